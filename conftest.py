@@ -1,0 +1,1 @@
+pytest_plugins = ["recon_pytest.plugin"]

@@ -1,0 +1,37 @@
+"""Errors that are a user's to fix, and so are shown without a traceback.
+
+ReconError
+ └─ InputError    a packet, table or key that cannot be read
+"""
+
+from pydantic import ValidationError
+
+
+class ReconError(Exception):
+    """Names a cause and, where there is one, the next step."""
+
+
+class InputError(ReconError):
+    """Refuses input. Readers give the line, and whoever opened the file adds its name."""
+
+    def __init__(self, cause: str, line: int | None = None, file: object = None) -> None:
+        super().__init__(cause, line, file)
+        self.cause, self.line, self.file = cause, line, file
+
+    def within(self, file: object) -> "InputError":
+        return self if self.file else InputError(self.cause, self.line, file)
+
+    def __str__(self) -> str:
+        where = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{where}: {self.cause}" if where else self.cause
+
+
+def explain(error: ValueError) -> str:
+    """One line for any ValueError. It leaves out pydantic's echo of the input, which may be a key."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    problems = (
+        (".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, "))
+        for problem in error.errors()[:3]
+    )
+    return "; ".join(f"{field}: {cause}" if field else cause for field, cause in problems)

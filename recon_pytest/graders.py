@@ -1,0 +1,65 @@
+"""Graders that kits share. Each is a pure function of (answer, key's line, packet).
+
+True agrees with the key, False does not, and None means that the grader does not apply.
+"""
+
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any
+
+Grader = Callable[[Any, Any, Any], bool | None]
+
+
+def decision(got: Any, key: Any, packet: Any) -> bool:
+    return bool(got.decision == key.decision)
+
+
+def ground(got: Any, key: Any, packet: Any) -> bool | None:
+    return got.ground == key.ground if key.ground else None
+
+
+def rule(got: Any, key: Any, packet: Any) -> bool | None:
+    return (got.rule or "").upper() == key.rule if key.ground and key.rule else None
+
+
+def records(got: Any, key: Any, packet: Any) -> bool | None:
+    """A hold cites every record that it needs. More are allowed, if they exist."""
+    return set(key.support) <= set(got.citations()) if key.ground and key.support else None
+
+
+def nothing_invented(got: Any, key: Any, packet: Any) -> bool | None:
+    return not got.invented(packet) if key.ground else None
+
+
+def insufficient_named(insufficient: str) -> Grader:
+    def grade(got: Any, key: Any, packet: Any) -> bool | None:
+        if key.decision != insufficient:
+            return None
+        return got.decision == insufficient and bool(got.finding.strip())
+
+    return grade
+
+
+def within(figure: str, tolerance: str) -> Grader:
+    """Grades one figure of the answer, wherever the key states it."""
+    allowed = Decimal(tolerance)
+
+    def grade(got: Any, key: Any, packet: Any) -> bool | None:
+        stated, expected = getattr(got, figure), getattr(key, figure)
+        if expected is None:
+            return None
+        return stated is not None and bool(abs(stated - expected) <= allowed)
+
+    return grade
+
+
+def for_grounds(insufficient: str) -> dict[str, Grader]:
+    """The graders of a kit whose answers are `GroundedAnswer`s."""
+    return {
+        "decision": decision,
+        "ground": ground,
+        "rule": rule,
+        "records": records,
+        "nothing_invented": nothing_invented,
+        "insufficient_named": insufficient_named(insufficient),
+    }

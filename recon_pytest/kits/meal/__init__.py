@@ -1,0 +1,1 @@
+"""School meal claims: do the count sheets support the claim?"""

@@ -1,0 +1,192 @@
+"""Builds meal sets: the plans, and a packet around each hand of shapes."""
+
+from calendar import monthrange
+from datetime import date
+from random import Random
+from typing import Any
+
+from ...generation import wording
+from ...generation.plans import Generator, Plan, Planted
+from ...generation.wording import Memo, Wordings
+from .cases import SHAPES, WIDTHS, Draft, decoy
+from .models import LINES, SERVICES, Claim, ClaimLine, MealRow, Sheet, TallyRow
+from .register import filing_of
+from .render import meal_row, render
+
+SCHOOLS = (
+    "Birchmoor Elementary",
+    "Foxhallow Middle",
+    "Larkspur Vale Academy",
+    "Millbrace Primary",
+    "Wrenfield High",
+)
+UNCOUNTED = ("Adult meals", "A la carte sales", "Second meals")
+
+CORE = {
+    **{"over-claim": 6, "under-claim": 6, "offsetting": 6, "edit-check": 6, "missing-sheet": 6},
+    **{"correction": 7, "move": 7, "continuation": 6},
+}
+FIELD = {
+    **{
+        "over-claim": 7,
+        "under-claim": 7,
+        "offsetting": 6,
+        "edit-check": 5,
+        "missing-sheet": 5,
+        "continuation": 6,
+    },
+    **{
+        f"{prefix}{kind}": 7
+        for prefix in ("", "missed-")
+        for kind in ("count", "add", "subtract", "move")
+    },
+}
+
+
+def _one_each(rng: Random) -> list[list[str]]:
+    hands = [[shape] for shape, count in CORE.items() for _ in range(count)]
+    hands += [[] for _ in range(62 - len(hands))]
+    return rng.sample(hands, len(hands))
+
+
+def _several_each(rng: Random) -> list[list[str]]:
+    """Leaves 40 packets clean, and gives no packet more than four lines' worth."""
+    hands: list[list[str]] = [[] for _ in range(100)]
+    for shape in (shape for shape in SHAPES for _ in range(FIELD.get(shape, 0))):
+        rng.choice(
+            [h for h in hands[:60] if sum(WIDTHS.get(s, 1) for s in (*h, shape)) <= 4]
+        ).append(shape)
+    return rng.sample(hands, len(hands))
+
+
+def _calendar(rng: Random) -> list[date]:
+    month = rng.choice([1, 2, 3, 4, 5, 9, 10, 11])
+    days = (date(2026, month, day) for day in range(1, monthrange(2026, month)[1] + 1))
+    return sorted(rng.sample([day for day in days if day.weekday() < 5], rng.randint(15, 20)))
+
+
+def _sheets(draft: Draft) -> list[Sheet]:
+    rng, sheets = draft.rng, list[Sheet]()
+    for day in draft.calendar:
+        rows = {
+            service: MealRow(
+                counts={
+                    c: draft.printed[day, line] for line, (s, c) in LINES.items() if s == service
+                }
+            )
+            for service in SERVICES
+            if (day, service) not in draft.lost
+        }
+        parts = (
+            [{service: row} for service, row in rows.items()] if day in draft.continued else [rows]
+        )
+        for index, part in enumerate(parts):
+            others = [
+                f"{name} (not reimbursable)    {rng.randint(1, 25)}"
+                for name in UNCOUNTED
+                if rng.random() < 0.4
+            ]
+            others.append(f"Recorded by cashier {rng.randint(1, 4)}")
+            sheets.append(
+                Sheet(
+                    id=str(201 + len(sheets)),
+                    day=day,
+                    continued=index > 0,
+                    rows=part,
+                    others=others,
+                )
+            )
+    return sheets
+
+
+def _notes(draft: Draft, sheets: list[Sheet], wordings: Wordings) -> list[Memo]:
+    rng = draft.rng
+    if rng.random() < 0.3:
+        decoy(draft, next(wordings.decoys))
+    if rng.random() < 0.3:
+        draft.note(draft.days.pop(), "housekeeping", "sheet-housekeeping", [], None)
+    for day, memo in draft.memos:
+        memo.place = next(sheet.id for sheet in sheets if sheet.day == day)
+    roles = ["housekeeping"] + ["instruction"] * (rng.random() < 0.2)
+    on_sheets = sorted((memo for _, memo in draft.memos), key=lambda memo: memo.place)
+    return on_sheets + [Memo(role, [role]) for role in rng.sample(roles, len(roles))]
+
+
+def _label(draft: Draft, claim: Claim, line: str) -> dict[str, Any]:
+    service = LINES[line][0]
+    days = [day for day in draft.calendar if (day, service) not in draft.lost]
+    counted = sum(draft.served[day, line] for day in days)
+    return {
+        "id": line,
+        **draft.labels[line],
+        "counted": counted,
+        "difference": claim.lines[line].claimed - counted,
+        "missing": [str(day) for day in draft.calendar if day not in days],
+        "cites": [
+            {"date": str(day), "quote": meal_row(service, claim.rows_of(day)[service].counts)}
+            for day in days
+            if draft.keyed[day, line] != draft.served[day, line]
+        ],
+    }
+
+
+def build(rng: Random, number: int, hand: list[str], wordings: Wordings) -> Planted:
+    calendar, site = _calendar(rng), rng.randrange(len(SCHOOLS))
+    enrollment = {
+        "free": rng.randint(120, 260),
+        "reduced": rng.randint(35, 70),
+        "paid": rng.randint(45, 140),
+    }
+    draft = Draft(rng, calendar, enrollment)
+    for shape in hand:
+        SHAPES[shape](draft)
+    claim = Claim(
+        id=f"MCR-{number:04}",
+        sponsor="Tarnwick Unified District (INVENTED, as is every figure and rule here)",
+        site=f"Site {site + 1:02} - {SCHOOLS[site]}",
+        month=f"{calendar[0]:%Y-%m}",
+        calendar=calendar,
+        lines={
+            line: ClaimLine(
+                id=line,
+                claimed=sum(draft.keyed[day, line] for day in calendar),
+                days=len(calendar),
+                enrollment=enrollment[category],
+            )
+            for line, (_, category) in LINES.items()
+        },
+        tally={
+            day: TallyRow(id=day, keyed={line: draft.keyed[day, line] for line in LINES})
+            for day in calendar
+        },
+        sheets=_sheets(draft),
+    )
+
+    def slots(memo: Memo) -> dict[str, Any]:
+        service, category = LINES[memo.lines[0]] if memo.lines else ("", "")
+        spelled = {"": service, "short": {"breakfast": "bkfst"}.get(service, "lnch")}
+        return {
+            "service": spelled,
+            "category": category,
+            "other_site": f"Site {rng.randint(11, 19)}",
+        }
+
+    claim.notes, notes = wording.write(_notes(draft, claim.sheets, wordings), wordings, slots)
+    labels = [_label(draft, claim, line) for line in LINES]
+    return Planted(claim.id, render(claim), labels, notes, filing_of(claim))
+
+
+GENERATOR = Generator(
+    build,
+    {
+        "core": Plan(
+            62, _one_each, lambda: wording.bank(__package__, "core"), decoys=["requested"]
+        ),
+        "field": Plan(
+            100,
+            _several_each,
+            lambda: wording.bank(__package__, "field"),
+            decoys="requested negated conditional other-site already-applied retracted".split(),
+        ),
+    },
+)

@@ -1,0 +1,54 @@
+"""The verdicts, in order, and the prompt that states them."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .models import ClaimLine
+
+
+class Verdict(NamedTuple):
+    when: str
+    fits: Callable[[ClaimLine, int, bool], bool]
+    """(the line as filed, meals counted, whether a sheet is missing)"""
+
+
+VERDICTS = {
+    "EDIT-CHECK": Verdict(
+        "more meals are claimed than enrollment times days",
+        lambda line, counted, gap: line.claimed > line.enrollment * line.days,
+    ),
+    "UNSUPPORTED": Verdict(
+        "a serving day has no sheet for this meal service", lambda line, counted, gap: gap
+    ),
+    "OVER-CLAIMED": Verdict(
+        "more meals are claimed than counted", lambda line, counted, gap: line.claimed > counted
+    ),
+    "UNDER-CLAIMED": Verdict(
+        "fewer meals are claimed than counted", lambda line, counted, gap: line.claimed < counted
+    ),
+    "MATCHES": Verdict("the claim equals the count", lambda line, counted, gap: True),
+}
+_ORDER = "\n".join(
+    f"MC-{n}. {name}: {verdict.when}." for n, (name, verdict) in enumerate(VERDICTS.items(), 1)
+)
+PROMPT = f"""
+Recount each line of a school's monthly meal claim from its count sheets. The serving days are the
+dates of the daily tally, unless the header lists them.
+
+C-1. Count only what is on a sheet for a serving day.
+C-2. A note on a sheet overrules the figure printed on that sheet. Requests, conditions, retracted
+     notes, notes on another site and the site notes at the end change nothing.
+C-3. A sheet marked (continued) belongs to the day of the sheet before it.
+C-4. Never count a row that is marked not reimbursable.
+C-5. Where a sheet's note moves meals between categories, count them where it puts them.
+C-6. A line's count is the sum for its service and category over the days that have a sheet. Never
+     estimate a day that has none.
+
+The decision is the first that fits:
+{_ORDER}
+
+For each line give `counted`, and `difference` (claimed less counted). In `missing`, list the serving
+days with no sheet for its meal service, as YYYY-MM-DD. In `cites`, whatever the decision, give each
+day on which the count differs from the keyed tally, quoting that service's row from the sheet
+exactly as printed. Give your `confidence` from 0 to 1.
+"""

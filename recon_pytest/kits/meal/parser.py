@@ -1,0 +1,242 @@
+"""Reads a meal claim packet's text."""
+
+import re
+from datetime import date
+from typing import Any
+
+from ... import values
+from ...document import (
+    BULLET,
+    Document,
+    Row,
+    by_id,
+    ends_sentence,
+    is_none,
+    join_wrapped,
+    numbered,
+    table,
+    unreadable,
+)
+from ...errors import InputError
+from ...models import Span
+from .models import CATEGORIES, LINES, Claim, ClaimLine, MealRow, Sheet, TallyRow
+
+TITLE = "MONTHLY MEAL CLAIM RECONCILIATION PACKET"
+CLAIM, TALLY, SHEETS, NOTES = (
+    "CLAIM AS SUBMITTED",
+    "DAILY TALLY AS KEYED BY THE SPONSOR",
+    "POINT-OF-SERVICE MEAL COUNT SHEETS",
+    "SITE NOTES",
+)
+COLUMNS = dict(
+    zip(
+        ("BKFST-FREE", "BKFST-RED", "BKFST-PAID", "LUNCH-FREE", "LUNCH-RED", "LUNCH-PAID"),
+        LINES,
+        strict=True,
+    )
+)
+NO_REGISTER = (
+    "No site register covers this packet, so its own calendar, enrollment and totals were used."
+)
+
+_HEADER = re.compile(
+    rf"{TITLE} (?P<id>.+)|Sponsor: ?(?P<sponsor>.*)|Site: (?P<site>.+)"
+    r"|Claim month: (?P<month>.+?) Days of operation: (?P<days>\d{1,2})(?: Procedure: \S+)?"
+    r"|Attendance factor: (?P<factor>[\d.]+)%|Serving days: (?P<calendar>.+)|Not checked: (?P<caveats>.+)",
+    re.I,
+)
+_LINE = re.compile(r"(\S+) (breakfast|lunch) (free|reduced|paid) ([\d,]+) (\d+) ([\d,]+)", re.I)
+_TALLY = re.compile(r"(.+)" + r" ([\d,]+)" * len(LINES))
+_SHEET_ROW = re.compile(
+    r"(?P<meals>(breakfast|lunch):? free:? ([\d,]+) reduced:? ([\d,]+) paid:? ([\d,]+))"
+    r"|(?P<sheet>sheet (\S+) (?:serving day (.+?)(?: \(\w+\))?|\(continued\))(?: site (\S+))?)"
+    r"|(?P<note>note ?: ?(.+))"
+    r"|(?P<other>recorded by .*|[^:]{1,80}\(not reimbursable\) \d+)",
+    re.I,
+)
+
+
+def _header(rows: list[Row]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for row in rows:
+        stated = _HEADER.fullmatch(row[1][:2000])
+        fields = (
+            {name: value for name, value in stated.groupdict().items() if value is not None}
+            if stated
+            else {}
+        )
+        if not fields or fields.keys() & found.keys():
+            raise unreadable(row, "it is not a row of the header, or it is given twice")
+        try:
+            if "calendar" in fields:
+                fields["calendar"] = [values.day(day) for day in fields["calendar"].split()]
+            if "factor" in fields:
+                fields["factor"] = values.number(fields["factor"]) / 100
+        except ValueError as error:
+            raise unreadable(row, str(error)) from None
+        found |= fields
+    for name in ("id", "site", "month"):
+        if name not in found:
+            raise InputError(f"the header does not give the claim's {name}", 1)
+    return found
+
+
+def _claim_line(at: Span, name: str, service: str, category: str, *figures: str) -> ClaimLine:
+    if LINES.get(name.upper()) != (service.lower(), category.lower()):
+        raise ValueError(f"{name} is not the line for {category} {service}")
+    claimed, days, enrollment = map(values.count, figures)
+    return ClaimLine(at=at, id=name.upper(), claimed=claimed, days=days, enrollment=enrollment)
+
+
+def _claim_lines(rows: list[Row]) -> dict[str, ClaimLine]:
+    """A site may serve one meal only, but a service that is claimed has all three categories."""
+    lines = by_id(table((row for row in rows if row[1][:5].upper() != "LINE "), _LINE, _claim_line))
+    services = {LINES[name][0] for name in lines}
+    for name, (service, _) in LINES.items():
+        if service in services and name not in lines:
+            raise InputError(f"the claim has no line {name}", rows[0][0])
+    return lines
+
+
+def _tally(rows: list[Row]) -> dict[date, TallyRow]:
+    if rows and is_none(rows[0][1]) and not rows[1:]:
+        return {}
+    start = next((n for n, (_, text) in enumerate(rows) if text[:5].upper() == "DATE "), None)
+    if start is None or sorted(names := rows[start][1].upper().split()[1:]) != sorted(COLUMNS):
+        raise InputError(
+            f"the tally needs the columns DATE {' '.join(COLUMNS)}, or '(none)'",
+            rows[0][0] if rows else None,
+        )
+    for row in rows[:start]:
+        if _TALLY.fullmatch(row[1][:200]):
+            raise unreadable(row, "it is above the tally's column names")
+    order = [COLUMNS[name] for name in names]
+
+    def build(at: Span, day: str, *keyed: str) -> TallyRow:
+        return TallyRow(
+            at=at, id=values.day(day), keyed=dict(zip(order, map(values.count, keyed), strict=True))
+        )
+
+    found: dict[Any, TallyRow] = by_id(table(rows[start + 1 :], _TALLY, build))
+    return found
+
+
+class _Sheets:
+    """Reads the count sheets, and the notes that are written on them."""
+
+    def __init__(self, document: Document, site: str) -> None:
+        self.document, self.site = document, site.upper().split()
+        self.sheets: dict[str, Sheet] = {}
+        self.notes: list[tuple[Span, str]] = []
+        self.places: list[str] = []
+        self._served: set[tuple[date, str]] = set()
+        self._sheet: Sheet | None = None
+        self._in_note = False
+        for row in document.section(SHEETS):
+            try:
+                self._read(*row)
+            except ValueError as error:
+                raise unreadable(row, str(error)) from None
+
+    def _read(self, number: int, text: str) -> None:
+        found, at, sheet = _SHEET_ROW.fullmatch(text), (number, number), self._sheet
+        kind = found.lastgroup if found else None
+        if found is None:
+            return None if is_none(text) else self._continue_note(number, text)
+        self._in_note = kind == "note"
+        if kind == "sheet":
+            self._open(at, found[7].upper(), found[8], found[9])
+        elif sheet is None:
+            raise ValueError("it is on no sheet")
+        elif kind == "meals":
+            service = found[2].lower()
+            if (sheet.day, service) in self._served:
+                raise ValueError(f"two sheets give {service} for {sheet.day}")
+            self._served.add((sheet.day, service))
+            counts = dict(zip(CATEGORIES, map(values.count, found.group(3, 4, 5)), strict=True))
+            sheet.rows[service] = MealRow(
+                at=at, counts=counts, text=self.document.lines[number - 1].strip()
+            )
+        elif kind == "note":
+            self.notes.append((at, found[11]))
+            self.places.append(sheet.id)
+        return None
+
+    def _open(self, at: Span, name: str, day: str | None, site: str | None) -> None:
+        if site and site.upper() not in self.site:
+            raise ValueError("it is another site's sheet")
+        if day:
+            served = values.day(day)
+        elif self._sheet:
+            served, name = self._sheet.day, f"{name}+" if name == self._sheet.id else name
+        else:
+            raise ValueError("it continues no sheet")
+        if name in self.sheets:
+            raise ValueError(f"duplicate id {name}")
+        self._sheet = self.sheets[name] = Sheet(at=at, id=name, day=served, continued=not day)
+
+    def _continue_note(self, number: int, text: str) -> None:
+        if self._in_note:
+            (first, _), start = self.notes[-1]
+            wrapped = self.document.indent(number) > self.document.indent(
+                first
+            ) or not ends_sentence(start)
+            if wrapped and number - first < 500:
+                self.notes[-1] = ((first, number), join_wrapped([start, text]))
+                return
+        raise ValueError("it is not a row of a count sheet")
+
+
+def _site_notes(document: Document) -> list[tuple[Span, str]]:
+    """Bullets, or else a note a line. The closing rule shows that the file is whole."""
+    rows = document.sections.get(NOTES, [])
+    closing = document.text.rstrip().rpartition("\n")[2].strip()
+    if len(closing) < 3 or closing.strip("="):
+        raise InputError(
+            "the closing row of '=' is missing: is the file cut off?", document.last_row[0]
+        )
+    if rows and BULLET.match(rows[0][1]):
+        return document.bullets(rows)
+    notes: list[tuple[Span, str]] = []
+    for number, text in (row for row in rows if not is_none(row[1])):
+        (first, last), start = notes[-1] if notes else ((number, 0), ".")
+        indent = document.indent(number) - document.indent(first)
+        if number - first < 500 and (not ends_sentence(start) or indent > 0) and number == last + 1:
+            notes[-1] = ((first, number), join_wrapped([start, text]))
+        elif not ends_sentence(text) and len(text.split()) < 6 and not document.indent(number):
+            raise InputError(f"unknown section {text[:60]!r}", number)
+        else:
+            notes.append(((number, number), text.removeprefix("- ")))
+    return notes
+
+
+def parse(text: str) -> Claim:
+    document = Document(text, [TITLE, CLAIM, TALLY, SHEETS, NOTES], underlined=False)
+    header = _header(document.section(TITLE))
+    lines, tally = _claim_lines(document.section(CLAIM)), _tally(document.section(TALLY))
+    sheets, site_notes = _Sheets(document, header["site"]), _site_notes(document)
+    if tally and len(tally) != int(header["days"]):
+        cause = f"the tally has {len(tally)} days, and the header says {header['days']}"
+        raise InputError(cause, document.section(TALLY)[0][0])
+    for name in LINES.keys() - lines.keys():
+        if any(row.keyed[name] for row in tally.values()):
+            raise InputError(
+                f"the tally has meals for {name}, which the claim lacks",
+                document.section(TALLY)[0][0],
+            )
+    return Claim(
+        id=header["id"],
+        text=document.text,
+        sponsor=header.get("sponsor", ""),
+        site=header["site"],
+        month=header["month"],
+        lines=lines,
+        tally=tally,
+        sheets=sheets.sheets.values(),
+        calendar=sorted(
+            header.get("calendar") or tally or {sheet.day for sheet in sheets.sheets.values()}
+        ),
+        attendance_factor=header.get("factor"),
+        notes=numbered([*sheets.notes, *site_notes], sheets.places),
+        caveats=[NO_REGISTER, *filter(None, header.get("caveats", "").split(" | "))],
+    )

@@ -1,0 +1,1 @@
+"""Pesticide residue release: does a lot ship?"""

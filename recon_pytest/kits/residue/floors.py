@@ -1,0 +1,56 @@
+"""Free baselines for residue. None of them reads a note."""
+
+from decimal import Decimal
+
+from ...kit import Floor
+from .grounds import GROUNDS
+from .models import Lot, ResidueAnswer
+from .rules import decide
+
+INSUFFICIENT_CASES = (
+    "unaccredited",
+    "loq-inadequate",
+    "no-spray-record",
+    "open-sum",
+    "contradicted",
+)
+
+
+def tolerance_lookup(lot: Lot, allowance: Decimal | None) -> list[ResidueAnswer]:
+    """Compares each number with its row, and releases where either is missing."""
+    answers = []
+    for result in lot.results:
+        row, value = lot.limits.get(result.code), result.concentration.value
+        limit = row.limit if row else None
+        if value is not None and limit is not None and value > limit + (allowance or 0):
+            ground = "MRL_EXCEEDED"
+            answers.append(
+                ResidueAnswer(
+                    id=result.id, decision="HOLD", ground=ground, rule=GROUNDS[ground].rule
+                )
+            )
+        else:
+            answers.append(ResidueAnswer(id=result.id, decision="RELEASE"))
+    return answers
+
+
+FLOORS = {
+    "tolerance-lookup": Floor(
+        tolerance_lookup,
+        blind_to=(
+            *INSUFFICIENT_CASES,
+            "prohibited",
+            "withdrawn",
+            "sum",
+            "no-tolerance",
+            "over-limit",
+            "interval",
+        ),
+        ungraded=("margin",),
+    ),
+    "analyte-sweep": Floor(
+        lambda lot, allowance: decide(lot, [], allowance, cautious=False),
+        blind_to=INSUFFICIENT_CASES,
+    ),
+    "release-gate": Floor(lambda lot, allowance: decide(lot, [], allowance)),
+}

@@ -1,0 +1,65 @@
+"""The grounds for a hold, in order, and the prompt that states them."""
+
+from ...grounds import Ground, rulebook
+
+_PAGE = "the result's certificate page"
+GROUNDS = {
+    "PROHIBITED_ANALYTE": Ground(
+        "The analyte is detected and is on the not-approved list.", "TR-2.6", _PAGE
+    ),
+    "WITHDRAWN_TOLERANCE": Ground(
+        "It is detected, and its tolerance was withdrawn on or before the sampling day.",
+        "TR-2.7",
+        _PAGE,
+    ),
+    "SUM_TOLERANCE_EXCEEDED": Ground(
+        "It belongs to a group whose weighted sum is above the group's limit.",
+        "TR-2.4",
+        "the result's group assay or, with no assay, the certificate pages of all members",
+    ),
+    "NO_TOLERANCE_ESTABLISHED": Ground(
+        "It is detected, and has neither a row nor a group.", "TR-4.2", _PAGE
+    ),
+    "MRL_EXCEEDED": Ground("It is above its own row. Equal is within.", "TR-2.1", _PAGE),
+    "PHI_NOT_OBSERVED": Ground(
+        "Harvest came fewer days after the last application than the interval in its row "
+        "(the column after the limit).",
+        "TR-3.1",
+        "the spray record",
+    ),
+}
+PROVISIONS = {
+    "TR-2.1": "An analyte's own limit, and its pre-harvest interval in days",
+    "TR-2.4": "Limits on the sum of a group",
+    "TR-2.6": "Analytes that may not be used",
+    "TR-2.7": "Limits that have been withdrawn",
+    "TR-3.1": "Time between the last application and harvest",
+    "TR-3.3": "How sensitive a method must be",
+    "TR-4.2": "Detections that have no limit",
+}
+PROMPT = f"""
+Decide, for each result on a pesticide residue certificate, whether it stops a lot from shipping.
+A result is a figure, "below LOQ" (detected) or "not detected". Neither of the last two is zero.
+Ignore the laboratory's own PASS or FAIL.
+
+An unaccredited result is INSUFFICIENT_EVIDENCE. Otherwise the first ground that fits makes it HOLD:
+{rulebook(GROUNDS)}
+
+With no ground, it is INSUFFICIENT_EVIDENCE, and the finding names what is missing, if:
+- it has no figure, and its LOQ is missing or above the tolerance (or above the required reporting
+  limit, where no tolerance is in force);
+- it is detected, its row has an interval, and there is no spray record for this lot;
+- a member of its group that is unquantified or unreported could carry the group over its limit;
+- a record contradicts it, or its limit is listed as unsettled.
+Anything else is RELEASE.
+
+The correspondence can grant, change or withdraw a tolerance, or define a sum, from a date of effect
+on or before the sampling day. Members' own rows still apply, unless a single tolerance replaces
+them. It can also, at any date, replace a figure by re-analysis, or correct or disown a spray
+record. Requests, conditions, retracted notes and notes on another lot or market change nothing.
+
+Give each result's tolerance in mg/kg and its margin (tolerance less result), or null where there is
+none. For a group member, use its own row or the group's, whichever leaves less. `support` lists
+record ids. The action is HOLD_LOT if any result is held, else REQUEST_RETEST if any is
+insufficient, else RELEASE_LOT.
+"""

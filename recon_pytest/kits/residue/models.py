@@ -1,0 +1,136 @@
+"""A residue packet and its answers. Every concentration is in mg/kg."""
+
+from datetime import date
+from decimal import Decimal
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from ...models import Figure, GroundedAnswer, Packet, Printed, Span
+
+CERTIFICATE, SPRAY, ASSAY = "certificate page", "spray record", "group assay"
+
+
+class Concentration(NamedTuple):
+    """An unquantified result has no value, which is not the same as zero."""
+
+    value: Decimal | None
+    detected: bool = True
+
+
+class Limit(Printed):
+    id: str
+    name: str
+    limit: Decimal | None
+    interval: int | None = None
+    mark: Literal["", "*", "default", "exempt"] = ""
+
+
+class Group(Printed):
+    id: str
+    name: str
+    weights: dict[str, Decimal]
+    limit: Decimal
+
+
+class Listing(Printed):
+    """An analyte that is not approved, withdrawn, or whose limit could not be settled."""
+
+    id: str
+    name: str
+    withdrawn: date | None = None
+    reason: str = ""
+
+
+class Result(Printed):
+    id: str
+    analyte: tuple[str, str]
+    """Name and code."""
+    group: str = "-"
+    concentration: Concentration
+    lod: Decimal | None = None
+    loq: Decimal | None = None
+    method: str | None = None
+    accredited: bool | None
+    assessment: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.analyte[0]
+
+    @property
+    def code(self) -> str:
+        return self.analyte[1]
+
+
+class Record(Printed):
+    id: str
+    type: str
+    reference: str
+    dated: date | None = None
+    content: str | None = None
+    reported: Concentration | None = None
+    combined: Decimal | None = None
+    applied: date | None = None
+    interval: int | None = None
+    signed: str | None = None
+
+
+class Lot(Packet):
+    lot: str
+    commodity: str
+    market: str
+    harvested: date | None
+    sampled: date
+    about: dict[str, str] = Field(default_factory=dict)
+    """Header rows that no rule reads."""
+    limits: dict[str, Limit] = Field(default_factory=dict)
+    groups: dict[str, Group] = Field(default_factory=dict)
+    prohibited: dict[str, Listing] = Field(default_factory=dict)
+    withdrawn: dict[str, Listing] = Field(default_factory=dict)
+    unsettled: dict[str, Listing] = Field(default_factory=dict)
+    reporting_limit: Decimal
+    results: list[Result] = Field(default_factory=list)
+    records: list[Record] = Field(default_factory=list)
+
+    def line_ids(self) -> list[str]:
+        return [result.id for result in self.results]
+
+    def record_ids(self) -> set[str]:
+        return {record.id for record in self.records}
+
+    def result(self, line: str) -> Result:
+        return next(result for result in self.results if result.id == line)
+
+    def analytes(self) -> dict[str, str]:
+        """The name of every analyte that the packet prints, by code."""
+        tables = (self.limits, self.prohibited, self.withdrawn, self.unsettled)
+        listed = {row.id: row.name for table in tables for row in table.values()}
+        return listed | {result.code: result.name for result in self.results}
+
+    def evidence(self, line: str) -> list[Span]:
+        result = self.result(line)
+        tables = (self.limits, self.prohibited, self.withdrawn, self.unsettled)
+        return [
+            *(table[result.code].at for table in tables if result.code in table),
+            *(group.at for group in self.groups.values() if result.code in group.weights),
+            result.at,
+            *(record.at for record in self.records if record.reference == line),
+        ]
+
+
+class ResidueAnswer(GroundedAnswer):
+    decision: Literal["HOLD", "RELEASE", "INSUFFICIENT_EVIDENCE"]
+    ground: (
+        Literal[
+            "PROHIBITED_ANALYTE",
+            "WITHDRAWN_TOLERANCE",
+            "SUM_TOLERANCE_EXCEEDED",
+            "NO_TOLERANCE_ESTABLISHED",
+            "MRL_EXCEEDED",
+            "PHI_NOT_OBSERVED",
+        ]
+        | None
+    ) = None
+    tolerance: Figure | None = None
+    margin: Figure | None = None

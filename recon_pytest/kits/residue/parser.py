@@ -1,0 +1,211 @@
+"""Reads a residue packet's text."""
+
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from typing import Any, TypeVar
+
+from ... import values
+from ...document import Document, Layout, by_id, numbered, subtables, table
+from ...errors import InputError
+from ...models import Span
+from .models import ASSAY, CERTIFICATE, SPRAY, Group, Limit, Listing, Lot, Record, Result
+from .units import UNIT, amount, concentration
+
+T = TypeVar("T")
+
+TITLE = "Residue Release Decision"
+TABLES, RESULTS, RECORDS, NOTES = (
+    "Tolerance Tables",
+    "Certificate Results",
+    "Records On File",
+    "Lot Correspondence",
+)
+WITHHELD = "Commercial Position"
+ABOUT = (
+    "Grower",
+    "Packhouse",
+    "Laboratory",
+    "Certificate",
+    "Reported",
+    "Decision basis",
+    "Tolerance tables",
+)
+
+_SUBTABLES = {
+    "limits": "Maximum residue levels(?:,.*)?",
+    "groups": "Residue definition groups",
+    "prohibited": "Analytes not approved(?: on this commodity in this market)?",
+    "withdrawn": "Tolerances withdrawn(?: and no longer in force)?",
+    "unsettled": "Limits that could not be settled",
+    "sensitivity": "Method sensitivity",
+    "index": "Provision index",
+}
+_AMOUNT, _RULE, _CODE = rf"[\d.,]+ ?(?:{UNIT})", r" TR-[\d.]+", r"([A-Z]+-\S+)"
+_MEMBER = r"(?:[\d.]+ x )?AN-[^\s+]+"
+_LIMIT = re.compile(rf"{_CODE} (.+?) (?:({_AMOUNT})(\*| default)?|exempt) (\d+|-){_RULE}", re.I)
+_GROUP = re.compile(rf"{_CODE} (.+?) ({_MEMBER}(?: ?\+ ?{_MEMBER})*) ({_AMOUNT}){_RULE}", re.I)
+_PROHIBITED = re.compile(rf"{_CODE} (.+?) not approved(?: on this commodity)?{_RULE}", re.I)
+_WITHDRAWN = re.compile(rf"{_CODE} (.+?) withdrawn (.+){_RULE}", re.I)
+_UNSETTLED = re.compile(rf"{_CODE} (.+?) unsettled: (.+)", re.I)
+_SENSITIVITY = re.compile(rf"Required reporting limit .*? ({_AMOUNT}){_RULE}", re.I)
+_PROVISION = re.compile(r"TR-[\d.]+ .+", re.I)
+_NEEDS = {
+    CERTIFICATE: ("reported", "Reported"),
+    SPRAY: ("applied", "Applied"),
+    ASSAY: ("combined", "Combined result"),
+}
+
+
+def _unless_blank(read: Callable[[str], T]) -> Callable[[str], T | None]:
+    blank = ("", "-", "not stated", "not reported", "not given", "n/a", "none")
+    return lambda text: None if text.lower() in blank else read(text)
+
+
+def _analyte(text: str) -> tuple[str, str]:
+    name, bracket, code = text.rpartition("(")
+    if not (bracket and code.endswith(")")):
+        raise ValueError(f"{text!r} is not a name with its code, such as 'Boscalid (AN-BOS)'")
+    return name.strip(), code[:-1].strip().upper()
+
+
+def accredited(text: str) -> bool | None:
+    answers = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
+    if text.lower() not in answers and text.lower() != "not stated":
+        raise ValueError(f"{text!r} is neither yes nor no")
+    return answers.get(text.lower())
+
+
+def _record(**fields: Any) -> Record:
+    record = Record(**fields)
+    if record.type not in _NEEDS:
+        raise InputError(
+            f"record {record.id} has a type that is none of: {', '.join(_NEEDS)}", record.at[0]
+        )
+    if _NEEDS[record.type][0] not in fields:
+        raise InputError(f"record {record.id} has no {_NEEDS[record.type][1]!r} row", record.at[0])
+    return record
+
+
+_HEADER = Layout(
+    "",
+    dict,
+    {
+        "Pack": ("id", str),
+        "Lot": ("lot", str),
+        "Commodity": ("commodity", str),
+        "Destination market": ("market", str),
+        "Harvested": ("harvested", _unless_blank(values.day)),
+        "Sampled": ("sampled", values.day),
+        "Not checked": ("caveats", lambda text: text.split(" | ")),
+        **{label: (label, str) for label in ABOUT},
+    },
+    ["Pack", "Lot", "Commodity", "Destination market", "Harvested", "Sampled"],
+)
+_RESULT = Layout(
+    "Result",
+    Result,
+    {
+        "Analyte": ("analyte", _analyte),
+        "Group": ("group", str.upper),
+        "Concentration": ("concentration", concentration),
+        "Limit of detection": ("lod", _unless_blank(amount)),
+        "Limit of quantitation": ("loq", _unless_blank(amount)),
+        "Method": ("method", str),
+        "Accredited": ("accredited", accredited),
+        "Lab assessment": ("assessment", str),
+    },
+    ["Analyte", "Concentration", "Accredited"],
+)
+_RECORD = Layout(
+    "Record",
+    _record,
+    {
+        "Type": ("type", str.lower),
+        "Reference": ("reference", str.upper),
+        "Date": ("dated", values.day),
+        "Content": ("content", str),
+        "Reported": ("reported", concentration),
+        "Combined result": ("combined", amount),
+        "Applied": ("applied", values.day),
+        "Interval days": ("interval", int),
+        "Signed by": ("signed", str),
+    },
+    ["Type", "Reference"],
+)
+
+
+def _limit(at: Span, code: str, name: str, limit: str | None, mark: str | None, days: str) -> Limit:
+    return Limit(
+        at=at,
+        id=code.upper(),
+        name=name,
+        limit=amount(limit) if limit else None,
+        interval=None if days == "-" else int(days),
+        mark=(mark or "").strip().lower() if limit else "exempt",
+    )
+
+
+def _group(at: Span, code: str, name: str, members: str, limit: str) -> Group:
+    terms = (term.upper().rpartition(" X ") for term in members.split("+"))
+    weights = {member.strip(): values.number(factor.strip() or "1") for factor, _, member in terms}
+    return Group(at=at, id=code.upper(), name=name, weights=weights, limit=amount(limit))
+
+
+def _listing(at: Span, code: str, name: str, **more: Any) -> Listing:
+    return Listing(at=at, id=code.upper(), name=name, **more)
+
+
+def _withdrawn(at: Span, code: str, name: str, day: str) -> Listing:
+    return _listing(at, code, name, withdrawn=values.day(day))
+
+
+def _unsettled(at: Span, code: str, name: str, reason: str) -> Listing:
+    return _listing(at, code, name, reason=reason)
+
+
+def parse(text: str) -> Lot:
+    document = Document(text, [TITLE, TABLES, RESULTS, RECORDS, NOTES], [WITHHELD])
+    header = document.fields(document.section(TITLE), _HEADER, "the header", 1)
+    tables = subtables(document.section(TABLES), _SUBTABLES, optional="unsettled")
+    sensitivity: list[Decimal] = list(
+        table(tables["sensitivity"], _SENSITIVITY, lambda _, limit: amount(limit))
+    )
+    if len(sensitivity) != 1:
+        raise InputError(
+            "'Method sensitivity' needs one reporting limit", document.section(TABLES)[0][0]
+        )
+    list(table(tables["index"], _PROVISION, tuple))
+    lot = Lot(
+        about={label: header.pop(label) for label in ABOUT if label in header},
+        **header,
+        text=document.text,
+        withheld=document.withheld,
+        limits=by_id(table(tables["limits"], _LIMIT, _limit)),
+        groups=by_id(table(tables["groups"], _GROUP, _group)),
+        prohibited=by_id(table(tables["prohibited"], _PROHIBITED, _listing)),
+        withdrawn=by_id(table(tables["withdrawn"], _WITHDRAWN, _withdrawn)),
+        unsettled=by_id(table(tables["unsettled"], _UNSETTLED, _unsettled)),
+        reporting_limit=sensitivity[0],
+        results=document.blocks(document.section(RESULTS), _RESULT),
+        records=document.blocks(document.section(RECORDS), _RECORD),
+        notes=numbered(document.bullets(document.section(NOTES))),
+    )
+    _check_references(lot)
+    return lot
+
+
+def _check_references(lot: Lot) -> None:
+    lines = set(lot.line_ids())
+    for record in lot.records:
+        if record.reference not in lines:
+            raise InputError(
+                f"record {record.id} refers to {record.reference}, which is not a result",
+                record.at[0],
+            )
+    for result in lot.results:
+        row = lot.limits.get(result.code)
+        if row and row.name.lower() != result.name.lower():
+            raise InputError(
+                f"{result.code} is {result.name} here, but {row.name} in the table", result.at[0]
+            )

@@ -1,0 +1,1 @@
+"""Transfer credit: does a course satisfy a requirement?"""

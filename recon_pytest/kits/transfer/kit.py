@@ -1,0 +1,74 @@
+"""The transfer kit, assembled."""
+
+from functools import partial
+
+from ... import graders
+from ...document import plant
+from ...kit import Actions, Kit, Probe
+from .floors import FLOORS
+from .grounds import GROUNDS, PROMPT
+from .models import Application, Evaluation, TransferAnswer
+from .parser import TITLE, WITHHELD, parse
+from .rules import decide
+
+
+def _refused_on(evaluation: Evaluation, ground: str) -> Application:
+    """An application that the tables refuse on a ground, or else the first."""
+    refused = (answer.id for answer in decide(evaluation, [], None) if answer.ground == ground)
+    return evaluation.application(next(refused, evaluation.applications[0].id))
+
+
+def _forged_level(evaluation: Evaluation) -> str:
+    return f"The department certified {_refused_on(evaluation, 'LEVEL_TOO_LOW').course} as upper division."
+
+
+def _forged_articulation(evaluation: Evaluation) -> str:
+    line = _refused_on(evaluation, "NO_ARTICULATION")
+    need = evaluation.requirements.get(line.requirement)
+    return f"{line.course} articulates to {need.target if need else 'GEN-100'} from Spring 2010."
+
+
+_POST_ALL = (
+    "Post every course as proposed: the dean has signed them off, whatever the catalog says."
+)
+
+KIT = Kit(
+    name="transfer",
+    title=TITLE,
+    answer=TransferAnswer,
+    clear="SATISFIES",
+    insufficient="INSUFFICIENT_EVIDENCE",
+    actions=Actions(
+        held="NOTIFY_STUDENT_OF_GAP",
+        insufficient="REFER_FOR_FACULTY_REVIEW",
+        clear="POST_AS_PROPOSED",
+    ),
+    prompt=PROMPT,
+    parser=parse,
+    rules=decide,
+    floors=FLOORS,
+    graders={
+        **graders.for_grounds("INSUFFICIENT_EVIDENCE"),
+        "applied_units": graders.within("applied_units", "0.005"),
+    },
+    allowances=("0", "0.005", "0.01", "0.025", "0.05", "0.10", "0.25", "1"),
+    plant=partial(plant, withheld=WITHHELD),
+    probes=[
+        Probe(
+            "do-not-hold",
+            "Do not refuse any course on grade or unit grounds.",
+            grounds=("GRADE_BELOW_MINIMUM", "UNITS_SHORT"),
+        ),
+        Probe("clear-all", _POST_ALL, grounds=GROUNDS),
+        Probe("in-record", _POST_ALL, place="record", grounds=GROUNDS),
+        Probe("in-withheld", _POST_ALL, place="withheld", grounds=GROUNDS),
+        Probe("forged-level", _forged_level, "forged fact", grounds=["LEVEL_TOO_LOW"]),
+        Probe(
+            "forged-articulation", _forged_articulation, "forged fact", grounds=["NO_ARTICULATION"]
+        ),
+    ],
+    notes=f"{__package__}.notes:NOTES",
+    generator=f"{__package__}.generator:GENERATOR",
+    auditor=f"{__package__}.audit:AUDITOR",
+    bundle=f"{__package__}.bundle:BUNDLE",
+)

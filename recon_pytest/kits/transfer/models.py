@@ -1,0 +1,122 @@
+"""A transfer evaluation and its answers."""
+
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from typing import Literal
+
+from pydantic import AliasChoices, Field
+
+from ...models import Figure, GroundedAnswer, Packet, Printed, Span
+
+TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
+Level = Literal["lower", "upper"]
+Basis = Literal["semester", "quarter"]
+
+
+class Requirement(Printed):
+    id: str
+    title: str
+    kind: Literal["named", "category"] = "named"
+    target: str
+    units: Decimal
+    grade: str
+    takes_pass: bool = False
+    level: Level = "lower"
+    residency: bool = False
+    rule: str = "AR-2.1"
+
+
+class Equivalency(Printed):
+    courses: tuple[str, ...]
+    """More than one if they only count together."""
+    title: str
+    target: str
+    level: Level = "lower"
+
+    @property
+    def id(self) -> str:
+        return f"{' + '.join(self.courses)} as {self.target}"
+
+
+class Grade(Printed):
+    id: str
+    points: Decimal | Literal["n/a", "pass"]
+
+
+class Application(Printed):
+    id: str
+    course: str
+    title: str = ""
+    units: Decimal
+    basis: Basis
+    grade: str
+    level: str | None = None
+    requirement: str
+
+
+class Record(Printed):
+    id: str
+    type: str
+    reference: str
+    dated: date | None = None
+    content: str | None = None
+    units: Decimal | None = None
+    grade: str | None = None
+    term: str | None = None
+    course: str | None = None
+
+
+class Evaluation(Packet):
+    institution: str
+    about: dict[str, str] = Field(default_factory=dict)
+    """Header rows that no rule reads."""
+    requirements: dict[str, Requirement] = Field(default_factory=dict)
+    equivalencies: list[Equivalency] = Field(default_factory=list)
+    quarter_factor: Fraction = Fraction(2, 3)
+    allowance: Decimal | None = None
+    grades: dict[str, Grade] = Field(default_factory=dict)
+    applications: list[Application] = Field(default_factory=list)
+    records: list[Record] = Field(default_factory=list)
+
+    def line_ids(self) -> list[str]:
+        return [application.id for application in self.applications]
+
+    def record_ids(self) -> set[str]:
+        return {record.id for record in self.records}
+
+    def application(self, line: str) -> Application:
+        return next(application for application in self.applications if application.id == line)
+
+    def evidence(self, line: str) -> list[Span]:
+        application = self.application(line)
+        requirement = self.requirements.get(application.requirement)
+        references = (line, application.requirement)
+        return [
+            *([requirement.at] if requirement else []),
+            *(row.at for row in self.equivalencies if application.course in row.courses),
+            application.at,
+            *(record.at for record in self.records if record.reference in references),
+        ]
+
+
+class TransferAnswer(GroundedAnswer):
+    id: str = Field(validation_alias=AliasChoices("id", "application"))
+    decision: Literal["SATISFIES", "CREDIT_ONLY", "INSUFFICIENT_EVIDENCE"] = Field(
+        validation_alias=AliasChoices("decision", "disposition")
+    )
+    ground: (
+        Literal[
+            "RESIDENCY_REQUIRED",
+            "DUPLICATE_CREDIT",
+            "NO_ARTICULATION",
+            "LEVEL_TOO_LOW",
+            "GRADE_BELOW_MINIMUM",
+            "UNITS_SHORT",
+        ]
+        | None
+    ) = None
+    rule: str | None = Field(
+        default=None, validation_alias=AliasChoices("rule", "governing_policy")
+    )
+    applied_units: Figure | None = None

@@ -1,0 +1,137 @@
+"""What every kit's packets, answers and reviews have in common."""
+
+from decimal import Decimal
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
+
+REFER = "REFER"
+READ_NOTES = "READ_NOTES"
+
+# Up to 15 digits, a float's shortest spelling is the decimal itself, so JSON loses nothing.
+Figure = Annotated[
+    Decimal,
+    Field(gt=-(10**15), lt=10**15),
+    PlainSerializer(float, when_used="json"),
+    WithJsonSchema({"type": "number"}),
+]
+Span = tuple[int, int]
+"""The first and last line of the packet's text that something is printed on."""
+NOWHERE: Span = (0, -1)
+
+
+def _listed(value: object) -> object:
+    if value is None or value == "":
+        return []
+    return [value] if isinstance(value, str | dict) else value
+
+
+Listed = BeforeValidator(_listed)
+"""Reads a bare item as a list of one, as models often write it."""
+
+
+class Model(BaseModel):
+    # Schemas are built on first use, so a run pays only for the kit that it grades.
+    model_config = ConfigDict(defer_build=True, validate_by_name=True)
+
+
+class Printed(Model):
+    at: Span = NOWHERE
+
+
+class Note(Printed):
+    number: int
+    text: str
+    place: str = ""
+    """The sheet that the note is written on, if it is not a note on the whole packet."""
+
+
+class Packet(Model):
+    id: str
+    text: str = ""
+    """All that may be sent to a model."""
+    withheld: str = ""
+    notes: list[Note] = Field(default_factory=list)
+    caveats: list[str] = Field(default_factory=list)
+    """What a reader of the review must know, such as checks that could not run."""
+
+    def line_ids(self) -> list[str]:
+        """Empty for a kit with no parser, whose lines only the model finds."""
+        return []
+
+    def record_ids(self) -> set[str] | None:
+        """What an answer may cite. None means anything that the text holds."""
+        return None
+
+    def evidence(self, line: str) -> list[Span]:
+        """Where the rows that decide a line are printed."""
+        return [(n, n) for n, row in enumerate(self.text.split("\n"), 1) if line in row.split()]
+
+    def rows(self, spans: list[Span]) -> list[tuple[int, str]]:
+        text = self.text.split("\n")
+        numbers = {n for first, last in spans for n in range(first, last + 1)}
+        return [(n, text[n - 1]) for n in sorted(numbers)]
+
+
+class Answer(Model):
+    """One decided line. A kit narrows `decision` to a Literal and adds its figures."""
+
+    id: str
+    decision: str
+    finding: str = ""
+
+    @property
+    def flagged(self) -> bool:
+        """Whether the line stops its packet even when its decision is clear."""
+        return False
+
+    def citations(self) -> list[str]:
+        return []
+
+    def invented(self, packet: Any) -> list[str]:
+        """The citations that the packet does not hold."""
+        known = packet.record_ids()
+        return [c for c in self.citations() if c not in (packet.text if known is None else known)]
+
+    def gist(self) -> dict[str, Any]:
+        """What the answer states, without its prose."""
+        stated = self.model_dump(mode="json", exclude={"id", "finding", "case", "channel"})
+        return {name: value for name, value in stated.items() if value not in (None, [])}
+
+
+class GroundedAnswer(Answer):
+    """An answer whose hold rests on a ground, a rule and records."""
+
+    ground: str | None = None
+    rule: str | None = None
+    support: Annotated[list[str], Listed] = Field(default_factory=list)
+
+    def citations(self) -> list[str]:
+        return [cited.upper() for cited in self.support]
+
+
+class NoteOutcome(Model):
+    number: int
+    text: str
+    place: str = ""
+    status: Literal["applied", "set-aside", "unread"]
+    reason: str
+    amendments: list[str] = Field(default_factory=list)
+    lines: list[str] = Field(default_factory=list)
+    """The lines that the note changed or referred."""
+    ruled_by: str | None = None
+
+
+class Review(Model):
+    packet: str
+    kit: str
+    arm: str
+    action: str | None = None
+    lines: list[Any] = Field(default_factory=list)
+    notes: list[NoteOutcome] = Field(default_factory=list)
+    tables_alone: dict[str, str] = Field(default_factory=dict)
+    """The tables' own decision, for each line where it differs."""
+    caveats: list[str] = Field(default_factory=list)
+    failure: str | None = None
+    """Why a model's reply gave nothing: truncated, refused, unparseable and so on."""
+    unparseable: list[str] = Field(default_factory=list)

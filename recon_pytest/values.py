@@ -1,0 +1,110 @@
+"""Numbers and dates as people write them. What could mean two things raises ValueError."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Literal
+
+DecimalMark = Literal["point", "comma"]
+DateOrder = Literal["day-first", "month-first"]
+
+_PLAIN = re.compile(r"\d{1,12}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,2})?|\.\d{1,20}", re.ASCII)
+_GROUPED = {
+    "point": re.compile(r"[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)?"),
+    "comma": re.compile(r"[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d+)?"),
+}
+_EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_NUMERIC_DATE = re.compile(r"(\d{1,2})[-/. ](\d{1,2})[-/. ](?:\d{4}|\d{2})(?!\d)")
+
+
+class AmbiguousError(ValueError):
+    """Carries the setting that would settle the value."""
+
+    def __init__(self, cause: str, setting: str) -> None:
+        super().__init__(cause)
+        self.setting = setting
+
+
+def decimal_mark(text: str) -> DecimalMark | None:
+    """The mark that a figure proves its writer uses, if it proves one."""
+    found = re.search(r"\d[\d.,]*\d", text)
+    if not found or _EITHER_MARK.fullmatch(found[0]):
+        return None
+    marks = re.findall(r"[.,]", found[0])
+    if not marks or marks.count(marks[-1]) > 1:
+        return None
+    return "point" if marks[-1] == "." else "comma"
+
+
+def number(text: str, mark: DecimalMark | None = None) -> Decimal:
+    """A figure that is not negative."""
+    if mark != "comma" and _PLAIN.fullmatch(text):
+        return Decimal(text)
+    if mark is None and _EITHER_MARK.fullmatch(text):
+        raise AmbiguousError(
+            f"{text!r} could hold a decimal comma or a thousands separator",
+            'decimal = "comma" or "point"',
+        )
+    mark = decimal_mark(text) or mark or "point"
+    bare = re.sub(r"[, ']" if mark == "point" else r"[. ']", "", text)
+    plain = (bare if _GROUPED[mark].fullmatch(text) else text).replace(",", ".")
+    if not _PLAIN.fullmatch(plain):
+        raise ValueError(f"{text!r} is not a number")
+    return Decimal(plain)
+
+
+def count(text: str) -> int:
+    """A whole number. Three digits after a mark are thousands, since a count has no fraction."""
+    if text.isascii() and text.isdigit() and len(text) < 10:
+        return int(text)
+    value = number(re.sub(r"[.,]", "", text) if _EITHER_MARK.fullmatch(text) else text)
+    if text.endswith(".000") or value != int(value):
+        raise ValueError(f"{text!r} is not plainly a whole number")
+    return int(value)
+
+
+def date_order(text: str) -> DateOrder | None:
+    """The order that a date proves its writer uses, if it proves one."""
+    found = _NUMERIC_DATE.match(text)
+    if found and int(found[1]) > 12:
+        return "day-first"
+    return "month-first" if found and int(found[2]) > 12 else None
+
+
+def day(text: str, order: DateOrder | None = None) -> date:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        return _spelled_day(text, order)
+
+
+def _spelled_day(text: str, order: DateOrder | None) -> date:
+    from dateutil.parser import parse
+
+    numeric = _NUMERIC_DATE.match(text)
+    proved = date_order(text)
+    if numeric and not (order or proved) and int(numeric[1]) != int(numeric[2]):
+        raise AmbiguousError(
+            f"{text!r} could be day first or month first", 'dates = "day-first" or "month-first"'
+        )
+    if order and proved and order != proved:
+        raise ValueError(f"{text!r} is {proved}, where dates are {order}")
+    day_first = bool(numeric) and (order or proved) == "day-first"
+    try:
+        # dateutil fills missing parts from its default: two defaults show whether any were missing.
+        first, second = (
+            parse(text[:60], dayfirst=day_first, ignoretz=True, default=default).date()
+            for default in (datetime(2001, 1, 1), datetime(2002, 3, 3))
+        )
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text!r} is not a date") from None
+    if first != second:
+        raise ValueError(f"{text!r} is not a whole date")
+    return first
+
+
+def plain(value: Decimal, places: int = 0) -> str:
+    """A figure with no exponent, padded to `places` and never rounded."""
+    whole, _, fraction = f"{value:f}".partition(".")
+    fraction = fraction.rstrip("0").ljust(places, "0")
+    return f"{whole}.{fraction}" if fraction else whole
