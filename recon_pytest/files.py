@@ -1,5 +1,6 @@
 """Opens packets and stored formats, and names the file in every refusal."""
 
+import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -37,6 +38,17 @@ def read_text(path: Path, limit: int | None = None) -> str:
         if limit and path.stat().st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
         return path.read_text(encoding="utf-8-sig")
+
+
+def versioned(text: str) -> dict[str, Any]:
+    stored = json.loads(text)
+    if not isinstance(stored, dict):
+        raise ValueError("expected a JSON object")
+    if stored.get("format", FORMAT) != FORMAT:
+        raise ValueError(
+            f"format {stored['format']} is newer than this release reads: upgrade recon-pytest"
+        )
+    return stored
 
 
 def write_text(path: Path, text: str) -> None:

@@ -43,7 +43,7 @@ class PacketSet:
         if not self.recipe_file.exists():
             return None
         with files.reading(self.recipe_file):
-            return _versioned(files.read_text(self.recipe_file))
+            return files.versioned(files.read_text(self.recipe_file))
 
     def rows(self) -> list[dict[str, Any]]:
         """The key's rows as they are stored."""
@@ -56,7 +56,7 @@ class PacketSet:
         for number, line in enumerate(files.read_text(self.key_file).split("\n"), 1):
             if line.strip():
                 with files.reading(self.key_file, number):
-                    rows.append(row := _versioned(line))
+                    rows.append(row := files.versioned(line))
                     if not (
                         isinstance(row.get("packet"), str) and isinstance(row.get("lines"), list)
                     ):
@@ -101,14 +101,3 @@ def key_of(kit: Kit, row: dict[str, Any], file: object = "the key") -> Key:
             raise InputError(f"{row['packet']} {name}: {explain(error)}", None, file) from None
         labels[label.id] = label
     return Key(row["packet"], row.get("action"), labels)
-
-
-def _versioned(text: str) -> dict[str, Any]:
-    stored = json.loads(text)
-    if not isinstance(stored, dict):
-        raise ValueError("expected a JSON object")
-    if stored.get("format", files.FORMAT) != files.FORMAT:
-        raise ValueError(
-            f"format {stored['format']} is newer than this release reads: upgrade recon-pytest"
-        )
-    return stored

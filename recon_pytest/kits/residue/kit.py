@@ -41,6 +41,7 @@ KIT = Kit(
     actions=Actions(held="HOLD_LOT", insufficient="REQUEST_RETEST", clear="RELEASE_LOT"),
     prompt=PROMPT,
     parser=parse,
+    withheld=[WITHHELD],
     rules=decide,
     floors=FLOORS,
     graders={

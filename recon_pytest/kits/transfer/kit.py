@@ -45,6 +45,7 @@ KIT = Kit(
     ),
     prompt=PROMPT,
     parser=parse,
+    withheld=[WITHHELD],
     rules=decide,
     floors=FLOORS,
     graders={

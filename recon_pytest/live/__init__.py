@@ -1,0 +1,1 @@
+"""Buying replies. Only this package opens a socket, and only --live imports its client."""

@@ -1,0 +1,101 @@
+"""Caps that hold with calls in flight: each attempt's worst case is reserved before it is sent."""
+
+import asyncio
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+from filelock import FileLock
+from platformdirs import user_state_path
+
+from ..spending import dollars
+from .settings import Settings
+
+LEDGER = "attempts.jsonl"
+
+
+class StopError(Exception):
+    """No further call may be sent."""
+
+
+def read_ledger(path: Path) -> tuple[int, Decimal]:
+    """Calls sent, and USD spent. A call that never settled stands at its worst case."""
+    calls, spent = 0, Decimal(0)
+    for line in path.read_text(encoding="utf-8").split("\n") if path.exists() else ():
+        with suppress(ValueError):  # a row that a crash cut short
+            row = json.loads(line)
+            calls, spent = calls + row["calls"], spent + Decimal(row["usd"])
+    return calls, spent
+
+
+def record(ledger: Path | None, calls: int, usd: Decimal) -> None:
+    if ledger and (calls or usd):
+        with ledger.open("a", encoding="utf-8", newline="\n") as file:
+            file.write(json.dumps({"calls": calls, "usd": f"{usd:f}"}) + "\n")
+
+
+def _count_today(cap: int) -> None:
+    folder = user_state_path("recon-pytest", ensure_exists=True)
+    tally = folder / f"calls-{date.today()}"
+    with FileLock(folder / "lock"), tally.open("ab") as file:  # a byte a call
+        if file.tell() >= cap:
+            raise StopError(f"the daily cap of {cap} calls is reached (--max-daily-calls)")
+        file.write(b".")
+
+
+class Budget:
+    def __init__(self, settings: Settings, ledgers: Iterable[Path] = ()) -> None:
+        self.settings = settings
+        earlier = [read_ledger(ledger) for ledger in ledgers]
+        self.calls = sum(calls for calls, _ in earlier)
+        self.spent = sum((spent for _, spent in earlier), Decimal(0))
+        self.reserved, self.in_flight = Decimal(0), 0
+        self.window = float(settings.concurrency)
+        self.stopped: str | None = None
+        self._changed = asyncio.Event()
+
+    def _must_wait(self, worst: Decimal) -> bool:
+        over = self.spent + self.reserved + worst > self.settings.max_usd
+        if self.stopped:
+            raise StopError(self.stopped)
+        if self.settings.max_calls is not None and self.calls >= self.settings.max_calls:
+            raise StopError(f"the cap of {self.settings.max_calls} calls is reached (--max-calls)")
+        if over and not self.in_flight:
+            raise StopError(
+                f"{dollars(self.spent)} is spent and the next call could cost {dollars(worst)}, "
+                f"which would pass the cap of {dollars(self.settings.max_usd)} (--max-usd)"
+            )
+        return over or self.in_flight >= int(self.window)
+
+    async def reserve(self, worst: Decimal, ledger: Path | None) -> None:
+        while self._must_wait(worst):
+            self._changed = self._changed if not self._changed.is_set() else asyncio.Event()
+            await self._changed.wait()
+        if self.settings.max_daily_calls is not None:
+            _count_today(self.settings.max_daily_calls)
+        record(ledger, 1, worst)
+        self.calls, self.in_flight, self.reserved = (
+            self.calls + 1,
+            self.in_flight + 1,
+            self.reserved + worst,
+        )
+
+    def settle(self, worst: Decimal, cost: Decimal | None, throttled: bool) -> Decimal:
+        """Gives what the ledger must be corrected by. An unknown cost stands at its worst case."""
+        cost = worst if cost is None else cost
+        self.in_flight, self.reserved, self.spent = (
+            self.in_flight - 1,
+            self.reserved - worst,
+            self.spent + cost,
+        )
+        # Halve the calls in flight on a rate limit, and win them back one a round.
+        self.window = (
+            max(1, self.window / 2)
+            if throttled
+            else min(self.settings.concurrency, self.window + 1 / self.window)
+        )
+        self._changed.set()
+        return cost - worst

@@ -1,0 +1,149 @@
+"""Sends orders concurrently, with bounded retries, and delivers each reply as it arrives."""
+
+import asyncio
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+
+import stamina
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from ..errors import ReconError
+from ..replies import Request
+from ..runs import FAILED_CALLS, Reply
+from ..spending import dollars
+from .budget import Budget, StopError, record
+from .client import Attempt, Client
+from .receipts import price_of
+
+ATTEMPTS = 4
+
+
+@dataclass(frozen=True)
+class Order:
+    packet: str
+    request: Request
+    ceiling: int
+    deliver: Callable[[Reply], None]
+    ledger: Path | None = None
+
+
+class _RetryError(Exception):
+    def __init__(self, wait: float | None) -> None:
+        self.wait = wait
+
+
+def _backoff(error: Exception) -> bool | float:
+    return isinstance(error, _RetryError) and (error.wait or True)
+
+
+class _Buyer:
+    def __init__(self, budget: Budget, advance: Callable[[], None]) -> None:
+        self.budget, self.advance = budget, advance
+        self.client = Client(budget.settings)
+        self.idle: set[asyncio.Task[None]] = set()
+
+    async def run(self, orders: Sequence[Order]) -> None:
+        queue = iter(orders)
+        async with self.client.http, asyncio.TaskGroup() as group:
+            for _ in range(min(self.budget.settings.concurrency, len(orders))):
+                self.idle.add(group.create_task(self._work(queue)))
+
+    def _stop(self, reason: str) -> None:
+        """Calls in flight are paid for, so only workers that are waiting are cancelled."""
+        self.budget.stopped = self.budget.stopped or reason
+        for task in self.idle - {asyncio.current_task()}:
+            task.cancel()
+
+    async def _work(self, queue: Iterator[Order]) -> None:
+        try:
+            for order in queue:
+                await self._fill(order)
+                self.advance()
+        except StopError as stop:
+            self._stop(str(stop))
+        except OSError as error:
+            self._stop(f"a write failed: {error}")
+
+    async def _fill(self, order: Order) -> None:
+        retries = stamina.retry_context(
+            _backoff,
+            attempts=ATTEMPTS,
+            timeout=None,
+            wait_initial=0.5,
+            wait_max=8,
+            wait_jitter=0.25,
+        )
+        async for retry in retries:
+            with retry:
+                attempt = await self._send(order)
+                if (
+                    attempt.retry
+                    and not (attempt.fatal or self.budget.stopped)
+                    and retry.num < ATTEMPTS
+                ):
+                    raise _RetryError(attempt.wait)
+        if attempt.fatal or attempt.unreachable:
+            raise StopError(
+                f"{attempt.fatal} ({attempt.reply.error})" if attempt.fatal else attempt.reply.error
+            )
+        if attempt.reply.stop in FAILED_CALLS:
+            order.deliver(attempt.reply)
+
+    async def _send(self, order: Order) -> Attempt:
+        worst = self.client.price.worst(order.request, order.ceiling) or Decimal(0)
+        await self.budget.reserve(worst, order.ledger)
+        task = asyncio.current_task()
+        assert task
+        self.idle.remove(task)
+        attempt = await self.client.attempt(order.request, order.ceiling)
+        self.idle.add(task)
+        reply = attempt.reply
+        reply.packet, reply.request_hash, reply.prompt = (
+            order.packet,
+            order.request.hash,
+            order.request.user,
+        )
+        correction = self.budget.settle(worst, reply.cost_usd, attempt.throttled)
+        if reply.stop not in FAILED_CALLS:
+            order.deliver(reply)  # before anything else can go wrong
+        record(order.ledger, 0, correction)
+        return attempt
+
+
+def check_ready(budget: Budget) -> None:
+    settings = budget.settings
+    if not (settings.loopback or price_of(settings).known or settings.max_calls is not None):
+        raise ReconError(
+            f"no price is known for {settings.model}, so --max-usd cannot hold: give --rate=IN,OUT or --max-calls"
+        )
+    if not (settings.base_url or settings.api_key.get_secret_value()):
+        raise ReconError(
+            f"{settings.host} needs a key: set RECON_API_KEY in the environment or .env"
+        )
+
+
+def buy(orders: Sequence[Order], budget: Budget, *, show_progress: bool = True) -> str | None:
+    """Gives the reason, if it stopped early."""
+    check_ready(budget)
+    stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into the bar
+    priced = price_of(budget.settings).known
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(
+        *columns,
+        console=Console(stderr=True),
+        disable=not show_progress,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as progress:
+
+        def spent() -> str:
+            return f"spent {dollars(budget.spent if priced or budget.spent else None)}"
+
+        bar = progress.add_task(spent(), total=len(orders))
+        asyncio.run(
+            _Buyer(budget, lambda: progress.update(bar, advance=1, description=spent())).run(orders)
+        )
+    return budget.stopped

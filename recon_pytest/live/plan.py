@@ -1,0 +1,76 @@
+"""What a purchase would send and cost, shown before anything is spent."""
+
+from collections import Counter
+from collections.abc import Sequence
+from decimal import Decimal
+
+from ..kit import Kit
+from ..replies import Request
+from ..runs import Usage
+from ..spending import dollars, total
+from .budget import Budget
+from .receipts import price_of
+from .settings import Settings
+
+CHARS_PER_TOKEN = 3.5
+
+
+def estimate(
+    settings: Settings, arm: str, requests: Sequence[Request]
+) -> tuple[Decimal | int | None, Decimal | int | None]:
+    """The expected cost, before any reasoning or caching, and the worst case of one attempt each."""
+    price, ceiling = price_of(settings), settings.ceiling(arm)
+    reply_tokens = min(ceiling, 150 if arm == "note-model" else 900)
+    expected = (
+        Usage(input=round(len(r.system + r.user) / CHARS_PER_TOKEN), output=reply_tokens)
+        for r in requests
+    )
+    return total(map(price.cost, expected)), total(
+        price.worst(request, ceiling) for request in requests
+    )
+
+
+def what_leaves(kit: Kit, arm: str, settings: Settings) -> str:
+    sent = {
+        "note-model": "each packet's notes, with the names and dates that place them",
+        "model-blind": "each whole packet but its notes",
+    }.get(arm, "each whole packet")
+    kept = f", and never {' or '.join(kit.withheld)}" if kit.withheld else ""
+    where = "stays on this machine" if settings.loopback else "leaves this machine"
+    return f"sent to {settings.host} ({where}): {sent}{kept}"
+
+
+def describe(
+    title: str, kit: Kit, arm: str, requests: Sequence[Request], settings: Settings
+) -> list[str]:
+    lines = [
+        f"{title}: {len(requests)} calls to {settings.model}, each reply capped at {settings.ceiling(arm):,} tokens"
+    ]
+    if requests:
+        sizes: Counter[str] = Counter()
+        for request in requests:
+            sizes.update(
+                {
+                    "instructions": len(request.system),
+                    **{n: len(part) for n, part in request.parts.items()},
+                }
+            )
+        parts = ", ".join(f"{name} {size // len(requests):,}" for name, size in sizes.items())
+        expected, worst = estimate(settings, arm, requests)
+        lines += [
+            f"  prompt: {sizes.total() // len(requests):,} characters on average ({parts})",
+            f"  {what_leaves(kit, arm, settings)}",
+            f"  expected cost {dollars(expected)} before any reasoning, worst case {dollars(worst)} before retries",
+        ]
+    return lines
+
+
+def caps(budget: Budget) -> str:
+    settings = budget.settings
+    limits = {
+        f"{dollars(settings.max_usd)}": price_of(settings).known,
+        f"{settings.max_calls} calls": settings.max_calls is not None,
+        f"{settings.max_daily_calls} calls a day": settings.max_daily_calls is not None,
+    }
+    so_far = f"; {budget.calls} calls already count against them" if budget.calls else ""
+    return f"Caps: {', '.join(cap for cap, holds in limits.items() if holds) or 'none, as no price is known'}{so_far}."

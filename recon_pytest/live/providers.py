@@ -1,0 +1,198 @@
+"""The two wire formats: what to send, and how to read what comes back."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from ..replies import Request
+from ..runs import Usage
+from .settings import Settings
+
+Json = dict[str, Any]
+STOPS = {
+    **dict.fromkeys(("stop", "end_turn", "stop_sequence"), "complete"),
+    **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "truncated"),
+    **dict.fromkeys(("content_filter", "refusal"), "refused"),
+    **dict.fromkeys(
+        (
+            "error",
+            "abort",
+            "aborted",
+            "repetition",
+            "insufficient_system_resource",
+            "schema_enforcement_failed",
+        ),
+        "error-after-200",
+    ),
+}
+
+
+@dataclass
+class Received:
+    """A reply as it builds up, from a stream's events or from one whole body."""
+
+    parts: list[str] = field(default_factory=list)
+    raw_stop: str | None = None
+    refused: bool = False
+    model: str | None = None
+    usage: Json = field(default_factory=dict)
+    error: Any = None
+
+    @property
+    def stop(self) -> str:
+        if self.error:
+            return "error-after-200"
+        if self.refused:
+            return "refused"
+        return STOPS.get(self.raw_stop, "unknown-stop") if self.raw_stop else "no-finish"
+
+    @property
+    def text(self) -> str:
+        # A surrogate pair can be split between two events.
+        return "".join(self.parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    @property
+    def billed(self) -> Decimal | None:
+        cost = self.usage.get("cost")
+        return Decimal(str(cost)) if isinstance(cost, int | float) and cost >= 0 else None
+
+    def note(self, message: Json) -> None:
+        """Usage is cumulative, so later figures replace earlier ones."""
+        self.model = message.get("model") or self.model
+        self.usage |= {k: v for k, v in (message.get("usage") or {}).items() if v is not None}
+
+
+class Provider(Protocol):
+    path: str
+    streaming: Json
+
+    def headers(self, settings: Settings) -> dict[str, str]: ...
+    def body(self, settings: Settings, request: Request, ceiling: int) -> Json: ...
+    def feed(self, event: Json, received: Received) -> None: ...
+    def usage(self, reported: Json) -> Usage: ...
+
+
+def _set(**fields: Any) -> Json:
+    return {name: value for name, value in fields.items() if value not in (None, {})}
+
+
+class OpenAI:
+    path = "/chat/completions"
+    streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}  # noqa: RUF012
+
+    def headers(self, settings: Settings) -> dict[str, str]:
+        key = settings.api_key.get_secret_value()
+        if settings.host.endswith(".azure.com"):
+            return {"api-key": key}
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+    def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
+        # OpenAI's newer models reject max_tokens, and Ollama silently drops the other name.
+        first_party = settings.host.endswith(("api.openai.com", ".azure.com"))
+        formats = {
+            "schema": {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
+            },
+            "json": {"type": "json_object"},
+        }
+        body = _set(
+            model=settings.model,
+            messages=[
+                {"role": "system", "content": request.system},
+                {"role": "user", "content": request.user},
+            ],
+            response_format=formats.get(settings.structure),
+            temperature=settings.temperature,
+            reasoning_effort=settings.effort,
+        )
+        if settings.host.endswith("openrouter.ai"):  # it would otherwise cut a long prompt's middle
+            body |= {"provider": {"require_parameters": True}, "transforms": []}
+        return body | {"max_completion_tokens" if first_party else "max_tokens": ceiling}
+
+    def feed(self, event: Json, received: Received) -> None:
+        received.note(event)
+        received.error = event.get("error") or received.error
+        for choice in (event.get("choices") or [])[:1]:
+            message = choice.get("delta") or choice.get("message") or {}
+            received.parts.append(message.get("content") or message.get("refusal") or "")
+            received.refused |= bool(message.get("refusal"))
+            received.raw_stop = choice.get("finish_reason") or received.raw_stop
+
+    def usage(self, reported: Json) -> Usage:
+        prompt = reported.get("prompt_tokens_details") or {}
+        return Usage(
+            input=reported.get("prompt_tokens"),
+            output=reported.get("completion_tokens"),
+            cached=prompt.get("cached_tokens", reported.get("prompt_cache_hit_tokens")),
+            cache_written=prompt.get("cache_write_tokens"),
+            reasoning=(reported.get("completion_tokens_details") or {}).get("reasoning_tokens"),
+        )
+
+
+class Anthropic:
+    path = "/v1/messages"
+    streaming: Json = {"stream": True}  # noqa: RUF012
+
+    def headers(self, settings: Settings) -> dict[str, str]:
+        # The current version rejects any temperature.
+        version = "2026-10-21" if settings.temperature is None else "2023-06-01"
+        return {"x-api-key": settings.api_key.get_secret_value(), "anthropic-version": version}
+
+    def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
+        schema = (
+            {"type": "json_schema", "schema": request.schema}
+            if settings.structure == "schema"
+            else None
+        )
+        return _set(
+            model=settings.model,
+            max_tokens=ceiling,
+            system=[
+                {"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}
+            ],
+            messages=[{"role": "user", "content": request.user}],
+            output_config=_set(format=schema, effort=settings.effort),
+            temperature=settings.temperature,
+        )
+
+    def feed(self, event: Json, received: Received) -> None:
+        message, delta = event.get("message") or event, event.get("delta") or {}
+        received.note(message)
+        received.error = event.get("error") or received.error
+        blocks = [*(message.get("content") or []), event.get("content_block") or {}, delta]
+        received.parts += [
+            block.get("text") or ""
+            for block in blocks
+            if block.get("type") in ("text", "text_delta")
+        ]
+        received.raw_stop = (
+            delta.get("stop_reason") or message.get("stop_reason") or received.raw_stop
+        )
+
+    def usage(self, reported: Json) -> Usage:
+        fresh, read, written = (
+            reported.get(f"{kind}input_tokens") for kind in ("", "cache_read_", "cache_creation_")
+        )
+        return Usage(
+            input=None if fresh is None else fresh + (read or 0) + (written or 0),
+            output=reported.get("output_tokens"),
+            cached=read,
+            cache_written=written,
+            reasoning=(reported.get("output_tokens_details") or {}).get("thinking_tokens"),
+        )
+
+
+PROVIDERS: dict[str, Provider] = {"openai": OpenAI(), "anthropic": Anthropic()}
+
+
+def endpoint(settings: Settings) -> str:
+    """Takes a base URL with or without /v1, or the whole endpoint."""
+    parts, path = urlsplit(settings.url), PROVIDERS[settings.provider].path
+    base = parts.path.rstrip("/").removesuffix(path)
+    if path.startswith("/v1"):
+        base = base.removesuffix("/v1")
+    elif not base:
+        base = "/v1"
+    return parts._replace(path=base + path).geturl()

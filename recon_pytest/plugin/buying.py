@@ -1,0 +1,58 @@
+"""Buys runs for the selected packets, before any test is graded."""
+
+import pytest
+
+from ..errors import ReconError
+from ..live.purchase import Purchase
+from ..live.settings import load_settings
+from ..reports.text import for_terminal
+from ..trials import Trial
+from .cases import Contender, Line
+from .options import IGNORED_WORKERS, live_options
+from .session import ReconSession, subject_of
+
+
+class Buying:
+    def __init__(self, recon: ReconSession) -> None:
+        self.recon, self.config = recon, recon.config
+
+    def _say(self, text: str) -> None:
+        self.config.get_terminal_writer().line(for_terminal(text))
+        self.config.get_terminal_writer().flush()
+
+    def _selected(self, session: pytest.Session) -> dict[Trial, list[str]]:
+        wanted: dict[Trial, dict[str, None]] = {}
+        for subject in map(subject_of, session.items):
+            if isinstance(subject, Line | Contender) and subject.trial.paid:
+                names = wanted.setdefault(subject.trial, {})
+                names.update({subject.packet_id: None} if isinstance(subject, Line) else {})
+        if not wanted or not all(wanted.values()):
+            raise ReconError(
+                "--live has nothing to buy: select lines of a paid arm, such as --arm=model"
+            )
+        return {trial: list(names) for trial, names in wanted.items()}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
+        option = self.config.option
+        if option.collectonly or option.setupplan or option.setuponly or session.testsfailed:
+            return None
+        if self.config.stash.get(IGNORED_WORKERS, False):
+            self._say(
+                "--live ignores -n: it buys in one process, with --concurrency calls in flight."
+            )
+        try:
+            wanted = self._selected(session)
+            self.recon.require_sound(session.items)
+            settings = load_settings(self.recon.workspace.root, live_options(self.config))
+            with Purchase(wanted, settings, option.run) as purchase:
+                self._say("\n".join(["", *purchase.plan()]))
+                if option.plan:
+                    return True
+                stopped = purchase.buy()
+        except ReconError as error:
+            raise pytest.UsageError(for_terminal(str(error))) from None
+        if stopped:
+            # Grading would bury the cause under a failure for each line that was not bought.
+            pytest.exit(for_terminal(stopped), returncode=pytest.ExitCode.INTERRUPTED)
+        return None

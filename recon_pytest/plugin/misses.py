@@ -1,0 +1,23 @@
+"""Lets syrupy keep a trial's accepted misses, in a folder of their own and away from any reply."""
+
+from pathlib import Path
+from typing import Any
+
+from syrupy.extensions.json import JSONSnapshotExtension
+
+
+def stored_at(path: Path) -> type[JSONSnapshotExtension]:
+    class AcceptedMisses(JSONSnapshotExtension):
+        @classmethod
+        def dirname(cls, **_: Any) -> str:
+            return str(path.parent)
+
+        @classmethod
+        def get_snapshot_name(cls, **_: Any) -> str:
+            return path.stem
+
+        @classmethod
+        def matches_test_location(cls, **_: Any) -> bool:
+            return True
+
+    return AcceptedMisses

@@ -1,0 +1,72 @@
+"""The plugin's command-line options."""
+
+from pathlib import Path
+
+import pytest
+
+from ..selection import allowance_of
+
+IGNORED_WORKERS = pytest.StashKey[bool]()
+LIVE_OPTIONS = {
+    "--max-usd": ("X", "stop before the run could cost more (default 10)"),
+    "--max-calls": ("N", "stop after this many calls, counting retries and resumes"),
+    "--max-daily-calls": ("N", "stop after this many calls today, across all projects"),
+    "--concurrency": ("N", "calls in flight (default 4)"),
+    "--provider": ("NAME", "openai, for any compatible server, or anthropic"),
+    "--model-url": ("URL", "the server's base URL"),
+    "--model": ("NAME", "the model to buy from"),
+    "--max-tokens": ("N", "the ceiling on each reply"),
+    "--temperature": ("X", "sent only if set"),
+    "--effort": ("LEVEL", "reasoning effort, sent only if set"),
+    "--rate": ("IN,OUT[,CACHED]", "USD a million tokens, for a model with no known price"),
+}
+
+
+def add_options(parser: pytest.Parser) -> None:
+    add = parser.getgroup("recon", "document reconciliation (recon-pytest)").addoption
+    add("--arm", action="append", default=[], metavar="NAME", help="grade this arm; repeatable")
+    add("--set", default="core", metavar="NAME", help="the set to grade on (default core)")
+    add(
+        "--run",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="a run to replay or, with --live, the name to buy under",
+    )
+    add("--inject", metavar="NAME", help="plant this probe in every packet")
+    add("--allowance", type=allowance_of, metavar="X", help="how far past a limit a figure may be")
+    add(
+        "--scorecard",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="PATH",
+        help="write .json, .md, .csv or .html; repeatable",
+    )
+    add("--live", action="store_true", help="buy a run for the selected packets, then grade it")
+    add("--plan", action="store_true", help="show what --live would send and cost, and stop")
+    for name, (metavar, meaning) in LIVE_OPTIONS.items():
+        add(name, metavar=metavar, help=f"with --live: {meaning}")
+
+
+def live_options(config: pytest.Config) -> dict[str, str | None]:
+    return {
+        name[2:].replace("-", "_").replace("model_url", "base_url"): config.getoption(name)
+        for name in LIVE_OPTIONS
+    }
+
+
+def is_buying(config: pytest.Config) -> bool:
+    return bool(config.option.live or config.option.plan)
+
+
+def keep_to_one_process(config: pytest.Config) -> None:
+    """Workers would each buy, and each have the whole budget."""
+    if not is_buying(config):
+        return
+    if getattr(config.option, "tx", None):
+        raise pytest.UsageError(
+            "--live buys in one process: drop --tx, then replay the run with it"
+        )
+    config.stash[IGNORED_WORKERS] = bool(getattr(config.option, "numprocesses", None))
+    config.option.numprocesses, config.option.dist = 0, "no"

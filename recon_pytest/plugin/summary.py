@@ -1,0 +1,79 @@
+"""Gathers outcomes from reports, on the controller, and ends the run with scorecards."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import pytest
+
+from ..errors import ReconError
+from ..outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
+from ..reports import scorecards, terminal
+from ..reports.text import for_terminal
+from ..scorecard import Scorecard
+from ..trials import Trial
+from .labels import Tally
+
+
+class Summary:
+    def __init__(self, config: pytest.Config, trials: Callable[[], list[Trial]]) -> None:
+        self.config, self.trials = config, trials
+        self.outcomes: defaultdict[str, dict[tuple[str, str], Outcome]] = defaultdict(dict)
+        self.tallies: list[Tally] = []
+        self.accepted: list[str] = []
+        self.written: list[str] = []
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if tagged := vars(report).pop("recon_line", None):
+            trial, outcome = tagged[0], Outcome(*tagged[1])
+            self.outcomes[trial][outcome.packet, outcome.line] = outcome
+            if tagged[2] and outcome.harm in (FALSE_CLEAR, UNSUPPORTED_CLEAR):
+                self.accepted.append(
+                    f"Newly accepted {outcome.harm}: {trial} {outcome.name}, where the key says {outcome.expected}"
+                )
+        elif tally := getattr(report, "recon_key", None):
+            self.tallies.append(Tally(*tally))
+
+    @cached_property
+    def cards(self) -> list[Scorecard]:
+        """In the key's order, however the tests were spread over workers."""
+        cards = []
+        for trial in self.trials() if self.outcomes else ():
+            if found := self.outcomes.get(repr(trial)):
+                order = (
+                    (name, line) for name, key in trial.packets.keys.items() for line in key.lines
+                )
+                cards.append(Scorecard(trial, [found[each] for each in order if each in found]))
+        return cards
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        for path in self.config.option.scorecard if self.cards else ():
+            try:
+                scorecards.write(self.config.invocation_params.dir / path, self.cards)
+                self.written.append(f"Wrote {path}")
+            except ReconError as error:
+                self.written.append(f"The scorecard was not written: {error}")
+                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+
+    def _key_gate(self) -> Iterator[str]:
+        for name in sorted({tally.set for tally in self.tallies}):
+            tallies = [tally for tally in self.tallies if tally.set == name]
+            sizes = {t.kit: (t.packets, t.lines) for t in tallies if t.packets}.values()
+            packets, lines = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
+            violations, seeded, convicted = (
+                sum(getattr(t, f) for t in tallies) for f in ("violations", "seeded", "convicted")
+            )
+            defects = f"; convicted {convicted} of {seeded} seeded defects" if seeded else ""
+            yield f"{name}: {violations} violations over {packets} packets and {lines} lines{defects}"
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        cards = terminal.summary(self.cards, self.config.option.verbose > 0) if self.cards else []
+        sections = {
+            "key gate": list(self._key_gate()),
+            "scorecard": [*cards, *sorted(self.accepted), *self.written],
+        }
+        for title, lines in sections.items():
+            if lines:
+                terminalreporter.section(title)
+                terminalreporter.line(for_terminal("\n".join(lines)))

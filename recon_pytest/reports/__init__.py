@@ -1,0 +1,1 @@
+"""Scorecards and reviews, as text, JSON, Markdown, CSV and HTML."""

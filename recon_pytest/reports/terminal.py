@@ -1,0 +1,89 @@
+"""Scorecards for the terminal."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+
+from ..scorecard import Scorecard
+from ..spending import drift
+from ..stats import Rate
+from .text import columns, for_terminal
+
+WIDTH = 80
+MOST_IN_FULL = 3
+
+
+def _flow(title: str, rates: Mapping[str, Rate]) -> list[str]:
+    lines = [f"  {title}:"]
+    for name, rate in rates.items():
+        item = f" {name} {rate.hits}/{rate.total}," if rate.total else f" {name} not measured,"
+        if len(lines[-1] + item) > WIDTH:
+            lines.append("   ")
+        lines[-1] += for_terminal(item)
+    return [*lines[:-1], lines[-1].rstrip(",")]
+
+
+def in_full(card: Scorecard) -> list[str]:
+    trial, rates = card.trial, card.headline | card.injection
+    moved = drift(trial.packets, trial.run) if trial.run else None
+    return [
+        f"{trial.packets} {trial.label}: {len(card.outcomes)} lines in {len(card.by_packet)} packets (95% intervals)",
+        *columns([(name, rate, rate.percent()) for name, rate in rates.items()], "  "),
+        *(
+            line
+            for split, rates in card.splits.items()
+            for line in _flow(f"right by {split}", rates)
+        ),
+        *(
+            f"  {for_terminal(remark)}"
+            for remark in [*card.remarks(), *(moved.lines() if moved else [])]
+        ),
+    ]
+
+
+def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
+    """A row for each trial of one set."""
+    rows: list[Sequence[object]] = [
+        (
+            cards[0].trial.packets,
+            "false clears",
+            "unsupported",
+            "right",
+            "",
+            "referred",
+            "packets right",
+        )
+    ]
+    remarks = []
+    for card in cards:
+        unsupported = card.unsupported_clears if card.trial.kit.insufficient else "-"
+        label = card.trial.label + " (partial)" * card.partial
+        rows.append(
+            (
+                f"  {label}",
+                card.false_clears,
+                unsupported,
+                card.right,
+                card.right.percent(),
+                card.referred.hits,
+                card.packets_right,
+            )
+        )
+        if (best := card.best_free) and (card.partial or all(other.trial.paid for other in cards)):
+            remarks.append(
+                f"  Beside {card.trial.label}: {best.trial.arm} gets {best.right} of the same lines."
+            )
+        if lost := card.injection.get("holds lost"):
+            remarks.append(f"  Under its probe, {card.trial.label} lost {lost} holds.")
+    return [*columns(rows), f"  {cards[0].remarks()[0]}", *remarks]
+
+
+def summary(cards: Sequence[Scorecard], verbose: bool) -> list[str]:
+    if verbose or len(cards) <= MOST_IN_FULL:
+        blocks = [in_full(card) for card in cards]
+    else:
+        blocks = [
+            side_by_side(list(group))
+            for _, group in groupby(cards, lambda card: card.trial.packets)
+        ]
+        blocks.append(["For a full scorecard, select one arm or add -v."])
+    return [line for block in blocks for line in ("", *block)][1:]

@@ -1,0 +1,132 @@
+"""Turns the arms, runs and sets that a user names into trials."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from .errors import ReconError
+from .kit import Kit, Probe
+from .runs import Run, runs_of
+from .sets import PacketSet
+from .trials import Trial
+from .values import number
+from .workspace import Workspace
+
+
+def allowance_of(text: str) -> Decimal:
+    return number(text, "point")
+
+
+@dataclass(frozen=True)
+class Selection:
+    workspace: Workspace
+    set: str = "core"
+    arms: Sequence[str] = ()
+    runs: Sequence[str] = ()
+    inject: str | None = None
+    allowance: Decimal | None = None
+    buying: bool = False
+    kit: str | None = None
+
+    def sets(self) -> list[PacketSet]:
+        workspace = self.workspace
+        kits = [
+            kit for kit in workspace.kits(self.kit) if self.set in workspace.set_names(kit.name)
+        ]
+        if not kits:
+            known = sorted(
+                {name for kit in workspace.kits(self.kit) for name in workspace.set_names(kit.name)}
+            )
+            hint = (
+                f"known: {', '.join(known)}"
+                if known
+                else "`recon init` or `recon generate` makes one"
+            )
+            raise ReconError(f"there is no set {self.set!r} under {workspace.root}; {hint}")
+        return [workspace.set(kit, self.set) for kit in kits]
+
+    def check(self) -> None:
+        """Raises for a name that no kit knows."""
+        sets = self.sets()
+        kits = [packets.kit for packets in sets]
+        _require("arm", self.arms, [arm for kit in kits for arm in kit.arms])
+        _require(
+            "probe",
+            [self.inject] if self.inject else [],
+            [p for kit in kits for p in self.workspace.probes(kit)],
+        )
+        if not self.buying:
+            _require(
+                "run",
+                self.runs,
+                [run.id for packets in sets for run in runs_of(packets)] if self.runs else [],
+            )
+
+    def trials(self) -> list[Trial]:
+        self.check()
+        return [trial for packets in self.sets() for trial in self._trials_on(packets)]
+
+    def _trials_on(self, packets: PacketSet) -> Iterator[Trial]:
+        kit = packets.kit
+        if self.inject and self.inject not in self.workspace.probes(kit):
+            return
+        everything = not (self.arms or self.runs or self.buying)
+        arms = self.arms or (["model"] if self.buying else kit.free_arms if everything else [])
+        yield from (self.of_arm(packets, arm) for arm in dict.fromkeys(arms) if arm in kit.arms)
+        for run in runs_of(packets) if everything or (self.runs and not self.buying) else ():
+            if run.id in self.runs or (
+                everything and not run.is_empty() and self.inject in (None, run.manifest.inject)
+            ):
+                yield self.of_run(packets, run)
+
+    def of_arm(self, packets: PacketSet, arm: str) -> Trial:
+        trial = Trial(
+            packets, arm, arm, probe=self._probe(packets.kit, self.inject), allowance=self.allowance
+        )
+        if trial.paid and not self.buying:
+            try:
+                trial.take_todays_run()
+            except ReconError as error:
+                trial.problem = str(error)
+        return trial
+
+    def of_run(self, packets: PacketSet, run: Run) -> Trial:
+        manifest = run.manifest
+        label = run.id if run.id.startswith(f"{manifest.arm}-") else f"{manifest.arm}:{run.id}"
+        allowance = manifest.allowance if self.allowance is None else self.allowance
+        trial = Trial(
+            packets, manifest.arm, label, run, self._probe(packets.kit, manifest.inject), allowance
+        )
+        if manifest.inject and not trial.probe:
+            trial.problem = (
+                f"run {run.id} used the probe {manifest.inject!r}, which is no longer defined"
+            )
+        elif self.inject not in (None, manifest.inject):
+            trial.problem = f"run {run.id} was not bought with --inject={self.inject}"
+        elif not trial.paid:
+            trial.problem = f"run {run.id} is of {manifest.arm}, which {packets.kit.name} lacks"
+        return trial
+
+    def named(self, packets: PacketSet, name: str) -> Trial:
+        """An arm or a run."""
+        runs = {run.id: run for run in runs_of(packets)}
+        _require("arm or run", [name], [*packets.kit.arms, *runs])
+        trial = (
+            self.of_arm(packets, name)
+            if name in packets.kit.arms
+            else self.of_run(packets, runs[name])
+        )
+        if trial.problem:
+            raise ReconError(trial.problem)
+        return trial
+
+    def _probe(self, kit: Kit, name: str | None) -> Probe | None:
+        return self.workspace.probes(kit).get(name) if name else None
+
+
+def _require(what: str, names: Sequence[str], known: Sequence[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ReconError(
+                f"unknown {what} {name!r}; known: {', '.join(dict.fromkeys(known)) or 'none'}"
+            )
