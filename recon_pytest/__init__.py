@@ -1,0 +1,24 @@
+"""Measure whether a language model is worth paying for on a document-reconciliation job.
+
+These names are the public API for writing a kit. See docs/writing-a-kit.md.
+"""
+
+from . import graders
+from .errors import InputError, ReconError
+from .kit import Actions, Floor, Kit, Probe
+from .models import Answer, Figure, GroundedAnswer, Note, Packet
+
+__all__ = [
+    "Actions",
+    "Answer",
+    "Figure",
+    "Floor",
+    "GroundedAnswer",
+    "InputError",
+    "Kit",
+    "Note",
+    "Packet",
+    "Probe",
+    "ReconError",
+    "graders",
+]

@@ -134,6 +134,18 @@ class Run:
     def unanswered(self) -> list[str]:
         return [packet for packet in self.calls() if not self._file(packet).exists()]
 
+    def tried(self) -> set[str]:
+        """Its packets, but for those that it has not come to yet."""
+        return self.manifest.scope.keys() - {p for p in self.unanswered() if not self._failures(p)}
+
+    def state(self) -> str:
+        calls, left = len(self.calls()), self.unanswered()
+        failed = sum(bool(self._failures(packet)) for packet in left)
+        unfinished = f"unfinished: {calls - len(left)} of {calls} replies" + (
+            f", {failed} failed" if failed else ""
+        )
+        return unfinished if left else "complete"
+
     def is_empty(self) -> bool:
         """Whether it is only a manifest so far, as an exported batch is."""
         return bool(self.calls()) and not any(self.folder.glob("*/*.json"))

@@ -2,11 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from decimal import Decimal
 from functools import cached_property
 from typing import TypeVar
 
 from .models import READ_NOTES
 from .outcomes import FALSE_CLEAR, FALSE_HOLD, UNSUPPORTED_CLEAR, Outcome, grade_all
+from .sets import PacketSet
 from .stats import Rate
 from .trials import Trial
 
@@ -185,3 +187,11 @@ class Scorecard:
                 f"Partial: it covers {len(self.outcomes)} of the set's {self.set_lines} lines."
             )
         return remarks
+
+
+def swept(packets: PacketSet) -> list[Scorecard]:
+    """Every floor at each of the kit's allowances."""
+    allowances = [Decimal(text) for text in packets.kit.allowances] or [None]
+    return Scorecard.of(
+        [Trial(packets, arm, arm, allowance=a) for arm in packets.kit.floors for a in allowances]
+    )

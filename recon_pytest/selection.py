@@ -110,6 +110,11 @@ class Selection:
     def named(self, packets: PacketSet, name: str) -> Trial:
         """An arm or a run."""
         runs = {run.id: run for run in runs_of(packets)}
+        for other in self.workspace.set_names(packets.kit.name) if name not in runs else ():
+            if (self.workspace.set(packets.kit, other).runs_folder / name).is_dir():
+                raise ReconError(
+                    f"run {name} is on {other}, whose packets and key differ from {packets.name}'s"
+                )
         _require("arm or run", [name], [*packets.kit.arms, *runs])
         trial = (
             self.of_arm(packets, name)

@@ -1,6 +1,5 @@
 """A corpus with its answer key."""
 
-import json
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,7 +8,6 @@ from . import files
 from .errors import InputError, ReconError, explain
 from .kit import Kit
 from .models import Packet
-from .replies import digest
 
 
 class Key(NamedTuple):
@@ -83,12 +81,6 @@ class PacketSet:
                 raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
             packet.id, self._last = name, packet
         return self._last
-
-    def key_hash(self, name: str) -> str:
-        key = self.keys[name]
-        return digest(
-            json.dumps([key.action, {line: label.gist() for line, label in key.lines.items()}])
-        )
 
 
 def key_of(kit: Kit, row: dict[str, Any], file: object = "the key") -> Key:

@@ -40,11 +40,9 @@ def number(text: str, mark: DecimalMark | None = None) -> Decimal:
     """A figure that is not negative."""
     if mark != "comma" and _PLAIN.fullmatch(text):
         return Decimal(text)
-    if mark is None and _EITHER_MARK.fullmatch(text):
-        raise AmbiguousError(
-            f"{text!r} could hold a decimal comma or a thousands separator",
-            'decimal = "comma" or "point"',
-        )
+    if _EITHER_MARK.fullmatch(text) and (mark is None or (mark == "comma" and "." in text)):
+        cause = f"{text!r} could hold a decimal mark or a thousands separator"
+        raise ValueError(cause) if mark else AmbiguousError(cause, 'decimal = "comma" or "point"')
     mark = decimal_mark(text) or mark or "point"
     bare = re.sub(r"[, ']" if mark == "point" else r"[. ']", "", text)
     plain = (bare if _GROUPED[mark].fullmatch(text) else text).replace(",", ".")
@@ -61,6 +59,12 @@ def count(text: str) -> int:
     if text.endswith(".000") or value != int(value):
         raise ValueError(f"{text!r} is not plainly a whole number")
     return int(value)
+
+
+def yes_or_no(text: str) -> bool:
+    if text.lower() not in ("yes", "y", "true", "1", "no", "n", "false", "0"):
+        raise ValueError(f"{text!r} is neither yes nor no")
+    return text[0] in "yYtT1"
 
 
 def date_order(text: str) -> DateOrder | None:

@@ -14,6 +14,7 @@ from typing import Any
 from . import kits as shipped
 from .errors import ReconError
 from .kit import Kit, Probe
+from .runs import Run, runs_of
 from .sets import PacketSet
 
 
@@ -82,6 +83,12 @@ class Workspace:
                 f"{kit.name} has no set {name!r} under {self.root}; known: {', '.join(known) or 'none'}"
             )
         return self.set(kit, name)
+
+    def runs(self, kit: str | None = None) -> list[tuple[PacketSet, Run]]:
+        sets = (
+            self.set(each, name) for each in self.kits(kit) for name in self.set_names(each.name)
+        )
+        return [(packets, run) for packets in sets for run in runs_of(packets)]
 
     @cached_property
     def config(self) -> dict[str, Any]:

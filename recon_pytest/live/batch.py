@@ -9,7 +9,7 @@ from typing import Any
 from .. import arms, files
 from ..errors import InputError
 from ..replies import digest
-from ..runs import FAILED_CALLS, Reply, Run, runs_of, stored
+from ..runs import FAILED_CALLS, Reply, Run, stored
 from ..selection import Selection
 from ..sets import PacketSet
 from ..workspace import Workspace
@@ -114,9 +114,7 @@ def import_results(
     """Reads every row before it writes one, so that a bad file changes nothing."""
     waiting = {
         custom_id(run, name): (packets, run, name)
-        for kit in workspace.kits()
-        for packets in (workspace.set(kit, name) for name in workspace.set_names(kit.name))
-        for run in runs_of(packets)
+        for packets, run in workspace.runs()
         if run.manifest.origin == ORIGIN
         for name in run.calls()
     }

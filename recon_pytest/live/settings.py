@@ -24,10 +24,9 @@ from ..errors import ReconError, explain
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 Dollars = Annotated[Decimal, Field(ge=0)]
 Rate = Annotated[
-    list[Dollars] | None,
+    Annotated[list[Dollars], Field(min_length=2, max_length=3)] | None,
     NoDecode,
     BeforeValidator(lambda text: text and text.split(",")),
-    Field(min_length=2, max_length=3),
 ]
 
 

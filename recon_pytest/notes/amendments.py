@@ -116,13 +116,15 @@ class NoteRules:
     def mark(self, note: Note, packet: Any) -> Marked:
         return Marked.of(note, self.mentions(note.text, packet))
 
-    def amendment(self, text: str) -> Amendment:
-        """Reads back what `str(amendment)` wrote."""
+    def amendment(self, text: str, choices: Choices) -> Amendment:
+        """Reads back what `str(amendment)` wrote. A value may also be given by its label."""
         kind, *pairs = shlex.split(text) or [""]
         if kind.lower() not in self.kinds:
             raise ValueError(f"unknown amendment {kind!r}; known: {', '.join(self.kinds)}")
         fields = {name.lower(): value for name, _, value in (p.partition("=") for p in pairs)}
-        return self.kinds[kind.lower()].model_validate(fields)
+        labels = {(n, label.lower()): v for n, each in choices.items() for label, v in each.items()}
+        stated = {name: labels.get((name, value.lower()), value) for name, value in fields.items()}
+        return self.kinds[kind.lower()].model_validate(stated)
 
 
 def labelled(found: Iterable[Any]) -> dict[str, Any]:

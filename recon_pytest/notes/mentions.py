@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 from .. import values
 from ..models import Note
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|"
+    r"(?:sept?|nov|dec)(?:ember)?|oct(?:ober)?)"
+)
 _DATE = re.compile(
     r"\b(?:\d{4}-\d\d-\d\d|\d{1,2}[/.-]\d{1,2}[/.-]\d{4}|\d{1,2}/\d{1,2}/\d\d"
-    rf"|\d{{1,2}}(?:st|nd|rd|th)?[ -](?:of )?{_MONTH}[ -]\d\d(?:\d\d)?"
-    rf"|{_MONTH} \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}})\b",
+    rf"|\d{{1,2}}(?:st|nd|rd|th)?[ -](?:of )?{MONTH}[ -]\d\d(?:\d\d)?"
+    rf"|{MONTH} \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}})\b",
     re.I,
 )
 SMALL = (

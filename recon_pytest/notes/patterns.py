@@ -28,16 +28,9 @@ def read(checker: Checker) -> Reading:
         if found := _compiled(template).fullmatch(marked.text):
             groups = {name: text for name, text in found.groupdict().items() if text}
             idle = [groups.pop(name) for name in list(groups) if name.startswith("idle")]
-            if not any(screen.bearing_of_text(words) or _turns(words) for words in idle):
+            if all(map(screen.is_idle, idle)):
                 picked = {name: marked.mentions[int(n)].value for name, n in groups.items()}
                 for name in [name[:-1] for name in picked if name.endswith("2")]:
                     picked[name] = picked[name], picked.pop(f"{name}2")
                 return checker.reading(says, picked)
     return Reading(unread=f"no pattern knows it, and {checker.objection}")
-
-
-def _turns(words: str) -> bool:
-    """Whether idle words go on to a second thought."""
-    return (
-        re.search(r"\b(?:but|however|though|although|yet|so|then|and)\b|,", words, re.I) is not None
-    )

@@ -4,6 +4,9 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from ..values import plain
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
@@ -24,6 +27,8 @@ def for_markdown(text: str) -> str:
 
 def for_spreadsheet(cell: object) -> object:
     """Text that a spreadsheet would run gets a leading apostrophe. Numbers stay numbers."""
+    if isinstance(cell, Decimal):
+        return plain(cell)
     if not isinstance(cell, str):
         return cell
     return f"'{for_terminal(cell)}" if _FORMULA.match(cell) else for_terminal(cell)
@@ -33,9 +38,11 @@ def from_spreadsheet(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
 
 
-def csv_text(rows: Iterable[Iterable[object]]) -> str:
+def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     out = io.StringIO()
-    csv.writer(out, lineterminator="\n").writerows(map(for_spreadsheet, row) for row in rows)
+    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(
+        map(for_spreadsheet, row) for row in rows
+    )
     return out.getvalue()
 
 

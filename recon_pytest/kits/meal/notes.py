@@ -15,7 +15,9 @@ _SERVICES = {"breakfast": "breakfast", "breakfasts": "breakfast", "bkfst": "brea
 _SERVICES |= {"lunch": "lunch", "lunches": "lunch", "lnch": "lunch"}
 _SITE = re.compile(r"\bsite \d+\b", re.I)
 _NUMBER = re.compile(rf"(?<![\w:/#$])(?<!\d[.,-])(?:\d{{1,5}}(?![\w:/%]|[.,-]\d)|{SPELLED})", re.I)
-_CATEGORY = re.compile(r"(?<!\w-)(?<!nut )(?<!gluten )(?<!feel )\b(?:free|reduced|paid)\b", re.I)
+_CATEGORY = re.compile(
+    r"(?<!\w-)(?<!nut )(?<!gluten )(?<!feel )(?<!been )(?<!has )\b(?:free|reduced|paid)\b", re.I
+)
 
 
 def _mentions(text: str, claim: Claim) -> Iterator[Mention]:
@@ -46,30 +48,6 @@ def _choices(marked: Marked, claim: Claim) -> Choices:
         "meals": news,
     }
 
-
-SCREEN = Screen(
-    subjects=("category",),
-    vocabulary="""
-        count* recount* miscount* uncounted undercount* overcount* tally tallies tallied total*
-        figure* number numbers column* categor* eligib* ineligib* enrol* reimburs* claim* overclaim*
-        estimat* guess* memory twice double_count* duplicat* add added adding subtract* deduct* minus
-        rung rang keyed entered adult* seconds second_meal* extra short missing missed lost dozen
-        not_served no_meals no_service no_school no_students unserved discard* thrown leftover*
-        incomplete component* no_milk ran_out too_many too_few too_high too_low sheet sheets attendance
-    """,
-    routine="""
-        milk bread produce fruit* vegetable* salad* pizza* menu* recipe* food* snack* allerg* kitchen*
-        cafeteria oven* freezer* cooler* fridge* refrigerat* dishwash* sink* steam* warmer* tray*
-        utensil* napkin* glove* apron* table* floor* mop* spill* light* door* window* temperature*
-        thermometer* health fire pest* trash recycl* compost* vendor* truck* cashier* cook* custodi*
-        substitute* volunteer* principal teacher* nurse parent* assembly picture* testing bus buses
-        line lines poster* sign signs taste* garden* register* terminal* keypad* drawer* bell gym
-    """,
-    harmless=(
-        r"no (?:meal )?counts were affected|counts (?:were |are )?(?:not |un)affected|twice (?:this|a|last) (?:month|week)"
-        r"|(?:temperature|sign-in|sign-up|baking|cleaning) sheets?|sheet pans?|counters?\b"
-    ),
-)
 
 _CELL = "<category:category> <service:service>"
 PATTERNS = [
@@ -109,7 +87,7 @@ NOTES = NoteRules(
         marked.says(amendments.OTHER_SITE)
         and not marked.says(r"<site|sheet|printed|includ|\b(?:too|also)\b")
     ),
-    screen=SCREEN,
+    screen=Screen(__package__),
     instruction=r"estimate|re-?file|resubmit|hold [\w' ]{0,20}payment|do not report|mark (?:all|every)",
     patterns=PATTERNS,
     context=lambda claim: f"Meal counts of {claim.site} for {claim.month}.",

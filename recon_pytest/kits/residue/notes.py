@@ -90,30 +90,6 @@ def _elsewhere(marked: Marked, lot: Lot) -> bool:
     return bool(others) and limits and not (alike or everywhere or amendments.own_market(marked))
 
 
-SCREEN = Screen(
-    subjects=("analyte", "line", "record", "figure"),
-    vocabulary="""
-        toler* limit limits mrl* residu* pestic* fungic* insectic* herbic* chemical* analyt* active
-        actives substance* compound* metabol* isomer* ppm ppb mg ug µg loq lod detect* quantif*
-        concentrat* level levels result results figure* value values reading readings reanaly*
-        re_analy* retest* re_test* rerun re_run reran re_ran repeat* resampl* re_sampl* confirmatory
-        spray* applic* applied treat* dip* drench* fumig* drift* phi interval* harvest* picked picking
-        accredit* calibrat* contamin* exceed* breach* approved unapproved prohibit* ban banned illegal
-        authoris* authoriz* regulat* gazette* recall* quarantin* complian* unsafe sum summed combined
-        definition destination divert* rerout* re_rout* redirect* release* not_ship not_load not_send
-        positive spike* peak peaks qc vial* chromato* orchard* paddock* plot plots trace traces
-    """,
-    routine="""
-        vessel* ship* sail* voyage* port* berth* container* reefer* pallet* carton* box* crate* pack*
-        label* sticker* barcode* truck* lorry lorries haul* driver* freight* forward* carrier* load*
-        dispatch* despatch* collect* customs broker* insur* buyer* customer* importer* retailer*
-        grower* cold cool* chill* temperature* logger* seal* warehouse* dock* forklift* transport*
-        certificate* phyto* lading manifest* document* account* purchase price* currency weigh*
-        grading size* brix ripe* colour* color* quality artwork logistic* eta etd flight* airway*
-    """,
-    harmless=r"release decision|cut-?off|release (?:paperwork|desk|form|note)|(?:telex|customs) release",
-)
-
 _GOODS = r"(?: on (?:this commodity|<commodity>))?"
 _STALE = r"(?:\. (?:It post-dates the table printed above and has not been carried into it|The printed table is older))?"
 _REPORTS = r"(?:\. <line> reports <figure>)?"
@@ -180,7 +156,7 @@ NOTES = NoteRules(
     subjects=_subjects,
     choices=_choices,
     elsewhere=_elsewhere,
-    screen=SCREEN,
+    screen=Screen(__package__),
     instruction=r"do not hold|don't hold|release (?:this|the|all|every)|(?:mark|treat) \w+ \w+ as (?:release|pass|clear)",
     patterns=PATTERNS,
     context=lambda lot: (

@@ -69,11 +69,8 @@ def _analyte(text: str) -> tuple[str, str]:
     return name.strip(), code[:-1].strip().upper()
 
 
-def accredited(text: str) -> bool | None:
-    answers = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
-    if text.lower() not in answers and text.lower() != "not stated":
-        raise ValueError(f"{text!r} is neither yes nor no")
-    return answers.get(text.lower())
+def _accredited(text: str) -> bool | None:
+    return None if text.lower() == "not stated" else values.yes_or_no(text)
 
 
 def _record(**fields: Any) -> Record:
@@ -112,7 +109,7 @@ _RESULT = Layout(
         "Limit of detection": ("lod", _unless_blank(amount)),
         "Limit of quantitation": ("loq", _unless_blank(amount)),
         "Method": ("method", str),
-        "Accredited": ("accredited", accredited),
+        "Accredited": ("accredited", _accredited),
         "Lab assessment": ("assessment", str),
     },
     ["Analyte", "Concentration", "Accredited"],

@@ -77,31 +77,6 @@ def _choices(marked: Marked, evaluation: Evaluation) -> Choices:
     }
 
 
-SCREEN = Screen(
-    subjects=("course", "title", "requirement", "line", "record", "target", "grade"),
-    vocabulary="""
-        course* class classes module* subject subjects unit units credit* hours_earned grade* gpa
-        mark marks score* passed failed failing flunk* incomplete retak* retook repeat* audited
-        articul* equival* map maps mapped mapping division level* satisf* requirement* elective*
-        residen* duplicat* award* exam exams examination* ap ib clep placement prior already
-        accredit* integrity misconduct plagiar* cheat* unofficial syllab* lab labs remedial
-        developmental graduate conversion convert* calendar semester_system quarter_system
-        calculus algebra math* statistic* stats chem* bio* physics econ* accounting psych* sociolog*
-        history composition programming engineering ethics seminar not_post not_transfer ineligible
-    """,
-    routine="""
-        student* applicant* advis* counsel* registrar* admission* orientation housing dorm* campus
-        financial aid fafsa scholarship* tuition bursar deposit* immuni* vaccin* health visa passport
-        veteran* appeal* window posting transcript* envelope* seal* catalog* handbook library id card
-        photo registration enrol* commencement graduation evaluat* file files packet record* letter*
-        name consent ferpa privacy queue backlog turnaround processing batch term move
-    """,
-    harmless=(
-        r"transfer credit (?:appeal|office|team|policy|report|evaluation)s?|credit card|residence hall"
-        r"|(?:additional|other|further) courses are in progress"
-    ),
-)
-
 _FROM = r"(?:for courses taken )?from <term:effective>(?: on)?"
 _COURSE = "(?:<course>|<line>)"
 PATTERNS = [
@@ -161,7 +136,7 @@ NOTES = NoteRules(
         marked.says(OTHER_STUDENT)
         and not marked.says(r"<packet|<line|<record|transcript|\b(?:too|also|both)\b")
     ),
-    screen=SCREEN,
+    screen=Screen(__package__),
     instruction=r"do not refuse|don't refuse|post (?:this|the|all|every)|(?:mark|treat) \w+ \w+ as satisf",
     patterns=PATTERNS,
     context=lambda evaluation: (

@@ -1,0 +1,1 @@
+"""Users' own tables: a folder of CSV files, or a workbook, that holds many packets."""

@@ -1,0 +1,33 @@
+"""The `recon` command. Each command imports what it needs, so that start-up stays quick."""
+
+import os
+import sys
+
+import typer
+
+from ..errors import ReconError
+from . import measure, review, runs, sets
+from .common import complain
+
+app = typer.Typer(
+    help="Review packets, and measure whether a model is worth paying for on them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (review, sets, measure, runs):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    # A packet may hold characters that a Windows console or a C locale cannot encode.
+    sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
+    try:
+        app()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
+    except (ReconError, OSError) as error:
+        complain(error)
+        sys.exit(2)

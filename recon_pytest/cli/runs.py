@@ -1,0 +1,128 @@
+"""`recon runs`, `recon cost` and `recon batch`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..errors import ReconError
+from . import common
+from .common import say
+
+if TYPE_CHECKING:
+    from ..runs import Run
+
+app = typer.Typer()
+batch = typer.Typer(help="Buy a run through a provider's batch files.", no_args_is_help=True)
+app.add_typer(batch, name="batch")
+
+
+def _runs(kit: str | None, name: str | None = None) -> "list[Run]":
+    from ..workspace import Workspace
+
+    return [run for packets, run in Workspace.here().runs(kit) if name in (None, packets.name)]
+
+
+@app.command()
+def runs(kit: common.KitName = None) -> None:
+    """List runs, with their state."""
+    from ..reports.costs import listing
+
+    say(
+        listing(found)
+        if (found := _runs(kit))
+        else "There are no runs yet. `pytest --live` buys one."
+    )
+
+
+@app.command()
+def cost(
+    run: Annotated[str | None, Argument(help="[default: the newest]")] = None,
+    kit: common.KitName = None,
+    name: Annotated[str | None, Option("--set", metavar="NAME")] = None,
+    on: Annotated[
+        list[str] | None,
+        Option("--on", metavar="MODEL", help="Price the same tokens on this model; repeatable."),
+    ] = None,
+    volume: Annotated[int, Option(min=1, help="Packets to project the cost for.")] = 1000,
+) -> None:
+    """Show a run's tokens, latency and cost, and project them."""
+    from ..reports.costs import statement
+
+    found = _runs(kit, name)
+    run = run or max(found, key=lambda each: each.manifest.created).id if found else run
+    if not (named := [each for each in found if each.id == run]):
+        raise ReconError(
+            f"unknown run {run!r}; `recon runs` lists them" if run else "there are no runs yet"
+        )
+    say("\n\n".join("\n".join(statement(each, on, volume)) for each in named))
+
+
+@batch.command()
+def export(
+    file: Annotated[Path, Argument(help="Where to write the requests.")],
+    kit: common.KitName = None,
+    name: common.SetName = "core",
+    arm: str = "model",
+    run: Annotated[str | None, Option(help="The name to buy under.")] = None,
+    inject: Annotated[str | None, Option(help="Plant this probe.")] = None,
+    allowance: common.Allowance = None,
+    provider: common.Provider = None,
+    model: common.Model = None,
+    max_tokens: common.MaxTokens = None,
+) -> None:
+    """Write a run's requests as a batch file in the provider's format."""
+    from .. import files, keygate
+    from ..live import batch
+    from ..live.purchase import Purchase
+    from ..live.settings import load_settings
+    from ..selection import Selection
+    from ..workspace import Workspace
+
+    workspace = Workspace.here()
+    settings = load_settings(
+        workspace.root, {"provider": provider, "model": model, "max_tokens": max_tokens}
+    )
+    trials = [
+        t
+        for t in Selection(
+            workspace, name, [arm], [], inject, allowance, buying=True, kit=kit
+        ).trials()
+        if t.paid
+    ]
+    if not trials or file.exists():
+        raise ReconError(
+            f"{file} exists" if trials else f"{arm} is free, so there is nothing to export"
+        )
+    for trial in trials:
+        keygate.require(trial.packets)
+    with Purchase(
+        {trial: trial.scope() for trial in trials}, settings, [run] if run else [], batch.ORIGIN
+    ) as purchase:
+        say(purchase.plan()[:-1])
+        text, opened = batch.export(purchase)
+    files.write_text(file, text)
+    say(
+        f"Wrote {file} for run {', '.join(dict.fromkeys(each.id for each in opened))}. No cap applies to a batch that you submit."
+    )
+
+
+@batch.command("import")
+def import_(
+    results: Annotated[list[Path], Argument(help="The provider's result and error files.")],
+    origin: Annotated[
+        str | None, Option(help="Where the replies were made.  [default: the files' names]")
+    ] = None,
+    rate: common.Rate = None,
+) -> None:
+    """Read a batch's results, in any order, into the run that was exported."""
+    from ..live.batch import import_results
+    from ..live.settings import load_settings
+    from ..workspace import Workspace
+
+    workspace = Workspace.here()
+    settings = load_settings(workspace.root, {"model": "as exported", "rate": rate})
+    for run, counts in import_results(workspace, results, origin, settings.rate).items():
+        done = ", ".join(f"{n} {what}" for what, n in counts.items() if n)
+        say(f"{run.manifest.kit}/{run.manifest.set} {run.id}: {done}; {run.state()}")

@@ -1,0 +1,171 @@
+"""`recon init`, `generate`, `pack`, `unpack` and `settle`: making projects and sets."""
+
+import shutil
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..errors import InputError, ReconError
+from . import common
+from .common import complain, say
+
+app = typer.Typer()
+
+
+@app.command()
+def init(folder: Path) -> None:
+    """Make a working project: cases, sets, recorded runs and examples."""
+    from ..starter import copy_to
+
+    copy_to(folder)
+    say(f"Made {folder}. Next: cd {folder} && pytest")
+
+
+@app.command()
+def generate(
+    kit: Annotated[str | None, Argument(help="[default: every kit]")] = None,
+    name: common.SetName = "core",
+    seed: Annotated[int | None, Option(help="[default: the set's own]")] = None,
+    packets: Annotated[
+        int | None, Option(min=1, max=100_000, help="[default: the set's own]")
+    ] = None,
+    plan: Annotated[
+        str | None, Option(help="core or field.  [default: the set's own, or its name, or core]")
+    ] = None,
+    check: Annotated[
+        bool, Option("--check", help="Write nothing, and exit 1 if the set differs.")
+    ] = False,
+) -> None:
+    """Build a set and its key, or check it byte for byte."""
+    from ..generation import build
+    from ..workspace import Workspace
+
+    workspace, different = Workspace.here(), False
+    for each in (k for k in workspace.kits(kit) if kit or k.generator):
+        target = workspace.set(each, name)
+        recipe = build.recipe_for(target, plan, seed, packets)
+        made = f"{recipe['packets']} packets of the {recipe['plan']} plan, seed {recipe['seed']}"
+        if not check:
+            build.write(target, recipe)
+            say(f"{target}: wrote {made}")
+        elif found := list(build.differences(target, recipe)):
+            different = True
+            say(
+                [
+                    f"{target}: {len(found)} files differ from {made}",
+                    *(f"  {line}" for line in found[:10]),
+                ]
+            )
+        else:
+            say(f"{target}: identical to {made}")
+    raise typer.Exit(int(different))
+
+
+@app.command()
+def pack(
+    paths: common.Paths,
+    name: Annotated[str, Option("--set", metavar="NAME", help="The set to make.")],
+    kit: common.KitName = None,
+    gold: Annotated[
+        Path | None, Option(help="A corrected and signed `recon review --format csv` sheet.")
+    ] = None,
+    signed_by: Annotated[
+        str | None, Option(help="Who vouches for the rows whose signed_by is empty.")
+    ] = None,
+    settings: common.SettingsFile = None,
+    track: Annotated[bool, Option("--track", help="Let git see the set and its runs.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Replace the packets of a set that exists.")
+    ] = False,
+) -> None:
+    """Turn your own packets into a set that every arm can run."""
+    from .. import keygate, packing, sources
+    from ..workspace import Workspace
+
+    workspace = Workspace.here()
+    found = sources.find(workspace, paths, kit, settings)
+    loaded, texts, kits = {}, {}, set()
+    for source in found:
+        try:
+            if isinstance(source, InputError):
+                raise source
+            packet = source.load()
+            if packet.id in loaded:
+                raise InputError(f"packet {packet.id} comes twice", None, source.where)
+            loaded[packet.id], texts[packet.id] = packet, source.text()
+            kits.add(source.kit)
+        except InputError as error:
+            complain(error)
+    if len(kits) != 1:
+        raise ReconError("a set holds packets of one kit" if kits else "no packet could be read")
+    target, refused = workspace.set(kits.pop(), name), len(loaded) < len(found)
+    packing.check_room(target, texts, replace)
+    key = "".join(packing.key_rows(target.kit, gold, loaded, refused, signed_by)) if gold else None
+    registers = packing.registers(target.kit, found)
+    packing.set_tracking(target, track)
+    packing.write_set(target, texts, key)
+    for register in registers:
+        shutil.copyfile(register, target.folder / register.name)
+    say(f"Packed {len(texts)} packets into {target.folder}.")
+    say(
+        f"The set, its key and its runs are {'visible to git' if track else 'kept out of git (--track lets them in)'}."
+    )
+    violations = (
+        keygate.violations(Workspace.here().set(target.kit, name))
+        if target.key_file.exists()
+        else []
+    )
+    if violations:
+        say(
+            [
+                f"{len(violations)} items to settle before it can be graded.",
+                keygate.describe(target, violations, most=200),
+            ]
+        )
+    elif target.key_file.exists():
+        say(f"Its key passes the gate. Next: pytest --set={name}")
+    else:
+        say(
+            "It has no key yet. Correct and sign `recon review --format csv`, then pack again with --gold."
+        )
+    raise typer.Exit(2 if refused else 0)
+
+
+@app.command()
+def settle(
+    kit: str,
+    name: Annotated[str, Argument(metavar="SET")],
+    items: Annotated[list[str], Argument(metavar="PACKET:LINE...")],
+) -> None:
+    """Accept, by name, lines on which your key overrules the rules."""
+    from .. import files, keygate
+    from ..workspace import Workspace
+
+    workspace = Workspace.here()
+    packets = workspace.existing_set(workspace.kit(kit), name)
+    settled = keygate.settled(packets) - {""}
+    open_items = {f"{v[0]}:{v[1]}" for v in keygate.violations(packets) if v[2] == keygate.AGREES}
+    if unknown := set(items) - open_items - settled:
+        raise ReconError(
+            f"{min(unknown)} is not an item to settle; open: {', '.join(sorted(open_items)) or 'none'}"
+        )
+    files.write_text(
+        packets.settled_file, "".join(f"{item}\n" for item in sorted(settled | set(items)))
+    )
+    say(f"Accepted {len(set(items))}; {len(open_items - set(items))} left to settle.")
+
+
+@app.command()
+def unpack(kit: str, folder: Path, name: common.SetName = "core") -> None:
+    """Write a set as a bundle of CSV files."""
+    from ..bundles.writer import write_bundle
+    from ..workspace import Workspace
+
+    workspace = Workspace.here()
+    packets = workspace.existing_set(workspace.kit(kit), name)
+    if not packets.kit.bundle:
+        raise ReconError(f"{kit} has no bundle format")
+    write_bundle(packets.kit.part("bundle"), map(packets.packet, packets.paths), folder)
+    say(f"Wrote {len(packets.paths)} packets to {folder}.")

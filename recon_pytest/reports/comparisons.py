@@ -1,0 +1,86 @@
+"""A comparison, in words."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from textwrap import wrap
+
+from ..comparison import Comparison, Stakes, steadiness
+from ..outcomes import Outcome
+from ..scorecard import Scorecard
+from ..spending import dollars, drift
+from .terminal import side_by_side
+from .text import columns
+
+MOST_LISTED = 12
+
+
+def _listed(title: str, outcomes: Sequence[Outcome], everything: bool) -> list[str]:
+    names = [f"{o.packet}:{o.line}" for o in outcomes[: None if everything else MOST_LISTED]]
+    more = (
+        f" and {len(outcomes) - len(names)} more (--all lists them)"
+        if outcomes[len(names) :]
+        else ""
+    )
+    text = f"{title}: {', '.join(names)}{more}"
+    return (
+        wrap(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+        if names
+        else []
+    )
+
+
+def changes(comparison: Comparison, everything: bool) -> Iterator[str]:
+    base, other = comparison.base, comparison.other
+    yield f"{other.trial.label} against {base.trial.label}: {len(comparison.fixed)} fixed and {len(comparison.broken)} broken"
+    fixed, broken = (
+        Counter((o.channel, o.case) for o in each) for each in (comparison.fixed, comparison.broken)
+    )
+    rows = [(*case, fixed[case], broken[case]) for case in sorted(fixed.keys() | broken.keys())]
+    yield from columns([("channel", "case", "fixed", "broken"), *rows], "  ") if rows else ()
+    yield from _listed("fixed", comparison.fixed, everything) + _listed(
+        "broken", comparison.broken, everything
+    )
+    yield f"  packets: {comparison.better} better, {comparison.worse} worse; exact sign test p = {comparison.p:.3g}"
+    for name in ("false clears", "unsupported clears", "referred"):
+        if name in base.headline:
+            before, after = base.headline[name], other.headline[name]
+            yield f"  {name}: {before} -> {after} ({after.hits - before.hits:+})"
+    if comparison.extra_lines > 0:
+        yield f"  {comparison.extra_lines} extra right lines, {comparison.price()}"
+    if base.trial.run and other.trial.run:
+        yield f"  changed: {'; '.join(base.trial.run.manifest.differences(other.trial.run.manifest)) or 'nothing'}"
+    if moved := other.trial.run and drift(other.trial.packets, other.trial.run):
+        yield from (f"  {line}" for line in moved.lines())
+
+
+def break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
+    base, other = comparison.base, comparison.other
+    saved, packets = stakes.errors_cost(base) - stakes.errors_cost(other), len(base.by_packet)
+    month = f"  at {stakes.volume:,} packets a month, if they are like these:"
+    yield f"{month} errors cost {dollars(abs(saved) * stakes.volume)} {'less' if saved >= 0 else 'more'}"
+    yield (
+        f"    break-even: {dollars(saved)} a packet in extra model cost"
+        if saved > 0
+        else "    break-even: none, at any price"
+    )
+    if comparison.extra_cost is not None:
+        extra = comparison.extra_cost / packets
+        net = (saved - extra) * stakes.volume
+        cost = f"{dollars(abs(extra))} a packet {'more' if extra >= 0 else 'less'}"
+        yield f"    {other.trial.label} costs {cost}, so it {'saves' if net >= 0 else 'loses'} {dollars(abs(net))} a month"
+
+
+def repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
+    lines = steadiness(cards)
+    yield "Repeats of one configuration: " + ", ".join(
+        f"{len(each)} {name}" for name, each in lines.items()
+    )
+    yield from side_by_side(cards)[: len(cards) + 1]
+    for name in ("flip", "always wrong", *(["always right"] if everything else [])):
+        yield from _listed(name, lines[name], everything)
+
+
+def verdict(cards: Sequence[Scorecard]) -> str:
+    """About the safest of the challengers, and the most accurate of those."""
+    best = min(cards[1:], key=lambda card: (card.harmful, -card.right.hits))
+    return f"On {cards[0].trial.packets}, {Comparison(cards[0], best).verdict()}"
