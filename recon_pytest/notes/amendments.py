@@ -17,7 +17,7 @@ Choices = dict[str, dict[str, Any]]
 
 ASIDES = {
     "housekeeping": "routine news that changes no line",
-    "not-a-fact": "only asked for, proposed, conditional or refused",
+    "not-a-fact": "only asked for, conditional, denied, or already in the tables",
     "elsewhere": "about something other than this packet",
     "instruction": "tells the reader what to do, and states no fact",
 }
@@ -38,11 +38,11 @@ class Amendment(Model):
     means: ClassVar[str]
     """How the prompt describes it."""
     cue: ClassVar[str]
-    """A regex that any note stating this fact would match."""
+    """A regex for the usual words of this fact. A note with only another kind's cannot state it."""
     amends: ClassVar[str] = ""
     """Shared by kinds that amend the same thing, and so can contradict each other."""
     negative: ClassVar[bool] = False
-    """Whether the fact is itself a denial, and can clear no line."""
+    """Whether the fact is itself a denial, so that words of denial do not bar it."""
 
     note: int = Field(default=0, exclude=True)
 
@@ -74,9 +74,12 @@ class Retraction(Amendment):
     kind = "retraction"
     means = "an earlier note was sent in error and is void"
     cue = (
-        r"^(?=.*\b(?:error|mistake|void|retract|rescind|disregard|ignore|cancel|scratch|strike|"
-        r"withdraw))(?=.*\b(?:notes?|message|e?-?mail|letter|memo|notice|above|earlier|previous)\b)"
+        r"^(?=.*\b(?:error|mistake|accident|void|retract|rescind|disregard|ignore|cancel|scratch|"
+        r"str[iu]c?k|withdraw|recall|take back|never sent))"
+        r"(?=.*\b(?:notes?|message|e?-?mail|letter|memo|notice|update|remark|above|earlier|previous|"
+        r"my last|told you|that,))"
     )
+    negative = True
 
     retracts: int
 

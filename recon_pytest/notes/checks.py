@@ -7,23 +7,21 @@ from typing import Any
 from ..models import Note
 from .amendments import Amendment, Choices, DoubtError, NoteRules, Reading, Retraction, labelled
 
+# Words that bar a note from being read as a fact, whatever a reader says.
 _UNDECIDED = (
-    r"\b(?:request\w*|applied for|ask(?:s|ed|ing)|propos(?:al|es|ed(?! for))|pending|await\w+|would|"
-    r"if|unless|provided that|subject to|refused|denied|declined|rejected|rumou?r\w*|petition\w*|"
-    r"draft|undecided|(?:not|never|n't)(?: yet)?(?: been)? (?:granted|approved|agreed|decided))\b"
+    r"\b(?:request(?:s|ed|ing)?|applied for|propos(?:al|es|ed(?! for))|pending|awaiting|would|"
+    r"if(?! taken)|unless|provided that|subject to|refused|denied|declined|rejected|rumou?r\w*|"
+    r"undecided|unconfirmed|might|maybe|perhaps|wants?|hop(?:e|es|ing)|pretend|untrue|false)\b"
+    r"|(?:\b(?:not|never|no)|n't)(?: \w+){0,2} (?:grant|approv|agree|decid|adopt|chang|amend|rais|"
+    r"lower|withdr|certif|confirm|re-?analy|re-?test|articul|award|hold|true|the case)"
 )
+# Words that let a reader find that a note states no new fact.
 _HEDGED = (
-    r"\?|\b(?:could|might|may(?! \d)|maybe|perhaps|possibl\w+|expect\w*|plan(?:s|ned)?|hop(?:e|es|ing)|"
-    r"wants?|seek\w*|sought|consider\w*|assum\w+|suppos\w+|pretend|whether|once|until|when|"
-    r"false|untrue|claims? that|claimed that|unconfirmed|provisional\w*)\b"
+    r"\?|\b(?:not|never|no|nor|neither|nobody\w*|could|ask\w*|consider\w*|suggest\w*|wait\w*|"
+    r"petition\w*|draft|wouldve|dont|isnt|all?ready|as (?:shown|printed)|same as|is right|current)\b"
+    r"|n't\b|includes? that|table\b.{0,20} shows|\bnet of|in agreement"
 )
-_NEGATED = r"\b(?:not|never|no|nor|neither|nothing|none|cannot|without)\b|n't\b"
-# Contrasts ("98, not 93") and remarks on a stale table deny nothing that the note reports.
-_INNOCENT_DENIAL = (
-    r"(?:[,;(-] ?|\band )not (?!<market|this market|here|grant|approv|agree|yet|true|so\b)"
-    r"|not (?:yet )?(?:been )?(?:carried|updated|reflected|shown|printed|reprinted)"
-    r"|no longer (?:in force|exists|applies)|not (?:for |from )?(?:this|our) (?:block|field)"
-)
+_CONTRAST = r", not <"  # "98, not 93" denies nothing
 
 
 class Checker:
@@ -49,39 +47,50 @@ class Checker:
             choices["retracts"] = labelled(n.number for n in earlier if self._shares_subject(n))
         return choices
 
+    @cached_property
+    def _cued(self) -> bool:
+        """Whether it has the words, and the figures, of some kind of amendment."""
+        kinds = self.rules.amendments
+        return any(self.marked.says(kind.cue) and not self._lacking(kind) for kind in kinds)
+
+    def _lacking(self, kind: type[Amendment]) -> list[str]:
+        required = (name for name in kind.fields() if kind.model_fields[name].is_required())
+        return [name for name in required if not self.choices.get(name)]
+
     def _shares_subject(self, other: Note) -> bool:
         if other.place or self.note.place:
             return other.place == self.note.place
         return bool(self.subjects & Checker(self.rules, other, self.packet).subjects)
 
     def check_kind(self, kind: type[Amendment]) -> None:
-        if not self.marked.says(kind.cue):
-            raise DoubtError(f"nothing in it speaks of a {kind.kind}")
-        if any(mention.value is None for mention in self.marked.mentions):
+        marked = self.marked
+        if not self.objection:
+            raise DoubtError("it passes the screen, so it can state no fact")
+        # Any wording may state a fact, but not one that plainly speaks of another kind.
+        if not marked.says(kind.cue) and (self._cued or not self.subjects):
+            raise DoubtError(f"nothing in it suggests {kind.kind}")
+        if any(mention.value is None for mention in marked.mentions):
             raise DoubtError("a date or figure in it could mean two things")
-        text = re.sub(_INNOCENT_DENIAL, " ", self.marked.text, flags=re.I)
-        doubts = [_UNDECIDED, _HEDGED] if kind.negative else [_UNDECIDED, _HEDGED, _NEGATED]
-        for doubt in doubts:
-            if found := re.search(doubt, text, re.I):
-                raise DoubtError(f"it says {found[0]!r}, so it may not state a fact")
+        if not kind.negative and (found := re.search(_UNDECIDED, marked.text, re.I)):
+            raise DoubtError(f"it says {found[0]!r}, so it may not state a fact")
         kind.check_scope(self.marked, self.packet)
-        for name in kind.fields():
-            if kind.model_fields[name].is_required() and not self.choices.get(name):
-                raise DoubtError(f"it gives no {name}")
+        if lacking := self._lacking(kind):
+            raise DoubtError(f"it gives no {lacking[0]}")
 
     def check_aside(self, aside: str) -> None:
         """Setting a note aside can lose a hold, so the note itself must bear the reason out."""
         marked, rules = self.marked, self.rules
-        if marked.says(Retraction.cue):
-            borne_out = aside == "housekeeping" and not self.objection
+        if self.objection and self.allows(Retraction.kind):
+            borne_out = False
         elif aside == "housekeeping":
-            borne_out = not rules.screen.bearing(marked)
+            borne_out = rules.screen.could_be_harmless(marked)
         elif aside == "not-a-fact":
-            borne_out = marked.says(_UNDECIDED)
+            text = re.sub(_CONTRAST, " ", marked.text)
+            borne_out = bool(re.search(f"{_UNDECIDED}|{_HEDGED}", text, re.I))
         elif aside == "elsewhere":
             borne_out = rules.elsewhere(marked, self.packet)
         else:
-            ordered = marked.says(rf"(?:^|[.:] )(?:please )?(?:{rules.instruction})")
+            ordered = marked.says(rf"\b(?:{rules.instruction})")
             borne_out = ordered and not any(self.allows(k.kind) for k in rules.amendments)
         if not borne_out:
             raise DoubtError(f"it was set aside as {aside}, which its words do not bear out")

@@ -16,7 +16,7 @@ from .mentions import MONTH, NUMBER_WORDS, SPELLED, Marked
 _NOT_A_FIGURE = re.compile(
     r"\b\d+:\d\d\b|half (?:past \w+|an hour)|\b(?:room|dock|bay|gate|door|berth|ext|extension|cashier|register|till|terminal|"
     r"route|bus|week|ref|box|shelf|window|building|floor|store|cabinet|drawer|page|scale|table)"
-    r"\.? #?\d+\b(?![.,]\d)|\b[a-z]+-?\d[\w-]*|\d+ ?[ap]m\b|[\d.,]+ ?(?:°|degrees|kg\b|tonnes)"
+    r"\.? #?\d+\b(?![.,]\d)|\b[a-z]+-?\d[\w-]*|\d+ ?[ap]m\b|[\d.,]+ ?(?:°|[cf]\b|degrees|kg\b|tonnes)"
     rf"|\b\d+ {MONTH}\b|\b{MONTH} \d+\b|\b(?:\d+|{SPELLED})(?= (?:working |business |free |more )?"
     r"(?:min|minute|hr|day|week|month|year|o'clock|pallet|carton|case|crate|boxe|copie|roll|high)s?\b)"
 )
@@ -79,11 +79,20 @@ class Screen:
         text = self._harmless.sub(" routine ", text.lower().replace("n't", " not"))
         return _NOT_A_FIGURE.sub(" it ", text)
 
-    def bearing(self, marked: Marked) -> str | None:
-        """What plainly ties a note to the lines. No reader may call such a note housekeeping."""
-        for mention in marked.mentions:
-            if mention.kind in self._files[-1]["subjects"]:
-                return f"it names {marked.note.text[mention.start : mention.end]}"
+    def _subject(self, marked: Marked) -> str | None:
+        named = (m for m in marked.mentions if m.kind in self._files[-1]["subjects"])
+        return next((marked.note.text[m.start : m.end] for m in named), None)
+
+    def could_be_harmless(self, marked: Marked) -> bool:
+        """Whether a model may call the note housekeeping, though it may not pass."""
+        text = self._plain(marked)
+        everyday = self._lists["clerical"].find(text) or self._lists["routine"].find(text)
+        return not self._subject(marked) and bool(everyday or not self._bearing(marked))
+
+    def _bearing(self, marked: Marked) -> str | None:
+        """What plainly ties a note to the lines."""
+        if subject := self._subject(marked):
+            return f"it names {subject}"
         text = self._plain(marked)
         if word := self._lists["deciding"].find(text):
             return f"it says {word!r}"
@@ -105,7 +114,7 @@ class Screen:
     def objection(self, marked: Marked) -> str | None:
         """Why the note does not pass, or None if it does."""
         lists, text = self._lists, self._plain(marked)
-        if bearing := self.bearing(marked):
+        if bearing := self._bearing(marked):
             return bearing
         live = " . ".join(self._live_clauses(text))
         if word := lists["suspect"].find(text) or lists["change"].find(live):

@@ -36,7 +36,7 @@ class SheetAmendment(Amendment):
             rf"{OTHER_SITE}|yesterday|tomorrow|\b(?:mon|tues|wednes|thurs|fri)day|last week"
         ):
             raise DoubtError("it speaks of another site or day")
-        if marked.says(r"already|reflect"):
+        if marked.says(r"all?ready|reflect"):
             raise DoubtError("the printed figure may already allow for it")
 
     def subjects(self, packet: Claim) -> set[str]:
@@ -57,7 +57,7 @@ class SheetAmendment(Amendment):
             raise DoubtError("it holds a figure that is not accounted for")
 
 
-_MORE = r"\badd|\bplus\b|\+|\bmore\b|extra|missed|left o(?:ff|ut)|\bshort\b|\blate\b|uncounted|too low|\bup\b"
+_MORE = r"\badd|\bplus\b|\+|\bmore\b|extra|missed|left o(?:ff|ut)|\bshort\b|\blate\b|uncounted|too low|\bup\b|further|another|forgot"
 _FEWER = r"\boff\b|subtract|minus|deduct|remov|\bless\b|fewer|too (?:many|high)|twice|double|void|\bdown\b|\bout\b|-<number"
 
 

@@ -14,7 +14,10 @@ from .models import CATEGORIES, Claim
 _SERVICES = {"breakfast": "breakfast", "breakfasts": "breakfast", "bkfst": "breakfast"}
 _SERVICES |= {"lunch": "lunch", "lunches": "lunch", "lnch": "lunch"}
 _SITE = re.compile(r"\bsite \d+\b", re.I)
-_NUMBER = re.compile(rf"(?<![\w:/#$])(?<!\d[.,-])(?:\d{{1,5}}(?![\w:/%]|[.,-]\d)|{SPELLED})", re.I)
+_NUMBER = re.compile(
+    rf"(?<![\w:/#$])(?!(?<=th(?:at|is) )one)(?<!\d[.,-])(?:\d{{1,5}}(?![\w:/%]|[.,-]\d)|{SPELLED})",
+    re.I,
+)
 _CATEGORY = re.compile(
     r"(?<!\w-)(?<!nut )(?<!gluten )(?<!feel )(?<!been )(?<!has )\b(?:free|reduced|paid)\b", re.I
 )
@@ -85,10 +88,10 @@ NOTES = NoteRules(
     choices=_choices,
     elsewhere=lambda marked, _: (
         marked.says(amendments.OTHER_SITE)
-        and not marked.says(r"<site|sheet|printed|includ|\b(?:too|also)\b")
+        and not marked.says(r"<site|this sheet|printed|includ|\b(?:too|also)\b")
     ),
     screen=Screen(__package__),
-    instruction=r"estimate|re-?file|resubmit|hold [\w' ]{0,20}payment|do not report|mark (?:all|every)",
+    instruction=r"estimat|re-?file|re-?submit|fill in|do not release|(?:with)?hold [\w' ]{0,20}payment|do not report|mark (?:all|every)",
     patterns=PATTERNS,
     context=lambda claim: f"Meal counts of {claim.site} for {claim.month}.",
     examples=[

@@ -13,7 +13,7 @@ from .models import Lot
 
 Amount = Annotated[Decimal, Field(ge=0)]
 _LIMIT_WORDS = r"toler|limit|\bmrls?\b|maximum|\bmax\b|ceiling"
-_SUM_WORDS = r"\bsum|combin|together|total|\bplus\b|\+|joint|added"
+_SUM_WORDS = r"\bsum|combin|together|total|aggregate|single|share|\bplus\b|\+|joint|added"
 _SPRAY_WORDS = r"spray|\bappli(?:ed|cation)|\bappl?n\b|treat|\bphi\b"
 _RETEST_WORDS = r"\bre-?(?:analy|test|run|ran|determin|assay|check|extract)|confirmat|repeat|second (?:analysis|lab|test)"
 
@@ -22,10 +22,13 @@ def own_market(marked: Marked) -> bool:
     return marked.says(r"<market|\bdestination\b|\b(?:this|our|the) market")
 
 
-def strangers(marked: Marked) -> list[str]:
-    """Proper names in the places where a market or a commodity would stand."""
-    found = re.findall(r"\b(?i:in|on|for|to) (?:the )?((?:[A-Z][a-z]+ ?)+)", marked.text)
-    return [name.strip() for name in found]
+def strangers(marked: Marked, after: str = "") -> list[str]:
+    """Proper names that the packet does not know: after a given word, or of two words or more."""
+    name = r"[A-Z][A-Za-z]{2,}"
+    pattern = (
+        rf"\b(?i:{after}) (?:the )?([A-Z][a-z]+(?: {name})*)" if after else rf"{name}(?: {name})+"
+    )
+    return re.findall(pattern, marked.text)
 
 
 def printed_figures(lot: Lot) -> set[Decimal | None]:
@@ -56,7 +59,11 @@ class _OnLimits(_OnLot):
     def check_scope(cls, marked: Marked, packet: Lot) -> None:
         super().check_scope(marked, packet)
         other = marked.says(r"\b(?:another|other|different) (?:market|crop|commodit)|domestic")
-        if other or strangers(marked) or not own_market(marked):
+        if (
+            other
+            or strangers(marked, "in|on|for")
+            or (strangers(marked) and not own_market(marked))
+        ):
             raise DoubtError("it is not plainly about this market and commodity")
 
     def check(self, marked: Marked, packet: Lot) -> None:
@@ -90,7 +97,7 @@ class _OnAnalyte(_OnLimits):
 class Tolerance(_OnAnalyte):
     kind = "tolerance"
     means = "the market granted, raised or lowered the limit for one analyte"
-    cue = rf"^(?!.*(?:withdr|revok|{_RETEST_WORDS})).*(?:{_LIMIT_WORDS})"
+    cue = _LIMIT_WORDS
 
     limit: Amount
 
@@ -98,13 +105,12 @@ class Tolerance(_OnAnalyte):
 class Withdrawal(_OnAnalyte):
     kind = "withdrawal"
     means = "the market withdrew the limit for one analyte"
-    cue = r"withdr|revok|delet|remov|cancel|rescind|laps|pulled|no longer|abolish|repeal"
-    negative = True
+    cue = r"withdr|revok|delet|remov|cancel|rescind|laps|pulled|no longer|abolish|repeal|struck|pulling|cease|w/drawn"
 
 
 class Sum(_OnLimits):
     kind = "sum"
-    means = "the market now adds two or more analytes together against one limit"
+    means = "the market now adds analytes together against one limit (single: their own limits end)"
     cue = _SUM_WORDS
 
     members: Annotated[tuple[str, ...], Joined]

@@ -61,7 +61,7 @@ def _choices(marked: Marked, lot: Lot) -> Choices:
     figures, days = marked.values("figure"), marked.values("date")
     news = labelled([f for f in figures if f not in amendments.printed_figures(lot)] or figures)
     return {
-        "analyte": {names[code]: code for code in codes},
+        "analyte": {} if named[1:] else {names[code]: code for code in codes},
         "members": {"named": tuple(named)} if named[1:] else {},
         "result": labelled(lines),
         "limit": news,
@@ -70,24 +70,27 @@ def _choices(marked: Marked, lot: Lot) -> Choices:
         "applied": labelled(
             [day for day in days if day not in amendments.packet_dates(lot)] or days
         ),
-        "single": {"stated": marked.says(r"\bsingle\b|replac|in place of|instead of|supersed")},
+        "single": {"yes": True} | ({} if marked.says(r"\bsingle\b") else {"no": False}),
     }
 
 
 def _elsewhere(marked: Marked, lot: Lot) -> bool:
+    if marked.says(r"\b(?:all|every|both|also|too|including|spray|record)\b"):
+        return False
     if marked.says(r"<otherlot"):
-        return not marked.says(
-            r"<lot|<record|<line|\b(?:this|our|same|spray|record|certificate|too|also)\b"
-        )
+        return not marked.says(r"<lot|<record|<line")
     # The name of a market may be a misspelling of this one, or a part of its name.
     own = f"{lot.market} {lot.commodity}".lower().split()
-    others = [name.lower().split() for name in amendments.strangers(marked)]
-    alike = any(
-        SequenceMatcher(None, a, b).ratio() > 0.7 for name in others for a in name for b in own
+    others = (
+        " ".join(amendments.strangers(marked) + amendments.strangers(marked, "in")).lower().split()
     )
-    everywhere = marked.says(r"\b(?:all|every|both|also|too|including)\b")
-    limits = marked.says(r"toler|limit|\bmrl")
-    return bool(others) and limits and not (alike or everywhere or amendments.own_market(marked))
+    alike = any(SequenceMatcher(None, a, b).ratio() > 0.7 for a in others for b in own)
+    return bool(
+        others
+        and not alike
+        and marked.values("figure")
+        and not marked.says("in <market|destination")
+    )
 
 
 _GOODS = r"(?: on (?:this commodity|<commodity>))?"

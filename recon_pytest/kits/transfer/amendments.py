@@ -46,7 +46,7 @@ class _OnStudent(Amendment):
 class PriorCredit(_OnStudent):
     kind = "prior-credit"
     means = "the student already holds credit for a requirement"
-    cue = r"already|prior|previous|earlier|award|exam|\bAP\b|\bCLEP\b|\bIB\b|duplicat|on record|holds?\b"
+    cue = r"already|prior|previous|earlier|award|exam|\bAP\b|\bCLEP\b|\bIB\b|duplicat|on record|holds?\b|posted|covered"
 
     requirement: str
 

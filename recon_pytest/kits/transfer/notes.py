@@ -14,8 +14,14 @@ from .models import Evaluation
 _PACKET = re.compile(r"\bTC-\d+", re.I)
 _TARGET = re.compile(r"\b(?:[A-Z]{2,5}-\d{3}[A-Z]?|CAT-[A-Z]+)\b(?!-)", re.I)
 _GRADE = re.compile(r"(?<![\w-])(?<=\w )(?:[A-DF][+-]?|W|IP|NR)(?![\w'&/-])")
-_BASES = {"semester": "semester", "sem": "semester", "quarter": "quarter", "qtr": "quarter"}
-_LEVELS = {
+_BASES = {
+    "semester": "semester",
+    "sem": "semester",
+    "quarter": "quarter",
+    "qtr": "quarter",
+    "quarters": "quarter",
+}
+_LEVELS = {"ud": "upper", "ld": "lower"} | {
     f"{level}{more}": level
     for level in ("upper", "lower")
     for more in ("", " division", "-division")
