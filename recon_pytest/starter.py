@@ -1,4 +1,4 @@
-"""What `recon init` copies."""
+"""What `recon init` copies. starter.txt lists it, for this module and for the wheel's build."""
 
 import shutil
 from pathlib import Path
@@ -28,25 +28,15 @@ rulings.csv
 """
 
 
-def _unwanted(folder: str, names: list[str]) -> list[str]:
-    """Caches, and what `recon pack` has marked as a user's own."""
-    ignore = Path(folder, ".gitignore")
-    private = files.read_text(ignore).replace("/", "").split() if ignore.exists() else []
-    return [
-        n for n in names if "*" in private or n in (*private, "__pycache__", ".lock", ".gitignore")
-    ]
-
-
 def copy_to(folder: Path) -> None:
     if folder.exists() and any(path.name not in (".git", ".venv") for path in folder.iterdir()):
         raise ReconError(f"{folder} is not empty: name a new folder")
     # A wheel carries the project's files inside the package, and a checkout has them beside it.
     source = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
-    for name in ("cases", "corpora", "golds", "snapshots", "examples"):
-        shutil.copytree(
-            source / name, folder / name, ignore=_unwanted, copy_function=shutil.copyfile
-        )
-    for name in ("conftest.py", ".gitattributes"):
-        shutil.copyfile(source / name, folder / name)
+    for pattern in files.read_text(PACKAGE / "starter.txt").split():
+        for path in (path for path in source.glob(pattern) if path.is_file()):
+            copy = folder / path.relative_to(source)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
     files.write_text(folder / "pyproject.toml", PYPROJECT)
     files.write_text(folder / ".gitignore", GITIGNORE)

@@ -55,7 +55,8 @@ class Workspace:
     def kit(self, name: str) -> Kit:
         if name not in self.kit_names:
             raise ReconError(f"unknown kit {name!r}; known: {', '.join(self.kit_names)}")
-        return self._own.get(name) or import_module(f"{shipped.__name__}.{name}.kit").KIT
+        kit: Kit = self._own.get(name) or import_module(f"{shipped.__name__}.{name}.kit").KIT
+        return kit
 
     def kits(self, name: str | None = None) -> list[Kit]:
         return [self.kit(each) for each in ([name] if name else self.kit_names)]
@@ -76,6 +77,11 @@ class Workspace:
         if (kit.name, name) not in self._sets:
             self._sets[kit.name, name] = PacketSet(self.root, kit, check_name(name, "set"))
         return self._sets[kit.name, name]
+
+    def reopen(self, packets: PacketSet) -> PacketSet:
+        """The set as it is on disk now."""
+        del self._sets[packets.kit.name, packets.name]
+        return self.set(packets.kit, packets.name)
 
     def existing_set(self, kit: Kit, name: str) -> PacketSet:
         if name not in (known := self.set_names(kit.name)):

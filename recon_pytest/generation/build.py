@@ -1,7 +1,7 @@
 """Turns a generator's packets into a set's files, and writes or checks them."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,6 @@ from ..sets import PacketSet
 from .plans import Generator, Planted
 
 DEFAULT_SEED = 2026
-MAX_PACKETS = 100_000
 
 
 def _jsonable(value: Any) -> Any:
@@ -55,21 +54,21 @@ def recipe_for(
     }
 
 
+def register_text(planted: Iterable[tuple[str, Any]]) -> str:
+    entries = ",\n".join(f'"{name}": {filing.model_dump_json()}' for name, filing in planted)
+    return f'{{"format": {files.FORMAT}, "packets": {{\n{entries}\n}}}}\n'
+
+
 def contents(packets: PacketSet, recipe: dict[str, Any]) -> Iterator[tuple[Path, str]]:
     kit, rows, filings = packets.kit, [], []
     yield packets.recipe_file, json.dumps(recipe) + "\n"
     for planted in kit.part("generator").packets(recipe["plan"], recipe["seed"], recipe["packets"]):
         yield packets.folder / f"{planted.id}.txt", planted.text
         rows.append(key_row(kit, planted) + "\n")
-        if planted.filing:
-            filings.append(f'"{planted.id}": {planted.filing.model_dump_json()}')
+        filings.append((planted.id, planted.filing))
     yield packets.key_file, "".join(rows)
     if kit.register:
-        entries = ",\n".join(filings)
-        yield (
-            packets.folder / kit.register[0],
-            f'{{"format": {files.FORMAT}, "packets": {{\n{entries}\n}}}}\n',
-        )
+        yield packets.folder / kit.register[0], register_text(filings)
 
 
 def write(packets: PacketSet, recipe: dict[str, Any]) -> None:

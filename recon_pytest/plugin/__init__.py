@@ -1,6 +1,7 @@
 """The pytest plugin. Turn it on with `pytest_plugins = ["recon_pytest.plugin"]` in conftest.py."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 import pytest
 
@@ -25,7 +26,22 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
     keep_to_one_process(config)
 
 
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    """Under `-m lines`, importing Hypothesis only to deselect its tests would cost a third more."""
+    marker, module = config.option.markexpr, collection_path.stem.removeprefix("test_")
+    if marker in MARKERS and module in MARKERS and collection_path.suffix == ".py":
+        source = collection_path.read_bytes()
+        if f"mark.{module}".encode() in source and f"mark.{marker}".encode() not in source:
+            return True
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)  # ahead of Hypothesis, which loads its profile here
 def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("--hypothesis-profile", None) == "deep":
+        from hypothesis import settings
+
+        settings.register_profile("deep", max_examples=2000)
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     try:

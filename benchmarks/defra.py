@@ -1,0 +1,63 @@
+"""Reviews Defra's published residue results, and checks each against its printed limit.
+
+    python benchmarks/defra.py PATH/TO/uk_prif_2021q3_2022q2_results.csv
+
+The data is the UK Expert Committee on Pesticide Residues in Food's, and is not in this repository.
+"""
+
+import csv
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter, defaultdict
+from decimal import Decimal
+from pathlib import Path
+
+FINDING = re.compile(r"(.+) ([\d.]+)\*? \((?:MRL = ([\d.]+\*?)†?|(No MRL))\)[ !‡]*")
+
+
+def split(row):
+    found = FINDING.fullmatch(row["Pesticide residues found in mg/kg (MRL)"].strip())
+    analyte, result, limit = (found[1], found[2], found[3] or found[4]) if found else ("", "ND", "")
+    return [row["Sample ID"], row["Description"], row["Date of Sampling"], analyte, result, limit]
+
+
+def kind(result, limit):
+    if result == "ND" or limit == "No MRL":
+        return "nothing detected" if result == "ND" else "No MRL"
+    return "above its limit" if Decimal(result) > Decimal(limit.rstrip("*")) else "at or below"
+
+
+def main(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    with tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "results.csv").open("w", encoding="utf-8", newline="") as file:
+            header = ["lot", "commodity", "sampled", "analyte", "result", "limit"]
+            csv.writer(file).writerows([header, *map(split, rows)])
+        started = time.perf_counter()
+        command = ["recon", "review", folder, "--kit", "residue", "--format", "json"]
+        output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
+        seconds = time.perf_counter() - started
+    lines = {
+        review["packet"]: iter(review["lines"]) for review in map(json.loads, output.splitlines())
+    }
+    decisions = defaultdict(Counter)
+    for row in rows:
+        decision = next(lines[row["Sample ID"]])["decision"]
+        decisions[kind(*split(row)[4:])][decision] += 1
+        if row["defra_bold_green"] == "1":
+            decisions["marked by Defra"][decision] += 1
+    print(f"{len(rows)} rows in {len(lines)} lots, reviewed in {seconds:.1f} s")
+    for name, counts in sorted(decisions.items()):
+        print(f"  {name}: {dict(counts)}")
+    return set(decisions["above its limit"]) != {"HOLD"} or set(decisions["at or below"]) != {
+        "RELEASE"
+    }
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
