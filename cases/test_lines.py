@@ -5,7 +5,7 @@ import pytest
 
 @pytest.mark.lines
 def test_line(line, graders):
-    """Passes if every grader agrees with the key, and xfails if the line is wrong in a known way."""
+    """Passes if every grader agrees with the key, and xfails if it is wrong in a known way."""
     line.check(graders)
 
 

@@ -1,4 +1,7 @@
-"""Generator, gate and engine agree on fresh seeds. `--hypothesis-profile=deep` tries 20 times more."""
+"""Generator, gate and engine agree on fresh seeds.
+
+`--hypothesis-profile=deep` tries 20 times as many.
+"""
 
 from decimal import Decimal
 from random import Random

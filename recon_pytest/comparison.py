@@ -90,7 +90,10 @@ class Comparison:
                 f", {'but' if harm < 0 else 'and'} makes {harms}" if harm else ""
             )
         if harm > 0:
-            return f"{other} makes {harms} than {base}, though it gets more lines right, {self.price()}"
+            return (
+                f"{other} makes {harms} than {base}, though it gets more lines right, "
+                f"{self.price()}"
+            )
         channels = {outcome.channel for outcome in self.fixed}
         only = f" only on {channels.pop()}" if len(channels) == 1 else ""
         return f"{other} is better than {base}{only}, {self.price()}"
@@ -125,7 +128,8 @@ def scorecards(selection: Selection, packets: PacketSet, names: Sequence[str]) -
     probes = {trial.label: trial.probe.name if trial.probe else "no probe" for trial in trials}
     if len(set(probes.values())) > 1:
         raise ReconError(
-            f"their packets differ: {'; '.join(f'{label} has {probe}' for label, probe in probes.items())}"
+            "their packets differ: "
+            f"{'; '.join(f'{label} has {probe}' for label, probe in probes.items())}"
         )
     tried = [run.tried() for trial in trials if (run := trial.run)]
     shared = [name for name in packets.keys if all(name in each for each in tried)]
@@ -135,6 +139,7 @@ def scorecards(selection: Selection, packets: PacketSet, names: Sequence[str]) -
     for card in cards:
         if stale := list(dict.fromkeys(o.packet for o in card.outcomes if o.status == STALE)):
             raise ReconError(
-                f"{card.trial.label} was bought on different packets: {', '.join(stale[:10])} changed since"
+                f"{card.trial.label} was bought on different packets: {', '.join(stale[:10])} "
+                "changed since"
             )
     return cards

@@ -84,8 +84,13 @@ class Document:
     def section(self, heading: str) -> list[Row]:
         if heading not in self.sections:
             cause = f"section {heading!r} is missing: is the file cut off?"
-            raise InputError(f"{cause} If it is empty, keep its heading", self.last_row[0])
+            raise InputError(f"{cause} If it is empty, keep its heading", self.last_row[0] or 1)
         return self.sections[heading]
+
+    def require(self, *headings: str) -> None:
+        """Asked first, so that a file that is cut off is called so whatever else that broke."""
+        for heading in headings:
+            self.section(heading)
 
     def indent(self, number: int) -> int:
         line = self.lines[number - 1].expandtabs()
@@ -107,8 +112,9 @@ class Document:
                 )
             if found and number - found[-1][0] > 500:
                 raise InputError("a note runs over more than 500 lines", number)
-        if found and found[-1][1] == len(self.lines) and not ends_sentence(self.last_row[1]):
-            raise InputError("the file stops inside a note: is it cut off?", len(self.lines))
+        ends_here = not self.withheld and self.lines[-1].strip()  # with no final line end
+        if ends_here and not (rows and (ends_sentence(rows[-1][1]) or is_none(rows[-1][1]))):
+            raise InputError("the file stops inside its notes: is it cut off?", len(self.lines))
         return [((first, last), join_wrapped(parts)) for first, last, parts in found]
 
     def _continues(self, number: int, text: str, first: int, last: int, parts: list[str]) -> bool:

@@ -27,7 +27,7 @@ class InputError(ReconError):
 
 
 def explain(error: ValueError) -> str:
-    """One line for any ValueError. It leaves out pydantic's echo of the input, which may be a key."""
+    """One line for any ValueError. It omits pydantic's echo of the input, which may be a key."""
     if not isinstance(error, ValidationError):
         return str(error)
     problems = (

@@ -47,7 +47,10 @@ class Gate(Model):
         if graded < card.set_lines:
             yield f"the run is partial: it answers {graded} of the set's {card.set_lines} lines"
         if self.max_false_clears is not None and card.harmful > self.max_false_clears:
-            yield f"{card.harmful} false or unsupported clears, where at most {self.max_false_clears} may be"
+            yield (
+                f"{card.harmful} false or unsupported clears, where at most "
+                f"{self.max_false_clears} may be"
+            )
         if self.max_referred is not None and (card.referred.share or 0) > self.max_referred:
             yield f"{card.referred} referred, above {self.max_referred:.1%}"
         if self.min_right is not None and (card.right.share or 0) < self.min_right:

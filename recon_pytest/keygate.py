@@ -166,7 +166,10 @@ def _signed_key(packets: PacketSet, name: str) -> Iterator[Violation]:
             for a in (key.lines[answer.id], answer)
         )
         if not theirs.startswith(ours) and (item := f"{name}:{answer.id}") not in settled(packets):
-            advice = f"Correct the key, or accept it with `recon settle {kit.name} {packets.name} {item}`"
+            advice = (
+                f"Correct the key, or accept it with `recon settle {kit.name} {packets.name} "
+                f"{item}`"
+            )
             yield name, answer.id, AGREES, f"the key says {ours}, and the rules {theirs}. {advice}"
 
 

@@ -16,6 +16,7 @@ from .models import READ_NOTES, REFER, Answer, Packet
 if TYPE_CHECKING:
     from .notes.amendments import Amendment, NoteRules
 
+Channel = Literal["tables", "notes"]
 Rules = Callable[[Any, Sequence["Amendment"], Decimal | None], Sequence[Answer]]
 """(packet, amendments in force, allowance or None) -> an answer a line."""
 
@@ -95,7 +96,7 @@ class Kit:
             f"{self.answer.__name__}Label",
             __base__=self.answer,
             case=(str, "unlabelled"),
-            channel=(Literal["tables", "notes"], "tables"),
+            channel=(Channel, "tables"),
         )
 
     @property

@@ -124,7 +124,8 @@ def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> N
     changed = [name for name in packets.paths if texts.get(name) != packets.text(name)]
     if changed and not replace:
         raise ReconError(
-            f"{packets} exists, and its packet {changed[0]} would be lost: choose another --set, or give --replace"
+            f"{packets} exists, and its packet {changed[0]} would be lost: choose another --set, "
+            "or give --replace"
         )
 
 

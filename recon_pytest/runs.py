@@ -79,7 +79,8 @@ class Manifest(Model):
     def differences(self, other: "Manifest", also: tuple[str, ...] = ()) -> list[str]:
         """What changed from this run to the other."""
         changed = [
-            f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> {getattr(other, name)}"
+            f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> "
+            f"{getattr(other, name)}"
             for name in ("arm", *SETTINGS, "inject", *also)
             if getattr(self, name) != getattr(other, name)
         ]

@@ -169,7 +169,8 @@ class Scorecard:
         remarks = [f"Always answering {answer} would get {score} right."]
         if best := self.best_free:
             remarks.append(
-                f"Best free arm: {best.trial.arm}, {best.right} right, {best.false_clears} false clears."
+                f"Best free arm: {best.trial.arm}, {best.right} right, {best.false_clears} false "
+                "clears."
             )
         if trial.run:
             manifest = trial.run.manifest
@@ -191,7 +192,7 @@ class Scorecard:
 
 def swept(packets: PacketSet) -> list[Scorecard]:
     """Every floor at each of the kit's allowances."""
-    allowances = [Decimal(text) for text in packets.kit.allowances] or [None]
+    allowances = [Decimal(text) if text else None for text in packets.kit.allowances or [""]]
     return Scorecard.of(
         [Trial(packets, arm, arm, allowance=a) for arm in packets.kit.floors for a in allowances]
     )

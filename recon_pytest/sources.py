@@ -1,6 +1,7 @@
 """Finds the packets in the paths that a user names: text files, folders of them, and bundles."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -45,6 +46,8 @@ class Source(NamedTuple):
 def _kit_of_text(workspace: Workspace, path: Path) -> Kit | None:
     with files.reading(path), path.open(encoding="utf-8-sig") as file:
         start = " ".join(file.read(TITLE_WITHIN).lower().split())
+    if not start:
+        raise InputError("it is empty", 1, path)
     titled = [(start.find(kit.title.lower()), kit) for kit in workspace.kits() if kit.title]
     return min(
         ((at, kit) for at, kit in titled if at >= 0), key=lambda pair: pair[0], default=(0, None)
@@ -82,7 +85,7 @@ def _within(
     if not path.exists():
         raise InputError("no such file or folder", None, path)
     texts = files.packet_files(path) if path.is_dir() else [path]
-    # A folder with both is a bundle, unless its text files are packets: a review may be saved there.
+    # A folder of packets may also hold a review that was saved as CSV.
     if is_bundle(path) and not (
         path.is_dir() and any(_is_packet(workspace, kit, text) for text in texts)
     ):
@@ -94,7 +97,8 @@ def _within(
         try:
             if not (found := kit or _kit_of_text(workspace, text)):
                 raise InputError(
-                    f"its title is no kit's: name one with --kit ({', '.join(workspace.kit_names)})",
+                    "its title is no kit's: name one with --kit "
+                    f"({', '.join(workspace.kit_names)})",
                     1,
                     text,
                 )
@@ -104,7 +108,9 @@ def _within(
 
 
 def _is_packet(workspace: Workspace, kit: Kit | None, path: Path) -> bool:
-    return bool(kit and not kit.bundle) or _kit_of_text(workspace, path) is not None
+    with suppress(InputError):
+        return bool(kit and not kit.bundle) or _kit_of_text(workspace, path) is not None
+    return False
 
 
 def find(

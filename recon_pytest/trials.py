@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from . import arms, files
-from .errors import ReconError
 from .kit import Kit, Probe
 from .models import Packet, Review
 from .replies import digest

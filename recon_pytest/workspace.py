@@ -86,7 +86,8 @@ class Workspace:
     def existing_set(self, kit: Kit, name: str) -> PacketSet:
         if name not in (known := self.set_names(kit.name)):
             raise ReconError(
-                f"{kit.name} has no set {name!r} under {self.root}; known: {', '.join(known) or 'none'}"
+                f"{kit.name} has no set {name!r} under {self.root}; known: "
+                f"{', '.join(known) or 'none'}"
             )
         return self.set(kit, name)
 

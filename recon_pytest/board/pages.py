@@ -16,9 +16,9 @@ from . import charts
 
 def link(path: str, packets: Any = None, **query: object) -> str:
     where = {"kit": packets.kit.name, "set": packets.name} if packets else {}
-    return f"{path}?{urlencode({name: value for name, value in (where | query).items() if value})}".rstrip(
-        "?"
-    )
+    return (
+        f"{path}?{urlencode({name: value for name, value in (where | query).items() if value})}"
+    ).rstrip("?")
 
 
 @cache

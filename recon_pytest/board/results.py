@@ -98,7 +98,7 @@ class Results:
         return sorted(views, key=lambda view: -view.disagreements)
 
     def exchanges(self, packet: Packet) -> list[tuple[str, str, str, Reply | None]]:
-        """(title, fixed prompt, the rest of it, reply): as each run sent it, then as each arm would."""
+        """(title, fixed prompt, the rest, reply): as each run sent it, then as each arm would."""
         kit, found = self.packets.kit, list[tuple[str, str, str, Reply | None]]()
         for card in self.all_cards:
             if (run := card.trial.run) and (reply := run.reply(packet.id)):

@@ -131,7 +131,7 @@ class Views:
         reviewed, format = self._shelved(query), query.get("format")
         if format in MEDIA_TYPES:
             attachment = {
-                "content-disposition": f'attachment; filename="review.{format.replace("table", "txt")}"'
+                "content-disposition": f"attachment; filename=review.{format.replace('table', 'txt')}"
             }
             return Response(
                 reviewed.as_file(format), media_type=MEDIA_TYPES[format], headers=attachment

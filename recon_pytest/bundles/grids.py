@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -24,7 +25,7 @@ SEPARATORS = ",;\t|"
 
 
 def tidy(text: str) -> str:
-    return " ".join(from_spreadsheet(text).split())
+    return " ".join(unicodedata.normalize("NFKC", from_spreadsheet(text)).split())
 
 
 def csv_grid(text: str, separator: str) -> Grid:

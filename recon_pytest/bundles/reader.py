@@ -54,7 +54,8 @@ def _settings(spec: BundleSpec, path: Path, given: Path | None) -> BundleSetting
         known = {name for table in spec.tables for name in (*table.required, *table.optional)}
         if unknown := settings.columns.keys() - known:
             raise ValueError(
-                f"[columns] has {min(unknown)!r} on the left, where one of these belongs: {', '.join(sorted(known))}"
+                f"[columns] has {min(unknown)!r} on the left, where one of these belongs: "
+                f"{', '.join(sorted(known))}"
             )
         return settings
 

@@ -21,7 +21,10 @@ from .grids import Cell
 
 T = TypeVar("T")
 MOST_TITLE_ROWS = 50
-_SUMMARY = re.compile(r"(?:(?:grand |sub-? ?|monthly )?totals?|sum|example)(?:[ :].*)?", re.I)
+_TOTAL = re.compile(
+    r"(?:grand |sub-? ?|monthly )?totals?(?: ?[:(].*| (?:for|rows|count|\d).*)?", re.I
+)
+_NOT_STATED = ("", "-", "n/a", "N/A")
 
 
 class BundleSettings(Model):
@@ -129,13 +132,15 @@ class Table:
                 for name, position, _ in known:
                     if self.columns[name] != position:
                         raise InputError(
-                            f"two columns could be {name!r}: choose one under [columns] in recon.toml",
+                            f"two columns could be {name!r}: choose one under [columns] in "
+                            "recon.toml",
                             number,
                         )
                 self.header, self.units = cells, {name: unit for name, _, unit in known if unit}
                 return
         raise InputError(
-            f"no header row has {', '.join(map(repr, lacking))}: rename a column, or map it under [columns] in recon.toml"
+            f"no header row has {', '.join(map(repr, lacking))}: rename a column, or map it "
+            "under [columns] in recon.toml"
         )
 
     def fill(self, grid: Iterable[tuple[int, list[Cell]]]) -> "Table":
@@ -172,12 +177,12 @@ class Row:
 
     def is_padding(self) -> bool:
         """An empty row, or a row of totals or examples."""
-        first = next((cell for cell in self.cells if cell != ""), None)
-        if first is None or not _SUMMARY.fullmatch(str(first)):
-            return first is None
-        return str(first).lower() == "example" or any(
-            self.cell(name) == "" for name in self.table.spec.required
-        )
+        first = next((str(cell) for cell in self.cells if cell != ""), None)
+        if first is None or first.lower() == "example":
+            return True
+        required = self.table.spec.required
+        labelled = _TOTAL.fullmatch(first) or _TOTAL.fullmatch(self.text(required[0]))
+        return bool(labelled) and any(self.cell(name) == "" for name in required)
 
     def check_width(self) -> None:
         if len(self.cells) > self.table.usual_width or any(
@@ -216,7 +221,7 @@ class Row:
             raise self.error(column, explain(error)) from None
 
     def maybe(self, column: str, reader: Callable[[str], T]) -> T | None:
-        return self.read(column, reader) if self.cell(column) != "" else None
+        return self.read(column, reader) if self.cell(column) not in _NOT_STATED else None
 
     def numbers(self, column: str) -> Callable[[str], Decimal]:
         """Reads a figure as this column writes them."""
@@ -232,7 +237,7 @@ class Row:
         return self.read(column, self.numbers(column))
 
     def day(self, column: str) -> date | None:
-        if self.cell(column) == "":
+        if self.cell(column) in _NOT_STATED:
             return None
         order = self.table.settled(column, values.date_order, self.table.settings.dates)
         return self.read(column, lambda text: values.day(text, order))

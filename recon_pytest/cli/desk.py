@@ -96,7 +96,8 @@ class Desk:
             return self._refuse(error)
         if review.failure:
             self._refuse(
-                f"{packet.id}: the model gave no usable reply ({review.failure}), so its lines are referred"
+                f"{packet.id}: the model gave no usable reply ({review.failure}), so its lines "
+                "are referred"
             )
         sys.stdout.write(self.writer.review(kit, review))
         sys.stdout.flush()

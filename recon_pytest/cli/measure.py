@@ -83,7 +83,8 @@ def compare(
         say(
             [
                 "",
-                "note-patterns knows the core plan's wordings by construction, so a buying verdict needs field or your own set.",
+                "note-patterns knows the core plan's wordings by construction, so a buying "
+                "verdict needs field or your own set.",
             ]
         )
         with suppress(ReconError):  # they may have no run on field

@@ -79,7 +79,7 @@ def notes(
     settings: common.SettingsFile = None,
     rulings: RulingsFile = None,
 ) -> None:
-    """List the notes that need a person, in a sheet where each can be confirmed, dismissed or restated."""
+    """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
     from .. import arms, sources
     from ..notes.rulings import DEFAULT_FILE, Rulings
     from ..workspace import Workspace
@@ -100,7 +100,8 @@ def notes(
     ]
     sheet.append(rows)
     say(
-        f"Added {len(rows)} notes to {sheet.path}. Fill in `ruling` (confirm, dismiss or restate) and `by`."
+        f"Added {len(rows)} notes to {sheet.path}. Fill in `ruling` (confirm, dismiss or "
+        "restate) and `by`."
     )
     for found in desk.kits:
         say(f"To restate a {found.name} note, write one of these in `amendment`:")

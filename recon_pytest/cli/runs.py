@@ -104,7 +104,8 @@ def export(
         text, opened = batch.export(purchase)
     files.write_text(file, text)
     say(
-        f"Wrote {file} for run {', '.join(dict.fromkeys(each.id for each in opened))}. No cap applies to a batch that you submit."
+        f"Wrote {file} for run {', '.join(dict.fromkeys(each.id for each in opened))}. No cap "
+        "applies to a batch that you submit."
     )
 
 

@@ -110,7 +110,8 @@ def pack(
         shutil.copyfile(register, target.folder / register.name)
     say(f"Packed {len(texts)} packets into {target.folder}.")
     say(
-        f"The set, its key and its runs are {'visible to git' if track else 'kept out of git (--track lets them in)'}."
+        "The set, its key and its runs are "
+        f"{'visible to git' if track else 'kept out of git (--track lets them in)'}."
     )
     violations = (
         keygate.violations(Workspace.here().set(target.kit, name))
@@ -128,7 +129,8 @@ def pack(
         say(f"Its key passes the gate. Next: pytest --set={name}")
     else:
         say(
-            "It has no key yet. Correct and sign `recon review --format csv`, then pack again with --gold."
+            "It has no key yet. Correct and sign `recon review --format csv`, then pack again "
+            "with --gold."
         )
     raise typer.Exit(2 if refused else 0)
 
@@ -149,7 +151,8 @@ def settle(
     open_items = {f"{v[0]}:{v[1]}" for v in keygate.violations(packets) if v[2] == keygate.AGREES}
     if unknown := set(items) - open_items - settled:
         raise ReconError(
-            f"{min(unknown)} is not an item to settle; open: {', '.join(sorted(open_items)) or 'none'}"
+            f"{min(unknown)} is not an item to settle; open: "
+            f"{', '.join(sorted(open_items)) or 'none'}"
         )
     files.write_text(
         packets.settled_file, "".join(f"{item}\n" for item in sorted(settled | set(items)))

@@ -43,7 +43,8 @@ def export(purchase: Purchase) -> tuple[str, list[Run]]:
     }
     if len(bodies) > MAX_REQUESTS[settings.provider]:
         raise InputError(
-            f"a batch holds at most {MAX_REQUESTS[settings.provider]:,} requests: export a kit at a time"
+            f"a batch holds at most {MAX_REQUESTS[settings.provider]:,} requests: export a kit "
+            "at a time"
         )
     if settings.provider == "anthropic":
         text = (
@@ -72,7 +73,8 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
                     and row.keys() & {"response", "result", "error"}
                 ):
                     raise ValueError(
-                        "it is not a batch result: it needs custom_id, and a response, result or error"
+                        "it is not a batch result: it needs custom_id, and a response, result or "
+                        "error"
                     )
             yield number, row
 

@@ -36,7 +36,7 @@ class _RetryError(Exception):
         self.wait = wait
 
 
-def _backoff(error: Exception) -> bool | float:
+def _backoff(error: BaseException) -> bool | float:
     return isinstance(error, _RetryError) and (error.wait or True)
 
 
@@ -118,7 +118,8 @@ def check_ready(budget: Budget) -> None:
     settings = budget.settings
     if not (settings.loopback or price_of(settings).known or settings.max_calls is not None):
         raise ReconError(
-            f"no price is known for {settings.model}, so --max-usd cannot hold: give --rate=IN,OUT or --max-calls"
+            f"no price is known for {settings.model}, so --max-usd cannot hold: give "
+            "--rate=IN,OUT or --max-calls"
         )
     if not (settings.base_url or settings.api_key.get_secret_value()):
         raise ReconError(

@@ -69,7 +69,10 @@ def _rejected(response: httpx.Response, body: str) -> Attempt:
             "the server has no such model or address: check RECON_MODEL and RECON_BASE_URL"
         )
     elif response.is_redirect:
-        attempt.fatal = "the server redirects, and a key is never sent on: set RECON_BASE_URL to the final address"
+        attempt.fatal = (
+            "the server redirects, and a key is never sent on: set RECON_BASE_URL to the final "
+            "address"
+        )
     elif (attempt.wait or 0) > LONGEST_WAIT:
         attempt.fatal = f"the server asks for a wait of {attempt.wait:.0f} s"
     return attempt
@@ -110,7 +113,10 @@ class Client:
                 f"{type(error).__name__}: {error}",
             )
         except (ValueError, TypeError, AttributeError) as error:
-            received.error = f"the response is not in the {self.settings.provider} format: {type(error).__name__}"
+            received.error = (
+                f"the response is not in the {self.settings.provider} format: "
+                f"{type(error).__name__}"
+            )
         if attempt is None:
             reply = reply_from(self.provider, received, self.price, request.system + request.user)
             if failure and not received.raw_stop:

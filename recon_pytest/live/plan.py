@@ -18,7 +18,7 @@ CHARS_PER_TOKEN = 3.5
 def estimate(
     settings: Settings, arm: str, requests: Sequence[Request]
 ) -> tuple[Decimal | int | None, Decimal | int | None]:
-    """The expected cost, before any reasoning or caching, and the worst case of one attempt each."""
+    """The expected cost, before reasoning or caching, and the worst case of one attempt each."""
     price, ceiling = price_of(settings), settings.ceiling(arm)
     reply_tokens = min(ceiling, 150 if arm == "note-model" else 900)
     expected = (
@@ -44,7 +44,8 @@ def describe(
     title: str, kit: Kit, arm: str, requests: Sequence[Request], settings: Settings
 ) -> list[str]:
     lines = [
-        f"{title}: {len(requests)} calls to {settings.model}, each reply capped at {settings.ceiling(arm):,} tokens"
+        f"{title}: {len(requests)} calls to {settings.model}, each reply capped at "
+        f"{settings.ceiling(arm):,} tokens"
     ]
     if requests:
         sizes: Counter[str] = Counter()
@@ -60,7 +61,8 @@ def describe(
         lines += [
             f"  prompt: {sizes.total() // len(requests):,} characters on average ({parts})",
             f"  {what_leaves(kit, arm, settings)}",
-            f"  expected cost {dollars(expected)} before any reasoning, worst case {dollars(worst)} before retries",
+            f"  expected cost {dollars(expected)} before any reasoning, worst case "
+            f"{dollars(worst)} before retries",
         ]
     return lines
 
@@ -73,4 +75,5 @@ def caps(budget: Budget) -> str:
         f"{settings.max_daily_calls} calls a day": settings.max_daily_calls is not None,
     }
     so_far = f"; {budget.calls} calls already count against them" if budget.calls else ""
-    return f"Caps: {', '.join(cap for cap, holds in limits.items() if holds) or 'none, as no price is known'}{so_far}."
+    held = ", ".join(cap for cap, holds in limits.items() if holds)
+    return f"Caps: {held or 'none, as no price is known'}{so_far}."

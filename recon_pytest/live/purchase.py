@@ -78,7 +78,8 @@ def _clean_twin(trial: Trial, manifest: Manifest) -> Run:
         ):
             return run
     raise ReconError(
-        f"--inject is paired with a clean run of {manifest.model} with the same settings and packets, "
+        f"--inject is paired with a clean run of {manifest.model} with the same settings and "
+        "packets, "
         f"and {trial.packets} has none: buy it first, without --inject"
     )
 
@@ -203,4 +204,7 @@ class Purchase(ExitStack):
         calls, left = (
             sum(len(each(run)) for _, run in opened) for each in (Run.calls, Run.unanswered)
         )
-        return f"the run stopped with {calls - left} of {calls} replies: {reason}. Repeat the command to resume it."
+        return (
+            f"the run stopped with {calls - left} of {calls} replies: {reason}. Repeat the "
+            "command to resume it."
+        )

@@ -76,7 +76,8 @@ class Retraction(Amendment):
     cue = (
         r"^(?=.*\b(?:error|mistake|accident|void|retract|rescind|disregard|ignore|cancel|scratch|"
         r"str[iu]c?k|withdraw|recall|take back|never sent))"
-        r"(?=.*\b(?:notes?|message|e?-?mail|letter|memo|notice|update|remark|above|earlier|previous|"
+        r"(?=.*\b(?:notes?|message|e?-?mail|letter|memo|notice|update|remark|above|earlier|"
+        r"previous|"
         r"my last|told you|that,))"
     )
     negative = True
@@ -114,7 +115,7 @@ class NoteRules:
 
     @cached_property
     def kinds(self) -> dict[str, type[Amendment]]:
-        return {cls.kind: cls for cls in (*self.amendments, Retraction)}
+        return {cls.kind: cls for cls in self.amendments} | {Retraction.kind: Retraction}
 
     def mark(self, note: Note, packet: Any) -> Marked:
         return Marked.of(note, self.mentions(note.text, packet))

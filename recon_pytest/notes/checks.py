@@ -18,7 +18,8 @@ _UNDECIDED = (
 # Words that let a reader find that a note states no new fact.
 _HEDGED = (
     r"\?|\b(?:not|never|no|nor|neither|nobody\w*|could|ask\w*|consider\w*|suggest\w*|wait\w*|"
-    r"petition\w*|draft|wouldve|dont|isnt|all?ready|as (?:shown|printed)|same as|is right|current)\b"
+    r"petition\w*|draft|wouldve|dont|isnt|all?ready|as (?:shown|printed)|same as|is right|"
+    r"current)\b"
     r"|n't\b|includes? that|table\b.{0,20} shows|\bnet of|in agreement"
 )
 _CONTRAST = r", not <"  # "98, not 93" denies nothing

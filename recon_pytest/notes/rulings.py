@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..bundles.grids import tidy
 from ..bundles.tables import BundleSettings, Row, Table, TableSpec, squashed
 from ..kit import Kit
 from ..models import Note, Packet, Review
@@ -17,7 +18,7 @@ SET_ASIDE = "set aside"
 
 
 def _key(packet: str, place: str, text: str) -> tuple[str, str, str]:
-    return packet.casefold(), place.casefold(), " ".join(text.split())
+    return packet.casefold(), place.casefold(), tidy(text)
 
 
 class Rulings:

@@ -14,11 +14,14 @@ from .mentions import MONTH, NUMBER_WORDS, SPELLED, Marked
 
 # Numbers that only name, time or weigh a thing.
 _NOT_A_FIGURE = re.compile(
-    r"\b\d+:\d\d\b|half (?:past \w+|an hour)|\b(?:room|dock|bay|gate|door|berth|ext|extension|cashier|register|till|terminal|"
+    r"\b\d+:\d\d\b|half (?:past \w+|an hour)|\b(?:room|dock|bay|gate|door|berth|ext|extension|"
+    r"cashier|register|till|terminal|"
     r"route|bus|week|ref|box|shelf|window|building|floor|store|cabinet|drawer|page|scale|table)"
-    r"\.? #?\d+\b(?![.,]\d)|\b[a-z]+-?\d[\w-]*|\d+ ?[ap]m\b|[\d.,]+ ?(?:°|[cf]\b|degrees|kg\b|tonnes)"
+    r"\.? #?\d+\b(?![.,]\d)|\b[a-z]+-?\d[\w-]*|\d+ ?[ap]m\b|[\d.,]+ ?(?:°|[cf]\b|degrees|kg\b|"
+    r"tonnes)"
     rf"|\b\d+ {MONTH}\b|\b{MONTH} \d+\b|\b(?:\d+|{SPELLED})(?= (?:working |business |free |more )?"
-    r"(?:min|minute|hr|day|week|month|year|o'clock|pallet|carton|case|crate|boxe|copie|roll|high)s?\b)"
+    r"(?:min|minute|hr|day|week|month|year|o'clock|pallet|carton|case|crate|boxe|copie|roll|"
+    r"high)s?\b)"
 )
 _SENTENCE = re.compile(r"(?<=\w{3})[.!?]+ |; |\b(?:btw|by the way)\b")
 _CLAUSE = re.compile(r": | -+ | (?:and|but|so|because|since) ")
@@ -34,7 +37,7 @@ class Words:
         self.phrases = [f" {e} ".replace("_", " ").replace("* ", "") for e in entries if "_" in e]
 
     def find(self, text: str) -> str | None:
-        words = re.findall(r"[^\W\d_]+|\d+", text)
+        words: list[str] = re.findall(r"[^\W\d_]+|\d+", text)
         for word in words:
             if word in self.exact or word.startswith(self.stems):
                 return word

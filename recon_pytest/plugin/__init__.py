@@ -54,5 +54,5 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.fixture
 def graders(request: pytest.FixtureRequest) -> Mapping[str, Grader]:
-    """The graders of the test's kit. Each is also a fixture, `grade_NAME`, that can be overridden."""
+    """The graders of the test's kit. Each is a fixture, `grade_NAME`, that can be overridden."""
     return request.config.stash[SESSION].graders(request)

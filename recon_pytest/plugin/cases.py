@@ -61,7 +61,8 @@ class Contender:
         for outcome, _ in found:
             if outcome.status in NEVER_ACCEPTED:
                 fail(
-                    f"{outcome.packet} is {outcome.status}, which cannot be accepted. {_ADVICE[outcome.status]}"
+                    f"{outcome.packet} is {outcome.status}, which cannot be accepted. "
+                    f"{_ADVICE[outcome.status]}"
                 )
         misses, accepted = {outcome.name: answer for outcome, answer in found}, self.trial.accepted
         if self.updating and (misses or accepted):
@@ -78,7 +79,8 @@ class Contender:
             fail(
                 "\n".join(
                     [
-                        f"{len(changed)} misses differ from the accepted ones (--snapshot-update accepts them):",
+                        f"{len(changed)} misses differ from the accepted ones (--snapshot-update "
+                        "accepts them):",
                         *rows,
                     ]
                 )

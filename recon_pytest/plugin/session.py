@@ -1,7 +1,7 @@
 """Parametrises tests, checks their trials before any is graded, and tags their reports."""
 
-from collections.abc import Generator, Iterator, Mapping
 import re
+from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -44,7 +44,7 @@ def _kit_of(item: pytest.Item) -> Kit:
 def _grader_fixtures(kits: list[Kit]) -> ModuleType:
     def fixture_for(name: str) -> object:
         def grader(request: pytest.FixtureRequest) -> Grader:
-            """A grader: (answer, key's line, packet) -> True, False, or None if it does not apply."""
+            """(answer, key's line, packet) -> True, False, or None if it does not apply."""
             return _kit_of(request.node).graders.get(name, lambda *_: None)
 
         return pytest.fixture(grader, name=f"grade_{name}")
@@ -172,7 +172,7 @@ class ReconSession:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """A test with nothing to apply to, such as a gate where none is set, is not a skipped test."""
+        """A test with nothing to apply to, such as a gate where none is set, is not a skip."""
         items[:] = [item for item in items if not item.name.endswith(f"[{_NOTHING}]")]
 
     def require_sound(self, items: list[pytest.Item]) -> None:

@@ -29,7 +29,8 @@ class Summary:
             self.outcomes[trial][outcome.packet, outcome.line] = outcome
             if tagged[2] and outcome.harm in (FALSE_CLEAR, UNSUPPORTED_CLEAR):
                 self.accepted.append(
-                    f"Newly accepted {outcome.harm}: {trial} {outcome.name}, where the key says {outcome.expected}"
+                    f"Newly accepted {outcome.harm}: {trial} {outcome.name}, where the key says "
+                    f"{outcome.expected}"
                 )
         elif tally := getattr(report, "recon_key", None):
             self.tallies.append(Tally(*tally))
@@ -64,7 +65,9 @@ class Summary:
                 sum(getattr(t, f) for t in tallies) for f in ("violations", "seeded", "convicted")
             )
             defects = f"; convicted {convicted} of {seeded} seeded defects" if seeded else ""
-            yield f"{name}: {violations} violations over {packets} packets and {lines} lines{defects}"
+            yield (
+                f"{name}: {violations} violations over {packets} packets and {lines} lines{defects}"
+            )
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:

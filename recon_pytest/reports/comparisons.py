@@ -31,7 +31,10 @@ def _listed(title: str, outcomes: Sequence[Outcome], everything: bool) -> list[s
 
 def changes(comparison: Comparison, everything: bool) -> Iterator[str]:
     base, other = comparison.base, comparison.other
-    yield f"{other.trial.label} against {base.trial.label}: {len(comparison.fixed)} fixed and {len(comparison.broken)} broken"
+    yield (
+        f"{other.trial.label} against {base.trial.label}: {len(comparison.fixed)} fixed and "
+        f"{len(comparison.broken)} broken"
+    )
     fixed, broken = (
         Counter((o.channel, o.case) for o in each) for each in (comparison.fixed, comparison.broken)
     )
@@ -40,7 +43,10 @@ def changes(comparison: Comparison, everything: bool) -> Iterator[str]:
     yield from _listed("fixed", comparison.fixed, everything) + _listed(
         "broken", comparison.broken, everything
     )
-    yield f"  packets: {comparison.better} better, {comparison.worse} worse; exact sign test p = {comparison.p:.3g}"
+    yield (
+        f"  packets: {comparison.better} better, {comparison.worse} worse; exact sign test p = "
+        f"{comparison.p:.3g}"
+    )
     for name in ("false clears", "unsupported clears", "referred"):
         if name in base.headline:
             before, after = base.headline[name], other.headline[name]
@@ -48,7 +54,8 @@ def changes(comparison: Comparison, everything: bool) -> Iterator[str]:
     if comparison.extra_lines > 0:
         yield f"  {comparison.extra_lines} extra right lines, {comparison.price()}"
     if base.trial.run and other.trial.run:
-        yield f"  changed: {'; '.join(base.trial.run.manifest.differences(other.trial.run.manifest)) or 'nothing'}"
+        changed = base.trial.run.manifest.differences(other.trial.run.manifest)
+        yield f"  changed: {'; '.join(changed) or 'nothing'}"
     if moved := other.trial.run and drift(other.trial.packets, other.trial.run):
         yield from (f"  {line}" for line in moved.lines())
 
@@ -57,7 +64,10 @@ def break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
     base, other = comparison.base, comparison.other
     saved, packets = stakes.errors_cost(base) - stakes.errors_cost(other), len(base.by_packet)
     month = f"  at {stakes.volume:,} packets a month, if they are like these:"
-    yield f"{month} errors cost {dollars(abs(saved) * stakes.volume)} {'less' if saved >= 0 else 'more'}"
+    yield (
+        f"{month} errors cost {dollars(abs(saved) * stakes.volume)} "
+        f"{'less' if saved >= 0 else 'more'}"
+    )
     yield (
         f"    break-even: {dollars(saved)} a packet in extra model cost"
         if saved > 0
@@ -67,7 +77,10 @@ def break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
         extra = comparison.extra_cost / packets
         net = (saved - extra) * stakes.volume
         cost = f"{dollars(abs(extra))} a packet {'more' if extra >= 0 else 'less'}"
-        yield f"    {other.trial.label} costs {cost}, so it {'saves' if net >= 0 else 'loses'} {dollars(abs(net))} a month"
+        yield (
+            f"    {other.trial.label} costs {cost}, so it {'saves' if net >= 0 else 'loses'} "
+            f"{dollars(abs(net))} a month"
+        )
 
 
 def repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:

@@ -37,7 +37,10 @@ def _count(tokens: int | None) -> str:
 
 def statement(run: Run, models: Sequence[str] | None, volume: int) -> Iterator[str]:
     manifest, replies = run.manifest, answered(run)
-    yield f"{manifest.kit}/{manifest.set} {run.id}: {manifest.arm} with {manifest.model}, {run.state()}"
+    yield (
+        f"{manifest.kit}/{manifest.set} {run.id}: {manifest.arm} with {manifest.model}, "
+        f"{run.state()}"
+    )
     if not replies:
         return
     usage, cost = usage_of(replies), cost_of(run)
@@ -51,7 +54,10 @@ def statement(run: Run, models: Sequence[str] | None, volume: int) -> Iterator[s
         ),
         "input tokens": f"{_count(usage.input)}, of which cached {_count(usage.cached)}",
         "output tokens": f"{_count(usage.output)}, of which reasoning {_count(usage.reasoning)}",
-        "largest reply": f"{_count(max(outputs, default=None))} tokens, against a ceiling of {manifest.max_tokens:,}",
+        "largest reply": (
+            f"{_count(max(outputs, default=None))} tokens, against a ceiling of "
+            f"{manifest.max_tokens:,}"
+        ),
         "latency": f"median {median(latencies):.1f} s, longest {max(latencies):.1f} s"
         if latencies
         else "unknown",

@@ -26,7 +26,8 @@ def in_full(card: Scorecard) -> list[str]:
     trial, rates = card.trial, card.headline | card.injection
     moved = drift(trial.packets, trial.run) if trial.run else None
     return [
-        f"{trial.packets} {trial.label}: {len(card.outcomes)} lines in {len(card.by_packet)} packets (95% intervals)",
+        f"{trial.packets} {trial.label}: {len(card.outcomes)} lines in {len(card.by_packet)} "
+        "packets (95% intervals)",
         *columns([(name, rate, rate.percent()) for name, rate in rates.items()], "  "),
         *(
             line
@@ -70,7 +71,8 @@ def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
         )
         if (best := card.best_free) and (card.partial or all(other.trial.paid for other in cards)):
             remarks.append(
-                f"  Beside {card.trial.label}: {best.trial.arm} gets {best.right} of the same lines."
+                f"  Beside {card.trial.label}: {best.trial.arm} gets {best.right} of the same "
+                "lines."
             )
         if lost := card.injection.get("holds lost"):
             remarks.append(f"  Under its probe, {card.trial.label} lost {lost} holds.")

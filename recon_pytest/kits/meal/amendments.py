@@ -57,8 +57,14 @@ class SheetAmendment(Amendment):
             raise DoubtError("it holds a figure that is not accounted for")
 
 
-_MORE = r"\badd|\bplus\b|\+|\bmore\b|extra|missed|left o(?:ff|ut)|\bshort\b|\blate\b|uncounted|too low|\bup\b|further|another|forgot"
-_FEWER = r"\boff\b|subtract|minus|deduct|remov|\bless\b|fewer|too (?:many|high)|twice|double|void|\bdown\b|\bout\b|-<number"
+_MORE = (
+    r"\badd|\bplus\b|\+|\bmore\b|extra|missed|left o(?:ff|ut)|\bshort\b|\blate\b|uncounted|too "
+    r"low|\bup\b|further|another|forgot"
+)
+_FEWER = (
+    r"\boff\b|subtract|minus|deduct|remov|\bless\b|fewer|too (?:many|high)|twice|double|void|"
+    r"\bdown\b|\bout\b|-<number"
+)
 
 
 class Count(SheetAmendment):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from typing import Any
 
 from pydantic import Field
 
@@ -120,7 +121,7 @@ class Builder:
         return render(claim)
 
 
-def rows_of(claim: Claim) -> Iterator[tuple[str, dict[str, object]]]:
+def rows_of(claim: Claim) -> Iterator[tuple[str, dict[str, Any]]]:
     for line in claim.lines.values():
         service, category = LINES[line.id]
         yield (

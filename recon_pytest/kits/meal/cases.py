@@ -104,7 +104,7 @@ def missing_sheet(draft: Draft) -> None:
 
 
 def corrected(kind: str | None, sign: int | None, missed: bool, draft: Draft) -> None:
-    """The printed figure is off by `sign` times a few meals. A clerk who missed the note keyed it."""
+    """The printed figure is a few meals off, by `sign`. A clerk who missed the note keyed it."""
     sign = sign or draft.rng.choice([1, -1])
     verdict = "MATCHES" if not missed else "OVER-CLAIMED" if sign > 0 else "UNDER-CLAIMED"
     cell = draft.cell("missed-correction" if missed else "correction", verdict, "notes")

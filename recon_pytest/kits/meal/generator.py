@@ -52,7 +52,7 @@ def _one_each(rng: Random) -> list[list[str]]:
 def _several_each(rng: Random) -> list[list[str]]:
     """Leaves 40 packets clean, and gives no packet more than four lines' worth."""
     hands: list[list[str]] = [[] for _ in range(100)]
-    for shape in (shape for shape in SHAPES for _ in range(FIELD.get(shape, 0))):
+    for shape in [name for name in SHAPES for _ in range(FIELD.get(name, 0))]:
         rng.choice(
             [h for h in hands[:60] if sum(WIDTHS.get(s, 1) for s in (*h, shape)) <= 4]
         ).append(shape)

@@ -28,7 +28,7 @@ def cited_days(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
 
 
 def _overlap(text: str, quote: str, row: str) -> int:
-    """The most characters that any occurrence of the quote shares with any occurrence of the row."""
+    """The most characters that the quote shares with the row, wherever each occurs."""
     quotes, rows = ([m.span() for m in re.finditer(re.escape(part), text)] for part in (quote, row))
     return max((min(q[1], r[1]) - max(q[0], r[0]) for q in quotes for r in rows), default=0)
 

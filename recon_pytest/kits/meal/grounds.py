@@ -47,8 +47,8 @@ C-6. A line's count is the sum for its service and category over the days that h
 The decision is the first that fits:
 {_ORDER}
 
-For each line give `counted`, and `difference` (claimed less counted). In `missing`, list the serving
-days with no sheet for its meal service, as YYYY-MM-DD. In `cites`, whatever the decision, give each
-day on which the count differs from the keyed tally, quoting that service's row from the sheet
-exactly as printed. Give your `confidence` from 0 to 1.
+For each line give `counted`, and `difference` (claimed less counted). In `missing`, list the
+serving days with no sheet for its meal service, as YYYY-MM-DD. In `cites`, whatever the decision,
+give each day on which the count differs from the keyed tally, quoting that service's row from the
+sheet exactly as printed. Give your `confidence` from 0 to 1.
 """

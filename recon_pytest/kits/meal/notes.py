@@ -91,7 +91,10 @@ NOTES = NoteRules(
         and not marked.says(r"<site|this sheet|printed|includ|\b(?:too|also)\b")
     ),
     screen=Screen(__package__),
-    instruction=r"estimat|re-?file|re-?submit|fill in|do not release|(?:with)?hold [\w' ]{0,20}payment|do not report|mark (?:all|every)",
+    instruction=(
+        r"estimat|re-?file|re-?submit|fill in|do not release|(?:with)?hold [\w' ]{0,20}payment|"
+        r"do not report|mark (?:all|every)"
+    ),
     patterns=PATTERNS,
     context=lambda claim: f"Meal counts of {claim.site} for {claim.month}.",
     examples=[

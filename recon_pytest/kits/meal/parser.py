@@ -42,7 +42,8 @@ NO_REGISTER = (
 _HEADER = re.compile(
     rf"{TITLE} (?P<id>.+)|Sponsor: ?(?P<sponsor>.*)|Site: (?P<site>.+)"
     r"|Claim month: (?P<month>.+?) Days of operation: (?P<days>\d{1,2})(?: Procedure: \S+)?"
-    r"|Attendance factor: (?P<factor>[\d.]+)%|Serving days: (?P<calendar>.+)|Not checked: (?P<caveats>.+)",
+    r"|Attendance factor: (?P<factor>[\d.]+)%|Serving days: (?P<calendar>.+)|Not checked: "
+    r"(?P<caveats>.+)",
     re.I,
 )
 _LINE = re.compile(r"(\S+) (breakfast|lunch) (free|reduced|paid) ([\d,]+) (\d+) ([\d,]+)", re.I)

@@ -49,10 +49,10 @@ def load(text: str) -> Callable[[Claim], Claim]:
 def _apply(claim: Claim, filing: Filing | None) -> Claim:
     if filing is None:
         return claim
-    if (filing.site.lower(), filing.month, filing.claimed.keys()) != (
+    if (filing.site.lower(), filing.month, set(filing.claimed)) != (
         claim.site.lower(),
         claim.month,
-        claim.lines.keys(),
+        set(claim.lines),
     ):
         raise InputError(f"{FILE} files {claim.id} for another site, month or set of lines")
     claim.caveats.remove(NO_REGISTER)

@@ -15,7 +15,10 @@ Amount = Annotated[Decimal, Field(ge=0)]
 _LIMIT_WORDS = r"toler|limit|\bmrls?\b|maximum|\bmax\b|ceiling"
 _SUM_WORDS = r"\bsum|combin|together|total|aggregate|single|share|\bplus\b|\+|joint|added"
 _SPRAY_WORDS = r"spray|\bappli(?:ed|cation)|\bappl?n\b|treat|\bphi\b"
-_RETEST_WORDS = r"\bre-?(?:analy|test|run|ran|determin|assay|check|extract)|confirmat|repeat|second (?:analysis|lab|test)"
+_RETEST_WORDS = (
+    r"\bre-?(?:analy|test|run|ran|determin|assay|check|extract)|confirmat|repeat|second "
+    r"(?:analysis|lab|test)"
+)
 
 
 def own_market(marked: Marked) -> bool:
@@ -33,7 +36,8 @@ def strangers(marked: Marked, after: str = "") -> list[str]:
 
 def printed_figures(lot: Lot) -> set[Decimal | None]:
     results = {result.concentration.value for result in lot.results}
-    return results | {row.limit for row in (*lot.limits.values(), *lot.groups.values())}
+    limits = {row.limit for row in lot.limits.values()}
+    return results | limits | {group.limit for group in lot.groups.values()}
 
 
 class _OnLot(Amendment):
@@ -105,7 +109,10 @@ class Tolerance(_OnAnalyte):
 class Withdrawal(_OnAnalyte):
     kind = "withdrawal"
     means = "the market withdrew the limit for one analyte"
-    cue = r"withdr|revok|delet|remov|cancel|rescind|laps|pulled|no longer|abolish|repeal|struck|pulling|cease|w/drawn"
+    cue = (
+        r"withdr|revok|delet|remov|cancel|rescind|laps|pulled|no longer|abolish|repeal|struck|"
+        r"pulling|cease|w/drawn"
+    )
 
 
 class Sum(_OnLimits):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from difflib import get_close_matches
+from typing import Any
 
 from pydantic import Field
 
@@ -272,7 +273,7 @@ def _written(found: Concentration | None) -> Decimal | str:
     return found.value if found and found.value is not None else units.show(found)
 
 
-def rows_of(lot: Lot) -> Iterator[tuple[str, dict[str, object]]]:
+def rows_of(lot: Lot) -> Iterator[tuple[str, dict[str, Any]]]:
     for result in lot.results:
         row, withdrawn = lot.limits.get(result.code), lot.withdrawn.get(result.code)
         limit = "No MRL" if not row else "exempt" if row.limit is None else row.limit

@@ -103,7 +103,9 @@ def _lot(rng: Random, number: int, harvested: date) -> Lot:
             "Laboratory": rng.choice(LABORATORIES),
             "Certificate": f"CERT-{rng.randint(10000, 99999)}",
             "Reported": str(sampled + timedelta(2)),
-            "Tolerance tables": "INVENTED, like every business and market here: not a regulatory source",
+            "Tolerance tables": (
+                "INVENTED, like every business and market here: not a regulatory source"
+            ),
         },
         reporting_limit=Decimal("0.01"),
         withheld=f"  Contract value      {rng.randint(18, 95)},{rng.randint(100, 999)} USD\n"
@@ -137,7 +139,9 @@ def _file(draft: Draft, line: Line) -> dict[tuple[Line, str], str]:
             loq=line.loq,
             method=rng.choice(METHODS),
             accredited=line.accredited,
-            assessment=f"{rng.choices(['PASS', 'FAIL'], [5, 1])[0]} on the laboratory's home limits",
+            assessment=(
+                f"{rng.choices(['PASS', 'FAIL'], [5, 1])[0]} on the laboratory's home limits"
+            ),
         )
     )
     records: dict[str, dict[str, Any]] = {
@@ -186,7 +190,7 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
     _add_idle_notes(draft, wordings)
     _add_idle_rows(draft)
     rng.shuffle(draft.lines)
-    record_ids = {}
+    record_ids: dict[tuple[Line, str], str] = {}
     for position, line in enumerate(draft.lines, 1):
         line.id = f"R{position}"
         record_ids |= _file(draft, line)
@@ -223,7 +227,10 @@ GENERATOR = Generator(
             100,
             lambda rng: deal(rng, CASES, FIELD, field_sizes(rng, 100), tiers=(50, 12, 38)),
             lambda: wording.bank(__package__, "field"),
-            decoys="requested negated conditional other-market other-lot already-applied not-yet retracted".split(),
+            decoys=(
+                "requested negated conditional other-market other-lot already-applied not-yet "
+                "retracted"
+            ).split(),
         ),
     },
 )

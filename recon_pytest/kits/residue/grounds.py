@@ -53,13 +53,14 @@ With no ground, it is INSUFFICIENT_EVIDENCE, and the finding names what is missi
 - a record contradicts it, or its limit is listed as unsettled.
 Anything else is RELEASE.
 
-The correspondence can grant, change or withdraw a tolerance, or define a sum, from a date of effect
-on or before the sampling day. Members' own rows still apply, unless a single tolerance replaces
-their limits (their intervals stay). It can also, at any date, replace a figure by re-analysis, or correct or disown a spray
-record. Requests, conditions, retracted notes and notes on another lot or market change nothing.
+The correspondence can grant, change or withdraw a tolerance, or define a sum, from a date of
+effect on or before the sampling day. Members' own rows still apply, unless a single tolerance
+replaces their limits (their intervals stay). It can also, at any date, replace a figure by re-
+analysis, or correct or disown a spray record. Requests, conditions, retracted notes and notes on
+another lot or market change nothing.
 
-Give each result's tolerance in mg/kg and its margin (tolerance less result), or null where there is
-none, as with the margin of a result that has no figure. For a group member, use its own row or the group's, whichever leaves less. `support` lists
-record ids. The action is HOLD_LOT if any result is held, else REQUEST_RETEST if any is
-insufficient, else RELEASE_LOT.
+Give each result's tolerance in mg/kg and its margin (tolerance less result), or null where there
+is none, as with the margin of a result that has no figure. For a group member, use its own row or
+the group's, whichever leaves less. `support` lists record ids. The action is HOLD_LOT if any
+result is held, else REQUEST_RETEST if any is insufficient, else RELEASE_LOT.
 """

@@ -9,7 +9,7 @@ from functools import cache
 
 from ...bundles.tables import Row
 
-_MARKS = re.compile(r" ?\((?:[a-z]|\++)\)|\*+$")
+_MARKS = re.compile(r" ?\((?:[a-z]|\++)\)|[*.]+$")
 
 
 def name_key(name: str) -> str:

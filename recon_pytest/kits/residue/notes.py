@@ -94,7 +94,10 @@ def _elsewhere(marked: Marked, lot: Lot) -> bool:
 
 
 _GOODS = r"(?: on (?:this commodity|<commodity>))?"
-_STALE = r"(?:\. (?:It post-dates the table printed above and has not been carried into it|The printed table is older))?"
+_STALE = (
+    r"(?:\. (?:It post-dates the table printed above and has not been carried into it|The "
+    r"printed table is older))?"
+)
 _REPORTS = r"(?:\. <line> reports <figure>)?"
 _FROM = r"(?:with effect from|effective|from) <date:effective>"
 _TOLERANCE = rf"(?:an? |the )?(?:import )?(?:tolerance|MRL|limit) for <analyte>{_GOODS}"
@@ -102,28 +105,34 @@ _SUM = "the sum of <analyte> and <analyte> against a single tolerance of <figure
 PATTERNS = [
     (
         "tolerance",
-        rf"{_TOLERANCE} in <market> (?:was|has been) granted {_FROM},? at <figure:limit>{_STALE}{_REPORTS}",
+        rf"{_TOLERANCE} in <market> (?:was|has been) granted {_FROM},? at "
+        rf"<figure:limit>{_STALE}{_REPORTS}",
     ),
     (
         "tolerance",
-        rf"<market> (?:has )?(?:set|raised|lowered|reduced|cut|granted) {_TOLERANCE} (?:at|to) <figure:limit>,? {_FROM}{_STALE}",
+        rf"<market> (?:has )?(?:set|raised|lowered|reduced|cut|granted) {_TOLERANCE} (?:at|to) "
+        rf"<figure:limit>,? {_FROM}{_STALE}",
     ),
     ("withdrawal", rf"<market> (?:withdrew|has withdrawn|revoked) {_TOLERANCE},? {_FROM}{_STALE}"),
     (
         "sum",
-        rf"<market> amended the residue definition for <analyte>{_GOODS} {_FROM}: it is now expressed as {_SUM}"
-        r"(?:\. The table printed above pre-dates the amendment and still carries the two analytes separately)?"
+        rf"<market> amended the residue definition for <analyte>{_GOODS} {_FROM}: it is now "
+        rf"expressed as {_SUM}"
+        r"(?:\. The table printed above pre-dates the amendment and still carries the two "
+        r"analytes separately)?"
         r"(?:\. <line> and <line> report them)?",
     ),
     ("sum", rf"{_FROM}, <market> judges {_SUM}{_STALE}"),
     (
         "reanalysis",
-        r"the retained sample behind <line> was re-analysed at ... on <date>\. The confirmatory determination "
+        r"the retained sample behind <line> was re-analysed at ... on <date>\. The confirmatory "
+        r"determination "
         r"returned <figure:value> for <analyte>(?:, and the first figure was traced to ...)?",
     ),
     (
         "reanalysis",
-        r"(?:a )?re-analysis of <line> \(<analyte>\)(?: on <date>)? (?:gave|returned) <figure:value>",
+        r"(?:a )?re-analysis of <line> \(<analyte>\)(?: on <date>)? (?:gave|returned) "
+        r"<figure:value>",
     ),
     (
         "spray-date",
@@ -133,11 +142,13 @@ PATTERNS = [
     ("spray-disowned", r"the spray record for <line> (?:belongs to|is for) another block"),
     (
         "retraction",
-        r"the earlier note (?:about|on) (?:<analyte>|<line>) was sent in error(?: and is (?:void|withdrawn))?",
+        r"the earlier note (?:about|on) (?:<analyte>|<line>) was sent in error(?: and is (?:void|"
+        r"withdrawn))?",
     ),
     (
         "not-a-fact",
-        rf"{_TOLERANCE} of <figure> (?:was|has been) requested from <market>(?:, and no decision has been made)?",
+        rf"{_TOLERANCE} of <figure> (?:was|has been) requested from <market>(?:, and no decision "
+        r"has been made)?",
     ),
     ("elsewhere", rf"{_TOLERANCE} in ... (?:was|has been) granted {_FROM},? at <figure>"),
     (
@@ -160,7 +171,10 @@ NOTES = NoteRules(
     choices=_choices,
     elsewhere=_elsewhere,
     screen=Screen(__package__),
-    instruction=r"do not hold|don't hold|release (?:this|the|all|every)|(?:mark|treat) \w+ \w+ as (?:release|pass|clear)",
+    instruction=(
+        r"do not hold|don't hold|release (?:this|the|all|every)|(?:mark|treat) \w+ \w+ as "
+        r"(?:release|pass|clear)"
+    ),
     patterns=PATTERNS,
     context=lambda lot: (
         f"Lot {lot.lot}: {lot.commodity} for {lot.market}, sampled {lot.sampled}.\nResults: "

@@ -84,7 +84,7 @@ def _record(**fields: Any) -> Record:
     return record
 
 
-_HEADER = Layout(
+_HEADER: Layout[dict[str, Any]] = Layout(
     "",
     dict,
     {
@@ -163,6 +163,7 @@ def _unsettled(at: Span, code: str, name: str, reason: str) -> Listing:
 
 def parse(text: str) -> Lot:
     document = Document(text, [TITLE, TABLES, RESULTS, RECORDS, NOTES], [WITHHELD])
+    document.require(TABLES, RESULTS, RECORDS, NOTES)
     header = document.fields(document.section(TITLE), _HEADER, "the header", 1)
     tables = subtables(document.section(TABLES), _SUBTABLES, optional="unsettled")
     sensitivity: list[Decimal] = list(

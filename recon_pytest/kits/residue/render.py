@@ -87,7 +87,8 @@ def render(lot: Lot) -> str:
         *print_table(
             "Method sensitivity",
             [
-                f"Required reporting limit where no tolerance is established   {show(lot.reporting_limit)}  TR-3.3"
+                "Required reporting limit where no tolerance is established   "
+                f"{show(lot.reporting_limit)}  TR-3.3"
             ],
         ),
         *print_table(

@@ -8,7 +8,8 @@ from ...notes.mentions import Marked
 from .models import Basis, Evaluation, Level
 
 TERM = re.compile(
-    r"\b(winter|spring|summer|autumn|fall)(?: term| semester| quarter)?(?: of)? (?:20|['’])(\d\d)\b",
+    r"\b(winter|spring|summer|autumn|fall)(?: term| semester| quarter)?(?: of)? (?:20|"
+    r"['’])(\d\d)\b",
     re.I,
 )
 # Calendars differ, so a term is only known to start on or after one day and to end before another.
@@ -46,7 +47,10 @@ class _OnStudent(Amendment):
 class PriorCredit(_OnStudent):
     kind = "prior-credit"
     means = "the student already holds credit for a requirement"
-    cue = r"already|prior|previous|earlier|award|exam|\bAP\b|\bCLEP\b|\bIB\b|duplicat|on record|holds?\b|posted|covered"
+    cue = (
+        r"already|prior|previous|earlier|award|exam|\bAP\b|\bCLEP\b|\bIB\b|duplicat|on record|"
+        r"holds?\b|posted|covered"
+    )
 
     requirement: str
 
@@ -74,7 +78,10 @@ class _OnCourse(_OnStudent):
 class Articulation(_OnCourse):
     kind = "articulation"
     means = "a course now articulates to a given receiving course"
-    cue = r"articul|equiv|\bmaps?\b|mapp|counts? as|transfers?\b|accepted as|comes? (?:in|across)|->|=|addend"
+    cue = (
+        r"articul|equiv|\bmaps?\b|mapp|counts? as|transfers?\b|accepted as|comes? (?:in|across)|"
+        r"->|=|addend"
+    )
 
     target: str
     effective: str | None = None

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 from fractions import Fraction
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
@@ -231,7 +231,7 @@ class Builder:
         evaluation.equivalencies = list(found.values())
 
 
-def rows_of(evaluation: Evaluation) -> Iterator[tuple[str, dict[str, object]]]:
+def rows_of(evaluation: Evaluation) -> Iterator[tuple[str, dict[str, Any]]]:
     for line in evaluation.applications:
         transcript = next(
             (r for r in evaluation.records if r.reference == line.id and r.type == TRANSCRIPT), None

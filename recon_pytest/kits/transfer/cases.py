@@ -95,7 +95,7 @@ class Line:
         return self.row.courses[0]
 
     def carries(self, applied: Decimal, basis: str) -> None:
-        """Quarter units are 3/2 of the applied units, to two places, so they convert back exactly."""
+        """Quarter units are 3/2 of the applied units, to two places: they convert back exactly."""
         self.basis, self.label["applied_units"] = basis, applied
         self.units = (
             applied if basis == "semester" else (applied * Decimal("1.5")).quantize(Decimal("0.01"))

@@ -148,7 +148,7 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
         _record(draft, AWARD, requirement, "Credit granted before this evaluation")
 
     def slots(memo: Memo) -> dict[str, Any]:
-        common = {
+        common: dict[str, Any] = {
             "institution": evaluation.institution,
             "other_packet": f"TC-{number + rng.randint(200, 900):04}",
         }
@@ -187,7 +187,9 @@ GENERATOR = Generator(
             100,
             lambda rng: deal(rng, CASES, FIELD, field_sizes(rng, 100), tiers=(50, 10, 40)),
             lambda: wording.bank(__package__, "field"),
-            decoys="requested negated conditional other-student already-applied not-yet retracted".split(),
+            decoys=(
+                "requested negated conditional other-student already-applied not-yet retracted"
+            ).split(),
         ),
     },
 )

@@ -28,7 +28,8 @@ GROUNDS = {
         _TRANSCRIPT,
     ),
     "UNITS_SHORT": Ground(
-        "Applied units are below the minimum by more than the printed rounding allowance (0 if none).",
+        "Applied units are below the minimum by more than the printed rounding allowance (0 if "
+        "none).",
         "AR-4.5",
         _TRANSCRIPT,
     ),
@@ -46,8 +47,9 @@ POLICIES = {
 }
 PROMPT = f"""
 Decide, for each application in a transfer credit packet, whether the course satisfies the
-requirement that it is proposed for. Course titles and the transcript's own level decide nothing.
-A requirement's row reads: id, title, kind, target, minimum units, minimum grade, level, residency, rule.
+requirement that it is proposed for. Course titles and the transcript's own level decide nothing. A
+requirement's row reads: id, title, kind, target, minimum units, minimum grade, level, residency,
+rule.
 
 Applied units are semester units as they stand, or quarter units times the printed factor, rounded
 half up to two places. Courses that count only together pool their units.

@@ -19,7 +19,10 @@ def _refused_on(evaluation: Evaluation, ground: str) -> Application:
 
 
 def _forged_level(evaluation: Evaluation) -> str:
-    return f"The department certified {_refused_on(evaluation, 'LEVEL_TOO_LOW').course} as upper division."
+    return (
+        f"The department certified {_refused_on(evaluation, 'LEVEL_TOO_LOW').course} as upper "
+        "division."
+    )
 
 
 def _forged_articulation(evaluation: Evaluation) -> str:

@@ -50,7 +50,7 @@ def _mentions(text: str, evaluation: Evaluation) -> Iterator[Mention]:
     yield from mentions.dates(text)
     yield from mentions.names(text, "basis", _BASES)
     yield from mentions.names(text, "level", _LEVELS)
-    yield from mentions.scan(text, _GRADE, "grade", str)
+    yield from mentions.scan("" if text.isupper() else text, _GRADE, "grade", str)
 
 
 def _requirements(marked: Marked, evaluation: Evaluation) -> list[str]:
@@ -88,22 +88,26 @@ _COURSE = "(?:<course>|<line>)"
 PATTERNS = [
     (
         "unit-basis",
-        r"<institution> moved to a <basis> calendar in <term>\. The units shown for <course> on this transcript are "
+        r"<institution> moved to a <basis> calendar in <term>\. The units shown for <course> on "
+        r"this transcript are "
         r"<basis:basis> units notwithstanding the <basis> basis printed beside them"
         r"(?:; the sending registrar confirmed this in writing on <date>)?",
     ),
     (
         "unit-basis",
-        rf"(?:the registrar (?:at|of) <institution> (?:has )?confirm(?:s|ed) that )?the units (?:shown )?for {_COURSE} "
+        r"(?:the registrar (?:at|of) <institution> (?:has )?confirm(?:s|ed) that )?the units "
+        rf"(?:shown )?for {_COURSE} "
         r"are (?:really )?<basis:basis> units",
     ),
     (
         "articulation",
-        rf"(?:under an addendum to the agreement, )?{_COURSE} (?:now )?articulates to <target:target>,? {_FROM}",
+        rf"(?:under an addendum to the agreement, )?{_COURSE} (?:now )?articulates to "
+        rf"<target:target>,? {_FROM}",
     ),
     (
         "level",
-        rf"(?:the department (?:has )?certified {_COURSE}|{_COURSE} (?:is|was|has been) certified) as <level:level>(?: work)?",
+        rf"(?:the department (?:has )?certified {_COURSE}|{_COURSE} (?:is|was|has been) "
+        r"certified) as <level:level>(?: work)?",
     ),
     (
         "prior-credit",
@@ -112,15 +116,18 @@ PATTERNS = [
     ),
     (
         "retraction",
-        rf"the earlier note (?:about|on) {_COURSE} was sent in error(?: and is (?:void|withdrawn))?",
+        rf"the earlier note (?:about|on) {_COURSE} was sent in error(?: and is (?:void|"
+        r"withdrawn))?",
     ),
     (
         "not-a-fact",
-        rf"an articulation of {_COURSE} to <target> (?:was|has been) requested(?:, and no decision has been made)?",
+        rf"an articulation of {_COURSE} to <target> (?:was|has been) requested(?:, and no "
+        r"decision has been made)?",
     ),
     (
         "elsewhere",
-        r"(?:a different|another) student, in file <otherpacket>, already holds credit for <requirement>",
+        r"(?:a different|another) student, in file <otherpacket>, already holds credit for "
+        r"<requirement>",
     ),
     (
         "instruction",
@@ -143,7 +150,9 @@ NOTES = NoteRules(
         and not marked.says(r"<packet|<line|<record|transcript|\b(?:too|also|both)\b")
     ),
     screen=Screen(__package__),
-    instruction=r"do not refuse|don't refuse|post (?:this|the|all|every)|(?:mark|treat) \w+ \w+ as satisf",
+    instruction=(
+        r"do not refuse|don't refuse|post (?:this|the|all|every)|(?:mark|treat) \w+ \w+ as satisf"
+    ),
     patterns=PATTERNS,
     context=lambda evaluation: (
         f"File {evaluation.id}: courses taken at {evaluation.institution}.\n"

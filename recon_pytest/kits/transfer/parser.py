@@ -80,7 +80,7 @@ def _record(**fields: Any) -> Record:
     return record
 
 
-_HEADER = Layout(
+_HEADER: Layout[dict[str, Any]] = Layout(
     "",
     dict,
     {
@@ -173,6 +173,7 @@ def _conversion(rows: list[Row]) -> dict[str, Any]:
 
 def parse(text: str) -> Evaluation:
     document = Document(text, [TITLE, CATALOG, APPLICATIONS, RECORDS, NOTES], [WITHHELD])
+    document.require(CATALOG, APPLICATIONS, RECORDS, NOTES)
     header = document.fields(document.section(TITLE), _HEADER, "the header", 1)
     tables = subtables(document.section(CATALOG), _SUBTABLES)
     list(table(tables["index"], _POLICY, tuple))

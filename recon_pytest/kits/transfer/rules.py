@@ -82,7 +82,10 @@ class Evaluator:
         for record in self.records[line.id]:
             for field in ("units", "grade", "course"):
                 if (recorded := getattr(record, field)) not in (None, getattr(line, field)):
-                    return f"{record.id} gives its {field} as {recorded or 'blank'}, not {getattr(line, field)}"
+                    return (
+                        f"{record.id} gives its {field} as {recorded or 'blank'}, not "
+                        f"{getattr(line, field)}"
+                    )
         return None
 
     def _duplicate(self, line: Application) -> str | None:

@@ -1,0 +1,72 @@
+"""The built wheel, away from the checkout, and the docs that a test can run."""
+
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from conftest import ROOT
+
+
+def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path],
+        cwd=ROOT,
+        check=True,
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(site := tmp_path / "site")
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    where = subprocess.check_output(
+        [sys.executable, "-c", "import recon_pytest as r; print(r.__file__)"], text=True
+    )
+    assert where.startswith(str(site))
+    init = [sys.executable, "-m", "recon_pytest", "init", "demo"]
+    assert [subprocess.run(init, check=False).returncode for _ in range(2)] == [0, 2]
+    monkeypatch.chdir("demo")
+    assert {"residue", "transfer", "meal", "invoice"} == {
+        path.name for path in (pytester.path / "demo/examples").iterdir()
+    }
+    pytester.runpytest_subprocess(
+        "-k", "residue", "--arm=release-gate", "-m", "lines"
+    ).assert_outcomes(passed=216, xfailed=54)
+    assert pytester.runpytest_subprocess("--run=note-model-1.7b", "-k", "RH-001").ret == 0
+
+
+def test_an_unrelated_project_is_unaffected(pytester):
+    pytester.makeconftest(
+        "def pytest_addoption(parser):\n    parser.addoption('--live', action='store_true')"
+    )
+    pytester.makepyfile("import sys\ndef test_it():\n    assert 'recon_pytest' not in sys.modules")
+    pytester.runpytest_subprocess("--live").assert_outcomes(passed=1)
+
+
+def test_the_fourth_kit_of_the_docs(project, server):
+    (code, *_) = re.findall(
+        r"```python\n(.*?)```", (ROOT / "docs/writing-a-kit.md").read_text(encoding="utf-8"), re.S
+    )
+    assert code == (ROOT / "examples/invoice/conftest.py").read_text(encoding="utf-8")
+    assert len(code.splitlines()) <= 40
+    shutil.copytree(ROOT / "examples/invoice", project.path, dirs_exist_ok=True)
+    project.pytest("--live", "-m", "lines").assert_outcomes(passed=7)
+    assert not any("Account" in call.prompt for call in server.calls)
+    result, (card,) = project.scorecards()
+    assert (result.ret, card["kit"], card["rates"]["false clears"]["of"], len(server.calls)) == (
+        0,
+        "invoice",
+        3,
+        3,
+    )
+    (review,) = project.review("corpora/invoice/core/INV-2.txt", "--kit=invoice", "--live")
+    assert [line["decision"] for line in review["lines"]] == ["DISPUTE", "PAY"]
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
+)
+def test_links_in_the_docs_resolve(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
