@@ -5,12 +5,10 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from model_server import ModelServer
-
-ROOT = Path(__file__).parent.parent
+from packets import ROOT
 
 
 class Project:

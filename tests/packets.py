@@ -1,6 +1,9 @@
 """Small packets whose answers can be worked out by eye."""
 
 import json
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
 
 
 def residue(*notes, boscalid="0.4000 mg/kg"):

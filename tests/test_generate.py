@@ -2,8 +2,7 @@ import json
 from collections import defaultdict
 
 import pytest
-
-from conftest import ROOT
+from packets import ROOT
 
 
 @pytest.mark.parametrize("name", ["core", "field"])

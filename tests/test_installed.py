@@ -7,8 +7,7 @@ import sys
 import zipfile
 
 import pytest
-
-from conftest import ROOT
+from packets import ROOT
 
 
 def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):

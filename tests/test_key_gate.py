@@ -4,8 +4,7 @@ import subprocess
 import sys
 
 import pytest
-
-from conftest import ROOT
+from packets import ROOT
 
 KITS = ["meal", "residue", "transfer"]
 

@@ -6,9 +6,8 @@ import re
 import textwrap
 
 import pytest
-from packets import clean_residue, decisions, gist, residue
+from packets import ROOT, clean_residue, decisions, gist, residue
 
-from conftest import ROOT
 from recon_pytest.kits.meal.models import MealAnswer
 
 NOTED = {"residue": "RH-0002", "transfer": "TC-0001", "meal": "MCR-0001"}

@@ -130,9 +130,8 @@ class Views:
             return self.page("upload", kits=self.workspace.kit_names)
         reviewed, format = self._shelved(query), query.get("format")
         if format in MEDIA_TYPES:
-            attachment = {
-                "content-disposition": f"attachment; filename=review.{format.replace('table', 'txt')}"
-            }
+            name = f"review.{format.replace('table', 'txt')}"
+            attachment = {"content-disposition": f"attachment; filename={name}"}
             return Response(
                 reviewed.as_file(format), media_type=MEDIA_TYPES[format], headers=attachment
             )
