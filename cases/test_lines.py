@@ -4,9 +4,9 @@ import pytest
 
 
 @pytest.mark.lines
-def test_line(line, graders):
-    """Passes if every grader agrees with the key, and xfails if it is wrong in a known way."""
-    line.check(graders)
+def test_line(line):
+    """Passes if every grader fixture agrees with the key, and xfails if wrong in a known way."""
+    line.check()
 
 
 def test_accepted_misses(ungated, graders, snapshot):

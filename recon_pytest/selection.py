@@ -30,37 +30,24 @@ class Selection:
 
     def sets(self) -> list[PacketSet]:
         workspace = self.workspace
-        kits = [
-            kit for kit in workspace.kits(self.kit) if self.set in workspace.set_names(kit.name)
-        ]
-        if not kits:
-            known = sorted(
-                {name for kit in workspace.kits(self.kit) for name in workspace.set_names(kit.name)}
-            )
-            hint = (
-                f"known: {', '.join(known)}"
-                if known
-                else "`recon init` or `recon generate` makes one"
-            )
-            raise ReconError(f"there is no set {self.set!r} under {workspace.root}; {hint}")
-        return [workspace.set(kit, self.set) for kit in kits]
+        names = {kit: workspace.set_names(kit.name) for kit in workspace.kits(self.kit)}
+        if found := [workspace.set(kit, self.set) for kit in names if self.set in names[kit]]:
+            return found
+        known = ", ".join(sorted({name for each in names.values() for name in each}))
+        hint = f"known: {known}" if known else "`recon init` or `recon generate` makes one"
+        raise ReconError(f"there is no set {self.set!r} under {workspace.root}; {hint}")
 
     def check(self) -> None:
         """Raises for a name that no kit knows."""
         sets = self.sets()
         kits = [packets.kit for packets in sets]
         _require("arm", self.arms, [arm for kit in kits for arm in kit.arms])
-        _require(
-            "probe",
-            [self.inject] if self.inject else [],
-            [p for kit in kits for p in self.workspace.probes(kit)],
-        )
-        if not self.buying:
+        if self.inject:
             _require(
-                "run",
-                self.runs,
-                [run.id for packets in sets for run in runs_of(packets)] if self.runs else [],
+                "probe", [self.inject], [p for kit in kits for p in self.workspace.probes(kit)]
             )
+        if self.runs and not self.buying:
+            _require("run", self.runs, [run.id for packets in sets for run in runs_of(packets)])
 
     def trials(self) -> list[Trial]:
         self.check()
@@ -70,14 +57,17 @@ class Selection:
         kit = packets.kit
         if self.inject and self.inject not in self.workspace.probes(kit):
             return
-        everything = not (self.arms or self.runs or self.buying)
-        arms = self.arms or (["model"] if self.buying else kit.free_arms if everything else [])
+        if self.buying:
+            arms, runs = self.arms or ["model"], []
+        elif self.arms or self.runs:
+            runs = [run for run in runs_of(packets) if run.id in self.runs] if self.runs else []
+            # With --run, a paid --arm only says which arm that run is of.
+            arms = [arm for arm in self.arms if not (self.runs and arm in kit.paid_arms)]
+        else:
+            arms, bought = kit.free_arms, (run for run in runs_of(packets) if not run.is_empty())
+            runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
         yield from (self.of_arm(packets, arm) for arm in dict.fromkeys(arms) if arm in kit.arms)
-        for run in runs_of(packets) if everything or (self.runs and not self.buying) else ():
-            if run.id in self.runs or (
-                everything and not run.is_empty() and self.inject in (None, run.manifest.inject)
-            ):
-                yield self.of_run(packets, run)
+        yield from (self.of_run(packets, run) for run in runs)
 
     def of_arm(self, packets: PacketSet, arm: str) -> Trial:
         trial = Trial(

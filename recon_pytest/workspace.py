@@ -46,9 +46,9 @@ class Workspace:
             if folder.stat().st_uid != Path.cwd().stat().st_uid:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
             if conftest.is_file() and b"recon_pytest.plugin" in conftest.read_bytes():
-                sys.path.insert(
-                    0, str(folder)
-                )  # as pytest does, so that it can import its neighbours
+                if not re.search(rb"recon_(?:kits|probes)", conftest.read_bytes()):
+                    return cls(folder)
+                sys.path.insert(0, str(folder))  # as pytest does, for its own imports
                 return cls(folder, [runpy.run_path(str(conftest))])
         return cls(Path.cwd())
 

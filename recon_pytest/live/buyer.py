@@ -144,7 +144,9 @@ def buy(orders: Sequence[Order], budget: Budget, *, show_progress: bool = True) 
             return f"spent {dollars(budget.spent if priced or budget.spent else None)}"
 
         bar = progress.add_task(spent(), total=len(orders))
-        asyncio.run(
-            _Buyer(budget, lambda: progress.update(bar, advance=1, description=spent())).run(orders)
-        )
+        buyer = _Buyer(budget, lambda: progress.update(bar, advance=1, description=spent()))
+        try:
+            asyncio.run(buyer.run(orders))
+        except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
+            return "it was interrupted"
     return budget.stopped

@@ -131,9 +131,11 @@ class Client:
 
     def _redacted(self, attempt: Attempt) -> Attempt:
         reply = attempt.reply
-        for name in ("text", "error", "model", "raw_stop"):
-            if value := getattr(reply, name):
-                setattr(reply, name, self.settings.redact(value)[: None if name == "text" else 500])
+        # A placeholder key such as "none" must not eat words out of a reply.
+        reply.text = self.settings.redact(reply.text, shortest=8)
+        reply.error = reply.error and self.settings.redact(reply.error)[:500]
+        reply.model = reply.model and self.settings.redact(reply.model, shortest=8)
+        reply.raw_stop = reply.raw_stop and self.settings.redact(reply.raw_stop, shortest=8)
         return attempt
 
     async def _exchange(self, body: dict[str, object], received: Received) -> Attempt | None:

@@ -89,10 +89,10 @@ class Settings(BaseSettings):
     def ceiling(self, arm: str) -> int:
         return self.max_tokens or (4_000 if arm == "note-model" else 16_000)
 
-    def redact(self, text: str) -> str:
-        """Servers echo keys in their errors. A placeholder such as "none" is not a secret."""
+    def redact(self, text: str, shortest: int = 1) -> str:
+        """Servers echo keys, above all in their errors."""
         key = self.api_key.get_secret_value()
-        return text.replace(key, "[redacted]") if len(key) >= 8 else text
+        return text.replace(key, "[redacted]") if len(key) >= shortest else text
 
 
 def load_settings(root: Path, options: Mapping[str, Any]) -> Settings:

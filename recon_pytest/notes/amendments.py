@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, ClassVar
 
 from pydantic import BeforeValidator, ConfigDict, Field
@@ -47,8 +47,10 @@ class Amendment(Model):
     note: int = Field(default=0, exclude=True)
 
     @classmethod
-    def fields(cls) -> list[str]:
-        return [name for name in cls.model_fields if name != "note"]
+    @cache
+    def fields(cls) -> dict[str, bool]:
+        """Whether each is required."""
+        return {name: f.is_required() for name, f in cls.model_fields.items() if name != "note"}
 
     @classmethod
     def check_scope(cls, marked: Marked, packet: Any) -> None:

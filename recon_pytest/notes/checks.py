@@ -55,8 +55,7 @@ class Checker:
         return any(self.marked.says(kind.cue) and not self._lacking(kind) for kind in kinds)
 
     def _lacking(self, kind: type[Amendment]) -> list[str]:
-        required = (name for name in kind.fields() if kind.model_fields[name].is_required())
-        return [name for name in required if not self.choices.get(name)]
+        return [n for n, required in kind.fields().items() if required and not self.choices.get(n)]
 
     def _shares_subject(self, other: Note) -> bool:
         if other.place or self.note.place:

@@ -19,6 +19,7 @@ _DATE = re.compile(
     rf"|{MONTH} \d{{1,2}}(?:st|nd|rd|th)?,? \d{{4}})\b",
     re.I,
 )
+_DIGITS = re.compile(r"\d\d")  # every date has two, and looking for them first is quicker
 SMALL = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen"
@@ -61,24 +62,25 @@ def scan(
 
 
 def dates(text: str) -> Iterator[Mention]:
-    return scan(text, _DATE, "date", values.day)
+    return scan(text if _DIGITS.search(text) else "", _DATE, "date", values.day)
 
 
 def names(text: str, kind: str, known: Mapping[str, Any]) -> Iterator[Mention]:
     """Whole-word occurrences of known names, in any letter case."""
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     for name, value in known.items():
-        start = lowered.find(name.lower()) if name else -1
+        start = lowered.find(name := name.lower()) if name else -1
         while start >= 0:
             end = start + len(name)
             if not (lowered[start - 1 : start].isalnum() or lowered[end : end + 1].isalnum()):
                 yield Mention(start, end, kind, value)
-            start = lowered.find(name.lower(), end)
+            start = lowered.find(name, end)
 
 
 def lines(text: str, ids: list[str], noun: str) -> Iterator[Mention]:
     """Lines named by id or by position, as in "the third result"."""
-    by_position = {f"{nth} {noun}": line for nth, line in zip(ORDINALS, ids, strict=False)}
+    ordinals = ORDINALS if noun in text.lower() else ()
+    by_position = {f"{nth} {noun}": line for nth, line in zip(ordinals, ids, strict=False)}
     return names(text, "line", {line: line for line in ids} | by_position)
 
 

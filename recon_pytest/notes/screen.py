@@ -14,7 +14,7 @@ from .mentions import MONTH, NUMBER_WORDS, SPELLED, Marked
 
 # Numbers that only name, time or weigh a thing.
 _NOT_A_FIGURE = re.compile(
-    r"\b\d+:\d\d\b|half (?:past \w+|an hour)|\b(?:room|dock|bay|gate|door|berth|ext|extension|"
+    r"\b\d+:\d\d\b|half (?:past \w+|(?:an )?hour)|\b(?:room|dock|bay|gate|door|berth|ext|extension|"
     r"cashier|register|till|terminal|"
     r"route|bus|week|ref|box|shelf|window|building|floor|store|cabinet|drawer|page|scale|table)"
     r"\.? #?\d+\b(?![.,]\d)|\b[a-z]+-?\d[\w-]*|\d+ ?[ap]m\b|[\d.,]+ ?(?:°|[cf]\b|degrees|kg\b|"
@@ -23,6 +23,7 @@ _NOT_A_FIGURE = re.compile(
     r"(?:min|minute|hr|day|week|month|year|o'clock|pallet|carton|case|crate|boxe|copie|roll|"
     r"high)s?\b)"
 )
+_WORD = re.compile(r"[^\W\d_]+|\d+")
 _SENTENCE = re.compile(r"(?<=\w{3})[.!?]+ |; |\b(?:btw|by the way)\b")
 _CLAUSE = re.compile(r": | -+ | (?:and|but|so|because|since) ")
 
@@ -33,22 +34,31 @@ class Words:
     def __init__(self, text: str) -> None:
         entries = text.split()
         self.exact = frozenset(form for e in entries if e.isalpha() for form in (e, f"{e}s"))
-        self.stems = tuple(e[:-1] for e in entries if e.endswith("*") and "_" not in e)
-        self.phrases = [f" {e} ".replace("_", " ").replace("* ", "") for e in entries if "_" in e]
+        # Stems are filed by their first two letters, and phrases by their first word.
+        self.stems: dict[str, tuple[str, ...]] = {}
+        self.phrases: dict[str, list[str]] = {}
+        for entry in entries:
+            if "_" in entry:
+                phrase = f" {entry} ".replace("_", " ").replace("* ", "")
+                self.phrases.setdefault(entry.partition("_")[0], []).append(phrase)
+            elif entry.endswith("*"):
+                self.stems[entry[:2]] = (*self.stems.get(entry[:2], ()), entry[:-1])
 
     def find(self, text: str) -> str | None:
-        words: list[str] = re.findall(r"[^\W\d_]+|\d+", text)
+        words: list[str] = _WORD.findall(text)
         for word in words:
-            if word in self.exact or word.startswith(self.stems):
+            if word in self.exact or word.startswith(self.stems.get(word[:2], ())):
                 return word
         joined = f" {' '.join(words)} "
-        return next((phrase.strip() for phrase in self.phrases if phrase in joined), None)
+        for word in filter(self.phrases.__contains__, words):
+            for phrase in self.phrases[word]:
+                if phrase in joined:
+                    return phrase.strip()
+        return None
 
 
 def _has_figure(text: str) -> bool:
-    return any(
-        w.isdigit() or (w in NUMBER_WORDS and w != "one") for w in re.findall(r"\d+|[a-z]+", text)
-    )
+    return any(w.isdigit() or (w in NUMBER_WORDS and w != "one") for w in _WORD.findall(text))
 
 
 class Screen:
@@ -88,25 +98,24 @@ class Screen:
 
     def could_be_harmless(self, marked: Marked) -> bool:
         """Whether a model may call the note housekeeping, though it may not pass."""
+        if self._subject(marked):
+            return False
         text = self._plain(marked)
         everyday = self._lists["clerical"].find(text) or self._lists["routine"].find(text)
-        return not self._subject(marked) and bool(everyday or not self._bearing(marked))
+        return bool(everyday or not self._bearing(text, self._live_clauses(text)))
 
-    def _bearing(self, marked: Marked) -> str | None:
-        """What plainly ties a note to the lines."""
-        if subject := self._subject(marked):
-            return f"it names {subject}"
-        text = self._plain(marked)
+    def _bearing(self, text: str, live: str) -> str | None:
+        """What plainly ties a note to the rules."""
         if word := self._lists["deciding"].find(text):
             return f"it says {word!r}"
-        return "it holds a figure" if any(map(_has_figure, self._live_clauses(text))) else None
+        return "it holds a figure" if _has_figure(live) else None
 
-    def _live_clauses(self, text: str) -> list[str]:
+    def _live_clauses(self, text: str) -> str:
         """The clauses that are not about something clerical."""
         clauses = (
             clause for sentence in _SENTENCE.split(text) for clause in _CLAUSE.split(sentence)
         )
-        return [clause for clause in clauses if not self._lists["clerical"].find(clause)]
+        return " . ".join(each for each in clauses if not self._lists["clerical"].find(each))
 
     def is_idle(self, words: str) -> bool:
         """Whether a few words, such as a laboratory's name, hold no second thought."""
@@ -116,10 +125,11 @@ class Screen:
 
     def objection(self, marked: Marked) -> str | None:
         """Why the note does not pass, or None if it does."""
+        if subject := self._subject(marked):
+            return f"it names {subject}"
         lists, text = self._lists, self._plain(marked)
-        if bearing := self._bearing(marked):
+        if bearing := self._bearing(text, live := self._live_clauses(text)):
             return bearing
-        live = " . ".join(self._live_clauses(text))
         if word := lists["suspect"].find(text) or lists["change"].find(live):
             return f"it says {word!r}"
         sentences = [sentence for sentence in _SENTENCE.split(text) if sentence.strip()]

@@ -1,12 +1,14 @@
 """The pytest plugin. Turn it on with `pytest_plugins = ["recon_pytest.plugin"]` in conftest.py."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from ..errors import ReconError
 from ..graders import Grader
+from .cases import Line
 from .options import add_options, keep_to_one_process
 from .session import SESSION, ReconSession
 
@@ -56,3 +58,12 @@ def pytest_configure(config: pytest.Config) -> None:
 def graders(request: pytest.FixtureRequest) -> Mapping[str, Grader]:
     """The graders of the test's kit. Each is a fixture, `grade_NAME`, that can be overridden."""
     return request.config.stash[SESSION].graders(request)
+
+
+@pytest.fixture
+def line(request: pytest.FixtureRequest) -> Line:
+    """One line of one packet, as one arm answered it."""
+    # Its graders are looked up when it is checked, so that an override may itself ask for `line`.
+    found: Line = request.param
+    found.graders = partial(request.config.stash[SESSION].graders, request)
+    return found

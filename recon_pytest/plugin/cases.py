@@ -1,7 +1,7 @@
 """What the tests in cases/ are parametrised with."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -90,10 +90,15 @@ class Contender:
 class Line:
     """One line of one packet, as one arm answered it."""
 
-    __slots__ = ("contender", "id", "newly_accepted", "outcome", "packet_id", "xfail")
+    __slots__ = ("contender", "graders", "id", "newly_accepted", "outcome", "packet_id", "xfail")
 
     def __init__(self, contender: Contender, packet_id: str, line_id: str) -> None:
         self.contender, self.packet_id, self.id = contender, packet_id, line_id
+        self.forget()
+
+    def forget(self) -> None:
+        """Lets go of what one test left, since pytest keeps every parameter to the end."""
+        self.graders: Callable[[], Mapping[str, Grader]] = dict
         self.outcome: Outcome | None = None
         self.xfail: str | None = None
         self.newly_accepted = False
@@ -117,12 +122,12 @@ class Line:
     def key(self) -> Any:
         return self.trial.packets.keys[self.packet_id].lines[self.id]
 
-    def check(self, graders: Mapping[str, Grader]) -> None:
-        """Runs every grader, and then passes, xfails or fails."""
+    def check(self) -> None:
+        """Runs every grader fixture, and then passes, xfails or fails."""
         __tracebackhide__ = True
         trial = self.trial
         try:
-            outcome = self.outcome = outcomes.grade(trial, self.packet_id, self.id, graders)
+            outcome = self.outcome = outcomes.grade(trial, self.packet_id, self.id, self.graders())
         except BaseException:
             self.outcome = outcomes.crashed(trial, self.packet_id, self.id)
             raise

@@ -1,5 +1,6 @@
 """Parametrises tests, checks their trials before any is graded, and tags their reports."""
 
+import gc
 import re
 from collections.abc import Generator, Iterator, Mapping
 from functools import cached_property
@@ -159,11 +160,10 @@ class ReconSession:
             for name in re.findall(r"\w+", str(mark.args[:1]))
         }
         try:
-            for name in sources.keys() & set(metafunc.fixturenames) - own:
+            for name in sorted(sources.keys() & set(metafunc.fixturenames) - own):
                 values = list(sources[name]())
-                metafunc.parametrize(
-                    name, values or [None], ids=[repr(value) for value in values] or [_NOTHING]
-                )
+                ids = [repr(value) for value in values] or [_NOTHING]
+                metafunc.parametrize(name, values or [None], ids=ids, indirect=name == "line")
             if "generated_kit" in metafunc.fixturenames:
                 kits = [kit for kit in self.workspace.kits() if kit.generator and kit.auditor]
                 metafunc.parametrize("generated_kit", kits, ids=[kit.name for kit in kits])
@@ -174,6 +174,11 @@ class ReconSession:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """A test with nothing to apply to, such as a gate where none is set, is not a skip."""
         items[:] = [item for item in items if not item.name.endswith(f"[{_NOTHING}]")]
+
+    def pytest_collection_finish(self) -> None:
+        # The items and keys outlive every test, so the collector need not keep visiting them.
+        gc.freeze()
+        self.config.add_cleanup(gc.unfreeze)
 
     def require_sound(self, items: list[pytest.Item]) -> None:
         """The key gate is called here, and not left to its tests, which -k can deselect."""
@@ -220,7 +225,7 @@ class ReconSession:
             )
             if subject.xfail and report.passed:
                 report.outcome, report.wasxfail = "skipped", subject.xfail
-            subject.outcome = subject.xfail = None
+            subject.forget()
         elif isinstance(subject, KeyProperty) and subject.tally:
             vars(report)["recon_key"] = tuple(subject.tally)
         return report

@@ -69,7 +69,8 @@ def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
                 card.packets_right,
             )
         )
-        if (best := card.best_free) and (card.partial or all(other.trial.paid for other in cards)):
+        best = card.best_free
+        if best and (card.partial or all(best.trial.arm != other.trial.arm for other in cards)):
             remarks.append(
                 f"  Beside {card.trial.label}: {best.trial.arm} gets {best.right} of the same "
                 "lines."

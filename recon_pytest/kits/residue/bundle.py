@@ -107,10 +107,11 @@ class Builder:
     def _add_result(self, lot: Lot, row: Row) -> None:
         found, stated_loq = _finding(row, "result")
         name = row.read("analyte", str) if found.detected else row.text("analyte") or "Any analyte"
-        name = next((r.name for r in lot.results if r.code == _code(self.spelled(row))), name)
+        code = _code(self.spelled(row))
+        name = next((earlier.name for earlier in lot.results if earlier.code == code), name)
         result = Result(
             id=f"R{len(lot.results) + 1}",
-            analyte=(name, _code(self.spelled(row))),
+            analyte=(name, code),
             concentration=found,
             loq=max(
                 filter(

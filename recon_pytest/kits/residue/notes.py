@@ -19,6 +19,8 @@ _FIGURE = re.compile(
     rf"|{SPELLED}(?: point {SPELLED})? (?:{UNIT}))",
     re.I,
 )
+_LONG_WORD = re.compile(r"[\w-]{7,40}")
+_WORD = re.compile(r"[^\W\d]{5,}")
 _LOT = re.compile(r"\b(?:LOT|RH)-\d[\w-]*", re.I)
 
 
@@ -43,10 +45,15 @@ def _mentions(text: str, lot: Lot) -> Iterator[Mention]:
     yield from mentions.scan(text, _LOT, "otherlot", str)
     yield from mentions.dates(text)
     yield from mentions.scan(text, _FIGURE, "figure", _figure)
-    misspelt = {"".join(sorted(name.lower())): code for code, name in analytes.items()}
-    for word in re.finditer(r"[\w-]{7,40}", text):
-        if code := misspelt.get("".join(sorted(word[0].lower()))):
-            yield Mention(word.start(), word.end(), "analyte", code)
+    for found in _LONG_WORD.finditer(text):
+        word = found[0].lower()
+        for code, name in analytes.items():
+            if len(name) == len(word) and sorted(name.lower()) == sorted(word):  # letters swapped
+                yield Mention(found.start(), found.end(), "analyte", code)
+    starts = {name[:5].lower() for name in analytes.values()}
+    for found in _WORD.finditer(text):  # "myclo" stops the screen, but is too vague to amend
+        if found[0][:5].lower() in starts:
+            yield Mention(found.start(), found.end(), "hint", found[0])
 
 
 def _subjects(marked: Marked, lot: Lot) -> set[str]:

@@ -121,7 +121,7 @@ class Articulation(_OnCourse):
 
 class _Restated(_OnCourse):
     def check(self, marked: Marked, packet: Evaluation) -> None:
-        field = self.fields()[-1]
+        field = [*self.fields()][-1]
         denied = marked.after(
             r"not|printed as|shown as|listed as|instead of|rather than|notwithstanding|from", field
         )
