@@ -121,7 +121,7 @@ def _refer_contradictions(
             if outcome.number == number or reading.ruled_by or checker.note.place != place:
                 continue
             denies = reading.aside in ("not-a-fact", "elsewhere") and (
-                subjects & checker.subjects or not checker.subjects
+                subjects & checker.subjects or (checker.objection and not checker.subjects)
             )
             rivals = in_force.get(outcome.number, [])
             if denies or any(_rival(a, b, packet) for a in amendments for b in rivals):

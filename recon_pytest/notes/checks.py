@@ -85,7 +85,9 @@ class Checker:
         elif aside == "housekeeping":
             borne_out = rules.screen.could_be_harmless(marked)
         elif aside == "not-a-fact":
-            text = re.sub(_CONTRAST, " ", marked.text)
+            # "Already holds credit" states a fact, so a fact's own words are no sign of a hedge.
+            stated = [kind.cue for kind in rules.amendments if self.allows(kind.kind)]
+            text = re.sub("|".join([_CONTRAST, *stated]), " ", marked.text, flags=re.I)
             borne_out = bool(re.search(f"{_UNDECIDED}|{_HEDGED}", text, re.I))
         elif aside == "elsewhere":
             borne_out = rules.elsewhere(marked, self.packet)
