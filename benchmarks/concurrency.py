@@ -27,7 +27,8 @@ def main():
         ]
     seconds, ideal = max(written) - min(arrivals), ceil(len(written) / CONCURRENCY)
     print(
-        f"{len(written)} replies in {seconds:.2f} s from first request to last write: {seconds / ideal:.2f}x the ideal"
+        f"{len(written)} replies in {seconds:.2f} s, from the first request to the last write: "
+        f"{seconds / ideal:.2f}x the ideal"
     )
 
 

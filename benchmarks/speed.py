@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-ROUNDS = 5
+ROUNDS = 3
 BARE = "import pytest\n@pytest.mark.parametrize('n', range({}))\ndef test(n):\n    assert n >= 0\n"
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 TENFOLD = {"residue": 450, "transfer": 400, "meal": 620}
@@ -41,9 +41,8 @@ def against_bare(lines, commands, folder):
     best = {name: min(each[name] for each in rounds[1:]) for name in jobs}
     print(f"{lines} lines")
     for name, (seconds, megabytes) in best.items():
-        print(
-            f"  {name:<42}{seconds:6.2f} s {seconds / best['bare pytest'][0]:5.2f}x {megabytes:5.0f} MB"
-        )
+        ratio = seconds / best["bare pytest"][0]
+        print(f"  {name:<42}{seconds:6.2f} s {ratio:5.2f}x {megabytes:5.0f} MB")
 
 
 def review_scaling(folder):
@@ -60,7 +59,7 @@ def review_scaling(folder):
             process.kill()
         seconds, megabytes = run(" ".join(command), folder)
         print(
-            f"  {packets:>6} packets {seconds:6.2f} s {megabytes:5.0f} MB, first review after {first:.2f} s"
+            f"  {packets:>6} packets {seconds:6.2f} s {megabytes:5.0f} MB, first at {first:.2f} s"
         )
 
 
@@ -80,6 +79,9 @@ def main():
             if name == "tenfold":
                 commands["recon compare, two arms"] = (
                     "recon compare --kit=residue --set=wide release-gate note-patterns"
+                )
+                commands["grade release-gate, a floor"] = (
+                    "pytest -q --set=wide --arm=release-gate -m lines"
                 )
             if "--peers" in sys.argv:
                 peers = f"{sys.executable} {ROOT / 'benchmarks/peers.py'}"

@@ -10,7 +10,7 @@ from .checks import Checker
 UNCLEAR = "unclear"
 
 
-def _options(checker: Checker) -> dict[str, list[str]]:
+def options(checker: Checker) -> dict[str, list[str]]:
     """The questions to ask about one note. A field that has one possible value is not asked."""
     kinds = checker.rules.kinds
     says = [name for name in (*kinds, *ASIDES) if checker.allows(name)]
@@ -41,13 +41,13 @@ def request(rules: NoteRules, packet: Any) -> Request | None:
         return None
     parts, schemas = [], {}
     for note in packet.notes:
-        options = _options(Checker(rules, note, packet))
+        asked = options(Checker(rules, note, packet))
         place = f" (on sheet {note.place})" if note.place else ""
-        questions = (f"  {name}: {' | '.join(labels)}" for name, labels in options.items())
+        questions = (f"  {name}: {' | '.join(labels)}" for name, labels in asked.items())
         quoted = json.dumps(note.text, ensure_ascii=False)
         parts.append("\n".join([f"Note {note.number}{place}: {quoted}", *questions]))
         schemas[str(note.number)] = object_schema(
-            {name: {"type": "string", "enum": labels} for name, labels in options.items()}
+            {name: {"type": "string", "enum": labels} for name, labels in asked.items()}
         )
     user = {"context": rules.context(packet), "notes": "\n\n".join(parts)}
     return Request(system_prompt(rules), user, object_schema(schemas))

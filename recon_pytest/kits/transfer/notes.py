@@ -14,7 +14,8 @@ from .models import Evaluation
 _PACKET = re.compile(r"\bTC-\d+", re.I)
 _TARGET = re.compile(r"\b(?:[A-Z]{2,5}-\d{3}[A-Z]?|CAT-[A-Z]+)\b(?!-)", re.I)
 _GRADE = re.compile(
-    r"(?<![\w-])(?<=\w )(?<![Ll]ot )(?<!cabinet )(?<![Bb]uilding )(?<![Rr]oom )(?:[A-DF][+-]?|W|IP|NR)(?![\w'&/-])"
+    r"(?<![\w-])(?<=\w )(?<![Ll]ot )(?<!cabinet )(?<![Bb]uilding )(?<![Rr]oom )"
+    r"(?:[A-DF][+-]?|W|IP|NR)(?![\w'&/-])"
 )
 _BASES = {
     "semester": "semester",
