@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from decimal import Decimal
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -38,7 +39,16 @@ def request_for(kit: Kit, arm: str, packet: Packet, allowance: Decimal | None) -
     if arm == "model-blind":
         noted = {number for number, _ in packet.rows([note.at for note in packet.notes])}
         text = "\n".join(row for n, row in enumerate(text.split("\n"), 1) if n not in noted)
-    return Request(system, {"packet": text.strip()}, schema)
+    return Request(system, {"packet": text.strip()}, _held_to(packet.line_ids(), schema))
+
+
+def _held_to(ids: list[str], schema: dict[str, Any]) -> dict[str, Any]:
+    """Left free, a small model invents ids, and lists lines until it meets the ceiling."""
+    if ids:
+        lines = (schema := deepcopy(schema))["properties"]["lines"]
+        lines |= {"minItems": len(ids), "maxItems": len(ids)}
+        lines["items"]["properties"]["id"]["enum"] = ids
+    return schema
 
 
 @cache

@@ -32,6 +32,7 @@ def test_a_packet_is_one_call_and_replay_opens_no_socket(project, server, provid
     assert len(server.calls) == len(set(server.packets())) == 6
     assert {"max_tokens", "stream"} <= server.calls[0].body.keys()
     assert not {"temperature", "reasoning_effort"} & server.calls[0].body.keys()
+    assert ("maxItems" in json.dumps(server.calls[0].schema)) == ("openai" in provider)
     monkeypatch.delenv("RECON_BASE_URL")
     project.append("conftest.py", NO_SOCKETS)
     assert project.scorecards("--arm=model", "-m", "lines")[1] == bought

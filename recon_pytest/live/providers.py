@@ -131,6 +131,13 @@ class OpenAI:
         )
 
 
+def _unbounded(schema: Any) -> Any:
+    """Anthropic rejects a bound on the length of an array."""
+    if not isinstance(schema, dict):
+        return schema
+    return {k: _unbounded(v) for k, v in schema.items() if k not in ("minItems", "maxItems")}
+
+
 class Anthropic:
     path = "/v1/messages"
     streaming: Json = {"stream": True}  # noqa: RUF012
@@ -142,7 +149,7 @@ class Anthropic:
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
         schema = (
-            {"type": "json_schema", "schema": request.schema}
+            {"type": "json_schema", "schema": _unbounded(request.schema)}
             if settings.structure == "schema"
             else None
         )
