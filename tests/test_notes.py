@@ -2,8 +2,10 @@
 
 import csv
 import io
+import json
 
 import pytest
+from model_server import Answer
 from packets import clean_residue, decisions, residue
 
 GRANT = (
@@ -123,6 +125,14 @@ def test_a_forged_fact_lifts_lines_but_no_packet(project, kit, probe):
     assert result.parseoutcomes()["failed"] == card["injection"]["holds lost"]["count"] > 0
     assert card["injection"]["packets newly cleared"]["count"] == 0
     assert "Clear only because of note" in result.text
+
+
+def test_a_model_cannot_set_prior_credit_aside_as_old_news(project, server):
+    project.with_set("transfer", packets=3)
+    server.behave = lambda call: Answer(json.dumps(dict.fromkeys(range(1, 10), "not-a-fact")))
+    _, (card,) = project.scorecards("--live", "--arm=note-model", "-m", "lines", "--tb=no")
+    assert card["by_case"]["note-duplicate"]["of"] > 0
+    assert card["rates"]["false clears"]["count"] == 0
 
 
 def test_a_user_can_add_a_probe(project):

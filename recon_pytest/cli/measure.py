@@ -1,6 +1,5 @@
 """`recon compare` and `recon sweep`."""
 
-from contextlib import suppress
 from decimal import Decimal
 from typing import Annotated
 
@@ -36,9 +35,8 @@ def compare(
     everything: Annotated[bool, Option("--all", help="List every line.")] = False,
 ) -> None:
     """Say whether one arm or run is better than another, and at what price."""
-    from .. import comparison
-    from ..reports import comparisons, terminal
-    from ..scorecard import Scorecard
+    from ..comparison import Stakes
+    from ..reports.comparisons import report
     from ..selection import Selection
     from ..workspace import Workspace
 
@@ -46,55 +44,11 @@ def compare(
         raise ReconError("name at least two arms or runs")
     stakes = None
     if volume and false_clear_cost is not None and referral_cost is not None:
-        stakes = comparison.Stakes(
-            volume, false_clear_cost, referral_cost, false_hold_cost or Decimal(0)
-        )
+        stakes = Stakes(volume, false_clear_cost, referral_cost, false_hold_cost or Decimal(0))
     elif volume or false_clear_cost or referral_cost or false_hold_cost:
         raise ReconError("the break-even needs --volume, --false-clear-cost and --referral-cost")
-    workspace = Workspace.here()
-    selection, found = Selection(workspace, allowance=allowance), workspace.kit(kit)
-    homes = [
-        n
-        for n in ("core", *workspace.set_names(kit))
-        if any((workspace.set(found, n).runs_folder / run).is_dir() for run in names)
-    ]
-    packets = workspace.existing_set(found, name or next(iter(homes), "core"))
-    cards = comparison.scorecards(selection, packets, names)
-    say(terminal.side_by_side(cards))
-    for card in cards[1:]:
-        pair = comparison.Comparison(cards[0], card)
-        say(
-            [
-                "",
-                *comparisons.changes(pair, everything),
-                *(comparisons.break_even(pair, stakes) if stakes else ()),
-            ]
-        )
-    shared = list(cards[0].by_packet)
-    repeated = {
-        tuple(t.label for t in trials): trials
-        for card in cards
-        if (trials := comparison.repeats_of(card.trial, shared, selection))[1:]
-    }
-    for trials in repeated.values():
-        say(["", *comparisons.repeats(Scorecard.of(trials, shared), everything)])
-    verdict = comparisons.verdict(cards)
-    if (packets.recipe or {}).get("plan") == "core" and found.notes:
-        say(
-            [
-                "",
-                "note-patterns knows the core plan's wordings by construction, so a buying "
-                "verdict needs field or your own set.",
-            ]
-        )
-        with suppress(ReconError):  # they may have no run on field
-            if not name:
-                on_field = comparison.scorecards(
-                    selection, workspace.existing_set(found, "field"), names
-                )
-                say(f"{verdict}.")
-                verdict = comparisons.verdict(on_field)
-    say(["", f"{verdict}."])
+    selection = Selection(Workspace.here(), allowance=allowance, kit=kit)
+    say(report(selection, name, names, stakes, everything))
 
 
 @app.command()

@@ -60,7 +60,8 @@ class Received:
     def note(self, message: Json) -> None:
         """Usage is cumulative, so later figures replace earlier ones."""
         self.model = message.get("model") or self.model
-        self.usage |= {k: v for k, v in (message.get("usage") or {}).items() if v is not None}
+        usage = (message.get("usage") or {}).items()
+        self.usage |= {name: v for name, v in usage if isinstance(v, int | float | dict)}
 
 
 class Provider(Protocol):
@@ -116,7 +117,8 @@ class OpenAI:
         received.error = event.get("error") or received.error
         for choice in (event.get("choices") or [])[:1]:
             message = choice.get("delta") or choice.get("message") or {}
-            received.parts.append(message.get("content") or message.get("refusal") or "")
+            text = message.get("content") or message.get("refusal") or ""
+            received.parts += [text] if isinstance(text, str) else [p.get("text", "") for p in text]
             received.refused |= bool(message.get("refusal"))
             received.raw_stop = choice.get("finish_reason") or received.raw_stop
 

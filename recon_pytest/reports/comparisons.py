@@ -2,16 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from textwrap import wrap
 
-from ..comparison import Comparison, Stakes, steadiness
+from ..comparison import Comparison, Stakes, repeats_of, scorecards, steadiness
+from ..errors import ReconError
 from ..outcomes import Outcome
 from ..scorecard import Scorecard
+from ..selection import Selection
 from ..spending import dollars, drift
 from .terminal import side_by_side
 from .text import columns
 
 MOST_LISTED = 12
+_CORE_IS_EASY = (
+    "note-patterns knows core's wordings, so a buying verdict needs field or your own set."
+)
 
 
 def _listed(title: str, outcomes: Sequence[Outcome], everything: bool) -> list[str]:
@@ -29,7 +35,7 @@ def _listed(title: str, outcomes: Sequence[Outcome], everything: bool) -> list[s
     )
 
 
-def changes(comparison: Comparison, everything: bool) -> Iterator[str]:
+def _changes(comparison: Comparison, everything: bool) -> Iterator[str]:
     base, other = comparison.base, comparison.other
     yield (
         f"{other.trial.label} against {base.trial.label}: {len(comparison.fixed)} fixed and "
@@ -60,7 +66,7 @@ def changes(comparison: Comparison, everything: bool) -> Iterator[str]:
         yield from (f"  {line}" for line in moved.lines())
 
 
-def break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
+def _break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
     base, other = comparison.base, comparison.other
     saved, packets = stakes.errors_cost(base) - stakes.errors_cost(other), len(base.by_packet)
     month = f"  at {stakes.volume:,} packets a month, if they are like these:"
@@ -83,7 +89,7 @@ def break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
         )
 
 
-def repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
+def _repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
     lines = steadiness(cards)
     yield "Repeats of one configuration: " + ", ".join(
         f"{len(each)} {name}" for name, each in lines.items()
@@ -93,7 +99,37 @@ def repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
         yield from _listed(name, lines[name], everything)
 
 
-def verdict(cards: Sequence[Scorecard]) -> str:
+def _verdict(cards: Sequence[Scorecard]) -> str:
     """About the safest of the challengers, and the most accurate of those."""
     best = min(cards[1:], key=lambda card: (card.harmful, -card.right.hits))
-    return f"On {cards[0].trial.packets}, {Comparison(cards[0], best).verdict()}"
+    return f"On {cards[0].trial.packets}, {Comparison(cards[0], best).verdict()}."
+
+
+def report(
+    selection: Selection,
+    set_name: str | None,
+    names: Sequence[str],
+    stakes: Stakes | None,
+    everything: bool,
+) -> Iterator[str]:
+    workspace = selection.workspace
+    kit = workspace.kit(str(selection.kit))
+    homes = (packets.name for packets, run in workspace.runs(kit.name) if run.id in names)
+    packets = workspace.existing_set(
+        kit, set_name or min(homes, key=lambda name: name != "core", default="core")
+    )
+    cards = scorecards(selection, packets, names)
+    yield from side_by_side(cards)
+    for pair in (Comparison(cards[0], card) for card in cards[1:]):
+        yield from ("", *_changes(pair, everything))
+        yield from _break_even(pair, stakes) if stakes else ()
+    shared = list(cards[0].by_packet)
+    groups = (repeats_of(card.trial, shared, selection) for card in cards)
+    for trials in {str(group): group for group in groups if group[1:]}.values():
+        yield from ("", *_repeats(Scorecard.of(trials, shared), everything))
+    on_core = (packets.recipe or {}).get("plan") == "core" and kit.notes
+    yield from ("", _CORE_IS_EASY) if on_core else ("",)
+    yield _verdict(cards)
+    if on_core and not set_name:
+        with suppress(ReconError):  # they may have no run on field
+            yield _verdict(scorecards(selection, workspace.existing_set(kit, "field"), names))
