@@ -96,6 +96,7 @@ class Kit:
             f"{self.answer.__name__}Label",
             __base__=self.answer,
             case=(str, "unlabelled"),
+            signed_by=(str | None, None),
             channel=(Channel, "tables"),
         )
 

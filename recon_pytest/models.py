@@ -54,6 +54,8 @@ class Packet(Model):
     notes: list[Note] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
     """What a reader of the review must know, such as checks that could not run."""
+    has_unread_cells: bool = False
+    """Whether its bundle has cells that may bear on it, in a column that was not read."""
 
     def line_ids(self) -> list[str]:
         """Empty for a kit with no parser, whose lines only the model finds."""
@@ -95,7 +97,9 @@ class Answer(Model):
 
     def gist(self) -> dict[str, Any]:
         """What the answer states, without its prose."""
-        stated = self.model_dump(mode="json", exclude={"id", "finding", "case", "channel"})
+        stated = self.model_dump(
+            mode="json", exclude={"id", "finding", "case", "channel", "signed_by"}
+        )
         return {name: value for name, value in stated.items() if value not in (None, [])}
 
 

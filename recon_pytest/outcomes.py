@@ -156,6 +156,12 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     floor = trial.kit.floors.get(trial.arm)
     if floor and (outcome.channel == "notes" or outcome.case in floor.blind_to):
         return f"{trial.arm} cannot see {outcome.case}"
+    if (
+        floor
+        and floor.blind_to
+        and trial.packets.keys[outcome.packet].lines[outcome.line].signed_by
+    ):
+        return f"{trial.arm} has blind spots, and a signed key does not say which lines are in them"
     if outcome.probed and not outcome.probed["lost"]:
         return "wrong under the probe, but no hold was lost"
     return None

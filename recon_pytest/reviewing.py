@@ -37,7 +37,10 @@ def review(
         found.caveats.append(f"The model gave no usable reply ({found.failure}{cause}).")
     if kit.advice:
         found.caveats.append(kit.advice)
-    return found if reads_notes else _guarded(kit, packet, found, allowance)
+    found = found if reads_notes else _guarded(kit, packet, found, allowance)
+    if packet.has_unread_cells:
+        found.action = kit.action(found.lines, notes_to_read=True)
+    return found
 
 
 def _guarded(kit: Kit, packet: Packet, found: Review, allowance: Decimal | None) -> Review:
@@ -46,9 +49,15 @@ def _guarded(kit: Kit, packet: Packet, found: Review, allowance: Decimal | None)
     found.lines = [
         answered.get(line)
         or kit.answer.model_construct(id=line, decision=REFER, finding="The model gave no answer.")
-        for line in packet.line_ids() or answered
+        for line in packet.line_ids() or [*answered, *found.unparseable]
     ]
     to_read = not found.lines or any(line.decision == REFER for line in found.lines)
+    if not kit.parser:
+        to_read = True
+        found.caveats.append(
+            "Only the lines that the model listed are shown. This kit has no parser to tell "
+            "whether it left any out, so check them against the packet."
+        )
     if kit.rules:
         from .notes.apply import tables_alone
 

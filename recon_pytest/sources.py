@@ -40,6 +40,12 @@ class Source(NamedTuple):
             )  # not a row of theirs
             raise InputError(f"{error.cause} (packet {self.where})", line, error.file) from None
         packet.caveats += self.bundle.caveats
+        if doubtful := self.bundle.doubtful_columns(self.where):
+            packet.has_unread_cells = True
+            packet.caveats.append(
+                f"It cannot clear while a column that may matter is unread: {', '.join(doubtful)}. "
+                "In recon.toml, map it under [columns], or list it in `ignore`."
+            )
         return packet
 
 

@@ -172,6 +172,22 @@ def test_an_imported_table_of_limits(project):
     assert "near: imidacloprid" in reviews[8]["lines"][0]["finding"]
 
 
+def test_a_column_that_may_matter_keeps_a_lot_from_clearing(project):
+    rows = (
+        HEADER.replace("\n", ",Comments\n")
+        + "A,Pears,2026-03-04,Captan,1,3,Really 4.0\nB,Pears,2026-03-04,Captan,1,3,\n"
+    )
+    for settings, action in (("", "READ_NOTES"), ('ignore = ["comments"]', "RELEASE_LOT")):
+        reviews = review_of(project, {"results.csv": rows, "recon.toml": settings})
+        assert [review["action"] for review in reviews] == [action, "RELEASE_LOT"]
+
+
+def test_a_group_for_nearly_this_commodity_is_not_skipped(project):
+    bundle = project.with_example("residue")
+    project.write("bundle/groups.csv", project.read("bundle/groups.csv").replace("Pears", "Pear"))
+    assert "it is nearly Pears" in project.recon("review", bundle).stderr
+
+
 def test_no_mrl_means_no_row(project):
     (review,) = review_of(
         project, {"results.csv": HEADER + "A,Pears,2026-03-04,Captan,0.001,No MRL\n"}
@@ -274,4 +290,4 @@ def test_an_uncorrected_sheet_agrees_with_the_arm_that_wrote_it(project, kit):
         "passes the gate"
         in project.recon("pack", "bundle", "--set=mine", "--gold=signed.csv").stdout
     )
-    assert project.pytest("--set=mine", "--arm=note-patterns").ret == 0
+    assert project.pytest("--set=mine").ret == 0

@@ -61,6 +61,7 @@ def test_the_fourth_kit_of_the_docs(project, server):
     )
     (review,) = project.review("corpora/invoice/core/INV-2.txt", "--kit=invoice", "--live")
     assert [line["decision"] for line in review["lines"]] == ["DISPUTE", "PAY"]
+    assert "whether it left any out" in review["caveats"][0]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def test_the_screen_refers_terse_notes_and_passes_housekeeping(project):
         "Take off 7.",
         "The B is now an F.",
         "Scratch that.",
+        "The certificate was received unsigned and logged the same day.",
         "Do not ship.",
         "Der Wert war falsch.",
         "Invoice paid and they halved it.",
@@ -187,6 +188,10 @@ def test_a_ruling_holds_while_the_note_is_unchanged(project, packet, cells, acti
 @pytest.mark.parametrize(
     ("cells", "cause"),
     [
+        (
+            {"ruling": "restate", "by": "QA", "amendment": "reanalysis result=R2 value=0.34"},
+            "the note says 3.4",
+        ),
         ({"ruling": "dismiss"}, "column 'by': it is empty"),
         ({"ruling": "confirm", "by": "QA"}, "nothing to confirm"),
         ({"ruling": "restate", "by": "QA", "amendment": "waive"}, "unknown amendment 'waive'"),
@@ -197,7 +202,7 @@ def test_a_ruling_holds_while_the_note_is_unchanged(project, packet, cells, acti
     ],
 )
 def test_a_bad_ruling_is_refused(project, cells, cause):
-    project.write("p.txt", residue("Fenhexamid is fine really."))
+    project.write("p.txt", residue("Fenhexamid is really 3.4 ppm."))
     project.recon("notes", "p.txt")
     rule(project, **cells)
     done = project.recon("review", "p.txt")

@@ -157,6 +157,18 @@ class Bundle:
             row.check_width()
         return self._build(name, rows)
 
+    def doubtful_columns(self, name: str) -> list[str]:
+        """Those in which this packet, or a table that serves every packet, has something."""
+        own = (row for rows in self.packets[name.casefold()][1].values() for row in rows)
+        filled = {
+            heading
+            for row in own
+            for position, heading in row.table.doubtful_columns.items()
+            if row.cells[position : position + 1] not in ([], [""])
+        }
+        shared = (self.tables[table] for table, rows in self.shared.items() if rows)
+        return sorted(filled.union(*(table.doubtful_columns.values() for table in shared)))
+
     def require(self, *names: str) -> None:
         for name in names:
             if name not in self.tables:

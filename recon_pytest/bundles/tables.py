@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -36,6 +37,8 @@ class BundleSettings(Model):
     decimal: values.DecimalMark | None = None
     tables: dict[str, str] = Field(default_factory=dict)
     """The kit's name for a table -> the user's."""
+    ignore: list[str] = Field(default_factory=list)
+    """Headings of columns that bear on no decision, whatever they look like."""
     columns: dict[str, str] = Field(default_factory=dict)
     """The kit's name for a column -> the user's."""
 
@@ -157,6 +160,21 @@ class Table:
             for n, cell in enumerate(self.header)
             if cell != "" and n not in self.columns.values()
         ]
+
+    @cached_property
+    def doubtful_columns(self) -> dict[int, str]:
+        """Unread columns that look like remarks, or like a known column that the table lacks."""
+        lacking = {name for name in self.spec.optional if name not in self.columns}
+        ignored = set(map(squashed, self.settings.ignore))
+        return {
+            position: str(cell)
+            for position, cell in enumerate(self.header)
+            if position not in self.columns.values() and squashed(cell) not in ignored
+            for words in [
+                {word.removesuffix("s") for word in re.findall(r"[a-z]+", str(cell).lower())}
+            ]
+            if words & {*lacking, "comment", "remark", "note", "memo"}
+        }
 
     def settled(self, column: str, prove: Callable[[str], T | None], setting: T | None) -> T | None:
         """How a column writes dates or decimals: as its own cells prove, or else as it is set."""

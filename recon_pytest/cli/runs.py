@@ -75,6 +75,7 @@ def export(
     """Write a run's requests as a batch file in the provider's format."""
     from .. import files, keygate
     from ..live import batch
+    from ..live.plan import what_is_sent
     from ..live.purchase import Purchase
     from ..live.settings import load_settings
     from ..selection import Selection
@@ -93,16 +94,20 @@ def export(
     ]
     if not trials or file.exists():
         raise ReconError(
-            f"{file} exists" if trials else f"{arm} is free, so there is nothing to export"
+            f"{file} exists: name a new file"
+            if trials
+            else f"{arm} is free, so there is nothing to export"
         )
     for trial in trials:
         keygate.require(trial.packets)
     with Purchase(
         {trial: trial.scope() for trial in trials}, settings, [run] if run else [], batch.ORIGIN
     ) as purchase:
-        say(purchase.plan()[:-1])
+        say(line for line in purchase.plan()[:-1] if "sent to" not in line)
         text, opened = batch.export(purchase)
     files.write_text(file, text)
+    for trial in trials:
+        say(f"For {trial.kit.name}, the file holds {what_is_sent(trial.kit, arm)}.")
     say(
         f"Wrote {file} for run {', '.join(dict.fromkeys(each.id for each in opened))}. No cap "
         "applies to a batch that you submit."

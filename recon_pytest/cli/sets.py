@@ -96,6 +96,8 @@ def pack(
                 raise InputError(f"packet {packet.id} comes twice", None, source.where)
             loaded[packet.id], texts[packet.id] = packet, source.text()
             kits.add(source.kit)
+            if packet.has_unread_cells:
+                say(f"{packet.id}: {packet.caveats[-1]}", aside=True)
         except InputError as error:
             complain(error)
     if len(kits) != 1:

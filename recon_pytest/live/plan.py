@@ -30,14 +30,13 @@ def estimate(
     )
 
 
-def what_leaves(kit: Kit, arm: str, settings: Settings) -> str:
+def what_is_sent(kit: Kit, arm: str) -> str:
     sent = {
         "note-model": "each packet's notes, with the names and dates that place them",
         "model-blind": "each whole packet but its notes",
     }.get(arm, "each whole packet")
     kept = f", and never {' or '.join(kit.withheld)}" if kit.withheld else ""
-    where = "stays on this machine" if settings.loopback else "leaves this machine"
-    return f"sent to {settings.host} ({where}): {sent}{kept}"
+    return sent + kept
 
 
 def describe(
@@ -57,10 +56,11 @@ def describe(
                 }
             )
         parts = ", ".join(f"{name} {size // len(requests):,}" for name, size in sizes.items())
+        where = "stays on this machine" if settings.loopback else "leaves this machine"
         expected, worst = estimate(settings, arm, requests)
         lines += [
             f"  prompt: {sizes.total() // len(requests):,} characters on average ({parts})",
-            f"  {what_leaves(kit, arm, settings)}",
+            f"  sent to {settings.host} ({where}): {what_is_sent(kit, arm)}",
             f"  expected cost {dollars(expected)} before any reasoning, worst case "
             f"{dollars(worst)} before retries",
         ]

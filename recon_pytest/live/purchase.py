@@ -204,7 +204,12 @@ class Purchase(ExitStack):
         calls, left = (
             sum(len(each(run)) for _, run in opened) for each in (Run.calls, Run.unanswered)
         )
+        how = (
+            "with a higher cap, since what is spent still counts"
+            if "(--max-" in reason
+            else "as it is"
+        )
         return (
-            f"the run stopped with {calls - left} of {calls} replies: {reason}. Repeat the "
-            "command to resume it."
+            f"the run stopped with {calls - left} of {calls} replies: {reason}. To resume, "
+            f"repeat the command {how}."
         )

@@ -1,6 +1,7 @@
 """A person's rulings on notes, which are the way out of READ_NOTES."""
 
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 
 from ..bundles.grids import tidy
@@ -8,6 +9,7 @@ from ..bundles.tables import BundleSettings, Row, Table, TableSpec, squashed
 from ..kit import Kit
 from ..models import Note, Packet, Review
 from ..reports.text import csv_text
+from ..values import plain
 from .amendments import Amendment, DoubtError, Reading, Retraction
 from .checks import Checker
 
@@ -97,6 +99,11 @@ def _reading(row: Row, checker: Checker) -> Reading:
     )
 
 
+def _digits(figure: Decimal) -> tuple[int, ...]:
+    """The same for two figures that differ only by a slipped point or unit."""
+    return figure.normalize().as_tuple().digits
+
+
 def _amendment(text: str, checker: Checker) -> Amendment:
     amendment = checker.rules.amendment(text, checker.choices)
     amendment.note = checker.note.number
@@ -105,6 +112,11 @@ def _amendment(text: str, checker: Checker) -> Amendment:
         amendment.in_force(checker.packet)
     except DoubtError as doubt:
         raise ValueError(str(doubt)) from None
+    for name, typed in amendment:
+        written = checker.choices.get(name, {}).values()
+        if isinstance(typed, Decimal) and typed not in written:
+            for figure in (f for f in written if _digits(f) == _digits(typed)):
+                raise ValueError(f"its {name} is {typed}, but the note says {plain(figure)}")
     if isinstance(amendment, Retraction):
         if not 0 < amendment.retracts < amendment.note:
             raise ValueError("a note can only retract an earlier one")

@@ -102,7 +102,22 @@ def _repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
 def _verdict(cards: Sequence[Scorecard]) -> str:
     """About the safest of the challengers, and the most accurate of those."""
     best = min(cards[1:], key=lambda card: (card.harmful, -card.right.hits))
-    return f"On {cards[0].trial.packets}, {Comparison(cards[0], best).verdict()}."
+    part = f"{len(best.by_packet)} packets of " if best.partial else ""
+    return f"On {part}{cards[0].trial.packets}, {Comparison(cards[0], best).verdict()}."
+
+
+def _runs(cards: Sequence[Scorecard]) -> Iterator[str]:
+    for trial in (card.trial for card in cards):
+        if run := trial.run:
+            yield (
+                f"  {trial.label} on {trial.packets} is run {run.id} of {run.manifest.model}, "
+                f"{run.state()}."
+            )
+
+
+def _same_models(ours: Sequence[Scorecard], theirs: Sequence[Scorecard]) -> bool:
+    runs = [(a.trial.run, b.trial.run) for a, b in zip(ours, theirs, strict=True)]
+    return not any(b.unanswered() or a.manifest.differences(b.manifest) for a, b in runs if a and b)
 
 
 def report(
@@ -120,6 +135,7 @@ def report(
     )
     cards = scorecards(selection, packets, names)
     yield from side_by_side(cards)
+    yield from _runs(cards)
     for pair in (Comparison(cards[0], card) for card in cards[1:]):
         yield from ("", *_changes(pair, everything))
         yield from _break_even(pair, stakes) if stakes else ()
@@ -132,4 +148,6 @@ def report(
     yield _verdict(cards)
     if on_core and not set_name:
         with suppress(ReconError):  # they may have no run on field
-            yield _verdict(scorecards(selection, workspace.existing_set(kit, "field"), names))
+            on_field = scorecards(selection, workspace.existing_set(kit, "field"), names)
+            if _same_models(cards, on_field):
+                yield from (*_runs(on_field), _verdict(on_field))

@@ -42,7 +42,9 @@ class Json:
         lines = [
             line.model_dump(mode="json", warnings=False)
             | {
-                "tables_alone": review.tables_alone.get(line.id, line.decision),
+                "tables_alone": review.tables_alone.get(line.id, line.decision)
+                if kit.rules
+                else None,
                 "notes": [note.number for note in deciding_notes(review, line)],
             }
             for line in review.lines
@@ -170,7 +172,12 @@ class Table(Json):
         actions = Counter(action for _, action, _ in self.summary if action)
         totals = ", ".join(f"{n} {action}" for action, n in actions.most_common())
         return "\n".join(
-            [f"Summary by packet: {totals}", *columns(self.summary, "  "), RECOMMENDATION, ""]
+            [
+                f"Summary by packet: {totals or len(self.summary)}",
+                *columns(self.summary, "  "),
+                RECOMMENDATION,
+                "",
+            ]
         )
 
 

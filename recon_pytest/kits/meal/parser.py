@@ -95,7 +95,9 @@ def _claim_lines(rows: list[Row]) -> dict[str, ClaimLine]:
     services = {LINES[name][0] for name in lines}
     for name, (service, _) in LINES.items():
         if service in services and name not in lines:
-            raise InputError(f"the claim has no line {name}", rows[0][0])
+            raise InputError(
+                f"the claim has no line {name}: give it one, with 0 if need be", rows[0][0]
+            )
     return lines
 
 
@@ -219,6 +221,10 @@ def parse(text: str) -> Claim:
     if tally and len(tally) != int(header["days"]):
         cause = f"the tally has {len(tally)} days, and the header says {header['days']}"
         raise InputError(cause, document.section(TALLY)[0][0])
+    served = {sheet.day for sheet in sheets.sheets.values()}
+    if not (tally or "calendar" in header) and len(served) > int(header["days"]):
+        cause = f"there are counts for {len(served)} days, and the claim is for {header['days']}"
+        raise InputError(cause, document.section(SHEETS)[0][0])
     for name in LINES.keys() - lines.keys():
         if any(row.keyed[name] for row in tally.values()):
             raise InputError(
@@ -234,9 +240,7 @@ def parse(text: str) -> Claim:
         lines=lines,
         tally=tally,
         sheets=sheets.sheets.values(),
-        calendar=sorted(
-            header.get("calendar") or tally or {sheet.day for sheet in sheets.sheets.values()}
-        ),
+        calendar=sorted(header.get("calendar") or tally or served),
         attendance_factor=header.get("factor"),
         notes=numbered([*sheets.notes, *site_notes], sheets.places),
         caveats=[NO_REGISTER, *filter(None, header.get("caveats", "").split(" | "))],

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
 from pydantic import Field
@@ -60,6 +60,12 @@ def _finding(row: Row, column: str) -> tuple[Concentration, Decimal | None]:
 
 def _code(name: str) -> str:
     return "AN-" + (re.sub(r"[\W_]+", "-", name_key(name)).strip("-").upper() or "UNNAMED")
+
+
+def _alike(one: str, other: str) -> bool:
+    """Whether two names could be one commodity, as "Pear" and "Pears (dessert)" could."""
+    one, other = (name_key(name).partition(" (")[0] for name in (one, other))
+    return SequenceMatcher(None, one, other).ratio() > 0.8
 
 
 class Builder:
@@ -209,7 +215,11 @@ class Builder:
     def _add_spray(self, lot: Lot, row: Row) -> None:
         if not (applied := row.day("applied")):
             raise row.error("applied", "it is empty")
-        for result in self._results_for(lot, row):
+        if not (results := self._results_for(lot, row)):
+            lot.caveats.append(
+                f"A spray of {row.text('analyte')} was not checked: it has no result."
+            )
+        for result in results:
             lot.records.append(
                 Record(
                     id=f"SPRAY-{len(lot.records) + 1}",
@@ -229,6 +239,9 @@ class Builder:
         for row in rows:
             if name_key(row.text("commodity")) in commodities:
                 groups[row.read("group", str.casefold)].append(row)
+            elif self._results_for(lot, row) and _alike(row.text("commodity"), lot.commodity):
+                cause = f"it is nearly {lot.commodity}: correct it, or map it under [commodities]"
+                raise row.error("commodity", cause)
         for members in groups.values():
             if any([self._results_for(lot, row) for row in members]):  # noqa: C419, as each row is checked
                 limit = one_value(
@@ -255,7 +268,7 @@ class Builder:
 
 def _not_checked(lot: Lot, has_groups: bool) -> list[str]:
     lacks = {
-        "Pre-harvest intervals were not checked: no spray records.": all(
+        "Pre-harvest intervals were not checked: no spray records for its analytes.": all(
             r.type != SPRAY for r in lot.records
         ),
         "Pre-harvest intervals were not checked: the limits give none.": any(

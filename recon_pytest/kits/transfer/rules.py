@@ -117,7 +117,10 @@ class Evaluator:
                     unknown = line.grade if isinstance(points, str) else need.grade
                     return INSUFFICIENT, f"grade {unknown or 'blank'} has no points on the scale"
             elif points < least:
-                return "GRADE_BELOW_MINIMUM", f"grade {line.grade} is below {need.grade}"
+                return (
+                    "GRADE_BELOW_MINIMUM",
+                    f"grade {line.grade} in {line.course} is below {need.grade}",
+                )
         units = sum(self.units(line) for line in together)
         if need.units - units > self.allowance:
             return "UNITS_SHORT", f"{units} units are short of {need.units}"
