@@ -120,6 +120,9 @@ class Articulation(_OnCourse):
 
 
 class _Restated(_OnCourse):
+    def printed(self, packet: Evaluation) -> set[str]:
+        raise NotImplementedError
+
     def check(self, marked: Marked, packet: Evaluation) -> None:
         field = [*self.fields()][-1]
         denied = marked.after(
@@ -127,6 +130,8 @@ class _Restated(_OnCourse):
         )
         if getattr(self, field) in denied:
             raise DoubtError(f"it gives {getattr(self, field)} as the old {field}")
+        if marked.values(field)[1:] and getattr(self, field) in self.printed(packet):
+            raise DoubtError(f"it names both, and was read as leaving the {field} as it is printed")
         if marked.values("target", "level" if field == "basis" else "basis"):
             raise DoubtError(f"it says more than the course's {field}")
 
@@ -138,6 +143,9 @@ class UnitBasis(_Restated):
 
     basis: Basis
 
+    def printed(self, packet: Evaluation) -> set[str]:
+        return {line.basis for line in packet.applications if line.course == self.course}
+
 
 class CourseLevel(_Restated):
     kind = "level"
@@ -145,3 +153,6 @@ class CourseLevel(_Restated):
     cue = r"<level"
 
     level: Level
+
+    def printed(self, packet: Evaluation) -> set[str]:
+        return {row.level for row in packet.equivalencies if self.course in row.courses}
