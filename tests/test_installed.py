@@ -56,7 +56,7 @@ def test_the_fourth_kit_of_the_docs(project, server):
     assert (result.ret, card["kit"], card["rates"]["false clears"]["of"], len(server.calls)) == (
         0,
         "invoice",
-        3,
+        2,
         3,
     )
     (review,) = project.review("corpora/invoice/core/INV-2.txt", "--kit=invoice", "--live")
