@@ -1,5 +1,7 @@
 """What every kit's packets, answers and reviews have in common."""
 
+from dataclasses import dataclass
+from datetime import date
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -35,11 +37,26 @@ class Model(BaseModel):
     model_config = ConfigDict(defer_build=True, validate_by_name=True)
 
 
-class Printed(Model):
+@dataclass(kw_only=True)
+class Printed:
+    """A row or block that a parser has already checked. A packet has scores, so it is no Model."""
+
     at: Span = NOWHERE
 
 
-class Note(Printed):
+@dataclass(kw_only=True)
+class Filed(Printed):
+    """A record on file, which an answer may cite."""
+
+    id: str
+    type: str
+    reference: str
+    dated: date | None = None
+    content: str | None = None
+
+
+class Note(Model):
+    at: Span = NOWHERE
     number: int
     text: str
     place: str = ""

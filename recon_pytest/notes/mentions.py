@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from .. import values
@@ -55,9 +55,10 @@ def scan(
 ) -> Iterator[Mention]:
     """Matches of a pattern. One that cannot be read has the value None, and amends nothing."""
     for found in pattern.finditer(text):
-        value = None
-        with suppress(ValueError):
+        try:
             value = read(found[0])
+        except ValueError:
+            value = None
         yield Mention(found.start(), found.end(), kind, value)
 
 
@@ -84,6 +85,11 @@ def lines(text: str, ids: list[str], noun: str) -> Iterator[Mention]:
     return names(text, "line", {line: line for line in ids} | by_position)
 
 
+@cache
+def _compiled(cue: str) -> re.Pattern[str]:
+    return re.compile(cue, re.I)
+
+
 @dataclass(frozen=True)
 class Marked:
     """A note whose mentions are replaced by tags such as `<date#2>`, which index `mentions`."""
@@ -105,10 +111,10 @@ class Marked:
         return cls(note, "".join([*parts, source[end:]]), kept)
 
     def values(self, *kinds: str) -> list[Any]:
-        return list(dict.fromkeys(m.value for m in self.mentions if m.kind in kinds))
+        return list({m.value: None for m in self.mentions if m.kind in kinds})
 
     def says(self, pattern: str) -> bool:
-        return re.search(pattern, self.text, re.I) is not None
+        return _compiled(pattern).search(self.text) is not None
 
     def after(self, cue: str, kind: str) -> list[Any]:
         """The values of one kind that directly follow a cue."""

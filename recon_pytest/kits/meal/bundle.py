@@ -49,9 +49,10 @@ def _lines(rows: list[Row]) -> dict[str, ClaimLine]:
         name = f"{row.choice('meal', *SERVICES)}-{row.choice('category', *CATEGORIES)}".upper()
         if name in lines:
             raise row.error("category", f"{name} is claimed twice")
-        lines[name] = ClaimLine(
-            id=name, **{c: row.read(c, values.count) for c in ("claimed", "days", "enrollment")}
+        claimed, days, enrolled = (
+            row.read(c, values.count) for c in ("claimed", "days", "enrollment")
         )
+        lines[name] = ClaimLine(id=name, claimed=claimed, days=days, enrollment=enrolled)
     return lines
 
 
@@ -130,7 +131,9 @@ def rows_of(claim: Claim) -> Iterator[tuple[str, dict[str, Any]]]:
                 "site": claim.site,
                 "meal": service,
                 "category": category,
-                **line.model_dump(exclude={"at", "id"}),
+                "claimed": line.claimed,
+                "days": line.days,
+                "enrollment": line.enrollment,
             },
         )
     for sheet in claim.sheets:

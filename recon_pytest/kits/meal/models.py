@@ -1,5 +1,6 @@
 """A month's meal claim and its answers. No answer can hold money, an estimate or a name."""
 
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
@@ -12,8 +13,8 @@ from ...models import Answer, Listed, Model, Packet, Printed, Span
 
 Service = Literal["breakfast", "lunch"]
 Category = Literal["free", "reduced", "paid"]
-SERVICES: tuple[Service, ...] = ("breakfast", "lunch")
-CATEGORIES: tuple[Category, ...] = ("free", "reduced", "paid")
+SERVICES: tuple[str, ...] = ("breakfast", "lunch")
+CATEGORIES: tuple[str, ...] = ("free", "reduced", "paid")
 LINES = {
     f"{service}-{category}".upper(): (service, category)
     for service in SERVICES
@@ -21,6 +22,7 @@ LINES = {
 }
 
 
+@dataclass(kw_only=True)
 class ClaimLine(Printed):
     id: str
     claimed: int
@@ -28,24 +30,27 @@ class ClaimLine(Printed):
     enrollment: int
 
 
+@dataclass(kw_only=True)
 class TallyRow(Printed):
     id: date
     keyed: dict[str, int]
     """Meals by line id."""
 
 
+@dataclass(kw_only=True)
 class MealRow(Printed):
     counts: dict[str, int]
     """Meals by category."""
     text: str = ""
 
 
+@dataclass(kw_only=True)
 class Sheet(Printed):
     id: str
     day: date
     continued: bool = False
-    rows: dict[str, MealRow] = Field(default_factory=dict)
-    others: list[str] = Field(default_factory=list)
+    rows: dict[str, MealRow] = field(default_factory=dict)
+    others: list[str] = field(default_factory=list)
     """Rows that are never counted."""
 
 

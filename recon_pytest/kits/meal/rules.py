@@ -1,6 +1,7 @@
 """Counts the sheets, and derives each verdict from a count."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -20,7 +21,7 @@ def count(
         where = claim.day_of(claim.notes[amendment.note - 1].place), amendment.service
         row = rows[where]
         shifted = {c: row.counts[c] + shift for c, shift in amendment.shifts(row.counts).items()}
-        rows[where] = row.model_copy(update={"counts": row.counts | shifted})
+        rows[where] = replace(row, counts=row.counts | shifted)
     return [_count_line(claim, line, rows) for line in claim.lines.values()]
 
 

@@ -169,7 +169,7 @@ class Builder:
 
     def _limit(self, lot: Lot, result: Result, source: Row | None, own: Row) -> Limit | None:
         """The analyte's row, after entering any ban. `source` is None where no row is listed."""
-        named = {"id": result.code, "name": result.name}
+        named: dict[str, Any] = {"id": result.code, "name": result.name}
         rows = [own, source] if source else [own]
         interval = max(
             (days for row in rows if (days := row.maybe("interval", values.count)) is not None),
@@ -254,7 +254,9 @@ class Builder:
                 for row in members:
                     row.check_width()
                 weights = {
-                    _code(self.spelled(r)): r.number_in("factor") if r.text("factor") else 1
+                    _code(self.spelled(r)): r.number_in("factor")
+                    if r.text("factor")
+                    else Decimal(1)
                     for r in members
                 }
                 group = Group(

@@ -194,7 +194,10 @@ class Draft:
     def group(self, codes: list[str], limit: Decimal, total: Decimal, lines: list[Line]) -> None:
         name = " and ".join(self.lot.limits[code].name for code in codes)
         group = Group(
-            id=f"GR-{codes[0][3:]}", name=name, weights=dict.fromkeys(codes, 1), limit=limit
+            id=f"GR-{codes[0][3:]}",
+            name=name,
+            weights=dict.fromkeys(codes, Decimal(1)),
+            limit=limit,
         )
         self.lot.groups[group.id] = group
         for line in lines:

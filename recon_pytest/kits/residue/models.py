@@ -1,12 +1,13 @@
 """A residue packet and its answers. Every concentration is in mg/kg."""
 
+from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ...models import Figure, GroundedAnswer, Packet, Printed, Span
+from ...models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
 
 CERTIFICATE, SPRAY, ASSAY = "certificate page", "spray record", "group assay"
 
@@ -18,14 +19,17 @@ class Concentration(NamedTuple):
     detected: bool = True
 
 
+@dataclass(kw_only=True)
 class Limit(Printed):
     id: str
     name: str
     limit: Decimal | None
     interval: int | None = None
-    mark: Literal["", "*", "default", "exempt"] = ""
+    mark: str = ""
+    """`*`, `default` or `exempt`, if any."""
 
 
+@dataclass(kw_only=True)
 class Group(Printed):
     id: str
     name: str
@@ -33,6 +37,7 @@ class Group(Printed):
     limit: Decimal
 
 
+@dataclass(kw_only=True)
 class Listing(Printed):
     """An analyte that is not approved, withdrawn, or whose limit could not be settled."""
 
@@ -42,6 +47,7 @@ class Listing(Printed):
     reason: str = ""
 
 
+@dataclass(kw_only=True)
 class Result(Printed):
     id: str
     analyte: tuple[str, str]
@@ -63,12 +69,8 @@ class Result(Printed):
         return self.analyte[1]
 
 
-class Record(Printed):
-    id: str
-    type: str
-    reference: str
-    dated: date | None = None
-    content: str | None = None
+@dataclass(kw_only=True)
+class Record(Filed):
     reported: Concentration | None = None
     combined: Decimal | None = None
     applied: date | None = None

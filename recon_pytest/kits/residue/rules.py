@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
@@ -72,7 +73,7 @@ class Facts:
             case Tolerance(analyte=code, limit=limit, effective=effective):
                 row = self.limits.get(code)
                 self.limits[code] = Limit(
-                    id=code, name=code, limit=limit, interval=row and row.interval
+                    id=code, name=code, limit=limit, interval=row.interval if row else None
                 )
                 self.unsettled.pop(code, None)
                 if self.withdrawn.get(code, date.max) < (effective or date.min):
@@ -86,9 +87,7 @@ class Facts:
                 self.groups = [group for group in self.groups if group not in old]
                 self.groups.append(Group(id=name, name=name, weights=weights, limit=limit))
                 for code in self.limits.keys() & set(members) if single else ():
-                    self.limits[code] = self.limits[code].model_copy(
-                        update={"limit": None, "mark": ""}
-                    )
+                    self.limits[code] = replace(self.limits[code], limit=None, mark="")
             case Reanalysis(result=line, value=value):
                 self.found[line] = Concentration(value)
             case Spray(result=line, applied=applied):

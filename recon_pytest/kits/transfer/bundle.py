@@ -108,7 +108,7 @@ def _equivalencies(row: Row) -> Iterator[Equivalency]:
             target for targets in row.read("target", _alternatives) for target in targets
         ):
             yield Equivalency(
-                courses=courses, title=row.text("title") or "-", target=target, level=level
+                courses=tuple(courses), title=row.text("title") or "-", target=target, level=level
             )
 
 
@@ -231,6 +231,10 @@ class Builder:
         evaluation.equivalencies = list(found.values())
 
 
+def _cells(row: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in names}
+
+
 def rows_of(evaluation: Evaluation) -> Iterator[tuple[str, dict[str, Any]]]:
     for line in evaluation.applications:
         transcript = next(
@@ -240,9 +244,7 @@ def rows_of(evaluation: Evaluation) -> Iterator[tuple[str, dict[str, Any]]]:
             "applications",
             {
                 "institution": evaluation.institution,
-                **line.model_dump(
-                    include={"course", "title", "units", "basis", "grade", "requirement"}
-                ),
+                **_cells(line, "course", "title", "units", "basis", "grade", "requirement"),
                 "term": transcript and transcript.term,
                 "transcript_units": transcript and transcript.units,
                 "transcript_grade": transcript and transcript.grade,
@@ -255,7 +257,7 @@ def rows_of(evaluation: Evaluation) -> Iterator[tuple[str, dict[str, Any]]]:
             "requirements",
             {
                 "requirement": need.id,
-                **need.model_dump(include={"title", "target", "units", "grade", "level"}),
+                **_cells(need, "title", "target", "units", "grade", "level"),
                 "residency": "yes" if need.residency else "no",
                 "pass_ok": "yes" if need.takes_pass else "no",
             },
@@ -265,7 +267,7 @@ def rows_of(evaluation: Evaluation) -> Iterator[tuple[str, dict[str, Any]]]:
             "equivalencies",
             {
                 "course": " + ".join(row.courses),
-                **row.model_dump(include={"title", "target", "level"}),
+                **_cells(row, "title", "target", "level"),
             },
         )
     yield from (

@@ -148,7 +148,7 @@ class Draft:
             rule="AR-2.4" if category else "AR-2.1",
         )
         course = f"{PREFIX}-{department}-{rng.randint(1100, 2999)}"
-        row = Equivalency(courses=[course], title=subject.course, target=need.target, level=level)
+        row = Equivalency(courses=(course,), title=subject.course, target=need.target, level=level)
         self.evaluation.requirements[need.id] = need
         self.evaluation.equivalencies.append(row)
         grade = rng.choice(GRADES[: GRADES.index(need.grade) + 1])

@@ -1,66 +1,67 @@
 """A transfer evaluation and its answers."""
 
-from datetime import date
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Literal
 
 from pydantic import AliasChoices, Field
 
-from ...models import Figure, GroundedAnswer, Packet, Printed, Span
+from ...models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
 
 TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
 Level = Literal["lower", "upper"]
 Basis = Literal["semester", "quarter"]
 
 
+@dataclass(kw_only=True)
 class Requirement(Printed):
     id: str
     title: str
-    kind: Literal["named", "category"] = "named"
+    kind: str = "named"
     target: str
     units: Decimal
     grade: str
     takes_pass: bool = False
-    level: Level = "lower"
+    level: str = "lower"
     residency: bool = False
     rule: str = "AR-2.1"
 
 
+@dataclass(kw_only=True)
 class Equivalency(Printed):
     courses: tuple[str, ...]
     """More than one if they only count together."""
     title: str
     target: str
-    level: Level = "lower"
+    level: str = "lower"
 
     @property
     def id(self) -> str:
         return f"{' + '.join(self.courses)} as {self.target}"
 
 
+@dataclass(kw_only=True)
 class Grade(Printed):
     id: str
-    points: Decimal | Literal["n/a", "pass"]
+    points: Decimal | str
+    """Or else `pass` or `n/a`."""
 
 
+@dataclass(kw_only=True)
 class Application(Printed):
     id: str
     course: str
     title: str = ""
     units: Decimal
-    basis: Basis
+    basis: str
     grade: str
     level: str | None = None
     requirement: str
 
 
-class Record(Printed):
-    id: str
-    type: str
-    reference: str
-    dated: date | None = None
-    content: str | None = None
+@dataclass(kw_only=True)
+class Record(Filed):
     units: Decimal | None = None
     grade: str | None = None
     term: str | None = None

@@ -142,7 +142,7 @@ def _requirement(at: Span, *cells: str) -> Requirement:
 def _equivalency(at: Span, courses: str, title: str, target: str, level: str) -> Equivalency:
     return Equivalency(
         at=at,
-        courses=courses.upper().split(" + "),
+        courses=tuple(courses.upper().split(" + ")),
         title=title,
         target=target.upper(),
         level=level.lower(),

@@ -61,7 +61,7 @@ class Evaluator:
             case Articulation(course=course, target=target):
                 level = self.rows[course][0].level if self.rows[course] else "lower"
                 self.rows[course] = [
-                    Equivalency(courses=[course], title="", target=target, level=level)
+                    Equivalency(courses=(course,), title="", target=target, level=level)
                 ]
             case UnitBasis(course=course, basis=basis):
                 self.bases[course] = basis
