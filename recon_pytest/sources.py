@@ -1,6 +1,6 @@
 """Finds the packets in the paths that a user names: text files, folders of them, and bundles."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -131,3 +131,16 @@ def find(
         except InputError as error:
             found.append(error)
     return found
+
+
+def load(
+    found: Iterable[Source | InputError], refuse: Callable[[InputError], object]
+) -> Iterator[tuple[Source, Packet]]:
+    """Each packet that can be read, one at a time."""
+    for source in found:
+        try:
+            if isinstance(source, InputError):
+                raise source
+            yield source, source.load()
+        except InputError as error:
+            refuse(error)

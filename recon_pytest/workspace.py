@@ -91,11 +91,11 @@ class Workspace:
             )
         return self.set(kit, name)
 
+    def sets(self, kit: str | None = None) -> list[PacketSet]:
+        return [self.set(k, name) for k in self.kits(kit) for name in self.set_names(k.name)]
+
     def runs(self, kit: str | None = None) -> list[tuple[PacketSet, Run]]:
-        sets = (
-            self.set(each, name) for each in self.kits(kit) for name in self.set_names(each.name)
-        )
-        return [(packets, run) for packets in sets for run in runs_of(packets)]
+        return [(packets, run) for packets in self.sets(kit) for run in runs_of(packets)]
 
     @cached_property
     def config(self) -> dict[str, Any]:

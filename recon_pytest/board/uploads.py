@@ -1,5 +1,6 @@
 """Reviews of files that a user drops in. They are kept in memory only."""
 
+import os
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
@@ -57,22 +58,24 @@ def review_files(
         tables = [path for path in folder.iterdir() if path.suffix.lower() in (".csv", ".tsv")]
         if tables[1:] and paths:
             raise ReconError("drop packets, or one bundle, but not both at once")
-        for source in sources.find(workspace, [folder] if tables[1:] else paths + tables, kit):
+        found = sources.find(workspace, [folder] if tables[1:] else paths + tables, kit)
+        errors: list[InputError] = []
+        for source, packet in sources.load(found, errors.append):
             try:
-                if isinstance(source, InputError):
-                    raise source
                 if not source.kit.free_arms:
                     raise InputError(
                         f"{source.kit.name} has no free arm: use `recon review --live`"
                     )
-                packet, arm = source.load(), reviewing.default_arm(source.kit, live=False)
+                arm = reviewing.default_arm(source.kit, live=False)
                 reviewed.items.append(
                     (source.kit, packet, reviewing.review(source.kit, arm, packet, rulings=rulings))
                 )
             except InputError as error:
-                reviewed.refusals.append(
-                    str(error).replace(str(folder / "x")[:-1], "").replace(temporary, "the bundle")
-                )
+                errors.append(error)
+    reviewed.refusals = [
+        str(error).replace(temporary + os.sep, "").replace(temporary, "the bundle")
+        for error in errors
+    ]
     if not (reviewed.items or reviewed.refusals):
         raise ReconError("choose a packet, a workbook, or the CSV files of a bundle")
     return reviewed

@@ -38,12 +38,7 @@ class Views:
             check_ready(self.budget)
 
     def _sets(self) -> list[PacketSet]:
-        sets = (
-            self.workspace.set(k, name)
-            for k in self.workspace.kits()
-            for name in self.workspace.set_names(k.name)
-        )
-        return [packets for packets in sets if packets.key_file.exists()]
+        return [packets for packets in self.workspace.sets() if packets.key_file.exists()]
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
         return HTMLResponse(

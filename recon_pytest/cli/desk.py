@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import arms, files, reviewing
+from .. import arms, files, reviewing, sources
 from ..errors import InputError, ReconError
 from ..kit import Kit
 from ..models import Packet
@@ -68,13 +68,8 @@ class Desk:
             yield from progress.track(self.found, description="Reviewing")
 
     def packets(self) -> Iterator[tuple[Kit, Packet]]:
-        for source in self._with_progress():
-            try:
-                if isinstance(source, InputError):
-                    raise source
-                yield source.kit, source.load()
-            except InputError as error:
-                self._refuse(error)
+        for source, packet in sources.load(self._with_progress(), self._refuse):
+            yield source.kit, packet
 
     def _start(self, format: str) -> None:
         self.writer = FORMATS[format](

@@ -87,19 +87,14 @@ def pack(
     workspace = Workspace.here()
     found = sources.find(workspace, paths, kit, settings)
     loaded, texts, kits = {}, {}, set()
-    for source in found:
-        try:
-            if isinstance(source, InputError):
-                raise source
-            packet = source.load()
-            if packet.id in loaded:
-                raise InputError(f"packet {packet.id} comes twice", None, source.where)
-            loaded[packet.id], texts[packet.id] = packet, source.text()
-            kits.add(source.kit)
-            if packet.has_unread_cells:
-                say(f"{packet.id}: {packet.caveats[-1]}", aside=True)
-        except InputError as error:
-            complain(error)
+    for source, packet in sources.load(found, complain):
+        if packet.id in loaded:
+            complain(InputError(f"packet {packet.id} comes twice", None, source.where))
+            continue
+        loaded[packet.id], texts[packet.id] = packet, source.text()
+        kits.add(source.kit)
+        if packet.has_unread_cells:
+            say(f"{packet.id}: {packet.caveats[-1]}", aside=True)
     if len(kits) != 1:
         raise ReconError("a set holds packets of one kit" if kits else "no packet could be read")
     target, refused = workspace.set(kits.pop(), name), len(loaded) < len(found)
