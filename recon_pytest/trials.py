@@ -1,6 +1,7 @@
 """A trial is one arm, or one run, on one set. This module answers its packets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from difflib import unified_diff
@@ -17,6 +18,7 @@ from .sets import PacketSet
 
 NOT_BOUGHT, STALE = "not-bought", "packet-changed"
 MISSES_FILE = "test_accepted_misses.json"
+ANSWERED_TOGETHER = 25
 
 
 @dataclass(eq=False)
@@ -29,7 +31,8 @@ class Trial:
     allowance: Decimal | None = None
     problem: str | None = None
     """Why it cannot be graded. It is an error only if one of its tests is selected."""
-    _last: tuple[Packet, Review] | None = field(default=None, init=False, repr=False)
+    _answers: dict[str, tuple[Packet, Review]] = field(default_factory=dict, init=False)
+    _batches: dict[str, list[str]] = field(default_factory=dict, init=False)
 
     def __repr__(self) -> str:
         return f"{self.kit.name}-{self.label}"
@@ -63,12 +66,25 @@ class Trial:
                 text = f"{packet.text}\n{sentence}\n{packet.withheld}"
         return files.parse_packet(self.kit, text, path).model_copy(update={"id": name})
 
+    def expect(self, names: Sequence[str]) -> None:
+        """Lets packets be answered in batches, which is quicker than taking turns with pytest."""
+        for start in range(0, len(names), ANSWERED_TOGETHER):
+            batch = list(names[start : start + ANSWERED_TOGETHER])
+            self._batches |= dict.fromkeys(batch, batch)
+
     def answer(self, name: str) -> tuple[Packet, Review]:
         """Parses and answers once a packet, however many lines ask."""
-        if not (self._last and self._last[0].id == name):
-            packet = self.packet(name)
-            self._last = packet, self._review(packet)
-        return self._last
+        if name not in self._answers:
+            self._answers, batch = {}, self._batches.get(name, [])
+            while batch:  # emptied, so that tests in any order answer it only once
+                with suppress(Exception):  # it is raised again for its own packet's lines
+                    self._answer(batch.pop())
+        return self._answers.get(name) or self._answer(name)
+
+    def _answer(self, name: str) -> tuple[Packet, Review]:
+        packet = self.packet(name)
+        self._answers[name] = packet, self._review(packet)
+        return self._answers[name]
 
     def _review(self, packet: Packet) -> Review:
         reply = failure = None

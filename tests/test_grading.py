@@ -11,6 +11,13 @@ from recon_pytest.kits.residue.rules import Line
 real = Line.ground
 Line.ground = lambda self: None if self.prohibited else real(self)
 """
+CRASH_ON_ONE_PACKET = """
+from recon_pytest import arms
+real = arms.review
+def review(kit, arm, packet, **options):
+    return 1 / 0 if packet.id == "RH-0002" else real(kit, arm, packet, **options)
+arms.review = review
+"""
 
 
 def count(card, name):
@@ -110,6 +117,16 @@ def test_a_crash_is_a_failure(project, crash, workers, cause):
     result = project.pytest(*GATE, "-n", workers, "--max-worker-restart=0")
     assert result.ret == 1
     assert cause in result.text
+
+
+def test_a_crash_on_one_packet_fails_only_its_own_lines(project):
+    project.with_set("residue", packets=3).append("conftest.py", CRASH_ON_ONE_PACKET)
+    result = project.pytest("--arm=note-patterns", "-m", "lines", "-rf")
+    result.assert_outcomes(passed=12, failed=6)
+    assert (
+        result.text.count("FAILED cases/test_lines.py::test_line[residue-note-patterns-RH-0002")
+        == 6
+    )
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

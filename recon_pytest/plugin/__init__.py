@@ -1,5 +1,6 @@
 """The pytest plugin. Turn it on with `pytest_plugins = ["recon_pytest.plugin"]` in conftest.py."""
 
+import gc
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -40,6 +41,7 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
 
 @pytest.hookimpl(tryfirst=True)  # ahead of Hypothesis, which loads its profile here
 def pytest_configure(config: pytest.Config) -> None:
+    config.add_cleanup(gc.unfreeze)  # added first, so it runs after pytest's closing collections
     if config.getoption("--hypothesis-profile", None) == "deep":
         from hypothesis import settings
 

@@ -7,9 +7,8 @@ from ..live.purchase import Purchase
 from ..live.settings import load_settings
 from ..reports.text import for_terminal
 from ..trials import Trial
-from .cases import Contender, Line
 from .options import IGNORED_WORKERS, live_options
-from .session import ReconSession, subject_of
+from .session import ReconSession, selected
 
 
 class Buying:
@@ -21,16 +20,12 @@ class Buying:
         self.config.get_terminal_writer().flush()
 
     def _selected(self, session: pytest.Session) -> dict[Trial, list[str]]:
-        wanted: dict[Trial, dict[str, None]] = {}
-        for subject in map(subject_of, session.items):
-            if isinstance(subject, Line | Contender) and subject.trial.paid:
-                names = wanted.setdefault(subject.trial, {})
-                names.update({subject.packet_id: None} if isinstance(subject, Line) else {})
+        wanted = {trial: names for trial, names in selected(session.items).items() if trial.paid}
         if not wanted or not all(wanted.values()):
             raise ReconError(
                 "--live has nothing to buy: select lines of a paid arm, such as --arm=model"
             )
-        return {trial: list(names) for trial, names in wanted.items()}
+        return wanted
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:

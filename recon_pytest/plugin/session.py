@@ -18,6 +18,7 @@ from ..kit import Kit
 from ..reports import scorecards
 from ..selection import Selection
 from ..sets import PacketSet
+from ..trials import Trial
 from ..workspace import Workspace
 from .cases import Contender, Line, fail
 from .labels import KeyProperty, SeededDefect
@@ -26,13 +27,25 @@ from .summary import Summary
 
 SESSION = pytest.StashKey["ReconSession"]()
 _NOTHING = "recon-has-nothing-to-test"
+Subject = Line | Contender | KeyProperty
 
 
-def subject_of(item: pytest.Item) -> Line | Contender | KeyProperty | None:
+def subject_of(item: pytest.Item) -> Subject | None:
     for value in getattr(getattr(item, "callspec", None), "params", {}).values():
-        if isinstance(value, Line | Contender | KeyProperty):
+        if isinstance(value, Subject):
             return value
     return None
+
+
+def selected(items: list[pytest.Item]) -> dict[Trial, list[str]]:
+    """The trials of these tests, each with the packets whose lines are among them."""
+    found: dict[Trial, dict[str, None]] = {}
+    for subject in map(subject_of, items):
+        if isinstance(subject, Line):
+            found.setdefault(subject.trial, {})[subject.packet_id] = None
+        elif isinstance(subject, Contender):
+            found.setdefault(subject.trial, {})
+    return {trial: list(names) for trial, names in found.items()}
 
 
 def _kit_of(item: pytest.Item) -> Kit:
@@ -118,15 +131,10 @@ class ReconSession:
 
     def _keyed_sets(self) -> Iterator[PacketSet]:
         """Every set but those that were packed for review only."""
-        for kit in self.workspace.kits():
-            for name in self.workspace.set_names(kit.name):
-                packets = self.workspace.set(kit, name)
-                if (
-                    packets.key_file.exists()
-                    or packets.recipe_file.exists()
-                    or name == self.selection.set
-                ):
-                    yield packets
+        for packets in self.workspace.sets():
+            keyed = packets.key_file.exists() or packets.recipe_file.exists()
+            if keyed or packets.name == self.selection.set:
+                yield packets
 
     def _key_properties(self) -> Iterator[KeyProperty]:
         self.selection.sets()  # a gate that checks nothing must not pass
@@ -178,18 +186,17 @@ class ReconSession:
     def pytest_collection_finish(self) -> None:
         # The items and keys outlive every test, so the collector need not keep visiting them.
         gc.freeze()
-        self.config.add_cleanup(gc.unfreeze)
 
     def require_sound(self, items: list[pytest.Item]) -> None:
         """The key gate is called here, and not left to its tests, which -k can deselect."""
         self._checked = True
-        trials = dict.fromkeys(
-            s.trial for item in items if isinstance(s := subject_of(item), Line | Contender)
-        )
+        trials = selected(items)
         for packets in dict.fromkeys(trial.packets for trial in trials):
             keygate.require(packets)
         if problems := [trial.problem for trial in trials if trial.problem]:
             raise ReconError("\n".join(problems))
+        for trial, names in trials.items():
+            trial.expect(names)
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self._checked or not isinstance(subject_of(item), Line | Contender):
