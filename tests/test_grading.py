@@ -15,7 +15,7 @@ CRASH_ON_ONE_PACKET = """
 from recon_pytest import arms
 real = arms.review
 def review(kit, arm, packet, **options):
-    return 1 / 0 if packet.id == "RH-0002" else real(kit, arm, packet, **options)
+    return 1 / 0 if (arm, packet.id) == ("{}", "RH-0002") else real(kit, arm, packet, **options)
 arms.review = review
 """
 
@@ -120,13 +120,21 @@ def test_a_crash_is_a_failure(project, crash, workers, cause):
 
 
 def test_a_crash_on_one_packet_fails_only_its_own_lines(project):
-    project.with_set("residue", packets=3).append("conftest.py", CRASH_ON_ONE_PACKET)
-    result = project.pytest("--arm=note-patterns", "-m", "lines", "-rf")
-    result.assert_outcomes(passed=12, failed=6)
-    assert (
-        result.text.count("FAILED cases/test_lines.py::test_line[residue-note-patterns-RH-0002")
-        == 6
-    )
+    project.with_set("residue", packets=3)
+    project.append("conftest.py", CRASH_ON_ONE_PACKET.format("release-gate"))
+    result = project.pytest(*GATE)
+    failed = [row for row in result.outlines if row.startswith("FAILED")]
+    assert result.parseoutcomes()["failed"] == sum("RH-0002" in row for row in failed) == 6
+
+
+@pytest.mark.parametrize("workers", ["0", "2"])
+def test_a_crash_in_the_key_gate_stops_the_run(project, workers):
+    project.with_set("residue", packets=3)
+    project.append("conftest.py", CRASH_ON_ONE_PACKET.format("model"))  # it replays the key
+    result = project.pytest(*GATE, "-n", workers)
+    assert result.ret != 0
+    assert "ZeroDivisionError" in result.text
+    assert "passed" not in result.parseoutcomes()
 
 
 @pytest.mark.parametrize("workers", ["0", "2"])

@@ -189,7 +189,6 @@ class ReconSession:
 
     def require_sound(self, items: list[pytest.Item]) -> None:
         """The key gate is called here, and not left to its tests, which -k can deselect."""
-        self._checked = True
         trials = selected(items)
         for packets in dict.fromkeys(trial.packets for trial in trials):
             keygate.require(packets)
@@ -197,6 +196,7 @@ class ReconSession:
             raise ReconError("\n".join(problems))
         for trial, names in trials.items():
             trial.expect(names)
+        self._checked = True
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         if self._checked or not isinstance(subject_of(item), Line | Contender):
@@ -204,8 +204,10 @@ class ReconSession:
         try:
             return self.require_sound(item.session.items)
         except ReconError as error:
-            cause, self._checked = str(error), False
-        item.session.shouldfail = "nothing was graded"
+            cause = str(error)
+        finally:
+            if not self._checked:  # a gate that crashed has not passed either
+                item.session.shouldfail = "nothing was graded"
         fail(cause)
 
     def graders(self, request: pytest.FixtureRequest) -> Mapping[str, Grader]:
