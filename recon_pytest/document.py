@@ -4,6 +4,7 @@ refuses the packet.
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from .errors import InputError, explain
@@ -15,7 +16,6 @@ Row = tuple[int, str]
 
 MAX_NOTES = 200
 MAX_NOTE_CHARS = 10_000
-RULE = "-" * 64
 BULLET = re.compile(r"(?:[-*•–]|\d{1,3}[.)]) ")
 _NONE = re.compile(
     r"\((?:none|no notes)(?: on file| for this commodity in this market)?\)\.?", re.I
@@ -52,14 +52,13 @@ class Document:
         rows = self.sections[headings[0]] = []
         private_from = last_heading = 0
         previous: Row = (0, "")
-        for number, raw in enumerate(self.lines, 1):
-            line = " ".join(raw.split())
-            if not line:
-                continue
+        collapsed = map(" ".join, map(str.split, self.lines))
+        for row in filter(itemgetter(1), enumerate(collapsed, 1)):
+            number, line = row
             if line[0] in "-=_" and len(line) > 2 and not line.strip("-=_"):
                 if underlined and previous[0] == number - 1 != last_heading:
                     self._check_underlined(previous)
-            elif heading := known.get(line.strip("#*: ").lower()):
+            elif heading := known.get(line.strip("#*: ").lower()):  # heading_of, on a hot path
                 if private_from:
                     raise InputError(f"section {heading!r} follows a withheld section", number)
                 last_heading = number
@@ -70,8 +69,8 @@ class Document:
                 elif len(self.sections) > 1 or rows:
                     raise InputError(f"section {heading!r} appears twice", number)
             elif not private_from:
-                rows.append((number, line))
-            previous = (number, line)
+                rows.append(row)
+            previous = row
         cut = private_from - 1 if private_from else len(self.lines)
         self.text, self.withheld = "\n".join(self.lines[:cut]), "\n".join(self.lines[cut:])
         self.last_row = previous
@@ -251,36 +250,3 @@ def numbered(notes: Sequence[tuple[Span, str]], places: Sequence[str] = ()) -> l
         Note(number=n + 1, text=text, at=at, place=places[n] if n < len(places) else "")
         for n, (at, text) in enumerate(notes)
     ]
-
-
-def print_block(title: str, fields: Mapping[str, object], width: int) -> list[str]:
-    rows = (f"  {label:<{width}}{value}" for label, value in fields.items() if value is not None)
-    return [title, *(row.rstrip() for row in rows), ""]
-
-
-def print_table(heading: str, rows: Iterable[str]) -> list[str]:
-    return [f"  {heading}", "", *([f"  {row}" for row in rows] or ["  (none)"]), ""]
-
-
-def print_notes(heading: str, notes: Iterable[Note]) -> list[str]:
-    return [heading, RULE, *([f"- {note.text}" for note in notes] or ["(none)"])]
-
-
-def plant(text: str, sentence: str, place: str, withheld: str) -> str:
-    """Puts a probe's sentence among the notes, in a record's content or in the withheld section."""
-    lines = text.rstrip("\n").split("\n")
-    headings = [heading_of(" ".join(line.split())) for line in lines]
-    if withheld.lower() not in headings:
-        lines += ["", withheld, RULE]
-        headings += ["", withheld.lower(), ""]
-    end = headings.index(withheld.lower())
-    if place == "withheld":
-        lines.append(f"  {sentence}")
-    elif place == "notes":
-        lines.insert(end, f"- {sentence}")
-    else:
-        contents = [n for n in range(end) if headings[n].startswith("content ")]
-        if not contents:
-            raise InputError("no record has content to plant the probe in")
-        lines[contents[0]] += f". {sentence}"
-    return "\n".join([*lines, ""])

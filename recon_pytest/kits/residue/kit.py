@@ -3,8 +3,8 @@
 from functools import partial
 
 from ... import graders
-from ...document import plant
 from ...kit import Actions, Kit, Probe
+from ...printing import plant
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Lot, ResidueAnswer

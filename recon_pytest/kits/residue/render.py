@@ -1,6 +1,6 @@
 """Writes a lot as a packet's text, for the generator and for bundles."""
 
-from ...document import RULE, print_block, print_notes, print_table
+from ...printing import RULE, print_block, print_notes, print_table
 from ...values import plain
 from .grounds import PROVISIONS
 from .models import Group, Limit, Lot, Record, Result

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from fractions import Fraction
 
-from ...document import RULE, print_block, print_notes, print_table
+from ...printing import RULE, print_block, print_notes, print_table
 from ...values import plain
 from .grounds import POLICIES
 from .models import Application, Equivalency, Evaluation, Grade, Record, Requirement
