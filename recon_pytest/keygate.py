@@ -175,9 +175,11 @@ def _signed_key(packets: PacketSet, name: str) -> Iterator[Violation]:
 
 @cache
 def _code_hash() -> bytes:
-    package = Path(__file__).parent
-    stamps = sorted((str(path), path.stat().st_mtime_ns) for path in package.rglob("*.py"))
-    return repr([stamps, sys.version]).encode()
+    code = hashlib.sha256(sys.version.encode())
+    for path in sorted(Path(__file__).parent.rglob("*.*")):
+        if path.suffix in (".py", ".toml"):
+            code.update(path.read_bytes())
+    return code.digest()
 
 
 def require(packets: PacketSet) -> None:
