@@ -5,6 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic import ValidationError
@@ -91,15 +92,19 @@ def _choices(annotation: Any) -> list[Any]:
     return [choice for inner in get_args(annotation) for choice in _choices(inner)]
 
 
-def answer_from(model: type[Answer], stated: dict[str, Any]) -> Answer:
-    """Validates a line, taking fixed words in any letter case and null for "not stated"."""
-    words = {
+@cache
+def _fixed_words(model: type[Answer]) -> dict[str, str]:
+    return {
         _spelling(choice): choice
         for field in model.model_fields.values()
         for choice in _choices(field.annotation)
         if isinstance(choice, str)
     }
-    fields = {}
+
+
+def answer_from(model: type[Answer], stated: dict[str, Any]) -> Answer:
+    """Validates a line, taking fixed words in any letter case and null for "not stated"."""
+    words, fields = _fixed_words(model), {}
     for name, value in lowered(stated).items():
         if isinstance(value, str) and name not in ("id", "finding"):
             value = None if value.lower() in ("", "null") else words.get(_spelling(value), value)

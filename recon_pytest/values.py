@@ -3,6 +3,7 @@
 import re
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal
 
 DecimalMark = Literal["point", "comma"]
@@ -51,6 +52,7 @@ def number(text: str, mark: DecimalMark | None = None) -> Decimal:
     return Decimal(plain)
 
 
+@lru_cache(maxsize=1024)  # a month of meal sheets has hundreds, and few distinct
 def count(text: str) -> int:
     """A whole number. Three digits after a mark are thousands, since a count has no fraction."""
     if text.isascii() and text.isdigit() and len(text) < 10:

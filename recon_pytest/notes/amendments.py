@@ -38,7 +38,7 @@ class Amendment(Model):
     means: ClassVar[str]
     """How the prompt describes it."""
     cue: ClassVar[str]
-    """A regex for the usual words of this fact. A note with only another kind's cannot state it."""
+    """A lower-case regex for this fact's usual words. Another kind's alone cannot state it."""
     amends: ClassVar[str] = ""
     """Shared by kinds that amend the same thing, and so can contradict each other."""
     negative: ClassVar[bool] = False

@@ -71,7 +71,7 @@ class Checker:
             raise DoubtError(f"nothing in it suggests {kind.kind}")
         if any(mention.value is None for mention in marked.mentions):
             raise DoubtError("a date or figure in it could mean two things")
-        if not kind.negative and (found := re.search(_UNDECIDED, marked.text, re.I)):
+        if not kind.negative and (found := re.search(_UNDECIDED, marked.lowered)):
             raise DoubtError(f"it says {found[0]!r}, so it may not state a fact")
         kind.check_scope(self.marked, self.packet)
         if lacking := self._lacking(kind):
@@ -87,8 +87,8 @@ class Checker:
         elif aside == "not-a-fact":
             # "Already holds credit" states a fact, so a fact's own words are no sign of a hedge.
             stated = [kind.cue for kind in rules.amendments if self.allows(kind.kind)]
-            text = re.sub("|".join([_CONTRAST, *stated]), " ", marked.text, flags=re.I)
-            borne_out = bool(re.search(f"{_UNDECIDED}|{_HEDGED}", text, re.I))
+            text = re.sub("|".join([_CONTRAST, *stated]), " ", marked.lowered)
+            borne_out = bool(re.search(f"{_UNDECIDED}|{_HEDGED}", text))
         elif aside == "elsewhere":
             borne_out = rules.elsewhere(marked, self.packet)
         else:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from .. import values
@@ -66,9 +66,13 @@ def dates(text: str) -> Iterator[Mention]:
     return scan(text if _DIGITS.search(text) else "", _DATE, "date", values.day)
 
 
+def _lowered(text: str) -> str:
+    return text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+
+
 def names(text: str, kind: str, known: Mapping[str, Any]) -> Iterator[Mention]:
     """Whole-word occurrences of known names, in any letter case."""
-    lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
+    lowered = _lowered(text)
     for name, value in known.items():
         start = lowered.find(name := name.lower()) if name else -1
         while start >= 0:
@@ -83,11 +87,6 @@ def lines(text: str, ids: list[str], noun: str) -> Iterator[Mention]:
     ordinals = ORDINALS if noun in text.lower() else ()
     by_position = {f"{nth} {noun}": line for nth, line in zip(ordinals, ids, strict=False)}
     return names(text, "line", {line: line for line in ids} | by_position)
-
-
-@cache
-def _compiled(cue: str) -> re.Pattern[str]:
-    return re.compile(cue, re.I)
 
 
 @dataclass(frozen=True)
@@ -113,8 +112,13 @@ class Marked:
     def values(self, *kinds: str) -> list[Any]:
         return list({m.value: None for m in self.mentions if m.kind in kinds})
 
+    @cached_property
+    def lowered(self) -> str:
+        """Searching this for a lower-case pattern is several times quicker than with re.I."""
+        return _lowered(self.text)
+
     def says(self, pattern: str) -> bool:
-        return _compiled(pattern).search(self.text) is not None
+        return re.search(pattern, self.lowered) is not None
 
     def after(self, cue: str, kind: str) -> list[Any]:
         """The values of one kind that directly follow a cue."""

@@ -183,9 +183,17 @@ class ReconSession:
         """A test with nothing to apply to, such as a gate where none is set, is not a skip."""
         items[:] = [item for item in items if not item.name.endswith(f"[{_NOTHING}]")]
 
-    def pytest_collection_finish(self) -> None:
-        # The items and keys outlive every test, so the collector need not keep visiting them.
-        gc.freeze()
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Generator[None, object, object]:
+        """The items and keys outlive every test, so the garbage collector need not visit them."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return (yield)
+        finally:
+            gc.freeze()
+            if collecting:
+                gc.enable()
 
     def require_sound(self, items: list[pytest.Item]) -> None:
         """The key gate is called here, and not left to its tests, which -k can deselect."""

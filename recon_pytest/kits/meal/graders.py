@@ -1,6 +1,6 @@
 """Meal graders. A key that a person signed may state only the verdict."""
 
-import re
+from collections.abc import Iterator
 
 from ... import graders
 from ...graders import Grader
@@ -27,9 +27,15 @@ def cited_days(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
     return _days(got, "cites") == _days(key, "cites") if key.counted is not None else None
 
 
+def _spans(text: str, part: str) -> Iterator[tuple[int, int]]:
+    end = 0
+    while part and (start := text.find(part, end)) >= 0:
+        yield start, (end := start + len(part))
+
+
 def _overlap(text: str, quote: str, row: str) -> int:
     """The most characters that the quote shares with the row, wherever each occurs."""
-    quotes, rows = ([m.span() for m in re.finditer(re.escape(part), text)] for part in (quote, row))
+    quotes, rows = _spans(text, quote), list(_spans(text, row))
     return max((min(q[1], r[1]) - max(q[0], r[0]) for q in quotes for r in rows), default=0)
 
 

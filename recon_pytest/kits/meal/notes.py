@@ -19,7 +19,7 @@ _NUMBER = re.compile(
     re.I,
 )
 _CATEGORY = re.compile(
-    r"(?<!\w-)(?<!nut )(?<!gluten )(?<!feel )(?<!been )(?<!has )\b(?:free|reduced|paid)\b", re.I
+    r"\b(?<!\w-)(?<!nut )(?<!gluten )(?<!feel )(?<!been )(?<!has )(?:free|reduced|paid)\b", re.I
 )
 
 

@@ -48,7 +48,7 @@ class PriorCredit(_OnStudent):
     kind = "prior-credit"
     means = "the student already holds credit for a requirement"
     cue = (
-        r"already|prior|previous|earlier|award|exam|\bAP\b|\bCLEP\b|\bIB\b|duplicat|on record|"
+        r"already|prior|previous|earlier|award|exam|\b(?:ap|clep|ib)\b|duplicat|on record|"
         r"holds?\b|posted|covered"
     )
 
