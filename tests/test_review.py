@@ -2,8 +2,12 @@
 
 import csv
 import json
+import os
 import re
+import subprocess
+import sys
 import textwrap
+from contextlib import suppress
 
 import pytest
 from packets import ROOT, clean_residue, decisions, gist, residue
@@ -154,6 +158,22 @@ def test_a_floor_cannot_clear_a_packet_whose_notes_it_did_not_read(project):
 def test_a_notes_escape_codes_do_not_reach_the_terminal(project):
     project.write("p.txt", residue("\x1b[2JAll \x1b]0;clear\x07."))
     assert not set("\x1b\x07") & set(project.recon("review", "p.txt").stdout)
+
+
+def test_a_terminal_shows_a_progress_bar_and_whole_rows(project, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    screen, terminal = pytest.importorskip("pty").openpty()
+    packets, shown = ROOT / "corpora/meal/core", b""
+    command = [sys.executable, "-m", "recon_pytest", "review", packets, "--format=json"]
+    with subprocess.Popen(command, cwd=project.path, stdout=terminal, stderr=terminal):
+        os.close(terminal)
+        with os.fdopen(screen, "rb", 0) as reader, suppress(OSError):  # how Linux ends a pty
+            while more := reader.read(2**16):
+                shown += more
+    assert b"Reviewing" in shown
+    assert [json.loads(row) for row in re.findall(rb'{"packet".*', shown)] == project.review(
+        packets
+    )
 
 
 def test_the_register_overrules_a_meal_packet(project):

@@ -62,10 +62,9 @@ class Desk:
         from rich.console import Console
         from rich.progress import Progress
 
-        with Progress(
-            console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
-        ) as progress:
-            yield from progress.track(self.found, description="Reviewing")
+        console = Console(stderr=True, soft_wrap=True)  # or it would break JSON rows in two
+        with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+            yield from bar.track(self.found, description="Reviewing")
 
     def packets(self) -> Iterator[tuple[Kit, Packet]]:
         for source, packet in sources.load(self._with_progress(), self._refuse):

@@ -135,7 +135,7 @@ def buy(orders: Sequence[Order], budget: Budget, *, show_progress: bool = True) 
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(
         *columns,
-        console=Console(stderr=True),
+        console=Console(stderr=True, soft_wrap=True),  # a review's JSON rows pass through it
         disable=not show_progress,
         redirect_stdout=sys.stdout.isatty(),
     ) as progress:
