@@ -9,87 +9,98 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
-ROOT = Path(__file__).parent.parent
-ROUNDS = 3
+ROUNDS = 5
 BARE = "import pytest\n@pytest.mark.parametrize('n', range({}))\ndef test(n):\n    assert n >= 0\n"
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
 TENFOLD = {"residue": 450, "transfer": 400, "meal": 620}
+PEERS = f"{sys.executable} {Path(__file__).resolve().with_name('peers.py')}"
+
+
+class Cost(NamedTuple):
+    cpu: float
+    megabytes: float
+    first_output: float
 
 
 def run(command, folder):
-    """CPU seconds and peak megabytes."""
-    process = subprocess.Popen(
-        command, shell=True, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    started = time.perf_counter()
+    with subprocess.Popen(
+        command, shell=True, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE
+    ) as process:
+        process.stdout.readline()
+        first_output = time.perf_counter() - started
+        while process.stdout.read(2**16):  # a child's peak memory starts from this process's
+            pass
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
         sys.exit(f"failed: {command}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, first_output)
 
 
 def against_bare(lines, commands, folder):
-    """The least of several rounds, taken in turn so that each meets the same noise."""
-    bare = folder.parent / f"bare-{lines}"
+    """Each round runs every command once, so that a ratio's two sides meet the same noise."""
+    bare = folder.with_name(f"bare-{lines}")
     bare.mkdir()
     (bare / "test_bare.py").write_text(BARE.format(lines))
-    jobs = {"bare pytest": ("pytest -q", bare)} | {
-        name: (line, folder) for name, line in commands.items()
+    jobs = {
+        "bare pytest": ("pytest -q", bare),
+        "bare pytest, installed plugins off": ("pytest -q --disable-plugin-autoload", bare),
     }
-    rounds = [{name: run(*job) for name, job in jobs.items()} for _ in range(1 + ROUNDS)]
-    best = {name: min(each[name] for each in rounds[1:]) for name in jobs}
-    print(f"{lines} lines")
-    for name, (seconds, megabytes) in best.items():
-        ratio = seconds / best["bare pytest"][0]
-        print(f"  {name:<42}{seconds:6.2f} s {ratio:5.2f}x {megabytes:5.0f} MB")
+    jobs |= {name: (command, folder) for name, command in commands.items()}
+    _warm_up, *rounds = [{name: run(*job) for name, job in jobs.items()} for _ in range(1 + ROUNDS)]
+    print(f"{lines} lines: the median of {ROUNDS} rounds, and their range")
+    for name in jobs:
+        ratios = [each[name].cpu / each["bare pytest"].cpu for each in rounds]
+        print(
+            f"  {name:<36}{median(each[name].cpu for each in rounds):6.2f} s"
+            f"{median(ratios):6.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
+            f"{max(each[name].megabytes for each in rounds):5.0f} MB",
+            flush=True,
+        )
 
 
-def review_scaling(folder):
+def with_and_without_gate(name, command, packets):
+    return {name: command, f"{name}, new key": f"rm .recon_cache/*.{packets} && {command}"}
+
+
+def grading(lines, packets, folder):
+    grade = f"pytest -q --set={packets} --arm=note-patterns -m lines"
+    commands = with_and_without_gate("grade", grade, packets)
+    if packets == "tenfold":
+        compare = "recon compare --kit=residue --set=wide release-gate note-patterns"
+        commands |= with_and_without_gate("compare", compare, "wide")
+    if "--peers" in sys.argv:
+        run(f"{PEERS} inspect-log {lines}", folder)
+        commands["pydantic-evals, canned strings"] = f"{PEERS} pydantic-evals {lines}"
+        commands["Inspect, rescoring canned strings"] = f"{PEERS} inspect-rescore {lines}"
+    against_bare(lines, commands, folder)
+
+
+def reviewing(folder):
     print("recon review")
     for packets in (1000, 10_000):
         run(f"recon generate residue --set=many --packets={packets}", folder)
-        command = ["recon", "review", "corpora/residue/many", "--format=json"]
-        started = time.perf_counter()
-        with subprocess.Popen(
-            command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE
-        ) as process:
-            process.stdout.readline()
-            first = time.perf_counter() - started
-            process.kill()
-        seconds, megabytes = run(" ".join(command), folder)
-        print(
-            f"  {packets:>6} packets {seconds:6.2f} s {megabytes:5.0f} MB, first at {first:.2f} s"
-        )
+        for format in ("table", "json"):
+            cost = run(f"recon review corpora/residue/many --format={format}", folder)
+            print(
+                f"  {packets:>6} packets as {format:<6}{cost.cpu:6.2f} s{cost.megabytes:5.0f} MB, "
+                f"the first after {cost.first_output:.2f} s"
+            )
 
 
 def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "project")
-        run(f"recon init {folder}", scratch)
+        run("recon init project", scratch)
         for kit, packets in TENFOLD.items():
             run(f"recon generate {kit} --set=tenfold --packets={packets}", folder)
         run("recon generate residue --set=wide --packets=1470", folder)
-        for lines, name in ((882, "core"), (8820, "tenfold")):
-            grade = f"pytest -q --set={name} --arm=note-patterns -m lines"
-            commands = {
-                "grade note-patterns": grade,
-                "the same, key gate not remembered": f"rm -r .recon_cache; {grade}",
-            }
-            if name == "tenfold":
-                commands["recon compare, two arms"] = (
-                    "recon compare --kit=residue --set=wide release-gate note-patterns"
-                )
-                commands["grade release-gate, a floor"] = (
-                    "pytest -q --set=wide --arm=release-gate -m lines"
-                )
-            if "--peers" in sys.argv:
-                peers = f"{sys.executable} {ROOT / 'benchmarks/peers.py'}"
-                run(f"{peers} inspect-log {lines}", folder)
-                commands["pydantic-evals, canned strings"] = f"{peers} pydantic-evals {lines}"
-                commands["Inspect, rescoring canned strings"] = f"{peers} inspect-rescore {lines}"
-            against_bare(lines, commands, folder)
-        review_scaling(folder)
+        grading(882, "core", folder)
+        grading(8820, "tenfold", folder)
+        reviewing(folder)
 
 
 if __name__ == "__main__":
