@@ -72,7 +72,7 @@ class Packet(Model):
     caveats: list[str] = Field(default_factory=list)
     """What a reader of the review must know, such as checks that could not run."""
     has_unread_cells: bool = False
-    """Whether its bundle has cells that may bear on it, in a column that was not read."""
+    """Whether its bundle has a column, table or file that may bear on it, and was not read."""
 
     def line_ids(self) -> list[str]:
         """Empty for a kit with no parser, whose lines only the model finds."""

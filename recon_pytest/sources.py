@@ -40,11 +40,12 @@ class Source(NamedTuple):
             )  # not a row of theirs
             raise InputError(f"{error.cause} (packet {self.where})", line, error.file) from None
         packet.caveats += self.bundle.caveats
-        if doubtful := self.bundle.doubtful_columns(self.where):
+        if doubtful := self.bundle.doubtful(self.where):
             packet.has_unread_cells = True
             packet.caveats.append(
-                f"It cannot clear while a column that may matter is unread: {', '.join(doubtful)}. "
-                "In recon.toml, map it under [columns], or list it in `ignore`."
+                f"It cannot clear while something that may matter is unread: {', '.join(doubtful)}."
+                " In recon.toml, map it under [columns] or [tables], or list it in `ignore`. "
+                "A table must be CSV, or a sheet of the one workbook."
             )
         return packet
 

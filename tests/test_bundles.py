@@ -182,6 +182,71 @@ def test_a_column_that_may_matter_keeps_a_lot_from_clearing(project):
         assert [review["action"] for review in reviews] == [action, "RELEASE_LOT"]
 
 
+CLEAN = HEADER + "A,Pears,2026-03-04,Captan,1,3\nB,Pears,2026-03-04,Captan,1,3\n"
+RETESTED = "lot,note\nA,Captan was retested at 4 mg/kg.\n"
+
+
+def actions(reviews):
+    return [review["action"] for review in reviews]
+
+
+@pytest.mark.parametrize(
+    ("heading", "worrying", "idle"),
+    [
+        ("Retest result", "4", "-"),
+        ("Hold", "yes", "no"),
+        ("Status", "REJECTED", "Final"),
+        ("Info", "Smells of diesel", "Class 1"),
+        ("Sampled by", "nobody knows who", "Maria de la Cruz"),
+        ("", "do not ship", "17"),
+    ],
+)
+def test_an_unread_cell_is_judged_by_what_it_holds(project, heading, worrying, idle):
+    cells = (heading, worrying, idle)
+    rows = "".join(f"{r},{cell}\n" for r, cell in zip(CLEAN.splitlines(), cells, strict=True))
+    reviews = review_of(project, {"results.csv": rows})
+    assert actions(reviews) == ["READ_NOTES", "RELEASE_LOT"]
+    assert f"unread: {heading or 'column 7'}." in " ".join(reviews[0]["caveats"])
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "other_lot"),
+    [
+        ("notes.txt", "bundle", "READ_NOTES"),
+        ("notes.xlsx", "bundle", "READ_NOTES"),
+        ("Sprays.csv.txt", "bundle", "READ_NOTES"),
+        ("comments.csv", "bundle", "READ_NOTES"),
+        ("extra.csv", "bundle", "RELEASE_LOT"),
+        ("notes (1).csv", "bundle/results.csv", "READ_NOTES"),
+    ],
+)
+def test_an_unread_file_that_may_matter_keeps_a_lot_from_clearing(project, name, path, other_lot):
+    project.write("bundle/results.csv", CLEAN)
+    project.write(f"bundle/{name}", RETESTED)
+    reviews = project.review(path)
+    assert actions(reviews) == ["READ_NOTES", other_lot]
+    assert f"unread: {name}." in " ".join(reviews[0]["caveats"])
+    project.write("bundle/recon.toml", f'ignore = ["{name}"]')
+    assert actions(project.review(path)) == ["RELEASE_LOT"] * 2
+
+
+def test_an_unread_sheet_keeps_the_lots_that_it_names_from_clearing(project):
+    book = openpyxl.Workbook()
+    for title, text in {"Results": CLEAN, "QA": RETESTED, "How to": "Fill in Results"}.items():
+        sheet = book.create_sheet(title)
+        for row in csv.reader(io.StringIO(text)):
+            sheet.append(row)
+    book.save(project.path / "lots.xlsx")
+    assert actions(project.review("lots.xlsx", "--kit=residue")) == ["READ_NOTES", "RELEASE_LOT"]
+
+
+def test_a_saved_review_and_a_tables_source_change_nothing(project):
+    project.write("bundle/results.csv", CLEAN)
+    saved = project.recon("review", "bundle", "--format=csv").stdout
+    beside = {"sheet.csv": saved, "results.xlsx": "", "README.txt": "From the laboratory."}
+    assert actions(review_of(project, beside)) == ["RELEASE_LOT"] * 2
+
+
 def test_a_group_for_nearly_this_commodity_is_not_skipped(project):
     bundle = project.with_example("residue")
     project.write("bundle/groups.csv", project.read("bundle/groups.csv").replace("Pears", "Pear"))

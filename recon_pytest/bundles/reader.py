@@ -11,11 +11,12 @@ from typing import Any
 from .. import files
 from ..errors import InputError
 from ..models import Note
-from . import grids
+from . import grids, unread
 from .tables import BundleSettings, Row, Table, TableSpec, squashed
 
 SETTINGS_FILE = "recon.toml"
 TABLE_SUFFIXES = (".csv", ".tsv")
+WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
 Rows = Mapping[str, list[Row]]
 """One packet's rows, by table."""
 
@@ -41,9 +42,12 @@ def is_bundle(path: Path) -> bool:
     return path.suffix.lower() in (*TABLE_SUFFIXES, ".xlsx")
 
 
+def _visible(folder: Path) -> list[Path]:
+    return [path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~"))]
+
+
 def _table_files(folder: Path) -> dict[str, Path]:
-    found = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in TABLE_SUFFIXES)
-    return {path.name: path for path in found if not path.name.startswith((".", "~"))}
+    return {path.name: path for path in _visible(folder) if path.suffix.lower() in TABLE_SUFFIXES}
 
 
 def _settings(spec: BundleSpec, path: Path, given: Path | None) -> BundleSettings:
@@ -65,7 +69,10 @@ class Bundle:
         self.spec, self.path, self.settings = spec, path, _settings(spec, path, settings_file)
         self.tables: dict[str, Table] = {}
         self.caveats: list[str] = []
+        self._skipped: dict[str, set[str] | None] = {}
+        """Unread tables and files, with the packets that each may bear on. None is any."""
         self._open()
+        self._skipped |= dict.fromkeys(file.name for file in self._strays())
         main = self.tables.get(spec.tables[0].name)
         if not (main and main.rows):
             raise InputError(
@@ -75,9 +82,9 @@ class Bundle:
         self.shared: defaultdict[str, list[Row]] = defaultdict(list)
         for table in sorted(self.tables.values(), key=lambda table: table is not main):
             self._sort(table, lists_packets=table is main)
-            if unread := table.unread_columns():
+            if columns := table.unread_columns():
                 self.caveats.append(
-                    f"Columns of {table.spec.name} that were not read: {', '.join(unread)}."
+                    f"Columns of {table.spec.name} that were not read: {', '.join(columns)}."
                 )
         self._build = spec.builder(self)
 
@@ -87,9 +94,10 @@ class Bundle:
             sheets = {name: rows for name, rows in grids.workbook(path).items() if rows}
             for name, rows in sheets.items():
                 if spec := main if len(sheets) == 1 else self._spec_for(name, name):
-                    self.tables[spec.name] = Table(spec, self.settings, f"{path}[{name}]").fill(
-                        rows
-                    )
+                    table = Table(spec, self.settings, f"{path}[{name}]")
+                    self.tables[spec.name] = table.fill(rows)
+                else:
+                    self._skip(name, unread.mentioned_in(c for _, row in rows for c in row))
             return
         if path.is_dir():
             found = _table_files(path)
@@ -103,6 +111,30 @@ class Bundle:
         for name, file in found.items():
             if spec := self._spec_for(file.stem, name):
                 self.tables[spec.name] = Table.of_csv(spec, self.settings, file)
+            else:
+                self._skip(name, unread.mentioned_in_file(file))
+
+    def _skip(self, name: str, mentioned: set[str] | None) -> None:
+        self.caveats.append(f"{name} is not a table of this kit, and was not read.")
+        suspect = unread.is_named_for(name) or unread.is_alarming(name)
+        self._skipped[name] = None if suspect else mentioned
+
+    def _strays(self) -> Iterator[Path]:
+        """Files such as notes.txt, that were not opened but may have been meant as tables."""
+        lacking = tuple(n for n, spec in self._names().items() if spec.name not in self.tables)
+        if not self.path.is_dir():  # its folder may hold anything, so the name must be plain
+            beside = (file for file in _visible(self.path.parent) if file.name != self.path.name)
+            yield from (file for file in beside if squashed(file.stem).startswith(lacking))
+            return
+        for file in _visible(self.path):
+            spec, suffix = self._named(file.stem), file.suffix.lower()
+            exported = spec and spec.name in self.tables and suffix in WORKBOOK_SUFFIXES
+            if not (exported or suffix in TABLE_SUFFIXES) and (
+                any(name in squashed(file.stem) for name in lacking)
+                or unread.is_named_for(file.stem)
+                or unread.is_alarming(file.stem)
+            ):
+                yield file
 
     def _names(self) -> dict[str, TableSpec]:
         names = {squashed(spec.name): spec for spec in self.spec.tables}
@@ -130,7 +162,6 @@ class Bundle:
                 None,
                 self.path,
             )
-        self.caveats.append(f"{shown} is not a table of this kit, and was not read.")
         return None
 
     def _sort(self, table: Table, lists_packets: bool) -> None:
@@ -157,17 +188,13 @@ class Bundle:
             row.check_width()
         return self._build(name, rows)
 
-    def doubtful_columns(self, name: str) -> list[str]:
-        """Those in which this packet, or a table that serves every packet, has something."""
+    def doubtful(self, name: str) -> list[str]:
+        """The unread columns, tables and files that may bear on this packet."""
         own = (row for rows in self.packets[name.casefold()][1].values() for row in rows)
-        filled = {
-            heading
-            for row in own
-            for position, heading in row.table.doubtful_columns.items()
-            if row.cells[position : position + 1] not in ([], [""])
-        }
-        shared = (self.tables[table] for table, rows in self.shared.items() if rows)
-        return sorted(filled.union(*(table.doubtful_columns.values() for table in shared)))
+        found = {heading for row in own for heading in row.table.doubtful_in(row)}
+        found.update(*(self.tables[t].doubtful_columns for t, rows in self.shared.items() if rows))
+        found.update(n for n, ids in self._skipped.items() if ids is None or name.casefold() in ids)
+        return sorted(each for each in found if not self.settings.ignores(each))
 
     def require(self, *names: str) -> None:
         for name in names:

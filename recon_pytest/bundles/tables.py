@@ -17,7 +17,7 @@ from pydantic import ConfigDict, Field
 from .. import files, values
 from ..errors import InputError, explain
 from ..models import Model
-from . import grids
+from . import grids, unread
 from .grids import Cell
 
 T = TypeVar("T")
@@ -38,9 +38,12 @@ class BundleSettings(Model):
     tables: dict[str, str] = Field(default_factory=dict)
     """The kit's name for a table -> the user's."""
     ignore: list[str] = Field(default_factory=list)
-    """Headings of columns that bear on no decision, whatever they look like."""
+    """Columns, tables and files that bear on no decision, whatever they look like."""
     columns: dict[str, str] = Field(default_factory=dict)
     """The kit's name for a column -> the user's."""
+
+    def ignores(self, name: str) -> bool:
+        return squashed(name) in map(squashed, self.ignore)
 
 
 @dataclass(frozen=True)
@@ -162,19 +165,26 @@ class Table:
         ]
 
     @cached_property
-    def doubtful_columns(self) -> dict[int, str]:
-        """Unread columns that look like remarks, or like a known column that the table lacks."""
-        lacking = {name for name in self.spec.optional if name not in self.columns}
-        ignored = set(map(squashed, self.settings.ignore))
+    def _unheeded(self) -> dict[int, str]:
+        """Columns that are neither read nor ignored."""
         return {
             position: str(cell)
             for position, cell in enumerate(self.header)
-            if position not in self.columns.values() and squashed(cell) not in ignored
-            for words in [
-                {word.removesuffix("s") for word in re.findall(r"[a-z]+", str(cell).lower())}
-            ]
-            if words & {*lacking, "comment", "remark", "note", "memo"}
+            if position not in self.columns.values() and not self.settings.ignores(str(cell))
         }
+
+    @cached_property
+    def doubtful_columns(self) -> list[str]:
+        """Unread columns that look like remarks, or like a known column that the table lacks."""
+        lacking = [name for name in self.spec.optional if name not in self.columns]
+        return [name for name in self._unheeded.values() if unread.is_named_for(name, lacking)]
+
+    def doubtful_in(self, row: "Row") -> Iterator[str]:
+        """The unread columns in which this row has something that may matter."""
+        for position, heading in self._unheeded.items():
+            cell = str(row.cells[position]) if position < len(row.cells) else ""
+            if cell and (heading in self.doubtful_columns or unread.cell_may_matter(heading, cell)):
+                yield heading or f"column {position + 1}"
 
     def settled(self, column: str, prove: Callable[[str], T | None], setting: T | None) -> T | None:
         """How a column writes dates or decimals: as its own cells prove, or else as it is set."""
