@@ -47,7 +47,11 @@ class Selection:
                 "probe", [self.inject], [p for kit in kits for p in self.workspace.probes(kit)]
             )
         if self.runs and not self.buying:
-            _require("run", self.runs, [run.id for packets in sets for run in runs_of(packets)])
+            here = [run.id for packets in sets for run in runs_of(packets)]
+            for packets, run in self.workspace.runs() if set(self.runs) - set(here) else ():
+                if run.id in self.runs and run.id not in here:
+                    raise ReconError(f"run {run.id} is on {packets}: add --set={packets.name}")
+            _require("run", self.runs, here)
 
     def trials(self) -> list[Trial]:
         self.check()

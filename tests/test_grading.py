@@ -173,6 +173,12 @@ def test_an_unknown_name_lists_the_known_ones(project, option, message):
     assert message in result.text
 
 
+def test_a_run_on_another_set_says_which(project, server):
+    project.with_set("residue", packets=1).with_set("residue", "field", packets=1)
+    project.pytest("--live", "--set=field", "--run=first", "-m", "lines")
+    assert "add --set=field" in project.pytest("--run=first").text
+
+
 def test_accepted_misses(project):
     project.with_set("residue")
     strict = ("--arm=release-gate", "-m", "not labels")
@@ -182,6 +188,10 @@ def test_accepted_misses(project):
         "from recon_pytest.kits.residue.rules import Line\nLine.missing = lambda self: None\n",
     )
     assert project.pytest(*strict).parseoutcomes()["failed"] == 22
+    unstored = project.pytest(*GATE, "--snapshot-update")
+    assert unstored.parseoutcomes()["failed"] == 21
+    assert "leaves out test_accepted_misses" in unstored.text
+    assert "Newly accepted" not in unstored.text
     updated = project.pytest(*strict, "--snapshot-update", "-n", "2")
     assert (updated.ret, updated.text.count("Newly accepted unsupported clear")) == (0, 21)
     stored = "snapshots/accepted/residue/core/release-gate/test_accepted_misses.json"

@@ -23,6 +23,7 @@ _ADVICE = {
     NOT_BOUGHT: "The run is unfinished: repeat its --live command to resume it.",
     STALE: "The packet has changed since the reply was bought, so the reply is not scored.",
 }
+_NOT_STORED = "--snapshot-update cannot accept this: -k or -m leaves out test_accepted_misses."
 MOST_ROWS = 60
 
 
@@ -38,6 +39,8 @@ class Contender:
     trial: Trial
     all_gates: Sequence[Gate]
     updating: bool
+    stores_misses: bool = False
+    """Whether a selected test takes it as a whole. Only that can store what is accepted."""
 
     def __repr__(self) -> str:
         return repr(self.trial)
@@ -144,8 +147,8 @@ class Line:
             return "its gate judges the whole set"
         if self.trial.accepted.get(outcome.name) == outcomes.wrong_answer(self.trial, outcome):
             return "an accepted miss"
-        self.newly_accepted = self.contender.updating
-        return "a miss that is being accepted" if self.contender.updating else None
+        self.newly_accepted = self.contender.updating and self.contender.stores_misses
+        return "a miss that is being accepted" if self.newly_accepted else None
 
     def _explanation(self, outcome: Outcome) -> str:
         packet, got = self.packet, self.answer if outcome.got else None
@@ -162,6 +165,7 @@ class Line:
                 f"got       {json.dumps(got.gist()) if got else outcome.status}",
                 *([f"graders   {failed}", f"finding   {got.finding[:500]}"] if got else []),
                 *([f"error     {reply.error}"] if reply and reply.error else []),
+                *([_NOT_STORED] if self.contender.updating else []),
                 f"deciding rows of {self.trial.packets.paths[self.packet_id].name}:",
                 *(f"{number:>5}  {row}" for number, row in rows[:MOST_ROWS]),
             ]

@@ -204,6 +204,9 @@ class ReconSession:
             raise ReconError("\n".join(problems))
         for trial, names in trials.items():
             trial.expect(names)
+        for subject in map(subject_of, items):
+            if isinstance(subject, Contender):
+                subject.stores_misses = True
         self._checked = True
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
