@@ -9,6 +9,7 @@ from functools import cached_property
 from . import keygate
 from .errors import ReconError
 from .outcomes import Outcome
+from .reports.text import counted
 from .runs import runs_of
 from .scorecard import Scorecard
 from .selection import Selection
@@ -83,7 +84,8 @@ class Comparison:
         harm = self.other.harmful - self.base.harmful
         harms = f"{abs(harm)} {'more' if harm > 0 else 'fewer'} false or unsupported clears"
         if self.p >= SIGNIFICANT or (self.better > self.worse) != (self.extra_lines > 0):
-            finding = f"{other} and {base} have no difference that {packets} packets can show"
+            evidence = counted(packets, "packet")
+            finding = f"{other} and {base} have no difference that {evidence} can show"
             return finding + (f" in lines right, though {other} makes {harms}" if harm else "")
         if self.better < self.worse:
             return f"{other} gets fewer lines right than {base}" + (

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ..reports.text import counted
 from . import common
 from .common import say
 
@@ -100,8 +101,8 @@ def notes(
     ]
     sheet.append(rows)
     say(
-        f"Added {len(rows)} notes to {sheet.path}. Fill in `ruling` (confirm, dismiss or "
-        "restate) and `by`."
+        f"Added {counted(len(rows), 'note')} to {sheet.path}. Fill in `ruling` (confirm, dismiss "
+        "or restate) and `by`."
     )
     for found in desk.kits:
         say(f"To restate a {found.name} note, write one of these in `amendment`:")

@@ -8,6 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ..errors import InputError, ReconError
+from ..reports.text import counted
 from . import common
 from .common import complain, say
 
@@ -105,7 +106,7 @@ def pack(
     packing.write_set(target, texts, key)
     for register in registers:
         shutil.copyfile(register, target.folder / register.name)
-    say(f"Packed {len(texts)} packets into {target.folder}.")
+    say(f"Packed {counted(len(texts), 'packet')} into {target.folder}.")
     say(
         "The set, its key and its runs are "
         f"{'visible to git' if track else 'kept out of git (--track lets them in)'}."
@@ -118,7 +119,7 @@ def pack(
     if violations:
         say(
             [
-                f"{len(violations)} items to settle before it can be graded.",
+                f"{counted(len(violations), 'item')} to settle before it can be graded.",
                 keygate.describe(target, violations, most=200),
             ]
         )
@@ -168,4 +169,4 @@ def unpack(kit: str, folder: Path, name: common.SetName = "core") -> None:
     if not packets.kit.bundle:
         raise ReconError(f"{kit} has no bundle format")
     write_bundle(packets.kit.part("bundle"), map(packets.packet, packets.paths), folder)
-    say(f"Wrote {len(packets.paths)} packets to {folder}.")
+    say(f"Wrote {counted(len(packets.paths), 'packet')} to {folder}.")

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from ..kit import Kit
 from ..replies import Request
+from ..reports.text import counted
 from ..runs import Usage
 from ..spending import dollars, total
 from .budget import Budget
@@ -43,8 +44,8 @@ def describe(
     title: str, kit: Kit, arm: str, requests: Sequence[Request], settings: Settings
 ) -> list[str]:
     lines = [
-        f"{title}: {len(requests)} calls to {settings.model}, each reply capped at "
-        f"{settings.ceiling(arm):,} tokens"
+        f"{title}: {counted(len(requests), 'call')} to {settings.model}, "
+        f"each reply capped at {settings.ceiling(arm):,} tokens"
     ]
     if requests:
         sizes: Counter[str] = Counter()

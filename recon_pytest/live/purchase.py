@@ -207,7 +207,7 @@ class Purchase(ExitStack):
         how = (
             "with a higher cap, since what is spent still counts"
             if "(--max-" in reason
-            else "as it is"
+            else "when that is put right"
         )
         return (
             f"the run stopped with {calls - left} of {calls} replies: {reason}. To resume, "

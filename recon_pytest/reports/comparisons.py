@@ -12,7 +12,7 @@ from ..scorecard import Scorecard
 from ..selection import Selection
 from ..spending import dollars, drift
 from .terminal import side_by_side
-from .text import columns
+from .text import columns, counted
 
 MOST_LISTED = 12
 _CORE_IS_EASY = (
@@ -102,7 +102,7 @@ def _repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
 def _verdict(cards: Sequence[Scorecard]) -> str:
     """About the safest of the challengers, and the most accurate of those."""
     best = min(cards[1:], key=lambda card: (card.harmful, -card.right.hits))
-    part = f"{len(best.by_packet)} packets of " if best.partial else ""
+    part = f"{counted(len(best.by_packet), 'packet')} of " if best.partial else ""
     return f"On {part}{cards[0].trial.packets}, {Comparison(cards[0], best).verdict()}."
 
 

@@ -11,7 +11,7 @@ from ..kit import Kit
 from ..models import Answer, NoteOutcome, Review
 from ..reviewing import RECOMMENDATION
 from ..values import plain
-from .text import columns, csv_text, for_terminal
+from .text import columns, counted, csv_text, for_terminal
 
 _LINE_COLUMNS = ("id", "decision", "finding")
 
@@ -173,7 +173,7 @@ class Table(Json):
         totals = ", ".join(f"{n} {action}" for action, n in actions.most_common())
         return "\n".join(
             [
-                f"Summary by packet: {totals or len(self.summary)}",
+                f"Summary by packet: {totals or counted(len(self.summary), 'packet')}",
                 *columns(self.summary, "  "),
                 RECOMMENDATION,
                 "",

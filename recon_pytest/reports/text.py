@@ -46,6 +46,10 @@ def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     return out.getvalue()
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def columns(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
     """Left-aligned columns."""
     cells = [[for_terminal(str(cell)) for cell in row] for row in rows]
