@@ -43,6 +43,7 @@ def measure(packets):
             replies["best choice"][note.number] = next(true, entries[-1])
             role = "housekeeping" if keyed["role"] == "housekeeping" else "other notes"
             counts.update({role: 1, f"{role} passing": not checker.objection})
+            counts[f"{role} clearing"] += not checker.doubt
         for name, reply in replies.items():
             reply = Reply(stop="complete", text=json.dumps(reply))
             review = arms.review(kit, "note-model", packet, reply=reply)

@@ -71,16 +71,16 @@ def _guarded(kit: Kit, packet: Packet, found: Review, allowance: Decimal | None)
         from .notes.checks import Checker
 
         for note in packet.notes:
-            objection = Checker(kit.note_rules, note, packet).objection
+            doubt = Checker(kit.note_rules, note, packet).doubt
             found.notes.append(
                 NoteOutcome(
                     **note.model_dump(exclude={"at"}),
-                    status="unread" if objection else "set-aside",
-                    reason=f"{found.arm} applies no notes, and {objection}"
-                    if objection
+                    status="unread" if doubt else "set-aside",
+                    reason=f"{found.arm} applies no notes, and {doubt}"
+                    if doubt
                     else "it passes the screen",
                 )
             )
-            to_read = to_read or bool(objection)
+            to_read = to_read or bool(doubt)
     found.action = kit.action(found.lines, notes_to_read=to_read)
     return found

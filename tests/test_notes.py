@@ -83,6 +83,23 @@ def test_the_screen_refers_terse_notes_and_passes_housekeeping(project):
     assert "Take off 7." in reviews[0]["lines"][0]["finding"]
 
 
+@pytest.mark.parametrize("arm", ["note-patterns", "release-gate"])
+def test_an_ominous_or_unfamiliar_note_keeps_its_packet_from_clearing(project, arm):
+    notes = {
+        "The pallets must stay in the cold store until QA calls.": "must stay",
+        "The haulier found rat poison on the pallets.": "rat",
+        "The haulier spilled diesel on the pallets.": "spilled",
+        "The pallets smell of diesel.": "smell",
+        "The driver slept among the crates beside a burst drum.": "burst",
+    }
+    for number, (note, word) in enumerate(notes.items()):
+        project.write(f"lots/{number}.txt", clean_residue(note))
+        (review,) = project.review(f"lots/{number}.txt", f"--arm={arm}")
+        assert (review["action"], set(decisions(review))) == ("READ_NOTES", {"RELEASE"})
+        assert repr(word) in review["notes"][0]["reason"]
+    assert "Added 5 notes" in project.recon("notes", "lots").stdout
+
+
 @pytest.mark.parametrize("kit", ["meal", "residue", "transfer"])
 def test_no_false_clear_on_field(project, kit):
     _, (card,) = project.with_set(kit, "field").scorecards(

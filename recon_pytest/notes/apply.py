@@ -30,7 +30,7 @@ def review_with_notes(
 
     # A forged fact reads like a true one, so only the screen or a person lets a packet clear.
     to_read = any(o.status == "unread" for o in outcomes) or any(
-        checker.objection and not reading.ruled_by
+        checker.doubt and not reading.ruled_by
         for checker, reading in zip(checkers, readings, strict=True)
     )
     return Review(
@@ -97,6 +97,8 @@ def _outcome(checker: Checker, reading: Reading, packet: Any) -> NoteOutcome:
     try:
         if reading.aside:
             outcome.status, outcome.reason = "set-aside", ASIDES.get(reading.aside, reading.aside)
+            if not (reading.ruled_by or checker.objection) and checker.doubt:
+                outcome.reason = f"it seems to change no line, but read it: {checker.doubt}"
         elif [a for a in reading.amendments if a.in_force(packet)]:
             outcome.status, outcome.reason = "applied", "; ".join(outcome.amendments)
         elif reading.amendments:

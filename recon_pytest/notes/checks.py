@@ -37,6 +37,11 @@ class Checker:
         return self.rules.screen.objection(self.marked)
 
     @cached_property
+    def doubt(self) -> str | None:
+        """Why a person must read it before its packet clears, whatever it does to the lines."""
+        return self.objection or self.rules.screen.strangeness(self.marked)
+
+    @cached_property
     def subjects(self) -> set[str]:
         return self.rules.subjects(self.marked, self.packet)
 

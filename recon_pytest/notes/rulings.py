@@ -50,7 +50,7 @@ class Rulings:
     def open_rows(self, kit: Kit, packet: Packet, review: Review) -> Iterator[dict[str, str]]:
         """Rows for the notes that keep a packet from clearing, and are not yet in the file."""
         for note, outcome in zip(packet.notes, review.notes, strict=True):
-            blocks = outcome.status == "unread" or Checker(kit.note_rules, note, packet).objection
+            blocks = outcome.status == "unread" or Checker(kit.note_rules, note, packet).doubt
             if blocks and _key(packet.id, note.place, note.text) not in self.rows:
                 self.rows[_key(packet.id, note.place, note.text)] = []
                 read_as = "; ".join(outcome.amendments) or (

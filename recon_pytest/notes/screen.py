@@ -28,6 +28,9 @@ _SENTENCE = re.compile(r"(?<=\w{3})[.!?]+ |; |\b(?:btw|by the way)\b")
 _CLAUSE = re.compile(r": | -+ | (?:and|but|so|because|since) ")
 
 
+MOST_UNKNOWN_WORDS = 3
+
+
 class Words:
     """A word list. `stem*` matches any ending, and `two_words` is a phrase."""
 
@@ -44,10 +47,13 @@ class Words:
             elif entry.endswith("*"):
                 self.stems[entry[:2]] = (*self.stems.get(entry[:2], ()), entry[:-1])
 
+    def __contains__(self, word: str) -> bool:
+        return word in self.exact or word.startswith(self.stems.get(word[:2], ()))
+
     def find(self, text: str) -> str | None:
         words: list[str] = _WORD.findall(text)
         for word in words:
-            if word in self.exact or word.startswith(self.stems.get(word[:2], ())):
+            if word in self:
                 return word
         joined = f" {' '.join(words)} "
         for word in filter(self.phrases.__contains__, words):
@@ -73,8 +79,13 @@ class Screen:
 
     @cached_property
     def _lists(self) -> dict[str, Words]:
-        names = ("deciding", "suspect", "change", "clerical", "routine")
+        names = ("deciding", "suspect", "ominous", "change", "clerical", "routine")
         return {name: Words(" ".join(file.get(name, "") for file in self._files)) for name in names}
+
+    @cached_property
+    def _known(self) -> Words:
+        lists = (file.get(n, "") for file in self._files for n in ("clerical", "routine", "plain"))
+        return Words(" ".join(lists).replace("_", " "))
 
     @cached_property
     def _harmless(self) -> re.Pattern[str]:
@@ -135,3 +146,13 @@ class Screen:
         sentences = [sentence for sentence in _SENTENCE.split(text) if sentence.strip()]
         known = [lists["clerical"].find(each) or lists["routine"].find(each) for each in sentences]
         return None if known and all(known) else "it is not plainly routine"
+
+    def strangeness(self, marked: Marked) -> str | None:
+        """No list foresees every mishap, but telling of one takes words that no list holds."""
+        if word := self._lists["ominous"].find(text := self._plain(marked)):
+            return f"it says {word!r}"
+        words = dict.fromkeys(_WORD.findall(text))
+        unknown = [word for word in words if not (word in self._known or word.isdigit())]
+        if len(unknown) > MOST_UNKNOWN_WORDS:
+            return f"the screen does not know {', '.join(map(repr, unknown[:5]))}"
+        return None
