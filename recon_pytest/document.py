@@ -58,7 +58,7 @@ class Document:
             if line[0] in "-=_" and len(line) > 2 and not line.strip("-=_"):
                 if underlined and previous[0] == number - 1 != last_heading:
                     self._check_underlined(previous)
-            elif heading := known.get(line.strip("#*: ").lower()):  # heading_of, on a hot path
+            elif heading := known.get(heading_of(line)):
                 if private_from:
                     raise InputError(f"section {heading!r} follows a withheld section", number)
                 last_heading = number

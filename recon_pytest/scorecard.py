@@ -192,7 +192,7 @@ class Scorecard:
 
 def swept(packets: PacketSet) -> list[Scorecard]:
     """Every floor at each of the kit's allowances."""
-    allowances = [Decimal(text) if text else None for text in packets.kit.allowances or [""]]
+    allowances: list[Decimal | None] = [*map(Decimal, packets.kit.allowances)] or [None]
     return Scorecard.of(
         [Trial(packets, arm, arm, allowance=a) for arm in packets.kit.floors for a in allowances]
     )

@@ -48,9 +48,9 @@ class Selection:
             )
         if self.runs and not self.buying:
             here = [run.id for packets in sets for run in runs_of(packets)]
-            for packets, run in self.workspace.runs() if set(self.runs) - set(here) else ():
-                if run.id in self.runs and run.id not in here:
-                    raise ReconError(f"run {run.id} is on {packets}: add --set={packets.name}")
+            for name in self.runs:
+                if name not in here and (home := self.workspace.home_of(name)):
+                    raise ReconError(f"run {name} is on {home}: add --set={home.name}")
             _require("run", self.runs, here)
 
     def trials(self) -> list[Trial]:
@@ -104,11 +104,10 @@ class Selection:
     def named(self, packets: PacketSet, name: str) -> Trial:
         """An arm or a run."""
         runs = {run.id: run for run in runs_of(packets)}
-        for other in self.workspace.set_names(packets.kit.name) if name not in runs else ():
-            if (self.workspace.set(packets.kit, other).runs_folder / name).is_dir():
-                raise ReconError(
-                    f"run {name} is on {other}, whose packets and key differ from {packets.name}'s"
-                )
+        if name not in runs and (home := self.workspace.home_of(name, packets.kit.name)):
+            raise ReconError(
+                f"run {name} is on {home.name}, whose packets and key differ from {packets.name}'s"
+            )
         _require("arm or run", [name], [*packets.kit.arms, *runs])
         trial = (
             self.of_arm(packets, name)

@@ -45,8 +45,8 @@ class Workspace:
             conftest = folder / "conftest.py"
             if folder.stat().st_uid != Path.cwd().stat().st_uid:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
-            if conftest.is_file() and b"recon_pytest.plugin" in conftest.read_bytes():
-                if not re.search(rb"recon_(?:kits|probes)", conftest.read_bytes()):
+            if conftest.is_file() and b"recon_pytest.plugin" in (source := conftest.read_bytes()):
+                if not re.search(rb"recon_(?:kits|probes)", source):
                     return cls(folder)
                 sys.path.insert(0, str(folder))  # as pytest does, for its own imports
                 return cls(folder, [runpy.run_path(str(conftest))])
@@ -93,6 +93,10 @@ class Workspace:
 
     def sets(self, kit: str | None = None) -> list[PacketSet]:
         return [self.set(k, name) for k in self.kits(kit) for name in self.set_names(k.name)]
+
+    def home_of(self, run: str, kit: str | None = None) -> PacketSet | None:
+        """The first set that has a run of this name."""
+        return next((each for each in self.sets(kit) if (each.runs_folder / run).is_dir()), None)
 
     def runs(self, kit: str | None = None) -> list[tuple[PacketSet, Run]]:
         return [(packets, run) for packets in self.sets(kit) for run in runs_of(packets)]

@@ -68,6 +68,10 @@ def clean_residue(*notes):
     return residue(*notes).replace("3.0000", "1.5000")
 
 
+def actions(reviews):
+    return [review["action"] for review in reviews]
+
+
 def decisions(review):
     return [line["decision"] for line in review["lines"]]
 

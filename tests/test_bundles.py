@@ -8,7 +8,7 @@ from datetime import date
 
 import openpyxl
 import pytest
-from packets import decisions, gist
+from packets import actions, decisions, gist
 
 HEADER = "lot,commodity,sampled,analyte,result,limit\n"
 RESULTS = (
@@ -48,15 +48,15 @@ def test_a_core_set_written_as_a_bundle_gets_the_same_decisions(project, kit):
 
 
 @pytest.mark.parametrize(
-    ("kit", "actions"),
+    ("kit", "expected"),
     [
         ("residue", ["RELEASE_LOT", "HOLD_LOT", "READ_NOTES", "REQUEST_RETEST"]),
         ("transfer", ["POST_AS_PROPOSED", "NOTIFY_STUDENT_OF_GAP", "REFER_FOR_FACULTY_REVIEW"]),
         ("meal", ["NO_FINDINGS", "REVIEW_CLAIM"]),
     ],
 )
-def test_the_examples(project, kit, actions):
-    assert [review["action"] for review in project.review(project.with_example(kit))] == actions
+def test_the_examples(project, kit, expected):
+    assert actions(project.review(project.with_example(kit))) == expected
 
 
 def test_files_as_people_save_them(project):
@@ -179,15 +179,11 @@ def test_a_column_that_may_matter_keeps_a_lot_from_clearing(project):
     )
     for settings, action in (("", "READ_NOTES"), ('ignore = ["comments"]', "RELEASE_LOT")):
         reviews = review_of(project, {"results.csv": rows, "recon.toml": settings})
-        assert [review["action"] for review in reviews] == [action, "RELEASE_LOT"]
+        assert actions(reviews) == [action, "RELEASE_LOT"]
 
 
 CLEAN = HEADER + "A,Pears,2026-03-04,Captan,1,3\nB,Pears,2026-03-04,Captan,1,3\n"
 RETESTED = "lot,note\nA,Captan was retested at 4 mg/kg.\n"
-
-
-def actions(reviews):
-    return [review["action"] for review in reviews]
 
 
 @pytest.mark.parametrize(

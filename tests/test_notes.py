@@ -6,7 +6,7 @@ import json
 
 import pytest
 from model_server import Answer
-from packets import clean_residue, decisions, residue
+from packets import actions, clean_residue, decisions, residue
 
 GRANT = (
     "An import tolerance for Fenhexamid in Calder Union was granted with effect from 2026-01-05, "
@@ -76,9 +76,7 @@ def test_the_screen_refers_terse_notes_and_passes_housekeeping(project):
         "Thanks.",
     ]
     reviews = reviews_of(project, [clean_residue(note) for note in (*matter, *routine)])
-    assert [review["action"] for review in reviews] == ["READ_NOTES"] * len(matter) + [
-        "RELEASE_LOT"
-    ] * len(routine)
+    assert actions(reviews) == ["READ_NOTES"] * len(matter) + ["RELEASE_LOT"] * len(routine)
     assert decisions(reviews[0]) == ["REFER", "REFER"]
     assert "Take off 7." in reviews[0]["lines"][0]["finding"]
 

@@ -116,8 +116,7 @@ class Bundle:
 
     def _skip(self, name: str, mentioned: set[str] | None) -> None:
         self.caveats.append(f"{name} is not a table of this kit, and was not read.")
-        suspect = unread.is_named_for(name) or unread.is_alarming(name)
-        self._skipped[name] = None if suspect else mentioned
+        self._skipped[name] = None if unread.name_may_matter(name) else mentioned
 
     def _strays(self) -> Iterator[Path]:
         """Files such as notes.txt, that were not opened but may have been meant as tables."""
@@ -131,8 +130,7 @@ class Bundle:
             exported = spec and spec.name in self.tables and suffix in WORKBOOK_SUFFIXES
             if not (exported or suffix in TABLE_SUFFIXES) and (
                 any(name in squashed(file.stem) for name in lacking)
-                or unread.is_named_for(file.stem)
-                or unread.is_alarming(file.stem)
+                or unread.name_may_matter(file.stem)
             ):
                 yield file
 

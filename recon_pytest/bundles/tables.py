@@ -157,21 +157,17 @@ class Table:
         self.usual_width = max(len(self.header), min((len(r.cells) for r in self.rows), default=0))
         return self
 
+    def _unread(self) -> dict[int, str]:
+        read = self.columns.values()
+        return {n: str(cell) for n, cell in enumerate(self.header) if n not in read}
+
     def unread_columns(self) -> list[str]:
-        return [
-            str(cell)
-            for n, cell in enumerate(self.header)
-            if cell != "" and n not in self.columns.values()
-        ]
+        return list(filter(None, self._unread().values()))
 
     @cached_property
     def _unheeded(self) -> dict[int, str]:
         """Columns that are neither read nor ignored."""
-        return {
-            position: str(cell)
-            for position, cell in enumerate(self.header)
-            if position not in self.columns.values() and not self.settings.ignores(str(cell))
-        }
+        return {n: name for n, name in self._unread().items() if not self.settings.ignores(name)}
 
     @cached_property
     def doubtful_columns(self) -> list[str]:

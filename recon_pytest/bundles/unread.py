@@ -28,12 +28,16 @@ def is_named_for(name: str, columns: Collection[str] = ()) -> bool:
     return not _words(name).isdisjoint({*_REMARKS, *columns})
 
 
-def is_alarming(text: str) -> bool:
+def _is_alarming(text: str) -> bool:
     return _ALARM.search(text.lower()) is not None
 
 
+def name_may_matter(name: str) -> bool:
+    return is_named_for(name) or _is_alarming(name)
+
+
 def cell_may_matter(heading: str, cell: str) -> bool:
-    if is_alarming(cell) or (is_alarming(heading) and cell.lower() not in _ALL_WELL):
+    if _is_alarming(cell) or (_is_alarming(heading) and cell.lower() not in _ALL_WELL):
         return True
     words = cell.split()  # prose is a remark under any heading, where a name ends in a capital
     return len(words) > 5 or (len(words) > 2 and words[-1].islower())

@@ -59,11 +59,9 @@ class Desk:
         if len(self.found) < FEWEST_FOR_A_BAR or not sys.stderr.isatty():
             yield from self.found
             return
-        from rich.console import Console
-        from rich.progress import Progress
+        from ..reports.progress import progress_bar
 
-        console = Console(stderr=True, soft_wrap=True)  # or it would break JSON rows in two
-        with Progress(console=console, transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        with progress_bar(transient=True) as bar:
             yield from bar.track(self.found, description="Reviewing")
 
     def packets(self) -> Iterator[tuple[Kit, Packet]]:

@@ -1,18 +1,17 @@
 """Sends orders concurrently, with bounded retries, and delivers each reply as it arrives."""
 
 import asyncio
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
 import stamina
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn
 
 from ..errors import ReconError
 from ..replies import Request
+from ..reports.progress import progress_bar
 from ..runs import FAILED_CALLS, Reply
 from ..spending import dollars
 from .budget import Budget, StopError, record
@@ -132,13 +131,7 @@ def buy(orders: Sequence[Order], budget: Budget, *, show_progress: bool = True) 
     check_ready(budget)
     stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into the bar
     priced = price_of(budget.settings).known
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(
-        *columns,
-        console=Console(stderr=True, soft_wrap=True),  # a review's JSON rows pass through it
-        disable=not show_progress,
-        redirect_stdout=sys.stdout.isatty(),
-    ) as progress:
+    with progress_bar(MofNCompleteColumn(), disable=not show_progress) as progress:
 
         def spent() -> str:
             return f"spent {dollars(budget.spent if priced or budget.spent else None)}"
