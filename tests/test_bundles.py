@@ -226,6 +226,15 @@ def test_an_unread_file_that_may_matter_keeps_a_lot_from_clearing(project, name,
     assert actions(project.review(path)) == ["RELEASE_LOT"] * 2
 
 
+def test_an_id_in_an_unread_table_is_spelled_as_in_any_other(project):
+    name = "\nLOT\u00a07,"
+    files = {
+        "results.csv": CLEAN.replace("\nA,", name),
+        "extra.csv": RETESTED.replace("\nA,", name),
+    }
+    assert actions(review_of(project, files)) == ["READ_NOTES", "RELEASE_LOT"]
+
+
 def test_an_unread_sheet_keeps_the_lots_that_it_names_from_clearing(project):
     book = openpyxl.Workbook()
     for title, text in {"Results": CLEAN, "QA": RETESTED, "How to": "Fill in Results"}.items():

@@ -45,7 +45,7 @@ def cell_may_matter(heading: str, cell: str) -> bool:
 
 def mentioned_in(cells: Iterable[object]) -> set[str]:
     """The packet ids that a table could hold. A saved review or sheet of rulings adds nothing."""
-    found = {str(cell).strip().casefold() for cell in cells}
+    found = {grids.tidy(str(cell)).casefold() for cell in set(cells)}
     return set() if any(headings <= found for headings in _OUR_SHEETS) else found
 
 
