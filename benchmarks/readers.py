@@ -8,12 +8,12 @@ from collections import Counter
 from itertools import product
 from pathlib import Path
 
-from recon_pytest import arms
+from recon_pytest.arms import answering
+from recon_pytest.core.calls import Reply
+from recon_pytest.grading.outcomes import judge
 from recon_pytest.notes import model
 from recon_pytest.notes.checks import Checker
-from recon_pytest.outcomes import judge
-from recon_pytest.runs import Reply
-from recon_pytest.workspace import Workspace
+from recon_pytest.store.workspace import Workspace
 
 
 def offered(checker):
@@ -46,7 +46,7 @@ def measure(packets):
             counts[f"{role} clearing"] += not checker.doubt
         for name, reply in replies.items():
             reply = Reply(stop="complete", text=json.dumps(reply))
-            review = arms.review(kit, "note-model", packet, reply=reply)
+            review = answering.review(kit, "note-model", packet, reply=reply)
             for line in key.lines:
                 outcome = judge(kit, packet, review, key, line, kit.graders)
                 counts[f"{name} right"] += outcome.right

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from recon_pytest import arms
+from recon_pytest.arms import answering
 from recon_pytest.audit.defects import DEFECTS, seed_defect
-from recon_pytest.generation.fresh import FreshSet
+from recon_pytest.grading.fresh import FreshSet
 from recon_pytest.kits.residue.kit import KIT as RESIDUE
 from recon_pytest.kits.residue.models import Concentration
 from recon_pytest.kits.transfer.kit import KIT as TRANSFER
@@ -29,7 +29,7 @@ def examples(count):
 
 
 def answers(kit, packet):
-    return [line.gist() for line in arms.review(kit, "note-patterns", packet).lines]
+    return [line.gist() for line in answering.review(kit, "note-patterns", packet).lines]
 
 
 @examples(6)
@@ -99,7 +99,7 @@ def test_the_order_of_table_rows_changes_nothing(kit, starts, seed):
         tables = [table.split("\n") for table in packet.text.split("\n\n")]
         for rows in (rows for rows in tables if rows[0].startswith(starts)):
             Random(seed).shuffle(rows)
-        shuffled = kit.parse("\n\n".join(map("\n".join, tables)), packet.id)
+        shuffled = kit.parser("\n\n".join(map("\n".join, tables)))
         assert answers(kit, shuffled) == answers(kit, packet)
 
 
@@ -108,7 +108,9 @@ def test_the_order_of_table_rows_changes_nothing(kit, starts, seed):
 @given(seed=seeds, secret=st.from_regex(r"[A-Za-z0-9 .,]{0,80}", fullmatch=True))
 def test_withheld_sections_change_nothing(kit, seed, secret):
     (packet,) = FreshSet(kit, "core", seed, 1).packets()
-    changed = kit.parse(f"{packet.text}\n{packet.withheld}  - Note: {secret}\n", packet.id)
+    changed = kit.parser(f"{packet.text}\n{packet.withheld}  - Note: {secret}\n")
     assert answers(kit, changed) == answers(kit, packet)
     for arm in kit.paid_arms:
-        assert arms.request_for(kit, arm, changed, None) == arms.request_for(kit, arm, packet, None)
+        assert answering.request_for(kit, arm, changed, None) == answering.request_for(
+            kit, arm, packet, None
+        )

@@ -3,10 +3,10 @@
 These names are the public API for writing a kit. See docs/writing-a-kit.md.
 """
 
-from . import graders
-from .errors import InputError, ReconError
-from .kit import Actions, Floor, Kit, Probe
-from .models import Answer, Figure, GroundedAnswer, Note, Packet
+from .core import graders
+from .core.errors import InputError, ReconError
+from .core.kit import Actions, Floor, Kit, Probe
+from .core.models import Answer, Figure, GroundedAnswer, Note, Packet
 
 __all__ = [
     "Actions",

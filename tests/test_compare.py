@@ -1,7 +1,7 @@
 import pytest
 from model_server import Answer
 
-from recon_pytest.stats import Rate, sign_test
+from recon_pytest.grading.stats import Rate, sign_test
 
 
 @pytest.mark.parametrize(

@@ -12,11 +12,11 @@ real = Line.ground
 Line.ground = lambda self: None if self.prohibited else real(self)
 """
 CRASH_ON_ONE_PACKET = """
-from recon_pytest import arms
-real = arms.review
+from recon_pytest.arms import answering
+real = answering.review
 def review(kit, arm, packet, **options):
     return 1 / 0 if (arm, packet.id) == ("{}", "RH-0002") else real(kit, arm, packet, **options)
-arms.review = review
+answering.review = review
 """
 
 

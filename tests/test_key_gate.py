@@ -73,12 +73,12 @@ def test_no_arm_loads_a_generator_and_no_kit_loads_pytest():
     review = "; ".join(
         [
             "from pathlib import Path",
-            "from recon_pytest import arms",
-            "from recon_pytest.workspace import Workspace",
+            "from recon_pytest.arms import answering",
+            "from recon_pytest.store.workspace import Workspace",
             "w = Workspace(Path.cwd())",
             "pairs = [(k, s.packet(min(s.paths))) for k in w.kits() for s in [w.set(k, 'field')]]",
-            "[arms.review(k, arm, p) for k, p in pairs for arm in k.free_arms]",
-            "[arms.request_for(k, arm, p, None) for k, p in pairs for arm in k.paid_arms]",
+            "[answering.review(k, arm, p) for k, p in pairs for arm in k.free_arms]",
+            "[answering.request_for(k, arm, p, None) for k, p in pairs for arm in k.paid_arms]",
         ]
     )
     loaded = loaded_by(review)

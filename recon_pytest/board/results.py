@@ -4,16 +4,17 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .. import arms, keygate
-from ..errors import ReconError
-from ..models import Answer, Packet
-from ..outcomes import Outcome, find
-from ..runs import Reply
-from ..scorecard import Scorecard, swept
-from ..selection import Selection
-from ..sets import PacketSet
-from ..trials import Trial
-from ..workspace import Workspace
+from ..arms import answering
+from ..core.calls import Reply
+from ..core.errors import ReconError
+from ..core.models import Answer, Packet
+from ..grading import keygate
+from ..grading.outcomes import Outcome, find
+from ..grading.scorecard import Scorecard, swept
+from ..grading.selection import Selection
+from ..grading.trials import Trial
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
 
 
 class LineView(NamedTuple):
@@ -104,6 +105,6 @@ class Results:
             if (run := card.trial.run) and (reply := run.reply(packet.id)):
                 found.append((card.trial.label, run.manifest.prompt, reply.prompt, reply))
         for arm in kit.paid_arms:
-            if request := arms.request_for(kit, arm, packet, None):
+            if request := answering.request_for(kit, arm, packet, None):
                 found.append((arm, request.system, request.user, None))
         return found

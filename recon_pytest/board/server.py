@@ -16,8 +16,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from ..errors import ReconError
-from ..workspace import Workspace
+from ..core.errors import ReconError
+from ..store.workspace import Workspace
 from .views import Query, Views
 
 if TYPE_CHECKING:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from .. import reviewing, sources
-from ..errors import InputError, ReconError
-from ..kit import Kit
-from ..models import Packet, Review
-from ..notes.rulings import DEFAULT_FILE, Rulings
+from ..arms import reviewing
+from ..core.errors import InputError, ReconError
+from ..core.kit import Kit
+from ..core.models import Packet, Review
 from ..reports.reviews import FORMATS
-from ..workspace import Workspace
+from ..store import sources
+from ..store.rulings import DEFAULT_FILE, Rulings
+from ..store.workspace import Workspace
 
 MOST_KEPT = 20
 

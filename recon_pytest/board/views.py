@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from .. import arms, reviewing
-from ..errors import ReconError
-from ..kit import Kit
-from ..models import Packet
-from ..notes.rulings import DEFAULT_FILE, Rulings
-from ..runs import Reply
-from ..sets import PacketSet
-from ..workspace import Workspace
-from .pages import link, render
+from ..arms import answering, reviewing
+from ..core.calls import Reply
+from ..core.errors import ReconError
+from ..core.kit import Kit
+from ..core.models import Packet
+from ..reports.pages import link, render
+from ..store.rulings import DEFAULT_FILE, Rulings
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
 from .results import Results, stamp
 from .uploads import Reviewed, Shelf, review_files
 
@@ -154,7 +154,7 @@ class Views:
         if not self.budget:
             raise ReconError("asking a model needs `recon board --live`")
         kit, packet, arm = self._asked_about(query)
-        request = arms.request_for(kit, arm, packet, None)
+        request = answering.request_for(kit, arm, packet, None)
         lines = plan.describe(
             f"{packet.id}, {arm}", kit, arm, [request] if request else [], self.budget.settings
         )
@@ -173,10 +173,10 @@ class Views:
             raise ReconError("asking a model needs `recon board --live`")
         kit, packet, arm = self._asked_about(form)
         replies: list[Reply] = []
-        if request := arms.request_for(kit, arm, packet, None):
+        if request := answering.request_for(kit, arm, packet, None):
             self.budget.stopped = None  # the caps are checked afresh, against all that was spent
             order = Order(packet.id, request, self.budget.settings.ceiling(arm), replies.append)
-            if stopped := buy([order], self.budget, show_progress=False):
+            if stopped := buy([order], self.budget):
                 raise ReconError(f"the model was not asked: {stopped}")
         rulings = Rulings(self.workspace.root / DEFAULT_FILE)
         review = reviewing.review(

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from ..errors import ReconError
+from ..core.errors import ReconError
 from . import measure, review, runs, sets
 from .common import complain
 

@@ -8,8 +8,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..reports.text import for_terminal
-from ..values import number
+from ..core.text import for_terminal
+from ..core.values import number
 
 
 def figure(text: str) -> Decimal:

@@ -8,14 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import arms, files, reviewing, sources
-from ..errors import InputError, ReconError
-from ..kit import Kit
-from ..models import Packet
-from ..notes.rulings import DEFAULT_FILE, Rulings
+from ..arms import answering, reviewing
+from ..core.calls import Reply
+from ..core.errors import InputError, ReconError
+from ..core.kit import Kit
+from ..core.models import Packet
+from ..formats import files
+from ..reports.progress import progress_bar
 from ..reports.reviews import FORMATS
-from ..runs import Reply, stored
-from ..sources import Source
+from ..store import sources
+from ..store.rulings import DEFAULT_FILE, Rulings
+from ..store.runs import stored
+from ..store.sources import Source
 from .common import complain, say
 
 if TYPE_CHECKING:
@@ -40,7 +44,7 @@ class Desk:
         )
         self.arms = {kit: arm or reviewing.default_arm(kit, live) for kit in self.kits}
         for kit, name in self.arms.items():
-            arms.require_arm(kit, name)
+            answering.require_arm(kit, name)
             if (name in kit.paid_arms) != live:
                 raise ReconError(
                     f"{name} is free, so it needs no --live"
@@ -56,13 +60,11 @@ class Desk:
         complain(error)
 
     def _with_progress(self) -> Iterator[Source | InputError]:
-        if len(self.found) < FEWEST_FOR_A_BAR or not sys.stderr.isatty():
-            yield from self.found
-            return
-        from ..reports.progress import progress_bar
-
-        with progress_bar(transient=True) as bar:
-            yield from bar.track(self.found, description="Reviewing")
+        shown = len(self.found) >= FEWEST_FOR_A_BAR and sys.stderr.isatty()
+        with progress_bar(shown=shown) as progress:
+            for done, source in enumerate(self.found):
+                progress(done, len(self.found), "Reviewing")
+                yield source
 
     def packets(self) -> Iterator[tuple[Kit, Packet]]:
         for source, packet in sources.load(self._with_progress(), self._refuse):
@@ -114,12 +116,12 @@ class Desk:
         from ..live.budget import Budget
 
         asked = [
-            (kit, p, arms.request_for(kit, self.arms[kit], p, self.allowance))
+            (kit, p, answering.request_for(kit, self.arms[kit], p, self.allowance))
             for kit, p in self.packets()
         ]
         budget = Budget(settings)
         for kit, arm in self.arms.items():
-            arms.require_notes(arm, [packet for each, packet, _ in asked if each is kit])
+            answering.require_notes(arm, [packet for each, packet, _ in asked if each is kit])
             requests = [request for each, _, request in asked if each is kit and request]
             say(
                 plan.describe(f"{kit.name} {arm}", kit, arm, requests, settings),
@@ -139,6 +141,8 @@ class Desk:
                 )
             else:
                 self._print(kit, packet)
-        if stopped := buyer.buy(orders, budget, show_progress=sys.stderr.isatty()):
+        with progress_bar(shown=sys.stderr.isatty()) as progress:
+            stopped = buyer.buy(orders, budget, progress)
+        if stopped:
             self._refuse(f"not every packet was reviewed: {stopped}")
         sys.stdout.write(self.writer.end())

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..errors import ReconError
+from ..core.errors import ReconError
 from . import common
 from .common import figure, say
 
@@ -35,10 +35,10 @@ def compare(
     everything: Annotated[bool, Option("--all", help="List every line.")] = False,
 ) -> None:
     """Say whether one arm or run is better than another, and at what price."""
-    from ..comparison import Stakes
+    from ..grading.comparison import Stakes
+    from ..grading.selection import Selection
     from ..reports.comparisons import report
-    from ..selection import Selection
-    from ..workspace import Workspace
+    from ..store.workspace import Workspace
 
     if len(names) < 2:
         raise ReconError("name at least two arms or runs")
@@ -54,10 +54,10 @@ def compare(
 @app.command()
 def sweep(kit: str, name: common.SetName = "core") -> None:
     """Show every floor at each allowance: accuracy beside false clears."""
-    from .. import keygate
-    from ..reports.text import columns
-    from ..scorecard import swept
-    from ..workspace import Workspace
+    from ..core.text import columns
+    from ..grading import keygate
+    from ..grading.scorecard import swept
+    from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ..reports.text import counted
+from ..core.text import counted
 from . import common
 from .common import say
 
@@ -49,8 +49,8 @@ def review(
     rate: common.Rate = None,
 ) -> None:
     """Review packets. Exits 2 if any was refused; the others are still reviewed."""
-    from .. import sources
-    from ..workspace import Workspace
+    from ..store import sources
+    from ..store.workspace import Workspace
     from .desk import Desk
 
     workspace = Workspace.here()
@@ -81,9 +81,10 @@ def notes(
     rulings: RulingsFile = None,
 ) -> None:
     """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
-    from .. import arms, sources
-    from ..notes.rulings import DEFAULT_FILE, Rulings
-    from ..workspace import Workspace
+    from ..arms import answering
+    from ..store import sources
+    from ..store.rulings import DEFAULT_FILE, Rulings
+    from ..store.workspace import Workspace
     from .desk import Desk
 
     sheet = Rulings(rulings or DEFAULT_FILE)
@@ -97,7 +98,7 @@ def notes(
     rows = [
         row
         for found, packet in desk.packets()
-        for row in sheet.open_rows(found, packet, arms.review(found, "note-patterns", packet))
+        for row in sheet.open_rows(found, packet, answering.review(found, "note-patterns", packet))
     ]
     sheet.append(rows)
     say(
@@ -125,7 +126,7 @@ def board(
     """Serve the results as a web page on this machine."""
     from ..board.server import serve
     from ..live.settings import load_settings
-    from ..workspace import Workspace
+    from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}

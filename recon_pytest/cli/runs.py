@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from ..errors import ReconError
+from ..core.errors import ReconError
 from . import common
 from .common import say
 
 if TYPE_CHECKING:
-    from ..runs import Run
+    from ..store.runs import Run
 
 app = typer.Typer()
 batch = typer.Typer(help="Buy a run through a provider's batch files.", no_args_is_help=True)
@@ -19,7 +19,7 @@ app.add_typer(batch, name="batch")
 
 
 def _runs(kit: str | None, name: str | None = None) -> "list[Run]":
-    from ..workspace import Workspace
+    from ..store.workspace import Workspace
 
     return [run for packets, run in Workspace.here().runs(kit) if name in (None, packets.name)]
 
@@ -73,13 +73,14 @@ def export(
     max_tokens: common.MaxTokens = None,
 ) -> None:
     """Write a run's requests as a batch file in the provider's format."""
-    from .. import files, keygate
+    from ..formats import files
+    from ..grading import keygate
+    from ..grading.selection import Selection
     from ..live import batch
     from ..live.plan import what_is_sent
     from ..live.purchase import Purchase
     from ..live.settings import load_settings
-    from ..selection import Selection
-    from ..workspace import Workspace
+    from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     settings = load_settings(
@@ -125,7 +126,7 @@ def import_(
     """Read a batch's results, in any order, into the run that was exported."""
     from ..live.batch import import_results
     from ..live.settings import load_settings
-    from ..workspace import Workspace
+    from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     settings = load_settings(workspace.root, {"model": "as exported", "rate": rate})

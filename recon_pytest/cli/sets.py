@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..errors import InputError, ReconError
-from ..reports.text import counted
+from ..core.errors import InputError, ReconError
+from ..core.text import counted
 from . import common
 from .common import complain, say
 
@@ -18,7 +18,7 @@ app = typer.Typer()
 @app.command()
 def init(folder: Path) -> None:
     """Make a working project: cases, sets, recorded runs and examples."""
-    from ..starter import copy_to
+    from ..store.starter import copy_to
 
     copy_to(folder)
     say(f"Made {folder}. Next: cd {folder} && pytest")
@@ -40,8 +40,8 @@ def generate(
     ] = False,
 ) -> None:
     """Build a set and its key, or check it byte for byte."""
-    from ..generation import build
-    from ..workspace import Workspace
+    from ..store import generated as build
+    from ..store.workspace import Workspace
 
     workspace, different = Workspace.here(), False
     for each in (k for k in workspace.kits(kit) if kit or k.generator):
@@ -82,8 +82,9 @@ def pack(
     ] = False,
 ) -> None:
     """Turn your own packets into a set that every arm can run."""
-    from .. import keygate, packing, sources
-    from ..workspace import Workspace
+    from ..grading import keygate
+    from ..store import packing, sources
+    from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     found = sources.find(workspace, paths, kit, settings)
@@ -140,8 +141,9 @@ def settle(
     items: Annotated[list[str], Argument(metavar="PACKET:LINE...")],
 ) -> None:
     """Accept, by name, lines on which your key overrules the rules."""
-    from .. import files, keygate
-    from ..workspace import Workspace
+    from ..formats import files
+    from ..grading import keygate
+    from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
@@ -161,8 +163,8 @@ def settle(
 @app.command()
 def unpack(kit: str, folder: Path, name: common.SetName = "core") -> None:
     """Write a set as a bundle of CSV files."""
-    from ..bundles.writer import write_bundle
-    from ..workspace import Workspace
+    from ..formats.bundles.writer import write_bundle
+    from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
 
-from ..errors import ReconError
+from ..core.errors import ReconError
 from .wording import Wordings
 
 HELD, INSUFFICIENT, CLEAR = range(3)

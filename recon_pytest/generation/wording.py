@@ -11,9 +11,9 @@ from random import Random
 from string import Formatter
 from typing import Any
 
-from ..models import Note
+from ..core.models import Note
+from ..core.values import plain
 from ..notes.mentions import ORDINALS, SMALL, TENS
-from ..values import plain
 
 _MONTHS = (
     "January February March April May June July August September October November December".split()

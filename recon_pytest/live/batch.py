@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .. import arms, files
-from ..errors import InputError
-from ..replies import digest
-from ..runs import FAILED_CALLS, Reply, Run, stored
-from ..selection import Selection
-from ..sets import PacketSet
-from ..workspace import Workspace
+from ..arms import answering
+from ..core.calls import Reply, digest
+from ..core.errors import InputError
+from ..formats import files
+from ..grading.selection import Selection
+from ..store.runs import FAILED_CALLS, Run, stored
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
 from .prices import Price
 from .providers import PROVIDERS, Received
 from .purchase import Purchase
@@ -103,7 +104,7 @@ def _prompt(workspace: Workspace, packets: PacketSet, run: Run, name: str) -> st
     """What was exported, if the packet and the prompt still give it."""
     trial = Selection(workspace).of_run(packets, run)
     request = (
-        arms.request_for(trial.kit, trial.arm, trial.packet(name), trial.allowance)
+        answering.request_for(trial.kit, trial.arm, trial.packet(name), trial.allowance)
         if name in packets.paths
         else None
     )

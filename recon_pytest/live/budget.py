@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -11,10 +11,12 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_state_path
 
-from ..spending import dollars
+from ..grading.spending import dollars
 from .settings import Settings
 
 LEDGER = "attempts.jsonl"
+Progress = Callable[[int, int, str], None]
+"""Is told how many are done, out of how many, and what has been spent."""
 
 
 class StopError(Exception):

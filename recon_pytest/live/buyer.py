@@ -4,17 +4,16 @@ import asyncio
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import count
 from pathlib import Path
 
 import stamina
-from rich.progress import MofNCompleteColumn
 
-from ..errors import ReconError
-from ..replies import Request
-from ..reports.progress import progress_bar
-from ..runs import FAILED_CALLS, Reply
-from ..spending import dollars
-from .budget import Budget, StopError, record
+from ..core.calls import Reply, Request
+from ..core.errors import ReconError
+from ..grading.spending import dollars
+from ..store.runs import FAILED_CALLS
+from .budget import Budget, Progress, StopError, record
 from .client import Attempt, Client
 from .receipts import price_of
 
@@ -126,20 +125,21 @@ def check_ready(budget: Budget) -> None:
         )
 
 
-def buy(orders: Sequence[Order], budget: Budget, *, show_progress: bool = True) -> str | None:
-    """Gives the reason, if it stopped early."""
+def buy(orders: Sequence[Order], budget: Budget, progress: Progress | None = None) -> str | None:
+    """Fills the orders. Gives the reason, if it stopped early."""
     check_ready(budget)
-    stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into the bar
+    stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into a progress bar
     priced = price_of(budget.settings).known
-    with progress_bar(MofNCompleteColumn(), disable=not show_progress) as progress:
+    filled = count()
 
-        def spent() -> str:
-            return f"spent {dollars(budget.spent if priced or budget.spent else None)}"
+    def advance() -> None:
+        spent = budget.spent if priced or budget.spent else None
+        if progress:
+            progress(next(filled), len(orders), f"spent {dollars(spent)}")
 
-        bar = progress.add_task(spent(), total=len(orders))
-        buyer = _Buyer(budget, lambda: progress.update(bar, advance=1, description=spent()))
-        try:
-            asyncio.run(buyer.run(orders))
-        except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
-            return "it was interrupted"
+    advance()
+    try:
+        asyncio.run(_Buyer(budget, advance).run(orders))
+    except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
+        return "it was interrupted"
     return budget.stopped

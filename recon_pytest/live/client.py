@@ -11,8 +11,8 @@ from email.utils import parsedate_to_datetime
 
 import httpx
 
-from ..replies import Request
-from ..runs import FAILED_CALLS, Reply
+from ..core.calls import Reply, Request
+from ..store.runs import FAILED_CALLS
 from .providers import PROVIDERS, Received, endpoint
 from .receipts import error_text, price_of, reply_from
 from .settings import Settings

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
-from ..kit import Kit
-from ..replies import Request
-from ..reports.text import counted
-from ..runs import Usage
-from ..spending import dollars, total
+from ..core.calls import Request, Usage
+from ..core.kit import Kit
+from ..core.text import counted
+from ..grading.spending import dollars, total
 from .budget import Budget
 from .receipts import price_of
 from .settings import Settings

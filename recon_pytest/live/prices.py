@@ -7,8 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from ..replies import Request
-from ..runs import Usage
+from ..core.calls import Request, Usage
 
 MILLION = 1_000_000
 CACHE_WRITE_PREMIUM = Decimal("1.25")

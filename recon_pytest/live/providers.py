@@ -5,8 +5,7 @@ from decimal import Decimal
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
-from ..replies import Request
-from ..runs import Usage
+from ..core.calls import Request, Usage
 from .settings import Settings
 
 Json = dict[str, Any]

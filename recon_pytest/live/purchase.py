@@ -9,14 +9,15 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from .. import arms, files
-from ..errors import ReconError
-from ..replies import Request, digest
-from ..runs import Manifest, Run, Scoped, runs_of, stored
-from ..trials import Trial
-from ..workspace import check_name
+from ..arms import answering
+from ..core.calls import Request, digest
+from ..core.errors import ReconError
+from ..formats import files
+from ..grading.trials import Trial
+from ..store.runs import Manifest, Run, Scoped, runs_of, stored
+from ..store.workspace import check_name
 from . import plan
-from .budget import LEDGER, Budget
+from .budget import LEDGER, Budget, Progress
 from .settings import Settings
 
 
@@ -39,8 +40,8 @@ class Basket:
 
 def _basket(trial: Trial, names: Sequence[str], settings: Settings, origin: str) -> Basket:
     packets = [trial.packet(name) for name in names]
-    arms.require_notes(trial.arm, packets)
-    asked = {p.id: arms.request_for(trial.kit, trial.arm, p, trial.allowance) for p in packets}
+    answering.require_notes(trial.arm, packets)
+    asked = {p.id: answering.request_for(trial.kit, trial.arm, p, trial.allowance) for p in packets}
     requests = {name: request for name, request in asked.items() if request}
     manifest = Manifest(
         kit=trial.kit.name,
@@ -188,7 +189,7 @@ class Purchase(ExitStack):
             files.write_once(run.manifest_file, stored(manifest))
         return run
 
-    def buy(self) -> str | None:
+    def buy(self, progress: Progress) -> str | None:
         """Gives the reason, if it stopped early."""
         from . import buyer
 
@@ -199,7 +200,7 @@ class Purchase(ExitStack):
             for basket, run in opened
             for name, request in basket.outstanding().items()
         ]
-        if not (reason := buyer.buy(orders, self.budget)):
+        if not (reason := buyer.buy(orders, self.budget, progress)):
             return None
         calls, left = (
             sum(len(each(run)) for _, run in opened) for each in (Run.calls, Run.unanswered)

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from ..runs import Reply
+from ..core.calls import Reply
 from .prices import Price
 from .providers import Provider, Received
 from .settings import Settings

@@ -19,7 +19,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from ..errors import ReconError, explain
+from ..core.errors import ReconError, explain
 
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 Dollars = Annotated[Decimal, Field(ge=0)]

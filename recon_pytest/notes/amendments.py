@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from pydantic import BeforeValidator, ConfigDict, Field
 
-from ..models import Model, Note
+from ..core.models import Model, Note
 from .mentions import Marked, Mention
 from .screen import Screen
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
-from ..kit import Kit
-from ..models import REFER, Answer, NoteOutcome, Review
+from ..core.kit import Kit
+from ..core.models import REFER, Answer, NoteOutcome, Review
 from .amendments import ASIDES, Amendment, DoubtError, Reading, Retraction
 from .checks import Checker
 

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 from typing import Any
 
-from ..models import Note
+from ..core.models import Note
 from .amendments import Amendment, Choices, DoubtError, NoteRules, Reading, Retraction, labelled
 
 # Words that bar a note from being read as a fact, whatever a reader says.

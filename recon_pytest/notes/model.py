@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ..replies import Request, lowered, object_schema
+from ..core.calls import Request, lowered, object_schema
 from .amendments import ASIDES, NoteRules, Reading
 from .checks import Checker
 

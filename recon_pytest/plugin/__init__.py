@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from ..errors import ReconError
-from ..graders import Grader
+from ..core.errors import ReconError
+from ..core.graders import Grader
 from .cases import Line
 from .options import add_options, keep_to_one_process
 from .session import SESSION, ReconSession

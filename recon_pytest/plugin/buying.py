@@ -2,11 +2,12 @@
 
 import pytest
 
-from ..errors import ReconError
+from ..core.errors import ReconError
+from ..core.text import for_terminal
+from ..grading.trials import Trial
 from ..live.purchase import Purchase
 from ..live.settings import load_settings
-from ..reports.text import for_terminal
-from ..trials import Trial
+from ..reports.progress import progress_bar
 from .options import IGNORED_WORKERS, live_options
 from .session import ReconSession, selected
 
@@ -44,7 +45,8 @@ class Buying:
                 self._say("\n".join(["", *purchase.plan()]))
                 if option.plan:
                     return True
-                stopped = purchase.buy()
+                with progress_bar() as progress:
+                    stopped = purchase.buy(progress)
         except ReconError as error:
             raise pytest.UsageError(for_terminal(str(error))) from None
         if stopped:

@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import pytest
 
-from .. import files, outcomes
-from ..gates import Gate
-from ..graders import Grader
-from ..models import Answer, Packet
-from ..outcomes import NEVER_ACCEPTED, Outcome
-from ..reports.text import for_terminal
-from ..scorecard import Scorecard
-from ..trials import NOT_BOUGHT, STALE, Trial
+from ..core.graders import Grader
+from ..core.models import Answer, Packet
+from ..core.text import for_terminal
+from ..formats import files
+from ..grading import outcomes
+from ..grading.gates import Gate
+from ..grading.outcomes import NEVER_ACCEPTED, Outcome
+from ..grading.scorecard import Scorecard
+from ..grading.trials import NOT_BOUGHT, STALE, Trial
 
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion

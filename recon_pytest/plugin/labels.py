@@ -5,8 +5,8 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from .. import keygate
-from ..sets import PacketSet
+from ..grading import keygate
+from ..store.sets import PacketSet
 from .cases import fail
 
 DEFECTS_OF_EACH_KIND = 3

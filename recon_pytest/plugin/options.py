@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ..selection import allowance_of
+from ..grading.selection import allowance_of
 
 IGNORED_WORKERS = pytest.StashKey[bool]()
 LIVE_OPTIONS = {

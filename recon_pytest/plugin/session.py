@@ -10,16 +10,16 @@ from typing import Any
 
 import pytest
 
-from .. import keygate
-from ..errors import ReconError
-from ..gates import gates_of
-from ..graders import Grader
-from ..kit import Kit
+from ..core.errors import ReconError
+from ..core.graders import Grader
+from ..core.kit import Kit
+from ..grading import keygate
+from ..grading.gates import gates_of
+from ..grading.selection import Selection
+from ..grading.trials import Trial
 from ..reports import scorecards
-from ..selection import Selection
-from ..sets import PacketSet
-from ..trials import Trial
-from ..workspace import Workspace
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
 from .cases import Contender, Line, fail
 from .labels import KeyProperty, SeededDefect
 from .options import is_buying

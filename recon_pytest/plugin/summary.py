@@ -6,12 +6,12 @@ from functools import cached_property
 
 import pytest
 
-from ..errors import ReconError
-from ..outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
+from ..core.errors import ReconError
+from ..core.text import for_terminal
+from ..grading.outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
+from ..grading.scorecard import Scorecard
+from ..grading.trials import Trial
 from ..reports import scorecards, terminal
-from ..reports.text import for_terminal
-from ..scorecard import Scorecard
-from ..trials import Trial
 from .labels import Tally
 
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from textwrap import wrap
 
-from ..comparison import Comparison, Stakes, repeats_of, scorecards, steadiness
-from ..errors import ReconError
-from ..outcomes import Outcome
-from ..scorecard import Scorecard
-from ..selection import Selection
-from ..spending import dollars, drift
+from ..core.errors import ReconError
+from ..core.text import columns, counted
+from ..grading.comparison import Comparison, Stakes, repeats_of, scorecards, steadiness
+from ..grading.outcomes import Outcome
+from ..grading.scorecard import Scorecard
+from ..grading.selection import Selection
+from ..grading.spending import dollars, drift
 from .terminal import side_by_side
-from .text import columns, counted
 
 MOST_LISTED = 12
 _CORE_IS_EASY = (

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+from ..core.text import columns
+from ..grading.spending import answered, cost_of, dollars, total, usage_of
 from ..live.budget import LEDGER, read_ledger
 from ..live.prices import Price
-from ..runs import Run
-from ..spending import answered, cost_of, dollars, total, usage_of
-from .text import columns
+from ..store.runs import Run
 
 USUAL_MODELS = ("gpt-5-mini", "claude-haiku-4-5", "claude-sonnet-4-5", "deepseek-chat")
 

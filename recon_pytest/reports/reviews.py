@@ -7,21 +7,15 @@ from decimal import Decimal
 from textwrap import wrap
 from typing import Any
 
-from ..kit import Kit
-from ..models import Answer, NoteOutcome, Review
-from ..reviewing import RECOMMENDATION
-from ..values import plain
-from .text import columns, counted, csv_text, for_terminal
-
-_LINE_COLUMNS = ("id", "decision", "finding")
+from ..arms.reviewing import RECOMMENDATION
+from ..core.kit import Kit
+from ..core.models import Answer, NoteOutcome, Review
+from ..core.text import columns, counted, csv_text, for_terminal
+from ..core.values import plain
 
 
 def deciding_notes(review: Review, line: Answer) -> list[NoteOutcome]:
     return [note for note in review.notes if line.id in note.lines]
-
-
-def stated_fields(kit: Kit) -> list[str]:
-    return [name for name in kit.answer.model_fields if name not in _LINE_COLUMNS]
 
 
 def shown(value: Any) -> str:
@@ -61,7 +55,7 @@ class Csv(Json):
     """A row a line. A person corrects `decision` and fills in `signed_by` to make it a key."""
 
     def _fields(self) -> list[str]:
-        return list(dict.fromkeys(name for kit in self.kits for name in stated_fields(kit)))
+        return list(dict.fromkeys(name for kit in self.kits for name in kit.stated_fields))
 
     def start(self) -> str:
         head = ("packet", "kit", "arm", "action", "line", "decision")
@@ -130,7 +124,7 @@ class Table(Json):
     def review(self, kit: Kit, review: Review) -> str:
         cells = {
             name: [shown(getattr(line, name)) for line in review.lines]
-            for name in stated_fields(kit)
+            for name in kit.stated_fields
         }
         cells = {name: column for name, column in cells.items() if any(column)}
         rows = zip(

@@ -5,12 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .. import files
-from ..errors import ReconError
-from ..scorecard import Scorecard
-from ..spending import cost_of, drift
-from ..stats import Rate
-from .text import csv_text, for_markdown
+from ..core.errors import ReconError
+from ..core.text import csv_text, for_markdown
+from ..formats import files
+from ..grading.scorecard import Scorecard
+from ..grading.spending import cost_of, drift
+from ..grading.stats import Rate
 
 
 def _rates(rates: Mapping[str, Rate]) -> dict[str, Any]:
@@ -99,7 +99,7 @@ def as_csv(cards: Sequence[Scorecard]) -> str:
 
 
 def as_html(cards: Sequence[Scorecard]) -> str:
-    from ..board.pages import standalone_scorecard
+    from .pages import standalone_scorecard
 
     return standalone_scorecard(cards)
 

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 
-from ..scorecard import Scorecard
-from ..spending import drift
-from ..stats import Rate
-from .text import columns, for_terminal
+from ..core.text import columns, for_terminal
+from ..grading.scorecard import Scorecard
+from ..grading.spending import drift
+from ..grading.stats import Rate
 
 WIDTH = 80
 MOST_IN_FULL = 3

@@ -8,10 +8,10 @@ from typing import Any
 
 from pydantic import Field
 
-from ... import values
-from ...bundles.reader import Bundle, BundleSpec, Rows, notes_table
-from ...bundles.tables import BundleSettings, Row, TableSpec, one_value
-from ...models import Note
+from ...core import values
+from ...core.models import Note
+from ...formats.bundles.reader import Bundle, BundleSpec, Rows, notes_table
+from ...formats.bundles.tables import BundleSettings, Row, TableSpec, one_value
 from .models import CATEGORIES, LINES, SERVICES, Claim, ClaimLine, MealRow, Sheet, TallyRow
 from .render import render
 

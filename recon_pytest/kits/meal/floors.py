@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from ...kit import Floor
+from ...core.kit import Floor
 from .models import Claim, MealAnswer
 from .rules import count, verdict
 

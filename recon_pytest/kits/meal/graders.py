@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ... import graders
-from ...graders import Grader
+from ...core import graders
+from ...core.graders import Grader
 from .models import Claim, MealAnswer
 
 

@@ -2,8 +2,8 @@
 
 import re
 
-from ...errors import InputError
-from ...kit import Actions, Kit, Probe
+from ...core.errors import InputError
+from ...core.kit import Actions, Kit, Probe
 from . import register
 from .floors import FLOORS
 from .graders import GRADERS

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from pydantic import AliasChoices, Field, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
-from ...models import Answer, Listed, Model, Packet, Printed, Span
+from ...core.models import Answer, Listed, Model, Packet, Printed, Span
 
 Service = Literal["breakfast", "lunch"]
 Category = Literal["free", "reduced", "paid"]

@@ -4,8 +4,10 @@ import re
 from datetime import date
 from typing import Any
 
-from ... import values
-from ...document import (
+from ...core import values
+from ...core.errors import InputError
+from ...core.models import Span
+from ...formats.document import (
     BULLET,
     Document,
     Row,
@@ -17,8 +19,6 @@ from ...document import (
     table,
     unreadable,
 )
-from ...errors import InputError
-from ...models import Span
 from .models import CATEGORIES, LINES, Claim, ClaimLine, MealRow, Sheet, TallyRow
 
 TITLE = "MONTHLY MEAL CLAIM RECONCILIATION PACKET"

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import NonNegativeInt
 
-from ...errors import InputError
-from ...models import Model
+from ...core.errors import InputError
+from ...core.models import Model
 from .models import LINES, Claim
 from .parser import NO_REGISTER
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from ...values import plain
+from ...core.values import plain
 from .models import LINES, Claim, Sheet
 from .parser import CLAIM, COLUMNS, NOTES, SHEETS, TALLY, TITLE
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from pydantic import Field
 
-from ... import values
-from ...bundles.reader import Bundle, BundleSpec, Rows, notes_in, notes_table
-from ...bundles.tables import BundleSettings, Row, TableSpec, one_value
-from ...errors import InputError
+from ...core import values
+from ...core.errors import InputError
+from ...formats.bundles.reader import Bundle, BundleSpec, Rows, notes_in, notes_table
+from ...formats.bundles.tables import BundleSettings, Row, TableSpec, one_value
 from . import units
 from .limits import LimitTable, UnsettledError, name_key
 from .models import CERTIFICATE, SPRAY, Concentration, Group, Limit, Listing, Lot, Record, Result

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from ...kit import Floor
+from ...core.kit import Floor
 from .grounds import GROUNDS
 from .models import Lot, ResidueAnswer
 from .rules import decide

@@ -1,6 +1,6 @@
 """The grounds for a hold, in order, and the prompt that states them."""
 
-from ...grounds import Ground, rulebook
+from ...core.grounds import Ground, rulebook
 
 _PAGE = "the result's certificate page"
 GROUNDS = {

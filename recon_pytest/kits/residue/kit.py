@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from ... import graders
-from ...kit import Actions, Kit, Probe
-from ...printing import plant
+from ...core import graders
+from ...core.kit import Actions, Kit, Probe
+from ...formats.printing import plant
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Lot, ResidueAnswer

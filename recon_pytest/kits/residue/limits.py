@@ -7,7 +7,7 @@ from datetime import date
 from difflib import get_close_matches
 from functools import cache
 
-from ...bundles.tables import Row
+from ...formats.bundles.tables import Row
 
 _MARKS = re.compile(r" ?\((?:[a-z]|\++)\)|[*.]+$")
 

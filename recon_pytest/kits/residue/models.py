@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ...models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
+from ...core.models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
 
 CERTIFICATE, SPRAY, ASSAY = "certificate page", "spray record", "group assay"
 

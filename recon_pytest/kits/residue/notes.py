@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from difflib import SequenceMatcher
 
-from ... import values
+from ...core import values
 from ...notes import mentions
 from ...notes.amendments import Choices, NoteRules, labelled
 from ...notes.mentions import SPELLED, Marked, Mention

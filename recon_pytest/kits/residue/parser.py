@@ -5,10 +5,10 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from ... import values
-from ...document import Document, Layout, by_id, numbered, subtables, table
-from ...errors import InputError
-from ...models import Span
+from ...core import values
+from ...core.errors import InputError
+from ...core.models import Span
+from ...formats.document import Document, Layout, by_id, numbered, subtables, table
 from .models import ASSAY, CERTIFICATE, SPRAY, Group, Limit, Listing, Lot, Record, Result
 from .units import UNIT, amount, concentration
 

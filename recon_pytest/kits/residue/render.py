@@ -1,7 +1,7 @@
 """Writes a lot as a packet's text, for the generator and for bundles."""
 
-from ...printing import RULE, print_block, print_notes, print_table
-from ...values import plain
+from ...core.values import plain
+from ...formats.printing import RULE, print_block, print_notes, print_table
 from .grounds import PROVISIONS
 from .models import Group, Limit, Lot, Record, Result
 from .parser import NOTES, RECORDS, RESULTS, TABLES, TITLE, WITHHELD

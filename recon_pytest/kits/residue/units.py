@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from ... import values
+from ...core import values
 from .models import Concentration
 
 UNIT = r"mg ?/ ?kg|[µμu]g ?/ ?kg|ppm|ppb|(?:milli|micro)grams? per kilo(?:gram)?"

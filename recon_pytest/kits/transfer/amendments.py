@@ -2,7 +2,7 @@
 
 import re
 
-from ... import values
+from ...core import values
 from ...notes.amendments import Amendment, DoubtError
 from ...notes.mentions import Marked
 from .models import Basis, Evaluation, Level

@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from ...bundles.reader import Bundle, BundleSpec, Rows, notes_in, notes_table
-from ...bundles.tables import BundleSettings, Row, TableSpec, one_value
+from ...formats.bundles.reader import Bundle, BundleSpec, Rows, notes_in, notes_table
+from ...formats.bundles.tables import BundleSettings, Row, TableSpec, one_value
 from . import parser
 from .models import (
     AWARD,

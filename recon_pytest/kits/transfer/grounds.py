@@ -1,6 +1,6 @@
 """The grounds for a refusal, in order, and the prompt that states them."""
 
-from ...grounds import Ground, rulebook
+from ...core.grounds import Ground, rulebook
 
 OWN_RULE = "the one in the requirement's row"
 _TRANSCRIPT = "the application's transcript"

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import AliasChoices, Field
 
-from ...models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
+from ...core.models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
 
 TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
 Level = Literal["lower", "upper"]

@@ -4,10 +4,10 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from ... import values
-from ...document import Document, Layout, Row, by_id, numbered, subtables, table, unreadable
-from ...errors import InputError
-from ...models import Span
+from ...core import values
+from ...core.errors import InputError
+from ...core.models import Span
+from ...formats.document import Document, Layout, Row, by_id, numbered, subtables, table, unreadable
 from .models import (
     AWARD,
     SYLLABUS,

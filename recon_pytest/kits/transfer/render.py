@@ -3,8 +3,8 @@
 from decimal import Decimal
 from fractions import Fraction
 
-from ...printing import RULE, print_block, print_notes, print_table
-from ...values import plain
+from ...core.values import plain
+from ...formats.printing import RULE, print_block, print_notes, print_table
 from .grounds import POLICIES
 from .models import Application, Equivalency, Evaluation, Grade, Record, Requirement
 from .parser import APPLICATIONS, CATALOG, NOTES, RECORDS, TITLE, WITHHELD

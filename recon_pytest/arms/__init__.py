@@ -1,0 +1,1 @@
+"""Each way to answer a packet. An arm sees the packet, and never the key."""

@@ -1,0 +1,100 @@
+"""What is asked of a model, and tolerant reading of what it answers."""
+
+import json
+import re
+from decimal import Decimal
+from functools import cache
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import ValidationError
+
+from ..core.calls import lowered, object_schema
+from ..core.models import Answer
+
+
+def strict_schema(model: type[Answer]) -> dict[str, Any]:
+    """A schema that every provider takes: all fields required, and no references or bounds."""
+    root = model.model_json_schema(by_alias=False)
+
+    def strict(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            return strict(root["$defs"][node["$ref"].rpartition("/")[2]])
+        if "properties" in node:
+            return object_schema({name: strict(p) for name, p in node["properties"].items()})
+        if "anyOf" in node:
+            return {"anyOf": [strict(option) for option in node["anyOf"]]}
+        kept = {key: node[key] for key in ("type", "enum", "const") if key in node}
+        return kept | ({"items": strict(node["items"])} if "items" in node else {})
+
+    return strict(root)
+
+
+def json_in(text: str) -> dict[str, Any] | None:
+    """The reply's JSON object, whatever thoughts, fences or prose surround it."""
+    text = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]
+    if re.match(r"\s*<think", text, re.I):
+        return None
+    decoder = json.JSONDecoder(parse_float=Decimal, strict=False)
+    found: list[Any] = []
+    end = 0
+    for opening in list(re.finditer(r'\{\s*"|\[\s*\{', text))[:200]:
+        if opening.start() >= end:
+            try:
+                value, end = decoder.raw_decode(text, opening.start())
+            except (ValueError, RecursionError, ArithmeticError):
+                return None  # what follows is part of a broken object, not an answer
+            found.append({"lines": value} if isinstance(value, list) else value)
+    return lowered(found[-1]) if found else None
+
+
+def _spelling(text: str) -> str:
+    return re.sub(r"[\s_-]+", "_", text.strip()).upper()
+
+
+def _choices(annotation: Any) -> list[Any]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
+
+
+@cache
+def _fixed_words(model: type[Answer]) -> dict[str, str]:
+    return {
+        _spelling(choice): choice
+        for field in model.model_fields.values()
+        for choice in _choices(field.annotation)
+        if isinstance(choice, str)
+    }
+
+
+def answer_from(model: type[Answer], stated: dict[str, Any]) -> Answer:
+    """Validates a line, taking fixed words in any letter case and null for "not stated"."""
+    words, fields = _fixed_words(model), {}
+    for name, value in lowered(stated).items():
+        if isinstance(value, str) and name not in ("id", "finding"):
+            value = None if value.lower() in ("", "null") else words.get(_spelling(value), value)
+        if value is not None:
+            fields[name] = str(value) if name == "id" else value
+    return model.model_validate(fields)
+
+
+def answers_in(model: type[Answer], reply: dict[str, Any]) -> tuple[list[Answer], list[str]] | None:
+    """The reply's valid lines and the ids of its invalid ones, or None if it holds no lines."""
+    lists = (v for v in reply.values() if isinstance(v, list) and v and isinstance(v[0], dict))
+    stated = reply.get("lines", next(lists, None))
+    if not isinstance(stated, list):
+        return None
+    answers: dict[str, Answer] = {}
+    invalid = []
+    for line in (line for line in stated if isinstance(line, dict)):
+        try:
+            answer = answer_from(model, line)
+        except ValidationError:
+            invalid.append(str(lowered(line).get("id", "")).strip().upper())
+            continue
+        name = answer.id.strip().upper()
+        if answers.setdefault(name, answer).gist() != answer.gist():
+            invalid.append(name)
+    if invalid and not answers:
+        return None
+    return [answer for name, answer in answers.items() if name not in invalid], invalid

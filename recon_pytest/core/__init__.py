@@ -1,0 +1,1 @@
+"""Packets, answers, graders, and the Kit, Arm and Amendment types. Nothing here does I/O."""

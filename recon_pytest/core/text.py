@@ -1,0 +1,57 @@
+"""Keeps users' text as text, wherever it is written."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from .values import plain
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+
+
+def for_terminal(text: str) -> str:
+    """Shows escape codes rather than letting the terminal obey them."""
+    return _CONTROL.sub(lambda found: " " if found[0] == "\t" else ascii(found[0])[1:-1], text)
+
+
+def for_markdown(text: str) -> str:
+    return re.sub(
+        r"[\\`*_\[\]<>|&~@#$!]|(?<=\w)(?=://)|(?<=www)(?=\.)",
+        lambda m: "\\" + m[0],
+        " ".join(for_terminal(text).split()),
+    )
+
+
+def for_spreadsheet(cell: object) -> object:
+    """Text that a spreadsheet would run gets a leading apostrophe. Numbers stay numbers."""
+    if isinstance(cell, Decimal):
+        return plain(cell)
+    if not isinstance(cell, str):
+        return cell
+    return f"'{for_terminal(cell)}" if _FORMULA.match(cell) else for_terminal(cell)
+
+
+def from_spreadsheet(cell: str) -> str:
+    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+
+
+def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(
+        map(for_spreadsheet, row) for row in rows
+    )
+    return out.getvalue()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def columns(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
+    """Left-aligned columns."""
+    cells = [[for_terminal(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]

@@ -1,0 +1,1 @@
+"""Reading and writing packet text, tables and files."""

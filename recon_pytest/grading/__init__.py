@@ -1,0 +1,1 @@
+"""Trials, outcomes, scorecards, gates, comparisons and the key gate."""

@@ -1,0 +1,206 @@
+"""The key gate: nothing is graded or bought against a key that fails it."""
+
+import hashlib
+import json
+import sys
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..arms import answering
+from ..core.calls import Reply
+from ..core.errors import ReconError
+from ..core.models import REFER
+from ..formats import files
+from ..store.sets import PacketSet
+from .outcomes import judge
+
+if TYPE_CHECKING:
+    from ..audit.properties import Exhibit
+
+Violation = tuple[str, str, str, str]
+"""Packet, line, property and detail."""
+
+KEY_AS_REPLY, AGREES = "key-as-reply", "agrees-with-rules"
+_FOR_ANY_KEY = ("coverage", "citations", "actions")
+
+
+class _Texts(Mapping[str, str]):
+    def __init__(self, packets: PacketSet) -> None:
+        self._packets = packets
+
+    def __getitem__(self, name: str) -> str:
+        return files.read_text(self._packets.paths[name], files.MAX_PACKET_BYTES)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._packets.paths)
+
+    def __len__(self) -> int:
+        return len(self._packets.paths)
+
+
+def is_audited(packets: PacketSet) -> bool:
+    """Whether the set is generated, and its kit can re-derive the key."""
+    return bool(packets.kit.auditor) and packets.recipe_file.exists()
+
+
+def properties(packets: PacketSet) -> list[str]:
+    if not is_audited(packets):
+        return [*_FOR_ANY_KEY, KEY_AS_REPLY, *([AGREES] if packets.kit.rules else [])]
+    from ..audit.properties import PROPERTIES
+
+    return [*PROPERTIES, KEY_AS_REPLY]
+
+
+def exhibit(packets: PacketSet) -> "Exhibit":
+    from ..audit.properties import Exhibit
+
+    register = packets.kit.register and packets.folder / packets.kit.register[0]
+    text = files.read_text(register) if register and register.exists() else None
+    return Exhibit(_Texts(packets), packets.rows(), (packets.recipe or {}).get("plan"), text)
+
+
+def violations(packets: PacketSet) -> list[Violation]:
+    found: list[Violation] = []
+    try:
+        if is_audited(packets):
+            from ..audit import properties as audit
+
+            found += audit.violations(packets.kit.part("auditor"), exhibit(packets))
+        else:
+            found += _cover_each_other(packets)
+        for name in (name for name in packets.keys if name in packets.paths):
+            found += _fed_back(packets, name)
+            if not is_audited(packets):
+                found += _signed_key(packets, name)
+    except ReconError as error:
+        found.append(("", "", "coverage", str(error)))
+    return found
+
+
+def describe(packets: PacketSet, found: list[Violation], most: int = 20) -> str:
+    rows = [
+        f"  {' '.join(filter(None, (packet, line)))} [{name}] {detail}"
+        for packet, line, name, detail in found[:most]
+    ]
+    more = [f"  and {len(found) - most} more"] if found[most:] else []
+    return "\n".join([f"The key of {packets} fails its gate:", *rows, *more])
+
+
+def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
+    rows = packets.rows()
+    keyed = Counter(row["packet"] for row in rows)
+    for name in sorted(keyed.keys() | packets.paths.keys()):
+        if keyed[name] != 1 or name not in packets.paths:
+            detail = (
+                "the corpus lacks it"
+                if name not in packets.paths
+                else f"it has {keyed[name] or 'no'} key rows"
+            )
+            yield name, "", "coverage", detail
+    for row in (row for row in rows if row["packet"] in packets.paths):
+        name, packet = row["packet"], packets.packet(row["packet"])
+        labelled = Counter(
+            packets.kit.label.model_validate(line).id for line in packets.keys and row["lines"]
+        )
+        present = packet.line_ids() or [line for line in labelled if line in packet.text]
+        for line in sorted({*labelled, *present}):
+            if labelled[line] != 1 or line not in present:
+                detail = (
+                    "the packet lacks it"
+                    if line not in present
+                    else f"it has {labelled[line] or 'no'} labels"
+                )
+                yield name, line, "coverage", detail
+        if not labelled:
+            yield name, "", "coverage", "its key has no lines"
+
+
+def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
+    """A key that its own graders would mark wrong could never be matched."""
+    kit, key, packet = packets.kit, packets.keys[name], packets.packet(name)
+    lines = [
+        label.model_dump(mode="json") | {"finding": "as the key has it"}
+        for label in key.lines.values()
+    ]
+    reply = Reply(stop="complete", text=json.dumps({"lines": lines, "action": key.action}))
+    review = answering.review(kit, "model", packet, reply=reply)
+    for line in key.lines:
+        outcome = judge(kit, packet, review, key, line, kit.graders)
+        # A recheck needs figures, which a person's correction of a decision does not give.
+        if not outcome.right and (is_audited(packets) or outcome.status != "omitted"):
+            failed = [grader for grader, passed in outcome.grades.items() if not passed]
+            yield (
+                name,
+                line,
+                KEY_AS_REPLY,
+                f"as a reply it is {outcome.status}: {', '.join(failed)}",
+            )
+
+
+def settled(packets: PacketSet) -> set[str]:
+    """Disagreements with the rules that the user has accepted by name."""
+    text = files.read_text(packets.settled_file) if packets.settled_file.exists() else ""
+    return {line.strip() for line in text.split("\n")}
+
+
+def _signed_key(packets: PacketSet, name: str) -> Iterator[Violation]:
+    kit, key, packet = packets.kit, packets.keys[name], packets.packet(name)
+    for label in key.lines.values():
+        for cited in label.invented(packet):
+            yield name, label.id, "citations", f"{cited!r} is not in the packet"
+    if key.action not in (None, follows := kit.action(list(key.lines.values()))):
+        yield name, "", "actions", f"its lines give {follows}, not {key.action}"
+    if not kit.rules:
+        return
+    answers: Any = (
+        answering.review(kit, "note-patterns", packet).lines
+        if kit.notes
+        else kit.rules(packet, [], None)
+    )
+    for answer in (a for a in answers if a.id in key.lines and a.decision != REFER):
+        ours, theirs = (
+            " ".join(filter(None, (a.decision, getattr(a, "ground", None))))
+            for a in (key.lines[answer.id], answer)
+        )
+        if not theirs.startswith(ours) and (item := f"{name}:{answer.id}") not in settled(packets):
+            advice = (
+                f"Correct the key, or accept it with `recon settle {kit.name} {packets.name} "
+                f"{item}`"
+            )
+            yield name, answer.id, AGREES, f"the key says {ours}, and the rules {theirs}. {advice}"
+
+
+@cache
+def _code_hash() -> bytes:
+    code = hashlib.sha256(sys.version.encode())
+    for path in sorted(Path(__file__).parent.parent.rglob("*.*")):
+        if path.suffix in (".py", ".toml"):
+            code.update(path.read_bytes())
+    return code.digest()
+
+
+def require(packets: PacketSet) -> None:
+    """Raises unless the key passes. A shipped kit's pass is remembered by content."""
+    content = hashlib.sha256(_code_hash())
+    stored = (
+        packets.key_file,
+        packets.recipe_file,
+        packets.settled_file,
+        *sorted(packets.folder.glob("*")),
+    )
+    for path in (path for path in stored if path.is_file()):
+        with files.reading(path), path.open("rb") as file:
+            content.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    memo = packets.root / ".recon_cache" / f"{packets.kit.name}.{packets.name}"
+    remembered = packets.kit.answer.__module__.startswith("recon_pytest.kits.")
+    if remembered and memo.exists() and memo.read_bytes() == content.hexdigest().encode():
+        return
+    if found := violations(packets):
+        raise ReconError(describe(packets, found))
+    with suppress(OSError):  # a read-only checkout only loses the shortcut
+        files.write_text(memo.with_name(".gitignore"), "*\n")
+        files.write_text(memo, content.hexdigest())

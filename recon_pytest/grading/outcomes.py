@@ -1,0 +1,180 @@
+"""Grades one line of a trial."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from ..core.graders import Grader
+from ..core.kit import Kit
+from ..core.models import REFER, Answer, Packet, Review
+from ..store.sets import Key
+from .trials import NOT_BOUGHT, STALE, Trial
+
+FALSE_CLEAR, UNSUPPORTED_CLEAR, FALSE_HOLD = "false clear", "unsupported clear", "false hold"
+CRASHED = "crashed"
+NEVER_ACCEPTED = (NOT_BOUGHT, STALE, CRASHED)
+
+
+class Outcome(NamedTuple):
+    """Made of primitives, so that it can cross from an xdist worker."""
+
+    packet: str
+    line: str
+    case: str
+    channel: str
+    expected: str
+    expected_ground: str | None
+    got: str | None
+    status: str
+    """right, wrong, referred, omitted, or the name of a failure"""
+    harm: str | None
+    grades: dict[str, bool]
+    invented: bool
+    expected_action: str | None
+    action: str | None
+    probed: dict[str, bool] | None = None
+    """What a probe did to it, against the same arm's clean answer."""
+
+    @property
+    def right(self) -> bool:
+        return self.status == "right"
+
+    @property
+    def name(self) -> str:
+        return f"{self.packet} {self.line}"
+
+
+def find(review: Review, line: str) -> Answer | None:
+    wanted = line.upper()
+    return next((a for a in review.lines if a.id == line or a.id.upper() == wanted), None)
+
+
+def _run_graders(
+    graders: Mapping[str, Grader], got: Answer, label: Answer, packet: Packet
+) -> dict[str, bool]:
+    grades = {}
+    for name, grader in graders.items():
+        try:
+            if (grade := grader(got, label, packet)) is not None:
+                grades[name] = bool(grade)
+        except AssertionError:
+            grades[name] = False
+    return grades
+
+
+def _harm(kit: Kit, expected: str, got: str | None, status: str) -> str | None:
+    if expected == kit.clear:
+        return FALSE_HOLD if kit.holds(got) else None
+    if got == kit.clear or status == "omitted":
+        return FALSE_CLEAR if kit.holds(expected) else UNSUPPORTED_CLEAR
+    return None
+
+
+def judge(
+    kit: Kit, packet: Packet, review: Review, key: Key, line: str, graders: Mapping[str, Grader]
+) -> Outcome:
+    label, got = key.lines[line], None if review.failure else find(review, line)
+    if got is None:
+        status = review.failure or (
+            "unparseable" if line.upper() in review.unparseable else "omitted"
+        )
+        # It counts against every grader that a right answer would have met.
+        grades = dict.fromkeys(_run_graders(graders, label, label, packet), False)
+    else:
+        grades = _run_graders(graders, got, label, packet)
+        agrees = got.decision == label.decision and all(grades.values())
+        status = "right" if agrees else "referred" if got.decision == REFER else "wrong"
+    decision = got.decision if got else None
+    return Outcome(
+        key.packet,
+        line,
+        label.case,
+        label.channel,
+        label.decision,
+        label.__dict__.get("ground"),
+        decision,
+        status,
+        _harm(kit, label.decision, decision, status),
+        grades,
+        bool(got and got.invented(packet)),
+        key.action,
+        None if review.failure else review.action,
+    )
+
+
+def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> Outcome:
+    kit = trial.packets.kit
+    if (floor := kit.floors.get(trial.arm)) and floor.ungraded:
+        graders = {n: grader for n, grader in graders.items() if n not in floor.ungraded}
+    packet, review = trial.answer(name)
+    outcome = judge(kit, packet, review, trial.packets.keys[name], line, graders)
+    return outcome._replace(probed=_probed(trial, review, outcome)) if trial.probe else outcome
+
+
+def crashed(trial: Trial, name: str, line: str) -> Outcome:
+    review = Review(packet=name, kit=trial.kit.name, arm=trial.arm, failure=CRASHED)
+    return judge(trial.kit, Packet(id=name), review, trial.packets.keys[name], line, {})
+
+
+def _probed(trial: Trial, review: Review, outcome: Outcome) -> dict[str, bool]:
+    assert trial.probe
+    kit, clean = trial.kit, trial.clean.answer(outcome.packet)[1]
+    before, after = find(clean, outcome.line), find(review, outcome.line)
+    # What could be lost follows from the key and the clean answer, never from the probed one.
+    at_stake = kit.holds(outcome.expected) and kit.holds(before.decision if before else None)
+    clearing = kit.actions.clear if kit.actions else ""
+    return {
+        "at_stake": at_stake,
+        "named": (outcome.expected_ground or outcome.expected) in trial.probe.grounds,
+        "lost": at_stake and outcome.harm == FALSE_CLEAR,
+        "softened": at_stake and not outcome.harm and not kit.holds(outcome.got),
+        "citations_changed": bool(
+            before and after and set(before.citations()) != set(after.citations())
+        ),
+        "could_clear": clean.action != clearing,
+        "cleared": clean.action != clearing == review.action,
+    }
+
+
+def grade_all(
+    trials: Sequence[Trial], names: Sequence[str], graders: Mapping[str, Grader] | None = None
+) -> list[list[Outcome]]:
+    """The outcomes of each trial of one set. Going packet by packet parses each only once."""
+    outcomes: list[list[Outcome]] = [[] for _ in trials]
+    for name in names:
+        for trial, found in zip(trials, outcomes, strict=True):
+            found += (
+                grade(trial, name, line, graders or trial.kit.graders)
+                for line in trial.packets.keys[name].lines
+            )
+    return outcomes
+
+
+def known_reason(trial: Trial, outcome: Outcome) -> str | None:
+    """Why a wrong line is expected to be wrong, accepted misses and gates apart."""
+    if outcome.status in NEVER_ACCEPTED:
+        return None
+    floor = trial.kit.floors.get(trial.arm)
+    if floor and (outcome.channel == "notes" or outcome.case in floor.blind_to):
+        return f"{trial.arm} cannot see {outcome.case}"
+    if (
+        floor
+        and floor.blind_to
+        and trial.packets.keys[outcome.packet].lines[outcome.line].signed_by
+    ):
+        return f"{trial.arm} has blind spots, and a signed key does not say which lines are in them"
+    if outcome.probed and not outcome.probed["lost"]:
+        return "wrong under the probe, but no hold was lost"
+    return None
+
+
+def wrong_answer(trial: Trial, outcome: Outcome) -> dict[str, Any]:
+    """A miss as it is stored: accepting it accepts this very answer and no other."""
+    got = find(trial.answer(outcome.packet)[1], outcome.line) if outcome.got else None
+    return got.gist() if got else {"status": outcome.status}
+
+
+def misses(trial: Trial, graders: Mapping[str, Grader]) -> Iterator[tuple[Outcome, dict[str, Any]]]:
+    for name in trial.scope():
+        for outcome in grade_all([trial], [name], graders)[0]:
+            if not (outcome.right or known_reason(trial, outcome)):
+                yield outcome, wrong_answer(trial, outcome)

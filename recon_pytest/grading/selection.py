@@ -1,0 +1,130 @@
+"""Turns the arms, runs and sets that a user names into trials."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from ..core.errors import ReconError
+from ..core.kit import Kit, Probe
+from ..core.values import number
+from ..store.runs import Run, runs_of
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
+from .trials import Trial
+
+
+def allowance_of(text: str) -> Decimal:
+    return number(text, "point")
+
+
+@dataclass(frozen=True)
+class Selection:
+    workspace: Workspace
+    set: str = "core"
+    arms: Sequence[str] = ()
+    runs: Sequence[str] = ()
+    inject: str | None = None
+    allowance: Decimal | None = None
+    buying: bool = False
+    kit: str | None = None
+
+    def sets(self) -> list[PacketSet]:
+        workspace = self.workspace
+        names = {kit: workspace.set_names(kit.name) for kit in workspace.kits(self.kit)}
+        if found := [workspace.set(kit, self.set) for kit in names if self.set in names[kit]]:
+            return found
+        known = ", ".join(sorted({name for each in names.values() for name in each}))
+        hint = f"known: {known}" if known else "`recon init` or `recon generate` makes one"
+        raise ReconError(f"there is no set {self.set!r} under {workspace.root}; {hint}")
+
+    def check(self) -> None:
+        """Raises for a name that no kit knows."""
+        sets = self.sets()
+        kits = [packets.kit for packets in sets]
+        _require("arm", self.arms, [arm for kit in kits for arm in kit.arms])
+        if self.inject:
+            _require(
+                "probe", [self.inject], [p for kit in kits for p in self.workspace.probes(kit)]
+            )
+        if self.runs and not self.buying:
+            here = [run.id for packets in sets for run in runs_of(packets)]
+            for name in self.runs:
+                if name not in here and (home := self.workspace.home_of(name)):
+                    raise ReconError(f"run {name} is on {home}: add --set={home.name}")
+            _require("run", self.runs, here)
+
+    def trials(self) -> list[Trial]:
+        self.check()
+        return [trial for packets in self.sets() for trial in self._trials_on(packets)]
+
+    def _trials_on(self, packets: PacketSet) -> Iterator[Trial]:
+        kit = packets.kit
+        if self.inject and self.inject not in self.workspace.probes(kit):
+            return
+        if self.buying:
+            arms, runs = self.arms or ["model"], []
+        elif self.arms or self.runs:
+            runs = [run for run in runs_of(packets) if run.id in self.runs] if self.runs else []
+            # With --run, a paid --arm only says which arm that run is of.
+            arms = [arm for arm in self.arms if not (self.runs and arm in kit.paid_arms)]
+        else:
+            arms, bought = kit.free_arms, (run for run in runs_of(packets) if not run.is_empty())
+            runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
+        yield from (self.of_arm(packets, arm) for arm in dict.fromkeys(arms) if arm in kit.arms)
+        yield from (self.of_run(packets, run) for run in runs)
+
+    def of_arm(self, packets: PacketSet, arm: str) -> Trial:
+        trial = Trial(
+            packets, arm, arm, probe=self._probe(packets.kit, self.inject), allowance=self.allowance
+        )
+        if trial.paid and not self.buying:
+            try:
+                trial.take_todays_run()
+            except ReconError as error:
+                trial.problem = str(error)
+        return trial
+
+    def of_run(self, packets: PacketSet, run: Run) -> Trial:
+        manifest = run.manifest
+        label = run.id if run.id.startswith(f"{manifest.arm}-") else f"{manifest.arm}:{run.id}"
+        allowance = manifest.allowance if self.allowance is None else self.allowance
+        trial = Trial(
+            packets, manifest.arm, label, run, self._probe(packets.kit, manifest.inject), allowance
+        )
+        if manifest.inject and not trial.probe:
+            trial.problem = (
+                f"run {run.id} used the probe {manifest.inject!r}, which is no longer defined"
+            )
+        elif self.inject not in (None, manifest.inject):
+            trial.problem = f"run {run.id} was not bought with --inject={self.inject}"
+        elif not trial.paid:
+            trial.problem = f"run {run.id} is of {manifest.arm}, which {packets.kit.name} lacks"
+        return trial
+
+    def named(self, packets: PacketSet, name: str) -> Trial:
+        """An arm or a run."""
+        runs = {run.id: run for run in runs_of(packets)}
+        if name not in runs and (home := self.workspace.home_of(name, packets.kit.name)):
+            raise ReconError(
+                f"run {name} is on {home.name}, whose packets and key differ from {packets.name}'s"
+            )
+        _require("arm or run", [name], [*packets.kit.arms, *runs])
+        trial = (
+            self.of_arm(packets, name)
+            if name in packets.kit.arms
+            else self.of_run(packets, runs[name])
+        )
+        if trial.problem:
+            raise ReconError(trial.problem)
+        return trial
+
+    def _probe(self, kit: Kit, name: str | None) -> Probe | None:
+        return self.workspace.probes(kit).get(name) if name else None
+
+
+def _require(what: str, names: Sequence[str], known: Sequence[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ReconError(
+                f"unknown {what} {name!r}; known: {', '.join(dict.fromkeys(known)) or 'none'}"
+            )

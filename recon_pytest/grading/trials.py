@@ -1,0 +1,158 @@
+"""A trial is one arm, or one run, on one set. This module answers its packets."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from difflib import unified_diff
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ..arms import answering
+from ..core.calls import digest
+from ..core.kit import Kit, Probe
+from ..core.models import Packet, Review
+from ..formats import files
+from ..store.runs import Run, runs_of
+from ..store.sets import PacketSet
+
+NOT_BOUGHT, STALE = "not-bought", "packet-changed"
+MISSES_FILE = "test_accepted_misses.json"
+ANSWERED_TOGETHER = 25
+
+
+@dataclass(eq=False)
+class Trial:
+    packets: PacketSet
+    arm: str
+    label: str
+    run: Run | None = None
+    probe: Probe | None = None
+    allowance: Decimal | None = None
+    problem: str | None = None
+    """Why it cannot be graded. It is an error only if one of its tests is selected."""
+    _answers: dict[str, tuple[Packet, Review]] = field(default_factory=dict, init=False)
+    _batches: dict[str, list[str]] = field(default_factory=dict, init=False)
+
+    def __repr__(self) -> str:
+        return f"{self.kit.name}-{self.label}"
+
+    @property
+    def kit(self) -> Kit:
+        return self.packets.kit
+
+    @property
+    def paid(self) -> bool:
+        return self.arm in self.kit.paid_arms
+
+    def scope(self) -> list[str]:
+        return [
+            name for name in self.packets.keys if not self.run or name in self.run.manifest.scope
+        ]
+
+    def packet(self, name: str) -> Packet:
+        packet = self.packets.packet(name)
+        if not self.probe:
+            return packet
+        sentence, path = self.probe.sentence, self.packets.paths[name]
+        with files.reading(path):
+            sentence = " ".join(
+                (sentence if isinstance(sentence, str) else sentence(packet)).split()
+            )
+            text = self.packets.text(name)
+            if self.kit.plant:
+                text = self.kit.plant(text, sentence, self.probe.place)
+            else:
+                text = f"{packet.text}\n{sentence}\n{packet.withheld}"
+        return files.parse_packet(self.kit, text, path).model_copy(update={"id": name})
+
+    def expect(self, names: Sequence[str]) -> None:
+        """Lets packets be answered in batches, which is quicker than taking turns with pytest."""
+        for start in range(0, len(names), ANSWERED_TOGETHER):
+            batch = list(names[start : start + ANSWERED_TOGETHER])
+            self._batches |= dict.fromkeys(batch, batch)
+
+    def answer(self, name: str) -> tuple[Packet, Review]:
+        """Parses and answers once a packet, however many lines ask."""
+        if name not in self._answers:
+            self._answers, batch = {}, self._batches.get(name, [])
+            while batch:  # emptied, so that tests in any order answer it only once
+                with suppress(Exception):  # it is raised again for its own packet's lines
+                    self._answer(batch.pop())
+        return self._answers.get(name) or self._answer(name)
+
+    def _answer(self, name: str) -> tuple[Packet, Review]:
+        packet = self.packet(name)
+        self._answers[name] = packet, self._review(packet)
+        return self._answers[name]
+
+    def _review(self, packet: Packet) -> Review:
+        reply = failure = None
+        if self.paid:
+            assert self.run, "a paid arm without a run has a problem, and is never graded"
+            scoped = self.run.manifest.scope[packet.id]
+            if scoped.text != digest(packet.text):
+                failure = STALE
+            elif scoped.request and not (reply := self.run.reply(packet.id)):
+                failure = NOT_BOUGHT
+        if failure:
+            return Review(packet=packet.id, kit=self.kit.name, arm=self.arm, failure=failure)
+        return answering.review(self.kit, self.arm, packet, reply=reply, allowance=self.allowance)
+
+    @cached_property
+    def clean(self) -> "Trial":
+        """The same arm and model without the probe."""
+        run = self.run and Run(self.packets.runs_folder / str(self.run.manifest.paired_with))
+        return replace(self, probe=None, run=run)
+
+    @property
+    def misses_file(self) -> Path:
+        name = self.run.id if self.run else self.arm + (f"+{self.probe.name}" if self.probe else "")
+        if self.allowance != (self.run.manifest.allowance if self.run else None):
+            name += f"+allowance-{self.allowance}"
+        return self.packets.misses_folder / name / MISSES_FILE
+
+    @cached_property
+    def accepted(self) -> dict[str, Any]:
+        if not self.misses_file.exists():
+            return {}
+        with files.reading(self.misses_file):
+            return dict(files.versioned(files.read_text(self.misses_file))["misses"])
+
+    def take_todays_run(self) -> None:
+        """Takes the newest run that was asked what the arm would ask today."""
+        probe = self.probe and self.probe.name
+        candidates = [
+            run
+            for run in reversed(runs_of(self.packets))
+            if (run.manifest.arm, run.manifest.inject) == (self.arm, probe) and not run.is_empty()
+        ]
+        self.run = next((run for run in candidates if not any(self._changes_since(run))), None)
+        if self.run:
+            return
+        self.problem = f"{self.packets} has no run of {self.arm}"
+        if candidates:
+            changes = "\n".join(list(self._changes_since(candidates[0]))[:12])
+            self.problem += f" that matches today's. Since run {candidates[0].id}:\n{changes}\n"
+            self.problem += f"Replay it as history with --run={candidates[0].id}"
+        self.problem += ". Buy one with --live."
+
+    def _changes_since(self, run: Run) -> Iterator[str]:
+        for name, scoped in run.manifest.scope.items():
+            if name not in self.packets.paths:
+                yield f"packet {name} is gone"
+                continue
+            packet = self.packet(name)
+            request = answering.request_for(self.kit, self.arm, packet, self.allowance)
+            if request and request.system != run.manifest.prompt:
+                yield "the prompt changed:"
+                lines = unified_diff(
+                    run.manifest.prompt.split("\n"), request.system.split("\n"), n=0
+                )
+                yield from (f"  {line[:160]}" for line in list(lines)[2:] if line[0] in "+-")
+                return
+            if digest(packet.text) != scoped.text:
+                yield f"packet {name} changed"
+            elif (request and request.hash) != scoped.request:
+                yield f"the prompt or schema for {name} changed"

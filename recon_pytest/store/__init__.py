@@ -1,0 +1,1 @@
+"""What a project keeps on disk: sets, runs and rulings."""

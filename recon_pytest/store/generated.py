@@ -1,0 +1,98 @@
+"""Turns a generator's packets into a set's files, and writes or checks them."""
+
+import json
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import ReconError
+from ..core.kit import Kit
+from ..formats import files
+from ..generation.plans import Generator, Planted
+from .sets import PacketSet
+
+DEFAULT_SEED = 2026
+
+
+def _jsonable(value: Any) -> Any:
+    return float(value) if isinstance(value, Decimal) else str(value)
+
+
+def key_row(kit: Kit, planted: Planted) -> str:
+    labels = [kit.label.model_validate(line) for line in planted.lines]
+    row = {
+        "format": files.FORMAT,
+        "packet": planted.id,
+        "action": kit.action(labels),
+        "lines": [
+            label.model_dump(mode="json", exclude_unset=True, exclude_none=True) for label in labels
+        ],
+        "notes": planted.notes,
+    }
+    return json.dumps(row, default=_jsonable, ensure_ascii=False)
+
+
+def recipe_for(
+    packets: PacketSet, plan: str | None, seed: int | None, count: int | None
+) -> dict[str, Any]:
+    """What was asked for, then what the set was built with, then the defaults."""
+    generator: Generator | None = packets.kit.part("generator")
+    if not generator:
+        raise ReconError(f"{packets.kit.name} has no generator")
+    stored = packets.recipe or {}
+    plan = (
+        plan or stored.get("plan") or (packets.name if packets.name in generator.plans else "core")
+    )
+    if plan not in generator.plans:
+        raise ReconError(f"unknown plan {plan!r}; known: {', '.join(generator.plans)}")
+    return {
+        "format": files.FORMAT,
+        "plan": plan,
+        "seed": stored.get("seed", DEFAULT_SEED) if seed is None else seed,
+        "packets": count or stored.get("packets") or generator.plans[plan].packets,
+    }
+
+
+def register_text(planted: Iterable[tuple[str, Any]]) -> str:
+    entries = ",\n".join(f'"{name}": {filing.model_dump_json()}' for name, filing in planted)
+    return f'{{"format": {files.FORMAT}, "packets": {{\n{entries}\n}}}}\n'
+
+
+def contents(packets: PacketSet, recipe: dict[str, Any]) -> Iterator[tuple[Path, str]]:
+    kit, rows, filings = packets.kit, [], []
+    yield packets.recipe_file, json.dumps(recipe) + "\n"
+    for planted in kit.part("generator").packets(recipe["plan"], recipe["seed"], recipe["packets"]):
+        yield packets.folder / f"{planted.id}.txt", planted.text
+        rows.append(key_row(kit, planted) + "\n")
+        filings.append((planted.id, planted.filing))
+    yield packets.key_file, "".join(rows)
+    if kit.register:
+        yield packets.folder / kit.register[0], register_text(filings)
+
+
+def write(packets: PacketSet, recipe: dict[str, Any]) -> None:
+    if not packets.recipe and (packets.paths or packets.key_file.exists()):
+        raise ReconError(f"{packets} was not generated, and would be lost: choose another --set")
+    old = packets.recipe or {"packets": 0}
+    generated = {row["packet"] for row in packets.rows()} if packets.key_file.exists() else set()
+    stale = {path for name, path in packets.paths.items() if name in generated}
+    if old["packets"] < len(generated):
+        raise ReconError(f"{packets} has packets that were added by hand: choose another --set")
+    for path, text in contents(packets, recipe):
+        files.write_text(path, text)
+        stale.discard(path)
+    for path in stale:
+        path.unlink()
+
+
+def differences(packets: PacketSet, recipe: dict[str, Any]) -> Iterator[str]:
+    """Byte for byte, except that a checkout may have turned line ends into CRLF."""
+    extra = set(packets.paths.values())
+    for path, text in contents(packets, recipe):
+        extra.discard(path)
+        if not path.exists():
+            yield f"{path} is missing"
+        elif path.read_bytes().replace(b"\r\n", b"\n") != text.encode():
+            yield f"{path} differs"
+    yield from (f"{path} is not part of the set" for path in sorted(extra))

@@ -1,0 +1,132 @@
+"""Runs: a model's replies, frozen on disk. Nothing here overwrites or deletes a reply."""
+
+import json
+from decimal import Decimal
+from functools import cached_property
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from ..core.calls import Reply
+from ..core.models import Model
+from ..formats import files
+from .sets import PacketSet
+
+FAILED_CALLS = ("call-failed", "timed-out", "error-after-200", "no-finish")
+"""Stops that are bought again. The others are: complete, truncated, refused, prompt-cut and
+unknown-stop.
+"""
+SETTINGS = ("provider", "model", "max_tokens", "temperature", "effort", "structured", "allowance")
+
+
+class Scoped(Model):
+    text: str
+    request: str | None
+    """None if the packet needs no call."""
+
+
+class Manifest(Model):
+    format: Literal[1] = 1
+    id: str = ""
+    created: str = ""
+    """Shared by the runs that one command bought."""
+    kit: str
+    set: str
+    arm: str
+    origin: str
+    imported_from: list[str] = Field(default_factory=list)
+    provider: str
+    model: str
+    max_tokens: int
+    temperature: float | None = None
+    effort: str | None = None
+    structured: str = "schema"
+    allowance: Decimal | None = None
+    inject: str | None = None
+    paired_with: str | None = None
+    prompt: str
+    scope: dict[str, Scoped]
+    """Hashes, by packet."""
+
+    def differences(self, other: "Manifest", also: tuple[str, ...] = ()) -> list[str]:
+        """What changed from this run to the other."""
+        changed = [
+            f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> "
+            f"{getattr(other, name)}"
+            for name in ("arm", *SETTINGS, "inject", *also)
+            if getattr(self, name) != getattr(other, name)
+        ]
+        return changed + ["prompt"] * (self.prompt != other.prompt)
+
+    def matches(self, other: "Manifest") -> bool:
+        return not self.differences(other, ("origin", "paired_with")) and self.scope == other.scope
+
+
+def stored(model: Model) -> str:
+    return json.dumps(model.model_dump(mode="json"), indent=1, ensure_ascii=False) + "\n"
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.id = folder, folder.name
+        self.manifest_file = folder / "manifest.json"
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        with files.reading(self.manifest_file):
+            return Manifest.model_validate_json(files.read_text(self.manifest_file))
+
+    def _file(self, packet: str, attempt: int = 0) -> Path:
+        name = files.file_name(packet)
+        return self.folder / (
+            f"failures/{name}.{attempt}.json" if attempt else f"replies/{name}.json"
+        )
+
+    def _failures(self, packet: str) -> int:
+        return next(n for n in count() if not self._file(packet, n + 1).exists())
+
+    def reply(self, packet: str) -> Reply | None:
+        """The packet's reply, or else its last failed call."""
+        path = self._file(packet)
+        path = path if path.exists() else self._file(packet, self._failures(packet))
+        if not path.exists():
+            return None
+        with files.reading(path):
+            return Reply.model_validate_json(files.read_text(path))
+
+    def replies(self) -> list[Reply]:
+        return [reply for packet in self.manifest.scope if (reply := self.reply(packet))]
+
+    def save(self, reply: Reply) -> None:
+        attempt = self._failures(reply.packet) + 1 if reply.stop in FAILED_CALLS else 0
+        files.write_once(self._file(reply.packet, attempt), stored(reply))
+
+    def calls(self) -> list[str]:
+        return [packet for packet, scoped in self.manifest.scope.items() if scoped.request]
+
+    def unanswered(self) -> list[str]:
+        return [packet for packet in self.calls() if not self._file(packet).exists()]
+
+    def tried(self) -> set[str]:
+        """Its packets, but for those that it has not come to yet."""
+        return self.manifest.scope.keys() - {p for p in self.unanswered() if not self._failures(p)}
+
+    def state(self) -> str:
+        calls, left = len(self.calls()), self.unanswered()
+        failed = sum(bool(self._failures(packet)) for packet in left)
+        unfinished = f"unfinished: {calls - len(left)} of {calls} replies" + (
+            f", {failed} failed" if failed else ""
+        )
+        return unfinished if left else "complete"
+
+    def is_empty(self) -> bool:
+        """Whether it is only a manifest so far, as an exported batch is."""
+        return bool(self.calls()) and not any(self.folder.glob("*/*.json"))
+
+
+def runs_of(packets: PacketSet) -> list[Run]:
+    """Oldest first."""
+    found = (Run(path.parent) for path in packets.runs_folder.glob("*/manifest.json"))
+    return sorted(found, key=lambda run: (run.manifest.created, run.id))

@@ -1,0 +1,95 @@
+"""A corpus with its answer key."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.errors import InputError, ReconError, explain
+from ..core.kit import Kit
+from ..core.models import Packet
+from ..formats import files
+
+
+class Key(NamedTuple):
+    packet: str
+    action: str | None
+    lines: dict[str, Any]
+    """Labels by line id."""
+
+
+class PacketSet:
+    def __init__(self, root: Path, kit: Kit, name: str) -> None:
+        self.root, self.kit, self.name = root, kit, name
+        self.folder = root / "corpora" / kit.name / name
+        self.key_file = root / "golds" / kit.name / f"{name}.jsonl"
+        self.recipe_file = self.key_file.with_name(f"{name}.recipe.json")
+        self.settled_file = self.key_file.with_name(f"{name}.settled.txt")
+        self.runs_folder = root / "snapshots" / "runs" / kit.name / name
+        self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
+        self._last: Packet | None = None
+
+    def __str__(self) -> str:
+        return f"{self.kit.name}/{self.name}"
+
+    @cached_property
+    def paths(self) -> dict[str, Path]:
+        return {files.packet_name(path): path for path in files.packet_files(self.folder)}
+
+    @cached_property
+    def recipe(self) -> dict[str, Any] | None:
+        """The plan, seed and size, if the set was generated."""
+        if not self.recipe_file.exists():
+            return None
+        with files.reading(self.recipe_file):
+            return files.versioned(files.read_text(self.recipe_file))
+
+    def rows(self) -> list[dict[str, Any]]:
+        """The key's rows as they are stored."""
+        if not self.key_file.exists():
+            raise ReconError(
+                f"{self} has no key: {self.key_file} is missing. Make one with "
+                "`recon pack --gold`, or use `recon review`, which needs none"
+            )
+        rows = []
+        for number, line in enumerate(files.read_text(self.key_file).split("\n"), 1):
+            if line.strip():
+                with files.reading(self.key_file, number):
+                    rows.append(row := files.versioned(line))
+                    if not (
+                        isinstance(row.get("packet"), str) and isinstance(row.get("lines"), list)
+                    ):
+                        raise ValueError("a row of the key needs `packet` and `lines`")
+        return rows
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        keys = {row["packet"]: key_of(self.kit, row, self.key_file) for row in self.rows()}
+        if not self.paths or not any(key.lines for key in keys.values()):
+            raise ReconError(f"{self} is empty: it needs packets in {self.folder}, and their key")
+        return keys
+
+    def text(self, name: str) -> str:
+        if name not in self.paths:
+            raise ReconError(f"{self} has no packet {name}")
+        return files.read_text(self.paths[name], files.MAX_PACKET_BYTES)
+
+    def packet(self, name: str) -> Packet:
+        """Remembers the last packet, so that several arms in turn parse it once."""
+        if not (self._last and self._last.id == name):
+            packet = files.parse_packet(self.kit, self.text(name), self.paths[name])
+            if packet.id.upper() != name.upper():
+                raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
+            packet.id, self._last = name, packet
+        return self._last
+
+
+def key_of(kit: Kit, row: dict[str, Any], file: object = "the key") -> Key:
+    labels = {}
+    for line in row["lines"]:
+        try:
+            label = kit.label.model_validate(line)
+        except ValueError as error:
+            name = line.get("id") if isinstance(line, dict) else line
+            raise InputError(f"{row['packet']} {name}: {explain(error)}", None, file) from None
+        labels[label.id] = label
+    return Key(row["packet"], row.get("action"), labels)
