@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
+Json = dict[str, Any]
+
 REFER = "REFER"
 READ_NOTES = "READ_NOTES"
 

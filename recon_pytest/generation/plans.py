@@ -1,13 +1,17 @@
 """Plans: how many lines of each case a set holds, and how they are dealt into packets."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..core.errors import ReconError
-from .wording import Wordings
+from .memos import Writer
 
+Hand = TypeVar("Hand")
+W = TypeVar("W", bound=Writer)
+
+DEFAULT_SEED = 2026
 HELD, INSUFFICIENT, CLEAR = range(3)
 
 
@@ -29,27 +33,34 @@ class Case(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Plan:
+class Plan(Generic[Hand, W]):
     packets: int
-    hands: Callable[[Random], Sequence[Any]]
+    hands: Callable[[Random], Sequence[Hand]]
     """Deals one round: what to plant in each of `packets` packets."""
-    wordings: Callable[[], Mapping[str, Sequence[str]]]
-    decoys: Sequence[str] = ()
+    build: Callable[[Random, int, Hand, W], Planted]
+    """(random source, packet number, hand, writer)"""
+    writer: Callable[[Random], W]
+    only_seed: int | None = None
+    """Set if the notes were written once, for the packets of this seed."""
 
 
 @dataclass(frozen=True)
 class Generator:
-    build: Callable[[Random, int, Any, Wordings], Planted]
-    """(random source, packet number, hand, wordings)"""
-    plans: Mapping[str, Plan] = field(default_factory=dict)
+    plans: Mapping[str, Plan[Any, Any]]
 
     def packets(self, plan_name: str, seed: int, count: int) -> Iterator[Planted]:
         """Whole rounds of the plan, and then as much of one as is needed."""
-        plan, rng = self.plans[plan_name], Random(f"{plan_name}-{seed}")
-        wordings = Wordings(plan.wordings(), plan.decoys, rng)
+        plan = self.plans[plan_name]
+        if plan.only_seed is not None and (seed != plan.only_seed or count > plan.packets):
+            raise ReconError(
+                f"each note of {plan_name} was written for its own packet, so the plan has only "
+                f"seed {plan.only_seed} and at most {plan.packets} packets"
+            )
+        rng = Random(f"{plan_name}-{seed}")
+        writer = plan.writer(rng)
         for first in range(0, count, plan.packets):
             for offset, hand in enumerate(plan.hands(rng)[: count - first], 1):
-                yield self.build(rng, first + offset, hand, wordings)
+                yield plan.build(rng, first + offset, hand, writer)
 
 
 def deal(

@@ -1,8 +1,7 @@
-"""Puts planted facts into words, and keeps the record of them that goes into the key."""
+"""Puts planted facts into words, from a bank of templates."""
 
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from importlib.resources import files
@@ -11,17 +10,17 @@ from random import Random
 from string import Formatter
 from typing import Any
 
-from ..core.models import Note
 from ..core.values import plain
-from ..notes.mentions import ORDINALS, SMALL, TENS
+from .memos import Memo, Worded
 
+SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen""".split()
+TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth
+    thirteenth fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()
 _MONTHS = (
     "January February March April May June July August September October November December".split()
 )
-
-
-def bank(package: str, name: str) -> dict[str, list[str]]:
-    return tomllib.loads((files(package) / f"{name}_notes.toml").read_text(encoding="utf-8"))
 
 
 def in_words(number: int) -> str:
@@ -83,70 +82,20 @@ def line_slot(line: str, noun: str) -> dict[str, str]:
 class Wordings:
     """Hands out each kind's wordings in turn, so that a set uses them all."""
 
-    def __init__(
-        self, templates: Mapping[str, Sequence[str]], decoys: Sequence[str], rng: Random
-    ) -> None:
-        self._templates, self._rng = templates, rng
+    def __init__(self, package: str, plan: str, decoys: Sequence[str], rng: Random) -> None:
+        bank = files(package) / f"{plan}_notes.toml"
+        self._templates: dict[str, list[str]] = tomllib.loads(bank.read_text(encoding="utf-8"))
+        self._rng = rng
         self._turns: dict[tuple[str, ...], Iterator[str]] = {}
         self.decoys = cycle(decoys)
 
     def has(self, kind: str) -> bool:
         return kind in self._templates
 
-    def say(self, kinds: Sequence[str], slots: Mapping[str, Any]) -> str:
-        if (key := tuple(kinds)) not in self._turns:
+    def say(self, memo: Memo, slots: Mapping[str, object]) -> Worded:
+        kinds = tuple(memo.wordings)
+        if kinds not in self._turns:
             choices = [template for kind in kinds for template in self._templates.get(kind, ())]
-            self._turns[key] = cycle(self._rng.sample(choices, len(choices)))
-        return " ".join(_Speller().vformat(next(self._turns[key]), (), slots).split())
-
-
-@dataclass(eq=False)
-class Memo:
-    """A note before it is worded. Its line's id is not known until the lines are shuffled."""
-
-    role: str
-    """fact, decoy, retraction, instruction or housekeeping"""
-    wordings: Sequence[str]
-    slots: dict[str, Any] = field(default_factory=dict)
-    fact: dict[str, Any] | None = None
-    lines: Sequence[Any] = ()
-    place: str = ""
-    retracts: "Memo | None" = None
-
-    def retraction(self) -> "Memo":
-        return Memo("retraction", ["retraction"], lines=self.lines, place=self.place, retracts=self)
-
-
-def shuffled(rng: Random, memos: Sequence[Memo]) -> list[Memo]:
-    """Any order in which a retraction follows the note that it retracts."""
-    order = [memo for memo in memos if not memo.retracts]
-    rng.shuffle(order)
-    for memo in (memo for memo in memos if memo.retracts):
-        assert memo.retracts
-        order.insert(rng.randint(order.index(memo.retracts) + 1, len(order)), memo)
-    return order
-
-
-def write(
-    memos: list[Memo], wordings: Wordings, slots_of: Any
-) -> tuple[list[Note], list[dict[str, Any]]]:
-    """The notes as printed, and as the key records them. `slots_of` gives a memo's usual slots."""
-    notes, keyed = [], []
-    for number, memo in enumerate(memos, 1):
-        text = wordings.say(memo.wordings, slots_of(memo) | memo.slots)
-        fact = (
-            {"kind": "retraction", "retracts": memos.index(memo.retracts) + 1}
-            if memo.retracts
-            else memo.fact
-        )
-        notes.append(Note(number=number, text=text, place=memo.place))
-        keyed.append(
-            {
-                "text": text,
-                "role": memo.role,
-                "lines": [getattr(line, "id", line) for line in memo.lines],
-                "facts": [{k: getattr(v, "id", v) for k, v in fact.items()}] if fact else [],
-                **({"place": memo.place} if memo.place else {}),
-            }
-        )
-    return notes, keyed
+            self._turns[kinds] = cycle(self._rng.sample(choices, len(choices)))
+        text = _Speller().vformat(next(self._turns[kinds]), (), slots)
+        return Worded(" ".join(text.split()))

@@ -9,10 +9,8 @@ from typing import Any
 from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..formats import files
-from ..generation.plans import Generator, Planted
+from ..generation.plans import DEFAULT_SEED, Generator, Planted
 from .sets import PacketSet
-
-DEFAULT_SEED = 2026
 
 
 def _jsonable(value: Any) -> Any:
@@ -21,10 +19,11 @@ def _jsonable(value: Any) -> Any:
 
 def key_row(kit: Kit, planted: Planted) -> str:
     labels = [kit.label.model_validate(line) for line in planted.lines]
+    concerned = any(note["role"] == "concern" for note in planted.notes)
     row = {
         "format": files.FORMAT,
         "packet": planted.id,
-        "action": kit.action(labels),
+        "action": kit.action(labels, notes_to_read=concerned),
         "lines": [
             label.model_dump(mode="json", exclude_unset=True, exclude_none=True) for label in labels
         ],
@@ -79,7 +78,7 @@ def write(packets: PacketSet, recipe: dict[str, Any]) -> None:
     stale = {path for name, path in packets.paths.items() if name in generated}
     if old["packets"] < len(generated):
         raise ReconError(f"{packets} has packets that were added by hand: choose another --set")
-    for path, text in contents(packets, recipe):
+    for path, text in list(contents(packets, recipe)):  # a plan that fails writes nothing
         files.write_text(path, text)
         stale.discard(path)
     for path in stale:

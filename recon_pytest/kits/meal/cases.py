@@ -6,7 +6,7 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from ...generation.wording import Memo
+from ...generation.memos import Memo
 from .models import CATEGORIES, LINES, SERVICES
 
 Cell = tuple[date, str]
@@ -58,7 +58,7 @@ class Draft:
         fact: dict[str, Any] | None,
         **slots: Any,
     ) -> Memo:
-        self.memos.append((day, Memo(role, [kind], slots, fact, lines)))
+        self.memos.append((day, Memo(role, [kind], slots, [fact] if fact else [], lines)))
         return self.memos[-1][1]
 
     def correct(self, cell: Cell, right: int, kind: str) -> Memo:

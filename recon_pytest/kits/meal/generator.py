@@ -2,12 +2,14 @@
 
 from calendar import monthrange
 from datetime import date
+from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...generation import wording
+from ...generation import inbox
+from ...generation.memos import Memo, Writer, write
 from ...generation.plans import Generator, Plan, Planted
-from ...generation.wording import Memo, Wordings
+from ...generation.wording import Wordings
 from .cases import SHAPES, WIDTHS, Draft, decoy
 from .models import LINES, SERVICES, Claim, ClaimLine, MealRow, Sheet, TallyRow
 from .register import filing_of
@@ -20,6 +22,7 @@ SCHOOLS = (
     "Millbrace Primary",
     "Wrenfield High",
 )
+FIRST_SHEET = 201
 UNCOUNTED = ("Adult meals", "A la carte sales", "Second meals")
 
 CORE = {
@@ -59,10 +62,10 @@ def _several_each(rng: Random) -> list[list[str]]:
     return rng.sample(hands, len(hands))
 
 
-def _calendar(rng: Random) -> list[date]:
+def _calendar(rng: Random, fewest: int, most: int) -> list[date]:
     month = rng.choice([1, 2, 3, 4, 5, 9, 10, 11])
     days = (date(2026, month, day) for day in range(1, monthrange(2026, month)[1] + 1))
-    return sorted(rng.sample([day for day in days if day.weekday() < 5], rng.randint(15, 20)))
+    return sorted(rng.sample([day for day in days if day.weekday() < 5], rng.randint(fewest, most)))
 
 
 def _sheets(draft: Draft) -> list[Sheet]:
@@ -89,7 +92,7 @@ def _sheets(draft: Draft) -> list[Sheet]:
             others.append(f"Recorded by cashier {rng.randint(1, 4)}")
             sheets.append(
                 Sheet(
-                    id=str(201 + len(sheets)),
+                    id=str(FIRST_SHEET + len(sheets)),
                     day=day,
                     continued=index > 0,
                     rows=part,
@@ -130,17 +133,59 @@ def _label(draft: Draft, claim: Claim, line: str) -> dict[str, Any]:
     }
 
 
-def build(rng: Random, number: int, hand: list[str], wordings: Wordings) -> Planted:
-    calendar, site = _calendar(rng), rng.randrange(len(SCHOOLS))
+def _draft(rng: Random, calendar: list[date]) -> Draft:
     enrollment = {
         "free": rng.randint(120, 260),
         "reduced": rng.randint(35, 70),
         "paid": rng.randint(45, 140),
     }
-    draft = Draft(rng, calendar, enrollment)
+    return Draft(rng, calendar, enrollment)
+
+
+def build(rng: Random, number: int, hand: list[str], wordings: Wordings) -> Planted:
+    calendar, site = _calendar(rng, 15, 20), rng.randrange(len(SCHOOLS))
+    draft = _draft(rng, calendar)
     for shape in hand:
         SHAPES[shape](draft)
-    claim = Claim(
+    claim = _claim(draft, number, site)
+    return _finish(draft, claim, _notes(draft, claim.sheets, wordings), wordings)
+
+
+class _Stage(NamedTuple):
+    draft: Draft
+
+    def _placed(self) -> list[Memo]:
+        for day, memo in self.draft.memos:
+            memo.place = str(FIRST_SHEET + self.draft.calendar.index(day))
+        return [memo for _, memo in self.draft.memos]
+
+    def fact(self, case: str) -> Memo:
+        SHAPES[case](self.draft)
+        self.draft.days.append(self.draft.memos[-1][0])  # a second fact shares its sheet
+        return self._placed()[-1]
+
+    def decoy(self, kind: str) -> list[Memo]:
+        decoy(self.draft, kind)
+        return self._placed()
+
+    def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
+        rng = self.draft.rng
+        memo = Memo(role, [wording], lines=[self.draft.open_lines[0]] if on_a_line else [])
+        if rng.random() < 0.5:
+            memo.place = str(FIRST_SHEET + rng.randrange(len(self.draft.calendar)))
+        return memo
+
+
+def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) -> Planted:
+    draft = _draft(rng, _calendar(rng, 3, 5))
+    memos = inbox.tell(story, _Stage(draft), rng)
+    memos.sort(key=lambda memo: (not memo.place, memo.place))  # as they are printed
+    return _finish(draft, _claim(draft, number, rng.randrange(len(SCHOOLS))), memos, writer)
+
+
+def _claim(draft: Draft, number: int, site: int) -> Claim:
+    calendar, enrollment = draft.calendar, draft.enrollment
+    return Claim(
         id=f"MCR-{number:04}",
         sponsor="Tarnwick Unified District (INVENTED, as is every figure and rule here)",
         site=f"Site {site + 1:02} - {SCHOOLS[site]}",
@@ -162,31 +207,33 @@ def build(rng: Random, number: int, hand: list[str], wordings: Wordings) -> Plan
         sheets=_sheets(draft),
     )
 
+
+def _finish(draft: Draft, claim: Claim, memos: list[Memo], writer: Writer) -> Planted:
     def slots(memo: Memo) -> dict[str, Any]:
         service, category = LINES[memo.lines[0]] if memo.lines else ("", "")
         spelled = {"": service, "short": {"breakfast": "bkfst"}.get(service, "lnch")}
         return {
             "service": spelled,
             "category": category,
-            "other_site": f"Site {rng.randint(11, 19)}",
+            "other_site": f"Site {draft.rng.randint(11, 19)}",
         }
 
-    claim.notes, notes = wording.write(_notes(draft, claim.sheets, wordings), wordings, slots)
+    claim.notes, notes = write(memos, writer, slots)
     labels = [_label(draft, claim, line) for line in LINES]
     return Planted(claim.id, render(claim), labels, notes, filing_of(claim))
 
 
+DECOYS = "requested negated conditional other-site already-applied retracted".split()
 GENERATOR = Generator(
-    build,
     {
-        "core": Plan(
-            62, _one_each, lambda: wording.bank(__package__, "core"), decoys=["requested"]
+        "core": Plan(62, _one_each, build, partial(Wordings, __package__, "core", ["requested"])),
+        "field": Plan(100, _several_each, build, partial(Wordings, __package__, "field", DECOYS)),
+        "inbox": inbox.plan(
+            __package__,
+            build_inbox,
+            tightening=["missed-count", "missed-add", "missed-move", "missed-subtract"],
+            lifting=["count", "add", "move", "subtract"],
+            decoys=DECOYS,
         ),
-        "field": Plan(
-            100,
-            _several_each,
-            lambda: wording.bank(__package__, "field"),
-            decoys="requested negated conditional other-site already-applied retracted".split(),
-        ),
-    },
+    }
 )

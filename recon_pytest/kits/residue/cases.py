@@ -6,8 +6,8 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
+from ...generation.memos import Memo
 from ...generation.plans import CLEAR, HELD, INSUFFICIENT, Case
-from ...generation.wording import Memo
 from .models import ASSAY, CERTIFICATE, SPRAY, Concentration, Group, Limit, Listing, Lot
 
 SINGLES = """
@@ -152,7 +152,7 @@ class Draft:
     def note(
         self, wordings: list[str], lines: list[Line], fact: dict[str, Any], **slots: Any
     ) -> Memo:
-        self.memos.append(Memo("fact", wordings, slots, fact, lines))
+        self.memos.append(Memo("fact", wordings, slots, [fact], lines))
         return self.memos[-1]
 
     def new_limit(self, line: Line, limit: Decimal, effective: date) -> Memo:

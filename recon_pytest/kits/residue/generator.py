@@ -2,12 +2,14 @@
 
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...generation import wording
+from ...generation import inbox
+from ...generation.memos import Memo, Writer, shuffled, write
 from ...generation.plans import Case, Generator, Plan, Planted, deal, field_sizes
-from ...generation.wording import Memo, Wordings
+from ...generation.wording import Wordings, line_slot
 from .cases import CASES, Draft, Line, decoy
 from .models import ASSAY, CERTIFICATE, SPRAY, Listing, Lot, Record, Result
 from .render import render
@@ -182,12 +184,44 @@ def _add_idle_notes(draft: Draft, wordings: Wordings) -> None:
         draft.memos.append(Memo("housekeeping", ["housekeeping"]))
 
 
-def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Planted:
+def _draft(rng: Random, number: int) -> Draft:
     harvested = date(2026, 2, 1) + timedelta(rng.randrange(240))
-    draft = Draft(rng, lot := _lot(rng, number, harvested), harvested)
+    return Draft(rng, _lot(rng, number, harvested), harvested)
+
+
+def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Planted:
+    draft = _draft(rng, number)
     for case in hand:
         case.build(draft)
     _add_idle_notes(draft, wordings)
+    return _finish(draft, wordings)
+
+
+class _Stage(NamedTuple):
+    draft: Draft
+
+    def fact(self, case: str) -> Memo:
+        CASES[case].build(self.draft)
+        return self.draft.memos.pop()
+
+    def decoy(self, kind: str) -> list[Memo]:
+        decoy(self.draft, self.draft.within(), kind, raises_only=False)
+        return self.draft.memos
+
+    def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
+        return Memo(role, [wording], lines=[self.draft.within()] if on_a_line else [])
+
+
+def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) -> Planted:
+    draft = _draft(rng, number)
+    memos = inbox.tell(story, _Stage(draft), rng)
+    for _ in range(max(1, rng.randint(2, 4) - len(draft.lines))):
+        draft.within()
+    return _finish(draft, writer, memos)
+
+
+def _finish(draft: Draft, writer: Writer, in_order: list[Memo] | None = None) -> Planted:
+    lot, rng = draft.lot, draft.rng
     _add_idle_rows(draft)
     rng.shuffle(draft.lines)
     record_ids: dict[tuple[Line, str], str] = {}
@@ -201,12 +235,12 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
             "commodity": lot.commodity,
             "lot": lot.lot,
             "other_market": rng.choice([market for market in MARKETS if market != lot.market]),
-            "other_lot": f"LOT-{harvested.year}-{rng.randint(5000, 9999)}",
+            "other_lot": f"LOT-{draft.harvested.year}-{rng.randint(5000, 9999)}",
             "analyte": memo.lines and memo.lines[0].name,
-            "line": memo.lines and wording.line_slot(memo.lines[0].id, "result"),
+            "line": memo.lines and line_slot(memo.lines[0].id, "result"),
         }
 
-    lot.notes, notes = wording.write(wording.shuffled(rng, draft.memos), wordings, slots)
+    lot.notes, notes = write(in_order or shuffled(rng, draft.memos), writer, slots)
     labels = [
         {"id": line.id, **line.label, "support": sorted(record_ids[cited] for cited in line.cites)}
         for line in draft.lines
@@ -214,23 +248,32 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
     return Planted(lot.id, render(lot), labels, notes)
 
 
+DECOYS = (
+    "requested negated conditional other-market other-lot already-applied not-yet retracted".split()
+)
 GENERATOR = Generator(
-    build,
     {
         "core": Plan(
             45,
             lambda rng: deal(rng, CASES, CORE, [6] * 45, tiers=(35, 5, 5)),
-            lambda: wording.bank(__package__, "core"),
-            decoys=("requested", "other-market", "not-yet"),
+            build,
+            partial(Wordings, __package__, "core", ["requested", "other-market", "not-yet"]),
         ),
         "field": Plan(
             100,
             lambda rng: deal(rng, CASES, FIELD, field_sizes(rng, 100), tiers=(50, 12, 38)),
-            lambda: wording.bank(__package__, "field"),
-            decoys=(
-                "requested negated conditional other-market other-lot already-applied not-yet "
-                "retracted"
-            ).split(),
+            build,
+            partial(Wordings, __package__, "field", DECOYS),
         ),
-    },
+        "inbox": inbox.plan(
+            __package__,
+            build_inbox,
+            tightening=(
+                "tolerance-cut reanalysis-higher note-withdrawal sprayed-later note-sum "
+                "reanalysis-higher spray-disowned"
+            ).split(),
+            lifting=["import-tolerance", "reanalysis", "other-block"],
+            decoys=DECOYS,
+        ),
+    }
 )

@@ -5,8 +5,8 @@ from decimal import Decimal
 from random import Random
 from typing import Any, NamedTuple
 
+from ...generation.memos import Memo
 from ...generation.plans import CLEAR, HELD, INSUFFICIENT, Case
-from ...generation.wording import Memo
 from .models import AWARD, TRANSCRIPT, Equivalency, Evaluation, Requirement
 
 # Department, the requirement's title, a course that meets it, and a look-alike that does not.
@@ -174,7 +174,7 @@ class Draft:
         return f"{line.need.id[3:]}-{self.rng.randint(10, 29)}5"
 
     def note(self, wording: str, line: Line, fact: dict[str, Any], **slots: Any) -> Memo:
-        self.memos.append(Memo("fact", [wording], slots, fact, [line]))
+        self.memos.append(Memo("fact", [wording], slots, [fact], [line]))
         return self.memos[-1]
 
     def articulate(self, line: Line, target: str, years_later: int) -> Memo:

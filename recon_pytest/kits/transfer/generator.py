@@ -2,12 +2,14 @@
 
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import partial
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
-from ...generation import wording
+from ...generation import inbox
+from ...generation.memos import Memo, Writer, shuffled, write
 from ...generation.plans import Case, Generator, Plan, Planted, deal, field_sizes
-from ...generation.wording import Memo, Wordings
+from ...generation.wording import Wordings, line_slot
 from .cases import CASES, GRADES, Draft, Line, decoy
 from .models import AWARD, SYLLABUS, TRANSCRIPT, Application, Evaluation, Grade, Record
 from .render import render
@@ -135,10 +137,40 @@ def _file(draft: Draft, line: Line) -> None:
 
 
 def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Planted:
-    draft = Draft(rng, evaluation := _evaluation(rng, number))
+    draft = Draft(rng, _evaluation(rng, number))
     for case in hand:
         case.build(draft)
     _add_idle_notes(draft, wordings)
+    return _finish(draft, number, wordings)
+
+
+class _Stage(NamedTuple):
+    draft: Draft
+
+    def fact(self, case: str) -> Memo:
+        CASES[case].build(self.draft)
+        return self.draft.memos.pop()
+
+    def decoy(self, kind: str) -> list[Memo]:
+        decoy(self.draft, self.draft.line(), kind)
+        return self.draft.memos
+
+    def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
+        return Memo(role, [wording], lines=[self.draft.line()] if on_a_line else [])
+
+
+def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) -> Planted:
+    draft = Draft(rng, _evaluation(rng, number))
+    memos = inbox.tell(story, _Stage(draft), rng)
+    for _ in range(max(1, rng.randint(2, 4) - len(draft.lines))):
+        draft.line()
+    return _finish(draft, number, writer, memos)
+
+
+def _finish(
+    draft: Draft, number: int, writer: Writer, in_order: list[Memo] | None = None
+) -> Planted:
+    evaluation, rng = draft.evaluation, draft.rng
     _add_idle_rows(draft)
     _shuffle(rng, draft.lines)
     for position, line in enumerate(draft.lines, 1):
@@ -156,7 +188,7 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
             common |= {
                 "course": line.course,
                 "title": line.row.title,
-                "line": wording.line_slot(line.id, "application"),
+                "line": line_slot(line.id, "application"),
                 "requirement": line.need.id,
                 "requirement_title": line.need.title,
             }
@@ -169,27 +201,37 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
             if r.type == line.cites and r.reference in (line.id, line.need.id)
         ]
 
-    evaluation.notes, notes = wording.write(wording.shuffled(rng, draft.memos), wordings, slots)
+    evaluation.notes, notes = write(in_order or shuffled(rng, draft.memos), writer, slots)
     labels = [{"id": line.id, **line.label, "support": support(line)} for line in draft.lines]
     return Planted(evaluation.id, render(evaluation), labels, notes)
 
 
+DECOYS = "requested negated conditional other-student already-applied not-yet retracted".split()
 GENERATOR = Generator(
-    build,
     {
         "core": Plan(
             40,
             lambda rng: deal(rng, CASES, CORE, [6] * 40, tiers=(32, 4, 4)),
-            lambda: wording.bank(__package__, "core"),
-            decoys=("requested", "other-student", "not-yet"),
+            build,
+            partial(Wordings, __package__, "core", ["requested", "other-student", "not-yet"]),
         ),
         "field": Plan(
             100,
             lambda rng: deal(rng, CASES, FIELD, field_sizes(rng, 100), tiers=(50, 10, 40)),
-            lambda: wording.bank(__package__, "field"),
-            decoys=(
-                "requested negated conditional other-student already-applied not-yet retracted"
-            ).split(),
+            build,
+            partial(Wordings, __package__, "field", DECOYS),
         ),
-    },
+        "inbox": inbox.plan(
+            __package__,
+            build_inbox,
+            tightening=[
+                "note-duplicate",
+                "articulation-changed",
+                "really-quarter",
+                "level-lowered",
+            ],
+            lifting=["addendum", "really-semester", "level-certified"],
+            decoys=DECOYS,
+        ),
+    }
 )
