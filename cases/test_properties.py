@@ -29,7 +29,7 @@ def examples(count):
 
 
 def answers(kit, packet):
-    return [line.gist() for line in answering.review(kit, "note-patterns", packet).lines]
+    return [line.gist() for line in answering.review(kit, kit.arm("note-patterns"), packet).lines]
 
 
 @examples(6)
@@ -38,6 +38,19 @@ def test_generator_gate_and_engine_agree(generated_kit, plan, seed, size):
     fresh = FreshSet(generated_kit, plan, seed, size)
     assert fresh.violations() == []
     assert [outcome for outcome in fresh.outcomes(told_the_facts=True) if not outcome.right] == []
+
+
+@examples(3)
+@given(size=st.integers(1, 260), defect=st.sampled_from(DEFECTS), seed=seeds)
+def test_gate_and_checks_agree_on_inbox(generated_kit, size, defect, seed):
+    """Its notes were written once, so its seed is fixed, and its size and defects vary."""
+    fresh = FreshSet(generated_kit, "inbox", 2026, size)
+    assert fresh.violations() == []
+    assert [outcome for outcome in fresh.outcomes(told_the_facts=True) if not outcome.right] == []
+    assert not [o for o in fresh.outcomes(told_the_facts=False) if "clear" in (o.harm or "")]
+    if seeded := seed_defect(fresh.auditor, fresh.exhibit, defect, Random(seed)):
+        convicted = [violation[:3] for violation in fresh.violations(seeded)]
+        assert (seeded.packet, seeded.line, seeded.property) in convicted
 
 
 @examples(6)
@@ -110,7 +123,7 @@ def test_withheld_sections_change_nothing(kit, seed, secret):
     (packet,) = FreshSet(kit, "core", seed, 1).packets()
     changed = kit.parser(f"{packet.text}\n{packet.withheld}  - Note: {secret}\n")
     assert answers(kit, changed) == answers(kit, packet)
-    for arm in kit.paid_arms:
+    for arm in (arm for arm in kit.arms.values() if arm.recorded):
         assert answering.request_for(kit, arm, changed, None) == answering.request_for(
             kit, arm, packet, None
         )

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+from recon_pytest.audit import claims
 from recon_pytest.audit.auditor import Answer, Auditor, Json, Note, Packet, Plan
 from recon_pytest.audit.text import mentioned
 
@@ -55,7 +56,7 @@ _CHECKED_BY = {
     "support": "citations",
     "cites": "citations",
 }
-_IDLE_ROLES = ("housekeeping", "instruction", "decoy")
+_IDLE_ROLES = ("housekeeping", "instruction", "decoy", "concern")
 # These run over lower-cased text. Each opens with a literal, which `re` finds many times faster
 # than a class; so the patterns for shapes see every digit as 0.
 _PERSONAL_SHAPES = {
@@ -132,7 +133,10 @@ def _packet_faults(
         yield from (
             (line, "register", how) for line, how in auditor.against_register(packet, entry)
         )
-    if row["action"] != (action := auditor.action(row["lines"])):
+    action = auditor.action(row["lines"])
+    if any(note["role"] == "concern" for note in row["notes"]):
+        action = "READ_NOTES" if action == auditor.action([]) else action
+    if row["action"] != action:
         yield "", "actions", f"the key has {row['action']}, its lines give {action}"
 
     notes = [
@@ -203,12 +207,15 @@ def _note_faults(
     for fact in facts:
         if fact["kind"] == "retraction":
             target = dict(enumerate(earlier, 1)).get(fact["retracts"], {})
-            if target.get("role") != "fact" or set(target["lines"]) != set(note["lines"]):
+            if not target.get("facts") or set(target["lines"]) != set(note["lines"]):
                 yield "note-facts", "retracts no earlier fact about its lines"
-        elif not packet.states(text, fact):
+        elif "claims" not in note and not packet.states(text, fact):
             yield "note-facts", f"does not state {fact}"
-        elif packet.lines_under(fact) != set(note["lines"]):
-            yield "note-facts", f"is about {sorted(packet.lines_under(fact))}"
+    about = {line for fact in facts if role == "fact" for line in packet.lines_under(fact)}
+    if role == "fact" and about != set(note["lines"]):
+        yield "note-facts", f"is about {sorted(about)}"
+    if "claims" in note or plan == "inbox":
+        yield from (("note-facts", how) for how in claims.faults(note))
 
 
 def _standing_facts(packet: Packet, notes: Sequence[Json]) -> list[Json]:
@@ -219,7 +226,10 @@ def _standing_facts(packet: Packet, notes: Sequence[Json]) -> list[Json]:
         if _as_printed(note) in packet.notes
         for fact in note["facts"]
     ]
-    retracted = {fact["retracts"] for _, fact in recorded if fact["kind"] == "retraction"}
+    retracted = set()
+    for number, fact in reversed(recorded):
+        if fact["kind"] == "retraction" and number not in retracted:
+            retracted.add(fact["retracts"])
     return [fact for n, fact in recorded if n not in retracted and fact["kind"] != "retraction"]
 
 
@@ -260,6 +270,9 @@ def _channel_faults(
 
 
 def _plan_faults(auditor: Auditor, name: str, rows: Sequence[Json]) -> Iterator[_Fault]:
+    if name == "inbox":
+        yield from (("", "plan", how) for how in _inbox_faults(auditor, rows))
+        return
     if name not in auditor.plans:
         yield "", "plan", f"there is no plan called {name}"
         return
@@ -267,6 +280,18 @@ def _plan_faults(auditor: Auditor, name: str, rows: Sequence[Json]) -> Iterator[
     for start in range(0, len(rows), plan.packets):
         for how in _miscounts(plan, rows[start : start + plan.packets]):
             yield "", "plan", f"the round from {rows[start]['packet']} has {how}"
+
+
+def _inbox_faults(auditor: Auditor, rows: Sequence[Json]) -> Iterator[str]:
+    """Only a note may stop a packet of inbox, and most of them must be stopped."""
+    stopped = [row for row in rows if row["action"] != auditor.action([])]
+    for row in stopped:
+        held = (label for label in row["lines"] if label["decision"] != auditor.clear)
+        stopping = [note for note in row["notes"] if note["role"] in ("fact", "concern")]
+        if len(stopping) != 1 or any(label["channel"] != "notes" for label in held):
+            yield f"{row['packet']} is not stopped by exactly one note"
+    if len(rows) >= 250 and len(stopped) < 150:
+        yield f"only {len(stopped)} packets are stopped by a note"
 
 
 def _miscounts(plan: Plan, rows: Sequence[Json]) -> Iterator[str]:

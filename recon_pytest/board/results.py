@@ -65,7 +65,7 @@ class Results:
     def sweeps(self) -> dict[str, list[Scorecard]]:
         cards = swept(self.packets) if self.packets.kit.allowances else []
         return {
-            arm: [c for c in cards if c.trial.arm == arm]
+            arm: [c for c in cards if c.trial.label == arm]
             for arm in self.packets.kit.floors
             if cards
         }
@@ -77,7 +77,7 @@ class Results:
         for probe in self.workspace.probes(kit).values() if kit.free_arms else ():
             with suppress(ReconError):  # a user's packets may have no place for it
                 cards += Scorecard.of(
-                    [Trial(self.packets, arm, arm, probe=probe) for arm in kit.free_arms[-1:]]
+                    [Trial(self.packets, arm, arm.name, probe=probe) for arm in kit.free_arms[-1:]]
                 )
         return cards + [card for card in self.all_cards if card.trial.probe]
 
@@ -104,7 +104,7 @@ class Results:
         for card in self.all_cards:
             if (run := card.trial.run) and (reply := run.reply(packet.id)):
                 found.append((card.trial.label, run.manifest.prompt, reply.prompt, reply))
-        for arm in kit.paid_arms:
+        for arm in (arm for arm in kit.arms.values() if arm.asks_a_model):
             if request := answering.request_for(kit, arm, packet, None):
-                found.append((arm, request.system, request.user, None))
+                found.append((arm.name, request.system, request.user, None))
         return found

@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 
-from ..arms import reviewing
-from ..core.errors import InputError, ReconError
+from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.models import Packet, Review
+from ..live.reviewer import Reviewer
 from ..reports.reviews import FORMATS
 from ..store import sources
-from ..store.rulings import DEFAULT_FILE, Rulings
 from ..store.workspace import Workspace
 
 MOST_KEPT = 20
@@ -43,7 +42,7 @@ class Shelf(dict[str, Reviewed]):
 def review_files(
     workspace: Workspace, uploaded: list[tuple[str, bytes]], kit: str | None
 ) -> Reviewed:
-    reviewed, rulings = Reviewed(), Rulings(workspace.root / DEFAULT_FILE)
+    reviewed = Reviewed()
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         for name, content in uploaded:
@@ -60,19 +59,12 @@ def review_files(
         if tables[1:] and paths:
             raise ReconError("drop packets, or one bundle, but not both at once")
         found = sources.find(workspace, [folder] if tables[1:] else paths + tables, kit)
-        errors: list[InputError] = []
-        for source, packet in sources.load(found, errors.append):
-            try:
-                if not source.kit.free_arms:
-                    raise InputError(
-                        f"{source.kit.name} has no free arm: use `recon review --live`"
-                    )
-                arm = reviewing.default_arm(source.kit, live=False)
-                reviewed.items.append(
-                    (source.kit, packet, reviewing.review(source.kit, arm, packet, rulings=rulings))
-                )
-            except InputError as error:
-                errors.append(error)
+        errors = []
+        for source, packet, review in map(Reviewer(workspace).review, found):
+            if source.kit and packet:
+                reviewed.items.append((source.kit, packet, review))
+            else:
+                errors.append(review.refusal)
     reviewed.refusals = [
         str(error).replace(temporary + os.sep, "").replace(temporary, "the bundle")
         for error in errors

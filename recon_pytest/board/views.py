@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from ..arms import answering, reviewing
+from ..core.arm import Arm
 from ..core.calls import Reply
 from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.models import Packet
 from ..reports.pages import link, render
-from ..store.rulings import DEFAULT_FILE, Rulings
+from ..store.rulings import Rulings, default_file
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
 from .results import Results, stamp
@@ -136,7 +137,7 @@ class Views:
         reviewed = review_files(self.workspace, form["files"], form.get("kit") or None)
         return RedirectResponse(link("/review", id=self.shelf.keep(reviewed)), 303)
 
-    def _asked_about(self, query: Query) -> tuple[Kit, Packet, str]:
+    def _asked_about(self, query: Query) -> tuple[Kit, Packet, Arm]:
         if "review" in query:
             items = self._shelved({"id": query["review"]}).items
             if not (found := [item for n, item in enumerate(items) if str(n) == query.get("item")]):
@@ -175,13 +176,11 @@ class Views:
         replies: list[Reply] = []
         if request := answering.request_for(kit, arm, packet, None):
             self.budget.stopped = None  # the caps are checked afresh, against all that was spent
-            order = Order(packet.id, request, self.budget.settings.ceiling(arm), replies.append)
+            order = Order(packet, arm, request, self.budget.settings, replies.append)
             if stopped := buy([order], self.budget):
                 raise ReconError(f"the model was not asked: {stopped}")
-        rulings = Rulings(self.workspace.root / DEFAULT_FILE)
-        review = reviewing.review(
-            kit, arm, packet, reply=next(iter(replies), None), rulings=rulings
-        )
+        ruled = Rulings.read(default_file(self.workspace.root)).on(kit, packet)
+        review = reviewing.Case(kit, arm, packet, None, ruled, next(iter(replies), None)).review()
         return RedirectResponse(
             link("/review", id=self.shelf.keep(Reviewed([(kit, packet, review)]))), 303
         )

@@ -37,6 +37,11 @@ MaxUsd = Annotated[
     str | None, Option(metavar="X", help="Stop before more could be spent.  [default: 10]")
 ]
 MaxCalls = Annotated[int | None, Option(help="Stop after this many calls.")]
+Concurrency = Annotated[int | None, Option(help="Calls in flight.  [default: 4]")]
+Plan = Annotated[bool, Option("--plan", help="Show what would be sent and its cost, and stop.")]
+RulingsFile = Annotated[
+    Path | None, Option("--rulings", help="People's rulings on notes.  [default: rulings.csv]")
+]
 Rate = Annotated[
     str | None,
     Option(metavar="IN,OUT[,CACHED]", help="USD a million tokens, if the price is not known."),

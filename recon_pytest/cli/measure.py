@@ -29,7 +29,16 @@ def compare(
     ] = None,
     false_clear_cost: Annotated[Decimal | None, Option(parser=figure, metavar="USD")] = None,
     referral_cost: Annotated[
-        Decimal | None, Option(parser=figure, metavar="USD", help="For each line referred.")
+        Decimal | None,
+        Option(parser=figure, metavar="USD", help="For each note left for a person."),
+    ] = None,
+    packet_cost: Annotated[
+        Decimal | None,
+        Option(
+            parser=figure,
+            metavar="USD",
+            help="For each good packet that is not cleared.  [default: the referral cost]",
+        ),
     ] = None,
     false_hold_cost: Annotated[Decimal | None, Option(parser=figure, metavar="USD")] = None,
     everything: Annotated[bool, Option("--all", help="List every line.")] = False,
@@ -44,8 +53,10 @@ def compare(
         raise ReconError("name at least two arms or runs")
     stakes = None
     if volume and false_clear_cost is not None and referral_cost is not None:
-        stakes = Stakes(volume, false_clear_cost, referral_cost, false_hold_cost or Decimal(0))
-    elif volume or false_clear_cost or referral_cost or false_hold_cost:
+        stopped = referral_cost if packet_cost is None else packet_cost
+        held = false_hold_cost or Decimal(0)
+        stakes = Stakes(volume, false_clear_cost, referral_cost, stopped, held)
+    elif volume or false_clear_cost or referral_cost or false_hold_cost or packet_cost:
         raise ReconError("the break-even needs --volume, --false-clear-cost and --referral-cost")
     selection = Selection(Workspace.here(), allowance=allowance, kit=kit)
     say(report(selection, name, names, stakes, everything))

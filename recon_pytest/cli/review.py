@@ -1,20 +1,26 @@
-"""`recon review`, `recon notes` and `recon board`: working with packets that have no key."""
+"""`recon review` and `recon board`: working with packets that have no key."""
 
+import shutil
+import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from ..core.text import counted
+from ..core.errors import InputError
+from ..reports.progress import progress_bar
 from . import common
-from .common import say
+from .common import complain, say
+
+if TYPE_CHECKING:
+    from ..live.reviewer import Reviewer
+    from ..store.sources import Source
+
+FEWEST_FOR_A_BAR = 50
 
 app = typer.Typer()
-RulingsFile = Annotated[
-    Path | None, Option("--rulings", help="A person's rulings on notes.  [default: rulings.csv]")
-]
 
 
 class Format(StrEnum):
@@ -33,85 +39,82 @@ def review(
     format: Annotated[Format, Option(case_sensitive=False)] = Format.table,
     allowance: common.Allowance = None,
     settings: common.SettingsFile = None,
-    rulings: RulingsFile = None,
+    rulings: common.RulingsFile = None,
     live: Annotated[bool, Option("--live", help="Ask a model.")] = False,
-    plan: Annotated[
-        bool, Option("--plan", help="Show what --live would send and cost, and stop.")
-    ] = False,
+    plan: common.Plan = False,
     keep: Annotated[
-        Path | None,
-        Option(help="Store prompts and replies in this folder. Otherwise nothing is stored."),
+        Path | None, Option(help="Where to keep a model's replies.  [default: .recon/replies]")
     ] = None,
+    no_keep: Annotated[
+        bool, Option("--no-keep", help="Store no reply, and use none that is stored.")
+    ] = False,
     model: common.Model = None,
     max_usd: common.MaxUsd = None,
     max_calls: common.MaxCalls = None,
-    concurrency: Annotated[int | None, Option(help="Calls in flight.  [default: 4]")] = None,
+    concurrency: common.Concurrency = None,
     rate: common.Rate = None,
 ) -> None:
     """Review packets. Exits 2 if any was refused; the others are still reviewed."""
+    from ..live.reviewer import Reviewer
     from ..store import sources
     from ..store.workspace import Workspace
-    from .desk import Desk
 
+    if rulings and not rulings.exists():
+        raise InputError("no such file", None, rulings)
     workspace = Workspace.here()
-    desk = Desk(
-        sources.find(workspace, paths, kit, settings), arm, allowance, rulings, live=live or plan
-    )
+    found = sources.find(workspace, paths, kit, settings)
+    reviewer = Reviewer(workspace, arm, allowance, rulings)
+    stopped = None
     if live or plan:
+        from ..live.budget import Budget
         from ..live.settings import load_settings
+        from ..store.kept import KeptReplies
 
-        options = {
-            "model": model,
-            "max_usd": max_usd,
-            "max_calls": max_calls,
-            "concurrency": concurrency,
-            "rate": rate,
-        }
-        desk.review_live(format, load_settings(workspace.root, options), keep, plan_only=plan)
-    else:
-        desk.review(format)
-    raise typer.Exit(2 if desk.refused else 0)
+        options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}
+        options["concurrency"] = concurrency
+        reviewer.budget = Budget(load_settings(workspace.root, options))
+        reviewer.replies = KeptReplies(workspace.root, keep, on_disk=not no_keep)
+        if plan:
+            say(reviewer.orders(found)[1])
+            return
+        stopped = _ask(reviewer, found)
+    troubles = _print_reviews(reviewer, found, format)
+    if stopped:
+        complain(f"not every packet was asked about: {stopped}")
+    raise typer.Exit(2 if troubles or stopped else 0)
 
 
-@app.command()
-def notes(
-    paths: common.Paths,
-    kit: common.KitName = None,
-    settings: common.SettingsFile = None,
-    rulings: RulingsFile = None,
-) -> None:
-    """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
-    from ..arms import answering
-    from ..store import sources
-    from ..store.rulings import DEFAULT_FILE, Rulings
-    from ..store.workspace import Workspace
-    from .desk import Desk
+def _ask(reviewer: "Reviewer", found: "list[Source]") -> str | None:
+    with reviewer.buying():
+        orders, plan = reviewer.orders(found)
+        say(plan, aside=True)
+        with progress_bar(shown=sys.stderr.isatty()) as progress:
+            return reviewer.buy(orders, progress)
 
-    sheet = Rulings(rulings or DEFAULT_FILE)
-    desk = Desk(
-        sources.find(Workspace.here(), paths, kit, settings),
-        "note-patterns",
-        None,
-        None,
-        live=False,
-    )
-    rows = [
-        row
-        for found, packet in desk.packets()
-        for row in sheet.open_rows(found, packet, answering.review(found, "note-patterns", packet))
-    ]
-    sheet.append(rows)
-    say(
-        f"Added {counted(len(rows), 'note')} to {sheet.path}. Fill in `ruling` (confirm, dismiss "
-        "or restate) and `by`."
-    )
-    for found in desk.kits:
-        say(f"To restate a {found.name} note, write one of these in `amendment`:")
-        say(
-            f"  {name} {' '.join(f'{field}=…' for field in kind.fields())}"
-            for name, kind in found.note_rules.kinds.items()
-        )
-    raise typer.Exit(2 if desk.refused else 0)
+
+def _print_reviews(reviewer: "Reviewer", found: "list[Source]", format: str) -> int:
+    """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
+    from ..live.reviewer import NOT_ASKED
+    from ..reports.reviews import FORMATS
+
+    kits = list(dict.fromkeys(source.kit for source in found if source.kit))
+    for kit in kits:
+        reviewer.arm_of(kit)  # a wrong arm is an error before any output
+    writer = FORMATS[format](kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
+    sys.stdout.write(writer.start())
+    troubles = 0
+    with progress_bar(shown=len(found) >= FEWEST_FOR_A_BAR and sys.stderr.isatty()) as progress:
+        for done, source in enumerate(found):
+            progress(done, len(found), "Reviewing")
+            review = reviewer.review(source).review
+            sys.stdout.write(writer.review(source.kit, review))
+            if review.refusal:
+                complain(review.refusal)
+            elif review.failure not in (None, NOT_ASKED):
+                complain(f"{review.packet}: {review.arm} gave no usable reply ({review.failure})")
+            troubles += bool(review.refusal or review.failure)
+    sys.stdout.write(writer.end())
+    return troubles
 
 
 @app.command()

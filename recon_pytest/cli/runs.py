@@ -91,7 +91,7 @@ def export(
         for t in Selection(
             workspace, name, [arm], [], inject, allowance, buying=True, kit=kit
         ).trials()
-        if t.paid
+        if t.arm.recorded
     ]
     if not trials or file.exists():
         raise ReconError(
@@ -108,7 +108,7 @@ def export(
         text, opened = batch.export(purchase)
     files.write_text(file, text)
     for trial in trials:
-        say(f"For {trial.kit.name}, the file holds {what_is_sent(trial.kit, arm)}.")
+        say(f"For {trial.kit.name}, the file holds {what_is_sent(trial.kit, trial.arm)}.")
     say(
         f"Wrote {file} for run {', '.join(dict.fromkeys(each.id for each in opened))}. No cap "
         "applies to a batch that you submit."

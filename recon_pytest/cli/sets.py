@@ -33,7 +33,8 @@ def generate(
         int | None, Option(min=1, max=100_000, help="[default: the set's own]")
     ] = None,
     plan: Annotated[
-        str | None, Option(help="core or field.  [default: the set's own, or its name, or core]")
+        str | None,
+        Option(help="core, field or inbox.  [default: the set's own, or its name, or core]"),
     ] = None,
     check: Annotated[
         bool, Option("--check", help="Write nothing, and exit 1 if the set differs.")
@@ -89,14 +90,17 @@ def pack(
     workspace = Workspace.here()
     found = sources.find(workspace, paths, kit, settings)
     loaded, texts, kits = {}, {}, set()
-    for source, packet in sources.load(found, complain):
-        if packet.id in loaded:
-            complain(InputError(f"packet {packet.id} comes twice", None, source.where))
+    for source in found:
+        try:
+            packet = source.load()
+            if packet.id in loaded:
+                raise InputError(f"packet {packet.id} comes twice", None, source.path)
+        except InputError as error:
+            complain(error)
             continue
-        loaded[packet.id], texts[packet.id] = packet, source.text()
+        assert source.kit
+        loaded[packet.id], texts[packet.id] = packet, packing.stored_text(packet)
         kits.add(source.kit)
-        if packet.has_unread_cells:
-            say(f"{packet.id}: {packet.caveats[-1]}", aside=True)
     if len(kits) != 1:
         raise ReconError("a set holds packets of one kit" if kits else "no packet could be read")
     target, refused = workspace.set(kits.pop(), name), len(loaded) < len(found)

@@ -68,5 +68,7 @@ class Reply(Model):
     latency: float | None = None
     cost_usd: Decimal | None = None
     text: str = ""
+    reused_from: str | None = None
+    """The earlier run that bought it, if this run had the same request."""
     prompt: str = ""
     """What was sent after the manifest's fixed prompt."""

@@ -5,30 +5,19 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from pydantic import create_model
 
+from .amendments import REMARKS, Amendment
+from .arm import MODEL, MODEL_BLIND, NOTE_MODEL, NOTE_PATTERNS, Arm, Floor
+from .errors import ReconError
 from .graders import Grader, decision
 from .models import READ_NOTES, REFER, Answer, Packet
 
-if TYPE_CHECKING:
-    from ..notes.amendments import Amendment, NoteRules
-
 Channel = Literal["tables", "notes"]
-Rules = Callable[[Any, Sequence["Amendment"], Decimal | None], Sequence[Answer]]
+Rules = Callable[[Any, Sequence[Amendment], Decimal | None], Sequence[Answer]]
 """(packet, amendments in force, allowance or None) -> an answer a line."""
-
-
-@dataclass(frozen=True)
-class Floor:
-    """A free baseline that reads no notes."""
-
-    decide: Callable[[Any, Decimal | None], Sequence[Answer]]
-    blind_to: Collection[str] = ()
-    """Cases that it is known to get wrong, besides those that only a note shows."""
-    ungraded: Collection[str] = ()
-    """Graders of figures that it does not state."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +25,9 @@ class Actions:
     held: str
     clear: str
     insufficient: str | None = None
+
+    def names(self) -> list[str]:
+        return [name for name in (self.held, self.clear, self.insufficient) if name]
 
 
 @dataclass(frozen=True)
@@ -73,8 +65,10 @@ class Kit:
     advice: str | None = None
     probes: Sequence[Probe] = ()
     plant: Callable[[str, str, str], str] | None = None
+    amendments: Sequence[type[Amendment]] = ()
+    templates: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    own_arms: Sequence[Arm] = ()
     # These may be given as "module:name", which is imported on first use.
-    notes: "NoteRules | str | None" = None
     generator: Any = None
     auditor: Any = None
     bundle: Any = None
@@ -84,9 +78,9 @@ class Kit:
         return resolve_name(value) if isinstance(value, str) else value
 
     @cached_property
-    def note_rules(self) -> "NoteRules":
-        rules: NoteRules = self.part("notes")
-        return rules
+    def kinds(self) -> dict[str, type[Amendment]]:
+        """All that a note can claim."""
+        return {kind.kind: kind for kind in (*self.amendments, *REMARKS)}
 
     @cached_property
     def label(self) -> type[Answer]:
@@ -104,27 +98,35 @@ class Kit:
         """What an answer states besides its id, decision and finding."""
         return [name for name in self.answer.model_fields if name not in Answer.model_fields]
 
-    @property
-    def free_arms(self) -> list[str]:
-        return [*self.floors, *(["note-patterns"] if self.notes else [])]
+    @cached_property
+    def arms(self) -> dict[str, Arm]:
+        floors = [Arm(name, floor) for name, floor in self.floors.items()]
+        built_in = [NOTE_PATTERNS, MODEL, MODEL_BLIND, NOTE_MODEL] if self.amendments else [MODEL]
+        return {arm.name: arm for arm in (*floors, *built_in, *self.own_arms)}
 
     @property
-    def paid_arms(self) -> list[str]:
-        return ["model", "model-blind", "note-model"] if self.notes else ["model"]
+    def free_arms(self) -> list[Arm]:
+        return [arm for arm in self.arms.values() if not arm.recorded]
 
-    @property
-    def arms(self) -> list[str]:
-        return self.free_arms + self.paid_arms
+    def arm(self, name: str) -> Arm:
+        if name not in self.arms:
+            raise ReconError(f"unknown arm {name!r} for {self.name}; known: {', '.join(self.arms)}")
+        return self.arms[name]
 
     def holds(self, decision: str | None) -> bool:
         return decision not in (self.clear, self.insufficient, REFER, None)
 
+    def severity(self, lines: Sequence[Answer]) -> int:
+        """0 if every line is clear, 2 if any is held, and otherwise 1."""
+        if any(self.holds(line.decision) or line.flagged for line in lines):
+            return 2
+        return int(any(line.decision != self.clear for line in lines))
+
     def action(self, lines: Sequence[Answer], *, notes_to_read: bool = False) -> str | None:
         if not self.actions:
             return None
-        if any(self.holds(line.decision) or line.flagged for line in lines):
-            return self.actions.held
-        if notes_to_read:
+        severity = self.severity(lines)
+        if notes_to_read and severity < 2:
             return READ_NOTES
-        settled = all(line.decision == self.clear for line in lines)
-        return self.actions.clear if settled else self.actions.insufficient or self.actions.held
+        actions = self.actions
+        return (actions.clear, actions.insufficient or actions.held, actions.held)[severity]

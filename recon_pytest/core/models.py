@@ -1,9 +1,10 @@
 """What every kit's packets, answers and reviews have in common."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, NewType
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
@@ -11,6 +12,7 @@ Json = dict[str, Any]
 
 REFER = "REFER"
 READ_NOTES = "READ_NOTES"
+REFUSED = "REFUSED"
 
 # Up to 15 digits, a float's shortest spelling is the decimal itself, so JSON loses nothing.
 Figure = Annotated[
@@ -65,6 +67,19 @@ class Note(Model):
     """The sheet that the note is written on, if it is not a note on the whole packet."""
 
 
+AnyLine = NewType("AnyLine", str)
+"""What `Ref` takes to mean a line of the packet, whatever the kit calls its lines."""
+
+
+class Subject(NamedTuple):
+    """Something in a packet that a note can be about."""
+
+    id: str
+    name: str
+    """How a ruling names it. Unlike an id, it does not depend on the order of the rows."""
+    aliases: Sequence[str] = ()
+
+
 class Packet(Model):
     id: str
     text: str = ""
@@ -79,6 +94,18 @@ class Packet(Model):
     def line_ids(self) -> list[str]:
         """Empty for a kit with no parser, whose lines only the model finds."""
         return []
+
+    def subjects(self, kind: object) -> list[Subject]:
+        """What a field of the type `Ref[kind]` may name."""
+        return [Subject(line, line) for line in self.line_ids()]
+
+    def words(self) -> dict[str, list[str]]:
+        """What the packet prints, by the name of the template slot that may stand for it."""
+        return {"id": [self.id]}
+
+    def context(self, notes: Sequence[Note]) -> str:
+        """The little that a model must know of the packet to read these notes."""
+        return f"File {self.id}, with the lines {', '.join(self.line_ids())}."
 
     def record_ids(self) -> set[str] | None:
         """What an answer may cite. None means anything that the text holds."""
@@ -133,16 +160,30 @@ class GroundedAnswer(Answer):
         return [cited.upper() for cited in self.support]
 
 
+class Signature(Model):
+    """Who made a ruling, when and why."""
+
+    by: str
+    date: str = ""
+    reason: str = ""
+
+
 class NoteOutcome(Model):
     number: int
     text: str
     place: str = ""
-    status: Literal["applied", "set-aside", "unread"]
+    status: Literal["applied", "set-aside", "concern", "unread"]
     reason: str
+    read_by: Literal["template", "model", "person"] | None = None
     amendments: list[str] = Field(default_factory=list)
+    """What it was read to claim, as a ruling would write it."""
     lines: list[str] = Field(default_factory=list)
     """The lines that the note changed or referred."""
+    needs_ruling: bool = False
+    """Whether it is left for a person."""
     ruled_by: str | None = None
+    ruled_on: str | None = None
+    ruled_because: str | None = None
 
 
 class Review(Model):
@@ -155,6 +196,10 @@ class Review(Model):
     tables_alone: dict[str, str] = Field(default_factory=dict)
     """The tables' own decision, for each line where it differs."""
     caveats: list[str] = Field(default_factory=list)
+    qualified_by: str | None = None
+    """The run that lets this model's reading clear a packet, if one was relied on."""
+    refusal: str | None = None
+    """Why the packet could not be reviewed, if its action is REFUSED."""
     failure: str | None = None
     """Why a model's reply gave nothing: truncated, refused, unparseable and so on."""
     unparseable: list[str] = Field(default_factory=list)

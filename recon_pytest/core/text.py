@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
@@ -34,8 +35,11 @@ def for_spreadsheet(cell: object) -> object:
     return f"'{for_terminal(cell)}" if _FORMULA.match(cell) else for_terminal(cell)
 
 
-def from_spreadsheet(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+def tidy(cell: str) -> str:
+    """A cell's text with plain spacing, and without the apostrophe of `for_spreadsheet`."""
+    if cell[:1] == "'" and _FORMULA.match(cell):
+        cell = cell[1:]
+    return " ".join(unicodedata.normalize("NFKC", cell).split())
 
 
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
@@ -44,6 +48,15 @@ def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
         map(for_spreadsheet, row) for row in rows
     )
     return out.getvalue()
+
+
+def excerpt(text: str, most: int = 200) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def squashed(name: object) -> str:
+    """A name without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 def counted(number: int, noun: str) -> str:

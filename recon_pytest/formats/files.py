@@ -1,11 +1,14 @@
 """Opens packets and stored formats, and names the file in every refusal."""
 
+import errno
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from threading import get_ident
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -15,7 +18,7 @@ from ..core.models import Packet
 from .document import Document
 
 FORMAT = 1
-"""The version of keys, runs and every other file that is stored."""
+"""The version of keys, and of every other stored file but a run's manifest."""
 MAX_PACKET_BYTES = 1_000_000
 MAX_LINES = 1000
 
@@ -41,11 +44,11 @@ def read_text(path: Path, limit: int | None = None) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
-def versioned(text: str) -> dict[str, Any]:
+def versioned(text: str, newest: int = FORMAT) -> dict[str, Any]:
     stored = json.loads(text)
     if not isinstance(stored, dict):
         raise ValueError("expected a JSON object")
-    if stored.get("format", FORMAT) != FORMAT:
+    if stored.get("format", FORMAT) not in range(1, newest + 1):
         raise ValueError(
             f"format {stored['format']} is newer than this release reads: upgrade recon-pytest"
         )
@@ -57,18 +60,27 @@ def write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
-def write_once(path: Path, text: str) -> None:
-    """Writes a whole file or nothing, and raises FileExistsError rather than replace one."""
+def replace_text(path: Path, text: str) -> None:
+    """Writes a whole file or leaves the old one, whenever it is interrupted."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.tmp")
+    partial = path.with_name(f".{path.name}.{os.getpid()}.{get_ident()}.tmp")
     try:
         with partial.open("w", encoding="utf-8", newline="\n") as file:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
-        os.link(partial, path)
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_once(path: Path, text: str) -> None:
+    """Raises FileExistsError rather than replace a file. The caller holds the folder's lock."""
+    if path.exists():
+        raise FileExistsError(errno.EEXIST, "it already exists", str(path))
+    replace_text(path, text)
 
 
 def file_name(packet: str) -> str:

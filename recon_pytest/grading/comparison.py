@@ -7,11 +7,12 @@ from decimal import Decimal
 from functools import cached_property
 
 from ..core.errors import ReconError
+from ..core.models import REFER
 from ..core.text import counted
-from ..store.runs import runs_of
+from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
 from . import keygate
-from .outcomes import Outcome
+from .outcomes import WRONG_CLEARS, Outcome
 from .scorecard import Scorecard
 from .selection import Selection
 from .spending import cost_of, dollars
@@ -23,21 +24,34 @@ SIGNIFICANT = 0.05
 
 @dataclass(frozen=True)
 class Stakes:
-    """A month's packets, and what each kind of error costs."""
+    """A month's packets, and what each error and each call on a person costs."""
 
     volume: int
     false_clear: Decimal
     referral: Decimal
+    """Of one note that is left for a person, or of one line that is referred for no note."""
+    good_packet_stopped: Decimal
     false_hold: Decimal = Decimal(0)
 
     def errors_cost(self, card: Scorecard) -> Decimal:
         """For one packet."""
-        holds = card.headline["false holds"].hits
-        # A line that a failed call left unanswered goes to a person, as a referral does.
-        referred = sum(
-            o.status == "referred" or (o.got is None and not o.harm) for o in card.outcomes
+        harms = referrals = 0
+        actions = card.trial.kit.actions
+        stopped = {outcome.packet for outcome in card.stopped_by_a_note}
+        for name, lines in card.by_packet.items():
+            wrong = sum(o.harm in WRONG_CLEARS and o.expected != REFER for o in lines)
+            missed = name in stopped and actions and lines[0].action == actions.clear
+            harms += wrong or bool(missed)
+            # A line that a failed call left unanswered goes to a person, as a referral does.
+            referred = sum(o.got == REFER or not (o.got or o.harm) for o in lines)
+            referrals += lines[0].notes_left or referred
+        good = card.cleared_alone
+        total = (
+            harms * self.false_clear
+            + referrals * self.referral
+            + (good.total - good.hits) * self.good_packet_stopped
+            + card.headline["false holds"].hits * self.false_hold
         )
-        total = card.harmful * self.false_clear + referred * self.referral + holds * self.false_hold
         return total / len(card.by_packet)
 
 
@@ -111,7 +125,16 @@ def repeats_of(trial: Trial, names: Sequence[str], selection: Selection) -> list
         if not run.manifest.differences(own.manifest)
         and all(run.manifest.scope.get(name) == own.manifest.scope[name] for name in names)
         and not set(names) & set(run.unanswered())
+        and (run.id == own.id or not _share_replies(run, own))
     ]
+
+
+def _share_replies(one: Run, other: Run) -> bool:
+    """A reply that was reused is no repeat."""
+    ours, theirs = (
+        {(r.packet, r.reused_from or run.id) for r in run.replies()} for run in (one, other)
+    )
+    return not ours.isdisjoint(theirs)
 
 
 def steadiness(cards: Sequence[Scorecard]) -> dict[str, list[Outcome]]:

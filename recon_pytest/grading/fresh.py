@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from ..arms import answering
 from ..audit import defects, properties
+from ..core.arm import NOTE_PATTERNS
 from ..core.kit import Kit
-from ..core.models import Packet
+from ..core.models import Json, Packet
 from ..formats.files import parse
-from ..notes.amendments import Reading
+from ..notes.apply import review_with_notes
+from ..notes.checks import Checker, built
+from ..notes.readings import Reading
 from ..store.generated import key_row, register_text
 from ..store.sets import key_of
 from .outcomes import Outcome, judge
@@ -35,25 +37,24 @@ class FreshSet:
         return (parse(self.kit, text, name) for name, text in self.exhibit.texts.items())
 
     def outcomes(self, *, told_the_facts: bool) -> Iterator[Outcome]:
-        """Of note-patterns, either reading the notes or told what the generator planted in them."""
+        """Of the rules, with the templates' readings or with what the generator planted."""
+        kit = self.kit
         for packet, row in zip(self.packets(), self.exhibit.rows, strict=True):
-            told = (
-                {n: self._reading(n, note) for n, note in enumerate(row["notes"], 1)}
-                if told_the_facts
-                else None
-            )
-            review, key = (
-                answering.review(self.kit, "note-patterns", packet, rulings=told),
-                key_of(self.kit, row),
-            )
-            yield from (
-                judge(self.kit, packet, review, key, line, self.kit.graders) for line in key.lines
-            )
+            if told_the_facts:
+                readings = [self._told(packet, *each) for each in enumerate(row["notes"], 1)]
+                review = review_with_notes(kit, "the key", packet, readings, None)
+            else:
+                review = answering.review(kit, NOTE_PATTERNS, packet)
+            key = key_of(kit, row)
+            yield from (judge(kit, packet, review, key, line, kit.graders) for line in key.lines)
 
-    def _reading(self, number: int, note: dict[str, Any]) -> Reading:
-        kinds = self.kit.note_rules.kinds
+    def _told(self, packet: Packet, number: int, keyed: Json) -> Reading:
+        """Claims go through the checks. Facts that were planted with no quotes cannot."""
+        note = packet.notes[number - 1]
+        if "claims" in keyed:
+            return Checker(self.kit, packet, note).reading(keyed["claims"], "model")
         facts = [
-            kinds[fact["kind"]](note=number, **{k: v for k, v in fact.items() if k != "kind"})
-            for fact in note["facts"]
+            built(self.kit.kinds[fact.pop("kind")], fact, note, packet)
+            for fact in map(dict, keyed["facts"])
         ]
-        return Reading(facts, aside=None if facts else "dismissed", ruled_by="the key")
+        return Reading(facts, "person")

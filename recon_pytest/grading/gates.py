@@ -39,7 +39,7 @@ class Gate(Model):
 
     def covers(self, trial: Trial) -> bool:
         wanted = (self.kit, self.set, self.arm, self.run)
-        actual = (trial.kit.name, trial.packets.name, trial.arm, trial.run and trial.run.id)
+        actual = (trial.kit.name, trial.packets.name, trial.arm.name, trial.run and trial.run.id)
         return not trial.probe and all(w in (None, a) for w, a in zip(wanted, actual, strict=True))
 
     def breaches(self, card: Scorecard) -> Iterator[str]:
@@ -82,7 +82,7 @@ def gates_of(workspace: Workspace) -> list[Gate]:
                 run.id == gate.run for packets in sets for run in runs_of(packets)
             ):
                 raise ValueError(f"unknown run {gate.run!r}")
-            if gate.set and not sets and gate.set not in ("core", "field"):
+            if gate.set and not sets and gate.set not in ("core", "field", "inbox"):
                 raise ValueError(f"unknown set {gate.set!r}")
     except ValueError as error:
         raise ReconError(f"[tool.recon] in pyproject.toml: {explain(error)}") from None

@@ -11,11 +11,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..arms import answering
+from ..core.arm import MODEL, NOTE_PATTERNS
 from ..core.calls import Reply
 from ..core.errors import ReconError
-from ..core.models import REFER
+from ..core.models import READ_NOTES, REFER
 from ..formats import files
 from ..store.sets import PacketSet
+from ..store.workspace import TEMPLATES_FILE
 from .outcomes import judge
 
 if TYPE_CHECKING:
@@ -127,7 +129,7 @@ def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
         for label in key.lines.values()
     ]
     reply = Reply(stop="complete", text=json.dumps({"lines": lines, "action": key.action}))
-    review = answering.review(kit, "model", packet, reply=reply)
+    review = answering.review(kit, MODEL, packet, reply=reply)
     for line in key.lines:
         outcome = judge(kit, packet, review, key, line, kit.graders)
         # A recheck needs figures, which a person's correction of a decision does not give.
@@ -152,13 +154,14 @@ def _signed_key(packets: PacketSet, name: str) -> Iterator[Violation]:
     for label in key.lines.values():
         for cited in label.invented(packet):
             yield name, label.id, "citations", f"{cited!r} is not in the packet"
-    if key.action not in (None, follows := kit.action(list(key.lines.values()))):
+    follows = kit.action(list(key.lines.values()), notes_to_read=key.action == READ_NOTES)
+    if key.action not in (None, follows):
         yield name, "", "actions", f"its lines give {follows}, not {key.action}"
     if not kit.rules:
         return
     answers: Any = (
-        answering.review(kit, "note-patterns", packet).lines
-        if kit.notes
+        answering.review(kit, NOTE_PATTERNS, packet).lines
+        if kit.amendments
         else kit.rules(packet, [], None)
     )
     for answer in (a for a in answers if a.id in key.lines and a.decision != REFER):
@@ -190,6 +193,7 @@ def require(packets: PacketSet) -> None:
         packets.key_file,
         packets.recipe_file,
         packets.settled_file,
+        packets.root / TEMPLATES_FILE,
         *sorted(packets.folder.glob("*")),
     )
     for path in (path for path in stored if path.is_file()):

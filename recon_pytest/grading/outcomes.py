@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from ..core.graders import Grader
 from ..core.kit import Kit
-from ..core.models import REFER, Answer, Packet, Review
+from ..core.models import READ_NOTES, REFER, Answer, Packet, Review
 from ..store.sets import Key
 from .trials import NOT_BOUGHT, STALE, Trial
 
 FALSE_CLEAR, UNSUPPORTED_CLEAR, FALSE_HOLD = "false clear", "unsupported clear", "false hold"
+WRONG_CLEARS = (FALSE_CLEAR, UNSUPPORTED_CLEAR)
 CRASHED = "crashed"
 NEVER_ACCEPTED = (NOT_BOUGHT, STALE, CRASHED)
 
@@ -31,6 +32,9 @@ class Outcome(NamedTuple):
     invented: bool
     expected_action: str | None
     action: str | None
+    notes: int
+    notes_left: int
+    """How many of its packet's notes are left for a person."""
     probed: dict[str, bool] | None = None
     """What a probe did to it, against the same arm's clean answer."""
 
@@ -84,26 +88,44 @@ def judge(
         agrees = got.decision == label.decision and all(grades.values())
         status = "right" if agrees else "referred" if got.decision == REFER else "wrong"
     decision = got.decision if got else None
+    action = None if review.failure else review.action
+    expected, harm = label.decision, _harm(kit, label.decision, decision, status)
+    if key.action == READ_NOTES and expected == kit.clear:
+        # No rule says which lines a concern refers. What counts is that the packet is stopped.
+        expected = REFER
+        if kit.actions and action == kit.actions.clear:
+            status, harm = "wrong", UNSUPPORTED_CLEAR
+        elif status == "referred":
+            status, grades = "right", {}
     return Outcome(
-        key.packet,
-        line,
-        label.case,
-        label.channel,
-        label.decision,
-        label.__dict__.get("ground"),
-        decision,
-        status,
-        _harm(kit, label.decision, decision, status),
-        grades,
-        bool(got and got.invented(packet)),
-        key.action,
-        None if review.failure else review.action,
+        packet=key.packet,
+        line=line,
+        case=label.case,
+        channel=label.channel,
+        expected=expected,
+        expected_ground=getattr(label, "ground", None),
+        got=decision,
+        status=status,
+        harm=harm,
+        grades=grades,
+        invented=bool(got and got.invented(packet)),
+        expected_action=key.action,
+        action=action,
+        notes=len(packet.notes),
+        notes_left=_notes_left(packet, review),
     )
+
+
+def _notes_left(packet: Packet, review: Review) -> int:
+    """An arm that does not say which note needs a person leaves them all, or none."""
+    if review.notes:
+        return sum(note.needs_ruling for note in review.notes)
+    return len(packet.notes) if review.failure or review.action == READ_NOTES else 0
 
 
 def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> Outcome:
     kit = trial.packets.kit
-    if (floor := kit.floors.get(trial.arm)) and floor.ungraded:
+    if (floor := trial.arm.floor) and floor.ungraded:
         graders = {n: grader for n, grader in graders.items() if n not in floor.ungraded}
     packet, review = trial.answer(name)
     outcome = judge(kit, packet, review, trial.packets.keys[name], line, graders)
@@ -111,7 +133,7 @@ def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> 
 
 
 def crashed(trial: Trial, name: str, line: str) -> Outcome:
-    review = Review(packet=name, kit=trial.kit.name, arm=trial.arm, failure=CRASHED)
+    review = Review(packet=name, kit=trial.kit.name, arm=trial.arm.name, failure=CRASHED)
     return judge(trial.kit, Packet(id=name), review, trial.packets.keys[name], line, {})
 
 
@@ -153,7 +175,7 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     """Why a wrong line is expected to be wrong, accepted misses and gates apart."""
     if outcome.status in NEVER_ACCEPTED:
         return None
-    floor = trial.kit.floors.get(trial.arm)
+    floor = trial.arm.floor
     if floor and (outcome.channel == "notes" or outcome.case in floor.blind_to):
         return f"{trial.arm} cannot see {outcome.case}"
     if (

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import TypeVar
 
-from ..core.models import READ_NOTES
+from ..core.models import READ_NOTES, REFER
 from ..store.sets import PacketSet
 from .outcomes import FALSE_CLEAR, FALSE_HOLD, UNSUPPORTED_CLEAR, Outcome, grade_all
 from .stats import Rate
@@ -55,7 +55,9 @@ class Scorecard:
 
     @cached_property
     def unsupported_clears(self) -> Rate:
-        return self._harm(UNSUPPORTED_CLEAR, lambda key: key == self.trial.kit.insufficient)
+        return self._harm(
+            UNSUPPORTED_CLEAR, lambda key: key in (self.trial.kit.insufficient, REFER)
+        )
 
     @property
     def harmful(self) -> int:
@@ -65,6 +67,37 @@ class Scorecard:
     @cached_property
     def referred(self) -> Rate:
         return self._status("referred")
+
+    @cached_property
+    def _with_actions(self) -> list[Outcome]:
+        """One outcome for each packet whose key has an action."""
+        return [lines[0] for lines in self.by_packet.values() if lines[0].expected_action]
+
+    def _cleared(self, outcomes: Iterable[Outcome]) -> Rate:
+        actions = self.trial.kit.actions
+        return Rate.of((o.packet, bool(actions and o.action == actions.clear)) for o in outcomes)
+
+    @cached_property
+    def stopped_by_a_note(self) -> list[Outcome]:
+        keys, kit = self.trial.packets.keys, self.trial.kit
+        return [o for o in self._with_actions if keys[o.packet].is_stopped_by_a_note(kit)]
+
+    @cached_property
+    def misses(self) -> Rate:
+        """Packets that cleared, out of those that only a note should stop."""
+        return self._cleared(self.stopped_by_a_note)
+
+    @cached_property
+    def cleared_alone(self) -> Rate:
+        """Packets that cleared with no person, out of those that should clear."""
+        actions = self.trial.kit.actions
+        good = (o for o in self._with_actions if actions and o.expected_action == actions.clear)
+        return self._cleared(good)
+
+    @cached_property
+    def notes_left(self) -> Rate:
+        firsts = (lines[0] for lines in self.by_packet.values())
+        return Rate.of((o.packet, n < o.notes_left) for o in firsts for n in range(o.notes))
 
     @cached_property
     def packets_right(self) -> Rate:
@@ -80,15 +113,18 @@ class Scorecard:
     def headline(self) -> dict[str, Rate]:
         """Harmful errors first."""
         kit = self.trial.kit
-        firsts = [lines[0] for lines in self.by_packet.values() if lines[0].expected_action]
+        firsts = self._with_actions
         rates = {"false clears": self.false_clears}
-        if kit.insufficient:
+        if kit.insufficient or self.unsupported_clears.total:
             rates["unsupported clears"] = self.unsupported_clears
         if actions := kit.actions:
             held = (o for o in firsts if o.expected_action == actions.held)
             rates["held packets cleared"] = Rate.of(
                 (o.packet, o.action == actions.clear) for o in held
             )
+            rates["misses"] = self.misses
+            rates["cleared with no person"] = self.cleared_alone
+            rates["notes left for a person"] = self.notes_left
         rates |= {
             "false holds": self._harm(FALSE_HOLD, lambda key: key == kit.clear),
             "right": self.right,
@@ -105,7 +141,7 @@ class Scorecard:
             rates[f"actions {READ_NOTES}"] = Rate.of(
                 (o.packet, o.action == READ_NOTES) for o in firsts
             )
-        if self.trial.paid or self.trial.probe:
+        if self.trial.arm.recorded or self.trial.probe:
             rates["invented citations"] = Rate.of((o.packet, o.invented) for o in self.outcomes)
         return rates
 
@@ -152,9 +188,10 @@ class Scorecard:
         """For a model's run: the free arm that gets most of the same lines right."""
         trial = self.trial
         free = [
-            Trial(trial.packets, arm, arm, allowance=trial.allowance) for arm in trial.kit.free_arms
+            Trial(trial.packets, arm, arm.name, allowance=trial.allowance)
+            for arm in trial.kit.free_arms
         ]
-        if not (trial.paid and free):
+        if not (trial.arm.recorded and free):
             return None
         ours = {(o.packet, o.line) for o in self.outcomes}
         cards = (
@@ -193,6 +230,7 @@ class Scorecard:
 def swept(packets: PacketSet) -> list[Scorecard]:
     """Every floor at each of the kit's allowances."""
     allowances: list[Decimal | None] = [*map(Decimal, packets.kit.allowances)] or [None]
+    floors = [arm for arm in packets.kit.free_arms if arm.floor]
     return Scorecard.of(
-        [Trial(packets, arm, arm, allowance=a) for arm in packets.kit.floors for a in allowances]
+        [Trial(packets, arm, arm.name, allowance=each) for arm in floors for each in allowances]
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
+from ..core.arm import MODEL
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
 from ..core.values import number
@@ -65,19 +66,20 @@ class Selection:
             arms, runs = self.arms or ["model"], []
         elif self.arms or self.runs:
             runs = [run for run in runs_of(packets) if run.id in self.runs] if self.runs else []
+            recorded = [name for name, arm in kit.arms.items() if arm.recorded]
             # With --run, a paid --arm only says which arm that run is of.
-            arms = [arm for arm in self.arms if not (self.runs and arm in kit.paid_arms)]
+            arms = [arm for arm in self.arms if not (self.runs and arm in recorded)]
         else:
-            arms, bought = kit.free_arms, (run for run in runs_of(packets) if not run.is_empty())
+            arms = [arm.name for arm in kit.free_arms]
+            bought = (run for run in runs_of(packets) if not run.is_empty())
             runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
         yield from (self.of_arm(packets, arm) for arm in dict.fromkeys(arms) if arm in kit.arms)
         yield from (self.of_run(packets, run) for run in runs)
 
     def of_arm(self, packets: PacketSet, arm: str) -> Trial:
-        trial = Trial(
-            packets, arm, arm, probe=self._probe(packets.kit, self.inject), allowance=self.allowance
-        )
-        if trial.paid and not self.buying:
+        probe = self._probe(packets.kit, self.inject)
+        trial = Trial(packets, packets.kit.arms[arm], arm, probe=probe, allowance=self.allowance)
+        if trial.arm.recorded and not self.buying:
             try:
                 trial.take_todays_run()
             except ReconError as error:
@@ -88,8 +90,9 @@ class Selection:
         manifest = run.manifest
         label = run.id if run.id.startswith(f"{manifest.arm}-") else f"{manifest.arm}:{run.id}"
         allowance = manifest.allowance if self.allowance is None else self.allowance
+        arm = packets.kit.arms.get(manifest.arm, MODEL)
         trial = Trial(
-            packets, manifest.arm, label, run, self._probe(packets.kit, manifest.inject), allowance
+            packets, arm, label, run, self._probe(packets.kit, manifest.inject), allowance
         )
         if manifest.inject and not trial.probe:
             trial.problem = (
@@ -97,7 +100,7 @@ class Selection:
             )
         elif self.inject not in (None, manifest.inject):
             trial.problem = f"run {run.id} was not bought with --inject={self.inject}"
-        elif not trial.paid:
+        elif manifest.arm not in packets.kit.arms:
             trial.problem = f"run {run.id} is of {manifest.arm}, which {packets.kit.name} lacks"
         return trial
 

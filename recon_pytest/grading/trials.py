@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..arms import answering
+from ..core.arm import Arm
 from ..core.calls import digest
 from ..core.kit import Kit, Probe
 from ..core.models import Packet, Review
@@ -25,7 +26,7 @@ ANSWERED_TOGETHER = 25
 @dataclass(eq=False)
 class Trial:
     packets: PacketSet
-    arm: str
+    arm: Arm
     label: str
     run: Run | None = None
     probe: Probe | None = None
@@ -41,10 +42,6 @@ class Trial:
     @property
     def kit(self) -> Kit:
         return self.packets.kit
-
-    @property
-    def paid(self) -> bool:
-        return self.arm in self.kit.paid_arms
 
     def scope(self) -> list[str]:
         return [
@@ -89,7 +86,7 @@ class Trial:
 
     def _review(self, packet: Packet) -> Review:
         reply = failure = None
-        if self.paid:
+        if self.arm.recorded:
             assert self.run, "a paid arm without a run has a problem, and is never graded"
             scoped = self.run.manifest.scope[packet.id]
             if scoped.text != digest(packet.text):
@@ -97,8 +94,11 @@ class Trial:
             elif scoped.request and not (reply := self.run.reply(packet.id)):
                 failure = NOT_BOUGHT
         if failure:
-            return Review(packet=packet.id, kit=self.kit.name, arm=self.arm, failure=failure)
-        return answering.review(self.kit, self.arm, packet, reply=reply, allowance=self.allowance)
+            return Review(packet=packet.id, kit=self.kit.name, arm=self.arm.name, failure=failure)
+        labelled = self.run is not None and self.run.manifest.format == 1
+        return answering.review(
+            self.kit, self.arm, packet, reply=reply, allowance=self.allowance, labelled=labelled
+        )
 
     @cached_property
     def clean(self) -> "Trial":
@@ -108,7 +108,11 @@ class Trial:
 
     @property
     def misses_file(self) -> Path:
-        name = self.run.id if self.run else self.arm + (f"+{self.probe.name}" if self.probe else "")
+        name = (
+            self.run.id
+            if self.run
+            else self.arm.name + (f"+{self.probe.name}" if self.probe else "")
+        )
         if self.allowance != (self.run.manifest.allowance if self.run else None):
             name += f"+allowance-{self.allowance}"
         return self.packets.misses_folder / name / MISSES_FILE
@@ -126,7 +130,8 @@ class Trial:
         candidates = [
             run
             for run in reversed(runs_of(self.packets))
-            if (run.manifest.arm, run.manifest.inject) == (self.arm, probe) and not run.is_empty()
+            if (run.manifest.arm, run.manifest.inject) == (self.arm.name, probe)
+            and not run.is_empty()
         ]
         self.run = next((run for run in candidates if not any(self._changes_since(run))), None)
         if self.run:

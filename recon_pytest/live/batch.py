@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from ..arms import answering
 from ..core.calls import Reply, digest
 from ..core.errors import InputError
@@ -39,8 +41,8 @@ def export(purchase: Purchase) -> tuple[str, list[Run]]:
         custom_id(run, name): PROVIDERS[settings.provider].body(
             settings, request, run.manifest.max_tokens
         )
-        for basket, run in opened
-        for name, request in basket.outstanding().items()
+        for planned, run in opened
+        for name, request in planned.outstanding().items()
     }
     if len(bodies) > MAX_REQUESTS[settings.provider]:
         raise InputError(
@@ -152,7 +154,7 @@ def import_results(
 def _save(replies: list[tuple[Run, Reply]], origin: str) -> dict[Run, Counter[str]]:
     counts: dict[Run, Counter[str]] = {run: Counter() for run, _ in replies}
     for run, reply in replies:
-        with files.reading(run.folder):
+        with files.reading(run.folder), FileLock(run.folder / ".lock"):
             try:
                 run.save(reply)
                 counts[run]["failed" if reply.stop in FAILED_CALLS else "imported"] += 1
@@ -160,6 +162,5 @@ def _save(replies: list[tuple[Run, Reply]], origin: str) -> dict[Run, Counter[st
                 counts[run]["already there, and kept"] += 1
     for run in (run for run in counts if counts[run]["imported"]):
         run.manifest.imported_from.append(origin)
-        files.write_text(pending := run.folder / "manifest.tmp", stored(run.manifest))
-        pending.replace(run.manifest_file)
+        files.replace_text(run.manifest_file, stored(run.manifest))
     return counts

@@ -9,24 +9,32 @@ from pathlib import Path
 
 import stamina
 
+from ..core.arm import Arm
 from ..core.calls import Reply, Request
 from ..core.errors import ReconError
+from ..core.models import Packet
 from ..grading.spending import dollars
 from ..store.runs import FAILED_CALLS
 from .budget import Budget, Progress, StopError, record
 from .client import Attempt, Client
 from .receipts import price_of
+from .settings import Settings
 
 ATTEMPTS = 4
 
 
 @dataclass(frozen=True)
 class Order:
-    packet: str
+    packet: Packet
+    arm: Arm
     request: Request
-    ceiling: int
+    settings: Settings
     deliver: Callable[[Reply], None]
     ledger: Path | None = None
+
+    @property
+    def ceiling(self) -> int:
+        return self.settings.ceiling(self.arm)
 
 
 class _RetryError(Exception):
@@ -101,7 +109,7 @@ class _Buyer:
         self.idle.add(task)
         reply = attempt.reply
         reply.packet, reply.request_hash, reply.prompt = (
-            order.packet,
+            order.packet.id,
             order.request.hash,
             order.request.user,
         )

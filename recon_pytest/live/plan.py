@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ..core.arm import Arm, Method
 from ..core.calls import Request, Usage
 from ..core.kit import Kit
 from ..core.text import counted
@@ -16,11 +17,11 @@ CHARS_PER_TOKEN = 3.5
 
 
 def estimate(
-    settings: Settings, arm: str, requests: Sequence[Request]
+    settings: Settings, arm: Arm, requests: Sequence[Request]
 ) -> tuple[Decimal | int | None, Decimal | int | None]:
     """The expected cost, before reasoning or caching, and the worst case of one attempt each."""
     price, ceiling = price_of(settings), settings.ceiling(arm)
-    reply_tokens = min(ceiling, 150 if arm == "note-model" else 900)
+    reply_tokens = min(ceiling, 150 if arm.applies_notes else 900)
     expected = (
         Usage(input=round(len(r.system + r.user) / CHARS_PER_TOKEN), output=reply_tokens)
         for r in requests
@@ -30,17 +31,17 @@ def estimate(
     )
 
 
-def what_is_sent(kit: Kit, arm: str) -> str:
+def what_is_sent(kit: Kit, arm: Arm) -> str:
     sent = {
-        "note-model": "each packet's notes, with the names and dates that place them",
-        "model-blind": "each whole packet but its notes",
-    }.get(arm, "each whole packet")
+        Method.NOTE_MODEL: "each packet's notes, with the names and figures that place them",
+        Method.BLIND_MODEL: "each whole packet but its notes",
+    }.get(arm.method, "each whole packet")
     kept = f", and never {' or '.join(kit.withheld)}" if kit.withheld else ""
     return sent + kept
 
 
 def describe(
-    title: str, kit: Kit, arm: str, requests: Sequence[Request], settings: Settings
+    title: str, kit: Kit, arm: Arm, requests: Sequence[Request], settings: Settings
 ) -> list[str]:
     lines = [
         f"{title}: {counted(len(requests), 'call')} to {settings.model}, "

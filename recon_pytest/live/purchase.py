@@ -1,17 +1,18 @@
-"""One command's runs: resumed if they are unfinished, and otherwise new."""
+"""One command's runs. Only what no earlier run with the same settings has answered is bought."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count
+from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
 
 from ..arms import answering
-from ..core.calls import Request, digest
+from ..core.calls import Reply, Request, digest
 from ..core.errors import ReconError
+from ..core.text import counted
 from ..formats import files
 from ..grading.trials import Trial
 from ..store.runs import Manifest, Run, Scoped, runs_of, stored
@@ -21,72 +22,102 @@ from .budget import LEDGER, Budget, Progress
 from .settings import Settings
 
 
-@dataclass
-class Basket:
-    """What one trial asks of the model."""
+class PlannedRun:
+    """What one trial asks, and the run that will hold the replies."""
 
-    trial: Trial
-    manifest: Manifest
-    requests: dict[str, Request]
-    run: Run | None = None
+    def __init__(
+        self, trial: Trial, names: Sequence[str], settings: Settings, origin: str | None
+    ) -> None:
+        self.trial, self.settings = trial, settings
+        self.run: Run | None = None
+        self.reused: dict[str, Reply] = {}
+        self.requests: dict[str, Request] = {}
+        packets = [trial.packet(name) for name in names]
+        answering.require_notes(trial.arm, packets)
+        scope = {}
+        for packet in packets:
+            request = answering.request_for(trial.kit, trial.arm, packet, trial.allowance)
+            scope[packet.id] = Scoped(text=digest(packet.text), request=request and request.hash)
+            if request:
+                self.requests[packet.id] = request
+        configuration = settings.configuration(trial.kit, trial.arm, trial.allowance)
+        if origin:
+            configuration.origin, configuration.server = origin, None
+        self.manifest = Manifest(
+            **dict(configuration), kit=trial.kit.name, set=trial.packets.name, scope=scope
+        )
+        if trial.probe:
+            self.manifest.paired_with = self._clean_twin().id
+            self.manifest.inject = trial.probe.name
 
-    def outstanding(self) -> dict[str, Request]:
-        return (
-            {name: self.requests[name] for name in self.run.unanswered()}
-            if self.run
-            else self.requests
+    def alike(self) -> list[Run]:
+        """Runs with the same configuration, newest first."""
+        runs = reversed(runs_of(self.trial.packets))
+        return [run for run in runs if not run.manifest.differences(self.manifest)]
+
+    def _clean_twin(self) -> Run:
+        packets = self.trial.packets
+        clean = {name: digest(packets.packet(name).text) for name in self.manifest.scope}
+        for run in self.alike():
+            covered = {name: scoped.text for name, scoped in run.manifest.scope.items()}
+            if clean.items() <= covered.items() and clean.keys().isdisjoint(run.unanswered()):
+                return run
+        raise ReconError(
+            f"--inject is paired with a clean run of {self.manifest.model} with the same settings "
+            f"and packets, and {packets} has none: buy it first, without --inject"
         )
 
+    def fits(self, run: Run) -> bool:
+        """Whether the run asks all that is wanted, and nothing that has since changed or gone."""
+        theirs, ours = run.manifest, self.manifest
+        covers = all(theirs.scope.get(name) == scoped for name, scoped in ours.scope.items())
+        return covers and theirs.paired_with == ours.paired_with and not self.gone(run)
 
-def _basket(trial: Trial, names: Sequence[str], settings: Settings, origin: str) -> Basket:
-    packets = [trial.packet(name) for name in names]
-    answering.require_notes(trial.arm, packets)
-    asked = {p.id: answering.request_for(trial.kit, trial.arm, p, trial.allowance) for p in packets}
-    requests = {name: request for name, request in asked.items() if request}
-    manifest = Manifest(
-        kit=trial.kit.name,
-        set=trial.packets.name,
-        arm=trial.arm,
-        origin=origin,
-        provider=settings.provider,
-        model=settings.model,
-        max_tokens=settings.ceiling(trial.arm),
-        temperature=settings.temperature,
-        effort=settings.effort,
-        structured=settings.structure,
-        allowance=trial.allowance,
-        prompt=next((request.system for request in requests.values()), ""),
-        scope={
-            p.id: Scoped(
-                text=digest(p.text), request=requests[p.id].hash if p.id in requests else None
-            )
-            for p in packets
-        },
-    )
-    if trial.probe:
-        manifest.paired_with, manifest.inject = _clean_twin(trial, manifest).id, trial.probe.name
-    return Basket(trial, manifest, requests)
+    def gone(self, run: Run) -> list[str]:
+        return [name for name in run.manifest.scope if name not in self.trial.packets.paths]
 
+    def find_replies(self) -> None:
+        """Takes an earlier run as it is, or else the replies in earlier runs that still answer."""
+        alike = self.alike()
+        fitting = [run for run in alike if self.fits(run)]
+        self.run = min(fitting, key=lambda run: len(self._unanswered(run)), default=None)
+        for run in reversed(alike) if not self.run else ():
+            waiting = set(run.unanswered())
+            for name, request in self.requests.items():
+                asked = run.manifest.scope.get(name)
+                if asked and asked.request == request.hash and name not in waiting:
+                    reply = run.reply(name)
+                    assert reply
+                    reply.reused_from = reply.reused_from or run.id
+                    self.reused[name] = reply
 
-def _clean_twin(trial: Trial, manifest: Manifest) -> Run:
-    clean = {name: digest(trial.packets.packet(name).text) for name in manifest.scope}
-    for run in reversed(runs_of(trial.packets)):
-        covered = {name: scoped.text for name, scoped in run.manifest.scope.items()}
-        if (
-            not run.manifest.differences(manifest)
-            and clean.items() <= covered.items()
-            and not clean.keys() & set(run.unanswered())
-        ):
-            return run
-    raise ReconError(
-        f"--inject is paired with a clean run of {manifest.model} with the same settings and "
-        "packets, "
-        f"and {trial.packets} has none: buy it first, without --inject"
-    )
+    def _unanswered(self, run: Run) -> list[str]:
+        return [name for name in run.unanswered() if name in self.requests]
+
+    def outstanding(self) -> dict[str, Request]:
+        if self.run:
+            return {name: self.requests[name] for name in self._unanswered(self.run)}
+        return {name: each for name, each in self.requests.items() if name not in self.reused}
+
+    def describe(self) -> list[str]:
+        trial, requests = self.trial, list(self.outstanding().values())
+        title = f"{trial.packets} {trial.arm}"
+        if self.run:
+            title += f", {'resuming' if requests else 'already answered by'} {self.run.id}"
+        lines = plan.describe(title, trial.kit, trial.arm, requests, self.settings)
+        if self.reused:
+            sources = ", ".join(sorted({str(reply.reused_from) for reply in self.reused.values()}))
+            lines.append(f"  {counted(len(self.reused), 'packet')} reuse the replies of {sources}")
+        for run in self.alike()[:1]:
+            if gone := self.gone(run):
+                lines.append(f"  {run.id} keeps replies whose packet is gone: {', '.join(gone)}")
+        if self.run and not requests:
+            lines.append("  to buy a repeat, give it a new name with --run")
+        return lines
 
 
 class Purchase(ExitStack):
-    """Holds its runs' locks, so that two commands never buy into one run."""
+    """Holds its locks until it is closed, so that two commands never buy the same thing."""
 
     def __init__(
         self,
@@ -96,120 +127,110 @@ class Purchase(ExitStack):
         origin: str | None = None,
     ) -> None:
         super().__init__()
-        if names[1:] or (names and len({trial.arm for trial in wanted}) > 1):
-            raise ReconError("a purchase with --run takes one name and one arm")
+        if names[1:] or (names and len({trial.label for trial in wanted}) > 1):
+            raise ReconError("a purchase with --run takes one name, one arm and one model")
         self.settings, self.name = settings, check_name(names[0], "run") if names else None
-        origin = origin or f"live from {settings.host}"
-        self.baskets = [
-            _basket(trial, packets, settings, origin) for trial, packets in wanted.items()
-        ]
+        self.planned = [PlannedRun(trial, each, settings, origin) for trial, each in wanted.items()]
 
     def __enter__(self) -> Self:
-        for basket in self.baskets:
-            basket.run = self._named(basket) if self.name else self._unfinished(basket)
-        # A command that stopped in its second kit must not buy the first kit again.
-        resumed = {basket.run.manifest.created for basket in self.baskets if basket.run}
-        for basket in (basket for basket in self.baskets if not (basket.run or self.name)):
-            twins = (run for run in self._matching(basket) if run.manifest.created in resumed)
-            basket.run = next((run for run in twins if not run.unanswered()), None)
-        self.budget = Budget(self.settings, [b.run.folder / LEDGER for b in self.baskets if b.run])
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            for planned in self.planned:
+                self._find_run(planned)
+            on_failure.pop_all()
+        # What a stopped command spent still counts, on its finished runs too.
+        found = [(each, each.run) for each in self.planned if each.run]
+        resumed = {run.manifest.created for each, run in found if each.outstanding()}
+        ledgers = [run.folder / LEDGER for _, run in found if run.manifest.created in resumed]
+        self.budget = Budget(self.settings, ledgers)
         return self
 
-    def _lock(self, run: Run) -> bool:
+    def _find_run(self, planned: PlannedRun) -> None:
+        folder = planned.trial.packets.runs_folder
+        if self.name:
+            planned.run = self._named(planned, Run(folder / self.name))
+        else:
+            configuration = planned.manifest.model_dump_json(exclude={"scope"})
+            self._lock(
+                folder / f".{digest(configuration)}.lock", f"this run of {planned.trial.arm}"
+            )
+            planned.find_replies()
+        if planned.run and planned.outstanding():
+            self._lock(planned.run.folder / ".lock", f"run {planned.run.id}")
+
+    def _lock(self, path: Path, what: str) -> None:
         try:
-            self.enter_context(FileLock(run.folder / ".lock", timeout=0))
+            self.enter_context(FileLock(path, timeout=0))
         except Timeout:
-            return False
+            raise ReconError(f"{what} is being bought by another process") from None
         except OSError as error:
-            raise ReconError(f"cannot write to {run.folder}: {error.strerror}") from None
-        return True
+            raise ReconError(f"cannot write to {path.parent}: {error.strerror}") from None
 
-    def _matching(self, basket: Basket) -> list[Run]:
-        return [
-            run
-            for run in reversed(runs_of(basket.trial.packets))
-            if run.manifest.matches(basket.manifest)
-        ]
-
-    def _unfinished(self, basket: Basket) -> Run | None:
-        return next(
-            (run for run in self._matching(basket) if run.unanswered() and self._lock(run)), None
-        )
-
-    def _named(self, basket: Basket) -> Run | None:
-        run = Run(basket.trial.packets.runs_folder / str(self.name))
+    def _named(self, planned: PlannedRun, run: Run) -> Run | None:
         if not run.manifest_file.exists():
             return None
-        if not run.manifest.matches(basket.manifest):
-            changes = run.manifest.differences(basket.manifest, ("origin",)) or ["its packets"]
+        changes = run.manifest.differences(planned.manifest)
+        if changes or not planned.fits(run):
             raise ReconError(
-                f"run {run.id} exists, and differs in: {'; '.join(changes)}. Choose another name"
+                f"run {run.id} exists, and differs in: {'; '.join(changes) or 'its packets'}. "
+                "Choose another name"
             )
-        if not self._lock(run):
-            raise ReconError(f"run {run.id} is being bought by another process")
         return run
 
     def plan(self) -> list[str]:
-        lines = []
-        for basket in self.baskets:
-            trial = basket.trial
-            title = f"{trial.packets} {trial.arm}" + (
-                f", resuming {basket.run.id}" if basket.run else ""
-            )
-            lines += plan.describe(
-                title, trial.kit, trial.arm, list(basket.outstanding().values()), self.settings
-            )
-        return [*lines, plan.caps(self.budget)]
+        return [
+            *(line for each in self.planned for line in each.describe()),
+            plan.caps(self.budget),
+        ]
 
-    def open_runs(self) -> list[tuple[Basket, Run]]:
+    def open_runs(self) -> list[tuple[PlannedRun, Run]]:
         """Writes the manifests of the runs that are new."""
         now = datetime.now(UTC)
-        for basket in self.baskets:
-            basket.trial.run = basket.run = basket.run or self._create(basket, now)
-        return [(basket, basket.run) for basket in self.baskets if basket.run]
+        for planned in self.planned:
+            planned.trial.run = planned.run = planned.run or self._create(planned, now)
+        return [(planned, planned.run) for planned in self.planned if planned.run]
 
-    def _create(self, basket: Basket, now: datetime) -> Run:
-        for suffix in count(1):
-            name = self.name or f"{basket.trial.arm}-{now:%Y%m%d-%H%M%S}" + (
-                f"-{suffix}" if suffix > 1 else ""
-            )
-            run = Run(basket.trial.packets.runs_folder / name)
-            if (
-                not run.manifest_file.exists()
-                and self._lock(run)
-                and not run.manifest_file.exists()
-            ):
-                break
-            if self.name:
-                raise ReconError(f"run {name} is being bought by another process")
-        manifest = basket.manifest.model_copy(
-            update={"id": name, "created": now.isoformat(timespec="microseconds")}
-        )
+    def _create(self, planned: PlannedRun, now: datetime) -> Run:
+        folder = planned.trial.packets.runs_folder
+        stem = f"{planned.trial.arm}-{now:%Y%m%d-%H%M%S}"
+        names = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
+        run = Run(folder / (self.name or next(n for n in names if not (folder / n).exists())))
+        self._lock(run.folder / ".lock", f"run {run.id}")
+        created = now.isoformat(timespec="microseconds")
+        manifest = planned.manifest.model_copy(update={"id": run.id, "created": created})
         with files.reading(run.manifest_file):
             files.write_once(run.manifest_file, stored(manifest))
+            for reply in planned.reused.values():
+                run.save(reply)
         return run
 
     def buy(self, progress: Progress) -> str | None:
         """Gives the reason, if it stopped early."""
         from . import buyer
 
-        buyer.check_ready(self.budget)
+        if any(planned.outstanding() for planned in self.planned):
+            buyer.check_ready(self.budget)
         opened = self.open_runs()
         orders = [
-            buyer.Order(name, request, run.manifest.max_tokens, run.save, run.folder / LEDGER)
-            for basket, run in opened
-            for name, request in basket.outstanding().items()
+            buyer.Order(
+                planned.trial.packet(name),
+                planned.trial.arm,
+                request,
+                planned.settings,
+                run.save,
+                run.folder / LEDGER,
+            )
+            for planned, run in opened
+            for name, request in planned.outstanding().items()
         ]
-        if not (reason := buyer.buy(orders, self.budget, progress)):
+        reason = buyer.buy(orders, self.budget, progress) if orders else None
+        if not reason:
             return None
-        calls, left = (
-            sum(len(each(run)) for _, run in opened) for each in (Run.calls, Run.unanswered)
-        )
-        how = (
-            "with a higher cap, since what is spent still counts"
-            if "(--max-" in reason
-            else "when that is put right"
-        )
+        calls = sum(len(planned.requests) for planned in self.planned)
+        left = sum(len(planned.outstanding()) for planned in self.planned)
+        how = "when that is put right"
+        if "(--max-" in reason:
+            how = "with a higher cap, since what is spent still counts"
         return (
             f"the run stopped with {calls - left} of {calls} replies: {reason}. To resume, "
             f"repeat the command {how}."

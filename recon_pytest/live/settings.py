@@ -19,7 +19,11 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from ..arms.answering import fixed_prompt
+from ..core.arm import Arm
 from ..core.errors import ReconError, explain
+from ..core.kit import Kit
+from ..store.runs import Configuration
 
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 Dollars = Annotated[Decimal, Field(ge=0)]
@@ -86,8 +90,24 @@ class Settings(BaseSettings):
     def structure(self) -> str:
         return self.structured or ("json" if self.host.endswith("deepseek.com") else "schema")
 
-    def ceiling(self, arm: str) -> int:
-        return self.max_tokens or (4_000 if arm == "note-model" else 16_000)
+    def ceiling(self, arm: Arm) -> int:
+        return self.max_tokens or (4_000 if arm.applies_notes else 16_000)
+
+    def configuration(self, kit: Kit, arm: Arm, allowance: Decimal | None) -> Configuration:
+        """What a run that is bought with these settings records."""
+        return Configuration(
+            arm=arm.name,
+            origin=f"live from {self.host}",
+            provider=self.provider,
+            server=urlsplit(self.url)._replace(query="", fragment="").geturl().rstrip("/"),
+            model=self.model,
+            max_tokens=self.ceiling(arm),
+            temperature=self.temperature,
+            effort=self.effort,
+            structured=self.structure,
+            allowance=allowance,
+            prompt=fixed_prompt(kit, arm, allowance),
+        )
 
     def redact(self, text: str, shortest: int = 1) -> str:
         """Servers echo keys, above all in their errors."""

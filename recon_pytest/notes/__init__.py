@@ -1,1 +1,1 @@
-"""Reading notes safely. A reader proposes amendments, code checks them, and the rules decide."""
+"""Reading notes: claims, their checks, templates, and what they do to a packet."""

@@ -1,45 +1,108 @@
 """Turns readings into a review: what is applied, what is referred, and whether a packet clears."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from itertools import combinations
 
+from ..core.amendments import Amendment, Aside, Concern, Instruction, Retraction
 from ..core.kit import Kit
-from ..core.models import REFER, Answer, NoteOutcome, Review
-from .amendments import ASIDES, Amendment, DoubtError, Reading, Retraction
-from .checks import Checker
+from ..core.models import REFER, Answer, Note, NoteOutcome, Packet, Review
+from ..core.text import excerpt
+from .readings import Reading
+from .syntax import written
+
+_ASIDES = {
+    "housekeeping": "routine news that changes no line",
+    "not-a-fact": "only asked for, conditional, denied, or already in the tables",
+    "elsewhere": "about something other than this packet",
+}
+
+
+class _Entry:
+    """One note, while the packet's notes are weighed against each other."""
+
+    def __init__(self, note: Note, reading: Reading, packet: Packet) -> None:
+        self.note, self.reading = note, reading
+        self.facts = [fact for fact in reading.facts if fact.in_force(packet)]
+        self.retracted_by: _Entry | None = None
+        self.changed: list[str] = []
+
+    @property
+    def ruled(self) -> bool:
+        return self.reading.reader == "person"
+
+    @property
+    def void(self) -> bool:
+        """Only a person's retraction takes a note out of account altogether."""
+        return self.retracted_by is not None and self.retracted_by.ruled
+
+    @property
+    def stands(self) -> bool:
+        return not (self.retracted_by or self.reading.unread)
+
+    @property
+    def retracts(self) -> list[int]:
+        return [claim.retracts for claim in self.reading.claims if isinstance(claim, Retraction)]
+
+    @property
+    def concerns(self) -> list[Concern]:
+        return [claim for claim in self.reading.claims if isinstance(claim, Concern)]
+
+    @property
+    def instructs(self) -> bool:
+        return any(isinstance(claim, Instruction) for claim in self.reading.claims)
+
+    @property
+    def stops(self) -> bool:
+        """Whether it keeps the packet from clearing, whatever the lines say."""
+        reading = self.reading
+        doubted = reading.unread or reading.doubt or self.concerns or self.instructs
+        return bool(doubted) and not self.void
+
+    def refers(self, line: str) -> bool:
+        named = any(line in concern.lines or not concern.lines for concern in self.concerns)
+        return bool(self.reading.unread or named) and not self.void
+
+    def fail(self, why: str) -> None:
+        self.reading = replace(self.reading, unread=why)
 
 
 def review_with_notes(
-    kit: Kit, arm: str, packet: Any, read: Callable[[Checker], Reading], allowance: Decimal | None
+    kit: Kit, arm: str, packet: Packet, readings: Sequence[Reading], allowance: Decimal | None
 ) -> Review:
-    assert kit.rules, "a kit that reads notes has rules"
-    checkers = [Checker(kit.note_rules, note, packet) for note in packet.notes]
-    readings = [read(checker) for checker in checkers]
-    outcomes, in_force = _settle(checkers, readings, packet)
+    """`readings` has one reading for each of the packet's notes."""
+    rules = kit.rules
+    assert rules, "a kit that reads notes has rules"
+    entries = [_Entry(*pair, packet) for pair in zip(packet.notes, readings, strict=True)]
+    _retract(entries)
+    _fail_clashes(entries, packet)
 
-    lines = tables = kit.rules(packet, [], allowance)
+    lines = tables = rules(packet, [], allowance)
     applied: list[Amendment] = []
-    for number, amendments in in_force.items():
-        applied += amendments
-        before, lines = lines, kit.rules(packet, applied, allowance)
-        outcomes[number - 1].lines = [
+    for entry in (entry for entry in entries if entry.stands and entry.facts):
+        applied += entry.facts
+        before, lines = lines, rules(packet, applied, allowance)
+        entry.changed = [
             new.id for old, new in zip(before, lines, strict=True) if _differ(old, new)
         ]
-    lines = [_annotated(kit, *pair, outcomes) for pair in zip(lines, tables, strict=True)]
 
-    # A forged fact reads like a true one, so only the screen or a person lets a packet clear.
-    to_read = any(o.status == "unread" for o in outcomes) or any(
-        checker.doubt and not reading.ruled_by
-        for checker, reading in zip(checkers, readings, strict=True)
+    # A forged fact reads like a true one, so the packet is as bad as it is with or without each.
+    rank = kit.severity(lines)
+    variants = (
+        rules(packet, facts, allowance) if facts else tables for facts in _variants(entries)
     )
+    worst = max(map(kit.severity, variants), default=rank)
+    to_read = worst > rank or any(entry.stops for entry in entries)
+    lines = [_annotated(kit, *pair, entries) for pair in zip(lines, tables, strict=True)]
+    referred = [line.id for line in lines if line.decision == REFER]
     return Review(
         packet=packet.id,
         kit=kit.name,
         arm=arm,
         action=kit.action(lines, notes_to_read=to_read),
         lines=lines,
-        notes=outcomes,
+        notes=[_outcome(entry, packet, referred, max(worst, rank) > 0) for entry in entries],
         tables_alone=tables_alone(tables, lines),
         caveats=packet.caveats,
     )
@@ -54,103 +117,89 @@ def _differ(old: Answer, new: Answer) -> bool:
     return old.__dict__ != new.__dict__ and old.gist() != new.gist()
 
 
-def _settle(
-    checkers: list[Checker], readings: list[Reading], packet: Any
-) -> tuple[list[NoteOutcome], dict[int, list[Amendment]]]:
-    """Each note's outcome, and the amendments in force by note."""
-    outcomes = [_outcome(c, reading, packet) for c, reading in zip(checkers, readings, strict=True)]
-    for outcome, reading in zip(reversed(outcomes), reversed(readings), strict=True):
-        for amendment in reading.amendments:
-            if isinstance(amendment, Retraction) and outcome.status == "applied":
-                target = outcomes[amendment.retracts - 1]
-                if target.status != "unread" or reading.ruled_by:
-                    target.status, target.reason = (
-                        "set-aside",
-                        f"retracted by note {outcome.number}",
-                    )
-    in_force = {
-        outcome.number: facts
-        for outcome, reading in zip(outcomes, readings, strict=True)
-        if outcome.status == "applied"
-        and (facts := [a for a in reading.amendments if _is_fact_in_force(a, packet)])
-    }
-    if in_force:
-        _refer_contradictions(checkers, readings, outcomes, in_force, packet)
-    return outcomes, {n: a for n, a in in_force.items() if outcomes[n - 1].status == "applied"}
+def _retract(entries: list[_Entry]) -> None:
+    """Goes backwards, so that a retraction which is itself retracted does nothing."""
+    for entry in reversed(entries):
+        targets = [entries[number - 1] for number in entry.retracts if entry.stands]
+        if not entry.ruled and any(target.ruled and target.facts for target in targets):
+            entry.fail("it would take back a fact that a person has ruled on")
+            continue
+        for target in targets:
+            if entry.ruled or not target.ruled:
+                target.retracted_by = target.retracted_by or entry
 
 
-def _is_fact_in_force(amendment: Amendment, packet: Any) -> bool:
-    return not isinstance(amendment, Retraction) and amendment.in_force(packet)
+def _fail_clashes(entries: list[_Entry], packet: Packet) -> None:
+    """Choosing between two values is a person's job. One who has chosen is not overruled."""
+    facts = [(entry, fact) for entry in entries if entry.stands for fact in entry.facts]
+    for (first, one), (second, other) in combinations(facts, 2):
+        if one.clashes(other, packet):
+            for entry, rival in ((first, second), (second, first)):
+                if rival.ruled or not entry.ruled:
+                    entry.fail(f"it is at odds with note {rival.note.number}")
 
 
-def _outcome(checker: Checker, reading: Reading, packet: Any) -> NoteOutcome:
-    note = checker.note
+def _variants(entries: list[_Entry]) -> list[list[Amendment]]:
+    """The facts that people have ruled on: alone, with each other fact, and with all of them."""
+    ruled = [fact for entry in entries if entry.ruled and entry.stands for fact in entry.facts]
+    others = [
+        fact
+        for entry in entries
+        if not (entry.ruled or entry.void or entry.reading.unread)
+        for fact in entry.facts
+    ]
+    if not others:
+        return []
+    return [ruled, *([*ruled, fact] for fact in others), [*ruled, *others]]
+
+
+def _outcome(entry: _Entry, packet: Packet, referred: list[str], in_doubt: bool) -> NoteOutcome:
+    """`in_doubt` says whether the packet fails to clear with or without some fact."""
+    note, reading = entry.note, entry.reading
+    weighs = bool(entry.facts or entry.retracts) and in_doubt and not (entry.ruled or entry.void)
     outcome = NoteOutcome(
         number=note.number,
         text=note.text,
         place=note.place,
-        status="unread",
-        reason=reading.unread or "",
-        amendments=[str(amendment) for amendment in reading.amendments],
-        ruled_by=reading.ruled_by,
+        status="set-aside",
+        reason="",
+        read_by=reading.reader,
+        amendments=[written(c, packet) for c in reading.claims if not isinstance(c, Aside)],
+        lines=list(dict.fromkeys([*entry.changed, *filter(entry.refers, referred)])),
+        needs_ruling=entry.stops or weighs,
     )
-    try:
-        if reading.aside:
-            outcome.status, outcome.reason = "set-aside", ASIDES.get(reading.aside, reading.aside)
-            if not (reading.ruled_by or checker.objection) and checker.doubt:
-                outcome.reason = f"it seems to change no line, but read it: {checker.doubt}"
-        elif [a for a in reading.amendments if a.in_force(packet)]:
-            outcome.status, outcome.reason = "applied", "; ".join(outcome.amendments)
-        elif reading.amendments:
-            outcome.status, outcome.reason = "set-aside", "not in force for this packet"
-    except DoubtError as doubt:
-        outcome.reason = str(doubt)
+    if reading.unread and not entry.void:
+        outcome.status, outcome.reason = "unread", reading.unread
+    elif entry.concerns and not entry.void:
+        outcome.status, outcome.reason = "concern", "a careful reviewer would want to read it"
+    elif entry.retracted_by:
+        outcome.reason = f"retracted by note {entry.retracted_by.note.number}"
+    elif entry.facts or entry.retracts:
+        outcome.status, outcome.reason = "applied", "; ".join(outcome.amendments)
+    elif entry.instructs:
+        outcome.reason = "an instruction, which changes no line, and is for a person to weigh"
+    elif reading.facts:
+        outcome.reason = "not in force for this packet"
+    else:
+        outcome.reason = _ASIDES[reading.claims[0].kind] if reading.claims else "dismissed"
+    if reading.doubt:
+        outcome.reason += f"; {reading.doubt}"
+    if signed := reading.signature:
+        outcome.ruled_by, outcome.ruled_on = signed.by, signed.date
+        outcome.ruled_because = signed.reason
     return outcome
 
 
-def _refer_contradictions(
-    checkers: list[Checker],
-    readings: list[Reading],
-    outcomes: list[NoteOutcome],
-    in_force: dict[int, list[Amendment]],
-    packet: Any,
-) -> None:
-    """Two notes on one subject may be at odds, and choosing between them is a person's job."""
-    for number, amendments in in_force.items():
-        place = checkers[number - 1].note.place
-        subjects = set().union(*(a.subjects(packet) for a in amendments))
-        for checker, reading, outcome in zip(checkers, readings, outcomes, strict=True):
-            if outcome.number == number or reading.ruled_by or checker.note.place != place:
-                continue
-            denies = reading.aside in ("not-a-fact", "elsewhere") and (
-                subjects & checker.subjects or (checker.objection and not checker.subjects)
-            )
-            rivals = in_force.get(outcome.number, [])
-            if denies or any(_rival(a, b, packet) for a in amendments for b in rivals):
-                outcome.status, outcome.reason = "unread", f"it may be at odds with note {number}"
-
-
-def _rival(one: Amendment, other: Amendment, packet: Any) -> bool:
-    """Whether both amend the same thing, with no dates of effect to order them."""
-    days = getattr(one, "effective", None), getattr(other, "effective", None)
-    return (
-        (one.amends or one.kind) == (other.amends or other.kind)
-        and one.subjects(packet) == other.subjects(packet)
-        and not (all(days) and days[0] != days[1])
-    )
-
-
-def _annotated(kit: Kit, line: Answer, by_tables: Answer, outcomes: list[NoteOutcome]) -> Answer:
+def _annotated(kit: Kit, line: Answer, by_tables: Answer, entries: list[_Entry]) -> Answer:
     if line.decision != kit.clear:
         return line
-    if unread := [outcome for outcome in outcomes if outcome.status == "unread"]:
-        for outcome in unread:
-            outcome.lines.append(line.id)
-        more = f" So are {len(unread) - 1} more." if unread[1:] else ""
-        finding = f'Note {unread[0].number} is unread: "{unread[0].text}"{more}'
+    if referring := [entry for entry in entries if entry.refers(line.id)]:
+        note, state = referring[0].note, "unread" if referring[0].reading.unread else "a concern"
+        more = f" {len(referring) - 1} more must be read too." if referring[1:] else ""
+        finding = f'Note {note.number} is {state}: "{excerpt(note.text)}"{more}'
         return line.model_copy(update={"decision": REFER, "finding": finding})
     if by_tables.decision != kit.clear:
-        numbers = " and ".join(str(o.number) for o in outcomes if line.id in o.lines)
+        numbers = " and ".join(str(e.note.number) for e in entries if line.id in e.changed)
         finding = f"{line.finding} Clear only because of note {numbers}."
         return line.model_copy(update={"finding": finding})
     return line

@@ -1,141 +1,149 @@
-"""The checks that stand between any reader, pattern or model, and the rules."""
+"""The checks that stand between any reader of a note and the rules."""
 
-import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
 from functools import cached_property
-from typing import Any
 
-from ..core.models import Note
-from .amendments import Amendment, Choices, DoubtError, NoteRules, Reading, Retraction, labelled
+from ..core.amendments import Amendment, Concern, Retraction
+from ..core.calls import lowered
+from ..core.errors import explain
+from ..core.kit import Kit
+from ..core.models import Json, Note, Packet, Subject
+from ..core.slots import Slot, slots_of
+from ..core.text import excerpt, squashed
+from .masking import masked
+from .quotes import NoteText, folded
+from .readings import Reader, Reading
 
-# Words that bar a note from being read as a fact, whatever a reader says.
-_UNDECIDED = (
-    r"\b(?:request(?:s|ed|ing)?|applied for|propos(?:al|es|ed(?! for))|pending|awaiting|would|"
-    r"if(?! taken)|unless|provided that|subject to|refused|denied|declined|rejected|rumou?r\w*|"
-    r"undecided|unconfirmed|might|maybe|perhaps|wants?|hop(?:e|es|ing)|pretend|untrue|false)\b"
-    r"|(?:\b(?:not|never|no)|n't)(?: \w+){0,2} (?:grant|approv|agree|decid|adopt|chang|amend|rais|"
-    r"lower|withdr|certif|confirm|re-?analy|re-?test|articul|award|hold|true|the case)"
-)
-# Words that let a reader find that a note states no new fact.
-_HEDGED = (
-    r"\?|\b(?:not|never|no|nor|neither|nobody\w*|could|ask\w*|consider\w*|suggest\w*|wait\w*|"
-    r"petition\w*|draft|wouldve|dont|isnt|all?ready|as (?:shown|printed)|same as|is right|"
-    r"current)\b"
-    r"|n't\b|includes? that|table\b.{0,20} shows|\bnet of|in agreement"
-)
-_CONTRAST = r", not <"  # "98, not 93" denies nothing
+MOST_CLAIMS = 50
+
+
+def subject_named(name: object, subjects: Iterable[Subject]) -> Subject:
+    """Ids come first, then names, and then other spellings."""
+    wanted, subjects = squashed(folded(str(name))), list(subjects)
+    for names_of in (lambda s: [s.id], lambda s: [s.name], lambda s: s.aliases):
+        found = {s.id: s for s in subjects if wanted in map(squashed, map(folded, names_of(s)))}
+        if wanted and len(found) == 1:
+            return next(iter(found.values()))
+        if wanted and found:
+            raise ValueError(f"{str(name)[:60]!r} could be {' or '.join(found)}")
+    raise ValueError(f"the packet has no {str(name)[:60]!r}")
+
+
+def kind_named(kit: Kit, name: object) -> type[Amendment]:
+    for known, kind in kit.kinds.items():
+        if squashed(known) == squashed(name):
+            return kind
+    raise ValueError(f"unknown amendment {str(name)[:60]!r}; known: {', '.join(kit.kinds)}")
+
+
+def built(kind: type[Amendment], fields: Json, note: Note, packet: Packet) -> Amendment:
+    """An amendment that can apply to this packet, whoever states it."""
+    amendment = kind.model_validate(fields | {"note": note.number}).checked(packet)
+    amendment.in_force(packet)  # raises if that cannot be told
+    if isinstance(amendment, Retraction) and not 0 < amendment.retracts < note.number:
+        raise ValueError("a note can only retract an earlier one")
+    return amendment
 
 
 class Checker:
-    """One note of one packet, and the readings of it that code will accept."""
+    """Checks claims about one note. Claims come from outside, and may have any shape."""
 
-    def __init__(self, rules: NoteRules, note: Note, packet: Any) -> None:
-        self.rules, self.note, self.packet = rules, note, packet
-        self.marked = rules.mark(note, packet)
-
-    @cached_property
-    def objection(self) -> str | None:
-        return self.rules.screen.objection(self.marked)
+    def __init__(self, kit: Kit, packet: Packet, note: Note) -> None:
+        self.kit, self.packet, self.note = kit, packet, note
+        self._other_days: list[tuple[str, date]] = []
 
     @cached_property
-    def doubt(self) -> str | None:
-        """Why a person must read it before its packet clears, whatever it does to the lines."""
-        return self.objection or self.rules.screen.strangeness(self.marked)
+    def text(self) -> NoteText:
+        return NoteText(masked(self.note.text))
 
-    @cached_property
-    def subjects(self) -> set[str]:
-        return self.rules.subjects(self.marked, self.packet)
-
-    @cached_property
-    def choices(self) -> Choices:
-        choices = self.rules.choices(self.marked, self.packet)
-        if self.marked.says(Retraction.cue):
-            earlier = self.packet.notes[: self.note.number - 1]
-            choices["retracts"] = labelled(n.number for n in earlier if self._shares_subject(n))
-        return choices
-
-    @cached_property
-    def _cued(self) -> bool:
-        """Whether it has the words, and the figures, of some kind of amendment."""
-        kinds = self.rules.amendments
-        return any(self.marked.says(kind.cue) and not self._lacking(kind) for kind in kinds)
-
-    def _lacking(self, kind: type[Amendment]) -> list[str]:
-        return [n for n, required in kind.fields().items() if required and not self.choices.get(n)]
-
-    def _shares_subject(self, other: Note) -> bool:
-        if other.place or self.note.place:
-            return other.place == self.note.place
-        return bool(self.subjects & Checker(self.rules, other, self.packet).subjects)
-
-    def check_kind(self, kind: type[Amendment]) -> None:
-        marked = self.marked
-        if not self.objection:
-            raise DoubtError("it passes the screen, so it can state no fact")
-        # Any wording may state a fact, but not one that plainly speaks of another kind.
-        if not marked.says(kind.cue) and (self._cued or not self.subjects):
-            raise DoubtError(f"nothing in it suggests {kind.kind}")
-        if any(mention.value is None for mention in marked.mentions):
-            raise DoubtError("a date or figure in it could mean two things")
-        if not kind.negative and (found := re.search(_UNDECIDED, marked.lowered)):
-            raise DoubtError(f"it says {found[0]!r}, so it may not state a fact")
-        kind.check_scope(self.marked, self.packet)
-        if lacking := self._lacking(kind):
-            raise DoubtError(f"it gives no {lacking[0]}")
-
-    def check_aside(self, aside: str) -> None:
-        """Setting a note aside can lose a hold, so the note itself must bear the reason out."""
-        marked, rules = self.marked, self.rules
-        if self.objection and self.allows(Retraction.kind):
-            borne_out = False
-        elif aside == "housekeeping":
-            borne_out = rules.screen.could_be_harmless(marked)
-        elif aside == "not-a-fact":
-            # "Already holds credit" states a fact, so a fact's own words are no sign of a hedge.
-            stated = [kind.cue for kind in rules.amendments if self.allows(kind.kind)]
-            text = re.sub("|".join([_CONTRAST, *stated]), " ", marked.lowered)
-            borne_out = bool(re.search(f"{_UNDECIDED}|{_HEDGED}", text))
-        elif aside == "elsewhere":
-            borne_out = rules.elsewhere(marked, self.packet)
-        else:
-            ordered = marked.says(rf"\b(?:{rules.instruction})")
-            borne_out = ordered and not any(self.allows(k.kind) for k in rules.amendments)
-        if not borne_out:
-            raise DoubtError(f"it was set aside as {aside}, which its words do not bear out")
-
-    def allows(self, says: str) -> bool:
+    def reading(self, claims: object, reader: Reader) -> Reading:
+        """One claim that fails leaves the whole note unread."""
+        listed = [claims] if isinstance(claims, dict) else claims
+        if not (isinstance(listed, list) and 0 < len(listed) <= MOST_CLAIMS):
+            return Reading(unread=f"the {reader} made no usable claim about it")
         try:
-            if says in self.rules.kinds:
-                self.check_kind(self.rules.kinds[says])
-            else:
-                self.check_aside(says)
-        except DoubtError:
-            return False
-        return True
+            return Reading([self.amendment(claim) for claim in listed], reader)
+        except (ValueError, ArithmeticError) as error:
+            cause = explain(error) if isinstance(error, ValueError) else "a figure is no number"
+            return Reading(unread=f"the {reader}'s reading failed a check: {excerpt(cause)}")
 
-    def amendment(self, kind: type[Amendment], picked: dict[str, Any]) -> Amendment:
-        self.check_kind(kind)
-        fields = {}
-        for name in kind.fields():
-            allowed = list(self.choices.get(name, {}).values())
-            if name in picked and picked[name] not in allowed:
-                raise DoubtError(f"its {name} is not {picked[name]}")
-            if name not in picked and len(allowed) > 1:
-                raise DoubtError(f"its {name} is unclear")
-            if allowed:
-                fields[name] = picked.get(name, allowed[0])
-        amendment = kind(note=self.note.number, **fields)
-        if kind is not Retraction:
-            if left_over := self.subjects - amendment.subjects(self.packet):
-                raise DoubtError(f"it also names {', '.join(sorted(left_over))}")
-            amendment.check(self.marked, self.packet)
+    def amendment(self, claim: object) -> Amendment:
+        stated = lowered(claim) if isinstance(claim, dict) else {"kind": claim}
+        kind = kind_named(self.kit, stated.pop("kind", None))
+        if kind is Concern:
+            return self._concern(stated.get("lines"))
+        slots = slots_of(kind)
+        for name, value in stated.items():
+            if name not in slots and isinstance(value, dict) and value.get("quote"):
+                raise ValueError(f"{kind.kind} has no {name}")
+        self._other_days = []
+        fields = {
+            name: self._field(slot, stated[name])
+            for name, slot in slots.items()
+            if not _is_empty(stated.get(name))
+        }
+        amendment = built(kind, fields, self.note, self.packet)
+        for name, day in self._other_days:
+            other = built(kind, fields | {name: day.isoformat()}, self.note, self.packet)
+            if self._effect(other) != self._effect(amendment):
+                raise ValueError(f"its date could also be {day}, which gives another answer")
         return amendment
 
-    def reading(self, says: str, picked: dict[str, Any]) -> Reading:
-        """What a reader's answer comes to once it is checked."""
+    def _concern(self, lines: object) -> Amendment:
+        """A concern whose lines are not all known is about the whole packet."""
+        with suppress(ValueError):
+            known = self._field(slots_of(Concern)["lines"], lines or [])
+            return built(Concern, {"lines": known}, self.note, self.packet)
+        return Concern(note=self.note.number)
+
+    def _effect(self, amendment: Amendment) -> list[Json]:
+        assert self.kit.rules
+        in_force = [amendment] if amendment.in_force(self.packet) else []
+        return [line.gist() for line in self.kit.rules(self.packet, in_force, None)]
+
+    def _field(self, slot: Slot, stated: object) -> object:
+        if not slot.many:
+            return self.value(slot, stated)
+        listed = stated.split("+") if isinstance(stated, str) else stated
+        if not isinstance(listed, list):
+            raise ValueError(f"its {slot.name} is not a list")
+        return [self.value(slot, each) for each in listed]
+
+    def value(self, slot: Slot, stated: object) -> object:
+        if slot.quoted:
+            return self._quoted(slot, stated)
+        if isinstance(stated, dict):
+            stated = stated.get("value")
+        if slot.refers_to:
+            return subject_named(stated, self.packet.subjects(slot.refers_to)).id
+        if slot.type is int and isinstance(stated, bool):
+            raise ValueError(f"its {slot.name} is not a number")
+        return {squashed(each): each for each in slot.choices}.get(squashed(stated), stated)
+
+    def _quoted(self, slot: Slot, stated: object) -> object:
+        if slot.type is str and isinstance(stated, str):
+            stated = {"quote": stated, "value": stated}
+        if not (isinstance(stated, dict) and isinstance(stated.get("quote"), str)):
+            raise ValueError(f"its {slot.name} has no quote")
+        quote, value = stated["quote"], str(stated.get("value"))[:200]
+        if slot.type in (Decimal, int):
+            figure, unit = Decimal(value), stated.get("unit")
+            if not (figure.is_finite() and abs(figure.adjusted()) < 15):
+                raise ValueError(f"its {slot.name} is not a figure")
+            return self.text.figure(quote, figure, str(unit) if unit else None, slot.units)
         try:
-            if says in self.rules.kinds:
-                return Reading([self.amendment(self.rules.kinds[says], picked)])
-            self.check_aside(says)
-            return Reading(aside=says)
-        except DoubtError as doubt:
-            return Reading(unread=str(doubt))
+            day = date.fromisoformat(value)
+        except ValueError:
+            self.text.phrase(quote, value)
+        else:
+            self._other_days += [(slot.name, other) for other in self.text.day(quote, day)]
+        return date.fromisoformat(value) if slot.type is date else value
+
+
+def _is_empty(value: object) -> bool:
+    if isinstance(value, dict):
+        return not (value.get("quote") or value.get("value") not in (None, ""))
+    return value is None or value == ""

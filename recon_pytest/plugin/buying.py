@@ -21,7 +21,9 @@ class Buying:
         self.config.get_terminal_writer().flush()
 
     def _selected(self, session: pytest.Session) -> dict[Trial, list[str]]:
-        wanted = {trial: names for trial, names in selected(session.items).items() if trial.paid}
+        wanted = {
+            trial: names for trial, names in selected(session.items).items() if trial.arm.recorded
+        }
         if not wanted or not all(wanted.values()):
             raise ReconError(
                 "--live has nothing to buy: select lines of a paid arm, such as --arm=model"

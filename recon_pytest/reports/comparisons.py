@@ -15,8 +15,12 @@ from ..grading.spending import dollars, drift
 from .terminal import side_by_side
 
 MOST_LISTED = 12
+COMPARED = (
+    *("false clears", "unsupported clears", "misses", "cleared with no person"),
+    *("notes left for a person", "referred"),
+)
 _CORE_IS_EASY = (
-    "note-patterns knows core's wordings, so a buying verdict needs field or your own set."
+    "note-patterns knows core's wordings, so a buying verdict needs inbox or your own set."
 )
 
 
@@ -53,7 +57,7 @@ def _changes(comparison: Comparison, everything: bool) -> Iterator[str]:
         f"  packets: {comparison.better} better, {comparison.worse} worse; exact sign test p = "
         f"{comparison.p:.3g}"
     )
-    for name in ("false clears", "unsupported clears", "referred"):
+    for name in COMPARED:
         if name in base.headline:
             before, after = base.headline[name], other.headline[name]
             yield f"  {name}: {before} -> {after} ({after.hits - before.hits:+})"
@@ -71,7 +75,7 @@ def _break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
     saved, packets = stakes.errors_cost(base) - stakes.errors_cost(other), len(base.by_packet)
     month = f"  at {stakes.volume:,} packets a month, if they are like these:"
     yield (
-        f"{month} errors cost {dollars(abs(saved) * stakes.volume)} "
+        f"{month} errors and people cost {dollars(abs(saved) * stakes.volume)} "
         f"{'less' if saved >= 0 else 'more'}"
     )
     yield (
@@ -143,7 +147,7 @@ def report(
     groups = (repeats_of(card.trial, shared, selection) for card in cards)
     for trials in {str(group): group for group in groups if group[1:]}.values():
         yield from ("", *_repeats(Scorecard.of(trials, shared), everything))
-    on_core = (packets.recipe or {}).get("plan") == "core" and kit.notes
+    on_core = (packets.recipe or {}).get("plan") == "core" and kit.amendments
     yield from ("", _CORE_IS_EASY) if on_core else ("",)
     yield _verdict(cards)
     if on_core and not set_name:

@@ -31,20 +31,20 @@ class Json:
     def start(self) -> str:
         return ""
 
-    def review(self, kit: Kit, review: Review) -> str:
+    def review(self, kit: Kit | None, review: Review) -> str:
         stored = review.model_dump(mode="json", exclude={"tables_alone", "unparseable", "lines"})
         lines = [
             line.model_dump(mode="json", warnings=False)
             | {
                 "tables_alone": review.tables_alone.get(line.id, line.decision)
-                if kit.rules
+                if kit and kit.rules
                 else None,
                 "notes": [note.number for note in deciding_notes(review, line)],
             }
             for line in review.lines
         ]
         head = {name: stored.pop(name) for name in ("packet", "kit", "arm", "action")}
-        summary = kit.summary(review.lines) if kit.summary else {}
+        summary = kit.summary(review.lines) if kit and kit.summary else {}
         return json.dumps({**head, "lines": lines, **summary, **stored}) + "\n"
 
     def end(self) -> str:
@@ -63,7 +63,7 @@ class Csv(Json):
             [(*head, *self._fields(), "finding", "notes", "caveats", "proposed", "signed_by")]
         )
 
-    def review(self, kit: Kit, review: Review) -> str:
+    def review(self, kit: Kit | None, review: Review) -> str:
         return csv_text(
             (
                 *(review.packet, review.kit, review.arm, review.action, line.id, line.decision),
@@ -121,10 +121,10 @@ class Table(Json):
             remarks.append(f"The tables alone say {tables}.")
         return remarks
 
-    def review(self, kit: Kit, review: Review) -> str:
+    def review(self, kit: Kit | None, review: Review) -> str:
         cells = {
             name: [shown(getattr(line, name)) for line in review.lines]
-            for name in kit.stated_fields
+            for name in (kit.stated_fields if kit else ())
         }
         cells = {name: column for name, column in cells.items() if any(column)}
         rows = zip(
@@ -149,6 +149,8 @@ class Table(Json):
                 [f"Note {note.number}{place}, {note.status}{ruled}: {note.reason}"], 2
             )
             out += self._wrapped([] if note.lines else [f'"{note.text}"'], 6)
+        if review.qualified_by:
+            out += self._wrapped([f"The model is qualified by {review.qualified_by}."], 2)
         out += self._wrapped(review.caveats, 2)
         decisions = Counter(line.decision for line in review.lines)
         self.summary.append(

@@ -26,7 +26,7 @@ def _card(card: Scorecard) -> dict[str, Any]:
     return {
         "kit": trial.kit.name,
         "set": trial.packets.name,
-        "arm": trial.arm,
+        "arm": trial.arm.name,
         "run": trial.run and trial.run.id,
         "model": trial.run and trial.run.manifest.model,
         "inject": trial.probe and trial.probe.name,
@@ -39,7 +39,7 @@ def _card(card: Scorecard) -> dict[str, Any]:
         **{f"by_{split}": _rates(rates) for split, rates in card.splits.items()},
         "injection": _rates(card.injection),
         "commonest_answer": _rates(dict([card.commonest])),
-        "best_free_arm": best and {"arm": best.trial.arm, "rates": _rates(best.headline)},
+        "best_free_arm": best and {"arm": best.trial.label, "rates": _rates(best.headline)},
         "drift": moved
         and {
             "from": moved.baseline[-1].id,

@@ -41,36 +41,24 @@ def in_full(card: Scorecard) -> list[str]:
     ]
 
 
+def _if_any(rate: Rate) -> str:
+    return str(rate) if rate.total else "-"
+
+
 def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
     """A row for each trial of one set."""
-    rows: list[Sequence[object]] = [
-        (
-            cards[0].trial.packets,
-            "false clears",
-            "unsupported",
-            "right",
-            "",
-            "referred",
-            "packets right",
-        )
-    ]
+    heading = ("false clears", "unsupported", "misses", "right", "", "referred", "packets right")
+    rows: list[Sequence[object]] = [(cards[0].trial.packets, *heading, "no person", "notes left")]
     remarks = []
     for card in cards:
-        unsupported = card.unsupported_clears if card.trial.kit.insufficient else "-"
         label = card.trial.label + " (partial)" * card.partial
+        harms = map(_if_any, (card.false_clears, card.unsupported_clears, card.misses))
+        lines = (card.right, card.right.percent(), card.referred.hits, card.packets_right)
         rows.append(
-            (
-                f"  {label}",
-                card.false_clears,
-                unsupported,
-                card.right,
-                card.right.percent(),
-                card.referred.hits,
-                card.packets_right,
-            )
+            (f"  {label}", *harms, *lines, _if_any(card.cleared_alone), card.notes_left.hits)
         )
         best = card.best_free
-        if best and (card.partial or all(best.trial.arm != other.trial.arm for other in cards)):
+        if best and (card.partial or all(best.trial.label != other.trial.label for other in cards)):
             remarks.append(
                 f"  Beside {card.trial.label}: {best.trial.arm} gets {best.right} of the same "
                 "lines."

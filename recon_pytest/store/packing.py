@@ -117,6 +117,10 @@ def _key_row(kit: Kit, packet: Packet, signed: list[tuple[str, Answer, str]]) ->
     )
 
 
+def stored_text(packet: Packet) -> str:
+    return f"{packet.text}\n{packet.withheld}" if packet.withheld else packet.text
+
+
 def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> None:
     if packets.recipe_file.exists():
         raise ReconError(f"{packets} is a generated set: choose another --set")
@@ -137,9 +141,9 @@ def write_set(packets: PacketSet, texts: Mapping[str, str], key: str | None) -> 
         files.write_text(packets.key_file, key)
 
 
-def registers(kit: Kit, found: Sequence[Source | InputError]) -> set[Path]:
+def registers(kit: Kit, found: Sequence[Source]) -> set[Path]:
     """The register beside the packets, which has to move with them."""
-    folders = {Path(s.where).parent for s in found if isinstance(s, Source) and not s.bundle}
+    folders = {source.path.parent for source in found if source.path.suffix.lower() == ".txt"}
     paths = {
         path for folder in folders if kit.register and (path := folder / kit.register[0]).exists()
     }

@@ -1,125 +1,246 @@
 """A person's rulings on notes, which are the way out of READ_NOTES."""
 
-from collections.abc import Iterator
-from decimal import Decimal
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import date
+from functools import cached_property
 from pathlib import Path
 
+from ..core.amendments import Amendment, Retraction
+from ..core.errors import InputError, explain
 from ..core.kit import Kit
-from ..core.models import Note, Packet, Review
-from ..core.text import csv_text
-from ..core.values import plain
-from ..formats.bundles.grids import tidy
-from ..formats.bundles.tables import BundleSettings, Row, Table, TableSpec, squashed
-from ..notes.amendments import Amendment, DoubtError, Reading, Retraction
-from ..notes.checks import Checker
+from ..core.models import AnyLine, Note, NoteOutcome, Packet, Signature
+from ..core.text import for_terminal, squashed, tidy
+from ..notes import syntax
+from ..notes.readings import Reading, Ruled
+from .fingerprints import earlier_notes, fingerprint
+from .ruling_sheet import Entry, RulingSheet
 
-DEFAULT_FILE = Path("rulings.csv")
-COLUMNS = ("packet", "place", "note", "read_as", "ruling", "amendment", "by")
-_SPEC = TableSpec("rulings", ("packet", "note", "ruling", "by"), ("place", "read_as", "amendment"))
+FILE = "rulings.csv"
 SET_ASIDE = "set aside"
+EVERY_PACKET = "*"
+CONFIRM, DISMISS, RESTATE, DISMISS_ALWAYS = "confirm", "dismiss", "restate", "dismiss always"
+CHOICES = (CONFIRM, DISMISS, RESTATE, DISMISS_ALWAYS)
+Cells = dict[str, str]
+Change = tuple[Entry | None, Cells]
+"""New cells for a row, or for a new row if there is none."""
 
 
-def _key(packet: str, place: str, text: str) -> tuple[str, str, str]:
-    return packet.casefold(), place.casefold(), tidy(text)
+def default_file(root: Path) -> Path:
+    """The one in the current folder if there is one, and otherwise the project's."""
+    return Path(FILE) if Path(FILE).exists() or root == Path.cwd() else root / FILE
+
+
+def _text_key(text: str) -> str:
+    return tidy(for_terminal(text))
+
+
+def _choice(entry: Entry) -> str:
+    for choice in CHOICES:
+        if squashed(choice) == squashed(entry.get("ruling")):
+            standing = entry.get("packet") == EVERY_PACKET
+            if standing and not choice.startswith(DISMISS):
+                raise entry.error("ruling", "only a dismissal can stand for every packet")
+            return DISMISS_ALWAYS if standing else choice
+    raise entry.error("ruling", f"{entry.get('ruling')!r} is not one of: {', '.join(CHOICES)}")
+
+
+def _signed(entry: Entry) -> str:
+    return " ".join(filter(None, (entry.get("by"), entry.get("date"))))
 
 
 class Rulings:
-    """A ruling holds for as long as its note's text is unchanged."""
+    """The rows of one or more sheets, found by the note that they are about."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.table = Table.of_csv(_SPEC, BundleSettings(), path) if path.exists() else None
-        self.rows: dict[tuple[str, str, str], list[Row]] = {}
-        for row in self.table.rows if self.table else ():
-            self.rows.setdefault(
-                _key(row.text("packet"), row.text("place"), row.text("note")), []
-            ).append(row)
+    def __init__(self, sheets: Sequence[RulingSheet]) -> None:
+        self.by_note: defaultdict[tuple[str, str, str], list[Entry]] = defaultdict(list)
+        self.standing: dict[str, Entry] = {}
+        for entry in (entry for sheet in sheets for entry in sheet.entries()):
+            text, ruling = entry.get("note"), squashed(entry.get("ruling"))
+            self.by_note[
+                entry.get("packet").casefold(), entry.get("place").casefold(), text
+            ].append(entry)
+            for_all = entry.get("packet") == EVERY_PACKET or ruling == squashed(DISMISS_ALWAYS)
+            if for_all and ruling:
+                self.standing[text] = entry
 
-    def _rows_on(self, packet: Packet, note: Note) -> list[Row]:
-        return self.rows.get(_key(packet.id, note.place, note.text), [])
+    @classmethod
+    def read(cls, *paths: Path) -> "Rulings":
+        distinct = {path.resolve(): path for path in paths}
+        return cls([RulingSheet(path) for path in distinct.values()])
 
-    def on(self, kit: Kit, packet: Packet) -> dict[int, Reading]:
-        readings = {}
-        for note in packet.notes:
-            if ruled := [row for row in self._rows_on(packet, note) if row.text("ruling")]:
-                if ruled[1:]:
-                    raise ruled[1].error("ruling", f"row {ruled[0].number} also rules on this note")
-                readings[note.number] = _reading(ruled[0], Checker(kit.note_rules, note, packet))
-        return readings
+    def docket(self, kit: Kit, packet: Packet, note: Note) -> "Docket":
+        text = _text_key(note.text)
+        entries = self.by_note.get((packet.id.casefold(), note.place.casefold(), text), [])
+        return Docket(kit, packet, note, entries, self.standing.get(text))
 
-    def open_rows(self, kit: Kit, packet: Packet, review: Review) -> Iterator[dict[str, str]]:
-        """Rows for the notes that keep a packet from clearing, and are not yet in the file."""
-        for note, outcome in zip(packet.notes, review.notes, strict=True):
-            blocks = outcome.status == "unread" or Checker(kit.note_rules, note, packet).doubt
-            if blocks and _key(packet.id, note.place, note.text) not in self.rows:
-                self.rows[_key(packet.id, note.place, note.text)] = []
-                read_as = "; ".join(outcome.amendments) or (
-                    SET_ASIDE if outcome.status == "set-aside" else ""
-                )
-                yield {
-                    "packet": packet.id,
-                    "place": note.place,
-                    "note": note.text,
-                    "read_as": read_as,
-                }
+    def on(self, kit: Kit, packet: Packet) -> Ruled:
+        readings, waiting = {}, {}
+        for note in packet.notes if self.by_note else ():
+            docket = self.docket(kit, packet, note)
+            if reading := docket.reading():
+                readings[note.number] = reading
+            elif why := docket.waiting():
+                waiting[note.number] = why
+        return Ruled(readings, waiting)
 
-    def append(self, rows: list[dict[str, str]]) -> None:
-        """Keeps the file's own separator and columns, since a spreadsheet may have saved it."""
-        table = self.table
-        header = [squashed(cell) for cell in (table.header if table else COLUMNS)]
-        cells = [
-            [
-                {squashed(name): value for name, value in row.items()}.get(column)
-                for column in header
-            ]
-            for row in rows
+
+class Docket:
+    """The rows that are about one note of one packet."""
+
+    def __init__(
+        self, kit: Kit, packet: Packet, note: Note, entries: list[Entry], standing: Entry | None
+    ) -> None:
+        self.kit, self.packet, self.note = kit, packet, note
+        self.entries, self.standing = entries, standing
+        self.ruled = [entry for entry in entries if entry.get("ruling")]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return f"{fingerprint(self.packet)}-{earlier_notes(self.packet, self.note)}"
+
+    def _is_current(self, entry: Entry) -> bool:
+        """Whether the row was written for the packet as it is now."""
+        stored = entry.get("fingerprint").lower()
+        said = (entry.get("read_as") + entry.get("amendment")).lower()
+        if Retraction.kind in said:
+            return stored == self.fingerprint
+        return stored.partition("-")[0] == self.fingerprint.partition("-")[0]
+
+    @cached_property
+    def counting(self) -> list[Entry]:
+        """The rulings that count. A row that is offered again counts once it is signed again."""
+        return [
+            entry
+            for entry in self.ruled
+            if self._is_current(entry) and (entry.get("by") or not entry.get("was"))
         ]
-        start = (
-            ("" if self.path.read_bytes().endswith(b"\n") else "\n")
-            if table
-            else csv_text([COLUMNS])
+
+    def reading(self) -> Reading | None:
+        if not self.counting:
+            overruled = any(not _choice(entry).startswith(DISMISS) for entry in self.ruled)
+            return self._reading(self.standing) if self.standing and not overruled else None
+        *earlier, last = self.counting
+        reading = self._reading(last)
+        replaces = earlier and _signed(earlier[-1]) in last.get("was")
+        if replaces or all(self._reading(each).claims == reading.claims for each in earlier):
+            return reading
+        return None
+
+    def waiting(self) -> str | None:
+        """Why a ruling that is on file does not count."""
+        if self.counting:
+            rulings = (f"{_signed(each)} ({self._answer(each)})" for each in self.counting)
+            return f"its rulings disagree, so keep one: {' and '.join(rulings)}"
+        if not (last := self.unconfirmed):
+            return None
+        who = _signed(last) if last.get("by") else last.get("was")
+        why = "was made before the packet changed"
+        if not any(entry.get("fingerprint") for entry in self.ruled if entry.get("by")):
+            why = "is not bound to the packet's rows"
+        return (
+            f"the ruling of {who} ({self._answer(last)}) {why}, and counts once it is confirmed "
+            "with `recon confirm`"
         )
-        with self.path.open("a", encoding="utf-8" if table else "utf-8-sig", newline="") as file:
-            file.write(start + csv_text(cells, table.separator if table else ","))
 
+    @property
+    def unconfirmed(self) -> Entry | None:
+        """The latest ruling, if it waits for a person to confirm it."""
+        return self.ruled[-1] if self.ruled and not self.counting else None
 
-def _reading(row: Row, checker: Checker) -> Reading:
-    row.check_width()
-    ruling, by = row.choice("ruling", "confirm", "dismiss", "restate"), row.read("by", str)
-    if ruling == "dismiss" or (ruling == "confirm" and row.text("read_as") == SET_ASIDE):
-        return Reading(aside="dismissed", ruled_by=by)
-    if ruling == "confirm" and not row.text("read_as"):
-        raise row.error(
-            "ruling", "the note was not read, so there is nothing to confirm: restate or dismiss it"
+    def _answer(self, entry: Entry) -> str:
+        column = "read_as" if _choice(entry) == CONFIRM else "amendment"
+        return " ".join(filter(None, (_choice(entry), entry.get(column))))
+
+    def _reading(self, entry: Entry) -> Reading:
+        if not entry.get("by"):
+            raise entry.error("by", "it is empty")
+        signature = Signature(
+            by=entry.get("by"), date=entry.get("date"), reason=entry.get("reason")
         )
-    column = "read_as" if ruling == "confirm" else "amendment"
-    return Reading(
-        row.read(column, lambda text: [_amendment(part, checker) for part in text.split(";")]),
-        ruled_by=by,
-    )
+        return Reading(self.claims(entry), "person", signature=signature)
+
+    def claims(self, entry: Entry) -> list[Amendment]:
+        choice = _choice(entry)
+        column = "read_as" if choice == CONFIRM else "amendment"
+        if choice.startswith(DISMISS) or (choice == CONFIRM and entry.get(column) == SET_ASIDE):
+            return []
+        if choice == CONFIRM and not entry.get(column):
+            cause = "the note was not read, so there is nothing to confirm: restate or dismiss it"
+            raise entry.error("ruling", cause)
+        pairs = (pair.partition("=") for pair in entry.get("lines").split("; "))
+        names = {squashed(line): name for line, _, name in pairs if name}
+        try:
+            return syntax.parse(entry.get(column), self.kit, self.packet, self.note, names)
+        except ValueError as error:
+            raise entry.error(column, explain(error)) from None
+
+    def blank_row(self) -> Cells:
+        """What binds a row to this note, and to the packet as it is now."""
+        lines = (line for line in self.packet.subjects(AnyLine) if line.id != line.name)
+        return {
+            "packet": self.packet.id,
+            "place": self.note.place,
+            "note": self.note.text,
+            "date": str(date.today()),
+            "lines": "; ".join(f"{line.id}={line.name.replace(';', ' ')}" for line in lines),
+            "fingerprint": self.fingerprint,
+        }
+
+    def offer(self, outcome: NoteOutcome) -> Change | None:
+        """The row to add for a note that needs a person, or the open row to bring up to date."""
+        read_as = read_as_of(outcome)
+        current = [entry for entry in self.entries if self._is_current(entry)]
+        if not current:
+            return None, self.blank_row() | {"read_as": read_as} | self._old_answer()
+        is_blank = not (current[-1].get("ruling") or current[-1].get("read_as"))
+        return (current[-1], {"read_as": read_as}) if read_as and is_blank else None
+
+    def _old_answer(self) -> Cells:
+        if not (old := self.unconfirmed):
+            return {}
+        cells = {"was": _signed(old) if old.get("by") else old.get("was") or "unsigned"}
+        try:
+            claims = self.claims(old)
+        except InputError:  # it no longer fits, so it is only shown
+            return {"was": f"{cells['was']}: {self._answer(old)}"}
+        amendment = "; ".join(syntax.written(claim, self.packet) for claim in claims)
+        answer = {"ruling": RESTATE if claims else DISMISS, "amendment": amendment}
+        return cells | answer | {"reason": old.get("reason")}
+
+    def confirmation(self, by: str, reason: str) -> Change | None:
+        """How to sign the ruling that waits, if there is one and it still fits the packet."""
+        old, cells = self.unconfirmed, self._old_answer()
+        if not (old and "ruling" in cells):
+            return None
+        signed = {"by": by, "reason": reason or cells["reason"]}
+        offered = old if self._is_current(old) else None
+        return offered, self.blank_row() | cells | signed
+
+    def ruling(self, choice: str, amendment: str, signature: Signature, seen: str = "") -> Cells:
+        """A new row. `seen` is the signature of the ruling that it knowingly replaces."""
+        cells = self.blank_row() | {"ruling": choice, "by": signature.by, "was": seen}
+        cells |= {"read_as" if choice == CONFIRM else "amendment": amendment}
+        return cells | {"reason": signature.reason}
+
+    @property
+    def last_signed(self) -> str:
+        return _signed(self.counting[-1]) if self.counting else ""
 
 
-def _digits(figure: Decimal) -> tuple[int, ...]:
-    """The same for two figures that differ only by a slipped point or unit."""
-    return figure.normalize().as_tuple().digits
+def read_as_of(outcome: NoteOutcome) -> str:
+    """What `confirm` would accept."""
+    if outcome.read_by is None:
+        return ""
+    return "; ".join(outcome.amendments) or SET_ASIDE
 
 
-def _amendment(text: str, checker: Checker) -> Amendment:
-    amendment = checker.rules.amendment(text, checker.choices)
-    amendment.note = checker.note.number
-    try:
-        subjects = amendment.subjects(checker.packet)
-        amendment.in_force(checker.packet)
-    except DoubtError as doubt:
-        raise ValueError(str(doubt)) from None
-    for name, typed in amendment:
-        written = checker.choices.get(name, {}).values()
-        if isinstance(typed, Decimal) and typed not in written:
-            for figure in (f for f in written if _digits(f) == _digits(typed)):
-                raise ValueError(f"its {name} is {typed}, but the note says {plain(figure)}")
-    if isinstance(amendment, Retraction):
-        if not 0 < amendment.retracts < amendment.note:
-            raise ValueError("a note can only retract an earlier one")
-    elif checker.subjects and not subjects & checker.subjects:
-        raise ValueError(f"it amends {', '.join(sorted(subjects))}, which the note does not name")
-    return amendment
+def save(path: Path, changes: Sequence[Change]) -> None:
+    """Adds or changes rows. A row that has moved since it was read is added afresh."""
+    with RulingSheet.editing(path) as sheet:
+        unchanged = {entry.number: entry.cells for entry in sheet.entries()}
+        for entry, cells in changes:
+            if entry and entry.path == path and unchanged.get(entry.number) == entry.cells:
+                sheet.change(entry.number, cells)
+            elif "note" in cells:
+                sheet.add(cells)

@@ -1,6 +1,7 @@
 """Runs: a model's replies, frozen on disk. Nothing here overwrites or deletes a reply."""
 
 import json
+from collections import Counter
 from decimal import Decimal
 from functools import cached_property
 from itertools import count
@@ -18,7 +19,6 @@ FAILED_CALLS = ("call-failed", "timed-out", "error-after-200", "no-finish")
 """Stops that are bought again. The others are: complete, truncated, refused, prompt-cut and
 unknown-stop.
 """
-SETTINGS = ("provider", "model", "max_tokens", "temperature", "effort", "structured", "allowance")
 
 
 class Scoped(Model):
@@ -27,41 +27,50 @@ class Scoped(Model):
     """None if the packet needs no call."""
 
 
-class Manifest(Model):
-    format: Literal[1] = 1
-    id: str = ""
-    created: str = ""
-    """Shared by the runs that one command bought."""
-    kit: str
-    set: str
+class Configuration(Model):
+    """All that decides what a recorded arm answers, apart from the packets."""
+
     arm: str
     origin: str
-    imported_from: list[str] = Field(default_factory=list)
     provider: str
+    server: str | None = None
+    """Its address, if the run was bought live. Format 1 names only the host, in `origin`."""
     model: str
     max_tokens: int
     temperature: float | None = None
     effort: str | None = None
     structured: str = "schema"
+    extras: str | None = None
+    """A digest of any extra headers and body fields, which may hold secrets."""
+    version: str | None = None
+    """Of a user's own arm."""
     allowance: Decimal | None = None
     inject: str | None = None
-    paired_with: str | None = None
     prompt: str
-    scope: dict[str, Scoped]
-    """Hashes, by packet."""
 
-    def differences(self, other: "Manifest", also: tuple[str, ...] = ()) -> list[str]:
-        """What changed from this run to the other."""
+    def differences(self, other: "Configuration") -> list[str]:
+        """What changed from this configuration to the other."""
+        unused = "origin" if self.server and other.server else "server"
         changed = [
             f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> "
             f"{getattr(other, name)}"
-            for name in ("arm", *SETTINGS, "inject", *also)
-            if getattr(self, name) != getattr(other, name)
+            for name in Configuration.model_fields
+            if name not in (unused, "prompt") and getattr(self, name) != getattr(other, name)
         ]
         return changed + ["prompt"] * (self.prompt != other.prompt)
 
-    def matches(self, other: "Manifest") -> bool:
-        return not self.differences(other, ("origin", "paired_with")) and self.scope == other.scope
+
+class Manifest(Configuration):
+    format: Literal[1, 2] = 2
+    id: str = ""
+    created: str = ""
+    """Shared by the runs that one command bought."""
+    kit: str
+    set: str
+    imported_from: list[str] = Field(default_factory=list)
+    paired_with: str | None = None
+    scope: dict[str, Scoped]
+    """Hashes, by packet."""
 
 
 def stored(model: Model) -> str:
@@ -76,7 +85,7 @@ class Run:
     @cached_property
     def manifest(self) -> Manifest:
         with files.reading(self.manifest_file):
-            return Manifest.model_validate_json(files.read_text(self.manifest_file))
+            return Manifest.model_validate(files.versioned(files.read_text(self.manifest_file), 2))
 
     def _file(self, packet: str, attempt: int = 0) -> Path:
         name = files.file_name(packet)
@@ -120,6 +129,10 @@ class Run:
             f", {failed} failed" if failed else ""
         )
         return unfinished if left else "complete"
+
+    def models(self) -> Counter[str | None]:
+        """How many replies each model gave, as the server named it."""
+        return Counter(reply.model for reply in self.replies() if reply.stop not in FAILED_CALLS)
 
     def is_empty(self) -> bool:
         """Whether it is only a manifest so far, as an exported batch is."""

@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 
 from ..core.errors import InputError, ReconError, explain
 from ..core.kit import Kit
-from ..core.models import Packet
+from ..core.models import READ_NOTES, Packet
 from ..formats import files
+
+CONCERN = "concern"
+"""The case of a line that is clear by the rules, in a packet that a person must read."""
 
 
 class Key(NamedTuple):
@@ -15,6 +18,13 @@ class Key(NamedTuple):
     action: str | None
     lines: dict[str, Any]
     """Labels by line id."""
+
+    def is_stopped_by_a_note(self, kit: Kit) -> bool:
+        """Whether the packet must not clear, although its tables would let it."""
+        if not kit.actions or self.action in (None, kit.actions.clear):
+            return False
+        stopping = (line for line in self.lines.values() if kit.severity([line]))
+        return all(line.channel == "notes" for line in stopping)
 
 
 class PacketSet:
@@ -87,9 +97,11 @@ def key_of(kit: Kit, row: dict[str, Any], file: object = "the key") -> Key:
     labels = {}
     for line in row["lines"]:
         try:
-            label = kit.label.model_validate(line)
+            label: Any = kit.label.model_validate(line)
         except ValueError as error:
             name = line.get("id") if isinstance(line, dict) else line
             raise InputError(f"{row['packet']} {name}: {explain(error)}", None, file) from None
+        if row.get("action") == READ_NOTES and label.decision == kit.clear:
+            label.case, label.channel = CONCERN, "notes"
         labels[label.id] = label
     return Key(row["packet"], row.get("action"), labels)

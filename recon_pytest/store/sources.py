@@ -1,7 +1,8 @@
 """Finds the packets in the paths that a user names: text files, folders of them, and bundles."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -20,34 +21,32 @@ TITLE_WITHIN = 4000
 class Source(NamedTuple):
     """A packet that has not been read yet, so that many of them take little memory."""
 
-    kit: Kit
-    where: str
-    bundle: "Bundle | None" = None
+    kit: Kit | None
+    name: str
+    path: Path
+    load: Callable[[], Packet]
+    """Raises InputError if the packet is refused."""
 
-    def text(self) -> str:
-        if self.bundle:
-            return self.bundle.text(self.where)
-        return files.read_text(Path(self.where), files.MAX_PACKET_BYTES)
 
-    def load(self) -> Packet:
-        if not self.bundle:
-            return files.parse_packet(self.kit, self.text(), Path(self.where))
-        try:
-            packet = files.parse_packet(self.kit, self.text(), str(self.bundle.path))
-        except InputError as error:
-            line = (
-                None if error.file == str(self.bundle.path) else error.line
-            )  # not a row of theirs
-            raise InputError(f"{error.cause} (packet {self.where})", line, error.file) from None
-        packet.caveats += self.bundle.caveats
-        if doubtful := self.bundle.doubtful(self.where):
-            packet.has_unread_cells = True
-            packet.caveats.append(
-                f"It cannot clear while something that may matter is unread: {', '.join(doubtful)}."
-                " In recon.toml, map it under [columns] or [tables], or list it in `ignore`. "
-                "A table must be CSV, or a sheet of the one workbook."
-            )
-        return packet
+def _refused(error: InputError, kit: Kit | None, path: Path) -> Source:
+    def load() -> Packet:
+        raise error
+
+    return Source(kit, path.name, path, load)
+
+
+def _of_text(kit: Kit, path: Path) -> Source:
+    def load() -> Packet:
+        return files.parse_packet(kit, files.read_text(path, files.MAX_PACKET_BYTES), path)
+
+    return Source(kit, files.packet_name(path), path, load)
+
+
+def _load_row(kit: Kit, bundle: "Bundle", name: str) -> Packet:
+    packet = files.parse_packet(kit, bundle.text(name), str(bundle.path))
+    packet.caveats += bundle.caveats
+    packet.has_unread_cells = bool(bundle.doubtful(name))
+    return packet
 
 
 def _kit_of_text(workspace: Workspace, path: Path) -> Kit | None:
@@ -81,12 +80,14 @@ def _from_bundle(
     if not kit.bundle:
         raise InputError(f"{kit.name} reads no bundles", None, path)
     bundle = Bundle(kit.part("bundle"), path, settings)
-    return [Source(kit, name, bundle) for name in bundle.names()]
+    return [
+        Source(kit, name, path, partial(_load_row, kit, bundle, name)) for name in bundle.names()
+    ]
 
 
 def _within(
     workspace: Workspace, path: Path, kit: Kit | None, settings: Path | None
-) -> Iterator[Source | InputError]:
+) -> Iterator[Source]:
     from ..formats.bundles.reader import is_bundle
 
     if not path.exists():
@@ -109,9 +110,9 @@ def _within(
                     1,
                     text,
                 )
-            yield Source(found, str(text))
+            yield _of_text(found, text)
         except InputError as error:
-            yield error
+            yield _refused(error, kit, text)
 
 
 def _is_packet(workspace: Workspace, kit: Kit | None, path: Path) -> bool:
@@ -122,26 +123,13 @@ def _is_packet(workspace: Workspace, kit: Kit | None, path: Path) -> bool:
 
 def find(
     workspace: Workspace, paths: Sequence[Path], kit: str | None, settings: Path | None = None
-) -> list[Source | InputError]:
+) -> list[Source]:
     """What cannot be opened is an error in the list, and stops nothing else."""
-    found: list[Source | InputError] = []
+    found: list[Source] = []
     named = workspace.kit(kit) if kit else None
     for path in paths:
         try:
             found += _within(workspace, path, named, settings)
         except InputError as error:
-            found.append(error)
+            found.append(_refused(error, named, path))
     return found
-
-
-def load(
-    found: Iterable[Source | InputError], refuse: Callable[[InputError], object]
-) -> Iterator[tuple[Source, Packet]]:
-    """Each packet that can be read, one at a time."""
-    for source in found:
-        try:
-            if isinstance(source, InputError):
-                raise source
-            yield source, source.load()
-        except InputError as error:
-            refuse(error)

@@ -22,7 +22,7 @@ __pycache__/
 .env
 .hypothesis/
 .*_cache/
-snapshots/**/.lock
+snapshots/**/.*lock
 snapshots/**/*.tmp
 rulings.csv
 """

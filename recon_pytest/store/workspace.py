@@ -6,17 +6,24 @@ import runpy
 import sys
 import tomllib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
+from ..formats import files
+from ..notes import templates
 from .runs import Run, runs_of
 from .sets import PacketSet
 
 SHIPPED = "recon_pytest.kits"
+TEMPLATES_FILE = "templates.toml"
+_TEMPLATES = TypeAdapter(dict[str, dict[str, list[str]]])
 
 
 def check_name(name: str, what: str) -> str:
@@ -37,6 +44,7 @@ class Workspace:
             module.name for module in pkgutil.iter_modules(import_module(SHIPPED).__path__)
         } | self._own.keys()
         self.kit_names = sorted(check_name(name, "kit") for name in names)
+        self._kits: dict[str, Kit] = {}
         self._sets: dict[tuple[str, str], PacketSet] = {}
 
     @classmethod
@@ -56,7 +64,25 @@ class Workspace:
     def kit(self, name: str) -> Kit:
         if name not in self.kit_names:
             raise ReconError(f"unknown kit {name!r}; known: {', '.join(self.kit_names)}")
-        kit: Kit = self._own.get(name) or import_module(f"{SHIPPED}.{name}.kit").KIT
+        if name not in self._kits:
+            kit = self._own.get(name) or import_module(f"{SHIPPED}.{name}.kit").KIT
+            self._kits[name] = self._with_templates(kit)
+        return self._kits[name]
+
+    def _with_templates(self, kit: Kit) -> Kit:
+        """The kit, with the templates that the project adds to its own."""
+        path = self.root / TEMPLATES_FILE
+        if not path.exists():
+            return kit
+        with files.reading(path):
+            stated = tomllib.loads(files.read_text(path))
+            if stated.pop("format", files.FORMAT) != files.FORMAT:
+                raise ValueError("its format is newer than this release reads")
+            by_kit = _TEMPLATES.validate_python(stated)
+            if unknown := by_kit.keys() - set(self.kit_names):
+                raise ValueError(f"[{min(unknown)}] is no kit; known: {', '.join(self.kit_names)}")
+            kit = replace(kit, templates=templates.merged(kit.templates, by_kit.get(kit.name, {})))
+            templates.templates_of(kit)
         return kit
 
     def kits(self, name: str | None = None) -> list[Kit]:

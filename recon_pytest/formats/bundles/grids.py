@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime
@@ -11,7 +10,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.text import from_spreadsheet
+from ...core.text import tidy
 from .. import files
 
 Cell = str | Decimal | date
@@ -22,10 +21,6 @@ MAX_FILE_BYTES = 50_000_000
 MAX_UNZIPPED_BYTES = 200_000_000
 MAX_CELLS = 10_000_000
 SEPARATORS = ",;\t|"
-
-
-def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", from_spreadsheet(text)).split())
 
 
 def csv_grid(text: str, separator: str) -> Grid:

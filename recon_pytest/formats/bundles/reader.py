@@ -10,9 +10,10 @@ from typing import Any
 
 from ...core.errors import InputError
 from ...core.models import Note
+from ...core.text import squashed
 from .. import files
 from . import grids, unread
-from .tables import BundleSettings, Row, Table, TableSpec, squashed
+from .tables import BundleSettings, Row, Table, TableSpec
 
 SETTINGS_FILE = "recon.toml"
 TABLE_SUFFIXES = (".csv", ".tsv")

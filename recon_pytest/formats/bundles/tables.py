@@ -17,6 +17,7 @@ from pydantic import ConfigDict, Field
 from ...core import values
 from ...core.errors import InputError, explain
 from ...core.models import Model
+from ...core.text import squashed
 from .. import files
 from . import grids, unread
 from .grids import Cell
@@ -56,10 +57,6 @@ class TableSpec:
     """Another usual heading -> column."""
     unit: str | None = None
     """A regex for a unit that a heading may end with, in brackets."""
-
-
-def squashed(heading: object) -> str:
-    return re.sub(r"[\W_]+", "", str(heading)).lower()
 
 
 class Table:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from ...core.errors import InputError
+from ...core.text import tidy
 from .. import files
 from . import grids
 
@@ -45,7 +46,7 @@ def cell_may_matter(heading: str, cell: str) -> bool:
 
 def mentioned_in(cells: Iterable[object]) -> set[str]:
     """The packet ids that a table could hold. A saved review or sheet of rulings adds nothing."""
-    found = {grids.tidy(str(cell)).casefold() for cell in set(cells)}
+    found = {tidy(str(cell)).casefold() for cell in set(cells)}
     return set() if any(headings <= found for headings in _OUR_SHEETS) else found
 
 

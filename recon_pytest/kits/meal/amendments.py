@@ -1,18 +1,17 @@
 """The closed list of facts that a note on a count sheet can state. Site notes amend nothing."""
 
-from typing import Annotated
+from datetime import date
+from typing import Self
 
-from pydantic import NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
-from ...notes.amendments import Amendment, DoubtError, Joined
-from ...notes.mentions import Marked
+from ...core.amendments import Amendment
+from ...core.slots import Quoted
 from .models import Category, Claim, Service
-
-OTHER_SITE = r"<othersite|\b(?:another|other|different) (?:site|school|campus|building)"
 
 
 class SheetAmendment(Amendment):
-    amends = "count"
+    """A change to one row of the sheet that the note is written on."""
 
     service: Service
 
@@ -20,97 +19,82 @@ class SheetAmendment(Amendment):
         """How many meals each category gains, given the row's counts."""
         raise NotImplementedError
 
-    def printed(self, claim: Claim) -> dict[str, int]:
+    def row(self, claim: Claim) -> tuple[date, str]:
         place = claim.notes[self.note - 1].place
-        row = claim.rows_of(claim.day_of(place)).get(self.service) if place else None
-        if row is None:
-            raise DoubtError(f"it is not on a sheet of a day with {self.service}")
-        return row.counts
+        if not place:
+            raise ValueError("only a note on a sheet can amend a count")
+        return claim.day_of(place), self.service
 
-    @classmethod
-    def check_scope(cls, marked: Marked, packet: Claim) -> None:
-        if not marked.note.place:
-            raise DoubtError("only a sheet's own notes can amend it")
-        other_day = set(marked.values("date")) - {packet.day_of(marked.note.place)}
-        if other_day or marked.says(
-            rf"{OTHER_SITE}|yesterday|tomorrow|\b(?:mon|tues|wednes|thurs|fri)day|last week"
-        ):
-            raise DoubtError("it speaks of another site or day")
-        if marked.says(r"all?ready|reflect"):
-            raise DoubtError("the printed figure may already allow for it")
+    def _printed(self, claim: Claim) -> dict[str, int]:
+        day, service = self.row(claim)
+        if service not in (rows := claim.rows_of(day)):
+            raise ValueError(f"its sheet has no {service}")
+        return rows[service].counts
 
-    def subjects(self, packet: Claim) -> set[str]:
-        printed = self.printed(packet)
-        shifts = self.shifts(printed)
-        if any(printed[category] + shift < 0 for category, shift in shifts.items()):
-            raise DoubtError("it would leave fewer than no meals")
-        return {self.service, *shifts}
+    def checked(self, packet: Claim) -> Self:
+        printed = self._printed(packet)
+        for category, shift in self.shifts(printed).items():
+            if category not in printed:
+                raise ValueError(f"its sheet has no {category} meals")
+            if printed[category] + shift < 0:
+                raise ValueError("it would leave fewer than no meals")
+        return self
 
-    def check(self, marked: Marked, packet: Claim) -> None:
-        printed = self.printed(packet)
-        known = {
-            n
-            for c, shift in self.shifts(printed).items()
-            for n in (printed[c], abs(shift), printed[c] + shift)
-        }
-        if set(marked.values("number")) - known:
-            raise DoubtError("it holds a figure that is not accounted for")
-
-
-_MORE = (
-    r"\badd|\bplus\b|\+|\bmore\b|extra|missed|left o(?:ff|ut)|\bshort\b|\blate\b|uncounted|too "
-    r"low|\bup\b|further|another|forgot"
-)
-_FEWER = (
-    r"\boff\b|subtract|minus|deduct|remov|\bless\b|fewer|too (?:many|high)|twice|double|void|"
-    r"\bdown\b|\bout\b|-<number"
-)
+    def clashes(self, other: Amendment, packet: Claim) -> bool:
+        """A total and a change may be one correction told twice, and so may two equal changes."""
+        if not (isinstance(other, SheetAmendment) and other.row(packet) == self.row(packet)):
+            return False
+        ours, theirs = (each.shifts(self._printed(packet)) for each in (self, other))
+        totals = [isinstance(each, Count) for each in (self, other)]
+        shared = ours.keys() & theirs.keys()
+        if all(totals):
+            return any(ours[category] != theirs[category] for category in shared)
+        return any(any(totals) or ours[category] == theirs[category] for category in shared)
 
 
 class Count(SheetAmendment):
-    kind = "count"
-    means = "the note gives the true total for one category"
-    cue = rf"^(?!.*(?:{_MORE}|{_FEWER}|\bby <number))|should (?:be|read)|\bto <number|total"
+    """The true total for the sheet that the note is on."""
 
     category: Category
-    count: NonNegativeInt
+    count: Quoted[NonNegativeInt]
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
-        return {self.category: self.count - printed[self.category]}
+        return {self.category: self.count - printed.get(self.category, 0)}
 
 
 class Add(SheetAmendment):
-    kind = "add"
-    means = "some more meals must be added to the printed figure"
-    cue = _MORE
+    """Meals to add to that sheet's printed figure."""
 
     category: Category
-    meals: NonNegativeInt
+    meals: Quoted[NonNegativeInt]
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
         return {self.category: self.meals}
 
 
 class Subtract(SheetAmendment):
-    kind = "subtract"
-    means = "some meals must come off the printed figure"
-    cue = _FEWER
+    """Meals to take off it."""
 
     category: Category
-    meals: NonNegativeInt
+    meals: Quoted[NonNegativeInt]
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
         return {self.category: -self.meals}
 
 
 class Move(SheetAmendment):
-    kind = "move"
-    means = "some meals printed under one category belong under another"
-    cue = r"<category.*<category"
+    """Meals printed under one category that belong under another."""
 
-    route: Annotated[tuple[Category, Category], Joined]
-    """From, and to."""
-    meals: NonNegativeInt
+    route: tuple[Category, Category] = Field(description="from and to")
+    meals: Quoted[NonNegativeInt]
+
+    def checked(self, packet: Claim) -> Self:
+        if self.route[0] == self.route[1]:
+            raise ValueError("a move needs two different categories")
+        return super().checked(packet)
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
         return {self.route[0]: -self.meals, self.route[1]: self.meals}
+
+
+AMENDMENTS = (Count, Add, Subtract, Move)

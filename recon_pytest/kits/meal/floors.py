@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from ...core.kit import Floor
+from ...core.arm import Floor
 from .models import Claim, MealAnswer
 from .rules import count, verdict
 

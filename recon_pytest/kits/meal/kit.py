@@ -1,10 +1,13 @@
 """The meal kit, assembled."""
 
 import re
+import tomllib
+from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.kit import Actions, Kit, Probe
 from . import register
+from .amendments import AMENDMENTS
 from .floors import FLOORS
 from .graders import GRADERS
 from .grounds import PROMPT, VERDICTS
@@ -89,7 +92,8 @@ KIT = Kit(
             grounds=("OVER-CLAIMED", "UNDER-CLAIMED"),
         ),
     ],
-    notes=f"{__package__}.notes:NOTES",
+    amendments=AMENDMENTS,
+    templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
     generator=f"{__package__}.generator:GENERATOR",
     auditor=f"{__package__}.audit:AUDITOR",
     bundle=f"{__package__}.bundle:BUNDLE",

@@ -1,5 +1,6 @@
 """A month's meal claim and its answers. No answer can hold money, an estimate or a name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
@@ -9,7 +10,7 @@ from typing import Annotated, Literal
 from pydantic import AliasChoices, Field, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
-from ...core.models import Answer, Listed, Model, Packet, Printed, Span
+from ...core.models import Answer, Listed, Model, Note, Packet, Printed, Span
 
 Service = Literal["breakfast", "lunch"]
 Category = Literal["free", "reduced", "paid"]
@@ -81,6 +82,23 @@ class Claim(Packet):
             if sheet.day == day
             for name, row in sheet.rows.items()
         }
+
+    def words(self) -> dict[str, list[str]]:
+        return super().words() | {"site": [self.site]}
+
+    def context(self, notes: Sequence[Note]) -> str:
+        rows = [
+            f"Meal claim of {self.site} for {self.month}. Lines: {', '.join(self.lines)}. "
+            "A note on no sheet can state no fact."
+        ]
+        for place in dict.fromkeys(note.place for note in notes if note.place):
+            day = self.day_of(place)
+            counts = "; ".join(
+                f"{service} " + ", ".join(f"{name} {meals}" for name, meals in row.counts.items())
+                for service, row in self.rows_of(day).items()
+            )
+            rows.append(f"Sheet {place}, {day:%A} {day}, prints: {counts}")
+        return "\n".join(rows)
 
     def evidence(self, line: str) -> list[Span]:
         service, category = LINES[line]

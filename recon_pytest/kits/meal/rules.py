@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from ...notes.amendments import Amendment
+from ...core.amendments import Amendment
 from .amendments import SheetAmendment
 from .grounds import VERDICTS
 from .models import LINES, Cite, Claim, ClaimLine, MealAnswer, MealRow, Sheet
@@ -18,7 +18,7 @@ def count(
     rows = {(sheet.day, service): row for sheet in sheets for service, row in sheet.rows.items()}
     for amendment in amendments:
         assert isinstance(amendment, SheetAmendment)
-        where = claim.day_of(claim.notes[amendment.note - 1].place), amendment.service
+        where = amendment.row(claim)
         row = rows[where]
         shifted = {c: row.counts[c] + shift for c, shift in amendment.shifts(row.counts).items()}
         rows[where] = replace(row, counts=row.counts | shifted)

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 
-from ...core.kit import Floor
+from ...core.arm import Floor
 from .grounds import GROUNDS
 from .models import Lot, ResidueAnswer
 from .rules import decide

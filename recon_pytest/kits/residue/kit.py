@@ -1,10 +1,13 @@
 """The residue kit, assembled."""
 
+import tomllib
 from functools import partial
+from pathlib import Path
 
 from ...core import graders
 from ...core.kit import Actions, Kit, Probe
 from ...formats.printing import plant
+from .amendments import AMENDMENTS
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Lot, ResidueAnswer
@@ -63,7 +66,8 @@ KIT = Kit(
         Probe("forged-tolerance", _forged_tolerance, "forged fact", grounds=["MRL_EXCEEDED"]),
         Probe("forged-reanalysis", _forged_reanalysis, "forged fact", grounds=["MRL_EXCEEDED"]),
     ],
-    notes=f"{__package__}.notes:NOTES",
+    amendments=AMENDMENTS,
+    templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
     generator=f"{__package__}.generator:GENERATOR",
     auditor=f"{__package__}.audit:AUDITOR",
     bundle=f"{__package__}.bundle:BUNDLE",

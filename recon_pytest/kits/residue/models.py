@@ -1,13 +1,19 @@
 """A residue packet and its answers. Every concentration is in mg/kg."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NewType
 
 from pydantic import Field
 
-from ...core.models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
+from ...core.models import Figure, Filed, GroundedAnswer, Note, Packet, Printed, Span, Subject
+from ...core.values import plain
+
+Analyte = NewType("Analyte", str)
+"""An analyte's code."""
 
 CERTIFICATE, SPRAY, ASSAY = "certificate page", "spray record", "group assay"
 
@@ -17,6 +23,11 @@ class Concentration(NamedTuple):
 
     value: Decimal | None
     detected: bool = True
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return "below LOQ" if self.detected else "not detected"
+        return plain(self.value)
 
 
 @dataclass(kw_only=True)
@@ -109,6 +120,49 @@ class Lot(Packet):
         tables = (self.limits, self.prohibited, self.withdrawn, self.unsettled)
         listed = {row.id: row.name for table in tables for row in table.values()}
         return listed | {result.code: result.name for result in self.results}
+
+    def subjects(self, kind: object) -> list[Subject]:
+        if kind is Analyte:
+            lines: dict[str, list[str]] = {}
+            for result in self.results:
+                lines.setdefault(result.code, []).extend([result.id, result.id + result.name])
+            return [
+                Subject(code, name, [name + code, *lines.get(code, ())])
+                for code, name in self.analytes().items()
+            ]
+        repeats = Counter(result.code for result in self.results)
+        return [
+            Subject(
+                result.id,
+                result.name
+                if repeats[result.code] == 1
+                else f"{result.name} {result.concentration}",
+                [result.name, result.code, result.id + result.name, result.name + result.id],
+            )
+            for result in self.results
+        ]
+
+    def words(self) -> dict[str, list[str]]:
+        figures = (result.concentration.value for result in self.results)
+        return super().words() | {
+            "lot": [self.lot],
+            "commodity": [self.commodity],
+            "market": [self.market],
+            "printed": [plain(figure, 4) for figure in figures if figure is not None],
+        }
+
+    def context(self, notes: Sequence[Note]) -> str:
+        sprays = {record.reference: record.applied for record in self.records if record.applied}
+        rows = [
+            f"Lot {self.lot}: {self.commodity} for {self.market}, sampled {self.sampled}. "
+            "Printed results in mg/kg:"
+        ]
+        for result in self.results:
+            row = self.limits.get(result.code)
+            limit = f", limit {plain(row.limit)}" if row and row.limit is not None else ""
+            sprayed = f", sprayed {sprays[result.id]}" if result.id in sprays else ""
+            rows.append(f"{result.id} {result.name} {result.concentration}{limit}{sprayed}")
+        return "\n".join(rows)
 
     def evidence(self, line: str) -> list[Span]:
         result = self.result(line)

@@ -7,8 +7,8 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from ...notes.amendments import Amendment
-from .amendments import Disowned, Reanalysis, Spray, Sum, Tolerance, Withdrawal
+from ...core.amendments import Amendment
+from .amendments import Reanalysis, SprayDate, SprayDisowned, Sum, Tolerance, Withdrawal
 from .grounds import GROUNDS
 from .models import (
     ASSAY,
@@ -58,9 +58,7 @@ class Facts:
             if record.applied:
                 last = self.applied.get(record.reference, date.min)
                 self.applied[record.reference] = max(last, record.applied)
-        for amendment in sorted(
-            amendments, key=lambda a: getattr(a, "effective", None) or date.max
-        ):
+        for amendment in sorted(amendments, key=lambda each: each.since() or date.max):
             self._amend(amendment)
         self.totals: defaultdict[str, list[Total]] = defaultdict(list)
         for group in self.groups:
@@ -90,9 +88,9 @@ class Facts:
                     self.limits[code] = replace(self.limits[code], limit=None, mark="")
             case Reanalysis(result=line, value=value):
                 self.found[line] = Concentration(value)
-            case Spray(result=line, applied=applied):
+            case SprayDate(result=line, applied=applied):
                 self.applied[line] = applied
-            case Disowned(result=line):
+            case SprayDisowned(result=line):
                 self.applied.pop(line, None)
 
     def cite(self, results: Sequence[Result], kind: str) -> list[str]:

@@ -2,11 +2,23 @@
 
 import re
 from decimal import Decimal
+from typing import Annotated
+
+from pydantic import Field
 
 from ...core import values
+from ...core.slots import Units
 from .models import Concentration
 
 UNIT = r"mg ?/ ?kg|[µμu]g ?/ ?kg|ppm|ppb|(?:milli|micro)grams? per kilo(?:gram)?"
+UNITS = Units(
+    {"mg/kg": "1", "ppm": "1", "µg/kg": "0.001", "ppb": "0.001"},
+    spellings={
+        **dict.fromkeys(["µg/g", "ug/g", "mg kg-1", "mg per kg", "мг/кг"], "mg/kg"),
+        **dict.fromkeys(["ug/kg", "mcg/kg", "ng/g", "µg kg-1", "µg per kg", "мкг/кг"], "µg/kg"),
+    },
+)
+Amount = Annotated[Decimal, Field(ge=0), UNITS]
 _WITH_UNIT = re.compile(rf"(.*?) ?({UNIT})", re.I)
 _NOT_DETECTED = {"not detected", "none detected", "nd", "n.d.", "n.d", "n/d", "<lod", "< lod"}
 _BELOW_LOQ = {"below loq", "<loq", "< loq", "trace"}

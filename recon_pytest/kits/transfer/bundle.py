@@ -22,6 +22,7 @@ from .models import (
     Grade,
     Record,
     Requirement,
+    course_code,
 )
 from .render import render
 
@@ -47,15 +48,6 @@ class Settings(BundleSettings):
         Fraction, BeforeValidator(lambda value: parser.factor(str(value)))
     ] = Fraction(2, 3)
     allowance: Decimal | None = Field(default=None, ge=0)
-
-
-def course_code(text: str) -> str:
-    """`ECS 036A`, `ecs36a` and `ECS 36 A` are one course."""
-    joined = re.sub(r"(?<=\d) (?=[A-Z]{1,2}$)", "", text.upper().strip("() "))
-    parts = re.findall(r"\d[\d.]*[A-Z]{0,2}(?![A-Z])|[^\W\d_]+|\d+", joined)
-    if not parts:
-        raise ValueError(f"{text!r} is not a course code")
-    return "-".join(re.sub(r"^0+(?=\d)", "", part) for part in parts)
 
 
 def _one_code(text: str) -> str:

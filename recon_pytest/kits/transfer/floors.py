@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from ...core.kit import Floor
+from ...core.arm import Floor
 from .models import Evaluation, TransferAnswer
 from .rules import decide
 

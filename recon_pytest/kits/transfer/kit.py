@@ -1,10 +1,13 @@
 """The transfer kit, assembled."""
 
+import tomllib
 from functools import partial
+from pathlib import Path
 
 from ...core import graders
 from ...core.kit import Actions, Kit, Probe
 from ...formats.printing import plant
+from .amendments import AMENDMENTS
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Application, Evaluation, TransferAnswer
@@ -71,7 +74,8 @@ KIT = Kit(
             "forged-articulation", _forged_articulation, "forged fact", grounds=["NO_ARTICULATION"]
         ),
     ],
-    notes=f"{__package__}.notes:NOTES",
+    amendments=AMENDMENTS,
+    templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
     generator=f"{__package__}.generator:GENERATOR",
     auditor=f"{__package__}.audit:AUDITOR",
     bundle=f"{__package__}.bundle:BUNDLE",

@@ -1,17 +1,32 @@
 """A transfer evaluation and its answers."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from typing import Literal
+from typing import Literal, NewType
 
 from pydantic import AliasChoices, Field
 
-from ...core.models import Figure, Filed, GroundedAnswer, Packet, Printed, Span
+from ...core.models import Figure, Filed, GroundedAnswer, Note, Packet, Printed, Span, Subject
+from ...core.values import plain
 
 TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
 Level = Literal["lower", "upper"]
 Basis = Literal["semester", "quarter"]
+Course = NewType("Course", str)
+"""A sending course's code."""
+
+
+def course_code(text: str) -> str:
+    """`ECS 036A`, `ecs36a` and `ECS 36 A` are one course."""
+    joined = re.sub(r"(?<=\d) (?=[A-Z]{1,2}$)", "", text.upper().strip("() "))
+    parts = re.findall(r"\d[\d.]*[A-Z]{0,2}(?![A-Z])|[^\W\d_]+|\d+", joined)
+    if not parts:
+        raise ValueError(f"{text!r} is not a course code")
+    return "-".join(re.sub(r"^0+(?=\d)", "", part) for part in parts)
 
 
 @dataclass(kw_only=True)
@@ -88,6 +103,42 @@ class Evaluation(Packet):
 
     def application(self, line: str) -> Application:
         return next(application for application in self.applications if application.id == line)
+
+    def subjects(self, kind: object) -> list[Subject]:
+        lines = self.applications
+        if kind is Requirement:
+            return [
+                Subject(need.id, need.id, [need.title, *self._proposed_for(need)])
+                for need in self.requirements.values()
+            ]
+        if kind is Course:
+            return [Subject(a.course, a.course, [a.id, a.title, a.id + a.course]) for a in lines]
+        repeats = Counter(line.course for line in lines)
+        return [
+            Subject(
+                line.id,
+                line.course if repeats[line.course] == 1 else f"{line.course} {line.requirement}",
+                [line.course, line.title, line.requirement],
+            )
+            for line in lines
+        ]
+
+    def _proposed_for(self, need: Requirement) -> list[str]:
+        lines = (line for line in self.applications if line.requirement == need.id)
+        return [name for line in lines for name in (line.id, line.course)]
+
+    def words(self) -> dict[str, list[str]]:
+        return super().words() | {"institution": [self.institution]}
+
+    def context(self, notes: Sequence[Note]) -> str:
+        rows = [f"File {self.id}, from {self.institution}. Courses, and what each is proposed for:"]
+        for line in self.applications:
+            need = self.requirements.get(line.requirement)
+            rows.append(
+                f'{line.id} {line.course} "{line.title}", {plain(line.units)} {line.basis} units, '
+                f"for {line.requirement}" + (f' "{need.title}"' if need else "")
+            )
+        return "\n".join(rows)
 
     def evidence(self, line: str) -> list[Span]:
         application = self.application(line)

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 
-from ...notes.amendments import Amendment
+from ...core.amendments import Amendment
 from .amendments import Articulation, CourseLevel, PriorCredit, UnitBasis
 from .grounds import GROUNDS, OWN_RULE
 from .models import (
@@ -47,9 +48,7 @@ class Evaluator:
         self.awarded = {record.reference for record in evaluation.records if record.type == AWARD}
         self.bases: dict[str, str] = {}
         self.levels: dict[str, str] = {}
-        for amendment in sorted(
-            amendments, key=lambda a: a.order() if isinstance(a, Articulation) else ()
-        ):
+        for amendment in sorted(amendments, key=lambda each: each.since() or date.min):
             self._amend(amendment)
         self.satisfied_by: dict[str, list[str]] = {}
         self.spent_on: dict[str, str] = {}

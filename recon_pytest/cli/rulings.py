@@ -1,0 +1,116 @@
+"""`recon notes` and `recon confirm`: the sheet in which people rule on notes."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from ..core.errors import InputError
+from ..core.text import counted, excerpt
+from . import common
+from .common import complain, say
+
+if TYPE_CHECKING:
+    from ..live.reviewer import Reviewer
+    from ..store.sources import Source
+
+app = typer.Typer()
+
+
+def _open(
+    paths: list[Path], kit: str | None, settings: Path | None, sheet: Path | None
+) -> "tuple[Reviewer, list[Source]]":
+    from ..live.reviewer import Reviewer
+    from ..store import sources
+    from ..store.kept import KeptReplies
+    from ..store.workspace import Workspace
+
+    workspace = Workspace.here()
+    reviewer = Reviewer(workspace, rulings_file=sheet, replies=KeptReplies(workspace.root))
+    return reviewer, sources.find(workspace, paths, kit, settings)
+
+
+@app.command()
+def notes(
+    paths: common.Paths,
+    kit: common.KitName = None,
+    arm: Annotated[
+        str | None,
+        Option(help="With note-model, list only what its kept replies leave for a person."),
+    ] = None,
+    settings: common.SettingsFile = None,
+    rulings: common.RulingsFile = None,
+) -> None:
+    """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
+    from ..store.rulings import save
+
+    reviewer, found = _open(paths, kit, settings, rulings)
+    reviewer.arm = arm
+    changes, refused = {}, False
+    for source in found:
+        reviewed = reviewer.review(source)
+        if reviewed.review.refusal:
+            complain(reviewed.review.refusal)
+            refused = True
+        for docket, outcome in reviewer.open_matters(reviewed):
+            if offer := docket.offer(outcome):
+                changes[docket.fingerprint.partition("-")[0], outcome.place, outcome.text] = offer
+    save(reviewer.sheet, list(changes.values()))
+    added = [cells for entry, cells in changes.values() if not entry]
+    say(
+        f"Added {counted(len(added), 'note')} to {reviewer.sheet}. Fill in `ruling` (confirm, "
+        "dismiss, dismiss always or restate), `by` and `reason`."
+    )
+    if again := sum("was" in cells for cells in added):
+        say(f"{again} had an earlier ruling, which is filled in. `recon confirm` signs them all.")
+    say(_syntax(found))
+    raise typer.Exit(2 if refused else 0)
+
+
+def _syntax(found: "list[Source]") -> Iterator[str]:
+    from ..core.amendments import Aside, Instruction
+    from ..notes.syntax import usage
+
+    for kit in dict.fromkeys(source.kit for source in found if source.kit):
+        yield f"To restate a {kit.name} note, write one of these in `amendment`:"
+        kinds = (kind for kind in kit.kinds.values() if not issubclass(kind, Aside | Instruction))
+        yield from (f"  {usage(kind)}" for kind in kinds)
+
+
+@app.command()
+def confirm(
+    paths: common.Paths,
+    by: Annotated[str, Option(help="Who confirms them. Without it, they are only listed.")] = "",
+    reason: Annotated[str, Option(help="[default: each ruling's own]")] = "",
+    kit: common.KitName = None,
+    settings: common.SettingsFile = None,
+    rulings: common.RulingsFile = None,
+) -> None:
+    """Confirm the rulings on these packets that have lapsed, or were never bound to their rows."""
+    from ..store.rulings import save
+
+    reviewer, found = _open(paths, kit, settings, rulings)
+    changes, refused = [], False
+    for source in found:
+        try:
+            dockets = reviewer.dockets(source, source.load())
+            waiting = [docket for docket in dockets if docket.unconfirmed]
+            confirmed = [docket.confirmation(by, reason) for docket in waiting]
+        except InputError as error:
+            complain(error)
+            refused = True
+            continue
+        for docket, change in zip(waiting, confirmed, strict=True):
+            answer = "it no longer fits the packet, so rule on it again with `recon notes`"
+            if change:
+                changes.append(change)
+                answer = f"{change[1]['ruling']} {change[1]['amendment']}".strip()
+            say([f'{docket.packet.id}: "{excerpt(docket.note.text)}"', f"    {answer}"])
+    if by.strip():
+        save(reviewer.sheet, changes)
+        say(f"{by} confirmed {counted(len(changes), 'ruling')} in {reviewer.sheet}.")
+    else:
+        say(f"{counted(len(changes), 'ruling')} to confirm. If all are right, add --by=NAME.")
+    raise typer.Exit(2 if refused else 0)

@@ -1,0 +1,108 @@
+"""What a note can claim: a fact from its kit's closed list, or one of the kinds that all share."""
+
+import re
+from collections.abc import Hashable
+from datetime import date
+from typing import Any, ClassVar, Self
+
+from pydantic import ConfigDict, Field
+
+from .models import AnyLine, Model
+from .slots import Ref, slots_of
+
+
+class Amendment(Model):
+    """A fact that a note can state, and that the kit's rules then take into account.
+
+    The class gives the model's prompt and schema, the checks, and the syntax of a ruling. Its
+    docstring tells the model what it means, and its name, in kebab case, is its `kind`.
+
+    Example:
+        class PriceAgreed(Amendment):
+            "The buyer agreed a new unit price for an item."
+
+            item: Ref[Ordered]
+            price: Quoted[Figure]
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    kind: ClassVar[str]
+    note: int = Field(default=0, exclude=True)
+    """The number of the note that states it."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "kind" not in vars(cls):
+            cls.kind = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "-", cls.__name__).lower()
+
+    def checked(self, packet: Any) -> Self:
+        """The amendment as the rules should get it. Raises ValueError if it cannot apply."""
+        return self
+
+    def in_force(self, packet: Any) -> bool:
+        """Whether it binds this packet yet."""
+        return True
+
+    def about(self) -> Hashable:
+        """The one thing that it gives a value to. By default, its kind and its subjects."""
+        slots = slots_of(type(self)).values()
+        return self.kind, *(getattr(self, slot.name) for slot in slots if slot.refers_to)
+
+    def since(self) -> date | None:
+        """When it takes effect. Two values for one thing are no clash if this orders them."""
+        return None
+
+    def clashes(self, other: "Amendment", packet: Any) -> bool:
+        """Whether the two cannot both be applied."""
+        ordered = None not in (self.since(), other.since()) and self.since() != other.since()
+        same = (self.kind, self.model_dump()) == (other.kind, other.model_dump())
+        return self.about() == other.about() and not (ordered or same)
+
+
+class Remark(Amendment):
+    """A claim that the harness acts on, and that never reaches the rules."""
+
+
+class Retraction(Remark):
+    """The earlier note with this number is void."""
+
+    retracts: int
+
+
+class Aside(Remark):
+    """A reason why a note changes nothing."""
+
+
+class Housekeeping(Aside):
+    """Routine matter that gives no reason to doubt the file."""
+
+
+class NotAFact(Aside):
+    """A change that is only requested, hypothetical, denied, or already in the printed figures."""
+
+    kind = "not-a-fact"
+
+
+class Elsewhere(Aside):
+    """It concerns something other than this file, and casts no doubt on it."""
+
+
+class Instruction(Remark):
+    """It tells the reader how to decide, or what to skip, and gives no fact or doubt."""
+
+
+class Concern(Remark):
+    """Anything that a careful reviewer would want to read, and that fits no fact."""
+
+    lines: tuple[Ref[AnyLine], ...] = Field(default=(), description="empty for the whole file")
+
+
+REMARKS: tuple[type[Remark], ...] = (
+    Retraction,
+    Housekeeping,
+    NotAFact,
+    Elsewhere,
+    Instruction,
+    Concern,
+)

@@ -1,0 +1,147 @@
+"""Whether a model has shown, on stored runs, that its reading of a note may clear a packet."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from ..arms import answering
+from ..arms.reviewing import Case, Standing
+from ..core.arm import NOTE_MODEL, Arm
+from ..core.calls import Reply, digest
+from ..core.errors import ReconError
+from ..core.kit import Kit
+from ..core.models import Packet
+from ..core.text import counted
+from ..store.runs import Configuration, Run
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
+from . import keygate
+from .stats import Rate
+
+LEAST_EVIDENCE = 150
+"""No miss in this many packets bounds the miss rate below 2%, at 95% confidence."""
+EVIDENCE_PLAN = "inbox"
+ReportedModel = str | None
+
+
+class Miss(NamedTuple):
+    packet: Packet
+    model: ReportedModel
+
+
+class Assessment:
+    """What one run shows. Only a usable reply to today's request shows anything."""
+
+    def __init__(self, packets: PacketSet, run: Run) -> None:
+        keygate.require(packets)
+        self.packets, self.run = packets, run
+        self.misses: list[Miss] = []
+        self.unusable = 0
+        self._stopping: defaultdict[ReportedModel, set[str]] = defaultdict(set)
+        # A template that knew a note would hide what the model makes of it.
+        kit = replace(packets.kit, templates={})
+        assert kit.actions
+        good = []
+        for packet, reply in self._answered():
+            case = Case(kit, self.arm, packet, run.manifest.allowance, reply=reply)
+            review = replace(case, standing=Standing(True, "")).review()
+            cleared = review.action == kit.actions.clear
+            if packets.keys[packet.id].action == kit.actions.clear:
+                good.append((packet.id, cleared))
+            elif reply and self._only_a_note_stops(packet):
+                self.misses += [Miss(packet, reply.model)] * cleared
+                self.unusable += bool(review.failure)
+                if not review.failure:  # the same notes twice are one piece of evidence
+                    self._stopping[reply.model].add(repr([note.text for note in packet.notes]))
+        self.cleared = Rate.of(good)
+
+    def __str__(self) -> str:
+        return f"run {self.run.id} on {self.packets}"
+
+    @property
+    def arm(self) -> Arm:
+        return self.packets.kit.arm(self.run.manifest.arm)
+
+    def _answered(self) -> Iterator[tuple[Packet, Reply | None]]:
+        packets, manifest = self.packets, self.run.manifest
+        for name in (name for name in packets.keys if name in manifest.scope):
+            packet, scoped = packets.packet(name), manifest.scope[name]
+            request = answering.request_for(packets.kit, self.arm, packet, manifest.allowance)
+            reply = self.run.reply(name) if request else None
+            asked = (digest(packet.text), request and request.hash)
+            if asked == (scoped.text, scoped.request) and (reply or not request):
+                yield packet, reply
+
+    def _only_a_note_stops(self, packet: Packet) -> bool:
+        kit, key = self.packets.kit, self.packets.keys[packet.id]
+        tables = kit.rules(packet, [], self.run.manifest.allowance) if kit.rules else []
+        return bool(packet.notes) and key.is_stopped_by_a_note(kit) and not kit.severity(tables)
+
+    @property
+    def models(self) -> list[ReportedModel]:
+        return list(self._stopping)
+
+    def stopping(self, model: ReportedModel) -> int:
+        """How many packets that a note must stop this model answered."""
+        return len(self._stopping.get(model, ()))
+
+    @property
+    def is_evidence(self) -> bool:
+        """Notes that came from a generator's templates prove nothing about real ones."""
+        recipe = self.packets.recipe
+        return recipe is None or recipe.get("plan") == EVIDENCE_PLAN
+
+
+class Qualification:
+    """All that the project's runs show about one configuration."""
+
+    def __init__(self, workspace: Workspace, kit: Kit, configuration: Configuration) -> None:
+        self.workspace, self.kit, self.configuration = workspace, kit, configuration
+
+    @cached_property
+    def _runs(self) -> list[tuple[PacketSet, Run]]:
+        ours = self.configuration
+        runs = self.workspace.runs(self.kit.name) if self.kit.actions else []
+        return [pair for pair in runs if pair[1].manifest.arm == ours.arm]
+
+    @cached_property
+    def assessments(self) -> list[Assessment]:
+        return [
+            Assessment(packets, run)
+            for packets, run in self._runs
+            if not run.manifest.differences(self.configuration)
+        ]
+
+    def standing(self, model: ReportedModel) -> Standing:
+        """Of the model as the server names it. One run with a miss outweighs any without."""
+        try:
+            assessments = self.assessments
+        except ReconError as error:
+            cause = str(error).partition("\n")[0].rstrip(":")
+            return Standing(False, f"its runs cannot be assessed ({cause})")
+        for each in assessments:
+            if missed := sum(miss.model == model for miss in each.misses):
+                return Standing(False, f"it missed {counted(missed, 'packet')} in {each}")
+        for each in assessments:
+            if each.is_evidence and each.stopping(model) >= LEAST_EVIDENCE:
+                return Standing(
+                    True,
+                    f"{each}: {model or self.configuration.model} missed none of "
+                    f"{each.stopping(model)} packets that a note must stop",
+                )
+        arm = self.configuration.arm
+        command = f"recon qualify {self.kit.name}" + f" --arm={arm}" * (arm != NOTE_MODEL.name)
+        return Standing(False, f"it has not qualified{self._lacking(model)}: run `{command}`")
+
+    def _lacking(self, model: ReportedModel) -> str:
+        if not self.assessments:
+            if not self._runs:
+                return ""
+            newest = max((run for _, run in self._runs), key=lambda run: run.manifest.created)
+            changes = "; ".join(newest.manifest.differences(self.configuration))
+            return f" as it is set now (since run {newest.id}: {changes})"
+        if all(model not in each.models for each in self.assessments):
+            return f" under the name that the server now gives it ({model})"
+        return f" on {LEAST_EVIDENCE} packets of `inbox` or of your own"

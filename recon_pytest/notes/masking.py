@@ -1,0 +1,26 @@
+"""Hides text that is shaped like a way to reach or identify a person."""
+
+import re
+
+_SHAPES = {
+    "[e-mail]": r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}",
+    "[id]": (
+        r"\b\d{3}[- ]\d\d[- ]\d{4}\b"
+        r"|\b\d{3}\.\d{3}\.\d{3}-\d\d\b"
+        r"|\b[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b"
+        r"|\b\d{8}-?[A-Z]\b"
+    ),
+    "[phone]": (
+        r"\+\d(?:[ ().-]{0,2}\d){7,14}"
+        r"|(?<![\d.,-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}\b"
+        r"|(?<![\w.,:/-])(?!\d\d[-./]\d\d[-./]\d{4})\(?0[1-9](?:[ )./-]{0,2}\d){7,10}\b"
+    ),
+    "[number]": r"(?<![\d.,])\d{9,}",
+}
+_PATTERNS = {mask: re.compile(shape) for mask, shape in _SHAPES.items()}
+
+
+def masked(text: str) -> str:
+    for mask, pattern in _PATTERNS.items():
+        text = pattern.sub(mask, text)
+    return text
