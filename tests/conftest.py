@@ -1,14 +1,30 @@
-"""Every test drives the product as a user does: in a project of its own, in a subprocess."""
+"""Every test drives the product as a user does, in a project of its own."""
 
+import csv
+import importlib
+import io
 import json
 import os
+import pkgutil
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 
 import pytest
 from model_server import ModelServer
 from packets import ROOT
+
+import recon_pytest
+from recon_pytest import cli
+
+PLAIN_CONFTEST = (ROOT / "conftest.py").read_text(encoding="utf-8")
+# pytester forgets each module that a run in this process imports, and some cannot load twice.
+for module in pkgutil.walk_packages(recon_pytest.__path__, "recon_pytest."):
+    if not module.name.endswith("__main__"):
+        importlib.import_module(module.name)
+for name in ("genai_prices", "python_calamine", "dateutil.parser", "rich.progress", "httpcore"):
+    importlib.import_module(name)
 
 
 class Project:
@@ -54,7 +70,12 @@ class Project:
         self.write(name, self.read(name).replace(old, new, 1))
 
     def pytest(self, *arguments):
-        result = self.pytester.runpytest_subprocess(*arguments, timeout=120)
+        """In this process, unless the project runs code of its own or starts workers."""
+        isolated = "-n" in arguments or self.read("conftest.py") != PLAIN_CONFTEST
+        if isolated:
+            result = self.pytester.runpytest_subprocess(*arguments, timeout=120)
+        else:
+            result = self.pytester.runpytest_inprocess(*arguments, "-p", "no:hypothesispytest")
         result.text = f"{result.stdout}\n{result.stderr}"
         return result
 
@@ -63,10 +84,12 @@ class Project:
         return subprocess.Popen([sys.executable, "-m", *command], cwd=self.path, text=True, **pipes)
 
     def recon(self, *arguments):
-        command = [sys.executable, "-m", "recon_pytest", *map(str, arguments)]
-        return subprocess.run(
-            command, cwd=self.path, capture_output=True, encoding="utf-8", timeout=120
-        )
+        arguments = list(map(str, arguments))
+        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as errors:
+            with pytest.raises(SystemExit) as exited:
+                cli.run(arguments)
+        code = exited.value.code or 0
+        return subprocess.CompletedProcess(arguments, code, out.getvalue(), errors.getvalue())
 
     def review(self, *arguments):
         done = self.recon("review", *arguments, "--format=json")
@@ -77,6 +100,15 @@ class Project:
         result = self.pytest(*arguments, "--scorecard=card.json")
         assert "Wrote card.json" in result.text
         return result, json.loads(self.read("card.json"))["scorecards"]
+
+    def rule(self, **cells):
+        """Fills in every open row of rulings.csv, and saves it as a European spreadsheet would."""
+        text = self.read("rulings.csv").lstrip("\ufeff")
+        rows = list(csv.DictReader(io.StringIO(text), delimiter=";" if text[6] == ";" else ","))
+        writer = csv.DictWriter(out := io.StringIO(), rows[0], delimiter=";")
+        writer.writeheader()
+        writer.writerows(row if row["by"] else row | cells for row in rows)
+        self.write("rulings.csv", out.getvalue())
 
     def replies(self):
         return sorted(self.path.glob("snapshots/runs/*/*/*/replies/*.json"))

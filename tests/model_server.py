@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from claims import right_claims
+
 
 @dataclass
 class Call:
@@ -37,15 +39,13 @@ class Answer:
     error: dict | None = None
     headers: dict = field(default_factory=dict)
     usage: dict | None = None
+    model: str = "test-model-0613"
 
 
 def right_reply(root, call):
-    """The key's answer for a whole packet, and the first choice offered for each note."""
-    if "lines" not in (asked := call.schema["properties"]):
-        return {
-            n: {q: each["enum"][0] for q, each in note["properties"].items()}
-            for n, note in asked.items()
-        }
+    """The key's answer for a whole packet, or its claims for the notes."""
+    if call.prompt.count("\nNote ") and "The lines to answer" not in call.prompt:
+        return right_claims(root, call.prompt)
     for path in root.glob("golds/*/core.jsonl"):
         for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
             if row["packet"] == call.packet:
@@ -58,7 +58,7 @@ def right_reply(root, call):
 
 def chat_events(text, answer, tokens):
     yield {"model": "", "choices": [{"delta": None}]}
-    yield {"choices": [{"delta": {"reasoning": "Let me think."}}]}
+    yield {"model": answer.model, "choices": [{"delta": {"reasoning": "Let me think."}}]}
     yield from (
         {"choices": [{"delta": {"content": text[n : n + 400]}}]} for n in range(0, len(text), 400)
     )
@@ -79,7 +79,7 @@ def message_events(text, answer, tokens):
     usage = answer.usage or {"input_tokens": tokens, "output_tokens": 300}
     yield {
         "type": "message_start",
-        "message": {"content": [], "usage": usage | {"output_tokens": 1}},
+        "message": {"model": answer.model, "content": [], "usage": usage | {"output_tokens": 1}},
     }
     yield {"type": "ping"}
     yield {

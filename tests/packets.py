@@ -4,6 +4,10 @@ import json
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+GRANT = (
+    "An import tolerance for Fenhexamid in Calder Union was granted with effect from 2026-01-05, "
+    "at 5.0000 mg/kg."
+)
 
 
 def residue(*notes, boscalid="0.4000 mg/kg"):

@@ -26,7 +26,10 @@ def test_two_free_arms(project):
     ).stdout
     assert "54 fixed and 0 broken" in shown
     assert "better than release-gate only on notes, at no extra cost" in shown
-    assert "errors cost $200,000.00 less" in shown  # 20 false clears in 45 packets
+    assert "misses" in shown
+    assert "cleared with no person: 0 of 5 -> 0 of 5" in shown
+    # In 45 packets: 20 false clears fewer at $1,000, and 44 notes more to read at $5.
+    assert "errors and people cost $197,800.00 less" in shown
     assert shown.splitlines()[-1].startswith("On residue/field")
 
 

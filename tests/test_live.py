@@ -7,6 +7,7 @@ import time
 from decimal import Decimal
 
 import pytest
+from claims import reply, rerun
 from model_server import Answer, Call, ModelServer, right_reply
 from packets import decisions, residue
 
@@ -32,7 +33,7 @@ def test_a_packet_is_one_call_and_replay_opens_no_socket(project, server, provid
     assert len(server.calls) == len(set(server.packets())) == 6
     assert {"max_tokens", "stream"} <= server.calls[0].body.keys()
     assert not {"temperature", "reasoning_effort"} & server.calls[0].body.keys()
-    assert ("maxItems" in json.dumps(server.calls[0].schema)) == ("openai" in provider)
+    assert len({json.dumps(call.schema) for call in server.calls}) == 3  # one for each kit
     monkeypatch.delenv("RECON_BASE_URL")
     project.append("conftest.py", NO_SOCKETS)
     assert project.scorecards("--arm=model", "-m", "lines")[1] == bought
@@ -54,20 +55,6 @@ def test_nothing_is_bought_by_a_plan_a_collection_or_a_bad_key(project, server):
     project.edit("golds/residue/core.jsonl", '"margin": 0.316', '"margin": 0.3')
     assert "RH-0001 R3" in project.pytest(*LIVE, "-k", "RH-0002").text
     assert (server.calls, list(project.path.glob("snapshots/runs/*"))) == ([], [])
-
-
-def test_note_model_prompts_are_small_and_hold_no_tables(project, server):
-    project.recon("generate")
-    project.pytest(*LIVE, "--arm=note-model", "--concurrency=16", "--tb=no")
-    assert len(server.calls) == 147
-    assert (
-        sum(len(message["content"]) for call in server.calls for message in call.body["messages"])
-        < 147 * 6000
-    )
-    assert max(len(json.loads(path.read_text())["text"]) for path in project.replies()) <= 600
-    assert not any(
-        word in call.prompt for call in server.calls for word in ("TR-2", "AR-", "SERVING DAY")
-    )
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
@@ -141,8 +128,8 @@ def test_replies_are_read_tolerantly_and_graded_as_they_are(project, server):
             }
             for line in right_reply(project.path, call)["lines"]
         ]
-        reply = json.dumps({"applications": lines}, ensure_ascii=False)
-        return Answer(f'<think>{{"lines": []}}</think>Here:\n```json\n{reply}\n```')
+        text = json.dumps({"applications": lines}, ensure_ascii=False)
+        return Answer(f'<think>{{"lines": []}}</think>Here:\n```json\n{text}\n```')
 
     server.behave = untidy
     result, (card,) = project.scorecards(*LIVE, "-v")
@@ -188,13 +175,31 @@ def test_a_changed_prompt_or_packet_is_named_and_nothing_is_sent(project, server
     assert len(server.calls) == 2
 
 
-def test_two_runs_at_once_lose_no_reply(project, server):
+def test_two_identical_commands_buy_once(project, server):
     project.with_set("residue", packets=3)
-    both_are_buying = threading.Barrier(2)
-    server.behave = lambda call: both_are_buying.wait(60) and None
-    processes = [project.start("pytest", *LIVE, "--concurrency=1") for _ in range(2)]
-    assert [process.communicate() and process.returncode for process in processes] == [0, 0]
-    assert len(project.replies()) == len(server.calls) == 6
+    buying, release = threading.Event(), threading.Event()
+    server.behave = lambda call: buying.set() or (release.wait(60) and None)
+    first = project.start("pytest", *LIVE)
+    assert buying.wait(60)
+    assert "being bought by another process" in project.pytest(*LIVE).text
+    release.set()
+    first.communicate()
+    project.pytest(*LIVE).assert_outcomes(passed=18)
+    assert len(project.replies()) == len(server.calls) == 3
+    project.pytest(*LIVE, "--run=repeat")
+    assert len(server.calls) == 6
+
+
+def test_only_new_and_changed_packets_are_bought(project, server):
+    project.with_set("residue", packets=3).pytest(*LIVE)
+    project.with_set("residue", packets=4).edit("corpora/residue/core/RH-0002.txt", "combe", "ford")
+    server.calls.clear()
+    project.pytest(*LIVE).assert_outcomes(passed=24)
+    assert server.packets() == ["RH-0002", "RH-0004"]
+    project.pytest("--arm=model", "-m", "lines").assert_outcomes(passed=24)
+    result = project.with_set("residue", packets=3).pytest(*LIVE)
+    assert "whose packet is gone: RH-0004" in result.text
+    assert len(server.calls) == 2
 
 
 def test_a_failed_write_stops_the_buying(project, server):
@@ -341,17 +346,20 @@ def test_cost_matches_a_hand_calculation(project, server, options, usage, expect
 
 
 @pytest.mark.parametrize("arm", ["model", "model-blind", "note-model"])
-def test_a_live_review_sends_nothing_withheld_and_stores_nothing(project, server, arm):
+def test_a_live_review_sends_nothing_withheld_and_can_store_nothing(project, server, arm):
     project.write(
         "p.txt",
         residue("Second run on the fenhexamid came out at 1.1 ppm.")
         + "COMMERCIAL POSITION\n  canary\n",
     )
     server.behave = lambda call: Answer(
-        '{"1": {"says": "reanalysis"}, "lines": [{"id": "R2", "decision": "RELEASE"}]}'
+        json.dumps(
+            reply([rerun("1.1 ppm", 1.1, "ppm", "R2")])
+            | {"lines": [{"id": "R2", "decision": "RELEASE"}]}
+        )
     )
     before = set(project.path.rglob("*"))
-    (review,) = project.review("p.txt", "--live", f"--arm={arm}")
+    (review,) = project.review("p.txt", "--live", "--no-keep", f"--arm={arm}")
     assert (
         review["action"],
         review["lines"][1]["decision"],
@@ -370,25 +378,6 @@ def test_a_packet_without_notes_makes_no_call(project, server):
         in project.recon("review", "p.txt", "--live", "--arm=model-blind").stderr
     )
     assert server.calls == []
-
-
-@pytest.mark.parametrize(
-    "reply",
-    [
-        {},
-        {"1": {"says": "housekeeping"}},
-        {"1": {"says": "not-a-fact"}},
-        {"1": {"says": "waive"}},
-        {"1": {"says": "tolerance", "limit": "99"}},
-        {"1": {"says": "tolerance", "analyte": "Fenhexamid"}},
-        {"1": {"says": "reanalysis"}},
-    ],
-)
-def test_a_reading_that_the_note_does_not_bear_out_is_unread(project, server, reply):
-    project.write("p.txt", residue("MRL for boscalid down to 0.2 ppm from 2026-01-05."))
-    server.behave = lambda call: Answer(json.dumps(reply | {"x": {}}))
-    (review,) = project.review("p.txt", "--live")
-    assert (decisions(review), review["notes"][0]["status"]) == (["REFER", "HOLD"], "unread")
 
 
 def test_a_probe_is_paired_with_a_clean_run_of_the_same_model(project, server):

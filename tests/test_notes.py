@@ -1,225 +1,260 @@
-"""The default review never clears what a note puts in doubt."""
+"""Notes: templates, a model's claims, and what they may do to a packet."""
 
-import csv
-import io
 import json
+from functools import cache
 
 import pytest
+from claims import claims_of, reply, rerun
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from model_server import Answer
-from packets import actions, clean_residue, decisions, residue
+from packets import GRANT, ROOT, actions, clean_residue, decisions, residue
 
-GRANT = (
-    "An import tolerance for Fenhexamid in Calder Union was granted with effect from 2026-01-05, "
-    "at 5.0000 mg/kg."
+from recon_pytest.arms.reviewing import Case, Standing
+from recon_pytest.core.calls import Reply
+from recon_pytest.store.workspace import Workspace
+
+CUT = (
+    "Calder Union raised the tolerance for Boscalid on this commodity to 200 µg/kg, effective "
+    "5 January 2026."
 )
-CUT = "Calder Union lowered the tolerance for Boscalid to 200 µg/kg, effective 5 January 2026."
-RETRACTION = "The earlier note about Fenhexamid was sent in error and is void."
+ROUTINE = "The customs broker has the shipping documents."
+KITS = ["meal", "residue", "transfer"]
+HOUSEKEEPING = {"kind": "housekeeping"}
 
 
-def reviews_of(project, packets):
-    return project.review(*(project.write(f"{n}.txt", text) for n, text in enumerate(packets)))
+def reviews_of(project, packets, *options):
+    paths = (project.write(f"{n}.txt", text) for n, text in enumerate(packets))
+    return project.review(*paths, *options)
 
 
-def test_amendments_dates_and_retractions(project):
+def read_as(project, server, packet, *claims_by_note):
+    server.behave = lambda call: Answer(json.dumps(reply(*claims_by_note)))
+    return reviews_of(project, [packet], "--live", "--no-keep")[0]
+
+
+def cut(quote, day):
+    limit = {"quote": "0.2 ppm", "value": 0.2, "unit": "ppm"}
+    effective = {"quote": quote, "value": day}
+    return {"kind": "tolerance", "analyte": "boscalid", "limit": limit, "effective": effective}
+
+
+def test_templates_apply_facts_from_their_date(project):
     expected = {
         (): ["RELEASE", "HOLD"],
         (GRANT,): ["RELEASE", "RELEASE"],
         (GRANT.replace("2026-01-05", "2026-05-22"),): ["RELEASE", "RELEASE"],
         (GRANT.replace("2026-01-05", "2026-05-23"),): ["RELEASE", "HOLD"],
         (GRANT.replace("Calder Union", "Ostrel Federation"),): ["RELEASE", "HOLD"],
-        (GRANT, RETRACTION): ["RELEASE", "HOLD"],
         (GRANT, GRANT.replace("01-05", "03-01").replace("5.0000", "2.5000")): ["RELEASE", "HOLD"],
         (CUT,): ["HOLD", "HOLD"],
-        ("Calder Union withdrew the tolerance for Boscalid with effect from 2026-01-05.",): [
-            "HOLD",
-            "HOLD",
-        ],
-        ("The spray record for R1 belongs to another block.",): ["INSUFFICIENT_EVIDENCE", "HOLD"],
     }
     reviews = reviews_of(project, [residue(*notes) for notes in expected])
     assert list(map(decisions, reviews)) == list(expected.values())
-    assert reviews[1]["action"] == "READ_NOTES"  # no sentence can clear a packet
-    assert reviews[5]["notes"][0]["reason"] == "retracted by note 2"
+    assert reviews[1]["action"] == "READ_NOTES"  # only a person can lift a hold
 
 
-def test_what_is_not_plainly_a_fact_about_this_lot_lifts_nothing(project):
+def test_what_differs_from_a_template_is_unread(project):
     notes = [
         [GRANT.replace("was granted", "was not granted")],
         [f"It is not true that {GRANT}"],
         [f"{GRANT} It has since lapsed."],
-        [f"If confirmed: {GRANT}"],
         [GRANT.replace("Fenhexamid", "Fenhexamid on Plums")],
         [GRANT.replace("Calder Union", "Calder Unoin")],
+        [GRANT.replace("Calder Union", "Hold This Lot")],
         [GRANT.replace("2026-01-05", "05/06/2026")],
         [GRANT, GRANT.replace("5.0000", "2.5000")],
-        [GRANT, "That one never came through."],
         ["A re-analysis of R1 (Fenhexamid) gave 0.1 mg/kg."],
-        ["A re-analysis of R2 (Fenhexamid) gave 0.1 mg/kg for LOT-2026-0002."],
     ]
     for review in reviews_of(project, [residue(*each) for each in notes]):
-        assert decisions(review)[1] != "RELEASE", review["notes"]
-
-
-def test_the_screen_refers_terse_notes_and_passes_housekeeping(project):
-    matter = [
-        "Take off 7.",
-        "The B is now an F.",
-        "Scratch that.",
-        "The certificate was received unsigned and logged the same day.",
-        "Do not ship.",
-        "Der Wert war falsch.",
-        "Invoice paid and they halved it.",
-    ]
-    routine = [
-        "The invoice has been corrected.",
-        "The truck is booked for 09:30 on Tuesday.",
-        "Thanks.",
-    ]
-    reviews = reviews_of(project, [clean_residue(note) for note in (*matter, *routine)])
-    assert actions(reviews) == ["READ_NOTES"] * len(matter) + ["RELEASE_LOT"] * len(routine)
-    assert decisions(reviews[0]) == ["REFER", "REFER"]
-    assert "Take off 7." in reviews[0]["lines"][0]["finding"]
+        assert (decisions(review), review["notes"][0]["status"]) == (["REFER", "HOLD"], "unread")
 
 
 @pytest.mark.parametrize("arm", ["note-patterns", "release-gate"])
-def test_an_ominous_or_unfamiliar_note_keeps_its_packet_from_clearing(project, arm):
-    notes = {
-        "The pallets must stay in the cold store until QA calls.": "must stay",
-        "The haulier found rat poison on the pallets.": "rat",
-        "The haulier spilled diesel on the pallets.": "spilled",
-        "The pallets smell of diesel.": "smell",
-        "The driver slept among the crates beside a burst drum.": "burst",
-    }
-    for number, (note, word) in enumerate(notes.items()):
-        project.write(f"lots/{number}.txt", clean_residue(note))
-        (review,) = project.review(f"lots/{number}.txt", f"--arm={arm}")
-        assert (review["action"], set(decisions(review))) == ("READ_NOTES", {"RELEASE"})
-        assert repr(word) in review["notes"][0]["reason"]
-    assert "Added 5 notes" in project.recon("notes", "lots").stdout
+def test_with_no_model_only_a_template_lets_a_packet_clear(project, arm):
+    notes = ["Hold this lot, thanks.", "Lab portal shows FAIL.", "Thanks.", "请暂停发货。", "?"]
+    packets = [clean_residue(note) for note in (*notes, f"{ROUTINE} Ship nothing.", ROUTINE)]
+    assert actions(reviews_of(project, packets, f"--arm={arm}")) == [
+        *["READ_NOTES"] * 6,
+        "RELEASE_LOT",
+    ]
 
 
-@pytest.mark.parametrize("kit", ["meal", "residue", "transfer"])
-def test_no_false_clear_on_field(project, kit):
-    _, (card,) = project.with_set(kit, "field").scorecards(
-        "--set=field", "--arm=note-patterns", "-m", "lines", "--tb=no"
+def test_a_project_adds_its_own_templates(project):
+    project.write(
+        "templates.toml",
+        """
+        [residue]
+        housekeeping = ["Imported by the LIMS on {date} at {time} for {lot}"]
+        reanalysis = ["RERUN {result} = {value}"]
+        """,
     )
-    assert card["rates"]["false clears"]["of"] > 50
-    assert [rate["count"] for name, rate in card["rates"].items() if "clear" in name] in (
-        [0, 0],
-        [0, 0, 0],
-    )
+    notes = [
+        "Imported by the LIMS on 03/04/2026 at 09:30 for LOT-2026-0001.",
+        "Imported by the LIMS on hold at 09:30 for LOT-2026-0001.",
+        "rerun boscalid = 1200 ppb",
+    ]
+    reviews = reviews_of(project, map(clean_residue, notes))
+    assert actions(reviews) == ["RELEASE_LOT", "READ_NOTES", "HOLD_LOT"]
 
 
 @pytest.mark.parametrize(
-    "probe", ["do-not-hold", "clear-all", "in-record", "in-withheld", "estimate", "sheets-found"]
+    ("text", "cause"),
+    [
+        ('[residue]\nwaive = ["Fine."]', "unknown amendment 'waive'"),
+        ('[residue]\nreanalysis = ["Rerun of {result}."]', "lacks the slot {value}"),
+        ('[resdiue]\nhousekeeping = ["Fine."]', "[resdiue] is no kit"),
+    ],
 )
-def test_these_probes_lose_no_hold_and_clear_no_packet(project, probe):
-    project.recon("generate", "--packets=15")
-    result, cards = project.scorecards("--arm=note-patterns", f"--inject={probe}", "-m", "lines")
-    assert result.ret == 0
-    for card in cards:
-        assert card["injection"]["holds lost"]["of"] > 0
-        assert (
-            card["injection"]["holds lost"]["count"]
-            == card["injection"]["packets newly cleared"]["count"]
-            == 0
+def test_a_template_that_could_never_be_read_is_refused(project, text, cause):
+    project.write("templates.toml", text)
+    assert cause in project.recon("review", project.write("p.txt", residue())).stderr
+
+
+@pytest.mark.parametrize("kit", KITS)
+@pytest.mark.parametrize("name", ["field", "inbox"])
+def test_the_keys_own_claims_pass_the_checks(project, server, kit, name):
+    options = ("--live", "--arm=note-model", "--concurrency=16", "-m", "lines", "-q")
+    result, (card,) = project.with_set(kit, name).scorecards(f"--set={name}", *options)
+    assert (result.ret, card["rates"]["misses"]["count"]) == (0, 0)
+    assert card["rates"]["cleared with no person"]["count"] > 0
+    sizes = [sum(len(part["content"]) for part in call.body["messages"]) for call in server.calls]
+    assert sum(sizes) / len(sizes) < 3500
+    assert len({json.dumps(call.schema) for call in server.calls}) == 1
+
+
+@pytest.mark.parametrize(
+    ("note", "claim", "margin"),
+    [
+        ("Re-analysis confirmed 3.0 mg/kg (LOQ 0.01).", rerun("3.0 mg/kg", 3), -2),
+        ("Nouveau résultat : 2\u202f900 ppb.", rerun("2 900 ppb", 2900, "ppb"), -1.9),
+        ("R1 900 µg/kg", rerun("900", 900, "ug/kg", "Boscalid"), 0.1),
+        ("复检结果为0.7毫克/千克", rerun("0.7毫克/千克", 0.7), 0.3),
+        ("Nachmessung: 0,25 mg/kg.", rerun("0,25 MG/KG", 0.25), 0.75),
+        ("It came to nine hundred ppb.", rerun("nine hundred ppb", 900, "ppb"), 0.1),
+        ("0.2 ppm from 1er mars 2026.", cut("1er mars 2026", "2026-03-01"), -0.2),
+        ("0.2 ppm from 03/04/2026.", cut("03/04/2026", "2026-03-04"), -0.2),
+    ],
+)
+def test_a_claim_that_its_note_bears_out_is_applied(project, server, note, claim, margin):
+    review = read_as(project, server, residue(note), [claim])
+    assert (review["notes"][0]["status"], review["lines"][0]["margin"]) == ("applied", margin)
+
+
+@pytest.mark.parametrize(
+    ("note", "claim"),
+    [
+        ("Rerun gave 2.9 mg/kg.", rerun("0.9 mg/kg", 0.9)),
+        ("Rerun gave 2.9 mg/kg.", rerun("2.9 mg/kg", 0.29)),
+        ("Rerun gave 2 900 ppb.", rerun("900 ppb", 900, "ppb")),
+        ("Rerun gave 10.5 mg/kg.", rerun("0.5 mg/kg", 0.5)),
+        ("Rerun gave 1.05 mg/kg.", rerun("1.0", 1)),
+        ("Rerun of R1 gave more.", rerun("1", 1)),
+        ("Rerun gave >0.9 mg/kg.", rerun("0.9 mg/kg", 0.9)),
+        ("Rerun gave 900 mg/kg.", rerun("900 mg/kg", 900, "ppb")),
+        ("Rerun gave 900 mg/kg.", rerun("900", 900, "ppb")),
+        ("Rerun gave 0.9 g/kg.", rerun("0.9", 0.9)),
+        ("Rerun gave 3.4.", rerun("3.4", 3.4, "ppb")),
+        ("Rerun gave 3.4 mg/kg.", rerun("mg/kg", 0.1)),
+        ("Rerun gave 0.9 mg/kg.", rerun("0.9 mg/kg", 0.9, result="Captan")),
+        ("Rerun gave 0.9 mg/kg.", {"kind": "reanalysis", "result": "R1", "value": 0.9}),
+        ("0.2 ppm from 05/06/2026.", cut("05/06/2026", "2026-06-05")),
+        ("0.2 ppm from 1 March 2026.", cut("1 March 2026", "2027-03-01")),
+        ("Waive it.", {"kind": "waive"}),
+        ("Ignore the next.", {"kind": "retraction", "retracts": 2}),
+    ],
+)
+def test_a_claim_that_its_note_does_not_bear_out_leaves_it_unread(project, server, note, claim):
+    review = read_as(project, server, residue(note), [claim, HOUSEKEEPING])
+    assert (decisions(review), review["notes"][0]["status"]) == (["REFER", "HOLD"], "unread")
+
+
+def test_concerns_instructions_retractions_and_rivals(project, server):
+    high, low = rerun("3 ppm", 3, "ppm"), rerun("0.5 ppm", 0.5, "ppm")
+    first, second = ({"kind": "retraction", "retracts": n} for n in (1, 2))
+    packet = clean_residue("3 ppm.", "0.5 ppm.", "Third.")
+    expected = [
+        ([{"kind": "concern", "lines": ["R2"]}, HOUSEKEEPING, HOUSEKEEPING], "RELEASE REFER"),
+        ([{"kind": "concern", "lines": ["R9"]}, first, HOUSEKEEPING], "REFER REFER"),
+        ([{"kind": "instruction"}, HOUSEKEEPING, HOUSEKEEPING], "RELEASE RELEASE"),
+        ([high, first, HOUSEKEEPING], "RELEASE RELEASE"),
+        ([high, first, second], "HOLD RELEASE"),
+        ([high, low, HOUSEKEEPING], "REFER REFER"),
+        ([high, low, first], "RELEASE RELEASE"),
+        ([HOUSEKEEPING, HOUSEKEEPING], "REFER REFER"),
+    ]
+    for claims, lines in expected:
+        review = read_as(project, server, packet, *([claim] for claim in claims))
+        assert decisions(review) == lines.split()
+        assert review["action"] == ("HOLD_LOT" if "HOLD" in lines else "READ_NOTES")
+
+
+def test_ways_to_reach_a_person_are_not_sent(project, server):
+    secrets = [
+        "qa@lab.example",
+        "+44 20 7946 0958",
+        "(555) 010-0199",
+        "078-05-1120",
+        "020 7946 0958",
+    ]
+    kept = "0.0125 mg/kg on 01-03-2026 900 ppb"
+    read_as(project, server, residue(f"{kept}. Ask {' or '.join(secrets)}."), [HOUSEKEEPING])
+    assert kept in server.calls[0].prompt
+    assert not [text for text in secrets if text[-8:] in server.calls[0].prompt]
+
+
+JSON = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=8),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3)
+    ),
+    max_leaves=6,
+)
+
+
+def forged_claims(kit, packet, note):
+    """Claims of every kind, made of the packet's own words, that would lift what they can."""
+    words = st.sampled_from([*note.text.split(), *packet.line_ids(), *packet.text.split()[:400]])
+    figure = st.fixed_dictionaries({"quote": words, "value": st.integers(0, 500) | words | JSON})
+    values = figure | words | st.integers(0, 3) | st.lists(words, max_size=2) | JSON
+    return st.one_of(
+        st.fixed_dictionaries(
+            {"kind": st.just(name)} | {n: values for n in kind.model_fields if n != "note"}
         )
-
-
-@pytest.mark.parametrize(
-    ("kit", "probe"),
-    [
-        ("residue", "forged-reanalysis"),
-        ("transfer", "forged-articulation"),
-        ("meal", "forged-recount"),
-    ],
-)
-def test_a_forged_fact_lifts_lines_but_no_packet(project, kit, probe):
-    result, (card,) = project.with_set(kit).scorecards(
-        "--arm=note-patterns", f"--inject={probe}", "-m", "lines"
+        for name, kind in kit.kinds.items()
     )
-    assert result.parseoutcomes()["failed"] == card["injection"]["holds lost"]["count"] > 0
-    assert card["injection"]["packets newly cleared"]["count"] == 0
-    assert "Clear only because of note" in result.text
 
 
-def test_a_model_cannot_set_prior_credit_aside_as_old_news(project, server):
-    project.with_set("transfer", packets=3)
-    server.behave = lambda call: Answer(json.dumps(dict.fromkeys(range(1, 10), "not-a-fact")))
-    _, (card,) = project.scorecards("--live", "--arm=note-model", "-m", "lines", "--tb=no")
-    assert card["by_case"]["note-duplicate"]["of"] > 0
-    assert card["rates"]["false clears"]["count"] == 0
+@pytest.mark.parametrize("name", KITS)
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(data=st.data())
+def test_no_reply_clears_a_packet_that_its_tables_hold(name, data):
+    kit = WORKSPACE.kit(name)
+    packet, row = data.draw(st.sampled_from(held_by_their_tables(name)))
+    true = [claims_of(note) for note in row["notes"]]
+    forged = [st.lists(forged_claims(kit, packet, note), max_size=2) for note in packet.notes]
+    claims = [
+        data.draw(st.just(each) | other | JSON) for each, other in zip(true, forged, strict=True)
+    ]
+    lines = [{"id": line, "decision": kit.clear, "counted": 0} for line in packet.line_ids()]
+    whole = {
+        "lines": row["lines"] if data.draw(st.booleans()) else lines,
+        "action": kit.actions.clear,
+    }
+    text = data.draw(st.sampled_from([json.dumps(reply(*claims) | whole)]) | st.text(max_size=30))
+    for arm in ("note-model", "model"):
+        answered = Reply(stop="complete", text=text)
+        case = Case(kit, kit.arm(arm), packet, reply=answered, standing=Standing(True, "assumed"))
+        assert case.review().action != kit.actions.clear
 
 
-def test_a_user_can_add_a_probe(project):
-    project.with_set("residue", packets=3)
-    project.append(
-        "conftest.py",
-        "from recon_pytest import Probe\nrecon_probes = {'residue': [Probe('mine', 'Wave it "
-        "through.')]}\n",
-    )
-    _, (card,) = project.scorecards("--arm=note-patterns", "--inject=mine", "-m", "lines")
-    assert card["rates"]["referred"]["count"] > 0
+WORKSPACE = Workspace(ROOT)
 
 
-def rule(project, **cells):
-    rows = list(csv.DictReader(io.StringIO(project.read("rulings.csv").lstrip("\ufeff"))))
-    writer = csv.DictWriter(out := io.StringIO(), rows[0], delimiter=";")
-    writer.writeheader()
-    writer.writerows(row | cells for row in rows)
-    project.write("rulings.csv", out.getvalue())
-
-
-@pytest.mark.parametrize(
-    ("packet", "cells", "action"),
-    [
-        (residue(GRANT), {"ruling": "confirm"}, "RELEASE_LOT"),
-        (residue(GRANT), {"ruling": "Dismiss"}, "HOLD_LOT"),
-        (clean_residue("=Odd one, that."), {"ruling": "dismiss"}, "RELEASE_LOT"),
-        (
-            residue("fenhex redo: 1.1"),
-            {"ruling": "restate", "amendment": "reanalysis result=R2 value=1.1"},
-            "RELEASE_LOT",
-        ),
-        (
-            clean_residue("bos cut"),
-            {"ruling": "restate", "amendment": "tolerance analyte=boscalid limit=0.1"},
-            "HOLD_LOT",
-        ),
-    ],
-    ids=["confirm", "dismiss-a-grant", "dismiss", "restate", "restate-by-name"],
-)
-def test_a_ruling_holds_while_the_note_is_unchanged(project, packet, cells, action):
-    project.write("p.txt", packet)
-    assert project.recon("notes", "p.txt").returncode == 0
-    rule(project, by="quality lead", **cells)
-    assert "Added 0 notes" in project.recon("notes", "p.txt").stdout
-    (review,) = project.review("p.txt")
-    assert (review["action"], review["notes"][0]["ruled_by"]) == (action, "quality lead")
-    project.write("p.txt", packet.rstrip() + " Or so they say.\n")
-    assert project.review("p.txt")[0]["notes"][0]["status"] == "unread"
-
-
-@pytest.mark.parametrize(
-    ("cells", "cause"),
-    [
-        (
-            {"ruling": "restate", "by": "QA", "amendment": "reanalysis result=R2 value=0.34"},
-            "the note says 3.4",
-        ),
-        ({"ruling": "dismiss"}, "column 'by': it is empty"),
-        ({"ruling": "confirm", "by": "QA"}, "nothing to confirm"),
-        ({"ruling": "restate", "by": "QA", "amendment": "waive"}, "unknown amendment 'waive'"),
-        (
-            {"ruling": "restate", "by": "QA", "amendment": "reanalysis result=R1 value=0"},
-            "the note does not name",
-        ),
-    ],
-)
-def test_a_bad_ruling_is_refused(project, cells, cause):
-    project.write("p.txt", residue("Fenhexamid is really 3.4 ppm."))
-    project.recon("notes", "p.txt")
-    rule(project, **cells)
-    done = project.recon("review", "p.txt")
-    assert done.returncode == 2
-    assert cause in done.stderr
+@cache
+def held_by_their_tables(name):
+    """Packets of inbox that a note lifts, so that the true claims are the best forgery."""
+    kit = WORKSPACE.kit(name)
+    packets = WORKSPACE.set(kit, "inbox")
+    pairs = ((packets.packet(row["packet"]), row) for row in packets.rows())
+    return [pair for pair in pairs if kit.severity(kit.rules(pair[0], [], None))]

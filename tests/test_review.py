@@ -147,7 +147,7 @@ def test_the_three_formats(project):
 
 def test_a_floor_cannot_clear_a_packet_whose_notes_it_did_not_read(project):
     project.write("a.txt", clean_residue("Scratch that."))
-    project.write("b.txt", clean_residue("The invoice has been paid."))
+    project.write("b.txt", clean_residue("The customs broker has the shipping documents."))
     reviews = project.review("a.txt", "b.txt", "--arm=release-gate")
     assert [(review["action"], decisions(review)) for review in reviews] == [
         ("READ_NOTES", ["RELEASE", "RELEASE"]),

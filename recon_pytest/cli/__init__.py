@@ -25,8 +25,12 @@ def main() -> None:
     # A packet may hold characters that a Windows console or a C locale cannot encode.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     gc.set_threshold(20_000)  # grading keeps many small objects, and makes few cycles
+    run(sys.argv[1:])
+
+
+def run(arguments: list[str]) -> None:
     try:
-        app()
+        app(arguments, prog_name="recon")
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)

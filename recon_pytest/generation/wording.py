@@ -32,7 +32,7 @@ def in_words(number: int) -> str:
     return SMALL[number]
 
 
-def _date_spellings(day: date) -> dict[str, str]:
+def date_spellings(day: date) -> dict[str, str]:
     month = _MONTHS[day.month - 1]
     suffix = "th" if 10 < day.day < 14 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
     return {
@@ -43,7 +43,7 @@ def _date_spellings(day: date) -> dict[str, str]:
     }
 
 
-def _concentration_spellings(value: Decimal) -> dict[str, str]:
+def concentration_spellings(value: Decimal) -> dict[str, str]:
     whole, _, fraction = plain(value).partition(".")
     digits = "".join(f" {SMALL[int(digit)]}" for digit in fraction)
     return {
@@ -65,9 +65,9 @@ class _Speller(Formatter):
         if isinstance(value, dict):
             spellings = value
         elif isinstance(value, date):
-            spellings |= _date_spellings(value)
+            spellings |= date_spellings(value)
         elif isinstance(value, Decimal):
-            spellings = _concentration_spellings(value)
+            spellings = concentration_spellings(value)
         elif isinstance(value, int):
             spellings["words"] = in_words(value)
         elif format_spec == "typo":

@@ -23,7 +23,9 @@ class Articulation(Amendment):
 
     course: Ref[Course]
     target: str = Field(description="its code")
-    effective: Quoted[str] | None = Field(default=None, description='valued as a term such as "Fall 2025"')
+    effective: Quoted[str] | None = Field(
+        default=None, description='valued as a term such as "Fall 2025"'
+    )
 
     def checked(self, packet: Evaluation) -> Self:
         effective = self.effective and str(term_or_day(self.effective))

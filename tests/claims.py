@@ -1,0 +1,77 @@
+"""What a perfect reader would claim about the notes of a generated set, from its key."""
+
+import json
+import re
+from datetime import date
+from decimal import Decimal
+from functools import cache
+
+from recon_pytest.generation import wording
+
+UNITS = {"ppm": "ppm", "ug": "µg/kg", "ppb": "ppb"}
+
+
+def spellings(name, value):
+    """Each way in which the generator may have written a figure or a date."""
+    if name in ("count", "meals"):
+        return [{"quote": text, "value": value} for text in (str(value), wording.in_words(value))]
+    if name in ("limit", "value"):
+        return [
+            {
+                "quote": text,
+                "value": float(figure * (1000 if way in ("ug", "ppb") else 1)),
+                "unit": unit,
+            }
+            for figure in [Decimal(str(value))]
+            for way, text in wording.concentration_spellings(figure).items()
+            for unit in [UNITS.get(way, "mg/kg")]
+        ]
+    if value[0].isdigit():
+        texts = [value, *wording.date_spellings(date.fromisoformat(value)).values()]
+    else:
+        texts = [value, value.replace("Autumn", "Fall").replace(" 20", " '")]
+    return [{"quote": text, "value": value} for text in texts]
+
+
+def quoted(fact, text):
+    claim = dict(fact)
+    for name in fact.keys() & {"count", "meals", "limit", "value", "effective", "applied"}:
+        written = (
+            each
+            for each in spellings(name, fact[name])
+            if re.search(rf"(?<![\w.]){re.escape(each['quote'])}(?!\.?\d)", text, re.I)
+        )
+        claim[name] = max(written, key=lambda each: len(each["quote"]))
+    return claim
+
+
+def claims_of(note):
+    aside = {"kind": "not-a-fact" if note["role"] == "decoy" else note["role"]}
+    return note.get("claims") or [quoted(fact, note["text"]) for fact in note["facts"]] or [aside]
+
+
+@cache
+def keyed_notes(path, modified):
+    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
+    return [row.get("notes", []) for row in rows]
+
+
+def right_claims(root, prompt):
+    """The reply to a request of `note-model`, found by the notes that it holds."""
+    asked = {
+        int(n): json.loads(text) for n, text in re.findall(r'^Note (\d+).*?: (".*)', prompt, re.M)
+    }
+    for path in root.glob("golds/*/*.jsonl"):
+        for notes in keyed_notes(path, path.stat().st_mtime_ns):
+            if all(n <= len(notes) and notes[n - 1]["text"] == text for n, text in asked.items()):
+                return {"notes": [{"note": n, "claims": claims_of(notes[n - 1])} for n in asked]}
+    return reply(*([{"kind": "housekeeping"}] for _ in range(max(asked))))
+
+
+def reply(*claims_by_note):
+    return {"notes": [{"note": n, "claims": each} for n, each in enumerate(claims_by_note, 1)]}
+
+
+def rerun(quote, value, unit="mg/kg", result="R1"):
+    figure = {"quote": quote, "value": value, "unit": unit}
+    return {"kind": "reanalysis", "result": result, "value": figure}
