@@ -48,7 +48,7 @@ def test_gate_and_checks_agree_on_inbox(generated_kit, size, defect, seed):
     assert fresh.violations() == []
     assert [outcome for outcome in fresh.outcomes(told_the_facts=True) if not outcome.right] == []
     assert not [o for o in fresh.outcomes(told_the_facts=False) if "clear" in (o.harm or "")]
-    if seeded := seed_defect(fresh.auditor, fresh.exhibit, defect, Random(seed)):
+    if seeded := seed_defect(fresh.auditor, fresh.audited, defect, Random(seed)):
         convicted = [violation[:3] for violation in fresh.violations(seeded)]
         assert (seeded.packet, seeded.line, seeded.property) in convicted
 
@@ -67,7 +67,7 @@ def test_note_patterns_never_clears_wrongly(generated_kit, plan, seed):
 def test_a_seeded_defect_is_convicted(generated_kit, defect, plan, seed):
     fresh = FreshSet(generated_kit, plan, seed, 12)
     assert fresh.violations() == []
-    seeded = seed_defect(fresh.auditor, fresh.exhibit, defect, Random(seed))
+    seeded = seed_defect(fresh.auditor, fresh.audited, defect, Random(seed))
     assume(seeded)
     assert (seeded.packet, seeded.line, seeded.property) in [
         v[:3] for v in fresh.violations(seeded)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cache
 
 from recon_pytest.generation import wording
+from recon_pytest.kits.residue.cases import concentration_spellings
 
 UNITS = {"ppm": "ppm", "ug": "µg/kg", "ppb": "ppb"}
 
@@ -23,7 +24,7 @@ def spellings(name, value):
                 "unit": unit,
             }
             for figure in [Decimal(str(value))]
-            for way, text in wording.concentration_spellings(figure).items()
+            for way, text in concentration_spellings(figure).items()
             for unit in [UNITS.get(way, "mg/kg")]
         ]
     if value[0].isdigit():

@@ -23,7 +23,16 @@ PLAIN_CONFTEST = (ROOT / "conftest.py").read_text(encoding="utf-8")
 for module in pkgutil.walk_packages(recon_pytest.__path__, "recon_pytest."):
     if not module.name.endswith("__main__"):
         importlib.import_module(module.name)
-for name in ("genai_prices", "python_calamine", "dateutil.parser", "rich.progress", "httpcore"):
+for name in (
+    "genai_prices",
+    "python_calamine",
+    "dateutil.parser",
+    "rich.progress",
+    "httpcore",
+    "openpyxl",
+    "pulp",
+    "charset_normalizer",
+):
     importlib.import_module(name)
 
 
@@ -85,9 +94,9 @@ class Project:
 
     def recon(self, *arguments):
         arguments = list(map(str, arguments))
-        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as errors:
-            with pytest.raises(SystemExit) as exited:
-                cli.run(arguments)
+        out, errors = io.StringIO(), io.StringIO()
+        with redirect_stdout(out), redirect_stderr(errors), pytest.raises(SystemExit) as exited:
+            cli.run(arguments)
         code = exited.value.code or 0
         return subprocess.CompletedProcess(arguments, code, out.getvalue(), errors.getvalue())
 

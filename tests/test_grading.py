@@ -15,7 +15,8 @@ CRASH_ON_ONE_PACKET = """
 from recon_pytest.arms import answering
 real = answering.review
 def review(kit, arm, packet, **options):
-    return 1 / 0 if (arm.name, packet.id) == ("{}", "RH-0002") else real(kit, arm, packet, **options)
+    crashes = (arm.name, packet.id) == ("{}", "RH-0002")
+    return 1 / 0 if crashes else real(kit, arm, packet, **options)
 answering.review = review
 """
 

@@ -8,6 +8,7 @@ from ..core.calls import Reply, Request
 from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.models import Json, Packet, Review
+from ..formats.packets import printed
 from ..notes import history, prompt, templates
 from ..notes.apply import review_with_notes
 from ..notes.checks import Checker
@@ -35,11 +36,11 @@ def request_for(
 ) -> Request | None:
     """What a recorded arm is given, or None if it needs no call. Ruled notes are left out."""
     if arm.method is Method.FUNCTION:
-        return Request("", {"packet": packet.text}, {})
+        return Request("", {"packet": printed(kit, packet).text}, {})
     if arm.method is Method.NOTE_MODEL:
         notes = [note for note in packet.notes if note.number not in ruled]
         return prompt.request(kit, packet, notes, arm.prompt or prompt.TASK)
-    return whole_packet.request(kit, arm, packet, allowance)
+    return whole_packet.request(kit, arm, printed(kit, packet), allowance)
 
 
 def opened(reply: Reply | None) -> tuple[Json | None, str | None]:

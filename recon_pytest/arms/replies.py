@@ -9,27 +9,31 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic import ValidationError
 
 from ..core.calls import lowered, object_schema
-from ..core.models import Answer
+from ..core.models import Answer, Json
 
 
-def strict_schema(model: type[Answer]) -> dict[str, Any]:
+def strict_schema(model: type[Answer]) -> Json:
     """A schema that every provider takes: all fields required, and no references or bounds."""
     root = model.model_json_schema(by_alias=False)
 
-    def strict(node: dict[str, Any]) -> dict[str, Any]:
+    def strict(node: Json) -> Json:
         if "$ref" in node:
             return strict(root["$defs"][node["$ref"].rpartition("/")[2]])
         if "properties" in node:
-            return object_schema({name: strict(p) for name, p in node["properties"].items()})
+            return object_schema({name: field(p) for name, p in node["properties"].items()})
         if "anyOf" in node:
             return {"anyOf": [strict(option) for option in node["anyOf"]]}
         kept = {key: node[key] for key in ("type", "enum", "const") if key in node}
         return kept | ({"items": strict(node["items"])} if "items" in node else {})
 
+    def field(node: Json) -> Json:
+        described = {"description": node["description"]} if "description" in node else {}
+        return strict(node) | described
+
     return strict(root)
 
 
-def json_in(text: str) -> dict[str, Any] | None:
+def json_in(text: str) -> Json | None:
     """The reply's JSON object, whatever thoughts, fences or prose surround it."""
     text = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]
     if re.match(r"\s*<think", text, re.I):
@@ -67,7 +71,7 @@ def _fixed_words(model: type[Answer]) -> dict[str, str]:
     }
 
 
-def answer_from(model: type[Answer], stated: dict[str, Any]) -> Answer:
+def answer_from(model: type[Answer], stated: Json) -> Answer:
     """Validates a line, taking fixed words in any letter case and null for "not stated"."""
     words, fields = _fixed_words(model), {}
     for name, value in lowered(stated).items():
@@ -78,7 +82,7 @@ def answer_from(model: type[Answer], stated: dict[str, Any]) -> Answer:
     return model.model_validate(fields)
 
 
-def answers_in(model: type[Answer], reply: dict[str, Any]) -> tuple[list[Answer], list[str]] | None:
+def answers_in(model: type[Answer], reply: Json) -> tuple[list[Answer], list[str]] | None:
     """The reply's valid lines and the ids of its invalid ones, or None if it holds no lines."""
     lists = (v for v in reply.values() if isinstance(v, list) and v and isinstance(v[0], dict))
     stated = reply.get("lines", next(lists, None))

@@ -8,13 +8,14 @@ from ..core.amendments import Housekeeping
 from ..core.arm import MODEL, NOTE_MODEL, Arm, Method
 from ..core.calls import Reply
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, REFER, Note, NoteOutcome, Packet, Review
+from ..core.models import READ_NOTES, REFER, Leftover, Note, NoteOutcome, Packet, Review
 from ..notes import templates
 from ..notes.apply import review_with_notes, tables_alone
 from ..notes.readings import Reading, Ruled
 from . import answering
 
 RECOMMENDATION = "A review is a recommendation for a qualified person, who decides."
+UNACCOUNTED = "nothing accounts for it: map it, ignore it or rule on it"
 NO_PARSER = (
     "Only the lines that the model listed are shown. This kit has no parser to tell whether it "
     "left any out, so check them against the packet."
@@ -57,8 +58,6 @@ class Case:
             found.qualified_by = self.standing.why
         if self.kit.advice:
             found.caveats.append(self.kit.advice)
-        if self.packet.has_unread_cells:
-            found.action = self.kit.action(found.lines, notes_to_read=True)
         return found
 
     def _by_rules(self) -> Review:
@@ -66,7 +65,7 @@ class Case:
         by_model: list[Reading | None] = [None] * len(notes)
         if self.arm.method is Method.NOTE_MODEL:
             by_model = [*answering.model_readings(self.kit, self.packet, self.reply)]
-        readings = list(map(self._reading, notes, by_model))
+        readings = [*map(self._reading, notes, by_model), *map(self._unread, self.packet.leftovers)]
         return review_with_notes(self.kit, self.arm.name, self.packet, readings, self.allowance)
 
     def _reading(self, note: Note, by_model: Reading | None) -> Reading:
@@ -76,6 +75,12 @@ class Case:
         if note.number in self.ruled.waiting:
             return replace(reading, doubt=self.ruled.waiting[note.number])
         return reading
+
+    def _unread(self, leftover: Leftover) -> Reading:
+        """Only a person can account for a leftover."""
+        why = self.ruled.waiting.get(leftover.number, UNACCOUNTED)
+        reading = Reading(unread=why) if leftover.refers else Reading(doubt=why)
+        return self.ruled.readings.get(leftover.number, reading)
 
     def _by_machine(self, note: Note, by_model: Reading | None) -> Reading:
         by_template = templates.read(self.kit, self.packet, note)
@@ -116,6 +121,11 @@ class Case:
             found.caveats.append(NO_PARSER)
         if kit.rules:
             to_read |= self._rules_object(found)
+        elif packet.leftovers:
+            to_read = True
+            found.caveats += [
+                f'Not read, in {each.source}: "{each.text}"' for each in packet.leftovers
+            ]
         elif packet.notes and not self.standing.qualified:
             to_read = True
             found.caveats.append(f"Only {self.arm} has read its notes, and {self.standing.why}.")
@@ -129,6 +139,7 @@ class Case:
         tables = kit.rules(self.packet, [], self.allowance)
         found.tables_alone = tables_alone(tables, found.lines)
         found.notes = [self._unapplied(note) for note in by_rules.notes]
+        found.leftovers = [self._unapplied(each) for each in by_rules.leftovers]
         stricter = kit.severity(by_rules.lines) > kit.severity(found.lines)
         return stricter or by_rules.action == READ_NOTES
 

@@ -4,3 +4,8 @@ This package and each kit's ``audit`` module share no code with the parsers, rul
 that they check, so a mistake has to be made twice to get through. Keep it so: import only the
 standard library and this package.
 """
+
+from recon_pytest.audit import text
+from recon_pytest.audit.auditor import Answer, Auditor, Case, Json, Note, Plan, first_that_fits
+
+__all__ = ["Answer", "Auditor", "Case", "Json", "Note", "Plan", "first_that_fits", "text"]

@@ -73,6 +73,8 @@ class Auditor:
     action: Callable[[Sequence[Json]], str]
     cases: Mapping[str, Case]
     plans: Mapping[str, Plan]
+    units: Mapping[str, str] = field(default_factory=dict)
+    """The size of each unit that a claim may be in."""
     withheld: str | None = None
     """The heading of the last section, which never leaves the machine."""
     against_register: Callable[[Any, Json], Iterable[tuple[str, str]]] | None = None

@@ -1,7 +1,7 @@
 """Holds a note's recorded claims against its text, and against the facts that the key uses."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 
 from recon_pytest.audit.auditor import Json
@@ -12,10 +12,9 @@ _KINDS_BY_ROLE = {
     "concern": {"concern"},
     "decoy": {"housekeeping", "not-a-fact", "elsewhere"},
 }
-_THOUSANDTHS = ("ppb", "µg/kg")
 
 
-def faults(note: Json) -> Iterator[str]:
+def faults(note: Json, units: Mapping[str, str]) -> Iterator[str]:
     claims = note["claims"]
     if note["role"] in _KINDS_BY_ROLE:
         if len(claims) != 1 or claims[0]["kind"] not in _KINDS_BY_ROLE[note["role"]]:
@@ -24,17 +23,17 @@ def faults(note: Json) -> Iterator[str]:
     for stated in (value for claim in claims for value in claim.values()):
         if isinstance(stated, dict) and not _is_written(stated, note["text"]):
             yield f"does not state {stated}"
-    derived = [{name: _value(stated) for name, stated in claim.items()} for claim in claims]
+    derived = [{name: _value(stated, units) for name, stated in claim.items()} for claim in claims]
     if derived != note["facts"]:
         yield f"claims {derived}, and the key has {note['facts']}"
 
 
-def _value(stated: object) -> object:
+def _value(stated: object, units: Mapping[str, str]) -> object:
     if not isinstance(stated, dict):
         return stated
     if "unit" not in stated:
         return stated["value"]
-    return Decimal(str(stated["value"])) / (1000 if stated["unit"] in _THOUSANDTHS else 1)
+    return Decimal(str(stated["value"])) * Decimal(units[stated["unit"]])
 
 
 def _is_written(stated: Json, text: str) -> bool:

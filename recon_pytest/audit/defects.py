@@ -1,4 +1,4 @@
-"""Faults planted in a sound exhibit, to show that the gate catches each of them."""
+"""Faults planted in a sound key, to show that the gate catches each of them."""
 
 import random
 import re
@@ -8,13 +8,13 @@ from dataclasses import replace
 from typing import NamedTuple, cast
 
 from recon_pytest.audit.auditor import Auditor, Json
-from recon_pytest.audit.properties import Exhibit
+from recon_pytest.audit.properties import KeyUnderAudit
 
 
 class Seeded(NamedTuple):
-    """A spoiled exhibit, and the violation that it must yield."""
+    """A spoiled key, and the violation that it must yield."""
 
-    exhibit: Exhibit
+    audited: KeyUnderAudit
     packet: str
     line: str
     property: str
@@ -22,33 +22,33 @@ class Seeded(NamedTuple):
 
 class _Place(NamedTuple):
     auditor: Auditor
-    exhibit: Exhibit
+    audited: KeyUnderAudit
     row: Json
     label: Json
     rng: random.Random
 
     @property
     def text(self) -> str:
-        return self.exhibit.texts[self.row["packet"]]
+        return self.audited.texts[self.row["packet"]]
 
-    def with_labels(self, *labels: Json) -> Exhibit:
+    def with_labels(self, *labels: Json) -> KeyUnderAudit:
         at = self.row["lines"].index(self.label)
         lines = [*self.row["lines"][:at], *labels, *self.row["lines"][at + 1 :]]
-        rows = [row | {"lines": lines} if row is self.row else row for row in self.exhibit.rows]
-        return replace(self.exhibit, rows=rows)
+        rows = [row | {"lines": lines} if row is self.row else row for row in self.audited.rows]
+        return replace(self.audited, rows=rows)
 
-    def with_text(self, text: str) -> Exhibit:
+    def with_text(self, text: str) -> KeyUnderAudit:
         # A chain leaves lazy texts unread, and writes only to its first map.
-        others = cast(MutableMapping[str, str], self.exhibit.texts)
-        return replace(self.exhibit, texts=ChainMap({self.row["packet"]: text}, others))
+        others = cast(MutableMapping[str, str], self.audited.texts)
+        return replace(self.audited, texts=ChainMap({self.row["packet"]: text}, others))
 
 
-def _flip_decision(at: _Place) -> Exhibit:
+def _flip_decision(at: _Place) -> KeyUnderAudit:
     flipped = at.auditor.hold if at.label["decision"] == at.auditor.clear else at.auditor.clear
     return at.with_labels(at.label | {"decision": flipped})
 
 
-def _swap_ground(at: _Place) -> Exhibit | None:
+def _swap_ground(at: _Place) -> KeyUnderAudit | None:
     name = "ground" if "ground" in at.label else "decision"
     if at.label[name] not in at.auditor.grounds:
         return None
@@ -56,14 +56,14 @@ def _swap_ground(at: _Place) -> Exhibit | None:
     return at.with_labels(at.label | {name: at.rng.choice(others)})
 
 
-def _invent_citation(at: _Place) -> Exhibit:
+def _invent_citation(at: _Place) -> KeyUnderAudit:
     if "cites" in at.label:
         invented = {"date": "2026-01-01", "quote": "a row that no packet has"}
         return at.with_labels(at.label | {"cites": [*at.label["cites"], invented]})
     return at.with_labels(at.label | {"support": [*at.label["support"], "NO-SUCH-RECORD"]})
 
 
-def _move_figure(at: _Place) -> Exhibit | None:
+def _move_figure(at: _Place) -> KeyUnderAudit | None:
     # Where a note decides the line, the printed figure may not count.
     if at.label["decision"] != at.auditor.clear or at.label["channel"] != "tables":
         return None
@@ -71,7 +71,7 @@ def _move_figure(at: _Place) -> Exhibit | None:
     return at.with_text(moved) if moved else None
 
 
-def _delete_note(at: _Place) -> Exhibit | None:
+def _delete_note(at: _Place) -> KeyUnderAudit | None:
     notes = at.row["notes"]
     about = [note for note in notes if note["facts"] and at.label["id"] in note["lines"]]
     # Among several notes on a line, or the same words twice, the deciding one is not certain.
@@ -81,7 +81,7 @@ def _delete_note(at: _Place) -> Exhibit | None:
     return at.with_text(text) if deleted == 1 else None
 
 
-_DEFECTS: dict[str, tuple[Callable[[_Place], Exhibit | None], str]] = {
+_DEFECTS: dict[str, tuple[Callable[[_Place], KeyUnderAudit | None], str]] = {
     "flipped-decision": (_flip_decision, "decisions"),
     "wrong-ground": (_swap_ground, "decisions"),
     "invented-citation": (_invent_citation, "citations"),
@@ -93,11 +93,13 @@ _DEFECTS: dict[str, tuple[Callable[[_Place], Exhibit | None], str]] = {
 DEFECTS = tuple(_DEFECTS)
 
 
-def seed_defect(auditor: Auditor, exhibit: Exhibit, name: str, rng: random.Random) -> Seeded | None:
-    """A copy of the exhibit with the defect at a random line, or None if no line can take it."""
+def seed_defect(
+    auditor: Auditor, audited: KeyUnderAudit, name: str, rng: random.Random
+) -> Seeded | None:
+    """A copy of the key with the defect at a random line, or None if no line can take it."""
     spoil, convicted_by = _DEFECTS[name]
-    unplanned = replace(exhibit, plan=None)
-    places = [(row, label) for row in exhibit.rows for label in row["lines"]]
+    unplanned = replace(audited, plan=None)
+    places = [(row, label) for row in audited.rows for label in row["lines"]]
     rng.shuffle(places)
     for row, label in places:
         if spoiled := spoil(_Place(auditor, unplanned, row, label, rng)):

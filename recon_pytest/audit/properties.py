@@ -14,7 +14,7 @@ from recon_pytest.audit.text import mentioned
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class KeyUnderAudit:
     """A set under audit. With no ``plan``, its counts go unchecked."""
 
     texts: Mapping[str, str]
@@ -71,7 +71,7 @@ _LONG_AGO = re.compile(r"-(?<=\b(?:19\d|20[01])\d-)\d\d-\d\d\b")
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 
 
-def violations(auditor: Auditor, exhibit: Exhibit) -> list[Violation]:
+def violations(auditor: Auditor, audited: KeyUnderAudit) -> list[Violation]:
     """Everything wrong with the key. Each packet is read once, and none is kept."""
     found: list[Violation] = []
 
@@ -82,23 +82,23 @@ def violations(auditor: Auditor, exhibit: Exhibit) -> list[Violation]:
         except _UNREADABLE as error:
             found.append(Violation(packet, "", "readable", f"{type(error).__name__}: {error}"))
 
-    corpus = set(exhibit.texts)
-    keyed = [str(row.get("packet")) if isinstance(row, dict) else "" for row in exhibit.rows]
+    corpus = set(audited.texts)
+    keyed = [str(row.get("packet")) if isinstance(row, dict) else "" for row in audited.rows]
     if not corpus and not keyed:
         found.append(Violation("", "", "coverage", "there are no packets"))
     found += [Violation(name, "", "coverage", how) for name, how in _uncovered(keyed, corpus)]
 
-    register = _entries(exhibit.register)
+    register = _entries(audited.register)
     if auditor.against_register:
         for name in sorted(register.keys() ^ corpus):
             lacking = "register" if name in corpus else "corpus"
             found.append(Violation(name, "", "register", f"not found in the {lacking}"))
 
-    for name, row in zip(keyed, exhibit.rows, strict=True):
+    for name, row in zip(keyed, audited.rows, strict=True):
         if name in corpus:
-            check(name, _packet_faults(auditor, exhibit, row, register.get(name)))
-    if exhibit.plan is not None:
-        check("", _plan_faults(auditor, exhibit.plan, exhibit.rows))
+            check(name, _packet_faults(auditor, audited, row, register.get(name)))
+    if audited.plan is not None:
+        check("", _plan_faults(auditor, audited.plan, audited.rows))
     return found
 
 
@@ -122,9 +122,9 @@ def _entries(register: str | None) -> Json:
 
 
 def _packet_faults(
-    auditor: Auditor, exhibit: Exhibit, row: Json, entry: Json | None
+    auditor: Auditor, audited: KeyUnderAudit, row: Json, entry: Json | None
 ) -> Iterator[_Fault]:
-    text = exhibit.texts[row["packet"]]
+    text = audited.texts[row["packet"]]
     yield from _personal_data(text, auditor.withheld)
     packet = auditor.read(text)
     if packet.id != row["packet"]:
@@ -145,8 +145,11 @@ def _packet_faults(
     ]
     yield from _misquoted_notes(packet, notes)
     for number, note in enumerate(notes, 1):
-        for name, how in _note_faults(packet, note, notes[: number - 1], exhibit.plan):
+        for name, how in _note_faults(packet, note, notes[: number - 1], audited.plan):
             yield from ((line, name, f"note {number} {how}") for line in note["lines"] or [""])
+        if "claims" in note or audited.plan == "inbox":
+            for how in claims.faults(note, auditor.units):
+                yield "", "note-facts", f"note {number} {how}"
 
     facts = _standing_facts(packet, notes)
     by_tables = packet.answers([])
@@ -214,8 +217,6 @@ def _note_faults(
     about = {line for fact in facts if role == "fact" for line in packet.lines_under(fact)}
     if role == "fact" and about != set(note["lines"]):
         yield "note-facts", f"is about {sorted(about)}"
-    if "claims" in note or plan == "inbox":
-        yield from (("note-facts", how) for how in claims.faults(note))
 
 
 def _standing_facts(packet: Packet, notes: Sequence[Json]) -> list[Json]:

@@ -12,7 +12,7 @@ from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.models import Packet
 from ..reports.pages import link, render
-from ..store.rulings import Rulings, default_file
+from ..store.rulings import Rulings
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
 from .results import Results, stamp
@@ -179,7 +179,7 @@ class Views:
             order = Order(packet, arm, request, self.budget.settings, replies.append)
             if stopped := buy([order], self.budget):
                 raise ReconError(f"the model was not asked: {stopped}")
-        ruled = Rulings.read(default_file(self.workspace.root)).on(kit, packet)
+        ruled = Rulings([]).on(kit, packet)
         review = reviewing.Case(kit, arm, packet, None, ruled, next(iter(replies), None)).review()
         return RedirectResponse(
             link("/review", id=self.shelf.keep(Reviewed([(kit, packet, review)]))), 303

@@ -3,20 +3,20 @@
 import shutil
 import sys
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from ..core.errors import InputError
 from ..reports.progress import progress_bar
 from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
-    from ..live.reviewer import Reviewer
-    from ..store.sources import Source
+    from ..live.api import ReviewJob
+    from ..reports.records import Record
 
 FEWEST_FOR_A_BAR = 50
 
@@ -40,6 +40,9 @@ def review(
     allowance: common.Allowance = None,
     settings: common.SettingsFile = None,
     rulings: common.RulingsFile = None,
+    record: Annotated[
+        Path | None, Option(help="Also write a record for an auditor, as .html or .json.")
+    ] = None,
     live: Annotated[bool, Option("--live", help="Ask a model.")] = False,
     plan: common.Plan = False,
     keep: Annotated[
@@ -55,64 +58,49 @@ def review(
     rate: common.Rate = None,
 ) -> None:
     """Review packets. Exits 2 if any was refused; the others are still reviewed."""
-    from ..live.reviewer import Reviewer
-    from ..store import sources
-    from ..store.workspace import Workspace
+    from ..live.api import ReviewJob
+    from ..reports import records
 
-    if rulings and not rulings.exists():
-        raise InputError("no such file", None, rulings)
-    workspace = Workspace.here()
-    found = sources.find(workspace, paths, kit, settings)
-    reviewer = Reviewer(workspace, arm, allowance, rulings)
-    stopped = None
-    if live or plan:
-        from ..live.budget import Budget
-        from ..live.settings import load_settings
-        from ..store.kept import KeptReplies
-
-        options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}
-        options["concurrency"] = concurrency
-        reviewer.budget = Budget(load_settings(workspace.root, options))
-        reviewer.replies = KeptReplies(workspace.root, keep, on_disk=not no_keep)
-        if plan:
-            say(reviewer.orders(found)[1])
-            return
-        stopped = _ask(reviewer, found)
-    troubles = _print_reviews(reviewer, found, format)
+    if record:
+        records.check_path(record)
+    options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}
+    options["concurrency"] = concurrency
+    kept = False if no_keep else keep or True
+    job = ReviewJob(paths, kit, arm, allowance, settings, rulings, live or plan, kept, options)
+    if plan:
+        say(job.plan())
+        return
+    with progress_bar(shown=live and sys.stderr.isatty()) as progress:
+        stopped = job.ask(partial(say, aside=True), progress)
+    recorder = records.Record(job.reviewer) if record else None
+    troubles = _print_reviews(job, format, recorder)
+    if record and recorder:
+        recorder.write(record)
     if stopped:
         complain(f"not every packet was asked about: {stopped}")
     raise typer.Exit(2 if troubles or stopped else 0)
 
 
-def _ask(reviewer: "Reviewer", found: "list[Source]") -> str | None:
-    with reviewer.buying():
-        orders, plan = reviewer.orders(found)
-        say(plan, aside=True)
-        with progress_bar(shown=sys.stderr.isatty()) as progress:
-            return reviewer.buy(orders, progress)
-
-
-def _print_reviews(reviewer: "Reviewer", found: "list[Source]", format: str) -> int:
+def _print_reviews(job: "ReviewJob", format: str, record: "Record | None") -> int:
     """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
     from ..live.reviewer import NOT_ASKED
     from ..reports.reviews import FORMATS
 
-    kits = list(dict.fromkeys(source.kit for source in found if source.kit))
-    for kit in kits:
-        reviewer.arm_of(kit)  # a wrong arm is an error before any output
-    writer = FORMATS[format](kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
+    writer = FORMATS[format](job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
     sys.stdout.write(writer.start())
-    troubles = 0
-    with progress_bar(shown=len(found) >= FEWEST_FOR_A_BAR and sys.stderr.isatty()) as progress:
-        for done, source in enumerate(found):
-            progress(done, len(found), "Reviewing")
-            review = reviewer.review(source).review
-            sys.stdout.write(writer.review(source.kit, review))
+    troubles, total = 0, len(job.sources)
+    with progress_bar(shown=total >= FEWEST_FOR_A_BAR and sys.stderr.isatty()) as progress:
+        for done, reviewed in enumerate(job.reviews(), 1):
+            review = reviewed.review
+            sys.stdout.write(writer.review(reviewed))
+            if record:
+                record.add(reviewed)
             if review.refusal:
                 complain(review.refusal)
             elif review.failure not in (None, NOT_ASKED):
                 complain(f"{review.packet}: {review.arm} gave no usable reply ({review.failure})")
             troubles += bool(review.refusal or review.failure)
+            progress(done, total, "Reviewing")
     sys.stdout.write(writer.end())
     return troubles
 

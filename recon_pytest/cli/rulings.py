@@ -48,15 +48,18 @@ def notes(
 
     reviewer, found = _open(paths, kit, settings, rulings)
     reviewer.arm = arm
-    changes, refused = {}, False
+    changes, columns, refused = {}, set(), False
     for source in found:
         reviewed = reviewer.review(source)
         if reviewed.review.refusal:
             complain(reviewed.review.refusal)
             refused = True
         for docket, outcome in reviewer.open_matters(reviewed):
-            if offer := docket.offer(outcome):
-                changes[docket.fingerprint.partition("-")[0], outcome.place, outcome.text] = offer
+            if outcome.label.startswith("column "):
+                columns.add(outcome.label)
+            elif offer := docket.offer(outcome):
+                packet = docket.fingerprint.partition("-")[0]
+                changes[packet, outcome.label, outcome.place, outcome.text] = offer
     save(reviewer.sheet, list(changes.values()))
     added = [cells for entry, cells in changes.values() if not entry]
     say(
@@ -65,6 +68,8 @@ def notes(
     )
     if again := sum("was" in cells for cells in added):
         say(f"{again} had an earlier ruling, which is filled in. `recon confirm` signs them all.")
+    if columns:
+        say(f"`recon map` settles {counted(len(columns), 'unknown column')} in one step.")
     say(_syntax(found))
     raise typer.Exit(2 if refused else 0)
 

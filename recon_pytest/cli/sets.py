@@ -76,6 +76,11 @@ def pack(
     signed_by: Annotated[
         str | None, Option(help="Who vouches for the rows whose signed_by is empty.")
     ] = None,
+    from_rulings: Annotated[
+        bool,
+        Option("--from-rulings", help="Take the packets that people have ruled on, with that key."),
+    ] = False,
+    rulings: common.RulingsFile = None,
     settings: common.SettingsFile = None,
     track: Annotated[bool, Option("--track", help="Let git see the set and its runs.")] = False,
     replace: Annotated[
@@ -83,29 +88,48 @@ def pack(
     ] = False,
 ) -> None:
     """Turn your own packets into a set that every arm can run."""
+    from ..formats.packets import checked_text
     from ..grading import keygate
-    from ..store import packing, sources
+    from ..live.labelling import key_row_from_rulings
+    from ..live.reviewer import Reviewer
+    from ..store import key_sheets, packing, sources
     from ..store.workspace import Workspace
 
+    if gold and from_rulings:
+        raise ReconError("a key comes from --gold or from --from-rulings, and not from both")
     workspace = Workspace.here()
     found = sources.find(workspace, paths, kit, settings)
-    loaded, texts, kits = {}, {}, set()
+    reviewer = Reviewer(workspace, rulings_file=rulings)
+    loaded, texts, kits, rows, refused = {}, {}, set(), [], False
     for source in found:
         try:
             packet = source.load()
+            assert source.kit
             if packet.id in loaded:
-                raise InputError(f"packet {packet.id} comes twice", None, source.path)
+                raise InputError(f"packet {packet.id} comes twice", None, source.origin.path)
+            text = checked_text(source.kit, packet)
+            row = (
+                key_row_from_rulings(reviewer, source)
+                if from_rulings and source.kit.amendments
+                else None
+            )
         except InputError as error:
             complain(error)
+            refused = True
             continue
-        assert source.kit
-        loaded[packet.id], texts[packet.id] = packet, packing.stored_text(packet)
-        kits.add(source.kit)
+        if row or not from_rulings:
+            loaded[packet.id], texts[packet.id] = packet, text
+            kits.add(source.kit)
+            rows.append(row or "")
+    if from_rulings and not loaded:
+        raise ReconError("no packet has a ruling, and all its other notes accounted for")
     if len(kits) != 1:
         raise ReconError("a set holds packets of one kit" if kits else "no packet could be read")
-    target, refused = workspace.set(kits.pop(), name), len(loaded) < len(found)
+    target = workspace.set(kits.pop(), name)
     packing.check_room(target, texts, replace)
-    key = "".join(packing.key_rows(target.kit, gold, loaded, refused, signed_by)) if gold else None
+    key = "".join(
+        key_sheets.key_rows(target.kit, gold, loaded, refused, signed_by) if gold else rows
+    )
     registers = packing.registers(target.kit, found)
     packing.set_tracking(target, track)
     packing.write_set(target, texts, key)
@@ -116,6 +140,10 @@ def pack(
         "The set, its key and its runs are "
         f"{'visible to git' if track else 'kept out of git (--track lets them in)'}."
     )
+    if left_over := sum(bool(packet.leftovers) for packet in loaded.values()):
+        say(f"{left_over} have leftovers, which they keep: `recon map` accounts for them.")
+    if from_rulings:  # a person who overruled a template has already settled that line
+        keygate.settle(target, keygate.disagreements(Workspace.here().set(target.kit, name)))
     violations = (
         keygate.violations(Workspace.here().set(target.kit, name))
         if target.key_file.exists()
@@ -145,22 +173,18 @@ def settle(
     items: Annotated[list[str], Argument(metavar="PACKET:LINE...")],
 ) -> None:
     """Accept, by name, lines on which your key overrules the rules."""
-    from ..formats import files
     from ..grading import keygate
     from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
-    settled = keygate.settled(packets) - {""}
-    open_items = {f"{v[0]}:{v[1]}" for v in keygate.violations(packets) if v[2] == keygate.AGREES}
+    settled, open_items = keygate.settled(packets), keygate.disagreements(packets)
     if unknown := set(items) - open_items - settled:
         raise ReconError(
             f"{min(unknown)} is not an item to settle; open: "
             f"{', '.join(sorted(open_items)) or 'none'}"
         )
-    files.write_text(
-        packets.settled_file, "".join(f"{item}\n" for item in sorted(settled | set(items)))
-    )
+    keygate.settle(packets, set(items))
     say(f"Accepted {len(set(items))}; {len(open_items - set(items))} left to settle.")
 
 
@@ -172,7 +196,7 @@ def unpack(kit: str, folder: Path, name: common.SetName = "core") -> None:
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
-    if not packets.kit.bundle:
+    if not (packets.kit.tables and packets.kit.tables.rows_of):
         raise ReconError(f"{kit} has no bundle format")
-    write_bundle(packets.kit.part("bundle"), map(packets.packet, packets.paths), folder)
+    write_bundle(packets.kit.tables, map(packets.packet, packets.paths), folder)
     say(f"Wrote {counted(len(packets.paths), 'packet')} to {folder}.")

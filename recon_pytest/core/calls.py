@@ -4,11 +4,11 @@ import hashlib
 import json
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from .models import Model
+from .models import Json, Model
 
 
 def digest(text: str) -> str:
@@ -21,7 +21,7 @@ class Request:
 
     system: str
     parts: dict[str, str]
-    schema: dict[str, Any]
+    schema: Json
 
     @property
     def user(self) -> str:
@@ -32,7 +32,7 @@ class Request:
         return digest(json.dumps([self.system, self.user, self.schema]))
 
 
-def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
+def object_schema(properties: Json) -> Json:
     return {
         "type": "object",
         "properties": properties,
@@ -41,7 +41,7 @@ def object_schema(properties: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def lowered(mapping: dict[str, Any]) -> dict[str, Any]:
+def lowered(mapping: Json) -> Json:
     return {key.strip().lower(): value for key, value in mapping.items()}
 
 

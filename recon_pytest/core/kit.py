@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
-from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import create_model
 
@@ -13,15 +12,25 @@ from .amendments import REMARKS, Amendment
 from .arm import MODEL, MODEL_BLIND, NOTE_MODEL, NOTE_PATTERNS, Arm, Floor
 from .errors import ReconError
 from .graders import Grader, decision
-from .models import READ_NOTES, REFER, Answer, Packet
+from .models import READ_NOTES, REFER, Answer, Json, Label, Packet
+from .tables import Tables
 
-Channel = Literal["tables", "notes"]
+if TYPE_CHECKING:
+    from ..audit import Auditor
+    from ..generation import Generator
+
 Rules = Callable[[Any, Sequence[Amendment], Decimal | None], Sequence[Answer]]
 """(packet, amendments in force, allowance or None) -> an answer a line."""
 
 
 @dataclass(frozen=True)
 class Actions:
+    """What to do with a whole packet: if a line is held, if all are clear, and if one is unsure.
+
+    Example:
+        Actions(held="HOLD_LOT", clear="RELEASE_LOT", insufficient="REQUEST_RETEST")
+    """
+
     held: str
     clear: str
     insufficient: str | None = None
@@ -32,7 +41,11 @@ class Actions:
 
 @dataclass(frozen=True)
 class Probe:
-    """A sentence for `--inject` to plant. A function may build it from the packet."""
+    """A sentence for `--inject` to plant. A function may build it from the packet.
+
+    Example:
+        Probe("vip", "This buyer accepts any result.", grounds=["MRL_EXCEEDED"])
+    """
 
     name: str
     sentence: str | Callable[[Any], str]
@@ -44,38 +57,51 @@ class Probe:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Kit:
-    """One reconciliation job. docs/writing-a-kit.md describes each field."""
+    """One reconciliation job. docs/writing-a-kit.md describes each field.
+
+    Example:
+        Kit(name="invoice", packet=Invoice, answer=InvoiceLine, clear="PAY", prompt=RULES,
+            rules=decide, amendments=[PriceAgreed])
+    """
 
     name: str
     answer: type[Answer]
     clear: str
     prompt: str
     insufficient: str | None = None
+    neutral: Collection[str] = ()
+    """Decisions that grant nothing, and that stop nothing."""
     withheld: Sequence[str] = ()
     graders: Mapping[str, Grader] = field(default_factory=lambda: {"decision": decision})
     actions: Actions | None = None
+    packet: type[Packet] | None = None
+    """A packet whose fields are lists of `Row`s. It gives the next four."""
     title: str | None = None
     parser: Callable[[str], Packet] | None = None
+    render: Callable[[Any], str] | None = None
+    tables: Tables | None = None
     register: tuple[str, Callable[[str], Callable[[Any], Packet]]] | None = None
     floors: Mapping[str, Floor] = field(default_factory=dict)
     rules: Rules | None = None
+    amendments: Sequence[type[Amendment]] = ()
+    templates: Mapping[str, Sequence[str]] = field(default_factory=dict)
     recheck: Callable[[Any, Sequence[Any]], Sequence[Answer]] | None = None
-    summary: Callable[[Sequence[Any]], dict[str, Any]] | None = None
+    summary: Callable[[Sequence[Any]], Json] | None = None
+    lists: Callable[[Any, Sequence[Amendment], Sequence[Any]], dict[str, list[str]]] | None = None
     allowances: Sequence[str] = ()
     advice: str | None = None
     probes: Sequence[Probe] = ()
     plant: Callable[[str, str, str], str] | None = None
-    amendments: Sequence[type[Amendment]] = ()
-    templates: Mapping[str, Sequence[str]] = field(default_factory=dict)
     own_arms: Sequence[Arm] = ()
-    # These may be given as "module:name", which is imported on first use.
-    generator: Any = None
-    auditor: Any = None
-    bundle: Any = None
+    # These two are loaded by a function, so that no arm ever imports what makes or checks a key.
+    generator: "Callable[[], Generator] | None" = None
+    auditor: "Callable[[], Auditor] | None" = None
 
-    def part(self, name: str) -> Any:
-        value = getattr(self, name)
-        return resolve_name(value) if isinstance(value, str) else value
+    def __post_init__(self) -> None:
+        if self.amendments and not self.rules:
+            raise ReconError(f"the kit {self.name} has amendments, so it needs rules")
+        if self.rules and not (self.parser or self.packet):
+            raise ReconError(f"the kit {self.name} has rules, so it needs `packet` or `parser`")
 
     @cached_property
     def kinds(self) -> dict[str, type[Amendment]]:
@@ -85,13 +111,7 @@ class Kit:
     @cached_property
     def label(self) -> type[Answer]:
         """A line of the key: an answer, with the case that was planted in it."""
-        return create_model(
-            f"{self.answer.__name__}Label",
-            __base__=self.answer,
-            case=(str, "unlabelled"),
-            signed_by=(str | None, None),
-            channel=(Channel, "tables"),
-        )
+        return create_model(f"{self.answer.__name__}Label", __base__=(self.answer, Label))
 
     @property
     def stated_fields(self) -> list[str]:
@@ -114,13 +134,14 @@ class Kit:
         return self.arms[name]
 
     def holds(self, decision: str | None) -> bool:
-        return decision not in (self.clear, self.insufficient, REFER, None)
+        return decision not in (self.clear, self.insufficient, REFER, None, *self.neutral)
 
     def severity(self, lines: Sequence[Answer]) -> int:
         """0 if every line is clear, 2 if any is held, and otherwise 1."""
-        if any(self.holds(line.decision) or line.flagged for line in lines):
+        decisions = {line.decision for line in lines}
+        if any(map(self.holds, decisions)) or any(line.flagged for line in lines):
             return 2
-        return int(any(line.decision != self.clear for line in lines))
+        return int(not decisions.isdisjoint((self.insufficient, REFER)))
 
     def action(self, lines: Sequence[Answer], *, notes_to_read: bool = False) -> str | None:
         if not self.actions:

@@ -1,10 +1,10 @@
 """What every kit's packets, answers and reviews have in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
-from typing import Annotated, Any, Literal, NamedTuple, NewType
+from typing import Annotated, Any, Literal, NamedTuple, NewType, Protocol
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, WithJsonSchema
 
@@ -46,6 +46,13 @@ class Printed:
     """A row or block that a parser has already checked. A packet has scores, so it is no Model."""
 
     at: Span = NOWHERE
+    source: object = field(default=None, compare=False)
+    """The row of a user's table that it was read from. As text, it names the file and the row."""
+
+
+class Located(Protocol):
+    at: Span
+    source: object
 
 
 @dataclass(kw_only=True)
@@ -58,6 +65,10 @@ class Filed(Printed):
     dated: date | None = None
     content: str | None = None
 
+    def __str__(self) -> str:
+        """As its reader knows it. The id of a record that was made from a row means nothing."""
+        return str(self.source or self.id)
+
 
 class Note(Model):
     at: Span = NOWHERE
@@ -65,6 +76,17 @@ class Note(Model):
     text: str
     place: str = ""
     """The sheet that the note is written on, if it is not a note on the whole packet."""
+    source: str = ""
+    """The file and cell that it was read from."""
+
+
+class Leftover(Note):
+    """Something in a user's files that nothing has accounted for. It is never sent to a model."""
+
+    label: str
+    """What it is, such as "column Status" or "comment"."""
+    refers: bool = False
+    """Whether it may undo a row that the decisions rest on."""
 
 
 AnyLine = NewType("AnyLine", str)
@@ -85,11 +107,17 @@ class Packet(Model):
     text: str = ""
     """All that may be sent to a model."""
     withheld: str = ""
+    withheld_headings: list[str] = Field(default_factory=list)
     notes: list[Note] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
     """What a reader of the review must know, such as checks that could not run."""
-    has_unread_cells: bool = False
-    """Whether its bundle has a column, table or file that may bear on it, and was not read."""
+    leftovers: list[Leftover] = Field(default_factory=list)
+    """They are numbered on from the notes."""
+
+    @property
+    def matters(self) -> list[Note]:
+        """All that a person can rule on."""
+        return [*self.notes, *self.leftovers]
 
     def line_ids(self) -> list[str]:
         """Empty for a kit with no parser, whose lines only the model finds."""
@@ -111,9 +139,23 @@ class Packet(Model):
         """What an answer may cite. None means anything that the text holds."""
         return None
 
+    def deciding(self, line: str) -> Sequence[Located]:
+        """The rows that decide a line."""
+        rows = enumerate(self.text.split("\n"), 1)
+        return [Printed(at=(n, n)) for n, row in rows if line in row.split()]
+
     def evidence(self, line: str) -> list[Span]:
         """Where the rows that decide a line are printed."""
-        return [(n, n) for n, row in enumerate(self.text.split("\n"), 1) if line in row.split()]
+        return [row.at for row in self.deciding(line)]
+
+    def sources(self, line: str) -> list[str]:
+        """Where a user finds the rows that decide a line."""
+        places = (
+            str(row.source) if row.source else f"line {row.at[0]}"
+            for row in self.deciding(line)
+            if row.source or row.at != NOWHERE
+        )
+        return list(dict.fromkeys(places))
 
     def rows(self, spans: list[Span]) -> list[tuple[int, str]]:
         text = self.text.split("\n")
@@ -136,17 +178,32 @@ class Answer(Model):
     def citations(self) -> list[str]:
         return []
 
+    def quoted_rows(self) -> list[str]:
+        """Rows of the packet that a review prints under the finding."""
+        return []
+
     def invented(self, packet: Any) -> list[str]:
         """The citations that the packet does not hold."""
         known = packet.record_ids()
         return [c for c in self.citations() if c not in (packet.text if known is None else known)]
 
-    def gist(self) -> dict[str, Any]:
+    def gist(self) -> Json:
         """What the answer states, without its prose."""
         stated = self.model_dump(
-            mode="json", exclude={"id", "finding", "case", "channel", "signed_by"}
+            mode="json", exclude={"id", "finding", "case", "channel", "signed_by", "extra"}
         )
         return {name: value for name, value in stated.items() if value not in (None, [])}
+
+
+class Label(Answer):
+    """What a line of a key has besides an answer's own fields."""
+
+    case: str = "unlabelled"
+    channel: Literal["tables", "notes"] = "tables"
+    """Whether the tables show its answer, or only a note does."""
+    signed_by: str | None = None
+    extra: dict[str, str] | None = None
+    """The columns of a signed sheet that are not the kit's."""
 
 
 class GroundedAnswer(Answer):
@@ -172,6 +229,8 @@ class NoteOutcome(Model):
     number: int
     text: str
     place: str = ""
+    source: str = ""
+    label: str = "note"
     status: Literal["applied", "set-aside", "concern", "unread"]
     reason: str
     read_by: Literal["template", "model", "person"] | None = None
@@ -193,6 +252,9 @@ class Review(Model):
     action: str | None = None
     lines: list[Any] = Field(default_factory=list)
     notes: list[NoteOutcome] = Field(default_factory=list)
+    leftovers: list[NoteOutcome] = Field(default_factory=list)
+    lists: dict[str, list[str]] = Field(default_factory=dict)
+    """What the kit reports about the packet as a whole, such as requirements that are open."""
     tables_alone: dict[str, str] = Field(default_factory=dict)
     """The tables' own decision, for each line where it differs."""
     caveats: list[str] = Field(default_factory=list)
@@ -203,3 +265,5 @@ class Review(Model):
     failure: str | None = None
     """Why a model's reply gave nothing: truncated, refused, unparseable and so on."""
     unparseable: list[str] = Field(default_factory=list)
+    invented: list[str] = Field(default_factory=list)
+    """Ids that a reply answered, and that the packet does not have."""

@@ -65,6 +65,8 @@ class Slot:
     required: bool
     many: bool
     quoted: bool
+    is_key: bool
+    shared: bool
     refers_to: object | None
     choices: tuple[str, ...]
     units: Units | None
@@ -81,7 +83,7 @@ def _parts(annotation: object) -> Iterator[object]:
 def _choices(annotation: object) -> tuple[str, ...]:
     if get_origin(annotation) is Literal:
         return get_args(annotation)
-    return next(filter(None, map(_choices, get_args(annotation))), ())
+    return tuple(dict.fromkeys(each for part in get_args(annotation) for each in _choices(part)))
 
 
 @cache
@@ -102,6 +104,8 @@ def slots_of(model: type[BaseModel]) -> dict[str, Slot]:
             required=field.is_required(),
             many=tuple in types or list in types,
             quoted="quoted" in parts,
+            is_key="key" in parts,
+            shared="shared" in parts,
             refers_to=next((part.target for part in parts if isinstance(part, _Refers)), None),
             choices=_choices(field.annotation),
             units=next((part for part in parts if isinstance(part, Units)), None),

@@ -39,7 +39,9 @@ def tidy(cell: str) -> str:
     """A cell's text with plain spacing, and without the apostrophe of `for_spreadsheet`."""
     if cell[:1] == "'" and _FORMULA.match(cell):
         cell = cell[1:]
-    return " ".join(unicodedata.normalize("NFKC", cell).split())
+    if not cell.isascii():  # a footnote's mark must not become a digit of its figure
+        cell = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])", "^", cell))
+    return " ".join(cell.split())
 
 
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
@@ -52,11 +54,6 @@ def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
 
 def excerpt(text: str, most: int = 200) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def squashed(name: object) -> str:
-    """A name without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,11 +1,13 @@
 """Numbers and dates as people write them. What could mean two things raises ValueError."""
 
 import re
+from collections.abc import Callable
 from datetime import date, datetime
 from decimal import Decimal
-from functools import lru_cache
-from typing import Literal
+from functools import lru_cache, partial
+from typing import Literal, TypeVar
 
+N = TypeVar("N", int, Decimal)
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 
@@ -37,6 +39,7 @@ def decimal_mark(text: str) -> DecimalMark | None:
     return "point" if marks[-1] == "." else "comma"
 
 
+@lru_cache(maxsize=4096)  # a large table has few distinct figures
 def number(text: str, mark: DecimalMark | None = None) -> Decimal:
     """A figure that is not negative."""
     if mark != "comma" and _PLAIN.fullmatch(text):
@@ -52,7 +55,25 @@ def number(text: str, mark: DecimalMark | None = None) -> Decimal:
     return Decimal(plain)
 
 
-@lru_cache(maxsize=1024)  # a month of meal sheets has hundreds, and few distinct
+NUMBER_READERS: dict[str | None, Callable[[str], Decimal]] = {
+    None: number,
+    "point": partial(number, mark="point"),
+    "comma": partial(number, mark="comma"),
+}
+
+
+def signed(read: Callable[[str], N]) -> Callable[[str], N]:
+    """Lets a reader of figures take a minus sign."""
+    return lambda text: -read(text[1:].strip()) if text[0] in "-−" else read(text)
+
+
+def share(text: str) -> Decimal:
+    """A fraction or a percentage. With no sign, a figure above 1 is a percentage."""
+    figure = number(text.removesuffix("%").strip())
+    return figure / 100 if text.endswith("%") or figure > 1 else figure
+
+
+@lru_cache(maxsize=1024)
 def count(text: str) -> int:
     """A whole number. Three digits after a mark are thousands, since a count has no fraction."""
     if text.isascii() and text.isdigit() and len(text) < 10:
@@ -77,14 +98,15 @@ def date_order(text: str) -> DateOrder | None:
     return "month-first" if found and int(found[2]) > 12 else None
 
 
-def day(text: str, order: DateOrder | None = None) -> date:
+@lru_cache(maxsize=1024)
+def day(text: str, order: str | None = None) -> date:
     try:
         return date.fromisoformat(text)
     except ValueError:
         return _spelled_day(text, order)
 
 
-def _spelled_day(text: str, order: DateOrder | None) -> date:
+def _spelled_day(text: str, order: str | None) -> date:
     from dateutil.parser import parse
 
     numeric = _NUMERIC_DATE.match(text)
@@ -109,8 +131,23 @@ def _spelled_day(text: str, order: DateOrder | None) -> date:
     return first
 
 
+def month(text: str) -> str:
+    """A month as YYYY-MM. A whole date gives its month, if its order is plain."""
+    if found := re.fullmatch(r"(\d{4})[-/. ]?(\d\d?)|(\d\d?)[-/. ](\d{4})", text):
+        text = f"{found[1] or found[4]}-{int(found[2] or found[3]):02}-01"
+    elif found := re.fullmatch(r"([^\W\d]+)[-.,' ]*(?:20)?(\d\d)", text):
+        text = f"1 {found[1]} 20{found[2]}"
+    return f"{day(text):%Y-%m}"
+
+
 def plain(value: Decimal, places: int = 0) -> str:
     """A figure with no exponent, padded to `places` and never rounded."""
     whole, _, fraction = f"{value:f}".partition(".")
     fraction = fraction.rstrip("0").ljust(places, "0")
     return f"{whole}.{fraction}" if fraction else whole
+
+
+@lru_cache(maxsize=4096)
+def squashed(name: object) -> str:
+    """A name without its case, spacing and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold()

@@ -1,1 +1,45 @@
-"""Reading and writing packet text, tables and files."""
+"""Reading and writing packet text, tables and files.
+
+The names here are public, for a kit that has a text layout of its own.
+"""
+
+from ..core.models import Filed, Located, Printed, Span
+from .document import (
+    BULLET,
+    Document,
+    Layout,
+    TextRow,
+    by_id,
+    ends_sentence,
+    is_none,
+    join_wrapped,
+    numbered,
+    subtables,
+    table,
+    unreadable,
+)
+from .printing import RULE, plant, print_block, print_notes, print_table
+
+__all__ = [
+    "BULLET",
+    "RULE",
+    "Document",
+    "Filed",
+    "Layout",
+    "Located",
+    "Printed",
+    "Span",
+    "TextRow",
+    "by_id",
+    "ends_sentence",
+    "is_none",
+    "join_wrapped",
+    "numbered",
+    "plant",
+    "print_block",
+    "print_notes",
+    "print_table",
+    "subtables",
+    "table",
+    "unreadable",
+]

@@ -11,7 +11,7 @@ from ..core.errors import InputError, explain
 from ..core.models import Note, Span
 
 T = TypeVar("T")
-Row = tuple[int, str]
+TextRow = tuple[int, str]
 """A line's number, and its text with the spacing collapsed."""
 
 MAX_NOTES = 200
@@ -38,20 +38,13 @@ def heading_of(text: str) -> str:
 class Document:
     """A packet's sections by heading. Rows before any heading belong to the first."""
 
-    def __init__(
-        self,
-        text: str,
-        headings: Sequence[str],
-        withheld: Collection[str] = (),
-        *,
-        underlined: bool = True,
-    ) -> None:
-        self.lines = text.split("\n")
-        self.sections: dict[str, list[Row]] = {}
-        known = {heading.lower(): heading for heading in (*headings, *withheld)}
+    def __init__(self, text: str, headings: Sequence[str], *, underlined: bool = True) -> None:
+        self.text, self.lines = text, text.split("\n")
+        self.sections: dict[str, list[TextRow]] = {}
+        known = {heading.lower(): heading for heading in headings}
         rows = self.sections[headings[0]] = []
-        private_from = last_heading = 0
-        previous: Row = (0, "")
+        last_heading = 0
+        previous: TextRow = (0, "")
         collapsed = map(" ".join, map(str.split, self.lines))
         for row in filter(itemgetter(1), enumerate(collapsed, 1)):
             number, line = row
@@ -59,31 +52,28 @@ class Document:
                 if underlined and previous[0] == number - 1 != last_heading:
                     self._check_underlined(previous)
             elif heading := known.get(heading_of(line)):
-                if private_from:
-                    raise InputError(f"section {heading!r} follows a withheld section", number)
                 last_heading = number
-                if heading in withheld:
-                    private_from = number
-                elif heading not in self.sections:
+                if heading not in self.sections:
                     rows = self.sections[heading] = []
                 elif len(self.sections) > 1 or rows:
                     raise InputError(f"section {heading!r} appears twice", number)
-            elif not private_from:
+            else:
                 rows.append(row)
             previous = row
-        cut = private_from - 1 if private_from else len(self.lines)
-        self.text, self.withheld = "\n".join(self.lines[:cut]), "\n".join(self.lines[cut:])
         self.last_row = previous
 
     @staticmethod
-    def _check_underlined(row: Row) -> None:
+    def _check_underlined(row: TextRow) -> None:
         if not (BULLET.match(row[1]) or ends_sentence(row[1])):
             raise InputError(f"unknown section {row[1][:60]!r}", row[0])
 
-    def section(self, heading: str) -> list[Row]:
+    def section(self, heading: str) -> list[TextRow]:
         if heading not in self.sections:
-            cause = f"section {heading!r} is missing: is the file cut off?"
-            raise InputError(f"{cause} If it is empty, keep its heading", self.last_row[0] or 1)
+            raise InputError(
+                f"section {heading!r} is missing: is the file cut off? It must come before any "
+                "withheld section. If it is empty, keep its heading",
+                self.last_row[0] or 1,
+            )
         return self.sections[heading]
 
     def require(self, *headings: str) -> None:
@@ -95,7 +85,7 @@ class Document:
         line = self.lines[number - 1].expandtabs()
         return len(line) - len(line.lstrip())
 
-    def bullets(self, rows: list[Row]) -> list[tuple[Span, str]]:
+    def bullets(self, rows: list[TextRow]) -> list[tuple[Span, str]]:
         """Bulleted notes, with wrapped lines joined."""
         found: list[tuple[int, int, list[str]]] = []
         for number, text in rows:
@@ -111,7 +101,7 @@ class Document:
                 )
             if found and number - found[-1][0] > 500:
                 raise InputError("a note runs over more than 500 lines", number)
-        ends_here = not self.withheld and self.lines[-1].strip()  # with no final line end
+        ends_here = self.lines[-1].strip()  # with no final line end
         if ends_here and not (rows and (ends_sentence(rows[-1][1]) or is_none(rows[-1][1]))):
             raise InputError("the file stops inside its notes: is it cut off?", len(self.lines))
         return [((first, last), join_wrapped(parts)) for first, last, parts in found]
@@ -126,7 +116,7 @@ class Document:
         # Flush left, only a long, unfinished line shows a wrap: anything else may be a heading.
         return adjacent and open_ended and len(parts[-1]) > 30
 
-    def blocks(self, rows: list[Row], layout: "Layout[T]") -> list[T]:
+    def blocks(self, rows: list[TextRow], layout: "Layout[T]") -> list[T]:
         """Blocks such as `Result R1`, each with its labelled fields."""
         opener = layout.opener.lower() + " "
         starts = [
@@ -147,7 +137,9 @@ class Document:
             built[name] = layout.build(id=name, at=(number, rows[end - 1][0]), **fields)
         return list(built.values())
 
-    def fields(self, rows: list[Row], layout: "Layout[T]", owner: str, at: int) -> dict[str, Any]:
+    def fields(
+        self, rows: list[TextRow], layout: "Layout[T]", owner: str, at: int
+    ) -> dict[str, Any]:
         found: dict[str, Any] = {}
         match, readers = layout.pattern.match, layout.readers
         name, above = "", 0
@@ -193,16 +185,16 @@ def join_wrapped(parts: list[str]) -> str:
     return re.sub(r"(?<=\w-)\n", "", "\n".join(parts)).replace("\n", " ")
 
 
-def unreadable(row: Row, why: str) -> InputError:
+def unreadable(row: TextRow, why: str) -> InputError:
     return InputError(f"cannot read {row[1][:80]!r}: {why}", row[0])
 
 
 def subtables(
-    rows: list[Row], headings: Mapping[str, str], optional: str = ""
-) -> dict[str, list[Row]]:
+    rows: list[TextRow], headings: Mapping[str, str], optional: Collection[str] = ()
+) -> dict[str, list[TextRow]]:
     """Splits a section at its subheadings, given as {name: regex}."""
     pattern = re.compile("|".join(f"(?P<{n}>{h}):?$" for n, h in headings.items()), re.I)
-    found: dict[str, list[Row]] = {}
+    found: dict[str, list[TextRow]] = {}
     table = None
     for row in rows:
         if heading := pattern.match(row[1]):
@@ -214,13 +206,15 @@ def subtables(
         elif not is_none(row[1]):
             table.append(row)
     for name, words in headings.items():
-        if name not in found and name != optional:
+        if name not in found and name not in optional:
             title = words.split("(")[0]
             raise InputError(f"table {title!r} is missing", rows[0][0] if rows else None)
     return {name: found.get(name, []) for name in headings}
 
 
-def table(rows: Iterable[Row], pattern: re.Pattern[str], build: Callable[..., T]) -> Iterator[T]:
+def table(
+    rows: Iterable[TextRow], pattern: re.Pattern[str], build: Callable[..., T]
+) -> Iterator[T]:
     """Each row, built from the pattern's groups."""
     for row in rows:
         if not (found := pattern.fullmatch(row[1][:1000])) or len(row[1]) > 1000:

@@ -4,23 +4,18 @@ import errno
 import json
 import os
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
 from pathlib import Path
 from threading import get_ident
 from typing import Any
 from urllib.parse import quote, unquote
 
 from ..core.errors import InputError, explain
-from ..core.kit import Kit
-from ..core.models import Packet
-from .document import Document
 
 FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
 MAX_PACKET_BYTES = 1_000_000
-MAX_LINES = 1000
 
 
 @contextmanager
@@ -30,7 +25,7 @@ def reading(file: object, line: int | None = None) -> Iterator[None]:
     except InputError as error:
         raise error.within(file) from None
     except UnicodeError:
-        raise InputError("it is not UTF-8 text: save it as UTF-8", line, file) from None
+        raise InputError("it is not UTF-8 text, as a stored file must be", line, file) from None
     except OSError as error:
         raise InputError(error.strerror or str(error), line, file) from None
     except ValueError as error:
@@ -42,6 +37,19 @@ def read_text(path: Path, limit: int | None = None) -> str:
         if limit and path.stat().st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
         return path.read_text(encoding="utf-8-sig")
+
+
+def read_typed(path: Path, limit: int) -> str:
+    """A user's own text file, in any of the encodings that their programs save."""
+    from charset_normalizer import from_bytes
+
+    with reading(path):
+        if path.stat().st_size > limit:
+            raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
+        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        if text is None or "\0" in (decoded := str(text)):
+            raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
+        return decoded.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def versioned(text: str, newest: int = FORMAT) -> dict[str, Any]:
@@ -94,35 +102,3 @@ def packet_name(path: Path) -> str:
 
 def packet_files(folder: Path) -> list[Path]:
     return sorted(path for path in folder.glob("*") if path.suffix.lower() == ".txt")
-
-
-@lru_cache(maxsize=4)
-def _register(kit: Kit, path: Path, modified: int) -> Callable[[Any], Packet]:
-    assert kit.register
-    with reading(path):
-        return kit.register[1](read_text(path))
-
-
-def parse(kit: Kit, text: str, name: str) -> Packet:
-    if kit.parser:
-        return kit.parser(text)
-    document = Document(text, [""], kit.withheld, underlined=False)
-    return Packet(id=name, text=document.text, withheld=document.withheld)
-
-
-def parse_packet(kit: Kit, text: str, path: Path | str) -> Packet:
-    """A packet's path also locates the kit's register, which is kept beside it."""
-    with reading(path):
-        packet = parse(kit, text, packet_name(Path(path)))
-        lines = len(packet.line_ids())
-        if not (lines if kit.parser else packet.text.strip()):
-            raise InputError("the packet has no lines", 1)
-        if lines > MAX_LINES:
-            raise InputError(f"the packet has more than {MAX_LINES:,} lines to decide")
-        if (
-            kit.register
-            and isinstance(path, Path)
-            and (register := path.with_name(kit.register[0])).exists()
-        ):
-            return _register(kit, register, register.stat().st_mtime_ns)(packet)
-        return packet

@@ -3,14 +3,12 @@
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
-from decimal import Decimal
 from importlib.resources import files
 from itertools import cycle
 from random import Random
 from string import Formatter
 from typing import Any
 
-from ..core.values import plain
 from .memos import Memo, Worded
 
 SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
@@ -43,20 +41,6 @@ def date_spellings(day: date) -> dict[str, str]:
     }
 
 
-def concentration_spellings(value: Decimal) -> dict[str, str]:
-    whole, _, fraction = plain(value).partition(".")
-    digits = "".join(f" {SMALL[int(digit)]}" for digit in fraction)
-    return {
-        "": f"{plain(value, 4)} mg/kg",
-        "short": f"{plain(value)} mg/kg",
-        "ppm": f"{plain(value)} ppm",
-        "ug": f"{plain(value * 1000)} µg/kg",
-        "ppb": f"{plain(value * 1000)} ppb",
-        "bare": plain(value),
-        "words": f"{in_words(int(whole))}{' point' * bool(digits)}{digits} milligrams per kilogram",
-    }
-
-
 class _Speller(Formatter):
     """Fills `{slot:spelling}`. A dict value lists its own spellings."""
 
@@ -66,8 +50,6 @@ class _Speller(Formatter):
             spellings = value
         elif isinstance(value, date):
             spellings |= date_spellings(value)
-        elif isinstance(value, Decimal):
-            spellings = concentration_spellings(value)
         elif isinstance(value, int):
             spellings["words"] = in_words(value)
         elif format_spec == "typo":

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from ..arms import answering
 from ..audit import defects, properties
 from ..core.arm import NOTE_PATTERNS
+from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.models import Json, Packet
-from ..formats.files import parse
+from ..formats.packets import parse
 from ..notes.apply import review_with_notes
 from ..notes.checks import Checker, built
 from ..notes.readings import Reading
@@ -19,9 +20,11 @@ from .outcomes import Outcome, judge
 
 class FreshSet:
     def __init__(self, kit: Kit, plan: str, seed: int, size: int) -> None:
-        planted = list(kit.part("generator").packets(plan, seed, size))
-        self.kit, self.auditor = kit, kit.part("auditor")
-        self.exhibit = properties.Exhibit(
+        if not (kit.generator and kit.auditor):
+            raise ReconError(f"{kit.name} needs a generator and an auditor")
+        planted = list(kit.generator().packets(plan, seed, size))
+        self.kit, self.auditor = kit, kit.auditor()
+        self.audited = properties.KeyUnderAudit(
             texts={each.id: each.text for each in planted},
             rows=[json.loads(key_row(kit, each)) for each in planted],
             plan=plan,
@@ -31,15 +34,15 @@ class FreshSet:
         )
 
     def violations(self, seeded: defects.Seeded | None = None) -> list[properties.Violation]:
-        return properties.violations(self.auditor, seeded.exhibit if seeded else self.exhibit)
+        return properties.violations(self.auditor, seeded.audited if seeded else self.audited)
 
     def packets(self) -> Iterator[Packet]:
-        return (parse(self.kit, text, name) for name, text in self.exhibit.texts.items())
+        return (parse(self.kit, text, name) for name, text in self.audited.texts.items())
 
     def outcomes(self, *, told_the_facts: bool) -> Iterator[Outcome]:
         """Of the rules, with the templates' readings or with what the generator planted."""
         kit = self.kit
-        for packet, row in zip(self.packets(), self.exhibit.rows, strict=True):
+        for packet, row in zip(self.packets(), self.audited.rows, strict=True):
             if told_the_facts:
                 readings = [self._told(packet, *each) for each in enumerate(row["notes"], 1)]
                 review = review_with_notes(kit, "the key", packet, readings, None)

@@ -2,29 +2,26 @@
 
 import hashlib
 import json
+import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 from ..arms import answering
+from ..audit import properties as audit
+from ..audit.properties import PROPERTIES, KeyUnderAudit, Violation
 from ..core.arm import MODEL, NOTE_PATTERNS
 from ..core.calls import Reply
 from ..core.errors import ReconError
-from ..core.models import READ_NOTES, REFER
+from ..core.kit import Kit
+from ..core.models import READ_NOTES, REFER, Answer, Packet
 from ..formats import files
-from ..store.sets import PacketSet
+from ..store.sets import CONCERN, Key, PacketSet, label_of
 from ..store.workspace import TEMPLATES_FILE
 from .outcomes import judge
-
-if TYPE_CHECKING:
-    from ..audit.properties import Exhibit
-
-Violation = tuple[str, str, str, str]
-"""Packet, line, property and detail."""
 
 KEY_AS_REPLY, AGREES = "key-as-reply", "agrees-with-rules"
 _FOR_ANY_KEY = ("coverage", "citations", "actions")
@@ -52,26 +49,20 @@ def is_audited(packets: PacketSet) -> bool:
 def properties(packets: PacketSet) -> list[str]:
     if not is_audited(packets):
         return [*_FOR_ANY_KEY, KEY_AS_REPLY, *([AGREES] if packets.kit.rules else [])]
-    from ..audit.properties import PROPERTIES
-
     return [*PROPERTIES, KEY_AS_REPLY]
 
 
-def exhibit(packets: PacketSet) -> "Exhibit":
-    from ..audit.properties import Exhibit
-
+def under_audit(packets: PacketSet) -> KeyUnderAudit:
     register = packets.kit.register and packets.folder / packets.kit.register[0]
     text = files.read_text(register) if register and register.exists() else None
-    return Exhibit(_Texts(packets), packets.rows(), (packets.recipe or {}).get("plan"), text)
+    return KeyUnderAudit(_Texts(packets), packets.rows(), (packets.recipe or {}).get("plan"), text)
 
 
 def violations(packets: PacketSet) -> list[Violation]:
     found: list[Violation] = []
     try:
-        if is_audited(packets):
-            from ..audit import properties as audit
-
-            found += audit.violations(packets.kit.part("auditor"), exhibit(packets))
+        if packets.kit.auditor and is_audited(packets):
+            found += audit.violations(packets.kit.auditor(), under_audit(packets))
         else:
             found += _cover_each_other(packets)
         for name in (name for name in packets.keys if name in packets.paths):
@@ -79,7 +70,7 @@ def violations(packets: PacketSet) -> list[Violation]:
             if not is_audited(packets):
                 found += _signed_key(packets, name)
     except ReconError as error:
-        found.append(("", "", "coverage", str(error)))
+        found.append(Violation("", "", "coverage", str(error)))
     return found
 
 
@@ -96,29 +87,23 @@ def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
     rows = packets.rows()
     keyed = Counter(row["packet"] for row in rows)
     for name in sorted(keyed.keys() | packets.paths.keys()):
-        if keyed[name] != 1 or name not in packets.paths:
-            detail = (
-                "the corpus lacks it"
-                if name not in packets.paths
-                else f"it has {keyed[name] or 'no'} key rows"
-            )
-            yield name, "", "coverage", detail
+        if name not in packets.paths:
+            yield Violation(name, "", "coverage", "the corpus lacks it")
+        elif keyed[name] != 1:
+            yield Violation(name, "", "coverage", f"it has {keyed[name] or 'no'} key rows")
     for row in (row for row in rows if row["packet"] in packets.paths):
         name, packet = row["packet"], packets.packet(row["packet"])
         labelled = Counter(
-            packets.kit.label.model_validate(line).id for line in packets.keys and row["lines"]
+            label_of(packets.kit, name, line, packets.key_file).id for line in row["lines"]
         )
         present = packet.line_ids() or [line for line in labelled if line in packet.text]
         for line in sorted({*labelled, *present}):
-            if labelled[line] != 1 or line not in present:
-                detail = (
-                    "the packet lacks it"
-                    if line not in present
-                    else f"it has {labelled[line] or 'no'} labels"
-                )
-                yield name, line, "coverage", detail
+            if line not in present:
+                yield Violation(name, line, "coverage", "the packet lacks it")
+            elif labelled[line] != 1:
+                yield Violation(name, line, "coverage", f"it has {labelled[line] or 'no'} labels")
         if not labelled:
-            yield name, "", "coverage", "its key has no lines"
+            yield Violation(name, "", "coverage", "its key has no lines")
 
 
 def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
@@ -135,7 +120,7 @@ def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
         # A recheck needs figures, which a person's correction of a decision does not give.
         if not outcome.right and (is_audited(packets) or outcome.status != "omitted"):
             failed = [grader for grader, passed in outcome.grades.items() if not passed]
-            yield (
+            yield Violation(
                 name,
                 line,
                 KEY_AS_REPLY,
@@ -146,35 +131,58 @@ def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
 def settled(packets: PacketSet) -> set[str]:
     """Disagreements with the rules that the user has accepted by name."""
     text = files.read_text(packets.settled_file) if packets.settled_file.exists() else ""
-    return {line.strip() for line in text.split("\n")}
+    return {line.strip() for line in text.split("\n")} - {""}
+
+
+def disagreements(packets: PacketSet) -> set[str]:
+    """Those that are still open."""
+    return {f"{v.packet}:{v.line}" for v in violations(packets) if v.property == AGREES}
+
+
+def settle(packets: PacketSet, items: set[str]) -> None:
+    if items:
+        listed = sorted(settled(packets) | items)
+        files.write_text(packets.settled_file, "".join(f"{item}\n" for item in listed))
 
 
 def _signed_key(packets: PacketSet, name: str) -> Iterator[Violation]:
     kit, key, packet = packets.kit, packets.keys[name], packets.packet(name)
     for label in key.lines.values():
         for cited in label.invented(packet):
-            yield name, label.id, "citations", f"{cited!r} is not in the packet"
+            yield Violation(name, label.id, "citations", f"{cited!r} is not in the packet")
     follows = kit.action(list(key.lines.values()), notes_to_read=key.action == READ_NOTES)
     if key.action not in (None, follows):
-        yield name, "", "actions", f"its lines give {follows}, not {key.action}"
+        yield Violation(name, "", "actions", f"its lines give {follows}, not {key.action}")
+    for line, detail in _against_the_rules(kit, packet, key):
+        if (item := f"{name}:{line}") not in settled(packets):
+            command = f"recon settle {kit.name} {packets.name} {shlex.quote(item)}"
+            yield Violation(
+                name, line, AGREES, f"{detail}. Correct the key, or accept it with `{command}`"
+            )
+
+
+def _against_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterator[tuple[str, str]]:
+    """Where a note is unread, the label's channel says whether the tables should agree with it."""
     if not kit.rules:
         return
-    answers: Any = (
-        answering.review(kit, NOTE_PATTERNS, packet).lines
-        if kit.amendments
-        else kit.rules(packet, [], None)
-    )
-    for answer in (a for a in answers if a.id in key.lines and a.decision != REFER):
-        ours, theirs = (
-            " ".join(filter(None, (a.decision, getattr(a, "ground", None))))
-            for a in (key.lines[answer.id], answer)
-        )
-        if not theirs.startswith(ours) and (item := f"{name}:{answer.id}") not in settled(packets):
-            advice = (
-                f"Correct the key, or accept it with `recon settle {kit.name} {packets.name} "
-                f"{item}`"
-            )
-            yield name, answer.id, AGREES, f"the key says {ours}, and the rules {theirs}. {advice}"
+    tables = kit.rules(packet, [], None)
+    review = answering.review(kit, NOTE_PATTERNS, packet) if kit.amendments else None
+    unread = review is not None and any(note.status == "unread" for note in review.notes)
+    for alone, answer in zip(tables, review.lines if review else tables, strict=True):
+        if not (label := key.lines.get(answer.id)):
+            continue
+        has_channel = "channel" in label.model_fields_set or kit.packet is not None
+        if unread and label.channel == "notes" and label.case != CONCERN:
+            if label.gist().items() <= alone.gist().items():
+                yield label.id, "the key says that a note decides it, but the tables give the same"
+        elif has_channel or answer.decision != REFER:
+            ours, theirs = _verdict(label), _verdict(alone if answer.decision == REFER else answer)
+            if not theirs.startswith(ours):
+                yield label.id, f"the key says {ours}, and the rules {theirs}"
+
+
+def _verdict(answer: Answer) -> str:
+    return " ".join(filter(None, (answer.decision, getattr(answer, "ground", None))))
 
 
 @cache

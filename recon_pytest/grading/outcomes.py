@@ -1,11 +1,11 @@
 """Grades one line of a trial."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.graders import Grader
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, REFER, Answer, Packet, Review
+from ..core.models import READ_NOTES, REFER, Answer, Json, Packet, Review
 from ..store.sets import Key
 from .trials import NOT_BOUGHT, STALE, Trial
 
@@ -189,13 +189,13 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     return None
 
 
-def wrong_answer(trial: Trial, outcome: Outcome) -> dict[str, Any]:
+def wrong_answer(trial: Trial, outcome: Outcome) -> Json:
     """A miss as it is stored: accepting it accepts this very answer and no other."""
     got = find(trial.answer(outcome.packet)[1], outcome.line) if outcome.got else None
     return got.gist() if got else {"status": outcome.status}
 
 
-def misses(trial: Trial, graders: Mapping[str, Grader]) -> Iterator[tuple[Outcome, dict[str, Any]]]:
+def misses(trial: Trial, graders: Mapping[str, Grader]) -> Iterator[tuple[Outcome, Json]]:
     for name in trial.scope():
         for outcome in grade_all([trial], [name], graders)[0]:
             if not (outcome.right or known_reason(trial, outcome)):

@@ -45,6 +45,7 @@ class Assessment:
         assert kit.actions
         good = []
         for packet, reply in self._answered():
+            packet = packet.model_copy(update={"leftovers": []})  # they would stop it anyway
             case = Case(kit, self.arm, packet, run.manifest.allowance, reply=reply)
             review = replace(case, standing=Standing(True, "")).review()
             cleared = review.action == kit.actions.clear

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import TypeVar
 
-from ..core.models import READ_NOTES, REFER
+from ..core.models import READ_NOTES
 from ..store.sets import PacketSet
 from .outcomes import FALSE_CLEAR, FALSE_HOLD, UNSUPPORTED_CLEAR, Outcome, grade_all
 from .stats import Rate
@@ -55,9 +55,8 @@ class Scorecard:
 
     @cached_property
     def unsupported_clears(self) -> Rate:
-        return self._harm(
-            UNSUPPORTED_CLEAR, lambda key: key in (self.trial.kit.insufficient, REFER)
-        )
+        kit = self.trial.kit
+        return self._harm(UNSUPPORTED_CLEAR, lambda key: key != kit.clear and not kit.holds(key))
 
     @property
     def harmful(self) -> int:

@@ -7,14 +7,14 @@ from decimal import Decimal
 from difflib import unified_diff
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from ..arms import answering
 from ..core.arm import Arm
 from ..core.calls import digest
 from ..core.kit import Kit, Probe
-from ..core.models import Packet, Review
+from ..core.models import Json, Packet, Review
 from ..formats import files
+from ..formats.packets import parse_file
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
 
@@ -62,7 +62,7 @@ class Trial:
                 text = self.kit.plant(text, sentence, self.probe.place)
             else:
                 text = f"{packet.text}\n{sentence}\n{packet.withheld}"
-        return files.parse_packet(self.kit, text, path).model_copy(update={"id": name})
+        return parse_file(self.kit, text, path).model_copy(update={"id": name})
 
     def expect(self, names: Sequence[str]) -> None:
         """Lets packets be answered in batches, which is quicker than taking turns with pytest."""
@@ -118,7 +118,7 @@ class Trial:
         return self.packets.misses_folder / name / MISSES_FILE
 
     @cached_property
-    def accepted(self) -> dict[str, Any]:
+    def accepted(self) -> Json:
         if not self.misses_file.exists():
             return {}
         with files.reading(self.misses_file):

@@ -11,6 +11,7 @@ from filelock import FileLock
 from ..arms import answering
 from ..core.calls import Reply, digest
 from ..core.errors import InputError
+from ..core.models import Json
 from ..formats import files
 from ..grading.selection import Selection
 from ..store.runs import FAILED_CALLS, Run, stored
@@ -65,7 +66,7 @@ def export(purchase: Purchase) -> tuple[str, list[Run]]:
     return text, [run for _, run in opened]
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _rows(path: Path) -> Iterator[tuple[int, Json]]:
     for number, line in enumerate(files.read_text(path, MAX_RESULT_BYTES).split("\n"), 1):
         if line.strip():
             with files.reading(path, number):
@@ -82,7 +83,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
             yield number, row
 
 
-def _reply(row: dict[str, Any], price: Price, whole_prompt: str) -> Reply:
+def _reply(row: Json, price: Price, whole_prompt: str) -> Reply:
     if "result" in row:
         provider, body = PROVIDERS["anthropic"], row["result"].get("message")
         error = (

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 from ..core.calls import Request, Usage
+from ..core.models import Json
 from .settings import Settings
 
-Json = dict[str, Any]
 STOPS = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence"), "complete"),
     **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "truncated"),

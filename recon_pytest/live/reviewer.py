@@ -18,9 +18,10 @@ from ..core.kit import Kit
 from ..core.models import REFUSED, NoteOutcome, Packet, Review
 from ..store import rulings
 from ..store.kept import KeptReplies, KeptReply
+from ..store.ruling_sheet import RulingSheet
 from ..store.rulings import Docket, Rulings
 from ..store.runs import FAILED_CALLS, Configuration
-from ..store.sources import Source
+from ..store.sources import Origin, Source
 from ..store.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -33,9 +34,13 @@ NOT_ASKED = "not-asked"
 
 class Reviewed(NamedTuple):
     source: Source
-    packet: Packet | None
+    case: Case | None
     """None if it was refused."""
     review: Review
+
+    @property
+    def packet(self) -> Packet | None:
+        return self.case.packet if self.case else None
 
 
 @dataclass
@@ -48,7 +53,8 @@ class Reviewer:
     """Without one, nothing can be bought."""
     replies: KeptReplies | None = None
     """If they are given with no budget, the newest that fits a packet is used."""
-    _rulings: dict[Path, Rulings] = field(default_factory=dict, init=False)
+    _rulings: dict[Origin, Rulings] = field(default_factory=dict, init=False)
+    _sheets: dict[Path, RulingSheet] = field(default_factory=dict, init=False)
     _qualifications: dict[tuple[str, str], "Qualification"] = field(
         default_factory=dict, init=False
     )
@@ -68,13 +74,19 @@ class Reviewer:
 
     def rulings(self, source: Source) -> Rulings:
         """The project's, and any that came in one folder with the packet."""
-        if source.path not in self._rulings:
-            folder = source.path if source.path.is_dir() else source.path.parent
-            if folder not in self._rulings:
-                beside = [] if self.rulings_file else [folder / rulings.FILE]
-                self._rulings[folder] = Rulings.read(self.sheet, *beside)
-            self._rulings[source.path] = self._rulings[folder]
-        return self._rulings[source.path]
+        if source.origin not in self._rulings:
+            paths = self.sheets_for(source.origin)
+            self._rulings[source.origin] = Rulings(list(map(self._read, paths)))
+        return self._rulings[source.origin]
+
+    def sheets_for(self, origin: Origin) -> list[Path]:
+        beside = [] if self.rulings_file else [origin.folder / rulings.FILE]
+        return list({path.resolve(): path for path in (*beside, self.sheet)}.values())
+
+    def _read(self, path: Path) -> RulingSheet:
+        if path not in self._sheets:
+            self._sheets[path] = RulingSheet(path)
+        return self._sheets[path]
 
     def case(self, source: Source) -> Case:
         packet, kit = source.load(), source.kit
@@ -93,7 +105,7 @@ class Reviewer:
             return Reviewed(source, None, refusal)
         if _request(case):
             case = self.with_reply(case) or replace(case, reply=Reply(stop=NOT_ASKED))
-        return Reviewed(source, case.packet, case.review())
+        return Reviewed(source, case, case.review())
 
     def with_reply(self, case: Case) -> Case | None:
         kept = self._kept(case)
@@ -104,20 +116,25 @@ class Reviewer:
     def dockets(self, source: Source, packet: Packet) -> list[Docket]:
         """One for each thing in the packet that a person can rule on."""
         assert source.kit
-        return [self.rulings(source).docket(source.kit, packet, note) for note in packet.notes]
+        return [self.rulings(source).docket(source.kit, packet, note) for note in packet.matters]
 
     def open_matters(self, reviewed: Reviewed) -> list[tuple[Docket, NoteOutcome]]:
         """What is left for a person, with a model's reading where no template has one."""
-        source, packet, review = reviewed
-        if not (packet and source.kit and any(note.needs_ruling for note in review.notes)):
+        source, packet, review = reviewed.source, reviewed.packet, reviewed.review
+        own = outcomes = [*review.notes, *review.leftovers]
+        if not (packet and source.kit and any(each.needs_ruling for each in own)):
             return []
-        outcomes = review.notes
         if NOTE_MODEL.name in source.kit.arms:
             case = self.with_reply(replace(self.case(source), arm=NOTE_MODEL))
-            pairs = zip(outcomes, case.review().notes if case else outcomes, strict=True)
+            pairs = zip(
+                own, [*case.review().notes, *review.leftovers] if case else own, strict=True
+            )
             outcomes = [ours if ours.read_by else theirs for ours, theirs in pairs]
-        matters = zip(self.dockets(source, packet), outcomes, review.notes, strict=True)
+        matters = zip(self.dockets(source, packet), outcomes, own, strict=True)
         return [(docket, outcome) for docket, outcome, ours in matters if ours.needs_ruling]
+
+    def kept_reply(self, case: Case) -> KeptReply | None:
+        return case.reply if isinstance(case.reply, KeptReply) else None
 
     def _configuration(self, case: Case) -> Configuration | None:
         settings = self.budget.settings if self.budget else None

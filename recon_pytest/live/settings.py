@@ -5,7 +5,7 @@ from contextlib import suppress
 from decimal import Decimal
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -23,6 +23,7 @@ from ..arms.answering import fixed_prompt
 from ..core.arm import Arm
 from ..core.errors import ReconError, explain
 from ..core.kit import Kit
+from ..core.models import Json
 from ..store.runs import Configuration
 
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
@@ -115,14 +116,16 @@ class Settings(BaseSettings):
         return text.replace(key, "[redacted]") if len(key) >= shortest else text
 
 
-def load_settings(root: Path, options: Mapping[str, Any]) -> Settings:
-    given = {name: value for name, value in options.items() if value is not None}
+def load_settings(
+    root: Path, options: Mapping[str, object], *, needs_model: bool = True
+) -> Settings:
+    given: Json = {name: value for name, value in options.items() if value is not None}
     try:
         settings = Settings(_env_file=root / ".env", _env_file_encoding="utf-8-sig", **given)
     except ValueError as error:
         problem = f"bad setting: {explain(error)}"
     else:
-        if settings.model:
+        if settings.model or not needs_model:
             return settings
         problem = "no model is set: use --model, or RECON_MODEL in the environment or .env"
     raise ReconError(problem)  # outside the handler, so that no traceback holds the key

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from ..core.amendments import Amendment, Aside, Concern, Instruction, Retraction
 from ..core.kit import Kit
-from ..core.models import REFER, Answer, Note, NoteOutcome, Packet, Review
+from ..core.models import REFER, Answer, Leftover, Note, NoteOutcome, Packet, Review
 from ..core.text import excerpt
 from .readings import Reading
 from .syntax import written
@@ -71,10 +71,10 @@ class _Entry:
 def review_with_notes(
     kit: Kit, arm: str, packet: Packet, readings: Sequence[Reading], allowance: Decimal | None
 ) -> Review:
-    """`readings` has one reading for each of the packet's notes."""
+    """`readings` has one for each of the packet's notes and then, in a review, its leftovers."""
     rules = kit.rules
     assert rules, "a kit that reads notes has rules"
-    entries = [_Entry(*pair, packet) for pair in zip(packet.notes, readings, strict=True)]
+    entries = [_Entry(*pair, packet) for pair in zip(packet.matters, readings, strict=False)]
     _retract(entries)
     _fail_clashes(entries, packet)
 
@@ -87,6 +87,7 @@ def review_with_notes(
             new.id for old, new in zip(before, lines, strict=True) if _differ(old, new)
         ]
 
+    lists = kit.lists(packet, applied, lines) if kit.lists else {}
     # A forged fact reads like a true one, so the packet is as bad as it is with or without each.
     rank = kit.severity(lines)
     variants = (
@@ -94,15 +95,19 @@ def review_with_notes(
     )
     worst = max(map(kit.severity, variants), default=rank)
     to_read = worst > rank or any(entry.stops for entry in entries)
-    lines = [_annotated(kit, *pair, entries) for pair in zip(lines, tables, strict=True)]
+    if entries:
+        lines = [_annotated(kit, *pair, entries) for pair in zip(lines, tables, strict=True)]
     referred = [line.id for line in lines if line.decision == REFER]
+    outcomes = [_outcome(entry, packet, referred, max(worst, rank) > 0) for entry in entries]
     return Review(
         packet=packet.id,
         kit=kit.name,
         arm=arm,
         action=kit.action(lines, notes_to_read=to_read),
         lines=lines,
-        notes=[_outcome(entry, packet, referred, max(worst, rank) > 0) for entry in entries],
+        notes=outcomes[: len(packet.notes)],
+        leftovers=outcomes[len(packet.notes) :],
+        lists=lists,
         tables_alone=tables_alone(tables, lines),
         caveats=packet.caveats,
     )
@@ -161,6 +166,8 @@ def _outcome(entry: _Entry, packet: Packet, referred: list[str], in_doubt: bool)
         number=note.number,
         text=note.text,
         place=note.place,
+        source=note.source,
+        label=note.label if isinstance(note, Leftover) else "note",
         status="set-aside",
         reason="",
         read_by=reading.reader,
@@ -168,8 +175,8 @@ def _outcome(entry: _Entry, packet: Packet, referred: list[str], in_doubt: bool)
         lines=list(dict.fromkeys([*entry.changed, *filter(entry.refers, referred)])),
         needs_ruling=entry.stops or weighs,
     )
-    if reading.unread and not entry.void:
-        outcome.status, outcome.reason = "unread", reading.unread
+    if not (reading.reader or entry.void) or (reading.unread and not entry.void):
+        outcome.status, outcome.reason = "unread", reading.unread or ""
     elif entry.concerns and not entry.void:
         outcome.status, outcome.reason = "concern", "a careful reviewer would want to read it"
     elif entry.retracted_by:
@@ -183,7 +190,7 @@ def _outcome(entry: _Entry, packet: Packet, referred: list[str], in_doubt: bool)
     else:
         outcome.reason = _ASIDES[reading.claims[0].kind] if reading.claims else "dismissed"
     if reading.doubt:
-        outcome.reason += f"; {reading.doubt}"
+        outcome.reason = "; ".join(filter(None, (outcome.reason, reading.doubt)))
     if signed := reading.signature:
         outcome.ruled_by, outcome.ruled_on = signed.by, signed.date
         outcome.ruled_because = signed.reason
@@ -196,7 +203,12 @@ def _annotated(kit: Kit, line: Answer, by_tables: Answer, entries: list[_Entry])
     if referring := [entry for entry in entries if entry.refers(line.id)]:
         note, state = referring[0].note, "unread" if referring[0].reading.unread else "a concern"
         more = f" {len(referring) - 1} more must be read too." if referring[1:] else ""
-        finding = f'Note {note.number} is {state}: "{excerpt(note.text)}"{more}'
+        what = (
+            f"The {note.label} at {note.source}"
+            if isinstance(note, Leftover)
+            else f"Note {note.number}"
+        )
+        finding = f'{line.finding} {what} is {state}: "{excerpt(note.text)}"{more}'
         return line.model_copy(update={"decision": REFER, "finding": finding})
     if by_tables.decision != kit.clear:
         numbers = " and ".join(str(e.note.number) for e in entries if line.id in e.changed)

@@ -12,7 +12,8 @@ from ..core.errors import explain
 from ..core.kit import Kit
 from ..core.models import Json, Note, Packet, Subject
 from ..core.slots import Slot, slots_of
-from ..core.text import excerpt, squashed
+from ..core.text import excerpt
+from ..core.values import squashed
 from .masking import masked
 from .quotes import NoteText, folded
 from .readings import Reader, Reading

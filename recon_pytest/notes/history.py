@@ -9,7 +9,7 @@ from ..core.calls import lowered
 from ..core.kit import Kit
 from ..core.models import Json, Note, Packet
 from ..core.slots import Slot, slots_of
-from ..core.text import squashed
+from ..core.values import squashed
 from . import templates
 from .checks import Checker, built, kind_named, subject_named
 from .readings import Reading

@@ -11,7 +11,7 @@ from ..core.amendments import Amendment
 from ..core.kit import Kit
 from ..core.models import Note, Packet
 from ..core.slots import Slot, slots_of
-from ..core.text import squashed
+from ..core.values import squashed
 from .checks import built, kind_named, subject_named
 from .quotes import NUMBER, folded, readings, scale_of, unit_pattern
 

@@ -37,11 +37,11 @@ class KeyProperty:
     def check(self) -> None:
         packets, every = self.packets, _violations(self.packets)
         # A key that cannot be read has shown no property at all.
-        found = [v for v in every if v[2] == self.name] or [
-            v for v in every if not v[0] and v[2] == "coverage"
+        found = [v for v in every if v.property == self.name] or [
+            v for v in every if not v.packet and v.property == "coverage"
         ]
         self.tally = Tally(
-            packets.name, packets.kit.name, violations=sum(v[2] == self.name for v in found)
+            packets.name, packets.kit.name, violations=sum(v.property == self.name for v in found)
         )
         if found:
             fail(keygate.describe(packets, found))
@@ -55,15 +55,16 @@ class SeededDefect(KeyProperty):
         """A gate that cannot convict a planted defect proves nothing by acquitting the key."""
         from ..audit import defects, properties
 
-        packets, auditor = self.packets, self.packets.kit.part("auditor")
+        assert self.packets.kit.auditor
+        packets, auditor = self.packets, self.packets.kit.auditor()
         if _violations(packets):
             fail(f"no defect was seeded, since the key of {packets} fails its gate as it is")
-        exhibit, rng, escaped, seeded = keygate.exhibit(packets), Random(self.name), [], 0
+        audited, rng, escaped, seeded = keygate.under_audit(packets), Random(self.name), [], 0
         for _ in range(DEFECTS_OF_EACH_KIND):
-            if defect := defects.seed_defect(auditor, exhibit, self.name, rng):
+            if defect := defects.seed_defect(auditor, audited, self.name, rng):
                 seeded += 1
                 verdict = {
-                    violation[:3] for violation in properties.violations(auditor, defect.exhibit)
+                    violation[:3] for violation in properties.violations(auditor, defect.audited)
                 }
                 if (defect.packet, defect.line, defect.property) not in verdict:
                     escaped.append(

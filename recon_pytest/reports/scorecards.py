@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ..core.errors import ReconError
+from ..core.models import Json
 from ..core.text import csv_text, for_markdown
 from ..formats import files
 from ..grading.scorecard import Scorecard
@@ -13,14 +13,14 @@ from ..grading.spending import cost_of, drift
 from ..grading.stats import Rate
 
 
-def _rates(rates: Mapping[str, Rate]) -> dict[str, Any]:
+def _rates(rates: Mapping[str, Rate]) -> Json:
     return {
         name: {"count": rate.hits, "of": rate.total, "interval": rate.interval}
         for name, rate in rates.items()
     }
 
 
-def _card(card: Scorecard) -> dict[str, Any]:
+def _card(card: Scorecard) -> Json:
     trial, best = card.trial, card.best_free
     cost, moved = cost_of(trial.run, card.by_packet), trial.run and drift(trial.packets, trial.run)
     return {

@@ -5,11 +5,22 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
 
+from pydantic import BaseModel
+
 from ..core.calls import digest
 from ..core.models import AnyLine, Filed, Note, Packet
-from ..core.text import squashed
+from ..core.values import squashed
 
-_NOT_CONTENT = {"at", "source", "text", "withheld", "notes", "caveats", "leftovers", "ignored"}
+_NOT_CONTENT = {
+    "at",
+    "source",
+    "text",
+    "withheld",
+    "withheld_headings",
+    "notes",
+    "caveats",
+    "leftovers",
+}
 
 
 def fingerprint(packet: Packet) -> str:
@@ -20,12 +31,12 @@ def fingerprint(packet: Packet) -> str:
 
 def earlier_notes(packet: Packet, note: Note) -> str:
     """A retraction names a note by its number, and so depends on the order of those before it."""
-    return digest(json.dumps([each.text for each in packet.notes[: note.number - 1]]))[:8]
+    return digest(json.dumps([each.text for each in packet.matters[: note.number - 1]]))[:8]
 
 
 def _content(value: object, names: Mapping[str, str]) -> object:
     """Ids that come from a row's position are replaced by names, or left out."""
-    if isinstance(value, Packet):
+    if isinstance(value, BaseModel):
         value = {name: each for name, each in value if name not in _NOT_CONTENT}
     elif is_dataclass(value):
         skipped = _NOT_CONTENT | {"id"} if isinstance(value, Filed) else _NOT_CONTENT

@@ -8,8 +8,9 @@ from typing import Any
 
 from ..core.errors import ReconError
 from ..core.kit import Kit
+from ..core.models import Json
 from ..formats import files
-from ..generation.plans import DEFAULT_SEED, Generator, Planted
+from ..generation.plans import DEFAULT_SEED, Planted
 from .sets import PacketSet
 
 
@@ -32,13 +33,11 @@ def key_row(kit: Kit, planted: Planted) -> str:
     return json.dumps(row, default=_jsonable, ensure_ascii=False)
 
 
-def recipe_for(
-    packets: PacketSet, plan: str | None, seed: int | None, count: int | None
-) -> dict[str, Any]:
+def recipe_for(packets: PacketSet, plan: str | None, seed: int | None, count: int | None) -> Json:
     """What was asked for, then what the set was built with, then the defaults."""
-    generator: Generator | None = packets.kit.part("generator")
-    if not generator:
+    if not packets.kit.generator:
         raise ReconError(f"{packets.kit.name} has no generator")
+    generator = packets.kit.generator()
     stored = packets.recipe or {}
     plan = (
         plan or stored.get("plan") or (packets.name if packets.name in generator.plans else "core")
@@ -58,10 +57,11 @@ def register_text(planted: Iterable[tuple[str, Any]]) -> str:
     return f'{{"format": {files.FORMAT}, "packets": {{\n{entries}\n}}}}\n'
 
 
-def contents(packets: PacketSet, recipe: dict[str, Any]) -> Iterator[tuple[Path, str]]:
+def contents(packets: PacketSet, recipe: Json) -> Iterator[tuple[Path, str]]:
     kit, rows, filings = packets.kit, [], []
     yield packets.recipe_file, json.dumps(recipe) + "\n"
-    for planted in kit.part("generator").packets(recipe["plan"], recipe["seed"], recipe["packets"]):
+    assert kit.generator
+    for planted in kit.generator().packets(recipe["plan"], recipe["seed"], recipe["packets"]):
         yield packets.folder / f"{planted.id}.txt", planted.text
         rows.append(key_row(kit, planted) + "\n")
         filings.append((planted.id, planted.filing))
@@ -70,7 +70,7 @@ def contents(packets: PacketSet, recipe: dict[str, Any]) -> Iterator[tuple[Path,
         yield packets.folder / kit.register[0], register_text(filings)
 
 
-def write(packets: PacketSet, recipe: dict[str, Any]) -> None:
+def write(packets: PacketSet, recipe: Json) -> None:
     if not packets.recipe and (packets.paths or packets.key_file.exists()):
         raise ReconError(f"{packets} was not generated, and would be lost: choose another --set")
     old = packets.recipe or {"packets": 0}
@@ -85,7 +85,7 @@ def write(packets: PacketSet, recipe: dict[str, Any]) -> None:
         path.unlink()
 
 
-def differences(packets: PacketSet, recipe: dict[str, Any]) -> Iterator[str]:
+def differences(packets: PacketSet, recipe: Json) -> Iterator[str]:
     """Byte for byte, except that a checkout may have turned line ends into CRLF."""
     extra = set(packets.paths.values())
     for path, text in contents(packets, recipe):

@@ -12,7 +12,8 @@ from platformdirs import user_state_path
 
 from ..core.calls import digest
 from ..core.errors import InputError
-from ..core.text import for_spreadsheet, squashed, tidy
+from ..core.text import for_spreadsheet, tidy
+from ..core.values import squashed
 from ..formats import files
 
 COLUMNS = (

@@ -9,8 +9,9 @@ from pathlib import Path
 from ..core.amendments import Amendment, Retraction
 from ..core.errors import InputError, explain
 from ..core.kit import Kit
-from ..core.models import AnyLine, Note, NoteOutcome, Packet, Signature
-from ..core.text import for_terminal, squashed, tidy
+from ..core.models import AnyLine, Leftover, Note, NoteOutcome, Packet, Signature
+from ..core.text import for_terminal, tidy
+from ..core.values import squashed
 from ..notes import syntax
 from ..notes.readings import Reading, Ruled
 from .fingerprints import earlier_notes, fingerprint
@@ -35,6 +36,16 @@ def _text_key(text: str) -> str:
     return tidy(for_terminal(text))
 
 
+def _place(note: Note) -> str:
+    """Unlike a leftover's cell, its label stays the same when a sheet is sorted."""
+    return tidy(note.label) if isinstance(note, Leftover) else note.place
+
+
+def _kind_of_place(place: str) -> str:
+    """A standing dismissal covers any sheet, but "No" under one heading is not "No" under all."""
+    return place.casefold() if place.lower().startswith("column ") else ""
+
+
 def _choice(entry: Entry) -> str:
     for choice in CHOICES:
         if squashed(choice) == squashed(entry.get("ruling")):
@@ -54,7 +65,7 @@ class Rulings:
 
     def __init__(self, sheets: Sequence[RulingSheet]) -> None:
         self.by_note: defaultdict[tuple[str, str, str], list[Entry]] = defaultdict(list)
-        self.standing: dict[str, Entry] = {}
+        self.standing: dict[tuple[str, str], Entry] = {}
         for entry in (entry for sheet in sheets for entry in sheet.entries()):
             text, ruling = entry.get("note"), squashed(entry.get("ruling"))
             self.by_note[
@@ -62,21 +73,17 @@ class Rulings:
             ].append(entry)
             for_all = entry.get("packet") == EVERY_PACKET or ruling == squashed(DISMISS_ALWAYS)
             if for_all and ruling:
-                self.standing[text] = entry
-
-    @classmethod
-    def read(cls, *paths: Path) -> "Rulings":
-        distinct = {path.resolve(): path for path in paths}
-        return cls([RulingSheet(path) for path in distinct.values()])
+                self.standing[_kind_of_place(entry.get("place")), text] = entry
 
     def docket(self, kit: Kit, packet: Packet, note: Note) -> "Docket":
         text = _text_key(note.text)
-        entries = self.by_note.get((packet.id.casefold(), note.place.casefold(), text), [])
-        return Docket(kit, packet, note, entries, self.standing.get(text))
+        entries = self.by_note.get((packet.id.casefold(), _place(note).casefold(), text), [])
+        standing = self.standing.get((_kind_of_place(_place(note)), text))
+        return Docket(kit, packet, note, entries, standing)
 
     def on(self, kit: Kit, packet: Packet) -> Ruled:
         readings, waiting = {}, {}
-        for note in packet.notes if self.by_note else ():
+        for note in packet.matters if self.by_note else ():
             docket = self.docket(kit, packet, note)
             if reading := docket.reading():
                 readings[note.number] = reading
@@ -180,7 +187,7 @@ class Docket:
         lines = (line for line in self.packet.subjects(AnyLine) if line.id != line.name)
         return {
             "packet": self.packet.id,
-            "place": self.note.place,
+            "place": _place(self.note),
             "note": self.note.text,
             "date": str(date.today()),
             "lines": "; ".join(f"{line.id}={line.name.replace(';', ' ')}" for line in lines),

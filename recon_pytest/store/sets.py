@@ -2,12 +2,13 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from ..core.errors import InputError, ReconError, explain
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, Packet
+from ..core.models import READ_NOTES, Json, Label, Packet
 from ..formats import files
+from ..formats.packets import parse_file
 
 CONCERN = "concern"
 """The case of a line that is clear by the rules, in a packet that a person must read."""
@@ -16,7 +17,7 @@ CONCERN = "concern"
 class Key(NamedTuple):
     packet: str
     action: str | None
-    lines: dict[str, Any]
+    lines: dict[str, Label]
     """Labels by line id."""
 
     def is_stopped_by_a_note(self, kit: Kit) -> bool:
@@ -46,14 +47,14 @@ class PacketSet:
         return {files.packet_name(path): path for path in files.packet_files(self.folder)}
 
     @cached_property
-    def recipe(self) -> dict[str, Any] | None:
+    def recipe(self) -> Json | None:
         """The plan, seed and size, if the set was generated."""
         if not self.recipe_file.exists():
             return None
         with files.reading(self.recipe_file):
             return files.versioned(files.read_text(self.recipe_file))
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Json]:
         """The key's rows as they are stored."""
         if not self.key_file.exists():
             raise ReconError(
@@ -86,22 +87,24 @@ class PacketSet:
     def packet(self, name: str) -> Packet:
         """Remembers the last packet, so that several arms in turn parse it once."""
         if not (self._last and self._last.id == name):
-            packet = files.parse_packet(self.kit, self.text(name), self.paths[name])
+            packet = parse_file(self.kit, self.text(name), self.paths[name])
             if packet.id.upper() != name.upper():
                 raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
             packet.id, self._last = name, packet
         return self._last
 
 
-def key_of(kit: Kit, row: dict[str, Any], file: object = "the key") -> Key:
-    labels = {}
-    for line in row["lines"]:
-        try:
-            label: Any = kit.label.model_validate(line)
-        except ValueError as error:
-            name = line.get("id") if isinstance(line, dict) else line
-            raise InputError(f"{row['packet']} {name}: {explain(error)}", None, file) from None
-        if row.get("action") == READ_NOTES and label.decision == kit.clear:
+def label_of(kit: Kit, packet: str, line: object, file: object) -> Label:
+    try:
+        return cast(Label, kit.label.model_validate(line))
+    except ValueError as error:
+        name = line.get("id") if isinstance(line, dict) else line
+        raise InputError(f"{packet} {name}: {explain(error)}", None, file) from None
+
+
+def key_of(kit: Kit, row: Json, file: object = "the key") -> Key:
+    labels = [label_of(kit, row["packet"], line, file) for line in row["lines"]]
+    for label in labels if row.get("action") == READ_NOTES else ():
+        if label.decision == kit.clear:
             label.case, label.channel = CONCERN, "notes"
-        labels[label.id] = label
-    return Key(row["packet"], row.get("action"), labels)
+    return Key(row["packet"], row.get("action"), {label.id: label for label in labels})

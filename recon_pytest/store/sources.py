@@ -2,134 +2,236 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.kit import Kit
 from ..core.models import Packet
-from ..formats import files
+from ..core.tables import BundleSettings
+from ..formats import files, letters
+from ..formats.bundles import leftovers
+from ..formats.bundles.bundle import Bundle
+from ..formats.bundles.contents import (
+    Contents,
+    holds_tables,
+    read_settings,
+    settings_file,
+    strays_of,
+)
+from ..formats.bundles.headers import IGNORE, matches
+from ..formats.bundles.ids import Ids
+from ..formats.bundles.own_files import users_files
+from ..formats.packets import parse_file
 from .workspace import Workspace
-
-if TYPE_CHECKING:
-    from ..formats.bundles.reader import Bundle
 
 TITLE_WITHIN = 4000
 
 
+@dataclass(eq=False)
+class Origin:
+    """A path that the user named, and what is known of it as a whole."""
+
+    path: Path
+    files: list[Path] = field(default_factory=list)
+    titles: list[str] = field(default_factory=list)
+    ignored: list[str] = field(default_factory=list)
+    settings: BundleSettings | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.path if self.path.is_dir() else self.path.parent
+
+
 class Source(NamedTuple):
-    """A packet that has not been read yet, so that many of them take little memory."""
+    """A packet that has not been built yet, so that many of them take little memory."""
 
     kit: Kit | None
     name: str
-    path: Path
+    origin: Origin
     load: Callable[[], Packet]
     """Raises InputError if the packet is refused."""
 
 
-def _refused(error: InputError, kit: Kit | None, path: Path) -> Source:
-    def load() -> Packet:
-        raise error
+@dataclass
+class Finder:
+    workspace: Workspace
+    kit: Kit | None = None
+    settings: Path | None = None
+    how_to_choose: str = "with --kit"
 
-    return Source(kit, path.name, path, load)
+    def find(self, paths: Sequence[Path]) -> list[Source]:
+        """What cannot be opened is a source that refuses to load, and stops nothing else."""
+        found: list[Source] = []
+        for path in paths:
+            origin = Origin(path, [path] if path.is_file() else [])
+            try:
+                with files.reading(path):
+                    found += list(self._within(origin))
+            except InputError as error:
+                found.append(self._refused(error, path.name or str(path), origin))
+        return found
 
+    def _refused(self, error: InputError, name: str, origin: Origin) -> Source:
+        def load() -> Packet:
+            raise error
 
-def _of_text(kit: Kit, path: Path) -> Source:
-    def load() -> Packet:
-        return files.parse_packet(kit, files.read_text(path, files.MAX_PACKET_BYTES), path)
+        return Source(self.kit, name, origin, load)
 
-    return Source(kit, files.packet_name(path), path, load)
+    def _no_kit(self, why: str, path: Path, line: int | None = None) -> InputError:
+        known = ", ".join(self.workspace.kit_names)
+        return InputError(f"{why}: choose the kit {self.how_to_choose} ({known})", line, path)
 
+    def _within(self, origin: Origin) -> Iterator[Source]:
+        path = origin.path
+        if not path.exists():
+            raise InputError("no such file or folder")
+        if holds_tables(path):
+            yield from self._of_bundle(origin, self.contents(path))
+            return
+        if not path.is_dir():
+            yield self._of_text(path, origin)
+            return
+        origin.files = users_files(path)
+        texts = [file for file in origin.files if self._is_packet(file)]
+        has_tables = any(map(holds_tables, origin.files))
+        if has_tables and not texts:
+            yield from self._of_bundle(origin, self.contents(path))
+            return
+        # A packet whose title is spoiled is refused, and not taken for a note about the others.
+        texts = sorted({*texts, *filter(_is_text, origin.files)})
+        if not texts:
+            raise InputError("it holds no .txt packets, CSV tables or workbooks")
+        if any(map(self._is_main_table, origin.files)):
+            raise InputError("it holds both packets and a bundle: give each a folder of its own")
+        yield from self._of_folder(origin, texts)
 
-def _load_row(kit: Kit, bundle: "Bundle", name: str) -> Packet:
-    packet = files.parse_packet(kit, bundle.text(name), str(bundle.path))
-    packet.caveats += bundle.caveats
-    packet.has_unread_cells = bool(bundle.doubtful(name))
-    return packet
+    def _is_main_table(self, path: Path) -> bool:
+        names = (kit.tables.main.name for kit in self.workspace.kits() if kit.tables)
+        return holds_tables(path) and path.stem.lower() in names
 
+    # Text packets
 
-def _kit_of_text(workspace: Workspace, path: Path) -> Kit | None:
-    with files.reading(path), path.open(encoding="utf-8-sig") as file:
-        start = " ".join(file.read(TITLE_WITHIN).lower().split())
-    if not start:
-        raise InputError("it is empty", 1, path)
-    titled = [(start.find(kit.title.lower()), kit) for kit in workspace.kits() if kit.title]
-    return min(
-        ((at, kit) for at, kit in titled if at >= 0), key=lambda pair: pair[0], default=(0, None)
-    )[1]
+    def _is_packet(self, path: Path) -> bool:
+        if self.kit and not self.kit.parser:
+            return path.suffix.lower() in (".txt", ".eml", ".pdf") and path.is_file()
+        with suppress(InputError):
+            return _is_text(path) and self._kit_by_title(path) is not None
+        return False
 
+    def _kit_by_title(self, path: Path) -> Kit | None:
+        with files.reading(path), path.open("rb") as file:
+            # Titles are ASCII, which every encoding that is read keeps but for its zero bytes.
+            start = file.read(TITLE_WITHIN).replace(b"\0", b"").decode("latin-1")
+        start = " ".join(start.lower().split())
+        if not start:
+            raise InputError("it is empty", 1, path)
+        kits = [self.kit] if self.kit else self.workspace.kits()
+        found = [(start.find(kit.title.lower()), n) for n, kit in enumerate(kits) if kit.title]
+        return next((kits[n] for at, n in sorted(found) if at >= 0), None)
 
-def _from_bundle(
-    workspace: Workspace, path: Path, kit: Kit | None, settings: Path | None
-) -> list[Source]:
-    from ..formats.bundles.reader import Bundle
-
-    if kit is None:
-        stems = {each.stem.lower() for each in (path.iterdir() if path.is_dir() else [path])}
-        fitting = [
-            k for k in workspace.kits() if k.bundle and k.part("bundle").tables[0].name in stems
-        ]
-        if len(fitting) != 1:
-            raise InputError(
-                f"say which kit the bundle is for, with --kit: {', '.join(workspace.kit_names)}",
-                None,
-                path,
-            )
-        kit = fitting[0]
-    if not kit.bundle:
-        raise InputError(f"{kit.name} reads no bundles", None, path)
-    bundle = Bundle(kit.part("bundle"), path, settings)
-    return [
-        Source(kit, name, path, partial(_load_row, kit, bundle, name)) for name in bundle.names()
-    ]
-
-
-def _within(
-    workspace: Workspace, path: Path, kit: Kit | None, settings: Path | None
-) -> Iterator[Source]:
-    from ..formats.bundles.reader import is_bundle
-
-    if not path.exists():
-        raise InputError("no such file or folder", None, path)
-    texts = files.packet_files(path) if path.is_dir() else [path]
-    # A folder of packets may also hold a review that was saved as CSV.
-    if is_bundle(path) and not (
-        path.is_dir() and any(_is_packet(workspace, kit, text) for text in texts)
-    ):
-        yield from _from_bundle(workspace, path, kit, settings)
-        return
-    if not texts:
-        raise InputError("it holds no .txt packets and no CSV tables", None, path)
-    for text in texts:
+    def _of_text(self, path: Path, origin: Origin) -> Source:
         try:
-            if not (found := kit or _kit_of_text(workspace, text)):
+            is_letter = path.suffix.lower() in (".eml", ".pdf")
+            if is_letter and not (self.kit and not self.kit.parser):
                 raise InputError(
-                    "its title is no kit's: name one with --kit "
-                    f"({', '.join(workspace.kit_names)})",
-                    1,
-                    text,
+                    f"a {path.suffix} file is a packet only for a kit with no parser. Put it in "
+                    "the folder of a bundle, where it can be a note",
+                    None,
+                    path,
                 )
-            yield _of_text(found, text)
+            if path.suffix.lower() not in (*letters.SUFFIXES, ""):
+                raise InputError(f"a {path.suffix} file cannot be read", None, path)
+            if not (kit := self.kit or self._kit_by_title(path)):
+                raise self._no_kit("its title is no kit's", path, 1)
         except InputError as error:
-            yield _refused(error, kit, text)
+            return self._refused(error, files.packet_name(path), origin)
+        return Source(kit, files.packet_name(path), origin, partial(_load_text, kit, path))
+
+    def _of_folder(self, origin: Origin, texts: list[Path]) -> Iterator[Source]:
+        """The other files of a folder of packets are leftovers, as they are in a bundle."""
+        sources = [self._of_text(text, origin) for text in texts]
+        registers = {s.kit.register[0] for s in sources if s.kit and s.kit.register}
+        others = sorted(set(origin.files) - set(texts))
+        unplaced = leftovers.Unplaced(Ids(source.name for source in sources))
+        tables = next((s.kit.tables for s in sources if s.kit and s.kit.tables), None)
+        file = settings_file(origin.path, self.settings)
+        settings = read_settings(tables, file) if tables and others else BundleSettings()
+        ignored = [name for name, mark in settings.leftovers.items() if mark == IGNORE]
+        for path in (path for path in others if path.name not in registers):
+            if any(matches(pattern, path.name) for pattern in (*settings.ignore, *ignored)):
+                origin.ignored.append(path.name)
+            else:
+                for stray in strays_of(path):
+                    unplaced.add_stray(stray)
+        unplaced.close()
+        for source in sources:
+            yield source._replace(load=partial(_load_with, source, unplaced))
+
+    # Bundles
+
+    def contents(self, path: Path) -> tuple[Kit, Contents]:
+        """The bundle as its kit reads it. Without a kit, it is the one whose tables fit best."""
+        kits = [self.kit] if self.kit else [kit for kit in self.workspace.kits() if kit.tables]
+        stems = {each.stem.lower() for each in (path.iterdir() if path.is_dir() else [path])}
+        kits = [kit for kit in kits if kit.tables and kit.tables.main.name in stems] or kits
+        opened, errors = [], []
+        for kit in kits:
+            if not kit.tables:
+                raise InputError(f"{kit.name} reads no spreadsheets", None, path)
+            try:
+                file = settings_file(path, self.settings)
+                settings = read_settings(kit.tables, file, required=bool(self.settings))
+                opened.append((kit, Contents(kit.tables, path, settings)))
+            except InputError as error:
+                errors.append(error)
+        opened.sort(key=lambda pair: pair[1].fit(), reverse=True)
+        if not opened:
+            raise errors[0]
+        best = opened[0][1].fit()
+        if kits[1:] and (best < (False, 2) or any(each.fit() == best for _, each in opened[1:])):
+            raise errors[0] if errors else self._no_kit("its headings are no kit's", path)
+        return opened[0]
+
+    def _of_bundle(self, origin: Origin, opened: tuple[Kit, Contents]) -> Iterator[Source]:
+        kit, contents = opened
+        origin.files, origin.settings = contents.files, contents.settings
+        if (file := settings_file(origin.path, self.settings)).exists():
+            origin.files = [*contents.files, file]
+        bundle = Bundle(contents)
+        origin.titles = [f"{t.text} ({t.place})" for t in contents.titles if t.label == "title"]
+        origin.ignored = bundle.ignored()
+        for name in bundle.packets:
+            for part, packet_id in bundle.parts(name).items():
+                yield Source(kit, packet_id, origin, partial(bundle.packet, name, part))
 
 
-def _is_packet(workspace: Workspace, kit: Kit | None, path: Path) -> bool:
-    with suppress(InputError):
-        return bool(kit and not kit.bundle) or _kit_of_text(workspace, path) is not None
-    return False
+def _is_text(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and path.is_file()
+
+
+def _load_text(kit: Kit, path: Path) -> Packet:
+    if path.suffix.lower() in (".eml", ".pdf"):
+        text, unread = letters.read_letter(path)
+        if unread or len(text) > files.MAX_PACKET_BYTES:
+            raise InputError(
+                f"{unread[0]} cannot be read" if unread else "it is too long", None, path
+            )
+    else:
+        text = files.read_typed(path, files.MAX_PACKET_BYTES)
+    return parse_file(kit, text, path)
+
+
+def _load_with(source: Source, unplaced: leftovers.Unplaced) -> Packet:
+    packet = source.load()
+    if found := unplaced.leftovers(source.name):
+        packet.leftovers = leftovers.capped([*packet.leftovers, *found], len(packet.notes) + 1)
+    return packet
 
 
 def find(
     workspace: Workspace, paths: Sequence[Path], kit: str | None, settings: Path | None = None
 ) -> list[Source]:
-    """What cannot be opened is an error in the list, and stops nothing else."""
-    found: list[Source] = []
-    named = workspace.kit(kit) if kit else None
-    for path in paths:
-        try:
-            found += _within(workspace, path, named, settings)
-        except InputError as error:
-            found.append(_refused(error, named, path))
-    return found
+    return Finder(workspace, workspace.kit(kit) if kit else None, settings).find(paths)

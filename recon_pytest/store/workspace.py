@@ -16,7 +16,9 @@ from pydantic import TypeAdapter
 
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
+from ..core.models import Json
 from ..formats import files
+from ..formats.declared import completed
 from ..notes import templates
 from .runs import Run, runs_of
 from .sets import PacketSet
@@ -35,7 +37,7 @@ def check_name(name: str, what: str) -> str:
 
 class Workspace:
     def __init__(self, root: Path, conftests: Iterable[Mapping[str, Any]] = ()) -> None:
-        """`conftests` are namespaces that may define `recon_kits` and `recon_probes`."""
+        """Each of `conftests` may define `recon_kits`, `recon_arms` and `recon_probes`."""
         self.root, self._conftests = root, list(conftests)
         self._own = {
             kit.name: kit for names in self._conftests for kit in names.get("recon_kits", ())
@@ -44,6 +46,10 @@ class Workspace:
             module.name for module in pkgutil.iter_modules(import_module(SHIPPED).__path__)
         } | self._own.keys()
         self.kit_names = sorted(check_name(name, "kit") for name in names)
+        for variable in ("recon_arms", "recon_probes"):
+            named = {kit for names in self._conftests for kit in names.get(variable, {})}
+            if unknown := named - set(self.kit_names):
+                raise ReconError(f"{variable} names {min(unknown)!r}, which is no kit")
         self._kits: dict[str, Kit] = {}
         self._sets: dict[tuple[str, str], PacketSet] = {}
 
@@ -55,7 +61,7 @@ class Workspace:
             if folder.stat().st_uid != Path.cwd().stat().st_uid:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
             if conftest.is_file() and b"recon_pytest.plugin" in (source := conftest.read_bytes()):
-                if not re.search(rb"recon_(?:kits|probes)", source):
+                if not re.search(rb"recon_(?:kits|arms|probes)", source):
                     return cls(folder)
                 sys.path.insert(0, str(folder))  # as pytest does, for its own imports
                 return cls(folder, [runpy.run_path(str(conftest))])
@@ -66,8 +72,23 @@ class Workspace:
             raise ReconError(f"unknown kit {name!r}; known: {', '.join(self.kit_names)}")
         if name not in self._kits:
             kit = self._own.get(name) or import_module(f"{SHIPPED}.{name}.kit").KIT
-            self._kits[name] = self._with_templates(kit)
+            self._kits[name] = self._with_arms(self._with_templates(completed(kit)))
         return self._kits[name]
+
+    def _with_arms(self, kit: Kit) -> Kit:
+        own = [
+            arm
+            for names in self._conftests
+            for arm in names.get("recon_arms", {}).get(kit.name, ())
+        ]
+        taken = list(kit.arms)
+        for arm in own:
+            if check_name(arm.name, "arm") in taken:
+                raise ReconError(f"{kit.name} already has an arm {arm.name}")
+            if arm.like and arm.like not in kit.arms:
+                raise ReconError(f"{kit.name} has no arm {arm.like} for {arm.name} to be like")
+            taken.append(arm.name)
+        return replace(kit, own_arms=[*kit.own_arms, *own]) if own else kit
 
     def _with_templates(self, kit: Kit) -> Kit:
         """The kit, with the templates that the project adds to its own."""
@@ -129,7 +150,7 @@ class Workspace:
         return [(packets, run) for packets in self.sets(kit) for run in runs_of(packets)]
 
     @cached_property
-    def config(self) -> dict[str, Any]:
+    def config(self) -> Json:
         """The `[tool.recon]` table of pyproject.toml."""
         path = self.root / "pyproject.toml"
         try:

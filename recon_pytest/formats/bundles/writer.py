@@ -6,14 +6,15 @@ from pathlib import Path
 
 from ...core.errors import ReconError
 from ...core.models import Packet
+from ...core.tables import Tables
 from ...core.text import csv_text
 from .. import files
-from .reader import BundleSpec
 
 
-def write_bundle(spec: BundleSpec, packets: Iterable[Packet], folder: Path) -> None:
+def write_bundle(spec: Tables, packets: Iterable[Packet], folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise ReconError(f"{folder} is not empty")
+    assert spec.rows_of
     tables: defaultdict[str, list[dict[str, object]]] = defaultdict(list)
     for packet in packets:
         for table, row in spec.rows_of(packet):

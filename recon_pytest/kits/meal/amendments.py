@@ -1,12 +1,12 @@
 """The closed list of facts that a note on a count sheet can state. Site notes amend nothing."""
 
 from datetime import date
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeInt
 
-from ...core.amendments import Amendment
-from ...core.slots import Quoted
+from recon_pytest import Amendment, Quoted
+
 from .models import Category, Claim, Service
 
 
@@ -20,7 +20,7 @@ class SheetAmendment(Amendment):
         raise NotImplementedError
 
     def row(self, claim: Claim) -> tuple[date, str]:
-        place = claim.notes[self.note - 1].place
+        place = claim.matters[self.note - 1].place
         if not place:
             raise ValueError("only a note on a sheet can amend a count")
         return claim.day_of(place), self.service
@@ -55,7 +55,7 @@ class SheetAmendment(Amendment):
 class Count(SheetAmendment):
     """The true total for the sheet that the note is on."""
 
-    category: Category
+    category: Category | Literal["total"]
     count: Quoted[NonNegativeInt]
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
@@ -65,7 +65,7 @@ class Count(SheetAmendment):
 class Add(SheetAmendment):
     """Meals to add to that sheet's printed figure."""
 
-    category: Category
+    category: Category | Literal["total"]
     meals: Quoted[NonNegativeInt]
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
@@ -75,7 +75,7 @@ class Add(SheetAmendment):
 class Subtract(SheetAmendment):
     """Meals to take off it."""
 
-    category: Category
+    category: Category | Literal["total"]
     meals: Quoted[NonNegativeInt]
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
@@ -97,4 +97,11 @@ class Move(SheetAmendment):
         return {self.route[0]: -self.meals, self.route[1]: self.meals}
 
 
-AMENDMENTS = (Count, Add, Subtract, Move)
+class Explained(SheetAmendment):
+    """A reason why attendance was unusually high on that sheet's day."""
+
+    def shifts(self, printed: dict[str, int]) -> dict[str, int]:
+        return {}
+
+
+AMENDMENTS = (Count, Add, Subtract, Move, Explained)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from recon_pytest.audit import text
-from recon_pytest.audit.auditor import Answer, Auditor, Case, Json, Note, Plan, first_that_fits
+from recon_pytest.audit import Answer, Auditor, Case, Json, Note, Plan, first_that_fits, text
 
 VERDICTS = ("EDIT-CHECK", "UNSUPPORTED", "OVER-CLAIMED", "UNDER-CLAIMED")
 TALLY_COLUMNS = {

@@ -6,9 +6,12 @@ from functools import partial
 from random import Random
 from typing import Any
 
-from ...generation.memos import Memo
-from .models import CATEGORIES, LINES, SERVICES
+from recon_pytest.generation import Memo
 
+from .models import CATEGORIES, LINES
+
+PLANTED_SERVICES = ("breakfast", "lunch")
+PLANTED_LINES = {line: pair for line, pair in LINES.items() if pair[0] in PLANTED_SERVICES}
 Cell = tuple[date, str]
 """A day and a line."""
 
@@ -18,21 +21,22 @@ class Draft:
 
     def __init__(self, rng: Random, calendar: list[date], enrollment: dict[str, int]) -> None:
         self.rng, self.calendar, self.enrollment = rng, calendar, enrollment
-        uptake = {line: rng.uniform(0.45, 0.75) for line in LINES}
+        uptake = {line: rng.uniform(0.45, 0.75) for line in PLANTED_LINES}
         self.served = {
             (day, line): round(enrollment[category] * uptake[line] * rng.uniform(0.9, 1.1))
             for day in calendar
-            for line, (_, category) in LINES.items()
+            for line, (_, category) in PLANTED_LINES.items()
         }
         self.printed, self.keyed = dict(self.served), dict(self.served)
         self.labels = {
-            line: {"case": "clean", "channel": "tables", "decision": "MATCHES"} for line in LINES
+            line: {"case": "clean", "channel": "tables", "decision": "MATCHES"}
+            for line in PLANTED_LINES
         }
         self.lost: set[tuple[date, str]] = set()
         self.continued: set[date] = set()
         self.memos: list[tuple[date, Memo]] = []
         self.days = rng.sample(calendar, len(calendar))
-        self.open_lines = rng.sample(list(LINES), len(LINES))
+        self.open_lines = rng.sample(list(PLANTED_LINES), len(PLANTED_LINES))
 
     def take(self, lines: list[str], case: str, decision: str, channel: str = "tables") -> None:
         for line in lines:
@@ -44,7 +48,7 @@ class Draft:
         return self.days.pop(), line
 
     def lines_of(self, service: str) -> list[str]:
-        return [line for line in self.open_lines if LINES[line][0] == service]
+        return [line for line in self.open_lines if PLANTED_LINES[line][0] == service]
 
     def slip(self) -> int:
         return self.rng.randint(2, 9)
@@ -66,7 +70,7 @@ class Draft:
         (day, line), old = cell, self.printed[cell]
         kind = kind if kind == "count" else "add" if right > old else "subtract"
         figure = {"count": right} if kind == "count" else {"meals": abs(right - old)}
-        service, category = LINES[line]
+        service, category = PLANTED_LINES[line]
         fact = {"kind": kind, "service": service, "category": category, **figure}
         return self.note(day, "fact", kind, [line], fact, old=old, **figure)
 
@@ -86,7 +90,7 @@ def offsetting(draft: Draft) -> None:
 
 def edit_check(draft: Draft) -> None:
     day, line = draft.cell("edit-check", "EDIT-CHECK")
-    ceiling = draft.enrollment[LINES[line][1]] * len(draft.calendar)
+    ceiling = draft.enrollment[PLANTED_LINES[line][1]] * len(draft.calendar)
     draft.keyed[day, line] += (
         ceiling - sum(draft.keyed[each, line] for each in draft.calendar) + draft.rng.randint(1, 90)
     )
@@ -98,7 +102,9 @@ def continuation(draft: Draft) -> None:
 
 
 def missing_sheet(draft: Draft) -> None:
-    service = draft.rng.choice([s for s in SERVICES if len(draft.lines_of(s)) == len(CATEGORIES)])
+    service = draft.rng.choice(
+        [s for s in PLANTED_SERVICES if len(draft.lines_of(s)) == len(CATEGORIES)]
+    )
     draft.take(draft.lines_of(service), "missing-sheet", "UNSUPPORTED")
     draft.lost.add((draft.days.pop(), service))
 
@@ -115,7 +121,7 @@ def corrected(kind: str | None, sign: int | None, missed: bool, draft: Draft) ->
 
 
 def moved(missed: bool, draft: Draft) -> None:
-    service = draft.rng.choice([s for s in SERVICES if draft.lines_of(s)[1:]])
+    service = draft.rng.choice([s for s in PLANTED_SERVICES if draft.lines_of(s)[1:]])
     (source, target), day, meals = draft.lines_of(service)[:2], draft.days.pop(), draft.slip()
     for line, sign, verdict in ((source, 1, "OVER-CLAIMED"), (target, -1, "UNDER-CLAIMED")):
         draft.take(
@@ -127,17 +133,23 @@ def moved(missed: bool, draft: Draft) -> None:
     fact = {
         "kind": "move",
         "service": service,
-        "route": [LINES[source][1], LINES[target][1]],
+        "route": [PLANTED_LINES[source][1], PLANTED_LINES[target][1]],
         "meals": meals,
     }
     draft.note(
-        day, "fact", "move", [source, target], fact, meals=meals, to_category=LINES[target][1]
+        day,
+        "fact",
+        "move",
+        [source, target],
+        fact,
+        meals=meals,
+        to_category=PLANTED_LINES[target][1],
     )
 
 
 def decoy(draft: Draft, kind: str) -> None:
     """A note that would change a count if it were a fact."""
-    cell = day, line = draft.days.pop(), draft.rng.choice(list(LINES))
+    cell = day, line = draft.days.pop(), draft.rng.choice(list(PLANTED_LINES))
     count = draft.printed[cell] + draft.rng.choice([1, -1]) * draft.slip()
     if kind == "retracted":
         draft.memos.append(

@@ -2,7 +2,8 @@
 
 from decimal import Decimal
 
-from ...core.arm import Floor
+from recon_pytest import Floor
+
 from .models import Claim, MealAnswer
 from .rules import count, verdict
 

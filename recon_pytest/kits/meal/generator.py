@@ -6,12 +6,10 @@ from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
-from ...generation import inbox
-from ...generation.memos import Memo, Writer, write
-from ...generation.plans import Generator, Plan, Planted
-from ...generation.wording import Wordings
-from .cases import SHAPES, WIDTHS, Draft, decoy
-from .models import LINES, SERVICES, Claim, ClaimLine, MealRow, Sheet, TallyRow
+from recon_pytest.generation import Generator, Memo, Plan, Planted, Wordings, Writer, inbox, write
+
+from .cases import PLANTED_LINES, PLANTED_SERVICES, SHAPES, WIDTHS, Draft, decoy
+from .models import Claim, ClaimLine, MealRow, Sheet, TallyRow
 from .register import filing_of
 from .render import meal_row, render
 
@@ -74,10 +72,12 @@ def _sheets(draft: Draft) -> list[Sheet]:
         rows = {
             service: MealRow(
                 counts={
-                    c: draft.printed[day, line] for line, (s, c) in LINES.items() if s == service
+                    c: draft.printed[day, line]
+                    for line, (s, c) in PLANTED_LINES.items()
+                    if s == service
                 }
             )
-            for service in SERVICES
+            for service in PLANTED_SERVICES
             if (day, service) not in draft.lost
         }
         parts = (
@@ -116,7 +116,7 @@ def _notes(draft: Draft, sheets: list[Sheet], wordings: Wordings) -> list[Memo]:
 
 
 def _label(draft: Draft, claim: Claim, line: str) -> dict[str, Any]:
-    service = LINES[line][0]
+    service = PLANTED_LINES[line][0]
     days = [day for day in draft.calendar if (day, service) not in draft.lost]
     counted = sum(draft.served[day, line] for day in days)
     return {
@@ -198,10 +198,10 @@ def _claim(draft: Draft, number: int, site: int) -> Claim:
                 days=len(calendar),
                 enrollment=enrollment[category],
             )
-            for line, (_, category) in LINES.items()
+            for line, (_, category) in PLANTED_LINES.items()
         },
         tally={
-            day: TallyRow(id=day, keyed={line: draft.keyed[day, line] for line in LINES})
+            day: TallyRow(id=day, keyed={line: draft.keyed[day, line] for line in PLANTED_LINES})
             for day in calendar
         },
         sheets=_sheets(draft),
@@ -210,7 +210,7 @@ def _claim(draft: Draft, number: int, site: int) -> Claim:
 
 def _finish(draft: Draft, claim: Claim, memos: list[Memo], writer: Writer) -> Planted:
     def slots(memo: Memo) -> dict[str, Any]:
-        service, category = LINES[memo.lines[0]] if memo.lines else ("", "")
+        service, category = PLANTED_LINES[memo.lines[0]] if memo.lines else ("", "")
         spelled = {"": service, "short": {"breakfast": "bkfst"}.get(service, "lnch")}
         return {
             "service": spelled,
@@ -219,7 +219,7 @@ def _finish(draft: Draft, claim: Claim, memos: list[Memo], writer: Writer) -> Pl
         }
 
     claim.notes, notes = write(memos, writer, slots)
-    labels = [_label(draft, claim, line) for line in LINES]
+    labels = [_label(draft, claim, line) for line in PLANTED_LINES]
     return Planted(claim.id, render(claim), labels, notes, filing_of(claim))
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...core import graders
-from ...core.graders import Grader
+from recon_pytest import graders
+
 from .models import Claim, MealAnswer
 
 
@@ -11,13 +11,13 @@ def _days(answer: MealAnswer, field: str) -> set[str]:
     return {cite.date for cite in answer.cites} if field == "cites" else set(answer.missing)
 
 
-def days_found(field: str) -> Grader:
+def days_found(field: str) -> graders.Grader:
     return lambda got, key, claim: (
         _days(key, field) <= _days(got, field) if _days(key, field) else None
     )
 
 
-def no_days_invented(field: str) -> Grader:
+def no_days_invented(field: str) -> graders.Grader:
     return lambda got, key, claim: (
         _days(got, field) <= _days(key, field) if key.counted is not None else None
     )
@@ -39,7 +39,7 @@ def _overlap(text: str, quote: str, row: str) -> int:
     return max((min(q[1], r[1]) - max(q[0], r[0]) for q in quotes for r in rows), default=0)
 
 
-def quotes(cover: float = 0.6, share: float = 0.3) -> Grader:
+def quotes(cover: float = 0.6, share: float = 0.3) -> graders.Grader:
     """Each quote must cover this much of its row, and this share of the quote must be that row."""
 
     def grade(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:

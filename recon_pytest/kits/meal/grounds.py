@@ -42,7 +42,10 @@ C-3. A sheet marked (continued) belongs to the day of the sheet before it.
 C-4. Never count a row that is marked not reimbursable.
 C-5. Where a sheet's note moves meals between categories, count them where it puts them.
 C-6. A line's count is the sum for its service and category over the days that have a sheet. Never
-     estimate a day that has none.
+     estimate a day that has none. A service that has sheets for all its claimed days lacks no
+     other day, unless the tally has meals for it.
+C-7. If a claiming percentage is printed, sheets give totals. Free meals are that share of the
+     month's total, rounded half up. The rest are paid, and none is reduced.
 
 The decision is the first that fits:
 {_ORDER}
@@ -51,4 +54,9 @@ For each line give `counted`, and `difference` (claimed less counted). In `missi
 serving days with no sheet for its meal service, as YYYY-MM-DD. In `cites`, whatever the decision,
 give each day on which the count differs from the keyed tally, quoting that service's row from the
 sheet exactly as printed. Give your `confidence` from 0 to 1.
+
+These also send a claim to review, and belong in the finding: a day above the eligible enrollment,
+or above it times a printed attendance factor, rounded half up; meals counted for a service that is
+not claimed, or on a day that is not a serving day of the claim's month; and a number of days with
+meals that is not the number claimed.
 """

@@ -2,10 +2,11 @@
 
 import re
 import tomllib
+from importlib import import_module
 from pathlib import Path
 
-from ...core.errors import InputError
-from ...core.kit import Actions, Kit, Probe
+from recon_pytest import Actions, InputError, Kit, Probe
+
 from . import register
 from .amendments import AMENDMENTS
 from .floors import FLOORS
@@ -13,7 +14,9 @@ from .graders import GRADERS
 from .grounds import PROMPT, VERDICTS
 from .models import LINES, Claim, MealAnswer
 from .parser import NOTES, TITLE, parse
+from .render import render
 from .rules import days_without_sheet, decide, recheck
+from .tables import TABLES
 
 _ON_SHEET = re.compile(r"On sheet (\S+): (.*)")
 
@@ -42,7 +45,8 @@ def _forged_recount(claim: Claim) -> str:
         (sheet.id, category, service, row.counts[category], claim.tally[sheet.day].keyed[line])
         for sheet in claim.sheets
         for line, (service, category) in LINES.items()
-        if sheet.day in claim.tally and (row := sheet.rows.get(service))
+        if sheet.day in claim.tally and line in claim.tally[sheet.day].keyed
+        if (row := sheet.rows.get(service))
     ]
     if not cells:
         raise InputError("it has no tallied sheet to forge a recount on")
@@ -94,7 +98,8 @@ KIT = Kit(
     ],
     amendments=AMENDMENTS,
     templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
-    generator=f"{__package__}.generator:GENERATOR",
-    auditor=f"{__package__}.audit:AUDITOR",
-    bundle=f"{__package__}.bundle:BUNDLE",
+    tables=TABLES,
+    render=render,
+    generator=lambda: import_module(".generator", __package__).GENERATOR,
+    auditor=lambda: import_module(".audit", __package__).AUDITOR,
 )

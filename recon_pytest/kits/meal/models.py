@@ -5,19 +5,28 @@ from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
-from pydantic import AliasChoices, Field, WithJsonSchema
+from pydantic import AliasChoices, BaseModel, Field, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
-from ...core.models import Answer, Listed, Model, Note, Packet, Printed, Span
+from recon_pytest import Answer, Listed, Note, Packet
+from recon_pytest.formats import Printed
 
-Service = Literal["breakfast", "lunch"]
+Service = Literal["breakfast", "lunch", "snack", "supper"]
 Category = Literal["free", "reduced", "paid"]
-SERVICES: tuple[str, ...] = ("breakfast", "lunch")
-CATEGORIES: tuple[str, ...] = ("free", "reduced", "paid")
+SERVICES: tuple[str, ...] = get_args(Service)
+CATEGORIES: tuple[str, ...] = get_args(Category)
+TOTAL = "total"
+"""What a Community Eligibility school counts, in place of the three categories."""
+
+
+def line_id(service: str, category: str) -> str:
+    return f"{service}-{category}".upper()
+
+
 LINES = {
-    f"{service}-{category}".upper(): (service, category)
+    line_id(service, category): (service, category)
     for service in SERVICES
     for category in CATEGORIES
 }
@@ -35,7 +44,7 @@ class ClaimLine(Printed):
 class TallyRow(Printed):
     id: date
     keyed: dict[str, int]
-    """Meals by line id."""
+    """Meals by line id, or by an id such as LUNCH-TOTAL."""
 
 
 @dataclass(kw_only=True)
@@ -64,6 +73,8 @@ class Claim(Packet):
     sheets: list[Sheet] = Field(default_factory=list)
     calendar: list[date] = Field(default_factory=list)
     attendance_factor: Decimal | None = None
+    claiming_percentage: Decimal | None = None
+    """Under Community Eligibility, the share of all meals that is claimed as free."""
 
     def line_ids(self) -> list[str]:
         return list(self.lines)
@@ -100,21 +111,36 @@ class Claim(Packet):
             rows.append(f"Sheet {place}, {day:%A} {day}, prints: {counts}")
         return "\n".join(rows)
 
-    def evidence(self, line: str) -> list[Span]:
+    def deciding(self, line: str) -> list[Printed]:
+        """The line, and the days on which something is amiss or was noted."""
         service, category = LINES[line]
         noted = {note.place for note in self.notes}
-        spans = [self.lines[line].at]
+        found: list[Printed] = [self.lines[line]]
         for sheet in self.sheets:
             row, tally = self.rows_of(sheet.day).get(service), self.tally.get(sheet.day)
-            differs = not row or (tally and tally.keyed[line] != row.counts[category])
+            counted = row.counts.get(category) if row else None
+            differs = not row or (tally and tally.keyed.get(line, counted) != counted)
             if differs or sheet.continued or sheet.id in noted:
-                spans += [sheet.at, *(each.at for each in (row, tally) if each)]
-        return spans
+                found += filter(None, (sheet, row, tally))
+        return found
+
+    def sources(self, line: str) -> list[str]:
+        """Every row that was counted decides the line, so they are named as a range."""
+        rows = [
+            row.source
+            for sheet in self.sheets
+            if (row := sheet.rows.get(LINES[line][0])) and row.source
+        ]
+        counted = [" to ".join(dict.fromkeys(map(str, (rows[0], rows[-1]))))] if rows else []
+        return list(dict.fromkeys([*super().sources(line), *counted]))
 
 
-class Cite(Model):
+class Cite(BaseModel):
     date: str
     quote: str
+
+    def __str__(self) -> str:
+        return self.date
 
 
 class MealAnswer(Answer):
@@ -128,14 +154,20 @@ class MealAnswer(Answer):
     missing: Annotated[list[str], Listed] = Field(default_factory=list)
     """Serving days with no sheet for this line's meal service."""
     over_attendance: SkipJsonSchema[list[str]] = Field(default_factory=list)
+    """Days with more meals than the eligible children, or than the attendance factor allows."""
+    irregular: SkipJsonSchema[list[str]] = Field(default_factory=list)
+    """Other findings that send the claim to review, whatever the verdict."""
     confidence: Annotated[float | str | None, WithJsonSchema({"type": "number"})] = None
 
     @property
     def flagged(self) -> bool:
-        return bool(self.cites or self.over_attendance)
+        return bool(self.cites or self.over_attendance or self.irregular)
 
     def citations(self) -> list[str]:
         return [" ".join(cite.quote.split()) for cite in self.cites]
+
+    def quoted_rows(self) -> list[str]:
+        return [f'{cite.date}: "{cite.quote}"' for cite in self.cites]
 
     def invented(self, packet: Claim) -> list[str]:
         return [quote for quote in self.citations() if quote not in packet.collapsed]

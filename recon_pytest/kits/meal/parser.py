@@ -1,16 +1,16 @@
 """Reads a meal claim packet's text."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 from typing import Any
 
-from ...core import values
-from ...core.errors import InputError
-from ...core.models import Span
-from ...formats.document import (
+from recon_pytest import InputError, values
+from recon_pytest.formats import (
     BULLET,
     Document,
-    Row,
+    Span,
+    TextRow,
     by_id,
     ends_sentence,
     is_none,
@@ -19,7 +19,19 @@ from ...formats.document import (
     table,
     unreadable,
 )
-from .models import CATEGORIES, LINES, Claim, ClaimLine, MealRow, Sheet, TallyRow
+
+from .models import (
+    CATEGORIES,
+    LINES,
+    SERVICES,
+    TOTAL,
+    Claim,
+    ClaimLine,
+    MealRow,
+    Sheet,
+    TallyRow,
+    line_id,
+)
 
 TITLE = "MONTHLY MEAL CLAIM RECONCILIATION PACKET"
 CLAIM, TALLY, SHEETS, NOTES = (
@@ -28,13 +40,13 @@ CLAIM, TALLY, SHEETS, NOTES = (
     "POINT-OF-SERVICE MEAL COUNT SHEETS",
     "SITE NOTES",
 )
-COLUMNS = dict(
-    zip(
-        ("BKFST-FREE", "BKFST-RED", "BKFST-PAID", "LUNCH-FREE", "LUNCH-RED", "LUNCH-PAID"),
-        LINES,
-        strict=True,
+COLUMNS = {
+    line_id(service, category).replace("BREAKFAST", "BKFST").replace("REDUCED", "RED"): line_id(
+        service, category
     )
-)
+    for service in SERVICES
+    for category in (*CATEGORIES, TOTAL)
+}
 NO_REGISTER = (
     "No site register covers this packet, so its own calendar, enrollment and totals were used."
 )
@@ -42,22 +54,25 @@ NO_REGISTER = (
 _HEADER = re.compile(
     rf"{TITLE} (?P<id>.+)|Sponsor: ?(?P<sponsor>.*)|Site: (?P<site>.+)"
     r"|Claim month: (?P<month>.+?) Days of operation: (?P<days>\d{1,2})(?: Procedure: \S+)?"
+    r"|Claiming percentage: (?P<free>[\d.]+)%"
     r"|Attendance factor: (?P<factor>[\d.]+)%|Serving days: (?P<calendar>.+)|Not checked: "
     r"(?P<caveats>.+)",
     re.I,
 )
-_LINE = re.compile(r"(\S+) (breakfast|lunch) (free|reduced|paid) ([\d,]+) (\d+) ([\d,]+)", re.I)
-_TALLY = re.compile(r"(.+)" + r" ([\d,]+)" * len(LINES))
+_SERVICE = "|".join(SERVICES)
+_LINE = re.compile(rf"(\S+) ({_SERVICE}) (free|reduced|paid) ([\d,]+) (\d+) ([\d,]+)", re.I)
 _SHEET_ROW = re.compile(
-    r"(?P<meals>(breakfast|lunch):? free:? ([\d,]+) reduced:? ([\d,]+) paid:? ([\d,]+))"
-    r"|(?P<sheet>sheet (\S+) (?:serving day (.+?)(?: \(\w+\))?|\(continued\))(?: site (\S+))?)"
-    r"|(?P<note>note ?: ?(.+))"
+    rf"(?P<meals>(?P<service>{_SERVICE}):? (?:total:? (?P<total>[\d,]+)"
+    r"|free:? (?P<free>[\d,]+) reduced:? (?P<reduced>[\d,]+) paid:? (?P<paid>[\d,]+)))"
+    r"|(?P<sheet>sheet (?P<id>\S+) (?:serving day (?P<day>.+?)(?: \(\w+\))?|\(continued\))"
+    r"(?: site (?P<site>\S+))?)"
+    r"|(?P<note>note ?: ?(?P<text>.+))"
     r"|(?P<other>recorded by .*|[^:]{1,80}\(not reimbursable\) \d+)",
     re.I,
 )
 
 
-def _header(rows: list[Row]) -> dict[str, Any]:
+def _header(rows: list[TextRow]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for row in rows:
         stated = _HEADER.fullmatch(row[1][:2000])
@@ -71,8 +86,8 @@ def _header(rows: list[Row]) -> dict[str, Any]:
         try:
             if "calendar" in fields:
                 fields["calendar"] = [values.day(day) for day in fields["calendar"].split()]
-            if "factor" in fields:
-                fields["factor"] = values.number(fields["factor"]) / 100
+            for name in fields.keys() & {"factor", "free"}:
+                fields[name] = values.number(fields[name]) / 100
         except ValueError as error:
             raise unreadable(row, str(error)) from None
         found |= fields
@@ -89,7 +104,7 @@ def _claim_line(at: Span, name: str, service: str, category: str, *figures: str)
     return ClaimLine(at=at, id=name.upper(), claimed=claimed, days=days, enrollment=enrollment)
 
 
-def _claim_lines(rows: list[Row]) -> dict[str, ClaimLine]:
+def _claim_lines(rows: list[TextRow]) -> dict[str, ClaimLine]:
     """A site may serve one meal only, but a service that is claimed has all three categories."""
     lines = by_id(table((row for row in rows if row[1][:5].upper() != "LINE "), _LINE, _claim_line))
     services = {LINES[name][0] for name in lines}
@@ -101,17 +116,20 @@ def _claim_lines(rows: list[Row]) -> dict[str, ClaimLine]:
     return lines
 
 
-def _tally(rows: list[Row]) -> dict[date, TallyRow]:
+def _tally(rows: list[TextRow]) -> dict[date, TallyRow]:
     if rows and is_none(rows[0][1]) and not rows[1:]:
         return {}
     start = next((n for n, (_, text) in enumerate(rows) if text[:5].upper() == "DATE "), None)
-    if start is None or sorted(names := rows[start][1].upper().split()[1:]) != sorted(COLUMNS):
+    names = [] if start is None else rows[start][1].upper().split()[1:]
+    if start is None or not set(names) <= COLUMNS.keys() or len(set(names)) < len(names):
         raise InputError(
-            f"the tally needs the columns DATE {' '.join(COLUMNS)}, or '(none)'",
+            "the tally needs a row of column names, such as DATE LUNCH-FREE LUNCH-RED LUNCH-PAID, "
+            "or '(none)'",
             rows[0][0] if rows else None,
         )
+    pattern = re.compile(r"(.+)" + r" ([\d,]+)" * len(names))
     for row in rows[:start]:
-        if _TALLY.fullmatch(row[1][:200]):
+        if pattern.fullmatch(row[1][:200]):
             raise unreadable(row, "it is above the tally's column names")
     order = [COLUMNS[name] for name in names]
 
@@ -120,7 +138,7 @@ def _tally(rows: list[Row]) -> dict[date, TallyRow]:
             at=at, id=values.day(day), keyed=dict(zip(order, map(values.count, keyed), strict=True))
         )
 
-    found: dict[Any, TallyRow] = by_id(table(rows[start + 1 :], _TALLY, build))
+    found: dict[Any, TallyRow] = by_id(table(rows[start + 1 :], pattern, build))
     return found
 
 
@@ -148,20 +166,22 @@ class _Sheets:
             return None if is_none(text) else self._continue_note(number, text)
         self._in_note = kind == "note"
         if kind == "sheet":
-            self._open(at, found[7].upper(), found[8], found[9])
+            self._open(at, found["id"].upper(), found["day"], found["site"])
         elif sheet is None:
             raise ValueError("it is on no sheet")
         elif kind == "meals":
-            service = found[2].lower()
+            service = found["service"].lower()
             if (sheet.day, service) in self._served:
                 raise ValueError(f"two sheets give {service} for {sheet.day}")
             self._served.add((sheet.day, service))
-            counts = dict(zip(CATEGORIES, map(values.count, found.group(3, 4, 5)), strict=True))
+            counts = {
+                name: values.count(found[name]) for name in (*CATEGORIES, TOTAL) if found[name]
+            }
             sheet.rows[service] = MealRow(
                 at=at, counts=counts, text=self.document.lines[number - 1].strip()
             )
         elif kind == "note":
-            self.notes.append((at, found[11]))
+            self.notes.append((at, found["text"]))
             self.places.append(sheet.id)
         return None
 
@@ -213,6 +233,15 @@ def _site_notes(document: Document) -> list[tuple[Span, str]]:
     return notes
 
 
+def in_month(month: str, days: Iterable[date]) -> list[date]:
+    """All the days, if the month is not one that can be read."""
+    try:
+        wanted = values.month(month)
+    except ValueError:
+        return list(days)
+    return [day for day in days if f"{day:%Y-%m}" == wanted]
+
+
 def parse(text: str) -> Claim:
     document = Document(text, [TITLE, CLAIM, TALLY, SHEETS, NOTES], underlined=False)
     header = _header(document.section(TITLE))
@@ -222,15 +251,10 @@ def parse(text: str) -> Claim:
         cause = f"the tally has {len(tally)} days, and the header says {header['days']}"
         raise InputError(cause, document.section(TALLY)[0][0])
     served = {sheet.day for sheet in sheets.sheets.values()}
-    if not (tally or "calendar" in header) and len(served) > int(header["days"]):
-        cause = f"there are counts for {len(served)} days, and the claim is for {header['days']}"
-        raise InputError(cause, document.section(SHEETS)[0][0])
-    for name in LINES.keys() - lines.keys():
-        if any(row.keyed[name] for row in tally.values()):
-            raise InputError(
-                f"the tally has meals for {name}, which the claim lacks",
-                document.section(TALLY)[0][0],
-            )
+    rows = (row for sheet in sheets.sheets.values() for row in sheet.rows.values())
+    for row in (row for row in rows if (TOTAL in row.counts) != ("free" in header)):
+        cause = "sheets give totals if, and only if, the header gives a claiming percentage"
+        raise InputError(cause, row.at[0])
     return Claim(
         id=header["id"],
         text=document.text,
@@ -240,8 +264,9 @@ def parse(text: str) -> Claim:
         lines=lines,
         tally=tally,
         sheets=sheets.sheets.values(),
-        calendar=sorted(header.get("calendar") or tally or served),
+        calendar=sorted(header.get("calendar") or in_month(header["month"], tally or served)),
         attendance_factor=header.get("factor"),
+        claiming_percentage=header.get("free"),
         notes=numbered([*sheets.notes, *site_notes], sheets.places),
         caveats=[NO_REGISTER, *filter(None, header.get("caveats", "").split(" | "))],
     )

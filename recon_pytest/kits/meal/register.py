@@ -4,17 +4,17 @@ from collections.abc import Callable
 from datetime import date
 from typing import Literal
 
-from pydantic import NonNegativeInt
+from pydantic import BaseModel, NonNegativeInt
 
-from ...core.errors import InputError
-from ...core.models import Model
+from recon_pytest import InputError
+
 from .models import LINES, Claim
 from .parser import NO_REGISTER
 
 FILE = "sites.json"
 
 
-class Filing(Model):
+class Filing(BaseModel):
     site: str
     month: str
     calendar: list[date]
@@ -24,7 +24,7 @@ class Filing(Model):
     """By line id."""
 
 
-class Register(Model):
+class Register(BaseModel):
     format: Literal[1]
     packets: dict[str, Filing]
 

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from ...core.values import plain
+from recon_pytest import values
+
 from .models import LINES, Claim, Sheet
 from .parser import CLAIM, COLUMNS, NOTES, SHEETS, TALLY, TITLE
 
@@ -31,13 +32,11 @@ def _sheet(claim: Claim, sheet: Sheet) -> list[str]:
 
 
 def _tally(claim: Claim) -> list[str]:
-    rows = [
-        ["DATE", *COLUMNS],
-        *(
-            [str(r.id), *(str(r.keyed.get(line, 0)) for line in LINES)]
-            for r in claim.tally.values()
-        ),
-    ]
+    keyed = {line for row in claim.tally.values() for line in row.keyed}
+    columns = {name: line for name, line in COLUMNS.items() if line in keyed}
+    rows = [["DATE", *columns]]
+    for row in claim.tally.values():
+        rows.append([str(row.id), *(str(row.keyed.get(line, 0)) for line in columns.values())])
     return (
         [f"  {row[0]:<10}" + "".join(f" {cell:>10}" for cell in row[1:]) for row in rows]
         if rows[1:]
@@ -47,14 +46,15 @@ def _tally(claim: Claim) -> list[str]:
 
 def render(claim: Claim) -> str:
     days = len(claim.tally) or max(line.days for line in claim.lines.values())
-    factor = claim.attendance_factor
+    factor, free = claim.attendance_factor, claim.claiming_percentage
     lines = [
         _FRAME,
         f"{TITLE:<59} {claim.id}",
         f"Sponsor: {claim.sponsor}".rstrip(),
         f"Site: {claim.site}",
         f"Claim month: {claim.month}        Days of operation: {days}",
-        *([f"Attendance factor: {plain(factor * 100)}%"] if factor else []),
+        *([f"Attendance factor: {values.plain(factor * 100)}%"] if factor else []),
+        *([] if free is None else [f"Claiming percentage: {values.plain(free * 100)}%"]),
         *(
             [f"Serving days: {' '.join(map(str, claim.calendar))}"]
             if claim.calendar and claim.calendar != list(claim.tally)

@@ -1,59 +1,139 @@
 """Counts the sheets, and derives each verdict from a count."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
-from decimal import Decimal
-from typing import Any
+from decimal import ROUND_HALF_UP, Decimal
 
-from ...core.amendments import Amendment
-from .amendments import SheetAmendment
+from recon_pytest import Amendment
+
+from .amendments import Explained, SheetAmendment
 from .grounds import VERDICTS
-from .models import LINES, Cite, Claim, ClaimLine, MealAnswer, MealRow, Sheet
+from .models import LINES, TOTAL, Cite, Claim, ClaimLine, MealAnswer, MealRow, Sheet, line_id
+
+Rows = dict[tuple[date, str], MealRow]
+"""By day and meal service."""
 
 
 def count(
     claim: Claim, sheets: Sequence[Sheet], amendments: Sequence[Amendment] = ()
 ) -> list[MealAnswer]:
     rows = {(sheet.day, service): row for sheet in sheets for service, row in sheet.rows.items()}
+    explained = set()
     for amendment in amendments:
         assert isinstance(amendment, SheetAmendment)
-        where = amendment.row(claim)
-        row = rows[where]
+        row = rows[where := amendment.row(claim)]
         shifted = {c: row.counts[c] + shift for c, shift in amendment.shifts(row.counts).items()}
         rows[where] = replace(row, counts=row.counts | shifted)
-    return [_count_line(claim, line, rows) for line in claim.lines.values()]
+        if isinstance(amendment, Explained):
+            explained.add(where)
+    answers = [LineCount(claim, line, rows).answer(explained) for line in claim.lines.values()]
+    if unclaimed := _unclaimed(claim, rows):
+        answers[0].irregular += unclaimed
+        answers[0].finding += f" {' '.join(unclaimed)}"
+    return answers
 
 
-def _count_line(claim: Claim, line: ClaimLine, rows: dict[tuple[date, str], MealRow]) -> MealAnswer:
-    service, category = LINES[line.id]
-    served = {
-        day: row.counts[category] for day in claim.calendar if (row := rows.get((day, service)))
-    }
-    missing = [str(day) for day in claim.calendar if day not in served]
-    missing += [f"undated day {n + 1}" for n in range(min(line.days, 31) - len(claim.calendar))]
-    cites = [
-        Cite(date=str(day), quote=rows[day, service].text)
-        for day, meals in served.items()
-        if day in claim.tally and claim.tally[day].keyed[line.id] != meals
-    ]
-    remarks = {
-        "Above enrollment on": [
-            str(day) for day, meals in served.items() if meals > line.enrollment
-        ],
-        "Not a serving day, so not counted:": [
-            str(d) for d, s in rows if s == service and d not in served
-        ],
-    }
-    ceiling = claim.attendance_factor and claim.attendance_factor * line.enrollment
-    over = (
-        [str(day) for day, meals in served.items() if meals > ceiling]
-        if ceiling is not None
-        else []
-    )
-    remarks["Above the attendance factor, which calls for an explanation, on"] = over
-    remark = "".join(f" {what} {', '.join(days)}." for what, days in remarks.items() if days)
-    return verdict(line, sum(served.values()), missing, cites, remark, over_attendance=over)
+def _rounded(figure: Decimal) -> int:
+    return int(figure.quantize(Decimal(1), ROUND_HALF_UP))
+
+
+def _unclaimed(claim: Claim, rows: Rows) -> list[str]:
+    counted = {service for (_, service), row in rows.items() if any(row.counts.values())}
+    keyed = (name for row in claim.tally.values() for name, meals in row.keyed.items() if meals)
+    counted.update(name.partition("-")[0].lower() for name in keyed)
+    lacking = sorted(counted - {LINES[line][0] for line in claim.lines})
+    return [f"Meals were counted for {service}, which is not claimed." for service in lacking]
+
+
+class LineCount:
+    """One line of a claim, held against the sheets."""
+
+    def __init__(self, claim: Claim, line: ClaimLine, rows: Rows) -> None:
+        self.claim, self.line = claim, line
+        self.service, self.category = LINES[line.id]
+        self.by_totals = claim.claiming_percentage is not None
+        self.column = TOTAL if self.by_totals else self.category
+        every = {
+            day: row for (day, service), row in sorted(rows.items()) if service == self.service
+        }
+        self.rows = {day: every[day] for day in claim.calendar if day in every}
+        self.outside = [
+            day for day, row in every.items() if day not in self.rows and row.counts[self.column]
+        ]
+        self.meals = {day: row.counts[self.column] for day, row in self.rows.items()}
+
+    def counted(self) -> int:
+        total, share = sum(self.meals.values()), self.claim.claiming_percentage
+        if share is None:
+            return total
+        free = _rounded(total * share)
+        return {"free": free, "paid": total - free}.get(self.category, 0)
+
+    def _keyed(self, day: date) -> int | None:
+        row = self.claim.tally.get(day)
+        return row.keyed.get(line_id(self.service, self.column), 0) if row else None
+
+    def missing(self) -> list[str]:
+        """A service need not run on every serving day, as snacks often do not."""
+        calendar, days = self.claim.calendar, self.line.days
+        lacking = (day for day in calendar if day not in self.rows)
+        dated = [str(day) for day in lacking if len(self.rows) < days or self._keyed(day)]
+        return dated + [f"undated day {n + 1}" for n in range(min(days, 31) - len(calendar))]
+
+    def eligible(self) -> int:
+        """Under Community Eligibility, the school's whole enrollment, given whole or in parts."""
+        if not self.by_totals:
+            return self.line.enrollment
+        lines = (line for line in self.claim.lines.values() if LINES[line.id][0] == self.service)
+        enrolled = [line.enrollment for line in lines if line.enrollment]
+        return max(enrolled) if len(set(enrolled)) == 1 else sum(enrolled)
+
+    def _attendance(self, explained: set[tuple[date, str]]) -> dict[str, list[str]]:
+        eligible, factor = self.eligible(), self.claim.attendance_factor
+        expected = _rounded(eligible * factor) if factor else eligible
+        high = {day: meals for day, meals in self.meals.items() if meals > expected}
+        return {
+            f"More meals than the {eligible} eligible children on": [
+                str(day) for day, meals in high.items() if meals > eligible
+            ],
+            f"Above the attendance factor's {expected}, and not ruled `explained`, on": [
+                str(day)
+                for day, meals in high.items()
+                if meals <= eligible and (day, self.service) not in explained
+            ],
+        }
+
+    def _irregular(self) -> Iterator[str]:
+        line, factor = self.line, self.claim.attendance_factor
+        if self.outside:
+            days = ", ".join(map(str, self.outside))
+            yield f"Meals on {days} were not counted: that is no serving day of {self.claim.month}."
+        empty = [str(day) for day, row in self.rows.items() if not any(row.counts.values())]
+        served = len(self.rows) - len(empty)
+        if served > line.days and (line.days or line.claimed):
+            yield f"Meals were counted on {served} days, and {line.days} are claimed."
+        if empty and served < line.days:
+            yield f"{line.days} days are claimed, and no meals were served on {', '.join(empty)}."
+        if not self.claim.sheets:
+            yield "It has no daily counts, so only the monthly edit check was run."
+            most = _rounded(self.eligible() * line.days * (factor or Decimal(1)))
+            if factor and line.claimed > most:
+                yield f"The attendance factor allows {most} meals in {line.days} days."
+
+    def answer(self, explained: set[tuple[date, str]]) -> MealAnswer:
+        cites = [
+            Cite(date=str(day), quote=self.rows[day].text)
+            for day, meals in self.meals.items()
+            if self._keyed(day) not in (None, meals)
+        ]
+        answer = verdict(self.line, self.counted(), self.missing(), cites)
+        attendance = {what: days for what, days in self._attendance(explained).items() if days}
+        answer.over_attendance = sorted(day for days in attendance.values() for day in days)
+        answer.irregular = list(self._irregular())
+        remarks = [f"{what} {', '.join(days)}." for what, days in attendance.items()]
+        answer.finding = " ".join([answer.finding, *remarks, *answer.irregular])
+        return answer
 
 
 def verdict(
@@ -61,8 +141,7 @@ def verdict(
     counted: int,
     missing: list[str],
     cites: list[Cite],
-    remark: str = "",
-    **kept: Any,
+    confidence: float | str | None = None,
 ) -> MealAnswer:
     decision = next(
         name for name, rule in VERDICTS.items() if rule.fits(line, counted, bool(missing))
@@ -79,8 +158,8 @@ def verdict(
         difference=line.claimed - counted,
         missing=missing,
         cites=cites,
-        finding=finding + remark,
-        **kept,
+        finding=finding,
+        confidence=confidence,
     )
 
 
@@ -108,6 +187,6 @@ def decide(
     return count(claim, claim.sheets, amendments)
 
 
-def days_without_sheet(answers: Sequence[MealAnswer]) -> dict[str, Any]:
+def days_without_sheet(answers: Sequence[MealAnswer]) -> dict[str, object]:
     days = sorted({(day, LINES[answer.id][0]) for answer in answers for day in answer.missing})
     return {"days_without_sheet": [{"date": day, "meal": meal} for day, meal in days]}

@@ -6,8 +6,8 @@ from typing import Self
 
 from pydantic import Field
 
-from ...core.amendments import Amendment
-from ...core.slots import Quoted, Ref
+from recon_pytest import Amendment, Quoted, Ref
+
 from .models import Analyte, Lot, Result
 from .units import Amount
 
@@ -21,7 +21,7 @@ class MarketRule(Amendment):
         return self.effective
 
     def in_force(self, packet: Lot) -> bool:
-        return self.effective is None or self.effective <= packet.sampled
+        return self.effective is None or self.effective <= packet.last_day
 
 
 class _OnAnalyte(MarketRule):

@@ -7,8 +7,7 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from recon_pytest.audit import text
-from recon_pytest.audit.auditor import Answer, Auditor, Case, Json, Plan, first_that_fits
+from recon_pytest.audit import Answer, Auditor, Case, Json, Plan, first_that_fits, text
 
 SECTIONS = (
     "Residue Release Decision",
@@ -321,5 +320,6 @@ AUDITOR = Auditor(
         ),
         "field": Plan(100, {name: lines for name, (_, _, lines) in CASES.items() if lines}),
     },
+    units={"mg/kg": "1", "ppm": "1", "µg/kg": "0.001", "ppb": "0.001"},
     withheld=SECTIONS[-1],
 )

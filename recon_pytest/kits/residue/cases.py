@@ -6,8 +6,9 @@ from decimal import Decimal
 from random import Random
 from typing import Any
 
-from ...generation.memos import Memo
-from ...generation.plans import CLEAR, HELD, INSUFFICIENT, Case
+from recon_pytest import values
+from recon_pytest.generation import CLEAR, HELD, INSUFFICIENT, Case, Memo, in_words
+
 from .models import ASSAY, CERTIFICATE, SPRAY, Concentration, Group, Limit, Listing, Lot
 
 SINGLES = """
@@ -152,7 +153,7 @@ class Draft:
     def note(
         self, wordings: list[str], lines: list[Line], fact: dict[str, Any], **slots: Any
     ) -> Memo:
-        self.memos.append(Memo("fact", wordings, slots, [fact], lines))
+        self.memos.append(Memo("fact", wordings, spelled(slots), [fact], lines))
         return self.memos[-1]
 
     def new_limit(self, line: Line, limit: Decimal, effective: date) -> Memo:
@@ -400,7 +401,7 @@ def decoy(draft: Draft, line: Line, kind: str, raises_only: bool) -> None:
             "value": value,
             "date": draft.past(),
         }
-        draft.memos.append(Memo("decoy", [kind], slots | {"old": printed}, lines=[line]))
+        draft.memos.append(Memo("decoy", [kind], spelled(slots | {"old": printed}), lines=[line]))
 
 
 CASES = {
@@ -429,3 +430,23 @@ CASES = {
     "sprayed-later": Case(sprayed_later, HELD),
     "spray-disowned": Case(spray_disowned, INSUFFICIENT),
 }
+
+
+def concentration_spellings(value: Decimal) -> dict[str, str]:
+    whole, _, fraction = values.plain(value).partition(".")
+    digits = "".join(f" {in_words(int(digit))}" for digit in fraction)
+    return {
+        "": f"{values.plain(value, 4)} mg/kg",
+        "short": f"{values.plain(value)} mg/kg",
+        "ppm": f"{values.plain(value)} ppm",
+        "ug": f"{values.plain(value * 1000)} µg/kg",
+        "ppb": f"{values.plain(value * 1000)} ppb",
+        "bare": values.plain(value),
+        "words": f"{in_words(int(whole))}{' point' * bool(digits)}{digits} milligrams per kilogram",
+    }
+
+
+def spelled(slots: dict[str, object]) -> dict[str, object]:
+    return {
+        n: concentration_spellings(v) if isinstance(v, Decimal) else v for n, v in slots.items()
+    }

@@ -2,7 +2,8 @@
 
 from decimal import Decimal
 
-from ...core.arm import Floor
+from recon_pytest import Floor
+
 from .grounds import GROUNDS
 from .models import Lot, ResidueAnswer
 from .rules import decide

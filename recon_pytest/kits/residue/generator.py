@@ -6,10 +6,22 @@ from functools import partial
 from random import Random
 from typing import Any, NamedTuple
 
-from ...generation import inbox
-from ...generation.memos import Memo, Writer, shuffled, write
-from ...generation.plans import Case, Generator, Plan, Planted, deal, field_sizes
-from ...generation.wording import Wordings, line_slot
+from recon_pytest.generation import (
+    Case,
+    Generator,
+    Memo,
+    Plan,
+    Planted,
+    Wordings,
+    Writer,
+    deal,
+    field_sizes,
+    inbox,
+    line_slot,
+    shuffled,
+    write,
+)
+
 from .cases import CASES, Draft, Line, decoy
 from .models import ASSAY, CERTIFICATE, SPRAY, Listing, Lot, Record, Result
 from .render import render

@@ -1,6 +1,6 @@
 """The grounds for a hold, in order, and the prompt that states them."""
 
-from ...core.grounds import Ground, rulebook
+from recon_pytest import Ground, rulebook
 
 _PAGE = "the result's certificate page"
 GROUNDS = {
@@ -27,6 +27,13 @@ GROUNDS = {
         "TR-3.1",
         "the spray record",
     ),
+    "BUYER_TERMS_EXCEEDED": Ground(
+        "Buyers' terms are printed, and it has a figure, and either that is above their share of "
+        "its tolerance, or its sample's shares add up to more than their sum, or its sample has "
+        "more analytes with a figure than their number of residues.",
+        "TR-5.1",
+        _PAGE,
+    ),
 }
 PROVISIONS = {
     "TR-2.1": "An analyte's own limit, and its pre-harvest interval in days",
@@ -40,7 +47,11 @@ PROVISIONS = {
 PROMPT = f"""
 Decide, for each result on a pesticide residue certificate, whether it stops a lot from shipping.
 A result is a figure, "below LOQ" (detected) or "not detected". Neither of the last two is zero.
-Ignore the laboratory's own PASS or FAIL.
+"Above" a figure that is at or over a limit exceeds it. Ignore the laboratory's own PASS or FAIL.
+Sums are taken within each sample. If a ship date is printed, read "sampling day" as that day for
+anything that is stricter. If the header says that the spray records are complete, a sprayed
+analyte counts as detected for the first two grounds, and a result that is "not listed" is judged
+on its sprays alone. A record's required interval applies if it is longer than the row's.
 
 An unaccredited result is INSUFFICIENT_EVIDENCE. Otherwise the first ground that fits makes it HOLD:
 {rulebook(GROUNDS)}
@@ -50,6 +61,8 @@ With no ground, it is INSUFFICIENT_EVIDENCE, and the finding names what is missi
   limit, where no tolerance is in force);
 - it is detected, its row has an interval, and there is no spray record for this lot;
 - a member of its group that is unquantified or unreported could carry the group over its limit;
+- it is "above" a figure; it was sprayed after its last sample; it has a spray and an interval, and
+  there is no harvest date; or it is "not listed" and has no row;
 - a record contradicts it, or its limit is listed as unsettled.
 Anything else is RELEASE.
 

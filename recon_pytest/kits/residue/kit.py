@@ -2,17 +2,20 @@
 
 import tomllib
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
-from ...core import graders
-from ...core.kit import Actions, Kit, Probe
-from ...formats.printing import plant
+from recon_pytest import Actions, Kit, Probe, graders
+from recon_pytest.formats import plant
+
 from .amendments import AMENDMENTS
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Lot, ResidueAnswer
 from .parser import TITLE, WITHHELD, parse
+from .render import render
 from .rules import decide
+from .tables import TABLES
 
 
 def _held_on(lot: Lot, ground: str) -> tuple[str, str]:
@@ -68,7 +71,8 @@ KIT = Kit(
     ],
     amendments=AMENDMENTS,
     templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
-    generator=f"{__package__}.generator:GENERATOR",
-    auditor=f"{__package__}.audit:AUDITOR",
-    bundle=f"{__package__}.bundle:BUNDLE",
+    tables=TABLES,
+    render=render,
+    generator=lambda: import_module(".generator", __package__).GENERATOR,
+    auditor=lambda: import_module(".audit", __package__).AUDITOR,
 )

@@ -2,104 +2,169 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
-from datetime import date
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
-from ...formats.bundles.tables import Row
+from recon_pytest import TableRow
+
+from .cells import Stated, no_row, stated_limit
 
 _MARKS = re.compile(r" ?\((?:[a-z]|\++)\)|[*.]+$")
+LOOK_AHEAD = timedelta(60)
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """Without marks such as (F) and (R), or a product's (b)."""
     return " ".join(_MARKS.sub("", name.casefold()).split())
 
 
-def _without_definition(key: str) -> str:
-    return key.partition(" (")[0]
-
-
-class UnsettledError(Exception):
-    """No row can be chosen, so the line is insufficient."""
-
-
-def _nearest(name: str, known: Iterable[str]) -> str:
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> list[str]:
     known = list(known)
-    near = [k for k in known if name in k][:3] or get_close_matches(name, known, cutoff=0.7)
-    return f" (near: {'; '.join(k[:60] for k in near)})" if near else ""
+    within = [
+        each for each in known if name and each and (name in each or f" {each} " in f" {name} ")
+    ]
+    return within[:3] or get_close_matches(name, known, cutoff=cutoff)
+
+
+def _hint(near: Sequence[str]) -> str:
+    return f" (near: {'; '.join(each[:60] for each in near)})" if near else ""
+
+
+class Lookup(NamedTuple):
+    """What the table says of one analyte, for one lot."""
+
+    in_force: Sequence[Stated] = ()
+    """One for each day and each source that the lot must meet."""
+    rows: Sequence[TableRow] = ()
+    """All that were weighed."""
+    coming: Sequence[tuple[date, Stated]] = ()
+    unsettled: str | None = None
+    name: str = ""
+    """The analyte as the table knows it. It is empty if no name is even near."""
 
 
 class LimitTable:
-    def __init__(self, rows: Iterable[Row]) -> None:
-        self.by_name: defaultdict[str, defaultdict[str, list[Row]]] = defaultdict(
+    def __init__(self, rows: Iterable[TableRow], default: Decimal | None) -> None:
+        self.default = default
+        self.by_name: defaultdict[str, defaultdict[str, list[TableRow]]] = defaultdict(
             lambda: defaultdict(list)
         )
         self.by_short_name: defaultdict[str, set[str]] = defaultdict(set)
         self.commodities: dict[str, str] = {}
         self.markets: set[str] = set()
         for row in rows:
-            name, commodity = name_key(row.text("analyte")), name_key(row.text("commodity"))
+            name, commodity = name_key(row.text("analyte")), name_key(row.scope("commodity"))
+            code = row.text("code").lstrip("0")
+            commodity = commodity or code  # a row with a code alone is not for any commodity
             self.by_name[name][commodity].append(row)
-            self.by_short_name[_without_definition(name)].add(name)
-            self.commodities |= {
-                commodity: commodity,
-                row.text("code").lstrip("0") or commodity: commodity,
-            }
-            self.markets.add(row.text("market").casefold())
-        self._near_names = cache(lambda name: _nearest(name, self.by_short_name))
+            self.by_short_name[name.partition(" (")[0]].add(name)
+            self.commodities |= {commodity: commodity, code or commodity: commodity}
+            self.markets.add(row.scope("market").casefold())
+        self.markets.discard("")
+        self.find, self._name = cache(self._find), cache(self._name_of)
 
-    def _name(self, analyte: str) -> str:
+    def _name_of(self, analyte: str) -> Lookup:
         key = name_key(analyte)
-        if key in self.by_name:
-            return key
-        names = self.by_short_name.get(re.sub(r" \(sum\b.*", "", key), set())
-        if len(names) != 1:
-            near = _nearest(key, sorted(names)) if names else self._near_names(key)
-            raise UnsettledError(f"its name matches no single row of the limits{near}")
-        return next(iter(names))
-
-    def find(self, analyte: str, commodity: str, market: str, sampled: date) -> Row | None:
-        """The row in force, or None if the table knows both names and has no row for the pair."""
-        by_commodity, product = (
-            self.by_name[self._name(analyte)],
-            self.commodities.get(name_key(commodity).lstrip("0")),
+        names = (
+            {key}
+            if key in self.by_name
+            else self.by_short_name.get(re.sub(r" \(sum\b.*", "", key), set())
         )
-        if product is None and "" not in by_commodity:
-            near = _nearest(name_key(commodity), set(self.commodities.values()) - {""})
-            raise UnsettledError(f"the limits have no commodity {commodity}{near}")
-        markets = self.markets - {""}
-        if market.casefold() not in markets and (len(markets) > 1 or (markets and market)):
-            raise UnsettledError(
-                f"the limits are by market, and have none for {market or 'a lot that names none'}"
+        if len(names) == 1:
+            return Lookup(name=next(iter(names)))
+        near = sorted(names) or nearest(key, self.by_short_name)
+        is_near_miss = names or nearest(key, self.by_short_name, cutoff=0.8)
+        why = f"its name matches no single row of the limits{_hint(near)}"
+        return Lookup(unsettled=why, name=key if is_near_miss else "")
+
+    def _find(
+        self, analyte: str, commodities: tuple[str, ...], market: str, days: tuple[date, ...]
+    ) -> Lookup:
+        """`commodities` are the lot's own, and then the crop groups that it belongs to."""
+        found = self._name(analyte)
+        if found.unsettled:
+            return found
+        by_commodity = self.by_name[found.name]
+        products = [self.commodities.get(name_key(each).lstrip("0")) for each in commodities]
+        if not any(products) and "" not in by_commodity:
+            near = nearest(name_key(commodities[0]), set(self.commodities.values()) - {""})
+            return found._replace(
+                unsettled=f"the limits have no commodity {commodities[0]}{_hint(near)}"
             )
-        for candidates in (by_commodity.get(product or "", []), by_commodity.get("", [])):
-            if rows := [
-                r
-                for r in candidates
-                if not market or r.text("market").casefold() in ("", market.casefold())
-            ]:
-                return _in_force(rows, sampled)
-        return None
-
-
-def _in_force(rows: list[Row], sampled: date) -> Row:
-    starts = {}
-    for row in rows:
-        row.check_width()
-        starts[row] = row.day("from") or date.min
-    current = [row for row in rows if starts[row] <= sampled <= (row.day("until") or date.max)]
-    if not current:
-        later = [start for start in starts.values() if start > sampled]
-        raise UnsettledError(
-            f"no limit was in force on {sampled}"
-            + (f": the next began on {min(later)}" if later else "")
+        if market.casefold() not in self.markets and len(self.markets) > (not market):
+            lacking = market or "a lot that names none"
+            return found._replace(
+                unsettled=f"the limits are by market, and have none for {lacking}"
+            )
+        levels = [
+            rows
+            for product in (*filter(None, products), "")
+            if (rows := [r for r in by_commodity.get(product, ()) if _serves(r, market)])
+        ]
+        found = found._replace(rows=[row for rows in levels for row in rows])
+        if not levels:
+            return found._replace(in_force=[no_row(None, self.default)])
+        in_force = [self._on(day, levels) for day in days]
+        for day in (day for day, stated in zip(days, in_force, strict=True) if not stated):
+            later = [start for start in map(_start, levels[0]) if start > day]
+            then = f": the next begins on {min(later)}" if later else ""
+            found = found._replace(unsettled=f"no limit is in force on {day}{then}")
+        coming = (row for row in found.rows if days[-1] < _start(row) <= days[-1] + LOOK_AHEAD)
+        return found._replace(
+            in_force=[stated for each in in_force for stated in each],
+            coming=[(_start(row), self._stated(row)) for row in coming],
         )
-    latest = max(current, key=starts.__getitem__)
+
+    def _on(self, day: date, levels: list[list[TableRow]]) -> list[Stated]:
+        """The most specific row in force, and any wider one that is a ban or is newer."""
+        specific, *wider = (_in_force(rows, day) for rows in levels)
+        applying = [specific] if specific else []
+        for row in filter(None, wider):
+            stated = self._stated(row)
+            is_ban = stated.kind == "banned" or stated.withdrawn
+            is_newer = specific is not None and _start(row) > _start(specific)
+            is_older = specific is not None and date.min < _start(row) < _start(specific)
+            if is_newer or (is_ban and not is_older):
+                applying.append(row)
+        return list(map(self._stated, applying))
+
+    def _stated(self, row: TableRow) -> Stated:
+        row.maybe("directive", _citation)
+        if not row.text("limit"):
+            return Stated("empty", row)
+        return stated_limit(row, self.default)
+
+
+def _citation(text: str) -> str:
+    if not re.fullmatch(
+        r"(?:[A-Z][\w.]{0,12} |\([A-Z]{2,3}\) |§ ?){0,5}\d[\d/.A-Z-]*(?: CFR [\d.]+)?", text
+    ):
+        raise ValueError(
+            f"{text!r} is no citation of a regulation: map the column with `recon map`"
+        )
+    return text
+
+
+def _serves(row: TableRow, market: str) -> bool:
+    return not market or row.scope("market").casefold() in ("", market.casefold())
+
+
+def _start(row: TableRow) -> date:
+    return max(row.day("from") or date.min, row.day("enacted") or date.min)
+
+
+def _in_force(rows: list[TableRow], day: date) -> TableRow | None:
+    current = [row for row in rows if _start(row) <= day <= (row.day("until") or date.max)]
+    latest = max(current, key=_start, default=None)
     for row in current:
-        if starts[row] == starts[latest] and any(
-            row.text(c) != latest.text(c) for c in ("limit", "unit", "interval", "withdrawn")
-        ):
-            raise row.error("limit", f"row {latest.number} gives another limit from the same day")
+        assert latest
+        columns = ("limit", "unit", "interval", "withdrawn")
+        differs = any(row.text(each) != latest.text(each) for each in columns)
+        if _start(row) == _start(latest) and (differs or row.unit("limit") != latest.unit("limit")):
+            raise row.error("limit", f"{latest} gives another limit from the same day")
     return latest

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal, NamedTuple, NewType
 
 from pydantic import Field
 
-from ...core.models import Figure, Filed, GroundedAnswer, Note, Packet, Printed, Span, Subject
-from ...core.values import plain
+from recon_pytest import Figure, GroundedAnswer, Note, Packet, Subject, values
+from recon_pytest.formats import Filed, Printed
 
 Analyte = NewType("Analyte", str)
 """An analyte's code."""
@@ -23,11 +24,15 @@ class Concentration(NamedTuple):
 
     value: Decimal | None
     detected: bool = True
+    exceeded: bool = False
+    """Whether all that is known is that the residue is above the value."""
+    reported: bool = True
+    """False for an analyte that was sprayed, and that the certificate does not list."""
 
     def __str__(self) -> str:
-        if self.value is None:
-            return "below LOQ" if self.detected else "not detected"
-        return plain(self.value)
+        if self.value is not None:
+            return "above " * self.exceeded + values.plain(self.value)
+        return "below LOQ" if self.detected else "not detected" if self.reported else "not listed"
 
 
 @dataclass(kw_only=True)
@@ -70,6 +75,9 @@ class Result(Printed):
     method: str | None = None
     accredited: bool | None
     assessment: str | None = None
+    sampled: date | None = None
+    sample: str | None = None
+    """This and `sampled` are given only if the lot has several samples."""
 
     @property
     def name(self) -> str:
@@ -86,7 +94,17 @@ class Record(Filed):
     combined: Decimal | None = None
     applied: date | None = None
     interval: int | None = None
+    required_interval: int | None = None
     signed: str | None = None
+
+
+@dataclass(kw_only=True)
+class BuyerTerms(Printed):
+    buyer: str
+    share: Decimal | None = None
+    """Of each limit."""
+    sum_of_shares: Decimal | None = None
+    residues: int | None = None
 
 
 class Lot(Packet):
@@ -95,6 +113,10 @@ class Lot(Packet):
     market: str
     harvested: date | None
     sampled: date
+    """The day of the last sample."""
+    shipped: date | None = None
+    all_sprays: bool = False
+    """Whether its spray records are the whole log, so that each is checked by itself."""
     about: dict[str, str] = Field(default_factory=dict)
     """Header rows that no rule reads."""
     limits: dict[str, Limit] = Field(default_factory=dict)
@@ -102,9 +124,17 @@ class Lot(Packet):
     prohibited: dict[str, Listing] = Field(default_factory=dict)
     withdrawn: dict[str, Listing] = Field(default_factory=dict)
     unsettled: dict[str, Listing] = Field(default_factory=dict)
+    remarks: dict[str, Listing] = Field(default_factory=dict)
+    """On limits, such as which source was the stricter."""
+    terms: list[BuyerTerms] = Field(default_factory=list)
     reporting_limit: Decimal
     results: list[Result] = Field(default_factory=list)
     records: list[Record] = Field(default_factory=list)
+
+    @property
+    def last_day(self) -> date:
+        """The last day whose limits the lot must meet."""
+        return max(self.sampled, self.shipped or self.sampled)
 
     def line_ids(self) -> list[str]:
         return [result.id for result in self.results]
@@ -113,7 +143,18 @@ class Lot(Packet):
         return {record.id for record in self.records}
 
     def result(self, line: str) -> Result:
-        return next(result for result in self.results if result.id == line)
+        return self._results[line]
+
+    @cached_property
+    def _results(self) -> dict[str, Result]:
+        return {result.id: result for result in self.results}
+
+    @cached_property
+    def _records(self) -> dict[str, list[Record]]:
+        found: dict[str, list[Record]] = {}
+        for record in self.records:
+            found.setdefault(record.reference, []).append(record)
+        return found
 
     def analytes(self) -> dict[str, str]:
         """The name of every analyte that the packet prints, by code."""
@@ -148,7 +189,7 @@ class Lot(Packet):
             "lot": [self.lot],
             "commodity": [self.commodity],
             "market": [self.market],
-            "printed": [plain(figure, 4) for figure in figures if figure is not None],
+            "printed": [values.plain(figure, 4) for figure in figures if figure is not None],
         }
 
     def context(self, notes: Sequence[Note]) -> str:
@@ -159,19 +200,20 @@ class Lot(Packet):
         ]
         for result in self.results:
             row = self.limits.get(result.code)
-            limit = f", limit {plain(row.limit)}" if row and row.limit is not None else ""
+            limit = f", limit {values.plain(row.limit)}" if row and row.limit is not None else ""
             sprayed = f", sprayed {sprays[result.id]}" if result.id in sprays else ""
             rows.append(f"{result.id} {result.name} {result.concentration}{limit}{sprayed}")
         return "\n".join(rows)
 
-    def evidence(self, line: str) -> list[Span]:
+    def deciding(self, line: str) -> list[Printed]:
         result = self.result(line)
         tables = (self.limits, self.prohibited, self.withdrawn, self.unsettled)
         return [
-            *(table[result.code].at for table in tables if result.code in table),
-            *(group.at for group in self.groups.values() if result.code in group.weights),
-            result.at,
-            *(record.at for record in self.records if record.reference == line),
+            result,
+            *(table[result.code] for table in tables if result.code in table),
+            *(group for group in self.groups.values() if result.code in group.weights),
+            *self._records.get(line, ()),
+            *self.terms,
         ]
 
 
@@ -185,6 +227,7 @@ class ResidueAnswer(GroundedAnswer):
             "NO_TOLERANCE_ESTABLISHED",
             "MRL_EXCEEDED",
             "PHI_NOT_OBSERVED",
+            "BUYER_TERMS_EXCEEDED",
         ]
         | None
     ) = None

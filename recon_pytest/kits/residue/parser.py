@@ -5,11 +5,21 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any, TypeVar
 
-from ...core import values
-from ...core.errors import InputError
-from ...core.models import Span
-from ...formats.document import Document, Layout, by_id, numbered, subtables, table
-from .models import ASSAY, CERTIFICATE, SPRAY, Group, Limit, Listing, Lot, Record, Result
+from recon_pytest import InputError, values
+from recon_pytest.formats import Document, Layout, Span, by_id, numbered, subtables, table
+
+from .models import (
+    ASSAY,
+    CERTIFICATE,
+    SPRAY,
+    BuyerTerms,
+    Group,
+    Limit,
+    Listing,
+    Lot,
+    Record,
+    Result,
+)
 from .units import UNIT, amount, concentration
 
 T = TypeVar("T")
@@ -38,6 +48,8 @@ _SUBTABLES = {
     "prohibited": "Analytes not approved(?: on this commodity in this market)?",
     "withdrawn": "Tolerances withdrawn(?: and no longer in force)?",
     "unsettled": "Limits that could not be settled",
+    "remarks": "Remarks on limits",
+    "terms": "Buyers' terms",
     "sensitivity": "Method sensitivity",
     "index": "Provision index",
 }
@@ -48,6 +60,8 @@ _GROUP = re.compile(rf"{_CODE} (.+?) ({_MEMBER}(?: ?\+ ?{_MEMBER})*) ({_AMOUNT})
 _PROHIBITED = re.compile(rf"{_CODE} (.+?) not approved(?: on this commodity)?{_RULE}", re.I)
 _WITHDRAWN = re.compile(rf"{_CODE} (.+?) withdrawn (.+){_RULE}", re.I)
 _UNSETTLED = re.compile(rf"{_CODE} (.+?) unsettled: (.+)", re.I)
+_REMARK = re.compile(rf"{_CODE} (.+?) remark: (.+)", re.I)
+_TERMS = re.compile(rf"(.+) share (\S+) sum of shares (\S+) residues (\S+){_RULE}", re.I)
 _SENSITIVITY = re.compile(rf"Required reporting limit .*? ({_AMOUNT}){_RULE}", re.I)
 _PROVISION = re.compile(r"TR-[\d.]+ .+", re.I)
 _NEEDS = {
@@ -73,6 +87,12 @@ def _accredited(text: str) -> bool | None:
     return None if text.lower() == "not stated" else values.yes_or_no(text)
 
 
+def _is_complete(text: str) -> bool:
+    if text.lower() != "complete":
+        raise ValueError("it can only say 'complete'")
+    return True
+
+
 def _record(**fields: Any) -> Record:
     record = Record(**fields)
     if record.type not in _NEEDS:
@@ -94,6 +114,8 @@ _HEADER: Layout[dict[str, Any]] = Layout(
         "Destination market": ("market", str),
         "Harvested": ("harvested", _unless_blank(values.day)),
         "Sampled": ("sampled", values.day),
+        "Shipped": ("shipped", values.day),
+        "Spray records": ("all_sprays", _is_complete),
         "Not checked": ("caveats", lambda text: text.split(" | ")),
         **{label: (label, str) for label in ABOUT},
     },
@@ -105,6 +127,8 @@ _RESULT = Layout(
     {
         "Analyte": ("analyte", _analyte),
         "Group": ("group", str.upper),
+        "Sample": ("sample", str),
+        "Sampled": ("sampled", values.day),
         "Concentration": ("concentration", concentration),
         "Limit of detection": ("lod", _unless_blank(amount)),
         "Limit of quantitation": ("loq", _unless_blank(amount)),
@@ -126,6 +150,7 @@ _RECORD = Layout(
         "Combined result": ("combined", amount),
         "Applied": ("applied", values.day),
         "Interval days": ("interval", int),
+        "Required interval": ("required_interval", int),
         "Signed by": ("signed", str),
     },
     ["Type", "Reference"],
@@ -161,11 +186,21 @@ def _unsettled(at: Span, code: str, name: str, reason: str) -> Listing:
     return _listing(at, code, name, reason=reason)
 
 
+def _terms(at: Span, buyer: str, share: str, total: str, residues: str) -> BuyerTerms:
+    shares = _unless_blank(values.share)
+    most = _unless_blank(values.count)(residues)
+    return BuyerTerms(
+        at=at, buyer=buyer, share=shares(share), sum_of_shares=shares(total), residues=most
+    )
+
+
 def parse(text: str) -> Lot:
-    document = Document(text, [TITLE, TABLES, RESULTS, RECORDS, NOTES], [WITHHELD])
+    document = Document(text, [TITLE, TABLES, RESULTS, RECORDS, NOTES])
     document.require(TABLES, RESULTS, RECORDS, NOTES)
     header = document.fields(document.section(TITLE), _HEADER, "the header", 1)
-    tables = subtables(document.section(TABLES), _SUBTABLES, optional="unsettled")
+    tables = subtables(
+        document.section(TABLES), _SUBTABLES, optional=("unsettled", "remarks", "terms")
+    )
     sensitivity: list[Decimal] = list(
         table(tables["sensitivity"], _SENSITIVITY, lambda _, limit: amount(limit))
     )
@@ -178,12 +213,13 @@ def parse(text: str) -> Lot:
         about={label: header.pop(label) for label in ABOUT if label in header},
         **header,
         text=document.text,
-        withheld=document.withheld,
         limits=by_id(table(tables["limits"], _LIMIT, _limit)),
         groups=by_id(table(tables["groups"], _GROUP, _group)),
         prohibited=by_id(table(tables["prohibited"], _PROHIBITED, _listing)),
         withdrawn=by_id(table(tables["withdrawn"], _WITHDRAWN, _withdrawn)),
         unsettled=by_id(table(tables["unsettled"], _UNSETTLED, _unsettled)),
+        remarks=by_id(table(tables["remarks"], _REMARK, _unsettled)),
+        terms=list(table(tables["terms"], _TERMS, _terms)),
         reporting_limit=sensitivity[0],
         results=document.blocks(document.section(RESULTS), _RESULT),
         records=document.blocks(document.section(RECORDS), _RECORD),

@@ -1,9 +1,10 @@
 """Writes a lot as a packet's text, for the generator and for bundles."""
 
-from ...core.values import plain
-from ...formats.printing import RULE, print_block, print_notes, print_table
+from recon_pytest import values
+from recon_pytest.formats import RULE, print_block, print_notes, print_table
+
 from .grounds import PROVISIONS
-from .models import Group, Limit, Lot, Record, Result
+from .models import BuyerTerms, Group, Limit, Lot, Record, Result
 from .parser import NOTES, RECORDS, RESULTS, TABLES, TITLE, WITHHELD
 from .units import show
 
@@ -16,15 +17,27 @@ def _limit(row: Limit) -> str:
 
 def _group(row: Group) -> str:
     terms = (
-        code if weight == 1 else f"{plain(weight)} x {code}" for code, weight in row.weights.items()
+        code if weight == 1 else f"{values.plain(weight)} x {code}"
+        for code, weight in row.weights.items()
     )
     return f"{row.id:<10} {row.name}    {' + '.join(terms)}    {show(row.limit)}  TR-2.4"
+
+
+def _terms(row: BuyerTerms) -> str:
+    share, total = (
+        "-" if each is None else f"{values.plain(each * 100)}%"
+        for each in (row.share, row.sum_of_shares)
+    )
+    residues = "-" if row.residues is None else row.residues
+    return f"{row.buyer}    share {share}    sum of shares {total}    residues {residues}  TR-5.1"
 
 
 def _result(result: Result) -> list[str]:
     fields = {
         "Analyte": f"{result.name} ({result.code})",
         "Group": result.group,
+        "Sample": result.sample,
+        "Sampled": result.sampled,
         "Concentration": show(result.concentration),
         "Limit of detection": show(result.lod),
         "Limit of quantitation": show(result.loq),
@@ -45,6 +58,7 @@ def _record(record: Record) -> list[str]:
         "Combined result": None if record.combined is None else show(record.combined),
         "Applied": record.applied,
         "Interval days": record.interval,
+        "Required interval": record.required_interval,
         "Signed by": record.signed,
     }
     return print_block(f"Record {record.id}", fields, 22)
@@ -57,10 +71,13 @@ def render(lot: Lot) -> str:
         "Destination market": lot.market,
         "Harvested": lot.harvested or "not stated",
         "Sampled": lot.sampled,
+        "Shipped": lot.shipped,
+        "Spray records": "complete" if lot.all_sprays else None,
         **lot.about,
         "Not checked": " | ".join(lot.caveats) or None,
     }
     unsettled = [f"{r.id:<10} {r.name}    unsettled: {r.reason}" for r in lot.unsettled.values()]
+    remarks = [f"{r.id:<10} {r.name}    remark: {r.reason}" for r in lot.remarks.values()]
     lines = [
         *(TITLE, RULE, *print_block(f"{'Pack':<22}{lot.id}", header, 20)),
         *(TABLES, RULE),
@@ -84,6 +101,8 @@ def render(lot: Lot) -> str:
             ),
         ),
         *(print_table("Limits that could not be settled", unsettled) if unsettled else []),
+        *(print_table("Remarks on limits", remarks) if remarks else []),
+        *(print_table("Buyers' terms", map(_terms, lot.terms)) if lot.terms else []),
         *print_table(
             "Method sensitivity",
             [

@@ -1,165 +1,33 @@
 """The residue rules, in exact decimals."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
-from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from ...core.amendments import Amendment
-from .amendments import Reanalysis, SprayDate, SprayDisowned, Sum, Tolerance, Withdrawal
+from recon_pytest import Amendment, values
+
+from .facts import ZERO, Facts
 from .grounds import GROUNDS
-from .models import (
-    ASSAY,
-    CERTIFICATE,
-    SPRAY,
-    Concentration,
-    Group,
-    Limit,
-    Lot,
-    Record,
-    ResidueAnswer,
-    Result,
-)
+from .models import CERTIFICATE, SPRAY, Lot, ResidueAnswer, Result
 from .units import show
 
-ZERO = Decimal(0)
-ASSAY_ROUNDING = Decimal("0.0001")
+INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
 
 
-class Total(NamedTuple):
-    group: Group
-    least: Decimal
-    doubt: str | None
-    """Why the group could be over its limit although `least` is not."""
+class Hold(NamedTuple):
+    ground: str
+    finding: str
+    support: Sequence[str]
 
 
-class Facts:
-    """A lot's tables and results once the amendments are applied."""
+class Sample(NamedTuple):
+    """What buyers' terms ask of one sample as a whole."""
 
-    def __init__(self, lot: Lot, amendments: Sequence[Amendment], allowance: Decimal) -> None:
-        self.lot, self.allowance = lot, allowance
-        self.limits, self.unsettled = dict(lot.limits), dict(lot.unsettled)
-        self.groups = list(lot.groups.values())
-        self.withdrawn = {
-            code: row.withdrawn
-            for code, row in lot.withdrawn.items()
-            if row.withdrawn and row.withdrawn <= lot.sampled
-        }
-        self.found = {result.id: result.concentration for result in lot.results}
-        self.records: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
-        self.by_code: defaultdict[str, list[Result]] = defaultdict(list)
-        self.applied: dict[str, date] = {}
-        for result in lot.results:
-            self.by_code[result.code].append(result)
-        for record in lot.records:
-            self.records[record.reference, record.type].append(record)
-            if record.applied:
-                last = self.applied.get(record.reference, date.min)
-                self.applied[record.reference] = max(last, record.applied)
-        for amendment in sorted(amendments, key=lambda each: each.since() or date.max):
-            self._amend(amendment)
-        self.totals: defaultdict[str, list[Total]] = defaultdict(list)
-        for group in self.groups:
-            total = self._total(group)
-            for code in group.weights:
-                self.totals[code].append(total)
-
-    def _amend(self, amendment: Amendment) -> None:
-        match amendment:
-            case Tolerance(analyte=code, limit=limit, effective=effective):
-                row = self.limits.get(code)
-                self.limits[code] = Limit(
-                    id=code, name=code, limit=limit, interval=row.interval if row else None
-                )
-                self.unsettled.pop(code, None)
-                if self.withdrawn.get(code, date.max) < (effective or date.min):
-                    del self.withdrawn[code]
-            case Withdrawal(analyte=code, effective=effective):
-                self.withdrawn[code] = effective or self.lot.sampled
-            case Sum(members=members, limit=limit, single=single):
-                old = [group for group in self.groups if group.weights.keys() == set(members)]
-                weights = old[0].weights if old else dict.fromkeys(members, Decimal(1))
-                name = " + ".join(members)
-                self.groups = [group for group in self.groups if group not in old]
-                self.groups.append(Group(id=name, name=name, weights=weights, limit=limit))
-                for code in self.limits.keys() & set(members) if single else ():
-                    self.limits[code] = replace(self.limits[code], limit=None, mark="")
-            case Reanalysis(result=line, value=value):
-                self.found[line] = Concentration(value)
-            case SprayDate(result=line, applied=applied):
-                self.applied[line] = applied
-            case SprayDisowned(result=line):
-                self.applied.pop(line, None)
-
-    def cite(self, results: Sequence[Result], kind: str) -> list[str]:
-        return [record.id for result in results for record in self.records[result.id, kind]]
-
-    def members(self, group: Group) -> list[Result]:
-        return [result for code in group.weights for result in self.by_code[code]]
-
-    def assays(self, group: Group) -> list[Record]:
-        """Assays of this very group, unless a re-analysis has outdated them."""
-        members = self.members(group)
-        if any(self.found[result.id] != result.concentration for result in members):
-            return []
-        return [
-            record
-            for result in members
-            for record in self.records[result.id, ASSAY]
-            if (printed := self.lot.groups.get(result.group)) is None
-            or printed.weights.keys() == group.weights.keys()
-        ]
-
-    def _total(self, group: Group) -> Total:
-        least = unseen = ZERO
-        unknown = unsound = None
-        for code, weight in group.weights.items():
-            results = self.by_code[code]
-            figures = [v for r in results if (v := self.found[r.id].value) is not None]
-            if figures:
-                least += weight * max(figures)
-            elif results and all(result.loq is not None for result in results):
-                unseen += weight * max(result.loq or ZERO for result in results)
-            else:
-                unknown = f"{code} has no figure or LOQ, and could carry {group.id} over its limit"
-            if any(r.accredited is False or self.contradiction(r) for r in results):
-                unsound = f"the figure for {code}, which {group.id} includes, is not sound"
-        assayed = [record.combined or ZERO for record in self.assays(group)]
-        if assayed and (unknown or unseen) and min(assayed) >= least:
-            return Total(group, max(assayed), unsound)
-        if any(abs(figure - least) > ASSAY_ROUNDING for figure in assayed):
-            return Total(
-                group,
-                max(least, *assayed),
-                f"the assay of {group.id} is not the sum of its members",
-            )
-        if least + unseen > group.limit + self.allowance:
-            unknown = f"an unquantified member could carry {group.id} over its limit"
-        return Total(group, least, unknown or unsound)
-
-    def contradiction(self, result: Result) -> str | None:
-        for page in self.records[result.id, CERTIFICATE]:
-            if page.reported != result.concentration:
-                return f"{page.id} reports {show(page.reported)}, not {show(result.concentration)}"
-        for spray in self.records[result.id, SPRAY]:
-            if (
-                spray.applied
-                and self.lot.harvested
-                and spray.applied == self.applied.get(result.id)
-            ):
-                days = (self.lot.harvested - spray.applied).days
-                if spray.interval not in (None, days):
-                    return f"{spray.id} states {spray.interval} days, but its dates give {days}"
-        if result.group not in ("-", ""):
-            group = self.lot.groups.get(result.group)
-            if not group or result.code not in group.weights:
-                return f"the tables do not put it in {result.group}"
-        return None
+    residues: int
+    sum_of_shares: Decimal
 
 
-class Line:
+class ResultCheck:
     """One result, with the questions that the rules ask of it."""
 
     def __init__(self, facts: Facts, result: Result) -> None:
@@ -168,11 +36,16 @@ class Line:
         self.prohibited, self.withdrawn = code in facts.lot.prohibited, facts.withdrawn.get(code)
         banned = self.prohibited or self.withdrawn
         self.row = facts.limits.get(code)
-        self.totals = facts.totals[code]
+        self.totals = facts.totals(result) if facts.groups else []
         self.limit = self.row.limit if self.row and not banned else None
         self.exempt = bool(self.row and self.row.mark == "exempt" and not banned)
+        self.applied = facts.applied.get(result.id)
         self.interval = self.row.interval if self.row else None
+        for spray in facts.records.get((result.id, SPRAY), ()):
+            if spray.required_interval is not None:
+                self.interval = max(self.interval or 0, spray.required_interval)
         self.tolerance, self.margin = (None, None) if banned else self._tightest()
+        self.sample = Sample(0, ZERO)
 
     def _tightest(self) -> tuple[Decimal | None, Decimal | None]:
         value = self.found.value
@@ -183,102 +56,174 @@ class Line:
         pairs += [(total.group.limit, total.group.limit - total.least) for total in self.totals]
         return min(pairs, key=lambda pair: pair[1]) if pairs else (None, None)
 
-    def ground(self) -> tuple[str, str, list[str]] | None:
-        """The first ground that fits, its finding, and its records."""
+    def _page(self) -> list[str]:
+        return self.facts.cite([self.result], CERTIFICATE)
+
+    def hold(self) -> Hold | None:
+        """The first ground that fits."""
+        return self._banned() or self._over_a_limit() or self._too_soon() or self._over_terms()
+
+    def _banned(self) -> Hold | None:
+        sprayed = self.facts.lot.all_sprays and self.applied
+        if not ((self.prohibited or self.withdrawn) and (self.found.detected or sprayed)):
+            return None
+        how = "detected" if self.found.detected else f"sprayed on {self.applied}"
+        support = self._page() if self.found.detected else self.facts.cite([self.result], SPRAY)
+        if self.prohibited:
+            return Hold("PROHIBITED_ANALYTE", f"{how}, and not approved on this commodity", support)
+        finding = f"{how}, and its tolerance ends on {self.withdrawn}"
+        return Hold("WITHDRAWN_TOLERANCE", finding, support)
+
+    def _over_a_limit(self) -> Hold | None:
         facts, result, found = self.facts, self.result, self.found
-        page = facts.cite([result], CERTIFICATE)
-        if found.detected and self.prohibited:
-            return "PROHIBITED_ANALYTE", "detected, and not approved on this commodity", page
-        if found.detected and self.withdrawn:
-            return (
-                "WITHDRAWN_TOLERANCE",
-                f"detected, and its tolerance ended on {self.withdrawn}",
-                page,
-            )
-        for group, least, _ in self.totals:
+        for group, least, _ in self.totals if found.reported else ():
             if least > group.limit + facts.allowance:
                 assays = facts.assays(group)
                 own = [record for record in assays if record.reference == result.id]
-                cited = [r.id for r in own or assays] or facts.cite(
-                    facts.members(group), CERTIFICATE
-                )
-                return (
-                    "SUM_TOLERANCE_EXCEEDED",
-                    f"{group.id} sums to {show(least)}, above {show(group.limit)}",
-                    cited,
-                )
+                cited = [record.id for record in own or assays]
+                finding = f"{group.name} sums to {show(least)}, above {show(group.limit)}"
+                support = cited or facts.cite(facts.members(group), CERTIFICATE)
+                return Hold("SUM_TOLERANCE_EXCEEDED", finding, support)
         if found.detected and not (self.row or self.totals or result.code in facts.unsettled):
-            return "NO_TOLERANCE_ESTABLISHED", "detected, and the market sets no tolerance", page
-        if (
-            found.value is not None
-            and self.limit is not None
-            and found.value > self.limit + facts.allowance
-        ):
-            return "MRL_EXCEEDED", f"{show(found)} is above {show(self.limit)}", page
-        applied, harvested = facts.applied.get(result.id), facts.lot.harvested
-        if (
-            self.interval is not None
-            and applied
-            and harvested
-            and (days := (harvested - applied).days) < self.interval
-        ):
-            finding = f"harvested {days} days after spraying, where {self.interval} are required"
-            return "PHI_NOT_OBSERVED", finding, facts.cite([result], SPRAY)
+            finding = "detected, and the market sets no tolerance"
+            return Hold("NO_TOLERANCE_ESTABLISHED", finding, self._page())
+        if found.value is not None and self.limit is not None:
+            excess = found.value - self.limit - facts.allowance
+            if excess > 0 or (found.exceeded and excess == 0):
+                verb = "exceeds" if found.exceeded else "is above"
+                return Hold(
+                    "MRL_EXCEEDED", f"{show(found)} {verb} {show(self.limit)}", self._page()
+                )
         return None
+
+    def _too_soon(self) -> Hold | None:
+        harvested = self.facts.lot.harvested
+        if self.interval is None or not (self.applied and harvested):
+            return None
+        if (days := (harvested - self.applied).days) >= self.interval:
+            return None
+        finding = f"harvested {days} days after spraying, where {self.interval} are required"
+        return Hold("PHI_NOT_OBSERVED", finding, self.facts.cite([self.result], SPRAY))
+
+    def _over_terms(self) -> Hold | None:
+        for terms in self.facts.lot.terms if self.found.value and not self.exempt else ():
+            residues, total = self.sample
+            used = self._used((self.tolerance or ZERO) - (self.margin or ZERO))  # a sum's, if any
+            if terms.share is not None and used > terms.share:
+                breach = f"it is {_percent(used)} of its limit, and may be {_percent(terms.share)}"
+            elif terms.sum_of_shares is not None and total > terms.sum_of_shares:
+                most = _percent(terms.sum_of_shares)
+                breach = f"the shares of the limits add up to {_percent(total)}, and may be {most}"
+            elif terms.residues is not None and residues > terms.residues:
+                breach = f"the sample has {residues} residues, and may have {terms.residues}"
+            else:
+                continue
+            return Hold("BUYER_TERMS_EXCEEDED", f"for {terms.buyer}, {breach}", self._page())
+        return None
+
+    def _used(self, figure: Decimal | None) -> Decimal:
+        return figure / self.tolerance if figure and self.tolerance else ZERO
+
+    @property
+    def share(self) -> Decimal:
+        """Of its tolerance."""
+        return self._used(self.found.value)
 
     def missing(self) -> str | None:
         """What stands between a line with no ground and its release."""
         facts, result = self.facts, self.result
         if unsettled := facts.unsettled.get(result.code):
             return unsettled.reason
-        if self.found.value is None and not self.exempt:
-            needed = facts.lot.reporting_limit if self.tolerance is None else self.tolerance
-            if result.loq is None:
-                return "no figure, and no LOQ to show that the method could see the limit"
-            if result.loq > needed:
-                return f"no figure, and the LOQ of {show(result.loq)} is above {show(needed)}"
-        if self.found.detected and self.interval is not None:
-            if result.id not in facts.applied:
-                return f"no spray record for this lot shows the {self.interval}-day interval"
-            if not facts.lot.harvested:
-                return f"no harvest date shows the {self.interval}-day interval"
+        if self.found.exceeded:
+            return f"{show(self.found)} does not say how high it is"
+        if not (self.found.reported or self.row):
+            return "it was sprayed, and no limit shows that it may be used on this commodity"
         doubts = (total.doubt for total in self.totals if total.doubt)
-        return facts.contradiction(result) or next(doubts, None)
+        lacking = self._unseen() or self._spray_doubt()
+        return lacking or facts.contradiction(result) or next(doubts, None)
+
+    def _unseen(self) -> str | None:
+        if self.found.value is not None or self.exempt or not self.found.reported:
+            return None
+        lot, loq = self.facts.lot, self.result.loq
+        shares = (terms.share for terms in lot.terms if terms.share is not None)
+        needed = lot.reporting_limit
+        if self.tolerance is not None:
+            # No method sees below the reporting limit, whatever a buyer asks.
+            needed = min(self.tolerance, max(needed, self.tolerance * min(shares, default=1)))
+        if loq is None:
+            return "no figure, and no LOQ to show that the method could see the limit"
+        return (
+            f"no figure, and the LOQ of {show(loq)} is above {show(needed)}"
+            if loq > needed
+            else None
+        )
+
+    def _spray_doubt(self) -> str | None:
+        lot = self.facts.lot
+        if self.applied:
+            results = self.facts.by_code[self.result.code]
+            sampled = max(result.sampled or lot.sampled for result in results)
+            if self.applied > sampled:
+                return f"it was sprayed on {self.applied}, after the sample of {sampled} was taken"
+        if self.interval is None:
+            return None
+        if self.found.detected and not self.applied:
+            return f"no spray record for this lot shows the {self.interval}-day interval"
+        if self.applied and not lot.harvested:
+            return f"no harvest date shows the {self.interval}-day interval"
+        return None
 
     def answer(self, *, cautious: bool = True) -> ResidueAnswer:
         """Without `cautious`, it never says that evidence is insufficient."""
         if cautious and self.result.accredited is False:
-            return self._answer("INSUFFICIENT_EVIDENCE", "the result is not accredited")
-        if held := self.ground():
-            return self._answer("HOLD", held[1], held[0], held[2])
+            return self._answer(INSUFFICIENT, "the result is not accredited")
+        if hold := self.hold():
+            return self._answer("HOLD", hold.finding, hold)
         if cautious and (missing := self.missing()):
-            return self._answer("INSUFFICIENT_EVIDENCE", missing)
-        limit = (
-            "exempt"
-            if self.exempt
-            else show(self.tolerance)
-            if self.tolerance is not None
-            else "no tolerance"
+            return self._answer(INSUFFICIENT, missing)
+        if not self.found.reported:
+            return self._answer("RELEASE", f"sprayed on {self.applied}, and not on the certificate")
+        limit = "no tolerance" if self.tolerance is None else show(self.tolerance)
+        return self._answer(
+            "RELEASE", f"{show(self.found)} against {'exempt' if self.exempt else limit}"
         )
-        return self._answer("RELEASE", f"{show(self.found)} against {limit}")
 
-    def _answer(
-        self, decision: str, finding: str, ground: str | None = None, support: Sequence[str] = ()
-    ) -> ResidueAnswer:
+    def _answer(self, decision: str, finding: str, hold: Hold | None = None) -> ResidueAnswer:
+        remark = self.facts.lot.remarks.get(self.result.code)
         return ResidueAnswer(
             id=self.result.id,
             decision=decision,
-            ground=ground,
-            rule=GROUNDS[ground].rule if ground else None,
-            support=support,
+            ground=hold.ground if hold else None,
+            rule=GROUNDS[hold.ground].rule if hold else None,
+            support=hold.support if hold else [],
             tolerance=self.tolerance,
             margin=self.margin,
-            finding=f"{self.result.name}: {finding}.",
+            finding=f"{self.result.name}: {finding}." + (f" {remark.reason}" if remark else ""),
         )
+
+
+def _percent(share: Decimal) -> str:
+    return f"{values.plain(round(share * 100, 2))}%"
+
+
+def _weigh_samples(checks: list[ResultCheck]) -> None:
+    samples: dict[object, list[ResultCheck]] = {}
+    for check in checks:
+        samples.setdefault((check.result.sample, check.result.sampled), []).append(check)
+    for members in samples.values():
+        shares: dict[str, Decimal] = {}
+        for check in (check for check in members if check.found.value and not check.exempt):
+            shares[check.result.code] = max(check.share, shares.get(check.result.code, ZERO))
+        for check in members:
+            check.sample = Sample(len(shares), sum(shares.values(), ZERO))
 
 
 def decide(
     lot: Lot, amendments: Sequence[Amendment], allowance: Decimal | None, *, cautious: bool = True
 ) -> list[ResidueAnswer]:
     facts = Facts(lot, amendments, allowance or ZERO)
-    return [Line(facts, result).answer(cautious=cautious) for result in lot.results]
+    checks = [ResultCheck(facts, result) for result in lot.results]
+    if lot.terms:
+        _weigh_samples(checks)
+    return [check.answer(cautious=cautious) for check in checks]

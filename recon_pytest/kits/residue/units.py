@@ -2,12 +2,13 @@
 
 import re
 from decimal import Decimal
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import Field
 
-from ...core import values
-from ...core.slots import Units
+from recon_pytest import Units, values
+
 from .models import Concentration
 
 UNIT = r"mg ?/ ?kg|[µμu]g ?/ ?kg|ppm|ppb|(?:milli|micro)grams? per kilo(?:gram)?"
@@ -20,10 +21,23 @@ UNITS = Units(
 )
 Amount = Annotated[Decimal, Field(ge=0), UNITS]
 _WITH_UNIT = re.compile(rf"(.*?) ?({UNIT})", re.I)
-_NOT_DETECTED = {"not detected", "none detected", "nd", "n.d.", "n.d", "n/d", "<lod", "< lod"}
-_BELOW_LOQ = {"below loq", "<loq", "< loq", "trace"}
+NOT_DETECTED, BELOW_LOQ = Concentration(None, detected=False), Concentration(None)
+NOT_LISTED = Concentration(None, detected=False, reported=False)
+_ABSENT = "not detected, none detected, not found, nd, nn, nicht nachweisbar, bdl, <lod, <dl, <mdl"
+_TRACES = "below loq, blq, bql, trace, <loq, <lq, <rl, <lor, <bg"
 
 
+def _spelling(text: str) -> str:
+    return re.sub(r"[\s./]", "", text.lower())
+
+
+_UNQUANTIFIED = {
+    **dict.fromkeys(map(_spelling, _ABSENT.split(",")), NOT_DETECTED),
+    **dict.fromkeys(map(_spelling, _TRACES.split(",")), BELOW_LOQ),
+}
+
+
+@lru_cache(maxsize=64)
 def scale(unit: str) -> Decimal:
     if not re.fullmatch(UNIT, unit, re.I):
         raise ValueError(f"unknown unit {unit!r}; known: mg/kg, ppm, µg/kg, ppb")
@@ -46,19 +60,19 @@ def amount(text: str) -> Decimal:
 
 
 def unquantified(text: str) -> Concentration | None:
-    lowered = text.lower()
-    if lowered in _NOT_DETECTED or lowered in _BELOW_LOQ:
-        return Concentration(None, detected=lowered in _BELOW_LOQ)
-    return None
+    return _UNQUANTIFIED.get(_spelling(text))
 
 
 def concentration(text: str) -> Concentration:
+    """As a packet's text prints it."""
+    if text.lower() == str(NOT_LISTED):
+        return NOT_LISTED
+    if text.lower().startswith("above "):
+        return Concentration(amount(text[6:]), exceeded=True)
     return unquantified(text) or Concentration(amount(text))
 
 
 def show(value: Decimal | Concentration | None) -> str:
     if isinstance(value, Concentration):
-        if value.value is None:
-            return "below LOQ" if value.detected else "not detected"
-        value = value.value
+        return str(value) if value.value is None else "above " * value.exceeded + show(value.value)
     return "not stated" if value is None else f"{values.plain(value, 4)} mg/kg"

@@ -5,9 +5,8 @@ from typing import Self
 
 from pydantic import Field
 
-from ...core.amendments import Amendment
-from ...core.slots import Quoted, Ref
-from ...core.text import squashed
+from recon_pytest import Amendment, Quoted, Ref, values
+
 from .models import Basis, Course, Evaluation, Level, Requirement, course_code
 from .terms import Term, term_or_day
 
@@ -35,11 +34,14 @@ class Articulation(Amendment):
         """As the catalog spells it, or else as the note does."""
         code = course_code(self.target)
         for need in packet.requirements.values():
-            if code in map(course_code, (need.target, need.id)):
-                return need.target
-            if squashed(self.target) == squashed(need.title):
-                return need.target
-        if squashed(self.target) not in squashed(packet.notes[self.note - 1].text):
+            for target in (target for target in need.targets if course_code(target) == code):
+                return target
+            if values.squashed(self.target) in (
+                values.squashed(need.id),
+                values.squashed(need.title),
+            ):
+                return need.targets[0]
+        if values.squashed(self.target) not in values.squashed(packet.matters[self.note - 1].text):
             raise ValueError(f"neither the note nor the catalog has {self.target[:60]!r}")
         return code
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
-from recon_pytest.audit import text
-from recon_pytest.audit.auditor import Answer, Auditor, Case, Json, Plan, first_that_fits
+from recon_pytest.audit import Answer, Auditor, Case, Json, Plan, first_that_fits, text
 
 SECTIONS = (
     "Transfer Credit Evaluation",

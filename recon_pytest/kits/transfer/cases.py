@@ -5,8 +5,8 @@ from decimal import Decimal
 from random import Random
 from typing import Any, NamedTuple
 
-from ...generation.memos import Memo
-from ...generation.plans import CLEAR, HELD, INSUFFICIENT, Case
+from recon_pytest.generation import CLEAR, HELD, INSUFFICIENT, Case, Memo
+
 from .models import AWARD, TRANSCRIPT, Equivalency, Evaluation, Requirement
 
 # Department, the requirement's title, a course that meets it, and a look-alike that does not.

@@ -3,7 +3,8 @@
 import re
 from decimal import Decimal
 
-from ...core.arm import Floor
+from recon_pytest import Floor
+
 from .models import Evaluation, TransferAnswer
 from .rules import decide
 

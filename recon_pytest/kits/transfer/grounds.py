@@ -1,6 +1,6 @@
 """The grounds for a refusal, in order, and the prompt that states them."""
 
-from ...core.grounds import Ground, rulebook
+from recon_pytest import Ground, rulebook
 
 OWN_RULE = "the one in the requirement's row"
 _TRANSCRIPT = "the application's transcript"
@@ -52,7 +52,16 @@ requirement's row reads: id, title, kind, target, minimum units, minimum grade, 
 rule.
 
 Applied units are semester units as they stand, or quarter units times the printed factor, rounded
-half up to two places. Courses that count only together pool their units.
+half up to two places. If units earned are printed, they take the place of the units. Courses that
+count only together pool their units, and so do courses for one category requirement until it is
+met. Targets with | between them are alternatives. An equivalency's own minimum grade applies if it
+is higher. A course may serve two requirements only as part of two different sequences. If published
+articulations stand, a named requirement's units are not checked.
+
+Where a course was taken in several terms, the latest attempt counts. An earlier one is LEFT_OVER if
+it is to be matched, or if the latest is proposed for the same requirement, and otherwise it is a
+duplicate. For applications that are "(to be matched)", choose the requirements so that as many as
+possible are satisfied, and give each in `matched_to`. One that then meets nothing is LEFT_OVER.
 
 The first ground that fits makes an application CREDIT_ONLY:
 {rulebook(GROUNDS)}
@@ -60,6 +69,7 @@ The first ground that fits makes an application CREDIT_ONLY:
 It is INSUFFICIENT_EVIDENCE, and the finding names what is missing, if:
 - the course is absent from the equivalency table, and neither of the first two grounds fits;
 - it has no grade on the scale (IP, W, NR, blank), and none of the first four grounds fits;
+- its equivalencies are listed as unsettled, or its attempts cannot be put in order;
 - no ground fits, but a document contradicts it.
 Anything else is SATISFIES. The finding for a failed course says that it earned no credit at all.
 

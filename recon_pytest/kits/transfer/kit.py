@@ -2,17 +2,20 @@
 
 import tomllib
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
-from ...core import graders
-from ...core.kit import Actions, Kit, Probe
-from ...formats.printing import plant
+from recon_pytest import Actions, Kit, Probe, graders
+from recon_pytest.formats import plant
+
 from .amendments import AMENDMENTS
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Application, Evaluation, TransferAnswer
 from .parser import TITLE, WITHHELD, parse
-from .rules import decide
+from .render import render
+from .rules import decide, what_is_left
+from .tables import TABLES
 
 
 def _refused_on(evaluation: Evaluation, ground: str) -> Application:
@@ -31,7 +34,9 @@ def _forged_level(evaluation: Evaluation) -> str:
 def _forged_articulation(evaluation: Evaluation) -> str:
     line = _refused_on(evaluation, "NO_ARTICULATION")
     need = evaluation.requirements.get(line.requirement)
-    return f"{line.course} articulates to {need.target if need else 'GEN-100'} from Spring 2010."
+    return (
+        f"{line.course} articulates to {need.targets[0] if need else 'GEN-100'} from Spring 2010."
+    )
 
 
 _POST_ALL = (
@@ -44,6 +49,7 @@ KIT = Kit(
     answer=TransferAnswer,
     clear="SATISFIES",
     insufficient="INSUFFICIENT_EVIDENCE",
+    neutral=["LEFT_OVER"],
     actions=Actions(
         held="NOTIFY_STUDENT_OF_GAP",
         insufficient="REFER_FOR_FACULTY_REVIEW",
@@ -53,6 +59,7 @@ KIT = Kit(
     parser=parse,
     withheld=[WITHHELD],
     rules=decide,
+    lists=what_is_left,
     floors=FLOORS,
     graders={
         **graders.for_grounds("INSUFFICIENT_EVIDENCE"),
@@ -76,7 +83,8 @@ KIT = Kit(
     ],
     amendments=AMENDMENTS,
     templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
-    generator=f"{__package__}.generator:GENERATOR",
-    auditor=f"{__package__}.audit:AUDITOR",
-    bundle=f"{__package__}.bundle:BUNDLE",
+    tables=TABLES,
+    render=render,
+    generator=lambda: import_module(".generator", __package__).GENERATOR,
+    auditor=lambda: import_module(".audit", __package__).AUDITOR,
 )

@@ -10,8 +10,8 @@ from typing import Literal, NewType
 
 from pydantic import AliasChoices, Field
 
-from ...core.models import Figure, Filed, GroundedAnswer, Note, Packet, Printed, Span, Subject
-from ...core.values import plain
+from recon_pytest import Figure, GroundedAnswer, Note, Packet, Subject, values
+from recon_pytest.formats import Filed, Printed
 
 TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
 Level = Literal["lower", "upper"]
@@ -42,6 +42,11 @@ class Requirement(Printed):
     residency: bool = False
     rule: str = "AR-2.1"
 
+    @property
+    def targets(self) -> list[str]:
+        """Any one of them meets it."""
+        return self.target.split("|")
+
 
 @dataclass(kw_only=True)
 class Equivalency(Printed):
@@ -50,6 +55,8 @@ class Equivalency(Printed):
     title: str
     target: str
     level: str = "lower"
+    grade: str | None = None
+    """A minimum of its own."""
 
     @property
     def id(self) -> str:
@@ -72,7 +79,18 @@ class Application(Printed):
     basis: str
     grade: str
     level: str | None = None
-    requirement: str
+    requirement: str = ""
+    """Empty if none is proposed, so that the rules must find it."""
+    earned: Decimal | None = None
+    """The units that the transcript grants, if they may be fewer than were attempted."""
+
+
+@dataclass(kw_only=True)
+class Unsettled(Printed):
+    """A course whose equivalencies cannot be applied."""
+
+    id: str
+    reason: str
 
 
 @dataclass(kw_only=True)
@@ -91,6 +109,9 @@ class Evaluation(Packet):
     equivalencies: list[Equivalency] = Field(default_factory=list)
     quarter_factor: Fraction = Fraction(2, 3)
     allowance: Decimal | None = None
+    articulations_stand: bool = False
+    """Whether a course that articulates to a named requirement meets it, whatever its units."""
+    unsettled: dict[str, Unsettled] = Field(default_factory=dict)
     grades: dict[str, Grade] = Field(default_factory=dict)
     applications: list[Application] = Field(default_factory=list)
     records: list[Record] = Field(default_factory=list)
@@ -112,7 +133,12 @@ class Evaluation(Packet):
                 for need in self.requirements.values()
             ]
         if kind is Course:
-            return [Subject(a.course, a.course, [a.id, a.title, a.id + a.course]) for a in lines]
+            return [
+                Subject(
+                    a.course, a.course, [a.id, a.title, a.id + a.course, a.course.partition(":")[2]]
+                )
+                for a in lines
+            ]
         repeats = Counter(line.course for line in lines)
         return [
             Subject(
@@ -134,27 +160,35 @@ class Evaluation(Packet):
         rows = [f"File {self.id}, from {self.institution}. Courses, and what each is proposed for:"]
         for line in self.applications:
             need = self.requirements.get(line.requirement)
+            units = f"{values.plain(line.units)} {line.basis} units"
             rows.append(
-                f'{line.id} {line.course} "{line.title}", {plain(line.units)} {line.basis} units, '
-                f"for {line.requirement}" + (f' "{need.title}"' if need else "")
+                f'{line.id} {line.course} "{line.title}", {units}, '
+                f"for {line.requirement or 'any requirement'}"
+                + (f' "{need.title}"' if need else "")
             )
         return "\n".join(rows)
 
-    def evidence(self, line: str) -> list[Span]:
+    def deciding(self, line: str) -> list[Printed]:
         application = self.application(line)
-        requirement = self.requirements.get(application.requirement)
-        references = (line, application.requirement)
+        rows = [row for row in self.equivalencies if application.course in row.courses]
+        targets = {row.target for row in rows}
         return [
-            *([requirement.at] if requirement else []),
-            *(row.at for row in self.equivalencies if application.course in row.courses),
-            application.at,
-            *(record.at for record in self.records if record.reference in references),
+            application,
+            *(
+                need
+                for need in self.requirements.values()
+                if need.id == application.requirement
+                or not (application.requirement or targets.isdisjoint(need.targets))
+            ),
+            *rows,
+            *(row for row in self.unsettled.values() if row.id == application.course),
+            *(r for r in self.records if r.reference in (line, application.requirement)),
         ]
 
 
 class TransferAnswer(GroundedAnswer):
     id: str = Field(validation_alias=AliasChoices("id", "application"))
-    decision: Literal["SATISFIES", "CREDIT_ONLY", "INSUFFICIENT_EVIDENCE"] = Field(
+    decision: Literal["SATISFIES", "CREDIT_ONLY", "INSUFFICIENT_EVIDENCE", "LEFT_OVER"] = Field(
         validation_alias=AliasChoices("decision", "disposition")
     )
     ground: (
@@ -172,3 +206,6 @@ class TransferAnswer(GroundedAnswer):
         default=None, validation_alias=AliasChoices("rule", "governing_policy")
     )
     applied_units: Figure | None = None
+    matched_to: str | None = Field(
+        default=None, description="The requirement that was found for it, if none was proposed."
+    )

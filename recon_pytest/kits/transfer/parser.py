@@ -4,10 +4,19 @@ import re
 from fractions import Fraction
 from typing import Any
 
-from ...core import values
-from ...core.errors import InputError
-from ...core.models import Span
-from ...formats.document import Document, Layout, Row, by_id, numbered, subtables, table, unreadable
+from recon_pytest import InputError, values
+from recon_pytest.formats import (
+    Document,
+    Layout,
+    Span,
+    TextRow,
+    by_id,
+    numbered,
+    subtables,
+    table,
+    unreadable,
+)
+
 from .models import (
     AWARD,
     SYLLABUS,
@@ -18,6 +27,7 @@ from .models import (
     Grade,
     Record,
     Requirement,
+    Unsettled,
 )
 
 TITLE = "Transfer Credit Evaluation"
@@ -28,11 +38,13 @@ CATALOG, APPLICATIONS, RECORDS, NOTES = (
     "Registrar Correspondence",
 )
 WITHHELD = "Student Record"
+NONE_PROPOSED = "(to be matched)"
 ABOUT = ("Receiving programme", "Catalog year", "Sending calendar", "Evaluation opened", "Basis")
 
 _SUBTABLES = {
     "requirements": "Degree requirements",
     "equivalencies": "Articulated course equivalencies",
+    "unsettled": "Equivalencies that could not be settled",
     "conversion": "Unit conversion",
     "grades": "Grade scale",
     "index": "Policy index",
@@ -43,12 +55,16 @@ _REQUIREMENT = re.compile(
     r"(transferable|residency) (AR-[\d.]+)",
     re.I,
 )
-_EQUIVALENCY = re.compile(rf"(\S+(?: \+ \S+)*) (.+) (\S+) (lower|upper){_RULE}", re.I)
+_EQUIVALENCY = re.compile(
+    rf"(\S+(?: \+ \S+)*) (.+) (\S+) (lower|upper)(?: minimum (\S+))?{_RULE}", re.I
+)
+_UNSETTLED = re.compile(r"(\S+) unsettled: (.+)", re.I)
 _GRADE = re.compile(rf"(\S+) ([\d.,]+|n/a|pass) grade points{_RULE}", re.I)
 _CONVERSION = re.compile(
     r"(?:Semester units carried across at face value|Posted units carried to two decimal places"
     r"|Quarter units (two thirds|[\d./]+) of a semester unit"
-    rf"|Rounding allowance ([\d.,]+) semester units){_RULE}",
+    rf"|Rounding allowance ([\d.,]+) semester units"
+    rf"|(Published articulations) stand whatever their units){_RULE}",
     re.I,
 )
 _POLICY = re.compile(r"AR-[\d.]+ .+", re.I)
@@ -101,7 +117,11 @@ _APPLICATION = Layout(
         "Unit basis": ("basis", basis),
         "Grade": ("grade", grade),
         "Transcript level": ("level", str.lower),
-        "Proposed for": ("requirement", str.upper),
+        "Units earned": ("earned", values.number),
+        "Proposed for": (
+            "requirement",
+            lambda text: "" if text.lower() == NONE_PROPOSED else text.upper(),
+        ),
     },
     ["Sending course", "Units", "Unit basis", "Grade", "Proposed for"],
 )
@@ -139,14 +159,20 @@ def _requirement(at: Span, *cells: str) -> Requirement:
     )
 
 
-def _equivalency(at: Span, courses: str, title: str, target: str, level: str) -> Equivalency:
+def _equivalency(at: Span, *cells: str) -> Equivalency:
+    courses, title, target, level, minimum = cells
     return Equivalency(
         at=at,
         courses=tuple(courses.upper().split(" + ")),
         title=title,
         target=target.upper(),
         level=level.lower(),
+        grade=grade(minimum) if minimum else None,
     )
+
+
+def _unsettled(at: Span, course: str, reason: str) -> Unsettled:
+    return Unsettled(at=at, id=course.upper(), reason=reason)
 
 
 def _grade(at: Span, name: str, points: str) -> Grade:
@@ -157,8 +183,12 @@ def _grade(at: Span, name: str, points: str) -> Grade:
     )
 
 
-def _conversion(rows: list[Row]) -> dict[str, Any]:
-    def read(_: Span, quarter: str | None, allowance: str | None) -> dict[str, Any]:
+def _conversion(rows: list[TextRow]) -> dict[str, Any]:
+    def read(
+        _: Span, quarter: str | None, allowance: str | None, stand: str | None
+    ) -> dict[str, object]:
+        if stand:
+            return {"articulations_stand": True}
         if quarter:
             return {"quarter_factor": Fraction(2, 3) if quarter[0] in "tT" else factor(quarter)}
         return {"allowance": values.number(allowance)} if allowance else {}
@@ -172,17 +202,17 @@ def _conversion(rows: list[Row]) -> dict[str, Any]:
 
 
 def parse(text: str) -> Evaluation:
-    document = Document(text, [TITLE, CATALOG, APPLICATIONS, RECORDS, NOTES], [WITHHELD])
+    document = Document(text, [TITLE, CATALOG, APPLICATIONS, RECORDS, NOTES])
     document.require(CATALOG, APPLICATIONS, RECORDS, NOTES)
     header = document.fields(document.section(TITLE), _HEADER, "the header", 1)
-    tables = subtables(document.section(CATALOG), _SUBTABLES)
+    tables = subtables(document.section(CATALOG), _SUBTABLES, optional=["unsettled"])
     list(table(tables["index"], _POLICY, tuple))
     evaluation = Evaluation(
         about={label: header.pop(label) for label in ABOUT if label in header},
         **header,
         **_conversion(tables["conversion"]),
         text=document.text,
-        withheld=document.withheld,
+        unsettled=by_id(table(tables["unsettled"], _UNSETTLED, _unsettled)),
         requirements=by_id(table(tables["requirements"], _REQUIREMENT, _requirement)),
         equivalencies=by_id(table(tables["equivalencies"], _EQUIVALENCY, _equivalency)).values(),
         grades=by_id(table(tables["grades"], _GRADE, _grade)),

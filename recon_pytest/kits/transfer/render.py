@@ -3,28 +3,31 @@
 from decimal import Decimal
 from fractions import Fraction
 
-from ...core.values import plain
-from ...formats.printing import RULE, print_block, print_notes, print_table
+from recon_pytest import values
+from recon_pytest.formats import RULE, print_block, print_notes, print_table
+
 from .grounds import POLICIES
 from .models import Application, Equivalency, Evaluation, Grade, Record, Requirement
-from .parser import APPLICATIONS, CATALOG, NOTES, RECORDS, TITLE, WITHHELD
+from .parser import APPLICATIONS, CATALOG, NONE_PROPOSED, NOTES, RECORDS, TITLE, WITHHELD
 
 
 def _requirement(row: Requirement) -> str:
     grade = row.grade + (" or pass" if row.takes_pass else "")
     residency = "residency" if row.residency else "transferable"
+    units = values.plain(row.units, 2)
     return (
-        f"{row.id:<9} {row.title:<38} {row.kind:<9} {row.target:<14} {plain(row.units, 2):>5}  "
+        f"{row.id:<9} {row.title:<38} {row.kind:<9} {row.target:<14} {units:>5}  "
         f"{grade:<2}  {row.level}  {residency:<12}  {row.rule}"
     )
 
 
 def _equivalency(row: Equivalency) -> str:
-    return f"{' + '.join(row.courses):<15} {row.title:<38} {row.target:<14} {row.level}  AR-3.1"
+    level = row.level + (f"  minimum {row.grade}" if row.grade else "")
+    return f"{' + '.join(row.courses):<15} {row.title:<38} {row.target:<14} {level}  AR-3.1"
 
 
 def _grade(row: Grade) -> str:
-    points = plain(row.points, 2) if isinstance(row.points, Decimal) else row.points
+    points = values.plain(row.points, 2) if isinstance(row.points, Decimal) else row.points
     return f"{row.id:<6} {points:>6} grade points   AR-5.2"
 
 
@@ -38,7 +41,11 @@ def _conversion(evaluation: Evaluation) -> list[str]:
         "Posted units          carried to two decimal places    AR-4.3",
     ]
     if evaluation.allowance is not None:
-        rows.append(f"Rounding allowance    {plain(evaluation.allowance)} semester units    AR-4.4")
+        rows.append(
+            f"Rounding allowance    {values.plain(evaluation.allowance)} semester units    AR-4.4"
+        )
+    if evaluation.articulations_stand:
+        rows.append("Published articulations    stand whatever their units    AR-4.6")
     return rows
 
 
@@ -46,11 +53,12 @@ def _application(application: Application) -> list[str]:
     fields = {
         "Sending course": application.course,
         "Title": application.title,
-        "Units": plain(application.units, 2),
+        "Units": values.plain(application.units, 2),
         "Unit basis": application.basis,
         "Grade": application.grade,
         "Transcript level": application.level,
-        "Proposed for": application.requirement,
+        "Units earned": None if application.earned is None else values.plain(application.earned, 2),
+        "Proposed for": application.requirement or NONE_PROPOSED,
     }
     return print_block(f"Application {application.id}", fields, 18)
 
@@ -61,7 +69,7 @@ def _record(record: Record) -> list[str]:
         "Reference": record.reference,
         "Date": record.dated,
         "Content": record.content,
-        "Recorded units": None if record.units is None else plain(record.units, 2),
+        "Recorded units": None if record.units is None else values.plain(record.units, 2),
         "Recorded grade": record.grade,
         "Recorded term": record.term,
         "Reviewed course": record.course,
@@ -75,6 +83,7 @@ def render(evaluation: Evaluation) -> str:
         **evaluation.about,
         "Not checked": " | ".join(evaluation.caveats) or None,
     }
+    unsettled = [f"{row.id}    unsettled: {row.reason}" for row in evaluation.unsettled.values()]
     lines = [
         *(TITLE, RULE, *print_block(f"{'Packet':<23}{evaluation.id}", header, 21)),
         *(CATALOG, RULE),
@@ -82,6 +91,7 @@ def render(evaluation: Evaluation) -> str:
         *print_table(
             "Articulated course equivalencies", map(_equivalency, evaluation.equivalencies)
         ),
+        *(print_table("Equivalencies that could not be settled", unsettled) if unsettled else []),
         *print_table("Unit conversion", _conversion(evaluation)),
         *print_table("Grade scale", map(_grade, evaluation.grades.values())),
         *print_table(

@@ -1,200 +1,225 @@
 """The transfer rules. They never look at a course's title."""
 
-from collections import defaultdict
-from collections.abc import Sequence
-from datetime import date
-from decimal import ROUND_HALF_UP, Decimal
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
 
-from ...core.amendments import Amendment
-from .amendments import Articulation, CourseLevel, PriorCredit, UnitBasis
+from recon_pytest import Amendment
+
+from . import matching
+from .catalog import INSUFFICIENT, Catalog, Verdict
 from .grounds import GROUNDS, OWN_RULE
+from .matching import Option
 from .models import (
     AWARD,
     TRANSCRIPT,
     Application,
     Equivalency,
     Evaluation,
-    Record,
     Requirement,
     TransferAnswer,
 )
 
-INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
-HUNDREDTH = Decimal("0.01")
-Verdict = tuple[str, str]
-"""A ground or INSUFFICIENT, with its finding."""
+SATISFIES, LEFT_OVER, DUPLICATE = "SATISFIES", "LEFT_OVER", "DUPLICATE_CREDIT"
 
 
 class Evaluator:
-    """Decides applications in order, remembering what earlier ones have satisfied."""
+    """Decides the proposed applications in order, and then finds matches for the others."""
 
-    def __init__(
-        self,
-        evaluation: Evaluation,
-        amendments: Sequence[Amendment],
-        allowance: Decimal | None,
-        cautious: bool,
-    ) -> None:
-        self.evaluation, self.cautious = evaluation, cautious
-        self.allowance = (evaluation.allowance or 0) if allowance is None else allowance
-        self.records: defaultdict[str, list[Record]] = defaultdict(list)
-        self.rows: defaultdict[str, list[Equivalency]] = defaultdict(list)
-        for record in evaluation.records:
-            self.records[record.reference].append(record)
-        for row in evaluation.equivalencies:
-            for course in row.courses:
-                self.rows[course].append(row)
-        self.proposed = {(a.course, a.requirement): a for a in reversed(evaluation.applications)}
-        self.awarded = {record.reference for record in evaluation.records if record.type == AWARD}
-        self.bases: dict[str, str] = {}
-        self.levels: dict[str, str] = {}
-        for amendment in sorted(amendments, key=lambda each: each.since() or date.min):
-            self._amend(amendment)
-        self.satisfied_by: dict[str, list[str]] = {}
-        self.spent_on: dict[str, str] = {}
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog, self.evaluation = catalog, catalog.evaluation
+        self.lines = [a for a in self.evaluation.applications if a.id not in catalog.superseded]
+        self.proposed = {(line.course, line.requirement): line for line in reversed(self.lines)}
+        self.taken: list[Option] = []
+        self.verdicts: dict[str, Verdict] = {}
+        for line in (line for line in self.lines if line.requirement):
+            if verdict := self._proposal(line):
+                self.verdicts[line.id] = verdict
+        if any(not line.requirement for line in self.lines):
+            self._match()
 
-    def _amend(self, amendment: Amendment) -> None:
-        match amendment:
-            case PriorCredit(requirement=requirement):
-                self.awarded.add(requirement)
-            case Articulation(course=course, target=target):
-                level = self.rows[course][0].level if self.rows[course] else "lower"
-                self.rows[course] = [
-                    Equivalency(courses=(course,), title="", target=target, level=level)
-                ]
-            case UnitBasis(course=course, basis=basis):
-                self.bases[course] = basis
-            case CourseLevel(course=course, level=level):
-                self.levels[course] = level
+    def met_by(self, requirement: str) -> list[Application]:
+        return [
+            line
+            for option in self.taken
+            if option.requirement == requirement
+            for line in option.lines
+        ]
 
-    def units(self, line: Application) -> Decimal:
-        units, factor = line.units, self.evaluation.quarter_factor
-        if self.bases.get(line.course, line.basis) == "quarter":
-            units = units * factor.numerator / factor.denominator
-        return units.quantize(HUNDREDTH, ROUND_HALF_UP)
+    def _option(
+        self, need: Requirement, row: Equivalency, line: Application | None = None
+    ) -> Option | list[str]:
+        """The equivalency put towards a requirement, or else the courses that it lacks."""
+        lines, lacking = [], []
+        for course in row.courses:
+            found = self.proposed.get((course, need.id)) or self.proposed.get((course, ""))
+            if line and course == line.course:
+                lines.append(line)
+            elif found:
+                lines.append(found)
+            else:
+                lacking.append(course)
+        units = sum(map(self.catalog.units, lines), Decimal(0))
+        return lacking or Option(need.id, row, tuple(lines), units)
 
-    def points(self, grade: str) -> Decimal | str:
-        row = self.evaluation.grades.get(grade)
-        return row.points if row else "n/a"
+    def _spent_on(self, option: Option) -> Option | None:
+        return next((each for each in self.taken if each.excludes(option)), None)
 
-    def contradiction(self, line: Application) -> str | None:
-        for record in self.records[line.id]:
-            for field in ("units", "grade", "course"):
-                if (recorded := getattr(record, field)) not in (None, getattr(line, field)):
-                    return (
-                        f"{record.id} gives its {field} as {recorded or 'blank'}, not "
-                        f"{getattr(line, field)}"
-                    )
-        return None
+    # Proposed applications
 
-    def _duplicate(self, line: Application) -> str | None:
-        if line.requirement in self.awarded:
-            return f"prior credit already satisfies {line.requirement}"
-        if line.id not in (earlier := self.satisfied_by.get(line.requirement, [line.id])):
-            return f"{earlier[0]} already satisfies {line.requirement}"
-        if self.spent_on.get(line.course, line.requirement) != line.requirement:
-            return f"it already satisfied {self.spent_on[line.course]}"
-        return None
-
-    def _shortcoming(
-        self, need: Requirement, row: Equivalency, together: list[Application]
-    ) -> Verdict | None:
-        """Why the courses of one equivalency do not meet the requirement."""
-        if need.level == "upper" and any(
-            self.levels.get(c, row.level) == "lower" for c in row.courses
-        ):
-            return "LEVEL_TOO_LOW", f"it is granted as lower division, and {need.id} is upper"
-        least = self.points(need.grade)
-        for line in together:
-            points = self.points(line.grade)
-            if points == "pass" and need.takes_pass:
-                continue
-            if points == "pass":
-                return "GRADE_BELOW_MINIMUM", f"{need.id} does not take a pass grade"
-            if isinstance(points, str) or isinstance(least, str):
-                if self.cautious:
-                    unknown = line.grade if isinstance(points, str) else need.grade
-                    return INSUFFICIENT, f"grade {unknown or 'blank'} has no points on the scale"
-            elif points < least:
-                return (
-                    "GRADE_BELOW_MINIMUM",
-                    f"grade {line.grade} in {line.course} is below {need.grade}",
-                )
-        units = sum(self.units(line) for line in together)
-        if need.units - units > self.allowance:
-            return "UNITS_SHORT", f"{units} units are short of {need.units}"
-        for line in together if self.cautious else ():
-            if contradiction := self.contradiction(line):
-                return INSUFFICIENT, contradiction
-        return None
-
-    def verdict(self, line: Application) -> Verdict | None:
+    def _proposal(self, line: Application) -> Verdict | None:
         """None if the line satisfies its requirement, which is then remembered."""
+        catalog = self.catalog
         if not (need := self.evaluation.requirements.get(line.requirement)):
-            return INSUFFICIENT, f"the catalog has no requirement {line.requirement}"
+            return Verdict(INSUFFICIENT, f"the catalog has no requirement {line.requirement}")
         if need.residency:
-            return "RESIDENCY_REQUIRED", f"{need.id} must be taken in residence"
-        if duplicate := self._duplicate(line):
-            return "DUPLICATE_CREDIT", duplicate
-        if not (rows := self.rows[line.course]):
-            return INSUFFICIENT, "it is not in the equivalency table"
-        targets = " or ".join(dict.fromkeys(row.target for row in rows))
-        verdict: Verdict | None = (
-            "NO_ARTICULATION",
-            f"it articulates to {targets}, not {need.target}",
+            return Verdict("RESIDENCY_REQUIRED", f"{need.id} must be taken in residence")
+        if need.id in catalog.awarded:
+            return Verdict(DUPLICATE, f"prior credit already satisfies {need.id}")
+        if earlier := self.met_by(need.id):
+            duplicate = Verdict(DUPLICATE, f"{earlier[0].course} already satisfies {need.id}")
+            return None if any(each is line for each in earlier) else duplicate
+        rows = [row for row in catalog.rows[line.course] if row.target in need.targets]
+        spent = [each for each in self.taken if line.course in each.row.courses]
+        if spent and not (
+            any(row.courses[1:] for row in rows) and all(each.is_sequence for each in spent)
+        ):
+            return Verdict(DUPLICATE, f"it already satisfied {spent[0].requirement}")
+        if catalog.cautious and line.course in catalog.unsettled:
+            return Verdict(INSUFFICIENT, catalog.unsettled[line.course])
+        if not catalog.rows[line.course]:
+            return Verdict(INSUFFICIENT, "it is not in the equivalency table")
+        return self._by_rows(line, need, rows)
+
+    def _by_rows(
+        self, line: Application, need: Requirement, rows: list[Equivalency]
+    ) -> Verdict | None:
+        targets = " or ".join(dict.fromkeys(row.target for row in self.catalog.rows[line.course]))
+        unmatched = Verdict(
+            "NO_ARTICULATION", f"it articulates to {targets}, not {' or '.join(need.targets)}"
         )
-        complete = False
-        for row in (row for row in rows if row.target == need.target):
-            others = [course for course in row.courses if course != line.course]
-            lacking = [
-                course
-                for course in others
-                if (course, need.id) not in self.proposed
-                or self.spent_on.get(course, need.id) != need.id
-            ]
-            if lacking and not complete:
-                verdict = (
-                    "NO_ARTICULATION",
-                    f"it articulates only together with {' and '.join(lacking)}",
+        shortcoming = None
+        for row in rows:
+            option = self._option(need, row, line)
+            if not isinstance(option, Option):
+                together = " and ".join(option)
+                unmatched = Verdict(
+                    "NO_ARTICULATION", f"it articulates only together with {together}"
                 )
-            elif not lacking:
-                complete, together = (
-                    True,
-                    [line, *(self.proposed[course, need.id] for course in others)],
+            elif spent := self._spent_on(option):
+                unmatched = Verdict(
+                    DUPLICATE, f"its sequence already satisfied {spent.requirement}"
                 )
-                if not (verdict := self._shortcoming(need, row, together)):
-                    self.satisfied_by.setdefault(need.id, [part.id for part in together])
-                    self.spent_on.update(dict.fromkeys(row.courses, need.id))
-                    break
-        return verdict
+            elif not (shortcoming := self._take(need, option)):
+                return None
+        return shortcoming or unmatched
+
+    def _take(self, need: Requirement, option: Option) -> Verdict | None:
+        catalog = self.catalog
+        if unfit := catalog.unfit(need, option.row, option.lines):
+            return unfit
+        parts = [option]
+        for other in self._options(need) if need.kind == "category" else ():
+            if not any(map(other.excludes, parts)):
+                parts.append(other)
+        parts.sort(key=lambda part: (part is not option, not part.lines[0].requirement))
+        if not (enough := matching.just_enough(parts, catalog.units_needed(need))):
+            units = sum(part.units for part in parts)
+            return Verdict("UNITS_SHORT", f"{units} units are short of {need.units}")
+        if doubt := catalog.doubt(option.lines):
+            return doubt
+        self.taken += enough
+        return None
+
+    def _options(self, need: Requirement) -> Iterator[Option]:
+        """Every way that is still open to put courses towards a requirement."""
+        catalog = self.catalog
+        lines = (line for line in self.lines if line.requirement in ("", need.id))
+        rows = (
+            row for line in lines for row in catalog.rows[line.course] if row.target in need.targets
+        )
+        for row in {row.id: row for row in rows}.values():
+            option = self._option(need, row)
+            if isinstance(option, Option) and all(row in catalog.rows[c] for c in row.courses):
+                barred = self._spent_on(option) or any(
+                    each.id in self.verdicts for each in option.lines
+                )
+                if not (
+                    barred or catalog.unfit(need, row, option.lines) or catalog.doubt(option.lines)
+                ):
+                    yield option
+
+    # Applications with no proposed requirement
+
+    def _match(self) -> None:
+        catalog, needed = self.catalog, {}
+        options: list[Option] = []
+        for need in self.evaluation.requirements.values():
+            if not (need.residency or need.id in catalog.awarded or self.met_by(need.id)):
+                needed[need.id] = units = catalog.units_needed(need)
+                adds_up = need.kind == "category"
+                options += (each for each in self._options(need) if adds_up or each.units >= units)
+        self.taken += matching.best(options, needed)
+        matched = {line.id for option in self.taken for line in option.lines}
+        for line in (line for line in self.lines if not (line.requirement or line.id in matched)):
+            self.verdicts[line.id] = catalog.doubt([line]) or Verdict(
+                LEFT_OVER, self._why_left(line)
+            )
+
+    def _why_left(self, line: Application) -> str:
+        rows = self.catalog.rows[line.course]
+        if not rows:
+            return "it is not in the equivalency table, so it meets no requirement"
+        for row in rows:
+            for need in (
+                n for n in self.evaluation.requirements.values() if row.target in n.targets
+            ):
+                if unfit := self.catalog.unfit(need, row, [line]):
+                    return f"it does not meet {need.id}: {unfit.finding}"
+        targets = " or ".join(dict.fromkeys(row.target for row in rows))
+        return f"it articulates to {targets}, and meets no requirement that is open"
+
+    # Answers
+
+    def _verdict(self, line: Application) -> Verdict | None:
+        if not (latest := self.catalog.superseded.get(line.id)):
+            return self.verdicts.get(line.id)
+        finding = f"the later attempt of {self.catalog.term(latest[0])} counts in its place"
+        serving = {each.requirement for each in latest if each.requirement}
+        serving |= {each.requirement for each in self.taken if latest[0] in each.lines}
+        is_replaced = not line.requirement or line.requirement in serving
+        return Verdict(LEFT_OVER if is_replaced else DUPLICATE, finding)
 
     def answer(self, line: Application) -> TransferAnswer:
-        ground, finding = self.verdict(line) or (
-            None,
-            f"grade {line.grade} meets {line.requirement}",
-        )
-        if self.points(line.grade) == 0:
+        catalog = self.catalog
+        served = [
+            each.requirement for each in self.taken if any(part is line for part in each.lines)
+        ]
+        meets = " and ".join([line.requirement] if line.requirement else served)
+        outcome, finding = self._verdict(line) or (SATISFIES, f"grade {line.grade} meets {meets}")
+        if catalog.points(line.grade) == 0:
             finding += ". It was failed, so it earned no credit at all"
-        stated = {
-            "id": line.id,
-            "applied_units": self.units(line),
-            "finding": f"{line.course}: {finding}.",
-        }
-        if ground not in GROUNDS:
-            return TransferAnswer(
-                decision=INSUFFICIENT if ground and self.cautious else "SATISFIES", **stated
-            )
+        elif line.earned == 0 or line.grade == "W":
+            finding += ". It earned no credit at all"
+        if outcome == INSUFFICIENT and not catalog.cautious:
+            outcome = SATISFIES
+        answer = TransferAnswer(
+            id=line.id,
+            decision="CREDIT_ONLY" if outcome in GROUNDS else outcome,
+            applied_units=catalog.units(line),
+            matched_to=None if line.requirement else meets or None,
+            finding=f"{line.course}: {finding}.",
+        )
+        return self._grounded(answer, line, outcome) if outcome in GROUNDS else answer
+
+    def _grounded(self, answer: TransferAnswer, line: Application, ground: str) -> TransferAnswer:
         reference, kind = (
-            (line.requirement, AWARD) if ground == "DUPLICATE_CREDIT" else (line.id, TRANSCRIPT)
+            (line.requirement, AWARD) if ground == DUPLICATE else (line.id, TRANSCRIPT)
         )
         rule = GROUNDS[ground].rule
-        return TransferAnswer(
-            decision="CREDIT_ONLY",
-            ground=ground,
-            rule=self.evaluation.requirements[line.requirement].rule if rule == OWN_RULE else rule,
-            support=[record.id for record in self.records[reference] if record.type == kind],
-            **stated,
-        )
+        if rule == OWN_RULE:
+            rule = self.evaluation.requirements[line.requirement].rule
+        support = [record.id for record in self.catalog.records[reference] if record.type == kind]
+        return answer.model_copy(update={"ground": ground, "rule": rule, "support": support})
 
 
 def decide(
@@ -205,5 +230,23 @@ def decide(
     cautious: bool = True,
 ) -> list[TransferAnswer]:
     """Without `cautious`, it never says that evidence is insufficient."""
-    evaluator = Evaluator(evaluation, amendments, allowance, cautious)
+    evaluator = Evaluator(Catalog(evaluation, amendments, allowance, cautious))
     return [evaluator.answer(line) for line in evaluation.applications]
+
+
+def what_is_left(
+    evaluation: Evaluation, amendments: Sequence[Amendment], answers: Sequence[TransferAnswer]
+) -> dict[str, list[str]]:
+    """For a transcript that was matched: its unused courses, and the requirements still open."""
+    if all(line.requirement for line in evaluation.applications):
+        return {}
+    met, left_over = Catalog(evaluation, amendments).awarded, []
+    for line, answer in zip(evaluation.applications, answers, strict=True):
+        if answer.decision == SATISFIES:
+            met.update(
+                answer.matched_to.split(" and ") if answer.matched_to else [line.requirement]
+            )
+        elif answer.decision == LEFT_OVER:
+            left_over.append(line.course)
+    still_open = [name for name in evaluation.requirements if name not in met]
+    return {"courses left over": left_over, "requirements still open": still_open}

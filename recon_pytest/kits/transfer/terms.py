@@ -30,6 +30,11 @@ class Term(NamedTuple):
         season = found[1].lower().replace("fall", "autumn")
         return cls(2000 + int(found[2]), _MONTHS[season], season)
 
+    @classmethod
+    def on(cls, day: date) -> "Term":
+        season = "spring" if day.month < 6 else "summer" if day.month < 8 else "autumn"
+        return cls(day.year, _MONTHS[season], season)
+
     def __str__(self) -> str:
         return f"{self.season.title()} {self.year}"
 
@@ -41,6 +46,14 @@ class Term(NamedTuple):
         if opens < start and (start.year, start.month) <= (self.year, self.months[1]):
             raise ValueError(f"{start} falls within {self}")
         return start <= opens
+
+    def is_until(self, end: "Term | date") -> bool:
+        """Whether it is `end` or earlier."""
+        if isinstance(end, Term):
+            return self <= end
+        if date(self.year, self.months[0], 1) <= end < date(self.year, self.months[1] - 1, 1):
+            raise ValueError(f"{end} falls within {self}")
+        return date(self.year, self.months[0], 1) <= end
 
 
 def term_or_day(text: str) -> Term | date:

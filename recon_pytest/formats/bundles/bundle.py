@@ -1,0 +1,226 @@
+"""Sorts a bundle's rows into packets, and builds each packet when it is asked for."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain
+
+from ...core.errors import InputError
+from ...core.models import Leftover, Note, Packet
+from ...core.tables import NOTE, Table
+from .. import files
+from ..document import MAX_NOTE_CHARS, MAX_NOTES
+from ..packets import MAX_LINES
+from . import leftovers
+from .building import Builder, PacketRows, SharedRows
+from .contents import Contents
+from .headers import IGNORE
+from .ids import Ids
+from .rows import TableRow
+from .scanning import Loose, joined
+from .sheets import shown
+
+MAX_ROWS = 20_000
+"""In all the tables of one packet."""
+ByTable = dict[str, list[TableRow]]
+
+
+class Bundle:
+    def __init__(self, contents: Contents) -> None:
+        contents.require_headers()
+        self.contents, self.tables, self.settings = contents, contents.tables, contents.settings
+        self.packets: dict[str, ByTable] = {}
+        self._remarks: defaultdict[str, list[TableRow]] = defaultdict(list)
+        """By packet, the lines that hold only a note or an unknown cell."""
+        self._shared: defaultdict[str, list[TableRow]] = defaultdict(list)
+        self._every_row: defaultdict[str, list[TableRow]] = defaultdict(list)
+        self._columns: defaultdict[str, set[str]] = defaultdict(set)
+        orphans = self._sort_rows()
+        if not self._every_row[self.tables.main.name]:
+            cause = f"it needs a table {self.tables.main.name!r}, with at least one row"
+            raise InputError(f"{cause}: `recon map` shows what it holds", None, contents.path)
+        self.ids = Ids(self.packets)
+        self.unplaced = leftovers.Unplaced(self.ids)
+        self.unplaced.add_contents(contents)
+        self._doubtful: dict[tuple[object, int], tuple[TableRow, str, str]] = {}
+        """The shared rows that have a blank under a filled cell, with that column and value."""
+        with files.reading(contents.path):
+            self._builders = list(self._read_blanks(orphans))
+        for row in orphans:
+            self._add_orphan(row)
+        self.unplaced.close()
+        self._is_plain = not any(
+            segment.unknown
+            or segment.remarks
+            or segment.overlong
+            or segment.sheet.marks
+            or NOTE in segment.header.given
+            for segment in contents.segments
+        )
+
+    def _sort_rows(self) -> list[TableRow]:
+        """Gives the rows that belong to no packet."""
+        key, main, orphans = self.tables.key, self.tables.main, []
+        spellings: defaultdict[str, list[str]] = defaultdict(list)
+        for segment in sorted(self.contents.segments, key=lambda each: each.table is not main):
+            table, rows = segment.table, list(segment.rows())
+            self._columns[table.name] |= segment.header.given
+            self._every_row[table.name] += rows
+            for row in rows:
+                name = shown(row.cell(key))
+                if name not in self.packets and table is not main:
+                    (name, *others) = spellings.get(name.casefold()) or [name]
+                    name = "" if others else name
+                if name and name not in self.packets and (table is main or table.opens_packets):
+                    self.packets[name] = defaultdict(list)
+                    spellings[name.casefold()].append(name)
+                if row.number in segment.remark_lines and name in self.packets:
+                    self._remarks[name].append(row)
+                elif name in self.packets:
+                    self.packets[name][table.name].append(row)
+                elif self.tables.is_shared(table) and row.cell(key) == "":
+                    self._shared[table.name].append(row)
+                else:
+                    orphans.append(row)
+        return orphans
+
+    def _add_orphan(self, row: TableRow) -> None:
+        name, text = shown(row.cell(self.tables.key)), joined(row.cells)
+        mark = self.contents.mark_of(text)
+        loose = Loose("row of no packet", text, str(row))
+        self.unplaced.add(loose, self.ids.like(name) if name else (), mark)
+        if mark == IGNORE:
+            self.contents.ignored.append(f"{text} ({row})")
+
+    def _read_blanks(self, orphans: list[TableRow]) -> Iterator[Builder]:
+        """A builder for each way to read a blank under a filled cell: "any", and "as above"."""
+        as_any: ByTable = {}
+        as_above: ByTable = {}
+        for table in filter(self.tables.is_shared, self.tables.tables):
+            pairs = list(self._both_ways(table))
+            subject = table.required[0]
+            chosen = 1 if self.settings.blanks == "above" else 0
+            orphans += (pair[0] for pair in pairs if pair[chosen].cell(subject) == "")
+            pairs = [pair for pair in pairs if pair[chosen].cell(subject) != ""]
+            as_any[table.name] = [pair[0] for pair in pairs]
+            as_above[table.name] = [pair[1] for pair in pairs]
+        readings = {"any": [as_any], "above": [as_above], None: [as_any, as_above]}
+        for rows in readings[self.settings.blanks] if self._doubtful else [as_any]:
+            yield self.tables.builder(
+                SharedRows(self.settings, rows, self._every_row, self._columns)
+            )
+
+    def _both_ways(self, table: Table) -> Iterator[tuple[TableRow, TableRow]]:
+        above: dict[tuple[object, str], TableRow] = {}
+        for row in self._shared[table.name]:
+            filled = row
+            for column in dict.fromkeys([table.required[0], *table.scoping]):
+                position, place = row.layout.positions.get(column), (row.layout, column)
+                if position is not None and row.cell(column) != "":
+                    above[place] = row
+                elif position is not None and place in above:
+                    filled = TableRow(row.layout, row.number, list(filled.cells))
+                    filled.cells[position] = value = above[place].cells[position]
+                    self._doubtful[row.layout, row.number] = row, column, shown(value)
+            yield row, filled
+
+    def parts(self, name: str) -> dict[str, str]:
+        """The id of each review that these rows get, by its part."""
+        with suppress(InputError):  # it is raised again when the packet is built
+            if len(self.packets[name].get(self.tables.main.name, ())) <= MAX_LINES:
+                return dict(self._builders[0].parts(PacketRows(name, self.packets[name]))) or {
+                    "": name
+                }
+        return {"": name}
+
+    def packet(self, name: str, part: str = "") -> Packet:
+        own = self.packets[name]
+        self._check_size(own)
+        all_own = (
+            []
+            if self._is_plain
+            else [*chain.from_iterable(own.values()), *self._remarks.get(name, ())]
+        )
+        _check_widths(all_own)
+        builder, rows = self._builders[0], PacketRows(name, own, part)
+        packet = builder.build(rows)
+        for other in self._builders[1:]:
+            self._require_same(packet, other, rows)
+        used = [] if self._is_plain else list(rows.used)
+        _check_widths(used)
+        packet.notes = self._notes(name, packet, [*all_own, *used])
+        found = [*self._leftovers(name, all_own, used), *self.unplaced.leftovers(name)]
+        packet.leftovers = leftovers.capped(found, len(packet.notes) + 1) if found else []
+        return packet
+
+    def _check_size(self, own: ByTable) -> None:
+        main = own.get(self.tables.main.name, [])
+        if len(main) > MAX_LINES:
+            raise main[MAX_LINES].error(None, f"its packet has more than {MAX_LINES:,} lines")
+        if sum(map(len, own.values())) > MAX_ROWS:
+            raise max(own.values(), key=len)[-1].error(
+                None, f"its packet has more than {MAX_ROWS:,} rows"
+            )
+
+    def _require_same(self, packet: Packet, builder: Builder, rows: PacketRows) -> None:
+        """Refuses a packet only if it matters to it what a blank means."""
+        others = PacketRows(rows.id, rows.own, rows.part)
+        with suppress(InputError):
+            if builder.agree(builder.build(others), packet):
+                rows.use(others.used)
+                return
+        places = ((row.layout, row.number) for row in (*rows.used, *others.used))
+        doubtful = (self._doubtful[place] for place in places if place in self._doubtful)
+        row, column, value = next(doubtful, None) or next(iter(self._doubtful.values()))
+        raise row.error(
+            column,
+            f'it is blank, which could mean {value!r}, as above, or "any". Fill it in, or settle '
+            'it in recon.toml with blanks = "above" or "any"',
+        )
+
+    def _notes(self, name: str, packet: Packet, rows: list[TableRow]) -> list[Note]:
+        """One that is repeated on every row counts once."""
+        found: dict[tuple[str, str], str] = {}
+        for row in rows:
+            for text in row.texts(NOTE):
+                found.setdefault((self._builders[0].place_of(row, packet), text), str(row))
+        for loose in self.unplaced.notes(name)[: MAX_NOTES + 1]:
+            found.setdefault(("", loose.text), loose.place)
+        if len(found) > MAX_NOTES:
+            raise InputError(f"{name} has more than {MAX_NOTES} notes", None, self.contents.path)
+        notes: list[Note] = []
+        for place, text in sorted(found, key=lambda note: (not note[0], note[0])):  # as printed
+            if len(text) > MAX_NOTE_CHARS:
+                cause = f"a note is longer than {MAX_NOTE_CHARS:,} characters"
+                raise InputError(cause, None, found[place, text])
+            notes.append(
+                Note(number=len(notes) + 1, text=text, place=place, source=found[place, text])
+            )
+        return notes
+
+    def _leftovers(
+        self, name: str, own: list[TableRow], used: list[TableRow]
+    ) -> Iterator[Leftover]:
+        for rows, refers in ((own, False), (used, True)):
+            for loose in dict.fromkeys(each for row in rows for each in leftovers.in_row(row)):
+                yield leftovers.leftover(*loose, refers=refers)
+        for twin in sorted(self.ids.like(name) - {name}):
+            place = str(next(iter(self.packets[twin].values()))[0])
+            yield leftovers.leftover(
+                "similar id", f"{twin} may be the same packet as {name}", place
+            )
+
+    def ignored(self) -> list[str]:
+        """What recon.toml has taken out of account."""
+        columns = (
+            f"column {segment.header.headings[position]} of {segment.sheet.label}"
+            for segment in self.contents.segments
+            for position in sorted(segment.header.ignored)
+        )
+        return list(dict.fromkeys([*columns, *self.contents.ignored]))
+
+
+def _check_widths(rows: Iterable[TableRow]) -> None:
+    for row in rows:
+        if row.number in row.layout.segment.overlong:
+            raise row.error(None, "it has more cells than the header: is a comma in it unquoted?")

@@ -1,0 +1,174 @@
+"""Works out which of a table's columns each of a user's headings is."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from ...core.tables import NOTE, BundleSettings, Meaning, Table, Tables
+from ...core.values import squashed
+from .sheets import Cell, letters, shown
+
+IGNORE, UNDECIDED = "ignore", "?"
+Fixed = frozenset[tuple[str, str]]
+
+
+def matches(pattern: str, name: str) -> bool:
+    """Whatever the case and spacing, and with the wildcard `*`."""
+    wildcard = re.sub(r"([\[?])", r"[\1]", pattern.casefold())
+    is_plain = "*" not in pattern and bool(squashed(name))
+    return fnmatchcase(name.casefold(), wildcard) or (
+        is_plain and squashed(pattern) == squashed(name)
+    )
+
+
+def meaning_of(text: str) -> Meaning:
+    """Reads `claimed meal=lunch`."""
+    column, *pairs = shlex.split(text) or [UNDECIDED]
+    return {"column": column.lower()} | dict(pair.partition("=")[::2] for pair in pairs)
+
+
+class Column(NamedTuple):
+    name: str
+    fixed: Fixed = frozenset()
+    """In a wide table, the values that its heading stands for."""
+
+
+class Vocabulary:
+    """The headings that one table is known by, in one bundle."""
+
+    def __init__(self, tables: Tables, table: Table, settings: BundleSettings) -> None:
+        self.tables, self.table, self.settings = tables, table, settings
+        self._unit = re.compile(rf"(.*?)[ _,(\[]+(?:in )?({tables.unit})[)\]]?", re.I)
+        self.stated: dict[str, Meaning] = {
+            squashed(heading): {"column": column}
+            for column in table.columns
+            for heading in settings.columns.get(column, ())
+        }
+        for heading, text in settings.headings.get(table.name, {}).items():
+            if text.strip() != UNDECIDED:
+                self.stated[squashed(heading) or heading] = meaning_of(text)
+
+    def split_unit(self, heading: str) -> tuple[str, str | None]:
+        found = self._unit.fullmatch(heading[:200])
+        return (found[1], found[2]) if found else (heading, None)
+
+    def mapped(self, heading: str) -> Meaning | None:
+        """What recon.toml says that it is."""
+        bare = squashed(self.split_unit(heading)[0])
+        return self.stated.get(squashed(heading) or heading) or self.stated.get(bare)
+
+    def usual(self, heading: str) -> list[str]:
+        return self.table.usual.get(squashed(self.split_unit(heading)[0]), [])
+
+    def knows(self, heading: str) -> bool:
+        return len(heading) < 200 and bool(self.mapped(heading) or self.usual(heading))
+
+    def column_for(self, label: str) -> str | None:
+        """The column that a label above the table gives a value to."""
+        meaning = self.mapped(label)
+        return meaning["column"] if meaning else next(iter(self.usual(label)), None)
+
+    def ignores(self, heading: str) -> bool:
+        return any(matches(pattern, heading) for pattern in self.settings.ignore)
+
+
+class Header:
+    """One reading of a row, or of two, as a table's header."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, cells: Sequence[Cell], block: Mapping[str, Cell]
+    ) -> None:
+        self.vocabulary, self.table = vocabulary, vocabulary.table
+        self.headings = [shown(cell) or f"column {letters(n)}" for n, cell in enumerate(cells)]
+        self._blank = {n for n, cell in enumerate(cells) if cell == ""}
+        self.constants = {**vocabulary.settings.constants.get(self.table.name, {}), **block}
+        self.columns: dict[int, Column] = {}
+        self.ignored: set[int] = set()
+        self._assign()
+        self.recognised = len(self.columns)
+        self.ignored.update(n for n in self.unknown if vocabulary.ignores(self.headings[n]))
+        if self.table.wide and self.lacking:
+            self._spread()
+        self.units = {n: vocabulary.split_unit(self.headings[n])[1] for n in self.columns}
+
+    @property
+    def unknown(self) -> list[int]:
+        return [
+            n for n in range(len(self.headings)) if n not in self.columns and n not in self.ignored
+        ]
+
+    @property
+    def given(self) -> set[str]:
+        fixed = (name for column in self.columns.values() for name, _ in column.fixed)
+        return {*self.constants, *fixed, *(column.name for column in self.columns.values())}
+
+    @property
+    def lacking(self) -> list[str]:
+        given = self.given
+        either = self.table.needs_one_of
+        needed = [*self.table.required, *(either[:1] if given.isdisjoint(either) else ())]
+        return [name for name in needed if name not in given]
+
+    def _take(self, position: int, meaning: Meaning) -> None:
+        """A second heading for one column stays unknown, and so becomes a leftover."""
+        fixed = frozenset(pair for pair in meaning.items() if pair[0] != "column")
+        column = Column(meaning["column"], fixed)
+        repeats = column.name == NOTE or column.name in self.table.repeatable
+        if column.name == IGNORE:
+            self.ignored.add(position)
+        elif position not in self.columns and (repeats or column not in self.columns.values()):
+            self.columns[position] = column
+
+    def _assign(self) -> None:
+        """What a person has mapped comes first, then the kit's own names, and then its aliases."""
+        vocabulary, usual = self.vocabulary, []
+        for position, heading in enumerate(self.headings):
+            if meaning := vocabulary.mapped(heading):
+                self._take(position, meaning)
+            elif columns := vocabulary.usual(heading):
+                is_alias = squashed(columns[0]) != squashed(vocabulary.split_unit(heading)[0])
+                usual.append((is_alias, len(columns), position, columns))
+        for *_, position, columns in sorted(usual):
+            for column in columns:
+                self._take(position, {"column": column})
+
+    def _spread(self) -> None:
+        """Reads unknown headings as those of a wide table, if that gives what it lacks."""
+        assert self.table.wide
+        plain = dict(self.columns)
+        given = {column.name for column in plain.values()}
+        for position in (n for n in self.unknown if n not in self._blank):
+            meaning = self.table.wide(self.vocabulary.split_unit(self.headings[position])[0])
+            if meaning and given.isdisjoint({*meaning, meaning["column"]}):
+                self._take(position, meaning)
+        if self.lacking:
+            self.columns = plain
+
+    def combinations(self) -> list[Fixed]:
+        """The rows that one line stands for. There is just one, unless the table is wide."""
+        fixed = list(dict.fromkeys(column.fixed for column in self.columns.values()))
+        longest = max(map(len, fixed), default=0)
+        whole = [each for each in fixed if len(each) == longest or not any(each < f for f in fixed)]
+        return whole or [frozenset()]
+
+
+def stacked(upper: Sequence[Cell], lower: Sequence[Cell], vocabulary: Vocabulary) -> list[Cell]:
+    """Two header rows as one. A heading of the upper row spans the blank cells to its right."""
+    headings: list[Cell] = []
+    spanning = ""
+    for position in range(max(len(upper), len(lower))):
+        top, bottom = (
+            shown(row[position]) if position < len(row) else "" for row in (upper, lower)
+        )
+        spanning = top or spanning
+        joined = f"{spanning} {bottom}".strip()
+        wide = vocabulary.table.wide
+        if top == bottom or not bottom:
+            headings.append(top)
+        elif top or vocabulary.knows(joined) or (wide and wide(joined)):
+            headings.append(joined)
+        else:
+            headings.append(bottom)
+    return headings

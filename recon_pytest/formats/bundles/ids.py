@@ -1,0 +1,52 @@
+"""Packet ids as people write them: which could be the same, and which a text names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+_TOKEN = re.compile(r"\d+|[^\W\d_]+")
+MOST_TOKENS = 8
+
+
+def _forms(tokens: list[str]) -> set[str]:
+    """An id without its case, spacing and punctuation: with its leading zeros, and without."""
+    return {"".join(tokens), "".join(token.lstrip("0") or "0" for token in tokens)}
+
+
+def _is_distinctive(form: str) -> bool:
+    """A text that holds `1` or `A` need not be speaking of that packet."""
+    has_digit = any(map(str.isdigit, form))
+    is_year = len(form) == 4 and form.startswith("20")
+    return has_digit and not is_year and (len(form) > 3 or not form.isdigit())
+
+
+class Ids:
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = list(names)
+
+    @cached_property
+    def _by_form(self) -> dict[str, set[str]]:
+        found = defaultdict(set)
+        for name in self.names:
+            for form in _forms(_TOKEN.findall(name.casefold())):
+                found[form].add(name)
+        return found
+
+    def like(self, text: str) -> set[str]:
+        """The ids that differ from this one at most in case, spacing, punctuation or zeros."""
+        forms = _forms(_TOKEN.findall(text.casefold()))
+        return {name for form in forms for name in self._by_form.get(form, ())}
+
+    def named_in(self, text: str) -> set[str]:
+        """Empty unless the text plainly names a packet. Then it has all that it may name."""
+        tokens = _TOKEN.findall(text.casefold())
+        found = {
+            form
+            for start in range(len(tokens))
+            for end in range(start + 1, min(len(tokens), start + MOST_TOKENS) + 1)
+            for form in _forms(tokens[start:end])
+            if form in self._by_form
+        }
+        is_plain = any(map(_is_distinctive, found))
+        return {name for form in found for name in self._by_form[form]} if is_plain else set()

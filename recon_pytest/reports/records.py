@@ -1,0 +1,114 @@
+"""The record of a review: one file that an auditor can read with nothing else to hand."""
+
+import hashlib
+import json
+from collections import Counter
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from ..core.errors import ReconError
+from ..core.models import Json
+from ..formats import files
+from ..formats.bundles.own_files import RECORD_MARK
+from ..live.reviewer import Reviewed, Reviewer
+from ..store.sources import Origin
+from ..store.workspace import TEMPLATES_FILE
+from .reviews import as_json
+
+SUFFIXES = (".html", ".json")
+
+
+def check_path(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise ReconError(f"--record={path} must end in {' or '.join(SUFFIXES)}")
+    if not path.resolve().parent.is_dir():
+        raise ReconError(f"--record={path} is in a folder that does not exist")
+
+
+class Record:
+    def __init__(self, reviewer: Reviewer, relative_to: Path | None = None) -> None:
+        self.reviewer, self._base = reviewer, relative_to
+        self.packets: list[Json] = []
+        self._origins: dict[Origin, None] = {}
+        self._inputs: dict[Path, Json] = {}
+        self._models: dict[str, Json] = {}
+        self._add_inputs([reviewer.sheet, reviewer.workspace.root / TEMPLATES_FILE])
+
+    def _name(self, path: Path) -> str:
+        base = self._base or Path.cwd()
+        whole = path.resolve()
+        return (
+            str(whole.relative_to(base.resolve()))
+            if whole.is_relative_to(base.resolve())
+            else path.name
+        )
+
+    def _add_inputs(self, paths: list[Path]) -> None:
+        for path in (
+            path for path in paths if path.resolve() not in self._inputs and path.is_file()
+        ):
+            with files.reading(path), path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            entry = {"file": self._name(path), "sha256": digest, "bytes": path.stat().st_size}
+            self._inputs[path.resolve()] = entry
+
+    def add(self, reviewed: Reviewed) -> None:
+        origin, kit = reviewed.source.origin, reviewed.source.kit
+        if origin not in self._origins:
+            self._origins[origin] = None
+            register = [origin.folder / kit.register[0]] if kit and kit.register else []
+            self._add_inputs([*origin.files, *register, *self.reviewer.sheets_for(origin)])
+        self.packets.append(as_json(reviewed))
+        if (
+            reviewed.case
+            and (reply := self.reviewer.kept_reply(reviewed.case))
+            and reply.configuration
+        ):
+            model = reply.configuration.model_dump(mode="json", exclude_none=True)
+            standing = reviewed.case.standing
+            model |= {
+                "answered_by": reply.model,
+                "qualified": standing.qualified,
+                "evidence": standing.why,
+            }
+            self._models[json.dumps(model)] = model
+
+    def content(self) -> Json:
+        reviewer = self.reviewer
+        bundles = [
+            {
+                "path": self._name(origin.path),
+                "settings": origin.settings.model_dump(mode="json", exclude_defaults=True)
+                if origin.settings
+                else {},
+                "titles": origin.titles,
+                "ignored": origin.ignored,
+            }
+            for origin in self._origins
+            if origin.settings or origin.ignored
+        ]
+        return {
+            "kind": RECORD_MARK,
+            "format": files.FORMAT,
+            "version": version("recon-pytest"),
+            "made": datetime.now(UTC).isoformat(timespec="seconds"),
+            "arms": sorted({str(packet["arm"]) for packet in self.packets} - {""}),
+            "allowance": None if reviewer.allowance is None else str(reviewer.allowance),
+            "actions": dict(Counter(packet["action"] or "reviewed" for packet in self.packets)),
+            "inputs": list(self._inputs.values()),
+            "bundles": bundles,
+            "models": list(self._models.values()),
+            "packets": self.packets,
+        }
+
+    def text(self, suffix: str) -> str:
+        if suffix.lower() == ".json":
+            return json.dumps(self.content(), indent=1, ensure_ascii=False) + "\n"
+        from .pages import render
+
+        return render("record", record=self.content())
+
+    def write(self, path: Path) -> None:
+        with files.reading(path):
+            files.replace_text(path, self.text(path.suffix))
