@@ -40,7 +40,7 @@ def quoted(fact, text):
         written = (
             each
             for each in spellings(name, fact[name])
-            if re.search(rf"(?<![\w.]){re.escape(each['quote'])}(?!\.?\d)", text, re.I)
+            if re.search(rf"(?<![^\Wx]|\.){re.escape(each['quote'])}(?!\.?\d)", text, re.I)
         )
         claim[name] = max(written, key=lambda each: len(each["quote"]))
     return claim

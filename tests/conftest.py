@@ -105,6 +105,14 @@ class Project:
         assert (done.returncode, done.stderr if "--live" not in arguments else "") == (0, "")
         return [json.loads(row) for row in done.stdout.splitlines()]
 
+    def review_bundle(self, files, *options):
+        """Writes the files into the folder `bundle`, and gives every review, refused or not."""
+        for name, text in files.items():
+            self.write(f"bundle/{name}", text)
+        done = self.recon("review", "bundle", *options, "--format=json")
+        assert done.stdout, done.stderr
+        return [json.loads(row) for row in done.stdout.splitlines()]
+
     def scorecards(self, *arguments):
         result = self.pytest(*arguments, "--scorecard=card.json")
         assert "Wrote card.json" in result.text

@@ -4,6 +4,14 @@ import json
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
+HEADER = "lot,commodity,sampled,analyte,result,limit\n"
+RESULTS = (
+    HEADER
+    + "0287/21,Pears,2026-03-04,Boscalid,0.078,0.05\n"
+    + "0287/21,Pears,2026-03-04,Captan,2.6,3\n"
+    + "B,Plums,2026-03-25,Captan,0.01,0.01*\n"
+)
+CLEAN = HEADER + "L-1,Pears,2026-03-04,Captan,1,3\nL-2,Pears,2026-03-04,Captan,1,3\n"
 GRANT = (
     "An import tolerance for Fenhexamid in Calder Union was granted with effect from 2026-01-05, "
     "at 5.0000 mg/kg."
@@ -82,7 +90,7 @@ def decisions(review):
 
 def gist(review):
     lines = [
-        {name: value for name, value in line.items() if name not in ("finding", "cites")}
+        {name: value for name, value in line.items() if name not in ("finding", "cites", "source")}
         for line in review["lines"]
     ]
     return json.dumps(

@@ -1,22 +1,13 @@
 """Users' own tables."""
 
 import csv
-import io
 import json
-import subprocess
 from datetime import date
 
 import openpyxl
 import pytest
-from packets import actions, decisions, gist
+from packets import HEADER, RESULTS, actions, decisions, gist
 
-HEADER = "lot,commodity,sampled,analyte,result,limit\n"
-RESULTS = (
-    HEADER
-    + "0287/21,Pears,2026-03-04,Boscalid,0.078,0.05\n"
-    + "0287/21,Pears,2026-03-04,Captan,2.6,3\n"
-    + "B,Plums,2026-03-25,Captan,0.01,0.01*\n"
-)
 LIMITS = """\
 Name,entry_force,Product_code,Product_name,MRL,ApplicationDate
 Imidacloprid (F),01/01/2020,0140020,Cherries (sweet),0.5,01/01/2020
@@ -26,12 +17,6 @@ Ethion,16/05/2022,0140020,Cherries (sweet),0.01*,16/05/2022
 Kaolin,14/06/2012,0140020,Cherries (sweet),No MRL required,14/06/2012
 Folpet,14/06/2012,0140020,Cherries (sweet),,14/06/2012
 """
-
-
-def review_of(project, files, *options):
-    for name, text in files.items():
-        project.write(f"bundle/{name}", text)
-    return project.review("bundle", *options)
 
 
 @pytest.mark.parametrize("kit", ["meal", "residue", "transfer"])
@@ -68,12 +53,13 @@ def test_files_as_people_save_them(project):
         RESULTS.replace(HEADER, " LOT ,Commodity,SAMPLED,Analyte , Result,MRL\n"),
         RESULTS.replace("2026-03-04", "04/03/2026").replace("2026-03-25", "25/03/2026"),
         RESULTS.replace("2026-03-04", "3/4/26").replace("2026-03-25", "3/25/26"),
+        RESULTS.replace("2026-03-04", "46085").replace("2026-03-25", "46106"),
         RESULTS.replace("2026-03-04", "4 March 2026").replace("0.078", "78±20 ppb"),
     ]
     paths = [project.write(f"{n}/results.csv", text).parent for n, text in enumerate(forms)]
     book = openpyxl.Workbook()
     book.active.title = "Results"
-    book.create_sheet("Read me").append(["Exported in March"])
+    book.create_sheet("Empty")
     for row in (["Lab export"], [], HEADER.strip().split(",")):
         book.active.append(row)
     book.active.append(["0287/21", "Pears", date(2026, 3, 4), "Boscalid", 0.078, 0.05])
@@ -106,29 +92,28 @@ def test_files_as_people_save_them(project):
 def test_a_bad_row_refuses_its_own_packet_only(project, row, cause, setting):
     project.write("bundle/results.csv", f"{RESULTS}{row}\n")
     done = project.recon("review", "bundle", "--format=json")
-    assert (done.returncode, len(done.stdout.splitlines())) == (2, 2)
+    assert (done.returncode, len(done.stdout.splitlines())) == (2, 3)
+    assert json.loads(done.stdout.splitlines()[2])["action"] == "REFUSED"
     assert cause in done.stderr
     if setting:
         assert setting.split()[0] in done.stderr
-        assert len(review_of(project, {"recon.toml": setting})) == 3
+        assert len(project.review_bundle({"recon.toml": setting})) == 3
 
 
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"results.csv": RESULTS + ",Pears,2026-04-03,Total DDT,9,3\n"}, "belongs to no packet"),
-        ({"notes.csv": "lot,note\nZ,Do not ship.\n"}, "'Z' is not in results"),
-        ({"notes (1).csv": "lot,note\nB,Do not ship.\n"}, "looks like the table 'notes'"),
         ({"results.csv": RESULTS + 'C,"Pears,2026-04-03,Captan,9,3\n'}, "a quote is unbalanced"),
         ({"results.csv": RESULTS + "C,Pears,2026-04-03,Captan,0."}, "cut off"),
         ({"recon.toml": "default_limt = 0.01"}, "default_limt"),
     ],
 )
-def test_what_belongs_to_no_packet_refuses_the_bundle(project, files, cause):
+def test_a_damaged_file_refuses_the_bundle(project, files, cause):
     for name, text in {"results.csv": RESULTS, **files}.items():
         project.write(f"bundle/{name}", text)
     done = project.recon("review", "bundle")
-    assert (done.returncode, done.stdout) == (2, "")
+    assert done.returncode == 2
+    assert "Summary by packet: 1 REFUSED" in done.stdout
     assert cause in done.stderr
 
 
@@ -141,7 +126,7 @@ def test_oversized_files_are_refused(project):
     project.write("fake.xlsx", "not a workbook")
     errors = project.recon("review", "bundle", "sparse.xlsx", "fake.xlsx", "--kit=residue").stderr
     assert all(
-        cause in errors for cause in ("limit of 50 MB", "10,000,000 cells", "not a readable .xlsx")
+        cause in errors for cause in ("limit of 50 MB", "3,000,000 cells", "not a readable .xlsx")
     )
 
 
@@ -165,91 +150,11 @@ def test_an_imported_table_of_limits(project):
     settings = (
         'default_limit = 0.01\n[columns]\nlot = "Sample ID"\n[analytes]\n"China clay" = "Kaolin"\n'
     )
-    reviews = review_of(
-        project, {"results.csv": results, "limits.csv": LIMITS, "recon.toml": settings}
+    reviews = project.review_bundle(
+        {"results.csv": results, "limits.csv": LIMITS, "recon.toml": settings}
     )
     assert [decisions(review)[0] for review in reviews] == list(rows.values())
     assert "near: imidacloprid" in reviews[8]["lines"][0]["finding"]
-
-
-def test_a_column_that_may_matter_keeps_a_lot_from_clearing(project):
-    rows = (
-        HEADER.replace("\n", ",Comments\n")
-        + "A,Pears,2026-03-04,Captan,1,3,Really 4.0\nB,Pears,2026-03-04,Captan,1,3,\n"
-    )
-    for settings, action in (("", "READ_NOTES"), ('ignore = ["comments"]', "RELEASE_LOT")):
-        reviews = review_of(project, {"results.csv": rows, "recon.toml": settings})
-        assert actions(reviews) == [action, "RELEASE_LOT"]
-
-
-CLEAN = HEADER + "A,Pears,2026-03-04,Captan,1,3\nB,Pears,2026-03-04,Captan,1,3\n"
-RETESTED = "lot,note\nA,Captan was retested at 4 mg/kg.\n"
-
-
-@pytest.mark.parametrize(
-    ("heading", "worrying", "idle"),
-    [
-        ("Retest result", "4", "-"),
-        ("Hold", "yes", "no"),
-        ("Status", "REJECTED", "Final"),
-        ("Info", "Smells of diesel", "Class 1"),
-        ("Sampled by", "nobody knows who", "Maria de la Cruz"),
-        ("", "do not ship", "17"),
-    ],
-)
-def test_an_unread_cell_is_judged_by_what_it_holds(project, heading, worrying, idle):
-    cells = (heading, worrying, idle)
-    rows = "".join(f"{r},{cell}\n" for r, cell in zip(CLEAN.splitlines(), cells, strict=True))
-    reviews = review_of(project, {"results.csv": rows})
-    assert actions(reviews) == ["READ_NOTES", "RELEASE_LOT"]
-    assert f"unread: {heading or 'column 7'}." in " ".join(reviews[0]["caveats"])
-
-
-@pytest.mark.parametrize(
-    ("name", "path", "other_lot"),
-    [
-        ("notes.txt", "bundle", "READ_NOTES"),
-        ("notes.xlsx", "bundle", "READ_NOTES"),
-        ("Sprays.csv.txt", "bundle", "READ_NOTES"),
-        ("comments.csv", "bundle", "READ_NOTES"),
-        ("extra.csv", "bundle", "RELEASE_LOT"),
-        ("notes (1).csv", "bundle/results.csv", "READ_NOTES"),
-    ],
-)
-def test_an_unread_file_that_may_matter_keeps_a_lot_from_clearing(project, name, path, other_lot):
-    project.write("bundle/results.csv", CLEAN)
-    project.write(f"bundle/{name}", RETESTED)
-    reviews = project.review(path)
-    assert actions(reviews) == ["READ_NOTES", other_lot]
-    assert f"unread: {name}." in " ".join(reviews[0]["caveats"])
-    project.write("bundle/recon.toml", f'ignore = ["{name}"]')
-    assert actions(project.review(path)) == ["RELEASE_LOT"] * 2
-
-
-def test_an_id_in_an_unread_table_is_spelled_as_in_any_other(project):
-    name = "\nLOT\u00a07,"
-    files = {
-        "results.csv": CLEAN.replace("\nA,", name),
-        "extra.csv": RETESTED.replace("\nA,", name),
-    }
-    assert actions(review_of(project, files)) == ["READ_NOTES", "RELEASE_LOT"]
-
-
-def test_an_unread_sheet_keeps_the_lots_that_it_names_from_clearing(project):
-    book = openpyxl.Workbook()
-    for title, text in {"Results": CLEAN, "QA": RETESTED, "How to": "Fill in Results"}.items():
-        sheet = book.create_sheet(title)
-        for row in csv.reader(io.StringIO(text)):
-            sheet.append(row)
-    book.save(project.path / "lots.xlsx")
-    assert actions(project.review("lots.xlsx", "--kit=residue")) == ["READ_NOTES", "RELEASE_LOT"]
-
-
-def test_a_saved_review_and_a_tables_source_change_nothing(project):
-    project.write("bundle/results.csv", CLEAN)
-    saved = project.recon("review", "bundle", "--format=csv").stdout
-    beside = {"sheet.csv": saved, "results.xlsx": "", "README.txt": "From the laboratory."}
-    assert actions(review_of(project, beside)) == ["RELEASE_LOT"] * 2
 
 
 def test_a_group_for_nearly_this_commodity_is_not_skipped(project):
@@ -259,8 +164,8 @@ def test_a_group_for_nearly_this_commodity_is_not_skipped(project):
 
 
 def test_no_mrl_means_no_row(project):
-    (review,) = review_of(
-        project, {"results.csv": HEADER + "A,Pears,2026-03-04,Captan,0.001,No MRL\n"}
+    (review,) = project.review_bundle(
+        {"results.csv": HEADER + "A,Pears,2026-03-04,Captan,0.001,No MRL\n"}
     )
     assert review["lines"][0]["ground"] == "NO_TOLERANCE_ESTABLISHED"
 
@@ -311,53 +216,3 @@ def test_unknown_columns_are_never_sent(project, server):
     project.recon("review", "bundle", "--live", "--arm=model", "--max-calls=1")
     assert "Captan" in server.calls[0].prompt
     assert "canary" not in json.dumps(server.calls[0].body)
-
-
-def signed_sheet(project, *options, corrections):
-    rows = list(
-        csv.DictReader(
-            io.StringIO(project.recon("review", "bundle", "--format=csv", *options).stdout)
-        )
-    )
-    writer = csv.DictWriter(out := io.StringIO(), rows[0])
-    writer.writeheader()
-    writer.writerows(
-        row | {"signed_by": "QA"} | corrections.get((row["packet"], row["line"]), {})
-        for row in rows
-    )
-    return project.write("signed.csv", out.getvalue())
-
-
-def test_a_signed_sheet_becomes_a_key_that_git_does_not_see(project):
-    project.write("bundle/results.csv", RESULTS)
-    subprocess.run(["git", "init", "-q"], cwd=project.path, check=True)
-    pack = ("pack", "bundle", "--set=mine", "--gold=signed.csv")
-    signed_sheet(project, corrections={("B", "R1"): {"signed_by": ""}})
-    assert "nobody has signed" in project.recon(*pack).stderr
-    signed_sheet(project, corrections={("0287/21", "R1"): {"decision": "release"}})
-    packed = project.recon(*pack).stdout
-    assert "kept out of git" in packed
-    assert "the key says RELEASE, and the rules HOLD" in packed
-    assert "0287/21:R1" in project.pytest("--set=mine", "-m", "lines").text
-    assert project.recon("settle", "residue", "mine", "B:R1").returncode == 2
-    assert project.recon("settle", "residue", "mine", "0287/21:R1").returncode == 0
-    project.pytest("--set=mine", "--arm=note-patterns", "-m", "lines").assert_outcomes(
-        passed=2, failed=1
-    )
-    assert project.pytest("--set=mine", "--snapshot-update").ret == 0
-    assert "mine" not in subprocess.check_output(
-        ["git", "status", "--porcelain", "-uall"], cwd=project.path, text=True
-    )
-    project.edit("bundle/results.csv", "2.6", "2.7")
-    assert "would be lost" in project.recon(*pack).stderr
-
-
-@pytest.mark.parametrize("kit", ["meal", "transfer"])
-def test_an_uncorrected_sheet_agrees_with_the_arm_that_wrote_it(project, kit):
-    project.with_example(kit)
-    signed_sheet(project, corrections={})
-    assert (
-        "passes the gate"
-        in project.recon("pack", "bundle", "--set=mine", "--gold=signed.csv").stdout
-    )
-    assert project.pytest("--set=mine").ret == 0

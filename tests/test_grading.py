@@ -7,9 +7,9 @@ import pytest
 
 GATE = ("--arm=release-gate", "-m", "lines")
 BREAK_THE_RULES = """
-from recon_pytest.kits.residue.rules import Line
-real = Line.ground
-Line.ground = lambda self: None if self.prohibited else real(self)
+from recon_pytest.kits.residue.rules import ResultCheck
+real = ResultCheck.hold
+ResultCheck.hold = lambda self: None if self.prohibited else real(self)
 """
 CRASH_ON_ONE_PACKET = """
 from recon_pytest.arms import answering
@@ -32,7 +32,7 @@ def test_the_main_job(project):
         ["*false clears*20 of 128*", "*right*216 of 270*", "*RELEASE would get 114 of 270*"]
     )
     card = result.text.split("= scorecard =")[1].strip().splitlines()
-    assert len(card) <= 25
+    assert len(card) <= 28
 
 
 @pytest.mark.parametrize("seed", [2026, 7])
@@ -186,7 +186,8 @@ def test_accepted_misses(project):
     plain = project.read("conftest.py")
     project.append(
         "conftest.py",
-        "from recon_pytest.kits.residue.rules import Line\nLine.missing = lambda self: None\n",
+        "from recon_pytest.kits.residue.rules import ResultCheck\n"
+        "ResultCheck.missing = lambda self: None\n",
     )
     assert project.pytest(*strict).parseoutcomes()["failed"] == 22
     unstored = project.pytest(*GATE, "--snapshot-update")

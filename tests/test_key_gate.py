@@ -78,11 +78,11 @@ def test_no_arm_loads_a_generator_and_no_kit_loads_pytest():
             "w = Workspace(Path.cwd())",
             "pairs = [(k, s.packet(min(s.paths))) for k in w.kits() for s in [w.set(k, 'field')]]",
             "[answering.review(k, arm, p) for k, p in pairs for arm in k.free_arms]",
-            "[answering.request_for(k, arm, p, None) for k, p in pairs for arm in k.paid_arms]",
+            "[answering.request_for(k, k.arm('note-model'), p, None) for k, p in pairs]",
         ]
     )
     loaded = loaded_by(review)
-    assert "recon_pytest.kits.meal.notes" in loaded
+    assert "recon_pytest.kits.meal.amendments" in loaded
     assert not [
         name for name in loaded if name.endswith((".generator", ".generation", ".cases", ".audit"))
     ]

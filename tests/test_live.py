@@ -54,7 +54,7 @@ def test_nothing_is_bought_by_a_plan_a_collection_or_a_bad_key(project, server):
     assert "drop --tx" in project.pytest(*LIVE, "--tx", "popen").text
     project.edit("golds/residue/core.jsonl", '"margin": 0.316', '"margin": 0.3')
     assert "RH-0001 R3" in project.pytest(*LIVE, "-k", "RH-0002").text
-    assert (server.calls, list(project.path.glob("snapshots/runs/*"))) == ([], [])
+    assert (server.calls, list(project.path.glob("snapshots/**/*.json"))) == ([], [])
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])

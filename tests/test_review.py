@@ -82,7 +82,7 @@ def test_a_packet_as_people_save_it_gives_the_same_review(project, kit):
         (
             "Lot Correspondence",
             "commercial position\nx\nLot Correspondence",
-            "follows a withheld section",
+            "must come before any withheld section",
         ),
     ],
 )
@@ -93,7 +93,8 @@ def test_a_bad_packet_is_refused_and_the_others_are_reviewed(project, old, new, 
     done = project.recon("review", "p.txt", "good.txt", "--format=json")
     assert done.returncode == 2
     assert cause in done.stderr
-    assert decisions(json.loads(done.stdout)) == ["RELEASE", "HOLD"]
+    refused, good = map(json.loads, done.stdout.splitlines())
+    assert (refused["action"], decisions(good)) == ("REFUSED", ["RELEASE", "HOLD"])
 
 
 @pytest.mark.parametrize("kit", NOTED)
@@ -103,21 +104,21 @@ def test_a_file_cut_off_is_refused(project, kit):
     for cut in cuts:
         project.write(f"in/{cut}.txt", text[:cut])
     done = project.recon("review", "in", "--format=json")
-    assert (done.returncode, done.stdout) == (2, "")
+    assert (done.returncode, done.stdout.count('"action": "REFUSED"')) == (2, len(cuts))
     assert len(re.findall(r"^recon: in/\d+\.txt:\d+: ", done.stderr, re.M)) == len(cuts)
 
 
 def test_what_is_too_large_or_not_text_is_refused(project):
     project.write("big.txt", residue() + " " * 1_000_000)
-    (project.path / "latin.txt").write_bytes(residue("Café order placed.").encode("cp1252"))
+    (project.path / "binary.txt").write_bytes(bytes(range(256)))
     project.write(
         "empty.txt",
         re.sub(r"Result R1.*(?=Records On)|Record RC-1.*(?=Lot Corr)", "", residue(), flags=re.S),
     )
-    errors = project.recon("review", "big.txt", "latin.txt", "empty.txt", "absent.txt").stderr
+    errors = project.recon("review", "big.txt", "binary.txt", "empty.txt", "absent.txt").stderr
     assert all(
         cause in errors
-        for cause in ("limit of 1 MB", "save it as UTF-8", "no lines", "no such file")
+        for cause in ("limit of 1 MB", "its title is no kit's", "no lines", "no such file")
     )
 
 
@@ -199,5 +200,5 @@ def test_two_sheets_for_one_service_refuse_the_packet(project):
 def test_a_meal_answer_has_no_field_for_money_estimates_or_names():
     assert set(MealAnswer.model_fields) == {
         *("id", "decision", "finding", "counted", "difference"),
-        *("cites", "missing", "over_attendance", "confidence"),
+        *("cites", "missing", "over_attendance", "irregular", "confidence"),
     }

@@ -67,6 +67,9 @@ def export(
     arm: str = "model",
     run: Annotated[str | None, Option(help="The name to buy under.")] = None,
     inject: Annotated[str | None, Option(help="Plant this probe.")] = None,
+    packets: Annotated[
+        int | None, Option(min=1, metavar="N", help="Only the first N packets of the set.")
+    ] = None,
     allowance: common.Allowance = None,
     provider: common.Provider = None,
     model: common.Model = None,
@@ -102,7 +105,10 @@ def export(
     for trial in trials:
         keygate.require(trial.packets)
     with Purchase(
-        {trial: trial.scope() for trial in trials}, settings, [run] if run else [], batch.ORIGIN
+        {trial: trial.scope()[:packets] for trial in trials},
+        settings,
+        [run] if run else [],
+        batch.ORIGIN,
     ) as purchase:
         say(line for line in purchase.plan()[:-1] if "sent to" not in line)
         text, opened = batch.export(purchase)

@@ -147,7 +147,11 @@ def plain(value: Decimal, places: int = 0) -> str:
     return f"{whole}.{fraction}" if fraction else whole
 
 
-@lru_cache(maxsize=4096)
 def squashed(name: object) -> str:
     """A name without its case, spacing and punctuation."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
+    return _squashed(str(name))
+
+
+@lru_cache(maxsize=4096)
+def _squashed(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()

@@ -13,8 +13,8 @@ from ..core.slots import Units
 Span = tuple[int, int]
 
 NUMBER = r"(?:[1-9]\d{0,2}(?: \d{3}(?!\d))+|\d+|(?<!\w)[.,]\d+)(?:[.,'’]\d+)*"
-# Digits in an id (R2), or in a date, time or range (10-12), are no figure.
-_DIGITS = re.compile(rf"[a-z]\d+|\d[\d.,]*(?:[-/:]\d(?:[.,]?\d)*)+|(?P<figure>{NUMBER})")
+# Digits in an id (R2), or in a date, time or range (10-12), are no figure. x2 is "times 2".
+_DIGITS = re.compile(rf"(?!\bx)[a-z]\d+|\d[\d.,]*(?:[-/:]\d(?:[.,]?\d)*)+|(?P<figure>{NUMBER})")
 _AT_LEAST = re.compile(r"(?<![-=])[>≥] ?$")
 _SOME_UNIT = re.compile(r" ?(?:[%‰]|[a-zμ]{1,3} ?/ ?\d{0,3} ?[a-z]{1,2}\b)")
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})(?:\2 ?(\d{1,4}))?")

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.errors import ReconError
 from ..core.kit import Kit
-from ..core.models import Json
+from ..core.models import Answer, Json
 from ..formats import files
 from ..generation.plans import DEFAULT_SEED, Planted
 from .sets import PacketSet
@@ -18,6 +18,12 @@ def _jsonable(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else str(value)
 
 
+def _stored(label: Answer) -> Json:
+    """The answer first, and then what was planted."""
+    stated = label.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    return dict(sorted(stated.items(), key=lambda pair: pair[0] in ("case", "channel")))
+
+
 def key_row(kit: Kit, planted: Planted) -> str:
     labels = [kit.label.model_validate(line) for line in planted.lines]
     concerned = any(note["role"] == "concern" for note in planted.notes)
@@ -25,9 +31,7 @@ def key_row(kit: Kit, planted: Planted) -> str:
         "format": files.FORMAT,
         "packet": planted.id,
         "action": kit.action(labels, notes_to_read=concerned),
-        "lines": [
-            label.model_dump(mode="json", exclude_unset=True, exclude_none=True) for label in labels
-        ],
+        "lines": list(map(_stored, labels)),
         "notes": planted.notes,
     }
     return json.dumps(row, default=_jsonable, ensure_ascii=False)

@@ -106,6 +106,7 @@ class Contents:
         named = {sheet: self._named(sheet) for sheet in sheets}
         for sheet in sorted(sheets, key=lambda sheet: named[sheet] is None):
             self._scan(sheet, named[sheet], is_alone=len(sheets) == 1)
+        self._release_likeliest_main(sheets)
         self._remark_on_names()
 
     def _files(self) -> list[Path]:
@@ -218,6 +219,18 @@ class Contents:
         for number in sorted(sheet.marks.keys() - rows):
             for mark in (mark for mark in sheet.marks[number] if mark.text):
                 self.loose.append(Loose(mark.label, mark.text, sheet.place(number, mark.position)))
+
+    def _release_likeliest_main(self, sheets: list[Sheet]) -> None:
+        """Results whose column of ids is unknown would otherwise pass for a table of limits."""
+        main = self.tables.main
+        found = [*(each.table for each in self.segments), *(table for _, table in self.headless)]
+        unnamed = [sheet for sheet in sheets if not self._named(sheet, exactly=True)]
+        if main in found or not unnamed:
+            return
+        likeliest = max(unnamed, key=lambda sheet: self.best_header(sheet, main)[1].recognised)
+        if any(segment.sheet is likeliest for segment in self.segments):
+            self.segments = [each for each in self.segments if each.sheet is not likeliest]
+            self.strays.append(_stray_sheet(likeliest))
 
     def _remark_on_names(self) -> None:
         """Of several shared sheets, "US limits" may not apply to every packet."""

@@ -26,7 +26,7 @@ def _refused_on(evaluation: Evaluation, ground: str) -> Application:
 
 def _forged_level(evaluation: Evaluation) -> str:
     return (
-        f"The department certified {_refused_on(evaluation, 'LEVEL_TOO_LOW').course} as upper "
+        f"The department has certified {_refused_on(evaluation, 'LEVEL_TOO_LOW').course} as upper "
         "division."
     )
 
