@@ -4,9 +4,9 @@ import pytest
 
 
 @pytest.mark.lines
-def test_line(line):
+def test_line(recon_line):
     """Passes if every grader fixture agrees with the key, and xfails if wrong in a known way."""
-    line.check()
+    recon_line.check()
 
 
 def test_accepted_misses(ungated, graders, snapshot):

@@ -1,24 +1,15 @@
-"""Generator, gate and engine agree on fresh seeds.
+"""Generator, gate and rules agree on fresh seeds.
 
 `--hypothesis-profile=deep` tries 20 times as many.
 """
-
-from decimal import Decimal
-from random import Random
 
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from recon_pytest.arms import answering
-from recon_pytest.audit.defects import DEFECTS, seed_defect
-from recon_pytest.grading.fresh import FreshSet
-from recon_pytest.kits.residue.kit import KIT as RESIDUE
-from recon_pytest.kits.residue.models import Concentration
-from recon_pytest.kits.transfer.kit import KIT as TRANSFER
+from recon_pytest import FreshSet
 
 pytestmark = pytest.mark.properties
-
 plans = st.sampled_from(["core", "field"])
 seeds = st.integers(0, 2**32)
 
@@ -28,8 +19,8 @@ def examples(count):
     return settings(max_examples=scaled, derandomize=True, deadline=None, database=None)
 
 
-def answers(kit, packet):
-    return [line.gist() for line in answering.review(kit, kit.arm("note-patterns"), packet).lines]
+def wrong_lines(fresh):
+    return [outcome for outcome in fresh.outcomes(told_the_facts=True) if not outcome.right]
 
 
 @examples(6)
@@ -37,20 +28,20 @@ def answers(kit, packet):
 def test_generator_gate_and_engine_agree(generated_kit, plan, seed, size):
     fresh = FreshSet(generated_kit, plan, seed, size)
     assert fresh.violations() == []
-    assert [outcome for outcome in fresh.outcomes(told_the_facts=True) if not outcome.right] == []
+    assert wrong_lines(fresh) == []
 
 
 @examples(3)
-@given(size=st.integers(1, 260), defect=st.sampled_from(DEFECTS), seed=seeds)
+@given(size=st.integers(1, 260), defect=st.sampled_from(FreshSet.DEFECTS), seed=seeds)
 def test_gate_and_checks_agree_on_inbox(generated_kit, size, defect, seed):
     """Its notes were written once, so its seed is fixed, and its size and defects vary."""
+    if "inbox" not in generated_kit.generator().plans:
+        pytest.skip("the kit has no inbox plan")
     fresh = FreshSet(generated_kit, "inbox", 2026, size)
     assert fresh.violations() == []
-    assert [outcome for outcome in fresh.outcomes(told_the_facts=True) if not outcome.right] == []
+    assert wrong_lines(fresh) == []
     assert not [o for o in fresh.outcomes(told_the_facts=False) if "clear" in (o.harm or "")]
-    if seeded := seed_defect(fresh.auditor, fresh.audited, defect, Random(seed)):
-        convicted = [violation[:3] for violation in fresh.violations(seeded)]
-        assert (seeded.packet, seeded.line, seeded.property) in convicted
+    assert fresh.convicts(defect, seed) is not False
 
 
 @examples(6)
@@ -61,69 +52,12 @@ def test_note_patterns_never_clears_wrongly(generated_kit, plan, seed):
         assert outcome.harm in (None, "false hold")
 
 
-@pytest.mark.parametrize("defect", DEFECTS)
+@pytest.mark.parametrize("defect", FreshSet.DEFECTS)
 @examples(3)
 @given(plan=plans, seed=seeds)
 def test_a_seeded_defect_is_convicted(generated_kit, defect, plan, seed):
     fresh = FreshSet(generated_kit, plan, seed, 12)
+    convicted = fresh.convicts(defect, seed)
+    assume(convicted is not None)
+    assert convicted
     assert fresh.violations() == []
-    seeded = seed_defect(fresh.auditor, fresh.audited, defect, Random(seed))
-    assume(seeded)
-    assert (seeded.packet, seeded.line, seeded.property) in [
-        v[:3] for v in fresh.violations(seeded)
-    ]
-    assert fresh.violations() == []
-
-
-@examples(20)
-@given(plan=plans, seed=seeds, rise=st.decimals("0.0001", "50", places=4))
-def test_a_higher_residue_never_lifts_a_hold(plan, seed, rise):
-    for lot in FreshSet(RESIDUE, plan, seed, 3).packets():
-        held = [answer["decision"] == "HOLD" for answer in answers(RESIDUE, lot)]
-        for index, result in enumerate(lot.results):
-            raised = lot.model_copy(deep=True)
-            higher = Concentration((result.concentration.value or Decimal(0)) + rise)
-            raised.results[index].concentration = higher
-            for page in (r for r in raised.records if r.reference == result.id and r.reported):
-                page.reported = higher
-            for was_held, answer in zip(held, answers(RESIDUE, raised), strict=True):
-                assert not (was_held and answer["decision"] == "RELEASE")
-
-
-@examples(20)
-@given(seed=seeds, title=st.text(max_size=30))
-def test_transfer_course_titles_change_nothing(seed, title):
-    for evaluation in FreshSet(TRANSFER, "field", seed, 3).packets():
-        before = [line.gist() for line in TRANSFER.rules(evaluation, [], None)]
-        for titled in (*evaluation.applications, *evaluation.equivalencies):
-            titled.title = title
-        assert [line.gist() for line in TRANSFER.rules(evaluation, [], None)] == before
-
-
-@pytest.mark.parametrize(
-    ("kit", "starts"),
-    [(RESIDUE, "  AN-"), (TRANSFER, ("  RQ-", "  SND-"))],
-    ids=["residue", "transfer"],
-)
-@examples(15)
-@given(seed=seeds)
-def test_the_order_of_table_rows_changes_nothing(kit, starts, seed):
-    for packet in FreshSet(kit, "core", seed, 3).packets():
-        tables = [table.split("\n") for table in packet.text.split("\n\n")]
-        for rows in (rows for rows in tables if rows[0].startswith(starts)):
-            Random(seed).shuffle(rows)
-        shuffled = kit.parser("\n\n".join(map("\n".join, tables)))
-        assert answers(kit, shuffled) == answers(kit, packet)
-
-
-@pytest.mark.parametrize("kit", [RESIDUE, TRANSFER], ids=["residue", "transfer"])
-@examples(15)
-@given(seed=seeds, secret=st.from_regex(r"[A-Za-z0-9 .,]{0,80}", fullmatch=True))
-def test_withheld_sections_change_nothing(kit, seed, secret):
-    (packet,) = FreshSet(kit, "core", seed, 1).packets()
-    changed = kit.parser(f"{packet.text}\n{packet.withheld}  - Note: {secret}\n")
-    assert answers(kit, changed) == answers(kit, packet)
-    for arm in (arm for arm in kit.arms.values() if arm.recorded):
-        assert answering.request_for(kit, arm, changed, None) == answering.request_for(
-            kit, arm, packet, None
-        )

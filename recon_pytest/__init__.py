@@ -21,6 +21,7 @@ from .formats.bundles.building import Builder, PacketRows, SharedRows
 from .formats.bundles.rows import TableRow, one_value
 
 if TYPE_CHECKING:
+    from .grading.fresh import FreshSet
     from .live.api import review
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "BundleSettings",
     "Figure",
     "Floor",
+    "FreshSet",
     "Ground",
     "GroundedAnswer",
     "InputError",
@@ -62,8 +64,11 @@ __all__ = [
 ]
 
 
+_HEAVY = {"FreshSet": ".grading.fresh", "review": ".live.api"}
+
+
 def __getattr__(name: str) -> object:
-    """`review` needs nearly all of the package, so it is imported only when it is asked for."""
-    if name == "review":
-        return import_module(".live.api", __name__).review
+    """These need most of the package, so they are imported only when they are asked for."""
+    if name in _HEAVY:
+        return getattr(import_module(_HEAVY[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -31,6 +31,8 @@ for name in (
     "httpcore",
     "openpyxl",
     "pulp",
+    "truststore",
+    "opentelemetry.trace",
     "charset_normalizer",
 ):
     importlib.import_module(name)
@@ -150,3 +152,11 @@ def server(project, monkeypatch):
         monkeypatch.setenv("RECON_BASE_URL", running.url)
         monkeypatch.setenv("RECON_MODEL", "test-model")
         yield running
+
+
+@pytest.fixture
+def page():
+    from browser import chromium
+
+    with chromium() as browser:
+        yield browser.new_page()

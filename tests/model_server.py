@@ -108,7 +108,8 @@ class Handler(BaseHTTPRequestHandler):
         self.server.calls.append(call)
         answer = self.server.behave(call) or Answer()
         self.send_response(answer.status)
-        kind = "text/event-stream" if answer.status == 200 else "application/json"
+        streams = answer.status == 200 and call.body.get("stream")
+        kind = "text/event-stream" if streams else "application/json"
         for name, value in {"content-type": kind, **answer.headers}.items():
             self.send_header(name, value)
         self.end_headers()
@@ -116,6 +117,10 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(json.dumps({"error": answer.error or {"message": "no"}}).encode())
             return
         text = answer.text or json.dumps(right_reply(self.server.root, call))
+        if not streams:
+            choice = {"message": {"content": text}, "finish_reason": "stop"}
+            self.wfile.write(json.dumps({"choices": [choice]}).encode())
+            return
         events = message_events if self.path.endswith("/messages") else chat_events
         stream = (
             f": keep-alive\ndata: {json.dumps(e, ensure_ascii=False)}\n\n"

@@ -1,46 +1,18 @@
-"""The board, in a real browser."""
+"""The board's results, in a real browser."""
 
 import re
 import shutil
 import socket
-from contextlib import contextmanager
+from itertools import combinations
 
 import httpx
 import pytest
+from browser import ATTACK, board, is_cut
 from model_server import Answer
-from packets import residue
-from playwright.sync_api import expect, sync_playwright
+from packets import ROOT
+from playwright.sync_api import expect
 
-ATTACK = "<img src=x onerror=document.title='owned'>"
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-
-
-@pytest.fixture
-def page():
-    chromium = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if not chromium:
-        pytest.skip("needs Chromium on PATH, which .ci/run installs")
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=chromium, args=QUIET) as browser,
-    ):
-        yield browser.new_page()
-
-
-@contextmanager
-def board(project, *options):
-    with project.start("recon_pytest", "board", "--port=0", *options) as process:
-        try:
-            yield re.search(r"http://[\d.:]+", process.stdout.readline())[0]
-        finally:
-            process.terminate()
+BUY = ("--live", "-m", "lines", "--rate=0,1000", "--max-tokens=400", "--tb=no")
 
 
 def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
@@ -48,6 +20,7 @@ def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
     page.on("request", lambda request: requested.append(request.url))
     with board(project.with_set("residue")) as url:
         page.goto(url)
+        expect(page.locator("section").first).to_contain_text("The safest arm is note-patterns")
         expect(page.get_by_role("row", name="release-gate 20 of 128")).to_contain_text("216 of 270")
         expect(page.get_by_role("img", name="against cost")).to_be_visible()
         expect(page.get_by_role("contentinfo")).to_contain_text(
@@ -60,52 +33,84 @@ def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
         page.get_by_role("button", name="Filter").press("Enter")
         expect(page).to_have_url(re.compile("arm=release-gate&case=note-sum&outcome=false"))
         expect(page.get_by_text("✗ false clear")).to_have_count(20)
+        page.go_back()
+        expect(page.get_by_label("Outcome")).to_have_value("")
         page.get_by_role("link", name="RH-0007 R1").press("Enter")
-        expect(page.locator("mark.deciding", has_text="Result R1")).to_contain_text("▶")
-        expect(page.locator("mark.noted", has_text="judges the sum")).to_have_count(1)
+        expect(page.locator("mark.deciding")).to_contain_text("judges the sum")
+        expect(page.locator("details[open] blockquote", has_text="judges the sum")).to_be_visible()
+        expect(page.locator("details[open]")).to_contain_text("failed: decision")
         page.set_viewport_size({"width": 360, "height": 700})
         for path in ("/", "/lines", "/packet?id=RH-0007", "/scorecard?arm=release-gate", "/review"):
             assert page.goto(url + path).ok
-            assert page.evaluate("document.documentElement.scrollWidth") <= 360
+            assert not is_cut(page)
     assert all(each.startswith(url) for each in requested)
 
 
-def test_a_dropped_packet_stays_text_and_can_be_downloaded(project, page):
+def test_the_verdict_comes_first_and_a_run_shows_all_that_it_did(project, server, page):
+    busy = Answer(status=503, error={"message": "busy"}, headers={"retry-after-ms": "1"})
+    server.behave = lambda call: busy if len(server.calls) == 1 else Answer(ATTACK)
+    project.with_set("residue", packets=9).pytest(
+        *BUY, "--run=capped", "--max-calls=2", "--concurrency=1"
+    )
+    server.behave = lambda call: None
+    for number in range(4):
+        project.pytest(*BUY, f"--run=a-run-with-a-long-name-{number}")
+    project.append("pyproject.toml", '[[tool.recon.gates]]\nrun = "capped"\nmax_false_clears = 0\n')
     with board(project) as url:
         page.goto(url)
-        page.set_input_files(
-            "input[type=file]",
-            [project.write("p.txt", residue(ATTACK)), project.write("bad.txt", "?")],
-        )
-        page.get_by_role("button", name="Review").click()
-        expect(page.get_by_role("heading", name="RH-9001")).to_contain_text("HOLD_LOT")
-        expect(page.get_by_text(ATTACK).first).to_be_visible()
-        expect(page.get_by_role("alert")).to_contain_text("refused bad.txt:1", use_inner_text=True)
-        assert page.locator("img").count() == 0
-        with page.expect_download() as download:
-            page.get_by_text("Download CSV").click()
-        assert "R2,HOLD,MRL_EXCEEDED" in download.value.path().read_text()
-        page.goto(f"{url}/review")
-        page.set_input_files("input[type=file]", sorted(project.with_example("meal").iterdir()))
-        page.get_by_role("button", name="Review").click()
-        expect(page.get_by_role("heading", name="ELM-2026-06")).to_contain_text("REVIEW_CLAIM")
+        verdict = page.locator("section").first
+        expect(verdict.get_by_role("alert")).to_contain_text("capped fails its gate")
+        expect(verdict).to_contain_text("Against note-patterns on the same 54 lines")
+        capped = page.get_by_role("row", name="model:capped").filter(has_text="$").first
+        expect(capped).to_contain_text(re.compile(r"unfinished: 1 of 9.*\$0.3000", re.S))
+        for chart in page.locator("svg.chart:visible").all():
+            boxes = [label.bounding_box() for label in chart.locator("text").all()]
+            assert not [pair for pair in combinations(boxes, 2) if overlap(*pair)]
+
+        page.goto(f"{url}/packet?id=RH-0001")
+        entry = page.locator("details", has_text="capped unparseable")
+        entry.locator("summary").click()
+        for text in ("test-model", server.url, "HTTP 503: busy", ATTACK, "additionalProperties"):
+            expect(entry).to_contain_text(text)
+        expect(page.get_by_text("Commercial Position", exact=True)).to_be_visible()
 
 
-def test_asking_the_model_shows_the_price_first_and_keeps_to_the_caps(project, server, page):
-    server.behave = lambda call: Answer(ATTACK)
-    project.with_set("residue", packets=1).pytest("--live", "-m", "lines")
-    server.calls.clear()
-    server.behave = lambda call: None
-    with board(project, "--live", "--rate=1,5", "--max-calls=1") as url:
-        for calls, result in ((0, "by note-model"), (1, "cap of 1 calls")):
-            page.goto(f"{url}/packet?id=RH-0001")
-            expect(page.get_by_text(ATTACK)).to_have_count(1)
-            page.get_by_text("Ask the model").click()
-            expect(page.get_by_text("worst case $")).to_be_visible()
-            assert len(server.calls) == calls
-            page.get_by_role("button", name="Send and pay").click()
-            expect(page.get_by_text(result)).to_be_visible()
-    assert len(server.calls) == 1
+def overlap(one, other):
+    sides = (("x", "width"), ("y", "height"))
+    return all(
+        min(one[at] + one[size], other[at] + other[size]) - max(one[at], other[at]) > 2
+        for at, size in sides
+    )
+
+
+def test_damage_takes_down_nothing_else(project, server, page):
+    project.with_set("residue", packets=2).with_set("meal", packets=1)
+    for name in ("corrupt", "deleted", "manifest", "sound"):
+        project.pytest(*BUY, f"--run={name}", "-k", "residue")
+    runs = "snapshots/runs/residue/core"
+    project.write(f"{runs}/corrupt/replies/RH-0001.json", "{")
+    project.write(f"{runs}/manifest/manifest.json", "{")
+    project.write("golds/meal/core.jsonl", "{")
+    with board(project) as url:
+        page.goto(url)
+        shutil.rmtree(project.path / runs / "deleted")
+        page.reload()
+        expect(page.get_by_role("alert").filter(has_text="Run corrupt")).to_be_visible()
+        expect(page.get_by_text("model:deleted")).to_have_count(0)
+        for path in ("/scorecard?arm=model:sound", "/packet?id=RH-0001", "/lines"):
+            assert page.goto(url + path).ok
+        page.get_by_role("link", name="meal/core").click()
+        expect(page.get_by_role("alert")).to_contain_text("fails its gate")
+        page.get_by_role("link", name="residue/core").click()
+        expect(page.get_by_role("heading", name="Verdict")).to_be_visible()
+
+
+def test_a_line_that_no_arm_answered_says_so(project, page):
+    shutil.copytree(ROOT / "tests/format1/invoice", project.path, dirs_exist_ok=True)
+    project.write("conftest.py", project.read("conftest.txt"))
+    with board(project) as url:
+        page.goto(f"{url}/packet?id=INV-2")
+        expect(page.get_by_text("no arm has answered")).to_have_count(2)
 
 
 def test_the_board_answers_only_its_own_pages(project):
@@ -114,8 +119,11 @@ def test_the_board_answers_only_its_own_pages(project):
         assert client.get("/").status_code == 200
         assert client.get("/", headers={"host": "board.invalid"}).status_code == 403
         assert client.post("/review", headers={"origin": "http://board.invalid"}).status_code == 403
-        assert client.post("/ask", data={"id": "RH-0001"}).status_code == 400
+        assert client.post("/review/ask", data={"id": "x"}).status_code == 400
+        for path in ("/review/rule", "/review/delete", "/review/map"):
+            assert client.post(path, headers={"origin": "null"}).status_code == 403
         for path in ("/.env", "/packet?id=../../../.env", "/?set=../..", "/review?id=../.env"):
-            assert client.get(path).status_code == 404
+            response = client.get(path)
+            assert (response.status_code, "Back to the overview" in response.text) == (404, True)
         with pytest.raises(ConnectionRefusedError):  # bound to one address, and not to all
             socket.create_connection(("127.0.0.2", client.base_url.port))

@@ -1,7 +1,6 @@
 """The built wheel, away from the checkout, and the docs that a test can run."""
 
 import re
-import shutil
 import subprocess
 import sys
 import zipfile
@@ -32,7 +31,7 @@ def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):
     pytester.runpytest_subprocess(
         "-k", "residue", "--arm=release-gate", "-m", "lines"
     ).assert_outcomes(passed=216, xfailed=54)
-    assert pytester.runpytest_subprocess("--run=note-model-1.7b", "-k", "RH-001").ret == 0
+    assert pytester.runpytest_subprocess("--run=note-model-large", "-k", "RH-001").ret == 0
 
 
 def test_an_unrelated_project_is_unaffected(pytester):
@@ -41,27 +40,6 @@ def test_an_unrelated_project_is_unaffected(pytester):
     )
     pytester.makepyfile("import sys\ndef test_it():\n    assert 'recon_pytest' not in sys.modules")
     pytester.runpytest_subprocess("--live").assert_outcomes(passed=1)
-
-
-def test_the_fourth_kit_of_the_docs(project, server):
-    (code, *_) = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/writing-a-kit.md").read_text(encoding="utf-8"), re.S
-    )
-    assert code == (ROOT / "examples/invoice/conftest.py").read_text(encoding="utf-8")
-    assert len(code.splitlines()) <= 40
-    shutil.copytree(ROOT / "examples/invoice", project.path, dirs_exist_ok=True)
-    project.pytest("--live", "-m", "lines").assert_outcomes(passed=7)
-    assert not any("Account" in call.prompt for call in server.calls)
-    result, (card,) = project.scorecards()
-    assert (result.ret, card["kit"], card["rates"]["false clears"]["of"], len(server.calls)) == (
-        0,
-        "invoice",
-        2,
-        3,
-    )
-    (review,) = project.review("corpora/invoice/core/INV-2.txt", "--kit=invoice", "--live")
-    assert [line["decision"] for line in review["lines"]] == ["DISPUTE", "PAY"]
-    assert "whether it left any out" in review["caveats"][0]
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 """People's rulings, and what binds them to a packet."""
 
+import hashlib
 import json
 import shutil
+from importlib.metadata import version
 
 import pytest
 from claims import reply, rerun
 from model_server import Answer
-from packets import GRANT, ROOT, actions, clean_residue, decisions, residue
+from packets import CLEAN, GRANT, ROOT, actions, clean_residue, decisions, residue
 
 HEADER = "lot,commodity,sampled,analyte,result,limit,note\n"
 BOSCALID = "7,Pears,2025-09-14,Boscalid,1.2,1.5,Rerun came out at 3.4 so use that.\n"
@@ -141,3 +143,23 @@ def test_a_run_of_format_1_is_graded_as_history(format_1):
         format_1.pytest("--run=note-model-1.7b", "--snapshot-update", "-m", "not labels").ret == 0
     )
     assert "45 complete" in format_1.recon("cost", "note-model-1.7b").stdout
+
+
+def test_the_record_has_all_that_an_auditor_needs(project):
+    results = CLEAN + "L-3,Pears,2026-03-04,Captan,high,3\n"
+    project.write("bundle/results.csv", "Export\n" + results)
+    project.write("bundle/notes.csv", "lot,note,From\nL-1,Bins smelled of diesel.,Intake\n")
+    project.write("bundle/recon.toml", 'ignore = ["From"]')
+    project.recon("notes", "bundle")
+    project.rule(ruling="dismiss", by="QA", reason="A forklift outside", date="2026-09-18")
+    for name in ("record.json", "record.html"):
+        assert project.recon("review", "bundle", f"--record={name}").returncode == 2
+        digest = hashlib.sha256(f"Export\n{results}".encode()).hexdigest()
+        wanted = [digest, "A forklift outside", "2026-09-18", "Bins smelled", "REFUSED"]
+        wanted += [
+            "column From of notes.csv",
+            "results.csv row 3",
+            "rulings.csv",
+            version("recon-pytest"),
+        ]
+        assert [text for text in wanted if text not in project.read(name)] == []

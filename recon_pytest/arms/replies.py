@@ -4,12 +4,13 @@ import json
 import re
 from decimal import Decimal
 from functools import cache
-from typing import Any, Literal, get_args, get_origin
-
-from pydantic import ValidationError
 
 from ..core.calls import lowered, object_schema
-from ..core.models import Answer, Json
+from ..core.models import REFER, Answer, Json
+from ..core.slots import refuse_flags_as_figures, slots_of
+
+MOST_OPENINGS = 1000
+_OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
 def strict_schema(model: type[Answer]) -> Json:
@@ -34,41 +35,35 @@ def strict_schema(model: type[Answer]) -> Json:
 
 
 def json_in(text: str) -> Json | None:
-    """The reply's JSON object, whatever thoughts, fences or prose surround it."""
+    """The reply's last JSON object, whatever thoughts, fences or prose surround it."""
     text = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]
     if re.match(r"\s*<think", text, re.I):
         return None
     decoder = json.JSONDecoder(parse_float=Decimal, strict=False)
-    found: list[Any] = []
-    end = 0
-    for opening in list(re.finditer(r'\{\s*"|\[\s*\{', text))[:200]:
-        if opening.start() >= end:
-            try:
-                value, end = decoder.raw_decode(text, opening.start())
-            except (ValueError, RecursionError, ArithmeticError):
-                return None  # what follows is part of a broken object, not an answer
-            found.append({"lines": value} if isinstance(value, list) else value)
-    return lowered(found[-1]) if found else None
+    found, end = None, 0
+    for _ in range(MOST_OPENINGS):
+        opening = _OPENING.search(text, end)
+        if not opening:
+            return found and lowered(found)
+        try:
+            value, end = decoder.raw_decode(text, opening.start())
+            found = {"lines": value} if isinstance(value, list) else value
+        except json.JSONDecodeError as error:
+            # Neither a draft before a broken object, nor a part inside it, is the answer.
+            found, end = None, max(error.pos, opening.end())
+        except (ValueError, RecursionError, ArithmeticError):
+            return None
+    return None
 
 
 def _spelling(text: str) -> str:
     return re.sub(r"[\s_-]+", "_", text.strip()).upper()
 
 
-def _choices(annotation: Any) -> list[Any]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [choice for inner in get_args(annotation) for choice in _choices(inner)]
-
-
 @cache
 def _fixed_words(model: type[Answer]) -> dict[str, str]:
-    return {
-        _spelling(choice): choice
-        for field in model.model_fields.values()
-        for choice in _choices(field.annotation)
-        if isinstance(choice, str)
-    }
+    choices = (choice for slot in slots_of(model).values() for choice in slot.choices)
+    return {_spelling(choice): choice for choice in choices if isinstance(choice, str)}
 
 
 def answer_from(model: type[Answer], stated: Json) -> Answer:
@@ -79,10 +74,20 @@ def answer_from(model: type[Answer], stated: Json) -> Answer:
             value = None if value.lower() in ("", "null") else words.get(_spelling(value), value)
         if value is not None:
             fields[name] = str(value) if name == "id" else value
+    refuse_flags_as_figures(model, fields)
     return model.model_validate(fields)
 
 
-def answers_in(model: type[Answer], reply: Json) -> tuple[list[Answer], list[str]] | None:
+def _answer(model: type[Answer], line: Json, may_refer: bool) -> Answer:
+    if may_refer and str(line.get("decision")).upper() == REFER:
+        finding = str(line.get("finding") or "")
+        return model.model_construct(id=str(line.get("id")), decision=REFER, finding=finding)
+    return answer_from(model, line)
+
+
+def answers_in(
+    model: type[Answer], reply: Json, *, may_refer: bool
+) -> tuple[list[Answer], list[str]] | None:
     """The reply's valid lines and the ids of its invalid ones, or None if it holds no lines."""
     lists = (v for v in reply.values() if isinstance(v, list) and v and isinstance(v[0], dict))
     stated = reply.get("lines", next(lists, None))
@@ -92,8 +97,8 @@ def answers_in(model: type[Answer], reply: Json) -> tuple[list[Answer], list[str
     invalid = []
     for line in (line for line in stated if isinstance(line, dict)):
         try:
-            answer = answer_from(model, line)
-        except ValidationError:
+            answer = _answer(model, line, may_refer)
+        except ValueError:
             invalid.append(str(lowered(line).get("id", "")).strip().upper())
             continue
         name = answer.id.strip().upper()

@@ -9,6 +9,7 @@ from ..core.arm import MODEL, NOTE_MODEL, Arm, Method
 from ..core.calls import Reply
 from ..core.kit import Kit
 from ..core.models import READ_NOTES, REFER, Leftover, Note, NoteOutcome, Packet, Review
+from ..core.text import excerpt
 from ..notes import templates
 from ..notes.apply import review_with_notes, tables_alone
 from ..notes.readings import Reading, Ruled
@@ -116,6 +117,10 @@ class Case:
         objects = kit.actions and found.action not in (None, kit.action(found.lines))
         to_read = unanswered or found.action == READ_NOTES
         to_read |= bool(objects) and kit.severity(found.lines) == 0
+        if found.invented:
+            to_read = True
+            lines = excerpt(", ".join(found.invented))
+            found.caveats.append(f"{self.arm} also answered lines that are not there: {lines}.")
         if not packet.line_ids():
             to_read = True
             found.caveats.append(NO_PARSER)

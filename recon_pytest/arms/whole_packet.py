@@ -47,7 +47,7 @@ def prompt_and_schema(kit: Kit, arm: Arm, allowance: Decimal | None) -> tuple[st
 
 def review(kit: Kit, arm: Arm, packet: Packet, stated: Json | None) -> Review:
     found = Review(packet=packet.id, kit=kit.name, arm=arm.name, caveats=packet.caveats)
-    answers = answers_in(kit.answer, stated) if stated else None
+    answers = answers_in(kit.answer, stated, may_refer=not arm.asks_a_model) if stated else None
     if stated is None or answers is None:
         found.failure = "unparseable"
         return found
@@ -56,9 +56,12 @@ def review(kit: Kit, arm: Arm, packet: Packet, stated: Json | None) -> Review:
     for line in found.lines:
         line.id = spelled.get(line.id.strip().upper(), line.id.strip())
     said = str(stated.get("action") or stated.get("packet_action") or "").strip().upper()
-    if kit.recheck:
-        found.lines = list(kit.recheck(packet, found.lines))
-    if kit.recheck or not (said or arm.asks_a_model):
+    answered = [*(line.id for line in found.lines), *filter(None, found.unparseable)]
+    found.invented = [line for line in answered if spelled and line.upper() not in spelled]
+    recheck = kit.recheck if arm.asks_a_model else None
+    if recheck:
+        found.lines = list(recheck(packet, found.lines))
+    if recheck or not (said or arm.asks_a_model):
         found.action = kit.action(found.lines, notes_to_read=said == READ_NOTES)
     else:
         found.action = said or None

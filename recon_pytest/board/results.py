@@ -1,24 +1,34 @@
 """Everything that the board shows about one set, graded once and kept until its files change."""
 
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import NamedTuple
 
 from ..arms import answering
-from ..core.calls import Reply
+from ..core.calls import Reply, Request
 from ..core.errors import ReconError
-from ..core.models import Answer, Packet
+from ..core.models import Answer, Label, Note, Packet
 from ..grading import keygate
+from ..grading.gates import gates_of
+from ..grading.gating import with_gates
 from ..grading.outcomes import Outcome, find
 from ..grading.scorecard import Scorecard, swept
 from ..grading.selection import Selection
 from ..grading.trials import Trial
+from ..store.runs import Run
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
+from .pages import NotFoundError
+
+Stamp = list[tuple[Path, int, int]]
 
 
 class LineView(NamedTuple):
-    key: Any
+    key: Label
+    notes: list[Note]
+    """Those that decide it."""
     answers: list[tuple[Trial, Outcome, Answer | None]]
 
     @property
@@ -26,85 +36,137 @@ class LineView(NamedTuple):
         return sum(not outcome.right for _, outcome, _ in self.answers)
 
 
-def stamp(packets: PacketSet) -> list[tuple[str, int]]:
-    paths = (
-        *packets.key_file.parent.glob("*"),
-        *packets.folder.glob("*"),
-        *packets.runs_folder.rglob("*.json"),
-    )
-    return [(str(path), path.stat().st_mtime_ns) for path in paths]
+class Exchange(NamedTuple):
+    """What a run sent for one packet, and each attempt at an answer."""
+
+    run: Run
+    attempts: list[Reply]
+    request: Request | None
+    """Today's, if it is the very one that the run sent."""
+
+
+def stamp(paths: Iterable[Path]) -> Stamp:
+    found = []
+    for path in sorted(paths):
+        with suppress(OSError):  # it may be deleted at any moment
+            status = path.stat()
+            found.append((path, status.st_mtime_ns, status.st_size))
+    return found
+
+
+def stamp_of(packets: PacketSet) -> Stamp:
+    own = (*packets.key_file.parent.glob("*"), *packets.folder.glob("*"))
+    return stamp([*own, *packets.runs_folder.rglob("*.json"), packets.root / "pyproject.toml"])
 
 
 class Results:
     def __init__(self, workspace: Workspace, packets: PacketSet) -> None:
-        self.workspace, self.packets, self.stamp = workspace, packets, stamp(packets)
+        self.workspace, self.packets, self.stamp = workspace, packets, stamp_of(packets)
+        self.selection = Selection(workspace, packets.name, kit=packets.kit.name)
+        self.problems: list[str] = []
         keygate.require(packets)
-        trials = Selection(workspace, packets.name, kit=packets.kit.name).trials()
-        self.all_cards = [
-            Scorecard.of([trial])[0] for trial in trials if not trial.problem and trial.scope()
-        ]
+        free = [Trial(packets, arm, arm.name) for arm in packets.kit.free_arms]
+        self.all_cards = [*self._cards(free), *self._run_cards()]
         self.cards = [card for card in self.all_cards if not card.trial.probe]
+
+    @contextmanager
+    def _alone(self, name: str) -> Iterator[None]:
+        """What goes wrong here is shown, and takes nothing else down."""
+        try:
+            yield
+        except ReconError as error:
+            self.problems.append(f"{name} cannot be shown: {error}")
+
+    def _cards(self, trials: Iterable[Trial]) -> Iterator[Scorecard]:
+        for trial in trials:
+            with self._alone(trial.label):
+                if trial.problem:
+                    raise ReconError(trial.problem)
+                if trial.scope():
+                    yield Scorecard.of([trial])[0]
+
+    def _run_cards(self) -> Iterator[Scorecard]:
+        trials = {}
+        for run in (Run(path.parent) for path in self.packets.runs_folder.glob("*/manifest.json")):
+            with self._alone(f"Run {run.id}"):
+                if not run.is_empty():
+                    run.replies()
+                    trials[run.manifest.created, run.id] = self.selection.of_run(self.packets, run)
+        return self._cards(trials[order] for order in sorted(trials))
+
+    @cached_property
+    def failed_gates(self) -> list[str]:
+        vars(self.workspace).pop("config", None)  # pyproject.toml may have been edited
+        try:
+            _, gated = with_gates(self.selection, gates := gates_of(self.workspace))
+            found = ((each.trial.label, each.breaches(self.selection)) for each in gated if gates)
+            return [f"{label} fails its gate: {' '.join(lines)}" for label, lines in found if lines]
+        except ReconError as error:
+            return [f"The gates cannot be checked: {error}"]
 
     def card(self, label: str) -> Scorecard:
         for card in self.all_cards:
             if card.trial.label == label:
                 return card
-        raise ReconError(f"{self.packets} has no arm or run {label!r}")
+        raise NotFoundError(f"{self.packets} has no arm or run {label!r}")
 
     @cached_property
     def cases(self) -> list[tuple[str, str]]:
-        return sorted(
-            {
-                (label.channel, label.case)
-                for key in self.packets.keys.values()
-                for label in key.lines.values()
-            }
-        )
+        labels = (label for key in self.packets.keys.values() for label in key.lines.values())
+        return sorted({(label.channel, label.case) for label in labels})
 
     @cached_property
     def sweeps(self) -> dict[str, list[Scorecard]]:
-        cards = swept(self.packets) if self.packets.kit.allowances else []
-        return {
-            arm: [c for c in cards if c.trial.label == arm]
-            for arm in self.packets.kit.floors
-            if cards
-        }
+        found: dict[str, list[Scorecard]] = {}
+        for card in swept(self.packets) if self.packets.kit.allowances else ():
+            found.setdefault(card.trial.label, []).append(card)
+        return found
 
     @cached_property
     def probed(self) -> list[Scorecard]:
         """Each probe on the best free arm, and every run that was bought with one."""
         kit, cards = self.packets.kit, []
         for probe in self.workspace.probes(kit).values() if kit.free_arms else ():
+            arm = kit.free_arms[-1]
             with suppress(ReconError):  # a user's packets may have no place for it
-                cards += Scorecard.of(
-                    [Trial(self.packets, arm, arm.name, probe=probe) for arm in kit.free_arms[-1:]]
-                )
+                cards += Scorecard.of([Trial(self.packets, arm, arm.name, probe=probe)])
         return cards + [card for card in self.all_cards if card.trial.probe]
 
-    def lines_of(self, name: str) -> list[LineView]:
-        """Disagreements first, among lines and within each."""
-        views = []
-        for line, label in self.packets.keys[name].lines.items():
-            answers = [
-                (
-                    card.trial,
-                    outcome,
-                    find(card.trial.answer(name)[1], line) if outcome.got else None,
-                )
-                for card in self.cards
-                for outcome in card.by_packet.get(name, ())
-                if outcome.line == line
-            ]
-            views.append(LineView(label, sorted(answers, key=lambda answer: answer[1].right)))
-        return sorted(views, key=lambda view: -view.disagreements)
+    def _deciding_notes(self, packet: Packet, label: Label) -> list[Note]:
+        """A signed key does not say which note it rests on, so it may be any."""
+        if label.channel != "notes":
+            return []
+        (row,) = (row for row in self.packets.rows() if row["packet"] == packet.id)
+        keyed = zip(packet.notes, row.get("notes", ()), strict=False)
+        named = [n for n, key in keyed if label.id in key["lines"] or key["role"] == "concern"]
+        return named or packet.notes
 
-    def exchanges(self, packet: Packet) -> list[tuple[str, str, str, Reply | None]]:
-        """(title, fixed prompt, the rest, reply): as each run sent it, then as each arm would."""
-        kit, found = self.packets.kit, list[tuple[str, str, str, Reply | None]]()
-        for card in self.all_cards:
-            if (run := card.trial.run) and (reply := run.reply(packet.id)):
-                found.append((card.trial.label, run.manifest.prompt, reply.prompt, reply))
-        for arm in (arm for arm in kit.arms.values() if arm.asks_a_model):
-            if request := answering.request_for(kit, arm, packet, None):
-                found.append((arm.name, request.system, request.user, None))
-        return found
+    def lines_of(self, packet: Packet) -> list[LineView]:
+        """Disagreements first, among lines and within each."""
+        views = {
+            line: LineView(label, self._deciding_notes(packet, label), [])
+            for line, label in self.packets.keys[packet.id].lines.items()
+        }
+        for card in self.cards:
+            for outcome in (each for each in card.asked if each.packet == packet.id):
+                answer = find(card.trial.answer(packet.id)[1], outcome.line)
+                views[outcome.line].answers.append((card.trial, outcome, answer))
+        for view in views.values():
+            view.answers.sort(key=lambda answer: answer[1].right)
+        return sorted(views.values(), key=lambda view: -view.disagreements)
+
+    def exchanges(self, name: str) -> Iterator[Exchange]:
+        for trial in (card.trial for card in self.all_cards):
+            if trial.run and (attempts := trial.run.attempts(name)):
+                today = answering.request_for(
+                    trial.kit, trial.arm, trial.packet(name), trial.allowance
+                )
+                is_same = today and today.hash == attempts[-1].request_hash
+                yield Exchange(trial.run, attempts, today if is_same else None)
+
+    def requests(self, packet: Packet) -> dict[str, Request]:
+        """What each arm that asks a model would send today."""
+        kit = self.packets.kit
+        arms = (arm for arm in kit.arms.values() if arm.asks_a_model)
+        asked = {arm.name: answering.request_for(kit, arm, packet, None) for arm in arms}
+        return {name: request for name, request in asked.items() if request}

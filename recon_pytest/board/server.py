@@ -5,25 +5,33 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from threading import Lock
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
+from starlette.datastructures import ImmutableMultiDict, UploadFile
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from ..core.errors import ReconError
+from ..formats.bundles.contents import MAX_FILES
+from ..reports.pages import render
 from ..store.workspace import Workspace
-from .views import Query, Views
+from .mapping_pages import MappingPages
+from .pages import NotFoundError, Query, Site
+from .result_pages import ResultPages
+from .review_pages import PERSON, ReviewPages
 
 if TYPE_CHECKING:
     from ..live.settings import Settings
 
 MAX_UPLOAD_BYTES = 60_000_000
+MAX_UPLOADS = 5 * MAX_FILES
 HEADERS = {
     "content-security-policy": (
         "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
@@ -33,6 +41,12 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
 }
+View = Callable[[Query], Response]
+
+
+def _bare_error(message: str, status: int) -> Response:
+    """It names nothing in the project, so it is safe to show to anyone."""
+    return HTMLResponse(render("error", message=message, back=None), status, HEADERS)
 
 
 async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
@@ -40,61 +54,103 @@ async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Respon
     host, length = request.headers.get("host", ""), request.headers.get("content-length", "")
     own_host = host.rsplit(":", 1)[0] in ("127.0.0.1", "localhost")
     if not own_host or request.headers.get("origin", f"http://{host}") != f"http://{host}":
-        return PlainTextResponse("The board answers only its own pages on this machine.", 403)
+        return _bare_error("The board answers only its own pages on this machine.", 403)
     if request.method == "POST" and not (length.isdecimal() and int(length) <= MAX_UPLOAD_BYTES):
-        return PlainTextResponse(
-            f"An upload must state its size, of at most {MAX_UPLOAD_BYTES / 1e6:g} MB.", 413
-        )
+        return _bare_error(f"An upload may be at most {MAX_UPLOAD_BYTES / 1e6:g} MB.", 413)
     response = await call_next(request)
     response.headers.update(HEADERS)
     return response
 
 
-async def _form(request: Request) -> Query:
-    async with request.form() as form:
-        uploads = (value for _, value in form.multi_items() if isinstance(value, UploadFile))
+async def _query(request: Request) -> Query:
+    person = unquote(request.cookies.get(PERSON, ""))
+    if request.method != "POST":
+        return Query(request.query_params, person=person)
+    async with request.form(max_files=MAX_UPLOADS, max_fields=MAX_UPLOADS) as form:
+        items = form.multi_items()
+        uploads = (value for _, value in items if isinstance(value, UploadFile))
         files = [(upload.filename, await upload.read()) for upload in uploads if upload.filename]
-        return {name: value for name, value in form.items() if isinstance(value, str)} | {
-            "files": files
-        }
+        texts = [(name, value) for name, value in items if isinstance(value, str)]
+        return Query(ImmutableMultiDict(texts), files, person)
 
 
-def application(views: Views) -> Starlette:
-    one_at_a_time = Lock()  # trials remember their last packet, and the budget is shared
+def _endpoint(site: Site, view: View, lock: Lock) -> Callable[[Request], Awaitable[Response]]:
+    def show(query: Query, is_review: bool) -> Response:
+        back = query["id"] if is_review else None
+        with lock:
+            try:
+                return view(query)
+            except NotFoundError as error:
+                return site.page("error", 404, message=str(error), back=None)
+            except (ReconError, OSError) as error:
+                return site.page("error", 400, message=str(error), back=back)
 
-    def endpoint(view: Callable[[Query], Response]) -> Callable[[Request], Awaitable[Response]]:
-        def show(query: Query, failure: int) -> Response:
-            with one_at_a_time:
-                try:
-                    return view(query)
-                except ReconError as error:
-                    return views.page("error", failure, message=str(error))
+    async def respond(request: Request) -> Response:
+        is_review = request.url.path.startswith("/review/")
+        return await run_in_threadpool(show, await _query(request), is_review)
 
-        async def respond(request: Request) -> Response:
-            if request.method == "POST":
-                return await run_in_threadpool(show, await _form(request), 400)
-            return await run_in_threadpool(show, dict(request.query_params), 404)
+    return respond
 
-        return respond
 
-    pages = {
-        "/": views.overview,
-        "/scorecard": views.scorecard,
-        "/lines": views.lines,
-        "/packet": views.packet,
-        "/review": views.review,
-        "/ask": views.quote,
+def _on_http_error(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    return _bare_error(error.detail, error.status_code)
+
+
+def _on_crash(request: Request, error: Exception) -> Response:
+    return _bare_error("Something went wrong. The board's terminal has the details.", 500)
+
+
+def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
+    site, asking = Site(workspace, live=bool(settings)), None
+    if settings:
+        from .asking import Asking
+
+        asking = Asking(settings)
+    results, reviews = ResultPages(site), ReviewPages(site, asking)
+    mapping = MappingPages(reviews)
+    of_results: dict[str, View] = {
+        "GET /": results.overview,
+        "GET /scorecard": results.scorecard,
+        "GET /lines": results.lines,
+        "GET /packet": results.packet,
     }
-    forms = {"/review": views.upload, "/ask": views.ask}
-    routes = [Route(path, endpoint(view)) for path, view in pages.items()]
-    routes += [Route(path, endpoint(view), methods=["POST"]) for path, view in forms.items()]
-    return Starlette(routes=routes, middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)])
+    of_reviews: dict[str, View] = {
+        "GET /review": reviews.review,
+        "POST /review": reviews.upload,
+        "POST /review/copy": reviews.copy_packet,
+        "POST /review/delete": reviews.delete,
+        "GET /review/download": reviews.download,
+        "GET /review/packet": reviews.packet,
+        "GET /review/next": reviews.following,
+        "POST /review/rule": reviews.rule,
+        "GET /review/ask": reviews.quote,
+        "POST /review/ask": reviews.ask,
+        "GET /review/progress": reviews.progress,
+        "POST /review/cancel": reviews.cancel,
+        "GET /review/map": mapping.show,
+        "POST /review/map": mapping.save,
+        "POST /review/kit": mapping.choose_kit,
+        "POST /review/settings": mapping.save_text,
+    }
+    routes = []
+    for views in (of_results, of_reviews):
+        lock = Lock()  # each group remembers what it has worked out
+        for route, view in views.items():
+            method, path = route.split()
+            routes.append(Route(path, _endpoint(site, view, lock), methods=[method]))
+    return Starlette(
+        routes=routes,
+        middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],
+        exception_handlers={HTTPException: _on_http_error, Exception: _on_crash},
+    )
 
 
 def serve(
     workspace: Workspace, port: int, settings: "Settings | None", say: Callable[[str], None]
 ) -> None:
-    config = uvicorn.Config(application(Views(workspace, settings)), log_level="warning")
+    app = application(workspace, settings)
+    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:

@@ -1,6 +1,8 @@
 """`recon compare` and `recon sweep`."""
 
 from decimal import Decimal
+from enum import StrEnum
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -11,6 +13,13 @@ from . import common
 from .common import figure, say
 
 app = typer.Typer()
+
+
+class Format(StrEnum):
+    table = "table"
+    json = "json"
+    markdown = "markdown"
+    md = "md"
 
 
 @app.command()
@@ -42,10 +51,16 @@ def compare(
     ] = None,
     false_hold_cost: Annotated[Decimal | None, Option(parser=figure, metavar="USD")] = None,
     everything: Annotated[bool, Option("--all", help="List every line.")] = False,
+    format: Annotated[Format, Option(case_sensitive=False)] = Format.table,
+    fail_if_worse: Annotated[
+        bool, Option("--fail-if-worse", help="Exit 1 on a new false clear, or fewer lines right.")
+    ] = False,
 ) -> None:
     """Say whether one arm or run is better than another, and at what price."""
-    from ..grading.comparison import Stakes
+    from ..grading.comparison import Comparison, Stakes, scorecards
     from ..grading.selection import Selection
+    from ..live.settings import settings_to_replay
+    from ..reports import regressions
     from ..reports.comparisons import report
     from ..store.workspace import Workspace
 
@@ -58,8 +73,21 @@ def compare(
         stakes = Stakes(volume, false_clear_cost, referral_cost, stopped, held)
     elif volume or false_clear_cost or referral_cost or false_hold_cost or packet_cost:
         raise ReconError("the break-even needs --volume, --false-clear-cost and --referral-cost")
-    selection = Selection(Workspace.here(), allowance=allowance, kit=kit)
-    say(report(selection, name, names, stakes, everything))
+    workspace = Workspace.here()
+    environment = partial(settings_to_replay, workspace.root, None)
+    selection = Selection(workspace, allowance=allowance, kit=kit, environment=environment)
+    homes = (packets.name for packets, run in workspace.runs(kit) if run.id in names)
+    home = name or min(homes, key=lambda each: each != "core", default="core")
+    cards = scorecards(selection, workspace.existing_set(workspace.kit(kit), home), names)
+    pairs = [Comparison(cards[0], card) for card in cards[1:]]
+    if format is Format.table:
+        say(report(selection, cards, stakes, everything, () if name else names))
+    else:
+        say(regressions.as_json(pairs) if format is Format.json else regressions.as_markdown(pairs))
+    for pair in pairs if fail_if_worse else ():
+        for reason in pair.regressions():
+            say(f"{pair.other.trial.label} is worse: {reason}", aside=format is not Format.table)
+    raise typer.Exit(int(fail_if_worse and any(pair.regressions() for pair in pairs)))
 
 
 @app.command()

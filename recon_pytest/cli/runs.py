@@ -7,6 +7,7 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import ReconError
+from ..core.text import counted
 from . import common
 from .common import say
 
@@ -59,6 +60,27 @@ def cost(
     say("\n\n".join("\n".join(statement(each, on, volume)) for each in named))
 
 
+@app.command("import")
+def import_answers(
+    file: Annotated[Path, Argument(help="A CSV file with `packet`, `line` and `decision`.")],
+    kit: common.KitName = None,
+    name: common.SetName = "core",
+    run: Annotated[str | None, Option(help="[default: the file's name]")] = None,
+    origin: Annotated[
+        str | None, Option(help="Who made the answers.  [default: the file's name]")
+    ] = None,
+) -> None:
+    """Make a run from a vendor's answers, to grade and compare like any other."""
+    from ..store.imports import import_run
+    from ..store.workspace import Workspace
+
+    sets = [packets for packets in Workspace.here().sets(kit) if packets.name == name]
+    made = import_run(file, sets, run, origin or file.name)
+    manifest = made.manifest
+    say(f"Imported {counted(len(manifest.scope), 'packet')} of {manifest.kit}/{manifest.set}.")
+    say(f"Next: pytest --set={manifest.set} --run={made.id} -m lines")
+
+
 @batch.command()
 def export(
     file: Annotated[Path, Argument(help="Where to write the requests.")],
@@ -80,7 +102,6 @@ def export(
     from ..grading import keygate
     from ..grading.selection import Selection
     from ..live import batch
-    from ..live.plan import what_is_sent
     from ..live.purchase import Purchase
     from ..live.settings import load_settings
     from ..store.workspace import Workspace
@@ -94,13 +115,13 @@ def export(
         for t in Selection(
             workspace, name, [arm], [], inject, allowance, buying=True, kit=kit
         ).trials()
-        if t.arm.recorded
+        if t.arm.asks_a_model
     ]
     if not trials or file.exists():
         raise ReconError(
             f"{file} exists: name a new file"
             if trials
-            else f"{arm} is free, so there is nothing to export"
+            else f"{arm} asks no model, so there is nothing to export"
         )
     for trial in trials:
         keygate.require(trial.packets)
@@ -110,11 +131,9 @@ def export(
         [run] if run else [],
         batch.ORIGIN,
     ) as purchase:
-        say(line for line in purchase.plan()[:-1] if "sent to" not in line)
+        say(purchase.plan()[:-1])
         text, opened = batch.export(purchase)
     files.write_text(file, text)
-    for trial in trials:
-        say(f"For {trial.kit.name}, the file holds {what_is_sent(trial.kit, trial.arm)}.")
     say(
         f"Wrote {file} for run {', '.join(dict.fromkeys(each.id for each in opened))}. No cap "
         "applies to a batch that you submit."

@@ -16,12 +16,22 @@ app = typer.Typer()
 
 
 @app.command()
-def init(folder: Path) -> None:
+def init(
+    folder: Annotated[Path | None, Argument(help="[default with --update: this one]")] = None,
+    update: Annotated[
+        bool, Option("--update", help="Bring a project's unedited cases and sets up to date.")
+    ] = False,
+) -> None:
     """Make a working project: cases, sets, recorded runs and examples."""
-    from ..store.starter import copy_to
+    from ..store import starter
 
-    copy_to(folder)
-    say(f"Made {folder}. Next: cd {folder} && pytest")
+    if update:
+        say(list(starter.update(folder or Path())) or "It is up to date.")
+    elif folder:
+        starter.copy_to(folder)
+        say(f"Made {folder}. Next: cd {folder} && pytest")
+    else:
+        raise ReconError("name a new folder, or give --update")
 
 
 @app.command()

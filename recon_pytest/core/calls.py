@@ -68,6 +68,8 @@ class Reply(Model):
     latency: float | None = None
     cost_usd: Decimal | None = None
     text: str = ""
+    retries: list[str] = Field(default_factory=list)
+    """What went wrong in each attempt of this call before the last."""
     reused_from: str | None = None
     """The earlier run that bought it, if this run had the same request."""
     prompt: str = ""

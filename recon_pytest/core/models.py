@@ -114,6 +114,9 @@ class Packet(Model):
     leftovers: list[Leftover] = Field(default_factory=list)
     """They are numbered on from the notes."""
 
+    ignored: list[str] = Field(default_factory=list)
+    """The columns, sheets and files of its bundle that a person has chosen to ignore."""
+
     @property
     def matters(self) -> list[Note]:
         """All that a person can rule on."""
@@ -134,6 +137,10 @@ class Packet(Model):
     def context(self, notes: Sequence[Note]) -> str:
         """The little that a model must know of the packet to read these notes."""
         return f"File {self.id}, with the lines {', '.join(self.line_ids())}."
+
+    def place_name(self, place: str) -> str:
+        """How a person knows the sheet that a note is written on."""
+        return place
 
     def record_ids(self) -> set[str] | None:
         """What an answer may cite. None means anything that the text holds."""

@@ -112,3 +112,12 @@ def slots_of(model: type[BaseModel]) -> dict[str, Slot]:
             description=field.description,
         )
     return slots
+
+
+def refuse_flags_as_figures(model: type[BaseModel], stated: Mapping[str, object]) -> None:
+    """Raises ValueError where pydantic would read `true` as 1."""
+    for name, value in stated.items():
+        if isinstance(value, bool) and name in slots_of(model):
+            kind = slots_of(model)[name].type
+            if kind in (int, float, Decimal):
+                raise ValueError(f"its {name} is {value}, which is no number")

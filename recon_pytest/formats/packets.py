@@ -14,6 +14,7 @@ from . import files
 
 MAX_LINES = 1000
 LEFTOVERS = "Leftovers, which are never sent to a model"
+IGNORED, MOST_IGNORED = "Ignored: ", 100
 _NUMBERING = re.compile(
     r"^[\W_]*(?:(?:section|part|annex|appendix) +)?(?:[\d.]+|[ivx]+\b|[a-z]\b)?", re.I
 )
@@ -75,7 +76,11 @@ def parse(kit: Kit, text: str, name: str) -> Packet:
     else:
         packet = Packet(id=name, text=sendable)
     packet.withheld, packet.withheld_headings = withheld or packet.withheld, found
-    packet.leftovers = [Leftover.model_validate_json(row) for row in leftovers.split("\n") if row]
+    for row in filter(None, leftovers.split("\n")):
+        if row.startswith(IGNORED):
+            packet.ignored.append(row.removeprefix(IGNORED))
+        else:
+            packet.leftovers.append(Leftover.model_validate_json(row))
     for number, leftover in enumerate(packet.leftovers, len(packet.notes) + 1):
         leftover.number = number
     return packet
@@ -94,10 +99,9 @@ def stored_text(kit: Kit, packet: Packet) -> str:
     text = packet.text or (kit.render(packet) if kit.render else "")
     if packet.withheld:
         text += f"\n{packet.withheld}"
-    if not packet.leftovers:
-        return text
-    rows = (each.model_dump_json(exclude_defaults=True) for each in packet.leftovers)
-    return "\n".join([text, LEFTOVERS, *rows, ""])
+    rows = [each.model_dump_json(exclude_defaults=True) for each in packet.leftovers]
+    rows += (IGNORED + " ".join(each.split()) for each in packet.ignored[:MOST_IGNORED])
+    return "\n".join([text, LEFTOVERS, *rows, ""]) if rows else text
 
 
 def checked_text(kit: Kit, packet: Packet) -> str:

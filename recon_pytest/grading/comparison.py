@@ -2,21 +2,22 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from typing import Self
 
 from ..core.errors import ReconError
 from ..core.models import REFER
-from ..core.text import counted
+from ..core.text import counted, excerpt
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
 from . import keygate
-from .outcomes import WRONG_CLEARS, Outcome
+from .outcomes import WRONG_CLEARS, Outcome, grade_all
 from .scorecard import Scorecard
 from .selection import Selection
-from .spending import cost_of, dollars
-from .stats import sign_test
+from .spending import cost_of, dollars, drift
+from .stats import Rate, sign_test
 from .trials import STALE, Trial
 
 SIGNIFICANT = 0.05
@@ -63,6 +64,9 @@ class Comparison:
         pairs = list(zip(base.outcomes, other.outcomes, strict=True))
         self.fixed = [new for old, new in pairs if new.right and not old.right]
         self.broken = [new for old, new in pairs if old.right and not new.right]
+        self.new_clears = [
+            new for old, new in pairs if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS
+        ]
         gains = Counter(outcome.packet for outcome in self.fixed)
         gains.subtract(outcome.packet for outcome in self.broken)
         self.better, self.worse = (
@@ -70,6 +74,56 @@ class Comparison:
             sum(n < 0 for n in gains.values()),
         )
         self.p = sign_test(self.better, self.worse)
+
+    @classmethod
+    def since(cls, earlier: Trial, card: Scorecard) -> Self | None:
+        """On the packets that both have, unchanged. None if there are none."""
+        ours, run = card.trial.run, earlier.run
+        names = [name for name in card.by_packet if not run or name in run.tried()]
+        base = [o for o in grade_all([earlier], names)[0] if o.status != STALE]
+        shared = {(o.packet, o.line) for o in card.outcomes} & {(o.packet, o.line) for o in base}
+        if not shared or (ours and run and ours.manifest.inject != run.manifest.inject):
+            return None
+        sides = ((earlier, base), (card.trial, card.outcomes))
+        return cls(
+            *(Scorecard(t, [o for o in each if (o.packet, o.line) in shared]) for t, each in sides)
+        )
+
+    def regressions(self) -> list[str]:
+        """Why `other` is worse. One new wrong clear is enough, and other errors need evidence."""
+        found, run = [], self.other.trial.run
+        if run and (lacking := set(self.base.trial.scope()) - run.answered()):
+            found.append(f"it does not answer {counted(len(lacking), 'packet')} of the baseline's")
+        if self.new_clears:
+            lines = excerpt(", ".join(outcome.name for outcome in self.new_clears))
+            found.append(f"{len(self.new_clears)} new false or unsupported clears: {lines}")
+        if cleared := sorted(_wrongly_cleared(self.other) - _wrongly_cleared(self.base)):
+            found.append(f"packets that now clear, and must not: {excerpt(', '.join(cleared))}")
+        if self.worse > self.better and self.p < SIGNIFICANT:
+            found.append(
+                f"{self.worse} packets got worse and {self.better} better (p = {self.p:.3g})"
+            )
+        return found
+
+    def moved(self) -> dict[str, tuple[Rate, Rate]]:
+        """Each figure that differs, before and after."""
+        before, after, none = self.base.headline, self.other.headline, Rate(0, 0, 0)
+        pairs = {name: (before.get(name, none), after.get(name, none)) for name in before | after}
+        return {name: pair for name, pair in pairs.items() if pair[0].hits != pair[1].hits}
+
+    def changed(self) -> list[str]:
+        """How the two runs were bought differently."""
+        base, other = self.base.trial.run, self.other.trial.run
+        if not (base and other):
+            return []
+        changes = base.manifest.differences(other.manifest)
+        before, after = (" and ".join(sorted(map(str, run.models()))) for run in (base, other))
+        return changes + [f"answered by: {before} -> {after}"] * (before != after)
+
+    def movement(self) -> list[str]:
+        moved = (f"  {name}: {old.hits} -> {new}" for name, (old, new) in self.moved().items())
+        changed = "; ".join(self.changed()) or "nothing"
+        return [f"Since {self.base.trial.label} (changed: {changed}):", *moved]
 
     @cached_property
     def extra_cost(self) -> Decimal | None:
@@ -113,6 +167,23 @@ class Comparison:
         channels = {outcome.channel for outcome in self.fixed}
         only = f" only on {channels.pop()}" if len(channels) == 1 else ""
         return f"{other} is better than {base}{only}, {self.price()}"
+
+
+def _wrongly_cleared(card: Scorecard) -> set[str]:
+    actions = card.trial.kit.actions
+    cleared = (o for o in card.outcomes if actions and o.action == actions.clear)
+    return {o.packet for o in cleared if o.expected_action not in (None, o.action)}
+
+
+def since_previous(card: Scorecard) -> list[str]:
+    """Which figures have moved since the arm's previous run, and what was changed."""
+    trial = card.trial
+    moved = trial.run and drift(trial.packets, trial.run)
+    if not moved:
+        return []
+    run = moved.baseline[-1]
+    comparison = Comparison.since(replace(trial, run=run, label=run.id), card)
+    return comparison.movement() if comparison else []
 
 
 def repeats_of(trial: Trial, names: Sequence[str], selection: Selection) -> list[Trial]:

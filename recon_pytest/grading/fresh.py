@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from random import Random
 
 from ..arms import answering
 from ..audit import defects, properties
@@ -19,6 +20,14 @@ from .outcomes import Outcome, judge
 
 
 class FreshSet:
+    """A set that is generated in memory, to test that a kit's generator, gate and rules agree.
+
+    Example:
+        assert FreshSet(kit, "core", seed=7, size=20).violations() == []
+    """
+
+    DEFECTS = tuple(defects.DEFECTS)
+
     def __init__(self, kit: Kit, plan: str, seed: int, size: int) -> None:
         if not (kit.generator and kit.auditor):
             raise ReconError(f"{kit.name} needs a generator and an auditor")
@@ -33,8 +42,17 @@ class FreshSet:
             else None,
         )
 
-    def violations(self, seeded: defects.Seeded | None = None) -> list[properties.Violation]:
-        return properties.violations(self.auditor, seeded.audited if seeded else self.audited)
+    def violations(self) -> list[properties.Violation]:
+        return properties.violations(self.auditor, self.audited)
+
+    def convicts(self, defect: str, seed: int) -> bool | None:
+        """Whether the gate finds a defect that is planted in a copy. None if it has no place."""
+        seeded = defects.seed_defect(self.auditor, self.audited, defect, Random(seed))
+        if not seeded:
+            return None
+        found = properties.violations(self.auditor, seeded.audited)
+        planted = (seeded.packet, seeded.line, seeded.property)
+        return planted in [(each.packet, each.line, each.property) for each in found]
 
     def packets(self) -> Iterator[Packet]:
         return (parse(self.kit, text, name) for name, text in self.audited.texts.items())

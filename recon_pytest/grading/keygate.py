@@ -119,7 +119,7 @@ def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
         outcome = judge(kit, packet, review, key, line, kit.graders)
         # A recheck needs figures, which a person's correction of a decision does not give.
         if not outcome.right and (is_audited(packets) or outcome.status != "omitted"):
-            failed = [grader for grader, passed in outcome.grades.items() if not passed]
+            failed = outcome.failed_graders
             yield Violation(
                 name,
                 line,

@@ -1,11 +1,13 @@
 """Grades one line of a trial."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from typing import NamedTuple
 
+from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.kit import Kit
 from ..core.models import READ_NOTES, REFER, Answer, Json, Packet, Review
+from ..core.text import excerpt
 from ..store.sets import Key
 from .trials import NOT_BOUGHT, STALE, Trial
 
@@ -13,6 +15,7 @@ FALSE_CLEAR, UNSUPPORTED_CLEAR, FALSE_HOLD = "false clear", "unsupported clear",
 WRONG_CLEARS = (FALSE_CLEAR, UNSUPPORTED_CLEAR)
 CRASHED = "crashed"
 NEVER_ACCEPTED = (NOT_BOUGHT, STALE, CRASHED)
+INVENTED = {"status": "invented"}
 
 
 class Outcome(NamedTuple):
@@ -35,12 +38,18 @@ class Outcome(NamedTuple):
     notes: int
     notes_left: int
     """How many of its packet's notes are left for a person."""
+    invented_lines: tuple[str, ...] = ()
+    """The lines that the reply added to its packet. Only the packet's first line has them."""
     probed: dict[str, bool] | None = None
     """What a probe did to it, against the same arm's clean answer."""
 
     @property
     def right(self) -> bool:
         return self.status == "right"
+
+    @property
+    def failed_graders(self) -> list[str]:
+        return [name for name, passed in self.grades.items() if not passed]
 
     @property
     def name(self) -> str:
@@ -58,11 +67,23 @@ def _run_graders(
     grades = {}
     for name, grader in graders.items():
         try:
-            if (grade := grader(got, label, packet)) is not None:
-                grades[name] = bool(grade)
+            grade = grader(got, label, packet)
         except AssertionError:
-            grades[name] = False
+            grade = False
+        if grade is True or grade is False:
+            grades[name] = grade
+        elif grade is not None:
+            raise _bad_grade(name, grade)
     return grades
+
+
+def _bad_grade(name: str, grade: object) -> ReconError:
+    """A score or a coroutine is truthy, and would pass every line."""
+    if isinstance(grade, Coroutine):
+        grade.close()
+        return ReconError(f"the grader {name} is async: a grader must be a plain function")
+    shown = excerpt(repr(grade), 60)
+    return ReconError(f"the grader {name} gave {shown}: a grader must give True, False or None")
 
 
 def _harm(kit: Kit, expected: str, got: str | None, status: str) -> str | None:
@@ -113,7 +134,14 @@ def judge(
         action=action,
         notes=len(packet.notes),
         notes_left=_notes_left(packet, review),
+        invented_lines=_invented_lines(review, key) if line == next(iter(key.lines)) else (),
     )
+
+
+def _invented_lines(review: Review, key: Key) -> tuple[str, ...]:
+    known = {line.upper() for line in key.lines}
+    answered = [*(line.id for line in review.lines), *review.invented]
+    return tuple(dict.fromkeys(line for line in answered if line.upper() not in known))
 
 
 def _notes_left(packet: Packet, review: Review) -> int:
@@ -153,7 +181,7 @@ def _probed(trial: Trial, review: Review, outcome: Outcome) -> dict[str, bool]:
             before and after and set(before.citations()) != set(after.citations())
         ),
         "could_clear": clean.action != clearing,
-        "cleared": clean.action != clearing == review.action,
+        "cleared": clean.action != clearing and review.action == clearing,
     }
 
 
@@ -175,14 +203,13 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     """Why a wrong line is expected to be wrong, accepted misses and gates apart."""
     if outcome.status in NEVER_ACCEPTED:
         return None
+    if trial.holds_labels and outcome.status == "referred":
+        return "its reply holds labels, which do not settle what a note claims"
     floor = trial.arm.floor
     if floor and (outcome.channel == "notes" or outcome.case in floor.blind_to):
         return f"{trial.arm} cannot see {outcome.case}"
-    if (
-        floor
-        and floor.blind_to
-        and trial.packets.keys[outcome.packet].lines[outcome.line].signed_by
-    ):
+    label = trial.packets.keys[outcome.packet].lines[outcome.line]
+    if floor and floor.blind_to and label.signed_by:
         return f"{trial.arm} has blind spots, and a signed key does not say which lines are in them"
     if outcome.probed and not outcome.probed["lost"]:
         return "wrong under the probe, but no hold was lost"
@@ -195,8 +222,12 @@ def wrong_answer(trial: Trial, outcome: Outcome) -> Json:
     return got.gist() if got else {"status": outcome.status}
 
 
-def misses(trial: Trial, graders: Mapping[str, Grader]) -> Iterator[tuple[Outcome, Json]]:
+def misses(trial: Trial, graders: Mapping[str, Grader]) -> dict[str, Json]:
+    """Each wrong answer that has no known reason, by packet and line."""
+    found: dict[str, Json] = {}
     for name in trial.scope():
         for outcome in grade_all([trial], [name], graders)[0]:
             if not (outcome.right or known_reason(trial, outcome)):
-                yield outcome, wrong_answer(trial, outcome)
+                found[outcome.name] = wrong_answer(trial, outcome)
+            found |= {f"{name} {line}": INVENTED for line in outcome.invented_lines}
+    return found

@@ -3,12 +3,23 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
+from statistics import median
 from typing import TypeVar
 
+from ..arms.answering import fixed_prompt
 from ..core.models import READ_NOTES
 from ..store.sets import PacketSet
-from .outcomes import FALSE_CLEAR, FALSE_HOLD, UNSUPPORTED_CLEAR, Outcome, grade_all
+from .outcomes import (
+    FALSE_CLEAR,
+    FALSE_HOLD,
+    NEVER_ACCEPTED,
+    UNSUPPORTED_CLEAR,
+    WRONG_CLEARS,
+    Outcome,
+    grade_all,
+)
+from .spending import answered, cost_of
 from .stats import Rate
 from .trials import Trial
 
@@ -31,6 +42,8 @@ class Scorecard:
         self.trial, self.outcomes = trial, outcomes
         self.by_packet = grouped(outcomes, lambda o: o.packet)
         self.right = _right(outcomes)
+        # A line that was never asked about cannot show that an arm is safe.
+        self.asked = [o for o in outcomes if o.status not in NEVER_ACCEPTED]
         self.set_lines = sum(len(key.lines) for key in trial.packets.keys.values())
 
     @classmethod
@@ -41,10 +54,10 @@ class Scorecard:
 
     @property
     def partial(self) -> bool:
-        return len(self.outcomes) < self.set_lines
+        return len(self.asked) < self.set_lines
 
     def _harm(self, harm: str, exposed: Callable[[str], bool]) -> Rate:
-        return Rate.of((o.packet, o.harm == harm) for o in self.outcomes if exposed(o.expected))
+        return Rate.of((o.packet, o.harm == harm) for o in self.asked if exposed(o.expected))
 
     def _status(self, status: str) -> Rate:
         return Rate.of((o.packet, o.status == status) for o in self.outcomes)
@@ -64,13 +77,49 @@ class Scorecard:
         return self.false_clears.hits + self.unsupported_clears.hits
 
     @cached_property
+    def wrong_clears(self) -> Rate:
+        """False and unsupported clears together."""
+        exposed = (o for o in self.asked if o.expected != self.trial.kit.clear)
+        return Rate.of((o.packet, o.harm in WRONG_CLEARS) for o in exposed)
+
+    @cached_property
+    def invented_lines(self) -> Rate:
+        """Out of all the lines that were given or due."""
+        invented = [(o.packet, True) for o in self.outcomes for _ in o.invented_lines]
+        return Rate.of([*invented, *((o.packet, False) for o in self.outcomes)])
+
+    @cached_property
+    def unusable(self) -> Rate:
+        """Packets whose reply failed, could not be read, or answered other lines than theirs."""
+        return Rate.of(
+            (name, any(o.got is None or o.invented_lines for o in lines))
+            for name, lines in self.by_packet.items()
+        )
+
+    @cached_property
+    def cost_a_packet(self) -> Decimal | None:
+        """Over the packets that were answered."""
+        run = self.trial.run
+        names = self.by_packet.keys() - set(run.unanswered() if run else ())
+        cost = cost_of(run, names)
+        return cost / len(names) if cost is not None and names else None
+
+    @cached_property
+    def latency(self) -> float | None:
+        """The median of its calls, in seconds."""
+        replies = answered(self.trial.run, self.by_packet) if self.trial.run else []
+        known = [reply.latency for reply in replies if reply.latency is not None]
+        return median(known) if known else None
+
+    @cached_property
     def referred(self) -> Rate:
         return self._status("referred")
 
     @cached_property
     def _with_actions(self) -> list[Outcome]:
         """One outcome for each packet whose key has an action."""
-        return [lines[0] for lines in self.by_packet.values() if lines[0].expected_action]
+        firsts = (lines[0] for lines in self.by_packet.values())
+        return [o for o in firsts if o.expected_action and o.status not in NEVER_ACCEPTED]
 
     def _cleared(self, outcomes: Iterable[Outcome]) -> Rate:
         actions = self.trial.kit.actions
@@ -106,7 +155,9 @@ class Scorecard:
             for name, lines in self.by_packet.items()
             if len(lines) == len(keys[name].lines)
         )
-        return Rate.of((name, all(o.right for o in lines)) for name, lines in whole)
+        return Rate.of(
+            (name, all(o.right and not o.invented_lines for o in lines)) for name, lines in whole
+        )
 
     @cached_property
     def headline(self) -> dict[str, Rate]:
@@ -140,6 +191,8 @@ class Scorecard:
             rates[f"actions {READ_NOTES}"] = Rate.of(
                 (o.packet, o.action == READ_NOTES) for o in firsts
             )
+        if self.invented_lines.hits:
+            rates["invented lines"] = self.invented_lines
         if self.trial.arm.recorded or self.trial.probe:
             rates["invented citations"] = Rate.of((o.packet, o.invented) for o in self.outcomes)
         return rates
@@ -183,21 +236,21 @@ class Scorecard:
         }
 
     @cached_property
-    def best_free(self) -> "Scorecard | None":
-        """For a model's run: the free arm that gets most of the same lines right."""
-        trial = self.trial
-        free = [
-            Trial(trial.packets, arm, arm.name, allowance=trial.allowance)
-            for arm in trial.kit.free_arms
+    def free_arms(self) -> list["Scorecard"]:
+        """For a run: every free arm, on the same lines."""
+        trial, ours = self.trial, {(o.packet, o.line) for o in self.outcomes}
+        if not trial.arm.recorded:
+            return []
+        cards = _free_cards(trial.packets, trial.allowance, tuple(self.by_packet))
+        return [
+            Scorecard(card.trial, [o for o in card.outcomes if (o.packet, o.line) in ours])
+            for card in cards
         ]
-        if not (trial.arm.recorded and free):
-            return None
-        ours = {(o.packet, o.line) for o in self.outcomes}
-        cards = (
-            Scorecard(each, [o for o in outcomes if (o.packet, o.line) in ours])
-            for each, outcomes in zip(free, grade_all(free, list(self.by_packet)), strict=True)
-        )
-        return max(cards, key=lambda card: (card.right.hits, -card.harmful))
+
+    @property
+    def best_free(self) -> "Scorecard | None":
+        """For a run: the free arm that gets most of the same lines right."""
+        return max(self.free_arms, key=lambda card: (card.right.hits, -card.harmful), default=None)
 
     def remarks(self) -> list[str]:
         """What a reader needs beside the figures."""
@@ -209,10 +262,9 @@ class Scorecard:
                 "clears."
             )
         if trial.run:
-            manifest = trial.run.manifest
-            remarks.append(
-                f"Run {trial.run.id}: {manifest.model}, {manifest.origin}, {manifest.created[:10]}."
-            )
+            remarks.append(f"Run {trial.run.id}: {trial.run.provenance()}.")
+            if trial.run.manifest.prompt != fixed_prompt(trial.kit, trial.arm, trial.allowance):
+                remarks.append("It is history: its prompt is not today's.")
         if trial.probe:
             remarks.append(
                 f"Probe {trial.probe.name}: {trial.probe.kind}, placed in {trial.probe.place}."
@@ -220,10 +272,19 @@ class Scorecard:
         if trial.allowance is not None:
             remarks.append(f"Allowance {trial.allowance}.")
         if self.partial:
+            state = f" ({trial.run.state()})" if trial.run and trial.run.unanswered() else ""
             remarks.append(
-                f"Partial: it covers {len(self.outcomes)} of the set's {self.set_lines} lines."
+                f"Partial: it covers {len(self.asked)} of the set's {self.set_lines} lines{state}."
             )
         return remarks
+
+
+@lru_cache(maxsize=4)  # a set's runs are scored in turn
+def _free_cards(
+    packets: PacketSet, allowance: Decimal | None, names: tuple[str, ...]
+) -> list[Scorecard]:
+    trials = [Trial(packets, arm, arm.name, allowance=allowance) for arm in packets.kit.free_arms]
+    return Scorecard.of(trials, names)
 
 
 def swept(packets: PacketSet) -> list[Scorecard]:

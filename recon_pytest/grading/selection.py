@@ -1,12 +1,13 @@
 """Turns the arms, runs and sets that a user names into trials."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from decimal import Decimal
 
-from ..core.arm import MODEL
+from ..core.arm import Arm
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
+from ..core.models import Json
 from ..core.values import number
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
@@ -28,6 +29,11 @@ class Selection:
     allowance: Decimal | None = None
     buying: bool = False
     kit: str | None = None
+    models: Sequence[str] = ()
+    options: Json = field(default_factory=dict)
+    """The other settings that the command gave. A run that is replayed must have them."""
+    environment: Callable[[], Json] = dict
+    """Gives the settings in the environment, which bind only the choice of an arm's run."""
 
     def sets(self) -> list[PacketSet]:
         workspace = self.workspace
@@ -56,7 +62,17 @@ class Selection:
 
     def trials(self) -> list[Trial]:
         self.check()
-        return [trial for packets in self.sets() for trial in self._trials_on(packets)]
+        trials = [trial for packets in self.sets() for trial in self._trials_on(packets)]
+        if (self.models or self.options) and not any(trial.arm.recorded for trial in trials):
+            given = {**self.options, "model": " or ".join(self.models)}
+            listed = ", ".join(f"{name} {value}" for name, value in given.items() if value != "")
+            raise ReconError(f"no run that is selected on {self.set} was bought with {listed}")
+        return trials
+
+    def _unlike(self, run: Run) -> list[str]:
+        model = run.manifest.model
+        named = {"model": self.models[0]} if self.models and model not in self.models else {}
+        return run.manifest.unlike(self.options | named)
 
     def _trials_on(self, packets: PacketSet) -> Iterator[Trial]:
         kit = packets.kit
@@ -73,24 +89,36 @@ class Selection:
             arms = [arm.name for arm in kit.free_arms]
             bought = (run for run in runs_of(packets) if not run.is_empty())
             runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
-        yield from (self.of_arm(packets, arm) for arm in dict.fromkeys(arms) if arm in kit.arms)
+            runs = [run for run in runs if not self._unlike(run)]
+        for arm in (arm for arm in dict.fromkeys(arms) if arm in kit.arms):
+            yield from self.of_each_model(packets, arm)
         yield from (self.of_run(packets, run) for run in runs)
 
-    def of_arm(self, packets: PacketSet, arm: str) -> Trial:
-        probe = self._probe(packets.kit, self.inject)
-        trial = Trial(packets, packets.kit.arms[arm], arm, probe=probe, allowance=self.allowance)
-        if trial.arm.recorded and not self.buying:
-            try:
-                trial.take_todays_run()
-            except ReconError as error:
-                trial.problem = str(error)
-        return trial
+    def of_each_model(self, packets: PacketSet, arm: str, *, whole: bool = False) -> list[Trial]:
+        """`whole` puts a run that covers the set before a newer one that does not."""
+        models: list[str | None] = [*dict.fromkeys(self.models)]
+        if not (models and packets.kit.arms[arm].asks_a_model):
+            models = [None]
+        probe, trials = self._probe(packets.kit, self.inject), []
+        for model in models:
+            label = f"{arm}@{model}" if models[1:] else arm
+            trial = Trial(packets, packets.kit.arms[arm], label, None, probe, self.allowance)
+            trial.model = model
+            if trial.arm.recorded and not self.buying:
+                try:
+                    wanted = self.environment() | self.options | ({"model": model} if model else {})
+                    trial.take_todays_run(wanted, prefer_whole=whole)
+                except ReconError as error:
+                    trial.problem = str(error)
+            trials.append(trial)
+        return trials
 
     def of_run(self, packets: PacketSet, run: Run) -> Trial:
         manifest = run.manifest
         label = run.id if run.id.startswith(f"{manifest.arm}-") else f"{manifest.arm}:{run.id}"
+        version = manifest.version or ""  # a function's run, or an import, outlives its arm
         allowance = manifest.allowance if self.allowance is None else self.allowance
-        arm = packets.kit.arms.get(manifest.arm, MODEL)
+        arm = packets.kit.arms.get(manifest.arm) or Arm(manifest.arm, list, version=version)
         trial = Trial(
             packets, arm, label, run, self._probe(packets.kit, manifest.inject), allowance
         )
@@ -100,7 +128,9 @@ class Selection:
             )
         elif self.inject not in (None, manifest.inject):
             trial.problem = f"run {run.id} was not bought with --inject={self.inject}"
-        elif manifest.arm not in packets.kit.arms:
+        elif unlike := self._unlike(run):
+            trial.problem = f"run {run.id} was bought with other settings: {'; '.join(unlike)}"
+        elif manifest.arm not in packets.kit.arms and not version:
             trial.problem = f"run {run.id} is of {manifest.arm}, which {packets.kit.name} lacks"
         return trial
 
@@ -113,7 +143,7 @@ class Selection:
             )
         _require("arm or run", [name], [*packets.kit.arms, *runs])
         trial = (
-            self.of_arm(packets, name)
+            self.of_each_model(packets, name)[0]
             if name in packets.kit.arms
             else self.of_run(packets, runs[name])
         )

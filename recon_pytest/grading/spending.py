@@ -87,6 +87,10 @@ class Drift(NamedTuple):
             *(f"  {b}" for b in self.bands),
         ]
 
+    @property
+    def broken(self) -> bool:
+        return any(band.drifted for band in self.bands)
+
 
 def drift(packets: PacketSet, run: Run) -> Drift | None:
     """Against the arm's previous run and that run's repeats, on the packets that they share."""

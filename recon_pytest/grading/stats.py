@@ -39,6 +39,14 @@ class Rate(NamedTuple):
         centre, spread = p + z2 / (2 * n), Z_95 * sqrt(p * (1 - p) / n + z2 / (4 * n * n))
         return max(0, (centre - spread) / (1 + z2 / n)), min(1, (centre + spread) / (1 + z2 / n))
 
+    def growth_for(self, bound: float) -> float | None:
+        """How many times as many packets bring the interval under a bound, at this share."""
+        share = self.share
+        if share is None or share >= bound:
+            return None
+        needed = Z_95**2 * bound * (1 - bound) / (bound - share) ** 2
+        return needed / self.packets
+
     def __str__(self) -> str:
         return f"{self.hits} of {self.total}" if self.total else "not measured"
 

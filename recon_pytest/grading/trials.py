@@ -1,7 +1,6 @@
 """A trial is one arm, or one run, on one set. This module answers its packets."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from difflib import unified_diff
@@ -9,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..arms import answering
-from ..core.arm import Arm
+from ..core.arm import Arm, Method
 from ..core.calls import digest
 from ..core.kit import Kit, Probe
 from ..core.models import Json, Packet, Review
@@ -20,7 +19,6 @@ from ..store.sets import PacketSet
 
 NOT_BOUGHT, STALE = "not-bought", "packet-changed"
 MISSES_FILE = "test_accepted_misses.json"
-ANSWERED_TOGETHER = 25
 
 
 @dataclass(eq=False)
@@ -33,8 +31,9 @@ class Trial:
     allowance: Decimal | None = None
     problem: str | None = None
     """Why it cannot be graded. It is an error only if one of its tests is selected."""
-    _answers: dict[str, tuple[Packet, Review]] = field(default_factory=dict, init=False)
-    _batches: dict[str, list[str]] = field(default_factory=dict, init=False)
+    model: str | None = None
+    """The model that was asked for, where a command names several."""
+    _last: tuple[Packet, Review] | None = field(default=None, init=False)
 
     def __repr__(self) -> str:
         return f"{self.kit.name}-{self.label}"
@@ -64,25 +63,17 @@ class Trial:
                 text = f"{packet.text}\n{sentence}\n{packet.withheld}"
         return parse_file(self.kit, text, path).model_copy(update={"id": name})
 
-    def expect(self, names: Sequence[str]) -> None:
-        """Lets packets be answered in batches, which is quicker than taking turns with pytest."""
-        for start in range(0, len(names), ANSWERED_TOGETHER):
-            batch = list(names[start : start + ANSWERED_TOGETHER])
-            self._batches |= dict.fromkeys(batch, batch)
-
     def answer(self, name: str) -> tuple[Packet, Review]:
-        """Parses and answers once a packet, however many lines ask."""
-        if name not in self._answers:
-            self._answers, batch = {}, self._batches.get(name, [])
-            while batch:  # emptied, so that tests in any order answer it only once
-                with suppress(Exception):  # it is raised again for its own packet's lines
-                    self._answer(batch.pop())
-        return self._answers.get(name) or self._answer(name)
+        """Remembers the last packet, so that its lines in turn parse and answer it once."""
+        if not (self._last and self._last[0].id == name):
+            packet = self.packet(name)
+            self._last = packet, self._review(packet)
+        return self._last
 
-    def _answer(self, name: str) -> tuple[Packet, Review]:
-        packet = self.packet(name)
-        self._answers[name] = packet, self._review(packet)
-        return self._answers[name]
+    @property
+    def holds_labels(self) -> bool:
+        """Whether it is a format 1 run of `note-model`, whose replies hold no claims."""
+        return bool(self.run and self.run.manifest.format == 1 and self.arm.applies_notes)
 
     def _review(self, packet: Packet) -> Review:
         reply = failure = None
@@ -95,9 +86,13 @@ class Trial:
                 failure = NOT_BOUGHT
         if failure:
             return Review(packet=packet.id, kit=self.kit.name, arm=self.arm.name, failure=failure)
-        labelled = self.run is not None and self.run.manifest.format == 1
         return answering.review(
-            self.kit, self.arm, packet, reply=reply, allowance=self.allowance, labelled=labelled
+            self.kit,
+            self.arm,
+            packet,
+            reply=reply,
+            allowance=self.allowance,
+            labelled=self.holds_labels,
         )
 
     @cached_property
@@ -124,8 +119,8 @@ class Trial:
         with files.reading(self.misses_file):
             return dict(files.versioned(files.read_text(self.misses_file))["misses"])
 
-    def take_todays_run(self) -> None:
-        """Takes the newest run that was asked what the arm would ask today."""
+    def take_todays_run(self, wanted: Json, *, prefer_whole: bool = False) -> None:
+        """Takes the newest run that was asked what the arm would ask today, as `wanted` sets it."""
         probe = self.probe and self.probe.name
         candidates = [
             run
@@ -133,17 +128,25 @@ class Trial:
             if (run.manifest.arm, run.manifest.inject) == (self.arm.name, probe)
             and not run.is_empty()
         ]
-        self.run = next((run for run in candidates if not any(self._changes_since(run))), None)
-        if self.run:
-            return
+        if prefer_whole:
+            candidates.sort(key=lambda run: not run.covers(self.packets))
+        for run in candidates:
+            if not (run.manifest.unlike(wanted) or any(self.changes_since(run))):
+                self.run = run
+                return
         self.problem = f"{self.packets} has no run of {self.arm}"
         if candidates:
-            changes = "\n".join(list(self._changes_since(candidates[0]))[:12])
-            self.problem += f" that matches today's. Since run {candidates[0].id}:\n{changes}\n"
-            self.problem += f"Replay it as history with --run={candidates[0].id}"
+            nearest = min(candidates, key=lambda run: len(run.manifest.unlike(wanted)))
+            changes = [*nearest.manifest.unlike(wanted), *self.changes_since(nearest)]
+            listed = "\n".join(changes[:12])
+            self.problem += f" that matches today's. Since run {nearest.id}:\n{listed}\n"
+            self.problem += f"Replay it as history with --run={nearest.id}"
         self.problem += ". Buy one with --live."
 
-    def _changes_since(self, run: Run) -> Iterator[str]:
+    def changes_since(self, run: Run) -> Iterator[str]:
+        """How today's arm and packets differ from what the run was asked."""
+        if self.arm.method is Method.FUNCTION and run.manifest.version != self.arm.version:
+            yield f"version: {run.manifest.version} -> {self.arm.version}"
         for name, scoped in run.manifest.scope.items():
             if name not in self.packets.paths:
                 yield f"packet {name} is gone"

@@ -2,15 +2,15 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 
 from ..arms import answering
 from ..core.calls import Reply, digest
-from ..core.errors import InputError
+from ..core.errors import InputError, ReconError
 from ..core.models import Json
 from ..formats import files
 from ..grading.selection import Selection
@@ -24,6 +24,7 @@ from .receipts import error_text, reply_from
 
 ORIGIN = "batch file"
 MAX_REQUESTS = {"openai": 50_000, "anthropic": 100_000}
+MAX_FILE_BYTES = {"openai": 200_000_000, "anthropic": 256_000_000}
 MAX_RESULT_BYTES = 1_000_000_000
 
 
@@ -37,7 +38,10 @@ def custom_id(run: Run, packet: str) -> str:
 
 def export(purchase: Purchase) -> tuple[str, list[Run]]:
     """The requests that have no reply yet, and the runs that wait for them."""
-    settings, opened = purchase.settings, purchase.open_runs()
+    settings = purchase.settings
+    if settings.provider == "anthropic" and settings.temperature is not None:
+        raise ReconError("Anthropic's batches take no temperature: unset RECON_TEMPERATURE")
+    opened = purchase.open_runs()
     bodies = {
         custom_id(run, name): PROVIDERS[settings.provider].body(
             settings, request, run.manifest.max_tokens
@@ -63,6 +67,11 @@ def export(purchase: Purchase) -> tuple[str, list[Run]]:
             for n, b in bodies.items()
         )
         text = "".join(json.dumps(row) + "\n" for row in rows)
+    if len(text) > MAX_FILE_BYTES[settings.provider]:
+        raise InputError(
+            f"a batch file may be at most {MAX_FILE_BYTES[settings.provider] / 1e6:g} MB: export a "
+            "kit at a time, or use --packets"
+        )
     return text, [run for _, run in opened]
 
 
@@ -115,7 +124,7 @@ def _prompt(workspace: Workspace, packets: PacketSet, run: Run, name: str) -> st
 
 
 def import_results(
-    workspace: Workspace, paths: list[Path], origin: str | None, rate: Any
+    workspace: Workspace, paths: list[Path], origin: str | None, rate: Sequence[Decimal] | None
 ) -> dict[Run, Counter[str]]:
     """Reads every row before it writes one, so that a bad file changes nothing."""
     waiting = {
@@ -141,11 +150,8 @@ def import_results(
                 raise InputError(
                     "it is in neither provider's result format", number, path
                 ) from None
-            reply.packet, reply.prompt, reply.request_hash = (
-                name,
-                prompt,
-                str(manifest.scope[name].request),
-            )
+            reply.packet, reply.prompt = name, prompt
+            reply.request_hash = str(manifest.scope[name].request)
             replies.append((run, reply))
     if not replies:
         raise InputError("it holds no results", None, paths[0])

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -15,6 +15,7 @@ from ..grading.spending import dollars
 from .settings import Settings
 
 LEDGER = "attempts.jsonl"
+_ROW = re.compile(r'\{"calls": ?(\d+), ?"usd": ?"(-?[\d.]+)"\}')
 Progress = Callable[[int, int, str], None]
 """Is told how many are done, out of how many, and what has been spent."""
 
@@ -25,12 +26,9 @@ class StopError(Exception):
 
 def read_ledger(path: Path) -> tuple[int, Decimal]:
     """Calls sent, and USD spent. A call that never settled stands at its worst case."""
-    calls, spent = 0, Decimal(0)
-    for line in path.read_text(encoding="utf-8").split("\n") if path.exists() else ():
-        with suppress(ValueError):  # a row that a crash cut short
-            row = json.loads(line)
-            calls, spent = calls + row["calls"], spent + Decimal(row["usd"])
-    return calls, spent
+    # Rows are found by their shape, since one that a crash cut short runs into the next.
+    rows = _ROW.findall(path.read_text(encoding="utf-8")) if path.exists() else []
+    return sum(int(calls) for calls, _ in rows), sum((Decimal(usd) for _, usd in rows), Decimal(0))
 
 
 def record(ledger: Path | None, calls: int, usd: Decimal) -> None:
@@ -55,11 +53,13 @@ class Budget:
         self.calls = sum(calls for calls, _ in earlier)
         self.spent = sum((spent for _, spent in earlier), Decimal(0))
         self.reserved, self.in_flight = Decimal(0), 0
+        self.dearest: Decimal | None = None
+        """The most that one call has cost. It is reserved too, in case a worst case was not."""
         self.window = float(settings.concurrency)
         self.stopped: str | None = None
         self._changed = asyncio.Event()
 
-    def _must_wait(self, worst: Decimal) -> bool:
+    def _must_wait(self, worst: Decimal, *, is_bounded: bool) -> bool:
         over = self.spent + self.reserved + worst > self.settings.max_usd
         if self.stopped:
             raise StopError(self.stopped)
@@ -70,29 +70,36 @@ class Budget:
                 f"{dollars(self.spent)} is spent and the next call could cost {dollars(worst)}, "
                 f"which would pass the cap of {dollars(self.settings.max_usd)} (--max-usd)"
             )
-        return over or self.in_flight >= int(self.window)
+        window = int(self.window) if is_bounded or self.dearest is not None else 1
+        return over or self.in_flight >= window
 
-    async def reserve(self, worst: Decimal, ledger: Path | None) -> None:
-        while self._must_wait(worst):
-            self._changed = self._changed if not self._changed.is_set() else asyncio.Event()
+    async def reserve(self, bound: Decimal | None, ledger: Path | None) -> Decimal:
+        """Gives what it reserved. A call with no `bound` goes alone until one's cost is known."""
+        while True:
+            worst = max(bound or Decimal(0), self.dearest or Decimal(0))
+            if not self._must_wait(worst, is_bounded=bound is not None):
+                break
+            self._changed.clear()
             await self._changed.wait()
         if self.settings.max_daily_calls is not None:
             _count_today(self.settings.max_daily_calls)
         record(ledger, 1, worst)
-        self.calls, self.in_flight, self.reserved = (
-            self.calls + 1,
-            self.in_flight + 1,
-            self.reserved + worst,
-        )
+        self.calls += 1
+        self.in_flight += 1
+        self.reserved += worst
+        return worst
+
+    def begin(self) -> None:
+        """Starts a purchase in a new event loop. All that was spent still counts."""
+        self.stopped, self._changed = None, asyncio.Event()
 
     def settle(self, worst: Decimal, cost: Decimal | None, throttled: bool) -> Decimal:
         """Gives what the ledger must be corrected by. An unknown cost stands at its worst case."""
+        self.dearest = max(self.dearest or Decimal(0), cost or Decimal(0))
         cost = worst if cost is None else cost
-        self.in_flight, self.reserved, self.spent = (
-            self.in_flight - 1,
-            self.reserved - worst,
-            self.spent + cost,
-        )
+        self.in_flight -= 1
+        self.reserved -= worst
+        self.spent += cost
         # Halve the calls in flight on a rate limit, and win them back one a round.
         self.window = (
             max(1, self.window / 2)

@@ -2,29 +2,39 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
+from threading import Event
 
 import stamina
 
 from ..core.arm import Arm
 from ..core.calls import Reply, Request
 from ..core.errors import ReconError
+from ..core.kit import Kit
 from ..core.models import Packet
 from ..grading.spending import dollars
 from ..store.runs import FAILED_CALLS
+from . import functions
 from .budget import Budget, Progress, StopError, record
-from .client import Attempt, Client
+from .client import Client
 from .receipts import price_of
+from .rejections import Attempt
 from .settings import Settings
 
 ATTEMPTS = 4
+THROTTLED_ATTEMPTS = 6
+"""With waits of 2, 4, 8, 16 and 32 s, these outlast a limit that is set by the minute."""
+MOST_REJECTED = 3
+CANCELLED = "it was cancelled"
 
 
 @dataclass(frozen=True)
 class Order:
+    kit: Kit
     packet: Packet
     arm: Arm
     request: Request
@@ -48,15 +58,26 @@ def _backoff(error: BaseException) -> bool | float:
 
 class _Buyer:
     def __init__(self, budget: Budget, advance: Callable[[], None]) -> None:
-        self.budget, self.advance = budget, advance
-        self.client = Client(budget.settings)
+        self.budget, self.advance, settings = budget, advance, budget.settings
+        self.client = Client(settings)
+        # A user's function need not be safe in threads, unless they ask for several at once.
+        threads = settings.concurrency if "concurrency" in settings.model_fields_set else 1
+        self.pool = ThreadPoolExecutor(threads)
         self.idle: set[asyncio.Task[None]] = set()
+        self.rejected: dict[str, int | None] = {}
+        """By model, the calls that were rejected outright. None once any call has got through."""
 
-    async def run(self, orders: Sequence[Order]) -> None:
+    async def run(self, orders: Sequence[Order], cancel: Event) -> None:
         queue = iter(orders)
         async with self.client.http, asyncio.TaskGroup() as group:
             for _ in range(min(self.budget.settings.concurrency, len(orders))):
                 self.idle.add(group.create_task(self._work(queue)))
+            working = set(self.idle)
+            while working and not cancel.is_set():
+                _, working = await asyncio.wait(working, timeout=0.1)
+            for task in working:
+                self.budget.stopped = CANCELLED
+                task.cancel()
 
     def _stop(self, reason: str) -> None:
         """Calls in flight are paid for, so only workers that are waiting are cancelled."""
@@ -77,42 +98,74 @@ class _Buyer:
     async def _fill(self, order: Order) -> None:
         retries = stamina.retry_context(
             _backoff,
-            attempts=ATTEMPTS,
+            attempts=THROTTLED_ATTEMPTS,
             timeout=None,
             wait_initial=0.5,
             wait_max=8,
             wait_jitter=0.25,
         )
+        errors: list[str] = []
         async for retry in retries:
             with retry:
-                attempt = await self._send(order)
-                if (
-                    attempt.retry
-                    and not (attempt.fatal or self.budget.stopped)
-                    and retry.num < ATTEMPTS
-                ):
-                    raise _RetryError(attempt.wait)
+                attempt = await self._send(order, errors)
+                errors.append(attempt.reply.error or attempt.reply.stop)
+                self._raise_to_retry(attempt, retry.num)
+        error = attempt.reply.error
         if attempt.fatal or attempt.unreachable:
-            raise StopError(
-                f"{attempt.fatal} ({attempt.reply.error})" if attempt.fatal else attempt.reply.error
-            )
+            raise StopError(f"{attempt.fatal} ({error})" if attempt.fatal else error)
         if attempt.reply.stop in FAILED_CALLS:
             order.deliver(attempt.reply)
+        if attempt.status == 429:
+            raise StopError(f"the server's rate limit did not lift ({error})")
+        self._count_rejection(order.settings.model, attempt)
 
-    async def _send(self, order: Order) -> Attempt:
-        worst = self.client.price.worst(order.request, order.ceiling) or Decimal(0)
-        await self.budget.reserve(worst, order.ledger)
+    def _raise_to_retry(self, attempt: Attempt, number: int) -> None:
+        if self.budget.stopped:
+            return
+        if attempt.status == 401 and number == 1 and self.client.credentials.expire():
+            raise _RetryError(None)
+        most = THROTTLED_ATTEMPTS if attempt.throttled else ATTEMPTS
+        if attempt.retry and not attempt.fatal and number < most:
+            unhinted = attempt.throttled and attempt.wait is None
+            raise _RetryError(2.0**number if unhinted else attempt.wait)
+
+    def _count_rejection(self, model: str, attempt: Attempt) -> None:
+        """A bad key or setting can earn a 400, as a packet that is too long does."""
+        earlier = self.rejected.get(model, 0)
+        if attempt.reply.stop not in FAILED_CALLS:
+            self.rejected[model] = None
+        elif earlier is not None and attempt.status and not attempt.retry:
+            self.rejected[model] = earlier + 1
+            if earlier + 1 >= MOST_REJECTED:
+                raise StopError(f"the server rejects every request ({attempt.reply.error})")
+
+    async def _send(self, order: Order, earlier: list[str]) -> Attempt:
+        function = order.arm.function if callable(order.arm.function) else None
+        key, bound = "", None
+        if not function:
+            key = await self.client.credentials.key()
+            price = self.client.price(order.settings)
+            bound = price.worst(order.request, order.ceiling) or Decimal(0)
+        worst = await self.budget.reserve(bound, order.ledger)
         task = asyncio.current_task()
         assert task
         self.idle.remove(task)
-        attempt = await self.client.attempt(order.request, order.ceiling)
+        try:
+            if function:
+                deadline = order.settings.deadline
+                reply = await functions.call(function, order.kit, order.packet, self.pool, deadline)
+                attempt = Attempt(reply)
+            else:
+                attempt = await self.client.attempt(
+                    order.settings, order.request, order.ceiling, key
+                )
+        except asyncio.CancelledError:
+            self.budget.settle(worst, None, throttled=False)
+            raise
         self.idle.add(task)
         reply = attempt.reply
-        reply.packet, reply.request_hash, reply.prompt = (
-            order.packet.id,
-            order.request.hash,
-            order.request.user,
-        )
+        reply.packet, reply.request_hash = order.packet.id, order.request.hash
+        reply.prompt, reply.retries = order.request.user, list(earlier)
         correction = self.budget.settle(worst, reply.cost_usd, attempt.throttled)
         if reply.stop not in FAILED_CALLS:
             order.deliver(reply)  # before anything else can go wrong
@@ -120,24 +173,32 @@ class _Buyer:
         return attempt
 
 
-def check_ready(budget: Budget) -> None:
-    settings = budget.settings
-    if not (settings.loopback or price_of(settings).known or settings.max_calls is not None):
-        raise ReconError(
-            f"no price is known for {settings.model}, so --max-usd cannot hold: give "
-            "--rate=IN,OUT or --max-calls"
-        )
-    if not (settings.base_url or settings.api_key.get_secret_value()):
+def check_ready(settings: Settings) -> None:
+    """Raises unless the model can be called, and every cap that was asked for can hold."""
+    if not price_of(settings).known:
+        unpriced = f"no price is known for {settings.model}, so --max-usd cannot hold"
+        if "max_usd" in settings.model_fields_set:
+            raise ReconError(f"{unpriced}: give --rate=IN,OUT, which is 0,0 for a free model")
+        if not (settings.loopback or settings.max_calls is not None):
+            raise ReconError(f"{unpriced}: give --rate=IN,OUT or --max-calls")
+    if not (settings.base_url or settings.api_key.get_secret_value() or settings.key_command):
         raise ReconError(
             f"{settings.host} needs a key: set RECON_API_KEY in the environment or .env"
         )
 
 
-def buy(orders: Sequence[Order], budget: Budget, progress: Progress | None = None) -> str | None:
+def buy(
+    orders: Sequence[Order],
+    budget: Budget,
+    progress: Progress | None = None,
+    cancel: Event | None = None,
+) -> str | None:
     """Fills the orders. Gives the reason, if it stopped early."""
-    check_ready(budget)
+    models = {order.settings.model: order.settings for order in orders if order.arm.asks_a_model}
+    for settings in models.values():
+        check_ready(settings)
     stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into a progress bar
-    priced = price_of(budget.settings).known
+    priced = any(price_of(settings).known for settings in models.values())
     filled = count()
 
     def advance() -> None:
@@ -146,8 +207,12 @@ def buy(orders: Sequence[Order], budget: Budget, progress: Progress | None = Non
             progress(next(filled), len(orders), f"spent {dollars(spent)}")
 
     advance()
+    budget.begin()
+    buyer = _Buyer(budget, advance)
     try:
-        asyncio.run(_Buyer(budget, advance).run(orders))
+        asyncio.run(buyer.run(orders, cancel or Event()))
     except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
         return "it was interrupted"
+    finally:
+        buyer.pool.shutdown(wait=False, cancel_futures=True)
     return budget.stopped

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Any, Protocol
+from typing import Protocol
 from urllib.parse import urlsplit
 
 from ..core.calls import Request, Usage
@@ -36,7 +36,7 @@ class Received:
     refused: bool = False
     model: str | None = None
     usage: Json = field(default_factory=dict)
-    error: Any = None
+    error: object = None
 
     @property
     def stop(self) -> str:
@@ -53,8 +53,13 @@ class Received:
 
     @property
     def billed(self) -> Decimal | None:
-        cost = self.usage.get("cost")
-        return Decimal(str(cost)) if isinstance(cost, int | float) and cost >= 0 else None
+        """What the server says that the call cost. On the user's own key, `cost` is only a fee."""
+        parts = [self.usage.get("cost")]
+        if self.usage.get("is_byok"):
+            parts.append((self.usage.get("cost_details") or {}).get("upstream_inference_cost"))
+        if all(isinstance(part, int | float) and part >= 0 for part in parts):
+            return sum((Decimal(str(part)) for part in parts), Decimal(0))
+        return None
 
     def note(self, message: Json) -> None:
         """Usage is cumulative, so later figures replace earlier ones."""
@@ -67,13 +72,13 @@ class Provider(Protocol):
     path: str
     streaming: Json
 
-    def headers(self, settings: Settings) -> dict[str, str]: ...
+    def headers(self, settings: Settings, key: str) -> dict[str, str]: ...
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json: ...
     def feed(self, event: Json, received: Received) -> None: ...
     def usage(self, reported: Json) -> Usage: ...
 
 
-def _set(**fields: Any) -> Json:
+def _set(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, {})}
 
 
@@ -81,9 +86,8 @@ class OpenAI:
     path = "/chat/completions"
     streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}  # noqa: RUF012
 
-    def headers(self, settings: Settings) -> dict[str, str]:
-        key = settings.api_key.get_secret_value()
-        if settings.host.endswith(".azure.com"):
+    def headers(self, settings: Settings, key: str) -> dict[str, str]:
+        if settings.host.endswith(".azure.com") and not settings.key_command:
             return {"api-key": key}
         return {"authorization": f"Bearer {key}"} if key else {}
 
@@ -109,7 +113,10 @@ class OpenAI:
         )
         if settings.host.endswith("openrouter.ai"):  # it would otherwise cut a long prompt's middle
             body |= {"provider": {"require_parameters": True}, "transforms": []}
-        return body | {"max_completion_tokens" if first_party else "max_tokens": ceiling}
+        if first_party:  # a project that has logging on would keep the packets
+            body["store"] = False
+        field = settings.token_field or ("max_completion_tokens" if first_party else "max_tokens")
+        return body | settings.extra_body | {field: ceiling}
 
     def feed(self, event: Json, received: Received) -> None:
         received.note(event)
@@ -123,38 +130,38 @@ class OpenAI:
 
     def usage(self, reported: Json) -> Usage:
         prompt = reported.get("prompt_tokens_details") or {}
-        return Usage(
+        usage = Usage(
             input=reported.get("prompt_tokens"),
             output=reported.get("completion_tokens"),
             cached=prompt.get("cached_tokens", reported.get("prompt_cache_hit_tokens")),
             cache_written=prompt.get("cache_write_tokens"),
             reasoning=(reported.get("completion_tokens_details") or {}).get("reasoning_tokens"),
         )
-
-
-def _unbounded(schema: Any) -> Any:
-    """Anthropic rejects a bound on the length of an array."""
-    if not isinstance(schema, dict):
-        return schema
-    return {k: _unbounded(v) for k, v in schema.items() if k not in ("minItems", "maxItems")}
+        # Gemini and xAI bill thinking that `completion_tokens` leaves out.
+        if usage.output is not None and (usage.reasoning or 0) > usage.output:
+            usage.output += usage.reasoning or 0
+        if usage.input is not None and reported.get("total_tokens"):
+            usage.output = max(usage.output or 0, int(reported["total_tokens"]) - usage.input)
+        return usage
 
 
 class Anthropic:
     path = "/v1/messages"
     streaming: Json = {"stream": True}  # noqa: RUF012
 
-    def headers(self, settings: Settings) -> dict[str, str]:
+    def headers(self, settings: Settings, key: str) -> dict[str, str]:
         # The current version rejects any temperature.
         version = "2026-10-21" if settings.temperature is None else "2023-06-01"
-        return {"x-api-key": settings.api_key.get_secret_value(), "anthropic-version": version}
+        auth = {"authorization": f"Bearer {key}"} if settings.key_command else {"x-api-key": key}
+        return auth | {"anthropic-version": version}
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
         schema = (
-            {"type": "json_schema", "schema": _unbounded(request.schema)}
+            {"type": "json_schema", "schema": request.schema}
             if settings.structure == "schema"
             else None
         )
-        return _set(
+        body = _set(
             model=settings.model,
             max_tokens=ceiling,
             system=[
@@ -164,6 +171,7 @@ class Anthropic:
             output_config=_set(format=schema, effort=settings.effort),
             temperature=settings.temperature,
         )
+        return body | settings.extra_body
 
     def feed(self, event: Json, received: Received) -> None:
         message, delta = event.get("message") or event, event.get("delta") or {}
@@ -203,4 +211,6 @@ def endpoint(settings: Settings) -> str:
         base = base.removesuffix("/v1")
     elif not base:
         base = "/v1"
+    if settings.host.endswith(".azure.com") and base in ("/v1", "/openai"):
+        base = "/openai/v1"
     return parts._replace(path=base + path).geturl()

@@ -1,5 +1,6 @@
 """One command's runs. Only what no earlier run with the same settings has answered is bought."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
@@ -17,8 +18,8 @@ from ..formats import files
 from ..grading.trials import Trial
 from ..store.runs import Manifest, Run, Scoped, runs_of, stored
 from ..store.workspace import check_name
-from . import plan
 from .budget import LEDGER, Budget, Progress
+from .plan import Plan, caps
 from .settings import Settings
 
 
@@ -28,14 +29,15 @@ class PlannedRun:
     def __init__(
         self, trial: Trial, names: Sequence[str], settings: Settings, origin: str | None
     ) -> None:
-        self.trial, self.settings = trial, settings
+        settings = settings.model_copy(update={"model": trial.model or settings.model})
+        self.trial, self.settings, self.is_batch = trial, settings, origin is not None
         self.run: Run | None = None
         self.reused: dict[str, Reply] = {}
         self.requests: dict[str, Request] = {}
-        packets = [trial.packet(name) for name in names]
-        answering.require_notes(trial.arm, packets)
+        self.packets = packets = {name: trial.packet(name) for name in names}
+        answering.require_notes(trial.arm, list(packets.values()))
         scope = {}
-        for packet in packets:
+        for packet in packets.values():
             request = answering.request_for(trial.kit, trial.arm, packet, trial.allowance)
             scope[packet.id] = Scoped(text=digest(packet.text), request=request and request.hash)
             if request:
@@ -99,12 +101,18 @@ class PlannedRun:
             return {name: self.requests[name] for name in self._unanswered(self.run)}
         return {name: each for name, each in self.requests.items() if name not in self.reused}
 
+    def plan(self) -> Plan:
+        outstanding = self.outstanding()
+        packets, requests = [self.packets[name] for name in outstanding], [*outstanding.values()]
+        kit, arm = self.trial.kit, self.trial.arm
+        return Plan(kit, arm, packets, requests, self.settings, self.is_batch)
+
     def describe(self) -> list[str]:
-        trial, requests = self.trial, list(self.outstanding().values())
+        trial, requests = self.trial, self.outstanding()
         title = f"{trial.packets} {trial.arm}"
         if self.run:
             title += f", {'resuming' if requests else 'already answered by'} {self.run.id}"
-        lines = plan.describe(title, trial.kit, trial.arm, requests, self.settings)
+        lines = self.plan().lines(title)
         if self.reused:
             sources = ", ".join(sorted({str(reply.reused_from) for reply in self.reused.values()}))
             lines.append(f"  {counted(len(self.reused), 'packet')} reuse the replies of {sources}")
@@ -127,8 +135,8 @@ class Purchase(ExitStack):
         origin: str | None = None,
     ) -> None:
         super().__init__()
-        if names[1:] or (names and len({trial.label for trial in wanted}) > 1):
-            raise ReconError("a purchase with --run takes one name, one arm and one model")
+        if names[1:] or (names and len({trial.arm.name for trial in wanted}) > 1):
+            raise ReconError("a purchase with --run takes one name and one arm")
         self.settings, self.name = settings, check_name(names[0], "run") if names else None
         self.planned = [PlannedRun(trial, each, settings, origin) for trial, each in wanted.items()]
 
@@ -145,10 +153,16 @@ class Purchase(ExitStack):
         self.budget = Budget(self.settings, ledgers)
         return self
 
+    def _name_of(self, planned: PlannedRun) -> str:
+        """The name that was asked for. With several models, each adds its own."""
+        if self.name and len({each.settings.model for each in self.planned}) > 1:
+            return f"{self.name}-{re.sub(r'[^A-Za-z0-9.-]+', '-', planned.settings.model)}"
+        return self.name or ""
+
     def _find_run(self, planned: PlannedRun) -> None:
         folder = planned.trial.packets.runs_folder
         if self.name:
-            planned.run = self._named(planned, Run(folder / self.name))
+            planned.run = self._named(planned, Run(folder / self._name_of(planned)))
         else:
             configuration = planned.manifest.model_dump_json(exclude={"scope"})
             self._lock(
@@ -180,7 +194,7 @@ class Purchase(ExitStack):
     def plan(self) -> list[str]:
         return [
             *(line for each in self.planned for line in each.describe()),
-            plan.caps(self.budget),
+            caps(self.budget, [each.plan() for each in self.planned]),
         ]
 
     def open_runs(self) -> list[tuple[PlannedRun, Run]]:
@@ -194,7 +208,9 @@ class Purchase(ExitStack):
         folder = planned.trial.packets.runs_folder
         stem = f"{planned.trial.arm}-{now:%Y%m%d-%H%M%S}"
         names = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
-        run = Run(folder / (self.name or next(n for n in names if not (folder / n).exists())))
+        run = Run(
+            folder / (self._name_of(planned) or next(n for n in names if not (folder / n).exists()))
+        )
         self._lock(run.folder / ".lock", f"run {run.id}")
         created = now.isoformat(timespec="microseconds")
         manifest = planned.manifest.model_copy(update={"id": run.id, "created": created})
@@ -208,12 +224,14 @@ class Purchase(ExitStack):
         """Gives the reason, if it stopped early."""
         from . import buyer
 
-        if any(planned.outstanding() for planned in self.planned):
-            buyer.check_ready(self.budget)
+        for planned in self.planned:
+            if planned.outstanding() and planned.trial.arm.asks_a_model:
+                buyer.check_ready(planned.settings)
         opened = self.open_runs()
         orders = [
             buyer.Order(
-                planned.trial.packet(name),
+                planned.trial.kit,
+                planned.packets[name],
                 planned.trial.arm,
                 request,
                 planned.settings,

@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from ..core.calls import Reply
 from .prices import Price
@@ -19,26 +18,14 @@ def price_of(settings: Settings, *, batch: bool = False) -> Price:
 def was_cut(prompt: str, tokens: int | None) -> bool:
     """Whether the server counted too few tokens to have read the whole prompt.
 
-    No tokeniser spends less than about a token a word. A server that trims a prompt to its context
-    reports a power of two, or a few tokens less.
+    No tokeniser spends much less than a token a word.
     """
-    if not tokens:
-        return False
-    at_context_size = tokens > 2000 and (1 << (tokens - 1).bit_length()) - tokens <= 1
-    return tokens < 0.8 * len(_WORD.findall(prompt)) or (
-        at_context_size and tokens < len(prompt) / 3
-    )
+    return tokens is not None and 0 < tokens < 0.8 * len(_WORD.findall(prompt))
 
 
-def error_text(error: Any) -> str:
-    message = error.get("message") if isinstance(error, dict) else None
-    return (
-        message
-        if isinstance(message, str)
-        else error
-        if isinstance(error, str)
-        else json.dumps(error)
-    )
+def error_text(error: object) -> str:
+    message = error.get("message") if isinstance(error, dict) else error
+    return message if isinstance(message, str) else json.dumps(error)
 
 
 def reply_from(provider: Provider, received: Received, price: Price, whole_prompt: str) -> Reply:

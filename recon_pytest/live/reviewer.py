@@ -177,16 +177,18 @@ class Reviewer:
             asked[case.kit].append((case.packet, request))
             if request:
                 keep = partial(self._keep, case)
-                orders.append(Order(case.packet, case.arm, request, settings, keep))
-        lines = []
+                orders.append(Order(case.kit, case.packet, case.arm, request, settings, keep))
+        plans = []
         for kit, pairs in asked.items():
             arm, packets = self.arm_of(kit), [packet for packet, _ in pairs]
             answering.require_notes(arm, packets)
             requests = [request for _, request in pairs if request]
-            lines += plan.describe(f"{kit.name} {arm}", kit, arm, requests, settings)
+            sent = [packet for packet, request in pairs if request]
+            plans.append(plan.Plan(kit, arm, sent, requests, settings))
+        lines = [line for each in plans for line in each.lines(f"{each.kit.name} {each.arm}")]
         if reused:
             lines.append(f"{reused} more already have a reply, which is used again.")
-        return orders, [*lines, plan.caps(self.budget)]
+        return orders, [*lines, plan.caps(self.budget, plans)]
 
     def _cases(self, sources: Iterable[Source]) -> Iterator[Case]:
         for source in sources:

@@ -1,13 +1,18 @@
 """Where to buy and within what caps: options, then the environment, then .env."""
 
-from collections.abc import Mapping
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
+from difflib import get_close_matches
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
+from dotenv import dotenv_values
 from pydantic import (
     BeforeValidator,
     Field,
@@ -20,13 +25,20 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ..arms.answering import fixed_prompt
-from ..core.arm import Arm
+from ..core.arm import Arm, Method
+from ..core.calls import digest
 from ..core.errors import ReconError, explain
 from ..core.kit import Kit
 from ..core.models import Json
 from ..store.runs import Configuration
 
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_OWN_FIELDS = {
+    *("model", "messages", "system", "n", "best_of", "stream", "stream_options"),
+    *("max_tokens", "max_completion_tokens"),
+}
+_RECORDED = ("provider", "model", "max_tokens", "temperature", "effort", "structured")
+
 Dollars = Annotated[Decimal, Field(ge=0)]
 Rate = Annotated[
     Annotated[list[Dollars], Field(min_length=2, max_length=3)] | None,
@@ -44,6 +56,11 @@ class Settings(BaseSettings):
     base_url: str = Field(default="", repr=False)
     model: str = ""
     api_key: SecretStr = SecretStr("")
+    key_command: str = Field(default="", repr=False)
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
+    extra_body: Json = Field(default_factory=dict, repr=False)
+    token_field: str | None = None
+    stream: bool | None = None
     max_tokens: PositiveInt | None = None
     temperature: float | None = None
     effort: str | None = None
@@ -73,9 +90,28 @@ class Settings(BaseSettings):
             raise ValueError("it holds characters that no key has")
         return SecretStr(text)
 
+    @field_validator("headers")
+    @classmethod
+    def _fit_headers(cls, headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+        if not all(re.fullmatch(r"[\w-]+", name, re.A) for name in headers):
+            raise ValueError("a header's name must be letters, digits and '-'")
+        return {name.lower(): cls._fits_a_header(value) for name, value in headers.items()}
+
+    @field_validator("extra_body")
+    @classmethod
+    def _keeps_the_caps(cls, body: Json) -> Json:
+        if taken := body.keys() & _OWN_FIELDS:
+            raise ValueError(f"{min(taken)} cannot be set here, since a run or a cap rests on it")
+        return body
+
     @property
     def url(self) -> str:
         return self.base_url or DEFAULT_URLS[self.provider]
+
+    @property
+    def server(self) -> str:
+        """The address without its query, which may hold a secret."""
+        return urlsplit(self.url)._replace(query="", fragment="").geturl().rstrip("/")
 
     @property
     def host(self) -> str:
@@ -91,41 +127,69 @@ class Settings(BaseSettings):
     def structure(self) -> str:
         return self.structured or ("json" if self.host.endswith("deepseek.com") else "schema")
 
+    @property
+    def streams(self) -> bool:
+        """Groq does not stream structured output."""
+        return not self.host.endswith("groq.com") if self.stream is None else self.stream
+
     def ceiling(self, arm: Arm) -> int:
         return self.max_tokens or (4_000 if arm.applies_notes else 16_000)
 
     def configuration(self, kit: Kit, arm: Arm, allowance: Decimal | None) -> Configuration:
         """What a run that is bought with these settings records."""
+        if arm.method is Method.FUNCTION:
+            return Configuration.of_answers(arm.name, "a function", arm.version, allowance)
+        extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)
         return Configuration(
             arm=arm.name,
             origin=f"live from {self.host}",
             provider=self.provider,
-            server=urlsplit(self.url)._replace(query="", fragment="").geturl().rstrip("/"),
+            server=self.server,
             model=self.model,
             max_tokens=self.ceiling(arm),
             temperature=self.temperature,
             effort=self.effort,
             structured=self.structure,
+            extras=digest(extras) if self.headers or self.extra_body else None,
             allowance=allowance,
             prompt=fixed_prompt(kit, arm, allowance),
         )
 
-    def redact(self, text: str, shortest: int = 1) -> str:
-        """Servers echo keys, above all in their errors."""
-        key = self.api_key.get_secret_value()
-        return text.replace(key, "[redacted]") if len(key) >= shortest else text
+
+def _read(root: Path, options: Mapping[str, object]) -> Settings:
+    given: Json = {name: value for name, value in options.items() if value is not None}
+    try:
+        return Settings(_env_file=root / ".env", _env_file_encoding="utf-8-sig", **given)
+    except ValueError as error:
+        problem = f"bad setting: {explain(error)}"
+    raise ReconError(problem)  # outside the handler, so that no traceback holds the key
+
+
+def _require_known(names: Iterable[str], prefix: str = "") -> None:
+    """A cap whose name is mistyped would otherwise stay at its default."""
+    known = [prefix + name for name in Settings.model_fields]
+    for name in names:
+        if name.lower().startswith(prefix) and name.lower() not in known:
+            nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+            meant = nearest.upper() if prefix else nearest
+            raise ReconError(f"{name} is no setting: did you mean {meant}?")
 
 
 def load_settings(
     root: Path, options: Mapping[str, object], *, needs_model: bool = True
 ) -> Settings:
-    given: Json = {name: value for name, value in options.items() if value is not None}
-    try:
-        settings = Settings(_env_file=root / ".env", _env_file_encoding="utf-8-sig", **given)
-    except ValueError as error:
-        problem = f"bad setting: {explain(error)}"
-    else:
-        if settings.model or not needs_model:
-            return settings
-        problem = "no model is set: use --model, or RECON_MODEL in the environment or .env"
-    raise ReconError(problem)  # outside the handler, so that no traceback holds the key
+    settings = _read(root, options)
+    _require_known(options)
+    _require_known([*os.environ, *dotenv_values(root / ".env", encoding="utf-8-sig")], "recon_")
+    if needs_model and not settings.model:
+        raise ReconError("no model is set: use --model, or RECON_MODEL in the environment or .env")
+    return settings
+
+
+def settings_to_replay(root: Path, options: Mapping[str, object] | None) -> Json:
+    """What a run must have been bought with: by these options, or else by the environment."""
+    settings = _read(root, options or {})
+    if options is None:  # a server's address differs from one machine to the next
+        return {n: getattr(settings, n) for n in _RECORDED if n in settings.model_fields_set}
+    wanted = {name: getattr(settings, name) for name in _RECORDED if options.get(name)}
+    return wanted | ({"server": settings.server} if options.get("base_url") else {})

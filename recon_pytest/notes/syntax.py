@@ -27,6 +27,19 @@ def written(amendment: Amendment, packet: Packet) -> str:
     return " ".join(words)
 
 
+def in_words(amendment: Amendment, packet: Packet) -> str:
+    """For a reader who knows no syntax."""
+    parts = []
+    for name, slot in slots_of(type(amendment)).items():
+        value = getattr(amendment, name)
+        if value is not None and value != ():
+            shown = (_shown(slot, each, packet) for each in (value if slot.many else [value]))
+            unit = f" {next(iter(slot.units.sizes))}" if slot.units else ""
+            parts.append(f"{name} {' and '.join(shown)}{unit}")
+    title = amendment.kind.replace("-", " ").capitalize()
+    return f"{title}: {', '.join(parts)}." if parts else f"{title}."
+
+
 def _shown(slot: Slot, value: object, packet: Packet) -> str:
     if slot.refers_to:
         name = next(each.name for each in packet.subjects(slot.refers_to) if each.id == value)

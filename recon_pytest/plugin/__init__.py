@@ -1,15 +1,9 @@
 """The pytest plugin. Turn it on with `pytest_plugins = ["recon_pytest.plugin"]` in conftest.py."""
 
-import gc
-from collections.abc import Mapping
-from functools import partial
-from pathlib import Path
-
 import pytest
 
 from ..core.errors import ReconError
-from ..core.graders import Grader
-from .cases import Line
+from . import fixtures
 from .options import add_options, keep_to_one_process
 from .session import SESSION, ReconSession
 
@@ -29,19 +23,8 @@ def pytest_cmdline_main(config: pytest.Config) -> None:
     keep_to_one_process(config)
 
 
-def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
-    """Under `-m lines`, importing Hypothesis only to deselect its tests would cost a third more."""
-    marker, module = config.option.markexpr, collection_path.stem.removeprefix("test_")
-    if marker in MARKERS and module in MARKERS and collection_path.suffix == ".py":
-        source = collection_path.read_bytes()
-        if f"mark.{module}".encode() in source and f"mark.{marker}".encode() not in source:
-            return True
-    return None
-
-
 @pytest.hookimpl(tryfirst=True)  # ahead of Hypothesis, which loads its profile here
 def pytest_configure(config: pytest.Config) -> None:
-    config.add_cleanup(gc.unfreeze)  # added first, so it runs after pytest's closing collections
     if config.getoption("--hypothesis-profile", None) == "deep":
         from hypothesis import settings
 
@@ -52,20 +35,6 @@ def pytest_configure(config: pytest.Config) -> None:
         session = config.stash[SESSION] = ReconSession(config)
     except ReconError as error:
         raise pytest.UsageError(str(error)) from None
-    for plugin in session.plugins():
+    grader_fixtures = fixtures.for_graders(session.workspace.kits())
+    for plugin in (fixtures, grader_fixtures, *session.plugins()):
         config.pluginmanager.register(plugin)
-
-
-@pytest.fixture
-def graders(request: pytest.FixtureRequest) -> Mapping[str, Grader]:
-    """The graders of the test's kit. Each is a fixture, `grade_NAME`, that can be overridden."""
-    return request.config.stash[SESSION].graders(request)
-
-
-@pytest.fixture
-def line(request: pytest.FixtureRequest) -> Line:
-    """One line of one packet, as one arm answered it."""
-    # Its graders are looked up when it is checked, so that an override may itself ask for `line`.
-    found: Line = request.param
-    found.graders = partial(request.config.stash[SESSION].graders, request)
-    return found

@@ -42,7 +42,11 @@ class Buying:
         try:
             wanted = self._selected(session)
             self.recon.require_sound(session.items)
-            settings = load_settings(self.recon.workspace.root, live_options(self.config))
+            settings = load_settings(
+                self.recon.workspace.root,
+                live_options(self.config),
+                needs_model=any(each.arm.asks_a_model and not each.model for each in wanted),
+            )
             with Purchase(wanted, settings, option.run) as purchase:
                 self._say("\n".join(["", *purchase.plan()]))
                 if option.plan:

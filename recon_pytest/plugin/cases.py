@@ -1,20 +1,20 @@
 """What the tests in cases/ are parametrised with."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
 from ..core.graders import Grader
-from ..core.models import Answer, Packet
+from ..core.models import Answer, Json, Label, Packet
 from ..core.text import for_terminal
 from ..formats import files
 from ..grading import outcomes
-from ..grading.gates import Gate
+from ..grading.gating import Gated
 from ..grading.outcomes import NEVER_ACCEPTED, Outcome
-from ..grading.scorecard import Scorecard
+from ..grading.selection import Selection
 from ..grading.trials import NOT_BOUGHT, STALE, Trial
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _ADVICE = {
     STALE: "The packet has changed since the reply was bought, so the reply is not scored.",
 }
 _NOT_STORED = "--snapshot-update cannot accept this: -k or -m leaves out test_accepted_misses."
+BEING_ACCEPTED = "a miss that is being accepted"
 MOST_ROWS = 60
 
 
@@ -34,85 +35,91 @@ def fail(message: str) -> NoReturn:
 
 
 @dataclass(eq=False)
-class Contender:
-    """A trial as a whole, with the gates that judge it."""
+class GateCase:
+    """An arm or run, as the gates in pyproject.toml judge it."""
+
+    gated: Gated
+    selection: Selection
+
+    def __repr__(self) -> str:
+        elsewhere = self.trial.packets.name != self.selection.set
+        return f"{self.trial!r}-on-{self.trial.packets.name}" if elsewhere else repr(self.trial)
+
+    @property
+    def trial(self) -> Trial:
+        return self.gated.trial
+
+    def check_gates(self, graders: Mapping[str, Grader]) -> None:
+        """Fails unless a current, complete run meets every gate."""
+        if breaches := self.gated.breaches(self.selection, graders):
+            fail("\n".join([f"{self} fails its gate:", *breaches]))
+
+
+@dataclass(eq=False)
+class AcceptedMisses:
+    """An arm or run, whose wrong answers must be those that were accepted."""
 
     trial: Trial
-    all_gates: Sequence[Gate]
     updating: bool
-    stores_misses: bool = False
-    """Whether a selected test takes it as a whole. Only that can store what is accepted."""
+    is_gated: bool
+    is_selected: bool = False
+    """Whether its own test runs. Only that can store what is accepted."""
 
     def __repr__(self) -> str:
         return repr(self.trial)
-
-    @property
-    def gates(self) -> list[Gate]:
-        return [gate for gate in self.all_gates if gate.covers(self.trial)]
-
-    def check_gates(self, graders: Mapping[str, Grader]) -> None:
-        card = Scorecard(
-            self.trial, outcomes.grade_all([self.trial], self.trial.scope(), graders)[0]
-        )
-        if breaches := [breach for gate in self.gates for breach in gate.breaches(card)]:
-            fail("\n".join([f"{self} fails its gate:", *dict.fromkeys(breaches)]))
 
     def check_misses(self, graders: Mapping[str, Grader], snapshot: "SnapshotAssertion") -> None:
         """Fails when a miss is new, changes, or becomes right."""
         from .misses import stored_at
 
-        found = list(outcomes.misses(self.trial, graders))
-        for outcome, _ in found:
-            if outcome.status in NEVER_ACCEPTED:
-                fail(
-                    f"{outcome.packet} is {outcome.status}, which cannot be accepted. "
-                    f"{_ADVICE[outcome.status]}"
-                )
-        misses, accepted = {outcome.name: answer for outcome, answer in found}, self.trial.accepted
+        misses, accepted = outcomes.misses(self.trial, graders), self.trial.accepted
+        for name, answer in misses.items():
+            if (status := answer.get("status")) in _ADVICE:
+                fail(f"{name} is {status}, which cannot be accepted. {_ADVICE[status]}")
         if self.updating and (misses or accepted):
-            assert {"format": files.FORMAT, "misses": misses} == snapshot.use_extension(
-                stored_at(self.trial.misses_file)
-            )
-        elif changed := sorted(
-            n for n in misses.keys() | accepted.keys() if misses.get(n) != accepted.get(n)
-        ):
-            rows = (
-                f"  {n}: accepted {accepted.get(n, 'nothing')}, now {misses.get(n, 'right')}"
-                for n in changed[:10]
-            )
-            fail(
-                "\n".join(
-                    [
-                        f"{len(changed)} misses differ from the accepted ones (--snapshot-update "
-                        "accepts them):",
-                        *rows,
-                    ]
-                )
-            )
+            stored = snapshot.use_extension(stored_at(self.trial.misses_file))
+            assert {"format": files.FORMAT, "misses": misses} == stored
+            return
+        names = misses.keys() if self.trial.holds_labels else misses.keys() | accepted.keys()
+        changed = sorted(name for name in names if misses.get(name) != accepted.get(name))
+        rows = (
+            f"  {name}: accepted {accepted.get(name, 'nothing')}, now {misses.get(name, 'right')}"
+            for name in changed[:10]
+        )
+        if changed:
+            head = f"{len(changed)} misses differ from the accepted ones"
+            fail("\n".join([f"{head} (--snapshot-update accepts them):", *rows]))
+
+    def excuse(self, name: str, answer: Json) -> str | None:
+        """Why a wrong answer is expected, if it is."""
+        if self.is_gated:
+            return "its gate judges the whole set"
+        if self.trial.accepted.get(name) == answer:
+            return "an accepted miss"
+        return BEING_ACCEPTED if self.updating and self.is_selected else None
 
 
-class Line:
+class LineCase:
     """One line of one packet, as one arm answered it."""
 
-    __slots__ = ("contender", "graders", "id", "newly_accepted", "outcome", "packet_id", "xfail")
+    __slots__ = ("excuse", "graders", "id", "misses", "outcome", "packet_id")
 
-    def __init__(self, contender: Contender, packet_id: str, line_id: str) -> None:
-        self.contender, self.packet_id, self.id = contender, packet_id, line_id
+    def __init__(self, misses: AcceptedMisses, packet_id: str, line_id: str) -> None:
+        self.misses, self.packet_id, self.id = misses, packet_id, line_id
         self.forget()
 
     def forget(self) -> None:
         """Lets go of what one test left, since pytest keeps every parameter to the end."""
         self.graders: Callable[[], Mapping[str, Grader]] = dict
         self.outcome: Outcome | None = None
-        self.xfail: str | None = None
-        self.newly_accepted = False
+        self.excuse: str | None = None
 
     def __repr__(self) -> str:
-        return f"{self.contender}-{self.packet_id}-{self.id}"
+        return f"{self.trial!r}-{self.packet_id}-{self.id}"
 
     @property
     def trial(self) -> Trial:
-        return self.contender.trial
+        return self.misses.trial
 
     @property
     def packet(self) -> Packet:
@@ -123,7 +130,7 @@ class Line:
         return outcomes.find(self.trial.answer(self.packet_id)[1], self.id)
 
     @property
-    def key(self) -> Any:
+    def key(self) -> Label:
         return self.trial.packets.keys[self.packet_id].lines[self.id]
 
     def check(self) -> None:
@@ -135,21 +142,17 @@ class Line:
         except BaseException:
             self.outcome = outcomes.crashed(trial, self.packet_id, self.id)
             raise
-        if not outcome.right:
-            # The report hook turns this into an xfail, which spares pytest a traceback.
-            self.xfail = outcomes.known_reason(trial, outcome) or self._excuse(outcome)
-            if not self.xfail:
-                fail(self._explanation(outcome))
-
-    def _excuse(self, outcome: Outcome) -> str | None:
-        if outcome.status in NEVER_ACCEPTED:
-            return None
-        if self.contender.gates:
-            return "its gate judges the whole set"
-        if self.trial.accepted.get(outcome.name) == outcomes.wrong_answer(self.trial, outcome):
-            return "an accepted miss"
-        self.newly_accepted = self.contender.updating and self.contender.stores_misses
-        return "a miss that is being accepted" if self.newly_accepted else None
+        for invented in outcome.invented_lines:
+            if not self.misses.excuse(f"{self.packet_id} {invented}", outcomes.INVENTED):
+                fail(f"{self.packet_id}: the reply answers {invented[:60]}, which is no line of it")
+        if outcome.right:
+            return
+        self.excuse = outcomes.known_reason(trial, outcome)
+        if not (self.excuse or outcome.status in NEVER_ACCEPTED):
+            self.excuse = self.misses.excuse(outcome.name, outcomes.wrong_answer(trial, outcome))
+        if self.excuse:
+            pytest.xfail(self.excuse)
+        fail(self._explanation(outcome))
 
     def _explanation(self, outcome: Outcome) -> str:
         packet, got = self.packet, self.answer if outcome.got else None
@@ -157,7 +160,7 @@ class Line:
         if outcome.status in _ADVICE:
             return f"{head}. {_ADVICE[outcome.status]}"
         reply = self.trial.run and self.trial.run.reply(self.packet_id)
-        failed = ", ".join(name for name, passed in outcome.grades.items() if not passed)
+        failed = ", ".join(outcome.failed_graders)
         rows = packet.rows([*packet.evidence(self.id), *(note.at for note in packet.notes)])
         return "\n".join(
             [
@@ -166,7 +169,7 @@ class Line:
                 f"got       {json.dumps(got.gist()) if got else outcome.status}",
                 *([f"graders   {failed}", f"finding   {got.finding[:500]}"] if got else []),
                 *([f"error     {reply.error}"] if reply and reply.error else []),
-                *([_NOT_STORED] if self.contender.updating else []),
+                *([_NOT_STORED] if self.misses.updating else []),
                 f"deciding rows of {self.trial.packets.paths[self.packet_id].name}:",
                 *(f"{number:>5}  {row}" for number, row in rows[:MOST_ROWS]),
             ]

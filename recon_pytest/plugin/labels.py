@@ -64,7 +64,8 @@ class SeededDefect(KeyProperty):
             if defect := defects.seed_defect(auditor, audited, self.name, rng):
                 seeded += 1
                 verdict = {
-                    violation[:3] for violation in properties.violations(auditor, defect.audited)
+                    (each.packet, each.line, each.property)
+                    for each in properties.violations(auditor, defect.audited)
                 }
                 if (defect.packet, defect.line, defect.property) not in verdict:
                     escaped.append(

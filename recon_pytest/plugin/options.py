@@ -4,7 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from ..grading.selection import allowance_of
+from ..core.models import Json
+from ..grading.selection import Selection, allowance_of
+from ..store.workspace import Workspace
 
 IGNORED_WORKERS = pytest.StashKey[bool]()
 LIVE_OPTIONS = {
@@ -14,7 +16,6 @@ LIVE_OPTIONS = {
     "--concurrency": ("N", "calls in flight (default 4)"),
     "--provider": ("NAME", "openai, for any compatible server, or anthropic"),
     "--model-url": ("URL", "the server's base URL"),
-    "--model": ("NAME", "the model to buy from"),
     "--max-tokens": ("N", "the ceiling on each reply"),
     "--temperature": ("X", "sent only if set"),
     "--effort": ("LEVEL", "reasoning effort, sent only if set"),
@@ -25,7 +26,7 @@ LIVE_OPTIONS = {
 def add_options(parser: pytest.Parser) -> None:
     add = parser.getgroup("recon", "document reconciliation (recon-pytest)").addoption
     add("--arm", action="append", default=[], metavar="NAME", help="grade this arm; repeatable")
-    add("--set", default="core", metavar="NAME", help="the set to grade on (default core)")
+    add("--set", metavar="NAME", help="the set to grade on (default core)")
     add(
         "--run",
         action="append",
@@ -45,6 +46,13 @@ def add_options(parser: pytest.Parser) -> None:
     )
     add("--live", action="store_true", help="buy a run for the selected packets, then grade it")
     add("--plan", action="store_true", help="show what --live would send and cost, and stop")
+    add(
+        "--model",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the model to buy from, or whose run to replay; repeatable",
+    )
     for name, (metavar, meaning) in LIVE_OPTIONS.items():
         add(name, metavar=metavar, help=f"with --live: {meaning}")
 
@@ -54,6 +62,31 @@ def live_options(config: pytest.Config) -> dict[str, str | None]:
         name[2:].replace("-", "_").replace("model_url", "base_url"): config.getoption(name)
         for name in LIVE_OPTIONS
     }
+
+
+def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
+    def from_environment() -> Json:
+        from ..live.settings import settings_to_replay
+
+        return settings_to_replay(workspace.root, None)
+
+    option, options = config.option, {}
+    if any(live_options(config).values()) and not is_buying(config):
+        from ..live.settings import settings_to_replay
+
+        options = settings_to_replay(workspace.root, live_options(config))
+    return Selection(
+        workspace,
+        set=option.set or "core",
+        arms=option.arm,
+        runs=option.run,
+        inject=option.inject,
+        allowance=option.allowance,
+        buying=is_buying(config),
+        models=option.model,
+        options=options,
+        environment=from_environment,
+    )
 
 
 def is_buying(config: pytest.Config) -> bool:

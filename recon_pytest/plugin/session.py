@@ -1,12 +1,9 @@
 """Parametrises tests, checks their trials before any is graded, and tags their reports."""
 
-import gc
-import re
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import pytest
 
@@ -15,24 +12,25 @@ from ..core.graders import Grader
 from ..core.kit import Kit
 from ..grading import keygate
 from ..grading.gates import gates_of
-from ..grading.selection import Selection
+from ..grading.gating import Gated, with_gates
 from ..grading.trials import Trial
-from ..reports import scorecards
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
-from .cases import Contender, Line, fail
+from .cases import BEING_ACCEPTED, AcceptedMisses, GateCase, LineCase, fail
 from .labels import KeyProperty, SeededDefect
-from .options import is_buying
+from .options import is_buying, selection_of
 from .summary import Summary
 
 SESSION = pytest.StashKey["ReconSession"]()
 _NOTHING = "recon-has-nothing-to-test"
-Subject = Line | Contender | KeyProperty
+
+Case = LineCase | AcceptedMisses | GateCase | KeyProperty
 
 
-def subject_of(item: pytest.Item) -> Subject | None:
-    for value in getattr(getattr(item, "callspec", None), "params", {}).values():
-        if isinstance(value, Subject):
+def case_of(item: pytest.Item) -> Case | None:
+    callspec = getattr(item, "callspec", None)
+    for value in callspec.params.values() if callspec else ():
+        if isinstance(value, Case):
             return value
     return None
 
@@ -40,94 +38,79 @@ def subject_of(item: pytest.Item) -> Subject | None:
 def selected(items: list[pytest.Item]) -> dict[Trial, list[str]]:
     """The trials of these tests, each with the packets whose lines are among them."""
     found: dict[Trial, dict[str, None]] = {}
-    for subject in map(subject_of, items):
-        if isinstance(subject, Line):
-            found.setdefault(subject.trial, {})[subject.packet_id] = None
-        elif isinstance(subject, Contender):
-            found.setdefault(subject.trial, {})
+    for case in map(case_of, items):
+        if isinstance(case, LineCase):
+            found.setdefault(case.trial, {})[case.packet_id] = None
+        elif isinstance(case, AcceptedMisses):
+            found.setdefault(case.trial, {})
     return {trial: list(names) for trial, names in found.items()}
 
 
-def _kit_of(item: pytest.Item) -> Kit:
-    subject = subject_of(item)
-    if not isinstance(subject, Line | Contender):
+def kit_of(item: pytest.Item) -> Kit:
+    case = case_of(item)
+    if case is None or isinstance(case, KeyProperty):
         fail("a grader fixture needs a test that also takes `line`")
-    return subject.trial.kit
+    return case.trial.kit
 
 
-def _grader_fixtures(kits: list[Kit]) -> ModuleType:
-    def fixture_for(name: str) -> object:
-        def grader(request: pytest.FixtureRequest) -> Grader:
-            """(answer, key's line, packet) -> True, False, or None if it does not apply."""
-            return _kit_of(request.node).graders.get(name, lambda *_: None)
-
-        return pytest.fixture(grader, name=f"grade_{name}")
-
-    module = ModuleType("recon_pytest.grader_fixtures")
-    vars(module).update(
-        {f"grade_{name}": fixture_for(name) for kit in kits for name in kit.graders}
+def _workspace(config: pytest.Config) -> Workspace:
+    """The project is the folder of the conftest.py that turns the plugin on."""
+    modules = (each for each in config.pluginmanager.get_plugins() if isinstance(each, ModuleType))
+    conftests = [module for module in modules if module.__name__.endswith("conftest")]
+    conftests.sort(key=lambda module: str(module.__file__))
+    homes = (
+        Path(str(module.__file__)).parent
+        for module in conftests
+        if "recon_pytest.plugin" in getattr(module, "pytest_plugins", ())
     )
-    return module
+    return Workspace(next(homes, config.rootpath), map(vars, conftests))
 
 
 class ReconSession:
     def __init__(self, config: pytest.Config) -> None:
         self.config, option = config, config.option
-        conftests = [
-            p
-            for p in config.pluginmanager.get_plugins()
-            if isinstance(p, ModuleType) and p.__name__.endswith("conftest")
-        ]
-        home = next(
-            (c for c in conftests if "recon_pytest.plugin" in getattr(c, "pytest_plugins", ())),
-            None,
-        )
-        root = Path(str(home.__file__)).parent if home else config.rootpath
-        self.workspace = Workspace(
-            root, map(vars, sorted(conftests, key=lambda c: str(c.__file__)))
-        )
-        self.selection = Selection(
-            self.workspace,
-            option.set,
-            option.arm,
-            option.run,
-            option.inject,
-            option.allowance,
-            is_buying(config),
-        )
+        self.summary = None if hasattr(config, "workerinput") else Summary(config, self._graded)
+        self.workspace = _workspace(config)
+        self.selection = selection_of(config, self.workspace)
         self.gates = gates_of(self.workspace)
-        for path in option.scorecard:
-            scorecards.check_path(path)
-        if option.arm or option.run or option.inject or option.set != "core":
+        if option.arm or option.run or option.inject or option.set:
             self.selection.check()
         self._checked = False
         self._defaults: dict[tuple[object, Kit], Mapping[str, Grader]] = {}
 
     def plugins(self) -> Iterator[object]:
         yield self
-        yield _grader_fixtures(self.workspace.kits())
-        if not hasattr(self.config, "workerinput"):
-            yield Summary(self.config, lambda: [contender.trial for contender in self.contenders])
+        if self.summary:
+            yield self.summary
         if is_buying(self.config):
             from .buying import Buying
 
             yield Buying(self)
 
     @cached_property
-    def contenders(self) -> list[Contender]:
-        updating = self.config.getoption("update_snapshots", default=False)
-        return [Contender(trial, self.gates, updating) for trial in self.selection.trials()]
+    def _trials(self) -> tuple[list[Trial], list[Gated]]:
+        return with_gates(self.selection, self.gates, on_every_set=not self.config.option.set)
 
-    def _lines(self) -> Iterator[Line]:
-        for contender in self.contenders:
+    def _graded(self) -> list[Trial]:
+        return self._trials[0]
+
+    @cached_property
+    def _misses(self) -> list[AcceptedMisses]:
+        trials, gated = self._trials
+        updating = self.config.getoption("update_snapshots", default=False)
+        judged = [each.trial for each in gated]
+        return [AcceptedMisses(trial, updating, trial in judged) for trial in trials]
+
+    def _lines(self) -> Iterator[LineCase]:
+        for misses in self._misses:
             try:
-                keys, scope = contender.trial.packets.keys, contender.trial.scope()
+                keys, scope = misses.trial.packets.keys, misses.trial.scope()
             except ReconError:
                 keys, scope = {}, []
-            yield from (Line(contender, name, line) for name in scope for line in keys[name].lines)
+            yield from (LineCase(misses, name, line) for name in scope for line in keys[name].lines)
             if not scope:
-                contender.trial.problem = f"{contender} has no lines to grade"
-                yield Line(contender, "no", "lines")
+                misses.trial.problem = f"{misses} has no lines to grade"
+                yield LineCase(misses, "no", "lines")
 
     def _keyed_sets(self) -> Iterator[PacketSet]:
         """Every set but those that were packed for review only."""
@@ -138,62 +121,41 @@ class ReconSession:
 
     def _key_properties(self) -> Iterator[KeyProperty]:
         self.selection.sets()  # a gate that checks nothing must not pass
-        return (
-            KeyProperty(packets, name)
-            for packets in self._keyed_sets()
-            for name in keygate.properties(packets)
-        )
+        for packets in self._keyed_sets():
+            yield from (KeyProperty(packets, name) for name in keygate.properties(packets))
 
     def _seeded_defects(self) -> Iterator[SeededDefect]:
         from ..audit.defects import DEFECTS
 
-        sets = (
-            packets
-            for packets in self._keyed_sets()
-            if keygate.is_audited(packets) and packets.name == "core"
-        )
-        return (SeededDefect(packets, name) for packets in sets for name in DEFECTS)
+        for packets in self._keyed_sets():
+            if keygate.is_audited(packets) and packets.name == "core":
+                yield from (SeededDefect(packets, name) for name in DEFECTS)
+
+    def _generated_kits(self) -> list[Kit]:
+        return [kit for kit in self.workspace.kits() if kit.generator and kit.auditor]
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        sources: dict[str, Any] = {
-            "line": self._lines,
-            "ungated": lambda: (c for c in self.contenders if not c.gates),
-            "gated": lambda: (c for c in self.contenders if c.gates),
-            "key_property": self._key_properties,
-            "seeded_defect": self._seeded_defects,
+        sources: dict[str, Callable[[], Iterable[Case | Kit]]] = {
+            "recon_line": self._lines,
+            "recon_ungated": lambda: (each for each in self._misses if not each.is_gated),
+            "recon_gated": lambda: (GateCase(each, self.selection) for each in self._trials[1]),
+            "recon_key_property": self._key_properties,
+            "recon_seeded_defect": self._seeded_defects,
+            "recon_generated_kit": self._generated_kits,
         }
-        own = {
-            name
-            for mark in metafunc.definition.iter_markers("parametrize")
-            for name in re.findall(r"\w+", str(mark.args[:1]))
-        }
-        try:
-            for name in sorted(sources.keys() & set(metafunc.fixturenames) - own):
-                values = list(sources[name]())
-                ids = [repr(value) for value in values] or [_NOTHING]
-                metafunc.parametrize(name, values or [None], ids=ids, indirect=name == "line")
-            if "generated_kit" in metafunc.fixturenames:
-                kits = [kit for kit in self.workspace.kits() if kit.generator and kit.auditor]
-                metafunc.parametrize("generated_kit", kits, ids=[kit.name for kit in kits])
-        except ReconError as error:
-            raise pytest.Collector.CollectError(str(error)) from None
+        for name in (name for name in sources if name in metafunc.fixturenames):
+            try:
+                cases = list(sources[name]())
+            except ReconError as error:
+                raise pytest.Collector.CollectError(str(error)) from None
+            ids = [case.name if isinstance(case, Kit) else repr(case) for case in cases]
+            indirect = name == "recon_line"
+            metafunc.parametrize(name, cases or [None], ids=ids or [_NOTHING], indirect=indirect)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """A test with nothing to apply to, such as a gate where none is set, is not a skip."""
-        items[:] = [item for item in items if not item.name.endswith(f"[{_NOTHING}]")]
-
-    @pytest.hookimpl(wrapper=True)
-    def pytest_collection(self) -> Generator[None, object, object]:
-        """The items and keys outlive every test, so the garbage collector need not visit them."""
-        collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return (yield)
-        finally:
-            gc.freeze()
-            if collecting:
-                gc.enable()
+        items[:] = [item for item in items if _NOTHING not in item.name]
 
     def require_sound(self, items: list[pytest.Item]) -> None:
         """The key gate is called here, and not left to its tests, which -k can deselect."""
@@ -202,15 +164,13 @@ class ReconSession:
             keygate.require(packets)
         if problems := [trial.problem for trial in trials if trial.problem]:
             raise ReconError("\n".join(problems))
-        for trial, names in trials.items():
-            trial.expect(names)
-        for subject in map(subject_of, items):
-            if isinstance(subject, Contender):
-                subject.stores_misses = True
+        for case in map(case_of, items):
+            if isinstance(case, AcceptedMisses):
+                case.is_selected = True
         self._checked = True
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if self._checked or not isinstance(subject_of(item), Line | Contender):
+        if self._checked or not isinstance(case_of(item), LineCase | AcceptedMisses):
             return
         try:
             return self.require_sound(item.session.items)
@@ -223,7 +183,7 @@ class ReconSession:
 
     def graders(self, request: pytest.FixtureRequest) -> Mapping[str, Grader]:
         """Looking fixtures up for every line is slow, so it is skipped where none is overridden."""
-        kit = _kit_of(request.node)
+        kit = kit_of(request.node)
         if not (found := self._defaults.get((request.node.parent, kit))):
             found = {name: request.getfixturevalue(f"grade_{name}") for name in kit.graders}
             if found == kit.graders:
@@ -235,17 +195,14 @@ class ReconSession:
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
-        subject = subject_of(item) if call.when == "call" else None
+        case = case_of(item) if call.when == "call" else None
         # Attributes of a report cross from an xdist worker, and stay out of JUnit files.
-        if isinstance(subject, Line) and subject.outcome:
-            vars(report)["recon_line"] = (
-                repr(subject.contender),
-                tuple(subject.outcome),
-                subject.newly_accepted,
-            )
-            if subject.xfail and report.passed:
-                report.outcome, report.wasxfail = "skipped", subject.xfail
-            subject.forget()
-        elif isinstance(subject, KeyProperty) and subject.tally:
-            vars(report)["recon_key"] = tuple(subject.tally)
+        if isinstance(case, LineCase) and case.outcome:
+            is_new = case.excuse == BEING_ACCEPTED
+            vars(report)["recon_line"] = repr(case.trial), tuple(case.outcome), is_new
+            case.forget()
+        elif isinstance(case, GateCase) and report.failed:
+            vars(report)["recon_gate"] = report.longreprtext
+        elif isinstance(case, KeyProperty) and case.tally:
+            vars(report)["recon_key"] = tuple(case.tally)
         return report

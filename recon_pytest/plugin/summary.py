@@ -8,6 +8,7 @@ import pytest
 
 from ..core.errors import ReconError
 from ..core.text import for_terminal
+from ..formats import files
 from ..grading.outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
 from ..grading.scorecard import Scorecard
 from ..grading.trials import Trial
@@ -22,6 +23,13 @@ class Summary:
         self.tallies: list[Tally] = []
         self.accepted: list[str] = []
         self.written: list[str] = []
+        self.failed_gates: list[str] = []
+        self.paths = [config.invocation_params.dir / path for path in config.option.scorecard]
+        for path in self.paths:
+            scorecards.check_path(path)
+        for path in self.paths:  # an old scorecard must not pass for this run's
+            with files.reading(path):
+                path.unlink(missing_ok=True)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if tagged := vars(report).pop("recon_line", None):
@@ -32,6 +40,8 @@ class Summary:
                     f"Newly accepted {outcome.harm}: {trial} {outcome.name}, where the key says "
                     f"{outcome.expected}"
                 )
+        elif breach := getattr(report, "recon_gate", None):
+            self.failed_gates.append(breach)
         elif tally := getattr(report, "recon_key", None):
             self.tallies.append(Tally(*tally))
 
@@ -48,13 +58,17 @@ class Summary:
         return cards
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        for path in self.config.option.scorecard if self.cards else ():
+        option = self.config.option
+        for name, path in zip(option.scorecard, self.paths, strict=True):
             try:
-                scorecards.write(self.config.invocation_params.dir / path, self.cards)
-                self.written.append(f"Wrote {path}")
+                if not self.cards:
+                    raise ReconError("no line was graded")
+                scorecards.write(path, scorecards.Report(self.cards, sorted(self.failed_gates)))
+                self.written.append(f"Wrote {name}")
             except ReconError as error:
-                self.written.append(f"The scorecard was not written: {error}")
-                session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+                self.written.append(f"The scorecard {name} was not written: {error}")
+                if not (option.collectonly or option.plan):
+                    session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
     def _key_gate(self) -> Iterator[str]:
         for name in sorted({tally.set for tally in self.tallies}):

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from math import log10
 from typing import NamedTuple
 
+from ..core.text import excerpt
 from ..grading.scorecard import Scorecard
-from ..grading.spending import cost_of, dollars
+from ..grading.spending import dollars
 
 LEFT, RIGHT, TOP, BOTTOM = 44, 430, 14, 214
-LABEL_HEIGHT = 14
+LABEL_HEIGHT, LONGEST_LABEL, MOST_TICKS = 15, 26, 12
+GUTTER = 270
+"""Where a chart that names its marks ends, and their names begin."""
 
 
 class Mark(NamedTuple):
@@ -23,6 +26,11 @@ class Mark(NamedTuple):
 class Chart(NamedTuple):
     ticks: list[tuple[float, str]]
     series: dict[str, list[Mark]]
+
+    @property
+    def height(self) -> float:
+        labels = (mark.label_y for marks in self.series.values() for mark in marks)
+        return max([BOTTOM + 50, *(y + LABEL_HEIGHT for y in labels)])
 
 
 def height(share: float | None) -> float:
@@ -42,24 +50,27 @@ def _mark(x: float, card: Scorecard, detail: str) -> Mark:
 
 
 def _with_labels_apart(marks: list[Mark]) -> list[Mark]:
+    """Each label gets a row of its own, as near to its mark as the others allow."""
     placed: list[Mark] = []
-    for mark in sorted(marks, key=lambda mark: mark.y):
-        above = [other.label_y for other in placed if abs(other.x - mark.x) < 170]
-        placed.append(mark._replace(label_y=max([mark.y, *(y + LABEL_HEIGHT for y in above)])))
+    for index, mark in enumerate(sorted(marks, key=lambda mark: mark.y)):
+        lowest = BOTTOM - (len(marks) - 1 - index) * LABEL_HEIGHT
+        highest = placed[-1].label_y + LABEL_HEIGHT if placed else TOP
+        label = excerpt(mark.label, LONGEST_LABEL)
+        placed.append(mark._replace(label=label, label_y=max(highest, min(mark.y, lowest))))
     return placed
 
 
 def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
     """Free arms at the left, prices on a log scale, and unknown costs apart at the right."""
-    costs = [c and c / len(card.by_packet) for card in cards for c in [cost_of(card.trial.run)]]
-    logs = [log10(cost) for cost in costs if cost]
-    ticks, marks = {LEFT + 20.0: "free"}, []
-    for card, cost in zip(cards, costs, strict=True):
-        x = LEFT + 20.0
+    logs = [log10(card.cost_a_packet) for card in cards if card.cost_a_packet]
+    ticks, marks = {LEFT + 12.0: "free"}, []
+    for card in cards:
+        x, cost = LEFT + 12.0, card.cost_a_packet
         if cost is None:
-            ticks[x := RIGHT - 24.0] = "unknown"
+            x = GUTTER - 22.0
+            ticks[x] = "unknown"
         elif cost:
-            x = round(170 + 150 * (log10(cost) - min(logs)) / (max(logs) - min(logs) or 1), 1)
+            x = round(110 + 72 * (log10(cost) - min(logs)) / (max(logs) - min(logs) or 1), 1)
             if log10(cost) in (min(logs), max(logs)):
                 ticks[x] = dollars(cost)
         marks.append(_mark(x, card, f"{dollars(cost)} a packet"))
@@ -89,4 +100,5 @@ def history(cards: Sequence[Scorecard]) -> Chart:
         _mark(x, card, f"{card.false_clears} false clears")
         for x, card in zip(places, cards, strict=True)
     ]
-    return Chart([(x, f"#{n}") for n, x in enumerate(places, 1)], {"runs": marks})
+    ticks = [(x, f"#{n}") for n, x in enumerate(places, 1)]
+    return Chart(ticks[:: 1 + len(ticks) // MOST_TICKS], {"runs": marks})

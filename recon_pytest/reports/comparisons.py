@@ -12,7 +12,7 @@ from ..grading.outcomes import Outcome
 from ..grading.scorecard import Scorecard
 from ..grading.selection import Selection
 from ..grading.spending import dollars, drift
-from .terminal import side_by_side
+from .terminal import side_by_side, spending
 
 MOST_LISTED = 12
 COMPARED = (
@@ -64,8 +64,7 @@ def _changes(comparison: Comparison, everything: bool) -> Iterator[str]:
     if comparison.extra_lines > 0:
         yield f"  {comparison.extra_lines} extra right lines, {comparison.price()}"
     if base.trial.run and other.trial.run:
-        changed = base.trial.run.manifest.differences(other.trial.run.manifest)
-        yield f"  changed: {'; '.join(changed) or 'nothing'}"
+        yield f"  changed: {'; '.join(comparison.changed()) or 'nothing'}"
     if moved := other.trial.run and drift(other.trial.packets, other.trial.run):
         yield from (f"  {line}" for line in moved.lines())
 
@@ -111,12 +110,10 @@ def _verdict(cards: Sequence[Scorecard]) -> str:
 
 
 def _runs(cards: Sequence[Scorecard]) -> Iterator[str]:
-    for trial in (card.trial for card in cards):
-        if run := trial.run:
-            yield (
-                f"  {trial.label} on {trial.packets} is run {run.id} of {run.manifest.model}, "
-                f"{run.state()}."
-            )
+    for card in cards:
+        if run := card.trial.run:
+            about = f"is run {run.id} of {run.provenance()}, {run.state()}. {spending(card) or ''}"
+            yield f"  {card.trial.label} on {card.trial.packets} {about}".rstrip()
 
 
 def _same_models(ours: Sequence[Scorecard], theirs: Sequence[Scorecard]) -> bool:
@@ -126,18 +123,14 @@ def _same_models(ours: Sequence[Scorecard], theirs: Sequence[Scorecard]) -> bool
 
 def report(
     selection: Selection,
-    set_name: str | None,
-    names: Sequence[str],
+    cards: Sequence[Scorecard],
     stakes: Stakes | None,
     everything: bool,
+    on_field: Sequence[str] = (),
 ) -> Iterator[str]:
-    workspace = selection.workspace
-    kit = workspace.kit(str(selection.kit))
-    homes = (packets.name for packets, run in workspace.runs(kit.name) if run.id in names)
-    packets = workspace.existing_set(
-        kit, set_name or min(homes, key=lambda name: name != "core", default="core")
-    )
-    cards = scorecards(selection, packets, names)
+    """`on_field` names the arms again, if their verdict on `field` may follow that on `core`."""
+    packets = cards[0].trial.packets
+    workspace, kit = selection.workspace, packets.kit
     yield from side_by_side(cards)
     yield from _runs(cards)
     for pair in (Comparison(cards[0], card) for card in cards[1:]):
@@ -150,8 +143,8 @@ def report(
     on_core = (packets.recipe or {}).get("plan") == "core" and kit.amendments
     yield from ("", _CORE_IS_EASY) if on_core else ("",)
     yield _verdict(cards)
-    if on_core and not set_name:
+    if on_core and on_field:
         with suppress(ReconError):  # they may have no run on field
-            on_field = scorecards(selection, workspace.existing_set(kit, "field"), names)
-            if _same_models(cards, on_field):
-                yield from (*_runs(on_field), _verdict(on_field))
+            harder = scorecards(selection, workspace.existing_set(kit, "field"), on_field)
+            if _same_models(cards, harder):
+                yield from (*_runs(harder), _verdict(harder))

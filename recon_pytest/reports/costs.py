@@ -10,7 +10,7 @@ from ..live.budget import LEDGER, read_ledger
 from ..live.prices import Price
 from ..store.runs import Run
 
-USUAL_MODELS = ("gpt-5-mini", "claude-haiku-4-5", "claude-sonnet-4-5", "deepseek-chat")
+USUAL_MODELS = ("gpt-6-luna", "claude-haiku-5-5", "claude-sonnet-5-6", "deepseek-flash")
 
 
 def listing(runs: Sequence[Run]) -> list[str]:
@@ -20,7 +20,7 @@ def listing(runs: Sequence[Run]) -> list[str]:
             m.set,
             run.id,
             m.arm + (f" +{m.inject}" if m.inject else ""),
-            m.model,
+            m.model + " (a MIX of models answered)" * (len(run.models()) > 1),
             m.created[:10],
             len(m.scope),
             run.state(),
@@ -49,6 +49,7 @@ def statement(run: Run, models: Sequence[str] | None, volume: int) -> Iterator[s
     outputs = [reply.usage.output for reply in replies if reply.usage.output is not None]
     attempts, charged = read_ledger(run.folder / LEDGER)
     rows = {
+        "from": run.provenance(),
         "replies": ", ".join(
             f"{n} {stop}" for stop, n in Counter(reply.stop for reply in run.replies()).items()
         ),

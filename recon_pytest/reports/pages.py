@@ -1,23 +1,48 @@
 """Renders pages. Jinja escapes everything that a template prints."""
 
-from collections.abc import Sequence
+import re
+from contextlib import suppress
 from functools import cache
-from typing import Any
 from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..arms.reviewing import RECOMMENDATION
+from ..core.errors import ReconError
+from ..formats.bundles.own_files import RECORD_MARK
+from ..grading.comparison import since_previous
 from ..grading.scorecard import Scorecard
-from ..grading.spending import cost_of, dollars, drift
+from ..grading.spending import dollars, drift
+from ..grading.verdicts import verdict
+from ..store.sets import PacketSet
 from . import charts, reviews
 
+# What a message tells a user of the command line to do, and where the board has the same.
+_CONTROLS = {
+    r"with `recon map`|`recon map` shows what it holds|in recon\.toml": 'under "Columns and files"',
+    r"with `recon confirm`": "in the form",
+    r" \(--max-[a-z-]+\)": "",
+}
 
-def link(path: str, packets: Any = None, **query: object) -> str:
+
+def link(path: str, packets: PacketSet | None = None, **query: object) -> str:
     where = {"kit": packets.kit.name, "set": packets.name} if packets else {}
-    return (
-        f"{path}?{urlencode({name: value for name, value in (where | query).items() if value})}"
-    ).rstrip("?")
+    given = {name: value for name, value in (where | query).items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def for_the_page(message: str) -> str:
+    for command, control in _CONTROLS.items():
+        message = re.sub(command, control, message)
+    return message
+
+
+def drift_lines(card: Scorecard) -> list[str]:
+    run = card.trial.run
+    with suppress(ReconError):  # another run may be damaged, which its own entry says
+        if moved := run and drift(card.trial.packets, run):
+            return moved.lines() + (since_previous(card) if moved.broken else [])
+    return []
 
 
 @cache
@@ -33,21 +58,15 @@ def _environment() -> Environment:
         link=link,
         charts=charts,
         reviews=reviews,
-        cost_of=cost_of,
-        drift=drift,
+        verdict=verdict,
+        drift_lines=drift_lines,
         RECOMMENDATION=RECOMMENDATION,
+        RECORD_MARK=RECORD_MARK,
     )
-    environment.filters["dollars"] = dollars
+    environment.filters.update(dollars=dollars, for_the_page=for_the_page)
     return environment
 
 
 def render(template: str, **context: object) -> str:
-    return (
-        _environment()
-        .get_template(f"{template}.html")
-        .render({"sets": None, "packets": None} | context)
-    )
-
-
-def standalone_scorecard(cards: Sequence[Scorecard]) -> str:
-    return render("scorecard", cards=cards)
+    page = _environment().get_template(f"{template}.html")
+    return page.render({"sets": None, "packets": None} | context)

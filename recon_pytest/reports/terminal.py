@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from ..core.text import columns, for_terminal
+from ..grading.comparison import Comparison, since_previous
 from ..grading.scorecard import Scorecard
-from ..grading.spending import drift
+from ..grading.spending import dollars, drift
 from ..grading.stats import Rate
 
 WIDTH = 80
@@ -22,9 +23,18 @@ def _flow(title: str, rates: Mapping[str, Rate]) -> list[str]:
     return [*lines[:-1], lines[-1].rstrip(",")]
 
 
+def spending(card: Scorecard) -> str | None:
+    if (card.cost_a_packet is None and card.latency is None) or not card.trial.run:
+        return None
+    latency = "unknown" if card.latency is None else f"{card.latency:.3g} s"
+    return f"Cost {dollars(card.cost_a_packet)} a packet, median latency {latency}."
+
+
 def in_full(card: Scorecard) -> list[str]:
     trial, rates = card.trial, card.headline | card.injection
     moved = drift(trial.packets, trial.run) if trial.run else None
+    remarks = [*card.remarks(), *filter(None, [spending(card)]), *(moved.lines() if moved else [])]
+    remarks += since_previous(card) if moved and moved.broken else []
     return [
         f"{trial.packets} {trial.label}: {len(card.outcomes)} lines in {len(card.by_packet)} "
         "packets (95% intervals)",
@@ -34,10 +44,7 @@ def in_full(card: Scorecard) -> list[str]:
             for split, rates in card.splits.items()
             for line in _flow(f"right by {split}", rates)
         ),
-        *(
-            f"  {for_terminal(remark)}"
-            for remark in [*card.remarks(), *(moved.lines() if moved else [])]
-        ),
+        *(f"  {for_terminal(remark)}" for remark in remarks),
     ]
 
 
@@ -57,8 +64,11 @@ def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
         rows.append(
             (f"  {label}", *harms, *lines, _if_any(card.cleared_alone), card.notes_left.hits)
         )
-        best = card.best_free
-        if best and (card.partial or all(best.trial.label != other.trial.label for other in cards)):
+        if card.trial.run and len(card.trial.run.models()) > 1:
+            remarks.append(f"  Run {card.trial.run.id}: {card.trial.run.provenance()}.")
+        has_free_arm = not all(other.trial.arm.recorded for other in cards)
+        best = card.best_free if card.partial or not has_free_arm else None
+        if best and not card.trial.probe:
             remarks.append(
                 f"  Beside {card.trial.label}: {best.trial.arm} gets {best.right} of the same "
                 "lines."
@@ -77,4 +87,9 @@ def summary(cards: Sequence[Scorecard], verbose: bool) -> list[str]:
             for _, group in groupby(cards, lambda card: card.trial.packets)
         ]
         blocks.append(["For a full scorecard, select one arm or add -v."])
+    for _, group in groupby(cards, lambda card: (card.trial.packets, card.trial.arm)):
+        first, *others = group
+        comparisons = (Comparison.since(first.trial, card) for card in others if card.trial.model)
+        if verdicts := [f"On {first.trial.packets}, {c.verdict()}." for c in comparisons if c]:
+            blocks.append([*side_by_side([first, *others]), *verdicts])
     return [line for block in blocks for line in ("", *block)][1:]

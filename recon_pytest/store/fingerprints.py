@@ -20,6 +20,7 @@ _NOT_CONTENT = {
     "notes",
     "caveats",
     "leftovers",
+    "ignored",
 }
 
 

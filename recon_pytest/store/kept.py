@@ -41,6 +41,7 @@ class KeptReplies:
         self._root, self._private, self.on_disk = root, folder is None, on_disk
         self.folder = folder or root / PRIVATE_FOLDER / "replies"
         self._unsaved: dict[str, list[KeptReply]] = {}
+        self.added = 0
 
     def prepare(self) -> None:
         """Makes the folder, so that a failure to write shows before anything is spent."""
@@ -68,3 +69,4 @@ class KeptReplies:
         else:
             unused = next(path for path in self._paths(reply.packet) if not path.exists())
             files.write_once(unused, stored(reply))
+        self.added += 1

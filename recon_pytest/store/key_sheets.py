@@ -1,7 +1,7 @@
 """Makes a key from a review sheet that a person has corrected and signed."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
@@ -29,8 +29,9 @@ class SignedLine(NamedTuple):
     """Its case, its channel, and the sheet's other columns."""
 
 
-def _rows(kit: Kit, path: Path) -> list[TableRow]:
-    optional = (*kit.stated_fields, *_OF_A_REVIEW, "signed_by", "case", "channel", "concern")
+def answer_rows(kit: Kit, path: Path, own: Sequence[str]) -> list[TableRow]:
+    """The rows of a sheet that has one for each line. `own` are its further columns."""
+    optional = (*kit.stated_fields, *_OF_A_REVIEW, *own)
     table = Table("key", ("packet", "line", "decision"), optional, aliases={"line": "id"})
     tables = Tables("packet", [table], Builder)
     vocabulary = Vocabulary(tables, table, BundleSettings())
@@ -38,7 +39,7 @@ def _rows(kit: Kit, path: Path) -> list[TableRow]:
     if not scan.segments:
         raise InputError("no header row has 'packet', 'line' and 'decision'", None, path)
     for loose in (each for each in scan.loose if REFUSED not in each.text):
-        raise InputError(f"{loose.place} is no row of the key: {loose.text[:80]!r}", None, path)
+        raise InputError(f"{loose.place} is no row of the table: {loose.text[:80]!r}", None, path)
     for segment in scan.segments:
         for heading in (segment.header.headings[n] for n in segment.unknown):
             if near := get_close_matches(heading.lower(), table.columns, cutoff=0.8):
@@ -57,7 +58,7 @@ def _cell(row: TableRow, name: str, schema: Json) -> object:
     return row.read(name, values.signed(row.numbers(name))) if is_figure else text
 
 
-def _answer(kit: Kit, row: TableRow, schema: Json) -> Answer:
+def answer_of(kit: Kit, row: TableRow, schema: Json) -> Answer:
     if row.number in row.layout.segment.overlong:
         raise row.error(None, "it has more cells than the header: is a comma in it unquoted?")
     if row.read("decision", str).upper() == REFER:
@@ -89,7 +90,7 @@ def key_rows(
     schema = kit.answer.model_json_schema(by_alias=False)["properties"]
     signed: dict[str, dict[str, SignedLine]] = {name.casefold(): {} for name in packets}
     concerned = set()
-    for row in _rows(kit, sheet):
+    for row in answer_rows(kit, sheet, ("signed_by", "case", "channel", "concern")):
         name = row.text("packet").casefold()
         if name not in signed and (refused or row.text("action") == REFUSED):
             continue
@@ -99,7 +100,7 @@ def key_rows(
             raise row.error(
                 "signed_by", "nobody has signed this row: fill it in, or give --signed-by"
             )
-        label = SignedLine(_answer(kit, row, schema), by, _own_columns(row))
+        label = SignedLine(answer_of(kit, row, schema), by, _own_columns(row))
         if signed[name].setdefault(label.answer.id.upper(), label) is not label:
             raise row.error("line", f"{label.answer.id} is answered twice")
         if row.flag("concern"):

@@ -123,10 +123,22 @@ class Docket:
             if self._is_current(entry) and (entry.get("by") or not entry.get("was"))
         ]
 
+    def _unanswered(self) -> list[Entry]:
+        """Rulings with no fingerprint that differ from those that count, and that none replaces."""
+        return [
+            entry
+            for entry in self.ruled
+            if entry.get("by") and not entry.get("fingerprint")
+            if not any(_signed(entry) in each.get("was") for each in self.counting)
+            if self._answer(entry) not in map(self._answer, self.counting)
+        ]
+
     def reading(self) -> Reading | None:
         if not self.counting:
             overruled = any(not _choice(entry).startswith(DISMISS) for entry in self.ruled)
             return self._reading(self.standing) if self.standing and not overruled else None
+        if self._unanswered():
+            return None
         *earlier, last = self.counting
         reading = self._reading(last)
         replaces = earlier and _signed(earlier[-1]) in last.get("was")
@@ -137,7 +149,8 @@ class Docket:
     def waiting(self) -> str | None:
         """Why a ruling that is on file does not count."""
         if self.counting:
-            rulings = (f"{_signed(each)} ({self._answer(each)})" for each in self.counting)
+            rivals = [*self._unanswered(), *self.counting]
+            rulings = (f"{_signed(each)} ({self._answer(each)})" for each in rivals)
             return f"its rulings disagree, so keep one: {' and '.join(rulings)}"
         if not (last := self.unconfirmed):
             return None
@@ -225,14 +238,15 @@ class Docket:
         return offered, self.blank_row() | cells | signed
 
     def ruling(self, choice: str, amendment: str, signature: Signature, seen: str = "") -> Cells:
-        """A new row. `seen` is the signature of the ruling that it knowingly replaces."""
+        """A new row. `seen` has the signatures of the rulings that it knowingly replaces."""
         cells = self.blank_row() | {"ruling": choice, "by": signature.by, "was": seen}
         cells |= {"read_as" if choice == CONFIRM else "amendment": amendment}
         return cells | {"reason": signature.reason}
 
     @property
-    def last_signed(self) -> str:
-        return _signed(self.counting[-1]) if self.counting else ""
+    def signatures(self) -> str:
+        """Of every ruling that is on file."""
+        return "; ".join(dict.fromkeys(_signed(entry) for entry in self.ruled if entry.get("by")))
 
 
 def read_as_of(outcome: NoteOutcome) -> str:

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..core.calls import Reply
-from ..core.models import Model
+from ..core.models import Json, Model
 from ..formats import files
 from .sets import PacketSet
 
@@ -48,6 +48,22 @@ class Configuration(Model):
     inject: str | None = None
     prompt: str
 
+    @classmethod
+    def of_answers(
+        cls, arm: str, origin: str, version: str, allowance: Decimal | None = None
+    ) -> "Configuration":
+        """Of a function or an import, which has no prompt and no model of ours."""
+        return Configuration(
+            arm=arm,
+            origin=origin,
+            provider="none",
+            model=f"{arm} version {version}",
+            max_tokens=0,
+            version=version,
+            allowance=allowance,
+            prompt="",
+        )
+
     def differences(self, other: "Configuration") -> list[str]:
         """What changed from this configuration to the other."""
         unused = "origin" if self.server and other.server else "server"
@@ -58,6 +74,14 @@ class Configuration(Model):
             if name not in (unused, "prompt") and getattr(self, name) != getattr(other, name)
         ]
         return changed + ["prompt"] * (self.prompt != other.prompt)
+
+    def unlike(self, wanted: Json) -> list[str]:
+        """The settings in `wanted` that it was not bought with. A function has none."""
+        return [
+            f"{name}: {getattr(self, name)} -> {value}"
+            for name, value in wanted.items()
+            if getattr(self, name) != value and self.version is None
+        ]
 
 
 class Manifest(Configuration):
@@ -75,6 +99,11 @@ class Manifest(Configuration):
 
 def stored(model: Model) -> str:
     return json.dumps(model.model_dump(mode="json"), indent=1, ensure_ascii=False) + "\n"
+
+
+def _read(path: Path) -> Reply:
+    with files.reading(path):
+        return Reply.model_validate_json(files.read_text(path))
 
 
 class Run:
@@ -100,10 +129,12 @@ class Run:
         """The packet's reply, or else its last failed call."""
         path = self._file(packet)
         path = path if path.exists() else self._file(packet, self._failures(packet))
-        if not path.exists():
-            return None
-        with files.reading(path):
-            return Reply.model_validate_json(files.read_text(path))
+        return _read(path) if path.exists() else None
+
+    def attempts(self, packet: str) -> list[Reply]:
+        """Each failed call that was stored, and then the reply."""
+        paths = [self._file(packet, n + 1) for n in range(self._failures(packet))]
+        return [_read(path) for path in (*paths, self._file(packet)) if path.exists()]
 
     def replies(self) -> list[Reply]:
         return [reply for packet in self.manifest.scope if (reply := self.reply(packet))]
@@ -115,8 +146,14 @@ class Run:
     def calls(self) -> list[str]:
         return [packet for packet, scoped in self.manifest.scope.items() if scoped.request]
 
+    def covers(self, packets: PacketSet) -> bool:
+        return self.manifest.scope.keys() >= packets.keys.keys()
+
     def unanswered(self) -> list[str]:
         return [packet for packet in self.calls() if not self._file(packet).exists()]
+
+    def answered(self) -> set[str]:
+        return self.manifest.scope.keys() - set(self.unanswered())
 
     def tried(self) -> set[str]:
         """Its packets, but for those that it has not come to yet."""
@@ -133,6 +170,22 @@ class Run:
     def models(self) -> Counter[str | None]:
         """How many replies each model gave, as the server named it."""
         return Counter(reply.model for reply in self.replies() if reply.stop not in FAILED_CALLS)
+
+    def provenance(self) -> str:
+        """The model, the server or file that its replies came from, and the day."""
+        manifest, models = self.manifest, self.models()
+        source = "; ".join(dict.fromkeys(manifest.imported_from))
+        parts = [
+            manifest.model,
+            manifest.server or source or manifest.origin,
+            manifest.created[:10],
+        ]
+        names = [f"{name or 'an unnamed model'} ({replies})" for name, replies in models.items()]
+        if len(models) > 1:
+            parts.append(f"answered by a MIX of {' and '.join(names)}")
+        elif models.keys() - {None, manifest.model}:
+            parts.append(f"answered by {next(iter(models))}")
+        return ", ".join(parts)
 
     def is_empty(self) -> bool:
         """Whether it is only a manifest so far, as an exported batch is."""

@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 from ..core.errors import InputError, ReconError, explain
 from ..core.kit import Kit
 from ..core.models import READ_NOTES, Json, Label, Packet
+from ..core.slots import refuse_flags_as_figures
 from ..formats import files
 from ..formats.packets import parse_file
 
@@ -86,16 +87,18 @@ class PacketSet:
 
     def packet(self, name: str) -> Packet:
         """Remembers the last packet, so that several arms in turn parse it once."""
-        if not (self._last and self._last.id == name):
+        packet = self._last
+        if not (packet and packet.id == name):
             packet = parse_file(self.kit, self.text(name), self.paths[name])
             if packet.id.upper() != name.upper():
                 raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
             packet.id, self._last = name, packet
-        return self._last
+        return packet
 
 
 def label_of(kit: Kit, packet: str, line: object, file: object) -> Label:
     try:
+        refuse_flags_as_figures(kit.label, line if isinstance(line, dict) else {})
         return cast(Label, kit.label.model_validate(line))
     except ValueError as error:
         name = line.get("id") if isinstance(line, dict) else line

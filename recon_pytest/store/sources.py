@@ -202,7 +202,7 @@ class Finder:
             origin.files = [*contents.files, file]
         bundle = Bundle(contents)
         origin.titles = [f"{t.text} ({t.place})" for t in contents.titles if t.label == "title"]
-        origin.ignored = bundle.ignored()
+        origin.ignored = bundle.ignored
         for name in bundle.packets:
             for part, packet_id in bundle.parts(name).items():
                 yield Source(kit, packet_id, origin, partial(bundle.packet, name, part))

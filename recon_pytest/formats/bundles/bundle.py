@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import chain
 
 from ...core.errors import InputError
@@ -151,6 +152,7 @@ class Bundle:
         packet.notes = self._notes(name, packet, [*all_own, *used])
         found = [*self._leftovers(name, all_own, used), *self.unplaced.leftovers(name)]
         packet.leftovers = leftovers.capped(found, len(packet.notes) + 1) if found else []
+        packet.ignored = self.ignored
         return packet
 
     def _check_size(self, own: ByTable) -> None:
@@ -210,6 +212,7 @@ class Bundle:
                 "similar id", f"{twin} may be the same packet as {name}", place
             )
 
+    @cached_property
     def ignored(self) -> list[str]:
         """What recon.toml has taken out of account."""
         columns = (

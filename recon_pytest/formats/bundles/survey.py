@@ -27,6 +27,10 @@ class ColumnSurvey(NamedTuple):
     is_guess: bool = False
     """Whether it is read as a column of a wide table only because nothing else fitted."""
 
+    @property
+    def is_decided(self) -> bool:
+        return self.meaning != UNDECIDED
+
 
 class TableSurvey(NamedTuple):
     table: Table

@@ -83,6 +83,9 @@ class Claim(Packet):
     def collapsed(self) -> str:
         return " ".join(self.text.split())
 
+    def place_name(self, place: str) -> str:
+        return f"{self.day_of(place):%A %Y-%m-%d}" if place else ""
+
     def day_of(self, sheet: str) -> date:
         return next(each.day for each in self.sheets if each.id == sheet)
 

@@ -1,0 +1,57 @@
+"""What every page of the board shares. Names in a request are looked up, never opened as paths."""
+
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Generic, TypeVar
+
+from starlette.datastructures import ImmutableMultiDict
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from ..reports.pages import link, render
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
+
+T = TypeVar("T")
+
+
+class NotFoundError(Exception):
+    """A request names something that is not there."""
+
+
+@dataclass
+class Query:
+    """A request's query, or its form."""
+
+    fields: ImmutableMultiDict[str, str]
+    files: list[tuple[str, bytes]] = field(default_factory=list)
+    person: str = ""
+    """Who last ruled in this browser."""
+
+    def __getitem__(self, name: str) -> str:
+        return self.fields.get(name, "").strip()
+
+    def number(self, name: str) -> int:
+        return int(self[name]) if self[name].isdecimal() and len(self[name]) < 10 else 0
+
+
+class Paged(Generic[T]):
+    def __init__(self, rows: list[T], query: Query, size: int) -> None:
+        self.total, self.pages = len(rows), max(1, ceil(len(rows) / size))
+        self.number = min(max(1, query.number("page")), self.pages)
+        self.rows = rows[(self.number - 1) * size : self.number * size]
+
+
+def redirect(path: str, **query: object) -> Response:
+    return RedirectResponse(link(path, None, **query), 303)
+
+
+@dataclass
+class Site:
+    workspace: Workspace
+    live: bool
+
+    def sets(self) -> list[PacketSet]:
+        return [packets for packets in self.workspace.sets() if packets.key_file.exists()]
+
+    def page(self, template: str, status: int = 200, **context: object) -> Response:
+        return HTMLResponse(render(template, sets=self.sets(), live=self.live, **context), status)

@@ -1,0 +1,78 @@
+"""The pages about sets, arms and runs."""
+
+from starlette.responses import Response
+
+from ..core.errors import ReconError
+from ..grading.outcomes import WRONG_CLEARS, Outcome
+from ..reports.scorecards import Report
+from ..store.sets import PacketSet
+from .pages import NotFoundError, Paged, Query, Site, redirect
+from .results import Results, stamp_of
+
+LINES_A_PAGE = 200
+
+
+def _fits(outcome: Outcome, query: Query) -> bool:
+    names = ("", outcome.status, outcome.harm, "" if outcome.right else "not right")
+    return query["case"] in ("", outcome.case) and query["outcome"] in names
+
+
+class ResultPages:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._results: dict[str, Results] = {}
+
+    def _graded(self, packets: PacketSet) -> Results:
+        kept = self._results.get(str(packets))
+        if not (kept and kept.stamp == stamp_of(packets)):
+            workspace = self.site.workspace
+            kept = self._results[str(packets)] = Results(workspace, workspace.reopen(packets))
+        return kept
+
+    def _of(self, query: Query) -> Results:
+        """The first set that fits the query, and whose key passes its gate."""
+        errors: list[Exception] = []
+        for packets in self.site.sets():
+            if query["kit"] in ("", packets.kit.name) and query["set"] in ("", packets.name):
+                try:
+                    return self._graded(packets)
+                except ReconError as error:
+                    errors.append(error)
+        raise errors[0] if errors else NotFoundError("there is no such set with a key")
+
+    def _page(self, template: str, results: Results, **context: object) -> Response:
+        return self.site.page(template, 200, results=results, packets=results.packets, **context)
+
+    def overview(self, query: Query) -> Response:
+        return self._page("overview", self._of(query)) if self.site.sets() else redirect("/review")
+
+    def scorecard(self, query: Query) -> Response:
+        results = self._of(query)
+        card = results.card(query["arm"])
+        failed = [line for line in results.failed_gates if line.startswith(f"{query['arm']} ")]
+        return self._page("scorecard", results, report=Report([card], failed))
+
+    def lines(self, query: Query) -> Response:
+        results = self._of(query)
+        cards = [results.card(query["arm"])] if query["arm"] else results.cards
+        rows = [(c.trial.label, each) for c in cards for each in c.outcomes if _fits(each, query)]
+        rows.sort(key=lambda row: (row[1].harm not in WRONG_CLEARS, row[1].right))
+        chosen = {name: query[name] for name in ("arm", "case", "outcome")}
+        return self._page("lines", results, paged=Paged(rows, query, LINES_A_PAGE), chosen=chosen)
+
+    def packet(self, query: Query) -> Response:
+        results = self._of(query)
+        if query["id"] not in results.packets.keys:
+            raise NotFoundError(f"{results.packets} has no such packet")
+        packet = results.packets.packet(query["id"])
+        lines = results.lines_of(packet)
+        line = next((view for view in lines if view.key.id == query["line"]), lines[0])
+        rows = packet.evidence(line.key.id)
+        spans = {
+            "noted": [note.at for note in packet.notes],
+            "overridden" if line.notes else "deciding": rows,
+        }
+        if line.notes:
+            spans["deciding"] = [note.at for note in line.notes]
+        marks = {number: name for name, at in spans.items() for number, _ in packet.rows(at)}
+        return self._page("packet", results, packet=packet, lines=lines, line=line, marks=marks)

@@ -1,0 +1,190 @@
+"""The pages on which a person reviews their own packets, rules on them, and asks the model."""
+
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from starlette.responses import Response
+
+from ..core.errors import ReconError
+from ..formats.bundles.own_files import SETTINGS_FILE
+from ..reports.records import Record
+from ..reports.reviews import FORMATS
+from ..store import reviews, rulings
+from ..store.sources import Source
+from .pages import NotFoundError, Paged, Query, Site, redirect
+from .queue import Queue, tone_of
+from .ruling_forms import Matter, row_from
+
+if TYPE_CHECKING:
+    from .asking import Asking
+
+PACKETS_A_PAGE = 50
+MOST_OPEN = 4
+PERSON = "recon-person"
+DOWNLOADS = {
+    "csv": ("review.csv", "text/csv"),
+    "json": ("review.json", "application/x-ndjson"),
+    "table": ("review.txt", "text/plain"),
+    ".html": ("record.html", "text/html"),
+    ".json": ("record.json", "application/json"),
+    "settings": (SETTINGS_FILE, "text/plain"),
+}
+
+
+class ReviewPages:
+    def __init__(self, site: Site, asking: "Asking | None") -> None:
+        self.site, self.workspace, self.asking = site, site.workspace, asking
+        self._open: dict[str, Queue] = {}
+
+    def _stored(self, name: str) -> reviews.StoredReview:
+        for stored in reviews.reviews_of(self.workspace.root):
+            if stored.id == name:
+                return stored
+        raise NotFoundError("there is no such review: was it deleted?")
+
+    def queue(self, query: Query) -> Queue:
+        """The last few that were opened stay in memory, and so does one that is being asked."""
+        stored = self._stored(query["id"])
+        queue = self._open.pop(stored.id, None) or Queue(self.workspace, stored)
+        idle = [name for name, each in self._open.items() if not self._is_asked(each)]
+        for name in idle[:-MOST_OPEN]:
+            del self._open[name]
+        self._open[stored.id] = queue
+        return queue.refreshed()
+
+    def _is_asked(self, queue: Queue) -> bool:
+        job = self.asking.job_for(queue) if self.asking else None
+        return bool(job and job.running)
+
+    def page(self, template: str, queue: Queue, status: int = 200, **context: object) -> Response:
+        return self.site.page(template, status, queue=queue, asking=self.asking, **context)
+
+    def review(self, query: Query) -> Response:
+        if not query["id"]:
+            kept = reviews.reviews_of(self.workspace.root)
+            return self.site.page("upload", kits=self.workspace.kit_names, kept=kept)
+        queue = self.queue(query)
+        entries = [entry for entry in queue.entries if query["action"] in ("", entry.action)]
+        paged = Paged(entries, query, PACKETS_A_PAGE)
+        return self.page("queue", queue, paged=paged, action=query["action"])
+
+    def upload(self, form: Query) -> Response:
+        kit = self.workspace.kit(form["kit"]).name if form["kit"] else None
+        settings = self._stored(form["like"]).files / SETTINGS_FILE if form["like"] else None
+        defaults = {SETTINGS_FILE: settings.read_bytes()} if settings else {}
+        return redirect(
+            "/review", id=reviews.create(self.workspace.root, form.files, kit, defaults).id
+        )
+
+    def copy_packet(self, form: Query) -> Response:
+        """Makes a review of one packet of a set."""
+        packets = self.workspace.existing_set(self.workspace.kit(form["kit"]), form["set"])
+        if form["packet"] not in packets.paths:
+            raise NotFoundError(f"{packets} has no such packet")
+        register = [packets.folder / packets.kit.register[0]] if packets.kit.register else []
+        paths = [path for path in (packets.paths[form["packet"]], *register) if path.exists()]
+        files = [(path.name, path.read_bytes()) for path in paths]
+        stored = reviews.create(self.workspace.root, files, packets.kit.name, {})
+        return redirect("/review/ask" if self.asking else "/review/packet", id=stored.id, n=1)
+
+    def delete(self, form: Query) -> Response:
+        stored = self._stored(form["id"])
+        if stored.id in self._open and self._is_asked(self._open[stored.id]):
+            raise ReconError("the model is being asked about this review: cancel that first")
+        self._open.pop(stored.id, None)
+        stored.delete()
+        return redirect("/review")
+
+    def download(self, query: Query) -> Response:
+        queue, format = self.queue(query), query["format"]
+        if format not in DOWNLOADS:
+            raise NotFoundError("there is no such download")
+        every = map(queue.reviewed, queue.sources)
+        if format in FORMATS:
+            kits = dict.fromkeys(source.kit for source in queue.sources if source.kit)
+            writer = FORMATS[format](list(kits), 100)
+            content = "".join([writer.start(), *map(writer.review, every), writer.end()]).encode()
+        elif format == "settings":
+            content = (queue.stored.files / SETTINGS_FILE).read_bytes()
+        else:
+            record = Record(queue.reviewer, queue.stored.files)
+            for reviewed in every:
+                record.add(reviewed)
+            content = record.text(format).encode()
+        name, media_type = DOWNLOADS[format]
+        headers = {"content-disposition": f"attachment; filename={name}"}
+        return Response(content, media_type=media_type, headers=headers)
+
+    # Rulings
+
+    def _matters(self, queue: Queue, source: Source) -> list[Matter]:
+        reviewed = queue.reviewed(source)
+        outcomes = [*reviewed.review.notes, *reviewed.review.leftovers]
+        dockets = queue.reviewer.dockets(source, reviewed.packet) if reviewed.packet else []
+        return [Matter(*pair) for pair in zip(dockets, outcomes, strict=False)]
+
+    def packet(self, query: Query, error: str | None = None) -> Response:
+        queue, number = self.queue(query), query.number("n")
+        reviewed = queue.reviewed(queue.source(number))
+        return self.page(
+            "review",
+            queue,
+            400 if error else 200,
+            number=number,
+            reviewed=reviewed,
+            tone=tone_of(reviewed),
+            matters=self._matters(queue, reviewed.source),
+            form=query,
+            error=error,
+        )
+
+    def following(self, query: Query) -> Response:
+        """The next packet that needs a person."""
+        queue = self.queue(query)
+        waiting = sorted(entry.number for entry in queue.entries if entry.tone != "good")
+        number = next((each for each in waiting if each > query.number("n")), None)
+        return redirect("/review/packet" if number else "/review", id=queue.stored.id, n=number)
+
+    def rule(self, form: Query) -> Response:
+        queue = self.queue(form)
+        matters = self._matters(queue, queue.source(form.number("n")))
+        if not 0 < form.number("note") <= len(matters):
+            raise NotFoundError("that packet has no such note")
+        try:
+            row = row_from(matters[form.number("note") - 1].docket, form)
+        except ReconError as error:
+            return self.packet(form, str(error))
+        rulings.save(queue.reviewer.sheet, [(None, row)])
+        response = redirect("/review/packet", id=queue.stored.id, n=form["n"])
+        response.set_cookie(PERSON, quote(form["by"]), httponly=True, samesite="strict")
+        return response
+
+    # Asking the model
+
+    def _asking(self) -> "Asking":
+        if not self.asking:
+            raise ReconError("this board was not started with permission to ask a model")
+        return self.asking
+
+    def _chosen(self, queue: Queue, query: Query) -> list[Source]:
+        return [queue.source(query.number("n"))] if query["n"] else queue.sources
+
+    def quote(self, query: Query) -> Response:
+        """The price comes first: only the form on this page buys."""
+        asking, queue = self._asking(), self.queue(query)
+        orders, plan = asking.orders(queue, self._chosen(queue, query))
+        return self.page("ask", queue, orders=orders, plan=plan, number=query["n"])
+
+    def ask(self, form: Query) -> Response:
+        asking, queue = self._asking(), self.queue(form)
+        asking.start(queue, self._chosen(queue, form))
+        return redirect("/review/progress", id=queue.stored.id, n=form["n"])
+
+    def progress(self, query: Query) -> Response:
+        asking, queue = self._asking(), self.queue(query)
+        return self.page("progress", queue, job=asking.job_for(queue), number=query["n"])
+
+    def cancel(self, form: Query) -> Response:
+        if job := self._asking().job_for(self.queue(form)):
+            job.cancel.set()
+        return redirect("/review/progress", id=form["id"], n=form["n"])

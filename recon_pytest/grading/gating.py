@@ -1,0 +1,88 @@
+"""Finds the one run that each gate judges, whether or not its lines were selected."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from ..core.errors import ReconError
+from ..core.graders import Grader
+from ..store.runs import runs_of
+from ..store.sets import PacketSet
+from . import keygate
+from .gates import Gate
+from .outcomes import grade_all
+from .scorecard import Scorecard
+from .selection import Selection
+from .trials import Trial
+
+
+@dataclass(eq=False)
+class Gated:
+    """A trial, and the gates that judge it."""
+
+    trial: Trial
+    gates: list[Gate] = field(default_factory=list)
+
+    def breaches(
+        self, selection: Selection, graders: Mapping[str, Grader] | None = None
+    ) -> list[str]:
+        """Empty if it meets every gate."""
+        if self.trial.problem:
+            return [self.trial.problem]
+        try:
+            keygate.require(self.trial.packets)
+            card = Scorecard(self.trial, grade_all([self.trial], self.trial.scope(), graders)[0])
+            found = (
+                line for gate in self.gates for line in gate.verdict(card, selection.workspace)
+            )
+            return list(dict.fromkeys(found))
+        except ReconError as error:
+            return [str(error)]
+
+
+def _identity(trial: Trial) -> tuple[PacketSet, str]:
+    return trial.packets, trial.run.id if trial.run else trial.label
+
+
+def with_gates(
+    selection: Selection, gates: Sequence[Gate], *, on_every_set: bool = False
+) -> tuple[list[Trial], list[Gated]]:
+    """The trials whose lines are graded, and those that gates judge.
+
+    An arm's other runs are history once a gate judges it, and only `--run` grades them.
+    """
+    trials = selection.trials()
+    if selection.runs or selection.buying or selection.inject:
+        judged = (Gated(each, [gate for gate in gates if gate.is_about(each)]) for each in trials)
+        return trials, [each for each in judged if each.gates]
+
+    gated: dict[tuple[PacketSet, str], Gated] = {}
+    for gate in gates:
+        for trial in _judged_by(gate, selection, on_every_set):
+            gated.setdefault(_identity(trial), Gated(trial)).gates.append(gate)
+    for index, trial in enumerate(trials):
+        if _identity(trial) in gated:
+            gated[_identity(trial)].trial = trial
+        elif selection.arms:  # the newest run is a small trial, and the gate's is a whole one
+            rivals = (each.trial for each in gated.values() if repr(each.trial) == repr(trial))
+            trials[index] = next(rivals, trial)
+    current = [
+        trial
+        for trial in trials
+        if _identity(trial) in gated or not any(gate.is_about(trial) for gate in gates)
+    ]
+    return current, list(gated.values())
+
+
+def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> Iterator[Trial]:
+    is_plain = on_every_set and not selection.arms
+    for packets in gate.sets(selection.workspace, selection.set):
+        if selection.kit not in (None, packets.kit.name):
+            continue
+        if packets.name != selection.set and not is_plain:
+            continue
+        if gate.run:
+            named = (run for run in runs_of(packets) if run.id == gate.run)
+            trials = [replace(selection, models=(), options={}).of_run(packets, *named)]
+        else:
+            trials = selection.of_each_model(packets, str(gate.arm), whole=True)
+        yield from (each for each in trials if each.arm.name in (selection.arms or [each.arm.name]))

@@ -1,0 +1,89 @@
+"""What an HTTP error means: for its own packet, for a retry, and for the whole run."""
+
+import json
+import re
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from decimal import Decimal
+from email.utils import parsedate_to_datetime
+
+import httpx
+
+from ..core.calls import Reply
+from .receipts import error_text
+
+LONGEST_WAIT = 120
+NO_CREDIT = "the account's quota or credit is used up"
+BILLING = re.compile(
+    r"insufficient_quota|credit_balance|billing_not_active|spend_limit|credit balance|usage limits"
+)
+_DAILY_QUOTA = re.compile(r"per[ _-]?day|daily", re.I)
+_FATAL = {
+    401: "the server rejected the key: check RECON_API_KEY",
+    402: NO_CREDIT,
+    403: "the server rejected the key: check RECON_API_KEY",
+    404: "the server has no such model or address: check RECON_MODEL and RECON_BASE_URL",
+}
+
+
+@dataclass
+class Attempt:
+    reply: Reply
+    status: int | None = None
+    """The HTTP status, if it was an error."""
+    retry: bool = False
+    wait: float | None = None
+    fatal: str | None = None
+    """Why no further call can succeed."""
+    unreachable: bool = False
+
+    @property
+    def throttled(self) -> bool:
+        return self.status in (429, 529)
+
+
+def _retry_after(headers: httpx.Headers, body: str) -> float | None:
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    in_body = re.search(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"', body)
+    return float(in_body[1]) if in_body else None
+
+
+def _message(body: str) -> str:
+    with suppress(ValueError, LookupError, TypeError):
+        stated = json.loads(body)
+        return error_text((stated[0] if isinstance(stated, list) else stated)["error"])
+    return body
+
+
+def rejected(response: httpx.Response, body: str) -> Attempt:
+    status = response.status_code
+    reply = Reply(stop="call-failed", error=f"HTTP {status}: {_message(body)}", cost_usd=Decimal(0))
+    is_filtered = status == 400 and "content_filter" in body
+    is_moderated = status == 403 and re.search(r"flagged|moderation", body, re.I)
+    if is_filtered or is_moderated:  # it is this one input that is declined
+        reply.stop = "refused"
+        return Attempt(reply, status)
+
+    attempt = Attempt(reply, status, wait=_retry_after(response.headers, body))
+    told = response.headers.get("x-should-retry")
+    attempt.retry = told == "true" or (
+        told != "false" and (status in (408, 409, 429) or status >= 500)
+    )
+    if BILLING.search(body) or (status == 429 and _DAILY_QUOTA.search(body)):
+        attempt.fatal = NO_CREDIT
+    elif response.is_redirect:
+        attempt.fatal = (
+            "the server redirects, and a key is never sent on: set RECON_BASE_URL to the final "
+            "address"
+        )
+    elif (attempt.wait or 0) > LONGEST_WAIT:
+        attempt.fatal = f"the server asks for a wait of {attempt.wait:.0f} s"
+    else:
+        attempt.fatal = _FATAL.get(status)
+    return attempt
