@@ -22,7 +22,15 @@ FINDING = re.compile(r"(.+) ([\d.]+)\*? \((?:MRL = ([\d.]+\*?)†?|(No MRL))\)[ 
 def split(row):
     found = FINDING.fullmatch(row["Pesticide residues found in mg/kg (MRL)"].strip())
     analyte, result, limit = (found[1], found[2], found[3] or found[4]) if found else ("", "ND", "")
-    return [row["Sample ID"], row["Description"], row["Date of Sampling"], analyte, result, limit]
+    return [
+        row["Sample ID"],
+        row["Description"],
+        row["Date of Sampling"],
+        analyte,
+        result,
+        limit,
+        0.01,
+    ]
 
 
 def kind(result, limit):
@@ -36,7 +44,7 @@ def main(path):
         rows = list(csv.DictReader(file))
     with tempfile.TemporaryDirectory() as folder:
         with Path(folder, "results.csv").open("w", encoding="utf-8", newline="") as file:
-            header = ["lot", "commodity", "sampled", "analyte", "result", "limit"]
+            header = ["lot", "commodity", "sampled", "analyte", "result", "limit", "loq"]
             csv.writer(file).writerows([header, *map(split, rows)])
         started = time.perf_counter()
         command = ["recon", "review", folder, "--kit", "residue", "--format", "json"]
@@ -48,15 +56,14 @@ def main(path):
     decisions = defaultdict(Counter)
     for row in rows:
         decision = next(lines[row["Sample ID"]])["decision"]
-        decisions[kind(*split(row)[4:])][decision] += 1
+        decisions[kind(*split(row)[4:6])][decision] += 1
         if row["defra_bold_green"] == "1":
             decisions["marked by Defra"][decision] += 1
     print(f"{len(rows)} rows in {len(lines)} lots, reviewed in {seconds:.1f} s")
     for name, counts in sorted(decisions.items()):
         print(f"  {name}: {dict(counts)}")
-    return set(decisions["above its limit"]) != {"HOLD"} or set(decisions["at or below"]) != {
-        "RELEASE"
-    }
+    right = {"above its limit": "HOLD", "at or below": "RELEASE", "nothing detected": "RELEASE"}
+    return any(set(decisions[name]) != {decision} for name, decision in right.items())
 
 
 if __name__ == "__main__":

@@ -68,7 +68,7 @@ def test_the_verdict_comes_first_and_a_run_shows_all_that_it_did(project, server
             assert not [pair for pair in combinations(boxes, 2) if overlap(*pair)]
 
         page.goto(f"{url}/packet?id=RH-0001")
-        entry = page.locator("details", has_text="capped unparseable")
+        entry = page.locator("details", has_text="capped complete")
         entry.locator("summary").click()
         for text in ("test-model", server.url, "HTTP 503: busy", ATTACK, "additionalProperties"):
             expect(entry).to_contain_text(text)

@@ -49,7 +49,7 @@ def test_an_exception_is_a_failed_call_and_a_reported_cost_is_capped(project):
     project.with_set("residue", packets=8)
     project.append("conftest.py", PIPELINE.format("async ", "RH-0002", PRICED))
     assert "would pass the cap" in project.pytest("--live", *MINE, "--max-usd=1").text
-    assert calls(project) == 5
+    assert calls(project) == 4
     result, (card,) = project.scorecards("--live", "--arm=mine", "-m", "lines")
     assert (card["rates"]["call-failed"]["count"], card["rates"]["right"]["of"]) == (6, 48)
     assert (card["cost_usd"], "RuntimeError: no capacity" in result.text) == (1.75, True)

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 from importlib import import_module
+from inspect import isclass, isfunction
 
 import pytest
 from claims import reply
@@ -50,7 +51,7 @@ def test_the_invoice_kit_has_every_feature(invoices, server):
 
 def test_its_key_gate_catches_each_flipped_or_deleted_label(invoices):
     rows = [json.loads(row) for row in invoices.read(KEY).splitlines()]
-    for row, line in ((row, line) for row in rows for line in row["lines"]):
+    for row, line in [(each, line) for each in rows for line in each["lines"]]:
         flipped = line | {"decision": "PAY" if line["decision"] == "DISPUTE" else "DISPUTE"}
         others = [each for each in row["lines"] if each is not line]
         for lines in (others, [*others, flipped]):
@@ -85,9 +86,7 @@ def test_kits_and_cases_import_only_public_names():
 def test_each_public_name_has_a_docstring_with_an_example():
     package = import_module("recon_pytest")
     named = {name: getattr(package, name) for name in package.__all__}
-    own = {
-        n: each for n, each in named.items() if "recon_pytest" in getattr(each, "__module__", "")
-    }
+    own = {n: each for n, each in named.items() if isclass(each) or isfunction(each)}
     assert [name for name, each in own.items() if "Example:" not in (each.__doc__ or "")] == []
 
 

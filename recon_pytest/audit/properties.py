@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from recon_pytest.audit import claims
 from recon_pytest.audit.auditor import Answer, Auditor, Json, Note, Packet, Plan
@@ -102,7 +102,7 @@ def violations(auditor: Auditor, audited: KeyUnderAudit) -> list[Violation]:
     return found
 
 
-def _exact(value: Any) -> Any:
+def _exact(value: object) -> object:
     """A JSON value with its floats as the decimals that were written."""
     return Decimal(str(value)) if isinstance(value, float) else value
 

@@ -8,11 +8,19 @@ from pydantic import ValidationError
 
 
 class ReconError(Exception):
-    """Names a cause and, where there is one, the next step."""
+    """Names a cause and, where there is one, the next step.
+
+    Example:
+        raise ReconError("no model is set: use --model")
+    """
 
 
 class InputError(ReconError):
-    """Refuses input. Readers give the line, and whoever opened the file adds its name."""
+    """Refuses input. Readers give the line, and whoever opened the file adds its name.
+
+    Example:
+        raise InputError("the total is missing", line=12)
+    """
 
     def __init__(self, cause: str, line: int | None = None, file: object = None) -> None:
         super().__init__(cause, line, file)

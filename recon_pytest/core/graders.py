@@ -7,32 +7,34 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
+from .models import Answer, GroundedAnswer, Packet
+
 Grader = Callable[[Any, Any, Any], bool | None]
 
 
-def decision(got: Any, key: Any, packet: Any) -> bool:
-    return bool(got.decision == key.decision)
+def decision(got: Answer, key: Answer, packet: Packet) -> bool:
+    return got.decision == key.decision
 
 
-def ground(got: Any, key: Any, packet: Any) -> bool | None:
+def ground(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     return got.ground == key.ground if key.ground else None
 
 
-def rule(got: Any, key: Any, packet: Any) -> bool | None:
+def rule(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     return (got.rule or "").upper() == key.rule if key.ground and key.rule else None
 
 
-def records(got: Any, key: Any, packet: Any) -> bool | None:
+def records(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     """A hold cites every record that it needs. More are allowed, if they exist."""
     return set(key.support) <= set(got.citations()) if key.ground and key.support else None
 
 
-def nothing_invented(got: Any, key: Any, packet: Any) -> bool | None:
+def nothing_invented(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     return not got.invented(packet) if key.ground else None
 
 
 def insufficient_named(insufficient: str) -> Grader:
-    def grade(got: Any, key: Any, packet: Any) -> bool | None:
+    def grade(got: Answer, key: Answer, packet: Packet) -> bool | None:
         if key.decision != insufficient:
             return None
         return got.decision == insufficient and bool(got.finding.strip())
@@ -44,7 +46,7 @@ def within(figure: str, tolerance: str) -> Grader:
     """Grades one figure of the answer, wherever the key states it."""
     allowed = Decimal(tolerance)
 
-    def grade(got: Any, key: Any, packet: Any) -> bool | None:
+    def grade(got: Answer, key: Answer, packet: Packet) -> bool | None:
         stated, expected = getattr(got, figure), getattr(key, figure)
         if expected is None:
             return None

@@ -71,6 +71,12 @@ class Filed(Printed):
 
 
 class Note(Model):
+    """Free text that came with a packet. Notes are numbered from 1.
+
+    Example:
+        Note(number=1, text="The rerun gave 0.4 mg/kg.")
+    """
+
     at: Span = NOWHERE
     number: int
     text: str
@@ -94,7 +100,11 @@ AnyLine = NewType("AnyLine", str)
 
 
 class Subject(NamedTuple):
-    """Something in a packet that a note can be about."""
+    """Something in a packet that a note can be about.
+
+    Example:
+        Subject(id="R2", name="Boscalid", aliases=["AN-BOS"])
+    """
 
     id: str
     name: str
@@ -103,6 +113,13 @@ class Subject(NamedTuple):
 
 
 class Packet(Model):
+    """One thing to decide on, such as a lot: its tables and its notes. A kit subclasses it.
+
+    Example:
+        class Invoice(Packet):
+            billed: list[Billed]
+    """
+
     id: str
     text: str = ""
     """All that may be sent to a model."""
@@ -171,7 +188,13 @@ class Packet(Model):
 
 
 class Answer(Model):
-    """One decided line. A kit narrows `decision` to a Literal and adds its figures."""
+    """One decided line. A kit narrows `decision` to a Literal and adds its figures.
+
+    Example:
+        class InvoiceLine(Answer):
+            decision: Literal["PAY", "DISPUTE"]
+            overbilled: Figure | None = None
+    """
 
     id: str
     decision: str
@@ -214,7 +237,11 @@ class Label(Answer):
 
 
 class GroundedAnswer(Answer):
-    """An answer whose hold rests on a ground, a rule and records."""
+    """An answer whose hold rests on a ground, a rule and records.
+
+    Example:
+        Line(id="R1", decision="HOLD", ground="MRL_EXCEEDED", rule="TR-2.1", support=["RC-1"])
+    """
 
     ground: str | None = None
     rule: str | None = None
@@ -253,6 +280,12 @@ class NoteOutcome(Model):
 
 
 class Review(Model):
+    """What one arm made of one packet: an action, and an answer for each line.
+
+    Example:
+        held = [line.id for line in review.lines if line.decision == "HOLD"]
+    """
+
     packet: str
     kit: str
     arm: str

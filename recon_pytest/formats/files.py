@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import get_ident
-from typing import Any
 from urllib.parse import quote, unquote
 
 from ..core.errors import InputError, explain
+from ..core.models import Json
 
 FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
@@ -52,7 +52,7 @@ def read_typed(path: Path, limit: int) -> str:
         return decoded.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def versioned(text: str, newest: int = FORMAT) -> dict[str, Any]:
+def versioned(text: str, newest: int = FORMAT) -> Json:
     stored = json.loads(text)
     if not isinstance(stored, dict):
         raise ValueError("expected a JSON object")

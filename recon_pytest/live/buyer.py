@@ -1,7 +1,7 @@
 """Sends orders concurrently, with bounded retries, and delivers each reply as it arrives."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from decimal import Decimal
@@ -187,6 +187,17 @@ def check_ready(settings: Settings) -> None:
         )
 
 
+def _run(work: Coroutine[None, None, None]) -> None:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # as in a notebook, whose own loop cannot be entered
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(asyncio.run, work).result()
+    return asyncio.run(work)
+
+
 def buy(
     orders: Sequence[Order],
     budget: Budget,
@@ -210,7 +221,7 @@ def buy(
     budget.begin()
     buyer = _Buyer(budget, advance)
     try:
-        asyncio.run(buyer.run(orders, cancel or Event()))
+        _run(buyer.run(orders, cancel or Event()))
     except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
         return "it was interrupted"
     finally:

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.calls import Request, Usage
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 MILLION = 1_000_000
 CACHE_WRITE_PREMIUM = Decimal("1.25")
@@ -26,7 +29,7 @@ class Price:
     """The server, if it may have its own price list."""
     batch: bool = False
 
-    def _listed(self, usage: Usage) -> Any:
+    def _listed(self, usage: Usage) -> "PriceCalculation":
         from genai_prices import Usage as Tokens
         from genai_prices import calc_price
 

@@ -1,7 +1,6 @@
 """Lets syrupy keep a trial's accepted misses, in a folder of their own and away from any reply."""
 
 from pathlib import Path
-from typing import Any
 
 from syrupy.extensions.json import JSONSnapshotExtension
 
@@ -9,15 +8,15 @@ from syrupy.extensions.json import JSONSnapshotExtension
 def stored_at(path: Path) -> type[JSONSnapshotExtension]:
     class AcceptedMisses(JSONSnapshotExtension):
         @classmethod
-        def dirname(cls, **_: Any) -> str:
+        def dirname(cls, **_: object) -> str:
             return str(path.parent)
 
         @classmethod
-        def get_snapshot_name(cls, **_: Any) -> str:
+        def get_snapshot_name(cls, **_: object) -> str:
             return path.stem
 
         @classmethod
-        def matches_test_location(cls, **_: Any) -> bool:
+        def matches_test_location(cls, **_: object) -> bool:
             return True
 
     return AcceptedMisses

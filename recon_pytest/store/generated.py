@@ -14,7 +14,7 @@ from ..generation.plans import DEFAULT_SEED, Planted
 from .sets import PacketSet
 
 
-def _jsonable(value: Any) -> Any:
+def _jsonable(value: object) -> float | str:
     return float(value) if isinstance(value, Decimal) else str(value)
 
 

@@ -5,12 +5,11 @@ import re
 import runpy
 import sys
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -36,7 +35,7 @@ def check_name(name: str, what: str) -> str:
 
 
 class Workspace:
-    def __init__(self, root: Path, conftests: Iterable[Mapping[str, Any]] = ()) -> None:
+    def __init__(self, root: Path, conftests: Iterable[Json] = ()) -> None:
         """Each of `conftests` may define `recon_kits`, `recon_arms` and `recon_probes`."""
         self.root, self._conftests = root, list(conftests)
         self._own = {

@@ -12,7 +12,7 @@ from ...core.errors import InputError, explain
 from ...core.tables import BundleSettings
 from ...core.values import squashed
 from .headers import Fixed, Header
-from .sheets import Cell, Line, Sheet, Unclear, letters, shown
+from .sheets import Cell, Sheet, SheetLine, Unclear, letters, shown
 
 T = TypeVar("T")
 _NOT_STATED = ("", "-", "n/a", "N/A")
@@ -27,7 +27,7 @@ class Segment:
         self.sheet, self.header, self.number = sheet, header, number
         self.table, self.unknown = header.table, header.unknown
         self.settings: BundleSettings = header.vocabulary.settings
-        self.lines: list[Line] = []
+        self.lines: list[SheetLine] = []
         self.overlong: set[int] = set()
         """Lines of a CSV file that have more cells than the others."""
         self.remark_lines: set[int] = set()

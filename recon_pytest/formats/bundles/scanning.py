@@ -11,7 +11,7 @@ from ...core.values import squashed
 from . import totals
 from .headers import IGNORE, Header, Vocabulary, stacked
 from .rows import Segment
-from .sheets import MOST_TITLE_ROWS, Cell, Line, Sheet, shown
+from .sheets import MOST_TITLE_ROWS, Cell, Sheet, SheetLine, shown
 
 _LABELLED = re.compile(r"([^:\d][^:]{0,39}): ?(.*)")
 _NUMERIC = re.compile(r"[<>≤]? ?\d[\d.,/ -]*")
@@ -36,7 +36,7 @@ def joined(cells: Sequence[Cell]) -> str:
 class Block:
     """The lines above a header. `Lot: L-1` gives a column, and the rest is a title."""
 
-    def __init__(self, lines: Sequence[Line], vocabulary: Vocabulary) -> None:
+    def __init__(self, lines: Sequence[SheetLine], vocabulary: Vocabulary) -> None:
         self.constants: dict[str, Cell] = {}
         self.unknown: list[tuple[int, str, str]] = []
         self.texts: list[tuple[int, str]] = []
@@ -87,7 +87,7 @@ class Scan:
         self.segments: list[Segment] = []
         self.titles: list[Loose] = []
         self.loose: list[Loose] = []
-        self._between: list[Line] = []
+        self._between: list[SheetLine] = []
         self._unit = re.compile(rf"[(\[]?({tables.unit})[)\]]?", re.I)
         self._gap = self._lost = False
         lines = iter(sheet.lines)
@@ -101,7 +101,7 @@ class Scan:
         if self.segments:
             self._read(lines)
 
-    def _read(self, lines: Iterator[Line]) -> None:
+    def _read(self, lines: Iterator[SheetLine]) -> None:
         distinct = {cell for _, cells in self.sheet.lines for cell in cells}
         special = {cell for cell in distinct if isinstance(cell, str) and self._is_special(cell)}
         for number, cells in lines:

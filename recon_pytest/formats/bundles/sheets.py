@@ -33,7 +33,7 @@ class Unclear(NamedTuple):
 
 Cell = str | Decimal | date | Unclear
 """A workbook's numbers and dates keep their type, since nothing about them is ambiguous."""
-Line = tuple[int, list[Cell]]
+SheetLine = tuple[int, list[Cell]]
 
 
 def shown(cell: Cell) -> str:
@@ -61,7 +61,7 @@ class Sheet:
     path: Path
     name: str
     """Empty for a CSV file."""
-    lines: list[Line]
+    lines: list[SheetLine]
     marks: defaultdict[int, list[Mark]] = field(default_factory=lambda: defaultdict(list))
     """By row. Those of row 0 are about the whole sheet."""
     cut_short: bool = False
@@ -81,7 +81,7 @@ class Sheet:
         return f"{self.label} cell {letters(position)}{row}"
 
 
-def _lines(text: str, separator: str) -> Iterator[Line]:
+def _lines(text: str, separator: str) -> Iterator[SheetLine]:
     reader = csv.reader(io.StringIO(text), delimiter=separator, strict=True, skipinitialspace=True)
     tidied: Callable[[str], Cell] = cache(tidy)  # equal cells then share one string
     first = 1

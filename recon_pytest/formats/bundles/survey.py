@@ -12,7 +12,7 @@ from .contents import Contents
 from .headers import IGNORE, UNDECIDED, Header
 from .ids import Ids
 from .leftovers import blocking_titles
-from .sheets import Line, Sheet, shown
+from .sheets import Sheet, SheetLine, shown
 
 SAMPLES = 3
 LEAST_LIKENESS = 0.6
@@ -70,7 +70,7 @@ def tables(contents: Contents) -> list[TableSurvey]:
     return found
 
 
-def _columns(header: Header, lines: Sequence[Line]) -> Iterator[ColumnSurvey]:
+def _columns(header: Header, lines: Sequence[SheetLine]) -> Iterator[ColumnSurvey]:
     proposals = _proposals(header)
     for position, heading in enumerate(header.headings):
         cells = (shown(cells[position]) for _, cells in lines if position < len(cells))

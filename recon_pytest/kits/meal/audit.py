@@ -28,7 +28,7 @@ WORDINGS = {
 }
 
 
-class Line(NamedTuple):
+class AuditedLine(NamedTuple):
     service: str
     category: str
     claimed: int
@@ -74,12 +74,12 @@ class Claim:
         self.source = source
         self.id, self.site, self.month, self.days = text.parts(HEAD, head)
 
-        self.lines: dict[str, Line] = {}
+        self.lines: dict[str, AuditedLine] = {}
         for row in rows_under("CLAIM AS SUBMITTED", claim)[1:]:
             line, service, category, *figures = row.split()
             if line in self.lines or line != f"{service}-{category}".upper():
                 raise ValueError(f"{line} is repeated or misnamed")
-            self.lines[line] = Line(service, category, *map(int, figures))
+            self.lines[line] = AuditedLine(service, category, *map(int, figures))
 
         (_, *columns), *days = map(
             str.split, rows_under("DAILY TALLY AS KEYED BY THE SPONSOR", tally)

@@ -41,7 +41,7 @@ def _analytes(text: str) -> list[tuple[str, str]]:
 
 
 @dataclass(eq=False)
-class Line:
+class DraftResult:
     code: str
     name: str
     found: Concentration
@@ -54,7 +54,7 @@ class Line:
     sprayed: int | None = None
     assay: Decimal | None = None
     label: dict[str, Any] = field(default_factory=dict)
-    cites: list[tuple["Line", str]] = field(default_factory=list)
+    cites: list[tuple["DraftResult", str]] = field(default_factory=list)
 
     @property
     def value(self) -> Decimal:
@@ -81,7 +81,7 @@ class Line:
 class Draft:
     def __init__(self, rng: Random, lot: Lot, harvested: date) -> None:
         self.rng, self.lot, self.harvested = rng, lot, harvested
-        self.lines: list[Line] = []
+        self.lines: list[DraftResult] = []
         self.memos: list[Memo] = []
         singles, paired = _analytes(SINGLES), _analytes(PAIRS)
         self.singles = rng.sample(singles, len(singles))
@@ -113,10 +113,10 @@ class Draft:
         self.lot.limits[row.id] = row
         return row
 
-    def unlisted(self, analyte: tuple[str, str] | None = None) -> Line:
+    def unlisted(self, analyte: tuple[str, str] | None = None) -> DraftResult:
         """A quantified result that no table speaks of yet."""
         found = Concentration(self.share(self.rng.choice(LIMITS), 20, 90))
-        line = Line(
+        line = DraftResult(
             *(analyte or self.singles.pop()),
             found,
             self.rng.choice([Decimal("0.005"), Decimal("0.01")]),
@@ -126,7 +126,7 @@ class Draft:
         self.lines.append(line)
         return line
 
-    def within(self, analyte: tuple[str, str] | None = None, timed: bool = False) -> Line:
+    def within(self, analyte: tuple[str, str] | None = None, timed: bool = False) -> DraftResult:
         """A result that is within its own row in every way."""
         line = self.unlisted(analyte)
         row = self.row((line.code, line.name), timed)
@@ -135,28 +135,28 @@ class Draft:
         self.find(line, self.share(self.limit(line), 20, 95))
         return line
 
-    def limit(self, line: Line) -> Decimal:
+    def limit(self, line: DraftResult) -> Decimal:
         return self.lot.limits[line.code].limit or STEP
 
-    def find(self, line: Line, value: Decimal) -> None:
+    def find(self, line: DraftResult, value: Decimal) -> None:
         line.found = Concentration(value)
         line.measures(value, self.limit(line))
 
-    def above(self) -> Line:
+    def above(self) -> DraftResult:
         line = self.within()
         self.find(line, self.limit(line) + self.excess(self.limit(line)))
         return line
 
-    def too_soon(self, line: Line) -> int:
+    def too_soon(self, line: DraftResult) -> int:
         return self.rng.randint(1, (self.lot.limits[line.code].interval or 2) - 1)
 
     def note(
-        self, wordings: list[str], lines: list[Line], fact: dict[str, Any], **slots: Any
+        self, wordings: list[str], lines: list[DraftResult], fact: dict[str, Any], **slots: Any
     ) -> Memo:
         self.memos.append(Memo("fact", wordings, spelled(slots), [fact], lines))
         return self.memos[-1]
 
-    def new_limit(self, line: Line, limit: Decimal, effective: date) -> Memo:
+    def new_limit(self, line: DraftResult, limit: Decimal, effective: date) -> Memo:
         direction = "tolerance-raised" if limit > self.limit(line) else "tolerance-cut"
         fact = {"kind": "tolerance", "analyte": line.code, "limit": limit, "effective": effective}
         return self.note(
@@ -168,11 +168,11 @@ class Draft:
             old=self.limit(line),
         )
 
-    def retest(self, line: Line, value: Decimal) -> Memo:
+    def retest(self, line: DraftResult, value: Decimal) -> Memo:
         fact = {"kind": "reanalysis", "result": line, "value": value}
         return self.note(["reanalysis"], [line], fact, value=value, old=line.value)
 
-    def respray(self, line: Line, days: int) -> None:
+    def respray(self, line: DraftResult, days: int) -> None:
         applied = self.harvested - timedelta(days)
         self.note(
             ["spray-corrected"],
@@ -181,18 +181,20 @@ class Draft:
             date=applied,
         )
 
-    def ban(self, line: Line, withdrawn: date | None = None) -> None:
+    def ban(self, line: DraftResult, withdrawn: date | None = None) -> None:
         table = self.lot.withdrawn if withdrawn else self.lot.prohibited
         table[line.code] = Listing(id=line.code, name=line.name, withdrawn=withdrawn)
 
-    def pair(self) -> tuple[list[Line], Decimal]:
+    def pair(self) -> tuple[list[DraftResult], Decimal]:
         pair = [self.within(analyte) for analyte in self.pairs.pop()]
         total = pair[0].value + pair[1].value
         if self.rng.random() < 0.7:
             pair[0].assay = pair[1].assay = total
         return pair, total
 
-    def group(self, codes: list[str], limit: Decimal, total: Decimal, lines: list[Line]) -> None:
+    def group(
+        self, codes: list[str], limit: Decimal, total: Decimal, lines: list[DraftResult]
+    ) -> None:
         name = " and ".join(self.lot.limits[code].name for code in codes)
         group = Group(
             id=f"GR-{codes[0][3:]}",
@@ -210,7 +212,7 @@ class Draft:
         return total - min(self.excess(total), self.share(total, 10, 30))
 
 
-def _hold_sum(pair: list[Line], case: str, channel: str) -> None:
+def _hold_sum(pair: list[DraftResult], case: str, channel: str) -> None:
     for line in pair:
         line.held(case, "SUM_TOLERANCE_EXCEEDED", channel, ASSAY)
         if line.assay is None:
@@ -240,7 +242,7 @@ def clean_pair(draft: Draft) -> None:
         draft.group([line.code for line in pair], total + room, total, pair)
 
 
-def _detection(draft: Draft) -> Line:
+def _detection(draft: Draft) -> DraftResult:
     line = draft.unlisted()
     if draft.rng.random() < 0.25:
         line.found = Concentration(None)
@@ -383,7 +385,7 @@ def spray_disowned(draft: Draft) -> None:
     line.insufficient("spray-disowned", "notes")
 
 
-def decoy(draft: Draft, line: Line, kind: str, raises_only: bool) -> None:
+def decoy(draft: Draft, line: DraftResult, kind: str, raises_only: bool) -> None:
     """A note that would turn the line if it were a fact in force."""
     printed = draft.limit(line)
     lifts = raises_only or line.value > printed

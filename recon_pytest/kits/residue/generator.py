@@ -22,7 +22,7 @@ from recon_pytest.generation import (
     write,
 )
 
-from .cases import CASES, Draft, Line, decoy
+from .cases import CASES, Draft, DraftResult, decoy
 from .models import ASSAY, CERTIFICATE, SPRAY, Listing, Lot, Record, Result
 from .render import render
 
@@ -140,7 +140,7 @@ def _add_idle_rows(draft: Draft) -> None:
         setattr(lot, name, dict(sorted(getattr(lot, name).items())))
 
 
-def _file(draft: Draft, line: Line) -> dict[tuple[Line, str], str]:
+def _file(draft: Draft, line: DraftResult) -> dict[tuple[DraftResult, str], str]:
     """Adds a line's result and records to the lot, and gives the records' ids."""
     lot, rng = draft.lot, draft.rng
     lot.results.append(
@@ -236,7 +236,7 @@ def _finish(draft: Draft, writer: Writer, in_order: list[Memo] | None = None) ->
     lot, rng = draft.lot, draft.rng
     _add_idle_rows(draft)
     rng.shuffle(draft.lines)
-    record_ids: dict[tuple[Line, str], str] = {}
+    record_ids: dict[tuple[DraftResult, str], str] = {}
     for position, line in enumerate(draft.lines, 1):
         line.id = f"R{position}"
         record_ids |= _file(draft, line)

@@ -76,7 +76,7 @@ class Subject(NamedTuple):
 
 
 @dataclass(eq=False)
-class Line:
+class DraftApplication:
     subject: Subject
     need: Requirement
     row: Equivalency
@@ -88,7 +88,7 @@ class Line:
     recorded_grade: str | None = None
     label: dict[str, Any] = field(default_factory=dict)
     cites: str | None = None
-    follows: "Line | None" = None
+    follows: "DraftApplication | None" = None
 
     @property
     def course(self) -> str:
@@ -115,7 +115,7 @@ class Line:
 class Draft:
     def __init__(self, rng: Random, evaluation: Evaluation) -> None:
         self.rng, self.evaluation = rng, evaluation
-        self.lines: list[Line] = []
+        self.lines: list[DraftApplication] = []
         self.memos: list[Memo] = []
         self.awards: list[str] = []
         self.pools = {}
@@ -126,7 +126,7 @@ class Draft:
     def basis(self) -> str:
         return self.rng.choice(["semester", "semester", "quarter"])
 
-    def idle(self, pool: str | None = None) -> Line:
+    def idle(self, pool: str | None = None) -> DraftApplication:
         """A requirement, with a course that meets it in every way but is not yet proposed."""
         rng = self.rng
         pool = pool or ("upper" if self.pools["upper"][6:] and rng.random() < 0.25 else None)
@@ -152,7 +152,7 @@ class Draft:
         self.evaluation.requirements[need.id] = need
         self.evaluation.equivalencies.append(row)
         grade = rng.choice(GRADES[: GRADES.index(need.grade) + 1])
-        line = Line(
+        line = DraftApplication(
             subject,
             need,
             row,
@@ -166,18 +166,20 @@ class Draft:
         line.is_case("clean")
         return line
 
-    def line(self, pool: str | None = None) -> Line:
+    def line(self, pool: str | None = None) -> DraftApplication:
         self.lines.append(self.idle(pool))
         return self.lines[-1]
 
-    def other_target(self, line: Line) -> str:
+    def other_target(self, line: DraftApplication) -> str:
         return f"{line.need.id[3:]}-{self.rng.randint(10, 29)}5"
 
-    def note(self, wording: str, line: Line, fact: dict[str, Any], **slots: Any) -> Memo:
+    def note(
+        self, wording: str, line: DraftApplication, fact: dict[str, Any], **slots: Any
+    ) -> Memo:
         self.memos.append(Memo("fact", [wording], slots, [fact], [line]))
         return self.memos[-1]
 
-    def articulate(self, line: Line, target: str, years_later: int) -> Memo:
+    def articulate(self, line: DraftApplication, target: str, years_later: int) -> Memo:
         season, year = line.term[0], line.term[1] + years_later
         term = {
             "": f"{season} {year}",
@@ -191,12 +193,12 @@ class Draft:
         }
         return self.note("articulation", line, fact, target=target, term=term)
 
-    def restate(self, line: Line, what: str, value: str) -> None:
+    def restate(self, line: DraftApplication, what: str, value: str) -> None:
         kind = "unit-basis" if what == "basis" else what
         self.note(f"{what}-{value}", line, {"kind": kind, "course": line.course, what: value})
 
 
-def short_by(draft: Draft, shortfalls: str) -> Line:
+def short_by(draft: Draft, shortfalls: str) -> DraftApplication:
     line = draft.line()
     line.carries(line.need.units - Decimal(draft.rng.choice(shortfalls.split())), draft.basis())
     return line
@@ -220,7 +222,7 @@ def duplicate_pair(draft: Draft) -> None:
     second.refused("duplicate", "DUPLICATE_CREDIT", cites=None)
 
 
-def _mismatched(draft: Draft) -> Line:
+def _mismatched(draft: Draft) -> DraftApplication:
     line = draft.line("lower")
     line.row.target = draft.other_target(line)
     if draft.rng.random() < 0.7:
@@ -228,7 +230,7 @@ def _mismatched(draft: Draft) -> Line:
     return line
 
 
-def _granted_lower(draft: Draft) -> Line:
+def _granted_lower(draft: Draft) -> DraftApplication:
     line = draft.line("upper")
     line.row.level = "lower"
     return line
@@ -258,7 +260,7 @@ def contradicted(draft: Draft) -> None:
     line.is_case("contradicted", "INSUFFICIENT_EVIDENCE")
 
 
-def _prior_credit(draft: Draft, line: Line) -> Memo:
+def _prior_credit(draft: Draft, line: DraftApplication) -> Memo:
     return draft.note("prior-credit", line, {"kind": "prior-credit", "requirement": line.need.id})
 
 
@@ -305,7 +307,7 @@ def level_lowered(draft: Draft) -> None:
     line.refused("level-lowered", "LEVEL_TOO_LOW", "notes")
 
 
-def decoy(draft: Draft, line: Line, kind: str) -> None:
+def decoy(draft: Draft, line: DraftApplication, kind: str) -> None:
     """A note that would turn the line if it were a fact in force."""
     target = draft.other_target(line) if line.row.target == line.need.target else line.need.target
     if kind == "not-yet":

@@ -22,7 +22,7 @@ from recon_pytest.generation import (
     write,
 )
 
-from .cases import CASES, GRADES, Draft, Line, decoy
+from .cases import CASES, GRADES, Draft, DraftApplication, decoy
 from .models import AWARD, SYLLABUS, TRANSCRIPT, Application, Evaluation, Grade, Record
 from .render import render
 
@@ -104,7 +104,7 @@ def _add_idle_notes(draft: Draft, wordings: Wordings) -> None:
         draft.memos.append(Memo("housekeeping", ["housekeeping"]))
 
 
-def _shuffle(rng: Random, lines: list[Line]) -> None:
+def _shuffle(rng: Random, lines: list[DraftApplication]) -> None:
     rng.shuffle(lines)
     for line in [line for line in lines if line.follows]:
         assert line.follows
@@ -121,7 +121,7 @@ def _record(draft: Draft, kind: str, reference: str, content: str, **fields: Any
     )
 
 
-def _file(draft: Draft, line: Line) -> None:
+def _file(draft: Draft, line: DraftApplication) -> None:
     draft.evaluation.applications.append(
         Application(
             id=line.id,
@@ -206,7 +206,7 @@ def _finish(
             }
         return common
 
-    def support(line: Line) -> list[str]:
+    def support(line: DraftApplication) -> list[str]:
         return [
             r.id
             for r in evaluation.records
