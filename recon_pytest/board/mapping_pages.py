@@ -39,6 +39,7 @@ class MappingPages:
                 _, contents = queue.finder.contents(queue.stored.files)
                 tables = survey.tables(contents)
                 loose = survey.loose(contents, tables)
+                tables.sort(key=lambda table: all(each.is_decided for each in table.columns))
         except InputError as error:
             problem = queue.without_paths(str(error))
         return self.reviews.page(

@@ -174,12 +174,12 @@ class Packet(Model):
 
     def sources(self, line: str) -> list[str]:
         """Where a user finds the rows that decide a line."""
-        places = (
-            str(row.source) if row.source else f"line {row.at[0]}"
+        places = {
+            row.source or f"line {row.at[0]}": None
             for row in self.deciding(line)
             if row.source or row.at != NOWHERE
-        )
-        return list(dict.fromkeys(places))
+        }
+        return list(dict.fromkeys(map(str, places)))
 
     def rows(self, spans: list[Span]) -> list[tuple[int, str]]:
         text = self.text.split("\n")

@@ -20,12 +20,16 @@ def safest(cards: Sequence[Scorecard]) -> str:
     if not rivals:
         return "No arm has answered these packets as they are."
     card = min(rivals, key=_risk)
-    title = "The safest arm is" if rivals[1:] else "The only arm that is measured is"
+    title = "The safest arm is" if rivals[1:] else "The arm shown is"
     part = f", on {len(card.asked)} of {card.set_lines} lines" if card.partial else ""
     return (
         f"{title} {card.trial.label}{part}: {card.wrong_clears} false or unsupported clears, and "
         f"{card.right} lines right."
     )
+
+
+def _more(change: int, what: str) -> str:
+    return f"{abs(change) or 'no'} {'fewer' if change < 0 else 'more'} {what}"
 
 
 def what_it_adds(card: Scorecard) -> str | None:
@@ -36,17 +40,17 @@ def what_it_adds(card: Scorecard) -> str | None:
         return what_it_adds(Scorecard(card.trial, card.asked))
     free = min(card.free_arms, key=_risk)
     changes = [
-        f"{Comparison(free, card).extra_lines:+} lines right",
-        f"{card.harmful - free.harmful:+} false or unsupported clears",
+        _more(Comparison(free, card).extra_lines, "lines right"),
+        _more(card.harmful - free.harmful, "false or unsupported clears"),
     ]
     if card.cleared_alone.total:
         more = card.cleared_alone.hits - free.cleared_alone.hits
-        changes.append(f"{more:+} packets cleared with no person")
+        changes.append(_more(more, "packets cleared with no person"))
     cost = card.cost_a_packet
     price = "an unknown cost" if cost is None else f"{dollars(cost)} a packet"
     lines = counted(len(card.outcomes), "line")
     return (
-        f"Against {free.trial.label} on the same {lines}, {card.trial.label} gives "
+        f"Against {free.trial.label} on the same {lines}, {card.trial.label} has "
         f"{', '.join(changes)}, at {price}."
     )
 

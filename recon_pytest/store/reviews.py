@@ -31,8 +31,11 @@ class StoredReview:
 
     @cached_property
     def about(self) -> About:
-        with files.reading(self.about_file):
-            return About.model_validate(files.versioned(files.read_text(self.about_file)))
+        """If it is damaged, the review's files are still there to open or delete."""
+        try:
+            return About.model_validate_json(files.read_text(self.about_file))
+        except (InputError, ValueError):
+            return About(title=self.id, created="an unknown day")
 
     def choose_kit(self, kit: str | None) -> None:
         self.about.kit = kit

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ...core import values
 from ...core.errors import InputError, explain
@@ -76,6 +76,9 @@ class Layout:
                 self.every.setdefault(column.name, []).append(position)
         self.positions = {name: positions[0] for name, positions in self.every.items()}
         self.units = {name: header.units[n] for name, n in self.positions.items()}
+        self.given = {*self.positions, *self.constants}
+        self.known: dict[object, dict[object, Any]] = {}
+        self.readers: dict[str, Callable[[str], Decimal]] = {}
 
 
 class TableRow:
@@ -107,7 +110,10 @@ class TableRow:
 
     def has(self, column: str) -> bool:
         """Whether the table has the column at all."""
-        return column in self.layout.positions or column in self.layout.constants
+        return column in self.layout.given
+
+    def has_any(self, *columns: str) -> bool:
+        return not self.layout.given.isdisjoint(columns)
 
     def unit(self, column: str) -> str | None:
         """The unit that the column's heading, or a row of units, gives."""
@@ -121,6 +127,8 @@ class TableRow:
 
     def text(self, column: str) -> str:
         """The cell as text, which is empty if the cell or the column is."""
+        if column not in self.layout.given:
+            return ""
         position = self.layout.positions.get(column)
         cell = "" if position is None else self.cells[position]
         if cell == "":
@@ -156,16 +164,30 @@ class TableRow:
             raise self.error(column, explain(error)) from None
 
     def maybe(self, column: str, reader: Callable[[str], T]) -> T | None:
-        return None if self.text(column) in _NOT_STATED else self.read(column, reader)
+        if column not in self.layout.given or self.text(column) in _NOT_STATED:
+            return None
+        return self.read(column, reader)
+
+    def once(self, read: Callable[["TableRow"], T], *columns: str) -> T:
+        """Reads once for all rows that are alike in these columns. `read` may use no other."""
+        known: dict[object, T] = self.layout.known.setdefault(read, {})
+        positions = self.layout.positions
+        cells = tuple([self.cells[positions[name]] for name in columns if name in positions])
+        if cells not in known:
+            known[cells] = read(self)
+        return known[cells]
 
     def numbers(self, column: str) -> Callable[[str], Decimal]:
         """Gives a reader of figures as this column writes them."""
         segment, position = self.layout.segment, self.layout.positions.get(column)
         if position is not None and isinstance(self.cells[position], Decimal):
             return values.NUMBER_READERS["point"]
-        mark = segment.settled(position, values.decimal_mark, segment.settings.decimal)
-        # 1,000 among figures with decimal points is as likely a slip as a thousand.
-        return values.NUMBER_READERS[mark if mark == "comma" or segment.settings.decimal else None]
+        if column not in self.layout.readers:
+            mark = segment.settled(position, values.decimal_mark, segment.settings.decimal)
+            # 1,000 among figures with decimal points is as likely a slip as a thousand.
+            is_sure = mark == "comma" or segment.settings.decimal
+            self.layout.readers[column] = values.NUMBER_READERS[mark if is_sure else None]
+        return self.layout.readers[column]
 
     def figure(self, column: str) -> Decimal:
         return self.read(column, self.numbers(column))
@@ -178,7 +200,7 @@ class TableRow:
         return self.maybe(column, values.share)
 
     def day(self, column: str) -> date | None:
-        return None if self.text(column) in _NOT_STATED else self.read(column, self.days(column))
+        return self.maybe(column, self.days(column)) if column in self.layout.given else None
 
     def days(self, column: str) -> Callable[[str], date]:
         """Gives a reader of dates as this column writes them."""

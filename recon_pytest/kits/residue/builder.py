@@ -38,6 +38,7 @@ from .settings import Settings
 
 UNNAMED_MARKET = "the destination market"
 ANY_ANALYTE = "Any analyte"
+_ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
 
 
 @lru_cache(maxsize=4096)
@@ -57,6 +58,7 @@ class LotBuilder(Builder):
         self.limits = (
             LimitTable(shared["limits"], settings.default_limit) if shared.has("limits") else None
         )
+        self.key_of = lru_cache(maxsize=4096)(lambda name: name_key(self.spelled(name)))
         self.spellings = {name_key(own): theirs for own, theirs in settings.analytes.items()}
         self.products = {name_key(own): theirs for own, theirs in settings.commodities.items()}
         self.unlisted = set(map(name_key, settings.unlisted))
@@ -94,11 +96,13 @@ class LotBuilder(Builder):
     def markets_of(self, row: TableRow) -> list[str]:
         text = row.text("market")
         known = self.limits.markets if self.limits else set()
+        if not text:
+            return []
         listed = [part.strip() for part in re.split(r"[;,+/&]| and ", text) if part.strip()]
         is_one_name = text.casefold() in known or not (
             ";" in text or known or row.text("limit") == ""
         )
-        return [text] if text and is_one_name else listed
+        return [text] if is_one_name else listed
 
     def markets(self, rows: PacketRows) -> list[str]:
         distinct = {row.text("market"): row for row in rows["results"]}.values()
@@ -150,7 +154,8 @@ class LotDraft:
         self.parts = self._parts_of_sums()
 
     def _days(self, column: str) -> list[date]:
-        distinct = {(row.layout, row.cell(column)): row for row in self.rows["results"]}
+        rows = (row for row in self.rows["results"] if row.has(column))
+        distinct = {(row.layout, row.cell(column)): row for row in rows}
         return [day for row in distinct.values() if (day := row.day(column))]
 
     def finish(self) -> Lot:
@@ -185,13 +190,13 @@ class LotDraft:
         return [row for row in rows if self._is_for_this_market(row) or measured(row) not in ours]
 
     def _key(self, name: str) -> str:
-        return name_key(self.builder.spelled(name))
+        return self.builder.key_of(name)
 
     def _parts_of_sums(self) -> dict[str, str]:
         """Names that differ from each other and match one limit, each with a code of its own."""
         names: defaultdict[str, set[str]] = defaultdict(set)
         for name in {row.text("analyte").casefold() for row in self.rows["results"]}:
-            if not re.search(r"\b(?:sum|total)\b", name):
+            if not _ALREADY_A_SUM.search(name):
                 names[self._key(name)].add(name)
         return {name: code_of(name) for parts in names.values() if len(parts) > 1 for name in parts}
 
@@ -209,13 +214,11 @@ class LotDraft:
         return result
 
     def _add_result(self, row: TableRow) -> None:
-        found, stated_loq = cells.finding(row, "result")
+        measured = cells.measured(row)
+        found = measured.found
         name = row.read("analyte", str) if found.detected else row.text("analyte") or ANY_ANALYTE
-        loq = row.maybe("loq", lambda text: cells.amount(row, "loq", text.lstrip("<≤ ")))
-        if stated_loq is not None:
-            loq = max(stated_loq, loq or stated_loq)
         result = self._add_line(name, row, found)
-        result.loq, result.accredited = loq, row.flag("accredited")
+        result.loq, result.accredited = measured.loq, row.flag("accredited")
         if self.several_samples:
             result.sample, result.sampled = row.text("sample") or None, row.day("sampled")
         reported = cells.finding(row, "certificate")[0] if row.text("certificate") else found
@@ -223,10 +226,8 @@ class LotDraft:
         page.content, page.reported = "The row of results", reported
         self.lot.records.append(page)
         if self._is_for_this_market(row):
-            stated = Stated("empty", row, interval=row.maybe("interval", values.count))
-            if row.text("limit"):
-                stated = cells.stated_limit(row, self.settings.default_limit, found.value)
-            self.own_limits[result.code].append(stated._replace(withdrawn=row.day("withdrawn")))
+            stated = cells.stated_limit(row, self.settings.default_limit, measured)
+            self.own_limits[result.code].append(stated)
 
     def _results_for(self, row: TableRow) -> list[Result]:
         """A near miss is refused, since it may be a misspelling that hides a hold."""
@@ -262,6 +263,9 @@ class LotDraft:
         """Where two sources disagree, the stricter applies."""
         lot, (name, code) = self.lot, results[0].analyte
         own, found = self.own_limits[code], self._lookup(name)
+        if not (found or own[1:]) and own and own[0].kind == "figure" and not own[0].withdrawn:
+            self._enter(name, code, own, own[0].interval, None)  # one source, so nothing to weigh
+            return
         listed = list(found.in_force) if found else []
         if self._key(name) in self.builder.unlisted and all(each.kind == "empty" for each in own):
             listed = [cells.no_row(None, self.settings.default_limit)]
@@ -296,7 +300,8 @@ class LotDraft:
     def _enter(
         self, name: str, code: str, given: list[Stated], interval: int | None, found: Lookup | None
     ) -> None:
-        lot, strictest = self.lot, min(given, key=lambda stated: stated.strictness)
+        lot = self.lot
+        strictest = min(given, key=lambda stated: stated.strictness) if given[1:] else given[0]
         if strictest.kind == "banned":
             lot.prohibited[code] = Listing(id=code, name=name, source=strictest.row)
         elif strictest.kind != "none":
@@ -305,7 +310,8 @@ class LotDraft:
             )
             row.interval, row.source = interval, strictest.row
         remarks = []
-        if looser := [each for each in given if each.strictness != strictest.strictness]:
+        rivals = (each for each in given if each is not strictest)
+        if looser := [each for each in rivals if each.strictness != strictest.strictness]:
             others = " and ".join(dict.fromkeys(map(_described, looser)))
             remarks.append(f"The stricter limit applies: {_described(strictest)}, not {others}.")
         for start, stated in found.coming if found and not lot.shipped else ():

@@ -27,6 +27,8 @@ class Written(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def _taken_apart(text: str) -> Written:
+    if text.replace(".", "").isdigit():
+        return Written(None, "", text)
     if words := units.unquantified(text):
         return Written(words, "", "")
     bracketed = _WITH_LOQ.fullmatch(text)
@@ -41,6 +43,8 @@ def row_scale(row: TableRow, column: str) -> Decimal | None:
     """The unit that plainly covers a column: its heading's, or else that of the row's results."""
     if unit := row.unit(column):
         return units.scale(unit)
+    if not (row.has_any("unit", "limit_unit") or row.unit("result")):
+        return None
     if column == "limit" and (scale := row.maybe("limit_unit", units.scale)):
         return scale
     by_heading = row.unit("result")
@@ -79,6 +83,24 @@ def finding(row: TableRow, column: str) -> tuple[Concentration, Decimal | None]:
     return row.read(column, read)
 
 
+class Measured(NamedTuple):
+    found: Concentration
+    loq: Decimal | None
+    unit: str | None
+    """The one that is written in the result's own cell."""
+
+
+def _measured(row: TableRow) -> Measured:
+    found, loq = finding(row, "result")
+    own = row.maybe("loq", lambda text: amount(row, "loq", text.lstrip("<≤ ")))
+    loq = own if loq is None else max(loq, own or loq)
+    return Measured(found, loq, units.split_unit(_taken_apart(row.text("result")).figure)[1])
+
+
+def measured(row: TableRow) -> Measured:
+    return row.once(_measured, "result", "qualifier", "loq", "unit")
+
+
 def _qualifier(text: str) -> Concentration | str:
     if words := units.unquantified(text):
         return words
@@ -112,28 +134,36 @@ def no_row(row: TableRow | None, default: Decimal | None) -> Stated:
     return Stated("none", row) if default is None else Stated("figure", row, default, "default")
 
 
-def stated_limit(row: TableRow, default: Decimal | None, found: Decimal | None = None) -> Stated:
-    """`found` is the result in the same row, if there is one."""
+def stated_limit(row: TableRow, default: Decimal | None, result: Measured | None = None) -> Stated:
+    """`result` is the one in the same row, if there is one."""
+    said = row.once(_said, "limit", "unit", "limit_unit", "interval", "withdrawn")
+    kind, limit, mark = said.kind, said.limit, said.mark
+    if kind == "none" and default is not None:
+        kind, limit, mark = "figure", default, "default"
+    elif kind == "figure" and result and result.unit:
+        limit = row.read("limit", lambda text: _beside(row, text.replace("*", "").strip(), result))
+    return Stated(kind, row, limit, mark, said.interval, said.withdrawn)
+
+
+def _said(row: TableRow) -> Stated:
     said = row.text("limit").lower()
     if said in ("not approved", "prohibited", "banned"):
-        stated = Stated("banned", row)
+        stated = Stated("banned", None)
     elif said in ("no mrl required", "exempt"):
-        stated = Stated("exempt", row, mark="exempt")
-    elif said in ("no mrl", "none"):
-        stated = no_row(row, default)
+        stated = Stated("exempt", None, mark="exempt")
+    elif said in ("no mrl", "none", ""):
+        stated = Stated("none" if said else "empty", None)
     else:
-        limit = row.read("limit", lambda text: _limit(row, text.replace("*", "").strip(), found))
-        stated = Stated("figure", row, limit, "*" * ("*" in said))
-    return stated._replace(
-        interval=row.maybe("interval", values.count), withdrawn=row.day("withdrawn")
-    )
+        limit = row.read("limit", lambda text: amount(row, "limit", text.replace("*", "").strip()))
+        stated = Stated("figure", None, limit, "*" * ("*" in said))
+    interval, withdrawn = row.maybe("interval", values.count), row.day("withdrawn")
+    return stated._replace(interval=interval, withdrawn=withdrawn)
 
 
-def _limit(row: TableRow, text: str, found: Decimal | None) -> Decimal:
+def _beside(row: TableRow, text: str, result: Measured) -> Decimal:
     """Beside "420 ppb", a bare 10 may be in either unit. It is refused if that matters."""
     limit = amount(row, "limit", text)
-    result = _taken_apart(row.text("result")).figure
-    unit = units.split_unit(result)[1]
+    found, unit = result.found.value, result.unit
     if not unit or units.split_unit(text)[1] or row_scale(row, "limit"):
         return limit
     smaller = limit * units.scale(unit)

@@ -135,8 +135,6 @@ class LimitTable:
 
     def _stated(self, row: TableRow) -> Stated:
         row.maybe("directive", _citation)
-        if not row.text("limit"):
-            return Stated("empty", row)
         return stated_limit(row, self.default)
 
 

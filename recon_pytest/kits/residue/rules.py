@@ -102,7 +102,7 @@ class ResultCheck:
             return None
         if (days := (harvested - self.applied).days) >= self.interval:
             return None
-        finding = f"harvested {days} days after spraying, where {self.interval} are required"
+        finding = f"harvested {days} of the required {self.interval} days after spraying"
         return Hold("PHI_NOT_OBSERVED", finding, self.facts.cite([self.result], SPRAY))
 
     def _over_terms(self) -> Hold | None:

@@ -72,6 +72,7 @@ def concentration(text: str) -> Concentration:
     return unquantified(text) or Concentration(amount(text))
 
 
+@lru_cache(maxsize=16_384)
 def show(value: Decimal | Concentration | None) -> str:
     if isinstance(value, Concentration):
         return str(value) if value.value is None else "above " * value.exceeded + show(value.value)
