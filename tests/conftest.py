@@ -30,7 +30,7 @@ for name in (
     "rich.progress",
     "httpcore",
     "openpyxl",
-    "pulp",
+    "clingo",
     "truststore",
     "opentelemetry.trace",
     "charset_normalizer",

@@ -209,3 +209,28 @@ def test_a_users_own_line_fixture_is_left_alone(project):
     project.write("cases/test_own.py", "def test_own(line):\n    assert line == 'mine'\n")
     result = project.pytest("--arm=note-patterns", "-k", "test_own or RH-0001")
     result.assert_outcomes(passed=7)
+
+
+def test_leaving_a_gates_test_out_does_not_turn_it_green(bought, server):
+    server.behave = releasing(bought, "RH-0001")
+    bought.pytest(*LIVE, "--run=worse")
+    gate(bought)
+    result = bought.pytest("-m", "lines")
+    assert result.ret == 1
+    assert "fails its gate" in result.text
+
+
+def test_a_gate_that_names_a_model_judges_no_other(bought):
+    gate(bought, about='arm = "model"\nmodel = "never-bought"')
+    assert "never-bought" in failure(bought)
+
+
+def test_a_run_cannot_be_its_own_baseline(bought):
+    gate(bought, 'baseline = "good"', about='run = "good"')
+    assert "never worse than itself" in failure(bought)
+
+
+def test_a_baseline_that_lacks_packets_cannot_vouch_for_them(bought):
+    bought.pytest(*LIVE, "--run=few", "-k", "RH-0001")
+    done = bought.recon("compare", "--kit=residue", "few", "good", "--fail-if-worse")
+    assert (done.returncode, "no answer for 2 packets" in done.stdout) == (1, True)

@@ -4,6 +4,7 @@ import csv
 import json
 
 import pytest
+from packets import HEADER, actions
 
 import recon_pytest
 
@@ -110,3 +111,9 @@ def test_a_fields_description_reaches_the_model(project, server):
     project.with_set("transfer", packets=1).pytest("--live", "-m", "lines")
     field = server.calls[0].schema["properties"]["lines"]["items"]["properties"]["matched_to"]
     assert json.dumps(field["description"]) in server.calls[0].body["messages"][0]["content"]
+
+
+def test_a_function_cannot_talk_a_held_packet_out_of_its_hold(project):
+    project.append("conftest.py", PIPELINE.format("", "", "lines").replace("HOLD", "RELEASE"))
+    project.write("lots/results.csv", HEADER + "A,Pears,2026-03-04,Captan,4,3\n")
+    assert actions(project.review("lots", "--live", "--arm=mine")) == ["HOLD_LOT"]

@@ -112,3 +112,20 @@ def test_update_replaces_only_what_was_never_edited(project):
     assert project.read("demo/cases/test_labels.py") == "old and edited"
     assert project.read("demo/golds/residue/core.jsonl") == "my key"
     assert not (project.path / "demo/examples/meal").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("return answers", "return answers[1:]", "must answer each line once"),
+        ('clear="PAY"', 'clear="PAID"', "'PAID' is none of its answer's decisions"),
+        ("Quoted[Figure]", "Figure", "PriceAgreed.price must be Quoted"),
+        ("recon.Floor(", "(", "must be wrapped"),
+        ("{price} each", "{cost} each", "cost"),
+    ],
+)
+def test_a_slip_in_a_kit_is_named_and_clears_nothing(invoices, old, new, cause):
+    invoices.edit("conftest.py", old, new)
+    done = invoices.recon("review", "bundle", "--format=json")
+    assert (done.returncode, cause in done.stderr) == (2, True)
+    assert '"action": "PAY"' not in done.stdout

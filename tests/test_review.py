@@ -59,7 +59,7 @@ def test_a_packet_as_people_save_it_gives_the_same_review(project, kit):
     [
         ("1.0000 mg/kg  7", "1.OOOO mg/kg  7", "p.txt:13: cannot read"),
         ("0.4000 mg/kg", "1,000 mg/kg", "p.txt:29: Result R1, Concentration: '1,000' could hold"),
-        ("0.4000 mg/kg", "-0.4 mg/kg", "is not a number"),
+        ("0.4000 mg/kg", "-0.4 mg/kg", "is below zero"),
         ("2026-05-22", "03/04/2026", "could be day first or month first"),
         ("Result R2", "Result R1", "p.txt:33: duplicate id R1"),
         ("AN-FEN  Fenhexamid", "AN-BOS  Fenhexamid", "p.txt:14: duplicate id AN-BOS"),

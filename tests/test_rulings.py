@@ -49,6 +49,9 @@ def test_a_ruling_holds_while_the_note_is_unchanged(project, packet, ruling, ame
     [
         ("restate", "reanalysis result=R2 value=0.34", "QA", "the note says 3.4"),
         ("restate", "reanalysis result=Captan value=3.4", "QA", "has no 'Captan'"),
+        ("restate", "reanalysis result=R1 value=3.4", "QA", "the note names Fenhexamid"),
+        ("dismiss", "reanalysis result=R2 value=3.4", "QA", "a dismissal applies no amendment"),
+        ("confirm", "reanalysis result=R2 value=3.4", "QA", "confirm applies only read_as"),
         ("restate", "waive", "QA", "unknown amendment 'waive'"),
         ("dismiss", "", "", "column 'by': it is empty"),
         ("confirm", "", "QA", "nothing to confirm"),

@@ -135,7 +135,17 @@ class Case:
             to_read = True
             found.caveats.append(f"Only {self.arm} has read its notes, and {self.standing.why}.")
         found.action = kit.action(found.lines, notes_to_read=to_read)
+        if kit.actions and self._tables_hold_it:
+            found.action = kit.actions.held
         return found
+
+    @property
+    def _tables_hold_it(self) -> bool:
+        """Whether the rules hold a packet in which no note could say otherwise."""
+        kit, packet = self.kit, self.packet
+        if not kit.rules or packet.matters or self.arm.method is Method.FLOOR:
+            return False
+        return kit.severity(kit.rules(packet, [], self.allowance)) == 2
 
     def _rules_object(self, found: Review) -> bool:
         """Adds the notes to a review, and says whether they or the tables call for a person."""

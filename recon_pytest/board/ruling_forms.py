@@ -93,6 +93,7 @@ def _restated(docket: Docket, form: Query) -> str:
             each: "+".join(filter(None, texts)) for each, texts in stated.items() if any(texts)
         }
         fact = syntax.from_fields(kind, typed, docket.packet, docket.note)
+        syntax.require_named(fact, docket.packet, docket.note)
         written.append(syntax.written(fact, docket.packet))
     if not written:
         raise ReconError("tick what the note says, and fill in its boxes")

@@ -51,7 +51,8 @@ def qualify(
     trial.run = next(complete, None)
     if not trial.run:
         options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}
-        settings = load_settings(workspace.root, options | {"concurrency": concurrency})
+        options["concurrency"] = concurrency
+        settings = load_settings(workspace.root, options, needs_model=trial.arm.asks_a_model)
         with Purchase({trial: trial.scope()}, settings, [run] if run else []) as purchase:
             say(purchase.plan())
             if plan:

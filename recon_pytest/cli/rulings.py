@@ -79,7 +79,7 @@ def _syntax(found: "list[Source]") -> Iterator[str]:
     from ..notes.syntax import usage
 
     for kit in dict.fromkeys(source.kit for source in found if source.kit):
-        yield f"To restate a {kit.name} note, write one of these in `amendment`:"
+        yield f"To restate a note of {kit.name}, write one of these in `amendment`:"
         kinds = (kind for kind in kit.kinds.values() if not issubclass(kind, Aside | Instruction))
         yield from (f"  {usage(kind)}" for kind in kinds)
 

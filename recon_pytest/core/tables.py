@@ -67,6 +67,10 @@ class Table:
     """A column -> its other usual headings, separated by commas."""
     describing: Sequence[str] = ()
     """Columns about the whole packet, which a continuation row leaves blank."""
+    carried: Sequence[str] = ()
+    """Other columns that a continuation row may leave blank, to mean "as above"."""
+    unmergeable: Sequence[str] = ()
+    """Columns in which a merged cell could be each row's own, or one for them all."""
     scoping: Sequence[str] = ()
     """Columns that say what a shared row applies to. A blank is "any", or else "as above"."""
     repeatable: Sequence[str] = ()

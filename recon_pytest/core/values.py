@@ -51,7 +51,8 @@ def number(text: str, mark: DecimalMark | None = None) -> Decimal:
     bare = re.sub(r"[, ']" if mark == "point" else r"[. ']", "", text)
     plain = (bare if _GROUPED[mark].fullmatch(text) else text).replace(",", ".")
     if not _PLAIN.fullmatch(plain):
-        raise ValueError(f"{text!r} is not a number")
+        is_negative = plain.startswith(("-", "−")) and _PLAIN.fullmatch(plain[1:])
+        raise ValueError(f"{text!r} is {'below zero' if is_negative else 'not a number'}")
     return Decimal(plain)
 
 

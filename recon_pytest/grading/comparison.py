@@ -94,6 +94,9 @@ class Comparison:
         found, run = [], self.other.trial.run
         if run and (lacking := set(self.base.trial.scope()) - run.answered()):
             found.append(f"it does not answer {counted(len(lacking), 'packet')} of the baseline's")
+        base = self.base.trial.run
+        if base and (unknown := set(self.other.trial.scope()) - base.answered()):
+            found.append(f"the baseline has no answer for {counted(len(unknown), 'packet')}")
         if self.new_clears:
             lines = excerpt(", ".join(outcome.name for outcome in self.new_clears))
             found.append(f"{len(self.new_clears)} new false or unsupported clears: {lines}")

@@ -19,7 +19,7 @@ from .stats import Rate
 from .trials import Trial
 
 Share = Annotated[float, Field(ge=0, le=1)]
-_NOT_BARS = {"arm", "run", "kit", "set", "no_drift", "max_unusable"}
+_NOT_BARS = {"arm", "run", "model", "kit", "set", "no_drift", "max_unusable"}
 
 
 class Gate(Model):
@@ -27,6 +27,7 @@ class Gate(Model):
 
     arm: str | None = None
     run: str | None = None
+    model: str | None = None
     kit: str | None = None
     set: str | None = None
     max_false_clears: NonNegativeInt | None = None
@@ -43,12 +44,17 @@ class Gate(Model):
     def _can_fail(self) -> Self:
         if not (self.arm or self.run):
             raise ValueError("a gate needs an arm or a run")
+        if self.baseline and self.baseline in (self.arm, self.run):
+            raise ValueError(f"{self.baseline} is never worse than itself: name an earlier run")
         if self.model_fields_set <= _NOT_BARS:
             bars = (name for name in Gate.model_fields if name not in _NOT_BARS)
             raise ValueError(f"a gate needs one of: {', '.join(bars)}")
         return self
 
     def is_about(self, trial: Trial) -> bool:
+        model = trial.run.manifest.model if trial.run else trial.model
+        if self.model and model not in (None, self.model):
+            return False
         wanted = (self.kit, self.set, self.arm, self.run)
         actual = (trial.kit.name, trial.packets.name, trial.arm.name, trial.run and trial.run.id)
         return not trial.probe and all(w in (None, a) for w, a in zip(wanted, actual, strict=True))
@@ -143,7 +149,7 @@ def gates_of(workspace: Workspace) -> list[Gate]:
 
 def _check_names(gate: Gate, workspace: Workspace) -> None:
     if gate.arm and not any(gate.arm in kit.arms for kit in workspace.kits(gate.kit)):
-        raise ValueError(f"unknown arm {gate.arm!r}")
+        raise ValueError(f"unknown arm {gate.arm!r}" + f" for {gate.kit}" * bool(gate.kit))
     if gate.run and not gate.sets(workspace, ""):
         raise ValueError(f"unknown run {gate.run!r}")
     if gate.set and not gate.sets(workspace, gate.set):

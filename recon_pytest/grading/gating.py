@@ -7,6 +7,7 @@ from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..store.runs import runs_of
 from ..store.sets import PacketSet
+from ..store.workspace import Workspace
 from . import keygate
 from .gates import Gate
 from .outcomes import grade_all
@@ -31,12 +32,17 @@ class Gated:
         try:
             keygate.require(self.trial.packets)
             card = Scorecard(self.trial, grade_all([self.trial], self.trial.scope(), graders)[0])
-            found = (
-                line for gate in self.gates for line in gate.verdict(card, selection.workspace)
-            )
-            return list(dict.fromkeys(found))
         except ReconError as error:
             return [str(error)]
+        return self.judge(card, selection.workspace)
+
+    def judge(self, card: Scorecard, workspace: Workspace) -> list[str]:
+        """The breaches of a scorecard that is already graded."""
+        try:
+            found = [line for gate in self.gates for line in gate.verdict(card, workspace)]
+        except ReconError as error:
+            return [str(error)]
+        return list(dict.fromkeys(found))
 
 
 def _identity(trial: Trial) -> tuple[PacketSet, str]:
@@ -84,5 +90,6 @@ def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> Iterator
             named = (run for run in runs_of(packets) if run.id == gate.run)
             trials = [replace(selection, models=(), options={}).of_run(packets, *named)]
         else:
-            trials = selection.of_each_model(packets, str(gate.arm), whole=True)
+            pinned = replace(selection, models=[gate.model]) if gate.model else selection
+            trials = pinned.of_each_model(packets, str(gate.arm), whole=True)
         yield from (each for each in trials if each.arm.name in (selection.arms or [each.arm.name]))

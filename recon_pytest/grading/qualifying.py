@@ -134,15 +134,22 @@ class Qualification:
                 )
         arm = self.configuration.arm
         command = f"recon qualify {self.kit.name}" + f" --arm={arm}" * (arm != NOTE_MODEL.name)
+        if EVIDENCE_PLAN not in self.workspace.set_names(self.kit.name):
+            command += " --set=YOUR-SET"
         return Standing(False, f"it has not qualified{self._lacking(model)}: run `{command}`")
 
     def _lacking(self, model: ReportedModel) -> str:
         if not self.assessments:
-            if not self._runs:
+            bought = [
+                run for _, run in self._runs if run.manifest.server and not run.manifest.inject
+            ]
+            if not bought:
                 return ""
-            newest = max((run for _, run in self._runs), key=lambda run: run.manifest.created)
+            newest = max(bought, key=lambda run: run.manifest.created)
             changes = "; ".join(newest.manifest.differences(self.configuration))
             return f" as it is set now (since run {newest.id}: {changes})"
+        if not any(each.models for each in self.assessments):
+            return " on any usable reply"
         if all(model not in each.models for each in self.assessments):
             return f" under the name that the server now gives it ({model})"
         return f" on {LEAST_EVIDENCE} packets of `inbox` or of your own"

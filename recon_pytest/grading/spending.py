@@ -120,4 +120,5 @@ def drift(packets: PacketSet, run: Run) -> Drift | None:
             least = LEAST_MARGIN if repeats[1:] else MARGIN_WITHOUT_REPEATS
             margin = max(max(means) - min(means), least * fmean(means))
             bands.append(Band(measure, value, max(0, min(means) - margin), max(means) + margin))
-    return Drift(repeats, earlier[-1].manifest.differences(run.manifest), bands)
+    changes = earlier[-1].manifest.differences(run.manifest)
+    return Drift(repeats, changes, bands) if bands else None

@@ -98,14 +98,14 @@ class Reviewer:
         """Buys nothing. A recorded arm answers from the replies that are kept."""
         try:
             case = self.case(source)
+            if _request(case):
+                case = self.with_reply(case) or replace(case, reply=Reply(stop=NOT_ASKED))
+            return Reviewed(source, case, case.review())
         except InputError as error:
             kit, arm = (source.kit.name, self.arm_of(source.kit).name) if source.kit else ("", "")
             refusal = Review(packet=source.name, kit=kit, arm=arm, action=REFUSED)
             refusal.refusal = str(error)
             return Reviewed(source, None, refusal)
-        if _request(case):
-            case = self.with_reply(case) or replace(case, reply=Reply(stop=NOT_ASKED))
-        return Reviewed(source, case, case.review())
 
     def with_reply(self, case: Case) -> Case | None:
         kept = self._kept(case)

@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 
 from ..core import values
-from ..core.amendments import Amendment
+from ..core.amendments import Amendment, Remark
 from ..core.kit import Kit
 from ..core.models import Note, Packet
 from ..core.slots import Slot, slots_of
@@ -90,6 +90,23 @@ def from_fields(
         read = [_typed(slots[name], part.strip(), packet, note, names or {}) for part in parts]
         fields[name] = read if slots[name].many else read[0]
     return built(kind, fields, note, packet)
+
+
+def require_named(amendment: Amendment, packet: Packet, note: Note) -> None:
+    """Catches a person's slip: a fact about one subject, from a note that names only others."""
+    words = f" {_words(note.text)} "
+    slots = () if isinstance(amendment, Remark) else slots_of(type(amendment)).values()
+    for slot in (slot for slot in slots if slot.refers_to and not slot.many):
+        subjects, chosen = packet.subjects(slot.refers_to), getattr(amendment, slot.name)
+        named = [each.name for each in subjects if f" {_words(each.name)} " in words]
+        for own in (each for each in subjects if each.id == chosen):
+            spellings = (squashed(folded(name)) for name in (own.id, own.name, *own.aliases))
+            if named and not any(each in squashed(words) for each in spellings):
+                raise ValueError(f"its {slot.name} is {own.name}, but the note names {named[0]}")
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"[^\W_]+", folded(text)))
 
 
 def _typed(slot: Slot, text: str, packet: Packet, note: Note, names: Mapping[str, str]) -> object:

@@ -26,7 +26,8 @@ class Buying:
         }
         if not wanted or not all(wanted.values()):
             raise ReconError(
-                "--live has nothing to buy: select lines of a paid arm, such as --arm=model"
+                "--live has nothing to buy: select lines of a paid arm, such as --arm=model, "
+                "and name a set of your own with --set"
             )
         return wanted
 

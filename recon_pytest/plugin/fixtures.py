@@ -62,7 +62,7 @@ def seeded_defect(recon_seeded_defect: SeededDefect) -> SeededDefect:
     return recon_seeded_defect
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")  # Hypothesis refuses a fixture that is made for each test
 def generated_kit(recon_generated_kit: Kit) -> Kit:
     """A kit that can generate sets, and re-derive their keys."""
     return recon_generated_kit

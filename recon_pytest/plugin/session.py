@@ -13,6 +13,7 @@ from ..core.kit import Kit
 from ..grading import keygate
 from ..grading.gates import gates_of
 from ..grading.gating import Gated, with_gates
+from ..grading.scorecard import Scorecard
 from ..grading.trials import Trial
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
@@ -69,7 +70,8 @@ def _workspace(config: pytest.Config) -> Workspace:
 class ReconSession:
     def __init__(self, config: pytest.Config) -> None:
         self.config, option = config, config.option
-        self.summary = None if hasattr(config, "workerinput") else Summary(config, self._graded)
+        is_worker = hasattr(config, "workerinput")
+        self.summary = None if is_worker else Summary(config, self._graded, self._breaches)
         self.workspace = _workspace(config)
         self.selection = selection_of(config, self.workspace)
         self.gates = gates_of(self.workspace)
@@ -93,6 +95,10 @@ class ReconSession:
 
     def _graded(self) -> list[Trial]:
         return self._trials[0]
+
+    def _breaches(self, card: Scorecard) -> list[str]:
+        gated = (each for each in self._trials[1] if each.trial is card.trial)
+        return [line for each in gated for line in each.judge(card, self.workspace)]
 
     @cached_property
     def _misses(self) -> list[AcceptedMisses]:
@@ -149,8 +155,13 @@ class ReconSession:
             except ReconError as error:
                 raise pytest.Collector.CollectError(str(error)) from None
             ids = [case.name if isinstance(case, Kit) else repr(case) for case in cases]
-            indirect = name == "recon_line"
-            metafunc.parametrize(name, cases or [None], ids=ids or [_NOTHING], indirect=indirect)
+            metafunc.parametrize(
+                name,
+                cases or [None],
+                ids=ids or [_NOTHING],
+                indirect=name == "recon_line",
+                scope="module" if name == "recon_generated_kit" else "function",
+            )
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -201,8 +212,8 @@ class ReconSession:
             is_new = case.excuse == BEING_ACCEPTED
             vars(report)["recon_line"] = repr(case.trial), tuple(case.outcome), is_new
             case.forget()
-        elif isinstance(case, GateCase) and report.failed:
-            vars(report)["recon_gate"] = report.longreprtext
+        elif isinstance(case, GateCase):
+            vars(report)["recon_gate"] = repr(case), report.longreprtext if report.failed else ""
         elif isinstance(case, KeyProperty) and case.tally:
             vars(report)["recon_key"] = tuple(case.tally)
         return report

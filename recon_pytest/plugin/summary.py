@@ -17,13 +17,19 @@ from .labels import Tally
 
 
 class Summary:
-    def __init__(self, config: pytest.Config, trials: Callable[[], list[Trial]]) -> None:
-        self.config, self.trials = config, trials
+    def __init__(
+        self,
+        config: pytest.Config,
+        trials: Callable[[], list[Trial]],
+        breaches: Callable[[Scorecard], list[str]],
+    ) -> None:
+        self.config, self.trials, self.breaches = config, trials, breaches
         self.outcomes: defaultdict[str, dict[tuple[str, str], Outcome]] = defaultdict(dict)
         self.tallies: list[Tally] = []
         self.accepted: list[str] = []
         self.written: list[str] = []
-        self.failed_gates: list[str] = []
+        self.gate_tests: dict[str, str] = {}
+        """The failure of each gate's test that ran, which is empty if it passed."""
         self.paths = [config.invocation_params.dir / path for path in config.option.scorecard]
         for path in self.paths:
             scorecards.check_path(path)
@@ -40,8 +46,8 @@ class Summary:
                     f"Newly accepted {outcome.harm}: {trial} {outcome.name}, where the key says "
                     f"{outcome.expected}"
                 )
-        elif breach := getattr(report, "recon_gate", None):
-            self.failed_gates.append(breach)
+        elif gate := getattr(report, "recon_gate", None):
+            self.gate_tests[gate[0]] = gate[1]
         elif tally := getattr(report, "recon_key", None):
             self.tallies.append(Tally(*tally))
 
@@ -57,13 +63,28 @@ class Summary:
                 cards.append(Scorecard(trial, [found[each] for each in order if each in found]))
         return cards
 
+    @cached_property
+    def untested_breaches(self) -> list[str]:
+        """A gated arm's wrong lines xfail, so its gate counts even if its test is left out."""
+        found = []
+        for card in self.cards:
+            trial = card.trial
+            lines = sum(len(trial.packets.keys[name].lines) for name in trial.scope())
+            is_due = len(card.outcomes) >= lines and repr(trial) not in self.gate_tests
+            if is_due and (breaches := self.breaches(card)):
+                found.append("\n".join([f"{trial!r} fails its gate:", *breaches]))
+        return found
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         option = self.config.option
+        failed_gates = sorted([*filter(None, self.gate_tests.values()), *self.untested_breaches])
+        if failed_gates:
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
         for name, path in zip(option.scorecard, self.paths, strict=True):
             try:
                 if not self.cards:
                     raise ReconError("no line was graded")
-                scorecards.write(path, scorecards.Report(self.cards, sorted(self.failed_gates)))
+                scorecards.write(path, scorecards.Report(self.cards, failed_gates))
                 self.written.append(f"Wrote {name}")
             except ReconError as error:
                 self.written.append(f"The scorecard {name} was not written: {error}")
@@ -89,6 +110,7 @@ class Summary:
         sections = {
             "key gate": list(self._key_gate()),
             "scorecard": [*cards, *sorted(self.accepted), *self.written],
+            "failed gates": self.untested_breaches,
         }
         for title, lines in sections.items():
             if lines:

@@ -183,6 +183,12 @@ class Docket:
     def claims(self, entry: Entry) -> list[Amendment]:
         choice = _choice(entry)
         column = "read_as" if choice == CONFIRM else "amendment"
+        if choice.startswith(DISMISS) and entry.get("amendment"):
+            cause = "a dismissal applies no amendment: empty it, or make the ruling restate"
+            raise entry.error("amendment", cause)
+        if choice == CONFIRM and entry.get("amendment") not in ("", entry.get("read_as")):
+            cause = "confirm applies only read_as: empty it, or make the ruling restate"
+            raise entry.error("amendment", cause)
         if choice.startswith(DISMISS) or (choice == CONFIRM and entry.get(column) == SET_ASIDE):
             return []
         if choice == CONFIRM and not entry.get(column):
@@ -191,7 +197,10 @@ class Docket:
         pairs = (pair.partition("=") for pair in entry.get("lines").split("; "))
         names = {squashed(line): name for line, _, name in pairs if name}
         try:
-            return syntax.parse(entry.get(column), self.kit, self.packet, self.note, names)
+            claims = syntax.parse(entry.get(column), self.kit, self.packet, self.note, names)
+            for claim in claims if choice == RESTATE else ():
+                syntax.require_named(claim, self.packet, self.note)
+            return claims
         except ValueError as error:
             raise entry.error(column, explain(error)) from None
 

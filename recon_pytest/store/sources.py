@@ -82,7 +82,8 @@ class Finder:
 
     def _no_kit(self, why: str, path: Path, line: int | None = None) -> InputError:
         known = ", ".join(self.workspace.kit_names)
-        return InputError(f"{why}: choose the kit {self.how_to_choose} ({known})", line, path)
+        cause = f"{why}: choose the kit {self.how_to_choose} ({known}), or add one in conftest.py"
+        return InputError(cause, line, path)
 
     def _within(self, origin: Origin) -> Iterator[Source]:
         path = origin.path

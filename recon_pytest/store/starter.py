@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-import shutil
+import zipfile
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from importlib.resources.abc import Traversable
 from pathlib import Path, PurePosixPath
 
 from ..core.errors import ReconError
@@ -34,7 +35,7 @@ snapshots/**/.*lock
 snapshots/**/*.tmp
 rulings.csv
 """
-Part = dict[str, Path]
+Part = dict[str, Traversable]
 """Files that belong together, by their place in a project."""
 
 
@@ -48,13 +49,17 @@ def _part_name(path: PurePosixPath) -> str:
     return f"{top}/{rest[0]}" if top == "examples" else str(path)
 
 
-def parts_of(root: Path, patterns: Iterable[str]) -> dict[str, Part]:
+def _parts(paths: Mapping[str, Traversable]) -> dict[str, Part]:
     parts: defaultdict[str, Part] = defaultdict(dict)
-    for path in (path for pattern in patterns for path in root.glob(pattern) if path.is_file()):
-        place = PurePosixPath(path.relative_to(root).as_posix())
-        if "__pycache__" not in place.parts and not path.name.endswith("lock"):
-            parts[_part_name(place)][str(place)] = path
+    for place, path in paths.items():
+        if "__pycache__" not in place and not place.endswith("lock"):
+            parts[_part_name(PurePosixPath(place))][place] = path
     return dict(parts)
+
+
+def parts_of(root: Path, patterns: Iterable[str]) -> dict[str, Part]:
+    paths = (path for pattern in patterns for path in root.glob(pattern) if path.is_file())
+    return _parts({path.relative_to(root).as_posix(): path for path in paths})
 
 
 def digest_of(part: Part) -> str:
@@ -66,15 +71,18 @@ def digest_of(part: Part) -> str:
 
 
 def _shipped() -> dict[str, Part]:
-    # A wheel carries the project's files inside the package, and a checkout has them beside it.
-    source = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parent
-    return parts_of(source, files.read_text(PACKAGE / "store/starter.txt").split())
+    """A wheel carries the project's files as an archive, and a checkout has them beside it."""
+    if not (PACKAGE / "project.zip").exists():
+        return parts_of(PACKAGE.parent, files.read_text(PACKAGE / "store/starter.txt").split())
+    archive = zipfile.Path(PACKAGE / "project.zip")
+    places = (entry.filename for entry in archive.root.infolist())
+    return _parts({place: archive / place for place in places})
 
 
 def _copy(part: Part, folder: Path) -> None:
     for place, path in part.items():
         (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, folder / place)
+        (folder / place).write_bytes(path.read_bytes())
 
 
 def _write_receipt(folder: Path, digests: dict[str, str]) -> None:

@@ -19,6 +19,7 @@ from ..core.models import Json
 from ..formats import files
 from ..formats.declared import completed
 from ..notes import templates
+from . import own_kits
 from .runs import Run, runs_of
 from .sets import PacketSet
 
@@ -70,8 +71,11 @@ class Workspace:
         if name not in self.kit_names:
             raise ReconError(f"unknown kit {name!r}; known: {', '.join(self.kit_names)}")
         if name not in self._kits:
-            kit = self._own.get(name) or import_module(f"{SHIPPED}.{name}.kit").KIT
-            self._kits[name] = self._with_arms(self._with_templates(completed(kit)))
+            if name in self._own:
+                kit = own_kits.checked(completed(self._own[name]))
+            else:
+                kit = import_module(f"{SHIPPED}.{name}.kit").KIT
+            self._kits[name] = self._with_arms(self._with_templates(kit))
         return self._kits[name]
 
     def _with_arms(self, kit: Kit) -> Kit:

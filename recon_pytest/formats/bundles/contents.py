@@ -212,6 +212,7 @@ class Contents:
             return
         self.segments += scan.segments
         self.titles += scan.titles
+        self.titles += (Loose("title", text, f"{sheet.label} page") for text in sheet.printed)
         self.loose += scan.loose
         if not exact:
             self.titles.append(Loose("name", sheet.name or sheet.path.stem, sheet.label))

@@ -35,10 +35,11 @@ def _put(sheet: Sheet, row: int, column: int, cell: Cell) -> None:
 
 
 def _merge(sheet: Sheet, rows: range, columns: range) -> None:
-    if (cell := _get(sheet, rows[0], columns[0])) != "":
+    if len(rows) * len(columns) > 1 and (cell := _get(sheet, rows[0], columns[0])) != "":
         for row in rows:
             for column in columns:
                 _put(sheet, row, column, cell)
+                sheet.merged.add((row + 1, column))
 
 
 def _mark(sheet: Sheet, row: int, mark: Mark) -> None:
@@ -87,6 +88,9 @@ def of_xlsx(path: Path, sheets: Sheets) -> None:
         for number, dimension in page.row_dimensions.items():
             if dimension.hidden:
                 _mark(sheet, number - 1, HIDDEN)
+        for edge in (page.oddHeader, page.oddFooter, page.firstHeader, page.firstFooter):
+            texts = (edge.left.text, edge.center.text, edge.right.text) if edge else ()
+            sheet.printed += (tidy(re.sub(r"&[A-Z]", "", text)) for text in texts if text)
         for area in page.merged_cells.ranges:
             rows, columns = (
                 range(area.min_row - 1, area.max_row),

@@ -87,6 +87,7 @@ class Header:
         self.columns: dict[int, Column] = {}
         self.ignored: set[int] = set()
         self._assign()
+        self._stand_in()
         self.recognised = len(self.columns)
         self.ignored.update(n for n in self.unknown if vocabulary.ignores(self.headings[n]))
         if self.table.wide and self.lacking:
@@ -134,6 +135,15 @@ class Header:
             for column in columns:
                 self._take(position, {"column": column})
 
+    def _stand_in(self) -> None:
+        """A column that is also another name for a required one gives that one, if it lacks."""
+        for name in self.lacking:
+            for other in (c for c in self.table.columns if name in self.vocabulary.usual(c)[1:]):
+                if other in self.constants:
+                    self.constants[name] = self.constants[other]
+                for position in (n for n, column in self.columns.items() if column.name == other):
+                    self.columns[position] = Column(name)
+
     def _spread(self) -> None:
         """Reads unknown headings as those of a wide table, if that gives what it lacks."""
         assert self.table.wide
@@ -167,6 +177,9 @@ def stacked(upper: Sequence[Cell], lower: Sequence[Cell], vocabulary: Vocabulary
         wide = vocabulary.table.wide
         if top == bottom or not bottom:
             headings.append(top)
+        elif wide and (wide(bottom) or {}).get("column") in vocabulary.usual(spanning):
+            unit = vocabulary.split_unit(spanning)[1]  # a band such as "Result (mg/kg)"
+            headings.append(f"{bottom} ({unit})" if unit else bottom)
         elif top or vocabulary.knows(joined) or (wide and wide(joined)):
             headings.append(joined)
         else:

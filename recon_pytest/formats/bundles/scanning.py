@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -11,10 +12,13 @@ from ...core.values import squashed
 from . import totals
 from .headers import IGNORE, Header, Vocabulary, stacked
 from .rows import Segment
-from .sheets import MOST_TITLE_ROWS, Cell, Sheet, SheetLine, shown
+from .sheets import MOST_TITLE_ROWS, Cell, Sheet, SheetLine, Unclear, shown
 
 _LABELLED = re.compile(r"([^:\d][^:]{0,39}): ?(.*)")
 _NUMERIC = re.compile(r"[<>≤]? ?\d[\d.,/ -]*")
+_FRACTION = re.compile(r"[<>≤]? ?\d{1,3}[.,]\d+")
+_FIGURE = re.compile(rf"\d{{1,3}}|{_FRACTION.pattern}")
+_MERGED = "it is merged, so it could count once or for each cell: unmerge it, and fill each in"
 LONGEST_ID = 6
 """In words. More than that in the column of ids is a sentence."""
 
@@ -33,6 +37,16 @@ def joined(cells: Sequence[Cell]) -> str:
     return " | ".join(text for n, text in enumerate(filled) if not n or text != filled[n - 1])
 
 
+def _is_data(cells: Sequence[Cell], vocabulary: Vocabulary) -> bool:
+    """Whether a line above a header has a figure that no label explains, as a stray row does."""
+    filled = [shown(cell) for cell in dict.fromkeys(cells) if cell != ""]
+    figure = _FIGURE if len(filled) > 2 else _FRACTION  # "Page | 2" is only a title
+    return any(
+        figure.fullmatch(text) and not (before.endswith(":") or vocabulary.knows(before))
+        for before, text in pairwise(filled)
+    )
+
+
 class Block:
     """The lines above a header. `Lot: L-1` gives a column, and the rest is a title."""
 
@@ -40,6 +54,7 @@ class Block:
         self.constants: dict[str, Cell] = {}
         self.unknown: list[tuple[int, str, str]] = []
         self.texts: list[tuple[int, str]] = []
+        self.rows_of_data = {number for number, cells in lines if _is_data(cells, vocabulary)}
         labelled = []
         for number, cells in lines:
             for label, value in self._pairs(
@@ -136,7 +151,7 @@ class Scan:
         segment.remarks = [(f"column {label}", text, place(n)) for n, label, text in block.unknown]
         titles = {title.text for title in self.titles}
         for row, text in block.texts:
-            if not self.segments:
+            if not (self.segments or row in block.rows_of_data):
                 self.titles.append(Loose("title", text, place(row)))
             elif text not in titles:
                 self.loose.append(Loose("text", text, place(row)))
@@ -154,7 +169,10 @@ class Scan:
             return None
         ways = [(cells, above)]
         if above and above[-1][0] == number - 1:
-            ways.append((stacked(above[-1][1], cells, vocabulary), above[:-1]))
+            upper = above[-1][1]
+            ways.append((stacked(upper, cells, vocabulary), above[:-1]))
+            if any(top == bottom != "" for top, bottom in zip(upper, cells, strict=False)):
+                ways.reverse()  # a heading is merged down both rows
         for headings, lines in ways:
             block = Block(lines, vocabulary)
             last = self.segments[-1] if self.segments else None
@@ -186,6 +204,10 @@ class Scan:
             [self.tables.key, *table.describing] if not self.tables.is_shared(table) else []
         )
         self._describing = [at[name] for name in describing if name in at]
+        self._identifying = [
+            at[name] for name in describing if name in at and name in table.required
+        ] or self._describing
+        self._carried = [*self._describing, *(at[name] for name in table.carried if name in at)]
         self._required = [at[name] for name in table.required if name in at]
         self._content = [n for n in columns if n not in self._describing]
         self._notes = [n for n, column in columns.items() if column.name == NOTE]
@@ -205,6 +227,10 @@ class Scan:
                     cells[position] = meanings.get(
                         shown(cells[position]).casefold(), cells[position]
                     )
+            if column.name in segment.table.unmergeable and self.sheet.merged:
+                for number, cells in segment.lines:
+                    if (number, position) in self.sheet.merged:
+                        cells[position] = Unclear(shown(cells[position]), _MERGED)
             stated = shown(self._block.constants.get(column.name, ""))
             own = (squashed(shown(cells[position])) for _, cells in segment.lines)
             if stated and column.name != NOTE and any(c not in ("", squashed(stated)) for c in own):
@@ -228,7 +254,7 @@ class Scan:
         if not filled:
             self._gap, self._lost = True, False
             return
-        if self._opens_table(number, cells):
+        if (not self._rows and self._takes_units(cells)) or self._opens_table(number, cells):
             return
         row = [*cells, *[""] * (self._width - len(cells))]
         is_whole = all(row[position] != "" for position in self._required)
@@ -236,8 +262,6 @@ class Scan:
         headings = sum(isinstance(cell, str) and vocabulary.knows(cell) for cell in set(filled))
         if headings > 2 and not re.search(r"\d", joined(cells)):
             self._lost = True  # the header of a table that is none of the kit's
-        if not self._rows and self._takes_units(cells):
-            return
         if self._lost:
             self._between.append((number, cells))
         elif shown(filled[0]).lower() == "example":
@@ -253,17 +277,21 @@ class Scan:
     def _total_label(self, row: list[Cell], is_whole: bool) -> Cell | None:
         outside_notes = ["" if n in self._notes else cell for n, cell in enumerate(row)]
         is_continued = all(row[n] != "" for n in self._required if n not in self._describing)
-        is_continued &= all(row[n] == "" for n in self._describing)
+        is_continued &= all(row[n] == "" for n in self._identifying)
         return totals.label_of(outside_notes, is_whole or is_continued)
 
     def _takes_units(self, cells: list[Cell]) -> bool:
         header = self.segments[-1].header
-        found = {n: self._unit.fullmatch(shown(c)) for n, c in enumerate(cells) if c != ""}
-        if len(found) > 1 and squashed(cells[0]) in ("unit", "units"):
+        merged_down = dict(enumerate(header.headings))
+        own = {n: shown(c) for n, c in enumerate(cells) if c not in ("", merged_down.get(n))}
+        found = {n: self._unit.fullmatch(text) for n, text in own.items()}
+        if len(found) > 1 and squashed(own.get(0)) in ("unit", "units"):
             del found[0]
         units = {position: unit[1] for position, unit in found.items() if unit}
-        if len(units) < len(found) or any(
-            header.units.get(n) not in (None, u) for n, u in units.items()
+        if (
+            not units
+            or len(units) < len(found)
+            or any(header.units.get(n) not in (None, u) for n, u in units.items())
         ):
             return False
         header.units.update(units)
@@ -271,7 +299,7 @@ class Scan:
 
     def _is_text(self, row: list[Cell], filled: list[Cell], width: int) -> bool:
         first, vocabulary = shown(filled[0]), self.segments[-1].header.vocabulary
-        continues = self._describing and all(row[n] == "" for n in self._describing)
+        continues = self._continues(row)
         if continues and self._rows and not self._gap:
             return False
         is_whole = all(row[position] != "" for position in self._required)
@@ -288,6 +316,9 @@ class Scan:
         return (
             width < self._width or not squashed(first) or not (has_content or self._is_dated(row))
         )
+
+    def _continues(self, row: list[Cell]) -> bool:
+        return bool(self._identifying) and all(row[n] == "" for n in self._identifying)
 
     def _is_dated(self, row: list[Cell]) -> bool:
         return bool(self._describing[1:]) and all(
@@ -311,12 +342,10 @@ class Scan:
             usual = len(self._rows[0][1]) if self._rows else width
             if any(cell != "" for cell in row[self._width :]) or width > usual:
                 segment.overlong.add(number)
-        if self._rows and self._describing and all(row[n] == "" for n in self._describing):
-            above, only_notes = (
-                self._rows[-1][1],
-                all(row[n] == "" for n in self._content if n not in self._notes),
-            )
-            for position in self._describing:
+        if self._rows and self._continues(row):
+            above = self._rows[-1][1]
+            only_notes = all(row[n] == "" for n in self._content if n not in self._notes)
+            for position in (n for n in self._carried if row[n] == ""):
                 row[position] = above[position]
             if only_notes:
                 segment.remark_lines.add(number)

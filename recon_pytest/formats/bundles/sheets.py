@@ -64,6 +64,10 @@ class Sheet:
     lines: list[SheetLine]
     marks: defaultdict[int, list[Mark]] = field(default_factory=lambda: defaultdict(list))
     """By row. Those of row 0 are about the whole sheet."""
+    merged: set[tuple[int, int]] = field(default_factory=set)
+    """(row, position) of each cell that is merged with others."""
+    printed: list[str] = field(default_factory=list)
+    """The header and footer of its printed page."""
     cut_short: bool = False
     """Whether the file ends with no line end."""
 

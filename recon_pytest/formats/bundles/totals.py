@@ -49,9 +49,8 @@ class Totals:
             elif cell not in ("", "-", label):
                 filters[position] = cell
         above = lines[-1][1] if lines else []
-        known = {
-            word for cell in (*above, *self.segment.header.headings) for word in _other_words(cell)
-        }
+        names = (*self.segment.header.headings, *self.segment.table.aliases.values())
+        known = {word for cell in (*above, *names) for word in _other_words(cell)}
         fits = self._failures < MOST_FAILURES and len(cells) <= len(above)
         fits = fits and _other_words(label) <= known and self._some_run_gives(figures, filters)
         self._failures += not fits

@@ -1,7 +1,6 @@
 """Builds a claim from a bundle's rows."""
 
-from collections import Counter, defaultdict
-from contextlib import suppress
+from collections import Counter
 from datetime import date
 from decimal import Decimal
 from typing import Annotated
@@ -19,45 +18,21 @@ from recon_pytest import (
     values,
 )
 
-from .models import CATEGORIES, LINES, TOTAL, Claim, ClaimLine, MealRow, Sheet, TallyRow, line_id
+from .daily import KINDS, MEALS, Daily, day_of, meals_by_day, month_of
+from .models import LINES, Claim, ClaimLine, MealRow, Sheet, TallyRow, line_id
 from .parser import in_month
-from .render import meal_row
 
-MEALS = {
-    "breakfast": "breakfasts, bkfst",
-    "lunch": "lunches",
-    "snack": "snacks, afterschool snack, afterschool snacks",
-    "supper": "suppers, dinner",
-}
-KINDS = {"free": "", "reduced": "reduced price, red, redc", "paid": "full price"}
-UNCOUNTED = {"adult": "Adult meals", "a_la_carte": "A la carte sales"}
 MULTIPLIER = Decimal("1.6")
 """Turns the identified-student percentage into the claiming percentage: 7 CFR 245.9(f)."""
 Share = Annotated[
     Decimal, BeforeValidator(lambda value: values.share(str(value))), Field(gt=0, le=1)
 ]
-Daily = dict[date, dict[str, MealRow]]
 
 
 class Settings(BundleSettings):
     attendance_factor: Share | None = None
     claiming_percentage: Share | None = None
     identified_percentage: Share | None = None
-
-
-def day_of(row: TableRow) -> date:
-    """A date, or the number of a day in the month that the row or its block gives."""
-    text = row.text("date")
-    if text.isdigit() and len(text) < 3:
-        month = row.read("month", lambda text: month_of(row, text))
-        return row.read("date", lambda text: date.fromisoformat(f"{month}-{int(text):02}"))
-    return row.read("date", row.days("date"))
-
-
-def month_of(row: TableRow, text: str) -> str:
-    with suppress(ValueError):
-        return values.month(text)
-    return f"{row.days('month')(text):%Y-%m}"
 
 
 class ClaimBuilder(Builder):
@@ -91,7 +66,7 @@ class ClaimBuilder(Builder):
     def build(self, rows: PacketRows) -> Claim:
         free = self._claiming_percentage(rows)
         counts, keyed = (
-            _daily(rows[table], by_totals=free is not None) for table in ("counts", "tally")
+            meals_by_day(rows[table], by_totals=free is not None) for table in ("counts", "tally")
         )
         listed = {day_of(row) for row in rows["calendar"]}
         month = one_value(
@@ -133,67 +108,6 @@ def _tally_row(day: date, services: dict[str, MealRow]) -> TallyRow:
         line_id(s, name): meals for s, row in services.items() for name, meals in row.counts.items()
     }
     return TallyRow(id=day, keyed=keyed, source=next(iter(services.values())).source)
-
-
-def _counts(row: TableRow, by_totals: bool) -> dict[str, int] | None:
-    """None for a day with no counts, such as a holiday."""
-    for column in UNCOUNTED:
-        row.maybe(column, values.count)
-    if not any(row.maybe(column, str) for column in CATEGORIES):
-        total = row.maybe(TOTAL, values.count)
-        if total and not by_totals and not row.has("free"):
-            cause = (
-                "totals alone need a claiming_percentage, in recon.toml or in a column of claims"
-            )
-            raise row.error(TOTAL, cause)
-        return {TOTAL: total} if by_totals and total is not None else None
-    counts = {column: row.read(column, values.count) for column in CATEGORIES}
-    return {TOTAL: sum(counts.values())} if by_totals else counts
-
-
-def _check_totals(rows: list[TableRow]) -> None:
-    """A total covers its own meal or, on a form with several meals to a line, the whole line."""
-    by_line = defaultdict(list)
-    for row in (row for row in rows if row.has("free") and row.text(TOTAL) not in ("", "-")):
-        by_line[row.layout.segment, row.number].append(row)
-    for line in by_line.values():
-        sums = {
-            row: [
-                sum(row.maybe(c, values.count) or 0 for c in columns)
-                for columns in (CATEGORIES, UNCOUNTED)
-            ]
-            for row in line
-        }
-        whole = [sum(each) for each in zip(*sums.values(), strict=True)]
-        for row, own in sums.items():
-            if row.read(TOTAL, values.count) not in (own[0], sum(own), whole[0], sum(whole)):
-                raise row.error(TOTAL, f"the row's meals add up to {own[0]}")
-
-
-def _daily(rows: list[TableRow], *, by_totals: bool) -> Daily:
-    """Meals by day and service. The rows of several registers are added up."""
-    days: defaultdict[date, dict[str, MealRow]] = defaultdict(dict)
-    seen: dict[tuple[date, str], dict[str, TableRow]] = defaultdict(dict)
-    if not by_totals:
-        _check_totals(rows)
-    for row in rows:
-        if (counts := _counts(row, by_totals)) is None:
-            continue
-        day, service, register = (
-            day_of(row),
-            row.choice("meal", MEALS),
-            row.text("register").casefold(),
-        )
-        others = seen[day, service]
-        if others and (not register or register in others or "" in others):
-            twin = others.get(register) or next(iter(others.values()))
-            advice = "delete one, or tell them apart in a column 'register'"
-            raise row.error(None, f"{twin} also gives {service} for {day}: {advice}")
-        others[register] = row
-        total = days[day].setdefault(service, MealRow(counts=dict.fromkeys(counts, 0), source=row))
-        total.counts = {name: total.counts[name] + meals for name, meals in counts.items()}
-        total.text = meal_row(service, total.counts)
-    return dict(sorted(days.items()))
 
 
 def _lines(rows: list[TableRow], counts: Daily) -> dict[str, ClaimLine]:

@@ -5,20 +5,25 @@ from collections.abc import Iterator, Mapping
 
 from recon_pytest import Table, Tables, values
 
-from .builder import KINDS, MEALS, ClaimBuilder, Settings
+from .builder import ClaimBuilder, Settings
+from .daily import KINDS, MEALS
 from .models import CATEGORIES, LINES, TOTAL, Claim
 
 _USUAL = {
     "packet": "site id, school id, school, site name, school name, site",
     "meal": "service, meal type",
-    "date": "day, serving day, serving date",
+    "date": "day, serving day, serving date, service date",
     "month": "claim month",
-    "reduced": "reduced price",
+    "category": "eligibility",
+    "count": "meals, meals served",
+    "free": "free meals",
+    "reduced": "reduced price, reduced meals, reduced price meals",
+    "paid": "full price, paid meals",
     "total": "total meals",
-    "enrollment": "eligible, enrolled, enrolment",
-    "days": "serving days, days of operation, operating days",
+    "enrollment": "eligible, enrolled, enrolment, eligible students",
+    "days": "serving days, days of operation, operating days, days served",
     "register": "terminal, pos, till",
-    "adult": "adults",
+    "adult": "adults, adult meals",
 }
 
 
@@ -36,7 +41,9 @@ def _take(words: list[str], choices: Mapping[str, str]) -> str | None:
 
 
 def _wide_count(heading: str) -> dict[str, str] | None:
-    """Reads "Lunch free", or "Total breakfast"."""
+    """Reads "Lunch free", "Total breakfast", or a day."""
+    if re.fullmatch(r"\d\d?|\d+[-/.]\w+(?:[-/.]\d+)?", heading):
+        return {"column": "count", "date": heading}
     words = re.findall(r"[^\W_]+", heading.lower())
     meal, column = _take(words, MEALS), _take(words, KINDS | {TOTAL: "", "adult": "adults"})
     return (
@@ -58,11 +65,13 @@ def _daily(name: str) -> Table:
     return Table(
         name,
         ["packet", "date", "meal"],
-        [*CATEGORIES, TOTAL, "register", "month", "adult", "a_la_carte"],
+        [*CATEGORIES, TOTAL, "category", "count", "register", "month", "adult", "a_la_carte"],
         aliases=_USUAL,
         wide=_wide_count,
         opens_packets=True,
-        needs_one_of=["free", TOTAL],
+        needs_one_of=["free", TOTAL, "count"],
+        carried=["date", "meal"],
+        unmergeable=[*CATEGORIES, TOTAL, "count"],
     )
 
 
@@ -77,6 +86,8 @@ CLAIMS = Table(
         "identified_percentage": "isp",
     },
     describing=["site", "month"],
+    carried=["meal", "days"],
+    unmergeable=["claimed"],
     wide=_wide_claim,
 )
 CALENDAR = Table("calendar", ["packet", "date"], ["month"], aliases=_USUAL)

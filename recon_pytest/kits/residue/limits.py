@@ -14,6 +14,8 @@ from recon_pytest import TableRow
 from .cells import Stated, no_row, stated_limit
 
 _MARKS = re.compile(r" ?\((?:[a-z]|\++)\)|[*.]+$")
+_SUM = re.compile(r" \(sum(?:\)| of .*)$")
+_DEFINITION = re.compile(r"sum\)|sum of |any ratio of |.*\bexpressed as ")
 LOOK_AHEAD = timedelta(60)
 
 
@@ -21,6 +23,12 @@ LOOK_AHEAD = timedelta(60)
 def name_key(name: str) -> str:
     """Without marks such as (F) and (R), or a product's (b)."""
     return " ".join(_MARKS.sub("", name.casefold()).split())
+
+
+def _is_definition(name: str) -> bool:
+    """Whether its brackets, if it has any, say which substances make up the residue."""
+    short, _, bracketed = name.partition(" (")
+    return not bracketed or bool(_DEFINITION.match(bracketed)) or bracketed.startswith(short)
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> list[str]:
@@ -55,6 +63,8 @@ class LimitTable:
             lambda: defaultdict(list)
         )
         self.by_short_name: defaultdict[str, set[str]] = defaultdict(set)
+        self.remarked: set[str] = set()
+        """Names whose brackets may say that the row does not apply. An export by code has none."""
         self.commodities: dict[str, str] = {}
         self.markets: set[str] = set()
         for row in rows:
@@ -63,6 +73,8 @@ class LimitTable:
             commodity = commodity or code  # a row with a code alone is not for any commodity
             self.by_name[name][commodity].append(row)
             self.by_short_name[name.partition(" (")[0]].add(name)
+            if not (code or _is_definition(name)):
+                self.remarked.add(name)
             self.commodities |= {commodity: commodity, code or commodity: commodity}
             self.markets.add(row.scope("market").casefold())
         self.markets.discard("")
@@ -70,12 +82,10 @@ class LimitTable:
 
     def _name_of(self, analyte: str) -> Lookup:
         key = name_key(analyte)
-        names = (
-            {key}
-            if key in self.by_name
-            else self.by_short_name.get(re.sub(r" \(sum\b.*", "", key), set())
-        )
-        if len(names) == 1:
+        if key in self.by_name:
+            return Lookup(name=key)
+        names = self.by_short_name.get(_SUM.sub("", key), set())
+        if len(names) == 1 and names.isdisjoint(self.remarked):
             return Lookup(name=next(iter(names)))
         near = sorted(names) or nearest(key, self.by_short_name)
         is_near_miss = names or nearest(key, self.by_short_name, cutoff=0.8)

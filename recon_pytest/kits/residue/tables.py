@@ -11,10 +11,12 @@ from .models import Concentration, Lot
 from .settings import Settings
 
 _USUAL = {
-    "lot": "lot id, lot no, lot number, batch, batch no, sample id, sample no, sample",
+    "lot": "lot id, lot no, lot number, batch, batch no, batch number, "
+    "sample id, sample no, sample",
     "commodity": "crop, product, product name, matrix, produce",
     "market": "destination, country, destination market, destination country",
-    "analyte": "pesticide, substance, compound, active ingredient, active substance, parameter",
+    "analyte": "pesticide, pesticide name, substance, compound, "
+    "active ingredient, active substance, parameter",
     "limit": "mrl, tolerance",
     "unit": "units, uom",
     "interval": "phi, phi days, pre-harvest interval",

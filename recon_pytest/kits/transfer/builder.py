@@ -174,7 +174,7 @@ class EvaluationDraft:
             course=self._named(college, course),
             title=row.text("title"),
             units=row.figure("units"),
-            basis=row.choice("basis", cells.BASES, default=self.builder.settings.basis),
+            basis=cells.basis(row, self.builder.settings.basis),
             grade=parser.grade(row.text("grade")),
             requirement=row.maybe("requirement", cells.requirement_id) or "",
             earned=row.maybe("earned", row.numbers("earned")),
@@ -284,7 +284,7 @@ class EvaluationDraft:
                     title=row.text("title") or "-",
                     target=target,
                     level=row.choice("level", cells.LEVELS, default="lower"),
-                    grade=row.maybe("grade", parser.grade),
+                    grade=row.maybe("grade", cells.least_grade),
                     source=row,
                 )
 

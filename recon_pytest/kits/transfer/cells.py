@@ -9,7 +9,10 @@ from . import parser
 from .models import Grade, Requirement, course_code
 
 LEVELS = {"lower": "lower division, LD", "upper": "upper division, UD"}
-BASES = {"semester": "sem", "quarter": "qtr"}
+BASES = {
+    "semester": "sem, S, semester hours, semester units, semester credits",
+    "quarter": "qtr, Q, quarter hours, quarter units, quarter credits",
+}
 NO_TARGET = "NOT-ARTICULATED"
 _TOGETHER, _EITHER = re.compile(r" ?[;+] ?| (?:and|&) ", re.I), re.compile(r" or ", re.I)
 _UNITS = re.compile(r" ?[(\[]\d{1,2}(?:\.\d{1,2})?(?: (?:units?|credits?|cr))?[)\]]", re.I)
@@ -68,6 +71,19 @@ def courses_named(row: TableRow) -> set[str]:
     return {course_code(part) for part in parts if re.search(r"[^\W_]", part)}
 
 
+def least_grade(text: str) -> str:
+    return parser.grade(re.sub(r"(?i) or (?:better|higher|above)$", "", text))
+
+
+def basis(row: TableRow, default: str | None) -> str:
+    """A heading such as "Units (quarter)" gives it too, and must agree with the row."""
+    heading = (row.unit("units") or "").lower().partition(" ")[0]
+    found = row.choice("basis", BASES, default=heading or default)
+    if heading not in ("", found):
+        raise row.error("basis", f"it is {found}, and the heading of its units says {heading}")
+    return found
+
+
 def requirement_id(text: str) -> str:
     return text.upper().replace(" ", "-")
 
@@ -75,6 +91,8 @@ def requirement_id(text: str) -> str:
 def requirement(row: TableRow) -> Requirement:
     codes = row.read("target", lambda text: [one_code(each) for each in _EITHER.split(text)])
     usual = "category" if codes[0].startswith("CAT-") else "named"
+    if (row.unit("units") or "").lower().startswith("quarter"):
+        raise row.error("units", "a requirement's units must be semester units")
     kind = row.choice("kind", {"named": "course", "category": ""}, default=usual)
     return Requirement(
         id=row.read("requirement", requirement_id),
@@ -82,7 +100,7 @@ def requirement(row: TableRow) -> Requirement:
         kind=kind,
         target="|".join(codes),
         units=row.figure("units"),
-        grade=row.read("grade", parser.grade),
+        grade=row.read("grade", least_grade),
         takes_pass=bool(row.flag("pass_ok")),
         level=row.choice("level", LEVELS, default="lower"),
         residency=bool(row.flag("residency")),

@@ -1,12 +1,32 @@
 """Chooses among ways to meet requirements, so that as many as possible are met."""
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
 from .models import Application, Equivalency
+
+MOST_UNITS = 1_000_000
+MOST_CONFLICTS = 30_000
+"""Bounds the search, after which the best choice so far stands."""
+_SEARCH = [
+    f"--solve-limit={MOST_CONFLICTS}",
+    "--heuristic=Domain",
+    "--restart-on-model",
+    "--warn=none",
+]
+
+_PROGRAM = """
+{ met(R) } :- needs(R, _).
+{ take(O) } :- gives(O, R, _), met(R).
+:- met(R), needs(R, Goal), #sum { Units, O : take(O), gives(O, R, Units) } < Goal.
+:- rival(Set, _), 2 { take(O) : rival(Set, O) }.
+#maximize { 1, R : met(R) }.
+#heuristic take(O) : suggested(O). [2, true]
+#heuristic met(R) : suggested(O), gives(O, R, _). [2, true]
+#show take/1.
+"""
 
 
 class Option(NamedTuple):
@@ -52,37 +72,57 @@ def just_enough(parts: Sequence[Option], needed: Decimal) -> list[Option]:
     return []
 
 
-def _solved(options: Sequence[Option], needed: Mapping[str, Decimal]) -> list[Option]:
-    """Solves it as an integer program."""
-    import pulp
+def _one_course_each(options: Sequence[Option], needed: Mapping[str, Decimal]) -> list[int]:
+    """The best choice among courses that meet a requirement alone. The search starts from it."""
+    by_requirement = defaultdict(list)
+    for index, option in enumerate(options):
+        if not option.is_sequence and option.units >= needed[option.requirement]:
+            by_requirement[option.requirement].append(index)
+    by_course: dict[str, int] = {}
 
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        problem = pulp.LpProblem("matching", pulp.LpMaximize)
-        taken = [pulp.LpVariable(f"take{n:05}", cat="Binary") for n in range(len(options))]
-        met = {
-            name: pulp.LpVariable(f"meet{n:05}", cat="Binary")
-            for n, name in enumerate(sorted(needed))
-        }
-        problem += pulp.lpSum(met.values())
-        for name, variable in met.items():
-            own = [n for n, option in enumerate(options) if option.requirement == name]
-            goal = max(1, int(needed[name] * 1000))  # whole thousandths keep the sums exact
-            worth = {
-                n: min(goal, max(int(options[n].units * 1000), needed[name] <= 0)) for n in own
-            }
-            problem += pulp.lpSum(worth[n] * taken[n] for n in own) >= goal * variable
-            fewest = -(-goal // max(1, *worth.values(), 1))
-            problem += (
-                pulp.lpSum(taken[n] for n in own) >= fewest * variable
-            )  # it prunes the search
-        for clique in _exclusive_sets(options):
-            problem += pulp.lpSum(taken[n] for n in clique) <= 1
-        problem.solve(pulp.PULP_CBC_CMD(msg=False))
-    return [
-        option
-        for option, variable in zip(options, taken, strict=True)
-        if round(variable.value() or 0)
-    ]
+    def place(requirement: str, tried: set[str]) -> bool:
+        """Gives it a course, if need be by moving that course's requirement to another."""
+        for index in by_requirement[requirement]:
+            (course,) = options[index].row.courses
+            if course not in tried:
+                tried.add(course)
+                if course not in by_course or place(options[by_course[course]].requirement, tried):
+                    by_course[course] = index
+                    return True
+        return False
+
+    for requirement in list(by_requirement):
+        place(requirement, set())
+    return list(by_course.values())
+
+
+def _solved(options: Sequence[Option], needed: Mapping[str, Decimal]) -> list[Option]:
+    """The solver's program holds only numbers, and so none of a user's text."""
+    import clingo
+
+    facts = []
+    for number, name in enumerate(sorted(needed)):
+        goal = max(1, int(needed[name] * 1000))  # whole thousandths keep the sums exact
+        facts.append(f"needs({number}, {min(goal, MOST_UNITS)}).")
+        for index, option in enumerate(options):
+            if option.requirement == name:
+                worth = int(option.units * 1000) if needed[name] > 0 else 1
+                facts.append(f"gives({index}, {number}, {min(worth, goal, MOST_UNITS)}).")
+    for number, rivals in enumerate(_exclusive_sets(options)):
+        facts += (f"rival({number}, {index})." for index in rivals)
+
+    facts += (f"suggested({index})." for index in _one_course_each(options, needed))
+
+    taken: list[int] = []
+
+    def keep(model: clingo.Model) -> None:
+        taken[:] = (symbol.arguments[0].number for symbol in model.symbols(shown=True))
+
+    solver = clingo.Control(_SEARCH)
+    solver.add("base", [], "\n".join([_PROGRAM, *facts]))
+    solver.ground([("base", [])])
+    solver.solve(on_model=keep)
+    return [options[index] for index in sorted(taken)]
 
 
 def _exclusive_sets(options: Sequence[Option]) -> list[list[int]]:

@@ -7,15 +7,17 @@ from recon_pytest import Table, Tables
 from .builder import EvaluationBuilder, Settings
 from .models import AWARD, TRANSCRIPT, Evaluation
 
+_BASIS = "(?:quarter|semester)"
+UNIT = rf"{_BASIS}(?: credit)? (?:unit|hour|credit)s?|(?<=\(){_BASIS}(?=\))"
 _USUAL = {
     "packet": "student, student id, file, file no, applicant",
     "institution": "college, sending institution, sending college, school",
     "campus": "receiving campus, receiving institution",
     "program": "programme, major",
-    "course": "courses, course code, sending course",
+    "course": "courses, course code, course number, sending course, transfer course",
     "title": "course title",
-    "units": "credits, credit hours",
-    "target": "receiving, receiving course, equivalent",
+    "units": "credits, credit hours, credits attempted",
+    "target": "receiving, receiving course, equivalent, equivalent course",
 }
 APPLICATIONS = Table(
     "applications",
@@ -24,7 +26,14 @@ APPLICATIONS = Table(
         *("requirement", "basis", "title", "term", "institution", "earned", "campus", "program"),
         *("transcript_units", "transcript_grade", "quarter_factor", "allowance"),
     ],
-    aliases=_USUAL | {"basis": "unit basis", "earned": "units earned, credits earned"},
+    aliases=_USUAL
+    | {
+        "basis": "unit basis, calendar",
+        "earned": "units earned, credits earned",
+        "grade": "final grade",
+    },
+    carried=["basis"],
+    unmergeable=["units", "earned"],
     describing=["institution", "campus", "program"],
 )
 REQUIREMENTS = Table(
@@ -56,6 +65,7 @@ EQUIVALENCIES = Table(
         "until": "last term, end term, end date, expiry, expires",
     },
     scoping=["institution", "campus"],
+    unmergeable=["target"],
     repeatable=["target", "and_course", "or_course"],
 )
 GRADES = Table("grades", ["grade", "points"], ["packet"], aliases={"points": "grade points"})
@@ -106,5 +116,6 @@ TABLES = Tables(
     tables=[APPLICATIONS, REQUIREMENTS, EQUIVALENCIES, GRADES, AWARDS, NOTES],
     builder=EvaluationBuilder,
     settings=Settings,
+    unit=UNIT,
     rows_of=rows_of,
 )

@@ -6,12 +6,14 @@ from datetime import date
 from typing import NamedTuple
 
 _TERM = re.compile(
-    r"(winter|spring|summer|autumn|fall)(?: term| semester| quarter)?(?: of)?"
+    r"(wi(?:nter)?|sp(?:ring)?|su(?:mmer)?|au(?:tumn)?|fa(?:ll)?)"
+    r"(?: term| semester| quarter)?(?: of)?"
     r"[ ,-]*(?:20|['’])?(\d\d)",
     re.I,
 )
 _YEAR_FIRST = re.compile(r"(\d{4})[ ,-]*([a-z]+)", re.I)
 _MONTHS = {"winter": (1, 3), "spring": (1, 6), "summer": (5, 8), "autumn": (8, 12)}
+_SEASONS = {name[:2]: name for name in _MONTHS} | {"fa": "autumn"}
 
 
 class Term(NamedTuple):
@@ -27,7 +29,7 @@ class Term(NamedTuple):
         found = _TERM.fullmatch(f"{swapped[2]} {swapped[1]}" if swapped else text)
         if not found:
             raise ValueError(f"{text!r} is not a term such as 'Spring 2026'")
-        season = found[1].lower().replace("fall", "autumn")
+        season = _SEASONS[found[1][:2].lower()]
         return cls(2000 + int(found[2]), _MONTHS[season], season)
 
     @classmethod
