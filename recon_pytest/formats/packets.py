@@ -20,11 +20,12 @@ _NUMBERING = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)  # packets share most of their lines
 def _is_heading(line: str, heading: str) -> bool | None:
     """True for the heading, however it is numbered or marked, and None for a near miss."""
     wanted = squashed(heading)
     words = line.split()
-    if len(words) > len(heading.split()) + 8:
+    if len(words) > len(heading.split()) + 8 or not _is_near(squashed(line), wanted):
         return False
     bare = (line, _NUMBERING.sub("", line, count=1))
     if any(squashed(re.split(r"[(\[:]| [-–—] ", each)[0]) == wanted for each in bare):
@@ -32,16 +33,14 @@ def _is_heading(line: str, heading: str) -> bool | None:
     is_sentence = line.rstrip().endswith((".", "!", "?")) or re.match(
         r"\s*(?:[-*•]|note:) ", line, re.I
     )
-    letters = squashed(line)
-    if is_sentence or len(words) > len(heading.split()) + 3 or not letters:
-        return False
-    similar = SequenceMatcher(None, letters, wanted)
-    near = (
-        similar.real_quick_ratio() > 0.85
-        and similar.quick_ratio() > 0.85
-        and similar.ratio() > 0.85
-    )
-    return None if wanted in letters or near else False
+    return False if is_sentence or len(words) > len(heading.split()) + 3 else None
+
+
+def _is_near(letters: str, wanted: str) -> bool:
+    if wanted in letters:
+        return True
+    is_as_long = 0.7 < len(letters) / len(wanted) < 1.4
+    return is_as_long and SequenceMatcher(None, letters, wanted).ratio() > 0.85
 
 
 def cut(text: str, headings: Sequence[str]) -> tuple[str, str, list[str]]:
@@ -49,8 +48,7 @@ def cut(text: str, headings: Sequence[str]) -> tuple[str, str, list[str]]:
     lines = text.split("\n")
     found: dict[str, int] = {}
     for heading in headings:
-        start = heading[:2].lower()
-        end = heading[-2:].lower()
+        start, end = heading[:2].lower(), heading[-2:].lower()
         for index, line in enumerate(lines):
             if start not in (lowered := line.lower()) and end not in lowered:
                 continue
