@@ -142,7 +142,9 @@ def no_real_provider(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def project(pytester):
+def project(pytester, monkeypatch):
+    for case in (ROOT / "cases").glob("*.py"):  # or a project's own copy could not be imported
+        monkeypatch.delitem(sys.modules, case.stem, raising=False)
     return Project(pytester)
 
 

@@ -52,6 +52,11 @@ def test_encodings(project, encoding):
     assert project.review("bundle")[0]["lines"][0]["margin"] == 2.1
 
 
+def test_a_lone_symbol_does_not_change_the_encoding(project):
+    (review,) = project.review_bundle({"results.csv": HEADER + "A,Pears,2026-03-04,Captan,≤1,3\n"})
+    assert review["action"] == "RELEASE_LOT"
+
+
 def test_result_spellings(project):
     released = ["BLQ", "<RL", "n.n.", "ND (<0.01)", "≤0.01", "0.05 (±50%)"]
     rows = (

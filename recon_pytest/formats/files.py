@@ -2,6 +2,7 @@
 
 import errno
 import json
+import math
 import os
 import shutil
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from urllib.parse import quote, unquote
 from ..core.errors import InputError, explain
 from ..core.models import Json
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
 MAX_PACKET_BYTES = 1_000_000
@@ -46,7 +48,9 @@ def read_typed(path: Path, limit: int) -> str:
     with reading(path):
         if path.stat().st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
-        text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        # Its own ranking takes a short UTF-8 file with a "≤" for Windows-1252, so ours is used.
+        readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
+        text = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
         if text is None or "\0" in (decoded := str(text)):
             raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
         return decoded.replace("\r\n", "\n").replace("\r", "\n")
