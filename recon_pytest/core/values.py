@@ -11,7 +11,8 @@ N = TypeVar("N", int, Decimal)
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first"]
 
-_PLAIN = re.compile(r"\d{1,12}(?:\.\d{1,20})?(?:[eE][-+]?\d{1,2})?|\.\d{1,20}", re.ASCII)
+_DIGITS = r"\d{1,12}(?:\.\d{1,20})?(?:[eE]-\d{1,2})?|\.\d{1,20}"
+_PLAIN = re.compile(rf"{_DIGITS}|\d{{1,3}}(?:\.\d{{1,20}})?[eE]\+?0?\d", re.ASCII)
 _GROUPED = {
     "point": re.compile(r"[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)?"),
     "comma": re.compile(r"[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d+)?"),

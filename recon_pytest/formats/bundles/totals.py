@@ -40,9 +40,11 @@ class Totals:
 
     def adds_up(self, cells: list[Cell], label: Cell) -> bool:
         """Whether the rows above account for every cell of this one."""
-        lines = self.segment.lines
+        lines, width = self.segment.lines, len(self.segment.header.headings)
+        if any(cell != "" for cell in cells[width:]):
+            return False
         figures, filters = {}, {}
-        for position, cell in enumerate(cells):
+        for position, cell in enumerate(cells[:width]):
             figure = None if position == self.key else self._figure(cell, position)
             if figure is not None:
                 figures[position] = figure
@@ -51,7 +53,7 @@ class Totals:
         above = lines[-1][1] if lines else []
         names = (*self.segment.header.headings, *self.segment.table.aliases.values())
         known = {word for cell in (*above, *names) for word in _other_words(cell)}
-        fits = self._failures < MOST_FAILURES and len(cells) <= len(above)
+        fits = self._failures < MOST_FAILURES
         fits = fits and _other_words(label) <= known and self._some_run_gives(figures, filters)
         self._failures += not fits
         self._starts.add(len(lines))
