@@ -92,6 +92,23 @@ def test_a_cell_blocks_its_own_packet_until_its_column_is_ignored(project):
     assert reviews[0]["ignored"] == ["column Lab status of results.csv"]
 
 
+@pytest.mark.parametrize("column", ["note", "Remarks"])
+@pytest.mark.parametrize("other", ["L-2", "North field"])
+def test_a_text_that_names_another_packet_blocks_that_one_too(project, column, other):
+    text = f"Unlike L-1, hold {other.upper()}: 2 pallets failed."
+    cells = {"L-1": text, other: "", "2": ""}
+    rows = (f'{lot},Pears,2026-03-04,Captan,1,3,"{cell}"\n' for lot, cell in cells.items())
+    table = HEADER.replace("\n", f",{column}\n") + "".join(rows)
+
+    own, named, _ = reviews = project.review_bundle({"results.csv": table})
+
+    assert actions(reviews) == ["READ_NOTES", "READ_NOTES", "RELEASE_LOT"]
+    assert len(own["notes"] + own["leftovers"]) == 1
+    (mention,) = named["leftovers"]
+    assert (mention["label"], mention["text"]) == ("mention", text)
+    assert mention["source"].startswith("results.csv")
+
+
 def test_a_cell_of_a_shared_row_refers_the_lines_that_use_it(project):
     limits = "analyte,commodity,limit,Status\nCaptan,Pears,3,revoked\nFolpet,Pears,3,\n"
     reviews = project.review_bundle({"results.csv": TWO_LOTS, "limits.csv": limits})

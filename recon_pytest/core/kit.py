@@ -124,7 +124,7 @@ class Kit:
         built_in = [NOTE_PATTERNS, MODEL, MODEL_BLIND, NOTE_MODEL] if self.amendments else [MODEL]
         return {arm.name: arm for arm in (*floors, *built_in, *self.own_arms)}
 
-    @property
+    @cached_property
     def free_arms(self) -> list[Arm]:
         return [arm for arm in self.arms.values() if not arm.recorded]
 

@@ -18,7 +18,10 @@ from ..live.reviewer import Reviewed
 from ..store.sources import Origin
 
 MOST_FOR_A_LINE, MOST_FOR_A_PACKET = 3, 20
-RULED_ONLY = ("note", "comment", "hidden row", "struck-out row", "similar id", "row of no packet")
+RULED_ONLY = (
+    *("note", "comment", "mention"),
+    *("hidden row", "struck-out row", "similar id", "row of no packet"),
+)
 TO_RULE = "`recon notes`, with the same paths, lists what a person must rule on."
 TO_MAP = "`recon map`, with the bundle's path, accounts for its unknown columns, texts and files."
 

@@ -58,6 +58,8 @@ class Bundle:
             or NOTE in segment.header.given
             for segment in contents.segments
         )
+        every_row = () if self._is_plain else chain.from_iterable(self._every_row.values())
+        self._mentions = leftovers.mentions(every_row, self.ids)
 
     def _sort_rows(self) -> list[TableRow]:
         """Gives the rows that belong to no packet."""
@@ -151,6 +153,7 @@ class Bundle:
         _check_widths(used)
         packet.notes = self._notes(name, packet, [*all_own, *used])
         found = [*self._leftovers(name, all_own, used), *self.unplaced.leftovers(name)]
+        found += self._mentions_elsewhere(name, packet.notes, found)
         packet.leftovers = leftovers.capped(found, len(packet.notes) + 1) if found else []
         packet.ignored = self.ignored
         return packet
@@ -211,6 +214,13 @@ class Bundle:
             yield leftovers.leftover(
                 "similar id", f"{twin} may be the same packet as {name}", place
             )
+
+    def _mentions_elsewhere(
+        self, name: str, notes: list[Note], found: list[Leftover]
+    ) -> list[Leftover]:
+        """The texts that name a packet, and that it does not have already."""
+        own = {leftovers.shortened(note.text) for note in notes} | {each.text for each in found}
+        return [each for each in self._mentions.get(name, ()) if each.text not in own]
 
     @cached_property
     def ignored(self) -> list[str]:

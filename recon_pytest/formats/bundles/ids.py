@@ -21,6 +21,10 @@ def _is_distinctive(form: str) -> bool:
     return has_digit and not is_year and (len(form) > 3 or not form.isdigit())
 
 
+def _is_a_name(form: str) -> bool:
+    return form.isalpha() and len(form) > 3
+
+
 class Ids:
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
@@ -40,13 +44,22 @@ class Ids:
 
     def named_in(self, text: str) -> set[str]:
         """Empty unless the text plainly names a packet. Then it has all that it may name."""
+        found = self._forms_in(text)
+        is_plain = any(map(_is_distinctive, found))
+        return {name for form in found for name in self._by_form[form]} if is_plain else set()
+
+    def mentioned_in(self, text: str) -> set[str]:
+        """The ids that a text holds, but for those as common as `1` or `A`."""
+        found = self._forms_in(text)
+        telling = (form for form in found if _is_distinctive(form) or _is_a_name(form))
+        return {name for form in telling for name in self._by_form[form]}
+
+    def _forms_in(self, text: str) -> set[str]:
         tokens = _TOKEN.findall(text.casefold())
-        found = {
+        return {
             form
             for start in range(len(tokens))
             for end in range(start + 1, min(len(tokens), start + MOST_TOKENS) + 1)
             for form in _forms(tokens[start:end])
             if form in self._by_form
         }
-        is_plain = any(map(_is_distinctive, found))
-        return {name for form in found for name in self._by_form[form]} if is_plain else set()

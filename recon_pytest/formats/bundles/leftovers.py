@@ -24,11 +24,13 @@ _WARNING = re.compile(
 )
 
 
-def leftover(label: str, text: str, place: str, *, refers: bool = False) -> Leftover:
+def shortened(text: str) -> str:
     """A long text ends in its digest, so that a ruling on it lapses if any of it changes."""
-    if len(text) > LONGEST_TEXT:
-        text = f"{excerpt(text, LONGEST_TEXT)} [{digest(text)}]"
-    return Leftover(number=0, label=label, text=text, source=place, refers=refers)
+    return f"{excerpt(text, LONGEST_TEXT)} [{digest(text)}]" if len(text) > LONGEST_TEXT else text
+
+
+def leftover(label: str, text: str, place: str, *, refers: bool = False) -> Leftover:
+    return Leftover(number=0, label=label, text=shortened(text), source=place, refers=refers)
 
 
 def in_row(row: TableRow) -> Iterator[Loose]:
@@ -100,6 +102,23 @@ class Unplaced:
 
     def notes(self, name: str) -> list[Loose]:
         return [*self._notes.get(name, ()), *self._notes.get(None, ())]
+
+
+def mentions(rows: Iterable[TableRow], ids: Ids) -> dict[str, list[Leftover]]:
+    """By packet, the notes and loose cells that name it, whichever row they are written in."""
+    places: dict[str, str] = {}
+    for row in rows:
+        for position in row.layout.every.get(NOTE, ()):
+            places.setdefault(shown(row.cells[position]), str(row))
+        for loose in in_row(row):
+            places.setdefault(loose.text, loose.place)
+    found = defaultdict(list)
+    for text, place in places.items():
+        if names := ids.mentioned_in(text):
+            mention = leftover("mention", text, place)
+            for name in names:
+                found[name].append(mention)
+    return found
 
 
 def blocking_titles(contents: Contents, ids: Ids) -> Iterator[Loose]:
