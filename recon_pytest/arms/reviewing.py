@@ -1,5 +1,6 @@
 """Reviews a packet that has no key. Whatever the arm, nothing clears that was not accounted for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from ..core.amendments import Housekeeping
 from ..core.arm import MODEL, NOTE_MODEL, Arm, Method
 from ..core.calls import Reply
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, REFER, Leftover, Note, NoteOutcome, Packet, Review
+from ..core.models import READ_NOTES, REFER, Answer, Leftover, Note, NoteOutcome, Packet, Review
 from ..core.text import excerpt
 from ..notes import templates
 from ..notes.apply import review_with_notes, tables_alone
@@ -124,8 +125,9 @@ class Case:
         if not packet.line_ids():
             to_read = True
             found.caveats.append(NO_PARSER)
+        tables = kit.rules(packet, [], self.allowance) if kit.rules else []
         if kit.rules:
-            to_read |= self._rules_object(found)
+            to_read |= self._rules_object(found, tables)
         elif packet.leftovers:
             to_read = True
             found.caveats += [
@@ -135,23 +137,19 @@ class Case:
             to_read = True
             found.caveats.append(f"Only {self.arm} has read its notes, and {self.standing.why}.")
         found.action = kit.action(found.lines, notes_to_read=to_read)
-        if kit.actions and self._tables_hold_it:
+        if kit.actions and self._is_held_by(tables):
             found.action = kit.actions.held
         return found
 
-    @property
-    def _tables_hold_it(self) -> bool:
-        """Whether the rules hold a packet in which no note could say otherwise."""
-        kit, packet = self.kit, self.packet
-        if not kit.rules or packet.matters or self.arm.method is Method.FLOOR:
+    def _is_held_by(self, tables: Sequence[Answer]) -> bool:
+        """Whether the tables hold a packet in which no note could say otherwise."""
+        if self.packet.matters or self.arm.method is Method.FLOOR:
             return False
-        return kit.severity(kit.rules(packet, [], self.allowance)) == 2
+        return self.kit.severity(tables) == 2
 
-    def _rules_object(self, found: Review) -> bool:
+    def _rules_object(self, found: Review, tables: Sequence[Answer]) -> bool:
         """Adds the notes to a review, and says whether they or the tables call for a person."""
         kit, by_rules = self.kit, self._by_rules()
-        assert kit.rules
-        tables = kit.rules(self.packet, [], self.allowance)
         found.tables_alone = tables_alone(tables, found.lines)
         found.notes = [self._unapplied(note) for note in by_rules.notes]
         found.leftovers = [self._unapplied(each) for each in by_rules.leftovers]
