@@ -109,6 +109,16 @@ def test_a_text_that_names_another_packet_blocks_that_one_too(project, column, o
     assert mention["source"].startswith("results.csv")
 
 
+def test_a_note_above_a_table_blocks_another_packet_that_it_names(project):
+    table = "commodity,sampled,analyte,result,limit\nPears,2026-03-04,Captan,1,3\n"
+    files = {
+        "results-1.csv": f"Lot: L-1\nNote: Hold L-2 as well.\n{table}",
+        "results-2.csv": f"Lot: L-2\n{table}",
+        "results-3.csv": f"Lot: L-3\n{table}",
+    }
+    assert actions(project.review_bundle(files)) == ["READ_NOTES", "READ_NOTES", "RELEASE_LOT"]
+
+
 def test_a_cell_of_a_shared_row_refers_the_lines_that_use_it(project):
     limits = "analyte,commodity,limit,Status\nCaptan,Pears,3,revoked\nFolpet,Pears,3,\n"
     reviews = project.review_bundle({"results.csv": TWO_LOTS, "limits.csv": limits})

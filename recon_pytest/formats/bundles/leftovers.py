@@ -108,8 +108,8 @@ def mentions(rows: Iterable[TableRow], ids: Ids) -> dict[str, list[Leftover]]:
     """By packet, the notes and loose cells that name it, whichever row they are written in."""
     places: dict[str, str] = {}
     for row in rows:
-        for position in row.layout.every.get(NOTE, ()):
-            places.setdefault(shown(row.cells[position]), str(row))
+        for note in row.shown_texts(NOTE):
+            places.setdefault(note, str(row))
         for loose in in_row(row):
             places.setdefault(loose.text, loose.place)
     found = defaultdict(list)

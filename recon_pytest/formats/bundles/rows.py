@@ -146,9 +146,14 @@ class TableRow:
 
     def texts(self, column: str) -> list[str]:
         """The filled cells of a column that several headings are mapped to."""
+        for position in self.layout.every.get(column, ()):
+            if isinstance(cell := self.cells[position], Unclear):
+                raise self.error(column, cell.cause)
+        return self.shown_texts(column)
+
+    def shown_texts(self, column: str) -> list[str]:
+        """As `texts`, but an unclear cell gives what it shows, and refuses nothing."""
         cells = [self.cells[position] for position in self.layout.every.get(column, ())]
-        for cell in (cell for cell in cells if isinstance(cell, Unclear)):
-            raise self.error(column, cell.cause)
         return list(filter(None, map(shown, [*cells, self.layout.constants.get(column, "")])))
 
     def read(self, column: str, reader: Callable[[str], T]) -> T:
