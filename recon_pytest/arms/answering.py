@@ -38,7 +38,7 @@ def request_for(
     if arm.method is Method.FUNCTION:
         return Request("", {"packet": printed(kit, packet).text}, {})
     if arm.method is Method.NOTE_MODEL:
-        notes = [note for note in packet.notes if note.number not in ruled]
+        notes = [note for note in packet.notes if not (note.withheld or note.number in ruled)]
         return prompt.request(kit, packet, notes, arm.prompt or prompt.TASK)
     return whole_packet.request(kit, arm, printed(kit, packet), allowance)
 
@@ -65,7 +65,7 @@ def model_readings(
     claims = prompt.claims_by_note(stated)
     return [
         Checker(kit, packet, note).reading(claims[str(note.number)], "model")
-        if str(note.number) in claims
+        if str(note.number) in claims and not note.withheld
         else Reading(unread="the reply left it out")
         for note in packet.notes
     ]

@@ -87,7 +87,7 @@ class Case:
     def _by_machine(self, note: Note, by_model: Reading | None) -> Reading:
         by_template = templates.read(self.kit, self.packet, note)
         if by_model is None:
-            if not (by_template.unread and self._reads_whole_packet):
+            if not (by_template.unread and self._reads_whole_packet) or note.withheld:
                 return by_template
             # Its lines are the arm's own, so all that is asked here is whether it may be believed.
             by_model = Reading([Housekeeping()], "model")

@@ -84,6 +84,8 @@ class Note(Model):
     """The sheet that the note is written on, if it is not a note on the whole packet."""
     source: str = ""
     """The file and cell that it was read from."""
+    withheld: bool = False
+    """Whether it may be part of a withheld section. No model is shown it."""
 
 
 class Leftover(Note):

@@ -1,79 +1,31 @@
 """A packet as stored text, and back. What is withheld is cut before any kit's parser sees it."""
 
-import re
-from collections.abc import Callable, Sequence
-from difflib import SequenceMatcher
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.kit import Kit
-from ..core.models import Leftover, Packet
-from ..core.values import squashed
+from ..core.models import Leftover, Note, Packet
 from . import files
+from .withholding import cut
 
 MAX_LINES = 1000
 LEFTOVERS = "Leftovers, which are never sent to a model"
 IGNORED, MOST_IGNORED = "Ignored: ", 100
-_NUMBERING = re.compile(
-    r"^[\W_]*(?:(?:section|part|annex|appendix) +)?(?:[\d.]+|[ivx]+\b|[a-z]\b)?", re.I
-)
-
-
-@lru_cache(maxsize=4096)  # packets share most of their lines
-def _is_heading(line: str, heading: str) -> bool | None:
-    """True for the heading, however it is numbered or marked, and None for a near miss."""
-    wanted = squashed(heading)
-    words = line.split()
-    if len(words) > len(heading.split()) + 8 or not _is_near(squashed(line), wanted):
-        return False
-    bare = (line, _NUMBERING.sub("", line, count=1))
-    if any(squashed(re.split(r"[(\[:]| [-–—] ", each)[0]) == wanted for each in bare):
-        return True
-    is_sentence = line.rstrip().endswith((".", "!", "?")) or re.match(
-        r"\s*(?:[-*•]|note:) ", line, re.I
-    )
-    return False if is_sentence or len(words) > len(heading.split()) + 3 else None
-
-
-def _is_near(letters: str, wanted: str) -> bool:
-    if wanted in letters:
-        return True
-    is_as_long = 0.7 < len(letters) / len(wanted) < 1.4
-    return is_as_long and SequenceMatcher(None, letters, wanted).ratio() > 0.85
-
-
-def cut(text: str, headings: Sequence[str]) -> tuple[str, str, list[str]]:
-    """What may be sent, all from the first withheld heading on, and the headings that it has."""
-    lines = text.split("\n")
-    found: dict[str, int] = {}
-    for heading in headings:
-        start, end = heading[:2].lower(), heading[-2:].lower()
-        for index, line in enumerate(lines):
-            if start not in (lowered := line.lower()) and end not in lowered:
-                continue
-            if verdict := _is_heading(line, heading):
-                found[heading] = index
-                break
-            if verdict is None and index < min(found.values(), default=len(lines)):
-                raise InputError(
-                    f"{line.strip()[:60]!r} is nearly the withheld heading {heading!r}, so the "
-                    "packet is not read: write the heading exactly, or reword the line",
-                    index + 1,
-                )
-    first = min(found.values(), default=len(lines))
-    return "\n".join(lines[:first]), "\n".join(lines[first:]), list(found)
 
 
 def parse(kit: Kit, text: str, name: str) -> Packet:
     text, _, leftovers = text.partition(f"\n{LEFTOVERS}\n")
-    sendable, withheld, found = cut(text, kit.withheld)
+    sendable, withheld, found, withheld_notes = cut(text, kit.withheld)
     if kit.parser:
         packet = kit.parser(f"{sendable}\n" if withheld else sendable)
         packet.text = sendable if packet.text in ("", f"{sendable}\n") else packet.text
     else:
         packet = Packet(id=name, text=sendable)
     packet.withheld, packet.withheld_headings = withheld or packet.withheld, found
+    for note in withheld_notes:
+        packet.notes.append(Note(number=len(packet.notes) + 1, text=note, withheld=True))
     for row in filter(None, leftovers.split("\n")):
         if row.startswith(IGNORED):
             packet.ignored.append(row.removeprefix(IGNORED))
