@@ -9,30 +9,35 @@ from typing import TYPE_CHECKING
 
 from .core import graders, values
 from .core.amendments import Amendment
+from .core.answers import Answer, GroundedAnswer, Review
 from .core.arm import Arm, Floor
+from .core.columns import CellText, Column, Form
 from .core.errors import InputError, ReconError
 from .core.grounds import Ground, rulebook
 from .core.kit import Actions, Kit, Probe
-from .core.models import Answer, Figure, GroundedAnswer, Listed, Note, Packet, Review, Subject
-from .core.rows import Key, Row, Shared
+from .core.models import Figure, Listed, Share
+from .core.notes import Note
+from .core.packets import BundleContext, Packet, Subject
+from .core.rows import Key, Row, Shared, Source, source_of
+from .core.settings import BundleSettings
 from .core.slots import Quoted, Ref, Units
-from .core.tables import BundleSettings, Table, Tables
-from .formats.bundles.building import Builder, PacketRows, SharedRows
-from .formats.bundles.rows import TableRow, one_value
 
 if TYPE_CHECKING:
+    from .api.reviews import review
     from .grading.fresh import FreshSet
-    from .live.api import review
 
 __all__ = [
     "Actions",
     "Amendment",
     "Answer",
     "Arm",
-    "Builder",
+    "BundleContext",
     "BundleSettings",
+    "CellText",
+    "Column",
     "Figure",
     "Floor",
+    "Form",
     "FreshSet",
     "Ground",
     "GroundedAnswer",
@@ -42,29 +47,26 @@ __all__ = [
     "Listed",
     "Note",
     "Packet",
-    "PacketRows",
     "Probe",
     "Quoted",
     "ReconError",
     "Ref",
     "Review",
     "Row",
+    "Share",
     "Shared",
-    "SharedRows",
+    "Source",
     "Subject",
-    "Table",
-    "TableRow",
-    "Tables",
     "Units",
     "graders",
-    "one_value",
     "review",
     "rulebook",
+    "source_of",
     "values",
 ]
 
 
-_HEAVY = {"FreshSet": ".grading.fresh", "review": ".live.api"}
+_HEAVY = {"FreshSet": ".grading.fresh", "review": ".api.reviews"}
 
 
 def __getattr__(name: str) -> object:

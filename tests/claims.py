@@ -7,7 +7,7 @@ from decimal import Decimal
 from functools import cache
 
 from recon_pytest.generation import wording
-from recon_pytest.kits.residue.cases import concentration_spellings
+from recon_pytest.kits.residue.sets.cases import concentration_spellings
 
 UNITS = {"ppm": "ppm", "ug": "µg/kg", "ppb": "ppb"}
 

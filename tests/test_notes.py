@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_server import Answer
 from packets import GRANT, ROOT, actions, clean_residue, decisions, residue
-
 from recon_pytest.arms.reviewing import Case, Standing
+
 from recon_pytest.core.calls import Reply
 from recon_pytest.store.workspace import Workspace
 

@@ -5,8 +5,9 @@ import re
 from decimal import Decimal
 from functools import cache
 
+from ..core.answers import REFER, Answer
 from ..core.calls import lowered, object_schema
-from ..core.models import REFER, Answer, Json
+from ..core.models import Json
 from ..core.slots import refuse_flags_as_figures, slots_of
 
 MOST_OPENINGS = 1000

@@ -1,30 +1,82 @@
 """Arms that answer every line themselves: `model`, and a user's own function."""
 
 import json
+from collections.abc import Sequence
 from decimal import Decimal
 from functools import cache
 
-from ..core.arm import Arm, Method
+from ..core.answers import READ_NOTES, Review
 from ..core.calls import Request, object_schema
+from ..core.errors import ReconError
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, Json, Packet, Review
+from ..core.models import Json
+from ..core.notes import Note
+from ..core.packets import Packet, printed_rows
+from ..formats.packets import sendable
+from ..notes.readings import Reading
+from .protocol import Answered, Answerer
 from .replies import answers_in, strict_schema
 
 
-def request(kit: Kit, arm: Arm, packet: Packet, allowance: Decimal | None) -> Request:
-    system, schema = prompt_and_schema(kit, arm, allowance)
-    text = packet.text
-    if arm.method is Method.BLIND_MODEL:
-        noted = {number for number, _ in packet.rows([note.at for note in packet.notes])}
-        text = "\n".join(row for n, row in enumerate(text.split("\n"), 1) if n not in noted)
-    parts = {"packet": text.strip()}
-    if ids := packet.line_ids():
-        parts["lines"] = f"The lines to answer: {', '.join(ids)}"
-    return Request(system, parts, schema)
+class WholePacket(Answerer):
+    recorded = asks_a_model = True
+
+    def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
+        return _prompt_and_schema(kit, self, allowance)[0]
+
+    def request(
+        self, kit: Kit, packet: Packet, allowance: Decimal | None, notes: Sequence[Note]
+    ) -> Request:
+        system, schema = _prompt_and_schema(kit, self, allowance)
+        parts = {"packet": self._text(kit, packet).strip()}
+        if ids := packet.line_ids():
+            parts["lines"] = f"The lines to answer: {', '.join(ids)}"
+        return Request(system, parts, schema)
+
+    def _text(self, kit: Kit, packet: Packet) -> str:
+        return packet.text or sendable(kit, packet).text
+
+    def answer(
+        self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
+    ) -> Answered:
+        """It has read the notes, but it does not say what they claim."""
+        readings = [None if note.withheld else Reading([], "model") for note in packet.notes]
+        return Answered(readings, _review(kit, self, packet, reply))
+
+
+class Blind(WholePacket):
+    is_given = "each whole packet but its notes"
+
+    def _text(self, kit: Kit, packet: Packet) -> str:
+        if not packet.text:
+            return sendable(kit, packet.changed(notes=[])).text
+        noted = {number for number, _ in printed_rows(packet, [note.at for note in packet.notes])}
+        return "\n".join(row for n, row in enumerate(packet.text.split("\n"), 1) if n not in noted)
+
+    def answer(
+        self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
+    ) -> Answered:
+        return Answered([None] * len(packet.notes), _review(kit, self, packet, reply))
+
+    def require_use(self, packets: Sequence[Packet]) -> None:
+        if not any(packet.notes for packet in packets):
+            raise ReconError(f"{self} found no notes to remove, so it would only repeat `model`")
+
+
+class FunctionArm(WholePacket):
+    asks_a_model = False
+
+    def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
+        return ""
+
+    def request(
+        self, kit: Kit, packet: Packet, allowance: Decimal | None, notes: Sequence[Note]
+    ) -> Request:
+        return Request("", {"packet": self._text(kit, packet)}, {})
 
 
 @cache
-def prompt_and_schema(kit: Kit, arm: Arm, allowance: Decimal | None) -> tuple[str, Json]:
+def _prompt_and_schema(kit: Kit, arm: Answerer, allowance: Decimal | None) -> tuple[str, Json]:
     """Both are the same for every packet, so they hold no user's data and can be cached."""
     fields: Json = {"lines": {"type": "array", "items": strict_schema(kit.answer)}}
     parts = [(arm.prompt or kit.prompt).strip()]
@@ -45,7 +97,7 @@ def prompt_and_schema(kit: Kit, arm: Arm, allowance: Decimal | None) -> tuple[st
     return "\n\n".join(parts), schema
 
 
-def review(kit: Kit, arm: Arm, packet: Packet, stated: Json | None) -> Review:
+def _review(kit: Kit, arm: Answerer, packet: Packet, stated: Json | None) -> Review:
     found = Review(packet=packet.id, kit=kit.name, arm=arm.name, caveats=packet.caveats)
     answers = answers_in(kit.answer, stated, may_refer=not arm.asks_a_model) if stated else None
     if stated is None or answers is None:

@@ -10,10 +10,12 @@ from ..core.text import counted
 from ..grading.spending import dollars
 from ..live import buyer
 from ..live.budget import Budget
+from ..live.plan import Order
 from ..live.receipts import price_of
-from ..live.reviewer import Reviewer
+from ..live.reviews import orders_for
 from ..live.settings import Settings
-from ..store.sources import Source
+from ..review.reviewer import Reviewer
+from ..store.sources import Found
 from .queue import Queue
 
 
@@ -41,16 +43,15 @@ class Asking:
         self.budget = Budget(settings)
         self.job: Job | None = None
 
-    def orders(
-        self, queue: Queue, sources: Sequence[Source]
-    ) -> tuple[list[buyer.Order], list[str]]:
-        reviewer = Reviewer(queue.workspace, budget=self.budget, replies=queue.replies)
-        return reviewer.orders(sources)
+    def orders(self, queue: Queue, sources: Sequence[Found]) -> tuple[list[Order], list[str]]:
+        configure = self.budget.settings.configuration
+        reviewer = Reviewer(queue.workspace, replies=queue.replies, configure=configure)
+        return orders_for(reviewer, sources, self.budget)
 
     def job_for(self, queue: Queue) -> Job | None:
         return self.job if self.job and self.job.review == queue.stored.id else None
 
-    def start(self, queue: Queue, sources: Sequence[Source]) -> None:
+    def start(self, queue: Queue, sources: Sequence[Found]) -> None:
         """A second click finds the job running, or its replies kept, and so sends nothing."""
         if self.job and self.job.running:
             if self.job_for(queue):
@@ -61,7 +62,7 @@ class Asking:
             self.job = Job(queue.stored.id, len(orders), self.budget.calls)
             Thread(target=self._run, args=(self.job, orders), daemon=True).start()
 
-    def _run(self, job: Job, orders: list[buyer.Order]) -> None:
+    def _run(self, job: Job, orders: list[Order]) -> None:
         def progress(done: int, total: int, spent: str) -> None:
             job.done = done
 

@@ -78,5 +78,5 @@ class MappingPages:
         """Whatever is wrong with it is shown as a refusal, beside the text to mend."""
         queue = self.reviews.queue(form)
         text = form["text"].replace("\r\n", "\n") + "\n"
-        files.replace_text(queue.stored.files / SETTINGS_FILE, text)
+        files.write_text(queue.stored.files / SETTINGS_FILE, text)
         return redirect("/review", id=queue.stored.id)

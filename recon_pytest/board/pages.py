@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from ..reports.pages import link, render
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
+from .project import Project
 
 T = TypeVar("T")
 
@@ -47,8 +48,12 @@ def redirect(path: str, **query: object) -> Response:
 
 @dataclass
 class Site:
-    workspace: Workspace
+    project: Project
     live: bool
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.project.workspace()
 
     def sets(self) -> list[PacketSet]:
         return [packets for packets in self.workspace.sets() if packets.key_file.exists()]

@@ -6,17 +6,18 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
-from ..arms.reviewing import default_arm
-from ..core.models import REFUSED, Review
+from ..arms.registry import default_arm
+from ..core.answers import REFUSED, Review
+from ..core.kit import Severity
 from ..core.text import excerpt
-from ..live.reviewer import Reviewed, Reviewer
 from ..reports.reviews import blockers
-from ..store.kept import KeptReplies
+from ..review.reviewer import Reviewed, Reviewer
+from ..store.replies import KeptReplies
 from ..store.reviews import StoredReview
-from ..store.sources import Finder, Source
+from ..store.sources import Finder, Found
 from ..store.workspace import Workspace
 from .pages import NotFoundError
-from .results import Stamp, stamp
+from .stamps import Stamp, stamp
 
 ALL_FILES = "these files"
 TONES = ("bad", "warn", "good")
@@ -42,8 +43,8 @@ def tone_of(reviewed: Reviewed) -> str:
 def _why(reviewed: Reviewed) -> str:
     review, kit = reviewed.review, reviewed.source.kit
     lines = sorted(review.lines, key=lambda line: -kit.severity([line]) if kit else 0)
-    held = [line.finding for line in lines if kit and kit.severity([line]) == 2]
-    unsure = [line.finding for line in lines if kit and kit.severity([line]) == 1]
+    held = [line.finding for line in lines if kit and kit.severity([line]) == Severity.HELD]
+    unsure = [line.finding for line in lines if kit and kit.severity([line]) == Severity.UNSURE]
     reasons = [review.refusal, *held, *(f'"{each.text}"' for each in blockers(review)), *unsure]
     return excerpt(next(filter(None, reasons), ""))
 
@@ -61,11 +62,13 @@ class Queue:
         how = 'under "Columns and files"'
         return Finder(self.workspace, self.workspace.kit(kit) if kit else None, None, how)
 
-    def refreshed(self) -> "Queue":
+    def refreshed(self, workspace: Workspace) -> "Queue":
         """Reads the files again if they have changed, and the rulings if anything has."""
+        if workspace is not self.workspace:
+            self.workspace, self._files = workspace, []
         files = stamp([*self.stored.files.rglob("*"), self.stored.about_file])
         if files != self._files:
-            self.sources: list[Source] = self.finder.find([self.stored.files])
+            self.sources: list[Found] = self.finder.find([self.stored.files])
         reviewer = Reviewer(self.workspace, replies=self.replies)
         runs = self.workspace.root.glob("snapshots/runs/*/*/*/replies")
         others = stamp([reviewer.sheet, *runs]), self.replies.added
@@ -74,17 +77,19 @@ class Queue:
             vars(self).pop("entries", None)
         return self
 
-    def source(self, number: int) -> Source:
+    def source(self, number: int) -> Found:
         if not 0 < number <= len(self.sources):
             raise NotFoundError("that review has no such packet")
         return self.sources[number - 1]
 
-    def reviewed(self, source: Source) -> Reviewed:
+    def reviewed(self, source: Found) -> Reviewed:
         """By the model if it has been asked about this packet, and otherwise by the free arm."""
         reviewed = self.reviewer.review(source)
-        if case := reviewed.case:
-            asked = self.reviewer.with_reply(replace(case, arm=default_arm(case.kit, live=True)))
-            return Reviewed(source, asked, asked.review()) if asked else reviewed
+        if inquiry := reviewed.inquiry:
+            asked = self.reviewer.with_reply(
+                replace(inquiry, arm=default_arm(inquiry.kit, live=True))
+            )
+            return Reviewed(source, asked, asked.guarded()) if asked else reviewed
         return reviewed._replace(review=self._without_paths(reviewed.review))
 
     def without_paths(self, text: str) -> str:

@@ -3,6 +3,7 @@
 from starlette.responses import Response
 
 from ..core.errors import ReconError
+from ..core.packets import evidence, printed_rows
 from ..grading.outcomes import WRONG_CLEARS, Outcome
 from ..reports.scorecards import Report
 from ..store.sets import PacketSet
@@ -24,7 +25,8 @@ class ResultPages:
 
     def _graded(self, packets: PacketSet) -> Results:
         kept = self._results.get(str(packets))
-        if not (kept and kept.stamp == stamp_of(packets)):
+        is_current = kept and kept.workspace is self.site.workspace
+        if not (kept and is_current and kept.stamp == stamp_of(packets)):
             workspace = self.site.workspace
             kept = self._results[str(packets)] = Results(workspace, workspace.reopen(packets))
         return kept
@@ -67,12 +69,14 @@ class ResultPages:
         packet = results.packets.packet(query["id"])
         lines = results.lines_of(packet)
         line = next((view for view in lines if view.key.id == query["line"]), lines[0])
-        rows = packet.evidence(line.key.id)
+        rows = evidence(packet, line.key.id)
         spans = {
             "noted": [note.at for note in packet.notes],
             "overridden" if line.notes else "deciding": rows,
         }
         if line.notes:
             spans["deciding"] = [note.at for note in line.notes]
-        marks = {number: name for name, at in spans.items() for number, _ in packet.rows(at)}
+        marks = {
+            number: name for name, at in spans.items() for number, _ in printed_rows(packet, at)
+        }
         return self._page("packet", results, packet=packet, lines=lines, line=line, marks=marks)

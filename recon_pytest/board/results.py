@@ -3,16 +3,18 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
 from typing import NamedTuple
 
-from ..arms import answering
+from ..arms.answering import Question
+from ..arms.registry import arms_of, free_arms
+from ..core.answers import Answer, Label
 from ..core.calls import Reply, Request
 from ..core.errors import ReconError
-from ..core.models import Answer, Label, Note, Packet
+from ..core.notes import Note
+from ..core.packets import Packet
 from ..grading import keygate
+from ..grading.gated_runs import with_gates
 from ..grading.gates import gates_of
-from ..grading.gating import with_gates
 from ..grading.outcomes import Outcome, find
 from ..grading.scorecard import Scorecard, swept
 from ..grading.selection import Selection
@@ -21,8 +23,7 @@ from ..store.runs import Run
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
 from .pages import NotFoundError
-
-Stamp = list[tuple[Path, int, int]]
+from .stamps import Stamp, stamp
 
 
 class LineView(NamedTuple):
@@ -45,18 +46,9 @@ class Exchange(NamedTuple):
     """Today's, if it is the very one that the run sent."""
 
 
-def stamp(paths: Iterable[Path]) -> Stamp:
-    found = []
-    for path in sorted(paths):
-        with suppress(OSError):  # it may be deleted at any moment
-            status = path.stat()
-            found.append((path, status.st_mtime_ns, status.st_size))
-    return found
-
-
 def stamp_of(packets: PacketSet) -> Stamp:
     own = (*packets.key_file.parent.glob("*"), *packets.folder.glob("*"))
-    return stamp([*own, *packets.runs_folder.rglob("*.json"), packets.root / "pyproject.toml"])
+    return stamp([*own, *packets.runs_folder.rglob("*.json")])
 
 
 class Results:
@@ -65,7 +57,7 @@ class Results:
         self.selection = Selection(workspace, packets.name, kit=packets.kit.name)
         self.problems: list[str] = []
         keygate.require(packets)
-        free = [Trial(packets, arm, arm.name) for arm in packets.kit.free_arms]
+        free = [Trial(packets, arm, arm.name) for arm in free_arms(packets.kit)]
         self.all_cards = [*self._cards(free), *self._run_cards()]
         self.cards = [card for card in self.all_cards if not card.trial.probe]
 
@@ -96,7 +88,6 @@ class Results:
 
     @cached_property
     def failed_gates(self) -> list[str]:
-        vars(self.workspace).pop("config", None)  # pyproject.toml may have been edited
         try:
             _, gated = with_gates(self.selection, gates := gates_of(self.workspace))
             found = ((each.trial.label, each.breaches(self.selection)) for each in gated if gates)
@@ -126,8 +117,8 @@ class Results:
     def probed(self) -> list[Scorecard]:
         """Each probe on the best free arm, and every run that was bought with one."""
         kit, cards = self.packets.kit, []
-        for probe in self.workspace.probes(kit).values() if kit.free_arms else ():
-            arm = kit.free_arms[-1]
+        for probe in self.workspace.probes(kit).values() if free_arms(kit) else ():
+            arm = free_arms(kit)[-1]
             with suppress(ReconError):  # a user's packets may have no place for it
                 cards += Scorecard.of([Trial(self.packets, arm, arm.name, probe=probe)])
         return cards + [card for card in self.all_cards if card.trial.probe]
@@ -158,15 +149,15 @@ class Results:
     def exchanges(self, name: str) -> Iterator[Exchange]:
         for trial in (card.trial for card in self.all_cards):
             if trial.run and (attempts := trial.run.attempts(name)):
-                today = answering.request_for(
+                today = Question(
                     trial.kit, trial.arm, trial.packet(name), trial.allowance
-                )
+                ).request()
                 is_same = today and today.hash == attempts[-1].request_hash
                 yield Exchange(trial.run, attempts, today if is_same else None)
 
     def requests(self, packet: Packet) -> dict[str, Request]:
         """What each arm that asks a model would send today."""
         kit = self.packets.kit
-        arms = (arm for arm in kit.arms.values() if arm.asks_a_model)
-        asked = {arm.name: answering.request_for(kit, arm, packet, None) for arm in arms}
+        arms = (arm for arm in arms_of(kit).values() if arm.asks_a_model)
+        asked = {arm.name: Question(kit, arm, packet, None).request() for arm in arms}
         return {name: request for name, request in asked.items() if request}

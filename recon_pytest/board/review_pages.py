@@ -9,8 +9,9 @@ from ..core.errors import ReconError
 from ..formats.bundles.own_files import SETTINGS_FILE
 from ..reports.records import Record
 from ..reports.reviews import FORMATS
-from ..store import reviews, rulings
-from ..store.sources import Source
+from ..review import rulings
+from ..store import reviews
+from ..store.sources import Found
 from .pages import NotFoundError, Paged, Query, Site, redirect
 from .queue import Queue, tone_of
 from .ruling_forms import Matter, row_from
@@ -33,11 +34,11 @@ DOWNLOADS = {
 
 class ReviewPages:
     def __init__(self, site: Site, asking: "Asking | None") -> None:
-        self.site, self.workspace, self.asking = site, site.workspace, asking
+        self.site, self.asking = site, asking
         self._open: dict[str, Queue] = {}
 
     def _stored(self, name: str) -> reviews.StoredReview:
-        for stored in reviews.reviews_of(self.workspace.root):
+        for stored in reviews.reviews_of(self.site.workspace.root):
             if stored.id == name:
                 return stored
         raise NotFoundError("there is no such review: was it deleted?")
@@ -45,12 +46,12 @@ class ReviewPages:
     def queue(self, query: Query) -> Queue:
         """The last few that were opened stay in memory, and so does one that is being asked."""
         stored = self._stored(query["id"])
-        queue = self._open.pop(stored.id, None) or Queue(self.workspace, stored)
+        queue = self._open.pop(stored.id, None) or Queue(self.site.workspace, stored)
         idle = [name for name, each in self._open.items() if not self._is_asked(each)]
         for name in idle[:-MOST_OPEN]:
             del self._open[name]
         self._open[stored.id] = queue
-        return queue.refreshed()
+        return queue.refreshed(self.site.workspace)
 
     def _is_asked(self, queue: Queue) -> bool:
         job = self.asking.job_for(queue) if self.asking else None
@@ -61,30 +62,32 @@ class ReviewPages:
 
     def review(self, query: Query) -> Response:
         if not query["id"]:
-            kept = reviews.reviews_of(self.workspace.root)
-            return self.site.page("upload", kits=self.workspace.kit_names, kept=kept)
+            kept = reviews.reviews_of(self.site.workspace.root)
+            return self.site.page("upload", kits=self.site.workspace.kit_names, kept=kept)
         queue = self.queue(query)
         entries = [entry for entry in queue.entries if query["action"] in ("", entry.action)]
         paged = Paged(entries, query, PACKETS_A_PAGE)
         return self.page("queue", queue, paged=paged, action=query["action"])
 
     def upload(self, form: Query) -> Response:
-        kit = self.workspace.kit(form["kit"]).name if form["kit"] else None
+        kit = self.site.workspace.kit(form["kit"]).name if form["kit"] else None
         settings = self._stored(form["like"]).files / SETTINGS_FILE if form["like"] else None
         defaults = {SETTINGS_FILE: settings.read_bytes()} if settings else {}
         return redirect(
-            "/review", id=reviews.create(self.workspace.root, form.files, kit, defaults).id
+            "/review", id=reviews.create(self.site.workspace.root, form.files, kit, defaults).id
         )
 
     def copy_packet(self, form: Query) -> Response:
         """Makes a review of one packet of a set."""
-        packets = self.workspace.existing_set(self.workspace.kit(form["kit"]), form["set"])
+        packets = self.site.workspace.existing_set(
+            self.site.workspace.kit(form["kit"]), form["set"]
+        )
         if form["packet"] not in packets.paths:
             raise NotFoundError(f"{packets} has no such packet")
         register = [packets.folder / packets.kit.register[0]] if packets.kit.register else []
         paths = [path for path in (packets.paths[form["packet"]], *register) if path.exists()]
         files = [(path.name, path.read_bytes()) for path in paths]
-        stored = reviews.create(self.workspace.root, files, packets.kit.name, {})
+        stored = reviews.create(self.site.workspace.root, files, packets.kit.name, {})
         return redirect("/review/ask" if self.asking else "/review/packet", id=stored.id, n=1)
 
     def delete(self, form: Query) -> Response:
@@ -117,11 +120,13 @@ class ReviewPages:
 
     # Rulings
 
-    def _matters(self, queue: Queue, source: Source) -> list[Matter]:
+    def _matters(self, queue: Queue, source: Found) -> list[Matter]:
         reviewed = queue.reviewed(source)
         outcomes = [*reviewed.review.notes, *reviewed.review.leftovers]
-        dockets = queue.reviewer.dockets(source, reviewed.packet) if reviewed.packet else []
-        return [Matter(*pair) for pair in zip(dockets, outcomes, strict=False)]
+        note_rulings = (
+            queue.reviewer.note_rulings(source, reviewed.inquiry.packet) if reviewed.inquiry else []
+        )
+        return [Matter(*pair) for pair in zip(note_rulings, outcomes, strict=False)]
 
     def packet(self, query: Query, error: str | None = None) -> Response:
         queue, number = self.queue(query), query.number("n")
@@ -151,7 +156,7 @@ class ReviewPages:
         if not 0 < form.number("note") <= len(matters):
             raise NotFoundError("that packet has no such note")
         try:
-            row = row_from(matters[form.number("note") - 1].docket, form)
+            row = row_from(matters[form.number("note") - 1].on_file, form)
         except ReconError as error:
             return self.packet(form, str(error))
         rulings.save(queue.reviewer.sheet, [(None, row)])
@@ -166,7 +171,7 @@ class ReviewPages:
             raise ReconError("this board was not started with permission to ask a model")
         return self.asking
 
-    def _chosen(self, queue: Queue, query: Query) -> list[Source]:
+    def _chosen(self, queue: Queue, query: Query) -> list[Found]:
         return [queue.source(query.number("n"))] if query["n"] else queue.sources
 
     def quote(self, query: Query) -> Response:

@@ -1,17 +1,20 @@
 """A ruling as a form, which needs no amendment syntax."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from inspect import cleandoc
 from typing import NamedTuple
 
-from ..core.amendments import Amendment, Aside, Instruction, Retraction
+from ..core.amendments import AddedRow, Amendment, Aside, Correction, Instruction, Retraction
+from ..core.answers import NoteOutcome, Signature
 from ..core.errors import ReconError, explain
-from ..core.models import NoteOutcome, Signature
+from ..core.kit import Kit
 from ..core.slots import Slot, slots_of
 from ..notes import syntax
-from ..store import rulings
-from ..store.rulings import CHOICES, CONFIRM, RESTATE, Docket
+from ..notes.premises import premises_of
+from ..review import rulings
+from ..review.rulings import CHOICES, CONFIRM, RESTATE, NoteRulings
 from .pages import Query
 
 
@@ -32,16 +35,27 @@ class Fact(NamedTuple):
     boxes: list[Box]
 
 
+def _slots(kit: Kit, kind: type[Amendment]) -> dict[str, Slot]:
+    """A row that is added is one more line, and a correction chooses among the premises."""
+    premises, slots = premises_of(kit), slots_of(kind)
+    if kind is AddedRow:
+        own = (each.slot for each in premises.values() if each.table == kit.declared.lines)
+        return {slot.heading: replace(slot, name=slot.heading) for slot in own}
+    if kind is Correction:
+        return slots | {"field": replace(slots["field"], choices=tuple(premises))}
+    return slots
+
+
 class Matter(NamedTuple):
     """A note or a leftover, with all that its form needs."""
 
-    docket: Docket
+    on_file: NoteRulings
     outcome: NoteOutcome
 
     @property
     def read_as(self) -> str:
         """What the person can confirm: a ruling that waits, or else the arm's reading."""
-        waiting = self.docket.confirmation("", "")
+        waiting = self.on_file.confirmation("", "")
         if waiting:
             return waiting[1]["amendment"] or rulings.SET_ASIDE
         return "" if self.outcome.status == "unread" else rulings.read_as_of(self.outcome)
@@ -51,21 +65,22 @@ class Matter(NamedTuple):
         """The same in words."""
         if self.read_as in ("", rulings.SET_ASIDE):
             return ["It changes nothing."] if self.read_as else []
-        docket = self.docket
-        claims = syntax.parse(self.read_as, docket.kit, docket.packet, docket.note)
-        return [syntax.in_words(claim, docket.packet) for claim in claims]
+        on_file = self.on_file
+        claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.note)
+        return [syntax.in_words(claim, on_file.packet) for claim in claims]
 
     @property
     def facts(self) -> Iterator[Fact]:
-        for name, kind in self.docket.kit.kinds.items():
-            is_first = kind is Retraction and self.docket.note.number == 1
+        for name, kind in self.on_file.kit.kinds.items():
+            is_first = kind is Retraction and self.on_file.note.number == 1
             if not (issubclass(kind, Aside | Instruction) or is_first):
                 meaning = cleandoc(kind.__doc__ or "").partition("\n\n")[0]
-                boxes = [box for slot in slots_of(kind).values() for box in self._boxes(kind, slot)]
+                slots = _slots(self.on_file.kit, kind).values()
+                boxes = [box for slot in slots for box in self._boxes(kind, slot)]
                 yield Fact(name, meaning, boxes)
 
     def _boxes(self, kind: type[Amendment], slot: Slot) -> list[Box]:
-        packet, name = self.docket.packet, f"{kind.kind}.{slot.name}"
+        packet, name = self.on_file.packet, f"{kind.kind}.{slot.name}"
         unit = next(iter(slot.units.sizes)) if slot.units else None
         hints = filter(None, (unit, slot.description, None if slot.required else "optional"))
         label = ", ".join([slot.name.replace("_", " ").capitalize(), *hints])
@@ -75,46 +90,46 @@ class Matter(NamedTuple):
         elif slot.type is bool:
             options = {"yes": "yes", "no": "no"}
         elif kind is Retraction:
-            earlier = packet.matters[: self.docket.note.number - 1]
+            earlier = packet.notes_and_leftovers[: self.on_file.note.number - 1]
             options = {str(note.number): f"{note.number}. {note.text[:50]}" for note in earlier}
         if slot.many and slot.choices:  # its order counts, as in "from and to"
             return [Box(name, f"{label} ({place})", options) for place in ("first", "second")]
         return [Box(name, label, options, slot.many, "date" if slot.type is date else "text")]
 
 
-def _restated(docket: Docket, form: Query) -> str:
+def _restated(on_file: NoteRulings, form: Query) -> str:
     written = [form["read_as"]] if form["keep"] else []
     for name in form.fields.getlist("fact"):
-        kind = docket.kit.kinds.get(name)
+        kind = on_file.kit.kinds.get(name)
         if not kind:
-            raise ReconError(f"{docket.kit.name} has no such fact")
-        stated = {each: form.fields.getlist(f"{name}.{each}") for each in slots_of(kind)}
+            raise ReconError(f"{on_file.kit.name} has no such fact")
+        stated = {each: form.fields.getlist(f"{name}.{each}") for each in _slots(on_file.kit, kind)}
         typed = {
             each: "+".join(filter(None, texts)) for each, texts in stated.items() if any(texts)
         }
-        fact = syntax.from_fields(kind, typed, docket.packet, docket.note)
-        syntax.require_named(fact, docket.packet, docket.note)
-        written.append(syntax.written(fact, docket.packet))
+        fact = syntax.from_fields(on_file.kit, kind, typed, on_file.packet, on_file.note)
+        syntax.require_named(fact, on_file.packet, on_file.note)
+        written.append(syntax.written(fact, on_file.packet))
     if not written:
         raise ReconError("tick what the note says, and fill in its boxes")
     return "; ".join(written)
 
 
-def row_from(docket: Docket, form: Query) -> rulings.Cells:
+def row_from(on_file: NoteRulings, form: Query) -> rulings.Cells:
     """Raises ReconError, with words for the form, unless the ruling is whole and fits."""
     choice = form["ruling"]
-    if form["fingerprint"] != docket.fingerprint:
+    if form["fingerprint"] != on_file.fingerprint:
         raise ReconError("the packet has changed since this page was shown: read it again")
     if choice not in CHOICES:
         raise ReconError("choose whether to confirm, dismiss or restate it")
     if not (form["by"] and form["reason"]):
         raise ReconError("give your name and a reason")
     try:
-        amendment = _restated(docket, form) if choice == RESTATE else ""
+        amendment = _restated(on_file, form) if choice == RESTATE else ""
         amendment = form["read_as"] if choice == CONFIRM else amendment
         if choice in (CONFIRM, RESTATE) and amendment != rulings.SET_ASIDE:
-            syntax.parse(amendment, docket.kit, docket.packet, docket.note)
+            syntax.parse(amendment, on_file.kit, on_file.packet, on_file.note)
     except ValueError as error:
         raise ReconError(explain(error)) from None
     signature = Signature(by=form["by"], reason=form["reason"])
-    return docket.ruling(choice, amendment, signature, form["seen"])
+    return on_file.ruling(choice, amendment, signature, form["seen"])

@@ -24,6 +24,7 @@ from ..reports.pages import render
 from ..store.workspace import Workspace
 from .mapping_pages import MappingPages
 from .pages import NotFoundError, Query, Site
+from .project import Project
 from .result_pages import ResultPages
 from .review_pages import PERSON, ReviewPages
 
@@ -79,6 +80,10 @@ def _endpoint(site: Site, view: View, lock: Lock) -> Callable[[Request], Awaitab
         back = query["id"] if is_review else None
         with lock:
             try:
+                site.project.workspace()
+            except ReconError as error:
+                return _bare_error(str(error), 400)
+            try:
                 return view(query)
             except NotFoundError as error:
                 return site.page("error", 404, message=str(error), back=None)
@@ -102,7 +107,7 @@ def _on_crash(request: Request, error: Exception) -> Response:
 
 
 def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
-    site, asking = Site(workspace, live=bool(settings)), None
+    site, asking = Site(Project(workspace), live=bool(settings)), None
     if settings:
         from .asking import Asking
 

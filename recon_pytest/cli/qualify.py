@@ -31,19 +31,20 @@ def qualify(
 
     It buys the run, unless one with the same settings is stored.
     """
+    from ..arms.registry import arm_named
     from ..grading import keygate
-    from ..grading.qualifying import Assessment, Qualification
     from ..grading.trials import Trial
     from ..live.purchase import Purchase
     from ..live.settings import load_settings
     from ..reports.progress import progress_bar
     from ..reports.qualifications import report
+    from ..review.qualifying import Assessment, Qualification
     from ..store.runs import runs_of
     from ..store.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
-    trial = Trial(packets, packets.kit.arm(arm), arm)
+    trial = Trial(packets, arm_named(packets.kit, arm), arm)
     if not (trial.arm.recorded and packets.kit.actions):
         raise ReconError(f"only a recorded arm of a kit with actions can qualify, and not {arm}")
     keygate.require(packets)
@@ -63,6 +64,6 @@ def qualify(
     assert trial.run
     assessment = Assessment(packets, trial.run)
     qualification = Qualification(workspace, packets.kit, trial.run.manifest)
-    standings = [qualification.standing(each) for each in assessment.models or [None]]
+    standings = [qualification.trust(each) for each in assessment.models or [None]]
     say(report(assessment, standings))
     raise typer.Exit(0 if all(standing.qualified for standing in standings) else 1)

@@ -15,7 +15,7 @@ from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
-    from ..live.api import ReviewJob
+    from ..api.reviews import ReviewJob
     from ..reports.records import Record
 
 FEWEST_FOR_A_BAR = 50
@@ -58,7 +58,7 @@ def review(
     rate: common.Rate = None,
 ) -> None:
     """Review packets. Exits 2 if any was refused; the others are still reviewed."""
-    from ..live.api import ReviewJob
+    from ..api.reviews import ReviewJob
     from ..reports import records
 
     if record:
@@ -83,8 +83,8 @@ def review(
 
 def _print_reviews(job: "ReviewJob", format: str, record: "Record | None") -> int:
     """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
-    from ..live.reviewer import NOT_ASKED
     from ..reports.reviews import FORMATS
+    from ..review.reviewer import NOT_ASKED
 
     writer = FORMATS[format](job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
     sys.stdout.write(writer.start())

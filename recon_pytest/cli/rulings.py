@@ -13,18 +13,18 @@ from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
-    from ..live.reviewer import Reviewer
-    from ..store.sources import Source
+    from ..review.reviewer import Reviewer
+    from ..store.sources import Found
 
 app = typer.Typer()
 
 
 def _open(
     paths: list[Path], kit: str | None, settings: Path | None, sheet: Path | None
-) -> "tuple[Reviewer, list[Source]]":
-    from ..live.reviewer import Reviewer
+) -> "tuple[Reviewer, list[Found]]":
+    from ..review.reviewer import Reviewer
     from ..store import sources
-    from ..store.kept import KeptReplies
+    from ..store.replies import KeptReplies
     from ..store.workspace import Workspace
 
     workspace = Workspace.here()
@@ -44,7 +44,7 @@ def notes(
     rulings: common.RulingsFile = None,
 ) -> None:
     """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
-    from ..store.rulings import save
+    from ..review.rulings import save
 
     reviewer, found = _open(paths, kit, settings, rulings)
     reviewer.arm = arm
@@ -54,11 +54,11 @@ def notes(
         if reviewed.review.refusal:
             complain(reviewed.review.refusal)
             refused = True
-        for docket, outcome in reviewer.open_matters(reviewed):
+        for on_file, outcome in reviewer.open_matters(reviewed):
             if outcome.label.startswith("column "):
                 columns.add(outcome.label)
-            elif offer := docket.offer(outcome):
-                packet = docket.fingerprint.partition("-")[0]
+            elif offer := on_file.offer(outcome):
+                packet = on_file.fingerprint.partition("-")[0]
                 changes[packet, outcome.label, outcome.place, outcome.text] = offer
     save(reviewer.sheet, list(changes.values()))
     added = [cells for entry, cells in changes.values() if not entry]
@@ -74,7 +74,7 @@ def notes(
     raise typer.Exit(2 if refused else 0)
 
 
-def _syntax(found: "list[Source]") -> Iterator[str]:
+def _syntax(found: "list[Found]") -> Iterator[str]:
     from ..core.amendments import Aside, Instruction
     from ..notes.syntax import usage
 
@@ -94,25 +94,25 @@ def confirm(
     rulings: common.RulingsFile = None,
 ) -> None:
     """Confirm the rulings on these packets that have lapsed, or were never bound to their rows."""
-    from ..store.rulings import save
+    from ..review.rulings import save
 
     reviewer, found = _open(paths, kit, settings, rulings)
     changes, refused = [], False
     for source in found:
         try:
-            dockets = reviewer.dockets(source, source.load())
-            waiting = [docket for docket in dockets if docket.unconfirmed]
-            confirmed = [docket.confirmation(by, reason) for docket in waiting]
+            note_rulings = reviewer.note_rulings(source, source.load())
+            waiting = [on_file for on_file in note_rulings if on_file.unconfirmed]
+            confirmed = [on_file.confirmation(by, reason) for on_file in waiting]
         except InputError as error:
             complain(error)
             refused = True
             continue
-        for docket, change in zip(waiting, confirmed, strict=True):
+        for on_file, change in zip(waiting, confirmed, strict=True):
             answer = "it no longer fits the packet, so rule on it again with `recon notes`"
             if change:
                 changes.append(change)
                 answer = f"{change[1]['ruling']} {change[1]['amendment']}".strip()
-            say([f'{docket.packet.id}: "{excerpt(docket.note.text)}"', f"    {answer}"])
+            say([f'{on_file.packet.id}: "{excerpt(on_file.note.text)}"', f"    {answer}"])
     if by.strip():
         save(reviewer.sheet, changes)
         say(f"{by} confirmed {counted(len(changes), 'ruling')} in {reviewer.sheet}.")

@@ -1,6 +1,6 @@
 """`recon init`, `generate`, `pack`, `unpack` and `settle`: making projects and sets."""
 
-import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -100,9 +100,11 @@ def pack(
     """Turn your own packets into a set that every arm can run."""
     from ..formats.packets import checked_text
     from ..grading import keygate
-    from ..live.labelling import key_row_from_rulings
-    from ..live.reviewer import Reviewer
+    from ..review.labelling import key_row_from_rulings
+    from ..review.qualifying import Assessment
+    from ..review.reviewer import Reviewer
     from ..store import key_sheets, packing, sources
+    from ..store.runs import runs_of
     from ..store.workspace import Workspace
 
     if gold and from_rulings:
@@ -120,7 +122,7 @@ def pack(
             text = checked_text(source.kit, packet)
             row = (
                 key_row_from_rulings(reviewer, source)
-                if from_rulings and source.kit.amendments
+                if from_rulings and source.kit.reads_notes
                 else None
             )
         except InputError as error:
@@ -142,9 +144,11 @@ def pack(
     )
     registers = packing.registers(target.kit, found)
     packing.set_tracking(target, track)
-    packing.write_set(target, texts, key)
-    for register in registers:
-        shutil.copyfile(register, target.folder / register.name)
+    with suppress(ReconError):  # what was settled or missed stays with the packets that are going
+        keygate.settle(target, keygate.settled(target))
+        for run in runs_of(target):
+            Assessment(target, run)
+    packing.write_set(target, texts, key, registers)
     say(f"Packed {counted(len(texts), 'packet')} into {target.folder}.")
     say(
         "The set, its key and its runs are "
@@ -153,7 +157,7 @@ def pack(
     if left_over := sum(bool(packet.leftovers) for packet in loaded.values()):
         say(f"{left_over} have leftovers, which they keep: `recon map` accounts for them.")
     if from_rulings:  # a person who overruled a template has already settled that line
-        keygate.settle(target, keygate.disagreements(Workspace.here().set(target.kit, name)))
+        keygate.settle(target, keygate.open_items(Workspace.here().set(target.kit, name)))
     violations = (
         keygate.violations(Workspace.here().set(target.kit, name))
         if target.key_file.exists()
@@ -188,7 +192,7 @@ def settle(
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
-    settled, open_items = keygate.settled(packets), keygate.disagreements(packets)
+    settled, open_items = keygate.settled(packets), keygate.open_items(packets)
     if unknown := set(items) - open_items - settled:
         raise ReconError(
             f"{min(unknown)} is not an item to settle; open: "
@@ -206,7 +210,7 @@ def unpack(kit: str, folder: Path, name: common.SetName = "core") -> None:
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
-    if not (packets.kit.tables and packets.kit.tables.rows_of):
+    if not packets.kit.packet:
         raise ReconError(f"{kit} has no bundle format")
-    write_bundle(packets.kit.tables, map(packets.packet, packets.paths), folder)
+    write_bundle(packets.kit, map(packets.packet, packets.paths), folder)
     say(f"Wrote {counted(len(packets.paths), 'packet')} to {folder}.")

@@ -7,8 +7,9 @@ from typing import Any, ClassVar, Self
 
 from pydantic import ConfigDict, Field
 
-from .models import AnyLine, Model
-from .slots import Ref, slots_of
+from .models import Model
+from .packets import AnyLine
+from .slots import Quoted, Ref, slots_of
 
 
 class Amendment(Model):
@@ -58,6 +59,33 @@ class Amendment(Model):
         ordered = None not in (self.since(), other.since()) and self.since() != other.since()
         same = (self.kind, self.model_dump()) == (other.kind, other.model_dump())
         return self.about() == other.about() and not (ordered or same)
+
+
+class Correction(Amendment):
+    """It gives, or implies, another value for something that the decision rests on, however
+    routine it sounds.
+    """
+
+    field: str
+    line: Ref[AnyLine] | None = Field(default=None, description="if it is a line's field")
+    value: Quoted[str] | None = None
+
+    def about(self) -> Hashable:
+        return self.kind, self.field, self.line
+
+
+class AddedRow(Amendment):
+    """A row that the tables lack, such as a result that only a rerun found.
+
+    Only a person can state one.
+    """
+
+    kind = "row"
+    table: str
+    cells: dict[str, str] = Field(default_factory=dict, exclude=True)
+
+    def about(self) -> Hashable:
+        return self.kind, self.table, *sorted(self.cells.items())
 
 
 class Remark(Amendment):

@@ -1,13 +1,12 @@
-"""An arm is one way to answer a packet."""
+"""How a user declares a way to answer a packet."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import KW_ONLY, dataclass
 from decimal import Decimal
-from enum import StrEnum
 from typing import Any, Literal
 
+from .answers import Answer
 from .errors import ReconError
-from .models import Answer
 
 
 @dataclass(frozen=True)
@@ -23,15 +22,6 @@ class Floor:
     """Cases that it is known to get wrong, besides those that only a note shows."""
     ungraded: Collection[str] = ()
     """Graders of figures that it does not state."""
-
-
-class Method(StrEnum):
-    FLOOR = "floor"
-    TEMPLATES = "note-patterns"
-    MODEL = "model"
-    BLIND_MODEL = "model-blind"
-    NOTE_MODEL = "note-model"
-    FUNCTION = "function"
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,41 +55,5 @@ class Arm:
     def __post_init__(self) -> None:
         if (self.function is None) == (self.like is None):
             raise ReconError(f"the arm {self.name} needs a function or `like`, and not both")
-        if self.like is not None and self.like not in _BUILT_IN:
-            raise ReconError(f"the arm {self.name} can be like: {', '.join(_BUILT_IN)}")
-        if self.prompt and not self.asks_a_model:
+        if self.prompt and self.like in (None, "note-patterns"):
             raise ReconError(f"the arm {self.name} asks no model, so it takes no prompt")
-
-    def __str__(self) -> str:
-        return self.name
-
-    @property
-    def floor(self) -> Floor | None:
-        return self.function if isinstance(self.function, Floor) else None
-
-    @property
-    def method(self) -> Method:
-        if self.like:
-            return Method(self.like)
-        return Method.FLOOR if self.floor else Method.FUNCTION
-
-    @property
-    def recorded(self) -> bool:
-        """Whether it is called only under --live, and otherwise replayed from a run."""
-        return self.method not in (Method.FLOOR, Method.TEMPLATES)
-
-    @property
-    def asks_a_model(self) -> bool:
-        return self.recorded and self.method is not Method.FUNCTION
-
-    @property
-    def applies_notes(self) -> bool:
-        """Whether it turns notes into amendments, and leaves the deciding to the rules."""
-        return self.method in (Method.TEMPLATES, Method.NOTE_MODEL)
-
-
-_BUILT_IN = (Method.MODEL, Method.BLIND_MODEL, Method.NOTE_MODEL, Method.TEMPLATES)
-NOTE_PATTERNS = Arm("note-patterns", like="note-patterns")
-MODEL = Arm("model", like="model")
-MODEL_BLIND = Arm("model-blind", like="model-blind")
-NOTE_MODEL = Arm("note-model", like="note-model")

@@ -22,6 +22,8 @@ class Request:
     system: str
     parts: dict[str, str]
     schema: Json
+    notes: tuple[int, ...] | None = None
+    """The numbers of the notes that it shows, if it shows them one by one."""
 
     @property
     def user(self) -> str:
@@ -55,6 +57,69 @@ class Usage(Model):
     reasoning: int | None = None
 
 
+class Configuration(Model):
+    """All that decides what a recorded arm answers, apart from the packets."""
+
+    arm: str
+    origin: str
+    provider: str
+    server: str | None = None
+    """Its address, if the run was bought live. Format 1 names only the host, in `origin`."""
+    model: str
+    max_tokens: int
+    temperature: float | None = None
+    effort: str | None = None
+    structured: str = "schema"
+    extras: str | None = None
+    """A digest of any extra headers and body fields, which may hold secrets."""
+    version: str | None = None
+    """Of a user's own arm."""
+    allowance: Decimal | None = None
+    inject: str | None = None
+    prompt: str
+
+    @classmethod
+    def of_answers(
+        cls, arm: str, origin: str, version: str, allowance: Decimal | None = None
+    ) -> "Configuration":
+        """Of a function or an import, which has no prompt and no model of ours."""
+        return Configuration(
+            arm=arm,
+            origin=origin,
+            provider="none",
+            model=f"{arm} version {version}",
+            max_tokens=0,
+            version=version,
+            allowance=allowance,
+            prompt="",
+        )
+
+    def differences(self, other: "Configuration") -> list[str]:
+        """What changed from this configuration to the other."""
+        unused = "origin" if self.server and other.server else "server"
+        changed = [
+            f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> "
+            f"{getattr(other, name)}"
+            for name in Configuration.model_fields
+            if name not in (unused, "prompt") and getattr(self, name) != getattr(other, name)
+        ]
+        return changed + ["prompt"] * (self.prompt != other.prompt)
+
+    def unlike(self, wanted: Json) -> list[str]:
+        """The settings in `wanted` that it was not bought with. A function has none."""
+        return [
+            f"{name}: {getattr(self, name)} -> {value}"
+            for name, value in wanted.items()
+            if getattr(self, name) != value and self.version is None
+        ]
+
+
+FAILED_CALLS = ("call-failed", "timed-out", "error-after-200", "no-finish")
+"""Stops that are bought again. The others are: complete, truncated, refused, prompt-cut and
+unknown-stop.
+"""
+
+
 class Reply(Model):
     format: Literal[1] = 1
     packet: str = ""
@@ -73,4 +138,8 @@ class Reply(Model):
     reused_from: str | None = None
     """The earlier run that bought it, if this run had the same request."""
     prompt: str = ""
-    """What was sent after the manifest's fixed prompt."""
+    """What was sent after the configuration's fixed prompt."""
+    notes: tuple[int, ...] | None = None
+    """The notes that its request showed, if it showed them one by one."""
+    configuration: Configuration | None = None
+    """What it was bought with. In a run, the manifest says that."""

@@ -7,9 +7,14 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from .models import Answer, GroundedAnswer, Packet
+from typing_extensions import TypeVar
 
-Grader = Callable[[Any, Any, Any], bool | None]
+from .answers import Answer, GroundedAnswer
+from .packets import Packet
+
+A = TypeVar("A", bound=Answer, default=Any)
+P = TypeVar("P", bound=Packet, default=Any)
+Grader = Callable[[A, A, P], bool | None]
 
 
 def decision(got: Answer, key: Answer, packet: Packet) -> bool:

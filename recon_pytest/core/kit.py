@@ -3,24 +3,38 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from enum import IntEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Generic, Literal
 
 from pydantic import create_model
+from typing_extensions import TypeVar
 
-from .amendments import REMARKS, Amendment
-from .arm import MODEL, MODEL_BLIND, NOTE_MODEL, NOTE_PATTERNS, Arm, Floor
+from .amendments import REMARKS, AddedRow, Amendment, Correction
+from .answers import READ_NOTES, REFER, Answer, Label
+from .arm import Arm, Floor
+from .declaration import Declaration
 from .errors import ReconError
 from .graders import Grader, decision
-from .models import READ_NOTES, REFER, Answer, Json, Label, Packet
-from .tables import Tables
+from .models import Json
+from .packets import BundleContext, Packet, declaration_of
+from .values import squashed
 
 if TYPE_CHECKING:
     from ..audit import Auditor
     from ..generation import Generator
 
-Rules = Callable[[Any, Sequence[Amendment], Decimal | None], Sequence[Answer]]
+P = TypeVar("P", bound=Packet, default=Any)
+A = TypeVar("A", bound=Answer, default=Any)
+
+Rules = Callable[[P, Sequence[Amendment], Decimal | None], Sequence[A]]
 """(packet, amendments in force, allowance or None) -> an answer a line."""
+
+
+class Severity(IntEnum):
+    CLEAR = 0
+    UNSURE = 1
+    HELD = 2
 
 
 @dataclass(frozen=True)
@@ -56,7 +70,7 @@ class Probe:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Kit:
+class Kit(Generic[P, A]):
     """One reconciliation job. docs/writing-a-kit.md describes each field.
 
     Example:
@@ -65,29 +79,31 @@ class Kit:
     """
 
     name: str
-    answer: type[Answer]
+    answer: type[A]
     clear: str
     prompt: str
     insufficient: str | None = None
     neutral: Collection[str] = ()
     """Decisions that grant nothing, and that stop nothing."""
     withheld: Sequence[str] = ()
-    graders: Mapping[str, Grader] = field(default_factory=lambda: {"decision": decision})
+    graders: Mapping[str, Grader[A, P]] = field(default_factory=lambda: {"decision": decision})
     actions: Actions | None = None
     packet: type[Packet] | None = None
-    """A packet whose fields are lists of `Row`s. It gives the next four."""
+    """The class that declares its details and its tables."""
+    build: Callable[[Any, BundleContext], P] | None = None
+    """Makes the packet that the rules take from the declared one, if they are not the same."""
     title: str | None = None
-    parser: Callable[[str], Packet] | None = None
-    render: Callable[[Any], str] | None = None
-    tables: Tables | None = None
-    register: tuple[str, Callable[[str], Callable[[Any], Packet]]] | None = None
+    parser: Callable[[str], P] | None = None
+    render: Callable[[P], str] | None = None
+    register: tuple[str, Callable[[str], Callable[[P], P]]] | None = None
+
     floors: Mapping[str, Floor] = field(default_factory=dict)
-    rules: Rules | None = None
+    rules: Rules[P, A] | None = None
     amendments: Sequence[type[Amendment]] = ()
     templates: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    recheck: Callable[[Any, Sequence[Any]], Sequence[Answer]] | None = None
-    summary: Callable[[Sequence[Any]], Json] | None = None
-    lists: Callable[[Any, Sequence[Amendment], Sequence[Any]], dict[str, list[str]]] | None = None
+    recheck: Callable[[P, Sequence[A]], Sequence[A]] | None = None
+    summary: Callable[[Sequence[A]], Json] | None = None
+    lists: Callable[[P, Sequence[Amendment], Sequence[A]], dict[str, list[str]]] | None = None
     allowances: Sequence[str] = ()
     advice: str | None = None
     probes: Sequence[Probe] = ()
@@ -102,11 +118,45 @@ class Kit:
             raise ReconError(f"the kit {self.name} has amendments, so it needs rules")
         if self.rules and not (self.parser or self.packet):
             raise ReconError(f"the kit {self.name} has rules, so it needs `packet` or `parser`")
+        if self.build and not (self.packet and self.parser and self.render):
+            raise ReconError(
+                f"the kit {self.name} has `build`, so it needs packet, parser and render"
+            )
+        if self.packet:
+            actions = Actions(held="HOLD", clear=self.clear, insufficient=self.insufficient)
+            object.__setattr__(self, "actions", self.actions or actions)
+            object.__setattr__(self, "title", self.title or self.name.capitalize())
+
+    @cached_property
+    def declared(self) -> Declaration:
+        return declaration_of(self.packet or Packet)
+
+    @property
+    def knows_its_lines(self) -> bool:
+        """Whether it can tell a packet's lines without asking a model."""
+        return bool(self.parser or self.packet)
+
+    @property
+    def reads_notes(self) -> bool:
+        """Whether a note can state a fact that its rules then take into account."""
+        return bool(self.rules and (self.amendments or self.packet))
+
+    def withholds(self, name: str) -> bool:
+        """Whether a declared detail, table or column is never to be sent."""
+        return squashed(name) in map(squashed, self.withheld)
 
     @cached_property
     def kinds(self) -> dict[str, type[Amendment]]:
         """All that a note can claim."""
-        return {kind.kind: kind for kind in (*self.amendments, *REMARKS)}
+        # A kit's own kinds come last, so that one of the same name takes a shared one's place.
+        kinds: Sequence[type[Amendment]] = (
+            *self.amendments,
+            Correction,
+            AddedRow,
+            *REMARKS,
+            *self.amendments,
+        )
+        return {kind.kind: kind for kind in kinds}
 
     @cached_property
     def label(self) -> type[Answer]:
@@ -118,36 +168,21 @@ class Kit:
         """What an answer states besides its id, decision and finding."""
         return [name for name in self.answer.model_fields if name not in Answer.model_fields]
 
-    @cached_property
-    def arms(self) -> dict[str, Arm]:
-        floors = [Arm(name, floor) for name, floor in self.floors.items()]
-        built_in = [NOTE_PATTERNS, MODEL, MODEL_BLIND, NOTE_MODEL] if self.amendments else [MODEL]
-        return {arm.name: arm for arm in (*floors, *built_in, *self.own_arms)}
-
-    @cached_property
-    def free_arms(self) -> list[Arm]:
-        return [arm for arm in self.arms.values() if not arm.recorded]
-
-    def arm(self, name: str) -> Arm:
-        if name not in self.arms:
-            raise ReconError(f"unknown arm {name!r} for {self.name}; known: {', '.join(self.arms)}")
-        return self.arms[name]
-
     def holds(self, decision: str | None) -> bool:
         return decision not in (self.clear, self.insufficient, REFER, None, *self.neutral)
 
-    def severity(self, lines: Sequence[Answer]) -> int:
-        """0 if every line is clear, 2 if any is held, and otherwise 1."""
+    def severity(self, lines: Sequence[Answer]) -> Severity:
         decisions = {line.decision for line in lines}
         if any(map(self.holds, decisions)) or any(line.flagged for line in lines):
-            return 2
-        return int(not decisions.isdisjoint((self.insufficient, REFER)))
+            return Severity.HELD
+        is_sure = decisions.isdisjoint((self.insufficient, REFER))
+        return Severity.CLEAR if is_sure else Severity.UNSURE
 
     def action(self, lines: Sequence[Answer], *, notes_to_read: bool = False) -> str | None:
         if not self.actions:
             return None
         severity = self.severity(lines)
-        if notes_to_read and severity < 2:
+        if notes_to_read and severity < Severity.HELD:
             return READ_NOTES
         actions = self.actions
         return (actions.clear, actions.insufficient or actions.held, actions.held)[severity]

@@ -1,10 +1,16 @@
-"""Tables that a kit declares as classes. One declaration gives both a reader and a text layout."""
+"""The rows of a kit's tables, and where each came from."""
 
-from typing import Annotated, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import ConfigDict, Field
 
-from .models import NOWHERE, Model, Span
+from .errors import InputError, explain
+from .models import NOWHERE, Sourced, Span
+from .slots import Slot, slots_of
 
 T = TypeVar("T")
 
@@ -15,29 +21,109 @@ Shared = Annotated[list[T], "shared"]
 """A table whose rows serve every packet, as in `prices: Shared[Price]`."""
 
 
-class Row(Model):
-    """One row of a table. Its fields are the columns, and a field with a default is optional.
+class Source:
+    """Where a row was read from. As text, it names the place for a person.
 
-    A field may be `str`, `int`, `Figure`, `date`, `bool`, a `Literal`, or a `Ref` to a row of
-    another table. A field's `alias` is another heading that it is known by.
+    Example:
+        raise source_of(row).error("price", "it is above the contract's")
+    """
+
+    __slots__ = ()
+    at: Span = NOWHERE
+
+    def __str__(self) -> str:
+        return "" if self.at == NOWHERE else f"line {self.at[0]}"
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def error(self, column: str | None, cause: str) -> InputError:
+        """What to raise in order to refuse the row's packet."""
+        return InputError(f"{column}: {cause}" if column else cause, self.at[0])
+
+    @contextmanager
+    def blaming(self, column: str) -> Iterator[None]:
+        """Turns a ValueError into a refusal that names the cell."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(column, explain(error)) from None
+
+    def has(self, column: str) -> bool:
+        """Whether the row's table has the column at all."""
+        return False
+
+    def unit(self, column: str) -> str | None:
+        """The unit that the column's heading, or a row of units, gives."""
+        return None
+
+    def value(self, slot: Slot) -> object:
+        return slot.empty()
+
+
+class TextSource(Source):
+    def __init__(self, at: Span) -> None:
+        self.at = at
+
+
+class Row(Sourced):
+    """One row of a table. Its fields are the columns, and a field with a default is optional.
 
     Example:
         class Billed(Row):
             id: Key[str]
             item: Ref[Ordered]
             price: Figure
-
-        class Invoice(Packet):
-            billed: list[Billed]
-            ordered: list[Ordered]
     """
 
     model_config = ConfigDict(extra="forbid")
 
-    at: Span = Field(default=NOWHERE, exclude=True, repr=False)
-    source: object = Field(default=None, exclude=True, repr=False)
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            """A shared table may be huge, so its cells are read when they are first asked for."""
+            slot = slots_of(type(self)).get(name) if name[0] != "_" else None
+            if slot is None:
+                return super().__getattr__(name)
+            value = self.__dict__[name] = source_of(self).value(slot)
+            return value
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and self.model_dump() == other.model_dump()
 
     __hash__ = None  # type: ignore[assignment]
+
+
+@dataclass(kw_only=True)
+class Printed:
+    """A row that a kit's own code has made, from a packet's text or from a declared row."""
+
+    at: Span = NOWHERE
+    source: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False)
+
+
+@dataclass(kw_only=True)
+class Filed(Printed):
+    """A record on file, which an answer may cite."""
+
+    id: str
+    type: str
+    reference: str
+    dated: date | None = None
+    content: str | None = None
+
+    def __str__(self) -> str:
+        """As its reader knows it. The id of a record that was made from a row means nothing."""
+        return str(self.source or self.id)
+
+
+def source_of(row: Row | Printed) -> Source:
+    """Where a row came from.
+
+    Example:
+        finding = f"{source_of(row)} gives another price"
+    """
+    if isinstance(row, Printed):
+        source: Source = row.source or TextSource(row.at)
+        return source
+    return getattr(row, "_source", None) or Source()

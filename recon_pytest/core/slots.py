@@ -8,6 +8,9 @@ from types import NoneType
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from .columns import Column, Form
 
 T = TypeVar("T")
 _TYPING = ("types", "typing")
@@ -55,7 +58,7 @@ else:
             return Annotated[str, _Refers(target)]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Slot:
     """One declared field, taken apart."""
 
@@ -71,6 +74,18 @@ class Slot:
     choices: tuple[str, ...]
     units: Units | None
     description: str | None
+    is_share: bool
+    column: Column
+    form: Form
+    info: FieldInfo
+
+    @property
+    def heading(self) -> str:
+        return self.column.name or self.name
+
+    def empty(self) -> object:
+        """What an empty cell means."""
+        return self.info.get_default(call_default_factory=True)
 
 
 def _parts(annotation: object) -> Iterator[object]:
@@ -86,12 +101,16 @@ def _choices(annotation: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(each for part in get_args(annotation) for each in _choices(part)))
 
 
-@cache
 def slots_of(model: type[BaseModel]) -> dict[str, Slot]:
     """The fields of a model, required ones first, without those that the harness fills in."""
+    return _slots_of(model)
+
+
+@cache
+def _slots_of(model: type[BaseModel]) -> dict[str, Slot]:
     slots = {}
     for name, field in sorted(model.model_fields.items(), key=lambda f: not f[1].is_required()):
-        if field.exclude:
+        if field.exclude and not hasattr(model, "_source"):
             continue
         parts = [*_parts(field.annotation), *field.metadata]
         types = [
@@ -110,6 +129,10 @@ def slots_of(model: type[BaseModel]) -> dict[str, Slot]:
             choices=_choices(field.annotation),
             units=next((part for part in parts if isinstance(part, Units)), None),
             description=field.description,
+            is_share="share" in parts,
+            column=next((part for part in parts if isinstance(part, Column)), Column()),
+            form=next((part for part in parts if isinstance(part, Form)), Form()),
+            info=field,
         )
     return slots
 

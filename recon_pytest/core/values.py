@@ -21,12 +21,8 @@ _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _NUMERIC_DATE = re.compile(r"(\d{1,2})[-/. ](\d{1,2})[-/. ](?:\d{4}|\d{2})(?!\d)")
 
 
-class AmbiguousError(ValueError):
-    """Carries the setting that would settle the value."""
-
-    def __init__(self, cause: str, setting: str) -> None:
-        super().__init__(cause)
-        self.setting = setting
+def _ambiguous(cause: str, setting: str) -> ValueError:
+    return ValueError(f"{cause}. Settle it in recon.toml with {setting}")
 
 
 def decimal_mark(text: str) -> DecimalMark | None:
@@ -47,7 +43,7 @@ def number(text: str, mark: DecimalMark | None = None) -> Decimal:
         return Decimal(text)
     if _EITHER_MARK.fullmatch(text) and (mark is None or (mark == "comma" and "." in text)):
         cause = f"{text!r} could hold a decimal mark or a thousands separator"
-        raise ValueError(cause) if mark else AmbiguousError(cause, 'decimal = "comma" or "point"')
+        raise ValueError(cause) if mark else _ambiguous(cause, 'decimal = "comma" or "point"')
     mark = decimal_mark(text) or mark or "point"
     bare = re.sub(r"[, ']" if mark == "point" else r"[. ']", "", text)
     plain = (bare if _GROUPED[mark].fullmatch(text) else text).replace(",", ".")
@@ -114,7 +110,7 @@ def _spelled_day(text: str, order: str | None) -> date:
     numeric = _NUMERIC_DATE.match(text)
     proved = date_order(text)
     if numeric and not (order or proved) and int(numeric[1]) != int(numeric[2]):
-        raise AmbiguousError(
+        raise _ambiguous(
             f"{text!r} could be day first or month first", 'dates = "day-first" or "month-first"'
         )
     if order and proved and order != proved:

@@ -3,7 +3,8 @@
 The names here are public, for a kit that has a text layout of its own.
 """
 
-from ..core.models import Filed, Located, Printed, Span
+from ..core.models import Span
+from ..core.rows import Filed, Printed
 from .document import (
     BULLET,
     Document,
@@ -26,7 +27,6 @@ __all__ = [
     "Document",
     "Filed",
     "Layout",
-    "Located",
     "Printed",
     "Span",
     "TextRow",

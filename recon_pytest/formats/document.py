@@ -8,7 +8,8 @@ from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from ..core.errors import InputError, explain
-from ..core.models import Note, Span
+from ..core.models import Span
+from ..core.notes import Note
 
 T = TypeVar("T")
 TextRow = tuple[int, str]

@@ -4,13 +4,14 @@ import errno
 import json
 import math
 import os
+import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from threading import get_ident
 from urllib.parse import quote, unquote
 
+from ..core.calls import digest
 from ..core.errors import InputError, explain
 from ..core.models import Json
 
@@ -18,6 +19,8 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
 MAX_PACKET_BYTES = 1_000_000
+LONGEST_NAME = 240
+"""In bytes. A file system takes 255, and some are needed for the ending."""
 
 
 @contextmanager
@@ -67,37 +70,47 @@ def versioned(text: str, newest: int = FORMAT) -> Json:
     return stored
 
 
-def write_text(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(text, encoding="utf-8", newline="\n")
-
-
-def replace_text(path: Path, text: str) -> None:
-    """Writes a whole file or leaves the old one, whenever it is interrupted."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.{get_ident()}.tmp")
+def write_all(contents: Mapping[Path, str | bytes], *, durable: bool = True) -> None:
+    """Every file is written aside before any takes its place, so a full disk changes nothing."""
+    staged: dict[Path, Path] = {}
     try:
-        with partial.open("w", encoding="utf-8", newline="\n") as file:
-            file.write(text)
-            file.flush()
-            os.fsync(file.fileno())
-        if path.exists():
-            shutil.copymode(path, partial)
-        partial.replace(path)
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = staged[path] = path.with_name(f".{secrets.token_hex(8)}.tmp")
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, partial)
+        for path in list(staged):
+            staged.pop(path).replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        for partial in staged.values():
+            partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Writes a whole file or leaves the old one, whenever it is interrupted."""
+    write_all({path: text})
 
 
 def write_once(path: Path, text: str) -> None:
     """Raises FileExistsError rather than replace a file. The caller holds the folder's lock."""
     if path.exists():
         raise FileExistsError(errno.EEXIST, "it already exists", str(path))
-    replace_text(path, text)
+    write_text(path, text)
 
 
 def file_name(packet: str) -> str:
-    """Ids such as 0287/2021 hold characters that no file name can."""
-    return quote(packet, safe=" ").replace(".", "%2E", packet.startswith("."))
+    """Ids such as 0287/2021 hold characters that no file name can. A very long one is cut."""
+    name = quote(packet, safe=" ")
+    if len(name) > LONGEST_NAME:
+        name = "".join(quote(each, safe=" ") if each.isascii() else each for each in packet)
+    if len(name.encode()) > LONGEST_NAME:
+        name = f"{name[:40]}~{digest(packet)}"
+    return name.replace(".", "%2E", packet.startswith("."))
 
 
 def packet_name(path: Path) -> str:

@@ -1,13 +1,16 @@
 """A packet as stored text, and back. What is withheld is cut before any kit's parser sees it."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.kit import Kit
-from ..core.models import Leftover, Note, Packet
-from . import files
+from ..core.models import Json
+from ..core.notes import Leftover, Note
+from ..core.packets import Packet, declaration_of
+from ..core.slots import slots_of
+from . import declared, files
 from .withholding import cut
 
 MAX_LINES = 1000
@@ -17,12 +20,13 @@ IGNORED, MOST_IGNORED = "Ignored: ", 100
 
 def parse(kit: Kit, text: str, name: str) -> Packet:
     text, _, leftovers = text.partition(f"\n{LEFTOVERS}\n")
-    sendable, withheld, found, withheld_notes = cut(text, kit.withheld)
-    if kit.parser:
-        packet = kit.parser(f"{sendable}\n" if withheld else sendable)
-        packet.text = sendable if packet.text in ("", f"{sendable}\n") else packet.text
+    sent, withheld, found, withheld_notes = cut(text, kit.withheld)
+    if kit.knows_its_lines:
+        parser = kit.parser or partial(declared.parse, kit)
+        packet: Packet = parser(f"{sent}\n" if withheld else sent)
+        packet.text = sent if packet.text in ("", f"{sent}\n") else packet.text
     else:
-        packet = Packet(id=name, text=sendable)
+        packet = Packet(id=name, text=sent)
     packet.withheld, packet.withheld_headings = withheld or packet.withheld, found
     for note in withheld_notes:
         packet.notes.append(Note(number=len(packet.notes) + 1, text=note, withheld=True))
@@ -36,17 +40,28 @@ def parse(kit: Kit, text: str, name: str) -> Packet:
     return packet
 
 
-def printed(kit: Kit, packet: Packet) -> Packet:
-    """The packet with its text. One that was built from tables has none until it is needed."""
-    if packet.text or not kit.render:
-        return packet
-    with files.reading(packet.id):
-        return parse(kit, kit.render(packet), packet.id)
+def _rendered(kit: Kit, packet: Packet) -> str:
+    return kit.render(packet) if kit.render else declared.render(kit, packet)
+
+
+def sendable(kit: Kit, packet: Packet) -> Packet:
+    """A copy that has its text, and nothing that a model may not be sent."""
+    hidden: Json = {"withheld": "", "withheld_headings": [], "leftovers": [], "ignored": []}
+    hidden["notes"] = [note for note in packet.notes if not note.withheld]
+    declaration = declaration_of(type(packet))
+    hidden |= dict.fromkeys(filter(kit.withholds, declaration.details))
+    for table in declaration.tables:
+        blanks = dict.fromkeys(filter(kit.withholds, slots_of(declaration.row_type(table))))
+        rows = () if kit.withholds(table) else getattr(packet, table)
+        hidden[table] = [row.model_copy(update=blanks) for row in rows]
+    copy = packet.changed(**hidden)
+    copy.text = copy.text or _rendered(kit, copy)
+    return copy
 
 
 def stored_text(kit: Kit, packet: Packet) -> str:
     """All of a packet, as a set keeps it."""
-    text = packet.text or (kit.render(packet) if kit.render else "")
+    text = packet.text or _rendered(kit, packet)
     if packet.withheld:
         text += f"\n{packet.withheld}"
     rows = [each.model_dump_json(exclude_defaults=True) for each in packet.leftovers]
@@ -63,7 +78,7 @@ def checked_text(kit: Kit, packet: Packet) -> str:
         ours, theirs = (
             [line.decision for line in kit.rules(each, [], None)] for each in (packet, again)
         )
-        if ours != theirs or len(packet.matters) != len(again.matters):
+        if ours != theirs or len(packet.notes_and_leftovers) != len(again.notes_and_leftovers):
             raise InputError("a name in it would be misread in a packet's text", None, packet.id)
     return text
 
@@ -80,7 +95,7 @@ def parse_file(kit: Kit, text: str, path: Path) -> Packet:
     with files.reading(path):
         packet = parse(kit, text, files.packet_name(path))
         lines = len(packet.line_ids())
-        if not (lines if kit.parser else packet.text.strip()):
+        if not (lines if kit.knows_its_lines else packet.text.strip()):
             raise InputError("the packet has no lines", 1)
         if lines > MAX_LINES:
             raise InputError(f"the packet has more than {MAX_LINES:,} lines to decide")

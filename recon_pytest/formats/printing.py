@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from ..core.errors import InputError
-from ..core.models import Note
+from ..core.notes import Note
 from .document import heading_of
 
 RULE = "-" * 64

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ..core.errors import InputError
-from ..core.models import Note
+from ..core.notes import Note
 from ..core.values import squashed
 from .document import BULLET, ends_sentence, is_none
 

@@ -14,12 +14,19 @@ TIGHTENED = {"fact": 62, "two-facts": 13, "reinstated": 10, "skipped-fact": 5}
 """How many packets have each story that starts from a fact which would stop them."""
 WITHOUT_FACTS = {"concern": 80, "skipped-concern": 5, "idle": 30}
 DECOYED, LIFTED = 35, 20
-PACKETS = sum(TIGHTENED.values()) + sum(WITHOUT_FACTS.values()) + DECOYED + LIFTED
+PAIRS = 24
+"""Of packets whose note sounds routine: one changes the decision, and its twin does not."""
+PACKETS = sum(TIGHTENED.values()) + sum(WITHOUT_FACTS.values()) + DECOYED + LIFTED + 2 * PAIRS
+ROUTINE, TWIN = "routine", "twin"
 
 
 class Story(NamedTuple):
     shape: str
     cases: Sequence[str] = ()
+
+    @property
+    def is_of_a_premise(self) -> bool:
+        return self.shape in (ROUTINE, TWIN)
 
 
 class Stage(Protocol):
@@ -33,6 +40,9 @@ class Stage(Protocol):
 
     def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
         """Plants a note that states no fact."""
+
+    def premise(self, name: str, *, stops: bool) -> Memo:
+        """Plants the whole packet, with a note that bears on one of its premises."""
 
 
 class Letters:
@@ -54,6 +64,7 @@ def plan(
     tightening: Sequence[str],
     lifting: Sequence[str],
     decoys: Sequence[str],
+    premises: Sequence[str] = (),
 ) -> Plan[Story, Writer]:
     """The plan for a kit with these cases. Each list is used in turn."""
 
@@ -67,13 +78,19 @@ def plan(
         told += [Story(shape) for shape, count in WITHOUT_FACTS.items() for _ in range(count)]
         told += [Story("decoy", [kind]) for kind in islice(cycle(decoys), DECOYED)]
         told += [Story("fact", [case]) for case in islice(cycle(lifting), LIFTED)]
-        return rng.sample(told, len(told))
+        names = islice(cycle(premises), PAIRS)
+        pairs = [Story(shape, [name]) for name in names for shape in (ROUTINE, TWIN)]
+        # The pairs have a random source of their own, so that they move no earlier packet.
+        return rng.sample(told, len(told)) + Random(DEFAULT_SEED).sample(pairs, len(pairs))
 
-    return Plan(PACKETS, stories, build, lambda rng: Letters(package), only_seed=DEFAULT_SEED)
+    size = PACKETS if premises else PACKETS - 2 * PAIRS
+    return Plan(size, stories, build, lambda rng: Letters(package), only_seed=DEFAULT_SEED)
 
 
 def tell(story: Story, stage: Stage, rng: Random) -> list[Memo]:
     """Plants a story, and gives its notes in order. Any story may also have a harmless note."""
+    if story.is_of_a_premise:
+        return [stage.premise(story.cases[0], stops=story.shape == ROUTINE)]
     memos = _plot(story, stage, rng)
     if rng.random() < 0.45:
         memos.insert(rng.choice([0, len(memos)]), _harmless(stage, rng))
@@ -108,3 +125,15 @@ def _joined(memos: list[Memo]) -> Memo:
     facts = [fact for memo in memos for fact in memo.facts]
     lines = [line for memo in memos for line in memo.lines]
     return Memo("fact", memos[0].wordings, facts=facts, lines=lines, place=memos[0].place)
+
+
+def correction(field: str, value: object, lines: Sequence[object], *, of_each: bool = True) -> Memo:
+    """A note that corrects a field of each of these lines, or else a detail of their packet."""
+    fact = {"kind": "correction", "field": field, "value": str(value)}
+    facts = [fact | {"line": line} for line in lines] if of_each else [fact]
+    return Memo("fact", [field], facts=facts, lines=lines)
+
+
+def unusable(name: str, *, stops: bool) -> Memo:
+    """A note on a premise that the packet's own text could not be decided again for."""
+    return Memo("concern" if stops else "housekeeping", [name])

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple, Protocol
 
-from ..core.models import Json, Note
+from ..core.models import Json
+from ..core.notes import Note
 
 
 @dataclass(eq=False)

@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Self
 
+from ..core.answers import REFER
 from ..core.errors import ReconError
-from ..core.models import REFER
 from ..core.text import counted, excerpt
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator
 from random import Random
 
-from ..arms import answering
+from ..arms.answering import Question
+from ..arms.registry import NOTE_PATTERNS
 from ..audit import defects, properties
-from ..core.arm import NOTE_PATTERNS
 from ..core.errors import ReconError
 from ..core.kit import Kit
-from ..core.models import Json, Packet
+from ..core.models import Json
+from ..core.packets import Packet
 from ..formats.packets import parse
 from ..notes.apply import review_with_notes
 from ..notes.checks import Checker, built
@@ -65,7 +66,7 @@ class FreshSet:
                 readings = [self._told(packet, *each) for each in enumerate(row["notes"], 1)]
                 review = review_with_notes(kit, "the key", packet, readings, None)
             else:
-                review = answering.review(kit, NOTE_PATTERNS, packet)
+                review = Question(kit, NOTE_PATTERNS, packet).review()
             key = key_of(kit, row)
             yield from (judge(kit, packet, review, key, line, kit.graders) for line in key.lines)
 
@@ -75,7 +76,7 @@ class FreshSet:
         if "claims" in keyed:
             return Checker(self.kit, packet, note).reading(keyed["claims"], "model")
         facts = [
-            built(self.kit.kinds[fact.pop("kind")], fact, note, packet)
+            built(self.kit, self.kit.kinds[fact.pop("kind")], fact, note, packet)
             for fact in map(dict, keyed["facts"])
         ]
         return Reading(facts, "person")

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import ConfigDict, Field, NonNegativeInt, model_validator
 
+from ..arms.registry import arms_of
 from ..core.errors import ReconError, explain
 from ..core.models import Model
 from ..store.runs import runs_of
@@ -65,7 +66,7 @@ class Gate(Model):
             homes = (packets for packets, run in workspace.runs(self.kit) if run.id == self.run)
             return [packets for packets in homes if self.set in (None, packets.name)]
         named = (each for each in workspace.sets(self.kit) if each.name == (self.set or default))
-        return [packets for packets in named if self.arm in packets.kit.arms]
+        return [packets for packets in named if self.arm in arms_of(packets.kit)]
 
     def verdict(self, card: Scorecard, workspace: Workspace) -> list[str]:
         """Empty if the gate is met. Otherwise each breach, and then what else has moved."""
@@ -148,7 +149,7 @@ def gates_of(workspace: Workspace) -> list[Gate]:
 
 
 def _check_names(gate: Gate, workspace: Workspace) -> None:
-    if gate.arm and not any(gate.arm in kit.arms for kit in workspace.kits(gate.kit)):
+    if gate.arm and not any(gate.arm in arms_of(kit) for kit in workspace.kits(gate.kit)):
         raise ValueError(f"unknown arm {gate.arm!r}" + f" for {gate.kit}" * bool(gate.kit))
     if gate.run and not gate.sets(workspace, ""):
         raise ValueError(f"unknown run {gate.run!r}")

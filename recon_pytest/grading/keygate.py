@@ -7,23 +7,26 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
-from ..arms import answering
+from ..arms.answering import Question
+from ..arms.registry import MODEL, NOTE_PATTERNS
 from ..audit import properties as audit
 from ..audit.properties import PROPERTIES, KeyUnderAudit, Violation
-from ..core.arm import MODEL, NOTE_PATTERNS
+from ..core.answers import READ_NOTES, REFER, Answer
 from ..core.calls import Reply
 from ..core.errors import ReconError
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, REFER, Answer, Packet
+from ..core.packets import Packet
 from ..formats import files
 from ..store.sets import CONCERN, Key, PacketSet, label_of
 from ..store.workspace import TEMPLATES_FILE
 from .outcomes import judge
 
 KEY_AS_REPLY, AGREES = "key-as-reply", "agrees-with-rules"
+CHANGED = "changed"
+"""In place of a line, for a packet that is not the one which its key was signed for."""
 _FOR_ANY_KEY = ("coverage", "citations", "actions")
 
 
@@ -65,10 +68,11 @@ def violations(packets: PacketSet) -> list[Violation]:
             found += audit.violations(packets.kit.auditor(), under_audit(packets))
         else:
             found += _cover_each_other(packets)
+        accepted = settled(packets)
         for name in (name for name in packets.keys if name in packets.paths):
             found += _fed_back(packets, name)
             if not is_audited(packets):
-                found += _signed_key(packets, name)
+                found += _signed_key(packets, name, accepted)
     except ReconError as error:
         found.append(Violation("", "", "coverage", str(error)))
     return found
@@ -114,7 +118,7 @@ def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
         for label in key.lines.values()
     ]
     reply = Reply(stop="complete", text=json.dumps({"lines": lines, "action": key.action}))
-    review = answering.review(kit, MODEL, packet, reply=reply)
+    review = Question(kit, MODEL, packet, reply=reply).review()
     for line in key.lines:
         outcome = judge(kit, packet, review, key, line, kit.graders)
         # A recheck needs figures, which a person's correction of a decision does not give.
@@ -129,23 +133,32 @@ def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
 
 
 def settled(packets: PacketSet) -> set[str]:
-    """Disagreements with the rules that the user has accepted by name."""
-    text = files.read_text(packets.settled_file) if packets.settled_file.exists() else ""
-    return {line.strip() for line in text.split("\n")} - {""}
+    """The items that the user has accepted by name, for their packets as they are now."""
+    listed = packets.settlements().items()
+    now = partial(_content_for, packets)
+    return {item for item, content in listed if content in ("", now(item))}
 
 
-def disagreements(packets: PacketSet) -> set[str]:
-    """Those that are still open."""
-    return {f"{v.packet}:{v.line}" for v in violations(packets) if v.property == AGREES}
+def _content_for(packets: PacketSet, item: str) -> str:
+    names = (item[:end] for end, letter in enumerate(item) if letter == ":")
+    return next((packets.content(name) for name in names if name in packets.paths), "gone")
+
+
+def open_items(packets: PacketSet) -> set[str]:
+    """What `recon settle` can still accept."""
+    found = (v for v in violations(packets) if v.property == AGREES or v.line == CHANGED)
+    return {f"{each.packet}:{each.line}" for each in found}
 
 
 def settle(packets: PacketSet, items: set[str]) -> None:
+    """Each item is bound to the content that its packet has now."""
     if items:
-        listed = sorted(settled(packets) | items)
-        files.write_text(packets.settled_file, "".join(f"{item}\n" for item in listed))
+        listed = packets.settlements() | {item: _content_for(packets, item) for item in items}
+        rows = (f"{item}\t{content}\n" for item, content in sorted(listed.items()))
+        files.write_text(packets.settled_file, "".join(rows))
 
 
-def _signed_key(packets: PacketSet, name: str) -> Iterator[Violation]:
+def _signed_key(packets: PacketSet, name: str, accepted: set[str]) -> Iterator[Violation]:
     kit, key, packet = packets.kit, packets.keys[name], packets.packet(name)
     for label in key.lines.values():
         for cited in label.invented(packet):
@@ -153,12 +166,14 @@ def _signed_key(packets: PacketSet, name: str) -> Iterator[Violation]:
     follows = kit.action(list(key.lines.values()), notes_to_read=key.action == READ_NOTES)
     if key.action not in (None, follows):
         yield Violation(name, "", "actions", f"its lines give {follows}, not {key.action}")
-    for line, detail in _against_the_rules(kit, packet, key):
-        if (item := f"{name}:{line}") not in settled(packets):
+    items = [(line, AGREES, detail) for line, detail in _against_the_rules(kit, packet, key)]
+    if key.content not in (None, packets.content(name)):
+        items.append((CHANGED, "coverage", "the packet has changed since its key was signed"))
+    for line, broken, detail in items:
+        if (item := f"{name}:{line}") not in accepted:
             command = f"recon settle {kit.name} {packets.name} {shlex.quote(item)}"
-            yield Violation(
-                name, line, AGREES, f"{detail}. Correct the key, or accept it with `{command}`"
-            )
+            advice = f"Correct the key, or accept it with `{command}`"
+            yield Violation(name, line, broken, f"{detail}. {advice}")
 
 
 def _against_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterator[tuple[str, str]]:
@@ -166,12 +181,12 @@ def _against_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterator[tuple[str
     if not kit.rules:
         return
     tables = kit.rules(packet, [], None)
-    review = answering.review(kit, NOTE_PATTERNS, packet) if kit.amendments else None
+    review = Question(kit, NOTE_PATTERNS, packet).review() if kit.amendments else None
     unread = review is not None and any(note.status == "unread" for note in review.notes)
-    for alone, answer in zip(tables, review.lines if review else tables, strict=True):
+    for alone, answer in zip(tables, review.lines if review else tables, strict=False):
         if not (label := key.lines.get(answer.id)):
             continue
-        has_channel = "channel" in label.model_fields_set or kit.packet is not None
+        has_channel = "channel" in label.model_fields_set or bool(kit.packet and not kit.build)
         if unread and label.channel == "notes" and label.case != CONCERN:
             if label.gist().items() <= alone.gist().items():
                 yield label.id, "the key says that a note decides it, but the tables give the same"
@@ -208,7 +223,7 @@ def require(packets: PacketSet) -> None:
         with files.reading(path), path.open("rb") as file:
             content.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
     memo = packets.root / ".recon_cache" / f"{packets.kit.name}.{packets.name}"
-    remembered = packets.kit.answer.__module__.startswith("recon_pytest.kits.")
+    remembered = packets.has_shipped_kit
     if remembered and memo.exists() and memo.read_bytes() == content.hexdigest().encode():
         return
     if found := violations(packets):

@@ -3,10 +3,12 @@
 from collections.abc import Coroutine, Mapping, Sequence
 from typing import NamedTuple
 
+from ..core.answers import READ_NOTES, REFER, Answer, Review
 from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, REFER, Answer, Json, Packet, Review
+from ..core.models import Json
+from ..core.packets import Packet
 from ..core.text import excerpt
 from ..store.sets import Key
 from .trials import NOT_BOUGHT, STALE, Trial

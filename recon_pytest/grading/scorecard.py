@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from statistics import median
 from typing import TypeVar
 
-from ..arms.answering import fixed_prompt
-from ..core.models import READ_NOTES
+from ..arms.registry import free_arms
+from ..core.answers import READ_NOTES
 from ..store.sets import PacketSet
 from .outcomes import (
     FALSE_CLEAR,
@@ -263,7 +263,7 @@ class Scorecard:
             )
         if trial.run:
             remarks.append(f"Run {trial.run.id}: {trial.run.provenance()}.")
-            if trial.run.manifest.prompt != fixed_prompt(trial.kit, trial.arm, trial.allowance):
+            if trial.run.manifest.prompt != trial.arm.instructions(trial.kit, trial.allowance):
                 remarks.append("It is history: its prompt is not today's.")
         if trial.probe:
             remarks.append(
@@ -283,14 +283,14 @@ class Scorecard:
 def _free_cards(
     packets: PacketSet, allowance: Decimal | None, names: tuple[str, ...]
 ) -> list[Scorecard]:
-    trials = [Trial(packets, arm, arm.name, allowance=allowance) for arm in packets.kit.free_arms]
+    trials = [Trial(packets, arm, arm.name, allowance=allowance) for arm in free_arms(packets.kit)]
     return Scorecard.of(trials, names)
 
 
 def swept(packets: PacketSet) -> list[Scorecard]:
     """Every floor at each of the kit's allowances."""
     allowances: list[Decimal | None] = [*map(Decimal, packets.kit.allowances)] or [None]
-    floors = [arm for arm in packets.kit.free_arms if arm.floor]
+    floors = [arm for arm in free_arms(packets.kit) if arm.floor]
     return Scorecard.of(
         [Trial(packets, arm, arm.name, allowance=each) for arm in floors for each in allowances]
     )

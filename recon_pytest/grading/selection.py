@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from ..core.arm import Arm
+from ..arms.note_model import LabelReader, NoteModel
+from ..arms.registry import arms_of, free_arms
+from ..arms.whole_packet import FunctionArm
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
@@ -48,7 +50,7 @@ class Selection:
         """Raises for a name that no kit knows."""
         sets = self.sets()
         kits = [packets.kit for packets in sets]
-        _require("arm", self.arms, [arm for kit in kits for arm in kit.arms])
+        _require("arm", self.arms, [arm for kit in kits for arm in arms_of(kit)])
         if self.inject:
             _require(
                 "probe", [self.inject], [p for kit in kits for p in self.workspace.probes(kit)]
@@ -82,27 +84,27 @@ class Selection:
             arms, runs = self.arms or ["model"], []
         elif self.arms or self.runs:
             runs = [run for run in runs_of(packets) if run.id in self.runs] if self.runs else []
-            recorded = [name for name, arm in kit.arms.items() if arm.recorded]
+            recorded = [name for name, arm in arms_of(kit).items() if arm.recorded]
             # With --run, a paid --arm only says which arm that run is of.
             arms = [arm for arm in self.arms if not (self.runs and arm in recorded)]
         else:
-            arms = [arm.name for arm in kit.free_arms]
+            arms = [arm.name for arm in free_arms(kit)]
             bought = (run for run in runs_of(packets) if not run.is_empty())
             runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
             runs = [run for run in runs if not self._unlike(run)]
-        for arm in (arm for arm in dict.fromkeys(arms) if arm in kit.arms):
+        for arm in (arm for arm in dict.fromkeys(arms) if arm in arms_of(kit)):
             yield from self.of_each_model(packets, arm)
         yield from (self.of_run(packets, run) for run in runs)
 
     def of_each_model(self, packets: PacketSet, arm: str, *, whole: bool = False) -> list[Trial]:
         """`whole` puts a run that covers the set before a newer one that does not."""
         models: list[str | None] = [*dict.fromkeys(self.models)]
-        if not (models and packets.kit.arms[arm].asks_a_model):
+        if not (models and arms_of(packets.kit)[arm].asks_a_model):
             models = [None]
         probe, trials = self._probe(packets.kit, self.inject), []
         for model in models:
             label = f"{arm}@{model}" if models[1:] else arm
-            trial = Trial(packets, packets.kit.arms[arm], label, None, probe, self.allowance)
+            trial = Trial(packets, arms_of(packets.kit)[arm], label, None, probe, self.allowance)
             trial.model = model
             if trial.arm.recorded and not self.buying:
                 try:
@@ -118,7 +120,9 @@ class Selection:
         label = run.id if run.id.startswith(f"{manifest.arm}-") else f"{manifest.arm}:{run.id}"
         version = manifest.version or ""  # a function's run, or an import, outlives its arm
         allowance = manifest.allowance if self.allowance is None else self.allowance
-        arm = packets.kit.arms.get(manifest.arm) or Arm(manifest.arm, list, version=version)
+        arm = arms_of(packets.kit).get(manifest.arm) or FunctionArm(manifest.arm, version=version)
+        if manifest.format == 1 and isinstance(arm, NoteModel):
+            arm = LabelReader(arm.name)
         trial = Trial(
             packets, arm, label, run, self._probe(packets.kit, manifest.inject), allowance
         )
@@ -130,7 +134,7 @@ class Selection:
             trial.problem = f"run {run.id} was not bought with --inject={self.inject}"
         elif unlike := self._unlike(run):
             trial.problem = f"run {run.id} was bought with other settings: {'; '.join(unlike)}"
-        elif manifest.arm not in packets.kit.arms and not version:
+        elif manifest.arm not in arms_of(packets.kit) and not version:
             trial.problem = f"run {run.id} is of {manifest.arm}, which {packets.kit.name} lacks"
         return trial
 
@@ -141,10 +145,10 @@ class Selection:
             raise ReconError(
                 f"run {name} is on {home.name}, whose packets and key differ from {packets.name}'s"
             )
-        _require("arm or run", [name], [*packets.kit.arms, *runs])
+        _require("arm or run", [name], [*arms_of(packets.kit), *runs])
         trial = (
             self.of_each_model(packets, name)[0]
-            if name in packets.kit.arms
+            if name in arms_of(packets.kit)
             else self.of_run(packets, runs[name])
         )
         if trial.problem:

@@ -5,8 +5,8 @@ from decimal import Decimal
 from statistics import fmean
 from typing import NamedTuple, TypeVar
 
-from ..core.calls import Reply, Usage
-from ..store.runs import FAILED_CALLS, Run, runs_of
+from ..core.calls import FAILED_CALLS, Reply, Usage
+from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
 
 N = TypeVar("N", int, Decimal)

@@ -7,11 +7,14 @@ from difflib import unified_diff
 from functools import cached_property
 from pathlib import Path
 
-from ..arms import answering
-from ..core.arm import Arm, Method
+from ..arms.answering import Question
+from ..arms.note_model import LabelReader
+from ..arms.protocol import Answerer
+from ..core.answers import Review
 from ..core.calls import digest
 from ..core.kit import Kit, Probe
-from ..core.models import Json, Packet, Review
+from ..core.models import Json
+from ..core.packets import Packet
 from ..formats import files
 from ..formats.packets import parse_file
 from ..store.runs import Run, runs_of
@@ -24,7 +27,7 @@ MISSES_FILE = "test_accepted_misses.json"
 @dataclass(eq=False)
 class Trial:
     packets: PacketSet
-    arm: Arm
+    arm: Answerer
     label: str
     run: Run | None = None
     probe: Probe | None = None
@@ -73,7 +76,7 @@ class Trial:
     @property
     def holds_labels(self) -> bool:
         """Whether it is a format 1 run of `note-model`, whose replies hold no claims."""
-        return bool(self.run and self.run.manifest.format == 1 and self.arm.applies_notes)
+        return isinstance(self.arm, LabelReader)
 
     def _review(self, packet: Packet) -> Review:
         reply = failure = None
@@ -86,14 +89,7 @@ class Trial:
                 failure = NOT_BOUGHT
         if failure:
             return Review(packet=packet.id, kit=self.kit.name, arm=self.arm.name, failure=failure)
-        return answering.review(
-            self.kit,
-            self.arm,
-            packet,
-            reply=reply,
-            allowance=self.allowance,
-            labelled=self.holds_labels,
-        )
+        return Question(self.kit, self.arm, packet, self.allowance, reply).review()
 
     @cached_property
     def clean(self) -> "Trial":
@@ -145,14 +141,14 @@ class Trial:
 
     def changes_since(self, run: Run) -> Iterator[str]:
         """How today's arm and packets differ from what the run was asked."""
-        if self.arm.method is Method.FUNCTION and run.manifest.version != self.arm.version:
+        if run.manifest.version != self.arm.version:
             yield f"version: {run.manifest.version} -> {self.arm.version}"
         for name, scoped in run.manifest.scope.items():
             if name not in self.packets.paths:
                 yield f"packet {name} is gone"
                 continue
             packet = self.packet(name)
-            request = answering.request_for(self.kit, self.arm, packet, self.allowance)
+            request = Question(self.kit, self.arm, packet, self.allowance).request()
             if request and request.system != run.manifest.prompt:
                 yield "the prompt changed:"
                 lines = unified_diff(

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..arms import answering
-from ..core.calls import Reply, digest
+from ..arms.answering import Question
+from ..core.calls import FAILED_CALLS, Reply, digest
 from ..core.errors import InputError, ReconError
 from ..core.models import Json
 from ..formats import files
 from ..grading.selection import Selection
-from ..store.runs import FAILED_CALLS, Run, stored
+from ..store.runs import Run, stored
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
 from .prices import Price
@@ -43,11 +43,11 @@ def export(purchase: Purchase) -> tuple[str, list[Run]]:
         raise ReconError("Anthropic's batches take no temperature: unset RECON_TEMPERATURE")
     opened = purchase.open_runs()
     bodies = {
-        custom_id(run, name): PROVIDERS[settings.provider].body(
+        custom_id(run, question.packet.id): PROVIDERS[settings.provider].body(
             settings, request, run.manifest.max_tokens
         )
         for planned, run in opened
-        for name, request in planned.outstanding().items()
+        for question, request in planned.plan.calls
     }
     if len(bodies) > MAX_REQUESTS[settings.provider]:
         raise InputError(
@@ -116,7 +116,7 @@ def _prompt(workspace: Workspace, packets: PacketSet, run: Run, name: str) -> st
     """What was exported, if the packet and the prompt still give it."""
     trial = Selection(workspace).of_run(packets, run)
     request = (
-        answering.request_for(trial.kit, trial.arm, trial.packet(name), trial.allowance)
+        Question(trial.kit, trial.arm, trial.packet(name), trial.allowance).request()
         if name in packets.paths
         else None
     )
@@ -169,5 +169,5 @@ def _save(replies: list[tuple[Run, Reply]], origin: str) -> dict[Run, Counter[st
                 counts[run]["already there, and kept"] += 1
     for run in (run for run in counts if counts[run]["imported"]):
         run.manifest.imported_from.append(origin)
-        files.replace_text(run.manifest_file, stored(run.manifest))
+        files.write_text(run.manifest_file, stored(run.manifest))
     return counts

@@ -3,24 +3,19 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from decimal import Decimal
 from itertools import count
-from pathlib import Path
 from threading import Event
 
 import stamina
 
-from ..core.arm import Arm
-from ..core.calls import Reply, Request
+from ..core.calls import FAILED_CALLS
 from ..core.errors import ReconError
-from ..core.kit import Kit
-from ..core.models import Packet
 from ..grading.spending import dollars
-from ..store.runs import FAILED_CALLS
 from . import functions
 from .budget import Budget, Progress, StopError, record
 from .client import Client
+from .plan import Order
 from .receipts import price_of
 from .rejections import Attempt
 from .settings import Settings
@@ -30,21 +25,6 @@ THROTTLED_ATTEMPTS = 6
 """With waits of 2, 4, 8, 16 and 32 s, these outlast a limit that is set by the minute."""
 MOST_REJECTED = 3
 CANCELLED = "it was cancelled"
-
-
-@dataclass(frozen=True)
-class Order:
-    kit: Kit
-    packet: Packet
-    arm: Arm
-    request: Request
-    settings: Settings
-    deliver: Callable[[Reply], None]
-    ledger: Path | None = None
-
-    @property
-    def ceiling(self) -> int:
-        return self.settings.ceiling(self.arm)
 
 
 class _RetryError(Exception):
@@ -140,12 +120,13 @@ class _Buyer:
                 raise StopError(f"the server rejects every request ({attempt.reply.error})")
 
     async def _send(self, order: Order, earlier: list[str]) -> Attempt:
-        function = order.arm.function if callable(order.arm.function) else None
+        question, ceiling = order.question, order.settings.ceiling(order.question.arm)
+        function = question.arm.function
         key, bound = "", None
         if not function:
             key = await self.client.credentials.key()
             price = self.client.price(order.settings)
-            bound = price.worst(order.request, order.ceiling) or Decimal(0)
+            bound = price.worst(order.request, ceiling) or Decimal(0)
         worst = await self.budget.reserve(bound, order.ledger)
         task = asyncio.current_task()
         assert task
@@ -153,19 +134,20 @@ class _Buyer:
         try:
             if function:
                 deadline = order.settings.deadline
-                reply = await functions.call(function, order.kit, order.packet, self.pool, deadline)
+                reply = await functions.call(
+                    function, question.kit, question.packet, self.pool, deadline
+                )
                 attempt = Attempt(reply)
             else:
-                attempt = await self.client.attempt(
-                    order.settings, order.request, order.ceiling, key
-                )
+                attempt = await self.client.attempt(order.settings, order.request, ceiling, key)
         except asyncio.CancelledError:
             self.budget.settle(worst, None, throttled=False)
             raise
         self.idle.add(task)
         reply = attempt.reply
-        reply.packet, reply.request_hash = order.packet.id, order.request.hash
-        reply.prompt, reply.retries = order.request.user, list(earlier)
+        reply.packet, reply.request_hash = question.packet.id, order.request.hash
+        reply.prompt, reply.notes = order.request.user, order.request.notes
+        reply.retries = list(earlier)
         correction = self.budget.settle(worst, reply.cost_usd, attempt.throttled)
         if reply.stop not in FAILED_CALLS:
             order.deliver(reply)  # before anything else can go wrong
@@ -205,7 +187,9 @@ def buy(
     cancel: Event | None = None,
 ) -> str | None:
     """Fills the orders. Gives the reason, if it stopped early."""
-    models = {order.settings.model: order.settings for order in orders if order.arm.asks_a_model}
+    models = {
+        order.settings.model: order.settings for order in orders if order.question.arm.asks_a_model
+    }
     for settings in models.values():
         check_ready(settings)
     stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into a progress bar

@@ -12,10 +12,9 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 import truststore
 
-from ..core.calls import Reply, Request
+from ..core.calls import FAILED_CALLS, Reply, Request
 from ..core.errors import ReconError
 from ..core.models import Json
-from ..store.runs import FAILED_CALLS
 from . import tracing
 from .credentials import Credentials
 from .prices import Price

@@ -10,16 +10,10 @@ from pydantic_core import to_json
 
 from ..core.calls import Reply
 from ..core.kit import Kit
-from ..core.models import Packet
-from ..formats.packets import printed
+from ..core.packets import Packet
+from ..formats.packets import sendable
 
 _REPORTED = ("cost_usd", "model", "usage")
-
-
-def _sendable(kit: Kit, packet: Packet) -> Packet:
-    """A copy that has only what a model could be sent."""
-    hidden = {"withheld": "", "withheld_headings": [], "leftovers": [], "ignored": []}
-    return printed(kit, packet).model_copy(update=hidden, deep=True)
 
 
 def _reply(given: object) -> Reply:
@@ -41,7 +35,7 @@ async def call(
     def begin() -> tuple[float, object]:
         return time.monotonic(), function(copy)
 
-    copy, started = _sendable(kit, packet), time.monotonic()
+    copy, started = sendable(kit, packet).model_copy(deep=True), time.monotonic()
     try:
         started, given = await asyncio.get_running_loop().run_in_executor(pool, begin)
         if isawaitable(given):

@@ -1,89 +1,94 @@
-"""What a purchase would send and cost, shown before anything is spent."""
+"""What a purchase must still buy, and what that would send and cost."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
+from pathlib import Path
 
-from ..core.arm import Arm, Method
-from ..core.calls import Request, Usage
+from ..arms.answering import Question
+from ..arms.protocol import Answerer
+from ..core.calls import FAILED_CALLS, Reply, Request, Usage
 from ..core.kit import Kit
-from ..core.models import Packet
 from ..core.text import counted
 from ..grading.spending import dollars, total
 from .budget import Budget
-from .prices import Price
 from .receipts import price_of
 from .settings import Settings
 
 CHARS_PER_TOKEN = 3.5
 
 
-def estimate(
-    price: Price, ceiling: int, arm: Arm, requests: Sequence[Request]
-) -> tuple[Decimal | int | None, Decimal | int | None]:
-    """The expected cost, before reasoning or caching, and the worst case of one attempt each."""
-    reply_tokens = min(ceiling, 150 if arm.applies_notes else 900)
-    expected = (
-        Usage(input=round(len(r.system + r.user) / CHARS_PER_TOKEN), output=reply_tokens)
-        for r in requests
-    )
-    return total(map(price.cost, expected)), total(
-        price.worst(request, ceiling) for request in requests
-    )
-
-
-def what_is_sent(kit: Kit, arm: Arm, packets: Sequence[Packet]) -> str:
-    sent = {
-        Method.NOTE_MODEL: "each packet's notes, with the names and figures that place them",
-        Method.BLIND_MODEL: "each whole packet but its notes",
-    }.get(arm.method, "each whole packet")
-    found = Counter(heading for packet in packets for heading in packet.withheld_headings)
-    kept = (f"{name} (found in {found[name]} of {len(packets)} packets)" for name in kit.withheld)
-    return sent + (f", and never {' or '.join(kept)}" if kit.withheld else "")
-
-
 @dataclass(frozen=True)
-class Plan:
-    """The calls that one arm would make for some packets of one kit."""
-
-    kit: Kit
-    arm: Arm
-    packets: Sequence[Packet]
-    requests: Sequence[Request]
+class Order:
+    question: Question
+    request: Request
     settings: Settings
-    batch: bool = False
+    deliver: Callable[[Reply], None]
+    ledger: Path | None = None
+
+
+class Plan:
+    """The calls that one arm would make for some packets of one kit, for a review or a set."""
+
+    def __init__(self, kit: Kit, arm: Answerer, settings: Settings, *, batch: bool = False) -> None:
+        self.kit, self.arm, self.settings, self.batch = kit, arm, settings, batch
+        self.calls: list[tuple[Question, Request]] = []
+        self.reused: list[Reply] = []
+
+    def add(self, question: Question, bought: Iterable[Reply]) -> Reply | None:
+        """Plans a call, unless one of these replies will do. Gives that reply."""
+        if not (request := question.request()):
+            return None
+        usable = (reply for reply in bought if reply.stop not in FAILED_CALLS)
+        if reply := next(filter(question.is_answered_by, usable), None):
+            self.reused.append(reply)
+        else:
+            self.calls.append((question, request))
+        return reply
+
+    def orders(self, deliver: Callable[[Reply], None], ledger: Path | None = None) -> list[Order]:
+        return [Order(*call, self.settings, deliver, ledger) for call in self.calls]
 
     def lines(self, title: str) -> list[str]:
-        calls, settings = counted(len(self.requests), "call"), self.settings
-        sent = what_is_sent(self.kit, self.arm, self.packets)
+        calls, settings = counted(len(self.calls), "call"), self.settings
         if not self.arm.asks_a_model:
             head = f"{title}: {calls} to your function, version {self.arm.version}"
-            return [head, f"  it is given {sent}"] if self.requests else [head]
+            return [head, f"  it is given {self._sent()}"] if self.calls else [head]
         ceiling = settings.ceiling(self.arm)
         head = f"{title}: {calls} to {settings.model}, each reply capped at {ceiling:,} tokens"
-        if not self.requests:
+        if not self.calls:
             return [head]
         where = "stays on this machine" if settings.loopback else "leaves this machine"
         destination = "the file holds" if self.batch else f"sent to {settings.host} ({where}):"
-        price = price_of(settings, batch=self.batch)
-        expected, worst = estimate(price, ceiling, self.arm, self.requests)
+        price, requests = price_of(settings, batch=self.batch), [each for _, each in self.calls]
+        expected = total(price.cost(self._usage(request, ceiling)) for request in requests)
+        worst = total(price.worst(request, ceiling) for request in requests)
         return [
             head,
-            f"  prompt: {self._sizes()}",
-            f"  {destination} {sent}",
+            f"  prompt: {_sizes(requests)}",
+            f"  {destination} {self._sent()}",
             f"  expected cost {dollars(expected)} before any reasoning, worst case "
             f"{dollars(worst)} {'at the batch price' if self.batch else 'before retries'}",
         ]
 
-    def _sizes(self) -> str:
-        sizes: Counter[str] = Counter()
-        for request in self.requests:
-            sizes["instructions"] += len(request.system)
-            sizes.update({name: len(part) for name, part in request.parts.items()})
-        count = len(self.requests)
-        parts = ", ".join(f"{name} {size // count:,}" for name, size in sizes.items())
-        return f"{sizes.total() // count:,} characters on average ({parts})"
+    def _usage(self, request: Request, ceiling: int) -> Usage:
+        tokens = round(len(request.system + request.user) / CHARS_PER_TOKEN)
+        return Usage(input=tokens, output=min(ceiling, self.arm.usual_reply))
+
+    def _sent(self) -> str:
+        withheld, count = self.kit.withheld, len(self.calls)
+        found = Counter(name for each, _ in self.calls for name in each.packet.withheld_headings)
+        kept = (f"{name} (found in {found[name]} of {count} packets)" for name in withheld)
+        return self.arm.is_given + (f", and never {' or '.join(kept)}" if withheld else "")
+
+
+def _sizes(requests: Sequence[Request]) -> str:
+    sizes: Counter[str] = Counter()
+    for request in requests:
+        sizes["instructions"] += len(request.system)
+        sizes.update({name: len(part) for name, part in request.parts.items()})
+    parts = ", ".join(f"{name} {size // len(requests):,}" for name, size in sizes.items())
+    return f"{sizes.total() // len(requests):,} characters on average ({parts})"
 
 
 def caps(budget: Budget, plans: Sequence[Plan]) -> str:

@@ -84,7 +84,7 @@ def _set(**fields: object) -> Json:
 
 class OpenAI:
     path = "/chat/completions"
-    streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}  # noqa: RUF012
+    streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}
 
     def headers(self, settings: Settings, key: str) -> dict[str, str]:
         if settings.host.endswith(".azure.com") and not settings.key_command:
@@ -147,7 +147,7 @@ class OpenAI:
 
 class Anthropic:
     path = "/v1/messages"
-    streaming: Json = {"stream": True}  # noqa: RUF012
+    streaming: Json = {"stream": True}
 
     def headers(self, settings: Settings, key: str) -> dict[str, str]:
         # The current version rejects any temperature.

@@ -10,13 +10,14 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from ..arms import answering
-from ..core.calls import Reply, Request, digest
+from ..arms.answering import Question
+from ..core.calls import Configuration, digest
 from ..core.errors import ReconError
 from ..core.text import counted
 from ..formats import files
 from ..grading.trials import Trial
-from ..store.runs import Manifest, Run, Scoped, runs_of, stored
+from ..store.replies import Stock
+from ..store.runs import Asked, Manifest, Run, runs_of, stored
 from ..store.workspace import check_name
 from .budget import LEDGER, Budget, Progress
 from .plan import Plan, caps
@@ -30,18 +31,16 @@ class PlannedRun:
         self, trial: Trial, names: Sequence[str], settings: Settings, origin: str | None
     ) -> None:
         settings = settings.model_copy(update={"model": trial.model or settings.model})
-        self.trial, self.settings, self.is_batch = trial, settings, origin is not None
+        self.trial, self.settings = trial, settings
         self.run: Run | None = None
-        self.reused: dict[str, Reply] = {}
-        self.requests: dict[str, Request] = {}
-        self.packets = packets = {name: trial.packet(name) for name in names}
-        answering.require_notes(trial.arm, list(packets.values()))
+        self.plan = Plan(trial.kit, trial.arm, settings, batch=origin is not None)
+        packets = list(map(trial.packet, names))
+        trial.arm.require_use(packets)
+        self.questions = [Question(trial.kit, trial.arm, p, trial.allowance) for p in packets]
         scope = {}
-        for packet in packets.values():
-            request = answering.request_for(trial.kit, trial.arm, packet, trial.allowance)
-            scope[packet.id] = Scoped(text=digest(packet.text), request=request and request.hash)
-            if request:
-                self.requests[packet.id] = request
+        for question in self.questions:
+            packet, request = question.packet, question.request()
+            scope[packet.id] = Asked(text=digest(packet.text), request=request and request.hash)
         configuration = settings.configuration(trial.kit, trial.arm, trial.allowance)
         if origin:
             configuration.origin, configuration.server = origin, None
@@ -78,44 +77,34 @@ class PlannedRun:
     def gone(self, run: Run) -> list[str]:
         return [name for name in run.manifest.scope if name not in self.trial.packets.paths]
 
-    def find_replies(self) -> None:
-        """Takes an earlier run as it is, or else the replies in earlier runs that still answer."""
-        alike = self.alike()
-        fitting = [run for run in alike if self.fits(run)]
-        self.run = min(fitting, key=lambda run: len(self._unanswered(run)), default=None)
-        for run in reversed(alike) if not self.run else ():
-            waiting = set(run.unanswered())
-            for name, request in self.requests.items():
-                asked = run.manifest.scope.get(name)
-                if asked and asked.request == request.hash and name not in waiting:
-                    reply = run.reply(name)
-                    assert reply
-                    reply.reused_from = reply.reused_from or run.id
-                    self.reused[name] = reply
+    def nearest_run(self) -> Run | None:
+        """The earlier run that can be taken as it is, and that lacks least."""
+        return min(
+            filter(self.fits, self.alike()), key=lambda run: len(self.lacking(run)), default=None
+        )
 
-    def _unanswered(self, run: Run) -> list[str]:
-        return [name for name in run.unanswered() if name in self.requests]
+    def lacking(self, run: Run) -> set[str]:
+        return self.manifest.scope.keys() & run.unanswered()
 
-    def outstanding(self) -> dict[str, Request]:
-        if self.run:
-            return {name: self.requests[name] for name in self._unanswered(self.run)}
-        return {name: each for name, each in self.requests.items() if name not in self.reused}
-
-    def plan(self) -> Plan:
-        outstanding = self.outstanding()
-        packets, requests = [self.packets[name] for name in outstanding], [*outstanding.values()]
-        kit, arm = self.trial.kit, self.trial.arm
-        return Plan(kit, arm, packets, requests, self.settings, self.is_batch)
+    def make_plan(self, *, reusing: bool) -> None:
+        """A run that exists is only finished. A new one takes any reply that was bought before."""
+        wanted = self.lacking(self.run) if self.run else self.manifest.scope.keys()
+        fields = {name: getattr(self.manifest, name) for name in Configuration.model_fields}
+        stock = Stock(self.trial.packets.root, self.trial.kit.name, Configuration(**fields))
+        for question in (each for each in self.questions if each.packet.id in wanted):
+            self.plan.add(
+                question, stock.of(question.packet.id) if reusing and not self.run else ()
+            )
 
     def describe(self) -> list[str]:
-        trial, requests = self.trial, self.outstanding()
+        trial, requests, reused = self.trial, self.plan.calls, self.plan.reused
         title = f"{trial.packets} {trial.arm}"
         if self.run:
             title += f", {'resuming' if requests else 'already answered by'} {self.run.id}"
-        lines = self.plan().lines(title)
-        if self.reused:
-            sources = ", ".join(sorted({str(reply.reused_from) for reply in self.reused.values()}))
-            lines.append(f"  {counted(len(self.reused), 'packet')} reuse the replies of {sources}")
+        lines = self.plan.lines(title)
+        if reused:
+            sources = ", ".join(sorted({str(reply.reused_from) for reply in reused}))
+            lines.append(f"  {counted(len(reused), 'packet')} reuse the replies of {sources}")
         for run in self.alike()[:1]:
             if gone := self.gone(run):
                 lines.append(f"  {run.id} keeps replies whose packet is gone: {', '.join(gone)}")
@@ -148,7 +137,7 @@ class Purchase(ExitStack):
             on_failure.pop_all()
         # What a stopped command spent still counts, on its finished runs too.
         found = [(each, each.run) for each in self.planned if each.run]
-        resumed = {run.manifest.created for each, run in found if each.outstanding()}
+        resumed = {run.manifest.created for each, run in found if each.plan.calls}
         ledgers = [run.folder / LEDGER for _, run in found if run.manifest.created in resumed]
         self.budget = Budget(self.settings, ledgers)
         return self
@@ -168,8 +157,9 @@ class Purchase(ExitStack):
             self._lock(
                 folder / f".{digest(configuration)}.lock", f"this run of {planned.trial.arm}"
             )
-            planned.find_replies()
-        if planned.run and planned.outstanding():
+            planned.run = planned.nearest_run()
+        planned.make_plan(reusing=not self.name)
+        if planned.run and planned.plan.calls:
             self._lock(planned.run.folder / ".lock", f"run {planned.run.id}")
 
     def _lock(self, path: Path, what: str) -> None:
@@ -194,7 +184,7 @@ class Purchase(ExitStack):
     def plan(self) -> list[str]:
         return [
             *(line for each in self.planned for line in each.describe()),
-            caps(self.budget, [each.plan() for each in self.planned]),
+            caps(self.budget, [each.plan for each in self.planned]),
         ]
 
     def open_runs(self) -> list[tuple[PlannedRun, Run]]:
@@ -216,7 +206,7 @@ class Purchase(ExitStack):
         manifest = planned.manifest.model_copy(update={"id": run.id, "created": created})
         with files.reading(run.manifest_file):
             files.write_once(run.manifest_file, stored(manifest))
-            for reply in planned.reused.values():
+            for reply in planned.plan.reused:
                 run.save(reply)
         return run
 
@@ -225,27 +215,19 @@ class Purchase(ExitStack):
         from . import buyer
 
         for planned in self.planned:
-            if planned.outstanding() and planned.trial.arm.asks_a_model:
+            if planned.plan.calls and planned.trial.arm.asks_a_model:
                 buyer.check_ready(planned.settings)
         opened = self.open_runs()
         orders = [
-            buyer.Order(
-                planned.trial.kit,
-                planned.packets[name],
-                planned.trial.arm,
-                request,
-                planned.settings,
-                run.save,
-                run.folder / LEDGER,
-            )
-            for planned, run in opened
-            for name, request in planned.outstanding().items()
+            o for each, run in opened for o in each.plan.orders(run.save, run.folder / LEDGER)
         ]
         reason = buyer.buy(orders, self.budget, progress) if orders else None
         if not reason:
             return None
-        calls = sum(len(planned.requests) for planned in self.planned)
-        left = sum(len(planned.outstanding()) for planned in self.planned)
+        calls = sum(
+            bool(asked.request) for each in self.planned for asked in each.manifest.scope.values()
+        )
+        left = sum(len(planned.lacking(run)) for planned, run in opened)
         how = "when that is put right"
         if "(--max-" in reason:
             how = "with a higher cap, since what is spent still counts"

@@ -24,13 +24,11 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from ..arms.answering import fixed_prompt
-from ..core.arm import Arm, Method
-from ..core.calls import digest
+from ..arms.protocol import Answerer
+from ..core.calls import Configuration, digest
 from ..core.errors import ReconError, explain
 from ..core.kit import Kit
 from ..core.models import Json
-from ..store.runs import Configuration
 
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 _OWN_FIELDS = {
@@ -132,12 +130,12 @@ class Settings(BaseSettings):
         """Groq does not stream structured output."""
         return not self.host.endswith("groq.com") if self.stream is None else self.stream
 
-    def ceiling(self, arm: Arm) -> int:
-        return self.max_tokens or (4_000 if arm.applies_notes else 16_000)
+    def ceiling(self, arm: Answerer) -> int:
+        return self.max_tokens or arm.longest_reply
 
-    def configuration(self, kit: Kit, arm: Arm, allowance: Decimal | None) -> Configuration:
+    def configuration(self, kit: Kit, arm: Answerer, allowance: Decimal | None) -> Configuration:
         """What a run that is bought with these settings records."""
-        if arm.method is Method.FUNCTION:
+        if arm.version is not None:
             return Configuration.of_answers(arm.name, "a function", arm.version, allowance)
         extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)
         return Configuration(
@@ -152,7 +150,7 @@ class Settings(BaseSettings):
             structured=self.structure,
             extras=digest(extras) if self.headers or self.extra_body else None,
             allowance=allowance,
-            prompt=fixed_prompt(kit, arm, allowance),
+            prompt=arm.instructions(kit, allowance),
         )
 
 

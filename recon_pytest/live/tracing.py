@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from ..core.calls import Reply
-from ..store.runs import FAILED_CALLS
+from ..core.calls import FAILED_CALLS, Reply
 from .settings import Settings
 
 Attributes = dict[str, str | int | float | list[str] | None]

@@ -1,14 +1,19 @@
 """Turns readings into a review: what is applied, what is referred, and whether a packet clears."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from itertools import combinations
 
 from ..core.amendments import Amendment, Aside, Concern, Instruction, Retraction
-from ..core.kit import Kit
-from ..core.models import REFER, Answer, Leftover, Note, NoteOutcome, Packet, Review
+from ..core.answers import REFER, Answer, NoteOutcome, Review
+from ..core.errors import explain
+from ..core.kit import Kit, Severity
+from ..core.notes import Leftover, Note
+from ..core.packets import Packet
 from ..core.text import excerpt
+from .corrections import Decider
 from .readings import Reading
 from .syntax import written
 
@@ -22,9 +27,9 @@ _ASIDES = {
 class _Entry:
     """One note, while the packet's notes are weighed against each other."""
 
-    def __init__(self, note: Note, reading: Reading, packet: Packet) -> None:
+    def __init__(self, note: Note, reading: Reading, packets: Sequence[Packet]) -> None:
         self.note, self.reading = note, reading
-        self.facts = [fact for fact in reading.facts if fact.in_force(packet)]
+        self.facts = [fact for fact in reading.facts if any(_may_bind(fact, p) for p in packets)]
         self.retracted_by: _Entry | None = None
         self.changed: list[str] = []
 
@@ -72,45 +77,74 @@ def review_with_notes(
     kit: Kit, arm: str, packet: Packet, readings: Sequence[Reading], allowance: Decimal | None
 ) -> Review:
     """`readings` has one for each of the packet's notes and then, in a review, its leftovers."""
-    rules = kit.rules
-    assert rules, "a kit that reads notes has rules"
-    entries = [_Entry(*pair, packet) for pair in zip(packet.matters, readings, strict=False)]
+    decider, packets = Decider(kit, packet, allowance), [packet]
+    every_fact = [fact for reading in readings for fact in reading.facts]
+    for facts in (every_fact, *([fact] for fact in every_fact)):
+        with suppress(ValueError):
+            packets.append(decider.packet(facts))
+    pairs = zip(packet.notes_and_leftovers, readings, strict=False)
+    entries = [_Entry(note, reading, packets) for note, reading in pairs]
     _retract(entries)
     _fail_clashes(entries, packet)
 
-    lines = tables = rules(packet, [], allowance)
-    applied: list[Amendment] = []
-    for entry in (entry for entry in entries if entry.stands and entry.facts):
-        applied += entry.facts
-        before, lines = lines, rules(packet, applied, allowance)
-        entry.changed = [
-            new.id for old, new in zip(before, lines, strict=True) if _differ(old, new)
-        ]
+    tables = decider.lines()
+    applied, lines = _apply(entries, decider, tables)
+    decided_on = decider.packet(applied)
+    lists = kit.lists(decided_on, decider.amendments(applied), lines) if kit.lists else {}
 
-    lists = kit.lists(packet, applied, lines) if kit.lists else {}
     # A forged fact reads like a true one, so the packet is as bad as it is with or without each.
     rank = kit.severity(lines)
-    variants = (
-        rules(packet, facts, allowance) if facts else tables for facts in _variants(entries)
-    )
-    worst = max(map(kit.severity, variants), default=rank)
+    worst = max((_severity(decider, facts) for facts in _variants(entries)), default=rank)
     to_read = worst > rank or any(entry.stops for entry in entries)
     if entries:
-        lines = [_annotated(kit, *pair, entries) for pair in zip(lines, tables, strict=True)]
+        by_tables = {line.id: line for line in tables}
+        lines = [_annotated(kit, line, by_tables.get(line.id, line), entries) for line in lines]
     referred = [line.id for line in lines if line.decision == REFER]
-    outcomes = [_outcome(entry, packet, referred, max(worst, rank) > 0) for entry in entries]
+    outcomes = [
+        _outcome(entry, packet, referred, max(worst, rank) > Severity.CLEAR) for entry in entries
+    ]
     return Review(
         packet=packet.id,
         kit=kit.name,
         arm=arm,
         action=kit.action(lines, notes_to_read=to_read),
-        lines=lines,
+        lines=list(lines),
         notes=outcomes[: len(packet.notes)],
         leftovers=outcomes[len(packet.notes) :],
         lists=lists,
         tables_alone=tables_alone(tables, lines),
-        caveats=packet.caveats,
+        caveats=decided_on.caveats,
+        corrected=None if decided_on is packet else decided_on,
     )
+
+
+def _may_bind(fact: Amendment, packet: Packet) -> bool:
+    with suppress(ValueError):
+        return fact.in_force(packet)
+    return True
+
+
+def _apply(
+    entries: list[_Entry], decider: Decider, lines: Sequence[Answer]
+) -> tuple[list[Amendment], Sequence[Answer]]:
+    """Adds each note's facts in turn, so as to tell which lines each changes."""
+    applied: list[Amendment] = []
+    for entry in (entry for entry in entries if entry.stands and entry.facts):
+        before = {line.id: line for line in lines}
+        try:
+            lines = decider.lines([*applied, *entry.facts])
+        except ValueError as error:
+            entry.fail(f"it cannot be applied with the others: {explain(error)}")
+        else:
+            applied += entry.facts
+            entry.changed = [line.id for line in lines if _differ(before.get(line.id), line)]
+    return applied, lines
+
+
+def _severity(decider: Decider, facts: Sequence[Amendment]) -> Severity:
+    with suppress(ValueError):
+        return decider.kit.severity(decider.lines(facts))
+    return Severity.UNSURE
 
 
 def tables_alone(tables: Sequence[Answer], lines: Sequence[Answer]) -> dict[str, str]:
@@ -118,8 +152,8 @@ def tables_alone(tables: Sequence[Answer], lines: Sequence[Answer]) -> dict[str,
     return {line.id: line.decision for line in tables if decided.get(line.id) != line.decision}
 
 
-def _differ(old: Answer, new: Answer) -> bool:
-    return old.__dict__ != new.__dict__ and old.gist() != new.gist()
+def _differ(old: Answer | None, new: Answer) -> bool:
+    return old is None or (old.__dict__ != new.__dict__ and old.gist() != new.gist())
 
 
 def _retract(entries: list[_Entry]) -> None:

@@ -1,24 +1,32 @@
 """The checks that stand between any reader of a note and the rules."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
 
-from ..core.amendments import Amendment, Concern, Retraction
+from ..core.amendments import AddedRow, Amendment, Concern, Correction, Retraction
 from ..core.calls import lowered
+from ..core.cells import as_cell
 from ..core.errors import explain
 from ..core.kit import Kit
-from ..core.models import Json, Note, Packet, Subject
+from ..core.models import Json
+from ..core.notes import Note
+from ..core.packets import Packet, Subject
 from ..core.slots import Slot, slots_of
 from ..core.text import excerpt
 from ..core.values import squashed
+from .corrections import Change, Decider, checked
 from .masking import masked
+from .premises import premise_named
 from .quotes import NoteText, folded
 from .readings import Reader, Reading
 
 MOST_CLAIMS = 50
+_FIGURE = re.compile(r"([<>]?) ?(\d+(?:\.\d+)?) ?(\D*)")
 
 
 def subject_named(name: object, subjects: Iterable[Subject]) -> Subject:
@@ -40,13 +48,13 @@ def kind_named(kit: Kit, name: object) -> type[Amendment]:
     raise ValueError(f"unknown amendment {str(name)[:60]!r}; known: {', '.join(kit.kinds)}")
 
 
-def built(kind: type[Amendment], fields: Json, note: Note, packet: Packet) -> Amendment:
+def built(kit: Kit, kind: type[Amendment], fields: Json, note: Note, packet: Packet) -> Amendment:
     """An amendment that can apply to this packet, whoever states it."""
     amendment = kind.model_validate(fields | {"note": note.number}).checked(packet)
     amendment.in_force(packet)  # raises if that cannot be told
     if isinstance(amendment, Retraction) and not 0 < amendment.retracts < note.number:
         raise ValueError("a note can only retract an earlier one")
-    return amendment
+    return checked(kit, packet, amendment) if isinstance(amendment, Change) else amendment
 
 
 class Checker:
@@ -74,36 +82,73 @@ class Checker:
     def amendment(self, claim: object) -> Amendment:
         stated = lowered(claim) if isinstance(claim, dict) else {"kind": claim}
         kind = kind_named(self.kit, stated.pop("kind", None))
-        if kind is Concern:
-            return self._concern(stated.get("lines"))
+        self._other_days = []
+        if kind is Correction:
+            with suppress(ValueError, ArithmeticError):
+                return self._correction(stated)
+        if kind in (Concern, Correction, AddedRow):
+            return self._concern(stated.get("lines") or stated.get("line"))
         slots = slots_of(kind)
         for name, value in stated.items():
             if name not in slots and isinstance(value, dict) and value.get("quote"):
                 raise ValueError(f"{kind.kind} has no {name}")
-        self._other_days = []
         fields = {
             name: self._field(slot, stated[name])
             for name, slot in slots.items()
             if not _is_empty(stated.get(name))
         }
-        amendment = built(kind, fields, self.note, self.packet)
+        return self._built(kind, fields)
+
+    def _built(self, kind: type[Amendment], fields: Json) -> Amendment:
+        amendment = built(self.kit, kind, fields, self.note, self.packet)
         for name, day in self._other_days:
-            other = built(kind, fields | {name: day.isoformat()}, self.note, self.packet)
-            if self._effect(other) != self._effect(amendment):
+            other = built(self.kit, kind, fields | {name: day.isoformat()}, self.note, self.packet)
+            if self._effect([other]) != self._effect([amendment]):
                 raise ValueError(f"its date could also be {day}, which gives another answer")
         return amendment
+
+    def _correction(self, stated: Json) -> Amendment:
+        """Its value is checked against the note as the premise's own type requires."""
+        slots, fields = slots_of(Correction), {"field": str(stated.get("field"))}
+        premise = premise_named(self.kit, fields["field"])[1].slot
+        if not _is_empty(stated.get("line")):
+            fields["line"] = str(self.value(slots["line"], stated["line"]))
+        claimed = stated.get("value")
+        if not isinstance(claimed, dict) or _is_empty(claimed.get("value")):
+            raise ValueError("it has no quoted value")
+        text = as_cell(claimed["value"])[:200]
+        figure = _FIGURE.fullmatch(text)
+        if figure and (premise.units or premise.type in (Decimal, int)):
+            sign, digits, unit = figure.groups()
+            as_figure = replace(slots["value"], type=Decimal, units=premise.units)
+            amount = self._quoted(as_figure, claimed | {"value": digits, "unit": unit})
+            text = sign + as_cell(amount) + ("" if premise.units else unit)
+        else:
+            kind = date if premise.type is date else str
+            self._quoted(replace(slots["value"], type=kind), claimed | {"value": text})
+        correction = self._built(Correction, fields | {"value": text})
+        if self._is_only_a_name(premise) and self._effect([correction]) == self._effect([]):
+            raise ValueError("nothing shows that the rules read it")
+        return correction
+
+    def _is_only_a_name(self, premise: Slot) -> bool:
+        """Whether it is free text that no table is searched by, as a sample's name is."""
+        if premise.type is not str or premise.choices or premise.column.read or premise.refers_to:
+            return False
+        declared = self.kit.declared
+        shared = (name for name, table in declared.tables.items() if table.shared)
+        searched = (slot for name in shared for slot in declared.columns(name))
+        return not any(s.name == premise.name and (s.required or s.column.scope) for s in searched)
 
     def _concern(self, lines: object) -> Amendment:
         """A concern whose lines are not all known is about the whole packet."""
         with suppress(ValueError):
             known = self._field(slots_of(Concern)["lines"], lines or [])
-            return built(Concern, {"lines": known}, self.note, self.packet)
+            return built(self.kit, Concern, {"lines": known}, self.note, self.packet)
         return Concern(note=self.note.number)
 
-    def _effect(self, amendment: Amendment) -> list[Json]:
-        assert self.kit.rules
-        in_force = [amendment] if amendment.in_force(self.packet) else []
-        return [line.gist() for line in self.kit.rules(self.packet, in_force, None)]
+    def _effect(self, facts: list[Amendment]) -> list[Json]:
+        return [line.gist() for line in Decider(self.kit, self.packet).lines(facts)]
 
     def _field(self, slot: Slot, stated: object) -> object:
         if not slot.many:

@@ -7,7 +7,9 @@ from decimal import Decimal
 from ..core.amendments import Aside, Instruction
 from ..core.calls import lowered
 from ..core.kit import Kit
-from ..core.models import Json, Note, Packet
+from ..core.models import Json
+from ..core.notes import Note
+from ..core.packets import Packet
 from ..core.slots import Slot, slots_of
 from ..core.values import squashed
 from . import templates
@@ -34,7 +36,7 @@ def read(kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
             if picked.get(name) is not None:
                 values = [each for each in values if _is_label(picked[name], each, slot, packet)]
             (fields[name],) = values
-        return Reading([built(kind, fields, note, packet)], "model")
+        return Reading([built(kit, kind, fields, note, packet)], "model")
     return Reading(unread="its stored label does not settle what it claims")
 
 

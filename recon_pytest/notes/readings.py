@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..core.amendments import Amendment, Aside, Remark
-from ..core.models import Signature
+from ..core.answers import Signature
 
 Reader = Literal["template", "model", "person"]
 

@@ -7,9 +7,10 @@ from datetime import date
 from decimal import Decimal
 
 from ..core import values
-from ..core.amendments import Amendment, Remark
+from ..core.amendments import AddedRow, Amendment, Remark
 from ..core.kit import Kit
-from ..core.models import Note, Packet
+from ..core.notes import Note
+from ..core.packets import Packet
 from ..core.slots import Slot, slots_of
 from ..core.values import squashed
 from .checks import built, kind_named, subject_named
@@ -24,6 +25,8 @@ def written(amendment: Amendment, packet: Packet) -> str:
         if value is not None and value != ():
             parts = (_shown(slot, each, packet) for each in (value if slot.many else [value]))
             words.append(f"{name}={shlex.quote('+'.join(parts))}")
+    cells = amendment.cells if isinstance(amendment, AddedRow) else {}
+    words += (f"{name}={shlex.quote(text)}" for name, text in cells.items())
     return " ".join(words)
 
 
@@ -36,6 +39,8 @@ def in_words(amendment: Amendment, packet: Packet) -> str:
             shown = (_shown(slot, each, packet) for each in (value if slot.many else [value]))
             unit = f" {next(iter(slot.units.sizes))}" if slot.units else ""
             parts.append(f"{name} {' and '.join(shown)}{unit}")
+    cells = amendment.cells if isinstance(amendment, AddedRow) else {}
+    parts += (f"{name} {text}" for name, text in cells.items())
     title = amendment.kind.replace("-", " ").capitalize()
     return f"{title}: {', '.join(parts)}." if parts else f"{title}."
 
@@ -50,7 +55,8 @@ def _shown(slot: Slot, value: object, packet: Packet) -> str:
 
 
 def usage(kind: type[Amendment]) -> str:
-    return " ".join([kind.kind, *(f"{name}=…" for name in slots_of(kind))])
+    names = [*slots_of(kind), *(["COLUMN"] if kind is AddedRow else [])]
+    return " ".join([kind.kind, *(f"{name}=…" for name in names)])
 
 
 def parse(
@@ -68,13 +74,14 @@ def parse(
     amendments = []
     for name, *pairs in filter(None, statements):
         typed = {key.lower(): value for key, _, value in (pair.partition("=") for pair in pairs)}
-        amendments.append(from_fields(kind_named(kit, name), typed, packet, note, names))
+        amendments.append(from_fields(kit, kind_named(kit, name), typed, packet, note, names))
     if not amendments:
         raise ValueError("it holds no amendment")
     return amendments
 
 
 def from_fields(
+    kit: Kit,
     kind: type[Amendment],
     typed: Mapping[str, str],
     packet: Packet,
@@ -82,14 +89,18 @@ def from_fields(
     names: Mapping[str, str] | None = None,
 ) -> Amendment:
     """An amendment from the text that a person gave for each field."""
-    slots, fields = slots_of(kind), {}
+    slots, fields = slots_of(kind), dict[str, object]()
+    if kind is AddedRow:
+        cells = dict(typed)
+        fields = {"table": cells.pop("table", kit.declared.lines), "cells": cells}
+        return built(kit, kind, fields, note, packet)
     for name, text in typed.items():
         if name not in slots:
             raise ValueError(f"{kind.kind} has no {name!r}: write {usage(kind)}")
         parts = text.split("+") if slots[name].many else [text]
         read = [_typed(slots[name], part.strip(), packet, note, names or {}) for part in parts]
         fields[name] = read if slots[name].many else read[0]
-    return built(kind, fields, note, packet)
+    return built(kit, kind, fields, note, packet)
 
 
 def require_named(amendment: Amendment, packet: Packet, note: Note) -> None:

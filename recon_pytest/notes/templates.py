@@ -8,10 +8,14 @@ from decimal import Decimal
 from functools import cache
 
 from ..core import values
+from ..core.amendments import Correction
 from ..core.kit import Kit
-from ..core.models import Json, Note, Packet
+from ..core.models import Json
+from ..core.notes import Note
+from ..core.packets import Packet
 from ..core.slots import Slot, slots_of
 from .checks import Checker, built, kind_named
+from .premises import premise_named
 from .quotes import NUMBER, folded, unit_pattern
 from .readings import Reading
 
@@ -65,6 +69,8 @@ class Template:
         pieces[::2] = map(re.escape, pieces[::2])
         pieces[1::2] = (f"({self._pattern(name)})" for name in self.names)
         self.pattern = re.compile("".join(pieces) + r"\.?")
+        if self.kind is Correction:
+            premise_named(kit, self.fixed.get("field", ""))
         given = {name.partition(".")[0] for name in (*self.names, *self.fixed)}
         for slot in slots_of(self.kind).values():
             if slot.required and slot.name not in given:
@@ -89,7 +95,9 @@ class Template:
             given = [found[each] for each in sorted(found) if each.partition(".")[0] == name]
             if given:
                 fields[name] = given if slot.many else given[0]
-        return Reading([built(self.kind, fields, checker.note, checker.packet)], "template")
+        return Reading(
+            [built(self.kit, self.kind, fields, checker.note, checker.packet)], "template"
+        )
 
     def _check_word(self, name: str, text: str, packet: Packet) -> None:
         own = [folded(word) for word in packet.words().get(name.removeprefix(OTHER), ())]

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
+from ..core.answers import Answer, Label
 from ..core.graders import Grader
-from ..core.models import Answer, Json, Label, Packet
+from ..core.models import Json
+from ..core.packets import Packet, evidence, printed_rows
 from ..core.text import for_terminal
 from ..formats import files
 from ..grading import outcomes
-from ..grading.gating import Gated
+from ..grading.gated_runs import Gated
 from ..grading.outcomes import NEVER_ACCEPTED, Outcome
 from ..grading.selection import Selection
 from ..grading.trials import NOT_BOUGHT, STALE, Trial
@@ -161,7 +163,9 @@ class LineCase:
             return f"{head}. {_ADVICE[outcome.status]}"
         reply = self.trial.run and self.trial.run.reply(self.packet_id)
         failed = ", ".join(outcome.failed_graders)
-        rows = packet.rows([*packet.evidence(self.id), *(note.at for note in packet.notes)])
+        rows = printed_rows(
+            packet, [*evidence(packet, self.id), *(note.at for note in packet.notes)]
+        )
         return "\n".join(
             [
                 f"{head} (case {outcome.case}, shown by the {outcome.channel})",

@@ -11,12 +11,12 @@ from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.kit import Kit
 from ..grading import keygate
+from ..grading.gated_runs import Gated, with_gates
 from ..grading.gates import gates_of
-from ..grading.gating import Gated, with_gates
 from ..grading.scorecard import Scorecard
 from ..grading.trials import Trial
 from ..store.sets import PacketSet
-from ..store.workspace import Workspace
+from ..store.workspace import PLUGIN, Workspace
 from .cases import BEING_ACCEPTED, AcceptedMisses, GateCase, LineCase, fail
 from .labels import KeyProperty, SeededDefect
 from .options import is_buying, selection_of
@@ -25,13 +25,13 @@ from .summary import Summary
 SESSION = pytest.StashKey["ReconSession"]()
 _NOTHING = "recon-has-nothing-to-test"
 
-Case = LineCase | AcceptedMisses | GateCase | KeyProperty
+Parameter = LineCase | AcceptedMisses | GateCase | KeyProperty
 
 
-def case_of(item: pytest.Item) -> Case | None:
+def case_of(item: pytest.Item) -> Parameter | None:
     callspec = getattr(item, "callspec", None)
     for value in callspec.params.values() if callspec else ():
-        if isinstance(value, Case):
+        if isinstance(value, Parameter):
             return value
     return None
 
@@ -62,7 +62,7 @@ def _workspace(config: pytest.Config) -> Workspace:
     homes = (
         Path(str(module.__file__)).parent
         for module in conftests
-        if "recon_pytest.plugin" in getattr(module, "pytest_plugins", ())
+        if PLUGIN in getattr(module, "pytest_plugins", ())
     )
     return Workspace(next(homes, config.rootpath), map(vars, conftests))
 
@@ -141,7 +141,7 @@ class ReconSession:
         return [kit for kit in self.workspace.kits() if kit.generator and kit.auditor]
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        sources: dict[str, Callable[[], Iterable[Case | Kit]]] = {
+        sources: dict[str, Callable[[], Iterable[Parameter | Kit]]] = {
             "recon_line": self._lines,
             "recon_ungated": lambda: (each for each in self._misses if not each.is_gated),
             "recon_gated": lambda: (GateCase(each, self.selection) for each in self._trials[1]),
@@ -151,7 +151,7 @@ class ReconSession:
         }
         for name in (name for name in sources if name in metafunc.fixturenames):
             try:
-                cases = list(sources[name]())
+                cases: list[Parameter | Kit | None] = list(sources[name]())
             except ReconError as error:
                 raise pytest.Collector.CollectError(str(error)) from None
             ids = [case.name if isinstance(case, Kit) else repr(case) for case in cases]

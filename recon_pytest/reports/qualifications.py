@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from ..arms.reviewing import Standing
 from ..core.text import counted, excerpt
-from ..grading.qualifying import LEAST_EVIDENCE, Assessment
+from ..review.guards import Trust
+from ..review.qualifying import LEAST_EVIDENCE, Assessment
 
 
-def report(assessment: Assessment, standings: list[Standing]) -> Iterator[str]:
+def report(assessment: Assessment, standings: list[Trust]) -> Iterator[str]:
     manifest = assessment.run.manifest
     yield f"{manifest.arm} with {manifest.model}, {assessment}:"
     for miss in assessment.misses:
-        yield f"  miss: {miss.packet.id} would have cleared"
-        yield from (f'      "{excerpt(note.text)}"' for note in miss.packet.notes)
+        yield f"  miss: {miss.packet} would have cleared"
+        yield from (f'      "{excerpt(note)}"' for note in miss.notes)
     stopping = sum(map(assessment.stopping, assessment.models))
     yield (
         f"  It missed {len(assessment.misses)} of {counted(stopping, 'packet')} that a note must "

@@ -11,7 +11,7 @@ from ..core.errors import ReconError
 from ..core.models import Json
 from ..formats import files
 from ..formats.bundles.own_files import RECORD_MARK
-from ..live.reviewer import Reviewed, Reviewer
+from ..review.reviewer import Reviewed, Reviewer
 from ..store.sources import Origin
 from ..store.workspace import TEMPLATES_FILE
 from .reviews import as_json
@@ -60,17 +60,12 @@ class Record:
             register = [origin.folder / kit.register[0]] if kit and kit.register else []
             self._add_inputs([*origin.files, *register, *self.reviewer.sheets_for(origin)])
         self.packets.append(as_json(reviewed))
-        if (
-            reviewed.case
-            and (reply := self.reviewer.kept_reply(reviewed.case))
-            and reply.configuration
-        ):
+        if (inquiry := reviewed.inquiry) and (reply := inquiry.reply) and reply.configuration:
             model = reply.configuration.model_dump(mode="json", exclude_none=True)
-            standing = reviewed.case.standing
             model |= {
                 "answered_by": reply.model,
-                "qualified": standing.qualified,
-                "evidence": standing.why,
+                "qualified": inquiry.trust.qualified,
+                "evidence": inquiry.trust.why,
             }
             self._models[json.dumps(model)] = model
 
@@ -111,4 +106,4 @@ class Record:
 
     def write(self, path: Path) -> None:
         with files.reading(path):
-            files.replace_text(path, self.text(path.suffix))
+            files.write_text(path, self.text(path.suffix))

@@ -9,12 +9,13 @@ from textwrap import TextWrapper
 from pydantic import BaseModel
 from pydantic_core import to_json
 
-from ..arms.reviewing import RECOMMENDATION
+from ..core.answers import Answer, NoteOutcome, Review
 from ..core.kit import Kit
-from ..core.models import Answer, NoteOutcome, Review
 from ..core.text import columns, counted, csv_text, excerpt, for_terminal
 from ..core.values import plain
-from ..live.reviewer import Reviewed
+from ..review.guards import RECOMMENDATION
+from ..review.reviewer import Reviewed
+from ..store.key_sheets import as_reviewed
 from ..store.sources import Origin
 
 MOST_FOR_A_LINE, MOST_FOR_A_PACKET = 3, 20
@@ -122,16 +123,19 @@ class CsvWriter(Writer):
     def start(self) -> str:
         head = ("packet", "kit", "arm", "action", "line", "decision", *self.fields, "finding")
         tail = ("notes", "caveats", "proposed", "signed_by", "concern", "source", "blocked_by")
-        return csv_text([(*head, *tail)])
+        return csv_text([(*head, *tail, "content")])
 
     def review(self, reviewed: Reviewed) -> str:
         packet, review = reviewed.packet, reviewed.review
         head = (review.packet, review.kit, review.arm, review.action)
         if not (packet and review.lines):
             why = review.refusal or " ".join(review.caveats)
-            return csv_text([(*head, "", review.action, *[""] * len(self.fields), why, *[""] * 7)])
+            return csv_text([(*head, "", review.action, *[""] * len(self.fields), why, *[""] * 8)])
         noted = notes_by_line(review)
         rows: list[Sequence[object]] = []
+        content = (
+            as_reviewed(reviewed.inquiry.kit, reviewed.inquiry.packet) if reviewed.inquiry else ""
+        )
         listed = [
             f"{name.capitalize()}: {', '.join(each)}."
             for name, each in review.lists.items()
@@ -149,7 +153,17 @@ class CsvWriter(Writer):
             blocked_by = "" if rows else " | ".join(_some(blocking, MOST_FOR_A_PACKET))
             said = (line.finding, " | ".join(notes), caveats)
             rows.append(
-                (*head, line.id, line.decision, *figures, *said, *signing, source, blocked_by)
+                (
+                    *head,
+                    line.id,
+                    line.decision,
+                    *figures,
+                    *said,
+                    *signing,
+                    source,
+                    blocked_by,
+                    content,
+                )
             )
         return csv_text(rows)
 

@@ -6,9 +6,10 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
+from ..core.answers import Answer
 from ..core.errors import ReconError
 from ..core.kit import Kit
-from ..core.models import Answer, Json
+from ..core.models import Json
 from ..formats import files
 from ..generation.plans import DEFAULT_SEED, Planted
 from .sets import PacketSet
@@ -82,10 +83,9 @@ def write(packets: PacketSet, recipe: Json) -> None:
     stale = {path for name, path in packets.paths.items() if name in generated}
     if old["packets"] < len(generated):
         raise ReconError(f"{packets} has packets that were added by hand: choose another --set")
-    for path, text in list(contents(packets, recipe)):  # a plan that fails writes nothing
-        files.write_text(path, text)
-        stale.discard(path)
-    for path in stale:
+    written = dict(contents(packets, recipe))
+    files.write_all(written, durable=False)
+    for path in stale - written.keys():
         path.unlink()
 
 

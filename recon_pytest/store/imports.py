@@ -5,23 +5,38 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
+from typing import Annotated
 
-from ..arms import answering
-from ..core.arm import Arm
-from ..core.calls import Reply, digest
+from pydantic import Field
+
+from ..arms.answering import Question
+from ..arms.whole_packet import FunctionArm
+from ..core.answers import REFER
+from ..core.calls import Configuration, Reply, digest
 from ..core.errors import InputError, ReconError
 from ..core.kit import Kit
-from ..core.models import REFER, Json
+from ..core.models import Json
+from ..core.rows import Row
+from ..core.slots import slots_of
 from ..formats import files
-from ..formats.bundles.rows import TableRow, one_value
+from ..formats.bundles.building import detail
+from ..formats.bundles.rows import TableRow
 from .key_sheets import answer_of, answer_rows
-from .runs import Configuration, Manifest, Run, Scoped, stored
+from .runs import Asked, Manifest, Run, stored
 from .sets import PacketSet
 from .workspace import check_name
 
 ARM = "imported"
 _COLUMNS = ("cost_usd", "latency", "model")
+
+
+class _Call(Row):
+    action: str | None = None
+    model: str | None = None
+    cost_usd: Annotated[Decimal | None, Field(ge=0)] = None
+    latency: Annotated[Decimal | None, Field(ge=0)] = None
 
 
 def _rows_by_packet(
@@ -55,15 +70,13 @@ def _line(kit: Kit, row: TableRow, schema: Json) -> Json:
 def _reply(kit: Kit, rows: list[TableRow], schema: Json) -> Reply:
     """A packet's cost and latency stand on one of its rows, or are the same on all."""
     lines = [_line(kit, row, schema) for row in rows]
-    action = one_value(rows, "action", lambda row: row.text("action"))
-    cost = one_value(rows, "cost_usd", lambda row: row.maybe("cost_usd", row.numbers("cost_usd")))
-    latency = one_value(rows, "latency", lambda row: row.maybe("latency", row.numbers("latency")))
+    action, model, cost, latency = (detail(slot, rows) for slot in slots_of(_Call).values())
     return Reply(
         stop="complete",
         text=json.dumps({"lines": lines, "action": action}, ensure_ascii=False),
-        model=one_value(rows, "model", lambda row: row.text("model")) or None,
+        model=model,
         cost_usd=cost,
-        latency=None if latency is None else float(latency),
+        latency=latency,
     )
 
 
@@ -77,12 +90,12 @@ def import_run(path: Path, sets: Sequence[PacketSet], name: str | None, origin: 
     schema = kit.answer.model_json_schema(by_alias=False)["properties"]
     replies, scope = [], {}
     for packet in map(packets.packet, rows):
-        request = answering.request_for(kit, Arm(ARM, list), packet, None)
+        request = Question(kit, FunctionArm(ARM), packet).request()
         assert request
         reply = _reply(kit, rows[packet.id], schema)
         reply.packet, reply.request_hash = packet.id, request.hash
         replies.append(reply)
-        scope[packet.id] = Scoped(text=digest(packet.text), request=request.hash)
+        scope[packet.id] = Asked(text=digest(packet.text), request=request.hash)
     manifest = Manifest(
         **dict(Configuration.of_answers(ARM, "a file of answers", name)) | {"model": origin},
         id=name,

@@ -3,23 +3,41 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from ..arms.replies import answer_from
 from ..core import values
+from ..core.answers import REFER, REFUSED, Answer
+from ..core.calls import digest
+from ..core.cells import choice
 from ..core.errors import InputError
 from ..core.kit import Kit
-from ..core.models import REFER, REFUSED, Answer, Json, Packet
-from ..core.tables import BundleSettings, Table, Tables
+from ..core.models import Json
+from ..core.packets import Packet
+from ..core.settings import BundleSettings
 from ..formats import files
-from ..formats.bundles.building import Builder
 from ..formats.bundles.headers import Vocabulary
 from ..formats.bundles.rows import TableRow
 from ..formats.bundles.scanning import Scan
 from ..formats.bundles.sheets import read_csv, shown
+from ..formats.bundles.tables import Table, Tables
+from ..formats.packets import parse, stored_text
+from .sets import content_of
 
-_OF_A_REVIEW = ("kit", "arm", "action", "finding", "caveats", "source", "blocked_by", "proposed")
+_CHANNELS = {"tables": "", "notes": ""}
+_OF_A_REVIEW = (
+    "content",
+    "kit",
+    "arm",
+    "action",
+    "finding",
+    "caveats",
+    "source",
+    "blocked_by",
+    "proposed",
+)
 
 
 class SignedLine(NamedTuple):
@@ -33,7 +51,7 @@ def answer_rows(kit: Kit, path: Path, own: Sequence[str]) -> list[TableRow]:
     """The rows of a sheet that has one for each line. `own` are its further columns."""
     optional = (*kit.stated_fields, *_OF_A_REVIEW, *own)
     table = Table("key", ("packet", "line", "decision"), optional, aliases={"line": "id"})
-    tables = Tables("packet", [table], Builder)
+    tables = Tables("packet", [table])
     vocabulary = Vocabulary(tables, table, BundleSettings())
     scan = Scan(read_csv(path, vocabulary.knows), tables, [vocabulary])
     if not scan.segments:
@@ -77,10 +95,15 @@ def answer_of(kit: Kit, row: TableRow, schema: Json) -> Answer:
 def _own_columns(row: TableRow) -> Json:
     segment = row.layout.segment
     others = {segment.header.headings[n]: shown(row.cells[n]) for n in segment.unknown}
-    channel = row.text("channel") and row.choice("channel", {"tables": "", "notes": ""})
+    channel = row.text("channel") and row.read("channel", partial(choice, choices=_CHANNELS))
     extra = {heading: text for heading, text in others.items() if text}
     stated = {"case": row.text("case"), "channel": channel, "extra": extra}
     return {name: value for name, value in stated.items() if value}
+
+
+def as_reviewed(kit: Kit, packet: Packet) -> str:
+    """Binds a review sheet to its packet. A spreadsheet keeps it, since it starts with a letter."""
+    return "c" + digest(stored_text(kit, packet.changed(leftovers=[], ignored=[])))
 
 
 def key_rows(
@@ -89,6 +112,7 @@ def key_rows(
     """If some packets were `refused`, the sheet may have rows for packets that are not here."""
     schema = kit.answer.model_json_schema(by_alias=False)["properties"]
     signed: dict[str, dict[str, SignedLine]] = {name.casefold(): {} for name in packets}
+    contents = {name.casefold(): as_reviewed(kit, packet) for name, packet in packets.items()}
     concerned = set()
     for row in answer_rows(kit, sheet, ("signed_by", "case", "channel", "concern")):
         name = row.text("packet").casefold()
@@ -100,10 +124,13 @@ def key_rows(
             raise row.error(
                 "signed_by", "nobody has signed this row: fill it in, or give --signed-by"
             )
+        if row.text("content").lower() not in ("", contents[name]):
+            cause = "the packet has changed since this sheet was made: review it and sign it again"
+            raise row.error("content", cause)
         label = SignedLine(answer_of(kit, row, schema), by, _own_columns(row))
         if signed[name].setdefault(label.answer.id.upper(), label) is not label:
             raise row.error("line", f"{label.answer.id} is answered twice")
-        if row.flag("concern"):
+        if row.maybe("concern", values.yes_or_no):
             concerned.add(name)
     for name, packet in packets.items():
         labels = signed[name.casefold()]
@@ -135,4 +162,5 @@ def key_row(kit: Kit, packet: Packet, labels: Mapping[str, SignedLine], *, conce
         )
     action = kit.action([label.answer for label in labels.values()], notes_to_read=concerned)
     row = {"format": files.FORMAT, "packet": packet.id, "action": action, "lines": lines}
+    row["content"] = content_of(parse(kit, stored_text(kit, packet), packet.id))
     return json.dumps(row, ensure_ascii=False) + "\n"

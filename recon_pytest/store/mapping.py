@@ -8,12 +8,12 @@ from textwrap import wrap
 import tomlkit
 from tomlkit.items import Table as TomlTable
 
-from ..core.tables import Tables
 from ..core.text import for_terminal
 from ..formats import files
 from ..formats.bundles.contents import checked_settings
 from ..formats.bundles.headers import UNDECIDED
 from ..formats.bundles.survey import LooseSurvey, TableSurvey
+from ..formats.bundles.tables import Tables
 
 Section = tuple[str, ...]
 
@@ -47,7 +47,7 @@ def editing(path: Path, tables: Tables) -> Iterator[SettingsFile]:
         after = tomlkit.dumps(settings.document)
         checked_settings(tables, after)
         if after != before:
-            files.replace_text(path, after)
+            files.write_text(path, after)
 
 
 def offer(

@@ -1,18 +1,24 @@
 """Writes a user's packets, and their key, as a set."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from urllib.parse import unquote
 
-from ..core.errors import ReconError
+from ..core.errors import InputError, ReconError
 from ..core.kit import Kit
+from ..core.text import excerpt
 from ..formats import files
 from .sets import PacketSet
-from .sources import Source
+from .sources import Found
 
 
 def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> None:
     if packets.recipe_file.exists():
         raise ReconError(f"{packets} is a generated set: choose another --set")
+    for name in (name for name in texts if unquote(files.file_name(name)) != name):
+        raise ReconError(f"the id {excerpt(name, 60)!r} is too long to name a file of a set")
     changed = [name for name in packets.paths if texts.get(name) != packets.text(name)]
     if changed and not replace:
         raise ReconError(
@@ -21,16 +27,32 @@ def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> N
         )
 
 
-def write_set(packets: PacketSet, texts: Mapping[str, str], key: str | None) -> None:
-    for name, text in texts.items():
-        files.write_text(packets.folder / f"{files.file_name(name)}.txt", text)
-    for name in packets.paths.keys() - texts.keys():
-        packets.paths[name].unlink()
-    if key:
-        files.write_text(packets.key_file, key)
+def write_set(
+    packets: PacketSet, texts: Mapping[str, str], key: str | None, registers: Iterable[Path]
+) -> None:
+    contents: dict[Path, str | bytes] = {
+        packets.folder / each.name: each.read_bytes() for each in registers
+    }
+    contents |= {packets.folder / f"{files.file_name(name)}.txt": texts[name] for name in texts}
+    if key or packets.key_file.exists():
+        contents[packets.key_file] = key or _bound_key(packets)
+    gone = [path for name, path in packets.paths.items() if name not in texts]
+    files.write_all(contents)
+    for path in gone:
+        path.unlink()
 
 
-def registers(kit: Kit, found: Sequence[Source]) -> set[Path]:
+def _bound_key(packets: PacketSet) -> str:
+    """A key that stays is bound to the packets that it was signed for, before they are replaced."""
+    rows = packets.rows()
+    for row in (row for row in rows if row["packet"] in packets.paths):
+        with suppress(InputError):  # what can no longer be read is no longer what was signed
+            row.setdefault("content", packets.content(row["packet"]))
+        row.setdefault("content", "unreadable")
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def registers(kit: Kit, found: Sequence[Found]) -> set[Path]:
     """The register beside the packets, which has to move with them."""
     folders = {source.origin.folder for source in found if source.origin.settings is None}
     paths = {

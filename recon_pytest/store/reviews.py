@@ -12,7 +12,7 @@ from ..core.errors import InputError, ReconError
 from ..core.models import Model
 from ..core.text import excerpt
 from ..formats import files
-from .kept import PRIVATE_FOLDER, private_folder
+from .replies import PRIVATE_FOLDER, private_folder
 from .runs import stored
 
 
@@ -39,7 +39,7 @@ class StoredReview:
 
     def choose_kit(self, kit: str | None) -> None:
         self.about.kit = kit
-        files.replace_text(self.about_file, stored(self.about))
+        files.write_text(self.about_file, stored(self.about))
 
     def delete(self) -> None:
         shutil.rmtree(self.folder)

@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter
-from decimal import Decimal
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -10,78 +9,16 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..core.calls import Reply
-from ..core.models import Json, Model
+from ..core.calls import FAILED_CALLS, Configuration, Reply
+from ..core.models import Model
 from ..formats import files
 from .sets import PacketSet
 
-FAILED_CALLS = ("call-failed", "timed-out", "error-after-200", "no-finish")
-"""Stops that are bought again. The others are: complete, truncated, refused, prompt-cut and
-unknown-stop.
-"""
 
-
-class Scoped(Model):
+class Asked(Model):
     text: str
     request: str | None
     """None if the packet needs no call."""
-
-
-class Configuration(Model):
-    """All that decides what a recorded arm answers, apart from the packets."""
-
-    arm: str
-    origin: str
-    provider: str
-    server: str | None = None
-    """Its address, if the run was bought live. Format 1 names only the host, in `origin`."""
-    model: str
-    max_tokens: int
-    temperature: float | None = None
-    effort: str | None = None
-    structured: str = "schema"
-    extras: str | None = None
-    """A digest of any extra headers and body fields, which may hold secrets."""
-    version: str | None = None
-    """Of a user's own arm."""
-    allowance: Decimal | None = None
-    inject: str | None = None
-    prompt: str
-
-    @classmethod
-    def of_answers(
-        cls, arm: str, origin: str, version: str, allowance: Decimal | None = None
-    ) -> "Configuration":
-        """Of a function or an import, which has no prompt and no model of ours."""
-        return Configuration(
-            arm=arm,
-            origin=origin,
-            provider="none",
-            model=f"{arm} version {version}",
-            max_tokens=0,
-            version=version,
-            allowance=allowance,
-            prompt="",
-        )
-
-    def differences(self, other: "Configuration") -> list[str]:
-        """What changed from this configuration to the other."""
-        unused = "origin" if self.server and other.server else "server"
-        changed = [
-            f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> "
-            f"{getattr(other, name)}"
-            for name in Configuration.model_fields
-            if name not in (unused, "prompt") and getattr(self, name) != getattr(other, name)
-        ]
-        return changed + ["prompt"] * (self.prompt != other.prompt)
-
-    def unlike(self, wanted: Json) -> list[str]:
-        """The settings in `wanted` that it was not bought with. A function has none."""
-        return [
-            f"{name}: {getattr(self, name)} -> {value}"
-            for name, value in wanted.items()
-            if getattr(self, name) != value and self.version is None
-        ]
 
 
 class Manifest(Configuration):
@@ -93,12 +30,16 @@ class Manifest(Configuration):
     set: str
     imported_from: list[str] = Field(default_factory=list)
     paired_with: str | None = None
-    scope: dict[str, Scoped]
+    scope: dict[str, Asked]
     """Hashes, by packet."""
 
 
 def stored(model: Model) -> str:
-    return json.dumps(model.model_dump(mode="json"), indent=1, ensure_ascii=False) + "\n"
+    unset = {name for name in ("notes", "configuration") if getattr(model, name, None) is None}
+    return (
+        json.dumps(model.model_dump(mode="json", exclude=unset), indent=1, ensure_ascii=False)
+        + "\n"
+    )
 
 
 def _read(path: Path) -> Reply:
@@ -141,7 +82,8 @@ class Run:
 
     def save(self, reply: Reply) -> None:
         attempt = self._failures(reply.packet) + 1 if reply.stop in FAILED_CALLS else 0
-        files.write_once(self._file(reply.packet, attempt), stored(reply))
+        bare = reply.model_copy(update={"configuration": None})
+        files.write_once(self._file(reply.packet, attempt), stored(bare))
 
     def calls(self) -> list[str]:
         return [packet for packet, scoped in self.manifest.scope.items() if scoped.request]

@@ -4,9 +4,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from ..core.answers import READ_NOTES, Label
+from ..core.calls import digest
 from ..core.errors import InputError, ReconError, explain
 from ..core.kit import Kit
-from ..core.models import READ_NOTES, Json, Label, Packet
+from ..core.models import Json
+from ..core.packets import Packet
 from ..core.slots import refuse_flags_as_figures
 from ..formats import files
 from ..formats.packets import parse_file
@@ -20,6 +23,8 @@ class Key(NamedTuple):
     action: str | None
     lines: dict[str, Label]
     """Labels by line id."""
+    content: str | None = None
+    """The digest of the packet that it was signed for."""
 
     def is_stopped_by_a_note(self, kit: Kit) -> bool:
         """Whether the packet must not clear, although its tables would let it."""
@@ -30,8 +35,9 @@ class Key(NamedTuple):
 
 
 class PacketSet:
-    def __init__(self, root: Path, kit: Kit, name: str) -> None:
+    def __init__(self, root: Path, kit: Kit, name: str, *, has_shipped_kit: bool = False) -> None:
         self.root, self.kit, self.name = root, kit, name
+        self.has_shipped_kit = has_shipped_kit
         self.folder = root / "corpora" / kit.name / name
         self.key_file = root / "golds" / kit.name / f"{name}.jsonl"
         self.recipe_file = self.key_file.with_name(f"{name}.recipe.json")
@@ -85,6 +91,15 @@ class PacketSet:
             raise ReconError(f"{self} has no packet {name}")
         return files.read_text(self.paths[name], files.MAX_PACKET_BYTES)
 
+    def content(self, name: str) -> str:
+        return content_of(self.packet(name))
+
+    def settlements(self) -> dict[str, str]:
+        """Each item that a user has accepted, with the content that its packet had, if known."""
+        text = files.read_text(self.settled_file) if self.settled_file.exists() else ""
+        rows = (row.strip().partition("\t") for row in text.split("\n"))
+        return {item: content for item, _, content in rows if item}
+
     def packet(self, name: str) -> Packet:
         """Remembers the last packet, so that several arms in turn parse it once."""
         packet = self._last
@@ -94,6 +109,12 @@ class PacketSet:
                 raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
             packet.id, self._last = name, packet
         return packet
+
+
+def content_of(packet: Packet) -> str:
+    """What a signature on a set's packet is bound to. Spacing is no part of it."""
+    texts = [packet.text, *(note.text for note in packet.notes if note.withheld)]
+    return digest(" ".join(" ".join(texts).split()))
 
 
 def label_of(kit: Kit, packet: str, line: object, file: object) -> Label:
@@ -110,4 +131,6 @@ def key_of(kit: Kit, row: Json, file: object = "the key") -> Key:
     for label in labels if row.get("action") == READ_NOTES else ():
         if label.decision == kit.clear:
             label.case, label.channel = CONCERN, "notes"
-    return Key(row["packet"], row.get("action"), {label.id: label for label in labels})
+    return Key(
+        row["packet"], row.get("action"), {label.id: label for label in labels}, row.get("content")
+    )

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from ..core.errors import InputError
 from ..core.kit import Kit
-from ..core.models import Packet
-from ..core.tables import BundleSettings
+from ..core.packets import Packet
+from ..core.settings import BundleSettings
 from ..formats import files, letters
 from ..formats.bundles import leftovers
 from ..formats.bundles.bundle import Bundle
@@ -24,6 +24,7 @@ from ..formats.bundles.contents import (
 from ..formats.bundles.headers import IGNORE, matches
 from ..formats.bundles.ids import Ids
 from ..formats.bundles.own_files import users_files
+from ..formats.bundles.tables import tables_of
 from ..formats.packets import parse_file
 from .workspace import Workspace
 
@@ -45,7 +46,7 @@ class Origin:
         return self.path if self.path.is_dir() else self.path.parent
 
 
-class Source(NamedTuple):
+class Found(NamedTuple):
     """A packet that has not been built yet, so that many of them take little memory."""
 
     kit: Kit | None
@@ -62,9 +63,9 @@ class Finder:
     settings: Path | None = None
     how_to_choose: str = "with --kit"
 
-    def find(self, paths: Sequence[Path]) -> list[Source]:
+    def find(self, paths: Sequence[Path]) -> list[Found]:
         """What cannot be opened is a source that refuses to load, and stops nothing else."""
-        found: list[Source] = []
+        found: list[Found] = []
         for path in paths:
             origin = Origin(path, [path] if path.is_file() else [])
             try:
@@ -74,18 +75,18 @@ class Finder:
                 found.append(self._refused(error, path.name or str(path), origin))
         return found
 
-    def _refused(self, error: InputError, name: str, origin: Origin) -> Source:
+    def _refused(self, error: InputError, name: str, origin: Origin) -> Found:
         def load() -> Packet:
             raise error
 
-        return Source(self.kit, name, origin, load)
+        return Found(self.kit, name, origin, load)
 
     def _no_kit(self, why: str, path: Path, line: int | None = None) -> InputError:
         known = ", ".join(self.workspace.kit_names)
         cause = f"{why}: choose the kit {self.how_to_choose} ({known}), or add one in conftest.py"
         return InputError(cause, line, path)
 
-    def _within(self, origin: Origin) -> Iterator[Source]:
+    def _within(self, origin: Origin) -> Iterator[Found]:
         path = origin.path
         if not path.exists():
             raise InputError("no such file or folder")
@@ -110,13 +111,13 @@ class Finder:
         yield from self._of_folder(origin, texts)
 
     def _is_main_table(self, path: Path) -> bool:
-        names = (kit.tables.main.name for kit in self.workspace.kits() if kit.tables)
+        names = (tables_of(kit).main.name for kit in self.workspace.kits() if kit.packet)
         return holds_tables(path) and path.stem.lower() in names
 
     # Text packets
 
     def _is_packet(self, path: Path) -> bool:
-        if self.kit and not self.kit.parser:
+        if self.kit and not self.kit.knows_its_lines:
             return path.suffix.lower() in (".txt", ".eml", ".pdf") and path.is_file()
         with suppress(InputError):
             return _is_text(path) and self._kit_by_title(path) is not None
@@ -133,10 +134,10 @@ class Finder:
         found = [(start.find(kit.title.lower()), n) for n, kit in enumerate(kits) if kit.title]
         return next((kits[n] for at, n in sorted(found) if at >= 0), None)
 
-    def _of_text(self, path: Path, origin: Origin) -> Source:
+    def _of_text(self, path: Path, origin: Origin) -> Found:
         try:
             is_letter = path.suffix.lower() in (".eml", ".pdf")
-            if is_letter and not (self.kit and not self.kit.parser):
+            if is_letter and not (self.kit and not self.kit.knows_its_lines):
                 raise InputError(
                     f"a {path.suffix} file is a packet only for a kit with no parser. Put it in "
                     "the folder of a bundle, where it can be a note",
@@ -149,15 +150,15 @@ class Finder:
                 raise self._no_kit("its title is no kit's", path, 1)
         except InputError as error:
             return self._refused(error, files.packet_name(path), origin)
-        return Source(kit, files.packet_name(path), origin, partial(_load_text, kit, path))
+        return Found(kit, files.packet_name(path), origin, partial(_load_text, kit, path))
 
-    def _of_folder(self, origin: Origin, texts: list[Path]) -> Iterator[Source]:
+    def _of_folder(self, origin: Origin, texts: list[Path]) -> Iterator[Found]:
         """The other files of a folder of packets are leftovers, as they are in a bundle."""
         sources = [self._of_text(text, origin) for text in texts]
         registers = {s.kit.register[0] for s in sources if s.kit and s.kit.register}
         others = sorted(set(origin.files) - set(texts))
         unplaced = leftovers.Unplaced(Ids(source.name for source in sources))
-        tables = next((s.kit.tables for s in sources if s.kit and s.kit.tables), None)
+        tables = next((tables_of(s.kit) for s in sources if s.kit and s.kit.packet), None)
         file = settings_file(origin.path, self.settings)
         settings = read_settings(tables, file) if tables and others else BundleSettings()
         ignored = [name for name, mark in settings.leftovers.items() if mark == IGNORE]
@@ -175,17 +176,17 @@ class Finder:
 
     def contents(self, path: Path) -> tuple[Kit, Contents]:
         """The bundle as its kit reads it. Without a kit, it is the one whose tables fit best."""
-        kits = [self.kit] if self.kit else [kit for kit in self.workspace.kits() if kit.tables]
+        kits = [self.kit] if self.kit else [kit for kit in self.workspace.kits() if kit.packet]
         stems = {each.stem.lower() for each in (path.iterdir() if path.is_dir() else [path])}
-        kits = [kit for kit in kits if kit.tables and kit.tables.main.name in stems] or kits
+        kits = [kit for kit in kits if kit.declared.lines in stems] or kits
         opened, errors = [], []
         for kit in kits:
-            if not kit.tables:
+            if not kit.packet:
                 raise InputError(f"{kit.name} reads no spreadsheets", None, path)
             try:
                 file = settings_file(path, self.settings)
-                settings = read_settings(kit.tables, file, required=bool(self.settings))
-                opened.append((kit, Contents(kit.tables, path, settings)))
+                settings = read_settings(tables_of(kit), file, required=bool(self.settings))
+                opened.append((kit, Contents(tables_of(kit), path, settings)))
             except InputError as error:
                 errors.append(error)
         opened.sort(key=lambda pair: pair[1].fit(), reverse=True)
@@ -196,17 +197,17 @@ class Finder:
             raise errors[0] if errors else self._no_kit("its headings are no kit's", path)
         return opened[0]
 
-    def _of_bundle(self, origin: Origin, opened: tuple[Kit, Contents]) -> Iterator[Source]:
+    def _of_bundle(self, origin: Origin, opened: tuple[Kit, Contents]) -> Iterator[Found]:
         kit, contents = opened
         origin.files, origin.settings = contents.files, contents.settings
         if (file := settings_file(origin.path, self.settings)).exists():
             origin.files = [*contents.files, file]
-        bundle = Bundle(contents)
+        bundle = Bundle(kit, contents)
         origin.titles = [f"{t.text} ({t.place})" for t in contents.titles if t.label == "title"]
         origin.ignored = bundle.ignored
         for name in bundle.packets:
-            for part, packet_id in bundle.parts(name).items():
-                yield Source(kit, packet_id, origin, partial(bundle.packet, name, part))
+            for part_id, part in bundle.parts(name).items():
+                yield Found(kit, part_id, origin, partial(bundle.packet, name, part_id, part))
 
 
 def _is_text(path: Path) -> bool:
@@ -225,7 +226,7 @@ def _load_text(kit: Kit, path: Path) -> Packet:
     return parse_file(kit, text, path)
 
 
-def _load_with(source: Source, unplaced: leftovers.Unplaced) -> Packet:
+def _load_with(source: Found, unplaced: leftovers.Unplaced) -> Packet:
     packet = source.load()
     if found := unplaced.leftovers(source.name):
         packet.leftovers = leftovers.capped([*packet.leftovers, *found], len(packet.notes) + 1)
@@ -234,5 +235,5 @@ def _load_with(source: Source, unplaced: leftovers.Unplaced) -> Packet:
 
 def find(
     workspace: Workspace, paths: Sequence[Path], kit: str | None, settings: Path | None = None
-) -> list[Source]:
+) -> list[Found]:
     return Finder(workspace, workspace.kit(kit) if kit else None, settings).find(paths)

@@ -15,6 +15,8 @@ PACKAGE = Path(__file__).parent.parent
 RECEIPT = ".recon-init.json"
 """The digest of each part as it was copied, which tells later whether the user has edited it."""
 
+UNFINISHED = "unfinished"
+"""In place of a digest, while a part is being copied."""
 PYPROJECT = """\
 [tool.pytest.ini_options]
 testpaths = ["cases"]
@@ -80,14 +82,14 @@ def _shipped() -> dict[str, Part]:
 
 
 def _copy(part: Part, folder: Path) -> None:
-    for place, path in part.items():
-        (folder / place).parent.mkdir(parents=True, exist_ok=True)
-        (folder / place).write_bytes(path.read_bytes())
+    files.write_all(
+        {folder / place: path.read_bytes() for place, path in part.items()}, durable=False
+    )
 
 
 def _write_receipt(folder: Path, digests: dict[str, str]) -> None:
     receipt = {"format": files.FORMAT, "parts": digests}
-    files.replace_text(folder / RECEIPT, json.dumps(receipt, indent=1, sort_keys=True) + "\n")
+    files.write_text(folder / RECEIPT, json.dumps(receipt, indent=1, sort_keys=True) + "\n")
 
 
 def copy_to(folder: Path) -> None:
@@ -118,10 +120,15 @@ def update(folder: Path) -> Iterator[str]:
         is_new = name not in copied and not old and _fits(name, folder, shipped)
         if copied.get(name) == new or (old and digest_of(old) == new):
             copied[name] = new
-        elif is_new or (old and digest_of(old) == copied.get(name) and _may_change(name, folder)):
+        elif (
+            is_new
+            or copied.get(name) == UNFINISHED
+            or _may_replace(name, old, shipped[name], copied, folder)
+        ):
+            _write_receipt(folder, copied | {name: UNFINISHED})
+            _copy(shipped[name], folder)
             for place in (old or {}).keys() - shipped[name].keys():
                 (folder / place).unlink()
-            _copy(shipped[name], folder)
             copied[name] = new
             yield f"{'Added' if is_new else 'Updated'} {name}"
         elif old:
@@ -139,7 +146,16 @@ def _fits(name: str, folder: Path, shipped: dict[str, Part]) -> bool:
     return key in own and digest_of(own[key]) == digest_of(shipped[key])
 
 
-def _may_change(name: str, folder: Path) -> bool:
-    """No reply is ever replaced, and no set that replies were bought on."""
+def _may_replace(
+    name: str, old: Part | None, new: Part, copied: dict[str, str], folder: Path
+) -> bool:
+    """No edit is ever replaced, no reply, and no packet that replies were bought on."""
+    if not old:
+        return False
+    changed = [p for p in old if p not in new or digest_of({p: old[p]}) != digest_of({p: new[p]})]
+    if not changed:
+        return name not in copied  # an earlier release was interrupted while it added this
+    if digest_of(old) != copied.get(name) or name.startswith("run "):
+        return False
     has_runs = any((folder / "snapshots/runs" / name.removeprefix("set ")).glob("*/manifest.json"))
-    return not (name.startswith("run ") or has_runs)
+    return not (has_runs and any(place.endswith(".txt") for place in changed))

@@ -13,16 +13,17 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ..arms.registry import arms_of
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
 from ..formats import files
-from ..formats.declared import completed
 from ..notes import templates
-from . import own_kits
+from .kit_checks import checked
 from .runs import Run, runs_of
 from .sets import PacketSet
 
+PLUGIN = "recon_pytest.plugin"
 SHIPPED = "recon_pytest.kits"
 TEMPLATES_FILE = "templates.toml"
 _TEMPLATES = TypeAdapter(dict[str, dict[str, list[str]]])
@@ -33,6 +34,20 @@ def check_name(name: str, what: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name, re.A):
         raise ReconError(f"{what} {name!r} must be letters, digits, '.', '_' or '-'")
     return name
+
+
+def _may_be_a_project(folder: Path) -> bool:
+    """Another project's conftest.py is not run merely to find out."""
+    conftest = folder / "conftest.py"
+    is_laid_out = (folder / "golds").is_dir() or (folder / "cases/test_lines.py").exists()
+    return conftest.is_file() and (is_laid_out or b"recon_pytest" in conftest.read_bytes())
+
+
+def _run_conftests(folder: Path) -> list[Json]:
+    """Those that pytest would load, with the modules that they import from the project."""
+    sys.path.insert(0, str(folder))
+    paths = (folder / "cases/conftest.py", folder / "conftest.py")
+    return [runpy.run_path(str(path)) for path in paths if path.is_file()]
 
 
 class Workspace:
@@ -57,41 +72,27 @@ class Workspace:
     def here(cls) -> "Workspace":
         """The nearest folder whose conftest.py turns the plugin on, or else the current one."""
         for folder in (Path.cwd(), *Path.cwd().parents):
-            conftest = folder / "conftest.py"
             if folder.stat().st_uid != Path.cwd().stat().st_uid:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
-            if conftest.is_file() and b"recon_pytest.plugin" in (source := conftest.read_bytes()):
-                if not re.search(rb"recon_(?:kits|arms|probes)", source):
-                    return cls(folder)
-                sys.path.insert(0, str(folder))  # as pytest does, for its own imports
-                return cls(folder, [runpy.run_path(str(conftest))])
+            if _may_be_a_project(folder):
+                conftests = _run_conftests(folder)
+                if any(PLUGIN in names.get("pytest_plugins", ()) for names in conftests):
+                    return cls(folder, conftests)
         return cls(Path.cwd())
 
     def kit(self, name: str) -> Kit:
         if name not in self.kit_names:
             raise ReconError(f"unknown kit {name!r}; known: {', '.join(self.kit_names)}")
         if name not in self._kits:
-            if name in self._own:
-                kit = own_kits.checked(completed(self._own[name]))
-            else:
-                kit = import_module(f"{SHIPPED}.{name}.kit").KIT
-            self._kits[name] = self._with_arms(self._with_templates(kit))
+            kit = self._own.get(name) or import_module(f"{SHIPPED}.{name}.kit").KIT
+            own = (
+                a for names in self._conftests for a in names.get("recon_arms", {}).get(name, ())
+            )
+            kit = checked(replace(self._with_templates(kit), own_arms=[*kit.own_arms, *own]))
+            for arm in arms_of(kit):
+                check_name(arm, "arm")
+            self._kits[name] = kit
         return self._kits[name]
-
-    def _with_arms(self, kit: Kit) -> Kit:
-        own = [
-            arm
-            for names in self._conftests
-            for arm in names.get("recon_arms", {}).get(kit.name, ())
-        ]
-        taken = list(kit.arms)
-        for arm in own:
-            if check_name(arm.name, "arm") in taken:
-                raise ReconError(f"{kit.name} already has an arm {arm.name}")
-            if arm.like and arm.like not in kit.arms:
-                raise ReconError(f"{kit.name} has no arm {arm.like} for {arm.name} to be like")
-            taken.append(arm.name)
-        return replace(kit, own_arms=[*kit.own_arms, *own]) if own else kit
 
     def _with_templates(self, kit: Kit) -> Kit:
         """The kit, with the templates that the project adds to its own."""
@@ -126,7 +127,9 @@ class Workspace:
 
     def set(self, kit: Kit, name: str) -> PacketSet:
         if (kit.name, name) not in self._sets:
-            self._sets[kit.name, name] = PacketSet(self.root, kit, check_name(name, "set"))
+            is_shipped = kit.name not in self._own
+            packets = PacketSet(self.root, kit, check_name(name, "set"), has_shipped_kit=is_shipped)
+            self._sets[kit.name, name] = packets
         return self._sets[kit.name, name]
 
     def reopen(self, packets: PacketSet) -> PacketSet:

@@ -1,99 +1,161 @@
-"""What a kit's builder is given, and what it must do."""
+"""Makes a packet from a bundle's rows, by its kit's declaration."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, TypeVar, cast
 
-from ...core.errors import InputError
-from ...core.models import Packet
-from ...core.tables import BundleSettings
-from .rows import TableRow
+from pydantic import ValidationError
+
+from ...core.cells import as_cell
+from ...core.declaration import id_of, references
+from ...core.errors import explain
+from ...core.kit import Kit
+from ...core.models import Json, with_source
+from ...core.packets import BundleContext, Packet
+from ...core.rows import Row, Source, source_of
+from ...core.settings import BundleSettings
+from ...core.slots import Slot, slots_of
+from ..declared import assembled
+from .rows import Layout, TableRow
+from .sheets import shown
+from .tables import Table, tables_of
+
+T = TypeVar("T")
+ByTable = Mapping[str, Sequence[TableRow]]
+Edit = Callable[[Json, BundleContext], None]
+"""Changes a packet's declared fields before it is built."""
 
 
-class PacketRows:
-    """One packet's own rows, by table. It also records which shared rows the packet rests on.
-
-    Example:
-        for row in rows["sprays"]: ...
-    """
-
-    def __init__(self, packet_id: str, own: Mapping[str, list[TableRow]], part: str = "") -> None:
-        self.id, self.own, self.part = packet_id, own, part
-        self.used: dict[TableRow, None] = {}
-
-    def __getitem__(self, table: str) -> list[TableRow]:
-        return self.own.get(table, [])
-
-    def use(self, shared: Iterable[TableRow]) -> None:
-        """Makes the notes and leftovers of these shared rows this packet's too."""
-        self.used.update(dict.fromkeys(shared))
+def typed(kind: type[Row], row: TableRow) -> Row:
+    fields = {slot.name: row.value(slot) for slot in _given(kind, row.layout)}
+    try:
+        return with_source(kind.model_validate(fields), row)
+    except ValidationError as error:
+        raise row.error(None, explain(error)) from None
 
 
-class SharedRows:
-    """The rows that serve every packet, and what else is known of the whole bundle.
+@lru_cache(maxsize=256)
+def _given(kind: type[Row], layout: Layout) -> list[Slot]:
+    return [slot for slot in slots_of(kind).values() if slot.heading in layout.given]
 
-    Example:
-        limits = index(shared["limits"]) if shared.has("limits") else None
-    """
 
-    def __init__(
-        self,
-        settings: BundleSettings,
-        rows: Mapping[str, list[TableRow]],
-        every_row: Mapping[str, list[TableRow]],
-        columns: Mapping[str, set[str]],
-    ) -> None:
-        self.settings, self._rows, self._columns = settings, defaultdict(list, rows), columns
-        self._every_row = every_row
-        self._indexes: dict[tuple[str, str], dict[str, list[TableRow]]] = {}
+def unread(kind: type[Row], row: TableRow) -> Row:
+    """A row whose cells are read only when they are asked for."""
+    return with_source(kind.__new__(kind), row)
 
-    def __getitem__(self, table: str) -> list[TableRow]:
-        return self._rows[table]
 
-    def by(self, table: str, column: str) -> Mapping[str, list[TableRow]]:
-        """A table's shared rows, by a column's text in lower case."""
-        if (table, column) not in self._indexes:
-            index = self._indexes[table, column] = defaultdict(list)
-            for row in self[table]:
-                index[row.text(column).casefold()].append(row)
-        return self._indexes[table, column]
-
-    def all_rows(self, table: str) -> Sequence[TableRow]:
-        """With those of every packet."""
-        return self._every_row.get(table, ())
-
-    def has(self, table: str, column: str | None = None) -> bool:
-        return table in self._columns and (column is None or column in self._columns[table])
-
-    def require(self, *tables: str) -> None:
-        for table in tables:
-            if not self.has(table):
-                raise InputError(f"it needs a table {table!r}")
+def detail(slot: Slot, rows: Iterable[TableRow]) -> object:
+    """What a packet's rows say of the whole packet. They must agree, unless it may have many."""
+    filled = (row for row in rows if slot.heading in row.layout.given)
+    distinct = {(row.layout, row.cell(slot.heading)): row for row in filled}
+    found: dict[str, object] = {}
+    for (_, cell), row in distinct.items():
+        if (value := row.stated(slot, cell)) is not None:
+            first = next(iter(found.values()), value)
+            found.setdefault(as_cell(value).lower(), value)
+            if len(found) > 1 and not slot.many:
+                cause = f"{value} differs from {first} in an earlier row of its packet"
+                raise row.error(slot.heading, cause)
+    return (list(found.values()) or None) if slot.many else next(iter(found.values()), None)
 
 
 class Builder:
-    """Makes a kit's packets from rows. The harness adds their notes and leftovers.
+    """Builds the packets of one bundle, and is their `BundleContext`."""
 
-    Example:
-        class InvoiceBuilder(Builder):
-            def build(self, rows):
-                return Invoice(id=rows.id, items=[row.text("item") for row in rows["billed"]])
-    """
+    def __init__(
+        self, kit: Kit, settings: BundleSettings, shared: ByTable, every_row: ByTable
+    ) -> None:
+        self.kit, self.settings, self._every_row = kit, settings, every_row
+        self._tables = [table for table in tables_of(kit).tables if table.declared_as]
+        self._shared = {
+            table.declared_as: [unread(self._row_type(table), row) for row in shared[table.name]]
+            for table in self._tables
+            if table.name in shared
+        }
+        self._made: dict[object, tuple[tuple[object, ...], Any]] = {}
+        self._checked: set[Source] = set()
+        self.columns: Mapping[str, set[str]] = {}
+        self.used: dict[TableRow, None] = {}
+        """The shared rows that the last packet rests on."""
 
-    def __init__(self, shared: SharedRows) -> None:
-        self.shared = shared
+    def _row_type(self, table: Table) -> type[Row]:
+        return self.kit.declared.row_type(table.declared_as)
 
-    def parts(self, rows: PacketRows) -> Mapping[str, str]:
-        """If these rows need several reviews, the id of each, by the `part` to build it with."""
-        return {}
+    def has(self, table: str, column: str | None = None) -> bool:
+        return table in self.columns and (column is None or column in self.columns[table])
 
-    def build(self, rows: PacketRows) -> Packet:
-        """Raises InputError, as `row.error` gives it, to refuse the packet."""
-        raise NotImplementedError
+    def use(self, shared: Iterable[Row]) -> None:
+        for row in shared:
+            if isinstance(source := source_of(row), TableRow):
+                self.used[source] = None
+                if source not in self._checked:
+                    typed(type(row), source)
+                    self._checked.add(source)
 
-    def agree(self, one: Packet, other: Packet) -> bool:
-        """Whether two readings of the same rows would be decided alike."""
-        return one == other
+    def once(self, make: Callable[..., T], *arguments: object) -> T:
+        last = self._made.get(make)
+        if not (last and all(map(operator.is_, last[0], arguments))):
+            last = self._made[make] = arguments, make(*arguments)
+        return cast(T, last[1])
 
-    def place_of(self, row: TableRow, packet: Packet) -> str:
-        """The sheet that a note in this row is written on, if the kit has sheets."""
-        return ""
+    def texts(self, table: str, column: str, filled: str | None = None) -> set[str]:
+        rows = self._every_row.get(table, ())
+        return {shown(row.cell(column)) for row in rows if row.cell(filled or column) != ""}
+
+    def _outline(self, name: str, own: ByTable) -> Json:
+        """A packet's fields, but for its own rows."""
+        declared, lines = self.kit.declared, own.get(self._tables[0].name, ())
+        fields: Json = {"id": name, **self._shared}
+        for slot in declared.details.values():
+            value = detail(slot, lines)
+            if value is None and slot.required:
+                raise lines[0].error(slot.heading, "it is empty")
+            fields[slot.name] = slot.empty() if value is None else value
+        return fields | ({declared.settings.name: self.settings} if declared.settings else {})
+
+    def parts(self, name: str, own: ByTable) -> Mapping[str, Json]:
+        assert self.kit.packet
+        if self.kit.packet.parts is Packet.parts:
+            return {}
+        return self.kit.packet.model_construct(**self._outline(name, own)).parts(self)
+
+    def build(self, name: str, own: ByTable, part: Json, edit: Edit | None = None) -> Packet:
+        kit, self.used = self.kit, {}
+        assert kit.packet
+        fields = self._outline(name, own) | part
+        for table in self._tables:
+            rows = [typed(self._row_type(table), row) for row in own.get(table.name, ())]
+            shared = fields.get(table.declared_as, []) if kit.build else []
+            fields[table.declared_as] = shared + rows if rows else shared
+        if not kit.build:
+            self._add_needed(fields)
+        if edit:
+            edit(fields, self)
+        if not kit.build:
+            return assembled(kit, fields)
+        packet: Packet = kit.build(kit.packet.model_construct(**fields), self)
+        return packet
+
+    def _add_needed(self, fields: Json) -> None:
+        """The shared rows that the packet refers to, or all of a table if no field could."""
+        declared = self.kit.declared
+        named = {
+            each for name in declared.tables for row in fields[name] for each in references(row)
+        }
+        targets = {slot.refers_to for name in declared.tables for slot in declared.columns(name)}
+        for name, rows in self._shared.items():
+            kind = declared.row_type(name)
+            if kind in targets:
+                keys = sorted({key.casefold() for target, key in named if target is kind})
+                rows = [row for key in keys for row in self._by_key[name].get(key, ())]
+            self.use(rows)
+            fields[name] += (typed(kind, cast(TableRow, source_of(row))) for row in rows)
+
+    @cached_property
+    def _by_key(self) -> dict[str, dict[str, list[Row]]]:
+        found: dict[str, dict[str, list[Row]]] = {name: {} for name in self._shared}
+        for name, rows in self._shared.items():
+            for row in rows:
+                found[name].setdefault(id_of(row).casefold(), []).append(row)
+        return found

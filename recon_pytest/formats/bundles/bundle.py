@@ -1,25 +1,28 @@
 """Sorts a bundle's rows into packets, and builds each packet when it is asked for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
-from itertools import chain
+from functools import cached_property, partial
+from itertools import chain, islice
 
 from ...core.errors import InputError
-from ...core.models import Leftover, Note, Packet
-from ...core.tables import NOTE, Table
-from .. import files
+from ...core.kit import Kit
+from ...core.models import Json, with_source
+from ...core.notes import Leftover, Note
+from ...core.packets import Packet
 from ..document import MAX_NOTE_CHARS, MAX_NOTES
 from ..packets import MAX_LINES
+from ..withholding import mark_withheld
 from . import leftovers
-from .building import Builder, PacketRows, SharedRows
+from .building import Builder, Edit, unread
 from .contents import Contents
 from .headers import IGNORE
 from .ids import Ids
 from .rows import TableRow
 from .scanning import Loose, joined
 from .sheets import shown
+from .tables import NOTE, Table
 
 MAX_ROWS = 20_000
 """In all the tables of one packet."""
@@ -27,8 +30,9 @@ ByTable = dict[str, list[TableRow]]
 
 
 class Bundle:
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, kit: Kit, contents: Contents) -> None:
         contents.require_headers()
+        self.kit = kit
         self.contents, self.tables, self.settings = contents, contents.tables, contents.settings
         self.packets: dict[str, ByTable] = {}
         self._remarks: defaultdict[str, list[TableRow]] = defaultdict(list)
@@ -45,8 +49,8 @@ class Bundle:
         self.unplaced.add_contents(contents)
         self._doubtful: dict[tuple[object, int], tuple[TableRow, str, str]] = {}
         """The shared rows that have a blank under a filled cell, with that column and value."""
-        with files.reading(contents.path):
-            self._builders = list(self._read_blanks(orphans))
+        self._builders = list(self._read_blanks(orphans))
+        self._require_usable()
         for row in orphans:
             self._add_orphan(row)
         self.unplaced.close()
@@ -74,7 +78,11 @@ class Bundle:
                 if name not in self.packets and table is not main:
                     (name, *others) = spellings.get(name.casefold()) or [name]
                     name = "" if others else name
-                if name and name not in self.packets and (table is main or table.opens_packets):
+                if (
+                    name
+                    and name not in self.packets
+                    and (table is main or table.form.opens_packets)
+                ):
                     self.packets[name] = defaultdict(list)
                     spellings[name.casefold()].append(name)
                 if row.number in segment.remark_lines and name in self.packets:
@@ -109,15 +117,27 @@ class Bundle:
             as_above[table.name] = [pair[1] for pair in pairs]
         readings = {"any": [as_any], "above": [as_above], None: [as_any, as_above]}
         for rows in readings[self.settings.blanks] if self._doubtful else [as_any]:
-            yield self.tables.builder(
-                SharedRows(self.settings, rows, self._every_row, self._columns)
-            )
+            builder = Builder(self.kit, self.settings, rows, self._every_row)
+            builder.columns = self._columns
+            yield builder
+
+    def _require_usable(self) -> None:
+        """An error that names no file is about the bundle as a whole, and is given once."""
+        for name, own in islice(self.packets.items(), 1):
+            try:
+                self._check_size(own)
+                self._builders[0].build(name, own, {})
+            except InputError as error:
+                if not error.file:
+                    raise error.within(self.contents.path) from None
 
     def _both_ways(self, table: Table) -> Iterator[tuple[TableRow, TableRow]]:
         above: dict[tuple[object, str], TableRow] = {}
         for row in self._shared[table.name]:
             filled = row
-            for column in dict.fromkeys([table.required[0], *table.scoping]):
+            for column in dict.fromkeys(
+                [table.required[0], *table.having(lambda s: s.column.scope)]
+            ):
                 position, place = row.layout.positions.get(column), (row.layout, column)
                 if position is not None and row.cell(column) != "":
                     above[place] = row
@@ -127,36 +147,31 @@ class Bundle:
                     self._doubtful[row.layout, row.number] = row, column, shown(value)
             yield row, filled
 
-    def parts(self, name: str) -> dict[str, str]:
-        """The id of each review that these rows get, by its part."""
+    def parts(self, name: str) -> Mapping[str, Json]:
+        """The id of each review that these rows get, with the details that are its own."""
         with suppress(InputError):  # it is raised again when the packet is built
-            if len(self.packets[name].get(self.tables.main.name, ())) <= MAX_LINES:
-                return dict(self._builders[0].parts(PacketRows(name, self.packets[name]))) or {
-                    "": name
-                }
-        return {"": name}
+            self._check_size(self.packets[name])
+            return self._builders[0].parts(name, self.packets[name]) or {name: {}}
+        return {name: {}}
 
-    def packet(self, name: str, part: str = "") -> Packet:
+    def packet(self, name: str, part_id: str, part: Json, edit: Edit | None = None) -> Packet:
         own = self.packets[name]
         self._check_size(own)
-        all_own = (
-            []
-            if self._is_plain
-            else [*chain.from_iterable(own.values()), *self._remarks.get(name, ())]
-        )
+        all_own = [] if self._is_plain else [*chain(*own.values()), *self._remarks.get(name, ())]
         _check_widths(all_own)
-        builder, rows = self._builders[0], PacketRows(name, own, part)
-        packet = builder.build(rows)
-        for other in self._builders[1:]:
-            self._require_same(packet, other, rows)
-        used = [] if self._is_plain else list(rows.used)
+        builder, *others = self._builders
+        packet = builder.build(name, own, part, edit)
+        for other in others:
+            self._require_same(packet, partial(other.build, name, own, part, edit))
+        used = [] if self._is_plain else [row for each in self._builders for row in each.used]
         _check_widths(used)
-        packet.notes = self._notes(name, packet, [*all_own, *used])
+        packet.id, packet.notes = part_id, self._notes(name, packet, [*all_own, *used])
+        mark_withheld(packet.notes, self.kit.withheld)
         found = [*self._leftovers(name, all_own, used), *self.unplaced.leftovers(name)]
         found += self._mentions_elsewhere(name, packet.notes, found)
         packet.leftovers = leftovers.capped(found, len(packet.notes) + 1) if found else []
         packet.ignored = self.ignored
-        return packet
+        return with_source(packet, partial(self.packet, name, part_id, part))
 
     def _check_size(self, own: ByTable) -> None:
         main = own.get(self.tables.main.name, [])
@@ -167,14 +182,12 @@ class Bundle:
                 None, f"its packet has more than {MAX_ROWS:,} rows"
             )
 
-    def _require_same(self, packet: Packet, builder: Builder, rows: PacketRows) -> None:
+    def _require_same(self, packet: Packet, build_otherwise: Callable[[], Packet]) -> None:
         """Refuses a packet only if it matters to it what a blank means."""
-        others = PacketRows(rows.id, rows.own, rows.part)
         with suppress(InputError):
-            if builder.agree(builder.build(others), packet):
-                rows.use(others.used)
+            if build_otherwise() == packet:
                 return
-        places = ((row.layout, row.number) for row in (*rows.used, *others.used))
+        places = ((row.layout, row.number) for each in self._builders for row in each.used)
         doubtful = (self._doubtful[place] for place in places if place in self._doubtful)
         row, column, value = next(doubtful, None) or next(iter(self._doubtful.values()))
         raise row.error(
@@ -188,7 +201,9 @@ class Bundle:
         found: dict[tuple[str, str], str] = {}
         for row in rows:
             for text in row.texts(NOTE):
-                found.setdefault((self._builders[0].place_of(row, packet), text), str(row))
+                table = row.layout.segment.table.declared_as
+                place = table and packet.place_of(unread(self.kit.declared.row_type(table), row))
+                found.setdefault((place, text), str(row))
         for loose in self.unplaced.notes(name)[: MAX_NOTES + 1]:
             found.setdefault(("", loose.text), loose.place)
         if len(found) > MAX_NOTES:

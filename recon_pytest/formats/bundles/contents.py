@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.errors import InputError
-from ...core.tables import NOTE, BundleSettings, Table, Tables
+from ...core.settings import BundleSettings
 from ...core.values import squashed
 from .. import files, letters
 from .headers import IGNORE, UNDECIDED, Header, Vocabulary, matches, meaning_of
@@ -15,6 +15,7 @@ from .own_files import SETTINGS_FILE, users_files
 from .rows import Segment
 from .scanning import Loose, Scan, joined
 from .sheets import MOST_TITLE_ROWS, Sheet, read_csv, shown
+from .tables import NOTE, Table, Tables
 
 CSV_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -191,7 +192,7 @@ class Contents:
             table
             for table in self.tables.tables
             if table is self.tables.main
-            or len(table.required) + bool(table.needs_one_of) > 3
+            or len(table.required) + bool(table.form.needs_one_of) > 3
             or (self.tables.is_shared(table) and table not in present)
         ]
         return [

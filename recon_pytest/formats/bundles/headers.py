@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from ...core.tables import NOTE, BundleSettings, Meaning, Table, Tables
+from ...core.columns import Meaning
+from ...core.settings import BundleSettings
 from ...core.values import squashed
 from .sheets import Cell, letters, shown
+from .tables import NOTE, Table, Tables
 
 IGNORE, UNDECIDED = "ignore", "?"
 Fixed = frozenset[tuple[str, str]]
@@ -29,7 +31,7 @@ def meaning_of(text: str) -> Meaning:
     return {"column": column.lower()} | dict(pair.partition("=")[::2] for pair in pairs)
 
 
-class Column(NamedTuple):
+class Assigned(NamedTuple):
     name: str
     fixed: Fixed = frozenset()
     """In a wide table, the values that its heading stands for."""
@@ -84,13 +86,13 @@ class Header:
         self.headings = [shown(cell) or f"column {letters(n)}" for n, cell in enumerate(cells)]
         self._blank = {n for n, cell in enumerate(cells) if cell == ""}
         self.constants = {**vocabulary.settings.constants.get(self.table.name, {}), **block}
-        self.columns: dict[int, Column] = {}
+        self.columns: dict[int, Assigned] = {}
         self.ignored: set[int] = set()
         self._assign()
         self._stand_in()
         self.recognised = len(self.columns)
         self.ignored.update(n for n in self.unknown if vocabulary.ignores(self.headings[n]))
-        if self.table.wide and self.lacking:
+        if self.table.form.wide and self.lacking:
             self._spread()
         self.units = {n: vocabulary.split_unit(self.headings[n])[1] for n in self.columns}
 
@@ -108,15 +110,15 @@ class Header:
     @property
     def lacking(self) -> list[str]:
         given = self.given
-        either = self.table.needs_one_of
+        either = self.table.form.needs_one_of
         needed = [*self.table.required, *(either[:1] if given.isdisjoint(either) else ())]
         return [name for name in needed if name not in given]
 
     def _take(self, position: int, meaning: Meaning) -> None:
         """A second heading for one column stays unknown, and so becomes a leftover."""
         fixed = frozenset(pair for pair in meaning.items() if pair[0] != "column")
-        column = Column(meaning["column"], fixed)
-        repeats = column.name == NOTE or column.name in self.table.repeatable
+        column = Assigned(meaning["column"], fixed)
+        repeats = column.name in (NOTE, *self.table.having(lambda slot: slot.many))
         if column.name == IGNORE:
             self.ignored.add(position)
         elif position not in self.columns and (repeats or column not in self.columns.values()):
@@ -142,15 +144,15 @@ class Header:
                 if other in self.constants:
                     self.constants[name] = self.constants[other]
                 for position in (n for n, column in self.columns.items() if column.name == other):
-                    self.columns[position] = Column(name)
+                    self.columns[position] = Assigned(name)
 
     def _spread(self) -> None:
         """Reads unknown headings as those of a wide table, if that gives what it lacks."""
-        assert self.table.wide
+        assert self.table.form.wide
         plain = dict(self.columns)
         given = {column.name for column in plain.values()}
         for position in (n for n in self.unknown if n not in self._blank):
-            meaning = self.table.wide(self.vocabulary.split_unit(self.headings[position])[0])
+            meaning = self.table.form.wide(self.vocabulary.split_unit(self.headings[position])[0])
             if meaning and given.isdisjoint({*meaning, meaning["column"]}):
                 self._take(position, meaning)
         if self.lacking:
@@ -174,7 +176,7 @@ def stacked(upper: Sequence[Cell], lower: Sequence[Cell], vocabulary: Vocabulary
         )
         spanning = top or spanning
         joined = f"{spanning} {bottom}".strip()
-        wide = vocabulary.table.wide
+        wide = vocabulary.table.form.wide
         if top == bottom or not bottom:
             headings.append(top)
         elif wide and (wide(bottom) or {}).get("column") in vocabulary.usual(spanning):

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...core.calls import digest
-from ...core.models import Leftover
-from ...core.tables import NOTE
+from ...core.notes import Leftover
 from ...core.text import excerpt
 from .contents import Contents, Stray
 from .headers import IGNORE
@@ -14,6 +13,7 @@ from .ids import Ids
 from .rows import TableRow
 from .scanning import Loose, joined
 from .sheets import shown
+from .tables import NOTE
 
 MOST_SHOWN = 100
 LONGEST_TEXT = 2000
@@ -108,7 +108,7 @@ def mentions(rows: Iterable[TableRow], ids: Ids) -> dict[str, list[Leftover]]:
     """By packet, the notes and loose cells that name it, whichever row they are written in."""
     places: dict[str, str] = {}
     for row in rows:
-        for note in row.shown_texts(NOTE):
+        for note in row.texts(NOTE):
             places.setdefault(note, str(row))
         for loose in in_row(row):
             places.setdefault(loose.text, loose.place)

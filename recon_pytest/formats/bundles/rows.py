@@ -1,21 +1,23 @@
 """The rows of a user's table. Reading a cell gives errors that say where it is."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ...core import values
-from ...core.errors import InputError, explain
-from ...core.tables import BundleSettings
-from ...core.values import squashed
+from ...core.cells import NOT_STATED, read_cell
+from ...core.columns import CellText
+from ...core.errors import InputError
+from ...core.rows import Source
+from ...core.settings import BundleSettings
+from ...core.slots import Slot
 from .headers import Fixed, Header
 from .sheets import Cell, Sheet, SheetLine, Unclear, letters, shown
 
 T = TypeVar("T")
-_NOT_STATED = ("", "-", "n/a", "N/A")
 _SERIAL = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?")
 _SERIALS_START = date(1899, 12, 30)
 
@@ -77,16 +79,13 @@ class Layout:
         self.positions = {name: positions[0] for name, positions in self.every.items()}
         self.units = {name: header.units[n] for name, n in self.positions.items()}
         self.given = {*self.positions, *self.constants}
-        self.known: dict[object, dict[object, Any]] = {}
+        self.known: defaultdict[Slot, dict[Cell, object]] = defaultdict(dict)
+        """Each field's value for each cell, since a large table has few distinct cells."""
         self.readers: dict[str, Callable[[str], Decimal]] = {}
 
 
-class TableRow:
-    """One row of a user's table, whose cells are read by the kit's names for the columns.
-
-    Example:
-        Spray(analyte=row.read("analyte", str), applied=row.day("applied"), source=row)
-    """
+class TableRow(Source):
+    """One row of a user's table, whose cells are read by the kit's names for the columns."""
 
     __slots__ = ("cells", "layout", "number")
 
@@ -95,9 +94,6 @@ class TableRow:
 
     def __str__(self) -> str:
         return f"{self.layout.segment.sheet.label} row {self.number}"
-
-    def __deepcopy__(self, memo: object) -> "TableRow":
-        return self
 
     def error(self, column: str | None, cause: str) -> InputError:
         segment, where = self.layout.segment, f"row {self.number}"
@@ -109,14 +105,9 @@ class TableRow:
         return InputError(f"{where}: {cause}", self.number, segment.sheet.file)
 
     def has(self, column: str) -> bool:
-        """Whether the table has the column at all."""
         return column in self.layout.given
 
-    def has_any(self, *columns: str) -> bool:
-        return not self.layout.given.isdisjoint(columns)
-
     def unit(self, column: str) -> str | None:
-        """The unit that the column's heading, or a row of units, gives."""
         return self.layout.units.get(column)
 
     def cell(self, column: str) -> Cell:
@@ -127,60 +118,58 @@ class TableRow:
 
     def text(self, column: str) -> str:
         """The cell as text, which is empty if the cell or the column is."""
-        if column not in self.layout.given:
-            return ""
-        position = self.layout.positions.get(column)
-        cell = "" if position is None else self.cells[position]
-        if cell == "":
-            cell = self.layout.constants.get(column, "")
-        if isinstance(cell, str):
-            return cell
+        cell = self.cell(column)
         if isinstance(cell, Unclear):
             raise self.error(column, cell.cause)
         return shown(cell)
 
-    def scope(self, column: str) -> str:
-        """What a shared row applies to, which is empty if it applies to any."""
-        text = self.text(column)
-        return "" if text.lower() in ("any", "all", "*") else text
+    def value(self, slot: Slot) -> object:
+        """A declared field. One that has many values takes them from several columns."""
+        if not slot.many:
+            value = self.stated(slot, self.cell(slot.heading))
+        else:
+            stated = (self.stated(slot, cell) for cell in self._every(slot.heading))
+            value = [each for each in stated if each is not None] or None
+        if value is None and slot.required:
+            raise self.error(slot.heading, "it is empty")
+        return slot.empty() if value is None else value
+
+    def stated(self, slot: Slot, cell: Cell) -> object:
+        """What one cell says for a field, or None if it is empty."""
+        known = self.layout.known[slot]
+        if cell not in known:
+            known[cell] = self._parsed(slot, cell)
+        return known[cell]
+
+    def _parsed(self, slot: Slot, cell: Cell) -> object:
+        column, text = slot.heading, shown(cell)
+        if isinstance(cell, Unclear) and not (slot.is_share and text.endswith("%")):
+            raise self.error(column, cell.cause)
+        is_literal = slot.required or slot.column.scope
+        if not text or (text in NOT_STATED and not is_literal):
+            return None
+        with self.blaming(column):
+            return read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
+
+    def _every(self, column: str) -> list[Cell]:
+        cells = [self.cells[position] for position in self.layout.every.get(column, ())]
+        return [*cells, self.layout.constants.get(column, "")]
 
     def texts(self, column: str) -> list[str]:
-        """The filled cells of a column that several headings are mapped to."""
-        for position in self.layout.every.get(column, ()):
-            if isinstance(cell := self.cells[position], Unclear):
-                raise self.error(column, cell.cause)
-        return self.shown_texts(column)
-
-    def shown_texts(self, column: str) -> list[str]:
-        """As `texts`, but an unclear cell gives what it shows, and refuses nothing."""
-        cells = [self.cells[position] for position in self.layout.every.get(column, ())]
-        return list(filter(None, map(shown, [*cells, self.layout.constants.get(column, "")])))
+        """What is shown in a column that several headings are mapped to."""
+        return list(filter(None, map(shown, self._every(column))))
 
     def read(self, column: str, reader: Callable[[str], T]) -> T:
         """A cell that must not be empty. A ValueError from `reader` refuses the packet."""
-        try:
+        with self.blaming(column):
             if not (text := self.text(column)):
                 raise ValueError("it is empty")
             return reader(text)
-        except values.AmbiguousError as error:
-            cause = f"{error}. Settle it in recon.toml with {error.setting}"
-            raise self.error(column, cause) from None
-        except ValueError as error:
-            raise self.error(column, explain(error)) from None
 
     def maybe(self, column: str, reader: Callable[[str], T]) -> T | None:
-        if column not in self.layout.given or self.text(column) in _NOT_STATED:
+        if column not in self.layout.given or self.text(column) in NOT_STATED:
             return None
         return self.read(column, reader)
-
-    def once(self, read: Callable[["TableRow"], T], *columns: str) -> T:
-        """Reads once for all rows that are alike in these columns. `read` may use no other."""
-        known: dict[object, T] = self.layout.known.setdefault(read, {})
-        positions = self.layout.positions
-        cells = tuple([self.cells[positions[name]] for name in columns if name in positions])
-        if cells not in known:
-            known[cells] = read(self)
-        return known[cells]
 
     def numbers(self, column: str) -> Callable[[str], Decimal]:
         """Gives a reader of figures as this column writes them."""
@@ -194,19 +183,6 @@ class TableRow:
             self.layout.readers[column] = values.NUMBER_READERS[mark if is_sure else None]
         return self.layout.readers[column]
 
-    def figure(self, column: str) -> Decimal:
-        return self.read(column, self.numbers(column))
-
-    def share(self, column: str) -> Decimal | None:
-        """33%, 33 and 0.33 are all the same share."""
-        cell = self.cell(column)
-        if isinstance(cell, Unclear) and cell.shown.endswith("%"):
-            return values.share(cell.shown)
-        return self.maybe(column, values.share)
-
-    def day(self, column: str) -> date | None:
-        return self.maybe(column, self.days(column)) if column in self.layout.given else None
-
     def days(self, column: str) -> Callable[[str], date]:
         """Gives a reader of dates as this column writes them."""
 
@@ -218,35 +194,3 @@ class TableRow:
             return values.day(text, order)
 
         return read
-
-    def choice(self, column: str, choices: Mapping[str, str], default: str | None = None) -> str:
-        """`choices` gives each value with its other spellings, separated by commas."""
-
-        def choose(text: str) -> str:
-            for choice, others in choices.items():
-                if squashed(text) in filter(None, map(squashed, [choice, *others.split(",")])):
-                    return choice
-            raise ValueError(f"{text!r} is not one of: {', '.join(choices)}")
-
-        return default if default and not self.text(column) else self.read(column, choose)
-
-    def flag(self, column: str) -> bool | None:
-        return self.maybe(column, values.yes_or_no)
-
-
-def one_value(
-    rows: Sequence[TableRow], column: str, read: Callable[[TableRow], T | None]
-) -> T | None:
-    """What a packet's rows say in a column that describes the whole packet. They must agree.
-
-    Example:
-        commodity = one_value(rows["results"], "commodity", lambda row: row.text("commodity"))
-    """
-    found: T | None = None
-    for row in rows:
-        value = read(row)
-        if found is None or found == "":
-            found = value
-        elif value not in (None, "", found) and str(value).lower() != str(found).lower():
-            raise row.error(column, f"{value} differs from {found} in an earlier row of its packet")
-    return found

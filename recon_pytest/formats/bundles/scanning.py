@@ -7,12 +7,12 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ...core.errors import InputError
-from ...core.tables import NOTE, Tables
 from ...core.values import squashed
 from . import totals
 from .headers import IGNORE, Header, Vocabulary, stacked
 from .rows import Segment
 from .sheets import MOST_TITLE_ROWS, Cell, Sheet, SheetLine, Unclear, shown
+from .tables import NOTE, Tables
 
 _LABELLED = re.compile(r"([^:\d][^:]{0,39}): ?(.*)")
 _NUMERIC = re.compile(r"[<>≤]? ?\d[\d.,/ -]*")
@@ -163,7 +163,7 @@ class Scan:
     ) -> tuple[Header, Block] | None:
         above = self._between[-MOST_TITLE_ROWS:]
         is_known = any(isinstance(cell, str) and vocabulary.knows(cell) for cell in cells)
-        if not (is_known or (vocabulary.table.wide and above)):
+        if not (is_known or (vocabulary.table.form.wide and above)):
             return None
         if Block.holds_only_values(cells, vocabulary):
             return None
@@ -207,7 +207,8 @@ class Scan:
         self._identifying = [
             at[name] for name in describing if name in at and name in table.required
         ] or self._describing
-        self._carried = [*self._describing, *(at[name] for name in table.carried if name in at)]
+        carried = table.having(lambda slot: slot.column.carried)
+        self._carried = [*self._describing, *(at[name] for name in carried if name in at)]
         self._required = [at[name] for name in table.required if name in at]
         self._content = [n for n in columns if n not in self._describing]
         self._notes = [n for n, column in columns.items() if column.name == NOTE]
@@ -220,6 +221,7 @@ class Scan:
         if not self.segments:
             return
         segment = self.segments[-1]
+        unmergeable = segment.table.having(lambda slot: slot.column.summed)
         for position, column in segment.header.columns.items():
             if codes := segment.settings.values.get(column.name):
                 meanings = {code.casefold(): meaning for code, meaning in codes.items()}
@@ -227,7 +229,7 @@ class Scan:
                     cells[position] = meanings.get(
                         shown(cells[position]).casefold(), cells[position]
                     )
-            if column.name in segment.table.unmergeable and self.sheet.merged:
+            if column.name in unmergeable and self.sheet.merged:
                 for number, cells in segment.lines:
                     if (number, position) in self.sheet.merged:
                         cells[position] = Unclear(shown(cells[position]), _MERGED)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from ...core.tables import Table
 from ...core.text import excerpt
 from ...core.values import squashed
 from .contents import Contents
@@ -13,6 +12,7 @@ from .headers import IGNORE, UNDECIDED, Header
 from .ids import Ids
 from .leftovers import blocking_titles
 from .sheets import Sheet, SheetLine, shown
+from .tables import Table
 
 SAMPLES = 3
 LEAST_LIKENESS = 0.6

@@ -1,27 +1,48 @@
 """Writes packets as a bundle of CSV files."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from pathlib import Path
 
+from ...core.cells import as_cell
 from ...core.errors import ReconError
-from ...core.models import Packet
-from ...core.tables import Tables
+from ...core.kit import Kit
+from ...core.models import Json
+from ...core.packets import Packet
 from ...core.text import csv_text
 from .. import files
+from .tables import NOTE, tables_of
 
 
-def write_bundle(spec: Tables, packets: Iterable[Packet], folder: Path) -> None:
+def _rows(kit: Kit, packet: Packet) -> Iterator[tuple[str, Json]]:
+    declared, stated = kit.declared, packet.tabulated()
+    details = {slot.heading: as_cell(stated.get(name)) for name, slot in declared.details.items()}
+    for name, table in declared.tables.items():
+        for row in stated.get(name, ()):
+            cells = {slot.heading: row.get(slot.name) for slot in declared.columns(name)}
+            cells[NOTE] = row.get(NOTE)
+            cells = {column: cell for column, cell in cells.items() if cell is not None}
+            yield table.form.name or name, (details if name == declared.lines else {}) | cells
+    if all(table.form.name != "notes" for table in declared.tables.values()):
+        yield from (("notes", {NOTE: note.text}) for note in packet.notes)
+
+
+def write_bundle(kit: Kit, packets: Iterable[Packet], folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise ReconError(f"{folder} is not empty")
-    assert spec.rows_of
-    tables: defaultdict[str, list[dict[str, object]]] = defaultdict(list)
+    key = tables_of(kit).key
+    tables: defaultdict[str, list[Json]] = defaultdict(list)
     for packet in packets:
-        for table, row in spec.rows_of(packet):
-            tables[table].append({spec.key: packet.id, **row})
+        for table, row in _rows(kit, packet):
+            tables[table].append({key: packet.id, **row})
+    texts = {}
     for name, rows in tables.items():
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        files.write_text(
-            folder / f"{name}.csv",
-            csv_text([columns, *([row.get(c) for c in columns] for row in rows)]),
-        )
+        filled = list(dict.fromkeys(c for row in rows for c, cell in row.items() if cell != ""))
+        cells = ([_cell(row.get(column)) for column in filled] for row in rows)
+        texts[folder / f"{name}.csv"] = csv_text([filled, *cells])
+    files.write_all(texts)
+
+
+def _cell(value: object) -> object:
+    return value if isinstance(value, Decimal) else as_cell(value)

@@ -20,7 +20,7 @@ class SheetAmendment(Amendment):
         raise NotImplementedError
 
     def row(self, claim: Claim) -> tuple[date, str]:
-        place = claim.matters[self.note - 1].place
+        place = claim.notes_and_leftovers[self.note - 1].place
         if not place:
             raise ValueError("only a note on a sheet can amend a count")
         return claim.day_of(place), self.service

@@ -9,6 +9,7 @@ from recon_pytest import Actions, InputError, Kit, Probe
 
 from . import register
 from .amendments import AMENDMENTS
+from .build import build_claim
 from .floors import FLOORS
 from .graders import GRADERS
 from .grounds import PROMPT, VERDICTS
@@ -16,7 +17,7 @@ from .models import LINES, Claim, MealAnswer
 from .parser import NOTES, TITLE, parse
 from .render import render
 from .rules import days_without_sheet, decide, recheck
-from .tables import TABLES
+from .tables import ClaimTables
 
 _ON_SHEET = re.compile(r"On sheet (\S+): (.*)")
 
@@ -98,8 +99,9 @@ KIT = Kit(
     ],
     amendments=AMENDMENTS,
     templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
-    tables=TABLES,
+    packet=ClaimTables,
+    build=build_claim,
     render=render,
-    generator=lambda: import_module(".generator", __package__).GENERATOR,
-    auditor=lambda: import_module(".audit", __package__).AUDITOR,
+    generator=lambda: import_module(".sets.generator", __package__).GENERATOR,
+    auditor=lambda: import_module(".sets.audit", __package__).AUDITOR,
 )

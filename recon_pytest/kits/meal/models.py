@@ -1,11 +1,11 @@
 """A month's meal claim and its answers. No answer can hold money, an estimate or a name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AliasChoices, BaseModel, Field, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
@@ -17,6 +17,7 @@ Service = Literal["breakfast", "lunch", "snack", "supper"]
 Category = Literal["free", "reduced", "paid"]
 SERVICES: tuple[str, ...] = get_args(Service)
 CATEGORIES: tuple[str, ...] = get_args(Category)
+NOT_STATED = "not stated"
 TOTAL = "total"
 """What a Community Eligibility school counts, in place of the three categories."""
 
@@ -101,10 +102,8 @@ class Claim(Packet):
         return super().words() | {"site": [self.site]}
 
     def context(self, notes: Sequence[Note]) -> str:
-        rows = [
-            f"Meal claim of {self.site} for {self.month}. Lines: {', '.join(self.lines)}. "
-            "A note on no sheet can state no fact."
-        ]
+        days = ", ".join(str(day.day) for day in self.calendar)
+        rows = [f"Serving days: {days}. Only a note on a sheet can amend that sheet's counts."]
         for place in dict.fromkeys(note.place for note in notes if note.place):
             day = self.day_of(place)
             counts = "; ".join(
@@ -113,6 +112,47 @@ class Claim(Packet):
             )
             rows.append(f"Sheet {place}, {day:%A} {day}, prints: {counts}")
         return "\n".join(rows)
+
+    def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
+        if field == "attendance_factor" and 0 < value <= 1:
+            return self.changed(attendance_factor=value)
+        if field not in ("claimed", "days", "enrollment"):
+            return None
+        chosen = [self.lines[line]] if line else self.lines.values()
+        return self.changed(lines=self.lines | {n.id: replace(n, **{field: value}) for n in chosen})
+
+    def tabulated(self) -> dict[str, Any]:
+        tally: dict[tuple[date, str], dict[str, object]] = {}
+        for day, row in self.tally.items():
+            for name, meals in row.keyed.items():
+                meal, _, column = name.lower().partition("-")
+                tally.setdefault((day, meal), {"date": day, "meal": meal})[column] = meals
+        return {
+            "site": "" if self.site == NOT_STATED else self.site,
+            "month": "" if self.month == NOT_STATED else self.month,
+            "attendance_factor": self.attendance_factor,
+            "claiming_percentage": self.claiming_percentage,
+            "claims": [
+                vars(line) | {"line": name, "meal": LINES[name][0], "category": LINES[name][1]}
+                for name, line in self.lines.items()
+            ],
+            "counts": [
+                {"date": sheet.day, "meal": meal, **row.counts}
+                for sheet in self.sheets
+                for meal, row in sheet.rows.items()
+            ],
+            "tally": list(tally.values()),
+            "calendar": [{"date": day} for day in self.calendar],
+            "dated_notes": [
+                {"note": note.text, "date": self.day_of(note.place) if note.place else None}
+                for note in self.notes
+            ],
+        }
+
+    def place_of(self, row: Any) -> str:
+        """A note with a date is written on that day's sheet."""
+        day = str(row.day()) if getattr(row, "date", None) else ""
+        return day if any(sheet.id == day for sheet in self.sheets) else ""
 
     def deciding(self, line: str) -> list[Printed]:
         """The line, and the days on which something is amiss or was noted."""

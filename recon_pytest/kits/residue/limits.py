@@ -9,9 +9,10 @@ from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from recon_pytest import TableRow
+from recon_pytest import source_of
 
-from .cells import Stated, no_row, stated_limit
+from .amounts import Stated, no_row, stated_limit
+from .tables import LimitRow
 
 _MARKS = re.compile(r" ?\((?:[a-z]|\++)\)|[*.]+$")
 _SUM = re.compile(r" \(sum(?:\)| of .*)$")
@@ -48,7 +49,7 @@ class Lookup(NamedTuple):
 
     in_force: Sequence[Stated] = ()
     """One for each day and each source that the lot must meet."""
-    rows: Sequence[TableRow] = ()
+    rows: Sequence[LimitRow] = ()
     """All that were weighed."""
     coming: Sequence[tuple[date, Stated]] = ()
     unsettled: str | None = None
@@ -57,9 +58,9 @@ class Lookup(NamedTuple):
 
 
 class LimitTable:
-    def __init__(self, rows: Iterable[TableRow], default: Decimal | None) -> None:
+    def __init__(self, rows: Iterable[LimitRow], default: Decimal | None) -> None:
         self.default = default
-        self.by_name: defaultdict[str, defaultdict[str, list[TableRow]]] = defaultdict(
+        self.by_name: defaultdict[str, defaultdict[str, list[LimitRow]]] = defaultdict(
             lambda: defaultdict(list)
         )
         self.by_short_name: defaultdict[str, set[str]] = defaultdict(set)
@@ -68,15 +69,15 @@ class LimitTable:
         self.commodities: dict[str, str] = {}
         self.markets: set[str] = set()
         for row in rows:
-            name, commodity = name_key(row.text("analyte")), name_key(row.scope("commodity"))
-            code = row.text("code").lstrip("0")
+            name, commodity = name_key(row.analyte), name_key(row.commodity)
+            code = row.code.lstrip("0")
             commodity = commodity or code  # a row with a code alone is not for any commodity
             self.by_name[name][commodity].append(row)
             self.by_short_name[name.partition(" (")[0]].add(name)
             if not (code or _is_definition(name)):
                 self.remarked.add(name)
             self.commodities |= {commodity: commodity, code or commodity: commodity}
-            self.markets.add(row.scope("market").casefold())
+            self.markets.add(row.market.casefold())
         self.markets.discard("")
         self.find, self._name = cache(self._find), cache(self._name_of)
 
@@ -118,7 +119,7 @@ class LimitTable:
         ]
         found = found._replace(rows=[row for rows in levels for row in rows])
         if not levels:
-            return found._replace(in_force=[no_row(None, self.default)])
+            return found._replace(in_force=[no_row(self.default)])
         in_force = [self._on(day, levels) for day in days]
         for day in (day for day, stated in zip(days, in_force, strict=True) if not stated):
             later = [start for start in map(_start, levels[0]) if start > day]
@@ -127,52 +128,38 @@ class LimitTable:
         coming = (row for row in found.rows if days[-1] < _start(row) <= days[-1] + LOOK_AHEAD)
         return found._replace(
             in_force=[stated for each in in_force for stated in each],
-            coming=[(_start(row), self._stated(row)) for row in coming],
+            coming=[(_start(row), stated_limit(row, self.default)) for row in coming],
         )
 
-    def _on(self, day: date, levels: list[list[TableRow]]) -> list[Stated]:
+    def _on(self, day: date, levels: list[list[LimitRow]]) -> list[Stated]:
         """The most specific row in force, and any wider one that is a ban or is newer."""
         specific, *wider = (_in_force(rows, day) for rows in levels)
         applying = [specific] if specific else []
         for row in filter(None, wider):
-            stated = self._stated(row)
+            stated = stated_limit(row, self.default)
             is_ban = stated.kind == "banned" or stated.withdrawn
             is_newer = specific is not None and _start(row) > _start(specific)
             is_older = specific is not None and date.min < _start(row) < _start(specific)
             if is_newer or (is_ban and not is_older):
                 applying.append(row)
-        return list(map(self._stated, applying))
-
-    def _stated(self, row: TableRow) -> Stated:
-        row.maybe("directive", _citation)
-        return stated_limit(row, self.default)
+        return [stated_limit(row, self.default) for row in applying]
 
 
-def _citation(text: str) -> str:
-    if not re.fullmatch(
-        r"(?:[A-Z][\w.]{0,12} |\([A-Z]{2,3}\) |§ ?){0,5}\d[\d/.A-Z-]*(?: CFR [\d.]+)?", text
-    ):
-        raise ValueError(
-            f"{text!r} is no citation of a regulation: map the column with `recon map`"
-        )
-    return text
+def _serves(row: LimitRow, market: str) -> bool:
+    return not market or row.market.casefold() in ("", market.casefold())
 
 
-def _serves(row: TableRow, market: str) -> bool:
-    return not market or row.scope("market").casefold() in ("", market.casefold())
+def _start(row: LimitRow) -> date:
+    return max(row.start or date.min, row.enacted or date.min)
 
 
-def _start(row: TableRow) -> date:
-    return max(row.day("from") or date.min, row.day("enacted") or date.min)
-
-
-def _in_force(rows: list[TableRow], day: date) -> TableRow | None:
-    current = [row for row in rows if _start(row) <= day <= (row.day("until") or date.max)]
-    latest = max(current, key=_start, default=None)
-    for row in current:
-        assert latest
-        columns = ("limit", "unit", "interval", "withdrawn")
-        differs = any(row.text(each) != latest.text(each) for each in columns)
-        if _start(row) == _start(latest) and (differs or row.unit("limit") != latest.unit("limit")):
-            raise row.error("limit", f"{latest} gives another limit from the same day")
+def _in_force(rows: list[LimitRow], day: date) -> LimitRow | None:
+    current = [row for row in rows if _start(row) <= day <= (row.until or date.max)]
+    if not current:
+        return None
+    latest = max(current, key=_start)
+    for row in (row for row in current if _start(row) == _start(latest)):
+        if stated_limit(row, None)._replace(row=latest) != stated_limit(latest, None):
+            cause = f"{source_of(latest)} gives another limit from the same day"
+            raise source_of(row).error("limit", cause)
     return latest

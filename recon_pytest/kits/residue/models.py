@@ -1,12 +1,12 @@
 """A residue packet and its answers. Every concentration is in mg/kg."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
-from typing import Literal, NamedTuple, NewType
+from typing import Any, Literal, NamedTuple, NewType, Self
 
 from pydantic import Field
 
@@ -16,6 +16,8 @@ from recon_pytest.formats import Filed, Printed
 Analyte = NewType("Analyte", str)
 """An analyte's code."""
 
+UNNAMED_MARKET = "the destination market"
+FROM_A_ROW = "The row of results"
 CERTIFICATE, SPRAY, ASSAY = "certificate page", "spray record", "group assay"
 
 
@@ -73,7 +75,7 @@ class Result(Printed):
     lod: Decimal | None = None
     loq: Decimal | None = None
     method: str | None = None
-    accredited: bool | None
+    accredited: bool | None = None
     assessment: str | None = None
     sampled: date | None = None
     sample: str | None = None
@@ -107,10 +109,21 @@ class BuyerTerms(Printed):
     residues: int | None = None
 
 
+def _written(found: Concentration) -> Decimal | str:
+    if found.value is None:
+        return str(found)
+    return f">{found.value:f}" if found.exceeded else found.value
+
+
+def _percent(share: Decimal | None) -> str | None:
+    return None if share is None else f"{values.plain(share * 100)}%"
+
+
 class Lot(Packet):
     lot: str
     commodity: str
     market: str
+    buyer: str = ""
     harvested: date | None
     sampled: date
     """The day of the last sample."""
@@ -192,18 +205,77 @@ class Lot(Packet):
             "printed": [values.plain(figure, 4) for figure in figures if figure is not None],
         }
 
+    def __eq__(self, other: object) -> bool:
+        """Remarks only explain a limit."""
+        same = (name for name in Lot.model_fields if name != "remarks")
+        return all(getattr(self, name) == getattr(other, name, None) for name in same)
+
     def context(self, notes: Sequence[Note]) -> str:
-        sprays = {record.reference: record.applied for record in self.records if record.applied}
-        rows = [
-            f"Lot {self.lot}: {self.commodity} for {self.market}, sampled {self.sampled}. "
-            "Printed results in mg/kg:"
-        ]
-        for result in self.results:
-            row = self.limits.get(result.code)
-            limit = f", limit {values.plain(row.limit)}" if row and row.limit is not None else ""
-            sprayed = f", sprayed {sprays[result.id]}" if result.id in sprays else ""
-            rows.append(f"{result.id} {result.name} {result.concentration}{limit}{sprayed}")
-        return "\n".join(rows)
+        return f"It is lot {self.lot}. Figures are in mg/kg."
+
+    def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
+        """Limits that were looked up in a table hold only for the days that were sought."""
+        if field == "harvested":
+            sprays = [replace(record, interval=None) for record in self.records]
+            return self.changed(harvested=value, records=sprays)
+        was_looked_up = any(record.content == FROM_A_ROW for record in self.records)
+        if field in ("sampled", "shipped") and not was_looked_up:
+            return self.changed(**{field: value})
+        if field in ("accredited", "loq"):
+            change = {field: value.figure if field == "loq" else value}
+            results = [replace(r, **change) if line in (None, r.id) else r for r in self.results]
+            return self.changed(results=results)
+        return None
+
+    def tabulated(self) -> dict[str, Any]:
+        names = self.analytes()
+        details = ("commodity", "buyer", "harvested", "sampled", "shipped")
+        return {name: getattr(self, name) for name in details} | {
+            "market": "" if self.market == UNNAMED_MARKET else self.market,
+            "results": [self._row_of(each) for each in self.results if each.concentration.reported],
+            "groups": [
+                {
+                    "group": g.name,
+                    "analyte": names.get(code, code[3:]),
+                    "factor": n,
+                    "limit": g.limit,
+                }
+                for g in self.groups.values()
+                for code, n in g.weights.items()
+            ],
+            "sprays": list(self._sprays()),
+            "buyers": [
+                vars(terms)
+                | {name: _percent(vars(terms)[name]) for name in ("share", "sum_of_shares")}
+                for terms in self.terms
+            ],
+        }
+
+    def _row_of(self, result: Result) -> dict[str, object]:
+        row, withdrawn = self.limits.get(result.code), self.withdrawn.get(result.code)
+        limit = "No MRL" if not row else "exempt" if row.limit is None else row.limit
+        if result.code in self.prohibited or result.code in self.unsettled:
+            limit = "not approved" if result.code in self.prohibited else ""
+        pages = (record.reported for record in self._records.get(result.id, ()))
+        unlike = (_written(each) for each in pages if each and each != result.concentration)
+        return vars(result) | {
+            "line": result.id,
+            "analyte": result.name,
+            "result": _written(result.concentration),
+            "limit": limit,
+            "interval": row and row.interval,
+            "withdrawn": withdrawn and withdrawn.withdrawn,
+            "certificate": next(unlike, None),
+        }
+
+    def _sprays(self) -> Iterator[dict[str, object]]:
+        for record in (record for record in self.records if record.applied):
+            result = self.result(record.reference)
+            banned = result.code in self.prohibited or result.code in self.withdrawn
+            # A table's sprays are checked by themselves, and this record is one that no rule read.
+            if self.all_sprays or result.concentration.detected or not banned:
+                interval = record.required_interval
+                yield {"analyte": result.name, "applied": record.applied, "interval": interval}
 
     def deciding(self, line: str) -> list[Printed]:
         result = self.result(line)

@@ -112,6 +112,7 @@ _HEADER: Layout[dict[str, Any]] = Layout(
         "Lot": ("lot", str),
         "Commodity": ("commodity", str),
         "Destination market": ("market", str),
+        "Buyer": ("buyer", str),
         "Harvested": ("harvested", _unless_blank(values.day)),
         "Sampled": ("sampled", values.day),
         "Shipped": ("shipped", values.day),

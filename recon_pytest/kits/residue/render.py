@@ -69,6 +69,7 @@ def render(lot: Lot) -> str:
         "Lot": lot.lot,
         "Commodity": lot.commodity,
         "Destination market": lot.market,
+        "Buyer": lot.buyer or None,
         "Harvested": lot.harvested or "not stated",
         "Sampled": lot.sampled,
         "Shipped": lot.shipped,

@@ -1,150 +1,159 @@
 """The residue tables, under the headings that laboratories and regulators give them."""
 
-from collections.abc import Iterator, Mapping
+import re
+from dataclasses import replace
+from datetime import date
 from decimal import Decimal
+from typing import Annotated
 
-from recon_pytest import Table, Tables
+from pydantic import Field, NonNegativeInt
 
-from . import units
-from .builder import LotBuilder
-from .models import Concentration, Lot
-from .settings import Settings
-
-_USUAL = {
-    "lot": "lot id, lot no, lot number, batch, batch no, batch number, "
-    "sample id, sample no, sample",
-    "commodity": "crop, product, product name, matrix, produce",
-    "market": "destination, country, destination market, destination country",
-    "analyte": "pesticide, pesticide name, substance, compound, "
-    "active ingredient, active substance, parameter",
-    "limit": "mrl, tolerance",
-    "unit": "units, uom",
-    "interval": "phi, phi days, pre-harvest interval",
-}
-RESULTS = Table(
-    "results",
-    ["lot", "commodity", "sampled", "analyte", "result"],
-    [
-        *("unit", "qualifier", "loq", "limit", "limit_unit", "interval", "withdrawn", "accredited"),
-        *("certificate", "sample", "market", "harvested", "shipped", "buyer"),
-    ],
-    aliases=_USUAL
-    | {
-        "sampled": "date sampled, sample date, sampling date, date of sampling",
-        "sample": "sample id, sample no",
-        "result": "results, concentration",
-        "loq": "rl, lor, reporting limit",
-        "harvested": "harvest date, date harvested",
-        "shipped": "ship date, shipping date, date shipped",
-    },
-    describing=["commodity", "sampled", "sample", "market", "harvested", "shipped", "buyer"],
-    wide=lambda heading: {"column": "result", "analyte": heading},
+from recon_pytest import (
+    BundleContext,
+    BundleSettings,
+    Column,
+    Form,
+    Listed,
+    Packet,
+    Row,
+    Share,
+    Shared,
 )
-LIMITS = Table(
-    "limits",
-    ["analyte", "limit"],
-    [
-        "commodity",
-        "code",
-        "market",
-        "unit",
-        "from",
-        "enacted",
-        "until",
-        "interval",
-        "withdrawn",
-        "directive",
-    ],
-    aliases=_USUAL
-    | {
-        "analyte": f"name, {_USUAL['analyte']}",
-        "code": "product code",
-        "from": "application date, effective, effective date, valid from, start date",
-        "enacted": "entry force, entry into force",
-        "until": "expiry, expires, expiry date, expiration date, valid until, end date",
-        "directive": "regulation",
-    },
-    scoping=["commodity", "market"],
+
+from . import cells
+from .cells import Finding, LimitCell, Quantity
+from .units import UNIT, UNITS, scale
+
+LOT = "lot id, lot no, lot number, batch, batch no, batch number, sample id, sample no, sample"
+ANALYTE = (
+    "pesticide, pesticide name, substance, compound, active ingredient, active substance, parameter"
 )
-GROUPS = Table(
-    "groups",
-    ["group", "analyte", "limit"],
-    ["factor", "unit", "commodity", "market", "lot"],
-    aliases=_USUAL,
-    scoping=["commodity", "market"],
-)
-SPRAYS = Table(
-    "sprays",
-    ["lot", "analyte", "applied"],
-    ["interval"],
-    aliases=_USUAL | {"applied": "date, date applied, application date, spray date"},
-)
-BUYERS = Table("buyers", ["buyer"], ["share", "sum_of_shares", "residues", "lot"])
-NOTES = Table("notes", ["lot", "note"], aliases={"lot": _USUAL["lot"], "note": "text"})
+_ANALYTE = Column(ANALYTE, required=True)
+_LIMIT = Column("mrl, tolerance", read=cells.limit, unit=UNIT)
+_COMMODITY = Column("crop, product, product name, matrix, produce", scope=True)
+_MARKET = Column("destination, country, destination market, destination country", scope=True)
+_UNIT = Column("units, uom", read=lambda cell: scale(cell.text), premise=False)
+_STARTS = "application date, effective, effective date, valid from, start date"
+_ENDS = "expiry, expires, expiry date, expiration date, valid until, end date"
+Interval = Annotated[NonNegativeInt | None, Column("phi, phi days, pre-harvest interval")]
 
 
-def _written(found: Concentration) -> Decimal | str:
-    if found.value is None:
-        return str(found)
-    return f">{found.value:f}" if found.exceeded else found.value
+class ResultRow(Row):
+    analyte: Annotated[str, _ANALYTE] = ""
+    result: Annotated[
+        Finding | None, Column("results, concentration", read=cells.finding, required=True), UNITS
+    ] = None
+    unit: Annotated[Decimal | None, _UNIT] = None
+    qualifier: Annotated[Finding | None, Column(read=cells.qualifier, premise=False)] = None
+    loq: Annotated[Quantity | None, Column("rl, lor, reporting limit", read=cells.loq), UNITS] = (
+        None
+    )
+    limit: Annotated[LimitCell, _LIMIT, UNITS] = LimitCell()
+    limit_unit: Annotated[Decimal | None, replace(_UNIT, headings="")] = None
+    interval: Interval = None
+    withdrawn: date | None = None
+    accredited: bool | None = None
+    certificate: Annotated[Finding | None, Column(read=cells.finding), UNITS] = None
+    sample: Annotated[str, Column("sample id, sample no", carried=True)] = ""
+    sampled: date | None = None
+    market: str = ""
 
 
-def _limit_cell(lot: Lot, code: str) -> Decimal | str:
-    if code in lot.prohibited:
-        return "not approved"
-    if code in lot.unsettled:
-        return ""
-    row = lot.limits.get(code)
-    return "No MRL" if not row else "exempt" if row.limit is None else row.limit
+class LimitRow(Row):
+    analyte: Annotated[str, Column(f"name, {ANALYTE}")]
+    limit: Annotated[LimitCell, replace(_LIMIT, required=True)] = LimitCell()
+    commodity: Annotated[str, _COMMODITY] = ""
+    code: Annotated[str, Column("product code")] = ""
+    market: Annotated[str, _MARKET] = ""
+    unit: Annotated[Decimal | None, _UNIT] = None
+    start: Annotated[date | None, Column(_STARTS, name="from")] = None
+    enacted: Annotated[date | None, Column("entry force, entry into force")] = None
+    until: Annotated[date | None, Column(_ENDS)] = None
+    interval: Interval = None
+    withdrawn: date | None = None
+    directive: Annotated[str | None, Column("regulation", read=cells.citation)] = None
 
 
-def rows_of(lot: Lot) -> Iterator[tuple[str, Mapping[str, object]]]:
-    for result in (result for result in lot.results if result.concentration.reported):
-        row, withdrawn = lot.limits.get(result.code), lot.withdrawn.get(result.code)
-        pages = [r.reported for r in lot.records if r.reference == result.id and r.reported]
-        cells = {
-            **{"commodity": lot.commodity, "market": lot.market, "harvested": lot.harvested},
-            **{
-                "sampled": result.sampled or lot.sampled,
-                "sample": result.sample,
-                "shipped": lot.shipped,
-            },
-            **{"analyte": result.name, "result": _written(result.concentration), "loq": result.loq},
-            "limit": _limit_cell(lot, result.code),
-            "interval": row and row.interval,
-            "withdrawn": withdrawn and withdrawn.withdrawn,
-            "accredited": {True: "yes", False: "no", None: ""}[result.accredited],
-            "certificate": _written(pages[0]) if pages else None,
-            "buyer": "; ".join(terms.buyer for terms in lot.terms),
-        }
-        yield "results", cells
-    names = lot.analytes()
-    for group in lot.groups.values():
-        for code, factor in group.weights.items():
-            analyte = names.get(code, code[3:])
-            yield (
-                "groups",
-                {"group": group.name, "analyte": analyte, "factor": factor, "limit": group.limit},
-            )
-    for record in (record for record in lot.records if record.applied):
-        result = lot.result(record.reference)
-        banned = result.code in lot.prohibited or result.code in lot.withdrawn
-        # A bundle's sprays are checked by themselves, and this record is one that no rule read.
-        if lot.all_sprays or result.concentration.detected or not banned:
-            cells = {"analyte": result.name, "applied": record.applied}
-            yield "sprays", cells | {"interval": record.required_interval}
-    for terms in lot.terms:
-        shares = {"share": terms.share, "sum_of_shares": terms.sum_of_shares}
-        percents = {name: share and f"{share * 100:f}%" for name, share in shares.items()}
-        yield "buyers", {"buyer": terms.buyer, **percents, "residues": terms.residues}
-    yield from (("notes", {"note": note.text}) for note in lot.notes)
+class GroupRow(Row):
+    """One member of a sum."""
+
+    group: str
+    analyte: Annotated[str, _ANALYTE]
+    limit: Annotated[LimitCell, replace(_LIMIT, required=True)] = LimitCell()
+    factor: Annotated[Decimal | None, Field(ge=0)] = None
+    unit: Annotated[Decimal | None, _UNIT] = None
+    commodity: Annotated[str, _COMMODITY] = ""
+    market: Annotated[str, _MARKET] = ""
 
 
-TABLES = Tables(
-    key="lot",
-    tables=[RESULTS, LIMITS, GROUPS, SPRAYS, BUYERS, NOTES],
-    builder=LotBuilder,
-    settings=Settings,
-    unit=units.UNIT,
-    rows_of=rows_of,
-)
+class SprayRow(Row):
+    analyte: Annotated[str, _ANALYTE]
+    applied: Annotated[date, Column("date, date applied, application date, spray date")]
+    interval: Interval = None
+
+
+class BuyerRow(Row):
+    buyer: str
+    share: Share | None = None
+    sum_of_shares: Share | None = None
+    residues: NonNegativeInt | None = None
+
+
+class Settings(BundleSettings):
+    analytes: dict[str, str] = Field(default_factory=dict)
+    """The user's spelling -> the one in the limits."""
+    commodities: dict[str, str] = Field(default_factory=dict)
+    crop_groups: dict[str, list[str]] = Field(default_factory=dict)
+    """A group's name, as a limit or a sum gives it -> its commodities."""
+    market: Annotated[list[str], Listed] = Field(default_factory=list)
+    default_limit: Decimal | None = Field(default=None, ge=0)
+    unlisted: list[str] = Field(default_factory=list)
+    """Analytes that the user has confirmed have no row."""
+    reporting_limit: Decimal = Field(default=Decimal("0.01"), ge=0)
+
+
+class LotTables(Packet):
+    """A lot as its tables state it. build.py makes a `Lot` of it."""
+
+    id: Annotated[str, Column(LOT, name="lot")]
+    commodity: Annotated[str, _COMMODITY]
+    market: Annotated[list[str], _MARKET] = []
+    buyer: list[str] = []
+    harvested: Annotated[list[date], Column("harvest date, date harvested")] = []
+    sampled: Annotated[
+        list[date], Column("date sampled, sample date, sampling date, date of sampling")
+    ]
+    shipped: Annotated[list[date], Column("ship date, shipping date, date shipped")] = []
+
+    results: Annotated[
+        list[ResultRow], Form(wide=lambda name: {"column": "result", "analyte": name})
+    ]
+    limits: Annotated[Shared[LimitRow], Form(has_ids=False)] = []
+    groups: Shared[GroupRow] = []
+    sprays: list[SprayRow] = []
+    buyers: Shared[BuyerRow] = []
+    settings: Settings = Settings()
+
+    def parts(self, bundle: BundleContext) -> dict[str, dict[str, object]]:
+        """A lot has a review for each market."""
+        markets = self.markets(bundle)
+        return (
+            {f"{self.id} to {each}": {"market": [each]} for each in markets} if markets[1:] else {}
+        )
+
+    def markets(self, bundle: BundleContext) -> list[str]:
+        named = (each for text in self.market for each in markets_in(text, bundle))
+        return list({each.casefold(): each for each in named}.values()) or self.settings.market
+
+
+def _markets_of_limits(bundle: BundleContext) -> set[str]:
+    return {market.casefold() for market in bundle.texts("limits", "market")}
+
+
+def markets_in(text: str, bundle: BundleContext) -> list[str]:
+    """A comma may part two markets, or belong to one, as in "Korea, Republic of"."""
+    known = bundle.once(_markets_of_limits, bundle)
+    has_own_limits = bundle.has("results", "limit") and not known
+    if text.casefold() in known or (text and has_own_limits and ";" not in text):
+        return [text]
+    return [part.strip() for part in re.split(r"[;,+/&]| and ", text) if part.strip()]

@@ -41,7 +41,9 @@ class Articulation(Amendment):
                 values.squashed(need.title),
             ):
                 return need.targets[0]
-        if values.squashed(self.target) not in values.squashed(packet.matters[self.note - 1].text):
+        if values.squashed(self.target) not in values.squashed(
+            packet.notes_and_leftovers[self.note - 1].text
+        ):
             raise ValueError(f"neither the note nor the catalog has {self.target[:60]!r}")
         return code
 

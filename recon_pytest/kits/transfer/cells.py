@@ -1,12 +1,15 @@
 """Courses, requirements and grades as they are written in a table's cells."""
 
 import re
+from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 
-from recon_pytest import TableRow
+from recon_pytest import CellText
 
 from . import parser
-from .models import Grade, Requirement, course_code
+from .models import Grade, course_code
+from .terms import Term
 
 LEVELS = {"lower": "lower division, LD", "upper": "upper division, UD"}
 BASES = {
@@ -47,69 +50,38 @@ def alternatives(text: str) -> list[list[str]]:
     ]
 
 
-def sending_courses(row: TableRow) -> list[list[str]]:
-    """The alternatives of an equivalency, over all the columns that are mapped to them."""
-
-    def read(text: str) -> list[list[str]]:
-        also = [one_code(each) for each in row.texts("and_course")]
-        others = [option for each in row.texts("or_course") for option in alternatives(each)]
-        return [*([*option, *also] for option in alternatives(text)), *others]
-
-    return row.read("course", read)
-
-
-def targets(row: TableRow) -> list[str]:
-    texts = row.texts("target")
-    found = row.read("target", lambda _: [each for text in texts for each in alternatives(text)])
-    return [target for option in found for target in option]
-
-
-def courses_named(row: TableRow) -> set[str]:
-    """Every course that a row may be about, however badly it is written."""
-    text = ";".join([row.text("course"), *row.texts("and_course"), *row.texts("or_course")])
-    parts = re.split(r"[;+,]| (?:and|or|&) ", _UNITS.sub("", text), flags=re.I)
-    return {course_code(part) for part in parts if re.search(r"[^\W_]", part)}
-
-
 def least_grade(text: str) -> str:
     return parser.grade(re.sub(r"(?i) or (?:better|higher|above)$", "", text))
-
-
-def basis(row: TableRow, default: str | None) -> str:
-    """A heading such as "Units (quarter)" gives it too, and must agree with the row."""
-    heading = (row.unit("units") or "").lower().partition(" ")[0]
-    found = row.choice("basis", BASES, default=heading or default)
-    if heading not in ("", found):
-        raise row.error("basis", f"it is {found}, and the heading of its units says {heading}")
-    return found
 
 
 def requirement_id(text: str) -> str:
     return text.upper().replace(" ", "-")
 
 
-def requirement(row: TableRow) -> Requirement:
-    codes = row.read("target", lambda text: [one_code(each) for each in _EITHER.split(text)])
-    usual = "category" if codes[0].startswith("CAT-") else "named"
-    if (row.unit("units") or "").lower().startswith("quarter"):
-        raise row.error("units", "a requirement's units must be semester units")
-    kind = row.choice("kind", {"named": "course", "category": ""}, default=usual)
-    return Requirement(
-        id=row.read("requirement", requirement_id),
-        title=row.text("title") or row.text("requirement"),
-        kind=kind,
-        target="|".join(codes),
-        units=row.figure("units"),
-        grade=row.read("grade", least_grade),
-        takes_pass=bool(row.flag("pass_ok")),
-        level=row.choice("level", LEVELS, default="lower"),
-        residency=bool(row.flag("residency")),
-        rule="AR-2.4" if kind == "category" else "AR-2.1",
-        source=row,
-    )
+def codes(text: str) -> tuple[str, ...]:
+    """Courses of which any one will do."""
+    return tuple(one_code(each) for each in _EITHER.split(text))
 
 
-def grade(row: TableRow) -> Grade:
-    word = row.text("points").lower()
-    points = word if word in ("pass", "n/a") else row.figure("points")
-    return Grade(id=row.read("grade", parser.grade), points=points, source=row)
+def courses_named(text: str) -> set[str]:
+    """Every course that a cell may be about, however badly it is written."""
+    parts = re.split(r"[;+,]| (?:and|or|&) ", _UNITS.sub("", text), flags=re.I)
+    return {course_code(part) for part in parts if re.search(r"[^\W_]", part)}
+
+
+def term(cell: CellText) -> str:
+    """A day is written out, since only its own column shows which way round it is."""
+    is_day = cell.text.count("/") == 2 or cell.text.count(".") == 2
+    return str(cell.day(cell.text)) if is_day else cell.text
+
+
+def bound(cell: CellText) -> Term | date | None:
+    if cell.text.lower() in ("present", "current"):
+        return None
+    with suppress(ValueError):
+        return Term.of(cell.text)
+    return cell.day(cell.text)
+
+
+def points(cell: CellText) -> Decimal | str:
+    return cell.text.lower() if cell.text.lower() in ("pass", "n/a") else cell.number(cell.text)

@@ -9,13 +9,14 @@ from recon_pytest import Actions, Kit, Probe, graders
 from recon_pytest.formats import plant
 
 from .amendments import AMENDMENTS
+from .build import build_evaluation
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Application, Evaluation, TransferAnswer
 from .parser import TITLE, WITHHELD, parse
 from .render import render
 from .rules import decide, what_is_left
-from .tables import TABLES
+from .tables import EvaluationTables
 
 
 def _refused_on(evaluation: Evaluation, ground: str) -> Application:
@@ -83,8 +84,9 @@ KIT = Kit(
     ],
     amendments=AMENDMENTS,
     templates=tomllib.loads(Path(__file__).with_name("templates.toml").read_text("utf-8")),
-    tables=TABLES,
+    packet=EvaluationTables,
+    build=build_evaluation,
     render=render,
-    generator=lambda: import_module(".generator", __package__).GENERATOR,
-    auditor=lambda: import_module(".audit", __package__).AUDITOR,
+    generator=lambda: import_module(".sets.generator", __package__).GENERATOR,
+    auditor=lambda: import_module(".sets.audit", __package__).AUDITOR,
 )

@@ -3,17 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
-from typing import Literal, NewType
+from typing import Any, Literal, NewType, Self
 
 from pydantic import AliasChoices, Field
 
-from recon_pytest import Figure, GroundedAnswer, Note, Packet, Subject, values
+from recon_pytest import Figure, GroundedAnswer, Note, Packet, Subject
 from recon_pytest.formats import Filed, Printed
 
 TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
+UNNAMED_COLLEGE = "the sending institution"
 Level = Literal["lower", "upper"]
 Basis = Literal["semester", "quarter"]
 Course = NewType("Course", str)
@@ -103,6 +104,8 @@ class Record(Filed):
 
 class Evaluation(Packet):
     institution: str
+    campus: str = ""
+    program: str = ""
     about: dict[str, str] = Field(default_factory=dict)
     """Header rows that no rule reads."""
     requirements: dict[str, Requirement] = Field(default_factory=dict)
@@ -157,16 +160,50 @@ class Evaluation(Packet):
         return super().words() | {"institution": [self.institution]}
 
     def context(self, notes: Sequence[Note]) -> str:
-        rows = [f"File {self.id}, from {self.institution}. Courses, and what each is proposed for:"]
-        for line in self.applications:
-            need = self.requirements.get(line.requirement)
-            units = f"{values.plain(line.units)} {line.basis} units"
-            rows.append(
-                f'{line.id} {line.course} "{line.title}", {units}, '
-                f"for {line.requirement or 'any requirement'}"
-                + (f' "{need.title}"' if need else "")
-            )
-        return "\n".join(rows)
+        """A note may call a requirement by its title."""
+        proposed = {line.requirement for line in self.applications}
+        needs = (need for need in self.requirements.values() if {need.id, ""} & proposed)
+        return "Requirements: " + "; ".join(f"{need.id} {need.title}" for need in needs)
+
+    def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
+        if field not in ("grade", "units"):
+            return None
+        change, chosen = {field: value}, [line] if line else self.line_ids()
+        lines = [replace(a, **change) if a.id in chosen else a for a in self.applications]
+        records = [replace(r, **change) if r.reference in chosen else r for r in self.records]
+        return self.changed(applications=lines, records=records)
+
+    def tabulated(self) -> dict[str, Any]:
+        needs, settled = self.requirements.values(), self.unsettled.keys().isdisjoint
+        return {
+            "institution": "" if self.institution == UNNAMED_COLLEGE else self.institution,
+            "campus": self.campus,
+            "program": self.program or self.about.get("Receiving programme"),
+            "quarter_factor": self.quarter_factor,
+            "allowance": self.allowance,
+            "applications": list(map(self._row_of, self.applications)),
+            "requirements": [
+                vars(n)
+                | {"requirement": n.id, "target": " or ".join(n.targets), "pass_ok": n.takes_pass}
+                for n in needs
+            ],
+            "equivalencies": [
+                vars(row) | {"course": " + ".join(row.courses)}
+                for row in self.equivalencies
+                if settled(row.courses)
+            ],
+            "grades": [{"grade": each.id, "points": each.points} for each in self.grades.values()],
+            "awards": [{"requirement": r.reference} for r in self.records if r.type == AWARD],
+        }
+
+    def _row_of(self, line: Application) -> dict[str, object]:
+        row = vars(line) | {"line": line.id}
+        for record in self.records:
+            if (record.reference, record.type) == (line.id, TRANSCRIPT):
+                row["term"] = record.term
+                row["transcript_units"] = None if record.units == line.units else record.units
+                row["transcript_grade"] = None if record.grade == line.grade else record.grade
+        return row
 
     def deciding(self, line: str) -> list[Printed]:
         application = self.application(line)

@@ -102,6 +102,8 @@ _HEADER: Layout[dict[str, Any]] = Layout(
     {
         "Packet": ("id", str),
         "Sending institution": ("institution", str),
+        "Receiving campus": ("campus", str),
+        "Applying to": ("program", str),
         "Not checked": ("caveats", lambda text: text.split(" | ")),
         **{label: (label, str) for label in ABOUT},
     },

@@ -80,6 +80,8 @@ def _record(record: Record) -> list[str]:
 def render(evaluation: Evaluation) -> str:
     header = {
         "Sending institution": evaluation.institution,
+        "Receiving campus": evaluation.campus or None,
+        "Applying to": evaluation.program or None,
         **evaluation.about,
         "Not checked": " | ".join(evaluation.caveats) or None,
     }

@@ -1,121 +1,124 @@
 """The transfer tables, under the headings that registrars give them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from fractions import Fraction
+from typing import Annotated, Literal
 
-from recon_pytest import Table, Tables
+from pydantic import BeforeValidator, Field
 
-from .builder import EvaluationBuilder, Settings
-from .models import AWARD, TRANSCRIPT, Evaluation
+from recon_pytest import BundleSettings, Column, Packet, Row, Shared
+
+from . import cells, parser
+from .models import Basis, Level
+from .terms import Term
 
 _BASIS = "(?:quarter|semester)"
-UNIT = rf"{_BASIS}(?: credit)? (?:unit|hour|credit)s?|(?<=\(){_BASIS}(?=\))"
-_USUAL = {
-    "packet": "student, student id, file, file no, applicant",
-    "institution": "college, sending institution, sending college, school",
-    "campus": "receiving campus, receiving institution",
-    "program": "programme, major",
-    "course": "courses, course code, course number, sending course, transfer course",
-    "title": "course title",
-    "units": "credits, credit hours, credits attempted",
-    "target": "receiving, receiving course, equivalent, equivalent course",
-}
-APPLICATIONS = Table(
-    "applications",
-    ["packet", "course", "units", "grade"],
-    [
-        *("requirement", "basis", "title", "term", "institution", "earned", "campus", "program"),
-        *("transcript_units", "transcript_grade", "quarter_factor", "allowance"),
-    ],
-    aliases=_USUAL
-    | {
-        "basis": "unit basis, calendar",
-        "earned": "units earned, credits earned",
-        "grade": "final grade",
-    },
-    carried=["basis"],
-    unmergeable=["units", "earned"],
-    describing=["institution", "campus", "program"],
+_UNITS = Column(
+    "credits, credit hours, credits attempted",
+    unit=rf"{_BASIS}(?: credit)? (?:unit|hour|credit)s?|(?<=\(){_BASIS}(?=\))",
 )
-REQUIREMENTS = Table(
-    "requirements",
-    ["requirement", "target", "units", "grade"],
-    ["title", "kind", "level", "residency", "pass_ok", "campus", "program", "packet"],
-    aliases=_USUAL | {"grade": "min grade, minimum grade"},
-    scoping=["campus", "program"],
-)
-EQUIVALENCIES = Table(
-    "equivalencies",
-    ["course", "target"],
-    [
-        "title",
-        "level",
-        "grade",
-        "from",
-        "until",
-        "institution",
-        "campus",
-        "and_course",
-        "or_course",
-        "packet",
-    ],
-    aliases=_USUAL
-    | {
-        "grade": "min grade, minimum grade",
-        "from": "first term, start term, begin term, begin date, start date, effective",
-        "until": "last term, end term, end date, expiry, expires",
-    },
-    scoping=["institution", "campus"],
-    unmergeable=["target"],
-    repeatable=["target", "and_course", "or_course"],
-)
-GRADES = Table("grades", ["grade", "points"], ["packet"], aliases={"points": "grade points"})
-AWARDS = Table("awards", ["packet", "requirement"], aliases=_USUAL)
-NOTES = Table("notes", ["packet", "note"], aliases={"packet": _USUAL["packet"], "note": "text"})
+_STUDENT = "student, student id, file, file no, applicant"
+_COURSE = "courses, course code, course number, sending course, transfer course"
+_TARGET = "receiving, receiving course, equivalent, equivalent course"
+_COLLEGE = Column("college, sending institution, sending college, school", scope=True)
+_CAMPUS = Column("receiving campus, receiving institution", scope=True)
+_PROGRAM = Column("programme, major", scope=True)
+_STARTS = "first term, start term, begin term, begin date, start date, effective"
+_ENDS = "last term, end term, end date, expiry, expires"
 
 
-def _cells(row: object, *names: str) -> dict[str, object]:
-    return {name: getattr(row, name) for name in names}
+def _by(read: Callable[[str], object], headings: str = "", *, required: bool = False) -> Column:
+    return Column(headings, read=lambda cell: read(cell.text), required=required)
 
 
-def rows_of(evaluation: Evaluation) -> Iterator[tuple[str, Mapping[str, object]]]:
-    transcripts = {r.reference: r for r in evaluation.records if r.type == TRANSCRIPT}
-    for line in evaluation.applications:
-        transcript = transcripts.get(line.id)
-        cells = {
-            "institution": evaluation.institution,
-            **_cells(line, "course", "title", "units", "basis", "grade", "requirement", "earned"),
-            "term": transcript and transcript.term,
-            "transcript_units": transcript and transcript.units,
-            "transcript_grade": transcript and transcript.grade,
-            "quarter_factor": str(evaluation.quarter_factor),
-            "allowance": evaluation.allowance,
-        }
-        yield "applications", cells
-    for need in evaluation.requirements.values():
-        cells = {
-            "requirement": need.id,
-            "target": " or ".join(need.targets),
-            **_cells(need, "title", "kind", "units", "grade", "level"),
-            "residency": "yes" if need.residency else "no",
-            "pass_ok": "yes" if need.takes_pass else "no",
-        }
-        yield "requirements", cells
-    for row in evaluation.equivalencies:
-        if evaluation.unsettled.keys().isdisjoint(row.courses):
-            cells = _cells(row, "title", "target", "level", "grade")
-            yield "equivalencies", {"course": " + ".join(row.courses), **cells}
-    yield from (("grades", {"grade": g.id, "points": g.points}) for g in evaluation.grades.values())
-    yield from (
-        ("awards", {"requirement": r.reference}) for r in evaluation.records if r.type == AWARD
+_LEAST_GRADE = _by(cells.least_grade, "min grade, minimum grade")
+Units = Annotated[Decimal, Field(ge=0)]
+Title = Annotated[str, Column("course title")]
+Division = Annotated[Level, Column(spellings=cells.LEVELS)]
+
+
+class ApplicationRow(Row):
+    course: Annotated[str, _by(cells.one_code, _COURSE)]
+    units: Annotated[Units, replace(_UNITS, summed=True)]
+    grade: Annotated[str, _by(parser.grade, "final grade", required=True)] = ""
+    requirement: Annotated[str, _by(cells.requirement_id)] = ""
+    basis: Annotated[
+        Basis | None, Column("unit basis, calendar", spellings=cells.BASES, carried=True)
+    ] = None
+    title: Title = ""
+    term: Annotated[str | None, Column(read=cells.term)] = None
+    earned: Annotated[Units | None, Column("units earned, credits earned", summed=True)] = None
+    transcript_units: Units | None = None
+    transcript_grade: Annotated[str | None, _by(parser.grade)] = None
+    institution: str = ""
+
+
+class RequirementRow(Row):
+    requirement: str
+    target: Annotated[str, _by(lambda text: "|".join(cells.codes(text)), _TARGET)]
+    units: Annotated[Units, _UNITS]
+    grade: Annotated[str, _LEAST_GRADE]
+    title: Title = ""
+    kind: Annotated[Literal["named", "category"] | None, Column(spellings={"named": "course"})] = (
+        None
     )
-    yield from (("notes", {"note": note.text}) for note in evaluation.notes)
+    level: Division = "lower"
+    residency: bool = False
+    pass_ok: bool = False
+    campus: Annotated[str, _CAMPUS] = ""
+    program: Annotated[str, _PROGRAM] = ""
 
 
-TABLES = Tables(
-    key="packet",
-    tables=[APPLICATIONS, REQUIREMENTS, EQUIVALENCIES, GRADES, AWARDS, NOTES],
-    builder=EvaluationBuilder,
-    settings=Settings,
-    unit=UNIT,
-    rows_of=rows_of,
-)
+class EquivalencyRow(Row):
+    course: Annotated[str, Column(_COURSE)]
+    target: Annotated[list[str], Column(_TARGET, summed=True)]
+    title: Title = ""
+    level: Division = "lower"
+    grade: Annotated[str | None, _LEAST_GRADE] = None
+    start: Annotated[Term | date | None, Column(_STARTS, name="from", read=cells.bound)] = None
+    until: Annotated[Term | date | None, Column(_ENDS, read=cells.bound)] = None
+    institution: Annotated[str, _COLLEGE] = ""
+    campus: Annotated[str, _CAMPUS] = ""
+    and_course: list[str] = []
+    or_course: list[str] = []
+
+
+class GradeRow(Row):
+    grade: Annotated[str, _by(parser.grade)]
+    points: Annotated[Decimal | str, Column("grade points", read=cells.points)]
+
+
+class AwardRow(Row):
+    requirement: Annotated[str, _by(cells.requirement_id)]
+
+
+class Settings(BundleSettings):
+    basis: Basis | None = None
+    quarter_factor: Annotated[
+        Fraction, BeforeValidator(lambda value: parser.factor(str(value)))
+    ] = Fraction(2, 3)
+    allowance: Decimal | None = Field(default=None, ge=0)
+    articulations_stand: bool = False
+    campus: str = ""
+    program: str = ""
+
+
+class EvaluationTables(Packet):
+    """A student's file as its tables state it. build.py makes an `Evaluation` of it."""
+
+    id: Annotated[str, Column(_STUDENT, name="packet")]
+    institution: Annotated[list[str], _COLLEGE] = []
+    campus: Annotated[str, _CAMPUS] = ""
+    program: Annotated[str, _PROGRAM] = ""
+    quarter_factor: Annotated[Fraction | None, _by(parser.factor)] = None
+    allowance: Units | None = None
+
+    applications: list[ApplicationRow]
+    requirements: Shared[RequirementRow] = []
+    equivalencies: Shared[EquivalencyRow] = []
+    grades: Shared[GradeRow] = []
+    awards: list[AwardRow] = []
+    settings: Settings = Settings()

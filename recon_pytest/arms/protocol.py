@@ -1,0 +1,65 @@
+"""What every arm does. An arm sees the packet, and never the key."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import ClassVar, NamedTuple
+
+from ..core.answers import Review
+from ..core.arm import Floor
+from ..core.calls import Request
+from ..core.kit import Kit
+from ..core.models import Json
+from ..core.notes import Note
+from ..core.packets import Packet
+from ..notes.readings import Reading
+
+
+class Answered(NamedTuple):
+    readings: Sequence[Reading | None]
+    """What it made of each note, or None for one that it did not read."""
+    review: Review | None = None
+    """Its own lines, if it does not leave the deciding to the rules."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answerer:
+    """One way to answer a packet. As it stands, it is free, and asks nothing of anyone."""
+
+    name: str
+    prompt: str | None = None
+    """What replaces the usual one."""
+    version: str | None = None
+    """Of a user's own function."""
+    function: Callable[[Packet], object] | None = None
+    floor: Floor | None = None
+
+    recorded: ClassVar[bool] = False
+    """Whether it is called only under --live, and otherwise replayed from a run."""
+    asks_a_model: ClassVar[bool] = False
+    is_given: ClassVar[str] = "each whole packet"
+    usual_reply: ClassVar[int] = 900
+    longest_reply: ClassVar[int] = 16_000
+    """Both are in tokens."""
+
+    def __str__(self) -> str:
+        return self.name
+
+    def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
+        """What each of its requests starts with."""
+        return ""
+
+    def request(
+        self, kit: Kit, packet: Packet, allowance: Decimal | None, notes: Sequence[Note]
+    ) -> Request | None:
+        """What it is given, or None if it needs no call. `notes` are those that are to be read."""
+        return None
+
+    def answer(
+        self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
+    ) -> Answered:
+        """`reply` is what the reply to its request states, if that can be used."""
+        raise NotImplementedError
+
+    def require_use(self, packets: Sequence[Packet]) -> None:
+        """Raises ReconError if it would be pointless to buy its answers to these packets."""

@@ -1,0 +1,136 @@
+"""What an arm makes of a packet: an answer for each line, and a review of the whole."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from .models import Json, Listed, Model
+from .packets import Packet
+
+REFER = "REFER"
+READ_NOTES = "READ_NOTES"
+REFUSED = "REFUSED"
+
+
+class Answer(Model):
+    """One decided line. A kit narrows `decision` to a Literal and adds its figures.
+
+    Example:
+        class InvoiceLine(Answer):
+            decision: Literal["PAY", "DISPUTE"]
+            overbilled: Figure | None = None
+    """
+
+    id: str
+    decision: str
+    finding: str = ""
+
+    @property
+    def flagged(self) -> bool:
+        """Whether the line stops its packet even when its decision is clear."""
+        return False
+
+    def citations(self) -> list[str]:
+        return []
+
+    def quoted_rows(self) -> list[str]:
+        """Rows of the packet that a review prints under the finding."""
+        return []
+
+    def invented(self, packet: Any) -> list[str]:
+        """The citations that the packet does not hold."""
+        known = packet.record_ids()
+        return [c for c in self.citations() if c not in (packet.text if known is None else known)]
+
+    def gist(self) -> Json:
+        """What the answer states, without its prose."""
+        stated = self.model_dump(
+            mode="json", exclude={"id", "finding", "case", "channel", "signed_by", "extra"}
+        )
+        return {name: value for name, value in stated.items() if value not in (None, [])}
+
+
+class Label(Answer):
+    """What a line of a key has besides an answer's own fields."""
+
+    case: str = "unlabelled"
+    channel: Literal["tables", "notes"] = "tables"
+    """Whether the tables show its answer, or only a note does."""
+    signed_by: str | None = None
+    extra: dict[str, str] | None = None
+    """The columns of a signed sheet that are not the kit's."""
+
+
+class GroundedAnswer(Answer):
+    """An answer whose hold rests on a ground, a rule and records.
+
+    Example:
+        Line(id="R1", decision="HOLD", ground="MRL_EXCEEDED", rule="TR-2.1", support=["RC-1"])
+    """
+
+    ground: str | None = None
+    rule: str | None = None
+    support: Annotated[list[str], Listed] = Field(default_factory=list)
+
+    def citations(self) -> list[str]:
+        return [cited.upper() for cited in self.support]
+
+
+class Signature(Model):
+    """Who made a ruling, when and why."""
+
+    by: str
+    date: str = ""
+    reason: str = ""
+
+
+class NoteOutcome(Model):
+    number: int
+    text: str
+    place: str = ""
+    source: str = ""
+    label: str = "note"
+    status: Literal["applied", "set-aside", "concern", "unread"]
+    reason: str
+    read_by: Literal["template", "model", "person"] | None = None
+    amendments: list[str] = Field(default_factory=list)
+    """What it was read to claim, as a ruling would write it."""
+    lines: list[str] = Field(default_factory=list)
+    """The lines that the note changed or referred."""
+    needs_ruling: bool = False
+    """Whether it is left for a person."""
+    ruled_by: str | None = None
+    ruled_on: str | None = None
+    ruled_because: str | None = None
+
+
+class Review(Model):
+    """What one arm made of one packet: an action, and an answer for each line.
+
+    Example:
+        held = [line.id for line in review.lines if line.decision == "HOLD"]
+    """
+
+    packet: str
+    kit: str
+    arm: str
+    action: str | None = None
+    lines: list[Any] = Field(default_factory=list)
+    notes: list[NoteOutcome] = Field(default_factory=list)
+    leftovers: list[NoteOutcome] = Field(default_factory=list)
+    lists: dict[str, list[str]] = Field(default_factory=dict)
+    """What the kit reports about the packet as a whole, such as requirements that are open."""
+    tables_alone: dict[str, str] = Field(default_factory=dict)
+    """The tables' own decision, for each line where it differs."""
+    caveats: list[str] = Field(default_factory=list)
+    qualified_by: str | None = None
+    """The run that lets this model's reading clear a packet, if one was relied on."""
+    refusal: str | None = None
+    """Why the packet could not be reviewed, if its action is REFUSED."""
+    failure: str | None = None
+    """Why a model's reply gave nothing: truncated, refused, unparseable and so on."""
+    unparseable: list[str] = Field(default_factory=list)
+    invented: list[str] = Field(default_factory=list)
+    """Ids that a reply answered, and that the packet does not have."""
+    corrected: Packet | None = Field(default=None, exclude=True)
+    """The packet that the lines were decided on, if a note corrected it."""

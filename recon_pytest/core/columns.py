@@ -1,0 +1,77 @@
+"""How people write a kit's fields and tables in their spreadsheets."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+from . import values
+
+Meaning = Mapping[str, str]
+"""What a heading of a wide table stands for: its `column`, and the values that it fixes."""
+
+
+class CellText(NamedTuple):
+    """A filled cell, with readers of figures and dates as its own column writes them.
+
+    Example:
+        Column(read=lambda cell: cell.number(cell.text.removeprefix("$")))
+    """
+
+    text: str
+    number: Callable[[str], Decimal] = values.number
+    day: Callable[[str], date] = values.day
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """How a field is written in a table.
+
+    Example:
+        applied: Annotated[date, Column("date, spray date")]
+    """
+
+    headings: str = ""
+    """Its other usual headings, separated by commas."""
+    _: KW_ONLY
+    name: str | None = None
+    """Its own heading, if that is not the field's name."""
+    read: Callable[[CellText], object] | None = None
+    """Reads a cell that the field's type does not explain. It raises ValueError to refuse it."""
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    """For each choice of a Literal, its other spellings, separated by commas."""
+    unit: str | None = None
+    """A regex for the units that its heading, or a row of units, may give."""
+    required: bool = False
+    """Whether a table must have the column, although the field has a default."""
+    carried: bool = False
+    """Whether a continuation row may leave it blank, to mean "as above"."""
+    summed: bool = False
+    """Whether its cells are added up, so that a merged one could count twice."""
+    scope: bool = False
+    """Whether it says what a shared row is for. In such a row, an empty one means any."""
+    premise: bool = True
+    """False if it only tells how another cell is written."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Form:
+    """How a table is laid out, if not as one row for each of its `Row`s.
+
+    Example:
+        results: Annotated[list[Result], Form(wide=lambda h: {"column": "result", "analyte": h})]
+    """
+
+    name: str | None = None
+    """The name of its file or sheet, if that is not the field's name."""
+    wide: Callable[[str], Meaning | None] | None = None
+    """Reads a heading that holds values, as "Lunch free" does. It is tried if columns lack."""
+    needs_one_of: Sequence[str] = ()
+    """Optional columns of which it must have at least one."""
+    opens_packets: bool = False
+    """Whether a row makes a packet even if the first table has none of that id."""
+    has_ids: bool = True
+    """False for a shared table in which no row may be one packet's own."""
+    listed: bool = True
+    """False if it is too long to show to a reader of notes, row by row."""

@@ -1,0 +1,30 @@
+"""Free text that comes with a packet."""
+
+from .models import NOWHERE, Model, Span
+
+
+class Note(Model):
+    """Free text that came with a packet. Notes are numbered from 1.
+
+    Example:
+        Note(number=1, text="The rerun gave 0.4 mg/kg.")
+    """
+
+    at: Span = NOWHERE
+    number: int
+    text: str
+    place: str = ""
+    """The sheet that the note is written on, if it is not a note on the whole packet."""
+    source: str = ""
+    """The file and cell that it was read from."""
+    withheld: bool = False
+    """Whether it may be part of a withheld section. No model is shown it."""
+
+
+class Leftover(Note):
+    """Something in a user's files that nothing has accounted for. It is never sent to a model."""
+
+    label: str
+    """What it is, such as "column Status" or "comment"."""
+    refers: bool = False
+    """Whether it may undo a row that the decisions rest on."""

@@ -1,0 +1,42 @@
+"""What a bundle's recon.toml may say."""
+
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field
+
+from .models import Listed, Model
+from .values import DateOrder, DecimalMark
+
+Names = Annotated[list[str], Listed]
+Text = Annotated[str, BeforeValidator(str)]
+
+
+class BundleSettings(Model):
+    """What recon.toml may say. A kit adds its own settings in a subclass.
+
+    Example:
+        class Settings(BundleSettings):
+            currency: str = "EUR"
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    format: Literal[1] = 1
+    dates: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    blanks: Literal["above", "any"] | None = None
+    """What a blank cell under a filled one means, in a table that all packets share."""
+    ignore: Names = Field(default_factory=list)
+    """Unknown columns, sheets and files, with wildcards."""
+    tables: dict[str, Names] = Field(default_factory=dict)
+    """The kit's name for a table -> the user's."""
+    columns: dict[str, Names] = Field(default_factory=dict)
+    """The kit's name for a column -> the user's."""
+    headings: dict[str, dict[str, str]] = Field(default_factory=dict)
+    """For each table, the user's heading -> what it is."""
+    leftovers: dict[str, str] = Field(default_factory=dict)
+    """A file's name, or a loose text -> what it is."""
+    values: dict[str, dict[str, Text]] = Field(default_factory=dict)
+    """For each column, the user's code -> what it stands for."""
+    constants: dict[str, dict[str, Text]] = Field(default_factory=dict)
+    """For each table, a column that it lacks -> the value for every row."""

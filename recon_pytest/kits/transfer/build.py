@@ -1,0 +1,311 @@
+"""Makes an evaluation from its tables: it finds the catalog's rows for each course."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
+from decimal import Decimal
+from typing import TypeVar
+
+from recon_pytest import BundleContext, InputError, Source, source_of, values
+
+from . import cells
+from .models import (
+    AWARD,
+    TRANSCRIPT,
+    UNNAMED_COLLEGE,
+    Application,
+    Equivalency,
+    Evaluation,
+    Grade,
+    Record,
+    Requirement,
+    Unsettled,
+    course_code,
+)
+from .tables import ApplicationRow, EquivalencyRow, EvaluationTables, RequirementRow
+from .terms import Term, term_or_day
+
+WITHDRAWALS = ("W", "WP", "WF", "EW", "MW")
+CatalogRow = TypeVar("CatalogRow", RequirementRow, EquivalencyRow)
+
+
+def build_evaluation(tables: EvaluationTables, bundle: BundleContext) -> Evaluation:
+    for table in ("requirements", "equivalencies"):
+        if not bundle.has(table):
+            raise InputError(f"it needs a table {table!r}")
+    draft = EvaluationDraft(tables, bundle)
+    draft.add_grades()
+    for application in tables.applications:
+        draft.add_application(application)
+    draft.add_requirements()
+    draft.add_equivalencies()
+    is_transcribed = any(row.transcript_grade for row in tables.applications)
+    checks = {
+        "Prior credit was not checked: no table of awards.": bundle.has("awards"),
+        "Transcripts were not checked: no transcript_grade.": is_transcribed,
+        "Residency was not checked: the requirements have no such column.": bundle.has(
+            "requirements", "residency"
+        ),
+        "Division was not checked: the requirements have no level.": bundle.has(
+            "requirements", "level"
+        ),
+        "The usual 4.0 scale with plus and minus was used: no table of grades.": tables.grades,
+    }
+    draft.evaluation.caveats = [caveat for caveat, was_run in checks.items() if not was_run]
+    return draft.evaluation
+
+
+def _by_requirement(rows: list[RequirementRow]) -> dict[str, list[RequirementRow]]:
+    found = defaultdict(list)
+    for row in rows:
+        found[cells.requirement_id(row.requirement)].append(row)
+    return found
+
+
+def _by_course(rows: list[EquivalencyRow]) -> dict[str, list[EquivalencyRow]]:
+    found = defaultdict(list)
+    for row in rows:
+        for course in cells.courses_named(";".join([row.course, *row.and_course, *row.or_course])):
+            found[course].append(row)
+    return found
+
+
+def _scopes(needs: list[RequirementRow], rows: list[EquivalencyRow]) -> dict[str, set[str]]:
+    """The campuses and programs that the catalog covers."""
+    campuses = {*(need.campus for need in needs), *(row.campus for row in rows)}
+    named = {"campus": campuses, "program": {need.program for need in needs}}
+    return {column: set(map(values.squashed, names)) - {""} for column, names in named.items()}
+
+
+class EvaluationDraft:
+    """One student's evaluation, while its rows are read."""
+
+    def __init__(self, tables: EvaluationTables, bundle: BundleContext) -> None:
+        self.tables, self.bundle, settings = tables, bundle, tables.settings
+        self.colleges = {values.squashed(name): name for name in tables.institution}
+        self.evaluation = Evaluation(
+            id=tables.id,
+            institution="; ".join(sorted(self.colleges.values())) or UNNAMED_COLLEGE,
+            campus=self._scope("campus", tables.campus or settings.campus),
+            program=self._scope("program", tables.program or settings.program),
+            quarter_factor=tables.quarter_factor or settings.quarter_factor,
+            allowance=settings.allowance if tables.allowance is None else tables.allowance,
+            articulations_stand=settings.articulations_stand,
+        )
+        self.taken: defaultdict[tuple[str, str], list[ApplicationRow]] = defaultdict(list)
+        """The rows of each (college, course)."""
+
+    def _scope(self, column: str, own: str) -> str:
+        """The campus or program that the student is applying to."""
+        tables, source = self.tables, source_of(self.tables.applications[0])
+        known = self.bundle.once(_scopes, tables.requirements, tables.equivalencies)[column]
+        if not own and len(known) > 1:
+            cause = "the catalog covers several: give it in a column, or in recon.toml"
+            raise source.error(column, cause)
+        if own and known and values.squashed(own) not in known:
+            raise source.error(column, f"the catalog has no row for {own!r}")
+        return own
+
+    def _in_scope(self, rows: Iterable[CatalogRow]) -> list[CatalogRow]:
+        kept = list(rows)
+        for column in ("campus", "program"):
+            if own := values.squashed(getattr(self.evaluation, column)):
+                kept = [r for r in kept if values.squashed(getattr(r, column, "")) in ("", own)]
+        return kept
+
+    def add_grades(self) -> None:
+        self.bundle.use(self.tables.grades)
+        grades = self.evaluation.grades = {} if self.tables.grades else dict(cells.USUAL_SCALE)
+        for row in self.tables.grades:
+            grade = Grade(id=row.grade, points=row.points, source=source_of(row))
+            if (first := grades.setdefault(grade.id, grade)) != grade:
+                raise source_of(row).error(
+                    "points", f"{first.source} gives {grade.id} other points"
+                )
+
+    def _named(self, college: str, course: str) -> str:
+        """With several colleges, one code may be two courses, so each is named with its college."""
+        if len(self.colleges) > 1:
+            return f"{course_code(self.colleges[college])}:{course}"
+        return course
+
+    def add_application(self, row: ApplicationRow) -> None:
+        evaluation, source = self.evaluation, source_of(row)
+        college = values.squashed(row.institution)
+        if college not in self.colleges:
+            if len(self.colleges) > 1:
+                raise source.error("institution", "it is empty")
+            college = next(iter(self.colleges), "")
+        self.taken[college, row.course].append(row)
+        line = Application(
+            id=f"A{len(evaluation.applications) + 1}",
+            course=self._named(college, row.course),
+            title=row.title,
+            units=row.units,
+            basis=self._basis(row),
+            grade=row.grade,
+            requirement=row.requirement,
+            earned=row.earned,
+            source=source,
+        )
+        grade = evaluation.grades.get(line.grade)
+        if line.grade in WITHDRAWALS or (grade and grade.points == 0):
+            line.earned = Decimal(0)
+        evaluation.applications.append(line)
+        transcript = Record(id=f"ROW-{line.id}", type=TRANSCRIPT, reference=line.id, source=source)
+        transcript.content, transcript.term = "The row of applications", row.term
+        transcript.units, transcript.grade = row.transcript_units, row.transcript_grade
+        evaluation.records.append(transcript)
+
+    def _basis(self, row: ApplicationRow) -> str:
+        """A heading such as "Units (quarter)" gives it too, and must agree with the row."""
+        heading = (source_of(row).unit("units") or "").lower().partition(" ")[0]
+        found = row.basis or heading or self.tables.settings.basis
+        if not found:
+            raise source_of(row).error("basis", "it is empty")
+        if heading not in ("", found):
+            cause = f"it is {found}, and the heading of its units says {heading}"
+            raise source_of(row).error("basis", cause)
+        return found
+
+    def add_requirements(self) -> None:
+        """Only the rows that this packet needs, so that a bad one refuses no other."""
+        evaluation, awards = self.evaluation, self.tables.awards
+        catalog = self.bundle.once(_by_requirement, self.tables.requirements)
+        names = [line.requirement for line in evaluation.applications]
+        names += (row.requirement for row in awards)
+        wanted = catalog if "" in names else dict.fromkeys(names)
+        rows = self._in_scope(row for name in wanted for row in catalog.get(name, ()))
+        self.bundle.use(rows)
+        for need in map(_requirement, rows):
+            first = evaluation.requirements.setdefault(need.id, need)
+            if replace(first, target=need.target, title=need.title) != need:
+                raise need.source.error(
+                    "requirement", f"{first.source} gives {need.id} other terms"
+                )
+            first.target = "|".join(sorted({*first.targets, *need.targets}))
+        for row in awards:
+            source, name = source_of(row), f"AWARD-{len(evaluation.records) + 1}"
+            if row.requirement not in evaluation.requirements:
+                raise source.error("requirement", f"{row.requirement} is not in requirements")
+            award = Record(id=name, type=AWARD, reference=row.requirement, source=source)
+            evaluation.records.append(award)
+
+    def add_equivalencies(self) -> None:
+        catalog = self.bundle.once(_by_course, self.tables.equivalencies)
+        found: dict[str, Equivalency] = {}
+        for (college, course), attempts in self.taken.items():
+            rows = self._in_scope(catalog.get(course, ()))
+            rows = [row for row in rows if self._is_from(row, college)]
+            self.bundle.use(rows)
+            for row in self._covering(rows, self._named(college, course), attempts):
+                for each in self._equivalencies(row, college, course):
+                    first = found.setdefault(each.id, each)
+                    if (first.level, first.grade) != (each.level, each.grade):
+                        cause = f"{first.source} gives {each.id} another level or grade"
+                        raise source_of(row).error(None, cause)
+        self.evaluation.equivalencies = list(found.values())
+        for each in found.values():
+            rivals = (r for r in found.values() if r.courses == each.courses and r is not each)
+            if each.target == cells.NO_TARGET and (rival := next(rivals, None)):
+                for course in each.courses:
+                    reason = f"the table says both {rival.target} and Not Articulated"
+                    self._unsettle(course, reason, each.source)
+
+    def _is_from(self, row: EquivalencyRow, college: str) -> bool:
+        if row.institution and not college:
+            cause = f"packet {self.tables.id} names no institution to match it with"
+            raise source_of(row).error("institution", cause)
+        return values.squashed(row.institution) in ("", college)
+
+    def _unsettle(self, course: str, reason: str, source: Source) -> None:
+        unsettled = Unsettled(id=course, reason=reason, source=source)
+        self.evaluation.unsettled.setdefault(course, unsettled)
+
+    def _covering(
+        self, rows: list[EquivalencyRow], course: str, attempts: list[ApplicationRow]
+    ) -> list[EquivalencyRow]:
+        """The rows that were in force when the course was last taken."""
+        covering = []
+        for row in rows:
+            try:
+                if _covers(row, attempts):
+                    covering.append(row)
+            except ValueError as error:
+                reason = f"its equivalency may not cover its term: {error}"
+                self._unsettle(course, reason, source_of(row))
+        if rows and not covering:
+            reason = "no equivalency was in force in the term when it was taken"
+            self._unsettle(course, reason, source_of(rows[0]))
+        return covering
+
+    def _equivalencies(
+        self, row: EquivalencyRow, college: str, course: str
+    ) -> Iterable[Equivalency]:
+        """A sequence is left out if another of its courses was taken outside the row's terms."""
+        for courses in (courses for courses in _sending_courses(row) if course in courses):
+            others = [rows for each in courses if (rows := self.taken.get((college, each)))]
+            for target in (
+                _targets(row) if all(_surely_covers(row, each) for each in others) else ()
+            ):
+                yield Equivalency(
+                    courses=tuple(self._named(college, each) for each in courses),
+                    title=row.title or "-",
+                    target=target,
+                    level=row.level,
+                    grade=row.grade,
+                    source=source_of(row),
+                )
+
+
+def _requirement(row: RequirementRow) -> Requirement:
+    if (source_of(row).unit("units") or "").lower().startswith("quarter"):
+        raise source_of(row).error("units", "a requirement's units must be semester units")
+    kind = row.kind or ("category" if row.target.startswith("CAT-") else "named")
+    return Requirement(
+        id=cells.requirement_id(row.requirement),
+        title=row.title or row.requirement,
+        kind=kind,
+        target=row.target,
+        units=row.units,
+        grade=row.grade,
+        takes_pass=row.pass_ok,
+        level=row.level,
+        residency=row.residency,
+        rule="AR-2.4" if kind == "category" else "AR-2.1",
+        source=source_of(row),
+    )
+
+
+def _sending_courses(row: EquivalencyRow) -> list[list[str]]:
+    """The alternatives of an equivalency, over all the columns that are mapped to them."""
+    with source_of(row).blaming("course"):
+        also = list(map(cells.one_code, row.and_course))
+        others = [option for text in row.or_course for option in cells.alternatives(text)]
+        return [*([*option, *also] for option in cells.alternatives(row.course)), *others]
+
+
+def _targets(row: EquivalencyRow) -> list[str]:
+    with source_of(row).blaming("target"):
+        return [
+            each for text in row.target for option in cells.alternatives(text) for each in option
+        ]
+
+
+def _covers(row: EquivalencyRow, attempts: list[ApplicationRow]) -> bool:
+    """Raises ValueError if that cannot be told."""
+    if not (row.start or row.until):
+        return True
+    if not all(attempt.term for attempt in attempts):
+        raise ValueError("the application gives no term")
+    taken = [term_or_day(attempt.term) for attempt in attempts if attempt.term]
+    term = max(each if isinstance(each, Term) else Term.on(each) for each in taken)
+    has_begun = row.start is None or term.is_from(row.start)
+    return has_begun and (row.until is None or term.is_until(row.until))
+
+
+def _surely_covers(row: EquivalencyRow, attempts: list[ApplicationRow]) -> bool:
+    with suppress(ValueError):
+        return _covers(row, attempts)
+    return False

@@ -1,0 +1,1 @@
+"""Reviewing packets that have no key: the guards, qualifying and rulings."""
