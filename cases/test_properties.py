@@ -53,7 +53,7 @@ def test_gate_and_checks_agree_on_inbox(generated_kit):
         assert not [o for o in fresh.outcomes(told_the_facts=False) if "clear" in (o.harm or "")]
         assert fresh.convicts(defect, seed) is not False
 
-    for_all(check, 3, size=range(1, 261), defect=FreshSet.DEFECTS, seed=SEEDS)
+    for_all(check, 3, size=range(1, 309), defect=FreshSet.DEFECTS, seed=SEEDS)
 
 
 def test_note_patterns_never_clears_wrongly(generated_kit):

@@ -12,12 +12,12 @@ real = ResultCheck.hold
 ResultCheck.hold = lambda self: None if self.prohibited else real(self)
 """
 CRASH_ON_ONE_PACKET = """
-from recon_pytest.arms import answering
-real = answering.review
-def review(kit, arm, packet, **options):
-    crashes = (arm.name, packet.id) == ("{}", "RH-0002")
-    return 1 / 0 if crashes else real(kit, arm, packet, **options)
-answering.review = review
+from recon_pytest.arms.answering import Question
+real = Question.review
+def review(self, *readings):
+    crashes = (self.arm.name, self.packet.id) == ("{}", "RH-0002")
+    return 1 / 0 if crashes else real(self, *readings)
+Question.review = review
 """
 
 

@@ -59,7 +59,7 @@ def test_the_gate_shares_no_code_with_its_kit(kit):
         f"recon_pytest.kits.{kit}.audit"
     ]
     for path in (
-        ROOT / f"recon_pytest/kits/{kit}/audit.py",
+        ROOT / f"recon_pytest/kits/{kit}/sets/audit.py",
         *(ROOT / "recon_pytest/audit").glob("*.py"),
     ):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
@@ -73,12 +73,13 @@ def test_no_arm_loads_a_generator_and_no_kit_loads_pytest():
     review = "; ".join(
         [
             "from pathlib import Path",
-            "from recon_pytest.arms import answering",
+            "from recon_pytest.arms.answering import Question",
+            "from recon_pytest.arms.registry import NOTE_MODEL, free_arms",
             "from recon_pytest.store.workspace import Workspace",
             "w = Workspace(Path.cwd())",
             "pairs = [(k, s.packet(min(s.paths))) for k in w.kits() for s in [w.set(k, 'field')]]",
-            "[answering.review(k, arm, p) for k, p in pairs for arm in k.free_arms]",
-            "[answering.request_for(k, k.arm('note-model'), p, None) for k, p in pairs]",
+            "[Question(k, arm, p).review() for k, p in pairs for arm in free_arms(k)]",
+            "[Question(k, NOTE_MODEL, p).request() for k, p in pairs]",
         ]
     )
     loaded = loaded_by(review)

@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recon_pytest import FreshSet
-from recon_pytest.arms import answering
+from recon_pytest.arms.answering import Question
+from recon_pytest.arms.registry import NOTE_PATTERNS, arms_of
 from recon_pytest.formats.packets import parse
 from recon_pytest.kits.residue.kit import KIT as RESIDUE
 from recon_pytest.kits.residue.models import Concentration
@@ -25,7 +26,7 @@ def examples(count):
 
 
 def answers(kit, packet):
-    return [line.gist() for line in answering.review(kit, kit.arm("note-patterns"), packet).lines]
+    return [line.gist() for line in Question(kit, NOTE_PATTERNS, packet).review().lines]
 
 
 @examples(20)
@@ -76,7 +77,5 @@ def test_withheld_sections_change_nothing(kit, seed, secret):
     (packet,) = FreshSet(kit, "core", seed, 1).packets()
     changed = parse(kit, f"{packet.text}\n{packet.withheld}  - Note: {secret}\n", packet.id)
     assert answers(kit, changed) == answers(kit, packet)
-    for arm in (arm for arm in kit.arms.values() if arm.recorded):
-        assert answering.request_for(kit, arm, changed, None) == answering.request_for(
-            kit, arm, packet, None
-        )
+    for arm in (arm for arm in arms_of(kit).values() if arm.recorded):
+        assert Question(kit, arm, changed).request() == Question(kit, arm, packet).request()

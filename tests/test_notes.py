@@ -9,9 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_server import Answer
 from packets import GRANT, ROOT, actions, clean_residue, decisions, residue
-from recon_pytest.arms.reviewing import Case, Standing
 
+from recon_pytest.arms.registry import arm_named
 from recon_pytest.core.calls import Reply
+from recon_pytest.reviewing.guards import Inquiry, Trust
 from recon_pytest.store.workspace import Workspace
 
 CUT = (
@@ -244,8 +245,10 @@ def test_no_reply_clears_a_packet_that_its_tables_hold(name, data):
     text = data.draw(st.sampled_from([json.dumps(reply(*claims) | whole)]) | st.text(max_size=30))
     for arm in ("note-model", "model"):
         answered = Reply(stop="complete", text=text)
-        case = Case(kit, kit.arm(arm), packet, reply=answered, standing=Standing(True, "assumed"))
-        assert case.review().action != kit.actions.clear
+        case = Inquiry(
+            kit, arm_named(kit, arm), packet, reply=answered, trust=Trust(True, "assumed")
+        )
+        assert case.guarded().action != kit.actions.clear
 
 
 WORKSPACE = Workspace(ROOT)

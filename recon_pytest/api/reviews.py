@@ -9,7 +9,7 @@ from pathlib import Path
 from ..arms.registry import arm_named
 from ..core.answers import Review
 from ..core.errors import InputError, ReconError
-from ..review.reviewer import Reviewed, Reviewer
+from ..reviewing.reviewer import Reviewed, Reviewer
 from ..store import sources
 from ..store.replies import KeptReplies
 from ..store.workspace import Workspace

@@ -14,7 +14,7 @@ from ..live.plan import Order
 from ..live.receipts import price_of
 from ..live.reviews import orders_for
 from ..live.settings import Settings
-from ..review.reviewer import Reviewer
+from ..reviewing.reviewer import Reviewer
 from ..store.sources import Found
 from .queue import Queue
 

@@ -11,7 +11,7 @@ from ..core.answers import REFUSED, Review
 from ..core.kit import Severity
 from ..core.text import excerpt
 from ..reports.reviews import blockers
-from ..review.reviewer import Reviewed, Reviewer
+from ..reviewing.reviewer import Reviewed, Reviewer
 from ..store.replies import KeptReplies
 from ..store.reviews import StoredReview
 from ..store.sources import Finder, Found

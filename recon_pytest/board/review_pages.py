@@ -9,7 +9,7 @@ from ..core.errors import ReconError
 from ..formats.bundles.own_files import SETTINGS_FILE
 from ..reports.records import Record
 from ..reports.reviews import FORMATS
-from ..review import rulings
+from ..reviewing import rulings
 from ..store import reviews
 from ..store.sources import Found
 from .pages import NotFoundError, Paged, Query, Site, redirect

@@ -13,8 +13,8 @@ from ..core.kit import Kit
 from ..core.slots import Slot, slots_of
 from ..notes import syntax
 from ..notes.premises import premises_of
-from ..review import rulings
-from ..review.rulings import CHOICES, CONFIRM, RESTATE, NoteRulings
+from ..reviewing import rulings
+from ..reviewing.rulings import CHOICES, CONFIRM, RESTATE, NoteRulings
 from .pages import Query
 
 

@@ -38,7 +38,7 @@ def qualify(
     from ..live.settings import load_settings
     from ..reports.progress import progress_bar
     from ..reports.qualifications import report
-    from ..review.qualifying import Assessment, Qualification
+    from ..reviewing.qualifying import Assessment, Qualification
     from ..store.runs import runs_of
     from ..store.workspace import Workspace
 

@@ -84,7 +84,7 @@ def review(
 def _print_reviews(job: "ReviewJob", format: str, record: "Record | None") -> int:
     """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
     from ..reports.reviews import FORMATS
-    from ..review.reviewer import NOT_ASKED
+    from ..reviewing.reviewer import NOT_ASKED
 
     writer = FORMATS[format](job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
     sys.stdout.write(writer.start())

@@ -13,7 +13,7 @@ from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
-    from ..review.reviewer import Reviewer
+    from ..reviewing.reviewer import Reviewer
     from ..store.sources import Found
 
 app = typer.Typer()
@@ -22,7 +22,7 @@ app = typer.Typer()
 def _open(
     paths: list[Path], kit: str | None, settings: Path | None, sheet: Path | None
 ) -> "tuple[Reviewer, list[Found]]":
-    from ..review.reviewer import Reviewer
+    from ..reviewing.reviewer import Reviewer
     from ..store import sources
     from ..store.replies import KeptReplies
     from ..store.workspace import Workspace
@@ -44,7 +44,7 @@ def notes(
     rulings: common.RulingsFile = None,
 ) -> None:
     """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
-    from ..review.rulings import save
+    from ..reviewing.rulings import save
 
     reviewer, found = _open(paths, kit, settings, rulings)
     reviewer.arm = arm
@@ -94,7 +94,7 @@ def confirm(
     rulings: common.RulingsFile = None,
 ) -> None:
     """Confirm the rulings on these packets that have lapsed, or were never bound to their rows."""
-    from ..review.rulings import save
+    from ..reviewing.rulings import save
 
     reviewer, found = _open(paths, kit, settings, rulings)
     changes, refused = [], False

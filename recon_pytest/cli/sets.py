@@ -100,9 +100,9 @@ def pack(
     """Turn your own packets into a set that every arm can run."""
     from ..formats.packets import checked_text
     from ..grading import keygate
-    from ..review.labelling import key_row_from_rulings
-    from ..review.qualifying import Assessment
-    from ..review.reviewer import Reviewer
+    from ..reviewing.labelling import key_row_from_rulings
+    from ..reviewing.qualifying import Assessment
+    from ..reviewing.reviewer import Reviewer
     from ..store import key_sheets, packing, sources
     from ..store.runs import runs_of
     from ..store.workspace import Workspace

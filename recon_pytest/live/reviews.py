@@ -9,7 +9,7 @@ from ..arms.answering import Question
 from ..core.calls import Reply
 from ..core.errors import InputError
 from ..core.kit import Kit
-from ..review.reviewer import Reviewer
+from ..reviewing.reviewer import Reviewer
 from ..store.replies import Stock
 from ..store.sources import Found
 from .budget import Budget

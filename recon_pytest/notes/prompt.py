@@ -24,9 +24,9 @@ Give every note one or more claims. Report a note as written, even if a later on
 its date lies in the future. In a thread, report what finally stands. A fact needs no concern \
 beside it. When in doubt, use concern."""
 _FORMAT = """\
-A field marked * is {{"quote": the note's exact characters, "value": a number or YYYY-MM-DD}}.\
-{units} Convert and compute nothing. A field marked ? is null unless the note gives it. Name a \
-subject by its id or printed name.
+A field marked * is {{"quote": the note's exact characters, "value": a number, YYYY-MM-DD or \
+text}}.{units} Convert and compute nothing. A field marked ? is null unless the note gives it. \
+Name a subject by its id or printed name.
 Reply with JSON alone: {{"notes":[{{"note":1,"claims":[{{"kind":"housekeeping"}}]}}]}}"""
 _JSON_TYPES: dict[object, str] = {Decimal: "number", int: "integer", bool: "boolean"}
 

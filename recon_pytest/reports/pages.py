@@ -13,7 +13,7 @@ from ..grading.comparison import since_previous
 from ..grading.scorecard import Scorecard
 from ..grading.spending import dollars, drift
 from ..grading.verdicts import verdict
-from ..review.guards import RECOMMENDATION
+from ..reviewing.guards import RECOMMENDATION
 from ..store.sets import PacketSet
 from . import charts, reviews
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..core.text import counted, excerpt
-from ..review.guards import Trust
-from ..review.qualifying import LEAST_EVIDENCE, Assessment
+from ..reviewing.guards import Trust
+from ..reviewing.qualifying import LEAST_EVIDENCE, Assessment
 
 
 def report(assessment: Assessment, standings: list[Trust]) -> Iterator[str]:

@@ -11,7 +11,7 @@ from ..core.errors import ReconError
 from ..core.models import Json
 from ..formats import files
 from ..formats.bundles.own_files import RECORD_MARK
-from ..review.reviewer import Reviewed, Reviewer
+from ..reviewing.reviewer import Reviewed, Reviewer
 from ..store.sources import Origin
 from ..store.workspace import TEMPLATES_FILE
 from .reviews import as_json

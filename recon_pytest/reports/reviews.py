@@ -13,8 +13,8 @@ from ..core.answers import Answer, NoteOutcome, Review
 from ..core.kit import Kit
 from ..core.text import columns, counted, csv_text, excerpt, for_terminal
 from ..core.values import plain
-from ..review.guards import RECOMMENDATION
-from ..review.reviewer import Reviewed
+from ..reviewing.guards import RECOMMENDATION
+from ..reviewing.reviewer import Reviewed
 from ..store.key_sheets import as_reviewed
 from ..store.sources import Origin
 

@@ -47,8 +47,8 @@ def _bound_key(packets: PacketSet) -> str:
     rows = packets.rows()
     for row in (row for row in rows if row["packet"] in packets.paths):
         with suppress(InputError):  # what can no longer be read is no longer what was signed
-            row.setdefault("content", packets.content(row["packet"]))
-        row.setdefault("content", "unreadable")
+            row["content"] = row.get("content") or packets.content(row["packet"])
+        row["content"] = row.get("content") or "unreadable"
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
 
 

@@ -160,10 +160,14 @@ class Evaluation(Packet):
         return super().words() | {"institution": [self.institution]}
 
     def context(self, notes: Sequence[Note]) -> str:
-        """A note may call a requirement by its title."""
+        """A note may call a requirement by its title, if that is not the course's own."""
         proposed = {line.requirement for line in self.applications}
+        known = {line.title.lower() for line in self.applications}
         needs = (need for need in self.requirements.values() if {need.id, ""} & proposed)
-        return "Requirements: " + "; ".join(f"{need.id} {need.title}" for need in needs)
+        titles = [
+            f"{n.id} {n.title}" for n in needs if n.title.lower() not in (*known, n.id.lower())
+        ]
+        return f"Requirements: {'; '.join(titles)}" if titles else ""
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
         if field not in ("grade", "units"):

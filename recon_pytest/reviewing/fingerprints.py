@@ -27,8 +27,8 @@ def fingerprint(packet: Packet) -> str:
 
 def matches(stored: str, kit: Kit, packet: Packet) -> bool:
     if stored.startswith("p"):
-        left_out = _OF_THE_HARNESS | _POSITIONS | _NEWER_THAN_P.get(kit.name, set())
-        return stored[1:] == _digest(packet, left_out)
+        older = packet.changed(**dict.fromkeys(_NEWER_THAN_P.get(kit.name, ())))
+        return stored[1:] == _digest(older, _OF_THE_HARNESS | _POSITIONS)
     return stored == fingerprint(packet)
 
 
