@@ -26,7 +26,7 @@ for module in pkgutil.walk_packages(recon_pytest.__path__, "recon_pytest."):
 for name in (
     "genai_prices",
     "python_calamine",
-    "dateutil.parser",
+    "pypdfium2",
     "rich.progress",
     "httpcore",
     "openpyxl",

@@ -1,25 +1,23 @@
 """The page on which a person says what a bundle's unknown columns, texts and files are."""
 
 import json
+from collections import defaultdict
+from itertools import islice
 
 from starlette.responses import Response
 
 from ..core.errors import InputError, ReconError
 from ..formats import files
-from ..formats.bundles import survey
 from ..formats.bundles.contents import holds_tables
-from ..formats.bundles.headers import UNDECIDED
 from ..formats.bundles.own_files import SETTINGS_FILE
+from ..formats.bundles.survey import Survey
+from ..formats.bundles.understood import Understood
 from ..store import mapping
 from .pages import Query, redirect
 from .queue import Queue
 from .review_pages import ReviewPages
 
-READINGS = {
-    "dates": ("Dates such as 03/04/2026 are", ("day-first", "month-first")),
-    "decimal": ("The decimal mark is a", ("point", "comma")),
-    "blanks": ("A blank under a filled cell means", ("above", "any")),
-}
+ROWS_SHOWN = 8
 
 
 def _settings_text(queue: Queue) -> str:
@@ -33,24 +31,25 @@ class MappingPages:
 
     def show(self, query: Query) -> Response:
         queue = self.reviews.queue(query)
-        contents, tables, loose, problem = None, [], [], None
+        choices, table, problem = [], None, None
         try:
             if any(map(holds_tables, queue.stored.files.iterdir())):
-                _, contents = queue.finder.contents(queue.stored.files)
-                tables = survey.tables(contents)
-                loose = survey.loose(contents, tables)
-                tables.sort(key=lambda table: all(each.is_decided for each in table.columns))
+                kit, contents = queue.finder.contents(queue.stored.files)
+                choices = Survey(kit, contents).choices()
+                understood = Understood(contents, contents.tables.main)
+                table = [[*understood.columns, "source"], *islice(understood.rows(), ROWS_SHOWN)]
         except InputError as error:
             problem = queue.without_paths(str(error))
+        topics = defaultdict(list)
+        for choice in choices:
+            topics[choice.topic].append(choice)
         return self.reviews.page(
             "mapping",
             queue,
             kits=queue.workspace.kit_names,
-            contents=contents,
-            tables=tables,
-            loose=loose,
+            topics=topics,
+            table=table,
             problem=problem,
-            readings=READINGS,
             text=_settings_text(queue),
         )
 
@@ -60,19 +59,18 @@ class MappingPages:
         return redirect("/review/map", id=queue.stored.id)
 
     def save(self, form: Query) -> Response:
-        """Each box has a hidden twin that gives its place in the settings, and its old value."""
-        queue, marks = self.reviews.queue(form), {}
-        boxes = zip(*map(form.fields.getlist, ("place", "was", "meaning")), strict=False)
+        """Each choice has its keys, its old value, a list to choose from and a box to type in."""
+        queue = self.reviews.queue(form)
+        boxes = zip(*map(form.fields.getlist, ("place", "was", "meaning", "typed")), strict=False)
         try:
-            for place, was, meaning in boxes:
-                *section, key = map(str, json.loads(place))
-                if meaning not in ("", UNDECIDED, was):
-                    marks[tuple(section), key] = meaning
             _, contents = queue.finder.contents(queue.stored.files)
-            mapping.decide(queue.stored.files / SETTINGS_FILE, contents.tables, marks)
-        except (InputError, ValueError, TypeError) as error:
+            with mapping.editing(queue.stored.files / SETTINGS_FILE, contents.tables) as settings:
+                for place, was, meaning, typed in boxes:
+                    if (value := typed.strip() or meaning) != was:
+                        settings.decide(tuple(map(str, json.loads(place))), value)
+        except (InputError, ValueError, TypeError, IndexError) as error:
             raise ReconError(queue.without_paths(str(error))) from None
-        return redirect("/review", id=queue.stored.id)
+        return redirect("/review/map" if form["again"] else "/review", id=queue.stored.id)
 
     def save_text(self, form: Query) -> Response:
         """Whatever is wrong with it is shown as a refusal, beside the text to mend."""

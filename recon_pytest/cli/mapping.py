@@ -1,60 +1,112 @@
-"""`recon map`."""
+"""`recon map` and `recon read`: how a bundle is understood."""
 
+import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
-from ..core.errors import InputError
-from ..core.text import columns, counted, excerpt
+from ..core.errors import InputError, ReconError
+from ..core.text import columns, counted, csv_text, excerpt
 from . import common
-from .common import say
+from .common import complain, say
+
+if TYPE_CHECKING:
+    from ..core.kit import Kit
+    from ..formats.bundles.contents import Contents
+    from ..formats.bundles.survey import Choice
 
 app = typer.Typer()
+BundlePath = Annotated[Path, Argument(help="A bundle: a folder, a workbook, a CSV file or a PDF.")]
+MOST_DOUBTS = 40
 
 
-@app.command("map")
-def map_(
-    path: Annotated[Path, Argument(help="A bundle: a folder, a workbook or a CSV file.")],
-    kit: common.KitName = None,
-    settings: common.SettingsFile = None,
-) -> None:
-    """Show how a bundle's columns are read, and write a recon.toml in which to mark the rest."""
-    from ..formats.bundles import survey
-    from ..formats.bundles.contents import holds_tables, settings_file
-    from ..formats.bundles.headers import UNDECIDED
-    from ..store import mapping
+def _open(path: Path, kit: str | None, settings: Path | None) -> "tuple[Kit, Contents]":
+    from ..formats.bundles.contents import holds_tables
     from ..store.sources import Finder
     from ..store.workspace import Workspace
 
     if not (path.is_dir() or (path.exists() and holds_tables(path))):
-        raise InputError("it is no folder, workbook or CSV file", None, path)
-    workspace, file = Workspace.here(), settings_file(path, settings)
-    finder = Finder(workspace, workspace.kit(kit) if kit else None, file if file.exists() else None)
-    found, contents = finder.contents(path)
-    tables = survey.tables(contents)
-    if not tables:
-        raise InputError("it holds no CSV file or workbook that can be read", None, path)
-    loose = survey.loose(contents, tables)
-    mapping.offer(file, contents.tables, tables, loose)
-    undecided = len(loose)
-    for table in tables:
-        say(f"{table.sheet.label} is the {found.name} table {table.table.name}:")
-        rows = [
-            (c.heading, c.meaning + f" {c.proposal}" * bool(c.proposal), ", ".join(c.samples))
-            for c in table.columns
-        ]
-        say(columns([("heading", "read as", "sample values"), *rows], "  "))
-        if table.lacking:
-            say(f"  It needs a column for each of: {', '.join(table.lacking)}.")
-        undecided += sum(column.meaning == UNDECIDED for column in table.columns)
-    if loose:
-        say(["In no table:", *columns([(excerpt(e.key, 50), e.description) for e in loose], "  ")])
-    if undecided:
-        say(
-            f'{file} has {counted(undecided, "line")} for you. Replace each "?", and check '
-            "each proposal."
-        )
-    elif not any(table.lacking for table in tables):
+        raise InputError("it is no folder, workbook, CSV file or PDF", None, path)
+    workspace, given = Workspace.here(), settings if settings and settings.exists() else None
+    found, contents = Finder(workspace, workspace.kit(kit) if kit else None, given).contents(path)
+    if not (contents.segments or contents.unread_sheets()):
+        contents.require_headers()
+        raise InputError("it holds no table that can be read", None, path)
+    return found, contents
+
+
+@app.command("map")
+def map_(
+    path: BundlePath, kit: common.KitName = None, settings: common.SettingsFile = None
+) -> None:
+    """List all that needs a person in a bundle, and write a recon.toml in which to settle it."""
+    from ..formats.bundles.settings_files import settings_file
+    from ..formats.bundles.survey import Survey
+    from ..store.mapping import editing
+
+    file, needed = settings_file(path, settings), {}
+    for _ in range(2):  # once its proposals are in, the tables can be joined, and may ask for more
+        found, contents = _open(path, kit, settings)
+        kit, choices = found.name, Survey(found, contents).choices()
+        new = {each.place: each for each in choices if each.is_needed}
+        with editing(file, contents.tables) as written:
+            for choice in new.values():
+                written.offer(choice)
+        needed |= new
+        if not any(each.is_sure for each in new.values()):
+            break
+    say(_columns(choices))
+    if not needed:
         say("Every column, sheet and file is accounted for.")
+        return
+    rows = (
+        (each.packets or "", excerpt(each.name, 50), _offered(each), excerpt(each.about, 70))
+        for each in sorted(needed.values(), key=lambda each: -each.packets)
+    )
+    say(["", *columns([("packets", "needs a person", "proposal", ""), *rows])])
+    say(
+        f'{file} has {counted(len(needed), "line")} for you. Replace each "?", and check each proposal.'
+    )
+
+
+def _offered(choice: "Choice") -> str:
+    return (
+        "" if not choice.proposal else choice.proposal if choice.is_sure else f"{choice.proposal}?"
+    )
+
+
+def _columns(choices: "list[Choice]") -> Iterator[str]:
+    headings = [
+        each for each in choices if each.place[0] == "headings" and " is the " in each.topic
+    ]
+    for topic in dict.fromkeys(each.topic for each in headings):
+        rows = ((e.name, e.value or "?", e.about) for e in headings if e.topic == topic)
+        yield from (f"{topic}:", *columns([("heading", "read as", "sample values"), *rows], "  "))
+
+
+@app.command()
+def read(
+    path: BundlePath,
+    kit: common.KitName = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="[default: the kit's first]")] = None,
+    settings: common.SettingsFile = None,
+) -> None:
+    """Print a table as it was understood, as CSV. What is left out or doubted goes to stderr."""
+    from ..formats.bundles.understood import Understood
+
+    _, contents = _open(path, kit, settings)
+    tables = {each.name: each for each in contents.tables.tables}
+    if table and table not in tables:
+        raise ReconError(f"unknown table {table!r}; known: {', '.join(tables)}")
+    understood = Understood(contents, tables[table] if table else contents.tables.main)
+    if not understood.segments:
+        raise InputError(f"it has no table {understood.table.name!r}", None, path)
+    sys.stdout.write(csv_text([[*understood.columns, "source"], *understood.rows()]))
+    doubts = list(understood.left_out())
+    for doubt in doubts[:MOST_DOUBTS]:
+        complain(doubt)
+    if doubts[MOST_DOUBTS:]:
+        complain(f"and {len(doubts) - MOST_DOUBTS} more, which `recon map` lists")

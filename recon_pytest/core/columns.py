@@ -53,6 +53,12 @@ class Column:
     """Whether it says what a shared row is for. In such a row, an empty one means any."""
     premise: bool = True
     """False if it only tells how another cell is written."""
+    empty: str | None = None
+    """What an empty cell means, if emptying it may rightly let a packet clear."""
+    prefix: str = ""
+    """The usual headings of a column that holds its first part, as a course's subject does."""
+    examples: Sequence[str] = ()
+    """Cells for the laws to draw, if its type does not suggest any."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -75,3 +81,16 @@ class Form:
     """False for a shared table in which no row may be one packet's own."""
     listed: bool = True
     """False if it is too long to show to a reader of notes, row by row."""
+    names: str = ""
+    """Other usual names for its file or sheet, separated by commas."""
+    words: str = ""
+    """Words with which a title may say what the table is."""
+    legends: Mapping[str, str] = field(default_factory=dict)
+    """A regex for a whole title or footnote -> what it gives, as in `market=EU`, if anything.
+
+    A named group gives the column of its name.
+    """
+    covers_others: bool = False
+    """Whether it may have rows for packets that are not under review, as a diary does."""
+    joined_by: str | None = None
+    """A detail that may stand in place of a packet's id, as a lot's block does."""

@@ -44,6 +44,9 @@ class BundleContext(Protocol):
     def use(self, shared: Iterable[Row]) -> None:
         """Says that the packet rests on these shared rows, so that their notes are its own."""
 
+    def ask(self, setting: Sequence[str], near: Sequence[str] = ()) -> None:
+        """Has `recon map` ask a person for a setting, given by its keys, and offer these values."""
+
     def once(self, make: Callable[..., T], *arguments: object) -> T:
         """Calls `make` once for all the packets that give it the very same arguments."""
 

@@ -22,10 +22,11 @@ class BundleSettings(Model):
     model_config = ConfigDict(extra="forbid")
 
     format: Literal[1] = 1
-    dates: DateOrder | None = None
-    decimal: DecimalMark | None = None
-    blanks: Literal["above", "any"] | None = None
-    """What a blank cell under a filled one means, in a table that all packets share."""
+    dates: DateOrder | None = Field(default=None, description="how to read 03/04/2026")
+    decimal: DecimalMark | None = Field(default=None, description="the decimal mark in 1,250")
+    blanks: Literal["above", "any"] | None = Field(
+        default=None, description="what a blank under a filled cell means, in a shared table"
+    )
     ignore: Names = Field(default_factory=list)
     """Unknown columns, sheets and files, with wildcards."""
     tables: dict[str, Names] = Field(default_factory=dict)

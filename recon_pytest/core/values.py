@@ -1,10 +1,11 @@
 """Numbers and dates as people write them. What could mean two things raises ValueError."""
 
 import re
-from collections.abc import Callable
-from datetime import date, datetime
+from collections.abc import Callable, Sequence
+from datetime import date
 from decimal import Decimal
 from functools import lru_cache, partial
+from string import ascii_letters
 from typing import Literal, TypeVar
 
 N = TypeVar("N", int, Decimal)
@@ -18,7 +19,32 @@ _GROUPED = {
     "comma": re.compile(r"[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d+)?"),
 }
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_NUMERIC_DATE = re.compile(r"(\d{1,2})[-/. ](\d{1,2})[-/. ](?:\d{4}|\d{2})(?!\d)")
+_NUMERIC_DATE = re.compile(r"(\d{1,2}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?!\d)", re.A)
+MONTHS = (
+    "january february march april may june july august september october november december".split()
+)
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+_TIME = re.compile(
+    r"(?:t|,? |,? at )\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)?$"
+)
+_WEEKDAY = re.compile(r"^\(?([a-z]{3,9})\.?\)?,? | \(?([a-z]{3,9})\)?$")
+_DAY, _MONTH, _YEAR = (
+    r"(?P<day>\d{1,2})(?:st|nd|rd|th)?",
+    r"(?P<month>[a-z]{3,9})",
+    r"'?(?P<year>\d{4}|\d\d)",
+)
+_GAP = r"(?: ?[-/.,] ?|\., | of | )"
+_SPELLINGS = [
+    re.compile(pattern, re.A)
+    for pattern in (
+        r"(?P<year>\d{4}) ?([-/.]) ?(?P<month>\d{1,2}) ?\2 ?(?P<day>\d{1,2})\.?",
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        r"(?P<year>\d{4})年(?P<month>\d{1,2})月(?P<day>\d{1,2})日",
+        rf"(?:the )?{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}",
+        rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}",
+        rf"(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}",
+    )
+]
 
 
 def _ambiguous(cause: str, setting: str) -> ValueError:
@@ -90,43 +116,49 @@ def yes_or_no(text: str) -> bool:
 
 def date_order(text: str) -> DateOrder | None:
     """The order that a date proves its writer uses, if it proves one."""
-    found = _NUMERIC_DATE.match(text)
+    found = _NUMERIC_DATE.match(text.lstrip(ascii_letters + ",. "))
     if found and int(found[1]) > 12:
         return "day-first"
-    return "month-first" if found and int(found[2]) > 12 else None
+    return "month-first" if found and int(found[3]) > 12 else None
+
+
+def named_in(names: Sequence[str], word: str) -> int | None:
+    """The place, from 1, of a month or weekday that is written in full or cut short."""
+    fits = (n for n, name in enumerate(names, 1) if len(word) > 2 and name.startswith(word))
+    return next(fits, None)
 
 
 @lru_cache(maxsize=1024)
 def day(text: str, order: str | None = None) -> date:
+    """One whole date, with at most a weekday and a time beside it."""
+    rest, weekday = _TIME.sub("", text[:80].lower()), None
+    if (word := _WEEKDAY.search(rest)) and (weekday := named_in(WEEKDAYS, word[1] or word[2])):
+        rest = rest.replace(word[0], "", 1)
+    year, month, number = _date_parts(rest, text, order)
+    in_full = int(year) + (0 if len(year) == 4 else 2000 if int(year) < 70 else 1900)
     try:
-        return date.fromisoformat(text)
+        found = date(in_full, named_in(MONTHS, month) or int(month), int(number))
     except ValueError:
-        return _spelled_day(text, order)
-
-
-def _spelled_day(text: str, order: str | None) -> date:
-    from dateutil.parser import parse
-
-    numeric = _NUMERIC_DATE.match(text)
-    proved = date_order(text)
-    if numeric and not (order or proved) and int(numeric[1]) != int(numeric[2]):
-        raise _ambiguous(
-            f"{text!r} could be day first or month first", 'dates = "day-first" or "month-first"'
-        )
-    if order and proved and order != proved:
-        raise ValueError(f"{text!r} is {proved}, where dates are {order}")
-    day_first = bool(numeric) and (order or proved) == "day-first"
-    try:
-        # dateutil fills missing parts from its default: two defaults show whether any were missing.
-        first, second = (
-            parse(text[:60], dayfirst=day_first, ignoretz=True, default=default).date()
-            for default in (datetime(2001, 1, 1), datetime(2002, 3, 3))
-        )
-    except (ValueError, OverflowError):
         raise ValueError(f"{text!r} is not a date") from None
-    if first != second:
-        raise ValueError(f"{text!r} is not a whole date")
-    return first
+    if weekday not in (None, found.isoweekday()):
+        raise ValueError(f"{text!r} is a {found:%A}")
+    return found
+
+
+def _date_parts(rest: str, text: str, order: str | None) -> tuple[str, str, str]:
+    if numeric := _NUMERIC_DATE.fullmatch(rest.removesuffix(".")):
+        first, _, second, year = numeric.groups()
+        proved = date_order(rest)
+        if not (order or proved) and int(first) != int(second):
+            cause = f"{text!r} could be day first or month first"
+            raise _ambiguous(cause, 'dates = "day-first" or "month-first"')
+        if order and proved and order != proved:
+            raise ValueError(f"{text!r} is {proved}, where dates are {order}")
+        return (year, second, first) if (order or proved) == "day-first" else (year, first, second)
+    for spelling in _SPELLINGS:
+        if found := spelling.fullmatch(rest):
+            return found["year"], found["month"], found["day"]
+    raise ValueError(f"{text!r} is not one whole date")
 
 
 def month(text: str) -> str:
@@ -153,3 +185,9 @@ def squashed(name: object) -> str:
 @lru_cache(maxsize=4096)
 def _squashed(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
+
+
+@lru_cache(maxsize=4096)
+def heading_key(heading: str) -> str:
+    """A heading without its case and punctuation. A sign that changes its meaning stays."""
+    return re.sub(r"[^\w%‰±<>≤≥=+$€£×]+|_", "", heading).casefold()

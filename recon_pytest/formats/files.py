@@ -8,6 +8,7 @@ import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -18,6 +19,7 @@ from ..core.models import Json
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
+MAX_TEXT_BYTES = 50_000_000
 MAX_PACKET_BYTES = 1_000_000
 LONGEST_NAME = 240
 """In bytes. A file system takes 255, and some are needed for the ending."""
@@ -44,19 +46,24 @@ def read_text(path: Path, limit: int | None = None) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
-def read_typed(path: Path, limit: int) -> str:
+def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A user's own text file, in any of the encodings that their programs save."""
-    from charset_normalizer import from_bytes
-
     with reading(path):
         if path.stat().st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
-        # Its own ranking takes a short UTF-8 file with a "≤" for Windows-1252, so ours is used.
-        readings = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=math.inf)
-        text = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-        if text is None or "\0" in (decoded := str(text)):
-            raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
-        return decoded.replace("\r\n", "\n").replace("\r", "\n")
+        return _decoded(path.read_bytes())
+
+
+@lru_cache(maxsize=4)  # a file is looked at to tell what it is, and then read
+def _decoded(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Its own ranking takes a short UTF-8 file with a "≤" for Windows-1252, so ours is used.
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if text is None or "\0" in (decoded := str(text)):
+        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
+    return decoded.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def versioned(text: str, newest: int = FORMAT) -> Json:

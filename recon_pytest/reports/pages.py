@@ -8,12 +8,11 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from ..core.errors import ReconError
-from ..formats.bundles.own_files import RECORD_MARK
+from ..formats.bundles.own_files import RECOMMENDATION, RECORD_MARK
 from ..grading.comparison import since_previous
 from ..grading.scorecard import Scorecard
 from ..grading.spending import dollars, drift
 from ..grading.verdicts import verdict
-from ..reviewing.guards import RECOMMENDATION
 from ..store.sets import PacketSet
 from . import charts, reviews
 

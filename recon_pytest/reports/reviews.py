@@ -13,7 +13,7 @@ from ..core.answers import Answer, NoteOutcome, Review
 from ..core.kit import Kit
 from ..core.text import columns, counted, csv_text, excerpt, for_terminal
 from ..core.values import plain
-from ..reviewing.guards import RECOMMENDATION
+from ..formats.bundles.own_files import RECOMMENDATION
 from ..reviewing.reviewer import Reviewed
 from ..store.key_sheets import as_reviewed
 from ..store.sources import Origin

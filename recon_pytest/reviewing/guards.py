@@ -13,7 +13,6 @@ from ..notes import templates
 from ..notes.apply import tables_alone
 from ..notes.readings import Reading, Ruled
 
-RECOMMENDATION = "A review is a recommendation for a qualified person, who decides."
 UNACCOUNTED = "nothing accounts for it: map it, ignore it or rule on it"
 NO_PARSER = (
     "Only the lines that the model listed are shown. This kit has no parser to tell whether it "

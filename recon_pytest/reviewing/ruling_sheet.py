@@ -42,7 +42,7 @@ class RulingSheet:
     def __init__(self, path: Path) -> None:
         self.path, self._separator, self._header = path, ",", 0
         self._rows: list[list[str]] = [list(COLUMNS)]
-        if path.exists() and (text := files.read_text(path, MAX_BYTES)).strip():
+        if path.exists() and (text := files.read_typed(path, MAX_BYTES)).strip():
             self._read(text)
 
     def _read(self, text: str) -> None:

@@ -19,10 +19,13 @@ from ..core.packets import Packet
 from ..core.settings import BundleSettings
 from ..formats import files
 from ..formats.bundles.headers import Vocabulary
+from ..formats.bundles.marks import Marks
 from ..formats.bundles.rows import TableRow
 from ..formats.bundles.scanning import Scan
-from ..formats.bundles.sheets import read_csv, shown
+from ..formats.bundles.scopes import Scopes
 from ..formats.bundles.tables import Table, Tables
+from ..formats.containers.csv_files import read_csv
+from ..formats.containers.sheets import shown
 from ..formats.packets import parse, stored_text
 from .sets import content_of
 
@@ -53,7 +56,11 @@ def answer_rows(kit: Kit, path: Path, own: Sequence[str]) -> list[TableRow]:
     table = Table("key", ("packet", "line", "decision"), optional, aliases={"line": "id"})
     tables = Tables("packet", [table])
     vocabulary = Vocabulary(tables, table, BundleSettings())
-    scan = Scan(read_csv(path, vocabulary.knows), tables, [vocabulary])
+    scan = Scan(
+        read_csv(path, vocabulary.knows),
+        [vocabulary],
+        Scopes(tables, Marks(BundleSettings()), {}, {}),
+    ).run()
     if not scan.segments:
         raise InputError("no header row has 'packet', 'line' and 'decision'", None, path)
     for loose in (each for each in scan.loose if REFUSED not in each.text):

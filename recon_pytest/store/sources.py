@@ -11,20 +11,18 @@ from ..core.errors import InputError
 from ..core.kit import Kit
 from ..core.packets import Packet
 from ..core.settings import BundleSettings
-from ..formats import files, letters
+from ..formats import files
 from ..formats.bundles import leftovers
 from ..formats.bundles.bundle import Bundle
-from ..formats.bundles.contents import (
-    Contents,
-    holds_tables,
-    read_settings,
-    settings_file,
-    strays_of,
-)
-from ..formats.bundles.headers import IGNORE, matches
+from ..formats.bundles.contents import Contents, Shelf, holds_tables
+from ..formats.bundles.headers import matches
 from ..formats.bundles.ids import Ids
+from ..formats.bundles.marks import Marks
 from ..formats.bundles.own_files import users_files
+from ..formats.bundles.settings_files import read_settings, settings_file
+from ..formats.bundles.strays import stray_file
 from ..formats.bundles.tables import tables_of
+from ..formats.containers import letters
 from ..formats.packets import parse_file
 from .workspace import Workspace
 
@@ -124,10 +122,7 @@ class Finder:
         return False
 
     def _kit_by_title(self, path: Path) -> Kit | None:
-        with files.reading(path), path.open("rb") as file:
-            # Titles are ASCII, which every encoding that is read keeps but for its zero bytes.
-            start = file.read(TITLE_WITHIN).replace(b"\0", b"").decode("latin-1")
-        start = " ".join(start.lower().split())
+        start = " ".join(files.read_typed(path)[:TITLE_WITHIN].lower().split())
         if not start:
             raise InputError("it is empty", 1, path)
         kits = [self.kit] if self.kit else self.workspace.kits()
@@ -161,14 +156,13 @@ class Finder:
         tables = next((tables_of(s.kit) for s in sources if s.kit and s.kit.packet), None)
         file = settings_file(origin.path, self.settings)
         settings = read_settings(tables, file) if tables and others else BundleSettings()
-        ignored = [name for name, mark in settings.leftovers.items() if mark == IGNORE]
         for path in (path for path in others if path.name not in registers):
-            if any(matches(pattern, path.name) for pattern in (*settings.ignore, *ignored)):
+            if any(matches(pattern, path.name) for pattern in settings.ignore):
                 origin.ignored.append(path.name)
             else:
-                for stray in strays_of(path):
-                    unplaced.add_stray(stray)
-        unplaced.close()
+                unplaced.add_stray(stray_file(path), Marks(settings))
+        unplaced.close(with_notes=False)
+        origin.ignored += unplaced.ignored
         for source in sources:
             yield source._replace(load=partial(_load_with, source, unplaced))
 
@@ -179,23 +173,34 @@ class Finder:
         kits = [self.kit] if self.kit else [kit for kit in self.workspace.kits() if kit.packet]
         stems = {each.stem.lower() for each in (path.iterdir() if path.is_dir() else [path])}
         kits = [kit for kit in kits if kit.declared.lines in stems] or kits
-        opened, errors = [], []
+        shelf, file = Shelf(), settings_file(path, self.settings)
+        unread, fits, errors = {}, {}, []
         for kit in kits:
-            if not kit.packet:
-                raise InputError(f"{kit.name} reads no spreadsheets", None, path)
             try:
-                file = settings_file(path, self.settings)
                 settings = read_settings(tables_of(kit), file, required=bool(self.settings))
-                opened.append((kit, Contents(tables_of(kit), path, settings)))
+            except InputError as error:
+                errors.append(error.within(path))
+                continue
+            unread[kit] = partial(Contents, tables_of(kit), path, settings)
+            shelf.vocabularies += unread[kit]().vocabularies.values()
+        for kit, make in unread.items():
+            try:
+                fits[kit] = make().read(shelf, only_starts=True).fit() if kits[1:] else (True, 0)
             except InputError as error:
                 errors.append(error)
-        opened.sort(key=lambda pair: pair[1].fit(), reverse=True)
-        if not opened:
+        if not fits:
             raise errors[0]
-        best = opened[0][1].fit()
-        if kits[1:] and (best < (False, 2) or any(each.fit() == best for _, each in opened[1:])):
-            raise errors[0] if errors else self._no_kit("its headings are no kit's", path)
-        return opened[0]
+        best, *others = sorted(fits, key=fits.__getitem__, reverse=True)
+        if kits[1:] and (fits[best] < (False, 2) or fits[best] in map(fits.get, others)):
+            damaged = (
+                stray.error
+                for stray in unread[best]().read(shelf).strays
+                if holds_tables(Path(stray.name))
+            )
+            raise next(
+                filter(None, [*errors, *damaged]), self._no_kit("its headings are no kit's", path)
+            )
+        return best, unread[best]().read(shelf)
 
     def _of_bundle(self, origin: Origin, opened: tuple[Kit, Contents]) -> Iterator[Found]:
         kit, contents = opened
@@ -203,7 +208,7 @@ class Finder:
         if (file := settings_file(origin.path, self.settings)).exists():
             origin.files = [*contents.files, file]
         bundle = Bundle(kit, contents)
-        origin.titles = [f"{t.text} ({t.place})" for t in contents.titles if t.label == "title"]
+        origin.titles = [f"{t.text} ({t.place})" for t in contents.titles if t.label != "name"]
         origin.ignored = bundle.ignored
         for name in bundle.packets:
             for part_id, part in bundle.parts(name).items():
@@ -218,9 +223,8 @@ def _load_text(kit: Kit, path: Path) -> Packet:
     if path.suffix.lower() in (".eml", ".pdf"):
         text, unread = letters.read_letter(path)
         if unread or len(text) > files.MAX_PACKET_BYTES:
-            raise InputError(
-                f"{unread[0]} cannot be read" if unread else "it is too long", None, path
-            )
+            cause = f"its {unread[0].label} cannot be read" if unread else "it is too long"
+            raise InputError(cause, None, path)
     else:
         text = files.read_typed(path, files.MAX_PACKET_BYTES)
     return parse_file(kit, text, path)

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
@@ -16,9 +17,9 @@ from ...core.packets import BundleContext, Packet
 from ...core.rows import Row, Source, source_of
 from ...core.settings import BundleSettings
 from ...core.slots import Slot, slots_of
+from ..containers.sheets import shown
 from ..declared import assembled
 from .rows import Layout, TableRow
-from .sheets import shown
 from .tables import Table, tables_of
 
 T = TypeVar("T")
@@ -55,7 +56,7 @@ def detail(slot: Slot, rows: Iterable[TableRow]) -> object:
             first = next(iter(found.values()), value)
             found.setdefault(as_cell(value).lower(), value)
             if len(found) > 1 and not slot.many:
-                cause = f"{value} differs from {first} in an earlier row of its packet"
+                cause = f"{as_cell(value)} differs from {as_cell(first)} in an earlier row of its packet"
                 raise row.error(slot.heading, cause)
     return (list(found.values()) or None) if slot.many else next(iter(found.values()), None)
 
@@ -74,6 +75,9 @@ class Builder:
             if table.name in shared
         }
         self._made: dict[object, tuple[tuple[object, ...], Any]] = {}
+        self._building = ""
+        self.asked: dict[tuple[str, ...], tuple[Sequence[str], set[str]]] = {}
+        """Each setting that a kit has asked for, with likely values and the packets that wait."""
         self._checked: set[Source] = set()
         self.columns: Mapping[str, set[str]] = {}
         self.used: dict[TableRow, None] = {}
@@ -103,12 +107,21 @@ class Builder:
         rows = self._every_row.get(table, ())
         return {shown(row.cell(column)) for row in rows if row.cell(filled or column) != ""}
 
+    def ask(self, setting: Sequence[str], near: Sequence[str] = ()) -> None:
+        self.asked.setdefault(tuple(setting), (near, set()))[1].add(self._building)
+
+    @cached_property
+    def _given(self) -> set[str]:
+        return set().union(*self.columns.values())
+
     def _outline(self, name: str, own: ByTable) -> Json:
         """A packet's fields, but for its own rows."""
         declared, lines = self.kit.declared, own.get(self._tables[0].name, ())
+        tables = [table for table in tables_of(self.kit).tables if own.get(table.name)]
         fields: Json = {"id": name, **self._shared}
         for slot in declared.details.values():
-            value = detail(slot, lines)
+            giving = (own[table.name] for table in tables if slot in table.details)
+            value = detail(slot, chain(*giving) if slot.heading in self._given else ())
             if value is None and slot.required:
                 raise lines[0].error(slot.heading, "it is empty")
             fields[slot.name] = slot.empty() if value is None else value
@@ -121,7 +134,7 @@ class Builder:
         return self.kit.packet.model_construct(**self._outline(name, own)).parts(self)
 
     def build(self, name: str, own: ByTable, part: Json, edit: Edit | None = None) -> Packet:
-        kit, self.used = self.kit, {}
+        kit, self.used, self._building = self.kit, {}, name
         assert kit.packet
         fields = self._outline(name, own) | part
         for table in self._tables:

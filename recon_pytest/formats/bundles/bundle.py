@@ -1,7 +1,8 @@
 """Sorts a bundle's rows into packets, and builds each packet when it is asked for."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -11,18 +12,18 @@ from ...core.kit import Kit
 from ...core.models import Json, with_source
 from ...core.notes import Leftover, Note
 from ...core.packets import Packet
+from ...core.values import squashed
+from ..containers.sheets import joined, shown
 from ..document import MAX_NOTE_CHARS, MAX_NOTES
 from ..packets import MAX_LINES
 from ..withholding import mark_withheld
 from . import leftovers
 from .building import Builder, Edit, unread
 from .contents import Contents
-from .headers import IGNORE
-from .ids import Ids
+from .ids import Ids, shape_of_id
+from .marks import Loose
 from .rows import TableRow
-from .scanning import Loose, joined
-from .sheets import shown
-from .tables import NOTE, Table
+from .tables import DETAILS, NOTE, Table
 
 MAX_ROWS = 20_000
 """In all the tables of one packet."""
@@ -47,6 +48,9 @@ class Bundle:
         self.ids = Ids(self.packets)
         self.unplaced = leftovers.Unplaced(self.ids)
         self.unplaced.add_contents(contents)
+        for table in (table for table in self.tables.tables if table.form.joined_by):
+            orphans = self._join(table, orphans)
+        self._require_details()
         self._doubtful: dict[tuple[object, int], tuple[TableRow, str, str]] = {}
         """The shared rows that have a blank under a filled cell, with that column and value."""
         self._builders = list(self._read_blanks(orphans))
@@ -73,6 +77,9 @@ class Bundle:
             table, rows = segment.table, list(segment.rows())
             self._columns[table.name] |= segment.header.given
             self._every_row[table.name] += rows
+            if table.is_shared and key not in segment.header.given:
+                self._shared[table.name] += rows
+                continue
             for row in rows:
                 name = shown(row.cell(key))
                 if name not in self.packets and table is not main:
@@ -89,25 +96,58 @@ class Bundle:
                     self._remarks[name].append(row)
                 elif name in self.packets:
                     self.packets[name][table.name].append(row)
-                elif self.tables.is_shared(table) and row.cell(key) == "":
+                elif table.is_shared and row.cell(key) == "":
                     self._shared[table.name].append(row)
                 else:
                     orphans.append(row)
         return orphans
 
+    def _join(self, table: Table, orphans: list[TableRow]) -> list[TableRow]:
+        """Gives rows that have a block, say, to the packets of that block. The rest are orphans."""
+        column = str(table.form.joined_by)
+        by_value: defaultdict[str, list[TableRow]] = defaultdict(list)
+        rest: list[TableRow] = []
+        for row in orphans:
+            is_joined = row.layout.segment.table is table and row.cell(self.tables.key) == ""
+            value = squashed(shown(row.cell(column))) if is_joined else ""
+            (by_value[value] if value else rest).append(row)
+        for name, own in self.packets.items() if by_value else ():
+            texts = {shown(row.cell(column)) for rows in own.values() for row in rows} - {""}
+            stated = {
+                squashed(part) for text in texts for part in (text, *re.split("[;,+&]", text))
+            }
+            joined_rows = [row for value in sorted(stated) for row in by_value.get(value, ())]
+            if not (joined_rows or own[table.name]):
+                self._add_gap(name, f"{table.name} has no row for its {column}", table)
+            own[table.name] += joined_rows
+        return rest
+
+    def _add_gap(self, name: str, text: str, table: Table) -> None:
+        sheet = self._every_row[table.name][0].layout.segment.sheet
+        loose = Loose("gap", text, sheet.label)
+        self.unplaced.add(loose, [name], self.contents.marks.of_text(loose))
+
+    def _require_details(self) -> None:
+        """Once there is a list of details, a packet that it lacks may be in it under another id."""
+        rows = self._every_row.get(DETAILS)
+        for name in (name for name, own in self.packets.items() if rows and DETAILS not in own):
+            assert rows
+            self._add_gap(name, "it is not in the list of details", rows[0].layout.segment.table)
+
     def _add_orphan(self, row: TableRow) -> None:
         name, text = shown(row.cell(self.tables.key)), joined(row.cells)
-        mark = self.contents.mark_of(text)
+        alike = self.ids.like(name) | self.ids.mentioned_in(name) if name else set()
+        is_anothers = not alike and shape_of_id(name) in self.ids.shapes
+        if is_anothers and row.layout.segment.table.form.covers_others:
+            return
         loose = Loose("row of no packet", text, str(row))
-        self.unplaced.add(loose, self.ids.like(name) if name else (), mark)
-        if mark == IGNORE:
-            self.contents.ignored.append(f"{text} ({row})")
+        self.unplaced.add(loose, alike, self.contents.marks.of_text(loose))
 
     def _read_blanks(self, orphans: list[TableRow]) -> Iterator[Builder]:
         """A builder for each way to read a blank under a filled cell: "any", and "as above"."""
         as_any: ByTable = {}
         as_above: ByTable = {}
-        for table in filter(self.tables.is_shared, self.tables.tables):
+        for table in (table for table in self.tables.tables if table.is_shared):
             pairs = list(self._both_ways(table))
             subject = table.required[0]
             chosen = 1 if self.settings.blanks == "above" else 0
@@ -133,11 +173,10 @@ class Bundle:
 
     def _both_ways(self, table: Table) -> Iterator[tuple[TableRow, TableRow]]:
         above: dict[tuple[object, str], TableRow] = {}
+        columns = dict.fromkeys([table.required[0], *table.having(lambda slot: slot.column.scope)])
         for row in self._shared[table.name]:
             filled = row
-            for column in dict.fromkeys(
-                [table.required[0], *table.having(lambda s: s.column.scope)]
-            ):
+            for column in columns:
                 position, place = row.layout.positions.get(column), (row.layout, column)
                 if position is not None and row.cell(column) != "":
                     above[place] = row
@@ -146,6 +185,10 @@ class Bundle:
                     filled.cells[position] = value = above[place].cells[position]
                     self._doubtful[row.layout, row.number] = row, column, shown(value)
             yield row, filled
+
+    @property
+    def asked(self) -> Mapping[tuple[str, ...], tuple[Sequence[str], set[str]]]:
+        return self._builders[0].asked
 
     def parts(self, name: str) -> Mapping[str, Json]:
         """The id of each review that these rows get, with the details that are its own."""
@@ -223,11 +266,11 @@ class Bundle:
     ) -> Iterator[Leftover]:
         for rows, refers in ((own, False), (used, True)):
             for loose in dict.fromkeys(each for row in rows for each in leftovers.in_row(row)):
-                yield leftovers.leftover(*loose, refers=refers)
+                yield leftovers.leftover(loose, refers=refers)
         for twin in sorted(self.ids.like(name) - {name}):
             place = str(next(iter(self.packets[twin].values()))[0])
             yield leftovers.leftover(
-                "similar id", f"{twin} may be the same packet as {name}", place
+                Loose("similar id", f"{twin} may be the same packet as {name}", place)
             )
 
     def _mentions_elsewhere(
@@ -245,7 +288,7 @@ class Bundle:
             for segment in self.contents.segments
             for position in sorted(segment.header.ignored)
         )
-        return list(dict.fromkeys([*columns, *self.contents.ignored]))
+        return list(dict.fromkeys([*columns, *self.contents.ignored, *self.unplaced.ignored]))
 
 
 def _check_widths(rows: Iterable[TableRow]) -> None:

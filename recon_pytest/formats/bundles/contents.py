@@ -1,21 +1,25 @@
 """Opens a bundle's files, and finds which table, if any, each sheet holds."""
 
 import re
-import tomllib
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Self
 
+from ...core.cells import as_cell
 from ...core.errors import InputError
 from ...core.settings import BundleSettings
 from ...core.values import squashed
-from .. import files, letters
-from .headers import IGNORE, UNDECIDED, Header, Vocabulary, matches, meaning_of
-from .own_files import SETTINGS_FILE, users_files
+from ..containers.csv_files import read_csv
+from ..containers.sheets import MOST_TITLE_ROWS, Sheet, joined
+from .headers import IGNORE, Header, Vocabulary, matches
+from .marks import Loose, Marks, shape_of
+from .own_files import users_files
 from .rows import Segment
-from .scanning import Loose, Scan, joined
-from .sheets import MOST_TITLE_ROWS, Sheet, read_csv, shown
-from .tables import NOTE, Table, Tables
+from .scanning import Scan
+from .scopes import Scopes, known_values, scopes_of
+from .strays import Stray, stray_file, stray_sheet, unopened
+from .tables import DETAILS, NOTE, Table, Tables
 
 CSV_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -26,65 +30,32 @@ def holds_tables(path: Path) -> bool:
     return path.suffix.lower() in (*CSV_SUFFIXES, *WORKBOOK_SUFFIXES) and not path.is_dir()
 
 
-def settings_file(path: Path, given: Path | None) -> Path:
-    return given or (path if path.is_dir() else path.parent) / SETTINGS_FILE
+class Shelf:
+    """Opens each file once, however many kits are tried on it."""
 
+    def __init__(self) -> None:
+        self._opened: dict[Path, list[Sheet] | InputError] = {}
+        self.vocabularies: list[Vocabulary] = []
+        """Of every kit that may be meant. Their headings tell a CSV file's separator."""
 
-def read_settings(tables: Tables, file: Path, *, required: bool = False) -> BundleSettings:
-    with files.reading(file):
-        text = files.read_typed(file, files.MAX_PACKET_BYTES) if required or file.exists() else ""
-        return checked_settings(tables, text)
+    def sheets(self, file: Path) -> list[Sheet]:
+        if file not in self._opened:
+            try:
+                self._opened[file] = self._open(file)
+            except InputError as error:
+                self._opened[file] = error
+        if isinstance(opened := self._opened[file], InputError):
+            raise opened
+        return opened
 
+    def _open(self, file: Path) -> list[Sheet]:
+        if file.suffix.lower() in CSV_SUFFIXES:
+            return [
+                read_csv(file, lambda cell: any(each.knows(cell) for each in self.vocabularies))
+            ]
+        from ..containers.workbooks import read_workbook
 
-def checked_settings(tables: Tables, text: str) -> BundleSettings:
-    """Raises ValueError for a name that the kit does not know, since it would do nothing."""
-    settings = tables.settings.model_validate(tomllib.loads(text))
-    by_name = {table.name: table for table in tables.tables}
-    columns = [name for table in tables.tables for name in table.columns]
-    _require("[columns] and [values]", [*settings.columns, *settings.values], columns)
-    named = [*settings.tables, *settings.headings, *settings.constants]
-    _require("[tables], [headings] and [constants]", named, by_name)
-    _require("[leftovers]", settings.leftovers.values(), [UNDECIDED, IGNORE, NOTE, *by_name])
-    for name, constants in settings.constants.items():
-        _require(f"[constants.{name}]", constants, by_name[name].columns)
-    for name, headings in settings.headings.items():
-        for meaning in map(meaning_of, headings.values()):
-            used = [meaning["column"], *(each for each in meaning if each != "column")]
-            _require(f"[headings.{name}]", used, [UNDECIDED, IGNORE, *by_name[name].columns])
-    return settings
-
-
-def _require(where: str, used: Iterable[str], known: Iterable[str]) -> None:
-    known = list(dict.fromkeys(known))
-    for name in (name for name in used if name not in known):
-        raise ValueError(f"{name!r} in {where} is none of: {', '.join(known)}")
-
-
-@dataclass
-class Stray:
-    """A file or sheet that holds none of the kit's tables."""
-
-    name: str
-    text: str
-    label: str = "file"
-    readable: bool = True
-    cells: set[str] = field(default_factory=set)
-    sheet: Sheet | None = None
-
-
-def strays_of(path: Path) -> Iterator[Stray]:
-    """A file that is no table, with its text if it has any."""
-    try:
-        if path.is_dir():
-            raise InputError("a folder in the bundle is not opened")
-        letter = letters.read_letter(path)
-    except InputError as error:
-        yield Stray(path.name, f"({error.cause})", readable=False)
-        return
-    if letter.text.strip():
-        yield Stray(path.name, " ".join(letter.text.split()))
-    for part in letter.unread:
-        yield Stray(path.name, f"({part} was not read)", readable=False)
+        return read_workbook(file)
 
 
 class Contents:
@@ -93,22 +64,39 @@ class Contents:
     def __init__(self, tables: Tables, path: Path, settings: BundleSettings) -> None:
         self.tables, self.path, self.settings = tables, path, settings
         self.vocabularies = {table: Vocabulary(tables, table, settings) for table in tables.tables}
+        self.marks = Marks(settings)
+        self.files: list[Path] = []
         self.segments: list[Segment] = []
         self.titles: list[Loose] = []
+        """Texts that are shown to say nothing, or that have been read."""
         self.loose: list[Loose] = []
         self.strays: list[Stray] = []
         self.headless: list[tuple[Sheet, Table]] = []
         """Sheets that are named as a table, and lack its header."""
         self.ignored: list[str] = []
+
+    def read(self, shelf: Shelf, *, only_starts: bool = False) -> Self:
         self.files = self._files()
         if len(self.files) > MAX_FILES:
-            raise InputError(f"it holds more than the limit of {MAX_FILES:,} files", None, path)
-        sheets = [sheet for file in self.files for sheet in self._open(file)]
-        named = {sheet: self._named(sheet) for sheet in sheets}
-        for sheet in sorted(sheets, key=lambda sheet: named[sheet] is None):
-            self._scan(sheet, named[sheet], is_alone=len(sheets) == 1)
+            raise InputError(
+                f"it holds more than the limit of {MAX_FILES:,} files", None, self.path
+            )
+        sheets = [sheet for file in self.files for sheet in self._open(file, shelf)]
+        sheets = [sheet.start() for sheet in sheets] if only_starts else sheets
+        sheets.sort(key=lambda sheet: self._named(sheet) is None)
+        scopes = self._scopes()
+        waiting = [sheet for sheet in sheets if not self._scan(sheet, scopes)]
+        # What the others hold may explain these: a sheet's name, or a column that it lacks.
+        scopes = self._scopes() if waiting else scopes
+        for sheet in (sheet for sheet in waiting if not self._scan(sheet, scopes)):
+            table = self._named(sheet, exactly=True)
+            if table or (len(sheets) == 1 and self.mark_of(sheet) != NOTE):
+                self.headless.append((sheet, table or self.tables.main))
+            else:
+                self.strays.append(stray_sheet(sheet))
         self._release_likeliest_main(sheets)
-        self._remark_on_names()
+        self._settle_titles()
+        return self
 
     def _files(self) -> list[Path]:
         if self.path.is_dir():
@@ -118,45 +106,44 @@ class Contents:
         beside = (file for file in users_files(self.path.parent) if file.name != self.path.name)
         return [self.path, *(file for file in beside if self.table_named(file.stem) in others)]
 
-    def mark_of(self, *names: str) -> str | None:
-        """What recon.toml says that a file, a sheet or a loose text is."""
-        for pattern, mark in self.settings.leftovers.items():
-            if mark != UNDECIDED and any(matches(pattern, name) for name in names):
-                return mark
-        return None
+    def mark_of(self, sheet: Sheet) -> str | None:
+        if not self.settings.leftovers:
+            return None
+        return self.marks.of(
+            self._shape(sheet), sheet.label, sheet.name or sheet.path.name, sheet.path.name
+        )
 
-    def _is_ignored(self, label: str, *names: str) -> bool:
-        mark = self.mark_of(label, *names)
-        is_table = any(self.table_named(name, exactly=True) for name in names)
-        patterns = (each for each in self.settings.ignore if "*" not in each or not is_table)
-        listed = any(matches(pattern, name) for pattern in patterns for name in (label, *names))
+    @cached_property
+    def _shape(self) -> Callable[[Sheet], str]:
+        return cache(shape_of)
+
+    def _is_ignored(self, mark: str | None, label: str, name: str) -> bool:
+        is_table = self.table_named(name, exactly=True)
+        patterns = self.settings.ignore if name else ()
+        listed = any(matches(each, text) for each in patterns for text in (label, name))
         if ignored := mark == IGNORE or (listed and not mark and not is_table):
             self.ignored.append(label)
         return ignored
 
-    def _open(self, file: Path) -> list[Sheet]:
-        if file != self.path and self._is_ignored(file.name, file.stem):
+    def _open(self, file: Path, shelf: Shelf) -> list[Sheet]:
+        if file != self.path and self._is_ignored(
+            self.marks.of(file.name, file.stem), file.name, file.stem
+        ):
             return []
         if not holds_tables(file):
-            self.strays += strays_of(file)
+            self.strays.append(stray_file(file))
             return []
         try:
-            sheets = self._sheets(file)
+            sheets = shelf.sheets(file)
         except InputError as error:
             if file == self.path or self.table_named(file.stem, exactly=True):
                 raise
-            self.strays.append(Stray(file.name, f"({error.cause})", readable=False))
+            self.strays.append(unopened(file, error))
             return []
-        filled = (s for s in sheets if s.marks or any(joined(cells) for _, cells in s.lines))
-        return [s for s in filled if not (s.name and self._is_ignored(s.label, s.name))]
-
-    def _sheets(self, file: Path) -> list[Sheet]:
-        if file.suffix.lower() in CSV_SUFFIXES:
-            known = self.vocabularies.values()
-            return [read_csv(file, lambda cell: any(each.knows(cell) for each in known))]
-        from .workbooks import read_workbook
-
-        return read_workbook(file)
+        filled = (
+            s for s in sheets if s.marks or s.printed or any(joined(cells) for _, cells in s.lines)
+        )
+        return [s for s in filled if not self._is_ignored(self.mark_of(s), s.label, s.name)]
 
     def table_named(self, name: str, *, exactly: bool = False) -> Table | None:
         """The table that a file or sheet is named for. `results 2` is named for `results`."""
@@ -165,62 +152,98 @@ class Contents:
             stems = (re.sub(r"\.(?:csv|tsv|xls[xm]?|ods)$", "", each, flags=re.I) for each in own)
             if any(matches(stem, name) for stem in stems):
                 return table
-        words = (
-            [squashed(name)] if exactly else [squashed(name), *re.findall(r"[a-z]+", name.lower())]
+        whole = squashed(name)
+        if exactly:
+            own_names = (
+                t
+                for t in self.tables.tables
+                if whole.removesuffix("s") == squashed(t.name).removesuffix("s")
+            )
+            return next(own_names, None)
+        words = [whole, *re.findall(r"[a-z]+", name.lower())]
+        return next(
+            (table for table in self.tables.tables for word in words if word in table.names), None
         )
-        for word in words:
-            for table in self.tables.tables:
-                if word in (squashed(table.name), squashed(table.name).removesuffix("s")):
-                    return table
-        return None
+
+    def _marked(self, sheet: Sheet) -> Table | None:
+        mark = self.mark_of(sheet)
+        return next((table for table in self.tables.tables if table.name == mark), None)
 
     def _named(self, sheet: Sheet, *, exactly: bool = False) -> Table | None:
-        marked = self.mark_of(sheet.label, sheet.name or sheet.path.name, sheet.path.name)
-        by_mark = next((table for table in self.tables.tables if table.name == marked), None)
-        by_sheet = self.table_named(sheet.name, exactly=exactly) if sheet.name else None
-        is_csv = not (exactly and sheet.name)
-        return (
-            by_mark
-            or by_sheet
-            or (self.table_named(sheet.path.stem, exactly=exactly) if is_csv else None)
-        )
+        names = [sheet.name] if sheet.name and exactly else [sheet.name, sheet.path.stem]
+        named = (self.table_named(name, exactly=exactly) for name in names if name)
+        return self._marked(sheet) or next(filter(None, named), None)
 
-    def _candidates(self, named: Table | None) -> list[Vocabulary]:
-        """Headings alone tell a table only if they are many, or if the bundle still needs it."""
-        present = {segment.table for segment in self.segments}
+    def _candidates(self, sheet: Sheet) -> list[Vocabulary]:
+        """Headings alone tell a table only if they are many, or if it has no ids to mistake."""
+        if self.mark_of(sheet) == NOTE:
+            return []
         telling = [
             table
             for table in self.tables.tables
             if table is self.tables.main
-            or len(table.required) + bool(table.form.needs_one_of) > 3
-            or (self.tables.is_shared(table) and table not in present)
+            or table.is_shared
+            or table.name == DETAILS
+            or len(table.required) + bool(table.form.needs_one_of) > 2
         ]
-        return [
-            self.vocabularies[table] for table in dict.fromkeys(filter(None, [named, *telling]))
-        ]
+        tables = [self._named(sheet), *(() if self._marked(sheet) else telling)]
+        return [self.vocabularies[table] for table in dict.fromkeys(tables) if table]
 
-    def _scan(self, sheet: Sheet, named: Table | None, *, is_alone: bool) -> None:
+    def _scopes(self) -> Scopes:
+        own = [segment for segment in self.segments if not segment.table.is_shared]
+        stated = {}
+        for column in scopes_of(self.tables):
+            given = {as_cell(getattr(self.settings, column, ""))}.union(
+                *(s.values(column) for s in own)
+            )
+            stated[column] = given - {""}
+        known = known_values(self.tables, self.segments, self.settings)
+        return Scopes(
+            self.tables, self.marks, known, {name: each for name, each in stated.items() if each}
+        )
+
+    def _names(self, sheet: Sheet) -> list[Loose]:
+        """A name that recon.toml gives to a table says nothing more."""
+        tables = {table.name for table in self.tables.tables}
+        listed = [name for names in self.settings.tables.values() for name in names]
+        listed += (name for name, mark in self.settings.leftovers.items() if mark in tables)
+        names = []
+        for name, place in {sheet.path.stem: sheet.path.name, sheet.name: sheet.label}.items():
+            if name and not any(
+                matches(each, text) for each in listed for text in (name, place, sheet.label)
+            ):
+                names.append(Loose("name", name, place))
+        return [*names, *(Loose("title", text, f"{sheet.label} page") for text in sheet.printed)]
+
+    def _scan(self, sheet: Sheet, scopes: Scopes) -> bool:
+        """Whether the sheet holds a table."""
+        others = (s for s in self.segments if s.table is not self.tables.main)
+        joined_in = {
+            slot.heading
+            for s in others
+            for slot in s.table.details
+            if slot.heading in s.header.given
+        }
+        scan = Scan(sheet, self._candidates(sheet), scopes, self._names(sheet), joined_in).run()
         exact = self._named(sheet, exactly=True)
-        is_note = self.mark_of(sheet.label, sheet.name or sheet.path.name) == NOTE
-        scan = Scan(sheet, self.tables, [] if is_note else self._candidates(named))
-        if exact and scan.segments and all(each.table is not exact for each in scan.segments):
-            scan.segments = []
-        if not scan.segments:
-            if exact or (is_alone and not is_note):
-                self.headless.append((sheet, exact or self.tables.main))
-            else:
-                self.strays.append(_stray_sheet(sheet))
-            return
+        if not any(exact in (None, segment.table) for segment in scan.segments):
+            return False
         self.segments += scan.segments
-        self.titles += scan.titles
-        self.titles += (Loose("title", text, f"{sheet.label} page") for text in sheet.printed)
+        self.titles += scan.examples
         self.loose += scan.loose
-        if not exact:
-            self.titles.append(Loose("name", sheet.name or sheet.path.stem, sheet.label))
-        rows = {number for segment in scan.segments for number, _ in segment.lines}
+        rows = (
+            {number for segment in scan.segments for number, _ in segment.lines}
+            if sheet.marks
+            else set()
+        )
+        lines = dict(sheet.lines) if sheet.marks else {}
         for number in sorted(sheet.marks.keys() - rows):
-            for mark in (mark for mark in sheet.marks[number] if mark.text):
-                self.loose.append(Loose(mark.label, mark.text, sheet.place(number, mark.position)))
+            for mark in sheet.marks[number]:
+                if text := mark.text or joined(lines.get(number, ())):
+                    self.loose.append(
+                        Loose(mark.label, text, sheet.place(number, mark.position), mark.is_unread)
+                    )
+        return True
 
     def _release_likeliest_main(self, sheets: list[Sheet]) -> None:
         """Results whose column of ids is unknown would otherwise pass for a table of limits."""
@@ -232,18 +255,23 @@ class Contents:
         likeliest = max(unnamed, key=lambda sheet: self.best_header(sheet, main)[1].recognised)
         if any(segment.sheet is likeliest for segment in self.segments):
             self.segments = [each for each in self.segments if each.sheet is not likeliest]
-            self.strays.append(_stray_sheet(likeliest))
+            self.strays.append(stray_sheet(likeliest))
 
-    def _remark_on_names(self) -> None:
-        """Of several shared sheets, "US limits" may not apply to every packet."""
-        for table in filter(self.tables.is_shared, self.tables.tables):
-            segments = [segment for segment in self.segments if segment.table is table]
-            for segment in segments if len({each.sheet for each in segments}) > 1 else ():
-                sheet = segment.sheet
-                plain = re.sub(r"\d+", "", sheet.name or sheet.path.stem)
-                if not (self._named(sheet, exactly=True) or self.table_named(plain, exactly=True)):
-                    text = f"{sheet.label} is one of several tables of {table.name}"
-                    segment.remarks.append(("sheet", text, sheet.label))
+    def _settle_titles(self) -> None:
+        """Text under a table is harmless if it is a title that names and gives nothing."""
+        scopes, loose = self._scopes(), dict.fromkeys(self.loose)
+        for each in [each for each in loose if each.label == "text"]:
+            title = scopes.title(each)
+            if title and not (title.named or title.units or title.has_span):
+                self.titles.append(each._replace(label="title"))
+                del loose[each]
+        for segment in self.segments:
+            loose |= dict.fromkeys(scopes.settle(segment))
+        settled = (
+            each for segment in self.segments for each in segment.titles if each not in loose
+        )
+        self.titles += dict.fromkeys(settled)
+        self.loose = list(loose)
 
     def best_header(self, sheet: Sheet, table: Table) -> tuple[int, Header]:
         """The line that comes nearest to being the table's header."""
@@ -265,17 +293,13 @@ class Contents:
         return [*(sheet for sheet, _ in self.headless), *(s.sheet for s in self.strays if s.sheet)]
 
     def require_headers(self) -> None:
+        if all(segment.table is not self.tables.main for segment in self.segments):
+            for stray in self.strays:
+                if stray.error and holds_tables(Path(stray.name)):
+                    raise stray.error
         for sheet, table in self.headless:
             lacking = ", ".join(
                 map(repr, self.best_header(sheet, table)[1].lacking or table.required)
             )
             cause = f"no header row has {lacking}: map your headings with `recon map`"
             raise InputError(cause, None, sheet.file)
-
-
-def _stray_sheet(sheet: Sheet) -> Stray:
-    rows = [joined(cells) for _, cells in sheet.lines]
-    rows += (mark.text for marks in sheet.marks.values() for mark in marks)
-    cells = {shown(cell) for _, line in sheet.lines for cell in line}
-    text = " / ".join(filter(None, rows))
-    return Stray(sheet.label, text, "sheet" if sheet.name else "file", cells=cells, sheet=sheet)

@@ -2,14 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import cache
 from typing import NamedTuple
 
 from ...core.columns import Meaning
 from ...core.settings import BundleSettings
-from ...core.values import squashed
-from .sheets import Cell, letters, shown
+from ...core.values import heading_key
+from ..containers.sheets import Cell, letters, shown
 from .tables import NOTE, Table, Tables
 
 IGNORE, UNDECIDED = "ignore", "?"
@@ -19,9 +20,9 @@ Fixed = frozenset[tuple[str, str]]
 def matches(pattern: str, name: str) -> bool:
     """Whatever the case and spacing, and with the wildcard `*`."""
     wildcard = re.sub(r"([\[?])", r"[\1]", pattern.casefold())
-    is_plain = "*" not in pattern and bool(squashed(name))
+    is_plain = "*" not in pattern and bool(heading_key(name))
     return fnmatchcase(name.casefold(), wildcard) or (
-        is_plain and squashed(pattern) == squashed(name)
+        is_plain and heading_key(pattern) == heading_key(name)
     )
 
 
@@ -43,14 +44,15 @@ class Vocabulary:
     def __init__(self, tables: Tables, table: Table, settings: BundleSettings) -> None:
         self.tables, self.table, self.settings = tables, table, settings
         self._unit = re.compile(rf"(.*?)[ _,(\[]+(?:in )?({tables.unit})[)\]]?", re.I)
+        self.knows = cache(self._knows)
         self.stated: dict[str, Meaning] = {
-            squashed(heading): {"column": column}
+            heading_key(heading): {"column": column}
             for column in table.columns
             for heading in settings.columns.get(column, ())
         }
         for heading, text in settings.headings.get(table.name, {}).items():
             if text.strip() != UNDECIDED:
-                self.stated[squashed(heading) or heading] = meaning_of(text)
+                self.stated[heading_key(heading) or heading] = meaning_of(text)
 
     def split_unit(self, heading: str) -> tuple[str, str | None]:
         found = self._unit.fullmatch(heading[:200])
@@ -58,13 +60,13 @@ class Vocabulary:
 
     def mapped(self, heading: str) -> Meaning | None:
         """What recon.toml says that it is."""
-        bare = squashed(self.split_unit(heading)[0])
-        return self.stated.get(squashed(heading) or heading) or self.stated.get(bare)
+        bare = heading_key(self.split_unit(heading)[0])
+        return self.stated.get(heading_key(heading) or heading) or self.stated.get(bare)
 
     def usual(self, heading: str) -> list[str]:
-        return self.table.usual.get(squashed(self.split_unit(heading)[0]), [])
+        return self.table.usual.get(heading_key(self.split_unit(heading)[0]), [])
 
-    def knows(self, heading: str) -> bool:
+    def _knows(self, heading: str) -> bool:
         return len(heading) < 200 and bool(self.mapped(heading) or self.usual(heading))
 
     def column_for(self, label: str) -> str | None:
@@ -75,19 +77,32 @@ class Vocabulary:
     def ignores(self, heading: str) -> bool:
         return any(matches(pattern, heading) for pattern in self.settings.ignore)
 
+    def is_needed(self, heading: str) -> bool:
+        """Whether it is the very name of a column that the table, if it is not wide, must have."""
+        is_required = heading_key(heading) in map(heading_key, self.table.required)
+        return is_required and not self.table.form.wide
+
 
 class Header:
     """One reading of a row, or of two, as a table's header."""
 
     def __init__(
-        self, vocabulary: Vocabulary, cells: Sequence[Cell], block: Mapping[str, Cell]
+        self,
+        vocabulary: Vocabulary,
+        cells: Sequence[Cell],
+        block: Mapping[str, Cell],
+        joined: Collection[str] = (),
     ) -> None:
+        """`joined` are the columns that other tables give."""
+        self.joined = joined
         self.vocabulary, self.table = vocabulary, vocabulary.table
         self.headings = [shown(cell) or f"column {letters(n)}" for n, cell in enumerate(cells)]
         self._blank = {n for n, cell in enumerate(cells) if cell == ""}
         self.constants = {**vocabulary.settings.constants.get(self.table.name, {}), **block}
         self.columns: dict[int, Assigned] = {}
         self.ignored: set[int] = set()
+        self.parts: dict[int, int] = {}
+        """The position of each later part of a column, with that of its first."""
         self._assign()
         self._stand_in()
         self.recognised = len(self.columns)
@@ -99,7 +114,9 @@ class Header:
     @property
     def unknown(self) -> list[int]:
         return [
-            n for n in range(len(self.headings)) if n not in self.columns and n not in self.ignored
+            n
+            for n in range(len(self.headings))
+            if n not in {*self.columns, *self.ignored, *self.parts}
         ]
 
     @property
@@ -112,7 +129,7 @@ class Header:
         given = self.given
         either = self.table.form.needs_one_of
         needed = [*self.table.required, *(either[:1] if given.isdisjoint(either) else ())]
-        return [name for name in needed if name not in given]
+        return [name for name in needed if name not in given and name not in self.joined]
 
     def _take(self, position: int, meaning: Meaning) -> None:
         """A second heading for one column stays unknown, and so becomes a leftover."""
@@ -124,14 +141,23 @@ class Header:
         elif position not in self.columns and (repeats or column not in self.columns.values()):
             self.columns[position] = column
 
+    def _take_part(self, position: int, meaning: Meaning) -> None:
+        """Several headings that a person maps to one column of text are its parts."""
+        slot, same = self.table.slot_of.get(meaning["column"]), Assigned(meaning["column"])
+        if position not in self.columns and len(meaning) == 1 and slot and slot.type is str:
+            self.parts[position] = next(n for n, column in self.columns.items() if column == same)
+
     def _assign(self) -> None:
         """What a person has mapped comes first, then the kit's own names, and then its aliases."""
         vocabulary, usual = self.vocabulary, []
         for position, heading in enumerate(self.headings):
             if meaning := vocabulary.mapped(heading):
                 self._take(position, meaning)
+                self._take_part(position, meaning)
+            elif heading in vocabulary.settings.ignore and not vocabulary.is_needed(heading):
+                self.ignored.add(position)
             elif columns := vocabulary.usual(heading):
-                is_alias = squashed(columns[0]) != squashed(vocabulary.split_unit(heading)[0])
+                is_alias = heading_key(columns[0]) != heading_key(vocabulary.split_unit(heading)[0])
                 usual.append((is_alias, len(columns), position, columns))
         for *_, position, columns in sorted(usual):
             for column in columns:

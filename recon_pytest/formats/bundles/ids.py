@@ -25,6 +25,10 @@ def _is_a_name(form: str) -> bool:
     return form.isalpha() and len(form) > 3
 
 
+def shape_of_id(name: str) -> str:
+    return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", name))
+
+
 class Ids:
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
@@ -36,6 +40,11 @@ class Ids:
             for form in _forms(_TOKEN.findall(name.casefold())):
                 found[form].add(name)
         return found
+
+    @cached_property
+    def shapes(self) -> set[str]:
+        """What another packet's id would look like."""
+        return {shape_of_id(name) for name in self.names}
 
     def like(self, text: str) -> set[str]:
         """The ids that differ from this one at most in case, spacing, punctuation or zeros."""
@@ -54,12 +63,16 @@ class Ids:
         telling = (form for form in found if _is_distinctive(form) or _is_a_name(form))
         return {name for form in telling for name in self._by_form[form]}
 
+    @cached_property
+    def _starts(self) -> set[str]:
+        return {form[:end] for form in self._by_form for end in range(1, len(form) + 1)}
+
     def _forms_in(self, text: str) -> set[str]:
-        tokens = _TOKEN.findall(text.casefold())
-        return {
-            form
-            for start in range(len(tokens))
-            for end in range(start + 1, min(len(tokens), start + MOST_TOKENS) + 1)
-            for form in _forms(tokens[start:end])
-            if form in self._by_form
-        }
+        """Most words start no id, so a long text costs little."""
+        tokens, starts, found = _TOKEN.findall(text.casefold()), self._starts, set()
+        for start in (n for n, token in enumerate(tokens) if token in starts or token[0] == "0"):
+            for end in range(start + 1, min(len(tokens), start + MOST_TOKENS) + 1):
+                if not (forms := _forms(tokens[start:end]) & starts):
+                    break
+                found |= forms
+        return found & self._by_form.keys()

@@ -1,27 +1,22 @@
 """Gives each packet the notes and leftovers that could concern it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...core.calls import digest
 from ...core.notes import Leftover
 from ...core.text import excerpt
-from .contents import Contents, Stray
+from ..containers.sheets import joined, shown
+from .contents import Contents
 from .headers import IGNORE
 from .ids import Ids
+from .marks import Loose, Marks
 from .rows import TableRow
-from .scanning import Loose, joined
-from .sheets import shown
+from .strays import Stray
 from .tables import NOTE
 
 MOST_SHOWN = 100
 LONGEST_TEXT = 2000
-# The only word list in the product. It is for titles alone, and it can only block.
-_WARNING = re.compile(
-    r"(?<![a-z])(?:draft|do not|don.?t|not (?:for|valid|final)|prelim|provisional|pending|hold|"
-    r"void|superseded|obsolete|cancel|revoked|withdrawn|fail|reject|quarantin|proposed|unofficial)"
-)
 
 
 def shortened(text: str) -> str:
@@ -29,8 +24,9 @@ def shortened(text: str) -> str:
     return f"{excerpt(text, LONGEST_TEXT)} [{digest(text)}]" if len(text) > LONGEST_TEXT else text
 
 
-def leftover(label: str, text: str, place: str, *, refers: bool = False) -> Leftover:
-    return Leftover(number=0, label=label, text=shortened(text), source=place, refers=refers)
+def leftover(loose: Loose, *, refers: bool = False) -> Leftover:
+    text = shortened(loose.text)
+    return Leftover(number=0, label=loose.label, text=text, source=loose.place, refers=refers)
 
 
 def in_row(row: TableRow) -> Iterator[Loose]:
@@ -57,7 +53,7 @@ def capped(found: Iterable[Leftover], first_number: int) -> list[Leftover]:
     if rest:
         text = f"{len(rest)} more [{digest(repr([each.text for each in rest]))}]"
         refers = any(each.refers for each in rest)
-        kept.append(leftover("others", text, rest[0].source, refers=refers))
+        kept.append(leftover(Loose("others", text, rest[0].source), refers=refers))
     return [each.model_copy(update={"number": n}) for n, each in enumerate(kept, first_number)]
 
 
@@ -66,36 +62,52 @@ class Unplaced:
 
     def __init__(self, ids: Ids) -> None:
         self.ids = ids
+        self.ignored: list[str] = []
         self._leftovers: defaultdict[str | None, list[Leftover]] = defaultdict(list)
         self._notes: defaultdict[str | None, list[Loose]] = defaultdict(list)
 
     def add(self, loose: Loose, named: Iterable[str], mark: str | None = None) -> None:
-        names: list[str | None] = [*named]
+        names: list[str | None] = [] if loose.is_unread else [*named]
+        if mark == IGNORE:
+            self.ignored.append(f"{excerpt(loose.key)} ({loose.place})")
+            return
+        is_a_note, left = mark == NOTE and not loose.is_unread, leftover(loose)
         for name in names or [None]:
-            if mark == NOTE:
+            if is_a_note:
                 self._notes[name].append(loose)
-            elif mark != IGNORE:
-                self._leftovers[name].append(leftover(*loose))
+            else:
+                self._leftovers[name].append(left)
 
-    def add_stray(self, stray: Stray, mark: str | None = None) -> None:
-        named = self.ids.named_in(f"{stray.name} {stray.text}")
-        named |= stray.cells.intersection(self.ids.names)
-        mark = mark if stray.readable else None
-        self.add(Loose(f"{stray.label} {stray.name}", stray.text, stray.name), named, mark)
+    def add_stray(self, stray: Stray, marks: Marks) -> None:
+        whole = marks.of(stray.key, stray.name, *([stray.sheet.name] if stray.sheet else []))
+        if whole == IGNORE:
+            self.ignored.append(stray.name)
+            return
+        cells = (
+            {shown(cell) for _, line in stray.sheet.lines for cell in line}
+            if stray.sheet
+            else set()
+        )
+        for part in stray.parts:
+            named = self.ids.named_in(f"{stray.name} {part.text}") | cells.intersection(
+                self.ids.names
+            )
+            self.add(part, named, marks.of_text(part) if part.is_unread else whole)
 
     def add_contents(self, contents: Contents) -> None:
         for stray in contents.strays:
-            names = [stray.name, *([stray.sheet.name] if stray.sheet and stray.sheet.name else [])]
-            self.add_stray(stray, contents.mark_of(*names))
-        for loose in (*contents.loose, *blocking_titles(contents, self.ids)):
-            mark = contents.mark_of(loose.text)
-            self.add(loose, self.ids.named_in(loose.text), mark)
-            if mark == IGNORE:
-                contents.ignored.append(f"{excerpt(loose.text)} ({loose.place})")
+            self.add_stray(stray, contents.marks)
+        for loose in contents.loose:
+            is_of_a_table = loose.label in ("title", "name") or loose.label.startswith("column ")
+            named = () if is_of_a_table else self.ids.named_in(loose.text)
+            self.add(loose, named, contents.marks.of_text(loose))
 
-    def close(self) -> None:
+    def close(self, *, with_notes: bool = True) -> None:
         """Keeps a packet's share of the work bounded, however much concerns them all."""
-        self._leftovers[None] = capped(self._leftovers[None], 0)
+        for name, notes in () if with_notes else self._notes.items():
+            self._leftovers[name] += map(leftover, notes)
+        for name, found in self._leftovers.items():
+            self._leftovers[name] = capped(found, 0)
 
     def leftovers(self, name: str) -> list[Leftover]:
         return [*self._leftovers.get(name, ()), *self._leftovers.get(None, ())]
@@ -115,16 +127,7 @@ def mentions(rows: Iterable[TableRow], ids: Ids) -> dict[str, list[Leftover]]:
     found = defaultdict(list)
     for text, place in places.items():
         if names := ids.mentioned_in(text):
-            mention = leftover("mention", text, place)
+            mention = leftover(Loose("mention", text, place))
             for name in names:
                 found[name].append(mention)
     return found
-
-
-def blocking_titles(contents: Contents, ids: Ids) -> Iterator[Loose]:
-    """A title changes nothing, unless it has a unit, a packet's id or a word of warning."""
-    unit = re.compile(rf"(?<![a-z])(?:{contents.tables.unit})(?![a-z])", re.I)
-    for title in contents.titles:
-        names_a_packet = title.label == "title" and ids.named_in(title.text)
-        if names_a_packet or unit.search(title.text) or _WARNING.search(title.text.lower()):
-            yield title

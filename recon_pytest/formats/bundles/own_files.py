@@ -1,26 +1,34 @@
 """Tells the files that a user brought from hidden ones, and from the product's own."""
 
-import re
+from contextlib import suppress
 from pathlib import Path
+
+from ...core.errors import InputError
+from ...core.values import squashed
+from .. import files
 
 SETTINGS_FILE = "recon.toml"
 RECORD_MARK = "recon-pytest record"
+RECOMMENDATION = "A review is a recommendation for a qualified person, who decides."
+_HEADERS = ("packetkitarmaction", "packetplacenotereadas")
+"""Of a review, and of a sheet of rulings."""
 _NAMES = (SETTINGS_FILE, "rulings.csv", "templates.toml")
-_OUTPUTS = re.compile(
-    r'\{"packet": ".*?", "kit": "'
-    r"|\W?packet\Wkit\Warm\Waction\Wline\W"
-    r"|\W?packet\Wplace\Wnote\Wread_as\W"
-    r"|(?:(?:Title |Ignored: |  ).*\n+)*.*: [A-Z_]+  \([\w.-]*, [\w.-]*\)\n"
-    rf'|(?s:.{{0,200}})"{RECORD_MARK}"'
-)
 
 
 def _is_ours(path: Path) -> bool:
-    if path.name.lower() in _NAMES:
+    """A review that was saved beside its input is no part of it."""
+    if path.name.lower() in _NAMES or not path.stat().st_size:  # a shell makes `> out.csv` first
         return True
-    with path.open("rb") as file:
-        start = file.read(2000).decode(errors="replace")
-    return not start or _OUTPUTS.match(start) is not None  # a shell makes `> review.csv` first
+    if path.suffix.lower() not in (".csv", ".json", ".jsonl", ".txt", ".html", ""):
+        return False
+    with suppress(InputError):
+        text = files.read_typed(path, files.MAX_TEXT_BYTES)
+        first = text[:1000].partition("\n")[0]
+        is_json = first.startswith('{"packet": ') and '"kit": ' in first
+        is_record = f'"{RECORD_MARK}"' in text[:300]
+        is_table = text.endswith(f"{RECOMMENDATION}\n")
+        return is_json or is_record or is_table or squashed(first).startswith(_HEADERS)
+    return False
 
 
 def users_files(folder: Path) -> list[Path]:

@@ -14,8 +14,9 @@ from ...core.errors import InputError
 from ...core.rows import Source
 from ...core.settings import BundleSettings
 from ...core.slots import Slot
+from ..containers.sheets import Cell, Sheet, SheetLine, Unclear, letters, shown
 from .headers import Fixed, Header
-from .sheets import Cell, Sheet, SheetLine, Unclear, letters, shown
+from .marks import Loose
 
 T = TypeVar("T")
 _SERIAL = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?")
@@ -36,6 +37,8 @@ class Segment:
         """Continuation lines that hold only a note or an unknown cell, and so no row of data."""
         self.remarks: list[tuple[str, str, str]] = []
         """(label, text, place) of leftovers that concern each of its rows."""
+        self.titles: list[Loose] = []
+        """The texts above it, on its printed page, and in the names of its file and sheet."""
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}
 
     def rows(self) -> Iterator["TableRow"]:
@@ -47,6 +50,15 @@ class Segment:
         for number, cells in self.lines:
             filled = [each for each in layouts if any(cells[n] != "" for n in each.own)]
             yield from (TableRow(layout, number, cells) for layout in filled or layouts[:1])
+
+    def values(self, column: str) -> set[str]:
+        """All that a column holds, as it is written."""
+        cells = {self.header.constants.get(column, "")}
+        for position, assigned in self.header.columns.items():
+            cells.update(value for name, value in assigned.fixed if name == column)
+            if assigned.name == column:
+                cells.update(line[position] for _, line in self.lines)
+        return set(map(shown, cells)) - {""}
 
     def settled(
         self, position: int | None, prove: Callable[[str], str | None], setting: str | None

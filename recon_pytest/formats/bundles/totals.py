@@ -7,8 +7,8 @@ from contextlib import suppress
 from decimal import Decimal
 
 from ...core import values
+from ..containers.sheets import Cell, shown
 from .rows import Segment
-from .sheets import Cell, shown
 
 MOST_FAILURES = 20
 """Each failure walks the whole table, so after these no more totals are tried."""

@@ -33,6 +33,7 @@ def build_claim(tables: ClaimTables, bundle: BundleContext) -> Claim:
     free = _claiming_percentage(tables)
     counts = meals_by_day(tables.counts, by_totals=free is not None)
     keyed = meals_by_day(tables.tally, by_totals=free is not None)
+    bundle.use(tables.calendar)
     listed = {row.day() for row in tables.calendar}
     months = Counter(f"{day:%Y-%m}" for day in sorted({*listed, *keyed, *counts}))
     month = tables.month or next((name for name, _ in months.most_common(1)), NOT_STATED)

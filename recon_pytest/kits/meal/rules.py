@@ -169,16 +169,25 @@ def recheck(claim: Claim, answers: Sequence[MealAnswer]) -> list[MealAnswer]:
     missing: dict[str, set[str]] = {}
     for answer, _ in stated:
         missing.setdefault(LINES[answer.id][0], set()).update(answer.missing)
-    return [
-        verdict(
-            claim.lines[a.id],
-            counted,
-            sorted(missing[LINES[a.id][0]]),
-            a.cites,
-            confidence=a.confidence,
-        )
-        for a, counted in stated
-    ]
+    checked = []
+    for answer, counted in stated:
+        days = sorted(missing[LINES[answer.id][0]])
+        derived = verdict(claim.lines[answer.id], counted, days, answer.cites, answer.confidence)
+        checked.append(answer if _rests_on_a_note(claim, answer, derived) else derived)
+    return checked
+
+
+def _rests_on_a_note(claim: Claim, answer: MealAnswer, derived: MealAnswer) -> bool:
+    """A note may correct the claim itself, which the printed figures then cannot overrule."""
+    if derived.decision != "MATCHES" or all(note.place for note in claim.notes):
+        return False
+    difference = answer.difference or 0
+    bears_out = {
+        "EDIT-CHECK": True,
+        "OVER-CLAIMED": difference > 0,
+        "UNDER-CLAIMED": difference < 0,
+    }
+    return bears_out.get(answer.decision, False)
 
 
 def decide(

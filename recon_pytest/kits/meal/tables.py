@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from recon_pytest import BundleSettings, Column, Form, Packet, Row, Share, source_of, values
+from recon_pytest import BundleSettings, Column, Form, Packet, Row, Share, Shared, source_of, values
 
 from . import cells
 from .cells import Day
@@ -17,11 +17,16 @@ _SCHOOL = "site id, school id, school, site name, school name, site"
 _DATE = Column("day, serving day, serving date, service date", read=cells.day, carried=True)
 _CATEGORY = Column("eligibility", spellings=cells.KINDS)
 _DAYS = "serving days, days of operation, operating days, days served"
+_WORDS = "daily monthly meal count edit check worksheet school reimbursement claim period"
 _DAILY = Form(
-    wide=cells.wide_count, needs_one_of=["free", TOTAL, "count"], opens_packets=True, listed=False
+    words=_WORDS,
+    wide=cells.wide_count,
+    needs_one_of=["free", TOTAL, "count"],
+    opens_packets=True,
+    listed=False,
 )
 _MEAL = Column("service, meal type", spellings=cells.MEALS, carried=True)
-Month = Annotated[str | None, Column("claim month", read=cells.month)]
+Month = Annotated[str | None, Column("claim month, claim period", read=cells.month, scope=True)]
 Meals = NonNegativeInt | None
 Percentage = Annotated[
     Decimal, BeforeValidator(lambda value: values.share(str(value))), Field(gt=0, le=1)
@@ -84,9 +89,11 @@ class ClaimTables(Packet):
     claiming_percentage: Share | None = None
     identified_percentage: Annotated[Share | None, Column("isp")] = None
 
-    claims: Annotated[list[ClaimRow], Form(wide=cells.wide_claim)]
+    claims: Annotated[list[ClaimRow], Form(wide=cells.wide_claim, words=_WORDS)]
     counts: Annotated[list[CountRow], _DAILY] = []
     tally: Annotated[list[CountRow], _DAILY] = []
-    calendar: Annotated[list[ServingDay], Form(listed=False)] = []
+    calendar: Annotated[
+        Shared[ServingDay], Form(listed=False, words="school district serving day")
+    ] = []
     dated_notes: Annotated[list[DatedRow], Form(name="notes", listed=False)] = []
     settings: Settings = Settings()

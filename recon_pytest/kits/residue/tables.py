@@ -29,25 +29,46 @@ ANALYTE = (
     "pesticide, pesticide name, substance, compound, active ingredient, active substance, parameter"
 )
 _ANALYTE = Column(ANALYTE, required=True)
-_LIMIT = Column("mrl, tolerance", read=cells.limit, unit=UNIT)
+_LIMIT = Column("mrl, tolerance, maximum residue level", read=cells.limit, unit=UNIT)
 _COMMODITY = Column("crop, product, product name, matrix, produce", scope=True)
-_MARKET = Column("destination, country, destination market, destination country", scope=True)
+_MARKETS = "destination, country, destination market, destination country, ship to"
+_MARKET = Column(_MARKETS, scope=True)
 _UNIT = Column("units, uom", read=lambda cell: scale(cell.text), premise=False)
+_RESULT = Column("results, concentration", read=cells.finding, required=True, unit=UNIT)
+_LOQ = Column("rl, lor, reporting limit", read=cells.loq, unit=UNIT)
 _STARTS = "application date, effective, effective date, valid from, start date"
 _ENDS = "expiry, expires, expiry date, expiration date, valid until, end date"
+_BLOCK = Column("orchard block, block id, plot, paddock")
+_RESULTS = Form(
+    wide=lambda name: {"column": "result", "analyte": name},
+    names="lab results, residue results, test results, certificate, coa",
+    words="certificate analysis analytical pesticide residue multi screen test laboratory lab",
+)
+_LIMITS = Form(
+    has_ids=False,
+    names="mrls, mrl, tolerances",
+    words="maximum residue level pesticide",
+    legends={  # of the EU database's export for one product
+        "Pesticide residues and their maximum levels": "market=EU",
+        r"Selected Product: (?P<code>\d+) - (?P<commodity>.+)": "",
+        r"\* (?:Indicates )?(?:the )?Lower limit of analytical determination": "",
+    },
+)
+_SPRAYS = Form(
+    names="spray diary, spray records, treatments",
+    words="application treatment pesticide",
+    covers_others=True,
+    joined_by="block",
+)
 Interval = Annotated[NonNegativeInt | None, Column("phi, phi days, pre-harvest interval")]
 
 
 class ResultRow(Row):
     analyte: Annotated[str, _ANALYTE] = ""
-    result: Annotated[
-        Finding | None, Column("results, concentration", read=cells.finding, required=True), UNITS
-    ] = None
+    result: Annotated[Finding | None, _RESULT, UNITS] = None
     unit: Annotated[Decimal | None, _UNIT] = None
     qualifier: Annotated[Finding | None, Column(read=cells.qualifier, premise=False)] = None
-    loq: Annotated[Quantity | None, Column("rl, lor, reporting limit", read=cells.loq), UNITS] = (
-        None
-    )
+    loq: Annotated[Quantity | None, _LOQ, UNITS] = None
     limit: Annotated[LimitCell, _LIMIT, UNITS] = LimitCell()
     limit_unit: Annotated[Decimal | None, replace(_UNIT, headings="")] = None
     interval: Interval = None
@@ -60,7 +81,8 @@ class ResultRow(Row):
 
 
 class LimitRow(Row):
-    analyte: Annotated[str, Column(f"name, {ANALYTE}")]
+    analyte: Annotated[str, Column(f"name, pesticide residue, {ANALYTE}")]
+    pesticide_id: Annotated[str, Column(premise=False)] = ""
     limit: Annotated[LimitCell, replace(_LIMIT, required=True)] = LimitCell()
     commodity: Annotated[str, _COMMODITY] = ""
     code: Annotated[str, Column("product code")] = ""
@@ -90,6 +112,7 @@ class SprayRow(Row):
     analyte: Annotated[str, _ANALYTE]
     applied: Annotated[date, Column("date, date applied, application date, spray date")]
     interval: Interval = None
+    block: Annotated[str, _BLOCK] = ""
 
 
 class BuyerRow(Row):
@@ -119,18 +142,17 @@ class LotTables(Packet):
     commodity: Annotated[str, _COMMODITY]
     market: Annotated[list[str], _MARKET] = []
     buyer: list[str] = []
+    block: Annotated[list[str], _BLOCK] = []
     harvested: Annotated[list[date], Column("harvest date, date harvested")] = []
     sampled: Annotated[
         list[date], Column("date sampled, sample date, sampling date, date of sampling")
     ]
     shipped: Annotated[list[date], Column("ship date, shipping date, date shipped")] = []
 
-    results: Annotated[
-        list[ResultRow], Form(wide=lambda name: {"column": "result", "analyte": name})
-    ]
-    limits: Annotated[Shared[LimitRow], Form(has_ids=False)] = []
+    results: Annotated[list[ResultRow], _RESULTS]
+    limits: Annotated[Shared[LimitRow], _LIMITS] = []
     groups: Shared[GroupRow] = []
-    sprays: list[SprayRow] = []
+    sprays: Annotated[list[SprayRow], _SPRAYS] = []
     buyers: Shared[BuyerRow] = []
     settings: Settings = Settings()
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from recon_pytest import BundleSettings, Column, Packet, Row, Shared
+from recon_pytest import BundleSettings, Column, Form, Packet, Row, Shared
 
 from . import cells, parser
 from .models import Basis, Level
@@ -22,12 +22,16 @@ _UNITS = Column(
 )
 _STUDENT = "student, student id, file, file no, applicant"
 _COURSE = "courses, course code, course number, sending course, transfer course"
+_SUBJECT = "subject, subject code, subj, dept, department, prefix"
 _TARGET = "receiving, receiving course, equivalent, equivalent course"
 _COLLEGE = Column("college, sending institution, sending college, school", scope=True)
 _CAMPUS = Column("receiving campus, receiving institution", scope=True)
 _PROGRAM = Column("programme, major", scope=True)
 _STARTS = "first term, start term, begin term, begin date, start date, effective"
 _ENDS = "last term, end term, end date, expiry, expires"
+_APPLICATIONS = Form(names="transcripts, coursework", words="transfer credit course evaluation")
+_REQUIREMENTS = Form(words="degree program")
+_EQUIVALENCIES = Form(names="articulations", words="transfer course articulation agreement guide")
 
 
 def _by(read: Callable[[str], object], headings: str = "", *, required: bool = False) -> Column:
@@ -41,7 +45,7 @@ Division = Annotated[Level, Column(spellings=cells.LEVELS)]
 
 
 class ApplicationRow(Row):
-    course: Annotated[str, _by(cells.one_code, _COURSE)]
+    course: Annotated[str, replace(_by(cells.one_code, _COURSE), prefix=_SUBJECT)]
     units: Annotated[Units, replace(_UNITS, summed=True)]
     grade: Annotated[str, _by(parser.grade, "final grade", required=True)] = ""
     requirement: Annotated[str, _by(cells.requirement_id)] = ""
@@ -73,7 +77,7 @@ class RequirementRow(Row):
 
 
 class EquivalencyRow(Row):
-    course: Annotated[str, Column(_COURSE)]
+    course: Annotated[str, Column(_COURSE, prefix=_SUBJECT)]
     target: Annotated[list[str], Column(_TARGET, summed=True)]
     title: Title = ""
     level: Division = "lower"
@@ -116,9 +120,9 @@ class EvaluationTables(Packet):
     quarter_factor: Annotated[Fraction | None, _by(parser.factor)] = None
     allowance: Units | None = None
 
-    applications: list[ApplicationRow]
-    requirements: Shared[RequirementRow] = []
-    equivalencies: Shared[EquivalencyRow] = []
+    applications: Annotated[list[ApplicationRow], _APPLICATIONS]
+    requirements: Annotated[Shared[RequirementRow], _REQUIREMENTS] = []
+    equivalencies: Annotated[Shared[EquivalencyRow], _EQUIVALENCIES] = []
     grades: Shared[GradeRow] = []
     awards: list[AwardRow] = []
     settings: Settings = Settings()

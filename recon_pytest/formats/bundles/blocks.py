@@ -1,0 +1,74 @@
+"""The lines above a header: labels that give a column for every row, and titles."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from typing import Self
+
+from ..containers.sheets import Cell, SheetLine, shown
+from .headers import IGNORE, Vocabulary
+
+LABELLED = re.compile(r"([^:\d][^:]{0,39}): ?(.*)")
+_FRACTION = re.compile(r"[<>≤]? ?\d{1,3}[.,]\d+")
+_FIGURE = re.compile(rf"\d{{1,3}}|{_FRACTION.pattern}")
+
+
+def _is_data(cells: Sequence[Cell], vocabulary: Vocabulary) -> bool:
+    """Whether a line above a header has a figure that no label explains, as a stray row does."""
+    filled = [shown(cell) for cell in dict.fromkeys(cells) if cell != ""]
+    figure = _FIGURE if len(filled) > 2 else _FRACTION  # "Page | 2" is only a title
+    return any(
+        figure.fullmatch(text) and not (before.endswith(":") or vocabulary.knows(before))
+        for before, text in pairwise(filled)
+    )
+
+
+@dataclass
+class Block:
+    """`Lot: L-1` gives a column. The rest must be shown to be a title."""
+
+    constants: dict[str, Cell] = field(default_factory=dict)
+    texts: list[tuple[int, str]] = field(default_factory=list)
+    labels: dict[str, str] = field(default_factory=dict)
+    """The label of each text that has one which is no column's."""
+    rows_of_data: set[int] = field(default_factory=set)
+
+    @classmethod
+    def of(cls, lines: Sequence[SheetLine], vocabulary: Vocabulary) -> Self:
+        block = cls(rows_of_data={number for number, cells in lines if _is_data(cells, vocabulary)})
+        for number, cells in lines:
+            filled = [cell for cell, _ in groupby(cells) if cell != ""]
+            for label, value in cls._pairs(filled, vocabulary):
+                block._add(number, label, value, vocabulary)
+        return block
+
+    def _add(self, number: int, label: str, value: Cell, vocabulary: Vocabulary) -> None:
+        column = vocabulary.column_for(label) if label else None
+        if column == IGNORE or (label and not column and vocabulary.ignores(label)):
+            return
+        if column and self.constants.setdefault(column, value) == value:
+            return
+        text = f"{label}: {shown(value)}" if label else shown(value)
+        self.texts.append((number, text))
+        if label and not column:
+            self.labels[text] = label
+
+    @classmethod
+    def holds_only_values(cls, cells: list[Cell], vocabulary: Vocabulary) -> bool:
+        """Whether a line is labels with their values, as `Lot | L-1 | Crop | Pears` is."""
+        pairs = cls._pairs([cell for cell in cells if cell != ""], vocabulary)
+        return all(label and not vocabulary.knows(shown(value)) for label, value in pairs)
+
+    @staticmethod
+    def _pairs(cells: list[Cell], vocabulary: Vocabulary) -> Iterator[tuple[str, Cell]]:
+        """Each value with its label, or with none."""
+        while cells:
+            cell = cells.pop(0)
+            found = LABELLED.fullmatch(cell) if isinstance(cell, str) else None
+            if found and found[2]:
+                yield found[1], found[2]
+            elif cells and (found or (isinstance(cell, str) and vocabulary.knows(cell))):
+                yield shown(cell).rstrip(": "), cells.pop(0)
+            else:
+                yield "", cell

@@ -1,0 +1,164 @@
+"""Reads what a table's titles and names say that it is for. What is not read is loose."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from ...core.cells import as_cell, read_cell
+from ...core.columns import CellText
+from ...core.settings import BundleSettings
+from ...core.slots import Slot
+from ...core.values import squashed
+from .headers import IGNORE
+from .marks import Loose, Marks
+from .rows import Segment
+from .tables import NOTE, Table, Tables
+from .titles import Known, Title, key_of, read_title
+
+
+def known_values(tables: Tables, segments: Sequence[Segment], settings: BundleSettings) -> Known:
+    """The packets' ids, what the packets and the shared rows are for, and each needed choice."""
+    known: dict[str, tuple[str, str]] = {}
+    for slot in (slot for table in tables.tables for slot in table.slots if _is_a_choice(slot)):
+        for choice in slot.choices:
+            spellings = filter(None, [choice, *slot.column.spellings.get(choice, "").split(",")])
+            known |= {key_of(each.strip()): (slot.heading, choice) for each in spellings}
+    for column in scopes_of(tables):
+        found = {as_cell(getattr(settings, column, ""))}
+        for segment in segments:
+            found |= segment.values(column)
+        parts = {part.strip() for text in found for part in (text, *re.split("[;,+/&]", text))}
+        known |= {key_of(part): (column, part) for part in sorted(parts) if part}
+    for segment in (segment for segment in segments if not segment.table.form.covers_others):
+        known |= {key_of(name): (tables.key, name) for name in segment.values(tables.key)}
+    return known
+
+
+def _is_a_choice(slot: Slot) -> bool:
+    return bool(slot.choices) and (slot.required or slot.column.required)
+
+
+def scopes_of(tables: Tables) -> list[str]:
+    """The details that say which rows of a shared table serve a packet."""
+    return [
+        slot.heading for slot in tables.main.details if slot.column.scope and not slot.column.read
+    ]
+
+
+def stated_in(mark: str | None) -> dict[str, str]:
+    """What a mark such as `market=EU` gives."""
+    pairs = (pair.partition("=") for pair in shlex.split(mark or ""))
+    return {column.lower(): value for column, sign, value in pairs if sign}
+
+
+class Scopes:
+    def __init__(
+        self, tables: Tables, marks: Marks, known: Known, stated: Mapping[str, set[str]]
+    ) -> None:
+        """`stated` has the values that the packets give for each scope."""
+        self.tables, self.marks, self.known, self.stated = tables, marks, known, stated
+        self._title = cache(lambda text: read_title(text, tables, known))
+
+    def title(self, loose: Loose) -> Title | None:
+        return None if loose.is_unread else self._title(loose.text)
+
+    def supply(
+        self, table: Table, lacking: Sequence[str], texts: Sequence[Loose]
+    ) -> dict[str, str]:
+        """Values, from a table's titles and names, for the columns that it must have."""
+        found = defaultdict(set)
+        for loose in texts:
+            title = self.title(loose)
+            named = [*stated_in(self.marks.of_text(loose)).items(), *(title.named if title else ())]
+            if table is self.tables.main and not named and (name := self._as_an_id(loose)):
+                named = [(self.tables.key, name)]
+            for column, value in named:
+                found[column].add(value)
+        return {column: found[column].pop() for column in lacking if len(found[column]) == 1}
+
+    def _as_an_id(self, loose: Loose) -> str | None:
+        """A sheet that is called `P-41`, or a file `results P-41`, is that packet's."""
+        words = [
+            word for word in re.split("[ _]", loose.text) if word.lower() not in self.tables.words
+        ]
+        is_a_code = len(words) == 1 and re.fullmatch(r"[A-Z]{1,5}[-/]?\d[\w/-]*", words[0])
+        is_a_time = re.match(r"(?i)(?:wk?|q|fy|v|sheet)\d", "".join(words))
+        return words[0] if loose.label == "name" and is_a_code and not is_a_time else None
+
+    def settle(self, segment: Segment) -> list[Loose]:
+        """Gives the segment what its titles say. Gives back those that are not accounted for."""
+        unsettled, bodies = [], []
+        for loose in segment.titles:
+            mark = self.marks.of_text(loose)
+            title = Title(list(stated_in(mark).items())) if stated_in(mark) else self.title(loose)
+            if mark in (IGNORE, NOTE) or not (title and self._take(segment, loose, title)):
+                unsettled.append(loose)
+            elif title.bodies:
+                bodies.append(loose)
+        # An agreement that names a college which is not the student's is another's agreement.
+        table = segment.table
+        scopes = [name for name in self.stated if name in table.columns] if table.is_shared else []
+        is_unscoped = any(name not in segment.header.given for name in scopes)
+        return [*unsettled, *(bodies if is_unscoped else ())]
+
+    def _take(self, segment: Segment, loose: Loose, title: Title) -> bool:
+        named = defaultdict(set)
+        for column, value in title.named:
+            named[column].add(value)
+        months = self._months(segment, title)
+        if months is None or (title.has_span and segment.table.is_shared):
+            return False
+        gives = all(self._give(segment, *each) for each in (named | months).items())
+        return gives and all(_give_unit(segment, unit, loose.text) for unit in title.units)
+
+    def _months(self, segment: Segment, title: Title) -> dict[str, set[str]] | None:
+        """A month says when a table was made, unless its rows need one. None if it cannot be read."""
+        slots = (
+            slot for slot in self.tables.main.details if slot.column.scope and slot.column.read
+        )
+        found = {}
+        for slot in slots if title.months else ():
+            if slot.heading in segment.table.columns and slot.heading not in segment.header.given:
+                try:
+                    found[slot.heading] = {
+                        as_cell(read_cell(slot, CellText(m))) for m in title.months
+                    }
+                except ValueError:
+                    return None if segment.table is self.tables.main else {}
+        return found
+
+    def _give(self, segment: Segment, column: str, named: set[str]) -> bool:
+        header, table = segment.header, segment.table
+        if column not in table.columns:
+            return not table.is_shared or self.stated.get(column, named) <= named
+        if column in header.given:
+            slot = table.slot_of.get(column)
+            written = {
+                key_of(part)
+                for each in segment.values(column)
+                for part in (each, *re.split("[;,+/&]", each))
+            }
+            if (slot and slot.choices) or not written:
+                return len(named) == 1 or bool(written)
+            if not set(map(key_of, named)) <= written:
+                return False
+        if len(named) == 1:
+            header.constants.setdefault(column, min(named))
+        return len(named) == 1 or column in header.given or not table.is_shared
+
+
+def _give_unit(segment: Segment, unit: str, title: str) -> bool:
+    """To the columns that the title speaks of, or else to all that have a unit."""
+    header, words = segment.header, {key_of(word) for word in re.findall(r"\w+", title)}
+    measured = segment.table.having(lambda slot: slot.column.unit)
+    spoken_of = {
+        c for heading, cs in segment.table.usual.items() if key_of(heading) in words for c in cs
+    }
+    chosen = spoken_of.intersection(measured) or set(measured)
+    positions = [n for n, column in header.columns.items() if column.name in chosen]
+    if any(squashed(header.units.get(n) or unit) != squashed(unit) for n in positions):
+        return False
+    header.units |= dict.fromkeys(positions, unit)
+    return bool(positions)

@@ -1,0 +1,117 @@
+"""A table as it was understood, in its kit's own columns."""
+
+from collections.abc import Iterator
+from datetime import date
+from decimal import Decimal
+
+from ...core.cells import as_cell
+from ...core.errors import InputError
+from ...core.text import excerpt
+from ..containers.sheets import Cell, Sheet, joined, shown
+from .blocks import Block
+from .contents import Contents
+from .headers import Header
+from .marks import Loose
+from .rows import Segment, TableRow
+from .tables import PREFIX, Table
+
+UNIT = "unit"
+
+
+def readings(contents: Contents) -> list[Segment]:
+    """Every table that was found, and then the sheets that lack a column to be one."""
+    main, headless = contents.tables.main, list(contents.headless)
+    found = [*(segment.table for segment in contents.segments), *(table for _, table in headless)]
+    if main not in found and (unread := contents.unread_sheets()):
+        likeliest = max(
+            unread,
+            key=lambda sheet: (contents.best_header(sheet, main)[1].recognised, len(sheet.lines)),
+        )
+        headless.append((likeliest, main))
+    return [*contents.segments, *(_as_it_stands(contents, *each) for each in headless)]
+
+
+def _as_it_stands(contents: Contents, sheet: Sheet, table: Table) -> Segment:
+    number, bare = contents.best_header(sheet, table)
+    block = Block.of([line for line in sheet.lines if line[0] < number], bare.vocabulary)
+    segment = Segment(sheet, Header(bare.vocabulary, bare.headings, block.constants), number)
+    padding: list[Cell] = [""] * len(bare.headings)
+    segment.lines = [
+        (n, cells + padding[len(cells) :])
+        for n, cells in sheet.lines
+        if n > number and joined(cells)
+    ]
+    segment.titles = [Loose("title", text, sheet.place(n)) for n, text in block.texts]
+    return segment
+
+
+class Understood:
+    def __init__(self, contents: Contents, table: Table) -> None:
+        self.contents, self.table = contents, table
+        self.segments = [each for each in readings(contents) if each.table is table]
+        given = {column for segment in self.segments for column in segment.header.given}
+        if any(any(segment.header.units.values()) for segment in self.segments):
+            given.add(UNIT)
+        self.columns = [
+            column for column in table.columns if column in given and not column.endswith(PREFIX)
+        ]
+        self.doubts: dict[str, None] = {}
+
+    def rows(self) -> Iterator[list[str]]:
+        """Each ends in its source. What cannot be read is given as it is written, and doubted."""
+        for segment in self.segments:
+            for row in segment.rows():
+                yield [*(self._cell(row, column) for column in self.columns), str(row)]
+
+    def _unit(self, row: TableRow) -> str:
+        of_headings = filter(None, map(row.unit, self.columns))
+        return shown(row.cell(UNIT)) or next(of_headings, "") if UNIT in self.columns else ""
+
+    def _cell(self, row: TableRow, column: str) -> str:
+        slot, text = self.table.slot_of.get(column), " | ".join(dict.fromkeys(row.texts(column)))
+        if column == UNIT:
+            return self._unit(row)
+        if slot and not (slot.many and slot in self.table.slots):
+            text = shown(row.cell(column))
+            try:
+                value = row.stated(slot, row.cell(column))
+            except InputError as error:
+                self.doubts[str(error)] = None
+            else:
+                is_plain = isinstance(value, date | Decimal | int) or slot.choices
+                text = as_cell(value) if is_plain and not slot.is_share else text
+        unit = row.unit(column)
+        return (
+            f"{text} {unit}"
+            if text[-1:].isdigit() and unit not in (None, self._unit(row))
+            else text
+        )
+
+    def left_out(self) -> Iterator[str]:
+        for segment in self.segments:
+            sheet, header = segment.sheet, segment.header
+            if header.lacking:
+                yield f"{sheet.label} has no column for: {', '.join(header.lacking)}"
+            for position in segment.unknown:
+                if any(cells[position] != "" for _, cells in segment.lines):
+                    yield f"{sheet.label}: the column {header.headings[position]!r} is not read"
+            rows = (
+                mark
+                for number, _ in segment.lines
+                for mark in [(number, m) for m in sheet.marks.get(number, ())]
+            )
+            yield from (
+                f"{sheet.place(number)}: {mark.label} {mark.text}".strip() for number, mark in rows
+            )
+            yield from (
+                f"{sheet.place(number)} has more cells than the header"
+                for number in sorted(segment.overlong)
+            )
+        read = {segment.sheet for segment in self.segments}
+        strays = (
+            part for each in self.contents.strays if each.sheet not in read for part in each.parts
+        )
+        for loose in (*self.contents.loose, *strays):
+            if not self.contents.marks.of_text(loose):
+                yield f"{loose.place}: {loose.label} is in no table: {excerpt(loose.text, 100)!r}"
+        yield from self.doubts

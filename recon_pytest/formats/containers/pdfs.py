@@ -1,0 +1,114 @@
+"""A PDF's pages: each word with its place, and all that a page holds besides its text."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from threading import Lock
+from typing import Any, NamedTuple
+
+import pypdfium2 as pdfium
+import pypdfium2.raw as raw
+
+from ...core.errors import InputError
+from ...core.text import tidy
+from .sheets import Mark, unread
+
+MAX_PAGES = 200
+MAX_CHARACTERS = 1_000_000
+_LOCK = Lock()
+"""PDFium is not safe in threads."""
+_TEXT_ANNOTATIONS = (raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_FREETEXT)
+_SILENT_ANNOTATIONS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
+
+
+class Word(NamedTuple):
+    """Distances are in points, from the page's top left corner."""
+
+    text: str
+    left: float
+    right: float
+    top: float
+    bottom: float
+
+
+class Page(NamedTuple):
+    number: int
+    text: str
+    words: list[Word]
+    marks: list[Mark]
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Any]:
+    with _LOCK:
+        try:
+            with pdfium.PdfDocument(path) as document:
+                if len(document) > MAX_PAGES:
+                    raise InputError(f"the PDF has more than the limit of {MAX_PAGES} pages")
+                yield document
+        except pdfium.PdfiumError as error:
+            is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
+            cause = "encrypted: save it with no password" if is_locked else "damaged, or is no PDF"
+            raise InputError(f"the PDF is {cause}") from None
+
+
+def read_pages(path: Path) -> list[Page]:
+    with opened(path) as document:
+        pages = [_page(number, page) for number, page in enumerate(document, 1)]
+        for each in map(document.get_attachment, range(document.count_attachments())):
+            pages[0].marks.append(unread(f"attachment {each.get_name()}", bytes(each.get_data())))
+        if document.get_formtype() in (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND):
+            pages[0].marks.append(unread("form", path.read_bytes()))
+        return pages
+
+
+def _page(number: int, page: Any) -> Page:
+    layer = page.get_textpage()
+    if layer.count_chars() > MAX_CHARACTERS:
+        raise InputError(f"a page has more than the limit of {MAX_CHARACTERS:,} characters")
+    text, marks = layer.get_text_range(), list(_annotations(page))
+    pictures = page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])
+    marks += (unread("picture", bytes(each.get_data(decode_simple=False))) for each in pictures)
+    if not (text.strip() or marks) and raw.FPDFPage_CountObjects(page):
+        marks.append(unread(f"drawn page {number}", bytes(page.render(scale=0.5).buffer)))
+    return Page(number, text, [Word(each, 0, 0, 0, 0) for each in text.split()], marks)
+
+
+def _entry(annotation: Any, key: bytes) -> str:
+    size = raw.FPDFAnnot_GetStringValue(annotation, key, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    raw.FPDFAnnot_GetStringValue(
+        annotation, key, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size
+    )
+    return tidy(buffer.raw[:-2].decode("utf-16-le", errors="replace"))
+
+
+def _annotations(page: Any) -> Iterator[Mark]:
+    """A form's fields are among them. A stamp or a stroke of a pen has no text to read."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        kind = raw.FPDFAnnot_GetSubtype(annotation)
+        field = (
+            raw.FPDFAnnot_GetLinkedAnnot(annotation, b"Parent")
+            if kind == raw.FPDF_ANNOT_WIDGET
+            else None
+        )
+        said = _entry(annotation, b"Contents")
+        holder = field or annotation
+        if (
+            value := _entry(annotation, b"V") or _entry(holder, b"V") or _entry(annotation, b"AS")
+        ) not in ("", "Off"):
+            yield Mark("form field", f"{_entry(annotation, b'T') or _entry(holder, b'T')}: {value}")
+        if said:
+            yield Mark("comment", said)
+        if kind not in _SILENT_ANNOTATIONS and not (said and kind in _TEXT_ANNOTATIONS):
+            raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
+            yield unread(
+                "stamp or mark",
+                bytes(box)
+                + _entry(annotation, b"Name").encode()
+                + _entry(annotation, b"M").encode(),
+            )
+        raw.FPDFPage_CloseAnnot(field)
+        raw.FPDFPage_CloseAnnot(annotation)
