@@ -1,4 +1,4 @@
-"""Generator, gate and rules agree on fresh seeds.
+"""The laws of reading hold, and generator, gate and rules agree on sets that are not stored.
 
 `--hypothesis-profile=deep` tries 20 times as many.
 """
@@ -26,6 +26,11 @@ def for_all(check, examples, **values):
     scaled = max(1, examples * settings().max_examples // 100)
     seeded = settings(max_examples=scaled, derandomize=True, deadline=None, database=None)
     seeded(given(**drawn)(check))()
+
+
+def test_law(law):
+    """Its bundles are drawn from the kit's declared tables."""
+    law.check()
 
 
 def wrong_lines(fresh):

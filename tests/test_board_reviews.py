@@ -110,7 +110,7 @@ def test_unknown_columns_are_mapped_in_a_form_and_used_again(project, page):
         click(page, "Columns and files", "link")
         expect(page.get_by_label("Batch ref")).to_have_value("lot")
         page.get_by_label("Room").select_option("ignore")
-        page.get_by_label("Dates such as").select_option("day-first")
+        page.get_by_label("dates", exact=True).select_option("day-first")
         click(page, "Save and review again")
         expect(page.get_by_role("row", name="L-1")).to_contain_text("RELEASE_LOT")
 

@@ -127,7 +127,7 @@ def test_oversized_files_are_refused(project):
     project.write("fake.xlsx", "not a workbook")
     errors = project.recon("review", "bundle", "sparse.xlsx", "fake.xlsx", "--kit=residue").stderr
     assert all(
-        cause in errors for cause in ("limit of 50 MB", "3,000,000 cells", "not a readable .xlsx")
+        cause in errors for cause in ("limit of 50 MB", "3,000,000 cells", "damaged, or no .xlsx")
     )
 
 

@@ -113,10 +113,10 @@ def test_a_bound_says_how_many_packets_it_needs(project):
     project.with_set("residue", "inbox")
     about = 'arm = "note-patterns"\nset = "inbox"'
     gate(project, "misses_below = 0.01", about)
-    # 381 packets that a note must stop, where 175 of each 260 are such.
+    # 381 packets that a note must stop, where 199 of each 308 are such.
     shown = failure(project, "--set=inbox", "-k", "test_gate[")
-    assert "0 of 175 misses, so the true rate may be 2.1%" in shown
-    assert "needs 306 more labelled packets" in shown
+    assert "0 of 199 misses, so the true rate may be 1.8%" in shown
+    assert "needs 282 more labelled packets" in shown
     project.edit("pyproject.toml", "0.01", "0.025")
     assert project.pytest("--set=inbox", "-k", "test_gate[").ret == 0
 

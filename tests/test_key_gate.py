@@ -54,9 +54,10 @@ def loaded_by(code):
 
 @pytest.mark.parametrize("kit", KITS)
 def test_the_gate_shares_no_code_with_its_kit(kit):
-    loaded = loaded_by(f"import recon_pytest.kits.{kit}.audit")
-    assert [name for name in loaded if f".kits.{kit}." in name] == [
-        f"recon_pytest.kits.{kit}.audit"
+    loaded = loaded_by(f"import recon_pytest.kits.{kit}.sets.audit")
+    assert sorted(name for name in loaded if f".kits.{kit}." in name) == [
+        f"recon_pytest.kits.{kit}.sets",
+        f"recon_pytest.kits.{kit}.sets.audit",
     ]
     for path in (
         ROOT / f"recon_pytest/kits/{kit}/sets/audit.py",

@@ -135,7 +135,7 @@ def test_a_cell_of_a_shared_row_refers_the_lines_that_use_it(project):
         ({"inner/notes.csv": "lot,note\nL-1,Hold.\n"}, "READ_NOTES"),
         ({"notes.csv": "lot,note\nZ,Do not ship.\n"}, "READ_NOTES"),
         ({"results.csv": "DRAFT\n" + CLEAN}, "READ_NOTES"),
-        ({"results.csv": "All results in ppb\n" + CLEAN}, "READ_NOTES"),
+        ({"results.csv": "Résultats provisoires\n" + CLEAN}, "READ_NOTES"),
         ({"results.csv": CLEAN + "Total,,,,9,\n"}, "READ_NOTES"),
     ],
 )

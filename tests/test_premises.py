@@ -35,7 +35,10 @@ def test_the_request_has_the_job_and_every_premise(project, server):
     project.review_bundle(lot("Pallets restacked."), "--live")
     system, asked = (message["content"] for message in server.calls[0].body["messages"])
     assert "whether it stops a lot from shipping" in system
-    assert "market EU; buyer not given; harvested not given; sampled 2026-09-14; shipped" in asked
+    assert (
+        "market EU; buyer not given; block not given; harvested not given; sampled 2026-09-14"
+        in asked
+    )
     assert "R1|Captan|0.9|3" in asked
 
 

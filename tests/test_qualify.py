@@ -27,12 +27,12 @@ def live_review(project, *options):
 def test_a_reader_that_calls_everything_routine_fails_and_stays_failed(inbox, server):
     server.behave = all_is_well
     done = inbox.recon(*QUALIFY)
-    assert (done.returncode, done.stdout.count("would have cleared")) == (1, 175)
+    assert (done.returncode, done.stdout.count("would have cleared")) == (1, 199)
     assert "RELEASE_LOT" not in actions(inbox.review("corpora/residue/inbox", "--live"))
     server.behave = lambda call: None
     again = inbox.recon(*QUALIFY, "--run=again")
-    assert (again.returncode, "It missed 0 of 175" in again.stdout) == (1, True)
-    assert "it missed 175 packets" in live_review(inbox)["notes"][0]["reason"]
+    assert (again.returncode, "It missed 0 of 199" in again.stdout) == (1, True)
+    assert "it missed 199 packets" in live_review(inbox)["notes"][0]["reason"]
 
 
 def test_a_good_reader_qualifies_for_its_own_settings_only(inbox, server, monkeypatch):
@@ -43,11 +43,11 @@ def test_a_good_reader_qualifies_for_its_own_settings_only(inbox, server, monkey
     assert len(server.calls) == 1
     for _ in range(2):
         done = inbox.recon(*QUALIFY)
-        assert (done.returncode, len(server.calls)) == (0, 261)
+        assert (done.returncode, len(server.calls)) == (0, 309)
     assert "of 85 good packets" in done.stdout
     after = live_review(inbox)
     assert after["action"] == "RELEASE_LOT"
-    assert "residue/inbox: test-model-0613 missed none of 175" in after["qualified_by"]
+    assert "residue/inbox: test-model-0613 missed none of 199" in after["qualified_by"]
 
     assert live_review(inbox, "--model=other")["action"] == "READ_NOTES"
     with ModelServer(inbox.path) as other:

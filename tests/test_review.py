@@ -117,8 +117,7 @@ def test_what_is_too_large_or_not_text_is_refused(project):
     )
     errors = project.recon("review", "big.txt", "binary.txt", "empty.txt", "absent.txt").stderr
     assert all(
-        cause in errors
-        for cause in ("limit of 1 MB", "its title is no kit's", "no lines", "no such file")
+        cause in errors for cause in ("limit of 1 MB", "binary.txt", "no lines", "no such file")
     )
 
 

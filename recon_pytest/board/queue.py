@@ -10,7 +10,7 @@ from ..arms.registry import default_arm
 from ..core.answers import REFUSED, Review
 from ..core.kit import Severity
 from ..core.text import excerpt
-from ..reports.reviews import blockers
+from ..reports.causes import blockers
 from ..reviewing.reviewer import Reviewed, Reviewer
 from ..store.replies import KeptReplies
 from ..store.reviews import StoredReview

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from ..core.errors import ReconError
 from ..formats.bundles.own_files import SETTINGS_FILE
 from ..reports.records import Record
-from ..reports.reviews import FORMATS
+from ..reports.reviews import FORMATS, writer_for
 from ..reviewing import rulings
 from ..store import reviews
 from ..store.sources import Found
@@ -24,6 +24,7 @@ MOST_OPEN = 4
 PERSON = "recon-person"
 DOWNLOADS = {
     "csv": ("review.csv", "text/csv"),
+    "actions": ("actions.csv", "text/csv"),
     "json": ("review.json", "application/x-ndjson"),
     "table": ("review.txt", "text/plain"),
     ".html": ("record.html", "text/html"),
@@ -105,7 +106,7 @@ class ReviewPages:
         every = map(queue.reviewed, queue.sources)
         if format in FORMATS:
             kits = dict.fromkeys(source.kit for source in queue.sources if source.kit)
-            writer = FORMATS[format](list(kits), 100)
+            writer = writer_for(format, len(queue.sources))(list(kits), 100)
             content = "".join([writer.start(), *map(writer.review, every), writer.end()]).encode()
         elif format == "settings":
             content = (queue.stored.files / SETTINGS_FILE).read_bytes()

@@ -47,7 +47,8 @@ def map_(
     from ..formats.bundles.survey import Survey
     from ..store.mapping import editing
 
-    file, needed = settings_file(path, settings), {}
+    file = settings_file(path, settings)
+    needed: dict[tuple[str, ...], Choice] = {}
     for _ in range(2):  # once its proposals are in, the tables can be joined, and may ask for more
         found, contents = _open(path, kit, settings)
         kit, choices = found.name, Survey(found, contents).choices()
@@ -67,9 +68,7 @@ def map_(
         for each in sorted(needed.values(), key=lambda each: -each.packets)
     )
     say(["", *columns([("packets", "needs a person", "proposal", ""), *rows])])
-    say(
-        f'{file} has {counted(len(needed), "line")} for you. Replace each "?", and check each proposal.'
-    )
+    say(f'{file} has {counted(len(needed), "line")} for you. Replace each "?", and check the rest.')
 
 
 def _offered(choice: "Choice") -> str:

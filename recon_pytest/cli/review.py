@@ -27,6 +27,7 @@ class Format(StrEnum):
     table = "table"
     json = "json"
     csv = "csv"
+    actions = "actions"
 
 
 @app.command()
@@ -37,6 +38,9 @@ def review(
         str | None, Option(help="[default: note-patterns, or note-model with --live]")
     ] = None,
     format: Annotated[Format, Option(case_sensitive=False)] = Format.table,
+    everything: Annotated[
+        bool, Option("--all", help="Print every line, even of more than 20 packets.")
+    ] = False,
     allowance: common.Allowance = None,
     settings: common.SettingsFile = None,
     rulings: common.RulingsFile = None,
@@ -73,7 +77,7 @@ def review(
     with progress_bar(shown=live and sys.stderr.isatty()) as progress:
         stopped = job.ask(partial(say, aside=True), progress)
     recorder = records.Record(job.reviewer) if record else None
-    troubles = _print_reviews(job, format, recorder)
+    troubles = _print_reviews(job, format, everything, recorder)
     if record and recorder:
         recorder.write(record)
     if stopped:
@@ -81,12 +85,13 @@ def review(
     raise typer.Exit(2 if troubles or stopped else 0)
 
 
-def _print_reviews(job: "ReviewJob", format: str, record: "Record | None") -> int:
+def _print_reviews(job: "ReviewJob", format: str, everything: bool, record: "Record | None") -> int:
     """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
-    from ..reports.reviews import FORMATS
+    from ..reports.reviews import writer_for
     from ..reviewing.reviewer import NOT_ASKED
 
-    writer = FORMATS[format](job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
+    kind = writer_for(format, len(job.sources), everything=everything)
+    writer = kind(job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
     sys.stdout.write(writer.start())
     troubles, total = 0, len(job.sources)
     with progress_bar(shown=total >= FEWEST_FOR_A_BAR and sys.stderr.isatty()) as progress:

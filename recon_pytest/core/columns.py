@@ -55,6 +55,8 @@ class Column:
     """False if it only tells how another cell is written."""
     empty: str | None = None
     """What an empty cell means, if emptying it may rightly let a packet clear."""
+    void: str | None = None
+    """A regex for words that leave a cell empty, as "Holiday" does in a column of counts."""
     prefix: str = ""
     """The usual headings of a column that holds its first part, as a course's subject does."""
     examples: Sequence[str] = ()

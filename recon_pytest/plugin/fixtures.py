@@ -14,6 +14,7 @@ from ..core.graders import Grader
 from ..core.kit import Kit
 from .cases import AcceptedMisses, GateCase, LineCase
 from .labels import KeyProperty, SeededDefect
+from .laws import LawCase
 from .session import SESSION, kit_of
 
 
@@ -60,6 +61,12 @@ def key_property(recon_key_property: KeyProperty) -> KeyProperty:
 def seeded_defect(recon_seeded_defect: SeededDefect) -> SeededDefect:
     """One kind of defect, to plant in one answer key."""
     return recon_seeded_defect
+
+
+@pytest.fixture
+def law(recon_law: LawCase) -> LawCase:
+    """One law of reading, for one kit that declares its tables."""
+    return recon_law
 
 
 @pytest.fixture(scope="module")  # Hypothesis refuses a fixture that is made for each test

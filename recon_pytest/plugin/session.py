@@ -19,13 +19,14 @@ from ..store.sets import PacketSet
 from ..store.workspace import PLUGIN, Workspace
 from .cases import BEING_ACCEPTED, AcceptedMisses, GateCase, LineCase, fail
 from .labels import KeyProperty, SeededDefect
+from .laws import LawCase, law_cases
 from .options import is_buying, selection_of
 from .summary import Summary
 
 SESSION = pytest.StashKey["ReconSession"]()
 _NOTHING = "recon-has-nothing-to-test"
 
-Parameter = LineCase | AcceptedMisses | GateCase | KeyProperty
+Parameter = LawCase | LineCase | AcceptedMisses | GateCase | KeyProperty
 
 
 def case_of(item: pytest.Item) -> Parameter | None:
@@ -49,7 +50,7 @@ def selected(items: list[pytest.Item]) -> dict[Trial, list[str]]:
 
 def kit_of(item: pytest.Item) -> Kit:
     case = case_of(item)
-    if case is None or isinstance(case, KeyProperty):
+    if case is None or isinstance(case, KeyProperty | LawCase):
         fail("a grader fixture needs a test that also takes `line`")
     return case.trial.kit
 
@@ -148,6 +149,7 @@ class ReconSession:
             "recon_key_property": self._key_properties,
             "recon_seeded_defect": self._seeded_defects,
             "recon_generated_kit": self._generated_kits,
+            "recon_law": lambda: law_cases(self.workspace),
         }
         for name in (name for name in sources if name in metafunc.fixturenames):
             try:

@@ -17,14 +17,11 @@ from ..formats.bundles.own_files import RECOMMENDATION
 from ..reviewing.reviewer import Reviewed
 from ..store.key_sheets import as_reviewed
 from ..store.sources import Origin
+from .causes import Cause, blockers, causes, reason, step_for
 
 MOST_FOR_A_LINE, MOST_FOR_A_PACKET = 3, 20
-RULED_ONLY = (
-    *("note", "comment", "mention"),
-    *("hidden row", "struck-out row", "similar id", "row of no packet"),
-)
-TO_RULE = "`recon notes`, with the same paths, lists what a person must rule on."
-TO_MAP = "`recon map`, with the bundle's path, accounts for its unknown columns, texts and files."
+MOST_IN_FULL = 20
+"""Packets."""
 
 
 def notes_by_line(review: Review) -> defaultdict[str, list[NoteOutcome]]:
@@ -34,10 +31,6 @@ def notes_by_line(review: Review) -> defaultdict[str, list[NoteOutcome]]:
         for line in note.lines:
             found[line].append(note)
     return found
-
-
-def blockers(review: Review) -> list[NoteOutcome]:
-    return [each for each in (*review.leftovers, *review.notes) if each.needs_ruling]
 
 
 def named(outcome: NoteOutcome) -> str:
@@ -209,7 +202,7 @@ class TableWriter(Writer):
         evidence = [f"The model is qualified by {review.qualified_by}."] * bool(review.qualified_by)
         out += self._wrapped([*listed, *evidence, *review.caveats], 2)
         for blocker in blockers(review):
-            self.steps[TO_RULE if blocker.label in RULED_ONLY else TO_MAP] = None
+            self.steps[step_for(blocker)] = None
         decisions = Counter(line.decision for line in review.lines)
         counts = [f"{n} {name}" for name, n in decisions.items()]
         counts += [counted(len(blockers(review)), "thing") + " to read"] * bool(blockers(review))
@@ -271,4 +264,64 @@ def _remarks(review: Review, line: Answer, notes: list[NoteOutcome]) -> list[str
     return remarks
 
 
-FORMATS = {"table": TableWriter, "json": JsonWriter, "csv": CsvWriter}
+class DigestWriter(TableWriter):
+    """For a large review: what needs a person, by its cause. The rest is only named."""
+
+    def __init__(self, kits: Sequence[Kit], width: int) -> None:
+        super().__init__(kits, width)
+        self.groups: defaultdict[Cause, dict[str, list[str]]] = defaultdict(dict)
+        self.by_action: defaultdict[str, list[str]] = defaultdict(list)
+        self.general: dict[str, None] = {}
+        self.caveats: Counter[str] = Counter()
+
+    def review(self, reviewed: Reviewed) -> str:
+        review = reviewed.review
+        if (origin := self._new_origin(reviewed)) and origin.ignored:
+            self.general[f"Ignored: {'; '.join(origin.ignored)}"] = None
+        for cause in causes(reviewed.source.kit, review):
+            details = self.groups[cause._replace(detail="")].setdefault(review.packet, [])
+            details += filter(None, [cause.detail])
+        self.by_action[review.action or "reviewed"].append(review.packet)
+        self.caveats.update(set(review.caveats))
+        return ""
+
+    def _group(self, cause: Cause, packets: dict[str, list[str]]) -> list[str]:
+        out = self._wrapped([f"{counted(len(packets), 'packet')}: {cause.title}"], 0)
+        if any(packets.values()):
+            each = [f"{name}: {' '.join(_some(said, 3))}" for name, said in packets.items()]
+        else:
+            each = [", ".join(packets)]
+        is_one_step = cause.title.startswith(("Refused", "Leftover"))
+        out += self._wrapped(_some(each, MOST_FOR_A_LINE) if is_one_step else each, 4)
+        return [*out, *self._wrapped([cause.step], 2), ""]
+
+    def end(self) -> str:
+        groups = sorted(self.groups.items(), key=lambda group: -len(group[1]))
+        out = [row for group in groups for row in self._group(*group)]
+        for action, packets in self.by_action.items():
+            out += self._wrapped([f"{len(packets)} {action}: {', '.join(packets)}"], 0)
+        caveats = (f"{counted(n, 'packet')}: {text}" for text, n in self.caveats.most_common())
+        out += ["", *self._wrapped([*self.general, *caveats], 0)]
+        return "\n".join([*out, "--all prints every line.", RECOMMENDATION, ""])
+
+
+class ActionsWriter(Writer):
+    """A row a packet, to hand on."""
+
+    def start(self) -> str:
+        return csv_text([("packet", "kit", "arm", "action", "reason", "ruled_by")])
+
+    def review(self, reviewed: Reviewed) -> str:
+        review = reviewed.review
+        people = filter(None, (each.ruled_by for each in (*review.notes, *review.leftovers)))
+        head = (review.packet, review.kit, review.arm, review.action)
+        why = reason(reviewed.source.kit, review)
+        return csv_text([(*head, why, "; ".join(dict.fromkeys(people)))])
+
+
+FORMATS = {"table": TableWriter, "json": JsonWriter, "csv": CsvWriter, "actions": ActionsWriter}
+
+
+def writer_for(format: str, packets: int, *, everything: bool = False) -> type[Writer]:
+    is_folded = format == "table" and packets > MOST_IN_FULL and not everything
+    return DigestWriter if is_folded else FORMATS[format]

@@ -16,7 +16,11 @@ from ..core.values import squashed
 
 _OF_THE_HARNESS = Packet.model_fields.keys() - {"id"}
 _POSITIONS = {"at", "source"}
-_NEWER_THAN_P = {"residue": {"buyer"}, "transfer": {"campus", "program"}}
+_NEWER_THAN_P = {
+    "residue": {"buyer"},
+    "transfer": {"campus", "program"},
+    "meal": {"default_factor", "findings"},
+}
 """Fingerprints that start with `p` leave out these details, and any field of a harness's name."""
 
 

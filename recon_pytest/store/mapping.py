@@ -19,7 +19,8 @@ from ..formats.bundles.tables import Tables
 Keys = tuple[str, ...]
 _HELP = {
     "headings": 'Replace each "?" with one of: {}.',
-    "leftovers": 'Replace each "?" with "ignore" or "note". A sheet may be a table\'s name. A title may '
+    "leftovers": 'Replace each "?" with "ignore" or "note". A sheet may be a table\'s name. '
+    "A title may "
     'say what its table is for, as "market=EU" does.',
     "constants": 'Replace each "?" with the value for every row.',
 }

@@ -56,8 +56,8 @@ def detail(slot: Slot, rows: Iterable[TableRow]) -> object:
             first = next(iter(found.values()), value)
             found.setdefault(as_cell(value).lower(), value)
             if len(found) > 1 and not slot.many:
-                cause = f"{as_cell(value)} differs from {as_cell(first)} in an earlier row of its packet"
-                raise row.error(slot.heading, cause)
+                cause = f"{as_cell(value)} differs from {as_cell(first)}"
+                raise row.error(slot.heading, f"{cause} in an earlier row of its packet")
     return (list(found.values()) or None) if slot.many else next(iter(found.values()), None)
 
 

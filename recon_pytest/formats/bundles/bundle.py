@@ -42,7 +42,7 @@ class Bundle:
         self._every_row: defaultdict[str, list[TableRow]] = defaultdict(list)
         self._columns: defaultdict[str, set[str]] = defaultdict(set)
         orphans = self._sort_rows()
-        if not self._every_row[self.tables.main.name]:
+        if not self.packets and not self._every_row[self.tables.main.name]:
             cause = f"it needs a table {self.tables.main.name!r}, with at least one row"
             raise InputError(f"{cause}: `recon map` shows what it holds", None, contents.path)
         self.ids = Ids(self.packets)

@@ -250,18 +250,23 @@ class Contents:
         main = self.tables.main
         found = [*(each.table for each in self.segments), *(table for _, table in self.headless)]
         unnamed = [sheet for sheet in sheets if not self._named(sheet, exactly=True)]
-        if main in found or not unnamed:
+        if main in found or not unnamed or self._opens_packets(unnamed):
             return
         likeliest = max(unnamed, key=lambda sheet: self.best_header(sheet, main)[1].recognised)
         if any(segment.sheet is likeliest for segment in self.segments):
             self.segments = [each for each in self.segments if each.sheet is not likeliest]
             self.strays.append(stray_sheet(likeliest))
 
+    def _opens_packets(self, sheets: list[Sheet]) -> bool:
+        """Whether each is a table that makes packets by itself, as daily counts do."""
+        opening = {each.sheet for each in self.segments if each.table.form.opens_packets}
+        return opening.issuperset(sheets)
+
     def _settle_titles(self) -> None:
         """Text under a table is harmless if it is a title that names and gives nothing."""
         scopes, loose = self._scopes(), dict.fromkeys(self.loose)
         for each in [each for each in loose if each.label == "text"]:
-            title = scopes.title(each)
+            title = scopes.title(each) if " " in each.text else None
             if title and not (title.named or title.units or title.has_span):
                 self.titles.append(each._replace(label="title"))
                 del loose[each]
@@ -284,7 +289,11 @@ class Contents:
     def fit(self) -> tuple[bool, int]:
         """Whether the main table was found, and how many of its headings are known."""
         main = self.tables.main
-        if found := [each.header.recognised for each in self.segments if each.table is main]:
+        if found := [
+            each.header.recognised
+            for each in self.segments
+            if each.table is main or each.table.form.opens_packets
+        ]:
             return True, max(found)
         nearest = (self.best_header(sheet, main)[1].recognised for sheet in self.unread_sheets())
         return False, max(nearest, default=0)

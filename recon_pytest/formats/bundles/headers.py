@@ -175,14 +175,25 @@ class Header:
     def _spread(self) -> None:
         """Reads unknown headings as those of a wide table, if that gives what it lacks."""
         assert self.table.form.wide
-        plain = dict(self.columns)
-        given = {column.name for column in plain.values()}
+        plain, meanings = dict(self.columns), {}
         for position in (n for n in self.unknown if n not in self._blank):
-            meaning = self.table.form.wide(self.vocabulary.split_unit(self.headings[position])[0])
-            if meaning and given.isdisjoint({*meaning, meaning["column"]}):
+            heading = self.vocabulary.split_unit(self.headings[position])[0]
+            if meaning := self.table.form.wide(heading):
+                meanings[position] = meaning
+        self._make_way({meaning["column"] for meaning in meanings.values()})
+        given = {column.name for column in self.columns.values()}
+        for position, meaning in meanings.items():
+            if given.isdisjoint({*meaning, meaning["column"]}):
                 self._take(position, meaning)
         if self.lacking:
             self.columns = plain
+
+    def _make_way(self, spread: set[str]) -> None:
+        """Beside `Free eligible`, a plain `Enrollment` takes its other meaning: the school's."""
+        for position, column in list(self.columns.items()):
+            others = self.vocabulary.usual(self.headings[position])[1:]
+            if column.name in spread and others and others[0] not in self.given:
+                self.columns[position] = Assigned(others[0])
 
     def combinations(self) -> list[Fixed]:
         """The rows that one line stands for. There is just one, unless the table is wide."""

@@ -19,7 +19,7 @@ def _is_ours(path: Path) -> bool:
     """A review that was saved beside its input is no part of it."""
     if path.name.lower() in _NAMES or not path.stat().st_size:  # a shell makes `> out.csv` first
         return True
-    if path.suffix.lower() not in (".csv", ".json", ".jsonl", ".txt", ".html", ""):
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".pdf", ".eml", ".png", ".jpg"):
         return False
     with suppress(InputError):
         text = files.read_typed(path, files.MAX_TEXT_BYTES)

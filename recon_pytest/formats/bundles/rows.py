@@ -160,6 +160,8 @@ class TableRow(Source):
         is_literal = slot.required or slot.column.scope
         if not text or (text in NOT_STATED and not is_literal):
             return None
+        if slot.column.void and re.fullmatch(slot.column.void, text, re.I):
+            return None
         with self.blaming(column):
             return read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
 

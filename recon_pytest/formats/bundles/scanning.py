@@ -180,7 +180,8 @@ class Scan:
         main, table = self.tables.main, header.table
         if len(header.columns) < min(2, len(header.headings)):
             return False
-        others = [main.usual.get(heading_key(header.headings[n]), ()) for n in header.unknown]
+        bare = (header.vocabulary.split_unit(header.headings[n])[0] for n in header.unknown)
+        others = [main.usual.get(heading_key(heading), ()) for heading in bare]
         if table.name == DETAILS:
             of_lines = {slot.heading for slot in main.slots if slot.heading in main.required}
             return not any(of_lines.intersection(each) for each in others)
@@ -217,6 +218,8 @@ class Scan:
         if not self.segments:
             return
         segment = self.segments[-1]
+        if not segment.lines and segment.unknown:  # it may be a band over the next header
+            self.loose.append(self._as_loose(segment.number, list(segment.header.headings)))
         _join_parts(segment)
         unmergeable = segment.table.having(lambda slot: slot.column.summed)
         for position, column in segment.header.columns.items():

@@ -114,7 +114,7 @@ class Scopes:
         return gives and all(_give_unit(segment, unit, loose.text) for unit in title.units)
 
     def _months(self, segment: Segment, title: Title) -> dict[str, set[str]] | None:
-        """A month says when a table was made, unless its rows need one. None if it cannot be read."""
+        """A month says when a table was made, unless its rows need one. None if unreadable."""
         slots = (
             slot for slot in self.tables.main.details if slot.column.scope and slot.column.read
         )

@@ -59,7 +59,7 @@ class Survey:
         self.kit, self.contents, self.tables = kit, contents, contents.tables
         self.segments = readings(contents)
         self.waiting: Counter[str] = Counter()
-        """How many packets wait for each leftover, by its label and by its text, or each setting."""
+        """How many packets wait for each setting, and each leftover by its label and text."""
         self.asked: Mapping[tuple[str, ...], tuple[Sequence[str], set[str]]] = {}
         self.gaps: set[str] = set()
 

@@ -12,14 +12,15 @@ from ...core import values
 from ...core.values import squashed
 from .tables import Tables
 
-_WHAT = """a an the of for and in by on at with to from all our my their per as certificate analysis analytical
-    report test testing summary table sheet worksheet workbook book list log record register form data
-    export extract download file copy page end final official daily weekly monthly annual master main
-    lab laboratory system lims portal database template tab csv xlsx office department program
-    programme part continued cont bundle input combined feuil tabelle hoja"""
-_WHEN = """exported printed generated created issued prepared produced downloaded updated run dated date
-    time day week wk month year period season quarter term fall spring summer autumn winter version rev
-    issue ref reference number id am pm utc gmt ending beginning commencing fy sy ay"""
+_WHAT = """a an the of for and in by on at with to from all our my their per as certificate analysis
+    analytical report test testing summary table sheet worksheet workbook book list log record
+    register form data export extract download file copy page end final official daily weekly
+    monthly annual master main lab laboratory system lims portal database template tab csv xlsx
+    office department program programme part continued cont bundle input combined feuil tabelle
+    hoja"""
+_WHEN = """exported printed generated created issued prepared produced downloaded updated run dated
+    date time day week wk month year period season quarter term fall spring summer autumn winter
+    version rev issue ref reference number id am pm utc gmt ending beginning commencing fy sy ay"""
 _WORDS = frozenset([*_WHAT.split(), *_WHEN.split()])
 _ENDS_A_NAME = frozenset(
     """ltd limited inc llc llp plc gmbh ag bv sa srl pty co corp company laboratories labs farms
@@ -27,7 +28,8 @@ _ENDS_A_NAME = frozenset(
 )
 _KINDS_OF_BODY = _ENDS_A_NAME | frozenset(
     """laboratory lab analytical testing services scientific sciences group farm packhouse packers
-    produce college university institute school schools middle high primary county authority""".split()
+    produce college university institute school schools middle high primary county
+    authority""".split()
 )
 _WITHIN_A_NAME = frozenset(
     "united unified consolidated independent community state public food".split()
@@ -46,7 +48,8 @@ _DATE = re.compile(
     re.I,
 )
 _A_MONTH = re.compile(
-    rf"(?<![^\W_])(?:(?:{_MONTH})(?:[-_, ]*20\d\d)?|20\d\d[-_](?:0\d|1[0-2])|\d\d?/20\d\d)(?![^\W_])",
+    rf"(?<![^\W_])(?:(?:{_MONTH})(?:[-_, ]*20\d\d)?|20\d\d[-_](?:0\d|1[0-2])"
+    r"|\d\d?/20\d\d)(?![^\W_])",
     re.I,
 )
 _SENTENCE_SIGNS = re.compile(r"[^\w\s.,:;|/&'’()\[\]#–—·=-]|\d[.,]\d")

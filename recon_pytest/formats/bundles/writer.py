@@ -28,17 +28,30 @@ def _rows(kit: Kit, packet: Packet) -> Iterator[tuple[str, Json]]:
         yield from (("notes", {NOTE: note.text}) for note in packet.notes)
 
 
-def write_bundle(kit: Kit, packets: Iterable[Packet], folder: Path) -> None:
-    if folder.exists() and any(folder.iterdir()):
-        raise ReconError(f"{folder} is not empty")
+def _tables(kit: Kit, packets: Iterable[Packet]) -> Iterator[tuple[str, list[str], list[Json]]]:
+    """Each table's name, the columns that it fills, and its rows."""
     key = tables_of(kit).key
     tables: defaultdict[str, list[Json]] = defaultdict(list)
     for packet in packets:
         for table, row in _rows(kit, packet):
             tables[table].append({key: packet.id, **row})
-    texts = {}
     for name, rows in tables.items():
-        filled = list(dict.fromkeys(c for row in rows for c, cell in row.items() if cell != ""))
+        filled = dict.fromkeys(c for row in rows for c, cell in row.items() if cell != "")
+        yield name, list(filled), rows
+
+
+def written(kit: Kit, packets: Iterable[Packet]) -> dict[str, list[dict[str, str]]]:
+    return {
+        name: [{column: as_cell(row.get(column)) for column in filled} for row in rows]
+        for name, filled, rows in _tables(kit, packets)
+    }
+
+
+def write_bundle(kit: Kit, packets: Iterable[Packet], folder: Path) -> None:
+    if folder.exists() and any(folder.iterdir()):
+        raise ReconError(f"{folder} is not empty")
+    texts = {}
+    for name, filled, rows in _tables(kit, packets):
         cells = ([_cell(row.get(column)) for column in filled] for row in rows)
         texts[folder / f"{name}.csv"] = csv_text([filled, *cells])
     files.write_all(texts)

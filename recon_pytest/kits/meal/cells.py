@@ -18,6 +18,10 @@ MEALS = {
     "supper": "suppers, dinner",
 }
 KINDS = {"free": "", "reduced": "reduced price, red, redc", "paid": "full price"}
+CLOSED = (
+    r"(?:no school|(?:school )?closed|(?:\w+ )?(?:holiday|break|vacation)|snow day|weekend"
+    r"|no (?:meals|service)|in-?service(?: day)?|(?:teacher )?work ?day|pd day)\.?"
+)
 ENROLLMENT = "eligible, enrolled, enrolment, eligible students"
 
 
@@ -85,10 +89,15 @@ def wide_count(heading: str) -> dict[str, str] | None:
 
 
 def wide_claim(heading: str) -> dict[str, str] | None:
-    """Reads "Lunch free", "Lunch days" and "Free eligible"."""
+    """Reads "Lunch free", "Lunch days", "Total lunches" and "Free eligible"."""
     words = re.findall(r"[^\W_]+", heading.lower())
     fixed = {"meal": _take(words, MEALS), "category": _take(words, KINDS)}
-    columns = {"claimed": "meals, served", "days": "", "enrollment": ENROLLMENT}
+    columns = {
+        TOTAL: "total meals",
+        "claimed": "meals, served",
+        "days": "",
+        "enrollment": ENROLLMENT,
+    }
     column = _take(words, columns) or ("claimed" if all(fixed.values()) else None)
     named = {name: value for name, value in fixed.items() if value}
     return {"column": column, **named} if column and named and not words else None

@@ -13,6 +13,11 @@ from .render import meal_row
 from .tables import CountRow
 
 MOST_ROWS_A_MEAL = 300
+_NOT_REIMBURSED = re.compile(r"adult|alacarte")
+_EVERY_REGISTER = re.compile(r"all(?:lines|registers|tills)?")
+Counts = dict[str, int]
+ByRegister = dict[tuple[date, str], dict[str, Counts]]
+"""By day and meal service, the counts of each register."""
 Daily = dict[date, dict[str, MealRow]]
 
 
@@ -79,22 +84,23 @@ class Portion(NamedTuple):
     @classmethod
     def of(cls, row: CountRow) -> "Portion":
         register = re.sub(r"(?<!\d)0+(?=\d)", "", values.squashed(row.till))
-        return cls("" if register in ("all", "any") else register, row.category or "")
+        return cls("" if register == "any" else register, row.category or "")
 
     def overlaps(self, other: "Portion") -> bool:
         pairs = zip(self, other, strict=True)
         return all(ours == theirs or not (ours and theirs) for ours, theirs in pairs)
 
 
-def meals_by_day(rows: list[CountRow], *, by_totals: bool) -> Daily:
-    """The rows of several registers are added up."""
-    days: defaultdict[date, dict[str, MealRow]] = defaultdict(dict)
+def _by_register(
+    rows: list[CountRow], by_totals: bool
+) -> tuple[ByRegister, dict[tuple[date, str], Source]]:
+    found: ByRegister = defaultdict(dict)
     seen: dict[tuple[date, str], dict[Portion, Source]] = defaultdict(dict)
-    _check_totals(row for row in rows if not by_totals or _is_by_category(row))
     for row in rows:
-        if (counts := _counts(row, by_totals)) is None:
+        portion = Portion.of(row)
+        if _NOT_REIMBURSED.search(portion.register) or (counts := _counts(row, by_totals)) is None:
             continue
-        source, day, service, portion = source_of(row), row.day(), row.meal, Portion.of(row)
+        source, day, service = source_of(row), row.day(), row.meal
         if not service:
             raise source.error("meal", "it is empty")
         if len(seen[day, service]) >= MOST_ROWS_A_MEAL:
@@ -103,8 +109,64 @@ def meals_by_day(rows: list[CountRow], *, by_totals: bool) -> Daily:
             advice = "delete one, or tell them apart in a column 'register'"
             raise source.error(None, f"{twin} also gives {service} for {day}: {advice}")
         seen[day, service][portion] = source
-        nothing = MealRow(counts=dict.fromkeys(counts, 0), source=source)
-        total = days[day].setdefault(service, nothing)
-        total.counts = {name: total.counts[name] + meals for name, meals in counts.items()}
-        total.text = meal_row(service, total.counts)
+        registers = found[day, service]
+        registers[portion.register] = _added([counts, registers.get(portion.register, {})])
+    return found, {meal: next(iter(sources.values())) for meal, sources in seen.items()}
+
+
+def _added(parts: Sequence[Counts]) -> Counts:
+    return {name: sum(part.get(name, 0) for part in parts) for name in parts[0]}
+
+
+def _is_the_sum(register: str, meals: ByRegister) -> bool:
+    """Whether, wherever it stands beside other registers, it is what they add up to."""
+    beside = [each for each in meals.values() if register in each and len(each) > 1]
+    others = [[counts for name, counts in each.items() if name != register] for each in beside]
+    is_telling = _EVERY_REGISTER.fullmatch(register) or any(parts[1:] for parts in others)
+    pairs = zip(beside, others, strict=True)
+    return bool(is_telling) and all(each[register] == _added(parts) for each, parts in pairs)
+
+
+def meals_by_day(rows: list[CountRow], *, by_totals: bool) -> Daily:
+    """The rows of several registers are added up, but for one that is the sum of the others."""
+    _check_totals(row for row in rows if not by_totals or _is_by_category(row))
+    meals, sources = _by_register(rows, by_totals)
+    names = sorted({name for registers in meals.values() for name in registers})
+    is_sum = (name for name in names if names[1:] and _is_the_sum(name, meals))
+    the_sum = next(is_sum, None)
+    days: defaultdict[date, dict[str, MealRow]] = defaultdict(dict)
+    for (day, service), registers in meals.items():
+        parts = {name: each for name, each in registers.items() if name != the_sum} or registers
+        if len(parts) > 1 and any(map(_EVERY_REGISTER.fullmatch, parts)):
+            cause = (
+                f"the row for all registers also gives {service} for {day}, and is not their sum"
+            )
+            raise sources[day, service].error(None, cause)
+        counts = _added(list(parts.values()))
+        text = meal_row(service, counts)
+        days[day][service] = MealRow(counts=counts, text=text, source=sources[day, service])
     return dict(sorted(days.items()))
+
+
+def only_paid_registers(rows: list[CountRow]) -> list[str]:
+    """Those that are counted, and that never served a child who eats free or at a reduced price."""
+    subsidised: defaultdict[str, int] = defaultdict(int)
+    paid: defaultdict[str, int] = defaultdict(int)
+    for row in (row for row in rows if not _NOT_REIMBURSED.search(Portion.of(row).register)):
+        counts = {name: getattr(row, name) or 0 for name in CATEGORIES}
+        counts[row.category or ""] = row.count or 0
+        subsidised[row.till] += counts["free"] + counts["reduced"]
+        paid[row.till] += counts["paid"]
+    is_usual = any(subsidised.values())
+    return [name for name in paid if name and is_usual and paid[name] and not subsidised[name]]
+
+
+def eligible_by_day(rows: list[CountRow]) -> dict[str, int]:
+    """As `Claim.eligible` holds them. The lowest figure for a day is the stricter."""
+    found: dict[str, int] = {}
+    for row in rows:
+        for category in CATEGORIES:
+            if (children := getattr(row, f"{category}_eligible")) is not None:
+                key = f"{row.day()}/{category}"
+                found[key] = min(children, found.get(key, children))
+    return found

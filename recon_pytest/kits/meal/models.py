@@ -74,8 +74,17 @@ class Claim(Packet):
     sheets: list[Sheet] = Field(default_factory=list)
     calendar: list[date] = Field(default_factory=list)
     attendance_factor: Decimal | None = None
+    default_factor: Decimal | None = None
     claiming_percentage: Decimal | None = None
     """Under Community Eligibility, the share of all meals that is claimed as free."""
+    eligible: dict[str, int] = Field(default_factory=dict)
+    """A day's own eligible children, under a key such as `2026-09-14/free`."""
+    findings: list[str] = Field(default_factory=list)
+    """What its tables show about the claim as a whole."""
+
+    @property
+    def factor(self) -> Decimal | None:
+        return self.attendance_factor or self.default_factor
 
     def line_ids(self) -> list[str]:
         return list(self.lines)

@@ -56,7 +56,8 @@ _HEADER = re.compile(
     r"|Claim month: (?P<month>.+?) Days of operation: (?P<days>\d{1,2})(?: Procedure: \S+)?"
     r"|Claiming percentage: (?P<free>[\d.]+)%"
     r"|Attendance factor: (?P<factor>[\d.]+)%|Serving days: (?P<calendar>.+)|Not checked: "
-    r"(?P<caveats>.+)",
+    r"(?P<caveats>.+)|Findings: (?P<findings>.+)"
+    r"|Daily eligibles:(?P<eligible>(?: [\d-]+/[a-z]+=\d+)+)",
     re.I,
 )
 _SERVICE = "|".join(SERVICES)
@@ -75,7 +76,7 @@ _SHEET_ROW = re.compile(
 def _header(rows: list[TextRow]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for row in rows:
-        stated = _HEADER.fullmatch(row[1][:2000])
+        stated = _HEADER.fullmatch(row[1][:4000])
         fields = (
             {name: value for name, value in stated.groupdict().items() if value is not None}
             if stated
@@ -267,6 +268,8 @@ def parse(text: str) -> Claim:
         calendar=sorted(header.get("calendar") or in_month(header["month"], tally or served)),
         attendance_factor=header.get("factor"),
         claiming_percentage=header.get("free"),
+        eligible=dict(pair.split("=") for pair in header.get("eligible", "").split()),
+        findings=filter(None, header.get("findings", "").split(" | ")),
         notes=numbered([*sheets.notes, *site_notes], sheets.places),
         caveats=[NO_REGISTER, *filter(None, header.get("caveats", "").split(" | "))],
     )

@@ -46,7 +46,8 @@ def _tally(claim: Claim) -> list[str]:
 
 def render(claim: Claim) -> str:
     days = len(claim.tally) or max(line.days for line in claim.lines.values())
-    factor, free = claim.attendance_factor, claim.claiming_percentage
+    factor, free = claim.factor, claim.claiming_percentage
+    eligible = " ".join(f"{key}={children}" for key, children in claim.eligible.items())
     lines = [
         _FRAME,
         f"{TITLE:<59} {claim.id}",
@@ -60,6 +61,8 @@ def render(claim: Claim) -> str:
             if claim.calendar and claim.calendar != list(claim.tally)
             else []
         ),
+        *([f"Daily eligibles: {eligible}"] if eligible else []),
+        *([f"Findings: {' | '.join(claim.findings)}"] if claim.findings else []),
         *([f"Not checked: {' | '.join(claim.caveats)}"] if claim.caveats else []),
         *(_FRAME, "", CLAIM),
         "  LINE                 MEAL TYPE   CATEGORY   MEALS CLAIMED   DAYS  ELIGIBLE ENROLLMENT",

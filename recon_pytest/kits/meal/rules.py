@@ -1,5 +1,6 @@
 """Counts the sheets, and derives each verdict from a count."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import date
@@ -9,7 +10,18 @@ from recon_pytest import Amendment
 
 from .amendments import Explained, SheetAmendment
 from .grounds import VERDICTS
-from .models import LINES, TOTAL, Cite, Claim, ClaimLine, MealAnswer, MealRow, Sheet, line_id
+from .models import (
+    CATEGORIES,
+    LINES,
+    TOTAL,
+    Cite,
+    Claim,
+    ClaimLine,
+    MealAnswer,
+    MealRow,
+    Sheet,
+    line_id,
+)
 
 Rows = dict[tuple[date, str], MealRow]
 """By day and meal service."""
@@ -28,9 +40,9 @@ def count(
         if isinstance(amendment, Explained):
             explained.add(where)
     answers = [LineCount(claim, line, rows).answer(explained) for line in claim.lines.values()]
-    if unclaimed := _unclaimed(claim, rows):
-        answers[0].irregular += unclaimed
-        answers[0].finding += f" {' '.join(unclaimed)}"
+    if of_the_whole := [*_unclaimed(claim, rows), *claim.findings]:
+        answers[0].irregular += of_the_whole
+        answers[0].finding += f" {' '.join(of_the_whole)}"
     return answers
 
 
@@ -81,31 +93,40 @@ class LineCount:
         dated = [str(day) for day in lacking if len(self.rows) < days or self._keyed(day)]
         return dated + [f"undated day {n + 1}" for n in range(min(days, 31) - len(calendar))]
 
+    def _enrolled(self) -> list[int]:
+        lines = (line for line in self.claim.lines.values() if LINES[line.id][0] == self.service)
+        return [line.enrollment for line in lines if line.enrollment]
+
     def eligible(self) -> int:
         """Under Community Eligibility, the school's whole enrollment, given whole or in parts."""
         if not self.by_totals:
             return self.line.enrollment
-        lines = (line for line in self.claim.lines.values() if LINES[line.id][0] == self.service)
-        enrolled = [line.enrollment for line in lines if line.enrollment]
+        enrolled = self._enrolled()
         return max(enrolled) if len(set(enrolled)) == 1 else sum(enrolled)
 
+    def _daily(self) -> Iterator[tuple[date, int, int]]:
+        """Each day's meals, with the children who could have eaten them."""
+        enrolled = self._enrolled()
+        is_the_schools = len(enrolled) == len(CATEGORIES) and len(set(enrolled)) == 1
+        for day, meals in self.meals.items():
+            eligible = self.claim.eligible.get(f"{day}/{self.column}", self.eligible())
+            yield day, meals, min(eligible, self.eligible())
+            if is_the_schools and not self.by_totals:
+                yield day, sum(self.rows[day].counts.values()), enrolled[0]
+
     def _attendance(self, explained: set[tuple[date, str]]) -> dict[str, list[str]]:
-        eligible, factor = self.eligible(), self.claim.attendance_factor
-        expected = _rounded(eligible * factor) if factor else eligible
-        high = {day: meals for day, meals in self.meals.items() if meals > expected}
-        return {
-            f"More meals than the {eligible} eligible children on": [
-                str(day) for day, meals in high.items() if meals > eligible
-            ],
-            f"Above the attendance factor's {expected}, and not ruled `explained`, on": [
-                str(day)
-                for day, meals in high.items()
-                if meals <= eligible and (day, self.service) not in explained
-            ],
-        }
+        found, factor = defaultdict(list), self.claim.factor or Decimal(1)
+        for day, meals, eligible in self._daily():
+            expected = _rounded(eligible * factor)
+            if meals > eligible:
+                found[f"More meals than the {eligible} eligible children on"].append(str(day))
+            elif meals > expected and (day, self.service) not in explained:
+                above = f"Above the attendance factor's {expected}, and not ruled `explained`, on"
+                found[above].append(str(day))
+        return found
 
     def _irregular(self) -> Iterator[str]:
-        line, factor = self.line, self.claim.attendance_factor
+        line, factor = self.line, self.claim.factor
         if self.outside:
             days = ", ".join(map(str, self.outside))
             yield f"Meals on {days} were not counted: that is no serving day of {self.claim.month}."
@@ -128,8 +149,8 @@ class LineCount:
             if self._keyed(day) not in (None, meals)
         ]
         answer = verdict(self.line, self.counted(), self.missing(), cites)
-        attendance = {what: days for what, days in self._attendance(explained).items() if days}
-        answer.over_attendance = sorted(day for days in attendance.values() for day in days)
+        attendance = self._attendance(explained)
+        answer.over_attendance = sorted({day for days in attendance.values() for day in days})
         answer.irregular = list(self._irregular())
         remarks = [f"{what} {', '.join(days)}." for what, days in attendance.items()]
         answer.finding = " ".join([answer.finding, *remarks, *answer.irregular])

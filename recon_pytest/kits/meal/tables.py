@@ -7,7 +7,18 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, NonNegativeInt
 
-from recon_pytest import BundleSettings, Column, Form, Packet, Row, Share, Shared, source_of, values
+from recon_pytest import (
+    BundleContext,
+    BundleSettings,
+    Column,
+    Form,
+    Packet,
+    Row,
+    Share,
+    Shared,
+    source_of,
+    values,
+)
 
 from . import cells
 from .cells import Day
@@ -17,7 +28,10 @@ _SCHOOL = "site id, school id, school, site name, school name, site"
 _DATE = Column("day, serving day, serving date, service date", read=cells.day, carried=True)
 _CATEGORY = Column("eligibility", spellings=cells.KINDS)
 _DAYS = "serving days, days of operation, operating days, days served"
-_WORDS = "daily monthly meal count edit check worksheet school reimbursement claim period"
+_WORDS = (
+    "daily monthly meal count edit check worksheet school reimbursement claim period point sale "
+    "pos national nutrition food service nslp"
+)
 _DAILY = Form(
     words=_WORDS,
     wide=cells.wide_count,
@@ -26,7 +40,8 @@ _DAILY = Form(
     listed=False,
 )
 _MEAL = Column("service, meal type", spellings=cells.MEALS, carried=True)
-Month = Annotated[str | None, Column("claim month, claim period", read=cells.month, scope=True)]
+_MONTH = Column("claim month, claim period", read=cells.month, scope=True)
+Month = Annotated[str | None, _MONTH]
 Meals = NonNegativeInt | None
 Percentage = Annotated[
     Decimal, BeforeValidator(lambda value: values.share(str(value))), Field(gt=0, le=1)
@@ -39,6 +54,8 @@ class ClaimRow(Row):
     claimed: Annotated[NonNegativeInt, Column("meals claimed", summed=True)]
     days: Annotated[NonNegativeInt, Column(_DAYS, carried=True)]
     enrollment: Annotated[NonNegativeInt, Column(cells.ENROLLMENT)]
+    total: Annotated[Meals, Column("total claimed", premise=False)] = None
+    month: Annotated[str | None, replace(_MONTH, premise=False, carried=True)] = None
 
 
 class DatedRow(Row):
@@ -60,17 +77,21 @@ class CountRow(ServingDay):
     """One meal of one day: with a column for each category, or with a row for each."""
 
     meal: Annotated[Service | None, replace(_MEAL, required=True)] = None
-    free: Annotated[Meals, Column("free meals", summed=True)] = None
+    free: Annotated[Meals, Column("free meals", summed=True, void=cells.CLOSED)] = None
     reduced: Annotated[
-        Meals, Column("reduced price, reduced meals, reduced price meals", summed=True)
+        Meals,
+        Column("reduced price, reduced meals, reduced price meals", summed=True, void=cells.CLOSED),
     ] = None
-    paid: Annotated[Meals, Column("full price, paid meals", summed=True)] = None
-    total: Annotated[Meals, Column("total meals", summed=True)] = None
+    paid: Annotated[Meals, Column("full price, paid meals", summed=True, void=cells.CLOSED)] = None
+    total: Annotated[Meals, Column("total meals", summed=True, void=cells.CLOSED)] = None
     category: Annotated[Category | None, _CATEGORY] = None
-    count: Annotated[Meals, Column("meals, meals served", summed=True)] = None
+    count: Annotated[Meals, Column("meals, meals served", summed=True, void=cells.CLOSED)] = None
     till: Annotated[str, Column("terminal, pos, till", name="register")] = ""
     adult: Annotated[Meals, Column("adults, adult meals")] = None
     a_la_carte: Meals = None
+    free_eligible: Annotated[Meals, Column("free eligibles, eligible free")] = None
+    reduced_eligible: Annotated[Meals, Column("reduced eligibles, eligible reduced")] = None
+    paid_eligible: Annotated[Meals, Column("paid eligibles, eligible paid")] = None
 
 
 class Settings(BundleSettings):
@@ -84,8 +105,9 @@ class ClaimTables(Packet):
 
     id: Annotated[str, Column(_SCHOOL, name="packet")]
     site: Annotated[str, Column("site name, school name, school")] = ""
-    month: Month = None
-    attendance_factor: Share | None = None
+    month: Annotated[list[str], _MONTH] = []
+    school_enrollment: Annotated[Meals, Column("total enrollment, enrollment, enrolment")] = None
+    attendance_factor: Annotated[Share | None, Column("af")] = None
     claiming_percentage: Share | None = None
     identified_percentage: Annotated[Share | None, Column("isp")] = None
 
@@ -97,3 +119,8 @@ class ClaimTables(Packet):
     ] = []
     dated_notes: Annotated[list[DatedRow], Form(name="notes", listed=False)] = []
     settings: Settings = Settings()
+
+    def parts(self, bundle: BundleContext) -> dict[str, dict[str, object]]:
+        """A school has a review for each month that it claims."""
+        months = sorted(self.month) if self.month[1:] else []
+        return {f"{self.id} {month}": {"month": [month]} for month in months}

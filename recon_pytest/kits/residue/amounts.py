@@ -30,7 +30,8 @@ def _covering_scale(row: RowWithLimit, column: str) -> Decimal | None:
 def amount(row: RowWithLimit, column: str, quantity: Quantity) -> Decimal:
     """A figure's own unit comes first, then one that covers its column, and then mg/kg."""
     scale = units.scale(quantity.unit) if quantity.unit else _covering_scale(row, column) or 1
-    if column == "result" and row.unit not in (None, scale):
+    is_the_rows = column == "result" or (not isinstance(row, ResultRow) and not quantity.unit)
+    if is_the_rows and row.unit not in (None, scale):
         raise source_of(row).error(column, "it is in another unit than its row says")
     return quantity.figure * scale
 
@@ -42,13 +43,15 @@ def concentration(
     figure = amount(row, column, cell.quantity) if cell.quantity else None
     if cell.words or cell.sign in BELOW:
         return cell.words or units.BELOW_LOQ, figure
+    if figure == 0 and not cell.sign:  # no method can show that there is none at all
+        return units.NOT_DETECTED, None
     return Concentration(figure, exceeded=cell.sign in ABOVE), None
 
 
 def _qualified(row: ResultRow) -> Finding:
     cell, qualifier = row.result, row.qualifier
     if qualifier and qualifier.words:
-        return replace(cell or qualifier, words=qualifier.words)
+        return replace(cell or qualifier, words=qualifier.words, is_trace=qualifier.is_trace)
     if cell is None:
         raise source_of(row).error("result", "it is empty")
     if not (qualifier and qualifier.sign):
@@ -64,6 +67,10 @@ def measured(row: ResultRow) -> tuple[Concentration, Decimal | None]:
     if row.loq is None:
         return found, in_cell
     return found, max(amount(row, "loq", row.loq), in_cell or Decimal(0))
+
+
+def is_trace(row: ResultRow) -> bool:
+    return _qualified(row).is_trace
 
 
 class Stated(NamedTuple):

@@ -3,15 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from difflib import SequenceMatcher, get_close_matches
 
 from recon_pytest import BundleContext, InputError, Source, source_of
 
 from . import units
-from .amounts import Stated, amount, concentration, measured, no_row, stated_limit
-from .limits import Lookup, name_key, nearest
+from .amounts import Stated, amount, concentration, is_trace, measured, no_row, stated_limit
+from .limits import LOOK_AHEAD, Lookup, name_key, nearest
 from .models import (
     CERTIFICATE,
     FROM_A_ROW,
@@ -39,7 +39,8 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
     draft = LotDraft(tables, bundle)
     draft.add_results()
     for spray in tables.sprays:
-        draft.add_spray(spray)
+        if not _is_after_picking(spray, tables):
+            draft.add_spray(spray)
     for results in draft.by_code.values():
         draft.add_limit(results)
     draft.add_parts()
@@ -47,6 +48,12 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
     draft.add_terms()
     draft.lot.caveats += _not_checked(draft.lot, bundle.has("groups"))
     return draft.lot
+
+
+def _is_after_picking(spray: SprayRow, tables: LotTables) -> bool:
+    """What a block is sprayed with once a lot has left it is not on that lot."""
+    is_by_block = spray.block and not source_of(spray).has("lot")
+    return bool(is_by_block and tables.harvested and spray.applied > max(tables.harvested))
 
 
 class LotDraft:
@@ -120,14 +127,25 @@ class LotDraft:
         source, (found, loq) = source_of(row), measured(row)
         if found.detected and not row.analyte:
             raise source.error("analyte", "it is empty")
+        is_unreported = loq is not None and loq <= self.settings.reporting_limit
+        is_clean = found == units.BELOW_LOQ and is_unreported and self._needs_no_row(row)
+        found = units.NOT_DETECTED if is_clean else found
         result = self._add_line(row.analyte or ANY_ANALYTE, source, found)
         result.loq, result.accredited = loq, row.accredited
         page = Record(id=f"ROW-{result.id}", type=CERTIFICATE, reference=result.id, source=source)
         page.content, page.reported = FROM_A_ROW, found
         if row.certificate:
-            page.reported = concentration(row, "certificate", row.certificate)[0]
+            reported = concentration(row, "certificate", row.certificate)[0]
+            page.reported = found if is_clean and reported == units.BELOW_LOQ else reported
         self.lot.records.append(page)
         return result
+
+    def _needs_no_row(self, row: ResultRow) -> bool:
+        """Whether a result is no trace, and is of an analyte that the limits do not list."""
+        found = self._lookup(row.analyte)
+        if not found or is_trace(row) or row.limit.kind != "empty":
+            return False
+        return not found.name or not (found.unsettled or found.rows)
 
     def _results_for(self, row: SprayRow | GroupRow) -> list[Result]:
         """A near miss is refused, since it may be a misspelling that hides a hold."""
@@ -172,6 +190,10 @@ class LotDraft:
         if unsettled and not self._is_clean_screen(results, found):
             source = next((each.source for each in listed if each.row), None)
             lot.unsettled[code] = Listing(id=code, name=name, reason=unsettled, source=source)
+            if found and found.setting:
+                self.bundle.ask(found.setting, found.near)
+        elif not lot.shipped:
+            self._look_ahead(results, every, found.coming if found else ())
         if ends := [stated for stated in every if stated.withdrawn]:
             first = min(ends, key=lambda stated: stated.withdrawn or date.max)
             lot.withdrawn[code] = Listing(
@@ -182,6 +204,26 @@ class LotDraft:
             strictest = min(given, key=lambda stated: stated.strictness)
             self._enter(name, code, strictest, max(intervals, default=None))
             self._remark_on(name, code, strictest, given, found)
+
+    def _look_ahead(
+        self, results: list[Result], now: list[Stated], coming: Sequence[tuple[date, Stated]]
+    ) -> None:
+        """With no ship date, a lot must also meet what will apply soon after its sample."""
+        lot, (name, code) = self.lot, results[0].analyte
+        bans = [(each.withdrawn, each._replace(kind="banned")) for each in now if each.withdrawn]
+        for day, stated in (*coming, *bans):
+            is_soon = timedelta(0) < day - lot.sampled <= LOOK_AHEAD
+            if is_soon and any(self._would_fail(result, stated) for result in results):
+                reason = f"from {day} its limit is {stated}, which it would fail: give a ship date"
+                listing = Listing(id=code, name=name, reason=reason, source=stated.source)
+                lot.unsettled.setdefault(code, listing)
+
+    def _would_fail(self, result: Result, stated: Stated) -> bool:
+        found = result.concentration
+        if stated.kind != "figure" or stated.limit is None:
+            return found.detected and stated.kind != "exempt"
+        highest = result.loq if found.value is None else found.value
+        return highest is not None and highest > stated.limit
 
     def _is_clean_screen(self, results: list[Result], found: Lookup | None) -> bool:
         """Nothing was found under a name that is no analyte's, so no limit is needed."""
@@ -209,7 +251,8 @@ class LotDraft:
             remarks.append(
                 f"The stricter limit applies: {strictest.with_its_origin()}, not {others}."
             )
-        for start, stated in found.coming if found and not lot.shipped else ():
+        is_undated = not lot.shipped and code not in lot.unsettled
+        for start, stated in found.coming if found and is_undated else ():
             if stated.strictness < strictest.strictness:
                 remarks.append(
                     f"From {start} its limit is {stated}: give a ship date to check that."
@@ -325,12 +368,9 @@ def _alike(one: str, other: str) -> bool:
 
 def _not_checked(lot: Lot, has_groups: bool) -> Sequence[str]:
     sprays = [record for record in lot.records if record.type == SPRAY]
-    timed = any(row.interval is not None for row in lot.limits.values())
-    timed = timed or any(spray.required_interval is not None for spray in sprays)
     reported = (result for result in lot.results if result.concentration.reported)
     lacks = {
         "Pre-harvest intervals were not checked: no spray records for this lot.": not sprays,
-        "Pre-harvest intervals were not checked: the limits give none.": sprays and not timed,
         "Accreditation was not checked: it is not stated.": any(
             r.accredited is None for r in reported
         ),

@@ -36,6 +36,8 @@ class Finding:
     words: Concentration | None = None
     sign: str = ""
     quantity: Quantity | None = None
+    is_trace: bool = False
+    """Whether the laboratory says that it saw the analyte, although it gives no figure."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,10 @@ def _quantity(cell: CellText, text: str) -> Quantity:
 
 def finding(cell: CellText) -> Finding:
     if words := units.unquantified(cell.text):
-        return Finding(words)
+        return Finding(words, is_trace="trace" in cell.text.lower())
     bracketed = _WITH_LOQ.fullmatch(cell.text)
     if bracketed and (words := units.unquantified(bracketed[1])):
-        return Finding(words, "<", _quantity(cell, bracketed[2]))
+        return Finding(words, "<", _quantity(cell, bracketed[2]), "trace" in cell.text.lower())
     text = _UNCERTAINTY.sub("", cell.text)  # it is no reason for an exporter to release
     sign = next((sign for sign in (*BELOW, *ABOVE) if text.startswith(sign)), "")
     return Finding(None, sign, _quantity(cell, text.removeprefix(sign)))
@@ -63,7 +65,7 @@ def finding(cell: CellText) -> Finding:
 
 def qualifier(cell: CellText) -> Finding:
     if words := units.unquantified(cell.text):
-        return Finding(words)
+        return Finding(words, is_trace="trace" in cell.text.lower())
     if cell.text not in ("=", *BELOW, *ABOVE):
         cause = "is not =, <, >, ND or <LOQ: translate it under [values.qualifier]"
         raise ValueError(f"{cell.text!r} {cause}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from difflib import get_close_matches
@@ -55,6 +55,9 @@ class Lookup(NamedTuple):
     unsettled: str | None = None
     name: str = ""
     """The analyte as the table knows it. It is empty if no name is even near."""
+    setting: Sequence[str] = ()
+    """Where recon.toml could say what a name that matches nothing stands for."""
+    near: Sequence[str] = ()
 
 
 class LimitTable:
@@ -91,7 +94,8 @@ class LimitTable:
         near = sorted(names) or nearest(key, self.by_short_name)
         is_near_miss = names or nearest(key, self.by_short_name, cutoff=0.8)
         why = f"its name matches no single row of the limits{_hint(near)}"
-        return Lookup(unsettled=why, name=key if is_near_miss else "")
+        name = key if is_near_miss else ""
+        return Lookup(unsettled=why, name=name, setting=("analytes", analyte), near=near)
 
     def _find(
         self, analyte: str, commodities: tuple[str, ...], market: str, days: tuple[date, ...]
@@ -104,9 +108,8 @@ class LimitTable:
         products = [self.commodities.get(name_key(each).lstrip("0")) for each in commodities]
         if not any(products) and "" not in by_commodity:
             near = nearest(name_key(commodities[0]), set(self.commodities.values()) - {""})
-            return found._replace(
-                unsettled=f"the limits have no commodity {commodities[0]}{_hint(near)}"
-            )
+            why = f"the limits have no commodity {commodities[0]}{_hint(near)}"
+            return found._replace(unsettled=why, setting=("commodities", commodities[0]), near=near)
         if market.casefold() not in self.markets and len(self.markets) > (not market):
             lacking = market or "a lot that names none"
             return found._replace(
@@ -125,11 +128,19 @@ class LimitTable:
             later = [start for start in map(_start, levels[0]) if start > day]
             then = f": the next begins on {min(later)}" if later else ""
             found = found._replace(unsettled=f"no limit is in force on {day}{then}")
-        coming = (row for row in found.rows if days[-1] < _start(row) <= days[-1] + LOOK_AHEAD)
         return found._replace(
             in_force=[stated for each in in_force for stated in each],
-            coming=[(_start(row), stated_limit(row, self.default)) for row in coming],
+            coming=list(self._coming(days[-1], levels)),
         )
+
+    def _coming(self, today: date, levels: list[list[LimitRow]]) -> Iterator[tuple[date, Stated]]:
+        """What applies from each day, in the near future, on which a row starts or has ended."""
+        rows = [row for level in levels for row in level]
+        ends = (row.until + timedelta(1) for row in rows if row.until and row.until < date.max)
+        for day in sorted({*map(_start, rows), *ends}):
+            if timedelta(0) < day - today <= LOOK_AHEAD:
+                for stated in self._on(day, levels) or [no_row(self.default)]:
+                    yield day, stated
 
     def _on(self, day: date, levels: list[list[LimitRow]]) -> list[Stated]:
         """The most specific row in force, and any wider one that is a ban or is newer."""

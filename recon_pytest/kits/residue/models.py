@@ -274,7 +274,9 @@ class Lot(Packet):
             banned = result.code in self.prohibited or result.code in self.withdrawn
             # A table's sprays are checked by themselves, and this record is one that no rule read.
             if self.all_sprays or result.concentration.detected or not banned:
-                interval = record.required_interval
+                interval, row = record.required_interval, self.limits.get(result.code)
+                if not self.all_sprays and not (row and row.interval):
+                    interval = interval or 0  # a text packet prints each interval that applies
                 yield {"analyte": result.name, "applied": record.applied, "interval": interval}
 
     def deciding(self, line: str) -> list[Printed]:

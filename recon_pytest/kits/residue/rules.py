@@ -12,6 +12,8 @@ from .models import CERTIFICATE, SPRAY, Lot, ResidueAnswer, Result
 from .units import show
 
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
+EARLIEST_SAMPLE, LONGEST_STORAGE = 60, 365
+"""In days: before the harvest, and from the sample to shipping."""
 
 
 class Hold(NamedTuple):
@@ -100,7 +102,8 @@ class ResultCheck:
         harvested = self.facts.lot.harvested
         if self.interval is None or not (self.applied and harvested):
             return None
-        if (days := (harvested - self.applied).days) >= self.interval:
+        days = (harvested - self.applied).days
+        if days >= self.interval or self.interval == 0:  # 0 allows a treatment after harvest
             return None
         finding = f"harvested {days} of the required {self.interval} days after spraying"
         return Hold("PHI_NOT_OBSERVED", finding, self.facts.cite([self.result], SPRAY))
@@ -139,7 +142,7 @@ class ResultCheck:
         if not (self.found.reported or self.row):
             return "it was sprayed, and no limit shows that it may be used on this commodity"
         doubts = (total.doubt for total in self.totals if total.doubt)
-        lacking = self._unseen() or self._spray_doubt()
+        lacking = _impossible_dates(facts.lot, result) or self._unseen() or self._spray_doubt()
         return lacking or facts.contradiction(result) or next(doubts, None)
 
     def _unseen(self) -> str | None:
@@ -166,6 +169,10 @@ class ResultCheck:
             sampled = max(result.sampled or lot.sampled for result in results)
             if self.applied > sampled:
                 return f"it was sprayed on {self.applied}, after the sample of {sampled} was taken"
+        sprays = self.facts.records.get((self.result.id, SPRAY), ()) if self.applied else ()
+        is_listed = self.row is not None and self.row.interval is not None
+        if lot.all_sprays and not is_listed and any(s.required_interval is None for s in sprays):
+            return "it was sprayed, and no row gives its interval"
         if self.interval is None:
             return None
         if self.found.detected and not self.applied:
@@ -201,6 +208,17 @@ class ResultCheck:
             margin=self.margin,
             finding=f"{self.result.name}: {finding}." + (f" {remark.reason}" if remark else ""),
         )
+
+
+def _impossible_dates(lot: Lot, result: Result) -> str | None:
+    sampled = result.sampled or lot.sampled
+    if lot.harvested and lot.shipped and lot.shipped < lot.harvested:
+        return f"the lot ships on {lot.shipped}, before its harvest of {lot.harvested}"
+    if lot.harvested and (lot.harvested - sampled).days > EARLIEST_SAMPLE:
+        return f"a sample of {sampled} cannot speak for a harvest of {lot.harvested}"
+    if lot.shipped and (lot.shipped - sampled).days > LONGEST_STORAGE:
+        return f"a sample of {sampled} cannot speak for a shipment of {lot.shipped}"
+    return None
 
 
 def _percent(share: Decimal) -> str:

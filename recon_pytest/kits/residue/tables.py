@@ -30,11 +30,18 @@ ANALYTE = (
 )
 _ANALYTE = Column(ANALYTE, required=True)
 _LIMIT = Column("mrl, tolerance, maximum residue level", read=cells.limit, unit=UNIT)
+_FIGURES = ("2", "0.5", "not approved")
 _COMMODITY = Column("crop, product, product name, matrix, produce", scope=True)
 _MARKETS = "destination, country, destination market, destination country, ship to"
 _MARKET = Column(_MARKETS, scope=True)
 _UNIT = Column("units, uom", read=lambda cell: scale(cell.text), premise=False)
-_RESULT = Column("results, concentration", read=cells.finding, required=True, unit=UNIT)
+_RESULT = Column(
+    "results, concentration",
+    read=cells.finding,
+    required=True,
+    unit=UNIT,
+    examples=("1", "3", "<0.01"),
+)
 _LOQ = Column("rl, lor, reporting limit", read=cells.loq, unit=UNIT)
 _STARTS = "application date, effective, effective date, valid from, start date"
 _ENDS = "expiry, expires, expiry date, expiration date, valid until, end date"
@@ -60,7 +67,8 @@ _SPRAYS = Form(
     covers_others=True,
     joined_by="block",
 )
-Interval = Annotated[NonNegativeInt | None, Column("phi, phi days, pre-harvest interval")]
+_PHI = "phi, phi days, pre-harvest interval"
+Interval = Annotated[NonNegativeInt | None, Column(_PHI, empty="each spray gives its own")]
 
 
 class ResultRow(Row):
@@ -72,9 +80,11 @@ class ResultRow(Row):
     limit: Annotated[LimitCell, _LIMIT, UNITS] = LimitCell()
     limit_unit: Annotated[Decimal | None, replace(_UNIT, headings="")] = None
     interval: Interval = None
-    withdrawn: date | None = None
+    withdrawn: Annotated[date | None, Column(empty="it is not withdrawn")] = None
     accredited: bool | None = None
-    certificate: Annotated[Finding | None, Column(read=cells.finding), UNITS] = None
+    certificate: Annotated[
+        Finding | None, Column(read=cells.finding, empty="there is no second figure"), UNITS
+    ] = None
     sample: Annotated[str, Column("sample id, sample no", carried=True)] = ""
     sampled: date | None = None
     market: str = ""
@@ -83,16 +93,18 @@ class ResultRow(Row):
 class LimitRow(Row):
     analyte: Annotated[str, Column(f"name, pesticide residue, {ANALYTE}")]
     pesticide_id: Annotated[str, Column(premise=False)] = ""
-    limit: Annotated[LimitCell, replace(_LIMIT, required=True)] = LimitCell()
+    limit: Annotated[LimitCell, replace(_LIMIT, required=True, examples=_FIGURES)] = LimitCell()
     commodity: Annotated[str, _COMMODITY] = ""
     code: Annotated[str, Column("product code")] = ""
     market: Annotated[str, _MARKET] = ""
     unit: Annotated[Decimal | None, _UNIT] = None
-    start: Annotated[date | None, Column(_STARTS, name="from")] = None
-    enacted: Annotated[date | None, Column("entry force, entry into force")] = None
-    until: Annotated[date | None, Column(_ENDS)] = None
+    start: Annotated[date | None, Column(_STARTS, name="from", empty="since always")] = None
+    enacted: Annotated[
+        date | None, Column("entry force, entry into force", empty="since always")
+    ] = None
+    until: Annotated[date | None, Column(_ENDS, empty="it has no end")] = None
     interval: Interval = None
-    withdrawn: date | None = None
+    withdrawn: Annotated[date | None, Column(empty="it is not withdrawn")] = None
     directive: Annotated[str | None, Column("regulation", read=cells.citation)] = None
 
 
@@ -110,8 +122,14 @@ class GroupRow(Row):
 
 class SprayRow(Row):
     analyte: Annotated[str, _ANALYTE]
-    applied: Annotated[date, Column("date, date applied, application date, spray date")]
-    interval: Interval = None
+    applied: Annotated[
+        date,
+        Column(
+            "date, date applied, application date, spray date",
+            examples=("2026-09-08", "2026-08-01"),
+        ),
+    ]
+    interval: Annotated[NonNegativeInt | None, Column(_PHI, examples=("7", "0"))] = None
     block: Annotated[str, _BLOCK] = ""
 
 
@@ -143,7 +161,9 @@ class LotTables(Packet):
     market: Annotated[list[str], _MARKET] = []
     buyer: list[str] = []
     block: Annotated[list[str], _BLOCK] = []
-    harvested: Annotated[list[date], Column("harvest date, date harvested")] = []
+    harvested: Annotated[
+        list[date], Column("harvest date, date harvested", examples=("2026-09-10",))
+    ] = []
     sampled: Annotated[
         list[date], Column("date sampled, sample date, sampling date, date of sampling")
     ]

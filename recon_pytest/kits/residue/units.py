@@ -27,8 +27,16 @@ _ABSENT = "not detected, none detected, not found, nd, nn, nicht nachweisbar, bd
 _TRACES = "below loq, blq, bql, trace, <loq, <lq, <rl, <lor, <bg"
 
 
+_NOTHING_FOUND = re.compile(
+    r"no(?:ne|t|thing)?(?:pesticides?|residues?)*(?:were)?(?:detected|found)"
+)
+_BELOW_REPORTING = re.compile(
+    r"(?:below|lessthan|<)(?:the)?(?:reporting(?:limit|level)|limitof(?:quanti\w+|reporting)|loq|rl)"
+)
+
+
 def _spelling(text: str) -> str:
-    return re.sub(r"[\s./]", "", text.lower())
+    return re.sub(r"[\s.]|(?<=\w)/(?=\w)", "", text.lower())
 
 
 _UNQUANTIFIED = {
@@ -60,7 +68,10 @@ def amount(text: str) -> Decimal:
 
 
 def unquantified(text: str) -> Concentration | None:
-    return _UNQUANTIFIED.get(_spelling(text))
+    words = _spelling(text)
+    if _NOTHING_FOUND.fullmatch(words):
+        return NOT_DETECTED
+    return BELOW_LOQ if _BELOW_REPORTING.fullmatch(words) else _UNQUANTIFIED.get(words)
 
 
 def concentration(text: str) -> Concentration:

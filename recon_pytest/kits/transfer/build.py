@@ -1,5 +1,6 @@
 """Makes an evaluation from its tables: it finds the catalog's rows for each course."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -10,9 +11,12 @@ from typing import TypeVar
 from recon_pytest import BundleContext, InputError, Source, source_of, values
 
 from . import cells
+from .equivalencies import Entry, by_course
 from .models import (
     AWARD,
+    FROM_A_ROW,
     TRANSCRIPT,
+    UNGRADED,
     UNNAMED_COLLEGE,
     Application,
     Equivalency,
@@ -26,7 +30,6 @@ from .models import (
 from .tables import ApplicationRow, EquivalencyRow, EvaluationTables, RequirementRow
 from .terms import Term, term_or_day
 
-WITHDRAWALS = ("W", "WP", "WF", "EW", "MW")
 CatalogRow = TypeVar("CatalogRow", RequirementRow, EquivalencyRow)
 
 
@@ -63,11 +66,11 @@ def _by_requirement(rows: list[RequirementRow]) -> dict[str, list[RequirementRow
     return found
 
 
-def _by_course(rows: list[EquivalencyRow]) -> dict[str, list[EquivalencyRow]]:
-    found = defaultdict(list)
+def _wanted(rows: list[RequirementRow]) -> set[str]:
+    found: set[str] = set()
     for row in rows:
-        for course in cells.courses_named(";".join([row.course, *row.and_course, *row.or_course])):
-            found[course].append(row)
+        with suppress(InputError):  # a bad row refuses only the packets that need it
+            found.update(re.split("[|+]", row.target))
     return found
 
 
@@ -150,11 +153,11 @@ class EvaluationDraft:
             source=source,
         )
         grade = evaluation.grades.get(line.grade)
-        if line.grade in WITHDRAWALS or (grade and grade.points == 0):
+        if line.grade in (*UNGRADED, "WF") or (grade and grade.points == 0):
             line.earned = Decimal(0)
         evaluation.applications.append(line)
         transcript = Record(id=f"ROW-{line.id}", type=TRANSCRIPT, reference=line.id, source=source)
-        transcript.content, transcript.term = "The row of applications", row.term
+        transcript.content, transcript.term = FROM_A_ROW, row.term
         transcript.units, transcript.grade = row.transcript_units, row.transcript_grade
         evaluation.records.append(transcript)
 
@@ -163,7 +166,8 @@ class EvaluationDraft:
         heading = (source_of(row).unit("units") or "").lower().partition(" ")[0]
         found = row.basis or heading or self.tables.settings.basis
         if not found:
-            raise source_of(row).error("basis", "it is empty")
+            cause = 'it is empty. Fill it in, or settle it in recon.toml with basis = "semester"'
+            raise source_of(row).error("basis", f'{cause} or "quarter"')
         if heading not in ("", found):
             cause = f"it is {found}, and the heading of its units says {heading}"
             raise source_of(row).error("basis", cause)
@@ -184,7 +188,10 @@ class EvaluationDraft:
                 raise need.source.error(
                     "requirement", f"{first.source} gives {need.id} other terms"
                 )
-            first.target = "|".join(sorted({*first.targets, *need.targets}))
+            if (first.together or need.together) and first.together != need.together:
+                raise need.source.error("target", f"{first.source} gives {need.id} other targets")
+            joiner = "+" if first.together else "|"
+            first.target = joiner.join(sorted({*first.targets, *need.targets}))
         for row in awards:
             source, name = source_of(row), f"AWARD-{len(evaluation.records) + 1}"
             if row.requirement not in evaluation.requirements:
@@ -193,25 +200,33 @@ class EvaluationDraft:
             evaluation.records.append(award)
 
     def add_equivalencies(self) -> None:
-        catalog = self.bundle.once(_by_course, self.tables.equivalencies)
+        catalog = self.bundle.once(by_course, self.tables.equivalencies)
         found: dict[str, Equivalency] = {}
         for (college, course), attempts in self.taken.items():
-            rows = self._in_scope(catalog.get(course, ()))
-            rows = [row for row in rows if self._is_from(row, college)]
-            self.bundle.use(rows)
-            for row in self._covering(rows, self._named(college, course), attempts):
-                for each in self._equivalencies(row, college, course):
+            entries = [each for each in catalog.get(course, ()) if self._serves(each, college)]
+            self.bundle.use(row for entry in entries for row in entry.rows)
+            for entry in self._covering(entries, self._named(college, course), attempts):
+                for each in self._equivalencies(entry, college, course):
                     first = found.setdefault(each.id, each)
                     if (first.level, first.grade) != (each.level, each.grade):
                         cause = f"{first.source} gives {each.id} another level or grade"
-                        raise source_of(row).error(None, cause)
+                        raise source_of(entry.first).error(None, cause)
         self.evaluation.equivalencies = list(found.values())
-        for each in found.values():
+        for each in (each for each in found.values() if self._is_a_verdict(each.target)):
             rivals = (r for r in found.values() if r.courses == each.courses and r is not each)
-            if each.target == cells.NO_TARGET and (rival := next(rivals, None)):
+            if rival := next(rivals, None):
                 for course in each.courses:
-                    reason = f"the table says both {rival.target} and Not Articulated"
+                    reason = f"the table says both {rival.target} and {each.target}"
                     self._unsettle(course, reason, each.source)
+
+    def _is_a_verdict(self, target: str) -> bool:
+        """Words such as "Not Transferable", which name no course, category or requirement."""
+        if target.startswith("CAT-") or any(map(str.isdigit, target)):
+            return False
+        return target not in self.bundle.once(_wanted, self.tables.requirements)
+
+    def _serves(self, entry: Entry, college: str) -> bool:
+        return bool(self._in_scope([entry.first])) and self._is_from(entry.first, college)
 
     def _is_from(self, row: EquivalencyRow, college: str) -> bool:
         if row.institution and not college:
@@ -224,31 +239,32 @@ class EvaluationDraft:
         self.evaluation.unsettled.setdefault(course, unsettled)
 
     def _covering(
-        self, rows: list[EquivalencyRow], course: str, attempts: list[ApplicationRow]
-    ) -> list[EquivalencyRow]:
-        """The rows that were in force when the course was last taken."""
+        self, entries: list[Entry], course: str, attempts: list[ApplicationRow]
+    ) -> list[Entry]:
+        """Those that were in force when the course was last taken."""
         covering = []
-        for row in rows:
+        for entry in entries:
             try:
-                if _covers(row, attempts):
-                    covering.append(row)
+                is_in_force, doubt = _covers(entry.first, attempts), entry.doubt()
             except ValueError as error:
-                reason = f"its equivalency may not cover its term: {error}"
-                self._unsettle(course, reason, source_of(row))
-        if rows and not covering:
+                is_in_force, doubt = True, f"its equivalency may not cover its term: {error}"
+            if is_in_force and doubt:
+                self._unsettle(course, doubt, source_of(entry.first))
+            elif is_in_force:
+                covering.append(entry)
+        if entries and not covering:
             reason = "no equivalency was in force in the term when it was taken"
-            self._unsettle(course, reason, source_of(rows[0]))
+            self._unsettle(course, reason, source_of(entries[0].first))
         return covering
 
-    def _equivalencies(
-        self, row: EquivalencyRow, college: str, course: str
-    ) -> Iterable[Equivalency]:
+    def _equivalencies(self, entry: Entry, college: str, course: str) -> Iterable[Equivalency]:
         """A sequence is left out if another of its courses was taken outside the row's terms."""
-        for courses in (courses for courses in _sending_courses(row) if course in courses):
+        row = entry.first
+        for courses in (courses for courses in entry.sending_courses() if course in courses):
             others = [rows for each in courses if (rows := self.taken.get((college, each)))]
-            for target in (
-                _targets(row) if all(_surely_covers(row, each) for each in others) else ()
-            ):
+            if not all(_surely_covers(row, each) for each in others):
+                continue
+            for target in entry.targets():
                 yield Equivalency(
                     courses=tuple(self._named(college, each) for each in courses),
                     title=row.title or "-",
@@ -278,25 +294,11 @@ def _requirement(row: RequirementRow) -> Requirement:
     )
 
 
-def _sending_courses(row: EquivalencyRow) -> list[list[str]]:
-    """The alternatives of an equivalency, over all the columns that are mapped to them."""
-    with source_of(row).blaming("course"):
-        also = list(map(cells.one_code, row.and_course))
-        others = [option for text in row.or_course for option in cells.alternatives(text)]
-        return [*([*option, *also] for option in cells.alternatives(row.course)), *others]
-
-
-def _targets(row: EquivalencyRow) -> list[str]:
-    with source_of(row).blaming("target"):
-        return [
-            each for text in row.target for option in cells.alternatives(text) for each in option
-        ]
-
-
 def _covers(row: EquivalencyRow, attempts: list[ApplicationRow]) -> bool:
     """Raises ValueError if that cannot be told."""
     if not (row.start or row.until):
         return True
+    attempts = [each for each in attempts if each.grade not in UNGRADED] or attempts
     if not all(attempt.term for attempt in attempts):
         raise ValueError("the application gives no term")
     taken = [term_or_day(attempt.term) for attempt in attempts if attempt.term]

@@ -1,5 +1,6 @@
 """An evaluation's tables once its amendments are applied, and what they say of each course."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,11 +11,23 @@ from typing import NamedTuple
 from recon_pytest import Amendment
 
 from .amendments import Articulation, CourseLevel, PriorCredit, UnitBasis
-from .models import AWARD, Application, Equivalency, Evaluation, Record, Requirement
+from .cells import gives_no_credit
+from .matching import Goal
+from .models import (
+    AWARD,
+    FROM_A_ROW,
+    UNGRADED,
+    Application,
+    Equivalency,
+    Evaluation,
+    Record,
+    Requirement,
+)
 from .terms import Term, term_or_day
 
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
 HUNDREDTH = Decimal("0.01")
+_ONE_COURSE = re.compile(r"(?!CAT-).*-\d[\d.]*(?!X)[A-Z]{0,2}")
 
 
 class Verdict(NamedTuple):
@@ -75,11 +88,15 @@ class Catalog:
     def _order_attempts(self, course: str, lines: list[Application]) -> None:
         if len({(self.term(line), line.grade) for line in lines}) == 1:
             return
+        if graded := [line for line in lines if line.grade not in UNGRADED]:
+            self.superseded |= {line.id: graded for line in lines if line not in graded}
+            lines = graded
         with suppress(ValueError):
             starts = {line.id: _start_of(self.term(line)) for line in lines}
             latest = [line for line in lines if starts[line.id] == max(starts.values())]
             if len({line.grade for line in latest}) == 1:
-                self.superseded |= {line.id: latest for line in lines if line not in latest}
+                others = (line for line in self.attempts[course] if line not in latest)
+                self.superseded |= {line.id: latest for line in others}
                 return
         if len({line.grade for line in lines}) > 1:
             self.unsettled[course] = (
@@ -93,14 +110,27 @@ class Catalog:
             units = units * factor.numerator / factor.denominator
         return units.quantize(HUNDREDTH, ROUND_HALF_UP)
 
+    def granted(self, line: Application) -> Decimal:
+        """The credit to post. A packet that was generated keeps the units of every course."""
+        is_from_a_table = any(record.content == FROM_A_ROW for record in self.records[line.id])
+        if is_from_a_table and all(gives_no_credit(row.target) for row in self.rows[line.course]):
+            return Decimal(0).quantize(HUNDREDTH)
+        return self.units(line)
+
+    def counts_as(self, row: Equivalency) -> frozenset[str]:
+        """The receiving courses that it stands for. Electives such as `WRI 1XX` can be repeated."""
+        same = (each for each in self.rows[row.courses[0]] if each.courses == row.courses)
+        return frozenset(each.target for each in same if _ONE_COURSE.fullmatch(each.target))
+
+    def goal(self, need: Requirement) -> Goal:
+        """Any course that earned credit has more than a hundredth."""
+        stands = self.evaluation.articulations_stand and not need.adds_up
+        units = min(need.units, HUNDREDTH) if stands else need.units - self.allowance
+        return Goal(units, need.together)
+
     def points(self, grade: str) -> Decimal | str:
         row = self.evaluation.grades.get(grade)
         return row.points if row else "n/a"
-
-    def units_needed(self, need: Requirement) -> Decimal:
-        """Any course that earned credit has more than a hundredth."""
-        stands = self.evaluation.articulations_stand and need.kind != "category"
-        return min(need.units, HUNDREDTH) if stands else need.units - self.allowance
 
     def unfit(
         self, need: Requirement, row: Equivalency, lines: Sequence[Application]

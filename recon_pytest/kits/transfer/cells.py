@@ -1,9 +1,11 @@
 """Courses, requirements and grades as they are written in a table's cells."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from itertools import takewhile
 
 from recon_pytest import CellText
 
@@ -16,8 +18,9 @@ BASES = {
     "semester": "sem, S, semester hours, semester units, semester credits",
     "quarter": "qtr, Q, quarter hours, quarter units, quarter credits",
 }
-NO_TARGET = "NOT-ARTICULATED"
 _TOGETHER, _EITHER = re.compile(r" ?[;+] ?| (?:and|&) ", re.I), re.compile(r" or ", re.I)
+_NO_CREDIT = re.compile(r"NO[TN]?-\D+|NONE")
+_MARK = re.compile(r"[^\w\s&.,;+()\[\]/:-]")
 _UNITS = re.compile(r" ?[(\[]\d{1,2}(?:\.\d{1,2})?(?: (?:units?|credits?|cr))?[)\]]", re.I)
 _POINTS = """A+ 4, A 4, A- 3.7, B+ 3.3, B 3, B- 2.7, C+ 2.3, C 2, C- 1.7, D+ 1.3, D 1, D- 0.7, F 0,
     NP 0, NC 0"""
@@ -34,7 +37,29 @@ def one_code(text: str) -> str:
     text = _UNITS.sub("", text)
     if _TOGETHER.search(text) or _EITHER.search(text) or "," in text:
         raise ValueError(f"{text!r} names more than one course: give each a row")
+    if mark := mark_in(text):
+        raise ValueError(f"the {mark} in {text!r} may be a condition: remove it, or make it a note")
     return course_code(text)
+
+
+def mark_in(text: str) -> str | None:
+    """A sign such as `*` or `†`, which points to a condition."""
+    found = _MARK.search(text)
+    return found[0] if found else None
+
+
+def gives_no_credit(target: str) -> bool:
+    return bool(_NO_CREDIT.fullmatch(target))
+
+
+def _with_subjects(courses: Iterable[str], subject: list[str]) -> Iterator[str]:
+    """`MATH 1A and 1B` gives its subject once. `subject` holds the last that was written."""
+    for code in map(course_code, courses):
+        if code[0].isdigit():
+            yield "-".join([*subject, code])
+        else:
+            subject[:] = takewhile(lambda part: not part[0].isdigit(), code.split("-"))
+            yield code
 
 
 def alternatives(text: str) -> list[list[str]]:
@@ -45,9 +70,8 @@ def alternatives(text: str) -> list[list[str]]:
         is_mixed = options[1:] and _TOGETHER.search(option) and not bracketed
         if "," in option or option.count("(") != option.count(")") or is_mixed:
             raise ValueError(f"{text!r} can be read two ways: write it as (A + B) or C")
-    return [
-        [course_code(course) for course in _TOGETHER.split(option) if course] for option in options
-    ]
+    subject: list[str] = []
+    return [list(_with_subjects(filter(None, _TOGETHER.split(each)), subject)) for each in options]
 
 
 def least_grade(text: str) -> str:
@@ -58,15 +82,20 @@ def requirement_id(text: str) -> str:
     return text.upper().replace(" ", "-")
 
 
-def codes(text: str) -> tuple[str, ...]:
-    """Courses of which any one will do."""
-    return tuple(one_code(each) for each in _EITHER.split(text))
+def targets(text: str) -> str:
+    """A requirement's targets, as `Requirement.target` holds them."""
+    if mark := mark_in(text):
+        raise ValueError(f"the {mark} in {text!r} may be a condition: remove it, or make it a note")
+    first, *others = options = alternatives(text)
+    if others and any(option[1:] for option in options):
+        raise ValueError(f"{text!r} mixes 'and' with 'or': make a requirement of each part")
+    return "|".join(option[0] for option in options) if others else "+".join(first)
 
 
 def courses_named(text: str) -> set[str]:
     """Every course that a cell may be about, however badly it is written."""
     parts = re.split(r"[;+,]| (?:and|or|&) ", _UNITS.sub("", text), flags=re.I)
-    return {course_code(part) for part in parts if re.search(r"[^\W_]", part)}
+    return set(_with_subjects((part for part in parts if re.search(r"[^\W_]", part)), []))
 
 
 def term(cell: CellText) -> str:

@@ -14,6 +14,9 @@ from recon_pytest import Figure, GroundedAnswer, Note, Packet, Subject
 from recon_pytest.formats import Filed, Printed
 
 TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
+FROM_A_ROW = "The row of applications"
+UNGRADED = ("W", "WP", "EW", "MW", "AU", "AUD", "AUDIT")
+"""Withdrawals and audits."""
 UNNAMED_COLLEGE = "the sending institution"
 Level = Literal["lower", "upper"]
 Basis = Literal["semester", "quarter"]
@@ -22,9 +25,9 @@ Course = NewType("Course", str)
 
 
 def course_code(text: str) -> str:
-    """`ECS 036A`, `ecs36a` and `ECS 36 A` are one course."""
+    """`ECS 036A`, `ecs36a` and `ECS 36 A` are one course. `ENGL& 101` is not `ENGL 101`."""
     joined = re.sub(r"(?<=\d) (?=[A-Z]{1,2}$)", "", text.upper().strip("() "))
-    parts = re.findall(r"\d[\d.]*[A-Z]{0,2}(?![A-Z])|[^\W\d_]+|\d+", joined)
+    parts = re.findall(r"\d[\d.]*[A-Z]{0,2}(?![A-Z])|[^\W\d_]+&?|\d+", joined)
     if not parts:
         raise ValueError(f"{text!r} is not a course code")
     return "-".join(re.sub(r"^0+(?=\d)", "", part) for part in parts)
@@ -45,8 +48,22 @@ class Requirement(Printed):
 
     @property
     def targets(self) -> list[str]:
-        """Any one of them meets it."""
-        return self.target.split("|")
+        """Between them, `|` means "or", and `+` means "and"."""
+        return re.split("[|+]", self.target)
+
+    @property
+    def together(self) -> frozenset[str]:
+        """The targets that are all needed, if any are."""
+        return frozenset(self.targets if "+" in self.target else ())
+
+    @property
+    def adds_up(self) -> bool:
+        """Whether several courses may pool their units for it."""
+        return self.kind == "category" or len(self.targets) > 1
+
+    @property
+    def wanted(self) -> str:
+        return self.target.replace("|", " or ").replace("+", " and ")
 
 
 @dataclass(kw_only=True)
@@ -187,8 +204,7 @@ class Evaluation(Packet):
             "allowance": self.allowance,
             "applications": list(map(self._row_of, self.applications)),
             "requirements": [
-                vars(n)
-                | {"requirement": n.id, "target": " or ".join(n.targets), "pass_ok": n.takes_pass}
+                vars(n) | {"requirement": n.id, "target": n.wanted, "pass_ok": n.takes_pass}
                 for n in needs
             ],
             "equivalencies": [

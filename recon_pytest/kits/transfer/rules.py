@@ -20,6 +20,7 @@ from .models import (
 )
 
 SATISFIES, LEFT_OVER, DUPLICATE = "SATISFIES", "LEFT_OVER", "DUPLICATE_CREDIT"
+NOT_EVALUATED = "it is not evaluated"
 
 
 class Evaluator:
@@ -59,7 +60,7 @@ class Evaluator:
             else:
                 lacking.append(course)
         units = sum(map(self.catalog.units, lines), Decimal(0))
-        return lacking or Option(need.id, row, tuple(lines), units)
+        return lacking or Option(need.id, row, tuple(lines), units, self.catalog.counts_as(row))
 
     def _spent_on(self, option: Option) -> Option | None:
         return next((each for each in self.taken if each.excludes(option)), None)
@@ -87,16 +88,14 @@ class Evaluator:
         if catalog.cautious and line.course in catalog.unsettled:
             return Verdict(INSUFFICIENT, catalog.unsettled[line.course])
         if not catalog.rows[line.course]:
-            return Verdict(INSUFFICIENT, "it is not in the equivalency table")
+            return self._not_evaluated()
         return self._by_rows(line, need, rows)
 
     def _by_rows(
         self, line: Application, need: Requirement, rows: list[Equivalency]
     ) -> Verdict | None:
         targets = " or ".join(dict.fromkeys(row.target for row in self.catalog.rows[line.course]))
-        unmatched = Verdict(
-            "NO_ARTICULATION", f"it articulates to {targets}, not {' or '.join(need.targets)}"
-        )
+        unmatched = Verdict("NO_ARTICULATION", f"it articulates to {targets}, not {need.wanted}")
         shortcoming = None
         for row in rows:
             option = self._option(need, row, line)
@@ -118,11 +117,13 @@ class Evaluator:
         if unfit := catalog.unfit(need, option.row, option.lines):
             return unfit
         parts = [option]
-        for other in self._options(need) if need.kind == "category" else ():
+        for other in self._options(need) if need.adds_up else ():
             if not any(map(other.excludes, parts)):
                 parts.append(other)
         parts.sort(key=lambda part: (part is not option, not part.lines[0].requirement))
-        if not (enough := matching.just_enough(parts, catalog.units_needed(need))):
+        if not (enough := matching.just_enough(parts, catalog.goal(need))):
+            if lacking := need.together - {part.row.target for part in parts}:
+                return Verdict("NO_ARTICULATION", f"{need.id} also needs {min(lacking)}")
             units = sum(part.units for part in parts)
             return Verdict("UNITS_SHORT", f"{units} units are short of {need.units}")
         if doubt := catalog.doubt(option.lines):
@@ -155,20 +156,35 @@ class Evaluator:
         options: list[Option] = []
         for need in self.evaluation.requirements.values():
             if not (need.residency or need.id in catalog.awarded or self.met_by(need.id)):
-                needed[need.id] = units = catalog.units_needed(need)
-                adds_up = need.kind == "category"
-                options += (each for each in self._options(need) if adds_up or each.units >= units)
-        self.taken += matching.best(options, needed)
+                needed[need.id] = goal = catalog.goal(need)
+                own = list(self._options(need))
+                if need.adds_up:
+                    options += own if matching.just_enough(own, goal) else ()
+                else:
+                    options += (each for each in own if each.units >= goal.units)
+        taken, is_proved = matching.best(options, needed)
+        self.taken += taken
         matched = {line.id for option in self.taken for line in option.lines}
         for line in (line for line in self.lines if not (line.requirement or line.id in matched)):
-            self.verdicts[line.id] = catalog.doubt([line]) or Verdict(
-                LEFT_OVER, self._why_left(line)
-            )
+            self.verdicts[line.id] = catalog.doubt([line]) or self._unmatched(line, is_proved)
+
+    def _unmatched(self, line: Application, is_proved: bool) -> Verdict:
+        if not self.catalog.rows[line.course]:
+            has_credit = self.catalog.units(line) > 0
+            return self._not_evaluated() if has_credit else Verdict(LEFT_OVER, "it meets nothing")
+        if not is_proved:
+            return Verdict(INSUFFICIENT, "the search ended before it ruled out a better matching")
+        return Verdict(LEFT_OVER, self._why_left(line))
+
+    def _not_evaluated(self) -> Verdict:
+        college = self.evaluation.institution
+        where = (
+            "" if ";" in college else f" for {college}"
+        )  # else a course's code names its college
+        return Verdict(INSUFFICIENT, f"{NOT_EVALUATED}, since no equivalency lists it{where}")
 
     def _why_left(self, line: Application) -> str:
         rows = self.catalog.rows[line.course]
-        if not rows:
-            return "it is not in the equivalency table, so it meets no requirement"
         for row in rows:
             for need in (
                 n for n in self.evaluation.requirements.values() if row.target in n.targets
@@ -183,7 +199,7 @@ class Evaluator:
     def _verdict(self, line: Application) -> Verdict | None:
         if not (latest := self.catalog.superseded.get(line.id)):
             return self.verdicts.get(line.id)
-        finding = f"the later attempt of {self.catalog.term(latest[0])} counts in its place"
+        finding = f"the attempt of {self.catalog.term(latest[0])} counts in its place"
         serving = {each.requirement for each in latest if each.requirement}
         serving |= {each.requirement for each in self.taken if latest[0] in each.lines}
         is_replaced = not line.requirement or line.requirement in serving
@@ -205,7 +221,7 @@ class Evaluator:
         answer = TransferAnswer(
             id=line.id,
             decision="CREDIT_ONLY" if outcome in GROUNDS else outcome,
-            applied_units=catalog.units(line),
+            applied_units=catalog.granted(line),
             matched_to=None if line.requirement else meets or None,
             finding=f"{line.course}: {finding}.",
         )
@@ -237,16 +253,19 @@ def decide(
 def what_is_left(
     evaluation: Evaluation, amendments: Sequence[Amendment], answers: Sequence[TransferAnswer]
 ) -> dict[str, list[str]]:
-    """For a transcript that was matched: its unused courses, and the requirements still open."""
+    """The courses for the faculty. After matching, also those unused, and what is still open."""
+    pairs = list(zip(evaluation.applications, answers, strict=True))
+    unknown = [line.course for line, answer in pairs if NOT_EVALUATED in answer.finding]
+    lists = {"courses not evaluated": unknown} if unknown else {}
     if all(line.requirement for line in evaluation.applications):
-        return {}
-    met, left_over = Catalog(evaluation, amendments).awarded, []
-    for line, answer in zip(evaluation.applications, answers, strict=True):
+        return lists
+    met = Catalog(evaluation, amendments).awarded
+    for line, answer in pairs:
         if answer.decision == SATISFIES:
             met.update(
                 answer.matched_to.split(" and ") if answer.matched_to else [line.requirement]
             )
-        elif answer.decision == LEFT_OVER:
-            left_over.append(line.course)
-    still_open = [name for name in evaluation.requirements if name not in met]
-    return {"courses left over": left_over, "requirements still open": still_open}
+    return lists | {
+        "courses left over": [line.course for line, each in pairs if each.decision == LEFT_OVER],
+        "requirements still open": [name for name in evaluation.requirements if name not in met],
+    }

@@ -34,35 +34,45 @@ _REQUIREMENTS = Form(words="degree program")
 _EQUIVALENCIES = Form(names="articulations", words="transfer course articulation agreement guide")
 
 
-def _by(read: Callable[[str], object], headings: str = "", *, required: bool = False) -> Column:
-    return Column(headings, read=lambda cell: read(cell.text), required=required)
+def _by(
+    read: Callable[[str], object], headings: str = "", *examples: str, required: bool = False
+) -> Column:
+    return Column(headings, read=lambda cell: read(cell.text), required=required, examples=examples)
 
 
-_LEAST_GRADE = _by(cells.least_grade, "min grade, minimum grade")
+_LEAST_GRADE = _by(cells.least_grade, "min grade, minimum grade", "C", "A")
+_SENT, _RECEIVED = ("ENGL 1", "MATH 2"), ("WRI 10", "MAT 20")
 Units = Annotated[Decimal, Field(ge=0)]
 Title = Annotated[str, Column("course title")]
 Division = Annotated[Level, Column(spellings=cells.LEVELS)]
 
 
 class ApplicationRow(Row):
-    course: Annotated[str, replace(_by(cells.one_code, _COURSE), prefix=_SUBJECT)]
+    course: Annotated[str, replace(_by(cells.one_code, _COURSE, *_SENT), prefix=_SUBJECT)]
     units: Annotated[Units, replace(_UNITS, summed=True)]
-    grade: Annotated[str, _by(parser.grade, "final grade", required=True)] = ""
-    requirement: Annotated[str, _by(cells.requirement_id)] = ""
+    grade: Annotated[str, _by(parser.grade, "final grade", "B", "D", required=True)] = ""
+    requirement: Annotated[
+        str, replace(_by(cells.requirement_id, "", "Amber"), empty="it is to be matched")
+    ] = ""
     basis: Annotated[
-        Basis | None, Column("unit basis, calendar", spellings=cells.BASES, carried=True)
+        Basis | None,
+        Column(
+            "unit basis, calendar", spellings=cells.BASES, carried=True, examples=[*cells.BASES]
+        ),
     ] = None
     title: Title = ""
     term: Annotated[str | None, Column(read=cells.term)] = None
-    earned: Annotated[Units | None, Column("units earned, credits earned", summed=True)] = None
-    transcript_units: Units | None = None
-    transcript_grade: Annotated[str | None, _by(parser.grade)] = None
+    earned: Annotated[
+        Units | None, Column("units earned, credits earned", summed=True, empty="all its units")
+    ] = None
+    transcript_units: Annotated[Units | None, Column(empty="the same")] = None
+    transcript_grade: Annotated[str | None, replace(_by(parser.grade), empty="the same")] = None
     institution: str = ""
 
 
 class RequirementRow(Row):
     requirement: str
-    target: Annotated[str, _by(lambda text: "|".join(cells.codes(text)), _TARGET)]
+    target: Annotated[str, _by(cells.targets, _TARGET, *_RECEIVED)]
     units: Annotated[Units, _UNITS]
     grade: Annotated[str, _LEAST_GRADE]
     title: Title = ""
@@ -77,11 +87,13 @@ class RequirementRow(Row):
 
 
 class EquivalencyRow(Row):
-    course: Annotated[str, Column(_COURSE, prefix=_SUBJECT)]
-    target: Annotated[list[str], Column(_TARGET, summed=True)]
+    course: Annotated[str, Column(_COURSE, prefix=_SUBJECT, examples=_SENT)]
+    target: Annotated[
+        list[str], Column(_TARGET, summed=True, required=True, examples=_RECEIVED)
+    ] = []
     title: Title = ""
     level: Division = "lower"
-    grade: Annotated[str | None, _LEAST_GRADE] = None
+    grade: Annotated[str | None, replace(_LEAST_GRADE, empty="it has no minimum of its own")] = None
     start: Annotated[Term | date | None, Column(_STARTS, name="from", read=cells.bound)] = None
     until: Annotated[Term | date | None, Column(_ENDS, read=cells.bound)] = None
     institution: Annotated[str, _COLLEGE] = ""

@@ -1,0 +1,1 @@
+"""Laws of reading, which hold for any kit that declares its tables."""
