@@ -55,6 +55,8 @@ class Column:
     """False if it only tells how another cell is written."""
     empty: str | None = None
     """What an empty cell means, if emptying it may rightly let a packet clear."""
+    dated: bool = False
+    """Whether it says when, although it is no date, as a term does."""
     void: str | None = None
     """A regex for words that leave a cell empty, as "Holiday" does in a column of counts."""
     prefix: str = ""
@@ -92,6 +94,10 @@ class Form:
 
     A named group gives the column of its name.
     """
+    panel: str | None = None
+    """A regex for the heading that tells it from other tables of a PDF with the same columns."""
+    other_panels: str | None = None
+    """A regex for a heading, over a table or in it, which shows that the table is another."""
     covers_others: bool = False
     """Whether it may have rows for packets that are not under review, as a diary does."""
     joined_by: str | None = None

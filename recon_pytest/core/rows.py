@@ -53,6 +53,10 @@ class Source:
         """Whether the row's table has the column at all."""
         return False
 
+    def heading(self, column: str) -> str:
+        """What the row's table calls the column."""
+        return column
+
     def unit(self, column: str) -> str | None:
         """The unit that the column's heading, or a row of units, gives."""
         return None

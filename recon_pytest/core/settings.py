@@ -35,6 +35,8 @@ class BundleSettings(Model):
     """The kit's name for a column -> the user's."""
     headings: dict[str, dict[str, str]] = Field(default_factory=dict)
     """For each table, the user's heading -> what it is."""
+    boilerplate: list[str] = Field(default_factory=list)
+    """Lines of PDFs that a person has accepted as saying nothing."""
     leftovers: dict[str, str] = Field(default_factory=dict)
     """A file's name, or a loose text -> what it is."""
     values: dict[str, dict[str, Text]] = Field(default_factory=dict)

@@ -88,7 +88,8 @@ class Finder:
         path = origin.path
         if not path.exists():
             raise InputError("no such file or folder")
-        if holds_tables(path):
+        is_a_packet = path.suffix.lower() == ".pdf" and self._is_packet(path)
+        if holds_tables(path) and not is_a_packet:
             yield from self._of_bundle(origin, self.contents(path))
             return
         if not path.is_dir():

@@ -1,6 +1,5 @@
 """Sorts a bundle's rows into packets, and builds each packet when it is asked for."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -12,7 +11,6 @@ from ...core.kit import Kit
 from ...core.models import Json, with_source
 from ...core.notes import Leftover, Note
 from ...core.packets import Packet
-from ...core.values import squashed
 from ..containers.sheets import joined, shown
 from ..document import MAX_NOTE_CHARS, MAX_NOTES
 from ..packets import MAX_LINES
@@ -22,6 +20,7 @@ from .building import Builder, Edit, unread
 from .contents import Contents
 from .ids import Ids, shape_of_id
 from .marks import Loose
+from .places import Places
 from .rows import TableRow
 from .tables import DETAILS, NOTE, Table
 
@@ -109,23 +108,30 @@ class Bundle:
         rest: list[TableRow] = []
         for row in orphans:
             is_joined = row.layout.segment.table is table and row.cell(self.tables.key) == ""
-            value = squashed(shown(row.cell(column))) if is_joined else ""
+            value = shown(row.cell(column)) if is_joined else ""
             (by_value[value] if value else rest).append(row)
+        stated: dict[str, set[str]] = {}
         for name, own in self.packets.items() if by_value else ():
-            texts = {shown(row.cell(column)) for rows in own.values() for row in rows} - {""}
-            stated = {
-                squashed(part) for text in texts for part in (text, *re.split("[;,+&]", text))
-            }
-            joined_rows = [row for value in sorted(stated) for row in by_value.get(value, ())]
+            stated[name] = {shown(row.cell(column)) for rows in own.values() for row in rows} - {""}
+        places = Places(set().union(*stated.values()), by_value)
+        for name, texts in stated.items():
+            own, joined_rows = (
+                self.packets[name],
+                [r for v in places.of(texts) for r in by_value[v]],
+            )
             if not (joined_rows or own[table.name]):
                 self._add_gap(name, f"{table.name} has no row for its {column}", table)
             own[table.name] += joined_rows
+        for value in places.unclear():
+            self._add_gap(
+                None, f"{table.name} has a {column} that is written like no other: {value}", table
+            )
         return rest
 
-    def _add_gap(self, name: str, text: str, table: Table) -> None:
+    def _add_gap(self, name: str | None, text: str, table: Table) -> None:
         sheet = self._every_row[table.name][0].layout.segment.sheet
         loose = Loose("gap", text, sheet.label)
-        self.unplaced.add(loose, [name], self.contents.marks.of_text(loose))
+        self.unplaced.add(loose, [name] if name else (), self.contents.marks.of_text(loose))
 
     def _require_details(self) -> None:
         """Once there is a list of details, a packet that it lacks may be in it under another id."""

@@ -4,30 +4,45 @@ import re
 from collections.abc import Callable
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ...core.cells import as_cell
 from ...core.errors import InputError
 from ...core.settings import BundleSettings
 from ...core.values import squashed
+from .. import files
 from ..containers.csv_files import read_csv
-from ..containers.sheets import MOST_TITLE_ROWS, Sheet, joined
+from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Sheet, joined
 from .headers import IGNORE, Header, Vocabulary, matches
 from .marks import Loose, Marks, shape_of
 from .own_files import users_files
 from .rows import Segment
 from .scanning import Scan
-from .scopes import Scopes, known_values, scopes_of
+from .scopes import Scopes, known_values, last_year_of, latest_year, scopes_of
 from .strays import Stray, stray_file, stray_sheet, unopened
 from .tables import DETAILS, NOTE, Table, Tables
 
+if TYPE_CHECKING:
+    from ..containers.pdfs import Page
+    from .pages.documents import Document
+
 CSV_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+PDF = ".pdf"
 MAX_FILES = 2000
 
 
 def holds_tables(path: Path) -> bool:
-    return path.suffix.lower() in (*CSV_SUFFIXES, *WORKBOOK_SUFFIXES) and not path.is_dir()
+    return path.suffix.lower() in (*CSV_SUFFIXES, *WORKBOOK_SUFFIXES, PDF) and not path.is_dir()
+
+
+def _read_pages(file: Path) -> "list[Page]":
+    from ..containers.pdfs import read_pages
+
+    with files.reading(file):
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"the PDF is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
+        return read_pages(file)
 
 
 class Shelf:
@@ -35,6 +50,7 @@ class Shelf:
 
     def __init__(self) -> None:
         self._opened: dict[Path, list[Sheet] | InputError] = {}
+        self.pages = cache(_read_pages)
         self.vocabularies: list[Vocabulary] = []
         """Of every kit that may be meant. Their headings tell a CSV file's separator."""
 
@@ -71,6 +87,8 @@ class Contents:
         """Texts that are shown to say nothing, or that have been read."""
         self.loose: list[Loose] = []
         self.strays: list[Stray] = []
+        self.documents: list[Document] = []
+        """The PDFs that hold a table."""
         self.headless: list[tuple[Sheet, Table]] = []
         """Sheets that are named as a table, and lack its header."""
         self.ignored: list[str] = []
@@ -134,7 +152,7 @@ class Contents:
             self.strays.append(stray_file(file))
             return []
         try:
-            sheets = shelf.sheets(file)
+            sheets = self._of_pdf(file, shelf) if file.suffix.lower() == PDF else shelf.sheets(file)
         except InputError as error:
             if file == self.path or self.table_named(file.stem, exactly=True):
                 raise
@@ -144,6 +162,23 @@ class Contents:
             s for s in sheets if s.marks or s.printed or any(joined(cells) for _, cells in s.lines)
         )
         return [s for s in filled if not self._is_ignored(self.mark_of(s), s.label, s.name)]
+
+    def _of_pdf(self, file: Path, shelf: Shelf) -> list[Sheet]:
+        """One that holds none of the tables is a letter."""
+        from .pages.documents import read_document
+
+        pages, named = shelf.pages(file), self.table_named(file.stem)
+        opening = (table for table in self.tables.tables if table.form.opens_packets)
+        sought = [
+            self.vocabularies[t] for t in (named, self.tables.main, *opening) if t and t.slots
+        ]
+        is_a_letter = self.marks.of(file.name, file.stem) == NOTE
+        document = read_document(file, pages, [] if is_a_letter else list(dict.fromkeys(sought)))
+        if document.sheets:
+            self.documents.append(document)
+        else:
+            self.strays.append(stray_file(file))
+        return document.sheets
 
     def table_named(self, name: str, *, exactly: bool = False) -> Table | None:
         """The table that a file or sheet is named for. `results 2` is named for `results`."""
@@ -166,7 +201,7 @@ class Contents:
         )
 
     def _marked(self, sheet: Sheet) -> Table | None:
-        mark = self.mark_of(sheet)
+        mark = sheet.holds or self.mark_of(sheet)
         return next((table for table in self.tables.tables if table.name == mark), None)
 
     def _named(self, sheet: Sheet, *, exactly: bool = False) -> Table | None:
@@ -265,6 +300,8 @@ class Contents:
     def _settle_titles(self) -> None:
         """Text under a table is harmless if it is a title that names and gives nothing."""
         scopes, loose = self._scopes(), dict.fromkeys(self.loose)
+        if any(last_year_of(t.text) for s in self.segments if s.table.is_shared for t in s.titles):
+            scopes.latest_year = latest_year(self.segments)
         for each in [each for each in loose if each.label == "text"]:
             title = scopes.title(each) if " " in each.text else None
             if title and not (title.named or title.units or title.has_span):

@@ -30,7 +30,11 @@ class Loose(NamedTuple):
         if _DIGEST.fullmatch(self.text):
             return f"{self.label} {self.text}"
         is_short = len(self.text) <= LONGEST_KEY and "*" not in self.text
-        return self.text if is_short else f"{excerpt(self.text, 60)} [{digest(self.text)}]"
+        # Its label keeps a choice about a name from being taken for one about the whole file.
+        label = f"{self.label}: " if self.label in ("name", "title") else ""
+        return label + (
+            self.text if is_short else f"{excerpt(self.text, 60)} [{digest(self.text)}]"
+        )
 
 
 def shape_of(sheet: Sheet) -> str:
@@ -72,7 +76,10 @@ class Marks:
     def key_of_text(self, loose: Loose) -> str | None:
         """A text that differs only in its date is the same."""
         found = self.key_for(loose.key, loose.text)
-        return found or (self._undated.get(undated(loose.key)) if self._marks else None)
+        alike = (
+            self._undated.get(undated(each)) for each in (loose.key, loose.text) if self._marks
+        )
+        return found or next(filter(None, alike), None)
 
     def of_text(self, loose: Loose) -> str | None:
         return self._marks.get(self.key_of_text(loose) or "")

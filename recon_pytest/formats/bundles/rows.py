@@ -105,7 +105,7 @@ class TableRow(Source):
         self.layout, self.number, self.cells = layout, number, cells
 
     def __str__(self) -> str:
-        return f"{self.layout.segment.sheet.label} row {self.number}"
+        return self.layout.segment.sheet.place(self.number)
 
     def error(self, column: str | None, cause: str) -> InputError:
         segment, where = self.layout.segment, f"row {self.number}"
@@ -114,10 +114,18 @@ class TableRow(Source):
             where += f", column {heading!r} (cell {letters(position)}{self.number})"
         elif column:
             where += f", {column}"
+        if on_a_page := segment.sheet.places.get(self.number):
+            return InputError(
+                f"{on_a_page}, {column or 'the row'}: {cause}", None, segment.sheet.file
+            )
         return InputError(f"{where}: {cause}", self.number, segment.sheet.file)
 
     def has(self, column: str) -> bool:
         return column in self.layout.given
+
+    def heading(self, column: str) -> str:
+        position = self.layout.positions.get(column)
+        return column if position is None else self.layout.segment.header.headings[position]
 
     def unit(self, column: str) -> str | None:
         return self.layout.units.get(column)

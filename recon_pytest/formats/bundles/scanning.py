@@ -178,7 +178,11 @@ class Scan:
     def _is_plausible(self, header: Header) -> bool:
         """Headings alone must make it this table, and not an unknown one with the same ids."""
         main, table = self.tables.main, header.table
-        if len(header.columns) < min(2, len(header.headings)):
+        if len(header.columns) < min(
+            2,
+            len(header.headings),
+            len(table.required) + (header.vocabulary is not self.candidates[0]),
+        ):
             return False
         bare = (header.vocabulary.split_unit(header.headings[n])[0] for n in header.unknown)
         others = [main.usual.get(heading_key(heading), ()) for heading in bare]

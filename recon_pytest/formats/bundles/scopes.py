@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import date
 from functools import cache
 
 from ...core.cells import as_cell, read_cell
@@ -15,7 +16,7 @@ from .headers import IGNORE
 from .marks import Loose, Marks
 from .rows import Segment
 from .tables import NOTE, Table, Tables
-from .titles import Known, Title, key_of, read_title
+from .titles import Known, Title, key_of, read_title, without_days
 
 
 def known_values(tables: Tables, segments: Sequence[Segment], settings: BundleSettings) -> Known:
@@ -53,12 +54,35 @@ def stated_in(mark: str | None) -> dict[str, str]:
     return {column.lower(): value for column, sign, value in pairs if sign}
 
 
+def last_year_of(title: str) -> int:
+    """Of the period that it names, as `2018-19` does. A whole date says only when it was made."""
+    periods = re.findall(r"(?<!\d)(20\d\d)(?:[-–/](\d\d)(?!\d))?(?!\d)", without_days(title))
+    return max(
+        (
+            max(int(year), 2000 + int(end or 0) * (int(end or 0) == int(year) - 1999))
+            for year, end in periods
+        ),
+        default=0,
+    )
+
+
+def latest_year(segments: Sequence[Segment]) -> int:
+    texts: set[str] = set()
+    for segment in (segment for segment in segments if not segment.table.is_shared):
+        for column, slot in segment.table.slot_of.items():
+            if (slot.type is date or slot.column.dated) and column in segment.header.given:
+                texts |= segment.values(column)
+    return max((int(year) for year in re.findall(r"\b20\d\d\b", " ".join(texts))), default=0)
+
+
 class Scopes:
     def __init__(
         self, tables: Tables, marks: Marks, known: Known, stated: Mapping[str, set[str]]
     ) -> None:
         """`stated` has the values that the packets give for each scope."""
         self.tables, self.marks, self.known, self.stated = tables, marks, known, stated
+        self.latest_year = 0
+        """Of the packets' own dates."""
         self._title = cache(lambda text: read_title(text, tables, known))
 
     def title(self, loose: Loose) -> Title | None:
@@ -92,7 +116,11 @@ class Scopes:
         unsettled, bodies = [], []
         for loose in segment.titles:
             mark = self.marks.of_text(loose)
-            title = Title(list(stated_in(mark).items())) if stated_in(mark) else self.title(loose)
+            title = (
+                Title(list(stated_in(mark).items()))
+                if stated_in(mark)
+                else self._in(segment, loose)
+            )
             if mark in (IGNORE, NOTE) or not (title and self._take(segment, loose, title)):
                 unsettled.append(loose)
             elif title.bodies:
@@ -102,6 +130,27 @@ class Scopes:
         scopes = [name for name in self.stated if name in table.columns] if table.is_shared else []
         is_unscoped = any(name not in segment.header.given for name in scopes)
         return [*unsettled, *(bodies if is_unscoped else ())]
+
+    def _in(self, segment: Segment, loose: Loose) -> Title | None:
+        """A title may shorten a name that its own table gives in full, as a sheet's name must."""
+        is_shared = segment.table.is_shared
+        if is_shared and 0 < last_year_of(loose.text) < self.latest_year:
+            return None
+        if (title := self.title(loose)) or loose.is_unread:
+            return title
+        for column in (self.tables.key, *self.stated):
+            names = segment.values(column)
+            for name in names if len(names) == 1 else ():
+                words = name.split()
+                for start in (" ".join(words[:end]) for end in range(len(words) - 1, 0, -1)):
+                    whole = re.sub(
+                        rf"(?i)(?<![^\W_]){re.escape(start)}(?![^\W_])",
+                        name.replace("\\", ""),
+                        loose.text,
+                    )
+                    if whole != loose.text and (title := self._title(whole)):
+                        return title
+        return None
 
     def _take(self, segment: Segment, loose: Loose, title: Title) -> bool:
         named = defaultdict(set)

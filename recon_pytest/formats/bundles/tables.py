@@ -152,6 +152,7 @@ def tables_of(kit: Kit) -> Tables:
         kit.name,
         kit.title or "",
         key,
+        *(slot.heading for slot in declared.details.values() if slot.column.scope),
         *(f"{t.name} {t.form.names} {t.form.words}" for t in tables),
     ]
     words = frozenset(re.findall(r"[^\W_]+", " ".join(said).lower()))

@@ -16,8 +16,8 @@ _WHAT = """a an the of for and in by on at with to from all our my their per as 
     analytical report test testing summary table sheet worksheet workbook book list log record
     register form data export extract download file copy page end final official daily weekly
     monthly annual master main lab laboratory system lims portal database template tab csv xlsx
-    office department program programme part continued cont bundle input combined feuil tabelle
-    hoja"""
+    office department program programme part continued cont bundle input combined registrar qa
+    backup range feuil tabelle hoja"""
 _WHEN = """exported printed generated created issued prepared produced downloaded updated run dated
     date time day week wk month year period season quarter term fall spring summer autumn winter
     version rev issue ref reference number id am pm utc gmt ending beginning commencing fy sy ay"""
@@ -170,3 +170,7 @@ def _is_plain(phrase: str, tables: Tables, title: Title) -> bool:
         title.bodies.append(" ".join(words[first:end]))
         return True
     return False
+
+
+def without_days(text: str) -> str:
+    return _DATE.sub(" ", text)

@@ -1,8 +1,13 @@
 """A PDF's pages: each word with its place, and all that a page holds besides its text."""
 
 import ctypes
+import io
+import math
+import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -19,6 +24,12 @@ MAX_CHARACTERS = 1_000_000
 _LOCK = Lock()
 """PDFium is not safe in threads."""
 _TEXT_ANNOTATIONS = (raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_FREETEXT)
+_LOST = "\ufffd"
+_LIGATURES = {"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"}
+WIDEST_GAP = 0.17
+"""Between two letters of a word, as a share of their height."""
+PICTURE_WIDTH = 1400
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SILENT_ANNOTATIONS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
 
 
@@ -30,6 +41,16 @@ class Word(NamedTuple):
     right: float
     top: float
     bottom: float
+    is_upright: bool = True
+    """False for a watermark, or any other text that is turned."""
+
+    @property
+    def height(self) -> float:
+        return self.bottom - self.top
+
+    @property
+    def middle(self) -> float:
+        return (self.top + self.bottom) / 2
 
 
 class Page(NamedTuple):
@@ -72,7 +93,74 @@ def _page(number: int, page: Any) -> Page:
     marks += (unread("picture", bytes(each.get_data(decode_simple=False))) for each in pictures)
     if not (text.strip() or marks) and raw.FPDFPage_CountObjects(page):
         marks.append(unread(f"drawn page {number}", bytes(page.render(scale=0.5).buffer)))
-    return Page(number, text, [Word(each, 0, 0, 0, 0) for each in text.split()], marks)
+    return Page(number, text, list(_words(page, layer)), marks)
+
+
+def _words(page: Any, layer: Any) -> Iterator[Word]:
+    """A word ends at a space, or where the next character does not stand right after it."""
+    handle, box, height = layer.raw, raw.FS_RECTF(), page.get_mediabox()[3]
+    text, first, left, right, top, bottom = "", 0, 0.0, 0.0, 0.0, 0.0
+    count = layer.count_chars()
+    for index in range(count + 1):
+        letter = _letter(raw.FPDFText_GetUnicode(handle, index)) if index < count else " "
+        is_space = letter.isspace()
+        if is_space and index < count and raw.FPDFText_IsGenerated(handle, index):
+            continue  # PDFium's own guess, which parts the letters of widely spaced text
+        if not is_space:
+            raw.FPDFText_GetLooseCharBox(handle, index, box)
+        size = top - bottom
+        is_beside = (
+            left - 1 <= box.left < right + size * WIDEST_GAP
+            and bottom < box.top
+            and box.bottom < top
+        )
+        if text and (is_space or not is_beside):
+            angle = raw.FPDFText_GetCharAngle(handle, first)
+            yield Word(
+                _mended(text),
+                left,
+                right,
+                height - top,
+                height - bottom,
+                abs(math.sin(angle / 2)) < 0.02,
+            )
+            text = ""
+        if is_space:
+            continue
+        if not text:
+            first, left, top, bottom = index, box.left, box.top, box.bottom
+        elif letter.isdigit() and box.bottom > bottom + size / 5:
+            letter = letter.translate(_RAISED)  # or a footnote would become a digit of a figure
+        text, right = text + letter, box.right
+
+
+@lru_cache(maxsize=4096)
+def _letter(code: int) -> str:
+    if code in (2, 0xFFFE):  # how PDFium gives a hyphen at the end of a line
+        return "-"
+    letter = chr(code) if code <= sys.maxunicode else _LOST
+    return letter if letter.isprintable() or letter.isspace() else _LOST
+
+
+def _mended(text: str) -> str:
+    """A character that is lost among letters is a ligature: fl before a vowel, or else fi."""
+    if _LOST in text:
+        text = re.sub(f"{_LOST}(?=[aou])", "fl", text)
+        text = re.sub(f"{_LOST}(?=[a-z])", "fi", text)
+    return text if text.isascii() else "".join(_LIGATURES.get(each, each) for each in text)
+
+
+def picture_of(path: Path, page: int, top: float, bottom: float) -> bytes:
+    """A strip across a page, as a PNG."""
+    with opened(path) as document:
+        if not 0 < page <= len(document):
+            raise InputError(f"the PDF has no page {page}")
+        sheet = document[page - 1]
+        width, height = sheet.get_size()
+        crop = (0, max(0, height - bottom), 0, max(0, min(top, height - 1)))
+        drawn = sheet.render(scale=PICTURE_WIDTH / max(width, bottom - top), crop=crop).to_pil()
+        drawn.save(picture := io.BytesIO(), "PNG")
+        return picture.getvalue()
 
 
 def _entry(annotation: Any, key: bytes) -> str:

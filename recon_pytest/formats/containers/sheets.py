@@ -82,6 +82,10 @@ class Sheet:
     """The header and footer of its printed page."""
     cut_short: bool = False
     """Whether the file ends with no line end."""
+    holds: str = ""
+    """The table that it was cut out as, if it comes from a PDF."""
+    places: dict[int, str] = field(default_factory=dict)
+    """Then where on which page each row stands."""
 
     @cached_property
     def label(self) -> str:
@@ -92,6 +96,8 @@ class Sheet:
         return f"{self.path}[{self.name}]" if self.name else str(self.path)
 
     def place(self, row: int, position: int | None = None) -> str:
+        if row in self.places:
+            return f"{self.label} {self.places[row]}"
         if position is None:
             return f"{self.label} row {row}" if row else self.label
         return f"{self.label} cell {letters(position)}{row}"

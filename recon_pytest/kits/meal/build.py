@@ -54,7 +54,7 @@ def build_claim(tables: ClaimTables, bundle: BundleContext) -> Claim:
     counts = meals_by_day(tables.counts, by_totals=free is not None)
     keyed = meals_by_day(tables.tally, by_totals=free is not None)
     bundle.use(tables.calendar)
-    listed = {row.day() for row in tables.calendar}
+    listed = {row.day() for row in tables.calendar if row.open}
     months = Counter(f"{day:%Y-%m}" for day in sorted({*keyed, *counts} or listed))
     month = next(iter(tables.month), None) or next(iter(dict(months.most_common(1))), NOT_STATED)
     eligible = eligible_by_day(tables.counts)

@@ -64,6 +64,14 @@ def month(cell: CellText) -> str:
     return f"{cell.day(cell.text):%Y-%m}"
 
 
+def is_open(cell: CellText) -> bool:
+    if re.fullmatch(
+        r"(?:school|serving|instruction(?:al)?|regular|full|half) day|open", cell.text, re.I
+    ):
+        return True
+    return not re.fullmatch(CLOSED, cell.text, re.I) and values.yes_or_no(cell.text)
+
+
 def _take(words: list[str], choices: Mapping[str, str]) -> str | None:
     """Removes the words that spell one of the choices, and gives that choice."""
     for length in (2, 1):

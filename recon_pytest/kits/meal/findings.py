@@ -32,7 +32,7 @@ def _weekends(tables: ClaimTables, counts: Daily) -> Iterator[str]:
     served = (
         day for day, rows in counts.items() if any(any(r.counts.values()) for r in rows.values())
     )
-    listed = {row.day() for row in tables.calendar}
+    listed = {row.day() for row in tables.calendar if row.open}
     if days := [str(day) for day in served if day.weekday() >= SATURDAY and day not in listed]:
         yield f"Meals were counted at a weekend that no calendar has: {', '.join(days)}."
 

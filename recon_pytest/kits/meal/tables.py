@@ -30,7 +30,7 @@ _CATEGORY = Column("eligibility", spellings=cells.KINDS)
 _DAYS = "serving days, days of operation, operating days, days served"
 _WORDS = (
     "daily monthly meal count edit check worksheet school reimbursement claim period point sale "
-    "pos national nutrition food service nslp"
+    "pos national nutrition food service nslp cep child participation"
 )
 _DAILY = Form(
     words=_WORDS,
@@ -39,7 +39,7 @@ _DAILY = Form(
     opens_packets=True,
     listed=False,
 )
-_MEAL = Column("service, meal type", spellings=cells.MEALS, carried=True)
+_MEAL = Column("service, meal type, session", spellings=cells.MEALS, carried=True)
 _MONTH = Column("claim month, claim period", read=cells.month, scope=True)
 Month = Annotated[str | None, _MONTH]
 Meals = NonNegativeInt | None
@@ -73,19 +73,35 @@ class ServingDay(DatedRow):
     date: Annotated[Day | None, replace(_DATE, required=True)] = None
 
 
+class CalendarRow(ServingDay):
+    open: Annotated[bool, Column("day type, type, status", read=cells.is_open, premise=False)] = (
+        True
+    )
+
+
 class CountRow(ServingDay):
     """One meal of one day: with a column for each category, or with a row for each."""
 
     meal: Annotated[Service | None, replace(_MEAL, required=True)] = None
-    free: Annotated[Meals, Column("free meals", summed=True, void=cells.CLOSED)] = None
+    free: Annotated[
+        Meals, Column("free meals, free meals served", summed=True, void=cells.CLOSED)
+    ] = None
     reduced: Annotated[
         Meals,
-        Column("reduced price, reduced meals, reduced price meals", summed=True, void=cells.CLOSED),
+        Column(
+            "reduced price, reduced meals, reduced price meals, reduced meals served",
+            summed=True,
+            void=cells.CLOSED,
+        ),
     ] = None
-    paid: Annotated[Meals, Column("full price, paid meals", summed=True, void=cells.CLOSED)] = None
+    paid: Annotated[
+        Meals, Column("full price, paid meals, paid meals served", summed=True, void=cells.CLOSED)
+    ] = None
     total: Annotated[Meals, Column("total meals", summed=True, void=cells.CLOSED)] = None
     category: Annotated[Category | None, _CATEGORY] = None
-    count: Annotated[Meals, Column("meals, meals served", summed=True, void=cells.CLOSED)] = None
+    count: Annotated[
+        Meals, Column("meals, meals served, meal count", summed=True, void=cells.CLOSED)
+    ] = None
     till: Annotated[str, Column("terminal, pos, till", name="register")] = ""
     adult: Annotated[Meals, Column("adults, adult meals")] = None
     a_la_carte: Meals = None
@@ -115,7 +131,7 @@ class ClaimTables(Packet):
     counts: Annotated[list[CountRow], _DAILY] = []
     tally: Annotated[list[CountRow], _DAILY] = []
     calendar: Annotated[
-        Shared[ServingDay], Form(listed=False, words="school district serving day")
+        Shared[CalendarRow], Form(listed=False, words="school district serving day")
     ] = []
     dated_notes: Annotated[list[DatedRow], Form(name="notes", listed=False)] = []
     settings: Settings = Settings()

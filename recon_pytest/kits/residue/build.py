@@ -30,6 +30,13 @@ from .names import Names, code_of
 from .tables import GroupRow, LotTables, ResultRow, SprayRow, markets_in
 
 ANY_ANALYTE = "Any analyte"
+_WHOSE_LIMIT = re.compile(
+    r"[\w .]+[ _](?:mrl|tolerance|limit)|(?:mrl|tolerance|limit)\W+(?-i:[A-Z])", re.I
+)
+_OF_ANY_MARKET = re.compile(
+    rf"{units.UNIT}|mrls?|tolerance|limit|legal|max(?:imum)?|action|residue|regulatory|applicable"
+    r"|market|destination|lab|spec|value|[\W_]"
+)
 _ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
 
 
@@ -187,6 +194,7 @@ class LotDraft:
             unsettled = (
                 "its limit is empty" if every else f"no row gives its limit for {lot.market}"
             )
+        unsettled = unsettled or (None if listed else self._for_another_market(own))
         if unsettled and not self._is_clean_screen(results, found):
             source = next((each.source for each in listed if each.row), None)
             lot.unsettled[code] = Listing(id=code, name=name, reason=unsettled, source=source)
@@ -204,6 +212,20 @@ class LotDraft:
             strictest = min(given, key=lambda stated: stated.strictness)
             self._enter(name, code, strictest, max(intervals, default=None))
             self._remark_on(name, code, strictest, given, found)
+
+    def _for_another_market(self, own: list[Stated]) -> str | None:
+        """A column of limits may say whose they are, as `EU MRL` does."""
+        for heading in {
+            each.source.heading("limit") for each in own if each.source and self.market
+        }:
+            whose = set(_OF_ANY_MARKET.sub(" ", heading.casefold()).split())
+            if (
+                whose
+                and _WHOSE_LIMIT.match(heading)
+                and whose.isdisjoint(self.market.casefold().split())
+            ):
+                return f"its limit is headed {heading!r}, and the lot goes to {self.market}"
+        return None
 
     def _look_ahead(
         self, results: list[Result], now: list[Stated], coming: Sequence[tuple[date, Stated]]

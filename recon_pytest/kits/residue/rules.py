@@ -175,7 +175,9 @@ class ResultCheck:
             return "it was sprayed, and no row gives its interval"
         if self.interval is None:
             return None
-        if self.found.detected and not self.applied:
+        loq = self.result.loq
+        is_unreported = self.found.value is None and loq is not None and loq <= lot.reporting_limit
+        if self.found.detected and not (self.applied or is_unreported):
             return f"no spray record for this lot shows the {self.interval}-day interval"
         if self.applied and not lot.harvested:
             return f"no harvest date shows the {self.interval}-day interval"

@@ -26,30 +26,35 @@ from .units import UNIT, UNITS, scale
 
 LOT = "lot id, lot no, lot number, batch, batch no, batch number, sample id, sample no, sample"
 ANALYTE = (
-    "pesticide, pesticide name, substance, compound, active ingredient, active substance, parameter"
+    "pesticide, pesticide name, substance, compound, active ingredient, active substance, "
+    "parameter, analyte name, analytes, determinand"
 )
 _ANALYTE = Column(ANALYTE, required=True)
-_LIMIT = Column("mrl, tolerance, maximum residue level", read=cells.limit, unit=UNIT)
+_LIMIT = Column(
+    "mrl, tolerance, maximum residue level, action level, action limit", read=cells.limit, unit=UNIT
+)
 _FIGURES = ("2", "0.5", "not approved")
 _COMMODITY = Column("crop, product, product name, matrix, produce", scope=True)
 _MARKETS = "destination, country, destination market, destination country, ship to"
 _MARKET = Column(_MARKETS, scope=True)
 _UNIT = Column("units, uom", read=lambda cell: scale(cell.text), premise=False)
 _RESULT = Column(
-    "results, concentration",
+    "results, concentration, findings, amount, amt",
     read=cells.finding,
     required=True,
     unit=UNIT,
     examples=("1", "3", "<0.01"),
 )
 _LOQ = Column("rl, lor, reporting limit", read=cells.loq, unit=UNIT)
-_STARTS = "application date, effective, effective date, valid from, start date"
+_STARTS = "application date, effective, effective date, valid from, start date, applies from"
 _ENDS = "expiry, expires, expiry date, expiration date, valid until, end date"
 _BLOCK = Column("orchard block, block id, plot, paddock")
 _RESULTS = Form(
     wide=lambda name: {"column": "result", "analyte": name},
     names="lab results, residue results, test results, certificate, coa",
-    words="certificate analysis analytical pesticide residue multi screen test laboratory lab",
+    words="analytical pesticide residue multi screen packhouse",
+    panel=r"pesticid|multi.?residue|agricultural agent|crop protection",
+    other_panels=r"quality control|\b(?:L?QC|LCS|RPD)\b|recover|spike|\bblank\b",
 )
 _LIMITS = Form(
     has_ids=False,
@@ -134,7 +139,7 @@ class SprayRow(Row):
 
 
 class BuyerRow(Row):
-    buyer: str
+    buyer: Annotated[str, Column("customer, retailer")]
     share: Share | None = None
     sum_of_shares: Share | None = None
     residues: NonNegativeInt | None = None
@@ -159,7 +164,7 @@ class LotTables(Packet):
     id: Annotated[str, Column(LOT, name="lot")]
     commodity: Annotated[str, _COMMODITY]
     market: Annotated[list[str], _MARKET] = []
-    buyer: list[str] = []
+    buyer: Annotated[list[str], Column("customer, retailer")] = []
     block: Annotated[list[str], _BLOCK] = []
     harvested: Annotated[
         list[date], Column("harvest date, date harvested", examples=("2026-09-10",))
@@ -167,13 +172,15 @@ class LotTables(Packet):
     sampled: Annotated[
         list[date], Column("date sampled, sample date, sampling date, date of sampling")
     ]
-    shipped: Annotated[list[date], Column("ship date, shipping date, date shipped")] = []
+    shipped: Annotated[
+        list[date], Column("ship date, shipping date, date shipped, dispatch date")
+    ] = []
 
     results: Annotated[list[ResultRow], _RESULTS]
     limits: Annotated[Shared[LimitRow], _LIMITS] = []
     groups: Shared[GroupRow] = []
     sprays: Annotated[list[SprayRow], _SPRAYS] = []
-    buyers: Shared[BuyerRow] = []
+    buyers: Annotated[Shared[BuyerRow], Form(names="customers, specs", words="specification")] = []
     settings: Settings = Settings()
 
     def parts(self, bundle: BundleContext) -> dict[str, dict[str, object]]:

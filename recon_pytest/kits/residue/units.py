@@ -11,7 +11,9 @@ from recon_pytest import Units, values
 
 from .models import Concentration
 
-UNIT = r"mg ?/ ?kg|[µμu]g ?/ ?kg|ppm|ppb|(?:milli|micro)grams? per kilo(?:gram)?"
+UNIT = (
+    r"mg ?/ ?kg|[µμu]g ?/ ?kg|[µμu]g ?/ ?g|ng ?/ ?g|ppm|ppb|(?:milli|micro)grams? per kilo(?:gram)?"
+)
 UNITS = Units(
     {"mg/kg": "1", "ppm": "1", "µg/kg": "0.001", "ppb": "0.001"},
     spellings={
@@ -49,7 +51,8 @@ _UNQUANTIFIED = {
 def scale(unit: str) -> Decimal:
     if not re.fullmatch(UNIT, unit, re.I):
         raise ValueError(f"unknown unit {unit!r}; known: mg/kg, ppm, µg/kg, ppb")
-    return Decimal(1) if unit.lower().startswith(("mg", "ppm", "milli")) else Decimal("0.001")
+    is_ppm = re.match(r"mg|ppm|milli|[µμu]g ?/ ?g", unit, re.I)
+    return Decimal(1) if is_ppm else Decimal("0.001")
 
 
 def split_unit(text: str) -> tuple[str, str | None]:

@@ -163,7 +163,7 @@ class EvaluationDraft:
 
     def _basis(self, row: ApplicationRow) -> str:
         """A heading such as "Units (quarter)" gives it too, and must agree with the row."""
-        heading = (source_of(row).unit("units") or "").lower().partition(" ")[0]
+        heading = _basis_of_heading(row)
         found = row.basis or heading or self.tables.settings.basis
         if not found:
             cause = 'it is empty. Fill it in, or settle it in recon.toml with basis = "semester"'
@@ -276,7 +276,7 @@ class EvaluationDraft:
 
 
 def _requirement(row: RequirementRow) -> Requirement:
-    if (source_of(row).unit("units") or "").lower().startswith("quarter"):
+    if _basis_of_heading(row) == "quarter":
         raise source_of(row).error("units", "a requirement's units must be semester units")
     kind = row.kind or ("category" if row.target.startswith("CAT-") else "named")
     return Requirement(
@@ -311,3 +311,9 @@ def _surely_covers(row: EquivalencyRow, attempts: list[ApplicationRow]) -> bool:
     with suppress(ValueError):
         return _covers(row, attempts)
     return False
+
+
+def _basis_of_heading(row: ApplicationRow | RequirementRow) -> str:
+    source = source_of(row)
+    found = re.search("quarter|semester", (source.unit("units") or source.heading("units")).lower())
+    return found[0] if found else ""

@@ -161,7 +161,7 @@ class Catalog:
             return Verdict("GRADE_BELOW_MINIMUM", f"{asking} does not take a pass grade")
         if isinstance(points, str) or isinstance(least, str):
             unknown = line.grade if isinstance(points, str) else minimum
-            finding = f"grade {unknown or 'blank'} has no points on the scale"
+            finding = f"grade {unknown or 'blank'} in {line.course} has no points on the scale"
             return Verdict(INSUFFICIENT, finding) if self.cautious else None
         if points >= least:
             return None

@@ -17,17 +17,20 @@ from .terms import Term
 
 _BASIS = "(?:quarter|semester)"
 _UNITS = Column(
-    "credits, credit hours, credits attempted",
+    "credits, credit hours, credits attempted, units attempted, semester units, quarter units, "
+    "semester hours, quarter hours",
     unit=rf"{_BASIS}(?: credit)? (?:unit|hour|credit)s?|(?<=\(){_BASIS}(?=\))",
 )
-_STUDENT = "student, student id, file, file no, applicant"
+_STUDENT = "student, student id, file, file no, applicant, id, emplid"
 _COURSE = "courses, course code, course number, sending course, transfer course"
 _SUBJECT = "subject, subject code, subj, dept, department, prefix"
 _TARGET = "receiving, receiving course, equivalent, equivalent course"
-_COLLEGE = Column("college, sending institution, sending college, school", scope=True)
+_COLLEGE = Column(
+    "college, sending institution, sending college, school, transfer institution", scope=True
+)
 _CAMPUS = Column("receiving campus, receiving institution", scope=True)
 _PROGRAM = Column("programme, major", scope=True)
-_STARTS = "first term, start term, begin term, begin date, start date, effective"
+_STARTS = "first term, start term, begin term, begin date, start date, effective, effective term"
 _ENDS = "last term, end term, end date, expiry, expires"
 _APPLICATIONS = Form(names="transcripts, coursework", words="transfer credit course evaluation")
 _REQUIREMENTS = Form(words="degree program")
@@ -61,7 +64,7 @@ class ApplicationRow(Row):
         ),
     ] = None
     title: Title = ""
-    term: Annotated[str | None, Column(read=cells.term)] = None
+    term: Annotated[str | None, Column(read=cells.term, dated=True)] = None
     earned: Annotated[
         Units | None, Column("units earned, credits earned", summed=True, empty="all its units")
     ] = None

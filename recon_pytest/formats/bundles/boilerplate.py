@@ -1,0 +1,39 @@
+"""What a PDF says besides its tables, less the lines that a person has accepted."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from ..document import MAX_NOTE_CHARS
+from .contents import Contents
+from .marks import Loose
+from .titles import undated
+
+if TYPE_CHECKING:
+    from .pages.documents import Document
+
+
+def packets_of(contents: Contents, document: "Document") -> set[str]:
+    own = (each for each in contents.segments if each.sheet.path == document.path)
+    return set().union(*(segment.values(contents.tables.key) for segment in own))
+
+
+def new_lines(contents: Contents, document: "Document") -> dict[str, tuple[int, str]]:
+    """Each with its page, under its wording: what it says apart from dates and its packet's id."""
+    accepted, names = set(contents.settings.boilerplate), packets_of(contents, document)
+    found: dict[str, tuple[int, str]] = {}
+    for page, text in document.rest:
+        wording = text
+        for name in (name for name in names if len(name) > 3):
+            wording = wording.replace(name, "…")
+        if (wording := " ".join(undated(wording).split())) not in accepted:
+            found.setdefault(wording, (page, text))
+    return found
+
+
+def notes_of(contents: Contents, document: "Document") -> Iterator[Loose]:
+    for page, lines in groupby(new_lines(contents, document).values(), lambda line: line[0]):
+        text = " / ".join(text for _, text in lines)
+        for start in range(0, len(text), MAX_NOTE_CHARS):
+            part = text[start : start + MAX_NOTE_CHARS]
+            yield Loose("text", part, f"{document.path.name} page {page}")

@@ -1,0 +1,1 @@
+"""Finds the tables, the labelled details and the other text on the pages of a PDF."""
