@@ -16,6 +16,7 @@ def all_is_well(call):
 
 @pytest.fixture
 def inbox(project, server):
+    project.append("pyproject.toml", "[tool.recon.probation]\nrun = 0\nshare = 0\n")
     project.with_set("residue", "inbox").write("p.txt", clean_residue("The truck comes at nine."))
     return project
 
@@ -44,7 +45,7 @@ def test_a_good_reader_qualifies_for_its_own_settings_only(inbox, server, monkey
     for _ in range(2):
         done = inbox.recon(*QUALIFY)
         assert (done.returncode, len(server.calls)) == (0, 309)
-    assert "of 85 good packets" in done.stdout
+    assert "of 109 good packets" in done.stdout
     after = live_review(inbox)
     assert after["action"] == "RELEASE_LOT"
     assert "residue/inbox: test-model-0613 missed none of 199" in after["qualified_by"]

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from threading import Event, Thread
+from threading import Event, Lock, Thread
 
+from ..core.calls import FAILED_CALLS
 from ..core.errors import ReconError
 from ..core.text import counted
 from ..grading.spending import dollars
@@ -28,6 +29,10 @@ class Job:
     calls: int | None = None
     """How many it sent, once it has ended."""
     stopped: str | None = None
+    failed: dict[str, str] = field(default_factory=dict)
+    """Each packet whose call failed, with the cause."""
+    waiting: list[list[Order]] = field(default_factory=list)
+    asked: set[str] = field(default_factory=set)
     cancel: Event = field(default_factory=Event)
 
     @property
@@ -42,6 +47,7 @@ class Asking:
         buyer.check_ready(settings)
         self.budget = Budget(settings)
         self.job: Job | None = None
+        self._lock = Lock()
 
     def orders(self, queue: Queue, sources: Sequence[Found]) -> tuple[list[Order], list[str]]:
         configure = self.budget.settings.configuration
@@ -51,28 +57,50 @@ class Asking:
     def job_for(self, queue: Queue) -> Job | None:
         return self.job if self.job and self.job.review == queue.stored.id else None
 
-    def start(self, queue: Queue, sources: Sequence[Found]) -> None:
-        """A second click finds the job running, or its replies kept, and so sends nothing."""
-        if self.job and self.job.running:
-            if self.job_for(queue):
+    def start(self, queue: Queue, sources: Sequence[Found], quoted: set[str]) -> None:
+        """Buys only the requests that were quoted. A second ask waits for the first."""
+        orders = [each for each in self.orders(queue, sources)[0] if each.request.hash in quoted]
+        with self._lock:
+            job = self.job if self.job and self.job.running else None
+            if job and not self.job_for(queue):
+                raise ReconError(
+                    "the model is being asked about another review: wait, or cancel that"
+                )
+            orders = [each for each in orders if not (job and each.request.hash in job.asked)]
+            if not orders:
                 return
-            raise ReconError("the model is being asked about another review: wait, or cancel that")
-        if orders := self.orders(queue, sources)[0]:
             queue.replies.prepare()
-            self.job = Job(queue.stored.id, len(orders), self.budget.calls)
-            Thread(target=self._run, args=(self.job, orders), daemon=True).start()
+            self.job = job or Job(queue.stored.id, 0, self.budget.calls)
+            self.job.total += len(orders)
+            self.job.asked.update(each.request.hash for each in orders)
+            self.job.waiting.append(orders)
+            if not job:
+                Thread(target=self._run, args=(self.job, queue), daemon=True).start()
 
-    def _run(self, job: Job, orders: list[Order]) -> None:
+    def _run(self, job: Job, queue: Queue) -> None:
+        while True:
+            with self._lock:
+                if job.stopped or not job.waiting:
+                    job.calls = self.budget.calls - job.calls_before
+                    return
+                orders = job.waiting.pop(0)
+            try:
+                job.stopped = self._buy(job, orders)
+            except Exception as error:  # a thread has no one else to tell
+                job.stopped = (
+                    str(error) if isinstance(error, ReconError) else f"it failed ({error!r})"
+                )
+            for name in (order.question.packet.id for order in orders):
+                if (replies := queue.replies.of(name)) and replies[-1].stop in FAILED_CALLS:
+                    job.failed[name] = replies[-1].error or replies[-1].stop
+
+    def _buy(self, job: Job, orders: list[Order]) -> str | None:
+        before = job.done
+
         def progress(done: int, total: int, spent: str) -> None:
-            job.done = done
+            job.done = before + done
 
-        job.stopped = "it failed, and the board's terminal says why"
-        try:
-            job.stopped = buyer.buy(orders, self.budget, progress, job.cancel)
-        except ReconError as error:
-            job.stopped = str(error)
-        finally:
-            job.calls = self.budget.calls - job.calls_before
+        return buyer.buy(orders, self.budget, progress, job.cancel)
 
     def spending(self) -> str:
         budget, settings = self.budget, self.budget.settings
@@ -82,4 +110,6 @@ class Asking:
         if not (price_of(settings).known or budget.spent):
             return f"{text}. The price is not known."
         left = max(Decimal(0), settings.max_usd - budget.spent - budget.reserved)
-        return f"{text}. {dollars(budget.spent)} spent, and {dollars(left)} left."
+        text += f". {dollars(budget.spent - budget.possible)} spent, and {dollars(left)} left."
+        unknown = f" Calls that reported no cost may add up to {dollars(budget.possible)}."
+        return text + unknown * bool(budget.possible)

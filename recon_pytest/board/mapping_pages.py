@@ -10,7 +10,7 @@ from ..core.errors import InputError, ReconError
 from ..formats import files
 from ..formats.bundles.contents import holds_tables
 from ..formats.bundles.own_files import SETTINGS_FILE
-from ..formats.bundles.survey import Survey
+from ..formats.bundles.survey import BOILERPLATE, Survey
 from ..formats.bundles.understood import Understood
 from ..store import mapping
 from .pages import Query, redirect
@@ -54,27 +54,30 @@ class MappingPages:
         )
 
     def choose_kit(self, form: Query) -> Response:
-        queue = self.reviews.queue(form)
-        queue.stored.choose_kit(queue.workspace.kit(form["kit"]).name if form["kit"] else None)
+        queue = self.reviews.open_queue(form)
+        queue.stored.change(kit=queue.workspace.kit(form["kit"]).name if form["kit"] else None)
         return redirect("/review/map", id=queue.stored.id)
 
     def save(self, form: Query) -> Response:
         """Each choice has its keys, its old value, a list to choose from and a box to type in."""
-        queue = self.reviews.queue(form)
+        queue = self.reviews.open_queue(form)
         boxes = zip(*map(form.fields.getlist, ("place", "was", "meaning", "typed")), strict=False)
         try:
             _, contents = queue.finder.contents(queue.stored.files)
             with mapping.editing(queue.stored.files / SETTINGS_FILE, contents.tables) as settings:
                 for place, was, meaning, typed in boxes:
-                    if (value := typed.strip() or meaning) != was:
-                        settings.decide(tuple(map(str, json.loads(place))), value)
+                    keys, value = tuple(map(str, json.loads(place))), typed.strip() or meaning
+                    if value != was and value and keys[0] == BOILERPLATE:
+                        settings.accept(contents, keys[1])
+                    elif value != was:
+                        settings.decide(keys, value)
         except (InputError, ValueError, TypeError, IndexError) as error:
             raise ReconError(queue.without_paths(str(error))) from None
         return redirect("/review/map" if form["again"] else "/review", id=queue.stored.id)
 
     def save_text(self, form: Query) -> Response:
         """Whatever is wrong with it is shown as a refusal, beside the text to mend."""
-        queue = self.reviews.queue(form)
+        queue = self.reviews.open_queue(form)
         text = form["text"].replace("\r\n", "\n") + "\n"
         files.write_text(queue.stored.files / SETTINGS_FILE, text)
         return redirect("/review", id=queue.stored.id)

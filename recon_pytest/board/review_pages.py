@@ -1,19 +1,29 @@
 """The pages on which a person reviews their own packets, rules on them, and asks the model."""
 
+import json
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from starlette.responses import Response
 
+from ..core.answers import Signature
 from ..core.errors import ReconError
+from ..formats import files
 from ..formats.bundles.own_files import SETTINGS_FILE
 from ..reports.records import Record
 from ..reports.reviews import FORMATS, writer_for
+from ..reports.trust import trust_lines
 from ..reviewing import rulings
+from ..reviewing.reviewer import Reviewed
+from ..reviewing.ruling_log import DISMISS, HOLD
+from ..reviewing.ruling_sheet import MAX_BYTES
+from ..reviewing.standing import standing_rulings, withdraw_ruling
 from ..store import reviews
 from ..store.sources import Found
 from .pages import NotFoundError, Paged, Query, Site, redirect
-from .queue import Queue, tone_of
+from .queue import QUEUE, Queue, tone_of
 from .ruling_forms import Matter, row_from
 
 if TYPE_CHECKING:
@@ -52,7 +62,11 @@ class ReviewPages:
         for name in idle[:-MOST_OPEN]:
             del self._open[name]
         self._open[stored.id] = queue
-        return queue.refreshed(self.site.workspace)
+        return queue.refreshed(self.site.workspace, stored)
+
+    def open_queue(self, form: Query) -> Queue:
+        (queue := self.queue(form)).stored.require_open()
+        return queue
 
     def _is_asked(self, queue: Queue) -> bool:
         job = self.asking.job_for(queue) if self.asking else None
@@ -66,16 +80,21 @@ class ReviewPages:
             kept = reviews.reviews_of(self.site.workspace.root)
             return self.site.page("upload", kits=self.site.workspace.kit_names, kept=kept)
         queue = self.queue(query)
-        entries = [entry for entry in queue.entries if query["action"] in ("", entry.action)]
+        every = queue.entries
+        queue.stored.change(open=sum(bool(entry.open_notes) for entry in every))
+        entries = [entry for entry in every if query["action"] in ("", entry.action)]
         paged = Paged(entries, query, PACKETS_A_PAGE)
-        return self.page("queue", queue, paged=paged, action=query["action"])
+        return self.page("queue", queue, paged=paged, action=query["action"], person=query.person)
 
     def upload(self, form: Query) -> Response:
         kit = self.site.workspace.kit(form["kit"]).name if form["kit"] else None
         settings = self._stored(form["like"]).files / SETTINGS_FILE if form["like"] else None
         defaults = {SETTINGS_FILE: settings.read_bytes()} if settings else {}
         return redirect(
-            "/review", id=reviews.create(self.site.workspace.root, form.files, kit, defaults).id
+            "/review",
+            id=reviews.create(
+                self.site.workspace.root, form.files, kit, defaults, form["title"]
+            ).id,
         )
 
     def copy_packet(self, form: Query) -> Response:
@@ -103,30 +122,46 @@ class ReviewPages:
         queue, format = self.queue(query), query["format"]
         if format not in DOWNLOADS:
             raise NotFoundError("there is no such download")
-        every = map(queue.reviewed, queue.sources)
-        if format in FORMATS:
-            kits = dict.fromkeys(source.kit for source in queue.sources if source.kit)
-            writer = writer_for(format, len(queue.sources))(list(kits), 100)
-            content = "".join([writer.start(), *map(writer.review, every), writer.end()]).encode()
-        elif format == "settings":
-            content = (queue.stored.files / SETTINGS_FILE).read_bytes()
-        else:
-            record = Record(queue.reviewer, queue.stored.files)
-            for reviewed in every:
-                record.add(reviewed)
-            content = record.text(format).encode()
         name, media_type = DOWNLOADS[format]
+        if format == "settings":
+            content = (queue.stored.files / SETTINGS_FILE).read_bytes()
+        elif queue.stored.about.signed:
+            content = (queue.stored.frozen / name).read_bytes()
+        else:
+            content = _written(queue, map(queue.reviewed, queue.sources), format).encode()
         headers = {"content-disposition": f"attachment; filename={name}"}
         return Response(content, media_type=media_type, headers=headers)
+
+    def sign(self, form: Query) -> Response:
+        """Freezes its decisions, its rulings and every download."""
+        queue = self.open_queue(form)
+        if not form["by"] or self._is_asked(queue):
+            raise ReconError("give your name, and wait until the model has been asked")
+        if form["shown"] != queue.state:
+            raise ReconError("its decisions have changed since this page was shown: read it again")
+        signed, folder = (
+            f"{form['by']} on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
+            queue.stored.frozen,
+        )
+        every, sheet = list(map(queue.reviewed, queue.sources)), queue.reviewer.sheet
+        formats = {format: name for format, (name, _) in DOWNLOADS.items() if format != "settings"}
+        texts = {
+            folder / name: _written(queue, every, each, signed) for each, name in formats.items()
+        }
+        texts[folder / QUEUE] = json.dumps(queue.entries)
+        texts[folder / rulings.FILE] = files.read_typed(sheet, MAX_BYTES) if sheet.exists() else ""
+        files.write_all(texts)
+        queue.stored.change(signed=signed)
+        return redirect("/review", id=queue.stored.id)
 
     # Rulings
 
     def _matters(self, queue: Queue, source: Found) -> list[Matter]:
         reviewed = queue.reviewed(source)
         outcomes = [*reviewed.review.notes, *reviewed.review.leftovers]
-        note_rulings = (
-            queue.reviewer.note_rulings(source, reviewed.inquiry.packet) if reviewed.inquiry else []
-        )
+        if not (inquiry := reviewed.inquiry):
+            return []
+        note_rulings = queue.reviewer.note_rulings(source, inquiry.packet, inquiry.trust.checks)
         return [Matter(*pair) for pair in zip(note_rulings, outcomes, strict=False)]
 
     def packet(self, query: Query, error: str | None = None) -> Response:
@@ -145,25 +180,57 @@ class ReviewPages:
         )
 
     def following(self, query: Query) -> Response:
-        """The next packet that needs a person."""
-        queue = self.queue(query)
-        waiting = sorted(entry.number for entry in queue.entries if entry.tone != "good")
-        number = next((each for each in waiting if each > query.number("n")), None)
-        return redirect("/review/packet" if number else "/review", id=queue.stored.id, n=number)
+        """The next packet that needs a ruling, among those of the chosen action."""
+        queue, action = self.queue(query), query["action"]
+        chosen = (entry for entry in queue.entries if action in ("", entry.action))
+        waiting = sorted(entry.number for entry in chosen if entry.open_notes)
+        later = [each for each in waiting if each > query.number("n")]
+        number = next(iter(later or waiting), None)
+        path = "/review/packet" if number else "/review"
+        return redirect(path, id=queue.stored.id, n=number, action=action)
 
     def rule(self, form: Query) -> Response:
-        queue = self.queue(form)
+        queue = self.open_queue(form)
         matters = self._matters(queue, queue.source(form.number("n")))
         if not 0 < form.number("note") <= len(matters):
             raise NotFoundError("that packet has no such note")
+        matter = matters[form.number("note") - 1]
         try:
-            row = row_from(matters[form.number("note") - 1].on_file, form)
+            rows = [row_from(matter, form), *self._together(queue, matter, form)]
         except ReconError as error:
             return self.packet(form, str(error))
-        rulings.save(queue.reviewer.sheet, [(None, row)])
-        response = redirect("/review/packet", id=queue.stored.id, n=form["n"])
+        rulings.save(queue.reviewer.sheet, [(None, row) for row in rows])
+        path = "/review/next" if form["next"] else "/review/packet"
+        response = redirect(path, id=queue.stored.id, n=form["n"], action=form["action"])
         response.set_cookie(PERSON, quote(form["by"]), httponly=True, samesite="strict")
         return response
+
+    def _together(self, queue: Queue, matter: Matter, form: Query) -> Iterator[rulings.Cells]:
+        """The same dismissal or hold for each packet that was ticked. It replaces nothing."""
+        ticked = set(form.fields.getlist("also"))
+        if ticked and form["ruling"] not in (DISMISS, HOLD):
+            raise ReconError("only a dismissal or a hold can be made for several packets at once")
+        signature, text = Signature(by=form["by"], reason=form["reason"]), matter.outcome.text
+        for entry in queue.sharing(text, form.number("n")) if ticked else ():
+            others = (
+                self._matters(queue, queue.source(entry.number))
+                if str(entry.number) in ticked
+                else ()
+            )
+            for other in (each for each in others if each.outcome.text == text):
+                yield other.on_file.ruling(form["ruling"], "", signature)
+
+    def standing(self, query: Query) -> Response:
+        queue = self.queue(query)
+        kits = dict.fromkeys(source.kit.name for source in queue.sources if source.kit)
+        trust = [line for kit in kits for line in trust_lines(queue.reviewer, kit)]
+        listed = standing_rulings(queue.reviewer, queue.sources)
+        return self.page("standing", queue, listed=listed, trust=trust, person=query.person)
+
+    def withdraw(self, form: Query) -> Response:
+        queue = self.open_queue(form)
+        withdraw_ruling(queue.reviewer, form["ruling"], form["by"], form["reason"], queue.sources)
+        return redirect("/review/standing", id=queue.stored.id)
 
     # Asking the model
 
@@ -182,8 +249,8 @@ class ReviewPages:
         return self.page("ask", queue, orders=orders, plan=plan, number=query["n"])
 
     def ask(self, form: Query) -> Response:
-        asking, queue = self._asking(), self.queue(form)
-        asking.start(queue, self._chosen(queue, form))
+        asking, queue = self._asking(), self.open_queue(form)
+        asking.start(queue, self._chosen(queue, form), set(form["quoted"].split()))
         return redirect("/review/progress", id=queue.stored.id, n=form["n"])
 
     def progress(self, query: Query) -> Response:
@@ -194,3 +261,17 @@ class ReviewPages:
         if job := self._asking().job_for(self.queue(form)):
             job.cancel.set()
         return redirect("/review/progress", id=form["id"], n=form["n"])
+
+
+def _written(
+    queue: Queue, every: Iterable[Reviewed], format: str, signed: str | None = None
+) -> str:
+    if format in FORMATS:
+        kits = dict.fromkeys(source.kit for source in queue.sources if source.kit)
+        writer = writer_for(format, len(queue.sources))(list(kits), 100)
+        return "".join([writer.start(), *map(writer.review, every), writer.end()])
+    record = Record(queue.reviewer, queue.stored.files)
+    record.signed = signed
+    for reviewed in every:
+        record.add(reviewed)
+    return record.text(format)

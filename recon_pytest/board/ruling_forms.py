@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import date
 from inspect import cleandoc
+from itertools import combinations
 from typing import NamedTuple
 
 from ..core.amendments import AddedRow, Amendment, Aside, Correction, Instruction, Retraction
@@ -14,7 +15,8 @@ from ..core.slots import Slot, slots_of
 from ..notes import syntax
 from ..notes.premises import premises_of
 from ..reviewing import rulings
-from ..reviewing.rulings import CHOICES, CONFIRM, RESTATE, NoteRulings
+from ..reviewing.ruling_log import CHOICES, CONFIRM, HOLD, RESTATE
+from ..reviewing.rulings import NoteRulings
 from .pages import Query
 
 
@@ -56,6 +58,8 @@ class Matter(NamedTuple):
     def read_as(self) -> str:
         """What the person can confirm: a ruling that waits, or else the arm's reading."""
         waiting = self.on_file.confirmation("", "")
+        if waiting and waiting[1]["ruling"] == HOLD:
+            return ""
         if waiting:
             return waiting[1]["amendment"] or rulings.SET_ASIDE
         return "" if self.outcome.status == "unread" else rulings.read_as_of(self.outcome)
@@ -66,7 +70,7 @@ class Matter(NamedTuple):
         if self.read_as in ("", rulings.SET_ASIDE):
             return ["It changes nothing."] if self.read_as else []
         on_file = self.on_file
-        claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.note)
+        claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.unguarded)
         return [syntax.in_words(claim, on_file.packet) for claim in claims]
 
     @property
@@ -99,6 +103,7 @@ class Matter(NamedTuple):
 
 def _restated(on_file: NoteRulings, form: Query) -> str:
     written = [form["read_as"]] if form["keep"] else []
+    note = on_file.unguarded if form["override"] else on_file.note
     for name in form.fields.getlist("fact"):
         kind = on_file.kit.kinds.get(name)
         if not kind:
@@ -107,29 +112,36 @@ def _restated(on_file: NoteRulings, form: Query) -> str:
         typed = {
             each: "+".join(filter(None, texts)) for each, texts in stated.items() if any(texts)
         }
-        fact = syntax.from_fields(on_file.kit, kind, typed, on_file.packet, on_file.note)
-        syntax.require_named(fact, on_file.packet, on_file.note)
+        fact = syntax.from_fields(on_file.kit, kind, typed, on_file.packet, note)
+        syntax.require_named(fact, on_file.packet, note)
         written.append(syntax.written(fact, on_file.packet))
     if not written:
         raise ReconError("tick what the note says, and fill in its boxes")
     return "; ".join(written)
 
 
-def row_from(on_file: NoteRulings, form: Query) -> rulings.Cells:
+def row_from(matter: Matter, form: Query) -> rulings.Cells:
     """Raises ReconError, with words for the form, unless the ruling is whole and fits."""
-    choice = form["ruling"]
+    on_file, choice = matter.on_file, form["ruling"]
     if form["fingerprint"] != on_file.fingerprint:
         raise ReconError("the packet has changed since this page was shown: read it again")
     if choice not in CHOICES:
-        raise ReconError("choose whether to confirm, dismiss or restate it")
-    if not (form["by"] and form["reason"]):
+        raise ReconError("choose whether to confirm, dismiss or restate it, or to hold the packet")
+    if not (form["by"] and (form["reason"] or choice == CONFIRM)):
         raise ReconError("give your name and a reason")
     try:
         amendment = _restated(on_file, form) if choice == RESTATE else ""
         amendment = form["read_as"] if choice == CONFIRM else amendment
         if choice in (CONFIRM, RESTATE) and amendment != rulings.SET_ASIDE:
-            syntax.parse(amendment, on_file.kit, on_file.packet, on_file.note)
+            facts = syntax.parse(amendment, on_file.kit, on_file.packet, on_file.unguarded)
+            if any(one.clashes(other, on_file.packet) for one, other in combinations(facts, 2)):
+                raise ValueError("it gives one thing two values: untick one of its facts")
     except ValueError as error:
         raise ReconError(explain(error)) from None
     signature = Signature(by=form["by"], reason=form["reason"])
-    return on_file.ruling(choice, amendment, signature, form["seen"])
+    read = {"read_as": form["read_as"]} if on_file.checks else {}
+    return (
+        read
+        | on_file.ruling(choice, amendment, signature, form["seen"])
+        | {"override": form["override"]}
+    )

@@ -22,6 +22,7 @@ from ..core.errors import ReconError
 from ..formats.bundles.contents import MAX_FILES
 from ..reports.pages import render
 from ..store.workspace import Workspace
+from . import places
 from .mapping_pages import MappingPages
 from .pages import NotFoundError, Query, Site
 from .project import Project
@@ -35,8 +36,8 @@ MAX_UPLOAD_BYTES = 60_000_000
 MAX_UPLOADS = 5 * MAX_FILES
 HEADERS = {
     "content-security-policy": (
-        "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
-        "frame-ancestors 'none'; base-uri 'none'"
+        "default-src 'none'; style-src 'unsafe-inline'; img-src 'self' data:; "
+        "form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     ),
     "x-content-type-options": "nosniff",
     "referrer-policy": "same-origin",
@@ -127,8 +128,12 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         "POST /review/delete": reviews.delete,
         "GET /review/download": reviews.download,
         "GET /review/packet": reviews.packet,
+        "GET /review/place": lambda query: places.picture(reviews.queue(query), query["source"]),
         "GET /review/next": reviews.following,
         "POST /review/rule": reviews.rule,
+        "POST /review/sign": reviews.sign,
+        "GET /review/standing": reviews.standing,
+        "POST /review/withdraw": reviews.withdraw,
         "GET /review/ask": reviews.quote,
         "POST /review/ask": reviews.ask,
         "GET /review/progress": reviews.progress,

@@ -40,7 +40,12 @@ def _open(path: Path, kit: str | None, settings: Path | None) -> "tuple[Kit, Con
 
 @app.command("map")
 def map_(
-    path: BundlePath, kit: common.KitName = None, settings: common.SettingsFile = None
+    path: BundlePath,
+    kit: common.KitName = None,
+    settings: common.SettingsFile = None,
+    boilerplate: Annotated[
+        str | None, Option(metavar="PDF", help="Accept all that this PDF says besides its tables.")
+    ] = None,
 ) -> None:
     """List all that needs a person in a bundle, and write a recon.toml in which to settle it."""
     from ..formats.bundles.settings_files import settings_file
@@ -48,6 +53,12 @@ def map_(
     from ..store.mapping import editing
 
     file = settings_file(path, settings)
+    if boilerplate:
+        _, contents = _open(path, kit, settings)
+        with editing(file, contents.tables) as written:
+            lines = written.accept(contents, Path(boilerplate).name)
+        say([*lines, f"These {len(lines)} lines are now boilerplate, in {file}."])
+        return
     needed: dict[tuple[str, ...], Choice] = {}
     for _ in range(2):  # once its proposals are in, the tables can be joined, and may ask for more
         found, contents = _open(path, kit, settings)
@@ -60,6 +71,10 @@ def map_(
         if not any(each.is_sure for each in new.values()):
             break
     say(_columns(choices))
+    for name in (
+        each.name for each in choices if each.place[0] == "boilerplate" and each.place[1:]
+    ):
+        say(f"The rest of {name} is a note. If it is all routine, give --boilerplate={name}.")
     if not needed:
         say("Every column, sheet and file is accounted for.")
         return

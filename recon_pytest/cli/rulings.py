@@ -1,4 +1,4 @@
-"""`recon notes` and `recon confirm`: the sheet in which people rule on notes."""
+"""The commands for the sheet in which people rule on notes."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -64,7 +64,7 @@ def notes(
     added = [cells for entry, cells in changes.values() if not entry]
     say(
         f"Added {counted(len(added), 'note')} to {reviewer.sheet}. Fill in `ruling` (confirm, "
-        "dismiss, dismiss always or restate), `by` and `reason`."
+        "dismiss, dismiss always, restate or hold), `by` and `reason`."
     )
     if again := sum("was" in cells for cells in added):
         say(f"{again} had an earlier ruling, which is filled in. `recon confirm` signs them all.")
@@ -108,7 +108,7 @@ def confirm(
             refused = True
             continue
         for on_file, change in zip(waiting, confirmed, strict=True):
-            answer = "it no longer fits the packet, so rule on it again with `recon notes`"
+            answer = f"{on_file.signatures}: no one answer fits, so rule again with `recon notes`"
             if change:
                 changes.append(change)
                 answer = f"{change[1]['ruling']} {change[1]['amendment']}".strip()
@@ -119,3 +119,46 @@ def confirm(
     else:
         say(f"{counted(len(changes), 'ruling')} to confirm. If all are right, add --by=NAME.")
     raise typer.Exit(2 if refused else 0)
+
+
+@app.command("rulings")
+def standing(
+    paths: common.Paths,
+    kit: common.KitName = None,
+    settings: common.SettingsFile = None,
+    rulings: common.RulingsFile = None,
+) -> None:
+    """List the standing dismissals with what each clears, and rulings that match no packet here."""
+    from ..reviewing.standing import standing_rulings
+
+    reviewer, found = _open(paths, kit, settings, rulings)
+    listed = standing_rulings(reviewer, found)
+    say(
+        [
+            f'{each.entry.mark}  {each.who}: "{excerpt(each.entry.get("note"))}" {each.effect}'
+            for each in listed
+        ]
+    )
+    say(f"{counted(len(listed), 'ruling')}. `recon withdraw ID --by=NAME` withdraws one.")
+
+
+@app.command()
+def withdraw(
+    ruling: Annotated[str, typer.Argument(metavar="ID")],
+    by: Annotated[str, Option(help="Who withdraws it.")],
+    reason: str = "",
+    rulings: common.RulingsFile = None,
+) -> None:
+    """Withdraw a ruling. It stays in the sheet, and no longer counts."""
+    from ..reviewing.standing import withdraw_ruling
+
+    withdraw_ruling(_open([], None, None, rulings)[0], ruling, by, reason)
+    say(f"{by} withdrew {ruling}.")
+
+
+@app.command()
+def trust(kit: str, rulings: common.RulingsFile = None) -> None:
+    """Show how far each model has earned trust on your own notes."""
+    from ..reports.trust import trust_lines
+
+    say(trust_lines(_open([], kit, None, rulings)[0], kit))

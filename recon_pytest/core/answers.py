@@ -123,6 +123,8 @@ class Review(Model):
     tables_alone: dict[str, str] = Field(default_factory=dict)
     """The tables' own decision, for each line where it differs."""
     caveats: list[str] = Field(default_factory=list)
+    held_because: list[str] = Field(default_factory=list)
+    """Each person who has held it, with their reason."""
     qualified_by: str | None = None
     """The run that lets this model's reading clear a packet, if one was relied on."""
     refusal: str | None = None

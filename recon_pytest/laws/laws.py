@@ -24,6 +24,7 @@ from ..store.workspace import Workspace
 from .drawing import Rows, Tables, bundles
 
 EXAMPLES, PACKETS_A_SET = 10, 12
+PHASES = [Phase.generate, Phase.shrink]
 Grid = list[list[str]]
 Place = tuple[str, int, Slot]
 """Of a cell: its table, row and column."""
@@ -78,7 +79,7 @@ class Laws:
             derandomize=True,
             deadline=None,
             database=None,
-            phases=[Phase.generate, Phase.shrink],
+            phases=PHASES,
             suppress_health_check=list(HealthCheck),
         )
         @given(tables=bundles(self.kit, packets), data=st.data())

@@ -52,6 +52,8 @@ class Budget:
         earlier = [read_ledger(ledger) for ledger in ledgers]
         self.calls = sum(calls for calls, _ in earlier)
         self.spent = sum((spent for _, spent in earlier), Decimal(0))
+        self.possible = Decimal(0)
+        """The part of `spent` that is a worst case, for calls whose cost is not known."""
         self.reserved, self.in_flight = Decimal(0), 0
         self.dearest: Decimal | None = None
         """The most that one call has cost. It is reserved too, in case a worst case was not."""
@@ -96,6 +98,7 @@ class Budget:
     def settle(self, worst: Decimal, cost: Decimal | None, throttled: bool) -> Decimal:
         """Gives what the ledger must be corrected by. An unknown cost stands at its worst case."""
         self.dearest = max(self.dearest or Decimal(0), cost or Decimal(0))
+        self.possible += worst if cost is None else 0
         cost = worst if cost is None else cost
         self.in_flight -= 1
         self.reserved -= worst

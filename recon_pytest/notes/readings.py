@@ -20,6 +20,8 @@ class Reading:
     doubt: str | None = None
     """Why its packet may not clear on this reading, although its facts are applied."""
     signature: Signature | None = None
+    holds: bool = False
+    """Whether a person has said that the packet must not go."""
 
     @property
     def facts(self) -> list[Amendment]:
@@ -41,3 +43,5 @@ class Ruled:
     readings: Mapping[int, Reading] = field(default_factory=dict)
     waiting: Mapping[int, str] = field(default_factory=dict)
     """Why a ruling that is on file does not count."""
+    holds: Sequence[str] = ()
+    """Holds that have outlived their notes."""

@@ -36,6 +36,8 @@ def causes(kit: Kit | None, review: Review) -> Iterator[Cause]:
     if review.refusal:
         step = "Correct the file, or say how it is meant with `recon map`."
         yield Cause(f"Refused: {_ROW.sub('', review.refusal)}", step, review.refusal)
+    for why in review.held_because:
+        yield Cause("Held by a person", "Nothing is left to do.", why)
     if review.failure:
         yield Cause(f"The model gave no usable reply ({review.failure})", "Ask it again.")
     for line in review.lines if kit else ():

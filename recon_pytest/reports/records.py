@@ -30,6 +30,8 @@ class Record:
     def __init__(self, reviewer: Reviewer, relative_to: Path | None = None) -> None:
         self.reviewer, self._base = reviewer, relative_to
         self.packets: list[Json] = []
+        self.signed: str | None = None
+        self.rulings: dict[tuple[Path, int], Json] = {}
         self._origins: dict[Origin, None] = {}
         self._inputs: dict[Path, Json] = {}
         self._models: dict[str, Json] = {}
@@ -60,6 +62,7 @@ class Record:
             register = [origin.folder / kit.register[0]] if kit and kit.register else []
             self._add_inputs([*origin.files, *register, *self.reviewer.sheets_for(origin)])
         self.packets.append(as_json(reviewed))
+        self._add_rulings(reviewed)
         if (inquiry := reviewed.inquiry) and (reply := inquiry.reply) and reply.configuration:
             model = reply.configuration.model_dump(mode="json", exclude_none=True)
             model |= {
@@ -68,6 +71,17 @@ class Record:
                 "evidence": inquiry.trust.why,
             }
             self._models[json.dumps(model)] = model
+
+    def _add_rulings(self, reviewed: Reviewed) -> None:
+        """Every one, even if it was replaced."""
+        if not reviewed.inquiry:
+            return
+        log, packet = self.reviewer.rulings(reviewed.source), reviewed.inquiry.packet
+        on_notes = self.reviewer.note_rulings(reviewed.source, packet) if log.entries else []
+        for_all = (entry for on_file in on_notes for entry in on_file.for_all)
+        for entry in (*log.of_packet(packet), *for_all):
+            if entry.get("ruling") and entry.get("by"):
+                self.rulings[entry.path, entry.number] = log.described(entry)
 
     def content(self) -> Json:
         reviewer = self.reviewer
@@ -94,6 +108,8 @@ class Record:
             "inputs": list(self._inputs.values()),
             "bundles": bundles,
             "models": list(self._models.values()),
+            "signed": self.signed,
+            "rulings": list(self.rulings.values()),
             "packets": self.packets,
         }
 

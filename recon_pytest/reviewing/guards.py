@@ -14,6 +14,7 @@ from ..notes.apply import tables_alone
 from ..notes.readings import Reading, Ruled
 
 UNACCOUNTED = "nothing accounts for it: map it, ignore it or rule on it"
+HELD = "a person has held the packet"
 NO_PARSER = (
     "Only the lines that the model listed are shown. This kit has no parser to tell whether it "
     "left any out, so check them against the packet."
@@ -26,6 +27,8 @@ class Trust(NamedTuple):
     qualified: bool
     why: str
     """The evidence, or else what is lacking and the command that supplies it."""
+    checks: str = ""
+    """If only this reading would clear the packet: the model that a ruling on it tests."""
 
 
 UNQUALIFIED = Trust(False, "it has not qualified")
@@ -45,6 +48,7 @@ class Inquiry(Question):
         found = self.review(readings)
         if self.answered.review:
             self._earn_action(found, readings)
+        self._obey_holds(found, readings)
         if found.failure:
             cause = f": {self.reply.error}" if self.reply and self.reply.error else ""
             found.caveats.append(f"{self.arm} gave no usable reply ({found.failure}{cause}).")
@@ -53,6 +57,18 @@ class Inquiry(Question):
         if self.kit.advice:
             found.caveats.append(self.kit.advice)
         return found
+
+    def _obey_holds(self, found: Review, readings: Sequence[Reading]) -> None:
+        held = {n for n, reading in enumerate(readings, 1) if reading.holds}
+        for outcome in (each for each in (*found.notes, *found.leftovers) if each.number in held):
+            outcome.needs_ruling, outcome.reason = False, HELD
+        if held or self.ruled.holds:
+            found.action = self.kit.actions.held if self.kit.actions else READ_NOTES
+            found.caveats = [*self.ruled.holds, *found.caveats]
+            found.held_because = [
+                *self.ruled.holds,
+                *(_why_held(readings[n - 1]) for n in sorted(held)),
+            ]
 
     def _reading(self, note: Note, by_arm: Reading | None) -> Reading:
         if note.number in self.ruled.readings:
@@ -133,3 +149,8 @@ def _unapplied(note: NoteOutcome) -> NoteOutcome:
         _, separator, doubt = reason.partition("; ")
         reason = f"it was read with the whole packet{separator}{doubt}"
     return note.model_copy(update={"lines": [], "reason": reason})
+
+
+def _why_held(reading: Reading) -> str:
+    assert reading.signature
+    return f"{reading.signature.by} held it: {reading.signature.reason or 'no reason was given'}"

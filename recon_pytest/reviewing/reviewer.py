@@ -18,6 +18,7 @@ from ..store.replies import KeptReplies
 from ..store.sources import Found, Origin
 from ..store.workspace import Workspace
 from .guards import UNQUALIFIED, Inquiry, Trust
+from .probation import Plan, Probation, checks_in, tag_of
 from .qualifying import Qualification
 from .ruling_sheet import RulingSheet
 from .rulings import FILE, NoteRulings, Rulings, default_file
@@ -55,6 +56,7 @@ class Reviewer:
         self.rulings_file, self.replies, self.configure = rulings_file, replies, configure
         self._rulings: dict[Origin, Rulings] = {}
         self._sheets: dict[Path, RulingSheet] = {}
+        self._probations: dict[tuple[str, int], Probation] = {}
         self._qualifications: dict[tuple[str, str], Qualification] = {}
 
     def arm_of(self, kit: Kit) -> Answerer:
@@ -77,6 +79,9 @@ class Reviewer:
             self._rulings[source.origin] = Rulings(list(map(self._read, paths)))
         return self._rulings[source.origin]
 
+    def project_rulings(self) -> Rulings:
+        return Rulings([self._read(self.sheet)])
+
     def sheets_for(self, origin: Origin) -> list[Path]:
         beside = [] if self.rulings_file else [origin.folder / FILE]
         return list({path.resolve(): path for path in (*beside, self.sheet)}.values())
@@ -86,13 +91,13 @@ class Reviewer:
             self._sheets[path] = RulingSheet(path)
         return self._sheets[path]
 
-    def note_rulings(self, source: Found, packet: Packet) -> list[NoteRulings]:
+    def note_rulings(self, source: Found, packet: Packet, checks: str = "") -> list[NoteRulings]:
         """One for each thing in the packet that a person can rule on."""
         assert source.kit
-        return [
-            self.rulings(source).on_note(source.kit, packet, note)
-            for note in packet.notes_and_leftovers
-        ]
+        found = self.rulings(source).on_notes(source.kit, packet)
+        for on_file in found:
+            on_file.checks = checks
+        return found
 
     def inquiry(self, source: Found) -> Inquiry:
         packet, kit = source.load(), source.kit
@@ -125,10 +130,33 @@ class Reviewer:
     def with_reply(self, inquiry: Inquiry) -> Inquiry | None:
         kept = self.kept(inquiry)
         if reply := next(filter(inquiry.is_answered_by, kept), None):
-            return replace(inquiry, reply=reply, trust=self._trust(inquiry.kit, reply))
+            return self._sampled(
+                replace(inquiry, reply=reply, trust=self._trust(inquiry.kit, reply))
+            )
         if reply := next((each for each in kept if _read_these_notes(each, inquiry)), None):
             return replace(inquiry, reply=reply, trust=_OUTDATED)
         return None
+
+    def _sampled(self, inquiry: Inquiry) -> Inquiry:
+        """A packet that only a qualified model's reading would clear may yet be checked."""
+        kit, reply, trust = inquiry.kit, inquiry.reply, inquiry.trust
+        if not (trust.qualified and kit.actions and reply and reply.configuration):
+            return inquiry
+        believed, doubted = inquiry.guarded(), replace(inquiry, trust=UNQUALIFIED).guarded()
+        if believed.action != kit.actions.clear or doubted.action == believed.action:
+            return inquiry
+        tag = tag_of(kit.name, reply.configuration, reply.model)
+        doubt = self.probation(tag).doubt(inquiry.packet)
+        return replace(inquiry, trust=Trust(not doubt, doubt or trust.why, tag))
+
+    def probation(self, tag: str) -> Probation:
+        """From the project's sheet, and those that have come with packets."""
+        self._read(self.sheet)
+        if (key := (tag, len(self._sheets))) not in self._probations:
+            entries = (entry for sheet in self._sheets.values() for entry in sheet.entries())
+            plan = Plan.of(self.workspace)
+            self._probations[key] = Probation(self.workspace.root, plan, checks_in(entries, tag))
+        return self._probations[key]
 
     def open_matters(self, reviewed: Reviewed) -> list[tuple[NoteRulings, NoteOutcome]]:
         """What is left for a person, with a model's reading where no template has one."""
@@ -136,10 +164,12 @@ class Reviewer:
         own = outcomes = [*review.notes, *review.leftovers]
         if not (inquiry and any(each.needs_ruling for each in own)):
             return []
+        checks = inquiry.trust.checks
         if inquiry.kit.reads_notes and (asked := self.with_reply(replace(inquiry, arm=NOTE_MODEL))):
+            checks = checks or asked.trust.checks
             pairs = zip(own, [*asked.guarded().notes, *review.leftovers], strict=True)
             outcomes = [ours if ours.read_by else theirs for ours, theirs in pairs]
-        matters = zip(self.note_rulings(source, inquiry.packet), outcomes, own, strict=True)
+        matters = zip(self.note_rulings(source, inquiry.packet, checks), outcomes, own, strict=True)
         return [(on_file, outcome) for on_file, outcome, ours in matters if ours.needs_ruling]
 
     def _trust(self, kit: Kit, reply: Reply) -> Trust:

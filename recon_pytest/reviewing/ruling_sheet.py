@@ -2,8 +2,10 @@
 
 import csv
 import io
+import secrets
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +20,9 @@ from ..formats import files
 
 COLUMNS = (
     *("packet", "place", "note", "read_as", "ruling", "amendment", "by", "date", "reason"),
-    *("was", "lines", "fingerprint"),
+    *("was", "lines", "fingerprint", "id", "time", "replaces", "override", "checks"),
 )
+_ANSWER = ("ruling", "amendment", "by", "reason")
 _REQUIRED = {"packet", "note", "ruling", "by"}
 MAX_BYTES = 200_000_000
 
@@ -33,6 +36,18 @@ class Entry(NamedTuple):
 
     def get(self, column: str) -> str:
         return self.cells.get(squashed(column), "")
+
+    @property
+    def mark(self) -> str:
+        """Names it as it now reads, so that whoever replaces it must have seen this answer."""
+        answer = digest(repr([self.get(column).casefold() for column in _ANSWER]))
+        subject = "x" + digest(self.get("fingerprint") + self.get("note"))[:8]
+        return f"{self.get('id').lower() or subject}-{answer[:6]}"
+
+    @property
+    def names(self) -> set[str]:
+        """By which another row may replace it. A person who types its id has it before them."""
+        return {self.mark, self.get("id").lower()} - {""}
 
     def error(self, column: str, cause: str) -> InputError:
         return InputError(f"row {self.number}, column {column!r}: {cause}", self.number, self.path)
@@ -85,8 +100,10 @@ class RulingSheet:
                 yield entry
 
     def add(self, cells: Mapping[str, str]) -> None:
+        """Its id and time each have a letter, so that a spreadsheet leaves them alone."""
+        stamp = {"id": f"r{secrets.token_hex(5)}", "time": f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"}
         self._rows.append([])
-        self.change(len(self._rows), cells)
+        self.change(len(self._rows), {**cells, **stamp})
 
     def change(self, number: int, cells: Mapping[str, str]) -> None:
         header, row = self._rows[self._header], self._rows[number - 1]

@@ -8,12 +8,15 @@ from typing import Any
 
 import tomlkit
 
+from ..core.errors import InputError
 from ..core.slots import slots_of
 from ..core.text import for_terminal
 from ..formats import files
+from ..formats.bundles import boilerplate
+from ..formats.bundles.contents import Contents
 from ..formats.bundles.headers import UNDECIDED
 from ..formats.bundles.settings_files import checked_settings
-from ..formats.bundles.survey import Choice
+from ..formats.bundles.survey import BOILERPLATE, Choice
 from ..formats.bundles.tables import Tables
 
 Keys = tuple[str, ...]
@@ -69,6 +72,16 @@ class SettingsFile:
             section[keys[-1]] = (
                 [each.strip() for each in value.split(";")] if slot and slot.many else value
             )
+
+    def accept(self, contents: Contents, name: str) -> list[str]:
+        """Takes all that one PDF says besides its tables as boilerplate, and gives those lines."""
+        document = next((each for each in contents.documents if each.path.name == name), None)
+        if not document:
+            raise InputError(f"it has no PDF {name} that holds a table", None, contents.path)
+        lines, accepted = boilerplate.new_lines(contents, document), tomlkit.array()
+        accepted.extend(dict.fromkeys([*self.document.get(BOILERPLATE, ()), *lines]))
+        self.document[BOILERPLATE] = accepted.multiline(True)
+        return [text for _, text in lines.values()]
 
 
 @contextmanager

@@ -21,13 +21,17 @@ class About(Model):
     title: str
     created: str
     kit: str | None = None
+    signed: str | None = None
+    """Who signed it, and when."""
+    open: int | None = None
+    """How many packets waited for a ruling when it was last shown."""
 
 
 class StoredReview:
     def __init__(self, folder: Path) -> None:
         self.folder, self.id = folder, folder.name
         self.files, self.replies = folder / "files", folder / "replies"
-        self.about_file = folder / "review.json"
+        self.about_file, self.frozen = folder / "review.json", folder / "signed"
 
     @cached_property
     def about(self) -> About:
@@ -37,9 +41,14 @@ class StoredReview:
         except (InputError, ValueError):
             return About(title=self.id, created="an unknown day")
 
-    def choose_kit(self, kit: str | None) -> None:
-        self.about.kit = kit
-        files.write_text(self.about_file, stored(self.about))
+    def change(self, **about: object) -> None:
+        if (changed := self.about.model_copy(update=about)) != self.about:
+            self.about = changed
+            files.write_text(self.about_file, stored(changed))
+
+    def require_open(self) -> None:
+        if self.about.signed:
+            raise ReconError(f"this review was signed by {self.about.signed}, and cannot change")
 
     def delete(self) -> None:
         shutil.rmtree(self.folder)
@@ -60,7 +69,11 @@ def _inside(name: str) -> PurePosixPath:
 
 
 def create(
-    root: Path, uploads: list[tuple[str, bytes]], kit: str | None, defaults: Mapping[str, bytes]
+    root: Path,
+    uploads: list[tuple[str, bytes]],
+    kit: str | None,
+    defaults: Mapping[str, bytes],
+    title: str = "",
 ) -> StoredReview:
     """`defaults` are added unless a file of the same name was uploaded."""
     contents: dict[PurePosixPath, bytes] = {}
@@ -70,7 +83,7 @@ def create(
         contents[_inside(name)] = content
     if not contents:
         raise ReconError("choose at least one file")
-    now, title = datetime.now(UTC), excerpt(", ".join(map(str, contents)), 80)
+    now, title = datetime.now(UTC), excerpt(title or ", ".join(map(str, contents)), 80)
     name = f"{now:%Y%m%d-%H%M%S%f}-{secrets.token_hex(4)}"
     review = StoredReview(private_folder(root) / "reviews" / name)
     try:

@@ -18,7 +18,7 @@ from .marks import Loose, Marks, shape_of
 from .own_files import users_files
 from .rows import Segment
 from .scanning import Scan
-from .scopes import Scopes, known_values, last_year_of, latest_year, scopes_of
+from .scopes import Scopes, kept_by_period, known_values, last_year_of, latest_year, scopes_of
 from .strays import Stray, stray_file, stray_sheet, unopened
 from .tables import DETAILS, NOTE, Table, Tables
 
@@ -247,7 +247,9 @@ class Contents:
             if name and not any(
                 matches(each, text) for each in listed for text in (name, place, sheet.label)
             ):
-                names.append(Loose("name", name, place))
+                names.append(
+                    Loose("name", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name), place)
+                )
         return [*names, *(Loose("title", text, f"{sheet.label} page") for text in sheet.printed)]
 
     def _scan(self, sheet: Sheet, scopes: Scopes) -> bool:
@@ -302,6 +304,7 @@ class Contents:
         scopes, loose = self._scopes(), dict.fromkeys(self.loose)
         if any(last_year_of(t.text) for s in self.segments if s.table.is_shared for t in s.titles):
             scopes.latest_year = latest_year(self.segments)
+        scopes.by_period = kept_by_period(self.segments)
         for each in [each for each in loose if each.label == "text"]:
             title = scopes.title(each) if " " in each.text else None
             if title and not (title.named or title.units or title.has_span):

@@ -66,6 +66,19 @@ def last_year_of(title: str) -> int:
     )
 
 
+def _period(title: str) -> frozenset[str]:
+    pattern = r"(?<!\d)20\d\d(?:[-–/]\d\d)?(?!\d)|\b(?:fall|autumn|spring|summer|winter)\b"
+    return frozenset(re.findall(pattern, without_days(title).lower()))
+
+
+def kept_by_period(segments: Sequence[Segment]) -> set[Table]:
+    periods = defaultdict(set)
+    for segment in (segment for segment in segments if segment.table.is_shared):
+        own = frozenset().union(*(_period(title.text) for title in segment.titles))
+        periods[segment.table].add(own)
+    return {table for table, found in periods.items() if len(found - {frozenset()}) > 1}
+
+
 def latest_year(segments: Sequence[Segment]) -> int:
     texts: set[str] = set()
     for segment in (segment for segment in segments if not segment.table.is_shared):
@@ -83,6 +96,8 @@ class Scopes:
         self.tables, self.marks, self.known, self.stated = tables, marks, known, stated
         self.latest_year = 0
         """Of the packets' own dates."""
+        self.by_period: set[Table] = set()
+        """Shared tables whose parts are titled for different periods."""
         self._title = cache(lambda text: read_title(text, tables, known))
 
     def title(self, loose: Loose) -> Title | None:
@@ -135,6 +150,8 @@ class Scopes:
         """A title may shorten a name that its own table gives in full, as a sheet's name must."""
         is_shared = segment.table.is_shared
         if is_shared and 0 < last_year_of(loose.text) < self.latest_year:
+            return None
+        if segment.table in self.by_period and _period(loose.text):
             return None
         if (title := self.title(loose)) or loose.is_unread:
             return title

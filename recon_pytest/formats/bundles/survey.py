@@ -14,6 +14,7 @@ from ...core.kit import Kit
 from ...core.slots import slots_of
 from ...core.text import excerpt
 from ..containers.sheets import Sheet, shown
+from . import boilerplate
 from .bundle import Bundle
 from .contents import Contents
 from .headers import IGNORE
@@ -26,8 +27,9 @@ from .tables import NOTE
 from .understood import readings
 
 SAMPLES = 3
+BOILERPLATE, ACCEPT = "boilerplate", "accept"
 _SETTING = re.compile(r"recon\.toml with (\w+) =")
-_TYPED_BY_HAND = ("format", "ignore", "tables", "columns")
+_TYPED_BY_HAND = (BOILERPLATE, "format", "ignore", "tables", "columns")
 """Settings that the choices of a heading or a sheet do the work of."""
 
 
@@ -69,7 +71,13 @@ class Survey:
             self._count(Bundle(self.kit, self.contents))
         found: dict[tuple[str, ...], Choice] = {}
         of_tables = (choice for segment in self.segments for choice in self._of_table(segment))
-        for choice in (*of_tables, *self._of_loose(), *self._of_settings(), *self._made()):
+        for choice in (
+            *of_tables,
+            *self._of_loose(),
+            *self._of_pdfs(),
+            *self._of_settings(),
+            *self._made(),
+        ):
             found.setdefault(choice.place, choice)
         return sorted(found.values(), key=lambda each: (not each.is_needed, -each.packets))
 
@@ -215,6 +223,27 @@ class Survey:
             keys, topic, about, options, value, not value, takes_text=bool(table), packets=packets
         )
 
+    def _of_pdfs(self) -> Iterator[Choice]:
+        topic, main = "What PDFs say besides their tables", self.tables.main
+        lacking = {
+            name for each in self.segments if each.sheet.holds for name in each.header.lacking
+        }
+        options = [self.tables.key, *(slot.heading for slot in main.details)]
+        for document in self.contents.documents:
+            if lines := boilerplate.new_lines(self.contents, document):
+                about = " / ".join(text for _, text in lines.values())
+                yield Choice((BOILERPLATE, document.path.name), topic, about, [ACCEPT])
+            for label in document.labels if lacking else ():
+                choice = Choice(("headings", main.name, label.label), topic, label.value, options)
+                words = (
+                    self.contents.vocabularies[main].usual(word) for word in label.label.split()
+                )
+                likely = lacking.intersection(column for each in words for column in each)
+                choice.proposal, choice.is_needed = min(likely, default=None), bool(likely)
+                yield choice
+        if accepted := self.contents.settings.boilerplate:
+            yield Choice((BOILERPLATE,), topic, f"{len(accepted)} lines are accepted", value=ACCEPT)
+
     def _of_settings(self) -> Iterator[Choice]:
         settings = self.contents.settings
         for keys, (near, packets) in self.asked.items():
@@ -243,7 +272,9 @@ class Survey:
 
     def _made(self) -> Iterator[Choice]:
         """Whatever else recon.toml says, so that it can be undone."""
-        stated = self.contents.settings.model_dump(exclude_unset=True, exclude={"format"})
+        stated = self.contents.settings.model_dump(
+            exclude_unset=True, exclude={"format", BOILERPLATE}
+        )
         for keys, value in _leaves((), stated):
             yield Choice(
                 keys, "Other choices", ".".join(keys[:-1]), value=as_cell(value), takes_text=True

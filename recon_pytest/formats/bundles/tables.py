@@ -17,7 +17,7 @@ from ...core.values import heading_key, squashed
 NOTE, DETAILS, PREFIX = "note", "details", "_prefix"
 _OF_DETAILS = Form(
     names="lots, lot list, dispatch, shipments, students, enrollment, schools, sites",
-    words="list dispatch shipment shipping enrollment roster",
+    words="list dispatch shipment shipping schedule enrollment roster incoming",
     covers_others=True,
 )
 

@@ -15,7 +15,7 @@ MOST_FAILURES = 20
 TOTAL = re.compile(r"\b(?:sub-?)?totals?\b", re.I)
 _PLAIN_WORDS = {
     *"total totals subtotal subtotals sub grand for of all wk".split(),
-    *"day daily week weekly month monthly page site".split(),
+    *"day daily week weekly month monthly page site district".split(),
     *(name.lower() for name in (*calendar.month_name, *calendar.month_abbr)),
 }
 

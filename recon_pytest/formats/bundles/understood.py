@@ -8,6 +8,7 @@ from ...core.cells import as_cell
 from ...core.errors import InputError
 from ...core.text import excerpt
 from ..containers.sheets import Cell, Sheet, joined, shown
+from . import boilerplate
 from .blocks import Block
 from .contents import Contents
 from .headers import Header
@@ -103,6 +104,10 @@ class Understood:
             yield from (
                 f"{sheet.place(number)}: {mark.label} {mark.text}".strip() for number, mark in rows
             )
+            yield from (f"{place}: {label} {text!r}" for label, text, place in segment.remarks)
+            if segment not in self.contents.segments:
+                in_it = ((n, mark) for n, marks in sheet.marks.items() for mark in marks)
+                yield from (f"{sheet.place(n)}: {mark.label} {mark.text!r}" for n, mark in in_it)
             yield from (
                 f"{sheet.place(number)} has more cells than the header"
                 for number in sorted(segment.overlong)
@@ -114,4 +119,11 @@ class Understood:
         for loose in (*self.contents.loose, *strays):
             if not self.contents.marks.of_text(loose):
                 yield f"{loose.place}: {loose.label} is in no table: {excerpt(loose.text, 100)!r}"
+        for document in self.contents.documents:
+            if lines := boilerplate.new_lines(self.contents, document):
+                pages = ", ".join(dict.fromkeys(str(page) for page, _ in lines.values()))
+                yield (
+                    f"{document.path.name}: {len(lines)} lines, on pages {pages}, are in no table "
+                    "that was read. Any row among them is left out"
+                )
         yield from self.doubts

@@ -100,12 +100,15 @@ def _words(page: Any, layer: Any) -> Iterator[Word]:
     """A word ends at a space, or where the next character does not stand right after it."""
     handle, box, height = layer.raw, raw.FS_RECTF(), page.get_mediabox()[3]
     text, first, left, right, top, bottom = "", 0, 0.0, 0.0, 0.0, 0.0
-    count = layer.count_chars()
+    count, parts = layer.count_chars(), layer.get_text_range().split()
+    # PDFium guesses at spaces and line ends, and so parts the letters of widely spaced text.
+    is_spaced_out = 2 * sum(len(part) == 1 for part in parts) > len(parts) > 100
     for index in range(count + 1):
         letter = _letter(raw.FPDFText_GetUnicode(handle, index)) if index < count else " "
         is_space = letter.isspace()
-        if is_space and index < count and raw.FPDFText_IsGenerated(handle, index):
-            continue  # PDFium's own guess, which parts the letters of widely spaced text
+        is_a_guess = is_space and (is_spaced_out or letter != " ") and index < count
+        if is_a_guess and raw.FPDFText_IsGenerated(handle, index):
+            continue
         if not is_space:
             raw.FPDFText_GetLooseCharBox(handle, index, box)
         size = top - bottom

@@ -17,7 +17,7 @@ MEALS = {
     "snack": "snacks, afterschool snack, afterschool snacks, PM snack",
     "supper": "suppers, dinner",
 }
-KINDS = {"free": "", "reduced": "reduced price, red, redc", "paid": "full price"}
+KINDS = {"free": "F", "reduced": "reduced price, red, redc, R", "paid": "full price, P"}
 CLOSED = (
     r"(?:no school|(?:school )?closed|(?:\w+ )?(?:holiday|break|vacation)|snow day|weekend"
     r"|no (?:meals|service)|in-?service(?: day)?|(?:teacher )?work ?day|pd day)\.?"

@@ -170,7 +170,7 @@ def verdict(
     finding = f"Claimed {line.claimed}, counted {counted}: {VERDICTS[decision].when}."
     if missing:
         dated = [day for day in missing if not day.startswith("undated")]
-        undated = [f"{len(missing) - len(dated)} undated days"] * (dated != missing)
+        undated = [f"{len(missing) - len(dated)} of the days that are claimed"] * (dated != missing)
         finding += f" No sheet for {', '.join([*dated, *undated])}."
     if cites:
         finding += f" The tally differs on {', '.join(cite.date for cite in cites)}."

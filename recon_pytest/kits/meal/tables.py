@@ -30,7 +30,7 @@ _CATEGORY = Column("eligibility", spellings=cells.KINDS)
 _DAYS = "serving days, days of operation, operating days, days served"
 _WORDS = (
     "daily monthly meal count edit check worksheet school reimbursement claim period point sale "
-    "pos national nutrition food service nslp cep child participation"
+    "pos national nutrition food service nslp cep child participation eligibility"
 )
 _DAILY = Form(
     words=_WORDS,
@@ -84,20 +84,25 @@ class CountRow(ServingDay):
 
     meal: Annotated[Service | None, replace(_MEAL, required=True)] = None
     free: Annotated[
-        Meals, Column("free meals, free meals served", summed=True, void=cells.CLOSED)
+        Meals, Column("free meals, free meals served, free served", summed=True, void=cells.CLOSED)
     ] = None
     reduced: Annotated[
         Meals,
         Column(
-            "reduced price, reduced meals, reduced price meals, reduced meals served",
+            "reduced price, reduced meals, reduced price meals, reduced meals served, reduced served",
             summed=True,
             void=cells.CLOSED,
         ),
     ] = None
     paid: Annotated[
-        Meals, Column("full price, paid meals, paid meals served", summed=True, void=cells.CLOSED)
+        Meals,
+        Column(
+            "full price, paid meals, paid meals served, paid served", summed=True, void=cells.CLOSED
+        ),
     ] = None
-    total: Annotated[Meals, Column("total meals", summed=True, void=cells.CLOSED)] = None
+    total: Annotated[
+        Meals, Column("total meals, total reimbursable", summed=True, void=cells.CLOSED)
+    ] = None
     category: Annotated[Category | None, _CATEGORY] = None
     count: Annotated[
         Meals, Column("meals, meals served, meal count", summed=True, void=cells.CLOSED)

@@ -95,7 +95,10 @@ class LimitTable:
         is_near_miss = names or nearest(key, self.by_short_name, cutoff=0.8)
         why = f"its name matches no single row of the limits{_hint(near)}"
         name = key if is_near_miss else ""
-        return Lookup(unsettled=why, name=name, setting=("analytes", analyte), near=near)
+        is_a_mix = re.search(r" (?:\+|&|and) ", analyte)  # no one name can stand for it
+        return Lookup(
+            unsettled=why, name=name, setting=() if is_a_mix else ("analytes", analyte), near=near
+        )
 
     def _find(
         self, analyte: str, commodities: tuple[str, ...], market: str, days: tuple[date, ...]
@@ -171,6 +174,6 @@ def _in_force(rows: list[LimitRow], day: date) -> LimitRow | None:
     latest = max(current, key=_start)
     for row in (row for row in current if _start(row) == _start(latest)):
         if stated_limit(row, None)._replace(row=latest) != stated_limit(latest, None):
-            cause = f"{source_of(latest)} gives another limit from the same day"
+            cause = f"{source_of(latest)} gives another limit from the same day: see `recon map`"
             raise source_of(row).error("limit", cause)
     return latest

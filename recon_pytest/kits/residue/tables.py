@@ -47,12 +47,16 @@ _RESULT = Column(
 )
 _LOQ = Column("rl, lor, reporting limit", read=cells.loq, unit=UNIT)
 _STARTS = "application date, effective, effective date, valid from, start date, applies from"
-_ENDS = "expiry, expires, expiry date, expiration date, valid until, end date"
+_ENDS = "expiry, expires, expiry date, expiration date, valid until, valid to, end date"
 _BLOCK = Column("orchard block, block id, plot, paddock")
 _RESULTS = Form(
     wide=lambda name: {"column": "result", "analyte": name},
     names="lab results, residue results, test results, certificate, coa",
     words="analytical pesticide residue multi screen packhouse",
+    legends={
+        r"(?:ND|N\.D\.) ?[=:-] ?not detected\.?": "",
+        r"LOQ ?[=:-] ?limit of quanti(?:fic|t)ation\.?": "",
+    },
     panel=r"pesticid|multi.?residue|agricultural agent|crop protection",
     other_panels=r"quality control|\b(?:L?QC|LCS|RPD)\b|recover|spike|\bblank\b",
 )

@@ -62,9 +62,17 @@ def _with_subjects(courses: Iterable[str], subject: list[str]) -> Iterator[str]:
             yield code
 
 
+def _without_commas(text: str) -> str:
+    """In `1A, 1B and 1C`, the one word at the end says what each comma means."""
+    found = re.fullmatch(r"([^;+()]+,[^;+()]+?),? (and|or|&) ([^,;+()]+)", text, re.I)
+    if not found or re.search(r" (?:and|or|&) ", f"{found[1]} {found[3]}", re.I):
+        return text
+    return f" {found[2]} ".join([*map(str.strip, found[1].split(",")), found[3]])
+
+
 def alternatives(text: str) -> list[list[str]]:
     """Each alternative is the courses that are needed together."""
-    options = _EITHER.split(_UNITS.sub("", text))
+    options = _EITHER.split(_without_commas(_UNITS.sub("", text)))
     for option in options:
         bracketed = option.startswith("(") and option.endswith(")")
         is_mixed = options[1:] and _TOGETHER.search(option) and not bracketed

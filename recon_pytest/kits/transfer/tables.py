@@ -22,7 +22,7 @@ _UNITS = Column(
     unit=rf"{_BASIS}(?: credit)? (?:unit|hour|credit)s?|(?<=\(){_BASIS}(?=\))",
 )
 _STUDENT = "student, student id, file, file no, applicant, id, emplid"
-_COURSE = "courses, course code, course number, sending course, transfer course"
+_COURSE = "courses, course code, course number, crse, sending course, transfer course"
 _SUBJECT = "subject, subject code, subj, dept, department, prefix"
 _TARGET = "receiving, receiving course, equivalent, equivalent course"
 _COLLEGE = Column(
@@ -46,7 +46,7 @@ def _by(
 _LEAST_GRADE = _by(cells.least_grade, "min grade, minimum grade", "C", "A")
 _SENT, _RECEIVED = ("ENGL 1", "MATH 2"), ("WRI 10", "MAT 20")
 Units = Annotated[Decimal, Field(ge=0)]
-Title = Annotated[str, Column("course title")]
+Title = Annotated[str, Column("course title, sending title")]
 Division = Annotated[Level, Column(spellings=cells.LEVELS)]
 
 

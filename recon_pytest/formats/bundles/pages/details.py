@@ -49,6 +49,8 @@ def details_for(
         ]
         # A label that can only mean this column, as `Batch` can, is better than `Sample ID`.
         usual.sort(key=lambda each: len(vocabulary.usual(each.label)))
+        if column == vocabulary.tables.key:
+            usual = [each for each in usual if re.search(r"\d", each.value)] or usual
         if candidates := mapped or usual:
             same = [each for each in candidates if each.label == candidates[0].label]
             above = [each for each in same if (each.page, each.words[0].middle) < (page, top)]

@@ -175,9 +175,12 @@ def _prominent(phrases: list[Phrase]) -> list[Phrase]:
 def _starts_a_panel(grid: Grid, own: list[Phrase], every: list[Phrase]) -> bool:
     """Whether it has a name over its first column, level with and as large as its neighbour's."""
     starts = (each for each in own if each.left < grid.headings[1].left and not each.is_labelled)
-    theirs = _prominent([each for each in every if each.left < grid.left])
-    largest = max((each.height for each in theirs), default=0)
-    return any(each.height > largest * 0.95 for each in starts)
+    theirs = _prominent([each for each in every if each.left < grid.left and not each.is_labelled])
+    return any(
+        abs(start.middle - other.middle) < other.height and start.height > other.height * 0.95
+        for start in starts
+        for other in theirs
+    )
 
 
 def _texts(grid: Grid) -> list[str]:

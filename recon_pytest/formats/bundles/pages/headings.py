@@ -39,12 +39,21 @@ class Headings:
 
     def _parts(self, phrase: Phrase) -> list[Phrase]:
         """Headings may stand as close together as words do."""
-        words, knows = phrase.words, self.vocabulary.knows
-        if not 1 < len(words) <= LONGEST_HEADING or knows(phrase.text):
+        words, knows = list(phrase.words), self.vocabulary.knows
+        if not 1 < len(words) <= 2 * LONGEST_HEADING or knows(phrase.text):
             return [phrase]
-        known = [knows(word.text) or "/" in word.text for word in words]
-        is_several = all(known) and not any(self._unit.fullmatch(word.text) for word in words)
-        return [Phrase([word]) for word in words] if is_several else [phrase]
+        for end in range(2, len(words)):
+            if self._unit.fullmatch(words[end - 1].text) and words[end].text[0].isupper():
+                return [*self._parts(Phrase(words[:end])), *self._parts(Phrase(words[end:]))]
+        parts: list[Phrase] = []
+        while words:
+            starts = (Phrase(words[:end]) for end in range(min(len(words), 3), 0, -1))
+            part = next((each for each in starts if knows(each.text)), Phrase(words[:1]))
+            parts.append(part)
+            del words[: len(part.words)]
+        unknown = [part for part in parts if not (knows(part.text) or "/" in part.text)]
+        has_a_unit = any(self._unit.fullmatch(part.text) for part in parts)
+        return [phrase] if has_a_unit or 3 * len(unknown) > len(parts) else parts
 
     def _around(self, anchor: Phrase, lines: Sequence[Line]) -> list[Phrase]:
         near = [part for line in lines for phrase in line for part in self._parts(phrase)]
@@ -53,25 +62,25 @@ class Headings:
         headings: list[Phrase] = []
         for phrase in sorted(_run_with(anchor, level), key=away.__getitem__):
             _stack(headings, phrase)
+        end = max((heading.right for heading in headings), default=0)
+        figures = [
+            away[each] for each in near if each.is_a_figure and anchor.left < each.left < end
+        ]
         for phrase in (each for each in near if SAME_LINE < abs(away[each]) <= NEXT_LINE):
-            if over := [each for each in headings if each.overlaps(phrase)]:
-                parts = sorted([over[0], phrase], key=lambda each: each.middle)
-                is_in_a_row = any(
-                    e.is_a_figure
-                    and abs(away[e] - away[phrase]) < 0.3
-                    and e.left > anchor.left
-                    and e.right < max(h.right for h in headings)
-                    for e in near
-                )
-                is_its_unit = (
-                    self._unit.fullmatch(phrase.text) and away[phrase] > 0 and not is_in_a_row
-                )
-                if not over[1:] and (is_its_unit or self._makes_one(*parts)):
-                    _stack(headings, phrase)
+            over = [each for each in headings if each.overlaps(phrase)]
+            is_in_a_row = any(abs(each - away[phrase]) < 0.3 for each in figures)
+            is_within = anchor.left < phrase.left < end and away[phrase] < 0
+            is_its_own = is_within and not over and self.vocabulary.knows(phrase.text)
+            is_a_part = len(over) == 1 and self._makes_one(over[0], phrase)
+            if (is_its_own or is_a_part) and not is_in_a_row:
+                _stack(headings, phrase)
         return sorted(headings, key=lambda each: each.left)
 
-    def _makes_one(self, upper: Phrase, lower: Phrase) -> bool:
-        return self.vocabulary.knows(f"{upper.text} {lower.text}") and lower.text[0].isalpha()
+    def _makes_one(self, heading: Phrase, other: Phrase) -> bool:
+        if other.middle < heading.middle:
+            return self.vocabulary.knows(f"{other.text} {heading.text}")
+        is_known = self.vocabulary.knows(f"{heading.text} {other.text}") and other.text[0].isalpha()
+        return is_known or bool(self._unit.fullmatch(other.text))
 
     def _side_by_side(self, headings: list[Phrase]) -> Iterator[list[Phrase]]:
         start = 0

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ...containers.pdfs import Word
 
-WIDEST_SPACE = 0.45
+WIDEST_SPACE = 0.6
 """As a share of a word's height."""
 _FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?")
 

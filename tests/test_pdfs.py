@@ -1,0 +1,131 @@
+"""Certificates and transcripts as PDFs."""
+
+import csv
+import io
+import shutil
+
+import pytest
+from browser import board, drop
+from certificates import ANALYTES, Layout, draw
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from packets import actions
+from playwright.sync_api import expect
+from reportlab.pdfgen.canvas import Canvas
+
+layouts = st.builds(
+    Layout,
+    columns=st.sampled_from(
+        [("Analyte", "LOQ", "Limit", "Result"), ("Analyte", "Result", "LOD/LOQ", "Limit")]
+    ),
+    side_by_side=st.booleans(),
+    row_of_units=st.booleans(),
+    rows_a_page=st.sampled_from([40, 4]),
+    repeats_header=st.booleans(),
+    size=st.integers(6, 8),
+    watermark=st.booleans(),
+    metals=st.sampled_from([None, "ND"]),
+)
+seeded = settings(
+    max_examples=20,
+    phases=[Phase.generate],
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+
+
+def accepted(project, layout):
+    """A folder in which a clean certificate of this layout has been settled, and clears."""
+    shutil.rmtree(project.path / "bundle", ignore_errors=True)
+    project.write("bundle/recon.toml", 'ignore = ["LOD*"]\n')
+    path = draw(project.path / "bundle/certificate.pdf", layout)
+    assert actions(project.review("bundle")) == ["READ_NOTES"]
+    assert project.recon("map", "bundle", "--boilerplate=certificate.pdf").returncode == 0
+    draw(path, layout, lot="P-4102", results={"Captan": "1.5"})
+    (review,) = project.review("bundle")
+    assert (review["packet"], review["action"]) == ("P-4102", "RELEASE_LOT")
+    assert len(review["lines"]) == len(ANALYTES)
+    return path
+
+
+@seeded
+@given(layout=layouts, analyte=st.sampled_from(ANALYTES))
+def test_one_figure_above_its_limit_holds_the_lot(project, layout, analyte):
+    draw(accepted(project, layout), layout, results={analyte: "2.4"})
+    assert actions(project.review("bundle")) == ["HOLD_LOT"]
+
+
+@seeded
+@given(
+    layout=layouts,
+    page=st.integers(0, 1),
+    x=st.integers(10, 500),
+    y=st.integers(10, 780) | st.integers(520, 670),
+)
+def test_a_warning_anywhere_on_a_page_stops_the_lot(project, layout, page, x, y):
+    draw(accepted(project, layout), layout, extra=(page, x, y, "Results will be reissued"))
+    assert "RELEASE_LOT" not in actions(project.review_bundle({}))
+
+
+def test_another_panel_is_a_note_once_its_figure_changes(project):
+    draw(accepted(project, Layout(metals="0.1")), Layout(metals="9.1"))
+    (review,) = project.review("bundle")
+    assert review["action"] == "READ_NOTES"
+    assert [note["text"] for note in review["notes"]] == ["Lead | 0.01 | 2 | 9.1"]
+
+
+def test_read_gives_each_row_with_its_place_and_says_what_it_left(project):
+    draw(project.path / "c.pdf", Layout(metals="ND"), results={"Captan": "0.4"})
+    done = project.recon("read", "c.pdf", "--kit=residue")
+    rows = list(csv.DictReader(io.StringIO(done.stdout)))
+    assert [row["analyte"] for row in rows] == ANALYTES
+    stated = [rows[2][name] for name in ("lot", "result", "unit", "loq", "limit")]
+    assert stated == ["P-4101", "0.4", "ppm", "0.01", "2"]
+    assert rows[2]["source"].startswith("c.pdf page 1 at 1")
+    assert "Any row among them is left out" in done.stderr
+
+
+@pytest.mark.parametrize("cause", ["damaged", "encrypted", "200 pages"])
+def test_a_pdf_that_cannot_be_read_is_refused_for_that(project, cause):
+    page = Canvas("c.pdf", encrypt="secret" if cause == "encrypted" else None)
+    for _ in range(201 if cause == "200 pages" else 1):
+        page.showPage()
+    page.save()
+    if cause == "damaged":
+        project.write("c.pdf", "%PDF-1.4 and no more")
+    done = project.recon("review", "c.pdf", "--kit=residue")
+    assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_a_transcript(project):
+    project.write("bundle/requirements.csv", "requirement,target,units,grade\nWRITING,WRI 9,3,C\n")
+    project.write("bundle/equivalencies.csv", "course,target\nENGL 101,WRI 9\nART 5,No Credit\n")
+    page = Canvas("bundle/transcript.pdf")
+    page.drawString(40, 760, "Student ID: S-2041")
+    rows = [
+        ("Course", "Units (semester)", "Grade"),
+        ("ENGL 101", "3.0", "B"),
+        ("ART 5", "2.0", "A"),
+    ]
+    for number, row in enumerate(rows):
+        for x, text in zip((40, 160, 300), row, strict=True):
+            page.drawString(x, 700 - 20 * number, text)
+    page.save()
+    (review,) = project.review("bundle")
+    assert (review["packet"], review["action"]) == ("S-2041", "POST_AS_PROPOSED")
+    assert [line["matched_to"] for line in review["lines"]] == ["WRITING", None]
+
+
+def test_the_board_accepts_boilerplate_and_shows_the_place_on_the_page(project, page):
+    with board(project) as url:
+        drop(page, url, [draw(project.path / "certificate.pdf")])
+        page.get_by_role("link", name="Columns and files").click()
+        page.get_by_label("certificate.pdf", exact=True).select_option("accept")
+        page.get_by_role("button", name="Save and review again").click()
+        expect(page.get_by_role("row", name="P-4101")).to_contain_text("RELEASE_LOT")
+        page.get_by_role("link", name="P-4101").click()
+        expect(page.get_by_alt_text("certificate.pdf page 1").first).to_have_js_property(
+            "naturalWidth", 1400
+        )
