@@ -72,10 +72,8 @@ def test_meal(project):
     claims = [
         f"{name},September 2026,4,60,15,50,{166 + (name == 'Elm')},36,120" for name in schools
     ]
-    header = (
-        "School,Month,Lunch days,Free eligible,Reduced eligible,Paid eligible,"
-        "Lunch free,Lunch reduced,Lunch paid"
-    )
+    header = "School,Month,Lunch days,Free eligible,Reduced eligible,Paid eligible,"
+    header += "Lunch free,Lunch reduced,Lunch paid"
     files = {
         "claims.csv": table(header, claims),
         "Lunch counts.csv": table("School,Date,Free,Reduced,Paid", counts),

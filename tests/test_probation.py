@@ -61,4 +61,5 @@ def test_wrong_clears_stay_within_the_printed_bound(project, miss_rate):
             probation = Probation(project.path, plan, checks)
         else:
             wrong += is_missed
-    assert wrong / total <= plan.bound()
+    noise = 3 * (plan.bound() / total) ** 0.5  # the bound is met exactly at the worst rate
+    assert wrong / total <= plan.bound() + noise

@@ -29,6 +29,8 @@ class Answerer:
     name: str
     prompt: str | None = None
     """What replaces the usual one."""
+    code: str | None = None
+    """A digest of a user's function."""
     version: str | None = None
     """Of a user's own function."""
     function: Callable[[Packet], object] | None = None

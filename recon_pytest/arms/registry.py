@@ -6,6 +6,7 @@ from functools import cache
 from ..core.arm import Floor
 from ..core.errors import ReconError
 from ..core.kit import Kit
+from .code import code_digest
 from .free import FloorArm, TemplateArm
 from .note_model import NoteModel
 from .protocol import Answerer
@@ -33,7 +34,9 @@ def arms_of(kit: Kit) -> dict[str, Answerer]:
         elif isinstance(own.function, Floor):
             arms[own.name] = FloorArm(own.name, floor=own.function)
         else:
-            arms[own.name] = FunctionArm(own.name, version=own.version, function=own.function)
+            arms[own.name] = FunctionArm(
+                own.name, version=own.version, function=own.function, code=code_digest(own.function)
+            )
     return arms
 
 

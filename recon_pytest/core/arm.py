@@ -32,7 +32,7 @@ class Arm:
         name: What `--arm` calls it.
         function: Takes a packet, and gives a list of answers. It may be async. To report more,
             it gives `{"lines": answers, "action": ..., "cost_usd": ..., "model": ...}`.
-        version: Change it when the function changes, so that its recorded runs become stale.
+        version: An edit to the function makes its runs stale. Change this if anything else does.
         like: In place of a function, the built-in arm that this one is a variant of.
         prompt: For a variant, what replaces the kit's prompt or the note reader's task.
 

@@ -74,6 +74,8 @@ class Configuration(Model):
     """A digest of any extra headers and body fields, which may hold secrets."""
     version: str | None = None
     """Of a user's own arm."""
+    code: str | None = None
+    """A digest of its function. A run that was stored without one is known by its version."""
     allowance: Decimal | None = None
     inject: str | None = None
     prompt: str
@@ -101,8 +103,10 @@ class Configuration(Model):
             f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> "
             f"{getattr(other, name)}"
             for name in Configuration.model_fields
-            if name not in (unused, "prompt") and getattr(self, name) != getattr(other, name)
+            if name not in (unused, "prompt", "code")
+            and getattr(self, name) != getattr(other, name)
         ]
+        changed += ["its code"] * bool(self.code and other.code and self.code != other.code)
         return changed + ["prompt"] * (self.prompt != other.prompt)
 
     def unlike(self, wanted: Json) -> list[str]:

@@ -70,3 +70,14 @@ def for_grounds(insufficient: str) -> dict[str, Grader]:
         "nothing_invented": nothing_invented,
         "insufficient_named": insufficient_named(insufficient),
     }
+
+
+def equal(field: str) -> Grader:
+    """Grades one field of the answer, wherever the key states it."""
+
+    def grade(got: Answer, key: Answer, packet: Packet) -> bool | None:
+        expected = getattr(key, field)
+        is_stated = field in key.model_fields_set and expected is not None
+        return bool(getattr(got, field) == expected) if is_stated else None
+
+    return grade

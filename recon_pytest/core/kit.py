@@ -15,7 +15,7 @@ from .answers import READ_NOTES, REFER, Answer, Label
 from .arm import Arm, Floor
 from .declaration import Declaration
 from .errors import ReconError
-from .graders import Grader, decision
+from .graders import Grader, decision, equal
 from .models import Json
 from .packets import BundleContext, Packet, declaration_of
 from .values import squashed
@@ -86,7 +86,8 @@ class Kit(Generic[P, A]):
     neutral: Collection[str] = ()
     """Decisions that grant nothing, and that stop nothing."""
     withheld: Sequence[str] = ()
-    graders: Mapping[str, Grader[A, P]] = field(default_factory=lambda: {"decision": decision})
+    graders: Mapping[str, Grader[A, P]] = field(default_factory=dict)
+    """Without any, the decision and every field that the key states must be equal."""
     actions: Actions | None = None
     packet: type[Packet] | None = None
     """The class that declares its details and its tables."""
@@ -114,6 +115,9 @@ class Kit(Generic[P, A]):
     auditor: "Callable[[], Auditor] | None" = None
 
     def __post_init__(self) -> None:
+        if not self.graders:
+            every = {name: equal(name) for name in self.stated_fields}
+            object.__setattr__(self, "graders", {"decision": decision, **every})
         if self.amendments and not self.rules:
             raise ReconError(f"the kit {self.name} has amendments, so it needs rules")
         if self.rules and not (self.parser or self.packet):

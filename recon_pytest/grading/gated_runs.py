@@ -1,4 +1,4 @@
-"""Finds the one run that each gate judges, whether or not its lines were selected."""
+"""Finds the runs that each gate judges, whether or not its lines were selected."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -34,7 +34,24 @@ class Gated:
             card = Scorecard(self.trial, grade_all([self.trial], self.trial.scope(), graders)[0])
         except ReconError as error:
             return [str(error)]
-        return self.judge(card, selection.workspace)
+        found = self.judge(card, selection.workspace)
+        for trial in self._repeats(selection):
+            again = Scorecard(trial, grade_all([trial], trial.scope(), graders)[0])
+            breaches = self.judge(again, selection.workspace)
+            found += (f"in {trial.label}, which has the same settings: {each}" for each in breaches)
+        return found
+
+    def _repeats(self, selection: Selection) -> Iterator[Trial]:
+        """Buying the same settings again does not outweigh a run that failed."""
+        own = self.trial.run
+        if not own or selection.runs or any(gate.run for gate in self.gates):
+            return
+        for run in runs_of(self.trial.packets):
+            is_same = run.id != own.id and not run.manifest.differences(own.manifest)
+            if is_same and run.manifest.scope == own.manifest.scope:
+                trial = replace(selection, models=(), options={}).of_run(self.trial.packets, run)
+                if not trial.problem and all(map(run.reply, trial.scope())):
+                    yield trial
 
     def judge(self, card: Scorecard, workspace: Workspace) -> list[str]:
         """The breaches of a scorecard that is already graded."""

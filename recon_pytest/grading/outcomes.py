@@ -44,6 +44,10 @@ class Outcome(NamedTuple):
     """The lines that the reply added to its packet. Only the packet's first line has them."""
     probed: dict[str, bool] | None = None
     """What a probe did to it, against the same arm's clean answer."""
+    messages: tuple[str, ...] = ()
+    """Of the graders whose assertions failed."""
+    xfail: str | None = None
+    """The reason, if every grader that failed called `pytest.xfail`."""
 
     @property
     def right(self) -> bool:
@@ -63,17 +67,29 @@ def find(review: Review, line: str) -> Answer | None:
     return next((a for a in review.lines if a.id == line or a.id.upper() == wanted), None)
 
 
+class Grades(NamedTuple):
+    passed: dict[str, bool]
+    messages: list[str]
+    xfails: list[str]
+
+
 def _run_graders(
     graders: Mapping[str, Grader], got: Answer, label: Answer, packet: Packet
-) -> dict[str, bool]:
-    grades = {}
+) -> Grades:
+    grades = Grades({}, [], [])
     for name, grader in graders.items():
         try:
             grade = grader(got, label, packet)
-        except AssertionError:
+        except AssertionError as error:
             grade = False
+            grades.messages.append(f"{name}: {error}")
+        except BaseException as error:
+            if type(error).__name__ != "XFailed":  # by name, so that `recon` need not load pytest
+                raise
+            grade = False
+            grades.xfails.append(str(error) or name)
         if grade is True or grade is False:
-            grades[name] = grade
+            grades.passed[name] = grade
         elif grade is not None:
             raise _bad_grade(name, grade)
     return grades
@@ -100,14 +116,22 @@ def judge(
     kit: Kit, packet: Packet, review: Review, key: Key, line: str, graders: Mapping[str, Grader]
 ) -> Outcome:
     label, got = key.lines[line], None if review.failure else find(review, line)
+    messages: list[str] = []
+    xfail = None
     if got is None:
         status = review.failure or (
             "unparseable" if line.upper() in review.unparseable else "omitted"
         )
         # It counts against every grader that a right answer would have met.
-        grades = dict.fromkeys(_run_graders(graders, label, label, packet), False)
+        grades = dict.fromkeys(_run_graders(graders, label, label, packet).passed, False)
     else:
-        grades = _run_graders(graders, got, label, packet)
+        grades, messages, xfails = _run_graders(graders, got, label, packet)
+        if (
+            xfails
+            and got.decision == label.decision
+            and len(xfails) == list(grades.values()).count(False)
+        ):
+            xfail = "; ".join(xfails)
         agrees = got.decision == label.decision and all(grades.values())
         status = "right" if agrees else "referred" if got.decision == REFER else "wrong"
     decision = got.decision if got else None
@@ -137,6 +161,8 @@ def judge(
         notes=len(packet.notes),
         notes_left=_notes_left(packet, review),
         invented_lines=_invented_lines(review, key) if line == next(iter(key.lines)) else (),
+        messages=tuple(messages),
+        xfail=xfail,
     )
 
 
@@ -205,6 +231,8 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     """Why a wrong line is expected to be wrong, accepted misses and gates apart."""
     if outcome.status in NEVER_ACCEPTED:
         return None
+    if outcome.xfail and not outcome.harm:
+        return outcome.xfail
     if trial.holds_labels and outcome.status == "referred":
         return "its reply holds labels, which do not settle what a note claims"
     floor = trial.arm.floor

@@ -141,6 +141,8 @@ class Trial:
 
     def changes_since(self, run: Run) -> Iterator[str]:
         """How today's arm and packets differ from what the run was asked."""
+        if self.arm.code and run.manifest.code not in (None, self.arm.code):
+            yield "its code"
         if run.manifest.version != self.arm.version:
             yield f"version: {run.manifest.version} -> {self.arm.version}"
         for name, scoped in run.manifest.scope.items():

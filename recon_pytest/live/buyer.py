@@ -42,7 +42,7 @@ class _Buyer:
         self.client = Client(settings)
         # A user's function need not be safe in threads, unless they ask for several at once.
         threads = settings.concurrency if "concurrency" in settings.model_fields_set else 1
-        self.pool = ThreadPoolExecutor(threads)
+        self.turns = asyncio.Semaphore(threads)
         self.idle: set[asyncio.Task[None]] = set()
         self.rejected: dict[str, int | None] = {}
         """By model, the calls that were rejected outright. None once any call has got through."""
@@ -135,8 +135,9 @@ class _Buyer:
             if function:
                 deadline = order.settings.deadline
                 reply = await functions.call(
-                    function, question.kit, question.packet, self.pool, deadline
+                    function, question.kit, question.packet, self.turns, deadline
                 )
+                reply.error = reply.error and self.client.credentials.redact(reply.error)[:500]
                 attempt = Attempt(reply)
             else:
                 attempt = await self.client.attempt(order.settings, order.request, ceiling, key)
@@ -208,6 +209,4 @@ def buy(
         _run(buyer.run(orders, cancel or Event()))
     except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
         return "it was interrupted"
-    finally:
-        buyer.pool.shutdown(wait=False, cancel_futures=True)
     return budget.stopped

@@ -26,6 +26,9 @@ STOPS = {
     ),
 }
 
+AZURE = (".azure.com", ".azure.us", ".azure.cn")
+_NO_COMPRESSION = {"id": "context-compression", "enabled": False}
+
 
 @dataclass
 class Received:
@@ -87,13 +90,13 @@ class OpenAI:
     streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}
 
     def headers(self, settings: Settings, key: str) -> dict[str, str]:
-        if settings.host.endswith(".azure.com") and not settings.key_command:
+        if settings.host.endswith(AZURE) and not settings.key_command:
             return {"api-key": key}
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
         # OpenAI's newer models reject max_tokens, and Ollama silently drops the other name.
-        first_party = settings.host.endswith(("api.openai.com", ".azure.com"))
+        first_party = settings.host.endswith(("api.openai.com", *AZURE))
         formats = {
             "schema": {
                 "type": "json_schema",
@@ -112,7 +115,7 @@ class OpenAI:
             reasoning_effort=settings.effort,
         )
         if settings.host.endswith("openrouter.ai"):  # it would otherwise cut a long prompt's middle
-            body |= {"provider": {"require_parameters": True}, "transforms": []}
+            body |= {"provider": {"require_parameters": True}, "plugins": [_NO_COMPRESSION]}
         if first_party:  # a project that has logging on would keep the packets
             body["store"] = False
         field = settings.token_field or ("max_completion_tokens" if first_party else "max_tokens")
@@ -211,6 +214,6 @@ def endpoint(settings: Settings) -> str:
         base = base.removesuffix("/v1")
     elif not base:
         base = "/v1"
-    if settings.host.endswith(".azure.com") and base in ("/v1", "/openai"):
+    if settings.host.endswith(AZURE) and base in ("/v1", "/openai"):
         base = "/openai/v1"
     return parts._replace(path=base + path).geturl()

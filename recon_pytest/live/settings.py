@@ -136,7 +136,8 @@ class Settings(BaseSettings):
     def configuration(self, kit: Kit, arm: Answerer, allowance: Decimal | None) -> Configuration:
         """What a run that is bought with these settings records."""
         if arm.version is not None:
-            return Configuration.of_answers(arm.name, "a function", arm.version, allowance)
+            of_it = Configuration.of_answers(arm.name, "a function", arm.version, allowance)
+            return of_it.model_copy(update={"code": arm.code})
         extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)
         return Configuration(
             arm=arm.name,

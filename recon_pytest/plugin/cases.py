@@ -172,6 +172,7 @@ class LineCase:
                 f"expected  {json.dumps(self.key.gist())}",
                 f"got       {json.dumps(got.gist()) if got else outcome.status}",
                 *([f"graders   {failed}", f"finding   {got.finding[:500]}"] if got else []),
+                *outcome.messages,
                 *([f"error     {reply.error}"] if reply and reply.error else []),
                 *([_NOT_STORED] if self.misses.updating else []),
                 f"deciding rows of {self.trial.packets.paths[self.packet_id].name}:",

@@ -78,7 +78,7 @@ class ReconSession:
         self.gates = gates_of(self.workspace)
         if option.arm or option.run or option.inject or option.set:
             self.selection.check()
-        self._checked = False
+        self._checked = self._is_overridden = False
         self._defaults: dict[tuple[object, Kit], Mapping[str, Grader]] = {}
 
     def plugins(self) -> Iterator[object]:
@@ -194,12 +194,18 @@ class ReconSession:
                 item.session.shouldfail = "nothing was graded"
         fail(cause)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[object]") -> None:
+        """An override may give another grader for each line, so none is then remembered."""
+        is_ours = fixturedef.func.__module__.startswith("recon_pytest.")
+        self._is_overridden |= fixturedef.argname.startswith("grade_") and not is_ours
+
     def graders(self, request: pytest.FixtureRequest) -> Mapping[str, Grader]:
         """Looking fixtures up for every line is slow, so it is skipped where none is overridden."""
         kit = kit_of(request.node)
         if not (found := self._defaults.get((request.node.parent, kit))):
             found = {name: request.getfixturevalue(f"grade_{name}") for name in kit.graders}
-            if found == kit.graders:
+            if not self._is_overridden:
                 self._defaults[request.node.parent, kit] = found
         return found
 

@@ -1,5 +1,6 @@
 """A corpus with its answer key."""
 
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, cast
@@ -120,10 +121,19 @@ def content_of(packet: Packet) -> str:
 def label_of(kit: Kit, packet: str, line: object, file: object) -> Label:
     try:
         refuse_flags_as_figures(kit.label, line if isinstance(line, dict) else {})
+        _refuse_misspellings(kit, line if isinstance(line, dict) else {})
         return cast(Label, kit.label.model_validate(line))
     except ValueError as error:
         name = line.get("id") if isinstance(line, dict) else line
         raise InputError(f"{packet} {name}: {explain(error)}", None, file) from None
+
+
+def _refuse_misspellings(kit: Kit, line: Json) -> None:
+    """A field that the key seems to leave out is not graded."""
+    for name in line.keys() - kit.label.model_fields.keys():
+        absent = [each for each in kit.stated_fields if each not in line]
+        if near := get_close_matches(name.lower(), absent, n=1, cutoff=0.75):
+            raise ValueError(f"it has no field {name!r}: is that {near[0]!r}?")
 
 
 def key_of(kit: Kit, row: Json, file: object = "the key") -> Key:

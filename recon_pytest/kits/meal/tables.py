@@ -89,7 +89,7 @@ class CountRow(ServingDay):
     reduced: Annotated[
         Meals,
         Column(
-            "reduced price, reduced meals, reduced price meals, reduced meals served, reduced served",
+            "reduced price, reduced meals, reduced price meals, reduced served",
             summed=True,
             void=cells.CLOSED,
         ),

@@ -1,0 +1,114 @@
+"""Ordinary steps that must not turn a red test green."""
+
+import json
+
+import pytest
+from model_server import Answer
+
+from conftest import PLAIN_CONFTEST
+
+PROMPT_ONLY = """
+from typing import Literal
+import recon_pytest as recon
+
+class Line(recon.Answer):
+    decision: Literal["PAY", "DISPUTE"]
+    overbilled: recon.Figure | None = None
+
+def answer(packet):
+    return [{"id": "L1", "decision": "DISPUTE", "overbilled": 9}]
+
+recon_kits = [recon.Kit(name="bill", answer=Line, clear="PAY", prompt="Check it.")]
+recon_arms = {"bill": [recon.Arm("mine", answer)]}
+"""
+BUY = ("--live", "--arm=mine", "cases/test_lines.py")
+
+
+@pytest.fixture
+def bill(project):
+    project.write("conftest.py", PLAIN_CONFTEST + PROMPT_ONLY)
+    project.write("corpora/bill/core/INV-1.txt", "L1 bills 9 too much.")
+    line = {"id": "L1", "decision": "DISPUTE", "overbilled": 9}
+    project.write("golds/bill/core.jsonl", json.dumps({"packet": "INV-1", "lines": [line]}))
+    return project
+
+
+def test_an_edit_makes_a_run_stale_and_every_field_of_the_key_is_graded(bill):
+    assert bill.pytest(*BUY).ret == 0
+    bill.edit("conftest.py", '"overbilled": 9', '"overbilled": 900000')
+    result = bill.pytest(*BUY)
+    assert (result.ret, "graders   overbilled" in result.text) == (1, True)
+
+
+def test_a_misspelt_field_of_the_key_is_an_error(bill):
+    bill.edit("golds/bill/core.jsonl", "overbilled", "overbiled")
+    result = bill.pytest(*BUY)
+    assert (result.ret != 0, "is that 'overbilled'" in result.text) == (True, True)
+
+
+def test_a_functions_error_does_not_keep_a_key(bill, monkeypatch):
+    monkeypatch.setenv("VENDOR_API_KEY", "sk-very-secret")
+    bill.edit(
+        "conftest.py",
+        "    return [",
+        "    raise OSError(__import__('os').environ['VENDOR_API_KEY'])\n    [",
+    )
+    result = bill.pytest(*BUY, "--junitxml=out.xml")
+    (failure,) = bill.path.glob("snapshots/runs/*/*/*/failures/*")
+    assert "[redacted]" in failure.read_text()
+    assert "sk-very" not in result.text + bill.read("out.xml") + failure.read_text()
+
+
+def test_a_cost_is_kept_when_its_answer_cannot_be(bill):
+    bill.edit(
+        "conftest.py", "    return [", "    return {'cost_usd': 2, 'lines': [object()]}\n    ["
+    )
+    assert bill.pytest(*BUY).ret == 1
+    (ledger,) = bill.path.glob("snapshots/runs/*/*/*/attempts.jsonl")
+    assert '"usd": "2"' in ledger.read_text()
+
+
+def test_a_function_that_hangs_has_a_deadline(bill, monkeypatch):
+    monkeypatch.setenv("RECON_DEADLINE", "1")
+    bill.edit("conftest.py", "    return [", "    __import__('time').sleep(600)\n    [")
+    assert "no answer in 1 s" in bill.pytest(*BUY).text
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "shown"),
+    [
+        ("assert False, 'too blunt'", 1, "overbilled: too blunt"),
+        ("pytest.xfail('known')", 0, "1 xfailed"),
+    ],
+)
+def test_a_grader_may_assert_or_xfail(bill, body, code, shown):
+    grader = f"import pytest\n@pytest.fixture\ndef grade_overbilled():\n    def grade(*_):\n        {body}\n"
+    bill.append("conftest.py", f"{grader}    return grade\n")
+    result = bill.pytest(*BUY)
+    assert (result.ret, shown in result.text) == (code, True)
+
+
+def test_an_override_is_resolved_for_each_line(project):
+    project.with_set("residue", packets=2)
+    override = """
+import pytest
+from recon_pytest import graders
+
+@pytest.fixture
+def grade_decision(line):
+    return graders.decision if line.id == "R1" else lambda *_: False
+"""
+    project.append("conftest.py", override)
+    result = project.pytest("--arm=note-patterns", "-k", "test_line[")
+    assert result.parseoutcomes()["passed"] == 2
+
+
+def test_a_gate_judges_every_repeat(project, server):
+    project.with_set("residue", packets=3)
+    project.append("pyproject.toml", '[[tool.recon.gates]]\narm = "model"\nmin_right = 0.9\n')
+    server.behave = lambda call: Answer('{"lines": []}')
+    assert project.pytest("--live", "--arm=model", "--run=first").ret == 1
+    server.behave = lambda call: None
+    project.pytest("--live", "--arm=model", "--run=second")
+    result = project.pytest("--arm=model")
+    assert (result.ret, "which has the same settings" in result.text) == (1, True)
