@@ -32,7 +32,7 @@ class Layout:
 
 
 def table(page, layout, left, top, rows, *, header=True):
-    xs = [left + (0, 85, 140, 195)[n] for n in range(4)]
+    xs = [left + (0, 70, 125, 200)[n] for n in range(4)]
     for x, name in zip(xs, layout.columns, strict=True) if header else ():
         has_unit = name != "Analyte"
         page.drawString(x, top, f"{name} (ppm)" if has_unit and not layout.row_of_units else name)

@@ -134,7 +134,7 @@ def test_oversized_files_are_refused(project):
 def test_an_imported_table_of_limits(project):
     rows = {
         "Cherries (sweet),2022-06-01,imidacloprid,0.05": "HOLD",
-        "Cherries (sweet),2022-04-04,imidacloprid,0.05": "RELEASE",
+        "Cherries (sweet),2022-02-04,imidacloprid,0.05": "RELEASE",
         "140020,2022-04-04,Ethion,0.001": "INSUFFICIENT_EVIDENCE",
         "Strawberries,2022-06-01,captan (sum),1.5": "RELEASE",
         "Strawberries,2022-06-01,Ethion,0.01": "RELEASE",  # no row for the pair, so the default

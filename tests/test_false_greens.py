@@ -82,7 +82,8 @@ def test_a_function_that_hangs_has_a_deadline(bill, monkeypatch):
     ],
 )
 def test_a_grader_may_assert_or_xfail(bill, body, code, shown):
-    grader = f"import pytest\n@pytest.fixture\ndef grade_overbilled():\n    def grade(*_):\n        {body}\n"
+    grader = "import pytest\n@pytest.fixture\ndef grade_overbilled():\n"
+    grader += f"    def grade(*_):\n        {body}\n"
     bill.append("conftest.py", f"{grader}    return grade\n")
     result = bill.pytest(*BUY)
     assert (result.ret, shown in result.text) == (code, True)

@@ -137,9 +137,11 @@ TOTALS = {
 }
 FINE, FINDING = "NO_FINDINGS", "REVIEW_CLAIM"
 MEAL = {
-    "plain": ({}, FINE),
+    "plain": ({"recon.toml": "attendance_factor = 1"}, FINE),
+    "above-the-national-factor": ({}, FINDING),
     "snacks": (
         {
+            "recon.toml": "attendance_factor = 1",
             "claims.csv": CLAIM.replace("lunch", "snack"),
             "counts.csv": DAYS.replace("lunch", "Snacks"),
         },
@@ -155,7 +157,7 @@ MEAL = {
         FINDING,
     ),
     "counts-and-no-claim": (
-        {"counts.csv": DAYS + "B,2026-09-01,lunch,5,0,0\n"},
+        {"recon.toml": "attendance_factor = 1", "counts.csv": DAYS + "B,2026-09-01,lunch,5,0,0\n"},
         f"{FINE} {FINDING}",
     ),
     "claiming-percentage": ({**TOTALS, "recon.toml": "claiming_percentage = 80"}, FINE),
@@ -194,7 +196,8 @@ def test_a_rule_decides_a_bundle_and_survives_packing(project, files, expected):
 
 def test_a_limit_that_is_about_to_fall_is_named(project):
     (review,) = project.review_bundle({"results.csv": CAPTAN, "limits.csv": FALLING})
-    assert "From 2026-09-20 its limit is 0.03" in review["lines"][0]["finding"]
+    assert "from 2026-09-20 its limit is 0.03" in review["lines"][0]["finding"]
+    assert review["action"] == "REQUEST_RETEST"
 
 
 def test_a_claim_with_no_counts_says_what_was_not_checked(project):

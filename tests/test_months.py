@@ -86,7 +86,9 @@ def test_meal(project):
 
 def test_ignoring_a_files_name_keeps_its_table(project):
     files = {
-        "results.csv": "lot,commodity,sampled,analyte,result,limit\nL-1,Pears,2026-09-14,Captan,2,3\n",
+        "results.csv": table(
+            "lot,commodity,sampled,analyte,result,limit", ["L-1,Pears,2026-09-14,Captan,2,3"]
+        ),
         "Harrow buyers.csv": "buyer,share\nHarrow,50%\n",
     }
     project.review_bundle(files)

@@ -129,3 +129,8 @@ def test_the_board_accepts_boilerplate_and_shows_the_place_on_the_page(project, 
         expect(page.get_by_alt_text("certificate.pdf page 1").first).to_have_js_property(
             "naturalWidth", 1400
         )
+
+
+def test_the_example(project):
+    (review,) = project.review(project.with_example("certificate"))
+    assert [line["ground"] for line in review["lines"] if line["ground"]] == ["MRL_EXCEEDED"]

@@ -99,7 +99,8 @@ def _page(number: int, page: Any) -> Page:
 def _words(page: Any, layer: Any) -> Iterator[Word]:
     """A word ends at a space, or where the next character does not stand right after it."""
     handle, box, height = layer.raw, raw.FS_RECTF(), page.get_mediabox()[3]
-    text, first, left, right, top, bottom = "", 0, 0.0, 0.0, 0.0, 0.0
+    text, first = "", 0
+    left = last = right = top = bottom = 0.0
     count, parts = layer.count_chars(), layer.get_text_range().split()
     # PDFium guesses at spaces and line ends, and so parts the letters of widely spaced text.
     is_spaced_out = 2 * sum(len(part) == 1 for part in parts) > len(parts) > 100
@@ -113,7 +114,7 @@ def _words(page: Any, layer: Any) -> Iterator[Word]:
             raw.FPDFText_GetLooseCharBox(handle, index, box)
         size = top - bottom
         is_beside = (
-            left - 1 <= box.left < right + size * WIDEST_GAP
+            last - 1 <= box.left < right + size * WIDEST_GAP
             and bottom < box.top
             and box.bottom < top
         )
@@ -134,7 +135,7 @@ def _words(page: Any, layer: Any) -> Iterator[Word]:
             first, left, top, bottom = index, box.left, box.top, box.bottom
         elif letter.isdigit() and box.bottom > bottom + size / 5:
             letter = letter.translate(_RAISED)  # or a footnote would become a digit of a figure
-        text, right = text + letter, box.right
+        text, last, right = text + letter, box.left, box.right
 
 
 @lru_cache(maxsize=4096)

@@ -177,7 +177,7 @@ class ResultCheck:
             return None
         loq = self.result.loq
         is_unreported = self.found.value is None and loq is not None and loq <= lot.reporting_limit
-        if self.found.detected and not (self.applied or is_unreported):
+        if self.found.detected and not (self.applied or (is_unreported and lot.all_sprays)):
             return f"no spray record for this lot shows the {self.interval}-day interval"
         if self.applied and not lot.harvested:
             return f"no harvest date shows the {self.interval}-day interval"
