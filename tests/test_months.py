@@ -4,6 +4,7 @@ import csv
 import io
 
 import openpyxl
+import pytest
 from browser import board, drop
 from openpyxl.drawing.image import Image
 from PIL import Image as Picture
@@ -182,3 +183,22 @@ def test_an_unfamiliar_export_is_mapped_in_the_browser_once(project, page):
         page.get_by_role("link", name="L-38").click()
         expect(page.get_by_text("needs a person")).to_have_count(1)
         expect(page.get_by_role("region", name="L-38.eml")).to_be_visible()
+
+
+@pytest.mark.parametrize(
+    ("name", "rows"),
+    [
+        ("equivalencies 2026-27.csv", ["ENGL 1,WRI 10,"]),
+        ("equivalencies 2018-2019.csv", ["ENGL 1,WRI 10,"]),
+        ("equivalencies.csv", ["ENGL 1,WRI 10,Fall 2015", "ENGL 1,WRI 9,Fall 2023"]),
+    ],
+)
+def test_an_equivalency_of_another_time_posts_nothing(project, name, rows):
+    files = {
+        "applications.csv": table(
+            "packet,course,units,basis,grade,term", ["S-1,ENGL 1,3,semester,B,Fall 2024"]
+        ),
+        "requirements.csv": table("requirement,target,units,grade", ["WRITING,WRI 10,3,C"]),
+        name: table("course,target,from", rows),
+    }
+    assert stopped(project, files, "POST_AS_PROPOSED").keys() == {"S-1"}

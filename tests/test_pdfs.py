@@ -39,7 +39,7 @@ seeded = settings(
 def accepted(project, layout):
     """A folder in which a clean certificate of this layout has been settled, and clears."""
     shutil.rmtree(project.path / "bundle", ignore_errors=True)
-    project.write("bundle/recon.toml", 'ignore = ["LOD*"]\n')
+    (project.path / "bundle").mkdir()
     path = draw(project.path / "bundle/certificate.pdf", layout)
     assert actions(project.review("bundle")) == ["READ_NOTES"]
     assert project.recon("map", "bundle", "--boilerplate=certificate.pdf").returncode == 0

@@ -12,11 +12,15 @@ from recon_pytest import Note, Packet
 from recon_pytest.reviewing.probation import Check, Plan, Probation
 
 
-def day(project, *lots):
+def write(project, *lots):
     rows = (f"{lot},Pears,2026-03-04,Captan,1,3,Truck {lot[2:]} is at gate nine.\n" for lot in lots)
     project.write(
         "bundle/results.csv", "lot,commodity,sampled,analyte,result,limit,note\n" + "".join(rows)
     )
+
+
+def day(project, *lots):
+    write(project, *lots)
     return actions(project.review("bundle", "--live"))
 
 
@@ -63,3 +67,16 @@ def test_wrong_clears_stay_within_the_printed_bound(project, miss_rate):
             wrong += is_missed
     noise = 3 * (plan.bound() / total) ** 0.5  # the bound is met exactly at the worst rate
     assert wrong / total <= plan.bound() + noise
+
+
+def test_earlier_rulings_count_if_the_model_reads_them_blind(project, server):
+    project.with_set("residue", "inbox").recon("qualify", "residue", "--concurrency=16")
+    project.append("pyproject.toml", "[tool.recon.probation]\nrun = 2\nshare = 0\n")
+    server.behave = lambda call: Answer(json.dumps(reply([{"kind": "housekeeping"}])))
+    write(project, "L-11", "L-12")
+    project.recon("notes", "bundle")
+    project.rule(ruling="dismiss", by="QA")
+    for _ in range(2):
+        shown = project.recon("trust", "residue", "bundle", "--live").stdout
+        assert "is spot-checked: 2 agreements in a row. 2 checked" in shown
+    assert day(project, "L-11", "L-13") == ["RELEASE_LOT"] * 2

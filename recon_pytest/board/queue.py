@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from ..arms.registry import default_arm
@@ -25,6 +26,7 @@ from .pages import NotFoundError
 from .stamps import Stamp, stamp
 
 QUEUE = "queue.json"
+MOST_TOGETHER = 200
 ALL_FILES = "these files"
 TONES = ("bad", "warn", "good")
 
@@ -73,6 +75,9 @@ class Queue:
         self._rulings: Stamp = []
         self._rows: set[tuple[tuple[str, str], ...]] = set()
         self._known: dict[int, Entry] = {}
+        self._numbers: defaultdict[str, set[int]] = defaultdict(set)
+        self._with_note: defaultdict[str, set[int]] = defaultdict(set)
+        """These two only grow, and so may name a packet that no longer fits."""
 
     @property
     def finder(self) -> Finder:
@@ -113,7 +118,8 @@ class Queue:
         if self._rows - rows.keys() or any(reaches_others):
             self._known.clear()
         ruled = {packet_key(entry.get("packet")) for entry in changed}
-        self._known = {n: e for n, e in self._known.items() if packet_key(e.packet) not in ruled}
+        for number in (number for name in ruled for number in self._numbers[name]):
+            self._known.pop(number, None)
         self._rows = set(rows)
 
     def source(self, number: int) -> Found:
@@ -145,10 +151,24 @@ class Queue:
         """Holds and refusals first."""
         if self.stored.about.signed:
             return [Entry(*row) for row in json.loads(files.read_text(self.stored.frozen / QUEUE))]
-        for number in range(1, len(self.sources) + 1):
-            if number not in self._known:
-                self._known[number] = self._entry(number)
-        return sorted(self._known.values(), key=lambda each: (TONES.index(each.tone), each.number))
+        every = map(self.entry, range(1, len(self.sources) + 1))
+        return sorted(every, key=lambda each: TONES.index(each.tone))
+
+    def entry(self, number: int) -> Entry:
+        if number not in self._known:
+            entry = self._known[number] = self._entry(number)
+            self._numbers[packet_key(entry.packet)].add(number)
+            for text in entry.open_notes:
+                self._with_note[text].add(number)
+        return self._known[number]
+
+    def following(self, number: int, action: str) -> int | None:
+        """The next packet that needs a ruling, going round from the last to the first."""
+        order = chain(
+            range(number + 1, len(self.sources) + 1), range(1, min(number, len(self.sources)) + 1)
+        )
+        waiting = (each for each in map(self.entry, order) if each.open_notes)
+        return next((each.number for each in waiting if action in ("", each.action)), None)
 
     def _entry(self, number: int) -> Entry:
         reviewed = self.reviewed(self.source(number))
@@ -158,8 +178,13 @@ class Queue:
         return Entry(number, review.packet, action, tone, _why(reviewed), waiting)
 
     def sharing(self, text: str, number: int) -> list[Entry]:
-        """The other packets that wait on the same note."""
-        return [each for each in self.entries if text in each.open_notes and each.number != number]
+        """The other packets that wait on the same note, of those that the queue has shown."""
+        numbers = sorted(
+            each for each in self._with_note[text] - {number} if each <= len(self.sources)
+        )
+        return [
+            each for each in map(self.entry, numbers[:MOST_TOGETHER]) if text in each.open_notes
+        ]
 
     @property
     def state(self) -> str:

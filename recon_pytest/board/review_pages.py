@@ -180,12 +180,8 @@ class ReviewPages:
         )
 
     def following(self, query: Query) -> Response:
-        """The next packet that needs a ruling, among those of the chosen action."""
         queue, action = self.queue(query), query["action"]
-        chosen = (entry for entry in queue.entries if action in ("", entry.action))
-        waiting = sorted(entry.number for entry in chosen if entry.open_notes)
-        later = [each for each in waiting if each > query.number("n")]
-        number = next(iter(later or waiting), None)
+        number = queue.following(query.number("n"), action)
         path = "/review/packet" if number else "/review"
         return redirect(path, id=queue.stored.id, n=number, action=action)
 

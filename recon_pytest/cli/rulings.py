@@ -1,13 +1,15 @@
 """The commands for the sheet in which people rule on notes."""
 
+import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from ..core.errors import InputError
+from ..core.errors import InputError, ReconError
 from ..core.text import counted, excerpt
 from . import common
 from .common import complain, say
@@ -157,8 +159,35 @@ def withdraw(
 
 
 @app.command()
-def trust(kit: str, rulings: common.RulingsFile = None) -> None:
+def trust(
+    kit: str,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Packets that people have ruled on.")
+    ] = None,
+    live: Annotated[bool, Option("--live", help="Ask the model about those, blind.")] = False,
+    rulings: common.RulingsFile = None,
+    max_usd: common.MaxUsd = None,
+    max_calls: common.MaxCalls = None,
+) -> None:
     """Show how far each model has earned trust on your own notes."""
     from ..reports.trust import trust_lines
 
-    say(trust_lines(_open([], kit, None, rulings)[0], kit))
+    if bool(paths) != live:
+        raise ReconError("to count earlier rulings, give both their packets and --live")
+    if paths:
+        _read_blind(kit, paths, rulings, {"max_usd": max_usd, "max_calls": max_calls})
+    reviewer, _ = _open([], kit, None, rulings)
+    say(trust_lines(reviewer, kit))
+
+
+def _read_blind(kit: str, paths: list[Path], sheet: Path | None, caps: dict[str, object]) -> None:
+    from ..api.reviews import ReviewJob
+    from ..reviewing import history
+    from ..reviewing.rulings import save
+
+    job = ReviewJob(paths, kit, rulings=Path(os.devnull), live=True, options=caps)
+    people, _ = _open([], kit, None, sheet)
+    job.sources = history.ruled_on(people, job.sources)
+    if stopped := job.ask(partial(say, aside=True), None):
+        complain(f"not every packet was asked about: {stopped}")
+    save(people.sheet, list(history.checks(people, job.reviewer, job.sources)))

@@ -40,10 +40,9 @@ def causes(kit: Kit | None, review: Review) -> Iterator[Cause]:
         yield Cause("Held by a person", "Nothing is left to do.", why)
     if review.failure:
         yield Cause(f"The model gave no usable reply ({review.failure})", "Ask it again.")
-    for line in review.lines if kit else ():
-        assert kit
-        if cause := _of_line(kit, review, line):
-            yield cause
+    if kit:
+        worst_first = sorted(review.lines, key=lambda line: -kit.severity([line]))
+        yield from filter(None, (_of_line(kit, review, line) for line in worst_first))
     for each in blockers(review):
         text = f'"{excerpt(each.text, 200)}"'
         if each.label.startswith("column "):

@@ -20,7 +20,7 @@ from ..core.packets import Packet
 from ..formats import files
 from ..store.replies import private_folder
 from ..store.workspace import Workspace
-from .ruling_log import HOLD, RESTATE, is_a
+from .ruling_log import HOLD, MISSED, RESTATE, is_a
 from .ruling_sheet import Entry
 
 
@@ -64,9 +64,8 @@ class Check(NamedTuple):
 
 
 def _overrules(entry: Entry) -> bool:
-    return is_a(HOLD, entry) or (
-        is_a(RESTATE, entry) and entry.get("amendment") != entry.get("read_as")
-    )
+    differs = is_a(RESTATE, entry) and entry.get("amendment") != entry.get("read_as")
+    return differs or is_a(HOLD, entry) or is_a(MISSED, entry)
 
 
 def checks_in(entries: Iterable[Entry], tag: str) -> list[Check]:

@@ -10,6 +10,8 @@ from .ruling_sheet import Entry, RulingSheet
 EVERY_PACKET = "*"
 CONFIRM, DISMISS, RESTATE, HOLD = "confirm", "dismiss", "restate", "hold"
 DISMISS_ALWAYS, WITHDRAW = "dismiss always", "withdraw"
+AGREED, MISSED = "model agreed", "model missed"
+"""What a model made of notes that were ruled on before it read them. These decide nothing."""
 CHOICES = (CONFIRM, DISMISS, RESTATE, HOLD, DISMISS_ALWAYS)
 
 
@@ -66,7 +68,9 @@ class RulingLog:
             self._for_all[_kind_of_place(entry.get("place")), entry.get("note")].append(entry)
 
     def stands(self, entry: Entry) -> bool:
-        is_a_ruling = entry.get("ruling") and not is_a(WITHDRAW, entry)
+        is_a_ruling = entry.get("ruling") and not any(
+            is_a(each, entry) for each in (WITHDRAW, AGREED, MISSED)
+        )
         return bool(is_a_ruling) and self._replaced.isdisjoint(entry.names)
 
     def for_all(self, place: str, text: str) -> list[Entry]:

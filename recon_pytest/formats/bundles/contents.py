@@ -18,7 +18,7 @@ from .marks import Loose, Marks, shape_of
 from .own_files import users_files
 from .rows import Segment
 from .scanning import Scan
-from .scopes import Scopes, kept_by_period, known_values, last_year_of, latest_year, scopes_of
+from .scopes import Scopes, known_values, scopes_of
 from .strays import Stray, stray_file, stray_sheet, unopened
 from .tables import DETAILS, NOTE, Table, Tables
 
@@ -233,9 +233,8 @@ class Contents:
             )
             stated[column] = given - {""}
         known = known_values(self.tables, self.segments, self.settings)
-        return Scopes(
-            self.tables, self.marks, known, {name: each for name, each in stated.items() if each}
-        )
+        filled = {name: each for name, each in stated.items() if each}
+        return Scopes(self.tables, self.marks, known, filled, self.segments)
 
     def _names(self, sheet: Sheet) -> list[Loose]:
         """A name that recon.toml gives to a table says nothing more."""
@@ -302,9 +301,6 @@ class Contents:
     def _settle_titles(self) -> None:
         """Text under a table is harmless if it is a title that names and gives nothing."""
         scopes, loose = self._scopes(), dict.fromkeys(self.loose)
-        if any(last_year_of(t.text) for s in self.segments if s.table.is_shared for t in s.titles):
-            scopes.latest_year = latest_year(self.segments)
-        scopes.by_period = kept_by_period(self.segments)
         for each in [each for each in loose if each.label == "text"]:
             title = scopes.title(each) if " " in each.text else None
             if title and not (title.named or title.units or title.has_span):

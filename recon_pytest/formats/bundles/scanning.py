@@ -141,7 +141,9 @@ class Scan:
         is_known = any(isinstance(cell, str) and vocabulary.knows(cell) for cell in cells)
         if not (is_known or (vocabulary.table.form.wide and above and len(set(cells)) > 1)):
             return None
-        if Block.holds_only_values(cells, vocabulary):
+        is_a_list = vocabulary is self.candidates[0] and vocabulary.table.name == DETAILS
+        may_be_labels = not is_a_list or re.search(r"[\d:]", joined(cells))
+        if may_be_labels and Block.holds_only_values(cells, vocabulary):
             return None
         ways = [(cells, above)]
         if above and above[-1][0] == number - 1:

@@ -4,7 +4,6 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from datetime import date
 from functools import cache
 
 from ...core.cells import as_cell, read_cell
@@ -14,9 +13,10 @@ from ...core.slots import Slot
 from ...core.values import squashed
 from .headers import IGNORE
 from .marks import Loose, Marks
+from .periods import Periods
 from .rows import Segment
 from .tables import NOTE, Table, Tables
-from .titles import Known, Title, key_of, read_title, without_days
+from .titles import Known, Title, key_of, read_title
 
 
 def known_values(tables: Tables, segments: Sequence[Segment], settings: BundleSettings) -> Known:
@@ -54,50 +54,18 @@ def stated_in(mark: str | None) -> dict[str, str]:
     return {column.lower(): value for column, sign, value in pairs if sign}
 
 
-def last_year_of(title: str) -> int:
-    """Of the period that it names, as `2018-19` does. A whole date says only when it was made."""
-    periods = re.findall(r"(?<!\d)(20\d\d)(?:[-–/](\d\d)(?!\d))?(?!\d)", without_days(title))
-    return max(
-        (
-            max(int(year), 2000 + int(end or 0) * (int(end or 0) == int(year) - 1999))
-            for year, end in periods
-        ),
-        default=0,
-    )
-
-
-def _period(title: str) -> frozenset[str]:
-    pattern = r"(?<!\d)20\d\d(?:[-–/]\d\d)?(?!\d)|\b(?:fall|autumn|spring|summer|winter)\b"
-    return frozenset(re.findall(pattern, without_days(title).lower()))
-
-
-def kept_by_period(segments: Sequence[Segment]) -> set[Table]:
-    periods = defaultdict(set)
-    for segment in (segment for segment in segments if segment.table.is_shared):
-        own = frozenset().union(*(_period(title.text) for title in segment.titles))
-        periods[segment.table].add(own)
-    return {table for table, found in periods.items() if len(found - {frozenset()}) > 1}
-
-
-def latest_year(segments: Sequence[Segment]) -> int:
-    texts: set[str] = set()
-    for segment in (segment for segment in segments if not segment.table.is_shared):
-        for column, slot in segment.table.slot_of.items():
-            if (slot.type is date or slot.column.dated) and column in segment.header.given:
-                texts |= segment.values(column)
-    return max((int(year) for year in re.findall(r"\b20\d\d\b", " ".join(texts))), default=0)
-
-
 class Scopes:
     def __init__(
-        self, tables: Tables, marks: Marks, known: Known, stated: Mapping[str, set[str]]
+        self,
+        tables: Tables,
+        marks: Marks,
+        known: Known,
+        stated: Mapping[str, set[str]],
+        segments: Sequence[Segment] = (),
     ) -> None:
         """`stated` has the values that the packets give for each scope."""
         self.tables, self.marks, self.known, self.stated = tables, marks, known, stated
-        self.latest_year = 0
-        """Of the packets' own dates."""
-        self.by_period: set[Table] = set()
-        """Shared tables whose parts are titled for different periods."""
+        self.periods = Periods(segments)
         self._title = cache(lambda text: read_title(text, tables, known))
 
     def title(self, loose: Loose) -> Title | None:
@@ -148,10 +116,7 @@ class Scopes:
 
     def _in(self, segment: Segment, loose: Loose) -> Title | None:
         """A title may shorten a name that its own table gives in full, as a sheet's name must."""
-        is_shared = segment.table.is_shared
-        if is_shared and 0 < last_year_of(loose.text) < self.latest_year:
-            return None
-        if segment.table in self.by_period and _period(loose.text):
+        if self.periods.is_in_doubt(segment.table, loose.text):
             return None
         if (title := self.title(loose)) or loose.is_unread:
             return title

@@ -86,6 +86,8 @@ class ResultRow(Row):
     unit: Annotated[Decimal | None, _UNIT] = None
     qualifier: Annotated[Finding | None, Column(read=cells.qualifier, premise=False)] = None
     loq: Annotated[Quantity | None, _LOQ, UNITS] = None
+    lod: Annotated[Quantity | None, Column("mdl", read=cells.loq, premise=False)] = None
+    """It decides nothing, since only the LOQ shows that a limit was met."""
     limit: Annotated[LimitCell, _LIMIT, UNITS] = LimitCell()
     limit_unit: Annotated[Decimal | None, replace(_UNIT, headings="")] = None
     interval: Interval = None

@@ -252,6 +252,12 @@ class EvaluationDraft:
                 self._unsettle(course, doubt, source_of(entry.first))
             elif is_in_force:
                 covering.append(entry)
+        by_start: defaultdict[object, set[str]] = defaultdict(set)
+        for entry in (each for each in covering if each.first.start):
+            by_start[entry.first.start] |= {t for t in entry.targets() if not t.startswith("CAT-")}
+        if len(set(map(frozenset, filter(None, by_start.values())))) > 1:
+            reason = "a later equivalency gives another target, and the earlier one has no end"
+            self._unsettle(course, reason, source_of(covering[-1].first))
         if entries and not covering:
             reason = "no equivalency was in force in the term when it was taken"
             self._unsettle(course, reason, source_of(entries[0].first))

@@ -33,7 +33,7 @@ _PROGRAM = Column("programme, major", scope=True)
 _STARTS = "first term, start term, begin term, begin date, start date, effective, effective term"
 _ENDS = "last term, end term, end date, expiry, expires"
 _APPLICATIONS = Form(names="transcripts, coursework", words="transfer credit course evaluation")
-_REQUIREMENTS = Form(words="degree program")
+_REQUIREMENTS = Form(words="degree program general education core")
 _EQUIVALENCIES = Form(names="articulations", words="transfer course articulation agreement guide")
 
 

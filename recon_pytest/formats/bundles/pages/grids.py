@@ -158,4 +158,4 @@ def bounded(grids: list[Grid]) -> list[Grid]:
 
 
 def _between(edge: float, heading: Phrase) -> float:
-    return max((edge + heading.left) / 2, min(heading.left - 1, edge + heading.height))
+    return min((edge + heading.left) / 2, edge + 2 * heading.height)

@@ -9,6 +9,7 @@ from .lines import Line, Phrase
 
 LONGEST_HEADING = 5
 """In words."""
+USUAL_SPACE = 0.33
 SAME_LINE, NEXT_LINE = 0.9, 1.9
 """How far from a header's first word its others may stand, in heights of that word."""
 
@@ -42,8 +43,8 @@ class Headings:
         words, knows = list(phrase.words), self.vocabulary.knows
         if not 1 < len(words) <= 2 * LONGEST_HEADING or knows(phrase.text):
             return [phrase]
-        for end in range(2, len(words)):
-            if self._unit.fullmatch(words[end - 1].text) and words[end].text[0].isupper():
+        for end in range(1, len(words)):
+            if self._are_apart(Phrase(words[:end]), Phrase(words[end:])):
                 return [*self._parts(Phrase(words[:end])), *self._parts(Phrase(words[end:]))]
         parts: list[Phrase] = []
         while words:
@@ -54,6 +55,17 @@ class Headings:
         unknown = [part for part in parts if not (knows(part.text) or "/" in part.text)]
         has_a_unit = any(self._unit.fullmatch(part.text) for part in parts)
         return [phrase] if has_a_unit or 3 * len(unknown) > len(parts) else parts
+
+    def _are_apart(self, before: Phrase, after: Phrase) -> bool:
+        """A unit ends a heading, and so does more than a space beside one that is known."""
+        if before.text.endswith(")") and after.text.startswith("("):
+            return True
+        if self._unit.fullmatch(after.words[0].text):
+            return False
+        ends_in_a_unit = before.words[1:] and self._unit.fullmatch(before.words[-1].text)
+        is_wide = after.left - before.right > USUAL_SPACE * before.height
+        is_known = any(self.vocabulary.knows(each.text) for each in (before, after))
+        return bool(ends_in_a_unit and after.text[0].isupper()) or (is_wide and is_known)
 
     def _around(self, anchor: Phrase, lines: Sequence[Line]) -> list[Phrase]:
         near = [part for line in lines for phrase in line for part in self._parts(phrase)]
