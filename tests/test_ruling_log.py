@@ -241,3 +241,14 @@ def test_any_mix_of_rulings_edits_merges_and_resaves(project):
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(Desk, settings=seeded)
+
+
+def test_a_withdrawn_dismissal_stays_withdrawn_with_its_twins_whatever_is_edited(project):
+    project.write("bundle/results.csv", results("L-1", "L-2"))
+    seen = page_of(project)
+    for _ in range(2):
+        save(project, seen, "dismiss always")
+    project.recon("withdraw", project.recon("rulings", "bundle").stdout.split()[0], "--by=QA")
+    project.edit("rulings.csv", "Asked", "Asked the grower")
+    project.edit("rulings.csv", "dismiss always", "dismiss")
+    assert decided(project) == ["READ_NOTES"] * 2

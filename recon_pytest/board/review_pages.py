@@ -1,8 +1,6 @@
 """The pages on which a person reviews their own packets, rules on them, and asks the model."""
 
-import json
-from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -10,20 +8,16 @@ from starlette.responses import Response
 
 from ..core.answers import Signature
 from ..core.errors import ReconError
-from ..formats import files
 from ..formats.bundles.own_files import SETTINGS_FILE
-from ..reports.records import Record
-from ..reports.reviews import FORMATS, writer_for
 from ..reports.trust import trust_lines
 from ..reviewing import rulings
-from ..reviewing.reviewer import Reviewed
 from ..reviewing.ruling_log import DISMISS, HOLD
-from ..reviewing.ruling_sheet import MAX_BYTES
 from ..reviewing.standing import standing_rulings, withdraw_ruling
 from ..store import reviews
 from ..store.sources import Found
+from .downloads import DOWNLOADS, content_of, freeze
 from .pages import NotFoundError, Paged, Query, Site, redirect
-from .queue import QUEUE, Queue, tone_of
+from .queue import Queue, tone_of
 from .ruling_forms import Matter, row_from
 
 if TYPE_CHECKING:
@@ -32,15 +26,6 @@ if TYPE_CHECKING:
 PACKETS_A_PAGE = 50
 MOST_OPEN = 4
 PERSON = "recon-person"
-DOWNLOADS = {
-    "csv": ("review.csv", "text/csv"),
-    "actions": ("actions.csv", "text/csv"),
-    "json": ("review.json", "application/x-ndjson"),
-    "table": ("review.txt", "text/plain"),
-    ".html": ("record.html", "text/html"),
-    ".json": ("record.json", "application/json"),
-    "settings": (SETTINGS_FILE, "text/plain"),
-}
 
 
 class ReviewPages:
@@ -123,35 +108,16 @@ class ReviewPages:
         if format not in DOWNLOADS:
             raise NotFoundError("there is no such download")
         name, media_type = DOWNLOADS[format]
-        if format == "settings":
-            content = (queue.stored.files / SETTINGS_FILE).read_bytes()
-        elif queue.stored.about.signed:
-            content = (queue.stored.frozen / name).read_bytes()
-        else:
-            content = _written(queue, map(queue.reviewed, queue.sources), format).encode()
         headers = {"content-disposition": f"attachment; filename={name}"}
-        return Response(content, media_type=media_type, headers=headers)
+        return Response(content_of(queue, format), media_type=media_type, headers=headers)
 
     def sign(self, form: Query) -> Response:
-        """Freezes its decisions, its rulings and every download."""
         queue = self.open_queue(form)
         if not form["by"] or self._is_asked(queue):
             raise ReconError("give your name, and wait until the model has been asked")
         if form["shown"] != queue.state:
             raise ReconError("its decisions have changed since this page was shown: read it again")
-        signed, folder = (
-            f"{form['by']} on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC",
-            queue.stored.frozen,
-        )
-        every, sheet = list(map(queue.reviewed, queue.sources)), queue.reviewer.sheet
-        formats = {format: name for format, (name, _) in DOWNLOADS.items() if format != "settings"}
-        texts = {
-            folder / name: _written(queue, every, each, signed) for each, name in formats.items()
-        }
-        texts[folder / QUEUE] = json.dumps(queue.entries)
-        texts[folder / rulings.FILE] = files.read_typed(sheet, MAX_BYTES) if sheet.exists() else ""
-        files.write_all(texts)
-        queue.stored.change(signed=signed)
+        freeze(queue, form["by"])
         return redirect("/review", id=queue.stored.id)
 
     # Rulings
@@ -257,17 +223,3 @@ class ReviewPages:
         if job := self._asking().job_for(self.queue(form)):
             job.cancel.set()
         return redirect("/review/progress", id=form["id"], n=form["n"])
-
-
-def _written(
-    queue: Queue, every: Iterable[Reviewed], format: str, signed: str | None = None
-) -> str:
-    if format in FORMATS:
-        kits = dict.fromkeys(source.kit for source in queue.sources if source.kit)
-        writer = writer_for(format, len(queue.sources))(list(kits), 100)
-        return "".join([writer.start(), *map(writer.review, every), writer.end()])
-    record = Record(queue.reviewer, queue.stored.files)
-    record.signed = signed
-    for reviewed in every:
-        record.add(reviewed)
-    return record.text(format)

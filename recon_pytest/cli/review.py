@@ -87,7 +87,7 @@ def review(
 
 def _print_reviews(job: "ReviewJob", format: str, everything: bool, record: "Record | None") -> int:
     """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
-    from ..reports.reviews import writer_for
+    from ..reports.digests import writer_for
     from ..reviewing.reviewer import NOT_ASKED
 
     kind = writer_for(format, len(job.sources), everything=everything)

@@ -68,7 +68,7 @@ def notes(
         f"Added {counted(len(added), 'note')} to {reviewer.sheet}. Fill in `ruling` (confirm, "
         "dismiss, dismiss always, restate or hold), `by` and `reason`."
     )
-    if again := sum("was" in cells for cells in added):
+    if again := sum("ruling" in cells for cells in added):
         say(f"{again} had an earlier ruling, which is filled in. `recon confirm` signs them all.")
     if columns:
         say(f"`recon map` settles {counted(len(columns), 'unknown column')} in one step.")

@@ -49,7 +49,8 @@ def causes(kit: Kit | None, review: Review) -> Iterator[Cause]:
             yield Cause(f"Leftover {each.label}", TO_MAP, text)
         else:
             kind = "Note" if each.label == "note" else f"Leftover {each.label}"
-            yield Cause(f"{kind}: {text}", step_for(each))
+            is_ruled = "ruling" in each.reason
+            yield Cause(f"{kind}: {text}", step_for(each), each.reason if is_ruled else "")
 
 
 def _of_line(kit: Kit, review: Review, line: Answer) -> Cause | None:

@@ -17,11 +17,9 @@ from ..formats.bundles.own_files import RECOMMENDATION
 from ..reviewing.reviewer import Reviewed
 from ..store.key_sheets import as_reviewed
 from ..store.sources import Origin
-from .causes import Cause, blockers, causes, reason, step_for
+from .causes import blockers, step_for
 
 MOST_FOR_A_LINE, MOST_FOR_A_PACKET = 3, 20
-MOST_IN_FULL = 20
-"""Packets."""
 
 
 def notes_by_line(review: Review) -> defaultdict[str, list[NoteOutcome]]:
@@ -52,7 +50,7 @@ def shown(value: object) -> str:
     return plain(value) if isinstance(value, Decimal) else "" if value is None else str(value)
 
 
-def _some(texts: Sequence[str], most: int) -> list[str]:
+def some(texts: Sequence[str], most: int) -> list[str]:
     """So that what is repeated for every line cannot grow with the packet."""
     return [*texts[:most], f"and {len(texts) - most} more"] if texts[most:] else list(texts)
 
@@ -138,12 +136,12 @@ class CsvWriter(Writer):
         blocking = [f'{named(each)}: "{excerpt(each.text)}"' for each in blockers(review)]
         for line in review.lines:
             figures = (_cell(getattr(line, name, None)) for name in self.fields)
-            notes = _some(
+            notes = some(
                 [excerpt(note.text, 500) for note in noted.get(line.id, ())], MOST_FOR_A_LINE
             )
             signing = (line.decision, "", "")
-            source = "; ".join(_some(packet.sources(line.id), MOST_FOR_A_PACKET))
-            blocked_by = "" if rows else " | ".join(_some(blocking, MOST_FOR_A_PACKET))
+            source = "; ".join(some(packet.sources(line.id), MOST_FOR_A_PACKET))
+            blocked_by = "" if rows else " | ".join(some(blocking, MOST_FOR_A_PACKET))
             said = (line.finding, " | ".join(notes), caveats)
             rows.append(
                 (
@@ -241,7 +239,7 @@ class TableWriter(Writer):
         for line, row in zip(review.lines, rows, strict=True):
             remarks = _remarks(review, line, noted.get(line.id, []))
             if packet and source.origin.settings and (places := packet.sources(line.id)):
-                remarks.append(f"From {'; '.join(_some(places, 6))}.")
+                remarks.append(f"From {'; '.join(some(places, 6))}.")
             out += [row, *self._wrapped(remarks, 6)]
         return out
 
@@ -258,70 +256,7 @@ def _remarks(review: Review, line: Answer, notes: list[NoteOutcome]) -> list[str
     applied = [
         f'Note {n.number} (applied): "{excerpt(n.text)}"' for n in notes if n.status == "applied"
     ]
-    remarks = [line.finding, *_some(applied, MOST_FOR_A_LINE), *line.quoted_rows()]
+    remarks = [line.finding, *some(applied, MOST_FOR_A_LINE), *line.quoted_rows()]
     if (tables := review.tables_alone.get(line.id)) is not None:
         remarks.append(f"The tables alone say {tables}.")
     return remarks
-
-
-class DigestWriter(TableWriter):
-    """For a large review: what needs a person, by its cause. The rest is only named."""
-
-    def __init__(self, kits: Sequence[Kit], width: int) -> None:
-        super().__init__(kits, width)
-        self.groups: defaultdict[Cause, dict[str, list[str]]] = defaultdict(dict)
-        self.by_action: defaultdict[str, list[str]] = defaultdict(list)
-        self.general: dict[str, None] = {}
-        self.caveats: Counter[str] = Counter()
-
-    def review(self, reviewed: Reviewed) -> str:
-        review = reviewed.review
-        if (origin := self._new_origin(reviewed)) and origin.ignored:
-            self.general[f"Ignored: {'; '.join(origin.ignored)}"] = None
-        for cause in causes(reviewed.source.kit, review):
-            details = self.groups[cause._replace(detail="")].setdefault(review.packet, [])
-            details += filter(None, [cause.detail])
-        self.by_action[review.action or "reviewed"].append(review.packet)
-        self.caveats.update(set(review.caveats))
-        return ""
-
-    def _group(self, cause: Cause, packets: dict[str, list[str]]) -> list[str]:
-        out = self._wrapped([f"{counted(len(packets), 'packet')}: {cause.title}"], 0)
-        if any(packets.values()):
-            each = [f"{name}: {' '.join(_some(said, 3))}" for name, said in packets.items()]
-        else:
-            each = [", ".join(packets)]
-        is_one_step = cause.title.startswith(("Refused", "Leftover"))
-        out += self._wrapped(_some(each, MOST_FOR_A_LINE) if is_one_step else each, 4)
-        return [*out, *self._wrapped([cause.step], 2), ""]
-
-    def end(self) -> str:
-        groups = sorted(self.groups.items(), key=lambda group: -len(group[1]))
-        out = [row for group in groups for row in self._group(*group)]
-        for action, packets in self.by_action.items():
-            out += self._wrapped([f"{len(packets)} {action}: {', '.join(packets)}"], 0)
-        caveats = (f"{counted(n, 'packet')}: {text}" for text, n in self.caveats.most_common())
-        out += ["", *self._wrapped([*self.general, *caveats], 0)]
-        return "\n".join([*out, "--all prints every line.", RECOMMENDATION, ""])
-
-
-class ActionsWriter(Writer):
-    """A row a packet, to hand on."""
-
-    def start(self) -> str:
-        return csv_text([("packet", "kit", "arm", "action", "reason", "ruled_by")])
-
-    def review(self, reviewed: Reviewed) -> str:
-        review = reviewed.review
-        people = filter(None, (each.ruled_by for each in (*review.notes, *review.leftovers)))
-        head = (review.packet, review.kit, review.arm, review.action)
-        why = reason(reviewed.source.kit, review)
-        return csv_text([(*head, why, "; ".join(dict.fromkeys(people)))])
-
-
-FORMATS = {"table": TableWriter, "json": JsonWriter, "csv": CsvWriter, "actions": ActionsWriter}
-
-
-def writer_for(format: str, packets: int, *, everything: bool = False) -> type[Writer]:
-    is_folded = format == "table" and packets > MOST_IN_FULL and not everything
-    return DigestWriter if is_folded else FORMATS[format]

@@ -63,15 +63,25 @@ class RulingLog:
                 )
         for entries in self.by_packet.values():
             self._replaced.update(each.mark for each in _replaced_in_format_1(entries))
+        self._ids_replaced = {name.partition("-")[0] for name in self._replaced}
         self._for_all: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
         for entry in filter(self.stands, filter(is_for_all, self.entries)):
             self._for_all[_kind_of_place(entry.get("place")), entry.get("note")].append(entry)
 
     def stands(self, entry: Entry) -> bool:
-        is_a_ruling = entry.get("ruling") and not any(
-            is_a(each, entry) for each in (WITHDRAW, AGREED, MISSED)
-        )
-        return bool(is_a_ruling) and self._replaced.isdisjoint(entry.names)
+        """An edit to a replaced row is a new ruling only if it could stop a packet."""
+        if not entry.get("ruling") or any(is_a(each, entry) for each in (WITHDRAW, AGREED, MISSED)):
+            return False
+        could_stop = is_a(HOLD, entry) or is_a(RESTATE, entry)
+        was_replaced = entry.get("id").lower() in self._ids_replaced
+        return self._replaced.isdisjoint(entry.names) and (could_stop or not was_replaced)
+
+    def withdrawal(self, entry: Entry, by: str, reason: str) -> dict[str, str]:
+        """A standing dismissal goes with every other of the same text."""
+        twins = self.for_all(entry.get("place"), entry.get("note")) if is_for_all(entry) else []
+        marks = " ".join(dict.fromkeys(each.mark for each in (entry, *twins)))
+        about = {column: entry.get(column) for column in ("packet", "place", "note")}
+        return about | {"ruling": WITHDRAW, "by": by, "reason": reason, "replaces": marks}
 
     def for_all(self, place: str, text: str) -> list[Entry]:
         return self._for_all.get((_kind_of_place(place), text), [])
@@ -96,8 +106,3 @@ def _replaced_in_format_1(entries: list[Entry]) -> Iterator[Entry]:
             if old.mark != entry.mark and (is_named or (has_lapsed and not is_for_all(old))):
                 yield old
         before.append(entry)
-
-
-def withdrawal(entry: Entry, by: str, reason: str) -> dict[str, str]:
-    about = {column: entry.get(column) for column in ("packet", "place", "note")}
-    return about | {"ruling": WITHDRAW, "by": by, "reason": reason, "replaces": entry.mark}

@@ -22,7 +22,6 @@ COLUMNS = (
     *("packet", "place", "note", "read_as", "ruling", "amendment", "by", "date", "reason"),
     *("was", "lines", "fingerprint", "id", "time", "replaces", "override", "checks"),
 )
-_ANSWER = ("ruling", "amendment", "by", "reason")
 _REQUIRED = {"packet", "note", "ruling", "by"}
 MAX_BYTES = 200_000_000
 
@@ -40,7 +39,8 @@ class Entry(NamedTuple):
     @property
     def mark(self) -> str:
         """Names it as it now reads, so that whoever replaces it must have seen this answer."""
-        answer = digest(repr([self.get(column).casefold() for column in _ANSWER]))
+        columns = ("ruling", "amendment", *(() if self.get("id") else ("by", "reason")))
+        answer = digest(repr([self.get(column).casefold() for column in columns]))
         subject = "x" + digest(self.get("fingerprint") + self.get("note"))[:8]
         return f"{self.get('id').lower() or subject}-{answer[:6]}"
 

@@ -9,7 +9,7 @@ from ..core.errors import InputError, ReconError
 from ..core.text import excerpt
 from ..store.sources import Found
 from .reviewer import Reviewer
-from .ruling_log import is_for_all, signed, withdrawal
+from .ruling_log import is_for_all, signed
 from .ruling_sheet import Entry
 from .rulings import save
 
@@ -48,9 +48,10 @@ def withdraw_ruling(
     reviewer: Reviewer, name: str, by: str, reason: str, sources: Sequence[Found] = ()
 ) -> None:
     logs = dict.fromkeys([reviewer.project_rulings(), *map(reviewer.rulings, sources)])
-    entry = next((e for log in logs for e in log.entries if name.lower() in e.names), None)
-    if not entry:
+    found = [(log, each) for log in logs for each in log.entries if name.lower() in each.names]
+    if not found:
         raise ReconError(f"{reviewer.sheet} has no ruling {name}, or it has changed since")
     if not by.strip():
         raise ReconError("give your name")
-    save(reviewer.sheet, [(None, withdrawal(entry, by, reason))])
+    log, entry = found[-1]
+    save(reviewer.sheet, [(None, log.withdrawal(entry, by, reason))])

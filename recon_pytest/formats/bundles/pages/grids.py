@@ -54,6 +54,10 @@ class Grid:
         yield from (word for row in self.rows for word in row.words)
 
     @property
+    def header(self) -> list[str]:
+        return [heading.text for heading in self.headings]
+
+    @property
     def bottom(self) -> float:
         return self.rows[-1].middle + self.rows[-1].height / 2
 

@@ -1,0 +1,180 @@
+"""Finds a PDF's tables, follows each over its pages, and tells which are the one that is sought."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...containers.pdfs import Page
+from ..headers import Vocabulary
+from .grids import Grid, GridRow, bounded
+from .headings import Headings
+from .lines import Line, Phrase, text_of
+
+LONGEST_PANEL_NAME, MOST_LINES_ABOVE = 8, 9
+
+
+SAME_LEVEL = 20
+"""In points, between the headers of tables that stand side by side."""
+
+
+class Panels:
+    """A PDF, searched for one of a kit's tables."""
+
+    def __init__(
+        self, pages: Sequence[Page], lines: dict[int, list[Line]], vocabulary: Vocabulary
+    ) -> None:
+        self.pages, self.lines, self.vocabulary = pages, lines, vocabulary
+        self.headings, self.form = Headings(vocabulary), vocabulary.table.form
+        every = (text for own in lines.values() for text in set(map(_shape, own)))
+        self._repeats = Counter(every)
+        self.goes_on: dict[Grid, Grid] = {}
+        """Each table that continues another, with that one."""
+        self.grids: list[Grid] = []
+        for page in pages:
+            self.grids += self._on(page)
+
+    def _on(self, page: Page) -> list[Grid]:
+        words = [word for word in page.words if word.is_upright]
+        grids = bounded(
+            [self._grid(page, each) for each in self.headings.headers(self.lines[page.number])]
+        )
+        open_ended = [
+            each for each in self.grids if each.page == page.number - 1 and self._is_last(each)
+        ]
+        for grid in grids:
+            grid.read(words, _end_of(grid, grids))
+        grids = [grid for grid in grids if grid.rows]
+        for grid in (grid for grid in grids if not self._above(grid, grids)):
+            same = (each for each in open_ended if each.header == grid.header)
+            if earlier := next(same, None):
+                self.goes_on[grid] = earlier
+        unheaded = [each for each in open_ended if not any(g in self.goes_on for g in grids)]
+        for earlier in unheaded:
+            grid = replace(earlier, page=page.number, top=0, rows=[], misfits=[])
+            grid.read(words, _end_of(grid, grids), may_start_late=True)
+            if grid.rows and _pattern(grid.rows[0]) == _pattern(earlier.rows[-1]):
+                grid.top = grid.rows[0].middle - grid.rows[0].height
+                if not self._above(grid, []):
+                    self.goes_on[grid] = earlier
+                    grids.insert(0, grid)
+        return grids
+
+    def _grid(self, page: Page, header: list[Phrase]) -> Grid:
+        names = next(n for n, each in enumerate(header) if self.headings.names_rows(each))
+        return Grid(
+            page.number, header, names, max(w.middle for each in header for w in each.words) + 1
+        )
+
+    def _own_lines(self, page: int) -> list[Line]:
+        """Without what every page repeats."""
+        return [line for line in self.lines[page] if self._repeats[_shape(line)] < 2]
+
+    def _is_last(self, grid: Grid) -> bool:
+        below = (
+            line
+            for line in self._own_lines(grid.page)
+            if line[0].middle > grid.bottom + grid.rows[-1].height
+        )
+        return not any(grid.left <= each.left < grid.right for line in below for each in line)
+
+    def _above(self, grid: Grid, others: Sequence[Grid], *, repeated: bool = False) -> list[Phrase]:
+        """The text between it and the table above."""
+        higher = (each for each in others if each.page == grid.page and each.bottom < grid.top)
+        start = max((each.bottom for each in higher if _share_a_strip(each, grid)), default=0)
+        header = {
+            word for each in (grid, *others) for heading in each.headings for word in heading.words
+        }
+        lines = self.lines[grid.page] if repeated else self._own_lines(grid.page)
+        between = [line for line in lines if start < line[0].middle < grid.top]
+        return [
+            each
+            for line in between[-MOST_LINES_ABOVE:]
+            for each in line
+            if each.words[0] not in header
+        ]
+
+    def _panel(self, grid: Grid) -> list[str]:
+        """What may be its name. Of tables side by side, the second may have none of its own."""
+        if grid in self.goes_on:
+            return self._panel(self.goes_on[grid])
+        above = self._above(grid, self.grids, repeated=True)
+        names = [each for each in above if len(each.words) <= LONGEST_PANEL_NAME]
+        level = [
+            g for g in self.grids if g.page == grid.page and abs(g.top - grid.top) < SAME_LEVEL
+        ]
+        own = _prominent(
+            [each for each in names if grid.left <= each.left < grid.right or not level[1:]]
+        )
+        to_its_left = (each for each in level if each.left < grid.left)
+        neighbour = max(to_its_left, key=lambda each: each.left, default=None)
+        if neighbour and neighbour.header == grid.header and not _starts_a_panel(grid, own, names):
+            return self._panel(neighbour)
+        return [each.text for each in own]
+
+    def _is_its_name(self, text: str) -> bool:
+        return bool(self.form.panel and re.search(self.form.panel, text, re.I))
+
+    def _is_another(self, grid: Grid) -> bool:
+        said = " | ".join([*self._panel(grid), *grid.header])
+        return bool(self.form.other_panels and re.search(self.form.other_panels, said, re.I))
+
+    def chosen(self) -> list[Grid]:
+        """The tables that are named as the one that is sought, or all if none is."""
+        grids = [grid for grid in self.grids if not self._is_another(grid)]
+        named = [grid for grid in grids if any(map(self._is_its_name, self._panel(grid)))]
+        if named:
+            return named
+        by_rows = [
+            replace(grid, rows=list(filter(self._names_its_panel, grid.rows))) for grid in grids
+        ]
+        return [grid for grid in by_rows if grid.rows] or list(filter(self._is_known, grids))
+
+    def _names_its_panel(self, row: GridRow) -> bool:
+        return any(map(self._is_its_name, row.texts()[1:]))
+
+    def _is_known(self, grid: Grid) -> bool:
+        return sum(map(self.vocabulary.knows, grid.header)) > 1 or len(grid.rows) > 2
+
+
+def _shape(line: Line) -> str:
+    return re.sub(r"\d+", "", text_of(line))
+
+
+def _prominent(phrases: list[Phrase]) -> list[Phrase]:
+    """Those with no larger one between them and their table."""
+    return [
+        each
+        for each in phrases
+        if not any(
+            o.middle > each.middle + each.height and o.height > each.height * 1.05 for o in phrases
+        )
+    ]
+
+
+def _starts_a_panel(grid: Grid, own: list[Phrase], every: list[Phrase]) -> bool:
+    """Whether it has a name over its first column, level with and as large as its neighbour's."""
+    starts = (each for each in own if each.left < grid.headings[1].left and not each.is_labelled)
+    theirs = _prominent([each for each in every if each.left < grid.left and not each.is_labelled])
+    return any(
+        abs(start.middle - other.middle) < other.height and start.height > other.height * 0.95
+        for start in starts
+        for other in theirs
+    )
+
+
+def _pattern(row: GridRow) -> list[bool]:
+    return list(map(bool, row.cells))
+
+
+def _share_a_strip(one: Grid, other: Grid) -> bool:
+    return (
+        one.headings[0].left < other.headings[-1].right
+        and other.headings[0].left < one.headings[-1].right
+    )
+
+
+def _end_of(grid: Grid, grids: Sequence[Grid]) -> float:
+    lower = (each for each in grids if each.top > grid.top + 2 and _share_a_strip(each, grid))
+    return min((min(h.words[0].top for h in each.headings) for each in lower), default=math.inf)
