@@ -82,7 +82,7 @@ def test_a_reviewer_restates_and_dismisses_and_leaves_a_record(project, page):
         expect(page.get_by_role("heading", level=1)).to_contain_text("HOLD_LOT")
         expect(page.get_by_text(re.compile("QA lead ruled on 20"))).to_be_visible()
 
-        click(page, "Next that is not clear", "link")
+        click(page, "Next that needs a ruling", "link")
         expect(page.locator("blockquote")).to_have_text(ATTACK)
         expect(page.get_by_label("Your name")).to_have_value("QA lead")
         page.get_by_label("Dismiss it").check()

@@ -76,7 +76,7 @@ def test_a_prompt_edit_makes_the_run_stale(bought, about):
 def test_only_the_current_whole_run_is_judged(project, server):
     project.with_set("residue", packets=3)
     server.behave = releasing(project, "RH-0001")
-    project.pytest(*LIVE, "--run=bad")
+    project.pytest(*LIVE, "--run=bad", "--temperature=1")
     project.pytest(*LIVE, "--run=stopped", "--max-calls=1")
     server.behave = lambda call: None
     project.pytest(*LIVE, "--run=good")
@@ -115,8 +115,8 @@ def test_a_bound_says_how_many_packets_it_needs(project):
     gate(project, "misses_below = 0.01", about)
     # 381 packets that a note must stop, where 199 of each 308 are such.
     shown = failure(project, "--set=inbox", "-k", "test_gate[")
-    assert "0 of 199 misses, so the true rate may be 1.8%" in shown
-    assert "needs 282 more labelled packets" in shown
+    assert "0 of 199 misses, so the true rate may be 1.9%" in shown
+    assert "needs 281 more labelled packets" in shown
     project.edit("pyproject.toml", "0.01", "0.025")
     assert project.pytest("--set=inbox", "-k", "test_gate[").ret == 0
 

@@ -25,7 +25,7 @@ def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):
     init = [sys.executable, "-m", "recon_pytest", "init", "demo"]
     assert [subprocess.run(init, check=False).returncode for _ in range(2)] == [0, 2]
     monkeypatch.chdir("demo")
-    assert {"residue", "transfer", "meal", "invoice"} == {
+    assert {"residue", "transfer", "meal", "invoice", "certificate"} == {
         path.name for path in (pytester.path / "demo/examples").iterdir()
     }
     pytester.runpytest_subprocess(

@@ -202,3 +202,16 @@ def test_an_equivalency_of_another_time_posts_nothing(project, name, rows):
         name: table("course,target,from", rows),
     }
     assert stopped(project, files, "POST_AS_PROPOSED").keys() == {"S-1"}
+
+
+@pytest.mark.parametrize(("weekday", "actions"), [("Mon", {}), ("Tue", {"Oak": "REFUSED"})])
+def test_a_claim_with_plain_categories_and_counts_with_weekdays(project, weekday, actions):
+    files = {
+        "claims.csv": table(
+            "School,Meal,Days,Enrollment,Free,Reduced,Paid", ["Oak,Lunch,1,200,40,9,30"]
+        ),
+        "counts.csv": table(
+            "School,Day,Date,Meal,Free,Reduced,Paid", [f"Oak,{weekday},2026-09-14,Lunch,40,9,30"]
+        ),
+    }
+    assert stopped(project, files, "NO_FINDINGS") == actions

@@ -106,6 +106,8 @@ class Client:
             attempt = Attempt(reply, retry=reply.stop in FAILED_CALLS)
             if received.error and BILLING.search(json.dumps(received.error)):
                 attempt.fatal = NO_CREDIT
+            elif "invalid_request_error" in json.dumps(received.error):  # a 400, sent as a 200
+                attempt.retry, attempt.status = False, 400
         attempt.reply.latency = round(time.monotonic() - started, 3)
         return attempt
 

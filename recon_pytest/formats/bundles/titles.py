@@ -35,7 +35,7 @@ _WITHIN_A_NAME = frozenset(
     "united unified consolidated independent community state public food".split()
 )
 _WHOSE = re.compile(
-    r"(?:laboratory|lab|client|customer|grower|supplier|company|sponsor|district|analyst|"
+    r"(?:laboratory|lab|client|customer|grower|supplier|company|sponsor|district|analyst|source|"
     r"(?:prepared|printed|exported|generated|issued|created) (?:by|for|from)) ?:? (.+)",
     re.I,
 )

@@ -1,5 +1,6 @@
 """Days, months and wide headings, as worksheets and point-of-sale exports write them."""
 
+import calendar
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -64,6 +65,14 @@ def month(cell: CellText) -> str:
     return f"{cell.day(cell.text):%Y-%m}"
 
 
+def weekday(cell: CellText) -> int:
+    text = cell.text.lower().rstrip(".")
+    for number, name in enumerate(calendar.day_name):
+        if len(text) > 1 and name.lower().startswith(text):
+            return number
+    raise ValueError(f"{cell.text!r} is not a day of the week")
+
+
 def is_open(cell: CellText) -> bool:
     if re.fullmatch(
         r"(?:school|serving|instruction(?:al)?|regular|full|half) day|open", cell.text, re.I
@@ -106,6 +115,6 @@ def wide_claim(heading: str) -> dict[str, str] | None:
         "days": "",
         "enrollment": ENROLLMENT,
     }
-    column = _take(words, columns) or ("claimed" if all(fixed.values()) else None)
+    column = _take(words, columns) or ("claimed" if fixed["category"] else None)
     named = {name: value for name, value in fixed.items() if value}
     return {"column": column, **named} if column and named and not words else None

@@ -54,19 +54,25 @@ class ClaimRow(Row):
     claimed: Annotated[NonNegativeInt, Column("meals claimed", summed=True)]
     days: Annotated[NonNegativeInt, Column(_DAYS, carried=True)]
     enrollment: Annotated[NonNegativeInt, Column(cells.ENROLLMENT)]
-    total: Annotated[Meals, Column("total claimed", premise=False)] = None
+    total: Annotated[Meals, Column("total claimed, total meals", premise=False)] = None
     month: Annotated[str | None, replace(_MONTH, premise=False, carried=True)] = None
 
 
 class DatedRow(Row):
     date: Annotated[Day | None, _DATE] = None
     month: Month = None
+    weekday: Annotated[
+        int | None, Column("day, day of week", read=cells.weekday, premise=False)
+    ] = None
 
     def day(self) -> datetime.date:
         with source_of(self).blaming("date"):
             if not self.date:
                 raise ValueError("it is empty")
-            return self.date.within(self.month)
+            day = self.date.within(self.month)
+            if self.weekday not in (None, day.weekday()):
+                raise ValueError(f"{day} is a {day:%A}, and its row says another day")
+            return day
 
 
 class ServingDay(DatedRow):
