@@ -37,6 +37,7 @@ def test_probation_is_served_and_starts_again_at_a_miss(project, server):
     assert "at most 1.8%" in project.recon("trust", "residue").stdout
 
     project.append("pyproject.toml", "[tool.recon.probation]\nrun = 2\nshare = 0\n")
+    assert project.pytest("--set=inbox", "--collect-only", "-q").ret == 0
     check(project, "confirm")
     assert day(project, "L-13") == ["RELEASE_LOT"]
 

@@ -94,8 +94,9 @@ class Queue:
         if (inputs, about.kit) != (self._files, self._kit):
             self.sources: list[Found] = self.finder.find([stored.files])
             self._known.clear()
-        frozen = stored.frozen / FILE if about.signed else None
-        reviewer = Reviewer(workspace, rulings_file=frozen, replies=self.replies)
+        reviewer = Reviewer(workspace, replies=self.replies)
+        if about.signed:  # a sheet that was dropped with the files is still read beside it
+            reviewer.sheet = stored.frozen / FILE
         runs = workspace.root.glob("snapshots/runs/*/*/*/replies")
         others, rulings = (stamp(runs), self.replies.added, about.signed), stamp([reviewer.sheet])
         if others != self._others:

@@ -96,6 +96,11 @@ def pack(
     replace: Annotated[
         bool, Option("--replace", help="Replace the packets of a set that exists.")
     ] = False,
+    text_field: Annotated[
+        str | None, Option("--text", help="In a JSONL, JSON or CSV file of documents: their field.")
+    ] = None,
+    label_field: Annotated[str, Option("--label", help="The field of its labels.")] = "label",
+    id_field: Annotated[str | None, Option("--id", help="The field of its ids.")] = None,
 ) -> None:
     """Turn your own packets into a set that every arm can run."""
     from ..formats.packets import checked_text
@@ -103,13 +108,26 @@ def pack(
     from ..reviewing.labelling import key_row_from_rulings
     from ..reviewing.qualifying import Assessment
     from ..reviewing.reviewer import Reviewer
-    from ..store import key_sheets, packing, sources
+    from ..store import datasets, key_sheets, packing, sources
     from ..store.runs import runs_of
     from ..store.workspace import Workspace
 
     if gold and from_rulings:
         raise ReconError("a key comes from --gold or from --from-rulings, and not from both")
     workspace = Workspace.here()
+    if text_field:
+        if paths[1:] or not kit:
+            raise ReconError("--text takes one file of documents, and --kit")
+        target, fields = (
+            workspace.set(workspace.kit(kit), name),
+            datasets.Fields(id_field, text_field, label_field),
+        )
+        documents, labels = datasets.read_dataset(target.kit, paths[0], fields)
+        packing.check_room(target, documents, replace)
+        packing.set_tracking(target, track)
+        packing.write_set(target, documents, labels, ())
+        say(f"Packed {counted(len(documents), 'document')}. Next: pytest --live --set={name}")
+        return
     found = sources.find(workspace, paths, kit, settings)
     reviewer = Reviewer(workspace, rulings_file=rulings)
     loaded, texts, kits, rows, refused = {}, {}, set(), [], False

@@ -93,6 +93,8 @@ class Kit(Generic[P, A]):
     """The class that declares its details and its tables."""
     build: Callable[[Any, BundleContext], P] | None = None
     """Makes the packet that the rules take from the declared one, if they are not the same."""
+    checks: Sequence[str] = ()
+    """For a kit with no parser: the lines that every packet has, whatever its text says."""
     title: str | None = None
     parser: Callable[[str], P] | None = None
     render: Callable[[P], str] | None = None

@@ -18,6 +18,13 @@ LEFTOVERS = "Leftovers, which are never sent to a model"
 IGNORED, MOST_IGNORED = "Ignored: ", 100
 
 
+class _WithChecks(Packet):
+    checks: list[str]
+
+    def line_ids(self) -> list[str]:
+        return list(self.checks)
+
+
 def parse(kit: Kit, text: str, name: str) -> Packet:
     text, _, leftovers = text.partition(f"\n{LEFTOVERS}\n")
     sent, withheld, found, withheld_notes = cut(text, kit.withheld)
@@ -27,6 +34,7 @@ def parse(kit: Kit, text: str, name: str) -> Packet:
         packet.text = sent if packet.text in ("", f"{sent}\n") else packet.text
     else:
         packet = Packet(id=name, text=sent)
+        packet = _WithChecks(id=name, text=sent, checks=kit.checks) if kit.checks else packet
     packet.withheld, packet.withheld_headings = withheld or packet.withheld, found
     for note in withheld_notes:
         packet.notes.append(Note(number=len(packet.notes) + 1, text=note, withheld=True))

@@ -14,9 +14,9 @@ def _risk(card: Scorecard) -> tuple[float, float, float]:
 
 
 def safest(cards: Sequence[Scorecard]) -> str:
-    """A partial or probed run is no rival to one that covers the set."""
+    """A partial, failed or probed run is no rival to one that covers the set."""
     clean = [card for card in cards if not card.trial.probe and card.asked]
-    rivals = [card for card in clean if not card.partial] or clean
+    rivals = [card for card in clean if not (card.partial or card.unusable.hits)] or clean
     if not rivals:
         return "No arm has answered these packets as they are."
     card = min(rivals, key=_risk)

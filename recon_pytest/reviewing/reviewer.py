@@ -54,6 +54,8 @@ class Reviewer:
     ) -> None:
         self.workspace, self.arm, self.allowance = workspace, arm, allowance
         self.rulings_file, self.replies, self.configure = rulings_file, replies, configure
+        self.sheet = rulings_file or default_file(workspace.root)
+        """Where new rulings are written."""
         self._rulings: dict[Origin, Rulings] = {}
         self._sheets: dict[Path, RulingSheet] = {}
         self._probations: dict[tuple[str, int], Probation] = {}
@@ -66,11 +68,6 @@ class Reviewer:
         if self.configure and not arm.recorded:
             raise ReconError(f"{arm} is free, so it needs no --live")
         return arm
-
-    @property
-    def sheet(self) -> Path:
-        """Where new rulings are written."""
-        return self.rulings_file or default_file(self.workspace.root)
 
     def rulings(self, source: Found) -> Rulings:
         """The project's, and any that came in one folder with the packet."""

@@ -19,6 +19,7 @@ from ..core.kit import Kit, Probe
 from ..core.models import Json
 from ..formats import files
 from ..notes import templates
+from .configured_kits import configured_kit
 from .kit_checks import checked
 from .runs import Run, runs_of
 from .sets import PacketSet
@@ -57,6 +58,8 @@ class Workspace:
         self._own = {
             kit.name: kit for names in self._conftests for kit in names.get("recon_kits", ())
         }
+        for name, stated in self.config.get("kits", {}).items():
+            self._own.setdefault(name, configured_kit(root, name, stated))
         names = {
             module.name for module in pkgutil.iter_modules(import_module(SHIPPED).__path__)
         } | self._own.keys()
