@@ -52,9 +52,9 @@ def tone_of(reviewed: Reviewed) -> str:
 
 def _why(reviewed: Reviewed) -> str:
     review, kit = reviewed.review, reviewed.source.kit
-    lines = sorted(review.lines, key=lambda line: -kit.severity([line]) if kit else 0)
-    held = [line.finding for line in lines if kit and kit.severity([line]) == Severity.HELD]
-    unsure = [line.finding for line in lines if kit and kit.severity([line]) == Severity.UNSURE]
+    ranked = [(kit.severity([line]), line.finding) for line in review.lines] if kit else []
+    held = [finding for severity, finding in ranked if severity == Severity.HELD]
+    unsure = [finding for severity, finding in ranked if severity == Severity.UNSURE]
     reasons = [
         review.refusal,
         *review.held_because,

@@ -37,8 +37,7 @@ def one_code(text: str) -> str:
     text = _UNITS.sub("", text)
     if _TOGETHER.search(text) or _EITHER.search(text) or "," in text:
         raise ValueError(f"{text!r} names more than one course: give each a row")
-    if mark := mark_in(text):
-        raise ValueError(f"the {mark} in {text!r} may be a condition: remove it, or make it a note")
+    _require_unmarked(text)
     return course_code(text)
 
 
@@ -46,6 +45,11 @@ def mark_in(text: str) -> str | None:
     """A sign such as `*` or `†`, which points to a condition."""
     found = _MARK.search(text)
     return found[0] if found else None
+
+
+def _require_unmarked(text: str) -> None:
+    if mark := mark_in(text):
+        raise ValueError(f"the {mark} in {text!r} may be a condition: remove it, or make it a note")
 
 
 def gives_no_credit(target: str) -> bool:
@@ -92,8 +96,7 @@ def requirement_id(text: str) -> str:
 
 def targets(text: str) -> str:
     """A requirement's targets, as `Requirement.target` holds them."""
-    if mark := mark_in(text):
-        raise ValueError(f"the {mark} in {text!r} may be a condition: remove it, or make it a note")
+    _require_unmarked(text)
     first, *others = options = alternatives(text)
     if others and any(option[1:] for option in options):
         raise ValueError(f"{text!r} mixes 'and' with 'or': make a requirement of each part")
