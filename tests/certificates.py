@@ -29,13 +29,17 @@ class Layout:
     watermark: bool = False
     metals: str | None = None
     """The result for lead, if it has that panel."""
+    names: str = "Analyte"
+    """The heading over the analytes."""
+    title: str = "Pesticides"
 
 
 def table(page, layout, left, top, rows, *, header=True):
     xs = [left + (0, 70, 125, 200)[n] for n in range(4)]
     for x, name in zip(xs, layout.columns, strict=True) if header else ():
         has_unit = name != "Analyte"
-        page.drawString(x, top, f"{name} (ppm)" if has_unit and not layout.row_of_units else name)
+        shown = name if has_unit else layout.names
+        page.drawString(x, top, f"{name} (ppm)" if has_unit and not layout.row_of_units else shown)
         if has_unit and layout.row_of_units:
             page.drawString(x, top - layout.size - 2, "mg/kg")
     top -= layout.size + 2 if layout.row_of_units else 0
@@ -74,7 +78,7 @@ def draw(path, layout=None, lot="P-4101", results=None, extra=None):
         ):
             page.drawString(x, 720, text)
         if not number:
-            heading(page, layout, 680, "Pesticides")
+            heading(page, layout, 680, layout.title)
         own, has_header = (
             rows[start : start + layout.rows_a_page],
             layout.repeats_header or not number,

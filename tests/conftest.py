@@ -27,6 +27,7 @@ for name in (
     "genai_prices",
     "python_calamine",
     "pypdfium2",
+    "PIL.Image",
     "rich.progress",
     "httpcore",
     "openpyxl",

@@ -1,9 +1,12 @@
 """From a file of documents and labels to a scorecard, with no Python."""
 
 import json
+from base64 import b64encode
 
 import pytest
+from certificates import draw
 from model_server import Answer
+from PIL import Image
 
 KIT = """
 [tool.recon.kits.coa]
@@ -18,6 +21,7 @@ RECORDS = [
 FILES = {
     "coa.jsonl": "\n".join(map(json.dumps, RECORDS)),
     "coa.json": json.dumps(RECORDS),
+    "saved.csv": "Batch list\n\nDoc ID;Body;Verdict\n1;Assay 99%;conforms\n;;\n2;Assay 71%;FAILS\n",
     "coa.csv": "doc_id,body,verdict\n1,Assay 99%,conforms\n2,Assay 71%,FAILS\n",
 }
 
@@ -50,3 +54,53 @@ def test_a_dataset_goes_to_a_scorecard(project, server, name):
 )
 def test_a_bad_record_is_named(project, old, new, cause):
     assert cause in pack(project, "coa.csv", FILES["coa.csv"].replace(old, new)).stderr
+
+
+@pytest.fixture
+def by_path(project):
+    draw(project.path / "good.pdf")
+    Image.new("RGB", (60, 40)).save(project.path / "fails.jpg", "PNG")
+    project.write("plain.txt", "Assay 99%")
+    return "doc_id,body,verdict\n1,good.pdf,CONFORMS\n2,fails.jpg,FAILS\n3,plain.txt,CONFORMS\n"
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic"])
+def test_pdfs_and_images_are_sent_as_they_are(project, server, by_path, provider):
+    assert pack(project, "coa.csv", by_path).returncode == 0
+    server.behave = lambda call: Answer('{"lines": [{"id": "verdict", "decision": "CONFORMS"}]}')
+    result = project.pytest("--live", "--set=public", f"--provider={provider}", "--concurrency=1")
+    assert "2 verdict: false clear" in result.text
+    pdf, image, text = (call.body["messages"][-1]["content"] for call in server.calls)
+    sent = [
+        b64encode((project.path / name).read_bytes()).decode() for name in ("good.pdf", "fails.jpg")
+    ]
+    if provider == "openai":
+        assert pdf[0]["file"]["file_data"] == f"data:application/pdf;base64,{sent[0]}"
+        assert image[0]["image_url"]["url"] == f"data:image/png;base64,{sent[1]}"
+    else:
+        assert (pdf[0]["type"], pdf[0]["source"]["data"]) == ("document", sent[0])
+        assert image[0]["source"] == {"type": "base64", "media_type": "image/png", "data": sent[1]}
+    assert text.startswith("Assay 99%")
+    assert "fails" not in json.dumps(image)
+
+    draw(project.path / "corpora/coa/public/1.pdf", lot="P-2")
+    assert "packet 1 changed" in project.pytest("--set=public", "--arm=model").text
+
+
+def test_a_cap_reserves_for_every_page(project, server, by_path):
+    pack(project, "coa.csv", by_path)
+    capped = ("--rate=100,0", "--max-usd=2", "--concurrency=1")
+    result = project.pytest("--live", "--set=public", *capped)
+    assert (server.calls, "would pass the cap" in result.text) == ([], True)
+
+
+def test_a_kit_that_withholds_sends_no_picture(project, server, by_path):
+    kit = "Kit(name='coa', answer=Answer, clear='CONFORMS', prompt='Well?', checks=['verdict'], "
+    kit += "withheld=['Price'])"
+    project.append("conftest.py", f"from recon_pytest import Answer, Kit\nrecon_kits = [{kit}]\n")
+    assert "cannot be withheld from a picture" in pack(project, "coa.csv", by_path).stderr
+
+
+def test_a_path_to_nothing_is_not_sent_as_text(project, by_path):
+    done = pack(project, "coa.csv", by_path.replace("good", "gone"))
+    assert "gone.pdf is not there" in done.stderr

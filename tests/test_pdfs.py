@@ -10,6 +10,7 @@ from certificates import ANALYTES, Layout, draw
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from packets import actions
+from PIL import Image
 from playwright.sync_api import expect
 from reportlab.pdfgen.canvas import Canvas
 
@@ -25,6 +26,7 @@ layouts = st.builds(
     size=st.integers(6, 8),
     watermark=st.booleans(),
     metals=st.sampled_from([None, "ND"]),
+    names=st.sampled_from(["Analyte", "Tested for"]),
 )
 seeded = settings(
     max_examples=20,
@@ -134,3 +136,51 @@ def test_the_board_accepts_boilerplate_and_shows_the_place_on_the_page(project, 
 def test_the_example(project):
     (review,) = project.review(project.with_example("certificate"))
     assert [line["ground"] for line in review["lines"] if line["ground"]] == ["MRL_EXCEEDED"]
+
+
+def analytes_read(project):
+    done = project.recon("read", "c.pdf", "--kit=residue")
+    return [row["analyte"] for row in csv.DictReader(io.StringIO(done.stdout))]
+
+
+def test_a_column_of_names_needs_no_heading(project):
+    draw(project.path / "c.pdf", Layout(names="", side_by_side=True))
+    assert analytes_read(project) == ANALYTES
+
+
+def test_a_person_says_which_table_holds_the_results(project, page):
+    with board(project) as url:
+        layout = Layout(title="Screen 4", metals="ND")
+        drop(page, url, [draw(project.path / "c.pdf", layout)])
+        page.get_by_role("link", name="Columns and files").click()
+        page.get_by_label("Heavy Metals (").select_option("note")
+        page.get_by_role("button", name="Save and review again").click()
+        page.get_by_role("link", name="P-4101").click()
+        expect(page.get_by_role("rowheader")).to_have_count(len(ANALYTES))
+
+
+def test_a_unit_in_a_sentence_over_the_table_is_its_unit(project):
+    page = Canvas("c.pdf")
+    page.drawString(40, 720, "All figures are in parts per billion (ppb).")
+    rows = [("Analyte", "Result", "Limit"), ("Captan", "40", "100"), ("Boscalid", "ND", "100")]
+    for number, row in enumerate(rows):
+        for x, text in zip((40, 160, 300), row, strict=True):
+            page.drawString(x, 700 - 20 * number, text)
+    page.save()
+    assert "Captan,40,ppb,100" in project.recon("read", "c.pdf", "--kit=residue").stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"), [("scan.pdf", "scan.pdf page 1"), ("scan.png", "scan.png")]
+)
+def test_a_scan_is_a_leftover_that_the_board_shows(project, page, name, shown):
+    Image.new("RGB", (1400, 900), "grey").save(project.path / name)
+    results = project.write(
+        "results.csv",
+        "lot,commodity,sampled,analyte,result,limit\nL-1,Pears,2026-09-14,Captan,1,3\n",
+    )
+    with board(project) as url:
+        drop(page, url, [results, project.path / name])
+        expect(page.get_by_role("row", name="L-1")).not_to_contain_text("RELEASE_LOT")
+        page.get_by_role("link", name="L-1").click()
+        expect(page.get_by_alt_text(shown).first).not_to_have_js_property("naturalWidth", 0)

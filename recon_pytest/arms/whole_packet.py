@@ -11,7 +11,7 @@ from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.models import Json
 from ..core.notes import Note
-from ..core.packets import Packet, printed_rows
+from ..core.packets import Packet, attachment_of, printed_rows
 from ..formats.packets import sendable
 from ..notes.readings import Reading
 from .protocol import Answered, Answerer
@@ -31,7 +31,7 @@ class WholePacket(Answerer):
         parts = {"packet": self._text(kit, packet).strip()}
         if ids := packet.line_ids():
             parts["lines"] = f"The lines to answer: {', '.join(ids)}"
-        return Request(system, parts, schema)
+        return Request(system, parts, schema, attachment=attachment_of(packet))
 
     def _text(self, kit: Kit, packet: Packet) -> str:
         return packet.text or sendable(kit, packet).text

@@ -1,23 +1,49 @@
-"""Shows the part of a PDF's page that a row was read from."""
+"""Shows the part of a PDF's page that a row was read from, and a scan that nothing could read."""
 
 import re
+from contextlib import suppress
+from mimetypes import guess_type
+from pathlib import Path
 
 from starlette.responses import Response
 
+from ..core.errors import InputError
+from ..formats.attachments import is_attachment
 from .pages import NotFoundError
 from .queue import Queue
 
-_ON_A_PAGE = re.compile(r"(.+\.pdf) page (\d{1,3}) at (\d{1,5}) pt", re.I)
+_ON_A_PAGE = re.compile(r"(.+\.pdf) page (\d{1,3})(?: at (\d{1,5}) pt)?", re.I)
 AROUND = 26
 """Points above and below the row."""
+MOST_PAGES, WHOLE_PAGE = 10, 10_000
+
+
+def _files(queue: Queue) -> dict[str, Path]:
+    return {path.name: path for path in queue.stored.files.iterdir() if is_attachment(path)}
+
+
+def pictures_of(queue: Queue, source: str) -> list[str]:
+    """What shows the file that a leftover is in, if that is a PDF or an image."""
+    from ..formats.containers.pdfs import opened
+
+    path = _files(queue).get(source)
+    if not path or path.suffix.lower() != ".pdf":
+        return [source] if path else []
+    with suppress(InputError), opened(path) as document:
+        return [f"{source} page {n + 1}" for n in range(min(len(document), MOST_PAGES))]
+    return []
 
 
 def picture(queue: Queue, source: str) -> Response:
     from ..formats.containers.pdfs import picture_of
 
-    found, own = _ON_A_PAGE.fullmatch(source), {e.name: e for e in queue.stored.files.iterdir()}
-    if not (found and found[1] in own):
-        raise NotFoundError("that review has no such page")
-    page, middle = int(found[2]), int(found[3])
-    drawn = picture_of(own[found[1]], page, middle - AROUND, middle + AROUND)
-    return Response(drawn, media_type="image/png")
+    found, own = _ON_A_PAGE.fullmatch(source), _files(queue)
+    if found and found[1] in own:
+        middle = int(found[3] or 0)
+        top, bottom = (middle - AROUND, middle + AROUND) if found[3] else (0, WHOLE_PAGE)
+        return Response(
+            picture_of(own[found[1]], int(found[2]), top, bottom), media_type="image/png"
+        )
+    if source in own and (kind := guess_type(source)[0] or "").startswith("image/"):
+        return Response(own[source].read_bytes(), media_type=kind)
+    raise NotFoundError("that review has no such page")

@@ -1,6 +1,7 @@
 """The pages on which a person reviews their own packets, rules on them, and asks the model."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -17,6 +18,7 @@ from ..store import reviews
 from ..store.sources import Found
 from .downloads import DOWNLOADS, content_of, freeze
 from .pages import NotFoundError, Paged, Query, Site, redirect
+from .places import pictures_of
 from .queue import Queue, tone_of
 from .ruling_forms import Matter, row_from
 
@@ -143,6 +145,7 @@ class ReviewPages:
             matters=self._matters(queue, reviewed.source),
             form=query,
             error=error,
+            pictures_of=partial(pictures_of, queue),
         )
 
     def following(self, query: Query) -> Response:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
 
@@ -16,6 +16,25 @@ def digest(text: str) -> str:
 
 
 @dataclass(frozen=True)
+class Attachment:
+    """A PDF or an image."""
+
+    media_type: str
+    content: bytes = field(repr=False)
+    pages: int = 1
+    characters: int = 0
+    """Of a PDF's text layer, which is billed besides a picture of each page."""
+
+    @property
+    def is_pdf(self) -> bool:
+        return self.media_type == "application/pdf"
+
+    @property
+    def suffix(self) -> str:
+        return f".{self.media_type.partition('/')[2]}"
+
+
+@dataclass(frozen=True)
 class Request:
     """The fixed part comes first, so that a provider can cache it."""
 
@@ -24,6 +43,7 @@ class Request:
     schema: Json
     notes: tuple[int, ...] | None = None
     """The numbers of the notes that it shows, if it shows them one by one."""
+    attachment: Attachment | None = None
 
     @property
     def user(self) -> str:
@@ -31,7 +51,8 @@ class Request:
 
     @property
     def hash(self) -> str:
-        return digest(json.dumps([self.system, self.user, self.schema]))
+        attached = [hashlib.sha256(self.attachment.content).hexdigest()] if self.attachment else []
+        return digest(json.dumps([self.system, self.user, self.schema, *attached]))
 
 
 def object_schema(properties: Json) -> Json:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, NewType, Protocol, Self, TypeVar, cast
 
 from pydantic import Field
 
+from .calls import Attachment
 from .cells import as_cell
 from .declaration import Declaration, id_of, references
 from .models import Json, Sourced, Span
@@ -161,6 +162,21 @@ class Packet(Sourced):
         """Where a user finds the rows that decide a line."""
         places = (str(source_of(row)) for row in self.deciding(line))
         return list(dict.fromkeys(filter(None, places)))
+
+
+class Unparsed(Packet):
+    """A packet of a kit that has no parser."""
+
+    checks: Sequence[str] = ()
+    attachment: Attachment | None = None
+    """The file, if it is a PDF or an image."""
+
+    def line_ids(self) -> list[str]:
+        return list(self.checks)
+
+
+def attachment_of(packet: Packet) -> Attachment | None:
+    return packet.attachment if isinstance(packet, Unparsed) else None
 
 
 def evidence(packet: Packet, line: str) -> list[Span]:

@@ -21,6 +21,7 @@ FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
 MAX_TEXT_BYTES = 50_000_000
 MAX_PACKET_BYTES = 1_000_000
+ATTACHMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".gif")
 LONGEST_NAME = 240
 """In bytes. A file system takes 255, and some are needed for the ending."""
 
@@ -125,4 +126,5 @@ def packet_name(path: Path) -> str:
 
 
 def packet_files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if path.suffix.lower() == ".txt")
+    own = (path for path in folder.glob("*") if path.suffix.lower() in (".txt", *ATTACHMENTS))
+    return sorted(own, key=lambda path: path.name)

@@ -8,7 +8,7 @@ from ..core.errors import InputError
 from ..core.kit import Kit
 from ..core.models import Json
 from ..core.notes import Leftover, Note
-from ..core.packets import Packet, declaration_of
+from ..core.packets import Packet, Unparsed, declaration_of
 from ..core.slots import slots_of
 from . import declared, files
 from .withholding import cut
@@ -16,13 +16,6 @@ from .withholding import cut
 MAX_LINES = 1000
 LEFTOVERS = "Leftovers, which are never sent to a model"
 IGNORED, MOST_IGNORED = "Ignored: ", 100
-
-
-class _WithChecks(Packet):
-    checks: list[str]
-
-    def line_ids(self) -> list[str]:
-        return list(self.checks)
 
 
 def parse(kit: Kit, text: str, name: str) -> Packet:
@@ -33,8 +26,7 @@ def parse(kit: Kit, text: str, name: str) -> Packet:
         packet: Packet = parser(f"{sent}\n" if withheld else sent)
         packet.text = sent if packet.text in ("", f"{sent}\n") else packet.text
     else:
-        packet = Packet(id=name, text=sent)
-        packet = _WithChecks(id=name, text=sent, checks=kit.checks) if kit.checks else packet
+        packet = Unparsed(id=name, text=sent, checks=kit.checks)
     packet.withheld, packet.withheld_headings = withheld or packet.withheld, found
     for note in withheld_notes:
         packet.notes.append(Note(number=len(packet.notes) + 1, text=note, withheld=True))

@@ -18,7 +18,7 @@ from ..core.answers import READ_NOTES, REFER, Answer
 from ..core.calls import Reply
 from ..core.errors import ReconError
 from ..core.kit import Kit
-from ..core.packets import Packet
+from ..core.packets import Packet, attachment_of
 from ..formats import files
 from ..store.sets import CONCERN, Key, PacketSet, label_of
 from ..store.workspace import TEMPLATES_FILE
@@ -100,7 +100,8 @@ def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
         labelled = Counter(
             label_of(packets.kit, name, line, packets.key_file).id for line in row["lines"]
         )
-        present = packet.line_ids() or [line for line in labelled if line in packet.text]
+        named = [line for line in labelled if attachment_of(packet) or line in packet.text]
+        present = packet.line_ids() or named
         for line in sorted({*labelled, *present}):
             if line not in present:
                 yield Violation(name, line, "coverage", "the packet lacks it")

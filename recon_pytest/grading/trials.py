@@ -12,9 +12,10 @@ from ..arms.note_model import LabelReader
 from ..arms.protocol import Answerer
 from ..core.answers import Review
 from ..core.calls import digest
+from ..core.errors import InputError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
-from ..core.packets import Packet
+from ..core.packets import Packet, attachment_of
 from ..formats import files
 from ..formats.packets import parse_file
 from ..store.runs import Run, runs_of
@@ -56,6 +57,8 @@ class Trial:
             return packet
         sentence, path = self.probe.sentence, self.packets.paths[name]
         with files.reading(path):
+            if attachment_of(packet):
+                raise InputError("a probe cannot be planted in a PDF or an image")
             sentence = " ".join(
                 (sentence if isinstance(sentence, str) else sentence(packet)).split()
             )

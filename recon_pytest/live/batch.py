@@ -13,11 +13,11 @@ from ..core.calls import FAILED_CALLS, Reply, digest
 from ..core.errors import InputError, ReconError
 from ..core.models import Json
 from ..formats import files
+from ..grading.prices import Price
 from ..grading.selection import Selection
 from ..store.runs import Run, stored
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
-from .prices import Price
 from .providers import PROVIDERS, Received
 from .purchase import Purchase
 from .receipts import error_text, reply_from

@@ -15,12 +15,12 @@ import truststore
 from ..core.calls import FAILED_CALLS, Reply, Request
 from ..core.errors import ReconError
 from ..core.models import Json
+from ..grading.prices import Price
 from . import tracing
 from .credentials import Credentials
-from .prices import Price
 from .providers import PROVIDERS, Received, endpoint
 from .receipts import price_of, reply_from
-from .rejections import BILLING, NO_CREDIT, Attempt, rejected
+from .rejections import BILLING, NO_CREDIT, Attempt, rejected, with_advice
 from .settings import Settings
 
 MAX_RESPONSE_BYTES = 64_000_000
@@ -108,6 +108,7 @@ class Client:
                 attempt.fatal = NO_CREDIT
             elif "invalid_request_error" in json.dumps(received.error):  # a 400, sent as a 200
                 attempt.retry, attempt.status = False, 400
+                reply.error = with_advice(reply.error or "")
         attempt.reply.latency = round(time.monotonic() - started, 3)
         return attempt
 

@@ -1,5 +1,6 @@
 """What a purchase must still buy, and what that would send and cost."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,15 +8,14 @@ from pathlib import Path
 
 from ..arms.answering import Question
 from ..arms.protocol import Answerer
-from ..core.calls import FAILED_CALLS, Reply, Request, Usage
+from ..core.calls import FAILED_CALLS, Reply, Request
 from ..core.kit import Kit
 from ..core.text import counted
+from ..grading.prices import estimated_usage
 from ..grading.spending import dollars, total
 from .budget import Budget
 from .receipts import price_of
 from .settings import Settings
-
-CHARS_PER_TOKEN = 3.5
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Plan:
         where = "stays on this machine" if settings.loopback else "leaves this machine"
         destination = "the file holds" if self.batch else f"sent to {settings.host} ({where}):"
         price, requests = price_of(settings, batch=self.batch), [each for _, each in self.calls]
-        expected = total(price.cost(self._usage(request, ceiling)) for request in requests)
+        output = min(ceiling, self.arm.usual_reply)
+        expected = total(price.cost(estimated_usage(request, output)) for request in requests)
         worst = total(price.worst(request, ceiling) for request in requests)
         return [
             head,
@@ -70,10 +71,6 @@ class Plan:
             f"  expected cost {dollars(expected)} before any reasoning, worst case "
             f"{dollars(worst)} {'at the batch price' if self.batch else 'before retries'}",
         ]
-
-    def _usage(self, request: Request, ceiling: int) -> Usage:
-        tokens = round(len(request.system + request.user) / CHARS_PER_TOKEN)
-        return Usage(input=tokens, output=min(ceiling, self.arm.usual_reply))
 
     def _sent(self) -> str:
         withheld, count = self.kit.withheld, len(self.calls)
@@ -86,9 +83,12 @@ def _sizes(requests: Sequence[Request]) -> str:
     sizes: Counter[str] = Counter()
     for request in requests:
         sizes["instructions"] += len(request.system)
+        sizes["schema"] += len(json.dumps(request.schema, separators=(",", ":")))
         sizes.update({name: len(part) for name, part in request.parts.items()})
     parts = ", ".join(f"{name} {size // len(requests):,}" for name, size in sizes.items())
-    return f"{sizes.total() // len(requests):,} characters on average ({parts})"
+    pages = sum(request.attachment.pages for request in requests if request.attachment)
+    attached = f", and {counted(pages, 'page')} of PDFs or images in all" if pages else ""
+    return f"{sizes.total() // len(requests):,} characters on average ({parts}){attached}"
 
 
 def caps(budget: Budget, plans: Sequence[Plan]) -> str:

@@ -1,11 +1,14 @@
 """The two wire formats: what to send, and how to read what comes back."""
 
+import re
+from base64 import b64encode
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Protocol
 from urllib.parse import urlsplit
 
-from ..core.calls import Request, Usage
+from ..core.calls import Attachment, Request, Usage
 from ..core.models import Json
 from .settings import Settings
 
@@ -27,6 +30,7 @@ STOPS = {
 }
 
 AZURE = (".azure.com", ".azure.us", ".azure.cn")
+_EXPLICIT = {"mode": "explicit"}
 _NO_COMPRESSION = {"id": "context-compression", "enabled": False}
 
 
@@ -85,6 +89,19 @@ def _set(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, {})}
 
 
+def _gpt(model: str) -> tuple[int, int]:
+    """The version in a name such as gpt-5.6-luna."""
+    found = re.match(r"(?:ft:)?gpt-(\d+)(?:\.(\d+))?", model)
+    return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
+
+
+def _content(request: Request, block: Callable[[Attachment, str], Json]) -> str | list[Json]:
+    if not request.attachment:
+        return request.user
+    encoded = b64encode(request.attachment.content).decode()
+    return [block(request.attachment, encoded), {"type": "text", "text": request.user}]
+
+
 class OpenAI:
     path = "/chat/completions"
     streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}
@@ -104,11 +121,18 @@ class OpenAI:
             },
             "json": {"type": "json_object"},
         }
+        # Left to itself, it would pay to cache each packet, and never read the shared prompt.
+        has_breakpoints = settings.host.endswith("api.openai.com") and _gpt(settings.model) >= (
+            5,
+            6,
+        )
+        cached = {"type": "text", "text": request.system, "prompt_cache_breakpoint": _EXPLICIT}
         body = _set(
             model=settings.model,
+            prompt_cache_options=_EXPLICIT if has_breakpoints else None,
             messages=[
-                {"role": "system", "content": request.system},
-                {"role": "user", "content": request.user},
+                {"role": "system", "content": [cached] if has_breakpoints else request.system},
+                {"role": "user", "content": _content(request, self._attached)},
             ],
             response_format=formats.get(settings.structure),
             temperature=settings.temperature,
@@ -120,6 +144,12 @@ class OpenAI:
             body["store"] = False
         field = settings.token_field or ("max_completion_tokens" if first_party else "max_tokens")
         return body | settings.extra_body | {field: ceiling}
+
+    def _attached(self, attachment: Attachment, encoded: str) -> Json:
+        url = f"data:{attachment.media_type};base64,{encoded}"
+        if attachment.is_pdf:  # its own name might give away its label
+            return {"type": "file", "file": {"filename": "packet.pdf", "file_data": url}}
+        return {"type": "image_url", "image_url": {"url": url, "detail": "high"}}
 
     def feed(self, event: Json, received: Received) -> None:
         received.note(event)
@@ -170,11 +200,15 @@ class Anthropic:
             system=[
                 {"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}
             ],
-            messages=[{"role": "user", "content": request.user}],
+            messages=[{"role": "user", "content": _content(request, self._attached)}],
             output_config=_set(format=schema, effort=settings.effort),
             temperature=settings.temperature,
         )
         return body | settings.extra_body
+
+    def _attached(self, attachment: Attachment, encoded: str) -> Json:
+        source = {"type": "base64", "media_type": attachment.media_type, "data": encoded}
+        return {"type": "document" if attachment.is_pdf else "image", "source": source}
 
     def feed(self, event: Json, received: Received) -> None:
         message, delta = event.get("message") or event, event.get("delta") or {}

@@ -4,7 +4,7 @@ import json
 import re
 
 from ..core.calls import Reply
-from .prices import Price
+from ..grading.prices import Price
 from .providers import Provider, Received
 from .settings import Settings
 
@@ -12,7 +12,8 @@ _WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
 
 
 def price_of(settings: Settings, *, batch: bool = False) -> Price:
-    return Price(settings.model, settings.rate, None if settings.loopback else settings.url, batch)
+    url = None if settings.loopback else settings.url
+    return Price(settings.model, settings.rate, url, batch, settings.loopback)
 
 
 def was_cut(prompt: str, tokens: int | None) -> bool:

@@ -18,6 +18,8 @@ NO_CREDIT = "the account's quota or credit is used up"
 BILLING = re.compile(
     r"insufficient_quota|credit_balance|billing_not_active|spend_limit|credit balance|usage limits"
 )
+SCHEMA_ADVICE = "the server may not take this schema: try RECON_STRUCTURED=off"
+_OF_THE_SCHEMA = re.compile(r"schema|grammar|nesting|response_format|output_config", re.I)
 _DAILY_QUOTA = re.compile(r"per[ _-]?day|daily", re.I)
 _FATAL = {
     401: "the server rejected the key: check RECON_API_KEY",
@@ -61,9 +63,16 @@ def _message(body: str) -> str:
     return body
 
 
+def with_advice(error: str) -> str:
+    """Providers limit a schema's depth and size, and their errors offer no way round."""
+    return f"{SCHEMA_ADVICE}. {error}" if _OF_THE_SCHEMA.search(error) else error
+
+
 def rejected(response: httpx.Response, body: str) -> Attempt:
     status = response.status_code
     reply = Reply(stop="call-failed", error=f"HTTP {status}: {_message(body)}", cost_usd=Decimal(0))
+    if status == 400:
+        reply.error = with_advice(reply.error or "")
     is_filtered = status == 400 and "content_filter" in body
     is_moderated = status == 403 and re.search(r"flagged|moderation", body, re.I)
     if is_filtered or is_moderated:  # it is this one input that is declined

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from statistics import median
 
 from ..core.text import columns
+from ..grading.prices import Price
 from ..grading.spending import answered, cost_of, dollars, total, usage_of
 from ..live.budget import LEDGER, read_ledger
-from ..live.prices import Price
 from ..store.runs import Run
 
 USUAL_MODELS = ("gpt-6-luna", "claude-haiku-5-5", "claude-sonnet-5-6", "deepseek-flash")

@@ -3,7 +3,9 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,10 +13,17 @@ from ..core.cells import choice
 from ..core.errors import InputError, ReconError
 from ..core.kit import Kit
 from ..core.models import Json
+from ..core.packets import Packet
 from ..core.slots import slots_of
+from ..core.values import heading_key
 from ..formats import files
+from ..formats.attachments import attached, is_attachment
+from ..formats.containers import letters
+from ..formats.packets import parse
+from .sources import load_file
 
-MAX_BYTES = 200_000_000
+MAX_BYTES, MOST_TITLE_ROWS = 200_000_000, 20
+_A_PATH = re.compile(r"[^\n]{1,500}(\.\w+)")
 
 
 class Fields(NamedTuple):
@@ -25,22 +34,59 @@ class Fields(NamedTuple):
     label: str
 
 
-def _records(path: Path) -> Iterator[object]:
+def _records(path: Path, label: str) -> Iterator[object]:
     text, suffix = files.read_typed(path, MAX_BYTES), path.suffix.lower()
     if suffix == ".csv":
         csv.field_size_limit(files.MAX_PACKET_BYTES)
-        yield from (row for row in csv.DictReader(io.StringIO(text)) if any(row.values()))
+        yield from _csv_records(text, label)
     elif suffix == ".json":
         yield from json.loads(text)
     else:
-        yield from (json.loads(line) for line in text.split("\n") if line.strip())
+        for number, line in enumerate(text.split("\n"), 1):
+            with files.reading(path, number):
+                record = json.loads(line.strip() or "null")
+            if record is not None:
+                yield record
+
+
+def _csv_records(text: str, label: str) -> Iterator[Json]:
+    """Its header is the first row that names the labels, with whichever separator gives that."""
+    for separator in ",;\t|":
+        rows = csv.reader(io.StringIO(text), delimiter=separator)
+        starts = islice(rows, MOST_TITLE_ROWS)
+        header = next((row for row in starts if heading_key(label) in map(heading_key, row)), None)
+        if header:
+            break
+    else:
+        raise InputError(f"no header row has {label!r}")
+    for row in (row for row in rows if any(map(str.strip, row))):
+        if any(row[len(header) :]):
+            raise InputError("it has more cells than the header", rows.line_num)
+        yield dict(zip(header, row, strict=False))
 
 
 def _field(record: object, name: str) -> object:
-    if not isinstance(record, dict) or record.get(name) in (None, ""):
-        has = ", ".join(map(str, record)) if isinstance(record, dict) else "no fields"
-        raise ValueError(f"it has no {name!r} (it has {has})")
-    return record[name]
+    fields = record if isinstance(record, dict) else {}
+    alike = (value for key, value in fields.items() if heading_key(key) == heading_key(name))
+    value = fields.get(name, next(alike, None))
+    if value is None or not str(value).strip():
+        raise ValueError(f"it has no {name!r} (it has {', '.join(fields) or 'no fields'})")
+    return value
+
+
+def _document(kit: Kit, name: str, stated: object, folder: Path) -> Packet:
+    """Its text, or the path of a file, from the dataset's folder."""
+    text = stated if isinstance(stated, str) else json.dumps(stated, indent=1, ensure_ascii=False)
+    named = _A_PATH.fullmatch(text.strip())
+    if not (named and named[1].lower() in (*letters.SUFFIXES, *files.ATTACHMENTS)):
+        if len(text.encode()) > files.MAX_PACKET_BYTES:
+            raise ValueError(f"its text is over the limit of {files.MAX_PACKET_BYTES / 1e6:g} MB")
+        return parse(kit, text.replace("\r\n", "\n"), name)
+    path = folder / named[0]
+    if not path.is_file():
+        raise ValueError(f"its document {path} is not there")
+    packet = attached(kit, path, name) if is_attachment(path) else load_file(kit, path)
+    return packet.changed(id=name)
 
 
 def _lines(kit: Kit, label: object) -> list[Json]:
@@ -49,26 +95,32 @@ def _lines(kit: Kit, label: object) -> list[Json]:
     if labels.keys() != set(kit.checks):
         raise ValueError(f"its label must decide each of: {', '.join(kit.checks)}")
     decisions = dict.fromkeys(slots_of(kit.answer)["decision"].choices, "")
-    return [{"id": name, "decision": choice(str(labels[name]), decisions)} for name in kit.checks]
+    return [
+        {"id": name, "decision": choice(str(labels[name]).strip(), decisions)}
+        for name in kit.checks
+    ]
 
 
-def read_dataset(kit: Kit, path: Path, fields: Fields) -> tuple[dict[str, str], str]:
-    """Each packet's text by its id, and the key."""
+def read_dataset(kit: Kit, path: Path, fields: Fields) -> tuple[dict[str, Packet], str]:
+    """Each packet by its id, and the key."""
     if not kit.checks:
         raise ReconError(f"{kit.name} has no fixed checks, so it takes no file of documents")
-    texts: dict[str, str] = {}
-    rows = []
+    if heading_key(fields.text) == heading_key(fields.label):
+        raise ReconError("--text and --label name one field, which would send the model its key")
+    packets: dict[str, Packet] = {}
+    names, rows = set(), []
     with files.reading(path):
-        for number, record in enumerate(_records(path), 1):
+        for number, record in enumerate(_records(path, fields.label), 1):
             try:
-                name = str(_field(record, fields.id) if fields.id else number)
-                if name in texts:
+                name = str(_field(record, fields.id) if fields.id else number).strip()
+                if name.casefold() in names:
                     raise ValueError(f"its id {name} comes twice")
-                texts[name] = str(_field(record, fields.text))
+                packets[name] = _document(kit, name, _field(record, fields.text), path.parent)
                 lines = _lines(kit, _field(record, fields.label))
             except ValueError as error:
                 raise InputError(f"record {number}: {error}") from None
+            names.add(name.casefold())
             rows.append(json.dumps({"format": files.FORMAT, "packet": name, "lines": lines}) + "\n")
-        if not texts:
+        if not packets:
             raise InputError("it has no records")
-    return texts, "".join(rows)
+    return packets, "".join(rows)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
+from ..core.calls import Attachment
 from ..core.errors import InputError, ReconError
 from ..core.kit import Kit
 from ..core.text import excerpt
@@ -28,15 +29,22 @@ def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> N
 
 
 def write_set(
-    packets: PacketSet, texts: Mapping[str, str], key: str | None, registers: Iterable[Path]
+    packets: PacketSet,
+    texts: Mapping[str, str],
+    attachments: Mapping[str, Attachment | None],
+    key: str | None,
+    registers: Iterable[Path],
 ) -> None:
     contents: dict[Path, str | bytes] = {
         packets.folder / each.name: each.read_bytes() for each in registers
     }
-    contents |= {packets.folder / f"{files.file_name(name)}.txt": texts[name] for name in texts}
+    for name, text in texts.items():
+        attachment = attachments[name]
+        suffix, content = (attachment.suffix, attachment.content) if attachment else (".txt", text)
+        contents[packets.folder / f"{files.file_name(name)}{suffix}"] = content
     if key or packets.key_file.exists():
         contents[packets.key_file] = key or _bound_key(packets)
-    gone = [path for name, path in packets.paths.items() if name not in texts]
+    gone = [path for path in packets.paths.values() if path not in contents]
     files.write_all(contents)
     for path in gone:
         path.unlink()

@@ -13,6 +13,7 @@ from ..core.models import Json
 from ..core.packets import Packet
 from ..core.slots import refuse_flags_as_figures
 from ..formats import files
+from ..formats.attachments import attached, is_attachment
 from ..formats.packets import parse_file
 
 CONCERN = "concern"
@@ -52,7 +53,11 @@ class PacketSet:
 
     @cached_property
     def paths(self) -> dict[str, Path]:
-        return {files.packet_name(path): path for path in files.packet_files(self.folder)}
+        paths: dict[str, Path] = {}
+        for path in files.packet_files(self.folder):
+            if paths.setdefault(files.packet_name(path), path) != path:
+                raise InputError("another file of the set has this packet's id", None, path)
+        return paths
 
     @cached_property
     def recipe(self) -> Json | None:
@@ -90,6 +95,8 @@ class PacketSet:
     def text(self, name: str) -> str:
         if name not in self.paths:
             raise ReconError(f"{self} has no packet {name}")
+        if is_attachment(self.paths[name]):
+            return self.packet(name).text
         return files.read_text(self.paths[name], files.MAX_PACKET_BYTES)
 
     def content(self, name: str) -> str:
@@ -104,6 +111,8 @@ class PacketSet:
     def packet(self, name: str) -> Packet:
         """Remembers the last packet, so that several arms in turn parse it once."""
         packet = self._last
+        if name in self.paths and is_attachment(self.paths[name]):
+            return attached(self.kit, self.paths[name], name)
         if not (packet and packet.id == name):
             packet = parse_file(self.kit, self.text(name), self.paths[name])
             if packet.id.upper() != name.upper():

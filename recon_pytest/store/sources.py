@@ -12,6 +12,7 @@ from ..core.kit import Kit
 from ..core.packets import Packet
 from ..core.settings import BundleSettings
 from ..formats import files
+from ..formats.attachments import attached, is_attachment
 from ..formats.bundles import leftovers
 from ..formats.bundles.bundle import Bundle
 from ..formats.bundles.contents import Contents, Shelf, holds_tables
@@ -88,7 +89,7 @@ class Finder:
         path = origin.path
         if not path.exists():
             raise InputError("no such file or folder")
-        is_a_packet = path.suffix.lower() == ".pdf" and self._is_packet(path)
+        is_a_packet = is_attachment(path) and self._is_packet(path)
         if holds_tables(path) and not is_a_packet:
             yield from self._of_bundle(origin, self.contents(path))
             return
@@ -117,7 +118,7 @@ class Finder:
 
     def _is_packet(self, path: Path) -> bool:
         if self.kit and not self.kit.knows_its_lines:
-            return path.suffix.lower() in (".txt", ".eml", ".pdf") and path.is_file()
+            return path.suffix.lower() in (".txt", ".eml", *files.ATTACHMENTS) and path.is_file()
         with suppress(InputError):
             return _is_text(path) and self._kit_by_title(path) is not None
         return False
@@ -132,7 +133,7 @@ class Finder:
 
     def _of_text(self, path: Path, origin: Origin) -> Found:
         try:
-            is_letter = path.suffix.lower() in (".eml", ".pdf")
+            is_letter = path.suffix.lower() == ".eml" or is_attachment(path)
             if is_letter and not (self.kit and not self.kit.knows_its_lines):
                 raise InputError(
                     f"a {path.suffix} file is a packet only for a kit with no parser. Put it in "
@@ -140,13 +141,13 @@ class Finder:
                     None,
                     path,
                 )
-            if path.suffix.lower() not in (*letters.SUFFIXES, ""):
+            if path.suffix.lower() not in (*letters.SUFFIXES, *files.ATTACHMENTS, ""):
                 raise InputError(f"a {path.suffix} file cannot be read", None, path)
             if not (kit := self.kit or self._kit_by_title(path)):
                 raise self._no_kit("its title is no kit's", path, 1)
         except InputError as error:
             return self._refused(error, files.packet_name(path), origin)
-        return Found(kit, files.packet_name(path), origin, partial(_load_text, kit, path))
+        return Found(kit, files.packet_name(path), origin, partial(load_file, kit, path))
 
     def _of_folder(self, origin: Origin, texts: list[Path]) -> Iterator[Found]:
         """The other files of a folder of packets are leftovers, as they are in a bundle."""
@@ -220,8 +221,12 @@ def _is_text(path: Path) -> bool:
     return path.suffix.lower() == ".txt" and path.is_file()
 
 
-def _load_text(kit: Kit, path: Path) -> Packet:
-    if path.suffix.lower() in (".eml", ".pdf"):
+def load_file(kit: Kit, path: Path) -> Packet:
+    """A kit that withholds anything takes a PDF's text, from which that can be cut."""
+    suffix = path.suffix.lower()
+    if is_attachment(path) and not (kit.withheld and suffix == ".pdf"):
+        return attached(kit, path, files.packet_name(path))
+    if suffix in (".eml", ".pdf"):
         text, unread = letters.read_letter(path)
         if unread or len(text) > files.MAX_PACKET_BYTES:
             cause = f"its {unread[0].label} cannot be read" if unread else "it is too long"

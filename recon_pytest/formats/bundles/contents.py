@@ -173,7 +173,8 @@ class Contents:
             self.vocabularies[t] for t in (named, self.tables.main, *opening) if t and t.slots
         ]
         is_a_letter = self.marks.of(file.name, file.stem) == NOTE
-        document = read_document(file, pages, [] if is_a_letter else list(dict.fromkeys(sought)))
+        vocabularies = [] if is_a_letter else list(dict.fromkeys(sought))
+        document = read_document(file, pages, vocabularies, self.marks)
         if document.sheets:
             self.documents.append(document)
         else:

@@ -12,7 +12,7 @@ from ...core.cells import as_cell
 from ...core.errors import InputError
 from ...core.kit import Kit
 from ...core.slots import slots_of
-from ...core.text import excerpt
+from ...core.text import counted, excerpt
 from ..containers.sheets import Sheet, shown
 from . import boilerplate
 from .bundle import Bundle
@@ -233,12 +233,19 @@ class Survey:
             if lines := boilerplate.new_lines(self.contents, document):
                 about = " / ".join(text for _, text in lines.values())
                 yield Choice((BOILERPLATE, document.path.name), topic, about, [ACCEPT])
+            for key, (read_as, grid) in document.panels.items():
+                first = grid.rows[0].texts()[grid.names]
+                about = f"page {grid.page}: {counted(len(grid.rows), 'row')}, from {first}"
+                yield Choice(
+                    ("leftovers", key), "Tables in PDFs", about, [main.name, NOTE], read_as
+                )
             for label in document.labels if lacking else ():
                 choice = Choice(("headings", main.name, label.label), topic, label.value, options)
-                words = (
-                    self.contents.vocabularies[main].usual(word) for word in label.label.split()
-                )
-                likely = lacking.intersection(column for each in words for column in each)
+                # `Source batch ID` may be the lot, and `Batch size` is not.
+                words = label.label.split()
+                endings = (" ".join(words[start:]) for start in range(len(words)))
+                usual = self.contents.vocabularies[main].usual
+                likely = lacking.intersection(column for each in endings for column in usual(each))
                 choice.proposal, choice.is_needed = min(likely, default=None), bool(likely)
                 yield choice
         if accepted := self.contents.settings.boilerplate:

@@ -161,7 +161,8 @@ def picture_of(path: Path, page: int, top: float, bottom: float) -> bytes:
             raise InputError(f"the PDF has no page {page}")
         sheet = document[page - 1]
         width, height = sheet.get_size()
-        crop = (0, max(0, height - bottom), 0, max(0, min(top, height - 1)))
+        bottom = min(bottom, height)
+        crop = (0, height - bottom, 0, max(0, min(top, height - 1)))
         drawn = sheet.render(scale=PICTURE_WIDTH / max(width, bottom - top), crop=crop).to_pil()
         drawn.save(picture := io.BytesIO(), "PNG")
         return picture.getvalue()

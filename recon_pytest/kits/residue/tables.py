@@ -24,14 +24,21 @@ from . import cells
 from .cells import Finding, LimitCell, Quantity
 from .units import UNIT, UNITS, scale
 
-LOT = "lot id, lot no, lot number, batch, batch no, batch number, sample id, sample no, sample"
+LOT = (
+    "lot id, lot no, lot number, batch, batch id, batch no, batch number, sample id, sample no, "
+    "sample"
+)
 ANALYTE = (
     "pesticide, pesticide name, substance, compound, active ingredient, active substance, "
-    "parameter, analyte name, analytes, determinand"
+    "parameter, analyte name, analytes, determinand, target analyte, compound name"
 )
 _ANALYTE = Column(ANALYTE, required=True)
 _LIMIT = Column(
-    "mrl, tolerance, maximum residue level, action level, action limit", read=cells.limit, unit=UNIT
+    "mrl, tolerance, maximum residue level, maximum residue limit, action level, action limit, "
+    "limits, max allowed, maximum allowed, max limit, state limit, regulatory limit, "
+    "regulatory threshold, allowable limit, permitted level",
+    read=cells.limit,
+    unit=UNIT,
 )
 _FIGURES = ("2", "0.5", "not approved")
 _COMMODITY = Column("crop, product, product name, matrix, produce", scope=True)
@@ -39,13 +46,19 @@ _MARKETS = "destination, country, destination market, destination country, ship 
 _MARKET = Column(_MARKETS, scope=True)
 _UNIT = Column("units, uom", read=lambda cell: scale(cell.text), premise=False)
 _RESULT = Column(
-    "results, concentration, findings, amount, amt",
+    "results, concentration, conc, findings, amount, amt, amount found, level found, mass, "
+    "content, residue, test result, sample result",
     read=cells.finding,
     required=True,
     unit=UNIT,
     examples=("1", "3", "<0.01"),
 )
-_LOQ = Column("rl, lor, reporting limit", read=cells.loq, unit=UNIT)
+_LOQ = Column(
+    "rl, lor, lloq, reporting limit, quantitation limit, quantification limit, "
+    "limit of quantitation, limit of quantification",
+    read=cells.loq,
+    unit=UNIT,
+)
 _STARTS = "application date, effective, effective date, valid from, start date, applies from"
 _ENDS = "expiry, expires, expiry date, expiration date, valid until, valid to, end date"
 _BLOCK = Column("orchard block, block id, plot, paddock")
@@ -57,8 +70,8 @@ _RESULTS = Form(
         r"(?:ND|N\.D\.) ?[=:-] ?not detected\.?": "",
         r"LOQ ?[=:-] ?limit of quanti(?:fic|t)ation\.?": "",
     },
-    panel=r"pesticid|multi.?residue|agricultural agent|crop protection",
-    other_panels=r"quality control|\b(?:L?QC|LCS|RPD)\b|recover|spike|\bblank\b",
+    panel=r"pesticid|multi.?residue|chemical residue|agricultural agent|crop protection",
+    other_panels=r"quality control|\b(?:L?QC|LCS|RPD)\b|recover|spike|surrogate|\bblank\b",
 )
 _LIMITS = Form(
     has_ids=False,

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...containers.pdfs import Word
 from ..headers import Vocabulary
-from .lines import Line
+from .lines import Line, Phrase
 
 _LABELLED = re.compile(r"([^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?(.*)")
 FARTHEST_VALUE = 14
@@ -21,7 +21,7 @@ class Detail(NamedTuple):
 
 
 def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
-    for line in lines:
+    for line, below in zip(lines, [*lines[1:], []], strict=False):
         for phrase, beside in zip(line, [*line[1:], None], strict=True):
             if not (found := _LABELLED.fullmatch(phrase.text)):
                 continue
@@ -33,13 +33,21 @@ def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
                 and beside.left - phrase.right < FARTHEST_VALUE * phrase.height
             ):
                 yield Detail(found[1], beside.text, page, [*phrase.words, *beside.words])
+            elif under := next((each for each in below if _is_under(phrase, each)), None):
+                yield Detail(found[1], under.text, page, [*phrase.words, *under.words])
+
+
+def _is_under(label: Phrase, value: Phrase) -> bool:
+    is_near = value.middle - label.middle < 2 * label.height
+    return is_near and abs(value.left - label.left) < 2 and ":" not in value.text
 
 
 def details_for(
     page: int, top: float, labels: Sequence[Detail], vocabulary: Vocabulary
 ) -> list[Detail]:
     """For each column, the best label, at its last place above the table or else its first."""
-    table, chosen = vocabulary.table, []
+    table = vocabulary.table
+    chosen: list[Detail] = []
     for column in (vocabulary.tables.key, *(slot.heading for slot in table.details)):
         mapped = [e for e in labels if (vocabulary.mapped(e.label) or {}).get("column") == column]
         usual = [
@@ -51,6 +59,8 @@ def details_for(
         usual.sort(key=lambda each: len(vocabulary.usual(each.label)))
         if column == vocabulary.tables.key:
             usual = [each for each in usual if re.search(r"\d", each.value)] or usual
+        else:  # a product may be named for its batch
+            usual = [each for each in usual if all(each.value != c.value for c in chosen)]
         if candidates := mapped or usual:
             same = [each for each in candidates if each.label == candidates[0].label]
             above = [each for each in same if (each.page, each.words[0].middle) < (page, top)]

@@ -8,10 +8,12 @@ from pathlib import Path
 from ...containers.pdfs import Page, Word
 from ...containers.sheets import Cell, Mark, Sheet
 from ..headers import Vocabulary
+from ..marks import Marks
+from ..tables import NOTE
 from .details import Detail, details_for, labelled
 from .grids import Grid
 from .lines import lines_of, text_of
-from .panels import Panels
+from .panels import UNIT, Panels
 
 _TWO_FIGURES = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
 
@@ -23,6 +25,8 @@ class Document:
     rest: list[tuple[int, str]] = field(default_factory=list)
     """Each line that is in no table, with its page."""
     labels: list[Detail] = field(default_factory=list)
+    panels: dict[str, tuple[str, Grid]] = field(default_factory=dict)
+    """Each table that was found, by its key, with what it is read as."""
 
 
 def place_on(page: int, middle: float) -> str:
@@ -61,7 +65,7 @@ def _sheet(path: Path, grid: Grid, details: Sequence[Detail], vocabulary: Vocabu
 
 
 def read_document(
-    path: Path, pages: Sequence[Page], vocabularies: Sequence[Vocabulary]
+    path: Path, pages: Sequence[Page], vocabularies: Sequence[Vocabulary], marks: Marks
 ) -> Document:
     """It holds the first of the tables whose header it has."""
     document = Document(path)
@@ -69,8 +73,16 @@ def read_document(
     document.labels = [each for number, own in lines.items() for each in labelled(number, own)]
     used: dict[int, set[Word]] = {page.number: set() for page in pages}
     for vocabulary in vocabularies:
-        for grid in Panels(pages, lines, vocabulary).chosen():
+        panels = Panels(pages, lines, vocabulary)
+        chosen = panels.chosen(marks)
+        for grid in panels.offered() if chosen else ():
+            is_read = any(each.headings is grid.headings for each in chosen)
+            read_as = vocabulary.table.name if is_read else NOTE
+            document.panels.setdefault(panels.key(grid), (read_as, grid))
+        for grid in chosen:
             details = details_for(grid.page, grid.top, document.labels, vocabulary)
+            if unit := panels.unit(grid):
+                details.append(Detail(UNIT, unit, grid.page, grid.headings[-1].words))
             document.sheets.append(_sheet(path, grid, details, vocabulary))
             used[grid.page].update(grid.words)
             said = {(each.label, each.value) for each in details}

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from statistics import median
 
 from ...containers.pdfs import Word
 from .lines import Line, Phrase, lines_of
@@ -43,6 +44,7 @@ class Grid:
     names: int
     """The position of the column that says what each row is."""
     top: float
+    renamed: str | None = None
     left: float = 0
     right: float = math.inf
     rows: list[GridRow] = field(default_factory=list)
@@ -55,7 +57,9 @@ class Grid:
 
     @property
     def header(self) -> list[str]:
-        return [heading.text for heading in self.headings]
+        texts = [heading.text for heading in self.headings]
+        texts[self.names] = self.renamed or texts[self.names]
+        return texts
 
     @property
     def bottom(self) -> float:
@@ -80,12 +84,21 @@ class Grid:
                 apart += [each for each in line if not used.issuperset(each.words)]
             else:
                 apart += line
+        apart += self._out_of_the_margin()
         apart = [each for each in apart if not self._wraps(each)]
         apart += (each for row in self.rows if not row.cells[self.names] for each in _all(row))
         self.rows = [row for row in self.rows if row.cells[self.names]]
         if self.rows:
             start = self.rows[0].middle if may_start_late else self.top
             self.misfits = [each for each in apart if start <= each.middle <= self.bottom]
+
+    def _out_of_the_margin(self) -> Iterator[Phrase]:
+        """A mark to the left of where every other name starts is no name."""
+        names = [row.cells[self.names] for row in self.rows if row.cells[self.names]]
+        start = median(name[0].left for name in names) if names else 0
+        for name in names:
+            if name[0].right < min(start, self.headings[self.names].left):
+                yield name.pop()
 
     def _placed(self, phrase: Phrase) -> Iterator[tuple[int, Phrase]]:
         """A word that is under no heading stays with the word before it."""
@@ -111,8 +124,11 @@ class Grid:
             if len(parts) > 1 and not any(part.is_a_figure for _, part in parts):
                 continue  # prose
             for column, part in parts:
+                heading = self.headings[column]
                 if not cells[column]:
                     cells[column].append(part)
+                elif heading.overlaps(part) and not heading.overlaps(cells[column][0]):
+                    cells[column][0] = part  # what stood before it was in the margin
                 elif column != self.names and part.left - cells[column][0].right < part.height:
                     cells[column][0] = Phrase([*cells[column][0].words, *part.words])
         others = [cell for n, cell in enumerate(cells) if n != self.names]

@@ -1,9 +1,11 @@
 """Finds the headers on a page. Their own words say where the columns are."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
+from ...containers.pdfs import Word
 from ..headers import Vocabulary
 from .lines import Line, Phrase
 
@@ -14,24 +16,63 @@ SAME_LINE, NEXT_LINE = 0.9, 1.9
 """How far from a header's first word its others may stand, in heights of that word."""
 
 
+UNHEADED = 6
+"""How far to the left of the first heading a column with none is looked for, in its heights."""
+
+
+class Header(NamedTuple):
+    headings: list[Phrase]
+    """From the left."""
+    names: int
+    """The position of the column that says what each row is."""
+    renamed: str | None = None
+    """The kit's heading for that column, if it was told by its place and not by its heading."""
+
+
 class Headings:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary, table = vocabulary, vocabulary.table
         self.own = [slot.heading for slot in table.slots if slot.heading in table.required]
+        self._of_figures = table.having(lambda slot: slot.type is not str)
         self._unit = re.compile(rf"[(\[]?(?:{vocabulary.tables.unit}|%)[)\]]?", re.I)
 
-    def headers(self, lines: Sequence[Line]) -> Iterator[list[Phrase]]:
-        """Each is a table's headings, from the left. Tables may stand side by side."""
-        taken: set[object] = set()
-        for index, line in enumerate(lines):
-            for anchor in chain.from_iterable(map(self._parts, line)):
-                if anchor.words[0] in taken or not self.names_rows(anchor):
-                    continue
-                headings = self._around(anchor, lines[max(0, index - 4) : index + 5])
-                for header in self._side_by_side(headings):
-                    if len(header) > 1 and any(map(self.names_rows, header)):
-                        taken.update(word for heading in header for word in heading.words)
-                        yield header
+    def headers(self, lines: Sequence[Line]) -> Iterator[Header]:
+        """Tables may stand side by side."""
+        taken: set[Word] = set()
+        for is_anchor in (self.names_rows, self.gives_figures):
+            for index, line in enumerate(lines):
+                for anchor in chain.from_iterable(map(self._parts, line)):
+                    if anchor.words[0] in taken or not is_anchor(anchor):
+                        continue
+                    headings = self._around(anchor, lines[max(0, index - 4) : index + 5])
+                    for each in self._side_by_side(
+                        [h for h in headings if h.words[0] not in taken]
+                    ):
+                        if header := self._header(each, is_anchor):
+                            taken.update(word for heading in each for word in heading.words)
+                            yield header
+
+    def _header(self, headings: list[Phrase], is_anchor: Callable[[Phrase], bool]) -> Header | None:
+        """If no heading is known for the rows' names, they are in the first column."""
+        if len(headings) < 2 or not any(map(is_anchor, headings)):
+            return None
+        if named := [n for n, each in enumerate(headings) if self.names_rows(each)]:
+            return Header(headings, named[0])
+        known = [each for each in headings if self.vocabulary.knows(each.text)]
+        has_unit = [bool(self.vocabulary.split_unit(each.text)[1]) for each in headings]
+        if len(known) < 2 and not any(has_unit):
+            return None
+        first = headings[0].words[0]
+        if not (has_unit[0] or self.vocabulary.column_for(headings[0].text) in self._of_figures):
+            return Header(headings, 0, self.own[0])
+        right = first.left - UNHEADED * first.height
+        blank = Phrase([first._replace(text="", left=right - first.height, right=right)])
+        return Header([blank, *headings], 0, self.own[0])
+
+    def gives_figures(self, heading: Phrase) -> bool:
+        """Whether it is that of another column that the table must have, as `Result` is."""
+        is_short = len(heading.words) <= LONGEST_HEADING and ":" not in heading.text
+        return is_short and self.vocabulary.column_for(heading.text) in self.own[1:]
 
     def names_rows(self, heading: Phrase) -> bool:
         """Whether it is that of the table's first column, as `Analyte` is."""
@@ -71,6 +112,7 @@ class Headings:
         near = [part for line in lines for phrase in line for part in self._parts(phrase)]
         away = {each: (each.middle - anchor.middle) / anchor.height for each in near}
         level = [each for each in near if abs(away[each]) <= SAME_LINE]
+        level = [each for each in level if each.left >= anchor.left or not _repeats(each, near)]
         headings: list[Phrase] = []
         for phrase in sorted(_run_with(anchor, level), key=away.__getitem__):
             _stack(headings, phrase)
@@ -99,10 +141,16 @@ class Headings:
         for index, heading in enumerate(headings):
             first = headings[start]
             is_again = heading.text == first.text or all(map(self.names_rows, (heading, first)))
-            if index > start and is_again:
+            if index > start + 1 and is_again:
                 yield headings[start:index]
                 start = index
         yield headings[start:]
+
+
+def _repeats(phrase: Phrase, near: list[Phrase]) -> bool:
+    """As a cell of a neighbouring table does, and a heading does not."""
+    same = (each for each in near if each.text == phrase.text and each.overlaps(phrase))
+    return any(0 < abs(each.middle - phrase.middle) < 3 * phrase.height for each in same)
 
 
 def _run_with(anchor: Phrase, level: list[Phrase]) -> list[Phrase]:

@@ -9,7 +9,7 @@ from ...containers.pdfs import Word
 
 WIDEST_SPACE = 0.6
 """As a share of a word's height."""
-_FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?")
+_FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?|< ?\w+")
 
 
 @dataclass(eq=False)

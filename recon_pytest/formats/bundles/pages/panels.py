@@ -8,13 +8,16 @@ from dataclasses import replace
 
 from ...containers.pdfs import Page
 from ..headers import Vocabulary
+from ..marks import Marks
 from .grids import Grid, GridRow, bounded
-from .headings import Headings
+from .headings import Header, Headings
 from .lines import Line, Phrase, text_of
 
 LONGEST_PANEL_NAME, MOST_LINES_ABOVE = 8, 9
 
 
+UNIT, LINES_OVER = "unit", 7
+_FIGURES = re.compile(r"\S*\d\S*")
 SAME_LEVEL = 20
 """In points, between the headers of tables that stand side by side."""
 
@@ -45,7 +48,7 @@ class Panels:
         ]
         for grid in grids:
             grid.read(words, _end_of(grid, grids))
-        grids = [grid for grid in grids if grid.rows]
+        grids = [grid for grid in grids if len(grid.rows) >= (2 if grid.renamed else 1)]
         for grid in (grid for grid in grids if not self._above(grid, grids)):
             same = (each for each in open_ended if each.header == grid.header)
             if earlier := next(same, None):
@@ -61,11 +64,9 @@ class Panels:
                     grids.insert(0, grid)
         return grids
 
-    def _grid(self, page: Page, header: list[Phrase]) -> Grid:
-        names = next(n for n, each in enumerate(header) if self.headings.names_rows(each))
-        return Grid(
-            page.number, header, names, max(w.middle for each in header for w in each.words) + 1
-        )
+    def _grid(self, page: Page, header: Header) -> Grid:
+        top = max(word.middle for each in header.headings for word in each.words) + 1
+        return Grid(page.number, header.headings, header.names, top, header.renamed)
 
     def _own_lines(self, page: int) -> list[Line]:
         """Without what every page repeats."""
@@ -95,7 +96,7 @@ class Panels:
             if each.words[0] not in header
         ]
 
-    def _panel(self, grid: Grid) -> list[str]:
+    def _panel(self, grid: Grid) -> list[Phrase]:
         """What may be its name. Of tables side by side, the second may have none of its own."""
         if grid in self.goes_on:
             return self._panel(self.goes_on[grid])
@@ -111,25 +112,73 @@ class Panels:
         neighbour = max(to_its_left, key=lambda each: each.left, default=None)
         if neighbour and neighbour.header == grid.header and not _starts_a_panel(grid, own, names):
             return self._panel(neighbour)
-        return [each.text for each in own]
+        return own
 
     def _is_its_name(self, text: str) -> bool:
         return bool(self.form.panel and re.search(self.form.panel, text, re.I))
 
     def _is_another(self, grid: Grid) -> bool:
-        said = " | ".join([*self._panel(grid), *grid.header])
+        said = " | ".join([*(each.text for each in self._panel(grid)), *grid.header])
         return bool(self.form.other_panels and re.search(self.form.other_panels, said, re.I))
 
-    def chosen(self) -> list[Grid]:
+    def key(self, grid: Grid) -> str:
+        """How recon.toml names it, and the like table of the laboratory's next certificate."""
+        over, size = self._panel(grid), grid.headings[0].height
+        titles = [each for each in over if each.height > 1.05 * size] or over
+        nearest = max((each.middle for each in titles), default=0)
+        title = " ".join(each.text for each in titles if nearest - each.middle < size)
+        wording = " ".join(_FIGURES.sub("", title).split())
+        return f"{wording} ({' | '.join(grid.header)})".strip()
+
+    def unit(self, grid: Grid) -> str | None:
+        """The one unit that the lines just over it name, if the table itself names none."""
+        vocabulary = self.vocabulary
+        units = re.compile(rf"(?<![\w/])(?:{vocabulary.tables.unit})(?![\w/])", re.I)
+        own = [*grid.header, *(text for row in grid.rows for text in row.texts())]
+        if UNIT not in vocabulary.table.columns or any(map(units.search, own)):
+            return None
+        if grid in self.goes_on:
+            return self.unit(self.goes_on[grid])
+        reach = LINES_OVER * grid.rows[0].height
+        over = (
+            line for line in self.lines[grid.page] if grid.top - reach < line[0].middle < grid.top
+        )
+        named = {unit for line in over for unit in units.findall(text_of(line))}
+        return named.pop() if len(named) == 1 else None
+
+    def offered(self) -> list[Grid]:
+        """Quality control is never taken for results, whatever a person chooses."""
+        return [grid for grid in self.grids if not self._is_another(grid)]
+
+    def chosen(self, marks: Marks) -> list[Grid]:
+        """Those that a person has chosen, and of the others those that seem to be the table."""
+        said = {grid: marks.of(self.key(grid)) for grid in self.offered()}
+        picked = [grid for grid, mark in said.items() if mark == self.vocabulary.table.name]
+        likely = self._likely([grid for grid, mark in said.items() if not mark], bool(picked))
+        return sorted(
+            [*picked, *likely], key=lambda grid: (grid.page, grid.top // SAME_LEVEL, grid.left)
+        )
+
+    def _likely(self, grids: list[Grid], only_if_named: bool) -> list[Grid]:
         """The tables that are named as the one that is sought, or all if none is."""
-        grids = [grid for grid in self.grids if not self._is_another(grid)]
-        named = [grid for grid in grids if any(map(self._is_its_name, self._panel(grid)))]
-        if named:
-            return named
+        named = [grid for grid in grids if self._is_named(grid)]
+        if named or only_if_named:  # an annex of limits has the name, and no results
+            return [grid for grid in named if self._has_figures(grid)] or named
         by_rows = [
             replace(grid, rows=list(filter(self._names_its_panel, grid.rows))) for grid in grids
         ]
         return [grid for grid in by_rows if grid.rows] or list(filter(self._is_known, grids))
+
+    def _is_named(self, grid: Grid) -> bool:
+        """By a title, by the heading over its rows' names, or by a subheading among its rows."""
+        if grid in self.goes_on and self._is_named(self.goes_on[grid]):
+            return True
+        names = [*self._panel(grid), grid.headings[grid.names], *grid.misfits]
+        return any(self._is_its_name(each.text) for each in names)
+
+    def _has_figures(self, grid: Grid) -> bool:
+        columns = (self.headings.gives_figures(each) for each in grid.headings)
+        return any(columns)
 
     def _names_its_panel(self, row: GridRow) -> bool:
         return any(map(self._is_its_name, row.texts()[1:]))
@@ -155,6 +204,9 @@ def _prominent(phrases: list[Phrase]) -> list[Phrase]:
 
 def _starts_a_panel(grid: Grid, own: list[Phrase], every: list[Phrase]) -> bool:
     """Whether it has a name over its first column, level with and as large as its neighbour's."""
+    nearest = max(every, key=lambda each: each.middle, default=None)
+    if nearest and not any(abs(each.middle - nearest.middle) < 2 * each.height for each in own):
+        return False
     starts = (each for each in own if each.left < grid.headings[1].left and not each.is_labelled)
     theirs = _prominent([each for each in every if each.left < grid.left and not each.is_labelled])
     return any(

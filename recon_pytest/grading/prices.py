@@ -1,11 +1,12 @@
 """What tokens cost. A price that is not known is None, and never 0."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..core.calls import Request, Usage
 
@@ -14,6 +15,24 @@ if TYPE_CHECKING:
 
 MILLION = 1_000_000
 CACHE_WRITE_PREMIUM = Decimal("1.25")
+CHARS_PER_TOKEN, BYTES_PER_CHARACTER = 3.5, 3
+USUAL_PAGE, DEAREST_PAGE = 2_000, 50_000
+"""Tokens for a picture of a page. The most is what gpt-4o-mini bills for eight tiles."""
+
+
+REGIONAL_PREMIUM = Decimal("1.1")
+_REGIONAL = re.compile(r"https://[a-z]{2}\.api\.openai\.com")
+_ONLY_HOSTED = re.compile(r"gpt-(?!oss)|o\d|claude|gemini|grok|deepseek-(?!r1|v\d|coder)")
+
+
+def estimated_usage(request: Request, output: int) -> Usage:
+    """From the characters of all that is sent, the schema included."""
+    schema = json.dumps(request.schema, separators=(",", ":")) if request.schema else ""
+    characters, pages = len(request.system + request.user + schema), 0
+    if request.attachment:
+        characters += request.attachment.characters
+        pages = request.attachment.pages
+    return Usage(input=round(characters / CHARS_PER_TOKEN) + pages * USUAL_PAGE, output=output)
 
 
 def _undated(model: str) -> str:
@@ -28,6 +47,8 @@ class Price:
     url: str | None = None
     """The server, if it may have its own price list."""
     batch: bool = False
+    is_local: bool = False
+    """Whether the server is on this machine. It may still be a gateway to a paid model."""
 
     def _listed(self, usage: Usage) -> "PriceCalculation":
         from genai_prices import Usage as Tokens
@@ -39,13 +60,15 @@ class Price:
             cache_read_tokens=usage.cached or 0,
             cache_write_tokens=usage.cache_written or 0,
         )
-        context: Any = {"processing": "batch"} if self.batch else None
-        return calc_price(tokens, self.model, provider_api_url=self.url, price_context=context)
+        url = self.url and _REGIONAL.sub("https://api.openai.com", self.url)
+        return calc_price(tokens, self.model, provider_api_url=url)
 
     @cached_property
     def known(self) -> bool:
         if self.rate:
             return True
+        if self.is_local and not _ONLY_HOSTED.match(self.model.lower()):
+            return False
         try:
             listed = self._listed(Usage(input=1, output=1)).model
         except LookupError:
@@ -60,14 +83,19 @@ class Price:
         cached, written = usage.cached or 0, usage.cache_written or 0
         if cached + written > usage.input:
             return None
-        if not self.rate:
-            return Decimal(self._listed(usage).total_price)
-        per_input, per_output, per_cached = [*self.rate, self.rate[0]][:3]
-        fresh = usage.input - cached - written + written * CACHE_WRITE_PREMIUM
-        cost = (fresh * per_input + cached * per_cached + usage.output * per_output) / MILLION
+        if self.rate:
+            per_input, per_output, per_cached = [*self.rate, self.rate[0]][:3]
+            fresh = usage.input - cached - written + written * CACHE_WRITE_PREMIUM
+            cost = (fresh * per_input + cached * per_cached + usage.output * per_output) / MILLION
+        else:
+            cost = Decimal(self._listed(usage).total_price)
+            if _REGIONAL.match(self.url or ""):
+                cost *= REGIONAL_PREMIUM
         return cost / 2 if self.batch else cost
 
     def worst(self, request: Request, ceiling: int) -> Decimal | None:
         """No token is shorter than a byte, and no input costs more than a cache write."""
         most = len(f"{request.system}{request.user}{request.schema}".encode())
+        if attachment := request.attachment:
+            most += attachment.pages * DEAREST_PAGE + attachment.characters * BYTES_PER_CHARACTER
         return self.cost(Usage(input=most, cache_written=most, output=ceiling))
