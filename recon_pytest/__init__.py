@@ -24,6 +24,7 @@ from .core.slots import Quoted, Ref, Units
 
 if TYPE_CHECKING:
     from .api.reviews import review
+    from .arms.asking import Ask, UnusableReplyError
     from .grading.fresh import FreshSet
 
 __all__ = [
@@ -31,6 +32,7 @@ __all__ = [
     "Amendment",
     "Answer",
     "Arm",
+    "Ask",
     "BundleContext",
     "BundleSettings",
     "CellText",
@@ -58,6 +60,7 @@ __all__ = [
     "Source",
     "Subject",
     "Units",
+    "UnusableReplyError",
     "graders",
     "review",
     "rulebook",
@@ -66,7 +69,12 @@ __all__ = [
 ]
 
 
-_HEAVY = {"FreshSet": ".grading.fresh", "review": ".api.reviews"}
+_HEAVY = {
+    "Ask": ".arms.asking",
+    "UnusableReplyError": ".arms.asking",
+    "FreshSet": ".grading.fresh",
+    "review": ".api.reviews",
+}
 
 
 def __getattr__(name: str) -> object:

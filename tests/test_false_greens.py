@@ -113,3 +113,60 @@ def test_a_gate_judges_every_repeat(project, server):
     project.pytest("--live", "--arm=model", "--run=second")
     result = project.pytest("--arm=model")
     assert (result.ret, "which has the same settings" in result.text) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "code", "shown"),
+    [
+        ("overbilled", "assert got.overbilled == 9", 0, "overbilled 1/1"),
+        ("overbilled", "pytest.skip()", 0, "overbilled not measured"),
+        ("overbilled", "pytest.fail('no good')", 1, "overbilled: no good"),
+        ("overbilled", "got.overbilled == 8", 1, "can never fail"),
+        ("overbiled", "assert got.overbilled == 8", 1, "graders   overbiled"),
+    ],
+)
+def test_a_grader_is_like_a_test(bill, name, body, code, shown):
+    grader = f"import pytest\n@pytest.fixture\ndef grade_{name}():\n"
+    bill.append(
+        "conftest.py", f"{grader}    def grade(got, *_):\n        {body}\n    return grade\n"
+    )
+    result = bill.pytest(*BUY)
+    assert (result.ret, shown in result.text) == (code, True)
+
+
+def test_fixtures_per_test_lists_the_graders(bill):
+    shown = bill.pytest("--fixtures-per-test", "--arm=mine", "-m", "lines").text
+    assert ("grade_overbilled" in shown, "grade_margin" in shown) == (True, False)
+
+
+@pytest.mark.parametrize(("old", "new"), [("return LINES", "return LINES[:0]"), ("DISPUTE", "PAY")])
+def test_an_edit_in_another_module_is_not_vouched_for_by_the_old_run(bill, old, new):
+    line = {"id": "L1", "decision": "DISPUTE", "overbilled": 9}
+    bill.write("logic.py", f"LINES = [{line}]\ndef decide():\n    return LINES\n")
+    bill.edit("conftest.py", "    return [", "    return logic.decide()\n    [")
+    bill.append("conftest.py", "import logic\n")
+    assert bill.pytest(*BUY).ret == bill.pytest().ret == 0
+    bill.edit("logic.py", old, new)
+    result = bill.pytest()
+    assert (result.ret, "its code" in result.text) == (1, True)
+
+
+def test_a_whole_run_is_judged_by_an_override_that_takes_the_line(project):
+    project.with_set("residue", packets=2)
+    override = """
+import pytest
+@pytest.fixture
+def grade_decision(line, grade_decision):
+    return grade_decision if line.id == "R1" else lambda *_: False
+"""
+    project.append("conftest.py", override)
+    result = project.pytest("--arm=note-patterns", "-k", "test_accepted_misses")
+    assert "10 misses differ" in result.text
+
+
+def test_a_vendors_failed_packet_stays_in_the_score(project):
+    project.with_set("residue", packets=2)
+    project.write("acme.csv", "packet,line,decision,error\nRH-0001,R1,HOLD,\nRH-0002,,,timed out\n")
+    assert project.recon("import", "acme.csv").returncode == 0
+    _, (card,) = project.scorecards("--run=acme", "-m", "lines")
+    assert (card["partial"], card["rates"]["vendor-failed"]["count"]) == (False, 6)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import socket
 import sys
 import time
@@ -210,3 +211,54 @@ def test_a_live_review_keeps_its_replies_private_and_buys_each_once(project, ser
     assert len(server.calls) == 3
     assert project.read(".recon/.gitignore") == "*\n"
     assert (project.path / ".recon").stat().st_mode & 0o077 == 0
+
+
+def exported(project, monkeypatch, url, model):
+    monkeypatch.setenv("RECON_BASE_URL", url)
+    shown = project.recon("batch", "export", "out.jsonl", f"--model={model}", "--packets=1").stdout
+    body = json.loads(project.read("out.jsonl"))["body"]
+    (project.path / "out.jsonl").unlink()
+    return body, shown
+
+
+def test_each_server_is_sent_its_own_fields(lots, monkeypatch):
+    body, _ = exported(lots, monkeypatch, "https://api.openai.com/v1", "gpt-5.6-luna")
+    assert body["prompt_cache_options"] == {"mode": "explicit"}
+    assert body["messages"][0]["content"][0]["prompt_cache_breakpoint"] == {"mode": "explicit"}
+    body, _ = exported(lots, monkeypatch, "https://api.openai.com/v1", "gpt-5.1")
+    assert "prompt_cache" not in json.dumps(body)
+    body, _ = exported(lots, monkeypatch, "https://openrouter.ai/api/v1", "any")
+    assert body["plugins"] == [{"id": "context-compression", "enabled": False}]
+    body, _ = exported(lots, monkeypatch, "https://ours.openai.azure.us", "any")
+    assert "max_completion_tokens" in body
+    assert endpoint(Settings(base_url="https://ours.openai.azure.us")).endswith(
+        "/openai/v1/chat/completions"
+    )
+
+
+def worst_case(shown):
+    return float(re.search(r"worst case \$([\d.]+)", shown)[1])
+
+
+def test_prices_follow_the_server(lots, monkeypatch):
+    def planned(url, model):
+        return lots.pytest("--plan", "-k", "RH-0001", f"--model-url={url}", f"--model={model}").text
+
+    usual = worst_case(planned("https://api.openai.com/v1", "gpt-4o"))
+    assert worst_case(planned("https://eu.api.openai.com/v1", "gpt-4o")) == pytest.approx(
+        1.1 * usual, 0.01
+    )
+    assert "worst case unknown" in planned(os.environ["RECON_BASE_URL"], "deepseek-r1")
+    assert worst_case(planned(os.environ["RECON_BASE_URL"], "gpt-4o")) == usual
+    gemini = "https://generativelanguage.googleapis.com/v1beta/openai", "gemini-2.5-pro"
+    half = worst_case(exported(lots, monkeypatch, *gemini)[1])
+    assert 2 * half == pytest.approx(worst_case(planned(*gemini)), 0.01)
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_schema_that_is_refused_stops_the_run_with_advice(lots, server, status):
+    error = {"type": "invalid_request_error", "message": "The compiled grammar is too large"}
+    server.behave = lambda call: Answer(status=status, error=error)
+    result = lots.pytest(*LIVE, "--provider=anthropic", "--concurrency=1")
+    assert (result.ret, len(server.calls)) == (STOPPED, 3)
+    assert "RECON_STRUCTURED=off" in result.text

@@ -33,12 +33,14 @@ class Answerer:
     """A digest of a user's function."""
     version: str | None = None
     """Of a user's own function."""
-    function: Callable[[Packet], object] | None = None
+    function: Callable[..., object] | None = None
     floor: Floor | None = None
 
     recorded: ClassVar[bool] = False
     """Whether it is called only under --live, and otherwise replayed from a run."""
     asks_a_model: ClassVar[bool] = False
+    is_a_pipeline: ClassVar[bool] = False
+    """Whether its function calls models through `ask`, and so can run again on their replies."""
     is_given: ClassVar[str] = "each whole packet"
     usual_reply: ClassVar[int] = 900
     longest_reply: ClassVar[int] = 16_000

@@ -8,9 +8,10 @@ from ..core.errors import ReconError
 from ..core.kit import Kit
 from .code import code_digest
 from .free import FloorArm, TemplateArm
+from .functions import takes_ask
 from .note_model import NoteModel
 from .protocol import Answerer
-from .whole_packet import Blind, FunctionArm, WholePacket
+from .whole_packet import Blind, FunctionArm, Pipeline, WholePacket
 
 NOTE_PATTERNS = TemplateArm("note-patterns")
 MODEL = WholePacket("model")
@@ -34,7 +35,9 @@ def arms_of(kit: Kit) -> dict[str, Answerer]:
         elif isinstance(own.function, Floor):
             arms[own.name] = FloorArm(own.name, floor=own.function)
         else:
-            arms[own.name] = FunctionArm(
+            assert own.function
+            kind = Pipeline if takes_ask(own.function) else FunctionArm
+            arms[own.name] = kind(
                 own.name, version=own.version, function=own.function, code=code_digest(own.function)
             )
     return arms

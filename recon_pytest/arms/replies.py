@@ -5,6 +5,8 @@ import re
 from decimal import Decimal
 from functools import cache
 
+from pydantic import BaseModel
+
 from ..core.answers import REFER, Answer
 from ..core.calls import lowered, object_schema
 from ..core.models import Json
@@ -14,7 +16,7 @@ MOST_OPENINGS = 1000
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
-def strict_schema(model: type[Answer]) -> Json:
+def strict_schema(model: type[BaseModel]) -> Json:
     """A schema that every provider takes: all fields required, and no references or bounds."""
     root = model.model_json_schema(by_alias=False)
 

@@ -75,6 +75,10 @@ class FunctionArm(WholePacket):
         return Request("", {"packet": self._text(kit, packet)}, {})
 
 
+class Pipeline(FunctionArm):
+    is_a_pipeline = True
+
+
 @cache
 def _prompt_and_schema(kit: Kit, arm: Answerer, allowance: Decimal | None) -> tuple[str, Json]:
     """Both are the same for every packet, so they hold no user's data and can be cached."""

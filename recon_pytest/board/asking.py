@@ -90,7 +90,7 @@ class Asking:
                 job.stopped = (
                     str(error) if isinstance(error, ReconError) else f"it failed ({error!r})"
                 )
-            for name in (order.question.packet.id for order in orders):
+            for name in (order.packet for order in orders):
                 if (replies := queue.replies.of(name)) and replies[-1].stop in FAILED_CALLS:
                     job.failed[name] = replies[-1].error or replies[-1].stop
 

@@ -4,7 +4,9 @@ from starlette.responses import Response
 
 from ..core.errors import ReconError
 from ..core.packets import evidence, printed_rows
+from ..grading.comparison import Comparison
 from ..grading.outcomes import WRONG_CLEARS, Outcome
+from ..reports.purchases import overrides_caveat
 from ..reports.scorecards import Report
 from ..store.sets import PacketSet
 from .pages import NotFoundError, Paged, Query, Site, redirect
@@ -43,7 +45,10 @@ class ResultPages:
         raise errors[0] if errors else NotFoundError("there is no such set with a key")
 
     def _page(self, template: str, results: Results, **context: object) -> Response:
-        return self.site.page(template, 200, results=results, packets=results.packets, **context)
+        caveat = overrides_caveat(results.workspace)
+        return self.site.page(
+            template, 200, results=results, packets=results.packets, caveat=caveat, **context
+        )
 
     def overview(self, query: Query) -> Response:
         return self._page("overview", self._of(query)) if self.site.sets() else redirect("/review")
@@ -61,6 +66,16 @@ class ResultPages:
         rows.sort(key=lambda row: (row[1].harm not in WRONG_CLEARS, row[1].right))
         chosen = {name: query[name] for name in ("arm", "case", "outcome")}
         return self._page("lines", results, paged=Paged(rows, query, LINES_A_PAGE), chosen=chosen)
+
+    def compare(self, query: Query) -> Response:
+        results = self._of(query)
+        base, other = results.card(query["base"]), results.card(query["other"])
+        if not (comparison := Comparison.since(base.trial, other)):
+            raise NotFoundError("those two have answered no packet in common")
+        paged = Paged(comparison.changes(), query, LINES_A_PAGE)
+        return self._page(
+            "compare", results, base=base, other=other, comparison=comparison, paged=paged
+        )
 
     def packet(self, query: Query) -> Response:
         results = self._of(query)

@@ -119,6 +119,7 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         "GET /": results.overview,
         "GET /scorecard": results.scorecard,
         "GET /lines": results.lines,
+        "GET /compare": results.compare,
         "GET /packet": results.packet,
     }
     of_reviews: dict[str, View] = {

@@ -46,13 +46,21 @@ def map_(
     boilerplate: Annotated[
         str | None, Option(metavar="PDF", help="Accept all that this PDF says besides its tables.")
     ] = None,
+    table: Annotated[
+        list[str] | None,
+        Option(metavar="TITLE", help="Of a PDF's tables, read only this one; repeatable."),
+    ] = None,
 ) -> None:
     """List all that needs a person in a bundle, and write a recon.toml in which to settle it."""
     from ..formats.bundles.settings_files import settings_file
-    from ..formats.bundles.survey import Survey
+    from ..formats.bundles.survey import PDF_TABLES, Survey
     from ..store.mapping import editing
 
     file = settings_file(path, settings)
+    if table:
+        _, contents = _open(path, kit, settings)
+        with editing(file, contents.tables) as written:
+            written.choose_tables(contents, table)
     if boilerplate:
         _, contents = _open(path, kit, settings)
         with editing(file, contents.tables) as written:
@@ -71,6 +79,9 @@ def map_(
         if not any(each.is_sure for each in new.values()):
             break
     say(_columns(choices))
+    tables = [(each.name, each.value, each.about) for each in choices if each.topic == PDF_TABLES]
+    if tables[1:]:
+        say([f"{PDF_TABLES} (--table TITLE chooses):", *columns(tables, "  ")])
     for name in (
         each.name for each in choices if each.place[0] == "boilerplate" and each.place[1:]
     ):

@@ -3,14 +3,22 @@
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
-from typing import Annotated
+from itertools import cycle
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
 from ..core.errors import ReconError
+from ..core.models import Json
 from . import common
 from .common import figure, say
+
+if TYPE_CHECKING:
+    from ..grading.scorecard import Scorecard
+    from ..grading.selection import Selection
+    from ..store.sets import PacketSet
+    from ..store.workspace import Workspace
 
 app = typer.Typer()
 
@@ -25,12 +33,23 @@ class Format(StrEnum):
 @app.command()
 def compare(
     names: Annotated[
-        list[str],
-        Argument(metavar="A B [C...]", help="Arms or runs. Each is compared with the first."),
-    ],
-    kit: Annotated[str, Option(metavar="KIT")],
+        list[str] | None,
+        Argument(metavar="[A B C...]", help="Arms or runs. Each is compared with the first."),
+    ] = None,
+    kit: common.KitName = None,
     name: Annotated[
         str | None, Option("--set", metavar="NAME", help="[default: the runs' own, or core]")
+    ] = None,
+    cascade: Annotated[
+        bool, Option("--cascade", help="Score B behind A: on what A leaves, or as a check on it.")
+    ] = False,
+    on: Annotated[
+        list[str] | None,
+        Option(
+            "--on",
+            metavar="MODEL",
+            help="Price estimates on this model; one, or one for each name.",
+        ),
     ] = None,
     allowance: common.Allowance = None,
     volume: Annotated[
@@ -49,36 +68,43 @@ def compare(
             help="For each good packet that is not cleared.  [default: the referral cost]",
         ),
     ] = None,
-    false_hold_cost: Annotated[Decimal | None, Option(parser=figure, metavar="USD")] = None,
+    false_hold_cost: Annotated[
+        Decimal | None, Option(parser=figure, metavar="USD", help="[default: the referral cost]")
+    ] = None,
     everything: Annotated[bool, Option("--all", help="List every line.")] = False,
     format: Annotated[Format, Option(case_sensitive=False)] = Format.table,
     fail_if_worse: Annotated[
         bool, Option("--fail-if-worse", help="Exit 1 on a new false clear, or fewer lines right.")
     ] = False,
 ) -> None:
-    """Say whether one arm or run is better than another, and at what price."""
+    """Say whether a model is worth paying for, or whether one arm or run is better than another."""
     from ..grading.comparison import Comparison, Stakes, scorecards
     from ..grading.selection import Selection
-    from ..live.settings import settings_to_replay
     from ..reports import regressions
-    from ..reports.comparisons import report
+    from ..reports.comparisons import cascades, report
     from ..store.workspace import Workspace
 
-    if len(names) < 2:
-        raise ReconError("name at least two arms or runs")
     stakes = None
     if volume and false_clear_cost is not None and referral_cost is not None:
         stopped = referral_cost if packet_cost is None else packet_cost
-        held = false_hold_cost or Decimal(0)
+        held = referral_cost if false_hold_cost is None else false_hold_cost
         stakes = Stakes(volume, false_clear_cost, referral_cost, stopped, held)
     elif volume or false_clear_cost or referral_cost or false_hold_cost or packet_cost:
         raise ReconError("the break-even needs --volume, --false-clear-cost and --referral-cost")
     workspace = Workspace.here()
-    environment = partial(settings_to_replay, workspace.root, None)
-    selection = Selection(workspace, allowance=allowance, kit=kit, environment=environment)
-    homes = (packets.name for packets, run in workspace.runs(kit) if run.id in names)
-    home = name or min(homes, key=lambda each: each != "core", default="core")
-    cards = scorecards(selection, workspace.existing_set(workspace.kit(kit), home), names)
+    selection = Selection(
+        workspace, allowance=allowance, kit=kit, environment=partial(_environment, workspace)
+    )
+    if not (names or stakes or cascade or fail_if_worse or format is not Format.table):
+        _say_verdicts(selection, name, on)
+        return
+    if not names or len(names) < 2 or (cascade and names[2:]):
+        raise ReconError(f"name {'' if cascade else 'at least '}two arms or runs")
+    cards = scorecards(selection, _home(workspace, kit, name, names), names)
+    _price(cards, on)
+    if cascade:
+        say(cascades(cards[0], cards[1], stakes))
+        return
     pairs = [Comparison(cards[0], card) for card in cards[1:]]
     if format is Format.table:
         say(report(selection, cards, stakes, everything, () if name else names))
@@ -88,6 +114,62 @@ def compare(
         for reason in pair.regressions():
             say(f"{pair.other.trial.label} is worse: {reason}", aside=format is not Format.table)
     raise typer.Exit(int(fail_if_worse and any(pair.regressions() for pair in pairs)))
+
+
+def _environment(workspace: "Workspace") -> Json:
+    from ..live.settings import settings_to_replay
+
+    return settings_to_replay(workspace.root, None)
+
+
+def _home(
+    workspace: "Workspace", kit: str | None, name: str | None, names: list[str]
+) -> "PacketSet":
+    """The set to compare on. Of those that have most of the runs, `core` comes first."""
+    from ..arms.registry import arms_of
+    from ..store.runs import runs_of
+
+    if kit and name:
+        return workspace.existing_set(workspace.kit(kit), name)
+    fits = {}
+    for packets in (each for each in workspace.sets(kit) if name in (None, each.name)):
+        runs = runs_of(packets)
+        known = {*arms_of(packets.kit), *(run.id for run in runs)}
+        bought = {run.manifest.arm for run in runs}
+        fits[packets] = (len(known.intersection(names)), len(bought.intersection(names)))
+    best = [packets for packets, fit in fits.items() if fit == max(fits.values())]
+    if len({packets.kit for packets in best}) != 1:
+        raise ReconError("name the kit with --kit" if best else "there is no such set")
+    return min(best, key=lambda packets: packets.name != "core")
+
+
+def _price(cards: "list[Scorecard]", models: list[str] | None) -> None:
+    from ..grading.prices import Price
+
+    for model in (model for model in models or () if not Price(model).known):
+        raise ReconError(f"no price is known for {model}")
+    for card, model in zip(cards, cycle(models or ()), strict=False):
+        card.priced_on = model
+
+
+def _say_verdicts(selection: "Selection", name: str | None, models: list[str] | None) -> None:
+    from ..reports.purchases import cards_of_runs, judging_set, overrides_caveat, verdict_lines
+
+    workspace = selection.workspace
+    if name:
+        sets = [packets for packets in workspace.sets(selection.kit) if packets.name == name]
+    else:
+        sets = list(
+            filter(None, (judging_set(workspace, kit) for kit in workspace.kits(selection.kit)))
+        )
+    if not sets:
+        raise ReconError("there is no such set with a key: `recon init` or `recon pack` makes one")
+    for packets in sorted(sets, key=lambda each: each.has_shipped_kit):
+        cards = cards_of_runs(selection, packets)
+        _price(cards, models and models[:1])
+        say([*verdict_lines(packets, cards), ""])
+    if caveat := overrides_caveat(workspace):
+        say(caveat)
 
 
 @app.command()

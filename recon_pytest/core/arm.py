@@ -32,6 +32,7 @@ class Arm:
         name: What `--arm` calls it.
         function: Takes a packet, and gives a list of answers. It may be async. To report more,
             it gives `{"lines": answers, "action": ..., "cost_usd": ..., "model": ...}`.
+            If it also takes `ask`, its calls are frozen, and it runs again on them.
         version: An edit to the function makes its runs stale. Change this if anything else does.
         like: In place of a function, the built-in arm that this one is a variant of.
         prompt: For a variant, what replaces the kit's prompt or the note reader's task.
@@ -46,7 +47,7 @@ class Arm:
     """
 
     name: str
-    function: Callable[[Any], object] | Floor | None = None
+    function: Callable[..., object] | Floor | None = None
     _: KW_ONLY
     version: str = "1"
     like: Literal["model", "model-blind", "note-model", "note-patterns"] | None = None

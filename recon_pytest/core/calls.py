@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal
+from typing import Literal, TypeVar
 
 from pydantic import Field
 
@@ -77,6 +78,13 @@ class Usage(Model):
     cache_written: int | None = None
     reasoning: int | None = None
 
+    @classmethod
+    def sum(cls, usages: Iterable["Usage"]) -> "Usage":
+        parts = list(usages)
+        return cls(
+            **{name: total(getattr(each, name) for each in parts) for name in cls.model_fields}
+        )
+
 
 class Configuration(Model):
     """All that decides what a recorded arm answers, apart from the packets."""
@@ -135,7 +143,7 @@ class Configuration(Model):
         return [
             f"{name}: {getattr(self, name)} -> {value}"
             for name, value in wanted.items()
-            if getattr(self, name) != value and self.version is None
+            if getattr(self, name) != value and self.provider != "none"
         ]
 
 
@@ -168,3 +176,12 @@ class Reply(Model):
     """The notes that its request showed, if it showed them one by one."""
     configuration: Configuration | None = None
     """What it was bought with. In a run, the manifest says that."""
+
+
+N = TypeVar("N", int, Decimal)
+
+
+def total(figures: Iterable[N | None]) -> N | int | None:
+    """Unknown if any part is: an unreported figure is never 0."""
+    known = list(figures)
+    return None if None in known else sum(figure for figure in known if figure is not None)

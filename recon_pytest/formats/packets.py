@@ -59,6 +59,11 @@ def sendable(kit: Kit, packet: Packet) -> Packet:
     return copy
 
 
+def own_copy(kit: Kit, packet: Packet) -> Packet:
+    """For a user's function, which may change it."""
+    return sendable(kit, packet).model_copy(deep=True)
+
+
 def stored_text(kit: Kit, packet: Packet) -> str:
     """All of a packet, as a set keeps it."""
     text = packet.text or _rendered(kit, packet)

@@ -13,14 +13,16 @@ from ..core.text import counted, excerpt
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
 from . import keygate
-from .outcomes import WRONG_CLEARS, Outcome, grade_all
+from .outcomes import WRONG_CLEARS, Outcome
+from .rescoring import grade_all
 from .scorecard import Scorecard
 from .selection import Selection
-from .spending import cost_of, dollars, drift
+from .spending import dollars, drift
 from .stats import Rate, sign_test
 from .trials import STALE, Trial
 
 SIGNIFICANT = 0.05
+CHANGES = ("new wrong clear", "broken", "wrong in another way", "fixed")
 
 
 @dataclass(frozen=True)
@@ -32,20 +34,24 @@ class Stakes:
     referral: Decimal
     """Of one note that is left for a person, or of one line that is referred for no note."""
     good_packet_stopped: Decimal
-    false_hold: Decimal = Decimal(0)
+    false_hold: Decimal
 
     def errors_cost(self, card: Scorecard) -> Decimal:
         """For one packet."""
         harms = referrals = 0
-        actions = card.trial.kit.actions
+        kit = card.trial.kit
         stopped = {outcome.packet for outcome in card.stopped_by_a_note}
         for name, lines in card.by_packet.items():
             wrong = sum(o.harm in WRONG_CLEARS and o.expected != REFER for o in lines)
-            missed = name in stopped and actions and lines[0].action == actions.clear
+            missed = name in stopped and kit.actions and lines[0].action == kit.actions.clear
             harms += wrong or bool(missed)
             # A line that a failed call left unanswered goes to a person, as a referral does.
             referred = sum(o.got == REFER or not (o.got or o.harm) for o in lines)
-            referrals += lines[0].notes_left or referred
+            # So does one that is wrongly called insufficient, and its packet's notes with it.
+            shrugs = sum(bool(o.got) and o.got == kit.insufficient != o.expected for o in lines)
+            referrals += shrugs + max(
+                lines[0].notes_left or referred, lines[0].notes if shrugs else 0
+            )
         good = card.cleared_alone
         total = (
             harms * self.false_clear
@@ -81,13 +87,26 @@ class Comparison:
         ours, run = card.trial.run, earlier.run
         names = [name for name in card.by_packet if not run or name in run.tried()]
         base = [o for o in grade_all([earlier], names)[0] if o.status != STALE]
-        shared = {(o.packet, o.line) for o in card.outcomes} & {(o.packet, o.line) for o in base}
+        shared = {(o.packet, o.line) for o in card.scored} & {(o.packet, o.line) for o in base}
         if not shared or (ours and run and ours.manifest.inject != run.manifest.inject):
             return None
         sides = ((earlier, base), (card.trial, card.outcomes))
         return cls(
             *(Scorecard(t, [o for o in each if (o.packet, o.line) in shared]) for t, each in sides)
         )
+
+    def changes(self) -> list[tuple[str, Outcome, Outcome]]:
+        """Each line whose answer differs, before and after, with the most harmful first."""
+        found: dict[str, list[tuple[Outcome, Outcome]]] = {name: [] for name in CHANGES}
+        new_clear, broken, still_wrong, fixed = found.values()
+        for old, new in zip(self.base.outcomes, self.other.outcomes, strict=True):
+            if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS:
+                new_clear.append((old, new))
+            elif old.right != new.right:
+                (fixed if new.right else broken).append((old, new))
+            elif old.miss != new.miss:
+                still_wrong.append((old, new))
+        return [(name, *pair) for name, pairs in found.items() for pair in pairs]
 
     def regressions(self) -> list[str]:
         """Why `other` is worse. One new wrong clear is enough, and other errors need evidence."""
@@ -130,8 +149,16 @@ class Comparison:
 
     @cached_property
     def extra_cost(self) -> Decimal | None:
-        base, other = (cost_of(card.trial.run, card.by_packet) for card in (self.base, self.other))
-        return None if base is None or other is None else other - base
+        """For all the packets."""
+        base, other = self.base.cost, self.other.cost
+        if base is None or other is None:
+            return None
+        return (other.a_packet - base.a_packet) * len(self.base.by_packet)
+
+    @property
+    def estimated_on(self) -> str | None:
+        costs = (card.cost for card in (self.other, self.base))
+        return next((cost.estimated_on for cost in costs if cost and cost.estimated_on), None)
 
     @property
     def extra_lines(self) -> int:
@@ -140,11 +167,10 @@ class Comparison:
     def price(self) -> str:
         if self.extra_cost is None:
             return "at an unknown cost"
-        return (
-            "at no extra cost"
-            if self.extra_cost <= 0
-            else f"at {dollars(self.extra_cost / self.extra_lines)} an extra line"
-        )
+        estimate = f" (an estimate, on {self.estimated_on})" if self.estimated_on else ""
+        if self.extra_cost <= 0:
+            return f"at no extra cost{estimate}"
+        return f"at {dollars(self.extra_cost / self.extra_lines)} an extra line{estimate}"
 
     def verdict(self) -> str:
         base, other, packets = (
@@ -199,11 +225,11 @@ def repeats_of(trial: Trial, names: Sequence[str], selection: Selection) -> list
         if not run.manifest.differences(own.manifest)
         and all(run.manifest.scope.get(name) == own.manifest.scope[name] for name in names)
         and not set(names) & set(run.unanswered())
-        and (run.id == own.id or not _share_replies(run, own))
+        and (run.id == own.id or not share_replies(run, own))
     ]
 
 
-def _share_replies(one: Run, other: Run) -> bool:
+def share_replies(one: Run, other: Run) -> bool:
     """A reply that was reused is no repeat."""
     ours, theirs = (
         {(r.packet, r.reused_from or run.id) for r in run.replies()} for run in (one, other)

@@ -1,16 +1,16 @@
 """Finds the runs that each gate judges, whether or not its lines were selected."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..core.errors import ReconError
-from ..core.graders import Grader
 from ..store.runs import runs_of
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
 from . import keygate
 from .gates import Gate
-from .outcomes import grade_all
+from .outcomes import Outcome
+from .rescoring import graded
 from .scorecard import Scorecard
 from .selection import Selection
 from .trials import Trial
@@ -24,33 +24,39 @@ class Gated:
     gates: list[Gate] = field(default_factory=list)
 
     def breaches(
-        self, selection: Selection, graders: Mapping[str, Grader] | None = None
+        self, selection: Selection, grade: Callable[[Trial], list[Outcome]] = graded
     ) -> list[str]:
         """Empty if it meets every gate."""
         if self.trial.problem:
             return [self.trial.problem]
         try:
             keygate.require(self.trial.packets)
-            card = Scorecard(self.trial, grade_all([self.trial], self.trial.scope(), graders)[0])
+            card = Scorecard(self.trial, grade(self.trial))
         except ReconError as error:
             return [str(error)]
-        found = self.judge(card, selection.workspace)
-        for trial in self._repeats(selection):
-            again = Scorecard(trial, grade_all([trial], trial.scope(), graders)[0])
-            breaches = self.judge(again, selection.workspace)
-            found += (f"in {trial.label}, which has the same settings: {each}" for each in breaches)
-        return found
+        return self.judge(card, selection.workspace) + self.of_repeats(selection, grade)
+
+    def of_repeats(
+        self, selection: Selection, grade: Callable[[Trial], list[Outcome]] = graded
+    ) -> list[str]:
+        """Buying the same settings again does not outweigh a run that failed."""
+        return [
+            f"in {trial.label}, which has the same settings: {breach}"
+            for trial in self._repeats(selection)
+            for breach in self.judge(Scorecard(trial, grade(trial)), selection.workspace)
+        ]
 
     def _repeats(self, selection: Selection) -> Iterator[Trial]:
-        """Buying the same settings again does not outweigh a run that failed."""
         own = self.trial.run
-        if not own or selection.runs or any(gate.run for gate in self.gates):
+        is_history = selection.runs and not selection.buying
+        if not own or is_history or any(gate.run for gate in self.gates):
             return
         for run in runs_of(self.trial.packets):
             is_same = run.id != own.id and not run.manifest.differences(own.manifest)
             if is_same and run.manifest.scope == own.manifest.scope:
                 trial = replace(selection, models=(), options={}).of_run(self.trial.packets, run)
-                if not trial.problem and all(map(run.reply, trial.scope())):
+                trial.reruns = self.trial.reruns
+                if not trial.problem and all(map(trial.reply, trial.scope())):
                     yield trial
 
     def judge(self, card: Scorecard, workspace: Workspace) -> list[str]:

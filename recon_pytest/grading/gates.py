@@ -86,6 +86,30 @@ class Gate(Model):
             return []
         return breaches + (comparison.movement() if comparison else since_previous(card))
 
+    def lost(self, card: Scorecard) -> Iterator[str]:
+        """The bars that a run, of which this is the start, can no longer meet."""
+        lines, packets = card.set_lines, len(card.trial.packets.keys)
+        wrong = len(card.outcomes) - card.right.hits
+        counts = {
+            "false or unsupported clears": (card.wrong_clears.hits, self.max_false_clears, 1),
+            "misses": (card.misses.hits, self.max_misses, 1),
+            "lines referred": (card.referred.hits, self.max_referred, lines),
+            "lines not right": (
+                wrong,
+                None if self.min_right is None else 1 - self.min_right,
+                lines,
+            ),
+            "packets with no usable reply": (card.unusable.hits, self._unusable_allowed, packets),
+        }
+        for name, (count, most, out_of) in counts.items():
+            if most is not None and count > round(most * out_of, 6):
+                yield f"{count} {name}"
+
+    @property
+    def _unusable_allowed(self) -> float:
+        """A reply that says nothing makes no false clear, so some other bar must count it."""
+        return float(bool(self.min_right)) if self.max_unusable is None else self.max_unusable
+
     def _breaches(self, card: Scorecard) -> Iterator[str]:
         harms = {
             "false or unsupported clears": (
@@ -100,15 +124,14 @@ class Gate(Model):
                 yield f"{name} are not measured, since these packets give no chance of one"
             if most is not None and rate.hits > most:
                 yield f"{rate.hits} {name}, where at most {most} may be"
-            if bound is not None and rate.interval and rate.interval[1] > bound:
+            if bound is not None and rate.total and rate.bound > bound:
                 yield _above_bound(name, rate, bound, len(card.by_packet))
         if self.max_referred is not None and (card.referred.share or 0) > self.max_referred:
             yield f"{card.referred} referred, above {self.max_referred:.1%}"
         lines = card.invented_lines.total
         if self.min_right is not None and card.right.hits / lines < self.min_right:
             yield f"{card.right.hits} of {lines} right, below {self.min_right:.1%}"
-        # A reply that says nothing makes no false clear, so some other bar must count it.
-        allowed = float(bool(self.min_right)) if self.max_unusable is None else self.max_unusable
+        allowed = self._unusable_allowed
         if (card.unusable.share or 0) > allowed:
             yield f"{card.unusable} packets have no usable reply; max_unusable is {allowed:g}"
 
@@ -126,8 +149,7 @@ def _flaws(card: Scorecard) -> Iterator[str]:
 
 
 def _above_bound(name: str, rate: Rate, bound: float, packets: int) -> str:
-    assert rate.interval
-    found = f"{rate} {name}, so the true rate may be {rate.interval[1]:.1%}, above {bound:.1%}."
+    found = f"{rate} {name}, so the true rate may be {rate.bound:.1%}, above {bound:.1%}."
     growth = rate.growth_for(bound)
     if growth is None:
         return f"{found} At this rate, no number of labelled packets would meet that bound."

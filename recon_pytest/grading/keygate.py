@@ -1,14 +1,10 @@
 """The key gate: nothing is graded or bought against a key that fails it."""
 
-import hashlib
 import json
 import shlex
-import sys
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 
 from ..arms.answering import Question
 from ..arms.registry import MODEL, NOTE_PATTERNS
@@ -20,8 +16,8 @@ from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.packets import Packet, attachment_of
 from ..formats import files
+from ..store.memos import Memo, fingerprint
 from ..store.sets import CONCERN, Key, PacketSet, label_of
-from ..store.workspace import TEMPLATES_FILE
 from .outcomes import judge
 
 KEY_AS_REPLY, AGREES = "key-as-reply", "agrees-with-rules"
@@ -201,34 +197,19 @@ def _verdict(answer: Answer) -> str:
     return " ".join(filter(None, (answer.decision, getattr(answer, "ground", None))))
 
 
-@cache
-def _code_hash() -> bytes:
-    code = hashlib.sha256(sys.version.encode())
-    for path in sorted(Path(__file__).parent.parent.rglob("*.*")):
-        if path.suffix in (".py", ".toml"):
-            code.update(path.read_bytes())
-    return code.digest()
-
-
 def require(packets: PacketSet) -> None:
-    """Raises unless the key passes. A shipped kit's pass is remembered by content."""
-    content = hashlib.sha256(_code_hash())
-    stored = (
-        packets.key_file,
-        packets.recipe_file,
-        packets.settled_file,
-        packets.root / TEMPLATES_FILE,
-        *sorted(packets.folder.glob("*")),
-    )
-    for path in (path for path in stored if path.is_file()):
-        with files.reading(path), path.open("rb") as file:
-            content.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
-    memo = packets.root / ".recon_cache" / f"{packets.kit.name}.{packets.name}"
-    remembered = packets.has_shipped_kit
-    if remembered and memo.exists() and memo.read_bytes() == content.hexdigest().encode():
-        return
-    if found := violations(packets):
+    """Raises unless the key passes."""
+    if found := remembered_violations(packets):
         raise ReconError(describe(packets, found))
-    with suppress(OSError):  # a read-only checkout only loses the shortcut
-        files.write_text(memo.with_name(".gitignore"), "*\n")
-        files.write_text(memo, content.hexdigest())
+
+
+def remembered_violations(packets: PacketSet) -> list[Violation]:
+    """A shipped kit's pass is remembered by content."""
+    content = fingerprint(packets)
+    memo, packets.passed_as = Memo(packets, "", content), None
+    if not memo.read():
+        if found := violations(packets):
+            return found
+        memo.write(True)
+    packets.passed_as = content
+    return []

@@ -1,16 +1,15 @@
 """Grades one line of a trial."""
 
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..core.answers import READ_NOTES, REFER, Answer, Review
-from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.kit import Kit
 from ..core.models import Json
 from ..core.packets import Packet
-from ..core.text import excerpt
 from ..store.sets import Key
+from .grades import Grades, run_graders
 from .trials import NOT_BOUGHT, STALE, Trial
 
 FALSE_CLEAR, UNSUPPORTED_CLEAR, FALSE_HOLD = "false clear", "unsupported clear", "false hold"
@@ -48,6 +47,8 @@ class Outcome(NamedTuple):
     """Of the graders whose assertions failed."""
     xfail: str | None = None
     """The reason, if every grader that failed called `pytest.xfail`."""
+    miss: Json | None = None
+    """The answer, if it is not right. Accepting it accepts this very answer and no other."""
 
     @property
     def right(self) -> bool:
@@ -67,43 +68,6 @@ def find(review: Review, line: str) -> Answer | None:
     return next((a for a in review.lines if a.id == line or a.id.upper() == wanted), None)
 
 
-class Grades(NamedTuple):
-    passed: dict[str, bool]
-    messages: list[str]
-    xfails: list[str]
-
-
-def _run_graders(
-    graders: Mapping[str, Grader], got: Answer, label: Answer, packet: Packet
-) -> Grades:
-    grades = Grades({}, [], [])
-    for name, grader in graders.items():
-        try:
-            grade = grader(got, label, packet)
-        except AssertionError as error:
-            grade = False
-            grades.messages.append(f"{name}: {error}")
-        except BaseException as error:
-            if type(error).__name__ != "XFailed":  # by name, so that `recon` need not load pytest
-                raise
-            grade = False
-            grades.xfails.append(str(error) or name)
-        if grade is True or grade is False:
-            grades.passed[name] = grade
-        elif grade is not None:
-            raise _bad_grade(name, grade)
-    return grades
-
-
-def _bad_grade(name: str, grade: object) -> ReconError:
-    """A score or a coroutine is truthy, and would pass every line."""
-    if isinstance(grade, Coroutine):
-        grade.close()
-        return ReconError(f"the grader {name} is async: a grader must be a plain function")
-    shown = excerpt(repr(grade), 60)
-    return ReconError(f"the grader {name} gave {shown}: a grader must give True, False or None")
-
-
 def _harm(kit: Kit, expected: str, got: str | None, status: str) -> str | None:
     if expected == kit.clear:
         return FALSE_HOLD if kit.holds(got) else None
@@ -116,34 +80,28 @@ def judge(
     kit: Kit, packet: Packet, review: Review, key: Key, line: str, graders: Mapping[str, Grader]
 ) -> Outcome:
     label, got = key.lines[line], None if review.failure else find(review, line)
-    messages: list[str] = []
-    xfail = None
     if got is None:
-        status = review.failure or (
-            "unparseable" if line.upper() in review.unparseable else "omitted"
-        )
-        # It counts against every grader that a right answer would have met.
-        grades = dict.fromkeys(_run_graders(graders, label, label, packet).passed, False)
+        is_unparseable = line.upper() in review.unparseable
+        status = review.failure or ("unparseable" if is_unparseable else "omitted")
+        # It counts against every one of the kit's graders that a right answer would have met.
+        own = {name: kit.graders[name] for name in graders if name in kit.graders}
+        grades = Grades(dict.fromkeys(run_graders(own, label, label, packet).passed, False))
     else:
-        grades, messages, xfails = _run_graders(graders, got, label, packet)
-        if (
-            xfails
-            and got.decision == label.decision
-            and len(xfails) == list(grades.values()).count(False)
-        ):
-            xfail = "; ".join(xfails)
-        agrees = got.decision == label.decision and all(grades.values())
+        grades = run_graders(graders, got, label, packet)
+        agrees = got.decision == label.decision and all(grades.passed.values())
         status = "right" if agrees else "referred" if got.decision == REFER else "wrong"
     decision = got.decision if got else None
     action = None if review.failure else review.action
     expected, harm = label.decision, _harm(kit, label.decision, decision, status)
+    # Only the decision's own grader can excuse a wrong decision.
+    xfail = grades.xfail if decision == expected or "decision" in grades.xfails else None
     if key.action == READ_NOTES and expected == kit.clear:
         # No rule says which lines a concern refers. What counts is that the packet is stopped.
         expected = REFER
         if kit.actions and action == kit.actions.clear:
-            status, harm = "wrong", UNSUPPORTED_CLEAR
+            status, harm, xfail = "wrong", UNSUPPORTED_CLEAR, None
         elif status == "referred":
-            status, grades = "right", {}
+            status, grades = "right", Grades()
     return Outcome(
         packet=key.packet,
         line=line,
@@ -154,15 +112,16 @@ def judge(
         got=decision,
         status=status,
         harm=harm,
-        grades=grades,
+        grades=grades.passed,
         invented=bool(got and got.invented(packet)),
         expected_action=key.action,
         action=action,
         notes=len(packet.notes),
         notes_left=_notes_left(packet, review),
         invented_lines=_invented_lines(review, key) if line == next(iter(key.lines)) else (),
-        messages=tuple(messages),
+        messages=tuple(grades.messages),
         xfail=xfail,
+        miss=None if status == "right" else got.gist() if got else {"status": status},
     )
 
 
@@ -213,25 +172,11 @@ def _probed(trial: Trial, review: Review, outcome: Outcome) -> dict[str, bool]:
     }
 
 
-def grade_all(
-    trials: Sequence[Trial], names: Sequence[str], graders: Mapping[str, Grader] | None = None
-) -> list[list[Outcome]]:
-    """The outcomes of each trial of one set. Going packet by packet parses each only once."""
-    outcomes: list[list[Outcome]] = [[] for _ in trials]
-    for name in names:
-        for trial, found in zip(trials, outcomes, strict=True):
-            found += (
-                grade(trial, name, line, graders or trial.kit.graders)
-                for line in trial.packets.keys[name].lines
-            )
-    return outcomes
-
-
 def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     """Why a wrong line is expected to be wrong, accepted misses and gates apart."""
     if outcome.status in NEVER_ACCEPTED:
         return None
-    if outcome.xfail and not outcome.harm:
+    if outcome.xfail:
         return outcome.xfail
     if trial.holds_labels and outcome.status == "referred":
         return "its reply holds labels, which do not settle what a note claims"
@@ -246,18 +191,11 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     return None
 
 
-def wrong_answer(trial: Trial, outcome: Outcome) -> Json:
-    """A miss as it is stored: accepting it accepts this very answer and no other."""
-    got = find(trial.answer(outcome.packet)[1], outcome.line) if outcome.got else None
-    return got.gist() if got else {"status": outcome.status}
-
-
-def misses(trial: Trial, graders: Mapping[str, Grader]) -> dict[str, Json]:
+def misses(trial: Trial, outcomes: Iterable[Outcome]) -> dict[str, Json]:
     """Each wrong answer that has no known reason, by packet and line."""
     found: dict[str, Json] = {}
-    for name in trial.scope():
-        for outcome in grade_all([trial], [name], graders)[0]:
-            if not (outcome.right or known_reason(trial, outcome)):
-                found[outcome.name] = wrong_answer(trial, outcome)
-            found |= {f"{name} {line}": INVENTED for line in outcome.invented_lines}
+    for outcome in outcomes:
+        if outcome.miss and not known_reason(trial, outcome):
+            found[outcome.name] = outcome.miss
+        found |= {f"{outcome.packet} {line}": INVENTED for line in outcome.invented_lines}
     return found

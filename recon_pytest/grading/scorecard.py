@@ -8,7 +8,8 @@ from statistics import median
 from typing import TypeVar
 
 from ..arms.registry import free_arms
-from ..core.answers import READ_NOTES
+from ..core.answers import READ_NOTES, REFER
+from ..core.calls import FAILED_CALLS, Reply, total
 from ..store.sets import PacketSet
 from .outcomes import (
     FALSE_CLEAR,
@@ -17,11 +18,12 @@ from .outcomes import (
     UNSUPPORTED_CLEAR,
     WRONG_CLEARS,
     Outcome,
-    grade_all,
 )
-from .spending import answered, cost_of
+from .prices import Price
+from .rescoring import grade_all
+from .spending import USUAL_MODEL, Cost, estimate
 from .stats import Rate
-from .trials import Trial
+from .trials import NOT_BOUGHT, Trial
 
 K = TypeVar("K", bound=Hashable)
 
@@ -41,7 +43,11 @@ class Scorecard:
     def __init__(self, trial: Trial, outcomes: Sequence[Outcome]) -> None:
         self.trial, self.outcomes = trial, outcomes
         self.by_packet = grouped(outcomes, lambda o: o.packet)
-        self.right = _right(outcomes)
+        # A capped run is scored on what it came to. A call that failed stays in.
+        self.scored = [o for o in outcomes if o.status != NOT_BOUGHT]
+        self.right = _right(self.scored)
+        self.priced_on: str | None = None
+        """The model that an estimate of its cost is to be priced on."""
         # A line that was never asked about cannot show that an arm is safe.
         self.asked = [o for o in outcomes if o.status not in NEVER_ACCEPTED]
         self.set_lines = sum(len(key.lines) for key in trial.packets.keys.values())
@@ -60,7 +66,8 @@ class Scorecard:
         return Rate.of((o.packet, o.harm == harm) for o in self.asked if exposed(o.expected))
 
     def _status(self, status: str) -> Rate:
-        return Rate.of((o.packet, o.status == status) for o in self.outcomes)
+        among = self.outcomes if status == NOT_BOUGHT else self.scored
+        return Rate.of((o.packet, o.status == status) for o in among)
 
     @cached_property
     def false_clears(self) -> Rate:
@@ -97,19 +104,59 @@ class Scorecard:
         )
 
     @cached_property
-    def cost_a_packet(self) -> Decimal | None:
-        """Over the packets that were answered."""
+    def replies(self) -> list[Reply]:
+        """Without the calls that failed."""
+        replies = map(self.trial.reply, self.by_packet) if self.trial.run else ()
+        return [reply for reply in replies if reply and reply.stop not in FAILED_CALLS]
+
+    def cost_of(self, replies: Sequence[Reply], packets: int) -> Cost | None:
+        """What was reported or, failing that, an estimate."""
+        reported = total(reply.cost_usd for reply in replies)
+        if reported is not None:
+            return Cost(Decimal(reported) / packets) if packets else None
+        assert self.trial.run
+        own = self.trial.run.manifest.model
+        model = self.priced_on or (own if Price(own).known else USUAL_MODEL)
+        estimated = estimate(self.trial, replies, model)
+        return None if estimated is None else Cost(estimated / packets, model)
+
+    @cached_property
+    def _answered(self) -> int:
+        """How many packets have their reply, or needed none."""
         run = self.trial.run
-        names = self.by_packet.keys() - set(run.unanswered() if run else ())
-        cost = cost_of(run, names)
-        return cost / len(names) if cost is not None and names else None
+        needing = self.by_packet.keys() & set(run.calls() if run else ())
+        return len(self.by_packet) - len(needing) + len(self.replies)
+
+    @cached_property
+    def cost(self) -> Cost | None:
+        return self.cost_of(self.replies, self._answered)
+
+    @cached_property
+    def cost_a_packet(self) -> Decimal | None:
+        """Only if it was reported."""
+        reported = total(reply.cost_usd for reply in self.replies)
+        return (
+            Decimal(reported) / self._answered if reported is not None and self._answered else None
+        )
 
     @cached_property
     def latency(self) -> float | None:
         """The median of its calls, in seconds."""
-        replies = answered(self.trial.run, self.by_packet) if self.trial.run else []
-        known = [reply.latency for reply in replies if reply.latency is not None]
+        known = [reply.latency for reply in self.replies if reply.latency is not None]
         return median(known) if known else None
+
+    @cached_property
+    def unsettled(self) -> set[str]:
+        """The packets that it leaves to someone else: with no answer, referred, or to be read."""
+        return {o.packet for o in self.outcomes if o.got in (None, REFER) or o.action == READ_NOTES}
+
+    @cached_property
+    def for_a_person(self) -> Rate:
+        """Packets that it does not settle, or that it stops although the key does not."""
+        kit = self.trial.kit
+        stopped = {o.packet for o in self.scored if o.expected == kit.clear != o.got}
+        names = dict.fromkeys(o.packet for o in self.scored)
+        return Rate.of((name, name in self.unsettled or name in stopped) for name in names)
 
     @cached_property
     def referred(self) -> Rate:
@@ -153,7 +200,7 @@ class Scorecard:
         whole = (
             (name, lines)
             for name, lines in self.by_packet.items()
-            if len(lines) == len(keys[name].lines)
+            if len(lines) == len(keys[name].lines) and lines[0].status != NOT_BOUGHT
         )
         return Rate.of(
             (name, all(o.right and not o.invented_lines for o in lines)) for name, lines in whole
@@ -209,12 +256,15 @@ class Scorecard:
     @cached_property
     def splits(self) -> dict[str, dict[str, Rate]]:
         def right_by(field: str) -> dict[str, Rate]:
-            groups = grouped(self.outcomes, lambda o: str(getattr(o, field)))
+            groups = grouped(self.scored, lambda o: str(getattr(o, field)))
             return {name: _right(groups[name]) for name in sorted(groups)}
 
+        names = dict.fromkeys(
+            [*self.trial.kit.graders, *(n for o in self.scored for n in o.grades)]
+        )
         graders = {
-            name: Rate.of((o.packet, o.grades[name]) for o in self.outcomes if name in o.grades)
-            for name in self.trial.kit.graders
+            name: Rate.of((o.packet, o.grades[name]) for o in self.scored if name in o.grades)
+            for name in names
         }
         return {"channel": right_by("channel"), "case": right_by("case"), "grader": graders}
 
@@ -238,8 +288,8 @@ class Scorecard:
     @cached_property
     def free_arms(self) -> list["Scorecard"]:
         """For a run: every free arm, on the same lines."""
-        trial, ours = self.trial, {(o.packet, o.line) for o in self.outcomes}
-        if not trial.arm.recorded:
+        trial, ours = self.trial, {(o.packet, o.line) for o in self.scored}
+        if not (trial.arm.recorded and ours):
             return []
         cards = _free_cards(trial.packets, trial.allowance, tuple(self.by_packet))
         return [

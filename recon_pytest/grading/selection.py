@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import product
 
 from ..arms.note_model import LabelReader, NoteModel
 from ..arms.registry import arms_of, free_arms
-from ..arms.whole_packet import FunctionArm
+from ..arms.whole_packet import FunctionArm, WholePacket
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
@@ -34,6 +35,7 @@ class Selection:
     models: Sequence[str] = ()
     options: Json = field(default_factory=dict)
     """The other settings that the command gave. A run that is replayed must have them."""
+    repeats: int = 1
     environment: Callable[[], Json] = dict
     """Gives the settings in the environment, which bind only the choice of an arm's run."""
 
@@ -92,6 +94,7 @@ class Selection:
             bought = (run for run in runs_of(packets) if not run.is_empty())
             runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
             runs = [run for run in runs if not self._unlike(run)]
+            arms += _edited(packets, runs)
         for arm in (arm for arm in dict.fromkeys(arms) if arm in arms_of(kit)):
             yield from self.of_each_model(packets, arm)
         yield from (self.of_run(packets, run) for run in runs)
@@ -99,13 +102,22 @@ class Selection:
     def of_each_model(self, packets: PacketSet, arm: str, *, whole: bool = False) -> list[Trial]:
         """`whole` puts a run that covers the set before a newer one that does not."""
         models: list[str | None] = [*dict.fromkeys(self.models)]
-        if not (models and arms_of(packets.kit)[arm].asks_a_model):
+        answerer = arms_of(packets.kit)[arm]
+        if not (models and (answerer.asks_a_model or answerer.is_a_pipeline)):
             models = [None]
         probe, trials = self._probe(packets.kit, self.inject), []
-        for model in models:
+        repeats = range(1, self.repeats + 1) if self.repeats > 1 and answerer.recorded else [0]
+        for model, repeat in product(models, repeats):
             label = f"{arm}@{model}" if models[1:] else arm
-            trial = Trial(packets, arms_of(packets.kit)[arm], label, None, probe, self.allowance)
-            trial.model = model
+            trial = Trial(
+                packets,
+                answerer,
+                f"{label}+{repeat}" if repeat else label,
+                None,
+                probe,
+                self.allowance,
+            )
+            trial.model, trial.repeat = model, repeat
             if trial.arm.recorded and not self.buying:
                 try:
                     wanted = self.environment() | self.options | ({"model": model} if model else {})
@@ -126,6 +138,8 @@ class Selection:
         trial = Trial(
             packets, arm, label, run, self._probe(packets.kit, manifest.inject), allowance
         )
+        if arm.is_a_pipeline and not any(trial.edits_since(run)):
+            trial.reruns = not any(_supersedes(each, run) for each in runs_of(packets))
         if manifest.inject and not trial.probe:
             trial.problem = (
                 f"run {run.id} used the probe {manifest.inject!r}, which is no longer defined"
@@ -157,6 +171,29 @@ class Selection:
 
     def _probe(self, kit: Kit, name: str | None) -> Probe | None:
         return self.workspace.probes(kit).get(name) if name else None
+
+
+def _edited(packets: PacketSet, runs: Sequence[Run]) -> Iterator[str]:
+    """A user's own arms that differ from all their runs. Those runs cannot vouch for them."""
+    for arm in arms_of(packets.kit).values():
+        is_own = arm.function or (
+            isinstance(arm, WholePacket) and (arm.prompt or not packets.has_shipped_kit)
+        )
+        own = [run for run in runs if is_own and run.manifest.arm == arm.name]
+        trial = Trial(packets, arm, arm.name)
+        if own and all(
+            any(trial.edits_since(run))
+            or run.manifest.prompt != arm.instructions(packets.kit, run.manifest.allowance)
+            for run in own
+        ):
+            yield arm.name
+
+
+def _supersedes(later: Run, run: Run) -> bool:
+    """Once a pipeline is bought again, its earlier run shows what its earlier logic answered."""
+    ours, theirs = run.manifest, later.manifest
+    is_alike = (ours.arm, ours.model, ours.inject) == (theirs.arm, theirs.model, theirs.inject)
+    return is_alike and theirs.created > ours.created
 
 
 def _require(what: str, names: Sequence[str], known: Sequence[str]) -> None:

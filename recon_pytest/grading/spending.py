@@ -1,15 +1,23 @@
 """What a run used, and whether that has drifted from earlier runs."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
+from functools import partial
 from statistics import fmean
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
-from ..core.calls import FAILED_CALLS, Reply, Usage
+from ..arms.answering import Question
+from ..core.calls import FAILED_CALLS, Reply, Request, Usage, total
+from ..core.models import Json
+from ..core.packets import attachment_of
+from ..formats.attachments import is_attachment
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
+from .prices import CHARS_PER_TOKEN, Price, estimated_usage
+from .trials import Trial
 
-N = TypeVar("N", int, Decimal)
+USUAL_MODEL = "claude-sonnet-5-6"
+"""What an estimate is priced on, if the run's own model has no known price."""
 LEAST_MARGIN, MARGIN_WITHOUT_REPEATS = 0.10, 0.25
 MEASURES: dict[str, Callable[[Reply], float | Decimal | None]] = {
     "input tokens": lambda reply: reply.usage.input,
@@ -17,12 +25,6 @@ MEASURES: dict[str, Callable[[Reply], float | Decimal | None]] = {
     "latency (s)": lambda reply: reply.latency,
     "cost (USD)": lambda reply: reply.cost_usd,
 }
-
-
-def total(figures: Iterable[N | None]) -> N | int | None:
-    """Unknown if any part is: an unreported figure is never 0."""
-    known = list(figures)
-    return None if None in known else sum(figure for figure in known if figure is not None)
 
 
 def dollars(amount: Decimal | float | None) -> str:
@@ -47,12 +49,6 @@ def cost_of(run: Run | None, packets: Collection[str] | None = None) -> Decimal 
     """Free arms have no run, and cost nothing."""
     cost = total(reply.cost_usd for reply in answered(run, packets)) if run else 0
     return None if cost is None else Decimal(cost)
-
-
-def usage_of(replies: list[Reply]) -> Usage:
-    return Usage(
-        **{name: total(getattr(r.usage, name) for r in replies) for name in Usage.model_fields}
-    )
 
 
 class Band(NamedTuple):
@@ -122,3 +118,43 @@ def drift(packets: PacketSet, run: Run) -> Drift | None:
             bands.append(Band(measure, value, max(0, min(means) - margin), max(means) + margin))
     changes = earlier[-1].manifest.differences(run.manifest)
     return Drift(repeats, changes, bands) if bands else None
+
+
+class Cost(NamedTuple):
+    a_packet: Decimal
+    estimated_on: str | None = None
+    """The model that it is priced on, if no cost was reported."""
+
+    def __str__(self) -> str:
+        return f"about {dollars(self.a_packet)}" if self.estimated_on else dollars(self.a_packet)
+
+
+def estimate(trial: Trial, replies: Sequence[Reply], model: str) -> Decimal | None:
+    """What these replies would cost. Tokens that were not reported are counted from the text."""
+    if not (trial.arm.asks_a_model or trial.arm.is_a_pipeline):
+        return None
+    usage = Usage.sum(reply.usage for reply in replies)
+    if usage.input is None or usage.output is None:
+        if not (trial.run and trial.arm.asks_a_model):
+            return None
+        usage = Usage.sum(map(partial(_counted, trial, _schema(trial, replies[0].packet)), replies))
+    assert usage.input is not None
+    assert usage.output is not None
+    # Long prompts have rates of their own, so it is a call of the mean size that is priced.
+    mean = Usage(input=usage.input // len(replies), output=usage.output // len(replies))
+    cost = Price(model).cost(mean)
+    return None if cost is None else cost * len(replies)
+
+
+def _schema(trial: Trial, name: str) -> Json:
+    packet = trial.packet(name)
+    request = Question(trial.kit, trial.arm, packet, trial.allowance).request()
+    return request.schema if request else {}
+
+
+def _counted(trial: Trial, schema: Json, reply: Reply) -> Usage:
+    assert trial.run
+    path = trial.packets.paths[reply.packet]
+    attachment = attachment_of(trial.packet(reply.packet)) if is_attachment(path) else None
+    request = Request(trial.run.manifest.prompt, {"": reply.prompt}, schema, attachment=attachment)
+    return estimated_usage(request, round(len(reply.text) / CHARS_PER_TOKEN))

@@ -5,23 +5,29 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from difflib import unified_diff
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from ..arms.answering import Question
+from ..arms.asking import Ask, NotAnsweredError
+from ..arms.functions import run_pipeline, with_its_calls
 from ..arms.note_model import LabelReader
 from ..arms.protocol import Answerer
 from ..core.answers import Review
-from ..core.calls import digest
+from ..core.calls import Reply, digest
 from ..core.errors import InputError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
 from ..core.packets import Packet, attachment_of
 from ..formats import files
-from ..formats.packets import parse_file
+from ..formats.packets import own_copy, parse_file
+from ..store.asks import Asks
+from ..store.memos import Memo, digest_of_files, remembered_pass
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
 
 NOT_BOUGHT, STALE = "not-bought", "packet-changed"
+MOST_CHANGES = 12
 MISSES_FILE = "test_accepted_misses.json"
 
 
@@ -37,10 +43,22 @@ class Trial:
     """Why it cannot be graded. It is an error only if one of its tests is selected."""
     model: str | None = None
     """The model that was asked for, where a command names several."""
+    repeat: int = 0
+    """Its number, where a command buys the same thing several times."""
+    reruns: bool = False
+    """Whether today's pipeline answers on the run's frozen calls, in place of its answers."""
+    _rerun: dict[str, Reply | None] = field(default_factory=dict, init=False)
     _last: tuple[Packet, Review] | None = field(default=None, init=False)
 
     def __repr__(self) -> str:
         return f"{self.kit.name}-{self.label}"
+
+    @property
+    def title(self) -> str:
+        """With the version, for a run of a user's own arm."""
+        if self.run and self.run.manifest.version and self.arm.function:
+            return f"{self.arm.name} version {self.run.manifest.version} ({self.run.id})"
+        return self.label
 
     @property
     def kit(self) -> Kit:
@@ -81,6 +99,26 @@ class Trial:
         """Whether it is a format 1 run of `note-model`, whose replies hold no claims."""
         return isinstance(self.arm, LabelReader)
 
+    def reply(self, name: str) -> Reply | None:
+        """None if it is not bought."""
+        if not (self.run and self.reruns):
+            return self.run.reply(name) if self.run else None
+        if name not in self._rerun:
+            self._rerun[name] = self.replayed(self.run, self.packet(name))
+        return self._rerun[name]
+
+    def replayed(self, run: Run, packet: Packet) -> Reply | None:
+        """What today's pipeline makes of a run's frozen calls. None if it asks for another."""
+        assert self.arm.function
+        copy = own_copy(self.kit, packet)
+        ask = Ask(Asks(run.asks_folder).frozen, run.manifest.model, copy)
+        try:
+            reply = run_pipeline(self.arm.function, copy, ask)
+        except NotAnsweredError:
+            return None
+        reply.packet = packet.id
+        return with_its_calls(reply, ask.replies)
+
     def _review(self, packet: Packet) -> Review:
         reply = failure = None
         if self.arm.recorded:
@@ -88,11 +126,26 @@ class Trial:
             scoped = self.run.manifest.scope[packet.id]
             if scoped.text != digest(packet.text):
                 failure = STALE
-            elif scoped.request and not (reply := self.run.reply(packet.id)):
+            elif scoped.request and not (reply := self.reply(packet.id)):
                 failure = NOT_BOUGHT
         if failure:
             return Review(packet=packet.id, kit=self.kit.name, arm=self.arm.name, failure=failure)
         return Question(self.kit, self.arm, packet, self.allowance, reply).review()
+
+    def memo(self, of: str, run: Run | None) -> Memo:
+        """Nothing is remembered that rests on a user's code, or on a key that has not passed."""
+        arm, kit, probe = self.arm, self.kit, self.probe
+        has_own_code = arm.function or (arm.floor and arm.floor not in kit.floors.values())
+        has_own_probe = probe and (run or probe not in kit.probes)  # a run's has a twin too
+        name = digest(repr((of, arm.name, run and run.id, probe and probe.name, self.allowance)))
+        if has_own_code or has_own_probe or not self.packets.passed_as:
+            return Memo(self.packets, name, None)
+        stored = digest_of_files(run.folder.rglob("*.json")) if run else ""
+        return Memo(
+            self.packets,
+            f".{name}",
+            digest(f"{self.packets.passed_as} {arm.prompt} {type(arm).__name__} {stored}"),
+        )
 
     @cached_property
     def clean(self) -> "Trial":
@@ -127,11 +180,13 @@ class Trial:
             if (run.manifest.arm, run.manifest.inject) == (self.arm.name, probe)
             and not run.is_empty()
         ]
+        if candidates:
+            self.packets.passed_as = self.packets.passed_as or remembered_pass(self.packets)
         if prefer_whole:
             candidates.sort(key=lambda run: not run.covers(self.packets))
         for run in candidates:
             if not (run.manifest.unlike(wanted) or any(self.changes_since(run))):
-                self.run = run
+                self.run, self.reruns = run, self.arm.is_a_pipeline
                 return
         self.problem = f"{self.packets} has no run of {self.arm}"
         if candidates:
@@ -142,12 +197,23 @@ class Trial:
             self.problem += f"Replay it as history with --run={nearest.id}"
         self.problem += ". Buy one with --live."
 
-    def changes_since(self, run: Run) -> Iterator[str]:
-        """How today's arm and packets differ from what the run was asked."""
-        if self.arm.code and run.manifest.code not in (None, self.arm.code):
+    def edits_since(self, run: Run) -> Iterator[str]:
+        """To a user's function. A pipeline's are graded on the calls that it has bought."""
+        can_rerun = self.arm.is_a_pipeline and run.manifest.server
+        if self.arm.code and run.manifest.code not in (None, self.arm.code) and not can_rerun:
             yield "its code"
         if run.manifest.version != self.arm.version:
             yield f"version: {run.manifest.version} -> {self.arm.version}"
+
+    def changes_since(self, run: Run) -> Iterator[str]:
+        """How today's arm and packets differ from what the run was asked."""
+        yield from self.edits_since(run)
+        memo = self.memo("changes", run)
+        if (changes := memo.read()) is None:
+            memo.write(changes := list(islice(self._asked_otherwise(run), MOST_CHANGES)))
+        yield from changes
+
+    def _asked_otherwise(self, run: Run) -> Iterator[str]:
         for name, scoped in run.manifest.scope.items():
             if name not in self.packets.paths:
                 yield f"packet {name} is gone"

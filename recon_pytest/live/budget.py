@@ -95,6 +95,15 @@ class Budget:
         """Starts a purchase in a new event loop. All that was spent still counts."""
         self.stopped, self._changed = None, asyncio.Event()
 
+    def charge(self, cost: Decimal, ledger: Path | None) -> None:
+        """What a pipeline says that it spent besides its calls."""
+        self.spent += cost
+        record(ledger, 0, cost)
+        if cost and self.spent >= self.settings.max_usd:
+            self.stopped = (
+                self.stopped or f"{dollars(self.spent)} is spent, which meets the cap (--max-usd)"
+            )
+
     def settle(self, worst: Decimal, cost: Decimal | None, throttled: bool) -> Decimal:
         """Gives what the ledger must be corrected by. An unknown cost stands at its worst case."""
         self.dearest = max(self.dearest or Decimal(0), cost or Decimal(0))

@@ -12,7 +12,7 @@ import stamina
 from ..core.calls import FAILED_CALLS
 from ..core.errors import ReconError
 from ..grading.spending import dollars
-from . import functions
+from . import functions, pipelines
 from .budget import Budget, Progress, StopError, record
 from .client import Client
 from .plan import Order
@@ -37,7 +37,8 @@ def _backoff(error: BaseException) -> bool | float:
 
 
 class _Buyer:
-    def __init__(self, budget: Budget, advance: Callable[[], None]) -> None:
+    def __init__(self, budget: Budget, advance: Callable[[Order], None]) -> None:
+        """`advance` is told of each order that is filled, and may raise StopError."""
         self.budget, self.advance, settings = budget, advance, budget.settings
         self.client = Client(settings)
         # A user's function need not be safe in threads, unless they ask for several at once.
@@ -68,12 +69,36 @@ class _Buyer:
     async def _work(self, queue: Iterator[Order]) -> None:
         try:
             for order in queue:
-                await self._fill(order)
-                self.advance()
+                await (self._run_pipeline if order.arm.is_a_pipeline else self._fill)(order)
+                self.advance(order)
         except StopError as stop:
             self._stop(str(stop))
         except OSError as error:
             self._stop(f"a write failed: {error}")
+
+    async def _run_pipeline(self, order: Order) -> None:
+        """Only its calls are reserved for. A reservation of its own would keep them waiting."""
+        task = asyncio.current_task()
+        assert task
+        self.idle.remove(task)
+        reply = await pipelines.call(order, self._ask, self.budget)
+        self.idle.add(task)
+        reply.error = reply.error and self.client.credentials.redact(reply.error)[:500]
+        order.deliver(reply)
+
+    async def _ask(self, order: Order) -> None:
+        task = asyncio.current_task()
+        assert task
+        self.idle.add(task)
+        try:
+            check_ready(order.settings)
+            await self._fill(order)
+        except (StopError, ReconError) as stop:
+            self._stop(str(stop))
+        except OSError as error:
+            self._stop(f"a write failed: {error}")
+        finally:
+            self.idle.discard(task)
 
     async def _fill(self, order: Order) -> None:
         retries = stamina.retry_context(
@@ -120,8 +145,8 @@ class _Buyer:
                 raise StopError(f"the server rejects every request ({attempt.reply.error})")
 
     async def _send(self, order: Order, earlier: list[str]) -> Attempt:
-        question, ceiling = order.question, order.settings.ceiling(order.question.arm)
-        function = question.arm.function
+        question, ceiling = order.question, order.settings.ceiling(order.arm)
+        function = order.arm.function
         key, bound = "", None
         if not function:
             key = await self.client.credentials.key()
@@ -132,7 +157,7 @@ class _Buyer:
         assert task
         self.idle.remove(task)
         try:
-            if function:
+            if function and question:
                 deadline = order.settings.deadline
                 reply = await functions.call(
                     function, question.kit, question.packet, self.turns, deadline
@@ -146,7 +171,7 @@ class _Buyer:
             raise
         self.idle.add(task)
         reply = attempt.reply
-        reply.packet, reply.request_hash = question.packet.id, order.request.hash
+        reply.packet, reply.request_hash = order.packet, order.request.hash
         reply.prompt, reply.notes = order.request.user, order.request.notes
         reply.retries = list(earlier)
         correction = self.budget.settle(worst, reply.cost_usd, attempt.throttled)
@@ -186,21 +211,22 @@ def buy(
     budget: Budget,
     progress: Progress | None = None,
     cancel: Event | None = None,
+    watch: Callable[[Order], str | None] | None = None,
 ) -> str | None:
-    """Fills the orders. Gives the reason, if it stopped early."""
-    models = {
-        order.settings.model: order.settings for order in orders if order.question.arm.asks_a_model
-    }
+    """Fills the orders. Gives the reason, if it stopped early, as `watch` may make it."""
+    models = {order.settings.model: order.settings for order in orders if order.arm.asks_a_model}
     for settings in models.values():
         check_ready(settings)
     stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into a progress bar
     priced = any(price_of(settings).known for settings in models.values())
     filled = count()
 
-    def advance() -> None:
+    def advance(order: Order | None = None) -> None:
         spent = budget.spent if priced or budget.spent else None
         if progress:
             progress(next(filled), len(orders), f"spent {dollars(spent)}")
+        if reason := order and watch and watch(order):
+            raise StopError(reason)
 
     advance()
     budget.begin()

@@ -56,7 +56,7 @@ class Client:
             ) from None
 
     def price(self, settings: Settings) -> Price:
-        return self._prices.setdefault(settings.model, price_of(settings))
+        return self._prices.setdefault(f"{settings.model} {settings.rate}", price_of(settings))
 
     async def attempt(
         self, settings: Settings, request: Request, ceiling: int, key: str

@@ -8,11 +8,13 @@ from pathlib import Path
 
 from ..arms.answering import Question
 from ..arms.protocol import Answerer
-from ..core.calls import FAILED_CALLS, Reply, Request
+from ..arms.registry import MODEL
+from ..core.calls import FAILED_CALLS, Reply, Request, total
 from ..core.kit import Kit
 from ..core.text import counted
 from ..grading.prices import estimated_usage
-from ..grading.spending import dollars, total
+from ..grading.spending import dollars
+from ..store.asks import Asks
 from .budget import Budget
 from .receipts import price_of
 from .settings import Settings
@@ -20,11 +22,22 @@ from .settings import Settings
 
 @dataclass(frozen=True)
 class Order:
-    question: Question
     request: Request
     settings: Settings
     deliver: Callable[[Reply], None]
+    question: Question | None = None
+    """None for a call of `ask`."""
     ledger: Path | None = None
+    asks: Asks | None = None
+    """Where a pipeline's own calls are kept."""
+
+    @property
+    def packet(self) -> str:
+        return self.question.packet.id if self.question else ""
+
+    @property
+    def arm(self) -> Answerer:
+        return self.question.arm if self.question else MODEL
 
 
 class Plan:
@@ -46,20 +59,29 @@ class Plan:
             self.calls.append((question, request))
         return reply
 
-    def orders(self, deliver: Callable[[Reply], None], ledger: Path | None = None) -> list[Order]:
-        return [Order(*call, self.settings, deliver, ledger) for call in self.calls]
+    def orders(
+        self, deliver: Callable[[Reply], None], ledger: Path | None = None, asks: Asks | None = None
+    ) -> list[Order]:
+        return [
+            Order(request, self.settings, deliver, question, ledger, asks)
+            for question, request in self.calls
+        ]
 
     def lines(self, title: str) -> list[str]:
         calls, settings = counted(len(self.calls), "call"), self.settings
         if not self.arm.asks_a_model:
             head = f"{title}: {calls} to your function, version {self.arm.version}"
-            return [head, f"  it is given {self._sent()}"] if self.calls else [head]
+            lines = [head, f"  it is given {self._sent()}"]
+            if self.arm.is_a_pipeline:
+                lines.append(
+                    f"  what it asks is sent to {self._server()}, unless that is already bought"
+                )
+            return lines if self.calls else [head]
         ceiling = settings.ceiling(self.arm)
         head = f"{title}: {calls} to {settings.model}, each reply capped at {ceiling:,} tokens"
         if not self.calls:
             return [head]
-        where = "stays on this machine" if settings.loopback else "leaves this machine"
-        destination = "the file holds" if self.batch else f"sent to {settings.host} ({where}):"
+        destination = "the file holds" if self.batch else f"sent to {self._server()}:"
         price, requests = price_of(settings, batch=self.batch), [each for _, each in self.calls]
         output = min(ceiling, self.arm.usual_reply)
         expected = total(price.cost(estimated_usage(request, output)) for request in requests)
@@ -71,6 +93,10 @@ class Plan:
             f"  expected cost {dollars(expected)} before any reasoning, worst case "
             f"{dollars(worst)} {'at the batch price' if self.batch else 'before retries'}",
         ]
+
+    def _server(self) -> str:
+        where = "stays on this machine" if self.settings.loopback else "leaves this machine"
+        return f"{self.settings.host} ({where})"
 
     def _sent(self) -> str:
         withheld, count = self.kit.withheld, len(self.calls)
@@ -93,7 +119,9 @@ def _sizes(requests: Sequence[Request]) -> str:
 
 def caps(budget: Budget, plans: Sequence[Plan]) -> str:
     settings = budget.settings
-    priced = [not plan.arm.asks_a_model or price_of(plan.settings).known for plan in plans]
+    priced = [not plan.arm.asks_a_model or price_of(plan.settings).known for plan in plans] or [
+        True
+    ]
     dollar_cap = dollars(settings.max_usd) + ("" if all(priced) else " where a price is known")
     limits = {
         dollar_cap: any(priced),

@@ -134,7 +134,7 @@ class OpenAI:
                 {"role": "system", "content": [cached] if has_breakpoints else request.system},
                 {"role": "user", "content": _content(request, self._attached)},
             ],
-            response_format=formats.get(settings.structure),
+            response_format=formats.get(settings.structure) if request.schema else None,
             temperature=settings.temperature,
             reasoning_effort=settings.effort,
         )
@@ -191,7 +191,7 @@ class Anthropic:
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
         schema = (
             {"type": "json_schema", "schema": request.schema}
-            if settings.structure == "schema"
+            if settings.structure == "schema" and request.schema
             else None
         )
         body = _set(

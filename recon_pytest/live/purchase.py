@@ -11,16 +11,19 @@ from typing import Self
 from filelock import FileLock, Timeout
 
 from ..arms.answering import Question
-from ..core.calls import Configuration, digest
+from ..core.calls import FAILED_CALLS, Configuration, digest
 from ..core.errors import ReconError
 from ..core.text import counted
 from ..formats import files
+from ..grading.comparison import share_replies
+from ..grading.early_stops import Bars, Watch
 from ..grading.trials import Trial
+from ..store.asks import Asks
 from ..store.replies import Stock
 from ..store.runs import Asked, Manifest, Run, runs_of, stored
 from ..store.workspace import check_name
 from .budget import LEDGER, Budget, Progress
-from .plan import Plan, caps
+from .plan import Order, Plan, caps
 from .settings import Settings
 
 
@@ -33,6 +36,7 @@ class PlannedRun:
         settings = settings.model_copy(update={"model": trial.model or settings.model})
         self.trial, self.settings = trial, settings
         self.run: Run | None = None
+        self.is_reusing = True
         self.plan = Plan(trial.kit, trial.arm, settings, batch=origin is not None)
         packets = list(map(trial.packet, names))
         trial.arm.require_use(packets)
@@ -72,22 +76,42 @@ class PlannedRun:
         """Whether the run asks all that is wanted, and nothing that has since changed or gone."""
         theirs, ours = run.manifest, self.manifest
         covers = all(theirs.scope.get(name) == scoped for name, scoped in ours.scope.items())
-        return covers and theirs.paired_with == ours.paired_with and not self.gone(run)
+        is_whole = covers and theirs.paired_with == ours.paired_with and not self.gone(run)
+        return is_whole and (not self.trial.arm.is_a_pipeline or self._answers_as_it_did(run))
+
+    def _answers_as_it_did(self, run: Run) -> bool:
+        """A pipeline may rest on a file that its digest cannot see."""
+        for packet in (each.packet for each in self.questions):
+            then = run.reply(packet.id)
+            if then and then.stop not in FAILED_CALLS:
+                now = self.trial.replayed(run, packet)
+                if not now or (now.stop, now.text) != (then.stop, then.text):
+                    return False
+        return True
 
     def gone(self, run: Run) -> list[str]:
         return [name for name in run.manifest.scope if name not in self.trial.packets.paths]
 
     def nearest_run(self) -> Run | None:
         """The earlier run that can be taken as it is, and that lacks least."""
-        return min(
-            filter(self.fits, self.alike()), key=lambda run: len(self.lacking(run)), default=None
-        )
+        runs = list(filter(self.fits, self.alike()))
+        if not self.trial.repeat:
+            return min(runs, key=lambda run: len(self.lacking(run)), default=None)
+        apart: list[Run] = []
+        for run in reversed(runs):
+            if not any(share_replies(run, other) for other in apart):
+                apart.append(run)
+        return next(iter(apart[self.trial.repeat - 1 :]), None)
 
     def lacking(self, run: Run) -> set[str]:
         return self.manifest.scope.keys() & run.unanswered()
 
     def make_plan(self, *, reusing: bool) -> None:
         """A run that exists is only finished. A new one takes any reply that was bought before."""
+        self.is_reusing = reusing
+        reusing = (
+            reusing and not self.trial.arm.is_a_pipeline
+        )  # it runs again, and reuses its calls
         wanted = self.lacking(self.run) if self.run else self.manifest.scope.keys()
         fields = {name: getattr(self.manifest, name) for name in Configuration.model_fields}
         stock = Stock(self.trial.packets.root, self.trial.kit.name, Configuration(**fields))
@@ -95,6 +119,12 @@ class PlannedRun:
             self.plan.add(
                 question, stock.of(question.packet.id) if reusing and not self.run else ()
             )
+
+    def orders(self, run: Run) -> list[Order]:
+        others = run.folder.parent.parent.glob("*/*/asks") if self.is_reusing else ()
+        return self.plan.orders(
+            run.save, run.folder / LEDGER, Asks(run.asks_folder, sorted(others))
+        )
 
     def describe(self) -> list[str]:
         trial, requests, reused = self.trial, self.plan.calls, self.plan.reused
@@ -143,10 +173,11 @@ class Purchase(ExitStack):
         return self
 
     def _name_of(self, planned: PlannedRun) -> str:
-        """The name that was asked for. With several models, each adds its own."""
-        if self.name and len({each.settings.model for each in self.planned}) > 1:
-            return f"{self.name}-{re.sub(r'[^A-Za-z0-9.-]+', '-', planned.settings.model)}"
-        return self.name or ""
+        """The name that was asked for. With several models or repeats, each adds its own."""
+        name = self.name or ""
+        if name and len({each.settings.model for each in self.planned}) > 1:
+            name += f"-{re.sub(r'[^A-Za-z0-9.-]+', '-', planned.settings.model)}"
+        return f"{name}-{planned.trial.repeat}" if name and planned.trial.repeat else name
 
     def _find_run(self, planned: PlannedRun) -> None:
         folder = planned.trial.packets.runs_folder
@@ -154,11 +185,12 @@ class Purchase(ExitStack):
             planned.run = self._named(planned, Run(folder / self._name_of(planned)))
         else:
             configuration = planned.manifest.model_dump_json(exclude={"scope"})
-            self._lock(
-                folder / f".{digest(configuration)}.lock", f"this run of {planned.trial.arm}"
-            )
+            if planned.trial.repeat < 2:  # the first holds it for all
+                self._lock(
+                    folder / f".{digest(configuration)}.lock", f"this run of {planned.trial.arm}"
+                )
             planned.run = planned.nearest_run()
-        planned.make_plan(reusing=not self.name)
+        planned.make_plan(reusing=not self.name and planned.trial.repeat < 2)
         if planned.run and planned.plan.calls:
             self._lock(planned.run.folder / ".lock", f"run {planned.run.id}")
 
@@ -210,24 +242,30 @@ class Purchase(ExitStack):
                 run.save(reply)
         return run
 
-    def buy(self, progress: Progress) -> str | None:
-        """Gives the reason, if it stopped early."""
+    def buy(self, progress: Progress, bars: Mapping[Trial, Bars] | None = None) -> str | None:
+        """Gives the reason, if it stopped early. It stops once a trial is past its `bars`."""
         from . import buyer
 
         for planned in self.planned:
             if planned.plan.calls and planned.trial.arm.asks_a_model:
                 buyer.check_ready(planned.settings)
         opened = self.open_runs()
-        orders = [
-            o for each, run in opened for o in each.plan.orders(run.save, run.folder / LEDGER)
-        ]
-        reason = buyer.buy(orders, self.budget, progress) if orders else None
-        if not reason:
+        orders, watches = [], {}
+        for planned, run in opened:
+            orders += planned.orders(run)
+            watches[run.folder / LEDGER] = Watch(planned.trial, (bars or {}).get(planned.trial))
+
+        def watch(order: Order) -> str | None:
+            assert order.ledger
+            return watches[order.ledger].reason_to_stop(order.packet)
+
+        reason = buyer.buy(orders, self.budget, progress, watch=watch) if orders else None
+        left = sum(len(planned.lacking(run)) for planned, run in opened)
+        if not (reason and left):
             return None
         calls = sum(
             bool(asked.request) for each in self.planned for asked in each.manifest.scope.values()
         )
-        left = sum(len(planned.lacking(run)) for planned, run in opened)
         how = "when that is put right"
         if "(--max-" in reason:
             how = "with a higher cap, since what is spent still counts"

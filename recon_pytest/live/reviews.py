@@ -6,10 +6,11 @@ from contextlib import suppress
 from itertools import chain
 
 from ..arms.answering import Question
-from ..core.calls import Reply
+from ..core.calls import Reply, digest
 from ..core.errors import InputError
 from ..core.kit import Kit
 from ..reviewing.reviewer import Reviewer
+from ..store.asks import Asks
 from ..store.replies import Stock
 from ..store.sources import Found
 from .budget import Budget
@@ -51,4 +52,8 @@ def _plan(
         others = stock.of(question.packet.id) if replies.on_disk else ()
         if (reply := plan.add(question, chain(own, others))) and reply not in own:
             keep(reply)
-    return plan, plan.orders(keep)
+    # Each configuration has a folder of its own, since a key does not say what it was bought with.
+    folders = replies.folder / "asks"
+    own_folder = folders / digest(configuration.model_dump_json())
+    asks = Asks(own_folder, sorted(folders.glob("*"))) if replies.on_disk else None
+    return plan, plan.orders(keep, asks=asks)

@@ -135,23 +135,27 @@ class Settings(BaseSettings):
 
     def configuration(self, kit: Kit, arm: Answerer, allowance: Decimal | None) -> Configuration:
         """What a run that is bought with these settings records."""
-        if arm.version is not None:
+        if arm.version is not None and not arm.is_a_pipeline:
             of_it = Configuration.of_answers(arm.name, "a function", arm.version, allowance)
             return of_it.model_copy(update={"code": arm.code})
+        own = {"arm": arm.name, "version": arm.version, "code": arm.code, "allowance": allowance}
+        of_a_call = self.of_a_call(self.ceiling(arm), arm.instructions(kit, allowance))
+        return of_a_call.model_copy(update=own)
+
+    def of_a_call(self, ceiling: int, prompt: str) -> Configuration:
         extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)
         return Configuration(
-            arm=arm.name,
+            arm="ask",
             origin=f"live from {self.host}",
             provider=self.provider,
             server=self.server,
             model=self.model,
-            max_tokens=self.ceiling(arm),
+            max_tokens=ceiling,
             temperature=self.temperature,
             effort=self.effort,
             structured=self.structure,
             extras=digest(extras) if self.headers or self.extra_body else None,
-            allowance=allowance,
-            prompt=arm.instructions(kit, allowance),
+            prompt=prompt,
         )
 
 

@@ -1,15 +1,23 @@
 """Buys runs for the selected packets, before any test is graded."""
 
+from collections.abc import Iterable
+from functools import partial
+
 import pytest
 
 from ..core.errors import ReconError
 from ..core.text import for_terminal
+from ..grading.early_stops import Bars
 from ..grading.trials import Trial
+from ..live.budget import Budget
+from ..live.plan import Order
 from ..live.purchase import Purchase
 from ..live.settings import load_settings
 from ..reports.progress import progress_bar
+from .cases import LineCase
+from .judge import JUDGE
 from .options import IGNORED_WORKERS, live_options
-from .session import ReconSession, selected
+from .session import ReconSession, case_of, selected
 
 
 class Buying:
@@ -24,12 +32,43 @@ class Buying:
         wanted = {
             trial: names for trial, names in selected(session.items).items() if trial.arm.recorded
         }
-        if not wanted or not all(wanted.values()):
+        if not all(wanted.values()) or not (wanted or self._has_graders(session)):
             raise ReconError(
                 "--live has nothing to buy: select lines of a paid arm, such as --arm=model, "
                 "and name a set of your own with --set"
             )
         return wanted
+
+    def _has_graders(self, session: pytest.Session) -> bool:
+        """Whether a test has a grader of the user's, or `ask`, and so may have a judge."""
+        for item in session.items:
+            if "recon_ask" in getattr(item, "fixturenames", ()):
+                return True
+            if isinstance(case_of(item), LineCase) and self.recon.overrides(item).fixtures:
+                return True
+        return False
+
+    def _let_judges_buy(self, budget: Budget) -> None:
+        from ..live import buyer, pipelines
+
+        def send(order: Order) -> str | None:
+            try:
+                buyer.check_ready(order.settings)
+            except ReconError as error:
+                return str(error)
+            return budget.stopped or buyer.buy([order], budget)
+
+        judge = self.config.stash[JUDGE]
+        judge.fetch = partial(
+            pipelines.bought, settings=budget.settings, asks=judge.asks, send=send
+        )
+
+    def _bars(self, trials: Iterable[Trial]) -> dict[Trial, Bars]:
+        """Under -x. Wrong lines that are being accepted are no failures."""
+        option = self.config.option
+        gates = {trial: self.recon.gates_of(trial) for trial in trials if option.maxfail == 1}
+        is_accepting = self.config.getoption("update_snapshots", default=False)
+        return {trial: Bars(own) for trial, own in gates.items() if own or not is_accepting}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -53,7 +92,9 @@ class Buying:
                 if option.plan:
                     return True
                 with progress_bar() as progress:
-                    stopped = purchase.buy(progress)
+                    stopped = purchase.buy(progress, self._bars(wanted))
+                purchase.budget.stopped = None
+                self._let_judges_buy(purchase.budget)
         except ReconError as error:
             raise pytest.UsageError(for_terminal(str(error))) from None
         if stopped:

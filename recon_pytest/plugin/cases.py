@@ -1,13 +1,16 @@
 """What the tests in cases/ are parametrised with."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
+from ..arms.asking import NotAnsweredError
 from ..core.answers import Answer, Label
+from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.models import Json
 from ..core.packets import Packet, evidence, printed_rows
@@ -18,12 +21,13 @@ from ..grading.gated_runs import Gated
 from ..grading.outcomes import NEVER_ACCEPTED, Outcome
 from ..grading.selection import Selection
 from ..grading.trials import NOT_BOUGHT, STALE, Trial
+from .graders import Graders
 
 if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
 
 _ADVICE = {
-    NOT_BOUGHT: "The run is unfinished: repeat its --live command to resume it.",
+    NOT_BOUGHT: "The run lacks a reply for it: repeat its --live command to buy that.",
     STALE: "The packet has changed since the reply was bought, so the reply is not scored.",
 }
 _NOT_STORED = "--snapshot-update cannot accept this: -k or -m leaves out test_accepted_misses."
@@ -34,6 +38,23 @@ MOST_ROWS = 60
 def fail(message: str) -> NoReturn:
     __tracebackhide__ = True
     pytest.fail(for_terminal(message), pytrace=False)
+
+
+def _plain(diff: list[str]) -> list[str]:
+    """syrupy colours its diff, and `fail` would show the codes."""
+    return [re.sub(r"\x1b\[[\d;]*m", "", row) for row in diff]
+
+
+def _grading_with(graders: Mapping[str, Grader]) -> Callable[[Trial], list[Outcome]]:
+    """A test may pass graders of its own in place of the fixture's."""
+
+    def outcomes_of(trial: Trial) -> list[Outcome]:
+        if isinstance(graders, Graders):
+            return graders.outcomes(trial)
+        lines = ((name, line) for name in trial.scope() for line in trial.packets.keys[name].lines)
+        return [outcomes.grade(trial, name, line, graders) for name, line in lines]
+
+    return outcomes_of
 
 
 @dataclass(eq=False)
@@ -53,7 +74,7 @@ class GateCase:
 
     def check_gates(self, graders: Mapping[str, Grader]) -> None:
         """Fails unless a current, complete run meets every gate."""
-        if breaches := self.gated.breaches(self.selection, graders):
+        if breaches := self.gated.breaches(self.selection, _grading_with(graders)):
             fail("\n".join([f"{self} fails its gate:", *breaches]))
 
 
@@ -74,23 +95,32 @@ class AcceptedMisses:
         """Fails when a miss is new, changes, or becomes right."""
         from .misses import stored_at
 
-        misses, accepted = outcomes.misses(self.trial, graders), self.trial.accepted
+        __tracebackhide__ = True
+        trial = self.trial
+        try:
+            misses, accepted = outcomes.misses(trial, _grading_with(graders)(trial)), trial.accepted
+        except ReconError as error:
+            fail(str(error))
         for name, answer in misses.items():
             if (status := answer.get("status")) in _ADVICE:
                 fail(f"{name} is {status}, which cannot be accepted. {_ADVICE[status]}")
-        if self.updating and (misses or accepted):
-            stored = snapshot.use_extension(stored_at(self.trial.misses_file))
-            assert {"format": files.FORMAT, "misses": misses} == stored
-            return
-        names = misses.keys() if self.trial.holds_labels else misses.keys() | accepted.keys()
-        changed = sorted(name for name in names if misses.get(name) != accepted.get(name))
-        rows = (
-            f"  {name}: accepted {accepted.get(name, 'nothing')}, now {misses.get(name, 'right')}"
-            for name in changed[:10]
-        )
-        if changed:
-            head = f"{len(changed)} misses differ from the accepted ones"
-            fail("\n".join([f"{head} (--snapshot-update accepts them):", *rows]))
+        if trial.holds_labels and not self.updating and misses.items() <= accepted.items():
+            return  # its referrals, which were once misses, are now expected
+        if misses or accepted:
+            stored = snapshot.use_extension(stored_at(trial.misses_file))
+            if {"format": files.FORMAT, "misses": misses} != stored:
+                changed = [
+                    name for name in misses | accepted if misses.get(name) != accepted.get(name)
+                ]
+                head = f"{len(changed)} misses differ from the accepted ones"
+                fail(
+                    "\n".join(
+                        [
+                            f"{head} (--snapshot-update accepts them):",
+                            *_plain(stored.get_assert_diff()[:MOST_ROWS]),
+                        ]
+                    )
+                )
 
     def excuse(self, name: str, answer: Json) -> str | None:
         """Why a wrong answer is expected, if it is."""
@@ -112,7 +142,7 @@ class LineCase:
 
     def forget(self) -> None:
         """Lets go of what one test left, since pytest keeps every parameter to the end."""
-        self.graders: Callable[[], Mapping[str, Grader]] = dict
+        self.graders: Graders | None = None
         self.outcome: Outcome | None = None
         self.excuse: str | None = None
 
@@ -139,10 +169,13 @@ class LineCase:
         """Runs every grader fixture, and then passes, xfails or fails."""
         __tracebackhide__ = True
         trial = self.trial
+        assert self.graders is not None
         try:
-            outcome = self.outcome = outcomes.grade(trial, self.packet_id, self.id, self.graders())
-        except BaseException:
+            outcome = self.outcome = self.graders.outcome(self)
+        except BaseException as error:
             self.outcome = outcomes.crashed(trial, self.packet_id, self.id)
+            if isinstance(error, NotAnsweredError):
+                fail(f"{self.packet_id} {self.id} is not graded: {error}")
             raise
         for invented in outcome.invented_lines:
             if not self.misses.excuse(f"{self.packet_id} {invented}", outcomes.INVENTED):
@@ -151,7 +184,7 @@ class LineCase:
             return
         self.excuse = outcomes.known_reason(trial, outcome)
         if not (self.excuse or outcome.status in NEVER_ACCEPTED):
-            self.excuse = self.misses.excuse(outcome.name, outcomes.wrong_answer(trial, outcome))
+            self.excuse = self.misses.excuse(outcome.name, outcome.miss or {})
         if self.excuse:
             pytest.xfail(self.excuse)
         fail(self._explanation(outcome))
@@ -161,7 +194,7 @@ class LineCase:
         head = f"{outcome.name}: {outcome.harm or outcome.status}"
         if outcome.status in _ADVICE:
             return f"{head}. {_ADVICE[outcome.status]}"
-        reply = self.trial.run and self.trial.run.reply(self.packet_id)
+        reply = self.trial.reply(self.packet_id)
         failed = ", ".join(outcome.failed_graders)
         rows = printed_rows(
             packet, [*evidence(packet, self.id), *(note.at for note in packet.notes)]

@@ -5,14 +5,15 @@ other, so one of the user's own simply overrides it.
 """
 
 from collections.abc import Mapping
-from functools import partial
 from types import ModuleType
 
 import pytest
 
+from ..arms.asking import Ask
 from ..core.graders import Grader
 from ..core.kit import Kit
 from .cases import AcceptedMisses, GateCase, LineCase
+from .judge import JUDGE
 from .labels import KeyProperty, SeededDefect
 from .laws import LawCase
 from .session import SESSION, kit_of
@@ -22,8 +23,7 @@ from .session import SESSION, kit_of
 def recon_line(request: pytest.FixtureRequest) -> LineCase:
     """One line of one packet, as one arm answered it."""
     case: LineCase = request.param
-    # Graders are looked up when it is checked, so that an override may itself ask for `line`.
-    case.graders = partial(request.config.stash[SESSION].graders, request)
+    case.graders = request.config.stash[SESSION].graders(request)
     return case
 
 
@@ -37,6 +37,18 @@ def line(recon_line: LineCase) -> LineCase:
 def graders(request: pytest.FixtureRequest) -> Mapping[str, Grader]:
     """The graders of the test's kit. Each is a fixture, `grade_NAME`, that can be overridden."""
     return request.config.stash[SESSION].graders(request)
+
+
+@pytest.fixture(scope="session")
+def recon_ask(pytestconfig: pytest.Config) -> Ask:
+    """Asks a model, for a grader. It buys only under --live, and is replayed from then on."""
+    return pytestconfig.stash[JUDGE].ask
+
+
+@pytest.fixture(scope="session")
+def ask(recon_ask: Ask) -> Ask:
+    """A short name for `recon_ask`."""
+    return recon_ask
 
 
 @pytest.fixture

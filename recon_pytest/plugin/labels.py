@@ -10,7 +10,7 @@ from ..store.sets import PacketSet
 from .cases import fail
 
 DEFECTS_OF_EACH_KIND = 3
-_violations = cache(keygate.violations)
+_violations = cache(keygate.remembered_violations)
 
 
 class Tally(NamedTuple):

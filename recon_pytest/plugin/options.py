@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from ..core.errors import ReconError
 from ..core.models import Json
 from ..grading.selection import Selection, allowance_of
 from ..store.workspace import Workspace
@@ -21,6 +22,12 @@ LIVE_OPTIONS = {
     "--effort": ("LEVEL", "reasoning effort, sent only if set"),
     "--rate": ("IN,OUT[,CACHED]", "USD a million tokens, for a model with no known price"),
 }
+
+
+def _positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -45,6 +52,10 @@ def add_options(parser: pytest.Parser) -> None:
         help="write .json, .md, .csv or .html; repeatable",
     )
     add("--live", action="store_true", help="buy a run for the selected packets, then grade it")
+    add(
+        "--sample", type=_positive, metavar="N", help="only N packets a kit, drawn across its cases"
+    )
+    add("--repeat", type=_positive, default=1, metavar="N", help="with --live: buy the run N times")
     add("--plan", action="store_true", help="show what --live would send and cost, and stop")
     add(
         "--model",
@@ -71,6 +82,8 @@ def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
         return settings_to_replay(workspace.root, None)
 
     option, options = config.option, {}
+    if option.repeat > 1 and not is_buying(config):
+        raise ReconError("--repeat buys runs, so it needs --live")
     if any(live_options(config).values()) and not is_buying(config):
         from ..live.settings import settings_to_replay
 
@@ -85,6 +98,7 @@ def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
         buying=is_buying(config),
         models=option.model,
         options=options,
+        repeats=option.repeat,
         environment=from_environment,
     )
 

@@ -1,6 +1,6 @@
 """Parametrises tests, checks their trials before any is graded, and tags their reports."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -8,16 +8,18 @@ from types import ModuleType
 import pytest
 
 from ..core.errors import ReconError
-from ..core.graders import Grader
 from ..core.kit import Kit
 from ..grading import keygate
 from ..grading.gated_runs import Gated, with_gates
-from ..grading.gates import gates_of
+from ..grading.gates import Gate, gates_of
+from ..grading.rescoring import remembered
 from ..grading.scorecard import Scorecard
 from ..grading.trials import Trial
 from ..store.sets import PacketSet
 from ..store.workspace import PLUGIN, Workspace
 from .cases import BEING_ACCEPTED, AcceptedMisses, GateCase, LineCase, fail
+from .graders import Graders, Overrides
+from .judge import JUDGE, Judge
 from .labels import KeyProperty, SeededDefect
 from .laws import LawCase, law_cases
 from .options import is_buying, selection_of
@@ -78,11 +80,16 @@ class ReconSession:
         self.gates = gates_of(self.workspace)
         if option.arm or option.run or option.inject or option.set:
             self.selection.check()
-        self._checked = self._is_overridden = False
-        self._defaults: dict[tuple[object, Kit], Mapping[str, Grader]] = {}
+        self._checked = False
+        self._graded_here: set[Trial] = set()
+        self._overrides: dict[tuple[object, Kit], Overrides] = {}
+        config.stash[JUDGE] = Judge(self.workspace.root)
 
     def plugins(self) -> Iterator[object]:
+        from .narrowing import Narrowing
+
         yield self
+        yield Narrowing(self)
         if self.summary:
             yield self.summary
         if is_buying(self.config):
@@ -94,12 +101,19 @@ class ReconSession:
     def _trials(self) -> tuple[list[Trial], list[Gated]]:
         return with_gates(self.selection, self.gates, on_every_set=not self.config.option.set)
 
+    def gates_of(self, trial: Trial) -> list[Gate]:
+        return [gate for each in self._trials[1] if each.trial is trial for gate in each.gates]
+
     def _graded(self) -> list[Trial]:
         return self._trials[0]
 
     def _breaches(self, card: Scorecard) -> list[str]:
         gated = (each for each in self._trials[1] if each.trial is card.trial)
-        return [line for each in gated for line in each.judge(card, self.workspace)]
+        return [
+            line
+            for each in gated
+            for line in (*each.judge(card, self.workspace), *each.of_repeats(self.selection))
+        ]
 
     @cached_property
     def _misses(self) -> list[AcceptedMisses]:
@@ -194,20 +208,23 @@ class ReconSession:
                 item.session.shouldfail = "nothing was graded"
         fail(cause)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_fixture_setup(self, fixturedef: "pytest.FixtureDef[object]") -> None:
-        """An override may give another grader for each line, so none is then remembered."""
-        is_ours = fixturedef.func.__module__.startswith("recon_pytest.")
-        self._is_overridden |= fixturedef.argname.startswith("grade_") and not is_ours
+    def overrides(self, item: pytest.Item) -> Overrides:
+        place = (item.parent, kit_of(item))
+        if place not in self._overrides:
+            self._overrides[place] = Overrides(item, place[1], self.kits)
+        return self._overrides[place]
 
-    def graders(self, request: pytest.FixtureRequest) -> Mapping[str, Grader]:
-        """Looking fixtures up for every line is slow, so it is skipped where none is overridden."""
-        kit = kit_of(request.node)
-        if not (found := self._defaults.get((request.node.parent, kit))):
-            found = {name: request.getfixturevalue(f"grade_{name}") for name in kit.graders}
-            if not self._is_overridden:
-                self._defaults[request.node.parent, kit] = found
-        return found
+    def graders(self, request: pytest.FixtureRequest) -> Graders:
+        return Graders(request, kit_of(request.node), self.overrides(request.node))
+
+    @cached_property
+    def kits(self) -> list[Kit]:
+        """Those that have the set which is graded."""
+        return [packets.kit for packets in self.selection.sets()]
+
+    def pytest_sessionfinish(self) -> None:
+        for trial in self._graded_here:
+            remembered(trial).save()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -219,6 +236,7 @@ class ReconSession:
         if isinstance(case, LineCase) and case.outcome:
             is_new = case.excuse == BEING_ACCEPTED
             vars(report)["recon_line"] = repr(case.trial), tuple(case.outcome), is_new
+            self._graded_here.add(case.trial)
             case.forget()
         elif isinstance(case, GateCase):
             vars(report)["recon_gate"] = repr(case), report.longreprtext if report.failed else ""

@@ -62,10 +62,10 @@ def _with_labels_apart(marks: list[Mark]) -> list[Mark]:
 
 def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
     """Free arms at the left, prices on a log scale, and unknown costs apart at the right."""
-    logs = [log10(card.cost_a_packet) for card in cards if card.cost_a_packet]
+    logs = [log10(card.cost.a_packet) for card in cards if card.cost and card.cost.a_packet]
     ticks, marks = {LEFT + 12.0: "free"}, []
     for card in cards:
-        x, cost = LEFT + 12.0, card.cost_a_packet
+        x, cost = LEFT + 12.0, card.cost.a_packet if card.cost else None
         if cost is None:
             x = GUTTER - 22.0
             ticks[x] = "unknown"
@@ -73,7 +73,7 @@ def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
             x = round(110 + 72 * (log10(cost) - min(logs)) / (max(logs) - min(logs) or 1), 1)
             if log10(cost) in (min(logs), max(logs)):
                 ticks[x] = dollars(cost)
-        marks.append(_mark(x, card, f"{dollars(cost)} a packet"))
+        marks.append(_mark(x, card, f"{card.cost or 'unknown'} a packet"))
     return Chart(list(ticks.items()), {"arms": _with_labels_apart(marks)})
 
 

@@ -7,12 +7,15 @@ from textwrap import wrap
 
 from ..core.errors import ReconError
 from ..core.text import columns, counted
+from ..grading.cascades import both_to_clear, one_then_the_other
 from ..grading.comparison import Comparison, Stakes, repeats_of, scorecards, steadiness
 from ..grading.outcomes import Outcome
 from ..grading.scorecard import Scorecard
 from ..grading.selection import Selection
 from ..grading.spending import dollars, drift
-from .terminal import side_by_side, spending
+from .purchases import overrides_caveat
+from .terminal import side_by_side, spending, steadiness_line
+from .verdicts import can_judge
 
 MOST_LISTED = 12
 COMPARED = (
@@ -86,6 +89,8 @@ def _break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
         extra = comparison.extra_cost / packets
         net = (saved - extra) * stakes.volume
         cost = f"{dollars(abs(extra))} a packet {'more' if extra >= 0 else 'less'}"
+        if comparison.estimated_on:
+            cost += f" (an estimate, on {comparison.estimated_on})"
         yield (
             f"    {other.trial.label} costs {cost}, so it {'saves' if net >= 0 else 'loses'} "
             f"{dollars(abs(net))} a month"
@@ -94,9 +99,7 @@ def _break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
 
 def _repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
     lines = steadiness(cards)
-    yield "Repeats of one configuration: " + ", ".join(
-        f"{len(each)} {name}" for name, each in lines.items()
-    )
+    yield steadiness_line(cards)
     yield from side_by_side(cards)[: len(cards) + 1]
     for name in ("flip", "always wrong", *(["always right"] if everything else [])):
         yield from _listed(name, lines[name], everything)
@@ -140,7 +143,8 @@ def report(
     groups = (repeats_of(card.trial, shared, selection) for card in cards)
     for trials in {str(group): group for group in groups if group[1:]}.values():
         yield from ("", *_repeats(Scorecard.of(trials, shared), everything))
-    on_core = (packets.recipe or {}).get("plan") == "core" and kit.amendments
+    on_core = not can_judge(packets)
+    yield from filter(None, [overrides_caveat(workspace)])
     yield from ("", _CORE_IS_EASY) if on_core else ("",)
     yield _verdict(cards)
     if on_core and on_field:
@@ -148,3 +152,34 @@ def report(
             harder = scorecards(selection, workspace.existing_set(kit, "field"), on_field)
             if _same_models(cards, harder):
                 yield from (*_runs(harder), _verdict(harder))
+
+
+def cascades(first: Scorecard, second: Scorecard, stakes: Stakes | None) -> Iterator[str]:
+    then, both = one_then_the_other(first, second), both_to_clear(first, second)
+    cards = [first, second, then, both]
+    heading = ["false clears", "unsupported", "misses", "right", "for a person", "1,000 packets"]
+    rows: list[list[object]] = [
+        [first.trial.packets, *heading, *(["a month, with errors"] if stakes else [])]
+    ]
+    for card in cards:
+        cost = card.cost
+        row: list[object] = [
+            f"  {card.trial.label}",
+            card.false_clears,
+            card.unsupported_clears,
+            card.misses,
+        ]
+        row += [
+            card.right,
+            card.for_a_person,
+            cost._replace(a_packet=cost.a_packet * 1000) if cost else "unknown",
+        ]
+        if stakes:
+            row.append(dollars(cost and (cost.a_packet + stakes.errors_cost(card)) * stakes.volume))
+        rows.append(row)
+    yield from columns(rows)
+    asked = f"{second.trial.label} is asked about"
+    yield f'"then": {asked} the {len(then.passed_on)} packets that the first does not settle.'
+    yield f'"both": {asked} the {len(both.passed_on)} packets in which the first clears anything.'
+    if model := next((c.cost.estimated_on for c in cards if c.cost and c.cost.estimated_on), None):
+        yield f'"about" is an estimate at the price of {model} (--on), and leaves out reasoning.'

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+from ..core.calls import Usage, total
 from ..core.text import columns
 from ..grading.prices import Price
-from ..grading.spending import answered, cost_of, dollars, total, usage_of
+from ..grading.spending import answered, cost_of, dollars
 from ..live.budget import LEDGER, read_ledger
 from ..store.runs import Run
 
@@ -43,7 +44,7 @@ def statement(run: Run, models: Sequence[str] | None, volume: int) -> Iterator[s
     )
     if not replies:
         return
-    usage, cost = usage_of(replies), cost_of(run)
+    usage, cost = Usage.sum(reply.usage for reply in replies), cost_of(run)
     packets = len(manifest.scope) - len(run.unanswered())
     latencies = [reply.latency for reply in replies if reply.latency is not None]
     outputs = [reply.usage.output for reply in replies if reply.usage.output is not None]

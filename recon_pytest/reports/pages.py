@@ -12,9 +12,9 @@ from ..formats.bundles.own_files import RECOMMENDATION, RECORD_MARK
 from ..grading.comparison import since_previous
 from ..grading.scorecard import Scorecard
 from ..grading.spending import dollars, drift
-from ..grading.verdicts import verdict
 from ..store.sets import PacketSet
 from . import charts, reviews
+from .verdicts import verdict
 
 # What a message tells a user of the command line to do, and where the board has the same.
 _CONTROLS = {

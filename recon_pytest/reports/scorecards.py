@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.calls import Reply
+from ..core.calls import Reply, total
 from ..core.errors import ReconError
 from ..core.models import Json
 from ..core.slots import slots_of
@@ -15,9 +15,9 @@ from ..core.text import csv_text, for_markdown
 from ..formats import files
 from ..grading.outcomes import find
 from ..grading.scorecard import Scorecard
-from ..grading.spending import cost_of, drift
+from ..grading.spending import drift
 from ..grading.stats import Rate
-from ..grading.verdicts import verdict
+from .verdicts import verdict
 
 _OF_A_LINE = ("packet", "line", "case", "channel", "expected", "got", "status", "harm")
 
@@ -39,7 +39,8 @@ def _rates(rates: Mapping[str, Rate]) -> Json:
 
 def as_data(card: Scorecard) -> Json:
     trial, best = card.trial, card.best_free
-    cost, moved = cost_of(trial.run, card.by_packet), trial.run and drift(trial.packets, trial.run)
+    cost, estimate = total(reply.cost_usd for reply in card.replies), card.cost
+    moved = trial.run and drift(trial.packets, trial.run)
     return {
         "kit": trial.kit.name,
         "set": trial.packets.name,
@@ -54,6 +55,9 @@ def as_data(card: Scorecard) -> Json:
         "packets": len(card.by_packet),
         "partial": card.partial,
         "cost_usd": None if cost is None else float(cost),
+        "estimate": {"usd_a_packet": float(estimate.a_packet), "priced_on": estimate.estimated_on}
+        if estimate and estimate.estimated_on
+        else None,
         "median_latency": card.latency,
         "rates": _rates(card.headline),
         **{f"by_{split}": _rates(rates) for split, rates in card.splits.items()},
@@ -70,7 +74,12 @@ def as_data(card: Scorecard) -> Json:
 
 
 def as_json(report: Report) -> str:
-    content = {"failed_gates": report.failed_gates, "scorecards": list(map(as_data, report.cards))}
+    content: Json = {
+        "failed_gates": report.failed_gates,
+        "scorecards": list(map(as_data, report.cards)),
+    }
+    sets = ((cards[0].trial.packets, cards) for cards in report.by_set())
+    content["verdicts"] = {str(packets): verdict(packets, cards) for packets, cards in sets}
     return json.dumps({"format": files.FORMAT, **content}, indent=1) + "\n"
 
 
@@ -82,7 +91,12 @@ def _table(heading: str, rates: Mapping[str, Rate]) -> list[str]:
 def as_markdown(report: Report) -> str:
     lines = [f"**Failed:** {for_markdown(breach)}\n" for breach in report.failed_gates]
     for cards in report.by_set():
-        lines += [for_markdown(f"{cards[0].trial.packets}: {' '.join(verdict(cards))}"), ""]
+        lines += [
+            for_markdown(
+                f"{cards[0].trial.packets}: {' '.join(verdict(cards[0].trial.packets, cards))}"
+            ),
+            "",
+        ]
     for card in report.cards:
         lines += [f"### {for_markdown(f'{card.trial.packets}: {card.trial.label}')}", ""]
         lines += [
@@ -106,7 +120,7 @@ def _csv_rows(card: Scorecard) -> Iterator[Json]:
     slots = slots_of(trial.kit.answer).values()
     figures = [slot.name for slot in slots if slot.type in (Decimal, int, float) and not slot.many]
     for name, outcomes in card.by_packet.items():
-        reply = run.reply(name) if run else None
+        reply = trial.reply(name)
         for outcome in outcomes:
             row: Json = {"kit": trial.kit.name, "set": trial.packets.name, "arm": trial.label}
             row |= {field: getattr(outcome, field) for field in _OF_A_LINE}

@@ -4,10 +4,12 @@ from collections.abc import Mapping, Sequence
 from itertools import groupby
 
 from ..core.text import columns, for_terminal
-from ..grading.comparison import Comparison, since_previous
+from ..grading.comparison import Comparison, since_previous, steadiness
 from ..grading.scorecard import Scorecard
 from ..grading.spending import dollars, drift
 from ..grading.stats import Rate
+from .purchases import verdict_lines
+from .verdicts import can_judge
 
 WIDTH = 80
 MOST_IN_FULL = 3
@@ -78,6 +80,11 @@ def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
     return [*columns(rows), f"  {cards[0].remarks()[0]}", *remarks]
 
 
+def steadiness_line(repeats: Sequence[Scorecard]) -> str:
+    counts = (f"{len(lines)} {name}" for name, lines in steadiness(repeats).items())
+    return f"Repeats of one configuration: {', '.join(counts)}"
+
+
 def summary(cards: Sequence[Scorecard], verbose: bool) -> list[str]:
     if verbose or len(cards) <= MOST_IN_FULL:
         blocks = [in_full(card) for card in cards]
@@ -89,7 +96,18 @@ def summary(cards: Sequence[Scorecard], verbose: bool) -> list[str]:
         blocks.append(["For a full scorecard, select one arm or add -v."])
     for _, group in groupby(cards, lambda card: (card.trial.packets, card.trial.arm)):
         first, *others = group
-        comparisons = (Comparison.since(first.trial, card) for card in others if card.trial.model)
+        for _, repeats in groupby([first, *others], lambda card: card.trial.model):
+            if len(repeated := [card for card in repeats if card.trial.repeat]) > 1:
+                blocks.append([f"On {first.trial.packets}: {steadiness_line(repeated)}"])
+        comparisons = (
+            Comparison.since(first.trial, card)
+            for card in others
+            if card.trial.model != first.trial.model
+        )
         if verdicts := [f"On {first.trial.packets}, {c.verdict()}." for c in comparisons if c]:
             blocks.append([*side_by_side([first, *others]), *verdicts])
+    for packets, group in groupby(cards, lambda card: card.trial.packets):
+        own = list(group)
+        if can_judge(packets) and any(each.trial.run and not each.trial.probe for each in own):
+            blocks.append(verdict_lines(packets, own))
     return [line for block in blocks for line in ("", *block)][1:]

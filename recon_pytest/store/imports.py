@@ -29,7 +29,7 @@ from .sets import PacketSet
 from .workspace import check_name
 
 ARM = "imported"
-_COLUMNS = ("cost_usd", "latency", "model")
+_COLUMNS = ("cost_usd", "latency", "model", "error")
 
 
 class _Call(Row):
@@ -37,6 +37,7 @@ class _Call(Row):
     model: str | None = None
     cost_usd: Annotated[Decimal | None, Field(ge=0)] = None
     latency: Annotated[Decimal | None, Field(ge=0)] = None
+    error: str | None = None
 
 
 def _rows_by_packet(
@@ -69,10 +70,11 @@ def _line(kit: Kit, row: TableRow, schema: Json) -> Json:
 
 def _reply(kit: Kit, rows: list[TableRow], schema: Json) -> Reply:
     """A packet's cost and latency stand on one of its rows, or are the same on all."""
-    lines = [_line(kit, row, schema) for row in rows]
-    action, model, cost, latency = (detail(slot, rows) for slot in slots_of(_Call).values())
+    action, model, cost, latency, error = (detail(slot, rows) for slot in slots_of(_Call).values())
+    lines = [] if error else [_line(kit, row, schema) for row in rows]
     return Reply(
-        stop="complete",
+        stop="vendor-failed" if error else "complete",
+        error=error,
         text=json.dumps({"lines": lines, "action": action}, ensure_ascii=False),
         model=model,
         cost_usd=cost,

@@ -1,6 +1,6 @@
 """Writes choices into recon.toml. All else that it says, and its comments, are kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import wrap
@@ -8,7 +8,7 @@ from typing import Any
 
 import tomlkit
 
-from ..core.errors import InputError
+from ..core.errors import InputError, ReconError
 from ..core.slots import slots_of
 from ..core.text import for_terminal
 from ..formats import files
@@ -17,7 +17,7 @@ from ..formats.bundles.contents import Contents
 from ..formats.bundles.headers import UNDECIDED
 from ..formats.bundles.settings_files import checked_settings
 from ..formats.bundles.survey import BOILERPLATE, Choice
-from ..formats.bundles.tables import Tables
+from ..formats.bundles.tables import NOTE, Tables
 
 Keys = tuple[str, ...]
 _HELP = {
@@ -72,6 +72,17 @@ class SettingsFile:
             section[keys[-1]] = (
                 [each.strip() for each in value.split(";")] if slot and slot.many else value
             )
+
+    def choose_tables(self, contents: Contents, titles: Sequence[str]) -> None:
+        """A PDF's other tables become part of its note."""
+        keys = [key for document in contents.documents for key in document.panels]
+        starts = tuple(title.casefold() for title in titles)
+        for start in starts:
+            if not any(key.casefold().startswith(start) for key in keys):
+                raise ReconError(f"no table of a PDF is titled {start!r}: `recon map` lists them")
+        for key in keys:
+            is_chosen = key.casefold().startswith(starts)
+            self.decide(("leftovers", key), self.tables.main.name if is_chosen else NOTE)
 
     def accept(self, contents: Contents, name: str) -> list[str]:
         """Takes all that one PDF says besides its tables as boilerplate, and gives those lines."""

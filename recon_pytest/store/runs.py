@@ -50,7 +50,7 @@ def _read(path: Path) -> Reply:
 class Run:
     def __init__(self, folder: Path) -> None:
         self.folder, self.id = folder, folder.name
-        self.manifest_file = folder / "manifest.json"
+        self.manifest_file, self.asks_folder = folder / "manifest.json", folder / "asks"
 
     @cached_property
     def manifest(self) -> Manifest:
@@ -118,7 +118,9 @@ class Run:
         manifest, models = self.manifest, self.models()
         source = "; ".join(dict.fromkeys(manifest.imported_from))
         parts = [
-            manifest.model,
+            f"{manifest.arm} version {manifest.version}"
+            if manifest.version and manifest.server
+            else manifest.model,
             manifest.server or source or manifest.origin,
             manifest.created[:10],
         ]

@@ -1,7 +1,7 @@
 """A corpus with its answer key."""
 
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple, cast
 
@@ -16,6 +16,8 @@ from ..formats import files
 from ..formats.attachments import attached, is_attachment
 from ..formats.packets import parse_file
 
+MOST_KEPT = 500
+"""Parsed packets, so that the gate and each arm in turn need not parse a set again."""
 CONCERN = "concern"
 """The case of a line that is clear by the rules, in a packet that a person must read."""
 
@@ -46,7 +48,9 @@ class PacketSet:
         self.settled_file = self.key_file.with_name(f"{name}.settled.txt")
         self.runs_folder = root / "snapshots" / "runs" / kit.name / name
         self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
-        self._last: Packet | None = None
+        self.passed_as: str | None = None
+        """Its fingerprint, once its key has passed the gate."""
+        self._parsed = lru_cache(MOST_KEPT)(self._parse)
 
     def __str__(self) -> str:
         return f"{self.kit.name}/{self.name}"
@@ -109,15 +113,15 @@ class PacketSet:
         return {item: content for item, _, content in rows if item}
 
     def packet(self, name: str) -> Packet:
-        """Remembers the last packet, so that several arms in turn parse it once."""
-        packet = self._last
         if name in self.paths and is_attachment(self.paths[name]):
             return attached(self.kit, self.paths[name], name)
-        if not (packet and packet.id == name):
-            packet = parse_file(self.kit, self.text(name), self.paths[name])
-            if packet.id.upper() != name.upper():
-                raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
-            packet.id, self._last = name, packet
+        return self._parsed(name)
+
+    def _parse(self, name: str) -> Packet:
+        packet = parse_file(self.kit, self.text(name), self.paths[name])
+        if packet.id.upper() != name.upper():
+            raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
+        packet.id = name
         return packet
 
 

@@ -113,6 +113,14 @@ class Workspace:
             templates.templates_of(kit)
         return kit
 
+    @cached_property
+    def overridden_graders(self) -> list[str]:
+        """The `grade_NAME` fixtures of its own, which only pytest can apply."""
+        names = {name for each in self._conftests for name in each if name.startswith("grade_")}
+        for path in self.root.glob("cases/*.py"):
+            names.update(re.findall(r"^def (grade_\w+)", files.read_text(path), re.M))
+        return sorted(names)
+
     def kits(self, name: str | None = None) -> list[Kit]:
         return [self.kit(each) for each in ([name] if name else self.kit_names)]
 

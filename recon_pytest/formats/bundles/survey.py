@@ -27,6 +27,7 @@ from .tables import NOTE
 from .understood import readings
 
 SAMPLES = 3
+PDF_TABLES = "Tables in PDFs"
 BOILERPLATE, ACCEPT = "boilerplate", "accept"
 _SETTING = re.compile(r"recon\.toml with (\w+) =")
 _TYPED_BY_HAND = (BOILERPLATE, "format", "ignore", "tables", "columns")
@@ -236,9 +237,7 @@ class Survey:
             for key, (read_as, grid) in document.panels.items():
                 first = grid.rows[0].texts()[grid.names]
                 about = f"page {grid.page}: {counted(len(grid.rows), 'row')}, from {first}"
-                yield Choice(
-                    ("leftovers", key), "Tables in PDFs", about, [main.name, NOTE], read_as
-                )
+                yield Choice(("leftovers", key), PDF_TABLES, about, [main.name, NOTE], read_as)
             for label in document.labels if lacking else ():
                 choice = Choice(("headings", main.name, label.label), topic, label.value, options)
                 # `Source batch ID` may be the lot, and `Batch size` is not.

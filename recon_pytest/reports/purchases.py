@@ -1,0 +1,54 @@
+"""The verdict on each kit of a project, from the set that can best judge a purchase."""
+
+from collections.abc import Sequence
+from textwrap import TextWrapper
+
+from ..core.kit import Kit
+from ..core.text import counted
+from ..grading import keygate
+from ..grading.scorecard import Scorecard
+from ..grading.selection import Selection
+from ..reviewing.qualifying import EVIDENCE_PLAN
+from ..store.runs import runs_of
+from ..store.sets import PacketSet
+from ..store.workspace import Workspace
+from .verdicts import can_judge, verdict
+
+WIDTH = 100
+
+
+def _rank(packets: PacketSet) -> tuple[bool, bool, bool, bool, int]:
+    """One that has a whole run comes first. Then a user's own, and then `inbox`."""
+    runs = (run for run in runs_of(packets) if not run.manifest.inject)
+    has_a_run = any(run.covers(packets) and not run.unanswered() for run in runs)
+    plan = (packets.recipe or {}).get("plan")
+    return can_judge(packets), has_a_run, plan is None, plan == EVIDENCE_PLAN, len(packets.paths)
+
+
+def judging_set(workspace: Workspace, kit: Kit) -> PacketSet | None:
+    keyed = (packets for packets in workspace.sets(kit.name) if packets.key_file.exists())
+    return max(keyed, key=_rank, default=None)
+
+
+def cards_of_runs(selection: Selection, packets: PacketSet) -> list[Scorecard]:
+    keygate.require(packets)
+    runs = (run for run in runs_of(packets) if not (run.is_empty() or run.manifest.inject))
+    trials = (selection.of_run(packets, run) for run in runs)
+    return [Scorecard.of([trial])[0] for trial in trials if not trial.problem and trial.scope()]
+
+
+def verdict_lines(packets: PacketSet, cards: Sequence[Scorecard]) -> list[str]:
+    heading = (
+        f"{packets.kit.name}, on the {counted(len(packets.keys), 'packet')} of {packets.name}:"
+    )
+    wrapper = TextWrapper(WIDTH, "  ", "    ", break_on_hyphens=False)
+    return [heading, *(row for each in verdict(packets, cards) for row in wrapper.wrap(each))]
+
+
+def overrides_caveat(workspace: Workspace) -> str | None:
+    if not (names := workspace.overridden_graders):
+        return None
+    return (
+        f"Only pytest applies your {', '.join(names)}. These figures use each kit's own graders, "
+        "so its count of right lines may differ."
+    )
