@@ -1,31 +1,24 @@
 """The laws of reading hold, and generator, gate and rules agree on sets that are not stored.
 
+The same examples are drawn every time. `--hypothesis-seed=N` draws others, and
 `--hypothesis-profile=deep` tries 20 times as many.
 """
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from recon_pytest import FreshSet
 
 pytestmark = pytest.mark.properties
-PLANS = ["core", "field"]
-SEEDS = range(2**32)
+
+plans = st.sampled_from(["core", "field"])
+seeds = st.integers(0, 2**32 - 1)
 
 
-def for_all(check, examples, **values):
-    """Has Hypothesis draw each argument of `check` from its list or range."""
-    # Imported here, since merely collecting this file would otherwise slow grading by a tenth.
-    from hypothesis import given, settings, strategies
-
-    drawn = {
-        name: strategies.integers(each[0], each[-1])
-        if isinstance(each, range)
-        else strategies.sampled_from(each)
-        for name, each in values.items()
-    }
-    scaled = max(1, examples * settings().max_examples // 100)
-    seeded = settings(max_examples=scaled, derandomize=True, deadline=None, database=None)
-    seeded(given(**drawn)(check))()
+def examples(count):
+    """Each generates a whole set, so a test draws this many where Hypothesis would draw 100."""
+    return settings(max_examples=max(1, count * settings().max_examples // 100), deadline=None)
 
 
 def test_law(law):
@@ -37,48 +30,43 @@ def wrong_lines(fresh):
     return [outcome for outcome in fresh.outcomes(told_the_facts=True) if not outcome.right]
 
 
-def test_generator_gate_and_engine_agree(generated_kit):
-    def check(plan, seed, size):
-        fresh = FreshSet(generated_kit, plan, seed, size)
-        assert fresh.violations() == []
-        assert wrong_lines(fresh) == []
+@examples(6)
+@given(plan=plans, seed=seeds, size=st.integers(1, 110))
+def test_generator_gate_and_engine_agree(generated_kit, plan, seed, size):
+    fresh = FreshSet(generated_kit, plan, seed, size)
+    assert fresh.violations() == []
+    assert wrong_lines(fresh) == []
 
-    for_all(check, 6, plan=PLANS, seed=SEEDS, size=range(1, 111))
 
-
-def test_gate_and_checks_agree_on_inbox(generated_kit):
+@examples(3)
+@given(size=st.integers(1, 308), defect=st.sampled_from(FreshSet.DEFECTS), seed=seeds)
+def test_gate_and_checks_agree_on_inbox(generated_kit, size, defect, seed):
     """Its notes were written once, so its seed is fixed, and its size and defects vary."""
     if "inbox" not in generated_kit.generator().plans:
         pytest.skip("the kit has no inbox plan")
-
-    def check(size, defect, seed):
-        fresh = FreshSet(generated_kit, "inbox", 2026, size)
-        assert fresh.violations() == []
-        assert wrong_lines(fresh) == []
-        assert not [o for o in fresh.outcomes(told_the_facts=False) if "clear" in (o.harm or "")]
-        assert fresh.convicts(defect, seed) is not False
-
-    for_all(check, 3, size=range(1, 309), defect=FreshSet.DEFECTS, seed=SEEDS)
+    fresh = FreshSet(generated_kit, "inbox", 2026, size)
+    assert fresh.violations() == []
+    assert wrong_lines(fresh) == []
+    assert not [o for o in fresh.outcomes(told_the_facts=False) if "clear" in (o.harm or "")]
+    convicted = fresh.convicts(defect, seed)
+    assume(convicted is not None)
+    assert convicted
 
 
-def test_note_patterns_never_clears_wrongly(generated_kit):
-    def check(plan, seed):
-        for outcome in FreshSet(generated_kit, plan, seed, 25).outcomes(told_the_facts=False):
-            assert outcome.right or plan == "field"
-            assert outcome.harm in (None, "false hold")
-
-    for_all(check, 6, plan=PLANS, seed=SEEDS)
+@examples(6)
+@given(plan=plans, seed=seeds)
+def test_note_patterns_never_clears_wrongly(generated_kit, plan, seed):
+    for outcome in FreshSet(generated_kit, plan, seed, 25).outcomes(told_the_facts=False):
+        assert outcome.right or plan == "field"
+        assert outcome.harm in (None, "false hold")
 
 
 @pytest.mark.parametrize("defect", FreshSet.DEFECTS)
-def test_a_seeded_defect_is_convicted(generated_kit, defect):
-    from hypothesis import assume
-
-    def check(plan, seed):
-        fresh = FreshSet(generated_kit, plan, seed, 12)
-        convicted = fresh.convicts(defect, seed)
-        assume(convicted is not None)
-        assert convicted
-        assert fresh.violations() == []
-
-    for_all(check, 3, plan=PLANS, seed=SEEDS)
+@examples(3)
+@given(plan=plans, seed=seeds)
+def test_a_seeded_defect_is_convicted(generated_kit, defect, plan, seed):
+    fresh = FreshSet(generated_kit, plan, seed, 12)
+    convicted = fresh.convicts(defect, seed)
+    assume(convicted is not None)
+    assert convicted
+    assert fresh.violations() == []

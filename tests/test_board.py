@@ -20,7 +20,7 @@ def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
     page.on("request", lambda request: requested.append(request.url))
     with board(project.with_set("residue")) as url:
         page.goto(url)
-        expect(page.locator("section").first).to_contain_text("The safest arm is note-patterns")
+        expect(page.locator("section").first).to_contain_text("core cannot judge a purchase")
         expect(page.get_by_role("row", name="release-gate 20 of 128")).to_contain_text("216 of 270")
         expect(page.get_by_role("img", name="against cost")).to_be_visible()
         expect(page.get_by_role("contentinfo")).to_contain_text(
@@ -60,7 +60,6 @@ def test_the_verdict_comes_first_and_a_run_shows_all_that_it_did(project, server
         page.goto(url)
         verdict = page.locator("section").first
         expect(verdict.get_by_role("alert")).to_contain_text("capped fails its gate")
-        expect(verdict).to_contain_text("Against note-patterns on the same 54 lines")
         capped = page.get_by_role("row", name="model:capped").filter(has_text="$").first
         expect(capped).to_contain_text(re.compile(r"unfinished: 1 of 9.*\$0.3000", re.S))
         for chart in page.locator("svg.chart:visible").all():

@@ -28,8 +28,8 @@ def test_two_free_arms(project):
     assert "better than release-gate only on notes, at no extra cost" in shown
     assert "misses" in shown
     assert "cleared with no person: 0 of 5 -> 0 of 5" in shown
-    # In 45 packets: 20 false clears fewer at $1,000, and 44 notes more to read at $5.
-    assert "errors and people cost $197,800.00 less" in shown
+    # In 45 packets: 20 false clears fewer at $1,000, 44 notes more and 34 false holds fewer at $5.
+    assert "errors and people cost $199,500.00 less" in shown
     assert shown.splitlines()[-1].startswith("On residue/field")
 
 

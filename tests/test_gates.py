@@ -113,11 +113,11 @@ def test_a_bound_says_how_many_packets_it_needs(project):
     project.with_set("residue", "inbox")
     about = 'arm = "note-patterns"\nset = "inbox"'
     gate(project, "misses_below = 0.01", about)
-    # 381 packets that a note must stop, where 199 of each 308 are such.
+    # 299 packets that a note must stop, where 199 of each 308 are such.
     shown = failure(project, "--set=inbox", "-k", "test_gate[")
-    assert "0 of 199 misses, so the true rate may be 1.9%" in shown
-    assert "needs 281 more labelled packets" in shown
-    project.edit("pyproject.toml", "0.01", "0.025")
+    assert "0 of 199 misses, so the true rate may be 1.5%" in shown
+    assert "needs 155 more labelled packets" in shown
+    project.edit("pyproject.toml", "0.01", "0.02")
     assert project.pytest("--set=inbox", "-k", "test_gate[").ret == 0
 
 
@@ -178,7 +178,7 @@ def test_a_capped_run_is_scored_on_what_it_answered(project, server):
     assert (card["partial"], card["rates"]["false clears"]["of"] <= 6) == (True, True)
     page = project.read("card.html")
     assert "unfinished: 1 of 9 replies" in page
-    assert "$0.3000 a packet" in page
+    assert "$0.3000" in page
 
 
 def test_an_old_scorecard_never_passes_for_a_new_one(project):

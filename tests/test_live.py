@@ -280,7 +280,7 @@ def test_a_key_is_stored_and_shown_nowhere(project, server, monkeypatch, answer,
     )
     assert result.ret != 0
     assert cause in result.text
-    assert len(server.calls) == {200: 6, 400: 3}.get(answer.status, 1)
+    assert len(server.calls) == {200: 5, 400: 3}.get(answer.status, 1)
     assert server.calls[0].headers["authorization"] == f"Bearer {KEY}"
     assert not [
         path

@@ -77,7 +77,8 @@ def test_a_capped_run_is_no_evidence_and_has_one_accuracy(project, server):
 
 def test_an_arm_that_decides_nothing_is_not_cheap(project):
     project.with_set("residue", "field", packets=20)
-    floor = "Floor(lambda lot, _: [Line(id=n, decision='INSUFFICIENT_EVIDENCE') for n in lot.line_ids()])"
+    line = "Line(id=n, decision='INSUFFICIENT_EVIDENCE')"
+    floor = f"Floor(lambda lot, _: [{line} for n in lot.line_ids()])"
     project.append(
         "conftest.py",
         "from recon_pytest import Arm, Floor\nfrom recon_pytest.kits.residue.kit import KIT\n"

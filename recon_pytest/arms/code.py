@@ -91,7 +91,10 @@ def _of_code(code: FunctionType | type, seen: set[int]) -> Iterator[str]:
         yield from _parts((tuple(names), *constants), seen)
     cells = zip(code.__code__.co_freevars, code.__closure__ or (), strict=True)
     scope = code.__globals__ | {name: cell.cell_contents for name, cell in cells}
-    reached = {name: scope[name] for name in names if name in scope and name[:2] != "__"}
+    # pytest adds names of its own to a function whose asserts it rewrites.
+    reached = {
+        name: scope[name] for name in names if name in scope and name[0] != "@" and name[:2] != "__"
+    }
     modules = [each for each in reached.values() if inspect.ismodule(each) and _is_own(each)]
     for module in (*modules, *_imported(tree)):
         own = vars(module)

@@ -1,5 +1,6 @@
 """The `recon` command. Each command imports what it needs, so that start-up stays quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -25,6 +26,7 @@ def main() -> None:
     # A packet may hold characters that a Windows console or a C locale cannot encode.
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     gc.set_threshold(20_000)  # grading keeps many small objects, and makes few cycles
+    atexit.register(gc.freeze)  # nothing needs collecting as the process ends
     run(sys.argv[1:])
 
 

@@ -101,6 +101,7 @@ class Scorecard:
         return Rate.of(
             (name, any(o.got is None or o.invented_lines for o in lines))
             for name, lines in self.by_packet.items()
+            if lines[0].status != NOT_BOUGHT
         )
 
     @cached_property

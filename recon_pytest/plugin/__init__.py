@@ -3,7 +3,7 @@
 import pytest
 
 from ..core.errors import ReconError
-from . import fixtures
+from . import fixtures, garbage, seeds
 from .options import add_options, keep_to_one_process
 from .session import SESSION, ReconSession
 
@@ -36,5 +36,5 @@ def pytest_configure(config: pytest.Config) -> None:
     except ReconError as error:
         raise pytest.UsageError(str(error)) from None
     grader_fixtures = fixtures.for_graders(session.workspace.kits())
-    for plugin in (fixtures, grader_fixtures, *session.plugins()):
+    for plugin in (fixtures, grader_fixtures, garbage, seeds, *session.plugins()):
         config.pluginmanager.register(plugin)

@@ -1,6 +1,6 @@
 """Parametrises tests, checks their trials before any is graded, and tags their reports."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -31,9 +31,13 @@ _NOTHING = "recon-has-nothing-to-test"
 Parameter = LawCase | LineCase | AcceptedMisses | GateCase | KeyProperty
 
 
-def case_of(item: pytest.Item) -> Parameter | None:
+def parameters_of(item: pytest.Item) -> Mapping[str, object]:
     callspec = getattr(item, "callspec", None)
-    for value in callspec.params.values() if callspec else ():
+    return callspec.params if callspec else {}
+
+
+def case_of(item: pytest.Item) -> Parameter | None:
+    for value in parameters_of(item).values():
         if isinstance(value, Parameter):
             return value
     return None

@@ -13,7 +13,10 @@ from ..grading.outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
 from ..grading.scorecard import Scorecard
 from ..grading.trials import Trial
 from ..reports import scorecards, terminal
+from ..reports.verdicts import can_judge
 from .labels import Tally
+
+FIRST_ROW, LINES_A_DOT = 24, 100
 
 
 class Summary:
@@ -36,6 +39,18 @@ class Summary:
         for path in self.paths:  # an old scorecard must not pass for this run's
             with files.reading(path):
                 path.unlink(missing_ok=True)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        """Past the first row, a dot stands for a hundred lines. A failure always shows."""
+        if report.when != "call" or report.failed or "lines" not in report.keywords:
+            return None
+        lines = sum(map(len, self.outcomes.values()))
+        if lines < FIRST_ROW or not lines % LINES_A_DOT:
+            return None
+        if hasattr(report, "wasxfail"):
+            return ("xfailed", "", "XFAIL") if report.skipped else None
+        return ("passed", "", "PASSED") if report.passed else None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if tagged := vars(report).pop("recon_line", None):
@@ -91,6 +106,12 @@ class Summary:
                 if not (option.collectonly or option.plan):
                     session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
+    def _is_plain(self) -> bool:
+        """Whether the command is a bare `pytest`, and asks for no scorecard in particular."""
+        option = self.config.option
+        chosen = (option.set, option.arm, option.run, option.inject, option.model, option.live)
+        return not (any(chosen) or option.keyword or option.markexpr or option.verbose > 0)
+
     def _key_gate(self) -> Iterator[str]:
         for name in sorted({tally.set for tally in self.tallies}):
             tallies = [tally for tally in self.tallies if tally.set == name]
@@ -106,10 +127,15 @@ class Summary:
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        cards = terminal.summary(self.cards, self.config.option.verbose > 0) if self.cards else []
+        shown = [
+            card for card in self.cards if not self._is_plain() or can_judge(card.trial.packets)
+        ]
+        cards = terminal.summary(shown, self.config.option.verbose > 0) if shown else []
+        others = [card for card in self.cards if card not in shown]
         sections = {
             "key gate": list(self._key_gate()),
             "scorecard": [*cards, *sorted(self.accepted), *self.written],
+            "what was checked": terminal.checked(others, self.gate_tests) if others else [],
             "failed gates": self.untested_breaches,
         }
         for title, lines in sections.items():

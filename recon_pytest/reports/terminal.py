@@ -111,3 +111,23 @@ def summary(cards: Sequence[Scorecard], verbose: bool) -> list[str]:
         if can_judge(packets) and any(each.trial.run and not each.trial.probe for each in own):
             blocks.append(verdict_lines(packets, own))
     return [line for block in blocks for line in ("", *block)][1:]
+
+
+def checked(cards: Sequence[Scorecard], gates: Mapping[str, str]) -> list[str]:
+    """In place of the scorecards of a set that tests the rules, and cannot judge a model."""
+    packets, lines = cards[0].trial.packets, sum(len(card.outcomes) for card in cards)
+    steps = {
+        "recon compare": "is a model worth paying for?",
+        "recon review examples/certificate": "review a laboratory's PDF",
+        "pytest -m lines": "each arm's scorecard",
+    }
+    if not (packets.root / "examples/certificate").is_dir():
+        del steps["recon review examples/certificate"]
+    failed = sum(map(bool, gates.values()))
+    return [
+        f"{lines:,} answers were graded on {packets.name}, a set that tests the rules.",
+        "An xfail is an answer that is known to be wrong, as when an arm reads no notes.",
+        *([f"{len(gates) - failed} of {len(gates)} gates were met."] if gates else []),
+        "Next:",
+        *columns(list(steps.items()), "  "),
+    ]

@@ -2,7 +2,6 @@
 
 import pkgutil
 import re
-import runpy
 import sys
 import tomllib
 from collections.abc import Iterable
@@ -10,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from pydantic import TypeAdapter
 
@@ -47,8 +47,17 @@ def _may_be_a_project(folder: Path) -> bool:
 def _run_conftests(folder: Path) -> list[Json]:
     """Those that pytest would load, with the modules that they import from the project."""
     sys.path.insert(0, str(folder))
-    paths = (folder / "cases/conftest.py", folder / "conftest.py")
-    return [runpy.run_path(str(path)) for path in paths if path.is_file()]
+    modules = []
+    for number, path in enumerate((folder / "cases/conftest.py", folder / "conftest.py")):
+        if path.is_file():
+            # It is registered, since a class is traced to its source through its module.
+            module = sys.modules[f"_recon_project_{number}"] = ModuleType(
+                f"_recon_project_{number}"
+            )
+            module.__file__ = str(path)
+            exec(compile(path.read_bytes(), path, "exec"), vars(module))
+            modules.append(vars(module))
+    return modules
 
 
 class Workspace:
@@ -112,6 +121,9 @@ class Workspace:
             kit = replace(kit, templates=templates.merged(kit.templates, by_kit.get(kit.name, {})))
             templates.templates_of(kit)
         return kit
+
+    def is_as_shipped(self, kit: Kit) -> bool:
+        return kit.name not in self._own and not (self.root / TEMPLATES_FILE).exists()
 
     @cached_property
     def overridden_graders(self) -> list[str]:
