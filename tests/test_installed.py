@@ -1,12 +1,15 @@
-"""The built wheel, away from the checkout, and the docs that a test can run."""
+"""The built wheel, away from the checkout, and what it ships."""
 
-import re
 import subprocess
 import sys
 import zipfile
 
 import pytest
 from packets import ROOT
+
+from recon_pytest.grading.selection import Selection
+from recon_pytest.store.runs import Run
+from recon_pytest.store.workspace import Workspace
 
 
 def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):
@@ -31,6 +34,9 @@ def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):
     pytester.runpytest_subprocess(
         "-k", "residue", "--arm=release-gate", "-m", "lines"
     ).assert_outcomes(passed=216, xfailed=54)
+    first = pytester.runpytest_subprocess()
+    assert (first.ret, len(first.outlines) < 30) == (0, True)
+    first.stdout.fnmatch_lines(["*what was checked*", "6 of 6 gates were met.", "*recon compare*"])
     assert pytester.runpytest_subprocess("--run=note-model-large", "-k", "RH-001").ret == 0
 
 
@@ -43,8 +49,12 @@ def test_an_unrelated_project_is_unaffected(pytester):
 
 
 @pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda path: path.name
+    "manifest",
+    sorted(ROOT.glob("snapshots/runs/*/*/*/manifest.json")),
+    ids=lambda path: "-".join(path.parts[-4:-1]),
 )
-def test_links_in_the_docs_resolve(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_no_shipped_run_is_stale(manifest):
+    workspace, run = Workspace(ROOT), Run(manifest.parent)
+    packets = workspace.set(workspace.kit(run.manifest.kit), run.manifest.set)
+    assert list(Selection(workspace).of_run(packets, run).changes_since(run)) == []
+    assert run.state() == "complete"

@@ -1,12 +1,14 @@
 """The pages about sets, arms and runs."""
 
+from threading import Lock
+
 from starlette.responses import Response
 
 from ..core.errors import ReconError
 from ..core.packets import evidence, printed_rows
 from ..grading.comparison import Comparison
 from ..grading.outcomes import WRONG_CLEARS, Outcome
-from ..reports.purchases import overrides_caveat
+from ..reports.purchases import best_judges_first, overrides_caveat
 from ..reports.scorecards import Report
 from ..store.sets import PacketSet
 from .pages import NotFoundError, Paged, Query, Site, redirect
@@ -24,24 +26,29 @@ class ResultPages:
     def __init__(self, site: Site) -> None:
         self.site = site
         self._results: dict[str, Results] = {}
+        self._locks: dict[str, Lock] = {}
 
     def _graded(self, packets: PacketSet) -> Results:
-        kept = self._results.get(str(packets))
-        is_current = kept and kept.workspace is self.site.workspace
-        if not (kept and is_current and kept.stamp == stamp_of(packets)):
-            workspace = self.site.workspace
-            kept = self._results[str(packets)] = Results(workspace, workspace.reopen(packets))
-        return kept
+        """Only a page about the very same set waits for this."""
+        with self._locks.setdefault(str(packets), Lock()):
+            kept, workspace = self._results.get(str(packets)), self.site.workspace
+            if not (kept and kept.workspace is workspace and kept.stamp == stamp_of(packets)):
+                kept = self._results[str(packets)] = Results(workspace, workspace.reopen(packets))
+            return kept
 
     def _of(self, query: Query) -> Results:
-        """The first set that fits the query, and whose key passes its gate."""
+        """Of the sets that fit the query and pass their gate, the best to judge a purchase."""
         errors: list[Exception] = []
-        for packets in self.site.sets():
-            if query["kit"] in ("", packets.kit.name) and query["set"] in ("", packets.name):
-                try:
-                    return self._graded(packets)
-                except ReconError as error:
-                    errors.append(error)
+        fitting = [
+            each
+            for each in self.site.sets()
+            if query["kit"] in ("", each.kit.name) and query["set"] in ("", each.name)
+        ]
+        for packets in best_judges_first(fitting):
+            try:
+                return self._graded(packets)
+            except ReconError as error:
+                errors.append(error)
         raise errors[0] if errors else NotFoundError("there is no such set with a key")
 
     def _page(self, template: str, results: Results, **context: object) -> Response:
@@ -52,6 +59,9 @@ class ResultPages:
 
     def overview(self, query: Query) -> Response:
         return self._page("overview", self._of(query)) if self.site.sets() else redirect("/review")
+
+    def stress(self, query: Query) -> Response:
+        return self._page("stress", self._of(query))
 
     def scorecard(self, query: Query) -> Response:
         results = self._of(query)

@@ -16,6 +16,7 @@ from ..grading import keygate
 from ..grading.gated_runs import with_gates
 from ..grading.gates import gates_of
 from ..grading.outcomes import Outcome, find
+from ..grading.rescoring import grade_all
 from ..grading.scorecard import Scorecard, swept
 from ..grading.selection import Selection
 from ..grading.trials import Trial
@@ -58,6 +59,8 @@ class Results:
         self.problems: list[str] = []
         keygate.require(packets)
         free = [Trial(packets, arm, arm.name) for arm in free_arms(packets.kit)]
+        with suppress(ReconError):  # it is shown for the arm that meets it
+            grade_all(free, list(packets.keys))
         self.all_cards = [*self._cards(free), *self._run_cards()]
         self.cards = [card for card in self.all_cards if not card.trial.probe]
 

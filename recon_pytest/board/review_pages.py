@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from threading import Lock
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
@@ -34,6 +35,7 @@ class ReviewPages:
     def __init__(self, site: Site, asking: "Asking | None") -> None:
         self.site, self.asking = site, asking
         self._open: dict[str, Queue] = {}
+        self._opening = Lock()
 
     def _stored(self, name: str) -> reviews.StoredReview:
         for stored in reviews.reviews_of(self.site.workspace.root):
@@ -44,11 +46,12 @@ class ReviewPages:
     def queue(self, query: Query) -> Queue:
         """The last few that were opened stay in memory, and so does one that is being asked."""
         stored = self._stored(query["id"])
-        queue = self._open.pop(stored.id, None) or Queue(self.site.workspace, stored)
-        idle = [name for name, each in self._open.items() if not self._is_asked(each)]
-        for name in idle[:-MOST_OPEN]:
-            del self._open[name]
-        self._open[stored.id] = queue
+        with self._opening:
+            queue = self._open.pop(stored.id, None) or Queue(self.site.workspace, stored)
+            idle = [name for name, each in self._open.items() if not self._is_asked(each)]
+            for name in idle[:-MOST_OPEN]:
+                del self._open[name]
+            self._open[stored.id] = queue
         return queue.refreshed(self.site.workspace, stored)
 
     def open_queue(self, form: Query) -> Queue:

@@ -1,8 +1,8 @@
 """Serves the board on loopback, to this machine's own browser and to no other page."""
 
 import socket
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from threading import Lock
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -76,10 +76,29 @@ async def _query(request: Request) -> Query:
         return Query(ImmutableMultiDict(texts), files, person)
 
 
-def _endpoint(site: Site, view: View, lock: Lock) -> Callable[[Request], Awaitable[Response]]:
-    def show(query: Query, is_review: bool) -> Response:
-        back = query["id"] if is_review else None
-        with lock:
+class Turns:
+    """A review's pages share what is worked out about it, and all forms write one sheet."""
+
+    def __init__(self) -> None:
+        self._reviews: dict[str, Lock] = {}
+        self._writing = Lock()
+
+    @contextmanager
+    def taken(self, review: str | None, *, writes: bool) -> Iterator[None]:
+        with ExitStack() as held:
+            if review:
+                held.enter_context(self._reviews.setdefault(review, Lock()))
+            if writes:
+                held.enter_context(self._writing)
+            yield
+
+
+def _endpoint(site: Site, view: View, turns: Turns) -> Callable[[Request], Awaitable[Response]]:
+    def show(query: Query, path: str, method: str) -> Response:
+        back = query["id"] if path.startswith("/review/") else None
+        with turns.taken(
+            query["id"] if path.startswith("/review") else None, writes=method == "POST"
+        ):
             try:
                 site.project.workspace()
             except ReconError as error:
@@ -92,8 +111,9 @@ def _endpoint(site: Site, view: View, lock: Lock) -> Callable[[Request], Awaitab
                 return site.page("error", 400, message=str(error), back=back)
 
     async def respond(request: Request) -> Response:
-        is_review = request.url.path.startswith("/review/")
-        return await run_in_threadpool(show, await _query(request), is_review)
+        return await run_in_threadpool(
+            show, await _query(request), request.url.path, request.method
+        )
 
     return respond
 
@@ -118,6 +138,7 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
     of_results: dict[str, View] = {
         "GET /": results.overview,
         "GET /scorecard": results.scorecard,
+        "GET /stress": results.stress,
         "GET /lines": results.lines,
         "GET /compare": results.compare,
         "GET /packet": results.packet,
@@ -144,12 +165,10 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         "POST /review/kit": mapping.choose_kit,
         "POST /review/settings": mapping.save_text,
     }
-    routes = []
-    for views in (of_results, of_reviews):
-        lock = Lock()  # each group remembers what it has worked out
-        for route, view in views.items():
-            method, path = route.split()
-            routes.append(Route(path, _endpoint(site, view, lock), methods=[method]))
+    routes, turns = [], Turns()
+    for route, view in (of_results | of_reviews).items():
+        method, path = route.split()
+        routes.append(Route(path, _endpoint(site, view, turns), methods=[method]))
     return Starlette(
         routes=routes,
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],

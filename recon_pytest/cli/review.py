@@ -1,5 +1,6 @@
 """`recon review` and `recon board`: working with packets that have no key."""
 
+import gc
 import shutil
 import sys
 from enum import StrEnum
@@ -76,6 +77,7 @@ def review(
         return
     with progress_bar(shown=live and sys.stderr.isatty()) as progress:
         stopped = job.ask(partial(say, aside=True), progress)
+    gc.freeze()  # the rows stay to the end, so the collector need not walk them
     recorder = records.Record(job.reviewer) if record else None
     troubles = _print_reviews(job, format, everything, recorder)
     if record and recorder:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, NewType, Protocol, Self, TypeVar, cast
 
-from pydantic import Field
-
 from .calls import Attachment
 from .cells import as_cell
 from .declaration import Declaration, id_of, references
@@ -68,13 +66,14 @@ class Packet(Sourced):
     text: str = ""
     """All that may be sent to a model. A packet from tables has none until it is needed."""
     withheld: str = ""
-    withheld_headings: list[str] = Field(default_factory=list)
-    notes: list[Note] = Field(default_factory=list)
-    caveats: list[str] = Field(default_factory=list)
+    # These have no default_factory, whose signature `model_construct` would inspect each time.
+    withheld_headings: list[str] = []
+    notes: list[Note] = []
+    caveats: list[str] = []
     """What a reader of the review must know, such as checks that could not run."""
-    leftovers: list[Leftover] = Field(default_factory=list)
+    leftovers: list[Leftover] = []
     """They are numbered on from the notes."""
-    ignored: list[str] = Field(default_factory=list)
+    ignored: list[str] = []
     """The columns, sheets and files of its bundle that a person has chosen to ignore."""
 
     @property
@@ -160,8 +159,8 @@ class Packet(Sourced):
 
     def sources(self, line: str) -> list[str]:
         """Where a user finds the rows that decide a line."""
-        places = (str(source_of(row)) for row in self.deciding(line))
-        return list(dict.fromkeys(filter(None, places)))
+        distinct = dict.fromkeys(map(source_of, self.deciding(line)))
+        return list(dict.fromkeys(filter(None, map(str, distinct))))
 
 
 class Unparsed(Packet):

@@ -88,11 +88,12 @@ class Trial:
         return parse_file(self.kit, text, path).model_copy(update={"id": name})
 
     def answer(self, name: str) -> tuple[Packet, Review]:
-        """Remembers the last packet, so that its lines in turn parse and answer it once."""
-        if not (self._last and self._last[0].id == name):
+        """Remembers the last packet, so that its lines in turn answer it once."""
+        last = self._last  # the board's threads share a trial
+        if not (last and last[0].id == name):
             packet = self.packet(name)
-            self._last = packet, self._review(packet)
-        return self._last
+            last = self._last = packet, self._review(packet)
+        return last
 
     @property
     def holds_labels(self) -> bool:

@@ -63,8 +63,10 @@ def _with_cell(tables: Tables, table: str, index: int, column: str, text: str) -
 
 
 class Laws:
-    def __init__(self, workspace: Workspace, kit: Kit) -> None:
+    def __init__(self, workspace: Workspace, kit: Kit, *, is_seeded: bool = False) -> None:
+        """`is_seeded` says that Hypothesis was given a seed, which then draws the bundles."""
         self.workspace, self.kit, self.tables = workspace, kit, tables_of(kit)
+        self.is_seeded = is_seeded
         self.by_name = {table.name: table for table in self.tables.tables}
 
     def check(self, law: str, examples: int = EXAMPLES) -> int:
@@ -76,7 +78,7 @@ class Laws:
 
         @settings(
             max_examples=max(1, examples * settings().max_examples // 100),
-            derandomize=True,
+            derandomize=not self.is_seeded,
             deadline=None,
             database=None,
             phases=PHASES,

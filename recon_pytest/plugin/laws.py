@@ -22,6 +22,7 @@ class LawCase:
     workspace: Workspace
     kit: Kit
     name: str
+    is_seeded: bool
 
     def __repr__(self) -> str:
         return f"{self.kit.name}-{self.name}"
@@ -29,10 +30,10 @@ class LawCase:
     def check(self) -> None:
         from ..laws.laws import Laws  # Hypothesis is slow to import
 
-        if not Laws(self.workspace, self.kit).check(self.name):
+        if not Laws(self.workspace, self.kit, is_seeded=self.is_seeded).check(self.name):
             pytest.skip("no bundle that was drawn puts it to the test: see Column(examples=...)")
 
 
-def law_cases(workspace: Workspace) -> list[LawCase]:
+def law_cases(workspace: Workspace, is_seeded: bool) -> list[LawCase]:
     kits = (kit for kit in workspace.kits() if kit.packet and kit.rules and kit.declared.tables)
-    return [LawCase(workspace, kit, name) for kit in kits for name in LAWS]
+    return [LawCase(workspace, kit, name, is_seeded) for kit in kits for name in LAWS]

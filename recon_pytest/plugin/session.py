@@ -23,6 +23,7 @@ from .judge import JUDGE, Judge
 from .labels import KeyProperty, SeededDefect
 from .laws import LawCase, law_cases
 from .options import is_buying, selection_of
+from .seeds import SEED
 from .summary import Summary
 
 SESSION = pytest.StashKey["ReconSession"]()
@@ -167,7 +168,7 @@ class ReconSession:
             "recon_key_property": self._key_properties,
             "recon_seeded_defect": self._seeded_defects,
             "recon_generated_kit": self._generated_kits,
-            "recon_law": lambda: law_cases(self.workspace),
+            "recon_law": lambda: law_cases(self.workspace, bool(self.config.getoption(SEED, None))),
         }
         for name in (name for name in sources if name in metafunc.fixturenames):
             try:

@@ -1,8 +1,10 @@
 """The verdict on each kit of a project, from the set that can best judge a purchase."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from textwrap import TextWrapper
 
+from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.text import counted
 from ..grading import keygate
@@ -18,16 +20,23 @@ WIDTH = 100
 
 
 def _rank(packets: PacketSet) -> tuple[bool, bool, bool, bool, int]:
-    """One that has a whole run comes first. Then a user's own, and then `inbox`."""
-    runs = (run for run in runs_of(packets) if not run.manifest.inject)
-    has_a_run = any(run.covers(packets) and not run.unanswered() for run in runs)
-    plan = (packets.recipe or {}).get("plan")
-    return can_judge(packets), has_a_run, plan is None, plan == EVIDENCE_PLAN, len(packets.paths)
+    """Of those that can judge, one with a run comes first. Then a user's own, then `inbox`."""
+    with suppress(ReconError):  # what is damaged is reported if it is opened
+        runs = (run for run in runs_of(packets) if not run.manifest.inject)
+        has_a_run = any(run.manifest.scope.keys() >= packets.paths.keys() for run in runs)
+        plan = (packets.recipe or {}).get("plan")
+        is_own, size = plan is None, len(packets.paths)
+        return can_judge(packets), has_a_run, is_own, plan == EVIDENCE_PLAN, size
+    return False, False, False, False, 0
+
+
+def best_judges_first(sets: Sequence[PacketSet]) -> list[PacketSet]:
+    return sorted(sets, key=_rank, reverse=True) if sets[1:] else list(sets)
 
 
 def judging_set(workspace: Workspace, kit: Kit) -> PacketSet | None:
-    keyed = (packets for packets in workspace.sets(kit.name) if packets.key_file.exists())
-    return max(keyed, key=_rank, default=None)
+    keyed = [packets for packets in workspace.sets(kit.name) if packets.key_file.exists()]
+    return next(iter(best_judges_first(keyed)), None)
 
 
 def cards_of_runs(selection: Selection, packets: PacketSet) -> list[Scorecard]:

@@ -236,8 +236,11 @@ class TableWriter(Writer):
             [("line", "decision", *cells), *zip(ids, decisions, *cells.values(), strict=True)], "  "
         )
         out, noted = [header], notes_by_line(review)
+        quotes = [f': "{excerpt(each.text)}"' for each in blockers(review)] if rows[1:] else []
         for line, row in zip(review.lines, rows, strict=True):
             remarks = _remarks(review, line, noted.get(line.id, []))
+            for quote in quotes:  # it is printed once, by itself, and not under every line
+                remarks[0] = remarks[0].replace(quote, ".")
             if packet and source.origin.settings and (places := packet.sources(line.id)):
                 remarks.append(f"From {'; '.join(some(places, 6))}.")
             out += [row, *self._wrapped(remarks, 6)]

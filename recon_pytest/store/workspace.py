@@ -103,7 +103,7 @@ class Workspace:
             kit = checked(replace(self._with_templates(kit), own_arms=[*kit.own_arms, *own]))
             for arm in arms_of(kit):
                 check_name(arm, "arm")
-            self._kits[name] = kit
+            self._kits.setdefault(name, kit)  # of two threads, the first stands
         return self._kits[name]
 
     def _with_templates(self, kit: Kit) -> Kit:
@@ -157,8 +157,11 @@ class Workspace:
 
     def reopen(self, packets: PacketSet) -> PacketSet:
         """The set as it is on disk now."""
-        del self._sets[packets.kit.name, packets.name]
-        return self.set(packets.kit, packets.name)
+        again = PacketSet(
+            self.root, packets.kit, packets.name, has_shipped_kit=packets.has_shipped_kit
+        )
+        self._sets[packets.kit.name, packets.name] = again
+        return again
 
     def existing_set(self, kit: Kit, name: str) -> PacketSet:
         if name not in (known := self.set_names(kit.name)):

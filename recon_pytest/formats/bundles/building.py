@@ -17,7 +17,7 @@ from ...core.packets import BundleContext, Packet
 from ...core.rows import Row, Source, source_of
 from ...core.settings import BundleSettings
 from ...core.slots import Slot, slots_of
-from ..containers.sheets import shown
+from ..containers.sheets import Cell, shown
 from ..declared import assembled
 from .rows import Layout, TableRow
 from .tables import Table, tables_of
@@ -29,7 +29,11 @@ Edit = Callable[[Json, BundleContext], None]
 
 
 def typed(kind: type[Row], row: TableRow) -> Row:
-    fields = {slot.name: row.value(slot) for slot in _given(kind, row.layout)}
+    fields, cells = {}, row.cells
+    for slot, position, known in _given(kind, row.layout):
+        # A large table has few distinct cells, so most have been read before.
+        value = None if position is None else known.get(cells[position])
+        fields[slot.name] = row.value(slot) if value is None else value
     try:
         return with_source(kind.model_validate(fields), row)
     except ValidationError as error:
@@ -37,8 +41,13 @@ def typed(kind: type[Row], row: TableRow) -> Row:
 
 
 @lru_cache(maxsize=256)
-def _given(kind: type[Row], layout: Layout) -> list[Slot]:
-    return [slot for slot in slots_of(kind).values() if slot.heading in layout.given]
+def _given(kind: type[Row], layout: Layout) -> list[tuple[Slot, int | None, dict[Cell, object]]]:
+    """Each field that the table gives, with its one position and the values that it has had."""
+    slots = (slot for slot in slots_of(kind).values() if slot.heading in layout.given)
+    return [
+        (slot, None if slot.many else layout.positions.get(slot.heading), layout.known[slot])
+        for slot in slots
+    ]
 
 
 def unread(kind: type[Row], row: TableRow) -> Row:
@@ -53,6 +62,8 @@ def detail(slot: Slot, rows: Iterable[TableRow]) -> object:
     found: dict[str, object] = {}
     for (_, cell), row in distinct.items():
         if (value := row.stated(slot, cell)) is not None:
+            if len(distinct) == 1:
+                return [value] if slot.many else value
             first = next(iter(found.values()), value)
             found.setdefault(as_cell(value).lower(), value)
             if len(found) > 1 and not slot.many:
@@ -76,6 +87,8 @@ class Builder:
         }
         self._made: dict[object, tuple[tuple[object, ...], Any]] = {}
         self._building = ""
+        self._outlines: dict[str, Json] = {}
+        """Of the packets whose parts are known, until they are built."""
         self.asked: dict[tuple[str, ...], tuple[Sequence[str], set[str]]] = {}
         """Each setting that a kit has asked for, with likely values and the packets that wait."""
         self._checked: set[Source] = set()
@@ -111,17 +124,25 @@ class Builder:
         self.asked.setdefault(tuple(setting), (near, set()))[1].add(self._building)
 
     @cached_property
-    def _given(self) -> set[str]:
-        return set().union(*self.columns.values())
+    def _giving(self) -> dict[Slot, list[str]]:
+        """For each detail, the tables of this bundle that give it."""
+        return {
+            slot: [
+                table.name
+                for table in tables_of(self.kit).tables
+                if slot in table.details and self.has(table.name, slot.heading)
+            ]
+            for slot in self.kit.declared.details.values()
+        }
 
     def _outline(self, name: str, own: ByTable) -> Json:
         """A packet's fields, but for its own rows."""
         declared, lines = self.kit.declared, own.get(self._tables[0].name, ())
-        tables = [table for table in tables_of(self.kit).tables if own.get(table.name)]
         fields: Json = {"id": name, **self._shared}
-        for slot in declared.details.values():
-            giving = (own[table.name] for table in tables if slot in table.details)
-            value = detail(slot, chain(*giving) if slot.heading in self._given else ())
+        for slot, giving in self._giving.items():
+            value = (
+                detail(slot, chain(*(own.get(table, ()) for table in giving))) if giving else None
+            )
             if value is None and slot.required:
                 raise lines[0].error(slot.heading, "it is empty")
             fields[slot.name] = slot.empty() if value is None else value
@@ -131,12 +152,13 @@ class Builder:
         assert self.kit.packet
         if self.kit.packet.parts is Packet.parts:
             return {}
-        return self.kit.packet.model_construct(**self._outline(name, own)).parts(self)
+        outline = self._outlines[name] = self._outline(name, own)
+        return self.kit.packet.model_construct(**outline).parts(self)
 
     def build(self, name: str, own: ByTable, part: Json, edit: Edit | None = None) -> Packet:
         kit, self.used, self._building = self.kit, {}, name
         assert kit.packet
-        fields = self._outline(name, own) | part
+        fields = (self._outlines.pop(name, None) or self._outline(name, own)) | part
         for table in self._tables:
             rows = [typed(self._row_type(table), row) for row in own.get(table.name, ())]
             shared = fields.get(table.declared_as, []) if kit.build else []

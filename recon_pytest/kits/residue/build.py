@@ -105,7 +105,8 @@ class LotDraft:
         """A residue is on the fruit whichever market its row names, but it is listed once."""
         rows = self.tables.results
         ours = {text for text in {row.market for row in rows} if self._names_this_market(text)}
-        listed = {_measurement(row) for row in rows if row.market in ours}
+        has_others = any(row.market not in ours for row in rows)
+        listed = {_measurement(row) for row in rows if has_others and row.market in ours}
         has_several = len({(row.sample, row.sampled) for row in rows if row.sampled}) > 1
         for row in rows:
             if row.market in ours or _measurement(row) not in listed:

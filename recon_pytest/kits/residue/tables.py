@@ -165,14 +165,14 @@ class BuyerRow(Row):
 
 
 class Settings(BundleSettings):
-    analytes: dict[str, str] = Field(default_factory=dict)
+    analytes: dict[str, str] = {}
     """The user's spelling -> the one in the limits."""
-    commodities: dict[str, str] = Field(default_factory=dict)
-    crop_groups: dict[str, list[str]] = Field(default_factory=dict)
+    commodities: dict[str, str] = {}
+    crop_groups: dict[str, list[str]] = {}
     """A group's name, as a limit or a sum gives it -> its commodities."""
-    market: Annotated[list[str], Listed] = Field(default_factory=list)
+    market: Annotated[list[str], Listed] = []
     default_limit: Decimal | None = Field(default=None, ge=0)
-    unlisted: list[str] = Field(default_factory=list)
+    unlisted: list[str] = []
     """Analytes that the user has confirmed have no row."""
     reporting_limit: Decimal = Field(default=Decimal("0.01"), ge=0)
 
