@@ -11,6 +11,7 @@ import sys
 from contextlib import chdir
 
 import pytest
+from claims import reply
 from model_server import Answer, Call, right_reply
 from packets import ROOT
 
@@ -30,6 +31,10 @@ def behave(call):
         return Answer(json.dumps({"decision": decision, "sure": not is_low}))
     if "is_a_reason" in fields:
         return Answer('{"is_a_reason": true}')
+    if agreed := re.search(r"([\d.]+) (?:a roll|each)", call.prompt):
+        item = "Strapping" if "28.50" in call.prompt else "Gloves"
+        price = {"quote": agreed[1], "value": agreed[1]}
+        return Answer(json.dumps(reply([{"kind": "price-agreed", "item": item, "price": price}])))
     if "Assay" in call.prompt:
         return Answer(json.dumps({"lines": [{"id": "verdict", "decision": decision}]}))
     return None

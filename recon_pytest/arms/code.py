@@ -32,7 +32,9 @@ def code_digest(function: object) -> str:
 
 def _is_own(thing: Any) -> bool:
     with suppress(TypeError, OSError):
-        return not inspect.getfile(thing).startswith((*_LIBRARIES, "<frozen"))
+        folders = getattr(thing, "__path__", None) if inspect.ismodule(thing) else None
+        place = next(iter(folders), "<frozen") if folders else inspect.getfile(thing)
+        return not place.startswith((*_LIBRARIES, "<frozen"))
     return False
 
 
@@ -58,13 +60,18 @@ def _parts(value: Any, seen: set[int]) -> Iterator[str]:
         yield from _named(value.keywords, seen)
     elif inspect.ismethod(value):
         yield from _parts((value.__func__, value.__self__), seen)
+    elif isinstance(value, ModuleType):
+        if _is_own(value):
+            seen.add(id(value))
+            yield from _of_module(value, seen)
     elif callable(value) and hasattr(value, "__wrapped__") and not _is_own(value):
-        yield from _parts(value.__wrapped__, seen)
+        handlers = getattr(value, "registry", {})  # as `singledispatch` keeps them
+        yield from _parts((value.__wrapped__, *handlers.values()), seen)
     elif isinstance(value, FunctionType | type):
         if _is_own(value):
             seen.add(id(value))
             yield from _of_code(value, seen)
-    elif not isinstance(value, ModuleType) and _is_own(type(value)):
+    elif _is_own(type(value)):
         yield from _parts((type(value), getattr(value, "__dict__", None)), seen)
 
 
@@ -86,21 +93,35 @@ def _of_code(code: FunctionType | type, seen: set[int]) -> Iterator[str]:
         return
     compiled = list(_compiled(code.__code__))
     names = sorted({name for each in compiled for name in (*each.co_names, *each.co_freevars)})
+    texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    names += (
+        text for text in texts if isinstance(text, str) and text.isidentifier()
+    )  # for getattr
     if not tree.body:
         constants = (c for each in compiled for c in each.co_consts if not inspect.iscode(c))
         yield from _parts((tuple(names), *constants), seen)
     cells = zip(code.__code__.co_freevars, code.__closure__ or (), strict=True)
     scope = code.__globals__ | {name: cell.cell_contents for name, cell in cells}
-    # pytest adds names of its own to a function whose asserts it rewrites.
-    reached = {
-        name: scope[name] for name in names if name in scope and name[0] != "@" and name[:2] != "__"
-    }
-    modules = [each for each in reached.values() if inspect.ismodule(each) and _is_own(each)]
-    for module in (*modules, *_imported(tree)):
-        own = vars(module)
-        reached |= {f"{module.__name__} {name}": own[name] for name in names if name in own}
+    reached = {name: scope[name] for name in names if name in scope and _is_a_users(name)}
     yield from _named(reached, seen)
-    yield from _parts((code.__defaults__, code.__kwdefaults__), seen)
+    yield from _parts((code.__defaults__, code.__kwdefaults__, *_imported(tree)), seen)
+
+
+def _is_a_users(name: str) -> bool:
+    """pytest adds names of its own where it rewrites asserts."""
+    return not name.startswith(("@", "__"))
+
+
+def _of_module(module: ModuleType, seen: set[int]) -> Iterator[str]:
+    """All of it, since a function may reach into it in any way."""
+    with suppress(OSError, SyntaxError):
+        yield ast.unparse(ast.parse(inspect.getsource(module)))
+    own = {name: value for name, value in vars(module).items() if _is_a_users(name)}
+    if hasattr(module, "__path__"):  # which of a package's modules are loaded is no part of it
+        own = {name: value for name, value in own.items() if not inspect.ismodule(value)}
+        files = (path for folder in module.__path__ for path in Path(folder).rglob("*.py"))
+        yield from sorted(digest(path.read_text("utf-8", "replace")) for path in files)
+    yield from _named(own, seen)
 
 
 def _compiled(code: CodeType) -> Iterator[CodeType]:

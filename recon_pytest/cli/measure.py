@@ -164,7 +164,9 @@ def _say_verdicts(selection: "Selection", name: str | None, models: list[str] | 
         )
     if not sets:
         raise ReconError("there is no such set with a key: `recon init` or `recon pack` makes one")
-    for packets in sorted(sets, key=lambda each: each.has_shipped_kit):
+    for packets in sorted(
+        sets, key=lambda each: not each.has_shipped_kit
+    ):  # a user's own come last
         cards = cards_of_runs(selection, packets)
         _price(cards, models and models[:1])
         say([*verdict_lines(packets, cards), ""])

@@ -10,6 +10,7 @@ from ..store.workspace import Workspace
 from . import keygate
 from .gates import Gate
 from .outcomes import Outcome
+from .repeats import other_runs
 from .rescoring import graded
 from .scorecard import Scorecard
 from .selection import Selection
@@ -39,25 +40,23 @@ class Gated:
     def of_repeats(
         self, selection: Selection, grade: Callable[[Trial], list[Outcome]] = graded
     ) -> list[str]:
-        """Buying the same settings again does not outweigh a run that failed."""
-        return [
-            f"in {trial.label}, which has the same settings: {breach}"
-            for trial in self._repeats(selection)
-            for breach in self.judge(Scorecard(trial, grade(trial)), selection.workspace)
-        ]
-
-    def _repeats(self, selection: Selection) -> Iterator[Trial]:
-        own = self.trial.run
+        """A whole repeat must meet every bar, and a part of one must not have lost any."""
         is_history = selection.runs and not selection.buying
-        if not own or is_history or any(gate.run for gate in self.gates):
-            return
-        for run in runs_of(self.trial.packets):
-            is_same = run.id != own.id and not run.manifest.differences(own.manifest)
-            if is_same and run.manifest.scope == own.manifest.scope:
-                trial = replace(selection, models=(), options={}).of_run(self.trial.packets, run)
-                trial.reruns = self.trial.reruns
-                if not trial.problem and all(map(trial.reply, trial.scope())):
-                    yield trial
+        if is_history or any(gate.run for gate in self.gates):
+            return []
+        found = []
+        for card in other_runs(self.trial, grade):
+            lost = [breach for gate in self.gates for breach in gate.lost(card)]
+            is_whole = not (
+                card.partial
+                or card.trial.run is None
+                or any(card.trial.changes_since(card.trial.run))
+            )
+            breaches = self.judge(card, selection.workspace) if is_whole else lost
+            found += [
+                f"in {card.trial.label}, which has the same settings: {each}" for each in breaches
+            ]
+        return found
 
     def judge(self, card: Scorecard, workspace: Workspace) -> list[str]:
         """The breaches of a scorecard that is already graded."""

@@ -15,7 +15,7 @@ from ..core.values import number
 from ..store.runs import Run, runs_of
 from ..store.sets import PacketSet
 from ..store.workspace import Workspace
-from .trials import Trial
+from .trials import Trial, label_of
 
 
 def allowance_of(text: str) -> Decimal:
@@ -94,7 +94,8 @@ class Selection:
             bought = (run for run in runs_of(packets) if not run.is_empty())
             runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
             runs = [run for run in runs if not self._unlike(run)]
-            arms += _edited(packets, runs)
+            runs, edited = _todays(packets, runs)
+            arms += edited
         for arm in (arm for arm in dict.fromkeys(arms) if arm in arms_of(kit)):
             yield from self.of_each_model(packets, arm)
         yield from (self.of_run(packets, run) for run in runs)
@@ -129,7 +130,7 @@ class Selection:
 
     def of_run(self, packets: PacketSet, run: Run) -> Trial:
         manifest = run.manifest
-        label = run.id if run.id.startswith(f"{manifest.arm}-") else f"{manifest.arm}:{run.id}"
+        label = label_of(run)
         version = manifest.version or ""  # a function's run, or an import, outlives its arm
         allowance = manifest.allowance if self.allowance is None else self.allowance
         arm = arms_of(packets.kit).get(manifest.arm) or FunctionArm(manifest.arm, version=version)
@@ -173,20 +174,33 @@ class Selection:
         return self.workspace.probes(kit).get(name) if name else None
 
 
-def _edited(packets: PacketSet, runs: Sequence[Run]) -> Iterator[str]:
-    """A user's own arms that differ from all their runs. Those runs cannot vouch for them."""
+def _todays(packets: PacketSet, runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
+    """The runs to grade, and the user's own arms that differ from all of theirs.
+
+    A run of an earlier prompt or function is history, and can neither fail nor vouch for today's.
+    """
+    history, edited = [], []
     for arm in arms_of(packets.kit).values():
-        is_own = arm.function or (
-            isinstance(arm, WholePacket) and (arm.prompt or not packets.has_shipped_kit)
+        has_own_prompt = isinstance(arm, WholePacket) and (
+            arm.prompt or not packets.has_shipped_kit
         )
-        own = [run for run in runs if is_own and run.manifest.arm == arm.name]
-        trial = Trial(packets, arm, arm.name)
-        if own and all(
-            any(trial.edits_since(run))
-            or run.manifest.prompt != arm.instructions(packets.kit, run.manifest.allowance)
-            for run in own
-        ):
-            yield arm.name
+        own = [
+            run for run in runs if (arm.function or has_own_prompt) and run.manifest.arm == arm.name
+        ]
+        old = [run for run in own if _is_history(Trial(packets, arm, arm.name), run, own)]
+        history += old
+        if own and old == own:
+            edited.append(arm.name)
+    return [run for run in runs if run not in history], edited
+
+
+def _is_history(trial: Trial, run: Run, others: Sequence[Run]) -> bool:
+    prompt = trial.arm.instructions(trial.kit, run.manifest.allowance)
+    if run.manifest.prompt != prompt or any(trial.edits_since(run)):
+        return True
+    later = (each for each in others if trial.arm.is_a_pipeline and _supersedes(each, run))
+    codes = {each.manifest.code for each in later if not any(trial.edits_since(each))}
+    return bool(codes - {run.manifest.code})
 
 
 def _supersedes(later: Run, run: Run) -> bool:

@@ -31,6 +31,11 @@ MOST_CHANGES = 12
 MISSES_FILE = "test_accepted_misses.json"
 
 
+def label_of(run: Run) -> str:
+    arm = run.manifest.arm
+    return run.id if run.id.startswith(f"{arm}-") else f"{arm}:{run.id}"
+
+
 @dataclass(eq=False)
 class Trial:
     packets: PacketSet

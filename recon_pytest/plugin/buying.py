@@ -1,13 +1,15 @@
 """Buys runs for the selected packets, before any test is graded."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import partial
 
 import pytest
 
 from ..core.errors import ReconError
-from ..core.text import for_terminal
+from ..core.text import counted, for_terminal
 from ..grading.early_stops import Bars
+from ..grading.spending import dollars
 from ..grading.trials import Trial
 from ..live.budget import Budget
 from ..live.plan import Order
@@ -23,6 +25,17 @@ from .session import ReconSession, case_of, selected
 class Buying:
     def __init__(self, recon: ReconSession) -> None:
         self.recon, self.config = recon, recon.config
+        self._judging: tuple[Budget, int, Decimal] | None = None
+        """The budget, with its calls and cost before any judge was asked."""
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if self._judging:
+            budget, calls, spent = self._judging
+            if budget.calls > calls:
+                cost = dollars(budget.spent - spent or None)
+                terminalreporter.line(
+                    f"Judges made {counted(budget.calls - calls, 'call')}. Cost: {cost}."
+                )
 
     def _say(self, text: str) -> None:
         self.config.get_terminal_writer().line(for_terminal(text))
@@ -58,7 +71,7 @@ class Buying:
                 return str(error)
             return budget.stopped or buyer.buy([order], budget)
 
-        judge = self.config.stash[JUDGE]
+        judge, self._judging = self.config.stash[JUDGE], (budget, budget.calls, budget.spent)
         judge.fetch = partial(
             pipelines.bought, settings=budget.settings, asks=judge.asks, send=send
         )
@@ -89,9 +102,15 @@ class Buying:
             )
             with Purchase(wanted, settings, option.run) as purchase:
                 self._say("\n".join(["", *purchase.plan()]))
+                if self._has_graders(session):
+                    self._say(
+                        "Any call that a grader makes as a judge is extra, under the same caps."
+                    )
                 if option.plan:
                     return True
-                with progress_bar() as progress:
+                with progress_bar(
+                    shown=any(each.plan.calls for each in purchase.planned)
+                ) as progress:
                     stopped = purchase.buy(progress, self._bars(wanted))
                 purchase.budget.stopped = None
                 self._let_judges_buy(purchase.budget)

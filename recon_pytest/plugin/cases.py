@@ -32,7 +32,7 @@ _ADVICE = {
 }
 _NOT_STORED = "--snapshot-update cannot accept this: -k or -m leaves out test_accepted_misses."
 BEING_ACCEPTED = "a miss that is being accepted"
-MOST_ROWS = 60
+MOST_ROWS, FIRST_ROWS = 60, 12
 
 
 def fail(message: str) -> NoReturn:
@@ -106,6 +106,8 @@ class AcceptedMisses:
                 fail(f"{name} is {status}, which cannot be accepted. {_ADVICE[status]}")
         if trial.holds_labels and not self.updating and misses.items() <= accepted.items():
             return  # its referrals, which were once misses, are now expected
+        if misses and not (accepted or self.updating):
+            fail(f"None of its {len(misses)} misses is accepted (--snapshot-update accepts them).")
         if misses or accepted:
             stored = snapshot.use_extension(stored_at(trial.misses_file))
             if {"format": files.FORMAT, "misses": misses} != stored:
@@ -199,9 +201,12 @@ class LineCase:
         rows = printed_rows(
             packet, [*evidence(packet, self.id), *(note.at for note in packet.notes)]
         )
+        rows = rows or list(enumerate(packet.text.split("\n")[:FIRST_ROWS], 1))
+        if outcome.case != Label.model_fields["case"].default:
+            head += f" (case {outcome.case}, shown by the {outcome.channel})"
         return "\n".join(
             [
-                f"{head} (case {outcome.case}, shown by the {outcome.channel})",
+                head,
                 f"expected  {json.dumps(self.key.gist())}",
                 f"got       {json.dumps(got.gist()) if got else outcome.status}",
                 *([f"graders   {failed}", f"finding   {got.finding[:500]}"] if got else []),

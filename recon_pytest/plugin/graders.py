@@ -1,6 +1,8 @@
 """The graders that a test sees: its kit's own, and any `grade_NAME` fixture of the user's."""
 
+import inspect
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -47,6 +49,16 @@ def grader_fixtures(item: pytest.Item, kit: Kit, others: Iterable[Kit]) -> dict[
         if name in kit.graders or any(map(_is_users, definitions)):
             found[name] = definitions
     return found
+
+
+def refuse_stray_graders(names: Mapping[str, object]) -> None:
+    """A `grade_NAME` that is no fixture, and that nothing uses, would check nothing."""
+    for name, value in names.items():
+        if name.startswith(PREFIX) and inspect.isfunction(value):
+            source = Path(value.__code__.co_filename)
+            is_its_own = str(source) == names.get("__file__")
+            if is_its_own and source.read_text("utf-8").count(name) == 1:
+                raise ReconError(f"{name} in {source.name} is never run: it needs @pytest.fixture")
 
 
 class Overrides:

@@ -61,7 +61,8 @@ class Narrowing:
         """The key gate runs before any line is graded, whether or not its own tests do."""
         case, workspace = case_of(item), self.recon.workspace
         if isinstance(case, KeyProperty):
-            return self._is_about_arms
+            is_of_another_set = self.config.option.set not in (None, case.packets.name)
+            return self._is_about_arms or is_of_another_set
         if isinstance(case, LawCase):
             return workspace.is_as_shipped(case.kit)
         kit = parameters_of(item).get("recon_generated_kit")

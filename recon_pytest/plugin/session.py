@@ -18,7 +18,7 @@ from ..grading.trials import Trial
 from ..store.sets import PacketSet
 from ..store.workspace import PLUGIN, Workspace
 from .cases import BEING_ACCEPTED, AcceptedMisses, GateCase, LineCase, fail
-from .graders import Graders, Overrides
+from .graders import Graders, Overrides, refuse_stray_graders
 from .judge import JUDGE, Judge
 from .labels import KeyProperty, SeededDefect
 from .laws import LawCase, law_cases
@@ -67,6 +67,8 @@ def _workspace(config: pytest.Config) -> Workspace:
     modules = (each for each in config.pluginmanager.get_plugins() if isinstance(each, ModuleType))
     conftests = [module for module in modules if module.__name__.endswith("conftest")]
     conftests.sort(key=lambda module: str(module.__file__))
+    for module in conftests:
+        refuse_stray_graders(vars(module))
     homes = (
         Path(str(module.__file__)).parent
         for module in conftests
@@ -79,8 +81,9 @@ class ReconSession:
     def __init__(self, config: pytest.Config) -> None:
         self.config, option = config, config.option
         is_worker = hasattr(config, "workerinput")
-        self.summary = None if is_worker else Summary(config, self._graded, self._breaches)
         self.workspace = _workspace(config)
+        graders = self.workspace.overridden_graders
+        self.summary = None if is_worker else Summary(config, self._graded, self._breaches, graders)
         self.selection = selection_of(config, self.workspace)
         self.gates = gates_of(self.workspace)
         if option.arm or option.run or option.inject or option.set:

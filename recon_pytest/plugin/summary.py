@@ -1,7 +1,7 @@
 """Gathers outcomes from reports, on the controller, and ends the run with scorecards."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import pytest
@@ -25,7 +25,10 @@ class Summary:
         config: pytest.Config,
         trials: Callable[[], list[Trial]],
         breaches: Callable[[Scorecard], list[str]],
+        graders: Sequence[str],
     ) -> None:
+        """`graders` are the user's own fixtures."""
+        self.graders = graders
         self.config, self.trials, self.breaches = config, trials, breaches
         self.outcomes: defaultdict[str, dict[tuple[str, str], Outcome]] = defaultdict(dict)
         self.tallies: list[Tally] = []
@@ -112,6 +115,12 @@ class Summary:
         chosen = (option.set, option.arm, option.run, option.inject, option.model, option.live)
         return not (any(chosen) or option.keyword or option.markexpr or option.verbose > 0)
 
+    def _idle_graders(self) -> Iterator[str]:
+        applied = {name for card in self.cards for each in card.outcomes for name in each.grades}
+        for fixture in self.graders if self.cards else ():
+            if fixture.removeprefix("grade_") not in applied:
+                yield f"{fixture} applied to no line, so it checked nothing."
+
     def _key_gate(self) -> Iterator[str]:
         for name in sorted({tally.set for tally in self.tallies}):
             tallies = [tally for tally in self.tallies if tally.set == name]
@@ -134,7 +143,7 @@ class Summary:
         others = [card for card in self.cards if card not in shown]
         sections = {
             "key gate": list(self._key_gate()),
-            "scorecard": [*cards, *sorted(self.accepted), *self.written],
+            "scorecard": [*cards, *self._idle_graders(), *sorted(self.accepted), *self.written],
             "what was checked": terminal.checked(others, self.gate_tests) if others else [],
             "failed gates": self.untested_breaches,
         }

@@ -184,11 +184,8 @@ class TableWriter(Writer):
                 [f"Ignored: {'; '.join(origin.ignored)}"] * bool(origin.ignored), 0
             )
             out += [""] * bool(out)
-        out.append(
-            for_terminal(
-                f"{review.packet}: {review.action or 'reviewed'}  ({review.kit}, {review.arm})"
-            )
-        )
+        by = f"  ({review.kit}, {review.arm})" if review.kit else ""
+        out.append(for_terminal(f"{review.packet}: {review.action or 'reviewed'}{by}"))
         out += self._wrapped(filter(None, [review.refusal]), 2)
         out += (row for leftover in review.leftovers for row in self._note(leftover))
         out += self._lines(reviewed) if review.lines else []

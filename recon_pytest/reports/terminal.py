@@ -26,10 +26,13 @@ def _flow(title: str, rates: Mapping[str, Rate]) -> list[str]:
 
 
 def spending(card: Scorecard) -> str | None:
-    if (card.cost_a_packet is None and card.latency is None) or not card.trial.run:
+    if not card.trial.run or (card.cost_a_packet is None and card.latency is None):
         return None
+    cost = (
+        "not reported" if card.cost_a_packet is None else f"{dollars(card.cost_a_packet)} a packet"
+    )
     latency = "unknown" if card.latency is None else f"{card.latency:.3g} s"
-    return f"Cost {dollars(card.cost_a_packet)} a packet, median latency {latency}."
+    return f"Cost {cost}, median latency {latency}."
 
 
 def in_full(card: Scorecard) -> list[str]:

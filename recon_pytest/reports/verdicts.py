@@ -1,8 +1,9 @@
 """Whether a model is worth paying for on one set. Every report takes its verdict from here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ..arms.registry import arms_of
+from ..grading.repeats import other_runs
 from ..grading.scorecard import Scorecard
 from ..grading.spending import Cost, dollars
 from ..grading.stats import Rate
@@ -73,9 +74,9 @@ def verdict(packets: PacketSet, cards: Sequence[Scorecard]) -> list[str]:
             f"Not known yet: no model has a whole, current run on this set. {buy} buys one.",
             *left_out,
         ]
-    best = min(map(_with_its_worst_repeat(sound), sound), key=_risk)
+    best = min(map(_worst_repeat, sound), key=_risk)
     free = min(best.free_arms, key=_risk, default=None)
-    others = [card for card in sound if card is not best]
+    others = [card for card in sound if card.trial.label != best.trial.label]
     return [
         _answer(best, free),
         _cost(best.cost),
@@ -86,18 +87,10 @@ def verdict(packets: PacketSet, cards: Sequence[Scorecard]) -> list[str]:
     ]
 
 
-def _with_its_worst_repeat(cards: Sequence[Scorecard]) -> Callable[[Scorecard], Scorecard]:
-    """A lucky repeat does not speak for its settings."""
-
-    def worst(card: Scorecard) -> Scorecard:
-        own = card.trial.run
-        assert own
-        repeats = (
-            c for c in cards if c.trial.run and not c.trial.run.manifest.differences(own.manifest)
-        )
-        return max(repeats, key=_risk)
-
-    return worst
+def _worst_repeat(card: Scorecard) -> Scorecard:
+    """A lucky repeat does not speak for its settings, nor a whole run for a part that did harm."""
+    repeats = (each for each in other_runs(card.trial) if not (flaw(each) and _is_safe(each)))
+    return max([card, *repeats], key=_risk)
 
 
 def _saved(card: Scorecard, free: Scorecard | None) -> int:
@@ -124,7 +117,8 @@ def _answer(card: Scorecard, free: Scorecard | None) -> str:
         even = cost.a_packet * card.for_a_person.total / saved
         pays = f" if a person's look at a packet costs more than {Cost(even, cost.estimated_on)}"
     if evidence.bound > SAFE_RATE:
-        return f"Too few packets to tell: {name} pays{pays}, but is not yet shown to be safe."
+        needed = f"to show that it is safe takes about {LEAST_EVIDENCE} that must not clear"
+        return f"Too few packets to tell: {name} pays{pays}, but {needed}."
     return f"Worth paying for: {name}{',' if pays else ''}{pays}."
 
 
@@ -141,10 +135,11 @@ def _cost(cost: Cost | None) -> str:
 
 
 def _work(card: Scorecard, free: Scorecard | None) -> str:
-    before = "all of them with no safe free arm"
+    before = "With no model, a person decides them all"
     if free and _is_safe(free):
-        before = f"{free.for_a_person.hits} with {free.trial.label}, which is free"
-    return f"Work: a person must look at {card.for_a_person} packets, against {before}."
+        before = f"The free {free.trial.label} leaves {free.for_a_person.hits}"
+    left = f"it leaves {card.for_a_person} packets to a person, or stops them needlessly"
+    return f"Work: {left}. {before}."
 
 
 def _confidence(card: Scorecard) -> str:

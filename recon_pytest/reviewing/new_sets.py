@@ -11,7 +11,7 @@ from ..core.packets import Packet, attachment_of
 from ..formats.packets import checked_text, stored_text
 from ..grading import keygate
 from ..store import key_sheets, packing
-from ..store.datasets import Fields, read_dataset
+from ..store.datasets import Fields, read_dataset, record_sources
 from ..store.runs import runs_of
 from ..store.sets import PacketSet
 from ..store.sources import Found
@@ -29,6 +29,7 @@ class NewSet:
     key: str = ""
     registers: Collection[Path] = ()
     has_refusals: bool = False
+    dataset_files: Sequence[Path] = ()
 
     def take_key(self, sheet: Path, signed_by: str | None) -> None:
         rows = key_sheets.key_rows(self.kit, sheet, self.packets, self.has_refusals, signed_by)
@@ -44,12 +45,13 @@ class NewSet:
                 Assessment(target, run)
         attachments = {name: attachment_of(packet) for name, packet in self.packets.items()}
         packing.write_set(target, self.texts, attachments, self.key, self.registers)
+        record_sources(target, self.dataset_files)
 
 
 def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:
-    packets, key = read_dataset(kit, path, fields)
+    packets, key, read = read_dataset(kit, path, fields)
     texts = {name: stored_text(kit, packet) for name, packet in packets.items()}
-    return NewSet(kit, packets, texts, key)
+    return NewSet(kit, packets, texts, key, dataset_files=read)
 
 
 def of_sources(

@@ -1,10 +1,11 @@
 """Reads a file of documents and labels as the packets and the key of a set."""
 
 import csv
+import hashlib
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from ..formats import files
 from ..formats.attachments import attached, is_attachment
 from ..formats.containers import letters
 from ..formats.packets import parse
+from .sets import PacketSet
 from .sources import load_file
 
 MAX_BYTES, MOST_TITLE_ROWS = 200_000_000, 20
@@ -32,6 +34,13 @@ class Fields(NamedTuple):
     id: str | None
     text: str
     label: str
+
+
+class Dataset(NamedTuple):
+    packets: dict[str, Packet]
+    key: str
+    files: list[Path]
+    """All that it was read from."""
 
 
 def _records(path: Path, label: str) -> Iterator[object]:
@@ -74,15 +83,15 @@ def _field(record: object, name: str) -> object:
     return value
 
 
-def _document(kit: Kit, name: str, stated: object, folder: Path) -> Packet:
-    """Its text, or the path of a file, from the dataset's folder."""
+def _document(kit: Kit, name: str, stated: object, read: list[Path]) -> Packet:
+    """Its text, or the path of a file from the dataset's folder, which is added to `read`."""
     text = stated if isinstance(stated, str) else json.dumps(stated, indent=1, ensure_ascii=False)
     named = _A_PATH.fullmatch(text.strip())
     if not (named and named[1].lower() in (*letters.SUFFIXES, *files.ATTACHMENTS)):
         if len(text.encode()) > files.MAX_PACKET_BYTES:
             raise ValueError(f"its text is over the limit of {files.MAX_PACKET_BYTES / 1e6:g} MB")
         return parse(kit, text.replace("\r\n", "\n"), name)
-    path = folder / named[0]
+    read.append(path := read[0].parent / named[0])
     if not path.is_file():
         raise ValueError(f"its document {path} is not there")
     packet = attached(kit, path, name) if is_attachment(path) else load_file(kit, path)
@@ -101,21 +110,20 @@ def _lines(kit: Kit, label: object) -> list[Json]:
     ]
 
 
-def read_dataset(kit: Kit, path: Path, fields: Fields) -> tuple[dict[str, Packet], str]:
-    """Each packet by its id, and the key."""
+def read_dataset(kit: Kit, path: Path, fields: Fields) -> Dataset:
     if not kit.checks:
         raise ReconError(f"{kit.name} has no fixed checks, so it takes no file of documents")
     if heading_key(fields.text) == heading_key(fields.label):
         raise ReconError("--text and --label name one field, which would send the model its key")
     packets: dict[str, Packet] = {}
-    names, rows = set(), []
+    names, rows, read = set(), [], [path]
     with files.reading(path):
         for number, record in enumerate(_records(path, fields.label), 1):
             try:
                 name = str(_field(record, fields.id) if fields.id else number).strip()
                 if name.casefold() in names:
                     raise ValueError(f"its id {name} comes twice")
-                packets[name] = _document(kit, name, _field(record, fields.text), path.parent)
+                packets[name] = _document(kit, name, _field(record, fields.text), read)
                 lines = _lines(kit, _field(record, fields.label))
             except ValueError as error:
                 raise InputError(f"record {number}: {error}") from None
@@ -123,4 +131,31 @@ def read_dataset(kit: Kit, path: Path, fields: Fields) -> tuple[dict[str, Packet
             rows.append(json.dumps({"format": files.FORMAT, "packet": name, "lines": lines}) + "\n")
         if not packets:
             raise InputError("it has no records")
-    return packets, "".join(rows)
+    return Dataset(packets, "".join(rows), read)
+
+
+def record_sources(packets: PacketSet, paths: Sequence[Path]) -> None:
+    """Only those in the project, since no other path means anything on another machine."""
+    root = packets.root.resolve()
+    inside = (path for path in map(Path.resolve, paths) if path.is_relative_to(root))
+    if digests := {path.relative_to(root).as_posix(): _digest(path) for path in inside}:
+        files.write_text(
+            packets.sources_file, json.dumps({"format": files.FORMAT, "files": digests}) + "\n"
+        )
+    else:
+        packets.sources_file.unlink(missing_ok=True)
+
+
+def changed_sources(packets: PacketSet) -> list[str]:
+    """One that is not there is no change, since a dataset is often kept out of git."""
+    if not packets.sources_file.exists():
+        return []
+    with files.reading(packets.sources_file):
+        recorded = files.versioned(files.read_text(packets.sources_file)).get("files", {})
+        there = (name for name in recorded if (packets.root / name).is_file())
+        return [name for name in there if _digest(packets.root / name) != recorded[name]]
+
+
+def _digest(path: Path) -> str:
+    """A checkout may have turned line ends into CRLF, which is no edit."""
+    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]

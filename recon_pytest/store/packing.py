@@ -75,7 +75,9 @@ def registers(kit: Kit, found: Sequence[Found]) -> set[Path]:
 
 def set_tracking(packets: PacketSet, track: bool) -> None:
     """Keeps the set, its key and its runs out of git, or lets them in."""
-    own = {f"/{packets.key_file.name}", f"/{packets.settled_file.name}"}
+    own = {
+        f"/{path.name}" for path in (packets.key_file, packets.settled_file, packets.sources_file)
+    }
     folders = {
         packets.folder: {"*"},
         packets.runs_folder: {"*"},

@@ -46,6 +46,7 @@ class PacketSet:
         self.key_file = root / "golds" / kit.name / f"{name}.jsonl"
         self.recipe_file = self.key_file.with_name(f"{name}.recipe.json")
         self.settled_file = self.key_file.with_name(f"{name}.settled.txt")
+        self.sources_file = self.key_file.with_name(f"{name}.sources.json")
         self.runs_folder = root / "snapshots" / "runs" / kit.name / name
         self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
         self.passed_as: str | None = None

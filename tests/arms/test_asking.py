@@ -124,6 +124,7 @@ def test_a_judge_is_paid_once_and_grades_each_answer_once(coa, server):
     assert "reason: the judge says no" in result.text
     assert (card["by_grader"]["reason"]["count"], card["by_grader"]["reason"]["of"]) == (2, 3)
     assert (asked(server).count("judge"), coa.read("graded.txt").count("GRADING")) == (3, 3)
+    assert "Judges made 3 calls. Cost: $0.9000." in result.text
     outcomes = result.parseoutcomes()
 
     assert coa.pytest(*BUY).parseoutcomes() == outcomes

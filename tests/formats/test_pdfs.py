@@ -184,3 +184,39 @@ def test_a_scan_is_a_leftover_that_the_board_shows(project, page, name, shown):
         expect(page.get_by_role("row", name="L-1")).not_to_contain_text("RELEASE_LOT")
         page.get_by_role("link", name="L-1").click()
         expect(page.get_by_alt_text(shown).first).not_to_have_js_property("naturalWidth", 0)
+
+
+@pytest.mark.parametrize(
+    ("routine", "changed"), [("1.5", "15"), ("<0.5", ">0.5"), ("2026", "2062")]
+)
+def test_accepted_wording_does_not_cover_another_figure(project, routine, changed):
+    draw(accepted(project, Layout(metals=routine)), Layout(metals=changed))
+    assert actions(project.review("bundle")) == ["READ_NOTES"]
+
+
+def test_a_label_with_two_names_gives_the_lot_and_a_missing_date_is_proposed(project):
+    page = Canvas("c.pdf")
+    labels = (
+        "Sample ID: 77",
+        "Batch/Lot: N-9",
+        "Matrix: Pears",
+        "Reported: 20 Mar 2026",
+        "Received: 14 Mar 2026",
+    )
+    rows = [
+        *zip(labels),
+        (),
+        ("Analyte", "Result", "Limit"),
+        ("Captan", "1", "2"),
+        ("Folpet", "1", "2"),
+    ]
+    for number, row in enumerate(rows):
+        for x, text in zip((40, 160, 300), row, strict=False):
+            page.drawString(x, 700 - 20 * number, text)
+    page.save()
+    assert "gives 'sampled':" in project.recon("review", "c.pdf").stderr
+    project.recon("map", "c.pdf")
+    project.edit("recon.toml", 'Received = "?" # sampled?', 'Received = "sampled" #')
+    assert [each["packet"] for each in project.review("c.pdf")] == ["N-9"]
+    project.append("recon.toml", 'dates = "day-first"\n')
+    assert "move `dates` to the top" in project.recon("review", "c.pdf").stderr

@@ -161,7 +161,7 @@ def grade_decision(line, grade_decision):
 """
     project.append("conftest.py", override)
     result = project.pytest("--arm=note-patterns", "-k", "test_accepted_misses")
-    assert "10 misses differ" in result.text
+    assert "its 10 misses" in result.text
 
 
 def test_a_vendors_failed_packet_stays_in_the_score(project):
@@ -170,3 +170,66 @@ def test_a_vendors_failed_packet_stays_in_the_score(project):
     assert project.recon("import", "acme.csv").returncode == 0
     _, (card,) = project.scorecards("--run=acme", "-m", "lines")
     assert (card["partial"], card["rates"]["vendor-failed"]["count"]) == (False, 6)
+
+
+@pytest.mark.parametrize(
+    ("files", "use"),
+    [
+        (
+            {"settings.py": "excess = 9\n"},
+            "import settings\ndef excess():\n    return getattr(settings, 'ex' + 'cess')\n",
+        ),
+        (
+            {"lib/rules.py": "excess = 9\n"},
+            "import lib.rules\ndef excess():\n    return lib.rules.excess\n",
+        ),
+        (
+            {},
+            "import functools\n@functools.singledispatch\ndef _of(x): ...\n"
+            "@_of.register\ndef _(x: int):\n    return 0 + 9\ndef excess():\n    return _of(1)\n",
+        ),
+    ],
+    ids=["getattr", "package", "dispatch"],
+)
+def test_an_edit_is_seen_however_it_is_reached(bill, files, use):
+    for name, text in files.items():
+        bill.write(name, text)
+    bill.edit("conftest.py", '"overbilled": 9', '"overbilled": excess()')
+    bill.append("conftest.py", use)
+    assert bill.pytest(*BUY).ret == 0
+    bill.edit(next(iter(files), "conftest.py"), " 9\n", " 80\n")
+    assert "its code" in bill.pytest("--arm=mine").text
+
+
+def test_a_run_that_x_stopped_still_counts_against_its_settings(project, server):
+    project.with_set("residue", "field", packets=3)
+    project.append("pyproject.toml", '[[tool.recon.gates]]\narm = "model"\nmax_false_clears = 0\n')
+    buy = ("--live", "--set=field", "--concurrency=1")
+    rows = map(json.loads, project.read("golds/residue/field.jsonl").splitlines())
+    keys = {row["packet"]: row for row in rows}
+
+    def answer(call, **changes):
+        key = keys[call.packet]
+        lines = [line | {"finding": "so"} | changes for line in key["lines"]]
+        return Answer(json.dumps({"action": key["action"], "lines": lines}))
+
+    server.behave = lambda call: answer(call, decision="RELEASE")
+    assert project.pytest(*buy, "-x").ret != 0
+    server.behave = answer
+    result = project.pytest(*buy, "--run=again")
+    assert (result.ret, "which has the same settings" in result.text) == (1, True)
+    assert "Not worth paying for as it stands" in result.text
+
+
+def test_a_grader_that_is_no_fixture_or_checks_nothing_is_named(bill):
+    bill.append("conftest.py", "def grade_tone():\n    return lambda *_: None\n")
+    assert "it needs @pytest.fixture" in bill.pytest(*BUY).text
+    bill.edit("conftest.py", "def grade_tone", "import pytest\n@pytest.fixture\ndef grade_tone")
+    assert "grade_tone applied to no line" in bill.pytest(*BUY).text
+
+
+def test_the_run_of_an_abandoned_function_does_not_fail_todays(bill):
+    bill.edit("conftest.py", '"overbilled": 9', '"overbilled": 80')
+    assert bill.pytest(*BUY).ret == 1
+    bill.edit("conftest.py", '"overbilled": 80', '"overbilled": 9')
+    assert bill.pytest(*BUY).ret == bill.pytest().ret == 0

@@ -104,3 +104,9 @@ def test_a_kit_that_withholds_sends_no_picture(project, server, by_path):
 def test_a_path_to_nothing_is_not_sent_as_text(project, by_path):
     done = pack(project, "coa.csv", by_path.replace("good", "gone"))
     assert "gone.pdf is not there" in done.stderr
+
+
+def test_a_dataset_that_is_edited_must_be_packed_again(project):
+    pack(project, "coa.csv", FILES["coa.csv"])
+    project.edit("coa.csv", "conforms", "FAILS")
+    assert "coa.csv has changed since it was packed" in project.pytest("--set=public").text

@@ -1,5 +1,6 @@
 """What a PDF says besides its tables, less the lines that a person has accepted."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -7,10 +8,19 @@ from typing import TYPE_CHECKING
 from ..document import MAX_NOTE_CHARS
 from .contents import Contents
 from .marks import Loose
-from .titles import undated
 
 if TYPE_CHECKING:
     from .pages.documents import Document
+
+
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_CHANGING = re.compile(
+    rf"\b(?:\d{{4}}-\d\d-\d\d|\d\d?/\d\d?/(?:20)?\d\d|\d\d?[.-]\d\d?[.-]20\d\d"
+    rf"|\d\d?[ -]{_MONTH}[ -](?:20)?\d\d|{_MONTH}\.? \d\d?,? 20\d\d)"
+    r"(?:,? \d\d?:\d\d(?::\d\d)?(?: ?[ap]m)?)?\b|\bpage \d+(?: of \d+)?\b",
+    re.I,
+)
+"""Whole dates and page numbers. Every other character counts, as the point in 1.5 does."""
 
 
 def packets_of(contents: Contents, document: "Document") -> set[str]:
@@ -26,7 +36,7 @@ def new_lines(contents: Contents, document: "Document") -> dict[str, tuple[int, 
         wording = text
         for name in (name for name in names if len(name) > 3):
             wording = wording.replace(name, "…")
-        if (wording := " ".join(undated(wording).split())) not in accepted:
+        if (wording := " ".join(_CHANGING.sub("…", wording).split())) not in accepted:
             found.setdefault(wording, (page, text))
     return found
 

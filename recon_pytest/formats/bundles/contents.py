@@ -12,7 +12,8 @@ from ...core.settings import BundleSettings
 from ...core.values import squashed
 from .. import files
 from ..containers.csv_files import read_csv
-from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Sheet, joined
+from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, joined
+from .blocks import Block
 from .headers import IGNORE, Header, Vocabulary, matches
 from .marks import Loose, Marks, shape_of
 from .own_files import users_files
@@ -338,6 +339,19 @@ class Contents:
     def unread_sheets(self) -> list[Sheet]:
         return [*(sheet for sheet, _ in self.headless), *(s.sheet for s in self.strays if s.sheet)]
 
+    def segment_as_it_stands(self, sheet: Sheet, table: Table) -> Segment:
+        number, bare = self.best_header(sheet, table)
+        block = Block.of([line for line in sheet.lines if line[0] < number], bare.vocabulary)
+        segment = Segment(sheet, Header(bare.vocabulary, bare.headings, block.constants), number)
+        padding: list[Cell] = [""] * len(bare.headings)
+        segment.lines = [
+            (n, cells + padding[len(cells) :])
+            for n, cells in sheet.lines
+            if n > number and joined(cells)
+        ]
+        segment.titles = [Loose("title", text, sheet.place(n)) for n, text in block.texts]
+        return segment
+
     def require_headers(self) -> None:
         if all(segment.table is not self.tables.main for segment in self.segments):
             for stray in self.strays:
@@ -345,7 +359,8 @@ class Contents:
                     raise stray.error
         for sheet, table in self.headless:
             lacking = ", ".join(
-                map(repr, self.best_header(sheet, table)[1].lacking or table.required)
+                map(repr, self.segment_as_it_stands(sheet, table).header.lacking or table.required)
             )
-            cause = f"no header row has {lacking}: map your headings with `recon map`"
+            where = "no heading or label gives" if sheet.holds else "no header row has"
+            cause = f"{where} {lacking}: map your headings with `recon map`"
             raise InputError(cause, None, sheet.file)

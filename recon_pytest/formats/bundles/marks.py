@@ -6,10 +6,9 @@ from typing import NamedTuple
 from ...core.calls import digest
 from ...core.settings import BundleSettings
 from ...core.text import excerpt
-from ...core.values import heading_key
 from ..containers.sheets import Sheet, joined
 from .headers import matches
-from .titles import undated
+from .titles import bare, undated
 
 _DIGEST = re.compile(r"\[([0-9a-f]{16})\]$")
 LONGEST_KEY = 120
@@ -61,7 +60,7 @@ class Marks:
     @staticmethod
     def _spelling(name: str) -> str:
         found = _DIGEST.search(name)
-        return found[1] if found else heading_key(name) or name
+        return found[1] if found else bare(name) or name
 
     def key_for(self, *names: str) -> str | None:
         for name in names if self._marks else ():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...core.models import Json
 from ...core.settings import BundleSettings
+from ...core.slots import slots_of
 from .. import files
 from .headers import IGNORE, UNDECIDED, meaning_of
 from .own_files import SETTINGS_FILE
@@ -25,7 +26,9 @@ def read_settings(tables: Tables, file: Path, *, required: bool = False) -> Bund
 
 def checked_settings(tables: Tables, text: str) -> BundleSettings:
     """Raises ValueError for a name that the kit does not know, since it would do nothing."""
-    settings = tables.settings.model_validate(_decided(tomllib.loads(text)))
+    stated = _decided(tomllib.loads(text))
+    _refuse_misplaced(stated)
+    settings = tables.settings.model_validate(stated)
     by_name = {table.name: table for table in tables.tables}
     columns = [name for table in tables.tables for name in table.columns]
     _require("[columns] and [values]", [*settings.columns, *settings.values], columns)
@@ -43,6 +46,16 @@ def checked_settings(tables: Tables, text: str) -> BundleSettings:
             used = [meaning["column"], *(each for each in meaning if each != "column")]
             _require(f"[headings.{name}]", used, [UNDECIDED, IGNORE, *by_name[name].columns])
     return settings
+
+
+def _refuse_misplaced(section: Json, *, is_top: bool = True) -> None:
+    """A setting that is added at the end of the file falls under its last heading."""
+    for name, value in section.items():
+        slot = slots_of(BundleSettings).get(name)
+        if isinstance(value, dict):
+            _refuse_misplaced(value, is_top=False)
+        elif slot and value in slot.choices and not is_top:
+            raise ValueError(f"move `{name}` to the top of the file, above every [heading]")
 
 
 def _require(where: str, used: Iterable[str], known: Iterable[str]) -> None:

@@ -6,7 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import date
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from ...core.cells import as_cell
 from ...core.errors import InputError
@@ -25,6 +27,9 @@ from .rows import Segment
 from .scopes import scopes_of
 from .tables import NOTE
 from .understood import readings
+
+if TYPE_CHECKING:
+    from .pages.documents import Document
 
 SAMPLES = 3
 PDF_TABLES = "Tables in PDFs"
@@ -226,10 +231,6 @@ class Survey:
 
     def _of_pdfs(self) -> Iterator[Choice]:
         topic, main = "What PDFs say besides their tables", self.tables.main
-        lacking = {
-            name for each in self.segments if each.sheet.holds for name in each.header.lacking
-        }
-        options = [self.tables.key, *(slot.heading for slot in main.details)]
         for document in self.contents.documents:
             if lines := boilerplate.new_lines(self.contents, document):
                 about = " / ".join(text for _, text in lines.values())
@@ -238,17 +239,35 @@ class Survey:
                 first = grid.rows[0].texts()[grid.names]
                 about = f"page {grid.page}: {counted(len(grid.rows), 'row')}, from {first}"
                 yield Choice(("leftovers", key), PDF_TABLES, about, [main.name, NOTE], read_as)
-            for label in document.labels if lacking else ():
-                choice = Choice(("headings", main.name, label.label), topic, label.value, options)
-                # `Source batch ID` may be the lot, and `Batch size` is not.
-                words = label.label.split()
-                endings = (" ".join(words[start:]) for start in range(len(words)))
-                usual = self.contents.vocabularies[main].usual
-                likely = lacking.intersection(column for each in endings for column in usual(each))
-                choice.proposal, choice.is_needed = min(likely, default=None), bool(likely)
-                yield choice
+            yield from self._of_labels(document, topic)
         if accepted := self.contents.settings.boilerplate:
             yield Choice((BOILERPLATE,), topic, f"{len(accepted)} lines are accepted", value=ACCEPT)
+
+    def _of_labels(self, document: "Document", topic: str) -> Iterator[Choice]:
+        """What a PDF's labels may give, of the details that its tables lack."""
+        from .pages.details import earliest_date
+
+        main, vocabulary = self.tables.main, self.contents.vocabularies[self.tables.main]
+        own = [each for each in self.segments if each.sheet.path == document.path]
+        lacking = {name for each in own for name in each.header.lacking}
+        if not lacking:
+            return
+        options = [self.tables.key, *(slot.heading for slot in main.details), IGNORE]
+        dates = [
+            slot.heading for slot in main.details if slot.type is date and slot.heading in lacking
+        ]
+        earliest = earliest_date(document.labels) if dates else None
+        for label in document.labels:
+            choice = Choice(("headings", main.name, label.label), topic, label.value, options)
+            # `Source batch ID` may be the lot, and `Batch size` is not.
+            words = label.label.split()
+            endings = (" ".join(words[start:]) for start in range(len(words)))
+            likely = lacking.intersection(
+                name for each in endings for name in vocabulary.usual(each)
+            )
+            choice.proposal = dates[0] if label is earliest else min(likely, default=None)
+            choice.is_needed = bool(choice.proposal) and not vocabulary.mapped(label.label)
+            yield choice
 
     def _of_settings(self) -> Iterator[Choice]:
         settings = self.contents.settings

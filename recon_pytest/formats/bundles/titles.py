@@ -55,6 +55,7 @@ _A_MONTH = re.compile(
 _SENTENCE_SIGNS = re.compile(r"[^\w\s.,:;|/&'’()\[\]#–—·=-]|\d[.,]\d")
 _PHRASES = re.compile(r"\s[-–—]\s|[,;:|()\[\]–—·]")
 _TOKEN = re.compile(r"[^\W\d_]+(?:['’]s)?|\d+")
+_PUNCTUATION = re.compile(r"[\s_:;|/'’\"()\[\]–—·-]|[.,](?!\d)")
 LONGEST_TITLE, LONGEST_NAME = 300, 6
 """In characters, and in words."""
 Known = Mapping[str, tuple[str, str]]
@@ -65,10 +66,15 @@ def key_of(value: str) -> str:
     return squashed(value).removesuffix("s") if len(value) > 3 else squashed(value)
 
 
+def bare(text: str) -> str:
+    """Without its case, spacing and punctuation, but with all that makes a figure or a sign."""
+    return _PUNCTUATION.sub("", text.casefold())
+
+
 def undated(text: str) -> str:
     """What stays the same when a text is made again a week later."""
     plain = _A_MONTH.sub(" ", _DATE.sub(" ", text))
-    return squashed(re.sub(r"(?i)(week|wk|page|report|ref|#)\W*\d+|\b20\d\d\b", r"\1", plain))
+    return bare(re.sub(r"(?i)(week|wk|page|report|ref|#)\W*\d+|\b20\d\d\b", r"\1", plain))
 
 
 @dataclass

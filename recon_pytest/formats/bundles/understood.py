@@ -7,12 +7,9 @@ from decimal import Decimal
 from ...core.cells import as_cell
 from ...core.errors import InputError
 from ...core.text import excerpt
-from ..containers.sheets import Cell, Sheet, joined, shown
+from ..containers.sheets import shown
 from . import boilerplate
-from .blocks import Block
 from .contents import Contents
-from .headers import Header
-from .marks import Loose
 from .rows import Segment, TableRow
 from .tables import PREFIX, Table
 
@@ -29,21 +26,7 @@ def readings(contents: Contents) -> list[Segment]:
             key=lambda sheet: (contents.best_header(sheet, main)[1].recognised, len(sheet.lines)),
         )
         headless.append((likeliest, main))
-    return [*contents.segments, *(_as_it_stands(contents, *each) for each in headless)]
-
-
-def _as_it_stands(contents: Contents, sheet: Sheet, table: Table) -> Segment:
-    number, bare = contents.best_header(sheet, table)
-    block = Block.of([line for line in sheet.lines if line[0] < number], bare.vocabulary)
-    segment = Segment(sheet, Header(bare.vocabulary, bare.headings, block.constants), number)
-    padding: list[Cell] = [""] * len(bare.headings)
-    segment.lines = [
-        (n, cells + padding[len(cells) :])
-        for n, cells in sheet.lines
-        if n > number and joined(cells)
-    ]
-    segment.titles = [Loose("title", text, sheet.place(n)) for n, text in block.texts]
-    return segment
+    return [*contents.segments, *(contents.segment_as_it_stands(*each) for each in headless)]
 
 
 class Understood:

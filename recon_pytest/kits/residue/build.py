@@ -42,7 +42,9 @@ _ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
 
 def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
     if not (bundle.has("results", "limit") or bundle.has("limits")):
-        raise InputError("it needs a 'limit' column in its results, or a table 'limits'")
+        raise InputError(
+            "it needs a 'limit' column in its results, or a table 'limits', such as limits.csv"
+        )
     draft = LotDraft(tables, bundle)
     draft.add_results()
     for spray in tables.sprays:

@@ -67,8 +67,9 @@ def qualifier(cell: CellText) -> Finding:
     if words := units.unquantified(cell.text):
         return Finding(words, is_trace="trace" in cell.text.lower())
     if cell.text not in ("=", *BELOW, *ABOVE):
-        cause = "is not =, <, >, ND or <LOQ: translate it under [values.qualifier]"
-        raise ValueError(f"{cell.text!r} {cause}")
+        example = f'"{cell.text}" = "ND"'
+        step = f"say which in recon.toml, as in {example} under [values.qualifier]"
+        raise ValueError(f"{cell.text!r} is not =, <, >, ND or <LOQ: {step}")
     return Finding(sign=cell.text.removeprefix("="))
 
 

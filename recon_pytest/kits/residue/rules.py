@@ -156,8 +156,9 @@ class ResultCheck:
             needed = min(self.tolerance, max(needed, self.tolerance * min(shares, default=1)))
         if loq is None:
             return "no figure, and no LOQ to show that the method could see the limit"
+        whose = "the reporting limit of " if self.tolerance is None else ""
         return (
-            f"no figure, and the LOQ of {show(loq)} is above {show(needed)}"
+            f"no figure, and the LOQ of {show(loq)} is above {whose}{show(needed)}"
             if loq > needed
             else None
         )

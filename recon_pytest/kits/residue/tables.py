@@ -41,7 +41,7 @@ _LIMIT = Column(
     unit=UNIT,
 )
 _FIGURES = ("2", "0.5", "not approved")
-_COMMODITY = Column("crop, product, product name, matrix, produce", scope=True)
+_COMMODITY = Column("crop, product, product name, matrix, produce, sample description", scope=True)
 _MARKETS = "destination, country, destination market, destination country, ship to"
 _MARKET = Column(_MARKETS, scope=True)
 _UNIT = Column("units, uom", read=lambda cell: scale(cell.text), premise=False)
@@ -65,7 +65,7 @@ _BLOCK = Column("orchard block, block id, plot, paddock")
 _RESULTS = Form(
     wide=lambda name: {"column": "result", "analyte": name},
     names="lab results, residue results, test results, certificate, coa",
-    words="analytical pesticide residue multi screen packhouse",
+    words="cert analytical pesticide residue multi screen packhouse",
     legends={
         r"(?:ND|N\.D\.) ?[=:-] ?not detected\.?": "",
         r"LOQ ?[=:-] ?limit of quanti(?:fic|t)ation\.?": "",
@@ -189,7 +189,8 @@ class LotTables(Packet):
         list[date], Column("harvest date, date harvested", examples=("2026-09-10",))
     ] = []
     sampled: Annotated[
-        list[date], Column("date sampled, sample date, sampling date, date of sampling")
+        list[date],
+        Column("date sampled, sample date, sampling date, date of sampling, date collected"),
     ]
     shipped: Annotated[
         list[date], Column("ship date, shipping date, date shipped, dispatch date")

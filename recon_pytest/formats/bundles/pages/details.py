@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from ....core import values
 from ...containers.pdfs import Word
 from ..headers import Vocabulary
 from .lines import Line, Phrase
@@ -42,6 +44,12 @@ def _is_under(label: Phrase, value: Phrase) -> bool:
     return is_near and abs(value.left - label.left) < 2 and ":" not in value.text
 
 
+def usual_for(label: str, vocabulary: Vocabulary) -> list[str]:
+    """`Batch/Lot` names one thing in two ways."""
+    first, *others = map(vocabulary.usual, label.split("/"))
+    return vocabulary.usual(label) or [each for each in first if all(each in o for o in others)]
+
+
 def details_for(
     page: int, top: float, labels: Sequence[Detail], vocabulary: Vocabulary
 ) -> list[Detail]:
@@ -53,10 +61,10 @@ def details_for(
         usual = [
             e
             for e in labels
-            if not vocabulary.mapped(e.label) and column in vocabulary.usual(e.label)
+            if not vocabulary.mapped(e.label) and column in usual_for(e.label, vocabulary)
         ]
         # A label that can only mean this column, as `Batch` can, is better than `Sample ID`.
-        usual.sort(key=lambda each: len(vocabulary.usual(each.label)))
+        usual.sort(key=lambda each: len(usual_for(each.label, vocabulary)))
         if column == vocabulary.tables.key:
             usual = [each for each in usual if re.search(r"\d", each.value)] or usual
         else:  # a product may be named for its batch
@@ -66,3 +74,12 @@ def details_for(
             above = [each for each in same if (each.page, each.words[0].middle) < (page, top)]
             chosen.append(above[-1] if above else same[0])
     return chosen
+
+
+def earliest_date(labels: Sequence[Detail]) -> Detail | None:
+    """Of all that a laboratory dates, it comes nearest to the day that the sample was taken."""
+    dated = {}
+    for label in labels:
+        with suppress(ValueError):
+            dated[values.day(label.value, values.date_order(label.value) or "day-first")] = label
+    return dated[min(dated)] if dated else None

@@ -50,9 +50,15 @@ def _split(table: list[list[str]], vocabulary: Vocabulary) -> list[list[str]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
+def _known(label: str, vocabulary: Vocabulary) -> str:
+    return label if vocabulary.knows(label) else label.partition("/")[0].strip()
+
+
 def _sheet(path: Path, grid: Grid, details: Sequence[Detail], vocabulary: Vocabulary) -> Sheet:
     table = _split([grid.header, *(row.texts() for row in grid.rows)], vocabulary)
-    rows: list[list[Cell]] = [[f"{each.label}:", each.value] for each in details]
+    rows: list[list[Cell]] = [
+        [f"{_known(each.label, vocabulary)}:", each.value] for each in details
+    ]
     rows += (list(row) for row in table)
     places = [place_on(each.page, each.words[0].middle) for each in details]
     places += (place_on(grid.page, y) for y in (grid.top, *(row.middle for row in grid.rows)))
