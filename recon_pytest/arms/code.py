@@ -114,7 +114,7 @@ def _is_a_users(name: str) -> bool:
 
 def _of_module(module: ModuleType, seen: set[int]) -> Iterator[str]:
     """All of it, since a function may reach into it in any way."""
-    with suppress(OSError, SyntaxError):
+    with suppress(OSError, SyntaxError, TypeError):  # a package need have no file
         yield ast.unparse(ast.parse(inspect.getsource(module)))
     own = {name: value for name, value in vars(module).items() if _is_a_users(name)}
     if hasattr(module, "__path__"):  # which of a package's modules are loaded is no part of it
