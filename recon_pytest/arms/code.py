@@ -5,13 +5,11 @@ import inspect
 import re
 import sysconfig
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -104,7 +102,31 @@ def _of_code(code: FunctionType | type, seen: set[int]) -> Iterator[str]:
     scope = code.__globals__ | {name: cell.cell_contents for name, cell in cells}
     reached = {name: scope[name] for name in names if name in scope and _is_a_users(name)}
     yield from _named(reached, seen)
-    yield from _parts((code.__defaults__, code.__kwdefaults__, *_imported(tree)), seen)
+    yield from _statements(code.__code__.co_filename, reached.keys())
+    yield from _parts((code.__defaults__, code.__kwdefaults__), seen)
+
+
+def _statements(file: str, names: Iterable[str]) -> list[str]:
+    """The module's statements that make or change these values, whatever their types."""
+    try:
+        body = ast.parse(Path(file).read_bytes()).body
+    except (OSError, SyntaxError):
+        return []
+    wanted = {name for name in names if not _SECRET.search(name)}
+    found = []
+    for statement in reversed(body):  # what one rests on stands above it
+        if isinstance(statement, ast.Expr):
+            changed = [getattr(statement.value, "func", statement)]
+        else:
+            changed = getattr(statement, "targets", [getattr(statement, "target", ast.Pass())])
+        if not wanted.isdisjoint(name for each in changed for name in _names_in(each)):
+            found.append(ast.unparse(statement))
+            wanted.update(name for name in _names_in(statement) if not _SECRET.search(name))
+    return found
+
+
+def _names_in(node: ast.AST) -> Iterator[str]:
+    return (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
 
 
 def _is_a_users(name: str) -> bool:
@@ -119,8 +141,6 @@ def _of_module(module: ModuleType, seen: set[int]) -> Iterator[str]:
     own = {name: value for name, value in vars(module).items() if _is_a_users(name)}
     if hasattr(module, "__path__"):  # which of a package's modules are loaded is no part of it
         own = {name: value for name, value in own.items() if not inspect.ismodule(value)}
-        files = (path for folder in module.__path__ for path in Path(folder).rglob("*.py"))
-        yield from sorted(digest(path.read_text("utf-8", "replace")) for path in files)
     yield from _named(own, seen)
 
 
@@ -128,14 +148,3 @@ def _compiled(code: CodeType) -> Iterator[CodeType]:
     yield code
     for inner in filter(inspect.iscode, code.co_consts):
         yield from _compiled(inner)
-
-
-def _imported(tree: ast.AST) -> Iterator[ModuleType]:
-    """The user's own modules that a function imports in its body."""
-    names = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
-    names += (a.name for node in ast.walk(tree) if isinstance(node, ast.Import) for a in node.names)
-    for name in filter(None, names):
-        with suppress(ImportError):
-            spec = find_spec(name.partition(".")[0])
-            if spec and spec.has_location and not str(spec.origin).startswith(_LIBRARIES):
-                yield import_module(name)

@@ -222,7 +222,7 @@ def repeats_of(trial: Trial, names: Sequence[str], selection: Selection) -> list
     return [
         selection.of_run(trial.packets, run)
         for run in runs_of(trial.packets)
-        if not run.manifest.differences(own.manifest)
+        if (run.id == own.id or run.is_like(own.manifest))
         and all(run.manifest.scope.get(name) == own.manifest.scope[name] for name in names)
         and not set(names) & set(run.unanswered())
         and (run.id == own.id or not share_replies(run, own))

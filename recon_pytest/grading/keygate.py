@@ -84,12 +84,9 @@ def describe(packets: PacketSet, found: list[Violation], most: int = 20) -> str:
 
 
 def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
-    if packets.sources_file.exists():
-        from ..store.datasets import changed_sources
-
-        for name in changed_sources(packets):
-            advice = f"pack it again with --replace, or delete {packets.sources_file.name}"
-            yield Violation("", "", "coverage", f"{name} has changed since it was packed: {advice}")
+    for name in packets.origins.changed():
+        advice = f"pack it again with --replace, or delete {packets.origins.file.name}"
+        yield Violation("", "", "coverage", f"{name} has changed since it was packed: {advice}")
     rows = packets.rows()
     keyed = Counter(row["packet"] for row in rows)
     for name in sorted(keyed.keys() | packets.paths.keys()):

@@ -208,6 +208,7 @@ class Trial:
         can_rerun = self.arm.is_a_pipeline and run.manifest.server
         if self.arm.code and run.manifest.code not in (None, self.arm.code) and not can_rerun:
             yield "its code"
+        yield from (f"{name} changed" for name in run.origins.changed())
         if run.manifest.version != self.arm.version:
             yield f"version: {run.manifest.version} -> {self.arm.version}"
 

@@ -1,8 +1,8 @@
 """One command's runs. Only what no earlier run with the same settings has answered is bought."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
@@ -25,6 +25,7 @@ from ..store.workspace import check_name
 from .budget import LEDGER, Budget, Progress
 from .plan import Order, Plan, caps
 from .settings import Settings
+from .used_files import UsedFiles
 
 
 class PlannedRun:
@@ -58,7 +59,7 @@ class PlannedRun:
     def alike(self) -> list[Run]:
         """Runs with the same configuration, newest first."""
         runs = reversed(runs_of(self.trial.packets))
-        return [run for run in runs if not run.manifest.differences(self.manifest)]
+        return [run for run in runs if run.is_like(self.manifest)]
 
     def _clean_twin(self) -> Run:
         packets = self.trial.packets
@@ -205,7 +206,7 @@ class Purchase(ExitStack):
     def _named(self, planned: PlannedRun, run: Run) -> Run | None:
         if not run.manifest_file.exists():
             return None
-        changes = run.manifest.differences(planned.manifest)
+        changes = [*run.manifest.differences(planned.manifest), *run.origins.changed()]
         if changes or not planned.fits(run):
             raise ReconError(
                 f"run {run.id} exists, and differs in: {'; '.join(changes) or 'its packets'}. "
@@ -242,6 +243,24 @@ class Purchase(ExitStack):
                 run.save(reply)
         return run
 
+    @contextmanager
+    def _noting_files(self, opened: Sequence[tuple[PlannedRun, Run]]) -> Iterator[None]:
+        """A pipeline needs none of this, since it runs again on every replay."""
+        arms = ((planned, planned.trial.arm, run) for planned, run in opened)
+        of_functions = [
+            (each, run) for each, arm, run in arms if arm.function and not arm.is_a_pipeline
+        ]
+        if not of_functions:
+            yield
+            return
+        with UsedFiles(of_functions[0][0].trial.packets.root) as used:
+            try:
+                yield
+            finally:
+                for planned, run in of_functions:
+                    reused = (path for each in planned.alike() for path in each.origins.paths())
+                    run.origins.add([*reused, *(used.paths() if planned.plan.calls else ())])
+
     def buy(self, progress: Progress, bars: Mapping[Trial, Bars] | None = None) -> str | None:
         """Gives the reason, if it stopped early. It stops once a trial is past its `bars`."""
         from . import buyer
@@ -259,7 +278,8 @@ class Purchase(ExitStack):
             assert order.ledger
             return watches[order.ledger].reason_to_stop(order.packet)
 
-        reason = buyer.buy(orders, self.budget, progress, watch=watch) if orders else None
+        with self._noting_files(opened):
+            reason = buyer.buy(orders, self.budget, progress, watch=watch) if orders else None
         left = sum(len(planned.lacking(run)) for planned, run in opened)
         if not (reason and left):
             return None

@@ -9,7 +9,7 @@ import pytest
 
 from ..core.kit import Kit
 from ..grading.samples import sample
-from .cases import LineCase
+from .cases import GateCase, LineCase
 from .graders import PREFIX, grader_fixtures
 from .labels import KeyProperty
 from .laws import LawCase
@@ -42,7 +42,9 @@ class Narrowing:
 
     @pytest.hookimpl(trylast=True)  # after -k and -m
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        if self._is_unasked and any(isinstance(case_of(item), LineCase) for item in items):
+        if self._is_unasked and any(
+            isinstance(case_of(item), LineCase | GateCase) for item in items
+        ):
             self._deselect(items, self._is_beside_the_point)
         if size := self.config.option.sample:
             self._sample(items, size)

@@ -115,11 +115,16 @@ class Summary:
         chosen = (option.set, option.arm, option.run, option.inject, option.model, option.live)
         return not (any(chosen) or option.keyword or option.markexpr or option.verbose > 0)
 
-    def _idle_graders(self) -> Iterator[str]:
+    def _unchecked(self) -> Iterator[str]:
         applied = {name for card in self.cards for each in card.outcomes for name in each.grades}
         for fixture in self.graders if self.cards else ():
             if fixture.removeprefix("grade_") not in applied:
                 yield f"{fixture} applied to no line, so it checked nothing."
+        if not (self.config.option.arm or self.config.option.run):
+            for packets in dict.fromkeys(card.trial.packets for card in self.cards):
+                graded = {t.arm.name for t in self.trials() if t.packets is packets}
+                for arm in (arm for arm in packets.kit.own_arms if arm.name not in graded):
+                    yield f"{arm.name} has no run on {packets}, so it was not checked."
 
     def _key_gate(self) -> Iterator[str]:
         for name in sorted({tally.set for tally in self.tallies}):
@@ -143,7 +148,7 @@ class Summary:
         others = [card for card in self.cards if card not in shown]
         sections = {
             "key gate": list(self._key_gate()),
-            "scorecard": [*cards, *self._idle_graders(), *sorted(self.accepted), *self.written],
+            "scorecard": [*cards, *self._unchecked(), *sorted(self.accepted), *self.written],
             "what was checked": terminal.checked(others, self.gate_tests) if others else [],
             "failed gates": self.untested_breaches,
         }

@@ -11,7 +11,7 @@ from ..core.packets import Packet, attachment_of
 from ..formats.packets import checked_text, stored_text
 from ..grading import keygate
 from ..store import key_sheets, packing
-from ..store.datasets import Fields, read_dataset, record_sources
+from ..store.datasets import Fields, read_dataset
 from ..store.runs import runs_of
 from ..store.sets import PacketSet
 from ..store.sources import Found
@@ -45,7 +45,8 @@ class NewSet:
                 Assessment(target, run)
         attachments = {name: attachment_of(packet) for name, packet in self.packets.items()}
         packing.write_set(target, self.texts, attachments, self.key, self.registers)
-        record_sources(target, self.dataset_files)
+        target.origins.file.unlink(missing_ok=True)
+        target.origins.add(self.dataset_files)
 
 
 def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:

@@ -145,7 +145,7 @@ class Qualification:
         return [
             Assessment(packets, run)
             for packets, run in self._runs
-            if not run.manifest.differences(self.configuration)
+            if run.is_like(self.configuration)
         ]
 
     def trust(self, model: ReportedModel) -> Trust:

@@ -1,11 +1,10 @@
 """Reads a file of documents and labels as the packets and the key of a set."""
 
 import csv
-import hashlib
 import io
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +20,6 @@ from ..formats import files
 from ..formats.attachments import attached, is_attachment
 from ..formats.containers import letters
 from ..formats.packets import parse
-from .sets import PacketSet
 from .sources import load_file
 
 MAX_BYTES, MOST_TITLE_ROWS = 200_000_000, 20
@@ -132,30 +130,3 @@ def read_dataset(kit: Kit, path: Path, fields: Fields) -> Dataset:
         if not packets:
             raise InputError("it has no records")
     return Dataset(packets, "".join(rows), read)
-
-
-def record_sources(packets: PacketSet, paths: Sequence[Path]) -> None:
-    """Only those in the project, since no other path means anything on another machine."""
-    root = packets.root.resolve()
-    inside = (path for path in map(Path.resolve, paths) if path.is_relative_to(root))
-    if digests := {path.relative_to(root).as_posix(): _digest(path) for path in inside}:
-        files.write_text(
-            packets.sources_file, json.dumps({"format": files.FORMAT, "files": digests}) + "\n"
-        )
-    else:
-        packets.sources_file.unlink(missing_ok=True)
-
-
-def changed_sources(packets: PacketSet) -> list[str]:
-    """One that is not there is no change, since a dataset is often kept out of git."""
-    if not packets.sources_file.exists():
-        return []
-    with files.reading(packets.sources_file):
-        recorded = files.versioned(files.read_text(packets.sources_file)).get("files", {})
-        there = (name for name in recorded if (packets.root / name).is_file())
-        return [name for name in there if _digest(packets.root / name) != recorded[name]]
-
-
-def _digest(path: Path) -> str:
-    """A checkout may have turned line ends into CRLF, which is no edit."""
-    return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]

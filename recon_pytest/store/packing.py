@@ -76,7 +76,7 @@ def registers(kit: Kit, found: Sequence[Found]) -> set[Path]:
 def set_tracking(packets: PacketSet, track: bool) -> None:
     """Keeps the set, its key and its runs out of git, or lets them in."""
     own = {
-        f"/{path.name}" for path in (packets.key_file, packets.settled_file, packets.sources_file)
+        f"/{path.name}" for path in (packets.key_file, packets.settled_file, packets.origins.file)
     }
     folders = {
         packets.folder: {"*"},

@@ -85,7 +85,7 @@ class Stock:
         self._runs = []
         for path in (root / "snapshots/runs" / kit).glob("*/*/manifest.json"):
             with suppress(InputError):  # a damaged run is reported where it is graded
-                if not (run := Run(path.parent)).manifest.differences(configuration):
+                if (run := Run(path.parent)).is_like(configuration):
                     self._runs.append(run)
         self._runs.sort(key=lambda run: run.manifest.created, reverse=True)
 

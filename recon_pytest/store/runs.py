@@ -12,6 +12,7 @@ from pydantic import Field
 from ..core.calls import FAILED_CALLS, Configuration, Reply
 from ..core.models import Model
 from ..formats import files
+from .origins import Origins
 from .sets import PacketSet
 
 
@@ -56,6 +57,16 @@ class Run:
     def manifest(self) -> Manifest:
         with files.reading(self.manifest_file):
             return Manifest.model_validate(files.versioned(files.read_text(self.manifest_file), 2))
+
+    @property
+    def origins(self) -> Origins:
+        """What a user's function loaded or read as it answered."""
+        root = self.folder.parents[4]  # of snapshots/runs/KIT/SET/RUN
+        return Origins(root, self.folder / "sources.json")
+
+    def is_like(self, configuration: Configuration) -> bool:
+        """Whether its replies are what that configuration would be given today."""
+        return not (self.manifest.differences(configuration) or self.origins.changed())
 
     def _file(self, packet: str, attempt: int = 0) -> Path:
         name = files.file_name(packet)

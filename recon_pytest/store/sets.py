@@ -15,6 +15,7 @@ from ..core.slots import refuse_flags_as_figures
 from ..formats import files
 from ..formats.attachments import attached, is_attachment
 from ..formats.packets import parse_file
+from .origins import Origins
 
 MOST_KEPT = 500
 """Parsed packets, so that the gate and each arm in turn need not parse a set again."""
@@ -46,7 +47,7 @@ class PacketSet:
         self.key_file = root / "golds" / kit.name / f"{name}.jsonl"
         self.recipe_file = self.key_file.with_name(f"{name}.recipe.json")
         self.settled_file = self.key_file.with_name(f"{name}.settled.txt")
-        self.sources_file = self.key_file.with_name(f"{name}.sources.json")
+        self.origins = Origins(root, self.key_file.with_name(f"{name}.sources.json"))
         self.runs_folder = root / "snapshots" / "runs" / kit.name / name
         self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
         self.passed_as: str | None = None

@@ -188,8 +188,14 @@ def test_a_vendors_failed_packet_stays_in_the_score(project):
             "import functools\n@functools.singledispatch\ndef _of(x): ...\n"
             "@_of.register\ndef _(x: int):\n    return 0 + 9\ndef excess():\n    return _of(1)\n",
         ),
+        (
+            {"rules.py": "excess = 9\n"},
+            "def excess():\n    return __import__('ru' + 'les').excess\n",
+        ),
+        ({"excess.txt": " 9\n"}, "def excess():\n    return int(open('excess.txt').read())\n"),
+        ({}, "import types\nS = types.SimpleNamespace()\nS.n = 9\ndef excess():\n    return S.n\n"),
     ],
-    ids=["getattr", "package", "dispatch"],
+    ids=["getattr", "package", "dispatch", "by name", "file", "namespace"],
 )
 def test_an_edit_is_seen_however_it_is_reached(bill, files, use):
     for name, text in files.items():
@@ -198,7 +204,8 @@ def test_an_edit_is_seen_however_it_is_reached(bill, files, use):
     bill.append("conftest.py", use)
     assert bill.pytest(*BUY).ret == 0
     bill.edit(next(iter(files), "conftest.py"), " 9\n", " 80\n")
-    assert "its code" in bill.pytest("--arm=mine").text
+    assert "has no run of mine that matches today's" in bill.pytest("--arm=mine").text
+    assert "graders   overbilled" in bill.pytest(*BUY).text
 
 
 def test_a_run_that_x_stopped_still_counts_against_its_settings(project, server):
