@@ -21,6 +21,8 @@ _LIBRARIES = (
     str(Path(__file__).parent.parent),
 )
 _SECRET = re.compile("(?:^|_)(?:KEY|TOKEN|SECRET|PASSWORD)$", re.I)
+_A_PLACE = re.compile(r"(?:\w+://|/|[A-Z]:\\)\S+")
+"""An address or a full path, which differs from one machine to the next."""
 
 
 def code_digest(function: object) -> str:
@@ -37,6 +39,8 @@ def _is_own(thing: Any) -> bool:
 
 
 def _parts(value: Any, seen: set[int]) -> Iterator[str]:
+    if isinstance(value, str) and _A_PLACE.fullmatch(value):
+        return
     if value is None or isinstance(value, str | bytes | int | float | Decimal | date):
         yield repr(value)
         return
@@ -60,8 +64,7 @@ def _parts(value: Any, seen: set[int]) -> Iterator[str]:
         yield from _parts((value.__func__, value.__self__), seen)
     elif isinstance(value, ModuleType):
         if _is_own(value):
-            seen.add(id(value))
-            yield from _of_module(value, seen)
+            yield from _of_module(value)
     elif callable(value) and hasattr(value, "__wrapped__") and not _is_own(value):
         handlers = getattr(value, "registry", {})  # as `singledispatch` keeps them
         yield from _parts((value.__wrapped__, *handlers.values()), seen)
@@ -85,25 +88,35 @@ def _of_code(code: FunctionType | type, seen: set[int]) -> Iterator[str]:
         tree = ast.parse(textwrap.dedent(inspect.getsource(code)))
     except (OSError, SyntaxError):  # as for a lambda in the middle of a statement
         tree = ast.parse("")
-    yield ast.unparse(tree)
+    yield ast.unparse(tree) or _bytecode(code)
     if isinstance(code, type):
         yield from _parts((*code.__bases__, *filter(inspect.isfunction, vars(code).values())), seen)
-        return
-    compiled = list(_compiled(code.__code__))
-    names = sorted({name for each in compiled for name in (*each.co_names, *each.co_freevars)})
-    texts = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    names += (
-        text for text in texts if isinstance(text, str) and text.isidentifier()
-    )  # for getattr
-    if not tree.body:
-        constants = (c for each in compiled for c in each.co_consts if not inspect.iscode(c))
-        yield from _parts((tuple(names), *constants), seen)
-    cells = zip(code.__code__.co_freevars, code.__closure__ or (), strict=True)
-    scope = code.__globals__ | {name: cell.cell_contents for name, cell in cells}
-    reached = {name: scope[name] for name in names if name in scope and _is_a_users(name)}
+    else:
+        yield from _used_by(code, seen)
+
+
+def _used_by(function: FunctionType, seen: set[int]) -> Iterator[str]:
+    """Its defaults, and the values that it names, even in a string."""
+    compiled = list(_compiled(function.__code__))
+    names = {name for each in compiled for name in (*each.co_names, *each.co_freevars)}
+    texts = {text for each in compiled for text in each.co_consts if isinstance(text, str)}
+    cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+    scope = function.__globals__ | {name: cell.cell_contents for name, cell in cells}
+    reached = _among(scope, names | texts)
+    for module in filter(_is_own, filter(inspect.ismodule, reached.values())):
+        members = _among(vars(module), names | texts).items()
+        yield from _named(
+            {name: each for name, each in members if not inspect.ismodule(each)}, seen
+        )
     yield from _named(reached, seen)
-    yield from _statements(code.__code__.co_filename, reached.keys())
-    yield from _parts((code.__defaults__, code.__kwdefaults__), seen)
+    yield from _statements(function.__code__.co_filename, reached.keys())
+    yield from _parts((function.__defaults__, function.__kwdefaults__), seen)
+
+
+def _among(scope: Mapping[str, object], names: set[str]) -> dict[str, Any]:
+    """Without the names that Python adds, or that pytest does where it rewrites asserts."""
+    own = (name for name in sorted(names & scope.keys()) if not name.startswith(("@", "__")))
+    return {name: scope[name] for name in own}
 
 
 def _statements(file: str, names: Iterable[str]) -> list[str]:
@@ -129,19 +142,19 @@ def _names_in(node: ast.AST) -> Iterator[str]:
     return (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
 
 
-def _is_a_users(name: str) -> bool:
-    """pytest adds names of its own where it rewrites asserts."""
-    return not name.startswith(("@", "__"))
-
-
-def _of_module(module: ModuleType, seen: set[int]) -> Iterator[str]:
-    """All of it, since a function may reach into it in any way."""
+def _of_module(module: ModuleType) -> Iterator[str]:
+    """All its source, since a function may reach into it in any way."""
     with suppress(OSError, SyntaxError, TypeError):  # a package need have no file
         yield ast.unparse(ast.parse(inspect.getsource(module)))
-    own = {name: value for name, value in vars(module).items() if _is_a_users(name)}
-    if hasattr(module, "__path__"):  # which of a package's modules are loaded is no part of it
-        own = {name: value for name, value in own.items() if not inspect.ismodule(value)}
-    yield from _named(own, seen)
+
+
+def _bytecode(code: FunctionType | type) -> str:
+    compiled = _compiled(code.__code__) if isinstance(code, FunctionType) else ()
+    constants = (
+        (each.co_code, each.co_names, [c for c in each.co_consts if not inspect.iscode(c)])
+        for each in compiled
+    )
+    return repr(list(constants))
 
 
 def _compiled(code: CodeType) -> Iterator[CodeType]:

@@ -21,7 +21,7 @@ from .settings import Settings
 
 
 def bought(
-    call: Call, settings: Settings, asks: Asks | None, send: Callable[[Order], str | None]
+    call: Call, asks: Asks | None, settings: Settings, send: Callable[[Order], str | None]
 ) -> Reply:
     """The frozen reply, or else a new one. `send` gives the reason, if buying has stopped."""
     settings = settings.model_copy(update={"model": call.model, "rate": call.rate or settings.rate})

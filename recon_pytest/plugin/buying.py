@@ -71,9 +71,9 @@ class Buying:
                 return str(error)
             return budget.stopped or buyer.buy([order], budget)
 
-        judge, self._judging = self.config.stash[JUDGE], (budget, budget.calls, budget.spent)
-        judge.fetch = partial(
-            pipelines.bought, settings=budget.settings, asks=judge.asks, send=send
+        self._judging = budget, budget.calls, budget.spent
+        self.config.stash[JUDGE].buy = partial(
+            pipelines.bought, settings=budget.settings, send=send
         )
 
     def _bars(self, trials: Iterable[Trial]) -> dict[Trial, Bars]:

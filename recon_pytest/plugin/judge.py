@@ -7,19 +7,28 @@ import pytest
 
 from ..arms.asking import Ask, Call
 from ..core.calls import Reply
-from ..store.asks import JUDGES, Asks
+from ..store.asks import Asks
+from ..store.sets import PacketSet
 
 JUDGE = pytest.StashKey["Judge"]()
+FOLDER = "_judges"
+"""No run can have this name."""
 
 
 class Judge:
-    """Its replies belong to the project, so that one question is paid for once."""
-
     def __init__(self, root: Path) -> None:
-        self.asks = Asks(root / JUDGES)
-        self.fetch: Callable[[Call], Reply] = self.asks.frozen
-        """--live puts one that buys in its place."""
-        self.ask = Ask(lambda call: self.fetch(call))
+        self._root = root
+        self.packets: PacketSet | None = None
+        """The set of the test that is running."""
+        self.buy: Callable[[Call, Asks], Reply] | None = None
+        """Set only under --live."""
+        self.ask = Ask(self._fetch)
+
+    def _fetch(self, call: Call) -> Reply:
+        """Its replies are kept with the set's runs, and so are as private as those are."""
+        home = self.packets.runs_folder if self.packets else self._root / "snapshots"
+        asks = Asks(home / FOLDER)
+        return self.buy(call, asks) if self.buy else asks.frozen(call)
 
     def raise_if_unanswered(self) -> None:
         error, self.ask.unanswered = self.ask.unanswered, None

@@ -205,7 +205,10 @@ class ReconSession:
         self._checked = True
 
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
-        if self._checked or not isinstance(case_of(item), LineCase | AcceptedMisses):
+        case = case_of(item)
+        trial = case.trial if isinstance(case, LineCase | AcceptedMisses | GateCase) else None
+        self.config.stash[JUDGE].packets = trial.packets if trial else None
+        if self._checked or not isinstance(case, LineCase | AcceptedMisses):
             return
         try:
             return self.require_sound(item.session.items)

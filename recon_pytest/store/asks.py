@@ -9,8 +9,6 @@ from ..core.calls import Configuration, Reply
 from ..formats import files
 from .runs import stored
 
-JUDGES = "snapshots/judges"
-
 
 class Asks:
     def __init__(self, folder: Path, others: Sequence[Path] = ()) -> None:

@@ -15,6 +15,7 @@ from ..core.kit import Kit
 from ..core.models import Json
 from ..core.packets import Packet
 from ..core.slots import slots_of
+from ..core.text import tidy
 from ..core.values import heading_key
 from ..formats import files
 from ..formats.attachments import attached, is_attachment
@@ -59,7 +60,7 @@ def _records(path: Path, label: str) -> Iterator[object]:
 def _csv_records(text: str, label: str) -> Iterator[Json]:
     """Its header is the first row that names the labels, with whichever separator gives that."""
     for separator in ",;\t|":
-        rows = csv.reader(io.StringIO(text), delimiter=separator)
+        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
         starts = islice(rows, MOST_TITLE_ROWS)
         header = next((row for row in starts if heading_key(label) in map(heading_key, row)), None)
         if header:
@@ -103,8 +104,7 @@ def _lines(kit: Kit, label: object) -> list[Json]:
         raise ValueError(f"its label must decide each of: {', '.join(kit.checks)}")
     decisions = dict.fromkeys(slots_of(kit.answer)["decision"].choices, "")
     return [
-        {"id": name, "decision": choice(str(labels[name]).strip(), decisions)}
-        for name in kit.checks
+        {"id": name, "decision": choice(tidy(str(labels[name])), decisions)} for name in kit.checks
     ]
 
 
