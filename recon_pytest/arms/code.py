@@ -30,6 +30,11 @@ def code_digest(function: object) -> str:
     return digest(repr(list(_parts(function, set()))))
 
 
+def texts_in(function: object) -> set[str]:
+    """The short strings in all of that, any of which may name a file."""
+    return set(re.findall(r"'([\w./ -]{1,200})'", "\n".join(_parts(function, set()))))
+
+
 def _is_own(thing: Any) -> bool:
     with suppress(TypeError, OSError):
         folders = getattr(thing, "__path__", None) if inspect.ismodule(thing) else None

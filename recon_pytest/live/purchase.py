@@ -259,7 +259,12 @@ class Purchase(ExitStack):
             finally:
                 for planned, run in of_functions:
                     reused = (path for each in planned.alike() for path in each.origins.paths())
-                    run.origins.add([*reused, *(used.paths() if planned.plan.calls else ())])
+                    run.origins.add(
+                        [
+                            *reused,
+                            *(used.paths(planned.trial.arm.function) if planned.plan.calls else ()),
+                        ]
+                    )
 
     def buy(self, progress: Progress, bars: Mapping[Trial, Bars] | None = None) -> str | None:
         """Gives the reason, if it stopped early. It stops once a trial is past its `bars`."""

@@ -2,14 +2,18 @@
 
 import os
 import sys
+import time
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+from ..arms.code import texts_in
 from ..store.memos import PACKAGE
 
 _NOT_ITS_OWN = ("cases", "corpora", "golds", "snapshots", "conftest.py", "pyproject.toml")
-_WRITES = os.O_WRONLY | os.O_RDWR
+_READING = ("open", "os.listdir", "os.scandir", "sqlite3.connect")
+CLOCK_TICK = 0.02
+"""In seconds. A file's time may lag the clock by this much."""
 _watching: list["UsedFiles"] = []
 
 
@@ -18,10 +22,9 @@ def _listen() -> None:
     """An audit hook cannot be removed, so there is one for the process."""
 
     def on_event(event: str, arguments: tuple[Any, ...]) -> None:
-        if _watching and event == "open" and isinstance(arguments[0], str | os.PathLike):
-            path, _, flags = arguments
+        if _watching and event in _READING and isinstance(arguments[0], str | os.PathLike):
             for each in _watching:
-                (each.written if flags & _WRITES else each.read).add(Path(path).absolute())
+                each.read.add(Path(arguments[0]).absolute())
 
     sys.addaudithook(on_event)
 
@@ -30,7 +33,7 @@ class UsedFiles:
     def __init__(self, root: Path) -> None:
         self._root = root.absolute()
         self.read: set[Path] = set()
-        self.written: set[Path] = set()
+        self._started = time.time() - CLOCK_TICK
 
     def __enter__(self) -> Self:
         _listen()
@@ -40,13 +43,20 @@ class UsedFiles:
     def __exit__(self, *_: object) -> None:
         _watching.remove(self)
 
-    def paths(self) -> list[Path]:
-        """With every module of the project that is loaded. A file that it writes is its own log."""
-        named = (
-            getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values())
+    def paths(self, function: object) -> list[Path]:
+        """With the modules that are loaded, and the files that it names and may have read earlier."""
+        loaded = [
+            getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values())
+        ]
+        modules = {
+            Path(name) for name in loaded if name and not Path(name).name.startswith("test_")
+        }
+        named = {self._root / text for text in texts_in(function)}
+        found = filter(
+            self._is_the_projects, modules | self.read | set(filter(os.path.isfile, named))
         )
-        modules = {Path(name) for name in named if name and not Path(name).name.startswith("test_")}
-        return list(filter(self._is_the_projects, (modules | self.read) - self.written))
+        # What changed as it ran is its own log or cache.
+        return [path for path in found if path.exists() and path.stat().st_mtime < self._started]
 
     def _is_the_projects(self, path: Path) -> bool:
         if not path.is_relative_to(self._root) or path.is_relative_to(PACKAGE):

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import islice
+from os.path import isfile  # which, unlike Path's, takes a name that is too long
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,6 +98,13 @@ def _document(kit: Kit, name: str, stated: object, read: list[Path]) -> Packet:
     return packet.changed(id=name)
 
 
+def _refuse_a_stray_path(name: str, text: str, read: list[Path]) -> None:
+    """A model would be paid to read the name of a file, and might guess right."""
+    named = _A_PATH.fullmatch(text.strip())
+    if named and (isfile(read[0].parent / named[0]) or (read[1:] and " " not in named[0])):
+        raise InputError(f"record {name}: {named[0]} is no text, PDF or image file that is there")
+
+
 def _lines(kit: Kit, label: object) -> list[Json]:
     """A label is one decision, or a decision for each of the kit's checks."""
     labels = label if isinstance(label, dict) else dict.fromkeys(kit.checks[:1], label)
@@ -129,4 +137,6 @@ def read_dataset(kit: Kit, path: Path, fields: Fields) -> Dataset:
             rows.append(json.dumps({"format": files.FORMAT, "packet": name, "lines": lines}) + "\n")
         if not packets:
             raise InputError("it has no records")
+        for name, packet in packets.items():
+            _refuse_a_stray_path(name, packet.text, read)
     return Dataset(packets, "".join(rows), read)

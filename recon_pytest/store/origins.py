@@ -5,11 +5,17 @@ import json
 from collections.abc import Iterable
 from pathlib import Path
 
+from ..core.calls import digest
 from ..formats import files
 
 
 def _digest(path: Path) -> str:
-    """A checkout may have turned line ends into CRLF, which is no edit."""
+    """Of a folder, its files' names. A checkout may have turned line ends into CRLF."""
+    if path.is_dir():
+        names = sorted(
+            each.name for each in path.iterdir() if not each.name.startswith((".", "__"))
+        )
+        return digest(repr(names))
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
@@ -28,7 +34,7 @@ class Origins:
     def add(self, paths: Iterable[Path]) -> None:
         """Only those in the project, since no other path means anything on another machine."""
         root, recorded = self._root.resolve(), self._recorded()
-        inside = (p for p in map(Path.resolve, paths) if p.is_relative_to(root) and p.is_file())
+        inside = (p for p in map(Path.resolve, paths) if p.is_relative_to(root) and p.exists())
         digests = {path.relative_to(root).as_posix(): _digest(path) for path in inside} | recorded
         if digests != recorded:
             stored = {"format": files.FORMAT, "files": digests}
@@ -37,6 +43,6 @@ class Origins:
     def changed(self) -> list[str]:
         """One that is not there is no change, since private files are kept out of git."""
         there = (
-            (name, then) for name, then in self._recorded().items() if (self._root / name).is_file()
+            (name, then) for name, then in self._recorded().items() if (self._root / name).exists()
         )
         return [name for name, then in there if _digest(self._root / name) != then]

@@ -194,8 +194,13 @@ def test_a_vendors_failed_packet_stays_in_the_score(project):
         ),
         ({"excess.txt": " 9\n"}, "def excess():\n    return int(open('excess.txt').read())\n"),
         ({}, "import types\nS = types.SimpleNamespace()\nS.n = 9\ndef excess():\n    return S.n\n"),
+        (
+            {"excess.txt": " 9\n"},
+            "import functools\n@functools.cache\ndef excess():\n"
+            "    return int(open('excess.txt').read())\nassert excess()\n",
+        ),
     ],
-    ids=["getattr", "package", "dispatch", "by name", "file", "namespace"],
+    ids=["getattr", "package", "dispatch", "by name", "file", "namespace", "read earlier"],
 )
 def test_an_edit_is_seen_however_it_is_reached(bill, files, use):
     for name, text in files.items():
@@ -240,3 +245,12 @@ def test_the_run_of_an_abandoned_function_does_not_fail_todays(bill):
     assert bill.pytest(*BUY).ret == 1
     bill.edit("conftest.py", '"overbilled": 80', '"overbilled": 9')
     assert bill.pytest(*BUY).ret == bill.pytest().ret == 0
+
+
+def test_a_new_file_in_a_folder_that_is_read_is_an_edit(bill):
+    bill.write("rules/a.txt", "")
+    bill.edit("conftest.py", '"overbilled": 9', '"overbilled": 9 * len(os.listdir("rules"))')
+    bill.append("conftest.py", "import os\n")
+    assert bill.pytest(*BUY).ret == 0
+    bill.write("rules/b.txt", "")
+    assert "rules changed" in bill.pytest("--arm=mine").text

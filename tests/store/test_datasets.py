@@ -101,9 +101,10 @@ def test_a_kit_that_withholds_sends_no_picture(project, server, by_path):
     assert "cannot be withheld from a picture" in pack(project, "coa.csv", by_path).stderr
 
 
-def test_a_path_to_nothing_is_not_sent_as_text(project, by_path):
-    done = pack(project, "coa.csv", by_path.replace("good", "gone"))
-    assert "gone.pdf is not there" in done.stderr
+@pytest.mark.parametrize("slip", ["gone.pdf", "good.pfd"])
+def test_a_path_to_nothing_is_not_sent_as_text(project, by_path, slip):
+    done = pack(project, "coa.csv", by_path.replace("good.pdf", slip))
+    assert (done.returncode, f"{slip} is no" in done.stderr) == (2, True)
 
 
 def test_a_dataset_that_is_edited_must_be_packed_again(project):
