@@ -44,7 +44,7 @@ class UsedFiles:
         _watching.remove(self)
 
     def paths(self, function: object) -> list[Path]:
-        """With the modules that are loaded, and the files that it names and may have read earlier."""
+        """With the loaded modules, and the files that it names and may have read earlier."""
         loaded = [
             getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values())
         ]

@@ -3,10 +3,10 @@
 import csv
 import io
 import json
+import os
 import re
 from collections.abc import Iterator
 from itertools import islice
-from os.path import isfile  # which, unlike Path's, takes a name that is too long
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,7 +101,11 @@ def _document(kit: Kit, name: str, stated: object, read: list[Path]) -> Packet:
 def _refuse_a_stray_path(name: str, text: str, read: list[Path]) -> None:
     """A model would be paid to read the name of a file, and might guess right."""
     named = _A_PATH.fullmatch(text.strip())
-    if named and (isfile(read[0].parent / named[0]) or (read[1:] and " " not in named[0])):
+    if not named:
+        return
+    is_there = os.path.isfile(read[0].parent / named[0])  # noqa: PTH113 (Path's raises on a long name)
+    is_among_paths = len(read) > 1 and " " not in named[0]
+    if is_there or is_among_paths:
         raise InputError(f"record {name}: {named[0]} is no text, PDF or image file that is there")
 
 

@@ -77,8 +77,8 @@ def test_only_the_current_whole_run_is_judged(project, server):
     project.with_set("residue", packets=3)
     server.behave = releasing(project, "RH-0001")
     project.pytest(*LIVE, "--run=bad", "--temperature=1")
-    project.pytest(*LIVE, "--run=stopped", "--max-calls=1")
     server.behave = lambda call: None
+    project.pytest(*LIVE, "--run=stopped", "--max-calls=1")
     project.pytest(*LIVE, "--run=good")
     project.pytest(*LIVE, "--run=trial", "-k", "RH-0002")
     gate(project)
