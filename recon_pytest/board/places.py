@@ -1,6 +1,7 @@
-"""Shows the part of a PDF's page that a row was read from, and a scan that nothing could read."""
+"""Shows the part of a PDF's page that a row was read from, and a scan or a packet as a whole."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from mimetypes import guess_type
 from pathlib import Path
@@ -10,7 +11,6 @@ from starlette.responses import Response
 from ..core.errors import InputError
 from ..formats.attachments import is_attachment
 from .pages import NotFoundError
-from .queue import Queue
 
 _ON_A_PAGE = re.compile(r"(.+\.pdf) page (\d{1,3})(?: at (\d{1,5}) pt)?", re.I)
 AROUND = 26
@@ -18,15 +18,15 @@ AROUND = 26
 MOST_PAGES, WHOLE_PAGE = 10, 10_000
 
 
-def _files(queue: Queue) -> dict[str, Path]:
-    return {path.name: path for path in queue.stored.files.iterdir() if is_attachment(path)}
+def _by_name(files: Iterable[Path]) -> dict[str, Path]:
+    return {path.name: path for path in files if is_attachment(path)}
 
 
-def pictures_of(queue: Queue, source: str) -> list[str]:
-    """What shows the file that a leftover is in, if that is a PDF or an image."""
+def pictures_of(files: Iterable[Path], source: str) -> list[str]:
+    """What shows the file of that name, if that is a PDF or an image."""
     from ..formats.containers.pdfs import opened
 
-    path = _files(queue).get(source)
+    path = _by_name(files).get(source)
     if not path or path.suffix.lower() != ".pdf":
         return [source] if path else []
     with suppress(InputError), opened(path) as document:
@@ -34,10 +34,10 @@ def pictures_of(queue: Queue, source: str) -> list[str]:
     return []
 
 
-def picture(queue: Queue, source: str) -> Response:
+def picture(files: Iterable[Path], source: str) -> Response:
     from ..formats.containers.pdfs import picture_of
 
-    found, own = _ON_A_PAGE.fullmatch(source), _files(queue)
+    found, own = _ON_A_PAGE.fullmatch(source), _by_name(files)
     if found and found[1] in own:
         middle = int(found[3] or 0)
         top, bottom = (middle - AROUND, middle + AROUND) if found[3] else (0, WHOLE_PAGE)
@@ -46,4 +46,4 @@ def picture(queue: Queue, source: str) -> Response:
         )
     if source in own and (kind := guess_type(source)[0] or "").startswith("image/"):
         return Response(own[source].read_bytes(), media_type=kind)
-    raise NotFoundError("that review has no such page")
+    raise NotFoundError("there is no such page")

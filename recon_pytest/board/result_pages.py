@@ -12,6 +12,7 @@ from ..reports.purchases import best_judges_first, overrides_caveat
 from ..reports.scorecards import Report
 from ..store.sets import PacketSet
 from .pages import NotFoundError, Paged, Query, Site, redirect
+from .places import picture, pictures_of
 from .results import Results, stamp_of
 
 LINES_A_PAGE = 200
@@ -104,4 +105,11 @@ class ResultPages:
         marks = {
             number: name for name, at in spans.items() for number, _ in printed_rows(packet, at)
         }
-        return self._page("packet", results, packet=packet, lines=lines, line=line, marks=marks)
+        path = results.packets.paths[packet.id]
+        pictures = pictures_of([path], path.name)
+        return self._page(
+            "packet", results, packet=packet, lines=lines, line=line, marks=marks, pictures=pictures
+        )
+
+    def place(self, query: Query) -> Response:
+        return picture(self._of(query).packets.paths.values(), query["source"])

@@ -19,7 +19,7 @@ from ..store import reviews
 from ..store.sources import Found
 from .downloads import DOWNLOADS, content_of, freeze
 from .pages import NotFoundError, Paged, Query, Site, redirect
-from .places import pictures_of
+from .places import picture, pictures_of
 from .queue import Queue, tone_of
 from .ruling_forms import Matter, row_from
 
@@ -148,8 +148,11 @@ class ReviewPages:
             matters=self._matters(queue, reviewed.source),
             form=query,
             error=error,
-            pictures_of=partial(pictures_of, queue),
+            pictures_of=partial(pictures_of, list(queue.stored.files.iterdir())),
         )
+
+    def place(self, query: Query) -> Response:
+        return picture(self.queue(query).stored.files.iterdir(), query["source"])
 
     def following(self, query: Query) -> Response:
         queue, action = self.queue(query), query["action"]

@@ -22,7 +22,6 @@ from ..core.errors import ReconError
 from ..formats.bundles.contents import MAX_FILES
 from ..reports.pages import render
 from ..store.workspace import Workspace
-from . import places
 from .mapping_pages import MappingPages
 from .pages import NotFoundError, Query, Site
 from .project import Project
@@ -142,6 +141,7 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         "GET /lines": results.lines,
         "GET /compare": results.compare,
         "GET /packet": results.packet,
+        "GET /packet/place": results.place,
     }
     of_reviews: dict[str, View] = {
         "GET /review": reviews.review,
@@ -150,7 +150,7 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         "POST /review/delete": reviews.delete,
         "GET /review/download": reviews.download,
         "GET /review/packet": reviews.packet,
-        "GET /review/place": lambda query: places.picture(reviews.queue(query), query["source"]),
+        "GET /review/place": reviews.place,
         "GET /review/next": reviews.following,
         "POST /review/rule": reviews.rule,
         "POST /review/sign": reviews.sign,

@@ -4,9 +4,11 @@ import json
 from base64 import b64encode
 
 import pytest
+from browser import board
 from certificates import draw
 from model_server import Answer
 from PIL import Image
+from playwright.sync_api import expect
 
 KIT = """
 [tool.recon.kits.coa]
@@ -85,6 +87,16 @@ def test_pdfs_and_images_are_sent_as_they_are(project, server, by_path, provider
 
     draw(project.path / "corpora/coa/public/1.pdf", lot="P-2")
     assert "packet 1 changed" in project.pytest("--set=public", "--arm=model").text
+
+
+@pytest.mark.parametrize(
+    ("packet", "shown", "width"), [(1, "1.pdf page 1", 1082), (2, "2.png", 60)]
+)
+def test_the_board_shows_a_packet_as_it_is(project, page, by_path, packet, shown, width):
+    pack(project, "coa.csv", by_path)
+    with board(project) as url:
+        page.goto(f"{url}/packet?kit=coa&set=public&id={packet}")
+        expect(page.get_by_alt_text(shown)).to_have_js_property("naturalWidth", width)
 
 
 def test_a_cap_reserves_for_every_page(project, server, by_path):
