@@ -32,6 +32,7 @@ class Layout:
     names: str = "Analyte"
     """The heading over the analytes."""
     title: str = "Pesticides"
+    lot_label: str = "Batch #:"
 
 
 def table(page, layout, left, top, rows, *, header=True):
@@ -72,7 +73,7 @@ def draw(path, layout=None, lot="P-4101", results=None, extra=None):
     for number, start in enumerate(starts):
         heading(page, layout, 750, "Ardmere Analytical: Certificate of Analysis")
         for x, text in (
-            (40, f"Batch #: {lot}"),
+            (40, f"{layout.lot_label} {lot}"),
             (200, "Matrix: Pears"),
             (360, "Date Sampled: 2026-09-14"),
         ):

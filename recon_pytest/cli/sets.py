@@ -29,6 +29,7 @@ def init(
     elif folder:
         starter.copy_to(folder)
         say(f"Made {folder}. Next: cd {folder} && pytest")
+        say("Or, to review a certificate there: recon review examples/certificate")
     else:
         raise ReconError("name a new folder, or give --update")
 

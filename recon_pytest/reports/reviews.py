@@ -201,6 +201,8 @@ class TableWriter(Writer):
         decisions = Counter(line.decision for line in review.lines)
         counts = [f"{n} {name}" for name, n in decisions.items()]
         counts += [counted(len(blockers(review)), "thing") + " to read"] * bool(blockers(review))
+        if review.held_because:
+            counts = ["held by a person"]
         self.summary.append(
             (
                 review.packet,

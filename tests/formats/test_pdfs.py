@@ -194,6 +194,32 @@ def test_accepted_wording_does_not_cover_another_figure(project, routine, change
     assert actions(project.review("bundle")) == ["READ_NOTES"]
 
 
+@pytest.mark.parametrize("label", ["Lot reference:", "Batch code:", "Batch/Lot No.:"])
+def test_a_label_that_numbers_the_lot_gives_it(project, label):
+    draw(project.path / "TA-88101.pdf", Layout(lot_label=label))
+    assert project.review("TA-88101.pdf", "--kit=residue")[0]["packet"] == "P-4101"
+
+
+@pytest.mark.parametrize(
+    ("routine", "changed", "action"),
+    [
+        ("Report no: TA-88101", "Report no: TA-88102", "RELEASE_LOT"),
+        ("Order #: 5521", "Order #: 5610", "RELEASE_LOT"),
+        ("Report no: TA-88101", "Report no: TA-88102 withdrawn", "READ_NOTES"),
+        ("Report no: TA-88101", "Replaces report no: TA-88102", "READ_NOTES"),
+        ("Revision no: 1", "Revision no: 2", "READ_NOTES"),
+        ("Status code: 1000", "Status code: 4040", "READ_NOTES"),
+        ("Plate count: 1000", "Plate count: 9000", "READ_NOTES"),
+    ],
+)
+def test_accepted_wording_covers_the_next_serial_number(project, routine, changed, action):
+    (project.path / "bundle").mkdir()
+    path = draw(project.path / "bundle/c.pdf", extra=(0, 40, 200, routine))
+    project.recon("map", "bundle", "--boilerplate=c.pdf")
+    draw(path, extra=(0, 40, 200, changed))
+    assert actions(project.review("bundle")) == [action]
+
+
 def test_a_label_with_two_names_gives_the_lot_and_a_missing_date_is_proposed(project):
     page = Canvas("c.pdf")
     labels = (

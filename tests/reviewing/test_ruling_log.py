@@ -47,6 +47,7 @@ def test_a_person_can_hold_a_packet_even_after_its_note_is_gone(project):
     project.rule(ruling="hold", by="QA", reason="The grower rang")
     listed = project.recon("review", "bundle", "--format=actions").stdout
     assert "HOLD_LOT,Held by a person: QA held it: The grower rang,QA" in listed
+    assert "L-1  HOLD_LOT  held by a person" in project.recon("review", "bundle").stdout
     (review,) = project.review_bundle({"results.csv": results("L-1", note="")})
     assert review["action"] == "HOLD_LOT"
     project.recon("withdraw", re.search(r"withdraw (\S+)", review["caveats"][0])[1], "--by=QA")

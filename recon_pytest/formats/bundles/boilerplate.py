@@ -29,12 +29,15 @@ def packets_of(contents: Contents, document: "Document") -> set[str]:
 
 
 def new_lines(contents: Contents, document: "Document") -> dict[str, tuple[int, str]]:
-    """Each with its page, under its wording: what it says apart from dates and its packet's id."""
-    accepted, names = set(contents.settings.boilerplate), packets_of(contents, document)
+    """Each with its page, under its wording: what it says apart from dates, ids and serials."""
+    accepted = set(contents.settings.boilerplate)
+    serials = {label.value for label in document.labels if label.is_serial}
+    ids = (name for name in packets_of(contents, document) | serials if len(name) > 3)
+    names = sorted(ids, key=lambda name: (-len(name), name))
     found: dict[str, tuple[int, str]] = {}
     for page, text in document.rest:
         wording = text
-        for name in (name for name in names if len(name) > 3):
+        for name in names:
             wording = wording.replace(name, "…")
         if (wording := " ".join(_CHANGING.sub("…", wording).split())) not in accepted:
             found.setdefault(wording, (page, text))

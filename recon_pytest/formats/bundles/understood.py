@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from ...core.cells import as_cell
 from ...core.errors import InputError
-from ...core.text import excerpt
+from ...core.text import counted, excerpt
 from ..containers.sheets import shown
 from . import boilerplate
 from .contents import Contents
@@ -106,7 +106,8 @@ class Understood:
             if lines := boilerplate.new_lines(self.contents, document):
                 pages = ", ".join(dict.fromkeys(str(page) for page, _ in lines.values()))
                 yield (
-                    f"{document.path.name}: {len(lines)} lines, on pages {pages}, are in no table "
-                    "that was read. Any row among them is left out"
+                    f"{document.path.name}: besides the tables that were read, it has "
+                    f"{counted(len(lines), 'line')} of text (page {pages}). "
+                    "Any row among them is left out"
                 )
         yield from self.doubts

@@ -11,6 +11,8 @@ from ..headers import Vocabulary
 from .lines import Line, Phrase
 
 _LABELLED = re.compile(r"([^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?(.*)")
+_NUMBERED = re.compile(r"(.+) (no\.?|number|id|ref\.?|reference|code)", re.I)
+_SERIAL = re.compile(r"[\w/-]*\d{3}[\w/-]*")
 FARTHEST_VALUE = 14
 """From its label, in heights of a line."""
 
@@ -20,6 +22,14 @@ class Detail(NamedTuple):
     value: str
     page: int
     words: Sequence[Word]
+
+    @property
+    def is_serial(self) -> bool:
+        """As in `Report no: TA-88101`. A `code` may stand for a finding, so it is none."""
+        numbered = _NUMBERED.fullmatch(self.label)
+        has_word = numbered is not None and numbered[2].lower() != "code"
+        has_sign = any("#" in word.text for word in self.words)
+        return (has_word or has_sign) and bool(_SERIAL.fullmatch(self.value))
 
 
 def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
@@ -44,10 +54,24 @@ def _is_under(label: Phrase, value: Phrase) -> bool:
     return is_near and abs(value.left - label.left) < 2 and ":" not in value.text
 
 
+def known_as(label: str, vocabulary: Vocabulary) -> str:
+    """`Lot reference` is the lot, and `Batch/Lot` names one thing in two ways."""
+    if vocabulary.knows(label):
+        return label
+    numbered = _NUMBERED.fullmatch(label)
+    first, *others = map(str.strip, (numbered[1] if numbered else label).split("/"))
+    shared = set(vocabulary.usual(first)).intersection(*map(vocabulary.usual, others))
+    is_known = shared == {vocabulary.tables.key} if numbered else bool(shared)
+    return first if is_known else label
+
+
 def usual_for(label: str, vocabulary: Vocabulary) -> list[str]:
-    """`Batch/Lot` names one thing in two ways."""
-    first, *others = map(vocabulary.usual, label.split("/"))
-    return vocabulary.usual(label) or [each for each in first if all(each in o for o in others)]
+    return vocabulary.usual(known_as(label, vocabulary))
+
+
+def _vagueness(label: str, vocabulary: Vocabulary) -> tuple[int, bool]:
+    """A label that can only mean one column, as `Batch` can, is better than `Sample ID`."""
+    return len(usual_for(label, vocabulary)), not vocabulary.knows(label)
 
 
 def details_for(
@@ -63,8 +87,7 @@ def details_for(
             for e in labels
             if not vocabulary.mapped(e.label) and column in usual_for(e.label, vocabulary)
         ]
-        # A label that can only mean this column, as `Batch` can, is better than `Sample ID`.
-        usual.sort(key=lambda each: len(usual_for(each.label, vocabulary)))
+        usual.sort(key=lambda each: _vagueness(each.label, vocabulary))
         if column == vocabulary.tables.key:
             usual = [each for each in usual if re.search(r"\d", each.value)] or usual
         else:  # a product may be named for its batch

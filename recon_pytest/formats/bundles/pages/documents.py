@@ -10,7 +10,7 @@ from ...containers.sheets import Cell, Mark, Sheet
 from ..headers import Vocabulary
 from ..marks import Marks
 from ..tables import NOTE
-from .details import Detail, details_for, labelled
+from .details import Detail, details_for, known_as, labelled
 from .grids import Grid
 from .lines import lines_of, text_of
 from .panels import UNIT, Panels
@@ -50,14 +50,10 @@ def _split(table: list[list[str]], vocabulary: Vocabulary) -> list[list[str]]:
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _known(label: str, vocabulary: Vocabulary) -> str:
-    return label if vocabulary.knows(label) else label.partition("/")[0].strip()
-
-
 def _sheet(path: Path, grid: Grid, details: Sequence[Detail], vocabulary: Vocabulary) -> Sheet:
     table = _split([grid.header, *(row.texts() for row in grid.rows)], vocabulary)
     rows: list[list[Cell]] = [
-        [f"{_known(each.label, vocabulary)}:", each.value] for each in details
+        [f"{known_as(each.label, vocabulary)}:", each.value] for each in details
     ]
     rows += (list(row) for row in table)
     places = [place_on(each.page, each.words[0].middle) for each in details]
