@@ -181,5 +181,6 @@ def cascades(first: Scorecard, second: Scorecard, stakes: Stakes | None) -> Iter
     asked = f"{second.trial.label} is asked about"
     yield f'"then": {asked} the {len(then.passed_on)} packets that the first does not settle.'
     yield f'"both": {asked} the {len(both.passed_on)} packets in which the first clears anything.'
-    if model := next((c.cost.estimated_on for c in cards if c.cost and c.cost.estimated_on), None):
-        yield f'"about" is an estimate at the price of {model} (--on), and leaves out reasoning.'
+    priced_on = (card.cost.estimated_on for card in cards if card.cost)
+    if models := " and ".join(dict.fromkeys(filter(None, priced_on))):
+        yield f'"about" is an estimate at the price of {models} (--on), and leaves out reasoning.'
