@@ -46,13 +46,15 @@ class Gated:
             return []
         found = []
         for card in other_runs(self.trial, grade):
-            lost = [breach for gate in self.gates for breach in gate.lost(card)]
             is_whole = not (
                 card.partial
                 or card.trial.run is None
                 or any(card.trial.changes_since(card.trial.run))
             )
-            breaches = self.judge(card, selection.workspace) if is_whole else lost
+            if is_whole:
+                breaches = self.judge(card, selection.workspace)
+            else:
+                breaches = [breach for gate in self.gates for breach in gate.lost(card)]
             found += [
                 f"in {card.trial.label}, which has the same settings: {each}" for each in breaches
             ]

@@ -16,8 +16,10 @@ def other_runs(
 ) -> Iterator[Scorecard]:
     """Each on the packets that it answered and that are unchanged, however few those are."""
     own = trial.run
-    for run in runs_of(trial.packets) if own else ():
-        if own and run.id != own.id and _is_a_repeat(run, own):
+    if not own:
+        return
+    for run in runs_of(trial.packets):
+        if run.id != own.id and _is_a_repeat(run, own):
             again = replace(trial, run=run, label=label_of(run))
             outcomes = [o for o in grade(again) if o.status not in (*NEVER_ACCEPTED, *FAILED_CALLS)]
             if outcomes:

@@ -38,6 +38,12 @@ seeded = settings(
 )
 
 
+def draw_rows(page, rows):
+    for number, row in enumerate(rows):
+        for x, text in zip((40, 160, 300), row, strict=False):
+            page.drawString(x, 700 - 20 * number, text)
+
+
 def accepted(project, layout):
     """A folder in which a clean certificate of this layout has been settled, and clears."""
     shutil.rmtree(project.path / "bundle", ignore_errors=True)
@@ -111,9 +117,7 @@ def test_a_transcript(project):
         ("ENGL 101", "3.0", "B"),
         ("ART 5", "2.0", "A"),
     ]
-    for number, row in enumerate(rows):
-        for x, text in zip((40, 160, 300), row, strict=True):
-            page.drawString(x, 700 - 20 * number, text)
+    draw_rows(page, rows)
     page.save()
     (review,) = project.review("bundle")
     assert (review["packet"], review["action"]) == ("S-2041", "POST_AS_PROPOSED")
@@ -236,9 +240,7 @@ def test_a_label_with_two_names_gives_the_lot_and_a_missing_date_is_proposed(pro
         ("Captan", "1", "2"),
         ("Folpet", "1", "2"),
     ]
-    for number, row in enumerate(rows):
-        for x, text in zip((40, 160, 300), row, strict=False):
-            page.drawString(x, 700 - 20 * number, text)
+    draw_rows(page, rows)
     page.save()
     assert "gives 'sampled':" in project.recon("review", "c.pdf").stderr
     project.recon("map", "c.pdf")
