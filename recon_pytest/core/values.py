@@ -145,6 +145,11 @@ def day(text: str, order: str | None = None) -> date:
     return found
 
 
+def likely_day(text: str) -> date:
+    """Takes an ambiguous date day first, so it may test or propose, and must not decide."""
+    return day(text, date_order(text) or "day-first")
+
+
 def _date_parts(rest: str, text: str, order: str | None) -> tuple[str, str, str]:
     if numeric := _NUMERIC_DATE.fullmatch(rest.removesuffix(".")):
         first, _, second, year = numeric.groups()

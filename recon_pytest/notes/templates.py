@@ -102,7 +102,7 @@ class Template:
     def _check_word(self, name: str, text: str, packet: Packet) -> None:
         own = [folded(word) for word in packet.words().get(name.removeprefix(OTHER), ())]
         if name == "date":
-            values.day(text, values.date_order(text) or "day-first")
+            values.likely_day(text)
         elif name.startswith(OTHER):
             if not _is_another(text, own, self.kit.templates.get(name)):
                 raise ValueError(f"{text!r} is not plainly an {name}")

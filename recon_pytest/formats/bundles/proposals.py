@@ -41,7 +41,7 @@ def _reads(slot: Slot, text: str) -> bool:
     cell = CellText(
         text,
         lambda figure: values.number(figure, values.decimal_mark(figure) or "point"),
-        lambda day: values.day(day, values.date_order(day) or "day-first"),
+        values.likely_day,
     )
     with suppress(ValueError):
         read_cell(slot, cell)
@@ -51,7 +51,7 @@ def _reads(slot: Slot, text: str) -> bool:
 
 def _is_a_name(text: str) -> bool:
     with suppress(ValueError):
-        values.day(text, values.date_order(text) or "day-first")
+        values.likely_day(text)
         return False
     return bool(re.search(r"[^\W\d]", text))
 

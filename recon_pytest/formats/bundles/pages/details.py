@@ -104,5 +104,5 @@ def earliest_date(labels: Sequence[Detail]) -> Detail | None:
     dated = {}
     for label in labels:
         with suppress(ValueError):
-            dated[values.day(label.value, values.date_order(label.value) or "day-first")] = label
+            dated[values.likely_day(label.value)] = label
     return dated[min(dated)] if dated else None
