@@ -14,7 +14,7 @@ class StarterHook(BuildHookInterface):
         if version == "editable":
             return
         root, archive = Path(self.root), Path(self.scratch.name, "project.zip")
-        patterns = (root / "recon_pytest/store/starter.txt").read_text(encoding="utf-8").split()
+        patterns = (root / "recon_pytest/measure/starter.txt").read_text(encoding="utf-8").split()
         with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as files:
             for path in sorted({path for pattern in patterns for path in root.glob(pattern)}):
                 files.write(path, path.relative_to(root).as_posix())

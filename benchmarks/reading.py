@@ -13,8 +13,8 @@ import openpyxl
 import pdfplumber
 from speed import run
 
-from recon_pytest.store.sources import Finder
-from recon_pytest.store.workspace import Workspace
+from recon_pytest.measure.workspace import Workspace
+from recon_pytest.read.sources import Finder
 
 RESULTS = [
     ["lot", "commodity", "sampled", "analyte", "result"],

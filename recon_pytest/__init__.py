@@ -16,16 +16,18 @@ from .core.errors import InputError, ReconError
 from .core.grounds import Ground, rulebook
 from .core.kit import Actions, Kit, Probe
 from .core.models import Figure, Listed, Share
-from .core.notes import Note
+from .core.note import Note
 from .core.packets import BundleContext, Packet, Subject
 from .core.rows import Key, Row, Shared, Source, source_of
 from .core.settings import BundleSettings
 from .core.slots import Quoted, Ref, Units
 
+# This binds `review` to the function. `from recon_pytest.review import ...` still finds the folder.
+from .review.api import review
+
 if TYPE_CHECKING:
-    from .api.reviews import review
-    from .arms.asking import Ask, UnusableReplyError
-    from .grading.fresh import FreshSet
+    from .core.arms.asking import Ask, UnusableReplyError
+    from .measure.sets.fresh import FreshSet
 
 __all__ = [
     "Actions",
@@ -70,10 +72,9 @@ __all__ = [
 
 
 _HEAVY = {
-    "Ask": ".arms.asking",
-    "UnusableReplyError": ".arms.asking",
-    "FreshSet": ".grading.fresh",
-    "review": ".api.reviews",
+    "Ask": ".core.arms.asking",
+    "UnusableReplyError": ".core.arms.asking",
+    "FreshSet": ".measure.sets.fresh",
 }
 
 

@@ -7,9 +7,9 @@ import zipfile
 import pytest
 from packets import ROOT
 
-from recon_pytest.grading.selection import Selection
-from recon_pytest.store.runs import Run
-from recon_pytest.store.workspace import Workspace
+from recon_pytest.measure.grading.selection import Selection
+from recon_pytest.measure.runs.run import Run
+from recon_pytest.measure.workspace import Workspace
 
 
 def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):

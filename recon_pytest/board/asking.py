@@ -5,18 +5,17 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from threading import Event, Lock, Thread
 
+from ..buy import buyer
+from ..buy.budget import Budget
+from ..buy.plan import Order
+from ..buy.receipts import price_of
+from ..buy.settings import Settings
 from ..core.calls import FAILED_CALLS
 from ..core.errors import ReconError
-from ..core.text import counted
-from ..grading.spending import dollars
-from ..live import buyer
-from ..live.budget import Budget
-from ..live.plan import Order
-from ..live.receipts import price_of
-from ..live.reviews import orders_for
-from ..live.settings import Settings
-from ..reviewing.reviewer import Reviewer
-from ..store.sources import Found
+from ..core.text import counted, dollars
+from ..read.sources import Found
+from ..review.orders import orders_for
+from ..review.reviewer import Reviewer
 from .queue import Queue
 
 

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from ..formats import files
-from ..formats.bundles.own_files import SETTINGS_FILE
-from ..reports.digests import FORMATS, writer_for
-from ..reports.records import Record
-from ..reviewing import rulings
-from ..reviewing.reviewer import Reviewed
-from ..reviewing.ruling_sheet import MAX_BYTES
+from ..core import files
+from ..read.bundles.own_files import SETTINGS_FILE
+from ..review import rulings
+from ..review.reports.digests import FORMATS, writer_for
+from ..review.reports.records import Record
+from ..review.reviewer import Reviewed
+from ..review.ruling_sheet import MAX_BYTES
 from .queue import QUEUE, Queue
 
 DOWNLOADS = {

@@ -6,13 +6,13 @@ from itertools import islice
 
 from starlette.responses import Response
 
+from ..core import files
 from ..core.errors import InputError, ReconError
-from ..formats import files
-from ..formats.bundles.contents import holds_tables
-from ..formats.bundles.own_files import SETTINGS_FILE
-from ..formats.bundles.survey import BOILERPLATE, Survey
-from ..formats.bundles.understood import Understood
-from ..store import mapping
+from ..read import mapping
+from ..read.bundles.contents import holds_tables
+from ..read.bundles.own_files import SETTINGS_FILE
+from ..read.bundles.survey import BOILERPLATE, Survey
+from ..read.bundles.understood import Understood
 from .pages import Query, redirect
 from .queue import Queue
 from .review_pages import ReviewPages

@@ -1,5 +1,6 @@
 """What every page of the board shares. Names in a request are looked up, never opened as paths."""
 
+import re
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Generic, TypeVar
@@ -7,12 +8,35 @@ from typing import Generic, TypeVar
 from starlette.datastructures import ImmutableMultiDict
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
-from ..reports.pages import link, render
-from ..store.sets import PacketSet
-from ..store.workspace import Workspace
+from ..core.html import Templates
+from ..measure.reports import pages as scorecard_pages
+from ..measure.reports.pages import link
+from ..measure.sets.packet_set import PacketSet
+from ..measure.workspace import Workspace
+from ..review.reports import reviews
 from .project import Project
 
 T = TypeVar("T")
+
+# What a message tells a user of the command line to do, and where the board has the same.
+_CONTROLS = {
+    r"with `recon map`|`recon map` shows what it holds|in recon\.toml": 'under "Columns and files"',
+    r"with `recon confirm`": "in the form",
+    r" \(--max-[a-z-]+\)": "",
+}
+
+
+def for_the_page(message: str) -> str:
+    for command, control in _CONTROLS.items():
+        message = re.sub(command, control, message)
+    return message
+
+
+_TEMPLATES = Templates(
+    [__package__, "recon_pytest.measure.reports"], {**scorecard_pages.NAMES, "reviews": reviews}
+)
+_TEMPLATES.environment.filters["for_the_page"] = for_the_page
+render = _TEMPLATES.render
 
 
 class NotFoundError(Exception):

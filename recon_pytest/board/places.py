@@ -9,7 +9,7 @@ from pathlib import Path
 from starlette.responses import Response
 
 from ..core.errors import InputError
-from ..formats.attachments import is_attachment
+from ..read.attachments import is_attachment
 from .pages import NotFoundError
 
 _ON_A_PAGE = re.compile(r"(.+\.pdf) page (\d{1,3})(?: at (\d{1,5}) pt)?", re.I)
@@ -24,7 +24,7 @@ def _by_name(files: Iterable[Path]) -> dict[str, Path]:
 
 def pictures_of(files: Iterable[Path], source: str) -> list[str]:
     """What shows the file of that name, if that is a PDF or an image."""
-    from ..formats.containers.pdfs import opened
+    from ..read.containers.pdfs import opened
 
     path = _by_name(files).get(source)
     if not path or path.suffix.lower() != ".pdf":
@@ -35,7 +35,7 @@ def pictures_of(files: Iterable[Path], source: str) -> list[str]:
 
 
 def picture(files: Iterable[Path], source: str) -> Response:
-    from ..formats.containers.pdfs import picture_of
+    from ..read.containers.pdfs import picture_of
 
     found, own = _ON_A_PAGE.fullmatch(source), _by_name(files)
     if found and found[1] in own:

@@ -5,7 +5,7 @@ from pathlib import Path
 from threading import Lock
 
 from ..core.errors import ReconError
-from ..store.workspace import TEMPLATES_FILE, Workspace
+from ..measure.workspace import TEMPLATES_FILE, Workspace
 from .stamps import Stamp, stamp
 
 

@@ -7,21 +7,21 @@ from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
-from ..arms.registry import default_arm
+from ..core import files
 from ..core.answers import REFUSED, Review
+from ..core.arms.registry import default_arm
 from ..core.calls import digest
 from ..core.errors import InputError
 from ..core.kit import Severity
 from ..core.text import excerpt
-from ..formats import files
-from ..reports.causes import blockers
-from ..reviewing.reviewer import Reviewed, Reviewer
-from ..reviewing.ruling_log import is_for_all, packet_key
-from ..reviewing.rulings import FILE
-from ..store.replies import KeptReplies
-from ..store.reviews import StoredReview
-from ..store.sources import Finder, Found
-from ..store.workspace import Workspace
+from ..measure.runs.replies import KeptReplies
+from ..measure.workspace import Workspace
+from ..read.sources import Finder, Found
+from ..review.reports.causes import blockers
+from ..review.reviewer import Reviewed, Reviewer
+from ..review.ruling_log import is_for_all, packet_key
+from ..review.rulings import FILE
+from ..review.stored_reviews import StoredReview
 from .pages import NotFoundError
 from .stamps import Stamp, stamp
 

@@ -6,11 +6,11 @@ from starlette.responses import Response
 
 from ..core.errors import ReconError
 from ..core.packets import evidence, printed_rows
-from ..grading.comparison import Comparison
-from ..grading.outcomes import WRONG_CLEARS, Outcome
-from ..reports.purchases import best_judges_first, overrides_caveat
-from ..reports.scorecards import Report
-from ..store.sets import PacketSet
+from ..measure.grading.comparison import Comparison
+from ..measure.grading.outcomes import WRONG_CLEARS, Outcome
+from ..measure.reports.purchases import best_judges_first, overrides_caveat
+from ..measure.reports.scorecards import Report
+from ..measure.sets.packet_set import PacketSet
 from .pages import NotFoundError, Paged, Query, Site, redirect
 from .places import picture, pictures_of
 from .results import Results, stamp_of

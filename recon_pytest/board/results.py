@@ -5,24 +5,24 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from ..arms.answering import Question
-from ..arms.registry import arms_of, free_arms
 from ..core.answers import Answer, Label
+from ..core.arms.answering import Question
+from ..core.arms.registry import arms_of, free_arms
 from ..core.calls import Reply, Request
 from ..core.errors import ReconError
-from ..core.notes import Note
+from ..core.note import Note
 from ..core.packets import Packet
-from ..grading import keygate
-from ..grading.gated_runs import with_gates
-from ..grading.gates import gates_of
-from ..grading.outcomes import Outcome, find
-from ..grading.rescoring import grade_all
-from ..grading.scorecard import Scorecard, swept
-from ..grading.selection import Selection
-from ..grading.trials import Trial
-from ..store.runs import Run
-from ..store.sets import PacketSet
-from ..store.workspace import Workspace
+from ..measure.grading.gated_runs import with_gates
+from ..measure.grading.gates import gates_of
+from ..measure.grading.outcomes import Outcome, find
+from ..measure.grading.rescoring import grade_all
+from ..measure.grading.scorecard import Scorecard, swept
+from ..measure.grading.selection import Selection
+from ..measure.grading.trials import Trial
+from ..measure.runs.run import Run
+from ..measure.sets import keygate
+from ..measure.sets.packet_set import PacketSet
+from ..measure.workspace import Workspace
 from .pages import NotFoundError
 from .stamps import Stamp, stamp
 

@@ -10,13 +10,13 @@ from starlette.responses import Response
 
 from ..core.answers import Signature
 from ..core.errors import ReconError
-from ..formats.bundles.own_files import SETTINGS_FILE
-from ..reports.trust import trust_lines
-from ..reviewing import rulings
-from ..reviewing.ruling_log import DISMISS, HOLD
-from ..reviewing.standing import standing_rulings, withdraw_ruling
-from ..store import reviews
-from ..store.sources import Found
+from ..read.bundles.own_files import SETTINGS_FILE
+from ..read.sources import Found
+from ..review import rulings
+from ..review import stored_reviews as reviews
+from ..review.reports.trust import trust_lines
+from ..review.ruling_log import DISMISS, HOLD
+from ..review.standing import standing_rulings, withdraw_ruling
 from .downloads import DOWNLOADS, content_of, freeze
 from .pages import NotFoundError, Paged, Query, Site, redirect
 from .places import picture, pictures_of

@@ -11,12 +11,12 @@ from ..core.amendments import AddedRow, Amendment, Aside, Correction, Instructio
 from ..core.answers import NoteOutcome, Signature
 from ..core.errors import ReconError, explain
 from ..core.kit import Kit
+from ..core.notes import syntax
+from ..core.notes.premises import premises_of
 from ..core.slots import Slot, slots_of
-from ..notes import syntax
-from ..notes.premises import premises_of
-from ..reviewing import rulings
-from ..reviewing.ruling_log import CHOICES, CONFIRM, HOLD, RESTATE
-from ..reviewing.rulings import NoteRulings
+from ..review import rulings
+from ..review.ruling_log import CHOICES, CONFIRM, HOLD, RESTATE
+from ..review.rulings import NoteRulings
 from .pages import Query
 
 

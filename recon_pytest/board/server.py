@@ -19,17 +19,16 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
 from ..core.errors import ReconError
-from ..formats.bundles.contents import MAX_FILES
-from ..reports.pages import render
-from ..store.workspace import Workspace
+from ..measure.workspace import Workspace
+from ..read.bundles.contents import MAX_FILES
 from .mapping_pages import MappingPages
-from .pages import NotFoundError, Query, Site
+from .pages import NotFoundError, Query, Site, render
 from .project import Project
 from .result_pages import ResultPages
 from .review_pages import PERSON, ReviewPages
 
 if TYPE_CHECKING:
-    from ..live.settings import Settings
+    from ..buy.settings import Settings
 
 MAX_UPLOAD_BYTES = 60_000_000
 MAX_UPLOADS = 5 * MAX_FILES

@@ -15,8 +15,8 @@ from .common import complain, say
 
 if TYPE_CHECKING:
     from ..core.kit import Kit
-    from ..formats.bundles.contents import Contents
-    from ..formats.bundles.survey import Choice
+    from ..read.bundles.contents import Contents
+    from ..read.bundles.survey import Choice
 
 app = typer.Typer()
 BundlePath = Annotated[Path, Argument(help="A bundle: a folder, a workbook, a CSV file or a PDF.")]
@@ -24,9 +24,9 @@ MOST_DOUBTS = 40
 
 
 def _open(path: Path, kit: str | None, settings: Path | None) -> "tuple[Kit, Contents]":
-    from ..formats.bundles.contents import holds_tables
-    from ..store.sources import Finder
-    from ..store.workspace import Workspace
+    from ..measure.workspace import Workspace
+    from ..read.bundles.contents import holds_tables
+    from ..read.sources import Finder
 
     if not (path.is_dir() or (path.exists() and holds_tables(path))):
         raise InputError("it is no folder, workbook, CSV file or PDF", None, path)
@@ -52,9 +52,9 @@ def map_(
     ] = None,
 ) -> None:
     """List all that needs a person in a bundle, and write a recon.toml in which to settle it."""
-    from ..formats.bundles.settings_files import settings_file
-    from ..formats.bundles.survey import PDF_TABLES, Survey
-    from ..store.mapping import editing
+    from ..read.bundles.settings_files import settings_file
+    from ..read.bundles.survey import PDF_TABLES, Survey
+    from ..read.mapping import editing
 
     file = settings_file(path, settings)
     if table:
@@ -120,7 +120,7 @@ def read(
     settings: common.SettingsFile = None,
 ) -> None:
     """Print a table as it was understood, as CSV. What is left out or doubted goes to stderr."""
-    from ..formats.bundles.understood import Understood
+    from ..read.bundles.understood import Understood
 
     _, contents = _open(path, kit, settings)
     tables = {each.name: each for each in contents.tables.tables}

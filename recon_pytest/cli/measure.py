@@ -15,10 +15,10 @@ from . import common
 from .common import figure, say
 
 if TYPE_CHECKING:
-    from ..grading.scorecard import Scorecard
-    from ..grading.selection import Selection
-    from ..store.sets import PacketSet
-    from ..store.workspace import Workspace
+    from ..measure.grading.scorecard import Scorecard
+    from ..measure.grading.selection import Selection
+    from ..measure.sets.packet_set import PacketSet
+    from ..measure.workspace import Workspace
 
 app = typer.Typer()
 
@@ -78,11 +78,11 @@ def compare(
     ] = False,
 ) -> None:
     """Say whether a model is worth paying for, or whether one arm or run is better than another."""
-    from ..grading.comparison import Comparison, Stakes, scorecards
-    from ..grading.selection import Selection
-    from ..reports import regressions
-    from ..reports.comparisons import cascades, report
-    from ..store.workspace import Workspace
+    from ..measure.grading.comparison import Comparison, Stakes, scorecards
+    from ..measure.grading.selection import Selection
+    from ..measure.reports import regressions
+    from ..measure.reports.comparisons import cascades, report
+    from ..measure.workspace import Workspace
 
     stakes = None
     if volume and false_clear_cost is not None and referral_cost is not None:
@@ -117,7 +117,7 @@ def compare(
 
 
 def _environment(workspace: "Workspace") -> Json:
-    from ..live.settings import settings_to_replay
+    from ..buy.settings import settings_to_replay
 
     return settings_to_replay(workspace.root, None)
 
@@ -126,8 +126,8 @@ def _home(
     workspace: "Workspace", kit: str | None, name: str | None, names: list[str]
 ) -> "PacketSet":
     """The set to compare on. Of those that have most of the runs, `core` comes first."""
-    from ..arms.registry import arms_of
-    from ..store.runs import runs_of
+    from ..core.arms.registry import arms_of
+    from ..measure.runs.run import runs_of
 
     if kit and name:
         return workspace.existing_set(workspace.kit(kit), name)
@@ -144,7 +144,7 @@ def _home(
 
 
 def _price(cards: "list[Scorecard]", models: list[str] | None) -> None:
-    from ..grading.prices import Price
+    from ..buy.prices import Price
 
     for model in (model for model in models or () if not Price(model).known):
         raise ReconError(f"no price is known for {model}")
@@ -153,7 +153,12 @@ def _price(cards: "list[Scorecard]", models: list[str] | None) -> None:
 
 
 def _say_verdicts(selection: "Selection", name: str | None, models: list[str] | None) -> None:
-    from ..reports.purchases import cards_of_runs, judging_set, overrides_caveat, verdict_lines
+    from ..measure.reports.purchases import (
+        cards_of_runs,
+        judging_set,
+        overrides_caveat,
+        verdict_lines,
+    )
 
     workspace = selection.workspace
     if name:
@@ -178,9 +183,9 @@ def _say_verdicts(selection: "Selection", name: str | None, models: list[str] | 
 def sweep(kit: str, name: common.SetName = "core") -> None:
     """Show every floor at each allowance: accuracy beside false clears."""
     from ..core.text import columns
-    from ..grading import keygate
-    from ..grading.scorecard import swept
-    from ..store.workspace import Workspace
+    from ..measure.grading.scorecard import swept
+    from ..measure.sets import keygate
+    from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)

@@ -12,7 +12,7 @@ from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
-    from ..store.sets import PacketSet
+    from ..measure.sets.packet_set import PacketSet
 
 app = typer.Typer()
 
@@ -45,11 +45,11 @@ def pack(
     id_field: Annotated[str | None, Option("--id", help="The field of its ids.")] = None,
 ) -> None:
     """Turn your own packets, or a file of documents and labels, into a set."""
-    from ..grading import keygate
-    from ..reviewing import new_sets
-    from ..store.datasets import Fields
-    from ..store.packing import check_room
-    from ..store.workspace import Workspace
+    from ..measure.sets import keygate
+    from ..measure.sets.datasets import Fields
+    from ..measure.sets.packing import check_room
+    from ..measure.workspace import Workspace
+    from ..review import new_sets
 
     if sum(map(bool, (gold, from_rulings, text_field))) > 1:
         raise ReconError("a key comes from just one of --gold, --from-rulings and --text")
@@ -61,7 +61,7 @@ def pack(
             workspace.kit(kit), paths[0], Fields(id_field, text_field, label_field)
         )
     else:
-        from ..store.sources import find
+        from ..read.sources import find
 
         found = find(workspace, paths, kit, settings)
         new = new_sets.of_sources(
@@ -85,8 +85,8 @@ def pack(
 
 
 def _next_step(packets: "PacketSet") -> str:
-    from ..arms.registry import free_arms
-    from ..grading import keygate
+    from ..core.arms.registry import free_arms
+    from ..measure.sets import keygate
 
     if not packets.key_file.exists():
         return (

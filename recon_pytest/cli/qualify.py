@@ -31,16 +31,16 @@ def qualify(
 
     It buys the run, unless one with the same settings is stored.
     """
-    from ..arms.registry import arm_named
-    from ..grading import keygate
-    from ..grading.trials import Trial
-    from ..live.purchase import Purchase
-    from ..live.settings import load_settings
-    from ..reports.progress import progress_bar
-    from ..reports.qualifications import report
-    from ..reviewing.qualifying import Assessment, Qualification
-    from ..store.runs import runs_of
-    from ..store.workspace import Workspace
+    from ..buy.progress import progress_bar
+    from ..buy.settings import load_settings
+    from ..core.arms.registry import arm_named
+    from ..measure.grading.trials import Trial
+    from ..measure.runs.purchase import Purchase
+    from ..measure.runs.run import runs_of
+    from ..measure.sets import keygate
+    from ..measure.workspace import Workspace
+    from ..review.qualifying import Assessment, Qualification
+    from ..review.reports.qualifications import report
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from ..reports.progress import progress_bar
+from ..buy.progress import progress_bar
 from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
-    from ..api.reviews import ReviewJob
-    from ..reports.records import Record
+    from ..review.job import ReviewJob
+    from ..review.reports.records import Record
 
 FEWEST_FOR_A_BAR = 50
 
@@ -63,8 +63,8 @@ def review(
     rate: common.Rate = None,
 ) -> None:
     """Review packets. Exits 2 if any was refused; the others are still reviewed."""
-    from ..api.reviews import ReviewJob
-    from ..reports import records
+    from ..review.job import ReviewJob
+    from ..review.reports import records
 
     if record:
         records.check_path(record)
@@ -89,8 +89,8 @@ def review(
 
 def _print_reviews(job: "ReviewJob", format: str, everything: bool, record: "Record | None") -> int:
     """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
-    from ..reports.digests import writer_for
-    from ..reviewing.reviewer import NOT_ASKED
+    from ..review.reports.digests import writer_for
+    from ..review.reviewer import NOT_ASKED
 
     kind = writer_for(format, len(job.sources), everything=everything)
     writer = kind(job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
@@ -123,8 +123,8 @@ def board(
 ) -> None:
     """Serve the results as a web page on this machine."""
     from ..board.server import serve
-    from ..live.settings import load_settings
-    from ..store.workspace import Workspace
+    from ..buy.settings import load_settings
+    from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
     options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}

@@ -15,8 +15,8 @@ from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
-    from ..reviewing.reviewer import Reviewer
-    from ..store.sources import Found
+    from ..read.sources import Found
+    from ..review.reviewer import Reviewer
 
 app = typer.Typer()
 
@@ -24,10 +24,10 @@ app = typer.Typer()
 def _open(
     paths: list[Path], kit: str | None, settings: Path | None, sheet: Path | None
 ) -> "tuple[Reviewer, list[Found]]":
-    from ..reviewing.reviewer import Reviewer
-    from ..store import sources
-    from ..store.replies import KeptReplies
-    from ..store.workspace import Workspace
+    from ..measure.runs.replies import KeptReplies
+    from ..measure.workspace import Workspace
+    from ..read import sources
+    from ..review.reviewer import Reviewer
 
     workspace = Workspace.here()
     reviewer = Reviewer(workspace, rulings_file=sheet, replies=KeptReplies(workspace.root))
@@ -46,7 +46,7 @@ def notes(
     rulings: common.RulingsFile = None,
 ) -> None:
     """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
-    from ..reviewing.rulings import save
+    from ..review.rulings import save
 
     reviewer, found = _open(paths, kit, settings, rulings)
     reviewer.arm = arm
@@ -78,7 +78,7 @@ def notes(
 
 def _syntax(found: "list[Found]") -> Iterator[str]:
     from ..core.amendments import Aside, Instruction
-    from ..notes.syntax import usage
+    from ..core.notes.syntax import usage
 
     for kit in dict.fromkeys(source.kit for source in found if source.kit):
         yield f"To restate a note of {kit.name}, write one of these in `amendment`:"
@@ -96,7 +96,7 @@ def confirm(
     rulings: common.RulingsFile = None,
 ) -> None:
     """Confirm the rulings on these packets that have lapsed, or were never bound to their rows."""
-    from ..reviewing.rulings import save
+    from ..review.rulings import save
 
     reviewer, found = _open(paths, kit, settings, rulings)
     changes, refused = [], False
@@ -131,7 +131,7 @@ def standing(
     rulings: common.RulingsFile = None,
 ) -> None:
     """List the standing dismissals with what each clears, and rulings that match no packet here."""
-    from ..reviewing.standing import standing_rulings
+    from ..review.standing import standing_rulings
 
     reviewer, found = _open(paths, kit, settings, rulings)
     listed = standing_rulings(reviewer, found)
@@ -152,7 +152,7 @@ def withdraw(
     rulings: common.RulingsFile = None,
 ) -> None:
     """Withdraw a ruling. It stays in the sheet, and no longer counts."""
-    from ..reviewing.standing import withdraw_ruling
+    from ..review.standing import withdraw_ruling
 
     withdraw_ruling(_open([], None, None, rulings)[0], ruling, by, reason)
     say(f"{by} withdrew {ruling}.")
@@ -170,7 +170,7 @@ def trust(
     max_calls: common.MaxCalls = None,
 ) -> None:
     """Show how far each model has earned trust on your own notes."""
-    from ..reports.trust import trust_lines
+    from ..review.reports.trust import trust_lines
 
     if bool(paths) != live:
         raise ReconError("to count earlier rulings, give both their packets and --live")
@@ -181,9 +181,9 @@ def trust(
 
 
 def _read_blind(kit: str, paths: list[Path], sheet: Path | None, caps: dict[str, object]) -> None:
-    from ..api.reviews import ReviewJob
-    from ..reviewing import history
-    from ..reviewing.rulings import save
+    from ..review import history
+    from ..review.job import ReviewJob
+    from ..review.rulings import save
 
     job = ReviewJob(paths, kit, rulings=Path(os.devnull), live=True, options=caps)
     people, _ = _open([], kit, None, sheet)

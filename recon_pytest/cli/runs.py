@@ -12,7 +12,7 @@ from . import common
 from .common import say
 
 if TYPE_CHECKING:
-    from ..store.runs import Run
+    from ..measure.runs.run import Run
 
 app = typer.Typer()
 batch = typer.Typer(help="Buy a run through a provider's batch files.", no_args_is_help=True)
@@ -20,7 +20,7 @@ app.add_typer(batch, name="batch")
 
 
 def _runs(kit: str | None, name: str | None = None) -> "list[Run]":
-    from ..store.workspace import Workspace
+    from ..measure.workspace import Workspace
 
     return [run for packets, run in Workspace.here().runs(kit) if name in (None, packets.name)]
 
@@ -28,7 +28,7 @@ def _runs(kit: str | None, name: str | None = None) -> "list[Run]":
 @app.command()
 def runs(kit: common.KitName = None) -> None:
     """List runs, with their state."""
-    from ..reports.costs import listing
+    from ..measure.reports.costs import listing
 
     say(
         listing(found)
@@ -49,7 +49,7 @@ def cost(
     volume: Annotated[int, Option(min=1, help="Packets to project the cost for.")] = 1000,
 ) -> None:
     """Show a run's tokens, latency and cost, and project them."""
-    from ..reports.costs import statement
+    from ..measure.reports.costs import statement
 
     found = _runs(kit, name)
     run = run or max(found, key=lambda each: each.manifest.created).id if found else run
@@ -71,8 +71,8 @@ def import_answers(
     ] = None,
 ) -> None:
     """Make a run from a vendor's answers, to grade and compare like any other."""
-    from ..store.imports import import_run
-    from ..store.workspace import Workspace
+    from ..measure.runs.imports import import_run
+    from ..measure.workspace import Workspace
 
     sets = [packets for packets in Workspace.here().sets(kit) if packets.name == name]
     made = import_run(file, sets, run, origin or file.name)
@@ -98,13 +98,13 @@ def export(
     max_tokens: common.MaxTokens = None,
 ) -> None:
     """Write a run's requests as a batch file in the provider's format."""
-    from ..formats import files
-    from ..grading import keygate
-    from ..grading.selection import Selection
-    from ..live import batch
-    from ..live.purchase import Purchase
-    from ..live.settings import load_settings
-    from ..store.workspace import Workspace
+    from ..buy.settings import load_settings
+    from ..core import files
+    from ..measure.grading.selection import Selection
+    from ..measure.runs import batch
+    from ..measure.runs.purchase import Purchase
+    from ..measure.sets import keygate
+    from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
     settings = load_settings(
@@ -149,9 +149,9 @@ def import_(
     rate: common.Rate = None,
 ) -> None:
     """Read a batch's results, in any order, into the run that was exported."""
-    from ..live.batch import import_results
-    from ..live.settings import load_settings
-    from ..store.workspace import Workspace
+    from ..buy.settings import load_settings
+    from ..measure.runs.batch import import_results
+    from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
     settings = load_settings(workspace.root, {"model": "as exported", "rate": rate})

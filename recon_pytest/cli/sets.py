@@ -22,7 +22,7 @@ def init(
     ] = False,
 ) -> None:
     """Make a working project: cases, sets, recorded runs and examples."""
-    from ..store import starter
+    from ..measure import starter
 
     if update:
         say(list(starter.update(folder or Path())) or "It is up to date.")
@@ -51,8 +51,8 @@ def generate(
     ] = False,
 ) -> None:
     """Build a set and its key, or check it byte for byte."""
-    from ..store import generated as build
-    from ..store.workspace import Workspace
+    from ..measure.sets import generated as build
+    from ..measure.workspace import Workspace
 
     workspace, different = Workspace.here(), False
     for each in (k for k in workspace.kits(kit) if kit or k.generator):
@@ -82,8 +82,8 @@ def settle(
     items: Annotated[list[str], Argument(metavar="PACKET:LINE...")],
 ) -> None:
     """Accept, by name, lines on which your key overrules the rules."""
-    from ..grading import keygate
-    from ..store.workspace import Workspace
+    from ..measure.sets import keygate
+    from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
@@ -100,8 +100,8 @@ def settle(
 @app.command()
 def unpack(kit: str, folder: Path, name: common.SetName = "core") -> None:
     """Write a set as a bundle of CSV files."""
-    from ..formats.bundles.writer import write_bundle
-    from ..store.workspace import Workspace
+    from ..measure.workspace import Workspace
+    from ..read.bundles.writer import write_bundle
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)

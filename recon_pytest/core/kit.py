@@ -21,8 +21,8 @@ from .packets import BundleContext, Packet, declaration_of
 from .values import squashed
 
 if TYPE_CHECKING:
-    from ..audit import Auditor
-    from ..generation import Generator
+    from ..measure.audit.auditor import Auditor
+    from ..measure.generation.plans import Generator
 
 P = TypeVar("P", bound=Packet, default=Any)
 A = TypeVar("A", bound=Answer, default=Any)

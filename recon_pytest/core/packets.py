@@ -8,7 +8,7 @@ from .calls import Attachment
 from .cells import as_cell
 from .declaration import Declaration, id_of, references
 from .models import Json, Sourced, Span
-from .notes import Leftover, Note
+from .note import Leftover, Note
 from .rows import Printed, Row, source_of
 from .slots import slots_of
 

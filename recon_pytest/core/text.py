@@ -12,6 +12,8 @@ from .values import plain
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 
+RECOMMENDATION = "A review is a recommendation for a qualified person, who decides."
+
 
 def for_terminal(text: str) -> str:
     """Shows escape codes rather than letting the terminal obey them."""
@@ -65,3 +67,13 @@ def columns(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
     cells = [[for_terminal(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+
+
+def dollars(amount: Decimal | float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return (
+        f"${amount:,.2f}"
+        if amount >= 1 or not amount
+        else f"${amount:.{4 if amount >= 0.001 else 6}f}"
+    )

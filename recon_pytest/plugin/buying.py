@@ -6,16 +6,15 @@ from functools import partial
 
 import pytest
 
+from ..buy.budget import Budget
+from ..buy.plan import Order
+from ..buy.progress import progress_bar
+from ..buy.settings import load_settings
 from ..core.errors import ReconError
-from ..core.text import counted, for_terminal
-from ..grading.early_stops import Bars
-from ..grading.spending import dollars
-from ..grading.trials import Trial
-from ..live.budget import Budget
-from ..live.plan import Order
-from ..live.purchase import Purchase
-from ..live.settings import load_settings
-from ..reports.progress import progress_bar
+from ..core.text import counted, dollars, for_terminal
+from ..measure.grading.trials import Trial
+from ..measure.runs.early_stops import Bars
+from ..measure.runs.purchase import Purchase
 from .cases import LineCase
 from .judge import JUDGE
 from .options import IGNORED_WORKERS, live_options
@@ -62,7 +61,7 @@ class Buying:
         return False
 
     def _let_judges_buy(self, budget: Budget) -> None:
-        from ..live import buyer, pipelines
+        from ..buy import buyer, pipelines
 
         def send(order: Order) -> str | None:
             try:

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING, NoReturn
 
 import pytest
 
-from ..arms.asking import NotAnsweredError
+from ..core import files
 from ..core.answers import Answer, Label
+from ..core.arms.asking import NotAnsweredError
 from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.models import Json
 from ..core.packets import Packet, evidence, printed_rows
 from ..core.text import for_terminal
-from ..formats import files
-from ..grading import outcomes
-from ..grading.gated_runs import Gated
-from ..grading.outcomes import NEVER_ACCEPTED, Outcome
-from ..grading.selection import Selection
-from ..grading.trials import NOT_BOUGHT, STALE, Trial
+from ..measure.grading import outcomes
+from ..measure.grading.gated_runs import Gated
+from ..measure.grading.outcomes import NEVER_ACCEPTED, Outcome
+from ..measure.grading.selection import Selection
+from ..measure.grading.trials import NOT_BOUGHT, STALE, Trial
 from .graders import Graders
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from types import ModuleType
 
 import pytest
 
-from ..arms.asking import Ask
+from ..core.arms.asking import Ask
 from ..core.graders import Grader
 from ..core.kit import Kit
 from .cases import AcceptedMisses, GateCase, LineCase

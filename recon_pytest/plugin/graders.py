@@ -11,9 +11,9 @@ from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.kit import Kit
 from ..core.models import Json
-from ..grading.outcomes import Outcome, grade
-from ..grading.rescoring import graded, remembered
-from ..grading.trials import Trial
+from ..measure.grading.outcomes import Outcome, grade
+from ..measure.grading.rescoring import graded, remembered
+from ..measure.grading.trials import Trial
 from .judge import JUDGE
 
 if TYPE_CHECKING:

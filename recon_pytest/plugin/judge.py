@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from ..arms.asking import Ask, Call
+from ..buy.asks import Asks
+from ..core.arms.asking import Ask, Call
 from ..core.calls import Reply
-from ..store.asks import Asks
-from ..store.sets import PacketSet
+from ..measure.sets.packet_set import PacketSet
 
 JUDGE = pytest.StashKey["Judge"]()
 FOLDER = "_judges"

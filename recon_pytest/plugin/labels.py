@@ -5,8 +5,8 @@ from functools import cache
 from random import Random
 from typing import NamedTuple
 
-from ..grading import keygate
-from ..store.sets import PacketSet
+from ..measure.sets import keygate
+from ..measure.sets.packet_set import PacketSet
 from .cases import fail
 
 DEFECTS_OF_EACH_KIND = 3
@@ -53,7 +53,7 @@ class KeyProperty:
 class SeededDefect(KeyProperty):
     def check(self) -> None:
         """A gate that cannot convict a planted defect proves nothing by acquitting the key."""
-        from ..audit import defects, properties
+        from ..measure.audit import defects, properties
 
         assert self.packets.kit.auditor
         packets, auditor = self.packets, self.packets.kit.auditor()

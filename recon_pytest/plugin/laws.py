@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pytest
 
 from ..core.kit import Kit
-from ..store.workspace import Workspace
+from ..measure.workspace import Workspace
 
 LAWS = (
     "nothing_is_dropped",
@@ -28,7 +28,7 @@ class LawCase:
         return f"{self.kit.name}-{self.name}"
 
     def check(self) -> None:
-        from ..laws.laws import Laws  # Hypothesis is slow to import
+        from ..review.laws.laws import Laws  # Hypothesis is slow to import
 
         if not Laws(self.workspace, self.kit, is_seeded=self.is_seeded).check(self.name):
             pytest.skip("no bundle that was drawn puts it to the test: see Column(examples=...)")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from ..core.kit import Kit
-from ..grading.samples import sample
+from ..measure.sets.samples import sample
 from .cases import GateCase, LineCase
 from .graders import PREFIX, grader_fixtures
 from .labels import KeyProperty

@@ -6,8 +6,8 @@ import pytest
 
 from ..core.errors import ReconError
 from ..core.models import Json
-from ..grading.selection import Selection, allowance_of
-from ..store.workspace import Workspace
+from ..measure.grading.selection import Selection, allowance_of
+from ..measure.workspace import Workspace
 
 IGNORED_WORKERS = pytest.StashKey[bool]()
 LIVE_OPTIONS = {
@@ -77,7 +77,7 @@ def live_options(config: pytest.Config) -> dict[str, str | None]:
 
 def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
     def from_environment() -> Json:
-        from ..live.settings import settings_to_replay
+        from ..buy.settings import settings_to_replay
 
         return settings_to_replay(workspace.root, None)
 
@@ -85,7 +85,7 @@ def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
     if option.repeat > 1 and not is_buying(config):
         raise ReconError("--repeat buys runs, so it needs --live")
     if any(live_options(config).values()) and not is_buying(config):
-        from ..live.settings import settings_to_replay
+        from ..buy.settings import settings_to_replay
 
         options = settings_to_replay(workspace.root, live_options(config))
     return Selection(

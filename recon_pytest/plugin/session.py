@@ -9,14 +9,14 @@ import pytest
 
 from ..core.errors import ReconError
 from ..core.kit import Kit
-from ..grading import keygate
-from ..grading.gated_runs import Gated, with_gates
-from ..grading.gates import Gate, gates_of
-from ..grading.rescoring import remembered
-from ..grading.scorecard import Scorecard
-from ..grading.trials import Trial
-from ..store.sets import PacketSet
-from ..store.workspace import PLUGIN, Workspace
+from ..measure.grading.gated_runs import Gated, with_gates
+from ..measure.grading.gates import Gate, gates_of
+from ..measure.grading.rescoring import remembered
+from ..measure.grading.scorecard import Scorecard
+from ..measure.grading.trials import Trial
+from ..measure.sets import keygate
+from ..measure.sets.packet_set import PacketSet
+from ..measure.workspace import PLUGIN, Workspace
 from .cases import BEING_ACCEPTED, AcceptedMisses, GateCase, LineCase, fail
 from .graders import Graders, Overrides, refuse_stray_graders
 from .judge import JUDGE, Judge
@@ -154,7 +154,7 @@ class ReconSession:
             yield from (KeyProperty(packets, name) for name in keygate.properties(packets))
 
     def _seeded_defects(self) -> Iterator[SeededDefect]:
-        from ..audit.defects import DEFECTS
+        from ..measure.audit.defects import DEFECTS
 
         for packets in self._keyed_sets():
             if keygate.is_audited(packets) and packets.name == "core":

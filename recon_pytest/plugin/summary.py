@@ -6,14 +6,14 @@ from functools import cached_property
 
 import pytest
 
+from ..core import files
 from ..core.errors import ReconError
 from ..core.text import for_terminal
-from ..formats import files
-from ..grading.outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
-from ..grading.scorecard import Scorecard
-from ..grading.trials import Trial
-from ..reports import scorecards, terminal
-from ..reports.verdicts import can_judge
+from ..measure.grading.outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
+from ..measure.grading.scorecard import Scorecard
+from ..measure.grading.trials import Trial
+from ..measure.reports import scorecards, terminal
+from ..measure.reports.verdicts import can_judge
 from .labels import Tally
 
 FIRST_ROW, LINES_A_DOT = 24, 100

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recon_pytest import FreshSet
-from recon_pytest.arms.answering import Question
-from recon_pytest.arms.registry import NOTE_PATTERNS, arms_of
-from recon_pytest.formats.packets import parse
+from recon_pytest.core.arms.answering import Question
+from recon_pytest.core.arms.registry import NOTE_PATTERNS, arms_of
+from recon_pytest.core.layout.packets import parse
 from recon_pytest.kits.residue.kit import KIT as RESIDUE
 from recon_pytest.kits.residue.models import Concentration
 from recon_pytest.kits.transfer.kit import KIT as TRANSFER

@@ -1,0 +1,44 @@
+"""Turns what a server sent, live or in a batch file, into the reply that is stored."""
+
+import json
+import re
+
+from ..core.calls import Reply
+from .prices import Price
+from .providers import Provider, Received
+from .settings import Settings
+
+_WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
+
+
+def price_of(settings: Settings, *, batch: bool = False) -> Price:
+    url = None if settings.loopback else settings.url
+    return Price(settings.model, settings.rate, url, batch, settings.loopback)
+
+
+def was_cut(prompt: str, tokens: int | None) -> bool:
+    """Whether the server counted too few tokens to have read the whole prompt.
+
+    No tokeniser spends much less than a token a word.
+    """
+    return tokens is not None and 0 < tokens < 0.8 * len(_WORD.findall(prompt))
+
+
+def error_text(error: object) -> str:
+    message = error.get("message") if isinstance(error, dict) else error
+    return message if isinstance(message, str) else json.dumps(error)
+
+
+def reply_from(provider: Provider, received: Received, price: Price, whole_prompt: str) -> Reply:
+    usage, stop = provider.usage(received.usage), received.stop
+    if stop in ("complete", "truncated") and was_cut(whole_prompt, usage.input):
+        stop = "prompt-cut"
+    return Reply(
+        model=received.model,
+        stop=stop,
+        raw_stop=received.raw_stop,
+        error=error_text(received.error) if received.error else None,
+        usage=usage,
+        cost_usd=price.cost(usage) if received.billed is None else received.billed,
+        text=received.text,
+    )

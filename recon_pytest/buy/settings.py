@@ -1,0 +1,198 @@
+"""Where to buy and within what caps: options, then the environment, then .env."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from decimal import Decimal
+from difflib import get_close_matches
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from dotenv import dotenv_values
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from ..core.arms.protocol import Answerer
+from ..core.calls import Configuration, digest
+from ..core.errors import ReconError, explain
+from ..core.kit import Kit
+from ..core.models import Json
+
+DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+_OWN_FIELDS = {
+    *("model", "messages", "system", "n", "best_of", "stream", "stream_options"),
+    *("max_tokens", "max_completion_tokens"),
+}
+_RECORDED = ("provider", "model", "max_tokens", "temperature", "effort", "structured")
+
+Dollars = Annotated[Decimal, Field(ge=0)]
+Rate = Annotated[
+    Annotated[list[Dollars], Field(min_length=2, max_length=3)] | None,
+    NoDecode,
+    BeforeValidator(lambda text: text and text.split(",")),
+]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="RECON_", env_ignore_empty=True, extra="ignore", str_strip_whitespace=True
+    )
+
+    provider: Annotated[Literal["openai", "anthropic"], BeforeValidator(str.lower)] = "openai"
+    base_url: str = Field(default="", repr=False)
+    model: str = ""
+    api_key: SecretStr = SecretStr("")
+    key_command: str = Field(default="", repr=False)
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
+    extra_body: Json = Field(default_factory=dict, repr=False)
+    token_field: str | None = None
+    stream: bool | None = None
+    max_tokens: PositiveInt | None = None
+    temperature: float | None = None
+    effort: str | None = None
+    structured: Literal["schema", "json", "off"] | None = None
+    rate: Rate = None
+    deadline: PositiveFloat = 600
+    concurrency: int = Field(default=4, ge=1, le=1024)
+    max_usd: Dollars = Decimal(10)
+    max_calls: NonNegativeInt | None = None
+    max_daily_calls: NonNegativeInt | None = None
+
+    @field_validator("base_url")
+    @classmethod
+    def _is_http(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if url and not (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+            raise ValueError("it must be an http:// or https:// address")
+        if parts.username:
+            raise ValueError("put the key in RECON_API_KEY, not in the address")
+        return url
+
+    @field_validator("api_key")
+    @classmethod
+    def _fits_a_header(cls, key: SecretStr) -> SecretStr:
+        text = key.get_secret_value().strip()
+        if not (text.isascii() and text.isprintable()):
+            raise ValueError("it holds characters that no key has")
+        return SecretStr(text)
+
+    @field_validator("headers")
+    @classmethod
+    def _fit_headers(cls, headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+        if not all(re.fullmatch(r"[\w-]+", name, re.A) for name in headers):
+            raise ValueError("a header's name must be letters, digits and '-'")
+        return {name.lower(): cls._fits_a_header(value) for name, value in headers.items()}
+
+    @field_validator("extra_body")
+    @classmethod
+    def _keeps_the_caps(cls, body: Json) -> Json:
+        if taken := body.keys() & _OWN_FIELDS:
+            raise ValueError(f"{min(taken)} cannot be set here, since a run or a cap rests on it")
+        return body
+
+    @property
+    def url(self) -> str:
+        return self.base_url or DEFAULT_URLS[self.provider]
+
+    @property
+    def server(self) -> str:
+        """The address without its query, which may hold a secret."""
+        return urlsplit(self.url)._replace(query="", fragment="").geturl().rstrip("/")
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).hostname or ""
+
+    @property
+    def loopback(self) -> bool:
+        with suppress(ValueError):
+            return ip_address(self.host).is_loopback
+        return self.host == "localhost"
+
+    @property
+    def structure(self) -> str:
+        return self.structured or ("json" if self.host.endswith("deepseek.com") else "schema")
+
+    @property
+    def streams(self) -> bool:
+        """Groq does not stream structured output."""
+        return not self.host.endswith("groq.com") if self.stream is None else self.stream
+
+    def ceiling(self, arm: Answerer) -> int:
+        return self.max_tokens or arm.longest_reply
+
+    def configuration(self, kit: Kit, arm: Answerer, allowance: Decimal | None) -> Configuration:
+        """What a run that is bought with these settings records."""
+        if arm.version is not None and not arm.is_a_pipeline:
+            of_it = Configuration.of_answers(arm.name, "a function", arm.version, allowance)
+            return of_it.model_copy(update={"code": arm.code})
+        own = {"arm": arm.name, "version": arm.version, "code": arm.code, "allowance": allowance}
+        of_a_call = self.of_a_call(self.ceiling(arm), arm.instructions(kit, allowance))
+        return of_a_call.model_copy(update=own)
+
+    def of_a_call(self, ceiling: int, prompt: str) -> Configuration:
+        extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)
+        return Configuration(
+            arm="ask",
+            origin=f"live from {self.host}",
+            provider=self.provider,
+            server=self.server,
+            model=self.model,
+            max_tokens=ceiling,
+            temperature=self.temperature,
+            effort=self.effort,
+            structured=self.structure,
+            extras=digest(extras) if self.headers or self.extra_body else None,
+            prompt=prompt,
+        )
+
+
+def _read(root: Path, options: Mapping[str, object]) -> Settings:
+    given: Json = {name: value for name, value in options.items() if value is not None}
+    try:
+        return Settings(_env_file=root / ".env", _env_file_encoding="utf-8-sig", **given)
+    except ValueError as error:
+        problem = f"bad setting: {explain(error)}"
+    raise ReconError(problem)  # outside the handler, so that no traceback holds the key
+
+
+def _require_known(names: Iterable[str], prefix: str = "") -> None:
+    """A cap whose name is mistyped would otherwise stay at its default."""
+    known = [prefix + name for name in Settings.model_fields]
+    for name in names:
+        if name.lower().startswith(prefix) and name.lower() not in known:
+            nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
+            meant = nearest.upper() if prefix else nearest
+            raise ReconError(f"{name} is no setting: did you mean {meant}?")
+
+
+def load_settings(
+    root: Path, options: Mapping[str, object], *, needs_model: bool = True
+) -> Settings:
+    settings = _read(root, options)
+    _require_known(options)
+    _require_known([*os.environ, *dotenv_values(root / ".env", encoding="utf-8-sig")], "recon_")
+    if needs_model and not settings.model:
+        raise ReconError("no model is set: use --model, or RECON_MODEL in the environment or .env")
+    return settings
+
+
+def settings_to_replay(root: Path, options: Mapping[str, object] | None) -> Json:
+    """What a run must have been bought with: by these options, or else by the environment."""
+    settings = _read(root, options or {})
+    if options is None:  # a server's address differs from one machine to the next
+        return {n: getattr(settings, n) for n in _RECORDED if n in settings.model_fields_set}
+    wanted = {name: getattr(settings, name) for name in _RECORDED if options.get(name)}
+    return wanted | ({"server": settings.server} if options.get("base_url") else {})

@@ -1,0 +1,112 @@
+"""What is asked of a model, and tolerant reading of what it answers."""
+
+import json
+import re
+from decimal import Decimal
+from functools import cache
+
+from pydantic import BaseModel
+
+from ..answers import REFER, Answer
+from ..calls import lowered, object_schema
+from ..models import Json
+from ..slots import refuse_flags_as_figures, slots_of
+
+MOST_OPENINGS = 1000
+_OPENING = re.compile(r'\{\s*"|\[\s*\{')
+
+
+def strict_schema(model: type[BaseModel]) -> Json:
+    """A schema that every provider takes: all fields required, and no references or bounds."""
+    root = model.model_json_schema(by_alias=False)
+
+    def strict(node: Json) -> Json:
+        if "$ref" in node:
+            return strict(root["$defs"][node["$ref"].rpartition("/")[2]])
+        if "properties" in node:
+            return object_schema({name: field(p) for name, p in node["properties"].items()})
+        if "anyOf" in node:
+            return {"anyOf": [strict(option) for option in node["anyOf"]]}
+        kept = {key: node[key] for key in ("type", "enum", "const") if key in node}
+        return kept | ({"items": strict(node["items"])} if "items" in node else {})
+
+    def field(node: Json) -> Json:
+        described = {"description": node["description"]} if "description" in node else {}
+        return strict(node) | described
+
+    return strict(root)
+
+
+def json_in(text: str) -> Json | None:
+    """The reply's last JSON object, whatever thoughts, fences or prose surround it."""
+    text = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]
+    if re.match(r"\s*<think", text, re.I):
+        return None
+    decoder = json.JSONDecoder(parse_float=Decimal, strict=False)
+    found, end = None, 0
+    for _ in range(MOST_OPENINGS):
+        opening = _OPENING.search(text, end)
+        if not opening:
+            return found and lowered(found)
+        try:
+            value, end = decoder.raw_decode(text, opening.start())
+            found = {"lines": value} if isinstance(value, list) else value
+        except json.JSONDecodeError as error:
+            # Neither a draft before a broken object, nor a part inside it, is the answer.
+            found, end = None, max(error.pos, opening.end())
+        except (ValueError, RecursionError, ArithmeticError):
+            return None
+    return None
+
+
+def _spelling(text: str) -> str:
+    return re.sub(r"[\s_-]+", "_", text.strip()).upper()
+
+
+@cache
+def _fixed_words(model: type[Answer]) -> dict[str, str]:
+    choices = (choice for slot in slots_of(model).values() for choice in slot.choices)
+    return {_spelling(choice): choice for choice in choices if isinstance(choice, str)}
+
+
+def answer_from(model: type[Answer], stated: Json) -> Answer:
+    """Validates a line, taking fixed words in any letter case and null for "not stated"."""
+    words, fields = _fixed_words(model), {}
+    for name, value in lowered(stated).items():
+        if isinstance(value, str) and name not in ("id", "finding"):
+            value = None if value.lower() in ("", "null") else words.get(_spelling(value), value)
+        if value is not None:
+            fields[name] = str(value) if name == "id" else value
+    refuse_flags_as_figures(model, fields)
+    return model.model_validate(fields)
+
+
+def _answer(model: type[Answer], line: Json, may_refer: bool) -> Answer:
+    if may_refer and str(line.get("decision")).upper() == REFER:
+        finding = str(line.get("finding") or "")
+        return model.model_construct(id=str(line.get("id")), decision=REFER, finding=finding)
+    return answer_from(model, line)
+
+
+def answers_in(
+    model: type[Answer], reply: Json, *, may_refer: bool
+) -> tuple[list[Answer], list[str]] | None:
+    """The reply's valid lines and the ids of its invalid ones, or None if it holds no lines."""
+    lists = (v for v in reply.values() if isinstance(v, list) and v and isinstance(v[0], dict))
+    stated = reply.get("lines", next(lists, None))
+    if not isinstance(stated, list):
+        return None
+    answers: dict[str, Answer] = {}
+    invalid = []
+    for line in (line for line in stated if isinstance(line, dict)):
+        try:
+            answer = _answer(model, line, may_refer)
+        except ValueError:
+            invalid.append(str(lowered(line).get("id", "")).strip().upper())
+            continue
+        name = answer.id.strip().upper()
+        if answers.setdefault(name, answer).gist() != answer.gist():
+            invalid.append(name)
+    if invalid and not answers:
+        return None
+    return [answer for name, answer in answers.items() if name not in invalid], invalid

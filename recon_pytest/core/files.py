@@ -1,0 +1,138 @@
+"""Opens packets and stored formats, and names the file in every refusal."""
+
+import errno
+import json
+import math
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from .calls import digest
+from .errors import InputError, explain
+from .models import Json, Model
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+FORMAT = 1
+"""The version of keys, and of every other stored file but a run's manifest."""
+MAX_TEXT_BYTES = 50_000_000
+MAX_PACKET_BYTES = 1_000_000
+ATTACHMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".gif")
+LONGEST_NAME = 240
+"""In bytes. A file system takes 255, and some are needed for the ending."""
+
+
+@contextmanager
+def reading(file: object, line: int | None = None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise error.within(file) from None
+    except UnicodeError:
+        raise InputError("it is not UTF-8 text, as a stored file must be", line, file) from None
+    except OSError as error:
+        raise InputError(error.strerror or str(error), line, file) from None
+    except ValueError as error:
+        raise InputError(explain(error), line, file) from None
+
+
+def read_text(path: Path, limit: int | None = None) -> str:
+    with reading(path):
+        if limit and path.stat().st_size > limit:
+            raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
+        return path.read_text(encoding="utf-8-sig")
+
+
+def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """A user's own text file, in any of the encodings that their programs save."""
+    with reading(path):
+        if path.stat().st_size > limit:
+            raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
+        return _decoded(path.read_bytes())
+
+
+@lru_cache(maxsize=4)  # a file is looked at to tell what it is, and then read
+def _decoded(content: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Its own ranking takes a short UTF-8 file with a "≤" for Windows-1252, so ours is used.
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
+    text = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
+    if text is None or "\0" in (decoded := str(text)):
+        raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
+    return decoded.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def versioned(text: str, newest: int = FORMAT) -> Json:
+    stored = json.loads(text)
+    if not isinstance(stored, dict):
+        raise ValueError("expected a JSON object")
+    if stored.get("format", FORMAT) not in range(1, newest + 1):
+        raise ValueError(
+            f"format {stored['format']} is newer than this release reads: upgrade recon-pytest"
+        )
+    return stored
+
+
+def write_all(contents: Mapping[Path, str | bytes], *, durable: bool = True) -> None:
+    """Every file is written aside before any takes its place, so a full disk changes nothing."""
+    staged: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial = staged[path] = path.with_name(f".{secrets.token_hex(8)}.tmp")
+            with partial.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            if path.exists():
+                shutil.copymode(path, partial)
+        for path in list(staged):
+            staged.pop(path).replace(path)
+    finally:
+        for partial in staged.values():
+            partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Writes a whole file or leaves the old one, whenever it is interrupted."""
+    write_all({path: text})
+
+
+def write_once(path: Path, text: str) -> None:
+    """Raises FileExistsError rather than replace a file. The caller holds the folder's lock."""
+    if path.exists():
+        raise FileExistsError(errno.EEXIST, "it already exists", str(path))
+    write_text(path, text)
+
+
+def file_name(packet: str) -> str:
+    """Ids such as 0287/2021 hold characters that no file name can. A very long one is cut."""
+    name = quote(packet, safe=" ")
+    if len(name) > LONGEST_NAME:
+        name = "".join(quote(each, safe=" ") if each.isascii() else each for each in packet)
+    if len(name.encode()) > LONGEST_NAME:
+        name = f"{name[:40]}~{digest(packet)}"
+    return name.replace(".", "%2E", packet.startswith("."))
+
+
+def packet_name(path: Path) -> str:
+    return unquote(path.stem)
+
+
+def packet_files(folder: Path) -> list[Path]:
+    own = (path for path in folder.glob("*") if path.suffix.lower() in (".txt", *ATTACHMENTS))
+    return sorted(own, key=lambda path: path.name)
+
+
+def stored(model: Model) -> str:
+    unset = {name for name in ("notes", "configuration") if getattr(model, name, None) is None}
+    return (
+        json.dumps(model.model_dump(mode="json", exclude=unset), indent=1, ensure_ascii=False)
+        + "\n"
+    )

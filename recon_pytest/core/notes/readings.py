@@ -1,0 +1,47 @@
+"""What one reader made of one note."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ..amendments import Amendment, Aside, Remark
+from ..answers import Signature
+
+Reader = Literal["template", "model", "person"]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A note's claims, once they have passed the checks, or else why it is unread."""
+
+    claims: Sequence[Amendment] = ()
+    reader: Reader | None = None
+    unread: str | None = None
+    doubt: str | None = None
+    """Why its packet may not clear on this reading, although its facts are applied."""
+    signature: Signature | None = None
+    holds: bool = False
+    """Whether a person has said that the packet must not go."""
+
+    @property
+    def facts(self) -> list[Amendment]:
+        return [claim for claim in self.claims if not isinstance(claim, Remark)]
+
+    def agrees_with(self, other: "Reading") -> bool:
+        """Two readers need not give the same reason for setting a note aside."""
+        ours, theirs = (
+            [claim for claim in reading.claims if not isinstance(claim, Aside)]
+            for reading in (self, other)
+        )
+        return ours == theirs
+
+
+@dataclass(frozen=True)
+class Ruled:
+    """What people have said about one packet's notes, by the notes' numbers."""
+
+    readings: Mapping[int, Reading] = field(default_factory=dict)
+    waiting: Mapping[int, str] = field(default_factory=dict)
+    """Why a ruling that is on file does not count."""
+    holds: Sequence[str] = ()
+    """Holds that have outlived their notes."""

@@ -1,0 +1,1 @@
+"""Measuring an arm on labelled sets. Nothing here imports `review`."""

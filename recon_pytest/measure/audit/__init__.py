@@ -1,0 +1,6 @@
+"""The key gate: every label is derived again from the rendered packets.
+
+This package and each kit's ``audit`` module share no code with the parsers, rules and generators
+that they check, so a mistake has to be made twice to get through. Keep it so: import only the
+standard library and this package.
+"""

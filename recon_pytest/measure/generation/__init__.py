@@ -1,0 +1,1 @@
+"""What the kits' seeded generators share. No arm imports anything from here."""

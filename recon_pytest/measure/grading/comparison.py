@@ -1,0 +1,270 @@
+"""Compares arms and runs on the packets that they share."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import cached_property
+from typing import Self
+
+from ...core.answers import REFER
+from ...core.errors import ReconError
+from ...core.text import counted, dollars, excerpt
+from ..runs.run import Run, runs_of
+from ..runs.spending import drift
+from ..sets import keygate
+from ..sets.packet_set import PacketSet
+from .outcomes import WRONG_CLEARS, Outcome
+from .rescoring import grade_all
+from .scorecard import Scorecard
+from .selection import Selection
+from .stats import Rate, sign_test
+from .trials import STALE, Trial
+
+SIGNIFICANT = 0.05
+CHANGES = ("new wrong clear", "broken", "wrong in another way", "fixed")
+
+
+@dataclass(frozen=True)
+class Stakes:
+    """A month's packets, and what each error and each call on a person costs."""
+
+    volume: int
+    false_clear: Decimal
+    referral: Decimal
+    """Of one note that is left for a person, or of one line that is referred for no note."""
+    good_packet_stopped: Decimal
+    false_hold: Decimal
+
+    def errors_cost(self, card: Scorecard) -> Decimal:
+        """For one packet."""
+        harms = referrals = 0
+        kit = card.trial.kit
+        stopped = {outcome.packet for outcome in card.stopped_by_a_note}
+        for name, lines in card.by_packet.items():
+            wrong = sum(o.harm in WRONG_CLEARS and o.expected != REFER for o in lines)
+            missed = name in stopped and kit.actions and lines[0].action == kit.actions.clear
+            harms += wrong or bool(missed)
+            # A line that a failed call left unanswered goes to a person, as a referral does.
+            referred = sum(o.got == REFER or not (o.got or o.harm) for o in lines)
+            # So does one that is wrongly called insufficient, and its packet's notes with it.
+            shrugs = sum(bool(o.got) and o.got == kit.insufficient != o.expected for o in lines)
+            referrals += shrugs + max(
+                lines[0].notes_left or referred, lines[0].notes if shrugs else 0
+            )
+        good = card.cleared_alone
+        total = (
+            harms * self.false_clear
+            + referrals * self.referral
+            + (good.total - good.hits) * self.good_packet_stopped
+            + card.headline["false holds"].hits * self.false_hold
+        )
+        return total / len(card.by_packet)
+
+
+class Comparison:
+    """What changes from `base` to `other`."""
+
+    def __init__(self, base: Scorecard, other: Scorecard) -> None:
+        self.base, self.other = base, other
+        pairs = list(zip(base.outcomes, other.outcomes, strict=True))
+        self.fixed = [new for old, new in pairs if new.right and not old.right]
+        self.broken = [new for old, new in pairs if old.right and not new.right]
+        self.new_clears = [
+            new for old, new in pairs if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS
+        ]
+        gains = Counter(outcome.packet for outcome in self.fixed)
+        gains.subtract(outcome.packet for outcome in self.broken)
+        self.better, self.worse = (
+            sum(n > 0 for n in gains.values()),
+            sum(n < 0 for n in gains.values()),
+        )
+        self.p = sign_test(self.better, self.worse)
+
+    @classmethod
+    def since(cls, earlier: Trial, card: Scorecard) -> Self | None:
+        """On the packets that both have, unchanged. None if there are none."""
+        ours, run = card.trial.run, earlier.run
+        names = [name for name in card.by_packet if not run or name in run.tried()]
+        base = [o for o in grade_all([earlier], names)[0] if o.status != STALE]
+        shared = {(o.packet, o.line) for o in card.scored} & {(o.packet, o.line) for o in base}
+        if not shared or (ours and run and ours.manifest.inject != run.manifest.inject):
+            return None
+        sides = ((earlier, base), (card.trial, card.outcomes))
+        return cls(
+            *(Scorecard(t, [o for o in each if (o.packet, o.line) in shared]) for t, each in sides)
+        )
+
+    def changes(self) -> list[tuple[str, Outcome, Outcome]]:
+        """Each line whose answer differs, before and after, with the most harmful first."""
+        found: dict[str, list[tuple[Outcome, Outcome]]] = {name: [] for name in CHANGES}
+        new_clear, broken, still_wrong, fixed = found.values()
+        for old, new in zip(self.base.outcomes, self.other.outcomes, strict=True):
+            if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS:
+                new_clear.append((old, new))
+            elif old.right != new.right:
+                (fixed if new.right else broken).append((old, new))
+            elif old.miss != new.miss:
+                still_wrong.append((old, new))
+        return [(name, *pair) for name, pairs in found.items() for pair in pairs]
+
+    def regressions(self) -> list[str]:
+        """Why `other` is worse. One new wrong clear is enough, and other errors need evidence."""
+        found, run = [], self.other.trial.run
+        if run and (lacking := set(self.base.trial.scope()) - run.answered()):
+            found.append(f"it does not answer {counted(len(lacking), 'packet')} of the baseline's")
+        base = self.base.trial.run
+        if base and (unknown := set(self.other.trial.scope()) - base.answered()):
+            found.append(f"the baseline has no answer for {counted(len(unknown), 'packet')}")
+        if self.new_clears:
+            lines = excerpt(", ".join(outcome.name for outcome in self.new_clears))
+            found.append(f"{len(self.new_clears)} new false or unsupported clears: {lines}")
+        if cleared := sorted(_wrongly_cleared(self.other) - _wrongly_cleared(self.base)):
+            found.append(f"packets that now clear, and must not: {excerpt(', '.join(cleared))}")
+        if self.worse > self.better and self.p < SIGNIFICANT:
+            found.append(
+                f"{self.worse} packets got worse and {self.better} better (p = {self.p:.3g})"
+            )
+        return found
+
+    def moved(self) -> dict[str, tuple[Rate, Rate]]:
+        """Each figure that differs, before and after."""
+        before, after, none = self.base.headline, self.other.headline, Rate(0, 0, 0)
+        pairs = {name: (before.get(name, none), after.get(name, none)) for name in before | after}
+        return {name: pair for name, pair in pairs.items() if pair[0].hits != pair[1].hits}
+
+    def changed(self) -> list[str]:
+        """How the two runs were bought differently."""
+        base, other = self.base.trial.run, self.other.trial.run
+        if not (base and other):
+            return []
+        changes = base.manifest.differences(other.manifest)
+        before, after = (" and ".join(sorted(map(str, run.models()))) for run in (base, other))
+        return changes + [f"answered by: {before} -> {after}"] * (before != after)
+
+    def movement(self) -> list[str]:
+        moved = (f"  {name}: {old.hits} -> {new}" for name, (old, new) in self.moved().items())
+        changed = "; ".join(self.changed()) or "nothing"
+        return [f"Since {self.base.trial.label} (changed: {changed}):", *moved]
+
+    @cached_property
+    def extra_cost(self) -> Decimal | None:
+        """For all the packets."""
+        base, other = self.base.cost, self.other.cost
+        if base is None or other is None:
+            return None
+        return (other.a_packet - base.a_packet) * len(self.base.by_packet)
+
+    @property
+    def estimated_on(self) -> str | None:
+        costs = (card.cost for card in (self.other, self.base))
+        return next((cost.estimated_on for cost in costs if cost and cost.estimated_on), None)
+
+    @property
+    def extra_lines(self) -> int:
+        return len(self.fixed) - len(self.broken)
+
+    def price(self) -> str:
+        if self.extra_cost is None:
+            return "at an unknown cost"
+        estimate = f" (an estimate, on {self.estimated_on})" if self.estimated_on else ""
+        if self.extra_cost <= 0:
+            return f"at no extra cost{estimate}"
+        return f"at {dollars(self.extra_cost / self.extra_lines)} an extra line{estimate}"
+
+    def verdict(self) -> str:
+        base, other, packets = (
+            self.base.trial.label,
+            self.other.trial.label,
+            len(self.base.by_packet),
+        )
+        harm = self.other.harmful - self.base.harmful
+        harms = f"{abs(harm)} {'more' if harm > 0 else 'fewer'} false or unsupported clears"
+        if self.p >= SIGNIFICANT or (self.better > self.worse) != (self.extra_lines > 0):
+            evidence = counted(packets, "packet")
+            finding = f"{other} and {base} have no difference that {evidence} can show"
+            return finding + (f" in lines right, though {other} makes {harms}" if harm else "")
+        if self.better < self.worse:
+            return f"{other} gets fewer lines right than {base}" + (
+                f", {'but' if harm < 0 else 'and'} makes {harms}" if harm else ""
+            )
+        if harm > 0:
+            return (
+                f"{other} makes {harms} than {base}, though it gets more lines right, "
+                f"{self.price()}"
+            )
+        channels = {outcome.channel for outcome in self.fixed}
+        only = f" only on {channels.pop()}" if len(channels) == 1 else ""
+        return f"{other} is better than {base}{only}, {self.price()}"
+
+
+def _wrongly_cleared(card: Scorecard) -> set[str]:
+    actions = card.trial.kit.actions
+    cleared = (o for o in card.outcomes if actions and o.action == actions.clear)
+    return {o.packet for o in cleared if o.expected_action not in (None, o.action)}
+
+
+def since_previous(card: Scorecard) -> list[str]:
+    """Which figures have moved since the arm's previous run, and what was changed."""
+    trial = card.trial
+    moved = trial.run and drift(trial.packets, trial.run)
+    if not moved:
+        return []
+    run = moved.baseline[-1]
+    comparison = Comparison.since(replace(trial, run=run, label=run.id), card)
+    return comparison.movement() if comparison else []
+
+
+def repeats_of(trial: Trial, names: Sequence[str], selection: Selection) -> list[Trial]:
+    """Runs of the same configuration that answer all these packets, the trial's own included."""
+    if not (own := trial.run):
+        return []
+    return [
+        selection.of_run(trial.packets, run)
+        for run in runs_of(trial.packets)
+        if (run.id == own.id or run.is_like(own.manifest))
+        and all(run.manifest.scope.get(name) == own.manifest.scope[name] for name in names)
+        and not set(names) & set(run.unanswered())
+        and (run.id == own.id or not share_replies(run, own))
+    ]
+
+
+def share_replies(one: Run, other: Run) -> bool:
+    """A reply that was reused is no repeat."""
+    ours, theirs = (
+        {(r.packet, r.reused_from or run.id) for r in run.replies()} for run in (one, other)
+    )
+    return not ours.isdisjoint(theirs)
+
+
+def steadiness(cards: Sequence[Scorecard]) -> dict[str, list[Outcome]]:
+    lines: dict[str, list[Outcome]] = {"always right": [], "flip": [], "always wrong": []}
+    for repeated in zip(*(card.outcomes for card in cards), strict=True):
+        right = [outcome.right for outcome in repeated]
+        lines["always right" if all(right) else "flip" if any(right) else "always wrong"].append(
+            repeated[0]
+        )
+    return lines
+
+
+def scorecards(selection: Selection, packets: PacketSet, names: Sequence[str]) -> list[Scorecard]:
+    keygate.require(packets)
+    trials = [selection.named(packets, name) for name in names]
+    probes = {trial.label: trial.probe.name if trial.probe else "no probe" for trial in trials}
+    if len(set(probes.values())) > 1:
+        raise ReconError(
+            "their packets differ: "
+            f"{'; '.join(f'{label} has {probe}' for label, probe in probes.items())}"
+        )
+    tried = [run.tried() for trial in trials if (run := trial.run)]
+    shared = [name for name in packets.keys if all(name in each for each in tried)]
+    if not shared:
+        raise ReconError(f"{' and '.join(names)} share no packet of {packets}")
+    cards = Scorecard.of(trials, shared)
+    for card in cards:
+        if stale := list(dict.fromkeys(o.packet for o in card.outcomes if o.status == STALE)):
+            raise ReconError(
+                f"{card.trial.label} was bought on different packets: {', '.join(stale[:10])} "
+                "changed since"
+            )
+    return cards

@@ -1,0 +1,1 @@
+"""Scorecards, comparisons and the verdict, as text, JSON, Markdown, CSV and HTML."""

@@ -1,0 +1,31 @@
+"""The HTML scorecard, and the names that its templates use."""
+
+from contextlib import suppress
+from urllib.parse import urlencode
+
+from ...core.errors import ReconError
+from ...core.html import Templates
+from ..grading.comparison import since_previous
+from ..grading.scorecard import Scorecard
+from ..runs.spending import drift
+from ..sets.packet_set import PacketSet
+from . import charts
+from .verdicts import verdict
+
+
+def link(path: str, packets: PacketSet | None = None, **query: object) -> str:
+    where = {"kit": packets.kit.name, "set": packets.name} if packets else {}
+    given = {name: value for name, value in (where | query).items() if value}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def drift_lines(card: Scorecard) -> list[str]:
+    run = card.trial.run
+    with suppress(ReconError):  # another run may be damaged, which its own entry says
+        if moved := run and drift(card.trial.packets, run):
+            return moved.lines() + (since_previous(card) if moved.broken else [])
+    return []
+
+
+NAMES = {"link": link, "charts": charts, "verdict": verdict, "drift_lines": drift_lines}
+TEMPLATES = Templates([__package__], NAMES)

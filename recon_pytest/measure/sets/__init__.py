@@ -1,0 +1,1 @@
+"""Sets: packets with their answer key, and the ways to make and check one."""

@@ -1,0 +1,162 @@
+"""A corpus with its answer key."""
+
+from difflib import get_close_matches
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple, cast
+
+from ...core import files
+from ...core.answers import READ_NOTES, Label
+from ...core.calls import digest
+from ...core.errors import InputError, ReconError, explain
+from ...core.kit import Kit
+from ...core.layout.packets import parse_file
+from ...core.models import Json
+from ...core.packets import Packet
+from ...core.slots import refuse_flags_as_figures
+from ...read.attachments import attached, is_attachment
+from .origins import Origins
+
+MOST_KEPT = 500
+"""Parsed packets, so that the gate and each arm in turn need not parse a set again."""
+EVIDENCE_PLAN = "inbox"
+CONCERN = "concern"
+"""The case of a line that is clear by the rules, in a packet that a person must read."""
+
+
+class Key(NamedTuple):
+    packet: str
+    action: str | None
+    lines: dict[str, Label]
+    """Labels by line id."""
+    content: str | None = None
+    """The digest of the packet that it was signed for."""
+
+    def is_stopped_by_a_note(self, kit: Kit) -> bool:
+        """Whether the packet must not clear, although its tables would let it."""
+        if not kit.actions or self.action in (None, kit.actions.clear):
+            return False
+        stopping = (line for line in self.lines.values() if kit.severity([line]))
+        return all(line.channel == "notes" for line in stopping)
+
+
+class PacketSet:
+    def __init__(self, root: Path, kit: Kit, name: str, *, has_shipped_kit: bool = False) -> None:
+        self.root, self.kit, self.name = root, kit, name
+        self.has_shipped_kit = has_shipped_kit
+        self.folder = root / "corpora" / kit.name / name
+        self.key_file = root / "golds" / kit.name / f"{name}.jsonl"
+        self.recipe_file = self.key_file.with_name(f"{name}.recipe.json")
+        self.settled_file = self.key_file.with_name(f"{name}.settled.txt")
+        self.origins = Origins(root, self.key_file.with_name(f"{name}.sources.json"))
+        self.runs_folder = root / "snapshots" / "runs" / kit.name / name
+        self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
+        self.passed_as: str | None = None
+        """Its fingerprint, once its key has passed the gate."""
+        self._parsed = lru_cache(MOST_KEPT)(self._parse)
+
+    def __str__(self) -> str:
+        return f"{self.kit.name}/{self.name}"
+
+    @cached_property
+    def paths(self) -> dict[str, Path]:
+        paths: dict[str, Path] = {}
+        for path in files.packet_files(self.folder):
+            if paths.setdefault(files.packet_name(path), path) != path:
+                raise InputError("another file of the set has this packet's id", None, path)
+        return paths
+
+    @cached_property
+    def recipe(self) -> Json | None:
+        """The plan, seed and size, if the set was generated."""
+        if not self.recipe_file.exists():
+            return None
+        with files.reading(self.recipe_file):
+            return files.versioned(files.read_text(self.recipe_file))
+
+    def rows(self) -> list[Json]:
+        """The key's rows as they are stored."""
+        if not self.key_file.exists():
+            raise ReconError(
+                f"{self} has no key: {self.key_file} is missing. Make one with "
+                "`recon pack --gold`, or use `recon review`, which needs none"
+            )
+        rows = []
+        for number, line in enumerate(files.read_text(self.key_file).split("\n"), 1):
+            if line.strip():
+                with files.reading(self.key_file, number):
+                    rows.append(row := files.versioned(line))
+                    if not (
+                        isinstance(row.get("packet"), str) and isinstance(row.get("lines"), list)
+                    ):
+                        raise ValueError("a row of the key needs `packet` and `lines`")
+        return rows
+
+    @cached_property
+    def keys(self) -> dict[str, Key]:
+        keys = {row["packet"]: key_of(self.kit, row, self.key_file) for row in self.rows()}
+        if not self.paths or not any(key.lines for key in keys.values()):
+            raise ReconError(f"{self} is empty: it needs packets in {self.folder}, and their key")
+        return keys
+
+    def text(self, name: str) -> str:
+        if name not in self.paths:
+            raise ReconError(f"{self} has no packet {name}")
+        if is_attachment(self.paths[name]):
+            return self.packet(name).text
+        return files.read_text(self.paths[name], files.MAX_PACKET_BYTES)
+
+    def content(self, name: str) -> str:
+        return content_of(self.packet(name))
+
+    def settlements(self) -> dict[str, str]:
+        """Each item that a user has accepted, with the content that its packet had, if known."""
+        text = files.read_text(self.settled_file) if self.settled_file.exists() else ""
+        rows = (row.strip().partition("\t") for row in text.split("\n"))
+        return {item: content for item, _, content in rows if item}
+
+    def packet(self, name: str) -> Packet:
+        if name in self.paths and is_attachment(self.paths[name]):
+            return attached(self.kit, self.paths[name], name)
+        return self._parsed(name)
+
+    def _parse(self, name: str) -> Packet:
+        packet = parse_file(self.kit, self.text(name), self.paths[name])
+        if packet.id.upper() != name.upper():
+            raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
+        packet.id = name
+        return packet
+
+
+def content_of(packet: Packet) -> str:
+    """What a signature on a set's packet is bound to. Spacing is no part of it."""
+    texts = [packet.text, *(note.text for note in packet.notes if note.withheld)]
+    return digest(" ".join(" ".join(texts).split()))
+
+
+def label_of(kit: Kit, packet: str, line: object, file: object) -> Label:
+    try:
+        refuse_flags_as_figures(kit.label, line if isinstance(line, dict) else {})
+        _refuse_misspellings(kit, line if isinstance(line, dict) else {})
+        return cast(Label, kit.label.model_validate(line))
+    except ValueError as error:
+        name = line.get("id") if isinstance(line, dict) else line
+        raise InputError(f"{packet} {name}: {explain(error)}", None, file) from None
+
+
+def _refuse_misspellings(kit: Kit, line: Json) -> None:
+    """A field that the key seems to leave out is not graded."""
+    for name in line.keys() - kit.label.model_fields.keys():
+        absent = [each for each in kit.stated_fields if each not in line]
+        if near := get_close_matches(name.lower(), absent, n=1, cutoff=0.75):
+            raise ValueError(f"it has no field {name!r}: is that {near[0]!r}?")
+
+
+def key_of(kit: Kit, row: Json, file: object = "the key") -> Key:
+    labels = [label_of(kit, row["packet"], line, file) for line in row["lines"]]
+    for label in labels if row.get("action") == READ_NOTES else ():
+        if label.decision == kit.clear:
+            label.case, label.channel = CONCERN, "notes"
+    return Key(
+        row["packet"], row.get("action"), {label.id: label for label in labels}, row.get("content")
+    )

@@ -1,0 +1,1 @@
+"""Reading users' files: containers, bundles of tables, PDFs, and how they are mapped."""

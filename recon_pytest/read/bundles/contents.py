@@ -1,0 +1,366 @@
+"""Opens a bundle's files, and finds which table, if any, each sheet holds."""
+
+import re
+from collections.abc import Callable
+from functools import cache, cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ...core import files
+from ...core.cells import as_cell
+from ...core.errors import InputError
+from ...core.settings import BundleSettings
+from ...core.values import squashed
+from ..containers.csv_files import read_csv
+from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, joined
+from .blocks import Block
+from .headers import IGNORE, Header, Vocabulary, matches
+from .marks import Loose, Marks, shape_of
+from .own_files import users_files
+from .rows import Segment
+from .scanning import Scan
+from .scopes import Scopes, known_values, scopes_of
+from .strays import Stray, stray_file, stray_sheet, unopened
+from .tables import DETAILS, NOTE, Table, Tables
+
+if TYPE_CHECKING:
+    from ..containers.pdfs import Page
+    from ..pdfs.documents import Document
+
+CSV_SUFFIXES = (".csv", ".tsv")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+PDF = ".pdf"
+MAX_FILES = 2000
+
+
+def holds_tables(path: Path) -> bool:
+    return path.suffix.lower() in (*CSV_SUFFIXES, *WORKBOOK_SUFFIXES, PDF) and not path.is_dir()
+
+
+def _read_pages(file: Path) -> "list[Page]":
+    from ..containers.pdfs import read_pages
+
+    with files.reading(file):
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"the PDF is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
+        return read_pages(file)
+
+
+class Shelf:
+    """Opens each file once, however many kits are tried on it."""
+
+    def __init__(self) -> None:
+        self._opened: dict[Path, list[Sheet] | InputError] = {}
+        self.pages = cache(_read_pages)
+        self.vocabularies: list[Vocabulary] = []
+        """Of every kit that may be meant. Their headings tell a CSV file's separator."""
+
+    def sheets(self, file: Path) -> list[Sheet]:
+        if file not in self._opened:
+            try:
+                self._opened[file] = self._open(file)
+            except InputError as error:
+                self._opened[file] = error
+        if isinstance(opened := self._opened[file], InputError):
+            raise opened
+        return opened
+
+    def _open(self, file: Path) -> list[Sheet]:
+        if file.suffix.lower() in CSV_SUFFIXES:
+            return [
+                read_csv(file, lambda cell: any(each.knows(cell) for each in self.vocabularies))
+            ]
+        from ..containers.workbooks import read_workbook
+
+        return read_workbook(file)
+
+
+class Contents:
+    """All that a folder, a workbook or a lone CSV file holds."""
+
+    def __init__(self, tables: Tables, path: Path, settings: BundleSettings) -> None:
+        self.tables, self.path, self.settings = tables, path, settings
+        self.vocabularies = {table: Vocabulary(tables, table, settings) for table in tables.tables}
+        self.marks = Marks(settings)
+        self.files: list[Path] = []
+        self.segments: list[Segment] = []
+        self.titles: list[Loose] = []
+        """Texts that are shown to say nothing, or that have been read."""
+        self.loose: list[Loose] = []
+        self.strays: list[Stray] = []
+        self.documents: list[Document] = []
+        """The PDFs that hold a table."""
+        self.headless: list[tuple[Sheet, Table]] = []
+        """Sheets that are named as a table, and lack its header."""
+        self.ignored: list[str] = []
+
+    def read(self, shelf: Shelf, *, only_starts: bool = False) -> Self:
+        self.files = self._files()
+        if len(self.files) > MAX_FILES:
+            raise InputError(
+                f"it holds more than the limit of {MAX_FILES:,} files", None, self.path
+            )
+        sheets = [sheet for file in self.files for sheet in self._open(file, shelf)]
+        sheets = [sheet.start() for sheet in sheets] if only_starts else sheets
+        sheets.sort(key=lambda sheet: self._named(sheet) is None)
+        scopes = self._scopes()
+        waiting = [sheet for sheet in sheets if not self._scan(sheet, scopes)]
+        # What the others hold may explain these: a sheet's name, or a column that it lacks.
+        scopes = self._scopes() if waiting else scopes
+        for sheet in (sheet for sheet in waiting if not self._scan(sheet, scopes)):
+            table = self._named(sheet, exactly=True)
+            if table or (len(sheets) == 1 and self.mark_of(sheet) != NOTE):
+                self.headless.append((sheet, table or self.tables.main))
+            else:
+                self.strays.append(stray_sheet(sheet))
+        self._release_likeliest_main(sheets)
+        self._settle_titles()
+        return self
+
+    def _files(self) -> list[Path]:
+        if self.path.is_dir():
+            return users_files(self.path)
+        # The folder of a lone file may hold anything, so only the other tables' names count.
+        others = self.tables.tables[1:]
+        beside = (file for file in users_files(self.path.parent) if file.name != self.path.name)
+        return [self.path, *(file for file in beside if self.table_named(file.stem) in others)]
+
+    def mark_of(self, sheet: Sheet) -> str | None:
+        if not self.settings.leftovers:
+            return None
+        return self.marks.of(
+            self._shape(sheet), sheet.label, sheet.name or sheet.path.name, sheet.path.name
+        )
+
+    @cached_property
+    def _shape(self) -> Callable[[Sheet], str]:
+        return cache(shape_of)
+
+    def _is_ignored(self, mark: str | None, label: str, name: str) -> bool:
+        is_table = self.table_named(name, exactly=True)
+        patterns = self.settings.ignore if name else ()
+        listed = any(matches(each, text) for each in patterns for text in (label, name))
+        if ignored := mark == IGNORE or (listed and not mark and not is_table):
+            self.ignored.append(label)
+        return ignored
+
+    def _open(self, file: Path, shelf: Shelf) -> list[Sheet]:
+        if file != self.path and self._is_ignored(
+            self.marks.of(file.name, file.stem), file.name, file.stem
+        ):
+            return []
+        if not holds_tables(file):
+            self.strays.append(stray_file(file))
+            return []
+        try:
+            sheets = self._of_pdf(file, shelf) if file.suffix.lower() == PDF else shelf.sheets(file)
+        except InputError as error:
+            if file == self.path or self.table_named(file.stem, exactly=True):
+                raise
+            self.strays.append(unopened(file, error))
+            return []
+        filled = (
+            s for s in sheets if s.marks or s.printed or any(joined(cells) for _, cells in s.lines)
+        )
+        return [s for s in filled if not self._is_ignored(self.mark_of(s), s.label, s.name)]
+
+    def _of_pdf(self, file: Path, shelf: Shelf) -> list[Sheet]:
+        """One that holds none of the tables is a letter."""
+        from ..pdfs.documents import read_document
+
+        pages, named = shelf.pages(file), self.table_named(file.stem)
+        opening = (table for table in self.tables.tables if table.form.opens_packets)
+        sought = [
+            self.vocabularies[t] for t in (named, self.tables.main, *opening) if t and t.slots
+        ]
+        is_a_letter = self.marks.of(file.name, file.stem) == NOTE
+        vocabularies = [] if is_a_letter else list(dict.fromkeys(sought))
+        document = read_document(file, pages, vocabularies, self.marks)
+        if document.sheets:
+            self.documents.append(document)
+        else:
+            self.strays.append(stray_file(file))
+        return document.sheets
+
+    def table_named(self, name: str, *, exactly: bool = False) -> Table | None:
+        """The table that a file or sheet is named for. `results 2` is named for `results`."""
+        for table in self.tables.tables:
+            own = self.settings.tables.get(table.name, ())
+            stems = (re.sub(r"\.(?:csv|tsv|xls[xm]?|ods)$", "", each, flags=re.I) for each in own)
+            if any(matches(stem, name) for stem in stems):
+                return table
+        whole = squashed(name)
+        if exactly:
+            own_names = (
+                t
+                for t in self.tables.tables
+                if whole.removesuffix("s") == squashed(t.name).removesuffix("s")
+            )
+            return next(own_names, None)
+        words = [whole, *re.findall(r"[a-z]+", name.lower())]
+        return next(
+            (table for table in self.tables.tables for word in words if word in table.names), None
+        )
+
+    def _marked(self, sheet: Sheet) -> Table | None:
+        mark = sheet.holds or self.mark_of(sheet)
+        return next((table for table in self.tables.tables if table.name == mark), None)
+
+    def _named(self, sheet: Sheet, *, exactly: bool = False) -> Table | None:
+        names = [sheet.name] if sheet.name and exactly else [sheet.name, sheet.path.stem]
+        named = (self.table_named(name, exactly=exactly) for name in names if name)
+        return self._marked(sheet) or next(filter(None, named), None)
+
+    def _candidates(self, sheet: Sheet) -> list[Vocabulary]:
+        """Headings alone tell a table only if they are many, or if it has no ids to mistake."""
+        if self.mark_of(sheet) == NOTE:
+            return []
+        telling = [
+            table
+            for table in self.tables.tables
+            if table is self.tables.main
+            or table.is_shared
+            or table.name == DETAILS
+            or len(table.required) + bool(table.form.needs_one_of) > 2
+        ]
+        tables = [self._named(sheet), *(() if self._marked(sheet) else telling)]
+        return [self.vocabularies[table] for table in dict.fromkeys(tables) if table]
+
+    def _scopes(self) -> Scopes:
+        own = [segment for segment in self.segments if not segment.table.is_shared]
+        stated = {}
+        for column in scopes_of(self.tables):
+            given = {as_cell(getattr(self.settings, column, ""))}.union(
+                *(s.values(column) for s in own)
+            )
+            stated[column] = given - {""}
+        known = known_values(self.tables, self.segments, self.settings)
+        filled = {name: each for name, each in stated.items() if each}
+        return Scopes(self.tables, self.marks, known, filled, self.segments)
+
+    def _names(self, sheet: Sheet) -> list[Loose]:
+        """A name that recon.toml gives to a table says nothing more."""
+        tables = {table.name for table in self.tables.tables}
+        listed = [name for names in self.settings.tables.values() for name in names]
+        listed += (name for name, mark in self.settings.leftovers.items() if mark in tables)
+        names = []
+        for name, place in {sheet.path.stem: sheet.path.name, sheet.name: sheet.label}.items():
+            if name and not any(
+                matches(each, text) for each in listed for text in (name, place, sheet.label)
+            ):
+                names.append(
+                    Loose("name", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name), place)
+                )
+        return [*names, *(Loose("title", text, f"{sheet.label} page") for text in sheet.printed)]
+
+    def _scan(self, sheet: Sheet, scopes: Scopes) -> bool:
+        """Whether the sheet holds a table."""
+        others = (s for s in self.segments if s.table is not self.tables.main)
+        joined_in = {
+            slot.heading
+            for s in others
+            for slot in s.table.details
+            if slot.heading in s.header.given
+        }
+        scan = Scan(sheet, self._candidates(sheet), scopes, self._names(sheet), joined_in).run()
+        exact = self._named(sheet, exactly=True)
+        if not any(exact in (None, segment.table) for segment in scan.segments):
+            return False
+        self.segments += scan.segments
+        self.titles += scan.examples
+        self.loose += scan.loose
+        rows = (
+            {number for segment in scan.segments for number, _ in segment.lines}
+            if sheet.marks
+            else set()
+        )
+        lines = dict(sheet.lines) if sheet.marks else {}
+        for number in sorted(sheet.marks.keys() - rows):
+            for mark in sheet.marks[number]:
+                if text := mark.text or joined(lines.get(number, ())):
+                    self.loose.append(
+                        Loose(mark.label, text, sheet.place(number, mark.position), mark.is_unread)
+                    )
+        return True
+
+    def _release_likeliest_main(self, sheets: list[Sheet]) -> None:
+        """Results whose column of ids is unknown would otherwise pass for a table of limits."""
+        main = self.tables.main
+        found = [*(each.table for each in self.segments), *(table for _, table in self.headless)]
+        unnamed = [sheet for sheet in sheets if not self._named(sheet, exactly=True)]
+        if main in found or not unnamed or self._opens_packets(unnamed):
+            return
+        likeliest = max(unnamed, key=lambda sheet: self.best_header(sheet, main)[1].recognised)
+        if any(segment.sheet is likeliest for segment in self.segments):
+            self.segments = [each for each in self.segments if each.sheet is not likeliest]
+            self.strays.append(stray_sheet(likeliest))
+
+    def _opens_packets(self, sheets: list[Sheet]) -> bool:
+        """Whether each is a table that makes packets by itself, as daily counts do."""
+        opening = {each.sheet for each in self.segments if each.table.form.opens_packets}
+        return opening.issuperset(sheets)
+
+    def _settle_titles(self) -> None:
+        """Text under a table is harmless if it is a title that names and gives nothing."""
+        scopes, loose = self._scopes(), dict.fromkeys(self.loose)
+        for each in [each for each in loose if each.label == "text"]:
+            title = scopes.title(each) if " " in each.text else None
+            if title and not (title.named or title.units or title.has_span):
+                self.titles.append(each._replace(label="title"))
+                del loose[each]
+        for segment in self.segments:
+            loose |= dict.fromkeys(scopes.settle(segment))
+        settled = (
+            each for segment in self.segments for each in segment.titles if each not in loose
+        )
+        self.titles += dict.fromkeys(settled)
+        self.loose = list(loose)
+
+    def best_header(self, sheet: Sheet, table: Table) -> tuple[int, Header]:
+        """The line that comes nearest to being the table's header."""
+        vocabulary = self.vocabularies[table]
+        lines = sheet.lines[:MOST_TITLE_ROWS] or [(1, [])]
+        headers = ((number, Header(vocabulary, cells, {})) for number, cells in lines)
+        filled = {number: len(set(cells) - {""}) for number, cells in lines}
+        return max(headers, key=lambda pair: (pair[1].recognised, filled[pair[0]], -pair[0]))
+
+    def fit(self) -> tuple[bool, int]:
+        """Whether the main table was found, and how many of its headings are known."""
+        main = self.tables.main
+        if found := [
+            each.header.recognised
+            for each in self.segments
+            if each.table is main or each.table.form.opens_packets
+        ]:
+            return True, max(found)
+        nearest = (self.best_header(sheet, main)[1].recognised for sheet in self.unread_sheets())
+        return False, max(nearest, default=0)
+
+    def unread_sheets(self) -> list[Sheet]:
+        return [*(sheet for sheet, _ in self.headless), *(s.sheet for s in self.strays if s.sheet)]
+
+    def segment_as_it_stands(self, sheet: Sheet, table: Table) -> Segment:
+        number, bare = self.best_header(sheet, table)
+        block = Block.of([line for line in sheet.lines if line[0] < number], bare.vocabulary)
+        segment = Segment(sheet, Header(bare.vocabulary, bare.headings, block.constants), number)
+        padding: list[Cell] = [""] * len(bare.headings)
+        segment.lines = [
+            (n, cells + padding[len(cells) :])
+            for n, cells in sheet.lines
+            if n > number and joined(cells)
+        ]
+        segment.titles = [Loose("title", text, sheet.place(n)) for n, text in block.texts]
+        return segment
+
+    def require_headers(self) -> None:
+        if all(segment.table is not self.tables.main for segment in self.segments):
+            for stray in self.strays:
+                if stray.error and holds_tables(Path(stray.name)):
+                    raise stray.error
+        for sheet, table in self.headless:
+            lacking = ", ".join(
+                map(repr, self.segment_as_it_stands(sheet, table).header.lacking or table.required)
+            )
+            where = "no heading or label gives" if sheet.holds else "no header row has"
+            cause = f"{where} {lacking}: map your headings with `recon map`"
+            raise InputError(cause, None, sheet.file)

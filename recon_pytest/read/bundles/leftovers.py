@@ -1,0 +1,140 @@
+"""Gives each packet the notes and leftovers that could concern it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...core.calls import digest
+from ...core.note import Leftover
+from ...core.text import excerpt
+from ..containers.sheets import joined, shown
+from . import boilerplate
+from .contents import Contents
+from .headers import IGNORE
+from .ids import Ids
+from .marks import Loose, Marks
+from .rows import TableRow
+from .strays import Stray
+from .tables import NOTE
+
+MOST_SHOWN = 100
+LONGEST_TEXT = 2000
+
+
+def shortened(text: str) -> str:
+    """A long text ends in its digest, so that a ruling on it lapses if any of it changes."""
+    return f"{excerpt(text, LONGEST_TEXT)} [{digest(text)}]" if len(text) > LONGEST_TEXT else text
+
+
+def leftover(loose: Loose, *, refers: bool = False) -> Leftover:
+    text = shortened(loose.text)
+    return Leftover(number=0, label=loose.label, text=text, source=loose.place, refers=refers)
+
+
+def in_row(row: TableRow) -> Iterator[Loose]:
+    segment = row.layout.segment
+    sheet = segment.sheet
+    for position in segment.unknown:
+        if (cell := row.cells[position]) != "":
+            label = segment.header.headings[position].removeprefix("column ")
+            yield Loose(f"column {label}", shown(cell), sheet.place(row.number, position))
+    for mark in sheet.marks.get(row.number, ()):
+        text = mark.text or joined(row.cells)
+        yield Loose(mark.label, text, sheet.place(row.number, mark.position))
+    yield from (Loose(*remark) for remark in segment.remarks)
+
+
+def capped(found: Iterable[Leftover], first_number: int) -> list[Leftover]:
+    """Each once, and numbered. If there are very many, one stands for the rest."""
+    distinct: dict[tuple[str, str], Leftover] = {}
+    for each in found:
+        first = distinct.setdefault((each.label, each.text), each)
+        if each.refers and not first.refers:
+            distinct[each.label, each.text] = each
+    kept, rest = list(distinct.values())[:MOST_SHOWN], list(distinct.values())[MOST_SHOWN:]
+    if rest:
+        text = f"{len(rest)} more [{digest(repr([each.text for each in rest]))}]"
+        refers = any(each.refers for each in rest)
+        kept.append(leftover(Loose("others", text, rest[0].source), refers=refers))
+    return [each.model_copy(update={"number": n}) for n, each in enumerate(kept, first_number)]
+
+
+class Unplaced:
+    """What is in no packet's rows. It concerns the packets that it names, or else all of them."""
+
+    def __init__(self, ids: Ids) -> None:
+        self.ids = ids
+        self.ignored: list[str] = []
+        self._leftovers: defaultdict[str | None, list[Leftover]] = defaultdict(list)
+        self._notes: defaultdict[str | None, list[Loose]] = defaultdict(list)
+
+    def add(self, loose: Loose, named: Iterable[str], mark: str | None = None) -> None:
+        names: list[str | None] = [] if loose.is_unread else [*named]
+        if mark == IGNORE:
+            self.ignored.append(f"{excerpt(loose.key)} ({loose.place})")
+            return
+        is_a_note, left = mark == NOTE and not loose.is_unread, leftover(loose)
+        for name in names or [None]:
+            if is_a_note:
+                self._notes[name].append(loose)
+            else:
+                self._leftovers[name].append(left)
+
+    def add_stray(self, stray: Stray, marks: Marks) -> None:
+        whole = marks.of(stray.key, stray.name, *([stray.sheet.name] if stray.sheet else []))
+        if whole == IGNORE:
+            self.ignored.append(stray.name)
+            return
+        cells = (
+            {shown(cell) for _, line in stray.sheet.lines for cell in line}
+            if stray.sheet
+            else set()
+        )
+        for part in stray.parts:
+            named = self.ids.named_in(f"{stray.name} {part.text}") | cells.intersection(
+                self.ids.names
+            )
+            self.add(part, named, marks.of_text(part) if part.is_unread else whole)
+
+    def add_contents(self, contents: Contents) -> None:
+        for stray in contents.strays:
+            self.add_stray(stray, contents.marks)
+        for document in contents.documents:
+            names = boilerplate.packets_of(contents, document)
+            is_known = names and names.issubset(self.ids.names)
+            for loose in boilerplate.notes_of(contents, document):
+                others = self.ids.mentioned_in(loose.text)
+                self.add(loose, names.union(others) if is_known else (), NOTE)
+        for loose in contents.loose:
+            is_of_a_table = loose.label in ("title", "name") or loose.label.startswith("column ")
+            named = () if is_of_a_table else self.ids.named_in(loose.text)
+            self.add(loose, named, contents.marks.of_text(loose))
+
+    def close(self, *, with_notes: bool = True) -> None:
+        """Keeps a packet's share of the work bounded, however much concerns them all."""
+        for name, notes in () if with_notes else self._notes.items():
+            self._leftovers[name] += map(leftover, notes)
+        for name, found in self._leftovers.items():
+            self._leftovers[name] = capped(found, 0)
+
+    def leftovers(self, name: str) -> list[Leftover]:
+        return [*self._leftovers.get(name, ()), *self._leftovers.get(None, ())]
+
+    def notes(self, name: str) -> list[Loose]:
+        return [*self._notes.get(name, ()), *self._notes.get(None, ())]
+
+
+def mentions(rows: Iterable[TableRow], ids: Ids) -> dict[str, list[Leftover]]:
+    """By packet, the notes and loose cells that name it, whichever row they are written in."""
+    places: dict[str, str] = {}
+    for row in rows:
+        for note in row.texts(NOTE):
+            places.setdefault(note, str(row))
+        for loose in in_row(row):
+            places.setdefault(loose.text, loose.place)
+    found = defaultdict(list)
+    for text, place in places.items():
+        if names := ids.mentioned_in(text):
+            mention = leftover(Loose("mention", text, place))
+            for name in names:
+                found[name].append(mention)
+    return found

@@ -1,1 +1,0 @@
-"""Scorecards and reviews, as text, JSON, Markdown, CSV and HTML."""

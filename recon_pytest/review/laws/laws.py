@@ -1,0 +1,235 @@
+"""Each law changes a bundle, reviews it again, and compares."""
+
+import csv
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+from hypothesis import HealthCheck, Phase, given, note, settings
+from hypothesis import strategies as st
+
+from ...core.answers import REFUSED
+from ...core.cells import NOT_STATED
+from ...core.kit import Kit, Severity
+from ...core.slots import Slot
+from ...measure.workspace import Workspace
+from ...read.bundles.scopes import scopes_of
+from ...read.bundles.tables import NOTE, tables_of
+from ...read.sources import Finder
+from ..fingerprints import fingerprint
+from ..reviewer import Reviewer
+from .drawing import Rows, Tables, bundles
+
+EXAMPLES, PACKETS_A_SET = 10, 12
+PHASES = [Phase.generate, Phase.shrink]
+Grid = list[list[str]]
+Place = tuple[str, int, Slot]
+"""Of a cell: its table, row and column."""
+_WORDS = st.from_regex(r"[qxz][aeiou][qxz]{2}( [a-z]{4,7}){0,2}", fullmatch=True)
+_SPOILS = ("{}¹", "{}-12-", "{} x9", "1 to {}", "{}?", "{}/")
+
+
+class Seen(NamedTuple):
+    """What a review made of a bundle."""
+
+    actions: tuple[str | None, ...]
+    is_clear: bool
+    content: tuple[str, ...]
+    """The fingerprint of each packet."""
+    loose: str
+    """All that was kept as a note or a leftover."""
+
+    @property
+    def is_refused(self) -> bool:
+        return REFUSED in self.actions
+
+
+def _grid(rows: Rows) -> Grid:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    return [columns, *([row.get(column, "") for column in columns] for row in rows)]
+
+
+def _grids(tables: Tables) -> dict[str, Grid]:
+    return {name: _grid(rows) for name, rows in tables.items()}
+
+
+def _with_cell(tables: Tables, table: str, index: int, column: str, text: str) -> Tables:
+    rows = list(tables[table])
+    rows[index] = rows[index] | {column: text}
+    return tables | {table: rows}
+
+
+class Laws:
+    def __init__(self, workspace: Workspace, kit: Kit, *, is_seeded: bool = False) -> None:
+        """`is_seeded` says that Hypothesis was given a seed, which then draws the bundles."""
+        self.workspace, self.kit, self.tables = workspace, kit, tables_of(kit)
+        self.is_seeded = is_seeded
+        self.by_name = {table.name: table for table in self.tables.tables}
+
+    def check(self, law: str, examples: int = EXAMPLES) -> int:
+        """Raises AssertionError with a bundle that breaks it, or gives how many tested it."""
+        sets = self.workspace.sets(self.kit.name)[:1]
+        packets = [each.packet(name) for each in sets for name in list(each.paths)[:PACKETS_A_SET]]
+        holds: Callable[[st.DataObject, Tables, Seen], bool] = getattr(self, law)
+        tried = []
+
+        @settings(
+            max_examples=max(1, examples * settings().max_examples // 100),
+            derandomize=not self.is_seeded,
+            deadline=None,
+            database=None,
+            phases=PHASES,
+            suppress_health_check=list(HealthCheck),
+        )
+        @given(tables=bundles(self.kit, packets), data=st.data())
+        def run(tables: Tables, data: st.DataObject) -> None:
+            before = self._see(_grids(tables))
+            tried.append(not before.is_refused and holds(data, tables, before))
+
+        run()
+        return sum(tried)
+
+    def _see(self, grids: Mapping[str, Grid], separator: str = ",") -> Seen:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            if separator == "workbook":
+                _write_workbook(folder / "bundle.xlsx", grids)
+            for name, grid in () if separator == "workbook" else grids.items():
+                with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+                    csv.writer(file, delimiter=separator).writerows(grid)
+            reviewer = Reviewer(self.workspace, rulings_file=folder / "rulings.csv")
+            every = [
+                reviewer.review(each) for each in Finder(self.workspace, self.kit).find([folder])
+            ]
+        reviews, packets = [each.review for each in every], [e.packet for e in every if e.packet]
+        is_clear = all(
+            each.lines
+            and self.kit.severity(each.lines) is Severity.CLEAR
+            and not any(matter.needs_ruling for matter in (*each.notes, *each.leftovers))
+            for each in reviews
+        )
+        loose = " ".join(
+            f"{n.label} {n.text}" for each in reviews for n in (*each.notes, *each.leftovers)
+        )
+        return Seen(
+            tuple(each.action for each in reviews),
+            is_clear,
+            tuple(map(fingerprint, packets)),
+            loose,
+        )
+
+    def _filled(self, tables: Tables) -> Iterator[Place]:
+        for name, rows in tables.items():
+            for index, row in enumerate(rows):
+                for column, slot in self.by_name[name].slot_of.items():
+                    if row.get(column, "") not in NOT_STATED:
+                        yield name, index, slot
+
+    def _with_text(
+        self, data: st.DataObject, tables: Tables, text: str
+    ) -> Iterator[dict[str, Grid]]:
+        """The bundle, with a text in each kind of place."""
+        grids = _grids(tables)
+        name = data.draw(st.sampled_from(list(grids)), label="table")
+        header, first, *rest = grids[self.tables.main.name]
+        yield grids | {name: [[text], *grids[name]]}
+        yield grids | {name: [*grids[name], [], [text]]}
+        yield grids | {"other": [[text]]}
+        yield grids | {self.tables.main.name: [[*header, "extra"], [*first, text], *rest]}
+        yield grids | {self.tables.main.name: [[*header, NOTE], [*first, text], *rest]}
+        yield {(f"{each} {text}" if each == name else each): grid for each, grid in grids.items()}
+
+    # Each law gives whether the bundle put it to the test.
+
+    def nothing_is_dropped(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        text = data.draw(_WORDS, label="text")
+        for grids in self._with_text(data, tables, text):
+            after = self._see(grids)
+            assert after.is_refused or text in after.loose, f"{text!r} is lost in {grids}"
+        return True
+
+    def added_text_never_clears(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        text = data.draw(_WORDS | st.sampled_from(["All clear", "Approved.", "OK"]), label="text")
+        for grids in () if before.is_clear else self._with_text(data, tables, text):
+            assert not self._see(grids).is_clear, f"{text!r} clears {grids}"
+        return not before.is_clear
+
+    def a_value_is_read_whole(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        typed = [
+            (name, index, slot)
+            for name, index, slot in self._filled(tables)
+            if not self.by_name[name].is_shared and slot.type is not str
+        ]
+        for name, index, slot in _some(data, typed, 4):
+            text = data.draw(st.sampled_from(_SPOILS)).format(tables[name][index][slot.heading])
+            after = self._see(_grids(_with_cell(tables, name, index, slot.heading, text)))
+            is_strict = slot.type in (date, Decimal, int, bool) and not slot.column.read
+            is_another = not is_strict and after.content != before.content
+            assert after.is_refused or is_another, f"{text!r} is read in part, in {slot.heading}"
+        return bool(typed)
+
+    def less_never_clears_more(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        cells = [each for each in self._filled(tables) if not _declares_empty(each[2])]
+        for name, index, slot in () if before.is_clear else _some(data, cells, 8):
+            after = self._see(_grids(_with_cell(tables, name, index, slot.heading, "")))
+            assert not after.is_clear, (
+                f"emptying {slot.heading} in row {index + 2} of {name} clears the packet. If that "
+                "is right, say what an empty cell means, with Column(empty=...)"
+            )
+        return bool(cells) and not before.is_clear
+
+    def a_table_serves_only_its_own(
+        self, data: st.DataObject, tables: Tables, before: Seen
+    ) -> bool:
+        shared = [name for name in tables if self.by_name[name].is_shared]
+        other, grids = data.draw(_WORDS, label="another's name").title(), _grids(tables)
+        for name in shared:
+            rows = [
+                {c: text for c, text in row.items() if c not in scopes_of(self.tables)}
+                for row in tables[name]
+            ]
+            rest = {each: grid for each, grid in grids.items() if each != name}
+            for titled in ({f"{other} {name}": _grid(rows)}, {name: [[other], *_grid(rows)]}):
+                after = self._see(rest | titled)
+                assert after.is_refused or other in after.loose, f"{name} for {other} serves all"
+        return bool(shared)
+
+    def form_changes_nothing(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        main = self.tables.main.name
+        shuffled = {name: data.draw(st.permutations(rows)) for name, rows in tables.items()}
+        grids = _grids(shuffled)
+        if len(grids[main]) > 2 and data.draw(st.booleans(), label="in two files"):
+            header, first, *rest = grids[main]
+            grids |= {main: [header, first], f"{main} 2": [header, *rest]}
+        separator = data.draw(st.sampled_from([",", ";", "\t", "workbook"]), label="form")
+        note(f"changed to {grids}")
+        after = self._see(grids, separator)
+        assert (after.actions, after.is_clear) == (before.actions, before.is_clear)
+        return True
+
+
+def _some(data: st.DataObject, cells: Sequence[Place], most: int) -> list[Place]:
+    """An empty cell that must be filled is refused, so optional ones come first."""
+    start = data.draw(st.integers(0, len(cells)), label="first cell")
+    return sorted([*cells[start:], *cells[:start]], key=lambda cell: cell[2].required)[:most]
+
+
+def _declares_empty(slot: Slot) -> bool:
+    """A plain default, as in `discount: int = 0`, says it too."""
+    default = None if slot.required else slot.empty()
+    is_plain = isinstance(default, str | int | Decimal) and default != ""
+    return bool(slot.column.empty or slot.column.carried or is_plain)
+
+
+def _write_workbook(path: Path, grids: Mapping[str, Grid]) -> None:
+    from openpyxl import Workbook
+
+    book = Workbook(write_only=True)
+    for name, grid in grids.items():
+        sheet = book.create_sheet(name)
+        for row in grid:
+            sheet.append([text or None for text in row])
+    book.save(path)

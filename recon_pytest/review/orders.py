@@ -1,0 +1,59 @@
+"""Buys the replies that a review lacks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
+
+from ..buy.asks import Asks
+from ..buy.budget import Budget
+from ..buy.plan import Order, Plan, caps
+from ..buy.settings import Settings
+from ..core.arms.answering import Question
+from ..core.calls import Reply, digest
+from ..core.errors import InputError
+from ..core.kit import Kit
+from ..measure.runs.replies import Stock
+from ..read.sources import Found
+from .reviewer import Reviewer
+
+
+def orders_for(
+    reviewer: Reviewer, sources: Iterable[Found], budget: Budget
+) -> tuple[list[Order], list[str]]:
+    """The calls that these packets still need, and the plan that describes them."""
+    questions: defaultdict[Kit, list[Question]] = defaultdict(list)
+    for source in sources:
+        with suppress(InputError):  # it is reported when it is reviewed
+            question = reviewer.inquiry(source)
+            questions[question.kit].append(question)
+    planned = [_plan(reviewer, each, budget.settings) for each in questions.values()]
+    plans = [plan for plan, _ in planned]
+    lines = [line for plan in plans for line in plan.lines(f"{plan.kit.name} {plan.arm}")]
+    if reused := sum(len(plan.reused) for plan in plans):
+        lines.append(f"{reused} more already have a reply, which is used again.")
+    return [order for _, orders in planned for order in orders], [*lines, caps(budget, plans)]
+
+
+def _plan(
+    reviewer: Reviewer, questions: list[Question], settings: Settings
+) -> tuple[Plan, list[Order]]:
+    kit, arm, replies = questions[0].kit, questions[0].arm, reviewer.replies
+    assert replies
+    arm.require_use([question.packet for question in questions])
+    configuration = settings.configuration(kit, arm, reviewer.allowance)
+    plan, stock = Plan(kit, arm, settings), Stock(reviewer.workspace.root, kit.name, configuration)
+
+    def keep(reply: Reply) -> None:
+        replies.add(reply.model_copy(update={"configuration": configuration}))
+
+    for question in questions:
+        own = reviewer.kept(question)
+        others = stock.of(question.packet.id) if replies.on_disk else ()
+        if (reply := plan.add(question, chain(own, others))) and reply not in own:
+            keep(reply)
+    # Each configuration has a folder of its own, since a key does not say what it was bought with.
+    folders = replies.folder / "asks"
+    own_folder = folders / digest(configuration.model_dump_json())
+    asks = Asks(own_folder, sorted(folders.glob("*"))) if replies.on_disk else None
+    return plan, plan.orders(keep, asks=asks)

@@ -1,0 +1,1 @@
+"""Reviews and their records, as text, JSON, CSV and HTML."""

@@ -1,0 +1,126 @@
+"""The record of a review: one file that an auditor can read with nothing else to hand."""
+
+import hashlib
+import json
+from collections import Counter
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+from ...core import files
+from ...core.errors import ReconError
+from ...core.models import Json
+from ...measure.workspace import TEMPLATES_FILE
+from ...read.bundles.own_files import RECORD_MARK
+from ...read.sources import Origin
+from ..reviewer import Reviewed, Reviewer
+from .reviews import as_json
+
+SUFFIXES = (".html", ".json")
+
+
+def check_path(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise ReconError(f"--record={path} must end in {' or '.join(SUFFIXES)}")
+    if not path.resolve().parent.is_dir():
+        raise ReconError(f"--record={path} is in a folder that does not exist")
+
+
+class Record:
+    def __init__(self, reviewer: Reviewer, relative_to: Path | None = None) -> None:
+        self.reviewer, self._base = reviewer, relative_to
+        self.packets: list[Json] = []
+        self.signed: str | None = None
+        self.rulings: dict[tuple[Path, int], Json] = {}
+        self._origins: dict[Origin, None] = {}
+        self._inputs: dict[Path, Json] = {}
+        self._models: dict[str, Json] = {}
+        self._add_inputs([reviewer.sheet, reviewer.workspace.root / TEMPLATES_FILE])
+
+    def _name(self, path: Path) -> str:
+        base = self._base or Path.cwd()
+        whole = path.resolve()
+        return (
+            str(whole.relative_to(base.resolve()))
+            if whole.is_relative_to(base.resolve())
+            else path.name
+        )
+
+    def _add_inputs(self, paths: list[Path]) -> None:
+        for path in (
+            path for path in paths if path.resolve() not in self._inputs and path.is_file()
+        ):
+            with files.reading(path), path.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            entry = {"file": self._name(path), "sha256": digest, "bytes": path.stat().st_size}
+            self._inputs[path.resolve()] = entry
+
+    def add(self, reviewed: Reviewed) -> None:
+        origin, kit = reviewed.source.origin, reviewed.source.kit
+        if origin not in self._origins:
+            self._origins[origin] = None
+            register = [origin.folder / kit.register[0]] if kit and kit.register else []
+            self._add_inputs([*origin.files, *register, *self.reviewer.sheets_for(origin)])
+        self.packets.append(as_json(reviewed))
+        self._add_rulings(reviewed)
+        if (inquiry := reviewed.inquiry) and (reply := inquiry.reply) and reply.configuration:
+            model = reply.configuration.model_dump(mode="json", exclude_none=True)
+            model |= {
+                "answered_by": reply.model,
+                "qualified": inquiry.trust.qualified,
+                "evidence": inquiry.trust.why,
+            }
+            self._models[json.dumps(model)] = model
+
+    def _add_rulings(self, reviewed: Reviewed) -> None:
+        """Every one, even if it was replaced."""
+        if not reviewed.inquiry:
+            return
+        log, packet = self.reviewer.rulings(reviewed.source), reviewed.inquiry.packet
+        on_notes = self.reviewer.note_rulings(reviewed.source, packet) if log.entries else []
+        for_all = (entry for on_file in on_notes for entry in on_file.for_all)
+        for entry in (*log.of_packet(packet), *for_all):
+            if entry.get("ruling") and entry.get("by"):
+                self.rulings[entry.path, entry.number] = log.described(entry)
+
+    def content(self) -> Json:
+        reviewer = self.reviewer
+        bundles = [
+            {
+                "path": self._name(origin.path),
+                "settings": origin.settings.model_dump(mode="json", exclude_defaults=True)
+                if origin.settings
+                else {},
+                "titles": origin.titles,
+                "ignored": origin.ignored,
+            }
+            for origin in self._origins
+            if origin.settings or origin.ignored
+        ]
+        return {
+            "kind": RECORD_MARK,
+            "format": files.FORMAT,
+            "version": version("recon-pytest"),
+            "made": datetime.now(UTC).isoformat(timespec="seconds"),
+            "arms": sorted({str(packet["arm"]) for packet in self.packets} - {""}),
+            "allowance": None if reviewer.allowance is None else str(reviewer.allowance),
+            "actions": dict(Counter(packet["action"] or "reviewed" for packet in self.packets)),
+            "inputs": list(self._inputs.values()),
+            "bundles": bundles,
+            "models": list(self._models.values()),
+            "signed": self.signed,
+            "rulings": list(self.rulings.values()),
+            "packets": self.packets,
+        }
+
+    def text(self, suffix: str) -> str:
+        if suffix.lower() == ".json":
+            return json.dumps(self.content(), indent=1, ensure_ascii=False) + "\n"
+        from ...core.html import Templates
+
+        templates = Templates([__package__], {"RECORD_MARK": RECORD_MARK})
+        return templates.render("record", record=self.content())
+
+    def write(self, path: Path) -> None:
+        with files.reading(path):
+            files.write_text(path, self.text(path.suffix))

@@ -1,1 +1,0 @@
-"""What a project keeps on disk: sets, runs and rulings."""

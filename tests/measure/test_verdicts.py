@@ -1,0 +1,95 @@
+"""The answer to "is it worth paying for?", wherever it is shown."""
+
+import html
+import re
+import shutil
+import urllib.request
+
+import pytest
+from browser import board
+from model_server import Answer
+from packets import ROOT
+
+from recon_pytest.measure.grading.stats import Rate
+
+STAKES = ("--volume=1000", "--false-clear-cost=1000", "--referral-cost=5")
+
+
+@pytest.fixture
+def inbox(project):
+    project.with_set("residue", packets=2).with_set("residue", "inbox")
+    for folder in ("runs", "accepted"):
+        place = f"snapshots/{folder}/residue/inbox"
+        shutil.copytree(ROOT / place, project.path / place, ignore=shutil.ignore_patterns("*probe"))
+    return project
+
+
+def words(text):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", text)).replace("\\", "").split())
+
+
+def test_every_report_gives_the_one_verdict(inbox):
+    heading, _, shown = inbox.recon("compare").stdout.partition("\n")
+    assert heading == "residue, on the 308 packets of inbox:"
+    verdict = words(shown)
+    assert verdict.startswith("Worth paying for: note-model-large")
+    assert re.search(r"about \$[\d.]+ for 1,000 packets. That is an estimate", verdict)
+    assert "0 of 199 packets missed" in verdict
+    assert "meets the bar to qualify" in verdict
+    files = ("--scorecard=card.html", "--scorecard=card.md")
+    result = inbox.pytest("--set=inbox", "-k", "test_line[ and large", *files)
+    verdict = verdict.partition("Beside it: note-model-small")[0]
+    with board(inbox) as url, urllib.request.urlopen(f"{url}?set=inbox") as page:
+        for text in (
+            result.text,
+            inbox.read("card.html"),
+            inbox.read("card.md"),
+            page.read().decode(),
+        ):
+            assert verdict[: verdict.index("Beside it")] in words(text)
+
+
+def test_a_cascade_of_the_shipped_runs(inbox):
+    shown = inbox.recon("compare", "--cascade", "note-model-small", "note-model-large").stdout
+    small, large, then, both = (re.split(r"  +", row.strip()) for row in shown.splitlines()[1:5])
+    misses = [int(row[3].split()[0]) for row in (small, large, then, both)]
+    assert misses == [misses[0], 0, misses[0], 0]
+    assert misses[0] > 0
+    costs = [float(row[-1].removeprefix("about $")) for row in (small, large, then, both)]
+    assert costs[0] < costs[2] < costs[0] + costs[1]
+
+
+def test_core_cannot_judge_a_purchase(project, server):
+    project.with_set("residue", packets=3).pytest("--live", "-m", "lines", "--scorecard=card.html")
+    assert "core cannot judge a purchase" in project.read("card.html")
+
+
+def test_a_capped_run_is_no_evidence_and_has_one_accuracy(project, server):
+    project.with_set("residue", "field", packets=6)
+    server.behave = lambda call: Answer('{"lines": [{"id": "R1", "decision": "RELEASE"}]}')
+    project.pytest("--live", "--set=field", "-m", "lines", "--max-calls=2", "--run=capped")
+    assert "Left out: model:capped, since it is unfinished" in project.recon("compare").stdout
+    _, (card,) = project.scorecards("--set=field", "--run=capped", "-m", "lines")
+    right = "{count} of {of}".format(**card["rates"]["right"])
+    row = project.recon("compare", "release-gate", "capped").stdout.splitlines()[2]
+    assert right in row
+
+
+def test_an_arm_that_decides_nothing_is_not_cheap(project):
+    project.with_set("residue", "field", packets=20)
+    line = "Line(id=n, decision='INSUFFICIENT_EVIDENCE')"
+    floor = f"Floor(lambda lot, _: [{line} for n in lot.line_ids()])"
+    project.append(
+        "conftest.py",
+        "from recon_pytest import Arm, Floor\nfrom recon_pytest.kits.residue.kit import KIT\n"
+        f"Line = KIT.answer\nrecon_arms = {{'residue': [Arm('shrug', {floor})]}}\n",
+    )
+    shown = project.recon("compare", "--set=field", "note-patterns", "shrug", *STAKES).stdout
+    assert re.search(r"errors and people cost \$[\d,.]+ more", shown)
+
+
+@pytest.mark.parametrize(
+    ("hits", "packets", "bound"), [(0, 150, 0.0198), (0, 148, 0.02), (2, 100, 0.0616)]
+)
+def test_the_bound_is_exact_and_one_sided(hits, packets, bound):
+    assert Rate(hits, packets, packets).bound == pytest.approx(bound, abs=5e-5)
