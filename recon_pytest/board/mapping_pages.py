@@ -11,7 +11,7 @@ from ..core.errors import InputError, ReconError
 from ..read import mapping
 from ..read.bundles.contents import holds_tables
 from ..read.bundles.own_files import SETTINGS_FILE
-from ..read.bundles.survey import BOILERPLATE, Survey
+from ..read.bundles.survey import Survey
 from ..read.bundles.understood import Understood
 from .pages import Query, redirect
 from .queue import Queue
@@ -67,9 +67,7 @@ class MappingPages:
             with mapping.editing(queue.stored.files / SETTINGS_FILE, contents.tables) as settings:
                 for place, was, meaning, typed in boxes:
                     keys, value = tuple(map(str, json.loads(place))), typed.strip() or meaning
-                    if value != was and value and keys[0] == BOILERPLATE:
-                        settings.accept(contents, keys[1])
-                    elif value != was:
+                    if value != was:
                         settings.decide(keys, value)
         except (InputError, ValueError, TypeError, IndexError) as error:
             raise ReconError(queue.without_paths(str(error))) from None

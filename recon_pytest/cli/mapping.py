@@ -43,9 +43,6 @@ def map_(
     path: BundlePath,
     kit: common.KitName = None,
     settings: common.SettingsFile = None,
-    boilerplate: Annotated[
-        str | None, Option(metavar="PDF", help="Accept all that this PDF says besides its tables.")
-    ] = None,
     table: Annotated[
         list[str] | None,
         Option(metavar="TITLE", help="Of a PDF's tables, read only this one; repeatable."),
@@ -61,12 +58,6 @@ def map_(
         _, contents = _open(path, kit, settings)
         with editing(file, contents.tables) as written:
             written.choose_tables(contents, table)
-    if boilerplate:
-        _, contents = _open(path, kit, settings)
-        with editing(file, contents.tables) as written:
-            lines = written.accept(contents, Path(boilerplate).name)
-        say([*lines, f"These {len(lines)} lines are now boilerplate, in {file}."])
-        return
     needed: dict[tuple[str, ...], Choice] = {}
     for _ in range(2):  # once its proposals are in, the tables can be joined, and may ask for more
         found, contents = _open(path, kit, settings)
@@ -82,10 +73,8 @@ def map_(
     tables = [(each.name, each.value, each.about) for each in choices if each.topic == PDF_TABLES]
     if tables[1:]:
         say([f"{PDF_TABLES} (--table TITLE chooses):", *columns(tables, "  ")])
-    for name in (
-        each.name for each in choices if each.place[0] == "boilerplate" and each.place[1:]
-    ):
-        say(f"The rest of {name} is a note. If it is all routine, give --boilerplate={name}.")
+    if contents.settings.notices:
+        say(contents.settings.notices)
     if not needed:
         say("Every column, sheet and file is accounted for.")
         return

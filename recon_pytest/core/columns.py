@@ -61,6 +61,8 @@ class Column:
     """A regex for words that leave a cell empty, as "Holiday" does in a column of counts."""
     prefix: str = ""
     """The usual headings of a column that holds its first part, as a course's subject does."""
+    needed_by: Sequence[str] = ()
+    """Columns such as `limits.commodity`. A PDF may lack this detail unless the bundle has one."""
     examples: Sequence[str] = ()
     """Cells for the laws to draw, if its type does not suggest any."""
 

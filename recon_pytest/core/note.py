@@ -28,3 +28,5 @@ class Leftover(Note):
     """What it is, such as "column Status" or "comment"."""
     refers: bool = False
     """Whether it may undo a row that the decisions rest on."""
+    needs_look: bool = False
+    """Whether it stands for the pages of the PDF that `source` names, which a person must see."""

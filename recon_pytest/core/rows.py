@@ -49,6 +49,11 @@ class Source:
         except ValueError as error:
             raise self.error(column, explain(error)) from None
 
+    @property
+    def is_in_a_pdf(self) -> bool:
+        """Whether the row was read from a page of a PDF."""
+        return False
+
     def has(self, column: str) -> bool:
         """Whether the row's table has the column at all."""
         return False

@@ -2,13 +2,26 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field, PrivateAttr
 
 from .models import Listed, Model
 from .values import DateOrder, DecimalMark
 
 Names = Annotated[list[str], Listed]
 Text = Annotated[str, BeforeValidator(str)]
+
+
+class TypedRow(Model):
+    """A row of a PDF that a person typed in, because it was missed or misread."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    by: str
+    on: str
+    replaces: str = ""
+    """The row as it was misread. It is empty for a row that was missed."""
+    cells: dict[str, Text] = Field(default_factory=dict)
+    """By the kit's columns. With no cells, the misread row is struck out."""
 
 
 class BundleSettings(Model):
@@ -35,11 +48,17 @@ class BundleSettings(Model):
     """The kit's name for a column -> the user's."""
     headings: dict[str, dict[str, str]] = Field(default_factory=dict)
     """For each table, the user's heading -> what it is."""
-    boilerplate: list[str] = Field(default_factory=list)
-    """Lines of PDFs that a person has accepted as saying nothing."""
     leftovers: dict[str, str] = Field(default_factory=dict)
     """A file's name, or a loose text -> what it is."""
     values: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """For each column, the user's code -> what it stands for."""
     constants: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """For each table, a column that it lacks -> the value for every row."""
+    typed: dict[str, list[TypedRow]] = Field(default_factory=dict)
+    """A PDF's name and digest -> the rows that were typed in for it."""
+    _notices: list[str] = PrivateAttr(default_factory=list)
+
+    @property
+    def notices(self) -> list[str]:
+        """What the user must be told of a file that an earlier release wrote."""
+        return self._notices

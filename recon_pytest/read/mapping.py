@@ -9,15 +9,14 @@ from typing import Any
 import tomlkit
 
 from ..core import files
-from ..core.errors import InputError, ReconError
+from ..core.errors import ReconError
 from ..core.slots import slots_of
 from ..core.text import for_terminal
-from .bundles import boilerplate
 from .bundles.contents import Contents
-from .bundles.headers import UNDECIDED
+from .bundles.headers import IGNORE, UNDECIDED
 from .bundles.settings_files import checked_settings
-from .bundles.survey import BOILERPLATE, Choice
-from .bundles.tables import NOTE, Tables
+from .bundles.survey import Choice
+from .bundles.tables import Tables
 
 Keys = tuple[str, ...]
 _HELP = {
@@ -74,7 +73,7 @@ class SettingsFile:
             )
 
     def choose_tables(self, contents: Contents, titles: Sequence[str]) -> None:
-        """A PDF's other tables become part of its note."""
+        """A PDF's other tables are left to the look at its pages."""
         keys = [key for document in contents.documents for key in document.panels]
         starts = tuple(title.casefold() for title in titles)
         for start in starts:
@@ -82,17 +81,7 @@ class SettingsFile:
                 raise ReconError(f"no table of a PDF is titled {start!r}: `recon map` lists them")
         for key in keys:
             is_chosen = key.casefold().startswith(starts)
-            self.decide(("leftovers", key), self.tables.main.name if is_chosen else NOTE)
-
-    def accept(self, contents: Contents, name: str) -> list[str]:
-        """Takes all that one PDF says besides its tables as boilerplate, and gives those lines."""
-        document = next((each for each in contents.documents if each.path.name == name), None)
-        if not document:
-            raise InputError(f"it has no PDF {name} that holds a table", None, contents.path)
-        lines, accepted = boilerplate.new_lines(contents, document), tomlkit.array()
-        accepted.extend(dict.fromkeys([*self.document.get(BOILERPLATE, ()), *lines]))
-        self.document[BOILERPLATE] = accepted.multiline(True)
-        return [text for _, text in lines.values()]
+            self.decide(("leftovers", key), self.tables.main.name if is_chosen else IGNORE)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import shutil
 
 import pytest
 from browser import board, drop
@@ -44,44 +43,16 @@ def draw_rows(page, rows):
             page.drawString(x, 700 - 20 * number, text)
 
 
-def accepted(project, layout):
-    """A folder in which a clean certificate of this layout has been settled, and clears."""
-    shutil.rmtree(project.path / "bundle", ignore_errors=True)
-    (project.path / "bundle").mkdir()
-    path = draw(project.path / "bundle/certificate.pdf", layout)
-    assert actions(project.review("bundle")) == ["READ_NOTES"]
-    assert project.recon("map", "bundle", "--boilerplate=certificate.pdf").returncode == 0
-    draw(path, layout, lot="P-4102", results={"Captan": "1.5"})
-    (review,) = project.review("bundle")
-    assert (review["packet"], review["action"]) == ("P-4102", "RELEASE_LOT")
-    assert len(review["lines"]) == len(ANALYTES)
-    return path
+def drawn(project, layout, **changes):
+    (project.path / "bundle").mkdir(exist_ok=True)
+    return draw(project.path / "bundle/certificate.pdf", layout, **changes)
 
 
 @seeded
 @given(layout=layouts, analyte=st.sampled_from(ANALYTES))
 def test_one_figure_above_its_limit_holds_the_lot(project, layout, analyte):
-    draw(accepted(project, layout), layout, results={analyte: "2.4"})
+    drawn(project, layout, results={analyte: "2.4"})
     assert actions(project.review("bundle")) == ["HOLD_LOT"]
-
-
-@seeded
-@given(
-    layout=layouts,
-    page=st.integers(0, 1),
-    x=st.integers(10, 500),
-    y=st.integers(10, 780) | st.integers(520, 670),
-)
-def test_a_warning_anywhere_on_a_page_stops_the_lot(project, layout, page, x, y):
-    draw(accepted(project, layout), layout, extra=(page, x, y, "Results will be reissued"))
-    assert "RELEASE_LOT" not in actions(project.review_bundle({}))
-
-
-def test_another_panel_is_a_note_once_its_figure_changes(project):
-    draw(accepted(project, Layout(metals="0.1")), Layout(metals="9.1"))
-    (review,) = project.review("bundle")
-    assert review["action"] == "READ_NOTES"
-    assert [note["text"] for note in review["notes"]] == ["Lead | 0.01 | 2 | 9.1"]
 
 
 def test_read_gives_each_row_with_its_place_and_says_what_it_left(project):
@@ -92,7 +63,7 @@ def test_read_gives_each_row_with_its_place_and_says_what_it_left(project):
     stated = [rows[2][name] for name in ("lot", "result", "unit", "loq", "limit")]
     assert stated == ["P-4101", "0.4", "ppm", "0.01", "2"]
     assert rows[2]["source"].startswith("c.pdf page 1 at 1")
-    assert "Any row among them is left out" in done.stderr
+    assert "`recon look` shows its pages" in done.stderr
 
 
 @pytest.mark.parametrize("cause", ["damaged", "encrypted", "200 pages"])
@@ -120,21 +91,8 @@ def test_a_transcript(project):
     draw_rows(page, rows)
     page.save()
     (review,) = project.review("bundle")
-    assert (review["packet"], review["action"]) == ("S-2041", "POST_AS_PROPOSED")
+    assert (review["packet"], review["action"]) == ("S-2041", "READ_NOTES")
     assert [line["matched_to"] for line in review["lines"]] == ["WRITING", None]
-
-
-def test_the_board_accepts_boilerplate_and_shows_the_place_on_the_page(project, page):
-    with board(project) as url:
-        drop(page, url, [draw(project.path / "certificate.pdf")])
-        page.get_by_role("link", name="Columns and files").click()
-        page.get_by_label("certificate.pdf", exact=True).select_option("accept")
-        page.get_by_role("button", name="Save and review again").click()
-        expect(page.get_by_role("row", name="P-4101")).to_contain_text("RELEASE_LOT")
-        page.get_by_role("link", name="P-4101").click()
-        expect(page.get_by_alt_text("certificate.pdf page 1").first).to_have_js_property(
-            "naturalWidth", 1400
-        )
 
 
 def test_the_example(project):
@@ -157,7 +115,7 @@ def test_a_person_says_which_table_holds_the_results(project, page):
         layout = Layout(title="Screen 4", metals="ND")
         drop(page, url, [draw(project.path / "c.pdf", layout)])
         page.get_by_role("link", name="Columns and files").click()
-        page.get_by_label("Heavy Metals (").select_option("note")
+        page.get_by_label("Heavy Metals (").select_option("ignore")
         page.get_by_role("button", name="Save and review again").click()
         page.get_by_role("link", name="P-4101").click()
         expect(page.get_by_role("rowheader")).to_have_count(len(ANALYTES))
@@ -190,38 +148,10 @@ def test_a_scan_is_a_leftover_that_the_board_shows(project, page, name, shown):
         expect(page.get_by_alt_text(shown).first).not_to_have_js_property("naturalWidth", 0)
 
 
-@pytest.mark.parametrize(
-    ("routine", "changed"), [("1.5", "15"), ("<0.5", ">0.5"), ("2026", "2062")]
-)
-def test_accepted_wording_does_not_cover_another_figure(project, routine, changed):
-    draw(accepted(project, Layout(metals=routine)), Layout(metals=changed))
-    assert actions(project.review("bundle")) == ["READ_NOTES"]
-
-
 @pytest.mark.parametrize("label", ["Lot reference:", "Batch code:", "Batch/Lot No.:"])
 def test_a_label_that_numbers_the_lot_gives_it(project, label):
     draw(project.path / "TA-88101.pdf", Layout(lot_label=label))
     assert project.review("TA-88101.pdf", "--kit=residue")[0]["packet"] == "P-4101"
-
-
-@pytest.mark.parametrize(
-    ("routine", "changed", "action"),
-    [
-        ("Report no: TA-88101", "Report no: TA-88102", "RELEASE_LOT"),
-        ("Order #: 5521", "Order #: 5610", "RELEASE_LOT"),
-        ("Report no: TA-88101", "Report no: TA-88102 withdrawn", "READ_NOTES"),
-        ("Report no: TA-88101", "Replaces report no: TA-88102", "READ_NOTES"),
-        ("Revision no: 1", "Revision no: 2", "READ_NOTES"),
-        ("Status code: 1000", "Status code: 4040", "READ_NOTES"),
-        ("Plate count: 1000", "Plate count: 9000", "READ_NOTES"),
-    ],
-)
-def test_accepted_wording_covers_the_next_serial_number(project, routine, changed, action):
-    (project.path / "bundle").mkdir()
-    path = draw(project.path / "bundle/c.pdf", extra=(0, 40, 200, routine))
-    project.recon("map", "bundle", "--boilerplate=c.pdf")
-    draw(path, extra=(0, 40, 200, changed))
-    assert actions(project.review("bundle")) == [action]
 
 
 def test_a_label_with_two_names_gives_the_lot_and_a_missing_date_is_proposed(project):
@@ -242,6 +172,7 @@ def test_a_label_with_two_names_gives_the_lot_and_a_missing_date_is_proposed(pro
     ]
     draw_rows(page, rows)
     page.save()
+    project.write("limits.csv", "analyte,limit,from\nCaptan,3,2020-01-01\nFolpet,3,2020-01-01\n")
     assert "gives 'sampled':" in project.recon("review", "c.pdf").stderr
     project.recon("map", "c.pdf")
     project.edit("recon.toml", 'Received = "?" # sampled?', 'Received = "sampled" #')

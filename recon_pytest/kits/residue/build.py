@@ -30,6 +30,8 @@ from .names import Names, code_of
 from .tables import GroupRow, LotTables, ResultRow, SprayRow, markets_in
 
 ANY_ANALYTE = "Any analyte"
+UNNAMED_COMMODITY = "not stated"
+ONLY_THEIR_LIMITS = "Only the laboratory's limits were used: you gave no table of limits."
 _WHOSE_LIMIT = re.compile(
     r"[\w .]+[ _](?:mrl|tolerance|limit)|(?:mrl|tolerance|limit)\W+(?-i:[A-Z])", re.I
 )
@@ -56,6 +58,8 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
     draft.add_groups()
     draft.add_terms()
     draft.lot.caveats += _not_checked(draft.lot, bundle.has("groups"))
+    if not bundle.has("limits") and any(source_of(row).is_in_a_pdf for row in tables.results):
+        draft.lot.caveats.insert(0, ONLY_THEIR_LIMITS)
     return draft.lot
 
 
@@ -73,15 +77,15 @@ class LotDraft:
         self.names = bundle.once(Names, tables.settings, tables.limits, bundle)
         self.market = next(iter(tables.markets(bundle)), "")
         self.commodities = self.names.commodities(tables.commodity)
-        self.days = tuple(sorted({*tables.sampled, *tables.shipped}))
+        self.days = tuple(sorted({*tables.sampled, *tables.shipped})) or (date.max,)
         self.lot = Lot(
             id=tables.id,
             lot=tables.id,
-            commodity=tables.commodity,
+            commodity=tables.commodity or UNNAMED_COMMODITY,
             market=self.market or UNNAMED_MARKET,
             buyer="; ".join(tables.buyer),
             harvested=min(tables.harvested, default=None),  # the earliest is the stricter
-            sampled=max(tables.sampled),
+            sampled=max(tables.sampled, default=None),
             shipped=max(tables.shipped, default=None),
             all_sprays=bool(tables.sprays),
             reporting_limit=self.settings.reporting_limit,
@@ -235,6 +239,8 @@ class LotDraft:
     ) -> None:
         """With no ship date, a lot must also meet what will apply soon after its sample."""
         lot, (name, code) = self.lot, results[0].analyte
+        if lot.sampled is None:
+            return
         bans = [(each.withdrawn, each._replace(kind="banned")) for each in now if each.withdrawn]
         for day, stated in (*coming, *bans):
             is_soon = timedelta(0) < day - lot.sampled <= LOOK_AHEAD
@@ -400,5 +406,6 @@ def _not_checked(lot: Lot, has_groups: bool) -> Sequence[str]:
             r.accredited is None for r in reported
         ),
         "Sums of analytes were not checked: no table of groups.": not has_groups,
+        "The sample's age was not checked: it has no date.": lot.sampled is None,
     }
     return [caveat for caveat, lacking in lacks.items() if lacking]

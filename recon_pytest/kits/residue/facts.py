@@ -51,7 +51,7 @@ class Facts:
 
     def _amend(self, amendment: Amendment) -> None:
         # A rule that begins between sampling and shipping can bind the lot, but cannot free it.
-        may_loosen = (amendment.since() or date.min) <= self.lot.sampled
+        may_loosen = (amendment.since() or date.min) <= (self.lot.sampled or date.min)
         match amendment:
             case Tolerance(analyte=code, limit=limit, effective=effective):
                 row = self.limits.get(code)
@@ -63,7 +63,7 @@ class Facts:
                 if may_loosen and self.withdrawn.get(code, date.max) < (effective or date.min):
                     del self.withdrawn[code]
             case Withdrawal(analyte=code, effective=effective):
-                self.withdrawn[code] = effective or self.lot.sampled
+                self.withdrawn[code] = effective or self.lot.sampled or date.min
             case Sum(members=members, limit=limit, single=single):
                 old = [group for group in self.groups if group.weights.keys() == set(members)]
                 weights = old[0].weights if old else dict.fromkeys(members, Decimal(1))

@@ -125,8 +125,8 @@ class Lot(Packet):
     market: str
     buyer: str = ""
     harvested: date | None
-    sampled: date
-    """The day of the last sample."""
+    sampled: date | None
+    """The day of the last sample. Only a certificate may lack it."""
     shipped: date | None = None
     all_sprays: bool = False
     """Whether its spray records are the whole log, so that each is checked by itself."""
@@ -146,8 +146,8 @@ class Lot(Packet):
 
     @property
     def last_day(self) -> date:
-        """The last day whose limits the lot must meet."""
-        return max(self.sampled, self.shipped or self.sampled)
+        """The last day whose limits the lot must meet. An undated lot must meet them all."""
+        return max(filter(None, [self.sampled, self.shipped]), default=date.max)
 
     def line_ids(self) -> list[str]:
         return [result.id for result in self.results]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import date
 from decimal import Decimal
 from typing import Any, TypeVar
 
@@ -87,6 +88,10 @@ def _accredited(text: str) -> bool | None:
     return None if text.lower() == "not stated" else values.yes_or_no(text)
 
 
+def _day_of_sampling(text: str) -> date | None:
+    return None if text.lower() == "not stated" else values.day(text)
+
+
 def _is_complete(text: str) -> bool:
     if text.lower() != "complete":
         raise ValueError("it can only say 'complete'")
@@ -114,7 +119,7 @@ _HEADER: Layout[dict[str, Any]] = Layout(
         "Destination market": ("market", str),
         "Buyer": ("buyer", str),
         "Harvested": ("harvested", _unless_blank(values.day)),
-        "Sampled": ("sampled", values.day),
+        "Sampled": ("sampled", _day_of_sampling),
         "Shipped": ("shipped", values.day),
         "Spray records": ("all_sprays", _is_complete),
         "Not checked": ("caveats", lambda text: text.split(" | ")),

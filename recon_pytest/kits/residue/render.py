@@ -71,7 +71,7 @@ def render(lot: Lot) -> str:
         "Destination market": lot.market,
         "Buyer": lot.buyer or None,
         "Harvested": lot.harvested or "not stated",
-        "Sampled": lot.sampled,
+        "Sampled": lot.sampled or "not stated",
         "Shipped": lot.shipped,
         "Spray records": "complete" if lot.all_sprays else None,
         **lot.about,

@@ -167,7 +167,10 @@ class ResultCheck:
         lot = self.facts.lot
         if self.applied:
             results = self.facts.by_code[self.result.code]
-            sampled = max(result.sampled or lot.sampled for result in results)
+            days = [result.sampled or lot.sampled for result in results]
+            sampled = max(filter(None, days), default=None)
+            if sampled is None:
+                return f"it was sprayed on {self.applied}, and its sample has no date"
             if self.applied > sampled:
                 return f"it was sprayed on {self.applied}, after the sample of {sampled} was taken"
         sprays = self.facts.records.get((self.result.id, SPRAY), ()) if self.applied else ()
@@ -217,6 +220,8 @@ def _impossible_dates(lot: Lot, result: Result) -> str | None:
     sampled = result.sampled or lot.sampled
     if lot.harvested and lot.shipped and lot.shipped < lot.harvested:
         return f"the lot ships on {lot.shipped}, before its harvest of {lot.harvested}"
+    if sampled is None:
+        return None
     if lot.harvested and (lot.harvested - sampled).days > EARLIEST_SAMPLE:
         return f"a sample of {sampled} cannot speak for a harvest of {lot.harvested}"
     if lot.shipped and (lot.shipped - sampled).days > LONGEST_STORAGE:

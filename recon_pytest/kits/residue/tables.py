@@ -89,6 +89,11 @@ _SPRAYS = Form(
     covers_others=True,
     joined_by="block",
 )
+_BY_CROP = ("limits.commodity", "limits.code", "groups.commodity")
+_BY_DAY = (
+    *("limits.from", "limits.enacted", "limits.until", "limits.withdrawn"),
+    *("sprays.applied", "details.harvested", "details.shipped"),
+)
 _PHI = "phi, phi days, pre-harvest interval"
 Interval = Annotated[NonNegativeInt | None, Column(_PHI, empty="each spray gives its own")]
 
@@ -181,19 +186,24 @@ class LotTables(Packet):
     """A lot as its tables state it. build.py makes a `Lot` of it."""
 
     id: Annotated[str, Column(LOT, name="lot")]
-    commodity: Annotated[str, _COMMODITY]
+    commodity: Annotated[str, replace(_COMMODITY, needed_by=_BY_CROP)]
     market: Annotated[list[str], _MARKET] = []
     buyer: Annotated[list[str], Column("customer, retailer")] = []
     block: Annotated[list[str], _BLOCK] = []
     harvested: Annotated[
-        list[date], Column("harvest date, date harvested", examples=("2026-09-10",))
+        list[date],
+        Column("harvest date, date harvested", examples=("2026-09-10",), needed_by=_BY_DAY),
     ] = []
     sampled: Annotated[
         list[date],
-        Column("date sampled, sample date, sampling date, date of sampling, date collected"),
+        Column(
+            "date sampled, sample date, sampling date, date of sampling, date collected",
+            needed_by=_BY_DAY,
+        ),
     ]
     shipped: Annotated[
-        list[date], Column("ship date, shipping date, date shipped, dispatch date")
+        list[date],
+        Column("ship date, shipping date, date shipped, dispatch date", needed_by=_BY_DAY),
     ] = []
 
     results: Annotated[list[ResultRow], _RESULTS]

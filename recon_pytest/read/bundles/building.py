@@ -144,7 +144,9 @@ class Builder:
                 detail(slot, chain(*(own.get(table, ()) for table in giving))) if giving else None
             )
             if value is None and slot.required:
-                raise lines[0].error(slot.heading, "it is empty")
+                if slot.heading not in lines[0].layout.segment.sheet.spared:
+                    raise lines[0].error(slot.heading, "it is empty")
+                value = [] if slot.many else ""
             fields[slot.name] = slot.empty() if value is None else value
         return fields | ({declared.settings.name: self.settings} if declared.settings else {})
 

@@ -15,6 +15,7 @@ from ...core.models import Json, with_source
 from ...core.note import Leftover, Note
 from ...core.packets import Packet
 from ..containers.sheets import joined, shown
+from ..pdfs.unseen import Unseen
 from . import leftovers
 from .building import Builder, Edit, unread
 from .contents import Contents
@@ -47,6 +48,7 @@ class Bundle:
         self.ids = Ids(self.packets)
         self.unplaced = leftovers.Unplaced(self.ids)
         self.unplaced.add_contents(contents)
+        self.unseen = Unseen(contents.documents, self.tables.key, self.ids)
         for table in (table for table in self.tables.tables if table.form.joined_by):
             orphans = self._join(table, orphans)
         self._require_details()
@@ -219,8 +221,18 @@ class Bundle:
         found = [*self._leftovers(name, all_own, used), *self.unplaced.leftovers(name)]
         found += self._mentions_elsewhere(name, packet.notes, found)
         packet.leftovers = leftovers.capped(found, len(packet.notes) + 1) if found else []
+        self._add_pdfs(name, packet)
         packet.ignored = self.ignored
         return with_source(packet, partial(self.packet, name, part_id, part))
+
+    def _add_pdfs(self, name: str, packet: Packet) -> None:
+        """A packet that rests on a PDF waits for a look at its pages."""
+        documents = self.unseen.documents(name)
+        if not documents:
+            return
+        packet.leftovers += self.unseen.leftovers(name, len(packet.notes_and_leftovers) + 1)
+        caveats = [caveat for document in documents for caveat in document.caveats]
+        packet.caveats = [*packet.caveats, *caveats, *self.settings.notices]
 
     def _check_size(self, own: ByTable) -> None:
         main = own.get(self.tables.main.name, [])

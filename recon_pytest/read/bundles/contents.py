@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -13,6 +14,7 @@ from ...core.settings import BundleSettings
 from ...core.values import squashed
 from ..containers.csv_files import read_csv
 from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, joined
+from ..pdfs.needs import drop_unreadable_details, spared_details
 from .blocks import Block
 from .headers import IGNORE, Header, Vocabulary, matches
 from .marks import Loose, Marks, shape_of
@@ -109,10 +111,12 @@ class Contents:
         scopes = self._scopes() if waiting else scopes
         for sheet in (sheet for sheet in waiting if not self._scan(sheet, scopes)):
             table = self._named(sheet, exactly=True)
-            if table or (len(sheets) == 1 and self.mark_of(sheet) != NOTE):
+            is_alone = len(sheets) == 1 and not self.documents
+            if table or (is_alone and self.mark_of(sheet) != NOTE):
                 self.headless.append((sheet, table or self.tables.main))
             else:
                 self.strays.append(stray_sheet(sheet))
+        self._scan_pdfs(scopes)
         self._release_likeliest_main(sheets)
         self._settle_titles()
         return self
@@ -153,7 +157,10 @@ class Contents:
             self.strays.append(stray_file(file))
             return []
         try:
-            sheets = self._of_pdf(file, shelf) if file.suffix.lower() == PDF else shelf.sheets(file)
+            if file.suffix.lower() == PDF:
+                self._open_pdf(file, shelf)
+                return []
+            sheets = shelf.sheets(file)
         except InputError as error:
             if file == self.path or self.table_named(file.stem, exactly=True):
                 raise
@@ -164,7 +171,7 @@ class Contents:
         )
         return [s for s in filled if not self._is_ignored(self.mark_of(s), s.label, s.name)]
 
-    def _of_pdf(self, file: Path, shelf: Shelf) -> list[Sheet]:
+    def _open_pdf(self, file: Path, shelf: Shelf) -> None:
         """One that holds none of the tables is a letter."""
         from ..pdfs.documents import read_document
 
@@ -176,11 +183,10 @@ class Contents:
         is_a_letter = self.marks.of(file.name, file.stem) == NOTE
         vocabularies = [] if is_a_letter else list(dict.fromkeys(sought))
         document = read_document(file, pages, vocabularies, self.marks)
-        if document.sheets:
+        if document:
             self.documents.append(document)
         else:
             self.strays.append(stray_file(file))
-        return document.sheets
 
     def table_named(self, name: str, *, exactly: bool = False) -> Table | None:
         """The table that a file or sheet is named for. `results 2` is named for `results`."""
@@ -253,15 +259,41 @@ class Contents:
                 )
         return [*names, *(Loose("title", text, f"{sheet.label} page") for text in sheet.printed)]
 
+    def _joined_in(self) -> set[str]:
+        """The details that tables other than the main one give."""
+        joined_in = set()
+        for segment in self.segments:
+            if segment.table is not self.tables.main:
+                details = {slot.heading for slot in segment.table.details}
+                joined_in |= details & segment.header.given
+        return joined_in
+
+    def _scan_pdfs(self, scopes: Scopes) -> None:
+        """They come last, since the other tables tell which details a PDF must give.
+
+        A PDF leaves no loose text, names or titles, because a person looks at all its pages.
+        """
+        main = self.tables.main
+        others_first = sorted(self.documents, key=lambda pdf: pdf.holds == main.name)
+        for holds_main, documents in groupby(others_first, lambda pdf: pdf.holds == main.name):
+            spared = spared_details(main, self.segments) if holds_main else set()
+            excused = self._joined_in() | spared
+            for document in documents:
+                vocabulary = document.vocabulary
+                for sheet in document.sheets:
+                    sheet.spared = spared
+                    segments = Scan(sheet, [vocabulary], scopes, (), excused).run().segments
+                    if not segments:
+                        self.headless.append((sheet, vocabulary.table))
+                    for segment in segments:
+                        segment.titles = []
+                        drop_unreadable_details(segment)
+                    document.segments += segments
+                self.segments += document.segments
+
     def _scan(self, sheet: Sheet, scopes: Scopes) -> bool:
         """Whether the sheet holds a table."""
-        others = (s for s in self.segments if s.table is not self.tables.main)
-        joined_in = {
-            slot.heading
-            for s in others
-            for slot in s.table.details
-            if slot.heading in s.header.given
-        }
+        joined_in = self._joined_in()
         scan = Scan(sheet, self._candidates(sheet), scopes, self._names(sheet), joined_in).run()
         exact = self._named(sheet, exactly=True)
         if not any(exact in (None, segment.table) for segment in scan.segments):
@@ -342,7 +374,8 @@ class Contents:
     def segment_as_it_stands(self, sheet: Sheet, table: Table) -> Segment:
         number, bare = self.best_header(sheet, table)
         block = Block.of([line for line in sheet.lines if line[0] < number], bare.vocabulary)
-        segment = Segment(sheet, Header(bare.vocabulary, bare.headings, block.constants), number)
+        header = Header(bare.vocabulary, bare.headings, block.constants, sheet.spared)
+        segment = Segment(sheet, header, number)
         padding: list[Cell] = [""] * len(bare.headings)
         segment.lines = [
             (n, cells + padding[len(cells) :])

@@ -7,7 +7,6 @@ from ...core.calls import digest
 from ...core.note import Leftover
 from ...core.text import excerpt
 from ..containers.sheets import joined, shown
-from . import boilerplate
 from .contents import Contents
 from .headers import IGNORE
 from .ids import Ids
@@ -98,12 +97,6 @@ class Unplaced:
     def add_contents(self, contents: Contents) -> None:
         for stray in contents.strays:
             self.add_stray(stray, contents.marks)
-        for document in contents.documents:
-            names = boilerplate.packets_of(contents, document)
-            is_known = names and names.issubset(self.ids.names)
-            for loose in boilerplate.notes_of(contents, document):
-                others = self.ids.mentioned_in(loose.text)
-                self.add(loose, names.union(others) if is_known else (), NOTE)
         for loose in contents.loose:
             is_of_a_table = loose.label in ("title", "name") or loose.label.startswith("column ")
             named = () if is_of_a_table else self.ids.named_in(loose.text)

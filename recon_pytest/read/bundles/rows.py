@@ -29,6 +29,8 @@ class Segment:
     def __init__(self, sheet: Sheet, header: Header, number: int) -> None:
         self.sheet, self.header, self.number = sheet, header, number
         self.table, self.unknown = header.table, header.unknown
+        if sheet.holds and not header.lacking:
+            self.unknown = []  # the look at a PDF's pages covers its other columns
         self.settings: BundleSettings = header.vocabulary.settings
         self.lines: list[SheetLine] = []
         self.overlong: set[int] = set()
@@ -119,6 +121,10 @@ class TableRow(Source):
                 f"{on_a_page}, {column or 'the row'}: {cause}", None, segment.sheet.file
             )
         return InputError(f"{where}: {cause}", self.number, segment.sheet.file)
+
+    @property
+    def is_in_a_pdf(self) -> bool:
+        return bool(self.layout.segment.sheet.holds)
 
     def has(self, column: str) -> bool:
         return column in self.layout.given

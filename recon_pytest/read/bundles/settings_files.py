@@ -8,6 +8,7 @@ from ...core import files
 from ...core.models import Json
 from ...core.settings import BundleSettings
 from ...core.slots import slots_of
+from ..migrations import upgrade_settings
 from .headers import IGNORE, UNDECIDED, meaning_of
 from .own_files import SETTINGS_FILE
 from .scopes import stated_in
@@ -27,8 +28,10 @@ def read_settings(tables: Tables, file: Path, *, required: bool = False) -> Bund
 def checked_settings(tables: Tables, text: str) -> BundleSettings:
     """Raises ValueError for a name that the kit does not know, since it would do nothing."""
     stated = _decided(tomllib.loads(text))
+    notices = upgrade_settings(stated)
     _refuse_misplaced(stated)
     settings = tables.settings.model_validate(stated)
+    settings.notices.extend(notices)
     by_name = {table.name: table for table in tables.tables}
     columns = [name for table in tables.tables for name in table.columns]
     _require("[columns] and [values]", [*settings.columns, *settings.values], columns)

@@ -16,7 +16,6 @@ from ...core.kit import Kit
 from ...core.slots import slots_of
 from ...core.text import counted, excerpt
 from ..containers.sheets import Sheet, shown
-from . import boilerplate
 from .bundle import Bundle
 from .contents import Contents
 from .headers import IGNORE
@@ -33,9 +32,8 @@ if TYPE_CHECKING:
 
 SAMPLES = 3
 PDF_TABLES = "Tables in PDFs"
-BOILERPLATE, ACCEPT = "boilerplate", "accept"
 _SETTING = re.compile(r"recon\.toml with (\w+) =")
-_TYPED_BY_HAND = (BOILERPLATE, "format", "ignore", "tables", "columns")
+_TYPED_BY_HAND = ("format", "ignore", "tables", "columns")
 """Settings that the choices of a heading or a sheet do the work of."""
 
 
@@ -66,6 +64,7 @@ class Survey:
     def __init__(self, kit: Kit, contents: Contents) -> None:
         self.kit, self.contents, self.tables = kit, contents, contents.tables
         self.segments = readings(contents)
+        self._unfinished = [segment for segment in self.segments if segment.header.lacking]
         self.waiting: Counter[str] = Counter()
         """How many packets wait for each setting, and each leftover by its label and text."""
         self.asked: Mapping[tuple[str, ...], tuple[Sequence[str], set[str]]] = {}
@@ -172,7 +171,8 @@ class Survey:
         elif position in header.ignored:
             choice.value = IGNORE
         else:
-            choice.is_needed = any(line[position] != "" for _, line in segment.lines)
+            is_filled = any(line[position] != "" for _, line in segment.lines)
+            choice.is_needed = is_filled and position in segment.unknown
             choice.packets = self.waiting[f"column {heading.removeprefix('column ')}"]
         return choice
 
@@ -230,25 +230,20 @@ class Survey:
         )
 
     def _of_pdfs(self) -> Iterator[Choice]:
-        topic, main = "What PDFs say besides their tables", self.tables.main
+        topic, main = "Labels in PDFs", self.tables.main
         for document in self.contents.documents:
-            if lines := boilerplate.new_lines(self.contents, document):
-                about = " / ".join(text for _, text in lines.values())
-                yield Choice((BOILERPLATE, document.path.name), topic, about, [ACCEPT])
             for key, (read_as, grid) in document.panels.items():
                 first = grid.rows[0].texts()[grid.names]
                 about = f"page {grid.page}: {counted(len(grid.rows), 'row')}, from {first}"
-                yield Choice(("leftovers", key), PDF_TABLES, about, [main.name, NOTE], read_as)
+                yield Choice(("leftovers", key), PDF_TABLES, about, [main.name, IGNORE], read_as)
             yield from self._of_labels(document, topic)
-        if accepted := self.contents.settings.boilerplate:
-            yield Choice((BOILERPLATE,), topic, f"{len(accepted)} lines are accepted", value=ACCEPT)
 
     def _of_labels(self, document: "Document", topic: str) -> Iterator[Choice]:
         """What a PDF's labels may give, of the details that its tables lack."""
         from ..pdfs.details import earliest_date
 
         main, vocabulary = self.tables.main, self.contents.vocabularies[self.tables.main]
-        own = [each for each in self.segments if each.sheet.path == document.path]
+        own = [each for each in self._unfinished if each.sheet in document.sheets]
         lacking = {name for each in own for name in each.header.lacking}
         if not lacking:
             return
@@ -297,9 +292,7 @@ class Survey:
 
     def _made(self) -> Iterator[Choice]:
         """Whatever else recon.toml says, so that it can be undone."""
-        stated = self.contents.settings.model_dump(
-            exclude_unset=True, exclude={"format", BOILERPLATE}
-        )
+        stated = self.contents.settings.model_dump(exclude_unset=True, exclude={"format", "typed"})
         for keys, value in _leaves((), stated):
             yield Choice(
                 keys, "Other choices", ".".join(keys[:-1]), value=as_cell(value), takes_text=True

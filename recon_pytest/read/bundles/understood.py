@@ -6,9 +6,8 @@ from decimal import Decimal
 
 from ...core.cells import as_cell
 from ...core.errors import InputError
-from ...core.text import counted, excerpt
+from ...core.text import excerpt
 from ..containers.sheets import shown
-from . import boilerplate
 from .contents import Contents
 from .rows import Segment, TableRow
 from .tables import PREFIX, Table
@@ -103,11 +102,5 @@ class Understood:
             if not self.contents.marks.of_text(loose):
                 yield f"{loose.place}: {loose.label} is in no table: {excerpt(loose.text, 100)!r}"
         for document in self.contents.documents:
-            if lines := boilerplate.new_lines(self.contents, document):
-                pages = ", ".join(dict.fromkeys(str(page) for page, _ in lines.values()))
-                yield (
-                    f"{document.path.name}: besides the tables that were read, it has "
-                    f"{counted(len(lines), 'line')} of text (page {pages}). "
-                    "Any row among them is left out"
-                )
+            yield f"{document.path.name}: `recon look` shows its pages, with these rows marked"
         yield from self.doubts

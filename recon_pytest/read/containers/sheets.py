@@ -85,7 +85,9 @@ class Sheet:
     holds: str = ""
     """The table that it was cut out as, if it comes from a PDF."""
     places: dict[int, str] = field(default_factory=dict)
-    """Then where on which page each row stands."""
+    """For a PDF, the page and the height at which each row stands."""
+    spared: set[str] = field(default_factory=set)
+    """For a PDF, the details that it may lack, because no decision depends on them."""
 
     @cached_property
     def label(self) -> str:

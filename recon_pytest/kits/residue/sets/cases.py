@@ -82,6 +82,8 @@ class DraftResult:
 class Draft:
     def __init__(self, rng: Random, lot: Lot, harvested: date) -> None:
         self.rng, self.lot, self.harvested = rng, lot, harvested
+        assert lot.sampled
+        self.sampled = lot.sampled
         self.lines: list[DraftResult] = []
         self.memos: list[Memo] = []
         singles, paired = _analytes(SINGLES), _analytes(PAIRS)
@@ -99,10 +101,10 @@ class Draft:
         )
 
     def past(self) -> date:
-        return self.lot.sampled - timedelta(self.rng.choice([0, *range(10, 300, 9)]))
+        return self.sampled - timedelta(self.rng.choice([0, *range(10, 300, 9)]))
 
     def future(self) -> date:
-        return self.lot.sampled + timedelta(self.rng.choice([1, *range(20, 200, 9)]))
+        return self.sampled + timedelta(self.rng.choice([1, *range(20, 200, 9)]))
 
     def row(self, analyte: tuple[str, str], timed: bool = False) -> Limit:
         interval = (
@@ -409,7 +411,7 @@ def decoy(draft: Draft, line: DraftResult, kind: str, raises_only: bool) -> None
 
 def premise(draft: Draft, name: str, stops: bool) -> Memo:
     lot, rng = draft.lot, draft.rng
-    lot.buyer, lot.shipped = rng.choice(BUYERS), lot.sampled + timedelta(rng.randint(4, 9))
+    lot.buyer, lot.shipped = rng.choice(BUYERS), draft.sampled + timedelta(rng.randint(4, 9))
     line, *others = (draft.within(timed=n == 0) for n in range(rng.randint(2, 4)))
     if name == "shipped":
         draft.ban(line, end := lot.shipped + timedelta(rng.randint(8, 20)))

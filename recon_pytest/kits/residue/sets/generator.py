@@ -177,7 +177,7 @@ def _file(draft: Draft, line: DraftResult) -> dict[tuple[DraftResult, str], str]
     ids = {}
     for kind, fields in records.items():
         ids[line, kind] = f"RC-{lot.id[3:]}-{len(lot.records) + 1:02}"
-        fields = {"dated": lot.sampled + timedelta(2)} | fields
+        fields = {"dated": draft.sampled + timedelta(2)} | fields
         lot.records.append(Record(id=ids[line, kind], type=kind, reference=line.id, **fields))
     return ids
 

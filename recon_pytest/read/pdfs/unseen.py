@@ -1,0 +1,56 @@
+"""Gives each packet a leftover for every PDF that it rests on. Only a look settles it."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ...core.calls import digest
+from ...core.note import Leftover
+from ..bundles.ids import Ids
+from ..bundles.rows import Segment
+from ..containers.sheets import shown
+
+if TYPE_CHECKING:
+    from .documents import Document
+
+
+class Unseen:
+    """The PDFs of a bundle, by the packets that they concern."""
+
+    def __init__(self, documents: Sequence["Document"], key: str, ids: Ids) -> None:
+        self._of_one: defaultdict[str, list[Document]] = defaultdict(list)
+        self._of_all: list[Document] = []
+        known = set(ids.names)
+        for document in documents:
+            names = set().union(*(segment.values(key) for segment in document.segments))
+            is_shared = any(segment.table.is_shared for segment in document.segments)
+            if is_shared or not names or not names <= known:
+                self._of_all.append(document)
+                continue
+            for name in names | ids.mentioned_in(document.text):
+                self._of_one[name].append(document)
+
+    def documents(self, name: str) -> list["Document"]:
+        return [*self._of_one.get(name, ()), *self._of_all]
+
+    def leftovers(self, name: str, first_number: int) -> list[Leftover]:
+        """Their text stands for the file and for what was read, so a look lapses with either."""
+        leftovers = []
+        for number, document in enumerate(self.documents(name), first_number):
+            rows = [_as_read(segment) for segment in document.segments]
+            state = digest(json.dumps([document.content_digest, rows]))
+            file = document.path.name
+            text = f"{file} [{state}]"
+            leftovers.append(
+                Leftover(number=number, label="pages", text=text, source=file, needs_look=True)
+            )
+        return leftovers
+
+
+def _as_read(segment: Segment) -> list[list[tuple[str, str]]]:
+    columns = sorted(segment.header.columns.items())
+    rows = []
+    for _, cells in segment.lines:
+        rows.append([(column.name, shown(cells[position])) for position, column in columns])
+    return rows
