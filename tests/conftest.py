@@ -34,7 +34,7 @@ for name in (
     "clingo",
     "truststore",
     "opentelemetry.trace",
-    "charset_normalizer",
+    "bs4",
 ):
     importlib.import_module(name)
 

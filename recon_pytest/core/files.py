@@ -2,7 +2,6 @@
 
 import errno
 import json
-import math
 import os
 import secrets
 import shutil
@@ -16,7 +15,7 @@ from .calls import digest
 from .errors import InputError, explain
 from .models import Json, Model
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
 MAX_TEXT_BYTES = 50_000_000
@@ -57,14 +56,17 @@ def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 
 @lru_cache(maxsize=4)  # a file is looked at to tell what it is, and then read
 def _decoded(content: bytes) -> str:
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    # Its own ranking takes a short UTF-8 file with a "≤" for Windows-1252, so ours is used.
-    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf)
-    text = min(readings, key=lambda each: ENCODINGS.index(each.encoding), default=None)
-    if text is None or "\0" in (decoded := str(text)):
+    # It obeys a byte-order mark, and otherwise takes the first of these that fits every byte.
+    decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    is_known = (
+        decoded.original_encoding in ENCODINGS and not decoded.contains_replacement_characters
+    )
+    if content and (not is_known or "\0" in text):
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
-    return decoded.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def versioned(text: str, newest: int = FORMAT) -> Json:

@@ -12,7 +12,7 @@ real = ResultCheck.hold
 ResultCheck.hold = lambda self: None if self.prohibited else real(self)
 """
 CRASH_ON_ONE_PACKET = """
-from recon_pytest.arms.answering import Question
+from recon_pytest.core.arms.answering import Question
 real = Question.review
 def review(self, *readings):
     crashes = (self.arm.name, self.packet.id) == ("{}", "RH-0002")

@@ -20,12 +20,12 @@ from ...core.calls import FAILED_CALLS, Configuration, digest
 from ...core.errors import ReconError
 from ...core.files import stored
 from ...core.text import counted
-from ..grading.comparison import share_replies
 from ..grading.trials import Trial
 from ..workspace import check_name
 from .early_stops import Bars, Watch
 from .replies import Stock
 from .run import Asked, Manifest, Run, runs_of
+from .standing import share_replies
 from .used_files import UsedFiles
 
 

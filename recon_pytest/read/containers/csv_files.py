@@ -1,4 +1,4 @@
-"""Reads a CSV file, whatever its separator."""
+"""Opens every CSV file: a bundle's tables, a dataset, a sheet of answers or of rulings."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ...core import files
 from ...core.errors import InputError
@@ -15,45 +16,69 @@ from ...core.text import tidy
 from .sheets import MAX_CELLS, MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, SheetLine
 
 SEPARATORS = ",;\t|"
+SAMPLE_CHARACTERS = 200_000
 
 
-def _lines(text: str, separator: str) -> Iterator[SheetLine]:
-    tidied: Callable[[str], Cell] = cache(tidy)  # equal cells then share one string
-    file = io.StringIO(text)
-    reader = csv.reader(file, delimiter=separator, strict=True, skipinitialspace=True)
-    first, start = 1, 0
-    while True:
-        try:
-            for cells in reader:
-                yield first, list(map(tidied, cells))
-                first, start = reader.line_num + 1, file.tell()
-            return
-        except csv.Error as error:
-            # A quote that closes in the middle of its own line, as in `"Class I" label`, is text.
-            line = text[start : file.tell()]
-            if reader.line_num != first or line.count('"') % 2 or "expected" not in str(error):
-                cause = f"a quote is unbalanced, or a cell is too long ({error})"
-                raise InputError(cause, first) from None
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            yield first, list(map(tidied, cells))
-            first, start = first + 1, file.tell()
+class CsvFile(NamedTuple):
+    text: str
+    separator: str
+
+    def rows(self) -> Iterator[tuple[int, list[str]]]:
+        """Gives each row's cells as they were typed, with the line on which the row starts."""
+        csv.field_size_limit(files.MAX_PACKET_BYTES)  # a dataset's cell holds a whole document
+        file = io.StringIO(self.text)
+        reader = csv.reader(file, delimiter=self.separator, strict=True, skipinitialspace=True)
+        while True:
+            line_number = reader.line_num + 1
+            start = file.tell()
+            try:
+                cells = next(reader)
+            except StopIteration:
+                return
+            except csv.Error as error:
+                row = self.text[start : file.tell()]
+                # A quote that closes within its own line, as in `"Class I" label`, is text.
+                is_one_line = reader.line_num == line_number
+                has_paired_quotes = '"' in row and row.count('"') % 2 == 0
+                if not (is_one_line and has_paired_quotes) or len(row) > files.MAX_PACKET_BYTES:
+                    cause = f"a quote is unbalanced, or a cell is too long ({error})"
+                    raise InputError(cause, line_number) from None
+                cells = next(csv.reader([row], delimiter=self.separator, skipinitialspace=True))
+            yield line_number, cells
+
+
+def open_csv(
+    path: Path, is_heading: Callable[[str], bool], max_bytes: int = MAX_FILE_BYTES
+) -> CsvFile:
+    """Takes the separator that finds the most headings, or else the most even columns."""
+    text = files.read_typed(path, max_bytes)
+    sample = text[:SAMPLE_CHARACTERS]
+    separator = max(SEPARATORS, key=lambda tried: _fit(CsvFile(sample, tried), is_heading))
+    return CsvFile(text, separator)
+
+
+def _fit(sample: CsvFile, is_heading: Callable[[str], bool]) -> tuple[int, int]:
+    """Counts the known headings in its best row, and the separators in its rows of one width."""
+    most_headings = 0
+    rows_by_width = Counter[int]()
+    with suppress(InputError):  # the sample may end inside a quoted cell
+        for _, cells in islice(sample.rows(), MOST_TITLE_ROWS):
+            rows_by_width[len(cells)] += 1
+            if len(cells) > 1:
+                headings = sum(is_heading(tidy(cell)) for cell in cells)
+                most_headings = max(most_headings, headings)
+    separators = [(width - 1) * rows for width, rows in rows_by_width.items()]
+    return most_headings, max(separators, default=0)
 
 
 def read_csv(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
-    """Takes the separator that finds the most headings, or else the most even columns."""
-    text = files.read_typed(path, MAX_FILE_BYTES)
-
-    def fit(separator: str) -> tuple[int, int]:
-        headings, widths = 0, Counter[int]()
-        with suppress(InputError):
-            for _, cells in islice(_lines(text[:200_000], separator), MOST_TITLE_ROWS):
-                known = sum(is_heading(str(cell)) for cell in cells)
-                headings = max(headings, known if cells[1:] else 0)
-                widths[len(cells)] += 1
-        return headings, max(((width - 1) * n for width, n in widths.items()), default=0)
-
-    separator = max(SEPARATORS, key=fit)
+    """Reads the file as a sheet, whose cells are tidied as a workbook's are."""
+    file = open_csv(path, is_heading)
+    tidied: Callable[[str], Cell] = cache(tidy)  # equal cells then share one string
+    lines: list[SheetLine] = []
     with files.reading(path):
-        if text.count(separator) + text.count("\n") > MAX_CELLS:
+        if file.text.count(file.separator) + file.text.count("\n") > MAX_CELLS:
             raise InputError(f"it has more than the limit of {MAX_CELLS:,} cells")
-        return Sheet(path, "", list(_lines(text, separator)), cut_short=not text.endswith("\n"))
+        for number, cells in file.rows():
+            lines.append((number, list(map(tidied, cells))))
+    return Sheet(path, "", lines, cut_short=not file.text.endswith("\n"))
