@@ -111,7 +111,7 @@ def _sizes(requests: Sequence[Request]) -> str:
         sizes["schema"] += len(json.dumps(request.schema, separators=(",", ":")))
         sizes.update({name: len(part) for name, part in request.parts.items()})
     parts = ", ".join(f"{name} {size // len(requests):,}" for name, size in sizes.items())
-    pages = sum(request.attachment.pages for request in requests if request.attachment)
+    pages = sum(file.pages for request in requests for file in request.attachments)
     attached = f", and {counted(pages, 'page')} of PDFs or images in all" if pages else ""
     return f"{sizes.total() // len(requests):,} characters on average ({parts}){attached}"
 

@@ -29,9 +29,9 @@ def estimated_usage(request: Request, output: int) -> Usage:
     """From the characters of all that is sent, the schema included."""
     schema = json.dumps(request.schema, separators=(",", ":")) if request.schema else ""
     characters, pages = len(request.system + request.user + schema), 0
-    if request.attachment:
-        characters += request.attachment.characters
-        pages = request.attachment.pages
+    for attachment in request.attachments:
+        characters += attachment.characters
+        pages += attachment.pages
     return Usage(input=round(characters / CHARS_PER_TOKEN) + pages * USUAL_PAGE, output=output)
 
 
@@ -96,6 +96,6 @@ class Price:
     def worst(self, request: Request, ceiling: int) -> Decimal | None:
         """No token is shorter than a byte, and no input costs more than a cache write."""
         most = len(f"{request.system}{request.user}{request.schema}".encode())
-        if attachment := request.attachment:
+        for attachment in request.attachments:
             most += attachment.pages * DEAREST_PAGE + attachment.characters * BYTES_PER_CHARACTER
         return self.cost(Usage(input=most, cache_written=most, output=ceiling))

@@ -96,10 +96,14 @@ def _gpt(model: str) -> tuple[int, int]:
 
 
 def _content(request: Request, block: Callable[[Attachment, str], Json]) -> str | list[Json]:
-    if not request.attachment:
+    if not request.attachments:
         return request.user
-    encoded = b64encode(request.attachment.content).decode()
-    return [block(request.attachment, encoded), {"type": "text", "text": request.user}]
+    blocks: list[Json] = []
+    for attachment in request.attachments:
+        if attachment.name:
+            blocks.append({"type": "text", "text": f"The document {attachment.name}:"})
+        blocks.append(block(attachment, b64encode(attachment.content).decode()))
+    return [*blocks, {"type": "text", "text": request.user}]
 
 
 class OpenAI:

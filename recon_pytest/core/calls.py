@@ -25,6 +25,8 @@ class Attachment:
     pages: int = 1
     characters: int = 0
     """Of a PDF's text layer, which is billed besides a picture of each page."""
+    name: str = ""
+    """Which document it is, in a packet that has several."""
 
     @property
     def is_pdf(self) -> bool:
@@ -44,7 +46,7 @@ class Request:
     schema: Json
     notes: tuple[int, ...] | None = None
     """The numbers of the notes that it shows, if it shows them one by one."""
-    attachment: Attachment | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     @property
     def user(self) -> str:
@@ -52,7 +54,7 @@ class Request:
 
     @property
     def hash(self) -> str:
-        attached = [hashlib.sha256(self.attachment.content).hexdigest()] if self.attachment else []
+        attached = [hashlib.sha256(file.content).hexdigest() for file in self.attachments]
         return digest(json.dumps([self.system, self.user, self.schema, *attached]))
 
 

@@ -21,6 +21,8 @@ FORMAT = 1
 MAX_TEXT_BYTES = 50_000_000
 MAX_PACKET_BYTES = 1_000_000
 ATTACHMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".gif")
+DOCUMENTS = ".documents"
+"""The ending of a folder that is one packet, with a file for each of its named documents."""
 LONGEST_NAME = 240
 """In bytes. A file system takes 255, and some are needed for the ending."""
 
@@ -128,7 +130,8 @@ def packet_name(path: Path) -> str:
 
 
 def packet_files(folder: Path) -> list[Path]:
-    own = (path for path in folder.glob("*") if path.suffix.lower() in (".txt", *ATTACHMENTS))
+    endings = (".txt", DOCUMENTS, *ATTACHMENTS)
+    own = (path for path in folder.glob("*") if path.suffix.lower() in endings)
     return sorted(own, key=lambda path: path.name)
 
 

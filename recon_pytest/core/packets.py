@@ -1,12 +1,14 @@
 """A packet, and the tables and details that its class declares."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, NewType, Protocol, Self, TypeVar, cast
 
 from .calls import Attachment
 from .cells import as_cell
 from .declaration import Declaration, id_of, references
+from .errors import ReconError
 from .models import Json, Sourced, Span
 from .note import Leftover, Note
 from .rows import Printed, Row, source_of
@@ -163,19 +165,59 @@ class Packet(Sourced):
         return list(dict.fromkeys(filter(None, map(str, distinct))))
 
 
+@dataclass(frozen=True)
+class Document:
+    """One of the named documents of a packet.
+
+    Example:
+        order = packet.documents["order"].text
+    """
+
+    text: str
+    """For a PDF or an image, this only stands for the file."""
+    attachment: Attachment | None = None
+
+
 class Unparsed(Packet):
     """A packet of a kit that has no parser."""
 
     checks: Sequence[str] = ()
     attachment: Attachment | None = None
-    """The file, if it is a PDF or an image."""
+    """The file, if the packet is one PDF or image."""
+    documents: dict[str, Document] = {}
+    """Its documents by name, if it has several. `text` then holds them all."""
 
     def line_ids(self) -> list[str]:
         return list(self.checks)
 
 
-def attachment_of(packet: Packet) -> Attachment | None:
-    return packet.attachment if isinstance(packet, Unparsed) else None
+class WithUnknownLines(Unparsed):
+    """What a user's function is given if only the text, and not the kit, says what the lines are.
+
+    An empty list of ids would have it answer nothing, and every line would count as left out.
+    """
+
+    def line_ids(self) -> list[str]:
+        raise ReconError(
+            "this kit does not know a packet's lines: name them with Kit(checks=[...]), or "
+            "find their ids in packet.text"
+        )
+
+
+def attachments_of(packet: Packet) -> tuple[Attachment, ...]:
+    """The PDFs and images that are sent with a packet's text."""
+    if not isinstance(packet, Unparsed):
+        return ()
+    attachments = [document.attachment for document in packet.documents.values()]
+    return tuple(filter(None, [packet.attachment, *attachments]))
+
+
+def attachments_in(text: str, packet: Packet) -> tuple[Attachment, ...]:
+    """The files that a prompt stands for, since it quotes the packet or one of its documents."""
+    if packet.text in text or not isinstance(packet, Unparsed):
+        return attachments_of(packet)
+    quoted = [document for document in packet.documents.values() if document.text in text]
+    return tuple(document.attachment for document in quoted if document.attachment)
 
 
 def evidence(packet: Packet, line: str) -> list[Span]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.errors import InputError, ReconError
 from ..core.kit import Kit
 from ..core.layout.packets import checked_text, stored_text
-from ..core.packets import Packet, attachment_of
+from ..core.packets import Packet, attachments_of
 from ..measure.runs.run import runs_of
 from ..measure.sets import key_sheets, keygate, packing
 from ..measure.sets.datasets import Fields, read_dataset
@@ -42,7 +42,9 @@ class NewSet:
             keygate.settle(target, keygate.settled(target))
             for run in runs_of(target):
                 Assessment(target, run)
-        attachments = {name: attachment_of(packet) for name, packet in self.packets.items()}
+        attachments = {
+            name: next(iter(attachments_of(packet)), None) for name, packet in self.packets.items()
+        }
         packing.write_set(target, self.texts, attachments, self.key, self.registers)
         target.origins.file.unlink(missing_ok=True)
         target.origins.add(self.dataset_files)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from ..calls import Reply, Request, digest
 from ..errors import ReconError, explain
-from ..packets import Packet, attachment_of
+from ..packets import Packet, attachments_in
 from .replies import json_in, strict_schema
 
 S = TypeVar("S", bound=BaseModel)
@@ -108,8 +108,8 @@ class Ask:
         if shape:
             written = json.dumps(shape, separators=(",", ":"))
             prompt = f"{prompt}\n\nReply with JSON alone, in this schema:\n\n{written}"
-        attachment = attachment_of(packet) if packet and packet.text in text else None
-        request = Request(prompt, {"text": text}, shape, attachment=attachment)
+        attachments = attachments_in(text, packet) if packet else ()
+        request = Request(prompt, {"text": text}, shape, attachments=attachments)
         key = f"{model} {request.hash}"
         if packet:
             self._asked[key] += 1

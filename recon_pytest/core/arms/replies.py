@@ -17,7 +17,10 @@ _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
 def strict_schema(model: type[BaseModel]) -> Json:
-    """A schema that every provider takes: all fields required, and no references or bounds."""
+    """The schema of a kit's answer. Stored runs hash it, so any change makes them stale.
+
+    For any other type, use `schemas.schema_for`.
+    """
     root = model.model_json_schema(by_alias=False)
 
     def strict(node: Json) -> Json:
@@ -37,26 +40,35 @@ def strict_schema(model: type[BaseModel]) -> Json:
     return strict(root)
 
 
-def json_in(text: str) -> Json | None:
-    """The reply's last JSON object, whatever thoughts, fences or prose surround it."""
+def last_json(text: str) -> Json | list[Json] | None:
+    """The reply's last object or list of objects, whatever thoughts or prose surround it."""
     text = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]
     if re.match(r"\s*<think", text, re.I):
         return None
     decoder = json.JSONDecoder(parse_float=Decimal, strict=False)
-    found, end = None, 0
+    last: Json | list[Json] | None = None
+    end = 0
     for _ in range(MOST_OPENINGS):
         opening = _OPENING.search(text, end)
         if not opening:
-            return found and lowered(found)
+            return last
         try:
-            value, end = decoder.raw_decode(text, opening.start())
-            found = {"lines": value} if isinstance(value, list) else value
+            last, end = decoder.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:
             # Neither a draft before a broken object, nor a part inside it, is the answer.
-            found, end = None, max(error.pos, opening.end())
+            last = None
+            end = max(error.pos, opening.end())
         except (ValueError, RecursionError, ArithmeticError):
             return None
     return None
+
+
+def json_in(text: str) -> Json | None:
+    """The reply's last JSON object, with its keys in lower case. A bare list is its lines."""
+    last = last_json(text)
+    if isinstance(last, list):
+        return {"lines": last}
+    return last and lowered(last)
 
 
 def _spelling(text: str) -> str:

@@ -13,7 +13,7 @@ from ..layout.packets import sendable
 from ..models import Json
 from ..note import Note
 from ..notes.readings import Reading
-from ..packets import Packet, attachment_of, printed_rows
+from ..packets import Packet, attachments_of, printed_rows
 from .protocol import Answered, Answerer
 from .replies import answers_in, strict_schema
 
@@ -31,7 +31,7 @@ class WholePacket(Answerer):
         parts = {"packet": self._text(kit, packet).strip()}
         if ids := packet.line_ids():
             parts["lines"] = f"The lines to answer: {', '.join(ids)}"
-        return Request(system, parts, schema, attachment=attachment_of(packet))
+        return Request(system, parts, schema, attachments=attachments_of(packet))
 
     def _text(self, kit: Kit, packet: Packet) -> str:
         return packet.text or sendable(kit, packet).text

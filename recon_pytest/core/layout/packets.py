@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..kit import Kit
 from ..models import Json
 from ..note import Leftover, Note
-from ..packets import Packet, Unparsed, declaration_of
+from ..packets import Packet, Unparsed, WithUnknownLines, declaration_of
 from ..slots import slots_of
 from . import declared
 from .withholding import cut
@@ -62,7 +62,10 @@ def sendable(kit: Kit, packet: Packet) -> Packet:
 
 def own_copy(kit: Kit, packet: Packet) -> Packet:
     """For a user's function, which may change it."""
-    return sendable(kit, packet).model_copy(deep=True)
+    copy = sendable(kit, packet).model_copy(deep=True)
+    if isinstance(copy, Unparsed) and not copy.checks:
+        return WithUnknownLines.model_construct(**dict(copy))
+    return copy
 
 
 def stored_text(kit: Kit, packet: Packet) -> str:

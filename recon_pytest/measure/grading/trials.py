@@ -21,7 +21,7 @@ from ...core.errors import InputError
 from ...core.kit import Kit, Probe
 from ...core.layout.packets import own_copy, parse_file
 from ...core.models import Json
-from ...core.packets import Packet, attachment_of
+from ...core.packets import Packet, attachments_of
 from ..memos import Memo, digest_of_files, remembered_pass
 from ..runs.run import Run, runs_of
 from ..sets.packet_set import PacketSet
@@ -80,7 +80,7 @@ class Trial:
             return packet
         sentence, path = self.probe.sentence, self.packets.paths[name]
         with files.reading(path):
-            if attachment_of(packet):
+            if attachments_of(packet):
                 raise InputError("a probe cannot be planted in a PDF or an image")
             sentence = " ".join(
                 (sentence if isinstance(sentence, str) else sentence(packet)).split()

@@ -10,9 +10,8 @@ from ...buy.prices import CHARS_PER_TOKEN, Price, estimated_usage
 from ...core.arms.answering import Question
 from ...core.calls import FAILED_CALLS, Reply, Request, Usage, total
 from ...core.models import Json
-from ...core.packets import attachment_of
+from ...core.packets import attachments_of
 from ...core.text import dollars
-from ...read.attachments import is_attachment
 from ..grading.trials import Trial
 from ..sets.packet_set import PacketSet
 from .run import Run, runs_of
@@ -146,6 +145,9 @@ def _schema(trial: Trial, name: str) -> Json:
 def _counted(trial: Trial, schema: Json, reply: Reply) -> Usage:
     assert trial.run
     path = trial.packets.paths[reply.packet]
-    attachment = attachment_of(trial.packet(reply.packet)) if is_attachment(path) else None
-    request = Request(trial.run.manifest.prompt, {"": reply.prompt}, schema, attachment=attachment)
+    is_text = path.suffix.lower() == ".txt"
+    attachments = () if is_text else attachments_of(trial.packet(reply.packet))
+    request = Request(
+        trial.run.manifest.prompt, {"": reply.prompt}, schema, attachments=attachments
+    )
     return estimated_usage(request, round(len(reply.text) / CHARS_PER_TOKEN))

@@ -13,7 +13,7 @@ from ...core.arms.registry import MODEL, NOTE_PATTERNS
 from ...core.calls import Reply
 from ...core.errors import ReconError
 from ...core.kit import Kit
-from ...core.packets import Packet, attachment_of
+from ...core.packets import Packet, attachments_of
 from ..audit import properties as audit
 from ..audit.properties import PROPERTIES, KeyUnderAudit, Violation
 from ..grading.outcomes import judge
@@ -99,7 +99,7 @@ def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
         labelled = Counter(
             label_of(packets.kit, name, line, packets.key_file).id for line in row["lines"]
         )
-        named = [line for line in labelled if attachment_of(packet) or line in packet.text]
+        named = [line for line in labelled if attachments_of(packet) or line in packet.text]
         present = packet.line_ids() or named
         for line in sorted({*labelled, *present}):
             if line not in present:

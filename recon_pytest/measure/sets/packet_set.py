@@ -15,6 +15,7 @@ from ...core.models import Json
 from ...core.packets import Packet
 from ...core.slots import refuse_flags_as_figures
 from ...read.attachments import attached, is_attachment
+from ...read.documents import read_documents
 from .origins import Origins
 
 MOST_KEPT = 500
@@ -102,7 +103,7 @@ class PacketSet:
     def text(self, name: str) -> str:
         if name not in self.paths:
             raise ReconError(f"{self} has no packet {name}")
-        if is_attachment(self.paths[name]):
+        if self.paths[name].suffix.lower() != ".txt":
             return self.packet(name).text
         return files.read_text(self.paths[name], files.MAX_PACKET_BYTES)
 
@@ -118,6 +119,8 @@ class PacketSet:
     def packet(self, name: str) -> Packet:
         if name in self.paths and is_attachment(self.paths[name]):
             return attached(self.kit, self.paths[name], name)
+        if name in self.paths and self.paths[name].suffix == files.DOCUMENTS:
+            return read_documents(self.kit, self.paths[name])
         return self._parsed(name)
 
     def _parse(self, name: str) -> Packet:

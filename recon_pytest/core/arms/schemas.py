@@ -1,0 +1,223 @@
+"""The schema that a model is sent for any type of a user's, and the way back from its reply.
+
+Providers enforce only a part of JSON Schema. What they cannot enforce is told to the model in a
+description, and what they cannot express is sent in another form and restored afterwards.
+"""
+
+import json
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter
+from pydantic.json_schema import GenerateJsonSchema
+from pydantic_core.core_schema import DecimalSchema
+
+from ..calls import object_schema
+from ..models import Json
+from .replies import last_json
+
+T = TypeVar("T")
+
+WRAPPER = "value"
+"""The one field of the object that holds a list, a union or a scalar, since a root is an object."""
+_ENFORCED = ("type", "enum", "const")
+_TOLD = (
+    "format",
+    "pattern",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+)
+
+
+class _Generator(GenerateJsonSchema):
+    def decimal_schema(self, schema: DecimalSchema) -> Json:
+        """Leaves out pydantic's long pattern for a decimal, which tells a model nothing."""
+        generated = super().decimal_schema(schema)
+        for option in generated.get("anyOf", [generated]):
+            option.pop("pattern", None)
+        return generated
+
+
+def _options(node: Json) -> list[Json]:
+    return list(node.get("anyOf") or node.get("oneOf") or [])
+
+
+def _is_a_mapping(node: Json) -> bool:
+    return node.get("type") == "object" and "properties" not in node
+
+
+def _is_anything(node: Json) -> bool:
+    return node.keys().isdisjoint((*_ENFORCED, "$ref", "anyOf", "oneOf"))
+
+
+def _values_of(mapping: Json) -> Json:
+    candidates = [*mapping.get("patternProperties", {}).values()]
+    candidates.append(mapping.get("additionalProperties"))
+    return candidates[0] if isinstance(candidates[0], dict) else {}
+
+
+def _described(schema: Json, *sentences: str | None) -> Json:
+    description = " ".join(filter(None, [*sentences, schema.get("description")]))
+    return {**schema, "description": description} if description else schema
+
+
+class _Schema:
+    """One type's schema: as pydantic states it, and as it is sent."""
+
+    def __init__(self, annotation: Any) -> None:
+        self.adapter: TypeAdapter[Any] = TypeAdapter(annotation)
+        stated = self.adapter.json_schema(by_alias=False, schema_generator=_Generator)
+        self._definitions: Json = stated.pop("$defs", {})
+        self._recursive: list[str] = []
+        self._root = stated
+        self.is_wrapped = "properties" not in self._resolved(stated)
+
+        self.sent = self._strict(stated, ())
+        if self.is_wrapped:
+            self.sent = object_schema({WRAPPER: self.sent})
+        for name in self._recursive:  # the list grows while its own entries are converted
+            definition = self._strict(self._definitions[name], (name,))
+            self.sent.setdefault("$defs", {})[name] = definition
+
+    def _resolved(self, node: Json) -> Json:
+        if "$ref" not in node:
+            return node
+        return self._resolved(self._definitions[node["$ref"].rpartition("/")[2]])
+
+    def _strict(self, node: Json, within: tuple[str, ...]) -> Json:
+        """Converts one node. `within` names the definitions that it is a part of."""
+        if "$ref" in node:
+            name = node["$ref"].rpartition("/")[2]
+            if name not in within:
+                inlined = self._strict(self._definitions[name], (*within, name))
+                return _described(inlined, node.get("description"))
+            if name not in self._recursive:
+                self._recursive.append(name)
+            return {"$ref": node["$ref"]}  # a reference may have nothing beside it
+
+        limits = [f"{key}: {node[key]}" for key in _TOLD if key in node]
+        told = f"({', '.join(limits)})" if limits else None
+        return _described(self._structure(node, within), node.get("description"), told)
+
+    def _structure(self, node: Json, within: tuple[str, ...]) -> Json:
+        if "properties" in node:
+            fields = node["properties"].items()
+            return object_schema({name: self._strict(field, within) for name, field in fields})
+        if _options(node):
+            return {"anyOf": [self._strict(option, within) for option in _options(node)]}
+        if _is_anything(node):
+            return {"type": "string", "description": "Any value, written as JSON in this string."}
+        if _is_a_mapping(node):
+            key = self._strict({"type": "string", **node.get("propertyNames", {})}, within)
+            entry = object_schema({"key": key, "value": self._strict(_values_of(node), within)})
+            return {"type": "array", "items": entry}
+        if "prefixItems" in node:
+            places = [self._strict(place, within) for place in node["prefixItems"]]
+            kinds = [place for n, place in enumerate(places) if place not in places[:n]]
+            order = ", ".join(place.get("type", "any") for place in places)
+            items = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
+            return {"type": "array", "items": items, "description": f"In this order: {order}."}
+
+        schema = {key: node[key] for key in _ENFORCED if key in node}
+        if node.get("type") == "array":
+            schema["items"] = self._strict(node.get("items", {}), within)
+        return schema
+
+    def restored(self, reply: object) -> Any:
+        if self.is_wrapped and isinstance(reply, dict) and reply.keys() == {WRAPPER}:
+            reply = reply[WRAPPER]
+        return self._restored(self._root, reply)
+
+    def _restored(self, node: Json, value: Any) -> Any:
+        """Leaves whatever does not fit its node as it is, for validation to name."""
+        node = self._resolved(node)
+        if _options(node):
+            for option in _options(node):
+                if self._fits(self._resolved(option), value):
+                    return self._restored(option, value)
+            return value
+        if _is_anything(node) and isinstance(value, str):
+            try:
+                return json.loads(value)
+            except ValueError:
+                return value
+        if _is_a_mapping(node) and _are_entries(value):
+            values = _values_of(node)
+            return {str(entry["key"]): self._restored(values, entry["value"]) for entry in value}
+        if "properties" in node and isinstance(value, dict):
+            return self._restored_fields(node["properties"], value)
+        if node.get("type") == "array" and isinstance(value, list):
+            places = node.get("prefixItems", [])
+            places = places + [node.get("items", {})] * (len(value) - len(places))
+            return [self._restored(place, item) for place, item in zip(places, value, strict=False)]
+        return value
+
+    def _restored_fields(self, fields: Json, stated: Json) -> Json:
+        """Takes a field's name in any letter case."""
+        names = {name.lower(): name for name in fields}
+        restored = {}
+        for written, value in stated.items():
+            name = written if written in fields else names.get(written.strip().lower(), written)
+            restored[name] = self._restored(fields[name], value) if name in fields else value
+        return restored
+
+    def _fits(self, option: Json, value: object) -> bool:
+        """Whether a value has the form in which this option of a union is sent."""
+        if _options(option):
+            return any(self._fits(self._resolved(inner), value) for inner in _options(option))
+        if _is_a_mapping(option):
+            return _are_entries(value)
+        if "properties" in option and isinstance(value, dict):
+            fields = option["properties"]
+            tags = {name: field["const"] for name, field in fields.items() if "const" in field}
+            has_its_tags = all(value.get(name) == tag for name, tag in tags.items())
+            return has_its_tags and value.keys() <= fields.keys()
+        if option.get("type") == "array":
+            return isinstance(value, list)
+        return _is_anything(option)
+
+
+def _are_entries(value: Any) -> bool:
+    if not isinstance(value, list):
+        return False
+    return all(isinstance(entry, dict) and entry.keys() == {"key", "value"} for entry in value)
+
+
+@cache
+def _schema(annotation: Any) -> _Schema:
+    return _Schema(annotation)
+
+
+def schema_for(annotation: Any) -> Json:
+    """The schema to send for any type that pydantic can validate."""
+    return _schema(annotation).sent
+
+
+def restored(annotation: Any, reply: object) -> Any:
+    """A reply to `schema_for(annotation)`, as the JSON that the type itself expects."""
+    return _schema(annotation).restored(reply)
+
+
+def validated(annotation: type[T], text: str) -> T:
+    """Reads a reply to `schema_for(annotation)`. Raises ValueError if it does not fit."""
+    try:
+        reply = json.loads(text)
+    except (ValueError, RecursionError):
+        reply = last_json(text)
+        if reply is None:
+            raise ValueError("it holds no JSON") from None
+
+    # A strict model takes a date or an enum from a string only when it is validating JSON.
+    as_json = json.dumps(restored(annotation, reply), default=float)
+    adapter: TypeAdapter[T] = _schema(cast(Any, annotation)).adapter
+    return adapter.validate_json(as_json, by_name=True)
