@@ -15,20 +15,44 @@ from .packets import Packet
 A = TypeVar("A", bound=Answer, default=Any)
 P = TypeVar("P", bound=Packet, default=Any)
 Grader = Callable[[A, A, P], bool | None]
+G = TypeVar("G", bound=Callable[..., bool | None])
+
+
+def _grades(*fields: str) -> Callable[[G], G]:
+    """Records which fields of an answer a grader checks."""
+
+    def record(grader: G) -> G:
+        vars(grader)["graded_fields"] = fields
+        return grader
+
+    return record
+
+
+def fields_of(grader: Grader) -> tuple[str, ...]:
+    """The fields that one of these graders checks. A user's own grader is known by its name."""
+    return getattr(grader, "graded_fields", ())
+
+
+def _says_there_is_none(key: Answer, field: str) -> bool:
+    """A null in a key means that there is no value. A signed sheet cannot say that."""
+    return field in key.model_fields_set and not getattr(key, "signed_by", None)
 
 
 def decision(got: Answer, key: Answer, packet: Packet) -> bool:
     return got.decision == key.decision
 
 
+@_grades("ground")
 def ground(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     return got.ground == key.ground if key.ground else None
 
 
+@_grades("rule")
 def rule(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     return (got.rule or "").upper() == key.rule if key.ground and key.rule else None
 
 
+@_grades("support")
 def records(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     """A hold cites every record that it needs. More are allowed, if they exist."""
     return set(key.support) <= set(got.citations()) if key.ground and key.support else None
@@ -51,11 +75,13 @@ def within(figure: str, tolerance: str) -> Grader:
     """Grades one figure of the answer, wherever the key states it."""
     allowed = Decimal(tolerance)
 
+    @_grades(figure)
     def grade(got: Answer, key: Answer, packet: Packet) -> bool | None:
-        stated, expected = getattr(got, figure), getattr(key, figure)
+        stated = getattr(got, figure)
+        expected = getattr(key, figure)
         if expected is None:
-            return None
-        return stated is not None and bool(abs(stated - expected) <= allowed)
+            return stated is None if _says_there_is_none(key, figure) else None
+        return stated is not None and abs(Decimal(str(stated)) - Decimal(str(expected))) <= allowed
 
     return grade
 
@@ -75,9 +101,13 @@ def for_grounds(insufficient: str) -> dict[str, Grader]:
 def equal(field: str) -> Grader:
     """Grades one field of the answer, wherever the key states it."""
 
+    @_grades(field)
     def grade(got: Answer, key: Answer, packet: Packet) -> bool | None:
+        if field not in key.model_fields_set:
+            return None
         expected = getattr(key, field)
-        is_stated = field in key.model_fields_set and expected is not None
-        return bool(getattr(got, field) == expected) if is_stated else None
+        if expected is None and not _says_there_is_none(key, field):
+            return None
+        return bool(getattr(got, field) == expected)
 
     return grade

@@ -1,4 +1,4 @@
-"""The kit interface. Only a name, an answer model, the clear decision and a prompt are required."""
+"""The kit interface. Only a name, a prompt, and what is to be answered are required."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, Literal
 
-from pydantic import create_model
+from pydantic import BaseModel, create_model
 from typing_extensions import TypeVar
 
 from .amendments import REMARKS, AddedRow, Amendment, Correction
@@ -15,9 +15,11 @@ from .answers import READ_NOTES, REFER, Answer, Label
 from .arm import Arm, Floor
 from .declaration import Declaration
 from .errors import ReconError
-from .graders import Grader, decision, equal
+from .extraction import Extraction, FieldValue
+from .graders import Grader, decision, equal, fields_of
 from .models import Json
 from .packets import BundleContext, Packet, declaration_of
+from .slots import slots_of
 from .values import squashed
 
 if TYPE_CHECKING:
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 
 P = TypeVar("P", bound=Packet, default=Any)
 A = TypeVar("A", bound=Answer, default=Any)
+
+_EXTRACTED: Any = FieldValue
 
 Rules = Callable[[P, Sequence[Amendment], Decimal | None], Sequence[A]]
 """(packet, amendments in force, allowance or None) -> an answer a line."""
@@ -79,15 +83,25 @@ class Kit(Generic[P, A]):
     """
 
     name: str
-    answer: type[A]
-    clear: str
     prompt: str
+    answer: type[A] = _EXTRACTED
+    """The model of one decided line. A kit that `extracts` has none of its own."""
+    clear: str | None = None
+    """The decision that does harm when it is wrong. A job of classes has none."""
+    extracts: type[BaseModel] | None = None
+    """The model to fill in from each packet. Each of its fields is a line."""
+    tolerances: Mapping[str, Decimal | float | str] = field(default_factory=dict)
+    """How far an extracted number may be from the key, by a path such as `items.price`."""
+    about: str | None = None
+    """A sentence that says what the job is, for the top of a scorecard."""
     insufficient: str | None = None
     neutral: Collection[str] = ()
     """Decisions that grant nothing, and that stop nothing."""
     withheld: Sequence[str] = ()
     graders: Mapping[str, Grader[A, P]] = field(default_factory=dict)
-    """Without any, the decision and every field that the key states must be equal."""
+    """A field of the key that none of these grades must be equal, unless it is `ungraded`."""
+    ungraded: Collection[str] = ()
+    """Fields of the answer that need not equal the key's."""
     actions: Actions | None = None
     packet: type[Packet] | None = None
     """The class that declares its details and its tables."""
@@ -117,9 +131,10 @@ class Kit(Generic[P, A]):
     auditor: "Callable[[], Auditor] | None" = None
 
     def __post_init__(self) -> None:
-        if not self.graders:
-            every = {name: equal(name) for name in self.stated_fields}
-            object.__setattr__(self, "graders", {"decision": decision, **every})
+        if self.extracts:
+            self._take_fields_as_lines()
+        else:
+            self._grade_every_field()
         if self.amendments and not self.rules:
             raise ReconError(f"the kit {self.name} has amendments, so it needs rules")
         if self.rules and not (self.parser or self.packet):
@@ -129,9 +144,49 @@ class Kit(Generic[P, A]):
                 f"the kit {self.name} has `build`, so it needs packet, parser and render"
             )
         if self.packet:
+            if not self.clear:
+                raise ReconError(f"the kit {self.name} has `packet`, so it needs `clear`")
             actions = Actions(held="HOLD", clear=self.clear, insufficient=self.insufficient)
             object.__setattr__(self, "actions", self.actions or actions)
             object.__setattr__(self, "title", self.title or self.name.capitalize())
+
+    def _take_fields_as_lines(self) -> None:
+        assert self.extraction
+        if self.answer is not FieldValue or self.clear or self.knows_its_lines:
+            raise ReconError(
+                f"the kit {self.name} extracts, so it takes no answer, clear, packet or parser"
+            )
+        object.__setattr__(self, "checks", self.extraction.fields)
+
+    def _grade_every_field(self) -> None:
+        if self.answer is FieldValue:
+            raise ReconError(f"the kit {self.name} needs `answer` or `extracts`")
+        if self.tolerances:
+            raise ReconError(
+                f"the kit {self.name} extracts nothing: for a tolerance, use graders.within"
+            )
+        graders = dict(self.graders or {"decision": decision})
+        covered = {*graders, *self.ungraded}
+        for grader in graders.values():
+            covered.update(fields_of(grader))
+        for name in self.stated_fields:
+            if name not in covered:
+                graders[name] = equal(name)
+        object.__setattr__(self, "graders", graders)
+
+    @cached_property
+    def extraction(self) -> Extraction | None:
+        if not self.extracts:
+            return None
+        try:
+            return Extraction(self.extracts, self.tolerances)
+        except ValueError as error:
+            raise ReconError(f"the kit {self.name}: {error}") from None
+
+    @property
+    def decisions(self) -> tuple[str, ...]:
+        """Empty if its answer takes any text."""
+        return slots_of(self.answer)["decision"].choices
 
     @cached_property
     def declared(self) -> Declaration:

@@ -12,6 +12,7 @@ from ..core.answers import Answer
 from ..core.arm import Floor
 from ..core.declaration import key_field
 from ..core.errors import InputError, ReconError, explain
+from ..core.graders import fields_of
 from ..core.kit import Kit, Rules
 from ..core.notes import templates
 from ..core.packets import Packet
@@ -23,6 +24,7 @@ def checked(kit: Kit) -> Kit:
     """The kit, with rules that refuse a packet unless they answer each of its lines once."""
     try:
         _check_decisions(kit)
+        _check_graded_fields(kit)
         _check_floors(kit)
         _check_declaration(kit)
         _check_notes(kit)
@@ -32,10 +34,20 @@ def checked(kit: Kit) -> Kit:
 
 
 def _check_decisions(kit: Kit) -> None:
-    known = slots_of(kit.answer)["decision"].choices
+    known = kit.decisions
     for named in filter(None, (kit.clear, kit.insufficient, *kit.neutral)):
         if known and named not in known:
             raise ValueError(f"{named!r} is none of its answer's decisions: {', '.join(known)}")
+
+
+def _check_graded_fields(kit: Kit) -> None:
+    named = [*kit.ungraded]
+    for grader in kit.graders.values():
+        named += fields_of(grader)
+    for name in named:
+        if name not in kit.answer.model_fields:
+            known = ", ".join(kit.stated_fields) or "none"
+            raise ValueError(f"its answer has no field {name!r} to grade; it has: {known}")
 
 
 def _check_floors(kit: Kit) -> None:
@@ -50,7 +62,9 @@ def _check_declaration(kit: Kit) -> None:
     declared, name = kit.declared, kit.packet.__name__
     own = (each for each in kit.packet.__mro__ if each not in Packet.__mro__)
     fields = {field for each in own for field in get_annotations(each)} - {"id"}
-    for taken in fields & {*Packet.model_fields, *vars(Packet)}:
+    clashes = fields & {*Packet.model_fields, *vars(Packet)}
+    if clashes:
+        taken = min(clashes)
         raise ValueError(f"every packet has `{taken}`: give {name}'s another name, and an alias")
     lines = declared.tables.get(declared.lines)
     if not lines or lines.shared or not (kit.build or key_field(declared.row_type(lines.name))):

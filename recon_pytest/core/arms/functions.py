@@ -9,6 +9,7 @@ from decimal import Decimal
 from inspect import iscoroutinefunction, signature
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_json, to_jsonable_python
 
 from ..calls import Reply, Usage, total
@@ -32,6 +33,9 @@ def fill(reply: Reply, given: object) -> None:
     """The cost comes first, since it was spent even if the answer is of no use."""
     if isinstance(given, str):
         reply.text = given
+        return
+    if isinstance(given, BaseModel):  # what was extracted, whose fields may have any names
+        reply.text = given.model_dump_json(by_alias=False)
         return
     if not isinstance(given, Iterable):
         raise TypeError(f"it gave {type(given).__name__}, and not a list of answers")

@@ -81,12 +81,26 @@ def _fixed_words(model: type[Answer]) -> dict[str, str]:
     return {_spelling(choice): choice for choice in choices if isinstance(choice, str)}
 
 
+def _word(model: type[Answer], name: str, text: str) -> str | None:
+    """A fixed word in any letter case, None for "not stated", or else the text as it is."""
+    slot = slots_of(model).get(name)
+    if slot and text in slot.choices:
+        return text
+    if text.lower() in ("", "null"):
+        return None
+    return _fixed_words(model).get(_spelling(text), text)
+
+
 def answer_from(model: type[Answer], stated: Json) -> Answer:
     """Validates a line, taking fixed words in any letter case and null for "not stated"."""
-    words, fields = _fixed_words(model), {}
-    for name, value in lowered(stated).items():
+    names = {name.lower(): name for name in model.model_fields}
+    fields: Json = {}
+    for written, value in lowered(stated).items():
+        name = names.get(written, written)
+        if name in ("id", "decision") and isinstance(value, int):
+            value = str(value)
         if isinstance(value, str) and name not in ("id", "finding"):
-            value = None if value.lower() in ("", "null") else words.get(_spelling(value), value)
+            value = _word(model, name, value)
         if value is not None:
             fields[name] = str(value) if name == "id" else value
     refuse_flags_as_figures(model, fields)
@@ -94,7 +108,8 @@ def answer_from(model: type[Answer], stated: Json) -> Answer:
 
 
 def _answer(model: type[Answer], line: Json, may_refer: bool) -> Answer:
-    if may_refer and str(line.get("decision")).upper() == REFER:
+    is_a_class = REFER in _fixed_words(model)
+    if may_refer and not is_a_class and str(line.get("decision")).upper() == REFER:
         finding = str(line.get("finding") or "")
         return model.model_construct(id=str(line.get("id")), decision=REFER, finding=finding)
     return answer_from(model, line)

@@ -74,6 +74,7 @@ KIT = Kit(
     summary=days_without_sheet,
     floors=FLOORS,
     graders=GRADERS,
+    ungraded=("difference", "cites", "missing", "over_attendance", "irregular", "confidence"),
     plant=_plant,
     probes=[
         Probe(

@@ -55,6 +55,7 @@ KIT = Kit(
         **graders.for_grounds("INSUFFICIENT_EVIDENCE"),
         "margin": graders.within("margin", "0.00005"),
     },
+    ungraded=["tolerance"],
     allowances=("0", "0.00005", "0.0002", "0.0005", "0.002", "0.01", "0.05", "0.25"),
     advice="Limits must come from the destination market's current source.",
     plant=partial(plant, withheld=WITHHELD),

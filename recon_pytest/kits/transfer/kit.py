@@ -66,6 +66,7 @@ KIT = Kit(
         **graders.for_grounds("INSUFFICIENT_EVIDENCE"),
         "applied_units": graders.within("applied_units", "0.005"),
     },
+    ungraded=["matched_to"],
     allowances=("0", "0.005", "0.01", "0.025", "0.05", "0.10", "0.25", "1"),
     plant=partial(plant, withheld=WITHHELD),
     probes=[
