@@ -90,8 +90,12 @@ class NoteOutcome(Model):
     place: str = ""
     source: str = ""
     label: str = "note"
+    is_column: bool = False
+    """Whether it is a cell of a column that is not known."""
     status: Literal["applied", "set-aside", "concern", "unread"]
     reason: str
+    doubt: str | None = None
+    """Why its packet may not clear on its reading, or why it was not read. `reason` has it too."""
     read_by: Literal["template", "model", "person"] | None = None
     amendments: list[str] = Field(default_factory=list)
     """What it was read to claim, as a ruling would write it."""
@@ -99,6 +103,10 @@ class NoteOutcome(Model):
     """The lines that the note changed or referred."""
     needs_ruling: bool = False
     """Whether it is left for a person."""
+    ruling_waits: bool = False
+    """Whether a ruling on it is on file, and does not count yet."""
+    held: bool = False
+    """Whether a person has held the packet over it."""
     ruled_by: str | None = None
     ruled_on: str | None = None
     ruled_because: str | None = None
@@ -125,10 +133,18 @@ class Review(Model):
     caveats: list[str] = Field(default_factory=list)
     held_because: list[str] = Field(default_factory=list)
     """Each person who has held it, with their reason."""
+    cleared_by: Literal["rules", "template", "person", "model"] | None = None
+    """If it clears: the last of these that it relies on. "model" means that no person checked."""
+    ruled_by: list[str] = Field(default_factory=list)
+    """The people whose rulings or holds count in it."""
+    check: Literal["on-probation", "spot-check", "deferred"] | None = None
+    """Why a qualified model's reading does not clear it. "deferred" waits for another's check."""
     qualified_by: str | None = None
     """The run that lets this model's reading clear a packet, if one was relied on."""
     refusal: str | None = None
     """Why the packet could not be reviewed, if its action is REFUSED."""
+    refusal_gist: str | None = Field(default=None, exclude=True)
+    """The refusal without its row, which packets that are refused for one cause share."""
     failure: str | None = None
     """Why a model's reply gave nothing: truncated, refused, unparseable and so on."""
     unparseable: list[str] = Field(default_factory=list)

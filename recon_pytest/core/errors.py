@@ -22,12 +22,16 @@ class InputError(ReconError):
         raise InputError("the total is missing", line=12)
     """
 
-    def __init__(self, cause: str, line: int | None = None, file: object = None) -> None:
+    def __init__(
+        self, cause: str, line: int | None = None, file: object = None, gist: str = ""
+    ) -> None:
         super().__init__(cause, line, file)
         self.cause, self.line, self.file = cause, line, file
+        self.gist = gist or cause
+        """The cause without its row, and so the same for every row that has this fault."""
 
     def within(self, file: object) -> "InputError":
-        return self if self.file else InputError(self.cause, self.line, file)
+        return self if self.file else InputError(self.cause, self.line, file, self.gist)
 
     def __str__(self) -> str:
         where = ":".join(str(part) for part in (self.file, self.line) if part)

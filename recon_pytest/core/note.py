@@ -26,6 +26,8 @@ class Leftover(Note):
 
     label: str
     """What it is, such as "column Status" or "comment"."""
+    is_column: bool = False
+    """Whether it is a cell of a column that is not known, which one answer settles for all."""
     refers: bool = False
     """Whether it may undo a row that the decisions rest on."""
     needs_look: bool = False

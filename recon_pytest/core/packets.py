@@ -147,6 +147,15 @@ class Packet(Sourced):
         """If its details call for several reviews: the id of each, with the details that differ."""
         return {}
 
+    @classmethod
+    def whole_id(cls, part_id: str) -> str:
+        """Undoes `parts`: gives the id that a part was made from, which is what a person holds."""
+        return part_id
+
+    def could_have(self, place: str) -> bool:
+        """Whether a note that was written on this sheet could be about this packet."""
+        return True
+
     def place_of(self, row: Row) -> str:
         """The sheet that a note in this row is written on, if the kit has sheets."""
         return ""

@@ -36,6 +36,7 @@ __pycache__/
 snapshots/**/.*lock
 snapshots/**/*.tmp
 rulings.csv
+probation.jsonl
 """
 Part = dict[str, Traversable]
 """Files that belong together, by their place in a project."""

@@ -163,6 +163,14 @@ class Claim(Packet):
         day = str(row.day()) if getattr(row, "date", None) else ""
         return day if any(sheet.id == day for sheet in self.sheets) else ""
 
+    def could_have(self, place: str) -> bool:
+        """A school keeps its id, but a note on one month's sheet says nothing of the next."""
+        try:
+            day = date.fromisoformat(place)
+        except ValueError:
+            return True
+        return any(sheet.day.replace(day=1) == day.replace(day=1) for sheet in self.sheets)
+
     def deciding(self, line: str) -> list[Printed]:
         """The line, and the days on which something is amiss or was noted."""
         service, category = LINES[line]

@@ -1,6 +1,7 @@
 """The meal tables, under the headings that worksheets and point-of-sale exports give them."""
 
 import datetime
+import re
 from dataclasses import replace
 from decimal import Decimal
 from typing import Annotated
@@ -151,3 +152,7 @@ class ClaimTables(Packet):
         """A school has a review for each month that it claims."""
         months = sorted(self.month) if self.month[1:] else []
         return {f"{self.id} {month}": {"month": [month]} for month in months}
+
+    @classmethod
+    def whole_id(cls, part_id: str) -> str:
+        return re.sub(r" \d{4}-\d\d$", "", part_id)

@@ -220,6 +220,10 @@ class LotTables(Packet):
             {f"{self.id} to {each}": {"market": [each]} for each in markets} if markets[1:] else {}
         )
 
+    @classmethod
+    def whole_id(cls, part_id: str) -> str:
+        return part_id.partition(" to ")[0]
+
     def markets(self, bundle: BundleContext) -> list[str]:
         named = (each for text in self.market for each in markets_in(text, bundle))
         return list({each.casefold(): each for each in named}.values()) or self.settings.market

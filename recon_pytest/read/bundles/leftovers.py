@@ -26,7 +26,14 @@ def shortened(text: str) -> str:
 
 def leftover(loose: Loose, *, refers: bool = False) -> Leftover:
     text = shortened(loose.text)
-    return Leftover(number=0, label=loose.label, text=text, source=loose.place, refers=refers)
+    return Leftover(
+        number=0,
+        label=loose.label,
+        text=text,
+        source=loose.place,
+        refers=refers,
+        is_column=loose.is_column,
+    )
 
 
 def in_row(row: TableRow) -> Iterator[Loose]:
@@ -35,7 +42,9 @@ def in_row(row: TableRow) -> Iterator[Loose]:
     for position in segment.unknown:
         if (cell := row.cells[position]) != "":
             label = segment.header.headings[position].removeprefix("column ")
-            yield Loose(f"column {label}", shown(cell), sheet.place(row.number, position))
+            yield Loose(
+                f"column {label}", shown(cell), sheet.place(row.number, position), is_column=True
+            )
     for mark in sheet.marks.get(row.number, ()):
         text = mark.text or joined(row.cells)
         yield Loose(mark.label, text, sheet.place(row.number, mark.position))
@@ -98,7 +107,7 @@ class Unplaced:
         for stray in contents.strays:
             self.add_stray(stray, contents.marks)
         for loose in contents.loose:
-            is_of_a_table = loose.label in ("title", "name") or loose.label.startswith("column ")
+            is_of_a_table = loose.label in ("title", "name") or loose.is_column
             named = () if is_of_a_table else self.ids.named_in(loose.text)
             self.add(loose, named, contents.marks.of_text(loose))
 

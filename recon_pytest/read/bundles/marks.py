@@ -22,6 +22,8 @@ class Loose(NamedTuple):
     place: str
     is_unread: bool = False
     """Whether it is, or is part of, something that cannot be read. It may concern any packet."""
+    is_column: bool = False
+    """Whether it is a cell of a column that is not known."""
 
     @property
     def key(self) -> str:

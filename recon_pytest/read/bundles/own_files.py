@@ -12,7 +12,7 @@ SETTINGS_FILE = "recon.toml"
 RECORD_MARK = "recon-pytest record"
 _HEADERS = ("packetkitarmaction", "packetplacenotereadas")
 """Of a review, and of a sheet of rulings."""
-_NAMES = (SETTINGS_FILE, "rulings.csv", "templates.toml")
+_NAMES = (SETTINGS_FILE, "rulings.csv", "probation.jsonl", "templates.toml")
 
 
 def _is_ours(path: Path) -> bool:

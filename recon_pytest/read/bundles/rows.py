@@ -111,8 +111,10 @@ class TableRow(Source):
 
     def error(self, column: str | None, cause: str) -> InputError:
         segment, where = self.layout.segment, f"row {self.number}"
+        gist = f"{column or 'a row'}: {cause}"
         if (position := self.layout.positions.get(column or "")) is not None:
             heading = segment.header.headings[position]
+            gist = f"column {heading!r}: {cause}"
             where += f", column {heading!r} (cell {letters(position)}{self.number})"
         elif column:
             where += f", {column}"
@@ -120,7 +122,7 @@ class TableRow(Source):
             return InputError(
                 f"{on_a_page}, {column or 'the row'}: {cause}", None, segment.sheet.file
             )
-        return InputError(f"{where}: {cause}", self.number, segment.sheet.file)
+        return InputError(f"{where}: {cause}", self.number, segment.sheet.file, gist)
 
     @property
     def is_in_a_pdf(self) -> bool:

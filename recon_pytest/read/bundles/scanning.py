@@ -205,7 +205,9 @@ class Scan:
             if row in block.rows_of_data:
                 self.loose.append(Loose("text", text, self.sheet.place(row)))
             else:
-                segment.titles.append(Loose(label, text, self.sheet.place(row)))
+                segment.titles.append(
+                    Loose(label, text, self.sheet.place(row), is_column=text in block.labels)
+                )
         segment.titles += self.names
         if not self.segments:
             self._general = dict(
