@@ -61,6 +61,19 @@ class Column:
     """A regex for words that leave a cell empty, as "Holiday" does in a column of counts."""
     prefix: str = ""
     """The usual headings of a column that holds its first part, as a course's subject does."""
+    about: str = ""
+    """What it holds, in words for a person who is asked which of their columns it is."""
+    lasting: bool = False
+    """Whether a value that a person gives for a whole table also holds for later files."""
+    days_ahead: int = 366
+    """How far past today a packet's own date may be. A later date is a slip, and is refused."""
+    part_of_name: str | None = None
+    """A regex for what looks like a remark in its cells, and is part of the name."""
+    coded: Mapping[str, str] | None = None
+    """Set if its cells are codes or numbers, so that one in words is asked about.
+
+    It gives the names that the kit knows and that such a cell may stand for, each explained.
+    """
     needed_by: Sequence[str] = ()
     """Columns such as `limits.commodity`. A PDF may lack this detail unless the bundle has one."""
     examples: Sequence[str] = ()
@@ -100,6 +113,8 @@ class Form:
     """A regex for the heading that tells it from other tables of a PDF with the same columns."""
     other_panels: str | None = None
     """A regex for a heading, over a table or in it, which shows that the table is another."""
+    foreign: str = ""
+    """Headings that are usual for a packet's detail, and mean something else in this table."""
     covers_others: bool = False
     """Whether it may have rows for packets that are not under review, as a diary does."""
     joined_by: str | None = None

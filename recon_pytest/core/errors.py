@@ -29,6 +29,8 @@ class InputError(ReconError):
         self.cause, self.line, self.file = cause, line, file
         self.gist = gist or cause
         """The cause without its row, and so the same for every row that has this fault."""
+        self.setting: tuple[str, ...] = ()
+        """The keys of the setting in recon.toml that would settle it, if there is one."""
 
     def within(self, file: object) -> "InputError":
         return self if self.file else InputError(self.cause, self.line, file, self.gist)

@@ -45,8 +45,18 @@ class BundleContext(Protocol):
     def use(self, shared: Iterable[Row]) -> None:
         """Says that the packet rests on these shared rows, so that their notes are its own."""
 
-    def ask(self, setting: Sequence[str], near: Sequence[str] = ()) -> None:
-        """Has `recon map` ask a person for a setting, given by its keys, and offer these values."""
+    def ask(
+        self,
+        setting: Sequence[str],
+        near: Sequence[str] = (),
+        *,
+        question: str = "",
+        options: Mapping[str, str] | None = None,
+    ) -> None:
+        """Has `recon map` ask a person for a setting, which is given by its keys.
+
+        `near` are likely answers. `options` are further answers, each with its explanation.
+        """
 
     def once(self, make: Callable[..., T], *arguments: object) -> T:
         """Calls `make` once for all the packets that give it the very same arguments."""

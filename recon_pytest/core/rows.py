@@ -11,6 +11,7 @@ from pydantic import ConfigDict, Field
 from .errors import InputError, explain
 from .models import NOWHERE, Sourced, Span
 from .slots import Slot, slots_of
+from .values import AmbiguousError
 
 T = TypeVar("T")
 
@@ -47,7 +48,10 @@ class Source:
         try:
             yield
         except ValueError as error:
-            raise self.error(column, explain(error)) from None
+            refusal = self.error(column, explain(error))
+            if isinstance(error, AmbiguousError):
+                refusal.setting = (error.setting,)
+            raise refusal from None
 
     @property
     def is_in_a_pdf(self) -> bool:

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar
 
 N = TypeVar("N", int, Decimal)
 DecimalMark = Literal["point", "comma"]
-DateOrder = Literal["day-first", "month-first"]
+DateOrder = Literal["day-first", "month-first", "year-first"]
 
 _DIGITS = r"\d{1,12}(?:\.\d{1,20})?(?:[eE]-\d{1,2})?|\.\d{1,20}"
 _PLAIN = re.compile(rf"{_DIGITS}|\d{{1,3}}(?:\.\d{{1,20}})?[eE]\+?0?\d", re.ASCII)
@@ -47,8 +47,12 @@ _SPELLINGS = [
 ]
 
 
-def _ambiguous(cause: str, setting: str) -> ValueError:
-    return ValueError(f"{cause}. Settle it in recon.toml with {setting}")
+class AmbiguousError(ValueError):
+    """A text that could mean two things, until a setting of recon.toml says which."""
+
+    def __init__(self, cause: str, setting: str, choices: str) -> None:
+        super().__init__(f"{cause}. Settle it in recon.toml with {setting} = {choices}")
+        self.setting = setting
 
 
 def decimal_mark(text: str) -> DecimalMark | None:
@@ -69,7 +73,9 @@ def number(text: str, mark: DecimalMark | None = None) -> Decimal:
         return Decimal(text)
     if _EITHER_MARK.fullmatch(text) and (mark is None or (mark == "comma" and "." in text)):
         cause = f"{text!r} could hold a decimal mark or a thousands separator"
-        raise ValueError(cause) if mark else _ambiguous(cause, 'decimal = "comma" or "point"')
+        if mark:
+            raise ValueError(cause)
+        raise AmbiguousError(cause, "decimal", '"comma" or "point"')
     mark = decimal_mark(text) or mark or "point"
     bare = re.sub(r"[, ']" if mark == "point" else r"[. ']", "", text)
     plain = (bare if _GROUPED[mark].fullmatch(text) else text).replace(",", ".")
@@ -145,6 +151,17 @@ def day(text: str, order: str | None = None) -> date:
     return found
 
 
+def year_first(text: str) -> date | None:
+    """The day that a text such as 26-09-12 is if its year comes first, or else None."""
+    numeric = _NUMERIC_DATE.match(text)
+    if not numeric or len(numeric[1]) != 2 or len(numeric[4]) != 2:
+        return None
+    try:
+        return day(text, "year-first")
+    except ValueError:
+        return None
+
+
 def likely_day(text: str) -> date:
     """Takes an ambiguous date day first, so it may test or propose, and must not decide."""
     return day(text, date_order(text) or "day-first")
@@ -153,10 +170,14 @@ def likely_day(text: str) -> date:
 def _date_parts(rest: str, text: str, order: str | None) -> tuple[str, str, str]:
     if numeric := _NUMERIC_DATE.fullmatch(rest.removesuffix(".")):
         first, _, second, year = numeric.groups()
+        if order == "year-first" and len(year) == 2:
+            return first, second, year
+        if order == "year-first":
+            order = None
         proved = date_order(rest)
         if not (order or proved) and int(first) != int(second):
             cause = f"{text!r} could be day first or month first"
-            raise _ambiguous(cause, 'dates = "day-first" or "month-first"')
+            raise AmbiguousError(cause, "dates", '"day-first" or "month-first"')
         if order and proved and order != proved:
             raise ValueError(f"{text!r} is {proved}, where dates are {order}")
         return (year, second, first) if (order or proved) == "day-first" else (year, first, second)

@@ -4,9 +4,10 @@ import calendar
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from itertools import product
+from typing import Any
 
 from recon_pytest import CellText, values
 
@@ -23,7 +24,7 @@ CLOSED = (
     r"(?:no school|(?:school )?closed|(?:\w+ )?(?:holiday|break|vacation)|snow day|weekend"
     r"|no (?:meals|service)|in-?service(?: day)?|(?:teacher )?work ?day|pd day)\.?"
 )
-ENROLLMENT = "eligible, enrolled, enrolment, eligible students"
+ENROLLMENT = "eligible, enrolled, enrolment, eligible students, approved students"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Day:
 
     text: str
     whole: date | None = None
-    problem: str = ""
+    problem: Any = field(default=None, compare=False)
+    """The ValueError that says why it is no whole date."""
 
     def within(self, month: str | None) -> date:
         """The month settles a day's number, or `9/1/2026`."""
@@ -49,14 +51,14 @@ class Day:
             with suppress(ValueError):
                 if f"{(day := values.day(spelling, order)):%Y-%m}" == month:
                     return day
-        raise ValueError(self.problem)
+        raise self.problem or ValueError(f"{self.text!r} is not a day")
 
 
 def day(cell: CellText) -> Day:
     try:
         return Day(cell.text, cell.day(cell.text))
     except ValueError as error:
-        return Day(cell.text, problem=str(error))
+        return Day(cell.text, problem=error)
 
 
 def month(cell: CellText) -> str:

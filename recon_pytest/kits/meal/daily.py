@@ -161,6 +161,24 @@ def only_paid_registers(rows: list[CountRow]) -> list[str]:
     return [name for name in paid if name and is_usual and paid[name] and not subsidised[name]]
 
 
+def repeated_registers(rows: list[CountRow]) -> list[tuple[str, str]]:
+    """The pairs of registers that have the same counts, on two or more days, and no others."""
+    counts: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)
+    for row in rows:
+        meals = (row.free, row.reduced, row.paid, row.count, row.total)
+        if row.till and any(meals) and not _NOT_REIMBURSED.search(Portion.of(row).register):
+            counts[row.till].add((row.day(), row.meal, row.category, *meals))
+    first_with: dict[frozenset[object], str] = {}
+    pairs = []
+    for register, counted in counts.items():
+        if _EVERY_REGISTER.fullmatch(values.squashed(register)):
+            continue
+        first = first_with.setdefault(frozenset(counted), register)
+        if first != register and len({day for day, *_ in counted}) > 1:
+            pairs.append((first, register))
+    return pairs
+
+
 def eligible_by_day(rows: list[CountRow]) -> dict[str, int]:
     """As `Claim.eligible` holds them. The lowest figure for a day is the stricter."""
     found: dict[str, int] = {}

@@ -1,14 +1,17 @@
 """What a school's tables show about its claim as a whole."""
 
 from collections.abc import Iterator
+from datetime import date, timedelta
 from decimal import Decimal
 from itertools import groupby
 
-from .daily import Daily, only_paid_registers
-from .models import SERVICES, Claim
+from .daily import Daily, only_paid_registers, repeated_registers
+from .models import CATEGORIES, SERVICES, Claim
 from .tables import ClaimTables
 
 SATURDAY, LONGEST_RUN = 5, 15
+ELIGIBLES_DRIFT = Decimal("1.1")
+"""How far a claim's eligible children may be above the highest number of any day."""
 LEAST_CLAIMING_PERCENTAGE = Decimal("0.4")
 """What 25% identified students give, the least for Community Eligibility: 7 CFR 245.9(f)(3)."""
 
@@ -21,11 +24,52 @@ def findings(tables: ClaimTables, claim: Claim, counts: Daily) -> Iterator[str]:
     for service in SERVICES:
         yield from _totals(tables, service)
         yield from _days(service, counts, tables.school_enrollment)
+    yield from _to_come(claim)
+    yield from _attendance(tables, counts)
+    yield from _eligibles(tables)
+    for first, second in repeated_registers(tables.counts):
+        yield f"Register {second} repeats {first} on every day, as if it were imported twice."
     for register in only_paid_registers(tables.counts):
         yield (
             f"Register {register} has only paid meals, as one for adults does. If it is, call it "
             "Adult under [values.register]."
         )
+
+
+def _to_come(claim: Claim) -> Iterator[str]:
+    last = max((sheet.day for sheet in claim.sheets if sheet.day), default=None)
+    if last and last > date.today() + timedelta(60):
+        yield f"Meals were counted on {last}, which is far in the future."
+
+
+def _attendance(tables: ClaimTables, counts: Daily) -> Iterator[str]:
+    present: dict[date, int] = {}
+    for row in tables.counts:
+        if row.attendance is not None:
+            day = row.day()
+            present[day] = min(row.attendance, present.get(day, row.attendance))
+    for day, children in present.items():
+        for service, meals in counts.get(day, {}).items():
+            if (total := sum(meals.counts.values())) > children:
+                yield f"{total} had {service} on {day}, and {children} children were present."
+
+
+def _eligibles(tables: ClaimTables) -> Iterator[str]:
+    """Holds the claim's eligible children against the daily sheets and the enrollment."""
+    claimed = dict.fromkeys(CATEGORIES, 0)
+    for row in tables.claims:
+        claimed[row.category] = max(claimed[row.category], row.enrollment)
+    # One number for every category is the whole school's enrollment.
+    is_the_schools = len({row.enrollment for row in tables.claims}) == 1
+    for category, children in () if is_the_schools else claimed.items():
+        daily = [getattr(row, f"{category}_eligible") for row in tables.counts]
+        highest = max((number for number in daily if number is not None), default=None)
+        if highest is not None and children > highest * ELIGIBLES_DRIFT:
+            yield f"The claim has {children} {category} eligibles, and no day has over {highest}."
+    total = max(claimed.values()) if is_the_schools else sum(claimed.values())
+    enrolled = tables.school_enrollment
+    if enrolled is not None and total > enrolled:
+        yield f"The claim has {total} eligible children, and {enrolled} are enrolled."
 
 
 def _weekends(tables: ClaimTables, counts: Daily) -> Iterator[str]:

@@ -26,8 +26,10 @@ from .cells import Day
 from .models import TOTAL, Category, Service
 
 _SCHOOL = "site id, school id, school, site name, school name, site"
-_DATE = Column("day, serving day, serving date, service date", read=cells.day, carried=True)
-_CATEGORY = Column("eligibility", spellings=cells.KINDS)
+_DATE = Column(
+    "day, serving day, serving date, service date", read=cells.day, carried=True, about="the day"
+)
+_CATEGORY = Column("eligibility", spellings=cells.KINDS, about="free, reduced or paid")
 _DAYS = "serving days, days of operation, operating days, days served"
 _WORDS = (
     "daily monthly meal count edit check worksheet school reimbursement claim period point sale "
@@ -40,8 +42,27 @@ _DAILY = Form(
     opens_packets=True,
     listed=False,
 )
-_MEAL = Column("service, meal type, session", spellings=cells.MEALS, carried=True)
-_MONTH = Column("claim month, claim period", read=cells.month, scope=True)
+_MEAL = Column(
+    "service, meal type, session",
+    spellings=cells.MEALS,
+    carried=True,
+    about="breakfast, lunch, snack or supper",
+)
+_MONTH = Column(
+    "claim month, claim period", read=cells.month, scope=True, about="the month that is claimed"
+)
+_REGISTER = Column(
+    "terminal, pos, till, line",
+    name="register",
+    coded={"Adult": "its meals are not reimbursable, so they are not counted"},
+    part_of_name=r"(?i)^(?:adults?|[aà] la carte|all(?: lines| registers| tills)?)$",
+    about="the register or serving line",
+)
+_ATTENDANCE = Column(
+    "daily attendance, present, students present",
+    premise=False,
+    about="the children who were at school that day",
+)
 Month = Annotated[str | None, _MONTH]
 Meals = NonNegativeInt | None
 Percentage = Annotated[
@@ -52,10 +73,22 @@ Percentage = Annotated[
 class ClaimRow(Row):
     meal: Annotated[Service, _MEAL]
     category: Annotated[Category, _CATEGORY]
-    claimed: Annotated[NonNegativeInt, Column("meals claimed", summed=True)]
-    days: Annotated[NonNegativeInt, Column(_DAYS, carried=True)]
-    enrollment: Annotated[NonNegativeInt, Column(cells.ENROLLMENT)]
-    total: Annotated[Meals, Column("total claimed, total meals", premise=False)] = None
+    claimed: Annotated[
+        NonNegativeInt, Column("meals claimed", summed=True, about="the meals that are claimed")
+    ]
+    days: Annotated[NonNegativeInt, Column(_DAYS, carried=True, about="the number of serving days")]
+    enrollment: Annotated[
+        NonNegativeInt,
+        Column(cells.ENROLLMENT, about="the children who are eligible in the category"),
+    ]
+    total: Annotated[
+        Meals,
+        Column(
+            "total claimed, total meals",
+            premise=False,
+            about="the meals of all categories together",
+        ),
+    ] = None
     month: Annotated[str | None, replace(_MONTH, premise=False, carried=True)] = None
 
 
@@ -108,18 +141,33 @@ class CountRow(ServingDay):
         ),
     ] = None
     total: Annotated[
-        Meals, Column("total meals, total reimbursable", summed=True, void=cells.CLOSED)
+        Meals,
+        Column(
+            "total meals, total reimbursable, student meals",
+            summed=True,
+            about="all the children's meals together",
+            void=cells.CLOSED,
+        ),
     ] = None
     category: Annotated[Category | None, _CATEGORY] = None
     count: Annotated[
-        Meals, Column("meals, meals served, meal count", summed=True, void=cells.CLOSED)
+        Meals,
+        Column(
+            "meals, meals served, meal count",
+            summed=True,
+            about="the meals of the row's category",
+            void=cells.CLOSED,
+        ),
     ] = None
-    till: Annotated[str, Column("terminal, pos, till", name="register")] = ""
-    adult: Annotated[Meals, Column("adults, adult meals")] = None
+    till: Annotated[str, _REGISTER] = ""
+    adult: Annotated[
+        Meals, Column("adults, adult meals", about="adults' meals, which are never counted")
+    ] = None
     a_la_carte: Meals = None
     free_eligible: Annotated[Meals, Column("free eligibles, eligible free")] = None
     reduced_eligible: Annotated[Meals, Column("reduced eligibles, eligible reduced")] = None
     paid_eligible: Annotated[Meals, Column("paid eligibles, eligible paid")] = None
+    attendance: Annotated[Meals, _ATTENDANCE] = None
 
 
 class Settings(BundleSettings):
@@ -131,13 +179,32 @@ class Settings(BundleSettings):
 class ClaimTables(Packet):
     """A school's month as its tables state it. build.py makes a `Claim` of it."""
 
-    id: Annotated[str, Column(_SCHOOL, name="packet")]
-    site: Annotated[str, Column("site name, school name, school")] = ""
+    id: Annotated[str, Column(_SCHOOL, name="packet", about="the school's id or name")]
+    site: Annotated[
+        str,
+        Column(
+            "site name, school name, school",
+            about="the school's name, if another column has its id",
+        ),
+    ] = ""
     month: Annotated[list[str], _MONTH] = []
-    school_enrollment: Annotated[Meals, Column("total enrollment, enrollment, enrolment")] = None
-    attendance_factor: Annotated[Share | None, Column("af")] = None
-    claiming_percentage: Share | None = None
-    identified_percentage: Annotated[Share | None, Column("isp")] = None
+    school_enrollment: Annotated[
+        Meals,
+        Column("total enrollment, enrollment, enrolment", about="the whole school's enrollment"),
+    ] = None
+    attendance_factor: Annotated[
+        Share | None, Column("af", about="the share of children who attend on a usual day")
+    ] = None
+    claiming_percentage: Annotated[
+        Share | None,
+        Column(
+            "free claiming %, claiming %, free claiming percentage",
+            about="the share of meals that is claimed as free",
+        ),
+    ] = None
+    identified_percentage: Annotated[
+        Share | None, Column("isp", about="the identified student percentage")
+    ] = None
 
     claims: Annotated[list[ClaimRow], Form(wide=cells.wide_claim, words=_WORDS)]
     counts: Annotated[list[CountRow], _DAILY] = []

@@ -15,6 +15,7 @@ from .limits import LOOK_AHEAD, Lookup, name_key, nearest
 from .models import (
     CERTIFICATE,
     FROM_A_ROW,
+    PENDING,
     SPRAY,
     UNNAMED_MARKET,
     BuyerTerms,
@@ -26,7 +27,7 @@ from .models import (
     Record,
     Result,
 )
-from .names import Names, code_of
+from .names import UNLISTED, Names, code_of
 from .tables import GroupRow, LotTables, ResultRow, SprayRow, markets_in
 
 ANY_ANALYTE = "Any analyte"
@@ -38,6 +39,13 @@ _WHOSE_LIMIT = re.compile(
 _OF_ANY_MARKET = re.compile(
     rf"{units.UNIT}|mrls?|tolerance|limit|legal|max(?:imum)?|action|residue|regulatory|applicable"
     r"|market|destination|lab|spec|value|[\W_]"
+)
+_A_SCREEN = re.compile(
+    r"(?:multi.?residue|pesticides?|residue) screen|all (?:other )?(?:pesticides|analytes)", re.I
+)
+_WHAT_LOQ = (
+    "Some results have no number, such as ND. What is the laboratory's limit of quantitation? "
+    "Give it with its unit, as in 0.01 mg/kg."
 )
 _ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
 
@@ -61,6 +69,12 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
     if not bundle.has("limits") and any(source_of(row).is_in_a_pdf for row in tables.results):
         draft.lot.caveats.insert(0, ONLY_THEIR_LIMITS)
     return draft.lot
+
+
+def _names_a_screen(analyte: str) -> bool:
+    """Whether a row stands for a whole screen, as "None detected" does, and not for one analyte."""
+    says_nothing_found = units.unquantified(analyte) == units.NOT_DETECTED
+    return not analyte or says_nothing_found or bool(_A_SCREEN.fullmatch(analyte))
 
 
 def _is_after_picking(spray: SprayRow, tables: LotTables) -> bool:
@@ -146,6 +160,10 @@ class LotDraft:
         found = units.NOT_DETECTED if is_clean else found
         result = self._add_line(row.analyte or ANY_ANALYTE, source, found)
         result.loq, result.accredited = loq, row.accredited
+        if row.result and row.result.is_pending:
+            result.assessment = PENDING
+        elif found.value is None and loq is None and not source.has("loq"):
+            self.bundle.ask(("constants", "results", "loq"), question=_WHAT_LOQ)
         page = Record(id=f"ROW-{result.id}", type=CERTIFICATE, reference=result.id, source=source)
         page.content, page.reported = FROM_A_ROW, found
         if row.certificate:
@@ -156,9 +174,11 @@ class LotDraft:
 
     def _needs_no_row(self, row: ResultRow) -> bool:
         """Whether a result is no trace, and is of an analyte that the limits do not list."""
-        found = self._lookup(row.analyte)
-        if not found or is_trace(row) or row.limit.kind != "empty":
+        if is_trace(row) or row.limit.kind != "empty":
             return False
+        found = self._lookup(row.analyte)
+        if not found:
+            return _names_a_screen(row.analyte)
         return not found.name or not (found.unsettled or found.rows)
 
     def _results_for(self, row: SprayRow | GroupRow) -> list[Result]:
@@ -206,7 +226,7 @@ class LotDraft:
             source = next((each.source for each in listed if each.row), None)
             lot.unsettled[code] = Listing(id=code, name=name, reason=unsettled, source=source)
             if found and found.setting:
-                self.bundle.ask(found.setting, found.near)
+                self._ask_for_spelling(found)
         elif not lot.shipped:
             self._look_ahead(results, every, found.coming if found else ())
         if ends := [stated for stated in every if stated.withdrawn]:
@@ -219,6 +239,12 @@ class LotDraft:
             strictest = min(given, key=lambda stated: stated.strictness)
             self._enter(name, code, strictest, max(intervals, default=None))
             self._remark_on(name, code, strictest, given, found)
+
+    def _ask_for_spelling(self, found: Lookup) -> None:
+        kind, name = found.setting
+        options = {UNLISTED: "the limits have no row for it"} if kind == "analytes" else {}
+        question = f'What do the limits call "{name}"?'
+        self.bundle.ask(found.setting, found.near, question=question, options=options)
 
     def _for_another_market(self, own: list[Stated]) -> str | None:
         """A column of limits may say whose they are, as `EU MRL` does."""

@@ -12,6 +12,9 @@ from .models import Concentration
 
 _UNCERTAINTY = re.compile(r" ?\(?(?:±|\+/?-) ?[\d.,]+ ?%?\)?")
 _WITH_LOQ = re.compile(r"(.+?) ?\((?:(?:LOQ|LOD|RL|LOR) ?[=:]? ?|[<≤] ?)?([^()]+)\)", re.I)
+_PENDING = re.compile(
+    r"(?:result )?(?:pending|awaited|awaiting results?|in progress|to follow)", re.I
+)
 BELOW, ABOVE = ("<=", "<", "≤"), (">=", ">", "≥")
 LimitKind = Literal["banned", "none", "figure", "exempt", "empty"]
 """The strictest first."""
@@ -38,6 +41,7 @@ class Finding:
     quantity: Quantity | None = None
     is_trace: bool = False
     """Whether the laboratory says that it saw the analyte, although it gives no figure."""
+    is_pending: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ def _quantity(cell: CellText, text: str) -> Quantity:
 
 
 def finding(cell: CellText) -> Finding:
+    if _PENDING.fullmatch(cell.text):
+        return Finding(units.NOT_LISTED, is_pending=True)
     if words := units.unquantified(cell.text):
         return Finding(words, is_trace="trace" in cell.text.lower())
     bracketed = _WITH_LOQ.fullmatch(cell.text)

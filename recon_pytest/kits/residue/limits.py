@@ -9,7 +9,7 @@ from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from recon_pytest import source_of
+from recon_pytest import source_of, values
 
 from .amounts import Stated, no_row, stated_limit
 from .tables import LimitRow
@@ -24,6 +24,13 @@ LOOK_AHEAD = timedelta(60)
 def name_key(name: str) -> str:
     """Without marks such as (F) and (R), or a product's (b)."""
     return " ".join(_MARKS.sub("", name.casefold()).split())
+
+
+@lru_cache(maxsize=4096)
+def _twin_key(name: str) -> tuple[str, ...]:
+    """What "Table grapes" and "Grape, table" share: the words, in the singular and sorted."""
+    words = re.findall(r"[^\W_]+", name)
+    return tuple(sorted(re.sub(r"(?<=\w\w)(?:ies|y|e?s|e)$", "", word) for word in words))
 
 
 def _is_definition(name: str) -> bool:
@@ -67,6 +74,8 @@ class LimitTable:
             lambda: defaultdict(list)
         )
         self.by_short_name: defaultdict[str, set[str]] = defaultdict(set)
+        self._twins: defaultdict[object, list[LimitRow]] = defaultdict(list)
+        """The rows of one analyte and one commodity, however each is spelled."""
         self.remarked: set[str] = set()
         """Names whose brackets may say that the row does not apply. An export by code has none."""
         self.commodities: dict[str, str] = {}
@@ -76,6 +85,7 @@ class LimitTable:
             code = row.code.lstrip("0")
             commodity = commodity or code  # a row with a code alone is not for any commodity
             self.by_name[name][commodity].append(row)
+            self._twins[values.squashed(name), _twin_key(commodity)].append(row)
             self.by_short_name[name.partition(" (")[0]].add(name)
             if not (code or _is_definition(name)):
                 self.remarked.add(name)
@@ -118,11 +128,11 @@ class LimitTable:
             return found._replace(
                 unsettled=f"the limits are by market, and have none for {lacking}"
             )
-        levels = [
-            rows
-            for product in (*filter(None, products), "")
-            if (rows := [r for r in by_commodity.get(product, ()) if _serves(r, market)])
-        ]
+        levels = []
+        for product in (*filter(None, products), ""):
+            twins = self._twins.get((values.squashed(found.name), _twin_key(product)), ())
+            if rows := [row for row in twins if _serves(row, market)]:
+                levels.append(rows)
         found = found._replace(rows=[row for rows in levels for row in rows])
         if not levels:
             return found._replace(in_force=[no_row(self.default)])
@@ -160,7 +170,7 @@ class LimitTable:
 
 
 def _serves(row: LimitRow, market: str) -> bool:
-    return not market or row.market.casefold() in ("", market.casefold())
+    return not market or values.squashed(row.market) in ("", values.squashed(market))
 
 
 def _start(row: LimitRow) -> date:

@@ -17,6 +17,8 @@ Analyte = NewType("Analyte", str)
 """An analyte's code."""
 
 UNNAMED_MARKET = "the destination market"
+PENDING = "pending"
+"""The assessment of a result that the laboratory has yet to give."""
 FROM_A_ROW = "The row of results"
 CERTIFICATE, SPRAY, ASSAY = "certificate page", "spray record", "group assay"
 

@@ -9,6 +9,9 @@ from recon_pytest import BundleContext
 from .limits import LimitTable, name_key
 from .tables import LimitRow, Settings
 
+UNLISTED = "unlisted"
+"""Stands in place of a spelling, for an analyte that has no row in the limits."""
+
 
 @lru_cache(maxsize=4096)
 def code_of(name: str) -> str:
@@ -23,6 +26,10 @@ class Names:
         self.spellings = {name_key(own): theirs for own, theirs in settings.analytes.items()}
         self.products = {name_key(own): theirs for own, theirs in settings.commodities.items()}
         self.unlisted = set(map(name_key, settings.unlisted))
+        for name, spelling in list(self.spellings.items()):
+            if spelling == UNLISTED:
+                self.unlisted.add(name)
+                del self.spellings[name]
 
     def spelled(self, name: str) -> str:
         """As the limits spell it."""

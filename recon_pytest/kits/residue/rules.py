@@ -8,7 +8,7 @@ from recon_pytest import Amendment, values
 
 from .facts import ZERO, Facts
 from .grounds import GROUNDS
-from .models import CERTIFICATE, SPRAY, Lot, ResidueAnswer, Result
+from .models import CERTIFICATE, PENDING, SPRAY, Lot, ResidueAnswer, Result
 from .units import show
 
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
@@ -135,6 +135,8 @@ class ResultCheck:
     def missing(self) -> str | None:
         """What stands between a line with no ground and its release."""
         facts, result = self.facts, self.result
+        if result.assessment == PENDING and not self.found.reported:
+            return "its result is pending"
         if unsettled := facts.unsettled.get(result.code):
             return unsettled.reason
         if self.found.exceeded:

@@ -30,25 +30,38 @@ LOT = (
 )
 ANALYTE = (
     "pesticide, pesticide name, substance, compound, active ingredient, active substance, "
-    "parameter, analyte name, analytes, determinand, target analyte, compound name"
+    "parameter, analyte name, analytes, determinand, target analyte, compound name, chemical"
 )
-_ANALYTE = Column(ANALYTE, required=True)
+_MARKS = r"\((?:[A-Za-z]|\++|[Ss]um)\)"
+_ANALYTE = Column(ANALYTE, required=True, part_of_name=_MARKS, about="the pesticide's name")
 _LIMIT = Column(
     "mrl, tolerance, maximum residue level, maximum residue limit, action level, action limit, "
     "limits, max allowed, maximum allowed, max limit, state limit, regulatory limit, "
     "regulatory threshold, allowable limit, permitted level",
     read=cells.limit,
+    about="the highest residue that is allowed (the MRL or tolerance)",
     unit=UNIT,
 )
 _FIGURES = ("2", "0.5", "not approved")
-_COMMODITY = Column("crop, product, product name, matrix, produce, sample description", scope=True)
+_COMMODITY = Column(
+    "crop, product, product name, matrix, produce, sample description", scope=True, about="the crop"
+)
 _MARKETS = "destination, country, destination market, destination country, ship to"
-_MARKET = Column(_MARKETS, scope=True)
-_UNIT = Column("units, uom", read=lambda cell: scale(cell.text), premise=False)
+_NEXT_NAME = r"[;,] ?[A-Z][\w.]*(?: [A-Z][\w.]*)*"
+_MARKET = Column(_MARKETS, scope=True, part_of_name=_NEXT_NAME, about="the destination market")
+_BUYER = Column("customer, retailer", part_of_name=_NEXT_NAME, about="who buys the lot")
+_UNIT = Column(
+    "units, uom",
+    read=lambda cell: scale(cell.text),
+    premise=False,
+    lasting=True,
+    about="the unit, such as mg/kg",
+)
 _RESULT = Column(
     "results, concentration, conc, findings, amount, amt, amount found, level found, mass, "
     "content, residue, test result, sample result",
     read=cells.finding,
+    about="the residue that the laboratory measured",
     required=True,
     unit=UNIT,
     examples=("1", "3", "<0.01"),
@@ -57,11 +70,15 @@ _LOQ = Column(
     "rl, lor, lloq, reporting limit, quantitation limit, quantification limit, "
     "limit of quantitation, limit of quantification",
     read=cells.loq,
+    about="the limit of quantitation: the least that the method can measure",
+    lasting=True,
     unit=UNIT,
 )
 _STARTS = "application date, effective, effective date, valid from, start date, applies from"
 _ENDS = "expiry, expires, expiry date, expiration date, valid until, valid to, end date"
-_BLOCK = Column("orchard block, block id, plot, paddock")
+_BLOCK = Column(
+    "orchard block, block id, plot, paddock", part_of_name=_NEXT_NAME, about="the block or field"
+)
 _RESULTS = Form(
     wide=lambda name: {"column": "result", "analyte": name},
     names="lab results, residue results, test results, certificate, coa",
@@ -86,6 +103,7 @@ _LIMITS = Form(
 _SPRAYS = Form(
     names="spray diary, spray records, treatments",
     words="application treatment pesticide",
+    foreign="product, product name",
     covers_others=True,
     joined_by="block",
 )
@@ -95,46 +113,99 @@ _BY_DAY = (
     *("sprays.applied", "details.harvested", "details.shipped"),
 )
 _PHI = "phi, phi days, pre-harvest interval"
-Interval = Annotated[NonNegativeInt | None, Column(_PHI, empty="each spray gives its own")]
+_DAYS_TO_WAIT = "the days that must pass between spraying and harvest"
+_QUALIFIER = Column(
+    read=cells.qualifier,
+    spellings=dict.fromkeys(["=", "<", ">", "ND", "<LOQ"], ""),
+    premise=False,
+    about="a sign or code for the result, such as < or ND",
+)
+_LOD = Column(
+    "mdl", read=cells.loq, premise=False, about="the limit of detection, which decides nothing"
+)
+_SAMPLE = Column("sample id, sample no", carried=True, coded={}, about="the sample's number")
+_WITHDRAWN = Column(empty="it is not withdrawn", about="the day when the limit was withdrawn")
+Interval = Annotated[
+    NonNegativeInt | None, Column(_PHI, empty="each spray gives its own", about=_DAYS_TO_WAIT)
+]
 
 
 class ResultRow(Row):
     analyte: Annotated[str, _ANALYTE] = ""
     result: Annotated[Finding | None, _RESULT, UNITS] = None
     unit: Annotated[Decimal | None, _UNIT] = None
-    qualifier: Annotated[Finding | None, Column(read=cells.qualifier, premise=False)] = None
+    qualifier: Annotated[Finding | None, _QUALIFIER] = None
     loq: Annotated[Quantity | None, _LOQ, UNITS] = None
-    lod: Annotated[Quantity | None, Column("mdl", read=cells.loq, premise=False)] = None
+    lod: Annotated[Quantity | None, _LOD] = None
     """It decides nothing, since only the LOQ shows that a limit was met."""
     limit: Annotated[LimitCell, _LIMIT, UNITS] = LimitCell()
-    limit_unit: Annotated[Decimal | None, replace(_UNIT, headings="")] = None
-    interval: Interval = None
-    withdrawn: Annotated[date | None, Column(empty="it is not withdrawn")] = None
-    accredited: bool | None = None
-    certificate: Annotated[
-        Finding | None, Column(read=cells.finding, empty="there is no second figure"), UNITS
+    limit_unit: Annotated[
+        Decimal | None, replace(_UNIT, headings="", about="the unit of the limit")
     ] = None
-    sample: Annotated[str, Column("sample id, sample no", carried=True)] = ""
+    interval: Interval = None
+    withdrawn: Annotated[date | None, _WITHDRAWN] = None
+    accredited: Annotated[
+        bool | None, Column(lasting=True, about="whether the method is accredited: yes or no")
+    ] = None
+    certificate: Annotated[
+        Finding | None,
+        Column(
+            read=cells.finding,
+            empty="there is no second figure",
+            about="the result on the certificate, to check against",
+        ),
+        UNITS,
+    ] = None
+    sample: Annotated[str, _SAMPLE] = ""
     sampled: date | None = None
     market: str = ""
 
 
 class LimitRow(Row):
-    analyte: Annotated[str, Column(f"name, pesticide residue, {ANALYTE}")]
-    pesticide_id: Annotated[str, Column(premise=False)] = ""
+    analyte: Annotated[
+        str,
+        Column(
+            f"name, pesticide residue, {ANALYTE}",
+            part_of_name=r"\(.*",
+            about="the pesticide's name",
+        ),
+    ]
+    """limits.py weighs what stands in its brackets."""
+    pesticide_id: Annotated[
+        str, Column(premise=False, about="the pesticide's number, which decides nothing")
+    ] = ""
     limit: Annotated[LimitCell, replace(_LIMIT, required=True, examples=_FIGURES)] = LimitCell()
     commodity: Annotated[str, _COMMODITY] = ""
-    code: Annotated[str, Column("product code")] = ""
+    code: Annotated[str, Column("product code", about="the crop's code")] = ""
     market: Annotated[str, _MARKET] = ""
     unit: Annotated[Decimal | None, _UNIT] = None
-    start: Annotated[date | None, Column(_STARTS, name="from", empty="since always")] = None
-    enacted: Annotated[
-        date | None, Column("entry force, entry into force", empty="since always")
+    start: Annotated[
+        date | None,
+        Column(
+            _STARTS,
+            name="from",
+            empty="since always",
+            about="the first day on which the limit applies",
+        ),
     ] = None
-    until: Annotated[date | None, Column(_ENDS, empty="it has no end")] = None
+    enacted: Annotated[
+        date | None,
+        Column(
+            "entry force, entry into force",
+            empty="since always",
+            about="the day when its regulation came into force",
+        ),
+    ] = None
+    until: Annotated[
+        date | None,
+        Column(_ENDS, empty="it has no end", about="the last day on which the limit applies"),
+    ] = None
     interval: Interval = None
-    withdrawn: Annotated[date | None, Column(empty="it is not withdrawn")] = None
-    directive: Annotated[str | None, Column("regulation", read=cells.citation)] = None
+    withdrawn: Annotated[date | None, _WITHDRAWN] = None
+    directive: Annotated[
+        str | None,
+        Column("regulation, cfr", read=cells.citation, about="the regulation that sets the limit"),
+    ] = None
 
 
 class GroupRow(Row):
@@ -156,14 +227,18 @@ class SprayRow(Row):
         Column(
             "date, date applied, application date, spray date",
             examples=("2026-09-08", "2026-08-01"),
+            days_ahead=60,
+            about="the day of spraying",
         ),
     ]
-    interval: Annotated[NonNegativeInt | None, Column(_PHI, examples=("7", "0"))] = None
+    interval: Annotated[
+        NonNegativeInt | None, Column(_PHI, examples=("7", "0"), about=_DAYS_TO_WAIT)
+    ] = None
     block: Annotated[str, _BLOCK] = ""
 
 
 class BuyerRow(Row):
-    buyer: Annotated[str, Column("customer, retailer")]
+    buyer: Annotated[str, _BUYER]
     share: Share | None = None
     sum_of_shares: Share | None = None
     residues: NonNegativeInt | None = None
@@ -185,25 +260,36 @@ class Settings(BundleSettings):
 class LotTables(Packet):
     """A lot as its tables state it. build.py makes a `Lot` of it."""
 
-    id: Annotated[str, Column(LOT, name="lot")]
+    id: Annotated[str, Column(LOT, name="lot", about="the lot's id")]
     commodity: Annotated[str, replace(_COMMODITY, needed_by=_BY_CROP)]
     market: Annotated[list[str], _MARKET] = []
-    buyer: Annotated[list[str], Column("customer, retailer")] = []
+    buyer: Annotated[list[str], _BUYER] = []
     block: Annotated[list[str], _BLOCK] = []
     harvested: Annotated[
         list[date],
-        Column("harvest date, date harvested", examples=("2026-09-10",), needed_by=_BY_DAY),
+        Column(
+            "harvest date, date harvested",
+            examples=("2026-09-10",),
+            about="the day of harvest",
+            needed_by=_BY_DAY,
+        ),
     ] = []
     sampled: Annotated[
         list[date],
         Column(
-            "date sampled, sample date, sampling date, date of sampling, date collected",
+            "date sampled, sample date, sampling date, date of sampling, date collected, collected",
+            days_ahead=60,
+            about="the day when the sample was taken",
             needed_by=_BY_DAY,
         ),
     ]
     shipped: Annotated[
         list[date],
-        Column("ship date, shipping date, date shipped, dispatch date", needed_by=_BY_DAY),
+        Column(
+            "ship date, shipping date, date shipped, dispatch date",
+            about="the day when the lot ships",
+            needed_by=_BY_DAY,
+        ),
     ] = []
 
     results: Annotated[list[ResultRow], _RESULTS]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date, timedelta
 from decimal import Decimal
 from typing import TypeVar
 
@@ -30,6 +31,8 @@ from .models import (
 from .tables import ApplicationRow, EquivalencyRow, EvaluationTables, RequirementRow
 from .terms import Term, term_or_day
 
+MOST_UNITS = {"semester": 15, "quarter": 22}
+"""A full term's load. More than that for one course is a slip, such as 30 for 3.0."""
 CatalogRow = TypeVar("CatalogRow", RequirementRow, EquivalencyRow)
 
 
@@ -43,6 +46,7 @@ def build_evaluation(tables: EvaluationTables, bundle: BundleContext) -> Evaluat
         draft.add_application(application)
     draft.add_requirements()
     draft.add_equivalencies()
+    draft.unsettle_unjoined()
     is_transcribed = any(row.transcript_grade for row in tables.applications)
     checks = {
         "Prior credit was not checked: no table of awards.": bundle.has("awards"),
@@ -98,6 +102,8 @@ class EvaluationDraft:
         )
         self.taken: defaultdict[tuple[str, str], list[ApplicationRow]] = defaultdict(list)
         """The rows of each (college, course)."""
+        self.unjoined: dict[str, RequirementRow] = {}
+        """The targets of requirements whose rows may mean "and" or "or", each with its row."""
 
     def _scope(self, column: str, own: str) -> str:
         """The campus or program that the student is applying to."""
@@ -146,7 +152,7 @@ class EvaluationDraft:
             course=self._named(college, row.course),
             title=row.title,
             units=row.units,
-            basis=self._basis(row),
+            basis=self._basis(row, college),
             grade=row.grade,
             requirement=row.requirement,
             earned=row.earned,
@@ -155,23 +161,39 @@ class EvaluationDraft:
         grade = evaluation.grades.get(line.grade)
         if line.grade in (*UNGRADED, "WF") or (grade and grade.points == 0):
             line.earned = Decimal(0)
+        if doubt := _cannot_be(row, line):
+            self._unsettle(line.course, doubt, source)
         evaluation.applications.append(line)
         transcript = Record(id=f"ROW-{line.id}", type=TRANSCRIPT, reference=line.id, source=source)
         transcript.content, transcript.term = FROM_A_ROW, row.term
         transcript.units, transcript.grade = row.transcript_units, row.transcript_grade
         evaluation.records.append(transcript)
 
-    def _basis(self, row: ApplicationRow) -> str:
+    def _basis(self, row: ApplicationRow, college: str) -> str:
         """A heading such as "Units (quarter)" gives it too, and must agree with the row."""
-        heading = _basis_of_heading(row)
-        found = row.basis or heading or self.tables.settings.basis
+        settings, heading = self.tables.settings, _basis_of_heading(row)
+        calendars = {values.squashed(name): basis for name, basis in settings.calendars.items()}
+        found = row.basis or heading or calendars.get(college) or settings.basis
         if not found:
-            cause = 'it is empty. Fill it in, or settle it in recon.toml with basis = "semester"'
-            raise source_of(row).error("basis", f'{cause} or "quarter"')
+            self._ask_for_basis(college)
+            cause = "it is empty. Fill it in, or say whether the units are semester or quarter"
+            raise source_of(row).error("basis", f"{cause} units with `recon map`")
         if heading not in ("", found):
             cause = f"it is {found}, and the heading of its units says {heading}"
             raise source_of(row).error("basis", cause)
         return found
+
+    def _ask_for_basis(self, college: str) -> None:
+        """The answer holds for one college, or else for the one file that names none."""
+        options = {"semester": "they count as they stand", "quarter": "they are converted"}
+        if college:
+            name = self.colleges[college]
+            question = f"Does {name} count in semester or quarter units?"
+            self.bundle.ask(("calendars", name), question=question, options=options)
+        else:
+            question = "Are these semester or quarter units?"
+            keys = ("constants", "applications", "basis")
+            self.bundle.ask(keys, question=question, options=options)
 
     def add_requirements(self) -> None:
         """Only the rows that this packet needs, so that a bad one refuses no other."""
@@ -182,22 +204,53 @@ class EvaluationDraft:
         wanted = catalog if "" in names else dict.fromkeys(names)
         rows = self._in_scope(row for name in wanted for row in catalog.get(name, ()))
         self.bundle.use(rows)
-        for need in map(_requirement, rows):
-            first = evaluation.requirements.setdefault(need.id, need)
-            if replace(first, target=need.target, title=need.title) != need:
-                raise need.source.error(
-                    "requirement", f"{first.source} gives {need.id} other terms"
-                )
-            if (first.together or need.together) and first.together != need.together:
-                raise need.source.error("target", f"{first.source} gives {need.id} other targets")
-            joiner = "+" if first.together else "|"
-            first.target = joiner.join(sorted({*first.targets, *need.targets}))
+        for requirement_rows in _by_requirement(rows).values():
+            self._add_requirement(requirement_rows)
         for row in awards:
             source, name = source_of(row), f"AWARD-{len(evaluation.records) + 1}"
             if row.requirement not in evaluation.requirements:
                 raise source.error("requirement", f"{row.requirement} is not in requirements")
             award = Record(id=name, type=AWARD, reference=row.requirement, source=source)
             evaluation.records.append(award)
+
+    def _add_requirement(self, rows: list[RequirementRow]) -> None:
+        """A person says whether a requirement's rows are alternatives, or are all needed."""
+        first, *others = needs = list(map(_requirement, rows))
+        self.evaluation.requirements[first.id] = first
+        answers = self.tables.settings.several_rows.items()
+        answer = {cells.requirement_id(name): word for name, word in answers}.get(first.id)
+        for need in others:
+            units = need.units if answer != "any" else first.units
+            if replace(first, target=need.target, title=need.title, units=units) != need:
+                cause = f"{first.source} gives {need.id} other terms"
+                raise need.source.error("requirement", cause)
+        distinct = {need.target: need for need in needs}
+        if len(distinct) == 1 and all(need.units == first.units for need in others):
+            return
+        mixes = any(need.together or (answer == "all" and need.targets[1:]) for need in needs)
+        if mixes or len(distinct) == 1:
+            cause = f"{first.source} gives {first.id} other targets or units"
+            raise others[0].source.error("target", cause)
+        targets = sorted({target for need in needs for target in need.targets})
+        if answer == "all":
+            first.units = sum((need.units for need in distinct.values()), Decimal(0))
+        elif answer is None:
+            self._ask_how_many(rows[0], targets)
+        first.target = ("+" if answer == "all" else "|").join(targets)
+
+    def _ask_how_many(self, row: RequirementRow, targets: list[str]) -> None:
+        self.unjoined |= dict.fromkeys(targets, row)
+        question = f"{row.requirement} has rows for {', '.join(targets)}. How many are needed?"
+        options = {"any": "any one of them meets it", "all": "all are needed, with all their units"}
+        self.bundle.ask(("several_rows", row.requirement), question=question, options=options)
+
+    def unsettle_unjoined(self) -> None:
+        """Sends a course to a person until it is known whether it meets its requirement alone."""
+        for equivalency in self.evaluation.equivalencies:
+            if row := self.unjoined.get(equivalency.target):
+                reason = f"{row.requirement} has several rows, which may mean any or all of them"
+                for course in equivalency.courses:
+                    self._unsettle(course, f"{reason}: say which with `recon map`", source_of(row))
 
     def add_equivalencies(self) -> None:
         catalog = self.bundle.once(by_course, self.tables.equivalencies)
@@ -248,6 +301,8 @@ class EvaluationDraft:
                 is_in_force, doubt = _covers(entry.first, attempts), entry.doubt()
             except ValueError as error:
                 is_in_force, doubt = True, f"its equivalency may not cover its term: {error}"
+            if len(self.colleges) > 1 and not entry.first.institution:
+                doubt = doubt or "its equivalency names no college, and the student has several"
             if is_in_force and doubt:
                 self._unsettle(course, doubt, source_of(entry.first))
             elif is_in_force:
@@ -281,10 +336,34 @@ class EvaluationDraft:
                 )
 
 
+def _cannot_be(row: ApplicationRow, line: Application) -> str | None:
+    """Why a course's own cells cannot all be true, if they cannot."""
+    if line.units > MOST_UNITS[line.basis]:
+        return f"{line.units} {line.basis} units are more than one course has"
+    term = row.term or ""
+    calendar = re.search(r"(?i)\b(?:quarter|semester)\b", term)
+    if calendar and calendar[0].lower() != line.basis:
+        return f"its term is {term}, and its units are given as {line.basis} units"
+    if line.grade and line.grade not in UNGRADED and _is_to_come(term):
+        return f"it has a grade, and its term, {term}, has not begun"
+    return None
+
+
+def _is_to_come(term: str) -> bool:
+    today = date.today()
+    try:
+        taken = term_or_day(term)
+    except ValueError:
+        return any(int(year) > today.year + 1 for year in re.findall(r"\b2\d{3}\b", term))
+    start = date(taken.year, taken.months[0], 1) if isinstance(taken, Term) else taken
+    return start > today + timedelta(60)
+
+
 def _requirement(row: RequirementRow) -> Requirement:
     if _basis_of_heading(row) == "quarter":
         raise source_of(row).error("units", "a requirement's units must be semester units")
-    kind = row.kind or ("category" if row.target.startswith("CAT-") else "named")
+    names_no_course = row.target.startswith("CAT-") or not any(map(str.isdigit, row.target))
+    kind = row.kind or ("category" if names_no_course else "named")
     return Requirement(
         id=cells.requirement_id(row.requirement),
         title=row.title or row.requirement,

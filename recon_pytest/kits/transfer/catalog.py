@@ -110,10 +110,29 @@ class Catalog:
             units = units * factor.numerator / factor.denominator
         return units.quantize(HUNDREDTH, ROUND_HALF_UP)
 
+    def _is_from_a_table(self, line: Application) -> bool:
+        return any(record.content == FROM_A_ROW for record in self.records[line.id])
+
+    def twin(self, line: Application, others: Sequence[Application]) -> Application | None:
+        """Another course that counts as the same receiving course, so that one earns no credit."""
+        if not (self._is_from_a_table(line) and self.units(line)):
+            return None
+        own = self._receiving(line)
+        for other in others if own else ():
+            if other.course != line.course and self.units(other) and own & self._receiving(other):
+                return other
+        return None
+
+    def _receiving(self, line: Application) -> set[str]:
+        """The receiving courses that it stands for by itself, unless it may be something else."""
+        rows = [row for row in self.rows[line.course] if len(row.courses) == 1]
+        targets = {row.target for row in rows}
+        return targets if all(map(_ONE_COURSE.fullmatch, targets)) else set()
+
     def granted(self, line: Application) -> Decimal:
         """The credit to post. A packet that was generated keeps the units of every course."""
-        is_from_a_table = any(record.content == FROM_A_ROW for record in self.records[line.id])
-        if is_from_a_table and all(gives_no_credit(row.target) for row in self.rows[line.course]):
+        gives_nothing = all(gives_no_credit(row.target) for row in self.rows[line.course])
+        if gives_nothing and self._is_from_a_table(line):
             return Decimal(0).quantize(HUNDREDTH)
         return self.units(line)
 

@@ -11,7 +11,6 @@ from . import cells
 from .tables import EquivalencyRow
 
 _GOES_ON = re.compile(r"(?:and|or|&|\+) ", re.I)
-_REMARK = re.compile(r"\([^\s()]+(?: [^\s()]+){2,}\)")
 _IS_UNFINISHED = re.compile(r" (?:and|or|&|\+)$", re.I)
 
 
@@ -36,8 +35,6 @@ class Entry:
         texts = [self.written, *self.first.target, *self.first.and_course, *self.first.or_course]
         if mark := cells.mark_in(" ".join(texts)):
             return f"its equivalency is marked {mark}, which is a condition"
-        if remark := _REMARK.search(self.first.title):
-            return f"its equivalency's title says {remark[0]}, which may be a condition"
         if not self.first.target or _GOES_ON.match(self.written):
             return "its equivalency has no target, or is the end of another"
         for above, row in pairwise(self.rows):

@@ -174,6 +174,9 @@ class Evaluator:
             return self._not_evaluated() if has_credit else Verdict(LEFT_OVER, "it meets nothing")
         if not is_proved:
             return Verdict(INSUFFICIENT, "the search ended before it ruled out a better matching")
+        if self.catalog.cautious and (twin := self.catalog.twin(line, self.lines)):
+            finding = f"it counts as the same course as {twin.course}, which earns credit only once"
+            return Verdict(INSUFFICIENT, finding)
         return Verdict(LEFT_OVER, self._why_left(line))
 
     def _not_evaluated(self) -> Verdict:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from recon_pytest import BundleSettings, Column, Form, Packet, Row, Shared
+from recon_pytest import BundleSettings, CellText, Column, Form, Packet, Row, Shared
 
 from . import cells, parser
 from .models import Basis, Level
@@ -18,18 +18,28 @@ from .terms import Term
 _BASIS = "(?:quarter|semester)"
 _UNITS = Column(
     "credits, credit hours, credits attempted, units attempted, semester units, quarter units, "
-    "semester hours, quarter hours",
+    "semester hours, quarter hours, semester credits, quarter credits, sem hrs, units taken",
+    about="the credit units or hours",
     unit=rf"{_BASIS}(?: credit)? (?:unit|hour|credit)s?|(?<=\(){_BASIS}(?=\))",
 )
-_STUDENT = "student, student id, file, file no, applicant, id, emplid"
-_COURSE = "courses, course code, course number, crse, sending course, transfer course"
+_STUDENT = "student, student id, student number, applicant id, file, file no, applicant, id, emplid"
+_COURSE = (
+    "courses, course code, course number, course no, number, catalog number, catalog nbr, crse, "
+    "sending course, transfer course"
+)
+_CODES = r"\b[A-Za-z][A-Za-z&]{1,7}[ -]?\d[\w.]*|\bCAT-\w+|\b(?:and|or|units?|credits?|cr)\b"
+"""The words that a list of courses may have."""
 _SUBJECT = "subject, subject code, subj, dept, department, prefix"
 _TARGET = "receiving, receiving course, equivalent, equivalent course"
 _COLLEGE = Column(
-    "college, sending institution, sending college, school, transfer institution", scope=True
+    "college, sending institution, sending college, school, transfer institution, transfer school",
+    scope=True,
+    about="the college where the course was taken",
 )
-_CAMPUS = Column("receiving campus, receiving institution", scope=True)
-_PROGRAM = Column("programme, major", scope=True)
+_CAMPUS = Column(
+    "receiving campus, receiving institution", scope=True, about="the campus that is applied to"
+)
+_PROGRAM = Column("programme, major", scope=True, about="the degree program")
 _STARTS = "first term, start term, begin term, begin date, start date, effective, effective term"
 _ENDS = "last term, end term, end date, expiry, expires"
 _APPLICATIONS = Form(names="transcripts, coursework", words="transfer credit course evaluation")
@@ -37,45 +47,106 @@ _REQUIREMENTS = Form(words="degree program general education core")
 _EQUIVALENCIES = Form(names="articulations", words="transfer course articulation agreement guide")
 
 
-def _by(
-    read: Callable[[str], object], headings: str = "", *examples: str, required: bool = False
-) -> Column:
-    return Column(headings, read=lambda cell: read(cell.text), required=required, examples=examples)
+def _by(read: Callable[[str], object]) -> Callable[[CellText], object]:
+    return lambda cell: read(cell.text)
 
 
-_LEAST_GRADE = _by(cells.least_grade, "min grade, minimum grade", "C", "A")
+_LEAST_GRADE = Column(
+    "min grade, minimum grade",
+    read=_by(cells.least_grade),
+    examples=("C", "A"),
+    about="the lowest grade that counts",
+)
 _SENT, _RECEIVED = ("ENGL 1", "MATH 2"), ("WRI 10", "MAT 20")
 Units = Annotated[Decimal, Field(ge=0)]
-Title = Annotated[str, Column("course title, sending title")]
-Division = Annotated[Level, Column(spellings=cells.LEVELS)]
+Title = Annotated[
+    str,
+    Column(
+        "course title, sending title, transfer title, description",
+        about="a title, which decides nothing",
+    ),
+]
+Division = Annotated[Level, Column(spellings=cells.LEVELS, about="lower or upper division")]
+
+
+_SENT_COURSE = Column(
+    _COURSE,
+    prefix=_SUBJECT,
+    part_of_name=_CODES,
+    examples=_SENT,
+    about="the course's code at the other college",
+)
+_RECEIVED_COURSE = Column(
+    _TARGET, part_of_name=_CODES, examples=_RECEIVED, about="your own course or category"
+)
+_GRADE = Column(
+    "final grade",
+    read=_by(parser.grade),
+    required=True,
+    examples=("B", "D"),
+    about="the grade that the student got",
+)
+_PROPOSED = Column(
+    "applies to, meets",
+    read=_by(cells.requirement_id),
+    examples=("Amber",),
+    empty="it is to be matched",
+    about="the requirement that the course is proposed for",
+)
+_TERM = Column("term taken", read=cells.term, dated=True, about="when the course was taken")
 
 
 class ApplicationRow(Row):
-    course: Annotated[str, replace(_by(cells.one_code, _COURSE, *_SENT), prefix=_SUBJECT)]
+    course: Annotated[str, replace(_SENT_COURSE, read=_by(cells.one_code))]
     units: Annotated[Units, replace(_UNITS, summed=True)]
-    grade: Annotated[str, _by(parser.grade, "final grade", "B", "D", required=True)] = ""
-    requirement: Annotated[
-        str, replace(_by(cells.requirement_id, "", "Amber"), empty="it is to be matched")
-    ] = ""
+    grade: Annotated[str, _GRADE] = ""
+    requirement: Annotated[str, _PROPOSED] = ""
     basis: Annotated[
         Basis | None,
         Column(
-            "unit basis, calendar", spellings=cells.BASES, carried=True, examples=[*cells.BASES]
+            "unit basis, calendar",
+            spellings=cells.BASES,
+            carried=True,
+            examples=[*cells.BASES],
+            about="whether the units are semester or quarter units",
         ),
     ] = None
     title: Title = ""
-    term: Annotated[str | None, Column(read=cells.term, dated=True)] = None
+    term: Annotated[str | None, _TERM] = None
     earned: Annotated[
-        Units | None, Column("units earned, credits earned", summed=True, empty="all its units")
+        Units | None,
+        Column(
+            "units earned, credits earned",
+            summed=True,
+            empty="all its units",
+            about="the units that were earned, if fewer",
+        ),
     ] = None
-    transcript_units: Annotated[Units | None, Column(empty="the same")] = None
-    transcript_grade: Annotated[str | None, replace(_by(parser.grade), empty="the same")] = None
+    transcript_units: Annotated[
+        Units | None,
+        Column(empty="the same", about="the units on the transcript, to check against"),
+    ] = None
+    transcript_grade: Annotated[
+        str | None,
+        Column(
+            read=_by(parser.grade),
+            empty="the same",
+            about="the grade on the transcript, to check against",
+        ),
+    ] = None
     institution: str = ""
 
 
 class RequirementRow(Row):
     requirement: str
-    target: Annotated[str, _by(cells.targets, _TARGET, *_RECEIVED)]
+    target: Annotated[
+        str,
+        replace(
+            _RECEIVED_COURSE,
+            headings=f"{_TARGET}, course, courses, required course",
+            read=_by(cells.targets),
+        ),
+    ]
     units: Annotated[Units, _UNITS]
     grade: Annotated[str, _LEAST_GRADE]
     title: Title = ""
@@ -83,39 +154,50 @@ class RequirementRow(Row):
         None
     )
     level: Division = "lower"
-    residency: bool = False
-    pass_ok: bool = False
+    residency: Annotated[bool, Column(about="whether it must be taken in residence")] = False
+    pass_ok: Annotated[bool, Column(about="whether a grade of pass counts")] = False
     campus: Annotated[str, _CAMPUS] = ""
     program: Annotated[str, _PROGRAM] = ""
 
 
 class EquivalencyRow(Row):
-    course: Annotated[str, Column(_COURSE, prefix=_SUBJECT, examples=_SENT)]
-    target: Annotated[
-        list[str], Column(_TARGET, summed=True, required=True, examples=_RECEIVED)
-    ] = []
+    course: Annotated[str, _SENT_COURSE]
+    target: Annotated[list[str], replace(_RECEIVED_COURSE, summed=True, required=True)] = []
     title: Title = ""
     level: Division = "lower"
     grade: Annotated[str | None, replace(_LEAST_GRADE, empty="it has no minimum of its own")] = None
-    start: Annotated[Term | date | None, Column(_STARTS, name="from", read=cells.bound)] = None
-    until: Annotated[Term | date | None, Column(_ENDS, read=cells.bound)] = None
+    start: Annotated[
+        Term | date | None,
+        Column(_STARTS, name="from", read=cells.bound, about="the first term that it covers"),
+    ] = None
+    until: Annotated[
+        Term | date | None, Column(_ENDS, read=cells.bound, about="the last term that it covers")
+    ] = None
     institution: Annotated[str, _COLLEGE] = ""
     campus: Annotated[str, _CAMPUS] = ""
-    and_course: list[str] = []
-    or_course: list[str] = []
+    and_course: Annotated[
+        list[str], Column(part_of_name=_CODES, about="a course that is needed with it")
+    ] = []
+    or_course: Annotated[
+        list[str], Column(part_of_name=_CODES, about="a course that serves in its place")
+    ] = []
 
 
 class GradeRow(Row):
-    grade: Annotated[str, _by(parser.grade)]
+    grade: Annotated[str, Column(read=_by(parser.grade))]
     points: Annotated[Decimal | str, Column("grade points", read=cells.points)]
 
 
 class AwardRow(Row):
-    requirement: Annotated[str, _by(cells.requirement_id)]
+    requirement: Annotated[str, Column(read=_by(cells.requirement_id))]
 
 
 class Settings(BundleSettings):
     basis: Basis | None = None
+    calendars: dict[str, Basis] = {}
+    """A college -> the basis of its units."""
+    several_rows: dict[str, Literal["any", "all"]] = {}
+    """A requirement that stands on several rows -> how many of their courses it needs."""
     quarter_factor: Annotated[
         Fraction, BeforeValidator(lambda value: parser.factor(str(value)))
     ] = Fraction(2, 3)
@@ -128,11 +210,16 @@ class Settings(BundleSettings):
 class EvaluationTables(Packet):
     """A student's file as its tables state it. build.py makes an `Evaluation` of it."""
 
-    id: Annotated[str, Column(_STUDENT, name="packet")]
+    id: Annotated[str, Column(_STUDENT, name="packet", about="the student's id")]
     institution: Annotated[list[str], _COLLEGE] = []
     campus: Annotated[str, _CAMPUS] = ""
     program: Annotated[str, _PROGRAM] = ""
-    quarter_factor: Annotated[Fraction | None, _by(parser.factor)] = None
+    quarter_factor: Annotated[
+        Fraction | None,
+        Column(
+            read=_by(parser.factor), lasting=True, about="what a quarter unit is worth, such as 2/3"
+        ),
+    ] = None
     allowance: Units | None = None
 
     applications: Annotated[list[ApplicationRow], _APPLICATIONS]

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, TypeVar, cast
@@ -26,6 +27,17 @@ T = TypeVar("T")
 ByTable = Mapping[str, Sequence[TableRow]]
 Edit = Callable[[Json, BundleContext], None]
 """Changes a packet's declared fields before it is built."""
+
+
+@dataclass
+class Request:
+    """A kit's request for a setting."""
+
+    question: str
+    options: dict[str, str]
+    """Each answer, with its explanation."""
+    packets: set[str] = field(default_factory=set)
+    """The packets that wait for the answer."""
 
 
 def typed(kind: type[Row], row: TableRow) -> Row:
@@ -89,8 +101,8 @@ class Builder:
         self._building = ""
         self._outlines: dict[str, Json] = {}
         """Of the packets whose parts are known, until they are built."""
-        self.asked: dict[tuple[str, ...], tuple[Sequence[str], set[str]]] = {}
-        """Each setting that a kit has asked for, with likely values and the packets that wait."""
+        self.asked: dict[tuple[str, ...], Request] = {}
+        """Each setting that the kit has asked for, by its keys."""
         self._checked: set[Source] = set()
         self.columns: Mapping[str, set[str]] = {}
         self.used: dict[TableRow, None] = {}
@@ -120,8 +132,18 @@ class Builder:
         rows = self._every_row.get(table, ())
         return {shown(row.cell(column)) for row in rows if row.cell(filled or column) != ""}
 
-    def ask(self, setting: Sequence[str], near: Sequence[str] = ()) -> None:
-        self.asked.setdefault(tuple(setting), (near, set()))[1].add(self._building)
+    def ask(
+        self,
+        setting: Sequence[str],
+        near: Sequence[str] = (),
+        *,
+        question: str = "",
+        options: Mapping[str, str] | None = None,
+    ) -> None:
+        keys = tuple(setting)
+        if keys not in self.asked:
+            self.asked[keys] = Request(question, dict.fromkeys(near, "") | dict(options or {}))
+        self.asked[keys].packets.add(self._building)
 
     @cached_property
     def _giving(self) -> dict[Slot, list[str]]:

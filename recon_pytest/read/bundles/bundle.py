@@ -1,7 +1,7 @@
 """Sorts a bundle's rows into packets, and builds each packet when it is asked for."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
@@ -17,7 +17,7 @@ from ...core.packets import Packet
 from ..containers.sheets import joined, shown
 from ..pdfs.unseen import Unseen
 from . import leftovers
-from .building import Builder, Edit, unread
+from .building import Builder, Edit, Request, unread
 from .contents import Contents
 from .ids import Ids, shape_of_id
 from .marks import Loose
@@ -195,7 +195,7 @@ class Bundle:
             yield row, filled
 
     @property
-    def asked(self) -> Mapping[tuple[str, ...], tuple[Sequence[str], set[str]]]:
+    def asked(self) -> Mapping[tuple[str, ...], Request]:
         return self._builders[0].asked
 
     def parts(self, name: str) -> Mapping[str, Json]:
@@ -251,11 +251,13 @@ class Bundle:
         places = ((row.layout, row.number) for each in self._builders for row in each.used)
         doubtful = (self._doubtful[place] for place in places if place in self._doubtful)
         row, column, value = next(doubtful, None) or next(iter(self._doubtful.values()))
-        raise row.error(
+        error = row.error(
             column,
             f'it is blank, which could mean {value!r}, as above, or "any". Fill it in, or settle '
             'it in recon.toml with blanks = "above" or "any"',
         )
+        error.setting = ("blanks",)
+        raise error
 
     def _notes(self, name: str, packet: Packet, rows: list[TableRow]) -> list[Note]:
         """One that is repeated on every row counts once."""

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ...core import values
 from ...core.cells import NOT_STATED, read_cell
@@ -178,8 +178,17 @@ class TableRow(Source):
             return None
         if slot.column.void and re.fullmatch(slot.column.void, text, re.I):
             return None
-        with self.blaming(column):
-            return read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
+        try:
+            with self.blaming(column):
+                value = read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
+        except InputError as error:
+            if slot.choices or slot.type is bool or slot.column.spellings:
+                error.setting = ("values", column, text)
+            raise
+        is_own_date = isinstance(value, date) and not self.layout.segment.table.is_shared
+        if is_own_date and cast(date, value) > date.today() + timedelta(slot.column.days_ahead):
+            raise self.error(column, f"{value} is far in the future: is its year mistyped?")
+        return value
 
     def _every(self, column: str) -> list[Cell]:
         cells = [self.cells[position] for position in self.layout.every.get(column, ())]
@@ -220,7 +229,20 @@ class TableRow(Source):
             if _SERIAL.fullmatch(text):
                 return _SERIALS_START + timedelta(int(text[:5]))
             segment, position = self.layout.segment, self.layout.positions.get(column)
-            order = segment.settled(position, values.date_order, segment.settings.dates)
-            return values.day(text, order)
+            setting = segment.settings.dates
+            if setting == "year-first":
+                return values.day(text, setting)
+            day = values.day(text, segment.settled(position, values.date_order, setting))
+            if not setting:
+                _require_year_last(text, day)
+            return day
 
         return read
+
+
+def _require_year_last(text: str, day: date) -> None:
+    """26-09-12 cannot be taken for a day of 2012 when it could be one of this season."""
+    other = values.year_first(text)
+    if other and day + timedelta(366) < other <= date.today() + timedelta(60):
+        choices = '"day-first", "month-first" or "year-first"'
+        raise values.AmbiguousError(f"{text!r} could be {day} or {other}", "dates", choices)

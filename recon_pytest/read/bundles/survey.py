@@ -1,6 +1,5 @@
 """Every choice about a bundle: those that a person has made, and those that wait for one."""
 
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from ...core.kit import Kit
 from ...core.slots import slots_of
 from ...core.text import counted, excerpt
 from ..containers.sheets import Sheet, shown
+from .building import Request
 from .bundle import Bundle
 from .contents import Contents
 from .headers import IGNORE
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 SAMPLES = 3
 PDF_TABLES = "Tables in PDFs"
-_SETTING = re.compile(r"recon\.toml with (\w+) =")
 _TYPED_BY_HAND = ("format", "ignore", "tables", "columns")
 """Settings that the choices of a heading or a sheet do the work of."""
 
@@ -67,7 +66,7 @@ class Survey:
         self._unfinished = [segment for segment in self.segments if segment.header.lacking]
         self.waiting: Counter[str] = Counter()
         """How many packets wait for each setting, and each leftover by its label and text."""
-        self.asked: Mapping[tuple[str, ...], tuple[Sequence[str], set[str]]] = {}
+        self.asked: Mapping[tuple[str, ...], Request] = {}
         self.gaps: set[str] = set()
 
     def choices(self) -> list[Choice]:
@@ -92,7 +91,7 @@ class Survey:
                 try:
                     left = bundle.packet(name, part_id, part).leftovers
                 except InputError as error:
-                    self.waiting.update(_SETTING.findall(error.cause))
+                    self.waiting.update(error.setting)
                 else:
                     self.waiting.update({each for one in left for each in (one.label, one.text)})
                     self.gaps.update(each.text for each in left if each.label == "gap")
@@ -266,7 +265,8 @@ class Survey:
 
     def _of_settings(self) -> Iterator[Choice]:
         settings = self.contents.settings
-        for keys, (near, packets) in self.asked.items():
+        for keys, request in self.asked.items():
+            near, packets = list(request.options), request.packets
             about = "it matches nothing: give the name that the other table has for it"
             choice = Choice(
                 keys, "Names that match nothing", about, near, is_needed=True, takes_text=True

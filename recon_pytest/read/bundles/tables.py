@@ -67,6 +67,8 @@ class Table:
         for column in self.columns:
             for alias in filter(None, map(heading_key, self.aliases.get(column, "").split(","))):
                 found.setdefault(alias, []).append(column)
+        for heading in self.form.foreign.split(","):
+            found.pop(heading_key(heading), None)
         return found
 
 

@@ -19,6 +19,8 @@ _TESTS = {
     ">=": operator.ge,
 }
 _DECORATION = re.compile(r'\[[^\]]*\]|[_*].|["\\$€£¥() ]')
+_SYMBOL = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
+_CURRENCY = re.compile(r"[A-Z]{0,2}[^\w%‰<>]*|(?!PP)[A-Z]{3}|kr\.?|zł|Kč|Ft|lei")
 _PLAIN = re.compile(r"-?(?:General|@|[#0?,]*[#0?](?:\.[#0?]*)?(?:E[+-]0+)?|\.[#0?]+)", re.I)
 _SECTIONS = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
 BUILT_IN = {9: "0%", 10: "0.00%", 12: "# ?/?", 13: "# ??/??"}
@@ -36,7 +38,12 @@ def _sections(code: str) -> list[str]:
 
 @cache
 def _bare(section: str) -> str:
-    return _DECORATION.sub("", section)
+    return _DECORATION.sub("", _SYMBOL.sub(_unless_money, section))
+
+
+def _unless_money(symbol: re.Match[str]) -> str:
+    """A format's place for a currency may hold a unit instead, as in `[$ppm]`."""
+    return "" if _CURRENCY.fullmatch(symbol[1]) else symbol[1]
 
 
 @cache

@@ -11,7 +11,7 @@ from ...core import values
 from ...core.text import tidy
 from . import number_formats as formats
 from .archives import Archive, attribute, tag
-from .sheets import HIDDEN, STRUCK, Cell, Mark, Sheet, Unclear, shown, unread
+from .sheets import HIDDEN, STRUCK, Cell, Mark, Sheet, Unclear, colour_names, shown, unread
 
 _STRUCTURE = re.compile(
     r"^(?:mimetype|meta\.xml|settings\.xml|manifest\.rdf|meta-inf/|thumbnails/|configurations2/)"
@@ -95,8 +95,20 @@ class Workbook:
             attribute(s, "name") for s in styles if attribute(s, "parent-style-name") in found
         }
 
+    def _colours_by_style(self) -> dict[str, list[str]]:
+        colours: dict[str, list[str]] = {}
+        for root in (self.named_styles, self.content):
+            for style in root.iterfind(".//{*}style"):
+                fill = "".join(attribute(part, "background-color") for part in style)
+                ink = "".join(attribute(part, "color") for part in style)
+                inherited = colours.get(attribute(style, "parent-style-name"), [])
+                own = colour_names(fill.lstrip("#"), ink.lstrip("#"))
+                colours[attribute(style, "name")] = own or inherited
+        return colours
+
     def account(self, sheets: Mapping[str, Sheet]) -> None:
         self._struck = self._styles_with("text-line-through-style", "none")
+        self._colours = self._colours_by_style()
         self._moved = self._styles_with("text-position", "0%")
         for table in self.tables:
             sheet = sheets[attribute(table, "name")]
@@ -142,6 +154,9 @@ class Workbook:
         runs = [run for part in cell.iterfind("{*}p") for run in _runs(part, own) if run[0]]
         if any(self._struck.intersection(styles) for _, styles in runs):
             sheet.mark(row, STRUCK)
+        for style in {style for _, styles in runs for style in styles}:
+            for colour in self._colours.get(style, ()):
+                sheet.colours[row].add((position, colour))
         value = self._value(sheet.get(row, position), cell)
         moved = [(text, bool(self._moved.intersection(styles[1:]))) for text, styles in runs]
         sheet.put(

@@ -1,6 +1,8 @@
 """A CSV file, or one sheet of a workbook, as numbered rows of cells. Rows count from 1."""
 
+import colorsys
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -17,6 +19,7 @@ from ...core.values import plain
 MAX_FILE_BYTES = 50_000_000
 MAX_CELLS = 3_000_000
 MOST_TITLE_ROWS = 50
+_HUES = "red orange yellow green green green blue blue blue purple purple pink".split()
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
 
 
@@ -62,6 +65,25 @@ def unread(label: str, content: bytes) -> Mark:
     return Mark(label, f"[{hashlib.sha256(content).hexdigest()[:16]}]", is_unread=True)
 
 
+def colour_names(fill: str | None, text: str | None) -> list[str]:
+    """Describes a cell's colours. A white fill and black text are no colour at all."""
+    names = []
+    if fill and fill.upper() not in ("FFFFFF", "TRANSPARENT"):
+        names.append(f"filled {_colour_name(fill)}")
+    if text and text != "000000":
+        names.append(f"written in {_colour_name(text)}")
+    return names
+
+
+def _colour_name(colour: str) -> str:
+    """Puts a word before a code such as FF0000. A theme's colour has no code."""
+    if not re.fullmatch(r"[0-9A-Fa-f]{6}", colour):
+        return colour
+    hue, _, saturation = colorsys.rgb_to_hls(*(part / 255 for part in bytes.fromhex(colour)))
+    word = "grey" if saturation < 0.15 else _HUES[round(hue * len(_HUES)) % len(_HUES)]
+    return f"{word} ({colour.upper()})"
+
+
 def joined(cells: Sequence[Cell]) -> str:
     """A merged cell fills its whole range, and is given once."""
     filled = [shown(cell) for cell in cells if cell != ""]
@@ -78,6 +100,10 @@ class Sheet:
     """By row. Those of row 0 are about the whole sheet."""
     merged: set[tuple[int, int]] = field(default_factory=set)
     """(row, position) of each cell that is merged with others."""
+    colours: defaultdict[int, set[tuple[int, str]]] = field(
+        default_factory=lambda: defaultdict(set)
+    )
+    """By row, the position of each cell that has a coloured fill or text, with that colour."""
     printed: list[str] = field(default_factory=list)
     """The header and footer of its printed page."""
     cut_short: bool = False

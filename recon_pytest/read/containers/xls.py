@@ -13,7 +13,7 @@ from xlrd.compdoc import CompDoc
 from ...core.errors import InputError
 from ...core.text import tidy
 from . import number_formats as formats
-from .sheets import HIDDEN, STRUCK, Mark, Sheet, unread
+from .sheets import HIDDEN, STRUCK, Mark, Sheet, colour_names, unread
 from .xlsx import page_texts
 
 _FORMULA, _END, _HEADER, _FOOTER, _OBJECT, _BITMAP = 0x06, 0x0A, 0x14, 0x15, 0x5D, 0x7F
@@ -53,6 +53,17 @@ def account(path: Path, sheets: Mapping[str, Sheet]) -> None:
         _other_records(sheet, list(_records(stream, start)), pictures)
 
 
+def _colours(book: xlrd.Book, style: xlrd.formatting.XF) -> list[str]:
+    def code(index: int) -> str | None:
+        rgb = book.colour_map.get(index)
+        return bytes(rgb).hex() if rgb else None
+
+    background = style.background
+    assert background, "the workbook was opened with its formats"
+    fill = code(background.pattern_colour_index) if background.fill_pattern else None
+    return colour_names(fill, code(book.font_list[style.font_index].colour_index))
+
+
 def _cells(book: xlrd.Book, page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
     formatted = cache(formats.as_formatted)
     for number, cells in sheet.lines[: page.nrows]:
@@ -65,6 +76,8 @@ def _cells(book: xlrd.Book, page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
             fonts = [book.font_list[n] for n in (style.font_index, *(font for _, font in runs))]
             if any(font.struck_out for font in fonts):
                 sheet.mark(number, STRUCK)
+            for colour in _colours(book, style):
+                sheet.colours[number].add((position, colour))
             if not formats.is_faithful(code):
                 cells[position] = formatted(cells[position], code)
             if any(font.escapement for font in fonts[1:]):
@@ -83,16 +96,24 @@ def _cells(book: xlrd.Book, page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
         sheet.merge(range(top + 1, bottom + 1), range(left, right))
 
 
+def _stores_nothing(formula: bytes) -> bool:
+    return formula[6] == 3 and formula[12:14] == b"\xff\xff"
+
+
 def _other_records(sheet: Sheet, records: list[tuple[int, bytes]], pictures: bytes) -> None:
     drawn = b"".join(
         each for kind, each in records if kind in (_DRAWING, _CONTINUED, _BITMAP, _BACKGROUND)
     )
+    # A program that cannot calculate stores an empty text as the value of every formula.
+    formulas = [record for kind, record in records if kind == _FORMULA]
+    is_calculated = not all(map(_stores_nothing, formulas))
     for kind, record in records:
         if kind in (_HEADER, _FOOTER) and len(record) > 3:
             sheet.printed += page_texts(_string(record))
-        elif kind == _FORMULA and record[14] & _RECALCULATE and record[6] == 3:
-            row, position = struct.unpack_from("<HH", record)
-            sheet.put(row + 1, position, formats.NOT_CALCULATED)
+        elif kind == _FORMULA and _stores_nothing(record):
+            if record[14] & _RECALCULATE or not is_calculated:
+                row, position = struct.unpack_from("<HH", record)
+                sheet.put(row + 1, position, formats.NOT_CALCULATED)
         elif kind in (_BITMAP, _BACKGROUND) or (
             kind == _OBJECT and record[4] not in _HARMLESS_OBJECTS
         ):

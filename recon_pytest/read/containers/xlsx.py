@@ -16,7 +16,7 @@ from ...core.errors import InputError
 from ...core.text import tidy
 from . import number_formats as formats
 from .archives import Archive, attribute, tag
-from .sheets import HIDDEN, STRUCK, Mark, Sheet, unread
+from .sheets import HIDDEN, STRUCK, Mark, Sheet, colour_names, unread
 
 _STRUCTURE = re.compile(
     r"^\[content_types\]|\.rels$|^docprops/|^docmetadata/|^customxml/|\.ds_store$|^xl/(?:theme/|calcchain"
@@ -34,6 +34,9 @@ _HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row\s([^>]*hidden=["'](?:1|true)[^>]*)>"
 _CELL = rb"<(?:\w+:)?c(\s[^>]*)(?<!/)>"
 _FORMULA = re.compile(_CELL + rb"\s*<(?:\w+:)?f[\s/>](.*?)</(?:\w+:)?c>", re.S)
 _INLINE_RUNS = re.compile(_CELL + rb"\s*(<(?:\w+:)?is>\s*<(?:\w+:)?r>.*?</(?:\w+:)?is>)", re.S)
+_WHITE, _BLACK = "0", "1"
+"""Their places in a theme."""
+_PLAIN_INDEXES = {_WHITE: ("1", "9", "64", "65"), _BLACK: ("0", "8", "64")}
 _PAGE_CODES = re.compile(r'&(?:"[^"]*"|K[\w+-]{6}|\d+|[A-Z])')
 
 
@@ -68,9 +71,32 @@ def page_texts(code: str) -> list[str]:
     return list(filter(None, (tidy(_PAGE_CODES.sub("", part)) for part in parts)))
 
 
+def _colour(element: Element | None, plain_theme: str) -> str | None:
+    """A colour's code, or its place in the theme. None if it is the sheet's usual colour."""
+    if element is None:
+        return None
+    if rgb := element.get("rgb"):
+        return rgb[-6:]
+    theme, tint = element.get("theme"), float(element.get("tint", 0))
+    if theme and (theme != plain_theme or tint):
+        return f"theme colour {theme}" + (f", shaded by {tint:.0%}" if tint else "")
+    index = element.get("indexed")
+    return f"palette colour {index}" if index not in (None, *_PLAIN_INDEXES[plain_theme]) else None
+
+
+def _fill_colour(fill: Element) -> str | None:
+    pattern = fill.find("{*}patternFill")
+    if pattern is None:
+        return _colour(fill.find(".//{*}color"), _WHITE)  # a gradient
+    if pattern.get("patternType", "none") == "none":
+        return None
+    return _colour(pattern.find("{*}fgColor"), _WHITE)
+
+
 class Style(NamedTuple):
     number_format: str
     is_struck: bool
+    colours: list[str]
 
 
 class Workbook:
@@ -117,19 +143,25 @@ class Workbook:
 
     @cached_property
     def _telling_styles(self) -> dict[int, Style]:
-        """Those that strike a cell out, or may change what it shows."""
+        """The styles that strike a cell out, colour it, or may change what it shows."""
         listed = self._styles.iterfind("{*}numFmts/{*}numFmt")
         codes = formats.BUILT_IN | {
             int(n.get("numFmtId", 0)): n.get("formatCode", "") for n in listed
         }
-        struck = [_is_on(font, "strike") for font in self._styles.iterfind("{*}fonts/{*}font")]
-        found = {}
-        for number, each in enumerate(self._styles.iterfind("{*}cellXfs/{*}xf")):
-            code = codes.get(int(each.get("numFmtId", 0)), "General") or "General"
-            style = Style(code, bool(struck) and struck[int(each.get("fontId", 0))])
-            if style.is_struck or not formats.is_faithful(code):
-                found[number] = style
-        return found
+        fonts = self._styles.findall("{*}fonts/{*}font") or [Element("font")]
+        fills = self._styles.findall("{*}fills/{*}fill") or [Element("fill")]
+        usual_ink = _colour(fonts[0].find("{*}color"), _BLACK)
+        styles = {}
+        for number, listed_style in enumerate(self._styles.iterfind("{*}cellXfs/{*}xf")):
+            code = codes.get(int(listed_style.get("numFmtId", 0))) or "General"
+            font = fonts[int(listed_style.get("fontId", 0)) % len(fonts)]
+            fill = fills[int(listed_style.get("fillId", 0)) % len(fills)]
+            ink = _colour(font.find("{*}color"), _BLACK)
+            colours = colour_names(_fill_colour(fill), None if ink == usual_ink else ink)
+            style = Style(code, _is_on(font, "strike"), colours)
+            if style.is_struck or colours or not formats.is_faithful(code):
+                styles[number] = style
+        return styles
 
     @cached_property
     def _rich_texts(self) -> dict[int, Element]:
@@ -177,7 +209,10 @@ class Workbook:
         for attributes, number in re.findall(pattern, xml) if styles else ():
             (row, position), style = _place(attributes), styles[int(number)]
             if (cell := sheet.get(row, position)) != "":
-                sheet.put(row, position, formatted(cell, style.number_format))
+                if not formats.is_faithful(style.number_format):
+                    sheet.put(row, position, formatted(cell, style.number_format))
+                for colour in style.colours:
+                    sheet.colours[row].add((position, colour))
                 if style.is_struck:
                     sheet.mark(row, STRUCK)
 
