@@ -1,22 +1,22 @@
-"""What a review can be downloaded as, and the signature that freezes all of that."""
+"""What a review can be downloaded as, and the signature that stores all of that for good."""
 
-import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from ..core import files
+from ..core.errors import ReconError
 from ..read.bundles.own_files import SETTINGS_FILE
-from ..review import rulings
+from ..review import ruling_sheet
 from ..review.reports.digests import FORMATS, writer_for
 from ..review.reports.records import Record
 from ..review.reviewer import Reviewed
-from ..review.ruling_sheet import MAX_BYTES
-from .queue import QUEUE, Queue
+from ..review.stored_reviews import SIGNED_PACKETS
+from .queue import Queue, row_of, state_of, worst_first
 
 DOWNLOADS = {
     "csv": ("review.csv", "text/csv"),
     "actions": ("actions.csv", "text/csv"),
-    "json": ("review.json", "application/x-ndjson"),
+    "json": (SIGNED_PACKETS, "application/x-ndjson"),
     "table": ("review.txt", "text/plain"),
     ".html": ("record.html", "text/html"),
     ".json": ("record.json", "application/json"),
@@ -24,37 +24,32 @@ DOWNLOADS = {
 }
 
 
-def _written(
-    queue: Queue, every: Iterable[Reviewed], format: str, signed: str | None = None
+def written(
+    queue: Queue, reviews: Iterable[Reviewed], format: str, signed: str | None = None
 ) -> str:
     if format in FORMATS:
         kits = dict.fromkeys(source.kit for source in queue.sources if source.kit)
         writer = writer_for(format, len(queue.sources))(list(kits), 100)
-        return "".join([writer.start(), *map(writer.review, every), writer.end()])
+        return "".join([writer.start(), *map(writer.review, reviews), writer.end()])
     record = Record(queue.reviewer, queue.stored.files)
     record.signed = signed
-    for reviewed in every:
+    for reviewed in reviews:
         record.add(reviewed)
     return record.text(format)
 
 
-def content_of(queue: Queue, format: str) -> bytes:
-    if format == "settings":
-        return (queue.stored.files / SETTINGS_FILE).read_bytes()
-    if queue.stored.about.signed:
-        return (queue.stored.frozen / DOWNLOADS[format][0]).read_bytes()
-    return _written(queue, map(queue.reviewed, queue.sources), format).encode()
-
-
-def freeze(queue: Queue, by: str) -> None:
-    signed, folder = f"{by} on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC", queue.stored.frozen
-    every, sheet = list(map(queue.reviewed, queue.sources)), queue.reviewer.sheet
-    texts = {
-        folder / name: _written(queue, every, format, signed)
-        for format, (name, _) in DOWNLOADS.items()
-        if format != "settings"
-    }
-    texts[folder / QUEUE] = json.dumps(queue.entries)
-    texts[folder / rulings.FILE] = files.read_typed(sheet, MAX_BYTES) if sheet.exists() else ""
-    files.write_all(texts)
-    queue.stored.change(signed=signed)
+def sign(queue: Queue, by: str, shown: str) -> None:
+    """Stores the review as it is now, if its decisions are still those that were shown."""
+    reviews = [queue.reviewed(source) for source in queue.sources]
+    rows = worst_first([row_of(number, reviewed) for number, reviewed in enumerate(reviews, 1)])
+    if shown != state_of(rows):
+        raise ReconError("its decisions have changed since this page was shown: read it again")
+    signed = f"{by} on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    documents = {}
+    for format, (name, _) in DOWNLOADS.items():
+        if format != "settings":
+            documents[name] = written(queue, reviews, format, signed)
+    sheet = queue.reviewer.desk.sheet
+    if sheet.exists():
+        documents[ruling_sheet.FILE] = files.read_typed(sheet, ruling_sheet.MAX_BYTES)
+    queue.stored.sign(signed, rows, documents)

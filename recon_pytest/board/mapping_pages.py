@@ -54,13 +54,13 @@ class MappingPages:
         )
 
     def choose_kit(self, form: Query) -> Response:
-        queue = self.reviews.open_queue(form)
+        queue = self.reviews.queue(form)
         queue.stored.change(kit=queue.workspace.kit(form["kit"]).name if form["kit"] else None)
         return redirect("/review/map", id=queue.stored.id)
 
     def save(self, form: Query) -> Response:
         """Each choice has its keys, its old value, a list to choose from and a box to type in."""
-        queue = self.reviews.open_queue(form)
+        queue = self.reviews.queue(form)
         boxes = zip(*map(form.fields.getlist, ("place", "was", "meaning", "typed")), strict=False)
         try:
             _, contents = queue.finder.contents(queue.stored.files)
@@ -75,7 +75,7 @@ class MappingPages:
 
     def save_text(self, form: Query) -> Response:
         """Whatever is wrong with it is shown as a refusal, beside the text to mend."""
-        queue = self.reviews.open_queue(form)
+        queue = self.reviews.queue(form)
         text = form["text"].replace("\r\n", "\n") + "\n"
         files.write_text(queue.stored.files / SETTINGS_FILE, text)
         return redirect("/review", id=queue.stored.id)

@@ -1,83 +1,91 @@
 """A stored review, worked out as `recon review` would, and again whenever anything changes."""
 
-import json
 import os
 from collections import Counter, defaultdict
-from dataclasses import replace
+from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
 
-from ..core import files
 from ..core.answers import REFUSED, Review
-from ..core.arms.registry import default_arm
 from ..core.calls import digest
 from ..core.errors import InputError
-from ..core.kit import Severity
 from ..core.text import excerpt
 from ..measure.runs.replies import KeptReplies
 from ..measure.workspace import Workspace
 from ..read.sources import Finder, Found
-from ..review.reports.causes import blockers
+from ..review.fingerprints import packet_key
+from ..review.reports.causes import blockers, reason
 from ..review.reviewer import Reviewed, Reviewer
-from ..review.ruling_log import is_for_all, packet_key
-from ..review.rulings import FILE
-from ..review.stored_reviews import StoredReview
+from ..review.ruling_sheet import CONFIRM, DISMISS, Entry
+from ..review.stored_reviews import QueueRow, StoredReview
 from .pages import NotFoundError
 from .stamps import Stamp, stamp
 
-QUEUE = "queue.json"
 MOST_TOGETHER = 200
+LONGEST_REASON = 300
 ALL_FILES = "these files"
 TONES = ("bad", "warn", "good")
 
 
-class Entry(NamedTuple):
-    """One row of the queue."""
-
-    number: int
-    packet: str
-    action: str
-    tone: str
-    why: str
-    open_notes: tuple[str, ...] = ()
-    """Those that wait for a ruling."""
-
-
 def tone_of(reviewed: Reviewed) -> str:
-    kit, action = reviewed.source.kit, reviewed.review.action
+    kit = reviewed.source.kit
+    action = reviewed.review.action
     if action == REFUSED or (kit and kit.actions and action == kit.actions.held):
         return "bad"
-    return "good" if kit and kit.actions and action == kit.actions.clear else "warn"
+    return "good" if reviewed.review.cleared_by else "warn"
 
 
-def _why(reviewed: Reviewed) -> str:
-    review, kit = reviewed.review, reviewed.source.kit
-    ranked = [(kit.severity([line]), line.finding) for line in review.lines] if kit else []
-    held = [finding for severity, finding in ranked if severity == Severity.HELD]
-    unsure = [finding for severity, finding in ranked if severity == Severity.UNSURE]
-    reasons = [
-        review.refusal,
-        *review.held_because,
-        *held,
-        *(f'"{each.text}"' for each in blockers(review)),
-        *unsure,
-    ]
-    return excerpt(next(filter(None, reasons), ""))
+def row_of(number: int, reviewed: Reviewed) -> QueueRow:
+    review = reviewed.review
+    return QueueRow(
+        number=number,
+        packet=review.packet,
+        action=review.action or "reviewed",
+        tone=tone_of(reviewed),
+        why=""
+        if review.cleared_by
+        else excerpt(reason(reviewed.source.kit, review), LONGEST_REASON),
+        open_notes=[note.text for note in blockers(review) if not note.ruled_by],
+        cleared_by=review.cleared_by,
+        ruled_by=review.ruled_by,
+        check=review.check,
+    )
+
+
+def worst_first(rows: Sequence[QueueRow]) -> list[QueueRow]:
+    return sorted(rows, key=lambda row: TONES.index(row.tone))
+
+
+def counts_of(rows: Sequence[QueueRow]) -> Counter[tuple[str, str]]:
+    return Counter((row.action, row.tone) for row in rows)
+
+
+def state_of(rows: Sequence[QueueRow]) -> str:
+    """Stands for the decisions that a page showed, so that a person signs no others."""
+    return digest(repr([(row.packet, row.action) for row in rows]))
+
+
+def _is_about_one_packet(entry: Entry) -> bool:
+    """Whether a new row of the sheet can change no packet but the one that it names."""
+    return entry.choice in (DISMISS, CONFIRM) and not (entry.facts or entry.replaces)
 
 
 class Queue:
+    """A review that has not been signed."""
+
     def __init__(self, workspace: Workspace, stored: StoredReview) -> None:
-        self.workspace, self.stored = workspace, stored
+        self.workspace = workspace
+        self.stored = stored
         self.replies = KeptReplies(workspace.root, stored.replies)
-        self._files: Stamp = []
-        self._kit: str | None = None
-        self._others: object = None
-        self._rulings: Stamp = []
-        self._rows: set[tuple[tuple[str, str], ...]] = set()
-        self._known: dict[int, Entry] = {}
-        self._numbers: defaultdict[str, set[int]] = defaultdict(set)
-        self._with_note: defaultdict[str, set[int]] = defaultdict(set)
-        """These two only grow, and so may name a packet that no longer fits."""
+        self.sources: list[Found] = []
+        self.reviewer = Reviewer(workspace, replies=self.replies)
+        self._inputs: object = None
+        self._evidence: object = None
+        self._decisions: Stamp = []
+        self._sheet_rows: set[tuple[tuple[str, str], ...]] = set()
+        self._rows: dict[int, QueueRow] = {}
+        # These two only grow, and so may name a packet that no longer fits.
+        self._numbers_by_id: defaultdict[str, set[int]] = defaultdict(set)
+        self._numbers_by_note: defaultdict[str, set[int]] = defaultdict(set)
 
     @property
     def finder(self) -> Finder:
@@ -87,41 +95,48 @@ class Queue:
 
     def refreshed(self, workspace: Workspace, stored: StoredReview) -> "Queue":
         """Reads the files again if they have changed, and reviews again what a change touches."""
-        if workspace is not self.workspace:
-            self.workspace, self._files = workspace, []
-        self.stored, about = stored, stored.about
-        inputs = stamp(stored.files.rglob("*"))
-        if (inputs, about.kit) != (self._files, self._kit):
-            self.sources: list[Found] = self.finder.find([stored.files])
-            self._known.clear()
+        self.workspace = workspace
+        self.stored = stored
+        inputs = (workspace, stored.about.kit, stamp(stored.files.rglob("*")))
+        if inputs != self._inputs:
+            self.sources = self.finder.find([stored.files])
+            self._inputs = inputs
+            self._rows.clear()
+
         reviewer = Reviewer(workspace, replies=self.replies)
-        if about.signed:  # a sheet that was dropped with the files is still read beside it
-            reviewer.sheet = stored.frozen / FILE
-        runs = workspace.root.glob("snapshots/runs/*/*/*/replies")
-        others, rulings = (stamp(runs), self.replies.added, about.signed), stamp([reviewer.sheet])
-        if others != self._others:
-            self._known.clear()
-        if not self._known or rulings != self._rulings:
+        runs = stamp(workspace.root.glob("snapshots/runs/*/*/*/replies"))
+        evidence = (runs, self.replies.added, stamp(reviewer.desk.journals))
+        if evidence != self._evidence:
+            self._evidence = evidence
+            self._rows.clear()
+
+        decisions = stamp(reviewer.desk.sheets_for(None))
+        if not self._rows or decisions != self._decisions:
+            self._decisions = decisions
             self.reviewer = reviewer
+            reviewer.desk.open(source.origin for source in self.sources)
             self._forget_the_ruled()
-        self._files, self._kit, self._others, self._rulings = inputs, about.kit, others, rulings
         return self
 
     def _forget_the_ruled(self) -> None:
+        """Forgets the packets whose rulings have changed, or all of them if that is not plain."""
         try:
-            entries = self.reviewer.project_rulings().entries
+            entries = self.reviewer.desk.rulings().entries
+            is_on_probation = bool(self.reviewer.desk.probation.models)
         except InputError:  # each packet is refused for it
-            entries = []
-            self._known.clear()
-        rows = {tuple(entry.cells.items()): entry for entry in entries}
-        changed = [rows[row] for row in rows.keys() - self._rows]
-        reaches_others = (is_for_all(e) or e.get("replaces") or e.get("checks") for e in changed)
-        if self._rows - rows.keys() or any(reaches_others):
-            self._known.clear()
-        ruled = {packet_key(entry.get("packet")) for entry in changed}
-        for number in (number for name in ruled for number in self._numbers[name]):
-            self._known.pop(number, None)
-        self._rows = set(rows)
+            self._rows.clear()
+            self._sheet_rows = {()}  # no row is empty, so the next sheet differs from this
+            return
+        sheet_rows = {tuple(entry.cells.items()): entry for entry in entries}
+        added = [sheet_rows[row] for row in sheet_rows.keys() - self._sheet_rows]
+        has_lost_rows = not self._sheet_rows <= sheet_rows.keys()
+        self._sheet_rows = set(sheet_rows)
+        is_plain = all(_is_about_one_packet(entry) and not entry.fault() for entry in added)
+        if has_lost_rows or is_on_probation or not is_plain:
+            self._rows.clear()
+        for entry in added:
+            for number in self._numbers_by_id[packet_key(entry.get("packet"))]:
+                self._rows.pop(number, None)
 
     def source(self, number: int) -> Found:
         if not 0 < number <= len(self.sources):
@@ -130,12 +145,9 @@ class Queue:
 
     def reviewed(self, source: Found) -> Reviewed:
         """By the model if it has been asked about this packet, and otherwise by the free arm."""
-        reviewed = self.reviewer.review(source)
-        if inquiry := reviewed.inquiry:
-            asked = self.reviewer.with_reply(
-                replace(inquiry, arm=default_arm(inquiry.kit, live=True))
-            )
-            return Reviewed(source, asked, asked.guarded()) if asked else reviewed
+        reviewed = self.reviewer.review(source, by_the_model_if_asked=True)
+        if reviewed.inquiry:
+            return reviewed
         return reviewed._replace(review=self._without_paths(reviewed.review))
 
     def without_paths(self, text: str) -> str:
@@ -143,54 +155,47 @@ class Queue:
         return text.replace(folder + os.sep, "").replace(folder, ALL_FILES)
 
     def _without_paths(self, review: Review) -> Review:
-        name = ALL_FILES if review.packet == self.stored.files.name else review.packet
-        refusal = self.without_paths(review.refusal or "")
-        return review.model_copy(update={"packet": name, "refusal": refusal})
+        changes = {
+            "packet": ALL_FILES if review.packet == self.stored.files.name else review.packet,
+            "refusal": self.without_paths(review.refusal or ""),
+            "refusal_gist": self.without_paths(review.refusal_gist or ""),
+        }
+        return review.model_copy(update=changes)
 
     @property
-    def entries(self) -> list[Entry]:
+    def rows(self) -> list[QueueRow]:
         """Holds and refusals first."""
-        if self.stored.about.signed:
-            return [Entry(*row) for row in json.loads(files.read_text(self.stored.frozen / QUEUE))]
-        every = map(self.entry, range(1, len(self.sources) + 1))
-        return sorted(every, key=lambda each: TONES.index(each.tone))
+        return worst_first([self.row(number) for number in range(1, len(self.sources) + 1)])
 
-    def entry(self, number: int) -> Entry:
-        if number not in self._known:
-            entry = self._known[number] = self._entry(number)
-            self._numbers[packet_key(entry.packet)].add(number)
-            for text in entry.open_notes:
-                self._with_note[text].add(number)
-        return self._known[number]
+    def row(self, number: int) -> QueueRow:
+        if number not in self._rows:
+            row = self._rows[number] = row_of(number, self.reviewed(self.source(number)))
+            self._numbers_by_id[packet_key(row.packet)].add(number)
+            for text in row.open_notes:
+                self._numbers_by_note[text].add(number)
+        return self._rows[number]
 
     def following(self, number: int, action: str) -> int | None:
-        """The next packet that needs a ruling, going round from the last to the first."""
-        order = chain(
-            range(number + 1, len(self.sources) + 1), range(1, min(number, len(self.sources)) + 1)
-        )
-        waiting = (each for each in map(self.entry, order) if each.open_notes)
-        return next((each.number for each in waiting if action in ("", each.action)), None)
+        """Gives the next packet that needs a ruling, going round from the last to the first."""
+        last = len(self.sources)
+        deferred = None
+        for candidate in chain(range(number + 1, last + 1), range(1, min(number, last) + 1)):
+            row = self.row(candidate)
+            if not row.open_notes or action not in ("", row.action):
+                continue
+            if row.check != "deferred":
+                return candidate
+            deferred = deferred or candidate  # it may clear by itself, so it comes last
+        return deferred
 
-    def _entry(self, number: int) -> Entry:
-        reviewed = self.reviewed(self.source(number))
-        review = reviewed.review
-        waiting = tuple(each.text for each in blockers(review) if not each.ruled_by)
-        action, tone = review.action or "reviewed", tone_of(reviewed)
-        return Entry(number, review.packet, action, tone, _why(reviewed), waiting)
+    def sharing(self, text: str, number: int) -> list[QueueRow]:
+        """Gives the other packets that wait on the same note, of those that the queue has shown."""
+        others = sorted(self._numbers_by_note[text] - {number})[:MOST_TOGETHER]
+        rows = [self.row(other) for other in others if other <= len(self.sources)]
+        return [row for row in rows if text in row.open_notes]
 
-    def sharing(self, text: str, number: int) -> list[Entry]:
-        """The other packets that wait on the same note, of those that the queue has shown."""
-        numbers = sorted(
-            each for each in self._with_note[text] - {number} if each <= len(self.sources)
-        )
-        return [
-            each for each in map(self.entry, numbers[:MOST_TOGETHER]) if text in each.open_notes
-        ]
-
-    @property
-    def state(self) -> str:
-        return digest(repr([(entry.packet, entry.action) for entry in self.entries]))
-
-    @property
-    def counts(self) -> Counter[tuple[str, str]]:
-        return Counter((entry.action, entry.tone) for entry in self.entries)
+    def sources_of(self, packet: str) -> list[Found]:
+        """Gives the packets that have this id, whether or not the queue has shown them."""
+        numbers = [n for n in self._numbers_by_id[packet_key(packet)] if n <= len(self.sources)]
+        shown = [self.source(n) for n in sorted(numbers) if self.row(n).packet == packet]
+        return shown or [source for source in self.sources if source.name == packet]

@@ -14,9 +14,9 @@ from ..core.kit import Kit
 from ..core.notes import syntax
 from ..core.notes.premises import premises_of
 from ..core.slots import Slot, slots_of
-from ..review import rulings
-from ..review.ruling_log import CHOICES, CONFIRM, HOLD, RESTATE
-from ..review.rulings import NoteRulings
+from ..review.offers import confirmation
+from ..review.ruling_sheet import CHOICES, CONFIRM, RESTATE, SET_ASIDE, Cells
+from ..review.rulings import NoteRulings, read_as_of
 from .pages import Query
 
 
@@ -57,18 +57,18 @@ class Matter(NamedTuple):
     @property
     def read_as(self) -> str:
         """What the person can confirm: a ruling that waits, or else the arm's reading."""
-        waiting = self.on_file.confirmation("", "")
-        if waiting and waiting[1]["ruling"] == HOLD:
-            return ""
-        if waiting:
-            return waiting[1]["amendment"] or rulings.SET_ASIDE
-        return "" if self.outcome.status == "unread" else rulings.read_as_of(self.outcome)
+        if waiting := confirmation(self.on_file, "", ""):
+            _, cells = waiting
+            return cells["amendment"] or SET_ASIDE
+        return "" if self.outcome.status == "unread" else read_as_of(self.outcome)
 
     @property
     def reading(self) -> list[str]:
-        """The same in words."""
-        if self.read_as in ("", rulings.SET_ASIDE):
-            return ["It changes nothing."] if self.read_as else []
+        """What the person can confirm, in words."""
+        if not self.read_as:
+            return []
+        if self.read_as == SET_ASIDE:
+            return ["It changes nothing."]
         on_file = self.on_file
         claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.unguarded)
         return [syntax.in_words(claim, on_file.packet) for claim in claims]
@@ -120,7 +120,7 @@ def _restated(on_file: NoteRulings, form: Query) -> str:
     return "; ".join(written)
 
 
-def row_from(matter: Matter, form: Query) -> rulings.Cells:
+def row_from(matter: Matter, form: Query) -> Cells:
     """Raises ReconError, with words for the form, unless the ruling is whole and fits."""
     on_file, choice = matter.on_file, form["ruling"]
     if form["fingerprint"] != on_file.fingerprint:
@@ -132,16 +132,12 @@ def row_from(matter: Matter, form: Query) -> rulings.Cells:
     try:
         amendment = _restated(on_file, form) if choice == RESTATE else ""
         amendment = form["read_as"] if choice == CONFIRM else amendment
-        if choice in (CONFIRM, RESTATE) and amendment != rulings.SET_ASIDE:
+        if choice in (CONFIRM, RESTATE) and amendment != SET_ASIDE:
             facts = syntax.parse(amendment, on_file.kit, on_file.packet, on_file.unguarded)
             if any(one.clashes(other, on_file.packet) for one, other in combinations(facts, 2)):
                 raise ValueError("it gives one thing two values: untick one of its facts")
     except ValueError as error:
         raise ReconError(explain(error)) from None
     signature = Signature(by=form["by"], reason=form["reason"])
-    read = {"read_as": form["read_as"]} if on_file.checks else {}
-    return (
-        read
-        | on_file.ruling(choice, amendment, signature, form["seen"])
-        | {"override": form["override"]}
-    )
+    row = on_file.ruling(choice, amendment, signature, form["seen"])
+    return row | {"override": form["override"]}

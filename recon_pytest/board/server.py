@@ -152,6 +152,7 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         "GET /review/place": reviews.place,
         "GET /review/next": reviews.following,
         "POST /review/rule": reviews.rule,
+        "POST /review/lift": reviews.lift,
         "POST /review/sign": reviews.sign,
         "GET /review/standing": reviews.standing,
         "POST /review/withdraw": reviews.withdraw,

@@ -88,14 +88,18 @@ def review(
 
 
 def _print_reviews(job: "ReviewJob", format: str, everything: bool, record: "Record | None") -> int:
-    """Prints each as it is made. Gives how many packets were refused, or had no usable reply."""
+    """Prints each as it is made. Gives how many rows, packets and replies could not be used."""
     from ..review.reports.digests import writer_for
     from ..review.reviewer import NOT_ASKED
 
     kind = writer_for(format, len(job.sources), everything=everything)
     writer = kind(job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
     sys.stdout.write(writer.start())
-    troubles, total = 0, len(job.sources)
+    total = len(job.sources)
+    unusable_rows = job.reviewer.desk.open(source.origin for source in job.sources)
+    for fault in unusable_rows:
+        complain(fault)
+    troubles = len(unusable_rows)
     with progress_bar(shown=total >= FEWEST_FOR_A_BAR and sys.stderr.isatty()) as progress:
         for done, reviewed in enumerate(job.reviews(), 1):
             review = reviewed.review

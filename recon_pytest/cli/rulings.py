@@ -1,6 +1,5 @@
-"""The commands for the sheet in which people rule on notes."""
+"""The commands with which people rule on notes, and hold and lift packets."""
 
-import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,9 +15,22 @@ from .common import complain, say
 
 if TYPE_CHECKING:
     from ..read.sources import Found
+    from ..review.desk import Desk
+    from ..review.holds import HoldEvent
     from ..review.reviewer import Reviewer
 
+PacketIds = Annotated[
+    list[str], typer.Argument(metavar="ID...", help="The packets' ids, as a review prints them.")
+]
+
 app = typer.Typer()
+
+
+def _desk(sheet: Path | None) -> "Desk":
+    from ..measure.workspace import Workspace
+    from ..review.desk import Desk
+
+    return Desk(Workspace.here(), sheet)
 
 
 def _open(
@@ -46,34 +58,40 @@ def notes(
     rulings: common.RulingsFile = None,
 ) -> None:
     """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
-    from ..review.rulings import save
+    from ..review.offers import offer
+    from ..review.ruling_sheet import save
 
-    reviewer, found = _open(paths, kit, settings, rulings)
+    reviewer, sources = _open(paths, kit, settings, rulings)
     reviewer.arm = arm
-    changes, columns, refused = {}, set(), False
-    for source in found:
-        reviewed = reviewer.review(source)
+    changes = {}
+    unknown_columns = set()
+    has_refusals = False
+    for reviewed in reviewer.reviews(sources):
         if reviewed.review.refusal:
             complain(reviewed.review.refusal)
-            refused = True
-        for on_file, outcome in reviewer.open_matters(reviewed):
-            if outcome.label.startswith("column "):
-                columns.add(outcome.label)
-            elif offer := on_file.offer(outcome):
-                packet = on_file.fingerprint.partition("-")[0]
-                changes[packet, outcome.label, outcome.place, outcome.text] = offer
-    save(reviewer.sheet, list(changes.values()))
+            has_refusals = True
+        if reviewed.review.check == "deferred":
+            continue  # it clears by itself, once the checks before it are made
+        for on_note, outcome in reviewer.open_matters(reviewed):
+            if outcome.is_column:
+                unknown_columns.add(outcome.label)
+            elif change := offer(on_note, outcome):
+                # A packet that is named twice is asked about once.
+                packet = on_note.fingerprint.partition("-")[0]
+                changes[packet, outcome.label, outcome.place, outcome.text] = change
+    sheet = reviewer.desk.sheet
+    save(sheet, list(changes.values()))
     added = [cells for entry, cells in changes.values() if not entry]
     say(
-        f"Added {counted(len(added), 'note')} to {reviewer.sheet}. Fill in `ruling` (confirm, "
+        f"Added {counted(len(added), 'note')} to {sheet}. Fill in `ruling` (confirm, "
         "dismiss, dismiss always, restate or hold), `by` and `reason`."
     )
     if again := sum("ruling" in cells for cells in added):
         say(f"{again} had an earlier ruling, which is filled in. `recon confirm` signs them all.")
-    if columns:
-        say(f"`recon map` settles {counted(len(columns), 'unknown column')} in one step.")
-    say(_syntax(found))
-    raise typer.Exit(2 if refused else 0)
+    if unknown_columns:
+        say(f"`recon map` settles {counted(len(unknown_columns), 'unknown column')} in one step.")
+    say(_syntax(sources))
+    raise typer.Exit(2 if has_refusals else 0)
 
 
 def _syntax(found: "list[Found]") -> Iterator[str]:
@@ -96,66 +114,120 @@ def confirm(
     rulings: common.RulingsFile = None,
 ) -> None:
     """Confirm the rulings on these packets that have lapsed, or were never bound to their rows."""
-    from ..review.rulings import save
+    from ..review.offers import confirmation
+    from ..review.ruling_sheet import save
 
-    reviewer, found = _open(paths, kit, settings, rulings)
-    changes, refused = [], False
-    for source in found:
+    reviewer, sources = _open(paths, kit, settings, rulings)
+    changes = []
+    has_refusals = False
+    for source in sources:
         try:
-            note_rulings = reviewer.note_rulings(source, source.load())
-            waiting = [on_file for on_file in note_rulings if on_file.unconfirmed]
-            confirmed = [on_file.confirmation(by, reason) for on_file in waiting]
+            on_notes = reviewer.note_rulings(source, reviewer.inquiry(source))
         except InputError as error:
             complain(error)
-            refused = True
+            has_refusals = True
             continue
-        for on_file, change in zip(waiting, confirmed, strict=True):
-            answer = f"{on_file.signatures}: no one answer fits, so rule again with `recon notes`"
-            if change:
+        for on_note in on_notes:
+            if not on_note.unconfirmed:
+                continue
+            answer = f"{on_note.signatures}: no one answer fits, so rule again with `recon notes`"
+            if change := confirmation(on_note, by, reason):
                 changes.append(change)
-                answer = f"{change[1]['ruling']} {change[1]['amendment']}".strip()
-            say([f'{on_file.packet.id}: "{excerpt(on_file.note.text)}"', f"    {answer}"])
+                _, cells = change
+                answer = f"{cells['ruling']} {cells['amendment']}".strip()
+            say([f'{on_note.packet.id}: "{excerpt(on_note.note.text)}"', f"    {answer}"])
     if by.strip():
-        save(reviewer.sheet, changes)
-        say(f"{by} confirmed {counted(len(changes), 'ruling')} in {reviewer.sheet}.")
+        save(reviewer.desk.sheet, changes)
+        say(f"{by} confirmed {counted(len(changes), 'ruling')} in {reviewer.desk.sheet}.")
     else:
         say(f"{counted(len(changes), 'ruling')} to confirm. If all are right, add --by=NAME.")
-    raise typer.Exit(2 if refused else 0)
+    raise typer.Exit(2 if has_refusals else 0)
+
+
+@app.command()
+def hold(
+    packets: PacketIds,
+    by: Annotated[str, Option(help="Who holds them.")],
+    reason: Annotated[str, Option(help="Why they must not go.")],
+    rulings: common.RulingsFile = None,
+) -> None:
+    """Hold packets, in every review of this project, until a person lifts the hold."""
+    from ..review.holds import hold_row
+
+    packets = list(dict.fromkeys(packets))
+    for packet in packets:
+        if Path(packet).is_file():
+            raise ReconError(f"{packet} is a file: give the packet's id, as a review prints it")
+    batch = _desk(rulings).add([hold_row(packet, by, reason) for packet in packets])
+    say(f"{by} held {', '.join(packets)}.")
+    if batch:
+        say(f"`recon withdraw {batch} --by=NAME --reason=TEXT` lifts them together.")
+
+
+@app.command()
+def lift(
+    packets: PacketIds,
+    by: Annotated[str, Option(help="Who lifts the holds.")],
+    reason: Annotated[str, Option(help="Why the packets may now go.")],
+    rulings: common.RulingsFile = None,
+) -> None:
+    """Lift every hold on these packets."""
+    from ..review.holds import lift_row
+    from ..review.standing import holds_named
+
+    desk = _desk(rulings)
+    holds = {}
+    for packet in packets:
+        standing = holds_named(desk, packet)
+        if not standing:
+            raise ReconError(f"{packet} is not held, so nothing was lifted: see `recon rulings`")
+        holds.update({hold.hold: hold for hold in standing})
+    desk.add([lift_row(hold, by, reason) for hold in holds.values()])
+    say([f"{by} lifted {_described(hold)}" for hold in holds.values()])
+
+
+def _described(hold: "HoldEvent") -> str:
+    signature = f"{hold.by} {hold.date}".strip()
+    return f"the hold on {hold.packet}, by {signature}: {hold.reason or 'no reason was given'}"
 
 
 @app.command("rulings")
 def standing(
-    paths: common.Paths,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(help="Packets to match the rulings against.")
+    ] = None,
     kit: common.KitName = None,
     settings: common.SettingsFile = None,
     rulings: common.RulingsFile = None,
 ) -> None:
-    """List the standing dismissals with what each clears, and rulings that match no packet here."""
-    from ..review.standing import standing_rulings
+    """List the holds, the rulings that cover several packets, and those that match none here."""
+    from ..review.standing import standing_holds, standing_rulings
 
-    reviewer, found = _open(paths, kit, settings, rulings)
-    listed = standing_rulings(reviewer, found)
-    say(
-        [
-            f'{each.entry.mark}  {each.who}: "{excerpt(each.entry.get("note"))}" {each.effect}'
-            for each in listed
-        ]
-    )
+    reviewer, sources = _open(paths or [], kit, settings, rulings)
+    listed = standing_rulings(reviewer, sources)
+    for ruling in listed:
+        note = f' "{excerpt(ruling.note)}"' if ruling.note else ""
+        say(f"{ruling.name}  {ruling.who}:{note} {ruling.effect}")
     say(f"{counted(len(listed), 'ruling')}. `recon withdraw ID --by=NAME` withdraws one.")
+    holds = standing_holds(reviewer.desk, sources)
+    for held in holds:
+        say(f"In force: {_described(held)}")
+    if holds:
+        say(f"{counted(len(holds), 'hold')}. `recon lift ID --by=NAME --reason=TEXT` lifts one.")
 
 
 @app.command()
 def withdraw(
-    ruling: Annotated[str, typer.Argument(metavar="ID")],
+    ruling: Annotated[str, typer.Argument(metavar="ID", help="A ruling's id, or a batch's.")],
     by: Annotated[str, Option(help="Who withdraws it.")],
-    reason: str = "",
+    reason: Annotated[str, Option(help="Why. A hold is not lifted without one.")] = "",
     rulings: common.RulingsFile = None,
 ) -> None:
-    """Withdraw a ruling. It stays in the sheet, and no longer counts."""
-    from ..review.standing import withdraw_ruling
+    """Withdraw a ruling, or all that were made together. They stay in the sheet."""
+    from ..review import standing
 
-    withdraw_ruling(_open([], None, None, rulings)[0], ruling, by, reason)
-    say(f"{by} withdrew {ruling}.")
+    count = standing.withdraw(_desk(rulings), ruling, by, reason)
+    say(f"{by} withdrew {counted(count, 'ruling')}.")
 
 
 @app.command()
@@ -176,18 +248,18 @@ def trust(
         raise ReconError("to count earlier rulings, give both their packets and --live")
     if paths:
         _read_blind(kit, paths, rulings, {"max_usd": max_usd, "max_calls": max_calls})
-    reviewer, _ = _open([], kit, None, rulings)
-    say(trust_lines(reviewer, kit))
+    desk = _desk(rulings)
+    say(trust_lines(desk, desk.workspace.kit(kit).name))
 
 
 def _read_blind(kit: str, paths: list[Path], sheet: Path | None, caps: dict[str, object]) -> None:
     from ..review import history
     from ..review.job import ReviewJob
-    from ..review.rulings import save
 
-    job = ReviewJob(paths, kit, rulings=Path(os.devnull), live=True, options=caps)
+    job = ReviewJob(paths, kit, live=True, options=caps)
+    job.reviewer.is_blind = True
     people, _ = _open([], kit, None, sheet)
     job.sources = history.ruled_on(people, job.sources)
     if stopped := job.ask(partial(say, aside=True), None):
         complain(f"not every packet was asked about: {stopped}")
-    save(people.sheet, list(history.checks(people, job.reviewer, job.sources)))
+    history.record_blind_readings(people, job.reviewer, job.sources)

@@ -95,7 +95,7 @@ class NoteOutcome(Model):
     status: Literal["applied", "set-aside", "concern", "unread"]
     reason: str
     doubt: str | None = None
-    """Why its packet may not clear on its reading, or why it was not read. `reason` has it too."""
+    """Why its packet may not clear on its reading. `reason` ends with this."""
     read_by: Literal["template", "model", "person"] | None = None
     amendments: list[str] = Field(default_factory=list)
     """What it was read to claim, as a ruling would write it."""

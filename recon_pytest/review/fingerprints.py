@@ -1,7 +1,8 @@
-"""Identifies a packet by what its rows say, whatever their order."""
+"""Identifies a packet: by its id, or by what its rows say, whatever their order."""
 
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import is_dataclass
 from decimal import Decimal
 
@@ -14,46 +15,51 @@ from ..core.packets import AnyLine, Packet
 from ..core.rows import Filed
 from ..core.values import squashed
 
-_OF_THE_HARNESS = Packet.model_fields.keys() - {"id"}
-_POSITIONS = {"at", "source"}
-_NEWER_THAN_P = {
-    "residue": {"buyer"},
-    "transfer": {"campus", "program"},
-    "meal": {"default_factor", "findings"},
-}
-"""Fingerprints that start with `p` leave out these details, and any field of a harness's name."""
+OF_THE_HARNESS = Packet.model_fields.keys() - {"id"}
+POSITIONS = {"at", "source"}
+_WORD_OR_NUMBER = re.compile(r"\d+|[^\W\d_]+")
+
+
+def packet_key(name: str) -> str:
+    """Gives an id in a form that survives a spreadsheet, which turns `00123` into `123`."""
+    return name.casefold().lstrip("0")
+
+
+def identity(kit: Kit | None, name: str) -> str:
+    """Gives what all the reviews of one thing share, such as a lot's for each of its markets.
+
+    Holds are found by it, so it also overlooks letter case, punctuation and leading zeros.
+    """
+    if kit and kit.packet:
+        name = kit.packet.whole_id(name)
+    parts = _WORD_OR_NUMBER.findall(name.casefold())
+    return " ".join(part.lstrip("0") or "0" for part in parts) or name
 
 
 def fingerprint(packet: Packet) -> str:
     """Its letter gives its version, and keeps a spreadsheet from taking it for a number."""
-    return "q" + _digest(packet, set())
-
-
-def matches(stored: str, kit: Kit, packet: Packet) -> bool:
-    if stored.startswith("p"):
-        older = packet.changed(**dict.fromkeys(_NEWER_THAN_P.get(kit.name, ())))
-        return stored[1:] == _digest(older, _OF_THE_HARNESS | _POSITIONS)
-    return stored == fingerprint(packet)
+    return "q" + digest_of_rows(packet)
 
 
 def earlier_notes(packet: Packet, note: Note) -> str:
     """A retraction names a note by its number, and so depends on the order of those before it."""
-    return digest(
-        json.dumps([each.text for each in packet.notes_and_leftovers[: note.number - 1]])
-    )[:8]
+    earlier = packet.notes_and_leftovers[: note.number - 1]
+    return digest(json.dumps([other.text for other in earlier]))[:8]
 
 
-def _digest(packet: Packet, left_out: set[str]) -> str:
+def digest_of_rows(packet: Packet, left_out: Collection[str] = ()) -> str:
     names = {line.id: line.name for line in packet.subjects(AnyLine)}
-    return digest(json.dumps(_content(packet, names, left_out)))
+    return digest(json.dumps(_content(packet, names, set(left_out))))
 
 
 def _fields(value: object) -> set[str]:
+    if isinstance(value, Packet):
+        return type(value).model_fields.keys() - OF_THE_HARNESS
     if isinstance(value, BaseModel):
-        return type(value).model_fields.keys() - (
-            _OF_THE_HARNESS if isinstance(value, Packet) else ()
-        )
-    return vars(value).keys() - _POSITIONS - ({"id"} if isinstance(value, Filed) else set())
+        return set(type(value).model_fields)
+    if isinstance(value, Filed):
+        return vars(value).keys() - POSITIONS - {"id"}
+    return vars(value).keys() - POSITIONS
 
 
 def _content(value: object, names: Mapping[str, str], left_out: set[str]) -> object:
@@ -63,9 +69,9 @@ def _content(value: object, names: Mapping[str, str], left_out: set[str]) -> obj
     if isinstance(value, Mapping):
         value = [pair for pair in value.items() if pair[1] not in (None, "", [], {})]
     if isinstance(value, list | set):
-        return sorted(json.dumps(_content(each, names, left_out)) for each in value)
+        return sorted(json.dumps(_content(item, names, left_out)) for item in value)
     if isinstance(value, tuple):
-        return [_content(each, names, left_out) for each in value]
+        return [_content(item, names, left_out) for item in value]
     if isinstance(value, Decimal):
         return f"{value.normalize():f}"
     text = str(value)

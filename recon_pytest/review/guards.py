@@ -1,10 +1,11 @@
 """Reviews a packet that has no key. Whatever the arm, nothing clears that was not accounted for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ..core.answers import READ_NOTES, REFER, Answer, NoteOutcome, Review
+from ..core.amendments import Concern
+from ..core.answers import READ_NOTES, REFER, Answer, NoteOutcome, Review, Signature
 from ..core.arms.answering import Question
 from ..core.kit import Severity
 from ..core.note import Leftover, Note
@@ -27,11 +28,13 @@ class Trust(NamedTuple):
     qualified: bool
     why: str
     """The evidence, or else what is lacking and the command that supplies it."""
-    checks: str = ""
-    """If only this reading would clear the packet: the model that a ruling on it tests."""
 
 
 UNQUALIFIED = Trust(False, "it has not qualified")
+
+
+def why_held(hold: Signature) -> str:
+    return f"{hold.by} held it: {hold.reason or 'no reason was given'}"
 
 
 @dataclass(frozen=True)
@@ -40,49 +43,79 @@ class Inquiry(Question):
 
     ruled: Ruled = field(default_factory=Ruled)
     trust: Trust = UNQUALIFIED
+    drawn: Mapping[int, str] = field(default_factory=dict)
+    """The notes that were drawn for a check, which only a person can settle, each with why."""
 
     def guarded(self) -> Review:
-        packet = self.packet
-        readings = list(map(self._reading, packet.notes, self.answered.readings))
-        readings += map(self._unread, packet.leftovers)
-        found = self.review(readings)
+        notes = zip(self.packet.notes, self.answered.readings, strict=False)
+        readings = [self._reading(note, by_arm) for note, by_arm in notes]
+        readings += [self._reading_of_leftover(leftover) for leftover in self.packet.leftovers]
+        review = self.review(readings)
         if self.answered.review:
-            self._earn_action(found, readings)
-        self._obey_holds(found, readings)
-        if found.failure:
+            self._earn_action(review, readings)
+        self._obey_holds(review)
+        self._say_who_decided(review)
+        if review.failure:
             cause = f": {self.reply.error}" if self.reply and self.reply.error else ""
-            found.caveats.append(f"{self.arm} gave no usable reply ({found.failure}{cause}).")
-        if self.trust.qualified and any(note.read_by == "model" for note in found.notes):
-            found.qualified_by = self.trust.why
+            review.caveats.append(f"{self.arm} gave no usable reply ({review.failure}{cause}).")
+        if self.trust.qualified and any(note.read_by == "model" for note in review.notes):
+            review.qualified_by = self.trust.why
         if self.kit.advice:
-            found.caveats.append(self.kit.advice)
-        return found
+            review.caveats.append(self.kit.advice)
+        return review
 
-    def _obey_holds(self, found: Review, readings: Sequence[Reading]) -> None:
-        held = {n for n, reading in enumerate(readings, 1) if reading.holds}
-        for outcome in (each for each in (*found.notes, *found.leftovers) if each.number in held):
-            outcome.needs_ruling, outcome.reason = False, HELD
-        if held or self.ruled.holds:
-            found.action = self.kit.actions.held if self.kit.actions else READ_NOTES
-            found.caveats = [*self.ruled.holds, *found.caveats]
-            found.held_because = [
-                *self.ruled.holds,
-                *(_why_held(readings[n - 1]) for n in sorted(held)),
-            ]
+    def _obey_holds(self, review: Review) -> None:
+        if not self.ruled.holds:
+            return
+        review.action = self.kit.actions.held if self.kit.actions else READ_NOTES
+        review.held_because = [why_held(hold) for hold in self.ruled.holds]
+        for outcome in (*review.notes, *review.leftovers):
+            if outcome.number in self.ruled.held_over:
+                outcome.held = True
+                outcome.needs_ruling = False
+                outcome.reason = HELD
+
+    def _say_who_decided(self, review: Review) -> None:
+        outcomes = [*review.notes, *review.leftovers]
+        for outcome in outcomes:
+            outcome.ruling_waits = outcome.number in self.ruled.waiting
+        people = [hold.by for hold in self.ruled.holds]
+        people += [outcome.ruled_by for outcome in outcomes if outcome.ruled_by]
+        review.ruled_by = list(dict.fromkeys(people))
+        if not (self.kit.actions and review.action == self.kit.actions.clear):
+            return
+        readers = {outcome.read_by for outcome in outcomes}
+        if "model" in readers or (self.answered.review and self.arm.recorded):
+            review.cleared_by = "model"
+        elif "person" in readers:
+            review.cleared_by = "person"
+        elif "template" in readers:
+            review.cleared_by = "template"
+        else:
+            review.cleared_by = "rules"
+
+    def _by_a_person(self, note: Note) -> Reading | None:
+        if hold := self.ruled.held_over.get(note.number):
+            return Reading([Concern()], "person", signature=hold)
+        return self.ruled.readings.get(note.number)
+
+    def _why_it_waits(self, note: Note) -> str | None:
+        return self.ruled.waiting.get(note.number) or self.drawn.get(note.number)
 
     def _reading(self, note: Note, by_arm: Reading | None) -> Reading:
-        if note.number in self.ruled.readings:
-            return self.ruled.readings[note.number]
+        if ruled := self._by_a_person(note):
+            return ruled
         reading = self._by_machine(note, by_arm)
-        if note.number in self.ruled.waiting:
-            return replace(reading, doubt=self.ruled.waiting[note.number])
+        if why := self._why_it_waits(note):
+            return replace(reading, doubt=why)
         return reading
 
-    def _unread(self, leftover: Leftover) -> Reading:
+    def _reading_of_leftover(self, leftover: Leftover) -> Reading:
         """Only a person can account for a leftover."""
-        why = self.ruled.waiting.get(leftover.number, UNACCOUNTED)
-        reading = Reading(unread=why) if leftover.refers else Reading(doubt=why)
-        return self.ruled.readings.get(leftover.number, reading)
+        if ruled := self._by_a_person(leftover):
+            return ruled
+        why = self._why_it_waits(leftover) or UNACCOUNTED
+        return Reading(unread=why) if leftover.refers else Reading(doubt=why)
 
     def _by_machine(self, note: Note, by_arm: Reading | None) -> Reading:
         if by_arm and by_arm.reader != "model":
@@ -95,62 +128,70 @@ class Inquiry(Question):
             return Reading(unread="the model and a template read it differently")
         return by_template
 
-    def _earn_action(self, found: Review, readings: Sequence[Reading]) -> None:
+    def _earn_action(self, review: Review, readings: Sequence[Reading]) -> None:
         """An arm that decides lines itself is shown as it answers, but its action is earned."""
-        kit, answered = self.kit, {line.id: line for line in found.lines}
-        found.lines = [
-            answered.get(line)
-            or kit.answer.model_construct(id=line, decision=REFER, finding="It has no answer.")
-            for line in self.packet.line_ids() or [*answered, *found.unparseable]
-        ]
-        is_unanswered = not found.lines or any(line.decision == REFER for line in found.lines)
-        all_clear = kit.severity(found.lines) == Severity.CLEAR
-        objects = all_clear and found.action not in (None, kit.action(found.lines))
-        doubts = list(self._doubts(found))
-        found.caveats += doubts
+        kit = self.kit
+        review.lines = self._every_line(review)
+        is_unanswered = not review.lines or any(line.decision == REFER for line in review.lines)
+        is_all_clear = kit.severity(review.lines) == Severity.CLEAR
+        arm_objects = is_all_clear and review.action not in (None, kit.action(review.lines))
+        doubts = self._doubts(review)
+        review.caveats += doubts
         tables = kit.rules(self.packet, [], self.allowance) if kit.rules else []
-        rules_object = bool(kit.rules) and self._rules_object(found, tables, readings)
-        reasons = (is_unanswered, found.action == READ_NOTES, objects, doubts, rules_object)
-        found.action = kit.action(found.lines, notes_to_read=any(reasons))
+        rules_object = bool(kit.rules) and self._rules_object(review, tables, readings)
+        reasons = (is_unanswered, review.action == READ_NOTES, arm_objects, doubts, rules_object)
+        review.action = kit.action(review.lines, notes_to_read=any(reasons))
         no_note_could_lift = not (self.packet.notes_and_leftovers or self.arm.floor)
         if kit.actions and no_note_could_lift and kit.severity(tables) == Severity.HELD:
-            found.action = kit.actions.held
+            review.action = kit.actions.held
 
-    def _doubts(self, found: Review) -> Iterator[str]:
+    def _every_line(self, review: Review) -> list[Answer]:
+        """Gives the arm's answers in the packet's order, and refers each line that it left out."""
+        answered = {line.id: line for line in review.lines}
+        lines = []
+        for name in self.packet.line_ids() or [*answered, *review.unparseable]:
+            if name in answered:
+                lines.append(answered[name])
+            else:
+                finding = "It has no answer."
+                lines.append(
+                    self.kit.answer.model_construct(id=name, decision=REFER, finding=finding)
+                )
+        return lines
+
+    def _doubts(self, review: Review) -> list[str]:
         packet = self.packet
-        if found.invented:
-            lines = excerpt(", ".join(found.invented))
-            yield f"{self.arm} also answered lines that are not there: {lines}."
+        doubts = []
+        if review.invented:
+            lines = excerpt(", ".join(review.invented))
+            doubts.append(f"{self.arm} also answered lines that are not there: {lines}.")
         if not packet.line_ids():
-            yield NO_PARSER
+            doubts.append(NO_PARSER)
         if not self.kit.rules:
-            unread = [*(note for note in packet.notes if note.withheld), *packet.leftovers]
-            yield from (
-                f'Not read, in {each.source or packet.id}: "{each.text}"' for each in unread
-            )
+            withheld = [note for note in packet.notes if note.withheld]
+            for unread in (*withheld, *packet.leftovers):
+                doubts.append(f'Not read, in {unread.source or packet.id}: "{unread.text}"')
             if packet.notes and not self.trust.qualified:
-                yield f"Only {self.arm} has read its notes, and {self.trust.why}."
+                doubts.append(f"Only {self.arm} has read its notes, and {self.trust.why}.")
+        return doubts
 
     def _rules_object(
-        self, found: Review, tables: Sequence[Answer], readings: Sequence[Reading]
+        self, review: Review, tables: Sequence[Answer], readings: Sequence[Reading]
     ) -> bool:
         """Adds the notes to a review, and says whether they or the tables call for a person."""
         by_rules = self.by_rules(readings)
-        found.tables_alone = tables_alone(tables, found.lines)
-        found.notes = list(map(_unapplied, by_rules.notes))
-        found.leftovers = list(map(_unapplied, by_rules.leftovers))
-        is_stricter = self.kit.severity(by_rules.lines) > self.kit.severity(found.lines)
+        review.tables_alone = tables_alone(tables, review.lines)
+        review.notes = [_unapplied(note) for note in by_rules.notes]
+        review.leftovers = [_unapplied(leftover) for leftover in by_rules.leftovers]
+        is_stricter = self.kit.severity(by_rules.lines) > self.kit.severity(review.lines)
         return is_stricter or by_rules.action == READ_NOTES
 
 
 def _unapplied(note: NoteOutcome) -> NoteOutcome:
+    """The arm decided the lines itself, so no note can be said to have changed one."""
     reason = note.reason
     if note.read_by == "model":
-        _, separator, doubt = reason.partition("; ")
-        reason = f"it was read with the whole packet{separator}{doubt}"
+        reason = "it was read with the whole packet"
+        if note.doubt:
+            reason += f"; {note.doubt}"
     return note.model_copy(update={"lines": [], "reason": reason})
-
-
-def _why_held(reading: Reading) -> str:
-    assert reading.signature
-    return f"{reading.signature.by} held it: {reading.signature.reason or 'no reason was given'}"

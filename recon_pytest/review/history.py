@@ -1,38 +1,36 @@
 """Notes that were ruled on earlier count towards probation, if the model reads them blind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ..read.sources import Found
+from . import sampling
+from .probation import Result
 from .reviewer import Reviewer
-from .ruling_log import AGREED, MISSED
-from .rulings import Change
+from .ruling_sheet import as_cell
+from .rulings import read_as_of
 
 
 def ruled_on(people: Reviewer, sources: Sequence[Found]) -> list[Found]:
-    """The packets in which a person has ruled on a note, and none is left to rule on."""
-    reviews = ((source, people.review(source).review) for source in sources)
-    return [
-        source
-        for source, review in reviews
-        if any(note.ruled_by for note in review.notes)
-        and all(note.ruled_by or not note.needs_ruling for note in review.notes)
-    ]
+    """Gives the packets in which a person has ruled on a note, and none is left to rule on."""
+    ruled = []
+    for source, _, review in people.reviews(sources):
+        is_open = any(note.needs_ruling and not note.ruled_by for note in review.notes)
+        if any(note.ruled_by for note in review.notes) and not is_open:
+            ruled.append(source)
+    return ruled
 
 
-def checks(people: Reviewer, blind: Reviewer, sources: Sequence[Found]) -> Iterator[Change]:
-    """A row for each note of a packet that the model would have cleared, unless it has one."""
+def record_blind_readings(people: Reviewer, blind: Reviewer, sources: Sequence[Found]) -> None:
+    """Logs an agreement or a miss for each packet that the model would have cleared."""
     for source in sources:
-        inquiry, review = blind.review(source).inquiry, people.review(source).review
-        if not (inquiry and inquiry.kit.actions and (tag := inquiry.trust.checks)):
+        inquiry = blind.review(source).inquiry
+        case = sampling.case_of(inquiry) if inquiry else None
+        if not (inquiry and case):
             continue
-        on_notes = people.note_rulings(source, inquiry.packet, tag)
-        if any(
-            entry.get("checks") == tag and entry.get("by")
-            for each in on_notes
-            for entry in each.entries
-        ):
-            continue
-        result = AGREED if review.action == inquiry.kit.actions.clear else MISSED
-        for on_file, note in zip(on_notes, review.notes, strict=False):
-            if note.ruled_by:
-                yield None, on_file.blank_row() | {"ruling": result, "by": note.ruled_by}
+        review = people.review(source).review
+        by_people = {as_cell(note.text): as_cell(read_as_of(note)) for note in review.notes}
+        differs = any(by_people.get(note.text) != note.read_as for note in case.notes)
+        result: Result = "missed" if differs or review.held_because else "agreed"
+        case.earlier = sampling.rulings_so_far(inquiry, source, people.desk)
+        by = ", ".join(review.ruled_by)
+        people.desk.probation.add_blind(inquiry.kit, inquiry.packet, case, result, by)

@@ -70,4 +70,4 @@ class ReviewJob:
             return buyer.buy(orders, self.budget, progress) if orders else None
 
     def reviews(self) -> Iterator[Reviewed]:
-        return map(self.reviewer.review, self.sources)
+        return self.reviewer.reviews(self.sources)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..core.amendments import Concern
 from ..core.arms.registry import NOTE_PATTERNS
-from ..core.notes.readings import Ruled
+from ..core.notes.readings import Reading, Ruled
 from ..measure.sets.key_sheets import SignedLine, key_row
 from ..read.sources import Found
 from .reviewer import Reviewer
@@ -14,7 +14,10 @@ def key_row_from_rulings(reviewer: Reviewer, source: Found) -> str | None:
     """None unless a person has ruled on a note, and every other note matches a template."""
     inquiry = replace(reviewer.inquiry(source), arm=NOTE_PATTERNS)
     packet = inquiry.packet.model_copy(update={"leftovers": []})
-    ruled = {n: reading for n, reading in inquiry.ruled.readings.items() if n <= len(packet.notes)}
+    readings = dict(inquiry.ruled.readings)
+    for number, hold in inquiry.ruled.held_over.items():
+        readings[number] = Reading([Concern()], "person", signature=hold)
+    ruled = {n: reading for n, reading in readings.items() if n <= len(packet.notes)}
     concerned = any(isinstance(claim, Concern) for each in ruled.values() for claim in each.claims)
     # A concern stops the packet, and the key's lines are what the rules give without it.
     facts = {

@@ -1,30 +1,27 @@
 """Continuous sampling (Dodge's CSP-1) of the packets that only a model's reading would clear.
 
-It keeps no counter: its state is derived from the rulings whose `checks` name the model.
+This module has the events and the rules. Where a model stands follows from its events alone.
+The bound of CSP-1 assumes that each check is made before the next packet goes out. People make
+checks late, or never, so a packet also waits for the checks that were drawn before it.
 """
 
-import hmac
-import secrets
-from collections import defaultdict
-from collections.abc import Iterable
-from functools import cached_property
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import ConfigDict, Field, NonNegativeInt, ValidationError
 
-from ..core import files
 from ..core.calls import Configuration, digest
 from ..core.errors import ReconError, explain
 from ..core.models import Model
-from ..core.packets import Packet
-from ..measure.runs.replies import private_folder
 from ..measure.workspace import Workspace
-from .ruling_log import HOLD, MISSED, RESTATE, is_a
-from .ruling_sheet import Entry
+
+Step = Literal["on-probation", "spot-check", "deferred", "cleared"]
+"""What was done with a packet. The first two draw it for a check."""
+Result = Literal["agreed", "missed"]
+DRAWN = ("on-probation", "spot-check")
 
 
-class Plan(Model):
+class SamplingPlan(Model):
     model_config = ConfigDict(extra="forbid")
 
     run: NonNegativeInt = 60
@@ -33,89 +30,206 @@ class Plan(Model):
     """Of those, how many are still checked."""
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Plan":
+    def of(cls, workspace: Workspace) -> "SamplingPlan":
         try:
             return cls.model_validate(workspace.config.get("probation", {}))
         except ValidationError as error:
             raise ReconError(f"[tool.recon.probation]: {explain(error)}") from None
 
     def bound(self) -> float:
-        """The largest share that goes out wrong in the long run, at any steady miss rate."""
+        """Gives the largest share that goes out wrong in the long run, at any steady miss rate."""
         if not self.share:
             return 1
-        unchecked = (
-            (rate / 2000, (1 - self.share) * (1 - rate / 2000) ** self.run) for rate in range(2001)
-        )
-        return max(rate * weight / (self.share + weight) for rate, weight in unchecked)
+        worst = 0.0
+        for step in range(2001):
+            miss_rate = step / 2000
+            unchecked = (1 - self.share) * (1 - miss_rate) ** self.run
+            worst = max(worst, miss_rate * unchecked / (self.share + unchecked))
+        return worst
 
 
 def tag_of(kit: str, configuration: Configuration, model: str | None) -> str:
-    """Evidence holds for one kit, prompt, model, server and settings."""
+    """Names what the evidence holds for: one kit, prompt, model, server and settings."""
     return f"{kit} {model or configuration.model} m{digest(configuration.model_dump_json())[:10]}"
 
 
-class Check(NamedTuple):
-    """A packet that the model would have cleared, and what a person said."""
+class ReadNote(Model):
+    """A note, and what the model read in it."""
 
+    text: str
+    place: str = ""
+    read_as: str
+
+
+class Case(Model):
+    """A packet that only a model's reading would clear."""
+
+    kit: str
+    model: str
+    """The model's tag."""
     packet: str
+    notes: list[ReadNote]
+    earlier: list[str] = []
+    """The rulings and holds that the packet already had, which say nothing of this reading."""
+
+
+class Event(Model):
+    """One line of the log."""
+
+    format: Literal[1] = 1
     time: str
-    notes: frozenset[str]
-    miss: Entry | None
+    event: Literal["started", Step, Result]
+    id: str = ""
+    """The case that it happened to."""
+    case: Case | None = None
+    by: str | None = None
+    ruling: str | None = None
+    """The ruling or hold that showed a miss."""
+    secret: str | None = None
+    """What the draws rest on, so that whoever writes a note cannot tell whether it is drawn."""
 
 
-def _overrules(entry: Entry) -> bool:
-    differs = is_a(RESTATE, entry) and entry.get("amendment") != entry.get("read_as")
-    return differs or is_a(HOLD, entry) or is_a(MISSED, entry)
+@dataclass
+class History:
+    """What has happened to one case."""
+
+    id: str
+    case: Case
+    step: Step
+    result: Result | None = None
+    counts: bool = False
+    """Whether it added to the run of agreements. Repeats of one note's text count once."""
+    has_cleared: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.step in DRAWN and not self.result
 
 
-def checks_in(entries: Iterable[Entry], tag: str) -> list[Check]:
-    """Oldest first. A miss counts even if its ruling is later replaced."""
-    by_packet = defaultdict(list)
-    for entry in (each for each in entries if each.get("checks") == tag):
-        by_packet[entry.get("fingerprint").partition("-")[0]].append(entry)
-    checks = []
-    for rows in by_packet.values():
-        ruled = [row for row in rows if row.get("ruling") and row.get("by")]
-        miss, notes = next(filter(_overrules, ruled), None), {row.get("note") for row in ruled}
-        if miss or notes == {row.get("note") for row in rows}:
-            time = max(row.get("time") for row in ruled)
-            checks.append(Check(rows[0].get("packet"), time, frozenset(notes), miss))
-    return sorted(checks, key=lambda check: check.time)
+@dataclass
+class Miss:
+    history: History
+    by: str
+    ruling: str
+    unchecked: list[str]
+    """The packets that had cleared unchecked since the last good check before the missed one."""
 
 
 class Probation:
-    def __init__(self, root: Path, plan: Plan, checks: list[Check]) -> None:
-        self.root, self.plan, self.checks = root, plan, checks
-        self.misses = [check for check in checks if check.miss]
+    """Where one model stands, after the events that have been applied."""
+
+    def __init__(self, plan: SamplingPlan) -> None:
+        self.plan = plan
+        self.histories: dict[str, History] = {}
+        """In the order in which the packets came."""
+        self.misses: list[Miss] = []
         self.run = 0
-        """Agreements since the last miss. Repeats of one note's text count once."""
-        seen: set[str] = set()
-        for check in checks:
-            self.run = 0 if check.miss else self.run + (not check.notes <= seen)
-            seen |= check.notes
+        """Agreements since the last miss."""
+        self._texts_agreed: set[str] = set()
+        self._line: _Line | None = None
 
     @property
     def is_over(self) -> bool:
         return self.run >= self.plan.run
 
-    def doubt(self, packet: Packet) -> str | None:
-        """Why a person must check this packet, if one must."""
-        if not self.is_over:
-            return f"it is on probation, with {self.run} of {self.plan.run} agreements in a row"
-        return "this packet was drawn for a spot check" if self._is_drawn(packet) else None
+    def apply(self, event: Event) -> None:
+        """Takes in one event. A merge of two logs may repeat one, which then changes nothing."""
+        history = self.histories.get(event.id)
+        if event.event == "agreed" or event.event == "missed":
+            if history:
+                self._answer(history, event)
+        elif event.case and event.event != "started":
+            if history:
+                self._move(history, event.event, event.case)
+            else:
+                history = self.histories[event.id] = History(event.id, event.case, event.event)
+                if self._line:
+                    self._line.add(history)
+            if event.event == "cleared":
+                history.has_cleared = True
 
-    def _is_drawn(self, packet: Packet) -> bool:
-        if not self.plan.share:
-            return False
-        name = repr([packet.id, *sorted(note.text for note in packet.notes)])
-        drawn = hmac.digest(self._secret, name.encode(), "sha256")
-        return int.from_bytes(drawn[:4]) < self.plan.share * 2**32
+    def _move(self, history: History, step: Step, case: Case) -> None:
+        added = [note for note in case.notes if note not in history.case.notes]
+        history.case.notes += added
+        if history.step not in DRAWN:  # a draw is never taken back
+            history.step = step
+            if step in DRAWN:
+                self._line = None
 
-    @cached_property
-    def _secret(self) -> bytes:
-        """The project's own, so that no one who writes a note can tell whether it will be drawn."""
-        path = private_folder(self.root) / "draws"
-        with files.reading(path):
-            if not path.exists():
-                files.write_once(path, secrets.token_hex(16))
-            return path.read_bytes()
+    def _answer(self, history: History, event: Event) -> None:
+        if event.event == "missed" and history.result != "missed":
+            unchecked = self._unchecked_around(history)
+            self.misses.append(Miss(history, event.by or "", event.ruling or "", unchecked))
+            history.result = "missed"
+            history.counts = False
+            self.run = 0
+        elif event.event == "agreed" and not history.result:
+            texts = {note.text for note in history.case.notes}
+            history.result = "agreed"
+            history.counts = not texts <= self._texts_agreed
+            self._texts_agreed |= texts
+            if history.counts:
+                self.run += 1
+        self._line = None
+
+    def _unchecked_around(self, missed: History) -> list[str]:
+        packets: list[str] = []
+        is_past_the_miss = False
+        for history in self.histories.values():
+            if history is missed:
+                is_past_the_miss = True
+            if history.result == "agreed" and history.step in DRAWN and not is_past_the_miss:
+                packets = []
+            elif history.has_cleared and not history.result:
+                packets.append(history.case.packet)
+        return list(dict.fromkeys(packets))
+
+    def next_step(self, case_id: str, *, is_picked: bool) -> Step:
+        """Says what to do with a case now. `is_picked` is its luck in the draw for spot checks."""
+        history = self.histories.get(case_id)
+        if history and history.step in DRAWN:
+            return history.step
+        if not self.is_over or (history and history.result == "missed"):
+            return "on-probation"
+        if is_picked:
+            return "spot-check"
+        if history and history.step == "cleared":
+            return "cleared"
+        return "deferred" if self.awaited_by(case_id) else "cleared"
+
+    def awaited_by(self, case_id: str) -> History | None:
+        """Gives the open check that a case must wait for, if there is one."""
+        if not self._line:
+            self._line = _Line(self.plan.run)
+            for history in self.histories.values():
+                self._line.add(history)
+        return self._line.awaited.get(case_id, self._line.open_check)
+
+
+class _Line:
+    """Goes through the cases in the order in which they came, to find which must wait.
+
+    A check that has not been made could be a miss. So it stops the packets behind it for as long
+    as a miss would: until it is made, or until a whole run of those behind it has been agreed.
+    """
+
+    def __init__(self, run: int) -> None:
+        self._run = run
+        self._still_needed = 0
+        self._last_open: History | None = None
+        self.awaited: dict[str, History | None] = {}
+
+    @property
+    def open_check(self) -> History | None:
+        """The check that a case at the end of the line would wait for."""
+        return self._last_open if self._still_needed else None
+
+    def add(self, history: History) -> None:
+        self.awaited[history.id] = self.open_check
+        is_waiting = history.step == "deferred" and not history.result and self.open_check
+        if history.is_open:
+            self._last_open = history
+        if history.is_open or is_waiting:
+            self._still_needed = self._run
+        elif history.counts and self._still_needed:
+            self._still_needed -= 1

@@ -1,6 +1,7 @@
 """Reviews users' own packets. The command, the board and the Python API all come through here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
@@ -16,12 +17,13 @@ from ..core.kit import Kit
 from ..core.packets import Packet
 from ..measure.runs.replies import KeptReplies
 from ..measure.workspace import Workspace
-from ..read.sources import Found, Origin
-from .guards import UNQUALIFIED, Inquiry, Trust
-from .probation import Plan, Probation, checks_in, tag_of
+from ..read.sources import Found
+from . import sampling
+from .desk import Desk
+from .guards import UNQUALIFIED, Inquiry, Trust, why_held
 from .qualifying import Qualification
-from .ruling_sheet import RulingSheet
-from .rulings import FILE, NoteRulings, Rulings, default_file
+from .ruled import with_rulings
+from .rulings import NoteRulings
 
 NOT_ASKED = "not-asked"
 _OUTDATED = Trust(False, "it was asked with an earlier prompt: ask it again")
@@ -36,7 +38,7 @@ class Reviewed(NamedTuple):
 
     @property
     def packet(self) -> Packet | None:
-        """As it was decided on."""
+        """The packet as it was decided on."""
         return self.review.corrected or (self.inquiry.packet if self.inquiry else None)
 
 
@@ -51,14 +53,17 @@ class Reviewer:
         rulings_file: Path | None = None,
         replies: KeptReplies | None = None,
         configure: Configure | None = None,
+        *,
+        is_blind: bool = False,
     ) -> None:
-        self.workspace, self.arm, self.allowance = workspace, arm, allowance
-        self.rulings_file, self.replies, self.configure = rulings_file, replies, configure
-        self.sheet = rulings_file or default_file(workspace.root)
-        """Where new rulings are written."""
-        self._rulings: dict[Origin, Rulings] = {}
-        self._sheets: dict[Path, RulingSheet] = {}
-        self._probations: dict[tuple[str, int], Probation] = {}
+        self.workspace = workspace
+        self.arm = arm
+        self.allowance = allowance
+        self.replies = replies
+        self.configure = configure
+        self.desk = Desk(workspace, rulings_file)
+        self.is_blind = is_blind
+        """A blind review sees no ruling or hold, and records nothing. It tests a model or a kit."""
         self._qualifications: dict[tuple[str, str], Qualification] = {}
 
     def arm_of(self, kit: Kit) -> Answerer:
@@ -69,51 +74,48 @@ class Reviewer:
             raise ReconError(f"{arm} is free, so it needs no --live")
         return arm
 
-    def rulings(self, source: Found) -> Rulings:
-        """The project's, and any that came in one folder with the packet."""
-        if source.origin not in self._rulings:
-            paths = self.sheets_for(source.origin)
-            self._rulings[source.origin] = Rulings(list(map(self._read, paths)))
-        return self._rulings[source.origin]
-
-    def project_rulings(self) -> Rulings:
-        return Rulings([self._read(self.sheet)])
-
-    def sheets_for(self, origin: Origin) -> list[Path]:
-        beside = [] if self.rulings_file else [origin.folder / FILE]
-        return list({path.resolve(): path for path in (*beside, self.sheet)}.values())
-
-    def _read(self, path: Path) -> RulingSheet:
-        if path not in self._sheets:
-            self._sheets[path] = RulingSheet(path)
-        return self._sheets[path]
-
-    def note_rulings(self, source: Found, packet: Packet, checks: str = "") -> list[NoteRulings]:
-        """One for each thing in the packet that a person can rule on."""
-        assert source.kit
-        found = self.rulings(source).on_notes(source.kit, packet)
-        for on_file in found:
-            on_file.checks = checks
-        return found
-
     def inquiry(self, source: Found) -> Inquiry:
-        packet, kit = source.load(), source.kit
-        assert kit, "a source that loads has a kit"
-        ruled = self.rulings(source).on(kit, packet)
-        return Inquiry(kit, self.arm_of(kit), packet, self.allowance, None, ruled.readings, ruled)
+        """Loads a packet, with all that people have decided about it."""
+        packet = source.load()
+        assert source.kit, "a source that loads has a kit"
+        inquiry = Inquiry(source.kit, self.arm_of(source.kit), packet, self.allowance)
+        return inquiry if self.is_blind else with_rulings(inquiry, source, self.desk)
 
-    def review(self, source: Found) -> Reviewed:
+    def note_rulings(self, source: Found, inquiry: Inquiry) -> list[NoteRulings]:
+        """Gives the rulings on each thing in the packet that a person can rule on."""
+        return self.desk.rulings(source.origin).on_notes(inquiry.kit, inquiry.packet)
+
+    def reviews(self, sources: Sequence[Found]) -> Iterator[Reviewed]:
+        if not self.is_blind:
+            self.desk.open(source.origin for source in sources)
+        return map(self.review, sources)
+
+    def review(self, source: Found, *, by_the_model_if_asked: bool = False) -> Reviewed:
         """Buys nothing. A recorded arm answers from the replies that are kept."""
         try:
             inquiry = self.inquiry(source)
             if inquiry.request():
                 inquiry = self.with_reply(inquiry) or replace(inquiry, reply=Reply(stop=NOT_ASKED))
-            return Reviewed(source, inquiry, inquiry.guarded())
+            elif by_the_model_if_asked:
+                to_the_model = replace(inquiry, arm=default_arm(inquiry.kit, live=True))
+                inquiry = self.with_reply(to_the_model) or inquiry
+            if self.is_blind:
+                return Reviewed(source, inquiry, inquiry.guarded())
+            return Reviewed(source, *sampling.sampled(inquiry, source, self.desk))
         except InputError as error:
-            kit, arm = (source.kit.name, self.arm_of(source.kit).name) if source.kit else ("", "")
-            refusal = Review(packet=source.name, kit=kit, arm=arm, action=REFUSED)
-            refusal.refusal = str(error)
-            return Reviewed(source, None, refusal)
+            return Reviewed(source, None, self._refusal(source, error))
+
+    def _refusal(self, source: Found, error: InputError) -> Review:
+        review = Review(packet=source.name, kit="", arm="", action=REFUSED, refusal=str(error))
+        review.refusal_gist = str(InputError(error.gist, None, error.file))
+        if source.kit:
+            review.kit = source.kit.name
+            review.arm = self.arm_of(source.kit).name
+        if not self.is_blind:
+            with suppress(InputError):  # the journal of holds may be the very thing that is refused
+                holds = self.desk.holds.on(source.kit, source.name)
+                review.held_because = [why_held(hold) for hold in holds]
+        return review
 
     def kept(self, question: Question) -> list[Reply]:
         """The packet's replies that could be used, best first."""
@@ -125,49 +127,34 @@ class Reviewer:
         return sorted(newest_first, key=lambda reply: reply.stop in FAILED_CALLS)
 
     def with_reply(self, inquiry: Inquiry) -> Inquiry | None:
+        """Adds the best kept reply to an inquiry, and says how far its model has qualified."""
         kept = self.kept(inquiry)
-        if reply := next(filter(inquiry.is_answered_by, kept), None):
-            return self._sampled(
-                replace(inquiry, reply=reply, trust=self._trust(inquiry.kit, reply))
-            )
-        if reply := next((each for each in kept if _read_these_notes(each, inquiry)), None):
-            return replace(inquiry, reply=reply, trust=_OUTDATED)
+        for reply in kept:
+            if inquiry.is_answered_by(reply):
+                return replace(inquiry, reply=reply, trust=self._trust(inquiry.kit, reply))
+        for reply in kept:
+            if _read_these_notes(reply, inquiry):
+                return replace(inquiry, reply=reply, trust=_OUTDATED)
         return None
 
-    def _sampled(self, inquiry: Inquiry) -> Inquiry:
-        """A packet that only a qualified model's reading would clear may yet be checked."""
-        kit, reply, trust = inquiry.kit, inquiry.reply, inquiry.trust
-        if not (trust.qualified and kit.actions and reply and reply.configuration):
-            return inquiry
-        believed, doubted = inquiry.guarded(), replace(inquiry, trust=UNQUALIFIED).guarded()
-        if believed.action != kit.actions.clear or doubted.action == believed.action:
-            return inquiry
-        tag = tag_of(kit.name, reply.configuration, reply.model)
-        doubt = self.probation(tag).doubt(inquiry.packet)
-        return replace(inquiry, trust=Trust(not doubt, doubt or trust.why, tag))
-
-    def probation(self, tag: str) -> Probation:
-        """From the project's sheet, and those that have come with packets."""
-        self._read(self.sheet)
-        if (key := (tag, len(self._sheets))) not in self._probations:
-            entries = (entry for sheet in self._sheets.values() for entry in sheet.entries())
-            plan = Plan.of(self.workspace)
-            self._probations[key] = Probation(self.workspace.root, plan, checks_in(entries, tag))
-        return self._probations[key]
-
     def open_matters(self, reviewed: Reviewed) -> list[tuple[NoteRulings, NoteOutcome]]:
-        """What is left for a person, with a model's reading where no template has one."""
+        """Gives what is left for a person, with a model's reading where no template has one."""
         source, inquiry, review = reviewed
-        own = outcomes = [*review.notes, *review.leftovers]
-        if not (inquiry and any(each.needs_ruling for each in own)):
+        outcomes = [*review.notes, *review.leftovers]
+        if not inquiry or not any(outcome.needs_ruling for outcome in outcomes):
             return []
-        checks = inquiry.trust.checks
+        by_the_model = {}
         if inquiry.kit.reads_notes and (asked := self.with_reply(replace(inquiry, arm=NOTE_MODEL))):
-            checks = checks or asked.trust.checks
-            pairs = zip(own, [*asked.guarded().notes, *review.leftovers], strict=True)
-            outcomes = [ours if ours.read_by else theirs for ours, theirs in pairs]
-        matters = zip(self.note_rulings(source, inquiry.packet, checks), outcomes, own, strict=True)
-        return [(on_file, outcome) for on_file, outcome, ours in matters if ours.needs_ruling]
+            by_the_model = {note.number: note for note in asked.guarded().notes}
+        matters = []
+        for rulings, outcome in zip(self.note_rulings(source, inquiry), outcomes, strict=True):
+            if not outcome.needs_ruling:
+                continue
+            if outcome.read_by:
+                matters.append((rulings, outcome))
+            else:
+                matters.append((rulings, by_the_model.get(outcome.number, outcome)))
+        return matters
 
     def _trust(self, kit: Kit, reply: Reply) -> Trust:
         if not reply.configuration:

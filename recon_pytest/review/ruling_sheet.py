@@ -2,31 +2,57 @@
 
 import csv
 import io
+import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
-
-from filelock import FileLock
-from platformdirs import user_state_path
 
 from ..core import files
 from ..core.calls import digest
 from ..core.errors import InputError
-from ..core.text import for_spreadsheet, tidy
+from ..core.text import for_spreadsheet, for_terminal, tidy
 from ..core.values import squashed
+from ..read.containers.csv_files import open_csv
+from ..read.containers.sheets import MOST_TITLE_ROWS
+from .journal import lock_for, timestamp
 
+FILE = "rulings.csv"
 COLUMNS = (
     *("packet", "place", "note", "read_as", "ruling", "amendment", "by", "date", "reason"),
-    *("was", "lines", "fingerprint", "id", "time", "replaces", "override", "checks"),
+    *("was", "lines", "fingerprint", "id", "time", "replaces", "override", "batch"),
 )
 _REQUIRED = {"packet", "note", "ruling", "by"}
 MAX_BYTES = 200_000_000
 
+CONFIRM = "confirm"
+DISMISS = "dismiss"
+DISMISS_ALWAYS = "dismiss always"
+RESTATE = "restate"
+HOLD = "hold"
+LIFT = "lift"
+WITHDRAW = "withdraw"
+CHOICES = (CONFIRM, DISMISS, RESTATE, HOLD, DISMISS_ALWAYS)
+"""What a person may choose for a note."""
+DISMISSALS = (DISMISS, DISMISS_ALWAYS)
+_RULINGS = {squashed(ruling): ruling for ruling in (*CHOICES, LIFT, WITHDRAW)}
 
-class Entry(NamedTuple):
+EVERY_PACKET = "*"
+SET_ASIDE = "set aside"
+"""What `read_as` holds when a note was read to claim nothing."""
+
+Cells = dict[str, str]
+
+
+def as_cell(text: str) -> str:
+    """Gives a text as it reads after it has been written to the sheet."""
+    return tidy(for_terminal(text))
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
     """One row of a sheet."""
 
     path: Path
@@ -36,78 +62,188 @@ class Entry(NamedTuple):
     def get(self, column: str) -> str:
         return self.cells.get(squashed(column), "")
 
+    @cached_property
+    def choice(self) -> str | None:
+        """The row's ruling, or None if that cell is empty or holds an unknown word."""
+        choice = _RULINGS.get(squashed(self.get("ruling")))
+        if choice == DISMISS and self.get("packet") == EVERY_PACKET:
+            return DISMISS_ALWAYS
+        return choice
+
     @property
+    def is_signed(self) -> bool:
+        return bool(self.get("ruling") and self.get("by"))
+
+    @property
+    def signature(self) -> str:
+        """Who made the ruling, and on which day."""
+        return f"{self.get('by')} {self.get('date')}".strip()
+
+    @property
+    def facts(self) -> str:
+        """The amendments that the ruling applies, as they were written."""
+        if self.choice == RESTATE:
+            return self.get("amendment")
+        if self.choice == CONFIRM and self.get("read_as") != SET_ASIDE:
+            return self.get("read_as")
+        return ""
+
+    @cached_property
     def mark(self) -> str:
-        """Names it as it now reads, so that whoever replaces it must have seen this answer."""
-        columns = ("ruling", "amendment", *(() if self.get("id") else ("by", "reason")))
+        """Names the row together with its answer, so that whoever replaces it has seen that."""
+        columns = ["ruling", "amendment"]
+        row = self.get("id").lower()
+        if not row:  # it was typed by hand
+            columns += ["by", "reason"]
+            row = "x" + digest(self.get("fingerprint") + self.get("note"))[:8]
         answer = digest(repr([self.get(column).casefold() for column in columns]))
-        subject = "x" + digest(self.get("fingerprint") + self.get("note"))[:8]
-        return f"{self.get('id').lower() or subject}-{answer[:6]}"
+        return f"{row}-{answer[:6]}"
 
     @property
     def names(self) -> set[str]:
-        """By which another row may replace it. A person who types its id has it before them."""
+        """The names by which another row may replace this one."""
         return {self.mark, self.get("id").lower()} - {""}
+
+    @property
+    def replaces(self) -> set[str]:
+        return set(re.findall(r"[\w-]+", self.get("replaces").lower()))
+
+    @property
+    def rows_fingerprint(self) -> str:
+        """The part of the fingerprint that stands for the packet's rows."""
+        return self.get("fingerprint").lower().partition("-")[0]
 
     def error(self, column: str, cause: str) -> InputError:
         return InputError(f"row {self.number}, column {column!r}: {cause}", self.number, self.path)
 
+    def fault(self) -> InputError | None:
+        """Says why the row cannot be used, whatever its packet holds."""
+        if not self.get("ruling"):
+            for column in ("place", "read_as"):
+                if squashed(self.get(column)) in _RULINGS and not self.get("id"):
+                    return self.error(column, "it holds a ruling: move that to the column 'ruling'")
+            if self.get("packet") and not self.get("note"):
+                return self.error("ruling", "it is empty: fill it in, or delete the row")
+            return None
+        if not self.choice:
+            return self.error(
+                "ruling", f"{self.get('ruling')!r} is not one of: {', '.join(CHOICES)}"
+            )
+        if self.choice == WITHDRAW:
+            return None
+        if self.choice == LIFT:
+            for column in ("replaces", "by", "reason"):
+                if not self.get(column):
+                    return self.error(column, "it is empty: delete the row, and use `recon lift`")
+            return None
+        if self.choice != DISMISS_ALWAYS:
+            if self.get("packet") == EVERY_PACKET:
+                return self.error("ruling", "only a dismissal can stand for every packet")
+            if not self.get("packet"):
+                return self.error("packet", "it is empty")
+        if self.choice != HOLD and not self.get("note"):
+            return self.error("note", "it is empty, and only a hold needs no note")
+        return None
+
+
+Change = tuple[Entry | None, Cells]
+"""New cells for a row, or for a new row if there is none."""
+
 
 class RulingSheet:
     def __init__(self, path: Path) -> None:
-        self.path, self._separator, self._header = path, ",", 0
+        self.path = path
+        self._separator = ","
+        self._header = 0
         self._rows: list[list[str]] = [list(COLUMNS)]
-        if path.exists() and (text := files.read_typed(path, MAX_BYTES)).strip():
-            self._read(text)
+        if path.exists():
+            self._read()
 
-    def _read(self, text: str) -> None:
-        for separator in ",;\t|":
-            reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-            try:
-                rows = list(reader)
-            except csv.Error:
-                continue
-            for index, row in enumerate(rows[:50]):
-                if set(map(squashed, row)) >= _REQUIRED:
-                    self._rows, self._separator, self._header = rows, separator, index
-                    return
+    def _read(self) -> None:
+        file = open_csv(self.path, lambda cell: squashed(cell) in _REQUIRED, MAX_BYTES)
+        if not file.text.strip():
+            return
+        with files.reading(self.path):
+            self._rows = [cells for _, cells in file.rows()]
+        self._separator = file.separator
+        for index, row in enumerate(self._rows[:MOST_TITLE_ROWS]):
+            if set(map(squashed, row)) >= _REQUIRED:
+                self._header = index
+                return
         raise InputError(f"no header row has {', '.join(sorted(_REQUIRED))}", None, self.path)
 
     @classmethod
     @contextmanager
     def editing(cls, path: Path) -> Iterator["RulingSheet"]:
         """Reads, changes and saves under a lock, so that two writers lose nothing."""
-        locks = user_state_path("recon-pytest", ensure_exists=True)
-        with FileLock(locks / f"{digest(str(path.resolve()))}.lock"):
+        with lock_for(path):
             sheet = cls(path)
-            before = repr(sheet._rows)
+            before = sheet._text()
             yield sheet
-            if repr(sheet._rows) != before or not path.exists():
-                out = io.StringIO()
-                csv.writer(out, delimiter=sheet._separator, lineterminator="\n").writerows(
-                    sheet._rows
-                )
-                files.write_text(path, "\ufeff" + out.getvalue())  # the mark is for Excel
+            after = sheet._text()
+            if after != before or not path.exists():
+                files.write_text(path, after)
 
-    def entries(self) -> Iterator[Entry]:
+    def _text(self) -> str:
+        out = io.StringIO()
+        out.write("\ufeff")  # without this mark, Excel does not take the file for UTF-8
+        csv.writer(out, delimiter=self._separator, lineterminator="\n").writerows(self._rows)
+        return out.getvalue()
+
+    def entries(self) -> list[Entry]:
+        """Gives every row under the header that says anything."""
         header = [squashed(cell) for cell in self._rows[self._header]]
+        entries = []
         for number, row in enumerate(self._rows[self._header + 1 :], self._header + 2):
-            entry = Entry(self.path, number, dict(zip(header, map(tidy, row), strict=False)))
             if any(cell.strip() for cell in row[len(header) :]):
                 cause = f"row {number} has more cells than the header: is a comma in it unquoted?"
                 raise InputError(cause, number, self.path)
-            if entry.get("note"):
-                yield entry
+            cells = dict(zip(header, map(tidy, row), strict=False))
+            # Text in the first column alone is a heading that someone has put between rows.
+            if any(text for column, text in cells.items() if column != "packet"):
+                entries.append(Entry(self.path, number, cells))
+        return entries
 
     def add(self, cells: Mapping[str, str]) -> None:
-        """Its id and time each have a letter, so that a spreadsheet leaves them alone."""
-        stamp = {"id": f"r{secrets.token_hex(5)}", "time": f"{datetime.now(UTC):%Y%m%dT%H%M%S%fZ}"}
+        # The id starts with a letter, so that a spreadsheet does not take it for a number.
+        stamp = {"id": f"r{secrets.token_hex(5)}", "time": timestamp()}
         self._rows.append([])
         self.change(len(self._rows), {**cells, **stamp})
 
     def change(self, number: int, cells: Mapping[str, str]) -> None:
-        header, row = self._rows[self._header], self._rows[number - 1]
-        header += [name for name in COLUMNS if squashed(name) not in map(squashed, header)]
+        header = self._rows[self._header]
+        present = set(map(squashed, header))
+        header += [name for name in COLUMNS if squashed(name) not in present]
+        columns = [squashed(name) for name in header]
+        row = self._rows[number - 1]
         row += [""] * (len(header) - len(row))
         for column, text in cells.items():
-            row[list(map(squashed, header)).index(squashed(column))] = str(for_spreadsheet(text))
+            row[columns.index(squashed(column))] = str(for_spreadsheet(text))
+
+
+def _subject(cells: Mapping[str, str]) -> tuple[str, ...]:
+    """Two unsigned rows with the same subject ask a person the same question."""
+    columns = ("place", "note", "fingerprint", "replaces")
+    return tuple(as_cell(cells.get(column, "")) for column in columns)
+
+
+def save(path: Path, changes: Sequence[Change]) -> None:
+    """Adds or changes rows. A row that has moved since it was read is added afresh."""
+    with RulingSheet.editing(path) as sheet:
+        entries = sheet.entries()
+        cells_now = {entry.number: entry.cells for entry in entries}
+        offered = {_subject(entry.cells) for entry in entries if not entry.get("by")}
+        for entry, cells in changes:
+            if entry and entry.path == path and cells_now.get(entry.number) == entry.cells:
+                sheet.change(entry.number, cells)
+            elif "packet" not in cells:
+                continue  # it only brought a row up to date, and that row has gone
+            elif cells.get("by") or _subject(cells) not in offered:
+                sheet.add(cells)
+
+
+def add_rows(path: Path, rows: Sequence[Cells]) -> str:
+    """Adds signed rows. Several rows share the name of a batch, which is returned."""
+    batch = f"b{secrets.token_hex(5)}" if len(rows) > 1 else ""
+    save(path, [(None, row | {"batch": batch}) for row in rows])
+    return batch

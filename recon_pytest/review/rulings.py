@@ -1,98 +1,131 @@
 """A person's rulings on notes, which are the way out of READ_NOTES."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable
 from datetime import date
 from functools import cached_property
-from pathlib import Path
 
-from ..core.amendments import Amendment, Concern, Retraction
+from ..core.amendments import Amendment, Retraction
 from ..core.answers import NoteOutcome, Signature
-from ..core.errors import InputError, explain
+from ..core.errors import explain
 from ..core.kit import Kit
 from ..core.note import Leftover, Note
 from ..core.notes import syntax
-from ..core.notes.readings import Reading, Ruled
+from ..core.notes.readings import Reading
 from ..core.packets import AnyLine, Packet
-from ..core.text import for_terminal, tidy
+from ..core.text import tidy
 from ..core.values import squashed
-from .fingerprints import earlier_notes, fingerprint, matches
-from .ruling_log import (
+from .fingerprints import earlier_notes, fingerprint, packet_key
+from .migrations import is_fingerprint_of
+from .ruling_log import ONLY_HERE, RulingLog
+from .ruling_sheet import (
     CONFIRM,
     DISMISS,
     DISMISS_ALWAYS,
+    DISMISSALS,
     HOLD,
     RESTATE,
-    RulingLog,
-    choice_of,
-    is_a,
-    packet_key,
-    signed,
+    SET_ASIDE,
+    Cells,
+    Entry,
+    as_cell,
 )
-from .ruling_sheet import Entry, RulingSheet
 
-FILE = "rulings.csv"
-SET_ASIDE = "set aside"
-DISMISSALS = (DISMISS, DISMISS_ALWAYS)
-Cells = dict[str, str]
-Change = tuple[Entry | None, Cells]
-"""New cells for a row, or for a new row if there is none."""
+COLUMN = "column "
+"""How the `place` of a row starts, if its note is a cell of an unknown column."""
 
 
-def default_file(root: Path) -> Path:
-    """The one in the current folder if there is one, and otherwise the project's."""
-    return Path(FILE) if Path(FILE).exists() or root == Path.cwd() else root / FILE
+class EarlierNote(Leftover):
+    """A note that has gone from the packet's files, and that still concerns the packet."""
+
+    label: str = "earlier note"
+    source: str = "an earlier export"
 
 
-def _text_key(text: str) -> str:
-    return tidy(for_terminal(text))
+def place_of(note: Note) -> str:
+    """Gives a note's `place` in the sheet. A leftover's label survives a sort, unlike its cell."""
+    if isinstance(note, Leftover) and not isinstance(note, EarlierNote):
+        return tidy(note.label)
+    return note.place
 
 
-def _place(note: Note) -> str:
-    """Unlike a leftover's cell, its label stays the same when a sheet is sorted."""
-    return tidy(note.label) if isinstance(note, Leftover) else note.place
+def key_of(note: Note) -> tuple[str, str]:
+    return place_of(note).casefold(), as_cell(note.text)
+
+
+def _key_of_row(entry: Entry) -> tuple[str, str]:
+    return entry.get("place").casefold(), entry.get("note")
+
+
+def with_earlier_notes(packet: Packet, notes: Iterable[tuple[str, str]]) -> Packet:
+    """Puts back those of these notes, each a place and a text, that the packet no longer has."""
+    present = {key_of(note) for note in packet.notes_and_leftovers}
+    leftovers = list(packet.leftovers)
+    for place, text in notes:
+        key = place.casefold(), text
+        if key not in present and packet.could_have(place):
+            present.add(key)
+            number = len(packet.notes) + len(leftovers) + 1
+            leftovers.append(EarlierNote(number=number, text=text, place=place))
+    if len(leftovers) == len(packet.leftovers):
+        return packet
+    return packet.model_copy(update={"leftovers": leftovers})
+
+
+def read_as_of(outcome: NoteOutcome) -> str:
+    """Gives the reading that `confirm` would accept, or nothing if the note was not read."""
+    if outcome.read_by is None or outcome.held:
+        return ""
+    return "; ".join(outcome.amendments) or SET_ASIDE
 
 
 class Rulings(RulingLog):
-    """The rows of one or more sheets, found by the note that they are about."""
+    """The rows of one or more sheets, found by the packet and the note that they are about."""
 
-    def of_packet(self, packet: Packet) -> list[Entry]:
-        """By its rows too, in case a spreadsheet has rewritten its id."""
-        named = self.by_packet.get(packet_key(packet.id), [])
-        has_notes = self.entries and packet.notes_and_leftovers
-        bound = self.by_fingerprint.get(fingerprint(packet), []) if has_notes else []
-        return [*named, *(each for each in bound if each not in named)]
+    def of_packet(self, kit: Kit, packet: Packet) -> list[Entry]:
+        if not self.entries:
+            return []
+        entries = list(self.by_packet.get(packet_key(packet.id), []))
+        if packet.notes_and_leftovers:  # a spreadsheet may have rewritten its id
+            entries += self.by_fingerprint.get(fingerprint(packet), [])
+        # A fact is true of the lot, whichever of its markets it was stated under.
+        elsewhere = [entry for entry in self.of_identity(kit, packet.id) if entry.facts]
+        own = dict.fromkeys(entries)
+        return [*(entry for entry in elsewhere if entry not in own), *own]
+
+    def stated_notes(self, kit: Kit, packet: Packet) -> list[tuple[str, str]]:
+        """Gives the place and text of each note in which a person has found a fact."""
+        return [
+            (entry.get("place"), entry.get("note"))
+            for entry in self.of_identity(kit, packet.id)
+            if entry.facts and entry.is_signed and self.stands_in(packet.id, entry)
+        ]
 
     def on_notes(self, kit: Kit, packet: Packet) -> list["NoteRulings"]:
+        """Gives the rulings on each of the packet's notes and leftovers."""
         by_note = defaultdict(list)
-        for entry in self.of_packet(packet):
-            by_note[entry.get("place").casefold(), entry.get("note")].append(entry)
-        found = []
-        for note in packet.notes_and_leftovers:
-            place, text = _place(note), _text_key(note.text)
-            entries = by_note.get((place.casefold(), text), [])
-            found.append(NoteRulings(kit, packet, note, entries, self))
-        return found
-
-    def on(self, kit: Kit, packet: Packet) -> Ruled:
-        if not self.entries:
-            return Ruled()
-        readings, waiting, on_notes = {}, {}, self.on_notes(kit, packet)
-        for on_file in on_notes:
-            if reading := on_file.reading():
-                readings[on_file.note.number] = reading
-            elif why := on_file.waiting():
-                waiting[on_file.note.number] = why
-        matched = [entry for on_file in on_notes for entry in on_file.entries]
-        holds = (e for e in self.of_packet(packet) if is_a(HOLD, e) and self.stands(e))
-        return Ruled(readings, waiting, [_outlives(e) for e in holds if e not in matched])
+        for entry in self.of_packet(kit, packet):
+            if entry.choice != HOLD:  # a hold is about the packet, whichever note led to it
+                by_note[_key_of_row(entry)].append(entry)
+        return [
+            NoteRulings(kit, packet, note, by_note.get(key_of(note), []), self)
+            for note in packet.notes_and_leftovers
+        ]
 
 
-def _outlives(hold: Entry) -> str:
-    return (
-        f'{signed(hold)} held it over a note that it no longer has, "{hold.get("note")}". That '
-        f"stands until it is withdrawn: `recon withdraw {hold.mark} --by=NAME`."
+def _covers(dismissal: Entry, note: Note) -> bool:
+    """A standing dismissal covers any sheet, but "No" under one heading is not "No" under all."""
+    place, _ = key_of(note)
+    dismissed_at, _ = _key_of_row(dismissal)
+    return place == dismissed_at or not (
+        place.startswith(COLUMN) or dismissed_at.startswith(COLUMN)
     )
+
+
+def _answer(entry: Entry) -> str:
+    """Gives a ruling in words, such as "restate reanalysis result=Captan value=4"."""
+    column = "read_as" if entry.choice == CONFIRM else "amendment"
+    return f"{entry.choice} {entry.get(column)}".strip()
 
 
 class NoteRulings:
@@ -101,78 +134,101 @@ class NoteRulings:
     def __init__(
         self, kit: Kit, packet: Packet, note: Note, entries: list[Entry], log: RulingLog
     ) -> None:
-        self.kit, self.packet, self.note, self.entries = kit, packet, note, entries
-        self.for_all = log.for_all(_place(note), _text_key(note.text))
-        self.ruled = [entry for entry in entries if log.stands(entry)]
-        """Those that no other has replaced."""
-        self.checks = ""
-        """The model whose reading a ruling on it puts to the test, if any."""
+        self.kit = kit
+        self.packet = packet
+        self.note = note
+        self.entries = entries
+        self.standing = [entry for entry in entries if log.stands_in(packet.id, entry)]
+        """The rulings that no other has replaced."""
+        self.signed = [entry for entry in self.standing if entry.get("by")]
+        self.for_all = [
+            entry
+            for entry in log.dismissals_of(as_cell(note.text))
+            if _covers(entry, note) and log.stands_in(packet.id, entry)
+        ]
+        """The dismissals of this text in every packet."""
 
     @cached_property
     def fingerprint(self) -> str:
         return f"{fingerprint(self.packet)}-{earlier_notes(self.packet, self.note)}"
 
-    def _is_current(self, entry: Entry) -> bool:
+    def is_current(self, entry: Entry) -> bool:
         """Whether the row was written for the packet as it is now."""
-        stored, _, earlier = entry.get("fingerprint").lower().partition("-")
-        said = (entry.get("read_as") + entry.get("amendment")).lower()
-        if Retraction.kind in said and earlier != earlier_notes(self.packet, self.note):
-            return False
-        return matches(stored, self.kit, self.packet)
+        stated = (entry.get("read_as") + entry.get("amendment")).lower()
+        if Retraction.kind in stated:
+            notes_then = entry.get("fingerprint").lower().partition("-")[2]
+            if notes_then != earlier_notes(self.packet, self.note):
+                return False
+        return is_fingerprint_of(entry.rows_fingerprint, self.kit, self.packet)
 
     @cached_property
     def counting(self) -> list[Entry]:
         """The rulings that count. A row that is offered again counts once it is signed again."""
         return [
             entry
-            for entry in self.ruled
-            if self._is_current(entry) and (entry.get("by") or not entry.get("was"))
+            for entry in self.standing
+            if self.is_current(entry) and (entry.get("by") or not entry.get("was"))
         ]
 
-    def _rivals(self) -> list[Entry]:
-        """Rulings that do not count, and that would stop what those that count let through."""
-        answers = [self._answer(each) for each in self.counting]
-        return [
-            entry
-            for entry in self.ruled
-            if entry.get("by") and entry not in self.counting and self._answer(entry) not in answers
-            if not (entry.get("fingerprint") and choice_of(entry).startswith(DISMISS))
-        ]
+    def _has_a_rival(self) -> bool:
+        """Whether a ruling that does not count says something else than those that do."""
+        answers = {entry.facts or _answer(entry) for entry in self.counting}
+        for entry in self.signed:
+            if (entry.facts or _answer(entry)) in answers:
+                continue
+            # A dismissal of rows that have since changed has no more to say.
+            if not (entry.get("fingerprint") and entry.choice in DISMISSALS):
+                return True
+        return False
 
     def reading(self) -> Reading | None:
+        """Gives what people have ruled that the note means, if they agree."""
         if not self.counting:
-            overruled = any(not choice_of(entry).startswith(DISMISS) for entry in self.ruled)
-            return self._reading(self.for_all[-1]) if self.for_all and not overruled else None
-        readings = list(map(self._reading, self.counting))
-        last = readings[-1]
-        agree = all((each.claims, each.holds) == (last.claims, last.holds) for each in readings)
-        return last if agree and (last.holds or not self._rivals()) else None
+            is_overruled = any(entry.choice not in DISMISSALS for entry in self.standing)
+            if self.for_all and not is_overruled:
+                return self._reading(self.for_all[-1])
+            return None
+        readings = [self._reading(entry) for entry in self.counting]
+        latest = readings[-1]
+        if any(reading.claims != latest.claims for reading in readings) or self._has_a_rival():
+            return None
+        return latest
 
-    def waiting(self) -> str | None:
-        """Why a ruling that is on file does not count."""
+    def why_it_waits(self) -> str | None:
+        """Says why a ruling that is on file does not count."""
         if self.counting:
             return f"its rulings disagree, so rule on it again: {self.signatures}"
-        if self._is_contested:
+        if self.is_contested:
             return f"its rulings have lapsed and disagree, so rule on it again: {self.signatures}"
-        if not (last := self.unconfirmed):
+        latest = self.unconfirmed
+        if not latest:
             return None
-        who = signed(last) if last.get("by") else last.get("was")
-        why = "was made before the packet changed"
-        if not any(entry.get("fingerprint") for entry in self.ruled if entry.get("by")):
-            why = "is not bound to the packet's rows"
+        who = latest.signature if latest.get("by") else latest.get("was")
+        why = "is not bound to the packet's rows"
+        if any(entry.get("fingerprint") for entry in self.signed):
+            why = "was made before the packet changed"
         return (
-            f"the ruling of {who} ({self._answer(last)}) {why}, and counts once it is confirmed "
+            f"the ruling of {who} ({_answer(latest)}) {why}, and counts once it is confirmed "
             "with `recon confirm`"
         )
 
     @property
     def unconfirmed(self) -> Entry | None:
         """The latest ruling, if it waits for a person to confirm it."""
-        return self.ruled[-1] if self.ruled and not self.counting else None
+        if self.standing and not self.counting:
+            return self.standing[-1]
+        return None
 
-    def _answer(self, entry: Entry) -> str:
-        column = "read_as" if choice_of(entry) == CONFIRM else "amendment"
-        return " ".join(filter(None, (choice_of(entry), entry.get(column))))
+    @property
+    def is_contested(self) -> bool:
+        answers = {DISMISS if row.choice in DISMISSALS else _answer(row) for row in self.signed}
+        return len(answers) > 1
+
+    @property
+    def signatures(self) -> str:
+        """Every ruling that stands, with who made it."""
+        described = [f"{entry.signature} ({_answer(entry)})" for entry in self.signed]
+        return "; ".join(dict.fromkeys(described))
 
     def _reading(self, entry: Entry) -> Reading:
         if not entry.get("by"):
@@ -180,145 +236,76 @@ class NoteRulings:
         signature = Signature(
             by=entry.get("by"), date=entry.get("date"), reason=entry.get("reason")
         )
-        return Reading(self.claims(entry), "person", signature=signature, holds=is_a(HOLD, entry))
+        return Reading(self.claims(entry), "person", signature=signature)
 
     def claims(self, entry: Entry) -> list[Amendment]:
-        choice = choice_of(entry)
-        column = "read_as" if choice == CONFIRM else "amendment"
-        if choice in (HOLD, *DISMISSALS) and entry.get("amendment"):
-            what = "a hold" if choice == HOLD else "a dismissal"
-            cause = f"{what} applies no amendment: empty it, or make the ruling restate"
-            raise entry.error("amendment", cause)
-        if choice == CONFIRM and entry.get("amendment") not in ("", entry.get("read_as")):
+        """Gives the amendments that a ruling applies, or raises an error that names its cell."""
+        if fault := entry.fault():
+            raise fault
+        amendment = entry.get("amendment")
+        if entry.choice in DISMISSALS:
+            if amendment:
+                cause = "a dismissal applies no amendment: empty it, or make the ruling restate"
+                raise entry.error("amendment", cause)
+            return []
+        if entry.choice == RESTATE:
+            note = self.unguarded if entry.get("override") else self.note
+            return self._parsed(entry, "amendment", note)
+        if amendment not in ("", entry.get("read_as")):
             cause = "confirm applies only read_as: empty it, or make the ruling restate"
             raise entry.error("amendment", cause)
-        if choice == HOLD:
-            return [Concern()]
-        if choice.startswith(DISMISS) or (choice == CONFIRM and entry.get(column) == SET_ASIDE):
-            return []
-        if choice == CONFIRM and not entry.get(column):
+        if not entry.get("read_as"):
             cause = "the note was not read, so there is nothing to confirm: restate or dismiss it"
             raise entry.error("ruling", cause)
-        pairs = (pair.partition("=") for pair in entry.get("lines").split("; "))
-        names = {squashed(line): name for line, _, name in pairs if name}
-        is_guarded = choice == RESTATE and not entry.get("override")
-        note = self.note if is_guarded else self.unguarded
+        return self._parsed(entry, "read_as", self.unguarded) if entry.facts else []
+
+    def _parsed(self, entry: Entry, column: str, note: Note) -> list[Amendment]:
+        # `lines` says what each id, such as R1, stood for when the row was written.
+        names = {}
+        for pair in entry.get("lines").split("; "):
+            line, _, name = pair.partition("=")
+            if name:
+                names[squashed(line)] = name
         try:
             claims = syntax.parse(entry.get(column), self.kit, self.packet, note, names)
             for claim in claims:
                 syntax.require_named(claim, self.packet, note)
-            return claims
         except ValueError as error:
             raise entry.error(column, explain(error)) from None
+        return claims
 
     @property
     def unguarded(self) -> Note:
-        """The note with no text, so that no figure or subject is taken for a slip."""
+        """The note with no text, so that no number or subject is taken for a slip."""
         return self.note.model_copy(update={"text": ""})
 
     @property
-    def _is_contested(self) -> bool:
-        answers = {
-            self._answer(entry).removesuffix(" always") for entry in self.ruled if entry.get("by")
-        }
-        return len(answers) > 1
-
-    @property
     def seen(self) -> str:
-        """What a ruling that is made now replaces."""
-        own = (entry for entry in self.ruled if entry.get("by"))
-        return " ".join(dict.fromkeys(entry.mark for entry in (*own, *self.for_all)))
+        """What a ruling that is made now replaces. It changes nothing for any other packet."""
+        names = []
+        for entry in (*self.signed, *self.for_all):
+            is_own = packet_key(entry.get("packet")) == packet_key(self.packet.id)
+            if is_own and entry.choice != DISMISS_ALWAYS:
+                names.append(entry.mark)
+            else:
+                names.append(ONLY_HERE + entry.mark)
+        return " ".join(dict.fromkeys(names))
 
     def blank_row(self) -> Cells:
-        """What binds a row to this note, and to the packet as it is now."""
-        lines = (line for line in self.packet.subjects(AnyLine) if line.id != line.name)
+        """Gives the cells that bind a row to this note, and to the packet as it is now."""
+        lines = [line for line in self.packet.subjects(AnyLine) if line.id != line.name]
         return {
             "packet": self.packet.id,
-            "place": _place(self.note),
+            "place": place_of(self.note),
             "note": self.note.text,
             "date": str(date.today()),
             "lines": "; ".join(f"{line.id}={line.name.replace(';', ' ')}" for line in lines),
             "fingerprint": self.fingerprint,
-            "checks": self.checks,
         }
 
-    def offer(self, outcome: NoteOutcome) -> Change | None:
-        """The row to add for a note that needs a person, or the open row to bring up to date."""
-        read_as = read_as_of(outcome)
-        unsigned = [each for each in self.entries if self._is_current(each) and not each.get("by")]
-        up_to_date = [
-            each for each in unsigned if each.get("replaces") == self.seen or not each.get("id")
-        ]
-        if outcome.ruled_by:
-            return None
-        if not up_to_date:
-            return None, self.blank_row() | {"read_as": read_as} | self._old_answer()
-        is_blank = not (up_to_date[-1].get("ruling") or up_to_date[-1].get("read_as"))
-        return (
-            (up_to_date[-1], {"read_as": read_as, "checks": self.checks})
-            if read_as and is_blank
-            else None
-        )
-
-    def _old_answer(self) -> Cells:
-        """It is filled in only if there is one, and it still fits."""
-        if not self.ruled:
-            return {}
-        old = self.ruled[-1]
-        cells = {"was": self.signatures or old.get("was") or "unsigned", "replaces": self.seen}
-        if self._is_contested or self.counting:
-            return cells
-        try:
-            claims = self.claims(old)
-        except InputError:
-            return cells
-        amendment = "; ".join(syntax.written(claim, self.packet) for claim in claims)
-        answer = {"ruling": RESTATE if claims else DISMISS, "amendment": amendment}
-        if is_a(HOLD, old):
-            answer = {"ruling": HOLD, "amendment": ""}
-        return cells | answer | {"reason": old.get("reason"), "override": old.get("override")}
-
-    def confirmation(self, by: str, reason: str) -> Change | None:
-        """How to sign the ruling that waits, if there is one and it still fits the packet."""
-        old, cells = self.unconfirmed, self._old_answer()
-        if not (old and "ruling" in cells):
-            return None
-        signature = {"by": by, "reason": reason or cells["reason"]}
-        offered = old if self._is_current(old) else None
-        return offered, self.blank_row() | cells | signature
-
     def ruling(self, choice: str, amendment: str, signature: Signature, seen: str = "") -> Cells:
-        """A new row. `seen` has the marks of the rulings that it knowingly replaces."""
-        cells = self.blank_row() | {"ruling": choice, "by": signature.by, "replaces": seen}
-        cells |= {"read_as" if choice == CONFIRM else "amendment": amendment}
-        return cells | {"reason": signature.reason}
-
-    @property
-    def signatures(self) -> str:
-        """Every ruling that stands, with who made it."""
-        own = (entry for entry in self.ruled if entry.get("by"))
-        return "; ".join(dict.fromkeys(f"{signed(each)} ({self._answer(each)})" for each in own))
-
-
-def read_as_of(outcome: NoteOutcome) -> str:
-    """What `confirm` would accept."""
-    if outcome.read_by is None:
-        return ""
-    return "; ".join(outcome.amendments) or SET_ASIDE
-
-
-def save(path: Path, changes: Sequence[Change]) -> None:
-    """Adds or changes rows. A row that has moved since it was read is added afresh."""
-    with RulingSheet.editing(path) as sheet:
-        unchanged = {entry.number: entry.cells for entry in sheet.entries()}
-        offered = {_subject(each.get) for each in sheet.entries() if not each.get("by")}
-        for entry, cells in changes:
-            if entry and entry.path == path and unchanged.get(entry.number) == entry.cells:
-                sheet.change(entry.number, cells)
-            elif "note" in cells and (cells.get("by") or _subject(cells.get) not in offered):
-                sheet.add(cells)
-
-
-def _subject(cell: Callable[[str], str | None]) -> tuple[str, ...]:
-    columns = ("place", "note", "fingerprint", "replaces")
-    return tuple(_text_key(cell(column) or "") for column in columns)
+        """Gives a new row. `seen` names the rulings that its author saw, and so replaces."""
+        cells = self.blank_row()
+        cells.update(ruling=choice, by=signature.by, reason=signature.reason, replaces=seen)
+        cells["read_as" if choice == CONFIRM else "amendment"] = amendment
+        return cells

@@ -1,57 +1,126 @@
-"""Rulings that reach beyond one packet, or that reach none."""
+"""Lists and undoes the rulings that reach beyond one packet, or that reach none."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from ..core.errors import InputError, ReconError
-from ..core.text import excerpt
+from ..core.text import counted, excerpt
 from ..read.sources import Found
+from .desk import Desk
+from .fingerprints import identity
+from .holds import HoldEvent, lift_row, named_holds
 from .reviewer import Reviewer
-from .ruling_log import is_for_all, signed
-from .ruling_sheet import Entry
-from .rulings import save
+from .ruling_sheet import DISMISS_ALWAYS, HOLD, Cells, Entry
+from .rulings import Rulings
 
 
 class Standing(NamedTuple):
-    entry: Entry
+    """A ruling, or a batch of rulings, that a person may want to undo."""
+
+    name: str
+    """What `withdraw` takes."""
+    who: str
+    note: str
     effect: str
 
-    @property
-    def who(self) -> str:
-        return f"{signed(self.entry)}, {self.entry.get('ruling')} on {self.entry.get('packet')}"
+
+def _logs(desk: Desk, sources: Sequence[Found]) -> list[Rulings]:
+    origins = dict.fromkeys([None, *(source.origin for source in sources)])
+    return list(dict.fromkeys(desk.rulings(origin) for origin in origins))
+
+
+def standing_holds(desk: Desk, sources: Sequence[Found] = ()) -> list[HoldEvent]:
+    """Gives every hold of the project, whichever review it was made in."""
+    _logs(desk, sources)  # a sheet may have holds that are not recorded yet
+    return desk.holds.standing
+
+
+def holds_named(desk: Desk, packet: str) -> list[HoldEvent]:
+    """Gives the holds on a packet whose id a person has typed, and whose kit is not known."""
+    kits = desk.workspace.kits()
+    return [
+        hold
+        for hold in standing_holds(desk)
+        if any(identity(kit, hold.packet) == identity(kit, packet) for kit in kits)
+    ]
+
+
+def batches(desk: Desk) -> list[Standing]:
+    """Gives the rulings and holds that were made together and still stand, newest first."""
+    rulings = desk.rulings()
+    members: defaultdict[str, list[Entry | HoldEvent]] = defaultdict(list)
+    for entry in rulings.entries:
+        if entry.get("batch") and entry.choice != HOLD and rulings.stands(entry):
+            members[entry.get("batch")].append(entry)
+    for hold in desk.holds.standing:
+        if hold.batch:
+            members[hold.batch].append(hold)
+    return [_batch(name, rows) for name, rows in reversed(members.items())]
+
+
+def _batch(name: str, rows: list[Entry | HoldEvent]) -> Standing:
+    names = [row.packet if isinstance(row, HoldEvent) else row.get("packet") for row in rows]
+    packets = list(dict.fromkeys(names))
+    effect = f"covers {counted(len(packets), 'packet')}: {', '.join(packets)}"
+    first = rows[0]
+    if isinstance(first, HoldEvent):
+        return Standing(name, f"{first.by} {first.date}, hold on several", first.note, effect)
+    return Standing(
+        name, f"{first.signature}, {first.choice} on several", first.get("note"), effect
+    )
 
 
 def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Standing]:
-    matched: set[str] = set()
-    dismissed = defaultdict(list)
+    """Gives the standing dismissals, the batches, and the rulings that these packets do not use."""
+    used: set[str] = set()
+    dismissed_in = defaultdict(list)
     for source in sources:
-        with suppress(InputError):
-            for on_file in reviewer.note_rulings(source, source.load()):
-                matched.update(entry.mark for entry in on_file.entries)
-                for entry in on_file.for_all if on_file.reading() else ():
-                    dismissed[entry.mark].append(source.name)
-    logs = dict.fromkeys([reviewer.project_rulings(), *map(reviewer.rulings, sources)])
-    entries = {each.mark: each for log in logs for each in log.entries if log.stands(each)}
-    found = []
+        try:
+            for on_note in reviewer.note_rulings(source, reviewer.inquiry(source)):
+                used.update(entry.mark for entry in on_note.entries)
+                reading = on_note.reading()
+                if reading and not reading.claims:
+                    for entry in on_note.for_all:
+                        dismissed_in[entry.mark].append(source.name)
+        except InputError:
+            continue  # its review says why it is refused
+
+    entries = {}
+    for log in _logs(reviewer.desk, sources):
+        for entry in log.entries:
+            if entry.choice != HOLD and log.stands(entry):
+                entries[entry.mark] = entry
+    dismissals = []
+    unused = []
     for mark, entry in entries.items():
-        if is_for_all(entry):
-            where = excerpt(", ".join(dismissed[mark]), 500) or "none of these packets"
-            found.append(Standing(entry, f"dismisses it in {where}"))
-        elif mark not in matched and entry.get("by"):
-            found.append(Standing(entry, "matches no note of these packets"))
-    return sorted(found, key=lambda each: not is_for_all(each.entry))
+        who = f"{entry.signature}, {entry.get('ruling')} on {entry.get('packet')}"
+        if entry.choice == DISMISS_ALWAYS:
+            packets = excerpt(", ".join(dismissed_in[mark]), 500) or "none of these packets"
+            dismissals.append(Standing(mark, who, entry.get("note"), f"dismisses it in {packets}"))
+        elif mark not in used and entry.get("by") and not entry.get("batch"):
+            effect = f"is in force for {entry.get('packet')}, and matches no note of these packets"
+            unused.append(Standing(mark, who, entry.get("note"), effect))
+    return [*dismissals, *batches(reviewer.desk), *unused]
 
 
-def withdraw_ruling(
-    reviewer: Reviewer, name: str, by: str, reason: str, sources: Sequence[Found] = ()
-) -> None:
-    logs = dict.fromkeys([reviewer.project_rulings(), *map(reviewer.rulings, sources)])
-    found = [(log, each) for log in logs for each in log.entries if name.lower() in each.names]
-    if not found:
-        raise ReconError(f"{reviewer.sheet} has no ruling {name}, or it has changed since")
+def withdraw(desk: Desk, name: str, by: str, reason: str, sources: Sequence[Found] = ()) -> int:
+    """Withdraws one ruling, or every ruling of a batch, and says how many. A hold is lifted."""
+    name = name.strip().lower()
     if not by.strip():
         raise ReconError("give your name")
-    log, entry = found[-1]
-    save(reviewer.sheet, [(None, log.withdrawal(entry, by, reason))])
+    rows: dict[str, Cells] = {}
+    hold_names = {name}
+    for log in _logs(desk, sources):
+        hold_names.update(hold for hold, entry in named_holds(log) if name in entry.names)
+        for entry in log.entries:
+            is_meant = name in entry.names or name == entry.get("batch")
+            if name and is_meant and entry.choice != HOLD and log.stands(entry):
+                rows[entry.mark] = log.withdrawal(entry, by, reason)
+    for hold in desk.holds.standing:
+        if hold.hold in hold_names or (name and hold.batch == name):
+            rows[hold.hold] = lift_row(hold, by, reason)
+    if not rows:
+        raise ReconError(f"{desk.sheet} has no ruling {name} that stands, or it has changed since")
+    desk.add(list(rows.values()))
+    return len(rows)

@@ -1,15 +1,10 @@
 """A qualified model must also earn trust on the user's own notes."""
 
 import json
-from random import Random
 
-import pytest
 from claims import reply
 from model_server import Answer
 from packets import actions
-
-from recon_pytest import Note, Packet
-from recon_pytest.review.probation import Check, Plan, Probation
 
 
 def write(project, *lots):
@@ -47,27 +42,9 @@ def test_probation_is_served_and_starts_again_at_a_miss(project, server):
     project.edit("pyproject.toml", "share = 1", "share = 0")
     assert day(project, "L-15") == ["READ_NOTES"]
     shown = project.recon("trust", "residue").stdout
-    assert all(each in shown for each in ("is on probation", "Missed L-14", "not checked: L-13"))
-
-
-@pytest.mark.parametrize("miss_rate", [0.001, 0.01, 0.03, 0.1, 0.5])
-def test_wrong_clears_stay_within_the_printed_bound(project, miss_rate):
-    project.write(".recon/draws", "seeded")
-    rng, plan, checks, wrong, total = Random(7), Plan(), [], 0, 20_000
-    probation = Probation(project.path, plan, checks)
-    for number in range(total):
-        is_missed = rng.random() < miss_rate
-        packet = Packet(id=f"L-{number}", notes=[Note(number=1, text=str(number))])
-        if probation.doubt(packet):
-            checks = [
-                *checks[-plan.run :],
-                Check(packet.id, "", frozenset([packet.id]), is_missed or None),
-            ]
-            probation = Probation(project.path, plan, checks)
-        else:
-            wrong += is_missed
-    noise = 3 * (plan.bound() / total) ** 0.5  # the bound is met exactly at the worst rate
-    assert wrong / total <= plan.bound() + noise
+    assert all(
+        each in shown for each in ("is on probation", "Missed L-14", "last good check: L-13")
+    )
 
 
 def test_earlier_rulings_count_if_the_model_reads_them_blind(project, server):

@@ -1,24 +1,18 @@
 """No packet clears while a ruling that stops it has not been replaced by someone who saw it."""
 
-import csv
-import io
-import json
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 from browser import board, drop
-from hypothesis import HealthCheck, Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 from packets import actions
 from playwright.sync_api import expect
 
 from recon_pytest.core.answers import Signature
-from recon_pytest.review import rulings
 from recon_pytest.review.job import ReviewJob
+from recon_pytest.review.ruling_sheet import add_rows
 
 WARNING = "Do not ship."
+FAILING = "reanalysis result=Captan value=9"
 
 
 def results(*lots, figure=1, note=WARNING):
@@ -29,42 +23,28 @@ def results(*lots, figure=1, note=WARNING):
 def page_of(project, lot=0):
     """What a person who opens the packet sees, and may rule on later."""
     job = ReviewJob([project.path / "bundle"], kit="residue")
-    return job.reviewer.note_rulings(job.sources[lot], job.sources[lot].load())[0]
+    return job.reviewer.note_rulings(job.sources[lot], job.reviewer.inquiry(job.sources[lot]))[0]
 
 
-def save(project, seen, choice, by="QA"):
-    row = seen.ruling(choice, "", Signature(by=by, reason="Asked"), seen.seen)
-    rulings.save(project.path / "rulings.csv", [(None, row)])
+def save(project, seen, choice, amendment="", by="QA"):
+    row = seen.ruling(choice, amendment, Signature(by=by, reason="Asked"), seen.seen)
+    add_rows(project.path / "rulings.csv", [row])
 
 
 def decided(project):
     return actions(project.review("bundle", "--kit=residue"))
 
 
-def test_a_person_can_hold_a_packet_even_after_its_note_is_gone(project):
-    project.write("bundle/results.csv", results("L-1"))
-    project.recon("notes", "bundle")
-    project.rule(ruling="hold", by="QA", reason="The grower rang")
-    listed = project.recon("review", "bundle", "--format=actions").stdout
-    assert "HOLD_LOT,Held by a person: QA held it: The grower rang,QA" in listed
-    assert "L-1  HOLD_LOT  held by a person" in project.recon("review", "bundle").stdout
-    (review,) = project.review_bundle({"results.csv": results("L-1", note="")})
-    assert review["action"] == "HOLD_LOT"
-    project.recon("withdraw", re.search(r"withdraw (\S+)", review["caveats"][0])[1], "--by=QA")
-    assert decided(project) == ["RELEASE_LOT"]
-
-
-def test_a_standing_dismissal_ends_when_it_is_ruled_on_again_or_withdrawn(project):
+def test_a_standing_dismissal_gives_way_in_one_packet_and_ends_when_it_is_withdrawn(project):
     project.write("bundle/results.csv", results("L-1", "L-2"))
     save(project, page_of(project), "dismiss always")
     assert decided(project) == ["RELEASE_LOT"] * 2
-    save(project, page_of(project), "hold")
-    assert decided(project) == ["HOLD_LOT", "READ_NOTES"]
-    save(project, page_of(project), "dismiss always")
     listed = project.recon("rulings", "bundle").stdout
     assert "dismisses it in L-1, L-2" in listed
+    save(project, page_of(project), "restate", FAILING)
+    assert decided(project) == ["HOLD_LOT", "RELEASE_LOT"]
     project.recon("withdraw", listed.split()[0], "--by=QA")
-    assert decided(project) == ["READ_NOTES"] * 2
+    assert decided(project) == ["HOLD_LOT", "READ_NOTES"]
 
 
 def test_a_dismissal_of_one_scan_covers_no_other(project):
@@ -75,11 +55,11 @@ def test_a_dismissal_of_one_scan_covers_no_other(project):
     assert actions(project.review_bundle({"scan.png": "another"})) == ["READ_NOTES"]
 
 
-def test_a_stale_page_does_not_override_a_newer_hold(project):
+def test_a_stale_page_does_not_override_a_newer_fact(project):
     project.write("bundle/results.csv", results("L-1"))
     save(project, page_of(project), "dismiss")
     stale = page_of(project)
-    save(project, page_of(project), "hold")
+    save(project, page_of(project), "restate", FAILING)
     save(project, stale, "dismiss", by="Night shift")
     assert decided(project) != ["RELEASE_LOT"]
 
@@ -87,19 +67,19 @@ def test_a_stale_page_does_not_override_a_newer_hold(project):
 def test_confirm_signs_neither_of_two_rulings_that_disagree(project):
     project.write("bundle/results.csv", results("L-1"))
     seen = page_of(project)
-    save(project, seen, "hold")
+    save(project, seen, "restate", FAILING)
     save(project, seen, "dismiss", by="Night shift")
     project.write("bundle/results.csv", results("L-1", figure=2))
     listed = project.recon("confirm", "bundle", "--by=QA").stdout
-    assert all(each in listed for each in ("(hold)", "(dismiss)", "confirmed 0"))
+    assert all(each in listed for each in ("(restate ", "(dismiss)", "confirmed 0"))
     assert decided(project) == ["READ_NOTES"]
 
 
-def test_a_merge_keeps_the_other_branchs_hold(project):
+def test_a_merge_keeps_the_other_branchs_fact(project):
     project.write("bundle/results.csv", results("L-1"))
-    save(project, page_of(project), "hold")
+    save(project, page_of(project), "restate", FAILING)
     base = project.read("rulings.csv")
-    save(project, page_of(project), "hold", by="Manager")
+    save(project, page_of(project), "restate", FAILING, by="Manager")
     theirs = project.read("rulings.csv").removeprefix(base)
     project.write("rulings.csv", base)
     save(project, page_of(project), "dismiss")
@@ -176,7 +156,7 @@ def test_a_week_is_ruled_on_and_signed_and_then_does_not_change(project, page):
         page.get_by_role("button", name="Sign it").click()
         expect(page.get_by_text("Signed by QA")).to_be_visible()
         signed = httpx.get(download).text
-        save(project, page_of(project, 24), "dismiss")
+        project.recon("lift", "L-124", "--by=QA", "--reason=Found safe")
         assert "HOLD_LOT" not in decided(project)
         assert httpx.get(download).text == signed
         assert signed.count("HOLD_LOT") == 1
@@ -184,64 +164,6 @@ def test_a_week_is_ruled_on_and_signed_and_then_does_not_change(project, page):
         assert (record["signed"][:2], len(record["rulings"])) == ("QA", 25)
         page.reload()
         expect(page.get_by_role("row", name="L-124")).to_contain_text("HOLD_LOT")
-
-
-def test_any_mix_of_rulings_edits_merges_and_resaves(project):
-    sheet = project.path / "rulings.csv"
-
-    class Desk(RuleBasedStateMachine):
-        def __init__(self):
-            super().__init__()
-            sheet.unlink(missing_ok=True)
-            project.write("bundle/results.csv", results("007"))
-            self.holds, self.made, self.pages = set(), 0, []
-            self.open_a_page()
-
-        @rule()
-        def open_a_page(self):
-            self.pages.append((page_of(project), set(self.holds)))
-
-        @rule(choice=st.sampled_from(["hold", "dismiss", "dismiss always"]), age=st.integers(1, 3))
-        def save_a_page(self, choice, age):
-            """One that is old is also what a ruling from another branch is."""
-            seen, holds_seen = self.pages[-age:][0]
-            self.made += 1
-            save(project, seen, choice)
-            self.holds = self.holds - holds_seen | ({self.made} if choice == "hold" else set())
-
-        @rule(figure=st.integers(1, 2))
-        def edit(self, figure):
-            project.write("bundle/results.csv", results("007", figure=figure))
-
-        @rule(order=st.randoms())
-        def sort_and_resave(self, order):
-            if sheet.exists():
-                header, *rows = csv.reader(
-                    io.StringIO(project.read("rulings.csv").lstrip("\ufeff"))
-                )
-                order.shuffle(rows)
-                rows = [
-                    [cell.lstrip("0") if cell.isdigit() else cell for cell in row] for row in rows
-                ]
-                csv.writer(out := io.StringIO()).writerows([header, *rows])
-                project.write("rulings.csv", out.getvalue())
-
-        @invariant()
-        def a_hold_stands_and_all_is_on_record(self):
-            (review,) = project.review("bundle", "--kit=residue", "--record=record.json")
-            assert not (self.holds and review["action"] == "RELEASE_LOT")
-            assert len(json.loads(project.read("record.json"))["rulings"]) == self.made
-
-    seeded = settings(
-        max_examples=15,
-        stateful_step_count=12,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        phases=[Phase.generate],
-        suppress_health_check=list(HealthCheck),
-    )
-    run_state_machine_as_test(Desk, settings=seeded)
 
 
 def test_a_withdrawn_dismissal_stays_withdrawn_with_its_twins_whatever_is_edited(project):

@@ -20,8 +20,6 @@ class Reading:
     doubt: str | None = None
     """Why its packet may not clear on this reading, although its facts are applied."""
     signature: Signature | None = None
-    holds: bool = False
-    """Whether a person has said that the packet must not go."""
 
     @property
     def facts(self) -> list[Amendment]:
@@ -38,10 +36,12 @@ class Reading:
 
 @dataclass(frozen=True)
 class Ruled:
-    """What people have said about one packet's notes, by the notes' numbers."""
+    """What people have said about one packet, and about each note by its number."""
 
     readings: Mapping[int, Reading] = field(default_factory=dict)
     waiting: Mapping[int, str] = field(default_factory=dict)
     """Why a ruling that is on file does not count."""
-    holds: Sequence[str] = ()
-    """Holds that have outlived their notes."""
+    holds: Sequence[Signature] = ()
+    """The holds that stand on the packet."""
+    held_over: Mapping[int, Signature] = field(default_factory=dict)
+    """The notes that led to a hold, and that need no other ruling while it stands."""

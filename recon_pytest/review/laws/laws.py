@@ -100,7 +100,7 @@ class Laws:
             for name, grid in () if separator == "workbook" else grids.items():
                 with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
                     csv.writer(file, delimiter=separator).writerows(grid)
-            reviewer = Reviewer(self.workspace, rulings_file=folder / "rulings.csv")
+            reviewer = Reviewer(self.workspace, is_blind=True)
             every = [
                 reviewer.review(each) for each in Finder(self.workspace, self.kit).find([folder])
             ]

@@ -1,20 +1,25 @@
-"""Why a packet needs a person, in words that other packets with the same cause share."""
+"""Why a packet was stopped, in words that other packets with the same cause share."""
 
-import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.answers import REFER, Answer, NoteOutcome, Review
-from ...core.kit import Kit
+from ...core.kit import Kit, Severity
 from ...core.text import excerpt
 
 RULED_ONLY = (
-    *("note", "comment", "mention"),
+    *("note", "earlier note", "comment", "mention"),
     *("hidden row", "struck-out row", "similar id", "row of no packet"),
 )
 TO_RULE = "`recon notes`, with the same paths, lists what a person must rule on."
 TO_MAP = "`recon map`, with the bundle's path, accounts for its unknown columns, texts and files."
-_ROW = re.compile(r"(?::\d+)?: row \d+| \(cell \w+\)")
+TO_LIFT = "A hold stands until a person lifts it: `recon lift ID --by=NAME --reason=TEXT`."
+TO_CHECK = "`recon notes --arm=note-model`, with the same paths, lists the readings to check."
+NOT_STOPPED = "No line stops it, and nothing is left to read."
+_CHECKS = {
+    "on-probation": "Drawn for a check, since the model is on probation",
+    "spot-check": "Drawn for a spot check",
+    "deferred": "Waits for the check of an earlier packet",
+}
 
 
 class Cause(NamedTuple):
@@ -22,48 +27,70 @@ class Cause(NamedTuple):
     step: str
     detail: str = ""
     """What is particular to one packet."""
+    is_one_step: bool = False
+    """Whether the step settles it for all packets at once, so that they need not be listed."""
 
 
 def blockers(review: Review) -> list[NoteOutcome]:
-    return [each for each in (*review.leftovers, *review.notes) if each.needs_ruling]
+    return [outcome for outcome in (*review.leftovers, *review.notes) if outcome.needs_ruling]
+
+
+def can_be_mapped(blocker: NoteOutcome) -> bool:
+    return blocker.label not in RULED_ONLY
 
 
 def step_for(blocker: NoteOutcome) -> str:
-    return TO_RULE if blocker.label in RULED_ONLY else TO_MAP
+    return TO_MAP if can_be_mapped(blocker) else TO_RULE
 
 
-def causes(kit: Kit | None, review: Review) -> Iterator[Cause]:
+def causes(kit: Kit | None, review: Review) -> list[Cause]:
+    """Gives every cause, with the one that decides the packet's action first."""
+    found = []
     if review.refusal:
         step = "Correct the file, or say how it is meant with `recon map`."
-        yield Cause(f"Refused: {_ROW.sub('', review.refusal)}", step, review.refusal)
+        title = f"Refused: {review.refusal_gist}"
+        found.append(Cause(title, step, review.refusal, is_one_step=True))
     for why in review.held_because:
-        yield Cause("Held by a person", "Nothing is left to do.", why)
+        found.append(Cause("Held by a person", TO_LIFT, why))
     if review.failure:
-        yield Cause(f"The model gave no usable reply ({review.failure})", "Ask it again.")
+        found.append(Cause(f"The model gave no usable reply ({review.failure})", "Ask it again."))
     if kit:
-        worst_first = sorted(review.lines, key=lambda line: -kit.severity([line]))
-        yield from filter(None, (_of_line(kit, review, line) for line in worst_first))
-    for each in blockers(review):
-        text = f'"{excerpt(each.text, 200)}"'
-        if each.label.startswith("column "):
-            yield Cause(f"Leftover {each.label}", TO_MAP, text)
-        else:
-            kind = "Note" if each.label == "note" else f"Leftover {each.label}"
-            is_ruled = "ruling" in each.reason
-            yield Cause(f"{kind}: {text}", step_for(each), each.reason if is_ruled else "")
+        found += _of_lines(kit, review, Severity.HELD)
+    if review.check:
+        notes = " ".join(_quoted(note) for note in blockers(review))
+        found.append(Cause(_CHECKS[review.check], TO_CHECK, notes))
+    else:
+        found += [_of_blocker(blocker) for blocker in blockers(review)]
+    if kit:
+        found += _of_lines(kit, review, Severity.UNSURE)
+    return found
+
+
+def _quoted(note: NoteOutcome) -> str:
+    return f'"{excerpt(note.text)}"'
+
+
+def _of_blocker(blocker: NoteOutcome) -> Cause:
+    if blocker.is_column:
+        return Cause(f"Leftover {blocker.label}", TO_MAP, _quoted(blocker), is_one_step=True)
+    is_a_note = blocker.label == "note"
+    kind = "Note" if is_a_note else f"Leftover {blocker.label}"
+    detail = blocker.reason if blocker.ruling_waits else ""
+    return Cause(f"{kind}: {_quoted(blocker)}", step_for(blocker), detail, not is_a_note)
+
+
+def _of_lines(kit: Kit, review: Review, severity: Severity) -> list[Cause]:
+    lines = [line for line in review.lines if kit.severity([line]) == severity]
+    return [cause for line in lines if (cause := _of_line(kit, review, line))]
 
 
 def _of_line(kit: Kit, review: Review, line: Answer) -> Cause | None:
     if kit.holds(line.decision) or line.flagged:
-        ground = getattr(line, "ground", None) or (
-            "" if line.decision == kit.clear else line.decision
-        )
+        ground = getattr(line, "ground", None)
+        if not ground:
+            ground = "other findings" if line.decision == kit.clear else line.decision
         step = "Act on it, or correct the tables if they are wrong."
-        return Cause(
-            f"{review.action or 'Held'}: {ground or 'other findings'}",
-            step,
-            f"{line.id} {line.finding}",
-        )
+        return Cause(f"{review.action or 'Held'}: {ground}", step, f"{line.id} {line.finding}")
     if line.decision == kit.insufficient and line.decision != REFER:
         step = "Add what is missing to the tables. `recon map` lists names that match nothing."
         return Cause(line.finding, step)
@@ -71,10 +98,15 @@ def _of_line(kit: Kit, review: Review, line: Answer) -> Cause | None:
 
 
 def reason(kit: Kit | None, review: Review) -> str:
-    """Why the packet has its action, in a sentence."""
-    found = list(dict.fromkeys(causes(kit, review)))
-    if not found:
-        return "No line stops it, and nothing is left to read."
-    title, _, detail = found[0]
-    first = review.refusal or (f"{title}: {detail}" if detail else title)
-    return first + (f" (and {len(found) - 1} more)" if found[1:] else "")
+    """Says why the packet has its action, in a sentence. Every report and page uses this one."""
+    distinct = list(dict.fromkeys(causes(kit, review)))
+    if not distinct:
+        is_clear = review.cleared_by or not review.action
+        return NOT_STOPPED if is_clear else " ".join(review.caveats)
+    first, *others = distinct
+    sentence = review.refusal or first.title
+    if first.detail and not review.refusal:
+        sentence += f": {first.detail}"
+    if others:
+        sentence += f" (and {len(others)} more)"
+    return sentence

@@ -40,8 +40,7 @@ class DigestWriter(TableWriter):
             each = [f"{name}: {' '.join(some(said, 3))}" for name, said in packets.items()]
         else:
             each = [", ".join(packets)]
-        is_one_step = cause.title.startswith(("Refused", "Leftover"))
-        out += self._wrapped(some(each, MOST_FOR_A_LINE) if is_one_step else each, 4)
+        out += self._wrapped(some(each, MOST_FOR_A_LINE) if cause.is_one_step else each, 4)
         return [*out, *self._wrapped([cause.step], 2), ""]
 
     def end(self) -> str:
@@ -58,14 +57,13 @@ class ActionsWriter(Writer):
     """A row a packet, to hand on."""
 
     def start(self) -> str:
-        return csv_text([("packet", "kit", "arm", "action", "reason", "ruled_by")])
+        return csv_text([("packet", "kit", "arm", "action", "reason", "ruled_by", "cleared_by")])
 
     def review(self, reviewed: Reviewed) -> str:
         review = reviewed.review
-        people = filter(None, (each.ruled_by for each in (*review.notes, *review.leftovers)))
         head = (review.packet, review.kit, review.arm, review.action)
         why = reason(reviewed.source.kit, review)
-        return csv_text([(*head, why, "; ".join(dict.fromkeys(people)))])
+        return csv_text([(*head, why, "; ".join(review.ruled_by), review.cleared_by or "")])
 
 
 FORMATS = {"table": TableWriter, "json": JsonWriter, "csv": CsvWriter, "actions": ActionsWriter}

@@ -13,10 +13,16 @@ from ...core.models import Json
 from ...measure.workspace import TEMPLATES_FILE
 from ...read.bundles.own_files import RECORD_MARK
 from ...read.sources import Origin
+from ..holds import HoldEvent
 from ..reviewer import Reviewed, Reviewer
+from ..ruling_sheet import DISMISS_ALWAYS, HOLD, LIFT, Entry
 from .reviews import as_json
 
 SUFFIXES = (".html", ".json")
+_OF_A_RULING = (
+    *("id", "packet", "place", "note", "ruling", "read_as", "amendment", "by", "date"),
+    *("reason", "time", "replaces", "override", "batch"),
+)
 
 
 def check_path(path: Path) -> None:
@@ -26,16 +32,29 @@ def check_path(path: Path) -> None:
         raise ReconError(f"--record={path} is in a folder that does not exist")
 
 
+def _described(entry: Entry, *, stands: bool) -> Json:
+    cells = {column: entry.get(column) for column in _OF_A_RULING}
+    return cells | {"stands": stands, "for_every_packet": entry.choice == DISMISS_ALWAYS}
+
+
+def _described_hold(event: HoldEvent, ruling: str, *, stands: bool) -> Json:
+    """A hold comes from the project's journal, since its row may have gone from the sheet."""
+    cells = dict.fromkeys(_OF_A_RULING, "") | event.model_dump(include=set(_OF_A_RULING))
+    cells["ruling"] = ruling
+    cells["id" if ruling == HOLD else "replaces"] = event.hold
+    return cells | {"stands": stands, "for_every_packet": False}
+
+
 class Record:
     def __init__(self, reviewer: Reviewer, relative_to: Path | None = None) -> None:
         self.reviewer, self._base = reviewer, relative_to
         self.packets: list[Json] = []
         self.signed: str | None = None
-        self.rulings: dict[tuple[Path, int], Json] = {}
+        self.rulings: dict[Entry | str, Json] = {}
         self._origins: dict[Origin, None] = {}
         self._inputs: dict[Path, Json] = {}
         self._models: dict[str, Json] = {}
-        self._add_inputs([reviewer.sheet, reviewer.workspace.root / TEMPLATES_FILE])
+        self._add_inputs([reviewer.desk.sheet, reviewer.workspace.root / TEMPLATES_FILE])
 
     def _name(self, path: Path) -> str:
         base = self._base or Path.cwd()
@@ -60,7 +79,7 @@ class Record:
         if origin not in self._origins:
             self._origins[origin] = None
             register = [origin.folder / kit.register[0]] if kit and kit.register else []
-            self._add_inputs([*origin.files, *register, *self.reviewer.sheets_for(origin)])
+            self._add_inputs([*origin.files, *register, *self.reviewer.desk.sheets_for(origin)])
         self.packets.append(as_json(reviewed))
         self._add_rulings(reviewed)
         if (inquiry := reviewed.inquiry) and (reply := inquiry.reply) and reply.configuration:
@@ -73,15 +92,25 @@ class Record:
             self._models[json.dumps(model)] = model
 
     def _add_rulings(self, reviewed: Reviewed) -> None:
-        """Every one, even if it was replaced."""
-        if not reviewed.inquiry:
+        """Adds every ruling on a packet, even one that was replaced, and every hold and lift."""
+        source, inquiry, _ = reviewed
+        if not inquiry:
             return
-        log, packet = self.reviewer.rulings(reviewed.source), reviewed.inquiry.packet
-        on_notes = self.reviewer.note_rulings(reviewed.source, packet) if log.entries else []
-        for_all = (entry for on_file in on_notes for entry in on_file.for_all)
-        for entry in (*log.of_packet(packet), *for_all):
-            if entry.get("ruling") and entry.get("by"):
-                self.rulings[entry.path, entry.number] = log.described(entry)
+        desk = self.reviewer.desk
+        log = desk.rulings(source.origin)
+        entries = log.of_packet(inquiry.kit, inquiry.packet)
+        if log.entries:
+            for on_note in self.reviewer.note_rulings(source, inquiry):
+                entries += on_note.for_all
+        for entry in entries:
+            if entry.is_signed and entry.choice not in (HOLD, LIFT):
+                self.rulings[entry] = _described(entry, stands=log.stands(entry))
+        holds = desk.holds.ever_on(inquiry.kit, inquiry.packet.id)
+        for hold in [*holds, *desk.holds.on(inquiry.kit, source.name, inquiry.packet)]:
+            lift = desk.holds.lifts.get(hold.hold)
+            self.rulings[hold.hold] = _described_hold(hold, HOLD, stands=not lift)
+            if lift:
+                self.rulings[f"{LIFT} {hold.hold}"] = _described_hold(lift, LIFT, stands=False)
 
     def content(self) -> Json:
         reviewer = self.reviewer

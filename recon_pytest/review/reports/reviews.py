@@ -16,7 +16,7 @@ from ...core.values import plain
 from ...measure.sets.key_sheets import as_reviewed
 from ...read.sources import Origin
 from ..reviewer import Reviewed
-from .causes import blockers, step_for
+from .causes import TO_LIFT, blockers, step_for
 
 MOST_FOR_A_LINE, MOST_FOR_A_PACKET = 3, 20
 
@@ -131,7 +131,9 @@ class CsvWriter(Writer):
             for name, each in review.lists.items()
             if each
         ]
-        caveats = excerpt(" ".join([*review.caveats[-MOST_FOR_A_PACKET:], *listed]), 2000)
+        caveats = excerpt(
+            " ".join([*review.held_because, *review.caveats[-MOST_FOR_A_PACKET:], *listed]), 2000
+        )
         blocking = [f'{named(each)}: "{excerpt(each.text)}"' for each in blockers(review)]
         for line in review.lines:
             figures = (_cell(getattr(line, name, None)) for name in self.fields)
@@ -185,7 +187,7 @@ class TableWriter(Writer):
             out += [""] * bool(out)
         by = f"  ({review.kit}, {review.arm})" if review.kit else ""
         out.append(for_terminal(f"{review.packet}: {review.action or 'reviewed'}{by}"))
-        out += self._wrapped(filter(None, [review.refusal]), 2)
+        out += self._wrapped(filter(None, [review.refusal, *review.held_because]), 2)
         out += (row for leftover in review.leftovers for row in self._note(leftover))
         out += self._lines(reviewed) if review.lines else []
         out += (row for note in review.notes for row in self._note(note))
@@ -202,6 +204,7 @@ class TableWriter(Writer):
         counts += [counted(len(blockers(review)), "thing") + " to read"] * bool(blockers(review))
         if review.held_because:
             counts = ["held by a person"]
+            self.steps[TO_LIFT] = None
         self.summary.append(
             (
                 review.packet,

@@ -1,73 +1,55 @@
-"""What a project's rulings show about the models that read its notes."""
+"""What the log of probation shows about the models that read a project's notes."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime
-from pathlib import Path
 
-from ...core import files
-from ...core.calls import Reply
 from ...core.text import counted, excerpt
-from ...measure.runs.replies import PRIVATE_FOLDER
-from ..probation import Check, Plan, Probation, tag_of
-from ..reviewer import Reviewer
+from ..desk import Desk
+from ..probation import Miss, Probation
 
-MINUTES_A_PACKET, MOST_LISTED = 3, 200
-
-
-def _asked(root: Path, kit: str) -> Iterator[tuple[str, str, str]]:
-    """Each kept reply's tag, time and packet."""
-    folder = root / PRIVATE_FOLDER
-    for path in (*folder.glob("replies/*.json"), *folder.glob("reviews/*/replies/*.json")):
-        with files.reading(path):
-            reply, kept = Reply.model_validate_json(files.read_text(path)), path.stat().st_mtime
-        if reply.configuration:
-            time = f"{datetime.fromtimestamp(kept, UTC):%Y%m%dT%H%M%S%fZ}"
-            yield tag_of(kit, reply.configuration, reply.model), time, reply.packet
+MINUTES_A_PACKET = 3
 
 
-def trust_lines(reviewer: Reviewer, kit: str) -> Iterator[str]:
-    plan = Plan.of(reviewer.workspace)
+def trust_lines(desk: Desk, kit: str) -> Iterator[str]:
+    desk.rulings()  # this records the answers that have been typed since the last review
+    plan = desk.probation.plan
     yield (
         f"A qualified model clears packets after {plan.run} agreements in a row, and "
-        f"{plan.share:.0%} are then still checked. If those checks are made, at most "
-        f"{plan.bound():.1%} of the packets that only it would clear go out wrong in the long run."
+        f"{plan.share:.0%} are then still checked. Packets wait for the checks before them, so at "
+        f"most {plan.bound():.1%} of those that only it would clear go out wrong in the long run."
     )
-    entries = reviewer.project_rulings().entries
-    tags = sorted(
-        {each.get("checks") for each in entries if each.get("checks").startswith(f"{kit} ")}
-    )
-    asked = list(_asked(reviewer.workspace.root, kit)) if tags else []
-    for tag in tags:
-        own = sorted((time, packet) for each, time, packet in asked if each == tag)
-        yield from _of_model(tag, reviewer.probation(tag), own)
-    if not tags:
+    has_a_model = False
+    for tag, probation in sorted(desk.probation.models.items()):
+        if any(history.case.kit == kit for history in probation.histories.values()):
+            has_a_model = True
+            yield from _of_model(tag, probation)
+    if not has_a_model:
         yield f"No one has yet checked a model's reading of a note of {kit}."
 
 
-def _of_model(tag: str, probation: Probation, asked: list[tuple[str, str]]) -> Iterator[str]:
+def _of_model(tag: str, probation: Probation) -> Iterator[str]:
+    histories = probation.histories.values()
     state = "is spot-checked" if probation.is_over else "is on probation"
-    counts = f"{len(probation.checks)} checked, {len(probation.misses)} missed"
-    yield f"{tag} {state}: {probation.run} agreements in a row. {counts}."
-    checked = {check.packet for check in probation.checks}
-    unchecked = [(time, packet) for time, packet in asked if packet not in checked]
+    checked = sum(1 for history in histories if history.result)
+    yield (
+        f"{tag} {state}: {counted(probation.run, 'agreement')} in a row. "
+        f"{checked} checked, {len(probation.misses)} missed."
+    )
+    waiting = [history.case.packet for history in histories if history.is_open]
+    if waiting:
+        yield f"  Drawn, and waiting for a person: {', '.join(waiting)}"
     for miss in probation.misses:
-        yield from _of_miss(miss, probation.checks, unchecked)
-    if probation.is_over:
-        hours = len(unchecked) * MINUTES_A_PACKET / 60
+        yield from _of_miss(miss)
+    unchecked = sum(1 for history in histories if history.has_cleared and not history.result)
+    if unchecked:
+        hours = unchecked * MINUTES_A_PACKET / 60
         yield (
-            f"  It read {counted(len(unchecked), 'packet')} that no one checked: an estimate of at "
-            f"most {hours:.1f} hours saved, at {MINUTES_A_PACKET} minutes each."
+            f"  It has cleared {counted(unchecked, 'packet')} unchecked: an estimate of "
+            f"{hours:.1f} hours saved, at {MINUTES_A_PACKET} minutes each."
         )
 
 
-def _of_miss(miss: Check, checks: list[Check], unchecked: list[tuple[str, str]]) -> Iterator[str]:
-    assert miss.miss
-    yield f'  Missed {miss.packet}, by {miss.miss.get("by")}: "{excerpt(miss.miss.get("note"))}"'
-    good = max(
-        (each.time for each in checks if each.time < miss.time and not each.miss), default=""
-    )
-    since = [packet for time, packet in unchecked if good < time <= miss.time]
-    if since:
-        more = f", and {len(since) - MOST_LISTED} more" * (len(since) > MOST_LISTED)
-        names = ", ".join(since[:MOST_LISTED])
-        yield f"    Read since the last good check, and not checked: {names}{more}"
+def _of_miss(miss: Miss) -> Iterator[str]:
+    case = miss.history.case
+    notes = "; ".join(f'"{excerpt(note.text)}"' for note in case.notes)
+    yield f"  Missed {case.packet}, as {miss.by} found: {notes}"
+    yield f"    Cleared unchecked since the last good check: {', '.join(miss.unchecked) or 'none'}"

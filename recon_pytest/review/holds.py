@@ -1,0 +1,147 @@
+"""A person's holds. Each belongs to a packet's id, and ends only when a named person lifts it.
+
+Holds and lifts are rows of a sheet, which is how people share them. But a row can be deleted,
+edited or left behind in another folder. So each is copied into the project's own journal the
+first time that it is seen, and only the journal says what is held.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from ..core.answers import Signature
+from ..core.calls import digest
+from ..core.errors import ReconError
+from ..core.kit import Kit
+from ..core.packets import Packet
+from ..measure.runs.replies import PRIVATE_FOLDER, private_folder
+from .fingerprints import identity, packet_key
+from .journal import Journal, lock_for
+from .migrations import is_fingerprint_of
+from .ruling_log import RulingLog
+from .ruling_sheet import EVERY_PACKET, HOLD, LIFT, Cells, Entry, as_cell
+
+
+def holds_file(root: Path) -> Path:
+    return root / PRIVATE_FOLDER / "holds.jsonl"
+
+
+class HoldEvent(Signature):
+    """A person held a packet, or lifted that hold."""
+
+    format: Literal[1] = 1
+    event: Literal["held", "lifted"]
+    hold: str
+    """The hold's own name, which the lift repeats."""
+    packet: str
+    note: str = ""
+    """The note that led to the hold, if one did."""
+    fingerprint: str = ""
+    batch: str = ""
+
+    @classmethod
+    def of(cls, entry: Entry, event: Literal["held", "lifted"], hold: str) -> "HoldEvent":
+        return cls(
+            event=event,
+            hold=hold,
+            packet=entry.get("packet"),
+            note=entry.get("note"),
+            fingerprint=entry.rows_fingerprint,
+            batch=entry.get("batch"),
+            by=entry.get("by") or f"Row {entry.number} of {entry.path.name}",
+            date=entry.get("date"),
+            reason=entry.get("reason"),
+        )
+
+
+def named_holds(log: RulingLog) -> Iterator[tuple[str, Entry]]:
+    """Gives each row that holds a packet, with a name that is the same in every copy of it."""
+    repeats: Counter[tuple[Path, str]] = Counter()
+    for entry in log.entries:
+        is_only_offered = entry.get("was") and not entry.get("by")
+        names_a_packet = entry.get("packet") not in ("", EVERY_PACKET)
+        if entry.choice != HOLD or is_only_offered or not names_a_packet:
+            continue
+        # A row that is copied for another packet, or typed a second time, is another hold.
+        content = f"{entry.mark} {packet_key(entry.get('packet'))}"
+        repeats[entry.path, content] += 1
+        yield "h" + digest(f"{content} {repeats[entry.path, content]}")[:10], entry
+
+
+class Holds:
+    """Every hold that a project has ever seen, and which of them have been lifted."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self.journal = Journal(holds_file(root), HoldEvent)
+        self._read()
+
+    def _read(self) -> None:
+        self.made: dict[str, HoldEvent] = {}
+        self.lifts: dict[str, HoldEvent] = {}
+        self._by_identity: dict[Kit | None, defaultdict[str, list[HoldEvent]]] = {}
+        for event in self.journal.read():
+            events = self.made if event.event == "held" else self.lifts
+            events.setdefault(event.hold, event)
+        self.standing = [hold for name, hold in self.made.items() if name not in self.lifts]
+        self._by_note: defaultdict[str, list[HoldEvent]] = defaultdict(list)
+        for hold in self.standing:
+            if hold.fingerprint:
+                self._by_note[hold.note].append(hold)
+
+    def take_in(self, log: RulingLog) -> None:
+        """Records the holds and lifts in these sheets that the project has not seen before."""
+        events = []
+        for name, entry in named_holds(log):
+            if name not in self.made and log.stands(entry):
+                events.append(HoldEvent.of(entry, "held", name))
+        for entry in log.entries:
+            if entry.choice == LIFT and not entry.fault():
+                for name in sorted(entry.replaces - self.lifts.keys()):
+                    events.append(HoldEvent.of(entry, "lifted", name))
+        if events:
+            private_folder(self._root)
+            with lock_for(self.journal.path):
+                self.journal.append(events)
+                self._read()
+
+    def ever_on(self, kit: Kit | None, name: str) -> list[HoldEvent]:
+        """Gives every hold on this packet, including those that were lifted."""
+        if not self.made:
+            return []
+        if kit not in self._by_identity:
+            self._by_identity[kit] = defaultdict(list)
+            for hold in self.made.values():
+                self._by_identity[kit][identity(kit, hold.packet)].append(hold)
+        return self._by_identity[kit].get(identity(kit, name), [])
+
+    def on(self, kit: Kit | None, name: str, packet: Packet | None = None) -> list[HoldEvent]:
+        """Gives the holds that stand on the packet that was found under this name."""
+        holds = list(self.ever_on(kit, name))
+        if kit and packet and self.standing:
+            holds += self.ever_on(kit, packet.id)  # a text packet's file may have another name
+            # A spreadsheet may have rewritten the id, as when it takes 1-2 for a date.
+            for note in packet.notes_and_leftovers:
+                for hold in self._by_note.get(as_cell(note.text), ()):
+                    if hold not in holds and is_fingerprint_of(hold.fingerprint, kit, packet):
+                        holds.append(hold)
+        distinct = {hold.hold: hold for hold in holds}
+        return [hold for name, hold in distinct.items() if name not in self.lifts]
+
+
+def _signed(by: str, reason: str) -> Cells:
+    if not (by.strip() and reason.strip()):
+        raise ReconError("give your name and a reason")
+    return {"by": by, "reason": reason, "date": str(date.today())}
+
+
+def hold_row(packet: str, by: str, reason: str, note: str = "") -> Cells:
+    if packet.strip() in ("", EVERY_PACKET):
+        raise ReconError("name the packet to hold")
+    return {"packet": packet, "note": note, "ruling": HOLD} | _signed(by, reason)
+
+
+def lift_row(hold: HoldEvent, by: str, reason: str) -> Cells:
+    return {"packet": hold.packet, "ruling": LIFT, "replaces": hold.hold} | _signed(by, reason)

@@ -1,0 +1,154 @@
+"""All that is known of how earlier releases stored rulings, probation and signed reviews.
+
+Format 1 sheets have no `id` column. Format 2 sheets have fingerprints that start with `p`.
+The release after those kept probation in the sheet: a `checks` column named the model, and the
+secret of the draws was in `.recon/draws`. It also stored a signed queue as bare lists.
+No sheet is ever rewritten, since people share and edit them.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core import files
+from ..core.calls import digest
+from ..core.kit import Kit
+from ..core.models import Json
+from ..core.packets import Packet
+from ..core.values import squashed
+from ..measure.runs.replies import PRIVATE_FOLDER
+from .fingerprints import OF_THE_HARNESS, POSITIONS, digest_of_rows, fingerprint, packet_key
+from .probation import Case, Event, ReadNote
+from .ruling_sheet import CONFIRM, DISMISS_ALWAYS, FILE, HOLD, RESTATE, SET_ASIDE, Entry
+
+_NEWER_THAN_P = {
+    "residue": {"buyer"},
+    "transfer": {"campus", "program"},
+    "meal": {"default_factor", "findings"},
+}
+"""Fingerprints that start with `p` leave out these details, and any field of a harness's name."""
+_AGREED = "modelagreed"
+_MISSED = "modelmissed"
+
+# Rulings
+
+
+def is_fingerprint_of(stored: str, kit: Kit, packet: Packet) -> bool:
+    """Whether a fingerprint of any version stands for the packet's rows as they are now."""
+    if not stored.startswith("p"):
+        return stored == fingerprint(packet)
+    older = packet.changed(**dict.fromkeys(_NEWER_THAN_P.get(kit.name, ())))
+    return stored[1:] == digest_of_rows(older, OF_THE_HARNESS | POSITIONS)
+
+
+def marks_replaced_by_signature(entries: Sequence[Entry]) -> set[str]:
+    """A row with no id names what it replaces by signature, or else follows one that lapsed."""
+    replaced: set[str] = set()
+    earlier: defaultdict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        if entry.get("id") or not entry.get("ruling"):
+            continue
+        subject = packet_key(entry.get("packet")), entry.get("place").casefold(), entry.get("note")
+        if entry.get("by") and entry.get("fingerprint"):
+            replaced.update(old.mark for old in earlier[subject] if _follows(entry, old))
+        earlier[subject].append(entry)
+    return replaced
+
+
+def _follows(entry: Entry, old: Entry) -> bool:
+    if old.mark == entry.mark:
+        return False
+    if old.get("by") and old.signature in entry.get("was"):
+        return True
+    has_lapsed = old.get("fingerprint") not in ("", entry.get("fingerprint"))
+    return has_lapsed and old.choice != DISMISS_ALWAYS
+
+
+def is_a_ruling(entry: Entry) -> bool:
+    """The results of a model's blind readings were rows of the sheet too, and decide nothing."""
+    return squashed(entry.get("ruling")) not in (_AGREED, _MISSED)
+
+
+# Probation
+
+
+def secret_of_draws(root: Path) -> str | None:
+    """A project keeps its secret, so that a packet which was drawn before is drawn again."""
+    path = root / PRIVATE_FOLDER / "draws"
+    return files.read_text(path) if path.exists() else None
+
+
+def keep_out_of_git(log: Path) -> None:
+    """The log quotes notes. An older .gitignore names only the sheet of rulings."""
+    path = log.with_name(".gitignore")
+    patterns = files.read_text(path).splitlines() if path.exists() else []
+    if FILE in patterns and log.name not in patterns:
+        with files.reading(path):
+            files.write_text(path, "\n".join([*patterns, log.name, ""]))
+
+
+def probation_events(rows: Sequence[Entry]) -> list[Event]:
+    """Gives the checks that a sheet's `checks` column records, as events of the log."""
+    by_check: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
+    by_packet: defaultdict[str, list[Entry]] = defaultdict(list)
+    for entry in rows:
+        by_packet[entry.get("packet")].append(entry)
+        if entry.get("checks") and entry.get("note"):
+            by_check[entry.get("checks"), entry.rows_fingerprint].append(entry)
+    events = []
+    for key, entries in by_check.items():
+        first = entries[0]
+        earlier = [
+            row for row in by_packet[first.get("packet")] if row.get("time") < first.get("time")
+        ]
+        events += _events_of_check("old" + digest(repr(key)), entries, earlier)
+    return events
+
+
+def _events_of_check(case_id: str, entries: list[Entry], earlier: list[Entry]) -> list[Event]:
+    notes: dict[str, ReadNote] = {}
+    for entry in entries:
+        read_as = entry.get("read_as") or SET_ASIDE
+        note = ReadNote(text=entry.get("note"), place=entry.get("place"), read_as=read_as)
+        notes.setdefault(note.text, note)
+    tag = entries[0].get("checks")
+    signed = [entry for entry in entries if entry.is_signed]
+    case = Case(
+        kit=tag.partition(" ")[0],
+        model=tag,
+        packet=entries[0].get("packet"),
+        notes=list(notes.values()),
+        earlier=[entry.mark for entry in earlier if entry.is_signed],
+    )
+    misses = [entry for entry in signed if _overrules(entry)]
+    if not misses and {entry.get("note") for entry in signed} != notes.keys():
+        # It stays stopped. It goes first in the line, so that trust which was earned is kept.
+        return [Event(time="", event="on-probation", id=case_id, case=case)]
+    time = max(entry.get("time") for entry in signed)
+    answer = Event(time=time, event="agreed", id=case_id, by=signed[-1].get("by"))
+    if misses:
+        answer = Event(time=time, event="missed", id=case_id, by=misses[0].get("by"))
+    case.earlier += [entry.mark for entry in signed]
+    return [Event(time=time, event="on-probation", id=case_id, case=case), answer]
+
+
+def _overrules(entry: Entry) -> bool:
+    if entry.choice == HOLD or squashed(entry.get("ruling")) == _MISSED:
+        return True
+    if entry.choice == CONFIRM or not entry.choice:
+        return False
+    read_as = entry.get("read_as") or SET_ASIDE
+    return read_as != (entry.facts if entry.choice == RESTATE else SET_ASIDE)
+
+
+# Signed reviews
+
+
+def signed_queue(text: str) -> Json:
+    """Gives a signed review's queue in today's format."""
+    stored = json.loads(text)
+    if not isinstance(stored, list):
+        return files.versioned(text, newest=2)
+    names = ("number", "packet", "action", "tone", "why", "open_notes")
+    return {"format": 2, "rows": [dict(zip(names, row, strict=True)) for row in stored]}

@@ -1,0 +1,56 @@
+"""The rows that `recon notes` offers for a person to fill in, and that `recon confirm` signs."""
+
+from ..core.answers import NoteOutcome
+from ..core.errors import InputError
+from ..core.notes import syntax
+from .ruling_sheet import DISMISS, RESTATE, Cells, Change
+from .rulings import NoteRulings, read_as_of
+
+
+def offer(rulings: NoteRulings, outcome: NoteOutcome) -> Change | None:
+    """Gives the row to add for a note that needs a person, or a change to its open row."""
+    if outcome.ruled_by:
+        return None
+    read_as = read_as_of(outcome)
+    open_rows = []
+    for entry in rulings.entries:
+        knows_every_ruling = entry.get("replaces") == rulings.seen or not entry.get("id")
+        if not entry.get("by") and knows_every_ruling and rulings.is_current(entry):
+            open_rows.append(entry)
+    if not open_rows:
+        return None, rulings.blank_row() | {"read_as": read_as} | _earlier_answer(rulings)
+    open_row = open_rows[-1]
+    if read_as and not open_row.get("ruling") and not open_row.get("read_as"):
+        return open_row, {"read_as": read_as}
+    return None
+
+
+def _earlier_answer(rulings: NoteRulings) -> Cells:
+    """Gives the cells that name the earlier rulings, with their answer if one still fits."""
+    cells = {"replaces": rulings.seen}
+    if not rulings.standing:
+        return cells
+    earlier = rulings.standing[-1]
+    cells["was"] = rulings.signatures or earlier.get("was") or "unsigned"
+    if rulings.is_contested or rulings.counting:
+        return cells
+    try:
+        claims = rulings.claims(earlier)
+    except InputError:
+        return cells
+    cells["ruling"] = RESTATE if claims else DISMISS
+    cells["amendment"] = "; ".join(syntax.written(claim, rulings.packet) for claim in claims)
+    cells["reason"] = earlier.get("reason")
+    cells["override"] = earlier.get("override")
+    return cells
+
+
+def confirmation(rulings: NoteRulings, by: str, reason: str) -> Change | None:
+    """Gives the change that signs a waiting ruling, if there is one that still fits the packet."""
+    waiting = rulings.unconfirmed
+    answer = _earlier_answer(rulings)
+    if not waiting or "ruling" not in answer:
+        return None
+    cells = rulings.blank_row() | answer | {"by": by, "reason": reason or answer["reason"]}
+    was_offered = rulings.is_current(waiting)
+    return (waiting if was_offered else None), cells

@@ -1,0 +1,84 @@
+"""Brings to one packet all that people have decided about it, in this export or an earlier one."""
+
+from dataclasses import replace
+
+from ..core.answers import Signature
+from ..core.kit import Severity
+from ..core.notes.corrections import Decider
+from ..core.notes.readings import Ruled
+from ..core.packets import Packet
+from ..read.sources import Found
+from .desk import Desk
+from .guards import Inquiry
+from .holds import HoldEvent
+from .probation_log import answers_on
+from .ruling_sheet import as_cell
+from .rulings import Rulings, with_earlier_notes
+
+WAS_DRAWN = "it was drawn to check a model's reading, so only a person can settle it"
+
+
+def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
+    """Adds a packet's rulings and holds, and the notes that were drawn for a check."""
+    kit = inquiry.kit
+    packet = inquiry.packet
+    rulings = desk.rulings(source.origin)
+    rulings.require_usable(kit, packet.id)
+    holds = desk.holds.on(kit, source.name, packet)
+
+    # A check that has not been answered outlives its note.
+    drawn = desk.probation.drawn_notes(kit, packet.id)
+    rows = rulings.of_identity(kit, packet.id)
+    unanswered = []
+    for note in drawn:
+        if not any(map(rulings.stands, answers_on(note, rows, rulings))):
+            unanswered.append((note.place, note.text))
+    packet = with_earlier_notes(packet, unanswered)
+    result = _ruled(inquiry, packet, rulings, holds)
+
+    # So does a fact that a person has stated. Without its note it can stop a packet, but not
+    # let one through: the files no longer give any ground for that.
+    with_facts = with_earlier_notes(packet, rulings.stated_notes(kit, packet))
+    if with_facts is not packet:
+        recalled = _ruled(inquiry, with_facts, rulings, holds)
+        if _severity(recalled) >= _severity(result):
+            result = recalled
+
+    if not drawn:
+        return result
+    texts = {note.text for note in drawn}
+    numbers = [n.number for n in result.packet.notes_and_leftovers if as_cell(n.text) in texts]
+    return replace(result, drawn=dict.fromkeys(numbers, WAS_DRAWN))
+
+
+def _ruled(inquiry: Inquiry, packet: Packet, rulings: Rulings, holds: list[HoldEvent]) -> Inquiry:
+    if not (rulings.entries or holds) and packet is inquiry.packet:
+        return inquiry
+    readings = {}
+    waiting = {}
+    held_over: dict[int, Signature] = {}
+    holds_by_note = {hold.note: hold for hold in holds}
+    for on_note in rulings.on_notes(inquiry.kit, packet):
+        number = on_note.note.number
+        reading = on_note.reading()
+        hold = holds_by_note.get(as_cell(on_note.note.text))
+        if hold and not (reading and reading.claims):
+            held_over[number] = hold
+        elif reading:
+            readings[number] = reading
+        elif why := on_note.why_it_waits():
+            waiting[number] = why
+    ruled = Ruled(readings, waiting, holds, held_over)
+    return replace(inquiry, packet=packet, settled={*readings, *held_over}, ruled=ruled)
+
+
+def _severity(inquiry: Inquiry) -> Severity:
+    """Says how bad the packet's lines are, with the facts that people have ruled on."""
+    if not inquiry.kit.rules:
+        return Severity.UNSURE
+    facts = [fact for reading in inquiry.ruled.readings.values() for fact in reading.facts]
+    try:
+        lines = Decider(inquiry.kit, inquiry.packet, inquiry.allowance).lines(facts)
+    except ValueError:  # the facts are at odds, which a person must settle
+        return Severity.UNSURE
+    return inquiry.kit.severity(lines)

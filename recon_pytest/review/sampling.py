@@ -1,0 +1,73 @@
+"""Puts a packet that only a qualified model's reading would clear to that model's probation."""
+
+from dataclasses import replace
+
+from ..core.answers import Review
+from ..read.sources import Found
+from .desk import Desk
+from .guards import UNQUALIFIED, Inquiry, Trust
+from .probation import Case, History, Probation, ReadNote, tag_of
+from .ruling_sheet import SET_ASIDE, as_cell
+from .rulings import read_as_of
+
+
+def case_of(inquiry: Inquiry) -> Case | None:
+    """Gives what the model read, if the packet would clear on that and would not without it."""
+    kit = inquiry.kit
+    reply = inquiry.reply
+    if not (inquiry.trust.qualified and kit.actions and reply and reply.configuration):
+        return None
+    believed = replace(inquiry, drawn={}).guarded()
+    if believed.action != kit.actions.clear:
+        return None
+    if replace(inquiry, drawn={}, trust=UNQUALIFIED).guarded().action == kit.actions.clear:
+        return None
+    readings = {note.number: read_as_of(note) for note in believed.notes if note.read_by == "model"}
+    if not believed.notes:  # a kit with no rules does not say what each note claims
+        readings = {note.number: SET_ASIDE for note in inquiry.packet.notes}
+    notes = [
+        ReadNote(text=as_cell(note.text), place=note.place, read_as=as_cell(readings[note.number]))
+        for note in inquiry.packet.notes
+        if note.number in readings
+    ]
+    tag = tag_of(kit.name, reply.configuration, reply.model)
+    return Case(kit=kit.name, model=tag, packet=inquiry.packet.id, notes=notes)
+
+
+def rulings_so_far(inquiry: Inquiry, source: Found, desk: Desk) -> list[str]:
+    """Names every ruling and hold that a packet has."""
+    rows = desk.rulings(source.origin).of_identity(inquiry.kit, inquiry.packet.id)
+    holds = desk.holds.ever_on(inquiry.kit, inquiry.packet.id)
+    return [row.mark for row in rows if row.is_signed] + [hold.hold for hold in holds]
+
+
+def sampled(inquiry: Inquiry, source: Found, desk: Desk) -> tuple[Inquiry, Review]:
+    """Reviews a packet, and records whether it was drawn, must wait, or cleared unchecked."""
+    case = case_of(inquiry)
+    if not case:
+        return inquiry, inquiry.guarded()
+    case.earlier = rulings_so_far(inquiry, source, desk)
+    was_drawn = any(number not in inquiry.settled for number in inquiry.drawn)
+    history = desk.probation.sample(inquiry.kit, inquiry.packet, case, was_drawn=was_drawn)
+    if history.step == "cleared":
+        return inquiry, inquiry.guarded()
+    why = _why_it_stops(history, desk.probation.of_model(case.model))
+    texts = {note.text for note in case.notes}
+    explained = {note.number for note in inquiry.packet.notes if as_cell(note.text) in texts}
+    drawn = {number: text for number, text in inquiry.drawn.items() if number not in explained}
+    stopped = replace(inquiry, trust=Trust(False, why), drawn=drawn)
+    review = stopped.guarded()
+    review.check = history.step
+    return stopped, review
+
+
+def _why_it_stops(history: History, probation: Probation) -> str:
+    if history.step == "deferred":
+        awaited = probation.awaited_by(history.id)
+        assert awaited
+        return f"this packet waits until a person has checked {awaited.case.packet}"
+    if history.step == "spot-check":
+        return "this packet was drawn for a spot check"
+    if probation.is_over:
+        return "this packet was drawn for a check while it was on probation"
+    return f"it is on probation, with {probation.run} of {probation.plan.run} agreements in a row"
