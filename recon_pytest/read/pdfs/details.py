@@ -1,4 +1,4 @@
-"""Labelled details on a page, such as `Batch #: 41`."""
+"""Finds the labelled details on a page, such as `Batch #: 41`, and tells what each gives."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from ...core import values
 from ..bundles.headers import Vocabulary
-from ..containers.pdfs import Word
+from ..containers.pdf_words import Word
 from .lines import Line, Phrase
 
-_LABELLED = re.compile(r"([^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?(.*)")
-_NUMBERED = re.compile(r"(.+) (no\.?|number|id|ref\.?|reference|code)", re.I)
-_SERIAL = re.compile(r"[\w/-]*\d{3}[\w/-]*")
 FARTHEST_VALUE = 14
-"""From its label, in heights of a line."""
+"""How far to the right of its label a value may stand, in heights of the label."""
+_LABELLED = re.compile(r"(?P<label>[^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?#?(?P<value>.*)")
+_NUMBERED = re.compile(r"(?P<thing>.+) (?:no\.?|number|id|ref\.?|reference|code)", re.I)
 
 
 class Detail(NamedTuple):
@@ -23,30 +22,39 @@ class Detail(NamedTuple):
     page: int
     words: Sequence[Word]
 
-    @property
-    def is_serial(self) -> bool:
-        """As in `Report no: TA-88101`. A `code` may stand for a finding, so it is none."""
-        numbered = _NUMBERED.fullmatch(self.label)
-        has_word = numbered is not None and numbered[2].lower() != "code"
-        has_sign = any("#" in word.text for word in self.words)
-        return (has_word or has_sign) and bool(_SERIAL.fullmatch(self.value))
-
 
 def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
-    for line, below in zip(lines, [*lines[1:], []], strict=False):
-        for phrase, beside in zip(line, [*line[1:], None], strict=True):
-            if not (found := _LABELLED.fullmatch(phrase.text)):
+    """A value follows its label, stands to its right, or stands under it."""
+    for number, line in enumerate(lines):
+        phrases = [clause for phrase in line for clause in _clauses(phrase)]
+        below = lines[number + 1] if number + 1 < len(lines) else []
+        for position, phrase in enumerate(phrases):
+            match = _LABELLED.fullmatch(phrase.text.removesuffix(";"))
+            if not match:
                 continue
-            if found[2]:
-                yield Detail(found[1], found[2], page, phrase.words)
-            elif (
-                beside
-                and ":" not in beside.text
-                and beside.left - phrase.right < FARTHEST_VALUE * phrase.height
-            ):
-                yield Detail(found[1], beside.text, page, [*phrase.words, *beside.words])
-            elif under := next((each for each in below if _is_under(phrase, each)), None):
-                yield Detail(found[1], under.text, page, [*phrase.words, *under.words])
+            if match["value"]:
+                yield Detail(match["label"], match["value"], page, phrase.words)
+                continue
+            beside = [value for value in phrases[position + 1 :][:1] if _is_beside(phrase, value)]
+            under = [value for value in below if _is_under(phrase, value)]
+            places = beside + under
+            if places and not phrase.text.endswith(";"):
+                value = places[0]
+                yield Detail(match["label"], value.text, page, [*phrase.words, *value.words])
+
+
+def _clauses(phrase: Phrase) -> Iterator[Phrase]:
+    """Splits `Batch: 41; Size: 2 kg` at each semicolon that another label follows."""
+    start = 0
+    for end, word in enumerate(phrase.words[:-1], 1):
+        if word.text.endswith(";") and Phrase(phrase.words[end:]).is_labelled:
+            yield Phrase(phrase.words[start:end])
+            start = end
+    yield Phrase(phrase.words[start:]) if start else phrase
+
+
+def _is_beside(label: Phrase, value: Phrase) -> bool:
+    return ":" not in value.text and value.left - label.right < FARTHEST_VALUE * label.height
 
 
 def _is_under(label: Phrase, value: Phrase) -> bool:
@@ -55,54 +63,69 @@ def _is_under(label: Phrase, value: Phrase) -> bool:
 
 
 def known_as(label: str, vocabulary: Vocabulary) -> str:
-    """`Lot reference` is the lot, and `Batch/Lot` names one thing in two ways."""
+    """Gives the heading that a label stands for: `Lot` for `Lot reference`, or for `Lot/Batch`."""
     if vocabulary.knows(label):
         return label
     numbered = _NUMBERED.fullmatch(label)
-    first, *others = map(str.strip, (numbered[1] if numbered else label).split("/"))
-    shared = set(vocabulary.usual(first)).intersection(*map(vocabulary.usual, others))
-    is_known = shared == {vocabulary.tables.key} if numbered else bool(shared)
-    return first if is_known else label
-
-
-def usual_for(label: str, vocabulary: Vocabulary) -> list[str]:
-    return vocabulary.usual(known_as(label, vocabulary))
-
-
-def _vagueness(label: str, vocabulary: Vocabulary) -> tuple[int, bool]:
-    """A label that can only mean one column, as `Batch` can, is better than `Sample ID`."""
-    return len(usual_for(label, vocabulary)), not vocabulary.knows(label)
+    names = [name.strip() for name in (numbered["thing"] if numbered else label).split("/")]
+    columns = set.intersection(*(set(vocabulary.usual(name)) for name in names))
+    if numbered and columns != {vocabulary.tables.key}:
+        return label  # A `Product code` is no product.
+    return names[0] if columns else label
 
 
 def details_for(
     page: int, top: float, labels: Sequence[Detail], vocabulary: Vocabulary
 ) -> list[Detail]:
-    """For each column, the best label, at its last place above the table or else its first."""
-    table = vocabulary.table
+    """Gives the best label for each detail of a table's packet.
+
+    Of a label that the PDF repeats, it is the last one above the table, or else the first.
+    """
     chosen: list[Detail] = []
-    for column in (vocabulary.tables.key, *(slot.heading for slot in table.details)):
-        mapped = [e for e in labels if (vocabulary.mapped(e.label) or {}).get("column") == column]
-        usual = [
-            e
-            for e in labels
-            if not vocabulary.mapped(e.label) and column in usual_for(e.label, vocabulary)
-        ]
-        usual.sort(key=lambda each: _vagueness(each.label, vocabulary))
-        if column == vocabulary.tables.key:
-            usual = [each for each in usual if re.search(r"\d", each.value)] or usual
-        else:  # a product may be named for its batch
-            usual = [each for each in usual if all(each.value != c.value for c in chosen)]
-        if candidates := mapped or usual:
-            same = [each for each in candidates if each.label == candidates[0].label]
-            above = [each for each in same if (each.page, each.words[0].middle) < (page, top)]
-            chosen.append(above[-1] if above else same[0])
+    for column in (vocabulary.tables.key, *(slot.heading for slot in vocabulary.table.details)):
+        candidates = _mapped_to(column, labels, vocabulary)
+        if not candidates:
+            # A product may be named for its batch, and then it gives no crop.
+            taken = {detail.value for detail in chosen}
+            usual = _usual_for(column, labels, vocabulary)
+            candidates = [detail for detail in usual if detail.value not in taken]
+        if not candidates:
+            continue
+        same = [detail for detail in candidates if detail.label == candidates[0].label]
+        above = [detail for detail in same if (detail.page, detail.words[0].middle) < (page, top)]
+        chosen.append(above[-1] if above else same[0])
     return chosen
 
 
+def _mapped_to(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
+    mapped = []
+    for detail in labels:
+        meaning = vocabulary.mapped(detail.label)
+        if meaning and meaning["column"] == column:
+            mapped.append(detail)
+    return mapped
+
+
+def _usual_for(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
+    """The best come first. `Batch` can only mean one column, so it is better than `Sample ID`."""
+    vagueness = {}
+    for label in {detail.label for detail in labels}:
+        columns = vocabulary.usual(known_as(label, vocabulary))
+        if column in columns and not vocabulary.mapped(label):
+            vagueness[label] = len(columns), not vocabulary.knows(label)
+    usual = [detail for detail in labels if detail.label in vagueness]
+    if column == vocabulary.tables.key:
+        # Without a digit, what stands beside `Batch:` is the next label, or says `not given`.
+        usual = [detail for detail in usual if re.search(r"\d", detail.value)] or [
+            detail for detail in usual if detail.words[0].text.endswith(":")
+        ]
+    return sorted(usual, key=lambda detail: vagueness[detail.label])
+
+
 def earliest_date(labels: Sequence[Detail]) -> Detail | None:
-    """Of all that a laboratory dates, it comes nearest to the day that the sample was taken."""
-    dated = {}
+    """Of all the dates on a certificate, the earliest is nearest to the day of sampling."""
+    by_day = {}
     for label in labels:
         with suppress(ValueError):
-            dated[values.likely_day(label.value)] = label
-    return dated[min(dated)] if dated else None
+            by_day[values.likely_day(label.value)] = label
+    return by_day[min(by_day)] if by_day else None

@@ -1,4 +1,4 @@
-"""Makes sheets of a PDF's tables, and keeps all that it says besides."""
+"""Makes sheets of a PDF's tables, and remembers where on its pages each cell stands."""
 
 import hashlib
 import re
@@ -6,122 +6,199 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
+from ...core.settings import TypedRow
 from ..bundles.headers import IGNORE, Vocabulary
 from ..bundles.marks import Marks
 from ..bundles.rows import Segment
 from ..bundles.tables import NOTE
+from ..containers.pdf_words import Word
 from ..containers.pdfs import Page
 from ..containers.sheets import Cell, Sheet
 from .details import Detail, details_for, known_as, labelled
 from .grids import Grid
+from .headings import HeadingFinder
 from .lines import lines_of
 from .panels import UNIT, Panels
+from .tables import FoundTables
 
 _TWO_FIGURES = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
 
 
+class PrintedRow(NamedTuple):
+    """A row as it stands on a page."""
+
+    page: int
+    text: str
+    words: list[list[Word]]
+    """The words of each cell of its sheet."""
+
+
+class _Column(NamedTuple):
+    heading: str
+    texts: list[str]
+    words: list[list[Word]]
+
+
 @dataclass(eq=False)
 class Document:
-    """A PDF that holds one of a kit's tables."""
+    """A PDF, with the rows of one of a kit's tables that were read from it or typed in for it."""
 
     path: Path
+    pages: Sequence[Page]
     vocabulary: Vocabulary
     """The headings of the table that it holds."""
-    text: str
     labels: list[Detail]
     sheets: list[Sheet] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     """The rows of its sheets, once their columns are known."""
     panels: dict[str, tuple[str, Grid]] = field(default_factory=dict)
     """Each table that was found, by its key, with what it is read as."""
-    caveats: list[str] = field(default_factory=list)
+    printed: dict[tuple[Sheet, int], PrintedRow] = field(default_factory=dict)
+    """The rows that were read from its pages, by their sheets and their numbers there."""
+    used_labels: list[Detail] = field(default_factory=list)
 
     @property
     def holds(self) -> str:
         return self.vocabulary.table.name
 
+    @property
+    def text(self) -> str:
+        return " ".join(page.text for page in self.pages)
+
     @cached_property
     def content_digest(self) -> str:
         return hashlib.sha256(self.path.read_bytes()).hexdigest()[:16]
 
+    @cached_property
+    def typed(self) -> list[TypedRow]:
+        """The rows that people have typed in for this very content, whatever its name was."""
+        rows = []
+        for key, typed_rows in self.vocabulary.settings.typed.items():
+            if key.endswith(f"[{self.content_digest}]"):
+                rows += typed_rows
+        return rows
 
-def place_on(page: int, middle: float) -> str:
-    return f"page {page} at {middle:.0f} pt"
+    @cached_property
+    def caveats(self) -> list[str]:
+        name = self.path.name
+        caveats = []
+        words = (word for row in self.printed.values() for cell in row.words for word in cell)
+        if not all(word.is_visible for word in words):
+            caveats.append(
+                f"{name} was read from invisible text, such as the recognised text of a scan. "
+                "Its numbers may differ from the picture, so compare each of them."
+            )
+        for row in self.typed:
+            caveats.append(f"In {name}, {row.by} {row.change} on {row.on}.")
+        return caveats
+
+    def add_tables(self, panels: Panels, chosen: Sequence[Grid]) -> None:
+        for grid in panels.offered():
+            is_read = any(other.headings is grid.headings for other in chosen)
+            self.panels.setdefault(panels.key(grid), (self.holds if is_read else IGNORE, grid))
+        struck_out = [row.replaces for row in self.typed]
+        for grid in chosen:
+            self._add_sheet(grid, panels.unit(grid), struck_out)
+
+    def add_typed_rows(self) -> None:
+        """A typed row has its own headings, so it is a sheet by itself."""
+        for row in self.typed:
+            if row.cells:
+                lines: list[list[Cell]] = [list(row.cells), list(row.cells.values())]
+                sheet = Sheet(self.path, "", list(enumerate(lines, 1)), holds=self.holds)
+                sheet.places = dict.fromkeys((1, 2), f"as typed in by {row.by}")
+                sheet.is_typed = True
+                self.sheets.append(sheet)
+
+    def _add_sheet(self, grid: Grid, unit: str | None, struck_out: list[str]) -> None:
+        """The sheet has a line for each detail, then the header, and then the rows."""
+        sheet = Sheet(self.path, "", [], holds=self.holds)
+
+        def add_line(cells: Sequence[Cell], page: int, middle: float) -> int:
+            number = len(sheet.lines) + 1
+            sheet.lines.append((number, list(cells)))
+            sheet.places[number] = f"page {page} at {middle:.0f} pt"
+            return number
+
+        columns = _columns(grid, self.vocabulary)
+        headings = [column.heading for column in columns]
+        names = list(headings)
+        for detail in details_for(grid.page, grid.top, self.labels, self.vocabulary):
+            names.append(known_as(detail.label, self.vocabulary))
+            add_line([f"{names[-1]}:", detail.value], detail.page, detail.words[0].middle)
+            self.used_labels.append(detail)
+        if self._lacks_an_id(names):
+            add_line([f"{self.vocabulary.tables.key}:", self.path.stem], grid.page, grid.top)
+        if unit:
+            add_line([f"{UNIT}:", unit], grid.page, grid.top)
+        add_line(headings, grid.page, grid.top)
+        for index, row in enumerate(grid.rows):
+            text = " | ".join(filter(None, row.texts()))
+            if text in struck_out:
+                struck_out.remove(text)
+                continue
+            number = add_line([column.texts[index] for column in columns], grid.page, row.middle)
+            words = [column.words[index] for column in columns]
+            self.printed[sheet, number] = PrintedRow(grid.page, text, words)
+        self.sheets.append(sheet)
+
+    def _lacks_an_id(self, names: Sequence[str]) -> bool:
+        key = self.vocabulary.tables.key
+        constants = self.vocabulary.settings.constants.get(self.holds, {})
+        if key not in self.vocabulary.table.required or key in constants:
+            return False
+        return all(key not in self._columns_for(name) for name in names)
+
+    def _columns_for(self, name: str) -> list[str]:
+        meaning = self.vocabulary.mapped(name)
+        return [meaning["column"]] if meaning else self.vocabulary.usual(name)
 
 
-def _split(table: list[list[str]], vocabulary: Vocabulary) -> list[list[str]]:
-    """`LOD/LOQ`, over cells such as `0.02/0.06`, is two columns."""
+def _columns(grid: Grid, vocabulary: Vocabulary) -> list[_Column]:
     columns = []
-    for heading, *cells in zip(*table, strict=True):
-        bare, unit = vocabulary.split_unit(heading)
-        names, pairs = bare.split("/"), list(map(_TWO_FIGURES.fullmatch, cells))
-        if len(names) == 2 and any(pairs):
-            for n, name in enumerate(names, 1):
-                halves = (
-                    pair[n] if pair else cell for pair, cell in zip(pairs, cells, strict=True)
-                )
-                columns.append([f"{name.strip()} ({unit})" if unit else name.strip(), *halves])
-        else:
-            columns.append([heading, *cells])
-    return [list(row) for row in zip(*columns, strict=True)]
+    rows = [row.texts() for row in grid.rows]
+    for position, heading in enumerate(grid.header):
+        # A note may reach a model, so a PDF's column is a note only if a person has mapped it.
+        if NOTE in vocabulary.usual(heading) and not vocabulary.mapped(heading):
+            continue
+        cells = [row.cells[position] for row in grid.rows]
+        words = [[word for line in cell for word in line.words] for cell in cells]
+        columns += _halves(_Column(heading, [row[position] for row in rows], words), vocabulary)
+    return columns
 
 
-def _without_notes(table: list[list[str]], vocabulary: Vocabulary) -> list[list[str]]:
-    """A PDF's column is a note, and so may reach a model, only if a person has mapped it."""
-    kept = []
-    for position, heading in enumerate(table[0]):
-        if vocabulary.mapped(heading) or NOTE not in vocabulary.usual(heading):
-            kept.append(position)
-    return [[row[position] for position in kept] for row in table]
-
-
-def _sheet(path: Path, grid: Grid, details: Sequence[Detail], vocabulary: Vocabulary) -> Sheet:
-    table = _split([grid.header, *(row.texts() for row in grid.rows)], vocabulary)
-    table = _without_notes(table, vocabulary)
-    rows: list[list[Cell]] = [
-        [f"{known_as(each.label, vocabulary)}:", each.value] for each in details
-    ]
-    rows += (list(row) for row in table)
-    places = [place_on(each.page, each.words[0].middle) for each in details]
-    places += (place_on(grid.page, y) for y in (grid.top, *(row.middle for row in grid.rows)))
-    sheet = Sheet(path, "", list(enumerate(rows, 1)), holds=vocabulary.table.name)
-    sheet.places = dict(enumerate(places, 1))
-    return sheet
-
-
-def _lacks_an_id(grid: Grid, details: Sequence[Detail], vocabulary: Vocabulary) -> bool:
-    key = vocabulary.tables.key
-    table = vocabulary.table
-    if key not in table.required or key in vocabulary.settings.constants.get(table.name, ()):
-        return False
-    names = [*grid.header, *(known_as(detail.label, vocabulary) for detail in details)]
-    return all(vocabulary.column_for(name) != key for name in names)
+def _halves(column: _Column, vocabulary: Vocabulary) -> list[_Column]:
+    """`LOD/LOQ`, over cells such as `0.02/0.06`, is two columns."""
+    bare, unit = vocabulary.split_unit(column.heading)
+    names = [name.strip() for name in bare.split("/")]
+    pairs = [_TWO_FIGURES.fullmatch(text) for text in column.texts]
+    if len(names) != 2 or not any(pairs):
+        return [column]
+    halves = []
+    for half, name in enumerate(names, 1):
+        texts = [pair[half] if pair else text for pair, text in zip(pairs, column.texts, strict=True)]
+        halves.append(_Column(f"{name} ({unit})" if unit else name, texts, column.words))
+    return halves
 
 
 def read_document(
     path: Path, pages: Sequence[Page], vocabularies: Sequence[Vocabulary], marks: Marks
-) -> Document | None:
-    """A PDF holds the first of the tables whose header it has, if it has any."""
-    lines = {page.number: lines_of(w for w in page.words if w.is_upright) for page in pages}
-    labels = [each for number, own in lines.items() for each in labelled(number, own)]
+) -> Document:
+    """A PDF holds the first of these tables whose header it has. It may have no sheets."""
+    lines = {}
+    labels: list[Detail] = []
+    for page in pages:
+        lines[page.number] = lines_of(word for word in page.words if word.is_upright)
+        labels += labelled(page.number, lines[page.number])
+    document = Document(path, pages, vocabularies[0], labels)
     for vocabulary in vocabularies:
-        panels = Panels(pages, lines, vocabulary)
+        panels = Panels(FoundTables(pages, lines, HeadingFinder(vocabulary)))
         chosen = panels.chosen(marks)
-        if not chosen:
-            continue
-        document = Document(path, vocabulary, " ".join(page.text for page in pages), labels)
-        for grid in panels.offered():
-            is_read = any(each.headings is grid.headings for each in chosen)
-            read_as = vocabulary.table.name if is_read else IGNORE
-            document.panels.setdefault(panels.key(grid), (read_as, grid))
-        for grid in chosen:
-            details = details_for(grid.page, grid.top, labels, vocabulary)
-            header_words = grid.headings[-1].words
-            if _lacks_an_id(grid, details, vocabulary):
-                details.append(Detail(vocabulary.tables.key, path.stem, grid.page, header_words))
-            if unit := panels.unit(grid):
-                details.append(Detail(UNIT, unit, grid.page, header_words))
-            document.sheets.append(_sheet(path, grid, details, vocabulary))
-        return document
-    return None
+        if chosen:
+            document = Document(path, pages, vocabulary, labels)
+            document.add_tables(panels, chosen)
+            break
+    document.add_typed_rows()
+    return document

@@ -1,181 +1,234 @@
-"""Reads the rows under a header. What fits no column is kept apart, and never passed over."""
+"""Reads the rows under a header. What fits no column is left unmarked, for a person to see."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
 from statistics import median
 
-from ..containers.pdfs import Word
-from .lines import Line, Phrase, lines_of
+from ..containers.pdf_words import Word
+from .lines import Line, Phrase, Span, lines_of, span_of
 
-LONGEST_GAP, FIRST_GAP = 4.5, 6
-"""Between two rows, and before the first, in heights of a line."""
-MARGIN = 2.5
-"""How far a cell may reach past the outer headings, in the same."""
+LONGEST_GAP = 4.5
+"""The gap between rows, in heights of a line, beyond which a row must match the one above."""
+FIRST_GAP = 6
+"""The longest gap between a header and its first row, in heights of a line."""
+_TOTALS = re.compile(r"\btotals\b", re.I)
 
 
 @dataclass
 class GridRow:
     cells: list[list[Phrase]]
-    """Each is the lines of one cell."""
+    """The lines of text in each cell."""
     middle: float
     height: float
 
-    @property
-    def words(self) -> list[Word]:
-        return [word for cell in self.cells for phrase in cell for word in phrase.words]
-
     def texts(self) -> list[str]:
-        return [_unwrapped(sorted(cell, key=lambda each: each.middle)) for cell in self.cells]
+        return [_unwrapped(cell) for cell in self.cells]
+
+    def phrases(self) -> list[Phrase]:
+        return [phrase for cell in self.cells for phrase in cell]
+
+    @property
+    def pattern(self) -> list[bool]:
+        """Which of its cells are filled."""
+        return [bool(cell) for cell in self.cells]
+
+    def lines_up_with(self, other: "GridRow") -> bool:
+        """Tells whether the same cells are filled, and each stands under the other's."""
+        if self.pattern != other.pattern:
+            return False
+        pairs = zip(self.cells, other.cells, strict=True)
+        return all(ours[0].overlaps(theirs[0]) for ours, theirs in pairs if ours)
 
 
-def _unwrapped(lines: Sequence[Phrase]) -> str:
+def _unwrapped(cell: Sequence[Phrase]) -> str:
     text = ""
-    for line in lines:
-        text = text[:-1] + line.text if text.endswith("-") else f"{text} {line.text}".strip()
+    for line in sorted(cell, key=lambda line: line.middle):
+        if text.endswith("-"):
+            text = text.removesuffix("-") + line.text
+        else:
+            text = f"{text} {line.text}".strip()
     return text
 
 
 @dataclass(eq=False)
 class Grid:
+    """A table, or the part of one that stands under one header on one page."""
+
     page: int
     headings: list[Phrase]
     names: int
     """The position of the column that says what each row is."""
     top: float
+    end: float
+    """Where the next header under it starts."""
     renamed: str | None = None
+    """The kit's heading for the names, if they were told by their place and not by a heading."""
     left: float = 0
     right: float = math.inf
     rows: list[GridRow] = field(default_factory=list)
-    misfits: list[Phrase] = field(default_factory=list)
-
-    @property
-    def words(self) -> Iterator[Word]:
-        yield from (word for phrase in (*self.headings, *self.misfits) for word in phrase.words)
-        yield from (word for row in self.rows for word in row.words)
+    subheadings: list[Phrase] = field(default_factory=list)
+    """The text among its rows that belongs to none of them."""
 
     @property
     def header(self) -> list[str]:
         texts = [heading.text for heading in self.headings]
-        texts[self.names] = self.renamed or texts[self.names]
+        if self.renamed:
+            texts[self.names] = self.renamed
         return texts
+
+    @property
+    def span(self) -> Span:
+        return span_of(self.headings)
 
     @property
     def bottom(self) -> float:
         return self.rows[-1].middle + self.rows[-1].height / 2
 
-    def read(self, words: Sequence[Word], end: float, *, may_start_late: bool = False) -> None:
-        inside = (
-            w for w in words if self.top < w.middle < end and self.left <= w.left < self.right
-        )
-        last, apart = self.top, []
-        for line in lines_of(inside):
-            height, row = line[0].height, self._row(line)
-            gap = (line[0].middle - last) / height
-            if gap > (LONGEST_GAP if self.rows else math.inf if may_start_late else FIRST_GAP):
-                break
-            if self.rows and sum(each.is_labelled for each in line) > 1:
-                break
-            if row and self._is_like_the_others(row):
-                self.rows.append(row)
-                last = row.middle
-                used = set(row.words)
-                apart += [each for each in line if not used.issuperset(each.words)]
-            else:
-                apart += line
-        apart += self._out_of_the_margin()
-        apart = [each for each in apart if not self._wraps(each)]
-        apart += (each for row in self.rows if not row.cells[self.names] for each in _all(row))
-        self.rows = [row for row in self.rows if row.cells[self.names]]
-        if self.rows:
-            start = self.rows[0].middle if may_start_late else self.top
-            self.misfits = [each for each in apart if start <= each.middle <= self.bottom]
+    def holds(self, text: Phrase | Word) -> bool:
+        """Tells whether a text starts within its share of the page's width."""
+        return self.left <= text.left < self.right
 
-    def _out_of_the_margin(self) -> Iterator[Phrase]:
+    def read(self, words: Sequence[Word], *, may_start_late: bool = False) -> None:
+        """Fills in the rows. Those of a page with no header may start anywhere on it."""
+        inside = [word for word in words if self.top < word.middle < self.end and self.holds(word)]
+        others: list[Phrase] = []
+        is_interrupted = False
+        for line in lines_of(inside):
+            gap = (line[0].middle - self._last_middle()) / line[0].height
+            if not self.rows and gap > FIRST_GAP and not may_start_late:
+                break
+            has_labels = sum(phrase.is_labelled for phrase in line) > 1
+            if self.rows and (gap > LONGEST_GAP or has_labels):
+                is_interrupted = True
+            row = self._as_row(line)
+            if row and (not is_interrupted or self._resumes(row)):
+                self.rows.append(row)
+                is_interrupted = False
+            else:
+                others += line
+        self._finish(others)
+
+    def _last_middle(self) -> float:
+        return self.rows[-1].middle if self.rows else self.top
+
+    def _resumes(self, row: GridRow) -> bool:
+        """After a gap, only a row just like the one before shows that the table goes on."""
+        has_a_figure = any(phrase.is_a_figure for phrase in row.phrases())
+        return has_a_figure and row.lines_up_with(self.rows[-1])
+
+    def _finish(self, others: list[Phrase]) -> None:
+        """Gives the rows the rest of their names, and drops those that have none or are totals."""
+        if not self.rows:
+            return
+        self._clear_the_margin()
+        for phrase in others:
+            if not self._wrap(phrase) and self.top < phrase.middle < self.bottom:
+                self.subheadings.append(phrase)
+        named = [row for row in self.rows if row.cells[self.names]]
+        self.rows = [row for row in named if not _TOTALS.search(row.texts()[self.names])]
+
+    def _clear_the_margin(self) -> None:
         """A mark to the left of where every other name starts is no name."""
         names = [row.cells[self.names] for row in self.rows if row.cells[self.names]]
-        start = median(name[0].left for name in names) if names else 0
-        for name in names:
-            if name[0].right < min(start, self.headings[self.names].left):
-                yield name.pop()
-
-    def _placed(self, phrase: Phrase) -> Iterator[tuple[int, Phrase]]:
-        """A word that is under no heading stays with the word before it."""
-        under = [n for n, heading in enumerate(self.headings) if heading.overlaps(phrase)]
-        if len(under) < 2:
-            yield (under[0] if under else self._nearest(phrase)), phrase
+        if not names:
             return
-        columns = [under[0]]
-        for word in phrase.words:
-            own = (n for n in under if self.headings[n].overlaps(word))
-            columns.append(next(own, columns[-1]))
-        for column, pairs in groupby(zip(columns[1:], phrase.words, strict=True), lambda p: p[0]):
-            yield column, Phrase([word for _, word in pairs])
+        start = min(median(name[0].left for name in names), self.headings[self.names].left)
+        for name in names:
+            if name[0].right < start:
+                name.clear()
 
-    def _nearest(self, phrase: Phrase) -> int:
-        gaps = [max(each.left - phrase.right, phrase.left - each.right) for each in self.headings]
-        return gaps.index(min(gaps))
-
-    def _row(self, line: Line) -> GridRow | None:
-        cells: list[list[Phrase]] = [[] for _ in self.headings]
-        for phrase in line:
-            parts = list(self._placed(phrase))
-            if len(parts) > 1 and not any(part.is_a_figure for _, part in parts):
-                continue  # prose
-            for column, part in parts:
-                heading = self.headings[column]
-                if not cells[column]:
-                    cells[column].append(part)
-                elif heading.overlaps(part) and not heading.overlaps(cells[column][0]):
-                    cells[column][0] = part  # what stood before it was in the margin
-                elif column != self.names and part.left - cells[column][0].right < part.height:
-                    cells[column][0] = Phrase([*cells[column][0].words, *part.words])
-        others = [cell for n, cell in enumerate(cells) if n != self.names]
-        is_a_row = 2 * sum(map(bool, others)) >= len(others)
-        return GridRow(cells, line[0].middle, line[0].height) if is_a_row else None
-
-    def _is_like_the_others(self, row: GridRow) -> bool:
-        """Labelled details and a page's footer may fall under the headings too."""
-        cells = [cell[0] for cell in row.cells if cell]
-        if any(cell.is_labelled for cell in cells):
+    def _wrap(self, phrase: Phrase) -> bool:
+        """Adds a phrase to the nearest row's name, if that name was too long for one line."""
+        if [column for column, _ in self._split(phrase)] != [self.names]:
             return False
-        values = [cell[0] for n, cell in enumerate(row.cells) if cell and n != self.names]
-        is_same_size = not self.rows or 0.8 < row.height / self.rows[0].height < 1.25
-        return is_same_size and any(each.is_a_figure or len(each.text) < 8 for each in values)
-
-    def _wraps(self, phrase: Phrase) -> bool:
-        """Gives a row the rest of its name, if the name must have been too long for one line."""
-        if not self.rows or [column for column, _ in self._placed(phrase)] != [self.names]:
-            return False
-        row = min(self.rows, key=lambda each: abs(each.middle - phrase.middle))
-        name, away = row.cells[self.names], (phrase.middle - row.middle) / row.height
-        is_level = any(abs(each.middle - row.middle) < 0.3 * row.height for each in name)
-        is_centred = 0.3 < abs(away) < 0.9 and not is_level
-        upper = max(name, key=lambda each: each.middle).text if name else ""
-        is_unfinished = upper.endswith(("-", ",")) or upper.count("(") > upper.count(")")
+        row = min(self.rows, key=lambda row: abs(row.middle - phrase.middle))
+        name = row.cells[self.names]
+        below = (phrase.middle - row.middle) / row.height
+        is_level = any(abs(line.middle - row.middle) < 0.3 * row.height for line in name)
+        is_centred_on_row = 0.3 < abs(below) < 0.9 and not is_level
+        so_far = max(name, key=lambda line: line.middle).text if name else ""
+        is_unfinished = so_far.endswith(("-", ",")) or so_far.count("(") > so_far.count(")")
         is_bracketed = phrase.text.startswith("(") and phrase.text.endswith(")")
-        if wraps := is_centred or (0.3 < away < 1.4 and (is_unfinished or is_bracketed)):
+        if is_centred_on_row or (0.3 < below < 1.4 and (is_unfinished or is_bracketed)):
             name.append(phrase)
-        return wraps
+            return True
+        return False
+
+    # One line
+
+    def _as_row(self, line: Line) -> GridRow | None:
+        cells = [self._cell(column, parts) for column, parts in enumerate(self._by_column(line))]
+        row = GridRow(cells, line[0].middle, line[0].height)
+        values = [cell[0] for column, cell in enumerate(cells) if cell and column != self.names]
+        if 2 * len(values) < len(cells) - 1:
+            return None
+        # Labelled details and the page's footer may fall under the headings too.
+        if any(phrase.is_labelled for phrase in row.phrases()):
+            return None
+        if self.rows and not 0.8 < row.height / self.rows[0].height < 1.25:
+            return None
+        if not any(value.is_a_figure or len(value.text) < 8 for value in values):
+            return None
+        return row
+
+    def _by_column(self, line: Line) -> list[list[Phrase]]:
+        columns: list[list[Phrase]] = [[] for _ in self.headings]
+        for phrase in line:
+            parts = self._split(phrase)
+            is_prose = len(parts) > 1 and not any(part.is_a_figure for _, part in parts)
+            if is_prose and len(phrase.words) > len(parts) + 1:
+                continue
+            for column, part in parts:
+                columns[column].append(part)
+        for column, parts in enumerate(columns):
+            # What stands before the text that is under a heading belongs to the column before.
+            heading = self.headings[column]
+            while len(parts) > 1 and parts[0].right <= heading.left and heading.overlaps(parts[-1]):
+                if not parts[0].text[-1].isalnum():
+                    break  # It is a sign, such as `>`.
+                early = parts.pop(0)
+                if column:
+                    columns[column - 1].append(early)
+        return columns
+
+    def _cell(self, column: int, parts: list[Phrase]) -> list[Phrase]:
+        """Joins the parts of a cell. A word that stands apart, such as `Pass`, is left out."""
+        if not parts:
+            return []
+        cell = parts[0]
+        for part in parts[1:]:
+            has_a_digit = re.search(r"\d", part.text)
+            if column == self.names:
+                # A course's number may stand apart from its subject.
+                belongs = len(part.words) == 1 and has_a_digit and not re.search(r"\d", cell.text)
+            else:
+                belongs = has_a_digit or part.left - cell.right < part.height
+            if belongs:
+                cell = cell.joined_to(part)
+        return [cell]
+
+    def _split(self, phrase: Phrase) -> list[tuple[int, Phrase]]:
+        """Gives each part of a phrase with its column. It may run under several headings."""
+        under = [column for column, heading in enumerate(self.headings) if heading.overlaps(phrase)]
+        if len(under) < 2:
+            return [(under[0] if under else self._nearest_column(phrase), phrase)]
+        words: dict[int, list[Word]] = {}
+        column = under[0]
+        for word in phrase.words:
+            # A word that is under no heading stays with the word before it.
+            widths = {other: _overlap(self.headings[other], word) for other in under}
+            if max(widths.values()) > 0:
+                column = max(widths, key=widths.__getitem__)
+            words.setdefault(column, []).append(word)
+        return [(column, Phrase(own)) for column, own in words.items()]
+
+    def _nearest_column(self, phrase: Phrase) -> int:
+        overlaps = [_overlap(heading, phrase) for heading in self.headings]
+        return overlaps.index(max(overlaps))
 
 
-def _all(row: GridRow) -> list[Phrase]:
-    return [phrase for cell in row.cells for phrase in cell]
-
-
-def bounded(grids: list[Grid]) -> list[Grid]:
-    """Each reaches a little past its headings, or to where its neighbour starts."""
-    for grid in grids:
-        first, last = grid.headings[0], grid.headings[-1]
-        reach = first.height * MARGIN
-        beside = [each for each in grids if abs(each.top - grid.top) < reach and each is not grid]
-        before = [each.headings[-1].right for each in beside if each.headings[0].left < first.left]
-        after = [each.headings[0] for each in beside if each.headings[0].left > first.left]
-        grid.left = max((_between(edge, first) for edge in before), default=first.left - 4 * reach)
-        grid.right = min((_between(last.right, each) for each in after), default=last.right + reach)
-    return grids
-
-
-def _between(edge: float, heading: Phrase) -> float:
-    return min((edge + heading.left) / 2, edge + 2 * heading.height)
+def _overlap(heading: Phrase, text: Phrase | Word) -> float:
+    """Gives the width that they share. If they share none, it is minus the gap between them."""
+    return min(heading.right, text.right) - max(heading.left, text.left)

@@ -1,31 +1,43 @@
-"""A page's words, gathered into phrases and lines."""
+"""Gathers a page's words into phrases and lines."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
-from ..containers.pdfs import Word
+from ..containers.pdf_words import Word
 
 WIDEST_SPACE = 0.6
-"""As a share of a word's height."""
+"""The widest space within a phrase, as a share of its height."""
 _FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?|< ?\w+")
 
 
-@dataclass(eq=False)
+class Span(NamedTuple):
+    """A stretch across a page."""
+
+    left: float
+    right: float
+
+    def overlaps(self, other: "Span | Phrase") -> bool:
+        return self.left < other.right and other.left < self.right
+
+
 class Phrase:
-    """Words with only a space between them."""
+    """Words with no more than a space between them."""
 
-    words: Sequence[Word]
-
-    def __post_init__(self) -> None:
-        self.left = min(word.left for word in self.words)
-        self.right = max(word.right for word in self.words)
-        self.middle, self.height = self.words[0].middle, self.words[0].height
+    def __init__(self, words: Sequence[Word]) -> None:
+        self.words = words
+        self.left = min(word.left for word in words)
+        self.right = max(word.right for word in words)
+        self.middle = words[0].middle
+        self.height = words[0].height
 
     @cached_property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        text = self.words[0].text
+        for word in self.words[1:]:
+            text += word.text if word.is_attached else f" {word.text}"
+        return text
 
     @property
     def is_a_figure(self) -> bool:
@@ -33,36 +45,51 @@ class Phrase:
 
     @property
     def is_labelled(self) -> bool:
+        """Whether it has a label, as `Method: LC-MS` does."""
         return any(word.text.endswith(":") for word in self.words)
 
     def overlaps(self, other: "Phrase | Word") -> bool:
         return self.left < other.right and other.left < self.right
 
+    def joined_to(self, later: "Phrase") -> "Phrase":
+        return Phrase([*self.words, *later.words])
+
 
 Line = list[Phrase]
 
 
+def span_of(phrases: Sequence[Phrase]) -> Span:
+    return Span(min(phrase.left for phrase in phrases), max(phrase.right for phrase in phrases))
+
+
 def lines_of(words: Iterable[Word]) -> list[Line]:
-    """From the top of the page, and each from its left."""
-    rows: list[list[Word]] = []
+    """Gives the lines from the top of the page, and the phrases of each from its left."""
+    levels: list[list[Word]] = []
     for word in sorted(words, key=lambda word: word.middle):
-        first = rows[-1][0] if rows else None
-        if first and word.middle - first.middle < min(word.height, first.height) * 0.35:
-            rows[-1].append(word)
+        if levels and _are_level(levels[-1][0], word):
+            levels[-1].append(word)
         else:
-            rows.append([word])
-    return [list(_phrases(sorted(row, key=lambda word: word.left))) for row in rows]
+            levels.append([word])
+    return [_phrases(level) for level in levels]
 
 
-def _phrases(words: list[Word]) -> Iterator[Phrase]:
-    start = 0
-    for index in range(1, len(words)):
-        before, word = words[index - 1], words[index]
-        gap, height = word.left - before.right, min(word.height, before.height)
-        if not -height < gap < height * WIDEST_SPACE:
-            yield Phrase(words[start:index])
-            start = index
-    yield Phrase(words[start:])
+def _are_level(upper: Word, lower: Word) -> bool:
+    return lower.middle - upper.middle < min(upper.height, lower.height) * 0.35
+
+
+def _phrases(level: list[Word]) -> Line:
+    groups: list[list[Word]] = []
+    for word in sorted(level, key=lambda word: word.left):
+        if groups and _are_a_space_apart(groups[-1][-1], word):
+            groups[-1].append(word)
+        else:
+            groups.append([word])
+    return [Phrase(group) for group in groups]
+
+
+def _are_a_space_apart(before: Word, after: Word) -> bool:
+    height = min(before.height, after.height)
+    return -height < after.left - before.right < height * WIDEST_SPACE
 
 
 def text_of(line: Line) -> str:

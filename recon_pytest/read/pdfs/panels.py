@@ -1,232 +1,219 @@
-"""Finds a PDF's tables, follows each over its pages, and tells which are the one that is sought."""
+"""Tells which of a PDF's tables are the one that is sought, as pesticides are among metals."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
-from ..bundles.headers import Vocabulary
 from ..bundles.marks import Marks
-from ..containers.pdfs import Page
-from .grids import Grid, GridRow, bounded
-from .headings import Header, Headings
-from .lines import Line, Phrase, text_of
+from .grids import Grid, GridRow
+from .lines import Phrase, lines_of
+from .tables import FoundTables, words_of_headers
 
-LONGEST_PANEL_NAME, MOST_LINES_ABOVE = 8, 9
-
-
-UNIT, LINES_OVER = "unit", 7
-_FIGURES = re.compile(r"\S*\d\S*")
+UNIT = "unit"
+LONGEST_TITLE = 8
+"""The most words in a title."""
+LONGEST_WORD = 30
+"""The most characters in a word of a title. A longer one is a path or an address."""
+MOST_LINES_ABOVE = 9
+"""How many lines above its table a title may stand."""
+UNIT_WITHIN = 7
+"""How far above its table a unit may be named, in heights of a row."""
 SAME_LEVEL = 20
-"""In points, between the headers of tables that stand side by side."""
+"""The most points between the heights of two headers that stand side by side."""
+_WITH_A_DIGIT = re.compile(r"\S*\d\S*")
 
 
 class Panels:
-    """A PDF, searched for one of a kit's tables."""
+    """The tables of a PDF, each with its title."""
 
-    def __init__(
-        self, pages: Sequence[Page], lines: dict[int, list[Line]], vocabulary: Vocabulary
-    ) -> None:
-        self.pages, self.lines, self.vocabulary = pages, lines, vocabulary
-        self.headings, self.form = Headings(vocabulary), vocabulary.table.form
-        every = (text for own in lines.values() for text in set(map(_shape, own)))
-        self._repeats = Counter(every)
-        self.goes_on: dict[Grid, Grid] = {}
-        """Each table that continues another, with that one."""
-        self.grids: list[Grid] = []
-        for page in pages:
-            self.grids += self._on(page)
+    def __init__(self, found: FoundTables) -> None:
+        self.found = found
+        self.finder = found.finder
+        self.vocabulary = found.finder.vocabulary
+        self.form = self.vocabulary.table.form
+        self._titles = cache(self._find_titles)
+        self._above = cache(self._find_text_above)
 
-    def _on(self, page: Page) -> list[Grid]:
-        words = [word for word in page.words if word.is_upright]
-        grids = bounded(
-            [self._grid(page, each) for each in self.headings.headers(self.lines[page.number])]
-        )
-        open_ended = [
-            each for each in self.grids if each.page == page.number - 1 and self._is_last(each)
-        ]
-        for grid in grids:
-            grid.read(words, _end_of(grid, grids))
-        grids = [grid for grid in grids if len(grid.rows) >= (2 if grid.renamed else 1)]
-        for grid in (grid for grid in grids if not self._above(grid, grids)):
-            same = (each for each in open_ended if each.header == grid.header)
-            if earlier := next(same, None):
-                self.goes_on[grid] = earlier
-        unheaded = [each for each in open_ended if not any(g in self.goes_on for g in grids)]
-        for earlier in unheaded:
-            grid = replace(earlier, page=page.number, top=0, rows=[], misfits=[])
-            grid.read(words, _end_of(grid, grids), may_start_late=True)
-            if grid.rows and _pattern(grid.rows[0]) == _pattern(earlier.rows[-1]):
-                grid.top = grid.rows[0].middle - grid.rows[0].height
-                if not self._above(grid, []):
-                    self.goes_on[grid] = earlier
-                    grids.insert(0, grid)
-        return grids
-
-    def _grid(self, page: Page, header: Header) -> Grid:
-        top = max(word.middle for each in header.headings for word in each.words) + 1
-        return Grid(page.number, header.headings, header.names, top, header.renamed)
-
-    def _own_lines(self, page: int) -> list[Line]:
-        """Without what every page repeats."""
-        return [line for line in self.lines[page] if self._repeats[_shape(line)] < 2]
-
-    def _is_last(self, grid: Grid) -> bool:
-        below = (
-            line
-            for line in self._own_lines(grid.page)
-            if line[0].middle > grid.bottom + grid.rows[-1].height
-        )
-        return not any(grid.left <= each.left < grid.right for line in below for each in line)
-
-    def _above(self, grid: Grid, others: Sequence[Grid], *, repeated: bool = False) -> list[Phrase]:
-        """The text between it and the table above."""
-        higher = (each for each in others if each.page == grid.page and each.bottom < grid.top)
-        start = max((each.bottom for each in higher if _share_a_strip(each, grid)), default=0)
-        header = {
-            word for each in (grid, *others) for heading in each.headings for word in heading.words
-        }
-        lines = self.lines[grid.page] if repeated else self._own_lines(grid.page)
-        between = [line for line in lines if start < line[0].middle < grid.top]
-        return [
-            each
-            for line in between[-MOST_LINES_ABOVE:]
-            for each in line
-            if each.words[0] not in header
-        ]
-
-    def _panel(self, grid: Grid) -> list[Phrase]:
-        """What may be its name. Of tables side by side, the second may have none of its own."""
-        if grid in self.goes_on:
-            return self._panel(self.goes_on[grid])
-        above = self._above(grid, self.grids, repeated=True)
-        names = [each for each in above if len(each.words) <= LONGEST_PANEL_NAME]
-        level = [
-            g for g in self.grids if g.page == grid.page and abs(g.top - grid.top) < SAME_LEVEL
-        ]
-        own = _prominent(
-            [each for each in names if grid.left <= each.left < grid.right or not level[1:]]
-        )
-        to_its_left = (each for each in level if each.left < grid.left)
-        neighbour = max(to_its_left, key=lambda each: each.left, default=None)
-        if neighbour and neighbour.header == grid.header and not _starts_a_panel(grid, own, names):
-            return self._panel(neighbour)
-        return own
-
-    def _is_its_name(self, text: str) -> bool:
-        return bool(self.form.panel and re.search(self.form.panel, text, re.I))
-
-    def _is_another(self, grid: Grid) -> bool:
-        said = " | ".join([*(each.text for each in self._panel(grid)), *grid.header])
-        return bool(self.form.other_panels and re.search(self.form.other_panels, said, re.I))
-
-    def key(self, grid: Grid) -> str:
-        """How recon.toml names it, and the like table of the laboratory's next certificate."""
-        over, size = self._panel(grid), grid.headings[0].height
-        titles = [each for each in over if each.height > 1.05 * size] or over
-        nearest = max((each.middle for each in titles), default=0)
-        title = " ".join(each.text for each in titles if nearest - each.middle < size)
-        wording = " ".join(_FIGURES.sub("", title).split())
-        return f"{wording} ({' | '.join(grid.header)})".strip()
-
-    def unit(self, grid: Grid) -> str | None:
-        """The one unit that the lines just over it name, if the table itself names none."""
-        vocabulary = self.vocabulary
-        units = re.compile(rf"(?<![\w/])(?:{vocabulary.tables.unit})(?![\w/])", re.I)
-        own = [*grid.header, *(text for row in grid.rows for text in row.texts())]
-        if UNIT not in vocabulary.table.columns or any(map(units.search, own)):
-            return None
-        if grid in self.goes_on:
-            return self.unit(self.goes_on[grid])
-        reach = LINES_OVER * grid.rows[0].height
-        over = (
-            line for line in self.lines[grid.page] if grid.top - reach < line[0].middle < grid.top
-        )
-        named = {unit for line in over for unit in units.findall(text_of(line))}
-        return named.pop() if len(named) == 1 else None
+    # Choosing
 
     def offered(self) -> list[Grid]:
-        """Quality control is never taken for results, whatever a person chooses."""
-        return [grid for grid in self.grids if not self._is_another(grid)]
+        """Gives the tables that a person may choose. Quality control is never among them."""
+        offered = []
+        for grid in self.found.grids:
+            texts = [*(title.text for title in self._titles(grid)), *grid.header]
+            if not any(map(self._names_another_panel, texts)):
+                offered.append(grid)
+        return offered
 
     def chosen(self, marks: Marks) -> list[Grid]:
-        """Those that a person has chosen, and of the others those that seem to be the table."""
-        said = {grid: marks.of(self.key(grid)) for grid in self.offered()}
-        picked = [grid for grid, mark in said.items() if mark == self.vocabulary.table.name]
-        likely = self._likely([grid for grid, mark in said.items() if not mark], bool(picked))
-        return sorted(
-            [*picked, *likely], key=lambda grid: (grid.page, grid.top // SAME_LEVEL, grid.left)
-        )
+        """Gives the tables that a person has chosen, and of the rest those that seem right."""
+        picked = []
+        undecided = []
+        for grid in self.offered():
+            mark = marks.of(self.key(grid))
+            if mark == self.vocabulary.table.name:
+                picked.append(grid)
+            elif not mark:
+                undecided.append(grid)
+        likely = self._named(undecided)
+        if not (picked or likely):
+            likely = self._named_by_rows(undecided) or list(filter(self._is_plausible, undecided))
+        return sorted(picked + likely, key=_reading_order)
 
-    def _likely(self, grids: list[Grid], only_if_named: bool) -> list[Grid]:
-        """The tables that are named as the one that is sought, or all if none is."""
-        named = [grid for grid in grids if self._is_named(grid)]
-        if named or only_if_named:  # an annex of limits has the name, and no results
-            return [grid for grid in named if self._has_figures(grid)] or named
-        by_rows = [
-            replace(grid, rows=list(filter(self._names_its_panel, grid.rows))) for grid in grids
-        ]
-        return [grid for grid in by_rows if grid.rows] or list(filter(self._is_known, grids))
+    def _named(self, grids: list[Grid]) -> list[Grid]:
+        named = list(filter(self._is_named, grids))
+        # An annex of limits has the name, and no results.
+        named = list(filter(self._has_figures, named)) or named
+        # So has a table of quality control that only its introduction gives away.
+        return [grid for grid in named if not self._is_introduced_as_another(grid)] or named
 
     def _is_named(self, grid: Grid) -> bool:
-        """By a title, by the heading over its rows' names, or by a subheading among its rows."""
-        if grid in self.goes_on and self._is_named(self.goes_on[grid]):
+        """A table is named by its title, by the heading of its names, or by a subheading."""
+        earlier = self.found.continues.get(grid)
+        if earlier and self._is_named(earlier):
             return True
-        names = [*self._panel(grid), grid.headings[grid.names], *grid.misfits]
-        return any(self._is_its_name(each.text) for each in names)
+        texts = [*self._titles(grid), grid.headings[grid.names], *grid.subheadings]
+        return any(self._names_our_panel(text.text) for text in texts)
 
     def _has_figures(self, grid: Grid) -> bool:
-        columns = (self.headings.gives_figures(each) for each in grid.headings)
-        return any(columns)
+        return any(map(self.finder.gives_figures, grid.headings))
 
-    def _names_its_panel(self, row: GridRow) -> bool:
-        return any(map(self._is_its_name, row.texts()[1:]))
+    def _is_introduced_as_another(self, grid: Grid) -> bool:
+        """Tells whether the line just over it starts with another panel's name, such as `QC`."""
+        above = self._above(grid)
+        return bool(above) and self._names_another_panel(above[-1].words[0].text)
 
-    def _is_known(self, grid: Grid) -> bool:
+    def _named_by_rows(self, grids: list[Grid]) -> list[Grid]:
+        """One long table may hold every panel, with a column that says which a row is of."""
+        parts = [replace(grid, rows=list(filter(self._row_is_named, grid.rows))) for grid in grids]
+        return [part for part in parts if part.rows]
+
+    def _row_is_named(self, row: GridRow) -> bool:
+        return any(map(self._names_our_panel, row.texts()[1:]))
+
+    def _is_plausible(self, grid: Grid) -> bool:
         return sum(map(self.vocabulary.knows, grid.header)) > 1 or len(grid.rows) > 2
 
+    def _names_our_panel(self, text: str) -> bool:
+        return bool(self.form.panel and re.search(self.form.panel, text, re.I))
 
-def _shape(line: Line) -> str:
-    return re.sub(r"\d+", "", text_of(line))
+    def _names_another_panel(self, text: str) -> bool:
+        return bool(self.form.other_panels and re.search(self.form.other_panels, text, re.I))
+
+    # Titles
+
+    def key(self, grid: Grid) -> str:
+        """Gives the name that recon.toml has for it, and for its like on the next certificate."""
+        size = grid.headings[0].height
+        titles = self._titles(grid)
+        titles = [title for title in titles if title.height > 1.05 * size] or titles
+        lowest = max((title.middle for title in titles), default=0)
+        nearest = " ".join(title.text for title in titles if lowest - title.middle < size)
+        words = _WITH_A_DIGIT.sub("", nearest).split()
+        return " ".join([*words, f"({' | '.join(grid.header)})"])
+
+    def _find_titles(self, grid: Grid) -> list[Phrase]:
+        """Gives what may be its title. The second half of a table has that of the first."""
+        earlier = self.found.continues.get(grid)
+        if earlier:
+            return self._titles(earlier)
+        own = _prominent(list(filter(_may_be_a_title, self._above(grid))))
+        to_the_left = [other for other in self._level_with(grid) if other.left < grid.left]
+        if not to_the_left:
+            return own
+        neighbour = max(to_the_left, key=lambda other: other.left)
+        is_its_like = _same_columns(neighbour, grid)
+        if is_its_like and not _starts_a_panel(grid, own, self._titles(neighbour)):
+            return self._titles(neighbour)
+        return own
+
+    def _on_the_page_of(self, grid: Grid) -> list[Grid]:
+        return [other for other in self.found.grids if other.page == grid.page]
+
+    def _level_with(self, grid: Grid) -> list[Grid]:
+        others = [other for other in self._on_the_page_of(grid) if other is not grid]
+        return [other for other in others if abs(other.top - grid.top) < SAME_LEVEL]
+
+    def _find_text_above(self, grid: Grid) -> list[Phrase]:
+        """Gives the text between it and the table above, without what is over a neighbour."""
+        on_the_page = self._on_the_page_of(grid)
+        start = 0.0
+        neighbours = []
+        for other in on_the_page:
+            if other.span.overlaps(grid.span):
+                if other.bottom < grid.top:
+                    start = max(start, other.bottom)
+            elif other.top < grid.bottom and grid.top < other.end:
+                neighbours.append(other)
+        header_words = words_of_headers(on_the_page)
+        words = []
+        for line in self.found.lines[grid.page]:
+            for phrase in line:
+                is_between = start < phrase.middle < grid.top
+                is_anothers = not grid.holds(phrase) and any(n.holds(phrase) for n in neighbours)
+                if is_between and not is_anothers and phrase.words[0] not in header_words:
+                    words += phrase.words
+        return [phrase for line in lines_of(words)[-MOST_LINES_ABOVE:] for phrase in line]
+
+    # Units
+
+    def unit(self, grid: Grid) -> str | None:
+        """Gives the one unit that is named just over a table, if the table itself names none."""
+        if UNIT not in self.vocabulary.table.columns:
+            return None
+        units = re.compile(rf"(?<![\w/])(?:{self.vocabulary.tables.unit})(?![\w/])", re.I)
+        own = [*grid.header, *(text for row in grid.rows for text in row.texts())]
+        if any(map(units.search, own)):
+            return None
+        earlier = self.found.continues.get(grid)
+        if earlier:
+            return self.unit(earlier)
+        halves = [other for other in self._level_with(grid) if _same_columns(other, grid)]
+        halves = [other for other in halves if self._titles(other) is self._titles(grid)]
+        highest = grid.top - UNIT_WITHIN * grid.rows[0].height
+        named = set()
+        for half in (grid, *halves):
+            for phrase in self._above(half):
+                if phrase.middle > highest:
+                    named.update(units.findall(phrase.text))
+        return named.pop() if len(named) == 1 else None
 
 
-def _prominent(phrases: list[Phrase]) -> list[Phrase]:
-    """Those with no larger one between them and their table."""
-    return [
-        each
-        for each in phrases
-        if not any(
-            o.middle > each.middle + each.height and o.height > each.height * 1.05 for o in phrases
-        )
-    ]
+def _reading_order(grid: Grid) -> tuple[int, float, float]:
+    return grid.page, grid.top // SAME_LEVEL, grid.left
 
 
-def _starts_a_panel(grid: Grid, own: list[Phrase], every: list[Phrase]) -> bool:
-    """Whether it has a name over its first column, level with and as large as its neighbour's."""
-    nearest = max(every, key=lambda each: each.middle, default=None)
-    if nearest and not any(abs(each.middle - nearest.middle) < 2 * each.height for each in own):
+def _same_columns(one: Grid, other: Grid) -> bool:
+    return "".join(one.header).replace(" ", "") == "".join(other.header).replace(" ", "")
+
+
+def _may_be_a_title(phrase: Phrase) -> bool:
+    words = [word.text for word in phrase.words if re.search(r"[^\W\d_]{2}", word.text)]
+    return 0 < len(words) <= LONGEST_TITLE and max(map(len, words)) <= LONGEST_WORD
+
+
+def _prominent(titles: list[Phrase]) -> list[Phrase]:
+    """Gives the titles that have no larger one between them and their table."""
+    prominent = []
+    for title in titles:
+        lower = [other for other in titles if other.middle > title.middle + title.height]
+        if all(other.height <= title.height * 1.05 for other in lower):
+            prominent.append(title)
+    return prominent
+
+
+def _starts_a_panel(grid: Grid, own: list[Phrase], neighbours: list[Phrase]) -> bool:
+    """Tells whether it has a title over its names, level with and as large as its neighbour's."""
+    theirs = [title for title in neighbours if not title.is_labelled]
+    if not theirs:
         return False
-    starts = (each for each in own if each.left < grid.headings[1].left and not each.is_labelled)
-    theirs = _prominent([each for each in every if each.left < grid.left and not each.is_labelled])
-    return any(
-        abs(start.middle - other.middle) < other.height and start.height > other.height * 0.95
-        for start in starts
-        for other in theirs
-    )
-
-
-def _pattern(row: GridRow) -> list[bool]:
-    return list(map(bool, row.cells))
-
-
-def _share_a_strip(one: Grid, other: Grid) -> bool:
-    return (
-        one.headings[0].left < other.headings[-1].right
-        and other.headings[0].left < one.headings[-1].right
-    )
-
-
-def _end_of(grid: Grid, grids: Sequence[Grid]) -> float:
-    lower = (each for each in grids if each.top > grid.top + 2 and _share_a_strip(each, grid))
-    return min((min(h.words[0].top for h in each.headings) for each in lower), default=math.inf)
+    # The page's own heading may be among them, so the largest and lowest is the panel's.
+    lowest = max(title.middle for title in theirs)
+    near = [title for title in theirs if lowest - title.middle < 4 * title.height]
+    their_title = max(near, key=lambda title: (round(title.height), title.middle))
+    for title in own:
+        is_over_names = title.left < grid.headings[1].left and not title.is_labelled
+        is_level = abs(title.middle - their_title.middle) < their_title.height
+        if is_over_names and is_level and title.height > their_title.height * 0.95:
+            return True
+    return False

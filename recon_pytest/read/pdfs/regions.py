@@ -1,0 +1,98 @@
+"""Divides a page among its headers, so that no table reads the cells of its neighbour."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .grids import Grid
+from .headings import HeadingFinder
+from .lines import Line, Phrase, Span, span_of
+
+RIGHT_MARGIN = 2.5
+"""How far a cell may reach past the last heading, in heights of a heading."""
+LEFT_MARGIN = 10
+"""How far a name may start before the first heading, which may be centred over it."""
+UNHEADED = 6
+"""How far before the first heading a column of names is looked for, if it has no heading."""
+
+
+@dataclass(eq=False)
+class _Region:
+    """The part of a page that lies under one header."""
+
+    headings: list[Phrase]
+    core: Span
+    """From its first known heading to its last. Outside that, a heading may be another's cell."""
+    top: float
+    end: float = math.inf
+
+    def is_beside(self, other: "_Region") -> bool:
+        share_heights = self.top < other.end and other.top < self.end
+        return share_heights and not self.core.overlaps(other.core)
+
+
+def grids_on(page: int, lines: Sequence[Line], finder: HeadingFinder) -> list[Grid]:
+    """Gives an empty grid for each header, from the top of the page."""
+    regions = [_region(headings, finder) for headings in finder.headers(lines)]
+    regions.sort(key=lambda region: region.top)
+    for region in regions:
+        for lower in regions:
+            if lower.top > region.top + 2 and lower.core.overlaps(region.core):
+                region.end = min(region.end, _top_of_header(lower))
+    for region in regions:
+        _drop_foreign_headings(region, regions)
+    return [_grid(page, region, regions, finder) for region in regions]
+
+
+def _region(headings: list[Phrase], finder: HeadingFinder) -> _Region:
+    known = [heading for heading in headings if finder.is_known(heading)]
+    top = max(word.middle for heading in known for word in heading.words) + 1
+    return _Region(headings, span_of(known), top)
+
+
+def _top_of_header(region: _Region) -> float:
+    return min(heading.words[0].top for heading in region.headings if region.core.overlaps(heading))
+
+
+def _drop_foreign_headings(region: _Region, regions: list[_Region]) -> None:
+    """What is level with a header, and stands in a neighbour's columns, is the neighbour's."""
+    for neighbour in filter(region.is_beside, regions):
+        starts_higher = neighbour.top < region.top - region.headings[0].height
+        theirs = span_of(neighbour.headings) if starts_higher else neighbour.core
+        region.headings = [
+            heading
+            for heading in region.headings
+            if region.core.overlaps(heading) or not theirs.overlaps(heading)
+        ]
+
+
+def _grid(page: int, region: _Region, regions: list[_Region], finder: HeadingFinder) -> Grid:
+    headings = region.headings
+    named = [position for position, heading in enumerate(headings) if finder.names_rows(heading)]
+    first = headings[0]
+    if not named and (finder.has_a_unit(first) or finder.is_known(first)):
+        headings = [_blank_heading_before(first), *headings]
+    grid = Grid(page, headings, named[0] if named else 0, region.top, region.end)
+    if not named:
+        grid.renamed = finder.name_column
+    own = span_of(headings)
+    grid.left = own.left - LEFT_MARGIN * first.height
+    grid.right = own.right + RIGHT_MARGIN * first.height
+    for neighbour in filter(region.is_beside, regions):
+        theirs = span_of(neighbour.headings)
+        if neighbour.core.left < region.core.left:
+            grid.left = max(grid.left, _border(theirs.right, own.left, first.height))
+        else:
+            grid.right = min(grid.right, _border(own.right, theirs.left, first.height))
+    return grid
+
+
+def _blank_heading_before(heading: Phrase) -> Phrase:
+    word = heading.words[0]
+    right = word.left - UNHEADED * word.height
+    return Phrase([word._replace(text="", left=right - word.height, right=right)])
+
+
+def _border(end_of_one: float, start_of_next: float, height: float) -> float:
+    """It is nearer to the left table, since the next table's names may start far from theirs."""
+    return min((end_of_one + start_of_next) / 2, end_of_one + 2 * height)
