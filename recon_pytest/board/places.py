@@ -35,15 +35,13 @@ def pictures_of(files: Iterable[Path], source: str) -> list[str]:
 
 
 def picture(files: Iterable[Path], source: str) -> Response:
-    from ..read.containers.pdfs import picture_of
+    from ..read.containers.pdf_pictures import strip_of
 
     found, own = _ON_A_PAGE.fullmatch(source), _by_name(files)
     if found and found[1] in own:
         middle = int(found[3] or 0)
         top, bottom = (middle - AROUND, middle + AROUND) if found[3] else (0, WHOLE_PAGE)
-        return Response(
-            picture_of(own[found[1]], int(found[2]), top, bottom), media_type="image/png"
-        )
+        return Response(strip_of(own[found[1]], int(found[2]), top, bottom), media_type="image/png")
     if source in own and (kind := guess_type(source)[0] or "").startswith("image/"):
         return Response(own[source].read_bytes(), media_type=kind)
     raise NotFoundError("there is no such page")

@@ -21,7 +21,17 @@ class TypedRow(Model):
     replaces: str = ""
     """The row as it was misread. It is empty for a row that was missed."""
     cells: dict[str, Text] = Field(default_factory=dict)
-    """By the kit's columns. With no cells, the misread row is struck out."""
+    """By their headings. With no cells, the misread row is struck out."""
+
+    @property
+    def change(self) -> str:
+        """What was done, as the rest of a sentence that starts with the person's name."""
+        row = " | ".join(filter(None, self.cells.values()))
+        if not row:
+            return f'struck out the row "{self.replaces}"'
+        if self.replaces:
+            return f'typed "{row}" in place of "{self.replaces}"'
+        return f'typed in the row "{row}"'
 
 
 class BundleSettings(Model):

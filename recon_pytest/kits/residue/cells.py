@@ -15,6 +15,8 @@ _WITH_LOQ = re.compile(r"(.+?) ?\((?:(?:LOQ|LOD|RL|LOR) ?[=:]? ?|[<≤] ?)?([^()
 _PENDING = re.compile(
     r"(?:result )?(?:pending|awaited|awaiting results?|in progress|to follow)", re.I
 )
+_ANY_DETECTION = re.compile(r"(?:≥|>=?|<) ?LOD|any (?:amt|amount)", re.I)
+"""A limit which says that the least that can be detected is too much."""
 BELOW, ABOVE = ("<=", "<", "≤"), (">=", ">", "≥")
 LimitKind = Literal["banned", "none", "figure", "exempt", "empty"]
 """The strictest first."""
@@ -86,6 +88,8 @@ def loq(cell: CellText) -> Quantity:
 def limit(cell: CellText) -> LimitCell:
     if kind := _LIMIT_WORDS.get(cell.text.lower()):
         return LimitCell(kind)
+    if _ANY_DETECTION.fullmatch(cell.text):
+        return LimitCell("banned")
     return LimitCell("figure", _quantity(cell, cell.text.replace("*", "")), "*" in cell.text)
 
 

@@ -14,7 +14,7 @@ from ...core.settings import BundleSettings
 from ...core.values import squashed
 from ..containers.csv_files import read_csv
 from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, joined
-from ..pdfs.needs import drop_unreadable_details, spared_details
+from ..pdfs.segments import scan_document, spared_details
 from .blocks import Block
 from .headers import IGNORE, Header, Vocabulary, matches
 from .marks import Loose, Marks, shape_of
@@ -181,9 +181,8 @@ class Contents:
             self.vocabularies[t] for t in (named, self.tables.main, *opening) if t and t.slots
         ]
         is_a_letter = self.marks.of(file.name, file.stem) == NOTE
-        vocabularies = [] if is_a_letter else list(dict.fromkeys(sought))
-        document = read_document(file, pages, vocabularies, self.marks)
-        if document:
+        document = read_document(file, pages, list(dict.fromkeys(sought)), self.marks)
+        if document.sheets and not is_a_letter:
             self.documents.append(document)
         else:
             self.strays.append(stray_file(file))
@@ -269,26 +268,15 @@ class Contents:
         return joined_in
 
     def _scan_pdfs(self, scopes: Scopes) -> None:
-        """They come last, since the other tables tell which details a PDF must give.
-
-        A PDF leaves no loose text, names or titles, because a person looks at all its pages.
-        """
+        """They come last, since the other tables tell which details a PDF must give."""
         main = self.tables.main
         others_first = sorted(self.documents, key=lambda pdf: pdf.holds == main.name)
         for holds_main, documents in groupby(others_first, lambda pdf: pdf.holds == main.name):
             spared = spared_details(main, self.segments) if holds_main else set()
-            excused = self._joined_in() | spared
+            joined_in = self._joined_in()
             for document in documents:
-                vocabulary = document.vocabulary
-                for sheet in document.sheets:
-                    sheet.spared = spared
-                    segments = Scan(sheet, [vocabulary], scopes, (), excused).run().segments
-                    if not segments:
-                        self.headless.append((sheet, vocabulary.table))
-                    for segment in segments:
-                        segment.titles = []
-                        drop_unreadable_details(segment)
-                    document.segments += segments
+                for sheet in scan_document(document, scopes, joined_in, spared):
+                    self.headless.append((sheet, document.vocabulary.table))
                 self.segments += document.segments
 
     def _scan(self, sheet: Sheet, scopes: Scopes) -> bool:

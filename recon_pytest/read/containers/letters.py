@@ -97,6 +97,12 @@ def _pdf(path: Path) -> Letter:
     pages = read_pages(path)
     if not any(page.words for page in pages):
         raise InputError("the PDF has no text layer, so it may be a scan")
-    marks = [mark for page in pages for mark in page.marks]
-    texts = [*(page.text for page in pages), *(mark.text for mark in marks if not mark.is_unread)]
-    return Letter("\n".join(texts), [mark for mark in marks if mark.is_unread])
+    texts = [page.text for page in pages]
+    unread_parts = []
+    for page in pages:
+        for mark in (*page.extras, *page.pictures):
+            if mark.is_unread:
+                unread_parts.append(mark)
+            else:
+                texts.append(mark.text)
+    return Letter("\n".join(texts), unread_parts)

@@ -1,6 +1,5 @@
 """Gathers the characters of a PDF's page into words, each with its place as the page is shown."""
 
-import ctypes
 import math
 import re
 import sys
@@ -30,8 +29,6 @@ class Word(NamedTuple):
     """It is false for a watermark, or any other text that is turned."""
     is_visible: bool = True
     """It is false for text that is not drawn, such as the recognised text of a scan."""
-    is_attached: bool = False
-    """Whether it touches the word before it, as the cells of a crowded table may."""
 
     @property
     def height(self) -> float:
@@ -88,7 +85,6 @@ class _Run:
     top: float
     bottom: float
     last_left: float
-    is_attached: bool
 
     def is_followed_by(self, left: float, top: float, bottom: float) -> bool:
         reach = self.right + (self.bottom - self.top) * WIDEST_GAP
@@ -110,7 +106,6 @@ def words_on(page: Any, layer: Any) -> list[Word]:
             run.bottom,
             is_upright=view.is_upright(raw.FPDFText_GetCharAngle(layer.raw, run.start)),
             is_visible=mode != raw.FPDF_TEXTRENDERMODE_INVISIBLE,
-            is_attached=run.is_attached,
         )
         if view.shows(word):
             words.append(word)
@@ -134,8 +129,7 @@ def _runs(layer: Any, view: _View) -> Iterator[_Run]:
             continue
         raw.FPDFText_GetLooseCharBox(handle, index, box)
         left, right, top, bottom = view.edges(box)
-        touches = run is not None and run.is_followed_by(left, top, bottom)
-        if run and touches and not _starts_a_cell(handle, index, run, letter):
+        if run and run.is_followed_by(left, top, bottom):
             # Otherwise the number of a footnote would become a digit of the figure before it.
             if letter.isdigit() and bottom < run.bottom - (run.bottom - run.top) / 5:
                 letter = letter.translate(_RAISED)
@@ -145,7 +139,7 @@ def _runs(layer: Any, view: _View) -> Iterator[_Run]:
             continue
         if run:
             yield run
-        run = _Run(index, letter, left, right, top, bottom, last_left=left, is_attached=touches)
+        run = _Run(index, letter, left, right, top, bottom, last_left=left)
     if run:
         yield run
 
@@ -155,22 +149,6 @@ def _is_spaced_out(text: str) -> bool:
     parts = text.split()
     single_letters = sum(len(part) == 1 for part in parts)
     return len(parts) > 100 and 2 * single_letters > len(parts)
-
-
-def _starts_a_cell(handle: Any, index: int, run: _Run, letter: str) -> bool:
-    """Cells that touch, as in `LimitMass`, are told apart by being drawn separately."""
-    if len(run.text) < 3 or not (letter.isupper() or letter.isdigit()):
-        return False
-    here = _drawn_by(handle, index)
-    before = _drawn_by(handle, index - 1)
-    if here == before:
-        return False
-    # Some programs draw each letter separately, and that tells nothing.
-    return before == _drawn_by(handle, index - 3) and here == _drawn_by(handle, index + 2)
-
-
-def _drawn_by(handle: Any, index: int) -> int | None:
-    return ctypes.cast(raw.FPDFText_GetTextObject(handle, index), ctypes.c_void_p).value
 
 
 @lru_cache(maxsize=4096)

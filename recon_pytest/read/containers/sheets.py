@@ -112,6 +112,8 @@ class Sheet:
     """The table that it was cut out as, if it comes from a PDF."""
     places: dict[int, str] = field(default_factory=dict)
     """For a PDF, the page and the height at which each row stands."""
+    is_typed: bool = False
+    """Whether it is a row that a person typed in for a PDF."""
     spared: set[str] = field(default_factory=set)
     """For a PDF, the details that it may lack, because no decision depends on them."""
 

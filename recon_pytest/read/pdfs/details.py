@@ -13,6 +13,7 @@ from .lines import Line, Phrase
 FARTHEST_VALUE = 14
 """How far to the right of its label a value may stand, in heights of the label."""
 _LABELLED = re.compile(r"(?P<label>[^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?#?(?P<value>.*)")
+_AMOUNT = re.compile(r"[\d.,]+ [a-z]+")
 _NUMBERED = re.compile(r"(?P<thing>.+) (?:no\.?|number|id|ref\.?|reference|code)", re.I)
 
 
@@ -29,7 +30,7 @@ def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
         phrases = [clause for phrase in line for clause in _clauses(phrase)]
         below = lines[number + 1] if number + 1 < len(lines) else []
         for position, phrase in enumerate(phrases):
-            match = _LABELLED.fullmatch(phrase.text.removesuffix(";"))
+            match = _LABELLED.fullmatch(phrase.text.rstrip(";| "))
             if not match:
                 continue
             if match["value"]:
@@ -44,10 +45,10 @@ def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
 
 
 def _clauses(phrase: Phrase) -> Iterator[Phrase]:
-    """Splits `Batch: 41; Size: 2 kg` at each semicolon that another label follows."""
+    """Splits `Batch: 41; Size: 2 kg` at each semicolon or bar that another label follows."""
     start = 0
     for end, word in enumerate(phrase.words[:-1], 1):
-        if word.text.endswith(";") and Phrase(phrase.words[end:]).is_labelled:
+        if word.text.endswith((";", "|")) and Phrase(phrase.words[end:]).is_labelled:
             yield Phrase(phrase.words[start:end])
             start = end
     yield Phrase(phrase.words[start:]) if start else phrase
@@ -115,11 +116,15 @@ def _usual_for(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) ->
             vagueness[label] = len(columns), not vocabulary.knows(label)
     usual = [detail for detail in labels if detail.label in vagueness]
     if column == vocabulary.tables.key:
-        # Without a digit, what stands beside `Batch:` is the next label, or says `not given`.
-        usual = [detail for detail in usual if re.search(r"\d", detail.value)] or [
-            detail for detail in usual if detail.words[0].text.endswith(":")
-        ]
+        usual = _likely_ids(usual)
     return sorted(usual, key=lambda detail: vagueness[detail.label])
+
+
+def _likely_ids(details: list[Detail]) -> list[Detail]:
+    """`Batch: 17 kg` gives a size, and what follows `Sample ID #` may be the next heading."""
+    details = [detail for detail in details if not _AMOUNT.fullmatch(detail.value)]
+    with_a_digit = [detail for detail in details if re.search(r"\d", detail.value)]
+    return with_a_digit or [detail for detail in details if detail.words[0].text.endswith(":")]
 
 
 def earliest_date(labels: Sequence[Detail]) -> Detail | None:

@@ -57,7 +57,11 @@ class Document:
     """Each table that was found, by its key, with what it is read as."""
     printed: dict[tuple[Sheet, int], PrintedRow] = field(default_factory=dict)
     """The rows that were read from its pages, by their sheets and their numbers there."""
+    unreadable: dict[tuple[Sheet, int], str] = field(default_factory=dict)
+    """Those of them that were set aside, each with the reason why it cannot be read."""
     used_labels: list[Detail] = field(default_factory=list)
+    is_named_by_file: bool = False
+    """Whether the file's name is its packet's id, because no label gives one."""
 
     @property
     def holds(self) -> str:
@@ -90,6 +94,9 @@ class Document:
                 f"{name} was read from invisible text, such as the recognised text of a scan. "
                 "Its numbers may differ from the picture, so compare each of them."
             )
+        if self.is_named_by_file:
+            key = self.vocabulary.tables.key
+            caveats.append(f"No label in {name} gives its {key}, so the file's name stands for it.")
         for row in self.typed:
             caveats.append(f"In {name}, {row.by} {row.change} on {row.on}.")
         return caveats
@@ -130,6 +137,7 @@ class Document:
             add_line([f"{names[-1]}:", detail.value], detail.page, detail.words[0].middle)
             self.used_labels.append(detail)
         if self._lacks_an_id(names):
+            self.is_named_by_file = True
             add_line([f"{self.vocabulary.tables.key}:", self.path.stem], grid.page, grid.top)
         if unit:
             add_line([f"{UNIT}:", unit], grid.page, grid.top)
@@ -178,7 +186,9 @@ def _halves(column: _Column, vocabulary: Vocabulary) -> list[_Column]:
         return [column]
     halves = []
     for half, name in enumerate(names, 1):
-        texts = [pair[half] if pair else text for pair, text in zip(pairs, column.texts, strict=True)]
+        texts = [
+            pair[half] if pair else text for pair, text in zip(pairs, column.texts, strict=True)
+        ]
         halves.append(_Column(f"{name} ({unit})" if unit else name, texts, column.words))
     return halves
 

@@ -13,6 +13,7 @@ LONGEST_GAP = 4.5
 """The gap between rows, in heights of a line, beyond which a row must match the one above."""
 FIRST_GAP = 6
 """The longest gap between a header and its first row, in heights of a line."""
+_SIGNS = ("<", ">", "≤", "≥", "<=", ">=", "-")
 _TOTALS = re.compile(r"\btotals\b", re.I)
 
 
@@ -28,6 +29,10 @@ class GridRow:
 
     def phrases(self) -> list[Phrase]:
         return [phrase for cell in self.cells for phrase in cell]
+
+    @property
+    def has_a_figure(self) -> bool:
+        return any(phrase.is_a_figure for phrase in self.phrases())
 
     @property
     def pattern(self) -> list[bool]:
@@ -115,8 +120,7 @@ class Grid:
 
     def _resumes(self, row: GridRow) -> bool:
         """After a gap, only a row just like the one before shows that the table goes on."""
-        has_a_figure = any(phrase.is_a_figure for phrase in row.phrases())
-        return has_a_figure and row.lines_up_with(self.rows[-1])
+        return row.has_a_figure and row.lines_up_with(self.rows[-1])
 
     def _finish(self, others: list[Phrase]) -> None:
         """Gives the rows the rest of their names, and drops those that have none or are totals."""
@@ -178,17 +182,14 @@ class Grid:
         for phrase in line:
             parts = self._split(phrase)
             is_prose = len(parts) > 1 and not any(part.is_a_figure for _, part in parts)
-            if is_prose and len(phrase.words) > len(parts) + 1:
+            if is_prose and len(phrase.words) > len(parts):
                 continue
             for column, part in parts:
                 columns[column].append(part)
-        for column, parts in enumerate(columns):
-            # What stands before the text that is under a heading belongs to the column before.
-            heading = self.headings[column]
-            while len(parts) > 1 and parts[0].right <= heading.left and heading.overlaps(parts[-1]):
-                if not parts[0].text[-1].isalnum():
-                    break  # It is a sign, such as `>`.
-                early = parts.pop(0)
+        for column, heading in enumerate(self.headings):
+            texts = columns[column]
+            while len(texts) > 1 and _belongs_further_left(texts, heading):
+                early = texts.pop(0)
                 if column:
                     columns[column - 1].append(early)
         return columns
@@ -199,12 +200,13 @@ class Grid:
             return []
         cell = parts[0]
         for part in parts[1:]:
-            has_a_digit = re.search(r"\d", part.text)
+            has_a_digit = bool(re.search(r"\d", part.text))
             if column == self.names:
                 # A course's number may stand apart from its subject.
                 belongs = len(part.words) == 1 and has_a_digit and not re.search(r"\d", cell.text)
             else:
-                belongs = has_a_digit or part.left - cell.right < part.height
+                is_near = part.left - cell.right < part.height
+                belongs = has_a_digit or is_near or cell.text in _SIGNS
             if belongs:
                 cell = cell.joined_to(part)
         return [cell]
@@ -227,6 +229,12 @@ class Grid:
     def _nearest_column(self, phrase: Phrase) -> int:
         overlaps = [_overlap(heading, phrase) for heading in self.headings]
         return overlaps.index(max(overlaps))
+
+
+def _belongs_further_left(texts: list[Phrase], heading: Phrase) -> bool:
+    """What stands before the text under a heading is no part of that cell, unless it is a sign."""
+    is_before = texts[0].right <= heading.left and heading.overlaps(texts[-1])
+    return is_before and texts[0].text not in _SIGNS
 
 
 def _overlap(heading: Phrase, text: Phrase | Word) -> float:

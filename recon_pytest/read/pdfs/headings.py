@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..bundles.headers import Vocabulary
 from ..containers.pdf_words import Word
-from .lines import Line, Phrase
+from .lines import Line, Phrase, span_of
 
 LONGEST_HEADING = 5
 """The most words in a heading."""
@@ -15,6 +15,8 @@ SAME_LINE = 0.9
 """How far above or below a heading its neighbours may stand, in heights of that heading."""
 NEXT_LINE = 1.9
 """How far above or below a heading its second line, or its unit, may stand."""
+_OTHER_UNITS = r"%|[mµμunk]?g/\w{1,7}"
+_RUN_TOGETHER = re.compile(r"(?:[A-Z][a-z]+|[A-Z]{3}){2,4}")
 
 
 class HeadingFinder:
@@ -29,7 +31,9 @@ class HeadingFinder:
         required = [slot.heading for slot in table.slots if slot.heading in table.required]
         self.name_column = required[0]
         self._figure_columns = required[1:]
-        self._unit = re.compile(rf"[(\[]?(?:{vocabulary.tables.unit}|%)[)\]]?", re.I)
+        # A unit that the kit does not know must stay with its heading too, and so be refused.
+        units = f"{vocabulary.tables.unit}|{_OTHER_UNITS}"
+        self._unit = re.compile(rf"[(\[]?(?:{units})[)\]]?", re.I)
 
     def names_rows(self, heading: Phrase) -> bool:
         """Tells whether its column says what each row is, as that of `Analyte` does."""
@@ -77,7 +81,7 @@ class HeadingFinder:
 
     def _parts(self, phrase: Phrase) -> list[Phrase]:
         """Splits a phrase that is several headings. Any other phrase is given whole."""
-        words = phrase.words
+        words = [part for word in phrase.words for part in self._unglued(word)]
         if not 1 < len(words) <= 2 * LONGEST_HEADING or self.is_known(phrase):
             return [phrase]
         for cut in range(1, len(words)):
@@ -92,6 +96,22 @@ class HeadingFinder:
             return [phrase]
         return parts
 
+    def _unglued(self, word: Word) -> list[Word]:
+        """Splits headings that touch, as in `LimitMassStatus`, if the first two are known."""
+        if not _RUN_TOGETHER.fullmatch(word.text) or self.vocabulary.knows(word.text):
+            return [word]
+        texts = re.findall(r"[A-Z][a-z]+|[A-Z]{3}", word.text)
+        if not all(map(self.vocabulary.knows, texts[:2])):
+            return [word]
+        letter_width = (word.right - word.left) / len(word.text)
+        parts = []
+        left = word.left
+        for text in texts:
+            right = left + letter_width * len(text)
+            parts.append(word._replace(text=text, left=left + 1, right=right - 1))
+            left = right
+        return parts
+
     def _are_apart(self, before: Phrase, after: Phrase) -> bool:
         if before.text.endswith(")") and after.text.startswith("("):
             return True
@@ -102,8 +122,7 @@ class HeadingFinder:
         if ends_in_a_unit and after.text[0].isupper():
             return True
         is_wide = after.left - before.right > USUAL_SPACE * before.height
-        is_no_space = is_wide or after.words[0].is_attached
-        return is_no_space and (self.is_known(before) or self.is_known(after))
+        return is_wide and (self.is_known(before) or self.is_known(after))
 
     def _split_at_known_headings(self, words: Sequence[Word]) -> list[Phrase]:
         """Each part is the longest known heading that starts there, or else one word."""
@@ -132,16 +151,12 @@ class HeadingFinder:
             _stack(headings, phrase)
         if not headings:
             return []
-        end = max(heading.right for heading in headings)
-        figures = [
-            phrase
-            for phrase in above_or_below
-            if phrase.is_a_figure and anchor.left < phrase.left < end
-        ]
+        span = span_of(headings)
+        figures = [text for text in above_or_below if text.is_a_figure and span.overlaps(text)]
         for phrase in above_or_below:
             if self._is_in_a_row(phrase, figures):
                 continue
-            is_above = phrase.middle < anchor.middle and anchor.left < phrase.left < end
+            is_above = phrase.middle < anchor.middle and anchor.left < phrase.left < span.right
             over = [heading for heading in headings if heading.overlaps(phrase)]
             is_another_heading = is_above and not over and self.is_known(phrase)
             if is_another_heading or (len(over) == 1 and self._make_one(over[0], phrase)):
@@ -197,7 +212,6 @@ def _stack(headings: list[Phrase], phrase: Phrase) -> None:
     for position, heading in enumerate(headings):
         if heading.overlaps(phrase):
             upper, lower = sorted([heading, phrase], key=lambda line: line.middle)
-            first, *others = lower.words
-            headings[position] = Phrase([*upper.words, first._replace(is_attached=False), *others])
+            headings[position] = upper.joined_to(lower)
             return
     headings.append(phrase)

@@ -9,6 +9,8 @@ from ..containers.pdf_words import Word
 
 WIDEST_SPACE = 0.6
 """The widest space within a phrase, as a share of its height."""
+WIDEST_RECOGNISED_SPACE = 1.0
+"""The same in the recognised text of a scan, whose words are placed less exactly."""
 _FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?|< ?\w+")
 
 
@@ -34,10 +36,7 @@ class Phrase:
 
     @cached_property
     def text(self) -> str:
-        text = self.words[0].text
-        for word in self.words[1:]:
-            text += word.text if word.is_attached else f" {word.text}"
-        return text
+        return " ".join(word.text for word in self.words)
 
     @property
     def is_a_figure(self) -> bool:
@@ -89,7 +88,8 @@ def _phrases(level: list[Word]) -> Line:
 
 def _are_a_space_apart(before: Word, after: Word) -> bool:
     height = min(before.height, after.height)
-    return -height < after.left - before.right < height * WIDEST_SPACE
+    widest = WIDEST_SPACE if before.is_visible else WIDEST_RECOGNISED_SPACE
+    return -height < after.left - before.right < height * widest
 
 
 def text_of(line: Line) -> str:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from ..bundles.marks import Marks
+from ..containers.pdf_words import Word
 from .grids import Grid, GridRow
 from .lines import Phrase, lines_of
 from .tables import FoundTables, words_of_headers
@@ -62,9 +63,9 @@ class Panels:
 
     def _named(self, grids: list[Grid]) -> list[Grid]:
         named = list(filter(self._is_named, grids))
-        # An annex of limits has the name, and no results.
+        # An annex of limits, or a summary of the panels, has the name and no results.
         named = list(filter(self._has_figures, named)) or named
-        # So has a table of quality control that only its introduction gives away.
+        # A table of quality control may be given away by its introduction alone.
         return [grid for grid in named if not self._is_introduced_as_another(grid)] or named
 
     def _is_named(self, grid: Grid) -> bool:
@@ -76,7 +77,9 @@ class Panels:
         return any(self._names_our_panel(text.text) for text in texts)
 
     def _has_figures(self, grid: Grid) -> bool:
-        return any(map(self.finder.gives_figures, grid.headings))
+        has_the_column = any(map(self.finder.gives_figures, grid.headings))
+        is_one_line_of_words = len(grid.rows) == 1 and not grid.rows[0].has_a_figure
+        return has_the_column and not is_one_line_of_words
 
     def _is_introduced_as_another(self, grid: Grid) -> bool:
         """Tells whether the line just over it starts with another panel's name, such as `QC`."""
@@ -146,7 +149,7 @@ class Panels:
             elif other.top < grid.bottom and grid.top < other.end:
                 neighbours.append(other)
         header_words = words_of_headers(on_the_page)
-        words = []
+        words: list[Word] = []
         for line in self.found.lines[grid.page]:
             for phrase in line:
                 is_between = start < phrase.middle < grid.top
@@ -202,9 +205,8 @@ def _prominent(titles: list[Phrase]) -> list[Phrase]:
     return prominent
 
 
-def _starts_a_panel(grid: Grid, own: list[Phrase], neighbours: list[Phrase]) -> bool:
+def _starts_a_panel(grid: Grid, own: list[Phrase], theirs: list[Phrase]) -> bool:
     """Tells whether it has a title over its names, level with and as large as its neighbour's."""
-    theirs = [title for title in neighbours if not title.is_labelled]
     if not theirs:
         return False
     # The page's own heading may be among them, so the largest and lowest is the panel's.

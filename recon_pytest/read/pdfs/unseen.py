@@ -35,22 +35,34 @@ class Unseen:
         return [*self._of_one.get(name, ()), *self._of_all]
 
     def leftovers(self, name: str, first_number: int) -> list[Leftover]:
-        """Their text stands for the file and for what was read, so a look lapses with either."""
+        """Gives one for the pages of each PDF, and one for each row that cannot be read."""
         leftovers = []
-        for number, document in enumerate(self.documents(name), first_number):
-            rows = [_as_read(segment) for segment in document.segments]
-            state = digest(json.dumps([document.content_digest, rows]))
+        for document in self.documents(name):
             file = document.path.name
-            text = f"{file} [{state}]"
+            text = f"{file} [{state_of(document)}]"
             leftovers.append(
-                Leftover(number=number, label="pages", text=text, source=file, needs_look=True)
+                Leftover(number=0, label="pages", text=text, source=file, needs_look=True)
             )
+            for (sheet, number), cause in document.unreadable.items():
+                text = f"{document.printed[sheet, number].text} ({cause})"
+                source = sheet.place(number)
+                leftovers.append(
+                    Leftover(number=0, label="unreadable row", text=text, source=source)
+                )
+        for number, leftover in enumerate(leftovers, first_number):
+            leftover.number = number
         return leftovers
 
 
-def _as_read(segment: Segment) -> list[list[tuple[str, str]]]:
-    columns = sorted(segment.header.columns.items())
+def state_of(document: "Document") -> str:
+    """Stands for the file's content and for all that was read, so a look lapses with either."""
+    rows = [_as_read(segment) for segment in document.segments]
+    return digest(json.dumps([document.content_digest, rows]))
+
+
+def _as_read(segment: Segment) -> list[list[tuple[str, str, str | None]]]:
     rows = []
-    for _, cells in segment.lines:
-        rows.append([(column.name, shown(cells[position])) for position, column in columns])
+    for row in segment.rows():
+        columns = sorted(row.layout.given)
+        rows.append([(column, shown(row.cell(column)), row.unit(column)) for column in columns])
     return rows

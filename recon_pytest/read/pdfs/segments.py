@@ -1,0 +1,109 @@
+"""Gives the columns of a PDF's sheets their meaning, asking only for what a decision needs.
+
+A PDF leaves no loose text, names or titles, because a person looks at all its pages.
+"""
+
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+from ...core.errors import InputError
+from ..bundles.rows import Segment, TableRow
+from ..bundles.scanning import Scan
+from ..bundles.scopes import Scopes
+from ..bundles.tables import Table
+from ..containers.sheets import Cell, Sheet, shown
+
+if TYPE_CHECKING:
+    from .documents import Document
+
+
+def spared_details(main: Table, segments: Iterable[Segment]) -> set[str]:
+    """Gives the details that a PDF may lack, such as a crop when no limit is listed by crop."""
+    given: set[str] = set()
+    for segment in segments:
+        if segment.table is not main:
+            given.update(f"{segment.table.name}.{column}" for column in segment.header.given)
+    spared = set()
+    for slot in main.details:
+        if slot.column.needed_by and given.isdisjoint(slot.column.needed_by):
+            spared.add(slot.heading)
+    return spared
+
+
+def scan_document(
+    document: "Document", scopes: Scopes, joined: Collection[str], spared: set[str]
+) -> list[Sheet]:
+    """Fills in the document's segments, and gives those of its sheets that lack a column."""
+    lacking = []
+    for sheet in document.sheets:
+        sheet.spared = spared
+        excused = {*joined, *spared}
+        if sheet.is_typed:  # The details of its packet come from the rows that were read.
+            excused.update(slot.heading for slot in document.vocabulary.table.details)
+        segments = Scan(sheet, [document.vocabulary], scopes, (), excused).run().segments
+        has_lost_a_typed_row = sheet.is_typed and not any(segment.lines for segment in segments)
+        if has_lost_a_typed_row or not segments:
+            lacking.append(sheet)
+            continue
+        for segment in segments:
+            segment.titles = []
+            _drop_unreadable_details(segment)
+            _follow_references(segment)
+            if not sheet.is_typed:
+                _set_aside_unreadable_rows(segment, document)
+        document.segments += segments
+    return lacking
+
+
+def _can_read(row: TableRow, column: str, cell: Cell) -> bool:
+    try:
+        row.stated(row.layout.segment.table.slot_of[column], cell)
+    except InputError:
+        return False
+    return True
+
+
+def _drop_unreadable_details(segment: Segment) -> None:
+    """A spared detail such as `03/04/2026` is left to the look, and is not worth a question."""
+    row = next(segment.rows(), None)
+    constants = segment.header.constants
+    for column in segment.sheet.spared.intersection(constants):
+        if row and not _can_read(row, column, constants[column]):
+            del constants[column]
+
+
+def _set_aside_unreadable_rows(segment: Segment, document: "Document") -> None:
+    """A few rows that cannot be read wait for a person, while the others are decided.
+
+    If most cannot be read, they share a cause, and the packet is refused for it.
+    """
+    causes: dict[int, str] = {}
+    for row in segment.rows():
+        try:
+            for slot in segment.table.slots:
+                if slot.heading in row.layout.positions:
+                    row.value(slot)
+        except InputError as error:
+            causes.setdefault(row.number, error.cause)
+    if 2 * len(causes) >= len(segment.lines):
+        return
+    segment.lines[:] = [line for line in segment.lines if line[0] not in causes]
+    for number, cause in causes.items():
+        document.unreadable[segment.sheet, number] = cause
+
+
+def _follow_references(segment: Segment) -> None:
+    """In a table with a column headed `MRL`, a cell `< MRL` is below that column's number."""
+    header = segment.header
+    split = [header.vocabulary.split_unit(heading) for heading in header.headings]
+    by_heading = {bare.casefold(): position for position, (bare, _) in enumerate(split)}
+    for row in segment.rows():
+        for column, position in row.layout.positions.items():
+            cell = row.cells[position]
+            if not shown(cell).startswith("<") or column not in segment.table.slot_of:
+                continue
+            other = by_heading.get(shown(cell)[1:].strip().casefold())
+            if other is None or split[other][1] != split[position][1]:
+                continue
+            if row.cells[other] != "" and not _can_read(row, column, cell):
+                row.cells[position] = f"<{shown(row.cells[other])}"
