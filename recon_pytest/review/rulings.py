@@ -1,7 +1,7 @@
 """A person's rulings on notes, which are the way out of READ_NOTES."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import date
 from functools import cached_property
 
@@ -57,8 +57,10 @@ def _key_of_row(entry: Entry) -> tuple[str, str]:
     return entry.get("place").casefold(), entry.get("note")
 
 
-def with_earlier_notes(packet: Packet, notes: Iterable[tuple[str, str]]) -> Packet:
+def with_earlier_notes(packet: Packet, notes: Sequence[tuple[str, str]]) -> Packet:
     """Puts back those of these notes, each a place and a text, that the packet no longer has."""
+    if not notes:
+        return packet
     present = {key_of(note) for note in packet.notes_and_leftovers}
     leftovers = list(packet.leftovers)
     for place, text in notes:
