@@ -137,7 +137,8 @@ def test_a_fact_on_one_months_sheet_does_not_stop_the_next_month(project):
     def month(number, note):
         claims = "school,month,meal,category,claimed,days,enrollment\n"
         claims += f"Oak,2026-{number},lunch,free,90,1,200\n"
-        counts = f"school,date,meal,free,note\nOak,2026-{number}-14,lunch,90,{note}\n"
+        counts = "school,date,meal,free,reduced,paid,note\n"
+        counts += f"Oak,2026-{number}-14,lunch,90,0,0,{note}\n"
         (review,) = project.review_bundle({"claims.csv": claims, "counts.csv": counts})
         assert not review["refusal"]
         return [note["text"] for note in review["notes"] + review["leftovers"]]
