@@ -33,7 +33,8 @@ def for_the_page(message: str) -> str:
 
 
 _TEMPLATES = Templates(
-    [__package__, "recon_pytest.measure.reports"], {**scorecard_pages.NAMES, "reviews": reviews}
+    [__package__, "recon_pytest.measure.reports", "recon_pytest.review.reports"],
+    {**scorecard_pages.NAMES, "reviews": reviews},
 )
 _TEMPLATES.environment.filters["for_the_page"] = for_the_page
 render = _TEMPLATES.render

@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from ..core.answers import REFUSED, Review
 from ..core.calls import digest
@@ -15,10 +16,13 @@ from ..read.sources import Finder, Found
 from ..review.fingerprints import packet_key
 from ..review.reports.causes import blockers, reason
 from ..review.reviewer import Reviewed, Reviewer
-from ..review.ruling_sheet import CONFIRM, DISMISS, Entry
+from ..review.ruling_sheet import CONFIRM, DISMISS, LOOKED, Entry
 from ..review.stored_reviews import QueueRow, StoredReview
 from .pages import NotFoundError
 from .stamps import Stamp, stamp
+
+if TYPE_CHECKING:
+    from ..read.pdfs.marking import MarkedPdf
 
 MOST_TOGETHER = 200
 LONGEST_REASON = 300
@@ -66,7 +70,7 @@ def state_of(rows: Sequence[QueueRow]) -> str:
 
 def _is_about_one_packet(entry: Entry) -> bool:
     """Whether a new row of the sheet can change no packet but the one that it names."""
-    return entry.choice in (DISMISS, CONFIRM) and not (entry.facts or entry.replaces)
+    return entry.choice in (DISMISS, CONFIRM, LOOKED) and not (entry.facts or entry.replaces)
 
 
 class Queue:
@@ -142,6 +146,11 @@ class Queue:
         if not 0 < number <= len(self.sources):
             raise NotFoundError("that review has no such packet")
         return self.sources[number - 1]
+
+    def pdf(self, name: str) -> "MarkedPdf":
+        from ..read.pdfs.marking import MarkedPdf
+
+        return MarkedPdf.named(name, self.sources[0].origin.contents)
 
     def reviewed(self, source: Found) -> Reviewed:
         """By the model if it has been asked about this packet, and otherwise by the free arm."""

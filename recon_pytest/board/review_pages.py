@@ -205,7 +205,7 @@ class ReviewPages:
             return self.packet(form, str(error))
         batch = queue.reviewer.desk.add(rows)
         path = "/review/next" if form["next"] else "/review/packet"
-        return _remembering(form, path, batch=batch, skipped=", ".join(skipped))
+        return remembering(form, path, batch=batch, skipped=", ".join(skipped))
 
     def lift(self, form: Query) -> Response:
         """Lifts the one hold that the page showed, and no other that has been made since."""
@@ -214,7 +214,7 @@ class ReviewPages:
         if not holds:
             raise ReconError("that hold has already been lifted")
         desk.add([lift_row(holds[0], form["by"], form["reason"])])
-        return _remembering(form, "/review/packet" if form["n"] else "/review/standing")
+        return remembering(form, "/review/packet" if form["n"] else "/review/standing")
 
     def standing(self, query: Query) -> Response:
         queue = self.queue(query)
@@ -233,7 +233,7 @@ class ReviewPages:
         queue = self.queue(form)
         desk = queue.reviewer.desk
         standing.withdraw(desk, form["ruling"], form["by"], form["reason"], queue.sources)
-        return _remembering(form, "/review/standing")
+        return remembering(form, "/review/standing")
 
     # Asking the model
 
@@ -266,7 +266,7 @@ class ReviewPages:
         return redirect("/review/progress", id=form["id"], n=form["n"])
 
 
-def _remembering(form: Query, path: str, **query: object) -> Response:
+def remembering(form: Query, path: str, **query: object) -> Response:
     """Goes on to another page of the same review, and keeps the person's name for its forms."""
     response = redirect(path, id=form["id"], n=form["n"], action=form["action"], **query)
     response.set_cookie(PERSON, quote(form["by"]), httponly=True, samesite="strict")

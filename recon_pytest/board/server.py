@@ -21,6 +21,7 @@ from starlette.routing import Route
 from ..core.errors import ReconError
 from ..measure.workspace import Workspace
 from ..read.bundles.contents import MAX_FILES
+from .look_pages import LookPages
 from .mapping_pages import MappingPages
 from .pages import NotFoundError, Query, Site, render
 from .project import Project
@@ -133,6 +134,7 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         asking = Asking(settings)
     results, reviews = ResultPages(site), ReviewPages(site, asking)
     mapping = MappingPages(reviews)
+    looks = LookPages(reviews)
     of_results: dict[str, View] = {
         "GET /": results.overview,
         "GET /scorecard": results.scorecard,
@@ -152,6 +154,10 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         "GET /review/place": reviews.place,
         "GET /review/next": reviews.following,
         "POST /review/rule": reviews.rule,
+        "POST /review/look": looks.record,
+        "GET /review/pdf": looks.rows,
+        "POST /review/pdf": looks.save_row,
+        "GET /review/pdf/page": looks.picture,
         "POST /review/lift": reviews.lift,
         "POST /review/sign": reviews.sign,
         "GET /review/standing": reviews.standing,

@@ -8,7 +8,7 @@ import sys
 import typer
 
 from ..core.errors import ReconError
-from . import mapping, measure, packing, qualify, review, rulings, runs, sets
+from . import look, mapping, measure, packing, qualify, review, rulings, runs, sets
 from .common import complain
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (review, mapping, rulings, qualify, sets, packing, measure, runs):
+for module in (review, mapping, look, rulings, qualify, sets, packing, measure, runs):
     app.add_typer(module.app)
 
 

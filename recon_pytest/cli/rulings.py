@@ -65,6 +65,7 @@ def notes(
     reviewer.arm = arm
     changes = {}
     unknown_columns = set()
+    unseen_pdfs = set()
     has_refusals = False
     for reviewed in reviewer.reviews(sources):
         if reviewed.review.refusal:
@@ -73,7 +74,9 @@ def notes(
         if reviewed.review.check == "deferred":
             continue  # it clears by itself, once the checks before it are made
         for on_note, outcome in reviewer.open_matters(reviewed):
-            if outcome.is_column:
+            if outcome.needs_look:
+                unseen_pdfs.add(outcome.source)
+            elif outcome.is_column:
                 unknown_columns.add(outcome.label)
             elif change := offer(on_note, outcome):
                 # A packet that is named twice is asked about once.
@@ -90,6 +93,8 @@ def notes(
         say(f"{again} had an earlier ruling, which is filled in. `recon confirm` signs them all.")
     if unknown_columns:
         say(f"`recon map` settles {counted(len(unknown_columns), 'unknown column')} in one step.")
+    if unseen_pdfs:
+        say(f"`recon look` shows the pages of {counted(len(unseen_pdfs), 'PDF')} to look at.")
     say(_syntax(sources))
     raise typer.Exit(2 if has_refusals else 0)
 

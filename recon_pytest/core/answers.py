@@ -92,6 +92,8 @@ class NoteOutcome(Model):
     label: str = "note"
     is_column: bool = False
     """Whether it is a cell of a column that is not known."""
+    needs_look: bool = False
+    """Whether it stands for the pages of the PDF that `source` names."""
     status: Literal["applied", "set-aside", "concern", "unread"]
     reason: str
     doubt: str | None = None

@@ -47,6 +47,8 @@ class Origin:
     titles: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
     settings: BundleSettings | None = None
+    contents: Contents | None = None
+    """All that it holds, if it is a bundle."""
 
     @property
     def folder(self) -> Path:
@@ -214,6 +216,7 @@ class Finder:
 
     def _of_bundle(self, origin: Origin, opened: tuple[Kit, Contents]) -> Iterator[Found]:
         kit, contents = opened
+        origin.contents = contents
         origin.files, origin.settings = contents.files, contents.settings
         if (file := settings_file(origin.path, self.settings)).exists():
             origin.files = [*contents.files, file]

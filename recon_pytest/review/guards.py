@@ -14,6 +14,7 @@ from ..core.notes.apply import tables_alone
 from ..core.notes.readings import Reading, Ruled
 from ..core.text import excerpt
 
+UNSEEN = "nobody has looked at its marked pages"
 UNACCOUNTED = "nothing accounts for it: map it, ignore it or rule on it"
 HELD = "a person has held the packet"
 NO_PARSER = (
@@ -114,7 +115,8 @@ class Inquiry(Question):
         """Only a person can account for a leftover."""
         if ruled := self._by_a_person(leftover):
             return ruled
-        why = self._why_it_waits(leftover) or UNACCOUNTED
+        usual = UNSEEN if leftover.needs_look else UNACCOUNTED
+        why = self._why_it_waits(leftover) or usual
         return Reading(unread=why) if leftover.refers else Reading(doubt=why)
 
     def _by_machine(self, note: Note, by_arm: Reading | None) -> Reading:

@@ -17,6 +17,7 @@ from ..core.text import for_spreadsheet, for_terminal, tidy
 from ..core.values import squashed
 from ..read.containers.csv_files import open_csv
 from ..read.containers.sheets import MOST_TITLE_ROWS
+from ..read.pdfs.unseen import PAGES
 from .journal import lock_for, timestamp
 
 FILE = "rulings.csv"
@@ -32,12 +33,13 @@ DISMISS = "dismiss"
 DISMISS_ALWAYS = "dismiss always"
 RESTATE = "restate"
 HOLD = "hold"
+LOOKED = "looked"
 LIFT = "lift"
 WITHDRAW = "withdraw"
 CHOICES = (CONFIRM, DISMISS, RESTATE, HOLD, DISMISS_ALWAYS)
 """What a person may choose for a note."""
 DISMISSALS = (DISMISS, DISMISS_ALWAYS)
-_RULINGS = {squashed(ruling): ruling for ruling in (*CHOICES, LIFT, WITHDRAW)}
+_RULINGS = {squashed(ruling): ruling for ruling in (*CHOICES, LOOKED, LIFT, WITHDRAW)}
 
 EVERY_PACKET = "*"
 SET_ASIDE = "set aside"
@@ -129,6 +131,8 @@ class Entry:
             return self.error(
                 "ruling", f"{self.get('ruling')!r} is not one of: {', '.join(CHOICES)}"
             )
+        if self.choice == LOOKED and self.get("place").lower() != PAGES:
+            return self.error("ruling", "only the pages of a PDF are looked at, with `recon look`")
         if self.choice == WITHDRAW:
             return None
         if self.choice == LIFT:

@@ -24,6 +24,7 @@ from .ruling_sheet import (
     DISMISS_ALWAYS,
     DISMISSALS,
     HOLD,
+    LOOKED,
     RESTATE,
     SET_ASIDE,
     Cells,
@@ -109,10 +110,11 @@ class Rulings(RulingLog):
         for entry in self.of_packet(kit, packet):
             if entry.choice != HOLD:  # a hold is about the packet, whichever note led to it
                 by_note[_key_of_row(entry)].append(entry)
-        return [
-            NoteRulings(kit, packet, note, by_note.get(key_of(note), []), self)
-            for note in packet.notes_and_leftovers
-        ]
+        on_notes = []
+        for note in packet.notes_and_leftovers:
+            kind = LookRulings if isinstance(note, Leftover) and note.needs_look else NoteRulings
+            on_notes.append(kind(kit, packet, note, by_note.get(key_of(note), []), self))
+        return on_notes
 
 
 def _covers(dismissal: Entry, note: Note) -> bool:
@@ -311,3 +313,29 @@ class NoteRulings:
         cells.update(ruling=choice, by=signature.by, reason=signature.reason, replaces=seen)
         cells["read_as" if choice == CONFIRM else "amendment"] = amendment
         return cells
+
+
+class LookRulings(NoteRulings):
+    """The rows about a PDF's pages. Only a look counts, and no dismissal does.
+
+    The note's text stands for the file's content, so a look outlasts a change to other files.
+    """
+
+    @cached_property
+    def counting(self) -> list[Entry]:
+        return [entry for entry in self.signed if entry.choice == LOOKED]
+
+    def reading(self) -> Reading | None:
+        return self._reading(self.counting[-1]) if self.counting else None
+
+    def claims(self, entry: Entry) -> list[Amendment]:
+        return []
+
+    def why_it_waits(self) -> str | None:
+        if self.signed or self.for_all:
+            return "it was ruled on as a note, but only a look settles a PDF's pages"
+        return None
+
+    @property
+    def unconfirmed(self) -> Entry | None:
+        return None

@@ -203,6 +203,7 @@ def _outcome(entry: _Entry, packet: Packet, referred: list[str], in_doubt: bool)
         source=note.source,
         label=note.label if isinstance(note, Leftover) else "note",
         is_column=isinstance(note, Leftover) and note.is_column,
+        needs_look=isinstance(note, Leftover) and note.needs_look,
         status="set-aside",
         reason="",
         doubt=reading.doubt,

@@ -37,7 +37,7 @@ _ANALYTE = Column(ANALYTE, required=True, part_of_name=_MARKS, about="the pestic
 _LIMIT = Column(
     "mrl, tolerance, maximum residue level, maximum residue limit, action level, action limit, "
     "limits, max allowed, maximum allowed, max limit, state limit, regulatory limit, "
-    "regulatory threshold, allowable limit, permitted level",
+    "regulatory threshold, threshold, allowable limit, permitted level",
     read=cells.limit,
     about="the highest residue that is allowed (the MRL or tolerance)",
     unit=UNIT,

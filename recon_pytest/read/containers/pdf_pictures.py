@@ -12,6 +12,7 @@ from .pdfs import opened
 
 PICTURE_WIDTH = 1400
 _TINT = (0, 110, 255, 50)
+_WARNING_TINT = (255, 0, 0, 70)
 _INK = (0, 70, 190, 255)
 
 
@@ -24,6 +25,7 @@ class Highlight(NamedTuple):
     bottom: float
     label: str = ""
     """What is written to its left."""
+    is_a_warning: bool = False
 
 
 def strip_of(path: Path, number: int, top: float, bottom: float) -> bytes:
@@ -47,7 +49,8 @@ def marked_page(path: Path, number: int, highlights: Iterable[Highlight]) -> byt
     font = ImageFont.load_default(11)
     for box in highlights:
         left, right, top, bottom = (edge * scale for edge in box[:4])
-        pen.rectangle((left - 2, top, max(left, right) + 2, bottom), fill=_TINT)
+        tint = _WARNING_TINT if box.is_a_warning else _TINT
+        pen.rectangle((left - 2, top, max(left, right) + 2, bottom), fill=tint)
         pen.text((left - 4, (top + bottom) / 2), box.label, fill=_INK, font=font, anchor="rm")
     return _as_png(picture)
 

@@ -13,6 +13,7 @@ from .lines import Line, Phrase
 FARTHEST_VALUE = 14
 """How far to the right of its label a value may stand, in heights of the label."""
 _LABELLED = re.compile(r"(?P<label>[^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?#?(?P<value>.*)")
+_CODE = re.compile(r"\S*\d\S*")
 _AMOUNT = re.compile(r"[\d.,]+ [a-z]+")
 _NUMBERED = re.compile(r"(?P<thing>.+) (?:no\.?|number|id|ref\.?|reference|code)", re.I)
 
@@ -31,12 +32,18 @@ def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
         below = lines[number + 1] if number + 1 < len(lines) else []
         for position, phrase in enumerate(phrases):
             match = _LABELLED.fullmatch(phrase.text.rstrip(";| "))
+            to_the_right = phrases[position + 1 :][:1]
+            beside = [value for value in to_the_right if _is_beside(phrase, value)]
             if not match:
+                # A label such as `Sample ID` needs no colon, if a code stands beside it.
+                if beside and _NUMBERED.fullmatch(phrase.text) and _CODE.fullmatch(beside[0].text):
+                    yield Detail(
+                        phrase.text, beside[0].text, page, [*phrase.words, *beside[0].words]
+                    )
                 continue
             if match["value"]:
                 yield Detail(match["label"], match["value"], page, phrase.words)
                 continue
-            beside = [value for value in phrases[position + 1 :][:1] if _is_beside(phrase, value)]
             under = [value for value in below if _is_under(phrase, value)]
             places = beside + under
             if places and not phrase.text.endswith(";"):

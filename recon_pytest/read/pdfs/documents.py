@@ -29,8 +29,11 @@ _TWO_FIGURES = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
 class PrintedRow(NamedTuple):
     """A row as it stands on a page."""
 
+    number: int
+    """Its number among all the rows that were found in the PDF."""
     page: int
     text: str
+    cells: list[str]
     words: list[list[Word]]
     """The words of each cell of its sheet."""
 
@@ -59,6 +62,8 @@ class Document:
     """The rows that were read from its pages, by their sheets and their numbers there."""
     unreadable: dict[tuple[Sheet, int], str] = field(default_factory=dict)
     """Those of them that were set aside, each with the reason why it cannot be read."""
+    row_count: int = 0
+    """How many rows were found, with those that a person has struck out."""
     used_labels: list[Detail] = field(default_factory=list)
     is_named_by_file: bool = False
     """Whether the file's name is its packet's id, because no label gives one."""
@@ -144,12 +149,14 @@ class Document:
         add_line(headings, grid.page, grid.top)
         for index, row in enumerate(grid.rows):
             text = " | ".join(filter(None, row.texts()))
+            self.row_count += 1
             if text in struck_out:
                 struck_out.remove(text)
                 continue
-            number = add_line([column.texts[index] for column in columns], grid.page, row.middle)
+            cells = [column.texts[index] for column in columns]
             words = [column.words[index] for column in columns]
-            self.printed[sheet, number] = PrintedRow(grid.page, text, words)
+            number = add_line(cells, grid.page, row.middle)
+            self.printed[sheet, number] = PrintedRow(self.row_count, grid.page, text, cells, words)
         self.sheets.append(sheet)
 
     def _lacks_an_id(self, names: Sequence[str]) -> bool:

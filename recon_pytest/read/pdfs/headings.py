@@ -117,7 +117,7 @@ class HeadingFinder:
             return True
         is_a_unit_next = self._unit.fullmatch(after.words[0].text)
         if is_a_unit_next:
-            return bool(self._unit.fullmatch(before.text))
+            return bool(self._unit.fullmatch(before.text)) and not after.text.startswith("(")
         ends_in_a_unit = len(before.words) > 1 and self._unit.fullmatch(before.words[-1].text)
         if ends_in_a_unit and after.text[0].isupper():
             return True

@@ -109,7 +109,11 @@ class Panels:
         """Gives the name that recon.toml has for it, and for its like on the next certificate."""
         size = grid.headings[0].height
         titles = self._titles(grid)
-        titles = [title for title in titles if title.height > 1.05 * size] or titles
+        naming = [title for title in titles if self._names_our_panel(title.text)]
+        larger = [title for title in titles if title.height > 1.05 * size]
+        # The last line of a sentence, or a labelled detail, is a poor name.
+        plain = [title for title in titles if not (title.is_labelled or title.text[0].islower())]
+        titles = naming or larger or plain
         lowest = max((title.middle for title in titles), default=0)
         nearest = " ".join(title.text for title in titles if lowest - title.middle < size)
         words = _WITH_A_DIGIT.sub("", nearest).split()

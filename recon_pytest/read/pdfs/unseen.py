@@ -14,6 +14,9 @@ from ..containers.sheets import shown
 if TYPE_CHECKING:
     from .documents import Document
 
+PAGES = "pages"
+UNREADABLE_ROW = "unreadable row"
+
 
 class Unseen:
     """The PDFs of a bundle, by the packets that they concern."""
@@ -39,25 +42,23 @@ class Unseen:
         leftovers = []
         for document in self.documents(name):
             file = document.path.name
-            text = f"{file} [{state_of(document)}]"
+            text = text_for(document)
             leftovers.append(
-                Leftover(number=0, label="pages", text=text, source=file, needs_look=True)
+                Leftover(number=0, label=PAGES, text=text, source=file, needs_look=True)
             )
             for (sheet, number), cause in document.unreadable.items():
                 text = f"{document.printed[sheet, number].text} ({cause})"
                 source = sheet.place(number)
-                leftovers.append(
-                    Leftover(number=0, label="unreadable row", text=text, source=source)
-                )
+                leftovers.append(Leftover(number=0, label=UNREADABLE_ROW, text=text, source=source))
         for number, leftover in enumerate(leftovers, first_number):
             leftover.number = number
         return leftovers
 
 
-def state_of(document: "Document") -> str:
+def text_for(document: "Document") -> str:
     """Stands for the file's content and for all that was read, so a look lapses with either."""
     rows = [_as_read(segment) for segment in document.segments]
-    return digest(json.dumps([document.content_digest, rows]))
+    return f"{document.path.name} [{digest(json.dumps([document.content_digest, rows]))}]"
 
 
 def _as_read(segment: Segment) -> list[list[tuple[str, str, str | None]]]:

@@ -5,13 +5,15 @@ from typing import NamedTuple
 from ...core.answers import REFER, Answer, NoteOutcome, Review
 from ...core.kit import Kit, Severity
 from ...core.text import excerpt
+from ...read.pdfs.unseen import UNREADABLE_ROW
 
 RULED_ONLY = (
     *("note", "earlier note", "comment", "mention"),
-    *("hidden row", "struck-out row", "similar id", "row of no packet"),
+    *("hidden row", "struck-out row", "similar id", "row of no packet", UNREADABLE_ROW),
 )
 TO_RULE = "`recon notes`, with the same paths, lists what a person must rule on."
 TO_MAP = "`recon map`, with the bundle's path, accounts for its unknown columns, texts and files."
+TO_LOOK = "`recon look`, with the same path, shows a PDF's pages with its rows marked."
 TO_LIFT = "A hold stands until a person lifts it: `recon lift ID --by=NAME --reason=TEXT`."
 TO_CHECK = "`recon notes --arm=note-model`, with the same paths, lists the readings to check."
 NOT_STOPPED = "No line stops it, and nothing is left to read."
@@ -36,10 +38,12 @@ def blockers(review: Review) -> list[NoteOutcome]:
 
 
 def can_be_mapped(blocker: NoteOutcome) -> bool:
-    return blocker.label not in RULED_ONLY
+    return blocker.label not in RULED_ONLY and not blocker.needs_look
 
 
 def step_for(blocker: NoteOutcome) -> str:
+    if blocker.needs_look or blocker.label == UNREADABLE_ROW:
+        return TO_LOOK
     return TO_MAP if can_be_mapped(blocker) else TO_RULE
 
 
@@ -71,6 +75,8 @@ def _quoted(note: NoteOutcome) -> str:
 
 
 def _of_blocker(blocker: NoteOutcome) -> Cause:
+    if blocker.needs_look:
+        return Cause("Nobody has looked at the pages", TO_LOOK, blocker.source)
     if blocker.is_column:
         return Cause(f"Leftover {blocker.label}", TO_MAP, _quoted(blocker), is_one_step=True)
     is_a_note = blocker.label == "note"

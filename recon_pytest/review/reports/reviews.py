@@ -31,6 +31,8 @@ def notes_by_line(review: Review) -> defaultdict[str, list[NoteOutcome]]:
 
 
 def named(outcome: NoteOutcome) -> str:
+    if outcome.needs_look:
+        return f"The pages of {outcome.source}"
     if outcome.label != "note":
         return f"Leftover {outcome.label}, at {outcome.source}"
     place = f" on sheet {outcome.place}" if outcome.place else ""
@@ -216,6 +218,11 @@ class TableWriter(Writer):
 
     def _note(self, note: NoteOutcome) -> list[str]:
         state = ", ".join(filter(None, (note.status, ruled(note))))
+        if note.needs_look and not note.held:
+            said = (
+                f"looked at by {note.ruled_by} on {note.ruled_on}" if note.ruled_by else note.reason
+            )
+            return self._wrapped([f"{named(note)}: {said}"], 2)
         return [
             *self._wrapped([f"{named(note)}, {state}: {note.reason}"], 2),
             *self._wrapped([f'"{note.text}"'], 6),

@@ -1,0 +1,107 @@
+"""Saves in recon.toml the rows that a person types in, or strikes out, for a PDF."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from pathlib import Path
+
+import tomlkit
+
+from ...core.errors import InputError, ReconError
+from ...core.settings import TypedRow
+from ...core.text import tidy
+from ...core.values import heading_key
+from ..bundles.headers import Header
+from ..bundles.rows import Segment
+from ..containers.sheets import Cell, Sheet
+from ..mapping import editing
+from .marking import MarkedPdf
+
+
+def type_in(
+    pdf: MarkedPdf,
+    settings_file: Path,
+    by: str,
+    typed: Mapping[str, str],
+    replaces: int | None = None,
+    like: int | None = None,
+) -> TypedRow:
+    """Adds a missed row, or replaces a misread one. Cells that are not typed stay as they are."""
+    rows = list(pdf.document.typed)
+    cells = pdf.blank_row(like)
+    misread = ""
+    if replaces:
+        old = pdf.row(replaces)
+        cells = dict(old.cells)
+        if old.printed:
+            misread = old.printed.text
+        elif old.typed:
+            misread = old.typed.replaces
+            rows.remove(old.typed)
+    for name, text in typed.items():
+        cells[_heading_for(name, pdf, list(cells))] = tidy(text)
+    cells = {heading: text for heading, text in cells.items() if text}
+    _require_readable(pdf, cells)
+    row = TypedRow(by=_signed(by), on=str(date.today()), replaces=misread, cells=cells)
+    _save(pdf, settings_file, [*rows, row])
+    return row
+
+
+def strike_out(pdf: MarkedPdf, settings_file: Path, by: str, numbers: Sequence[int]) -> None:
+    """Takes rows out of account. For a typed row, that undoes the typing."""
+    rows = list(pdf.document.typed)
+    for row in map(pdf.row, dict.fromkeys(numbers)):
+        if row.printed:
+            rows.append(TypedRow(by=_signed(by), on=str(date.today()), replaces=row.printed.text))
+        elif row.typed:
+            rows.remove(row.typed)
+    _save(pdf, settings_file, rows)
+
+
+def _signed(by: str) -> str:
+    if not by.strip():
+        raise ReconError("give your name")
+    return tidy(by)
+
+
+def _heading_for(name: str, pdf: MarkedPdf, headings: list[str]) -> str:
+    """A cell may be named by its printed heading or by the kit's, as `result` for `Mass (ppb)`."""
+    vocabulary = pdf.document.vocabulary
+    column = vocabulary.column_for(name)
+    same = [heading for heading in headings if heading_key(heading) == heading_key(name)]
+    alike = [heading for heading in headings if vocabulary.column_for(heading) == column]
+    if same:
+        return same[0]
+    if column not in vocabulary.table.columns:
+        raise ReconError(f"{name!r} is none of the row's headings: {', '.join(headings)}")
+    return alike[0] if alike else name
+
+
+def _require_readable(pdf: MarkedPdf, cells: Mapping[str, str]) -> None:
+    """A slip is refused as it is typed, so that it never refuses the packet."""
+    vocabulary = pdf.document.vocabulary
+    details = {slot.heading for slot in vocabulary.table.details}
+    header = Header(vocabulary, list(cells), {}, details)
+    if header.lacking:
+        raise ReconError(f"the row needs its {' and its '.join(header.lacking)}")
+    sheet = Sheet(pdf.document.path, "", [], places={1: "the typed row"})
+    segment = Segment(sheet, header, 0)
+    line: list[Cell] = list(cells.values())
+    segment.lines.append((1, line))
+    try:
+        for row in segment.rows():
+            for column in row.layout.positions.keys() & vocabulary.table.slot_of.keys():
+                row.value(vocabulary.table.slot_of[column])
+    except InputError as error:
+        raise ReconError(error.cause) from None
+
+
+def _save(pdf: MarkedPdf, settings_file: Path, rows: Sequence[TypedRow]) -> None:
+    document = pdf.document
+    bound_to_content = f"[{document.content_digest}]"
+    with editing(settings_file, document.vocabulary.tables) as settings:
+        typed = settings.document.setdefault("typed", tomlkit.table(is_super_table=True))
+        for key in [key for key in typed if key.endswith(bound_to_content)]:
+            del typed[key]
+        if rows:
+            stated = [row.model_dump(exclude_defaults=True) for row in rows]
+            typed[f"{pdf.name} {bound_to_content}"] = stated

@@ -1,0 +1,24 @@
+"""Writes a PDF's marked pages as one HTML file, for a person who works in a terminal."""
+
+import base64
+from pathlib import Path
+
+from ...core import files
+from ...core.calls import digest
+from ...core.html import Templates
+from ...read.pdfs.marking import MarkedPdf
+
+FOLDER = Path(".recon", "looks")
+
+
+def pages_file(root: Path, pdf: MarkedPdf) -> Path:
+    """Its name changes with the PDF and with its rows, so the file shows what would be signed."""
+    return root / FOLDER / f"{files.file_name(pdf.document.path.stem[:60])}-{digest(pdf.text)}.html"
+
+
+def write_pages(root: Path, pdf: MarkedPdf) -> None:
+    def address_of(page: int) -> str:
+        return f"data:image/png;base64,{base64.b64encode(pdf.picture(page)).decode()}"
+
+    html = Templates([__package__], {}).render("marked_pages", pdf=pdf, address_of=address_of)
+    files.write_all({pages_file(root, pdf): html, root / FOLDER / ".gitignore": "*\n"})
