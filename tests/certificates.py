@@ -55,6 +55,13 @@ def heading(page, layout, top, text):
     page.setFont("Helvetica", layout.size)
 
 
+def write_rows(page, xs, top, rows, step=14):
+    """Writes a table with its columns at these distances from the left."""
+    for number, row in enumerate(rows):
+        for x, text in zip(xs, row, strict=False):
+            page.drawString(x, top - step * number, text)
+
+
 def draw(path, layout=None, lot="P-4101", results=None, extra=None):
     """`extra` is (page, x, y, text). Every limit is 2."""
     layout, results = layout or Layout(), results or {}

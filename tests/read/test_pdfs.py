@@ -5,12 +5,14 @@ import io
 
 import pytest
 from browser import board, drop
-from certificates import ANALYTES, Layout, draw
+from certificates import ANALYTES, Layout, draw, write_rows
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from packets import actions
 from PIL import Image
 from playwright.sync_api import expect
+from pypdf import PdfWriter
+from pypdf.generic import NameObject, RectangleObject
 from reportlab.pdfgen.canvas import Canvas
 
 layouts = st.builds(
@@ -78,17 +80,19 @@ def test_a_pdf_that_cannot_be_read_is_refused_for_that(project, cause):
     assert (done.returncode, cause in done.stderr) == (2, True)
 
 
-def test_a_transcript(project):
+@pytest.mark.parametrize("is_number_apart", [False, True])
+def test_a_transcript(project, is_number_apart):
     project.write("bundle/requirements.csv", "requirement,target,units,grade\nWRITING,WRI 9,3,C\n")
     project.write("bundle/equivalencies.csv", "course,target\nENGL 101,WRI 9\nART 5,No Credit\n")
     page = Canvas("bundle/transcript.pdf")
     page.drawString(40, 760, "Student ID: S-2041")
-    rows = [
-        ("Course", "Units (semester)", "Grade"),
-        ("ENGL 101", "3.0", "B"),
-        ("ART 5", "2.0", "A"),
-    ]
-    draw_rows(page, rows)
+    write_rows(page, (40, 110, 220, 330), 700, [("Course", "Title", "Units (semester)", "Grade")])
+    rows = [("ENGL", "101", "Composition", "3.0", "B"), ("ART", "5", "Drawing", "2.0", "A")]
+    if is_number_apart:
+        write_rows(page, (40, 85, 115, 220, 330), 686, rows)
+    else:
+        write_rows(page, (40, 115, 220, 330), 686, [(f"{a} {b}", *rest) for a, b, *rest in rows])
+    write_rows(page, (40, 220, 330), 658, [("Term Totals", "5.0", "3.40")])
     page.save()
     (review,) = project.review("bundle")
     assert (review["packet"], review["action"]) == ("S-2041", "READ_NOTES")
@@ -179,3 +183,129 @@ def test_a_label_with_two_names_gives_the_lot_and_a_missing_date_is_proposed(pro
     assert [each["packet"] for each in project.review("c.pdf")] == ["N-9"]
     project.append("recon.toml", 'dates = "day-first"\n')
     assert "move `dates` to the top" in project.recon("review", "c.pdf").stderr
+
+
+HEADER = ("Analyte", "LOQ", "Limit", "Result", "Status")
+
+
+def certificate():
+    page = Canvas("c.pdf", pagesize=(612, 792))
+    page.setFont("Helvetica", 8)
+    page.drawString(40, 760, "Batch: P-1; Batch size: 20 kg")
+    return page
+
+
+def panel(page, left, top, title, names, limit="2"):
+    page.setFont("Helvetica-Bold", 11)
+    page.drawString(left, top, title)
+    page.setFont("Helvetica", 8)
+    rows = [HEADER, *((name, "0.01", limit, "ND", "Pass") for name in names)]
+    write_rows(page, [left + x for x in (0, 80, 120, 160, 210)], top - 18, rows, step=12)
+
+
+@pytest.mark.parametrize("lower_by", [0, 5, 24, 53, 84])
+@pytest.mark.parametrize("sides", [(40, 310), (310, 40)])
+def test_a_panel_that_begins_beside_the_results_takes_none_of_them(project, sides, lower_by):
+    page = certificate()
+    panel(page, sides[0], 700, "Pesticides", ANALYTES)
+    panel(page, sides[1], 700 - lower_by, "Heavy Metals", ["Lead", "Arsenic", "Mercury"])
+    page.save()
+    assert analytes_read(project) == ANALYTES
+
+
+def test_a_second_table_goes_on_in_the_next_column_and_any_detection_may_fail(project):
+    page = certificate()
+    panel(page, 40, 700, "Category 1 pesticides", ANALYTES[:3], limit=">= LOD")
+    panel(page, 40, 620, "Category 2 pesticides", ANALYTES[3:5])
+    panel(page, 310, 700, "Category 2 pesticides, continued", ANALYTES[5:])
+    write_rows(
+        page, (40, 120, 160, 200, 250), 634, [("Aldicarb", "0.01", ">= LOD", "0.02", "Pass")]
+    )
+    page.save()
+    assert sorted(analytes_read(project)) == sorted([*ANALYTES, "Aldicarb"])
+    (review,) = project.review("c.pdf")
+    assert (review["packet"], review["action"]) == ("P-1", "HOLD_LOT")
+
+
+def test_rows_after_a_gap_in_the_table_are_read(project):
+    page = certificate()
+    panel(page, 40, 700, "Pesticides", ANALYTES[:2])
+    page.drawString(40, 580, "Insecticides")
+    write_rows(page, (40, 120, 160, 200, 250), 566, [("Phosmet", "0.01", "0.5", "0.9", "Fail")])
+    page.save()
+    assert actions(project.review("c.pdf")) == ["HOLD_LOT"]
+
+
+def results_table(*rows):
+    page = certificate()
+    write_rows(page, (40, 120, 190, 260), 700, rows)
+    page.save()
+
+
+def test_headings_that_touch_are_told_apart(project):
+    page = certificate()
+    write_rows(page, (40, 120), 700, [("Analyte", "LimitResultStatus")])
+    write_rows(page, (40, 122, 143, 164), 686, [("Captan", "1", "3", "Fail")] * 2)
+    page.save()
+    assert actions(project.review("c.pdf")) == ["HOLD_LOT"]
+
+
+def test_a_result_may_refer_to_another_column(project):
+    results_table(("Analyte", "Result", "Action limit", "MRL"), ("Captan", "< MRL", "2", "0.05"))
+    assert "Captan,<0.05" in project.recon("read", "c.pdf").stdout
+
+
+def test_a_unit_that_is_not_known_is_not_taken_for_the_usual_one(project):
+    results_table(("Analyte", "Result", "Limit"), ("", "mg/g", "mg/kg"), ("Captan", "0.9", "2"))
+    assert project.recon("review", "c.pdf", "--kit=residue").returncode == 2
+
+
+def test_a_crop_and_a_date_are_needed_only_if_the_limits_depend_on_them(project):
+    page = certificate()
+    page.drawString(40, 745, "Date sampled: 03/04/2026")
+    panel(page, 40, 700, "Pesticides", ["Captan"])
+    page.save()
+    (review,) = project.review("c.pdf")
+    assert [line["decision"] for line in review["lines"]] == ["RELEASE"]
+    assert "Only the laboratory's limits were used" in review["caveats"][0]
+    project.write("limits.csv", "analyte,limit\nCaptan,1\n")
+    assert "laboratory's limits" not in project.recon("review", "c.pdf").stdout
+    project.write("limits.csv", "analyte,commodity,limit\nCaptan,Pears,1\n")
+    assert "'commodity'" in project.recon("review", "c.pdf").stderr
+    project.write("limits.csv", "analyte,limit,from\nCaptan,1,2026-04-01\n")
+    assert "03/04/2026" in project.recon("review", "c.pdf").stderr
+
+
+def test_invisible_text_is_said_to_be_so(project):
+    page = certificate()
+    page._code.append("BT 3 Tr ET")
+    panel(page, 40, 700, "Pesticides", ["Captan"])
+    page.save()
+    assert "read from invisible text" in project.recon("review", "c.pdf").stdout
+
+
+def places_read(project):
+    done = project.recon("read", "c.pdf", "--kit=residue")
+    return [(row["analyte"], row["source"]) for row in csv.DictReader(io.StringIO(done.stdout))]
+
+
+@pytest.mark.parametrize("turn", [90, 180, 270])
+def test_a_page_that_is_turned_upright_is_read_as_it_is_shown(project, turn):
+    draw(project.path / "c.pdf")
+    expected = places_read(project)
+    writer = PdfWriter(clone_from="c.pdf")
+    page = writer.pages[0]
+    page.rotate(-turn).transfer_rotation_to_content()
+    page.rotate(turn)
+    writer.write("c.pdf")
+    assert places_read(project) == expected != []
+
+
+def test_a_row_is_placed_on_a_page_whose_size_is_inherited(project):
+    draw(project.path / "c.pdf")
+    writer = PdfWriter(clone_from="c.pdf")
+    del writer.pages[0]["/MediaBox"]
+    writer.root_object["/Pages"][NameObject("/MediaBox")] = RectangleObject([0, 0, 595, 842])
+    writer.add_attachment("empty.txt", b"")
+    writer.write("c.pdf")
+    assert places_read(project)[0] == ("Abamectin", "c.pdf page 1 at 199 pt")
