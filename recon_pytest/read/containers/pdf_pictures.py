@@ -47,7 +47,7 @@ def marked_page(path: Path, number: int, highlights: Iterable[Highlight]) -> byt
         picture = page.render(scale=scale).to_pil().convert("RGB")
     pen = ImageDraw.Draw(picture, "RGBA")
     font = ImageFont.load_default(11)
-    for box in highlights:
+    for box in dict.fromkeys(highlights):
         left, right, top, bottom = (edge * scale for edge in box[:4])
         tint = _WARNING_TINT if box.is_a_warning else _TINT
         pen.rectangle((left - 2, top, max(left, right) + 2, bottom), fill=tint)

@@ -120,7 +120,7 @@ class MarkedPdf:
                 for position, words in enumerate(filter(None, row.words)):
                     label = "" if position else str(row.number)
                     highlights.append(_around(words, label, is_unreadable=bool(row.problem)))
-        for detail in {id(detail): detail for detail in self.document.used_labels}.values():
+        for detail in self.document.used_labels:
             if detail.page == page:
                 highlights.append(_around(list(detail.words)))
         return marked_page(self.document.path, page, highlights)
