@@ -98,7 +98,7 @@ def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Stand
         if entry.choice == DISMISS_ALWAYS:
             packets = excerpt(", ".join(dismissed_in[mark]), 500) or "none of these packets"
             dismissals.append(Standing(mark, who, entry.get("note"), f"dismisses it in {packets}"))
-        elif mark not in used and entry.get("by") and not entry.get("batch"):
+        elif sources and mark not in used and entry.get("by") and not entry.get("batch"):
             effect = f"is in force for {entry.get('packet')}, and matches no note of these packets"
             unused.append(Standing(mark, who, entry.get("note"), effect))
     return [*dismissals, *batches(reviewer.desk), *unused]

@@ -16,7 +16,7 @@ from ...core.values import plain
 from ...measure.sets.key_sheets import as_reviewed
 from ...read.sources import Origin
 from ..reviewer import Reviewed
-from .causes import TO_LIFT, blockers, step_for
+from .causes import TO_CHECK, TO_LIFT, blockers, step_for
 
 MOST_FOR_A_LINE, MOST_FOR_A_PACKET = 3, 20
 
@@ -46,9 +46,13 @@ def ruled(outcome: NoteOutcome) -> str:
 
 
 def shown(value: object) -> str:
+    if value is None:
+        return ""
     if isinstance(value, list):
         return "; ".join(map(str, value))
-    return plain(value) if isinstance(value, Decimal) else "" if value is None else str(value)
+    if isinstance(value, Decimal):
+        return plain(value)
+    return str(value)
 
 
 def some(texts: Sequence[str], most: int) -> list[str]:
@@ -118,47 +122,35 @@ class CsvWriter(Writer):
         return csv_text([(*head, *tail, "content")])
 
     def review(self, reviewed: Reviewed) -> str:
-        packet, review = reviewed.packet, reviewed.review
+        packet = reviewed.packet
+        review = reviewed.review
         head = (review.packet, review.kit, review.arm, review.action)
-        if not (packet and review.lines):
+        if not (packet and reviewed.inquiry and review.lines):
             why = review.refusal or " ".join(review.caveats)
             return csv_text([(*head, "", review.action, *[""] * len(self.fields), why, *[""] * 8)])
+        content = as_reviewed(reviewed.inquiry.kit, reviewed.inquiry.packet)
+        caveats = [*review.held_because, *review.caveats[-MOST_FOR_A_PACKET:]]
+        for name, items in review.lists.items():
+            if items:
+                caveats.append(f"{name.capitalize()}: {', '.join(items)}.")
+        all_caveats = excerpt(" ".join(caveats), 2000)
+        blocking = [f'{named(note)}: "{excerpt(note.text)}"' for note in blockers(review)]
+        blocked_by = " | ".join(some(blocking, MOST_FOR_A_PACKET))
         noted = notes_by_line(review)
-        rows: list[Sequence[object]] = []
-        content = (
-            as_reviewed(reviewed.inquiry.kit, reviewed.inquiry.packet) if reviewed.inquiry else ""
-        )
-        listed = [
-            f"{name.capitalize()}: {', '.join(each)}."
-            for name, each in review.lists.items()
-            if each
-        ]
-        caveats = excerpt(
-            " ".join([*review.held_because, *review.caveats[-MOST_FOR_A_PACKET:], *listed]), 2000
-        )
-        blocking = [f'{named(each)}: "{excerpt(each.text)}"' for each in blockers(review)]
+        rows = []
         for line in review.lines:
-            figures = (_cell(getattr(line, name, None)) for name in self.fields)
-            notes = some(
-                [excerpt(note.text, 500) for note in noted.get(line.id, ())], MOST_FOR_A_LINE
-            )
-            signing = (line.decision, "", "")
-            source = "; ".join(some(packet.sources(line.id), MOST_FOR_A_PACKET))
-            blocked_by = "" if rows else " | ".join(some(blocking, MOST_FOR_A_PACKET))
-            said = (line.finding, " | ".join(notes), caveats)
-            rows.append(
-                (
-                    *head,
-                    line.id,
-                    line.decision,
-                    *figures,
-                    *said,
-                    *signing,
-                    source,
-                    blocked_by,
-                    content,
-                )
-            )
+            notes = [excerpt(note.text, 500) for note in noted.get(line.id, ())]
+            row: list[object] = [*head, line.id, line.decision]
+            row += [_cell(getattr(line, name, None)) for name in self.fields]
+            row += [line.finding, " | ".join(some(notes, MOST_FOR_A_LINE)), all_caveats]
+            row += [line.decision, "", ""]  # what was proposed, and two cells for whoever signs
+            row += [
+                "; ".join(some(packet.sources(line.id), MOST_FOR_A_PACKET)),
+                blocked_by,
+                content,
+            ]
+            rows.append(row)
+            blocked_by = ""  # it is about the whole packet, so only its first row has it
         return csv_text(rows)
 
 
@@ -180,41 +172,46 @@ class TableWriter(Writer):
 
     def review(self, reviewed: Reviewed) -> str:
         review = reviewed.review
-        out: list[str] = []
-        if origin := self._new_origin(reviewed):
-            out += (for_terminal(f"Title {title}") for title in origin.titles)
-            out += self._wrapped(
-                [f"Ignored: {'; '.join(origin.ignored)}"] * bool(origin.ignored), 0
-            )
-            out += [""] * bool(out)
+        out = self._about_the_bundle(reviewed)
         by = f"  ({review.kit}, {review.arm})" if review.kit else ""
         out.append(for_terminal(f"{review.packet}: {review.action or 'reviewed'}{by}"))
-        out += self._wrapped(filter(None, [review.refusal, *review.held_because]), 2)
-        out += (row for leftover in review.leftovers for row in self._note(leftover))
-        out += self._lines(reviewed) if review.lines else []
-        out += (row for note in review.notes for row in self._note(note))
-        listed = (
-            f"{name.capitalize()}: {', '.join(each) or 'none'}"
-            for name, each in review.lists.items()
-        )
-        evidence = [f"The model is qualified by {review.qualified_by}."] * bool(review.qualified_by)
-        out += self._wrapped([*listed, *evidence, *review.caveats], 2)
-        for blocker in blockers(review):
-            self.steps[step_for(blocker)] = None
+        out += self._wrapped([review.refusal or "", *review.held_because], 2)
+        for leftover in review.leftovers:
+            out += self._note(leftover)
+        if review.lines:
+            out += self._lines(reviewed)
+        for note in review.notes:
+            out += self._note(note)
+        remarks = []
+        for name, items in review.lists.items():
+            remarks.append(f"{name.capitalize()}: {', '.join(items) or 'none'}")
+        if review.qualified_by:
+            remarks.append(f"The model is qualified by {review.qualified_by}.")
+        out += self._wrapped([*remarks, *review.caveats], 2)
+        self._add_to_summary(review)
+        return "\n".join([*out, "", ""])
+
+    def _about_the_bundle(self, reviewed: Reviewed) -> list[str]:
+        origin = self._new_origin(reviewed)
+        if not origin:
+            return []
+        out = [for_terminal(f"Title {title}") for title in origin.titles]
+        if origin.ignored:
+            out += self._wrapped([f"Ignored: {'; '.join(origin.ignored)}"], 0)
+        return [*out, ""] if out else []
+
+    def _add_to_summary(self, review: Review) -> None:
         decisions = Counter(line.decision for line in review.lines)
-        counts = [f"{n} {name}" for name, n in decisions.items()]
-        counts += [counted(len(blockers(review)), "thing") + " to read"] * bool(blockers(review))
+        counts = [f"{count} {decision}" for decision, count in decisions.items()]
+        if to_read := blockers(review):
+            counts.append(f"{counted(len(to_read), 'thing')} to read")
+        for blocker in to_read:
+            self.steps[TO_CHECK if review.check else step_for(blocker)] = None
         if review.held_because:
             counts = ["held by a person"]
             self.steps[TO_LIFT] = None
-        self.summary.append(
-            (
-                review.packet,
-                review.action or "",
-                ", ".join(counts) or excerpt(review.refusal or "", 70),
-            )
-        )
-        return "\n".join([*out, "", ""])
+        gist = ", ".join(counts) or excerpt(review.refusal or "", 70)
+        self.summary.append((review.packet, review.action or "", gist))
 
     def _note(self, note: NoteOutcome) -> list[str]:
         state = ", ".join(filter(None, (note.status, ruled(note))))
