@@ -205,7 +205,10 @@ class ReviewPages:
             return self.packet(form, str(error))
         batch = queue.reviewer.desk.add(rows)
         path = "/review/next" if form["next"] else "/review/packet"
-        return remembering(form, path, batch=batch, skipped=", ".join(skipped))
+        response = remembering(form, path, batch=batch, skipped=", ".join(skipped))
+        if batch or skipped:  # or the browser would scroll past that news, to the form's note
+            response.headers["location"] += "#top"
+        return response
 
     def lift(self, form: Query) -> Response:
         """Lifts the one hold that the page showed, and no other that has been made since."""
