@@ -27,13 +27,13 @@ def test_a_wheel_makes_a_working_project(pytester, monkeypatch, tmp_path):
     assert where.startswith(str(site))
     init = [sys.executable, "-m", "recon_pytest", "init", "demo"]
     assert [subprocess.run(init, check=False).returncode for _ in range(2)] == [0, 2]
+    assert sum(path.is_file() for path in (pytester.path / "demo").rglob("*")) < 50
     monkeypatch.chdir("demo")
     assert {"residue", "transfer", "meal", "invoice", "certificate"} == {
         path.name for path in (pytester.path / "demo/examples").iterdir()
     }
-    pytester.runpytest_subprocess(
-        "-k", "residue", "--arm=release-gate", "-m", "lines"
-    ).assert_outcomes(passed=216, xfailed=54)
+    floor = pytester.runpytest_subprocess("-k", "residue", "--arm=release-gate")
+    floor.stdout.fnmatch_lines(["*right*216 of 270*"])
     first = pytester.runpytest_subprocess()
     assert (first.ret, len(first.outlines) < 30) == (0, True)
     first.stdout.fnmatch_lines(["*what was checked*", "6 of 6 gates were met.", "*recon compare*"])
@@ -55,6 +55,6 @@ def test_an_unrelated_project_is_unaffected(pytester):
 )
 def test_no_shipped_run_is_stale(manifest):
     workspace, run = Workspace(ROOT), Run(manifest.parent)
-    packets = workspace.set(workspace.kit(run.manifest.kit), run.manifest.set)
+    packets = workspace.existing_set(workspace.kit(run.manifest.kit), run.manifest.set)
     assert list(Selection(workspace).of_run(packets, run).changes_since(run)) == []
     assert run.state() == "complete"

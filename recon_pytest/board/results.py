@@ -82,7 +82,7 @@ class Results:
 
     def _run_cards(self) -> Iterator[Scorecard]:
         trials = {}
-        for run in (Run(path.parent) for path in self.packets.runs_folder.glob("*/manifest.json")):
+        for run in map(Run, self.packets.run_folders().values()):
             with self._alone(f"Run {run.id}"):
                 if not run.is_empty():
                     run.replies()

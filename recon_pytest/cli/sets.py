@@ -1,5 +1,8 @@
 """`recon init`, `generate`, `unpack` and `settle`: making projects and sets."""
 
+import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -16,22 +19,36 @@ app = typer.Typer()
 
 @app.command()
 def init(
-    folder: Annotated[Path | None, Argument(help="[default with --update: this one]")] = None,
+    folder: Annotated[Path, Argument(help="[default: this one]", show_default=False)] = Path(),
     update: Annotated[
-        bool, Option("--update", help="Bring a project's unedited cases and sets up to date.")
+        bool, Option("--update", help="Bring a project up to date after an upgrade.")
     ] = False,
 ) -> None:
-    """Make a working project: cases, sets, recorded runs and examples."""
-    from ..measure import starter
+    """Add the plugin to a repository, or make a demo project in a new folder."""
+    from ..measure.projects import making, upgrading
 
     if update:
-        say(list(starter.update(folder or Path())) or "It is up to date.")
-    elif folder:
-        starter.copy_to(folder)
-        say(f"Made {folder}. Next: cd {folder} && pytest")
+        say(list(upgrading.update(folder)) or "It is up to date.")
+        return
+    go_there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    if making.is_new_folder(folder):
+        making.make_demo(folder)
+        say(f"Made a demo project. Next: {go_there}{_pytest_command()}")
         say("Or, to review a certificate there: recon review examples/certificate")
+    elif (folder / "cases/test_lines.py").exists():
+        raise ReconError(f"{folder} is a project already: give --update to bring it up to date")
     else:
-        raise ReconError("name a new folder, or give --update")
+        say(list(making.add_to_repository(folder)) or "The plugin is here already.")
+        say("Next, describe your job under [tool.recon.kits] in pyproject.toml, and make a set")
+        say(f"with `recon pack`. Then run: {go_there}{_pytest_command()}")
+
+
+def _pytest_command() -> str:
+    """Names the pytest that has this plugin, which need not be the one on the path."""
+    on_the_path = shutil.which("pytest")
+    if on_the_path and Path(on_the_path).parent == Path(sys.executable).parent:
+        return "pytest"
+    return shlex.join([sys.executable, "-m", "pytest"])
 
 
 @app.command()
@@ -54,22 +71,23 @@ def generate(
     from ..measure.sets import generated as build
     from ..measure.workspace import Workspace
 
-    workspace, different = Workspace.here(), False
-    for each in (k for k in workspace.kits(kit) if kit or k.generator):
-        target = workspace.set(each, name)
+    workspace = Workspace.here()
+    different = False
+    for generating in workspace.kits(kit):
+        if not (kit or generating.generator):
+            continue
+        target = workspace.set(generating, name)
+        if check and name in workspace.set_names(generating.name):
+            target = workspace.existing_set(generating, name)
         recipe = build.recipe_for(target, plan, seed, packets)
         made = f"{recipe['packets']} packets of the {recipe['plan']} plan, seed {recipe['seed']}"
         if not check:
             build.write(target, recipe)
             say(f"{target}: wrote {made}")
-        elif found := list(build.differences(target, recipe)):
+        elif differences := list(build.differences(target, recipe)):
             different = True
-            say(
-                [
-                    f"{target}: {len(found)} files differ from {made}",
-                    *(f"  {line}" for line in found[:10]),
-                ]
-            )
+            say(f"{target}: {len(differences)} files differ from {made}")
+            say(f"  {line}" for line in differences[:10])
         else:
             say(f"{target}: identical to {made}")
     raise typer.Exit(int(different))

@@ -1,15 +1,12 @@
 """A project's folder: its kits, its sets, and where everything is kept."""
 
-import pkgutil
 import re
-import sys
 import tomllib
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 from pydantic import TypeAdapter
 
@@ -19,13 +16,13 @@ from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
 from ..core.notes import templates
+from . import shipped
 from .configured_kits import configured_kit
+from .conftests import may_be_a_project, run_conftests, tool_settings, turns_the_plugin_on
 from .kit_checks import checked
 from .runs.run import Run, runs_of
 from .sets.packet_set import PacketSet
 
-PLUGIN = "recon_pytest.plugin"
-SHIPPED = "recon_pytest.kits"
 TEMPLATES_FILE = "templates.toml"
 _TEMPLATES = TypeAdapter(dict[str, dict[str, list[str]]])
 
@@ -37,48 +34,23 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
-def _may_be_a_project(folder: Path) -> bool:
-    """Another project's conftest.py is not run merely to find out."""
-    conftest = folder / "conftest.py"
-    is_laid_out = (folder / "golds").is_dir() or (folder / "cases/test_lines.py").exists()
-    return conftest.is_file() and (is_laid_out or b"recon_pytest" in conftest.read_bytes())
-
-
-def _run_conftests(folder: Path) -> list[Json]:
-    """Those that pytest would load, with the modules that they import from the project."""
-    sys.path.insert(0, str(folder))
-    modules = []
-    for number, path in enumerate((folder / "cases/conftest.py", folder / "conftest.py")):
-        if path.is_file():
-            # It is registered, since a class is traced to its source through its module.
-            module = sys.modules[f"_recon_project_{number}"] = ModuleType(
-                f"_recon_project_{number}"
-            )
-            module.__file__ = str(path)
-            exec(compile(path.read_bytes(), path, "exec"), vars(module))
-            modules.append(vars(module))
-    return modules
-
-
 class Workspace:
     def __init__(self, root: Path, conftests: Iterable[Json] = ()) -> None:
         """Each of `conftests` may define `recon_kits`, `recon_arms` and `recon_probes`."""
-        self.root, self._conftests = root, list(conftests)
-        self._own = {
-            kit.name: kit for names in self._conftests for kit in names.get("recon_kits", ())
-        }
+        self.root = root
+        self._conftests = list(conftests)
+        self._own: dict[str, Kit] = {}
+        for names in self._conftests:
+            self._own |= {kit.name: kit for kit in names.get("recon_kits", ())}
         for name, stated in self.config.get("kits", {}).items():
             self._own.setdefault(name, configured_kit(root, name, stated))
-        names = {
-            module.name for module in pkgutil.iter_modules(import_module(SHIPPED).__path__)
-        } | self._own.keys()
-        self.kit_names = sorted(check_name(name, "kit") for name in names)
+        self.kit_names = sorted(check_name(name, "kit") for name in {*shipped.KITS, *self._own})
         for variable in ("recon_arms", "recon_probes"):
             named = {kit for names in self._conftests for kit in names.get(variable, {})}
             if unknown := named - set(self.kit_names):
                 raise ReconError(f"{variable} names {min(unknown)!r}, which is no kit")
         self._kits: dict[str, Kit] = {}
-        self._sets: dict[tuple[str, str], PacketSet] = {}
+        self._sets: dict[tuple[str, str, bool], PacketSet] = {}
 
     @classmethod
     def here(cls) -> "Workspace":
@@ -86,9 +58,9 @@ class Workspace:
         for folder in (Path.cwd(), *Path.cwd().parents):
             if folder.stat().st_uid != Path.cwd().stat().st_uid:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
-            if _may_be_a_project(folder):
-                conftests = _run_conftests(folder)
-                if any(PLUGIN in names.get("pytest_plugins", ()) for names in conftests):
+            if may_be_a_project(folder):
+                conftests = run_conftests(folder)
+                if any(map(turns_the_plugin_on, conftests)):
                     return cls(folder, conftests)
         return cls(Path.cwd())
 
@@ -96,15 +68,18 @@ class Workspace:
         if name not in self.kit_names:
             raise ReconError(f"unknown kit {name!r}; known: {', '.join(self.kit_names)}")
         if name not in self._kits:
-            kit = self._own.get(name) or import_module(f"{SHIPPED}.{name}.kit").KIT
-            own = (
-                a for names in self._conftests for a in names.get("recon_arms", {}).get(name, ())
-            )
-            kit = checked(replace(self._with_templates(kit), own_arms=[*kit.own_arms, *own]))
-            for arm in arms_of(kit):
-                check_name(arm, "arm")
-            self._kits.setdefault(name, kit)  # of two threads, the first stands
+            self._kits.setdefault(name, self._load(name))  # of two threads, the first stands
         return self._kits[name]
+
+    def _load(self, name: str) -> Kit:
+        kit = self._own.get(name) or import_module(f"recon_pytest.kits.{name}.kit").KIT
+        arms = list(kit.own_arms)
+        for names in self._conftests:
+            arms += names.get("recon_arms", {}).get(name, ())
+        kit = checked(replace(self._with_templates(kit), own_arms=arms))
+        for arm in arms_of(kit):
+            check_name(arm, "arm")
+        return kit
 
     def _with_templates(self, kit: Kit) -> Kit:
         """The kit, with the templates that the project adds to its own."""
@@ -129,7 +104,7 @@ class Workspace:
     def overridden_graders(self) -> list[str]:
         """The `grade_NAME` fixtures of its own, which only pytest can apply."""
         names = {name for each in self._conftests for name in each if name.startswith("grade_")}
-        for path in self.root.glob("cases/*.py"):
+        for path in [*self.root.glob("cases/*.py"), *self.root.glob("*/test_recon_*.py")]:
             names.update(re.findall(r"^def (grade_\w+)", files.read_text(path), re.M))
         return sorted(names)
 
@@ -137,46 +112,71 @@ class Workspace:
         return [self.kit(each) for each in ([name] if name else self.kit_names)]
 
     def probes(self, kit: Kit) -> dict[str, Probe]:
-        own = (
-            p for names in self._conftests for p in names.get("recon_probes", {}).get(kit.name, ())
-        )
-        return {check_name(probe.name, "probe"): probe for probe in (*kit.probes, *own)}
+        probes = list(kit.probes)
+        for names in self._conftests:
+            probes += names.get("recon_probes", {}).get(kit.name, ())
+        return {check_name(probe.name, "probe"): probe for probe in probes}
+
+    @cached_property
+    def kits_asked_for(self) -> list[str]:
+        """The shipped kits whose sets the project grades, which `shipped` lists."""
+        names = self.config.get("shipped", [])
+        if not (isinstance(names, list) and all(name in shipped.KITS for name in names)):
+            known = ", ".join(shipped.KITS)
+            raise ReconError(f"[tool.recon] in pyproject.toml: shipped must be a list of: {known}")
+        return names
+
+    def _own_set_names(self, kit: str) -> list[str]:
+        names = {path.name for path in (self.root / "corpora" / kit).glob("*") if path.is_dir()}
+        names |= {path.stem for path in (self.root / "golds" / kit).glob("*.jsonl")}
+        if kit in shipped.KITS and self.root.resolve() == shipped.HOME:
+            names -= set(shipped.SETS)
+        return sorted(names)
 
     def set_names(self, kit: str) -> list[str]:
-        corpora = (path.name for path in (self.root / "corpora" / kit).glob("*") if path.is_dir())
-        return sorted(
-            {*corpora, *(path.stem for path in (self.root / "golds" / kit).glob("*.jsonl"))}
-        )
+        """Gives the project's own sets, and the shipped ones that it asks for or has runs on."""
+        names = self._own_set_names(kit)
+        for name in shipped.SETS if kit in shipped.KITS else ():
+            has_runs = (self.root / "snapshots/runs" / kit / name).is_dir()
+            if name not in names and (has_runs or kit in self.kits_asked_for):
+                names.append(name)
+        return sorted(names)
 
-    def set(self, kit: Kit, name: str) -> PacketSet:
-        if (kit.name, name) not in self._sets:
-            is_shipped = kit.name not in self._own
-            packets = PacketSet(self.root, kit, check_name(name, "set"), has_shipped_kit=is_shipped)
-            self._sets[kit.name, name] = packets
-        return self._sets[kit.name, name]
+    def set(self, kit: Kit, name: str, *, is_shipped: bool = False) -> PacketSet:
+        """Gives the project's own set of this name, which may be yet to be written."""
+        place = (kit.name, check_name(name, "set"), is_shipped)
+        if place not in self._sets:
+            has_shipped_kit = kit.name not in self._own
+            self._sets[place] = PacketSet(
+                self.root, kit, name, has_shipped_kit=has_shipped_kit, is_shipped=is_shipped
+            )
+        return self._sets[place]
 
     def reopen(self, packets: PacketSet) -> PacketSet:
-        """The set as it is on disk now."""
-        again = PacketSet(
-            self.root, packets.kit, packets.name, has_shipped_kit=packets.has_shipped_kit
-        )
-        self._sets[packets.kit.name, packets.name] = again
-        return again
+        """Gives the set as it is on disk now."""
+        self._sets.pop((packets.kit.name, packets.name, packets.is_shipped), None)
+        return self.set(packets.kit, packets.name, is_shipped=packets.is_shipped)
 
     def existing_set(self, kit: Kit, name: str) -> PacketSet:
-        if name not in (known := self.set_names(kit.name)):
-            raise ReconError(
-                f"{kit.name} has no set {name!r} under {self.root}; known: "
-                f"{', '.join(known) or 'none'}"
-            )
-        return self.set(kit, name)
+        """Gives the project's own set of this name, or else the shipped one."""
+        if name in self._own_set_names(kit.name):
+            return self.set(kit, name)
+        if kit.name in shipped.KITS and name in shipped.SETS:
+            return self.set(kit, name, is_shipped=True)
+        known = ", ".join(self.set_names(kit.name)) or "none"
+        raise ReconError(f"{kit.name} has no set {name!r} under {self.root}; known: {known}")
 
     def sets(self, kit: str | None = None) -> list[PacketSet]:
-        return [self.set(k, name) for k in self.kits(kit) for name in self.set_names(k.name)]
+        """A kit that has no set is not loaded."""
+        sets = []
+        for kit_name in [self.kit(kit).name] if kit else self.kit_names:
+            for name in self.set_names(kit_name):
+                sets.append(self.existing_set(self.kit(kit_name), name))
+        return sets
 
     def home_of(self, run: str, kit: str | None = None) -> PacketSet | None:
-        """The first set that has a run of this name."""
-        return next((each for each in self.sets(kit) if (each.runs_folder / run).is_dir()), None)
+        """Gives the first set that has a run of this name."""
+        return next((packets for packets in self.sets(kit) if run in packets.run_folders()), None)
 
     def runs(self, kit: str | None = None) -> list[tuple[PacketSet, Run]]:
         return [(packets, run) for packets in self.sets(kit) for run in runs_of(packets)]
@@ -184,13 +184,4 @@ class Workspace:
     @cached_property
     def config(self) -> Json:
         """The `[tool.recon]` table of pyproject.toml."""
-        path = self.root / "pyproject.toml"
-        try:
-            tools = (
-                tomllib.loads(path.read_text(encoding="utf-8-sig")).get("tool", {})
-                if path.exists()
-                else {}
-            )
-        except ValueError as error:
-            raise ReconError(f"{path}: {error}") from None
-        return dict(tools.get("recon", {}))
+        return dict(tool_settings(self.root).get("recon", {}))

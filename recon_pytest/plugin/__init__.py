@@ -1,11 +1,18 @@
-"""The pytest plugin. Turn it on with `pytest_plugins = ["recon_pytest.plugin"]` in conftest.py."""
+"""The pytest plugin. Turn it on with `pytest_plugins = ["recon_pytest.plugin"]` in conftest.py.
+
+Start with lines.py, which shows how a line is collected, graded and xfailed.
+"""
 
 import pytest
 
 from ..core.errors import ReconError
-from . import fixtures, garbage, seeds
-from .options import add_options, keep_to_one_process
+from . import graders, judge, keys, laws, lines, whole_runs
+from .narrowing import Narrowing
+from .options import add_options, is_buying, keep_to_one_process, prepare_options
 from .session import SESSION, ReconSession
+from .summary import Summary
+
+__all__ = ["prepare_options"]  # _recon_pytest_startup.py calls it
 
 MARKERS = {
     "lines": "one packet line, answered by one arm",
@@ -32,9 +39,25 @@ def pytest_configure(config: pytest.Config) -> None:
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     try:
-        session = config.stash[SESSION] = ReconSession(config)
+        plugins = _plugins(config)
     except ReconError as error:
         raise pytest.UsageError(str(error)) from None
-    grader_fixtures = fixtures.for_graders(session.workspace.kits())
-    for plugin in (fixtures, grader_fixtures, garbage, seeds, *session.plugins()):
+    for plugin in plugins:
         config.pluginmanager.register(plugin)
+
+
+def _plugins(config: pytest.Config) -> list[object]:
+    recon = ReconSession(config)
+    config.stash[SESSION] = recon
+    config.stash[judge.JUDGE] = judge.Judge(recon.workspace.root)
+    plugins: list[object] = [lines, whole_runs, keys, laws, judge, Narrowing(recon)]
+    plugins.append(graders.fixtures_for(recon.kits))
+    if not hasattr(config, "workerinput"):
+        plugins.append(Summary(recon))
+    # After the summary has deleted old scorecards, so that an error here leaves none behind.
+    recon.check_options()
+    if is_buying(config):
+        from .buying import Buying
+
+        plugins.append(Buying(recon))
+    return plugins

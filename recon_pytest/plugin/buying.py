@@ -15,10 +15,11 @@ from ..core.text import counted, dollars, for_terminal
 from ..measure.grading.trials import Trial
 from ..measure.runs.early_stops import Bars
 from ..measure.runs.purchase import Purchase
-from .cases import LineCase
+from .graders import users_graders
 from .judge import JUDGE
-from .options import IGNORED_WORKERS, live_options
-from .session import ReconSession, case_of, selected
+from .lines import LineCase, selected_packets
+from .options import IGNORED_WORKERS, TAKEN, live_options, option
+from .session import ReconSession, case_of
 
 
 class Buying:
@@ -42,7 +43,9 @@ class Buying:
 
     def _selected(self, session: pytest.Session) -> dict[Trial, list[str]]:
         wanted = {
-            trial: names for trial, names in selected(session.items).items() if trial.arm.recorded
+            trial: names
+            for trial, names in selected_packets(session.items).items()
+            if trial.arm.recorded
         }
         if not all(wanted.values()) or not (wanted or self._has_graders(session)):
             raise ReconError(
@@ -56,7 +59,7 @@ class Buying:
         for item in session.items:
             if "recon_ask" in getattr(item, "fixturenames", ()):
                 return True
-            if isinstance(case_of(item), LineCase) and self.recon.overrides(item).fixtures:
+            if case_of(item, LineCase) and users_graders(item):
                 return True
         return False
 
@@ -77,35 +80,40 @@ class Buying:
 
     def _bars(self, trials: Iterable[Trial]) -> dict[Trial, Bars]:
         """Under -x. Wrong lines that are being accepted are no failures."""
-        option = self.config.option
-        gates = {trial: self.recon.gates_of(trial) for trial in trials if option.maxfail == 1}
-        is_accepting = self.config.getoption("update_snapshots", default=False)
-        return {trial: Bars(own) for trial, own in gates.items() if own or not is_accepting}
+        bars = {}
+        for trial in trials if self.config.option.maxfail == 1 else ():
+            if trial in self.recon.gated:
+                bars[trial] = Bars(self.recon.gated[trial].gates)
+            elif not self.recon.is_updating:
+                bars[trial] = Bars([])
+        return bars
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        option = self.config.option
-        if option.collectonly or option.setupplan or option.setuponly or session.testsfailed:
+        only_lists = any(map(self.config.getoption, ("collectonly", "setupplan", "setuponly")))
+        if only_lists or session.testsfailed:
             return None
+        for flag in self.config.stash.get(TAKEN, []):
+            self._say(f"{flag} is your project's own option. This plugin's is --recon-{flag[2:]}.")
         if self.config.stash.get(IGNORED_WORKERS, False):
             self._say(
                 "--live ignores -n: it buys in one process, with --concurrency calls in flight."
             )
         try:
             wanted = self._selected(session)
-            self.recon.require_sound(session.items)
+            self.recon.require_sound(selected_packets(session.items))
             settings = load_settings(
                 self.recon.workspace.root,
                 live_options(self.config),
                 needs_model=any(each.arm.asks_a_model and not each.model for each in wanted),
             )
-            with Purchase(wanted, settings, option.run) as purchase:
+            with Purchase(wanted, settings, option(self.config, "run")) as purchase:
                 self._say("\n".join(["", *purchase.plan()]))
                 if self._has_graders(session):
                     self._say(
                         "Any call that a grader makes as a judge is extra, under the same caps."
                     )
-                if option.plan:
+                if option(self.config, "plan"):
                     return True
                 with progress_bar(
                     shown=any(each.plan.calls for each in purchase.planned)

@@ -1,142 +1,162 @@
-"""The graders that a test sees: its kit's own, and any `grade_NAME` fixture of the user's."""
+"""Finds the `grade_NAME` fixtures that a test can see, and makes those of the kits' graders."""
 
 import inspect
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
 
 import pytest
 
-from ..core.errors import ReconError
+from ..core.answers import Answer
 from ..core.graders import Grader
 from ..core.kit import Kit
-from ..core.models import Json
+from ..core.packets import Packet
 from ..measure.grading.outcomes import Outcome, grade
 from ..measure.grading.rescoring import graded, remembered
 from ..measure.grading.trials import Trial
+from ..measure.sets.packet_set import PacketSet
 from .judge import JUDGE
-
-if TYPE_CHECKING:
-    from .cases import LineCase
+from .session import SESSION, fail
 
 PREFIX = "grade_"
-_LINE = ("line", "recon_line")
-Definitions = Sequence["pytest.FixtureDef[Any]"]
-"""Of one fixture, from the farthest to the one that overrides the rest."""
+_KITS_FIXTURES = "recon_pytest.grader_fixtures"
+_FIXTURE = type(pytest.fixture(lambda: None))
+_NAMES = pytest.StashKey[dict[PacketSet, list[str]]]()
+_USERS = pytest.StashKey[set[str]]()
+_OUTCOMES = pytest.StashKey[dict[tuple[Trial, str, str], Outcome]]()
 
 
-def _is_users(definition: "pytest.FixtureDef[Any]") -> bool:
-    return not definition.func.__module__.startswith("recon_pytest.")
+class KitsGrader:
+    """Grades with the grader of one name, in whichever kit the key's line belongs to."""
+
+    def __init__(self, name: str, kits: list[Kit]) -> None:
+        self._by_label = {kit.label: kit.graders[name] for kit in kits if name in kit.graders}
+
+    def __call__(self, answer: Answer, key: Answer, packet: Packet) -> bool | None:
+        grader = self._by_label.get(type(key))
+        return grader(answer, key, packet) if grader else None
 
 
-def grader_fixtures(item: pytest.Item, kit: Kit, others: Iterable[Kit]) -> dict[str, Definitions]:
-    """A name that is only another kit's is left to that kit. Any other is a further grader."""
-    manager = item.session._fixturemanager  # pytest has no public way to find a definition
-    holders = [
-        *item.config.pluginmanager.get_plugins(),
-        *(getattr(item, each, None) for each in ("module", "cls")),
-    ]
-    named = sorted(
-        name.removeprefix(PREFIX)
-        for each in holders
-        for name in dir(each)
-        if name.startswith(PREFIX)
-    )
-    taken = {name for other in others for name in other.graders}
-    found = {}
-    for name in dict.fromkeys([*kit.graders, *(name for name in named if name not in taken)]):
-        definitions = manager.getfixturedefs(PREFIX + name, item) or ()
-        if name in kit.graders or any(map(_is_users, definitions)):
-            found[name] = definitions
-    return found
+def fixtures_for(kits: list[Kit]) -> ModuleType:
+    """Makes a plugin that has the fixture `grade_NAME` for each of the kits' graders."""
+
+    def fixture_for(name: str) -> object:
+        @pytest.fixture(name=PREFIX + name, scope="session")
+        def grader() -> Grader:
+            """(answer, key's line, packet) -> True, False, or None if it does not apply."""
+            return KitsGrader(name, kits)
+
+        return grader
+
+    plugin = ModuleType(_KITS_FIXTURES)
+    for kit in kits:
+        for name in kit.graders:
+            setattr(plugin, PREFIX + name, fixture_for(name))
+    return plugin
 
 
-def refuse_stray_graders(names: Mapping[str, object]) -> None:
-    """A `grade_NAME` that is no fixture, and that nothing uses, would check nothing."""
-    for name, value in names.items():
-        if name.startswith(PREFIX) and inspect.isfunction(value):
-            source = Path(value.__code__.co_filename)
-            is_its_own = str(source) == names.get("__file__")
-            if is_its_own and source.read_text("utf-8").count(name) == 1:
-                raise ReconError(f"{name} in {source.name} is never run: it needs @pytest.fixture")
+def grader_names(item: pytest.Item, packets: PacketSet) -> list[str]:
+    """Gives the names of the kit's own graders, and then those that the user has added."""
+    assert item.parent
+    known = item.parent.stash.setdefault(_NAMES, {})
+    if packets not in known:
+        # A fixture that replaces a grader of another kit on this set is left to that kit.
+        taken: set[str] = set()
+        for other in item.config.stash[SESSION].workspace.sets():
+            if other.name == packets.name:
+                taken.update(other.kit.graders)
+        added = users_graders(item) - taken
+        known[packets] = [*packets.kit.graders, *sorted(added)]
+    return known[packets]
 
 
-class Overrides:
-    """The user's grader fixtures in one module, for one kit, and what they have graded."""
+def users_graders(item: pytest.Item) -> set[str]:
+    """Gives the NAME of each `grade_NAME` fixture of the user's that the test can see."""
+    assert item.parent
+    if _USERS not in item.parent.stash:
+        item.parent.stash[_USERS] = _find_users_graders(item)
+    return item.parent.stash[_USERS]
 
-    def __init__(self, item: pytest.Item, kit: Kit, others: Iterable[Kit]) -> None:
-        fixtures = grader_fixtures(item, kit, others).items()
-        self.fixtures = {name: each for name, each in fixtures if any(map(_is_users, each))}
-        self.outcomes: dict[tuple[Trial, str, str], Outcome] = {}
+
+def _find_users_graders(item: pytest.Item) -> set[str]:
+    names = set()
+    for holder in _fixture_holders(item):
+        for attribute in dir(holder):
+            value = inspect.getattr_static(holder, attribute, None)
+            if type(value) is _FIXTURE and value.name.startswith(PREFIX):
+                _refuse_line(value.name, inspect.signature(value))
+                names.add(value.name.removeprefix(PREFIX))
+            elif attribute.startswith(PREFIX) and inspect.isfunction(value):
+                _refuse_unused(attribute, Path(value.__code__.co_filename), holder)
+    return names
 
 
-class Graders(Mapping[str, Grader]):
-    """Each answer is graded once, whichever tests then ask for its outcome."""
+def _fixture_holders(item: pytest.Item) -> Iterator[object]:
+    """Gives each plugin, module and class whose fixtures the test can see."""
+    for plugin in item.config.pluginmanager.get_plugins():
+        if not isinstance(plugin, ModuleType):
+            yield plugin
+        elif plugin.__name__.endswith("conftest"):
+            if item.path.is_relative_to(Path(str(plugin.__file__)).parent):
+                yield plugin
+        elif plugin.__name__ != _KITS_FIXTURES:
+            yield plugin
+    for node in item.listchain():
+        if isinstance(node, pytest.Module | pytest.Class):
+            yield node.obj
 
-    def __init__(self, request: pytest.FixtureRequest, kit: Kit, overrides: Overrides) -> None:
-        self._request, self._kit, self._overrides = request, kit, overrides
 
-    def __getitem__(self, name: str) -> Grader:
-        return self._resolved(None)[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._resolved(None))
-
-    def __len__(self) -> int:
-        return len(self._resolved(None))
-
-    def _resolved(self, case: "LineCase | None") -> dict[str, Grader]:
-        graders = dict(self._kit.graders)
-        for name, definitions in self._overrides.fixtures.items():
-            grader = self._value(name, definitions, case)
-            if callable(grader):
-                graders[name] = grader
-            elif name in graders or grader is None or isinstance(grader, bool):
-                raise ReconError(
-                    f"the fixture {PREFIX}{name} must give a function of (answer, key, packet)"
-                )
-        return graders
-
-    def _value(self, name: str, definitions: Definitions, case: "LineCase | None") -> Any:
-        """A test of a whole run has no `line`, so an override that takes one is called for each."""
-        if case and any(argument in _LINE for each in definitions for argument in each.argnames):
-            return self._called(name, definitions, case)
-        return self._request.getfixturevalue(PREFIX + name)
-
-    def _called(self, name: str, definitions: Definitions, case: "LineCase") -> Any:
-        *earlier, definition = definitions
-        arguments: Json = {}
-        for argument in definition.argnames:
-            if argument in _LINE:
-                arguments[argument] = case
-            elif argument != PREFIX + name:
-                arguments[argument] = self._request.getfixturevalue(argument)
-            elif any(map(_is_users, earlier)):
-                arguments[argument] = self._called(name, earlier, case)
-            else:
-                arguments[argument] = self._kit.graders[name]
-        return definition.func(**arguments)
-
-    def outcome(self, case: "LineCase", *, is_the_tests: bool = True) -> Outcome:
-        trial, name, line = case.trial, case.packet_id, case.id
-        if not self._overrides.fixtures:
-            return remembered(trial).outcome(trial, name, line)
-        known = self._overrides.outcomes
-        if (trial, name, line) not in known:
-            graders = self._resolved(None if is_the_tests else case)
-            outcome = grade(trial, name, line, graders)
-            self._request.config.stash[JUDGE].raise_if_unanswered()
-            known[trial, name, line] = outcome
-        return known[trial, name, line]
-
-    def outcomes(self, trial: Trial) -> list[Outcome]:
-        """Of all its lines."""
-        from .cases import AcceptedMisses, LineCase
-
-        if not self._overrides.fixtures:
-            return graded(trial)
-        misses, keys = AcceptedMisses(trial, False, False), trial.packets.keys
-        cases = (
-            LineCase(misses, name, line) for name in trial.scope() for line in keys[name].lines
+def _refuse_line(name: str, signature: inspect.Signature) -> None:
+    if {"line", "recon_line"} & signature.parameters.keys():
+        fail(
+            f"the fixture {name} takes `line`, which a test of a whole run does not have. Remove "
+            "it, and use the answer, key and packet that the grader is given: `line.id` is `key.id`"
         )
-        return [self.outcome(case, is_the_tests=False) for case in cases]
+
+
+def _refuse_unused(name: str, source: Path, holder: object) -> None:
+    """A `grade_NAME` that is no fixture, and that nothing uses, would check nothing."""
+    is_defined_here = str(source) == getattr(holder, "__file__", None)
+    if is_defined_here and source.read_text("utf-8").count(name) == 1:
+        fail(f"{name} in {source.name} is never run: it needs @pytest.fixture")
+
+
+class Graders(dict[str, Grader]):
+    """A test's graders, by name. Each answer is graded once, whichever tests then ask for it."""
+
+    def __init__(self, item: pytest.Item, kit: Kit, fixtures: Mapping[str, object]) -> None:
+        self._item = item
+        for name, value in fixtures.items():
+            if isinstance(value, KitsGrader) and name in kit.graders:
+                self[name] = kit.graders[name]
+            elif callable(value):
+                self[name] = value
+            elif name in kit.graders or value is None or isinstance(value, bool):
+                fail(f"the fixture {PREFIX}{name} must give a function of (answer, key, packet)")
+
+    def outcome(self, trial: Trial, packet_id: str, line_id: str) -> Outcome:
+        if self == trial.kit.graders:
+            return remembered(trial).outcome(trial, packet_id, line_id)
+        # The tests of one module or class see the same fixtures, and so share their outcomes.
+        assert self._item.parent
+        known = self._item.parent.stash.setdefault(_OUTCOMES, {})
+        place = (trial, packet_id, line_id)
+        if place not in known:
+            outcome = grade(trial, packet_id, line_id, self)
+            self._item.config.stash[JUDGE].raise_if_unanswered()
+            known[place] = outcome
+        return known[place]
+
+
+def outcomes_of(trial: Trial, graders: Mapping[str, Grader]) -> list[Outcome]:
+    """Grades every line of a trial. A test may pass graders of its own, as a plain mapping."""
+    if graders == trial.kit.graders:
+        return graded(trial)
+    outcomes = []
+    for packet_id in trial.scope():
+        for line_id in trial.packets.keys[packet_id].lines:
+            if isinstance(graders, Graders):
+                outcomes.append(graders.outcome(trial, packet_id, line_id))
+            else:
+                outcomes.append(grade(trial, packet_id, line_id, graders))
+    return outcomes

@@ -9,6 +9,7 @@ from ..buy.asks import Asks
 from ..core.arms.asking import Ask, Call
 from ..core.calls import Reply
 from ..measure.sets.packet_set import PacketSet
+from .session import TrialCase, case_of
 
 JUDGE = pytest.StashKey["Judge"]()
 FOLDER = "_judges"
@@ -35,3 +36,20 @@ class Judge:
         self.ask.replies.clear()
         if error:
             raise error
+
+
+@pytest.fixture(scope="session")
+def recon_ask(pytestconfig: pytest.Config) -> Ask:
+    """Asks a model, for a grader. It buys only under --live, and is replayed from then on."""
+    return pytestconfig.stash[JUDGE].ask
+
+
+@pytest.fixture(scope="session")
+def ask(recon_ask: Ask) -> Ask:
+    """A short name for `recon_ask`."""
+    return recon_ask
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    case = case_of(item, TrialCase)
+    item.config.stash[JUDGE].packets = case.trial.packets if case else None

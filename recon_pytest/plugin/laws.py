@@ -1,11 +1,13 @@
 """The laws of reading, as test cases."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pytest
 
 from ..core.kit import Kit
 from ..measure.workspace import Workspace
+from .session import SESSION, parametrize
 
 LAWS = (
     "nothing_is_dropped",
@@ -34,6 +36,20 @@ class LawCase:
             pytest.skip("no bundle that was drawn puts it to the test: see Column(examples=...)")
 
 
-def law_cases(workspace: Workspace, is_seeded: bool) -> list[LawCase]:
-    kits = (kit for kit in workspace.kits() if kit.packet and kit.rules and kit.declared.tables)
-    return [LawCase(workspace, kit, name, is_seeded) for kit in kits for name in LAWS]
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    workspace = metafunc.config.stash[SESSION].workspace
+    is_seeded = bool(metafunc.config.getoption("--hypothesis-seed", None))
+
+    def law_cases() -> Iterator[LawCase]:
+        for kit in workspace.kits():
+            if kit.packet and kit.rules and kit.declared.tables:
+                for name in LAWS:
+                    yield LawCase(workspace, kit, name, is_seeded)
+
+    parametrize(metafunc, "recon_law", law_cases)
+
+
+@pytest.fixture
+def law(recon_law: LawCase) -> LawCase:
+    """One law of reading, for one kit that declares its tables."""
+    return recon_law

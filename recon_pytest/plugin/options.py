@@ -1,6 +1,12 @@
-"""The plugin's command-line options."""
+"""The plugin's command-line options.
 
+Only the `--recon-` forms are registered, so that they never clash with a project's own options.
+A short form such as `--arm` is rewritten to the long one, unless the project has taken it.
+"""
+
+from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -10,18 +16,10 @@ from ..measure.grading.selection import Selection, allowance_of
 from ..measure.workspace import Workspace
 
 IGNORED_WORKERS = pytest.StashKey[bool]()
-LIVE_OPTIONS = {
-    "--max-usd": ("X", "stop before the run could cost more (default 10)"),
-    "--max-calls": ("N", "stop after this many calls, counting retries and resumes"),
-    "--max-daily-calls": ("N", "stop after this many calls today, across all projects"),
-    "--concurrency": ("N", "calls in flight (default 4)"),
-    "--provider": ("NAME", "openai, for any compatible server, or anthropic"),
-    "--model-url": ("URL", "the server's base URL"),
-    "--max-tokens": ("N", "the ceiling on each reply"),
-    "--temperature": ("X", "sent only if set"),
-    "--effort": ("LEVEL", "reasoning effort, sent only if set"),
-    "--rate": ("IN,OUT[,CACHED]", "USD a million tokens, for a model with no known price"),
-}
+TYPED = pytest.StashKey[Namespace]()
+"""The options that the user typed, without those of `addopts`."""
+TAKEN = pytest.StashKey[list[str]]()
+"""The short forms in this command that belong to the project, and not to this plugin."""
 
 
 def _positive(text: str) -> int:
@@ -30,90 +28,149 @@ def _positive(text: str) -> int:
     return int(text)
 
 
+_REPEATABLE: Json = {"action": "append", "default": []}
+OPTIONS: dict[str, Json] = {
+    "arm": {"metavar": "NAME", "help": "grade this arm; repeatable", **_REPEATABLE},
+    "set": {"metavar": "NAME", "help": "the set to grade on (default: the project's sets)"},
+    "run": {
+        "metavar": "ID",
+        "help": "a run to replay or, with --live, the name to buy under",
+        **_REPEATABLE,
+    },
+    "inject": {"metavar": "NAME", "help": "plant this probe in every packet"},
+    "allowance": {
+        "metavar": "X",
+        "type": allowance_of,
+        "help": "how far past a limit a number may be",
+    },
+    "scorecard": {
+        "metavar": "PATH",
+        "type": Path,
+        "help": "write .json, .md, .csv or .html; repeatable",
+        **_REPEATABLE,
+    },
+    "live": {"action": "store_true", "help": "buy a run for the selected packets, then grade it"},
+    "sample": {
+        "metavar": "N",
+        "type": _positive,
+        "help": "only N packets a kit, drawn across its cases",
+    },
+    "repeat": {
+        "metavar": "N",
+        "type": _positive,
+        "default": 1,
+        "help": "with --live: buy the run N times",
+    },
+    "plan": {"action": "store_true", "help": "show what --live would send and cost, and stop"},
+    "model": {
+        "metavar": "NAME",
+        "help": "the model to buy from, or whose run to replay; repeatable",
+        **_REPEATABLE,
+    },
+}
+LIVE_OPTIONS = {
+    "max-usd": ("X", "stop before the run could cost more (default 10)"),
+    "max-calls": ("N", "stop after this many calls, counting retries and resumes"),
+    "max-daily-calls": ("N", "stop after this many calls today, across all projects"),
+    "concurrency": ("N", "calls in flight (default 4)"),
+    "provider": ("NAME", "openai, for any compatible server, or anthropic"),
+    "model-url": ("URL", "the server's base URL"),
+    "max-tokens": ("N", "the ceiling on each reply"),
+    "temperature": ("X", "sent only if set"),
+    "effort": ("LEVEL", "reasoning effort, sent only if set"),
+    "rate": ("IN,OUT[,CACHED]", "USD a million tokens, for a model with no known price"),
+}
+
+
 def add_options(parser: pytest.Parser) -> None:
-    add = parser.getgroup("recon", "document reconciliation (recon-pytest)").addoption
-    add("--arm", action="append", default=[], metavar="NAME", help="grade this arm; repeatable")
-    add("--set", metavar="NAME", help="the set to grade on (default core)")
-    add(
-        "--run",
-        action="append",
-        default=[],
-        metavar="ID",
-        help="a run to replay or, with --live, the name to buy under",
-    )
-    add("--inject", metavar="NAME", help="plant this probe in every packet")
-    add("--allowance", type=allowance_of, metavar="X", help="how far past a limit a figure may be")
-    add(
-        "--scorecard",
-        action="append",
-        default=[],
-        type=Path,
-        metavar="PATH",
-        help="write .json, .md, .csv or .html; repeatable",
-    )
-    add("--live", action="store_true", help="buy a run for the selected packets, then grade it")
-    add(
-        "--sample", type=_positive, metavar="N", help="only N packets a kit, drawn across its cases"
-    )
-    add("--repeat", type=_positive, default=1, metavar="N", help="with --live: buy the run N times")
-    add("--plan", action="store_true", help="show what --live would send and cost, and stop")
-    add(
-        "--model",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="the model to buy from, or whose run to replay; repeatable",
-    )
+    title = "recon-pytest (leave out `recon-`, as in --arm, unless your project has that option)"
+    group = parser.getgroup("recon", title)
+    for name, settings in OPTIONS.items():
+        group.addoption(f"--recon-{name}", **settings)
     for name, (metavar, meaning) in LIVE_OPTIONS.items():
-        add(name, metavar=metavar, help=f"with --live: {meaning}")
+        group.addoption(f"--recon-{name}", metavar=metavar, help=f"with --live: {meaning}")
 
 
-def live_options(config: pytest.Config) -> dict[str, str | None]:
-    return {
-        name[2:].replace("-", "_").replace("model_url", "base_url"): config.getoption(name)
-        for name in LIVE_OPTIONS
-    }
+def prepare_options(config: pytest.Config, parser: pytest.Parser, args: list[str]) -> None:
+    """Rewrites each short form in `args`, once the project's own options are all known."""
+    short_forms = {f"--{name}" for name in (*OPTIONS, *LIVE_OPTIONS)}
+    _, unknown = parser.parse_known_and_unknown_args(args)
+    config.stash[TAKEN] = []
+    for index, argument in enumerate(args):
+        flag = argument.partition("=")[0]
+        if flag in short_forms and argument in unknown:
+            args[index] = f"--recon-{argument.removeprefix('--')}"
+        elif flag in short_forms:
+            config.stash[TAKEN].append(flag)
+    typed = args[len(args) - len(config.invocation_params.args) :]  # `addopts` comes first
+    config.stash[TYPED] = parser.parse_known_args(typed)
 
 
-def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
-    def from_environment() -> Json:
-        from ..buy.settings import settings_to_replay
-
-        return settings_to_replay(workspace.root, None)
-
-    option, options = config.option, {}
-    if option.repeat > 1 and not is_buying(config):
-        raise ReconError("--repeat buys runs, so it needs --live")
-    if any(live_options(config).values()) and not is_buying(config):
-        from ..buy.settings import settings_to_replay
-
-        options = settings_to_replay(workspace.root, live_options(config))
-    return Selection(
-        workspace,
-        set=option.set or "core",
-        arms=option.arm,
-        runs=option.run,
-        inject=option.inject,
-        allowance=option.allowance,
-        buying=is_buying(config),
-        models=option.model,
-        options=options,
-        repeats=option.repeat,
-        environment=from_environment,
-    )
+def option(config: pytest.Config, name: str) -> Any:
+    return config.getoption(f"recon_{name.replace('-', '_')}")
 
 
 def is_buying(config: pytest.Config) -> bool:
-    return bool(config.option.live or config.option.plan)
+    return bool(option(config, "live") or option(config, "plan"))
+
+
+def is_about_arms(config: pytest.Config) -> bool:
+    return bool(option(config, "arm") or option(config, "run") or is_buying(config))
+
+
+def is_about_the_plugin(config: pytest.Config) -> bool:
+    """Whether the command names something that only this plugin's tests have."""
+    return bool(is_about_arms(config) or option(config, "set") or option(config, "inject"))
+
+
+def asks_for_everything(config: pytest.Config) -> bool:
+    """Whether the user has typed nothing that selects tests."""
+    typed = vars(config.stash.get(TYPED, config.option))
+    selecting = ("file_or_dir", "keyword", "markexpr", "deselect", "ignore", "lf", "stepwise")
+    return not (is_about_the_plugin(config) or any(typed.get(name) for name in selecting))
+
+
+def live_options(config: pytest.Config) -> dict[str, str | None]:
+    """Gives the options for buying, under the names of their settings."""
+    options = {name.replace("-", "_"): option(config, name) for name in LIVE_OPTIONS}
+    options["base_url"] = options.pop("model_url")
+    return options
+
+
+def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
+    def settings_to_replay(options: dict[str, str | None] | None = None) -> Json:
+        from ..buy import settings  # it is slow to import, and a free arm needs none
+
+        return settings.settings_to_replay(workspace.root, options)
+
+    if option(config, "repeat") > 1 and not is_buying(config):
+        raise ReconError("--repeat buys runs, so it needs --live")
+    bound_settings = {}
+    if any(live_options(config).values()) and not is_buying(config):
+        bound_settings = settings_to_replay(live_options(config))
+    return Selection(
+        workspace,
+        set=option(config, "set"),
+        arms=option(config, "arm"),
+        runs=option(config, "run"),
+        inject=option(config, "inject"),
+        allowance=option(config, "allowance"),
+        buying=is_buying(config),
+        models=option(config, "model"),
+        options=bound_settings,
+        repeats=option(config, "repeat"),
+        environment=settings_to_replay,
+    )
 
 
 def keep_to_one_process(config: pytest.Config) -> None:
     """Workers would each buy, and each have the whole budget."""
     if not is_buying(config):
         return
-    if getattr(config.option, "tx", None):
+    if config.getoption("tx", None):
         raise pytest.UsageError(
             "--live buys in one process: drop --tx, then replay the run with it"
         )
-    config.stash[IGNORED_WORKERS] = bool(getattr(config.option, "numprocesses", None))
-    config.option.numprocesses, config.option.dist = 0, "no"
+    config.stash[IGNORED_WORKERS] = bool(config.getoption("numprocesses", None))
+    config.option.numprocesses = 0
+    config.option.dist = "no"

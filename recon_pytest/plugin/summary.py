@@ -1,104 +1,147 @@
 """Gathers outcomes from reports, on the controller, and ends the run with scorecards."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 
 import pytest
 
 from ..core import files
 from ..core.errors import ReconError
-from ..core.text import for_terminal
-from ..measure.grading.outcomes import FALSE_CLEAR, UNSUPPORTED_CLEAR, Outcome
+from ..core.text import counted, for_terminal
+from ..measure.grading.outcomes import WRONG_CLEARS, Outcome
 from ..measure.grading.scorecard import Scorecard
-from ..measure.grading.trials import Trial
 from ..measure.reports import scorecards, terminal
 from ..measure.reports.verdicts import can_judge
-from .labels import Tally
+from .keys import Tally
+from .options import asks_for_everything, is_about_the_plugin, option
+from .session import ReconSession
 
-FIRST_ROW, LINES_A_DOT = 24, 100
+FIRST_ROW = 24
+LINES_A_DOT = 100
 
 
 class Summary:
-    def __init__(
-        self,
-        config: pytest.Config,
-        trials: Callable[[], list[Trial]],
-        breaches: Callable[[Scorecard], list[str]],
-        graders: Sequence[str],
-    ) -> None:
-        """`graders` are the user's own fixtures."""
-        self.graders = graders
-        self.config, self.trials, self.breaches = config, trials, breaches
+    def __init__(self, recon: ReconSession) -> None:
+        self.recon = recon
+        self.config = recon.config
         self.outcomes: defaultdict[str, dict[tuple[str, str], Outcome]] = defaultdict(dict)
+        self.lines_seen = 0
+        self.last_line: str | None = None
         self.tallies: list[Tally] = []
-        self.accepted: list[str] = []
+        self.newly_accepted: list[str] = []
         self.written: list[str] = []
         self.gate_tests: dict[str, str] = {}
         """The failure of each gate's test that ran, which is empty if it passed."""
-        self.paths = [config.invocation_params.dir / path for path in config.option.scorecard]
-        for path in self.paths:
+        self.unjudged_gates: list[str] = []
+
+        folder = self.config.invocation_params.dir
+        self.paths = {name: folder / name for name in option(self.config, "scorecard")}
+        for path in self.paths.values():
             scorecards.check_path(path)
-        for path in self.paths:  # an old scorecard must not pass for this run's
+        for path in self.paths.values():  # an old scorecard must not pass for this run's
             with files.reading(path):
                 path.unlink(missing_ok=True)
+
+    @pytest.hookimpl(tryfirst=True)  # ahead of the terminal, which then asks for the status
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if tagged := vars(report).pop("recon_line", None):
+            trial_name, fields, is_newly_accepted = tagged
+            outcome = Outcome(*fields)
+            self.outcomes[trial_name][outcome.packet, outcome.line] = outcome
+            self.lines_seen += 1
+            self.last_line = report.nodeid
+            if is_newly_accepted and outcome.harm in WRONG_CLEARS:
+                self.newly_accepted.append(
+                    f"Newly accepted {outcome.harm}: {trial_name} {outcome.name}, where the key "
+                    f"says {outcome.expected}"
+                )
+        elif gate := getattr(report, "recon_gate", None):
+            trial_name, failure = gate
+            self.gate_tests[trial_name] = failure
+        elif tally := getattr(report, "recon_key", None):
+            self.tallies.append(Tally(*tally))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
         """Past the first row, a dot stands for a hundred lines. A failure always shows."""
-        if report.when != "call" or report.failed or "lines" not in report.keywords:
+        if report.when != "call" or report.failed or report.nodeid != self.last_line:
             return None
-        lines = sum(map(len, self.outcomes.values()))
-        if lines < FIRST_ROW or not lines % LINES_A_DOT:
+        if self.lines_seen <= FIRST_ROW or self.lines_seen % LINES_A_DOT == 0:
             return None
         if hasattr(report, "wasxfail"):
             return ("xfailed", "", "XFAIL") if report.skipped else None
         return ("passed", "", "PASSED") if report.passed else None
 
-    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if tagged := vars(report).pop("recon_line", None):
-            trial, outcome = tagged[0], Outcome(*tagged[1])
-            self.outcomes[trial][outcome.packet, outcome.line] = outcome
-            if tagged[2] and outcome.harm in (FALSE_CLEAR, UNSUPPORTED_CLEAR):
-                self.accepted.append(
-                    f"Newly accepted {outcome.harm}: {trial} {outcome.name}, where the key says "
-                    f"{outcome.expected}"
-                )
-        elif gate := getattr(report, "recon_gate", None):
-            self.gate_tests[gate[0]] = gate[1]
-        elif tally := getattr(report, "recon_key", None):
-            self.tallies.append(Tally(*tally))
-
     @cached_property
     def cards(self) -> list[Scorecard]:
-        """In the key's order, however the tests were spread over workers."""
+        """Their lines are in the key's order, however the tests were spread over workers."""
         cards = []
-        for trial in self.trials() if self.outcomes else ():
-            if found := self.outcomes.get(repr(trial)):
-                order = (
-                    (name, line) for name, key in trial.packets.keys.items() for line in key.lines
-                )
-                cards.append(Scorecard(trial, [found[each] for each in order if each in found]))
+        for trial in self.recon.trials if self.outcomes else ():
+            reported = self.outcomes.get(self.recon.name_of(trial))
+            if not reported:
+                continue
+            in_order = []
+            for packet_id, key in trial.packets.keys.items():
+                for line_id in key.lines:
+                    if (packet_id, line_id) in reported:
+                        in_order.append(reported[packet_id, line_id])
+            cards.append(Scorecard(trial, in_order))
         return cards
 
-    @cached_property
-    def untested_breaches(self) -> list[str]:
-        """A gated arm's wrong lines xfail, so its gate counts even if its test is left out."""
-        found = []
+    def _judge_untested_gates(self) -> list[str]:
+        """Gives a failure for each gate whose own test did not run, and that should count.
+
+        A gated arm's wrong lines xfail, so nothing else would make the command fail.
+        """
+        recon = self.recon
+        failures = []
+        judged = set(self.gate_tests)
         for card in self.cards:
             trial = card.trial
-            lines = sum(len(trial.packets.keys[name].lines) for name in trial.scope())
-            is_due = len(card.outcomes) >= lines and repr(trial) not in self.gate_tests
-            if is_due and (breaches := self.breaches(card)):
-                found.append("\n".join([f"{trial!r} fails its gate:", *breaches]))
-        return found
+            name = recon.name_of(trial)
+            lines = sum(len(trial.packets.keys[packet].lines) for packet in trial.scope())
+            if trial in recon.gated and name not in judged and len(card.outcomes) >= lines:
+                judged.add(name)
+                gated = recon.gated[trial]
+                breaches = gated.judge(card, recon.workspace) + gated.of_repeats(recon.selection)
+                if breaches:
+                    failures.append("\n".join([f"{name} fails its gate:", *breaches]))
+        if recon.gates and asks_for_everything(self.config):
+            failures += self._missing_gates(judged)
+        return failures
+
+    def _missing_gates(self, judged: set[str]) -> list[str]:
+        try:
+            names = [self.recon.name_of(trial) for trial in self.recon.gated]
+        except ReconError as error:
+            return [str(error)]
+        missing = [name for name in names if name not in judged]
+        if not missing:
+            return []
+        return [
+            f"{counted(len(missing), 'gate')} of pyproject.toml went unjudged: "
+            f"{', '.join(missing)}.\n"
+            "No test_gate ran for them. Check that `testpaths` and `addopts` let pytest run it, "
+            "or add it with `recon init`."
+        ]
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        option = self.config.option
-        failed_gates = sorted([*filter(None, self.gate_tests.values()), *self.untested_breaches])
-        if failed_gates:
-            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
-        for name, path in zip(option.scorecard, self.paths, strict=True):
+        only_lists = any(
+            self.config.getoption(name, False)
+            for name in ("collectonly", "setupplan", "setuponly", "showfixtures", "cacheshow")
+        )
+        only_lists |= self.config.getoption("show_fixtures_per_test") or option(self.config, "plan")
+        was_stopped = session.shouldfail or session.shouldstop
+        has_ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        has_ended |= session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
+        if has_ended and not (only_lists or was_stopped):
+            self.unjudged_gates = self._judge_untested_gates()
+        failed_gates = sorted([*filter(None, self.gate_tests.values()), *self.unjudged_gates])
+        if failed_gates and has_ended:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+        for name, path in self.paths.items():
             try:
                 if not self.cards:
                     raise ReconError("no line was graded")
@@ -106,51 +149,63 @@ class Summary:
                 self.written.append(f"Wrote {name}")
             except ReconError as error:
                 self.written.append(f"The scorecard {name} was not written: {error}")
-                if not (option.collectonly or option.plan):
+                if not only_lists:
                     session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
-    def _is_plain(self) -> bool:
-        """Whether the command is a bare `pytest`, and asks for no scorecard in particular."""
-        option = self.config.option
-        chosen = (option.set, option.arm, option.run, option.inject, option.model, option.live)
-        return not (any(chosen) or option.keyword or option.markexpr or option.verbose > 0)
+    def _asks_for_scorecards(self) -> bool:
+        """A bare `pytest` shows only the scorecards of sets that can judge a model."""
+        pytest_options = self.config.option
+        if pytest_options.keyword or pytest_options.markexpr or pytest_options.verbose > 0:
+            return True
+        return bool(is_about_the_plugin(self.config) or option(self.config, "model"))
 
     def _unchecked(self) -> Iterator[str]:
-        applied = {name for card in self.cards for each in card.outcomes for name in each.grades}
-        for fixture in self.graders if self.cards else ():
+        """Names each grader that applied to no line, and each arm that has no run."""
+        applied: set[str] = set()
+        for card in self.cards:
+            for outcome in card.outcomes:
+                applied.update(outcome.grades)
+        for fixture in self.recon.workspace.overridden_graders if self.cards else ():
             if fixture.removeprefix("grade_") not in applied:
                 yield f"{fixture} applied to no line, so it checked nothing."
-        if not (self.config.option.arm or self.config.option.run):
-            for packets in dict.fromkeys(card.trial.packets for card in self.cards):
-                graded = {t.arm.name for t in self.trials() if t.packets is packets}
-                for arm in (arm for arm in packets.kit.own_arms if arm.name not in graded):
+
+        selection = self.recon.selection
+        if selection.arms or selection.runs or selection.buying or not self.cards:
+            return
+        graded = {(trial.packets, trial.arm.name) for trial in self.recon.trials}
+        for packets in selection.sets():
+            for arm in packets.kit.own_arms:
+                if (packets, arm.name) not in graded:
                     yield f"{arm.name} has no run on {packets}, so it was not checked."
 
     def _key_gate(self) -> Iterator[str]:
         for name in sorted({tally.set for tally in self.tallies}):
             tallies = [tally for tally in self.tallies if tally.set == name]
-            sizes = {t.kit: (t.packets, t.lines) for t in tallies if t.packets}.values()
-            packets, lines = sum(size[0] for size in sizes), sum(size[1] for size in sizes)
-            violations, seeded, convicted = (
-                sum(getattr(t, f) for t in tallies) for f in ("violations", "seeded", "convicted")
-            )
-            defects = f"; convicted {convicted} of {seeded} seeded defects" if seeded else ""
-            yield (
-                f"{name}: {violations} violations over {packets} packets and {lines} lines{defects}"
-            )
+            one_for_each_kit = {tally.kit: tally for tally in tallies if tally.packets}.values()
+            packets = sum(tally.packets for tally in one_for_each_kit)
+            lines = sum(tally.lines for tally in one_for_each_kit)
+            violations = sum(tally.violations for tally in tallies)
+            text = f"{name}: {violations} violations over {packets} packets and {lines} lines"
+            if seeded := sum(tally.seeded for tally in tallies):
+                convicted = sum(tally.convicted for tally in tallies)
+                text += f"; convicted {convicted} of {seeded} seeded defects"
+            yield text
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        shown = [
-            card for card in self.cards if not self._is_plain() or can_judge(card.trial.packets)
-        ]
-        cards = terminal.summary(shown, self.config.option.verbose > 0) if shown else []
-        others = [card for card in self.cards if card not in shown]
+        shown = []
+        others = []
+        for card in self.cards:
+            if self._asks_for_scorecards() or can_judge(card.trial.packets):
+                shown.append(card)
+            else:
+                others.append(card)
+        tables = terminal.summary(shown, self.config.option.verbose > 0) if shown else []
         sections = {
             "key gate": list(self._key_gate()),
-            "scorecard": [*cards, *self._unchecked(), *sorted(self.accepted), *self.written],
+            "scorecard": [*tables, *self._unchecked(), *sorted(self.newly_accepted), *self.written],
             "what was checked": terminal.checked(others, self.gate_tests) if others else [],
-            "failed gates": self.untested_breaches,
+            "failed gates": self.unjudged_gates,
         }
         for title, lines in sections.items():
             if lines:

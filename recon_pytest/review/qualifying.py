@@ -18,6 +18,7 @@ from ..core.kit import Kit
 from ..core.models import Model
 from ..core.packets import Packet
 from ..core.text import counted
+from ..measure import shipped
 from ..measure.grading.stats import LEAST_EVIDENCE, Rate
 from ..measure.runs.run import Run
 from ..measure.sets import keygate
@@ -165,7 +166,7 @@ class Qualification:
                 )
         arm = self.configuration.arm
         command = f"recon qualify {self.kit.name}" + f" --arm={arm}" * (arm != NOTE_MODEL.name)
-        if EVIDENCE_PLAN not in self.workspace.set_names(self.kit.name):
+        if self.kit.name not in shipped.KITS:
             command += " --set=YOUR-SET"
         return Trust(False, f"it has not qualified{self._lacking(model)}: run `{command}`")
 

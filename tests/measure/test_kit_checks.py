@@ -12,8 +12,6 @@ from claims import reply
 from model_server import Answer
 from packets import ROOT, actions
 
-from recon_pytest.measure import starter
-
 PUBLIC = ["recon_pytest", "recon_pytest.formats", "recon_pytest.generation", "recon_pytest.audit"]
 KEY = "golds/invoice/core.jsonl"
 
@@ -88,30 +86,6 @@ def test_each_public_name_has_a_docstring_with_an_example():
     named = {name: getattr(package, name) for name in package.__all__}
     own = {n: each for n, each in named.items() if isclass(each) or isfunction(each)}
     assert [name for name, each in own.items() if "Example:" not in (each.__doc__ or "")] == []
-
-
-def test_update_replaces_only_what_was_never_edited(project):
-    project.recon("init", "demo")
-    receipt = json.loads(project.read(f"demo/{starter.RECEIPT}"))
-    for name in ("cases/test_lines.py", "cases/test_labels.py"):
-        receipt["parts"][name] = starter.digest_of({name: project.write(f"demo/{name}", "old")})
-    project.append("demo/cases/test_labels.py", " and edited")
-    for name in [name for name in receipt["parts"] if "meal/inbox" in name]:
-        del receipt["parts"][name]
-    for folder in ("corpora/meal/inbox", "snapshots/runs/meal/inbox", "examples/meal"):
-        shutil.rmtree(project.path / "demo" / folder)
-    for path in project.path.glob("demo/golds/meal/inbox.*"):
-        path.unlink()
-    project.write(f"demo/{starter.RECEIPT}", json.dumps(receipt))
-    project.write("demo/golds/residue/core.jsonl", "my key")
-
-    shown = project.recon("init", "demo", "--update").stdout
-    assert "Updated cases/test_lines.py" in shown
-    assert "Added set meal/inbox" in shown
-    assert "Added run meal/inbox/note-model-large" in shown
-    assert project.read("demo/cases/test_labels.py") == "old and edited"
-    assert project.read("demo/golds/residue/core.jsonl") == "my key"
-    assert not (project.path / "demo/examples/meal").exists()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import errno
 import json
 import os
 import shutil
-from pathlib import Path
 
 import httpx
 import pytest
@@ -90,23 +89,6 @@ def test_a_full_disk_leaves_the_set_and_its_key(project, monkeypatch):
     done = sign(project, CLEAN.replace(",1,3", ",2,3"), "--replace")
     assert (done.returncode, "No space" in done.stderr) == (2, True)
     assert (project.read(KEY), project.read("corpora/residue/mine/L-1.txt")) == before
-
-
-def test_an_interrupted_update_is_finished_by_the_next(project, monkeypatch):
-    real, moved = Path.replace, []
-
-    def replace(path, target):
-        moved.append(target)
-        if sum("corpora" in str(each) for each in moved) == 5:
-            raise OSError(errno.EIO, "it was interrupted")
-        return real(path, target)
-
-    project.write(".recon-init.json", '{"format": 1, "parts": {}}')
-    with monkeypatch.context() as patched:
-        patched.setattr(Path, "replace", replace)
-        assert project.recon("init", "--update").returncode == 2
-    assert "Kept set" not in project.recon("init", "--update").stdout
-    assert project.recon("generate", "--check").returncode == 0
 
 
 @pytest.mark.parametrize("was_bound", [True, False])

@@ -97,8 +97,8 @@ def test_a_grader_fixture_can_be_overridden_or_asserted_on_alone(project):
     )
     project.append(
         "conftest.py",
-        "import pytest\n@pytest.fixture\ndef grade_margin(line):\n    return lambda *_: line.id "
-        "!= 'R2'\n",
+        "import pytest\n@pytest.fixture\ndef grade_margin():\n"
+        "    return lambda got, key, packet: key.id != 'R2'\n",
     )
     project.pytest("--arm=note-patterns", "-k", "test_rule or RH-000").assert_outcomes(
         passed=22, failed=2

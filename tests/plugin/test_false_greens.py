@@ -89,21 +89,6 @@ def test_a_grader_may_assert_or_xfail(bill, body, code, shown):
     assert (result.ret, shown in result.text) == (code, True)
 
 
-def test_an_override_is_resolved_for_each_line(project):
-    project.with_set("residue", packets=2)
-    override = """
-import pytest
-from recon_pytest import graders
-
-@pytest.fixture
-def grade_decision(line):
-    return graders.decision if line.id == "R1" else lambda *_: False
-"""
-    project.append("conftest.py", override)
-    result = project.pytest("--arm=note-patterns", "-k", "test_line[")
-    assert result.parseoutcomes()["passed"] == 2
-
-
 def test_a_gate_judges_every_repeat(project, server):
     project.with_set("residue", packets=3)
     project.append("pyproject.toml", '[[tool.recon.gates]]\narm = "model"\nmin_right = 0.9\n')
@@ -134,11 +119,6 @@ def test_a_grader_is_like_a_test(bill, name, body, code, shown):
     assert (result.ret, shown in result.text) == (code, True)
 
 
-def test_fixtures_per_test_lists_the_graders(bill):
-    shown = bill.pytest("--fixtures-per-test", "--arm=mine", "-m", "lines").text
-    assert ("grade_overbilled" in shown, "grade_margin" in shown) == (True, False)
-
-
 @pytest.mark.parametrize(("old", "new"), [("return LINES", "return LINES[:0]"), ("DISPUTE", "PAY")])
 def test_an_edit_in_another_module_is_not_vouched_for_by_the_old_run(bill, old, new):
     line = {"id": "L1", "decision": "DISPUTE", "overbilled": 9}
@@ -149,19 +129,6 @@ def test_an_edit_in_another_module_is_not_vouched_for_by_the_old_run(bill, old, 
     bill.edit("logic.py", old, new)
     result = bill.pytest()
     assert (result.ret, "its code" in result.text) == (1, True)
-
-
-def test_a_whole_run_is_judged_by_an_override_that_takes_the_line(project):
-    project.with_set("residue", packets=2)
-    override = """
-import pytest
-@pytest.fixture
-def grade_decision(line, grade_decision):
-    return grade_decision if line.id == "R1" else lambda *_: False
-"""
-    project.append("conftest.py", override)
-    result = project.pytest("--arm=note-patterns", "-k", "test_accepted_misses")
-    assert "its 10 misses" in result.text
 
 
 def test_a_vendors_failed_packet_stays_in_the_score(project):

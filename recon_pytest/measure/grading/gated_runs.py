@@ -1,6 +1,6 @@
 """Finds the runs that each gate judges, whether or not its lines were selected."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...core.errors import ReconError
@@ -93,7 +93,10 @@ def with_gates(
         if _identity(trial) in gated:
             gated[_identity(trial)].trial = trial
         elif selection.arms:  # the newest run is a small trial, and the gate's is a whole one
-            rivals = (each.trial for each in gated.values() if repr(each.trial) == repr(trial))
+            judged_here = (
+                each.trial for each in gated.values() if each.trial.packets is trial.packets
+            )
+            rivals = (rival for rival in judged_here if rival.label == trial.label)
             trials[index] = next(rivals, trial)
     current = [
         trial
@@ -103,17 +106,27 @@ def with_gates(
     return current, list(gated.values())
 
 
-def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> Iterator[Trial]:
+def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> list[Trial]:
+    graded_names = sorted({packets.name for packets in selection.sets()})
+    sets: dict[PacketSet, None] = {}
+    for name in graded_names or [""]:
+        sets |= dict.fromkeys(gate.sets(selection.workspace, name))
     is_plain = on_every_set and not selection.arms
-    for packets in gate.sets(selection.workspace, selection.set):
+    if is_plain and not sets:
+        raise ReconError(f"the gate on {gate.arm or gate.run} has no set to judge: give it `set`")
+
+    trials = []
+    for packets in sets:
         if selection.kit not in (None, packets.kit.name):
             continue
-        if packets.name != selection.set and not is_plain:
+        if packets.name not in graded_names and not is_plain:
             continue
         if gate.run:
-            named = (run for run in runs_of(packets) if run.id == gate.run)
-            trials = [replace(selection, models=(), options={}).of_run(packets, *named)]
+            run = next(run for run in runs_of(packets) if run.id == gate.run)
+            trials.append(replace(selection, models=(), options={}).of_run(packets, run))
         else:
             pinned = replace(selection, models=[gate.model]) if gate.model else selection
-            trials = pinned.of_each_model(packets, str(gate.arm), whole=True)
-        yield from (each for each in trials if each.arm.name in (selection.arms or [each.arm.name]))
+            trials += pinned.of_each_model(packets, str(gate.arm), whole=True)
+    if selection.arms:
+        return [trial for trial in trials if trial.arm.name in selection.arms]
+    return trials

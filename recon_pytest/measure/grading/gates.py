@@ -160,7 +160,7 @@ def _above_bound(name: str, rate: Rate, bound: float, packets: int) -> str:
 def gates_of(workspace: Workspace) -> list[Gate]:
     """A gate that names nothing known is an error, since it could never fail."""
     try:
-        if unknown := workspace.config.keys() - {"gates", "kits", "probation"}:
+        if unknown := workspace.config.keys() - {"gates", "kits", "probation", "shipped"}:
             raise ValueError(f"unknown key {min(unknown)!r}")
         gates = [Gate.model_validate(gate) for gate in workspace.config.get("gates", [])]
         for gate in gates:

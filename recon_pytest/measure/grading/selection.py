@@ -12,6 +12,7 @@ from ...core.errors import ReconError
 from ...core.kit import Kit, Probe
 from ...core.models import Json
 from ...core.values import number
+from .. import shipped
 from ..runs.run import Run, runs_of
 from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
@@ -25,7 +26,8 @@ def allowance_of(text: str) -> Decimal:
 @dataclass(frozen=True)
 class Selection:
     workspace: Workspace
-    set: str = "core"
+    set: str | None = "core"
+    """None stands for the sets that the project grades when none is named."""
     arms: Sequence[str] = ()
     runs: Sequence[str] = ()
     inject: str | None = None
@@ -40,13 +42,40 @@ class Selection:
     """Gives the settings in the environment, which bind only the choice of an arm's run."""
 
     def sets(self) -> list[PacketSet]:
-        workspace = self.workspace
-        names = {kit: workspace.set_names(kit.name) for kit in workspace.kits(self.kit)}
-        if found := [workspace.set(kit, self.set) for kit in names if self.set in names[kit]]:
-            return found
-        known = ", ".join(sorted({name for each in names.values() for name in each}))
-        hint = f"known: {known}" if known else "`recon init` or `recon generate` makes one"
-        raise ReconError(f"there is no set {self.set!r} under {workspace.root}; {hint}")
+        every_set = self.workspace.sets(self.kit)
+        if self.set is None:
+            return self._default_sets(every_set)
+        if named := [packets for packets in every_set if packets.name == self.set]:
+            return named
+        known = ", ".join(sorted({packets.name for packets in every_set}))
+        advice = f"known: {known}" if known else "`recon pack` or `recon generate` makes one"
+        if self.set in shipped.SETS:
+            advice += f". {shipped.HOW_TO_ASK}"
+        raise ReconError(f"there is no set {self.set!r} under {self.workspace.root}; {advice}")
+
+    def _default_sets(self, every_set: list[PacketSet]) -> list[PacketSet]:
+        """Gives the project's own sets, and the `core` of each shipped kit that it asks for."""
+        sets = []
+        for packets in every_set:
+            if packets.is_shipped:
+                is_asked_for = packets.kit.name in self.workspace.kits_asked_for
+                if is_asked_for and packets.name == "core":
+                    sets.append(packets)
+            elif packets.key_file.exists() or packets.recipe_file.exists():
+                sets.append(packets)
+        if not (self.arms or self.runs or self.inject or self.buying):
+            return sets
+
+        # A command about one arm or run is about one set, which is `core` if there is one.
+        if not sets:
+            raise ReconError(f"{self.workspace.root} has no set with a key: `recon pack` makes one")
+        with_the_arm = [packets for packets in sets if arms_of(packets.kit).keys() & self.arms]
+        sets = with_the_arm or sets
+        sets = [packets for packets in sets if packets.name == "core"] or sets
+        names = sorted({packets.name for packets in sets})
+        if self.buying and len(names) > 1:
+            raise ReconError(f"name the set to buy on with --set; known: {', '.join(names)}")
+        return sets
 
     def check(self) -> None:
         """Raises for a name that no kit knows."""
@@ -70,7 +99,7 @@ class Selection:
         if (self.models or self.options) and not any(trial.arm.recorded for trial in trials):
             given = {**self.options, "model": " or ".join(self.models)}
             listed = ", ".join(f"{name} {value}" for name, value in given.items() if value != "")
-            raise ReconError(f"no run that is selected on {self.set} was bought with {listed}")
+            raise ReconError(f"no run that is selected was bought with {listed}")
         return trials
 
     def _unlike(self, run: Run) -> list[str]:

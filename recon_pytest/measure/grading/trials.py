@@ -156,7 +156,7 @@ class Trial:
     @cached_property
     def clean(self) -> "Trial":
         """The same arm and model without the probe."""
-        run = self.run and Run(self.packets.runs_folder / str(self.run.manifest.paired_with))
+        run = self.run and Run(self.run.folder.with_name(str(self.run.manifest.paired_with)))
         return replace(self, probe=None, run=run)
 
     @property
@@ -170,12 +170,20 @@ class Trial:
             name += f"+allowance-{self.allowance}"
         return self.packets.misses_folder / name / MISSES_FILE
 
+    @property
+    def accepted_file(self) -> Path:
+        """The project's accepted misses or, if it has none, those that ship with the set."""
+        if self.misses_file.exists():
+            return self.misses_file
+        return self.packets.at_home(self.misses_file)
+
     @cached_property
     def accepted(self) -> Json:
-        if not self.misses_file.exists():
+        path = self.accepted_file
+        if not path.exists():
             return {}
-        with files.reading(self.misses_file):
-            return dict(files.versioned(files.read_text(self.misses_file))["misses"])
+        with files.reading(path):
+            return dict(files.versioned(files.read_text(path))["misses"])
 
     def take_todays_run(self, wanted: Json, *, prefer_whole: bool = False) -> None:
         """Takes the newest run that was asked what the arm would ask today, as `wanted` sets it."""

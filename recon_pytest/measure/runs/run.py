@@ -141,5 +141,5 @@ class Run:
 
 def runs_of(packets: PacketSet) -> list[Run]:
     """Oldest first."""
-    found = (Run(path.parent) for path in packets.runs_folder.glob("*/manifest.json"))
-    return sorted(found, key=lambda run: (run.manifest.created, run.id))
+    runs = [Run(folder) for folder in packets.run_folders().values()]
+    return sorted(runs, key=lambda run: (run.manifest.created, run.id))

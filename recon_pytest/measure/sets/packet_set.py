@@ -16,6 +16,7 @@ from ...core.packets import Packet
 from ...core.slots import refuse_flags_as_figures
 from ...read.attachments import attached, is_attachment
 from ...read.documents import read_documents
+from .. import shipped
 from .origins import Origins
 
 MOST_KEPT = 500
@@ -42,11 +43,24 @@ class Key(NamedTuple):
 
 
 class PacketSet:
-    def __init__(self, root: Path, kit: Kit, name: str, *, has_shipped_kit: bool = False) -> None:
-        self.root, self.kit, self.name = root, kit, name
+    def __init__(
+        self,
+        root: Path,
+        kit: Kit,
+        name: str,
+        *,
+        has_shipped_kit: bool = False,
+        is_shipped: bool = False,
+    ) -> None:
+        """A shipped set is read from the package. Runs that are bought on it go under `root`."""
+        self.root = root
+        self.kit = kit
+        self.name = name
         self.has_shipped_kit = has_shipped_kit
-        self.folder = root / "corpora" / kit.name / name
-        self.key_file = root / "golds" / kit.name / f"{name}.jsonl"
+        self.is_shipped = is_shipped
+        self.home = shipped.HOME if is_shipped else root
+        self.folder = self.home / "corpora" / kit.name / name
+        self.key_file = self.home / "golds" / kit.name / f"{name}.jsonl"
         self.recipe_file = self.key_file.with_name(f"{name}.recipe.json")
         self.settled_file = self.key_file.with_name(f"{name}.settled.txt")
         self.origins = Origins(root, self.key_file.with_name(f"{name}.sources.json"))
@@ -58,6 +72,18 @@ class PacketSet:
 
     def __str__(self) -> str:
         return f"{self.kit.name}/{self.name}"
+
+    def at_home(self, path: Path) -> Path:
+        """Gives the place in the package that matches a path of the project, for a shipped set."""
+        return self.home / path.relative_to(self.root)
+
+    def run_folders(self) -> dict[str, Path]:
+        """Gives each run's folder by its id. A project's run hides a shipped one of its name."""
+        folders = {}
+        for parent in (self.at_home(self.runs_folder), self.runs_folder):
+            for manifest in parent.glob("*/manifest.json"):
+                folders[manifest.parent.name] = manifest.parent
+        return folders
 
     @cached_property
     def paths(self) -> dict[str, Path]:

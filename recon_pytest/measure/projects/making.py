@@ -1,0 +1,177 @@
+"""Makes a demo project in a new folder, or adds the plugin to a repository that exists."""
+
+import ast
+import io
+from collections.abc import Iterator
+from contextlib import redirect_stderr
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...core import files
+from ...core.errors import ReconError
+from .. import shipped
+from ..conftests import PLUGIN
+from .receipts import RECEIPT, Part, digest_of, read_part, read_receipt, write_part, write_receipt
+
+if TYPE_CHECKING:
+    import pytest
+
+DEMO_SETTINGS = """\
+[tool.pytest.ini_options]
+testpaths = ["cases"]
+
+[tool.recon]
+shipped = ["residue", "transfer", "meal"]  # delete this line to grade only your own sets
+
+# On wording that it does not know, this arm refers. It may never clear a line wrongly.
+[[tool.recon.gates]]
+arm = "note-patterns"
+set = "field"
+max_false_clears = 0
+
+[[tool.recon.gates]]
+arm = "note-patterns"
+set = "inbox"
+max_false_clears = 0
+"""
+# Generated sets are checked byte for byte, so a Windows checkout must not change line ends.
+GIT_ATTRIBUTES = "* text=auto eol=lf\n*.pdf binary\n"
+PRIVATE_FILES = (".env", "rulings.csv", "probation.jsonl")
+LOCKS = "snapshots/**/.*lock"
+SCRATCH_FILES = ("__pycache__/", ".hypothesis/", ".*_cache/")
+REPOSITORY_TESTS = ("lines", "labels")
+
+
+def is_new_folder(folder: Path) -> bool:
+    return all(path.name in (".git", ".venv") for path in folder.glob("*"))
+
+
+def demo_parts() -> dict[str, Part]:
+    """Gives each test file and each example of a demo project, by its name."""
+    parts = {}
+    for place, content in read_part(shipped.HOME, "cases/test_*.py").items():
+        parts[place] = {place: content}
+    for folder in sorted((shipped.HOME / "examples").iterdir()):
+        name = f"examples/{folder.name}"
+        parts[name] = read_part(shipped.HOME, f"{name}/**/*")
+    return parts
+
+
+def make_demo(folder: Path) -> None:
+    parts = demo_parts()
+    for part in parts.values():
+        write_part(folder, part)
+    write_receipt(folder, {name: digest_of(part) for name, part in parts.items()})
+    files.write_text(folder / "conftest.py", f'pytest_plugins = ["{PLUGIN}"]\n')
+    files.write_text(folder / "pyproject.toml", DEMO_SETTINGS)
+    files.write_text(folder / ".gitattributes", GIT_ATTRIBUTES)
+    files.write_text(folder / ".gitignore", "\n".join([*SCRATCH_FILES, LOCKS, *PRIVATE_FILES, ""]))
+
+
+def add_to_repository(root: Path) -> Iterator[str]:
+    """Adds the plugin's tests where pytest already collects, and says what it did."""
+    collection = _ask_pytest(root)
+    tests = {}
+    for name in REPOSITORY_TESTS:
+        place = collection.place_for(root, f"recon_{name}")
+        tests[place] = (shipped.HOME / f"cases/test_{name}.py").read_bytes()
+    conftest = _with_the_plugin(root / "conftest.py")  # it may raise, so before anything is written
+
+    if conftest:
+        yield _append(root, "conftest.py", conftest, "turns the plugin on")
+    digests = read_receipt(root / RECEIPT) if (root / RECEIPT).exists() else {}
+    for place, content in tests.items():
+        if not (root / place).exists():
+            write_part(root, {place: content})
+            digests[place] = digest_of({place: content})
+            yield f"Added {place}"
+    if not (root / RECEIPT).exists():
+        yield f"Added {RECEIPT}, which lets `recon init --update` renew those tests"
+    write_receipt(root, digests)
+
+    ignore_file = root / ".gitignore"
+    ignored = files.read_typed(ignore_file).split() if ignore_file.exists() else []
+    if private := [name for name in (*PRIVATE_FILES, LOCKS) if name not in ignored]:
+        why = f"ignores {', '.join(private)}"
+        yield _append(root, ".gitignore", "\n".join([*private, ""]), why)
+
+
+def _append(root: Path, name: str, text: str, why: str) -> str:
+    path = root / name
+    before = path.read_bytes() if path.exists() else b""
+    added = f"\n{text}" if before else text
+    if b"\r\n" in before:
+        added = added.replace("\n", "\r\n")
+    files.write_all({path: before + added.encode()})
+    return f"Added to {name}, which now {why}" if before else f"Added {name}, which {why}"
+
+
+def _with_the_plugin(conftest: Path) -> str | None:
+    """Gives the line that turns the plugin on, unless the file has one."""
+    source = conftest.read_bytes() if conftest.exists() else b""
+    if PLUGIN.encode() in source:
+        return None
+    try:
+        statements = ast.parse(source).body
+    except SyntaxError as error:
+        raise ReconError(f"{conftest} is not valid Python: {error}") from None
+    others = ""
+    for statement in statements:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(id="pytest_plugins")], value=value)
+                | ast.AnnAssign(target=ast.Name(id="pytest_plugins"), value=value)
+            ):
+                is_one_name = isinstance(value, ast.Constant)
+                others = '*pytest_plugins.split(","), ' if is_one_name else "*pytest_plugins, "
+    return f'pytest_plugins = [{others}"{PLUGIN}"]\n'
+
+
+class Collection(NamedTuple):
+    """Where plain `pytest` looks for tests."""
+
+    test_paths: list[str]
+    file_patterns: list[str]
+
+    def place_for(self, root: Path, stem: str) -> str:
+        """Gives the place of a test file that pytest will collect."""
+        folders: list[Path] = []
+        for pattern in self.test_paths or ["tests", "test"]:
+            matches = [root] if Path(pattern) == Path() else sorted(root.glob(pattern))
+            folders += [path for path in matches if path.is_dir()]
+        if self.test_paths and not folders:
+            raise ReconError("pytest's `testpaths` names no folder: add one for these tests")
+        # A repository that also collects doctests lists its source among them.
+        folders.sort(key=lambda folder: "test" not in folder.name)
+        folder = folders[0] if folders else root / "tests"
+
+        name = f"test_{stem}.py"
+        if not any(fnmatch(name, pattern) for pattern in self.file_patterns):
+            patterns = [pattern for pattern in self.file_patterns if "*" in pattern]
+            if not patterns:
+                raise ReconError("pytest's `python_files` allows no new file: add test_recon_*.py")
+            name = Path(patterns[0]).name.replace("*", stem, 1).replace("*", "")
+        return (folder / name).relative_to(root).as_posix()
+
+
+def _ask_pytest(root: Path) -> Collection:
+    """Has pytest read its own settings, wherever they are, and stops it before any conftest.py."""
+    import pytest
+
+    answers = []
+
+    class Listener:
+        @pytest.hookimpl(tryfirst=True)
+        def pytest_load_initial_conftests(self, early_config: "pytest.Config") -> None:
+            is_its_own = early_config.rootpath.resolve() == root.resolve()
+            test_paths = early_config.getini("testpaths") if is_its_own else []
+            answers.append(Collection(test_paths, early_config.getini("python_files")))
+            raise pytest.UsageError("that is all")
+
+    arguments = [str(root), "-o", "addopts=", "-o", "required_plugins=", "-o", "filterwarnings="]
+    with redirect_stderr(io.StringIO()) as errors:
+        pytest.main([*arguments, "--disable-plugin-autoload"], plugins=[Listener()])
+    if not answers:
+        raise ReconError(f"pytest cannot read its settings: {errors.getvalue().strip()}")
+    return answers[0]

@@ -1,0 +1,124 @@
+"""Brings a project of an earlier release up to date. Only this module knows how those differ.
+
+They held copies of the shipped sets and runs, each with a digest in the receipt.
+"""
+
+import json
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import chdir
+from pathlib import Path
+
+import tomlkit
+
+from ...core import files
+from ...core.errors import ReconError
+from .. import shipped
+from ..conftests import tool_settings
+from ..sets.packet_set import PacketSet
+from ..workspace import Workspace
+from .receipts import digest_of, read_part
+
+FIRST_RECEIPT = Path(__file__).with_name("format1.json")
+"""A project of the first release has no receipt. This is the one that it would have."""
+_TRASH = ".recon_cache/removed"
+
+
+def remove_copies(root: Path, digests: dict[str, str]) -> Iterator[str]:
+    """Removes the unedited copies of shipped sets and runs, and their rows of the receipt."""
+    copied = [name.removeprefix("set ").split("/") for name in digests if name.startswith("set ")]
+    kits = [kit for kit, name in copied if (root / "corpora" / kit / name).is_dir()]
+    if kits and "shipped" not in tool_settings(root).get("recon", {}):
+        _ask_for(root, sorted(set(kits)))
+        yield "Added `shipped` to pyproject.toml, so that the shipped sets are still graded"
+    for kit, name in copied:
+        yield from _remove_set(root, kit, name, digests)
+    shutil.rmtree(root / _TRASH, ignore_errors=True)
+
+
+def _ask_for(root: Path, kits: list[str]) -> None:
+    path = root / "pyproject.toml"
+    document = tomlkit.parse(files.read_text(path) if path.exists() else "")
+    tool = document.setdefault("tool", tomlkit.table(is_super_table=True))
+    tool.setdefault("recon", tomlkit.table())["shipped"] = kits
+    files.write_text(path, tomlkit.dumps(document))
+
+
+def _remove_set(root: Path, kit: str, name: str, digests: dict[str, str]) -> Iterator[str]:
+    corpus = f"corpora/{kit}/{name}"
+    copy = read_part(root, f"{corpus}/*", f"golds/{kit}/{name}.*")
+    if copy and digest_of(copy) != digests[f"set {kit}/{name}"]:
+        yield f"Kept set {kit}/{name} and its runs, since you have changed it"
+        return
+    todays = read_part(shipped.HOME, f"{corpus}/*.txt")
+    has_changed = any(todays.get(place) != copy[place] for place in copy if place.endswith(".txt"))
+
+    runs = {}
+    for folder in sorted((root / "snapshots/runs" / kit / name).glob("*/")):
+        runs[folder.name] = read_part(root, f"snapshots/*/{kit}/{name}/{folder.name}/**/*")
+    copies = [run for run in runs if digests.get(f"run {kit}/{name}/{run}") == digest_of(runs[run])]
+    if has_changed and runs.keys() - set(copies):
+        yield f"Kept set {kit}/{name}, since your runs were bought on packets that have changed"
+        return
+
+    for run in copies:
+        # A run that no longer ships is the only one of its kind, and stays while it can be graded.
+        if has_changed or (shipped.HOME / "snapshots/runs" / kit / name / run).is_dir():
+            _discard(root, f"snapshots/runs/{kit}/{name}/{run}")
+            _discard(root, f"snapshots/accepted/{kit}/{name}/{run}")
+            del digests[f"run {kit}/{name}/{run}"]
+    _discard(root, corpus, *(place for place in copy if place.startswith("golds/")))
+    del digests[f"set {kit}/{name}"]
+    if copy:
+        yield f"Removed the copy of set {kit}/{name}, which is now read from the package"
+
+
+def _discard(root: Path, *places: str) -> None:
+    """Moves each aside in one step, so that an interruption leaves no half of a folder."""
+    (root / _TRASH).mkdir(parents=True, exist_ok=True)
+    for place in places:
+        if not (root / place).exists():
+            continue
+        (root / place).replace(root / _TRASH / secrets.token_hex(8))
+        for parent in Path(place).parents[:-1]:
+            if not any((root / parent).iterdir()):
+                (root / parent).rmdir()
+
+
+def migrate_stored_files(root: Path) -> Iterator[str]:
+    if not any(root.glob("golds/transfer/*.jsonl")):
+        return
+    with chdir(root):
+        workspace = Workspace.here()
+    for packets in workspace.sets("transfer"):
+        if packets.key_file.exists() and not packets.recipe:
+            try:
+                yield from _zero_uncredited_units(packets)
+            except ReconError as error:
+                yield f"Kept the key of {packets} as it is, since {error}"
+
+
+def _zero_uncredited_units(packets: PacketSet) -> Iterator[str]:
+    """A key that has no `content` gives a course that earns no credit its own units, and not 0."""
+    assert packets.kit.rules
+    rows = packets.rows()
+    changed = []
+    for row in rows:
+        if row.get("content") or row["packet"] not in packets.paths:
+            continue
+        answers = packets.kit.rules(packets.packet(row["packet"]), [], None)
+        uncredited = {answer.id: answer.decision for answer in answers if answer.applied_units == 0}
+        for line in row["lines"]:
+            if line.get("applied_units") and uncredited.get(line["id"]) == line["decision"]:
+                as_signed = {"applied_units as signed": str(line["applied_units"])}
+                line["extra"] = (line.get("extra") or {}) | as_signed
+                line["applied_units"] = 0
+                changed.append(f"{row['packet']} {line['id']}")
+    if changed:
+        text = "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+        files.write_text(packets.key_file, text)
+        yield (
+            f"Set applied_units to 0 in the key of {packets}, for courses that earn no credit: "
+            f"{', '.join(changed)}"
+        )

@@ -1,0 +1,59 @@
+"""`recon init --update`: renews what was copied and never edited, and migrates what is stored."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...core.errors import ReconError
+from .. import shipped
+from ..conftests import PLUGIN
+from . import migrations
+from .making import REPOSITORY_TESTS, add_to_repository, demo_parts
+from .receipts import RECEIPT, Part, digest_of, read_part, read_receipt, write_part, write_receipt
+
+
+def update(root: Path) -> Iterator[str]:
+    """Says what it does, as it does it."""
+    conftest = root / "conftest.py"
+    is_on = conftest.exists() and PLUGIN.encode() in conftest.read_bytes()
+    if not (is_on or (root / RECEIPT).exists() or (root / "cases/test_lines.py").exists()):
+        if not root.is_dir():
+            raise ReconError(f"{root} is no folder")
+        yield from add_to_repository(root)
+        return
+    if root.resolve() == shipped.HOME:
+        raise ReconError(f"{root} is the package's own repository, which has no copies to update")
+
+    receipt = root / RECEIPT if (root / RECEIPT).exists() else migrations.FIRST_RECEIPT
+    digests = read_receipt(receipt)
+    yield from migrations.remove_copies(root, digests)
+    for name, part in _parts_today(digests).items():
+        if message := _renew(root, name, part, digests):
+            yield message
+    write_receipt(root, digests)
+    yield from migrations.migrate_stored_files(root)
+
+
+def _parts_today(digests: dict[str, str]) -> dict[str, Part]:
+    """A demo project gets every part, and a repository only the tests that were added to it."""
+    parts = demo_parts() if "cases/test_lines.py" in digests else {}
+    for place in digests:
+        for name in REPOSITORY_TESTS:
+            if f"recon_{name}" in Path(place).name:
+                parts[place] = {place: (shipped.HOME / f"cases/test_{name}.py").read_bytes()}
+    return parts
+
+
+def _renew(root: Path, name: str, new: Part, digests: dict[str, str]) -> str | None:
+    old = read_part(root, name, f"{name}/**/*")
+    if digest_of(old) == digest_of(new):
+        digests[name] = digest_of(new)
+        return None
+    if digests.get(name) == digest_of(new) or (name in digests and not old):
+        return None  # nothing is new, or the user has deleted it
+    if old and digest_of(old) != digests.get(name):
+        return f"Kept {name}, which has your changes"
+    write_part(root, new)
+    for place in old.keys() - new.keys():
+        (root / place).unlink()
+    digests[name] = digest_of(new)
+    return f"Updated {name}" if old else f"Added {name}"

@@ -1,0 +1,232 @@
+"""A line is a test, and a grader is a fixture.
+
+1. `pytest_generate_tests` makes a test of each line of each packet, for each selected arm.
+2. The `recon_graders` fixture has pytest resolve every `grade_NAME` fixture that applies.
+3. `LineCase.check` runs them on the arm's answer, and then passes, xfails or fails.
+4. The line's outcome rides on its report to summary.py, which makes the scorecards.
+"""
+
+import json
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass
+
+import pytest
+
+from ..core.answers import Answer, Label
+from ..core.arms.asking import NotAnsweredError
+from ..core.errors import ReconError
+from ..core.models import Json
+from ..core.packets import Packet, evidence, printed_rows
+from ..measure.grading import outcomes
+from ..measure.grading.outcomes import NEVER_ACCEPTED, Outcome
+from ..measure.grading.rescoring import remembered
+from ..measure.grading.trials import Trial
+from .graders import PREFIX, Graders, grader_names
+from .session import SESSION, ReconSession, TrialCase, case_of, fail, parametrize
+from .whole_runs import ADVICE, AcceptedMisses
+
+BEING_ACCEPTED = "a miss that is being accepted"
+MOST_ROWS = 60
+FIRST_ROWS = 12
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    recon = metafunc.config.stash[SESSION]
+    parametrize(metafunc, "recon_line", lambda: _every_line(recon), indirect=True)
+
+
+def _every_line(recon: ReconSession) -> Iterator["LineCase"]:
+    for trial in recon.trials:
+        try:
+            packet_ids = trial.scope()
+        except ReconError:  # the key gate says why
+            packet_ids = []
+        for packet_id in packet_ids:
+            for line_id in trial.packets.keys[packet_id].lines:
+                yield LineCase(recon, trial, packet_id, line_id)
+        if not packet_ids:  # a trial that checks nothing must not pass
+            trial.problem = f"{recon.name_of(trial)} has no lines to grade"
+            yield LineCase(recon, trial, "no", "lines")
+
+
+@pytest.fixture
+def recon_graders(request: pytest.FixtureRequest) -> Graders:
+    """The graders of the test's kit, by name. Each comes from a fixture named `grade_NAME`."""
+    case = case_of(request.node, TrialCase)
+    if case is None:
+        fail("`graders` needs a test that also takes `line`, `gated` or `ungated`")
+    fixtures = {}
+    for name in grader_names(request.node, case.trial.packets):
+        fixtures[name] = request.getfixturevalue(PREFIX + name)
+    return Graders(request.node, case.trial.kit, fixtures)
+
+
+@pytest.fixture
+def graders(recon_graders: Graders) -> Graders:
+    """A short name for `recon_graders`."""
+    return recon_graders
+
+
+@pytest.fixture
+def recon_line(request: pytest.FixtureRequest, recon_graders: Graders) -> "LineCase":
+    """One line of one packet, as one arm answered it. It has `answer`, `key` and `packet`."""
+    case: LineCase = request.param
+    case.graders = recon_graders
+    return case
+
+
+@pytest.fixture
+def line(recon_line: "LineCase") -> "LineCase":
+    """A short name for `recon_line`."""
+    return recon_line
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class LineCase(TrialCase):
+    """One line of one packet, as one arm answered it."""
+
+    packet_id: str
+    id: str
+    graders: Graders | None = None
+    outcome: Outcome | None = None
+    excuse: str | None = None
+
+    def __repr__(self) -> str:
+        return f"{self.recon.name_of(self.trial)}-{self.packet_id}-{self.id}"
+
+    @property
+    def packet(self) -> Packet:
+        packet, _ = self.trial.answer(self.packet_id)
+        return packet
+
+    @property
+    def answer(self) -> Answer | None:
+        _, review = self.trial.answer(self.packet_id)
+        return outcomes.find(review, self.id)
+
+    @property
+    def key(self) -> Label:
+        return self.trial.packets.keys[self.packet_id].lines[self.id]
+
+    def check(self) -> None:
+        """Passes if every grader agrees with the key, and xfails if it is wrong in a known way."""
+        __tracebackhide__ = True
+        outcome = self._grade()
+        for invented in outcome.invented_lines:
+            if not self._why_it_is_accepted(f"{self.packet_id} {invented}", outcomes.INVENTED):
+                fail(f"{self.packet_id}: the reply answers {invented[:60]}, which is no line of it")
+        if outcome.right:
+            return
+        self.excuse = outcomes.known_reason(self.trial, outcome)
+        if not self.excuse and outcome.status not in NEVER_ACCEPTED:
+            self.excuse = self._why_it_is_accepted(outcome.name, outcome.miss or {})
+        if self.excuse:
+            pytest.xfail(self.excuse)
+        fail(_explanation(self, outcome))
+
+    def _grade(self) -> Outcome:
+        __tracebackhide__ = True
+        assert self.graders is not None
+        try:
+            self.outcome = self.graders.outcome(self.trial, self.packet_id, self.id)
+        except BaseException as error:
+            # A line whose grading crashed still counts in the score.
+            self.outcome = outcomes.crashed(self.trial, self.packet_id, self.id)
+            if isinstance(error, NotAnsweredError):
+                fail(f"{self.packet_id} {self.id} is not graded: {error}")
+            raise
+        return self.outcome
+
+    def _why_it_is_accepted(self, name: str, wrong_answer: Json) -> str | None:
+        if self.trial in self.recon.gated:
+            return "its gate judges the whole set"
+        if self.trial.accepted.get(name) == wrong_answer:
+            return "an accepted miss"
+        if self.trial in self.recon.accepting:
+            return BEING_ACCEPTED
+        return None
+
+
+def _explanation(case: LineCase, outcome: Outcome) -> str:
+    """Says what was expected, what was given, and which rows of the packet decide it."""
+    heading = f"{outcome.name}: {outcome.harm or outcome.status}"
+    if outcome.status in ADVICE:
+        return f"{heading}. {ADVICE[outcome.status]}"
+    if outcome.case != Label.model_fields["case"].default:
+        heading += f" (case {outcome.case}, shown by the {outcome.channel})"
+
+    rows = [heading, f"expected  {json.dumps(case.key.gist())}"]
+    if answer := case.answer if outcome.got else None:
+        rows.append(f"got       {json.dumps(answer.gist())}")
+        rows.append(f"graders   {', '.join(outcome.failed_graders)}")
+        rows.append(f"finding   {answer.finding[:500]}")
+    else:
+        rows.append(f"got       {outcome.status}")
+    rows += outcome.messages
+    reply = case.trial.reply(case.packet_id)
+    if reply and reply.error:
+        rows.append(f"error     {reply.error}")
+    if case.recon.is_updating:
+        rows.append(
+            "--snapshot-update cannot accept this: -k or -m leaves out test_accepted_misses."
+        )
+
+    rows.append(f"deciding rows of {case.trial.packets.paths[case.packet_id].name}:")
+    for number, row in _deciding_rows(case.packet, case.id):
+        rows.append(f"{number:>5}  {row}")
+    return "\n".join(rows)
+
+
+def _deciding_rows(packet: Packet, line_id: str) -> list[tuple[int, str]]:
+    places = [*evidence(packet, line_id), *(note.at for note in packet.notes)]
+    if rows := printed_rows(packet, places):
+        return rows[:MOST_ROWS]
+    return list(enumerate(packet.text.split("\n")[:FIRST_ROWS], 1))
+
+
+def selected_packets(items: list[pytest.Item]) -> dict[Trial, list[str]]:
+    """Gives the trials of these tests, each with the packets whose lines are among them."""
+    selected: dict[Trial, dict[str, None]] = {}
+    for item in items:
+        case = case_of(item, TrialCase)
+        if isinstance(case, LineCase | AcceptedMisses):
+            packet_ids = selected.setdefault(case.trial, {})
+        if isinstance(case, LineCase):
+            packet_ids[case.packet_id] = None
+    return {trial: list(packet_ids) for trial, packet_ids in selected.items()}
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Stops the session before its first line is graded, unless every selected key is sound."""
+    case = case_of(item, TrialCase)
+    if not isinstance(case, LineCase | AcceptedMisses) or case.recon.is_sound:
+        return
+    try:
+        case.recon.require_sound(selected_packets(item.session.items))
+        return
+    except ReconError as error:
+        cause = str(error)
+    finally:
+        if not case.recon.is_sound:  # a gate that crashed has not passed either
+            item.session.shouldfail = "nothing was graded"
+    fail(cause)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    case = case_of(item, LineCase) if call.when == "call" else None
+    if case and case.outcome:
+        # An attribute of a report crosses from an xdist worker, and stays out of JUnit files.
+        is_new = case.excuse == BEING_ACCEPTED
+        vars(report)["recon_line"] = (case.recon.name_of(case.trial), tuple(case.outcome), is_new)
+        case.recon.graded_here.add(case.trial)
+        case.graders = case.outcome = None  # pytest keeps every parameter to the end
+    return report
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    for trial in session.config.stash[SESSION].graded_here:
+        remembered(trial).save()

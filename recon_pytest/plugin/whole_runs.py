@@ -1,0 +1,140 @@
+"""The tests of a whole run: its gates or, if it has none, its accepted misses."""
+
+import re
+from collections.abc import Generator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from ..core import files
+from ..core.errors import ReconError
+from ..core.graders import Grader
+from ..core.models import Json
+from ..measure.grading import outcomes
+from ..measure.grading.trials import NOT_BOUGHT, STALE
+from .graders import outcomes_of
+from .session import SESSION, TrialCase, case_of, fail, parametrize
+
+if TYPE_CHECKING:
+    from syrupy.assertion import SnapshotAssertion
+    from syrupy.extensions.json import JSONSnapshotExtension
+
+ADVICE = {
+    NOT_BOUGHT: "The run lacks a reply for it: repeat its --live command to buy that.",
+    STALE: "The packet has changed since the reply was bought, so the reply is not scored.",
+}
+MOST_DIFF_ROWS = 60
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    recon = metafunc.config.stash[SESSION]
+
+    def gate_cases() -> list[GateCase]:
+        return [GateCase(recon, trial) for trial in recon.gated]
+
+    def ungated_cases() -> list[AcceptedMisses]:
+        return [AcceptedMisses(recon, trial) for trial in recon.trials if trial not in recon.gated]
+
+    parametrize(metafunc, "recon_gated", gate_cases)
+    parametrize(metafunc, "recon_ungated", ungated_cases)
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    recon = session.config.stash[SESSION]
+    for item in session.items if recon.is_updating else ():
+        if case := case_of(item, AcceptedMisses):
+            recon.accepting.add(case.trial)
+
+
+class GateCase(TrialCase):
+    """An arm or run, as the gates in pyproject.toml judge it."""
+
+    def check_gates(self, graders: Mapping[str, Grader]) -> None:
+        """Fails unless a current, complete run meets every gate."""
+        gated = self.recon.gated[self.trial]
+        if breaches := gated.breaches(self.recon.selection, partial(outcomes_of, graders=graders)):
+            fail("\n".join([f"{self} fails its gate:", *breaches]))
+
+
+class AcceptedMisses(TrialCase):
+    """An arm or run, whose wrong answers must be those that were accepted."""
+
+    def check_misses(self, graders: Mapping[str, Grader], snapshot: "SnapshotAssertion") -> None:
+        """Fails when a miss is new, changes, or becomes right."""
+        __tracebackhide__ = True
+        trial = self.trial
+        try:
+            misses = outcomes.misses(trial, outcomes_of(trial, graders))
+            accepted = trial.accepted
+        except ReconError as error:
+            fail(str(error))
+        for name, answer in misses.items():
+            if (status := answer.get("status")) in ADVICE:
+                fail(f"{name} is {status}, which cannot be accepted. {ADVICE[status]}")
+        if misses == accepted:
+            return
+        if not self.recon.is_updating:
+            if trial.holds_labels and misses.items() <= accepted.items():
+                return  # its referrals, which were once misses, are now expected
+            if not accepted:
+                advice = "--snapshot-update accepts them"
+                fail(f"None of its {len(misses)} misses is accepted ({advice}).")
+        self._compare(misses, accepted, snapshot)
+
+    def _compare(self, misses: Json, accepted: Json, snapshot: "SnapshotAssertion") -> None:
+        """Has syrupy store the misses under --snapshot-update, or else show how they differ."""
+        __tracebackhide__ = True
+        path = self.trial.misses_file if self.recon.is_updating else self.trial.accepted_file
+        stored = snapshot.use_extension(_stored_at(path))
+        if {"format": files.FORMAT, "misses": misses} == stored:
+            return
+        changed = sum(misses.get(name) != accepted.get(name) for name in misses | accepted)
+        rows = [f"{changed} misses differ from the accepted ones (--snapshot-update accepts them):"]
+        for row in stored.get_assert_diff()[:MOST_DIFF_ROWS]:
+            rows.append(re.sub(r"\x1b\[[\d;]*m", "", row))  # `fail` would show the colours' codes
+        fail("\n".join(rows))
+
+
+def _stored_at(path: Path) -> "type[JSONSnapshotExtension]":
+    """Keeps a trial's misses in a folder of their own, so that syrupy never deletes a reply."""
+    from syrupy.extensions.json import JSONSnapshotExtension
+
+    class InItsOwnFolder(JSONSnapshotExtension):
+        @classmethod
+        def dirname(cls, **_: object) -> str:
+            return str(path.parent)
+
+        @classmethod
+        def get_snapshot_name(cls, **_: object) -> str:
+            return path.stem
+
+        @classmethod
+        def matches_test_location(cls, **_: object) -> bool:
+            return True
+
+    return InItsOwnFolder
+
+
+@pytest.fixture
+def gated(recon_gated: GateCase) -> GateCase:
+    """An arm or run that a gate judges."""
+    return recon_gated
+
+
+@pytest.fixture
+def ungated(recon_ungated: AcceptedMisses) -> AcceptedMisses:
+    """An arm or run that no gate judges."""
+    return recon_ungated
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(
+    item: pytest.Item, call: pytest.CallInfo[None]
+) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    case = case_of(item, GateCase)
+    if case and (report.failed or (call.when == "call" and report.passed)):
+        vars(report)["recon_gate"] = (repr(case), report.longreprtext if report.failed else "")
+    return report
