@@ -9,7 +9,6 @@ PATTERNS = (
     "corpora/*/{set}/*",
     "golds/*/{set}.*",
     "snapshots/*/*/{set}/*/*.json*",
-    "snapshots/*/*/{set}/*/*/*.json*",
     "examples/**/*.*",
 )
 

@@ -26,7 +26,7 @@ from .core.slots import Quoted, Ref, Units
 from .review.api import review
 
 if TYPE_CHECKING:
-    from .core.arms.asking import Ask, UnusableReplyError
+    from .buy.asking import Ask, UnusableReplyError
     from .measure.sets.fresh import FreshSet
 
 __all__ = [
@@ -72,8 +72,8 @@ __all__ = [
 
 
 _HEAVY = {
-    "Ask": ".core.arms.asking",
-    "UnusableReplyError": ".core.arms.asking",
+    "Ask": ".buy.asking",
+    "UnusableReplyError": ".buy.asking",
     "FreshSet": ".measure.sets.fresh",
 }
 

@@ -7,6 +7,7 @@ import json
 import os
 import pkgutil
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
@@ -17,6 +18,7 @@ from packets import ROOT
 
 import recon_pytest
 from recon_pytest import cli
+from recon_pytest.core.calls import FAILED_CALLS
 
 PLAIN_CONFTEST = (ROOT / "conftest.py").read_text(encoding="utf-8")
 # pytester forgets each module that a run in this process imports, and some cannot load twice.
@@ -30,6 +32,9 @@ for name in (
     "PIL.Image",
     "rich.progress",
     "httpcore",
+    "httpcore2",
+    "httpx2",
+    "pathspec",
     "openpyxl",
     "clingo",
     "truststore",
@@ -40,6 +45,8 @@ for name in (
 
 
 class Project:
+    isolates_its_code = True
+
     def __init__(self, pytester):
         self.pytester, self.path = pytester, pytester.path
         shutil.copy(ROOT / "conftest.py", self.path)
@@ -82,18 +89,14 @@ class Project:
         self.write(name, self.read(name).replace(old, new, 1))
 
     def pytest(self, *arguments):
-        """In this process, unless the project runs code of its own or starts workers."""
-        isolated = "-n" in arguments or self.read("conftest.py") != PLAIN_CONFTEST
-        if isolated:
+        """In this process, unless the project's own code needs isolating or it starts workers."""
+        has_own_code = self.read("conftest.py") != PLAIN_CONFTEST
+        if "-n" in arguments or (has_own_code and self.isolates_its_code):
             result = self.pytester.runpytest_subprocess(*arguments, timeout=120)
         else:
             result = self.pytester.runpytest_inprocess(*arguments, "-p", "no:hypothesispytest")
         result.text = f"{result.stdout}\n{result.stderr}"
         return result
-
-    def start(self, *command):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        return subprocess.Popen([sys.executable, "-m", *command], cwd=self.path, text=True, **pipes)
 
     def recon(self, *arguments):
         arguments = list(map(str, arguments))
@@ -131,7 +134,22 @@ class Project:
         self.write("rulings.csv", out.getvalue())
 
     def replies(self):
-        return sorted(self.path.glob("snapshots/runs/*/*/*/replies/*.json"))
+        """Gives the stored answers of every run, without the calls that failed."""
+        rows = []
+        for path in sorted(self.path.glob("snapshots/runs/*/*/*/calls.jsonl")):
+            rows += map(json.loads, path.read_bytes().splitlines())
+        return [row for row in rows if "key" not in row and row["stop"] not in FAILED_CALLS]
+
+    def start(self, *command):
+        """A shell that started the tests in the background has had them ignore SIGINT."""
+        return subprocess.Popen(
+            [sys.executable, "-m", *command],
+            cwd=self.path,
+            text=True,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
 
 @pytest.fixture(autouse=True)

@@ -108,7 +108,7 @@ class Queue:
             self._rows.clear()
 
         reviewer = Reviewer(workspace, replies=self.replies)
-        runs = stamp(workspace.root.glob("snapshots/runs/*/*/*/replies"))
+        runs = stamp(workspace.root.glob("snapshots/runs/*/*/*/calls.jsonl"))
         evidence = (runs, self.replies.added, stamp(reviewer.desk.journals))
         if evidence != self._evidence:
             self._evidence = evidence

@@ -49,7 +49,7 @@ class Exchange(NamedTuple):
 
 def stamp_of(packets: PacketSet) -> Stamp:
     own = (*packets.key_file.parent.glob("*"), *packets.folder.glob("*"))
-    return stamp([*own, *packets.runs_folder.rglob("*.json")])
+    return stamp([*own, *packets.runs_folder.rglob("*.json*")])
 
 
 class Results:

@@ -1,1 +1,1 @@
-"""Buying replies. Only this package opens a socket, and only --live imports its client."""
+"""Calls to models: buying them within caps, storing them, and replaying them."""

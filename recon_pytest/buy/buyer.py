@@ -1,209 +1,315 @@
-"""Sends orders concurrently, with bounded retries, and delivers each reply as it arrives."""
+"""Fills orders in several threads, within the caps, and delivers each reply as it arrives."""
 
-import asyncio
-from collections.abc import Callable, Coroutine, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import wait
+from contextlib import contextmanager, nullcontext
 from decimal import Decimal
-from itertools import count
-from threading import Event
+from functools import cached_property
+from inspect import iscoroutinefunction
+from threading import Event, Lock
+from typing import Any
 
-import stamina
-
-from ..core.calls import FAILED_CALLS
+from ..core.arms.registry import MODEL
+from ..core.calls import FAILED_CALLS, NOT_RECORDABLE, Configuration, Reply, Request
 from ..core.errors import ReconError
 from ..core.text import dollars
-from . import functions, pipelines
-from .budget import Budget, Progress, StopError, record
-from .client import Client
+from . import functions, interception
+from .asking import Call
+from .budget import Budget, Progress, StopError
+from .client import LONGEST_ERROR, Client
+from .credentials import redacted
+from .ledger import Ledger
 from .plan import Order
 from .receipts import price_of
-from .rejections import Attempt
+from .recording import Recording, Shelf
+from .rejections import PDF_ADVICE, Attempt, rejected
+from .sdk_calls import LONGEST_REPLY, SdkCall
+from .sdk_replies import reply_to
 from .settings import Settings
+from .store import Store
+from .threads import in_a_thread
 
 ATTEMPTS = 4
 THROTTLED_ATTEMPTS = 6
 """With waits of 2, 4, 8, 16 and 32 s, these outlast a limit that is set by the minute."""
 MOST_REJECTED = 3
 CANCELLED = "it was cancelled"
+NO_CEILING = (
+    f". The call sets no limit on its reply, so {LONGEST_REPLY:,} tokens are reserved for it: set "
+    "one there, or give --max-tokens"
+)
+Deliver = Callable[[Reply], None]
 
 
-class _RetryError(Exception):
-    def __init__(self, wait: float | None) -> None:
-        self.wait = wait
+class Buyer:
+    """Sends calls for one command. Its methods raise StopError once no more may be sent."""
 
-
-def _backoff(error: BaseException) -> bool | float:
-    return isinstance(error, _RetryError) and (error.wait or True)
-
-
-class _Buyer:
-    def __init__(self, budget: Budget, advance: Callable[[Order], None]) -> None:
-        """`advance` is told of each order that is filled, and may raise StopError."""
-        self.budget, self.advance, settings = budget, advance, budget.settings
-        self.client = Client(settings)
-        # A user's function need not be safe in threads, unless they ask for several at once.
-        threads = settings.concurrency if "concurrency" in settings.model_fields_set else 1
-        self.turns = asyncio.Semaphore(threads)
-        self.idle: set[asyncio.Task[None]] = set()
-        self.rejected: dict[str, int | None] = {}
+    def __init__(self, budget: Budget) -> None:
+        self.budget = budget
+        self.settings = budget.settings
+        self.has_ended = False
+        self._lock = Lock()
+        self._one_at_a_time = Lock()
+        self._rejections: dict[str, int | None] = {}
         """By model, the calls that were rejected outright. None once any call has got through."""
+        self._priced_by_rate: str | None = None
 
-    async def run(self, orders: Sequence[Order], cancel: Event) -> None:
-        queue = iter(orders)
-        async with self.client.http, asyncio.TaskGroup() as group:
-            for _ in range(min(self.budget.settings.concurrency, len(orders))):
-                self.idle.add(group.create_task(self._work(queue)))
-            working = set(self.idle)
-            while working and not cancel.is_set():
-                _, working = await asyncio.wait(working, timeout=0.1)
-            for task in working:
-                self.budget.stopped = CANCELLED
-                task.cancel()
+    @cached_property
+    def _client(self) -> Client:
+        return Client(self.settings)
 
-    def _stop(self, reason: str) -> None:
-        """Calls in flight are paid for, so only workers that are waiting are cancelled."""
-        self.budget.stopped = self.budget.stopped or reason
-        for task in self.idle - {asyncio.current_task()}:
-            task.cancel()
+    def stop(self, reason: str) -> None:
+        self.budget.stop(StopError(reason))
 
-    async def _work(self, queue: Iterator[Order]) -> None:
+    def close(self) -> None:
+        self.has_ended = True
+        self.budget.abandon()
+        if "_client" in vars(self):
+            self._client.http.close()
+
+    @contextmanager
+    def stopping(self) -> Iterator[None]:
+        """Stops all the buying, for an error that every further call would meet."""
         try:
-            for order in queue:
-                await (self._run_pipeline if order.arm.is_a_pipeline else self._fill)(order)
-                self.advance(order)
+            yield
         except StopError as stop:
-            self._stop(str(stop))
+            if not self.has_ended:
+                self.budget.stop(stop)
+        except ReconError as error:
+            self.stop(str(error))
         except OSError as error:
-            self._stop(f"a write failed: {error}")
+            self.stop(f"a write failed: {error}")
 
-    async def _run_pipeline(self, order: Order) -> None:
-        """Only its calls are reserved for. A reservation of its own would keep them waiting."""
-        task = asyncio.current_task()
-        assert task
-        self.idle.remove(task)
-        reply = await pipelines.call(order, self._ask, self.budget)
-        self.idle.add(task)
-        reply.error = reply.error and self.client.credentials.redact(reply.error)[:500]
+    @contextmanager
+    def halting(self, recording: Recording) -> Iterator[None]:
+        """Halts a function whose call has stopped the buying."""
+        with self.stopping():
+            yield
+            return
+        raise recording.halt(str(self.budget.stopped))
+
+    def fill(self, order: Order) -> None:
+        if order.question.arm.function:
+            self._run_function(order)
+            return
+
+        def deliver(reply: Reply) -> None:
+            reply.packet = order.packet
+            order.deliver(reply)
+
+        ceiling = order.settings.ceiling(order.question.arm)
+        self._send(order.settings, order.request, ceiling, order.ledger, deliver)
+
+    def _run_function(self, order: Order) -> None:
+        question = order.question
+        arm = question.arm
+        # A plain function need not be safe in threads, unless the user asks for several at once.
+        is_safe = arm.takes_ask or iscoroutinefunction(arm.function)
+        is_asked_for = "concurrency" in self.settings.model_fields_set
+        store = order.store or Store(None)
+        shelf = Shelf(store, order.other_stores, self, order.ledger, order.settings.model)
+        deadline = order.settings.deadline
+
+        with nullcontext() if is_safe or is_asked_for else self._one_at_a_time:
+            reservation = self.budget.reserve_function(
+                order.ledger, is_a_call=not arm.is_a_pipeline
+            )
+            work = in_a_thread(lambda: functions.answer(question.kit, arm, question.packet, shelf))
+            try:
+                reply, _, cost = work.result(deadline)
+            except TimeoutError:
+                error = f"TimeoutError: no answer in {deadline:g} s"
+                reply = Reply(stop="call-failed", packet=order.packet, error=error)
+                cost = Decimal(0)
+            # A function that failed may have spent as much as any other, and not said so.
+            is_unknown = reply.stop in FAILED_CALLS and not cost
+            self.budget.settle(reservation, None if is_unknown else cost)
+        if self.budget.stopped and reply.stop in (*FAILED_CALLS, NOT_RECORDABLE):
+            raise self.budget.stopped
+        reply.request_hash = order.request.hash
         order.deliver(reply)
 
-    async def _ask(self, order: Order) -> None:
-        task = asyncio.current_task()
-        assert task
-        self.idle.add(task)
-        try:
-            check_ready(order.settings)
-            await self._fill(order)
-        except (StopError, ReconError) as stop:
-            self._stop(str(stop))
-        except OSError as error:
-            self._stop(f"a write failed: {error}")
-        finally:
-            self.idle.discard(task)
+    def configuration_of(self, call: Call) -> Configuration:
+        settings = self.settings.for_model(call.model)
+        return settings.of_a_call(settings.ceiling(MODEL), call.request.system)
 
-    async def _fill(self, order: Order) -> None:
-        retries = stamina.retry_context(
-            _backoff,
-            attempts=THROTTLED_ATTEMPTS,
-            timeout=None,
-            wait_initial=0.5,
-            wait_max=8,
-            wait_jitter=0.25,
-        )
-        errors: list[str] = []
-        async for retry in retries:
-            with retry:
-                attempt = await self._send(order, errors)
-                errors.append(attempt.reply.error or attempt.reply.stop)
-                self._raise_to_retry(attempt, retry.num)
-        error = attempt.reply.error
+    def _settings_for(self, model: str, rate: Sequence[Decimal] | None, url: str) -> Settings:
+        """A call is priced for the model that it names."""
+        settings = self.settings.for_model(model, rate).model_copy(update={"base_url": url})
+        if self.settings.rate and not self.settings.model and not price_of(settings).known:
+            # --rate does not say whose price it is, so it is that of the first model to need it.
+            with self._lock:
+                self._priced_by_rate = self._priced_by_rate or model
+            if model == self._priced_by_rate:
+                settings.rate = self.settings.rate
+        check_price(settings)
+        return settings
+
+    def ask(self, call: Call, ledger: Ledger | None, keep: Deliver) -> Reply:
+        """Buys a call of `ask`."""
+        settings = self._settings_for(call.model, call.rate, self.settings.base_url)
+        check_key(settings)
+
+        def deliver(reply: Reply) -> None:
+            reply.configuration = self.configuration_of(call)
+            keep(reply)
+
+        return self._send(settings, call.request, settings.ceiling(MODEL), ledger, deliver)
+
+    def _send(
+        self,
+        settings: Settings,
+        request: Request,
+        ceiling: int,
+        ledger: Ledger | None,
+        deliver: Deliver,
+    ) -> Reply:
+        """Makes one call, with its retries."""
+        with self._lock:
+            client = self._client
+        worst = price_of(settings).worst(request, ceiling) or Decimal(0)
+        earlier_errors: list[str] = []
+        while True:
+            key = client.credentials.key()
+            reservation = self.budget.reserve(worst, ledger)
+            attempt = client.attempt(settings, request, ceiling, key)
+            reply = attempt.reply
+            reply.request_hash = request.hash
+            reply.prompt = request.user
+            reply.notes = request.notes
+            reply.retries = list(earlier_errors)
+            try:
+                if reply.stop not in FAILED_CALLS:
+                    deliver(reply)  # before anything else can go wrong
+            finally:
+                self.budget.settle(reservation, reply.cost_usd, attempt.throttled)
+            earlier_errors.append(reply.error or reply.stop)
+            seconds = self._wait_before_retry(attempt, len(earlier_errors))
+            if seconds is None:
+                break
+            self.budget.wait(seconds)
+
+        if attempt.status in (400, 415, 422) and any(file.is_pdf for file in request.attachments):
+            reply.error = f"{PDF_ADVICE}. {reply.error}"
         if attempt.fatal or attempt.unreachable:
-            raise StopError(f"{attempt.fatal} ({error})" if attempt.fatal else error)
-        if attempt.reply.stop in FAILED_CALLS:
-            order.deliver(attempt.reply)
+            raise StopError(f"{attempt.fatal} ({reply.error})" if attempt.fatal else reply.error)
+        if reply.stop in FAILED_CALLS:
+            deliver(reply)
         if attempt.status == 429:
-            raise StopError(f"the server's rate limit did not lift ({error})")
-        self._count_rejection(order.settings.model, attempt)
+            raise StopError(f"the server's rate limit did not lift ({reply.error})")
+        self._count_rejection(settings.model, attempt)
+        return reply
 
-    def _raise_to_retry(self, attempt: Attempt, number: int) -> None:
-        if self.budget.stopped:
-            return
-        if attempt.status == 401 and number == 1 and self.client.credentials.expire():
-            raise _RetryError(None)
+    def _wait_before_retry(self, attempt: Attempt, number: int) -> float | None:
+        """Gives None if the call is not to be tried again."""
+        if self.budget.stopped or self.has_ended:
+            return None
+        if attempt.status == 401 and number == 1 and self._client.credentials.expire():
+            return 0
         most = THROTTLED_ATTEMPTS if attempt.throttled else ATTEMPTS
-        if attempt.retry and not attempt.fatal and number < most:
-            unhinted = attempt.throttled and attempt.wait is None
-            raise _RetryError(2.0**number if unhinted else attempt.wait)
+        if not attempt.retry or attempt.fatal or number >= most:
+            return None
+        if attempt.wait:
+            return attempt.wait
+        if attempt.throttled and attempt.wait is None:
+            return 2.0**number
+        return 0.25 * 2.0**number + random.uniform(0, 0.25)
 
     def _count_rejection(self, model: str, attempt: Attempt) -> None:
         """A bad key or setting can earn a 400, as a packet that is too long does."""
-        earlier = self.rejected.get(model, 0)
-        if attempt.reply.stop not in FAILED_CALLS:
-            self.rejected[model] = None
-        elif earlier is not None and attempt.status and not attempt.retry:
-            self.rejected[model] = earlier + 1
-            if earlier + 1 >= MOST_REJECTED:
-                raise StopError(f"the server rejects every request ({attempt.reply.error})")
+        with self._lock:
+            earlier = self._rejections.get(model, 0)
+            if attempt.reply.stop not in FAILED_CALLS:
+                self._rejections[model] = None
+            elif earlier is not None and attempt.status and not attempt.retry:
+                self._rejections[model] = earlier + 1
+                if earlier + 1 >= MOST_REJECTED:
+                    raise StopError(f"the server rejects every request ({attempt.reply.error})")
 
-    async def _send(self, order: Order, earlier: list[str]) -> Attempt:
-        question, ceiling = order.question, order.settings.ceiling(order.arm)
-        function = order.arm.function
-        key, bound = "", None
-        if not function:
-            key = await self.client.credentials.key()
-            price = self.client.price(order.settings)
-            bound = price.worst(order.request, ceiling) or Decimal(0)
-        worst = await self.budget.reserve(bound, order.ledger)
-        task = asyncio.current_task()
-        assert task
-        self.idle.remove(task)
+    def pass_on(
+        self, call: SdkCall, send: interception.Send, ledger: Ledger | None, keep: Deliver
+    ) -> Any:
+        """Sends an SDK's call once. Gives its response, or the error that came in its place."""
+        settings = self._settings_for(call.model, None, call.server)
+        added_ceiling = settings.max_tokens if call.ceiling() is None else None
+        ceiling = added_ceiling or call.ceiling()
+        advice = NO_CEILING if ceiling is None else ""
+        tokens = (LONGEST_REPLY if ceiling is None else ceiling) * call.replies_asked_for()
+        worst = price_of(settings).worst_for(*call.size(), tokens) or Decimal(0)
+        request = call.to_send(added_ceiling, settings.ceiling_name)
+
+        reservation = self.budget.reserve(worst, ledger, advice)
+        started = time.monotonic()
+        response: Any
         try:
-            if function and question:
-                deadline = order.settings.deadline
-                reply = await functions.call(
-                    function, question.kit, question.packet, self.turns, deadline
-                )
-                reply.error = reply.error and self.client.credentials.redact(reply.error)[:500]
-                attempt = Attempt(reply)
-            else:
-                attempt = await self.client.attempt(order.settings, order.request, ceiling, key)
-        except asyncio.CancelledError:
-            self.budget.settle(worst, None, throttled=False)
-            raise
-        self.idle.add(task)
+            response = send(request)
+        except BaseException as error:
+            response = error
+        attempt = _attempt_of(call, response, settings)
         reply = attempt.reply
-        reply.packet, reply.request_hash = order.packet, order.request.hash
-        reply.prompt, reply.notes = order.request.user, order.request.notes
-        reply.retries = list(earlier)
-        correction = self.budget.settle(worst, reply.cost_usd, attempt.throttled)
-        if reply.stop not in FAILED_CALLS:
-            order.deliver(reply)  # before anything else can go wrong
-        record(order.ledger, 0, correction)
-        return attempt
+        reply.latency = round(time.monotonic() - started, 3)
+        try:
+            keep(reply)
+        finally:
+            self.budget.settle(reservation, reply.cost_usd, attempt.throttled)
+
+        if attempt.fatal:
+            raise StopError(f"{call.server} will take no call to {call.model} ({reply.error})")
+        self._count_rejection(call.model, attempt)
+        if reply.exchange and reply.stop not in FAILED_CALLS:
+            return call.response(reply.exchange.response)
+        return response
 
 
-def check_ready(settings: Settings) -> None:
-    """Raises unless the model can be called, and every cap that was asked for can hold."""
-    if not price_of(settings).known:
-        unpriced = f"no price is known for {settings.model}, so --max-usd cannot hold"
-        if "max_usd" in settings.model_fields_set:
-            raise ReconError(f"{unpriced}: give --rate=IN,OUT, which is 0,0 for a free model")
-        if not (settings.loopback or settings.max_calls is not None):
-            raise ReconError(f"{unpriced}: give --rate=IN,OUT or --max-calls")
+def _attempt_of(call: SdkCall, response: Any, settings: Settings) -> Attempt:
+    """`response` may be the exception that was raised in place of one."""
+    exchange = call.exchange()
+    if isinstance(response, BaseException):
+        reply = Reply(stop="call-failed", error=f"{type(response).__name__}: {response}")
+        if isinstance(response, call.library.ConnectError | call.library.ConnectTimeout):
+            reply.cost_usd = Decimal(0)
+        attempt = Attempt(reply)
+    else:
+        text = redacted(response.content.decode(errors="replace"), call.secrets)
+        if response.is_success:
+            exchange.response = text
+            attempt = Attempt(reply_to(call.api, text, price_of(settings)))
+        else:
+            attempt = rejected(response.status_code, response.headers, text)
+            attempt.reply.stop = "call-failed"  # an error is never replayed as an answer
+    reply = attempt.reply
+    reply.error = reply.error and redacted(reply.error, call.secrets)[:LONGEST_ERROR]
+    reply.model = reply.model or call.model
+    reply.exchange = exchange
+    return attempt
+
+
+def check_price(settings: Settings) -> None:
+    """Raises unless every cap that was asked for can hold."""
+    if price_of(settings).known:
+        return
+    unpriced = f"no price is known for {settings.model}, so --max-usd cannot hold"
+    several = f"For several models, set RECON_RATES='{{\"{settings.model}\": [IN, OUT]}}'"
+    if "max_usd" in settings.model_fields_set:
+        raise ReconError(
+            f"{unpriced}: give --rate=IN,OUT, which is 0,0 for a free model. {several}"
+        )
+    if not (settings.loopback or settings.max_calls is not None):
+        raise ReconError(f"{unpriced}: give --rate=IN,OUT or --max-calls. {several}")
+
+
+def check_key(settings: Settings) -> None:
     if not (settings.base_url or settings.api_key.get_secret_value() or settings.key_command):
         raise ReconError(
             f"{settings.host} needs a key: set RECON_API_KEY in the environment or .env"
         )
 
 
-def _run(work: Coroutine[None, None, None]) -> None:
-    try:
-        asyncio.get_running_loop()
-    except RuntimeError:
-        pass
-    else:  # as in a notebook, whose own loop cannot be entered
-        with ThreadPoolExecutor(1) as pool:
-            return pool.submit(asyncio.run, work).result()
-    return asyncio.run(work)
+def check_ready(settings: Settings) -> None:
+    check_price(settings)
+    check_key(settings)
 
 
 def buy(
@@ -214,25 +320,46 @@ def buy(
     watch: Callable[[Order], str | None] | None = None,
 ) -> str | None:
     """Fills the orders. Gives the reason, if it stopped early, as `watch` may make it."""
-    models = {order.settings.model: order.settings for order in orders if order.arm.asks_a_model}
+    models = {order.settings.model: order.settings for order in orders if order.asks_a_model}
     for settings in models.values():
         check_ready(settings)
-    stamina.instrumentation.set_on_retry_hooks([])  # its log lines would break into a progress bar
-    priced = any(price_of(settings).known for settings in models.values())
-    filled = count()
+    is_priced = any(price_of(settings).known for settings in models.values())
+    budget.stopped = None  # all that an earlier purchase spent still counts
+    buyer = Buyer(budget)
+    waiting = iter(orders)
+    reporting = Lock()
+    filled = 0
 
-    def advance(order: Order | None = None) -> None:
-        spent = budget.spent if priced or budget.spent else None
+    def report() -> None:
         if progress:
-            progress(next(filled), len(orders), f"spent {dollars(spent)}")
-        if reason := order and watch and watch(order):
-            raise StopError(reason)
+            spent = budget.spent if is_priced or budget.spent else None
+            progress(filled, len(orders), f"spent {dollars(spent)}")
 
-    advance()
-    budget.begin()
-    buyer = _Buyer(budget, advance)
+    def work() -> None:
+        nonlocal filled
+        with buyer.stopping():
+            for order in waiting:
+                buyer.fill(order)
+                if buyer.has_ended:
+                    return
+                with reporting:
+                    filled += 1
+                    report()
+                    if watch and (reason := watch(order)):
+                        raise StopError(reason)
+
+    report()
+    workers = [in_a_thread(work) for _ in range(min(budget.settings.concurrency, len(orders)))]
     try:
-        _run(buyer.run(orders, cancel or Event()))
+        while wait(workers, timeout=0.1).not_done:
+            if cancel and cancel.is_set():
+                buyer.stop(CANCELLED)
+                break
     except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
-        return "it was interrupted"
-    return budget.stopped
+        buyer.stop("it was interrupted")
+    finally:
+        buyer.close()
+    for worker in workers:
+        if worker.done():
+            worker.result()  # raises what no thread expected
+    return str(budget.stopped) if budget.stopped else None

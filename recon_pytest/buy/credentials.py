@@ -1,30 +1,45 @@
 """The key for each call, and keeping every secret out of what is stored."""
 
-import asyncio
 import subprocess
 import time
+from collections.abc import Iterable
+from threading import Lock
 
 from .budget import StopError
 from .settings import Settings
 
-TOKEN_LIFE, COMMAND_DEADLINE = 300, 60
+TOKEN_LIFE = 300
+COMMAND_DEADLINE = 60
+SHORTEST_SECRET = 8
+"""A placeholder key such as "none" must not eat words out of a reply."""
+
+
+def redacted(text: str, secrets: Iterable[str], shortest: int = SHORTEST_SECRET) -> str:
+    """Servers echo keys, above all in their errors."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        if len(secret) >= shortest:
+            text = text.replace(secret, "[redacted]")
+    return text
 
 
 class Credentials:
     def __init__(self, settings: Settings) -> None:
-        self._command, self._key = settings.key_command, settings.api_key.get_secret_value()
-        headers = (value.get_secret_value() for value in settings.headers.values())
-        self._keys = {self._key}
-        self._words = {word for value in headers for word in value.split()}
-        self._expires, self._lock = 0.0, asyncio.Lock()
+        self._command = settings.key_command
+        self._key = settings.api_key.get_secret_value()
+        self._keys = [self._key]
+        self._header_words: list[str] = []
+        for value in settings.headers.values():
+            self._header_words += value.get_secret_value().split()
+        self._expires = 0.0
+        self._lock = Lock()
 
-    async def key(self) -> str:
-        async with self._lock:
+    def key(self) -> str:
+        with self._lock:
             if self._command and time.monotonic() >= self._expires:
-                self._key = await asyncio.to_thread(self._run_command)
-                self._keys.add(self._key)
+                self._key = self._run_command()
+                self._keys.append(self._key)
                 self._expires = time.monotonic() + TOKEN_LIFE
-        return self._key
+            return self._key
 
     def expire(self) -> bool:
         """Gives whether a fresh token can be had."""
@@ -45,10 +60,5 @@ class Credentials:
             raise StopError("RECON_KEY_COMMAND must print one token, and nothing else")
         return token
 
-    def redact(self, text: str, shortest: int = 1) -> str:
-        """Servers echo keys, above all in their errors."""
-        secrets = [key for key in self._keys if len(key) >= shortest]
-        secrets += (word for word in self._words if len(word) >= max(shortest, 8))
-        for secret in sorted(secrets, key=len, reverse=True):
-            text = text.replace(secret, "[redacted]")
-        return text
+    def redact(self, text: str, shortest_key: int = SHORTEST_SECRET) -> str:
+        return redacted(redacted(text, self._keys, shortest_key), self._header_words)

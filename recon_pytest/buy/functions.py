@@ -1,57 +1,125 @@
-"""Calls a user's own function, within a deadline."""
+"""Runs a user's function on one packet, and turns what it gives into a reply."""
 
 import asyncio
+import os
+import re
 import time
-from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from functools import partial
-from inspect import isawaitable
-from threading import Thread
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from inspect import isawaitable, iscoroutinefunction
+from typing import Any, NamedTuple
 
-from ..core.arms.functions import fail, fill
-from ..core.calls import Reply
+from pydantic import BaseModel
+from pydantic_core import to_json, to_jsonable_python
+
+from ..core.arms.protocol import Answerer
+from ..core.calls import FAILED_CALLS, NOT_BOUGHT, Reply, Usage, total
 from ..core.kit import Kit
 from ..core.layout.packets import own_copy
 from ..core.packets import Packet
+from .asking import Ask, UnusableReplyError
+from .credentials import redacted
+from .recording import NotAnsweredError, Recording, Shelf
+from .threads import in_a_thread, result_of, shared_loop
 
-T = TypeVar("T")
-
-
-def in_a_thread(work: Callable[[], T]) -> "asyncio.Future[T]":
-    """A daemon, so that a function which hangs cannot keep the process alive."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return asyncio.wrap_future(future)
+LONGEST_ERROR = 500
+_REPORTED = ("cost_usd", "model", "usage")
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.I)
 
 
-async def call(
-    function: Callable[[Packet], object],
-    kit: Kit,
-    packet: Packet,
-    turns: asyncio.Semaphore,
-    deadline: float,
-) -> Reply:
-    copy, reply = own_copy(kit, packet), Reply(stop="complete")
+class Answer(NamedTuple):
+    reply: Reply
+    """What the function gave, with what all its calls used and cost."""
+    calls: list[Reply]
+    other_cost: Decimal
+    """What it says that it spent, beyond the calls that were seen."""
+
+
+def answer(kit: Kit, arm: Answerer, packet: Packet, shelf: Shelf) -> Answer:
+    """A function that raises, or that lacks a call, gives a reply that says so."""
+    copy = own_copy(kit, packet)
+    recording = Recording(shelf, copy, is_sealed=arm.is_a_pipeline)
+    reply = Reply(stop="complete", packet=packet.id)
     started = time.monotonic()
     try:
-        async with turns:
-            started = time.monotonic()
-            given = await asyncio.wait_for(in_a_thread(partial(function, copy)), deadline)
+        _fill(reply, _call(arm, copy, recording))
+    except (NotAnsweredError, UnusableReplyError) as error:
+        reply.stop = error.stop
+        reply.error = _without_secrets(str(error))
+    except (Exception, SystemExit) as error:  # it is the user's code, and may raise anything
+        reply.stop = "call-failed"
+        reply.error = _without_secrets(f"{type(error).__name__}: {error}")
+    if not arm.is_a_pipeline:  # a pipeline's own time differs on every test
+        reply.latency = round(time.monotonic() - started, 3)
+    return _with_its_calls(reply, recording.calls, is_all_seen=arm.is_a_pipeline)
+
+
+def _call(arm: Answerer, packet: Packet, recording: Recording) -> object:
+    function = arm.function
+    assert function
+    ask = Ask(recording)
+
+    async def ask_async(*arguments: Any, **named: Any) -> Any:
+        return await asyncio.wrap_future(in_a_thread(lambda: ask(*arguments, **named)))
+
+    arguments: dict[str, object] = {}
+    if arm.takes_ask:
+        arguments["ask"] = ask_async if iscoroutinefunction(function) else ask
+    shared_loop()  # it is started here, so that its thread belongs to no recording
+    with recording.running():
+        given = function(packet, **arguments)
         if isawaitable(given):
-            waiting: Awaitable[object] = given
-            given = await asyncio.wait_for(waiting, deadline)
-        fill(reply, given)
-    except Exception as error:  # the arm is the user's code, and may raise anything
-        is_late = isinstance(error, TimeoutError) and not str(error)
-        fail(reply, TimeoutError(f"no answer in {deadline:g} s") if is_late else error)
-    reply.latency = round(time.monotonic() - started, 3)
-    return reply
+            given = result_of(given)
+        if isinstance(given, Iterator):  # a generator makes its calls as it is read
+            given = list(given)
+        return given
+
+
+def _fill(reply: Reply, given: object) -> None:
+    if isinstance(given, str):
+        reply.text = given
+        return
+    if isinstance(given, BaseModel):  # what was extracted, whose fields may have any names
+        reply.text = given.model_dump_json(by_alias=False)
+        return
+    if not isinstance(given, Iterable):
+        raise TypeError(f"it gave {type(given).__name__}, and not a list of answers")
+    stated = dict(given) if isinstance(given, Mapping) else {"lines": list(given)}
+    # The cost comes first, since it was spent even if the answer is of no use.
+    for name in _REPORTED:
+        if name in stated:
+            value = to_jsonable_python(stated.pop(name), fallback=_plain)
+            checked = Reply.model_validate({"stop": "complete", name: value})
+            if (checked.cost_usd or 0) < 0:
+                raise ValueError("its cost_usd is negative")
+            setattr(reply, name, getattr(checked, name))
+    reply.text = to_json(stated, fallback=_plain).decode()
+
+
+def _plain(value: object) -> object:
+    """NumPy's numbers and arrays can give themselves as Python's."""
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"it gave a {type(value).__name__}, which cannot be stored as JSON")
+    return value.tolist()
+
+
+def _without_secrets(text: str) -> str:
+    """A user's function may use any key that is in the environment."""
+    secrets = [value for name, value in os.environ.items() if _SECRET.search(name)]
+    return redacted(text, secrets)[:LONGEST_ERROR]
+
+
+def _with_its_calls(reply: Reply, calls: list[Reply], is_all_seen: bool) -> Answer:
+    answered = [call for call in calls if call.stop not in (*FAILED_CALLS, NOT_BOUGHT)]
+    # What a function reports includes the calls that it made through an SDK.
+    through_sdks = sum(call.cost_usd or Decimal(0) for call in answered if call.exchange)
+    other_cost = max(Decimal(0), (reply.cost_usd or Decimal(0)) - through_sdks)
+    if answered or is_all_seen:
+        cost = total([other_cost, *(call.cost_usd for call in answered)])
+        if cost is not None:
+            reply.cost_usd = Decimal(cost)
+    if answered:
+        reply.usage = Usage.sum(call.usage for call in answered)
+    if is_all_seen:
+        reply.latency = round(sum(call.latency or 0 for call in answered), 3)
+    return Answer(reply, calls, other_cost)

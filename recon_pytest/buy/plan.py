@@ -4,104 +4,136 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from ..core.arms.answering import Question
 from ..core.arms.protocol import Answerer
-from ..core.arms.registry import MODEL
 from ..core.calls import FAILED_CALLS, Reply, Request, total
 from ..core.kit import Kit
 from ..core.text import counted, dollars
-from .asks import Asks
 from .budget import Budget
+from .ledger import Ledger
 from .prices import estimated_usage
 from .receipts import price_of
 from .settings import Settings
+from .store import Store
 
 
 @dataclass(frozen=True)
 class Order:
+    """One packet that is to be answered, by a call or by a user's function."""
+
+    question: Question
     request: Request
     settings: Settings
     deliver: Callable[[Reply], None]
-    question: Question | None = None
-    """None for a call of `ask`."""
-    ledger: Path | None = None
-    asks: Asks | None = None
-    """Where a pipeline's own calls are kept."""
+    ledger: Ledger | None = None
+    store: Store | None = None
+    """Where a function's own calls are kept."""
+    other_stores: Sequence[Store] = ()
+    """Where a function's calls may have been bought before."""
 
     @property
     def packet(self) -> str:
-        return self.question.packet.id if self.question else ""
+        return self.question.packet.id
 
     @property
-    def arm(self) -> Answerer:
-        return self.question.arm if self.question else MODEL
+    def asks_a_model(self) -> bool:
+        return self.question.arm.asks_a_model
 
 
 class Plan:
     """The calls that one arm would make for some packets of one kit, for a review or a set."""
 
     def __init__(self, kit: Kit, arm: Answerer, settings: Settings, *, batch: bool = False) -> None:
-        self.kit, self.arm, self.settings, self.batch = kit, arm, settings, batch
+        self.kit = kit
+        self.arm = arm
+        self.settings = settings
+        self.batch = batch
         self.calls: list[tuple[Question, Request]] = []
         self.reused: list[Reply] = []
 
     def add(self, question: Question, bought: Iterable[Reply]) -> Reply | None:
         """Plans a call, unless one of these replies will do. Gives that reply."""
-        if not (request := question.request()):
+        request = question.request()
+        if not request:
             return None
-        usable = (reply for reply in bought if reply.stop not in FAILED_CALLS)
-        if reply := next(filter(question.is_answered_by, usable), None):
-            self.reused.append(reply)
-        else:
-            self.calls.append((question, request))
-        return reply
+        for reply in bought:
+            if reply.stop not in FAILED_CALLS and question.is_answered_by(reply):
+                self.reused.append(reply)
+                return reply
+        self.calls.append((question, request))
+        return None
 
     def orders(
-        self, deliver: Callable[[Reply], None], ledger: Path | None = None, asks: Asks | None = None
+        self,
+        deliver: Callable[[Reply], None],
+        store: Store,
+        other_stores: Sequence[Store] = (),
+        ledger: Ledger | None = None,
     ) -> list[Order]:
         return [
-            Order(request, self.settings, deliver, question, ledger, asks)
+            Order(question, request, self.settings, deliver, ledger, store, other_stores)
             for question, request in self.calls
         ]
 
     def lines(self, title: str) -> list[str]:
-        calls, settings = counted(len(self.calls), "call"), self.settings
-        if not self.arm.asks_a_model:
-            head = f"{title}: {calls} to your function, version {self.arm.version}"
-            lines = [head, f"  it is given {self._sent()}"]
-            if self.arm.is_a_pipeline:
-                lines.append(
-                    f"  what it asks is sent to {self._server()}, unless that is already bought"
-                )
-            return lines if self.calls else [head]
-        ceiling = settings.ceiling(self.arm)
-        head = f"{title}: {calls} to {settings.model}, each reply capped at {ceiling:,} tokens"
+        if self.arm.asks_a_model:
+            return self._model_lines(title)
+        heading = f"{title}: {counted(len(self.calls), 'call')} to your function"
+        if self.arm.version is not None:
+            heading += f", version {self.arm.version}"
         if not self.calls:
-            return [head]
-        destination = "the file holds" if self.batch else f"sent to {self._server()}:"
-        price, requests = price_of(settings, batch=self.batch), [each for _, each in self.calls]
+            return [heading]
+        lines = [
+            heading,
+            f"  it is given {self._what_is_sent()}",
+            "  each call that it makes to a model is priced and capped, and none is bought twice",
+        ]
+        if self.arm.takes_ask:
+            lines.append(f"  `ask` sends to {self._server()}")
+        if not self.arm.is_a_pipeline:
+            lines.append(
+                "  --max-usd cannot hold for any other service that it pays, unless it reports "
+                "cost_usd"
+            )
+        return lines
+
+    def _model_lines(self, title: str) -> list[str]:
+        ceiling = self.settings.ceiling(self.arm)
+        calls = f"{counted(len(self.calls), 'call')} to {self.settings.model}"
+        heading = f"{title}: {calls}, each reply capped at {ceiling:,} tokens"
+        if not self.calls:
+            return [heading]
+        price = price_of(self.settings, batch=self.batch)
+        requests = [request for _, request in self.calls]
         output = min(ceiling, self.arm.usual_reply)
         expected = total(price.cost(estimated_usage(request, output)) for request in requests)
         worst = total(price.worst(request, ceiling) for request in requests)
+        destination = "the file holds" if self.batch else f"sent to {self._server()}:"
+        basis = "at the batch price" if self.batch else "before retries"
         return [
-            head,
+            heading,
             f"  prompt: {_sizes(requests)}",
-            f"  {destination} {self._sent()}",
+            f"  {destination} {self._what_is_sent()}",
             f"  expected cost {dollars(expected)} before any reasoning, worst case "
-            f"{dollars(worst)} {'at the batch price' if self.batch else 'before retries'}",
+            f"{dollars(worst)} {basis}",
         ]
 
     def _server(self) -> str:
         where = "stays on this machine" if self.settings.loopback else "leaves this machine"
         return f"{self.settings.host} ({where})"
 
-    def _sent(self) -> str:
-        withheld, count = self.kit.withheld, len(self.calls)
-        found = Counter(name for each, _ in self.calls for name in each.packet.withheld_headings)
-        kept = (f"{name} (found in {found[name]} of {count} packets)" for name in withheld)
-        return self.arm.is_given + (f", and never {' or '.join(kept)}" if withheld else "")
+    def _what_is_sent(self) -> str:
+        if not self.kit.withheld:
+            return self.arm.is_given
+        packets_with: Counter[str] = Counter()
+        for question, _ in self.calls:
+            packets_with.update(question.packet.withheld_headings)
+        kept_back = [
+            f"{name} (found in {packets_with[name]} of {len(self.calls)} packets)"
+            for name in self.kit.withheld
+        ]
+        return f"{self.arm.is_given}, and never {' or '.join(kept_back)}"
 
 
 def _sizes(requests: Sequence[Request]) -> str:
@@ -118,15 +150,17 @@ def _sizes(requests: Sequence[Request]) -> str:
 
 def caps(budget: Budget, plans: Sequence[Plan]) -> str:
     settings = budget.settings
-    priced = [not plan.arm.asks_a_model or price_of(plan.settings).known for plan in plans] or [
-        True
+    unpriced = [
+        plan for plan in plans if plan.arm.asks_a_model and not price_of(plan.settings).known
     ]
-    dollar_cap = dollars(settings.max_usd) + ("" if all(priced) else " where a price is known")
-    limits = {
-        dollar_cap: any(priced),
-        f"{settings.max_calls} calls": settings.max_calls is not None,
-        f"{settings.max_daily_calls} calls a day": settings.max_daily_calls is not None,
-    }
+    limits = []
+    if not unpriced:
+        limits.append(dollars(settings.max_usd))
+    elif len(unpriced) < len(plans):
+        limits.append(f"{dollars(settings.max_usd)} where a price is known")
+    if settings.max_calls is not None:
+        limits.append(f"{settings.max_calls} calls")
+    if settings.max_daily_calls is not None:
+        limits.append(f"{settings.max_daily_calls} calls a day")
     so_far = f"; {budget.calls} calls already count against them" if budget.calls else ""
-    held = ", ".join(cap for cap, holds in limits.items() if holds)
-    return f"Caps: {held or 'none, as no price is known'}{so_far}."
+    return f"Caps: {', '.join(limits) or 'none, as no price is known'}{so_far}."

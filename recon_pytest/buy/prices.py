@@ -8,7 +8,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from ..core.calls import Request, Usage
+from ..core.calls import Attachment, Request, Usage
 
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
@@ -16,9 +16,11 @@ if TYPE_CHECKING:
 MILLION = 1_000_000
 CACHE_WRITE_PREMIUM = Decimal("1.25")
 CHARS_PER_TOKEN, BYTES_PER_CHARACTER = 3.5, 3
-USUAL_PAGE, DEAREST_PAGE = 2_000, 50_000
-"""Tokens for a picture of a page. The most is what gpt-4o-mini bills for eight tiles."""
-
+USUAL_PAGE = 2_000
+DEAREST_PAGE = 6_000
+"""Both are the tokens for a picture of a page."""
+DEAREST_TILED_PAGE = 50_000
+"""gpt-4o-mini alone bills this much, for eight tiles."""
 
 REGIONAL_PREMIUM = Decimal("1.1")
 _REGIONAL = re.compile(r"https://[a-z]{2}\.api\.openai\.com")
@@ -94,8 +96,14 @@ class Price:
         return cost / 2 if self.batch else cost
 
     def worst(self, request: Request, ceiling: int) -> Decimal | None:
+        size = len(f"{request.system}{request.user}{request.schema}".encode())
+        return self.worst_for(size, request.attachments, ceiling)
+
+    def worst_for(
+        self, size: int, attachments: Sequence[Attachment], ceiling: int
+    ) -> Decimal | None:
         """No token is shorter than a byte, and no input costs more than a cache write."""
-        most = len(f"{request.system}{request.user}{request.schema}".encode())
-        for attachment in request.attachments:
-            most += attachment.pages * DEAREST_PAGE + attachment.characters * BYTES_PER_CHARACTER
-        return self.cost(Usage(input=most, cache_written=most, output=ceiling))
+        page = DEAREST_TILED_PAGE if "gpt-4o-mini" in self.model.lower() else DEAREST_PAGE
+        for attachment in attachments:
+            size += attachment.pages * page + attachment.characters * BYTES_PER_CHARACTER
+        return self.cost(Usage(input=size, cache_written=size, output=ceiling))

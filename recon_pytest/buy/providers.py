@@ -1,5 +1,6 @@
 """The two wire formats: what to send, and how to read what comes back."""
 
+import json
 import re
 from base64 import b64encode
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 
 from ..core.calls import Attachment, Request, Usage
 from ..core.models import Json
-from .settings import Settings
+from .settings import AZURE, Settings
 
 STOPS = {
     **dict.fromkeys(("stop", "end_turn", "stop_sequence"), "complete"),
@@ -29,7 +30,7 @@ STOPS = {
     ),
 }
 
-AZURE = (".azure.com", ".azure.us", ".azure.cn")
+GEMINI = ("generativelanguage.googleapis.com", "aiplatform.googleapis.com")
 _EXPLICIT = {"mode": "explicit"}
 _NO_COMPRESSION = {"id": "context-compression", "enabled": False}
 
@@ -75,6 +76,15 @@ class Received:
         self.usage |= {name: v for name, v in usage if isinstance(v, int | float | dict)}
 
 
+def event_in(line: bytes | bytearray) -> Json | None:
+    """Gives the event on one line of a stream, if it has one."""
+    data = line[5:].strip() if line.startswith(b"data:") else b""
+    if not data or data == b"[DONE]":
+        return None
+    event: Json = json.loads(data)
+    return event
+
+
 class Provider(Protocol):
     path: str
     streaming: Json
@@ -116,8 +126,6 @@ class OpenAI:
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
-        # OpenAI's newer models reject max_tokens, and Ollama silently drops the other name.
-        first_party = settings.host.endswith(("api.openai.com", *AZURE))
         formats = {
             "schema": {
                 "type": "json_schema",
@@ -131,12 +139,13 @@ class OpenAI:
             6,
         )
         cached = {"type": "text", "text": request.system, "prompt_cache_breakpoint": _EXPLICIT}
+        attached = self._as_an_image if settings.host.endswith(GEMINI) else self._attached
         body = _set(
             model=settings.model,
             prompt_cache_options=_EXPLICIT if has_breakpoints else None,
             messages=[
                 {"role": "system", "content": [cached] if has_breakpoints else request.system},
-                {"role": "user", "content": _content(request, self._attached)},
+                {"role": "user", "content": _content(request, attached)},
             ],
             response_format=formats.get(settings.structure) if request.schema else None,
             temperature=settings.temperature,
@@ -144,10 +153,14 @@ class OpenAI:
         )
         if settings.host.endswith("openrouter.ai"):  # it would otherwise cut a long prompt's middle
             body |= {"provider": {"require_parameters": True}, "plugins": [_NO_COMPRESSION]}
-        if first_party:  # a project that has logging on would keep the packets
+        if settings.is_first_party:  # a project that has logging on would keep the packets
             body["store"] = False
-        field = settings.token_field or ("max_completion_tokens" if first_party else "max_tokens")
-        return body | settings.extra_body | {field: ceiling}
+        return body | settings.extra_body | {settings.ceiling_name: ceiling}
+
+    def _as_an_image(self, attachment: Attachment, encoded: str) -> Json:
+        """Gemini takes a PDF in this form too, and in no other."""
+        url = f"data:{attachment.media_type};base64,{encoded}"
+        return {"type": "image_url", "image_url": {"url": url}}
 
     def _attached(self, attachment: Attachment, encoded: str) -> Json:
         url = f"data:{attachment.media_type};base64,{encoded}"

@@ -2,6 +2,8 @@
 
 import json
 import re
+from decimal import Decimal
+from functools import cache
 
 from ..core.calls import Reply
 from .prices import Price
@@ -12,8 +14,17 @@ _WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
 
 
 def price_of(settings: Settings, *, batch: bool = False) -> Price:
-    url = None if settings.loopback else settings.url
-    return Price(settings.model, settings.rate, url, batch, settings.loopback)
+    rate = settings.rates.get(settings.model) or settings.rate
+    return _price(
+        settings.model, tuple(rate) if rate else None, settings.url, settings.loopback, batch
+    )
+
+
+@cache  # looking a model up in the price list is slow
+def _price(
+    model: str, rate: tuple[Decimal, ...] | None, url: str, is_local: bool, batch: bool
+) -> Price:
+    return Price(model, rate, None if is_local else url, batch, is_local)
 
 
 def was_cut(prompt: str, tokens: int | None) -> bool:

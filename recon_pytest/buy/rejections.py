@@ -3,12 +3,11 @@
 import json
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
-
-import httpx
 
 from ..core.calls import Reply
 from .receipts import error_text
@@ -25,8 +24,15 @@ _FATAL = {
     401: "the server rejected the key: check RECON_API_KEY",
     402: NO_CREDIT,
     403: "the server rejected the key: check RECON_API_KEY",
-    404: "the server has no such model or address: check RECON_MODEL and RECON_BASE_URL",
+    404: (
+        "the server has no such model or address: check RECON_MODEL and RECON_BASE_URL. A model "
+        "that serves only the Responses API can be measured through a pipeline that calls its SDK"
+    ),
 }
+PDF_ADVICE = (
+    "the server may not take PDFs, as Azure, vLLM and llama.cpp do not: pack each page as an "
+    "image, or the document's text"
+)
 
 
 @dataclass
@@ -45,7 +51,7 @@ class Attempt:
         return self.status in (429, 529)
 
 
-def _retry_after(headers: httpx.Headers, body: str) -> float | None:
+def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
@@ -68,8 +74,7 @@ def with_advice(error: str) -> str:
     return f"{SCHEMA_ADVICE}. {error}" if _OF_THE_SCHEMA.search(error) else error
 
 
-def rejected(response: httpx.Response, body: str) -> Attempt:
-    status = response.status_code
+def rejected(status: int, headers: Mapping[str, str], body: str) -> Attempt:
     reply = Reply(stop="call-failed", error=f"HTTP {status}: {_message(body)}", cost_usd=Decimal(0))
     if status == 400:
         reply.error = with_advice(reply.error or "")
@@ -79,14 +84,14 @@ def rejected(response: httpx.Response, body: str) -> Attempt:
         reply.stop = "refused"
         return Attempt(reply, status)
 
-    attempt = Attempt(reply, status, wait=_retry_after(response.headers, body))
-    told = response.headers.get("x-should-retry")
+    attempt = Attempt(reply, status, wait=_retry_after(headers, body))
+    told = headers.get("x-should-retry")
     attempt.retry = told == "true" or (
         told != "false" and (status in (408, 409, 429) or status >= 500)
     )
     if BILLING.search(body) or (status == 429 and _DAILY_QUOTA.search(body)):
         attempt.fatal = NO_CREDIT
-    elif response.is_redirect:
+    elif 300 <= status < 400:
         attempt.fatal = (
             "the server redirects, and a key is never sent on: set RECON_BASE_URL to the final "
             "address"

@@ -3,10 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, Literal
@@ -31,6 +32,7 @@ from ..core.kit import Kit
 from ..core.models import Json
 
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
+AZURE = (".azure.com", ".azure.us", ".azure.cn")
 _OWN_FIELDS = {
     *("model", "messages", "system", "n", "best_of", "stream", "stream_options"),
     *("max_tokens", "max_completion_tokens"),
@@ -38,11 +40,19 @@ _OWN_FIELDS = {
 _RECORDED = ("provider", "model", "max_tokens", "temperature", "effort", "structured")
 
 Dollars = Annotated[Decimal, Field(ge=0)]
+Prices = Annotated[list[Dollars], Field(min_length=2, max_length=3)]
 Rate = Annotated[
-    Annotated[list[Dollars], Field(min_length=2, max_length=3)] | None,
+    Prices | None,
     NoDecode,
     BeforeValidator(lambda text: text and text.split(",")),
 ]
+
+
+@cache
+def _is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 class Settings(BaseSettings):
@@ -64,6 +74,8 @@ class Settings(BaseSettings):
     effort: str | None = None
     structured: Literal["schema", "json", "off"] | None = None
     rate: Rate = None
+    """The price of `model`, and of no other."""
+    rates: dict[str, Prices] = Field(default_factory=dict)
     deadline: PositiveFloat = 600
     concurrency: int = Field(default=4, ge=1, le=1024)
     max_usd: Dollars = Decimal(10)
@@ -117,9 +129,7 @@ class Settings(BaseSettings):
 
     @property
     def loopback(self) -> bool:
-        with suppress(ValueError):
-            return ip_address(self.host).is_loopback
-        return self.host == "localhost"
+        return _is_loopback(self.host)
 
     @property
     def structure(self) -> str:
@@ -130,17 +140,34 @@ class Settings(BaseSettings):
         """Groq does not stream structured output."""
         return not self.host.endswith("groq.com") if self.stream is None else self.stream
 
+    @property
+    def is_first_party(self) -> bool:
+        return self.host.endswith(("api.openai.com", *AZURE))
+
+    @property
+    def ceiling_name(self) -> str:
+        """OpenAI's newer models reject max_tokens, and Ollama silently drops the other name."""
+        usual = "max_completion_tokens" if self.is_first_party else "max_tokens"
+        return self.token_field or usual
+
     def ceiling(self, arm: Answerer) -> int:
         return self.max_tokens or arm.longest_reply
 
+    def for_model(self, model: str, rate: Sequence[Decimal] | None = None) -> "Settings":
+        """Gives the settings for a call that names its own model."""
+        if model == self.model:
+            rate = rate or self.rate
+        return self.model_copy(update={"model": model, "rate": rate})
+
     def configuration(self, kit: Kit, arm: Answerer, allowance: Decimal | None) -> Configuration:
-        """What a run that is bought with these settings records."""
-        if arm.version is not None and not arm.is_a_pipeline:
-            of_it = Configuration.of_answers(arm.name, "a function", arm.version, allowance)
-            return of_it.model_copy(update={"code": arm.code})
-        own = {"arm": arm.name, "version": arm.version, "code": arm.code, "allowance": allowance}
+        """Gives what a run that is bought with these settings records."""
+        if arm.version is not None:
+            of_answers = Configuration.of_answers(arm.name, "a function", arm.version, allowance)
+            return of_answers.model_copy(update={"code": arm.code})
+        if arm.is_a_pipeline and not arm.takes_ask:  # its SDK has settings of its own
+            return Configuration.of_answers(arm.name, "a pipeline", None, allowance)
         of_a_call = self.of_a_call(self.ceiling(arm), arm.instructions(kit, allowance))
-        return of_a_call.model_copy(update=own)
+        return of_a_call.model_copy(update={"arm": arm.name, "allowance": allowance})
 
     def of_a_call(self, ceiling: int, prompt: str) -> Configuration:
         extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)

@@ -42,7 +42,7 @@ def qualify(
     from ..review.qualifying import Assessment, Qualification
     from ..review.reports.qualifications import report
 
-    workspace = Workspace.here()
+    workspace = Workspace.here(is_buying=True)
     packets = workspace.existing_set(workspace.kit(kit), name)
     trial = Trial(packets, arm_named(packets.kit, arm), arm)
     if not (trial.arm.recorded and packets.kit.actions):
@@ -61,6 +61,7 @@ def qualify(
             with progress_bar() as progress:
                 if stopped := purchase.buy(progress):
                     raise ReconError(stopped)
+            purchase.finish()
     assert trial.run
     assessment = Assessment(packets, trial.run)
     qualification = Qualification(workspace, packets.kit, trial.run.manifest)

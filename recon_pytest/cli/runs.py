@@ -1,6 +1,7 @@
 """`recon runs`, `recon cost` and `recon batch`."""
 
 from pathlib import Path
+from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -58,6 +59,35 @@ def cost(
             f"unknown run {run!r}; `recon runs` lists them" if run else "there are no runs yet"
         )
     say("\n\n".join("\n".join(statement(each, on, volume)) for each in named))
+
+
+@app.command()
+def transcript(
+    kit: str,
+    name: Annotated[str, Argument(metavar="SET")],
+    packet: str,
+    arm: Annotated[str, Argument(metavar="ARM-OR-RUN")],
+) -> None:
+    """Show every call that an arm and its judges made about one packet."""
+    from ..measure.grading.selection import Selection
+    from ..measure.runs import transcripts
+    from ..measure.runs.run import runs_of
+    from ..measure.workspace import Workspace
+
+    workspace = Workspace.here()
+    packets = workspace.existing_set(workspace.kit(kit), name)
+    if packet not in packets.paths:
+        raise ReconError(f"{packets} has no packet {packet}")
+    selection = Selection(workspace)
+    runs = {run.id: run for run in runs_of(packets)}
+    trial = selection.of_run(packets, runs[arm]) if arm in runs else selection.named(packets, arm)
+    calls = transcripts.transcript(trial, packet) + transcripts.judges_calls(packets, packet)
+    for call in calls:
+        say(call.heading)
+        for turn in call.turns:
+            say([f"  {turn.speaker}:", indent(turn.text, "    ")])
+    if not calls:
+        say(f"{trial.label} made no call about {packet}.")
 
 
 @app.command("import")

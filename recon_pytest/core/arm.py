@@ -32,15 +32,19 @@ class Arm:
         name: What `--arm` calls it.
         function: Takes a packet, and gives a list of answers. It may be async. To report more,
             it gives `{"lines": answers, "action": ..., "cost_usd": ..., "model": ...}`.
-            If it also takes `ask`, its calls are frozen, and it runs again on them.
-        version: An edit to the function makes its runs stale. Change this if anything else does.
+            It runs on every test, with its calls to models frozen. It may also take `ask`.
+        version: Give this if the function must not run on every test, as when it calls a paid
+            service that is no model. Its answers are then stored, until a file of the project
+            or this version changes.
+        depends: With `version`, patterns of the only files that make its answers stale.
         like: In place of a function, the built-in arm that this one is a variant of.
         prompt: For a variant, what replaces the kit's prompt or the note reader's task.
 
     Example:
         recon_arms = {
             "residue": [
-                Arm("mine", pipeline, version="3"),
+                Arm("mine", pipeline),
+                Arm("vendor", call_vendor, version="3", depends=["vendor/*.py"]),
                 Arm("wary", like="note-model", prompt="Report what each note claims. Be wary."),
             ]
         }
@@ -49,7 +53,8 @@ class Arm:
     name: str
     function: Callable[..., object] | Floor | None = None
     _: KW_ONLY
-    version: str = "1"
+    version: str | None = None
+    depends: Sequence[str] = ()
     like: Literal["model", "model-blind", "note-model", "note-patterns"] | None = None
     prompt: str | None = None
 
@@ -58,3 +63,7 @@ class Arm:
             raise ReconError(f"the arm {self.name} needs a function or `like`, and not both")
         if self.prompt and self.like in (None, "note-patterns"):
             raise ReconError(f"the arm {self.name} asks no model, so it takes no prompt")
+        if self.depends and self.version is None:
+            raise ReconError(f"the arm {self.name} runs on every test, so it takes no `depends`")
+        if isinstance(self.depends, str):
+            raise ReconError(f"the arm {self.name} needs a list of patterns for `depends`")

@@ -104,23 +104,23 @@ class Configuration(Model):
     extras: str | None = None
     """A digest of any extra headers and body fields, which may hold secrets."""
     version: str | None = None
-    """Of a user's own arm."""
+    """Of a user's function whose answers are stored."""
     code: str | None = None
-    """A digest of its function. A run that was stored without one is known by its version."""
+    """For such a function with `depends`: a digest of those patterns and of its source."""
     allowance: Decimal | None = None
     inject: str | None = None
     prompt: str
 
     @classmethod
     def of_answers(
-        cls, arm: str, origin: str, version: str, allowance: Decimal | None = None
+        cls, arm: str, origin: str, version: str | None, allowance: Decimal | None = None
     ) -> "Configuration":
         """Of a function or an import, which has no prompt and no model of ours."""
         return Configuration(
             arm=arm,
             origin=origin,
             provider="none",
-            model=f"{arm} version {version}",
+            model=origin if version is None else f"{arm} version {version}",
             max_tokens=0,
             version=version,
             allowance=allowance,
@@ -129,16 +129,17 @@ class Configuration(Model):
 
     def differences(self, other: "Configuration") -> list[str]:
         """What changed from this configuration to the other."""
-        unused = "origin" if self.server and other.server else "server"
-        changed = [
-            f"{name.replace('max_tokens', 'ceiling')}: {getattr(self, name)} -> "
-            f"{getattr(other, name)}"
-            for name in Configuration.model_fields
-            if name not in (unused, "prompt", "code")
-            and getattr(self, name) != getattr(other, name)
-        ]
-        changed += ["its code"] * bool(self.code and other.code and self.code != other.code)
-        return changed + ["prompt"] * (self.prompt != other.prompt)
+        skipped = ["prompt", "code", "origin" if self.server and other.server else "server"]
+        changes = []
+        for name in Configuration.model_fields:
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if name not in skipped and ours != theirs:
+                changes.append(f"{name.replace('max_tokens', 'ceiling')}: {ours} -> {theirs}")
+        if self.code != other.code:
+            changes.append("its code, or its `depends`")
+        if self.prompt != other.prompt:
+            changes.append("prompt")
+        return changes
 
     def unlike(self, wanted: Json) -> list[str]:
         """The settings in `wanted` that it was not bought with. A function has none."""
@@ -154,10 +155,30 @@ FAILED_CALLS = ("call-failed", "timed-out", "error-after-200", "no-finish")
 unknown-stop.
 """
 
+NOT_BOUGHT = "not-bought"
+NOT_RECORDABLE = "not-recordable"
+"""A pipeline reached the network in a way that cannot be frozen."""
+
+
+class Exchange(Model):
+    """The bodies of an HTTP call. No header is kept, and nor is the address's query."""
+
+    server: str
+    path: str
+    request: Json
+    """Each file in it is replaced by its digest."""
+    response: str = ""
+
 
 class Reply(Model):
-    format: Literal[1] = 1
+    """One row of a store: a packet's answer, or one call that a pipeline or a judge made."""
+
+    format: Literal[2] = 2
     packet: str = ""
+    key: str | None = None
+    """What a pipeline's or a judge's call is found by. A packet's answer has none."""
+    judged: str | None = None
+    """For a judge's call: the arm or run whose answer it judged."""
     request_hash: str = ""
     model: str | None = None
     """As the server named it."""
@@ -177,7 +198,9 @@ class Reply(Model):
     notes: tuple[int, ...] | None = None
     """The notes that its request showed, if it showed them one by one."""
     configuration: Configuration | None = None
-    """What it was bought with. In a run, the manifest says that."""
+    """What it was bought with. For a run's answers, the manifest says that."""
+    exchange: Exchange | None = None
+    """What was sent and received, if the call was made through an SDK."""
 
 
 N = TypeVar("N", int, Decimal)

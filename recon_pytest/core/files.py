@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 from urllib.parse import quote, unquote
 
 from .calls import digest
@@ -25,6 +26,8 @@ DOCUMENTS = ".documents"
 """The ending of a folder that is one packet, with a file for each of its named documents."""
 LONGEST_NAME = 240
 """In bytes. A file system takes 255, and some are needed for the ending."""
+PDFIUM = Lock()
+"""Is held while a PDF is open, since PDFium is not safe in threads."""
 
 
 @contextmanager

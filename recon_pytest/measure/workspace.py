@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ..buy import environment
 from ..core import files
 from ..core.arms.registry import arms_of
 from ..core.errors import ReconError
@@ -53,13 +54,16 @@ class Workspace:
         self._sets: dict[tuple[str, str, bool], PacketSet] = {}
 
     @classmethod
-    def here(cls) -> "Workspace":
+    def here(cls, *, is_buying: bool = False) -> "Workspace":
         """The nearest folder whose conftest.py turns the plugin on, or else the current one."""
         for folder in (Path.cwd(), *Path.cwd().parents):
             if folder.stat().st_uid != Path.cwd().stat().st_uid:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
             if may_be_a_project(folder):
-                conftests = run_conftests(folder)
+                # It may make an SDK's client as it is imported, and that needs some key.
+                variables = {} if is_buying else environment.of_project(folder)
+                with environment.filled_in(variables):
+                    conftests = run_conftests(folder)
                 if any(map(turns_the_plugin_on, conftests)):
                     return cls(folder, conftests)
         return cls(Path.cwd())

@@ -49,7 +49,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def _plugins(config: pytest.Config) -> list[object]:
     recon = ReconSession(config)
     config.stash[SESSION] = recon
-    config.stash[judge.JUDGE] = judge.Judge(recon.workspace.root)
+    config.stash[judge.JUDGE] = judge.Judge(recon)
     plugins: list[object] = [lines, whole_runs, keys, laws, judge, Narrowing(recon)]
     plugins.append(graders.fixtures_for(recon.kits))
     if not hasattr(config, "workerinput"):

@@ -1,13 +1,12 @@
-"""Buys runs for the selected packets, before any test is graded."""
+"""Buys runs before any test is graded, and lets judges buy as they grade."""
 
-from collections.abc import Iterable
+from contextlib import ExitStack
 from decimal import Decimal
-from functools import partial
 
 import pytest
 
-from ..buy.budget import Budget
-from ..buy.plan import Order
+from ..buy.buyer import Buyer
+from ..buy.ledger import Ledger
 from ..buy.progress import progress_bar
 from ..buy.settings import load_settings
 from ..core.errors import ReconError
@@ -15,78 +14,33 @@ from ..core.text import counted, dollars, for_terminal
 from ..measure.grading.trials import Trial
 from ..measure.runs.early_stops import Bars
 from ..measure.runs.purchase import Purchase
+from ..measure.sets.packet_set import PacketSet
 from .graders import users_graders
-from .judge import JUDGE
-from .lines import LineCase, selected_packets
+from .judge import JUDGE, calls_a_judge_itself
+from .lines import selected_packets
 from .options import IGNORED_WORKERS, TAKEN, live_options, option
-from .session import ReconSession, case_of
+from .session import ReconSession, TrialCase, case_of
+
+NOTHING_TO_BUY = (
+    "--live has nothing to buy: select lines of a paid arm, such as --arm=model, and name a set of "
+    "your own with --set"
+)
 
 
 class Buying:
     def __init__(self, recon: ReconSession) -> None:
-        self.recon, self.config = recon, recon.config
-        self._judging: tuple[Budget, int, Decimal] | None = None
-        """The budget, with its calls and cost before any judge was asked."""
-
-    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._judging:
-            budget, calls, spent = self._judging
-            if budget.calls > calls:
-                cost = dollars(budget.spent - spent or None)
-                terminalreporter.line(
-                    f"Judges made {counted(budget.calls - calls, 'call')}. Cost: {cost}."
-                )
+        self.recon = recon
+        self.config = recon.config
+        self._until_the_end = ExitStack()
+        self._purchase: Purchase | None = None
+        self._judges_ledgers: list[Ledger] = []
+        self._before_judging = (0, Decimal(0))
+        """The calls that were made, and the money that was spent, before any judge was asked."""
 
     def _say(self, text: str) -> None:
-        self.config.get_terminal_writer().line(for_terminal(text))
-        self.config.get_terminal_writer().flush()
-
-    def _selected(self, session: pytest.Session) -> dict[Trial, list[str]]:
-        wanted = {
-            trial: names
-            for trial, names in selected_packets(session.items).items()
-            if trial.arm.recorded
-        }
-        if not all(wanted.values()) or not (wanted or self._has_graders(session)):
-            raise ReconError(
-                "--live has nothing to buy: select lines of a paid arm, such as --arm=model, "
-                "and name a set of your own with --set"
-            )
-        return wanted
-
-    def _has_graders(self, session: pytest.Session) -> bool:
-        """Whether a test has a grader of the user's, or `ask`, and so may have a judge."""
-        for item in session.items:
-            if "recon_ask" in getattr(item, "fixturenames", ()):
-                return True
-            if case_of(item, LineCase) and users_graders(item):
-                return True
-        return False
-
-    def _let_judges_buy(self, budget: Budget) -> None:
-        from ..buy import buyer, pipelines
-
-        def send(order: Order) -> str | None:
-            try:
-                buyer.check_ready(order.settings)
-            except ReconError as error:
-                return str(error)
-            return budget.stopped or buyer.buy([order], budget)
-
-        self._judging = budget, budget.calls, budget.spent
-        self.config.stash[JUDGE].buy = partial(
-            pipelines.bought, settings=budget.settings, send=send
-        )
-
-    def _bars(self, trials: Iterable[Trial]) -> dict[Trial, Bars]:
-        """Under -x. Wrong lines that are being accepted are no failures."""
-        bars = {}
-        for trial in trials if self.config.option.maxfail == 1 else ():
-            if trial in self.recon.gated:
-                bars[trial] = Bars(self.recon.gated[trial].gates)
-            elif not self.recon.is_updating:
-                bars[trial] = Bars([])
-        return bars
+        writer = self.config.get_terminal_writer()
+        writer.line(for_terminal(text))
+        writer.flush()
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
@@ -100,30 +54,96 @@ class Buying:
                 "--live ignores -n: it buys in one process, with --concurrency calls in flight."
             )
         try:
-            wanted = self._selected(session)
-            self.recon.require_sound(selected_packets(session.items))
-            settings = load_settings(
-                self.recon.workspace.root,
-                live_options(self.config),
-                needs_model=any(each.arm.asks_a_model and not each.model for each in wanted),
-            )
-            with Purchase(wanted, settings, option(self.config, "run")) as purchase:
-                self._say("\n".join(["", *purchase.plan()]))
-                if self._has_graders(session):
-                    self._say(
-                        "Any call that a grader makes as a judge is extra, under the same caps."
-                    )
-                if option(self.config, "plan"):
-                    return True
-                with progress_bar(
-                    shown=any(each.plan.calls for each in purchase.planned)
-                ) as progress:
-                    stopped = purchase.buy(progress, self._bars(wanted))
-                purchase.budget.stopped = None
-                self._let_judges_buy(purchase.budget)
+            purchase = self._plan(session.items)
+            if option(self.config, "plan"):
+                return True
+            stopped = self._buy(purchase)
         except ReconError as error:
             raise pytest.UsageError(for_terminal(str(error))) from None
         if stopped:
             # Grading would bury the cause under a failure for each line that was not bought.
             pytest.exit(for_terminal(stopped), returncode=pytest.ExitCode.INTERRUPTED)
         return None
+
+    def _plan(self, items: list[pytest.Item]) -> Purchase:
+        selected = selected_packets(items)
+        wanted = {trial: selected[trial] for trial in selected if trial.arm.recorded}
+        judged_sets = _sets_that_may_be_judged(items)
+        if not all(wanted.values()) or not (wanted or judged_sets):
+            raise ReconError(NOTHING_TO_BUY)
+        self.recon.require_sound(selected)
+        needs_model = any(trial.arm.asks_a_model and not trial.model for trial in wanted)
+        root = self.recon.workspace.root
+        settings = load_settings(root, live_options(self.config), needs_model=needs_model)
+
+        purchase = Purchase(wanted, settings, option(self.config, "run"))
+        self._until_the_end.enter_context(purchase)
+        for packets in judged_sets:
+            self._let_judges_buy(packets, purchase)
+        self._say("\n".join(["", *purchase.plan()]))
+        if judged_sets:
+            self._say("Any call that a grader makes as a judge is extra, under the same caps.")
+        return purchase
+
+    def _let_judges_buy(self, packets: PacketSet | None, purchase: Purchase) -> None:
+        shelf = self.config.stash[JUDGE].shelf(packets)
+        if_taken = "the judges' replies are being bought by another process"
+        self._until_the_end.enter_context(shelf.store.locked(if_taken))
+        shelf.buyer = Buyer(purchase.budget)
+        self._until_the_end.callback(shelf.buyer.close)
+        assert shelf.ledger
+        purchase.budget.resume(shelf.ledger)
+        self._judges_ledgers.append(shelf.ledger)
+
+    def _buy(self, purchase: Purchase) -> str | None:
+        has_calls = any(planned.plan.calls for planned in purchase.planned)
+        trials = [planned.trial for planned in purchase.planned]
+        with progress_bar(shown=has_calls) as progress:
+            stopped = purchase.buy(progress, self._bars(trials))
+        if not stopped:
+            self._purchase = purchase
+            purchase.budget.stopped = None  # the last reply may have lost a gate under -x
+            self._before_judging = (purchase.budget.calls, purchase.budget.spent)
+        return stopped
+
+    def _bars(self, trials: list[Trial]) -> dict[Trial, Bars]:
+        """Gives what each trial must meet under -x. Misses that are being accepted do not fail."""
+        if self.config.option.maxfail != 1:
+            return {}
+        bars = {}
+        for trial in trials:
+            if trial in self.recon.gated:
+                bars[trial] = Bars(self.recon.gated[trial].gates)
+            elif not self.recon.is_updating:
+                bars[trial] = Bars([])
+        return bars
+
+    def pytest_sessionfinish(self, exitstatus: int) -> None:
+        with self._until_the_end:
+            purchase = self._purchase
+            was_interrupted = exitstatus == pytest.ExitCode.INTERRUPTED
+            if purchase and not (purchase.budget.stopped or was_interrupted):
+                purchase.finish()
+                for ledger in self._judges_ledgers:
+                    ledger.finish()
+
+    def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
+        if not self._purchase:
+            return
+        budget = self._purchase.budget
+        calls_before, spent_before = self._before_judging
+        if calls := budget.calls - calls_before:
+            cost = dollars(budget.spent - spent_before or None)
+            terminalreporter.line(f"Judges made {counted(calls, 'call')}. Cost: {cost}.")
+        if budget.stopped:
+            terminalreporter.line(for_terminal(f"The judges stopped: {budget.stopped}."))
+
+
+def _sets_that_may_be_judged(items: list[pytest.Item]) -> list[PacketSet | None]:
+    """None stands for a test that takes `ask`, and has no set."""
+    sets: dict[PacketSet | None, None] = {}
+    for item in items:
+        case = case_of(item, TrialCase)
+        if calls_a_judge_itself(item) or (case and users_graders(item)):
+            sets[case.trial.packets if case else None] = None
+    return list(sets)

@@ -142,8 +142,9 @@ class Graders(dict[str, Grader]):
         known = self._item.parent.stash.setdefault(_OUTCOMES, {})
         place = (trial, packet_id, line_id)
         if place not in known:
-            outcome = grade(trial, packet_id, line_id, self)
-            self._item.config.stash[JUDGE].raise_if_unanswered()
+            packet, _ = trial.answer(packet_id)  # a pipeline's calls are no judge's
+            with self._item.config.stash[JUDGE].recording(trial.packets, packet, trial.label):
+                outcome = grade(trial, packet_id, line_id, self)
             known[place] = outcome
         return known[place]
 

@@ -1,47 +1,48 @@
-"""The `ask` fixture, with which a grader has a model as its judge."""
+"""Records the calls of a grader that has a model as its judge, through `ask` or an SDK."""
 
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Generator
+from contextlib import AbstractContextManager
 
 import pytest
 
-from ..buy.asks import Asks
-from ..core.arms.asking import Ask, Call
-from ..core.calls import Reply
+from ..buy.asking import Ask
+from ..buy.ledger import Ledger
+from ..buy.recording import NotAnsweredError, Recording, Shelf
+from ..buy.store import Store
+from ..core.packets import Packet
 from ..measure.sets.packet_set import PacketSet
-from .session import TrialCase, case_of
+from .session import ReconSession, TrialCase, case_of, fail
 
 JUDGE = pytest.StashKey["Judge"]()
-FOLDER = "_judges"
-"""No run can have this name."""
 
 
 class Judge:
-    def __init__(self, root: Path) -> None:
-        self._root = root
-        self.packets: PacketSet | None = None
-        """The set of the test that is running."""
-        self.buy: Callable[[Call, Asks], Reply] | None = None
-        """Set only under --live."""
-        self.ask = Ask(self._fetch)
+    def __init__(self, recon: ReconSession) -> None:
+        self._recon = recon
+        self._shelves: dict[PacketSet | None, Shelf] = {}
 
-    def _fetch(self, call: Call) -> Reply:
-        """Its replies are kept with the set's runs, and so are as private as those are."""
-        home = self.packets.runs_folder if self.packets else self._root / "snapshots"
-        asks = Asks(home / FOLDER)
-        return self.buy(call, asks) if self.buy else asks.frozen(call)
+    def shelf(self, packets: PacketSet | None) -> Shelf:
+        """A judge's replies are kept with the set's runs, and so are as private as those are."""
+        if packets not in self._shelves:
+            without_a_set = self._recon.workspace.root / "snapshots" / "_judges"
+            folder = packets.judges_folder if packets else without_a_set
+            selection = self._recon.selection
+            wanted = selection.environment() | selection.options
+            wanted.pop("model", None)  # that is the model under test, and a judge names its own
+            self._shelves[packets] = Shelf(Store(folder), ledger=Ledger(folder), wanted=wanted)
+        return self._shelves[packets]
 
-    def raise_if_unanswered(self) -> None:
-        error, self.ask.unanswered = self.ask.unanswered, None
-        self.ask.replies.clear()
-        if error:
-            raise error
+    def recording(
+        self, packets: PacketSet | None, packet: Packet | None, judged: str
+    ) -> AbstractContextManager[None]:
+        """Raises NotAnsweredError at its end, if a call within it is not bought."""
+        return Recording(self.shelf(packets), packet, judged=judged).running()
 
 
 @pytest.fixture(scope="session")
-def recon_ask(pytestconfig: pytest.Config) -> Ask:
+def recon_ask() -> Ask:
     """Asks a model, for a grader. It buys only under --live, and is replayed from then on."""
-    return pytestconfig.stash[JUDGE].ask
+    return Ask()
 
 
 @pytest.fixture(scope="session")
@@ -50,6 +51,24 @@ def ask(recon_ask: Ask) -> Ask:
     return recon_ask
 
 
-def pytest_runtest_setup(item: pytest.Item) -> None:
+def calls_a_judge_itself(item: pytest.Item) -> bool:
+    """Whether a user's own test takes `ask`, or a line and a grader."""
+    names = getattr(item, "fixturenames", ())
+    if "recon_ask" in names:
+        return True
+    return "recon_line" in names and any(name.startswith("grade_") for name in names)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    if not calls_a_judge_itself(item):
+        return (yield)
     case = case_of(item, TrialCase)
-    item.config.stash[JUDGE].packets = case.trial.packets if case else None
+    packets = case.trial.packets if case else None
+    judged = case.trial.label if case else item.name
+    try:
+        with item.config.stash[JUDGE].recording(packets, getattr(case, "packet", None), judged):
+            return (yield)
+    except NotAnsweredError as error:
+        cause = str(error)
+    fail(cause)

@@ -7,13 +7,14 @@
 """
 
 import json
+import shlex
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 
 import pytest
 
+from ..buy.recording import NotAnsweredError
 from ..core.answers import Answer, Label
-from ..core.arms.asking import NotAnsweredError
 from ..core.errors import ReconError
 from ..core.models import Json
 from ..core.packets import Packet, evidence, printed_rows
@@ -150,8 +151,15 @@ class LineCase(TrialCase):
 def _explanation(case: LineCase, outcome: Outcome) -> str:
     """Says what was expected, what was given, and which rows of the packet decide it."""
     heading = f"{outcome.name}: {outcome.harm or outcome.status}"
+    reply = case.trial.reply(case.packet_id)
     if outcome.status in ADVICE:
-        return f"{heading}. {ADVICE[outcome.status]}"
+        rows = [f"{heading}. {ADVICE[outcome.status]}"]
+        if reply and reply.error:
+            rows.append(f"error     {reply.error}")
+        elif case.trial.reruns:
+            rows.append("A request that differs every time, as with a date in it, is never found.")
+            rows.append(_way_to_the_calls(case))
+        return "\n".join(rows)
     if outcome.case != Label.model_fields["case"].default:
         heading += f" (case {outcome.case}, shown by the {outcome.channel})"
 
@@ -163,9 +171,10 @@ def _explanation(case: LineCase, outcome: Outcome) -> str:
     else:
         rows.append(f"got       {outcome.status}")
     rows += outcome.messages
-    reply = case.trial.reply(case.packet_id)
     if reply and reply.error:
         rows.append(f"error     {reply.error}")
+    if case.trial.arm.recorded or case.recon.workspace.overridden_graders:
+        rows.append(_way_to_the_calls(case))
     if case.recon.is_updating:
         rows.append(
             "--snapshot-update cannot accept this: -k or -m leaves out test_accepted_misses."
@@ -175,6 +184,13 @@ def _explanation(case: LineCase, outcome: Outcome) -> str:
     for number, row in _deciding_rows(case.packet, case.id):
         rows.append(f"{number:>5}  {row}")
     return "\n".join(rows)
+
+
+def _way_to_the_calls(case: LineCase) -> str:
+    trial = case.trial
+    name = trial.run.id if trial.run and not trial.borrows else trial.arm.name
+    command = ["recon", "transcript", trial.kit.name, trial.packets.name, case.packet_id, name]
+    return f"calls     {shlex.join(command)}"
 
 
 def _deciding_rows(packet: Packet, line_id: str) -> list[tuple[int, str]]:

@@ -13,6 +13,7 @@ from ..measure.grading.outcomes import WRONG_CLEARS, Outcome
 from ..measure.grading.scorecard import Scorecard
 from ..measure.reports import scorecards, terminal
 from ..measure.reports.verdicts import can_judge
+from ..measure.runs.project_files import note_outputs
 from .keys import Tally
 from .options import asks_for_everything, is_about_the_plugin, option
 from .session import ReconSession
@@ -39,6 +40,10 @@ class Summary:
         self.paths = {name: folder / name for name in option(self.config, "scorecard")}
         for path in self.paths.values():
             scorecards.check_path(path)
+        junit = self.config.getoption("xmlpath", None)
+        reports = [*self.paths.values(), *([folder / junit] if junit else [])]
+        if reports and recon.kits:
+            note_outputs(recon.workspace.root, reports)
         for path in self.paths.values():  # an old scorecard must not pass for this run's
             with files.reading(path):
                 path.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from ..core import files
+from ..core.calls import NOT_RECORDABLE
 from ..core.errors import ReconError
 from ..core.graders import Grader
 from ..core.models import Json
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
     from syrupy.extensions.json import JSONSnapshotExtension
 
 ADVICE = {
-    NOT_BOUGHT: "The run lacks a reply for it: repeat its --live command to buy that.",
+    NOT_BOUGHT: "It needs a reply that no run has: --live buys only what is lacking.",
+    NOT_RECORDABLE: "The pipeline did something that cannot be replayed.",
     STALE: "The packet has changed since the reply was bought, so the reply is not scored.",
 }
 MOST_DIFF_ROWS = 60
@@ -76,7 +78,7 @@ class AcceptedMisses(TrialCase):
         if misses == accepted:
             return
         if not self.recon.is_updating:
-            if trial.holds_labels and misses.items() <= accepted.items():
+            if trial.arm.why_it_refers and misses.items() <= accepted.items():
                 return  # its referrals, which were once misses, are now expected
             if not accepted:
                 advice = "--snapshot-update accepts them"

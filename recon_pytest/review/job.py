@@ -31,7 +31,7 @@ class ReviewJob:
     def __post_init__(self) -> None:
         if self.rulings and not self.rulings.exists():
             raise InputError("no such file", None, self.rulings)
-        workspace = Workspace.here()
+        workspace = Workspace.here(is_buying=self.live)
         self.sources = sources.find(workspace, self.paths, self.kit, self.settings)
         self.kits = list(dict.fromkeys(source.kit for source in self.sources if source.kit))
         self.reviewer = Reviewer(workspace, self.arm, self.allowance, self.rulings)

@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
 
-from ..buy.asks import Asks
 from ..buy.budget import Budget
 from ..buy.plan import Order, Plan, caps
 from ..buy.settings import Settings
 from ..core.arms.answering import Question
-from ..core.calls import Reply, digest
+from ..core.calls import Reply
 from ..core.errors import InputError
 from ..core.kit import Kit
 from ..measure.runs.replies import Stock
@@ -38,22 +37,26 @@ def orders_for(
 def _plan(
     reviewer: Reviewer, questions: list[Question], settings: Settings
 ) -> tuple[Plan, list[Order]]:
-    kit, arm, replies = questions[0].kit, questions[0].arm, reviewer.replies
+    kit = questions[0].kit
+    arm = questions[0].arm
+    replies = reviewer.replies
     assert replies
     arm.require_use([question.packet for question in questions])
     configuration = settings.configuration(kit, arm, reviewer.allowance)
-    plan, stock = Plan(kit, arm, settings), Stock(reviewer.workspace.root, kit.name, configuration)
+    plan = Plan(kit, arm, settings)
+    stock = Stock(reviewer.workspace.root, kit.name, configuration)
 
     def keep(reply: Reply) -> None:
         replies.add(reply.model_copy(update={"configuration": configuration}))
 
     for question in questions:
-        own = reviewer.kept(question)
-        others = stock.of(question.packet.id) if replies.on_disk else ()
-        if (reply := plan.add(question, chain(own, others))) and reply not in own:
-            keep(reply)
-    # Each configuration has a folder of its own, since a key does not say what it was bought with.
-    folders = replies.folder / "asks"
-    own_folder = folders / digest(configuration.model_dump_json())
-    asks = Asks(own_folder, sorted(folders.glob("*"))) if replies.on_disk else None
-    return plan, plan.orders(keep, asks=asks)
+        if arm.function:  # it is always run, and only its calls are used again
+            plan.add(question, ())
+            continue
+        kept = reviewer.kept(question)
+        bought_elsewhere = stock.of(question.packet.id) if replies.on_disk else ()
+        reused = plan.add(question, chain(kept, bought_elsewhere))
+        if reused and reused not in kept:
+            keep(reused)
+    other_stores = stock.stores_of_calls() if replies.on_disk else []
+    return plan, plan.orders(keep, replies.store, other_stores)

@@ -123,7 +123,7 @@ def test_a_gateway(lots, server, monkeypatch):
         "store",
         "max_completion_tokens",
     }
-    stored = "".join(path.read_text() for path in lots.path.glob("snapshots/**/*.json"))
+    stored = "".join(path.read_text() for path in lots.path.glob("snapshots/**/*.json*"))
     assert "[redacted] of [redacted] has expired" in stored
     assert "canary" not in stored
 

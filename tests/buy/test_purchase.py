@@ -103,10 +103,10 @@ def test_each_failure_has_its_own_name_and_only_failed_calls_are_bought_again(
     assert dict.fromkeys(answers, 6).items() <= counts(card).items()
     server.calls.clear()
     server.behave = lambda call: None
-    before = {path: path.read_bytes() for path in project.replies()}
+    before = project.replies()
     assert project.pytest("--live", provider, "-m", "not labels", "--snapshot-update").ret == 0
     assert server.packets() == ["RH-0006", "RH-0007", "RH-0008"]
-    assert before.items() <= {path: path.read_bytes() for path in project.replies()}.items()
+    assert project.replies()[: len(before)] == before
     assert project.pytest("-m", "not labels").ret == 0
 
 
@@ -204,9 +204,8 @@ def test_only_new_and_changed_packets_are_bought(project, server):
 
 def test_a_failed_write_stops_the_buying(project, server):
     project.with_set("residue", packets=5)
-    server.behave = lambda call: (
-        project.write("snapshots/runs/residue/core/mine/replies", "in the way") and None
-    )
+    calls_file = project.path / "snapshots/runs/residue/core/mine/calls.jsonl"
+    server.behave = lambda call: calls_file.symlink_to("no/such/folder")
     result = project.pytest(*LIVE, "--run=mine", "--concurrency=1")
     assert (result.ret, len(server.calls)) == (pytest.ExitCode.INTERRUPTED, 1)
     assert "a write failed" in result.text
@@ -332,7 +331,7 @@ def test_a_redirect_is_not_followed(project, server):
 def test_cost_matches_a_hand_calculation(project, server, options, usage, expected):
     server.behave = lambda call: Answer(usage=usage)
     project.with_set("residue", packets=1).pytest(*LIVE, *options)
-    assert Decimal(json.loads(project.replies()[0].read_text())["cost_usd"]) == Decimal(expected)
+    assert Decimal(project.replies()[0]["cost_usd"]) == Decimal(expected)
     statement = project.recon("cost", "--volume=500").stdout
     assert all(
         text in statement

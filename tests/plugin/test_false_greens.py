@@ -26,6 +26,7 @@ BUY = ("--live", "--arm=mine", "cases/test_lines.py")
 
 @pytest.fixture
 def bill(project):
+    project.isolates_its_code = False
     project.write("conftest.py", PLAIN_CONFTEST + PROMPT_ONLY)
     project.write("corpora/bill/core/INV-1.txt", "L1 bills 9 too much.")
     line = {"id": "L1", "decision": "DISPUTE", "overbilled": 9}
@@ -33,7 +34,7 @@ def bill(project):
     return project
 
 
-def test_an_edit_makes_a_run_stale_and_every_field_of_the_key_is_graded(bill):
+def test_an_edit_is_graded_and_every_field_of_the_key_is_graded(bill):
     assert bill.pytest(*BUY).ret == 0
     bill.edit("conftest.py", '"overbilled": 9', '"overbilled": 900000')
     result = bill.pytest(*BUY)
@@ -54,7 +55,7 @@ def test_a_functions_error_does_not_keep_a_key(bill, monkeypatch):
         "    raise OSError(__import__('os').environ['VENDOR_API_KEY'])\n    [",
     )
     result = bill.pytest(*BUY, "--junitxml=out.xml")
-    (failure,) = bill.path.glob("snapshots/runs/*/*/*/failures/*")
+    (failure,) = bill.path.glob("snapshots/runs/*/*/*/calls.jsonl")
     assert "[redacted]" in failure.read_text()
     assert "sk-very" not in result.text + bill.read("out.xml") + failure.read_text()
 
@@ -70,6 +71,7 @@ def test_a_cost_is_kept_when_its_answer_cannot_be(bill):
 
 def test_a_function_that_hangs_has_a_deadline(bill, monkeypatch):
     monkeypatch.setenv("RECON_DEADLINE", "1")
+    bill.isolates_its_code = True
     bill.edit("conftest.py", "    return [", "    __import__('time').sleep(600)\n    [")
     assert "no answer in 1 s" in bill.pytest(*BUY).text
 
@@ -119,65 +121,12 @@ def test_a_grader_is_like_a_test(bill, name, body, code, shown):
     assert (result.ret, shown in result.text) == (code, True)
 
 
-@pytest.mark.parametrize(("old", "new"), [("return LINES", "return LINES[:0]"), ("DISPUTE", "PAY")])
-def test_an_edit_in_another_module_is_not_vouched_for_by_the_old_run(bill, old, new):
-    line = {"id": "L1", "decision": "DISPUTE", "overbilled": 9}
-    bill.write("logic.py", f"LINES = [{line}]\ndef decide():\n    return LINES\n")
-    bill.edit("conftest.py", "    return [", "    return logic.decide()\n    [")
-    bill.append("conftest.py", "import logic\n")
-    assert bill.pytest(*BUY).ret == bill.pytest().ret == 0
-    bill.edit("logic.py", old, new)
-    result = bill.pytest()
-    assert (result.ret, "its code" in result.text) == (1, True)
-
-
 def test_a_vendors_failed_packet_stays_in_the_score(project):
     project.with_set("residue", packets=2)
     project.write("acme.csv", "packet,line,decision,error\nRH-0001,R1,HOLD,\nRH-0002,,,timed out\n")
     assert project.recon("import", "acme.csv").returncode == 0
     _, (card,) = project.scorecards("--run=acme", "-m", "lines")
     assert (card["partial"], card["rates"]["vendor-failed"]["count"]) == (False, 6)
-
-
-@pytest.mark.parametrize(
-    ("files", "use"),
-    [
-        (
-            {"settings.py": "excess = 9\n"},
-            "import settings\ndef excess():\n    return getattr(settings, 'ex' + 'cess')\n",
-        ),
-        (
-            {"lib/rules.py": "excess = 9\n"},
-            "import lib.rules\ndef excess():\n    return lib.rules.excess\n",
-        ),
-        (
-            {},
-            "import functools\n@functools.singledispatch\ndef _of(x): ...\n"
-            "@_of.register\ndef _(x: int):\n    return 0 + 9\ndef excess():\n    return _of(1)\n",
-        ),
-        (
-            {"rules.py": "excess = 9\n"},
-            "def excess():\n    return __import__('ru' + 'les').excess\n",
-        ),
-        ({"excess.txt": " 9\n"}, "def excess():\n    return int(open('excess.txt').read())\n"),
-        ({}, "import types\nS = types.SimpleNamespace()\nS.n = 9\ndef excess():\n    return S.n\n"),
-        (
-            {"excess.txt": " 9\n"},
-            "import functools\n@functools.cache\ndef excess():\n"
-            "    return int(open('excess.txt').read())\nassert excess()\n",
-        ),
-    ],
-    ids=["getattr", "package", "dispatch", "by name", "file", "namespace", "read earlier"],
-)
-def test_an_edit_is_seen_however_it_is_reached(bill, files, use):
-    for name, text in files.items():
-        bill.write(name, text)
-    bill.edit("conftest.py", '"overbilled": 9', '"overbilled": excess()')
-    bill.append("conftest.py", use)
-    assert bill.pytest(*BUY).ret == 0
-    bill.edit(next(iter(files), "conftest.py"), " 9\n", " 80\n")
-    assert "has no run of mine that matches today's" in bill.pytest("--arm=mine").text
-    assert "graders   overbilled" in bill.pytest(*BUY).text
 
 
 def test_a_run_that_x_stopped_still_counts_against_its_settings(project, server):
@@ -212,12 +161,3 @@ def test_the_run_of_an_abandoned_function_does_not_fail_todays(bill):
     assert bill.pytest(*BUY).ret == 1
     bill.edit("conftest.py", '"overbilled": 80', '"overbilled": 9')
     assert bill.pytest(*BUY).ret == bill.pytest().ret == 0
-
-
-def test_a_new_file_in_a_folder_that_is_read_is_an_edit(bill):
-    bill.write("rules/a.txt", "")
-    bill.edit("conftest.py", '"overbilled": 9', '"overbilled": 9 * len(os.listdir("rules"))')
-    bill.append("conftest.py", "import os\n")
-    assert bill.pytest(*BUY).ret == 0
-    bill.write("rules/b.txt", "")
-    assert "rules changed" in bill.pytest("--arm=mine").text

@@ -7,7 +7,7 @@ from ..calls import Request
 from ..kit import Kit
 from ..models import Json
 from ..note import Note
-from ..notes import history, prompt
+from ..notes import prompt
 from ..notes.checks import Checker
 from ..notes.readings import Reading
 from ..packets import Packet
@@ -42,10 +42,3 @@ class NoteModel(Answerer):
         if claims is None:
             return Reading(unread="the reply left it out")
         return Checker(kit, packet, note).reading(claims, "model")
-
-
-class LabelReader(NoteModel):
-    """Replays a format 1 run, whose replies hold labels in place of claims."""
-
-    def _read(self, kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
-        return history.read(kit, packet, note, reply)

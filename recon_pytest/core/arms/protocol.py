@@ -1,13 +1,16 @@
 """What every arm does. An arm sees the packet, and never the key."""
 
+import inspect
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from ..answers import Review
 from ..arm import Floor
-from ..calls import Request
+from ..calls import Request, digest
 from ..kit import Kit
 from ..models import Json
 from ..note import Note
@@ -29,18 +32,19 @@ class Answerer:
     name: str
     prompt: str | None = None
     """What replaces the usual one."""
-    code: str | None = None
-    """A digest of a user's function."""
     version: str | None = None
-    """Of a user's own function."""
+    """Of a user's function whose answers are stored."""
+    depends: Sequence[str] = ()
     function: Callable[..., object] | None = None
     floor: Floor | None = None
 
     recorded: ClassVar[bool] = False
-    """Whether it is called only under --live, and otherwise replayed from a run."""
+    """Whether it may cost money, and so buys only under --live."""
     asks_a_model: ClassVar[bool] = False
     is_a_pipeline: ClassVar[bool] = False
-    """Whether its function calls models through `ask`, and so can run again on their replies."""
+    """Whether its function runs on every test, on the calls that it has bought."""
+    why_it_refers: ClassVar[str | None] = None
+    """Why a line that it refers is expected to be referred, if it is."""
     is_given: ClassVar[str] = "each whole packet"
     usual_reply: ClassVar[int] = 900
     longest_reply: ClassVar[int] = 16_000
@@ -48,6 +52,23 @@ class Answerer:
 
     def __str__(self) -> str:
         return self.name
+
+    @cached_property
+    def takes_ask(self) -> bool:
+        with suppress(ValueError):  # a built-in has no signature
+            if self.function:
+                return "ask" in inspect.signature(self.function).parameters
+        return False
+
+    @cached_property
+    def code(self) -> str | None:
+        """With `depends`, a digest of those patterns and of the function's own source."""
+        if not (self.depends and self.function):
+            return None
+        source = ""
+        with suppress(OSError, TypeError):  # a built-in or a partial has none
+            source = inspect.getsource(self.function)
+        return digest(repr([list(self.depends), source]))
 
     def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
         """What each of its requests starts with."""

@@ -6,9 +6,7 @@ from functools import cache
 from ..arm import Floor
 from ..errors import ReconError
 from ..kit import Kit
-from .code import code_digest
 from .free import FloorArm, TemplateArm
-from .functions import takes_ask
 from .note_model import NoteModel
 from .protocol import Answerer
 from .whole_packet import Blind, FunctionArm, Pipeline, WholePacket
@@ -34,11 +32,11 @@ def arms_of(kit: Kit) -> dict[str, Answerer]:
             arms[own.name] = replace(arms[own.like], name=own.name, prompt=own.prompt)
         elif isinstance(own.function, Floor):
             arms[own.name] = FloorArm(own.name, floor=own.function)
+        elif own.version is None:
+            arms[own.name] = Pipeline(own.name, function=own.function)
         else:
-            assert own.function
-            kind = Pipeline if takes_ask(own.function) else FunctionArm
-            arms[own.name] = kind(
-                own.name, version=own.version, function=own.function, code=code_digest(own.function)
+            arms[own.name] = FunctionArm(
+                own.name, version=str(own.version), depends=own.depends, function=own.function
             )
     return arms
 

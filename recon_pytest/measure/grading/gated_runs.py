@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ...core.errors import ReconError
 from ..runs.run import runs_of
+from ..runs.standing import standing_of
 from ..sets import keygate
 from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
@@ -46,11 +47,7 @@ class Gated:
             return []
         found = []
         for card in other_runs(self.trial, grade):
-            is_whole = not (
-                card.partial
-                or card.trial.run is None
-                or any(card.trial.changes_since(card.trial.run))
-            )
+            is_whole = not card.partial and standing_of(card.trial).is_current
             if is_whole:
                 breaches = self.judge(card, selection.workspace)
             else:

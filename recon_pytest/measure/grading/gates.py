@@ -11,6 +11,7 @@ from ...core.errors import ReconError, explain
 from ...core.models import Model
 from ..runs.run import runs_of
 from ..runs.spending import drift
+from ..runs.standing import standing_of
 from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
 from .comparison import Comparison, since_previous
@@ -144,7 +145,7 @@ def _flaws(card: Scorecard) -> Iterator[str]:
         yield f"the run is partial: it answers {answered} of the set's {card.set_lines} lines"
     if run and run.unanswered():
         yield f"run {run.id} is {run.state()}"
-    if run and (changes := list(trial.changes_since(run))):
+    if run and (changes := standing_of(trial).changes):
         yield "\n".join([f"run {run.id} is stale:", *changes[:12]])
 
 

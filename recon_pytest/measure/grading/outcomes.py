@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...core.answers import READ_NOTES, REFER, Answer, Review
+from ...core.calls import NOT_RECORDABLE
 from ...core.graders import Grader
 from ...core.kit import Kit
 from ...core.models import Json
@@ -15,7 +16,7 @@ from .trials import NOT_BOUGHT, STALE, Trial
 FALSE_CLEAR, UNSUPPORTED_CLEAR, FALSE_HOLD = "false clear", "unsupported clear", "false hold"
 WRONG_CLEARS = (FALSE_CLEAR, UNSUPPORTED_CLEAR)
 CRASHED = "crashed"
-NEVER_ACCEPTED = (NOT_BOUGHT, STALE, CRASHED)
+NEVER_ACCEPTED = (NOT_BOUGHT, NOT_RECORDABLE, STALE, CRASHED)
 INVENTED = {"status": "invented"}
 
 
@@ -178,8 +179,8 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
         return None
     if outcome.xfail:
         return outcome.xfail
-    if trial.holds_labels and outcome.status == "referred":
-        return "its reply holds labels, which do not settle what a note claims"
+    if trial.arm.why_it_refers and outcome.status == "referred":
+        return trial.arm.why_it_refers
     floor = trial.arm.floor
     if floor and (outcome.channel == "notes" or outcome.case in floor.blind_to):
         return f"{trial.arm} cannot see {outcome.case}"

@@ -18,7 +18,7 @@ def other_runs(
 ) -> Iterator[Scorecard]:
     """Each on the packets that it answered and that are unchanged, however few those are."""
     for run in repeats_of(trial):
-        repeat = replace(trial, run=run, label=label_of(run))
+        repeat = replace(trial, run=run, label=label_of(run), borrows=False)
         outcomes = [outcome for outcome in grade(repeat) if outcome.status not in _UNANSWERED]
         if outcomes:
             yield Scorecard(repeat, outcomes)

@@ -1,11 +1,11 @@
 """Turns the arms, runs and sets that a user names into trials."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import product
 
-from ...core.arms.note_model import LabelReader, NoteModel
+from ...core.arms.protocol import Answerer
 from ...core.arms.registry import arms_of, free_arms
 from ...core.arms.whole_packet import FunctionArm, WholePacket
 from ...core.errors import ReconError
@@ -13,7 +13,10 @@ from ...core.kit import Kit, Probe
 from ...core.models import Json
 from ...core.values import number
 from .. import shipped
+from ..memos import remembered_pass
+from ..runs import migrations
 from ..runs.run import Run, runs_of
+from ..runs.standing import changes_since, edits_since
 from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
 from .trials import Trial, label_of
@@ -107,94 +110,154 @@ class Selection:
         named = {"model": self.models[0]} if self.models and model not in self.models else {}
         return run.manifest.unlike(self.options | named)
 
-    def _trials_on(self, packets: PacketSet) -> Iterator[Trial]:
+    def _trials_on(self, packets: PacketSet) -> list[Trial]:
         kit = packets.kit
         if self.inject and self.inject not in self.workspace.probes(kit):
-            return
+            return []
         if self.buying:
-            arms, runs = self.arms or ["model"], []
-        elif self.arms or self.runs:
-            runs = [run for run in runs_of(packets) if run.id in self.runs] if self.runs else []
-            recorded = [name for name, arm in arms_of(kit).items() if arm.recorded]
+            arms = list(self.arms or ["model"])
+            runs = []
+        elif self.runs:
             # With --run, a paid --arm only says which arm that run is of.
-            arms = [arm for arm in self.arms if not (self.runs and arm in recorded)]
+            arms = [arm.name for arm in arms_of(kit).values() if not arm.recorded]
+            arms = [name for name in self.arms if name in arms]
+            runs = [run for run in runs_of(packets) if run.id in self.runs]
+        elif self.arms:
+            arms = list(self.arms)
+            runs = []
         else:
-            arms = [arm.name for arm in free_arms(kit)]
-            bought = (run for run in runs_of(packets) if not run.is_empty())
-            runs = [run for run in bought if self.inject in (None, run.manifest.inject)]
-            runs = [run for run in runs if not self._unlike(run)]
-            runs, edited = _todays(packets, runs)
-            arms += edited
-        for arm in (arm for arm in dict.fromkeys(arms) if arm in arms_of(kit)):
-            yield from self.of_each_model(packets, arm)
-        yield from (self.of_run(packets, run) for run in runs)
+            arms, runs = self._unasked(packets)
 
-    def of_each_model(self, packets: PacketSet, arm: str, *, whole: bool = False) -> list[Trial]:
+        trials = []
+        for name in dict.fromkeys(arms):
+            if name in arms_of(kit):
+                trials += self.of_each_model(packets, name)
+        for run in runs:
+            trials.append(self.of_run(packets, run, borrows=not self.runs))
+        return trials
+
+    def _unasked(self, packets: PacketSet) -> tuple[list[str], list[Run]]:
+        """Gives the arms and the runs that are graded when a command names none.
+
+        A run of a user's earlier prompt or function is history, and can neither fail nor vouch for
+        today's. If it has only such runs, the arm is graded, which says what has changed.
+        """
+        arms = [arm.name for arm in free_arms(packets.kit)]
+        runs = []
+        for run in runs_of(packets):
+            has_the_probe = self.inject in (None, run.manifest.inject)
+            if has_the_probe and not run.is_empty() and not self._unlike(run):
+                runs.append(run)
+        for arm in arms_of(packets.kit).values():
+            of_the_arm = [run for run in runs if run.manifest.arm == arm.name]
+            history = [run for run in of_the_arm if _is_history(packets, arm, run)]
+            runs = [run for run in runs if run not in history]
+            # A pipeline needs no run unless it makes a call.
+            is_due = of_the_arm or (arm.is_a_pipeline and not packets.is_shipped)
+            if is_due and history == of_the_arm:
+                arms.append(arm.name)
+        return arms, runs
+
+    def of_each_model(self, packets: PacketSet, name: str, *, whole: bool = False) -> list[Trial]:
         """`whole` puts a run that covers the set before a newer one that does not."""
-        models: list[str | None] = [*dict.fromkeys(self.models)]
-        answerer = arms_of(packets.kit)[arm]
-        if not (models and (answerer.asks_a_model or answerer.is_a_pipeline)):
-            models = [None]
-        probe, trials = self._probe(packets.kit, self.inject), []
-        repeats = range(1, self.repeats + 1) if self.repeats > 1 and answerer.recorded else [0]
+        arm = arms_of(packets.kit)[name]
+        models: list[str | None] = [None]
+        if self.models and (arm.asks_a_model or arm.takes_ask):
+            models = [*dict.fromkeys(self.models)]
+        repeats = range(1, self.repeats + 1) if self.repeats > 1 and arm.recorded else [0]
+        probe = self._probe(packets.kit, self.inject)
+
+        trials = []
         for model, repeat in product(models, repeats):
-            label = f"{arm}@{model}" if models[1:] else arm
+            label = f"{name}@{model}" if len(models) > 1 else name
+            if repeat:
+                label += f"+{repeat}"
             trial = Trial(
-                packets,
-                answerer,
-                f"{label}+{repeat}" if repeat else label,
-                None,
-                probe,
-                self.allowance,
+                packets, arm, label, None, probe, self.allowance, model=model, repeat=repeat
             )
-            trial.model, trial.repeat = model, repeat
-            if trial.arm.recorded and not self.buying:
+            if arm.recorded and not self.buying:
                 try:
-                    wanted = self.environment() | self.options | ({"model": model} if model else {})
-                    trial.take_todays_run(wanted, prefer_whole=whole)
+                    self._take_todays_run(trial, whole)
                 except ReconError as error:
                     trial.problem = str(error)
             trials.append(trial)
         return trials
 
-    def of_run(self, packets: PacketSet, run: Run) -> Trial:
+    def _take_todays_run(self, trial: Trial, prefers_whole: bool) -> None:
+        """Takes the newest run that was asked what the arm would ask today, with its settings."""
+        packets = trial.packets
+        wanted = self.environment() | self.options
+        if trial.model:
+            wanted["model"] = trial.model
+        candidates = []
+        for run in reversed(runs_of(packets)):
+            is_of_the_arm = (run.manifest.arm, run.manifest.inject) == (trial.arm.name, self.inject)
+            if is_of_the_arm and not run.is_empty():
+                candidates.append(run)
+        if prefers_whole:
+            candidates.sort(key=lambda run: not run.covers(packets))
+        fitting = [run for run in candidates if not run.manifest.unlike(wanted)]
+
+        if trial.arm.is_a_pipeline and (fitting or not candidates):
+            trial.run = next(iter(fitting), None)
+            trial.reruns = trial.borrows = True
+            return
+        if candidates and packets.has_shipped_kit:
+            packets.passed_as = packets.passed_as or remembered_pass(packets)
+        for run in fitting:
+            if not changes_since(trial, run):
+                trial.run = run
+                return
+        if not candidates:
+            raise ReconError(f"{packets} has no run of {trial.arm}. Buy one with --live.")
+        nearest = min(candidates, key=lambda run: len(run.manifest.unlike(wanted)))
+        changes = nearest.manifest.unlike(wanted)
+        if not trial.arm.is_a_pipeline:
+            changes += changes_since(trial, nearest)
+        lines = [
+            f"{packets} has no run of {trial.arm} that matches today's. Since run {nearest.id}:",
+            *changes,
+            f"Replay it as history with --run={nearest.id}. Buy one with --live.",
+        ]
+        raise ReconError("\n".join(lines))
+
+    def of_run(self, packets: PacketSet, run: Run, *, borrows: bool = False) -> Trial:
         manifest = run.manifest
-        label = label_of(run)
-        version = manifest.version or ""  # a function's run, or an import, outlives its arm
+        kit = packets.kit
+        # The answers of a function, or of an import, outlive its arm.
+        arm = arms_of(kit).get(manifest.arm) or FunctionArm(manifest.arm, version=manifest.version)
+        arm = migrations.arm_for(arm, manifest.format)
         allowance = manifest.allowance if self.allowance is None else self.allowance
-        arm = arms_of(packets.kit).get(manifest.arm) or FunctionArm(manifest.arm, version=version)
-        if manifest.format == 1 and isinstance(arm, NoteModel):
-            arm = LabelReader(arm.name)
         trial = Trial(
-            packets, arm, label, run, self._probe(packets.kit, manifest.inject), allowance
+            packets, arm, label_of(run), run, self._probe(kit, manifest.inject), allowance
         )
-        if arm.is_a_pipeline and not any(trial.edits_since(run)):
-            trial.reruns = not any(_supersedes(each, run) for each in runs_of(packets))
+        trial.reruns = arm.is_a_pipeline and not _is_history(packets, arm, run)
+        trial.borrows = borrows
+
         if manifest.inject and not trial.probe:
-            trial.problem = (
-                f"run {run.id} used the probe {manifest.inject!r}, which is no longer defined"
-            )
+            probe = manifest.inject
+            trial.problem = f"run {run.id} used the probe {probe!r}, which is no longer defined"
         elif self.inject not in (None, manifest.inject):
             trial.problem = f"run {run.id} was not bought with --inject={self.inject}"
         elif unlike := self._unlike(run):
             trial.problem = f"run {run.id} was bought with other settings: {'; '.join(unlike)}"
-        elif manifest.arm not in arms_of(packets.kit) and not version:
-            trial.problem = f"run {run.id} is of {manifest.arm}, which {packets.kit.name} lacks"
+        elif manifest.prompt and manifest.arm not in arms_of(kit):
+            trial.problem = f"run {run.id} is of {manifest.arm}, which {kit.name} lacks"
         return trial
 
     def named(self, packets: PacketSet, name: str) -> Trial:
-        """An arm or a run."""
+        """Gives an arm or a run, to compare. A pipeline's run gives what it answered then."""
         runs = {run.id: run for run in runs_of(packets)}
         if name not in runs and (home := self.workspace.home_of(name, packets.kit.name)):
             raise ReconError(
                 f"run {name} is on {home.name}, whose packets and key differ from {packets.name}'s"
             )
         _require("arm or run", [name], [*arms_of(packets.kit), *runs])
-        trial = (
-            self.of_each_model(packets, name)[0]
-            if name in arms_of(packets.kit)
-            else self.of_run(packets, runs[name])
-        )
+        if name in arms_of(packets.kit):
+            trial = self.of_each_model(packets, name)[0]
+        else:
+            trial = self.of_run(packets, runs[name])
+            trial.reruns = False  # or a baseline would follow every edit, and never show one
         if trial.problem:
             raise ReconError(trial.problem)
         return trial
@@ -203,40 +266,25 @@ class Selection:
         return self.workspace.probes(kit).get(name) if name else None
 
 
-def _todays(packets: PacketSet, runs: Sequence[Run]) -> tuple[list[Run], list[str]]:
-    """The runs to grade, and the user's own arms that differ from all of theirs.
-
-    A run of an earlier prompt or function is history, and can neither fail nor vouch for today's.
-    """
-    history, edited = [], []
-    for arm in arms_of(packets.kit).values():
-        has_own_prompt = isinstance(arm, WholePacket) and (
-            arm.prompt or not packets.has_shipped_kit
-        )
-        own = [
-            run for run in runs if (arm.function or has_own_prompt) and run.manifest.arm == arm.name
-        ]
-        old = [run for run in own if _is_history(Trial(packets, arm, arm.name), run, own)]
-        history += old
-        if own and old == own:
-            edited.append(arm.name)
-    return [run for run in runs if run not in history], edited
+def _is_history(packets: PacketSet, arm: Answerer, run: Run) -> bool:
+    """Whether the run is of an earlier form of a prompt or a function that is the user's own."""
+    if arm.is_a_pipeline:
+        is_of_stored_answers = run.manifest.version is not None
+        return is_of_stored_answers or any(_replaces(later, run) for later in runs_of(packets))
+    if arm.function:
+        return bool(edits_since(Trial(packets, arm, arm.name), run))
+    if isinstance(arm, WholePacket) and (arm.prompt or not packets.has_shipped_kit):
+        return run.manifest.prompt != arm.instructions(packets.kit, run.manifest.allowance)
+    return False
 
 
-def _is_history(trial: Trial, run: Run, others: Sequence[Run]) -> bool:
-    prompt = trial.arm.instructions(trial.kit, run.manifest.allowance)
-    if run.manifest.prompt != prompt or any(trial.edits_since(run)):
-        return True
-    later = (each for each in others if trial.arm.is_a_pipeline and _supersedes(each, run))
-    codes = {each.manifest.code for each in later if not any(trial.edits_since(each))}
-    return bool(codes - {run.manifest.code})
-
-
-def _supersedes(later: Run, run: Run) -> bool:
-    """Once a pipeline is bought again, its earlier run shows what its earlier logic answered."""
-    ours, theirs = run.manifest, later.manifest
+def _replaces(later: Run, run: Run) -> bool:
+    """A later sample replaces no whole run."""
+    ours = run.manifest
+    theirs = later.manifest
     is_alike = (ours.arm, ours.model, ours.inject) == (theirs.arm, theirs.model, theirs.inject)
-    return is_alike and theirs.created > ours.created
+    covers_it = theirs.is_of_the_whole_set or theirs.scope.keys() >= ours.scope.keys()
+    return is_alike and covers_it and theirs.created > ours.created and not later.is_empty()
 
 
 def _require(what: str, names: Sequence[str], known: Sequence[str]) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import tomlkit
 
+from ...buy.store import CALLS, Store
 from ...core import files
 from ...core.errors import ReconError
 from .. import shipped
@@ -87,6 +88,23 @@ def _discard(root: Path, *places: str) -> None:
 
 
 def migrate_stored_files(root: Path) -> Iterator[str]:
+    yield from _gather_replies(root)
+    yield from _migrate_transfer_keys(root)
+
+
+def _gather_replies(root: Path) -> Iterator[str]:
+    patterns = ("snapshots/runs/*/*/*", "snapshots/_judges", ".recon/replies")
+    gathered = 0
+    for pattern in (*patterns, ".recon/reviews/*/replies"):
+        for folder in filter(Path.is_dir, root.glob(pattern)):
+            store = Store(folder)
+            with store.locked(f"{folder} is being bought by another process"):
+                gathered += store.gather_old_files()
+    if gathered:
+        yield f"Moved {gathered:,} replies from a file each into one {CALLS} for each run or review"
+
+
+def _migrate_transfer_keys(root: Path) -> Iterator[str]:
     if not any(root.glob("golds/transfer/*.jsonl")):
         return
     with chdir(root):

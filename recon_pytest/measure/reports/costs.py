@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
-from ...buy.budget import LEDGER, read_ledger
 from ...buy.prices import Price
 from ...core.calls import Usage, total
 from ...core.text import columns, dollars
@@ -48,7 +47,7 @@ def statement(run: Run, models: Sequence[str] | None, volume: int) -> Iterator[s
     packets = len(manifest.scope) - len(run.unanswered())
     latencies = [reply.latency for reply in replies if reply.latency is not None]
     outputs = [reply.usage.output for reply in replies if reply.usage.output is not None]
-    attempts, charged = read_ledger(run.folder / LEDGER)
+    attempts, charged, _ = run.ledger.total()
     rows = {
         "from": run.provenance(),
         "replies": ", ".join(

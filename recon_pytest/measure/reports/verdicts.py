@@ -8,6 +8,7 @@ from ..grading.repeats import other_runs
 from ..grading.scorecard import Scorecard
 from ..grading.stats import LEAST_EVIDENCE, Rate
 from ..runs.spending import Cost
+from ..runs.standing import standing_of
 from ..sets.packet_set import EVIDENCE_PLAN, PacketSet
 
 SAFE_RATE = 0.02
@@ -40,7 +41,7 @@ def flaw(card: Scorecard) -> str | None:
         return f"{card.unusable} packets have no usable reply"
     if run and trial.arm.name in arms_of(trial.kit):
         is_old = run.manifest.prompt != trial.arm.instructions(trial.kit, trial.allowance)
-        if is_old or any(trial.edits_since(run)):
+        if is_old or not standing_of(trial).is_current:
             return "its arm has changed since"
     return None
 

@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from pathlib import Path
 
-from filelock import FileLock
-
 from ...buy.prices import Price
 from ...buy.providers import PROVIDERS, Received
 from ...buy.receipts import error_text, reply_from
@@ -15,7 +13,6 @@ from ...core import files
 from ...core.arms.answering import Question
 from ...core.calls import FAILED_CALLS, Reply, digest
 from ...core.errors import InputError, ReconError
-from ...core.files import stored
 from ...core.models import Json
 from ..grading.selection import Selection
 from ..sets.packet_set import PacketSet
@@ -161,14 +158,23 @@ def import_results(
 
 def _save(replies: list[tuple[Run, Reply]], origin: str) -> dict[Run, Counter[str]]:
     counts: dict[Run, Counter[str]] = {run: Counter() for run, _ in replies}
-    for run, reply in replies:
-        with files.reading(run.folder), FileLock(run.folder / ".lock"):
-            try:
-                run.save(reply)
-                counts[run]["failed" if reply.stop in FAILED_CALLS else "imported"] += 1
-            except FileExistsError:
-                counts[run]["already there, and kept"] += 1
-    for run in (run for run in counts if counts[run]["imported"]):
-        run.manifest.imported_from.append(origin)
-        files.write_text(run.manifest_file, stored(run.manifest))
+    for run, count in counts.items():
+        with files.reading(run.folder), run.store.locked(f"run {run.id} is being bought"):
+            answered = run.answered()
+            new = []
+            for reply in (reply for of_run, reply in replies if of_run is run):
+                if reply.packet in answered:
+                    count["already there, and kept"] += 1
+                    continue
+                new.append(reply)
+                if reply.stop in FAILED_CALLS:
+                    count["failed"] += 1
+                else:
+                    count["imported"] += 1
+                    answered.add(reply.packet)
+            if new:
+                run.save(*new)
+            if count["imported"]:
+                origins = [*run.manifest.imported_from, origin]
+                run.write_manifest(run.manifest.model_copy(update={"imported_from": origins}))
     return counts

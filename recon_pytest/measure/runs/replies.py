@@ -1,15 +1,15 @@
 """Keeps the replies that a review buys, and finds any that was bought before."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, suppress
-from itertools import count
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ...buy.store import Store
 from ...core import files
 from ...core.calls import FAILED_CALLS, Configuration, Reply
-from ...core.errors import InputError, ReconError
-from ...core.files import stored
-from .run import Run
+from ...core.errors import InputError
+from .run import MANIFEST, Run, open_run
 
 PRIVATE_FOLDER = ".recon"
 
@@ -24,77 +24,81 @@ def private_folder(root: Path) -> Path:
     return folder
 
 
+def _is_a_functions(reply: Reply) -> bool:
+    return reply.configuration is not None and not reply.configuration.prompt
+
+
 class KeptReplies:
-    """In `folder`, or in the project's private one. With `on_disk` off, in memory alone."""
+    """A review's store, in `folder` or in the project's private one, or else in memory alone."""
 
     def __init__(self, root: Path, folder: Path | None = None, *, on_disk: bool = True) -> None:
-        self._root, self._private, self.on_disk = root, folder is None, on_disk
+        self._root = root
+        self._is_private = folder is None
+        self.on_disk = on_disk
         self.folder = folder or root / PRIVATE_FOLDER / "replies"
-        self._unsaved: dict[str, list[Reply]] = {}
+        self.store = Store(self.folder if on_disk else None)
+        self._of_this_review: defaultdict[str, list[Reply]] = defaultdict(list)
+        """Its failed calls and its function's answers, which no later review uses."""
         self.added = 0
 
     def prepare(self) -> None:
         """Makes the folder, so that a failure to write shows before anything is spent."""
-        if self._private:
+        if self._is_private:
             private_folder(self._root)
         with files.reading(self.folder):
             self.folder.mkdir(parents=True, exist_ok=True)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Held from the plan to the last reply, so that two commands never buy the same one."""
-        from filelock import FileLock, Timeout
-
         if self.on_disk:
             self.prepare()
-        try:
-            with FileLock(self.folder / ".lock", timeout=0) if self.on_disk else nullcontext():
-                yield
-        except Timeout:
-            raise ReconError("another review is asking the model: try again when it ends") from None
-
-    def _paths(self, packet: str) -> Iterator[Path]:
-        return (self.folder / f"{files.file_name(packet)}.{n}.json" for n in count(1))
+        with self.store.locked("another review is asking the model: try again when it ends"):
+            yield
 
     def of(self, packet: str) -> list[Reply]:
-        """Oldest first, and then this process's failed calls."""
-        replies = []
-        for path in self._paths(packet) if self.on_disk else ():
-            if not path.exists():
-                break
-            with files.reading(path):
-                replies.append(Reply.model_validate_json(files.read_text(path)))
-        return replies + self._unsaved.get(packet, [])
+        """Gives the replies that a review can use, oldest first."""
+        # A function is run on every review, since its logic or its data may have changed.
+        kept = [reply for reply in self.store.answers(packet) if not _is_a_functions(reply)]
+        return kept + self._of_this_review.get(packet, [])
 
     def add(self, reply: Reply) -> None:
-        if not self.on_disk or reply.stop in FAILED_CALLS:
-            self._unsaved.setdefault(reply.packet, []).append(reply)
-        else:
-            self.prepare()
-            unused = next(path for path in self._paths(reply.packet) if not path.exists())
-            files.write_once(unused, stored(reply))
+        if reply.stop in FAILED_CALLS or _is_a_functions(reply):
+            self._of_this_review[reply.packet].append(reply)
+        if reply.stop not in FAILED_CALLS:
+            if self.on_disk:
+                self.prepare()
+            self.store.add(reply)
         self.added += 1
 
 
 class Stock:
-    """All that a project has bought with one configuration, for a review or for a set."""
+    """All that a project has bought for one kit, in a review or on any set."""
 
     def __init__(self, root: Path, kit: str, configuration: Configuration) -> None:
         self.configuration = configuration
-        of_the_board = sorted((root / PRIVATE_FOLDER).glob("reviews/*/replies"), reverse=True)
-        self._kept = [KeptReplies(root, folder) for folder in (None, *of_the_board)]
-        self._runs = []
-        for path in (root / "snapshots/runs" / kit).glob("*/*/manifest.json"):
+        private = root / PRIVATE_FOLDER
+        of_the_board = sorted(private.glob("reviews/*/replies"), reverse=True)
+        self._reviews = [Store(folder) for folder in (private / "replies", *of_the_board)]
+        self._runs: list[Run] = []
+        for path in (root / "snapshots/runs" / kit).glob(f"*/*/{MANIFEST}"):
             with suppress(InputError):  # a damaged run is reported where it is graded
-                if (run := Run(path.parent)).is_like(configuration):
+                run = open_run(path.parent)
+                if run.manifest.inject == configuration.inject:
                     self._runs.append(run)
         self._runs.sort(key=lambda run: run.manifest.created, reverse=True)
+        self._alike = [run for run in self._runs if run.is_like(configuration)]
 
     def of(self, packet: str) -> Iterator[Reply]:
-        """Newest first. Each names where it was bought."""
-        for run in (run for run in self._runs if packet in run.manifest.scope):
+        """Gives its answers with this configuration, newest first, each with its source."""
+        for run in self._alike:
             if reply := run.reply(packet):
                 yield reply.model_copy(update={"reused_from": reply.reused_from or run.id})
-        for reply in (reply for kept in self._kept for reply in reversed(kept.of(packet))):
-            if reply.configuration == self.configuration:
-                yield reply.model_copy(update={"reused_from": reply.reused_from or "a review"})
+        for store in self._reviews:
+            for reply in reversed(store.answers(packet)):
+                if reply.configuration == self.configuration and not _is_a_functions(reply):
+                    yield reply.model_copy(update={"reused_from": reply.reused_from or "a review"})
+
+    def stores_of_calls(self) -> list[Store]:
+        """Gives the stores in which a function's call may be found, newest first."""
+        of_functions = [run.store for run in self._runs if not run.manifest.prompt]
+        return [*of_functions, *self._reviews]

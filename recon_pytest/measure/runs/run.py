@@ -1,19 +1,22 @@
-"""Runs: a model's replies, frozen on disk. Nothing here overwrites or deletes a reply."""
+"""A run: a manifest that says what was asked, and the store of the replies."""
 
 from collections import Counter
-from functools import cached_property
-from itertools import count
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from ...buy.ledger import Ledger
+from ...buy.store import Store
 from ...core import files
 from ...core.calls import FAILED_CALLS, Configuration, Reply
-from ...core.files import stored
 from ...core.models import Model
-from ..sets.origins import Origins
 from ..sets.packet_set import PacketSet
+from . import migrations, project_files
+
+MANIFEST = "manifest.json"
+OF_A_FUNCTION = "a function"
 
 
 class Asked(Model):
@@ -23,7 +26,7 @@ class Asked(Model):
 
 
 class Manifest(Configuration):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     id: str = ""
     created: str = ""
     """Shared by the runs that one command bought."""
@@ -31,115 +34,124 @@ class Manifest(Configuration):
     set: str
     imported_from: list[str] = Field(default_factory=list)
     paired_with: str | None = None
+    is_of_the_whole_set: bool = False
+    """Whether it was bought for every packet that the set then had."""
     scope: dict[str, Asked]
     """Hashes, by packet."""
 
 
-def _read(path: Path) -> Reply:
-    with files.reading(path):
-        return Reply.model_validate_json(files.read_text(path))
-
-
 class Run:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.id = folder, folder.name
-        self.manifest_file, self.asks_folder = folder / "manifest.json", folder / "asks"
+        self.folder = folder
+        self.id = folder.name
+        self.manifest_file = folder / MANIFEST
+        self.files_record = folder / project_files.RECORD
+        self.store = Store(folder)
+        self.ledger = Ledger(folder)
 
     @cached_property
     def manifest(self) -> Manifest:
         with files.reading(self.manifest_file):
-            return Manifest.model_validate(files.versioned(files.read_text(self.manifest_file), 2))
+            stored = files.versioned(files.read_text(self.manifest_file), newest=3)
+            return Manifest.model_validate(migrations.manifest_fields(stored))
 
-    @property
-    def origins(self) -> Origins:
-        """What a user's function loaded or read as it answered."""
+    def write_manifest(self, manifest: Manifest) -> None:
+        files.write_text(self.manifest_file, files.stored(manifest))
+        self.manifest = manifest
+
+    def changed_files(self) -> list[str]:
+        """For a function's stored answers: how the project differs from when they were given."""
+        if self.manifest.origin != OF_A_FUNCTION:
+            return []
         root = self.folder.parents[4]  # of snapshots/runs/KIT/SET/RUN
-        return Origins(root, self.folder / "sources.json")
+        return project_files.changes_since(root, self.files_record)
 
     def is_like(self, configuration: Configuration) -> bool:
         """Whether its replies are what that configuration would be given today."""
-        return not (self.manifest.differences(configuration) or self.origins.changed())
-
-    def _file(self, packet: str, attempt: int = 0) -> Path:
-        name = files.file_name(packet)
-        return self.folder / (
-            f"failures/{name}.{attempt}.json" if attempt else f"replies/{name}.json"
-        )
-
-    def _failures(self, packet: str) -> int:
-        return next(n for n in count() if not self._file(packet, n + 1).exists())
-
-    def reply(self, packet: str) -> Reply | None:
-        """The packet's reply, or else its last failed call."""
-        path = self._file(packet)
-        path = path if path.exists() else self._file(packet, self._failures(packet))
-        return _read(path) if path.exists() else None
+        return not (self.manifest.differences(configuration) or self.changed_files())
 
     def attempts(self, packet: str) -> list[Reply]:
-        """Each failed call that was stored, and then the reply."""
-        paths = [self._file(packet, n + 1) for n in range(self._failures(packet))]
-        return [_read(path) for path in (*paths, self._file(packet)) if path.exists()]
+        """Gives each failed call that was stored, and then the reply."""
+        attempts = self.store.answers(packet)
+        failures = [reply for reply in attempts if reply.stop in FAILED_CALLS]
+        answers = [reply for reply in attempts if reply.stop not in FAILED_CALLS]
+        return failures + answers[:1]  # if a merge has brought two, the first stands
+
+    def reply(self, packet: str) -> Reply | None:
+        """Gives the packet's reply, or else its last failed call."""
+        attempts = self.attempts(packet)
+        return attempts[-1] if attempts else None
 
     def replies(self) -> list[Reply]:
         return [reply for packet in self.manifest.scope if (reply := self.reply(packet))]
 
-    def save(self, reply: Reply) -> None:
-        attempt = self._failures(reply.packet) + 1 if reply.stop in FAILED_CALLS else 0
-        bare = reply.model_copy(update={"configuration": None})
-        files.write_once(self._file(reply.packet, attempt), stored(bare))
+    def save(self, *replies: Reply) -> None:
+        self.store.add(*(reply.model_copy(update={"configuration": None}) for reply in replies))
 
     def calls(self) -> list[str]:
-        return [packet for packet, scoped in self.manifest.scope.items() if scoped.request]
+        """Gives the packets that need a reply."""
+        return [packet for packet, asked in self.manifest.scope.items() if asked.request]
 
     def covers(self, packets: PacketSet) -> bool:
         return self.manifest.scope.keys() >= packets.keys.keys()
 
     def unanswered(self) -> list[str]:
-        return [packet for packet in self.calls() if not self._file(packet).exists()]
+        has_answer = self.store.tried()
+        return [packet for packet in self.calls() if not has_answer.get(packet)]
 
     def answered(self) -> set[str]:
         return self.manifest.scope.keys() - set(self.unanswered())
 
     def tried(self) -> set[str]:
-        """Its packets, but for those that it has not come to yet."""
-        return self.manifest.scope.keys() - {p for p in self.unanswered() if not self._failures(p)}
+        """Gives its packets, but for those that it has not come to yet."""
+        not_come_to = set(self.calls()) - self.store.tried().keys()
+        return self.manifest.scope.keys() - not_come_to
 
     def state(self) -> str:
-        calls, left = len(self.calls()), self.unanswered()
-        failed = sum(bool(self._failures(packet)) for packet in left)
-        unfinished = f"unfinished: {calls - len(left)} of {calls} replies" + (
-            f", {failed} failed" if failed else ""
-        )
-        return unfinished if left else "complete"
+        unanswered = self.unanswered()
+        if not unanswered:
+            return "complete"
+        calls = len(self.calls())
+        state = f"unfinished: {calls - len(unanswered)} of {calls} replies"
+        if failed := len(self.store.tried().keys() & unanswered):
+            state += f", {failed} failed"
+        return state
 
     def models(self) -> Counter[str | None]:
-        """How many replies each model gave, as the server named it."""
-        return Counter(reply.model for reply in self.replies() if reply.stop not in FAILED_CALLS)
+        """Counts the replies that each model gave, as the server named it."""
+        return self.store.answers_by_model()
 
     def provenance(self) -> str:
-        """The model, the server or file that its replies came from, and the day."""
-        manifest, models = self.manifest, self.models()
-        source = "; ".join(dict.fromkeys(manifest.imported_from))
-        parts = [
-            f"{manifest.arm} version {manifest.version}"
-            if manifest.version and manifest.server
-            else manifest.model,
-            manifest.server or source or manifest.origin,
-            manifest.created[:10],
-        ]
-        names = [f"{name or 'an unnamed model'} ({replies})" for name, replies in models.items()]
+        """Names the model, the server or file that its replies came from, and the day."""
+        manifest = self.manifest
+        imported_from = "; ".join(dict.fromkeys(manifest.imported_from))
+        source = manifest.server or imported_from or manifest.origin
+        parts = [manifest.model, source, manifest.created[:10]]
+        models = self.models()
         if len(models) > 1:
-            parts.append(f"answered by a MIX of {' and '.join(names)}")
+            counts = [f"{name or 'an unnamed model'} ({count})" for name, count in models.items()]
+            parts.append(f"answered by a MIX of {' and '.join(counts)}")
         elif models.keys() - {None, manifest.model}:
             parts.append(f"answered by {next(iter(models))}")
-        return ", ".join(parts)
+        return ", ".join(dict.fromkeys(filter(None, parts)))
 
     def is_empty(self) -> bool:
         """Whether it is only a manifest so far, as an exported batch is."""
-        return bool(self.calls()) and not any(self.folder.glob("*/*.json"))
+        return not (self.store.tried() or self.store.has_calls()) and bool(self.calls())
+
+
+@lru_cache(maxsize=256)
+def _opened(folder: Path, stamp: tuple[int, int]) -> Run:
+    return Run(folder)
+
+
+def open_run(folder: Path) -> Run:
+    """A large manifest is slow to read, so a run is opened again only if its manifest changes."""
+    status = (folder / MANIFEST).stat()
+    return _opened(folder, (status.st_mtime_ns, status.st_size))
 
 
 def runs_of(packets: PacketSet) -> list[Run]:
-    """Oldest first."""
-    runs = [Run(folder) for folder in packets.run_folders().values()]
+    """Gives the set's runs, oldest first."""
+    runs = map(open_run, packets.run_folders().values())
     return sorted(runs, key=lambda run: (run.manifest.created, run.id))

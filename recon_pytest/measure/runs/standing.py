@@ -1,10 +1,16 @@
 """Says whether a run is current, whether it is whole, and which other runs repeat it."""
 
 from collections.abc import Iterator
+from difflib import unified_diff
+from itertools import islice
 from typing import NamedTuple
 
+from ...core.arms.answering import Question
+from ...core.calls import FAILED_CALLS, digest
 from ..grading.trials import Trial
 from .run import Run, runs_of
+
+MOST_CHANGES = 12
 
 
 class Standing(NamedTuple):
@@ -39,10 +45,64 @@ class Standing(NamedTuple):
 
 def standing_of(trial: Trial) -> Standing:
     """A free arm has no run, and so is always current and whole."""
+    scope = trial.scope()
+    left_out = len(trial.packets.keys) - len(scope)
+    if trial.reruns:
+        replies = map(trial.reply, scope)
+        unanswered = sum(reply is None or reply.stop in FAILED_CALLS for reply in replies)
+        return Standing([], left_out, unanswered)
     if not trial.run:
         return Standing([], 0, 0)
-    left_out = len(trial.packets.keys) - len(trial.scope())
-    return Standing(list(trial.changes_since(trial.run)), left_out, len(trial.run.unanswered()))
+    return Standing(changes_since(trial, trial.run), left_out, len(trial.run.unanswered()))
+
+
+def changes_since(trial: Trial, run: Run) -> list[str]:
+    """Says how today's arm and packets differ from what gave the run's answers."""
+    if changes := edits_since(trial, run):
+        return changes[:MOST_CHANGES]
+    memo = trial.memo("changes", run)
+    changes = memo.read()
+    if changes is None:
+        changes = list(islice(_asked_otherwise(trial, run), MOST_CHANGES))
+        memo.write(changes)
+    return changes
+
+
+def edits_since(trial: Trial, run: Run) -> list[str]:
+    """Says how a user's function may differ from the one that gave the run's answers."""
+    arm = trial.arm
+    if arm.is_a_pipeline:
+        return ["these are the answers that the pipeline gave then, and it may have been edited"]
+    edits = []
+    if run.manifest.version != arm.version:
+        edits.append(f"version: {run.manifest.version} -> {arm.version}")
+    if run.manifest.code != arm.code:
+        edits.append("its code, or its `depends`")
+    return edits + run.changed_files()
+
+
+def _asked_otherwise(trial: Trial, run: Run) -> Iterator[str]:
+    for name, asked in run.manifest.scope.items():
+        if name not in trial.packets.paths:
+            yield f"packet {name} is gone"
+            continue
+        packet = trial.packet(name)
+        request = Question(trial.kit, trial.arm, packet, trial.allowance).request()
+        if request and request.system != run.manifest.prompt:
+            yield "the prompt changed:"
+            yield from prompt_changes(run.manifest.prompt, request.system)
+            return
+        if digest(packet.text) != asked.text:
+            yield f"packet {name} changed"
+        elif (request and request.hash) != asked.request:
+            yield f"the prompt or schema for {name} changed"
+
+
+def prompt_changes(before: str, after: str) -> Iterator[str]:
+    _, _, *lines = unified_diff(before.split("\n"), after.split("\n"), n=0)
+    for line in lines:
+        if line.startswith(("+", "-")):
+            yield f"  {line[:160]}"
 
 
 def repeats_of(trial: Trial) -> Iterator[Run]:
@@ -50,8 +110,20 @@ def repeats_of(trial: Trial) -> Iterator[Run]:
     if not trial.run:
         return
     for run in runs_of(trial.packets):
-        if run.id != trial.run.id and _has_same_settings(run, trial.run):
+        if run.id == trial.run.id or not _has_same_settings(run, trial.run):
+            continue
+        if not trial.arm.is_a_pipeline or _has_other_replies(run, trial):
             yield run
+
+
+def _has_other_replies(run: Run, trial: Trial) -> bool:
+    """Whether the run bought again a call that today's pipeline makes."""
+    used = trial.calls_used() if trial.reruns else set()
+    for key, _ in used:
+        for reply in run.store.calls(key):
+            if (key, reply.reused_from or run.id) not in used:
+                return True
+    return False
 
 
 def _has_same_settings(run: Run, ours: Run) -> bool:
@@ -70,4 +142,8 @@ def share_replies(one: Run, other: Run) -> bool:
 
 
 def _purchases(run: Run) -> set[tuple[str, str]]:
-    return {(reply.packet, reply.reused_from or run.id) for reply in run.replies()}
+    purchases = set()
+    for packet in run.manifest.scope:
+        for reply in run.store.calls_about(packet) or run.attempts(packet)[-1:]:
+            purchases.add((reply.key or packet, reply.reused_from or run.id))
+    return purchases

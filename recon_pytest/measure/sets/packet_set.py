@@ -65,6 +65,7 @@ class PacketSet:
         self.settled_file = self.key_file.with_name(f"{name}.settled.txt")
         self.origins = Origins(root, self.key_file.with_name(f"{name}.sources.json"))
         self.runs_folder = root / "snapshots" / "runs" / kit.name / name
+        self.judges_folder = self.runs_folder / "_judges"  # no run can have this name
         self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
         self.passed_as: str | None = None
         """Its fingerprint, once its key has passed the gate."""

@@ -44,7 +44,7 @@ def pytest_configure():
     socket.socket.connect = None
 """
 SET = ("--set=public", "cases/test_lines.py")
-BUY = ("--live", "--arm=cascade", "--rate=0,1000", "--max-tokens=300", *SET)
+BUY = ("--live", "--arm=cascade", "--max-tokens=300", *SET)
 
 
 def models(call):
@@ -57,7 +57,9 @@ def models(call):
 
 
 @pytest.fixture
-def coa(project, server):
+def coa(project, server, monkeypatch):
+    rates = {model: [0, 1000] for model in ("small", "large", "judge")}
+    monkeypatch.setenv("RECON_RATES", json.dumps(rates))
     project.append("pyproject.toml", KIT)
     project.write("coa.txt", "Does it conform?")
     project.write("coa.csv", "body,label\nAssay 99,CONFORMS\nAssay 71,FAILS\nAssay 98,CONFORMS\n")

@@ -1,23 +1,51 @@
-"""Translates the replies of a format 1 `note-model` run, which hold labels, into claims."""
+"""Opens the runs of earlier releases. Only this module knows how their manifests differ.
+
+buy/migrations.py does the same for the files of their replies.
+"""
 
 import re
 from contextlib import suppress
 from decimal import Decimal
 
-from ..amendments import Aside, Instruction
-from ..calls import lowered
-from ..kit import Kit
-from ..models import Json
-from ..note import Note
-from ..packets import Packet
-from ..slots import Slot, slots_of
-from ..values import squashed
-from . import templates
-from .checks import Checker, built, kind_named, subject_named
-from .readings import Reading
+from ...core.amendments import Aside, Instruction
+from ...core.arms.note_model import NoteModel
+from ...core.arms.protocol import Answerer
+from ...core.calls import lowered
+from ...core.kit import Kit
+from ...core.models import Json
+from ...core.note import Note
+from ...core.notes import templates
+from ...core.notes.checks import Checker, built, kind_named, subject_named
+from ...core.notes.readings import Reading
+from ...core.packets import Packet
+from ...core.slots import Slot, slots_of
+from ...core.values import squashed
 
 
-def read(kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
+def manifest_fields(stored: Json) -> Json:
+    """In format 2, a pipeline that took `ask` had a version and a digest of its code."""
+    if stored.get("format") == 2 and stored.get("provider") != "none":
+        return stored | {"version": None, "code": None}
+    return {"format": 1} | stored
+
+
+class LabelReader(NoteModel):
+    """Replays a format 1 run of `note-model`, whose replies hold labels in place of claims."""
+
+    why_it_refers = "its reply holds labels, which do not settle what a note claims"
+
+    def _read(self, kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
+        return _read_label(kit, packet, note, reply)
+
+
+def arm_for(arm: Answerer, manifest_format: int) -> Answerer:
+    """Gives the arm that can read the replies of a run in this format."""
+    if manifest_format == 1 and isinstance(arm, NoteModel):
+        return LabelReader(arm.name)
+    return arm
+
+
+def _read_label(kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
     """A label left most fields to code. Those that the note does not settle leave it unread."""
     entry = reply.get(str(note.number))
     picked = lowered(entry) if isinstance(entry, dict) else {"says": entry}

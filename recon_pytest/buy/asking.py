@@ -1,0 +1,114 @@
+"""`ask`: a call to a model that a pipeline or a judge can make with no SDK."""
+
+import json
+from collections.abc import Sequence
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeVar, overload
+
+from ..core.arms.schemas import schema_for, validated
+from ..core.calls import Request
+from ..core.errors import ReconError, explain
+from ..core.models import Json
+from ..core.packets import attachments_in
+from . import interception, migrations
+from .recording import Recording
+
+S = TypeVar("S")
+
+
+class UnusableReplyError(ReconError):
+    """A reply was cut off or refused, or does not fit its schema. A pipeline may catch this.
+
+    Example:
+        try:
+            first = ask(PROMPT, packet.text, model="small", schema=Verdict)
+        except UnusableReplyError:
+            first = ask(PROMPT, packet.text, model="large", schema=Verdict)
+    """
+
+    def __init__(self, cause: str, stop: str = "unparseable") -> None:
+        super().__init__(cause)
+        self.stop = stop
+
+
+class Call(NamedTuple):
+    request: Request
+    model: str
+    rate: Sequence[Decimal] | None
+    identity: str
+    earlier_identity: str | None
+    """What an earlier release would have stored it under, if that differs."""
+
+
+class Ask:
+    """Asks a model. The call is priced, capped and retried, and its reply is frozen.
+
+    Example:
+        verdict = ask(PROMPT, packet.text, model="gpt-6-luna", schema=Verdict)
+    """
+
+    def __init__(self, recording: Recording | None = None) -> None:
+        """With no recording, it uses that of the grader or the test that is running."""
+        self._recording = recording
+
+    @overload
+    def __call__(
+        self,
+        prompt: str,
+        text: str,
+        *,
+        model: str = "",
+        schema: type[S],
+        rate: Sequence[float] = (),
+    ) -> S: ...
+    @overload
+    def __call__(
+        self, prompt: str, text: str, *, model: str = "", rate: Sequence[float] = ()
+    ) -> str: ...
+    def __call__(
+        self,
+        prompt: str,
+        text: str,
+        *,
+        model: str = "",
+        schema: Any = None,
+        rate: Sequence[float] = (),
+    ) -> Any:
+        """Gives a value of the type `schema`, or else the reply's text. `rate` is as in --rate."""
+        recording = self._recording or interception.current()
+        if not isinstance(recording, Recording):
+            raise ReconError("`ask` can be called only while a test, a grader or a pipeline runs")
+        model = model or recording.shelf.model
+        if not model:
+            raise recording.halt("ask needs a model: give it model=...")
+        reply = recording.ask(_call(recording, prompt, text, model, schema, rate))
+        if reply.stop != "complete":
+            raise UnusableReplyError(f"the reply is {reply.stop}", reply.stop)
+        if schema is None:
+            return reply.text
+        try:
+            return validated(schema, reply.text)
+        except ValueError as error:
+            name = getattr(schema, "__name__", "its schema")
+            raise UnusableReplyError(f"the reply does not fit {name}: {explain(error)}") from None
+
+
+def _call(
+    recording: Recording, prompt: str, text: str, model: str, schema: Any, rate: Sequence[float]
+) -> Call:
+    attachments = attachments_in(text, recording.packet) if recording.packet else ()
+
+    def request_with(shape: Json) -> Request:
+        system = prompt
+        if shape:
+            written = json.dumps(shape, separators=(",", ":"))
+            system += f"\n\nReply with JSON alone, in this schema:\n\n{written}"
+        return Request(system, {"text": text}, shape, attachments=attachments)
+
+    request = request_with({} if schema is None else schema_for(schema))
+    earlier_identity = None
+    earlier_shape = migrations.earlier_schema(schema)
+    if earlier_shape and earlier_shape != request.schema:
+        earlier_identity = f"{model} {request_with(earlier_shape).hash}"
+    prices = [Decimal(str(price)) for price in rate]
+    return Call(request, model, prices or None, f"{model} {request.hash}", earlier_identity)

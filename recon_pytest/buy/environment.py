@@ -1,0 +1,40 @@
+"""Lets an SDK be set up for a replay, on a machine that has no key."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .store import ENVIRONMENT, Environment, read_environment
+
+PLACEHOLDER = "no-key-is-needed-for-a-replay"
+
+
+@contextmanager
+def filled_in(variables: Environment) -> Iterator[None]:
+    """Sets those of the variables that are missing, and afterwards takes them away again."""
+    added = {}
+    for name, value in variables.items():
+        if not os.environ.get(name):
+            added[name] = value or PLACEHOLDER
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name, value in added.items():
+            if os.environ.get(name) == value:
+                del os.environ[name]
+
+
+def of_project(root: Path) -> Environment:
+    """Gives the variables of all its stored calls, for a client that is made on import."""
+    variables: Environment = {}
+    for path in sorted(root.glob(f"snapshots/runs/*/*/*/{ENVIRONMENT}")):
+        variables |= read_environment(path)
+    if variables and (root / ".env").is_file():
+        from dotenv import dotenv_values
+
+        # `load_dotenv` would not replace a placeholder with the real value.
+        for name in dotenv_values(root / ".env", encoding="utf-8-sig"):
+            variables.pop(name, None)
+    return variables

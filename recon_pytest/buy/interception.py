@@ -1,0 +1,195 @@
+"""Puts a listener between a pipeline or a judge and the network, for as long as it runs.
+
+Every model SDK sends through httpx or httpx2, so their transports are wrapped. A context variable
+says whose call it is. Once no listener is left, everything is put back as it was.
+"""
+
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache, partial, wraps
+from importlib import import_module
+from threading import Lock, Thread
+from types import ModuleType
+from typing import Any, Literal, Protocol
+
+from .sdk_calls import SdkCall
+
+Send = Callable[[Any], Any]
+"""Really sends a request, and gives its response."""
+
+
+class Listener(Protocol):
+    def respond(self, call: SdkCall, send: Send) -> Any: ...
+    async def respond_async(self, call: SdkCall, send: Callable[[Any], Awaitable[Any]]) -> Any: ...
+    def check_connection(self, host: object) -> None:
+        """Raises if a connection that is no call to a model is not allowed."""
+
+    def halt_unattributed(self) -> BaseException: ...
+
+
+_UNRECORDED: Literal["unrecorded"] = "unrecorded"
+_OWNER: ContextVar[Listener | Literal["unrecorded"] | None] = ContextVar("owner", default=None)
+_listeners: list[Listener] = []
+_originals: list[tuple[object, str, Any]] = []
+_lock = Lock()
+
+
+def current() -> Listener | None:
+    owner = _OWNER.get()
+    return owner if owner != _UNRECORDED and owner in _listeners else None
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    with _lock:
+        if not _listeners:
+            _wrap_everything()
+        _listeners.append(listener)
+    token = _OWNER.set(listener)
+    try:
+        yield
+    finally:
+        _OWNER.reset(token)
+        with _lock:
+            _listeners.remove(listener)
+            if not _listeners:
+                _unwrap_everything()
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Lets a call that is being bought go out as it is."""
+    token = _OWNER.set(_UNRECORDED)
+    try:
+        yield
+    finally:
+        _OWNER.reset(token)
+
+
+def _listener_for(request: Any, library: ModuleType) -> tuple[Listener, SdkCall] | None:
+    """Gives None for a request that is to be sent as it is."""
+    if _OWNER.get() == _UNRECORDED:
+        return None
+    listener = current()
+    call = SdkCall.of(request, library)
+    if call is None:
+        if listener:
+            listener.check_connection(request.url.host)
+        return None
+    if listener:
+        return listener, call
+    # A worker thread that was started earlier has no context, but its call must not go unseen.
+    running = list(_listeners)
+    if len(running) > 1:
+        halts = [listener.halt_unattributed() for listener in running]
+        raise halts[0]
+    return (running[0], call) if running else None
+
+
+def _transport(library: ModuleType, really_send: Any) -> Any:
+    def handle_request(transport: object, request: Any) -> Any:
+        send = partial(really_send, transport)
+        if found := _listener_for(request, library):
+            listener, call = found
+            return listener.respond(call, send)
+        return send(request)
+
+    return handle_request
+
+
+def _async_transport(library: ModuleType, really_send: Any) -> Any:
+    async def handle_async_request(transport: object, request: Any) -> Any:
+        send = partial(really_send, transport)
+        if found := _listener_for(request, library):
+            listener, call = found
+            return await listener.respond_async(call, send)
+        return await send(request)
+
+    return handle_async_request
+
+
+def _connect(really_connect: Any) -> Any:
+    def connect(connection: socket.socket, address: Any) -> Any:
+        listener = current()
+        if listener and connection.family in (socket.AF_INET, socket.AF_INET6):
+            listener.check_connection(address[0])
+        return really_connect(connection, address)
+
+    return connect
+
+
+def _getaddrinfo(really_look_up: Any) -> Any:
+    def getaddrinfo(host: object, *arguments: Any, **named: Any) -> Any:
+        if listener := current():
+            listener.check_connection(host)
+        return really_look_up(host, *arguments, **named)
+
+    return getaddrinfo
+
+
+def _with_todays_owner(function: Any) -> Any:
+    """A thread does not inherit the context in which it was given its work."""
+    owner = _OWNER.get()
+
+    @wraps(function)
+    def run(*arguments: Any, **named: Any) -> Any:
+        token = _OWNER.set(owner)
+        try:
+            return function(*arguments, **named)
+        finally:
+            _OWNER.reset(token)
+
+    return run
+
+
+def _submit(really_submit: Any) -> Any:
+    def submit(pool: object, function: Any, /, *arguments: Any, **named: Any) -> Any:
+        # A pool's thread outlives this task, and must not keep its owner.
+        work = _with_todays_owner(function)
+        token = _OWNER.set(None)
+        try:
+            return really_submit(pool, work, *arguments, **named)
+        finally:
+            _OWNER.reset(token)
+
+    return submit
+
+
+def _start(really_start: Any) -> Any:
+    def start(thread: Any) -> None:
+        if current():
+            thread.run = _with_todays_owner(thread.run)
+        really_start(thread)
+
+    return start
+
+
+@cache
+def _wrappers() -> list[tuple[object, str, Callable[[Any], Any]]]:
+    wrappers: list[tuple[object, str, Callable[[Any], Any]]] = [
+        (socket.socket, "connect", _connect),
+        (socket.socket, "connect_ex", _connect),
+        (socket, "getaddrinfo", _getaddrinfo),
+        (ThreadPoolExecutor, "submit", _submit),
+        (Thread, "start", _start),
+    ]
+    for library in map(import_module, ("httpx", "httpx2")):
+        wrappers.append((library.HTTPTransport, "handle_request", partial(_transport, library)))
+        wrap_async = partial(_async_transport, library)
+        wrappers.append((library.AsyncHTTPTransport, "handle_async_request", wrap_async))
+    return wrappers
+
+
+def _wrap_everything() -> None:
+    for owner, name, wrap in _wrappers():
+        original = getattr(owner, name)
+        _originals.append((owner, name, original))
+        setattr(owner, name, wrap(original))
+
+
+def _unwrap_everything() -> None:
+    while _originals:
+        setattr(*_originals.pop())

@@ -1,0 +1,59 @@
+"""The record of what was spent in a folder, which the caps count when a purchase is resumed."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import NamedTuple
+
+LEDGER = "attempts.jsonl"
+_FINISHED = '{"finished": true}'
+# Rows are found by their shape, since a row that a kill cut short runs into the next.
+_SPENDING = re.compile(r'\{"calls": ?(\d+), ?"usd": ?"(-?[\d.]+)"\}')
+_DEAREST = re.compile(r'\{"dearest": "([\d.]+)"\}')
+
+
+class Spent(NamedTuple):
+    calls: int
+    usd: Decimal
+    """A call that never settled stands at its worst case."""
+    dearest: Decimal | None
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / LEDGER
+
+    def _text(self) -> str:
+        return self.path.read_text(encoding="utf-8") if self.path.exists() else ""
+
+    def total(self) -> Spent:
+        return _spent(self._text())
+
+    def unfinished(self) -> Spent:
+        """Gives what was spent since the last purchase here came to its end."""
+        return _spent(self._text().rpartition(_FINISHED)[2])
+
+    def add(self, calls: int, usd: Decimal) -> None:
+        if calls or usd:
+            self._write(f'{{"calls": {calls}, "usd": "{usd:f}"}}')
+
+    def add_dearest(self, usd: Decimal) -> None:
+        self._write(f'{{"dearest": "{usd:f}"}}')
+
+    def finish(self) -> None:
+        spent = self.unfinished()
+        if spent.calls or spent.usd:
+            self._write(_FINISHED)
+
+    def _write(self, row: str) -> None:
+        with self.path.open("ab", buffering=0) as file:
+            file.write(f"{row}\n".encode())
+
+
+def _spent(text: str) -> Spent:
+    calls = 0
+    usd = Decimal(0)
+    for row_calls, row_usd in _SPENDING.findall(text):
+        calls += int(row_calls)
+        usd += Decimal(row_usd)
+    return Spent(calls, usd, max(map(Decimal, _DEAREST.findall(text)), default=None))

@@ -1,0 +1,73 @@
+"""Reads the replies that earlier releases stored. Only this module knows how those differ.
+
+They kept each reply in a file of its own, in format 1:
+
+    replies/PACKET.json        a run's answer
+    failures/PACKET.N.json     a run's failed call
+    PACKET.N.json              a review's reply
+    asks/KEY.json              a pipeline's call, in a run
+    asks/SETTINGS/KEY.json     a pipeline's call, in a review
+    KEY.json                   a judge's call
+"""
+
+import json
+import re
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from ..core import files
+from ..core.arms.replies import strict_schema
+from ..core.calls import Reply
+from ..core.models import Json
+
+_NUMBERED = re.compile(r"(.+)\.(\d+)")
+_KEY = re.compile(r"[0-9a-f]{16}")
+
+
+def _numbered(folder: Path) -> list[Path]:
+    """Gives the files named PACKET.N.json, each packet's in the order in which they were made."""
+    paths = [path for path in folder.glob("*.json") if _NUMBERED.fullmatch(path.stem)]
+    return sorted(paths, key=lambda path: (int(path.stem.rpartition(".")[2]), path.name))
+
+
+def _answer_files(folder: Path) -> list[Path]:
+    answers = sorted(folder.glob("replies/*.json"))
+    return [*_numbered(folder / "failures"), *answers, *_numbered(folder)]
+
+
+def _call_files(folder: Path) -> list[Path]:
+    paths = [*folder.glob("*.json"), *folder.glob("asks/**/*.json")]
+    return sorted(path for path in paths if _KEY.fullmatch(path.stem))
+
+
+def replies_in_files(folder: Path) -> list[Reply]:
+    replies = [_read(path, None) for path in _answer_files(folder)]
+    return replies + [_read(path, path.stem) for path in _call_files(folder)]
+
+
+def _read(path: Path, key: str | None) -> Reply:
+    with files.reading(path):
+        fields = files.versioned(files.read_text(path))
+        return Reply.model_validate_json(json.dumps(fields | {"format": 2, "key": key}))
+
+
+def remove_reply_files(folder: Path) -> None:
+    for path in [*_answer_files(folder), *_call_files(folder)]:
+        path.unlink()
+        for parent in path.relative_to(folder).parents[:-1]:
+            with suppress(OSError):  # it still holds other files
+                (folder / parent).rmdir()
+
+
+@cache
+def earlier_schema(schema: object) -> Json | None:
+    """Gives the schema that `ask` used to send for a model, which is a part of its call's key."""
+    if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
+        return None
+    try:
+        return strict_schema(schema)
+    except RecursionError:  # it could not be sent at all
+        return None

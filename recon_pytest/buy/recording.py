@@ -1,0 +1,273 @@
+"""Freezes the calls that a pipeline or a judge makes about one packet.
+
+Each call is replayed from a store. One that is not there is bought under --live, and otherwise
+halts the function that made it.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+from ..core.calls import FAILED_CALLS, NOT_BOUGHT, NOT_RECORDABLE, Reply, digest
+from ..core.errors import ReconError
+from ..core.models import Json
+from ..core.packets import Packet
+from . import environment, interception
+from .ledger import Ledger
+from .sdk_calls import SdkCall
+from .store import Environment, Store
+from .threads import in_a_thread
+
+if TYPE_CHECKING:
+    from .asking import Call
+    from .buyer import Buyer
+
+OTHER_SERVICE = (
+    "it connects to {host}, and that is no call to a model that can be recorded. It would do so on "
+    "every test. Give its Arm a `version`, so that its answers are stored instead"
+)
+UNATTRIBUTED = (
+    "a thread that was started earlier called a model, while several packets were being answered: "
+    "give --concurrency=1"
+)
+
+
+class NotAnsweredError(ReconError):
+    """A call was not bought, or failed. Nothing that rests on it is graded as an answer."""
+
+    def __init__(self, cause: str, stop: str = "call-failed") -> None:
+        super().__init__(cause)
+        self.stop = stop
+
+
+class Halt(BaseException):
+    """Ends a function at once. It is no Exception, so that no client retries or swallows it."""
+
+
+@dataclass
+class Shelf:
+    """Where a function's calls are found, and where new ones go."""
+
+    store: Store
+    others: Sequence[Store] = ()
+    """Stores whose calls are used in place of new ones."""
+    buyer: "Buyer | None" = None
+    """With none, nothing is bought."""
+    ledger: Ledger | None = None
+    model: str = ""
+    """The model that `ask` uses when it names none."""
+    wanted: Json = field(default_factory=dict)
+    """For a replay: the settings that a call of `ask` must have been bought with."""
+
+    def find(self, key: str, fits: Callable[[Reply], bool]) -> tuple[Reply, Store] | None:
+        for store in (self.store, *self.others):
+            for reply in reversed(store.calls(key)):
+                if reply.stop not in FAILED_CALLS and fits(reply):
+                    return reply, store
+        return None
+
+    def environment(self) -> Environment:
+        variables: Environment = {}
+        for store in reversed([self.store, *self.others]):
+            variables |= store.environment()
+        return variables
+
+
+class Recording:
+    def __init__(
+        self,
+        shelf: Shelf,
+        packet: Packet | None,
+        *,
+        judged: str | None = None,
+        is_sealed: bool = False,
+    ) -> None:
+        """`judged` is set for a judge. A sealed function may reach nothing but models."""
+        self.shelf = shelf
+        self.packet = packet
+        self.judged = judged
+        self.is_sealed = is_sealed
+        self.calls: list[Reply] = []
+        self.halted: NotAnsweredError | None = None
+        """It is kept here, since the function's own `except` may swallow the halt."""
+        self._failed: dict[str, Reply] = {}
+        self._taken_keys: set[str] = set()
+        self._lock = Lock()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Raises NotAnsweredError at the end, unless every call that was made has a reply."""
+        variables = {} if self.shelf.buyer else self.shelf.environment()
+        try:
+            with environment.filled_in(variables), interception.listening(self):
+                yield
+        except BaseException as error:
+            if isinstance(error, KeyboardInterrupt) or not (self.halted or self._failed):
+                raise
+        if self.halted:
+            raise self.halted
+        for reply in self._failed.values():  # a fallback's answer could not be replayed
+            raise NotAnsweredError(f"a call failed: {reply.error or reply.stop}")
+
+    def halt(self, cause: str, stop: str = "call-failed") -> Halt:
+        self.halted = self.halted or NotAnsweredError(cause, stop)
+        return Halt(cause)
+
+    def halt_unattributed(self) -> Halt:
+        return self._refuse(UNATTRIBUTED)
+
+    def check_connection(self, host: object) -> None:
+        if self.is_sealed:
+            raise self._refuse(OTHER_SERVICE.format(host=host))
+
+    def _refuse(self, cause: str) -> Halt:
+        """Every other packet would be refused alike, so the buying stops."""
+        if self.shelf.buyer:
+            self.shelf.buyer.stop(cause)
+        return self.halt(cause, NOT_RECORDABLE)
+
+    def _take_key(self, identity: str) -> str:
+        """The same request twice is two calls, so that a pipeline can vote."""
+        with self._lock:
+            keys = (self._key(identity, number) for number in count(1))
+            key = next(key for key in keys if key not in self._taken_keys)
+            self._taken_keys.add(key)
+            return key
+
+    def _key(self, identity: str, number: int) -> str:
+        if self.judged is None and self.packet:
+            return digest(f"{identity} {self.packet.id} {number}")
+        # A judge is paid once for a question, whichever arm's answer raises it.
+        return digest(identity if number == 1 else f"{identity} {number}")
+
+    def _replayed(self, key: str, fits: Callable[[Reply], bool]) -> Reply | None:
+        if self.halted:
+            raise Halt(str(self.halted))
+        found = self.shelf.find(key, fits)
+        if not found:
+            return None
+        reply, store = found
+        if self.shelf.buyer and store is not self.shelf.store:
+            assert store.folder
+            source = reply.reused_from or store.folder.name
+            reply = reply.model_copy(update={"reused_from": source})
+            self._keep(key, reply)
+        else:
+            self.calls.append(reply)
+        return reply
+
+    def _keep(self, key: str, reply: Reply) -> None:
+        reply.key = key
+        reply.judged = self.judged
+        reply.packet = self.packet.id if self.packet else ""
+        self.shelf.store.add(reply)
+        self.calls.append(reply)
+        with self._lock:
+            if reply.stop in FAILED_CALLS:  # a retry of it is the same call
+                self._failed[key] = reply
+                self._taken_keys.discard(key)
+            else:
+                self._failed.pop(key, None)
+
+    def _not_bought(self, request: Reply) -> Halt:
+        self.calls.append(request)
+        return self.halt(
+            f"a request to {request.model} is not bought: buy it with --live", NOT_BOUGHT
+        )
+
+    def ask(self, call: "Call") -> Reply:
+        """Gives the reply to a call of `ask`."""
+        buyer = self.shelf.buyer
+        configuration = buyer.configuration_of(call) if buyer else None
+
+        def fits(reply: Reply) -> bool:
+            if not reply.configuration:
+                return False
+            if configuration:
+                # Its key covers the prompt.
+                prompt = {"prompt": configuration.prompt}
+                return reply.configuration.model_copy(update=prompt) == configuration
+            return not reply.configuration.unlike(self.shelf.wanted)
+
+        key = self._take_key(call.identity)
+        if reply := self._replayed(key, fits):
+            return reply
+        earlier = call.earlier_identity
+        if earlier and (reply := self._replayed(self._take_key(earlier), fits)):
+            return reply
+        if not buyer:
+            prompt = f"{call.request.system}\n\n{call.request.user}"
+            raise self._not_bought(Reply(stop=NOT_BOUGHT, model=call.model, prompt=prompt))
+        with buyer.halting(self):
+            reply = buyer.ask(call, self.shelf.ledger, lambda reply: self._keep(key, reply))
+        if reply.stop in FAILED_CALLS:
+            raise self.halt(f"the call to {call.model} failed: {reply.error or reply.stop}")
+        return reply
+
+    def _replayed_response(self, call: SdkCall, key: str) -> Any:
+        """Gives None if the call is to be bought."""
+
+        def fits(reply: Reply) -> bool:
+            if reply.exchange and reply.exchange.server == call.server:
+                return True
+            # A server that the environment names differs from one machine to the next.
+            return not self.shelf.buyer and bool(call.addresses_in_environment)
+
+        if self.shelf.buyer:
+            self.shelf.store.note_environment(call.environment())
+        reply = self._replayed(key, fits)
+        if reply and reply.exchange:
+            return call.response(reply.exchange.response)
+        if not self.shelf.buyer:
+            raise self._not_bought(
+                Reply(stop=NOT_BOUGHT, model=call.model, exchange=call.exchange())
+            )
+        return None
+
+    def _bought_response(self, call: SdkCall, key: str, send: interception.Send) -> Any:
+        buyer = self.shelf.buyer
+        assert buyer
+        with buyer.halting(self):
+            response = buyer.pass_on(
+                call, send, self.shelf.ledger, lambda reply: self._keep(key, reply)
+            )
+        if isinstance(response, BaseException):  # the SDK decides whether to try again
+            raise response
+        return response
+
+    def respond(self, call: SdkCall, send: interception.Send) -> Any:
+        """Gives the response to an SDK's call."""
+
+        def send_and_read(request: Any) -> Any:
+            with interception.unrecorded():
+                response = send(request)
+                response.read()
+                return response
+
+        key = self._take_key(call.identity)
+        return self._replayed_response(call, key) or self._bought_response(call, key, send_and_read)
+
+    async def respond_async(self, call: SdkCall, send: Callable[[Any], Awaitable[Any]]) -> Any:
+        key = self._take_key(call.identity)
+        if response := self._replayed_response(call, key):
+            return response
+        loop = asyncio.get_running_loop()
+
+        async def send_and_read(request: Any) -> Any:
+            # A kept connection belongs to this loop, and the next packet may have another.
+            request.headers["connection"] = "close"
+            with interception.unrecorded():
+                response = await send(request)
+                await response.aread()
+                return response
+
+        def send_in_the_loop(request: Any) -> Any:
+            return asyncio.run_coroutine_threadsafe(send_and_read(request), loop).result()
+
+        # Waiting for room under the caps must not block the function's other calls.
+        bought = in_a_thread(lambda: self._bought_response(call, key, send_in_the_loop))
+        return await asyncio.wrap_future(bought)

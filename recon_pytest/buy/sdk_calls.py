@@ -1,0 +1,202 @@
+"""A call that a user's SDK makes to a model: what identifies it, and what it could cost."""
+
+import json
+import os
+import re
+from base64 import b64decode
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import Any, Self
+
+from ..core import files
+from ..core.calls import Attachment, Exchange, digest
+from ..core.models import Json
+from .credentials import redacted
+from .store import Environment
+
+LONGEST_REPLY = 128_000
+"""In tokens. This is reserved for a call that sets no ceiling of its own."""
+_PATHS = {
+    "chat": re.compile(r".*/completions"),
+    "responses": re.compile(r".*/responses"),
+    "messages": re.compile(r".*/messages"),
+    "embeddings": re.compile(r".*/embeddings"),
+    "gemini": re.compile(r".*/models/(?P<model>[^/:]+):(?:streamG|g)enerateContent"),
+}
+_CEILINGS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
+_FILE = re.compile(r"(?:data:[\w/+.-]+;base64,)?([A-Za-z0-9+/_-]{200,}={0,2})")
+_ADDRESS = re.compile(r"https?://[^/?#@]+[^?#@]*")
+
+
+def api_of(path: str) -> str | None:
+    for api, pattern in _PATHS.items():
+        if pattern.fullmatch(path):
+            return api
+    return None
+
+
+@dataclass
+class SdkCall:
+    request: Any
+    library: ModuleType
+    """httpx or httpx2, whichever the SDK uses."""
+    api: str
+    model: str
+    body: Json
+
+    @classmethod
+    def of(cls, request: Any, library: ModuleType) -> Self | None:
+        """Gives None unless the request is to a model's API."""
+        api = api_of(request.url.path)
+        if not (api and request.method == "POST"):
+            return None
+        try:
+            body = json.loads(request.content)
+        except (ValueError, library.RequestNotRead):
+            return None
+        if not isinstance(body, dict):
+            return None
+        in_the_path = _PATHS["gemini"].fullmatch(request.url.path)
+        model = in_the_path["model"] if in_the_path else body.get("model")
+        return cls(request, library, api, model, body) if isinstance(model, str) else None
+
+    @property
+    def server(self) -> str:
+        return f"{self.request.url.scheme}://{self.request.url.netloc.decode()}"
+
+    @property
+    def identity(self) -> str:
+        """The server is no part of it, since its address may differ between machines."""
+        return digest(self.request.url.path + json.dumps(self.body))
+
+    @cached_property
+    def secrets(self) -> set[str]:
+        secrets = set(self.request.url.params.get_list("key"))
+        for name, value in self.request.headers.items():
+            if re.search("auth|key|token", name):
+                secrets.add(value.rpartition(" ")[2])
+        return secrets - {""}
+
+    @cached_property
+    def addresses_in_environment(self) -> Environment:
+        """The variables that could have given the SDK this server."""
+        address = f"{self.server}{self.request.url.path}/"
+        variables: Environment = {}
+        for name, value in os.environ.items():
+            if _ADDRESS.fullmatch(value) and address.startswith(value.rstrip("/") + "/"):
+                variables[name] = value
+        return variables
+
+    def environment(self) -> Environment:
+        """Gives what a replay must set if it is missing, for the SDK to make this call again."""
+        keys = [name for name, value in os.environ.items() if value in self.secrets]
+        return {**self.addresses_in_environment, **dict.fromkeys(keys)}
+
+    @cached_property
+    def _separated(self) -> tuple[Json, list[str]]:
+        """The body with a digest in place of each file, and those files in base64."""
+        encoded_files = []
+
+        def without_files(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {name: without_files(inner) for name, inner in value.items()}
+            if isinstance(value, list):
+                return [without_files(inner) for inner in value]
+            if not isinstance(value, str):
+                return value
+            if file := _FILE.fullmatch(value):
+                encoded_files.append(file[1])
+                return f"[encoded data {digest(value)}]"
+            return redacted(value, self.secrets)
+
+        return without_files(self.body), encoded_files
+
+    def exchange(self) -> Exchange:
+        path = redacted(self.request.url.path, self.secrets)
+        return Exchange(server=self.server, path=path, request=self._separated[0])
+
+    def size(self) -> tuple[int, list[Attachment]]:
+        """Gives the bytes of its text, and its PDFs and images."""
+        body, encoded_files = self._separated
+        size = len(json.dumps(body, ensure_ascii=False).encode())
+        attachments = []
+        for encoded in encoded_files:
+            if attachment := _attachment(encoded):
+                attachments.append(attachment)
+            else:
+                size += len(encoded)
+        return size, attachments
+
+    def ceiling(self) -> int | None:
+        """Gives the most tokens that it lets its replies have, if it says."""
+        if self.api == "embeddings":
+            return 0
+        stated = [self.body.get(name) for name in _CEILINGS]
+        stated.append((self.body.get("generationConfig") or {}).get("maxOutputTokens"))
+        return next((tokens for tokens in stated if isinstance(tokens, int)), None)
+
+    def replies_asked_for(self) -> int:
+        gemini = self.body.get("generationConfig") or {}
+        return int(self.body.get("n") or gemini.get("candidateCount") or 1)
+
+    @property
+    def lacks_usage(self) -> bool:
+        """A streamed chat reports its tokens only if it is asked to."""
+        asks = (self.body.get("stream_options") or {}).get("include_usage")
+        return self.api == "chat" and bool(self.body.get("stream")) and not asks
+
+    def to_send(self, ceiling: int | None, chat_ceiling_name: str) -> Any:
+        """Gives the request, with what its cap needs: its usage, and any ceiling that it lacks."""
+        body = dict(self.body)
+        if self.lacks_usage:
+            body["stream_options"] = {**(body.get("stream_options") or {}), "include_usage": True}
+        if ceiling and self.api == "gemini":
+            config = body.get("generationConfig") or {}
+            body["generationConfig"] = {**config, "maxOutputTokens": ceiling}
+        elif ceiling:
+            body["max_output_tokens" if self.api == "responses" else chat_ceiling_name] = ceiling
+        if body == self.body:
+            return self.request
+        headers = self.request.headers.copy()
+        headers.pop("content-length", None)
+        return self.library.Request(
+            "POST", self.request.url, headers=headers, json=body, extensions=self.request.extensions
+        )
+
+    def response(self, text: str) -> Any:
+        """Makes the response that the SDK is given, both when it buys and when it replays."""
+        is_a_stream = not text.lstrip().startswith(("{", "["))
+        content = text.encode()
+        if is_a_stream and self.lacks_usage:
+            events = re.split(rb"(?<=\n\n)|(?<=\r\n\r\n)", content)
+            content = b"".join(event for event in events if not _is_only_usage(event))
+        headers = {"content-type": "text/event-stream" if is_a_stream else "application/json"}
+        return self.library.Response(200, headers=headers, stream=self.library.ByteStream(content))
+
+
+def _is_only_usage(event: bytes) -> bool:
+    """Code that did not ask for this event would fail on its empty `choices`."""
+    with suppress(ValueError, AttributeError):
+        fields = json.loads(event.partition(b"data:")[2])
+        return bool(fields.get("usage")) and not fields.get("choices")
+    return False
+
+
+def _attachment(encoded: str) -> Attachment | None:
+    """Gives None for data that is neither a PDF nor an image."""
+    import io
+
+    import pypdfium2
+    from PIL import Image
+
+    with suppress(ValueError, OSError, pypdfium2.PdfiumError):
+        content = b64decode(encoded.replace("-", "+").replace("_", "/") + "==")
+        if not content.startswith(b"%PDF"):
+            Image.open(io.BytesIO(content))
+            return Attachment("image", content)
+        with files.PDFIUM, pypdfium2.PdfDocument(content) as pdf:
+            characters = sum(page.get_textpage().count_chars() for page in pdf)
+            return Attachment("application/pdf", content, len(pdf), characters)
+    return None

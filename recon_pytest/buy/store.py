@@ -1,0 +1,257 @@
+"""The store of calls: one file in a folder, to which a row is added for each reply.
+
+A run, a set's judges and a review each have such a folder. Nothing here changes or deletes a row.
+"""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from threading import RLock
+from typing import NamedTuple
+
+from pydantic import BaseModel
+from pydantic_core import from_json
+
+from ..core import files
+from ..core.calls import FAILED_CALLS, Reply
+from ..core.errors import ReconError
+from . import migrations
+
+CALLS = "calls.jsonl"
+ENVIRONMENT = "environment.json"
+Environment = dict[str, str | None]
+"""The variables that an SDK needed: each address with its value, and each key with None."""
+
+
+class _Row(NamedTuple):
+    """Where a reply is. A large run is not held in memory, so its rows are read when needed."""
+
+    stop: str
+    model: str | None
+    start: int = 0
+    size: int = 0
+    held: Reply | None = None
+
+
+class _Heading(BaseModel):
+    format: int
+    packet: str = ""
+    key: str | None = None
+    model: str | None = None
+    stop: str
+
+
+def as_row(reply: Reply) -> bytes:
+    fields = reply.model_dump_json(exclude_defaults=True)
+    return f'{{"format":{reply.format},{fields[1:]}\n'.encode()
+
+
+class Store:
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder, it keeps its replies in memory alone."""
+        self.folder = folder
+        self._file = str(folder / CALLS) if folder else ""
+        self._lock = RLock()
+        self._indexed_as: tuple[int, int] | None = None
+        self._answers: defaultdict[str, list[_Row]] = defaultdict(list)
+        self._calls_by_key: defaultdict[str, list[_Row]] = defaultdict(list)
+        self._calls_by_packet: defaultdict[str, list[_Row]] = defaultdict(list)
+        self._environment: Environment | None = None
+
+    def answers(self, packet: str) -> list[Reply]:
+        """Gives the packet's answers, and its failed attempts at one, oldest first."""
+        with self._lock:
+            self._refresh()
+            return self._read(self._answers.get(packet, []))
+
+    def calls(self, key: str) -> list[Reply]:
+        """Gives the replies to one call of a pipeline or a judge, oldest first."""
+        with self._lock:
+            self._refresh()
+            return self._read(self._calls_by_key.get(key, []))
+
+    def calls_about(self, packet: str) -> list[Reply]:
+        with self._lock:
+            self._refresh()
+            return self._read(self._calls_by_packet.get(packet, []))
+
+    def tried(self) -> dict[str, bool]:
+        """Gives each packet that was asked about, with whether it has an answer."""
+        with self._lock:
+            self._refresh()
+            return {packet: _has_answer(rows) for packet, rows in self._answers.items()}
+
+    def has_answer(self, packet: str) -> bool:
+        with self._lock:
+            self._refresh()
+            return _has_answer(self._answers.get(packet, []))
+
+    def answers_by_model(self) -> Counter[str | None]:
+        with self._lock:
+            self._refresh()
+            models: Counter[str | None] = Counter()
+            for rows in self._answers.values():
+                answers = [row for row in rows if row.stop not in FAILED_CALLS]
+                models.update(row.model for row in answers[:1])
+            return models
+
+    def has_calls(self) -> bool:
+        with self._lock:
+            self._refresh()
+            return bool(self._calls_by_key)
+
+    def add(self, *replies: Reply) -> None:
+        """Returns once the replies are on the disk."""
+        with self._lock:
+            if not self.folder:
+                for reply in replies:
+                    self._index(reply, _Row(reply.stop, reply.model, held=reply))
+                return
+            self._refresh()
+            self.folder.mkdir(parents=True, exist_ok=True)
+            rows = [as_row(reply) for reply in replies]
+            start = self._append(b"".join(rows))
+            is_all_that_is_new = self._indexed_as and self._indexed_as[0] == start
+            for reply, row in zip(replies, rows, strict=True):
+                self._index(reply, _Row(reply.stop, reply.model, start, len(row)))
+                start += len(row)
+            stamp = self.stamp()
+            self._indexed_as = stamp if is_all_that_is_new and stamp[0] == start else None
+
+    def _append(self, content: bytes) -> int:
+        """Gives the place in the file at which the content starts."""
+        with Path(self._file).open("a+b") as file:
+            if file.tell():
+                file.seek(-1, os.SEEK_END)
+                if file.read(1) != b"\n":  # a kill has torn the last row, which loses only itself
+                    file.write(b"\n")
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+            return file.tell() - len(content)
+
+    def stamp(self) -> tuple[int, int]:
+        """Gives the file's size and time, which change whenever a row is added."""
+        try:
+            status = os.stat(self._file)  # noqa: PTH116 (this is done for every lookup)
+        except (FileNotFoundError, NotADirectoryError):
+            return 0, 0
+        return status.st_size, status.st_mtime_ns
+
+    def _refresh(self) -> None:
+        """Reads the file again if another process has changed it."""
+        if not self.folder or self._indexed_as == (stamp := self.stamp()):
+            return
+        self._indexed_as = None
+        for index in (self._answers, self._calls_by_key, self._calls_by_packet):
+            index.clear()
+        for reply in migrations.replies_in_files(self.folder):
+            self._index(reply, _Row(reply.stop, reply.model, held=reply))
+        if stamp[0]:
+            self._index_file()
+        self._indexed_as = stamp
+
+    def _index_file(self) -> None:
+        start = 0
+        with files.reading(self._file), Path(self._file).open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if heading := self._heading(line, number):
+                    self._index(heading, _Row(heading.stop, heading.model, start, len(line)))
+                start += len(line)
+
+    def _heading(self, line: bytes, number: int) -> _Heading | None:
+        """Gives None for a torn row. Its call then counts as not bought."""
+        try:
+            fields = from_json(line)
+        except ValueError:
+            return None
+        with files.reading(self._file, number):
+            heading = _Heading.model_validate(fields)
+            if heading.format > Reply.model_fields["format"].default:
+                raise ValueError("it is newer than this release reads: upgrade recon-pytest")
+        return heading
+
+    def _index(self, heading: Reply | _Heading, row: _Row) -> None:
+        if heading.key:
+            self._calls_by_key[heading.key].append(row)
+            self._calls_by_packet[heading.packet].append(row)
+        else:
+            self._answers[heading.packet].append(row)
+
+    def _read(self, rows: list[_Row]) -> list[Reply]:
+        replies = []
+        for row in rows:
+            if row.held:
+                replies.append(row.held)
+                continue
+            with files.reading(self._file), open(self._file, "rb", buffering=0) as file:  # noqa: PTH123
+                file.seek(row.start)
+                replies.append(Reply.model_validate_json(file.read(row.size)))
+        return replies
+
+    def gather_old_files(self) -> int:
+        """Moves replies that an earlier release stored, one to a file, into the one file."""
+        assert self.folder
+        old_replies = migrations.replies_in_files(self.folder)
+        if not old_replies:
+            return 0
+        path = Path(self._file)
+        content = path.read_bytes() if path.exists() else b""
+        present = set(content.splitlines(keepends=True))  # an earlier attempt may have been stopped
+        rows = [row for row in map(as_row, old_replies) if row not in present]
+        files.write_all({path: b"".join(rows) + content})
+        migrations.remove_reply_files(self.folder)
+        return len(old_replies)
+
+    def environment(self) -> Environment:
+        if self._environment is None:
+            self._environment = read_environment(self.folder / ENVIRONMENT) if self.folder else {}
+        return self._environment
+
+    def note_environment(self, variables: Mapping[str, str | None]) -> None:
+        with self._lock:
+            if not self.folder or variables.items() <= self.environment().items():
+                return
+            self._environment = {**self.environment(), **variables}
+            stored = {"format": files.FORMAT, "variables": self._environment}
+            files.write_text(self.folder / ENVIRONMENT, json.dumps(stored, indent=1) + "\n")
+
+    @contextmanager
+    def locked(self, if_taken: str) -> Iterator[None]:
+        """Is held from the plan to the last reply, so that two commands never buy the same one."""
+        if self.folder:
+            with locked(self.folder / ".lock", if_taken):
+                yield
+        else:
+            yield
+
+
+def _has_answer(rows: list[_Row]) -> bool:
+    return any(row.stop not in FAILED_CALLS for row in rows)
+
+
+def read_environment(path: Path) -> Environment:
+    if not path.exists():
+        return {}
+    with files.reading(path):
+        return dict(files.versioned(files.read_text(path))["variables"])
+
+
+@contextmanager
+def locked(path: Path, if_taken: str) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise ReconError(if_taken) from None
+    except OSError as error:
+        raise ReconError(f"cannot write to {path.parent}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        lock.release()

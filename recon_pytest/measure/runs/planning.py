@@ -1,0 +1,148 @@
+"""What one trial must still buy, and which run will hold the replies."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ...buy.plan import Order, Plan
+from ...buy.settings import Settings
+from ...core.arms.answering import Question
+from ...core.calls import FAILED_CALLS, digest
+from ...core.errors import ReconError
+from ...core.text import counted
+from ..grading.trials import Trial
+from .replies import Stock
+from .run import Asked, Manifest, Run, runs_of
+from .standing import share_replies
+
+
+class PlannedRun:
+    def __init__(
+        self, trial: Trial, packet_ids: Sequence[str], settings: Settings, origin: str | None
+    ) -> None:
+        """`origin` is given for a batch, whose replies come from no server that is known."""
+        self.trial = trial
+        self.settings = settings.model_copy(update={"model": trial.model or settings.model})
+        self.run: Run | None = None
+        self.plan = Plan(trial.kit, trial.arm, self.settings, batch=origin is not None)
+        self._stock: Stock | None = None
+
+        packets = [trial.packet(packet_id) for packet_id in packet_ids]
+        trial.arm.require_use(packets)
+        self.questions = [Question(trial.kit, trial.arm, each, trial.allowance) for each in packets]
+        self.configuration = self.settings.configuration(trial.kit, trial.arm, trial.allowance)
+        if origin:
+            self.configuration.origin = origin
+            self.configuration.server = None
+        self.scope = {question.packet.id: _asked(question) for question in self.questions}
+        self.paired_with = None
+        if trial.probe:
+            self.paired_with = self._clean_twin().id
+            self.configuration.inject = trial.probe.name
+
+    def manifest(self, run_id: str, created: str) -> Manifest:
+        return Manifest(
+            **dict(self.configuration),
+            id=run_id,
+            created=created,
+            kit=self.trial.kit.name,
+            set=self.trial.packets.name,
+            paired_with=self.paired_with,
+            is_of_the_whole_set=self.scope.keys() >= self.trial.packets.keys.keys(),
+            scope=self.scope,
+        )
+
+    def _alike(self) -> list[Run]:
+        """Gives the runs with the same configuration, newest first."""
+        runs = reversed(runs_of(self.trial.packets))
+        return [run for run in runs if run.is_like(self.configuration)]
+
+    def _clean_twin(self) -> Run:
+        packets = self.trial.packets
+        clean = {name: digest(packets.packet(name).text) for name in self.scope}
+        for run in self._alike():
+            covered = {name: asked.text for name, asked in run.manifest.scope.items()}
+            if clean.items() <= covered.items() and clean.keys().isdisjoint(run.unanswered()):
+                return run
+        raise ReconError(
+            f"--inject is paired with a clean run of {self.configuration.model} with the same "
+            f"settings and packets, and {packets} has none: buy it first, without --inject"
+        )
+
+    def can_go_on_in(self, run: Run) -> bool:
+        """Whether nothing that the run has asked has since changed or gone."""
+        if run.manifest.paired_with != self.paired_with or self._gone(run):
+            return False
+        for name, asked in self.scope.items():
+            if run.manifest.scope.get(name, asked) != asked:
+                return False
+        return not self.trial.arm.is_a_pipeline or self._answers_as_it_did(run)
+
+    def _answers_as_it_did(self, run: Run) -> bool:
+        """A run keeps what the pipeline answered when it was bought, so an edit needs a new one."""
+        today = replace(self.trial, run=run, reruns=True, borrows=False)
+        for name in self.scope:
+            then = run.reply(name)
+            if then and then.stop not in FAILED_CALLS:
+                now = today.reply(name)
+                if not now or (now.stop, now.text) != (then.stop, then.text):
+                    return False
+        return True
+
+    def _gone(self, run: Run) -> list[str]:
+        return [name for name in run.manifest.scope if name not in self.trial.packets.paths]
+
+    def nearest_run(self) -> Run | None:
+        """Gives the earlier run that can be taken as it is, and that lacks least."""
+        runs = [run for run in self._alike() if run.manifest.scope.keys() >= self.scope.keys()]
+        if self.trial.arm.is_a_pipeline and not self.trial.repeat:
+            runs = runs[:1]  # only the newest is ever replayed as today's
+        runs = [run for run in runs if self.can_go_on_in(run)]
+        if not self.trial.repeat:
+            return min(runs, key=lambda run: len(self.lacking(run)), default=None)
+        bought_apart: list[Run] = []
+        for run in reversed(runs):
+            if not any(share_replies(run, other) for other in bought_apart):
+                bought_apart.append(run)
+        return next(iter(bought_apart[self.trial.repeat - 1 :]), None)
+
+    def lacking(self, run: Run) -> set[str]:
+        return self.scope.keys() - run.answered()
+
+    def make_plan(self, *, reusing: bool) -> None:
+        """A run that exists is only finished. A new one takes any reply that was bought before."""
+        trial = self.trial
+        if reusing:
+            self._stock = Stock(trial.packets.root, trial.kit.name, self.configuration)
+        wanted = self.lacking(self.run) if self.run else self.scope.keys()
+        # A pipeline runs again, and so reuses only its calls.
+        answers = None if self.run or trial.arm.is_a_pipeline else self._stock
+        for question in self.questions:
+            name = question.packet.id
+            if name in wanted:
+                self.plan.add(question, answers.of(name) if answers else ())
+
+    def orders(self, run: Run) -> list[Order]:
+        other_stores = self._stock.stores_of_calls() if self._stock else []
+        return self.plan.orders(run.save, run.store, other_stores, run.ledger)
+
+    def describe(self) -> list[str]:
+        title = f"{self.trial.packets} {self.trial.arm}"
+        if self.run and self.plan.calls:
+            title += f", resuming {self.run.id}"
+        elif self.run:
+            title += f", already answered by {self.run.id}"
+        lines = self.plan.lines(title)
+        if reused := self.plan.reused:
+            sources = ", ".join(sorted({str(reply.reused_from) for reply in reused}))
+            lines.append(f"  {counted(len(reused), 'packet')} reuse the replies of {sources}")
+        for newest in self._alike()[:1]:
+            if gone := self._gone(newest):
+                lines.append(f"  {newest.id} keeps replies whose packet is gone: {', '.join(gone)}")
+        if self.run and not self.plan.calls:
+            lines.append("  to buy a repeat, give it a new name with --run")
+        return lines
+
+
+def _asked(question: Question) -> Asked:
+    request = question.request()
+    return Asked(text=digest(question.packet.text), request=request.hash if request else None)
