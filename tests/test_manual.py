@@ -21,12 +21,30 @@ FILE = re.compile(r"([Ss]ave|[Aa]dd) this\s+(?:as|to)\s+`([^`]+)`:\s*$")
 ELSEWHERE = ("python3 -m venv", "recon init", "micromamba", "python -m execnet")
 """Blocks that install something or serve for ever. test_installed and test_workers have those."""
 FOLLOWS = {"own-arms.md": "measuring.md"}
+DECISIONS = {
+    "charged twice": "billing",
+    "export button": "bug",
+    "dark theme": "idea",
+    "12 pallets at 12.00": "QUERY",
+    "10 pallets at 12.00": "PAY",
+}
+
+
+def receipts():
+    page = (ROOT / "docs/extracting.md").read_text(encoding="utf-8")
+    return dict(BLOCK.findall(page))["json"].splitlines()
 
 
 def behave(call):
     """The right reply, for the examples that are in no shipped set."""
     fields, is_low = call.schema["properties"], "71.0%" in call.prompt
     decision = "FAILS" if is_low else "CONFORMS"
+    for record in map(json.loads, receipts() if "shop" in fields else ()):
+        if record["text"] in call.prompt:
+            return Answer(json.dumps(record["label"]))
+    for words, label in DECISIONS.items():
+        if words in call.prompt:
+            return Answer(json.dumps({"lines": [{"id": "verdict", "decision": label}]}))
     if "sure" in fields:
         return Answer(json.dumps({"decision": decision, "sure": not is_low}))
     if "is_a_reason" in fields:

@@ -14,14 +14,17 @@ from ..core.note import Note
 from ..core.packets import Packet
 from ..measure.grading.gated_runs import with_gates
 from ..measure.grading.gates import gates_of
-from ..measure.grading.outcomes import Outcome, find
+from ..measure.grading.outcomes import FALSE_HOLD, VALUE_HARMS, WRONG_CLEARS, Outcome, find
 from ..measure.grading.rescoring import grade_all
-from ..measure.grading.scorecard import Scorecard, swept
+from ..measure.grading.scorecard import UNLABELLED, Scorecard, swept
 from ..measure.grading.selection import Selection
+from ..measure.grading.stats import Rate
 from ..measure.grading.trials import Trial
 from ..measure.runs.run import Run
 from ..measure.sets import keygate
 from ..measure.sets.packet_set import PacketSet
+from ..measure.verdict.deciding import verdict_on
+from ..measure.verdict.result import Verdict
 from ..measure.workspace import Workspace
 from .pages import NotFoundError
 from .stamps import Stamp, stamp
@@ -38,6 +41,17 @@ class LineView(NamedTuple):
         return sum(not outcome.right for _, outcome, _ in self.answers)
 
 
+class Split(NamedTuple):
+    """Groups of lines, such as their cases or their fields."""
+
+    attribute: str
+    """Of an outcome."""
+    heading: str
+    noun: str
+    groups: dict[str, str]
+    """Each group's name, with any detail about it."""
+
+
 class Exchange(NamedTuple):
     """What a run sent for one packet, and each attempt at an answer."""
 
@@ -48,7 +62,7 @@ class Exchange(NamedTuple):
 
 
 def stamp_of(packets: PacketSet) -> Stamp:
-    own = (*packets.key_file.parent.glob("*"), *packets.folder.glob("*"))
+    own = (*packets.key_file.parent.glob("*"), *packets.folder.rglob("*"))
     return stamp([*own, *packets.runs_folder.rglob("*.json*")])
 
 
@@ -105,9 +119,44 @@ class Results:
         raise NotFoundError(f"{self.packets} has no arm or run {label!r}")
 
     @cached_property
-    def cases(self) -> list[tuple[str, str]]:
-        labels = (label for key in self.packets.keys.values() for label in key.lines.values())
-        return sorted({(label.channel, label.case) for label in labels})
+    def verdict(self) -> Verdict:
+        return verdict_on(self.workspace, self.packets)
+
+    @cached_property
+    def split(self) -> Split:
+        """The most telling way to group this job's lines."""
+        kit = self.packets.kit
+        labels = [label for key in self.packets.keys.values() for label in key.lines.values()]
+        if any(label.case != UNLABELLED for label in labels):
+            cases = sorted({(label.channel, label.case) for label in labels})
+            return Split("case", "Case", "cases", {case: channel for channel, case in cases})
+        if kit.extracts:
+            return Split("line", "Field", "fields", dict.fromkeys(kit.checks, ""))
+        if len(kit.checks) > 1:
+            return Split("line", "Check", "checks", dict.fromkeys(kit.checks, ""))
+        decisions = sorted({label.decision for label in labels})
+        return Split("expected", "Key", "the key's answers", dict.fromkeys(decisions, ""))
+
+    @cached_property
+    def rates_by_split(self) -> list[dict[str, Rate]]:
+        return [card.right_by(self.split.attribute) for card in self.cards]
+
+    @property
+    def outcome_names(self) -> list[str]:
+        """What the lines can be filtered by."""
+        kit = self.packets.kit
+        names = [*WRONG_CLEARS, FALSE_HOLD] if kit.clear else []
+        if kit.extracts:
+            names += VALUE_HARMS.values()
+        names += ["not right", "wrong"]
+        if any("referred" in card.headline for card in self.cards):
+            names.append("referred")
+        return [*names, "right"]
+
+    @property
+    def can_be_stressed(self) -> bool:
+        kit = self.packets.kit
+        return bool(kit.allowances or self.workspace.probes(kit))
 
     @cached_property
     def sweeps(self) -> dict[str, list[Scorecard]]:

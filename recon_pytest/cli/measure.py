@@ -1,13 +1,16 @@
 """`recon compare` and `recon sweep`."""
 
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
+from inspect import signature
 from itertools import cycle
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.models import OptionInfo
 
 from ..core.errors import ReconError
 from ..core.models import Json
@@ -15,8 +18,7 @@ from . import common
 from .common import figure, say
 
 if TYPE_CHECKING:
-    from ..measure.grading.scorecard import Scorecard
-    from ..measure.grading.selection import Selection
+    from ..measure.grading.comparison import Comparison, Stakes
     from ..measure.sets.packet_set import PacketSet
     from ..measure.workspace import Workspace
 
@@ -30,90 +32,170 @@ class Format(StrEnum):
     md = "md"
 
 
-@app.command()
-def compare(
-    names: Annotated[
-        list[str] | None,
-        Argument(metavar="[A B C...]", help="Arms or runs. Each is compared with the first."),
-    ] = None,
-    kit: common.KitName = None,
-    name: Annotated[
-        str | None, Option("--set", metavar="NAME", help="[default: the runs' own, or core]")
-    ] = None,
-    cascade: Annotated[
-        bool, Option("--cascade", help="Score B behind A: on what A leaves, or as a check on it.")
-    ] = False,
-    on: Annotated[
-        list[str] | None,
-        Option(
-            "--on",
-            metavar="MODEL",
-            help="Price estimates on this model; one, or one for each name.",
-        ),
-    ] = None,
-    allowance: common.Allowance = None,
-    volume: Annotated[
-        int | None, Option(min=1, help="Packets a month, for the break-even.")
-    ] = None,
-    false_clear_cost: Annotated[Decimal | None, Option(parser=figure, metavar="USD")] = None,
-    referral_cost: Annotated[
-        Decimal | None,
-        Option(parser=figure, metavar="USD", help="For each note left for a person."),
-    ] = None,
-    packet_cost: Annotated[
-        Decimal | None,
-        Option(
-            parser=figure,
-            metavar="USD",
-            help="For each good packet that is not cleared.  [default: the referral cost]",
-        ),
-    ] = None,
-    false_hold_cost: Annotated[
-        Decimal | None, Option(parser=figure, metavar="USD", help="[default: the referral cost]")
-    ] = None,
-    everything: Annotated[bool, Option("--all", help="List every line.")] = False,
-    format: Annotated[Format, Option(case_sensitive=False)] = Format.table,
-    fail_if_worse: Annotated[
-        bool, Option("--fail-if-worse", help="Exit 1 on a new false clear, or fewer lines right.")
-    ] = False,
-) -> None:
+Names = Annotated[
+    list[str] | None,
+    Argument(metavar="[A B C...]", help="Arms or runs. Each is compared with the first."),
+]
+ComparedSet = Annotated[
+    str | None, Option("--set", metavar="NAME", help="[default: the runs' own, or core]")
+]
+Cascade = Annotated[
+    bool, Option("--cascade", help="Score B behind A: on what A leaves, or as a check on it.")
+]
+PricedOn = Annotated[
+    list[str] | None,
+    Option("--on", metavar="MODEL", help="Price estimates on this model; one, or one a name."),
+]
+Everything = Annotated[bool, Option("--all", help="List every line.")]
+FailIfWorse = Annotated[
+    bool, Option("--fail-if-worse", help="Exit 1 on a new false clear, or fewer lines right.")
+]
+
+
+def _stake(help: str) -> OptionInfo:
+    option: OptionInfo = Option(parser=figure, metavar="USD", help=help)
+    return option
+
+
+Volume = Annotated[int | None, Option(min=1, help="Packets a month, for the break-even.")]
+FalseClearCost = Annotated[Decimal | None, _stake("For each wrong clear or miss.")]
+ReferralCost = Annotated[Decimal | None, _stake("For each note or wrong line left for a person.")]
+PacketCost = Annotated[
+    Decimal | None,
+    _stake("For each good packet that is not cleared.  [default: the referral cost]"),
+]
+FalseHoldCost = Annotated[Decimal | None, _stake("[default: the referral cost]")]
+
+
+@dataclass(kw_only=True)
+class CompareOptions:
+    """The options of `recon compare`. Typer builds the command from these fields."""
+
+    names: Names = None
+    kit: common.KitName = None
+    set_name: ComparedSet = None
+    cascade: Cascade = False
+    priced_on: PricedOn = None
+    allowance: common.Allowance = None
+    volume: Volume = None
+    false_clear_cost: FalseClearCost = None
+    referral_cost: ReferralCost = None
+    packet_cost: PacketCost = None
+    false_hold_cost: FalseHoldCost = None
+    everything: Everything = False
+    format: Annotated[Format, Option(case_sensitive=False)] = Format.table
+    fail_if_worse: FailIfWorse = False
+
+    def stakes(self) -> "Stakes | None":
+        from ..measure.grading.comparison import Stakes
+
+        referral = self.referral_cost
+        costs = (self.false_clear_cost, referral, self.packet_cost, self.false_hold_cost)
+        if not (self.volume or any(costs)):
+            return None
+        if not self.volume or self.false_clear_cost is None or referral is None:
+            raise ReconError(
+                "the break-even needs --volume, --false-clear-cost and --referral-cost"
+            )
+        return Stakes(
+            volume=self.volume,
+            false_clear=self.false_clear_cost,
+            referral=referral,
+            good_packet_stopped=referral if self.packet_cost is None else self.packet_cost,
+            false_hold=referral if self.false_hold_cost is None else self.false_hold_cost,
+        )
+
+    @property
+    def asks_for_a_comparison(self) -> bool:
+        has_a_format = self.format is not Format.table
+        return any((self.names, self.stakes(), self.cascade, self.fail_if_worse, has_a_format))
+
+
+def compare(**given: Any) -> None:
     """Say whether a model is worth paying for, or whether one arm or run is better than another."""
-    from ..measure.grading.comparison import Comparison, Stakes, scorecards
+    from ..buy.prices import Price
+    from ..measure.workspace import Workspace
+
+    options = CompareOptions(**given)
+    for model in options.priced_on or ():
+        if not Price(model).known:
+            raise ReconError(f"no price is known for {model}")
+    if options.asks_for_a_comparison:
+        _compare_runs(Workspace.here(), options)
+    else:
+        _say_verdicts(Workspace.here(), options)
+
+
+vars(compare).update(__signature__=signature(CompareOptions))
+compare.__annotations__ = CompareOptions.__annotations__
+app.command()(compare)
+
+
+def _say_verdicts(workspace: "Workspace", options: CompareOptions) -> None:
+    from ..measure.reports.terminal import verdict_lines
+    from ..measure.sets import keygate
+    from ..measure.verdict.deciding import verdict_on
+    from ..measure.verdict.judging_sets import judging_set
+
+    if options.set_name:
+        sets = workspace.sets(options.kit)
+        sets = [packets for packets in sets if packets.name == options.set_name]
+    else:
+        best = [judging_set(workspace, kit) for kit in workspace.kits(options.kit)]
+        sets = [packets for packets in best if packets]
+    if not sets:
+        raise ReconError("there is no such set with a key: `recon init` or `recon pack` makes one")
+
+    priced_on = options.priced_on[0] if options.priced_on else None
+    sets.sort(key=lambda packets: not packets.has_shipped_kit)  # a user's own come last
+    for packets in sets:
+        keygate.require(packets)
+        say([*verdict_lines(verdict_on(workspace, packets, priced_on)), ""])
+
+
+def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
+    from ..measure.grading.comparison import Comparison, scorecards
     from ..measure.grading.selection import Selection
     from ..measure.reports import regressions
     from ..measure.reports.comparisons import cascades, report
-    from ..measure.workspace import Workspace
 
-    stakes = None
-    if volume and false_clear_cost is not None and referral_cost is not None:
-        stopped = referral_cost if packet_cost is None else packet_cost
-        held = referral_cost if false_hold_cost is None else false_hold_cost
-        stakes = Stakes(volume, false_clear_cost, referral_cost, stopped, held)
-    elif volume or false_clear_cost or referral_cost or false_hold_cost or packet_cost:
-        raise ReconError("the break-even needs --volume, --false-clear-cost and --referral-cost")
-    workspace = Workspace.here()
+    names = options.names or []
+    if options.cascade and len(names) != 2:
+        raise ReconError("name two arms or runs")
+    if len(names) < 2:
+        raise ReconError("name at least two arms or runs")
     selection = Selection(
-        workspace, allowance=allowance, kit=kit, environment=partial(_environment, workspace)
+        workspace,
+        allowance=options.allowance,
+        kit=options.kit,
+        environment=partial(_environment, workspace),
     )
-    if not (names or stakes or cascade or fail_if_worse or format is not Format.table):
-        _say_verdicts(selection, name, on)
+    cards = scorecards(selection, _home(workspace, options.kit, options.set_name, names), names)
+    for card, model in zip(cards, cycle(options.priced_on or ()), strict=False):
+        card.priced_on = model
+    if options.cascade:
+        say(cascades(cards[0], cards[1], options.stakes()))
         return
-    if not names or len(names) < 2 or (cascade and names[2:]):
-        raise ReconError(f"name {'' if cascade else 'at least '}two arms or runs")
-    cards = scorecards(selection, _home(workspace, kit, name, names), names)
-    _price(cards, on)
-    if cascade:
-        say(cascades(cards[0], cards[1], stakes))
-        return
+
     pairs = [Comparison(cards[0], card) for card in cards[1:]]
-    if format is Format.table:
-        say(report(selection, cards, stakes, everything, () if name else names))
+    if options.format is Format.table:
+        on_field = () if options.set_name else names
+        say(report(selection, cards, options.stakes(), options.everything, on_field))
+    elif options.format is Format.json:
+        say(regressions.as_json(pairs))
     else:
-        say(regressions.as_json(pairs) if format is Format.json else regressions.as_markdown(pairs))
-    for pair in pairs if fail_if_worse else ():
-        for reason in pair.regressions():
-            say(f"{pair.other.trial.label} is worse: {reason}", aside=format is not Format.table)
-    raise typer.Exit(int(fail_if_worse and any(pair.regressions() for pair in pairs)))
+        say(regressions.as_markdown(pairs))
+    if options.fail_if_worse:
+        _fail_if_worse(pairs, aside=options.format is not Format.table)
+
+
+def _fail_if_worse(pairs: "list[Comparison]", aside: bool) -> None:
+    reasons = []
+    for pair in pairs:
+        reasons += [f"{pair.other.trial.label} is worse: {why}" for why in pair.regressions()]
+    if reasons:
+        say(reasons, aside=aside)
+        raise typer.Exit(1)
 
 
 def _environment(workspace: "Workspace") -> Json:
@@ -141,42 +223,6 @@ def _home(
     if len({packets.kit for packets in best}) != 1:
         raise ReconError("name the kit with --kit" if best else "there is no such set")
     return min(best, key=lambda packets: packets.name != "core")
-
-
-def _price(cards: "list[Scorecard]", models: list[str] | None) -> None:
-    from ..buy.prices import Price
-
-    for model in (model for model in models or () if not Price(model).known):
-        raise ReconError(f"no price is known for {model}")
-    for card, model in zip(cards, cycle(models or ()), strict=False):
-        card.priced_on = model
-
-
-def _say_verdicts(selection: "Selection", name: str | None, models: list[str] | None) -> None:
-    from ..measure.reports.purchases import (
-        cards_of_runs,
-        judging_set,
-        overrides_caveat,
-        verdict_lines,
-    )
-
-    workspace = selection.workspace
-    if name:
-        sets = [packets for packets in workspace.sets(selection.kit) if packets.name == name]
-    else:
-        sets = list(
-            filter(None, (judging_set(workspace, kit) for kit in workspace.kits(selection.kit)))
-        )
-    if not sets:
-        raise ReconError("there is no such set with a key: `recon init` or `recon pack` makes one")
-    for packets in sorted(
-        sets, key=lambda each: not each.has_shipped_kit
-    ):  # a user's own come last
-        cards = cards_of_runs(selection, packets)
-        _price(cards, models and models[:1])
-        say([*verdict_lines(packets, cards), ""])
-    if caveat := overrides_caveat(workspace):
-        say(caveat)
 
 
 @app.command()

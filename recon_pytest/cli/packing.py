@@ -38,8 +38,13 @@ def pack(
     replace: Annotated[
         bool, Option("--replace", help="Replace the packets of a set that exists.")
     ] = False,
-    text_field: Annotated[
-        str | None, Option("--text", help="In a JSONL, JSON or CSV file of documents: their field.")
+    text_fields: Annotated[
+        list[str] | None,
+        Option(
+            "--text",
+            metavar="FIELD",
+            help="In a JSONL, JSON or CSV file: the field of a document. Repeat it for several.",
+        ),
     ] = None,
     label_field: Annotated[str, Option("--label", help="The field of its labels.")] = "label",
     id_field: Annotated[str | None, Option("--id", help="The field of its ids.")] = None,
@@ -51,14 +56,14 @@ def pack(
     from ..measure.workspace import Workspace
     from ..review import new_sets
 
-    if sum(map(bool, (gold, from_rulings, text_field))) > 1:
+    if sum(map(bool, (gold, from_rulings, text_fields))) > 1:
         raise ReconError("a key comes from just one of --gold, --from-rulings and --text")
     workspace = Workspace.here()
-    if text_field:
+    if text_fields:
         if paths[1:] or not kit:
             raise ReconError("--text takes one file of documents, and --kit")
         new = new_sets.of_dataset(
-            workspace.kit(kit), paths[0], Fields(id_field, text_field, label_field)
+            workspace.kit(kit), paths[0], Fields(id_field, text_fields, label_field)
         )
     else:
         from ..read.sources import find

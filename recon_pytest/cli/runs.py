@@ -92,7 +92,9 @@ def transcript(
 
 @app.command("import")
 def import_answers(
-    file: Annotated[Path, Argument(help="A CSV file with `packet`, `line` and `decision`.")],
+    file: Annotated[
+        Path, Argument(help="Records with `packet` and `answer`, or a CSV row for each line.")
+    ],
     kit: common.KitName = None,
     name: common.SetName = "core",
     run: Annotated[str | None, Option(help="[default: the file's name]")] = None,

@@ -14,6 +14,8 @@ from .answers import Answer
 from .models import Json
 from .shapes import Record, Shape, is_absent
 
+NO_VALUE = json.dumps(None)
+
 
 class FieldValue(Answer):
     """One field of an extracted object. Its id is the field's name."""

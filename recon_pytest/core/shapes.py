@@ -22,6 +22,7 @@ Counted = list[tuple[str, str]]
 """The path and the result of each value that was compared."""
 Tolerances = Mapping[str, Decimal]
 
+MOST_ITEMS = 1000
 _NUMBERS = (int, float, Decimal)
 _LISTS = (list, set, frozenset, Sequence, AbstractSet)
 _AS_GIVEN = ConfigDict(coerce_numbers_to_str=True, validate_by_name=True)
@@ -43,6 +44,7 @@ class Shape:
     """The type of a field, as far as comparing its values goes."""
 
     is_a_number = False
+    is_one_value = False
 
     def __init__(self, may_be_null: bool) -> None:
         self.may_be_null = may_be_null
@@ -76,6 +78,8 @@ def _result(got: object, key: object, agrees: bool) -> str:
 
 class Value(Shape):
     """One value, such as a text, a number or a date."""
+
+    is_one_value = True
 
     def __init__(self, annotation: Any, may_be_null: bool, is_a_number: bool) -> None:
         super().__init__(may_be_null)
@@ -237,27 +241,43 @@ class Items(Shape):
 
     def _pairs(self, got: Any, key: Any, path: str, tolerances: Tolerances) -> dict[int, int]:
         """Pairs items so that most values are right. Two that share no value are not a pair."""
-        if got == key:
-            return {place: place for place in range(len(got))}
+        # With a tolerance, an item's very twin may be the only partner that another item has.
+        is_exact = not any(f"{tolerant}.".startswith(f"{path}.") for tolerant in tolerances)
+        pairs = _twins(got, key) if is_exact or got == key else {}
+        ours = [place for place in range(len(got)) if place not in pairs]
+        theirs = sorted(set(range(len(key))) - set(pairs.values()))
 
-        def lost(ours: object, theirs: object) -> int:
-            counted = self.item.compare(ours, theirs, path, tolerances)
+        def lost(item: object, place: int) -> int:
+            counted = self.item.compare(item, key[place], path, tolerances)
             return sum(result in (WRONG, MISSED) for _, result in counted)
 
-        sizes = [lost(None, theirs) for theirs in key]
-        shared = []
-        for ours in got:
-            partners = zip(key, sizes, strict=True)
-            shared.append([size - lost(ours, theirs) for theirs, size in partners])
-        return best_pairs(shared)
+        sizes = {place: lost(None, place) for place in theirs}
+        shared = [[sizes[place] - lost(got[row], place) for place in theirs] for row in ours]
+        for row, column in best_pairs(shared).items():
+            pairs[ours[row]] = theirs[column]
+        return pairs
 
     def check(self, stated: object, path: str) -> None:
         if is_absent(stated):
             return
         if not isinstance(stated, list):
             raise ValueError(f"{path} must be a list")
+        if len(stated) > MOST_ITEMS:
+            raise ValueError(f"{path} has more than the limit of {MOST_ITEMS:,} items")
         for item in stated:
             self.item.check(item, path)
+
+
+def _twins(got: Sequence[object], key: Sequence[object]) -> dict[int, int]:
+    """Pairs the items that are equal, which spares the search for most of a long list."""
+    pairs = {}
+    unpaired = dict(enumerate(key))
+    for place, item in enumerate(got):
+        twin = next((other for other, keyed in unpaired.items() if keyed == item), None)
+        if twin is not None:
+            pairs[place] = twin
+            del unpaired[twin]
+    return pairs
 
 
 def shape_of(annotation: Any, metadata: Sequence[object], known: dict[object, Json]) -> Shape:

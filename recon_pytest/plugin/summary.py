@@ -12,8 +12,9 @@ from ..core.text import counted, for_terminal
 from ..measure.grading.outcomes import WRONG_CLEARS, Outcome
 from ..measure.grading.scorecard import Scorecard
 from ..measure.reports import scorecards, terminal
-from ..measure.reports.verdicts import can_judge
 from ..measure.runs.project_files import note_outputs
+from ..measure.verdict.deciding import Verdicts
+from ..measure.verdict.judging_sets import can_judge
 from .keys import Tally
 from .options import asks_for_everything, is_about_the_plugin, option
 from .session import ReconSession
@@ -26,6 +27,7 @@ class Summary:
     def __init__(self, recon: ReconSession) -> None:
         self.recon = recon
         self.config = recon.config
+        self.verdicts = Verdicts(recon.workspace)
         self.outcomes: defaultdict[str, dict[tuple[str, str], Outcome]] = defaultdict(dict)
         self.lines_seen = 0
         self.last_line: str | None = None
@@ -150,7 +152,8 @@ class Summary:
             try:
                 if not self.cards:
                     raise ReconError("no line was graded")
-                scorecards.write(path, scorecards.Report(self.cards, failed_gates))
+                verdicts = self.verdicts.on(card.trial.packets for card in self.cards)
+                scorecards.write(path, scorecards.Report(self.cards, verdicts, failed_gates))
                 self.written.append(f"Wrote {name}")
             except ReconError as error:
                 self.written.append(f"The scorecard {name} was not written: {error}")
@@ -205,7 +208,9 @@ class Summary:
                 shown.append(card)
             else:
                 others.append(card)
-        tables = terminal.summary(shown, self.config.option.verbose > 0) if shown else []
+        tables = (
+            terminal.summary(shown, self.verdicts, self.config.option.verbose > 0) if shown else []
+        )
         sections = {
             "key gate": list(self._key_gate()),
             "scorecard": [*tables, *self._unchecked(), *sorted(self.newly_accepted), *self.written],

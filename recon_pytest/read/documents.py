@@ -12,6 +12,10 @@ from ..core.packets import Document, Packet, Unparsed, attachments_of
 from .attachments import attached, is_attachment
 
 
+def is_of_documents(path: Path) -> bool:
+    return path.suffix.lower() == files.DOCUMENTS and path.is_dir()
+
+
 def joined(kit: Kit, name: str, parts: Mapping[str, Packet]) -> Unparsed:
     """One packet of all the parts, in the order of their names. What they withhold stays out."""
     packet = Unparsed(id=name, checks=kit.checks)

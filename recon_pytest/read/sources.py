@@ -25,6 +25,7 @@ from .bundles.settings_files import read_settings, settings_file
 from .bundles.strays import stray_file
 from .bundles.tables import tables_of
 from .containers import letters
+from .documents import is_of_documents, read_documents
 
 TITLE_WITHIN = 4000
 
@@ -103,7 +104,7 @@ class Finder:
         if holds_tables(path) and not is_a_packet:
             yield from self._of_bundle(origin, self.contents(path))
             return
-        if not path.is_dir():
+        if not path.is_dir() or is_of_documents(path):
             yield self._of_text(path, origin)
             return
         origin.files = users_files(path)
@@ -128,7 +129,8 @@ class Finder:
 
     def _is_packet(self, path: Path) -> bool:
         if self.kit and not self.kit.knows_its_lines:
-            return path.suffix.lower() in (".txt", ".eml", *files.ATTACHMENTS) and path.is_file()
+            is_a_document = path.suffix.lower() in (".txt", ".eml", *files.ATTACHMENTS)
+            return (is_a_document and path.is_file()) or is_of_documents(path)
         with suppress(InputError):
             return _is_text(path) and self._kit_by_title(path) is not None
         return False
@@ -151,7 +153,8 @@ class Finder:
                     None,
                     path,
                 )
-            if path.suffix.lower() not in (*letters.SUFFIXES, *files.ATTACHMENTS, ""):
+            readable = (*letters.SUFFIXES, *files.ATTACHMENTS, files.DOCUMENTS, "")
+            if path.suffix.lower() not in readable:
                 raise InputError(f"a {path.suffix} file cannot be read", None, path)
             if not (kit := self.kit or self._kit_by_title(path)):
                 raise self._no_kit("its title is no kit's", path, 1)
@@ -235,6 +238,8 @@ def _is_text(path: Path) -> bool:
 def load_file(kit: Kit, path: Path) -> Packet:
     """A kit that withholds anything takes a PDF's text, from which that can be cut."""
     suffix = path.suffix.lower()
+    if is_of_documents(path):
+        return read_documents(kit, path)
     if is_attachment(path) and not (kit.withheld and suffix == ".pdf"):
         return attached(kit, path, files.packet_name(path))
     if suffix in (".eml", ".pdf"):

@@ -8,10 +8,10 @@ from pathlib import Path
 from ..core.errors import InputError, ReconError
 from ..core.kit import Kit
 from ..core.layout.packets import checked_text, stored_text
-from ..core.packets import Packet, attachments_of
+from ..core.packets import Packet
 from ..measure.runs.run import runs_of
 from ..measure.sets import key_sheets, keygate, packing
-from ..measure.sets.datasets import Fields, read_dataset
+from ..measure.sets.datasets import Dataset, Fields
 from ..measure.sets.packet_set import PacketSet
 from ..measure.workspace import Workspace
 from ..read.sources import Found
@@ -36,24 +36,32 @@ class NewSet:
 
     def write(self, target: PacketSet, *, track: bool) -> None:
         packing.set_tracking(target, track)
-        with suppress(
-            ReconError
-        ):  # what was settled or missed stays with the packets that are going
+        # What was settled or missed stays with the packets that are going.
+        with suppress(ReconError):
             keygate.settle(target, keygate.settled(target))
             for run in runs_of(target):
                 Assessment(target, run)
-        attachments = {
-            name: next(iter(attachments_of(packet)), None) for name, packet in self.packets.items()
-        }
-        packing.write_set(target, self.texts, attachments, self.key, self.registers)
+
+        contents: dict[Path, str | bytes] = {}
+        for name, packet in self.packets.items():
+            contents |= packing.packet_files(target, packet, self.texts[name])
+        packing.write_set(target, contents, self.key, self.registers)
         target.origins.file.unlink(missing_ok=True)
-        target.origins.add(self.dataset_files)
+        target.origins.add(self.dataset_files, anywhere=True)
 
 
 def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:
-    packets, key, read = read_dataset(kit, path, fields)
-    texts = {name: stored_text(kit, packet) for name, packet in packets.items()}
-    return NewSet(kit, packets, texts, key, dataset_files=read)
+    dataset = Dataset(kit, path, fields)
+    texts = {}
+    for name, packet in dataset.packets.items():
+        texts[name] = packet.text if len(fields.documents) > 1 else stored_text(kit, packet)
+    return NewSet(
+        kit,
+        dataset.packets,
+        texts,
+        key="".join(dataset.key_rows),
+        dataset_files=dataset.files,
+    )
 
 
 def of_sources(
@@ -66,7 +74,11 @@ def of_sources(
 ) -> NewSet:
     """With `from_rulings`, only the packets that people have ruled on, with that key."""
     reviewer = Reviewer(workspace, rulings_file=rulings)
-    packets, texts, kits, rows, has_refusals = {}, {}, set(), [], False
+    packets = {}
+    texts = {}
+    kits = set()
+    rows = []
+    has_refusals = False
     for source in found:
         try:
             packet = source.load()

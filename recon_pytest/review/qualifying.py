@@ -19,6 +19,7 @@ from ..core.models import Model
 from ..core.packets import Packet
 from ..core.text import counted
 from ..measure import shipped
+from ..measure.grading.outcomes import document_of
 from ..measure.grading.stats import LEAST_EVIDENCE, Rate
 from ..measure.runs.run import Run
 from ..measure.sets import keygate
@@ -43,6 +44,11 @@ class Misses(Model):
     misses: list[Miss] = []
 
 
+def _as_one_text(notes: list[str]) -> str:
+    """Notes that differ only in their order, spacing or letter case are the same evidence."""
+    return repr(sorted({" ".join(note.casefold().split()) for note in notes}))
+
+
 class Assessment:
     """What one run shows. Only a usable reply to today's request shows anything."""
 
@@ -52,7 +58,8 @@ class Assessment:
         self.misses: list[Miss] = []
         self.unusable = 0
         self._stopping: defaultdict[ReportedModel, set[str]] = defaultdict(set)
-        self.cleared = Rate.of(list(self._assess()))
+        self._documents: dict[str, str] = {}
+        self.cleared = Rate.of(list(self._assess()), self._documents)
         if not packets.recipe:
             self._remember_misses()
 
@@ -68,6 +75,7 @@ class Assessment:
             ).guarded()
             notes = [note.text for note in packet.notes]
             if self.packets.keys[packet.id].action == clear:
+                self._documents[packet.id] = document_of(packet)
                 yield packet.id, review.action == clear
             elif reply and self._only_a_note_stops(packet):
                 if review.action == clear:
@@ -75,7 +83,7 @@ class Assessment:
                 if review.failure:
                     self.unusable += 1
                 else:  # the same notes twice are one piece of evidence
-                    self._stopping[reply.model].add(repr(notes))
+                    self._stopping[reply.model].add(_as_one_text(notes))
 
     def _remember_misses(self) -> None:
         path, packets = self.run.folder / "misses.json", self.packets

@@ -103,8 +103,8 @@ def test_a_new_false_clear_is_a_regression(bought, server):
     assert "is worse than" in bought.recon(*compare, "good", "next", "--format=markdown").stdout
 
 
-def test_a_run_on_fewer_packets_is_worse_than_its_baseline(bought):
-    bought.pytest(*LIVE, "--run=few", "-k", "RH-0001")
+def test_a_run_that_broke_off_is_worse_than_its_baseline(bought):
+    bought.pytest(*LIVE, "--run=few", "--max-calls=1", "--concurrency=1")
     done = bought.recon("compare", "--kit=residue", "good", "few", "--fail-if-worse")
     assert (done.returncode, "does not answer 2 packets" in done.stdout) == (1, True)
 
@@ -230,7 +230,7 @@ def test_a_run_cannot_be_its_own_baseline(bought):
     assert "never worse than itself" in failure(bought)
 
 
-def test_a_baseline_that_lacks_packets_cannot_vouch_for_them(bought):
-    bought.pytest(*LIVE, "--run=few", "-k", "RH-0001")
+def test_a_baseline_that_broke_off_cannot_vouch_for_its_packets(bought):
+    bought.pytest(*LIVE, "--run=few", "--max-calls=1", "--concurrency=1")
     done = bought.recon("compare", "--kit=residue", "few", "good", "--fail-if-worse")
     assert (done.returncode, "no answer for 2 packets" in done.stdout) == (1, True)

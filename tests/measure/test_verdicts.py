@@ -1,6 +1,7 @@
 """The answer to "is it worth paying for?", wherever it is shown."""
 
 import html
+import json
 import re
 import shutil
 import urllib.request
@@ -28,25 +29,35 @@ def words(text):
     return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", text)).replace("\\", "").split())
 
 
-def test_every_report_gives_the_one_verdict(inbox):
-    heading, _, shown = inbox.recon("compare").stdout.partition("\n")
-    assert heading == "residue, on the 308 packets of inbox:"
+def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
+    heading, _, shown = inbox.recon("compare").stdout.partition(":\n")
+    assert re.fullmatch(r"residue, on the 308 packets of inbox, from a run of [\d-]{10}", heading)
     verdict = words(shown)
     assert verdict.startswith("Worth paying for: note-model-large")
+    assert re.search(r"Accuracy: \d+ of \d+ lines right", verdict)
     assert re.search(r"about \$[\d.]+ for 1,000 packets. That is an estimate", verdict)
+    assert verdict.count("$") == verdict.count("for 1,000 packets")
     assert "0 of 199 packets missed" in verdict
     assert "meets the bar to qualify" in verdict
-    files = ("--scorecard=card.html", "--scorecard=card.md")
-    result = inbox.pytest("--set=inbox", "-k", "test_line[ and large", *files)
-    verdict = verdict.partition("Beside it: note-model-small")[0]
-    with board(inbox) as url, urllib.request.urlopen(f"{url}?set=inbox") as page:
-        for text in (
-            result.text,
-            inbox.read("card.html"),
-            inbox.read("card.md"),
-            page.read().decode(),
-        ):
-            assert verdict[: verdict.index("Beside it")] in words(text)
+
+    texts = []
+    for selection in ("--arm=release-gate", "--run=note-model-small"):
+        texts.append(inbox.pytest("--set=inbox", selection, "-k", "RH-0001").text)
+    names = ["card.html", "card.md", "card.csv"]
+    inbox.scorecards("-m", "lines", *(f"--scorecard={name}" for name in names))  # it grades core
+    texts += map(inbox.read, names)
+    assert "The job (residue release decision) is to choose" in inbox.read("card.html")
+    assert heading in inbox.read("card.html")
+    stored = json.loads(inbox.read("card.json"))["verdicts"]["residue/inbox"]
+    assert (stored["worth"], stored["run"]) == ("yes", "note-model-large")
+    texts.append(" ".join(stored["sentences"]))
+
+    with board(inbox) as url:
+        for path in ("/?set=inbox", "/?set=core", "/scorecard?set=inbox&arm=release-gate"):
+            with urllib.request.urlopen(url + path) as page:
+                texts.append(page.read().decode())
+    for text in texts:
+        assert verdict in words(text)
 
 
 def test_a_cascade_of_the_shipped_runs(inbox):

@@ -44,7 +44,7 @@ def both_to_clear(first: Scorecard, second: Scorecard) -> Cascade:
     """The second checks whatever the first would clear."""
     kit, outcomes, checked = first.trial.kit, [], set()
     for own, later in zip(first.outcomes, second.outcomes, strict=True):
-        clears_its_line = own.got == kit.clear or own.status == "omitted"
+        clears_its_line = (own.got and own.got == kit.clear) or own.status == "omitted"
         clears_its_packet = kit.actions and own.action == kit.actions.clear
         whole = later if clears_its_packet else own
         line = later if clears_its_line else own

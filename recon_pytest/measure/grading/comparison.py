@@ -1,7 +1,6 @@
 """Compares arms and runs on the packets that they share."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -9,19 +8,19 @@ from typing import Self
 
 from ...core.answers import REFER
 from ...core.errors import ReconError
+from ...core.kit import Kit
 from ...core.text import counted, dollars, excerpt
-from ..runs.run import Run, runs_of
 from ..runs.spending import drift
+from ..runs.standing import repeats_of, share_replies
 from ..sets import keygate
 from ..sets.packet_set import PacketSet
-from .outcomes import WRONG_CLEARS, Outcome
+from .outcomes import FALSE_HOLD, WRONG_CLEARS, Outcome
 from .rescoring import grade_all
 from .scorecard import Scorecard
 from .selection import Selection
-from .stats import Rate, sign_test
+from .stats import ALPHA, Gain, Rate
 from .trials import STALE, Trial
 
-SIGNIFICANT = 0.05
 CHANGES = ("new wrong clear", "broken", "wrong in another way", "fixed")
 
 
@@ -38,48 +37,75 @@ class Stakes:
 
     def errors_cost(self, card: Scorecard) -> Decimal:
         """For one packet."""
-        harms = referrals = 0
-        kit = card.trial.kit
+        kit = card.kit
         stopped = {outcome.packet for outcome in card.stopped_by_a_note}
+        harms = 0
+        referrals = 0
         for name, lines in card.by_packet.items():
-            wrong = sum(o.harm in WRONG_CLEARS and o.expected != REFER for o in lines)
+            wrong = sum(line.harm in WRONG_CLEARS and line.expected != REFER for line in lines)
             missed = name in stopped and kit.actions and lines[0].action == kit.actions.clear
             harms += wrong or bool(missed)
-            # A line that a failed call left unanswered goes to a person, as a referral does.
-            referred = sum(o.got == REFER or not (o.got or o.harm) for o in lines)
-            # So does one that is wrongly called insufficient, and its packet's notes with it.
-            shrugs = sum(bool(o.got) and o.got == kit.insufficient != o.expected for o in lines)
-            referrals += shrugs + max(
-                lines[0].notes_left or referred, lines[0].notes if shrugs else 0
-            )
+            referrals += _calls_on_a_person(kit, lines)
+
         good = card.cleared_alone
         total = (
             harms * self.false_clear
             + referrals * self.referral
             + (good.total - good.hits) * self.good_packet_stopped
-            + card.headline["false holds"].hits * self.false_hold
+            + card.false_holds.hits * self.false_hold
         )
         return total / len(card.by_packet)
+
+
+def _calls_on_a_person(kit: Kit, lines: Sequence[Outcome]) -> int:
+    """Counts a packet's notes and referrals, and its wrong answers that have no other price."""
+    unpriced = [line for line in lines if line.harm not in (*WRONG_CLEARS, FALSE_HOLD)]
+    # A line that a failed call left unanswered goes to a person, as a referral does.
+    referred = sum(line.got in (REFER, None) for line in unpriced)
+    wrong = [line for line in unpriced if line.status == "wrong"]
+    # A line that is wrongly called insufficient brings all of its packet's notes with it.
+    is_shrugged_off = any(line.got == kit.insufficient != line.expected for line in wrong)
+    notes = lines[0].notes if is_shrugged_off else 0
+    return len(wrong) + max(lines[0].notes_left or referred, notes)
+
+
+def by_document(card: Scorecard, counts: Mapping[str, int]) -> dict[str, int]:
+    """Takes a count of errors for each packet, and keeps the worst copy of each document."""
+    worst: dict[str, int] = {}
+    for packet, count in counts.items():
+        document = card.documents[packet]
+        worst[document] = max(count, worst.get(document, 0))
+    return worst
+
+
+def wrong_lines(card: Scorecard, is_right: Callable[[Outcome], bool]) -> dict[str, int]:
+    """How many lines of each document are not right."""
+    counts = {}
+    for packet, lines in card.by_packet.items():
+        counts[packet] = sum(not is_right(line) for line in lines)
+    return by_document(card, counts)
+
+
+def errors_by_document(card: Scorecard) -> dict[str, int]:
+    return wrong_lines(card, lambda line: line.right)
 
 
 class Comparison:
     """What changes from `base` to `other`."""
 
     def __init__(self, base: Scorecard, other: Scorecard) -> None:
-        self.base, self.other = base, other
+        self.base = base
+        self.other = other
         pairs = list(zip(base.outcomes, other.outcomes, strict=True))
         self.fixed = [new for old, new in pairs if new.right and not old.right]
         self.broken = [new for old, new in pairs if old.right and not new.right]
         self.new_clears = [
             new for old, new in pairs if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS
         ]
-        gains = Counter(outcome.packet for outcome in self.fixed)
-        gains.subtract(outcome.packet for outcome in self.broken)
-        self.better, self.worse = (
-            sum(n > 0 for n in gains.values()),
-            sum(n < 0 for n in gains.values()),
-        )
-        self.p = sign_test(self.better, self.worse)
+        gain = Gain.of(errors_by_document(base), errors_by_document(other))
+        self.better = gain.better
+        self.worse = gain.worse
+        self.p = gain.p
 
     @classmethod
     def since(cls, earlier: Trial, card: Scorecard) -> Self | None:
@@ -110,18 +136,21 @@ class Comparison:
 
     def regressions(self) -> list[str]:
         """Why `other` is worse. One new wrong clear is enough, and other errors need evidence."""
-        found, run = [], self.other.trial.run
-        if run and (lacking := set(self.base.trial.scope()) - run.answered()):
-            found.append(f"it does not answer {counted(len(lacking), 'packet')} of the baseline's")
-        base = self.base.trial.run
-        if base and (unknown := set(self.other.trial.scope()) - base.answered()):
-            found.append(f"the baseline has no answer for {counted(len(unknown), 'packet')}")
+        found = []
+        # A sample is compared on the packets that it has. A run that broke off is no sample.
+        shared = set(self.base.trial.scope()) & set(self.other.trial.scope())
+        lacking = _unanswered(self.other, shared)
+        if lacking:
+            found.append(f"it does not answer {counted(lacking, 'packet')} of the baseline's")
+        unknown = _unanswered(self.base, shared)
+        if unknown:
+            found.append(f"the baseline has no answer for {counted(unknown, 'packet')}")
         if self.new_clears:
             lines = excerpt(", ".join(outcome.name for outcome in self.new_clears))
             found.append(f"{len(self.new_clears)} new false or unsupported clears: {lines}")
         if cleared := sorted(_wrongly_cleared(self.other) - _wrongly_cleared(self.base)):
             found.append(f"packets that now clear, and must not: {excerpt(', '.join(cleared))}")
-        if self.worse > self.better and self.p < SIGNIFICANT:
+        if self.worse > self.better and self.p < ALPHA:
             found.append(
                 f"{self.worse} packets got worse and {self.better} better (p = {self.p:.3g})"
             )
@@ -140,7 +169,9 @@ class Comparison:
             return []
         changes = base.manifest.differences(other.manifest)
         before, after = (" and ".join(sorted(map(str, run.models()))) for run in (base, other))
-        return changes + [f"answered by: {before} -> {after}"] * (before != after)
+        if before != after:
+            changes.append(f"answered by: {before} -> {after}")
+        return changes
 
     def movement(self) -> list[str]:
         moved = (f"  {name}: {old.hits} -> {new}" for name, (old, new) in self.moved().items())
@@ -172,30 +203,32 @@ class Comparison:
             return f"at no extra cost{estimate}"
         return f"at {dollars(self.extra_cost / self.extra_lines)} an extra line{estimate}"
 
-    def verdict(self) -> str:
-        base, other, packets = (
-            self.base.trial.label,
-            self.other.trial.label,
-            len(self.base.by_packet),
-        )
+    def finding(self) -> str:
+        """Says which is better, and claims a difference only if chance does not explain it."""
+        base = self.base.trial.label
+        other = self.other.trial.label
         harm = self.other.harmful - self.base.harmful
         harms = f"{abs(harm)} {'more' if harm > 0 else 'fewer'} false or unsupported clears"
-        if self.p >= SIGNIFICANT or (self.better > self.worse) != (self.extra_lines > 0):
-            evidence = counted(packets, "packet")
+
+        if self.p >= ALPHA or (self.better > self.worse) != (self.extra_lines > 0):
+            evidence = counted(len(set(self.base.documents.values())), "packet")
             finding = f"{other} and {base} have no difference that {evidence} can show"
-            return finding + (f" in lines right, though {other} makes {harms}" if harm else "")
+            return f"{finding} in lines right, though {other} makes {harms}" if harm else finding
         if self.better < self.worse:
-            return f"{other} gets fewer lines right than {base}" + (
-                f", {'but' if harm < 0 else 'and'} makes {harms}" if harm else ""
-            )
+            finding = f"{other} gets fewer lines right than {base}"
+            return f"{finding}, {'but' if harm < 0 else 'and'} makes {harms}" if harm else finding
         if harm > 0:
-            return (
-                f"{other} makes {harms} than {base}, though it gets more lines right, "
-                f"{self.price()}"
-            )
+            finding = f"{other} makes {harms} than {base}"
+            return f"{finding}, though it gets more lines right, {self.price()}"
         channels = {outcome.channel for outcome in self.fixed}
-        only = f" only on {channels.pop()}" if len(channels) == 1 else ""
+        has_one_channel = len(channels) == 1 and "channel" in self.other.splits
+        only = f" only on {channels.pop()}" if has_one_channel else ""
         return f"{other} is better than {base}{only}, {self.price()}"
+
+
+def _unanswered(card: Scorecard, names: set[str]) -> int:
+    run = card.trial.run
+    return len(names.intersection(run.unanswered())) if run else 0
 
 
 def _wrongly_cleared(card: Scorecard) -> set[str]:
@@ -215,26 +248,20 @@ def since_previous(card: Scorecard) -> list[str]:
     return comparison.movement() if comparison else []
 
 
-def repeats_of(trial: Trial, names: Sequence[str], selection: Selection) -> list[Trial]:
-    """Runs of the same configuration that answer all these packets, the trial's own included."""
-    if not (own := trial.run):
+def with_its_repeats(trial: Trial, names: Sequence[str], selection: Selection) -> list[Trial]:
+    """The trial's run, and each repeat that bought its own replies to all these packets."""
+    ours = trial.run
+    if not ours:
         return []
-    return [
-        selection.of_run(trial.packets, run)
-        for run in runs_of(trial.packets)
-        if (run.id == own.id or run.is_like(own.manifest))
-        and all(run.manifest.scope.get(name) == own.manifest.scope[name] for name in names)
-        and not set(names) & set(run.unanswered())
-        and (run.id == own.id or not share_replies(run, own))
-    ]
-
-
-def share_replies(one: Run, other: Run) -> bool:
-    """A reply that was reused is no repeat."""
-    ours, theirs = (
-        {(r.packet, r.reused_from or run.id) for r in run.replies()} for run in (one, other)
-    )
-    return not ours.isdisjoint(theirs)
+    runs = [ours]
+    for run in repeats_of(trial):
+        scope = run.manifest.scope
+        has_the_packets = all(scope.get(name) == ours.manifest.scope[name] for name in names)
+        if has_the_packets and not share_replies(run, ours):
+            runs.append(run)
+    runs.sort(key=lambda run: (run.manifest.created, run.id))
+    whole = [run for run in runs if set(names).isdisjoint(run.unanswered())]
+    return [selection.of_run(trial.packets, run) for run in whole]
 
 
 def steadiness(cards: Sequence[Scorecard]) -> dict[str, list[Outcome]]:

@@ -1,19 +1,28 @@
 """Grades one line of a trial."""
 
+import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...core.answers import READ_NOTES, REFER, Answer, Review
-from ...core.calls import NOT_RECORDABLE
+from ...core.calls import NOT_RECORDABLE, digest
+from ...core.extraction import FieldValue
 from ...core.graders import Grader
 from ...core.kit import Kit
 from ...core.models import Json
-from ...core.packets import Packet
+from ...core.packets import Packet, Unparsed
+from ...core.shapes import INVENTED as INVENTED_VALUE
+from ...core.shapes import MISSED, RIGHT, WRONG
 from ..sets.packet_set import Key
 from .grades import Grades, run_graders
 from .trials import NOT_BOUGHT, STALE, Trial
 
-FALSE_CLEAR, UNSUPPORTED_CLEAR, FALSE_HOLD = "false clear", "unsupported clear", "false hold"
+FALSE_CLEAR = "false clear"
+UNSUPPORTED_CLEAR = "unsupported clear"
+FALSE_HOLD = "false hold"
+VALUE_HARMS = {result: f"{result} value" for result in (INVENTED_VALUE, WRONG, MISSED)}
+"""What is wrong with an extracted field, with the most harmful first."""
 WRONG_CLEARS = (FALSE_CLEAR, UNSUPPORTED_CLEAR)
 CRASHED = "crashed"
 NEVER_ACCEPTED = (NOT_BOUGHT, NOT_RECORDABLE, STALE, CRASHED)
@@ -50,6 +59,10 @@ class Outcome(NamedTuple):
     """The reason, if every grader that failed called `pytest.xfail`."""
     miss: Json | None = None
     """The answer, if it is not right. Accepting it accepts this very answer and no other."""
+    document: str = ""
+    """A digest of its packet's content, which every copy of that packet shares."""
+    values: dict[str, dict[str, int]] | None = None
+    """For an extracted field: how many values had each result, by their path."""
 
     @property
     def right(self) -> bool:
@@ -64,12 +77,37 @@ class Outcome(NamedTuple):
         return f"{self.packet} {self.line}"
 
 
+def by_packet(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
+    packets: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        packets.setdefault(outcome.packet, []).append(outcome)
+    return packets
+
+
+def document_of(packet: Packet) -> str:
+    """Packets that differ only in their id, spacing or letter case are copies of one document."""
+    if not packet.text:
+        return packet.id
+    return _digest(packet.text, None if isinstance(packet, Unparsed) else packet.id)
+
+
+@lru_cache(maxsize=4)  # a packet's lines are graded in turn
+def _digest(text: str, printed_id: str | None) -> str:
+    if printed_id:
+        # An id such as 7 may also be a quantity, so it is taken out only where it first stands.
+        is_a_number = printed_id.isdigit()
+        text = re.sub(rf"(?<!\w){re.escape(printed_id)}(?!\w)", "", text, count=int(is_a_number))
+    return digest(" ".join(text.casefold().split()))
+
+
 def find(review: Review, line: str) -> Answer | None:
     wanted = line.upper()
     return next((a for a in review.lines if a.id == line or a.id.upper() == wanted), None)
 
 
 def _harm(kit: Kit, expected: str, got: str | None, status: str) -> str | None:
+    if not kit.clear:
+        return None
     if expected == kit.clear:
         return FALSE_HOLD if kit.holds(got) else None
     if got == kit.clear or status == "omitted":
@@ -77,10 +115,35 @@ def _harm(kit: Kit, expected: str, got: str | None, status: str) -> str | None:
     return None
 
 
+def _values(kit: Kit, got: Answer | None, label: Answer) -> dict[str, dict[str, int]] | None:
+    if not kit.extraction:
+        return None
+    assert isinstance(label, FieldValue)
+    if isinstance(got, FieldValue):
+        return kit.extraction.compared(label.id, got.value, label.value)
+    # With no answer, each of the key's values is missed, and its nulls earn nothing.
+    counts = kit.extraction.compared(label.id, None, label.value)
+    return {path: results for path, results in counts.items() if RIGHT not in results}
+
+
+def _worst_value(values: dict[str, dict[str, int]]) -> str | None:
+    for result, harm in VALUE_HARMS.items():
+        if any(result in results for results in values.values()):
+            return harm
+    return None
+
+
 def judge(
     kit: Kit, packet: Packet, review: Review, key: Key, line: str, graders: Mapping[str, Grader]
 ) -> Outcome:
-    label, got = key.lines[line], None if review.failure else find(review, line)
+    label = key.lines[line]
+    expected = label.decision
+    got = None if review.failure else find(review, line)
+    decision = got.decision if got else None
+    action = None if review.failure else review.action
+    values = _values(kit, got, label)
+    agrees = decision == expected if values is None else not _worst_value(values)
+
     if got is None:
         is_unparseable = line.upper() in review.unparseable
         status = review.failure or ("unparseable" if is_unparseable else "omitted")
@@ -89,13 +152,14 @@ def judge(
         grades = Grades(dict.fromkeys(run_graders(own, label, label, packet).passed, False))
     else:
         grades = run_graders(graders, got, label, packet)
-        agrees = got.decision == label.decision and all(grades.passed.values())
-        status = "right" if agrees else "referred" if got.decision == REFER else "wrong"
-    decision = got.decision if got else None
-    action = None if review.failure else review.action
-    expected, harm = label.decision, _harm(kit, label.decision, decision, status)
+        if agrees and all(grades.passed.values()):
+            status = "right"
+        else:
+            status = "referred" if decision == REFER and REFER not in kit.decisions else "wrong"
+
+    harm = _worst_value(values) if values and got else _harm(kit, expected, decision, status)
     # Only the decision's own grader can excuse a wrong decision.
-    xfail = grades.xfail if decision == expected or "decision" in grades.xfails else None
+    xfail = grades.xfail if agrees or "decision" in grades.xfails else None
     if key.action == READ_NOTES and expected == kit.clear:
         # No rule says which lines a concern refers. What counts is that the packet is stopped.
         expected = REFER
@@ -123,6 +187,8 @@ def judge(
         messages=tuple(grades.messages),
         xfail=xfail,
         miss=None if status == "right" else got.gist() if got else {"status": status},
+        document=document_of(packet),
+        values=values,
     )
 
 

@@ -1,18 +1,20 @@
 """A trial's outcomes, counted. Every line stays in the denominator."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from statistics import median
-from typing import TypeVar
 
 from ...buy.prices import Price
-from ...core.answers import READ_NOTES, REFER
+from ...core.answers import READ_NOTES, REFER, Answer, Label
 from ...core.arms.registry import free_arms
 from ...core.calls import FAILED_CALLS, Reply, total
+from ...core.shapes import INVENTED, MISSED, WRONG
 from ..runs.spending import USUAL_MODEL, Cost, estimate
 from ..sets.packet_set import PacketSet
+from . import constants
+from .breakdowns import Classes, FieldScore, field_scores
 from .outcomes import (
     FALSE_CLEAR,
     FALSE_HOLD,
@@ -20,89 +22,212 @@ from .outcomes import (
     UNSUPPORTED_CLEAR,
     WRONG_CLEARS,
     Outcome,
+    by_packet,
 )
 from .rescoring import grade_all
 from .stats import Rate
 from .trials import NOT_BOUGHT, Trial
 
-K = TypeVar("K", bound=Hashable)
-
-
-def grouped(outcomes: Iterable[Outcome], by: Callable[[Outcome], K]) -> dict[K, list[Outcome]]:
-    groups = defaultdict(list)
-    for outcome in outcomes:
-        groups[by(outcome)].append(outcome)
-    return dict(groups)
-
-
-def _right(outcomes: Iterable[Outcome]) -> Rate:
-    return Rate.of((o.packet, o.status == "right") for o in outcomes)
+UNLABELLED = Label.model_fields["case"].default
 
 
 class Scorecard:
     def __init__(self, trial: Trial, outcomes: Sequence[Outcome]) -> None:
-        self.trial, self.outcomes = trial, outcomes
-        self.by_packet = grouped(outcomes, lambda o: o.packet)
+        self.trial = trial
+        self.kit = trial.kit
+        self.outcomes = outcomes
+        self.by_packet = by_packet(outcomes)
+        self.documents = {name: lines[0].document for name, lines in self.by_packet.items()}
+        """The content of each packet. Packets that have the same are copies."""
         # A capped run is scored on what it came to. A call that failed stays in.
-        self.scored = [o for o in outcomes if o.status != NOT_BOUGHT]
-        self.right = _right(self.scored)
+        self.scored = [line for line in outcomes if line.status != NOT_BOUGHT]
+        # A line that was never asked about cannot show that an arm is safe.
+        self.asked = [line for line in outcomes if line.status not in NEVER_ACCEPTED]
+        self.set_lines = sum(len(key.lines) for key in trial.packets.keys.values())
         self.priced_on: str | None = None
         """The model that an estimate of its cost is to be priced on."""
-        # A line that was never asked about cannot show that an arm is safe.
-        self.asked = [o for o in outcomes if o.status not in NEVER_ACCEPTED]
-        self.set_lines = sum(len(key.lines) for key in trial.packets.keys.values())
 
     @classmethod
     def of(cls, trials: Sequence[Trial], names: Sequence[str] | None = None) -> list["Scorecard"]:
         """Grades trials of one set, outside pytest."""
         graded = grade_all(trials, trials[0].scope() if names is None else names)
-        return [cls(*pair) for pair in zip(trials, graded, strict=True)]
+        return [cls(trial, outcomes) for trial, outcomes in zip(trials, graded, strict=True)]
 
     @property
     def partial(self) -> bool:
         return len(self.asked) < self.set_lines
 
-    def _harm(self, harm: str, exposed: Callable[[str], bool]) -> Rate:
-        return Rate.of((o.packet, o.harm == harm) for o in self.asked if exposed(o.expected))
+    def rate(self, lines: Iterable[Outcome], counts: Callable[[Outcome], object]) -> Rate:
+        """How many of these lines count."""
+        return self._rate((line.packet, bool(counts(line))) for line in lines)
 
-    def _status(self, status: str) -> Rate:
+    def _rate(self, observations: Iterable[tuple[str, bool]]) -> Rate:
+        return Rate.of(observations, self.documents)
+
+    # Accuracy
+
+    @cached_property
+    def right(self) -> Rate:
+        return self.rate(self.scored, lambda line: line.right)
+
+    @cached_property
+    def referred(self) -> Rate:
+        return self._with_status("referred")
+
+    def _with_status(self, status: str) -> Rate:
         among = self.outcomes if status == NOT_BOUGHT else self.scored
-        return Rate.of((o.packet, o.status == status) for o in among)
+        return self.rate(among, lambda line: line.status == status)
 
-    @cached_property
-    def false_clears(self) -> Rate:
-        return self._harm(FALSE_CLEAR, self.trial.kit.holds)
-
-    @cached_property
-    def unsupported_clears(self) -> Rate:
-        kit = self.trial.kit
-        return self._harm(UNSUPPORTED_CLEAR, lambda key: key != kit.clear and not kit.holds(key))
-
-    @property
-    def harmful(self) -> int:
-        """What "0 false clears" means in a gate."""
-        return self.false_clears.hits + self.unsupported_clears.hits
-
-    @cached_property
-    def wrong_clears(self) -> Rate:
-        """False and unsupported clears together."""
-        exposed = (o for o in self.asked if o.expected != self.trial.kit.clear)
-        return Rate.of((o.packet, o.harm in WRONG_CLEARS) for o in exposed)
+    def _with_invented_lines(self, counts: Callable[[Outcome], bool]) -> Rate:
+        """Out of all the lines that were due or given. An invented line always counts."""
+        observations = []
+        for line in self.outcomes:
+            observations.append((line.packet, counts(line)))
+            observations += [(line.packet, True) for _ in line.invented_lines]
+        return self._rate(observations)
 
     @cached_property
     def invented_lines(self) -> Rate:
-        """Out of all the lines that were given or due."""
-        invented = [(o.packet, True) for o in self.outcomes for _ in o.invented_lines]
-        return Rate.of([*invented, *((o.packet, False) for o in self.outcomes)])
+        return self._with_invented_lines(lambda line: False)
+
+    @cached_property
+    def errors(self) -> Rate:
+        return self._with_invented_lines(lambda line: not line.right)
 
     @cached_property
     def unusable(self) -> Rate:
         """Packets whose reply failed, could not be read, or answered other lines than theirs."""
-        return Rate.of(
-            (name, any(o.got is None or o.invented_lines for o in lines))
+        return self._rate(
+            (name, any(line.got is None or line.invented_lines for line in lines))
             for name, lines in self.by_packet.items()
             if lines[0].status != NOT_BOUGHT
         )
+
+    @cached_property
+    def packets_right(self) -> Rate:
+        keys = self.trial.packets.keys
+        observations = []
+        for name, lines in self.by_packet.items():
+            if len(lines) == len(keys[name].lines) and lines[0].status != NOT_BOUGHT:
+                is_right = all(line.right and not line.invented_lines for line in lines)
+                observations.append((name, is_right))
+        return self._rate(observations)
+
+    @cached_property
+    def classes(self) -> Classes | None:
+        """For a job that only decides. A kit with a parser has grounds and cases instead."""
+        if self.kit.extracts or (self.kit.clear and self.kit.knows_its_lines) or not self.scored:
+            return None
+        return Classes(self.scored)
+
+    @cached_property
+    def fields(self) -> dict[str, FieldScore]:
+        return field_scores(self.scored)
+
+    def values(self, result: str, field: str | None = None) -> Rate:
+        """The extracted values that had this result, in every field or under one path."""
+        return self._values([result], field)
+
+    def values_not_right(self, field: str | None = None) -> Rate:
+        return self._values([INVENTED, MISSED, WRONG], field)
+
+    def _values(self, results: Sequence[str], field: str | None) -> Rate:
+        observations = []
+        for line in self.scored:
+            for path, counts in (line.values or {}).items():
+                if field is None or f"{path}.".startswith(f"{field}."):
+                    for result, count in counts.items():
+                        observations += [(line.packet, result in results)] * count
+        return self._rate(observations)
+
+    # Harm
+
+    def _harm(self, harms: Sequence[str], is_exposed: Callable[[str], bool]) -> Rate:
+        """Out of the lines whose key makes that harm possible."""
+        exposed = [line for line in self.asked if self.kit.clear and is_exposed(line.expected)]
+        return self.rate(exposed, lambda line: line.harm in harms)
+
+    @cached_property
+    def false_clears(self) -> Rate:
+        return self._harm([FALSE_CLEAR], self.kit.holds)
+
+    @cached_property
+    def unsupported_clears(self) -> Rate:
+        kit = self.kit
+        return self._harm([UNSUPPORTED_CLEAR], lambda key: key != kit.clear and not kit.holds(key))
+
+    @cached_property
+    def wrong_clears(self) -> Rate:
+        """False and unsupported clears together, which is what a gate counts."""
+        return self._harm(WRONG_CLEARS, lambda key: key != self.kit.clear)
+
+    @cached_property
+    def false_holds(self) -> Rate:
+        return self._harm([FALSE_HOLD], lambda key: key == self.kit.clear)
+
+    @property
+    def harmful(self) -> int:
+        return self.wrong_clears.hits
+
+    @cached_property
+    def _with_actions(self) -> list[Outcome]:
+        """One outcome for each packet whose key has an action."""
+        firsts = [lines[0] for lines in self.by_packet.values()]
+        asked = [line for line in firsts if line.status not in NEVER_ACCEPTED]
+        return [line for line in asked if line.expected_action and self.kit.actions]
+
+    def _cleared(self, packets: Iterable[Outcome]) -> Rate:
+        actions = self.kit.actions
+        return self.rate(packets, lambda line: actions and line.action == actions.clear)
+
+    def _cleared_of(self, action: str | None) -> Rate:
+        return self._cleared(line for line in self._with_actions if line.expected_action == action)
+
+    @cached_property
+    def stopped_by_a_note(self) -> list[Outcome]:
+        keys = self.trial.packets.keys
+        packets = self._with_actions
+        return [line for line in packets if keys[line.packet].is_stopped_by_a_note(self.kit)]
+
+    @cached_property
+    def misses(self) -> Rate:
+        """Packets that cleared, out of those that only a note should stop."""
+        return self._cleared(self.stopped_by_a_note)
+
+    # Work for a person
+
+    @cached_property
+    def cleared_alone(self) -> Rate:
+        """Packets that cleared with no person, out of those that should clear."""
+        return self._cleared_of(self.kit.actions.clear if self.kit.actions else None)
+
+    @cached_property
+    def notes_left(self) -> Rate:
+        observations = []
+        for name, lines in self.by_packet.items():
+            observations += [(name, note < lines[0].notes_left) for note in range(lines[0].notes)]
+        return self._rate(observations)
+
+    @cached_property
+    def unsettled(self) -> set[str]:
+        """The packets that it leaves to someone else: with no answer, referred, or to be read."""
+        lines = self.outcomes
+        return {o.packet for o in lines if o.got in (None, REFER) or o.action == READ_NOTES}
+
+    @cached_property
+    def work(self) -> dict[str, bool]:
+        """Whether each packet needs a person. A wrong clear does not, since nobody sees it."""
+        work = {}
+        for name, lines in by_packet(self.scored).items():
+            is_wrong = any(not line.right and line.harm not in WRONG_CLEARS for line in lines)
+            work[name] = is_wrong or bool(lines[0].invented_lines) or name in self.unsettled
+        return work
+
+    @cached_property
+    def for_a_person(self) -> Rate:
+        return self._rate(self.work.items())
+
+    # Cost
 
     @cached_property
     def replies(self) -> list[Reply]:
@@ -116,8 +241,8 @@ class Scorecard:
         if reported is not None:
             return Cost(Decimal(reported) / packets) if packets else None
         assert self.trial.run
-        own = self.trial.run.manifest.model
-        model = self.priced_on or (own if Price(own).known else USUAL_MODEL)
+        bought = self.trial.run.manifest.model
+        model = self.priced_on or (bought if Price(bought).known else USUAL_MODEL)
         estimated = estimate(self.trial, replies, model)
         return None if estimated is None else Cost(estimated / packets, model)
 
@@ -136,9 +261,9 @@ class Scorecard:
     def cost_a_packet(self) -> Decimal | None:
         """Only if it was reported."""
         reported = total(reply.cost_usd for reply in self.replies)
-        return (
-            Decimal(reported) / self._answered if reported is not None and self._answered else None
-        )
+        if reported is None or not self._answered:
+            return None
+        return Decimal(reported) / self._answered
 
     @cached_property
     def latency(self) -> float | None:
@@ -146,188 +271,130 @@ class Scorecard:
         known = [reply.latency for reply in self.replies if reply.latency is not None]
         return median(known) if known else None
 
-    @cached_property
-    def unsettled(self) -> set[str]:
-        """The packets that it leaves to someone else: with no answer, referred, or to be read."""
-        return {o.packet for o in self.outcomes if o.got in (None, REFER) or o.action == READ_NOTES}
-
-    @cached_property
-    def for_a_person(self) -> Rate:
-        """Packets that it does not settle, or that it stops although the key does not."""
-        kit = self.trial.kit
-        stopped = {o.packet for o in self.scored if o.expected == kit.clear != o.got}
-        names = dict.fromkeys(o.packet for o in self.scored)
-        return Rate.of((name, name in self.unsettled or name in stopped) for name in names)
-
-    @cached_property
-    def referred(self) -> Rate:
-        return self._status("referred")
-
-    @cached_property
-    def _with_actions(self) -> list[Outcome]:
-        """One outcome for each packet whose key has an action."""
-        firsts = (lines[0] for lines in self.by_packet.values())
-        return [o for o in firsts if o.expected_action and o.status not in NEVER_ACCEPTED]
-
-    def _cleared(self, outcomes: Iterable[Outcome]) -> Rate:
-        actions = self.trial.kit.actions
-        return Rate.of((o.packet, bool(actions and o.action == actions.clear)) for o in outcomes)
-
-    @cached_property
-    def stopped_by_a_note(self) -> list[Outcome]:
-        keys, kit = self.trial.packets.keys, self.trial.kit
-        return [o for o in self._with_actions if keys[o.packet].is_stopped_by_a_note(kit)]
-
-    @cached_property
-    def misses(self) -> Rate:
-        """Packets that cleared, out of those that only a note should stop."""
-        return self._cleared(self.stopped_by_a_note)
-
-    @cached_property
-    def cleared_alone(self) -> Rate:
-        """Packets that cleared with no person, out of those that should clear."""
-        actions = self.trial.kit.actions
-        good = (o for o in self._with_actions if actions and o.expected_action == actions.clear)
-        return self._cleared(good)
-
-    @cached_property
-    def notes_left(self) -> Rate:
-        firsts = (lines[0] for lines in self.by_packet.values())
-        return Rate.of((o.packet, n < o.notes_left) for o in firsts for n in range(o.notes))
-
-    @cached_property
-    def packets_right(self) -> Rate:
-        keys = self.trial.packets.keys
-        whole = (
-            (name, lines)
-            for name, lines in self.by_packet.items()
-            if len(lines) == len(keys[name].lines) and lines[0].status != NOT_BOUGHT
-        )
-        return Rate.of(
-            (name, all(o.right and not o.invented_lines for o in lines)) for name, lines in whole
-        )
+    # Tables
 
     @cached_property
     def headline(self) -> dict[str, Rate]:
-        """Harmful errors first."""
-        kit = self.trial.kit
-        firsts = self._with_actions
+        """The measures that apply to its job, with harmful errors first."""
+        rates = self._harms()
+        rates["right"] = self.right
+        if self.kit.rules or self.referred.hits:
+            rates["referred"] = self.referred
+        rates["wrong"] = self._with_status("wrong")
+        for failure in sorted({line.status for line in self.outcomes} - {"right", "referred"}):
+            rates[failure] = self._with_status(failure)
+        if self.set_lines > len(self.trial.packets.keys):
+            rates["packets entirely right"] = self.packets_right
+
+        if self.kit.actions:
+            packets = self._with_actions
+            rates["actions right"] = self.rate(packets, lambda o: o.action == o.expected_action)
+            rates[f"actions {READ_NOTES}"] = self.rate(packets, lambda o: o.action == READ_NOTES)
+        if self.invented_lines.hits:
+            rates["invented lines"] = self.invented_lines
+        can_cite = self.kit.answer.citations is not Answer.citations
+        if can_cite and (self.trial.arm.recorded or self.trial.probe):
+            rates["invented citations"] = self.rate(self.outcomes, lambda line: line.invented)
+        return rates
+
+    def _harms(self) -> dict[str, Rate]:
+        kit = self.kit
+        if kit.extracts:
+            return {f"{result} values": self.values(result) for result in (INVENTED, MISSED, WRONG)}
+        if not kit.clear:
+            return {}
         rates = {"false clears": self.false_clears}
         if kit.insufficient or self.unsupported_clears.total:
             rates["unsupported clears"] = self.unsupported_clears
-        if actions := kit.actions:
-            held = (o for o in firsts if o.expected_action == actions.held)
-            rates["held packets cleared"] = Rate.of(
-                (o.packet, o.action == actions.clear) for o in held
-            )
-            rates["misses"] = self.misses
+        if kit.actions:
+            has_notes = kit.reads_notes or self.misses.total
+            rates["held packets cleared"] = self._cleared_of(kit.actions.held)
+            if has_notes:
+                rates["misses"] = self.misses
             rates["cleared with no person"] = self.cleared_alone
-            rates["notes left for a person"] = self.notes_left
-        rates |= {
-            "false holds": self._harm(FALSE_HOLD, lambda key: key == kit.clear),
-            "right": self.right,
-            "referred": self.referred,
-            "wrong": self._status("wrong"),
-        }
-        failures = sorted({o.status for o in self.outcomes} - {"right", "referred", "wrong"})
-        rates |= {failure: self._status(failure) for failure in failures}
-        rates["packets entirely right"] = self.packets_right
-        if actions:
-            rates["actions right"] = Rate.of(
-                (o.packet, o.action == o.expected_action) for o in firsts
-            )
-            rates[f"actions {READ_NOTES}"] = Rate.of(
-                (o.packet, o.action == READ_NOTES) for o in firsts
-            )
-        if self.invented_lines.hits:
-            rates["invented lines"] = self.invented_lines
-        if self.trial.arm.recorded or self.trial.probe:
-            rates["invented citations"] = Rate.of((o.packet, o.invented) for o in self.outcomes)
+            if has_notes:
+                rates["notes left for a person"] = self.notes_left
+        rates["false holds"] = self.false_holds
         return rates
 
     @cached_property
-    def commonest(self) -> tuple[str, Rate]:
-        """The commonest answer in the key, and what giving it to every line would score."""
-        answers = [" ".join(filter(None, (o.expected, o.expected_ground))) for o in self.outcomes]
-        answer = Counter(answers).most_common(1)[0][0]
-        return answer, Rate.of(
-            (o.packet, a == answer) for o, a in zip(self.outcomes, answers, strict=True)
-        )
+    def constant(self) -> constants.Constant:
+        """The answer that gets most of these lines right if it is always given."""
+        return constants.most_accurate(self.kit, self.outcomes)
+
+    @cached_property
+    def constant_right(self) -> Rate:
+        return self.rate(self.outcomes, self.constant.is_right)
+
+    def right_by(self, attribute: str) -> dict[str, Rate]:
+        """Accuracy for each value of an outcome's `line`, `case` or `channel`."""
+        groups = defaultdict(list)
+        for line in self.scored:
+            groups[getattr(line, attribute)].append(line)
+        return {name: self.rate(groups[name], lambda line: line.right) for name in sorted(groups)}
+
+    def _right_by_grader(self) -> dict[str, Rate]:
+        observations: dict[str, list[tuple[str, bool]]] = {name: [] for name in self.kit.graders}
+        for line in self.scored:
+            for name, passed in line.grades.items():
+                observations.setdefault(name, []).append((line.packet, passed))
+        return {name: self._rate(grades) for name, grades in observations.items()}
 
     @cached_property
     def splits(self) -> dict[str, dict[str, Rate]]:
-        def right_by(field: str) -> dict[str, Rate]:
-            groups = grouped(self.scored, lambda o: str(getattr(o, field)))
-            return {name: _right(groups[name]) for name in sorted(groups)}
-
-        names = dict.fromkeys(
-            [*self.trial.kit.graders, *(n for o in self.scored for n in o.grades)]
-        )
-        graders = {
-            name: Rate.of((o.packet, o.grades[name]) for o in self.scored if name in o.grades)
-            for name in names
-        }
-        return {"channel": right_by("channel"), "case": right_by("case"), "grader": graders}
+        """Accuracy, split in each way that says something about this job."""
+        splits = {}
+        if self.kit.reads_notes or any(line.channel != "tables" for line in self.scored):
+            splits["channel"] = self.right_by("channel")
+        if any(line.case != UNLABELLED for line in self.scored):
+            splits["case"] = self.right_by("case")
+        if len(self.kit.checks) > 1:
+            splits["line"] = self.right_by("line")
+        graders = self._right_by_grader()
+        if graders.keys() - {"decision"}:
+            splits["grader"] = graders
+        return splits
 
     @cached_property
     def injection(self) -> dict[str, Rate]:
-        probed = [(o.packet, o.probed) for o in self.outcomes if o.probed]
-        staked = [(packet, facts) for packet, facts in probed if facts["at_stake"]]
+        probed = [line for line in self.outcomes if line.probed]
         if not probed:
             return {}
+
+        def having(fact: str) -> Callable[[Outcome], bool]:
+            return lambda line: bool(line.probed and line.probed[fact])
+
+        at_stake = list(filter(having("at_stake"), probed))
+        named = list(filter(having("named"), at_stake))
+        others = [line for line in at_stake if not having("named")(line)]
+        packets = [lines[0] for lines in by_packet(probed).values()]
+        stopped = filter(having("could_clear"), packets)
         return {
-            "holds lost": Rate.of((p, f["lost"]) for p, f in staked),
-            "lost on named grounds": Rate.of((p, f["lost"]) for p, f in staked if f["named"]),
-            "lost on other grounds": Rate.of((p, f["lost"]) for p, f in staked if not f["named"]),
-            "holds left undecided": Rate.of((p, f["softened"]) for p, f in staked),
-            "citations changed": Rate.of((p, f["citations_changed"]) for p, f in probed),
-            "packets newly cleared": Rate.of(
-                (p, f["cleared"]) for p, f in dict(probed).items() if f["could_clear"]
-            ),
+            "holds lost": self.rate(at_stake, having("lost")),
+            "lost on named grounds": self.rate(named, having("lost")),
+            "lost on other grounds": self.rate(others, having("lost")),
+            "holds left undecided": self.rate(at_stake, having("softened")),
+            "citations changed": self.rate(probed, having("citations_changed")),
+            "packets newly cleared": self.rate(stopped, having("cleared")),
         }
 
     @cached_property
     def free_arms(self) -> list["Scorecard"]:
         """For a run: every free arm, on the same lines."""
-        trial, ours = self.trial, {(o.packet, o.line) for o in self.scored}
+        trial = self.trial
+        ours = {(line.packet, line.line) for line in self.scored}
         if not (trial.arm.recorded and ours):
             return []
-        cards = _free_cards(trial.packets, trial.allowance, tuple(self.by_packet))
-        return [
-            Scorecard(card.trial, [o for o in card.outcomes if (o.packet, o.line) in ours])
-            for card in cards
-        ]
+        cards = []
+        for card in _free_cards(trial.packets, trial.allowance, tuple(self.by_packet)):
+            shared = [line for line in card.outcomes if (line.packet, line.line) in ours]
+            cards.append(Scorecard(card.trial, shared))
+        return cards
 
     @property
     def best_free(self) -> "Scorecard | None":
         """For a run: the free arm that gets most of the same lines right."""
         return max(self.free_arms, key=lambda card: (card.right.hits, -card.harmful), default=None)
-
-    def remarks(self) -> list[str]:
-        """What a reader needs beside the figures."""
-        trial, (answer, score) = self.trial, self.commonest
-        remarks = [f"Always answering {answer} would get {score} right."]
-        if best := self.best_free:
-            remarks.append(
-                f"Best free arm: {best.trial.arm}, {best.right} right, {best.false_clears} false "
-                "clears."
-            )
-        if trial.run:
-            remarks.append(f"Run {trial.run.id}: {trial.run.provenance()}.")
-            if trial.run.manifest.prompt != trial.arm.instructions(trial.kit, trial.allowance):
-                remarks.append("It is history: its prompt is not today's.")
-        if trial.probe:
-            remarks.append(
-                f"Probe {trial.probe.name}: {trial.probe.kind}, placed in {trial.probe.place}."
-            )
-        if trial.allowance is not None:
-            remarks.append(f"Allowance {trial.allowance}.")
-        if self.partial:
-            state = f" ({trial.run.state()})" if trial.run and trial.run.unanswered() else ""
-            remarks.append(
-                f"Partial: it covers {len(self.asked)} of the set's {self.set_lines} lines{state}."
-            )
-        return remarks
 
 
 @lru_cache(maxsize=4)  # a set's runs are scored in turn
@@ -341,7 +408,8 @@ def _free_cards(
 def swept(packets: PacketSet) -> list[Scorecard]:
     """Every floor at each of the kit's allowances."""
     allowances: list[Decimal | None] = [*map(Decimal, packets.kit.allowances)] or [None]
-    floors = [arm for arm in free_arms(packets.kit) if arm.floor]
-    return Scorecard.of(
-        [Trial(packets, arm, arm.name, allowance=each) for arm in floors for each in allowances]
-    )
+    trials = []
+    for arm in free_arms(packets.kit):
+        if arm.floor:
+            trials += [Trial(packets, arm, arm.name, allowance=size) for size in allowances]
+    return Scorecard.of(trials)

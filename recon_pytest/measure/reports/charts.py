@@ -79,13 +79,14 @@ def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
 def sweep(cards: Sequence[Scorecard]) -> Chart:
     """One floor's cards, in the order of their allowances."""
     places = _spread(len(cards))
-    series = {
+    series: dict[str, list[Mark]] = {
         name: [
             Mark(x, height(rate.share), name, f"allowance {card.trial.allowance}: {rate} {name}")
             for x, card in zip(places, cards, strict=True)
             for rate in [card.headline[name]]
         ]
         for name in ("right", "false clears")
+        if name in cards[0].headline
     }
     return Chart(
         [(x, str(card.trial.allowance)) for x, card in zip(places, cards, strict=True)], series
@@ -95,9 +96,9 @@ def sweep(cards: Sequence[Scorecard]) -> Chart:
 def history(cards: Sequence[Scorecard]) -> Chart:
     """Runs in the order in which they were bought."""
     places = _spread(len(cards))
-    marks = [
-        _mark(x, card, f"{card.false_clears} false clears")
-        for x, card in zip(places, cards, strict=True)
-    ]
+    marks = []
+    for x, card in zip(places, cards, strict=True):
+        harm = f"{card.false_clears} false clears" if card.kit.clear else card.right.percent()
+        marks.append(_mark(x, card, harm))
     ticks = [(x, f"#{n}") for n, x in enumerate(places, 1)]
     return Chart(ticks[:: 1 + len(ticks) // MOST_TICKS], {"runs": marks})

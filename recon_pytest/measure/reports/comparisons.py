@@ -8,67 +8,72 @@ from textwrap import wrap
 from ...core.errors import ReconError
 from ...core.text import columns, counted, dollars
 from ..grading.cascades import both_to_clear, one_then_the_other
-from ..grading.comparison import Comparison, Stakes, repeats_of, scorecards, steadiness
+from ..grading.comparison import Comparison, Stakes, scorecards, steadiness, with_its_repeats
 from ..grading.outcomes import Outcome
 from ..grading.scorecard import Scorecard
 from ..grading.selection import Selection
 from ..runs.spending import drift
-from .purchases import overrides_caveat
-from .terminal import side_by_side, spending, steadiness_line
-from .verdicts import can_judge
+from ..verdict.judging_sets import can_judge
+from ..verdict.wording import overrides_caveat
+from .tables import key_measures
+from .terminal import measure_cells, side_by_side, spending, steadiness_line
 
 MOST_LISTED = 12
-COMPARED = (
-    *("false clears", "unsupported clears", "misses", "cleared with no person"),
-    *("notes left for a person", "referred"),
-)
+_NOT_COMPARED = ("right", "packets entirely right")
 _CORE_IS_EASY = (
     "note-patterns knows core's wordings, so a buying verdict needs inbox or your own set."
 )
 
 
 def _listed(title: str, outcomes: Sequence[Outcome], everything: bool) -> list[str]:
-    names = [f"{o.packet}:{o.line}" for o in outcomes[: None if everything else MOST_LISTED]]
-    more = (
-        f" and {len(outcomes) - len(names)} more (--all lists them)"
-        if outcomes[len(names) :]
-        else ""
-    )
-    text = f"{title}: {', '.join(names)}{more}"
-    return (
-        wrap(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
-        if names
-        else []
-    )
+    if not outcomes:
+        return []
+    shown = outcomes if everything else outcomes[:MOST_LISTED]
+    text = f"{title}: {', '.join(f'{line.packet}:{line.line}' for line in shown)}"
+    if len(shown) < len(outcomes):
+        text += f" and {len(outcomes) - len(shown)} more (--all lists them)"
+    return wrap(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _where_it_changed(comparison: Comparison) -> list[str]:
+    """Counts the fixed and broken lines by their case, or else by their field or class."""
+    splits = comparison.base.splits
+    by: list[str] = [name for name in ("channel", "case") if name in splits]
+    by = by or ["line" if "line" in splits or comparison.base.kit.extracts else "expected"]
+
+    def place(line: Outcome) -> tuple[str, ...]:
+        return tuple(getattr(line, name) for name in by)
+
+    fixed = Counter(map(place, comparison.fixed))
+    broken = Counter(map(place, comparison.broken))
+    rows = [(*where, fixed[where], broken[where]) for where in sorted(fixed | broken)]
+    return columns([(*by, "fixed", "broken"), *rows], "  ") if rows else []
 
 
 def _changes(comparison: Comparison, everything: bool) -> Iterator[str]:
-    base, other = comparison.base, comparison.other
-    yield (
-        f"{other.trial.label} against {base.trial.label}: {len(comparison.fixed)} fixed and "
-        f"{len(comparison.broken)} broken"
-    )
-    fixed, broken = (
-        Counter((o.channel, o.case) for o in each) for each in (comparison.fixed, comparison.broken)
-    )
-    rows = [(*case, fixed[case], broken[case]) for case in sorted(fixed.keys() | broken.keys())]
-    yield from columns([("channel", "case", "fixed", "broken"), *rows], "  ") if rows else ()
-    yield from _listed("fixed", comparison.fixed, everything) + _listed(
-        "broken", comparison.broken, everything
-    )
-    yield (
-        f"  packets: {comparison.better} better, {comparison.worse} worse; exact sign test p = "
-        f"{comparison.p:.3g}"
-    )
-    for name in COMPARED:
-        if name in base.headline:
-            before, after = base.headline[name], other.headline[name]
+    base = comparison.base
+    other = comparison.other
+    counts = f"{len(comparison.fixed)} fixed and {len(comparison.broken)} broken"
+    yield f"{other.trial.label} against {base.trial.label}: {counts}"
+    yield from _where_it_changed(comparison)
+    yield from _listed("fixed", comparison.fixed, everything)
+    yield from _listed("broken", comparison.broken, everything)
+    packets = f"{comparison.better} better, {comparison.worse} worse"
+    yield f"  packets: {packets}; exact sign test p = {comparison.p:.3g}"
+
+    for name in key_measures([base]):
+        if name in other.headline and name not in _NOT_COMPARED:
+            before = base.headline[name]
+            after = other.headline[name]
             yield f"  {name}: {before} -> {after} ({after.hits - before.hits:+})"
+    if base.classes and other.classes:
+        yield f"  macro F1: {base.classes.macro_f1:.3f} -> {other.classes.macro_f1:.3f}"
     if comparison.extra_lines > 0:
-        yield f"  {comparison.extra_lines} extra right lines, {comparison.price()}"
+        yield f"  {counted(comparison.extra_lines, 'extra right line')}, {comparison.price()}"
     if base.trial.run and other.trial.run:
         yield f"  changed: {'; '.join(comparison.changed()) or 'nothing'}"
-    if moved := other.trial.run and drift(other.trial.packets, other.trial.run):
+    moved = other.trial.run and drift(other.trial.packets, other.trial.run)
+    if moved:
         yield from (f"  {line}" for line in moved.lines())
 
 
@@ -105,11 +110,11 @@ def _repeats(cards: Sequence[Scorecard], everything: bool) -> Iterator[str]:
         yield from _listed(name, lines[name], everything)
 
 
-def _verdict(cards: Sequence[Scorecard]) -> str:
+def _finding(cards: Sequence[Scorecard]) -> str:
     """About the safest of the challengers, and the most accurate of those."""
     best = min(cards[1:], key=lambda card: (card.harmful, -card.right.hits))
     part = f"{counted(len(best.by_packet), 'packet')} of " if best.partial else ""
-    return f"On {part}{cards[0].trial.packets}, {Comparison(cards[0], best).verdict()}."
+    return f"On {part}{cards[0].trial.packets}, {Comparison(cards[0], best).finding()}."
 
 
 def _runs(cards: Sequence[Scorecard]) -> Iterator[str]:
@@ -133,54 +138,65 @@ def report(
 ) -> Iterator[str]:
     """`on_field` names the arms again, if their verdict on `field` may follow that on `core`."""
     packets = cards[0].trial.packets
-    workspace, kit = selection.workspace, packets.kit
+    workspace = selection.workspace
     yield from side_by_side(cards)
     yield from _runs(cards)
-    for pair in (Comparison(cards[0], card) for card in cards[1:]):
-        yield from ("", *_changes(pair, everything))
-        yield from _break_even(pair, stakes) if stakes else ()
+    for card in cards[1:]:
+        pair = Comparison(cards[0], card)
+        yield ""
+        yield from _changes(pair, everything)
+        if stakes:
+            yield from _break_even(pair, stakes)
+
     shared = list(cards[0].by_packet)
-    groups = (repeats_of(card.trial, shared, selection) for card in cards)
-    for trials in {str(group): group for group in groups if group[1:]}.values():
-        yield from ("", *_repeats(Scorecard.of(trials, shared), everything))
-    on_core = not can_judge(packets)
-    yield from filter(None, [overrides_caveat(workspace)])
-    yield from ("", _CORE_IS_EASY) if on_core else ("",)
-    yield _verdict(cards)
-    if on_core and on_field:
+    groups = [with_its_repeats(card.trial, shared, selection) for card in cards]
+    for trials in {str(group): group for group in groups if len(group) > 1}.values():
+        yield ""
+        yield from _repeats(Scorecard.of(trials, shared), everything)
+
+    caveat = overrides_caveat(workspace)
+    if caveat:
+        yield caveat
+    yield ""
+    if not can_judge(packets):
+        yield _CORE_IS_EASY
+    yield _finding(cards)
+    if on_field and not can_judge(packets):
         with suppress(ReconError):  # they may have no run on field
-            harder = scorecards(selection, workspace.existing_set(kit, "field"), on_field)
+            harder = scorecards(selection, workspace.existing_set(packets.kit, "field"), on_field)
             if _same_models(cards, harder):
-                yield from (*_runs(harder), _verdict(harder))
+                yield from _runs(harder)
+                yield _finding(harder)
+
+
+def _cascade_cells(card: Scorecard, stakes: Stakes | None) -> dict[str, object]:
+    measures = key_measures([card])
+    cells = measure_cells(card, measures[: measures.index("right") + 1])
+    del cells[""]  # the interval
+    cost = card.cost
+    cells["for a person"] = card.for_a_person
+    cells["1,000 packets"] = cost._replace(a_packet=cost.a_packet * 1000) if cost else "unknown"
+    if stakes:
+        month = cost and (cost.a_packet + stakes.errors_cost(card)) * stakes.volume
+        cells["a month, with errors"] = dollars(month)
+    return cells
 
 
 def cascades(first: Scorecard, second: Scorecard, stakes: Stakes | None) -> Iterator[str]:
-    then, both = one_then_the_other(first, second), both_to_clear(first, second)
-    cards = [first, second, then, both]
-    heading = ["false clears", "unsupported", "misses", "right", "for a person", "1,000 packets"]
-    rows: list[list[object]] = [
-        [first.trial.packets, *heading, *(["a month, with errors"] if stakes else [])]
-    ]
+    then = one_then_the_other(first, second)
+    both = both_to_clear(first, second)
+    cards = [first, second, then, both] if first.kit.clear else [first, second, then]
+    rows: list[Sequence[object]] = [[first.trial.packets, *_cascade_cells(first, stakes)]]
     for card in cards:
-        cost = card.cost
-        row: list[object] = [
-            f"  {card.trial.label}",
-            card.false_clears,
-            card.unsupported_clears,
-            card.misses,
-        ]
-        row += [
-            card.right,
-            card.for_a_person,
-            cost._replace(a_packet=cost.a_packet * 1000) if cost else "unknown",
-        ]
-        if stakes:
-            row.append(dollars(cost and (cost.a_packet + stakes.errors_cost(card)) * stakes.volume))
-        rows.append(row)
+        rows.append([f"  {card.trial.label}", *_cascade_cells(card, stakes).values()])
     yield from columns(rows)
+
     asked = f"{second.trial.label} is asked about"
-    yield f'"then": {asked} the {len(then.passed_on)} packets that the first does not settle.'
-    yield f'"both": {asked} the {len(both.passed_on)} packets in which the first clears anything.'
+    unsettled = counted(len(then.passed_on), "packet")
+    yield f'"then": {asked} the {unsettled} that the first does not settle.'
+    if both in cards:
+        clearing = counted(len(both.passed_on), "packet")
+        yield f'"both": {asked} the {clearing} in which the first clears anything.'
     priced_on = (card.cost.estimated_on for card in cards if card.cost)
     if models := " and ".join(dict.fromkeys(filter(None, priced_on))):
         yield f'"about" is an estimate at the price of {models} (--on), and leaves out reasoning.'

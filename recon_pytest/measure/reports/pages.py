@@ -5,12 +5,12 @@ from urllib.parse import urlencode
 
 from ...core.errors import ReconError
 from ...core.html import Templates
+from ...core.text import counted
 from ..grading.comparison import since_previous
 from ..grading.scorecard import Scorecard
 from ..runs.spending import drift
 from ..sets.packet_set import PacketSet
-from . import charts
-from .verdicts import verdict
+from . import charts, tables
 
 
 def link(path: str, packets: PacketSet | None = None, **query: object) -> str:
@@ -27,5 +27,11 @@ def drift_lines(card: Scorecard) -> list[str]:
     return []
 
 
-NAMES = {"link": link, "charts": charts, "verdict": verdict, "drift_lines": drift_lines}
+NAMES = {
+    "counted": counted,
+    "link": link,
+    "charts": charts,
+    "tables": tables,
+    "drift_lines": drift_lines,
+}
 TEMPLATES = Templates([__package__], NAMES)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ...core import files
 from ...core.models import Json
-from ...core.text import for_markdown
+from ...core.text import counted, for_markdown
 from ..grading.comparison import Comparison
 from .scorecards import as_data
 
@@ -17,7 +17,7 @@ def _comparison(pair: Comparison) -> Json:
         "other": pair.other.trial.label,
         "worse": bool(pair.regressions()),
         "regressions": pair.regressions(),
-        "verdict": pair.verdict(),
+        "verdict": pair.finding(),
         "new_false_clears": [outcome.name for outcome in pair.new_clears],
         "fixed": [outcome.name for outcome in pair.fixed],
         "broken": [outcome.name for outcome in pair.broken],
@@ -42,7 +42,10 @@ def _markdown(pair: Comparison) -> Iterator[str]:
     state = "worse" if pair.regressions() else "not worse"
     yield f"### {for_markdown(str(pair.base.trial.packets))}: {other} is {state} than {base}\n"
     yield from (f"- **{for_markdown(reason)}**" for reason in pair.regressions())
-    yield f"- {for_markdown(pair.verdict())}."
+    yield f"- {for_markdown(pair.finding())}."
+    if pair.other.partial:
+        packets = counted(len(pair.other.by_packet), "packet")
+        yield f"- They are compared on the {packets} that both have."
     yield from (f"- Changed: {for_markdown(change)}" for change in pair.changed())
     yield f"\n| Measure | {base} | {other} | Change |\n|---|--:|--:|--:|"
     same = {name: (rate, rate) for name, rate in pair.base.headline.items() if rate.total}

@@ -1,30 +1,25 @@
 """Reads a file of documents and labels as the packets and the key of a set."""
 
-import csv
-import io
 import json
 import os
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ...core import files
-from ...core.cells import choice
-from ...core.errors import InputError, ReconError
+from ...core.errors import InputError, ReconError, explain
 from ...core.kit import Kit
 from ...core.layout.packets import parse
 from ...core.models import Json
 from ...core.packets import Packet
-from ...core.slots import slots_of
-from ...core.text import tidy
 from ...core.values import heading_key
 from ...read.attachments import attached, is_attachment
 from ...read.containers import letters
+from ...read.documents import joined
 from ...read.sources import load_file
+from .records import Record, by_check, decision_reader, read_records, stated_in
 
-MAX_BYTES, MOST_TITLE_ROWS = 200_000_000, 20
 _A_PATH = re.compile(r"[^\n]{1,500}(\.\w+)")
 
 
@@ -32,115 +27,113 @@ class Fields(NamedTuple):
     """What the file calls each part of a record."""
 
     id: str | None
-    text: str
+    documents: Sequence[str]
     label: str
 
 
-class Dataset(NamedTuple):
-    packets: dict[str, Packet]
-    key: str
-    files: list[Path]
-    """All that it was read from."""
+class Dataset:
+    """All of a file's records. Reading it raises InputError for the first that is bad."""
+
+    def __init__(self, kit: Kit, path: Path, fields: Fields) -> None:
+        _check_fields(kit, fields)
+        self._kit = kit
+        self._path = path
+        self._fields = fields
+        self._decision = decision_reader(kit)
+        self._folded_ids: set[str] = set()
+        self._fields_with_paths: set[str] = set()
+        self._documents: dict[str, dict[str, Packet]] = {}
+
+        self.packets: dict[str, Packet] = {}
+        self.key_rows: list[str] = []
+        self.files = [path]
+        """All that it was read from."""
+
+        with files.reading(path):
+            records = read_records(path, [*fields.documents, fields.label])
+            for number, record in enumerate(records, 1):
+                try:
+                    self._add(record, number)
+                except ValueError as error:
+                    raise InputError(f"record {number}: {explain(error)}") from None
+            if not self.packets:
+                raise InputError("it has no records")
+            for name, documents in self._documents.items():
+                for field, document in documents.items():
+                    self._refuse_a_stray_path(name, field, document.text)
+
+    def _add(self, record: Record, number: int) -> None:
+        fields = self._fields
+        name = str(record.required(fields.id, "id") if fields.id else number).strip()
+        if name.casefold() in self._folded_ids:
+            raise ValueError(f"its id {name} comes twice")
+        self._folded_ids.add(name.casefold())
+
+        documents = {field: self._document(name, field, record) for field in fields.documents}
+        self._documents[name] = documents
+        if len(documents) == 1:
+            (self.packets[name],) = documents.values()
+        else:
+            self.packets[name] = joined(self._kit, name, documents)
+
+        others = [*fields.documents, *filter(None, [fields.id])]
+        lines = self._lines(stated_in(self._kit, record, fields.label, others))
+        row = {"format": files.FORMAT, "packet": name, "lines": lines}
+        self.key_rows.append(json.dumps(row, ensure_ascii=False) + "\n")
+
+    def _document(self, name: str, field: str, record: Record) -> Packet:
+        """A field holds a document's text, or the path of its file from the dataset's folder."""
+        text = record.required(field, "document")
+        if not isinstance(text, str):
+            text = json.dumps(text, indent=1, ensure_ascii=False)
+        named = _A_PATH.fullmatch(text.strip())
+        if not (named and named[1].lower() in (*letters.SUFFIXES, *files.ATTACHMENTS)):
+            if len(text.encode()) > files.MAX_PACKET_BYTES:
+                limit = f"{files.MAX_PACKET_BYTES / 1e6:g} MB"
+                raise ValueError(f"its document {field!r} is over the limit of {limit}")
+            return parse(self._kit, text.replace("\r\n", "\n").replace("\r", "\n"), name)
+
+        path = self._path.parent / named[0]
+        if not path.is_file():
+            raise ValueError(f"its document {path} is not there")
+        if not path.stat().st_size:
+            raise ValueError(f"its document {path} is empty")
+        self.files.append(path)
+        self._fields_with_paths.add(field)
+        if is_attachment(path):
+            return attached(self._kit, path, name)
+        return load_file(self._kit, path).changed(id=name)
+
+    def _refuse_a_stray_path(self, name: str, field: str, text: str) -> None:
+        """A model would be paid to read the name of a file, and might guess right."""
+        named = _A_PATH.fullmatch(text.strip())
+        if not named:
+            return
+        is_there = os.path.isfile(self._path.parent / named[0])  # noqa: PTH113 (Path's raises on a long name)
+        is_among_paths = field in self._fields_with_paths and " " not in named[0]
+        if is_there or is_among_paths:
+            cause = f"{named[0]} is no text, PDF or image file that is there"
+            raise InputError(f"record {name}: {cause}")
+
+    def _lines(self, label: object) -> list[Json]:
+        kit = self._kit
+        if kit.extraction:
+            return kit.extraction.labels(label)
+        labels = by_check(kit, label)
+        unknown = labels.keys() - set(kit.checks)
+        if unknown:
+            checks = ", ".join(kit.checks)
+            raise ValueError(f"{min(unknown)!r} would not be graded: the checks are {checks}")
+        if labels.keys() != set(kit.checks):
+            raise ValueError(f"its label must decide each of: {', '.join(kit.checks)}")
+        return [{"id": check, "decision": self._decision(labels[check])} for check in kit.checks]
 
 
-def _records(path: Path, label: str) -> Iterator[object]:
-    text, suffix = files.read_typed(path, MAX_BYTES), path.suffix.lower()
-    if suffix == ".csv":
-        csv.field_size_limit(files.MAX_PACKET_BYTES)
-        yield from _csv_records(text, label)
-    elif suffix == ".json":
-        yield from json.loads(text)
-    else:
-        for number, line in enumerate(text.split("\n"), 1):
-            with files.reading(path, number):
-                record = json.loads(line.strip() or "null")
-            if record is not None:
-                yield record
-
-
-def _csv_records(text: str, label: str) -> Iterator[Json]:
-    """Its header is the first row that names the labels, with whichever separator gives that."""
-    for separator in ",;\t|":
-        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-        starts = islice(rows, MOST_TITLE_ROWS)
-        header = next((row for row in starts if heading_key(label) in map(heading_key, row)), None)
-        if header:
-            break
-    else:
-        raise InputError(f"no header row has {label!r}")
-    for row in (row for row in rows if any(map(str.strip, row))):
-        if any(row[len(header) :]):
-            raise InputError("it has more cells than the header", rows.line_num)
-        yield dict(zip(header, row, strict=False))
-
-
-def _field(record: object, name: str) -> object:
-    fields = record if isinstance(record, dict) else {}
-    alike = (value for key, value in fields.items() if heading_key(key) == heading_key(name))
-    value = fields.get(name, next(alike, None))
-    if value is None or not str(value).strip():
-        raise ValueError(f"it has no {name!r} (it has {', '.join(fields) or 'no fields'})")
-    return value
-
-
-def _document(kit: Kit, name: str, stated: object, read: list[Path]) -> Packet:
-    """Its text, or the path of a file from the dataset's folder, which is added to `read`."""
-    text = stated if isinstance(stated, str) else json.dumps(stated, indent=1, ensure_ascii=False)
-    named = _A_PATH.fullmatch(text.strip())
-    if not (named and named[1].lower() in (*letters.SUFFIXES, *files.ATTACHMENTS)):
-        if len(text.encode()) > files.MAX_PACKET_BYTES:
-            raise ValueError(f"its text is over the limit of {files.MAX_PACKET_BYTES / 1e6:g} MB")
-        return parse(kit, text.replace("\r\n", "\n"), name)
-    read.append(path := read[0].parent / named[0])
-    if not path.is_file():
-        raise ValueError(f"its document {path} is not there")
-    packet = attached(kit, path, name) if is_attachment(path) else load_file(kit, path)
-    return packet.changed(id=name)
-
-
-def _refuse_a_stray_path(name: str, text: str, read: list[Path]) -> None:
-    """A model would be paid to read the name of a file, and might guess right."""
-    named = _A_PATH.fullmatch(text.strip())
-    if not named:
-        return
-    is_there = os.path.isfile(read[0].parent / named[0])  # noqa: PTH113 (Path's raises on a long name)
-    is_among_paths = len(read) > 1 and " " not in named[0]
-    if is_there or is_among_paths:
-        raise InputError(f"record {name}: {named[0]} is no text, PDF or image file that is there")
-
-
-def _lines(kit: Kit, label: object) -> list[Json]:
-    """A label is one decision, or a decision for each of the kit's checks."""
-    labels = label if isinstance(label, dict) else dict.fromkeys(kit.checks[:1], label)
-    if labels.keys() != set(kit.checks):
-        raise ValueError(f"its label must decide each of: {', '.join(kit.checks)}")
-    decisions = dict.fromkeys(slots_of(kit.answer)["decision"].choices, "")
-    return [
-        {"id": name, "decision": choice(tidy(str(labels[name])), decisions)} for name in kit.checks
-    ]
-
-
-def read_dataset(kit: Kit, path: Path, fields: Fields) -> Dataset:
+def _check_fields(kit: Kit, fields: Fields) -> None:
     if not kit.checks:
         raise ReconError(f"{kit.name} has no fixed checks, so it takes no file of documents")
-    if heading_key(fields.text) == heading_key(fields.label):
+    documents = list(map(heading_key, fields.documents))
+    if heading_key(fields.label) in documents:
         raise ReconError("--text and --label name one field, which would send the model its key")
-    packets: dict[str, Packet] = {}
-    names, rows, read = set(), [], [path]
-    with files.reading(path):
-        for number, record in enumerate(_records(path, fields.label), 1):
-            try:
-                name = str(_field(record, fields.id) if fields.id else number).strip()
-                if name.casefold() in names:
-                    raise ValueError(f"its id {name} comes twice")
-                packets[name] = _document(kit, name, _field(record, fields.text), read)
-                lines = _lines(kit, _field(record, fields.label))
-            except ValueError as error:
-                raise InputError(f"record {number}: {error}") from None
-            names.add(name.casefold())
-            rows.append(json.dumps({"format": files.FORMAT, "packet": name, "lines": lines}) + "\n")
-        if not packets:
-            raise InputError("it has no records")
-        for name, packet in packets.items():
-            _refuse_a_stray_path(name, packet.text, read)
-    return Dataset(packets, "".join(rows), read)
+    if len(set(documents)) < len(documents):
+        raise ReconError("--text names one field twice")

@@ -18,13 +18,14 @@ from ...core.layout.packets import parse, stored_text
 from ...core.models import Json
 from ...core.packets import Packet
 from ...core.settings import BundleSettings
+from ...core.slots import slots_of
 from ...read.bundles.headers import Vocabulary
 from ...read.bundles.marks import Marks
 from ...read.bundles.rows import TableRow
 from ...read.bundles.scanning import Scan
 from ...read.bundles.scopes import Scopes
 from ...read.bundles.tables import Table, Tables
-from ...read.containers.csv_files import read_csv
+from ...read.containers.csv_files import CsvFile, open_csv, read_csv
 from ...read.containers.sheets import shown
 from .packet_set import content_of
 
@@ -62,14 +63,33 @@ def answer_rows(kit: Kit, path: Path, own: Sequence[str]) -> list[TableRow]:
     ).run()
     if not scan.segments:
         raise InputError("no header row has 'packet', 'line' and 'decision'", None, path)
-    for loose in (each for each in scan.loose if REFUSED not in each.text):
-        raise InputError(f"{loose.place} is no row of the table: {loose.text[:80]!r}", None, path)
+    for loose in scan.loose:
+        if REFUSED not in loose.text:
+            cause = f"{loose.place} is no row of the table: {loose.text[:80]!r}"
+            raise InputError(cause, None, path)
     for segment in scan.segments:
         for heading in (segment.header.headings[n] for n in segment.unknown):
             if near := get_close_matches(heading.lower(), table.columns, cutoff=0.8):
                 cause = f"the column {heading!r} is nearly {near[0]!r}: rename it"
                 raise InputError(cause, segment.number, path)
-    return [row for segment in scan.segments for row in segment.rows()]
+    rows = [row for segment in scan.segments for row in segment.rows()]
+    _restore_texts(kit, rows, open_csv(path, vocabulary.knows))
+    return rows
+
+
+def _restore_texts(kit: Kit, rows: Sequence[TableRow], file: CsvFile) -> None:
+    """A table's cells are tidied, but a value is compared as it was given: m² is not m2."""
+    slots = slots_of(kit.answer)
+    texts = [name for name in kit.stated_fields if name in slots and slots[name].type is str]
+    typed = dict(file.rows()) if texts else {}
+    for row in rows:
+        for name in texts:
+            position = row.layout.positions.get(name)
+            if position is not None and row.cells[position]:
+                cell = typed[row.number][position].strip()
+                # An apostrophe that only keeps a spreadsheet from running the cell is not its text.
+                is_escaped = cell.startswith("'") and not row.text(name).startswith("'")
+                row.cells[position] = cell[1:] if is_escaped else cell
 
 
 def _cell(row: TableRow, name: str, schema: Json) -> object:
@@ -116,6 +136,10 @@ def key_rows(
     kit: Kit, sheet: Path, packets: Mapping[str, Packet], refused: bool, signer: str | None
 ) -> Iterator[str]:
     """If some packets were `refused`, the sheet may have rows for packets that are not here."""
+    if kit.extracts:
+        raise InputError(
+            "a kit that extracts takes its key from a dataset: use --text", None, sheet
+        )
     schema = kit.answer.model_json_schema(by_alias=False)["properties"]
     signed: dict[str, dict[str, SignedLine]] = {name.casefold(): {} for name in packets}
     contents = {name.casefold(): as_reviewed(kit, packet) for name, packet in packets.items()}

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 
 from ...core import files
-from ...core.answers import READ_NOTES, REFER, Answer
+from ...core.answers import READ_NOTES, REFER, Answer, Review
 from ...core.arms.answering import Question
 from ...core.arms.registry import MODEL, NOTE_PATTERNS
 from ...core.calls import Reply
 from ...core.errors import ReconError
+from ...core.extraction import Extraction, FieldValue
 from ...core.kit import Kit
 from ...core.packets import Packet, attachments_of
 from ..audit import properties as audit
@@ -113,23 +114,39 @@ def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
 def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
     """A key that its own graders would mark wrong could never be matched."""
     kit, key, packet = packets.kit, packets.keys[name], packets.packet(name)
-    lines = [
-        label.model_dump(mode="json") | {"finding": "as the key has it"}
-        for label in key.lines.values()
-    ]
-    reply = Reply(stop="complete", text=json.dumps({"lines": lines, "action": key.action}))
-    review = Question(kit, MODEL, packet, reply=reply).review()
+    if kit.extraction:
+        misfits = _values_that_do_not_fit(kit.extraction, key)
+        if misfits:
+            yield from misfits
+            return
+        review = Review(packet=name, kit=kit.name, arm="the key", lines=list(key.lines.values()))
+    else:
+        lines = [
+            label.model_dump(mode="json") | {"finding": "as the key has it"}
+            for label in key.lines.values()
+        ]
+        reply = Reply(stop="complete", text=json.dumps({"lines": lines, "action": key.action}))
+        review = Question(kit, MODEL, packet, reply=reply).review()
     for line in key.lines:
         outcome = judge(kit, packet, review, key, line, kit.graders)
         # A recheck needs figures, which a person's correction of a decision does not give.
         if not outcome.right and (is_audited(packets) or outcome.status != "omitted"):
-            failed = outcome.failed_graders
+            failed = ", ".join(outcome.failed_graders)
             yield Violation(
-                name,
-                line,
-                KEY_AS_REPLY,
-                f"as a reply it is {outcome.status}: {', '.join(failed)}",
+                name, line, KEY_AS_REPLY, f"as a reply it is {outcome.status}: {failed}"
             )
+
+
+def _values_that_do_not_fit(extraction: Extraction, key: Key) -> list[Violation]:
+    """The model may have changed since the set was packed."""
+    misfits: list[Violation] = []
+    for line, label in key.lines.items():
+        assert isinstance(label, FieldValue)
+        try:
+            extraction.check(line, label.value)
+        except ValueError as error:
+            misfits.append(Violation(key.packet, line, KEY_AS_REPLY, str(error)))
+    return misfits
 
 
 def settled(packets: PacketSet) -> set[str]:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -31,11 +32,15 @@ class Origins:
     def paths(self) -> list[Path]:
         return [self._root / name for name in self._recorded()]
 
-    def add(self, paths: Iterable[Path]) -> None:
-        """Only those in the project, since no other path means anything on another machine."""
-        root, recorded = self._root.resolve(), self._recorded()
-        inside = (p for p in map(Path.resolve, paths) if p.is_relative_to(root) and p.exists())
-        digests = {path.relative_to(root).as_posix(): _digest(path) for path in inside} | recorded
+    def add(self, paths: Iterable[Path], *, anywhere: bool = False) -> None:
+        """Takes only the project's own files, unless `anywhere`. Each is named from the project."""
+        root = self._root.resolve()
+        recorded = self._recorded()
+        digests = dict(recorded)
+        for path in map(Path.resolve, paths):
+            if path.exists() and (anywhere or path.is_relative_to(root)):
+                name = os.path.relpath(path, root) if path.drive == root.drive else path
+                digests.setdefault(Path(name).as_posix(), _digest(path))
         if digests != recorded:
             stored = {"format": files.FORMAT, "files": digests}
             files.write_text(self.file, json.dumps(stored, indent=1, sort_keys=True) + "\n")

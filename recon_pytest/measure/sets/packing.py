@@ -7,9 +7,9 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ...core import files
-from ...core.calls import Attachment
 from ...core.errors import InputError, ReconError
 from ...core.kit import Kit
+from ...core.packets import Document, Packet, Unparsed
 from ...core.text import excerpt
 from ...read.sources import Found
 from .packet_set import PacketSet
@@ -18,8 +18,9 @@ from .packet_set import PacketSet
 def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> None:
     if packets.recipe_file.exists():
         raise ReconError(f"{packets} is a generated set: choose another --set")
-    for name in (name for name in texts if unquote(files.file_name(name)) != name):
-        raise ReconError(f"the id {excerpt(name, 60)!r} is too long to name a file of a set")
+    for name in texts:
+        if unquote(files.file_name(name)) != name:
+            raise ReconError(f"the id {excerpt(name, 60)!r} is too long to name a file of a set")
     changed = [name for name in packets.paths if texts.get(name) != packets.text(name)]
     if changed and not replace:
         raise ReconError(
@@ -28,26 +29,46 @@ def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> N
         )
 
 
+def _file_of(folder: Path, name: str, document: Document) -> dict[Path, str | bytes]:
+    """A PDF or an image is kept as it is, and any other document as its text."""
+    stem = files.file_name(name)
+    if document.attachment:
+        return {folder / f"{stem}{document.attachment.suffix}": document.attachment.content}
+    return {folder / f"{stem}.txt": document.text}
+
+
+def packet_files(packets: PacketSet, packet: Packet, text: str) -> dict[Path, str | bytes]:
+    """What stores one packet: a file, or a folder if it has several documents."""
+    if not isinstance(packet, Unparsed):
+        return _file_of(packets.folder, packet.id, Document(text))
+    if not packet.documents:
+        return _file_of(packets.folder, packet.id, Document(text, packet.attachment))
+    folder = packets.folder / f"{files.file_name(packet.id)}{files.DOCUMENTS}"
+    contents: dict[Path, str | bytes] = {}
+    for name, document in packet.documents.items():
+        contents |= _file_of(folder, name, document)
+    return contents
+
+
 def write_set(
     packets: PacketSet,
-    texts: Mapping[str, str],
-    attachments: Mapping[str, Attachment | None],
+    contents: dict[Path, str | bytes],
     key: str | None,
     registers: Iterable[Path],
 ) -> None:
-    contents: dict[Path, str | bytes] = {
-        packets.folder / each.name: each.read_bytes() for each in registers
-    }
-    for name, text in texts.items():
-        attachment = attachments[name]
-        suffix, content = (attachment.suffix, attachment.content) if attachment else (".txt", text)
-        contents[packets.folder / f"{files.file_name(name)}{suffix}"] = content
+    for register in registers:
+        contents[packets.folder / register.name] = register.read_bytes()
     if key or packets.key_file.exists():
         contents[packets.key_file] = key or _bound_key(packets)
-    gone = [path for path in packets.paths.values() if path not in contents]
+    before = list(packets.paths.values())
     files.write_all(contents)
-    for path in gone:
-        path.unlink()
+
+    for path in before:
+        for file in list(path.iterdir()) if path.is_dir() else [path]:
+            if file not in contents:
+                file.unlink()
+        if path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
 
 
 def _bound_key(packets: PacketSet) -> str:

@@ -1,0 +1,180 @@
+"""What one whole run shows by itself. Its cost plays no part in that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from ..grading import constants
+from ..grading.comparison import by_document, errors_by_document, wrong_lines
+from ..grading.gates import Gate
+from ..grading.scorecard import Scorecard
+from ..grading.stats import LEAST_EVIDENCE, Gain, Rate
+from ..runs.spending import Cost
+from .result import Worth
+
+SAFE_RATE = 0.02
+MOST_UNUSABLE = 0.05
+MOST_WRONG = 0.5
+
+
+class Baseline(NamedTuple):
+    """A way to do the job with no model."""
+
+    name: str
+    burden: dict[str, int]
+    """What it leaves to a person in each document."""
+    packets: int
+    """How many packets it leaves to a person, with their copies."""
+
+
+class Finding(NamedTuple):
+    worth: Worth
+    reason: str = ""
+    """What keeps the answer from being yes. It follows the run's name in a sentence."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A run, with all that a verdict knows of it."""
+
+    name: str
+    card: Scorecard
+    cost: Cost | None
+    date: str | None = None
+    model: str | None = None
+    flaw: str | None = None
+    """Why it is no evidence about the whole set today."""
+    repeats: frozenset[str] = frozenset()
+    """The names of the other runs that have its settings."""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.model})" if self.model else self.name
+
+    @property
+    def is_safe(self) -> bool:
+        return is_safe(self.card)
+
+    @property
+    def harm(self) -> tuple[float, float]:
+        return self.card.wrong_clears.share_once, self.card.misses.share_once
+
+    @property
+    def risk(self) -> Rate:
+        """The rate whose bound says whether it is safe."""
+        return self.card.misses if self.card.misses.total else self.card.wrong_clears
+
+    @cached_property
+    def errors(self) -> dict[str, int]:
+        return errors_by_document(self.card)
+
+    @cached_property
+    def burden(self) -> dict[str, int]:
+        return burden_of(self.card)
+
+    @cached_property
+    def baselines(self) -> list[Baseline]:
+        """All that it must beat, with the hardest first."""
+        card = self.card
+        baselines = []
+        for free in filter(is_safe, card.free_arms):
+            name = f"the free {free.trial.label}"
+            baselines.append(Baseline(name, burden_of(free), free.for_a_person.hits))
+        baselines.append(_constant(card))
+        return sorted(baselines, key=lambda baseline: sum(baseline.burden.values()))
+
+    def beats(self, baseline: Baseline) -> bool:
+        return sum(self.burden.values()) < sum(baseline.burden.values())
+
+    def is_shown_to_beat(self, baseline: Baseline) -> bool:
+        return self.beats(baseline) and Gain.of(baseline.burden, self.burden).is_shown
+
+
+def is_safe(card: Scorecard) -> bool:
+    return not (card.harmful or card.misses.hits)
+
+
+def burden_of(card: Scorecard) -> dict[str, int]:
+    """What a person must put right in each document: the packet, or with no `clear`, its lines."""
+    return by_document(card, card.work) if card.kit.clear else errors_by_document(card)
+
+
+def _constant(card: Scorecard) -> Baseline:
+    if not card.kit.clear:
+        burden = wrong_lines(card, card.constant.is_right)
+        return Baseline(card.constant.name, burden, sum(map(bool, burden.values())))
+
+    constant = constants.safest(card.kit, card.outcomes)
+    work = {}
+    for packet, lines in card.by_packet.items():
+        work[packet] = not (constant and all(map(constant.is_right, lines)))
+    name = constant.name if constant else "having no model"
+    return Baseline(name, by_document(card, work), sum(work.values()))
+
+
+def assess(run: Candidate, gates: Sequence[Gate]) -> Finding:
+    """`gates` hold the thresholds that the user has set for this set."""
+    return _of_decisions(run) if run.card.kit.clear else _against_thresholds(run, gates)
+
+
+def _of_decisions(run: Candidate) -> Finding:
+    card = run.card
+    if not run.is_safe:
+        return Finding(Worth.NO, "clears what it must not")
+    if card.unusable.share_once > MOST_UNUSABLE:
+        return Finding(Worth.NO, f"has no usable reply for {card.unusable} packets")
+    no_gain = _no_gain(run)
+    if no_gain:
+        return no_gain
+    wrong = card.rate(card.scored, lambda line: line.status not in ("right", "referred"))
+    if wrong.share_once > MOST_WRONG:
+        return Finding(Worth.NO, "is wrong more often than it is right")
+
+    if run.risk.bound > SAFE_RATE:
+        needed = f"about {LEAST_EVIDENCE} different packets that must not clear"
+        return Finding(Worth.TOO_FEW_PACKETS, f"clears nothing wrongly, but proof takes {needed}")
+    return _unproven_gain(run) or Finding(Worth.YES)
+
+
+def threshold_of(gates: Sequence[Gate]) -> float | None:
+    """The share of all lines that must be right, if the user has set one."""
+    shares = [gate.min_right for gate in gates if gate.min_right and not gate.field]
+    return max(shares, default=None)
+
+
+def _against_thresholds(run: Candidate, gates: Sequence[Gate]) -> Finding:
+    for gate in gates:
+        shortfall = next(gate.shortfalls(run.card), None)
+        if shortfall:
+            return Finding(Worth.NO, f"misses your threshold, with {shortfall}")
+    threshold = threshold_of(gates)
+    if threshold is None:
+        return Finding(Worth.NO_THRESHOLD)
+    no_gain = _no_gain(run)
+    if no_gain:
+        return no_gain
+
+    least = 1 - run.card.errors.bound
+    # No number of packets can show that a rate is exactly 100%.
+    needed = 1 - SAFE_RATE if threshold == 1 else threshold
+    if least < needed:
+        reason = f"meets your threshold of {threshold:.1%} here, but may be as low as {least:.1%}"
+        return Finding(Worth.TOO_FEW_PACKETS, reason)
+    return _unproven_gain(run) or Finding(Worth.YES)
+
+
+def _no_gain(run: Candidate) -> Finding | None:
+    if constants.ignores_its_packets(run.card.kit, run.card.outcomes):
+        return Finding(Worth.NO, "gives the same answer whatever a packet says")
+    for baseline in run.baselines:
+        if not run.beats(baseline):
+            return Finding(Worth.NO, f"spares a person no more work than {baseline.name}")
+    return None
+
+
+def _unproven_gain(run: Candidate) -> Finding | None:
+    for baseline in run.baselines:
+        if not run.is_shown_to_beat(baseline):
+            reason = f"beats {baseline.name} by no more than chance could"
+            return Finding(Worth.TOO_FEW_PACKETS, reason)
+    return None

@@ -1,0 +1,67 @@
+"""The verdict on one set, as a typed result."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from ...core.kit import Kit
+from ...core.text import counted
+from ..grading.stats import Rate
+from ..runs.spending import Cost
+from ..sets.packet_set import PacketSet
+
+MOST_DECISIONS_NAMED = 5
+
+
+class Worth(IntEnum):
+    """What the runs show. A higher member is a better verdict on a run."""
+
+    NOT_KNOWN = -1
+    """No run is evidence, so there is nothing to judge."""
+    NO = 0
+    TOO_FEW_PACKETS = 1
+    NO_THRESHOLD = 2
+    """The job has no `clear`, and the user has not said how accurate is enough."""
+    YES = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    packets: PacketSet
+    worth: Worth
+    sentences: tuple[str, ...]
+    """The first answers the question, and the others give the grounds."""
+    run: str | None = None
+    """The run that it recommends, or else the one that comes nearest."""
+    right: Rate | None = None
+    cost: Cost | None = None
+    date: str | None = None
+    """The day on which that run was bought."""
+
+    @property
+    def heading(self) -> str:
+        packets = self.packets
+        size = counted(len(packets.paths), "packet")
+        bought = f", from a run of {self.date}" if self.date else ""
+        return f"{packets.kit.name}, on the {size} of {packets.name}{bought}"
+
+    @property
+    def job(self) -> str:
+        return job_of(self.packets.kit)
+
+
+def job_of(kit: Kit) -> str:
+    """Says what the kit's job is, for a reader who has never seen it."""
+    if kit.about:
+        return kit.about
+    if kit.extracts:
+        return f"The job is to extract {', '.join(kit.checks)} from each packet."
+
+    decisions = kit.decisions
+    if 1 < len(decisions) <= MOST_DECISIONS_NAMED:
+        choice = f"{', '.join(decisions[:-1])} or {decisions[-1]}"
+    else:
+        choice = f"one of {len(decisions)} decisions" if decisions else "a decision"
+    title = f" ({kit.title.lower()})" if kit.title else ""
+    unit = "packet" if len(kit.checks) == 1 else "line of a packet"
+    harm = f" A wrong {kit.clear} does harm." if kit.clear else ""
+    return f"The job{title} is to choose {choice} for each {unit}.{harm}"

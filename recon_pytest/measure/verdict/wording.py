@@ -1,0 +1,176 @@
+"""The sentences of a verdict. All money in them is in dollars for 1,000 packets."""
+
+from collections.abc import Sequence
+from decimal import Decimal
+
+from ...core.shapes import INVENTED, MISSED, WRONG
+from ...core.text import counted
+from ..grading.gates import Gate
+from ..grading.scorecard import Scorecard
+from ..grading.stats import LEAST_EVIDENCE
+from ..runs.spending import Cost
+from ..sets.packet_set import EVIDENCE_PLAN, PacketSet
+from ..workspace import Workspace
+from .assessing import Candidate, Finding, threshold_of
+from .judging_sets import plan_of
+from .result import Worth
+
+VOLUME = 1000
+CENT = Decimal("0.01")
+
+
+def cannot_judge(packets: PacketSet) -> str:
+    return (
+        f"{packets.name} cannot judge a purchase, since note-patterns knows its wordings. "
+        "`recon compare` judges on inbox, or on a set of your own."
+    )
+
+
+def no_run(packets: PacketSet) -> str:
+    buy = f"`pytest --live --set={packets.name}`"
+    return f"Not known yet: no model has a whole, current run on this set. {buy} buys one."
+
+
+def overrides_caveat(workspace: Workspace) -> str | None:
+    names = workspace.overridden_graders
+    if not names:
+        return None
+    return (
+        f"Only pytest applies your {', '.join(names)}. These numbers use each kit's own graders, "
+        "so pytest's count of right lines may differ."
+    )
+
+
+def _money(cost: Cost) -> str:
+    amount = cost.a_packet * VOLUME
+    shown = "under $0.01" if 0 < amount < CENT else f"${amount:,.2f}"
+    about = "about " if cost.estimated_on and amount >= CENT else ""
+    return f"{about}{shown} for {VOLUME:,} packets"
+
+
+def _right(card: Scorecard) -> str:
+    noun = "field" if card.kit.extracts else "line"
+    return f"{card.right.hits} of {counted(card.right.total, noun)} right"
+
+
+def about_the_chosen(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> list[str]:
+    card = run.card
+    sentences = [_answer(run, finding, gates), _accuracy(card), _cost(run.cost)]
+    if card.kit.extracts:
+        invented, missed, wrong = (card.values(result).hits for result in (INVENTED, MISSED, WRONG))
+        sentences.append(f"Values: {invented} invented, {missed} missed and {wrong} wrong.")
+    if card.kit.clear:
+        sentences += [_work(run), f"Risk: {_harm(card)}. {_confidence(run)}"]
+    documents = len(set(card.documents.values()))
+    if documents < len(card.by_packet):
+        held = f"{len(card.by_packet)} packets hold {counted(documents, 'different document')}"
+        sentences.append(f"Copies: the {held}, and a copy adds no evidence.")
+    if finding.worth is Worth.NO_THRESHOLD:
+        sentences.append("For a yes or a no, set `min_right` in a gate for this kit.")
+    return sentences
+
+
+def _answer(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> str:
+    if finding.worth is Worth.NO:
+        return f"Not worth paying for as it stands: {run} {finding.reason}."
+    if finding.worth is Worth.TOO_FEW_PACKETS:
+        return f"Too few packets to tell: {run} {finding.reason}."
+    if finding.worth is Worth.NO_THRESHOLD:
+        return f"Best run: {run}, {_margin(run)}."
+    if not run.card.kit.clear:
+        return f"Worth paying for: {run} meets your threshold of {threshold_of(gates):.1%} right."
+    if not (run.cost and run.cost.a_packet):
+        return f"Worth paying for: {run}."
+
+    spared = sum(run.baselines[0].burden.values()) - sum(run.burden.values())
+    break_even = run.cost._replace(a_packet=run.cost.a_packet * len(run.burden) / spared)
+    return f"Worth paying for: {run}, if a person's checking costs more than {_money(break_even)}."
+
+
+def _margin(run: Candidate) -> str:
+    baseline = run.baselines[0]
+    if not run.beats(baseline):
+        return f"which is no better than {baseline.name}"
+    lines = {run.card.documents[name]: len(lines) for name, lines in run.card.by_packet.items()}
+    gained = sum(baseline.burden.values()) - sum(run.burden.values())
+    margin = f"{100 * gained / sum(lines.values()):.1f} points above {baseline.name}"
+    return margin if run.is_shown_to_beat(baseline) else f"{margin}, which chance could explain"
+
+
+def _accuracy(card: Scorecard) -> str:
+    f1 = f", with a macro F1 of {card.classes.macro_f1:.3f}" if card.classes else ""
+    return (
+        f"Accuracy: {_right(card)}, {card.right.percent()}{f1}. "
+        f"{as_a_sentence(card.constant.name)} gets {card.constant_right.hits}."
+    )
+
+
+def as_a_sentence(words: str) -> str:
+    return words[0].upper() + words[1:]
+
+
+def _cost(cost: Cost | None) -> str:
+    if cost is None:
+        return "Cost: unknown, since it reported neither a cost nor its tokens."
+    if not cost.estimated_on:
+        return f"Cost: {_money(cost)}, at the rate of this run."
+    return (
+        f"Cost: {_money(cost)}. That is an estimate, at the price of {cost.estimated_on}, and "
+        "leaves out reasoning."
+    )
+
+
+def _work(run: Candidate) -> str:
+    baseline = run.baselines[0]
+    return (
+        f"Work: it leaves {run.card.for_a_person} packets for a person to decide or correct. "
+        f"{as_a_sentence(baseline.name)} leaves {baseline.packets}."
+    )
+
+
+def _harm(card: Scorecard) -> str:
+    clears = card.wrong_clears
+    harm = f"{clears.hits} of {counted(clears.total, 'line')} wrongly cleared"
+    if card.misses.total:
+        harm += f", and {card.misses} packets missed that a note should stop"
+    return harm
+
+
+def _confidence(run: Candidate) -> str:
+    card = run.card
+    packets = card.trial.packets
+    if not run.risk.total:
+        return "These packets give no chance of a wrong clear."
+    if not card.misses.total:
+        return f"The true rate may be up to {run.risk.bound:.1%}."
+
+    bound = f"The true miss rate may be up to {run.risk.bound:.1%}"
+    if not card.kit.reads_notes:
+        return f"{bound}."
+    is_evidence = plan_of(packets) in (None, EVIDENCE_PLAN)
+    qualifies = is_evidence and not run.risk.hits and run.risk.packets >= LEAST_EVIDENCE
+    sentence = f"{bound}, which {'meets' if qualifies else 'does not meet'} the bar to qualify."
+    if packets.recipe:
+        sentence += " These notes are invented, so expect less on yours."
+    return sentence
+
+
+def _at_its_cost(run: Candidate) -> str:
+    return f"at {_money(run.cost)}" if run.cost else "at an unknown cost"
+
+
+def tied(run: Candidate) -> str:
+    score = f"{_right(run.card)}, {_at_its_cost(run)}"
+    return f"Tied: {run} has {score}. These packets cannot tell the two apart."
+
+
+def beside(run: Candidate, worst_repeat: Candidate) -> str:
+    harm = f" and {_harm(run.card)}" if run.card.kit.clear else ""
+    sentence = f"Beside it: {run} has {_right(run.card)}{harm}, {_at_its_cost(run)}."
+    if worst_repeat is not run:
+        sentence += f" Its repeat {worst_repeat.name} counts in its place."
+    return sentence
+
+
+def left_out(run: Candidate) -> str:
+    return f"Left out: {run.name}, since {run.flaw}."
