@@ -32,6 +32,9 @@ class Panels:
         self.finder = found.finder
         self.vocabulary = found.finder.vocabulary
         self.form = self.vocabulary.table.form
+        # A table that goes on over many pages asks each of these about the page before.
+        self.unit = cache(self._find_unit)
+        self._is_named = cache(self._find_if_named)
         self._titles = cache(self._find_titles)
         self._above = cache(self._find_text_above)
 
@@ -68,7 +71,7 @@ class Panels:
         # A table of quality control may be given away by its introduction alone.
         return [grid for grid in named if not self._is_introduced_as_another(grid)] or named
 
-    def _is_named(self, grid: Grid) -> bool:
+    def _find_if_named(self, grid: Grid) -> bool:
         """A table is named by its title, by the heading of its names, or by a subheading."""
         earlier = self.found.continues.get(grid)
         if earlier and self._is_named(earlier):
@@ -164,7 +167,7 @@ class Panels:
 
     # Units
 
-    def unit(self, grid: Grid) -> str | None:
+    def _find_unit(self, grid: Grid) -> str | None:
         """Gives the one unit that is named just over a table, if the table itself names none."""
         if UNIT not in self.vocabulary.table.columns:
             return None

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 from ...core.calls import digest
@@ -24,6 +25,7 @@ class Unseen:
     def __init__(self, documents: Sequence["Document"], key: str, ids: Ids) -> None:
         self._of_one: defaultdict[str, list[Document]] = defaultdict(list)
         self._of_all: list[Document] = []
+        self._text_for = cache(text_for)
         known = set(ids.names)
         for document in documents:
             names = set().union(*(segment.values(key) for segment in document.segments))
@@ -42,7 +44,7 @@ class Unseen:
         leftovers = []
         for document in self.documents(name):
             file = document.path.name
-            text = text_for(document)
+            text = self._text_for(document)
             leftovers.append(
                 Leftover(number=0, label=PAGES, text=text, source=file, needs_look=True)
             )
