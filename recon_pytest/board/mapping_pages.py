@@ -1,23 +1,41 @@
-"""The page on which a person says what a bundle's unknown columns, texts and files are."""
+"""The page on which a person answers the questions about their files."""
 
-import json
-from collections import defaultdict
+from collections.abc import Mapping
 from itertools import islice
+from typing import NamedTuple
+from urllib.parse import quote
 
 from starlette.responses import Response
 
 from ..core import files
-from ..core.errors import InputError, ReconError
-from ..read import mapping
-from ..read.bundles.contents import holds_tables
+from ..core.calls import digest
+from ..core.errors import InputError, explain
+from ..read.bundles.contents import Contents, holds_tables
 from ..read.bundles.own_files import SETTINGS_FILE
-from ..read.bundles.survey import Survey
 from ..read.bundles.understood import Understood
+from ..read.questions.answers import editing
+from ..read.questions.question import Question
+from ..read.questions.survey import Round, survey
 from .pages import Query, redirect
+from .places import pictures_of
 from .queue import Queue
-from .review_pages import ReviewPages
+from .review_pages import PERSON, ReviewPages
 
-ROWS_SHOWN = 8
+ROWS_SHOWN, MOST_SHOWN = 8, 300
+
+
+class Field(NamedTuple):
+    """A question, as the form shows it."""
+
+    question: Question
+    name: str
+    chosen: str
+    typed: str
+    error: str
+
+
+def _name_of(question: Question) -> str:
+    return digest(repr(question.keys))
 
 
 def _settings_text(queue: Queue) -> str:
@@ -25,31 +43,59 @@ def _settings_text(queue: Queue) -> str:
     return files.read_typed(path, files.MAX_PACKET_BYTES) if path.exists() else ""
 
 
+def _field(question: Question, form: Query, errors: Mapping[str, str]) -> Field:
+    """A form that was sent back keeps all that was chosen and typed."""
+    name = _name_of(question)
+    chosen = form[name] if name in form.fields else question.answer or question.proposal or ""
+    return Field(question, name, chosen, form[f"{name}-typed"], errors.get(name, ""))
+
+
+def _first_rows(contents: Contents) -> dict[str, list[list[str]]]:
+    """The start of each table, as it is understood."""
+    tables = {}
+    for table in contents.tables.tables:
+        understood = Understood(contents, table)
+        if rows := list(islice(understood.rows(), ROWS_SHOWN)):
+            tables[table.name] = [[*understood.columns, "source"], *rows]
+    return tables
+
+
 class MappingPages:
     def __init__(self, reviews: ReviewPages) -> None:
         self.reviews = reviews
 
-    def show(self, query: Query) -> Response:
+    def show(self, query: Query, errors: Mapping[str, str] | None = None) -> Response:
         queue = self.reviews.queue(query)
-        choices, table, problem = [], None, None
+        errors = errors or {}
+        asked = Round([], [], 0)
+        tables = {}
+        problem = errors.get("")
         try:
             if any(map(holds_tables, queue.stored.files.iterdir())):
                 kit, contents = queue.finder.contents(queue.stored.files)
-                choices = Survey(kit, contents).choices()
-                understood = Understood(contents, contents.tables.main)
-                table = [[*understood.columns, "source"], *islice(understood.rows(), ROWS_SHOWN)]
+                asked = survey(kit, contents)
+                tables = _first_rows(contents)
         except InputError as error:
             problem = queue.without_paths(str(error))
-        topics = defaultdict(list)
-        for choice in choices:
-            topics[choice.topic].append(choice)
+        waiting: dict[str, list[Field]] = {}
+        settled: dict[str, list[Field]] = {}
+        for question in sorted(asked.questions, key=lambda one: not one.is_open)[:MOST_SHOWN]:
+            topics = waiting if question.is_open else settled
+            topics.setdefault(question.topic, []).append(_field(question, query, errors))
+        uploaded = list(queue.stored.files.iterdir())
         return self.reviews.page(
             "mapping",
             queue,
+            400 if errors else 200,
             kits=queue.workspace.kit_names,
-            topics=topics,
-            table=table,
+            waiting=waiting,
+            settled=settled,
+            refusals=[queue.without_paths(refusal) for refusal in asked.refusals],
+            tables=tables,
             problem=problem,
+            errors=errors,
+            person=query["by"] or query.person,
+            pictures_of=lambda place: pictures_of(uploaded, place),
             text=_settings_text(queue),
         )
 
@@ -59,19 +105,42 @@ class MappingPages:
         return redirect("/review/map", id=queue.stored.id)
 
     def save(self, form: Query) -> Response:
-        """Each choice has its keys, its old value, a list to choose from and a box to type in."""
+        """Saves every answer or none. It goes on to the queue unless they raise new questions."""
         queue = self.reviews.queue(form)
-        boxes = zip(*map(form.fields.getlist, ("place", "was", "meaning", "typed")), strict=False)
+        kit, contents = queue.finder.contents(queue.stored.files)
+        answers = []
+        errors = {} if form["by"] else {"by": "Give your name, which is kept with your answers."}
+        for question in survey(kit, contents).questions:
+            name = _name_of(question)
+            answer = form[f"{name}-typed"] or form[name]
+            if name not in form.fields or answer == question.answer:
+                continue
+            try:
+                question.check(answer)
+            except ValueError as error:
+                errors[name] = explain(error)
+            answers.append((question, answer))
+        errors = errors or self._write(queue, contents, answers, form["by"])
+        if errors:
+            return self.show(form, errors)
+        still_open = survey(*queue.finder.contents(queue.stored.files)).open
+        has_new = any(_name_of(question) not in form.fields for question in still_open)
+        path = "/review/map" if form["again"] or has_new else "/review"
+        response = redirect(path, id=queue.stored.id)
+        response.set_cookie(PERSON, quote(form["by"]), httponly=True, samesite="strict")
+        return response
+
+    def _write(
+        self, queue: Queue, contents: Contents, answers: list[tuple[Question, str]], by: str
+    ) -> dict[str, str]:
+        """Gives the error, if the answers together are not sound."""
         try:
-            _, contents = queue.finder.contents(queue.stored.files)
-            with mapping.editing(queue.stored.files / SETTINGS_FILE, contents.tables) as settings:
-                for place, was, meaning, typed in boxes:
-                    keys, value = tuple(map(str, json.loads(place))), typed.strip() or meaning
-                    if value != was:
-                        settings.decide(keys, value)
-        except (InputError, ValueError, TypeError, IndexError) as error:
-            raise ReconError(queue.without_paths(str(error))) from None
-        return redirect("/review/map" if form["again"] else "/review", id=queue.stored.id)
+            with editing(queue.stored.files / SETTINGS_FILE, contents.tables) as settings:
+                for question, answer in answers:
+                    settings.answer(question, answer, by)
+        except InputError as error:
+            return {"": error.cause}
+        return {}
 
     def save_text(self, form: Query) -> Response:
         """Whatever is wrong with it is shown as a refusal, beside the text to mend."""

@@ -31,6 +31,19 @@ def read_cell(slot: Slot, cell: CellText) -> object:
     return values.share(cell.text) if slot.is_share else readers.get(slot.type, str)(cell.text)
 
 
+def can_read(slot: Slot, text: str) -> bool:
+    """Whether a text could be a value of the field, however its dates and decimals are meant."""
+
+    def number(figure: str) -> Decimal:
+        return values.number(figure, values.decimal_mark(figure) or "point")
+
+    try:
+        read_cell(slot, CellText(text, number, values.likely_day))
+    except ValueError:
+        return False
+    return True
+
+
 def choice(text: str, choices: Mapping[str, str]) -> str:
     """`choices` gives each value with its other spellings, separated by commas."""
     for value, others in choices.items():

@@ -34,6 +34,17 @@ class TypedRow(Model):
         return f'typed in the row "{row}"'
 
 
+class Answered(Model):
+    """Who gave one of recon.toml's answers, and when."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    keys: list[str]
+    answer: str
+    by: str
+    on: str
+
+
 class BundleSettings(Model):
     """What recon.toml may say. A kit adds its own settings in a subclass.
 
@@ -63,7 +74,10 @@ class BundleSettings(Model):
     values: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """For each column, the user's code -> what it stands for."""
     constants: dict[str, dict[str, Text]] = Field(default_factory=dict)
-    """For each table, a column that it lacks -> the value for every row."""
+    """For each table, a column that it lacks -> the value for every row of every file."""
+    one_file: dict[str, dict[str, Text]] = Field(default_factory=dict)
+    """A sheet's name and digest -> the columns that it lacks, each with its value."""
+    answered: list[Answered] = Field(default_factory=list)
     typed: dict[str, list[TypedRow]] = Field(default_factory=dict)
     """A PDF's name and digest -> the rows that were typed in for it."""
     _notices: list[str] = PrivateAttr(default_factory=list)

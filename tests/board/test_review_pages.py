@@ -101,28 +101,6 @@ def test_a_reviewer_restates_and_dismisses_and_leaves_a_record(project, page):
         assert page.locator("img").count() == 0
 
 
-def test_unknown_columns_are_mapped_in_a_form_and_used_again(project, page):
-    export = "Batch ref,Crop,Sampled,Analyte,Result,MRL,Room\nL-1,Pears,03/04/2026,Captan,1,3,B\n"
-    with board(project) as url:
-        drop(page, url, [project.write("export.csv", export)])
-        expect(page.get_by_role("row", name="REFUSED")).to_contain_text("Columns and files")
-        assert "recon map" not in page.content()
-        click(page, "Columns and files", "link")
-        expect(page.get_by_label("Batch ref")).to_have_value("lot")
-        page.get_by_label("Room").select_option("ignore")
-        page.get_by_label("dates", exact=True).select_option("day-first")
-        click(page, "Save and review again")
-        expect(page.get_by_role("row", name="L-1")).to_contain_text("RELEASE_LOT")
-
-        page.goto(f"{url}/review")
-        page.set_input_files(
-            "input[type=file]", project.write("export.csv", export.replace("L-1", "L-2"))
-        )
-        page.get_by_label("Read columns as in").select_option(index=1)
-        click(page, "Review")
-        expect(page.get_by_role("row", name="L-2")).to_contain_text("RELEASE_LOT")
-
-
 def test_a_dropped_sheet_of_rulings_is_honoured_over_an_older_one(project, page):
     paths = bundle(project, notes=f"lot,note\nL-1,{RERUN}\n")
     project.recon("notes", "bundle")

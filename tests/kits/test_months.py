@@ -150,31 +150,46 @@ def export(project, name, lot):
 
 
 def test_an_unfamiliar_export_is_mapped_in_the_browser_once(project, page):
-    def choose(label, value):
-        page.get_by_label(label).first.select_option(value)
+    def question(words):
+        return page.get_by_role("group", name=words).first
+
+    def choose(words, value):
+        question(words).locator(f"input[value={value}]").check()
+
+    def save():
+        page.get_by_label("Your name").fill("Ada")
+        page.get_by_role("button", name="Save and review again").click()
 
     with board(project) as url:
         drop(page, url, export(project, "week 37.xlsx", "L-37"))
+        assert "recon map" not in page.content()
         page.get_by_role("link", name="Columns and files").click()
-        choose("Kit", "residue")
+        page.get_by_label("Kit").select_option("residue")
         page.get_by_role("button", name="Change kit").click()
-        columns = ("lot", "commodity", "sampled", "analyte", "result", "limit")
-        for pair in zip(
-            ("Partie", "Ware", "Entnahme", "Wirkstoff", "Befund", "Grenze"), columns, strict=True
-        ):
-            choose(*pair)
-        choose("Info", "ignore")
-        choose("L-37.eml", "ignore")
-        page.get_by_role("button", name="Apply, and stay here").click()
-        choose("picture", "ignore")
-        page.get_by_role("button", name="Save and review again").click()
+        headings = ("Partie", "Ware", "Entnahme", "Wirkstoff", "Befund")
+        columns = ("lot", "commodity", "sampled", "analyte", "result")
+        for heading, column in zip(headings, columns, strict=True):
+            choose(f'"{heading}"', column)
+        question("Grenze").get_by_text("Something else").click()
+        question("Grenze").get_by_role("textbox").fill("limmit")
+        for words in ("Info", "L-37.eml", "picture"):
+            choose(words, "ignore")
+        save()
+
+        expect(page.get_by_role("alert")).to_contain_text("limmit")
+        expect(question("Partie").locator("input[value=lot]")).to_be_checked()
+        question("Grenze").get_by_role("textbox").fill("limit")
+        save()
         expect(page.get_by_role("row", name="L-37")).to_contain_text("RELEASE_LOT")
 
-        for value, action in (("", "READ_NOTES"), ("ignore", "RELEASE_LOT")):
-            page.get_by_role("link", name="Columns and files").click()
-            choose("Info", value)
-            page.get_by_role("button", name="Save and review again").click()
-            expect(page.get_by_role("row", name="L-37")).to_contain_text(action)
+        page.get_by_role("link", name="Columns and files").click()
+        page.get_by_text("How everything else is read").click()
+        page.get_by_label("Info", exact=True).select_option("")
+        save()
+        page.get_by_role("link", name="Columns and files").click()
+        choose("Info", "ignore")
+        save()
+        expect(page.get_by_role("row", name="L-37")).to_contain_text("RELEASE_LOT")
 
         page.goto(f"{url}/review")
         page.set_input_files("input[type=file]", export(project, "week 38.xlsx", "L-38"))

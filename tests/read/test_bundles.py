@@ -70,7 +70,7 @@ def test_files_as_people_save_them(project):
     reviews = project.review(*paths, "book.xlsx", "--kit=residue")
     assert list(map(decisions, reviews[:2])) == [["HOLD", "RELEASE"], ["RELEASE"]]
     assert list(map(gist, reviews)) == list(map(gist, reviews[:2])) * (len(forms) + 1)
-    assert "no spray records" in reviews[0]["caveats"][0]
+    assert "no spray records" in " ".join(reviews[0]["caveats"])
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,7 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
     draft.add_parts()
     draft.add_groups()
     draft.add_terms()
+    draft.lot.caveats += _assumed(tables, draft.market)
     draft.lot.caveats += _not_checked(draft.lot, bundle.has("groups"))
     if not bundle.has("limits") and any(source_of(row).is_in_a_pdf for row in tables.results):
         draft.lot.caveats.insert(0, ONLY_THEIR_LIMITS)
@@ -421,6 +422,18 @@ def _alike(one: str, other: str) -> bool:
     """Whether two names could be one commodity, as "Pear" and "Pears (dessert)" could."""
     one, other = (name_key(name).partition(" (")[0] for name in (one, other))
     return SequenceMatcher(None, one, other).ratio() > 0.8
+
+
+def _assumed(tables: LotTables, market: str) -> list[str]:
+    assumed = []
+    if market and market in tables.settings.market:
+        assumed.append(f"Assumed: it goes to {market}, as answered for every file.")
+    for row in tables.results:
+        quantity = row.result.quantity if row.result else None
+        if quantity and not (quantity.unit or row.unit or source_of(row).unit("result")):
+            assumed.append("Assumed: results that have no unit are in mg/kg.")
+            break
+    return assumed
 
 
 def _not_checked(lot: Lot, has_groups: bool) -> Sequence[str]:

@@ -59,7 +59,8 @@ def build_evaluation(tables: EvaluationTables, bundle: BundleContext) -> Evaluat
         ),
         "The usual 4.0 scale with plus and minus was used: no table of grades.": tables.grades,
     }
-    draft.evaluation.caveats = [caveat for caveat, was_run in checks.items() if not was_run]
+    not_checked = [caveat for caveat, was_run in checks.items() if not was_run]
+    draft.evaluation.caveats = [*draft.assumed, *not_checked]
     return draft.evaluation
 
 
@@ -102,6 +103,7 @@ class EvaluationDraft:
         )
         self.taken: defaultdict[tuple[str, str], list[ApplicationRow]] = defaultdict(list)
         """The rows of each (college, course)."""
+        self.assumed: dict[str, None] = {}
         self.unjoined: dict[str, RequirementRow] = {}
         """The targets of requirements whose rows may mean "and" or "or", each with its row."""
 
@@ -178,6 +180,9 @@ class EvaluationDraft:
             self._ask_for_basis(college)
             cause = "it is empty. Fill it in, or say whether the units are semester or quarter"
             raise source_of(row).error("basis", f"{cause} units with `recon map`")
+        if not (row.basis or heading):
+            whose = self.colleges.get(college, "the transcript")
+            self.assumed[f"Assumed: {whose} has {found} units, as answered."] = None
         if heading not in ("", found):
             cause = f"it is {found}, and the heading of its units says {heading}"
             raise source_of(row).error("basis", cause)

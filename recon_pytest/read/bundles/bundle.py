@@ -14,6 +14,7 @@ from ...core.layout.withholding import mark_withheld
 from ...core.models import Json, with_source
 from ...core.note import Leftover, Note
 from ...core.packets import Packet
+from ...core.values import squashed
 from ..containers.sheets import joined, shown
 from ..pdfs.unseen import Unseen
 from . import leftovers
@@ -41,6 +42,8 @@ class Bundle:
         self._shared: defaultdict[str, list[TableRow]] = defaultdict(list)
         self._every_row: defaultdict[str, list[TableRow]] = defaultdict(list)
         self._columns: defaultdict[str, set[str]] = defaultdict(set)
+        self.gaps: dict[Loose, None] = {}
+        """What one table lacks for the packets of another."""
         orphans = self._sort_rows()
         if not self.packets and not self._every_row[self.tables.main.name]:
             cause = f"it needs a table {self.tables.main.name!r}, with at least one row"
@@ -62,13 +65,14 @@ class Bundle:
         self._is_plain = not any(
             segment.unknown
             or segment.remarks
+            or segment.row_remarks
             or segment.overlong
             or segment.sheet.marks
             or NOTE in segment.header.given
             for segment in contents.segments
         )
         every_row = () if self._is_plain else chain.from_iterable(self._every_row.values())
-        self._mentions = leftovers.mentions(every_row, self.ids)
+        self._mentions = leftovers.mentions(every_row, self.ids, contents.marks)
 
     def _sort_rows(self) -> list[TableRow]:
         """Gives the rows that belong to no packet."""
@@ -133,6 +137,7 @@ class Bundle:
     def _add_gap(self, name: str | None, text: str, table: Table) -> None:
         sheet = self._every_row[table.name][0].layout.segment.sheet
         loose = Loose("gap", text, sheet.label)
+        self.gaps[loose] = None
         self.unplaced.add(loose, [name] if name else (), self.contents.marks.of_text(loose))
 
     def _require_details(self) -> None:
@@ -216,11 +221,16 @@ class Bundle:
             self._require_same(packet, partial(other.build, name, own, part, edit))
         used = [] if self._is_plain else [row for each in self._builders for row in each.used]
         _check_widths(used)
-        packet.id, packet.notes = part_id, self._notes(name, packet, [*all_own, *used])
+        in_own = self._in_rows(all_own)
+        in_shared = [*self._in_rows(used), *self._remarks_on_its_names(own)]
+        noted = [loose for loose in (*in_own, *in_shared) if self._is_a_note(loose)]
+        packet.id = part_id
+        packet.notes = self._notes(name, packet, [*all_own, *used], noted)
         mark_withheld(packet.notes, self.kit.withheld)
-        found = [*self._leftovers(name, all_own, used), *self.unplaced.leftovers(name)]
+        found = [*self._leftovers(name, in_own, in_shared), *self.unplaced.leftovers(name)]
         found += self._mentions_elsewhere(name, packet.notes, found)
         packet.leftovers = leftovers.capped(found, len(packet.notes) + 1) if found else []
+        packet.caveats = [*self._assumed(own, builder), *packet.caveats]
         self._add_pdfs(name, packet)
         packet.ignored = self.ignored
         return with_source(packet, partial(self.packet, name, part_id, part))
@@ -233,6 +243,36 @@ class Bundle:
         packet.leftovers += self.unseen.leftovers(name, len(packet.notes_and_leftovers) + 1)
         caveats = [caveat for document in documents for caveat in document.caveats]
         packet.caveats = [*packet.caveats, *caveats, *self.settings.notices]
+
+    def _in_rows(self, rows: list[TableRow]) -> list[Loose]:
+        marks = self.contents.marks
+        return list(dict.fromkeys(loose for row in rows for loose in leftovers.in_row(row, marks)))
+
+    def _remarks_on_its_names(self, own: ByTable) -> Iterator[Loose]:
+        """A shared row for `Apples (revoked)` may be meant for a lot of plain `Apples`."""
+        for column, remarks in self.contents.remarks.on_names.items():
+            names = {squashed(shown(row.cell(column))) for row in chain(*own.values())}
+            for name in sorted(names - {""}):
+                yield from remarks.get(name, ())
+
+    def _is_a_note(self, loose: Loose) -> bool:
+        return bool(loose.gist) and self.contents.marks.of_text(loose) == NOTE
+
+    def _assumed(self, own: ByTable, builder: Builder) -> Iterator[str]:
+        """Says which values the packet rests on, although its tables do not state them."""
+        rows = chain(*own.values(), builder.used) if self._has_assumed else ()
+        for segment in dict.fromkeys(row.layout.segment for row in rows):
+            header = segment.header
+            for column, origin in header.assumed.items():
+                value = shown(header.constants[column])
+                yield f"Assumed for {segment.sheet.label}: {column} is {value}, {origin}."
+        for setting in ("dates", "decimal", "blanks"):
+            if value := getattr(self.settings, setting):
+                yield f"Assumed: {setting} = {value}, as answered for every file."
+
+    @cached_property
+    def _has_assumed(self) -> bool:
+        return any(segment.header.assumed for segment in self.contents.segments)
 
     def _check_size(self, own: ByTable) -> None:
         main = own.get(self.tables.main.name, [])
@@ -259,7 +299,9 @@ class Bundle:
         error.setting = ("blanks",)
         raise error
 
-    def _notes(self, name: str, packet: Packet, rows: list[TableRow]) -> list[Note]:
+    def _notes(
+        self, name: str, packet: Packet, rows: list[TableRow], noted: list[Loose]
+    ) -> list[Note]:
         """One that is repeated on every row counts once."""
         found: dict[tuple[str, str], str] = {}
         for row in rows:
@@ -267,7 +309,7 @@ class Bundle:
                 table = row.layout.segment.table.declared_as
                 place = table and packet.place_of(unread(self.kit.declared.row_type(table), row))
                 found.setdefault((place, text), str(row))
-        for loose in self.unplaced.notes(name)[: MAX_NOTES + 1]:
+        for loose in [*noted, *self.unplaced.notes(name)[: MAX_NOTES + 1]]:
             found.setdefault(("", loose.text), loose.place)
         if len(found) > MAX_NOTES:
             raise InputError(f"{name} has more than {MAX_NOTES} notes", None, self.contents.path)
@@ -281,17 +323,16 @@ class Bundle:
             )
         return notes
 
-    def _leftovers(
-        self, name: str, own: list[TableRow], used: list[TableRow]
-    ) -> Iterator[Leftover]:
-        for rows, refers in ((own, False), (used, True)):
-            for loose in dict.fromkeys(each for row in rows for each in leftovers.in_row(row)):
-                yield leftovers.leftover(loose, refers=refers)
-        for twin in sorted(self.ids.like(name) - {name}):
-            place = str(next(iter(self.packets[twin].values()))[0])
-            yield leftovers.leftover(
-                Loose("similar id", f"{twin} may be the same packet as {name}", place)
-            )
+    def _leftovers(self, name: str, own: list[Loose], shared: list[Loose]) -> Iterator[Leftover]:
+        for texts, refers in ((own, False), (shared, True)):
+            for loose in texts:
+                if not self._is_a_note(loose):
+                    yield leftovers.leftover(loose, refers=refers)
+        twins = self.ids.like(name) | self.ids.within_others.get(name, set())
+        for twin in sorted(twins - {name}):
+            first_row = next(chain(*self.packets[twin].values()))
+            text = f"{twin} may be the same packet as {name}"
+            yield leftovers.leftover(Loose("similar id", text, str(first_row)))
 
     def _mentions_elsewhere(
         self, name: str, notes: list[Note], found: list[Leftover]

@@ -17,10 +17,12 @@ from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, jo
 from ..pdfs.segments import scan_document, spared_details
 from .blocks import Block
 from .headers import IGNORE, Header, Vocabulary, matches
-from .marks import Loose, Marks, shape_of
+from .marks import NAME, TITLE, Loose, Marks, kind_of, shape_of
 from .own_files import users_files
+from .pages import missing_pages
+from .remarks import Remarks
 from .rows import Segment
-from .scanning import Scan
+from .scanning import Scan, lines_below
 from .scopes import Scopes, known_values, scopes_of
 from .strays import Stray, stray_file, stray_sheet, unopened
 from .tables import DETAILS, NOTE, Table, Tables
@@ -95,8 +97,15 @@ class Contents:
         self.headless: list[tuple[Sheet, Table]] = []
         """Sheets that are named as a table, and lack its header."""
         self.ignored: list[str] = []
+        self._names_of_tables: set[Loose] = set()
+        """The names of files and sheets that recon.toml gives to a table."""
+
+    def again(self, settings: BundleSettings) -> "Contents":
+        """The same files, read with other settings."""
+        return Contents(self.tables, self.path, settings).read(self._shelf)
 
     def read(self, shelf: Shelf, *, only_starts: bool = False) -> Self:
+        self._shelf = shelf
         self.files = self._files()
         if len(self.files) > MAX_FILES:
             raise InputError(
@@ -119,6 +128,7 @@ class Contents:
         self._scan_pdfs(scopes)
         self._release_likeliest_main(sheets)
         self._settle_titles()
+        self.remarks = Remarks(self.tables, [] if only_starts else self.segments, self.marks)
         return self
 
     def _files(self) -> list[Path]:
@@ -129,16 +139,19 @@ class Contents:
         beside = (file for file in users_files(self.path.parent) if file.name != self.path.name)
         return [self.path, *(file for file in beside if self.table_named(file.stem) in others)]
 
-    def mark_of(self, sheet: Sheet) -> str | None:
+    def key_of(self, sheet: Sheet) -> str | None:
+        """The key under which recon.toml says what a sheet is, if it says so."""
         if not self.settings.leftovers:
             return None
-        return self.marks.of(
-            self._shape(sheet), sheet.label, sheet.name or sheet.path.name, sheet.path.name
-        )
+        names = sheet.label, sheet.name or sheet.path.name, sheet.path.name
+        return self.marks.key_for(*self._digests(sheet), *names)
+
+    def mark_of(self, sheet: Sheet) -> str | None:
+        return self.settings.leftovers.get(self.key_of(sheet) or "")
 
     @cached_property
-    def _shape(self) -> Callable[[Sheet], str]:
-        return cache(shape_of)
+    def _digests(self) -> Callable[[Sheet], tuple[str, str]]:
+        return cache(lambda sheet: (shape_of(sheet), kind_of(sheet)))
 
     def _is_ignored(self, mark: str | None, label: str, name: str) -> bool:
         is_table = self.table_named(name, exactly=True)
@@ -244,19 +257,20 @@ class Contents:
         return Scopes(self.tables, self.marks, known, filled, self.segments)
 
     def _names(self, sheet: Sheet) -> list[Loose]:
-        """A name that recon.toml gives to a table says nothing more."""
+        """The names of a sheet and its file, and the texts of its printed page."""
         tables = {table.name for table in self.tables.tables}
         listed = [name for names in self.settings.tables.values() for name in names]
         listed += (name for name, mark in self.settings.leftovers.items() if mark in tables)
         names = []
         for name, place in {sheet.path.stem: sheet.path.name, sheet.name: sheet.label}.items():
-            if name and not any(
-                matches(each, text) for each in listed for text in (name, place, sheet.label)
-            ):
-                names.append(
-                    Loose("name", re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name), place)
-                )
-        return [*names, *(Loose("title", text, f"{sheet.label} page") for text in sheet.printed)]
+            if not name:
+                continue
+            spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)
+            names.append(Loose(NAME, spaced, place))
+            spellings = name, place, sheet.label
+            if any(matches(pattern, text) for pattern in listed for text in spellings):
+                self._names_of_tables.add(names[-1])
+        return [*names, *(Loose(TITLE, text, f"{sheet.label} page") for text in sheet.printed)]
 
     def _joined_in(self) -> set[str]:
         """The details that tables other than the main one give."""
@@ -321,20 +335,30 @@ class Contents:
         return opening.issuperset(sheets)
 
     def _settle_titles(self) -> None:
-        """Text under a table is harmless if it is a title that names and gives nothing."""
-        scopes, loose = self._scopes(), dict.fromkeys(self.loose)
-        for each in [each for each in loose if each.label == "text"]:
-            title = scopes.title(each) if " " in each.text else None
-            if title and not (title.named or title.units or title.has_span):
-                self.titles.append(each._replace(label="title"))
-                del loose[each]
+        """Reads each table's titles. What is not accounted for is loose."""
+        self.scopes = self._scopes()
+        unsettled: dict[Loose, None] = {}
+        for loose in self.loose:
+            if self._is_harmless(loose):
+                self.titles.append(loose._replace(label=TITLE))
+            else:
+                unsettled[loose] = None
         for segment in self.segments:
-            loose |= dict.fromkeys(scopes.settle(segment))
-        settled = (
-            each for segment in self.segments for each in segment.titles if each not in loose
-        )
-        self.titles += dict.fromkeys(settled)
-        self.loose = list(loose)
+            for loose in self.scopes.settle(segment):
+                # A table's own name says no more, unless it may say whom the table serves.
+                if loose not in self._names_of_tables or self.scopes.is_unscoped(segment):
+                    unsettled[loose] = None
+        above = dict.fromkeys(title for segment in self.segments for title in segment.titles)
+        self.titles += (title for title in above if title not in unsettled)
+        sheets = [segment.sheet for segment in self.segments]
+        self.loose = [*unsettled, *missing_pages([*above, *self.loose], sheets)]
+
+    def _is_harmless(self, loose: Loose) -> bool:
+        """Text under a table is harmless if it is a title that names and gives nothing."""
+        if loose.label != "text" or " " not in loose.text:
+            return False
+        title = self.scopes.title(loose)
+        return bool(title and not (title.named or title.units or title.has_span))
 
     def best_header(self, sheet: Sheet, table: Table) -> tuple[int, Header]:
         """The line that comes nearest to being the table's header."""
@@ -362,7 +386,9 @@ class Contents:
     def segment_as_it_stands(self, sheet: Sheet, table: Table) -> Segment:
         number, bare = self.best_header(sheet, table)
         block = Block.of([line for line in sheet.lines if line[0] < number], bare.vocabulary)
-        header = Header(bare.vocabulary, bare.headings, block.constants, sheet.spared)
+        given = {*sheet.spared, *(self._joined_in() if table is self.tables.main else ())}
+        below = lines_below(sheet, number)
+        header = Header(bare.vocabulary, bare.headings, block.constants, given, sheet, below)
         segment = Segment(sheet, header, number)
         padding: list[Cell] = [""] * len(bare.headings)
         segment.lines = [
@@ -370,15 +396,32 @@ class Contents:
             for n, cells in sheet.lines
             if n > number and joined(cells)
         ]
-        segment.titles = [Loose("title", text, sheet.place(n)) for n, text in block.texts]
+        for row, text in block.texts:
+            if text not in block.labels:
+                segment.titles.append(Loose(TITLE, text, sheet.place(row)))
+        segment.titles += self._names(sheet)
         return segment
+
+    def _nearly_opening(self) -> list[tuple[Sheet, Table]]:
+        """Sheets that look like daily counts, say, in a bundle that would otherwise have none."""
+        if any(segment.table.form.opens_packets for segment in self.segments):
+            return []
+        unknown = [stray.sheet for stray in self.strays if stray.sheet]
+        return [
+            (sheet, table)
+            for table in self.tables.tables
+            for sheet in unknown
+            if table.form.opens_packets
+            and not self.mark_of(sheet)
+            and self.best_header(sheet, table)[1].recognised > 2
+        ]
 
     def require_headers(self) -> None:
         if all(segment.table is not self.tables.main for segment in self.segments):
             for stray in self.strays:
                 if stray.error and holds_tables(Path(stray.name)):
                     raise stray.error
-        for sheet, table in self.headless:
+        for sheet, table in [*self.headless, *self._nearly_opening()]:
             lacking = ", ".join(
                 map(repr, self.segment_as_it_stands(sheet, table).header.lacking or table.required)
             )

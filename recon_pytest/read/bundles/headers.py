@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
+from ...core.cells import NOT_STATED, can_read
 from ...core.columns import Meaning
 from ...core.settings import BundleSettings
 from ...core.values import heading_key
-from ..containers.sheets import Cell, letters, shown
+from ..containers.sheets import Cell, Sheet, SheetLine, letters, shown
 from .tables import NOTE, Table, Tables
 
 IGNORE, UNDECIDED = "ignore", "?"
@@ -58,6 +59,12 @@ class Vocabulary:
         found = self._unit.fullmatch(heading[:200])
         return (found[1], found[2]) if found else (heading, None)
 
+    def is_a_unit(self, heading: str) -> bool:
+        return bool(re.fullmatch(self.tables.unit, heading, re.I))
+
+    def unit_of(self, heading: str) -> str | None:
+        return heading if self.is_a_unit(heading) else self.split_unit(heading)[1]
+
     def mapped(self, heading: str) -> Meaning | None:
         """What recon.toml says that it is."""
         bare = heading_key(self.split_unit(heading)[0])
@@ -92,24 +99,42 @@ class Header:
         cells: Sequence[Cell],
         block: Mapping[str, Cell],
         joined: Collection[str] = (),
+        sheet: Sheet | None = None,
+        below: Sequence[SheetLine] = (),
     ) -> None:
-        """`joined` are the columns that other tables give."""
+        """`joined` are the columns that other tables give. `below` are the table's first lines."""
         self.joined = joined
         self.vocabulary, self.table = vocabulary, vocabulary.table
         self.headings = [shown(cell) or f"column {letters(n)}" for n, cell in enumerate(cells)]
         self._blank = {n for n, cell in enumerate(cells) if cell == ""}
-        self.constants = {**vocabulary.settings.constants.get(self.table.name, {}), **block}
+        self.constants: dict[str, Cell] = {}
+        self.assumed: dict[str, str] = {}
+        """The constants that the table itself does not state, each with where it is from."""
+        self._assume(vocabulary.settings.constants.get(self.table.name, {}), "for every file")
+        if sheet and vocabulary.settings.one_file:
+            self._assume(vocabulary.settings.one_file.get(sheet.identity, {}), "for this file")
+        for column, value in block.items():
+            if self.constants.get(column) != value:
+                self.assumed.pop(column, None)
+            self.constants[column] = value
         self.columns: dict[int, Assigned] = {}
         self.ignored: set[int] = set()
         self.parts: dict[int, int] = {}
         """The position of each later part of a column, with that of its first."""
         self._assign()
         self._stand_in()
+        self._take_bare_unit()
         self.recognised = len(self.columns)
         self.ignored.update(n for n in self.unknown if vocabulary.ignores(self.headings[n]))
         if self.table.form.wide and self.lacking:
-            self._spread()
-        self.units = {n: vocabulary.split_unit(self.headings[n])[1] for n in self.columns}
+            self._spread(below)
+        self.units = {n: vocabulary.unit_of(self.headings[n]) for n in self.columns}
+
+    def _assume(self, answers: Mapping[str, str], scope: str) -> None:
+        for column, value in answers.items():
+            if column in self.table.columns:
+                self.constants[column] = value
+                self.assumed[column] = f"as answered {scope}"
 
     @property
     def unknown(self) -> list[int]:
@@ -172,14 +197,42 @@ class Header:
                 for position in (n for n, column in self.columns.items() if column.name == other):
                     self.columns[position] = Assigned(name)
 
-    def _spread(self) -> None:
-        """Reads unknown headings as those of a wide table, if that gives what it lacks."""
+    def _take_bare_unit(self) -> None:
+        """A heading that is only a unit, such as `ppm`, is the measurement that the table lacks."""
+        positions = [n for n in self.unknown if self.vocabulary.is_a_unit(self.headings[n])]
+        measured = self.table.having(lambda slot: slot.column.unit)
+        lacking = [column for column in self.lacking if column in measured]
+        if len(positions) == len(lacking) == 1:
+            self.columns[positions[0]] = Assigned(lacking[0])
+
+    def _wide_meanings(self, below: Sequence[SheetLine]) -> dict[int, Meaning]:
+        """What each unknown heading would stand for in a wide table."""
         assert self.table.form.wide
-        plain, meanings = dict(self.columns), {}
-        for position in (n for n in self.unknown if n not in self._blank):
-            heading = self.vocabulary.split_unit(self.headings[position])[0]
-            if meaning := self.table.form.wide(heading):
+        meanings = {}
+        has_names = False
+        for position in self.unknown:
+            heading, _ = self.vocabulary.split_unit(self.headings[position])
+            meaning = None if position in self._blank else self.table.form.wide(heading)
+            if meaning and self._holds_names(meaning["column"], position, below):
+                has_names = True
+            elif meaning:
                 meanings[position] = meaning
+        # One column of names beside one of numbers is a long table with unknown headings.
+        return {} if has_names and len(meanings) == 1 else meanings
+
+    def _holds_names(self, column: str, position: int, below: Sequence[SheetLine]) -> bool:
+        """Whether a column has only words that its field could not read, as `Grower` has."""
+        slot = self.table.slot_of[column]
+        cells = {cells[position] for _, cells in below if position < len(cells)} - {*NOT_STATED}
+        if not (cells and slot.column.read):
+            return False
+        texts = [cell for cell in cells if isinstance(cell, str) and re.search(r"[^\W\d]", cell)]
+        return len(texts) == len(cells) and not any(can_read(slot, text) for text in texts)
+
+    def _spread(self, below: Sequence[SheetLine]) -> None:
+        """Reads unknown headings as those of a wide table, if that gives what it lacks."""
+        plain = dict(self.columns)
+        meanings = self._wide_meanings(below)
         self._make_way({meaning["column"] for meaning in meanings.values()})
         given = {column.name for column in self.columns.values()}
         for position, meaning in meanings.items():

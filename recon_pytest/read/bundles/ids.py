@@ -51,6 +51,16 @@ class Ids:
         forms = _forms(_TOKEN.findall(text.casefold()))
         return {name for form in forms for name in self._by_form.get(form, ())}
 
+    @cached_property
+    def within_others(self) -> dict[str, set[str]]:
+        """The ids that another id holds, as `L-1 retest` and `L-1/L-2` hold L-1, with those."""
+        holders = defaultdict(set)
+        for name in self.names if len(self.shapes) > 1 else ():
+            for form in filter(_is_distinctive, self._forms_in(name)):
+                for held in self._by_form[form] - {name}:
+                    holders[held].add(name)
+        return holders
+
     def named_in(self, text: str) -> set[str]:
         """Empty unless the text plainly names a packet. Then it has all that it may name."""
         found = self._forms_in(text)

@@ -10,7 +10,7 @@ from ..containers.sheets import joined, shown
 from .contents import Contents
 from .headers import IGNORE
 from .ids import Ids
-from .marks import Loose, Marks
+from .marks import Loose, Marks, kind_of
 from .rows import TableRow
 from .strays import Stray
 from .tables import NOTE
@@ -36,19 +36,26 @@ def leftover(loose: Loose, *, refers: bool = False) -> Leftover:
     )
 
 
-def in_row(row: TableRow) -> Iterator[Loose]:
+def unknown_cell(heading: str, text: str, place: str = "") -> Loose:
+    label = f"column {heading.removeprefix('column ')}"  # one with no heading is called `column G`
+    return Loose(label, text, place, is_column=True, column=heading, gist=text)
+
+
+def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
+    """All that a row has besides its values and notes, and that no one has accepted."""
     segment = row.layout.segment
     sheet = segment.sheet
     for position in segment.unknown:
-        if (cell := row.cells[position]) != "":
-            label = segment.header.headings[position].removeprefix("column ")
-            yield Loose(
-                f"column {label}", shown(cell), sheet.place(row.number, position), is_column=True
-            )
+        if text := shown(row.cells[position]):
+            place = sheet.place(row.number, position)
+            loose = unknown_cell(segment.header.headings[position], text, place)
+            if marks.of_text(loose) != IGNORE:
+                yield loose
     for mark in sheet.marks.get(row.number, ()):
         text = mark.text or joined(row.cells)
         yield Loose(mark.label, text, sheet.place(row.number, mark.position))
-    yield from (Loose(*remark) for remark in segment.remarks)
+    yield from segment.remarks
+    yield from segment.row_remarks.get(row.number, ())
 
 
 def capped(found: Iterable[Leftover], first_number: int) -> list[Leftover]:
@@ -88,7 +95,10 @@ class Unplaced:
                 self._leftovers[name].append(left)
 
     def add_stray(self, stray: Stray, marks: Marks) -> None:
-        whole = marks.of(stray.key, stray.name, *([stray.sheet.name] if stray.sheet else []))
+        names = [stray.key, stray.name]
+        if stray.sheet:
+            names += kind_of(stray.sheet), stray.sheet.name
+        whole = marks.of(*names)
         if whole == IGNORE:
             self.ignored.append(stray.name)
             return
@@ -107,7 +117,7 @@ class Unplaced:
         for stray in contents.strays:
             self.add_stray(stray, contents.marks)
         for loose in contents.loose:
-            is_of_a_table = loose.label in ("title", "name") or loose.is_column
+            is_of_a_table = loose.is_a_title or loose.is_column
             named = () if is_of_a_table else self.ids.named_in(loose.text)
             self.add(loose, named, contents.marks.of_text(loose))
 
@@ -125,13 +135,13 @@ class Unplaced:
         return [*self._notes.get(name, ()), *self._notes.get(None, ())]
 
 
-def mentions(rows: Iterable[TableRow], ids: Ids) -> dict[str, list[Leftover]]:
+def mentions(rows: Iterable[TableRow], ids: Ids, marks: Marks) -> dict[str, list[Leftover]]:
     """By packet, the notes and loose cells that name it, whichever row they are written in."""
     places: dict[str, str] = {}
     for row in rows:
         for note in row.texts(NOTE):
             places.setdefault(note, str(row))
-        for loose in in_row(row):
+        for loose in in_row(row, marks):
             places.setdefault(loose.text, loose.place)
     found = defaultdict(list)
     for text, place in places.items():

@@ -6,16 +6,17 @@ from typing import NamedTuple
 from ...core.calls import digest
 from ...core.settings import BundleSettings
 from ...core.text import excerpt
-from ..containers.sheets import Sheet, joined
-from .headers import matches
-from .titles import bare, undated
+from ..containers.sheets import MOST_TITLE_ROWS, Cell, Sheet, joined
+from .headers import IGNORE, matches
+from .wording import bare, undated, wording
 
 _DIGEST = re.compile(r"\[([0-9a-f]{16})\]$")
-LONGEST_KEY = 120
+LONGEST_KEY, LONGEST_TITLE_KEY = 120, 300
+TITLE, NAME, OUTDATED_TITLE = "title", "name", "title of another period"
 
 
 class Loose(NamedTuple):
-    """Text that is in no row of a table."""
+    """Text that is in no row of a table, or that a row has besides its values."""
 
     label: str
     text: str
@@ -24,63 +25,119 @@ class Loose(NamedTuple):
     """Whether it is, or is part of, something that cannot be read. It may concern any packet."""
     is_column: bool = False
     """Whether it is a cell of a column that is not known."""
+    column: str = ""
+    """The column whose cell it is, if it is a remark or the cell of an unknown column."""
+    gist: str = ""
+    """The part of the text that an answer is remembered by, such as a name's remark."""
+
+    @property
+    def is_a_title(self) -> bool:
+        return self.label in (TITLE, NAME)
 
     @property
     def key(self) -> str:
         """How recon.toml names it."""
         if _DIGEST.fullmatch(self.text):
             return f"{self.label} {self.text}"
-        is_short = len(self.text) <= LONGEST_KEY and "*" not in self.text
-        # Its label keeps a choice about a name from being taken for one about the whole file.
-        label = f"{self.label}: " if self.label in ("name", "title") else ""
-        return label + (
-            self.text if is_short else f"{excerpt(self.text, 60)} [{digest(self.text)}]"
-        )
+        text = self.gist or self.text
+        longest = LONGEST_TITLE_KEY if self.is_a_title else LONGEST_KEY
+        if len(text) > longest or "*" in text:  # a star in a key is a wildcard
+            text = f"{excerpt(text, 60)} [{digest(text)}]"
+        # The label keeps an answer about a name from being taken for one about the whole file.
+        return f"{self.label}: {text}" if self.is_a_title or self.gist else text
 
 
 def shape_of(sheet: Sheet) -> str:
-    """Names a kind of sheet: by its headings if it is a table, and by all its other text."""
-    said, has_headings = [], False
+    """Names a sheet by its headings, if it is a table, and by all its other text."""
+    texts = []
+    has_headings = False
     for _, cells in sheet.lines:
-        if not has_headings or len(set(cells) - {""}) < 2:
-            said.append(undated(joined(cells)))
-            has_headings = has_headings or len(set(cells) - {""}) > 2
-    said += (mark.text for marks in sheet.marks.values() for mark in marks)
-    said += map(undated, sheet.printed)
-    return f"{sheet.name or sheet.path.name} [{digest(' '.join(filter(None, said)))}]"
+        filled = len(set(cells) - {""})
+        if not has_headings or filled < 2:
+            texts.append(undated(joined(cells)))
+            has_headings = has_headings or filled > 2
+    for marks in sheet.marks.values():
+        texts += (mark.text for mark in marks)
+    texts += map(undated, sheet.printed)
+    return f"{sheet.name or sheet.path.name} [{digest(' '.join(filter(None, texts)))}]"
+
+
+def kind_of(sheet: Sheet) -> str:
+    """Names a kind of table by the words of its name and headings, which next week's will share."""
+    name = sheet.name or sheet.path.name
+    lines = [cells for _, cells in sheet.lines[:MOST_TITLE_ROWS]]
+    headings = max(lines, key=_cells_in_words, default=[])
+    words = wording(sheet.name or sheet.path.stem), wording(joined(headings))
+    return f"{name} [{digest(repr(words))}]"
+
+
+def _cells_in_words(cells: list[Cell]) -> int:
+    return sum(isinstance(cell, str) and cell[:1].isalpha() for cell in set(cells))
 
 
 class Marks:
     """A key that ends in a digest matches by that alone, whatever the file is now called."""
 
     def __init__(self, settings: BundleSettings) -> None:
-        self._marks = settings.leftovers
-        self._wildcards = [pattern for pattern in self._marks if "*" in pattern]
-        self._exact = {self._spelling(pattern): pattern for pattern in self._marks}
-        self._undated = {undated(pattern): pattern for pattern in self._marks if undated(pattern)}
+        self._answers = settings.leftovers
+        self._wildcards = [key for key in self._answers if "*" in key and not _DIGEST.search(key)]
+        self._exact = {self._spelling(key): key for key in self._answers}
+        self._undated: dict[str, str] = {}
+        self._by_words: dict[str, str] = {}
+        for key, answer in self._answers.items():
+            # An answer such as `from='Fall 2025'` is true of that one title only.
+            if not (_DIGEST.search(key) or re.search(r"\d", answer)):
+                self._undated[undated(key)] = key
+                # A CSV file parts a title at its commas.
+                for part in (key, *key.split(", ")) if answer == IGNORE else [key]:
+                    self._by_words.setdefault(wording(part), key)
+        self._undated.pop("", None)
+        self._by_words.pop("", None)
+        self._keys: dict[tuple[str, str, str], str | None] = {}
 
     @staticmethod
     def _spelling(name: str) -> str:
-        found = _DIGEST.search(name)
-        return found[1] if found else bare(name) or name
+        if ending := _DIGEST.search(name):
+            return ending[1]
+        return bare(name) or name
 
     def key_for(self, *names: str) -> str | None:
-        for name in names if self._marks else ():
-            wild = (pattern for pattern in self._wildcards if matches(pattern, name))
-            if key := self._exact.get(self._spelling(name)) or next(wild, None):
+        """The key of the first of these names that has an answer."""
+        if not self._answers:
+            return None
+        for name in names:
+            if key := self._exact.get(self._spelling(name)):
                 return key
+            for pattern in self._wildcards:
+                if matches(pattern, name):
+                    return pattern
         return None
 
     def of(self, *names: str) -> str | None:
-        return self._marks.get(self.key_for(*names) or "")
+        return self._answers.get(self.key_for(*names) or "")
 
     def key_of_text(self, loose: Loose) -> str | None:
-        """A text that differs only in its date is the same."""
-        found = self.key_for(loose.key, loose.text)
-        alike = (
-            self._undated.get(undated(each)) for each in (loose.key, loose.text) if self._marks
-        )
-        return found or next(filter(None, alike), None)
+        if not self._answers:
+            return None
+        identity = loose.label, loose.text, loose.gist
+        if identity not in self._keys:
+            self._keys[identity] = self.exact_key(loose) or self._alike_key(loose)
+        return self._keys[identity]
+
+    def exact_key(self, loose: Loose) -> str | None:
+        if loose.gist:
+            return self.key_for(loose.key)
+        return self.key_for(loose.key, loose.text, f"[{digest(loose.text)}]")
+
+    def _alike_key(self, loose: Loose) -> str | None:
+        """A title, a name or a cell may differ in any digits, and other text only in its dates."""
+        if loose.label == OUTDATED_TITLE:
+            return None
+        if loose.gist:
+            return self._by_words.get(wording(loose.key)) if loose.column else None
+        if loose.is_a_title:
+            return self._by_words.get(wording(loose.key)) or self._by_words.get(wording(loose.text))
+        return self._undated.get(undated(loose.text))
 
     def of_text(self, loose: Loose) -> str | None:
-        return self._marks.get(self.key_of_text(loose) or "")
+        return self._answers.get(self.key_of_text(loose) or "")

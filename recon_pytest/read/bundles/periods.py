@@ -8,7 +8,7 @@ from functools import cached_property
 
 from .rows import Segment
 from .tables import Table
-from .titles import without_days
+from .wording import DATE
 
 _YEARS = re.compile(r"(?<!\d)(20\d\d)(?:[-–/](?:20)?(\d\d))?(?!\d)")
 _SEASON = re.compile(r"\b(?:fall|autumn|spring|summer|winter)\b")
@@ -17,7 +17,7 @@ _SEASON = re.compile(r"\b(?:fall|autumn|spring|summer|winter)\b")
 def _years(title: str) -> set[int]:
     """`2018-19` has two. A whole date has none, since it says only when the table was made."""
     found = set()
-    for year, end in _YEARS.findall(without_days(title)):
+    for year, end in _YEARS.findall(DATE.sub(" ", title)):
         found.add(int(year))
         if end and 2000 + int(end) == int(year) + 1:
             found.add(int(year) + 1)

@@ -37,8 +37,10 @@ class Segment:
         """Lines of a CSV file that have more cells than the others."""
         self.remark_lines: set[int] = set()
         """Continuation lines that hold only a note or an unknown cell, and so no row of data."""
-        self.remarks: list[tuple[str, str, str]] = []
-        """(label, text, place) of leftovers that concern each of its rows."""
+        self.remarks: list[Loose] = []
+        """The leftovers that concern each of its rows."""
+        self.row_remarks: defaultdict[int, list[Loose]] = defaultdict(list)
+        """By line, what it says besides its values and no one has accepted."""
         self.titles: list[Loose] = []
         """The texts above it, on its printed page, and in the names of its file and sheet."""
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}

@@ -12,11 +12,12 @@ from ...core.settings import BundleSettings
 from ...core.slots import Slot
 from ...core.values import squashed
 from .headers import IGNORE
-from .marks import Loose, Marks
+from .marks import NAME, OUTDATED_TITLE, Loose, Marks
 from .periods import Periods
 from .rows import Segment
 from .tables import NOTE, Table, Tables
 from .titles import Known, Title, key_of, read_title
+from .wording import COPY_MARK
 
 
 def known_values(tables: Tables, segments: Sequence[Segment], settings: BundleSettings) -> Known:
@@ -68,8 +69,16 @@ class Scopes:
         self.periods = Periods(segments)
         self._title = cache(lambda text: read_title(text, tables, known))
 
+    def reading(self, loose: Loose) -> Title:
+        """What a text says as a title, even if it says more besides."""
+        text = COPY_MARK.sub("", loose.text) if loose.label == NAME else loose.text
+        return self._title(text)
+
     def title(self, loose: Loose) -> Title | None:
-        return None if loose.is_unread else self._title(loose.text)
+        """None unless every word of the text is accounted for."""
+        if loose.is_unread or (title := self.reading(loose)).says_more:
+            return None
+        return title
 
     def supply(
         self, table: Table, lacking: Sequence[str], texts: Sequence[Loose]
@@ -92,27 +101,39 @@ class Scopes:
         ]
         is_a_code = len(words) == 1 and re.fullmatch(r"[A-Z]{1,5}[-/]?\d[\w/-]*", words[0])
         is_a_time = re.match(r"(?i)(?:wk?|q|fy|v|sheet)\d", "".join(words))
-        return words[0] if loose.label == "name" and is_a_code and not is_a_time else None
+        return words[0] if loose.label == NAME and is_a_code and not is_a_time else None
 
     def settle(self, segment: Segment) -> list[Loose]:
         """Gives the segment what its titles say. Gives back those that are not accounted for."""
-        unsettled, bodies = [], []
+        unsettled = []
         for loose in segment.titles:
-            mark = self.marks.of_text(loose)
-            title = (
-                Title(list(stated_in(mark).items()))
-                if stated_in(mark)
-                else self._in(segment, loose)
-            )
-            if mark in (IGNORE, NOTE) or not (title and self._take(segment, loose, title)):
+            is_in_doubt = self.periods.is_in_doubt(segment.table, loose.text)
+            if is_in_doubt and self.marks.of_text(loose) and not self.marks.exact_key(loose):
+                # An answer about `Limits 2026` does not cover `Limits 2019`.
+                loose = loose._replace(label=OUTDATED_TITLE)
+            if not self._settles(segment, loose, self.marks.of_text(loose)):
                 unsettled.append(loose)
-            elif title.bodies:
-                bodies.append(loose)
-        # An agreement that names a college which is not the student's is another's agreement.
+        return unsettled
+
+    def _settles(self, segment: Segment, loose: Loose, answer: str | None) -> bool:
+        if answer == NOTE:
+            return False
+        reading = self.reading(loose)
+        if answer == IGNORE:
+            # Its other words are passed over, but `Acme limits in ppb` still gives its unit.
+            for unit in reading.units if reading.says_more else ():
+                _give_unit(segment, unit, loose.text)
+            return False
+        if stated := stated_in(answer):
+            return self._take(segment, loose, Title(list(stated.items()), units=reading.units))
+        title = self._in(segment, loose)
+        return title is not None and self._take(segment, loose, title)
+
+    def is_unscoped(self, segment: Segment) -> bool:
+        """Whether a shared table fails to say for which market, say, when the packets name one."""
         table = segment.table
-        scopes = [name for name in self.stated if name in table.columns] if table.is_shared else []
-        is_unscoped = any(name not in segment.header.given for name in scopes)
-        return [*unsettled, *(bodies if is_unscoped else ())]
+        scopes = {column for column in self.stated if column in table.columns}
+        return table.is_shared and not scopes <= segment.header.given
 
     def _in(self, segment: Segment, loose: Loose) -> Title | None:
         """A title may shorten a name that its own table gives in full, as a sheet's name must."""
@@ -130,8 +151,8 @@ class Scopes:
                         name.replace("\\", ""),
                         loose.text,
                     )
-                    if whole != loose.text and (title := self._title(whole)):
-                        return title
+                    if whole != loose.text and not self._title(whole).says_more:
+                        return self._title(whole)
         return None
 
     def _take(self, segment: Segment, loose: Loose, title: Title) -> bool:
@@ -176,6 +197,8 @@ class Scopes:
             if not set(map(key_of, named)) <= written:
                 return False
         if len(named) == 1:
+            if column not in header.given:
+                header.assumed[column] = "from a title or name"
             header.constants.setdefault(column, min(named))
         return len(named) == 1 or column in header.given or not table.is_shared
 

@@ -27,7 +27,7 @@ def read_settings(tables: Tables, file: Path, *, required: bool = False) -> Bund
 
 def checked_settings(tables: Tables, text: str) -> BundleSettings:
     """Raises ValueError for a name that the kit does not know, since it would do nothing."""
-    stated = _decided(tomllib.loads(text))
+    stated = decided(tomllib.loads(text))
     notices = upgrade_settings(stated)
     _refuse_misplaced(stated)
     settings = tables.settings.model_validate(stated)
@@ -35,6 +35,8 @@ def checked_settings(tables: Tables, text: str) -> BundleSettings:
     by_name = {table.name: table for table in tables.tables}
     columns = [name for table in tables.tables for name in table.columns]
     _require("[columns] and [values]", [*settings.columns, *settings.values], columns)
+    for given in settings.one_file.values():
+        _require("[one_file]", given, columns)
     named = [*settings.tables, *settings.headings, *settings.constants]
     _require("[tables], [headings] and [constants]", named, by_name)
     for mark in settings.leftovers.values():
@@ -67,7 +69,7 @@ def _require(where: str, used: Iterable[str], known: Iterable[str]) -> None:
         raise ValueError(f"{name!r} in {where} is none of: {', '.join(known)}")
 
 
-def _decided(stated: Json) -> Json:
+def decided(stated: Json) -> Json:
     """Without what `recon map` has left for a person to fill in."""
     kept = {key: value for key, value in stated.items() if value != UNDECIDED}
-    return {key: _decided(each) if isinstance(each, dict) else each for key, each in kept.items()}
+    return {key: decided(each) if isinstance(each, dict) else each for key, each in kept.items()}

@@ -40,6 +40,8 @@ class Table:
     is_shared: bool = False
     """Whether a row that names no packet serves them all."""
     form: Form = field(default_factory=Form)
+    key_about: str = ""
+    """What the column of ids holds, in plain words."""
 
     @cached_property
     def columns(self) -> list[str]:
@@ -126,6 +128,7 @@ def _table(declared: Declaration, name: str, key: Mapping[str, str]) -> Table:
         details=details,
         is_shared=is_shared,
         form=form,
+        key_about=declared.id.column.about,
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 
 from ...core.cells import as_cell
 from ...core.errors import InputError
@@ -86,7 +87,8 @@ class Understood:
             yield from (
                 f"{sheet.place(number)}: {mark.label} {mark.text}".strip() for number, mark in rows
             )
-            yield from (f"{place}: {label} {text!r}" for label, text, place in segment.remarks)
+            for remark in chain(segment.remarks, *segment.row_remarks.values()):
+                yield f"{remark.place}: {remark.label} {remark.text!r}"
             if segment not in self.contents.segments:
                 in_it = ((n, mark) for n, marks in sheet.marks.items() for mark in marks)
                 yield from (f"{sheet.place(n)}: {mark.label} {mark.text!r}" for n, mark in in_it)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
 
+import tomlkit
+
 from ...core import files
 from ...core.cells import as_cell
 from ...core.errors import ReconError
@@ -12,7 +14,10 @@ from ...core.kit import Kit
 from ...core.models import Json
 from ...core.packets import Packet
 from ...core.text import csv_text
-from .tables import NOTE, tables_of
+from .headers import IGNORE
+from .own_files import SETTINGS_FILE
+from .remarks import remark, remark_in
+from .tables import NOTE, Table, tables_of
 
 
 def _rows(kit: Kit, packet: Packet) -> Iterator[tuple[str, Json]]:
@@ -51,10 +56,25 @@ def write_bundle(kit: Kit, packets: Iterable[Packet], folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise ReconError(f"{folder} is not empty")
     texts = {}
+    accepted: dict[str, str] = {}
+    tables = {table.name: table for table in tables_of(kit).tables}
     for name, filled, rows in _tables(kit, packets):
+        accepted |= dict.fromkeys(_remarks(tables[name], rows), IGNORE)
         cells = ([_cell(row.get(column)) for column in filled] for row in rows)
         texts[folder / f"{name}.csv"] = csv_text([filled, *cells])
+    if accepted:
+        texts[folder / SETTINGS_FILE] = tomlkit.dumps({"leftovers": accepted})
     files.write_all(texts)
+
+
+def _remarks(table: Table, rows: list[Json]) -> Iterator[str]:
+    """The keys of the remarks in the packets' names, which their text takes as part of the name."""
+    for column, slot in table.slot_of.items():
+        if slot.type is not str:
+            continue
+        for name in dict.fromkeys(as_cell(row.get(column)) for row in rows):
+            if gist := remark_in(name, slot.column):
+                yield remark(column, name, gist).key
 
 
 def _cell(value: object) -> object:

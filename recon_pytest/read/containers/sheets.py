@@ -121,6 +121,12 @@ class Sheet:
     def label(self) -> str:
         return f"{self.path.name}[{self.name}]" if self.name else self.path.name
 
+    @cached_property
+    def identity(self) -> str:
+        """Names this very sheet, so that an answer about it covers no other, and no later one."""
+        content = hashlib.sha256(self.label.encode() + self.path.read_bytes())
+        return f"{self.label} [{content.hexdigest()[:16]}]"
+
     @property
     def file(self) -> str:
         return f"{self.path}[{self.name}]" if self.name else str(self.path)

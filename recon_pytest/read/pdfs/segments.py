@@ -70,6 +70,7 @@ def _drop_unreadable_details(segment: Segment) -> None:
     for column in segment.sheet.spared.intersection(constants):
         if row and not _can_read(row, column, constants[column]):
             del constants[column]
+            segment.header.assumed.pop(column, None)
 
 
 def _set_aside_unreadable_rows(segment: Segment, document: "Document") -> None:

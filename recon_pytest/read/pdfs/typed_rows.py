@@ -13,7 +13,7 @@ from ...core.values import heading_key
 from ..bundles.headers import Header
 from ..bundles.rows import Segment
 from ..containers.sheets import Cell, Sheet
-from ..mapping import editing
+from ..questions.answers import editing
 from .marking import MarkedPdf
 
 

@@ -1,0 +1,70 @@
+"""What is done to a table's cells once all its rows are known."""
+
+from ...core.values import squashed
+from ..containers.sheets import Unclear, shown
+from .blocks import Block
+from .marks import Loose
+from .rows import Segment
+from .tables import NOTE, PREFIX
+
+_MERGED = "it is merged, so it could count once or for each cell: unmerge it, and fill each in"
+
+
+def finish(segment: Segment, block: Block) -> None:
+    header = segment.header
+    has_prefix = any(column.name.endswith(PREFIX) for column in header.columns.values())
+    if has_prefix or header.parts or segment.settings.values or segment.sheet.merged:
+        # The sheet itself stays as it was, since it may be read again with other settings.
+        segment.lines[:] = [(number, list(cells)) for number, cells in segment.lines]
+        _join_parts(segment)
+        _translate_codes(segment)
+        _doubt_merged(segment)
+    _compare_with_block(segment, block)
+
+
+def _join_parts(segment: Segment) -> None:
+    """A subject is put before a course's number, and not before a code that has its own."""
+    header = segment.header
+    for later, first in header.parts.items():
+        for _, cells in segment.lines:
+            cells[first] = f"{shown(cells[first])} {shown(cells[later])}".strip()
+    positions = {column.name: position for position, column in header.columns.items()}
+    for name, position in positions.items():
+        prefix = positions.get(name + PREFIX)
+        if prefix is None:
+            continue
+        for _, cells in segment.lines:
+            if shown(cells[position])[:1].isdigit():
+                cells[position] = f"{shown(cells[prefix])} {shown(cells[position])}".strip()
+
+
+def _translate_codes(segment: Segment) -> None:
+    for position, column in segment.header.columns.items():
+        codes = segment.settings.values.get(column.name)
+        if not codes:
+            continue
+        meanings = {code.casefold(): meaning for code, meaning in codes.items()}
+        for _, cells in segment.lines:
+            cells[position] = meanings.get(shown(cells[position]).casefold(), cells[position])
+
+
+def _doubt_merged(segment: Segment) -> None:
+    summed = segment.table.having(lambda slot: slot.column.summed)
+    for position, column in segment.header.columns.items():
+        if column.name not in summed:
+            continue
+        for number, cells in segment.lines:
+            if (number, position) in segment.sheet.merged:
+                cells[position] = Unclear(shown(cells[position]), _MERGED)
+
+
+def _compare_with_block(segment: Segment, block: Block) -> None:
+    """A label above the table, such as `Crop: Pears`, must agree with the column of that name."""
+    for position, column in segment.header.columns.items():
+        stated = shown(block.constants.get(column.name, ""))
+        if not stated or column.name == NOTE:
+            continue
+        written = {squashed(shown(cells[position])) for _, cells in segment.lines}
+        if written - {"", squashed(stated)}:
+            place = segment.sheet.place(segment.number)
+            segment.remarks.append(Loose("text above", f"{column.name}: {stated}", place))

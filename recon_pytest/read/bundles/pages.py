@@ -1,0 +1,28 @@
+"""Notices that a table says "page 1 of 2", when its other page is not there."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from ...core.calls import digest
+from ..containers.sheets import Sheet
+from .marks import Loose
+
+_PAGE = re.compile(r"\b(?:page|pg|sheet|part)[\s.:|_]*(\d{1,3}) ?(?:of|/) ?(\d{1,3})\b", re.I)
+
+
+def missing_pages(texts: Iterable[Loose], sheets: Iterable[Sheet]) -> Iterator[Loose]:
+    """Each leftover ends in the digest of the files, so that an answer covers no later ones."""
+    pages: defaultdict[int, Counter[int]] = defaultdict(Counter)
+    places: dict[int, str] = {}
+    for loose in dict.fromkeys(texts):
+        for number, total in _PAGE.findall(loose.text):
+            pages[int(total)][int(number)] += 1
+            places.setdefault(int(total), loose.place)
+    for total, seen in pages.items():
+        # Two reports of two pages each have two first pages, and two second ones.
+        missing = [number for number in range(1, total + 1) if seen[number] < max(seen.values())]
+        if missing:
+            files = digest(repr(sorted({sheet.identity for sheet in sheets})))
+            text = f"page {missing[0]} of {total} is not here [{files}]"
+            yield Loose("missing page", text, places[total])

@@ -1,0 +1,204 @@
+"""Finds what a row says besides its values: remarks attached to names, colours and gaps.
+
+There is no list of warning words. Whatever has the form of a remark is asked about once.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+from ...core.cells import NOT_STATED
+from ...core.columns import Column
+from ...core.values import squashed
+from ..containers.sheets import Cell, shown
+from .headers import IGNORE
+from .marks import Loose, Marks
+from .rows import Segment
+from .tables import NOTE, Tables
+
+_ATTACHED = re.compile(r"[(\[{;:–—]|,(?= |[^\W\d_]{3})| -|- |--| / ")
+"""What sets a remark apart. The signs within `2,4-D` or `L-1/2` do not."""
+_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")
+_QUERY = re.compile(r"[?!]+")
+_AFTER_AN_ID = re.compile(r"(?<=\d)[A-Za-z]{0,2}([\W_]*[^\W\d_]{3}.*| [^\W\d_]{2}(?![^\W_]).*)")
+_BEFORE_AN_ID = re.compile(r"([^\W\d_]{2}\D*) [A-Z]{1,5}[-_/]?\d")
+_CODE_PREFIX = re.compile(r"\b[A-Z]{1,3}(?=[-_/]?\d)")
+
+
+def remark_in(text: str, column: Column, *, is_id: bool = False) -> str:
+    """The words that are attached to a name or an id, or else an empty text."""
+    if column.part_of_name:
+        text = re.sub(column.part_of_name, "", text)
+    attached = _ATTACHED.search(text)
+    rest = text[attached.start() :] if attached else ""
+    if is_id:
+        name = text.removesuffix(rest)
+        if words := _BEFORE_AN_ID.match(name) or _AFTER_AN_ID.search(name):
+            return words[1].strip() + rest
+    if _WORD.search(rest):
+        return rest.strip()
+    query = _QUERY.search(text)
+    return query[0] if query else ""
+
+
+def remark(column: str, text: str, gist: str) -> Loose:
+    return Loose(f"remark in {column}", text, "", column=column, gist=gist)
+
+
+def _is_in_words(text: str, column: Column, own_words: set[str]) -> bool:
+    """Whether a cell that should hold a code, as `S-4` or `Register 2` do, has other words."""
+    if column.part_of_name:
+        text = re.sub(column.part_of_name, "", text)
+    words = re.findall(r"[^\W\d_]{2,}", _CODE_PREFIX.sub("", text))
+    is_a_code = re.search(r"\d", text) and all(len(word) < 3 for word in words)
+    return not is_a_code and not own_words.issuperset(map(str.lower, words))
+
+
+class Remarks:
+    """Gives each row of a bundle the remarks that no one has accepted."""
+
+    def __init__(self, tables: Tables, segments: Sequence[Segment], marks: Marks) -> None:
+        self.tables, self.segments, self.marks = tables, segments, marks
+        self.own: dict[str, Loose] = {}
+        """The remarks in the packets' own rows, by their keys, whether or not they are answered."""
+        self.shared: dict[tuple[str, str], Loose] = {}
+        """The remarks in shared rows, by label and text. Most concern no packet."""
+        self.on_names: defaultdict[str, defaultdict[str, list[Loose]]] = defaultdict(
+            lambda: defaultdict(list)
+        )
+        """By column and name, the open remarks that a shared table attaches to that name."""
+        self._references: dict[str, set[str]] = {}
+        for segment in segments:
+            if not segment.sheet.holds:  # a person looks at all of a PDF
+                self._add_names(segment)
+                self._add_colours(segment)
+                self._add_gaps(segment)
+
+    def _add(self, segment: Segment, number: int | None, loose: Loose) -> bool:
+        """Gives whether the remark still counts. With no number, it concerns every row."""
+        if segment.table.is_shared:
+            self.shared.setdefault((loose.label, loose.text), loose)
+        else:
+            self.own.setdefault(loose.key, loose)
+        if self.marks.of_text(loose) == IGNORE:
+            return False
+        if number is None:
+            segment.remarks.append(loose)
+        else:
+            segment.row_remarks[number].append(loose)
+        return True
+
+    # Names
+
+    def _add_names(self, segment: Segment) -> None:
+        header, sheet = segment.header, segment.sheet
+        for name, column in self._columns_of_names(segment).items():
+            remarks = {}
+            for text in segment.values(name):
+                if gist := self._gist(segment, name, column, text):
+                    remarks[text] = remark(name, text, gist)
+            if not remarks:
+                continue
+            for position, assigned in header.columns.items():
+                if loose := remarks.get(dict(assigned.fixed).get(name, "")):
+                    self._add_name(segment, None, loose, sheet.place(segment.number, position))
+                for number, cells in segment.lines if assigned.name == name else ():
+                    if loose := remarks.get(shown(cells[position])):
+                        self._add_name(segment, number, loose, sheet.place(number, position))
+            if loose := remarks.get(shown(header.constants.get(name, ""))):
+                self._add_name(segment, None, loose, sheet.label)
+
+    def _add_name(self, segment: Segment, number: int | None, loose: Loose, place: str) -> None:
+        loose = loose._replace(place=place)
+        if self._add(segment, number, loose) and segment.table.is_shared:
+            name = _ATTACHED.split(loose.text)[0]
+            self.on_names[loose.column][squashed(name)].append(loose)
+
+    def _columns_of_names(self, segment: Segment) -> Mapping[str, Column]:
+        """The columns that take any text. A remark in a number or a date refuses its packet."""
+        columns = {self.tables.key: Column()}
+        for name, slot in segment.table.slot_of.items():
+            if slot.type is str and not slot.choices and name != NOTE:
+                columns[name] = slot.column
+        given = segment.header.given
+        return {name: column for name, column in columns.items() if name in given}
+
+    def _gist(self, segment: Segment, name: str, column: Column, text: str) -> str:
+        """The words of a cell that a person must accept, if it has any."""
+        if text in NOT_STATED:
+            return ""
+        if column.coded is not None:
+            headings = f"{name}, {column.headings}"
+            if _is_in_words(text, column, set(re.findall(r"[a-z]+", headings))):
+                return text
+        gist = remark_in(text, column, is_id=name == self.tables.key)
+        if gist and not segment.table.is_shared and squashed(text) in self._reference(name):
+            return ""
+        if gist and segment.table.is_shared and column.scope:
+            # `Beans (with pods)` is the whole name of a crop, and concerns only plain `Beans`.
+            self._add_scope(segment, name, text, gist)
+            return ""
+        return gist
+
+    def _add_scope(self, segment: Segment, name: str, text: str, gist: str) -> None:
+        loose = remark(name, text, gist)._replace(place=segment.sheet.label)
+        self.shared.setdefault((loose.label, text), loose)
+        if self.marks.of_text(loose) != IGNORE:
+            self.on_names[name][squashed(_ATTACHED.split(text)[0])].append(loose)
+
+    def _reference(self, column: str) -> set[str]:
+        """The names that the shared tables have in a column."""
+        if column not in self._references:
+            names = self._references[column] = set()
+            for segment in self.segments:
+                if segment.table.is_shared and column != self.tables.key:
+                    names.update(map(squashed, segment.values(column)))
+        return self._references[column]
+
+    # Colours
+
+    def _add_colours(self, segment: Segment) -> None:
+        colours = segment.sheet.colours
+        if not colours:
+            return
+        usual = set(_usual_colours(segment))
+        for number, _ in segment.lines:
+            unusual = colours.get(number, set()) - usual
+            for colour in sorted({colour for _, colour in unusual}):
+                place = segment.sheet.place(number)
+                self._add(segment, number, Loose("coloured row", colour, place, gist=colour))
+
+    # Gaps
+
+    def _add_gaps(self, segment: Segment) -> None:
+        """An empty cell of a wide table gives no row, where a long table's would be refused."""
+        table, header = segment.table, segment.header
+        if len(header.combinations()) < 2:
+            return
+        needed = table.having(lambda slot: slot.column.required)
+        for position, assigned in header.columns.items():
+            if not (assigned.fixed and assigned.name in needed):
+                continue
+            text = f"{header.headings[position]} has no {assigned.name}"
+            for number, cells in segment.lines:
+                if cells[position] == "" and number not in segment.remark_lines:
+                    place = segment.sheet.place(number, position)
+                    self._add(segment, number, Loose("empty cell", text, place, gist=assigned.name))
+
+
+def _usual_colours(segment: Segment) -> Iterator[tuple[int, str]]:
+    """A colour is its column's own if most rows have it there, and no row is left plain."""
+    coloured: Counter[tuple[int, str]] = Counter()
+    for number, _ in segment.lines:
+        coloured.update(segment.sheet.colours.get(number, ()))
+    for (position, colour), count in coloured.items():
+        numbers = [number for number, cells in segment.lines if _is_filled(cells, position)]
+        if count < 2 or 2 * count <= len(numbers):
+            continue
+        rows = (segment.sheet.colours.get(number, ()) for number in numbers)
+        if all(any(place == position for place, _ in row) for row in rows):
+            yield position, colour
+
+
+def _is_filled(cells: list[Cell], position: int) -> bool:
+    return position < len(cells) and cells[position] != ""

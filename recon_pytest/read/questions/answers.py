@@ -1,0 +1,152 @@
+"""Writes answers into recon.toml, with who gave them. Its comments and all else are kept."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from textwrap import wrap
+from typing import Any
+
+import tomlkit
+
+from ...core import files
+from ...core.cells import as_cell
+from ...core.errors import ReconError
+from ...core.settings import BundleSettings
+from ...core.slots import slots_of
+from ...core.text import excerpt, for_terminal
+from ..bundles.contents import Contents
+from ..bundles.headers import IGNORE, UNDECIDED
+from ..bundles.settings_files import checked_settings, decided
+from ..bundles.tables import Tables
+from .of_settings import leaves
+from .question import Keys, Question
+
+ANSWERED = "answered"
+_NO_ANSWERS = ("format", "typed", ANSWERED)
+_HELP = {
+    "leftovers": 'Replace each "?" with "ignore" or "note". A sheet may be a table\'s name. '
+    'A title may say what its table is for, as "market=EU" does.',
+    "constants": 'Replace each "?" with the value for every row, in this file and later ones.',
+    "one_file": 'Replace each "?" with the value for every row of this one file.',
+}
+
+
+def _as_setting(tables: Tables, keys: Keys, answer: str) -> object:
+    slot = slots_of(tables.settings).get(keys[0]) if len(keys) == 1 else None
+    if slot and slot.type is bool:
+        return answer == "yes"
+    if slot and slot.many:
+        return [part.strip() for part in answer.split(";")]
+    return answer
+
+
+def supposing(
+    tables: Tables, settings: BundleSettings, answers: Mapping[Keys, str]
+) -> BundleSettings:
+    """The settings as they would be with these answers. Nothing is written."""
+    stated = settings.model_dump(mode="json", exclude_unset=True)
+    for keys, answer in answers.items():
+        section = stated
+        for key in keys[:-1]:
+            section = section.setdefault(key, {})
+        section[keys[-1]] = _as_setting(tables, keys, answer)
+    return tables.settings.model_validate(stated)
+
+
+class SettingsFile:
+    def __init__(self, text: str, tables: Tables) -> None:
+        self.document, self.tables = tomlkit.parse(text), tables
+
+    def _section(self, keys: Keys, help: str = "") -> Any:
+        """The table that holds the last key. A new one starts with the help as a comment."""
+        table: Any = self.document
+        for depth, name in enumerate(keys[:-1], 2):
+            is_innermost = depth == len(keys)
+            if name not in table:
+                table[name] = tomlkit.table(is_super_table=not is_innermost)
+                for line in wrap(help, 96) if is_innermost else ():
+                    table[name].add(tomlkit.comment(line))
+            table = table[name]
+        return table
+
+    def offer(self, question: Question) -> None:
+        """Writes a question for a person to fill in. An answer is never put back to undecided."""
+        values = [option.value for option in question.options if not option.writes]
+        help = _HELP.get(question.keys[0], "")
+        if question.keys[0] == "headings":
+            help = f'Replace each "?" with one of: {", ".join(values)}.'
+        section = self._section(question.keys, help)
+        if section.get(question.keys[-1], UNDECIDED) != UNDECIDED:
+            return
+        value = UNDECIDED
+        remarks = [question.thing] if help else [question.asked, " or ".join(values)]
+        if question.proposal and question.is_sure:
+            value = question.proposal
+            remarks.insert(0, "proposed, so check it")
+        elif question.proposal:
+            remarks.insert(0, f"{question.proposal}?")
+        comment = excerpt(" ".join("; ".join(filter(None, remarks)).split()), 200)
+        line = tomlkit.string(value)
+        section[question.keys[-1]] = line.comment(for_terminal(comment)) if comment else line
+
+    def answer(self, question: Question, answer: str, by: str) -> None:
+        """An empty answer undoes the earlier one."""
+        question.check(answer)
+        writes = question.writes(answer)
+        if question.keys not in writes:
+            self.decide(question.keys, "")
+        for keys, value in writes.items():
+            self.decide(keys, value)
+            self._sign(keys, value, by)
+
+    def decide(self, keys: Keys, value: str) -> None:
+        section = self.document
+        for key in keys[:-1]:
+            section = section.get(key, {})
+        section.pop(keys[-1], None)  # its comment asked the question
+        if value:
+            self._section(keys)[keys[-1]] = _as_setting(self.tables, keys, value)
+
+    def sign_unsigned(self, by: str) -> None:
+        """Puts a name to the answers that were typed into the file itself."""
+        stated = decided(self.document.unwrap())
+        signed = {tuple(entry["keys"]): entry["answer"] for entry in stated.get(ANSWERED, ())}
+        for keys, value in leaves((), stated):
+            if keys[0] not in _NO_ANSWERS and signed.get(keys) != as_cell(value):
+                self._sign(keys, as_cell(value), by)
+
+    def _sign(self, keys: Keys, answer: str, by: str) -> None:
+        """Earlier entries stay, so the file shows who changed an answer, and from what."""
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        entry = tomlkit.inline_table()
+        entry.update({"keys": list(keys), "answer": answer, "by": by, "on": now})
+        if ANSWERED not in self.document:
+            self.document[ANSWERED] = tomlkit.array()
+        log: Any = self.document[ANSWERED]
+        log.append(entry)
+        log.multiline(True)
+
+    def choose_tables(self, contents: Contents, titles: Sequence[str]) -> None:
+        """A PDF's other tables are left to the look at its pages."""
+        keys = [key for document in contents.documents for key in document.panels]
+        starts = tuple(title.casefold() for title in titles)
+        for start in starts:
+            if not any(key.casefold().startswith(start) for key in keys):
+                raise ReconError(f"no table of a PDF is titled {start!r}: `recon map` lists them")
+        for key in keys:
+            is_chosen = key.casefold().startswith(starts)
+            self.decide(("leftovers", key), self.tables.main.name if is_chosen else IGNORE)
+
+
+@contextmanager
+def editing(path: Path, tables: Tables) -> Iterator[SettingsFile]:
+    """Saves the changes only if the settings are then sound."""
+    with files.reading(path):
+        before = files.read_typed(path, files.MAX_PACKET_BYTES) if path.exists() else ""
+        settings = SettingsFile(before, tables)
+        yield settings
+        after = tomlkit.dumps(settings.document)
+        checked_settings(tables, after)
+        if after != before:
+            files.write_text(path, after)

@@ -1,0 +1,73 @@
+"""The questions about a PDF: which of its tables are read, and which label gives a detail."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date
+from typing import TYPE_CHECKING
+
+from ...core.text import counted
+from ..bundles.contents import Contents
+from ..bundles.headers import IGNORE
+from ..bundles.rows import Segment
+from .of_tables import about
+from .question import Option, Question
+
+if TYPE_CHECKING:
+    from ..pdfs.documents import Document
+
+PDF_TABLES, PDF_LABELS = "Tables in PDFs", "Labels in PDFs"
+
+
+def of_pdfs(contents: Contents, unfinished: Sequence[Segment]) -> Iterator[Question]:
+    """`unfinished` are the tables that lack a column."""
+    lacking: dict[object, set[str]] = {}
+    for segment in unfinished:
+        lacking.setdefault(segment.sheet.path, set()).update(segment.header.lacking)
+    for document in contents.documents:
+        yield from _of_tables(contents, document)
+        if lacking.get(document.path):
+            yield from _of_labels(contents, document, lacking[document.path])
+
+
+def _of_tables(contents: Contents, document: "Document") -> Iterator[Question]:
+    main = contents.tables.main.name
+    options = [Option(main, "its rows are decided"), Option(IGNORE, "it is only looked at")]
+    for key, (read_as, grid) in document.panels.items():
+        first = grid.rows[0].texts()[grid.names]
+        yield Question(
+            ("leftovers", key),
+            PDF_TABLES,
+            key,
+            f"Does this table hold {main}?",
+            thing=f"page {grid.page}: {counted(len(grid.rows), 'row')}, from {first}",
+            options=options,
+            answer=read_as,
+        )
+
+
+def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> Iterator[Question]:
+    from ..pdfs.details import earliest_date
+
+    main = contents.tables.main
+    vocabulary = contents.vocabularies[main]
+    options = [Option(IGNORE, "it gives none of these")]
+    for column in (contents.tables.key, *(slot.heading for slot in main.details)):
+        options.append(Option(column, about(main, column), is_rare=column not in lacking))
+    dates = [slot.heading for slot in main.details if slot.type is date and slot.heading in lacking]
+    earliest = earliest_date(document.labels) if dates else None
+    for label in document.labels:
+        # `Source batch ID` may be the lot, and `Batch size` is not.
+        words = label.label.split()
+        likely: set[str] = set()
+        for start in range(len(words)):
+            likely.update(lacking.intersection(vocabulary.usual(" ".join(words[start:]))))
+        proposal = dates[0] if label is earliest else min(likely, default=None)
+        yield Question(
+            ("headings", main.name, label.label),
+            PDF_LABELS,
+            label.label,
+            f'What does the label "{label.label}" give?',
+            thing=label.value,
+            options=options,
+            proposal=proposal,
+            is_open=bool(proposal) and not vocabulary.mapped(label.label),
+        )

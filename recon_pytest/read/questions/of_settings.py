@@ -1,0 +1,86 @@
+"""The questions that settle a setting: how dates are written, what a code means, and the like."""
+
+from collections.abc import Iterator
+
+from ...core.cells import as_cell
+from ...core.errors import InputError
+from ...core.settings import BundleSettings
+from ...core.slots import Slot, slots_of
+from ..bundles.tables import Tables
+from .question import Keys, Option, Question, without_digest
+
+SETTINGS, CODES, OTHERS = "Settings", "Codes and names", "Other answers"
+_NOT_ASKED = {"format", "ignore", "tables", "columns", "typed", "answered"}
+"""Settings that the questions about a heading or a sheet do the work of, and logs."""
+_ASKED = {
+    "dates": "How are dates written?",
+    "decimal": "Which sign marks the decimals?",
+    "blanks": "What does a blank under a filled cell mean?",
+}
+_MEANINGS = {
+    "day-first": "03/04/2026 is 3 April",
+    "month-first": "03/04/2026 is March 4",
+    "year-first": "26-04-03 is 3 April 2026",
+    "point": "1.250 is one and a quarter, and 1,250 is over a thousand",
+    "comma": "1,250 is one and a quarter, and 1.250 is over a thousand",
+    "above": "the same as the cell above",
+    "any": "the row holds for any",
+}
+
+
+def _choices(slot: Slot) -> list[str]:
+    if slot.type is bool:
+        return ["yes", "no"]
+    return list(slot.choices or slot.column.spellings)
+
+
+def of_refusal(tables: Tables, settings: BundleSettings, error: InputError) -> Question:
+    """The question whose answer would settle a refusal that names its setting."""
+    if error.setting[0] != "values":
+        question = _of_setting(settings, error.setting[0])
+    else:
+        _, column, code = error.setting
+        slot = next(table.slot_of[column] for table in tables.tables if column in table.slot_of)
+        asked = f'What does "{code}" stand for, in the {column}?'
+        options = [Option(choice) for choice in _choices(slot)]
+        question = Question(error.setting, CODES, code, asked, options=options)
+    question.thing = error.cause.partition(". Settle it")[0]
+    question.is_open = True
+    question.trial = question.options[0].value
+    return question
+
+
+def of_settings(settings: BundleSettings) -> Iterator[Question]:
+    """Every setting, and whatever else recon.toml says, so that it can be changed or undone."""
+    for name in slots_of(type(settings)):
+        if name not in _NOT_ASKED and not isinstance(getattr(settings, name), dict):
+            yield _of_setting(settings, name)
+    stated = settings.model_dump(exclude_unset=True, exclude={"format", "typed", "answered"})
+    for keys, value in leaves((), stated):
+        *sections, name = map(without_digest, keys)
+        asked = f"under [{'.'.join(sections)}] in recon.toml"
+        yield Question(keys, OTHERS, name, asked, answer=as_cell(value), typed="a new answer")
+
+
+def _of_setting(settings: BundleSettings, name: str) -> Question:
+    slot = slots_of(type(settings))[name]
+    options = [Option(choice, _MEANINGS.get(choice, "")) for choice in _choices(slot)]
+    words = name.replace("_", " ")
+    return Question(
+        (name,),
+        SETTINGS,
+        name,
+        _ASKED.get(name) or f"What is {slot.description or f'the {words}'}?",
+        options=options,
+        typed="" if options else f"the {words}",
+        answer=as_cell(getattr(settings, name)) if name in settings.model_fields_set else "",
+    )
+
+
+def leaves(keys: Keys, value: object) -> Iterator[tuple[Keys, object]]:
+    """Each value of nested tables, with the keys that lead to it."""
+    if not isinstance(value, dict):
+        yield keys, value
+        return
+    for key, inner in value.items():
+        yield from leaves((*keys, key), inner)

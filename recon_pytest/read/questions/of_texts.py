@@ -1,0 +1,160 @@
+"""The questions about words that are no value: titles, footnotes, remarks and other files."""
+
+import shlex
+from collections.abc import Iterator
+
+from ...core.text import excerpt
+from ..bundles.contents import Contents
+from ..bundles.headers import IGNORE
+from ..bundles.marks import NAME, Loose
+from ..bundles.rows import Segment
+from ..bundles.scopes import scopes_of
+from ..bundles.strays import Stray
+from ..bundles.tables import NOTE
+from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about
+from .question import Keys, Option, Question, without_digest
+
+TEXTS, REMARKS, FILES = "Titles and other text", "Remarks in cells", "Other files"
+_AS_NOTE = Option(NOTE, f"it may matter, so it is {AS_A_NOTE}")
+
+
+class TextQuestions:
+    def __init__(self, contents: Contents, tables: TableQuestions) -> None:
+        self.contents, self.marks, self.of_tables = contents, contents.marks, tables
+        self._headed = {title: segment for segment in contents.segments for title in segment.titles}
+
+    def _question(self, loose: Loose, topic: str, asked: str, options: list[Option]) -> Question:
+        answer = self.marks.of_text(loose) or ""
+        return Question(
+            ("leftovers", self.marks.key_of_text(loose) or loose.key),
+            topic,
+            excerpt(without_digest(loose.text), 60) or loose.label,
+            asked,
+            thing=without_digest(loose.text),
+            place=loose.place,
+            options=options,
+            answer=answer,
+            is_open=not answer,
+        )
+
+    def of_text(self, loose: Loose) -> Question:
+        segment = self._headed.get(loose)
+        if segment and loose.is_column and not self.marks.of_text(loose):
+            return self._of_label(segment, loose)
+        if segment and loose.is_a_title:
+            return self._of_title(segment, loose)
+        if loose.is_unread:
+            ignore = Option(IGNORE, "I have looked at it, and it has no bearing")
+            asked = f"This {loose.label} cannot be read. Does it matter?"
+            return self._question(loose, TEXTS, asked, [ignore])
+        ignore = Option(IGNORE, "it has no bearing on any decision")
+        asked = f"No table accounts for this ({loose.label}). Does it matter?"
+        return self._question(loose, TEXTS, asked, [ignore, _AS_NOTE])
+
+    def around(self, segment: Segment) -> Iterator[Question]:
+        """The titles and pictures of a sheet that cannot be read until its columns are known."""
+        for title in segment.titles:
+            if not self.contents.scopes.title(title):
+                yield self._of_title(segment, title)
+        sheet = segment.sheet
+        for mark in sheet.marks.get(0, ()):
+            yield self.of_text(Loose(mark.label, mark.text, sheet.label, mark.is_unread))
+
+    def _of_title(self, segment: Segment, loose: Loose) -> Question:
+        """A title may say which market, say, its table is for."""
+        table, tables = segment.table, self.contents.tables
+        meaning = "they are only a title, now and with other numbers or dates"
+        if self.contents.scopes.is_unscoped(segment):
+            meaning += ", and the table serves every packet"
+        options = [Option(IGNORE, meaning), _AS_NOTE]
+        named = self.contents.scopes.reading(loose).named
+        for column in scopes_of(tables):
+            if column not in table.columns or column in segment.header.given:
+                continue
+            for value in self.of_tables.values(column)[:20]:
+                is_named = (column, value) in named
+                option = Option(
+                    f"{column}={shlex.quote(value)}",
+                    f"the table is only for {value}",
+                    is_rare=not (is_named or table.is_shared),
+                )
+                options.insert(0 if is_named else len(options), option)
+        where = "in the name of a file or sheet" if loose.label == NAME else "above a table"
+        question = self._question(loose, TEXTS, f"Do these words {where} matter?", options)
+        question.typed = "what the table is for, such as market=EU"
+        return question
+
+    def of_outdated_title(self, loose: Loose) -> Question:
+        asked = "This title may be for another period than the packets. Does its table apply?"
+        question = self._question(loose, TEXTS, asked, [Option(IGNORE, "it applies"), _AS_NOTE])
+        question.typed = "when it applies, such as from='Fall 2025' until='Summer 2026'"
+        return question
+
+    def _of_label(self, segment: Segment, loose: Loose) -> Question:
+        """A label above a table, such as `Grower: Ardmere`, may give a column for every row."""
+        table = segment.table
+        usual: dict[Keys, str] = {("leftovers", loose.key): IGNORE}
+        options = [
+            Option(IGNORE, "nothing after this label could ever matter"),
+            Option(USUAL, "accept what it says now, and ask if it says anything else", usual),
+        ]
+        for column in table.columns:
+            options.append(Option(column, about(table, column), is_rare=column != NOTE))
+        return Question(
+            ("headings", table.name, loose.column),
+            TEXTS,
+            loose.column,
+            f'What does the label "{loose.column}" give?',
+            thing=loose.text,
+            place=loose.place,
+            options=options,
+            is_open=True,
+        )
+
+    def of_remark(self, loose: Loose) -> Question:
+        """A remark is attached to a name. A row's colour, or an empty cell, is treated as one."""
+        if not loose.column:
+            ignore = Option(IGNORE, "it has no bearing, here or in later files")
+            asked = f"Does this {loose.label} matter?"
+            return self._question(loose, REMARKS, asked, [ignore, _AS_NOTE])
+        whole_column: dict[Keys, str] = {("leftovers", f"{loose.label}: *"): IGNORE}
+        options = [
+            Option(IGNORE, "these words are only part of the name"),
+            _AS_NOTE,
+            Option("column", f"no words in the {loose.column} could ever matter", whole_column),
+        ]
+        for table in self.contents.tables.tables:
+            slot = table.slot_of.get(loose.column)
+            if slot and slot.column.coded:
+                for name, meaning in slot.column.coded.items():
+                    writes: dict[Keys, str] = {("values", loose.column, loose.text): name}
+                    options.insert(1, Option(name, meaning, writes))
+                break
+        asked = f'Does "{loose.gist}" in the {loose.column} matter?'
+        return self._question(loose, REMARKS, asked, options)
+
+    def of_stray(self, stray: Stray) -> Iterator[Question]:
+        """A file or a sheet that is none of the tables, and then its parts that cannot be read."""
+        if not stray.parts:
+            return
+        if stray.sheet:
+            question = self.of_tables.of_sheet(stray.sheet, FILES)
+        else:
+            key = self.marks.key_for(stray.key, stray.name) or stray.key
+            answer = self.marks.of(key) or ""
+            question = Question(
+                ("leftovers", key),
+                FILES,
+                stray.name,
+                f"Does {stray.name} matter?",
+                thing=without_digest(stray.parts[0].text),
+                place=stray.name,
+                options=[Option(IGNORE, "it has no bearing on any decision"), _AS_NOTE],
+                answer=answer,
+                is_open=not answer,
+            )
+        question.trial = NOTE if any(part.is_unread for part in stray.parts[1:]) else None
+        yield question
+        for part in stray.parts:
+            if part.is_unread and question.answer == NOTE:
+                yield self.of_text(part)

@@ -1,0 +1,94 @@
+"""A question about a user's files, as data that the terminal and the board both show."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+
+from ..bundles.headers import IGNORE
+from ..bundles.tables import NOTE
+
+Keys = tuple[str, ...]
+"""Where an answer stands in recon.toml, as in `("headings", "results", "Batch ref")`."""
+
+
+def without_digest(text: str) -> str:
+    """A person has no use for the digest that stands for a picture or a file."""
+    return re.sub(r" ?\[[0-9a-f]{16}\]$", "", text)
+
+
+@dataclass(frozen=True)
+class Option:
+    """One answer that can be chosen."""
+
+    value: str
+    meaning: str = ""
+    """What choosing it says, in plain words."""
+    writes: Mapping[Keys, str] | None = None
+    """What it writes into recon.toml, if that is not its value under the question's keys."""
+    is_rare: bool = False
+    """Whether it is unlikely here, and so is shown only on request."""
+
+
+@dataclass
+class Question:
+    keys: Keys
+    topic: str
+    """What it is about, such as a sheet. The questions of one topic are shown together."""
+    name: str
+    """A few words that tell it from the others, such as a heading."""
+    asked: str
+    _: KW_ONLY
+    thing: str = ""
+    """The text that it is about, or some of a column's values."""
+    place: str = ""
+    """Where that is in the user's files."""
+    options: Sequence[Option] = field(default_factory=list)
+    typed: str = ""
+    """What may be typed in place of an option. It is empty if nothing may."""
+    reads: Callable[[str], bool] | None = None
+    """Tells whether a typed answer can be understood."""
+    answer: str = ""
+    """What the thing is read as now, if anything."""
+    is_open: bool = False
+    """Whether packets wait for an answer."""
+    proposal: str | None = None
+    """A likely answer. Nothing that passes words over is ever proposed."""
+    is_sure: bool = False
+    """Whether nothing comes near the proposal, so that it is written for a person to check."""
+    trial: str | None = None
+    """An answer to try if there is no proposal, only to find the questions that would follow."""
+    is_a_column: bool = False
+    packets: int = 0
+    """How many packets wait for it, if that can be told yet."""
+
+    @property
+    def supposed(self) -> str | None:
+        return self.proposal or self.trial
+
+    def writes(self, answer: str) -> Mapping[Keys, str]:
+        """The lines of recon.toml that give this answer."""
+        for option in self.options:
+            if option.value == answer and option.writes:
+                return option.writes
+        return {self.keys: answer}
+
+    def changes_others(self, answer: str | None) -> bool:
+        """Whether this answer, or none, may add later questions to the round or settle them."""
+        if not self.is_open:
+            return answer not in (None, self.answer)
+        if self.proposal or self.trial:
+            return answer != self.supposed
+        return answer is not None and answer not in (IGNORE, NOTE)
+
+    def meaning_of(self, answer: str) -> str:
+        return next((option.meaning for option in self.options if option.value == answer), "")
+
+    def check(self, answer: str) -> None:
+        """Raises ValueError if the answer is none that can be given."""
+        values = [option.value for option in self.options]
+        if not answer or answer in values:
+            return
+        if not self.typed:
+            raise ValueError(f"{answer!r} is none of: {', '.join(values)}")
+        if self.reads and not self.reads(answer):
+            raise ValueError(f"{answer!r} cannot be read as {self.typed}")
