@@ -12,6 +12,7 @@ from ..core.note import Leftover, Note
 from ..core.notes import templates
 from ..core.notes.apply import tables_alone
 from ..core.notes.readings import Reading, Ruled
+from ..core.packets import attachments_of
 from ..core.text import excerpt
 
 UNSEEN = "nobody has looked at its marked pages"
@@ -169,6 +170,8 @@ class Inquiry(Question):
             doubts.append(f"{self.arm} also answered lines that are not there: {lines}.")
         if not packet.line_ids():
             doubts.append(NO_PARSER)
+        if self.kit.actions and any(file.is_pdf for file in attachments_of(packet)):
+            doubts.append(f"Only {self.arm} has seen its PDF, so a person must look at the pages.")
         if not self.kit.rules:
             withheld = [note for note in packet.notes if note.withheld]
             for unread in (*withheld, *packet.leftovers):

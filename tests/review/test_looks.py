@@ -8,6 +8,7 @@ import re
 import pytest
 from browser import board, drop
 from certificates import ANALYTES, Layout, draw, write_rows
+from model_server import Answer
 from packets import actions
 from PIL import Image
 from playwright.sync_api import expect
@@ -202,3 +203,25 @@ def test_the_board_takes_a_typed_row_and_then_three_clicks_a_certificate(project
         page.get_by_text("Take this look back").click()
         page.get_by_role("button", name="Take it back").click()
     assert actions(project.review("second.pdf")) == ["READ_NOTES"]
+
+
+def test_a_model_alone_clears_no_pdf_of_a_kit_with_no_parser(project, server):
+    kit = """
+from typing import Literal
+from recon_pytest import Actions, Answer, Kit
+
+class Line(Answer):
+    decision: Literal["CONFORMS", "FAILS"]
+
+actions = Actions(held="HOLD", clear="PASS")
+recon_kits = [
+    Kit(name="coa", answer=Line, clear="CONFORMS", prompt="?", checks=["assay"], actions=actions)
+]
+"""
+    project.append("conftest.py", kit)
+    project.write("plain.txt", "Assay 99%")
+    draw(project.path / "c.pdf")
+    reply = {"action": "PASS", "lines": [{"id": "assay", "decision": "CONFORMS", "finding": "."}]}
+    server.behave = lambda call: Answer(json.dumps(reply))
+    reviews = project.review("plain.txt", "c.pdf", "--kit=coa", "--live")
+    assert actions(reviews) == ["PASS", "READ_NOTES"]
