@@ -101,7 +101,7 @@ def test_the_board_shows_a_packet_as_it_is(project, page, by_path, packet, shown
 
 def test_a_cap_reserves_for_every_page(project, server, by_path):
     pack(project, "coa.csv", by_path)
-    capped = ("--rate=100,0", "--max-usd=2", "--concurrency=1")
+    capped = ("--rate=1000,0", "--max-usd=6", "--concurrency=1")
     result = project.pytest("--live", "--set=public", *capped)
     assert (server.calls, "would pass the cap" in result.text) == ([], True)
 

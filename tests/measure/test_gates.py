@@ -207,7 +207,7 @@ def test_a_users_own_line_fixture_is_left_alone(project):
         "conftest.py", "import pytest\n@pytest.fixture\ndef line():\n    return 'mine'\n"
     )
     project.write("cases/test_own.py", "def test_own(line):\n    assert line == 'mine'\n")
-    result = project.pytest("--arm=note-patterns", "-k", "test_own or RH-0001")
+    result = project.pytest("-k", "test_own or (RH-0001 and note-patterns)")
     result.assert_outcomes(passed=7)
 
 

@@ -8,8 +8,9 @@ import urllib.request
 
 import pytest
 from browser import board
+from claims import reply
 from model_server import Answer
-from packets import ROOT
+from packets import ROOT, clean_residue
 
 from recon_pytest.measure.grading.stats import Rate
 
@@ -58,6 +59,25 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
                 texts.append(page.read().decode())
     for text in texts:
         assert verdict in words(text)
+
+
+def test_copies_of_one_note_do_not_qualify_a_model(project, server):
+    note = "Do not ship this lot: the drums leaked."
+    packet = clean_residue(note)
+    project.write("p.txt", packet)
+    (review,) = project.review("p.txt")
+    lines = [{"id": line["id"], "decision": "RELEASE"} for line in review["lines"]]
+    rows = []
+    for number in range(150):
+        name = f"RH-{number:04}"
+        respelled = note[: number % 30].upper() + note[number % 30 :]
+        copy = packet.replace(review["packet"], name).replace(note, respelled)
+        project.write(f"corpora/residue/copies/{name}.txt", copy)
+        rows.append(json.dumps({"packet": name, "action": "READ_NOTES", "lines": lines}))
+    project.write("golds/residue/copies.jsonl", "\n".join(rows))
+    server.behave = lambda call: Answer(json.dumps(reply([{"kind": "concern"}])))
+    done = project.recon("qualify", "residue", "--set=copies", "--concurrency=8")
+    assert (done.returncode, "It missed 0 of 1 packet that" in done.stdout) == (1, True)
 
 
 def test_a_cascade_of_the_shipped_runs(inbox):

@@ -110,29 +110,32 @@ class Comparison:
     @classmethod
     def since(cls, earlier: Trial, card: Scorecard) -> Self | None:
         """On the packets that both have, unchanged. None if there are none."""
-        ours, run = card.trial.run, earlier.run
-        names = [name for name in card.by_packet if not run or name in run.tried()]
-        base = [o for o in grade_all([earlier], names)[0] if o.status != STALE]
-        shared = {(o.packet, o.line) for o in card.scored} & {(o.packet, o.line) for o in base}
-        if not shared or (ours and run and ours.manifest.inject != run.manifest.inject):
+        ours = card.trial.run
+        theirs = earlier.run
+        if ours and theirs and ours.manifest.inject != theirs.manifest.inject:
             return None
-        sides = ((earlier, base), (card.trial, card.outcomes))
-        return cls(
-            *(Scorecard(t, [o for o in each if (o.packet, o.line) in shared]) for t, each in sides)
-        )
+        tried = theirs.tried() if theirs else card.by_packet.keys()
+        (graded,) = grade_all([earlier], [name for name in card.by_packet if name in tried])
+
+        unchanged = {(line.packet, line.line) for line in graded if line.status != STALE}
+        shared = unchanged & {(line.packet, line.line) for line in card.scored}
+        if not shared:
+            return None
+        base = [line for line in graded if (line.packet, line.line) in shared]
+        other = [line for line in card.outcomes if (line.packet, line.line) in shared]
+        return cls(Scorecard(earlier, base), Scorecard(card.trial, other))
 
     def changes(self) -> list[tuple[str, Outcome, Outcome]]:
         """Each line whose answer differs, before and after, with the most harmful first."""
-        found: dict[str, list[tuple[Outcome, Outcome]]] = {name: [] for name in CHANGES}
-        new_clear, broken, still_wrong, fixed = found.values()
+        changes = []
         for old, new in zip(self.base.outcomes, self.other.outcomes, strict=True):
             if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS:
-                new_clear.append((old, new))
+                changes.append(("new wrong clear", old, new))
             elif old.right != new.right:
-                (fixed if new.right else broken).append((old, new))
+                changes.append(("fixed" if new.right else "broken", old, new))
             elif old.miss != new.miss:
-                still_wrong.append((old, new))
-        return [(name, *pair) for name, pairs in found.items() for pair in pairs]
+                changes.append(("wrong in another way", old, new))
+        return sorted(changes, key=lambda change: CHANGES.index(change[0]))
 
     def regressions(self) -> list[str]:
         """Why `other` is worse. One new wrong clear is enough, and other errors need evidence."""
@@ -158,9 +161,13 @@ class Comparison:
 
     def moved(self) -> dict[str, tuple[Rate, Rate]]:
         """Each figure that differs, before and after."""
-        before, after, none = self.base.headline, self.other.headline, Rate(0, 0, 0)
-        pairs = {name: (before.get(name, none), after.get(name, none)) for name in before | after}
-        return {name: pair for name, pair in pairs.items() if pair[0].hits != pair[1].hits}
+        moved = {}
+        for name in self.base.headline | self.other.headline:
+            before = self.base.headline.get(name, Rate(0, 0, 0))
+            after = self.other.headline.get(name, Rate(0, 0, 0))
+            if before.hits != after.hits:
+                moved[name] = (before, after)
+        return moved
 
     def changed(self) -> list[str]:
         """How the two runs were bought differently."""
@@ -268,9 +275,12 @@ def steadiness(cards: Sequence[Scorecard]) -> dict[str, list[Outcome]]:
     lines: dict[str, list[Outcome]] = {"always right": [], "flip": [], "always wrong": []}
     for repeated in zip(*(card.outcomes for card in cards), strict=True):
         right = [outcome.right for outcome in repeated]
-        lines["always right" if all(right) else "flip" if any(right) else "always wrong"].append(
-            repeated[0]
-        )
+        if all(right):
+            lines["always right"].append(repeated[0])
+        elif any(right):
+            lines["flip"].append(repeated[0])
+        else:
+            lines["always wrong"].append(repeated[0])
     return lines
 
 
