@@ -311,3 +311,20 @@ def test_a_row_is_placed_on_a_page_whose_size_is_inherited(project):
     writer.add_attachment("empty.txt", b"")
     writer.write("c.pdf")
     assert places_read(project)[0] == ("Abamectin", "c.pdf page 1 at 199 pt")
+
+
+def test_a_sentence_under_the_table_is_no_row(project):
+    page = certificate()
+    panel(page, 40, 700, "Pesticides", ANALYTES)
+    page.drawString(
+        40, 570, "Tests are in line with the rules in part 16 of the code, as at 5730 a day"
+    )
+    page.save()
+    (review,) = project.review("c.pdf")
+    assert [leftover["label"] for leftover in review["leftovers"]] == ["pages"]
+
+
+def test_an_unknown_column_is_a_question_if_the_results_cannot_be_read(project):
+    results_table(("Analyte", "Limit", "Value", "Result"), ("Captan", "2", "3", "Pass"))
+    project.recon("map", "c.pdf")
+    assert "Value = " in project.read("recon.toml")

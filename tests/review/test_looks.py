@@ -159,6 +159,7 @@ def test_a_missed_row_is_typed_in_and_decided(project, lots):
 
 def test_a_row_that_cannot_be_read_outlasts_a_look_until_it_is_typed_in(project, lots):
     draw(lots / "c.pdf", results={"Captan": "1.Z"})
+    assert "a row is left out" in project.recon("read", "lots").stderr
     assert "Row 3 needs --replace" in project.recon("look", "lots").stdout
     look(project)
     assert action(project) == "READ_NOTES"

@@ -105,4 +105,6 @@ class Understood:
                 yield f"{loose.place}: {loose.label} is in no table: {excerpt(loose.text, 100)!r}"
         for document in self.contents.documents:
             yield f"{document.path.name}: `recon look` shows its pages, with these rows marked"
+            for cause in document.unreadable.values():
+                yield f"{document.path.name}: a row is left out: {cause}"
         yield from self.doubts

@@ -181,8 +181,7 @@ class Grid:
         columns: list[list[Phrase]] = [[] for _ in self.headings]
         for phrase in line:
             parts = self._split(phrase)
-            is_prose = len(parts) > 1 and not any(part.is_a_figure for _, part in parts)
-            if is_prose and len(phrase.words) > len(parts):
+            if _is_prose(phrase, [part for _, part in parts]):
                 continue
             for column, part in parts:
                 columns[column].append(part)
@@ -229,6 +228,15 @@ class Grid:
     def _nearest_column(self, phrase: Phrase) -> int:
         overlaps = [_overlap(heading, phrase) for heading in self.headings]
         return overlaps.index(max(overlaps))
+
+
+def _is_prose(phrase: Phrase, parts: list[Phrase]) -> bool:
+    """A sentence runs under several headings, as the cells of a crowded row may too."""
+    if len(parts) == 1:
+        return False
+    has_a_figure = any(part.is_a_figure for part in parts)
+    most_words_a_cell = 2 if has_a_figure else 1
+    return len(phrase.words) > most_words_a_cell * len(parts)
 
 
 def _belongs_further_left(texts: list[Phrase], heading: Phrase) -> bool:

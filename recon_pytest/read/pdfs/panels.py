@@ -118,7 +118,9 @@ class Panels:
         plain = [title for title in titles if not (title.is_labelled or title.text[0].islower())]
         titles = naming or larger or plain
         lowest = max((title.middle for title in titles), default=0)
-        nearest = " ".join(title.text for title in titles if lowest - title.middle < size)
+        # What stands to its right, such as `PASS`, may differ on the next certificate.
+        level = [title for title in titles if lowest - title.middle < size]
+        nearest = min(level, key=lambda title: title.left).text if level else ""
         words = _WITH_A_DIGIT.sub("", nearest).split()
         return " ".join([*words, f"({' | '.join(grid.header)})"])
 

@@ -86,7 +86,11 @@ def _set_aside_unreadable_rows(segment: Segment, document: "Document") -> None:
                     row.value(slot)
         except InputError as error:
             causes.setdefault(row.number, error.cause)
+    if not causes:
+        return
     if 2 * len(causes) >= len(segment.lines):
+        # The right column may be one that is not known, so those become questions after all.
+        segment.unknown = segment.header.unknown
         return
     segment.lines[:] = [line for line in segment.lines if line[0] not in causes]
     for number, cause in causes.items():
