@@ -25,7 +25,7 @@ from model_server import Answer
 from packets import ROOT
 
 from recon_pytest.core.answers import Signature
-from recon_pytest.core.calls import Reply
+from recon_pytest.core.calls import Configuration
 from recon_pytest.review.guards import Trust
 from recon_pytest.review.probation import SamplingPlan, tag_of
 from recon_pytest.review.qualifying import Qualification
@@ -291,8 +291,8 @@ def test_all_that_was_decided_with_e96db99_is_still_in_force(project, qualified)
     shutil.copytree(project.path / "private", project.path / ".recon", dirs_exist_ok=True)
     project.write(".gitignore", "rulings.csv\n")
     # A tag covers the server's address, and the test server has another port today.
-    bought = Reply.model_validate_json(project.read("reply.json"))
-    tag_then = tag_of("residue", bought.configuration, bought.model)
+    bought = json.loads(project.read("reply.json"))
+    tag_then = tag_of("residue", Configuration(**bought["configuration"]), bought["model"])
     assert tag_then in project.read("rulings.csv")
     project.write("rulings.csv", project.read("rulings.csv").replace(tag_then, todays_tag))
 
