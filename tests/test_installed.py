@@ -9,6 +9,7 @@ from packets import ROOT
 
 from recon_pytest.measure.grading.selection import Selection
 from recon_pytest.measure.runs.run import Run
+from recon_pytest.measure.runs.standing import standing_of
 from recon_pytest.measure.workspace import Workspace
 
 
@@ -56,5 +57,5 @@ def test_an_unrelated_project_is_unaffected(pytester):
 def test_no_shipped_run_is_stale(manifest):
     workspace, run = Workspace(ROOT), Run(manifest.parent)
     packets = workspace.existing_set(workspace.kit(run.manifest.kit), run.manifest.set)
-    assert list(Selection(workspace).of_run(packets, run).changes_since(run)) == []
+    assert standing_of(Selection(workspace).of_run(packets, run)).changes == []
     assert run.state() == "complete"

@@ -5,10 +5,11 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import NamedTuple
 
+from ..buy.transcripts import ShownCall
 from ..core.answers import Answer, Label
 from ..core.arms.answering import Question
 from ..core.arms.registry import arms_of, free_arms
-from ..core.calls import Reply, Request
+from ..core.calls import Request
 from ..core.errors import ReconError
 from ..core.note import Note
 from ..core.packets import Packet
@@ -21,6 +22,7 @@ from ..measure.grading.selection import Selection
 from ..measure.grading.stats import Rate
 from ..measure.grading.trials import Trial
 from ..measure.runs.run import Run
+from ..measure.runs.transcripts import judges_calls, transcript
 from ..measure.sets import keygate
 from ..measure.sets.packet_set import PacketSet
 from ..measure.verdict.deciding import verdict_on
@@ -50,15 +52,6 @@ class Split(NamedTuple):
     noun: str
     groups: dict[str, str]
     """Each group's name, with any detail about it."""
-
-
-class Exchange(NamedTuple):
-    """What a run sent for one packet, and each attempt at an answer."""
-
-    run: Run
-    attempts: list[Reply]
-    request: Request | None
-    """Today's, if it is the very one that the run sent."""
 
 
 def stamp_of(packets: PacketSet) -> Stamp:
@@ -198,14 +191,14 @@ class Results:
             view.answers.sort(key=lambda answer: answer[1].right)
         return sorted(views.values(), key=lambda view: -view.disagreements)
 
-    def exchanges(self, name: str) -> Iterator[Exchange]:
-        for trial in (card.trial for card in self.all_cards):
-            if trial.run and (attempts := trial.run.attempts(name)):
-                today = Question(
-                    trial.kit, trial.arm, trial.packet(name), trial.allowance
-                ).request()
-                is_same = today and today.hash == attempts[-1].request_hash
-                yield Exchange(trial.run, attempts, today if is_same else None)
+    def transcripts(self, name: str) -> Iterator[tuple[str, str, list[ShownCall]]]:
+        """Gives every call about a packet, under the name and the origin of whoever made it."""
+        for card in self.all_cards:
+            trial = card.trial
+            if name in card.by_packet and (calls := transcript(trial, name)):
+                yield trial.label, trial.run.provenance() if trial.run else "", calls
+        if calls := judges_calls(self.packets, name):
+            yield "Judges", "", calls
 
     def requests(self, packet: Packet) -> dict[str, Request]:
         """What each arm that asks a model would send today."""

@@ -24,7 +24,7 @@ from .ledger import Ledger
 from .plan import Order
 from .receipts import price_of
 from .recording import Recording, Shelf
-from .rejections import PDF_ADVICE, Attempt, rejected
+from .rejections import FILE_ADVICE, Attempt, rejected
 from .sdk_calls import LONGEST_REPLY, SdkCall
 from .sdk_replies import reply_to
 from .settings import Settings
@@ -191,8 +191,9 @@ class Buyer:
                 break
             self.budget.wait(seconds)
 
-        if attempt.status in (400, 415, 422) and any(file.is_pdf for file in request.attachments):
-            reply.error = f"{PDF_ADVICE}. {reply.error}"
+        if attempt.status in (400, 415, 422):
+            advice = [FILE_ADVICE.get(file.media_type) for file in request.attachments]
+            reply.error = ". ".join(filter(None, [*dict.fromkeys(advice), reply.error]))
         if attempt.fatal or attempt.unreachable:
             raise StopError(f"{attempt.fatal} ({reply.error})" if attempt.fatal else reply.error)
         if reply.stop in FAILED_CALLS:

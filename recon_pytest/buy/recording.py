@@ -30,6 +30,10 @@ OTHER_SERVICE = (
     "it connects to {host}, and that is no call to a model that can be recorded. It would do so on "
     "every test. Give its Arm a `version`, so that its answers are stored instead"
 )
+FILE_NOT_SENT = (
+    "it sends `packet.text`, which only stands for a PDF or an image, and not the file: send "
+    "`packet.attachment.content`, or that of each of `packet.documents`"
+)
 UNATTRIBUTED = (
     "a thread that was started earlier called a model, while several packets were being answered: "
     "give --concurrency=1"
@@ -217,6 +221,8 @@ class Recording:
             # A server that the environment names differs from one machine to the next.
             return not self.shelf.buyer and bool(call.addresses_in_environment)
 
+        if self.packet and call.lacks_the_files_of(self.packet):
+            raise self._refuse(FILE_NOT_SENT)
         if self.shelf.buyer:
             self.shelf.store.note_environment(call.environment())
         reply = self._replayed(key, fits)

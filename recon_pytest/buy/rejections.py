@@ -29,10 +29,13 @@ _FATAL = {
         "that serves only the Responses API can be measured through a pipeline that calls its SDK"
     ),
 }
-PDF_ADVICE = (
-    "the server may not take PDFs, as Azure, vLLM and llama.cpp do not: pack each page as an "
-    "image, or the document's text"
-)
+FILE_ADVICE = {
+    "application/pdf": (
+        "the server may not take PDFs, as Azure, vLLM and llama.cpp do not: pack each page as an "
+        "image, or the document's text"
+    ),
+    "image/gif": "the server may not take GIFs, as Ollama does not: save the image as PNG",
+}
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """A call that a user's SDK makes to a model: what identifies it, and what it could cost."""
 
+import io
 import json
 import os
 import re
@@ -13,6 +14,7 @@ from typing import Any, Self
 from ..core import files
 from ..core.calls import Attachment, Exchange, digest
 from ..core.models import Json
+from ..core.packets import Packet, attachments_of
 from .credentials import redacted
 from .store import Environment
 
@@ -113,6 +115,13 @@ class SdkCall:
 
         return without_files(self.body), encoded_files
 
+    def lacks_the_files_of(self, packet: Packet) -> bool:
+        """Whether it quotes the text that stands for a PDF or an image, and holds no file."""
+        if not attachments_of(packet) or self._separated[1]:
+            return False
+        as_written = json.dumps(packet.text)[1:-1]
+        return as_written in json.dumps(self.body)
+
     def exchange(self) -> Exchange:
         path = redacted(self.request.url.path, self.secrets)
         return Exchange(server=self.server, path=path, request=self._separated[0])
@@ -186,8 +195,6 @@ def _is_only_usage(event: bytes) -> bool:
 
 def _attachment(encoded: str) -> Attachment | None:
     """Gives None for data that is neither a PDF nor an image."""
-    import io
-
     import pypdfium2
     from PIL import Image
 

@@ -58,9 +58,13 @@ def _image(path: Path) -> Attachment:
     content = _content(path, MAX_IMAGE_BYTES)
     try:
         with Image.open(path, formats=["PNG", "JPEG", "WEBP", "GIF"]) as image:
-            kind, longest = str(image.format).lower(), max(image.size)
+            kind = str(image.format).lower()
+            longest = max(image.size)
+            is_animated = kind != "mpo" and getattr(image, "is_animated", False)
     except (UnidentifiedImageError, Image.DecompressionBombError):
         raise InputError("the image is damaged, or is no PNG, JPEG, WebP or GIF") from None
     if longest > LONGEST_SIDE:
         raise InputError(f"the image is more than the limit of {LONGEST_SIDE:,} pixels across")
+    if is_animated:
+        raise InputError("the image is animated, and a model takes only a still: save one as PNG")
     return Attachment("image/jpeg" if kind == "mpo" else f"image/{kind}", content)

@@ -21,6 +21,7 @@ from ..core.text import counted
 from ..measure import shipped
 from ..measure.grading.outcomes import document_of
 from ..measure.grading.stats import LEAST_EVIDENCE, Rate
+from ..measure.grading.trials import Trial
 from ..measure.runs.run import Run
 from ..measure.sets import keygate
 from ..measure.sets.packet_set import EVIDENCE_PLAN, PacketSet, content_of
@@ -106,13 +107,20 @@ class Assessment:
         return arm_named(self.packets.kit, self.run.manifest.arm)
 
     def _answered(self) -> Iterator[tuple[Packet, Reply | None]]:
-        packets, manifest = self.packets, self.run.manifest
-        for name in (name for name in packets.keys if name in manifest.scope):
-            packet, scoped = packets.packet(name), manifest.scope[name]
+        packets = self.packets
+        manifest = self.run.manifest
+        # A pipeline qualifies on what it answers today, and not on what it answered then.
+        trial = Trial(packets, self.arm, self.run.id, self.run, reruns=self.arm.is_a_pipeline)
+        for name in packets.keys:
+            if name not in manifest.scope:
+                continue
+            packet = packets.packet(name)
             request = Question(packets.kit, self.arm, packet, manifest.allowance).request()
-            reply = self.run.reply(name) if request else None
-            asked = (digest(packet.text), request and request.hash)
-            if asked == (scoped.text, scoped.request) and (reply or not request):
+            asked = manifest.scope[name]
+            if (digest(packet.text), request and request.hash) != (asked.text, asked.request):
+                continue
+            reply = trial.reply(name) if request else None
+            if reply or not request:
                 yield packet, reply
 
     def _only_a_note_stops(self, packet: Packet) -> bool:

@@ -33,6 +33,7 @@ def calls(project):
 def test_a_function_is_called_once_a_packet_and_never_on_replay(project):
     project.with_set("residue").append("conftest.py", PIPELINE.format("", "", "lines"))
     project.append("pyproject.toml", '[[tool.recon.gates]]\narm = "mine"\nmax_false_clears = 0\n')
+    project.write(".gitignore", "stdout\nstderr\n")  # pytester's
     _, bought = project.scorecards("--live", *MINE)
     assert project.scorecards(*MINE)[1] == bought
     assert project.pytest("-m", "not labels").ret == 0

@@ -335,3 +335,28 @@ def test_a_run_is_a_few_files_and_a_torn_row_loses_only_itself(coa, sdk):
     coa.pytest("-m", "lines").assert_outcomes(passed=2, failed=1)
     assert (coa.pytest(*BUY, "--run=first").ret, len(sdk.calls)) == (0, 4)
     assert json.loads((folder / "calls.jsonl").read_bytes().splitlines()[-1])["stop"] == "complete"
+
+
+def test_a_pipeline_gets_a_pdf_and_may_not_send_only_its_placeholder(coa, sdk):
+    from reportlab.pdfgen.canvas import Canvas
+
+    canvas = Canvas(str(coa.path / "one.pdf"))
+    canvas.drawString(100, 700, "Assay 99")
+    canvas.save()
+    coa.write("coa.csv", "body,label\none.pdf,CONFORMS\n")
+    coa.recon("pack", "coa.csv", "--kit=coa", "--set=public", "--text=body", "--replace")
+    del sys.modules["pipeline"]  # which that command imported, in this process
+    assert "only stands for a PDF" in coa.pytest(*BUY).text
+    assert sdk.calls == []
+
+    with_the_file = """
+import base64
+def asking(packet):
+    data = "data:application/pdf;base64," + base64.b64encode(packet.attachment.content).decode()
+    content = [{"type": "file", "file": {"file_data": data}}]
+    messages = [{"role": "user", "content": content}]
+    return {"model": "test-model", "max_tokens": 150, "messages": messages}
+"""
+    coa.append("pipeline.py", with_the_file)
+    assert coa.pytest(*BUY).ret == coa.pytest().ret == 0
+    assert "base64" not in stored_text(coa)

@@ -123,3 +123,19 @@ def test_a_dataset_that_is_edited_must_be_packed_again(project):
     pack(project, "coa.csv", FILES["coa.csv"])
     project.edit("coa.csv", "conforms", "FAILS")
     assert "coa.csv has changed since it was packed" in project.pytest("--set=public").text
+
+
+def test_an_animated_image_is_refused(project, server):
+    from PIL import Image
+
+    first, second = (Image.new("RGB", (9, 9), colour) for colour in ("red", "blue"))
+    first.save(project.path / "scan.gif", save_all=True, append_images=[second])
+    assert (
+        "is animated" in pack(project, "coa.csv", "doc_id,body,verdict\n1,scan.gif,FAILS\n").stderr
+    )
+
+
+def test_a_server_that_rejects_a_pdf_gets_advice(project, server, by_path):
+    pack(project, "coa.csv", by_path)
+    server.behave = lambda call: Answer(status=400)
+    assert "may not take PDFs" in project.pytest("--live", "--set=public", "-k", "1-verdict").text

@@ -53,5 +53,6 @@ def test_a_sheets_note_that_starts_like_the_heading_goes_to_a_person(project, se
     }
     (review,) = reviews = project.review_bundle(files, "--live", f"--arm={arm}")
     assert actions(reviews) == ["READ_NOTES"]
-    assert [note["status"] for note in review["notes"]] == ["unread", "unread"]
-    assert not any("canary" in call.prompt for call in server.calls)
+    assert review["notes"][0]["status"] == "unread"
+    (call,) = server.calls
+    assert ("canary" in call.prompt, "Do not ship." in call.prompt) == (False, True)

@@ -70,7 +70,11 @@ def own_copy(kit: Kit, packet: Packet) -> Packet:
 
 def stored_text(kit: Kit, packet: Packet) -> str:
     """All of a packet, as a set keeps it."""
-    text = packet.text or _rendered(kit, packet)
+    text = packet.text
+    if not text:
+        # All that follows a withheld note is cut when the text is read, so such notes go last.
+        notes = sorted(packet.notes, key=lambda note: note.withheld)
+        text = _rendered(kit, packet.changed(notes=notes))
     if packet.withheld:
         text += f"\n{packet.withheld}"
     rows = [each.model_dump_json(exclude_defaults=True) for each in packet.leftovers]

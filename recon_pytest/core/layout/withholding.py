@@ -114,8 +114,6 @@ def _notes_from(lines: list[str], first: int, headings: Sequence[str]) -> list[s
 
 
 def mark_withheld(notes: Sequence[Note], headings: Sequence[str]) -> None:
-    """Marks the notes that would be cut from a packet's text."""
-    is_cut = False
+    """Marks each note of a spreadsheet that starts like a withheld heading."""
     for note in notes:
-        is_cut = is_cut or any(_is_heading(f"- {note.text}", heading) for heading in headings)
-        note.withheld = is_cut
+        note.withheld = any(_is_heading(f"- {note.text}", heading) for heading in headings)

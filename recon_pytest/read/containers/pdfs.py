@@ -4,20 +4,19 @@ import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from threading import Lock
 from typing import Any, NamedTuple
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from ...core.errors import InputError
+from ...core.files import PDFIUM
 from ...core.text import tidy
 from .pdf_words import Word, words_on
 from .sheets import Mark, unread
 
 MAX_PAGES = 200
 MAX_CHARACTERS = 1_000_000
-_LOCK = Lock()
 """PDFium is not safe in threads."""
 _TEXT_ANNOTATIONS = (raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_FREETEXT)
 _SILENT_ANNOTATIONS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
@@ -36,7 +35,7 @@ class Page(NamedTuple):
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
-    with _LOCK:
+    with PDFIUM:
         try:
             with pdfium.PdfDocument(path) as document:
                 if len(document) > MAX_PAGES:
