@@ -20,7 +20,7 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.S | re.M)
 FILE = re.compile(r"([Ss]ave|[Aa]dd) this\s+(?:as|to)\s+`([^`]+)`:\s*$")
 ELSEWHERE = ("python3 -m venv", "recon init", "micromamba", "python -m execnet")
 """Blocks that install something or serve for ever. test_installed and test_workers have those."""
-FOLLOWS = {"own-arms.md": "measuring.md"}
+FOLLOWS = {"pipelines.md": "measuring.md"}
 DECISIONS = {
     "charged twice": "billing",
     "export button": "bug",
@@ -37,8 +37,11 @@ def receipts():
 
 def behave(call):
     """The right reply, for the examples that are in no shipped set."""
-    fields, is_low = call.schema["properties"], "71.0%" in call.prompt
+    is_low = "71.0%" in call.prompt
     decision = "FAILS" if is_low else "CONFORMS"
+    if call.prompt.startswith("Answer CONFORMS or FAILS."):
+        return Answer(decision)
+    fields = call.schema["properties"]
     for record in map(json.loads, receipts() if "shop" in fields else ()):
         if record["text"] in call.prompt:
             return Answer(json.dumps(record["label"]))
@@ -172,6 +175,8 @@ def starter(tmp_path_factory):
 def test_a_page_can_be_followed(project, server, starter, monkeypatch, page):
     shutil.copytree(starter, project.path, dirs_exist_ok=True)
     server.behave = behave
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    monkeypatch.setenv("OPENAI_API_KEY", "for-the-test-server")
     reader = Reader(project, monkeypatch)
     if page.name in FOLLOWS:
         reader.follow(page.with_name(FOLLOWS[page.name]))
