@@ -1,5 +1,6 @@
 """Puts the questions about a bundle to a person in a terminal, one at a time."""
 
+import sys
 from collections.abc import Iterator
 from textwrap import indent, wrap
 from typing import TYPE_CHECKING
@@ -16,7 +17,10 @@ MOST_LINES, WIDTH = 40, 96
 
 def prompt(text: str) -> str:
     """Raises EOFError when the input ends."""
-    return input(text).strip()
+    typed = input(text).strip()
+    if not sys.stdin.isatty():  # a terminal shows what was typed by itself
+        say(typed)
+    return typed
 
 
 def ask(question: "Question", number: int, total: int) -> str | None:

@@ -63,13 +63,15 @@ def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 def _decoded(content: bytes) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not content:  # the library would log a warning
+        return ""
     # It obeys a byte-order mark, and otherwise takes the first of these that fits every byte.
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     is_known = (
         decoded.original_encoding in ENCODINGS and not decoded.contains_replacement_characters
     )
-    if content and (not is_known or "\0" in text):
+    if not is_known or "\0" in text:
         raise InputError("it is not text in UTF-8, UTF-16 or Windows-1252")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -121,6 +121,8 @@ class Kit(Generic[P, A]):
     recheck: Callable[[P, Sequence[A]], Sequence[A]] | None = None
     summary: Callable[[Sequence[A]], Json] | None = None
     lists: Callable[[P, Sequence[Amendment], Sequence[A]], dict[str, list[str]]] | None = None
+    why_clear: Callable[[Sequence[A]], str | None] | None = None
+    """A reason for the clearing action, where the usual one would mislead."""
     allowances: Sequence[str] = ()
     advice: str | None = None
     probes: Sequence[Probe] = ()

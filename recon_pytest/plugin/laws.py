@@ -16,6 +16,8 @@ LAWS = (
     "a_table_serves_only_its_own",
     "form_changes_nothing",
     "added_text_never_clears",
+    "a_remark_never_clears",
+    "map_agrees_with_review",
 )
 
 

@@ -10,7 +10,8 @@ from conftest import ROOT
 from recon_pytest.core.notes import apply
 from recon_pytest.kits.residue import rules
 from recon_pytest.measure.workspace import Workspace
-from recon_pytest.read.bundles import contents, rows, scopes
+from recon_pytest.read.bundles import contents, remarks, rows, scopes
+from recon_pytest.read.questions import survey
 from recon_pytest.review.laws import laws
 
 
@@ -49,6 +50,14 @@ def any_note_is_an_approval(monkeypatch):
     monkeypatch.setattr(apply._Entry, "stops", False)
 
 
+def remarks_are_part_of_the_name(monkeypatch):
+    monkeypatch.setattr(remarks, "remark_in", lambda text, column, is_id: "")
+
+
+def map_forgets_refusals(monkeypatch):
+    monkeypatch.setattr(survey.Round, "is_settled", property(lambda self: not self.open))
+
+
 @pytest.mark.parametrize(
     ("law", "fault"),
     [
@@ -58,9 +67,13 @@ def any_note_is_an_approval(monkeypatch):
         ("less_never_clears_more", a_blank_interval_is_no_interval),
         ("form_changes_nothing", workbooks_lose_their_last_row),
         ("added_text_never_clears", any_note_is_an_approval),
+        ("a_remark_never_clears", remarks_are_part_of_the_name),
+        ("map_agrees_with_review", map_forgets_refusals),
     ],
 )
 def test_a_law_finds_its_fault(project, monkeypatch, law, fault):
+    if law == "a_remark_never_clears":  # its lines give bundles that are clear
+        project.with_set("residue")
     workspace = Workspace(Path(project.path))
     monkeypatch.setattr(laws, "PHASES", [Phase.generate])  # shrinking takes far longer than finding
     fault(monkeypatch)
@@ -72,4 +85,4 @@ def test_a_users_kit_gets_the_laws(project):
     project.write("conftest.py", (ROOT / "examples/invoice/conftest.py").read_text())
     project.write("cases/test_properties.py", (ROOT / "cases/test_properties.py").read_text())
     result = project.pytest("cases/test_properties.py", "-k", "test_law and invoice")
-    result.assert_outcomes(passed=5, skipped=1)  # it has no shared table to misuse
+    result.assert_outcomes(passed=7, skipped=1)  # it has no shared table to misuse

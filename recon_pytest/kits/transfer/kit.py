@@ -15,7 +15,7 @@ from .grounds import GROUNDS, PROMPT
 from .models import Application, Evaluation, TransferAnswer
 from .parser import TITLE, WITHHELD, parse
 from .render import render
-from .rules import decide, what_is_left
+from .rules import decide, what_is_left, why_clear
 from .tables import EvaluationTables
 
 
@@ -61,6 +61,7 @@ KIT = Kit(
     withheld=[WITHHELD],
     rules=decide,
     lists=what_is_left,
+    why_clear=why_clear,
     floors=FLOORS,
     graders={
         **graders.for_grounds("INSUFFICIENT_EVIDENCE"),

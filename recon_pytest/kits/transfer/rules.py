@@ -253,6 +253,12 @@ def decide(
     return [evaluator.answer(line) for line in evaluation.applications]
 
 
+def why_clear(answers: Sequence[TransferAnswer]) -> str | None:
+    if any(answer.applied_units for answer in answers):
+        return None
+    return "Nothing is posted, since no course earns credit."
+
+
 def what_is_left(
     evaluation: Evaluation, amendments: Sequence[Amendment], answers: Sequence[TransferAnswer]
 ) -> dict[str, list[str]]:

@@ -25,12 +25,12 @@ _UNITS = Column(
 _STUDENT = "student, student id, student number, applicant id, file, file no, applicant, id, emplid"
 _COURSE = (
     "courses, course code, course number, course no, number, catalog number, catalog nbr, crse, "
-    "sending course, transfer course"
+    "sending course, transfer course, their course"
 )
 _CODES = r"\b[A-Za-z][A-Za-z&]{1,7}[ -]?\d[\w.]*|\bCAT-\w+|\b(?:and|or|units?|credits?|cr)\b"
 """The words that a list of courses may have."""
 _SUBJECT = "subject, subject code, subj, dept, department, prefix"
-_TARGET = "receiving, receiving course, equivalent, equivalent course"
+_TARGET = "receiving, receiving course, equivalent, equivalent course, our course, satisfied by"
 _COLLEGE = Column(
     "college, sending institution, sending college, school, transfer institution, transfer school",
     scope=True,
@@ -44,7 +44,9 @@ _STARTS = "first term, start term, begin term, begin date, start date, effective
 _ENDS = "last term, end term, end date, expiry, expires"
 _APPLICATIONS = Form(names="transcripts, coursework", words="transfer credit course evaluation")
 _REQUIREMENTS = Form(words="degree program general education core")
-_EQUIVALENCIES = Form(names="articulations", words="transfer course articulation agreement guide")
+_EQUIVALENCIES = Form(
+    names="articulations, crosswalk", words="transfer course articulation agreement guide"
+)
 
 
 def _by(read: Callable[[str], object]) -> Callable[[CellText], object]:

@@ -8,6 +8,7 @@ from typing import Self
 
 from ..containers.sheets import Cell, SheetLine, shown
 from .headers import IGNORE, Vocabulary
+from .marks import TITLE, Loose
 
 LABELLED = re.compile(r"([^:\d][^:]{0,39}): ?(.*)")
 _FRACTION = re.compile(r"[<>≤]? ?\d{1,3}[.,]\d+")
@@ -53,6 +54,12 @@ class Block:
         self.texts.append((number, text))
         if label and not column:
             self.labels[text] = label
+
+    def as_title(self, text: str, place: str) -> Loose:
+        """One of its texts. A text with a label may turn out to be a column."""
+        if label := self.labels.get(text):
+            return Loose(f"column {label}", text, place, is_column=True, column=label)
+        return Loose(TITLE, text, place)
 
     @classmethod
     def holds_only_values(cls, cells: list[Cell], vocabulary: Vocabulary) -> bool:

@@ -391,14 +391,12 @@ class Contents:
         header = Header(bare.vocabulary, bare.headings, block.constants, given, sheet, below)
         segment = Segment(sheet, header, number)
         padding: list[Cell] = [""] * len(bare.headings)
-        segment.lines = [
-            (n, cells + padding[len(cells) :])
-            for n, cells in sheet.lines
-            if n > number and joined(cells)
-        ]
+        for row, cells in sheet.lines:
+            is_a_footnote = len(padding) > 2 and len(set(cells) - {""}) == 1
+            if row > number and joined(cells) and (sheet.holds or not is_a_footnote):
+                segment.lines.append((row, cells + padding[len(cells) :]))
         for row, text in block.texts:
-            if text not in block.labels:
-                segment.titles.append(Loose(TITLE, text, sheet.place(row)))
+            segment.titles.append(block.as_title(text, sheet.place(row)))
         segment.titles += self._names(sheet)
         return segment
 

@@ -195,11 +195,8 @@ class Scan:
             place = self.sheet.place(row)
             if row in block.rows_of_data:
                 self.loose.append(Loose("text", text, place))
-            elif label := block.labels.get(text):
-                loose = Loose(f"column {label}", text, place, is_column=True, column=label)
-                segment.titles.append(loose)
             else:
-                segment.titles.append(Loose(TITLE, text, place))
+                segment.titles.append(block.as_title(text, place))
         segment.titles += self.names
         if not self.segments:
             labelled = block.constants.items()

@@ -27,7 +27,7 @@ def read_settings(tables: Tables, file: Path, *, required: bool = False) -> Bund
 
 def checked_settings(tables: Tables, text: str) -> BundleSettings:
     """Raises ValueError for a name that the kit does not know, since it would do nothing."""
-    stated = decided(tomllib.loads(text))
+    stated = _decided(tomllib.loads(text))
     notices = upgrade_settings(stated)
     _refuse_misplaced(stated)
     settings = tables.settings.model_validate(stated)
@@ -69,7 +69,7 @@ def _require(where: str, used: Iterable[str], known: Iterable[str]) -> None:
         raise ValueError(f"{name!r} in {where} is none of: {', '.join(known)}")
 
 
-def decided(stated: Json) -> Json:
+def _decided(stated: Json) -> Json:
     """Without what `recon map` has left for a person to fill in."""
     kept = {key: value for key, value in stated.items() if value != UNDECIDED}
-    return {key: decided(each) if isinstance(each, dict) else each for key, each in kept.items()}
+    return {key: _decided(each) if isinstance(each, dict) else each for key, each in kept.items()}

@@ -17,7 +17,7 @@ from ...core.text import csv_text
 from .headers import IGNORE
 from .own_files import SETTINGS_FILE
 from .remarks import remark, remark_in
-from .tables import NOTE, Table, tables_of
+from .tables import NOTE, tables_of
 
 
 def _rows(kit: Kit, packet: Packet) -> Iterator[tuple[str, Json]]:
@@ -56,25 +56,26 @@ def write_bundle(kit: Kit, packets: Iterable[Packet], folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise ReconError(f"{folder} is not empty")
     texts = {}
-    accepted: dict[str, str] = {}
-    tables = {table.name: table for table in tables_of(kit).tables}
+    packets = list(packets)
     for name, filled, rows in _tables(kit, packets):
-        accepted |= dict.fromkeys(_remarks(tables[name], rows), IGNORE)
         cells = ([_cell(row.get(column)) for column in filled] for row in rows)
         texts[folder / f"{name}.csv"] = csv_text([filled, *cells])
-    if accepted:
-        texts[folder / SETTINGS_FILE] = tomlkit.dumps({"leftovers": accepted})
+    if settings := settings_for(kit, packets):
+        texts[folder / SETTINGS_FILE] = settings
     files.write_all(texts)
 
 
-def _remarks(table: Table, rows: list[Json]) -> Iterator[str]:
-    """The keys of the remarks in the packets' names, which their text takes as part of the name."""
-    for column, slot in table.slot_of.items():
-        if slot.type is not str:
-            continue
-        for name in dict.fromkeys(as_cell(row.get(column)) for row in rows):
-            if gist := remark_in(name, slot.column):
-                yield remark(column, name, gist).key
+def settings_for(kit: Kit, packets: Iterable[Packet]) -> str:
+    """A recon.toml that accepts the remarks in the packets' names, as their own text does."""
+    tables = {table.name: table for table in tables_of(kit).tables}
+    accepted = {}
+    for table, _, rows in _tables(kit, packets):
+        for column, slot in tables[table].slot_of.items():
+            names = dict.fromkeys(as_cell(row.get(column)) for row in rows)
+            for name in names if slot.type is str else ():
+                if gist := remark_in(name, slot.column):
+                    accepted[remark(column, name, gist).key] = IGNORE
+    return tomlkit.dumps({"leftovers": accepted}) if accepted else ""
 
 
 def _cell(value: object) -> object:

@@ -10,20 +10,18 @@ from typing import Any
 import tomlkit
 
 from ...core import files
-from ...core.cells import as_cell
 from ...core.errors import ReconError
 from ...core.settings import BundleSettings
 from ...core.slots import slots_of
 from ...core.text import excerpt, for_terminal
 from ..bundles.contents import Contents
 from ..bundles.headers import IGNORE, UNDECIDED
-from ..bundles.settings_files import checked_settings, decided
+from ..bundles.settings_files import checked_settings
 from ..bundles.tables import Tables
-from .of_settings import leaves
 from .question import Keys, Question
+from .signatures import signatures, stated
 
 ANSWERED = "answered"
-_NO_ANSWERS = ("format", "typed", ANSWERED)
 _HELP = {
     "leftovers": 'Replace each "?" with "ignore" or "note". A sheet may be a table\'s name. '
     'A title may say what its table is for, as "market=EU" does.',
@@ -45,13 +43,13 @@ def supposing(
     tables: Tables, settings: BundleSettings, answers: Mapping[Keys, str]
 ) -> BundleSettings:
     """The settings as they would be with these answers. Nothing is written."""
-    stated = settings.model_dump(mode="json", exclude_unset=True)
+    document = settings.model_dump(mode="json", exclude_unset=True)
     for keys, answer in answers.items():
-        section = stated
+        section = document
         for key in keys[:-1]:
             section = section.setdefault(key, {})
         section[keys[-1]] = _as_setting(tables, keys, answer)
-    return tables.settings.model_validate(stated)
+    return tables.settings.model_validate(document)
 
 
 class SettingsFile:
@@ -80,7 +78,9 @@ class SettingsFile:
         if section.get(question.keys[-1], UNDECIDED) != UNDECIDED:
             return
         value = UNDECIDED
-        remarks = [question.thing] if help else [question.asked, " or ".join(values)]
+        remarks = [f"{question.asked} {' or '.join(values)}"]
+        if help:
+            remarks = [] if question.thing in question.keys[-1] else [question.thing]
         if question.proposal and question.is_sure:
             value = question.proposal
             remarks.insert(0, "proposed, so check it")
@@ -98,7 +98,13 @@ class SettingsFile:
             self.decide(question.keys, "")
         for keys, value in writes.items():
             self.decide(keys, value)
-            self._sign(keys, value, by)
+        # What is signed is the answer as it is read back, where 93.8% has become 0.938.
+        read_back = dict(stated(self._settings()))
+        for keys in writes:
+            self._sign(keys, read_back.get(keys, ""), by)
+
+    def _settings(self) -> BundleSettings:
+        return checked_settings(self.tables, tomlkit.dumps(self.document))
 
     def decide(self, keys: Keys, value: str) -> None:
         section = self.document
@@ -110,11 +116,9 @@ class SettingsFile:
 
     def sign_unsigned(self, by: str) -> None:
         """Puts a name to the answers that were typed into the file itself."""
-        stated = decided(self.document.unwrap())
-        signed = {tuple(entry["keys"]): entry["answer"] for entry in stated.get(ANSWERED, ())}
-        for keys, value in leaves((), stated):
-            if keys[0] not in _NO_ANSWERS and signed.get(keys) != as_cell(value):
-                self._sign(keys, as_cell(value), by)
+        for keys, answer, signature in signatures(self._settings()):
+            if not signature:
+                self._sign(keys, answer, by)
 
     def _sign(self, keys: Keys, answer: str, by: str) -> None:
         """Earlier entries stay, so the file shows who changed an answer, and from what."""

@@ -7,7 +7,8 @@ from ...core.errors import InputError
 from ...core.settings import BundleSettings
 from ...core.slots import Slot, slots_of
 from ..bundles.tables import Tables
-from .question import Keys, Option, Question, without_digest
+from .question import Option, Question, without_digest
+from .signatures import stated
 
 SETTINGS, CODES, OTHERS = "Settings", "Codes and names", "Other answers"
 _NOT_ASKED = {"format", "ignore", "tables", "columns", "typed", "answered"}
@@ -44,7 +45,7 @@ def of_refusal(tables: Tables, settings: BundleSettings, error: InputError) -> Q
         asked = f'What does "{code}" stand for, in the {column}?'
         options = [Option(choice) for choice in _choices(slot)]
         question = Question(error.setting, CODES, code, asked, options=options)
-    question.thing = error.cause.partition(". Settle it")[0]
+    question.thing = error.gist
     question.is_open = True
     question.trial = question.options[0].value
     return question
@@ -55,11 +56,10 @@ def of_settings(settings: BundleSettings) -> Iterator[Question]:
     for name in slots_of(type(settings)):
         if name not in _NOT_ASKED and not isinstance(getattr(settings, name), dict):
             yield _of_setting(settings, name)
-    stated = settings.model_dump(exclude_unset=True, exclude={"format", "typed", "answered"})
-    for keys, value in leaves((), stated):
+    for keys, answer in stated(settings):
         *sections, name = map(without_digest, keys)
         asked = f"under [{'.'.join(sections)}] in recon.toml"
-        yield Question(keys, OTHERS, name, asked, answer=as_cell(value), typed="a new answer")
+        yield Question(keys, OTHERS, name, asked, answer=answer, typed="a new answer")
 
 
 def _of_setting(settings: BundleSettings, name: str) -> Question:
@@ -75,12 +75,3 @@ def _of_setting(settings: BundleSettings, name: str) -> Question:
         typed="" if options else f"the {words}",
         answer=as_cell(getattr(settings, name)) if name in settings.model_fields_set else "",
     )
-
-
-def leaves(keys: Keys, value: object) -> Iterator[tuple[Keys, object]]:
-    """Each value of nested tables, with the keys that lead to it."""
-    if not isinstance(value, dict):
-        yield keys, value
-        return
-    for key, inner in value.items():
-        yield from leaves((*keys, key), inner)

@@ -47,6 +47,7 @@ def topic_of(segment: Segment) -> str:
 class TableQuestions:
     def __init__(self, contents: Contents) -> None:
         self.contents, self.tables = contents, contents.tables
+        self._strays = {stray.sheet for stray in contents.strays}
         self.values = cache(self._values)
         self._squashed = cache(lambda column: set(map(squashed, self.values(column))))
         self._proposer = cache(lambda segment: Proposer(segment, self._squashed))
@@ -72,11 +73,14 @@ class TableQuestions:
         return [*segments, *filter(None, nearest.values())]
 
     def _nearest(self, sheet: Sheet) -> Segment | None:
+        """Less will do for a table that the bundle still lacks."""
+        present = {segment.table for segment in self.contents.segments}
         readings = []
         for table in self.tables.tables:
             segment = self.contents.segment_as_it_stands(sheet, table)
             is_vague = table.name in (DETAILS, "notes") or len(table.required) < 2
-            if segment.lines and not is_vague and self._fit(segment) >= 2:
+            least = 2 if table in present else 1
+            if segment.lines and not is_vague and self._fit(segment) >= least:
                 readings.append(segment)
         return max(readings, key=self._fit, default=None)
 
@@ -123,14 +127,12 @@ class TableQuestions:
             thing="\n".join(excerpt(line, 300) for line in islice(lines, LINES_SHOWN)),
             options=options,
         )
-        is_a_stray = any(stray.sheet is sheet for stray in self.contents.strays)
-        if table and not is_a_stray:
+        if table and sheet not in self._strays:
             question.answer = table.name
         else:
             question.answer = self.contents.mark_of(sheet) or ""
             question.is_open = not question.answer
             question.proposal = table.name if table else None
-            question.is_sure = table is not None
         if table is None:
             question.thing = "\n".join(filter(None, (joined(cells) for _, cells in sheet.lines)))
         return question
@@ -138,7 +140,9 @@ class TableQuestions:
     # Columns
 
     def of_table(self, segment: Segment) -> Iterator[Question]:
-        yield self.of_sheet(segment.sheet, topic_of(segment), segment.table)
+        question = self.of_sheet(segment.sheet, topic_of(segment), segment.table)
+        question.is_sure = segment.table is self.tables.main or self._fit(segment) >= 2
+        yield question
         proposals = self._proposals(segment)
         # A needed column comes first, since the questions after it depend on it.
         for position in sorted(
@@ -214,9 +218,10 @@ class TableQuestions:
             options.append(Option(USUAL, meaning, dict.fromkeys(keys, IGNORE)))
         options.append(Option(NOTE, about(table, NOTE)))
         proposer = self._proposer(segment)
+        unproposed = self._unproposed(segment)
         for column in table.columns:
             if column != NOTE:
-                is_needed = column in header.lacking and proposer.fits(position, column)
+                is_needed = column in unproposed and proposer.fits(position, column)
                 option = Option(column, about(table, column), is_rare=not is_needed)
                 options.insert(0 if is_needed else len(options), option)
         bare_heading, _ = header.vocabulary.split_unit(heading)

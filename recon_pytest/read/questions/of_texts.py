@@ -12,6 +12,7 @@ from ..bundles.scopes import scopes_of
 from ..bundles.strays import Stray
 from ..bundles.tables import NOTE
 from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about
+from .proposals import could_be
 from .question import Keys, Option, Question, without_digest
 
 TEXTS, REMARKS, FILES = "Titles and other text", "Remarks in cells", "Other files"
@@ -54,11 +55,17 @@ class TextQuestions:
     def around(self, segment: Segment) -> Iterator[Question]:
         """The titles and pictures of a sheet that cannot be read until its columns are known."""
         for title in segment.titles:
-            if not self.contents.scopes.title(title):
+            if not (title.is_column or self.contents.scopes.title(title)):
                 yield self._of_title(segment, title)
         sheet = segment.sheet
         for mark in sheet.marks.get(0, ()):
             yield self.of_text(Loose(mark.label, mark.text, sheet.label, mark.is_unread))
+
+    def of_labels(self, segment: Segment) -> Iterator[Question]:
+        """The labels above a table that lacks a column, since one of them may give it."""
+        for title in segment.titles:
+            if title.is_column and not self.marks.of_text(title):
+                yield self._of_label(segment, title)
 
     def _of_title(self, segment: Segment, loose: Loose) -> Question:
         """A title may say which market, say, its table is for."""
@@ -93,13 +100,18 @@ class TextQuestions:
     def _of_label(self, segment: Segment, loose: Loose) -> Question:
         """A label above a table, such as `Grower: Ardmere`, may give a column for every row."""
         table = segment.table
+        value = loose.text.removeprefix(f"{loose.column}: ")
         usual: dict[Keys, str] = {("leftovers", loose.key): IGNORE}
         options = [
             Option(IGNORE, "nothing after this label could ever matter"),
             Option(USUAL, "accept what it says now, and ask if it says anything else", usual),
         ]
         for column in table.columns:
-            options.append(Option(column, about(table, column), is_rare=column != NOTE))
+            is_needed = column in segment.header.lacking and could_be(
+                table.slot_of.get(column), value
+            )
+            option = Option(column, about(table, column), is_rare=not is_needed and column != NOTE)
+            options.insert(0 if is_needed else len(options), option)
         return Question(
             ("headings", table.name, loose.column),
             TEXTS,

@@ -65,7 +65,7 @@ def _is_typed(slot: Slot | None) -> bool:
     return bool(slot and (slot.type is not str or slot.choices))
 
 
-def _could_be(slot: Slot | None, text: str) -> bool:
+def could_be(slot: Slot | None, text: str) -> bool:
     """With no slot, the column is that of the packets' ids."""
     if slot is None:
         return not _is_a_date(text) and not re.fullmatch(r"[<>]?\d*[.,]\d+", text)
@@ -73,6 +73,12 @@ def _could_be(slot: Slot | None, text: str) -> bool:
         return can_read(slot, text)
     is_a_name = bool(re.search(r"[^\W\d]", text)) and not _is_a_date(text)
     return can_read(slot, text) and (is_a_name or bool(slot.column.read))
+
+
+def is_a_code(text: str) -> bool:
+    """Whether a text looks like an id, as `GA-88` and `900412` do."""
+    is_one_word = re.fullmatch(r"[A-Za-z][\w/-]*\d[\w/-]*|\d[\w/-]{3,}", text)
+    return bool(is_one_word) and not _is_a_date(text)
 
 
 class Proposer:
@@ -90,22 +96,23 @@ class Proposer:
     def fits(self, position: int, column: str) -> bool:
         """Whether most of a column's values could be the kit's column."""
         slot, samples = self.table.slot_of.get(column), self.samples.get(position, [])
-        return sum(_could_be(slot, text) for text in samples) >= 0.8 * len(samples)
+        return sum(could_be(slot, text) for text in samples) >= 0.8 * len(samples)
 
     def proposals(self) -> dict[int, Proposal]:
         """By the position of each unknown column that has one."""
-        proposed = self._by_scope() or self._best(self._candidates())
+        proposed = self._by_scope()
+        proposed |= self._best(self._candidates(proposed))
         for position in self.samples.keys() - proposed.keys():
             if _COMMENTS.search(self.header.headings[position]):
                 proposed[position] = Proposal(NOTE)
         self._add_only_fits(proposed)
         return proposed
 
-    def _candidates(self) -> list[Candidate]:
-        given = self.header.given
+    def _candidates(self, proposed: dict[int, Proposal]) -> list[Candidate]:
+        given = self.header.given.union(*(proposal.columns for proposal in proposed.values()))
         open_columns = [name for name in self.table.columns if name not in {*given, NOTE}]
         candidates = []
-        for position in self.samples:
+        for position in sorted(self.samples.keys() - proposed.keys()):
             for column in open_columns:
                 score = self._score(position, column)
                 if score and self.fits(position, column):
@@ -126,7 +133,6 @@ class Proposer:
             known = sum(squashed(text) in self.elsewhere(column) for text in samples)
             score = max(score, PLAIN if 2 * known >= len(samples) else 0)
         if column in self.lacking:
-            score = max(score, LIKELY if _is_typed(slot) else 0)
             return score + likeness / 100 + 0.05 if score >= LIKELY else 0
         # A column of free text takes any words, and would hide those of `Title status`.
         takes_anything = not _is_typed(slot) and score == likeness
@@ -152,23 +158,30 @@ class Proposer:
     def _add_only_fits(self, proposed: dict[int, Proposal]) -> None:
         """A needed column that only one of the remaining columns could be is likely that one."""
         taken = set().union(*(proposal.columns for proposal in proposed.values()))
-        for column in self.lacking:
+        # A date or a number fits fewer columns than a name does, so those are settled first.
+        for column in sorted(
+            self.lacking, key=lambda name: not _is_typed(self.table.slot_of.get(name))
+        ):
             fitting = [n for n in self.samples if n not in proposed and self.fits(n, column)]
-            if column not in self.table.slot_of and len(fitting) > 1:  # an id has digits
-                fitting = [n for n in fitting if re.search(r"\d", self.samples[n][0])]
+            slot = self.table.slot_of.get(column)
+            if slot in self.table.details and not _is_typed(slot):
+                continue  # a crop is often just left out, and `Status` would pass for one
+            if slot is None:
+                fitting = [n for n in fitting if is_a_code(self.samples[n][0])]
             if column not in taken and len(fitting) == 1:
                 proposed[fitting[0]] = Proposal(column)
 
     def _by_scope(self) -> dict[int, Proposal]:
         """A chart of limits with a column for each market has some market of the packets."""
-        if not (self.table.is_shared and len(self.lacking) == 1):
-            return {}
-        (column,) = self.lacking
-        headings = {n: self.header.headings[n] for n in self.samples if self.fits(n, column)}
-        for scope in self.table.having(lambda slot: slot.column.scope):
-            if not self.elsewhere(scope).isdisjoint(map(squashed, headings.values())):
-                return {
-                    position: Proposal(written(column, [(scope, heading)]))
-                    for position, heading in headings.items()
-                }
+        measured = self.table.having(lambda slot: slot.column.unit)
+        for column in self.lacking if self.table.is_shared else ():
+            if column not in measured:
+                continue
+            headings = {n: self.header.headings[n] for n in self.samples if self.fits(n, column)}
+            for scope in self.table.having(lambda slot: slot.column.scope):
+                if not self.elsewhere(scope).isdisjoint(map(squashed, headings.values())):
+                    return {
+                        position: Proposal(written(column, [(scope, heading)]))
+                        for position, heading in headings.items()
+                    }
         return {}

@@ -64,8 +64,7 @@ def survey(kit: Kit, contents: Contents) -> Round:
         new = [question for question in current.questions.values() if _is_new(question, questions)]
         questions |= {question.keys: question for question in new}
     is_waiting = any(question.is_open for question in questions.values())
-    # While columns are unknown, a refusal only says so again.
-    refusals = [] if is_waiting and first.is_unbuilt else first.refusals
+    refusals = first.unexplained if is_waiting else first.refusals
     return Round(list(questions.values()), refusals, first.to_rule_on)
 
 
@@ -83,8 +82,9 @@ class Reading:
         self.contents = contents
         self.of_tables = TableQuestions(contents)
         self.of_texts = TextQuestions(contents, self.of_tables)
-        self.is_unbuilt = False
         self.refusals: list[str] = []
+        self.unexplained: list[str] = []
+        """The refusals that no question is known to settle."""
         self.to_rule_on = 0
         self._waiting: Counter[object] = Counter()
         """How many packets wait for each setting, each label, and each label with its text."""
@@ -103,7 +103,6 @@ class Reading:
         try:
             bundle = Bundle(kit, self.contents)
         except InputError as error:
-            self.is_unbuilt = True
             self.refusals.append(str(error))
             return
         refused: dict[str, InputError] = {}
@@ -121,19 +120,24 @@ class Reading:
         self._gaps = list(bundle.gaps)
         asking = set().union(*(request.packets for request in self._requests.values()))
         causes: dict[str, str] = {}
+        unexplained: dict[str, str] = {}
         for name, refusal in refused.items():
+            causes.setdefault(refusal.gist, str(refusal))
             if refusal.setting:
                 self._errors.setdefault(refusal.setting, refusal)
                 self._waiting[refusal.setting] += 1
             elif name not in asking:
-                causes.setdefault(refusal.gist, str(refusal))
+                unexplained.setdefault(refusal.gist, str(refusal))
         self.refusals = list(causes.values())
+        self.unexplained = list(unexplained.values())
 
     def _questions(self) -> Iterator[Question]:
         contents = self.contents
         unfinished = self.of_tables.unfinished()
         yield from of_pdfs(contents, unfinished)
         for segment in (*unfinished, *contents.segments):
+            if segment.header.lacking and not segment.sheet.holds:
+                yield from self.of_texts.of_labels(segment)
             for question in self.of_tables.of_table(segment):
                 question.packets = self._waiting[f"column {question.name}"]
                 yield question
@@ -192,7 +196,7 @@ class Reading:
         return [
             self.of_tables.of_constant(segment, column)
             for segment in self.contents.segments
-            if segment.table.name == table and column not in segment.header.given
+            if segment.table.name == table and any(row.cell(column) == "" for row in segment.rows())
         ]
 
     def _unless_a_heading(self, name: str) -> list[Option]:

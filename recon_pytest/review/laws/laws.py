@@ -3,6 +3,7 @@
 import csv
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
@@ -14,21 +15,27 @@ from hypothesis import strategies as st
 from ...core.answers import REFUSED
 from ...core.cells import NOT_STATED
 from ...core.kit import Kit, Severity
+from ...core.packets import Packet
 from ...core.slots import Slot
 from ...measure.workspace import Workspace
+from ...read.bundles.own_files import SETTINGS_FILE
 from ...read.bundles.scopes import scopes_of
 from ...read.bundles.tables import NOTE, tables_of
+from ...read.bundles.writer import settings_for, written
+from ...read.questions.survey import survey
 from ...read.sources import Finder
 from ..fingerprints import fingerprint
 from ..reviewer import Reviewer
 from .drawing import Rows, Tables, bundles
 
 EXAMPLES, PACKETS_A_SET = 10, 12
+MOST_REMARKS = 8
 PHASES = [Phase.generate, Phase.shrink]
 Grid = list[list[str]]
 Place = tuple[str, int, Slot]
 """Of a cell: its table, row and column."""
 _WORDS = st.from_regex(r"[qxz][aeiou][qxz]{2}( [a-z]{4,7}){0,2}", fullmatch=True)
+_REMARKS = ("{} ({})", "{} [{}]", "{} - {}", "{}, {}", "{}; {}")
 _SPOILS = ("{}¹", "{}-12-", "{} x9", "1 to {}", "{}?", "{}/")
 
 
@@ -41,6 +48,8 @@ class Seen(NamedTuple):
     """The fingerprint of each packet."""
     loose: str
     """All that was kept as a note or a leftover."""
+    sources: frozenset[str]
+    """The rows that the decisions rest on."""
 
     @property
     def is_refused(self) -> bool:
@@ -67,12 +76,18 @@ class Laws:
         """`is_seeded` says that Hypothesis was given a seed, which then draws the bundles."""
         self.workspace, self.kit, self.tables = workspace, kit, tables_of(kit)
         self.is_seeded = is_seeded
+        self.settings = ""
+        """The recon.toml of every bundle."""
         self.by_name = {table.name: table for table in self.tables.tables}
 
     def check(self, law: str, examples: int = EXAMPLES) -> int:
         """Raises AssertionError with a bundle that breaks it, or gives how many tested it."""
         sets = self.workspace.sets(self.kit.name)[:1]
         packets = [each.packet(name) for each in sets for name in list(each.paths)[:PACKETS_A_SET]]
+        self.settings = settings_for(self.kit, packets)
+        drawn = bundles(self.kit, packets)
+        if law == "a_remark_never_clears":  # few drawn bundles are clear, so more are looked for
+            drawn = self._clear_bundles(packets) | drawn
         holds: Callable[[st.DataObject, Tables, Seen], bool] = getattr(self, law)
         tried = []
 
@@ -84,7 +99,7 @@ class Laws:
             phases=PHASES,
             suppress_health_check=list(HealthCheck),
         )
-        @given(tables=bundles(self.kit, packets), data=st.data())
+        @given(tables=drawn, data=st.data())
         def run(tables: Tables, data: st.DataObject) -> None:
             before = self._see(_grids(tables))
             tried.append(not before.is_refused and holds(data, tables, before))
@@ -92,18 +107,25 @@ class Laws:
         run()
         return sum(tried)
 
+    def _clear_bundles(self, packets: Sequence[Packet]) -> st.SearchStrategy[Tables]:
+        """The packets that are clear without their notes, or with one of their lines alone."""
+        main = self.tables.main.name
+        clear = []
+        for packet in packets:
+            whole = written(self.kit, [packet.changed(notes=[])])
+            whole.pop("notes", None)
+            shared = {name: rows for name, rows in whole.items() if self.by_name[name].is_shared}
+            parts = (shared | {main: [row]} for row in whole[main][:4])
+            for tables in (whole, *parts):
+                if self._see(_grids(tables)).is_clear:
+                    clear.append(tables)
+                    break
+        return st.sampled_from(clear) if clear else st.nothing()
+
     def _see(self, grids: Mapping[str, Grid], separator: str = ",") -> Seen:
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = Path(temporary)
-            if separator == "workbook":
-                _write_workbook(folder / "bundle.xlsx", grids)
-            for name, grid in () if separator == "workbook" else grids.items():
-                with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-                    csv.writer(file, delimiter=separator).writerows(grid)
-            reviewer = Reviewer(self.workspace, is_blind=True)
-            every = [
-                reviewer.review(each) for each in Finder(self.workspace, self.kit).find([folder])
-            ]
+        with _saved(grids, self.settings, separator) as folder:
+            reviewer = Reviewer(self.workspace, rulings_file=folder / "rulings.csv")
+            every = list(map(reviewer.review, Finder(self.workspace, self.kit).find([folder])))
         reviews, packets = [each.review for each in every], [e.packet for e in every if e.packet]
         is_clear = all(
             each.lines
@@ -119,6 +141,12 @@ class Laws:
             is_clear,
             tuple(map(fingerprint, packets)),
             loose,
+            frozenset(
+                source
+                for packet in packets
+                for line in packet.line_ids()
+                for source in packet.sources(line)
+            ),
         )
 
     def _filled(self, tables: Tables) -> Iterator[Place]:
@@ -156,6 +184,39 @@ class Laws:
         for grids in () if before.is_clear else self._with_text(data, tables, text):
             assert not self._see(grids).is_clear, f"{text!r} clears {grids}"
         return not before.is_clear
+
+    def a_remark_never_clears(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        if not before.is_clear:
+            return False
+        cells = [
+            (name, index, column)
+            for name, rows in tables.items()
+            for index, row in enumerate(rows)
+            for column in row
+            if row[column] and column != NOTE and self._bears_on_it(name, index, before)
+        ]
+        remark = data.draw(_WORDS, label="remark")
+        for name, index, column in data.draw(st.permutations(cells), label="cells")[:MOST_REMARKS]:
+            text = data.draw(st.sampled_from(_REMARKS)).format(tables[name][index][column], remark)
+            after = self._see(_grids(_with_cell(tables, name, index, column, text)))
+            assert not after.is_clear, f"{text!r} clears, in {column} in row {index + 2} of {name}"
+        return True
+
+    def _bears_on_it(self, table: str, index: int, seen: Seen) -> bool:
+        """A shared row that no decision rests on is not the packet's."""
+        return not self.by_name[table].is_shared or f"{table}.csv row {index + 2}" in seen.sources
+
+    def map_agrees_with_review(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        changed = []
+        for name, index, slot in _some(data, list(self._filled(tables)), 2):
+            spoiled = data.draw(st.sampled_from(["", "03/04/2026", "1,000", "qax"]), label="cell")
+            changed.append(_grids(_with_cell(tables, name, index, slot.heading, spoiled)))
+        for grids in changed:
+            with _saved(grids, self.settings) as folder:
+                asked = survey(*Finder(self.workspace, self.kit).contents(folder))
+            is_refused = self._see(grids).is_refused
+            assert not (asked.is_settled and is_refused), f"`recon map` is content with {grids}"
+        return bool(changed)
 
     def a_value_is_read_whole(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
         typed = [
@@ -222,6 +283,22 @@ def _declares_empty(slot: Slot) -> bool:
     default = None if slot.required else slot.empty()
     is_plain = isinstance(default, str | int | Decimal) and default != ""
     return bool(slot.column.empty or slot.column.carried or is_plain)
+
+
+@contextmanager
+def _saved(grids: Mapping[str, Grid], settings: str, separator: str = ",") -> Iterator[Path]:
+    """A folder that holds the tables: as CSV files, or as one workbook."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        if settings:
+            (folder / SETTINGS_FILE).write_text(settings, encoding="utf-8")
+        if separator == "workbook":
+            _write_workbook(folder / "bundle.xlsx", grids)
+        else:
+            for name, grid in grids.items():
+                with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+                    csv.writer(file, delimiter=separator).writerows(grid)
+        yield folder
 
 
 def _write_workbook(path: Path, grids: Mapping[str, Grid]) -> None:

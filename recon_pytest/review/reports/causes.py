@@ -108,7 +108,10 @@ def reason(kit: Kit | None, review: Review) -> str:
     distinct = list(dict.fromkeys(causes(kit, review)))
     if not distinct:
         is_clear = review.cleared_by or not review.action
-        return NOT_STOPPED if is_clear else " ".join(review.caveats)
+        if not is_clear:
+            return " ".join(review.caveats)
+        own_words = kit.why_clear(review.lines) if kit and kit.why_clear else None
+        return own_words or NOT_STOPPED
     first, *others = distinct
     sentence = review.refusal or first.title
     if first.detail and not review.refusal:

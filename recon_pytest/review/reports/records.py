@@ -10,8 +10,10 @@ from pathlib import Path
 from ...core import files
 from ...core.errors import ReconError
 from ...core.models import Json
+from ...core.settings import BundleSettings
 from ...measure.workspace import TEMPLATES_FILE
 from ...read.bundles.own_files import RECORD_MARK
+from ...read.questions.signatures import answers_in
 from ...read.sources import Origin
 from ..holds import HoldEvent
 from ..reviewer import Reviewed, Reviewer
@@ -112,19 +114,23 @@ class Record:
             if lift:
                 self.rulings[f"{LIFT} {hold.hold}"] = _described_hold(lift, LIFT, stands=False)
 
+    def _bundle(self, origin: Origin) -> Json:
+        """How a bundle was read, and who said so."""
+        settings = origin.settings or BundleSettings()
+        return {
+            "path": self._name(origin.path),
+            "settings": settings.model_dump(
+                mode="json", exclude_defaults=True, exclude={"answered"}
+            ),
+            "answers": answers_in(settings),
+            "titles": origin.titles,
+            "ignored": origin.ignored,
+        }
+
     def content(self) -> Json:
         reviewer = self.reviewer
         bundles = [
-            {
-                "path": self._name(origin.path),
-                "settings": origin.settings.model_dump(mode="json", exclude_defaults=True)
-                if origin.settings
-                else {},
-                "titles": origin.titles,
-                "ignored": origin.ignored,
-            }
-            for origin in self._origins
-            if origin.settings or origin.ignored
+            self._bundle(origin) for origin in self._origins if origin.settings or origin.ignored
         ]
         return {
             "kind": RECORD_MARK,

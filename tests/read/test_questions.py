@@ -1,0 +1,333 @@
+"""A new kind of file is asked about once, and the next file of that kind is not asked about."""
+
+import csv
+import json
+import re
+import shutil
+from datetime import datetime, timedelta
+
+import openpyxl
+import pytest
+import xlwt
+from odf import opendocument, style, table, text
+from openpyxl.styles import Font, PatternFill
+from packets import CLEAN, HEADER, ROOT, actions
+
+from recon_pytest.cli import asking
+
+CLEAR = {"RELEASE_LOT", "POST_AS_PROPOSED", "NO_FINDINGS"}
+SETTLED = "Every column, sheet and file is accounted for"
+LIMITS = "analyte,commodity,limit\nCaptan,Pears,3\nCaptan,Plums,0.5\n"
+with (ROOT / "tests/ordinary/expected.csv").open(encoding="utf-8", newline="") as listed:
+    ORDINARY = list(csv.DictReader(listed))
+
+
+@pytest.fixture
+def answer(project, monkeypatch):
+    """Runs `recon map` as a person does who knows some answers, and takes every proposal."""
+
+    def run(known, *options, otherwise=""):
+        asked = []
+        ask = asking.ask
+
+        def ask_and_reply(question, *position):
+            asked.append(question)
+            replies = [reply for words, reply in known.items() if words in question.asked]
+            replies = iter(replies or ["" if question.proposal else otherwise])
+            monkeypatch.setattr("builtins.input", lambda prompt: next(replies))
+            return ask(question, *position)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(asking, "ask", ask_and_reply)
+            done = project.recon("map", "bundle", "--ask", "--by=Ada", *options)
+        assert done.returncode == 0, done.stderr
+        return asked, done.stdout
+
+    return run
+
+
+def a_week_later(value):
+    """Dates move on, and the digits of ids change."""
+    if isinstance(value, datetime):
+        return value + timedelta(7)
+    if not isinstance(value, str):
+        return value
+    for pattern, form in ((r"\d{4}-\d\d-\d\d", "%Y-%m-%d"), (r"\d+/\d+/\d{4}", "%m/%d/%Y")):
+        for day in set(re.findall(pattern, value)):
+            value = value.replace(day, f"{datetime.strptime(day, form) + timedelta(7):{form}}")
+    return re.sub(r"\b([A-Z]{1,2}-\d+|8821)\b", r"\g<1>7", value)
+
+
+def next_weeks_copy(folder):
+    for path in sorted(folder.glob("*.csv")):
+        lines = map(a_week_later, path.read_text(encoding="utf-8").splitlines(keepends=True))
+        path.write_text("".join(lines), encoding="utf-8")
+    for path in sorted(folder.glob("*.xlsx")):
+        book = openpyxl.load_workbook(path)
+        for cell in (cell for sheet in book for row in sheet.iter_rows() for cell in row):
+            cell.value = a_week_later(cell.value)
+        book.save(path)
+    for path in sorted({*folder.glob("*.csv"), *folder.glob("*.xlsx")}):
+        stem = re.sub(r"\d+\b", lambda digits: str(int(digits[0]) + 1), path.stem)
+        path.rename(path.with_stem(f"Copy of {stem} (2)"))
+
+
+@pytest.mark.parametrize("case", ORDINARY, ids=lambda case: case["case"])
+def test_an_ordinary_input_needs_one_round(project, answer, case):
+    folder = shutil.copytree(ROOT / "tests/ordinary/cases" / case["case"], project.path / "bundle")
+    if case["want"] == "no-clear":
+        answer({})
+        assert CLEAR.isdisjoint(actions(project.review_bundle({})))
+        return
+    announced = re.search(r"has (\d+) lines? for you", project.recon("map", "bundle").stdout)
+    (folder / "recon.toml").unlink(missing_ok=True)
+
+    known = {"quantitation": "0.01 mg/kg", "semester or quarter": "semester"}
+    asked, said = answer(known, otherwise="ignore")
+
+    assert len(asked) == (int(announced[1]) if announced else 0)
+    assert SETTLED in said
+    assert actions(project.review("bundle")) == case["want"].split()
+    next_weeks_copy(folder)
+    assert actions(project.review("bundle")) == case["want"].split()
+
+
+def test_a_person_is_shown_each_thing_with_its_choices(project, monkeypatch):
+    headings = "Batch ref,Crop,Sampled,Analyte,Result,MRL,Status\n"
+    project.write("bundle/export.csv", headings + "L-1,Pears,03/04/2026,Captan,1,3,Final\n")
+    typed = iter(["", "Ada", "", "", "more", "usual", "sideways", "1"])
+    monkeypatch.setattr("builtins.input", lambda prompt: next(typed))
+
+    said = " ".join(project.recon("map", "bundle", "--ask").stdout.split())
+
+    assert '[3 of 4] export.csv, read as results What is the column "Status"? | Final' in said
+    assert "lod the limit of detection, which decides nothing" in said
+    assert "'sideways' is none of: day-first" in said
+    assert actions(project.review("bundle")) == ["RELEASE_LOT"]
+    project.edit("bundle/export.csv", "Final", "Preliminary")
+    assert actions(project.review("bundle")) == ["READ_NOTES"]
+
+
+def test_the_record_says_who_answered_and_when(project, answer):
+    project.write("bundle/results.csv", "Ardmere Ltd\n" + CLEAN)
+    answer({"above a table": "ignore"})
+    project.write("bundle/recon.toml", 'dates = "day-first"\n' + project.read("bundle/recon.toml"))
+
+    def signed():
+        project.recon("review", "bundle", "--record=record.json")
+        (bundle,) = json.loads(project.read("record.json"))["bundles"]
+        return {row["answer"]: (row["by"], bool(row["on"])) for row in bundle["answers"]}
+
+    assert signed() == {"ignore": ("Ada", True), "day-first": ("", False)}
+    project.recon("map", "bundle", "--by=Ben")
+    assert signed() == {"ignore": ("Ada", True), "day-first": ("Ben", True)}
+    project.recon("review", "bundle", "--record=record.html")
+    assert "Ben" in project.read("record.html")
+
+
+def test_a_crop_that_was_given_for_one_file_is_asked_for_again(project, answer):
+    results = "lot,sampled,analyte,result\nL-1,2026-09-14,Captan,1\n"
+    project.write("bundle/limits.csv", LIMITS)
+    project.write("bundle/results.csv", results)
+    answer({"the crop": "Pears"})
+    (review,) = project.review("bundle")
+    assert review["action"] == "RELEASE_LOT"
+    assert "commodity is Pears, as answered for this file" in review["caveats"][0]
+
+    assert actions(project.review_bundle({"results.csv": results.replace("L-1", "L-2")})) == [
+        "REFUSED"
+    ]
+    (question,), _ = answer({"the crop": "Plums"})
+    assert question.proposal is None
+    assert actions(project.review("bundle")) == ["HOLD_LOT"]
+
+
+def test_map_is_not_content_while_a_review_refuses(project):
+    project.write("bundle/results.csv", CLEAN + "L-3,Pears,2026-03-04,Captan,#N/A,3\n")
+    said = project.recon("map", "bundle").stdout
+    assert "E4" in said
+    assert SETTLED not in said
+
+
+def test_a_count_sheet_that_is_not_recognised_is_a_question(project, answer):
+    files = {
+        "claims.csv": "school,meal,category,claimed,days,eligible\nOak,Lunch,Free,60,1,100\n",
+        "counts 9.csv": "School,When,Meal,Free,Reduced,Paid\nOak,2026-09-01,L,60,0,0\n",
+    }
+    assert actions(project.review_bundle(files)) == ["REFUSED"]
+    asked, _ = answer({'"L"': "lunch"})
+    assert [question.proposal for question in asked] == ["counts", "date", None]
+    assert actions(project.review("bundle")) == ["NO_FINDINGS"]
+
+
+def test_a_chart_of_limits_is_read_by_its_crops_and_never_by_one_column(project, answer):
+    project.write(
+        "bundle/results.csv", "lot,crop,sampled,analyte,result\nA,Plums,2026-09-14,Captan,1\n"
+    )
+    project.write("bundle/limits.csv", "Active,Pears,Plums\nCaptan,3,0.5\n")
+    answer({})
+    assert actions(project.review("bundle")) == ["HOLD_LOT"]
+
+
+@pytest.mark.parametrize(
+    ("accepted", "title", "action"),
+    [
+        ("Acme limits in ppb, week 37", "Acme limits in ppb, week 38", "HOLD_LOT"),
+        ("Acme limits 14 Sep", "Acme limits 5 Oct", "RELEASE_LOT"),
+        ("Acme limits", "Acme limits DRAFT", "READ_NOTES"),
+        ("Acme limits 2026", "Acme limits 2019", "READ_NOTES"),
+        ("Acme limits page 1 of 1", "Acme limits page 1 of 2", "READ_NOTES"),
+    ],
+)
+def test_a_title_is_remembered_by_its_words(project, accepted, title, action):
+    files = {
+        "results.csv": "lot,crop,sampled,analyte,result\nL-1,Pears,2026-09-14,Captan,1\n",
+        "limits.csv": f'"{title}"\n{LIMITS}',
+        "recon.toml": f'[leftovers]\n"title: {accepted}" = "ignore"',
+    }
+    assert actions(project.review_bundle(files)) == [action]
+
+
+def lots(*rows):
+    return HEADER + "".join(f'"{lot}",Pears,2026-03-04,"{name}",1,3\n' for lot, name in rows)
+
+
+@pytest.mark.parametrize(
+    ("lot", "analyte", "is_clear"),
+    [
+        ("L-1-HOLD", "Captan", False),
+        ("HOLD L-1", "Captan", False),
+        ("L-1 on hold", "Captan", False),
+        ("L-1", "Captan, unconfirmed", False),
+        ("L-1", "Captan?", False),
+        ("Lot 12", "2,4-D", True),
+        ("AP-2291-B", "Pirimiphos-methyl (F)", True),
+    ],
+)
+def test_what_has_the_form_of_a_remark(project, lot, analyte, is_clear):
+    (review,) = project.review_bundle({"results.csv": lots((lot, analyte))})
+    assert (review["action"] == "RELEASE_LOT") == is_clear
+
+
+def test_an_answer_covers_one_remark_or_a_whole_column(project, answer):
+    rows = [("L-1 (organic)", "Captan"), ("L-2 (HOLD)", "Captan"), ("L-3", "Captan (total)")]
+    project.write("bundle/results.csv", lots(*rows, ("L-4", "Folpet (parent)")))
+    asked, _ = answer({"organic": "ignore", "HOLD": "note", "in the analyte": "column"})
+    assert len(asked) == 3
+
+    rows = [("L-8 (organic)", "Dodine (free)"), ("L-9 (HOLD)", "Captan"), ("L-7 (wet)", "Captan")]
+    clear, noted, new = project.review_bundle({"results.csv": lots(*rows)})
+    assert clear["action"] == "RELEASE_LOT"
+    assert (noted["action"], noted["notes"][0]["text"]) == ("READ_NOTES", "L-9 (HOLD)")
+    assert (new["action"], new["leftovers"][0]["text"]) == ("READ_NOTES", "L-7 (wet)")
+
+
+def test_an_accepted_remark_does_not_part_a_retest_from_its_lot(project):
+    files = {
+        "results.csv": lots(("L-1", "Captan"), ("L-1 retest", "Captan")),
+        "recon.toml": '[leftovers]\n"remark in lot: retest" = "ignore"',
+    }
+    assert actions(project.review_bundle(files)) == ["READ_NOTES", "RELEASE_LOT"]
+
+
+def test_a_register_in_words_is_counted_or_not_as_a_person_says(project, answer):
+    counts = "school,date,meal,register,free,reduced,paid\n"
+    counts += "Oak,2026-09-01,lunch,Main,60,0,0\nOak,2026-09-01,lunch,Staff,2,0,0\n"
+    claims = "school,meal,category,claimed,days,eligible\nOak,Lunch,Free,62,1,100\n"
+    files = {"counts.csv": counts, "claims.csv": claims}
+    assert actions(project.review_bundle(files)) == ["READ_NOTES"]
+    answer({"Main": "ignore", "Staff": "Adult"})
+    assert project.review("bundle")[0]["lines"][0]["decision"] == "OVER-CLAIMED"
+
+
+ROWS = [line.split(",") for line in CLEAN.splitlines()]
+
+
+def red_xlsx(path):
+    book = openpyxl.Workbook()
+    for row in ROWS:
+        book.active.append(row)
+    for number in (1, 2, 3):  # a column that is shaded throughout says nothing
+        book.active.cell(number, 1).fill = PatternFill("solid", fgColor="DDDDDD")
+    book.active["D3"].font = Font(color="FF0000")
+    book.save(path)
+
+
+def red_xls(path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet1")
+    red = xlwt.easyxf("pattern: pattern solid, fore_colour red")
+    for number, row in enumerate(ROWS):
+        for column, value in enumerate(row):
+            sheet.write(number, column, value, red if number == 2 else xlwt.Style.default_style)
+    book.save(path)
+
+
+def red_ods(path):
+    book = opendocument.OpenDocumentSpreadsheet()
+    red = style.Style(name="red", family="table-cell")
+    red.addElement(style.TableCellProperties(backgroundcolor="#ff0000"))
+    book.automaticstyles.addElement(red)
+    sheet = table.Table(name="Sheet1")
+    for number, row in enumerate(ROWS):
+        sheet.addElement(line := table.TableRow())
+        for value in row:
+            styled = {"stylename": red} if number == 2 else {}
+            line.addElement(cell := table.TableCell(valuetype="string", **styled))
+            cell.addElement(text.P(text=value))
+    book.spreadsheet.addElement(sheet)
+    book.save(path)
+
+
+@pytest.mark.parametrize("save", [red_xlsx, red_xls, red_ods])
+def test_a_row_of_another_colour_is_a_question(project, answer, save):
+    save(str(project.write(f"bundle/results.{save.__name__.removeprefix('red_')}", "")))
+    plain, red = project.review("bundle")
+    assert (plain["action"], red["action"]) == ("RELEASE_LOT", "READ_NOTES")
+    assert "red (FF0000)" in red["leftovers"][0]["text"]
+    answer({"coloured row": "ignore"})
+    assert actions(project.review("bundle")) == ["RELEASE_LOT"] * 2
+
+
+STUDENT = {
+    "requirements.csv": "requirement,target,units,grade\nWRITING,ENG 1,3,C\nWRITING,ENG 2,3,C\n",
+    "equivalencies.csv": "course,target\nENGL 10,ENG 1\n",
+}
+COURSE = "packet,college,course,units,grade,requirement\nS1,{},ENGL 10,3,{},{}\n"
+
+
+@pytest.mark.parametrize(
+    ("reply", "action"), [("any", "POST_AS_PROPOSED"), ("all", "NOTIFY_STUDENT_OF_GAP")]
+)
+def test_a_requirement_on_two_rows_and_a_colleges_calendar(project, answer, reply, action):
+    project.review_bundle(STUDENT | {"applications.csv": COURSE.format("Alder", "B", "WRITING")})
+    answer({"semester or quarter": "semester", "How many": reply})
+    assert actions(project.review("bundle")) == [action]
+    other = {"applications.csv": COURSE.format("Birch", "B", "WRITING")}
+    assert actions(project.review_bundle(other)) == ["REFUSED"]
+
+
+def test_a_transcript_that_earns_nothing_says_that_nothing_is_posted(project):
+    settings = 'basis = "semester"\n[several_rows]\nWRITING = "any"'
+    files = {"applications.csv": COURSE.format("Alder", "F", ""), "recon.toml": settings}
+    assert actions(project.review_bundle(STUDENT | files)) == ["POST_AS_PROPOSED"]
+    assert "Nothing is posted" in project.recon("review", "bundle", "--format=actions").stdout
+
+
+def test_a_pending_result_waits_even_if_the_lot_was_sprayed_with_it(project):
+    files = {
+        "results.csv": f"{HEADER[:-1]},harvested\nA,Pears,2026-03-04,Captan,Pending,3,2026-03-03\n",
+        "sprays.csv": "lot,analyte,applied,interval\nA,Captan,2026-01-05,7\n",
+    }
+    (review,) = project.review_bundle(files)
+    assert review["action"] == "REQUEST_RETEST"
+    assert "pending" in review["lines"][0]["finding"]
+
+
+@pytest.mark.parametrize(("present", "action"), [(60, "NO_FINDINGS"), (59, "REVIEW_CLAIM")])
+def test_attendance_bounds_a_days_meals(project, present, action):
+    counts = (
+        f"school,date,meal,free,reduced,paid,attendance\nOak,2026-09-01,lunch,60,0,0,{present}\n"
+    )
+    claims = "school,meal,category,claimed,days,eligible\nOak,Lunch,Free,60,1,100\n"
+    assert actions(project.review_bundle({"counts.csv": counts, "claims.csv": claims})) == [action]
