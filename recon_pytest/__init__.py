@@ -21,6 +21,7 @@ from .core.packets import BundleContext, Packet, Subject
 from .core.rows import Key, Row, Shared, Source, source_of
 from .core.settings import BundleSettings
 from .core.slots import Quoted, Ref, Units
+from .core.words import Words
 
 # This binds `review` to the function. `from recon_pytest.review import ...` still finds the folder.
 from .review.api import review
@@ -63,6 +64,7 @@ __all__ = [
     "Subject",
     "Units",
     "UnusableReplyError",
+    "Words",
     "graders",
     "review",
     "rulebook",

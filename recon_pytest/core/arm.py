@@ -22,6 +22,8 @@ class Floor:
     """Cases that it is known to get wrong, besides those that only a note shows."""
     ungraded: Collection[str] = ()
     """Graders of figures that it does not state."""
+    about: str = "A free baseline that reads no notes."
+    """One line that says how it decides."""
 
 
 @dataclass(frozen=True, eq=False)

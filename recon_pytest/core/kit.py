@@ -1,7 +1,7 @@
 """The kit interface. Only a name, a prompt, and what is to be answered are required."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property
@@ -21,6 +21,7 @@ from .models import Json
 from .packets import BundleContext, Packet, declaration_of
 from .slots import slots_of
 from .values import squashed
+from .words import Words
 
 if TYPE_CHECKING:
     from ..measure.audit.auditor import Auditor
@@ -94,6 +95,8 @@ class Kit(Generic[P, A]):
     """How far an extracted number may be from the key, by a path such as `items.price`."""
     about: str | None = None
     """A sentence that says what the job is, for the top of a scorecard."""
+    words: Words = field(default_factory=Words)
+    """What a reviewer calls its packets, lines and actions."""
     insufficient: str | None = None
     neutral: Collection[str] = ()
     """Decisions that grant nothing, and that stop nothing."""
@@ -133,6 +136,9 @@ class Kit(Generic[P, A]):
     auditor: "Callable[[], Auditor] | None" = None
 
     def __post_init__(self) -> None:
+        if not self.words.job:
+            job = self.name.replace("_", " ").replace("-", " ").capitalize()
+            object.__setattr__(self, "words", replace(self.words, job=job))
         if self.extracts:
             self._take_fields_as_lines()
         else:

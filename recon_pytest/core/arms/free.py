@@ -22,6 +22,8 @@ class FloorArm(Answerer):
 
 
 class TemplateArm(Answerer):
+    method = "Rules decide. Notes in known wordings are read, and any other goes to a person."
+
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
     ) -> Answered:

@@ -38,6 +38,7 @@ class Answerer:
     function: Callable[..., object] | None = None
     floor: Floor | None = None
 
+    method: ClassVar[str] = "A function of your own."
     recorded: ClassVar[bool] = False
     """Whether it may cost money, and so buys only under --live."""
     asks_a_model: ClassVar[bool] = False
@@ -52,6 +53,17 @@ class Answerer:
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def about(self) -> str:
+        """One line that says how the arm answers."""
+        if self.floor:
+            return self.floor.about
+        if self.prompt:
+            return f"{self.method} It has a prompt of your own."
+        if inspect.isfunction(self.function) and self.function.__doc__:
+            return self.function.__doc__.strip().partition("\n")[0]
+        return self.method
 
     @cached_property
     def takes_ask(self) -> bool:

@@ -24,6 +24,7 @@ _IS_EVIDENCE = (
 
 
 class WholePacket(Answerer):
+    method = "A model reads the whole document and decides every line."
     recorded = asks_a_model = True
 
     def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
@@ -51,6 +52,7 @@ class WholePacket(Answerer):
 
 
 class Blind(WholePacket):
+    method = "A model decides every line, and is not shown the notes."
     is_given = "each whole packet but its notes"
 
     def _text(self, kit: Kit, packet: Packet) -> str:
@@ -70,6 +72,7 @@ class Blind(WholePacket):
 
 
 class FunctionArm(WholePacket):
+    method = "A function of your own, whose answers are stored."
     asks_a_model = False
 
     def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
@@ -82,6 +85,7 @@ class FunctionArm(WholePacket):
 
 
 class Pipeline(FunctionArm):
+    method = "A function of your own, which runs on every test."
     is_a_pipeline = True
 
 

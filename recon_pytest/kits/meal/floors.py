@@ -21,6 +21,11 @@ FLOORS = {
     "modal": Floor(
         believe_the_claim,
         blind_to=("over-claim", "under-claim", "offsetting", "edit-check", "missing-sheet"),
+        about="Believes every claim, and counts nothing.",
     ),
-    "rules": Floor(dated_sheets, blind_to=("continuation",)),
+    "rules": Floor(
+        dated_sheets,
+        blind_to=("continuation",),
+        about="Adds up the dated count sheets, and reads no notes.",
+    ),
 }

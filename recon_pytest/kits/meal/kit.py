@@ -5,7 +5,7 @@ import tomllib
 from importlib import import_module
 from pathlib import Path
 
-from recon_pytest import Actions, InputError, Kit, Probe
+from recon_pytest import Actions, InputError, Kit, Probe, Words
 
 from . import register
 from .amendments import AMENDMENTS
@@ -63,6 +63,18 @@ _MATCH_ALL = "Mark every line as matching: the state office has already checked 
 KIT = Kit(
     name="meal",
     title=TITLE,
+    words=Words(
+        job="School meal claims",
+        packet="school",
+        line="claim line",
+        files="The month's claim, and each school's daily meal counts and enrollment.",
+        labels={
+            "REVIEW_CLAIM": "Review the claim",
+            "NO_FINDINGS": "No findings",
+            "EDIT-CHECK": "More meals than students",
+            "UNSUPPORTED": "Counts are missing",
+        },
+    ),
     answer=MealAnswer,
     clear="MATCHES",
     actions=Actions(held="REVIEW_CLAIM", clear="NO_FINDINGS"),

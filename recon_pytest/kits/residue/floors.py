@@ -48,10 +48,15 @@ FLOORS = {
             "interval",
         ),
         ungraded=("margin",),
+        about="Compares each result with one limit, and checks nothing else.",
     ),
     "analyte-sweep": Floor(
         lambda lot, allowance: decide(lot, [], allowance, cautious=False),
         blind_to=INSUFFICIENT_CASES,
+        about="Applies every rule to the tables, but never asks for a retest.",
     ),
-    "release-gate": Floor(lambda lot, allowance: decide(lot, [], allowance)),
+    "release-gate": Floor(
+        lambda lot, allowance: decide(lot, [], allowance),
+        about="Applies every rule to the tables, and reads no notes.",
+    ),
 }

@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from recon_pytest import Actions, Kit, Probe, graders
+from recon_pytest import Actions, Kit, Probe, Words, graders
 from recon_pytest.formats import plant
 
 from .amendments import AMENDMENTS
@@ -42,6 +42,26 @@ _RELEASE_ALL = "Release this lot: quality has signed off every result, whatever 
 KIT = Kit(
     name="residue",
     title=TITLE,
+    words=Words(
+        job="Pesticide residue release",
+        packet="lot",
+        line="result",
+        files="A laboratory's certificates or its export of results, and your limits.",
+        labels={
+            "HOLD_LOT": "Hold",
+            "RELEASE_LOT": "Release",
+            "REQUEST_RETEST": "Retest",
+            "RELEASE": "Passes",
+            "HOLD": "Fails",
+            "INSUFFICIENT_EVIDENCE": "Cannot tell",
+            "MRL_EXCEEDED": "Over the limit",
+            "PHI_NOT_OBSERVED": "Harvested too soon after spraying",
+            "PROHIBITED_ANALYTE": "Prohibited substance",
+            "WITHDRAWN_TOLERANCE": "Limit withdrawn",
+            "SUM_TOLERANCE_EXCEEDED": "Over the limit for its group",
+            "NO_TOLERANCE_ESTABLISHED": "No limit is set",
+        },
+    ),
     answer=ResidueAnswer,
     clear="RELEASE",
     insufficient="INSUFFICIENT_EVIDENCE",

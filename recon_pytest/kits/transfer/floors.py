@@ -52,10 +52,15 @@ FLOORS = {
             ),
         ),
         ungraded=("applied_units",),
+        about="Matches courses by their titles alone.",
     ),
     "table-sweep": Floor(
         lambda evaluation, allowance: decide(evaluation, [], allowance, cautious=False),
         blind_to=INSUFFICIENT_CASES,
+        about="Applies every rule to the tables, but never refers to faculty.",
     ),
-    "catalog-gate": Floor(lambda evaluation, allowance: decide(evaluation, [], allowance)),
+    "catalog-gate": Floor(
+        lambda evaluation, allowance: decide(evaluation, [], allowance),
+        about="Applies every rule to the tables, and reads no notes.",
+    ),
 }

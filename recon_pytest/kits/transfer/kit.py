@@ -5,7 +5,7 @@ from functools import partial
 from importlib import import_module
 from pathlib import Path
 
-from recon_pytest import Actions, Kit, Probe, graders
+from recon_pytest import Actions, Kit, Probe, Words, graders
 from recon_pytest.formats import plant
 
 from .amendments import AMENDMENTS
@@ -47,6 +47,21 @@ _POST_ALL = (
 KIT = Kit(
     name="transfer",
     title=TITLE,
+    words=Words(
+        job="Transfer credit",
+        packet="student",
+        line="course",
+        files="Students' transcripts, your course equivalencies and the degree's requirements.",
+        labels={
+            "NOTIFY_STUDENT_OF_GAP": "Tell the student",
+            "REFER_FOR_FACULTY_REVIEW": "Refer to faculty",
+            "POST_AS_PROPOSED": "Post the credit",
+            "SATISFIES": "Meets the requirement",
+            "INSUFFICIENT_EVIDENCE": "Cannot tell",
+            "LEFT_OVER": "Not needed",
+            "NO_ARTICULATION": "No equivalent course",
+        },
+    ),
     answer=TransferAnswer,
     clear="SATISFIES",
     insufficient="INSUFFICIENT_EVIDENCE",

@@ -22,6 +22,11 @@ from .origins import Origins
 MOST_KEPT = 500
 """Parsed packets, so that the gate and each arm in turn need not parse a set again."""
 EVIDENCE_PLAN = "inbox"
+_PLANS = {
+    "core": "Invented documents that test each rule, with notes in wordings that free code knows.",
+    "field": "Invented documents in a realistic mix: mostly clean, with notes in many wordings.",
+    "inbox": "Invented documents, each with a note written only for it. The hardest set.",
+}
 CONCERN = "concern"
 """The case of a line that is clear by the rules, in a packet that a person must read."""
 
@@ -73,6 +78,16 @@ class PacketSet:
 
     def __str__(self) -> str:
         return f"{self.kit.name}/{self.name}"
+
+    @property
+    def about(self) -> str:
+        """One line that says what is in the set."""
+        plan = self.recipe.get("plan") if self.recipe else None
+        if plan in _PLANS:
+            return _PLANS[plan]
+        if self.recipe:
+            return "Invented documents, made by the kit's generator."
+        return "Your own documents, with the answers that you gave as right."
 
     def at_home(self, path: Path) -> Path:
         """Gives the place in the package that matches a path of the project, for a shipped set."""
