@@ -38,7 +38,7 @@ class Amendment(Model):
             cls.kind = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "-", cls.__name__).lower()
 
     def checked(self, packet: Any) -> Self:
-        """The amendment as the rules should get it. Raises ValueError if it cannot apply."""
+        """Gives the amendment for the rules, or raises ValueError if it cannot apply."""
         return self
 
     def in_force(self, packet: Any) -> bool:
@@ -46,19 +46,24 @@ class Amendment(Model):
         return True
 
     def about(self) -> Hashable:
-        """The one thing that it gives a value to. By default, its kind and its subjects."""
+        """Names the one thing that the amendment gives a value to: its kind and its subjects."""
         slots = slots_of(type(self)).values()
-        return self.kind, *(getattr(self, slot.name) for slot in slots if slot.refers_to)
+        subjects = [getattr(self, slot.name) for slot in slots if slot.refers_to]
+        return self.kind, *subjects
 
     def since(self) -> date | None:
-        """When it takes effect. Two values for one thing are no clash if this orders them."""
+        """Gives the day on which the amendment takes effect, if it states one."""
         return None
 
     def clashes(self, other: "Amendment", packet: Any) -> bool:
         """Whether the two cannot both be applied."""
-        ordered = None not in (self.since(), other.since()) and self.since() != other.since()
-        same = (self.kind, self.model_dump()) == (other.kind, other.model_dump())
-        return self.about() == other.about() and not (ordered or same)
+        if self.about() != other.about():
+            return False
+        if self.kind == other.kind and self.model_dump() == other.model_dump():
+            return False
+        # Two values for one thing can both stand if one takes effect after the other.
+        are_both_dated = self.since() is not None and other.since() is not None
+        return not (are_both_dated and self.since() != other.since())
 
 
 class Correction(Amendment):

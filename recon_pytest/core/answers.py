@@ -34,16 +34,18 @@ class Answer(Model):
         return []
 
     def quoted_rows(self) -> list[str]:
-        """Rows of the packet that a review prints under the finding."""
+        """Gives the rows of the packet that a review prints under the finding."""
         return []
 
     def invented(self, packet: Any) -> list[str]:
-        """The citations that the packet does not hold."""
-        known = packet.record_ids()
-        return [c for c in self.citations() if c not in (packet.text if known is None else known)]
+        """Gives the citations that the packet does not hold."""
+        citable = packet.record_ids()
+        if citable is None:
+            citable = packet.text
+        return [citation for citation in self.citations() if citation not in citable]
 
     def gist(self) -> Json:
-        """What the answer states, without its prose."""
+        """Gives what the answer states, without its prose."""
         stated = self.model_dump(
             mode="json", exclude={"id", "finding", "case", "channel", "signed_by", "extra"}
         )
@@ -85,6 +87,8 @@ class Signature(Model):
 
 
 class NoteOutcome(Model):
+    """What a review made of one note or leftover."""
+
     number: int
     text: str
     place: str = ""
@@ -136,7 +140,7 @@ class Review(Model):
     held_because: list[str] = Field(default_factory=list)
     """Each person who has held it, with their reason."""
     cleared_by: Literal["rules", "template", "person", "model"] | None = None
-    """If it clears: the last of these that it relies on. "model" means that no person checked."""
+    """Who or what cleared the packet, if it clears. "model" means that no person checked."""
     ruled_by: list[str] = Field(default_factory=list)
     """The people whose rulings or holds count in it."""
     check: Literal["on-probation", "spot-check", "deferred"] | None = None

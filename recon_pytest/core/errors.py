@@ -26,26 +26,34 @@ class InputError(ReconError):
         self, cause: str, line: int | None = None, file: object = None, gist: str = ""
     ) -> None:
         super().__init__(cause, line, file)
-        self.cause, self.line, self.file = cause, line, file
+        self.cause = cause
+        self.line = line
+        self.file = file
         self.gist = gist or cause
         """The cause without its row, and so the same for every row that has this fault."""
         self.setting: tuple[str, ...] = ()
         """The keys of the setting in recon.toml that would settle it, if there is one."""
 
     def within(self, file: object) -> "InputError":
-        return self if self.file else InputError(self.cause, self.line, file, self.gist)
+        """Gives the error with this file's name, unless it names a file already."""
+        if self.file:
+            return self
+        return InputError(self.cause, self.line, file, self.gist)
 
     def __str__(self) -> str:
-        where = ":".join(str(part) for part in (self.file, self.line) if part)
-        return f"{where}: {self.cause}" if where else self.cause
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        if not place:
+            return self.cause
+        return f"{place}: {self.cause}"
 
 
 def explain(error: ValueError) -> str:
-    """One line for any ValueError. It omits pydantic's echo of the input, which may be a key."""
+    """Puts any ValueError on one line, without pydantic's echo of the input, which may be a key."""
     if not isinstance(error, ValidationError):
         return str(error)
-    problems = (
-        (".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, "))
-        for problem in error.errors()[:3]
-    )
-    return "; ".join(f"{field}: {cause}" if field else cause for field, cause in problems)
+    problems = []
+    for problem in error.errors()[:3]:
+        field = ".".join(map(str, problem["loc"]))
+        cause = problem["msg"].removeprefix("Value error, ")
+        problems.append(f"{field}: {cause}" if field else cause)
+    return "; ".join(problems)

@@ -29,7 +29,7 @@ def _grades(*fields: str) -> Callable[[G], G]:
 
 
 def fields_of(grader: Grader) -> tuple[str, ...]:
-    """The fields that one of these graders checks. A user's own grader is known by its name."""
+    """Gives the fields that a shared grader checks. A user's own grader is known by its name."""
     return getattr(grader, "graded_fields", ())
 
 
@@ -44,25 +44,36 @@ def decision(got: Answer, key: Answer, packet: Packet) -> bool:
 
 @_grades("ground")
 def ground(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
-    return got.ground == key.ground if key.ground else None
+    if not key.ground:
+        return None
+    return got.ground == key.ground
 
 
 @_grades("rule")
 def rule(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
-    return (got.rule or "").upper() == key.rule if key.ground and key.rule else None
+    if not (key.ground and key.rule):
+        return None
+    return (got.rule or "").upper() == key.rule
 
 
 @_grades("support")
 def records(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
     """A hold cites every record that it needs. More are allowed, if they exist."""
-    return set(key.support) <= set(got.citations()) if key.ground and key.support else None
+    if not (key.ground and key.support):
+        return None
+    return set(key.support) <= set(got.citations())
 
 
 def nothing_invented(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
-    return not got.invented(packet) if key.ground else None
+    """A hold cites no record that the packet lacks."""
+    if not key.ground:
+        return None
+    return not got.invented(packet)
 
 
 def insufficient_named(insufficient: str) -> Grader:
+    """Where the key finds too little evidence, the answer must do so too, and say what lacks."""
+
     def grade(got: Answer, key: Answer, packet: Packet) -> bool | None:
         if key.decision != insufficient:
             return None
@@ -80,14 +91,19 @@ def within(figure: str, tolerance: str) -> Grader:
         stated = getattr(got, figure)
         expected = getattr(key, figure)
         if expected is None:
-            return stated is None if _says_there_is_none(key, figure) else None
-        return stated is not None and abs(Decimal(str(stated)) - Decimal(str(expected))) <= allowed
+            if _says_there_is_none(key, figure):
+                return stated is None
+            return None
+        if stated is None:
+            return False
+        difference = Decimal(str(stated)) - Decimal(str(expected))
+        return abs(difference) <= allowed
 
     return grade
 
 
 def for_grounds(insufficient: str) -> dict[str, Grader]:
-    """The graders of a kit whose answers are `GroundedAnswer`s."""
+    """Gives the graders of a kit whose answers are `GroundedAnswer`s."""
     return {
         "decision": decision,
         "ground": ground,

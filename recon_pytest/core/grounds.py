@@ -17,12 +17,12 @@ class Ground(NamedTuple):
 
 
 def rulebook(grounds: Mapping[str, Ground]) -> str:
-    """A table of grounds as numbered lines for a prompt.
+    """Writes a table of grounds as numbered lines for a prompt.
 
     Example:
         PROMPT = f"The first ground that fits decides:\\n{rulebook(GROUNDS)}"
     """
-    return "\n".join(
-        f"{order}. {name}: {ground.when} Rule: {ground.rule}. Cite: {ground.record}."
-        for order, (name, ground) in enumerate(grounds.items(), 1)
-    )
+    lines = []
+    for order, (name, ground) in enumerate(grounds.items(), 1):
+        lines.append(f"{order}. {name}: {ground.when} Rule: {ground.rule}. Cite: {ground.record}.")
+    return "\n".join(lines)

@@ -26,7 +26,9 @@ NOWHERE: Span = (0, -1)
 def _listed(value: object) -> object:
     if value is None or value == "":
         return []
-    return [value] if isinstance(value, str | dict) else value
+    if isinstance(value, str | dict):
+        return [value]
+    return value
 
 
 Listed = BeforeValidator(_listed)
@@ -54,5 +56,6 @@ S = TypeVar("S", bound=Sourced)
 
 
 def with_source(model: S, source: object) -> S:
+    """Records on a model where it came from, and gives the model back."""
     object.__setattr__(model, "_source", source)
     return model

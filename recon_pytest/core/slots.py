@@ -34,8 +34,11 @@ class Units:
     """Other ways to write those units. They are understood, but not offered to a model."""
 
     def scales(self) -> dict[str, Decimal]:
-        other = {name: self.sizes[unit] for name, unit in (self.spellings or {}).items()}
-        return {name: Decimal(size) for name, size in {**self.sizes, **other}.items()}
+        """Gives the size of each unit, under every spelling of its name."""
+        scales = {name: Decimal(size) for name, size in self.sizes.items()}
+        for spelling, unit in (self.spellings or {}).items():
+            scales[spelling] = Decimal(self.sizes[unit])
+        return scales
 
 
 Quoted = Annotated[T, "quoted"]
@@ -64,7 +67,7 @@ class Slot:
 
     name: str
     type: object
-    """Of its value, or of each value if it has many."""
+    """The type of the field's value, or of each value if it has many."""
     required: bool
     many: bool
     quoted: bool
@@ -84,57 +87,72 @@ class Slot:
         return self.column.name or self.name
 
     def empty(self) -> object:
-        """What an empty cell means."""
+        """Gives the value that an empty cell stands for."""
         return self.info.get_default(call_default_factory=True)
 
 
 def _parts(annotation: object) -> Iterator[object]:
-    """An annotation, and all that is nested in it."""
+    """Gives an annotation, and all that is nested in it."""
     yield get_origin(annotation) or annotation
     for argument in get_args(annotation):
         yield from _parts(argument)
 
 
 def _choices(annotation: object) -> tuple[str, ...]:
+    """Gives the values of every Literal in an annotation."""
     if get_origin(annotation) is Literal:
         return get_args(annotation)
-    return tuple(dict.fromkeys(each for part in get_args(annotation) for each in _choices(part)))
+    choices: list[str] = []
+    for argument in get_args(annotation):
+        choices += _choices(argument)
+    return tuple(dict.fromkeys(choices))
+
+
+def _first(parts: list[object], kind: type[T]) -> T | None:
+    for part in parts:
+        if isinstance(part, kind):
+            return part
+    return None
 
 
 def slots_of(model: type[BaseModel]) -> dict[str, Slot]:
-    """The fields of a model, required ones first, without those that the harness fills in."""
+    """Gives a model's fields, required ones first, without those that the harness fills in."""
     return _slots_of(model)
 
 
 @cache
 def _slots_of(model: type[BaseModel]) -> dict[str, Slot]:
+    fields = model.model_fields
     slots = {}
-    for name, field in sorted(model.model_fields.items(), key=lambda f: not f[1].is_required()):
-        if field.exclude and not hasattr(model, "_source"):
-            continue
-        parts = [*_parts(field.annotation), *field.metadata]
-        types = [
-            part for part in parts if isinstance(part, type) and part.__module__ not in _TYPING
-        ]
-        values = (each for each in types if each not in (tuple, list, NoneType))
-        slots[name] = Slot(
-            name=name,
-            type=next(values, str),
-            required=field.is_required(),
-            many=tuple in types or list in types,
-            quoted="quoted" in parts,
-            is_key="key" in parts,
-            shared="shared" in parts,
-            refers_to=next((part.target for part in parts if isinstance(part, _Refers)), None),
-            choices=_choices(field.annotation),
-            units=next((part for part in parts if isinstance(part, Units)), None),
-            description=field.description,
-            is_share="share" in parts,
-            column=next((part for part in parts if isinstance(part, Column)), Column()),
-            form=next((part for part in parts if isinstance(part, Form)), Form()),
-            info=field,
-        )
+    for name in sorted(fields, key=lambda name: not fields[name].is_required()):
+        is_filled_in = fields[name].exclude and not hasattr(model, "_source")
+        if not is_filled_in:
+            slots[name] = _slot(name, fields[name])
     return slots
+
+
+def _slot(name: str, field: FieldInfo) -> Slot:
+    parts: list[object] = [*_parts(field.annotation), *field.metadata]
+    types = [part for part in parts if isinstance(part, type) and part.__module__ not in _TYPING]
+    value_types = [kind for kind in types if kind not in (tuple, list, NoneType)]
+    reference = _first(parts, _Refers)
+    return Slot(
+        name=name,
+        type=value_types[0] if value_types else str,
+        required=field.is_required(),
+        many=tuple in types or list in types,
+        quoted="quoted" in parts,
+        is_key="key" in parts,
+        shared="shared" in parts,
+        refers_to=reference.target if reference else None,
+        choices=_choices(field.annotation),
+        units=_first(parts, Units),
+        description=field.description,
+        is_share="share" in parts,
+        column=_first(parts, Column) or Column(),
+        form=_first(parts, Form) or Form(),
+        info=field,
+    )
 
 
 def refuse_flags_as_figures(model: type[BaseModel], stated: Mapping[str, object]) -> None:

@@ -11,69 +11,94 @@ from .values import plain
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~@#$!]|(?<=\w)(?=://)|(?<=www)(?=\.)")
+_BEFORE_A_FOOTNOTE = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
 
 RECOMMENDATION = "A review is a recommendation for a qualified person, who decides."
 
 
 def for_terminal(text: str) -> str:
     """Shows escape codes rather than letting the terminal obey them."""
-    return _CONTROL.sub(lambda found: " " if found[0] == "\t" else ascii(found[0])[1:-1], text)
+    return _CONTROL.sub(_spelled_out, text)
+
+
+def _spelled_out(control: re.Match[str]) -> str:
+    character = control[0]
+    if character == "\t":
+        return " "
+    return ascii(character).strip("'")
 
 
 def for_markdown(text: str) -> str:
-    return re.sub(
-        r"[\\`*_\[\]<>|&~@#$!]|(?<=\w)(?=://)|(?<=www)(?=\.)",
-        lambda m: "\\" + m[0],
-        " ".join(for_terminal(text).split()),
-    )
+    """Puts a text on one line, and escapes whatever Markdown would take for markup or a link."""
+    one_line = " ".join(for_terminal(text).split())
+    return _MARKDOWN.sub(r"\\\g<0>", one_line)
 
 
 def for_spreadsheet(cell: object) -> object:
-    """Text that a spreadsheet would run gets a leading apostrophe. Numbers stay numbers."""
+    """Puts an apostrophe before text that a spreadsheet would run. Numbers stay numbers."""
     if isinstance(cell, Decimal):
         return plain(cell)
     if not isinstance(cell, str):
         return cell
-    return f"'{for_terminal(cell)}" if _FORMULA.match(cell) else for_terminal(cell)
+    if _FORMULA.match(cell):
+        return "'" + for_terminal(cell)
+    return for_terminal(cell)
 
 
 def tidy(cell: str) -> str:
-    """A cell's text with plain spacing, and without the apostrophe of `for_spreadsheet`."""
+    """Gives a cell's text with plain spacing, and without the apostrophe of `for_spreadsheet`."""
     if cell[:1] == "'" and _FORMULA.match(cell):
         cell = cell[1:]
-    if not cell.isascii():  # a footnote's mark must not become a digit of its figure
-        cell = unicodedata.normalize("NFKC", re.sub(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])", "^", cell))
+    if not cell.isascii():
+        # A footnote's mark must not become a digit of the number before it.
+        cell = _BEFORE_A_FOOTNOTE.sub("^", cell)
+        cell = unicodedata.normalize("NFKC", cell)
     return " ".join(cell.split())
 
 
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
+    """Writes rows as CSV that is safe to open in a spreadsheet."""
     out = io.StringIO()
-    csv.writer(out, delimiter=separator, lineterminator="\n").writerows(
-        map(for_spreadsheet, row) for row in rows
-    )
+    writer = csv.writer(out, delimiter=separator, lineterminator="\n")
+    for row in rows:
+        writer.writerow(map(for_spreadsheet, row))
     return out.getvalue()
 
 
 def excerpt(text: str, most: int = 200) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
+    """Cuts a text that has more than `most` characters, and marks the cut."""
+    if len(text) <= most:
+        return text
+    return text[: most - 1] + "…"
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
+    """Gives a number with its noun, such as "1 line" or "2 lines"."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number} {noun}s"
 
 
 def columns(rows: Sequence[Sequence[object]], indent: str = "") -> list[str]:
-    """Left-aligned columns."""
-    cells = [[for_terminal(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in cells]
+    """Lays rows out in left-aligned columns, and gives a line for each row."""
+    table = []
+    for row in rows:
+        table.append([for_terminal(str(cell)) for cell in row])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for cells in table:
+        line = indent + "  ".join(map(str.ljust, cells, widths))
+        lines.append(line.rstrip())
+    return lines
 
 
 def dollars(amount: Decimal | float | None) -> str:
+    """Writes an amount of money, with more decimal places the smaller it is."""
     if amount is None:
         return "unknown"
-    return (
-        f"${amount:,.2f}"
-        if amount >= 1 or not amount
-        else f"${amount:.{4 if amount >= 0.001 else 6}f}"
-    )
+    if amount >= 1 or amount == 0:
+        return f"${amount:,.2f}"
+    if amount >= 0.001:
+        return f"${amount:.4f}"
+    return f"${amount:.6f}"

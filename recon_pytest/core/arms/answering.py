@@ -18,13 +18,15 @@ from .replies import json_in
 
 
 def opened(reply: Reply | None) -> tuple[Json | None, str | None]:
-    """What a reply states, or else why it states nothing."""
+    """Gives what a reply states, and why it states nothing if that is so."""
     if reply is None:
         return None, None
     if reply.stop != "complete":
         return None, reply.stop
     stated = json_in(reply.text)
-    return stated, None if stated else "unparseable"
+    if not stated:
+        return stated, "unparseable"
+    return stated, None
 
 
 @dataclass(frozen=True)
@@ -40,34 +42,40 @@ class Question:
     """The notes that need no reading, since a person has ruled on them."""
 
     def _to_read(self) -> list[Note]:
-        return [n for n in self.packet.notes if not (n.withheld or n.number in self.settled)]
+        notes = self.packet.notes
+        return [note for note in notes if not (note.withheld or note.number in self.settled)]
 
     def request(self) -> Request | None:
         return self.arm.request(self.kit, self.packet, self.allowance, self._to_read())
 
     def is_answered_by(self, reply: Reply) -> bool:
-        """A reply that was shown more notes than are still to be read will do."""
+        """Whether the reply is to this question. It may have been shown more notes than needed."""
         numbers = {note.number for note in self.packet.notes}
         shown = numbers if reply.notes is None else set(reply.notes)
-        asked = replace(self, settled=numbers - shown).request()
-        covers = all(note.number in shown for note in self._to_read())
-        return covers and asked is not None and asked.hash == reply.request_hash
+        if any(note.number not in shown for note in self._to_read()):
+            return False
+        request = replace(self, settled=numbers - shown).request()
+        return request is not None and request.hash == reply.request_hash
 
     @cached_property
     def answered(self) -> Answered:
-        return self.arm.answer(self.kit, self.packet, self.allowance, opened(self.reply)[0])
+        stated, _ = opened(self.reply)
+        return self.arm.answer(self.kit, self.packet, self.allowance, stated)
 
     def by_rules(self, readings: Sequence[Reading]) -> Review:
         return review_with_notes(self.kit, self.arm.name, self.packet, readings, self.allowance)
 
     def review(self, readings: Sequence[Reading] | None = None) -> Review:
-        """With the arm's own readings unless others are given, and so as if it were trusted."""
-        unread = Reading(unread="it may be withheld, so no model was shown it")
-        if readings is None:
-            readings = [reading or unread for reading in self.answered.readings]
-        own = self.answered.review
-        found = (
-            own.model_copy(update={"caveats": [*own.caveats]}) if own else self.by_rules(readings)
-        )
-        found.failure = opened(self.reply)[1] or found.failure
-        return found
+        """Reviews the packet. Without `readings`, the arm's own are taken on trust."""
+        by_the_arm = self.answered.review
+        if by_the_arm:
+            review = by_the_arm.model_copy(update={"caveats": list(by_the_arm.caveats)})
+        elif readings is None:
+            unread = Reading(unread="it may be withheld, so no model was shown it")
+            review = self.by_rules([reading or unread for reading in self.answered.readings])
+        else:
+            review = self.by_rules(readings)
+        _, failure = opened(self.reply)
+        if failure:
+            review.failure = failure
+        return review

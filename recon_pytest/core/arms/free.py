@@ -11,17 +11,21 @@ from .protocol import Answered, Answerer
 
 
 class FloorArm(Answerer):
+    """Decides every line in code, and reads no note."""
+
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
     ) -> Answered:
         assert self.floor
-        found = Review(packet=packet.id, kit=kit.name, arm=self.name, caveats=packet.caveats)
-        found.lines = list(self.floor.decide(packet, allowance))
-        found.action = kit.action(found.lines)
-        return Answered([None] * len(packet.notes), found)
+        review = Review(packet=packet.id, kit=kit.name, arm=self.name, caveats=packet.caveats)
+        review.lines = list(self.floor.decide(packet, allowance))
+        review.action = kit.action(review.lines)
+        return Answered([None] * len(packet.notes), review)
 
 
 class TemplateArm(Answerer):
+    """Reads the notes that match a template, and leaves the deciding to the rules."""
+
     method = "Rules decide. Notes in known wordings are read, and any other goes to a person."
 
     def answer(

@@ -16,9 +16,11 @@ from .protocol import Answered, Answerer
 
 class NoteModel(Answerer):
     method = "A model reads the notes. Code checks what it read, and the rules decide."
-    recorded = asks_a_model = True
+    recorded = True
+    asks_a_model = True
     is_given = "each packet's notes, with the details and rows that its decision rests on"
-    usual_reply, longest_reply = 150, 4_000
+    usual_reply = 150
+    longest_reply = 4_000
 
     def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
         return prompt.system_prompt(kit, self.prompt or prompt.TASK)
@@ -31,12 +33,15 @@ class NoteModel(Answerer):
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
     ) -> Answered:
-        unusable = Reading(unread="the model gave no usable reply")
-        read = (
-            self._read(kit, packet, note, reply) if reply else unusable for note in packet.notes
-        )
-        pairs = zip(packet.notes, read, strict=True)
-        return Answered([None if note.withheld else reading for note, reading in pairs])
+        readings: list[Reading | None] = []
+        for note in packet.notes:
+            if note.withheld:
+                readings.append(None)
+            elif reply:
+                readings.append(self._read(kit, packet, note, reply))
+            else:
+                readings.append(Reading(unread="the model gave no usable reply"))
+        return Answered(readings)
 
     def _read(self, kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
         claims = prompt.claims_by_note(reply).get(str(note.number))

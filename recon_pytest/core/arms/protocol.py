@@ -19,21 +19,23 @@ from ..packets import Packet
 
 
 class Answered(NamedTuple):
+    """What an arm made of one packet."""
+
     readings: Sequence[Reading | None]
-    """What it made of each note, or None for one that it did not read."""
+    """The arm's reading of each note, or None for a note that it did not read."""
     review: Review | None = None
-    """Its own lines, if it does not leave the deciding to the rules."""
+    """The arm's own lines, if it does not leave the deciding to the rules."""
 
 
 @dataclass(frozen=True, eq=False)
 class Answerer:
-    """One way to answer a packet. As it stands, it is free, and asks nothing of anyone."""
+    """One way to answer a packet. This base class is free, and asks nothing of anyone."""
 
     name: str
     prompt: str | None = None
-    """What replaces the usual one."""
+    """A prompt that replaces the arm's usual prompt."""
     version: str | None = None
-    """Of a user's function whose answers are stored."""
+    """The version of a user's function whose answers are stored."""
     depends: Sequence[str] = ()
     function: Callable[..., object] | None = None
     floor: Floor | None = None
@@ -49,7 +51,7 @@ class Answerer:
     is_given: ClassVar[str] = "each whole packet"
     usual_reply: ClassVar[int] = 900
     longest_reply: ClassVar[int] = 16_000
-    """Both are in tokens."""
+    """The usual and the longest reply are counted in tokens."""
 
     def __str__(self) -> str:
         return self.name
@@ -74,7 +76,7 @@ class Answerer:
 
     @cached_property
     def code(self) -> str | None:
-        """With `depends`, a digest of those patterns and of the function's own source."""
+        """A digest of the `depends` patterns and of the function's source, if it has both."""
         if not (self.depends and self.function):
             return None
         source = ""
@@ -83,19 +85,19 @@ class Answerer:
         return digest(repr([list(self.depends), source]))
 
     def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
-        """What each of its requests starts with."""
+        """Gives the text that each of the arm's requests starts with."""
         return ""
 
     def request(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, notes: Sequence[Note]
     ) -> Request | None:
-        """What it is given, or None if it needs no call. `notes` are those that are to be read."""
+        """Gives the request about a packet and these of its notes, or None if it needs none."""
         return None
 
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
     ) -> Answered:
-        """`reply` is what the reply to its request states, if that can be used."""
+        """Answers a packet. `reply` is what the reply to its request states, if that is usable."""
         raise NotImplementedError
 
     def require_use(self, packets: Sequence[Packet]) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import cache
 
-from ..arm import Floor
+from ..arm import Arm, Floor
 from ..errors import ReconError
 from ..kit import Kit
 from .free import FloorArm, TemplateArm
@@ -19,41 +19,57 @@ _FOR_NOTES = (NOTE_PATTERNS, MODEL, Blind("model-blind"), NOTE_MODEL)
 
 @cache
 def arms_of(kit: Kit) -> dict[str, Answerer]:
-    arms: dict[str, Answerer] = {
-        name: FloorArm(name, floor=each) for name, each in kit.floors.items()
-    }
-    arms |= {arm.name: arm for arm in (_FOR_NOTES if kit.reads_notes else [MODEL])}
-    for own in kit.own_arms:
-        if own.name in arms:
-            raise ReconError(f"{kit.name} already has an arm {own.name}")
-        if own.like and own.like not in arms:
-            raise ReconError(f"{kit.name} has no arm {own.like} for {own.name} to be like")
-        if own.like:
-            arms[own.name] = replace(arms[own.like], name=own.name, prompt=own.prompt)
-        elif isinstance(own.function, Floor):
-            arms[own.name] = FloorArm(own.name, floor=own.function)
-        elif own.version is None:
-            arms[own.name] = Pipeline(own.name, function=own.function)
-        else:
-            arms[own.name] = FunctionArm(
-                own.name, version=str(own.version), depends=own.depends, function=own.function
+    """Gives every arm of a kit by its name."""
+    arms: dict[str, Answerer] = {}
+    for name, floor in kit.floors.items():
+        arms[name] = FloorArm(name, floor=floor)
+    built_in = _FOR_NOTES if kit.reads_notes else (MODEL,)
+    for arm in built_in:
+        arms[arm.name] = arm
+    for declared in kit.own_arms:
+        if declared.name in arms:
+            raise ReconError(f"{kit.name} already has an arm {declared.name}")
+        if declared.like and declared.like not in arms:
+            raise ReconError(
+                f"{kit.name} has no arm {declared.like} for {declared.name} to be like"
             )
+        arms[declared.name] = _users_arm(declared, arms)
     return arms
 
 
+def _users_arm(declared: Arm, arms: dict[str, Answerer]) -> Answerer:
+    name = declared.name
+    function = declared.function
+    if declared.like:
+        return replace(arms[declared.like], name=name, prompt=declared.prompt)
+    if isinstance(function, Floor):
+        return FloorArm(name, floor=function)
+    if declared.version is None:
+        return Pipeline(name, function=function)
+    version = str(declared.version)
+    return FunctionArm(name, version=version, depends=declared.depends, function=function)
+
+
 def arm_named(kit: Kit, name: str) -> Answerer:
-    if name not in arms_of(kit):
-        raise ReconError(f"unknown arm {name!r} for {kit.name}; known: {', '.join(arms_of(kit))}")
-    return arms_of(kit)[name]
+    arms = arms_of(kit)
+    if name not in arms:
+        raise ReconError(f"unknown arm {name!r} for {kit.name}; known: {', '.join(arms)}")
+    return arms[name]
 
 
 def free_arms(kit: Kit) -> list[Answerer]:
-    """Those that are graded unasked. With no amendments, note-patterns would only refer."""
-    free = (arm for arm in arms_of(kit).values() if not arm.recorded)
-    return [arm for arm in free if kit.amendments or arm is not NOTE_PATTERNS]
+    """Gives the arms that cost nothing, which are graded without being asked for."""
+    arms = [arm for arm in arms_of(kit).values() if not arm.recorded]
+    if not kit.amendments and NOTE_PATTERNS in arms:
+        arms.remove(NOTE_PATTERNS)  # it could only refer every note
+    return arms
 
 
 def default_arm(kit: Kit, live: bool) -> Answerer:
+    """Gives the arm that reviews a packet when the user names none."""
     if live:
         return NOTE_MODEL if kit.amendments else MODEL
-    return NOTE_PATTERNS if kit.reads_notes else [MODEL, *free_arms(kit)][-1]
+    if kit.reads_notes:
+        return NOTE_PATTERNS
+    free = free_arms(kit)
+    return free[-1] if free else MODEL

@@ -17,7 +17,7 @@ _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 
 
 def strict_schema(model: type[BaseModel]) -> Json:
-    """The schema of a kit's answer. Stored runs hash it, so any change makes them stale.
+    """Gives the schema of a kit's answer. Stored runs hash it, so any change makes them stale.
 
     For any other type, use `schemas.schema_for`.
     """
@@ -25,23 +25,29 @@ def strict_schema(model: type[BaseModel]) -> Json:
 
     def strict(node: Json) -> Json:
         if "$ref" in node:
-            return strict(root["$defs"][node["$ref"].rpartition("/")[2]])
+            name = node["$ref"].rpartition("/")[2]
+            return strict(root["$defs"][name])
         if "properties" in node:
-            return object_schema({name: field(p) for name, p in node["properties"].items()})
+            properties = node["properties"].items()
+            return object_schema({name: described(field) for name, field in properties})
         if "anyOf" in node:
             return {"anyOf": [strict(option) for option in node["anyOf"]]}
-        kept = {key: node[key] for key in ("type", "enum", "const") if key in node}
-        return kept | ({"items": strict(node["items"])} if "items" in node else {})
+        schema: Json = {key: node[key] for key in ("type", "enum", "const") if key in node}
+        if "items" in node:
+            schema["items"] = strict(node["items"])
+        return schema
 
-    def field(node: Json) -> Json:
-        described = {"description": node["description"]} if "description" in node else {}
-        return strict(node) | described
+    def described(field: Json) -> Json:
+        schema = strict(field)
+        if "description" in field:
+            schema["description"] = field["description"]
+        return schema
 
     return strict(root)
 
 
 def last_json(text: str) -> Json | list[Json] | None:
-    """The reply's last object or list of objects, whatever thoughts or prose surround it."""
+    """Gives a reply's last object or list of objects, whatever thoughts or prose surround it."""
     text = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]
     if re.match(r"\s*<think", text, re.I):
         return None
@@ -64,7 +70,7 @@ def last_json(text: str) -> Json | list[Json] | None:
 
 
 def json_in(text: str) -> Json | None:
-    """The reply's last JSON object, with its keys in lower case. A bare list is its lines."""
+    """Gives a reply's last JSON object, with its keys in lower case. A bare list is its lines."""
     last = last_json(text)
     if isinstance(last, list):
         return {"lines": last}
@@ -77,12 +83,17 @@ def _spelling(text: str) -> str:
 
 @cache
 def _fixed_words(model: type[Answer]) -> dict[str, str]:
-    choices = (choice for slot in slots_of(model).values() for choice in slot.choices)
-    return {_spelling(choice): choice for choice in choices if isinstance(choice, str)}
+    """Gives every fixed word of an answer's fields, by a spelling that ignores case and spaces."""
+    words = {}
+    for slot in slots_of(model).values():
+        for choice in slot.choices:
+            if isinstance(choice, str):
+                words[_spelling(choice)] = choice
+    return words
 
 
 def _word(model: type[Answer], name: str, text: str) -> str | None:
-    """A fixed word in any letter case, None for "not stated", or else the text as it is."""
+    """Gives the fixed word that a text spells, None for "not stated", or else the text itself."""
     slot = slots_of(model).get(name)
     if slot and text in slot.choices:
         return text
@@ -101,8 +112,9 @@ def answer_from(model: type[Answer], stated: Json) -> Answer:
             value = str(value)
         if isinstance(value, str) and name not in ("id", "finding"):
             value = _word(model, name, value)
-        if value is not None:
-            fields[name] = str(value) if name == "id" else value
+        if value is None:
+            continue
+        fields[name] = str(value) if name == "id" else value
     refuse_flags_as_figures(model, fields)
     return model.model_validate(fields)
 
@@ -115,25 +127,39 @@ def _answer(model: type[Answer], line: Json, may_refer: bool) -> Answer:
     return answer_from(model, line)
 
 
+def _lines_in(reply: Json) -> object:
+    """Gives the reply's `lines`, or else its first list of objects under any other name."""
+    if "lines" in reply:
+        return reply["lines"]
+    for value in reply.values():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            return value
+    return None
+
+
 def answers_in(
     model: type[Answer], reply: Json, *, may_refer: bool
 ) -> tuple[list[Answer], list[str]] | None:
-    """The reply's valid lines and the ids of its invalid ones, or None if it holds no lines."""
-    lists = (v for v in reply.values() if isinstance(v, list) and v and isinstance(v[0], dict))
-    stated = reply.get("lines", next(lists, None))
-    if not isinstance(stated, list):
+    """Gives the reply's valid lines and the ids of its invalid ones, or None if it has no lines."""
+    lines = _lines_in(reply)
+    if not isinstance(lines, list):
         return None
     answers: dict[str, Answer] = {}
     invalid = []
-    for line in (line for line in stated if isinstance(line, dict)):
+    for line in lines:
+        if not isinstance(line, dict):
+            continue
         try:
             answer = _answer(model, line, may_refer)
         except ValueError:
             invalid.append(str(lowered(line).get("id", "")).strip().upper())
             continue
         name = answer.id.strip().upper()
-        if answers.setdefault(name, answer).gist() != answer.gist():
+        if name not in answers:
+            answers[name] = answer
+        elif answers[name].gist() != answer.gist():  # the line has two different answers
             invalid.append(name)
     if invalid and not answers:
         return None
-    return [answer for name, answer in answers.items() if name not in invalid], invalid
+    valid = [answer for name, answer in answers.items() if name not in invalid]
+    return valid, invalid

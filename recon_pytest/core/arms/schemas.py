@@ -68,7 +68,9 @@ def _values_of(mapping: Json) -> Json:
 
 def _described(schema: Json, *sentences: str | None) -> Json:
     description = " ".join(filter(None, [*sentences, schema.get("description")]))
-    return {**schema, "description": description} if description else schema
+    if not description:
+        return schema
+    return {**schema, "description": description}
 
 
 class _Schema:
@@ -123,7 +125,10 @@ class _Schema:
             return {"type": "array", "items": entry}
         if "prefixItems" in node:
             places = [self._strict(place, within) for place in node["prefixItems"]]
-            kinds = [place for n, place in enumerate(places) if place not in places[:n]]
+            kinds = []
+            for place in places:
+                if place not in kinds:
+                    kinds.append(place)
             order = ", ".join(place.get("type", "any") for place in places)
             items = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
             return {"type": "array", "items": items, "description": f"In this order: {order}."}
@@ -167,8 +172,12 @@ class _Schema:
         names = {name.lower(): name for name in fields}
         restored = {}
         for written, value in stated.items():
-            name = written if written in fields else names.get(written.strip().lower(), written)
-            restored[name] = self._restored(fields[name], value) if name in fields else value
+            name = written
+            if name not in fields:
+                name = names.get(written.strip().lower(), written)
+            if name in fields:
+                value = self._restored(fields[name], value)
+            restored[name] = value
         return restored
 
     def _fits(self, option: Json, value: object) -> bool:
@@ -199,12 +208,12 @@ def _schema(annotation: Any) -> _Schema:
 
 
 def schema_for(annotation: Any) -> Json:
-    """The schema to send for any type that pydantic can validate."""
+    """Gives the schema to send for any type that pydantic can validate."""
     return _schema(annotation).sent
 
 
 def restored(annotation: Any, reply: object) -> Any:
-    """A reply to `schema_for(annotation)`, as the JSON that the type itself expects."""
+    """Turns a reply to `schema_for(annotation)` into the JSON that the type itself expects."""
     return _schema(annotation).restored(reply)
 
 

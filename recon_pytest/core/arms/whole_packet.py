@@ -25,10 +25,12 @@ _IS_EVIDENCE = (
 
 class WholePacket(Answerer):
     method = "A model reads the whole document and decides every line."
-    recorded = asks_a_model = True
+    recorded = True
+    asks_a_model = True
 
     def instructions(self, kit: Kit, allowance: Decimal | None) -> str:
-        return _prompt_and_schema(kit, self, allowance)[0]
+        system, _ = _prompt_and_schema(kit, self, allowance)
+        return system
 
     def request(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, notes: Sequence[Note]
@@ -46,20 +48,24 @@ class WholePacket(Answerer):
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
     ) -> Answered:
-        """It has read the notes, but it does not say what they claim."""
+        # The model has read the notes, but it does not say what they claim.
         readings = [None if note.withheld else Reading([], "model") for note in packet.notes]
         return Answered(readings, _review(kit, self, packet, reply))
 
 
 class Blind(WholePacket):
+    """Sends a model the packet without its notes, to show what the notes are worth."""
+
     method = "A model decides every line, and is not shown the notes."
     is_given = "each whole packet but its notes"
 
     def _text(self, kit: Kit, packet: Packet) -> str:
         if not packet.text:
             return sendable(kit, packet.changed(notes=[])).text
-        noted = {number for number, _ in printed_rows(packet, [note.at for note in packet.notes])}
-        return "\n".join(row for n, row in enumerate(packet.text.split("\n"), 1) if n not in noted)
+        spans = [note.at for note in packet.notes]
+        of_notes = {number for number, _ in printed_rows(packet, spans)}
+        rows = enumerate(packet.text.split("\n"), 1)
+        return "\n".join(row for number, row in rows if number not in of_notes)
 
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
@@ -72,6 +78,8 @@ class Blind(WholePacket):
 
 
 class FunctionArm(WholePacket):
+    """A user's function with a version, whose answers are stored."""
+
     method = "A function of your own, whose answers are stored."
     asks_a_model = False
 
@@ -85,13 +93,15 @@ class FunctionArm(WholePacket):
 
 
 class Pipeline(FunctionArm):
+    """A user's function that runs on every test, on the calls that it has bought."""
+
     method = "A function of your own, which runs on every test."
     is_a_pipeline = True
 
 
 @cache
 def _prompt_and_schema(kit: Kit, arm: Answerer, allowance: Decimal | None) -> tuple[str, Json]:
-    """Both are the same for every packet, so they hold no user's data and can be cached."""
+    """Gives the prompt and the schema, which hold no user's data and so can be cached."""
     parts = [(arm.prompt or kit.prompt).strip()]
     if kit.extracts:
         schema = schema_for(kit.extracts)
@@ -121,13 +131,15 @@ def _prompt_and_schema(kit: Kit, arm: Answerer, allowance: Decimal | None) -> tu
 
 
 def _answers(kit: Kit, arm: Answerer, stated: Json) -> tuple[Sequence[Answer], list[str]] | None:
-    """The reply's valid lines and the ids of its invalid ones, or None if it holds no lines."""
+    """Gives the reply's valid lines and the ids of its invalid ones, or None if it has neither."""
     if not kit.extraction:
         return answers_in(kit.answer, stated, may_refer=not arm.asks_a_model)
     if arm.asks_a_model:
         stated = restored(kit.extracts, stated)
     values = kit.extraction.answers(stated)
-    return None if values is None else (values, [])
+    if values is None:
+        return None
+    return values, []
 
 
 def _review(kit: Kit, arm: Answerer, packet: Packet, stated: Json | None) -> Review:
@@ -136,24 +148,33 @@ def _review(kit: Kit, arm: Answerer, packet: Packet, stated: Json | None) -> Rev
     if stated is None or answers is None:
         review.failure = "unparseable"
         return review
-    review.lines = list(answers[0])
-    review.unparseable = answers[1]
-    if kit.extraction:
-        return review
-
-    spelled = {line.upper(): line for line in packet.line_ids()}
-    for line in review.lines:
-        line.id = spelled.get(line.id.strip().upper(), line.id.strip())
-    answered = [*(line.id for line in review.lines), *filter(None, review.unparseable)]
-    if spelled:
-        review.invented = [line for line in answered if line.upper() not in spelled]
-
-    said = str(stated.get("action") or stated.get("packet_action") or "").strip().upper()
-    recheck = kit.recheck if arm.asks_a_model else None
-    if recheck:
-        review.lines = list(recheck(packet, review.lines))
-    if recheck or not (said or arm.asks_a_model):
-        review.action = kit.action(review.lines, notes_to_read=said == READ_NOTES)
-    else:
-        review.action = said or None
+    lines, review.unparseable = answers
+    review.lines = list(lines)
+    if not kit.extraction:
+        _match_ids(review, packet)
+        _set_action(review, kit, arm, packet, stated)
     return review
+
+
+def _match_ids(review: Review, packet: Packet) -> None:
+    """Spells each line's id as the packet does, and lists the ids that the packet lacks."""
+    spellings = {name.upper(): name for name in packet.line_ids()}
+    for line in review.lines:
+        name = line.id.strip()
+        line.id = spellings.get(name.upper(), name)
+    if spellings:
+        answered = [line.id for line in review.lines]
+        answered += filter(None, review.unparseable)
+        review.invented = [name for name in answered if name.upper() not in spellings]
+
+
+def _set_action(review: Review, kit: Kit, arm: Answerer, packet: Packet, stated: Json) -> None:
+    """Takes the action that the reply states, unless the kit must work it out from the lines."""
+    action = str(stated.get("action") or stated.get("packet_action") or "").strip().upper()
+    if arm.asks_a_model and kit.recheck:
+        review.lines = list(kit.recheck(packet, review.lines))
+        review.action = kit.action(review.lines, notes_to_read=action == READ_NOTES)
+    elif action or arm.asks_a_model:
+        review.action = action or None
+    else:  # a user's function need not state an action
+        review.action = kit.action(review.lines)

@@ -1,11 +1,11 @@
 """Runs and what they cost, in words."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from statistics import median
 
 from ...buy.prices import Price
-from ...core.calls import Usage, total
+from ...core.calls import Reply, Usage, total
 from ...core.text import columns, dollars
 from ..runs.run import Run
 from ..runs.spending import answered, cost_of
@@ -14,70 +14,92 @@ USUAL_MODELS = ("gpt-6-luna", "claude-haiku-5-5", "claude-sonnet-5-6", "deepseek
 
 
 def listing(runs: Sequence[Run]) -> list[str]:
-    rows = [
-        (
-            m.kit,
-            m.set,
-            run.id,
-            m.arm + (f" +{m.inject}" if m.inject else ""),
-            m.model + " (a MIX of models answered)" * (len(run.models()) > 1),
-            m.created[:10],
-            len(m.scope),
-            run.state(),
-        )
-        for run in runs
-        if (m := run.manifest)
+    """Gives a table with a row for each run."""
+    rows: list[Sequence[object]] = [
+        ("kit", "set", "run", "arm", "model", "date", "packets", "state")
     ]
-    return columns([("kit", "set", "run", "arm", "model", "date", "packets", "state"), *rows])
+    for run in runs:
+        manifest = run.manifest
+        arm = manifest.arm
+        if manifest.inject:
+            arm += f" +{manifest.inject}"
+        model = manifest.model
+        if len(run.models()) > 1:
+            model += " (a MIX of models answered)"
+        day = manifest.created[:10]
+        packets = len(manifest.scope)
+        rows.append((manifest.kit, manifest.set, run.id, arm, model, day, packets, run.state()))
+    return columns(rows)
+
+
+def statement(run: Run, models: Sequence[str] | None, volume: int) -> list[str]:
+    """Says what a run used and cost, and what `volume` packets would cost on these models."""
+    manifest = run.manifest
+    name = f"{manifest.kit}/{manifest.set} {run.id}"
+    lines = [f"{name}: {manifest.arm} with {manifest.model}, {run.state()}"]
+    replies = answered(run)
+    if replies:
+        lines += columns(_measurements(run, replies), "  ")
+        lines += _projections(run, replies, models or USUAL_MODELS, volume)
+    return lines
 
 
 def _count(tokens: int | None) -> str:
     return "unknown" if tokens is None else f"{tokens:,}"
 
 
-def statement(run: Run, models: Sequence[str] | None, volume: int) -> Iterator[str]:
-    manifest, replies = run.manifest, answered(run)
-    yield (
-        f"{manifest.kit}/{manifest.set} {run.id}: {manifest.arm} with {manifest.model}, "
-        f"{run.state()}"
-    )
-    if not replies:
-        return
-    usage, cost = Usage.sum(reply.usage for reply in replies), cost_of(run)
-    packets = len(manifest.scope) - len(run.unanswered())
-    latencies = [reply.latency for reply in replies if reply.latency is not None]
+def _packets_answered(run: Run) -> int:
+    return len(run.manifest.scope) - len(run.unanswered())
+
+
+def _latency(replies: Sequence[Reply]) -> str:
+    seconds = [reply.latency for reply in replies if reply.latency is not None]
+    if not seconds:
+        return "unknown"
+    return f"median {median(seconds):.1f} s, longest {max(seconds):.1f} s"
+
+
+def _measurements(run: Run, replies: Sequence[Reply]) -> list[tuple[str, str]]:
+    usage = Usage.sum(reply.usage for reply in replies)
+    stops = Counter(reply.stop for reply in run.replies())
     outputs = [reply.usage.output for reply in replies if reply.usage.output is not None]
-    attempts, charged, _ = run.ledger.total()
-    rows = {
-        "from": run.provenance(),
-        "replies": ", ".join(
-            f"{n} {stop}" for stop, n in Counter(reply.stop for reply in run.replies()).items()
-        ),
-        "input tokens": f"{_count(usage.input)}, of which cached {_count(usage.cached)}",
-        "output tokens": f"{_count(usage.output)}, of which reasoning {_count(usage.reasoning)}",
-        "largest reply": (
-            f"{_count(max(outputs, default=None))} tokens, against a ceiling of "
-            f"{manifest.max_tokens:,}"
-        ),
-        "latency": f"median {median(latencies):.1f} s, longest {max(latencies):.1f} s"
-        if latencies
-        else "unknown",
-        "cost": dollars(cost)
-        + (f", {dollars(cost / packets)} a packet" if cost is not None else ""),
-    }
-    if attempts > len(replies):
-        rows["attempts"] = (
-            f"{attempts}, which cost at most {dollars(None if cost is None else charged)} in all"
-        )
-    yield from columns(list(rows.items()), "  ")
-    # Long prompts have their own rates, so each reply is priced by itself.
-    prices = {
-        model: total(Price(model).cost(reply.usage) for reply in replies)
-        for model in models or USUAL_MODELS
-    }
-    projected = [
-        (model, dollars(c), dollars(c and c * volume / packets))
-        for model, c in {**prices, manifest.model: cost}.items()
+    largest = _count(max(outputs, default=None))
+    cost = cost_of(run)
+    spent = dollars(cost)
+    if cost is not None:
+        spent += f", {dollars(cost / _packets_answered(run))} a packet"
+    rows = [
+        ("from", run.provenance()),
+        ("replies", ", ".join(f"{count} {stop}" for stop, count in stops.items())),
+        ("input tokens", f"{_count(usage.input)}, of which cached {_count(usage.cached)}"),
+        ("output tokens", f"{_count(usage.output)}, of which reasoning {_count(usage.reasoning)}"),
+        ("largest reply", f"{largest} tokens, against a ceiling of {run.manifest.max_tokens:,}"),
+        ("latency", _latency(replies)),
+        ("cost", spent),
     ]
-    yield "  Projections, not measurements: another model would use other tokens, and may reason."
-    yield from columns([("model", "these tokens", f"{volume:,} packets"), *projected], "    ")
+    attempts, charged, _ = run.ledger.total()
+    if attempts > len(replies):
+        at_most = dollars(None if cost is None else charged)
+        rows.append(("attempts", f"{attempts}, which cost at most {at_most} in all"))
+    return rows
+
+
+def _projections(
+    run: Run, replies: Sequence[Reply], models: Sequence[str], volume: int
+) -> list[str]:
+    costs = {}
+    for model in models:
+        price = Price(model)
+        # Long prompts have their own rates, so each reply is priced by itself.
+        costs[model] = total(price.cost(reply.usage) for reply in replies)
+    costs[run.manifest.model] = cost_of(run)
+
+    packets = _packets_answered(run)
+    rows = [("model", "these tokens", f"{volume:,} packets")]
+    for model, cost in costs.items():
+        at_volume = cost * volume / packets if cost else cost
+        rows.append((model, dollars(cost), dollars(at_volume)))
+    return [
+        "  Projections, not measurements: another model would use other tokens, and may reason.",
+        *columns(rows, "    "),
+    ]

@@ -1,7 +1,7 @@
 """A comparison for a pull request: as JSON, and as Markdown."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ...core import files
 from ...core.models import Json
@@ -11,7 +11,9 @@ from .scorecards import as_data
 
 
 def _comparison(pair: Comparison) -> Json:
-    moved = pair.moved().items()
+    moved = {}
+    for name, (old, new) in pair.moved().items():
+        moved[name] = {"before": old.hits, "after": new.hits}
     return {
         "base": pair.base.trial.label,
         "other": pair.other.trial.label,
@@ -22,37 +24,53 @@ def _comparison(pair: Comparison) -> Json:
         "fixed": [outcome.name for outcome in pair.fixed],
         "broken": [outcome.name for outcome in pair.broken],
         "p": pair.p,
-        "moved": {name: {"before": old.hits, "after": new.hits} for name, (old, new) in moved},
+        "moved": moved,
         "changed": pair.changed(),
     }
 
 
 def as_json(pairs: Sequence[Comparison]) -> str:
+    cards = [pairs[0].base]
+    cards += [pair.other for pair in pairs]
     content = {
         "format": files.FORMAT,
         "worse": any(pair.regressions() for pair in pairs),
         "comparisons": list(map(_comparison, pairs)),
-        "scorecards": [as_data(pairs[0].base), *(as_data(pair.other) for pair in pairs)],
+        "scorecards": [as_data(card) for card in cards],
     }
     return json.dumps(content, indent=1)
 
 
-def _markdown(pair: Comparison) -> Iterator[str]:
-    base, other = (for_markdown(card.trial.label) for card in (pair.base, pair.other))
-    state = "worse" if pair.regressions() else "not worse"
-    yield f"### {for_markdown(str(pair.base.trial.packets))}: {other} is {state} than {base}\n"
-    yield from (f"- **{for_markdown(reason)}**" for reason in pair.regressions())
-    yield f"- {for_markdown(pair.finding())}."
+def _findings(pair: Comparison) -> list[str]:
+    bullets = [f"- **{for_markdown(reason)}**" for reason in pair.regressions()]
+    bullets.append(f"- {for_markdown(pair.finding())}.")
     if pair.other.partial:
         packets = counted(len(pair.other.by_packet), "packet")
-        yield f"- They are compared on the {packets} that both have."
-    yield from (f"- Changed: {for_markdown(change)}" for change in pair.changed())
-    yield f"\n| Measure | {base} | {other} | Change |\n|---|--:|--:|--:|"
-    same = {name: (rate, rate) for name, rate in pair.base.headline.items() if rate.total}
-    for name, (old, new) in (same | pair.moved()).items():
-        yield f"| {name} | {old} | {new} | {new.hits - old.hits:+} |"
-    yield ""
+        bullets.append(f"- They are compared on the {packets} that both have.")
+    for change in pair.changed():
+        bullets.append(f"- Changed: {for_markdown(change)}")
+    return bullets
+
+
+def _rows_of_measures(pair: Comparison) -> list[str]:
+    rates = {name: (rate, rate) for name, rate in pair.base.headline.items() if rate.total}
+    rates.update(pair.moved())
+    rows = []
+    for name, (old, new) in rates.items():
+        rows.append(f"| {name} | {old} | {new} | {new.hits - old.hits:+} |")
+    return rows
 
 
 def as_markdown(pairs: Sequence[Comparison]) -> str:
-    return "\n".join(line for pair in pairs for line in _markdown(pair))
+    lines = []
+    for pair in pairs:
+        packets = for_markdown(str(pair.base.trial.packets))
+        base = for_markdown(pair.base.trial.label)
+        other = for_markdown(pair.other.trial.label)
+        state = "worse" if pair.regressions() else "not worse"
+        lines += [f"### {packets}: {other} is {state} than {base}", ""]
+        lines += _findings(pair)
+        lines += ["", f"| Measure | {base} | {other} | Change |", "|---|--:|--:|--:|"]
+        lines += _rows_of_measures(pair)
+        lines.append("")
+    return "\n".join(lines)

@@ -1,7 +1,7 @@
 """Scorecards and verdicts for the terminal."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from textwrap import TextWrapper
 
 from ...core.text import columns, dollars, for_terminal
@@ -35,13 +35,16 @@ def verdict_lines(verdict: Verdict) -> list[str]:
 
 
 def _flow(title: str, rates: Mapping[str, Rate]) -> list[str]:
+    """Lists rates after their title, and breaks the lines only between two rates."""
     lines = [f"  {title}:"]
     for name, rate in rates.items():
-        item = f" {name} {rate.hits}/{rate.total}," if rate.total else f" {name} not measured,"
+        count = f"{rate.hits}/{rate.total}" if rate.total else "not measured"
+        item = f" {name} {count},"
         if len(lines[-1] + item) > WIDTH:
             lines.append("   ")
         lines[-1] += for_terminal(item)
-    return [*lines[:-1], lines[-1].rstrip(",")]
+    lines[-1] = lines[-1].rstrip(",")
+    return lines
 
 
 def spending(card: Scorecard) -> str | None:
@@ -55,6 +58,7 @@ def spending(card: Scorecard) -> str | None:
 
 
 def in_full(card: Scorecard) -> list[str]:
+    """Gives one whole scorecard."""
     trial = card.trial
     rates = card.headline | card.injection
     lines = [f"{trial.packets} {trial.label}: {size_of(card)} (95% intervals)"]
@@ -71,16 +75,24 @@ def in_full(card: Scorecard) -> list[str]:
         sentences += moved.lines()
     if moved and moved.broken:
         sentences += since_previous(card)
-    return lines + [f"  {for_terminal(sentence)}" for sentence in sentences if sentence]
+    for sentence in sentences:
+        if sentence:
+            lines.append(f"  {for_terminal(sentence)}")
+    return lines
 
 
 def measure_cells(card: Scorecard, measures: Sequence[str]) -> dict[str, object]:
-    """One row of a table, by its headings."""
+    """Gives a scorecard's row of the side-by-side table, by the table's headings."""
     cells: dict[str, object] = {}
     for name in measures:
         rate = card.headline.get(name, Rate(0, 0, 0))
-        shown = str(rate) if rate.total else "-"
-        cells[_SHORT_HEADINGS.get(name, name)] = rate.hits if name in _WITHOUT_A_TOTAL else shown
+        heading = _SHORT_HEADINGS.get(name, name)
+        if name in _WITHOUT_A_TOTAL:
+            cells[heading] = rate.hits
+        elif rate.total:
+            cells[heading] = str(rate)
+        else:
+            cells[heading] = "-"
         if name == "right":
             cells[""] = rate.percent()
     if card.classes:
@@ -89,29 +101,38 @@ def measure_cells(card: Scorecard, measures: Sequence[str]) -> dict[str, object]
 
 
 def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
-    """A row for each trial of one set."""
+    """Gives a table with a row for each trial of one set."""
     measures = key_measures(cards)
-    cells = [measure_cells(card, measures) for card in cards]
-    headings = list(dict.fromkeys(heading for row in cells for heading in row))
+    cells_by_card = [measure_cells(card, measures) for card in cards]
+    headings = list(dict.fromkeys(chain.from_iterable(cells_by_card)))
     rows: list[Sequence[object]] = [(cards[0].trial.packets, *headings)]
-    for card, row in zip(cards, cells, strict=True):
-        label = f"{card.trial.label} (partial)" if card.partial else card.trial.label
-        rows.append((f"  {label}", *(row.get(heading, "-") for heading in headings)))
+    for card, cells in zip(cards, cells_by_card, strict=True):
+        label = f"  {card.trial.label}"
+        if card.partial:
+            label += " (partial)"
+        values = [cells.get(heading, "-") for heading in headings]
+        rows.append((label, *values))
+    sentences = [f"  {sentence}" for sentence in _under_the_table(cards)]
+    return columns(rows) + sentences
 
+
+def _under_the_table(cards: Sequence[Scorecard]) -> list[str]:
     sentences = [constant_remark(cards[0])]
     has_free_arm = not all(card.trial.arm.recorded for card in cards)
     for card in cards:
         trial = card.trial
         if trial.run and len(trial.run.models()) > 1:
             sentences.append(f"Run {trial.run.id}: {trial.run.provenance()}.")
-        best = card.best_free if card.partial or not has_free_arm else None
+        # A free arm's own row serves for comparison, unless it covers other lines.
+        is_comparable = has_free_arm and not card.partial
+        best = None if is_comparable else card.best_free
         if best and not trial.probe:
             free = f"{best.trial.arm} gets {best.right} of the same lines"
             sentences.append(f"Beside {trial.label}: {free}.")
         if card.injection:
             lost = card.injection["holds lost"]
             sentences.append(f"Under its probe, {trial.label} lost {lost} holds.")
-    return [*columns(rows), *(f"  {sentence}" for sentence in sentences)]
+    return sentences
 
 
 def steadiness_line(repeats: Sequence[Scorecard]) -> str:
@@ -120,7 +141,7 @@ def steadiness_line(repeats: Sequence[Scorecard]) -> str:
 
 
 def _within_one_arm(cards: Sequence[Scorecard]) -> list[list[str]]:
-    """How its repeats agree, and how its models compare with the first."""
+    """Says how an arm's repeats agree, and how its other models compare with the first."""
     first = cards[0]
     packets = first.trial.packets
     blocks = []
@@ -131,7 +152,9 @@ def _within_one_arm(cards: Sequence[Scorecard]) -> list[list[str]]:
 
     findings = []
     for card in cards:
-        comparison = card.trial.model != first.trial.model and Comparison.since(first.trial, card)
+        if card.trial.model == first.trial.model:
+            continue
+        comparison = Comparison.since(first.trial, card)
         if comparison:
             findings.append(f"On {packets}, {comparison.finding()}.")
     if findings:
@@ -158,7 +181,7 @@ def summary(cards: Sequence[Scorecard], verdicts: Verdicts, verbose: bool) -> li
 
 
 def checked(cards: Sequence[Scorecard], gates: Mapping[str, str]) -> list[str]:
-    """In place of the scorecards of a set that tests the rules, and cannot judge a model."""
+    """Sums up a set that tests the rules. It cannot judge a model, so it gets no scorecards."""
     packets = cards[0].trial.packets
     answers = sum(len(card.outcomes) for card in cards)
     lines = [
@@ -166,7 +189,7 @@ def checked(cards: Sequence[Scorecard], gates: Mapping[str, str]) -> list[str]:
         "An xfail is an answer that is known to be wrong, as when an arm reads no notes.",
     ]
     if gates:
-        met = sum(not failure for failure in gates.values())
+        met = sum(1 for failure in gates.values() if not failure)
         lines.append(f"{met} of {len(gates)} gates were met.")
 
     steps = [("recon compare", "is a model worth paying for?")]
