@@ -20,7 +20,6 @@ from .models import (
 )
 
 SATISFIES, LEFT_OVER, DUPLICATE = "SATISFIES", "LEFT_OVER", "DUPLICATE_CREDIT"
-NOT_EVALUATED = "it is not evaluated"
 
 
 class Evaluator:
@@ -184,7 +183,7 @@ class Evaluator:
         where = (
             "" if ";" in college else f" for {college}"
         )  # else a course's code names its college
-        return Verdict(INSUFFICIENT, f"{NOT_EVALUATED}, since no equivalency lists it{where}")
+        return Verdict(INSUFFICIENT, f"it is not evaluated, since no equivalency lists it{where}")
 
     def _why_left(self, line: Application) -> str:
         rows = self.catalog.rows[line.course]
@@ -259,12 +258,24 @@ def why_clear(answers: Sequence[TransferAnswer]) -> str | None:
     return "Nothing is posted, since no course earns credit."
 
 
+def _not_listed(catalog: Catalog, lines: Sequence[Application]) -> list[str]:
+    """The courses whose only want is an equivalency."""
+    courses = []
+    for line in lines:
+        is_for_a_known_need = line.requirement in ("", *catalog.evaluation.requirements)
+        is_listed = catalog.rows[line.course] or line.course in catalog.unsettled
+        if is_for_a_known_need and not is_listed:
+            courses.append(line.course)
+    return courses
+
+
 def what_is_left(
     evaluation: Evaluation, amendments: Sequence[Amendment], answers: Sequence[TransferAnswer]
 ) -> dict[str, list[str]]:
     """The courses for the faculty. After matching, also those unused, and what is still open."""
     pairs = list(zip(evaluation.applications, answers, strict=True))
-    unknown = [line.course for line, answer in pairs if NOT_EVALUATED in answer.finding]
+    unsure = [line for line, answer in pairs if answer.decision == INSUFFICIENT]
+    unknown = _not_listed(Catalog(evaluation, amendments), unsure) if unsure else []
     lists = {"courses not evaluated": unknown} if unknown else {}
     if all(line.requirement for line in evaluation.applications):
         return lists

@@ -1,0 +1,193 @@
+"""A lot while it is made from its tables: its details, its results and its sprays."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable
+from datetime import date
+from difflib import get_close_matches
+
+from recon_pytest import BundleContext, Source, source_of
+
+from . import units
+from .amounts import Stated, concentration, is_trace, measured, stated_limit
+from .limits import Lookup
+from .models import (
+    CERTIFICATE,
+    FROM_A_ROW,
+    PENDING,
+    SPRAY,
+    UNNAMED_MARKET,
+    Concentration,
+    Lot,
+    Record,
+    Result,
+)
+from .names import Names, code_of
+from .tables import GroupRow, LotTables, ResultRow, SprayRow, markets_in
+
+ANY_ANALYTE = "Any analyte"
+UNNAMED_COMMODITY = "not stated"
+_ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
+_A_SCREEN = re.compile(
+    r"(?:multi.?residue|pesticides?|residue) screen|all (?:other )?(?:pesticides|analytes)", re.I
+)
+_WHAT_LOQ = (
+    "Some results have no number, such as ND. What is the laboratory's limit of quantitation? "
+    "Give it with its unit, as in 0.01 mg/kg."
+)
+
+
+class LotDraft:
+    """One lot, for one market, while its rows are read."""
+
+    def __init__(self, tables: LotTables, bundle: BundleContext) -> None:
+        self.tables = tables
+        self.bundle = bundle
+        self.settings = tables.settings
+        self.names = bundle.once(Names, tables.settings, tables.limits, bundle)
+        self.market = next(iter(tables.markets(bundle)), "")
+        self.commodities = self.names.commodities(tables.commodity)
+        self.days = tuple(sorted({*tables.sampled, *tables.shipped})) or (date.max,)
+        self.lot = Lot(
+            id=tables.id,
+            lot=tables.id,
+            commodity=tables.commodity or UNNAMED_COMMODITY,
+            market=self.market or UNNAMED_MARKET,
+            buyer="; ".join(tables.buyer),
+            harvested=min(tables.harvested, default=None),  # the earliest is the stricter
+            sampled=max(tables.sampled, default=None),
+            shipped=max(tables.shipped, default=None),
+            all_sprays=bool(tables.sprays),
+            reporting_limit=self.settings.reporting_limit,
+        )
+        self.by_code: defaultdict[str, list[Result]] = defaultdict(list)
+        self.own_limits: defaultdict[str, list[Stated]] = defaultdict(list)
+        """By an analyte's code, the limits that stand beside its results."""
+        self.parts = self._parts_of_sums()
+
+    def _parts_of_sums(self) -> dict[str, str]:
+        """Names that differ from each other and match one limit, each with a code of its own."""
+        by_limit: defaultdict[str, set[str]] = defaultdict(set)
+        for name in {row.analyte.casefold() for row in self.tables.results}:
+            if not _ALREADY_A_SUM.search(name):
+                by_limit[self.names.key_of(name)].add(name)
+        parts = {}
+        for names in by_limit.values():
+            if len(names) > 1:
+                parts.update({name: code_of(name) for name in names})
+        return parts
+
+    def code(self, name: str) -> str:
+        return self.parts.get(name.casefold()) or code_of(self.names.key_of(name))
+
+    def lookup(self, name: str) -> Lookup | None:
+        """What the table of limits says of an analyte. None if it is not to be looked up."""
+        limits = self.names.limits
+        if limits is None or self.names.key_of(name) in self.names.unlisted:
+            return None
+        lookup = limits.find(self.names.spelled(name), self.commodities, self.market, self.days)
+        self.bundle.use(lookup.rows)
+        return lookup
+
+    def results_for(self, row: SprayRow | GroupRow) -> list[Result]:
+        """A near miss is refused, since it may be a misspelling that hides a hold."""
+        key_of = self.names.key_of
+        key = key_of(row.analyte)
+        keys = {key_of(results[0].name) for results in self.by_code.values()}
+        if key not in keys and (near := get_close_matches(key, keys, cutoff=0.9)):
+            cause = f"it is nearly {near[0]}: correct it, or map it under [analytes]"
+            raise source_of(row).error("analyte", cause)
+        return [result for result in self.lot.results if key_of(result.name) == key]
+
+    def add_results(self) -> None:
+        """A residue is on the fruit whichever market its row names, but it is listed once."""
+        rows = self.tables.results
+        markets = {row.market for row in rows}
+        ours = set(filter(self._names_this_market, markets))
+        listed = set()
+        if ours != markets:
+            listed = {_measurement(row) for row in rows if row.market in ours}
+        has_several_samples = len({(row.sample, row.sampled) for row in rows if row.sampled}) > 1
+        for row in rows:
+            if row.market not in ours and _measurement(row) in listed:
+                continue
+            result = self._add_result(row)
+            if has_several_samples:
+                result.sample = row.sample or None
+                result.sampled = row.sampled
+            if row.market in ours:
+                self.own_limits[result.code].append(stated_limit(row, self.settings.default_limit))
+
+    def _names_this_market(self, text: str) -> bool:
+        markets = markets_in(text, self.bundle)
+        return not markets or self.market.casefold() in map(str.casefold, markets)
+
+    def _add_line(self, name: str, source: Source, residue: Concentration) -> Result:
+        code = self.code(name)
+        earlier = self.by_code[code]
+        result = Result(
+            id=f"R{len(self.lot.results) + 1}",
+            analyte=(earlier[0].name if earlier else name, code),
+            concentration=residue,
+            source=source,
+        )
+        earlier.append(result)
+        self.lot.results.append(result)
+        return result
+
+    def _add_result(self, row: ResultRow) -> Result:
+        source = source_of(row)
+        residue, loq = measured(row)
+        if residue.detected and not row.analyte:
+            raise source.error("analyte", "it is empty")
+        is_unreported = loq is not None and loq <= self.settings.reporting_limit
+        is_clean = residue == units.BELOW_LOQ and is_unreported and self._needs_no_row(row)
+        if is_clean:
+            residue = units.NOT_DETECTED
+        result = self._add_line(row.analyte or ANY_ANALYTE, source, residue)
+        result.loq = loq
+        result.accredited = row.accredited
+        if row.result and row.result.is_pending:
+            result.assessment = PENDING
+        elif residue.value is None and loq is None and not source.has("loq"):
+            self.bundle.ask(("constants", "results", "loq"), question=_WHAT_LOQ)
+
+        page = Record(id=f"ROW-{result.id}", type=CERTIFICATE, reference=result.id, source=source)
+        page.content = FROM_A_ROW
+        page.reported = residue
+        if row.certificate:
+            reported, _ = concentration(row, "certificate", row.certificate)
+            if not (is_clean and reported == units.BELOW_LOQ):
+                page.reported = reported
+        self.lot.records.append(page)
+        return result
+
+    def _needs_no_row(self, row: ResultRow) -> bool:
+        """Whether a result is no trace, and is of an analyte that the limits do not list."""
+        if is_trace(row) or row.limit.kind != "empty":
+            return False
+        lookup = self.lookup(row.analyte)
+        if not lookup:
+            return _names_a_screen(row.analyte)
+        return not lookup.name or not (lookup.unsettled or lookup.rows)
+
+    def add_spray(self, row: SprayRow) -> None:
+        """An analyte that was sprayed gets a line, even if the certificate does not list it."""
+        source = source_of(row)
+        results = self.results_for(row) or [self._add_line(row.analyte, source, units.NOT_LISTED)]
+        for result in results:
+            name = f"SPRAY-{len(self.lot.records) + 1}"
+            spray = Record(id=name, type=SPRAY, reference=result.id, source=source)
+            spray.applied = row.applied
+            spray.required_interval = row.interval
+            self.lot.records.append(spray)
+
+
+def _measurement(row: ResultRow) -> Hashable:
+    return row.analyte, row.result, row.unit, row.qualifier, row.sample, row.sampled
+
+
+def _names_a_screen(analyte: str) -> bool:
+    """Whether a row stands for a whole screen, as "None detected" does, and not for one analyte."""
+    says_nothing_found = units.unquantified(analyte) == units.NOT_DETECTED
+    return not analyte or says_nothing_found or bool(_A_SCREEN.fullmatch(analyte))

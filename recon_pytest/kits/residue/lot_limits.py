@@ -1,0 +1,166 @@
+"""Gives each analyte of a lot its limit. Where two sources disagree, the stricter applies."""
+
+import re
+from datetime import date, timedelta
+
+from . import units
+from .amounts import Stated, no_row
+from .draft import ANY_ANALYTE, LotDraft
+from .limits import LOOK_AHEAD, nearest
+from .models import Limit, Listing, Result
+from .names import UNLISTED
+
+_WHOSE_LIMIT = re.compile(
+    r"[\w .]+[ _](?:mrl|tolerance|limit)|(?:mrl|tolerance|limit)\W+(?-i:[A-Z])", re.I
+)
+_OF_ANY_MARKET = re.compile(
+    rf"{units.UNIT}|mrls?|tolerance|limit|legal|max(?:imum)?|action|residue|regulatory|applicable"
+    r"|market|destination|lab|spec|value|[\W_]"
+)
+
+
+def add_limit(draft: LotDraft, results: list[Result]) -> None:
+    """`results` are all the lot's results for one analyte."""
+    AnalyteLimit(draft, results).add()
+
+
+class AnalyteLimit:
+    """All that the results and the table of limits say of one analyte."""
+
+    def __init__(self, draft: LotDraft, results: list[Result]) -> None:
+        self.draft = draft
+        self.lot = draft.lot
+        self.results = results
+        self.name, self.code = results[0].analyte
+        self.lookup = draft.lookup(self.name)
+        self.beside = draft.own_limits[self.code]
+        """The limits in the results' own rows."""
+        self.listed = list(self.lookup.in_force) if self.lookup else []
+        """Those of the table of limits."""
+        self.given = [stated for stated in (*self.listed, *self.beside) if stated.kind != "empty"]
+        if not self.given and draft.names.key_of(self.name) in draft.names.unlisted:
+            self.listed = self.given = [no_row(draft.settings.default_limit)]
+        self.every = [*self.listed, *self.beside]
+
+    def add(self) -> None:
+        doubt = self._doubt()
+        if doubt and not self._is_clean_screen():
+            source = next((stated.source for stated in self.listed if stated.row), None)
+            listing = Listing(id=self.code, name=self.name, reason=doubt, source=source)
+            self.lot.unsettled[self.code] = listing
+            self._ask_for_spelling()
+        elif not self.lot.shipped:
+            self._look_ahead()
+        self._add_withdrawal()
+        if self.given:
+            strictest = min(self.given, key=lambda stated: stated.strictness)
+            self._enter(strictest)
+            self._remark_on(strictest)
+
+    def _doubt(self) -> str | None:
+        """Why the limit cannot be settled, if it cannot."""
+        if self.lookup and self.lookup.unsettled:
+            return self.lookup.unsettled
+        if not self.every:
+            return f"no row gives its limit for {self.lot.market}"
+        if not self.given or any(stated.kind == "empty" for stated in self.listed):
+            return "its limit is empty"
+        if self.listed or not self.draft.market:
+            return None
+        return self._for_another_market()
+
+    def _for_another_market(self) -> str | None:
+        """A column of limits may say whose they are, as `EU MRL` does."""
+        market = self.draft.market
+        for heading in {stated.source.heading("limit") for stated in self.beside if stated.source}:
+            whose = set(_OF_ANY_MARKET.sub(" ", heading.casefold()).split())
+            names_a_market = whose and _WHOSE_LIMIT.match(heading)
+            if names_a_market and whose.isdisjoint(market.casefold().split()):
+                return f"its limit is headed {heading!r}, and the lot goes to {market}"
+        return None
+
+    def _is_clean_screen(self) -> bool:
+        """Whether nothing was found under a name that is no analyte's, so no limit is needed."""
+        if any(result.concentration != units.NOT_DETECTED for result in self.results):
+            return False
+        if self.lookup:
+            return not self.lookup.name
+        key = self.draft.names.key_of(self.name)
+        known = self.draft.names.known_analytes
+        return self.name == ANY_ANALYTE or key in known or not nearest(key, known, cutoff=0.8)
+
+    def _ask_for_spelling(self) -> None:
+        if not (self.lookup and self.lookup.setting):
+            return
+        kind, name = self.lookup.setting
+        options = {UNLISTED: "the limits have no row for it"} if kind == "analytes" else {}
+        question = f'What do the limits call "{name}"?'
+        self.draft.bundle.ask((kind, name), self.lookup.near, question=question, options=options)
+
+    def _look_ahead(self) -> None:
+        """With no ship date, a lot must also meet what will apply soon after its sample."""
+        sampled = self.lot.sampled
+        if sampled is None:
+            return
+        changes = list(self.lookup.coming) if self.lookup else []
+        for stated in self.every:
+            if stated.withdrawn:
+                changes.append((stated.withdrawn, stated._replace(kind="banned")))
+        for day, stated in changes:
+            is_soon = timedelta(0) < day - sampled <= LOOK_AHEAD
+            if is_soon and any(_would_fail(result, stated) for result in self.results):
+                reason = f"from {day} its limit is {stated}, which it would fail: give a ship date"
+                listing = Listing(id=self.code, name=self.name, reason=reason, source=stated.source)
+                self.lot.unsettled.setdefault(self.code, listing)
+
+    def _add_withdrawal(self) -> None:
+        ending = [stated for stated in self.every if stated.withdrawn]
+        if ending:
+            first = min(ending, key=lambda stated: stated.withdrawn or date.max)
+            self.lot.withdrawn[self.code] = Listing(
+                id=self.code, name=self.name, withdrawn=first.withdrawn, source=first.source
+            )
+
+    def _enter(self, strictest: Stated) -> None:
+        if strictest.kind == "banned":
+            listing = Listing(id=self.code, name=self.name, source=strictest.source)
+            self.lot.prohibited[self.code] = listing
+        elif strictest.kind != "none":
+            intervals = [stated.interval for stated in self.every if stated.interval is not None]
+            self.lot.limits[self.code] = Limit(
+                id=self.code,
+                name=self.name,
+                limit=strictest.limit,
+                mark=strictest.mark,
+                interval=max(intervals, default=None),
+                source=strictest.source,
+            )
+
+    def _remark_on(self, strictest: Stated) -> None:
+        lot, lookup = self.lot, self.lookup
+        remarks = []
+        looser = [stated for stated in self.given if stated.strictness != strictest.strictness]
+        if looser:
+            others = " and ".join(dict.fromkeys(stated.with_its_origin() for stated in looser))
+            remarks.append(
+                f"The stricter limit applies: {strictest.with_its_origin()}, not {others}."
+            )
+        if lookup and not lot.shipped and self.code not in lot.unsettled:
+            for start, stated in lookup.coming:
+                if stated.strictness < strictest.strictness:
+                    step = "give a ship date to check that"
+                    remarks.append(f"From {start} its limit is {stated}: {step}.")
+        if lookup and "sum of" in lookup.name and self.name.casefold() not in self.draft.parts:
+            lot.caveats.append(
+                f"The limit for {self.name} is on a sum, which its result is taken to be."
+            )
+        if remarks:
+            lot.remarks[self.code] = Listing(id=self.code, name=self.name, reason=" ".join(remarks))
+
+
+def _would_fail(result: Result, stated: Stated) -> bool:
+    residue = result.concentration
+    if stated.kind != "figure" or stated.limit is None:
+        return residue.detected and stated.kind != "exempt"
+    highest = result.loq if residue.value is None else residue.value
+    return highest is not None and highest > stated.limit

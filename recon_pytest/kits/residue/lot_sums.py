@@ -1,0 +1,100 @@
+"""Gives a lot the sums of analytes that have a limit together."""
+
+from collections import defaultdict
+from decimal import Decimal
+from difflib import SequenceMatcher
+
+from recon_pytest import source_of
+
+from .amounts import amount
+from .draft import LotDraft
+from .limits import name_key
+from .models import Group, Listing, Lot, Result
+from .names import code_of
+from .tables import GroupRow
+
+
+def add_parts(draft: LotDraft) -> None:
+    """Results that match one limit are added together."""
+    codes_by_limit: defaultdict[str, set[str]] = defaultdict(set)
+    for name, code in draft.parts.items():
+        codes_by_limit[draft.names.key_of(name)].add(code)
+    for name, codes in sorted(codes_by_limit.items()):
+        rows = [draft.lot.limits[code] for code in codes if code in draft.lot.limits]
+        limits = [(row.limit, row.source) for row in rows if row.limit is not None]
+        if limits:
+            limit, source = min(limits, key=lambda pair: pair[0])
+            weights = dict.fromkeys(sorted(codes), Decimal(1))
+            _add_group(draft.lot, name.capitalize(), weights, limit, source)
+
+
+def add_groups(draft: LotDraft) -> None:
+    """The sums of the table of groups that are for the lot's market and commodity."""
+    groups: defaultdict[tuple[str, str], list[GroupRow]] = defaultdict(list)
+    for row in draft.tables.groups:
+        if not draft.market or row.market.casefold() in ("", draft.market.casefold()):
+            groups[row.group.casefold(), name_key(row.commodity)].append(row)
+    ours = {"", name_key(draft.lot.commodity), *map(name_key, draft.commodities)}
+    applying: defaultdict[str, list[GroupRow]] = defaultdict(list)
+    for (name, commodity), members in groups.items():
+        results = [result for row in members for result in draft.results_for(row)]
+        if commodity in ours:
+            applying[name] += members
+        elif results:
+            _weigh_other_crop(draft, members, results)
+    for members in applying.values():
+        if any(map(draft.results_for, members)):
+            _add_listed_group(draft, members)
+
+
+def _add_group(
+    lot: Lot, name: str, weights: dict[str, Decimal], limit: Decimal, source: object
+) -> None:
+    group_id = code_of(name).replace("AN-", "GR-", 1)
+    while group_id in lot.groups:
+        group_id += "-2"
+    lot.groups[group_id] = Group(
+        id=group_id, name=name, weights=weights, limit=limit, source=source
+    )
+
+
+def _add_listed_group(draft: LotDraft, members: list[GroupRow]) -> None:
+    draft.bundle.use(members)
+    limits = {amount(row, "limit", row.limit.quantity) for row in members if row.limit.quantity}
+    if len(limits) != 1 or any(row.limit.kind not in ("figure", "empty") for row in members):
+        raise source_of(members[-1]).error("limit", "its group needs one figure as its limit")
+    weights: dict[str, Decimal] = {}
+    for row in members:
+        factor = row.factor or Decimal(1)
+        codes = [result.code for result in draft.results_for(row)] or [draft.code(row.analyte)]
+        for code in codes:
+            if weights.setdefault(code, factor) != factor:
+                cause = "an earlier row of its group gives another factor"
+                raise source_of(row).error("factor", cause)
+    _add_group(draft.lot, members[0].group, weights, limits.pop(), source_of(members[0]))
+
+
+def _weigh_other_crop(draft: LotDraft, members: list[GroupRow], results: list[Result]) -> None:
+    """A sum for an unknown name may be for a crop group that the lot belongs to."""
+    lot = draft.lot
+    written = members[0].commodity
+    source = source_of(members[0])
+    if _are_alike(written, lot.commodity):
+        cause = f"it is nearly {lot.commodity}: correct it, or map it under [commodities]"
+        raise source.error("commodity", cause)
+    if name_key(written) in draft.names.known_commodities:
+        return
+    draft.bundle.use(members)
+    reason = (
+        f"a sum is set for {written}, which may include {lot.commodity}: list its "
+        "commodities under [crop_groups] in recon.toml"
+    )
+    for result in results:
+        listing = Listing(id=result.code, name=result.name, reason=reason, source=source)
+        lot.unsettled.setdefault(result.code, listing)
+
+
+def _are_alike(one: str, other: str) -> bool:
+    """Whether two names could be one commodity, as "Pear" and "Pears (dessert)" could."""
+    one, other = (name_key(name).partition(" (")[0] for name in (one, other))
+    return SequenceMatcher(None, one, other).ratio() > 0.8
