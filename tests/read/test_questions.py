@@ -200,6 +200,7 @@ def lots(*rows):
         ("L-1 on hold", "Captan", False),
         ("L-1", "Captan, unconfirmed", False),
         ("L-1", "Captan?", False),
+        ("L-1", "Captan*", False),
         ("Lot 12", "2,4-D", True),
         ("AP-2291-B", "Pirimiphos-methyl (F)", True),
     ],
@@ -228,6 +229,12 @@ def test_an_accepted_remark_does_not_part_a_retest_from_its_lot(project):
         "recon.toml": '[leftovers]\n"remark in lot: retest" = "ignore"',
     }
     assert actions(project.review_bundle(files)) == ["READ_NOTES", "RELEASE_LOT"]
+
+
+@pytest.mark.parametrize("composite", ["L-1/2", "L-1 to L-3", "L-2R"])
+def test_a_sample_that_may_be_of_a_lot_stops_that_lot(project, composite):
+    reviews = project.review_bundle({"results.csv": lots(("L-2", "Captan"), (composite, "Captan"))})
+    assert reviews[0]["action"] == "READ_NOTES"
 
 
 def test_a_register_in_words_is_counted_or_not_as_a_person_says(project, answer):

@@ -27,9 +27,12 @@ from .tables import GroupRow, LotTables, ResultRow, SprayRow, markets_in
 
 ANY_ANALYTE = "Any analyte"
 UNNAMED_COMMODITY = "not stated"
+YEARS_OF_A_DIARY = 5
 _ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
 _A_SCREEN = re.compile(
-    r"(?:multi.?residue|pesticides?|residue) screen|all (?:other )?(?:pesticides|analytes)", re.I
+    r"(?:multi.?residue|pesticides?|residue) screen|all (?:other )?(?:pesticides|analytes)"
+    r"|none|nil",
+    re.I,
 )
 _WHAT_LOQ = (
     "Some results have no number, such as ND. What is the laboratory's limit of quantitation? "
@@ -174,6 +177,7 @@ class LotDraft:
     def add_spray(self, row: SprayRow) -> None:
         """An analyte that was sprayed gets a line, even if the certificate does not list it."""
         source = source_of(row)
+        self._require_plausible_day(row)
         results = self.results_for(row) or [self._add_line(row.analyte, source, units.NOT_LISTED)]
         for result in results:
             name = f"SPRAY-{len(self.lot.records) + 1}"
@@ -181,6 +185,14 @@ class LotDraft:
             spray.applied = row.applied
             spray.required_interval = row.interval
             self.lot.records.append(spray)
+
+    def _require_plausible_day(self, row: SprayRow) -> None:
+        """With its year mistyped, a spray would pass any interval. A block's diary may be old."""
+        source = source_of(row)
+        years = 1 if source.has("lot") else YEARS_OF_A_DIARY
+        if self.lot.sampled and (self.lot.sampled - row.applied).days > 366 * years:
+            cause = f"{row.applied} is long before the sample of {self.lot.sampled}"
+            raise source.error("applied", f"{cause}: correct its year, or delete the row")
 
 
 def _measurement(row: ResultRow) -> Hashable:

@@ -166,7 +166,7 @@ class LimitRow(Row):
         str,
         Column(
             f"name, pesticide residue, {ANALYTE}",
-            part_of_name=r"\(.*",
+            part_of_name=r"\(.*|\*",
             about="the pesticide's name",
         ),
     ]

@@ -346,8 +346,8 @@ def _cannot_be(row: ApplicationRow, line: Application) -> str | None:
     if line.units > MOST_UNITS[line.basis]:
         return f"{line.units} {line.basis} units are more than one course has"
     term = row.term or ""
-    calendar = re.search(r"(?i)\b(?:quarter|semester)\b", term)
-    if calendar and calendar[0].lower() != line.basis:
+    calendar = re.search(r"(?i)\b(?:quarter|qtr|semester|sem)\b", term)
+    if calendar and calendar[0][0].lower() != line.basis[0]:
         return f"its term is {term}, and its units are given as {line.basis} units"
     if line.grade and line.grade not in UNGRADED and _is_to_come(term):
         return f"it has a grade, and its term, {term}, has not begun"

@@ -27,8 +27,9 @@ _COURSE = (
     "courses, course code, course number, course no, number, catalog number, catalog nbr, crse, "
     "sending course, transfer course, their course"
 )
-_CODES = r"\b[A-Za-z][A-Za-z&]{1,7}[ -]?\d[\w.]*|\bCAT-\w+|\b(?:and|or|units?|credits?|cr)\b"
-"""The words that a list of courses may have."""
+_CODES = r"\b[A-Za-z][A-Za-z&]{1,7}[ -]?\d[\w.]*|\bCAT-\w+|\b(?:and|or|units?|credits?|cr)\b|[*†‡]"
+"""The words that a list of courses may have, and the marks that the kit itself weighs."""
+_TERM_WORDS = r"(?i)\b(?:winter|spring|summer|autumn|fall|wi|sp|su|au|fa|term|semester|quarter)\b"
 _SUBJECT = "subject, subject code, subj, dept, department, prefix"
 _TARGET = "receiving, receiving course, equivalent, equivalent course, our course, satisfied by"
 _COLLEGE = Column(
@@ -95,7 +96,13 @@ _PROPOSED = Column(
     empty="it is to be matched",
     about="the requirement that the course is proposed for",
 )
-_TERM = Column("term taken", read=cells.term, dated=True, about="when the course was taken")
+_TERM = Column(
+    "term taken",
+    read=cells.term,
+    dated=True,
+    part_of_name=_TERM_WORDS,
+    about="when the course was taken",
+)
 
 
 class ApplicationRow(Row):

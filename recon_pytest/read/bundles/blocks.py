@@ -55,11 +55,12 @@ class Block:
         if label and not column:
             self.labels[text] = label
 
-    def as_title(self, text: str, place: str) -> Loose:
+    def as_title(self, number: int, text: str, place: str) -> Loose:
         """One of its texts. A text with a label may turn out to be a column."""
         if label := self.labels.get(text):
             return Loose(f"column {label}", text, place, is_column=True, column=label)
-        return Loose(TITLE, text, place)
+        line = ", ".join(part for row, part in self.texts if row == number)
+        return Loose(TITLE, text, place, line=line)
 
     @classmethod
     def holds_only_values(cls, cells: list[Cell], vocabulary: Vocabulary) -> bool:

@@ -396,7 +396,7 @@ class Contents:
             if row > number and joined(cells) and (sheet.holds or not is_a_footnote):
                 segment.lines.append((row, cells + padding[len(cells) :]))
         for row, text in block.texts:
-            segment.titles.append(block.as_title(text, sheet.place(row)))
+            segment.titles.append(block.as_title(row, text, sheet.place(row)))
         segment.titles += self._names(sheet)
         return segment
 

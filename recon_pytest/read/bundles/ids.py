@@ -5,6 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
+from .places import names_in
+
+_A_LIST = re.compile(r"[;,+&/]| (?:and|to) ")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 MOST_TOKENS = 8
 
@@ -56,8 +59,11 @@ class Ids:
         """The ids that another id holds, as `L-1 retest` and `L-1/L-2` hold L-1, with those."""
         holders = defaultdict(set)
         for name in self.names if len(self.shapes) > 1 else ():
-            for form in filter(_is_distinctive, self._forms_in(name)):
-                for held in self._by_form[form] - {name}:
+            forms = set(filter(_is_distinctive, self._forms_in(name)))
+            if _A_LIST.search(name):
+                forms.update("".join(words) for words in names_in(name))
+            for form in forms:
+                for held in self._by_form.get(form, set()) - {name}:
                     holders[held].add(name)
         return holders
 

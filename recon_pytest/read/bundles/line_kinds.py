@@ -101,6 +101,8 @@ class LineKinds:
             return True
         if is_whole or continues:
             return after_gap and len(filled) <= 2 and self._is_unlike_rows(row)
+        if after_gap and self._starts_unlike_rows(row):
+            return True  # as `Evaluator | A. Person` does
         # What is left lacks a needed cell. As a row, it will refuse its packet.
         if width < self.width or not squashed(shown(filled[0])):
             return True
@@ -132,6 +134,13 @@ class LineKinds:
         """Whether it has an id, and every other needed detail, such as a crop and a date."""
         needed = (position for position in self.required if position in self.describing)
         return len(self.describing) > 1 and _are_filled(row, needed)
+
+    def _starts_unlike_rows(self, row: list[Cell]) -> bool:
+        """Whether its first cell has words alone, where that of the row above had a number."""
+        if not self.segment.lines or row[0] == "":
+            return False
+        _, above = self.segment.lines[-1]
+        return _has_digits(above[:1]) and not _has_digits(row[:1])
 
     def _is_unlike_rows(self, row: list[Cell]) -> bool:
         """Whether it has words alone, where the row above had numbers outside its notes."""

@@ -7,7 +7,7 @@ from ...core.calls import digest
 from ...core.settings import BundleSettings
 from ...core.text import excerpt
 from ..containers.sheets import MOST_TITLE_ROWS, Cell, Sheet, joined
-from .headers import IGNORE, matches
+from .headers import matches
 from .wording import bare, undated, wording
 
 _DIGEST = re.compile(r"\[([0-9a-f]{16})\]$")
@@ -29,6 +29,8 @@ class Loose(NamedTuple):
     """The column whose cell it is, if it is a remark or the cell of an unknown column."""
     gist: str = ""
     """The part of the text that an answer is remembered by, such as a name's remark."""
+    line: str = ""
+    """The whole line of a title, which a CSV file may have parted at its commas."""
 
     @property
     def is_a_title(self) -> bool:
@@ -88,9 +90,7 @@ class Marks:
             # An answer such as `from='Fall 2025'` is true of that one title only.
             if not (_DIGEST.search(key) or re.search(r"\d", answer)):
                 self._undated[undated(key)] = key
-                # A CSV file parts a title at its commas.
-                for part in (key, *key.split(", ")) if answer == IGNORE else [key]:
-                    self._by_words.setdefault(wording(part), key)
+                self._by_words[wording(key)] = key
         self._undated.pop("", None)
         self._by_words.pop("", None)
         self._keys: dict[tuple[str, str, str], str | None] = {}
@@ -119,7 +119,7 @@ class Marks:
     def key_of_text(self, loose: Loose) -> str | None:
         if not self._answers:
             return None
-        identity = loose.label, loose.text, loose.gist
+        identity = loose.label, loose.text, loose.gist or loose.line
         if identity not in self._keys:
             self._keys[identity] = self.exact_key(loose) or self._alike_key(loose)
         return self._keys[identity]
@@ -136,7 +136,11 @@ class Marks:
         if loose.gist:
             return self._by_words.get(wording(loose.key)) if loose.column else None
         if loose.is_a_title:
-            return self._by_words.get(wording(loose.key)) or self._by_words.get(wording(loose.text))
+            spellings = [loose.key, loose.text]
+            if loose.line:
+                spellings += loose.line, f"{loose.label}: {loose.line}"
+            keys = (self._by_words.get(wording(spelling)) for spelling in spellings)
+            return next(filter(None, keys), None)
         return self._undated.get(undated(loose.text))
 
     def of_text(self, loose: Loose) -> str | None:

@@ -8,7 +8,10 @@ from ...core.calls import digest
 from ..containers.sheets import Sheet
 from .marks import Loose
 
-_PAGE = re.compile(r"\b(?:page|pg|sheet|part)[\s.:|_]*(\d{1,3}) ?(?:of|/) ?(\d{1,3})\b", re.I)
+_PAGE = re.compile(
+    r"(?:\b(?:page|pg|sheet|part)[\s.:|_]*|(?<![\w.])(?=\d+ of ))(\d{1,3}) ?(?:of|/) ?(\d{1,3})\b",
+    re.I,
+)
 
 
 def missing_pages(texts: Iterable[Loose], sheets: Iterable[Sheet]) -> Iterator[Loose]:

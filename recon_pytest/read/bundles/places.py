@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 Name = tuple[str, ...]
 _EVERY = re.compile(r"(?:all|any|every|whole|entire)\b.*", re.I)
+_REPEATED_STEM = re.compile(r"^(\D+)(\d+) (?:-|–|to) \1")
+"""As in `North 3 to North 5`."""
 _RANGE = re.compile(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})$")
 
 
@@ -12,15 +14,16 @@ def _words(text: str) -> Name:
     return tuple(word.lstrip("0") or "0" for word in re.findall(r"[^\W\d_]+|\d+", text.lower()))
 
 
-def _names(text: str) -> Iterator[Name]:
+def names_in(text: str) -> Iterator[Name]:
     """`North 3 & 4` is North 3 and North 4, and `North 3-5` may be three blocks."""
     stem: Name = ()
     for part in filter(_words, re.split(r"[;,+&/]| and ", text)):
+        part = _REPEATED_STEM.sub(r"\1\2-", part.strip())
         name = _words(part)
         name = (*stem, *name) if name[0].isdigit() else name
         stem = name[:-1]
         yield name
-        if span := _RANGE.search(part.strip()):
+        if span := _RANGE.search(part):
             yield from ((*name[:-2], str(n)) for n in range(int(span[1]), int(span[2]) + 1))
 
 
@@ -35,8 +38,8 @@ def _covers(written: Name, own: Name) -> bool:
 
 class Places:
     def __init__(self, of_packets: Iterable[str], written: Iterable[str]) -> None:
-        self._own = {text: set(_names(text)) for text in of_packets}
-        self._written = {text: set(_names(text)) for text in written}
+        self._own = {text: set(names_in(text)) for text in of_packets}
+        self._written = {text: set(names_in(text)) for text in written}
         self._covering = {text: self._covering_one(names) for text, names in self._own.items()}
 
     def _covering_one(self, own: set[Name]) -> set[str]:

@@ -15,11 +15,13 @@ from .headers import IGNORE
 from .marks import Loose, Marks
 from .rows import Segment
 from .tables import NOTE, Tables
+from .wording import bare
 
 _ATTACHED = re.compile(r"[(\[{;:–—]|,(?= |[^\W\d_]{3})| -|- |--| / ")
 """What sets a remark apart. The signs within `2,4-D` or `L-1/2` do not."""
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")
-_QUERY = re.compile(r"[?!]+")
+_SIGN = re.compile(r"[?!*†‡]+")
+"""A query, or the mark of a footnote."""
 _AFTER_AN_ID = re.compile(r"(?<=\d)[A-Za-z]{0,2}([\W_]*[^\W\d_]{3}.*| [^\W\d_]{2}(?![^\W_]).*)")
 _BEFORE_AN_ID = re.compile(r"([^\W\d_]{2}\D*) [A-Z]{1,5}[-_/]?\d")
 _CODE_PREFIX = re.compile(r"\b[A-Z]{1,3}(?=[-_/]?\d)")
@@ -31,14 +33,14 @@ def remark_in(text: str, column: Column, *, is_id: bool = False) -> str:
         text = re.sub(column.part_of_name, "", text)
     attached = _ATTACHED.search(text)
     rest = text[attached.start() :] if attached else ""
-    if is_id:
+    if is_id or column.dated:  # neither has words after its digits
         name = text.removesuffix(rest)
         if words := _BEFORE_AN_ID.match(name) or _AFTER_AN_ID.search(name):
             return words[1].strip() + rest
     if _WORD.search(rest):
         return rest.strip()
-    query = _QUERY.search(text)
-    return query[0] if query else ""
+    sign = _SIGN.search(text)
+    return sign[0] if sign else ""
 
 
 def remark(column: str, text: str, gist: str) -> Loose:
@@ -132,7 +134,7 @@ class Remarks:
             if _is_in_words(text, column, set(re.findall(r"[a-z]+", headings))):
                 return text
         gist = remark_in(text, column, is_id=name == self.tables.key)
-        if gist and not segment.table.is_shared and squashed(text) in self._reference(name):
+        if gist and not segment.table.is_shared and bare(text) in self._reference(name):
             return ""
         if gist and segment.table.is_shared and column.scope:
             # `Beans (with pods)` is the whole name of a crop, and concerns only plain `Beans`.
@@ -152,7 +154,7 @@ class Remarks:
             names = self._references[column] = set()
             for segment in self.segments:
                 if segment.table.is_shared and column != self.tables.key:
-                    names.update(map(squashed, segment.values(column)))
+                    names.update(map(bare, segment.values(column)))
         return self._references[column]
 
     # Colours

@@ -196,7 +196,7 @@ class Scan:
             if row in block.rows_of_data:
                 self.loose.append(Loose("text", text, place))
             else:
-                segment.titles.append(block.as_title(text, place))
+                segment.titles.append(block.as_title(row, text, place))
         segment.titles += self.names
         if not self.segments:
             labelled = block.constants.items()
