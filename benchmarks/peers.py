@@ -1,7 +1,9 @@
-"""The peers' least work: matching canned strings. benchmarks/speed.py --peers calls this."""
+"""The peers' side of speed.py --peers, where they match canned strings, and of whole_job.py."""
 
+import json
 import sys
 from pathlib import Path
+from typing import Literal
 
 
 def pydantic_evals(lines):
@@ -15,6 +17,37 @@ def pydantic_evals(lines):
 
     dataset = Dataset(name="lines", cases=cases, evaluators=[EqualsExpected()])
     return dataset.evaluate_sync(answer, progress=False).averages().assertions
+
+
+def pydantic_ai(documents):
+    """The whole job of whole_job.py: a call for each document, four at a time, and its grade."""
+    from pydantic import BaseModel
+    from pydantic_ai import Agent, NativeOutput
+    from pydantic_evals import Case, Dataset
+    from pydantic_evals.evaluators import EqualsExpected
+
+    class Line(BaseModel):
+        id: str
+        decision: Literal["CONFORMS", "FAILS"]
+        finding: str
+
+    class Lines(BaseModel):
+        lines: list[Line]
+
+    prompt = Path("coa.txt").read_text()
+    agent = Agent("openai-chat:gpt-6-luna", instructions=prompt, output_type=NativeOutput(Lines))
+
+    async def answer(text):
+        return (await agent.run(text)).output.lines[0].decision
+
+    cases = []
+    for record in map(json.loads, Path("coa.jsonl").read_text().splitlines()[:documents]):
+        cases.append(
+            Case(name=record["id"], inputs=record["text"], expected_output=record["label"])
+        )
+    dataset = Dataset(name="coa", cases=cases, evaluators=[EqualsExpected()])
+    report = dataset.evaluate_sync(answer, max_concurrency=4, progress=False)
+    return report.averages().assertions * len(report.cases) / documents
 
 
 def inspect_log(lines):
