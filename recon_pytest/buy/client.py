@@ -3,7 +3,7 @@
 import json
 import ssl
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from decimal import Decimal
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -45,9 +45,10 @@ class Client:
         self.provider = PROVIDERS[settings.provider]
         self.credentials = Credentials(settings)
         self._endpoint = httpx.URL(endpoint(settings))
+        self._timeout = httpx.Timeout(settings.deadline, connect=CONNECT_DEADLINE).as_dict()
         try:
-            self.http = httpx.Client(
-                timeout=httpx.Timeout(settings.deadline, connect=CONNECT_DEADLINE),
+            # A transport alone follows no redirect, keeps no cookie, and reads no setting.
+            self.http = httpx.HTTPTransport(
                 limits=httpx.Limits(max_connections=None, max_keepalive_connections=8),
                 verify=truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
                 proxy=_proxy(settings),
@@ -109,11 +110,18 @@ class Client:
 
     def _exchange(self, body: Json, key: str, received: Received) -> Attempt | None:
         """Fills `received`, or else gives the attempt that the server rejected."""
-        headers = self.provider.headers(self.settings, key)
+        headers = {"user-agent": "recon-pytest", **self.provider.headers(self.settings, key)}
         for name, value in self.settings.headers.items():
             headers[name] = value.get_secret_value()
         deadline = time.monotonic() + self.settings.deadline
-        with self.http.stream("POST", self._endpoint, json=body, headers=headers) as response:
+        request = httpx.Request(
+            "POST",
+            self._endpoint,
+            json=body,
+            headers=headers,
+            extensions={"timeout": self._timeout},
+        )
+        with closing(self.http.handle_request(request)) as response:
             content_type = response.headers.get("content-type", "")
             is_a_stream = response.is_success and "json" not in content_type
             pending = bytearray()
@@ -130,8 +138,8 @@ class Client:
                 # Lines are split as bytes: httpx would also split on U+2028 inside a JSON string.
                 if is_a_stream and b"\n" in chunk:
                     *lines, pending = pending.split(b"\n")
-                    if any(self._feed(line, received) for line in lines):
-                        return None
+                    for line in lines:
+                        self._feed(line, received)
         if not response.is_success:
             return rejected(
                 response.status_code, response.headers, pending.decode(errors="replace")
@@ -143,13 +151,9 @@ class Client:
             self.provider.feed(json.loads(pending), received)
         return None
 
-    def _feed(self, line: bytearray, received: Received) -> bool:
-        """Gives whether the line ends the stream."""
-        event = event_in(line)
-        if event is None:
-            return line.startswith(b"data:") and line[5:].strip() == b"[DONE]"
-        self.provider.feed(event, received)
-        return bool(event.get("type") == "message_stop")
+    def _feed(self, line: bytearray, received: Received) -> None:
+        if event := event_in(line):
+            self.provider.feed(event, received)
 
 
 def _weigh_error(attempt: Attempt, error: str) -> None:

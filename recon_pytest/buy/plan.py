@@ -12,7 +12,6 @@ from ..core.kit import Kit
 from ..core.text import counted, dollars
 from .budget import Budget
 from .ledger import Ledger
-from .prices import estimated_usage
 from .receipts import price_of
 from .settings import Settings
 from .store import Store
@@ -107,7 +106,7 @@ class Plan:
         price = price_of(self.settings, batch=self.batch)
         requests = [request for _, request in self.calls]
         output = min(ceiling, self.arm.usual_reply)
-        expected = total(price.cost(estimated_usage(request, output)) for request in requests)
+        expected = total(price.expected(request, output) for request in requests)
         worst = total(price.worst(request, ceiling) for request in requests)
         destination = "the file holds" if self.batch else f"sent to {self._server()}:"
         basis = "at the batch price" if self.batch else "before retries"

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 MILLION = 1_000_000
 CACHE_WRITE_PREMIUM = Decimal("1.25")
 CHARS_PER_TOKEN, BYTES_PER_CHARACTER = 3.5, 3
+STEP = 64
+"""In tokens. A worst case is rounded up to a multiple of this."""
 USUAL_PAGE = 2_000
 DEAREST_PAGE = 6_000
 """Both are the tokens for a picture of a page."""
@@ -106,4 +109,22 @@ class Price:
         page = DEAREST_TILED_PAGE if "gpt-4o-mini" in self.model.lower() else DEAREST_PAGE
         for attachment in attachments:
             size += attachment.pages * page + attachment.characters * BYTES_PER_CHARACTER
-        return self.cost(Usage(input=size, cache_written=size, output=ceiling))
+        if not self.rate:
+            size += -size % STEP
+        return self.rough_cost(size, ceiling, cache_written=size)
+
+    def expected(self, request: Request, output: int) -> Decimal | None:
+        tokens = estimated_usage(request, output).input or 0
+        return self.rough_cost(tokens if self.rate else round(tokens, -1), output, cache_written=0)
+
+    def rough_cost(self, input: int, output: int, cache_written: int) -> Decimal | None:
+        """The price list is slow to ask, so the cost of each rounded size is asked for once."""
+        size = (input, output, cache_written, datetime.now(UTC).hour)  # some prices vary by hour
+        if size not in self._costs:
+            usage = Usage(input=input, output=output, cache_written=cache_written)
+            self._costs[size] = self.cost(usage)
+        return self._costs[size]
+
+    @cached_property
+    def _costs(self) -> dict[tuple[int, ...], Decimal | None]:
+        return {}

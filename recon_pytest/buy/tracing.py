@@ -1,8 +1,8 @@
 """An OpenTelemetry span for each call, if its SDK is installed and configured. It has no text."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 
 from ..core.calls import FAILED_CALLS, Reply
 from .settings import Settings
@@ -13,7 +13,7 @@ Attributes = dict[str, str | int | float | list[str] | None]
 @contextmanager
 def span(settings: Settings, ceiling: int) -> Iterator[Callable[[Reply], None]]:
     """Gives a function that is to be told the reply."""
-    if not (find_spec("opentelemetry") and find_spec("opentelemetry.trace")):
+    if "opentelemetry.trace" not in sys.modules:  # whoever has set a tracer provider imported it
         yield lambda reply: None
         return
     from opentelemetry import trace

@@ -98,7 +98,7 @@ def _next_step(packets: "PacketSet") -> str:
             "It has no key yet. Correct and sign `recon review --format csv`, then pack again "
             "with --gold."
         )
-    if violations := keygate.violations(packets):
+    if violations := keygate.remembered_violations(packets):
         items = counted(len(violations), "item")
         listed = keygate.describe(packets, violations, most=200)
         return f"{items} to settle before it can be graded.\n{listed}"

@@ -6,7 +6,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from threading import Lock
@@ -45,10 +45,12 @@ def reading(file: object, line: int | None = None) -> Iterator[None]:
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
-    with reading(path):
-        if limit and path.stat().st_size > limit:
+    """Reads a file that this package has stored. A checkout may have changed its line ends."""
+    with reading(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123 (it is quicker)
+        if limit and os.fstat(file.fileno()).st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
-        return path.read_text(encoding="utf-8-sig")
+        text = file.read().decode("utf-8-sig")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -89,23 +91,31 @@ def versioned(text: str, newest: int = FORMAT) -> Json:
 
 def write_all(contents: Mapping[Path, str | bytes], *, durable: bool = True) -> None:
     """Every file is written aside before any takes its place, so a full disk changes nothing."""
-    staged: dict[Path, Path] = {}
+    for folder in {os.path.dirname(path) for path in contents}:  # noqa: PTH120 (it is quicker)
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    token = secrets.token_hex(8)
+    staged: dict[Path, str] = {}
     try:
-        for path, content in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial = staged[path] = path.with_name(f".{secrets.token_hex(8)}.tmp")
-            with partial.open("wb") as file:
-                file.write(content.encode() if isinstance(content, str) else content)
-                if durable:
-                    file.flush()
-                    os.fsync(file.fileno())
-            if path.exists():
-                shutil.copymode(path, partial)
+        for number, (path, content) in enumerate(contents.items()):
+            folder = os.path.dirname(path) or "."  # noqa: PTH120
+            staged[path] = f"{folder}/.{token}-{number}.tmp"
+            _write_new(staged[path], content, durable)
+            with suppress(FileNotFoundError):
+                shutil.copymode(path, staged[path])
         for path in list(staged):
-            staged.pop(path).replace(path)
+            os.replace(staged[path], path)  # noqa: PTH105
+            del staged[path]
     finally:
         for partial in staged.values():
-            partial.unlink(missing_ok=True)
+            Path(partial).unlink(missing_ok=True)
+
+
+def _write_new(path: str, content: str | bytes, durable: bool) -> None:
+    with open(path, "wb") as file:  # noqa: PTH123
+        file.write(content.encode() if isinstance(content, str) else content)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
 
 
 def write_text(path: Path, text: str) -> None:
@@ -136,8 +146,8 @@ def packet_name(path: Path) -> str:
 
 def packet_files(folder: Path) -> list[Path]:
     endings = (".txt", DOCUMENTS, *ATTACHMENTS)
-    own = (path for path in folder.glob("*") if path.suffix.lower() in endings)
-    return sorted(own, key=lambda path: path.name)
+    names = sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208 (it is quicker)
+    return [folder / name for name in names if name.lower().endswith(endings)]
 
 
 def stored(model: Model) -> str:

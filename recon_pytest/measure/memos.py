@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,29 +18,45 @@ from .sets.packet_set import PacketSet
 from .workspace import TEMPLATES_FILE
 
 FOLDER = ".recon_cache"
+CHUNK_BYTES = 2**16
 PACKAGE = Path(__file__).parent.parent
 
 
 @cache
 def _code() -> str:
-    modules = (path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".toml"))
-    return f"{sys.version} {pydantic.VERSION} {digest_of_files(modules)}"
+    sources = [path for path in _files_under(PACKAGE) if path.endswith((".py", ".toml"))]
+    return f"{sys.version} {pydantic.VERSION} {digest_of_files(sources)}"
 
 
-def digest_of_files(paths: Iterable[Path]) -> str:
+def _files_under(folder: Path) -> list[str]:
+    paths = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = set(folders) - {"__pycache__", "shipped"}
+        paths += [f"{parent}/{name}" for name in names]
+    return paths
+
+
+def digest_of_files(paths: Iterable[Path | str]) -> str:
+    """A set may have 100,000 files, so no Path is made for each."""
     content = hashlib.sha256()
-    for path in sorted(paths, key=str):
-        with suppress(FileNotFoundError, IsADirectoryError), path.open("rb") as file:
-            content.update(path.name.encode() + hashlib.sha256(file.read()).digest())
+    for path in sorted(map(str, paths)):
+        try:
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+                content.update(f"{path} {os.fstat(file.fileno()).st_size} ".encode())
+                while chunk := file.read(CHUNK_BYTES):
+                    content.update(chunk)
+        except (FileNotFoundError, IsADirectoryError):
+            continue
     return content.hexdigest()
 
 
 def fingerprint(packets: PacketSet) -> str:
-    """Of its files, of this package, and of all that a project can change in a shipped kit."""
-    own = (packets.key_file, packets.recipe_file, packets.settled_file, *packets.folder.glob("*"))
-    of_the_project = (packets.root / name for name in (TEMPLATES_FILE, "conftest.py"))
+    """Digests the set's files, this package, and all that a project can change in the kit."""
+    paths: list[Path | str] = [packets.key_file, packets.recipe_file, packets.settled_file]
+    paths += [packets.root / TEMPLATES_FILE, packets.root / "conftest.py"]
     with files.reading(packets.folder):
-        return digest(f"{_code()} {digest_of_files([*own, *of_the_project])}")
+        content = digest_of_files([*paths, *_files_under(packets.folder)])
+    return digest(f"{_code()} {packets.kit_digest} {packets.origins.changed()} {content}")
 
 
 def remembered_pass(packets: PacketSet) -> str | None:
@@ -49,11 +66,11 @@ def remembered_pass(packets: PacketSet) -> str | None:
 
 
 class Memo:
-    """One file, which is replaced when what it `rests_on` changes. A user's kit has none."""
+    """One file, replaced when what it `rests_on` changes. A kit with a user's code has none."""
 
     def __init__(self, packets: PacketSet, name: str, rests_on: str | None) -> None:
         self._path = packets.root / FOLDER / f"{packets.kit.name}.{packets.name}{name}"
-        self._rests_on = rests_on if packets.has_shipped_kit else None
+        self._rests_on = rests_on if packets.kit_digest else None
 
     def read(self) -> Any:
         with suppress(OSError, ValueError):

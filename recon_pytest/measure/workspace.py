@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from ..buy import environment
 from ..core import files
 from ..core.arms.registry import arms_of
+from ..core.calls import digest
 from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
@@ -43,8 +44,9 @@ class Workspace:
         self._own: dict[str, Kit] = {}
         for names in self._conftests:
             self._own |= {kit.name: kit for kit in names.get("recon_kits", ())}
-        for name, stated in self.config.get("kits", {}).items():
-            self._own.setdefault(name, configured_kit(root, name, stated))
+        self._declared = self.config.get("kits", {}).keys() - self._own.keys()
+        for name in self._declared:
+            self._own[name] = configured_kit(root, name, self.config["kits"][name])
         self.kit_names = sorted(check_name(name, "kit") for name in {*shipped.KITS, *self._own})
         for variable in ("recon_arms", "recon_probes"):
             named = {kit for names in self._conftests for kit in names.get(variable, {})}
@@ -150,11 +152,23 @@ class Workspace:
         """Gives the project's own set of this name, which may be yet to be written."""
         place = (kit.name, check_name(name, "set"), is_shipped)
         if place not in self._sets:
-            has_shipped_kit = kit.name not in self._own
             self._sets[place] = PacketSet(
-                self.root, kit, name, has_shipped_kit=has_shipped_kit, is_shipped=is_shipped
+                self.root,
+                kit,
+                name,
+                has_shipped_kit=kit.name not in self._own,
+                is_shipped=is_shipped,
+                kit_digest=self._digest_of(kit),
             )
         return self._sets[place]
+
+    def _digest_of(self, kit: Kit) -> str | None:
+        """Gives None for a kit that has any of the user's code, which no digest can stand for."""
+        if kit.name not in self._own:
+            return "as shipped"
+        if kit.name in self._declared and not kit.extracts:
+            return digest(repr([self.config["kits"][kit.name], kit.prompt, list(kit.decisions)]))
+        return None
 
     def reopen(self, packets: PacketSet) -> PacketSet:
         """Gives the set as it is on disk now."""

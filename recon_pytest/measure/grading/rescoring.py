@@ -1,7 +1,8 @@
 """Grades trials with their kit's own graders, and remembers the outcomes between commands."""
 
+import sys
 from collections.abc import Sequence
-from weakref import WeakKeyDictionary
+from typing import Any
 
 from .outcomes import Outcome, grade
 from .trials import Trial
@@ -11,15 +12,19 @@ class Remembered:
     """One trial's outcomes, by packet and line."""
 
     def __init__(self, trial: Trial) -> None:
-        self._memo, self._is_saved = trial.memo("outcomes", trial.run), True
-        outcomes = map(Outcome._make, self._memo.read() or ())
-        self._outcomes = {(each.packet, each.line): each for each in outcomes}
+        self._memo = trial.memo("outcomes", trial.run)
+        self._is_saved = True
+        self._outcomes: dict[tuple[str, str], Outcome] = {}
+        for fields in self._memo.read() or ():
+            outcome = Outcome._make(map(_interned, fields))
+            self._outcomes[outcome.packet, outcome.line] = outcome
 
-    def outcome(self, trial: Trial, name: str, line: str) -> Outcome:
-        if not (found := self._outcomes.get((name, line))):
-            found = self._outcomes[name, line] = grade(trial, name, line, trial.kit.graders)
+    def outcome(self, trial: Trial, packet_id: str, line_id: str) -> Outcome:
+        place = (packet_id, line_id)
+        if place not in self._outcomes:
+            self._outcomes[place] = grade(trial, packet_id, line_id, trial.kit.graders)
             self._is_saved = False
-        return found
+        return self._outcomes[place]
 
     def save(self) -> None:
         if not self._is_saved:
@@ -27,24 +32,27 @@ class Remembered:
             self._is_saved = True
 
 
-_OF_TRIALS: WeakKeyDictionary[Trial, Remembered] = WeakKeyDictionary()
+def _interned(value: Any) -> Any:
+    """Most of an outcome's words are those of every other."""
+    return sys.intern(value) if type(value) is str else value
 
 
 def remembered(trial: Trial) -> Remembered:
-    if trial not in _OF_TRIALS:
-        _OF_TRIALS[trial] = Remembered(trial)
-    return _OF_TRIALS[trial]
+    if trial.worked.outcomes is None:
+        trial.worked.outcomes = Remembered(trial)
+    return trial.worked.outcomes
 
 
-def grade_all(trials: Sequence[Trial], names: Sequence[str]) -> list[list[Outcome]]:
-    """The outcomes of each trial of one set. Going packet by packet parses each only once."""
-    sheets = [(trial, remembered(trial), list[Outcome]()) for trial in trials]
-    for name in names:
-        for trial, known, found in sheets:
-            found += (known.outcome(trial, name, line) for line in trial.packets.keys[name].lines)
-    for _, known, _ in sheets:
-        known.save()
-    return [found for _, _, found in sheets]
+def grade_all(trials: Sequence[Trial], packet_ids: Sequence[str]) -> list[list[Outcome]]:
+    """Gives the outcomes of each trial of one set. Going packet by packet parses each only once."""
+    outcomes: list[list[Outcome]] = [[] for _ in trials]
+    for packet_id in packet_ids:
+        for trial, of_the_trial in zip(trials, outcomes, strict=True):
+            for line_id in trial.packets.keys[packet_id].lines:
+                of_the_trial.append(remembered(trial).outcome(trial, packet_id, line_id))
+    for trial in trials:
+        remembered(trial).save()
+    return outcomes
 
 
 def graded(trial: Trial) -> list[Outcome]:

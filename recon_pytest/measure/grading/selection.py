@@ -202,7 +202,7 @@ class Selection:
             trial.run = next(iter(fitting), None)
             trial.reruns = trial.borrows = True
             return
-        if candidates and packets.has_shipped_kit:
+        if candidates and packets.kit_digest:
             packets.passed_as = packets.passed_as or remembered_pass(packets)
         for run in fitting:
             if not changes_since(trial, run):

@@ -23,6 +23,7 @@ from ..sets.packet_set import PacketSet
 
 if TYPE_CHECKING:
     from ...buy.functions import Answer
+    from .rescoring import Remembered
 
 __all__ = ["NOT_BOUGHT", "STALE", "Trial", "label_of"]
 
@@ -33,6 +34,16 @@ MISSES_FILE = "test_accepted_misses.json"
 def label_of(run: Run) -> str:
     arm = run.manifest.arm
     return run.id if run.id.startswith(f"{arm}-") else f"{arm}:{run.id}"
+
+
+@dataclass
+class Worked:
+    """What has been worked out about one arm's answers on a set."""
+
+    replies_today: dict[str, Reply] = field(default_factory=dict)
+    calls_used: set[tuple[str, str]] = field(default_factory=set)
+    outcomes: "Remembered | None" = None
+    changes: list[str] | None = None
 
 
 @dataclass(eq=False)
@@ -53,8 +64,6 @@ class Trial:
     """Whether today's pipeline answers on the run's calls, in place of the run's own answers."""
     borrows: bool = False
     """Whether it may also use the calls of the arm's earlier runs, as after an edit is undone."""
-    _replies_today: dict[str, Reply] = field(default_factory=dict, init=False)
-    _calls_used: set[tuple[str, str]] = field(default_factory=set, init=False)
     _last: tuple[Packet, Review] | None = field(default=None, init=False)
 
     def __repr__(self) -> str:
@@ -70,6 +79,16 @@ class Trial:
     @property
     def kit(self) -> Kit:
         return self.packets.kit
+
+    @cached_property
+    def worked(self) -> Worked:
+        """A test, a gate and the verdict share this, where their trials have the same answers."""
+        stores = [self.run.store, *self._borrowed_stores] if self.run else []
+        stamps = tuple((store.folder, store.stamp()) for store in stores)
+        model = self.model if self.reruns and not self.run else None
+        answers = (self.arm, self.probe and self.probe.name, self.allowance, self.reruns, model)
+        worked: Worked = self.packets.graded.setdefault((*answers, stamps), Worked())
+        return worked
 
     def scope(self) -> list[str]:
         """Gives the packets that it is graded on."""
@@ -125,9 +144,9 @@ class Trial:
         """Gives None if the reply, or a call that a pipeline needs for it, is not bought."""
         if not self.reruns:
             return self.run.reply(name) if self.run else None
-        if name not in self._replies_today:
-            self._replies_today[name] = self.run_pipeline(name).reply
-        reply = self._replies_today[name]
+        if name not in self.worked.replies_today:
+            self.worked.replies_today[name] = self.run_pipeline(name).reply
+        reply = self.worked.replies_today[name]
         if reply.stop != NOT_BOUGHT:
             return reply
         when_bought = self.run.reply(name) if self.run else None
@@ -145,12 +164,12 @@ class Trial:
         answer = functions.answer(self.kit, self.arm, self.packet(name), shelf)
         for call in answer.calls:
             if call.key and self.run:
-                self._calls_used.add((call.key, call.reused_from or self.run.id))
+                self.worked.calls_used.add((call.key, call.reused_from or self.run.id))
         return answer
 
     @cached_property
     def _borrowed_stores(self) -> list[Store]:
-        if not (self.run and self.borrows):
+        if not (self.run and self.borrows and self.reruns):
             return []
         others = [run for run in reversed(runs_of(self.packets)) if run.id != self.run.id]
         return [run.store for run in others if run.is_like(self.run.manifest)]
@@ -159,17 +178,18 @@ class Trial:
         """Gives the key of each call that today's pipeline makes, with the run that bought it."""
         for name in self.scope():
             self.reply(name)
-        return self._calls_used
+        return self.worked.calls_used
 
     def replay_what_was_bought(self) -> None:
         """Has a pipeline graded as the next command will grade it, and not on its live answers."""
+        vars(self).pop("worked", None)  # its store has changed
         if not (self.arm.is_a_pipeline and self.run):
             return
         self.reruns = True
         self._last = None
         for name in self.run.unanswered():  # it may have hung, and would hang again
             if failure := self.run.reply(name):
-                self._replies_today[name] = failure
+                self.worked.replies_today[name] = failure
 
     def memo(self, of: str, run: Run | None) -> Memo:
         """Nothing is remembered that rests on a user's code, or on a key that has not passed."""
@@ -179,7 +199,7 @@ class Trial:
         has_own_code = arm.function or (arm.floor and arm.floor not in self.kit.floors.values())
         # A run with a probe also rests on its clean twin.
         has_own_probe = self.probe and (run or self.probe not in self.kit.probes)
-        can_remember = self.packets.passed_as and self.packets.has_shipped_kit
+        can_remember = self.packets.passed_as and self.packets.kit_digest
         if has_own_code or has_own_probe or not can_remember:
             return Memo(self.packets, name, None)
         stored = digest_of_files(run.folder.rglob("*.json*")) if run else ""

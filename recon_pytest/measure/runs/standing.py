@@ -53,7 +53,9 @@ def standing_of(trial: Trial) -> Standing:
         return Standing([], left_out, unanswered)
     if not trial.run:
         return Standing([], 0, 0)
-    return Standing(changes_since(trial, trial.run), left_out, len(trial.run.unanswered()))
+    if trial.worked.changes is None:
+        trial.worked.changes = changes_since(trial, trial.run)
+    return Standing(trial.worked.changes, left_out, len(trial.run.unanswered()))
 
 
 def changes_since(trial: Trial, run: Run) -> list[str]:

@@ -224,12 +224,14 @@ def require(packets: PacketSet) -> None:
 
 
 def remembered_violations(packets: PacketSet) -> list[Violation]:
-    """A shipped kit's pass is remembered by content."""
-    content = fingerprint(packets)
-    memo, packets.passed_as = Memo(packets, "", content), None
+    """A pass is remembered for this command and, if the kit has no user's code, by content."""
+    if packets.passed_as:
+        return []
+    content = fingerprint(packets) if packets.kit_digest else "not remembered"
+    memo = Memo(packets, "", content)
     if not memo.read():
-        if found := violations(packets):
-            return found
+        if broken := violations(packets):
+            return broken
         memo.write(True)
     packets.passed_as = content
     return []

@@ -1,9 +1,10 @@
 """A corpus with its answer key."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 from ...core import files
 from ...core.answers import READ_NOTES, Label
@@ -19,8 +20,8 @@ from ...read.documents import read_documents
 from .. import shipped
 from .origins import Origins
 
-MOST_KEPT = 500
-"""Parsed packets, so that the gate and each arm in turn need not parse a set again."""
+MOST_KEPT = 5_000_000
+"""Characters of parsed packets, so that the gate and each arm need not parse a set again."""
 EVIDENCE_PLAN = "inbox"
 _PLANS = {
     "core": "Invented documents that test each rule, with notes in wordings that free code knows.",
@@ -56,6 +57,7 @@ class PacketSet:
         *,
         has_shipped_kit: bool = False,
         is_shipped: bool = False,
+        kit_digest: str | None = None,
     ) -> None:
         """A shipped set is read from the package. Runs that are bought on it go under `root`."""
         self.root = root
@@ -63,6 +65,8 @@ class PacketSet:
         self.name = name
         self.has_shipped_kit = has_shipped_kit
         self.is_shipped = is_shipped
+        self.kit_digest = kit_digest
+        """All that its kit rests on besides this package. None if that includes a user's code."""
         self.home = shipped.HOME if is_shipped else root
         self.folder = self.home / "corpora" / kit.name / name
         self.key_file = self.home / "golds" / kit.name / f"{name}.jsonl"
@@ -74,7 +78,11 @@ class PacketSet:
         self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
         self.passed_as: str | None = None
         """Its fingerprint, once its key has passed the gate."""
-        self._parsed = lru_cache(MOST_KEPT)(self._parse)
+        self.graded: dict[object, Any] = {}
+        """What was worked out for one trial, which any trial of the same answers can use."""
+        self._parsed: dict[str, Packet] = {}
+        self._parsed_characters = 0
+        self._last_parsed: Packet | None = None
 
     def __str__(self) -> str:
         return f"{self.kit.name}/{self.name}"
@@ -118,26 +126,30 @@ class PacketSet:
             return files.versioned(files.read_text(self.recipe_file))
 
     def rows(self) -> list[Json]:
-        """The key's rows as they are stored."""
+        """Gives the key's rows as they are stored."""
+        return list(self._each_row())
+
+    def _each_row(self) -> Iterator[Json]:
         if not self.key_file.exists():
             raise ReconError(
                 f"{self} has no key: {self.key_file} is missing. Make one with "
                 "`recon pack --gold`, or use `recon review`, which needs none"
             )
-        rows = []
         for number, line in enumerate(files.read_text(self.key_file).split("\n"), 1):
-            if line.strip():
-                with files.reading(self.key_file, number):
-                    rows.append(row := files.versioned(line))
-                    if not (
-                        isinstance(row.get("packet"), str) and isinstance(row.get("lines"), list)
-                    ):
-                        raise ValueError("a row of the key needs `packet` and `lines`")
-        return rows
+            if not line.strip():
+                continue
+            try:
+                row = files.versioned(line)
+            except ValueError as error:
+                raise InputError(explain(error), number, self.key_file) from None
+            if not (isinstance(row.get("packet"), str) and isinstance(row.get("lines"), list)):
+                cause = "a row of the key needs `packet` and `lines`"
+                raise InputError(cause, number, self.key_file)
+            yield row
 
     @cached_property
     def keys(self) -> dict[str, Key]:
-        keys = {row["packet"]: key_of(self.kit, row, self.key_file) for row in self.rows()}
+        keys = {row["packet"]: key_of(self.kit, row, self.key_file) for row in self._each_row()}
         if not self.paths or not any(key.lines for key in keys.values()):
             raise ReconError(f"{self} is empty: it needs packets in {self.folder}, and their key")
         return keys
@@ -159,17 +171,28 @@ class PacketSet:
         return {item: content for item, _, content in rows if item}
 
     def packet(self, name: str) -> Packet:
-        if name in self.paths and is_attachment(self.paths[name]):
-            return attached(self.kit, self.paths[name], name)
-        if name in self.paths and self.paths[name].suffix == files.DOCUMENTS:
-            return read_documents(self.kit, self.paths[name])
-        return self._parsed(name)
+        last = self._last_parsed
+        if last and last.id == name:
+            return last
+        if name in self._parsed:
+            return self._parsed[name]
+        if name not in self.paths:
+            raise ReconError(f"{self} has no packet {name}")
+        path = self.paths[name]
+        if path.suffix == files.DOCUMENTS:
+            return read_documents(self.kit, path)
+        if is_attachment(path):
+            return attached(self.kit, path, name)
 
-    def _parse(self, name: str) -> Packet:
-        packet = parse_file(self.kit, self.text(name), self.paths[name])
+        packet = parse_file(self.kit, files.read_text(path, files.MAX_PACKET_BYTES), path)
         if packet.id.upper() != name.upper():
-            raise InputError(f"it holds packet {packet.id}, not {name}", 1, self.paths[name])
+            raise InputError(f"it holds packet {packet.id}, not {name}", 1, path)
         packet.id = name
+        # A set is read from start to end, so to keep its first packets saves the most.
+        if self._parsed_characters < MOST_KEPT:
+            self._parsed[name] = packet
+            self._parsed_characters += len(packet.text)
+        self._last_parsed = packet
         return packet
 
 

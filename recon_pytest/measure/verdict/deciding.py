@@ -67,7 +67,7 @@ def _runs(workspace: Workspace, packets: PacketSet, priced_on: str | None) -> li
     for run in runs_of(packets):
         if run.is_empty() or run.manifest.inject:
             continue
-        trial = Selection(workspace).of_run(packets, run)
+        trial = Selection(workspace).of_run(packets, run, borrows=True)
         if trial.problem or not trial.scope():
             continue
         (card,) = Scorecard.of([trial])
