@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 MILLION = 1_000_000
 CACHE_WRITE_PREMIUM = Decimal("1.25")
-CHARS_PER_TOKEN, BYTES_PER_CHARACTER = 3.5, 3
+CHARS_PER_TOKEN = 3.5
+BYTES_PER_CHARACTER = 3
 STEP = 64
 """In tokens. A worst case is rounded up to a multiple of this."""
 USUAL_PAGE = 2_000
@@ -31,9 +32,10 @@ _ONLY_HOSTED = re.compile(r"gpt-(?!oss)|o\d|claude|gemini|grok|deepseek-(?!r1|v\
 
 
 def estimated_usage(request: Request, output: int) -> Usage:
-    """From the characters of all that is sent, the schema included."""
+    """Counts tokens from the characters of all that is sent, the schema included."""
     schema = json.dumps(request.schema, separators=(",", ":")) if request.schema else ""
-    characters, pages = len(request.system + request.user + schema), 0
+    characters = len(request.system + request.user + schema)
+    pages = 0
     for attachment in request.attachments:
         characters += attachment.characters
         pages += attachment.pages
@@ -85,13 +87,16 @@ class Price:
     def cost(self, usage: Usage) -> Decimal | None:
         if not self.known or usage.input is None or usage.output is None:
             return None
-        cached, written = usage.cached or 0, usage.cache_written or 0
+        cached = usage.cached or 0
+        written = usage.cache_written or 0
         if cached + written > usage.input:
             return None
         if self.rate:
-            per_input, per_output, per_cached = [*self.rate, self.rate[0]][:3]
-            fresh = usage.input - cached - written + written * CACHE_WRITE_PREMIUM
-            cost = (fresh * per_input + cached * per_cached + usage.output * per_output) / MILLION
+            per_input, per_output = self.rate[:2]
+            per_cached = self.rate[2] if len(self.rate) > 2 else per_input
+            fresh = usage.input - cached - written
+            input_cost = (fresh + written * CACHE_WRITE_PREMIUM) * per_input + cached * per_cached
+            cost = (input_cost + usage.output * per_output) / MILLION
         else:
             cost = Decimal(self._listed(usage).total_price)
             if _REGIONAL.match(self.url or ""):

@@ -14,21 +14,22 @@ from ..core.models import Json
 from .settings import AZURE, Settings
 
 STOPS = {
-    **dict.fromkeys(("stop", "end_turn", "stop_sequence"), "complete"),
-    **dict.fromkeys(("length", "max_tokens", "model_context_window_exceeded"), "truncated"),
-    **dict.fromkeys(("content_filter", "refusal"), "refused"),
-    **dict.fromkeys(
-        (
-            "error",
-            "abort",
-            "aborted",
-            "repetition",
-            "insufficient_system_resource",
-            "schema_enforcement_failed",
-        ),
-        "error-after-200",
-    ),
+    "stop": "complete",
+    "end_turn": "complete",
+    "stop_sequence": "complete",
+    "length": "truncated",
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "content_filter": "refused",
+    "refusal": "refused",
+    "error": "error-after-200",
+    "abort": "error-after-200",
+    "aborted": "error-after-200",
+    "repetition": "error-after-200",
+    "insufficient_system_resource": "error-after-200",
+    "schema_enforcement_failed": "error-after-200",
 }
+"""What each server's reason for stopping is called here."""
 
 GEMINI = ("generativelanguage.googleapis.com", "aiplatform.googleapis.com")
 _EXPLICIT = {"mode": "explicit"}
@@ -52,7 +53,9 @@ class Received:
             return "error-after-200"
         if self.refused:
             return "refused"
-        return STOPS.get(self.raw_stop, "unknown-stop") if self.raw_stop else "no-finish"
+        if not self.raw_stop:
+            return "no-finish"
+        return STOPS.get(self.raw_stop, "unknown-stop")
 
     @property
     def text(self) -> str:
@@ -72,8 +75,9 @@ class Received:
     def note(self, message: Json) -> None:
         """Usage is cumulative, so later figures replace earlier ones."""
         self.model = message.get("model") or self.model
-        usage = (message.get("usage") or {}).items()
-        self.usage |= {name: v for name, v in usage if isinstance(v, int | float | dict)}
+        for name, value in (message.get("usage") or {}).items():
+            if isinstance(value, int | float | dict):
+                self.usage[name] = value
 
 
 def event_in(line: bytes | bytearray) -> Json | None:
@@ -95,7 +99,7 @@ class Provider(Protocol):
     def usage(self, reported: Json) -> Usage: ...
 
 
-def _set(**fields: object) -> Json:
+def _without_empty(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, {})}
 
 
@@ -126,28 +130,21 @@ class OpenAI:
         return {"authorization": f"Bearer {key}"} if key else {}
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
-        formats = {
-            "schema": {
-                "type": "json_schema",
-                "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
-            },
-            "json": {"type": "json_object"},
-        }
-        # Left to itself, it would pay to cache each packet, and never read the shared prompt.
-        has_breakpoints = settings.host.endswith("api.openai.com") and _gpt(settings.model) >= (
-            5,
-            6,
-        )
-        cached = {"type": "text", "text": request.system, "prompt_cache_breakpoint": _EXPLICIT}
+        system: str | list[Json] = request.system
+        cache_options = None
+        if settings.host.endswith("api.openai.com") and _gpt(settings.model) >= (5, 6):
+            # Left to itself, it would pay to cache each packet, and never read the shared prompt.
+            system = [{"type": "text", "text": system, "prompt_cache_breakpoint": _EXPLICIT}]
+            cache_options = _EXPLICIT
         attached = self._as_an_image if settings.host.endswith(GEMINI) else self._attached
-        body = _set(
+        body = _without_empty(
             model=settings.model,
-            prompt_cache_options=_EXPLICIT if has_breakpoints else None,
+            prompt_cache_options=cache_options,
             messages=[
-                {"role": "system", "content": [cached] if has_breakpoints else request.system},
+                {"role": "system", "content": system},
                 {"role": "user", "content": _content(request, attached)},
             ],
-            response_format=formats.get(settings.structure) if request.schema else None,
+            response_format=self._response_format(settings, request),
             temperature=settings.temperature,
             reasoning_effort=settings.effort,
         )
@@ -156,6 +153,14 @@ class OpenAI:
         if settings.is_first_party:  # a project that has logging on would keep the packets
             body["store"] = False
         return body | settings.extra_body | {settings.ceiling_name: ceiling}
+
+    def _response_format(self, settings: Settings, request: Request) -> Json | None:
+        if not request.schema or settings.structure == "off":
+            return None
+        if settings.structure == "json":
+            return {"type": "json_object"}
+        schema = {"name": "reply", "strict": True, "schema": request.schema}
+        return {"type": "json_schema", "json_schema": schema}
 
     def _as_an_image(self, attachment: Attachment, encoded: str) -> Json:
         """Gemini takes a PDF in this form too, and in no other."""
@@ -171,12 +176,17 @@ class OpenAI:
     def feed(self, event: Json, received: Received) -> None:
         received.note(event)
         received.error = event.get("error") or received.error
-        for choice in (event.get("choices") or [])[:1]:
-            message = choice.get("delta") or choice.get("message") or {}
-            text = message.get("content") or message.get("refusal") or ""
-            received.parts += [text] if isinstance(text, str) else [p.get("text", "") for p in text]
-            received.refused |= bool(message.get("refusal"))
-            received.raw_stop = choice.get("finish_reason") or received.raw_stop
+        if not event.get("choices"):
+            return
+        choice = event["choices"][0]
+        message = choice.get("delta") or choice.get("message") or {}
+        content = message.get("content") or message.get("refusal") or ""
+        if isinstance(content, str):
+            received.parts.append(content)
+        else:
+            received.parts += [part.get("text", "") for part in content]
+        received.refused |= bool(message.get("refusal"))
+        received.raw_stop = choice.get("finish_reason") or received.raw_stop
 
     def usage(self, reported: Json) -> Usage:
         prompt = reported.get("prompt_tokens_details") or {}
@@ -206,19 +216,17 @@ class Anthropic:
         return auth | {"anthropic-version": version}
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
-        schema = (
-            {"type": "json_schema", "schema": request.schema}
-            if settings.structure == "schema" and request.schema
-            else None
-        )
-        body = _set(
+        schema = None
+        if request.schema and settings.structure == "schema":
+            schema = {"type": "json_schema", "schema": request.schema}
+        body = _without_empty(
             model=settings.model,
             max_tokens=ceiling,
             system=[
                 {"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}
             ],
             messages=[{"role": "user", "content": _content(request, self._attached)}],
-            output_config=_set(format=schema, effort=settings.effort),
+            output_config=_without_empty(format=schema, effort=settings.effort),
             temperature=settings.temperature,
         )
         return body | settings.extra_body
@@ -228,23 +236,21 @@ class Anthropic:
         return {"type": "document" if attachment.is_pdf else "image", "source": source}
 
     def feed(self, event: Json, received: Received) -> None:
-        message, delta = event.get("message") or event, event.get("delta") or {}
+        message = event.get("message") or event
+        delta = event.get("delta") or {}
         received.note(message)
         received.error = event.get("error") or received.error
-        blocks = [*(message.get("content") or []), event.get("content_block") or {}, delta]
-        received.parts += [
-            block.get("text") or ""
-            for block in blocks
-            if block.get("type") in ("text", "text_delta")
-        ]
-        received.raw_stop = (
-            delta.get("stop_reason") or message.get("stop_reason") or received.raw_stop
-        )
+        for block in (*(message.get("content") or ()), event.get("content_block") or {}, delta):
+            if block.get("type") in ("text", "text_delta"):
+                received.parts.append(block.get("text") or "")
+        stop_reason = delta.get("stop_reason") or message.get("stop_reason")
+        received.raw_stop = stop_reason or received.raw_stop
 
     def usage(self, reported: Json) -> Usage:
-        fresh, read, written = (
-            reported.get(f"{kind}input_tokens") for kind in ("", "cache_read_", "cache_creation_")
-        )
+        """Unlike OpenAI's, its count of input tokens leaves out those of the cache."""
+        fresh = reported.get("input_tokens")
+        read = reported.get("cache_read_input_tokens")
+        written = reported.get("cache_creation_input_tokens")
         return Usage(
             input=None if fresh is None else fresh + (read or 0) + (written or 0),
             output=reported.get("output_tokens"),
@@ -259,7 +265,8 @@ PROVIDERS: dict[str, Provider] = {"openai": OpenAI(), "anthropic": Anthropic()}
 
 def endpoint(settings: Settings) -> str:
     """Takes a base URL with or without /v1, or the whole endpoint."""
-    parts, path = urlsplit(settings.url), PROVIDERS[settings.provider].path
+    parts = urlsplit(settings.url)
+    path = PROVIDERS[settings.provider].path
     base = parts.path.rstrip("/").removesuffix(path)
     if path.startswith("/v1"):
         base = base.removesuffix("/v1")

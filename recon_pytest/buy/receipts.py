@@ -41,7 +41,8 @@ def error_text(error: object) -> str:
 
 
 def reply_from(provider: Provider, received: Received, price: Price, whole_prompt: str) -> Reply:
-    usage, stop = provider.usage(received.usage), received.stop
+    usage = provider.usage(received.usage)
+    stop = received.stop
     if stop in ("complete", "truncated") and was_cut(whole_prompt, usage.input):
         stop = "prompt-cut"
     return Reply(

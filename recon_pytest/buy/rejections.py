@@ -68,7 +68,9 @@ def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
 def _message(body: str) -> str:
     with suppress(ValueError, LookupError, TypeError):
         stated = json.loads(body)
-        return error_text((stated[0] if isinstance(stated, list) else stated)["error"])
+        if isinstance(stated, list):  # as Gemini sends it
+            stated = stated[0]
+        return error_text(stated["error"])
     return body
 
 
@@ -89,9 +91,10 @@ def rejected(status: int, headers: Mapping[str, str], body: str) -> Attempt:
 
     attempt = Attempt(reply, status, wait=_retry_after(headers, body))
     told = headers.get("x-should-retry")
-    attempt.retry = told == "true" or (
-        told != "false" and (status in (408, 409, 429) or status >= 500)
-    )
+    if told in ("true", "false"):
+        attempt.retry = told == "true"
+    else:
+        attempt.retry = status in (408, 409, 429) or status >= 500
     if BILLING.search(body) or (status == 429 and _DAILY_QUOTA.search(body)):
         attempt.fatal = NO_CREDIT
     elif 300 <= status < 400:

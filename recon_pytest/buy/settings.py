@@ -133,12 +133,17 @@ class Settings(BaseSettings):
 
     @property
     def structure(self) -> str:
-        return self.structured or ("json" if self.host.endswith("deepseek.com") else "schema")
+        """How JSON is asked for. DeepSeek takes no schema."""
+        if self.structured:
+            return self.structured
+        return "json" if self.host.endswith("deepseek.com") else "schema"
 
     @property
     def streams(self) -> bool:
         """Groq does not stream structured output."""
-        return not self.host.endswith("groq.com") if self.stream is None else self.stream
+        if self.stream is None:
+            return not self.host.endswith("groq.com")
+        return self.stream
 
     @property
     def is_first_party(self) -> bool:
@@ -217,9 +222,13 @@ def load_settings(
 
 
 def settings_to_replay(root: Path, options: Mapping[str, object] | None) -> Json:
-    """What a run must have been bought with: by these options, or else by the environment."""
+    """Gives what a run must have been bought with: these options, or else the environment's."""
     settings = _read(root, options or {})
-    if options is None:  # a server's address differs from one machine to the next
-        return {n: getattr(settings, n) for n in _RECORDED if n in settings.model_fields_set}
+    if options is None:
+        # A server's address differs from one machine to the next, so only an option binds it.
+        names = [name for name in _RECORDED if name in settings.model_fields_set]
+        return {name: getattr(settings, name) for name in names}
     wanted = {name: getattr(settings, name) for name in _RECORDED if options.get(name)}
-    return wanted | ({"server": settings.server} if options.get("base_url") else {})
+    if options.get("base_url"):
+        wanted["server"] = settings.server
+    return wanted

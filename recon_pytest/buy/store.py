@@ -84,11 +84,6 @@ class Store:
             self._refresh()
             return {packet: _has_answer(rows) for packet, rows in self._answers.items()}
 
-    def has_answer(self, packet: str) -> bool:
-        with self._lock:
-            self._refresh()
-            return _has_answer(self._answers.get(packet, []))
-
     def answers_by_model(self) -> Counter[str | None]:
         with self._lock:
             self._refresh()

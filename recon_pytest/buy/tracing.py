@@ -19,7 +19,9 @@ def span(settings: Settings, ceiling: int) -> Iterator[Callable[[Reply], None]]:
     from opentelemetry import trace
 
     def add(attributes: Attributes) -> None:
-        current.set_attributes({n: value for n, value in attributes.items() if value is not None})
+        for name, value in attributes.items():
+            if value is not None:
+                current.set_attribute(name, value)
 
     def finish(reply: Reply) -> None:
         add(_of_reply(reply))

@@ -88,7 +88,7 @@ class Workspace:
         return kit
 
     def _with_templates(self, kit: Kit) -> Kit:
-        """The kit, with the templates that the project adds to its own."""
+        """Gives the kit with the templates that the project adds to its own."""
         path = self.root / TEMPLATES_FILE
         if not path.exists():
             return kit
@@ -99,8 +99,9 @@ class Workspace:
             by_kit = _TEMPLATES.validate_python(stated)
             if unknown := by_kit.keys() - set(self.kit_names):
                 raise ValueError(f"[{min(unknown)}] is no kit; known: {', '.join(self.kit_names)}")
-            kit = replace(kit, templates=templates.merged(kit.templates, by_kit.get(kit.name, {})))
-            templates.templates_of(kit)
+            merged = templates.merged(kit.templates, by_kit.get(kit.name, {}))
+            kit = replace(kit, templates=merged)
+            templates.templates_of(kit)  # a bad template is an error now, and names this file
         return kit
 
     def is_as_shipped(self, kit: Kit) -> bool:
@@ -108,14 +109,18 @@ class Workspace:
 
     @cached_property
     def overridden_graders(self) -> list[str]:
-        """The `grade_NAME` fixtures of its own, which only pytest can apply."""
-        names = {name for each in self._conftests for name in each if name.startswith("grade_")}
+        """The names of the project's own `grade_NAME` fixtures, which only pytest can apply."""
+        graders = set()
+        for names in self._conftests:
+            graders |= {name for name in names if name.startswith("grade_")}
         for path in [*self.root.glob("cases/*.py"), *self.root.glob("*/test_recon_*.py")]:
-            names.update(re.findall(r"^def (grade_\w+)", files.read_text(path), re.M))
-        return sorted(names)
+            graders.update(re.findall(r"^def (grade_\w+)", files.read_text(path), re.M))
+        return sorted(graders)
 
     def kits(self, name: str | None = None) -> list[Kit]:
-        return [self.kit(each) for each in ([name] if name else self.kit_names)]
+        if name:
+            return [self.kit(name)]
+        return [self.kit(name) for name in self.kit_names]
 
     def probes(self, kit: Kit) -> dict[str, Probe]:
         probes = list(kit.probes)

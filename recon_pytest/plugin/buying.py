@@ -12,7 +12,7 @@ from ..buy.settings import load_settings
 from ..core.errors import ReconError
 from ..core.text import counted, dollars, for_terminal
 from ..measure.grading.trials import Trial
-from ..measure.runs.early_stops import Bars
+from ..measure.runs.early_stops import Thresholds
 from ..measure.runs.purchase import Purchase
 from ..measure.sets.packet_set import PacketSet
 from .graders import users_graders
@@ -99,24 +99,24 @@ class Buying:
         has_calls = any(planned.plan.calls for planned in purchase.planned)
         trials = [planned.trial for planned in purchase.planned]
         with progress_bar(shown=has_calls) as progress:
-            stopped = purchase.buy(progress, self._bars(trials))
+            stopped = purchase.buy(progress, self._thresholds(trials))
         if not stopped:
             self._purchase = purchase
             purchase.budget.stopped = None  # the last reply may have lost a gate under -x
             self._before_judging = (purchase.budget.calls, purchase.budget.spent)
         return stopped
 
-    def _bars(self, trials: list[Trial]) -> dict[Trial, Bars]:
+    def _thresholds(self, trials: list[Trial]) -> dict[Trial, Thresholds]:
         """Gives what each trial must meet under -x. Misses that are being accepted do not fail."""
         if self.config.option.maxfail != 1:
             return {}
-        bars = {}
+        thresholds = {}
         for trial in trials:
             if trial in self.recon.gated:
-                bars[trial] = Bars(self.recon.gated[trial].gates)
+                thresholds[trial] = Thresholds(self.recon.gated[trial].gates)
             elif not self.recon.is_updating:
-                bars[trial] = Bars([])
-        return bars
+                thresholds[trial] = Thresholds([])
+        return thresholds
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
         with self._until_the_end:

@@ -1,21 +1,24 @@
 """Finds the runs that each gate judges, whether or not its lines were selected."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...core.calls import FAILED_CALLS
 from ...core.errors import ReconError
 from ..runs.run import runs_of
-from ..runs.standing import standing_of
+from ..runs.standing import repeats_of, standing_of
 from ..sets import keygate
 from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
 from .gates import Gate
-from .outcomes import Outcome
-from .repeats import other_runs
+from .outcomes import NEVER_ACCEPTED, Outcome
 from .rescoring import graded
 from .scorecard import Scorecard
 from .selection import Selection
-from .trials import Trial
+from .trials import Trial, label_of
+
+Grade = Callable[[Trial], list[Outcome]]
+_UNANSWERED = (*NEVER_ACCEPTED, *FAILED_CALLS)
 
 
 @dataclass(eq=False)
@@ -25,10 +28,8 @@ class Gated:
     trial: Trial
     gates: list[Gate] = field(default_factory=list)
 
-    def breaches(
-        self, selection: Selection, grade: Callable[[Trial], list[Outcome]] = graded
-    ) -> list[str]:
-        """Empty if it meets every gate."""
+    def breaches(self, selection: Selection, grade: Grade = graded) -> list[str]:
+        """Gives nothing if the trial meets every gate."""
         if self.trial.problem:
             return [self.trial.problem]
         try:
@@ -38,69 +39,88 @@ class Gated:
             return [str(error)]
         return self.judge(card, selection.workspace) + self.of_repeats(selection, grade)
 
-    def of_repeats(
-        self, selection: Selection, grade: Callable[[Trial], list[Outcome]] = graded
-    ) -> list[str]:
-        """A whole repeat must meet every bar, and a part of one must not have lost any."""
-        is_history = selection.runs and not selection.buying
-        if is_history or any(gate.run for gate in self.gates):
+    def of_repeats(self, selection: Selection, grade: Grade = graded) -> list[str]:
+        """Gives the breaches of other runs with the same settings. Buying again undoes none.
+
+        A complete repeat must meet every threshold. A partial one fails only on a threshold that
+        it has already lost.
+        """
+        names_its_run = selection.runs and not selection.buying
+        if names_its_run or any(gate.run for gate in self.gates):
             return []
-        found = []
-        for card in other_runs(self.trial, grade):
-            is_whole = not card.partial and standing_of(card.trial).is_current
-            if is_whole:
+        messages = []
+        for card in _repeats(self.trial, grade):
+            breaches = []
+            if not card.partial and standing_of(card.trial).is_current:
                 breaches = self.judge(card, selection.workspace)
             else:
-                breaches = [breach for gate in self.gates for breach in gate.lost(card)]
-            found += [
-                f"in {card.trial.label}, which has the same settings: {each}" for each in breaches
-            ]
-        return found
+                for gate in self.gates:
+                    breaches += gate.lost(card)
+            for breach in breaches:
+                messages.append(f"in {card.trial.label}, which has the same settings: {breach}")
+        return messages
 
     def judge(self, card: Scorecard, workspace: Workspace) -> list[str]:
-        """The breaches of a scorecard that is already graded."""
+        """Gives the breaches of a scorecard that is already graded."""
+        breaches = []
         try:
-            found = [line for gate in self.gates for line in gate.verdict(card, workspace)]
+            for gate in self.gates:
+                breaches += gate.verdict(card, workspace)
         except ReconError as error:
             return [str(error)]
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(breaches))
+
+
+def _repeats(trial: Trial, grade: Grade) -> Iterator[Scorecard]:
+    """Scores each repeat on the packets that it answered and that are unchanged."""
+    for run in repeats_of(trial):
+        repeat = replace(trial, run=run, label=label_of(run), borrows=False)
+        outcomes = [outcome for outcome in grade(repeat) if outcome.status not in _UNANSWERED]
+        if outcomes:
+            yield Scorecard(repeat, outcomes)
 
 
 def _identity(trial: Trial) -> tuple[PacketSet, str]:
+    """Two trials of one run are the same, whether they were found by the run or by its arm."""
     return trial.packets, trial.run.id if trial.run else trial.label
 
 
 def with_gates(
     selection: Selection, gates: Sequence[Gate], *, on_every_set: bool = False
 ) -> tuple[list[Trial], list[Gated]]:
-    """The trials whose lines are graded, and those that gates judge.
-
-    An arm's other runs are history once a gate judges it, and only `--run` grades them.
-    """
+    """Gives the trials whose lines are graded, and those that gates judge."""
     trials = selection.trials()
     if selection.runs or selection.buying or selection.inject:
-        judged = (Gated(each, [gate for gate in gates if gate.is_about(each)]) for each in trials)
-        return trials, [each for each in judged if each.gates]
+        judged = []
+        for trial in trials:
+            if its_gates := [gate for gate in gates if gate.is_about(trial)]:
+                judged.append(Gated(trial, its_gates))
+        return trials, judged
 
     gated: dict[tuple[PacketSet, str], Gated] = {}
     for gate in gates:
         for trial in _judged_by(gate, selection, on_every_set):
             gated.setdefault(_identity(trial), Gated(trial)).gates.append(gate)
-    for index, trial in enumerate(trials):
+
+    graded_trials = []
+    for trial in trials:
         if _identity(trial) in gated:
             gated[_identity(trial)].trial = trial
-        elif selection.arms:  # the newest run is a small trial, and the gate's is a whole one
-            judged_here = (
-                each.trial for each in gated.values() if each.trial.packets is trial.packets
-            )
-            rivals = (rival for rival in judged_here if rival.label == trial.label)
-            trials[index] = next(rivals, trial)
-    current = [
-        trial
-        for trial in trials
-        if _identity(trial) in gated or not any(gate.is_about(trial) for gate in gates)
-    ]
-    return current, list(gated.values())
+            graded_trials.append(trial)
+        elif selection.arms and (whole := _gated_instead(trial, gated.values())):
+            graded_trials.append(whole)
+        elif not any(gate.is_about(trial) for gate in gates):
+            # Once a gate judges an arm, its other runs are history, and only --run grades them.
+            graded_trials.append(trial)
+    return graded_trials, list(gated.values())
+
+
+def _gated_instead(trial: Trial, gated: Iterable[Gated]) -> Trial | None:
+    """An arm's newest run may be a small sample, while its gate judges a whole run."""
+    for judged in gated:
+        if judged.trial.packets is trial.packets and judged.trial.label == trial.label:
+            return judged.trial
+    return None
 
 
 def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> list[Trial]:

@@ -28,16 +28,18 @@ class Grades:
     def xfail(self) -> str | None:
         """The reasons, if every grader that failed called `pytest.xfail`."""
         failed = {name for name, passed in self.passed.items() if not passed}
-        return "; ".join(self.xfails.values()) if failed and failed == self.xfails.keys() else None
+        if failed and failed == self.xfails.keys():
+            return "; ".join(self.xfails.values())
+        return None
 
 
 def run_graders(
-    graders: Mapping[str, Grader], got: Answer, label: Answer, packet: Packet
+    graders: Mapping[str, Grader], answer: Answer, label: Answer, packet: Packet
 ) -> Grades:
     grades = Grades()
     for name, grader in graders.items():
         try:
-            grade = grader(got, label, packet)
+            grade = grader(answer, label, packet)
         except BaseException as error:
             kind = type(error).__name__  # by name, so that `recon` need not load pytest
             if kind == "Skipped":
@@ -49,42 +51,46 @@ def run_graders(
             else:
                 raise
             grade = False
-        if grade is True or grade is False:
+        if isinstance(grade, bool):
             grades.passed[name] = grade
         elif grade is not None:
             raise _bad_grade(name, grade)
-        elif (code := getattr(grader, "__code__", None)) and _is_like_a_test(name, code):
+        elif _is_like_a_test(name, getattr(grader, "__code__", None)):
             grades.passed[name] = True
     return grades
 
 
 @cache
-def _is_like_a_test(name: str, code: CodeType) -> bool:
-    """Whether it never returns a grade, so that to come to its end is to pass."""
-    if code.co_name == "<lambda>" or code.co_filename.startswith(_SHIPPED):
+def _is_like_a_test(name: str, code: CodeType | None) -> bool:
+    """Whether a grader that gave None has passed, as a test does, or else did not apply."""
+    if code is None or code.co_name == "<lambda>" or code.co_filename.startswith(_SHIPPED):
         return False
     try:
         function = ast.parse(textwrap.dedent(inspect.getsource(code))).body[0]
     except (OSError, SyntaxError):
         return False
-    nodes = list(_own_nodes(function))
-    returned = [node.value for node in nodes if isinstance(node, ast.Return) and node.value]
-    if any(ast.unparse(value) != "None" for value in returned):
-        return False
-    calls = [
-        node for node in nodes if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
-    ]
-    checks = calls or any(isinstance(node, ast.Assert | ast.Raise) for node in nodes)
-    if not (checks or returned):
+
+    returns_none = False
+    checks_something = False
+    for node in _statements_of(function):
+        match node:
+            case ast.Return(value=ast.Constant(value=None)):
+                returns_none = True
+            case ast.Return(value=ast.expr()):
+                return False  # it gives grades, so None means that it does not apply
+            case ast.Assert() | ast.Raise() | ast.Expr(value=ast.Call()):
+                checks_something = True
+    if not (checks_something or returns_none):
         raise ReconError(f"the grader {name} can never fail: it needs an assert or a return")
-    return bool(checks)
+    return checks_something
 
 
-def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
+def _statements_of(node: ast.AST) -> Iterator[ast.AST]:
+    """Leaves out the bodies of functions that are defined inside it."""
     for child in ast.iter_child_nodes(node):
         yield child
         if not isinstance(child, ast.FunctionDef):
-            yield from _own_nodes(child)
+            yield from _statements_of(child)
 
 
 def _bad_grade(name: str, grade: object) -> ReconError:

@@ -83,32 +83,46 @@ class Selection:
     def check(self) -> None:
         """Raises for a name that no kit knows."""
         sets = self.sets()
-        kits = [packets.kit for packets in sets]
-        _require("arm", self.arms, [arm for kit in kits for arm in arms_of(kit)])
+        arms: list[str] = []
+        for packets in sets:
+            arms += arms_of(packets.kit)
+        _require("arm", self.arms, arms)
         if self.inject:
-            _require(
-                "probe", [self.inject], [p for kit in kits for p in self.workspace.probes(kit)]
-            )
+            probes: list[str] = []
+            for packets in sets:
+                probes += self.workspace.probes(packets.kit)
+            _require("probe", [self.inject], probes)
         if self.runs and not self.buying:
-            here = [run.id for packets in sets for run in runs_of(packets)]
-            for name in self.runs:
-                if name not in here and (home := self.workspace.home_of(name)):
-                    raise ReconError(f"run {name} is on {home}: add --set={home.name}")
-            _require("run", self.runs, here)
+            self._check_runs(sets)
+
+    def _check_runs(self, sets: list[PacketSet]) -> None:
+        known: list[str] = []
+        for packets in sets:
+            known += sorted(packets.run_folders())
+        for name in self.runs:
+            if name not in known and (home := self.workspace.home_of(name)):
+                raise ReconError(f"run {name} is on {home}: add --set={home.name}")
+        _require("run", self.runs, known)
 
     def trials(self) -> list[Trial]:
         self.check()
-        trials = [trial for packets in self.sets() for trial in self._trials_on(packets)]
-        if (self.models or self.options) and not any(trial.arm.recorded for trial in trials):
-            given = {**self.options, "model": " or ".join(self.models)}
-            listed = ", ".join(f"{name} {value}" for name, value in given.items() if value != "")
-            raise ReconError(f"no run that is selected was bought with {listed}")
+        trials = []
+        for packets in self.sets():
+            trials += self._trials_on(packets)
+        has_settings = self.models or self.options
+        if has_settings and not any(trial.arm.recorded for trial in trials):
+            settings = [f"{name} {value}" for name, value in self.options.items()]
+            if self.models:
+                settings.append(f"model {' or '.join(self.models)}")
+            raise ReconError(f"no run that is selected was bought with {', '.join(settings)}")
         return trials
 
     def _unlike(self, run: Run) -> list[str]:
-        model = run.manifest.model
-        named = {"model": self.models[0]} if self.models and model not in self.models else {}
-        return run.manifest.unlike(self.options | named)
+        """Gives each setting in the options that the run was not bought with."""
+        wanted = dict(self.options)
+        if self.models and run.manifest.model not in self.models:
+            wanted["model"] = self.models[0]
+        return run.manifest.unlike(wanted)
 
     def _trials_on(self, packets: PacketSet) -> list[Trial]:
         kit = packets.kit
@@ -119,8 +133,8 @@ class Selection:
             runs = []
         elif self.runs:
             # With --run, a paid --arm only says which arm that run is of.
-            arms = [arm.name for arm in arms_of(kit).values() if not arm.recorded]
-            arms = [name for name in self.arms if name in arms]
+            paid = [arm.name for arm in arms_of(kit).values() if arm.recorded]
+            arms = [name for name in self.arms if name not in paid]
             runs = [run for run in runs_of(packets) if run.id in self.runs]
         elif self.arms:
             arms = list(self.arms)

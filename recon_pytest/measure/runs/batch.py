@@ -1,9 +1,10 @@
 """A run's requests as a provider's batch file, and the result file back into the run."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 
 from ...buy.prices import Price
@@ -15,7 +16,7 @@ from ...core.calls import FAILED_CALLS, Reply, digest
 from ...core.errors import InputError, ReconError
 from ...core.models import Json
 from ..grading.selection import Selection
-from ..sets.packet_set import PacketSet
+from ..grading.trials import Trial
 from ..workspace import Workspace
 from .purchase import Purchase
 from .run import Run
@@ -27,154 +28,160 @@ MAX_RESULT_BYTES = 1_000_000_000
 
 
 def custom_id(run: Run, packet: str) -> str:
+    """Providers allow few characters in an id, so it is made of digests."""
     manifest = run.manifest
-    return (
-        digest(f"{manifest.kit}/{manifest.set}/{run.id}/{packet}")
-        + f"-{manifest.scope[packet].request}"
-    )
+    place = digest(f"{manifest.kit}/{manifest.set}/{run.id}/{packet}")
+    return f"{place}-{manifest.scope[packet].request}"
 
 
 def export(purchase: Purchase) -> tuple[str, list[Run]]:
-    """The requests that have no reply yet, and the runs that wait for them."""
+    """Gives the requests that have no reply yet, and the runs that wait for them."""
     settings = purchase.settings
-    if settings.provider == "anthropic" and settings.temperature is not None:
+    provider = settings.provider
+    if provider == "anthropic" and settings.temperature is not None:
         raise ReconError("Anthropic's batches take no temperature: unset RECON_TEMPERATURE")
-    opened = purchase.open_runs()
-    bodies = {
-        custom_id(run, question.packet.id): PROVIDERS[settings.provider].body(
-            settings, request, run.manifest.max_tokens
-        )
-        for planned, run in opened
-        for question, request in planned.plan.calls
-    }
-    if len(bodies) > MAX_REQUESTS[settings.provider]:
-        raise InputError(
-            f"a batch holds at most {MAX_REQUESTS[settings.provider]:,} requests: export a kit "
-            "at a time"
-        )
-    if settings.provider == "anthropic":
-        text = (
-            json.dumps(
-                {"requests": [{"custom_id": name, "params": body} for name, body in bodies.items()]}
-            )
-            + "\n"
-        )
-    else:
-        rows = (
-            {"custom_id": n, "method": "POST", "url": "/v1/chat/completions", "body": b}
-            for n, b in bodies.items()
-        )
-        text = "".join(json.dumps(row) + "\n" for row in rows)
-    if len(text) > MAX_FILE_BYTES[settings.provider]:
-        raise InputError(
-            f"a batch file may be at most {MAX_FILE_BYTES[settings.provider] / 1e6:g} MB: export a "
-            "kit at a time, or use --packets"
-        )
-    return text, [run for _, run in opened]
+    runs = []
+    bodies = {}
+    for planned, run in purchase.open_runs():
+        runs.append(run)
+        for question, request in planned.plan.calls:
+            body = PROVIDERS[provider].body(settings, request, run.manifest.max_tokens)
+            bodies[custom_id(run, question.packet.id)] = body
+
+    if len(bodies) > MAX_REQUESTS[provider]:
+        most = f"{MAX_REQUESTS[provider]:,} requests"
+        raise InputError(f"a batch holds at most {most}: export a kit at a time")
+    text = _for_anthropic(bodies) if provider == "anthropic" else _for_openai(bodies)
+    if len(text) > MAX_FILE_BYTES[provider]:
+        most = f"{MAX_FILE_BYTES[provider] / 1e6:g} MB"
+        advice = "export a kit at a time, or use --packets"
+        raise InputError(f"a batch file may be at most {most}: {advice}")
+    return text, runs
 
 
-def _rows(path: Path) -> Iterator[tuple[int, Json]]:
+def _for_anthropic(bodies: dict[str, Json]) -> str:
+    requests = [{"custom_id": name, "params": body} for name, body in bodies.items()]
+    return json.dumps({"requests": requests}) + "\n"
+
+
+def _for_openai(bodies: dict[str, Json]) -> str:
+    rows = []
+    for name, body in bodies.items():
+        row = {"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}
+        rows.append(json.dumps(row) + "\n")
+    return "".join(rows)
+
+
+def _result_rows(path: Path) -> Iterator[tuple[int, Json]]:
     for number, line in enumerate(files.read_text(path, MAX_RESULT_BYTES).split("\n"), 1):
-        if line.strip():
-            with files.reading(path, number):
-                row = json.loads(line)
-                if not (
-                    isinstance(row, dict)
-                    and "custom_id" in row
-                    and row.keys() & {"response", "result", "error"}
-                ):
-                    raise ValueError(
-                        "it is not a batch result: it needs custom_id, and a response, result or "
-                        "error"
-                    )
-            yield number, row
+        if not line.strip():
+            continue
+        with files.reading(path, number):
+            row = json.loads(line)
+        has_an_id = isinstance(row, dict) and "custom_id" in row
+        if not (has_an_id and row.keys() & {"response", "result", "error"}):
+            cause = "it is not a batch result: it needs custom_id, and a response, result or error"
+            raise InputError(cause, number, path)
+        yield number, row
 
 
 def _reply(row: Json, price: Price, whole_prompt: str) -> Reply:
+    error = None
     if "result" in row:
-        provider, body = PROVIDERS["anthropic"], row["result"].get("message")
-        error = (
-            None
-            if row["result"]["type"] == "succeeded"
-            else row["result"].get("error") or row["result"]["type"]
-        )
+        provider = PROVIDERS["anthropic"]
+        result = row["result"]
+        body = result.get("message")
+        if result["type"] != "succeeded":
+            error = result.get("error") or result["type"]
     else:
+        provider = PROVIDERS["openai"]
         response = row.get("response") or {}
-        provider, body = PROVIDERS["openai"], response.get("body")
-        error = row.get("error") or (
-            None if response.get("status_code", 200) == 200 else body or "rejected"
-        )
+        body = response.get("body")
+        if response.get("status_code", 200) != 200:
+            error = body or "rejected"
+        error = row.get("error") or error
     if error or not body:
         return Reply(stop="call-failed", error=error_text(error)[:500])
-    provider.feed(body, received := Received())
+    received = Received()
+    provider.feed(body, received)
     return reply_from(provider, received, price, whole_prompt)
 
 
-def _prompt(workspace: Workspace, packets: PacketSet, run: Run, name: str) -> str:
-    """What was exported, if the packet and the prompt still give it."""
-    trial = Selection(workspace).of_run(packets, run)
-    request = (
-        Question(trial.kit, trial.arm, trial.packet(name), trial.allowance).request()
-        if name in packets.paths
-        else None
-    )
-    return request.user if request and request.hash == run.manifest.scope[name].request else ""
+def _exported_prompt(trial: Trial, run: Run, packet: str) -> str:
+    """Gives an empty text if the packet or the prompt has changed since the export."""
+    if packet not in trial.packets.paths:
+        return ""
+    request = Question(trial.kit, trial.arm, trial.packet(packet), trial.allowance).request()
+    if request and request.hash == run.manifest.scope[packet].request:
+        return request.user
+    return ""
+
+
+def _waiting(workspace: Workspace) -> dict[str, tuple[Trial, Run, str]]:
+    """Gives the trial, the run and the packet of each request that was ever exported."""
+    waiting = {}
+    for packets, run in workspace.runs():
+        is_the_projects = run.folder.parent == packets.runs_folder
+        if is_the_projects and run.manifest.origin == ORIGIN:
+            trial = Selection(workspace).of_run(packets, run)
+            for packet in run.calls():
+                waiting[custom_id(run, packet)] = (trial, run, packet)
+    return waiting
 
 
 def import_results(
     workspace: Workspace, paths: list[Path], origin: str | None, rate: Sequence[Decimal] | None
 ) -> dict[Run, Counter[str]]:
     """Reads every row before it writes one, so that a bad file changes nothing."""
-    waiting = {
-        custom_id(run, name): (packets, run, name)
-        for packets, run in workspace.runs()
-        if run.manifest.origin == ORIGIN
-        for name in run.calls()
-    }
-    replies: list[tuple[Run, Reply]] = []
+    waiting = _waiting(workspace)
+    replies: defaultdict[Run, list[Reply]] = defaultdict(list)
     for path in paths:
-        for number, row in _rows(path):
-            if str(row["custom_id"]) not in waiting:
-                raise InputError(
-                    f"{row['custom_id']!r} belongs to no run that was exported here", number, path
-                )
-            packets, run, name = waiting[row["custom_id"]]
-            prompt, manifest = _prompt(workspace, packets, run, name), run.manifest
+        for number, row in _result_rows(path):
+            request_id = str(row["custom_id"])
+            if request_id not in waiting:
+                cause = f"{request_id!r} belongs to no run that was exported here"
+                raise InputError(cause, number, path)
+            trial, run, packet = waiting[request_id]
+            prompt = _exported_prompt(trial, run, packet)
+            price = _price(run.manifest.model, tuple(rate or ()))
             try:
-                reply = _reply(
-                    row, Price(manifest.model, rate, batch=True), manifest.prompt + prompt
-                )
+                reply = _reply(row, price, run.manifest.prompt + prompt)
             except (ValueError, TypeError, KeyError, AttributeError):
-                raise InputError(
-                    "it is in neither provider's result format", number, path
-                ) from None
-            reply.packet, reply.prompt = name, prompt
-            reply.request_hash = str(manifest.scope[name].request)
-            replies.append((run, reply))
+                cause = "it is in neither provider's result format"
+                raise InputError(cause, number, path) from None
+            reply.packet = packet
+            reply.prompt = prompt
+            reply.request_hash = str(run.manifest.scope[packet].request)
+            replies[run].append(reply)
     if not replies:
         raise InputError("it holds no results", None, paths[0])
-    return _save(replies, origin or ", ".join(path.name for path in paths))
+    origin = origin or ", ".join(path.name for path in paths)
+    return {run: _save(run, replies[run], origin) for run in replies}
 
 
-def _save(replies: list[tuple[Run, Reply]], origin: str) -> dict[Run, Counter[str]]:
-    counts: dict[Run, Counter[str]] = {run: Counter() for run, _ in replies}
-    for run, count in counts.items():
-        with files.reading(run.folder), run.store.locked(f"run {run.id} is being bought"):
-            answered = run.answered()
-            new = []
-            for reply in (reply for of_run, reply in replies if of_run is run):
-                if reply.packet in answered:
-                    count["already there, and kept"] += 1
-                    continue
+@cache
+def _price(model: str, rate: tuple[Decimal, ...]) -> Price:
+    return Price(model, rate or None, batch=True)
+
+
+def _save(run: Run, replies: list[Reply], origin: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    with files.reading(run.folder), run.store.locked(f"run {run.id} is being bought"):
+        answered = run.answered()
+        new = []
+        for reply in replies:
+            if reply.packet in answered:
+                counts["already there, and kept"] += 1
+            elif reply.stop in FAILED_CALLS:
+                counts["failed"] += 1
                 new.append(reply)
-                if reply.stop in FAILED_CALLS:
-                    count["failed"] += 1
-                else:
-                    count["imported"] += 1
-                    answered.add(reply.packet)
-            if new:
-                run.save(*new)
-            if count["imported"]:
-                origins = [*run.manifest.imported_from, origin]
-                run.write_manifest(run.manifest.model_copy(update={"imported_from": origins}))
+            else:
+                counts["imported"] += 1
+                new.append(reply)
+                answered.add(reply.packet)
+        if new:
+            run.save(*new)
+        if counts["imported"]:
+            origins = [*run.manifest.imported_from, origin]
+            run.write_manifest(run.manifest.model_copy(update={"imported_from": origins}))
     return counts

@@ -12,44 +12,59 @@ from ..grading.trials import Trial
 MOST_UNUSABLE = 5
 
 
-class Bars(NamedTuple):
-    """What a run must meet, under `-x`. With no gate, that is every decision."""
+class Thresholds(NamedTuple):
+    """What a run must meet, under `-x`. With no gate, every decision must be right."""
 
     gates: Sequence[Gate]
 
 
 class Watch:
-    def __init__(self, trial: Trial, bars: Bars | None) -> None:
-        self.trial, self.bars = trial, bars
-        self._unusable: int | None = 0
-        """How many replies have come, for as long as none could be used."""
+    """Follows one trial's replies as they arrive."""
+
+    def __init__(self, trial: Trial, thresholds: Thresholds | None) -> None:
+        self.trial = trial
+        self.thresholds = thresholds
+        self._has_a_usable_reply = False
+        self._unusable = 0
         self._outcomes: list[Outcome] = []
 
-    def reason_to_stop(self, name: str) -> str | None:
-        trial = self.trial
-        if (
-            self._unusable is not None
-            and (reply := trial.reply(name))
-            and reply.stop not in FAILED_CALLS
-        ):
-            failure = trial.answer(name)[1].failure
-            self._unusable = self._unusable + 1 if failure else None
-            if self._unusable == MOST_UNUSABLE:
-                advice = ": raise --max-tokens" if failure == "truncated" else ""
-                last = f"the last is {failure}{advice}"
-                return f"the first {MOST_UNUSABLE} replies could not be used ({last})"
-        return self._lost(name, self.bars.gates) if self.bars else None
+    def reason_to_stop(self, packet_id: str) -> str | None:
+        if reason := self._nothing_is_usable(packet_id):
+            return reason
+        if self.thresholds:
+            return self._threshold_lost(packet_id, self.thresholds.gates)
+        return None
 
-    def _lost(self, name: str, gates: Sequence[Gate]) -> str | None:
+    def _nothing_is_usable(self, packet_id: str) -> str | None:
+        if self._has_a_usable_reply:
+            return None
+        reply = self.trial.reply(packet_id)
+        if not reply or reply.stop in FAILED_CALLS:
+            return None
+        _, review = self.trial.answer(packet_id)
+        if not review.failure:
+            self._has_a_usable_reply = True
+            return None
+        self._unusable += 1
+        if self._unusable != MOST_UNUSABLE:
+            return None
+        last = f"the last is {review.failure}"
+        if review.failure == "truncated":
+            last += ": raise --max-tokens"
+        return f"the first {MOST_UNUSABLE} replies could not be used ({last})"
+
+    def _threshold_lost(self, packet_id: str, gates: Sequence[Gate]) -> str | None:
         """Only decisions are graded here, since no grader can make a wrong one right."""
-        trial = self.trial
-        outcomes = [grade(trial, name, line, {}) for line in trial.packets.keys[name].lines]
+        line_ids = self.trial.packets.keys[packet_id].lines
+        outcomes = [grade(self.trial, packet_id, line_id, {}) for line_id in line_ids]
         self._outcomes += outcomes
-        wrong = [each for each in outcomes if not each.right]
+        wrong = next((outcome for outcome in outcomes if not outcome.right), None)
         if not wrong:
             return None
         if not gates:
-            return f"{wrong[0].name} is {wrong[0].harm or wrong[0].status}, and -x stops at that"
-        card = Scorecard(trial, self._outcomes)
-        lost = next((breach for gate in gates for breach in gate.lost(card)), None)
-        return lost and f"its gate is lost, and -x stops at that ({lost})"
+            return f"{wrong.name} is {wrong.harm or wrong.status}, and -x stops at that"
+        card = Scorecard(self.trial, self._outcomes)
+        for gate in gates:
+            for breach in gate.lost(card):
+                return f"its gate is lost, and -x stops at that ({breach})"
+        return None

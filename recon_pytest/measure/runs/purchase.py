@@ -18,7 +18,7 @@ from ...core.errors import ReconError
 from ..grading.trials import Trial
 from ..workspace import check_name
 from . import project_files
-from .early_stops import Bars, Watch
+from .early_stops import Thresholds, Watch
 from .planning import PlannedRun
 from .run import OF_A_FUNCTION, Run, open_run
 
@@ -116,8 +116,10 @@ class Purchase(ExitStack):
                 run.save(*planned.plan.reused)
         return open_run(run.folder)
 
-    def buy(self, progress: Progress, bars: Mapping[Trial, Bars] | None = None) -> str | None:
-        """Gives the reason, if it stopped early. It stops once a trial is past its `bars`."""
+    def buy(
+        self, progress: Progress, thresholds: Mapping[Trial, Thresholds] | None = None
+    ) -> str | None:
+        """Gives the reason, if it stopped early. It stops once a trial is past its `thresholds`."""
         from ...buy import buyer
 
         for planned in self.planned:
@@ -127,7 +129,7 @@ class Purchase(ExitStack):
         watches = {}
         for planned, run in self.open_runs():
             orders += planned.orders(run)
-            watches[run.store] = Watch(planned.trial, (bars or {}).get(planned.trial))
+            watches[run.store] = Watch(planned.trial, (thresholds or {}).get(planned.trial))
 
         def watch(order: Order) -> str | None:
             assert order.store

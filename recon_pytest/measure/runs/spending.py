@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from decimal import Decimal
-from functools import partial
 from statistics import fmean
 from typing import NamedTuple
 
@@ -18,7 +17,8 @@ from .run import Run, runs_of
 
 USUAL_MODEL = "claude-sonnet-5-6"
 """What an estimate is priced on, if the run's own model has no known price."""
-LEAST_MARGIN, MARGIN_WITHOUT_REPEATS = 0.10, 0.25
+LEAST_MARGIN = 0.10
+MARGIN_WITHOUT_REPEATS = 0.25
 MEASURES: dict[str, Callable[[Reply], float | Decimal | None]] = {
     "input tokens": lambda reply: reply.usage.input,
     "output tokens": lambda reply: reply.usage.output,
@@ -28,16 +28,18 @@ MEASURES: dict[str, Callable[[Reply], float | Decimal | None]] = {
 
 
 def answered(run: Run, packets: Collection[str] | None = None) -> list[Reply]:
-    return [
-        r
-        for r in run.replies()
-        if r.stop not in FAILED_CALLS and (packets is None or r.packet in packets)
-    ]
+    """Gives the run's replies, without the calls that failed."""
+    replies = [reply for reply in run.replies() if reply.stop not in FAILED_CALLS]
+    if packets is None:
+        return replies
+    return [reply for reply in replies if reply.packet in packets]
 
 
 def cost_of(run: Run | None, packets: Collection[str] | None = None) -> Decimal | None:
-    """Free arms have no run, and cost nothing."""
-    cost = total(reply.cost_usd for reply in answered(run, packets)) if run else 0
+    """A free arm has no run, and costs nothing."""
+    if not run:
+        return Decimal(0)
+    cost = total(reply.cost_usd for reply in answered(run, packets))
     return None if cost is None else Decimal(cost)
 
 
@@ -62,16 +64,12 @@ class Drift(NamedTuple):
     bands: list[Band]
 
     def lines(self) -> list[str]:
-        source = (
-            "its repeats"
-            if self.baseline[1:]
-            else f"±{MARGIN_WITHOUT_REPEATS:.0%}, for lack of repeats"
-        )
+        source = "its repeats"
+        if len(self.baseline) == 1:
+            source = f"±{MARGIN_WITHOUT_REPEATS:.0%}, for lack of repeats"
         changed = "; ".join(self.changes) or "nothing"
-        return [
-            f"Drift from {self.baseline[-1].id} (bands from {source}; changed: {changed}):",
-            *(f"  {b}" for b in self.bands),
-        ]
+        heading = f"Drift from {self.baseline[-1].id} (bands from {source}; changed: {changed}):"
+        return [heading, *(f"  {band}" for band in self.bands)]
 
     @property
     def broken(self) -> bool:
@@ -79,35 +77,54 @@ class Drift(NamedTuple):
 
 
 def drift(packets: PacketSet, run: Run) -> Drift | None:
-    """Against the arm's previous run and that run's repeats, on the packets that they share."""
-    ours = {reply.packet: reply for reply in answered(run)}
-    earlier = [
-        other
-        for other in runs_of(packets)
-        if (other.manifest.created, other.id) < (run.manifest.created, run.id)
-        and (other.manifest.arm, other.manifest.inject) == (run.manifest.arm, run.manifest.inject)
-        and answered(other, ours)
-    ]
+    """Compares a run with the arm's previous run and its repeats, on their shared packets."""
+    earlier = [other for other in runs_of(packets) if _is_an_earlier_run(other, run)]
     if not earlier:
         return None
-    shared = {reply.packet for reply in answered(earlier[-1], ours)}
-    repeats = [
-        other
-        for other in earlier
-        if not other.manifest.differences(earlier[-1].manifest)
-        and len(answered(other, shared)) == len(shared)
-    ]
-    replies = [answered(each, shared) for each in (run, *repeats)]
+    ours = {reply.packet for reply in answered(run)}
+    earlier = [other for other in earlier if answered(other, ours)]
+    if not earlier:
+        return None
+
+    previous = earlier[-1]
+    shared = {reply.packet for reply in answered(previous, ours)}
+    repeats = []
+    for other in earlier:
+        has_same_settings = not other.manifest.differences(previous.manifest)
+        if has_same_settings and len(answered(other, shared)) == len(shared):
+            repeats.append(other)
+
+    replies_now = answered(run, shared)
+    replies_before = [answered(repeat, shared) for repeat in repeats]
     bands = []
-    for measure, read in MEASURES.items():
-        figures = [[read(reply) for reply in each] for each in replies]
-        if not any(None in each for each in figures):
-            value, *means = (fmean(float(figure or 0) for figure in each) for each in figures)
-            least = LEAST_MARGIN if repeats[1:] else MARGIN_WITHOUT_REPEATS
-            margin = max(max(means) - min(means), least * fmean(means))
-            bands.append(Band(measure, value, max(0, min(means) - margin), max(means) + margin))
-    changes = earlier[-1].manifest.differences(run.manifest)
-    return Drift(repeats, changes, bands) if bands else None
+    for measure in MEASURES:
+        if band := _band(measure, replies_now, replies_before):
+            bands.append(band)
+    if not bands:
+        return None
+    return Drift(repeats, previous.manifest.differences(run.manifest), bands)
+
+
+def _is_an_earlier_run(other: Run, run: Run) -> bool:
+    ours = run.manifest
+    theirs = other.manifest
+    is_of_the_arm = (theirs.arm, theirs.inject) == (ours.arm, ours.inject)
+    return is_of_the_arm and (theirs.created, other.id) < (ours.created, run.id)
+
+
+def _band(measure: str, now: list[Reply], before: list[list[Reply]]) -> Band | None:
+    """Gives None if any reply has not reported the measure."""
+    means = []
+    for replies in (now, *before):
+        values = [MEASURES[measure](reply) for reply in replies]
+        if None in values:
+            return None
+        means.append(fmean(float(value or 0) for value in values))
+    mean_now, *means_before = means
+    least = LEAST_MARGIN if len(before) > 1 else MARGIN_WITHOUT_REPEATS
+    margin = max(max(means_before) - min(means_before), least * fmean(means_before))
+    low = max(0, min(means_before) - margin)
+    return Band(measure, mean_now, low, max(means_before) + margin)
 
 
 class Cost(NamedTuple):
@@ -120,14 +137,15 @@ class Cost(NamedTuple):
 
 
 def estimate(trial: Trial, replies: Sequence[Reply], model: str) -> Decimal | None:
-    """What these replies would cost. Tokens that were not reported are counted from the text."""
+    """Prices the replies on a model. Tokens that were not reported are counted from the text."""
     if not (trial.arm.asks_a_model or trial.arm.is_a_pipeline):
         return None
     usage = Usage.sum(reply.usage for reply in replies)
     if usage.input is None or usage.output is None:
         if not (trial.run and trial.arm.asks_a_model):
             return None
-        usage = Usage.sum(map(partial(_counted, trial, _schema(trial, replies[0].packet)), replies))
+        schema = _schema(trial, replies[0].packet)
+        usage = Usage.sum(_counted(trial, schema, reply) for reply in replies)
     assert usage.input is not None
     assert usage.output is not None
     # Long prompts have rates of their own, so it is a call of the mean size that is priced.
