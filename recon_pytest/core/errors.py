@@ -33,6 +33,8 @@ class InputError(ReconError):
         """The cause without its row, and so the same for every row that has this fault."""
         self.setting: tuple[str, ...] = ()
         """The keys of the setting in recon.toml that would settle it, if there is one."""
+        self.doubt = ""
+        """What that setting would settle, without the advice on how to set it."""
 
     def within(self, file: object) -> "InputError":
         """Gives the error with this file's name, unless it names a file already."""

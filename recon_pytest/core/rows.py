@@ -51,6 +51,7 @@ class Source:
             refusal = self.error(column, explain(error))
             if isinstance(error, AmbiguousError):
                 refusal.setting = (error.setting,)
+                refusal.doubt = f"{self.heading(column)}: {error.doubt}"
             raise refusal from None
 
     @property

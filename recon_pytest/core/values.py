@@ -52,6 +52,7 @@ class AmbiguousError(ValueError):
 
     def __init__(self, cause: str, setting: str, choices: str) -> None:
         super().__init__(f"{cause}. Settle it in recon.toml with {setting} = {choices}")
+        self.doubt = cause
         self.setting = setting
 
 

@@ -297,6 +297,7 @@ class Bundle:
             'it in recon.toml with blanks = "above" or "any"',
         )
         error.setting = ("blanks",)
+        error.doubt = f"{row} has no {column}, and a row above it has {value}"
         raise error
 
     def _notes(
