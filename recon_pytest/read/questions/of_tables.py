@@ -218,10 +218,11 @@ class TableQuestions:
             options.append(Option(USUAL, meaning, dict.fromkeys(keys, IGNORE)))
         options.append(Option(NOTE, about(table, NOTE)))
         proposer = self._proposer(segment)
-        unproposed = self._unproposed(segment)
+        proposals = self._proposals(segment).values()
+        in_doubt = set(header.lacking) - {answer for answer, is_sure in proposals if is_sure}
         for column in table.columns:
             if column != NOTE:
-                is_needed = column in unproposed and proposer.fits(position, column)
+                is_needed = column in in_doubt and proposer.fits(position, column)
                 option = Option(column, about(table, column), is_rare=not is_needed)
                 options.insert(0 if is_needed else len(options), option)
         bare_heading, _ = header.vocabulary.split_unit(heading)

@@ -15,7 +15,7 @@ from ..bundles.tables import NOTE
 from ..containers.sheets import shown
 
 MOST_SAMPLES = 200
-LIKELY, PLAIN = 0.6, 0.8
+LIKELY, PLAIN = 0.7, 0.8
 """How alike two names must be to suggest a column, and to all but settle it."""
 _COMMENTS = re.compile(r"\b(?:comment|remark|note|observation)s?\b", re.I)
 Elsewhere = Callable[[str], set[str]]
@@ -49,7 +49,7 @@ def _likeness(heading: str, name: str) -> float:
     if name in words:
         return max(likeness, PLAIN)
     if any(len(word) > max(2, len(name) / 3) and name.startswith(word) for word in words):
-        return max(likeness, 0.7)
+        return max(likeness, LIKELY)
     return likeness
 
 
@@ -136,7 +136,7 @@ class Proposer:
             return score + likeness / 100 + 0.05 if score >= LIKELY else 0
         # A column of free text takes any words, and would hide those of `Title status`.
         takes_anything = not _is_typed(slot) and score == likeness
-        return score + likeness / 100 if score >= (0.85 if takes_anything else 0.7) else 0
+        return score + likeness / 100 if score >= (0.85 if takes_anything else LIKELY) else 0
 
     def _best(self, candidates: list[Candidate]) -> dict[int, Proposal]:
         """A proposal is sure only if nothing comes near it, for its heading or for its column."""
