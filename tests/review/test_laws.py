@@ -7,7 +7,7 @@ import pytest
 from hypothesis import Phase
 
 from conftest import ROOT
-from recon_pytest.core.notes import apply
+from recon_pytest.core.notes import apply, weighing
 from recon_pytest.kits.residue import rules
 from recon_pytest.measure.workspace import Workspace
 from recon_pytest.read.bundles import contents, remarks, rows, scopes
@@ -43,11 +43,11 @@ def workbooks_lose_their_last_row(monkeypatch):
 
 
 def any_note_is_an_approval(monkeypatch):
-    def approved(kit, line, by_tables, entries):
-        return line.model_copy(update={"decision": kit.clear})
+    def approved(kit, lines, table_lines, notes):
+        return [line.model_copy(update={"decision": kit.clear}) for line in lines]
 
     monkeypatch.setattr(apply, "_annotated", approved)
-    monkeypatch.setattr(apply._Entry, "stops", False)
+    monkeypatch.setattr(weighing.WeighedNote, "stops", False)
 
 
 def remarks_are_part_of_the_name(monkeypatch):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from decimal import Decimal
-from functools import partial, reduce
+from functools import partial
 
 from ..amendments import AddedRow, Amendment, Concern, Correction
 from ..answers import Answer
@@ -22,12 +22,65 @@ from .premises import premise_named
 Change = Correction | AddedRow
 
 
+class Decider:
+    """Runs a kit's rules on one packet, with any choice of facts."""
+
+    def __init__(self, kit: Kit, packet: Packet, allowance: Decimal | None = None) -> None:
+        self.kit = kit
+        self.allowance = allowance
+        # Each packet is stored under the ids of its changes. The changes are stored beside it, so
+        # that no other object can take one of those ids.
+        self._packets: dict[tuple[int, ...], tuple[list[Change], Packet]] = {(): ([], packet)}
+
+    def packet(self, facts: Sequence[Amendment] = ()) -> Packet:
+        """Returns the packet with the corrections and added rows that are among these facts."""
+        changes = [fact for fact in facts if isinstance(fact, Change)]
+        key = tuple(map(id, changes))
+        if key not in self._packets:
+            self._packets[key] = (changes, corrected(self.kit, self.packet(), changes))
+        _, packet = self._packets[key]
+        return packet
+
+    def amendments(self, facts: Sequence[Amendment]) -> list[Amendment]:
+        """Returns the facts that the rules are given. A correction can bring a fact into force."""
+        original = self.packet()
+        packet = self.packet(facts)
+        others = [fact for fact in facts if not isinstance(fact, Change)]
+        if packet is not original:
+            for fact in others:
+                _require_same_subjects(fact, original, packet)
+        return [fact for fact in others if fact.in_force(packet)]
+
+    def lines(self, facts: Sequence[Amendment] = ()) -> Sequence[Answer]:
+        """Decides every line. Raises ValueError if the facts cannot all hold."""
+        assert self.kit.rules, "a kit that reads notes has rules"
+        return self.kit.rules(self.packet(facts), self.amendments(facts), self.allowance)
+
+
+def _require_same_subjects(fact: Amendment, old: Packet, new: Packet) -> None:
+    """Raises ValueError if a correction has given the id of a fact's subject to something else."""
+    for slot in slots_of(type(fact)).values():
+        if not slot.refers_to:
+            continue
+        chosen_ids = getattr(fact, slot.name)
+        if not slot.many:
+            chosen_ids = [chosen_ids]
+        new_names = {}
+        for subject in new.subjects(slot.refers_to):
+            new_names[subject.id] = tuple(filter(None, (subject.name, *subject.aliases)))
+        for subject in old.subjects(slot.refers_to):
+            is_the_same = subject.name.startswith(new_names.get(subject.id, ()))
+            if subject.id in chosen_ids and not is_the_same:
+                raise ValueError(f"a correction changes the row of {subject.name}")
+
+
 def checked(kit: Kit, packet: Packet, change: Change) -> Amendment:
-    """Raises ValueError unless the change can be made. With no value, it is only a concern."""
+    """Raises ValueError unless the change can be made. A correction with no value is a concern."""
     if isinstance(change, Correction):
         name, premise = premise_named(kit, change.field)
         if not change.value:
-            return Concern(note=change.note, lines=(change.line,) if change.line else ())
+            lines = (change.line,) if change.line else ()
+            return Concern(note=change.note, lines=lines)
         line = change.line if premise.table else None
         change = change.model_copy(update={"field": name, "line": line})
     corrected(kit, packet, [change])
@@ -35,110 +88,151 @@ def checked(kit: Kit, packet: Packet, change: Change) -> Amendment:
 
 
 def value_of(slot: Slot, text: str) -> object:
-    """A bare figure is in the first of its units, whatever the sheet's own may be."""
+    """Reads text as a cell. A bare number is in the slot's first unit, whatever the sheet's is."""
     if slot.units and re.fullmatch(r"[<>≤≥= ]*[\d.,]+", text):
-        text += f" {next(iter(slot.units.sizes))}"
+        first_unit = next(iter(slot.units.sizes))
+        text += f" {first_unit}"
     return read_cell(slot, CellText(text))
 
 
 def corrected(kit: Kit, packet: Packet, changes: Sequence[Change]) -> Packet:
-    edit = partial(_edit, kit, packet, changes)
+    """Returns a packet with the changes made. Raises ValueError if any cannot be made."""
+    rebuild = getattr(packet, "_source", None)
     try:
-        if rebuild := getattr(packet, "_source", None):
-            return _with_the_same_notes(packet, rebuild(edit))
+        if rebuild:
+            # The packet came from a user's tables, so it is built again from the edited rows.
+            rebuilt = rebuild(partial(_edit, kit, packet, changes))
+            return _with_the_same_notes(packet, rebuilt)
         if kit.build:
-            return reduce(partial(_corrected_text, kit), changes, packet)
-        edit(fields := dict(packet), None)
+            # The packet was parsed from text, and the rows that it was built from are gone.
+            for change in changes:
+                packet = _corrected_text(kit, packet, change)
+            return packet
+        fields = dict(packet)
+        _edit(kit, packet, changes, fields, None)
         return assembled(kit, fields)
     except InputError as error:
         raise ValueError(error.cause) from None
 
 
 def _with_the_same_notes(packet: Packet, rebuilt: Packet) -> Packet:
-    known = {each.text for each in packet.notes_and_leftovers}
-    for unread in (each for each in rebuilt.notes_and_leftovers if each.text not in known):
-        cause = f"it brings in {excerpt(unread.text, 80)!r}, at {unread.source}"
-        raise ValueError(f"{cause}, so make the change in the tables")
-    rebuilt.notes, rebuilt.leftovers = packet.notes, packet.leftovers
+    """Raises ValueError if the rebuilt packet has a note that nobody has read."""
+    known_texts = {note.text for note in packet.notes_and_leftovers}
+    for note in rebuilt.notes_and_leftovers:
+        if note.text not in known_texts:
+            cause = f"it brings in {excerpt(note.text, 80)!r}, at {note.source}"
+            raise ValueError(f"{cause}, so make the change in the tables")
+    rebuilt.notes = packet.notes
+    rebuilt.leftovers = packet.leftovers
     return rebuilt
 
 
 def _corrected_text(kit: Kit, packet: Packet, change: Change) -> Packet:
     if isinstance(change, Correction) and change.value:
-        table, slot = premise_named(kit, change.field)[1]
+        _, (table, slot) = premise_named(kit, change.field)
         stated = packet.tabulated()
-        if table and not change.line:
+        if not table:
+            if as_cell(stated.get(slot.name)).casefold() == change.value.casefold():
+                return packet  # The packet says so already.
+        elif not change.line:
             _require_alike(change, [row.get(slot.name) for row in stated[table]])
-        if not table and as_cell(stated.get(slot.name)).casefold() == change.value.casefold():
-            return packet
-        if new := packet.corrected(slot.name, change.line, value_of(slot, change.value)):
-            return new
+        new_packet = packet.corrected(slot.name, change.line, value_of(slot, change.value))
+        if new_packet:
+            return new_packet
     raise ValueError("a packet's text does not hold all that this change would need")
 
 
 def _require_alike(correction: Correction, cells: Sequence[object]) -> None:
-    if len(set(map(as_cell, cells))) != 1:
-        how = "no single row has it" if correction.line else "say which line's it is"
-        raise ValueError(f"its {correction.field} cannot be placed: {how}")
+    """A correction replaces one value, so the cells that it could mean must all hold the same."""
+    if len(set(map(as_cell, cells))) == 1:
+        return
+    if correction.line:
+        raise ValueError(f"its {correction.field} cannot be placed: no single row has it")
+    raise ValueError(f"its {correction.field} cannot be placed: say which line's it is")
 
 
 def _edit(
     kit: Kit, packet: Packet, changes: Sequence[Change], fields: Json, bundle: BundleContext | None
 ) -> None:
+    """Makes the changes in `fields`, which are the details and tables to build a packet from."""
     for change in changes:
         if isinstance(change, AddedRow):
-            table, row = _added(kit, change)
-            fields[table] = [*fields[table], row]
+            row = _added_row(kit, change)
+            fields[change.table] = [*fields[change.table], row]
             continue
-        table_name, slot = premise_named(kit, change.field)[1]
+        _, (table, slot) = premise_named(kit, change.field)
         value = value_of(slot, change.value or "")
-        if table_name:
-            rows = fields[table_name]
-            if change.line:
-                deciding = set(map(source_of, packet.deciding(change.line)))
-                rows = [row for row in rows if source_of(row) in deciding]
+        if table:
+            rows = _rows_meant(change, packet, fields[table])
             _require_alike(change, [getattr(row, slot.name) for row in rows])
-            _set(fields, table_name, rows, slot.name, value)
+            fields[table] = _with_value(fields[table], rows, slot.name, value)
         else:
-            _require_looked_up(kit, slot, fields[slot.name], value, bundle)
-            fields[slot.name] = [value] if slot.many else value
-            if slot.name in kit.declared.row_type(kit.declared.lines).model_fields:
-                _set(fields, kit.declared.lines, fields[kit.declared.lines], slot.name, value)
+            _correct_detail(kit, fields, slot, value, bundle)
 
 
-def _require_looked_up(
-    kit: Kit, slot: Slot, old: object, new: object, bundle: BundleContext | None
+def _rows_meant(correction: Correction, packet: Packet, rows: Sequence[Row]) -> Sequence[Row]:
+    if not correction.line:
+        return rows
+    sources = set(map(source_of, packet.deciding(correction.line)))
+    return [row for row in rows if source_of(row) in sources]
+
+
+def _correct_detail(
+    kit: Kit, fields: Json, slot: Slot, value: object, bundle: BundleContext | None
 ) -> None:
-    """Tables that were brought for one market say nothing of another, unless they name theirs."""
-    shared = (name for name, table in kit.declared.tables.items() if table.shared)
-    is_named = bundle and any(bundle.has(name, slot.heading) for name in shared)
-    if slot.column.scope and not is_named and as_cell(old).lower() != as_cell(new).lower():
+    """Changes a detail of the whole packet, and its copy in each line if the lines have one."""
+    is_named = _shared_tables_name(kit, slot, bundle)
+    # Tables that were brought for one market say nothing of another, unless they name theirs.
+    is_different = as_cell(fields[slot.name]).lower() != as_cell(value).lower()
+    if slot.column.scope and is_different and not is_named:
         raise ValueError(f"the tables do not say which {slot.heading} they are for")
 
-
-def _set(fields: Json, table: str, chosen: Sequence[Row], name: str, value: object) -> None:
-    def changed(row: Row) -> Row:
-        return with_source(row.model_validate(dict(row) | {name: value}), source_of(row))
-
-    identities = set(map(id, chosen))
-    fields[table] = [changed(row) if id(row) in identities else row for row in fields[table]]
+    fields[slot.name] = [value] if slot.many else value
+    table = kit.declared.lines
+    if slot.name in kit.declared.row_type(table).model_fields:
+        fields[table] = _with_value(fields[table], fields[table], slot.name, value)
 
 
-def _added(kit: Kit, added: AddedRow) -> tuple[str, Row]:
+def _shared_tables_name(kit: Kit, slot: Slot, bundle: BundleContext | None) -> bool:
+    if bundle:
+        for name, table in kit.declared.tables.items():
+            if table.shared and bundle.has(name, slot.heading):
+                return True
+    return False
+
+
+def _with_value(rows: Sequence[Row], chosen: Sequence[Row], name: str, value: object) -> list[Row]:
+    """Returns all the rows, with a new value in one column of the chosen rows."""
+    chosen_ids = set(map(id, chosen))
+    new_rows = []
+    for row in rows:
+        if id(row) in chosen_ids:
+            changed = row.model_validate(dict(row) | {name: value})
+            row = with_source(changed, source_of(row))
+        new_rows.append(row)
+    return new_rows
+
+
+def _added_row(kit: Kit, added: AddedRow) -> Row:
     if added.table not in kit.declared.tables:
         raise ValueError(f"{added.table!r} is none of: {', '.join(kit.declared.tables)}")
     slots = {slot.heading: slot for slot in kit.declared.columns(added.table)}
-    for name in added.cells.keys() - slots.keys():
-        raise ValueError(f"{name!r} is none of: {', '.join(slots)}")
+    for heading in added.cells:
+        if heading not in slots:
+            raise ValueError(f"{heading!r} is none of: {', '.join(slots)}")
+
     fields = {}
-    for name, text in added.cells.items():
-        value = value_of(slots[name], text)
-        fields[slots[name].name] = [value] if slots[name].many else value
+    for heading, text in added.cells.items():
+        slot = slots[heading]
+        value = value_of(slot, text)
+        fields[slot.name] = [value] if slot.many else value
     row = kit.declared.row_type(added.table).model_validate(fields)
-    return added.table, with_source(row, _Ruling(added))
+    return with_source(row, _RulingSource(added))
 
 
-class _Ruling(Source):
+class _RulingSource(Source):
+    """The source of a row that a person added in a ruling, and that no file holds."""
+
     def __init__(self, added: AddedRow) -> None:
         self.added = added
 
@@ -147,44 +241,3 @@ class _Ruling(Source):
 
     def has(self, column: str) -> bool:
         return column in self.added.cells
-
-
-class Decider:
-    """Runs a kit's rules on one packet, with any choice of facts."""
-
-    def __init__(self, kit: Kit, packet: Packet, allowance: Decimal | None = None) -> None:
-        self.kit, self.allowance = kit, allowance
-        self._packets: dict[tuple[int, ...], tuple[list[Change], Packet]] = {(): ([], packet)}
-
-    def packet(self, facts: Sequence[Amendment] = ()) -> Packet:
-        """With the corrections among these facts."""
-        changes = [fact for fact in facts if isinstance(fact, Change)]
-        key = tuple(map(id, changes))
-        if key not in self._packets:
-            self._packets[key] = changes, corrected(self.kit, self.packet(), changes)
-        return self._packets[key][1]
-
-    def amendments(self, facts: Sequence[Amendment]) -> list[Amendment]:
-        """The facts that the rules are given. A correction can bring one into force."""
-        packet = self.packet(facts)
-        others = [fact for fact in facts if not isinstance(fact, Change)]
-        for fact in others if packet is not self.packet() else ():
-            _require_same_subjects(fact, self.packet(), packet)
-        return [fact for fact in others if fact.in_force(packet)]
-
-    def lines(self, facts: Sequence[Amendment] = ()) -> Sequence[Answer]:
-        """Raises ValueError if the facts cannot all hold."""
-        assert self.kit.rules, "a kit that reads notes has rules"
-        return self.kit.rules(self.packet(facts), self.amendments(facts), self.allowance)
-
-
-def _require_same_subjects(fact: Amendment, old: Packet, new: Packet) -> None:
-    for slot in (slot for slot in slots_of(type(fact)).values() if slot.refers_to):
-        chosen = getattr(fact, slot.name)
-        names = {each.id: {each.name, *each.aliases} for each in new.subjects(slot.refers_to)}
-        for subject in old.subjects(slot.refers_to):
-            is_chosen = subject.id in (chosen if slot.many else [chosen])
-            if is_chosen and not any(
-                subject.name.startswith(n) for n in names.get(subject.id, ()) if n
-            ):
-                raise ValueError(f"a correction changes the row of {subject.name}")

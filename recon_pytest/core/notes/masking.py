@@ -21,6 +21,7 @@ _PATTERNS = {mask: re.compile(shape) for mask, shape in _SHAPES.items()}
 
 
 def masked(text: str) -> str:
+    """Returns the text with a placeholder, such as `[phone]`, wherever it has such a shape."""
     for mask, pattern in _PATTERNS.items():
         text = pattern.sub(mask, text)
     return text

@@ -1,4 +1,4 @@
-"""What a packet's decision rests on. It follows from the kit's declaration, and nothing else."""
+"""A premise is a detail or a column that a decision rests on. The kit's declaration gives them."""
 
 from collections.abc import Collection
 from functools import cache
@@ -16,67 +16,109 @@ NOT_GIVEN = "not given"
 
 class Premise(NamedTuple):
     table: str | None
-    """None for a detail of the whole packet."""
+    """The table that has the column, or None for a detail of the whole packet."""
     slot: Slot
 
 
-def _own_tables(kit: Kit) -> list[str]:
-    """A packet that its kit builds holds what the shared tables come to, and not their rows."""
-    tables = kit.declared.tables.items()
-    own = (name for name, table in tables if not (kit.build and table.shared) and table.form.listed)
-    return [name for name in own if not kit.withholds(name)]
+def _tables_with_premises(kit: Kit) -> list[str]:
+    names = []
+    for name, table in kit.declared.tables.items():
+        # A packet that its kit builds holds what the shared tables come to, and not their rows.
+        if kit.build and table.shared:
+            continue
+        if table.form.listed and not kit.withholds(name):
+            names.append(name)
+    return names
 
 
 @cache
 def premises_of(kit: Kit) -> dict[str, Premise]:
-    """By name. Where an earlier premise has a column's name, it is `table.column`."""
-    found = {slot.heading: Premise(None, slot) for slot in kit.declared.details.values()}
-    for table in _own_tables(kit):
-        for slot in (slot for slot in kit.declared.columns(table) if slot.column.premise):
-            name = f"{table}.{slot.heading}" if slot.heading in found else slot.heading
-            found[name] = Premise(table, slot)
-    return {name: each for name, each in found.items() if not kit.withholds(each.slot.name)}
+    """Returns the kit's premises by name. A column whose name is taken is `table.column`."""
+    premises = {}
+    for slot in kit.declared.details.values():
+        premises[slot.heading] = Premise(None, slot)
+    for table in _tables_with_premises(kit):
+        for slot in kit.declared.columns(table):
+            if not slot.column.premise:
+                continue
+            name = slot.heading
+            if name in premises:
+                name = f"{table}.{name}"
+            premises[name] = Premise(table, slot)
+
+    for name, premise in list(premises.items()):
+        if kit.withholds(premise.slot.name):
+            del premises[name]
+    return premises
 
 
 def premise_named(kit: Kit, name: str) -> tuple[str, Premise]:
-    for known, premise in premises_of(kit).items():
-        if squashed(name) in (squashed(known), squashed(f"{premise.table}.{premise.slot.heading}")):
-            return known, premise
+    """Finds a premise however its name is spelt, and returns it with its proper name."""
+    wanted = squashed(name)
+    for proper_name, premise in premises_of(kit).items():
+        full_name = f"{premise.table}.{premise.slot.heading}"
+        if wanted in (squashed(proper_name), squashed(full_name)):
+            return proper_name, premise
     raise ValueError(f"{name[:60]!r} is none of: {', '.join(premises_of(kit))}")
 
 
 def shown(kit: Kit, packet: Packet) -> str:
-    """Every premise with its value, for a reader of notes."""
+    """Lists every premise with its value, for the model that reads the notes."""
     if not kit.declared.tables:
         return f"File {packet.id}, with the lines {', '.join(packet.line_ids())}."
-    stated, premises = packet.tabulated(), premises_of(kit).values()
-    details = {each.slot.heading: stated.get(each.slot.name) for each in premises if not each.table}
-    listed = [f"{name} {as_cell(value) or NOT_GIVEN}" for name, value in details.items()]
-    lines = [f"File {packet.id}. The decision rests on: {'; '.join(listed) or 'these tables'}."]
-    for table in _own_tables(kit):
-        slots = [each.slot for each in premises if each.table == table]
+    stated = packet.tabulated()
+    premises = premises_of(kit).values()
+
+    details = {}
+    for premise in premises:
+        if not premise.table:
+            heading = premise.slot.heading
+            value = as_cell(stated.get(premise.slot.name)) or NOT_GIVEN
+            details[heading] = f"{heading} {value}"
+    rests_on = "; ".join(details.values()) or "these tables"
+
+    lines = [f"File {packet.id}. The decision rests on: {rests_on}."]
+    for table in _tables_with_premises(kit):
+        slots = [premise.slot for premise in premises if premise.table == table]
         lines += _table(table, slots, stated.get(table, []), details)
     return "\n".join(lines)
 
 
 def _table(name: str, slots: list[Slot], rows: list[Json], details: Collection[str]) -> list[str]:
-    """A column that is the same in every row is given once."""
+    """Lays out a table. A column that is the same in every row is given once, in the title."""
     if not rows:
-        return [f"{name} ({', '.join(slot.heading for slot in slots)}): {NOT_GIVEN}."]
-    columns = {"line": [row["line"] for row in rows]} if "line" in rows[0] else {}
-    alike, empty = [], []
+        headings = ", ".join(slot.heading for slot in slots)
+        return [f"{name} ({headings}): {NOT_GIVEN}."]
+
+    columns = {}
+    if "line" in rows[0]:
+        columns["line"] = [row["line"] for row in rows]
+    uniform = []
+    empty = []
     for slot in slots:
         cells = [as_cell(row.get(slot.name)).replace("|", "/") for row in rows]
         is_uniform = len(set(cells)) == 1
         if is_uniform and slot.heading in details:
-            continue
+            continue  # It has been shown as a detail of the packet.
         if not any(cells):
             empty.append(slot.heading)
-        elif is_uniform and rows[1:]:
-            alike.append(f"{slot.heading} {cells[0]}")
+        elif is_uniform and len(rows) > 1:
+            uniform.append(f"{slot.heading} {cells[0]}")
         else:
             columns[slot.heading] = cells
-    remarks = {"in every row": alike, NOT_GIVEN: empty}
-    said = "; ".join(f"{what}: {', '.join(each)}" for what, each in remarks.items() if each)
-    title = f"{name} ({said}):" if said else f"{name}:"
-    return [title, "|".join(columns), *map("|".join, zip(*columns.values(), strict=True))]
+
+    lines = [_title(name, uniform, empty), "|".join(columns)]
+    for row_cells in zip(*columns.values(), strict=True):
+        lines.append("|".join(row_cells))
+    return lines
+
+
+def _title(table: str, uniform: list[str], empty: list[str]) -> str:
+    remarks = []
+    if uniform:
+        remarks.append(f"in every row: {', '.join(uniform)}")
+    if empty:
+        remarks.append(f"{NOT_GIVEN}: {', '.join(empty)}")
+    if not remarks:
+        return f"{table}:"
+    return f"{table} ({'; '.join(remarks)}):"

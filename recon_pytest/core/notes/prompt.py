@@ -31,51 +31,135 @@ Reply with JSON alone: {{"notes":[{{"note":1,"claims":[{{"kind":"housekeeping"}}
 _JSON_TYPES: dict[object, str] = {Decimal: "number", int: "integer", bool: "boolean"}
 
 
-def _described(kind: type[Amendment]) -> str:
-    fields = ", ".join(map(_field, slots_of(kind).values()))
-    meaning = " ".join(cleandoc(kind.__doc__ or "").partition("\n\n")[0].split())
-    return f"- {kind.kind}{f' ({fields})' if fields else ''}: {meaning}"
+def request(kit: Kit, packet: Packet, notes: Sequence[Note], task: str = TASK) -> Request | None:
+    """Builds the request that asks about these notes, or returns None if there are none."""
+    if not notes:
+        return None
+    context = f"{premises.shown(kit, packet)}\n{packet.context(notes)}".strip()
+    parts = {"context": masked(context), "notes": listed(notes)}
+    numbers = tuple(note.number for note in notes)
+    return Request(system_prompt(kit, task), parts, schema(kit), numbers)
 
 
-def _field(slot: Slot) -> str:
-    marks = "*" * slot.quoted + "?" * _is_nullable(slot) + "[]" * slot.many
-    values = "true|false" if slot.type is bool else "|".join(slot.choices)
-    detail = ", ".join(filter(None, (values, slot.description)))
-    return f"{slot.name}{marks}" + (f": {detail}" if detail else "")
+def listed(notes: Sequence[Note]) -> str:
+    """Lists the notes, each as a JSON string so that its text cannot pass for another note."""
+    rows = []
+    for note in notes:
+        name = f"Note {note.number}"
+        if note.place:
+            name += f" (on sheet {note.place})"
+        quoted = json.dumps(masked(note.text), ensure_ascii=False)
+        rows.append(f"{name}: {quoted}")
+    return "\n".join(rows)
+
+
+def claims_by_note(reply: Json) -> dict[str, list[object]]:
+    """Returns a reply's claims by note number. A note that is listed twice has both lists."""
+    entries = reply.get("notes", reply.get("lines"))
+    if not isinstance(entries, list):
+        return {}
+    by_note: dict[str, list[object]] = {}
+    for entry in entries:
+        if not isinstance(entry, dict):
+            continue
+        number = str(entry.get("note")).strip()
+        claims = entry.get("claims")
+        if not isinstance(claims, list):
+            claims = [claims]
+        by_note.setdefault(number, []).extend(claims)
+    return by_note
+
+
+@cache
+def system_prompt(kit: Kit, task: str = TASK) -> str:
+    lines = [task, _job(kit), "Facts, settled and about this file:"]
+    for kind in _claimable_kinds(kit).values():
+        if kind not in REMARKS:
+            lines.append(_describe_kind(kind))
+    lines.append("Other kinds:")
+    lines.extend(map(_describe_kind, REMARKS))
+    lines.append(_FORMAT.format(units=_sentence_on_units(kit)))
+    return "\n".join(lines)
+
+
+def _claimable_kinds(kit: Kit) -> dict[str, type[Amendment]]:
+    """A model may claim any kind of amendment but an added row, which only a person can give."""
+    return {name: kind for name, kind in kit.kinds.items() if kind is not AddedRow}
+
+
+def _job(kit: Kit) -> str:
+    """Gives the first sentence of the kit's prompt, and names the tables that a request omits."""
+    one_line = " ".join(kit.prompt.split())
+    first_sentence = re.split(r"(?<=[.?!]) ", one_line)[0]
+    job = f"The job: {first_sentence}"
+
+    shown_tables = {premise.table for premise in premises_of(kit).values()}
+    omitted = []
+    for name, table in kit.declared.tables.items():
+        if name not in shown_tables and not table.form.name:
+            omitted.append(name)
+    if omitted:
+        job += f" It also uses {', '.join(omitted)}."
+    return job
+
+
+def _describe_kind(kind: type[Amendment]) -> str:
+    first_paragraph = cleandoc(kind.__doc__ or "").partition("\n\n")[0]
+    meaning = " ".join(first_paragraph.split())
+    fields = ", ".join(map(_describe_field, slots_of(kind).values()))
+    if not fields:
+        return f"- {kind.kind}: {meaning}"
+    return f"- {kind.kind} ({fields}): {meaning}"
+
+
+def _describe_field(slot: Slot) -> str:
+    name = slot.name
+    if slot.quoted:
+        name += "*"
+    if _is_nullable(slot):
+        name += "?"
+    if slot.many:
+        name += "[]"
+
+    details = []
+    if slot.type is bool:
+        details.append("true|false")
+    elif slot.choices:
+        details.append("|".join(slot.choices))
+    if slot.description:
+        details.append(slot.description)
+    if not details:
+        return name
+    return f"{name}: {', '.join(details)}"
 
 
 def _is_nullable(slot: Slot) -> bool:
     return not (slot.required or slot.many or slot.type is bool)
 
 
-def _claims(kit: Kit) -> dict[str, type[Amendment]]:
-    return {name: kind for name, kind in kit.kinds.items() if kind is not AddedRow}
-
-
-def _job(kit: Kit) -> str:
-    """The first sentence of the kit's own prompt, and the tables that a request does not list."""
-    sentence = re.split(r"(?<=[.?!]) ", " ".join(kit.prompt.split()))[0]
-    listed = {premise.table for premise in premises_of(kit).values()}
-    tables = kit.declared.tables.items()
-    others = [name for name, table in tables if name not in listed and not table.form.name]
-    return f"The job: {sentence}" + (f" It also uses {', '.join(others)}." if others else "")
+def _sentence_on_units(kit: Kit) -> str:
+    units: list[str] = []
+    for kind in kit.amendments:
+        for slot in slots_of(kind).values():
+            if slot.units:
+                units.extend(slot.units.sizes)
+    if not units:
+        return ""
+    choices = "|".join(dict.fromkeys(units))
+    return f' An amount adds "unit": {choices}.'
 
 
 @cache
-def system_prompt(kit: Kit, task: str = TASK) -> str:
-    slots = (slot for kind in kit.amendments for slot in slots_of(kind).values())
-    units = "|".join(dict.fromkeys(name for s in slots if s.units for name in s.units.sizes))
-    return "\n".join(
-        [
-            task,
-            _job(kit),
-            "Facts, settled and about this file:",
-            *(_described(kind) for kind in _claims(kit).values() if kind not in REMARKS),
-            "Other kinds:",
-            *map(_described, REMARKS),
-            _FORMAT.format(units=f' An amount adds "unit": {units}.' if units else ""),
-        ]
-    )
+def schema(kit: Kit) -> Json:
+    """Builds the reply's schema from the kit alone, so it holds no user's data and is cached."""
+    claims = []
+    for name, kind in _claimable_kinds(kit).items():
+        fields = {"kind": {"type": "string", "enum": [name]}}
+        for slot in slots_of(kind).values():
+            fields[slot.name] = _slot_schema(slot)
+        claims.append(object_schema(fields))
+    note = {"note": {"type": "integer"}, "claims": {"type": "array", "items": {"anyOf": claims}}}
+    return object_schema({"notes": {"type": "array", "items": object_schema(note)}})
 
 
 def _slot_schema(slot: Slot) -> Json:
@@ -89,48 +173,6 @@ def _slot_schema(slot: Slot) -> Json:
         schema = object_schema(parts)
     if slot.many:
         return {"type": "array", "items": schema}
-    return {"anyOf": [schema, {"type": "null"}]} if _is_nullable(slot) else schema
-
-
-@cache
-def schema(kit: Kit) -> Json:
-    """The same for every request of a kit, so that it holds no user's data and can be cached."""
-    claims = [
-        object_schema(
-            {"kind": {"type": "string", "enum": [name]}}
-            | {slot.name: _slot_schema(slot) for slot in slots_of(kind).values()}
-        )
-        for name, kind in _claims(kit).items()
-    ]
-    note = {"note": {"type": "integer"}, "claims": {"type": "array", "items": {"anyOf": claims}}}
-    return object_schema({"notes": {"type": "array", "items": object_schema(note)}})
-
-
-def listed(notes: Sequence[Note]) -> str:
-    rows = []
-    for note in notes:
-        place = f" (on sheet {note.place})" if note.place else ""
-        quoted = json.dumps(masked(note.text), ensure_ascii=False)
-        rows.append(f"Note {note.number}{place}: {quoted}")
-    return "\n".join(rows)
-
-
-def request(kit: Kit, packet: Packet, notes: Sequence[Note], task: str = TASK) -> Request | None:
-    if not notes:
-        return None
-    context = f"{premises.shown(kit, packet)}\n{packet.context(notes)}".strip()
-    parts = {"context": masked(context), "notes": listed(notes)}
-    numbers = tuple(note.number for note in notes)
-    return Request(system_prompt(kit, task), parts, schema(kit), numbers)
-
-
-def claims_by_note(reply: Json) -> dict[str, list[object]]:
-    """Each note's claims, by its number. A note that the reply lists twice has all of them."""
-    entries = reply.get("notes", reply.get("lines"))
-    found: dict[str, list[object]] = {}
-    for entry in entries if isinstance(entries, list) else ():
-        if isinstance(entry, dict):
-            number, claims = str(entry.get("note")).strip(), entry.get("claims")
-            earlier = found.get(number, [])
-            found[number] = [*earlier, *(claims if isinstance(claims, list) else [claims])]
-    return found
+    if _is_nullable(slot):
+        return {"anyOf": [schema, {"type": "null"}]}
+    return schema

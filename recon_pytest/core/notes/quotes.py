@@ -18,24 +18,27 @@ _DIGITS = re.compile(rf"(?!\bx)[a-z]\d+|\d[\d.,]*(?:[-/:]\d(?:[.,]?\d)*)+|(?P<fi
 _AT_LEAST = re.compile(r"(?<![-=])[>≥] ?$")
 _SOME_UNIT = re.compile(r" ?(?:[%‰]|[a-zμ]{1,3} ?/ ?\d{0,3} ?[a-z]{1,2}\b)")
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})(?:\2 ?(\d{1,4}))?")
+_INTEGER = re.compile(r"\d+")
 MOST_PLACES = 50
 
 
 def folded(text: str) -> str:
-    """Text without the differences that copying it may make."""
+    """Removes the differences that copying text may make: case, spacing and kinds of character."""
     plain = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
     return " ".join(plain.split())
 
 
-def readings(digits: str) -> set[Decimal]:
-    """What a number means with a decimal point, and with a decimal comma."""
-    found = set()
-    for mark, group in ((".", r"[, ']"), (",", r"[. ']")):
-        whole, _, fraction = digits.partition(mark)
-        if re.fullmatch(rf"\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+", whole):
+def possible_values(digits: str) -> set[Decimal]:
+    """Returns what a number means with a decimal point, and what it means with a decimal comma."""
+    values = set()
+    for decimal_mark, separator in ((".", r"[, ']"), (",", r"[. ']")):
+        whole, _, fraction = digits.partition(decimal_mark)
+        is_well_grouped = re.fullmatch(rf"\d*|[1-9]\d{{0,2}}(?:{separator}\d{{3}})+", whole)
+        if is_well_grouped:
+            whole = re.sub(separator, "", whole)
             with suppress(ArithmeticError):
-                found.add(Decimal(f"0{re.sub(group, '', whole)}.{fraction}"))
-    return found
+                values.add(Decimal(f"0{whole}.{fraction}"))
+    return values
 
 
 @cache
@@ -45,12 +48,15 @@ def _scales(units: Units) -> dict[str, Decimal]:
 
 @cache
 def unit_pattern(units: Units) -> re.Pattern[str]:
-    longest_first = sorted(_scales(units), key=len, reverse=True)
-    spellings = (" ?".join(map(re.escape, name)) for name in longest_first)
+    """Returns a pattern for any of the units in folded text, where spaces may fall anywhere."""
+    spellings = []
+    for name in sorted(_scales(units), key=len, reverse=True):
+        spellings.append(" ?".join(map(re.escape, name)))
     return re.compile(rf"(?<![a-zμ])(?:{'|'.join(spellings)})(?![a-z])")
 
 
 def scale_of(unit: str, units: Units) -> Decimal:
+    """Returns the size of a unit, measured in the first of the units."""
     scale = _scales(units).get(folded(unit).replace(" ", ""))
     if scale is None:
         raise ValueError(f"{unit!r} is none of the units {', '.join(units.sizes)}")
@@ -65,60 +71,85 @@ class NoteText:
 
     def _places(self, quote: str) -> list[Span]:
         wanted = folded(quote)
-        found = [match.span() for match in re.finditer(re.escape(wanted), self.text)]
-        if not (re.search(r"\w", wanted) and found):
+        places = [match.span() for match in re.finditer(re.escape(wanted), self.text)]
+        is_only_punctuation = not re.search(r"\w", wanted)
+        if is_only_punctuation or not places:
             raise ValueError(f"{quote[:60]!r} is not in the note")
-        return found[:MOST_PLACES]
+        return places[:MOST_PLACES]
 
     def _touching(self, pattern: re.Pattern[str], place: Span) -> Iterator[re.Match[str]]:
-        """Whole matches, so that quoting a part of a number gains nothing."""
+        """Yields whole matches that overlap a place, so quoting part of a number gains nothing."""
+        start, end = place
         for match in pattern.finditer(self.text):
-            if match.start() < place[1] and place[0] < match.end():
+            if match.start() < end and start < match.end():
                 yield match
 
+    def _integers_at(self, place: Span) -> list[str]:
+        return [match[0] for match in self._touching(_INTEGER, place)]
+
     def figure(self, quote: str, value: Decimal, unit: str | None, units: Units | None) -> Decimal:
-        """The figure, in the first of its units."""
-        places = self._places(quote)
+        """Checks that the quote gives this value in this unit, and converts to the first unit."""
         if re.search(r"\d", folded(quote)):
-            ends = [end for place in places for end in self._ends_of(value, place)]
-            if not ends:
-                raise ValueError(f"{value} is not a whole figure of {quote[:60]!r}")
+            ends = self._ends_of_digits(quote, value)
         else:
-            ends = self._ends_of_words(quote, places, units)
+            ends = self._ends_of_words(quote, units)
         if units is None:
             return value
-        scale = scale_of(unit or next(iter(units.sizes)), units)
-        if not any(self._may_be_in(scale, end, quote, units) for end in ends):
-            raise ValueError(f"the note does not give {quote[:60]!r} in {unit or 'that unit'}")
-        return value * scale
+        first_unit = next(iter(units.sizes))
+        scale = scale_of(unit or first_unit, units)
+        for end in ends:
+            if self._may_have_scale(scale, end, quote, units):
+                return value * scale
+        raise ValueError(f"the note does not give {quote[:60]!r} in {unit or 'that unit'}")
 
-    def _ends_of(self, value: Decimal, place: Span) -> Iterator[int]:
-        for digits in self._touching(_DIGITS, place):
-            before = self.text[max(0, digits.start() - 3) : digits.start()]
-            if digits["figure"] and value in readings(digits[0]) and not _AT_LEAST.search(before):
-                yield digits.end()
+    def _ends_of_digits(self, quote: str, value: Decimal) -> list[int]:
+        """Finds where the value's digits end, wherever the quote stands. A unit may follow."""
+        ends = []
+        for place in self._places(quote):
+            for digits in self._touching(_DIGITS, place):
+                if not digits["figure"] or value not in possible_values(digits[0]):
+                    continue
+                # "> 5" is only a lower bound, so it does not give the value 5.
+                before = self.text[max(0, digits.start() - 3) : digits.start()]
+                if not _AT_LEAST.search(before):
+                    ends.append(digits.end())
+        if not ends:
+            raise ValueError(f"{value} is not a whole figure of {quote[:60]!r}")
+        return ends
 
-    def _ends_of_words(self, quote: str, places: list[Span], units: Units | None) -> list[int]:
-        """A figure in words is taken as read, but a unit by itself is no figure."""
-        unit = unit_pattern(units).search(folded(quote)) if units else None
-        if unit and not unit.start():
+    def _ends_of_words(self, quote: str, units: Units | None) -> list[int]:
+        """Finds where a number in words ends. The words themselves are taken as read."""
+        places = self._places(quote)
+        unit = None
+        if units:
+            unit = unit_pattern(units).search(folded(quote))
+        if not unit:
+            return [end for _, end in places]
+        if unit.start() == 0:
             raise ValueError(f"{quote[:60]!r} holds no figure")
-        return [start + unit.start() if unit else end for start, end in places]
+        return [start + unit.start() for start, _ in places]
 
-    def _may_be_in(self, scale: Decimal, end: int, quote: str, units: Units) -> bool:
+    def _may_have_scale(self, scale: Decimal, end: int, quote: str, units: Units) -> bool:
+        """Whether the number that ends at `end` may be in a unit of this size."""
         pattern = unit_pattern(units)
         beside = pattern.match(self.text, end) or pattern.match(self.text, end + 1)
         if beside:
             return scale_of(beside[0], units) == scale
         if _SOME_UNIT.match(self.text, end):
-            return False
-        written = pattern.findall(folded(quote))
-        in_words = re.search(r"[^\W\d]", quote) and not written
-        named = {scale_of(unit, units) for unit in written or pattern.findall(self.text)}
-        return bool(in_words) or scale in (named or {Decimal(1)})
+            return False  # The number has a unit that the kit does not know.
+
+        in_quote = pattern.findall(folded(quote))
+        named = in_quote or pattern.findall(self.text)
+        scales = {scale_of(unit, units) for unit in named}
+        has_letters = re.search(r"[^\W\d]", quote)
+        if has_letters and not in_quote:
+            return True  # The unit may be spelt out, and words are taken as read.
+        if not scales:
+            return scale == 1  # A note that names no unit means the first.
+        return scale in scales
 
     def day(self, quote: str, value: date) -> list[date]:
-        """Gives any other day that the same digits could mean."""
+        """Checks that the quote gives this day, and returns any other day that it could mean."""
         for place in self._places(quote):
             days = self._days(place, value)
             if value in days:
@@ -126,30 +157,47 @@ class NoteText:
         raise ValueError(f"{value} is not the date of {quote[:60]!r}")
 
     def _days(self, place: Span, claimed: date) -> set[date]:
-        if numeric := next(self._touching(_NUMERIC_DATE, place), None):
-            return _numeric_days(numeric[1], numeric[3], numeric[4] or str(claimed.year))
-        # A month in words is taken as read, and its digits must bear the rest out.
-        numbers = [int(digits[0][:9]) for digits in self._touching(re.compile(r"\d+"), place)]
-        year = claimed.year if claimed.year in numbers else claimed.year % 100
+        numeric = next(self._touching(_NUMERIC_DATE, place), None)
+        if numeric:
+            first, _, middle, last = numeric.groups()
+            return _numeric_days(first, middle, last or str(claimed.year))
+
+        # A month in words is taken as read, and the digits beside it must bear the rest out.
+        numbers = [int(digits[:9]) for digits in self._integers_at(place)]
+        year = claimed.year
+        if year not in numbers:
+            year %= 100
+        # The 26 of "26 March" is the day, even in 2026.
         if year in numbers and numbers != [claimed.day]:
             numbers.remove(year)
-        fits = sorted(numbers) in ([], [claimed.day], sorted([claimed.day, claimed.month]))
-        return {claimed} if fits else set()
+        if sorted(numbers) in ([], [claimed.day], sorted([claimed.day, claimed.month])):
+            return {claimed}
+        return set()
 
     def phrase(self, quote: str, value: str) -> None:
-        """Words may be translated, but each number must be the same, as `'25` is in `2025`."""
-        given = re.findall(r"\d+", value)
+        """Checks the numbers in a phrase, since its words may be translated. `'25` fits `2025`."""
+        claimed_numbers = _INTEGER.findall(value)
         for place in self._places(quote):
-            written = [digits[0] for digits in self._touching(re.compile(r"\d+"), place)]
-            if all(any(whole.endswith(part) for whole in given) for part in written):
+            written = self._integers_at(place)
+            if all(_ends_any(digits, claimed_numbers) for digits in written):
                 return
         raise ValueError(f"{value[:60]!r} is not what {quote[:60]!r} says")
 
 
+def _ends_any(digits: str, numbers: list[str]) -> bool:
+    return any(number.endswith(digits) for number in numbers)
+
+
 def _numeric_days(first: str, middle: str, last: str) -> set[date]:
-    orders = [(last, middle, first), (last, first, middle)]
+    """Returns every day that three numbers could mean."""
+    if len(first) == 4:
+        orders = [(first, middle, last)]
+    else:
+        orders = [(last, middle, first), (last, first, middle)]
     days = set()
-    for year, month, day in [(first, middle, last)] if len(first) == 4 else orders:
+    for year, month, day in orders:
+        if len(year) == 2:
+            year = f"20{year}"
         with suppress(ValueError):
-            days.add(date(int(year) + 2000 * (len(year) == 2), int(month), int(day)))
+            days.add(date(int(year), int(month), int(day)))
     return days

@@ -27,11 +27,10 @@ class Reading:
 
     def agrees_with(self, other: "Reading") -> bool:
         """Two readers need not give the same reason for setting a note aside."""
-        ours, theirs = (
-            [claim for claim in reading.claims if not isinstance(claim, Aside)]
-            for reading in (self, other)
-        )
-        return ours == theirs
+        return self._without_asides() == other._without_asides()
+
+    def _without_asides(self) -> list[Amendment]:
+        return [claim for claim in self.claims if not isinstance(claim, Aside)]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 
@@ -10,74 +10,105 @@ from .. import values
 from ..amendments import AddedRow, Amendment, Remark
 from ..kit import Kit
 from ..note import Note
-from ..packets import Packet
+from ..packets import Packet, Subject
 from ..slots import Slot, slots_of
 from ..values import squashed
 from .checks import built, kind_named, subject_named
-from .quotes import NUMBER, folded, readings, scale_of, unit_pattern
+from .quotes import NUMBER, folded, possible_values, scale_of, unit_pattern
 
 
 def written(amendment: Amendment, packet: Packet) -> str:
-    """Subjects go by name, so that the text means the same whatever the order of the rows."""
+    """Writes an amendment in the syntax that `parse` reads."""
     words = [amendment.kind]
-    for name, slot in slots_of(type(amendment)).items():
-        value = getattr(amendment, name)
-        if value is not None and value != ():
-            parts = (_shown(slot, each, packet) for each in (value if slot.many else [value]))
-            words.append(f"{name}={shlex.quote('+'.join(parts))}")
-    cells = amendment.cells if isinstance(amendment, AddedRow) else {}
-    words += (f"{name}={shlex.quote(text)}" for name, text in cells.items())
+    for name, _, texts in _given_fields(amendment, packet):
+        words.append(f"{name}={shlex.quote('+'.join(texts))}")
+    if isinstance(amendment, AddedRow):
+        for name, text in amendment.cells.items():
+            words.append(f"{name}={shlex.quote(text)}")
     return " ".join(words)
 
 
 def in_words(amendment: Amendment, packet: Packet) -> str:
-    """For a reader who knows no syntax."""
+    """Writes an amendment as a sentence, for a reader who does not know the syntax."""
     parts = []
+    for name, slot, texts in _given_fields(amendment, packet):
+        part = f"{name} {' and '.join(texts)}"
+        if slot.units:
+            first_unit = next(iter(slot.units.sizes))
+            part += f" {first_unit}"
+        parts.append(part)
+    if isinstance(amendment, AddedRow):
+        for name, text in amendment.cells.items():
+            parts.append(f"{name} {text}")
+
+    title = amendment.kind.replace("-", " ").capitalize()
+    if not parts:
+        return f"{title}."
+    return f"{title}: {', '.join(parts)}."
+
+
+def _given_fields(amendment: Amendment, packet: Packet) -> Iterator[tuple[str, Slot, list[str]]]:
+    """Yields each field that is not empty: its name, its slot, and its values as text."""
     for name, slot in slots_of(type(amendment)).items():
         value = getattr(amendment, name)
-        if value is not None and value != ():
-            shown = (_shown(slot, each, packet) for each in (value if slot.many else [value]))
-            unit = f" {next(iter(slot.units.sizes))}" if slot.units else ""
-            parts.append(f"{name} {' and '.join(shown)}{unit}")
-    cells = amendment.cells if isinstance(amendment, AddedRow) else {}
-    parts += (f"{name} {text}" for name, text in cells.items())
-    title = amendment.kind.replace("-", " ").capitalize()
-    return f"{title}: {', '.join(parts)}." if parts else f"{title}."
+        if value is None or value == ():
+            continue
+        items = value if slot.many else [value]
+        yield name, slot, [_as_text(slot, item, packet) for item in items]
 
 
-def _shown(slot: Slot, value: object, packet: Packet) -> str:
+def _as_text(slot: Slot, value: object, packet: Packet) -> str:
     if slot.refers_to:
-        name = next(each.name for each in packet.subjects(slot.refers_to) if each.id == value)
+        # A subject goes by name, so that the text means the same whatever the order of the rows.
+        subjects = packet.subjects(slot.refers_to)
+        name = next(subject.name for subject in subjects if subject.id == value)
         return name.replace("+", " ")
     if isinstance(value, bool):
         return "yes" if value else "no"
-    return values.plain(value) if isinstance(value, Decimal) else str(value)
+    if isinstance(value, Decimal):
+        return values.plain(value)
+    return str(value)
 
 
 def usage(kind: type[Amendment]) -> str:
-    names = [*slots_of(kind), *(["COLUMN"] if kind is AddedRow else [])]
-    return " ".join([kind.kind, *(f"{name}=…" for name in names)])
+    """Shows how to write a kind of amendment, as in `tolerance analyte=… limit=…`."""
+    words = [kind.kind]
+    for name in slots_of(kind):
+        words.append(f"{name}=…")
+    if kind is AddedRow:
+        words.append("COLUMN=…")
+    return " ".join(words)
 
 
 def parse(
     text: str, kit: Kit, packet: Packet, note: Note, names: Mapping[str, str] | None = None
 ) -> list[Amendment]:
     """Reads amendments that are separated by `;`. `names` gives the line that each id meant."""
+    amendments = []
+    for kind_name, *pairs in _statements(text):
+        typed = {}
+        for pair in pairs:
+            name, _, value = pair.partition("=")
+            typed[name.lower()] = value
+        kind = kind_named(kit, kind_name)
+        amendments.append(from_fields(kit, kind, typed, packet, note, names))
+    if not amendments:
+        raise ValueError("it holds no amendment")
+    return amendments
+
+
+def _statements(text: str) -> list[list[str]]:
+    """Splits text into statements, and each statement into words, as a shell would."""
     lexer = shlex.shlex(text, posix=True, punctuation_chars=";")
-    lexer.whitespace_split, lexer.commenters = True, ""
+    lexer.whitespace_split = True
+    lexer.commenters = ""
     statements: list[list[str]] = [[]]
     for word in lexer:
         if word == ";":
             statements.append([])
         else:
             statements[-1].append(word)
-    amendments = []
-    for name, *pairs in filter(None, statements):
-        typed = {key.lower(): value for key, _, value in (pair.partition("=") for pair in pairs)}
-        amendments.append(from_fields(kit, kind_named(kit, name), typed, packet, note, names))
-    if not amendments:
-        raise ValueError("it holds no amendment")
-    return amendments
+    return [words for words in statements if words]
 
 
 def from_fields(
@@ -88,67 +119,110 @@ def from_fields(
     note: Note,
     names: Mapping[str, str] | None = None,
 ) -> Amendment:
-    """An amendment from the text that a person gave for each field."""
-    slots, fields = slots_of(kind), dict[str, object]()
+    """Builds an amendment from the text that a person gave for each field."""
     if kind is AddedRow:
         cells = dict(typed)
-        fields = {"table": cells.pop("table", kit.declared.lines), "cells": cells}
-        return built(kit, kind, fields, note, packet)
+        table = cells.pop("table", kit.declared.lines)
+        return built(kit, kind, {"table": table, "cells": cells}, note, packet)
+
+    names = names or {}
+    slots = slots_of(kind)
+    fields: dict[str, object] = {}
     for name, text in typed.items():
         if name not in slots:
             raise ValueError(f"{kind.kind} has no {name!r}: write {usage(kind)}")
-        parts = text.split("+") if slots[name].many else [text]
-        read = [_typed(slots[name], part.strip(), packet, note, names or {}) for part in parts]
-        fields[name] = read if slots[name].many else read[0]
+        slot = slots[name]
+        if slot.many:
+            fields[name] = [_read(slot, part, packet, note, names) for part in text.split("+")]
+        else:
+            fields[name] = _read(slot, text, packet, note, names)
     return built(kit, kind, fields, note, packet)
+
+
+def _read(slot: Slot, text: str, packet: Packet, note: Note, names: Mapping[str, str]) -> object:
+    text = text.strip()
+    if slot.refers_to:
+        name = names.get(squashed(text), text)
+        return subject_named(name, packet.subjects(slot.refers_to)).id
+    if slot.type is date:
+        return values.day(text)
+    if slot.type is Decimal:
+        amount = _typed_amount(slot, text)
+        _refuse_a_slip(slot, text, amount, note)
+        return amount
+    if slot.choices:
+        return text.lower()
+    return text
+
+
+def _amount_pattern(slot: Slot) -> re.Pattern[str]:
+    """Returns a pattern with two groups: a number, and any of the slot's units after it."""
+    unit = "(?!)"  # This matches nothing.
+    if slot.units:
+        unit = unit_pattern(slot.units).pattern
+    return re.compile(rf"(?<![\w-])({NUMBER})(?![\d-]) ?({unit})?")
+
+
+def _scale(slot: Slot, unit: str | None) -> Decimal:
+    if unit and slot.units:
+        return scale_of(unit, slot.units)
+    return Decimal(1)
+
+
+def _typed_amount(slot: Slot, text: str) -> Decimal:
+    match = _amount_pattern(slot).fullmatch(folded(text))
+    if not match:
+        raise ValueError(f"{text!r} is not a figure")
+    digits, unit = match.groups()
+    return values.number(digits) * _scale(slot, unit)
+
+
+def _refuse_a_slip(slot: Slot, text: str, typed: Decimal, note: Note) -> None:
+    """Refuses an amount that differs from one in the note only by a slipped point or unit."""
+    in_note = []
+    for digits, unit in _amount_pattern(slot).findall(folded(note.text)):
+        scale = _scale(slot, unit)
+        for value in possible_values(digits):
+            in_note.append(value * scale)
+    if typed in in_note:
+        return
+    for amount in in_note:
+        if _significant_digits(amount) == _significant_digits(typed):
+            raise ValueError(f"its {slot.name} is {text}, but the note says {values.plain(amount)}")
+
+
+def _significant_digits(number: Decimal) -> tuple[int, ...]:
+    return number.normalize().as_tuple().digits
 
 
 def require_named(amendment: Amendment, packet: Packet, note: Note) -> None:
     """Catches a person's slip: a fact about one subject, from a note that names only others."""
-    words = f" {_words(note.text)} "
-    slots = () if isinstance(amendment, Remark) else slots_of(type(amendment)).values()
-    for slot in (slot for slot in slots if slot.refers_to and not slot.many):
-        subjects, chosen = packet.subjects(slot.refers_to), getattr(amendment, slot.name)
-        named = [each.name for each in subjects if f" {_words(each.name)} " in words]
-        for own in (each for each in subjects if each.id == chosen):
-            spellings = (squashed(folded(name)) for name in (own.id, own.name, *own.aliases))
-            if named and not any(each in squashed(words) for each in spellings):
-                raise ValueError(f"its {slot.name} is {own.name}, but the note names {named[0]}")
+    if isinstance(amendment, Remark):
+        return
+    note_words = _words(note.text)
+    for slot in slots_of(type(amendment)).values():
+        if not slot.refers_to or slot.many:
+            continue
+        subjects = packet.subjects(slot.refers_to)
+        named = [subject.name for subject in subjects if _words(subject.name) in note_words]
+        if not named:
+            continue
+        chosen_id = getattr(amendment, slot.name)
+        for subject in subjects:
+            if subject.id == chosen_id and not _is_mentioned(subject, note_words):
+                raise ValueError(
+                    f"its {slot.name} is {subject.name}, but the note names {named[0]}"
+                )
+
+
+def _is_mentioned(subject: Subject, note_words: str) -> bool:
+    """Whether the note has any spelling of the subject, even inside another word."""
+    letters = squashed(note_words)
+    spellings = (subject.id, subject.name, *subject.aliases)
+    return any(squashed(folded(spelling)) in letters for spelling in spellings)
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", folded(text)))
-
-
-def _typed(slot: Slot, text: str, packet: Packet, note: Note, names: Mapping[str, str]) -> object:
-    if slot.refers_to:
-        subjects = packet.subjects(slot.refers_to)
-        return subject_named(names.get(squashed(text), text), subjects).id
-    if slot.type is date:
-        return values.day(text)
-    if slot.type is Decimal:
-        return _figure(slot, text, note)
-    return text.lower() if slot.choices else text
-
-
-def _figure(slot: Slot, text: str, note: Note) -> Decimal:
-    """Refuses a figure that differs from the note's only by a slipped point or unit."""
-    typed, *_ = _amounts(slot, text, whole=True)
-    stated = _amounts(slot, note.text, whole=False)
-    for figure in stated if typed not in stated else ():
-        if figure.normalize().as_tuple().digits == typed.normalize().as_tuple().digits:
-            raise ValueError(f"its {slot.name} is {text}, but the note says {values.plain(figure)}")
-    return typed
-
-
-def _amounts(slot: Slot, text: str, *, whole: bool) -> list[Decimal]:
-    unit = unit_pattern(slot.units).pattern if slot.units else "(?!)"
-    pattern = re.compile(rf"(?<![\w-])({NUMBER})(?![\d-]) ?({unit})?")
-    if whole and not pattern.fullmatch(folded(text)):
-        raise ValueError(f"{text!r} is not a figure")
-    amounts: list[Decimal] = []
-    for digits, name in pattern.findall(folded(text)):
-        scale = scale_of(name, slot.units) if name and slot.units else 1
-        figures = [values.number(digits)] if whole else readings(digits)
-        amounts += (figure * scale for figure in figures)
-    return amounts
+    """Returns the words with a space around each, so that `in` finds only whole words."""
+    words = re.findall(r"[^\W_]+", folded(text))
+    return f" {' '.join(words)} "

@@ -30,121 +30,169 @@ _PLAIN_SLOTS = {"date": DATE, "number": NUMBER, "time": r"\d{1,2}:\d\d"}
 OTHER = "other "
 
 
-def pattern_of(slot: Slot) -> str:
-    if slot.type is date:
-        return DATE
-    if slot.type in (Decimal, int):
-        return NUMBER + (f" ?{unit_pattern(slot.units).pattern}" if slot.units else "")
-    if slot.choices:
-        return "|".join(re.escape(folded(choice)) for choice in slot.choices)
-    return _NAME if slot.refers_to or slot.quoted else r"[\w.-]{1,40}?"
-
-
-def claimed(slot: Slot, text: str) -> object:
-    """The text of a slot, as a model would claim it."""
-    if slot.type is date:
-        value: Json = {"value": values.day(text).isoformat()}
-    elif slot.type in (Decimal, int) and (digits := re.match(NUMBER, text)):
-        read = values.count if slot.type is int else values.number
-        value = {"value": read(digits[0]), "unit": text[digits.end() :].strip()}
-    else:
-        value = {"value": text}
-    return {"quote": text, **value}
-
-
-class Template:
-    def __init__(self, kit: Kit, heading: str, text: str) -> None:
-        """`heading` is a kind of claim, with any fields that are fixed: `sum single=yes`."""
-        name, *fixed = heading.split()
-        self.kit, self.kind = kit, kind_named(kit, name)
-        self.fixed = {field: value for field, _, value in (pair.partition("=") for pair in fixed)}
-        # A slot may be a field of any kind, since a request names the same things as a grant.
-        self.slots = {
-            name: slot
-            for kind in (*kit.amendments, self.kind)
-            for name, slot in slots_of(kind).items()
-        }
-        pieces = _SLOT.split(folded(text).removesuffix("."))
-        self.names = pieces[1::2]
-        pieces[::2] = map(re.escape, pieces[::2])
-        pieces[1::2] = (f"({self._pattern(name)})" for name in self.names)
-        self.pattern = re.compile("".join(pieces) + r"\.?")
-        if self.kind is Correction:
-            premise_named(kit, self.fixed.get("field", ""))
-        given = {name.partition(".")[0] for name in (*self.names, *self.fixed)}
-        for slot in slots_of(self.kind).values():
-            if slot.required and slot.name not in given:
-                raise ValueError(f"the template {text!r} lacks the slot {{{slot.name}}}")
-
-    def _pattern(self, name: str) -> str:
-        slot = self.slots.get(name.partition(".")[0])
-        return pattern_of(slot) if slot else _PLAIN_SLOTS.get(name, _NAME)
-
-    def read(self, filled: Sequence[str], checker: Checker) -> Reading:
-        """Raises ValueError unless each slot holds what its name says."""
-        found: Json = {}
-        for name, text in zip(self.names, filled, strict=True):
-            if slot := self.slots.get(name.partition(".")[0]):
-                value = checker.value(slot, claimed(slot, text))
-                if found.setdefault(name, value) != value:
-                    raise ValueError(f"it gives {name} two values")
-            else:
-                self._check_word(name, text, checker.packet)
-        fields: Json = dict(self.fixed)
-        for name, slot in slots_of(self.kind).items():
-            given = [found[each] for each in sorted(found) if each.partition(".")[0] == name]
-            if given:
-                fields[name] = given if slot.many else given[0]
-        return Reading(
-            [built(self.kit, self.kind, fields, checker.note, checker.packet)], "template"
-        )
-
-    def _check_word(self, name: str, text: str, packet: Packet) -> None:
-        own = [folded(word) for word in packet.words().get(name.removeprefix(OTHER), ())]
-        if name == "date":
-            values.likely_day(text)
-        elif name.startswith(OTHER):
-            if not _is_another(text, own, self.kit.templates.get(name)):
-                raise ValueError(f"{text!r} is not plainly an {name}")
-        elif name not in _PLAIN_SLOTS and text not in own:
-            raise ValueError(f"{text!r} is not the packet's {name}")
-
-
-def _is_another(text: str, own: list[str], listed: Sequence[str] | None) -> bool:
-    """A name that is merely unknown may be the packet's own, misspelt."""
-    if listed is None:
-        shapes = {re.sub(r"\d", "0", each) for each in (text, *own)}
-        return bool(own) and text not in own and len(shapes) == 1
-    return text not in own and bool(own) and {text, *own} <= set(map(folded, listed))
-
-
-@cache
-def templates_of(kit: Kit) -> list[Template]:
-    """Raises ValueError for a template that could never be read."""
-    return [
-        Template(kit, heading, text)
-        for heading, texts in kit.templates.items()
-        if not heading.startswith(OTHER)
-        for text in texts
-    ]
-
-
-def merged(*sources: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for source in sources:
-        for heading, texts in source.items():
-            found.setdefault(heading, []).extend(texts)
-    return found
-
-
 def read(kit: Kit, packet: Packet, note: Note) -> Reading:
-    text, readings = folded(note.text), []
+    """Reads a note with the kit's templates. Every template that fits must read it alike."""
+    text = folded(note.text)
+    readings = []
     for template in templates_of(kit):
-        if match := template.pattern.fullmatch(text):
+        match = template.pattern.fullmatch(text)
+        if match:
             with suppress(ValueError):
                 readings.append(template.read(match.groups(), Checker(kit, packet, note)))
     if not readings:
         return Reading(unread=NO_TEMPLATE)
-    if not all(readings[0].agrees_with(other) for other in readings):
+    first, *others = readings
+    if not all(first.agrees_with(other) for other in others):
         return Reading(unread="two templates read it differently")
-    return readings[0]
+    return first
+
+
+@cache
+def templates_of(kit: Kit) -> list["Template"]:
+    """Compiles the kit's templates. Raises ValueError for a template that could never be read."""
+    templates = []
+    for heading, texts in kit.templates.items():
+        if heading.startswith(OTHER):
+            continue  # Such a heading lists names, such as the other markets, and not templates.
+        for text in texts:
+            templates.append(Template(kit, heading, text))
+    return templates
+
+
+def merged(*sources: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """Joins several collections of templates, heading by heading."""
+    by_heading: dict[str, list[str]] = {}
+    for source in sources:
+        for heading, texts in source.items():
+            by_heading.setdefault(heading, []).extend(texts)
+    return by_heading
+
+
+def pattern_of(slot: Slot) -> str:
+    """Returns a pattern for the text that can fill a slot."""
+    if slot.type is date:
+        return DATE
+    if slot.type in (Decimal, int):
+        if slot.units:
+            return f"{NUMBER} ?{unit_pattern(slot.units).pattern}"
+        return NUMBER
+    if slot.choices:
+        return "|".join(re.escape(folded(choice)) for choice in slot.choices)
+    if slot.refers_to or slot.quoted:
+        return _NAME
+    return r"[\w.-]{1,40}?"
+
+
+def claimed(slot: Slot, text: str) -> object:
+    """Turns the text in a slot into the quote and value that a model would claim."""
+    if slot.type is date:
+        return {"quote": text, "value": values.day(text).isoformat()}
+    if slot.type in (Decimal, int):
+        digits = re.match(NUMBER, text)
+        if digits:
+            read_number = values.count if slot.type is int else values.number
+            unit = text[digits.end() :].strip()
+            return {"quote": text, "value": read_number(digits[0]), "unit": unit}
+    return {"quote": text, "value": text}
+
+
+class Template:
+    """One wording of one kind of claim.
+
+    `heading` names the kind, with any fields that are fixed, as in `sum single=yes`.
+    """
+
+    def __init__(self, kit: Kit, heading: str, text: str) -> None:
+        kind_name, *pairs = heading.split()
+        self.kit = kit
+        self.kind = kind_named(kit, kind_name)
+        self.fixed: dict[str, str] = {}
+        for pair in pairs:
+            field, _, value = pair.partition("=")
+            self.fixed[field] = value
+
+        # A slot may be a field of any kind, since a request names the same things as a grant.
+        self.slots: dict[str, Slot] = {}
+        for kind in (*kit.amendments, self.kind):
+            self.slots.update(slots_of(kind))
+
+        # The pieces are literal text and the names of slots, by turns.
+        pieces = _SLOT.split(folded(text).removesuffix("."))
+        self.names = pieces[1::2]
+        pattern = re.escape(pieces[0])
+        for name, literal in zip(self.names, pieces[2::2], strict=True):
+            pattern += f"({self._pattern(name)}){re.escape(literal)}"
+        self.pattern = re.compile(pattern + r"\.?")
+        self._require_every_field(text)
+
+    def _pattern(self, name: str) -> str:
+        slot = self.slots.get(_field_of(name))
+        if slot:
+            return pattern_of(slot)
+        return _PLAIN_SLOTS.get(name, _NAME)
+
+    def _require_every_field(self, text: str) -> None:
+        if self.kind is Correction:
+            premise_named(self.kit, self.fixed.get("field", ""))  # This raises if there is none.
+        given = set(map(_field_of, [*self.names, *self.fixed]))
+        for slot in slots_of(self.kind).values():
+            if slot.required and slot.name not in given:
+                raise ValueError(f"the template {text!r} lacks the slot {{{slot.name}}}")
+
+    def read(self, texts: Sequence[str], checker: Checker) -> Reading:
+        """Reads the text in each slot. Raises ValueError unless each is what its name says."""
+        slot_values = self._slot_values(texts, checker)
+        by_field: dict[str, list[object]] = {}
+        for name in sorted(slot_values):
+            by_field.setdefault(_field_of(name), []).append(slot_values[name])
+
+        fields: Json = dict(self.fixed)
+        for name, slot in slots_of(self.kind).items():
+            given = by_field.get(name)
+            if given:
+                fields[name] = given if slot.many else given[0]
+        amendment = built(self.kit, self.kind, fields, checker.note, checker.packet)
+        return Reading([amendment], "template")
+
+    def _slot_values(self, texts: Sequence[str], checker: Checker) -> Json:
+        slot_values: Json = {}
+        for name, text in zip(self.names, texts, strict=True):
+            slot = self.slots.get(_field_of(name))
+            if not slot:
+                self._check_word(name, text, checker.packet)
+                continue
+            value = checker.value(slot, claimed(slot, text))
+            if name not in slot_values:
+                slot_values[name] = value
+            elif slot_values[name] != value:
+                raise ValueError(f"it gives {name} two values")
+        return slot_values
+
+    def _check_word(self, name: str, text: str, packet: Packet) -> None:
+        """Checks a slot that is no amendment's field, such as `{market}` or `{other market}`."""
+        words = packet.words().get(name.removeprefix(OTHER), ())
+        packet_words = [folded(word) for word in words]
+        if name == "date":
+            values.likely_day(text)  # This raises if the text is no date.
+        elif name.startswith(OTHER):
+            if not _is_another(text, packet_words, self.kit.templates.get(name)):
+                raise ValueError(f"{text!r} is not plainly an {name}")
+        elif name not in _PLAIN_SLOTS and text not in packet_words:
+            raise ValueError(f"{text!r} is not the packet's {name}")
+
+
+def _field_of(slot_name: str) -> str:
+    """The slots `{members.1}` and `{members.2}` both fill the field `members`."""
+    return slot_name.partition(".")[0]
+
+
+def _is_another(text: str, packet_words: list[str], listed: Sequence[str] | None) -> bool:
+    """Whether the text plainly names something else. An unknown name may only be misspelt."""
+    if not packet_words or text in packet_words:
+        return False
+    names = {text, *packet_words}
+    if listed is not None:
+        return names <= set(map(folded, listed))
+    # With no list to go by, the names must differ only in their digits, as lot numbers do.
+    shapes = {re.sub(r"\d", "0", name) for name in names}
+    return len(shapes) == 1
