@@ -74,7 +74,13 @@ class BundleSettings(Model):
     values: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """For each column, the user's code -> what it stands for."""
     constants: dict[str, dict[str, Text]] = Field(default_factory=dict)
-    """For each table, a column that it lacks -> the value for every row of every file."""
+    """For each table, a column that it lacks -> its value.
+
+    A `lasting` column, such as a unit, has this value in every file. For any other column, such
+    as a crop, the value is only proposed, and a person confirms it for each file.
+    """
+    every_file: dict[str, dict[str, Text]] = Field(default_factory=dict)
+    """For each table, a column that it lacks -> the value that a person says is always true."""
     one_file: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """A sheet's name and digest -> the columns that it lacks, each with its value."""
     answered: list[Answered] = Field(default_factory=list)

@@ -207,7 +207,7 @@ qualifier = "MEAN"
 unit = { M = "ppm" }
 qualifier = { O = "" }
 limit = { NT = "No MRL" }
-[constants.results]
+[every_file.results]
 sampled = 2026-09-14
 """
     files = {"results.csv": results, "limits.csv": limits, "recon.toml": settings}

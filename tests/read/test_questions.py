@@ -142,6 +142,49 @@ def test_a_crop_that_was_given_for_one_file_is_asked_for_again(project, answer):
     assert actions(project.review("bundle")) == ["HOLD_LOT"]
 
 
+@pytest.mark.parametrize(
+    "results",
+    [
+        "lot,sampled,analyte,result\nL-1,2026-09-14,Captan,1\n",
+        "lot,crop,sampled,analyte,result\nL-1,,2026-09-14,Captan,1\n",
+    ],
+    ids=["no column", "blank cell"],
+)
+def test_a_crop_under_constants_is_only_proposed_for_each_file(project, answer, results):
+    settings = '[constants.results]\ncommodity = "Pears"\nunit = "mg/kg"\n'
+    files = {"limits.csv": LIMITS, "results.csv": results, "recon.toml": settings}
+    assert actions(project.review_bundle(files)) == ["READ_NOTES"]
+    project.recon("map", "bundle", "--no-ask")
+    assert actions(project.review("bundle")) == ["READ_NOTES"]
+    (question,), _ = answer({})
+    assert (question.proposal, question.packets) == ("Pears", 1)
+    assert actions(project.review("bundle")) == ["RELEASE_LOT"]
+
+    project.write("bundle/results.csv", results.replace("L-1", "L-2"))
+    assert actions(project.review("bundle")) == ["READ_NOTES"]
+    answer({"the crop": "Plums"})
+    assert actions(project.review("bundle")) == ["HOLD_LOT"]
+
+    project.write("bundle/results.csv", results.replace("L-1", "L-3"))
+    answer({"the crop": "always Pears"})
+    project.write("bundle/results.csv", results.replace("L-1", "L-4"))
+    assert actions(project.review("bundle")) == ["RELEASE_LOT"]
+
+
+def test_a_constant_that_no_row_takes_is_not_asked_about(project):
+    files = {"results.csv": CLEAN, "recon.toml": '[constants.results]\ncommodity = "Plums"\n'}
+    assert set(actions(project.review_bundle(files))) == {"RELEASE_LOT"}
+
+
+@pytest.mark.parametrize(
+    ("lot", "action"),
+    [("HOLD 1234", "READ_NOTES"), ("Batch 1234", "RELEASE_LOT"), ("AB 1234", "RELEASE_LOT")],
+)
+def test_a_word_before_the_number_of_an_id_is_asked_about(project, lot, action):
+    results = f"lot,crop,sampled,analyte,result,limit\n{lot},Pears,2026-09-14,Captan,1,3\n"
+    assert actions(project.review_bundle({"results.csv": results})) == [action]
+
+
 def test_map_is_not_content_while_a_review_refuses(project):
     project.write("bundle/results.csv", CLEAN + "L-3,Pears,2026-03-04,Captan,#N/A,3\n")
     said = project.recon("map", "bundle").stdout

@@ -110,12 +110,13 @@ class Header:
         self.constants: dict[str, Cell] = {}
         self.assumed: dict[str, str] = {}
         """The constants that the table itself does not state, each with where it is from."""
-        self._assume(vocabulary.settings.constants.get(self.table.name, {}), "for every file")
-        if sheet and vocabulary.settings.one_file:
-            self._assume(vocabulary.settings.one_file.get(sheet.identity, {}), "for this file")
+        self.proposed: set[str] = set()
+        """The constants that may have been true of an earlier file only, such as a crop."""
+        self._assume_from_settings(sheet)
         for column, value in block.items():
             if self.constants.get(column) != value:
                 self.assumed.pop(column, None)
+                self.proposed.discard(column)
             self.constants[column] = value
         self.columns: dict[int, Assigned] = {}
         self.ignored: set[int] = set()
@@ -130,11 +131,25 @@ class Header:
             self._spread(below)
         self.units = {n: vocabulary.unit_of(self.headings[n]) for n in self.columns}
 
-    def _assume(self, answers: Mapping[str, str], scope: str) -> None:
+    def _assume_from_settings(self, sheet: Sheet | None) -> None:
+        """Takes the values that recon.toml gives. An answer about this very file comes first."""
+        settings = self.vocabulary.settings
+        for column, value in settings.constants.get(self.table.name, {}).items():
+            if self.table.is_lasting(column):
+                self._assume({column: value}, "as answered for every file")
+            else:
+                self._assume({column: value}, "which no one has confirmed for this file")
+                self.proposed.add(column)
+        self._assume(settings.every_file.get(self.table.name, {}), "as answered for every file")
+        if sheet and settings.one_file:
+            self._assume(settings.one_file.get(sheet.identity, {}), "as answered for this file")
+
+    def _assume(self, answers: Mapping[str, str], origin: str) -> None:
         for column, value in answers.items():
             if column in self.table.columns:
                 self.constants[column] = value
-                self.assumed[column] = f"as answered {scope}"
+                self.assumed[column] = origin
+                self.proposed.discard(column)
 
     @property
     def unknown(self) -> list[int]:

@@ -11,7 +11,7 @@ from .contents import Contents
 from .headers import IGNORE
 from .ids import Ids
 from .marks import Loose, Marks, kind_of
-from .rows import TableRow
+from .rows import Segment, TableRow
 from .strays import Stray
 from .tables import NOTE
 
@@ -39,6 +39,13 @@ def leftover(loose: Loose, *, refers: bool = False) -> Leftover:
 def unknown_cell(heading: str, text: str, place: str = "") -> Loose:
     label = f"column {heading.removeprefix('column ')}"  # one with no heading is called `column G`
     return Loose(label, text, place, is_column=True, column=heading, gist=text)
+
+
+def unconfirmed_value(segment: Segment, column: str) -> Loose:
+    """The text ends in the file's digest, so that a ruling on it covers no later file."""
+    value = shown(segment.header.constants[column])
+    text = f"recon.toml proposes {value}: confirm it with `recon map` for {segment.sheet.identity}"
+    return Loose(f"assumed {column}", text, segment.sheet.label)
 
 
 def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
@@ -120,6 +127,9 @@ class Unplaced:
             is_of_a_table = loose.is_a_title or loose.is_column
             named = () if is_of_a_table else self.ids.named_in(loose.text)
             self.add(loose, named, contents.marks.of_text(loose))
+        for segment in contents.segments:
+            for column in segment.unconfirmed():
+                self.add(unconfirmed_value(segment, column), named=())
 
     def close(self, *, with_notes: bool = True) -> None:
         """Keeps a packet's share of the work bounded, however much concerns them all."""

@@ -24,6 +24,7 @@ _SIGN = re.compile(r"[?!*†‡]+")
 """A query, or the mark of a footnote."""
 _AFTER_AN_ID = re.compile(r"(?<=\d)[A-Za-z]{0,2}([\W_]*[^\W\d_]{3}.*| [^\W\d_]{2}(?![^\W_]).*)")
 _BEFORE_AN_ID = re.compile(r"([^\W\d_]{2}\D*) [A-Z]{1,5}[-_/]?\d")
+_BEFORE_A_NUMBER = re.compile(r"([^\W\d_]{3}\D*) #?\d")
 _CODE_PREFIX = re.compile(r"\b[A-Z]{1,3}(?=[-_/]?\d)")
 
 
@@ -134,6 +135,8 @@ class Remarks:
             if _is_in_words(text, column, set(re.findall(r"[a-z]+", headings))):
                 return text
         gist = remark_in(text, column, is_id=name == self.tables.key)
+        if not gist and name == self.tables.key:
+            gist = self._words_before_a_number(text)
         if gist and not segment.table.is_shared and bare(text) in self._reference(name):
             return ""
         if gist and segment.table.is_shared and column.scope:
@@ -141,6 +144,16 @@ class Remarks:
             self._add_scope(segment, name, text, gist)
             return ""
         return gist
+
+    def _words_before_a_number(self, text: str) -> str:
+        """Gives `HOLD` for the id `HOLD 1234`. `Batch 1234` only repeats a heading of the ids."""
+        match = _BEFORE_A_NUMBER.match(text)
+        if not match:
+            return ""
+        headings = f"{self.tables.key}, {self.tables.main.aliases[self.tables.key]}"
+        if _is_in_words(match[1], Column(), set(re.findall(r"[a-z]+", headings))):
+            return match[1].strip()
+        return ""
 
     def _add_scope(self, segment: Segment, name: str, text: str, gist: str) -> None:
         loose = remark(name, text, gist)._replace(place=segment.sheet.label)

@@ -64,6 +64,20 @@ class Segment:
                 cells.update(line[position] for _, line in self.lines)
         return set(map(shown, cells)) - {""}
 
+    def unconfirmed(self) -> list[str]:
+        """The columns in which a row takes a proposed value, and so waits for a person."""
+        proposed = sorted(self.header.proposed.intersection(self.header.constants))
+        return [column for column in proposed if not self._states_in_every_row(column)]
+
+    def _states_in_every_row(self, column: str) -> bool:
+        if column in self.table.having(lambda slot: slot.many):
+            return False  # a constant is added to the values that such a column has
+        for row in self.rows():
+            position = row.layout.positions.get(column)
+            if position is None or row.cells[position] == "":
+                return False
+        return True
+
     def settled(
         self, position: int | None, prove: Callable[[str], str | None], setting: str | None
     ) -> str | None:

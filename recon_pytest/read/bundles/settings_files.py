@@ -37,8 +37,8 @@ def checked_settings(tables: Tables, text: str) -> BundleSettings:
     _require("[columns] and [values]", [*settings.columns, *settings.values], columns)
     for given in settings.one_file.values():
         _require("[one_file]", given, columns)
-    named = [*settings.tables, *settings.headings, *settings.constants]
-    _require("[tables], [headings] and [constants]", named, by_name)
+    named = [*settings.tables, *settings.headings, *settings.constants, *settings.every_file]
+    _require("[tables], [headings], [constants] and [every_file]", named, by_name)
     for mark in settings.leftovers.values():
         _require(
             "[leftovers]",
@@ -46,6 +46,8 @@ def checked_settings(tables: Tables, text: str) -> BundleSettings:
         )
     for name, constants in settings.constants.items():
         _require(f"[constants.{name}]", constants, by_name[name].columns)
+    for name, constants in settings.every_file.items():
+        _require(f"[every_file.{name}]", constants, by_name[name].columns)
     for name, headings in settings.headings.items():
         for meaning in map(meaning_of, headings.values()):
             used = [meaning["column"], *(each for each in meaning if each != "column")]

@@ -56,6 +56,10 @@ class Table:
         """By column. A detail may also be a field of each row, as the day of a sample is."""
         return {slot.heading: slot for slot in (*self.slots, *self.details)}
 
+    def is_lasting(self, column: str) -> bool:
+        """Whether a value that is given for one file, such as a unit, holds for later files too."""
+        return column in self.slot_of and self.slot_of[column].column.lasting
+
     @cached_property
     def names(self) -> set[str]:
         """For its file or sheet."""

@@ -153,7 +153,12 @@ class TableQuestions:
                 yield question
         unproposed = self._unproposed(segment)
         in_columns = {column.name for column in segment.header.columns.values()}
+        unconfirmed = segment.unconfirmed()
+        for column in unconfirmed:
+            yield self._of_proposed_constant(segment, column)
         for column in [self.tables.key, *segment.table.slot_of]:
+            if column in unconfirmed:
+                continue
             is_given = column in segment.header.given and column not in segment.header.assumed
             if column in segment.table.columns and column not in in_columns and not is_given:
                 question = self.of_constant(segment, column)
@@ -238,8 +243,9 @@ class TableQuestions:
         """A crop or a date is true of one file only, so the next file is asked about again."""
         table, sheet = segment.table, segment.sheet
         slot = table.slot_of.get(column)
-        is_lasting = slot is not None and slot.column.lasting
-        if is_lasting or column in self.contents.settings.constants.get(table.name, {}):
+        if column in self.contents.settings.every_file.get(table.name, {}):
+            keys, scope = ("every_file", table.name, column), "It holds for later files too."
+        elif table.is_lasting(column):
             keys, scope = ("constants", table.name, column), "It holds for later files too."
         else:
             keys, scope = ("one_file", sheet.identity, column), "It holds for this file only."
@@ -257,6 +263,24 @@ class TableQuestions:
         )
         if column in segment.header.assumed:
             question.answer = shown(segment.header.constants[column])
+        return question
+
+    def _of_proposed_constant(self, segment: Segment, column: str) -> Question:
+        """Asks whether a value under [constants] is true of this file, or even of every file."""
+        question = self.of_constant(segment, column)
+        value = shown(segment.header.constants[column])
+        for_every_file: Keys = ("every_file", segment.table.name, column)
+        others = [option for option in question.options if option.value != value]
+        question.options = [
+            Option(value, "recon.toml has this value, perhaps from an earlier file"),
+            *others,
+            Option(
+                f"always {value}", "it is true of every later file too", {for_every_file: value}
+            ),
+        ]
+        question.proposal = value
+        question.answer = ""
+        question.is_open = True
         return question
 
 

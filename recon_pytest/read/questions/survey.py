@@ -139,7 +139,8 @@ class Reading:
             if segment.header.lacking and not segment.sheet.holds:
                 yield from self.of_texts.of_labels(segment)
             for question in self.of_tables.of_table(segment):
-                question.packets = self._waiting[f"column {question.name}"]
+                label = "column" if question.is_a_column else "assumed"
+                question.packets = self._waiting[f"{label} {question.name}"]
                 yield question
         for keys, error in self._errors.items():
             question = of_refusal(contents.tables, contents.settings, error)
