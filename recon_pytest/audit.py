@@ -5,10 +5,23 @@ from recon_pytest.measure.audit.auditor import (
     Answer,
     Auditor,
     Case,
+    ExpectedCounts,
     Json,
     Note,
-    Plan,
     first_that_fits,
 )
 
-__all__ = ["Answer", "Auditor", "Case", "Json", "Note", "Plan", "first_that_fits", "text"]
+Plan = ExpectedCounts
+"""An auditor knows a plan only by the counts that it expects of it."""
+
+__all__ = [
+    "Answer",
+    "Auditor",
+    "Case",
+    "ExpectedCounts",
+    "Json",
+    "Note",
+    "Plan",
+    "first_that_fits",
+    "text",
+]

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from functools import cache
 
-from recon_pytest.kits.residue.sets.cases import concentration_spellings
+from recon_pytest.kits.residue.sets.draft import concentration_spellings
 from recon_pytest.measure.generation import wording
 
 UNITS = {"ppm": "ppm", "ug": "µg/kg", "ppb": "ppb"}

@@ -1,85 +1,114 @@
-"""What a kit hands to the gate."""
+"""The types with which a kit describes its auditor."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any, NamedTuple, Protocol
 
 Json = dict[str, Any]
 
 
 class Note(NamedTuple):
+    """A note as the packet prints it."""
+
     text: str
     place: str | None = None
 
 
 class Answer(NamedTuple):
+    """The auditor's own answer for one line."""
+
     finding: str
-    """Why the line is decided so. Finer than the label, so that it can be held against a case."""
+    """Why the line is decided so. It says more than the label, so it can be held against a case."""
     label: Json
     """The line as the key should have it, without its id, case and channel."""
 
 
 class Packet(Protocol):
-    """One packet as an auditor reads it. Whatever it cannot read, it raises on."""
+    """One packet as an auditor reads it. The auditor raises on anything that it cannot read."""
 
     id: str
     notes: list[Note]
 
     def answers(self, facts: Sequence[Json]) -> dict[str, Answer]:
-        """Decide every line. Each fact has its note's ``place``, and none has been retracted."""
+        """Decides every line. Each fact has its note's ``place``, and none has been retracted."""
 
     def read_facts(self, note: str) -> list[Json]:
-        """The facts of a note in one of the core wordings. Any other note has none."""
+        """Returns the facts of a note in one of the core wordings. Any other note has none."""
 
     def states(self, note: str, fact: Json) -> bool:
-        """Whether the note spells out the fact's figures and dates."""
+        """Whether the note spells out the fact's numbers and dates."""
 
     def lines_under(self, fact: Json) -> set[str]:
-        """The lines that the fact is about."""
+        """Returns the lines that the fact is about."""
 
     def subjects_in(self, note: str) -> list[str]:
-        """The packet's subjects that the note names."""
+        """Returns the packet's subjects that the note names."""
 
     def moved_over_limit(self, label: Json) -> str | None:
-        """The packet's text, with a figure of this clear line moved just far enough to hold it."""
+        """Returns the packet's text, with a number changed just enough to hold this clear line."""
 
 
 class Case(NamedTuple):
-    """What a planted line must come to, and the kinds of fact that may bring it there."""
+    """The findings that a planted line may have, and the kinds of fact that may lead to them."""
 
     findings: set[str]
     facts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Plan:
-    """One round of a set. Clean lines that it does not count must be the majority."""
+class ExpectedCounts:
+    """How many of each case and action one round of a plan must have.
+
+    If ``cases`` has no count of clean lines, they must be the majority.
+    """
 
     packets: int
     cases: Mapping[str, int]
     actions: Mapping[str, int] = field(default_factory=dict)
     lines_per_packet: int | None = None
     one_case_per_packet: bool = False
-    """If so, ``cases`` counts packets, not lines."""
+    """If this is set, ``cases`` counts packets and not lines."""
 
 
 @dataclass(frozen=True)
 class Auditor:
+    """Everything that the key gate needs to know to derive a kit's keys again."""
+
     read: Callable[[str], Packet]
     clear: str
     hold: str
     grounds: Sequence[str]
-    """Where lines have no ground, the decisions that stand in for one."""
+    """The grounds for holding a line or, where lines have no ground, the decisions that hold it."""
     action: Callable[[Sequence[Json]], str]
     cases: Mapping[str, Case]
-    plans: Mapping[str, Plan]
+    plans: Mapping[str, ExpectedCounts]
     units: Mapping[str, str] = field(default_factory=dict)
     """The size of each unit that a claim may be in."""
     withheld: str | None = None
     """The heading of the last section, which never leaves the machine."""
     against_register: Callable[[Any, Json], Iterable[tuple[str, str]]] | None = None
-    """Given a packet and its entry in the register, each line that differs, and how."""
+    """Given a packet and its entry in the register, yields each line that differs, and how."""
+
+
+class Fault(NamedTuple):
+    """Something that is wrong with one packet's key. Its line is empty if it concerns them all."""
+
+    line: str
+    property: str
+    detail: str
 
 
 def first_that_fits(rules: Mapping[str, object]) -> str:
-    return next((finding for finding, fits in rules.items() if fits), "clean")
+    """Returns the first finding whose condition is true, or "clean" if none is."""
+    for finding, fits in rules.items():
+        if fits:
+            return finding
+    return "clean"
+
+
+def exact(value: object) -> object:
+    """Turns a float from JSON into the decimal that was written, and leaves other values alone."""
+    if isinstance(value, float):
+        return Decimal(str(value))
+    return value

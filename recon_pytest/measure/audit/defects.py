@@ -1,4 +1,4 @@
-"""Faults planted in a sound key, to show that the gate catches each of them."""
+"""Plants defects in a sound key, to show that the gate catches each of them."""
 
 import random
 import re
@@ -12,7 +12,7 @@ from recon_pytest.measure.audit.properties import KeyUnderAudit
 
 
 class Seeded(NamedTuple):
-    """A spoiled key, and the violation that it must yield."""
+    """A key with a planted defect, and the violation that the gate must find in it."""
 
     audited: KeyUnderAudit
     packet: str
@@ -20,7 +20,9 @@ class Seeded(NamedTuple):
     property: str
 
 
-class _Place(NamedTuple):
+class _Target(NamedTuple):
+    """One line of a key, at which a defect is to be planted."""
+
     auditor: Auditor
     audited: KeyUnderAudit
     row: Json
@@ -31,62 +33,93 @@ class _Place(NamedTuple):
     def text(self) -> str:
         return self.audited.texts[self.row["packet"]]
 
+    @property
+    def is_clear(self) -> bool:
+        return bool(self.label["decision"] == self.auditor.clear)
+
     def with_labels(self, *labels: Json) -> KeyUnderAudit:
-        at = self.row["lines"].index(self.label)
-        lines = [*self.row["lines"][:at], *labels, *self.row["lines"][at + 1 :]]
-        rows = [row | {"lines": lines} if row is self.row else row for row in self.audited.rows]
+        """Returns a copy of the key, with these labels in place of the line's label."""
+        lines = list(self.row["lines"])
+        position = lines.index(self.label)
+        lines[position : position + 1] = labels
+        rows = []
+        for row in self.audited.rows:
+            if row is self.row:
+                row = row | {"lines": lines}
+            rows.append(row)
         return replace(self.audited, rows=rows)
 
     def with_text(self, text: str) -> KeyUnderAudit:
-        # A chain leaves lazy texts unread, and writes only to its first map.
+        """Returns a copy of the key, with another text for the line's packet."""
+        # A ChainMap leaves the other texts unread, and never writes to them.
         others = cast(MutableMapping[str, str], self.audited.texts)
         return replace(self.audited, texts=ChainMap({self.row["packet"]: text}, others))
 
 
-def _flip_decision(at: _Place) -> KeyUnderAudit:
-    flipped = at.auditor.hold if at.label["decision"] == at.auditor.clear else at.auditor.clear
-    return at.with_labels(at.label | {"decision": flipped})
+def _flip_decision(target: _Target) -> KeyUnderAudit:
+    flipped = target.auditor.hold if target.is_clear else target.auditor.clear
+    return target.with_labels(target.label | {"decision": flipped})
 
 
-def _swap_ground(at: _Place) -> KeyUnderAudit | None:
-    name = "ground" if "ground" in at.label else "decision"
-    if at.label[name] not in at.auditor.grounds:
+def _swap_ground(target: _Target) -> KeyUnderAudit | None:
+    label = target.label
+    field = "ground" if "ground" in label else "decision"
+    if label[field] not in target.auditor.grounds:
         return None
-    others = [ground for ground in at.auditor.grounds if ground != at.label[name]]
-    return at.with_labels(at.label | {name: at.rng.choice(others)})
+    others = [ground for ground in target.auditor.grounds if ground != label[field]]
+    return target.with_labels(label | {field: target.rng.choice(others)})
 
 
-def _invent_citation(at: _Place) -> KeyUnderAudit:
-    if "cites" in at.label:
+def _invent_citation(target: _Target) -> KeyUnderAudit:
+    label = target.label
+    if "cites" in label:
         invented = {"date": "2026-01-01", "quote": "a row that no packet has"}
-        return at.with_labels(at.label | {"cites": [*at.label["cites"], invented]})
-    return at.with_labels(at.label | {"support": [*at.label["support"], "NO-SUCH-RECORD"]})
+        return target.with_labels(label | {"cites": [*label["cites"], invented]})
+    return target.with_labels(label | {"support": [*label["support"], "NO-SUCH-RECORD"]})
 
 
-def _move_figure(at: _Place) -> KeyUnderAudit | None:
-    # Where a note decides the line, the printed figure may not count.
-    if at.label["decision"] != at.auditor.clear or at.label["channel"] != "tables":
+def _drop_line(target: _Target) -> KeyUnderAudit:
+    return target.with_labels()
+
+
+def _double_line(target: _Target) -> KeyUnderAudit:
+    return target.with_labels(target.label, target.label)
+
+
+def _move_figure(target: _Target) -> KeyUnderAudit | None:
+    # Where a note decides the line, the printed number may not count.
+    if not target.is_clear or target.label["channel"] != "tables":
         return None
-    moved = at.auditor.read(at.text).moved_over_limit(at.label)
-    return at.with_text(moved) if moved else None
-
-
-def _delete_note(at: _Place) -> KeyUnderAudit | None:
-    notes = at.row["notes"]
-    about = [note for note in notes if note["facts"] and at.label["id"] in note["lines"]]
-    # Among several notes on a line, or the same words twice, the deciding one is not certain.
-    if at.label["channel"] != "notes" or len(about) != 1:
+    text = target.auditor.read(target.text).moved_over_limit(target.label)
+    if not text:
         return None
-    text, deleted = re.subn(rf"\n *(?:-|Note:) {re.escape(about[0]['text'])}(?=\n)", "", at.text)
-    return at.with_text(text) if deleted == 1 else None
+    return target.with_text(text)
 
 
-_DEFECTS: dict[str, tuple[Callable[[_Place], KeyUnderAudit | None], str]] = {
+def _delete_note(target: _Target) -> KeyUnderAudit | None:
+    if target.label["channel"] != "notes":
+        return None
+    deciding = []
+    for note in target.row["notes"]:
+        if note["facts"] and target.label["id"] in note["lines"]:
+            deciding.append(note["text"])
+    # Among several notes on a line, or the same words twice, the deciding note is not certain.
+    if len(deciding) != 1:
+        return None
+    printed_note = rf"\n *(?:-|Note:) {re.escape(deciding[0])}(?=\n)"
+    text, deleted = re.subn(printed_note, "", target.text)
+    if deleted != 1:
+        return None
+    return target.with_text(text)
+
+
+# Each defect has a function that plants it, and the property that must then fail.
+_DEFECTS: dict[str, tuple[Callable[[_Target], KeyUnderAudit | None], str]] = {
     "flipped-decision": (_flip_decision, "decisions"),
     "wrong-ground": (_swap_ground, "decisions"),
     "invented-citation": (_invent_citation, "citations"),
-    "dropped-line": (lambda at: at.with_labels(), "coverage"),
-    "doubled-line": (lambda at: at.with_labels(at.label, at.label), "coverage"),
+    "dropped-line": (_drop_line, "coverage"),
+    "doubled-line": (_double_line, "coverage"),
     "moved-figure": (_move_figure, "decisions"),
     "deleted-note": (_delete_note, "note-facts"),
 }
@@ -96,12 +129,17 @@ DEFECTS = tuple(_DEFECTS)
 def seed_defect(
     auditor: Auditor, audited: KeyUnderAudit, name: str, rng: random.Random
 ) -> Seeded | None:
-    """A copy of the key with the defect at a random line, or None if no line can take it."""
-    spoil, convicted_by = _DEFECTS[name]
+    """Plants the defect at a random line of a copy of the key. Returns None if no line takes it."""
+    plant, broken_property = _DEFECTS[name]
     unplanned = replace(audited, plan=None)
-    places = [(row, label) for row in audited.rows for label in row["lines"]]
+    places = []
+    for row in audited.rows:
+        for label in row["lines"]:
+            places.append((row, label))
     rng.shuffle(places)
+
     for row, label in places:
-        if spoiled := spoil(_Place(auditor, unplanned, row, label, rng)):
-            return Seeded(spoiled, row["packet"], label["id"], convicted_by)
+        spoiled = plant(_Target(auditor, unplanned, row, label, rng))
+        if spoiled:
+            return Seeded(spoiled, row["packet"], label["id"], broken_property)
     return None

@@ -1,4 +1,4 @@
-"""Layouts and spellings that the auditors have in common."""
+"""Reads the layouts and spellings that the kits' packets have in common, for their auditors."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,16 +12,16 @@ _UNITS = (
     "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
 )  # fmt: skip
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_VALUES = {word: n for n, word in enumerate(_UNITS)} | {
-    word: 10 * n for n, word in enumerate(_TENS, 2)
-}
+_VALUES = dict(zip(_UNITS, range(20), strict=True))
+_VALUES.update(zip(_TENS, range(20, 100, 10), strict=True))
 _WORD = rf"(?:{'|'.join(_VALUES)})\b"
 _SPELLED = re.compile(rf"\b{_WORD}(?: hundred(?: and {_WORD})?|(?: point |[ -]){_WORD})*", re.I)
 _FIELD = re.compile(r"  (\S+(?: \S+)*) *(.*)")
+_UNDERLINE = "\n" + "-" * 64 + "\n"
 
 
 class Block(NamedTuple):
-    """A heading that ends in an id, over indented ``name  value`` rows."""
+    """A block is a heading that ends in an id, above indented ``name  value`` rows."""
 
     id: str
     fields: dict[str, str]
@@ -29,83 +29,114 @@ class Block(NamedTuple):
 
 
 def parts(pattern: str | re.Pattern[str], row: str) -> tuple[str, ...]:
-    if match := re.fullmatch(pattern, row):
-        return match.groups()
-    raise ValueError(f"unexpected text {row[:100]!r}")
+    """Returns the pattern's groups. Raises ValueError unless it matches the whole row."""
+    match = re.fullmatch(pattern, row)
+    if not match:
+        raise ValueError(f"unexpected text {row[:100]!r}")
+    return match.groups()
 
 
 def sections(text: str, headings: Sequence[str]) -> list[str]:
-    """The bodies under underlined headings, which must be exactly these."""
-    pieces = [piece.rpartition("\n") for piece in text.split("\n" + "-" * 64 + "\n")]
-    found = [heading for _, _, heading in pieces[:-1]]
-    if found != list(headings):
-        raise ValueError(f"unexpected sections {found}")
-    return [body.strip("\n") for body, _, _ in pieces[1:]]
+    """Returns the bodies under the underlined headings, which must be exactly these headings."""
+    bodies = []
+    last_lines = []
+    for piece in text.split(_UNDERLINE):
+        body, _, last_line = piece.rpartition("\n")
+        bodies.append(body.strip("\n"))
+        last_lines.append(last_line)
+    # A heading is the last line before an underline, and its body is in the next piece.
+    printed_headings = last_lines[:-1]
+    if printed_headings != list(headings):
+        raise ValueError(f"unexpected sections {printed_headings}")
+    return bodies[1:]
 
 
 def blocks(section: str) -> list[Block]:
-    found = []
+    """Reads a section that holds blocks, with a blank line between them."""
+    entries = []
     for text in section.split("\n\n"):
         heading, *rows = text.splitlines()
         fields = dict(_FIELD.findall(text, len(heading)))
         if len(fields) != len(rows):
             raise ValueError(f"a row under {heading!r} is malformed or repeated")
-        found.append(Block(heading.split()[-1], fields, text))
-    if len({block.id for block in found}) != len(found):
+        entries.append(Block(heading.split()[-1], fields, text))
+    ids = {block.id for block in entries}
+    if len(ids) != len(entries):
         raise ValueError("two entries share an id")
-    return found
+    return entries
 
 
 def on_file(section: str) -> dict[tuple[str, str], Block]:
-    """Records by their reference and type."""
+    """Reads a section of records, and files each under its reference and its type."""
     records = blocks(section)
-    filed = {(record.fields["Reference"], record.fields["Type"]): record for record in records}
+    filed = {}
+    for record in records:
+        filed[record.fields["Reference"], record.fields["Type"]] = record
     if len(filed) != len(records):
         raise ValueError("two records of one type share a reference")
     return filed
 
 
 def tables(section: str) -> list[list[str]]:
-    """The rows of each table, where titles and tables take turns between blank lines."""
-    return [
-        [row.strip() for row in table.splitlines() if row.strip() != "(none)"]
-        for table in section.split("\n\n")[1::2]
-    ]
+    """Returns the rows of each table, where titles and tables take turns between blank lines."""
+    rows_of_tables = []
+    for table in section.split("\n\n")[1::2]:
+        rows = map(str.strip, table.splitlines())
+        rows_of_tables.append([row for row in rows if row != "(none)"])
+    return rows_of_tables
 
 
 def bullets(section: str) -> list[Note]:
-    rows = (row.strip() for row in section.splitlines())
-    return [Note(*parts("- (.+)", row)) for row in rows if row not in ("", "(none)")]
+    """Reads a section that has a note on each row, after a dash."""
+    notes = []
+    for row in map(str.strip, section.splitlines()):
+        if row not in ("", "(none)"):
+            (text,) = parts("- (.+)", row)
+            notes.append(Note(text))
+    return notes
 
 
 def rewritten(text: str, value: str, places: Mapping[str, Block]) -> str:
-    """The text with ``value`` in the named field of each block."""
+    """Returns the text with ``value`` in the named field of each block."""
     for name, block in places.items():
-        text = text.replace(block.text, re.sub(rf"(\n  {name}  +).*", rf"\g<1>{value}", block.text))
+        new_block = re.sub(rf"(\n  {name}  +).*", rf"\g<1>{value}", block.text)
+        text = text.replace(block.text, new_block)
     return text
 
 
 def mentioned(names: Iterable[str], note: str) -> list[str]:
+    """Returns the names that the note has as whole words, in any letter case."""
     note = note.lower()
-    likely = (name for name in names if name.lower() in note)  # spares a pattern for each name
-    return [name for name in likely if re.search(rf"\b{re.escape(name.lower())}\b", note)]
+    present = []
+    for name in names:
+        lowered = name.lower()
+        # The first test is quick, and spares compiling a pattern for nearly every name.
+        if lowered in note and re.search(rf"\b{re.escape(lowered)}\b", note):
+            present.append(name)
+    return present
 
 
 def in_digits(note: str) -> str:
-    """The note with "one hundred and six" as 106, and "two point zero five" as 2.05."""
+    """Returns the note with "one hundred and six" as 106, and "two point zero five" as 2.05."""
+    return _SPELLED.sub(_digits_of, note)
 
-    def digits(match: re.Match[str]) -> str:
-        whole, _, fraction = match[0].lower().partition(" point ")
-        total = 0
-        for word in re.split("[ -]", whole):
-            total = total * 100 if word == "hundred" else total + _VALUES.get(word, 0)
-        decimals = "".join(str(_VALUES.get(word, "")) for word in fraction.split())
-        return f"{total}.{decimals}" if decimals else str(total)
 
-    return _SPELLED.sub(digits, note)
+def _digits_of(spelled: re.Match[str]) -> str:
+    whole, _, fraction = spelled[0].lower().partition(" point ")
+    total = 0
+    for word in re.split("[ -]", whole):
+        if word == "hundred":
+            total *= 100
+        else:
+            total += _VALUES.get(word, 0)
+    decimals = "".join(str(_VALUES.get(word, "")) for word in fraction.split())
+    if decimals:
+        return f"{total}.{decimals}"
+    return str(total)
 
 
 def states_day(note: str, iso_day: str) -> bool:
+    """Whether the note gives this day, in any of the spellings that generated notes use."""
     day = date.fromisoformat(iso_day)
     spellings = [
         iso_day,
@@ -113,4 +144,5 @@ def states_day(note: str, iso_day: str) -> bool:
         f"{day:%B} {day.day}, {day.year}",
         f"{day.day}-{day:%b-%y}",
     ]
-    return bool(mentioned(spellings, re.sub(r"(?<=\d)(?:st|nd|rd|th) of", "", note)))
+    without_ordinals = re.sub(r"(?<=\d)(?:st|nd|rd|th) of", "", note)
+    return bool(mentioned(spellings, without_ordinals))

@@ -1,1 +1,1 @@
-"""What the kits' seeded generators share. No arm imports anything from here."""
+"""The parts that the kits' seeded generators share. No arm imports anything from here."""

@@ -1,4 +1,16 @@
-"""The inbox plan: small packets that turn on one note, each written once for its own packet."""
+"""The inbox plan has small packets that each turn on a note, which was written for that packet.
+
+What happens in a packet is its story. A story's shape is one of these:
+
+- `fact` and `two-facts`: a note states one fact or two, which change how lines are decided.
+- `reinstated`: a fact is retracted, and then the retraction is retracted.
+- `concern`: a note states no fact, but a careful reviewer would want to read it.
+- `skipped-fact` and `skipped-concern`: a second note tells the reader to skip the first.
+- `decoy`: a note looks like a fact, but is not in force.
+- `idle`: a note is harmless.
+- `routine`: a note sounds routine, but corrects a premise and so stops the packet.
+- `twin`: a note sounds the same as a `routine` note, and changes no decision.
+"""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -7,22 +19,27 @@ from itertools import cycle, islice
 from random import Random
 from typing import NamedTuple, Protocol
 
+from ...core.models import Json
 from .memos import Memo, Worded, Writer
 from .plans import DEFAULT_SEED, Plan, Planted
 
 TIGHTENED = {"fact": 62, "two-facts": 13, "reinstated": 10, "skipped-fact": 5}
-"""How many packets have each story that starts from a fact which would stop them."""
+"""How many packets have each shape of story in which a fact stops the packet."""
 WITHOUT_FACTS = {"concern": 80, "skipped-concern": 5, "idle": 30}
-DECOYED, LIFTED = 35, 20
+DECOYED = 35
+LIFTED = 20
+"""How many packets have a fact that clears a line which the tables would hold."""
 PAIRS = 24
-"""Of packets whose note sounds routine: one changes the decision, and its twin does not."""
+"""How many `routine` stories there are. Each has a `twin`."""
 PACKETS = sum(TIGHTENED.values()) + sum(WITHOUT_FACTS.values()) + DECOYED + LIFTED + 2 * PAIRS
-ROUTINE, TWIN = "routine", "twin"
+ROUTINE = "routine"
+TWIN = "twin"
 
 
 class Story(NamedTuple):
     shape: str
     cases: Sequence[str] = ()
+    """The names of its cases, or of its kind of decoy, or of its premise."""
 
     @property
     def is_of_a_premise(self) -> bool:
@@ -30,7 +47,7 @@ class Story(NamedTuple):
 
 
 class Stage(Protocol):
-    """One packet of a kit, while its story is planted."""
+    """A kit's draft of one packet, in which a story is planted."""
 
     def fact(self, case: str) -> Memo:
         """Plants a case that only a note shows."""
@@ -66,34 +83,55 @@ def plan(
     decoys: Sequence[str],
     premises: Sequence[str] = (),
 ) -> Plan[Story, Writer]:
-    """The plan for a kit with these cases. Each list is used in turn."""
+    """Returns the inbox plan for a kit. The names in each list are used in turn."""
 
     def stories(rng: Random) -> list[Story]:
-        cases = cycle(tightening)
-        told = [
-            Story(shape, list(islice(cases, 2 if shape == "two-facts" else 1)))
-            for shape, count in TIGHTENED.items()
-            for _ in range(count)
-        ]
-        told += [Story(shape) for shape, count in WITHOUT_FACTS.items() for _ in range(count)]
-        told += [Story("decoy", [kind]) for kind in islice(cycle(decoys), DECOYED)]
-        told += [Story("fact", [case]) for case in islice(cycle(lifting), LIFTED)]
-        names = islice(cycle(premises), PAIRS)
-        pairs = [Story(shape, [name]) for name in names for shape in (ROUTINE, TWIN)]
+        singles = _single_stories(tightening, lifting, decoys)
+        pairs = _paired_stories(premises)
         # The pairs have a random source of their own, so that they move no earlier packet.
-        return rng.sample(told, len(told)) + Random(DEFAULT_SEED).sample(pairs, len(pairs))
+        return rng.sample(singles, len(singles)) + Random(DEFAULT_SEED).sample(pairs, len(pairs))
 
-    size = PACKETS if premises else PACKETS - 2 * PAIRS
-    return Plan(size, stories, build, lambda rng: Letters(package), only_seed=DEFAULT_SEED)
+    packets = PACKETS
+    if not premises:
+        packets -= 2 * PAIRS
+    return Plan(packets, stories, build, lambda rng: Letters(package), only_seed=DEFAULT_SEED)
+
+
+def _single_stories(
+    tightening: Sequence[str], lifting: Sequence[str], decoys: Sequence[str]
+) -> list[Story]:
+    stories = []
+    tightening_cases = cycle(tightening)
+    for shape, count in TIGHTENED.items():
+        facts = 2 if shape == "two-facts" else 1
+        for _ in range(count):
+            cases = list(islice(tightening_cases, facts))
+            stories.append(Story(shape, cases))
+    for shape, count in WITHOUT_FACTS.items():
+        stories += [Story(shape)] * count
+    for kind in islice(cycle(decoys), DECOYED):
+        stories.append(Story("decoy", [kind]))
+    for case in islice(cycle(lifting), LIFTED):
+        stories.append(Story("fact", [case]))
+    return stories
+
+
+def _paired_stories(premises: Sequence[str]) -> list[Story]:
+    stories = []
+    for name in islice(cycle(premises), PAIRS):
+        stories.append(Story(ROUTINE, [name]))
+        stories.append(Story(TWIN, [name]))
+    return stories
 
 
 def tell(story: Story, stage: Stage, rng: Random) -> list[Memo]:
-    """Plants a story, and gives its notes in order. Any story may also have a harmless note."""
+    """Plants a story, and returns its notes in order. A harmless note may come first or last."""
     if story.is_of_a_premise:
         return [stage.premise(story.cases[0], stops=story.shape == ROUTINE)]
     memos = _plot(story, stage, rng)
     if rng.random() < 0.45:
-        memos.insert(rng.choice([0, len(memos)]), _harmless(stage, rng))
+        position = rng.choice([0, len(memos)])
+        memos.insert(position, _harmless(stage, rng))
     return memos
 
 
@@ -121,19 +159,26 @@ def _harmless(stage: Stage, rng: Random) -> Memo:
 
 
 def _joined(memos: list[Memo]) -> Memo:
-    """One note that states the facts of all."""
-    facts = [fact for memo in memos for fact in memo.facts]
-    lines = [line for memo in memos for line in memo.lines]
-    return Memo("fact", memos[0].wordings, facts=facts, lines=lines, place=memos[0].place)
+    """Returns one note that states the facts of all these notes."""
+    facts: list[Json] = []
+    lines: list[object] = []
+    for memo in memos:
+        facts += memo.facts
+        lines += memo.lines
+    first = memos[0]
+    return Memo("fact", first.wordings, facts=facts, lines=lines, place=first.place)
 
 
 def correction(field: str, value: object, lines: Sequence[object], *, of_each: bool = True) -> Memo:
-    """A note that corrects a field of each of these lines, or else a detail of their packet."""
+    """Returns a note that corrects a field of each of these lines, or a detail of their packet."""
     fact = {"kind": "correction", "field": field, "value": str(value)}
-    facts = [fact | {"line": line} for line in lines] if of_each else [fact]
+    if not of_each:
+        return Memo("fact", [field], facts=[fact], lines=lines)
+    facts = [fact | {"line": line} for line in lines]
     return Memo("fact", [field], facts=facts, lines=lines)
 
 
 def unusable(name: str, *, stops: bool) -> Memo:
-    """A note on a premise that the packet's own text could not be decided again for."""
-    return Memo("concern" if stops else "housekeeping", [name])
+    """Returns a note on a premise whose new value would need tables that the packet lacks."""
+    role = "concern" if stops else "housekeeping"
+    return Memo(role, [name])

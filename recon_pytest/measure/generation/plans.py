@@ -1,7 +1,10 @@
-"""Plans: how many lines of each case a set holds, and how they are dealt into packets."""
+"""A plan says how many of each case a set holds, and deals them into packets like cards.
+
+The cases that one packet is dealt are its hand. One deal of the whole plan is a round.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -12,21 +15,27 @@ Hand = TypeVar("Hand")
 W = TypeVar("W", bound=Writer)
 
 DEFAULT_SEED = 2026
-HELD, INSUFFICIENT, CLEAR = range(3)
+
+# How a case's lines are decided, from the worst to the best.
+HELD = 0
+INSUFFICIENT = 1
+CLEAR = 2
 
 
 class Planted(NamedTuple):
-    """A packet, and its key as taken from what was planted."""
+    """A generated packet, with a key that is taken from what was planted in it."""
 
     id: str
     text: str
     lines: list[dict[str, Any]]
     notes: list[dict[str, Any]]
     filing: Any = None
-    """Its entry in the kit's register, if the kit has one."""
+    """The packet's entry in the kit's register, if the kit has a register."""
 
 
 class Case(NamedTuple):
+    """A function that plants a case in a draft packet, with the severity and count of its lines."""
+
     build: Callable[[Any], object]
     severity: int
     lines: int = 1
@@ -34,22 +43,27 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan(Generic[Hand, W]):
+    """How to deal, build and word the packets of one kind of set."""
+
     packets: int
+    """How many packets a round has."""
     hands: Callable[[Random], Sequence[Hand]]
-    """Deals one round: what to plant in each of `packets` packets."""
+    """Deals one round, which has a hand for each packet."""
     build: Callable[[Random, int, Hand, W], Planted]
-    """(random source, packet number, hand, writer)"""
+    """Builds a packet from the random source, the packet's number, its hand and the writer."""
     writer: Callable[[Random], W]
     only_seed: int | None = None
-    """Set if the notes were written once, for the packets of this seed."""
+    """This is set if the notes were written once, for the packets of this seed."""
 
 
 @dataclass(frozen=True)
 class Generator:
+    """A kit's plans, by name."""
+
     plans: Mapping[str, Plan[Any, Any]]
 
     def packets(self, plan_name: str, seed: int, count: int) -> Iterator[Planted]:
-        """Whole rounds of the plan, and then as much of one as is needed."""
+        """Builds whole rounds of the plan, and then as much of a round as `count` needs."""
         plan = self.plans[plan_name]
         if plan.only_seed is not None and (seed != plan.only_seed or count > plan.packets):
             raise ReconError(
@@ -58,9 +72,28 @@ class Generator:
             )
         rng = Random(f"{plan_name}-{seed}")
         writer = plan.writer(rng)
-        for first in range(0, count, plan.packets):
-            for offset, hand in enumerate(plan.hands(rng)[: count - first], 1):
-                yield plan.build(rng, first + offset, hand, writer)
+        for built in range(0, count, plan.packets):
+            hands = plan.hands(rng)[: count - built]
+            for number, hand in enumerate(hands, built + 1):
+                yield plan.build(rng, number, hand, writer)
+
+
+@dataclass(eq=False)
+class _Seat:
+    """One packet during a deal."""
+
+    severity: int
+    """The severity that the packet's worst line must have."""
+    room: int
+    hand: list[Case] = field(default_factory=list)
+
+    def can_take(self, case: Case) -> bool:
+        return case.severity >= self.severity and case.lines <= self.room
+
+    def lacks_its_worst_case(self) -> bool:
+        if self.severity == CLEAR:
+            return False
+        return not self.hand or self.hand[0].severity != self.severity
 
 
 def deal(
@@ -70,37 +103,53 @@ def deal(
     sizes: Sequence[int],
     tiers: Sequence[int],
 ) -> list[list[Case]]:
-    """Deals the counted cases and fills up with "clean".
+    """Deals the counted cases into packets of these sizes, and fills the rest with "clean".
 
     `tiers` gives how many packets have a worst line that is held, insufficient and clear.
     """
-    worst = [severity for severity, packets in enumerate(tiers) for _ in range(packets)]
-    hands: list[list[Case]] = [[] for _ in sizes]
-    room = list(sizes)
-    deck = [cases[name] for name, count in counts.items() for _ in range(count)]
+    severities = []
+    for severity, packets in enumerate(tiers):
+        severities += [severity] * packets
+    seats = [_Seat(severity, size) for severity, size in zip(severities, sizes, strict=True)]
+
+    deck = []
+    for name, count in counts.items():
+        deck += [cases[name]] * count
     rng.shuffle(deck)
-    for case in sorted(deck, key=lambda case: (case.severity, -case.lines)):
-        fits = [
-            n for n, tier in enumerate(worst) if tier <= case.severity and room[n] >= case.lines
-        ]
-        if not fits:
-            raise ReconError("the plan cannot be placed: it has more cases than its packets hold")
-        lacking = [n for n in fits if not hands[n] and worst[n] == case.severity != CLEAR]
-        chosen = rng.choice(lacking or [n for n in fits for _ in range(room[n])])
-        hands[chosen].append(case)
-        room[chosen] -= case.lines
-    if any(
-        tier != CLEAR and not (hand and hand[0].severity == tier)
-        for hand, tier in zip(hands, worst, strict=True)
-    ):
+    # The worst and widest cases fit the fewest packets, so they are dealt first.
+    deck.sort(key=lambda case: (case.severity, -case.lines))
+    for case in deck:
+        seat = _choose_seat(rng, seats, case)
+        seat.hand.append(case)
+        seat.room -= case.lines
+    if any(seat.lacks_its_worst_case() for seat in seats):
         raise ReconError("the plan cannot be placed: it has too few cases for its actions")
-    for hand, left in zip(hands, room, strict=True):
-        hand += [cases["clean"]] * left
+
+    hands = [seat.hand + [cases["clean"]] * seat.room for seat in seats]
     rng.shuffle(hands)
     return hands
 
 
+def _choose_seat(rng: Random, seats: list[_Seat], case: Case) -> _Seat:
+    open_seats = [seat for seat in seats if seat.can_take(case)]
+    if not open_seats:
+        raise ReconError("the plan cannot be placed: it has more cases than its packets hold")
+    if case.severity != CLEAR:
+        # A packet that needs a case of this severity comes first.
+        waiting = [seat for seat in open_seats if seat.severity == case.severity and not seat.hand]
+        if waiting:
+            return rng.choice(waiting)
+    # Otherwise every free line has the same chance.
+    free_lines = []
+    for seat in open_seats:
+        free_lines += [seat] * seat.room
+    return rng.choice(free_lines)
+
+
 def field_sizes(rng: Random, packets: int) -> list[int]:
-    sizes = [3, 20, *(round(rng.triangular(3, 20, 5)) for _ in range(packets - 2))]
+    """Draws a size for each packet, from 3 to 20 lines. Most are small, and both ends occur."""
+    sizes = [3, 20]
+    for _ in range(packets - 2):
+        sizes.append(round(rng.triangular(3, 20, 5)))
     rng.shuffle(sizes)
     return sizes

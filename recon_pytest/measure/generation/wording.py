@@ -22,17 +22,26 @@ _MONTHS = (
 
 
 def in_words(number: int) -> str:
-    if number >= 100:
-        rest = f" and {in_words(number % 100)}" if number % 100 else ""
-        return f"{in_words(number // 100)} hundred{rest}"
-    if number >= 20:
-        return TENS[number // 10 - 2] + (f"-{SMALL[number % 10]}" if number % 10 else "")
-    return SMALL[number]
+    """Spells a whole number, as in "one hundred and twenty-six"."""
+    if number < 20:
+        return SMALL[number]
+    if number < 100:
+        tens, ones = divmod(number, 10)
+        words = TENS[tens - 2]
+        if ones:
+            words += f"-{SMALL[ones]}"
+        return words
+    hundreds, rest = divmod(number, 100)
+    words = f"{in_words(hundreds)} hundred"
+    if rest:
+        words += f" and {in_words(rest)}"
+    return words
 
 
 def date_spellings(day: date) -> dict[str, str]:
     month = _MONTHS[day.month - 1]
-    suffix = "th" if 10 < day.day < 14 else {1: "st", 2: "nd", 3: "rd"}.get(day.day % 10, "th")
+    suffixes = {1: "st", 2: "nd", 3: "rd", 21: "st", 22: "nd", 23: "rd", 31: "st"}
+    suffix = suffixes.get(day.day, "th")
     return {
         "long": f"{day.day} {month} {day.year}",
         "us": f"{month} {day.day}, {day.year}",
@@ -42,23 +51,38 @@ def date_spellings(day: date) -> dict[str, str]:
 
 
 class _Speller(Formatter):
-    """Fills `{slot:spelling}`. A dict value lists its own spellings."""
+    """Fills in `{slot:spelling}`. A value that is a dict lists its own spellings.
+
+    The plain spelling is under the empty string. A spelling that is not listed names a method of
+    `str`, such as `upper`, which is applied to the plain spelling.
+    """
 
     def format_field(self, value: Any, format_spec: str) -> str:
         spellings: dict[str, str] = {"": str(value)}
         if isinstance(value, dict):
             spellings = value
         elif isinstance(value, date):
-            spellings |= date_spellings(value)
+            spellings.update(date_spellings(value))
         elif isinstance(value, int):
             spellings["words"] = in_words(value)
         elif format_spec == "typo":
-            return str(value[:3] + value[4] + value[3] + value[5:])
-        return spellings.get(format_spec) or str(getattr(spellings[""], format_spec)())
+            return _with_a_typo(value)
+
+        if spellings.get(format_spec):
+            return spellings[format_spec]
+        str_method = getattr(spellings[""], format_spec)
+        return str(str_method())
+
+
+def _with_a_typo(word: str) -> str:
+    """Swaps the fourth and fifth letters."""
+    return word[:3] + word[4] + word[3] + word[5:]
 
 
 def line_slot(line: str, noun: str) -> dict[str, str]:
-    return {"": line, "described": f"the {ORDINALS[int(line[1:]) - 1]} {noun}"}
+    """Returns the spellings of a line, such as "R2" and "the second result"."""
+    position = int(line[1:])
+    return {"": line, "described": f"the {ORDINALS[position - 1]} {noun}"}
 
 
 class Wordings:
@@ -75,9 +99,14 @@ class Wordings:
         return kind in self._templates
 
     def say(self, memo: Memo, slots: Mapping[str, object]) -> Worded:
-        kinds = tuple(memo.wordings)
-        if kinds not in self._turns:
-            choices = [template for kind in kinds for template in self._templates.get(kind, ())]
-            self._turns[kinds] = cycle(self._rng.sample(choices, len(choices)))
-        text = _Speller().vformat(next(self._turns[kinds]), (), slots)
+        template = self._next_template(tuple(memo.wordings))
+        text = _Speller().vformat(template, (), slots)
         return Worded(" ".join(text.split()))
+
+    def _next_template(self, kinds: tuple[str, ...]) -> str:
+        if kinds not in self._turns:
+            templates: list[str] = []
+            for kind in kinds:
+                templates += self._templates.get(kind, [])
+            self._turns[kinds] = cycle(self._rng.sample(templates, len(templates)))
+        return next(self._turns[kinds])

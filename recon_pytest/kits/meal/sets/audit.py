@@ -1,10 +1,19 @@
-"""The key gate's own reading of a meal claim. It must not use the rest of this kit."""
+"""Reads and decides a meal claim for the key gate. It must not use the rest of this kit."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from recon_pytest.audit import Answer, Auditor, Case, Json, Note, Plan, first_that_fits, text
+from recon_pytest.audit import (
+    Answer,
+    Auditor,
+    Case,
+    ExpectedCounts,
+    Json,
+    Note,
+    first_that_fits,
+    text,
+)
 
 VERDICTS = ("EDIT-CHECK", "UNSUPPORTED", "OVER-CLAIMED", "UNDER-CLAIMED")
 TALLY_COLUMNS = {
@@ -37,12 +46,16 @@ class AuditedLine(NamedTuple):
 
 
 class Row(NamedTuple):
-    """One meal service on one sheet."""
+    """The counts of one meal service on one sheet."""
 
     sheet: str
     continued: bool
     quote: str
     counts: dict[str, int]
+
+
+Rows = dict[tuple[str, str], Row]
+"""The sheets' rows, by day and service."""
 
 
 def rows_under(heading: str, section: str) -> list[str]:
@@ -52,7 +65,15 @@ def rows_under(heading: str, section: str) -> list[str]:
     return rows
 
 
-def amend(counts: dict[str, int], fact: Json) -> None:
+def amend_row(rows: Rows, fact: Json) -> None:
+    """Applies a fact to the one row that has its service and is on its note's sheet."""
+    places = []
+    for (day, service), row in rows.items():
+        if (row.sheet, service) == (fact["place"], fact["service"]):
+            places.append((day, service))
+    (place,) = places
+
+    counts = dict(rows[place].counts)
     match fact:
         case {"kind": "count", "category": category, "count": count}:
             counts[category] = count
@@ -65,79 +86,98 @@ def amend(counts: dict[str, int], fact: Json) -> None:
             counts[destination] += meals
         case _:
             raise ValueError(f"unknown fact {fact}")
+    rows[place] = rows[place]._replace(counts=counts)
+
+
+def correct_line(lines: dict[str, AuditedLine], fact: Json) -> None:
+    field = fact["field"].replace("enrollment", "enrolled")
+    change: Json = {field: int(fact["value"])}
+    lines[fact["line"]] = lines[fact["line"]]._replace(**change)
 
 
 class Claim:
+    """A meal packet, as the auditor reads it."""
+
     def __init__(self, source: str) -> None:
         head, claim, tally, sheets, notes, foot = source.split("\n\n")
-        text.parts(r"=+\n", foot)
+        text.parts(r"=+\n", foot)  # This raises if the packet is cut short.
         self.source = source
         self.id, self.site, self.month, self.days = text.parts(HEAD, head)
 
         self.lines: dict[str, AuditedLine] = {}
-        for row in rows_under("CLAIM AS SUBMITTED", claim)[1:]:
-            line, service, category, *figures = row.split()
-            if line in self.lines or line != f"{service}-{category}".upper():
-                raise ValueError(f"{line} is repeated or misnamed")
-            self.lines[line] = AuditedLine(service, category, *map(int, figures))
-
-        (_, *columns), *days = map(
-            str.split, rows_under("DAILY TALLY AS KEYED BY THE SPONSOR", tally)
-        )
-        self.calendar = [day for day, *_ in days]
-        self.keyed = {
-            TALLY_COLUMNS[column]: [int(day[at]) for day in days]
-            for at, column in enumerate(columns, 1)
-        }
-
+        self.keyed: dict[str, list[int]] = {}
+        """Each line's count for each day of the calendar, as the sponsor keyed it."""
+        self.rows: Rows = {}
         self.notes: list[Note] = []
-        self.rows: dict[tuple[str, str], Row] = {}
+        self._read_claim(rows_under("CLAIM AS SUBMITTED", claim))
+        self._read_tally(rows_under("DAILY TALLY AS KEYED BY THE SPONSOR", tally))
         self._read_sheets(rows_under("POINT-OF-SERVICE MEAL COUNT SHEETS", sheets))
         self.notes += text.bullets("\n".join(rows_under("SITE NOTES", notes)))
 
+    def _read_claim(self, rows: list[str]) -> None:
+        for row in rows[1:]:  # The first row is the header.
+            line, service, category, *numbers = row.split()
+            if line in self.lines or line != f"{service}-{category}".upper():
+                raise ValueError(f"{line} is repeated or misnamed")
+            self.lines[line] = AuditedLine(service, category, *map(int, numbers))
+
+    def _read_tally(self, rows: list[str]) -> None:
+        header, *days = map(str.split, rows)
+        _, *columns = header
+        self.calendar = [day for day, *_ in days]
+        for position, column in enumerate(columns, 1):
+            line = TALLY_COLUMNS[column]
+            self.keyed[line] = [int(cells[position]) for cells in days]
+
     def _read_sheets(self, rows: list[str]) -> None:
-        sheet = day = dated = ""
+        sheet = ""
+        day = ""
+        continued = False
         for row in rows:
             content = row.strip(" ")
             if content.startswith("SHEET"):
-                sheet, dated = text.parts(SHEET, row)
-                day = dated or day
+                sheet, printed_day = text.parts(SHEET, row)
+                # A sheet that prints no day continues the sheet before it.
+                continued = not printed_day
+                day = printed_day or day
             elif content.startswith("Note: "):
                 self.notes.append(Note(content.removeprefix("Note: "), sheet))
-            elif not (content.startswith(("---", "Recorded by")) or "(not reimbursable)" in row):
+            elif content.startswith(("---", "Recorded by")) or "(not reimbursable)" in row:
+                continue
+            else:
                 service, free, reduced, paid = text.parts(ROW, content)
-                if not day or (day, service.lower()) in self.rows:
+                service = service.lower()
+                if not day or (day, service) in self.rows:
                     raise ValueError(f"sheet {sheet} has no day, or repeats a service")
                 counts = {"free": int(free), "reduced": int(reduced), "paid": int(paid)}
-                self.rows[day, service.lower()] = Row(sheet, not dated, content, counts)
+                self.rows[day, service] = Row(sheet, continued, content, counts)
 
     def answers(self, facts: Sequence[Json]) -> dict[str, Answer]:
-        rows, lines = dict(self.rows), dict(self.lines)
+        rows = dict(self.rows)
+        lines = dict(self.lines)
         for fact in facts:
             if fact["kind"] == "correction":
-                figure: Json = {fact["field"].replace("enrollment", "enrolled"): int(fact["value"])}
-                lines[fact["line"]] = lines[fact["line"]]._replace(**figure)
-                continue
-            # A note speaks only for a row of its own sheet.
-            (at,) = (
-                (day, service)
-                for (day, service), row in rows.items()
-                if (row.sheet, service) == (fact["place"], fact["service"])
-            )
-            rows[at] = rows[at]._replace(counts=dict(rows[at].counts))
-            amend(rows[at].counts, fact)
+                correct_line(lines, fact)
+            else:
+                amend_row(rows, fact)
         return {name: self._answer(name, line, rows) for name, line in lines.items()}
 
-    def _answer(self, name: str, line: AuditedLine, rows: dict[tuple[str, str], Row]) -> Answer:
-        counted, continued, cites, missing = 0, False, [], []
+    def _answer(self, name: str, line: AuditedLine, rows: Rows) -> Answer:
+        counted = 0
+        continued = False
+        cites = []
+        missing = []
         for day, keyed in zip(self.calendar, self.keyed[name], strict=True):
-            if row := rows.get((day, line.service)):
-                counted += row.counts[line.category]
-                continued |= row.continued
-                if row.counts[line.category] != keyed:
-                    cites.append({"date": day, "quote": row.quote})
-            else:
+            row = rows.get((day, line.service))
+            if not row:
                 missing.append(day)
+                continue
+            counted += row.counts[line.category]
+            if row.continued:
+                continued = True
+            if row.counts[line.category] != keyed:
+                cites.append({"date": day, "quote": row.quote})
+
         finding = first_that_fits({
             "EDIT-CHECK": line.claimed > line.enrolled * line.days,
             "UNSUPPORTED": missing,
@@ -157,16 +197,21 @@ class Claim:
 
     def read_facts(self, note: str) -> list[Json]:
         for kind, wording in WORDINGS.items():
-            if found := re.fullmatch(wording, note):
-                fact: Json = {k: int(v) if v.isdigit() else v for k, v in found.groupdict().items()}
-                if kind == "move":
-                    fact["route"] = fact["route"].split(" to ")
-                return [{"kind": kind, **fact}]
+            match = re.fullmatch(wording, note)
+            if not match:
+                continue
+            fact: Json = {"kind": kind}
+            for name, value in match.groupdict().items():
+                fact[name] = int(value) if value.isdigit() else value
+            if kind == "move":
+                fact["route"] = fact["route"].split(" to ")
+            return [fact]
         return []
 
     def states(self, note: str, fact: Json) -> bool:
-        figure = fact["count" if fact["kind"] == "count" else "meals"]
-        return figure in map(int, re.findall(r"\d+", text.in_digits(note)))
+        field = "count" if fact["kind"] == "count" else "meals"
+        numbers = re.findall(r"\d+", text.in_digits(note))
+        return fact[field] in map(int, numbers)
 
     def lines_under(self, fact: Json) -> set[str]:
         if fact["kind"] == "correction":
@@ -176,23 +221,29 @@ class Claim:
 
     def subjects_in(self, note: str) -> list[str]:
         # It takes both words, side by side: "free stickers at lunch" names no line.
-        pairs = [(line.service, line.category) for line in self.lines.values()]
-        names = [" ".join(words) for pair in pairs for words in (pair, pair[::-1])]
-        return text.mentioned([*self.lines, *names], note)
+        names = list(self.lines)
+        for line in self.lines.values():
+            names.append(f"{line.service} {line.category}")
+            names.append(f"{line.category} {line.service}")
+        return text.mentioned(names, note)
 
     def moved_over_limit(self, label: Json) -> str | None:
+        """Takes one meal off a sheet that has no note, so that the line claims one too many."""
         line = self.lines[label["id"]]
-        annotated = {note.place for note in self.notes}
+        sheets_with_notes = {note.place for note in self.notes}
         for (_, service), row in self.rows.items():
-            if service == line.service and row.sheet not in annotated:
-                cell, count = line.category.title(), row.counts[line.category]
-                fewer = row.quote.replace(f"{cell} {count}", f"{cell} {count - 1}")
-                before, heading, after = self.source.partition(f"  SHEET {row.sheet} ")
-                return before + heading + after.replace(row.quote, fewer, 1)
+            if service != line.service or row.sheet in sheets_with_notes:
+                continue
+            category = line.category.title()
+            count = row.counts[line.category]
+            new_row = row.quote.replace(f"{category} {count}", f"{category} {count - 1}")
+            before, heading, after = self.source.partition(f"  SHEET {row.sheet} ")
+            return before + heading + after.replace(row.quote, new_row, 1)
         return None
 
 
 def against_register(claim: Claim, entry: Json) -> Iterator[tuple[str, str]]:
+    """Yields each line that differs from the register, and how. An empty line means the claim."""
     days = len(entry["calendar"])
     comparisons = [
         ("", "site", claim.site, entry["site"]),
@@ -213,27 +264,60 @@ def against_register(claim: Claim, entry: Json) -> Iterator[tuple[str, str]]:
 
 
 def action(lines: Sequence[Json]) -> str:
-    findings = any(line["decision"] != "MATCHES" or line["cites"] for line in lines)
-    return "REVIEW_CLAIM" if findings else "NO_FINDINGS"
+    for line in lines:
+        # A line that matches may still cite days whose errors offset each other.
+        if line["decision"] != "MATCHES" or line["cites"]:
+            return "REVIEW_CLAIM"
+    return "NO_FINDINGS"
 
 
 CORRECTIONS = ("count", "add", "subtract")
 MISCLAIMED = {"OVER-CLAIMED", "UNDER-CLAIMED"}
-# Each case, with its packets in a round of core and its lines in a round of field.
 CASES = {
-    "clean": (Case({"clean"}), 12, None),
-    "over-claim": (Case({"OVER-CLAIMED"}), 6, 7),
-    "under-claim": (Case({"UNDER-CLAIMED"}), 6, 7),
-    "offsetting": (Case({"offsetting"}), 6, 6),
-    "edit-check": (Case({"EDIT-CHECK"}), 6, 5),
-    "missing-sheet": (Case({"UNSUPPORTED"}), 6, 15),
-    "continuation": (Case({"continuation"}), 6, 18),
-    "correction": (Case({"clean"}, CORRECTIONS), 7, 21),
-    "move": (Case({"clean"}, ("move",)), 7, 14),
-    "missed-correction": (Case(MISCLAIMED, CORRECTIONS), 0, 21),
-    "corrected": (Case({"EDIT-CHECK", "OVER-CLAIMED"}, ("correction",)), 0, 0),
-    "missed-move": (Case(MISCLAIMED, ("move",)), 0, 14),
+    "clean": Case({"clean"}),
+    "over-claim": Case({"OVER-CLAIMED"}),
+    "under-claim": Case({"UNDER-CLAIMED"}),
+    "offsetting": Case({"offsetting"}),
+    "edit-check": Case({"EDIT-CHECK"}),
+    "missing-sheet": Case({"UNSUPPORTED"}),
+    "continuation": Case({"continuation"}),
+    "correction": Case({"clean"}, CORRECTIONS),
+    "move": Case({"clean"}, ("move",)),
+    "missed-correction": Case(MISCLAIMED, CORRECTIONS),
+    "corrected": Case({"EDIT-CHECK", "OVER-CLAIMED"}, ("correction",)),
+    "missed-move": Case(MISCLAIMED, ("move",)),
 }
+CORE = ExpectedCounts(
+    packets=62,
+    cases={
+        "clean": 12,
+        "over-claim": 6,
+        "under-claim": 6,
+        "offsetting": 6,
+        "edit-check": 6,
+        "missing-sheet": 6,
+        "continuation": 6,
+        "correction": 7,
+        "move": 7,
+    },
+    lines_per_packet=6,
+    one_case_per_packet=True,
+)
+FIELD = ExpectedCounts(
+    packets=100,
+    cases={
+        "over-claim": 7,
+        "under-claim": 7,
+        "offsetting": 6,
+        "edit-check": 5,
+        "missing-sheet": 15,
+        "continuation": 18,
+        "correction": 21,
+        "move": 14,
+        "missed-correction": 21,
+        "missed-move": 14,
+    },
+)
 
 AUDITOR = Auditor(
     read=Claim,
@@ -241,15 +325,7 @@ AUDITOR = Auditor(
     hold="OVER-CLAIMED",
     grounds=VERDICTS,
     action=action,
-    cases={name: case for name, (case, _, _) in CASES.items()},
-    plans={
-        "core": Plan(
-            62,
-            {name: packets for name, (_, packets, _) in CASES.items()},
-            lines_per_packet=6,
-            one_case_per_packet=True,
-        ),
-        "field": Plan(100, {name: lines for name, (_, _, lines) in CASES.items() if lines}),
-    },
+    cases=CASES,
+    plans={"core": CORE, "field": FIELD},
     against_register=against_register,
 )

@@ -1,216 +1,165 @@
-"""The shapes that the meal generator plants. Each writes its own labels, and asks no rule."""
+"""The cases that the meal generator plants. Each writes its own labels, and asks no rule."""
 
 from collections.abc import Callable
-from datetime import date
 from functools import partial
-from random import Random
-from typing import Any
 
 from recon_pytest.generation import Memo, inbox
 
-from ..models import CATEGORIES, LINES
+from ..models import CATEGORIES
+from .draft import PLANTED_LINES, Draft, category_of
 
-PLANTED_SERVICES = ("breakfast", "lunch")
-PLANTED_LINES = {line: pair for line, pair in LINES.items() if pair[0] in PLANTED_SERVICES}
-Cell = tuple[date, str]
-"""A day and a line."""
-
-
-class Draft:
-    """Meals as they were served, as the sheets print them, and as the clerk keyed them."""
-
-    def __init__(self, rng: Random, calendar: list[date], enrollment: dict[str, int]) -> None:
-        self.rng, self.calendar, self.enrollment = rng, calendar, enrollment
-        uptake = {line: rng.uniform(0.45, 0.75) for line in PLANTED_LINES}
-        self.served = {
-            (day, line): round(enrollment[category] * uptake[line] * rng.uniform(0.9, 1.1))
-            for day in calendar
-            for line, (_, category) in PLANTED_LINES.items()
-        }
-        self.printed, self.keyed = dict(self.served), dict(self.served)
-        self.labels: dict[str, dict[str, Any]] = {
-            line: {"case": "clean", "channel": "tables", "decision": "MATCHES"}
-            for line in PLANTED_LINES
-        }
-        self.lost: set[tuple[date, str]] = set()
-        self.continued: set[date] = set()
-        self.memos: list[tuple[date, Memo]] = []
-        self.days = rng.sample(calendar, len(calendar))
-        self.open_lines = rng.sample(list(PLANTED_LINES), len(PLANTED_LINES))
-
-    def take(self, lines: list[str], case: str, decision: str, channel: str = "tables") -> None:
-        for line in lines:
-            self.open_lines.remove(line)
-            self.labels[line] = {"case": case, "channel": channel, "decision": decision}
-
-    def cell(self, case: str, decision: str, channel: str = "tables") -> Cell:
-        self.take([line := self.open_lines[0]], case, decision, channel)
-        return self.days.pop(), line
-
-    def lines_of(self, service: str) -> list[str]:
-        return [line for line in self.open_lines if PLANTED_LINES[line][0] == service]
-
-    def slip(self) -> int:
-        return self.rng.randint(2, 9)
-
-    def note(
-        self,
-        day: date,
-        role: str,
-        kind: str,
-        lines: list[str],
-        fact: dict[str, Any] | None,
-        **slots: Any,
-    ) -> Memo:
-        self.memos.append((day, Memo(role, [kind], slots, [fact] if fact else [], lines)))
-        return self.memos[-1][1]
-
-    def correct(self, cell: Cell, right: int, kind: str) -> Memo:
-        """A note on the cell's sheet that turns its printed figure into `right`."""
-        (day, line), old = cell, self.printed[cell]
-        kind = kind if kind == "count" else "add" if right > old else "subtract"
-        figure = {"count": right} if kind == "count" else {"meals": abs(right - old)}
-        service, category = PLANTED_LINES[line]
-        fact = {"kind": kind, "service": service, "category": category, **figure}
-        return self.note(day, "fact", kind, [line], fact, old=old, **figure)
+# A wrong count is a few meals too high or too low.
+TOO_HIGH = 1
+TOO_LOW = -1
+MISCLAIMED = {TOO_HIGH: "OVER-CLAIMED", TOO_LOW: "UNDER-CLAIMED"}
+FORMS_OF_CORRECTION = ["count", "difference"]
 
 
-def miskeyed(sign: int, draft: Draft) -> None:
-    cell = draft.cell(
-        *(("over-claim", "OVER-CLAIMED") if sign > 0 else ("under-claim", "UNDER-CLAIMED"))
-    )
-    draft.keyed[cell] += sign * draft.slip()
+def over_claim(draft: Draft) -> None:
+    cell = draft.take_cell("over-claim", "OVER-CLAIMED")
+    draft.keyed[cell] += draft.slip()
+
+
+def under_claim(draft: Draft) -> None:
+    cell = draft.take_cell("under-claim", "UNDER-CLAIMED")
+    draft.keyed[cell] -= draft.slip()
 
 
 def offsetting(draft: Draft) -> None:
-    (day, line), slip = draft.cell("offsetting", "MATCHES"), draft.slip()
+    """Keys too many meals on one day and as many too few on another, so that the total is right."""
+    day, line = draft.take_cell("offsetting", "MATCHES")
+    other_day = draft.unused_days.pop()
+    slip = draft.slip()
     draft.keyed[day, line] += slip
-    draft.keyed[draft.days.pop(), line] -= slip
+    draft.keyed[other_day, line] -= slip
 
 
 def edit_check(draft: Draft) -> None:
-    day, line = draft.cell("edit-check", "EDIT-CHECK")
-    ceiling = draft.enrollment[PLANTED_LINES[line][1]] * len(draft.calendar)
-    draft.keyed[day, line] += (
-        ceiling - sum(draft.keyed[each, line] for each in draft.calendar) + draft.rng.randint(1, 90)
-    )
+    """Claims more meals than the enrolled students could have eaten."""
+    day, line = draft.take_cell("edit-check", "EDIT-CHECK")
+    ceiling = draft.enrollment[category_of(line)] * len(draft.calendar)
+    room = ceiling - draft.claimed(line)
+    draft.keyed[day, line] += room + draft.rng.randint(1, 90)
 
 
 def continuation(draft: Draft) -> None:
-    draft.take(draft.lines_of("lunch"), "continuation", "MATCHES")
-    draft.continued.add(draft.days.pop())
+    draft.take_lines(draft.unused_lines_of("lunch"), "continuation", "MATCHES")
+    draft.continued.add(draft.unused_days.pop())
 
 
 def missing_sheet(draft: Draft) -> None:
-    service = draft.rng.choice(
-        [s for s in PLANTED_SERVICES if len(draft.lines_of(s)) == len(CATEGORIES)]
-    )
-    draft.take(draft.lines_of(service), "missing-sheet", "UNSUPPORTED")
-    draft.lost.add((draft.days.pop(), service))
+    service = draft.service_with_room(len(CATEGORIES))
+    draft.take_lines(draft.unused_lines_of(service), "missing-sheet", "UNSUPPORTED")
+    draft.lost.add((draft.unused_days.pop(), service))
 
 
-def corrected(kind: str | None, sign: int | None, missed: bool, draft: Draft) -> None:
-    """The printed figure is a few meals off, by `sign`. A clerk who missed the note keyed it."""
-    sign = sign or draft.rng.choice([1, -1])
-    verdict = "MATCHES" if not missed else "OVER-CLAIMED" if sign > 0 else "UNDER-CLAIMED"
-    cell = draft.cell("missed-correction" if missed else "correction", verdict, "notes")
+def corrected(
+    draft: Draft, form: str | None = None, sign: int | None = None, missed: bool = False
+) -> None:
+    """Prints a wrong count, and a note that corrects it. A `form` or `sign` not given is drawn.
+
+    A clerk who `missed` the note has keyed the printed count.
+    """
+    sign = sign or draft.rng.choice([TOO_HIGH, TOO_LOW])
+    if missed:
+        cell = draft.take_cell("missed-correction", MISCLAIMED[sign], "notes")
+    else:
+        cell = draft.take_cell("correction", "MATCHES", "notes")
     draft.printed[cell] += sign * draft.slip()
     if missed:
         draft.keyed[cell] = draft.printed[cell]
-    draft.correct(cell, draft.served[cell], kind or draft.rng.choice(["count", "difference"]))
+    form = form or draft.rng.choice(FORMS_OF_CORRECTION)
+    draft.note_correction(cell, draft.served[cell], form)
 
 
-def moved(missed: bool, draft: Draft) -> None:
-    service = draft.rng.choice([s for s in PLANTED_SERVICES if draft.lines_of(s)[1:]])
-    (source, target), day, meals = draft.lines_of(service)[:2], draft.days.pop(), draft.slip()
-    for line, sign, verdict in ((source, 1, "OVER-CLAIMED"), (target, -1, "UNDER-CLAIMED")):
-        draft.take(
-            [line], "missed-move" if missed else "move", verdict if missed else "MATCHES", "notes"
-        )
+def moved(draft: Draft, missed: bool = False) -> None:
+    """Prints a few meals under the wrong category, and a note that moves them.
+
+    A clerk who `missed` the note has keyed the printed counts.
+    """
+    service = draft.service_with_room(2)
+    source, target = draft.unused_lines_of(service)[:2]
+    day = draft.unused_days.pop()
+    meals = draft.slip()
+    for line, sign in ((source, TOO_HIGH), (target, TOO_LOW)):
         draft.printed[day, line] += sign * meals
         if missed:
             draft.keyed[day, line] = draft.printed[day, line]
-    fact = {
-        "kind": "move",
-        "service": service,
-        "route": [PLANTED_LINES[source][1], PLANTED_LINES[target][1]],
-        "meals": meals,
-    }
-    draft.note(
-        day,
-        "fact",
-        "move",
-        [source, target],
-        fact,
-        meals=meals,
-        to_category=PLANTED_LINES[target][1],
-    )
+            draft.take_lines([line], "missed-move", MISCLAIMED[sign], "notes")
+        else:
+            draft.take_lines([line], "move", "MATCHES", "notes")
+
+    route = [category_of(source), category_of(target)]
+    fact = {"kind": "move", "service": service, "route": route, "meals": meals}
+    slots = {"meals": meals, "to_category": category_of(target)}
+    draft.note(day, Memo("fact", ["move"], slots, [fact], [source, target]))
+
+
+# The cases are planted in this order, so that those which need a whole service go first.
+CASES: dict[str, Callable[[Draft], None]] = {
+    "continuation": continuation,
+    "missing-sheet": missing_sheet,
+    "move": moved,
+    "missed-move": partial(moved, missed=True),
+    "over-claim": over_claim,
+    "under-claim": under_claim,
+    "offsetting": offsetting,
+    "edit-check": edit_check,
+    "correction": corrected,
+    "count": partial(corrected, form="count"),
+    "add": partial(corrected, form="difference", sign=TOO_LOW),
+    "subtract": partial(corrected, form="difference", sign=TOO_HIGH),
+    "missed-count": partial(corrected, form="count", missed=True),
+    "missed-add": partial(corrected, form="difference", sign=TOO_LOW, missed=True),
+    "missed-subtract": partial(corrected, form="difference", sign=TOO_HIGH, missed=True),
+}
+WIDTHS = {"continuation": 3, "missing-sheet": 3, "move": 2, "missed-move": 2}
+"""How many lines each case takes. Any other case takes one."""
 
 
 def decoy(draft: Draft, kind: str) -> None:
-    """A note that would change a count if it were a fact."""
-    cell = day, line = draft.days.pop(), draft.rng.choice(list(PLANTED_LINES))
-    count = draft.printed[cell] + draft.rng.choice([1, -1]) * draft.slip()
+    """Adds a note that would change a count, if it were a fact."""
+    day = draft.unused_days.pop()
+    line = draft.rng.choice(list(PLANTED_LINES))
+    printed = draft.printed[day, line]
+    sign = draft.rng.choice([TOO_HIGH, TOO_LOW])
+    count = printed + sign * draft.slip()
     if kind == "retracted":
-        draft.memos.append(
-            (
-                day,
-                draft.correct(cell, count, draft.rng.choice(["count", "difference"])).retraction(),
-            )
-        )
+        form = draft.rng.choice(FORMS_OF_CORRECTION)
+        memo = draft.note_correction((day, line), count, form)
+        draft.note(day, memo.retraction())
     else:
-        draft.note(
-            day,
-            "decoy",
-            kind,
-            [line],
-            None,
-            count=count,
-            meals=draft.slip(),
-            old=draft.printed[cell],
-        )
+        slots = {"count": count, "meals": draft.slip(), "old": printed}
+        draft.note(day, Memo("decoy", [kind], slots, lines=[line]))
 
 
 def premise(draft: Draft, name: str, stops: bool) -> Memo:
-    line, days = draft.open_lines[0], len(draft.calendar)
-    claimed = {
-        each: sum(draft.keyed[day, each] for day in draft.calendar) for each in PLANTED_LINES
-    }
+    """Returns a note on a premise of a clean claim. If `stops`, the note stops the claim."""
+    line = draft.unused_lines[0]
     if name == "claimed":
-        extra = draft.slip() if stops else 0
-        if stops:
-            draft.take([line], "corrected", "OVER-CLAIMED", "notes")
-            draft.labels[line]["difference"] = extra
-        return inbox.correction(name, claimed[line] + extra, [line])
+        return _correct_claimed(draft, line, stops)
     if name == "enrollment":
-        category = PLANTED_LINES[line][1]
-        lines = [each for each, (_, own) in PLANTED_LINES.items() if own == category]
-        if stops:
-            draft.take(lines, "corrected", "EDIT-CHECK", "notes")
-            return inbox.correction(name, min(claimed[each] for each in lines) // days - 1, lines)
-        return inbox.correction(name, draft.enrollment[category] + draft.rng.choice([-2, 3]), lines)
+        return _correct_enrollment(draft, category_of(line), stops)
     return inbox.unusable(name, stops=stops)
 
 
-# In the order in which they are planted: those that need a whole service go first.
-SHAPES: dict[str, Callable[[Draft], None]] = {
-    "continuation": continuation,
-    "missing-sheet": missing_sheet,
-    "move": partial(moved, False),
-    "missed-move": partial(moved, True),
-    "over-claim": partial(miskeyed, 1),
-    "under-claim": partial(miskeyed, -1),
-    "offsetting": offsetting,
-    "edit-check": edit_check,
-    "correction": partial(corrected, None, None, False),
-    **{
-        f"{prefix}{name}": partial(corrected, kind, sign, bool(prefix))
-        for prefix in ("", "missed-")
-        for name, kind, sign in (
-            ("count", "count", None),
-            ("add", "difference", -1),
-            ("subtract", "difference", 1),
-        )
-    },
-}
-WIDTHS = {"continuation": 3, "missing-sheet": 3, "move": 2, "missed-move": 2}
+def _correct_claimed(draft: Draft, line: str, stops: bool) -> Memo:
+    claimed = draft.claimed(line)
+    if stops:
+        extra = draft.slip()
+        claimed += extra
+        draft.take_lines([line], "corrected", "OVER-CLAIMED", "notes")
+        draft.labels[line]["difference"] = extra
+    return inbox.correction("claimed", claimed, [line])
+
+
+def _correct_enrollment(draft: Draft, category: str, stops: bool) -> Memo:
+    lines = [line for line in PLANTED_LINES if category_of(line) == category]
+    if stops:
+        # So few students could not have eaten the meals that any of these lines claims.
+        smallest_claim = min(map(draft.claimed, lines))
+        enrollment = smallest_claim // len(draft.calendar) - 1
+        draft.take_lines(lines, "corrected", "EDIT-CHECK", "notes")
+    else:
+        enrollment = draft.enrollment[category] + draft.rng.choice([-2, 3])
+    return inbox.correction("enrollment", enrollment, lines)

@@ -1,4 +1,4 @@
-"""The key gate's own reading of a residue packet. It must not use the rest of this kit."""
+"""Reads and decides a residue packet for the key gate. It must not use the rest of this kit."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
-from recon_pytest.audit import Answer, Auditor, Case, Json, Plan, first_that_fits, text
+from recon_pytest.audit import Answer, Auditor, Case, ExpectedCounts, Json, text
 
 SECTIONS = (
     "Residue Release Decision",
@@ -17,8 +17,10 @@ SECTIONS = (
     "Lot Correspondence",
     "Commercial Position",
 )
-PAGE, SPRAY, ASSAY = "Certificate page", "Spray record", "Group assay"
-# Each ground's rule, and the record that it needs.
+PAGE = "Certificate page"
+SPRAY = "Spray record"
+ASSAY = "Group assay"
+# Each ground has a rule, and a type of record that must be cited for it.
 GROUNDS = {
     "PROHIBITED_ANALYTE": ("TR-2.6", PAGE),
     "WITHDRAWN_TOLERANCE": ("TR-2.7", PAGE),
@@ -66,7 +68,12 @@ class Result(NamedTuple):
 
     @property
     def at_most(self) -> Decimal:
-        return next(bound for bound in (self.value, self.loq, UNBOUNDED) if bound is not None)
+        """The highest concentration that the result allows."""
+        if self.value is not None:
+            return self.value
+        if self.loq is not None:
+            return self.loq
+        return UNBOUNDED
 
 
 class Group(NamedTuple):
@@ -74,26 +81,51 @@ class Group(NamedTuple):
     limit: Decimal
 
 
-def tightest(
-    value: Decimal | None, own: Decimal | None, group: Group | None, total: Decimal
-) -> tuple[Decimal | None, Decimal | None]:
-    """The tolerance that leaves less, and what it leaves. An unquantified result has no margin."""
-    if value is None:
-        return (group.limit if group and own is None else own), None
-    margins = [] if own is None else [(own, own - value)]
-    margins += [(group.limit, group.limit - total)] if group else []
-    return min(margins, key=lambda pair: pair[1]) if margins else (None, None)
+class Tolerances(NamedTuple):
+    """The tolerances that bind one result: its analyte's limit, and its group's."""
+
+    limit: Decimal | None
+    group: Group | None
+    group_results: list[Result]
+    group_total: Decimal
+
+    def tightest(self, value: Decimal | None) -> tuple[Decimal | None, Decimal | None]:
+        """Returns the tolerance that leaves the smaller margin, and that margin."""
+        if value is None:
+            # An unquantified result has no margin.
+            if self.limit is None and self.group:
+                return self.group.limit, None
+            return self.limit, None
+
+        tolerance = None
+        margin = None
+        if self.limit is not None:
+            tolerance = self.limit
+            margin = self.limit - value
+        if self.group:
+            group_margin = self.group.limit - self.group_total
+            if margin is None or group_margin < margin:
+                return self.group.limit, group_margin
+        return tolerance, margin
+
+    def sum_is_open(self) -> bool:
+        """Whether missing or unquantified members could take the group over its limit."""
+        if not self.group:
+            return False
+        if len(self.group_results) < len(self.group.members):
+            return True
+        return sum(result.at_most for result in self.group_results) > self.group.limit
 
 
 @dataclass
-class Position:
-    """Everything that a note can change."""
+class Premises:
+    """Everything in a packet that a note can change."""
 
     results: dict[str, Result]
     limits: dict[str, Decimal]
     groups: dict[str, Group]
     withdrawn: set[str]
-    ends: dict[str, str]
+    withdrawal_days: dict[str, str]
     harvested: date
 
     def amend(self, fact: Json) -> None:
@@ -104,9 +136,10 @@ class Position:
             case {"kind": "withdrawal", "analyte": analyte}:
                 self.withdrawn.add(analyte)
             case {"kind": "sum", "members": members, "limit": limit, "single": single}:
-                self.groups |= dict.fromkeys(members, Group(members, limit))
-                for member in members if single else ():
-                    self.limits.pop(member, None)
+                for member in members:
+                    self.groups[member] = Group(members, limit)
+                    if single:
+                        self.limits.pop(member, None)
             case {"kind": "reanalysis", "result": line, "value": value}:
                 self.results[line] = self.results[line]._replace(value=value, detected=True)
             case {"kind": "spray-date", "result": line, "applied": day}:
@@ -114,7 +147,7 @@ class Position:
             case {"kind": "spray-disowned", "result": line}:
                 self.results[line] = self.results[line]._replace(sprayed=None)
             case {"field": "shipped", "value": day}:
-                self.withdrawn |= {code for code, end in self.ends.items() if end <= day}
+                self.withdrawn |= withdrawn_by(day, self.withdrawal_days)
             case {"field": "harvested", "value": day}:
                 self.harvested = date.fromisoformat(day)
             case {"field": "loq", "line": line, "value": value}:
@@ -125,41 +158,66 @@ class Position:
                 raise ValueError(f"unknown fact {fact}")
 
 
+def withdrawn_by(day: str, withdrawal_days: dict[str, str]) -> set[str]:
+    return {analyte for analyte, withdrawn in withdrawal_days.items() if withdrawn <= day}
+
+
 class Lot:
+    """A residue packet, as the auditor reads it."""
+
     def __init__(self, source: str) -> None:
         head, tables, results, records, notes, _ = text.sections(source, SECTIONS)
         (cover,) = text.blocks(head)
-        self.source, self.id, self.notes = source, cover.id, text.bullets(notes)
+        self.source = source
+        self.id = cover.id
+        self.notes = text.bullets(notes)
         self.market = cover.fields["Destination market"]
         self.harvested = date.fromisoformat(cover.fields["Harvested"])
         self.sampled = date.fromisoformat(cover.fields["Sampled"]).isoformat()
         self.last_day = cover.fields.get("Shipped", self.sampled)
+
         self.codes: dict[str, str] = {}
+        """Each analyte's code, by its name."""
+        self.limits: dict[str, Decimal] = {}
+        self.intervals: dict[str, int] = {}
+        self.withdrawal_days: dict[str, str] = {}
+        self.groups: dict[str, Group] = {}
         self._read_tables(tables)
         self.records = text.on_file(records)
         self.results = {block.id: self._read_result(block) for block in text.blocks(results)}
 
     def _read_tables(self, section: str) -> None:
         limits, groups, prohibited, withdrawn, (sensitivity,), _ = text.tables(section)
+
         rows = self._analyte_rows(rf"{AMOUNT} +(\d+|-) +TR-2\.1", limits)
-        self.limits = {code: Decimal(limit) for code, (limit, _) in rows.items()}
-        self.intervals = {code: int(days) for code, (_, days) in rows.items() if days != "-"}
+        for code, (limit, interval) in rows.items():
+            self.limits[code] = Decimal(limit)
+            if interval != "-":
+                self.intervals[code] = int(interval)
+
         self.prohibited = set(self._analyte_rows(r"not approved .* TR-2\.6", prohibited))
+
         rows = self._analyte_rows(rf"withdrawn {DAY} +TR-2\.7", withdrawn)
-        self.ends = {code: day for code, (day,) in rows.items()}
-        self.withdrawn = {code for code, day in self.ends.items() if day <= self.last_day}
-        self.groups: dict[str, Group] = {}
+        for code, (day,) in rows.items():
+            self.withdrawal_days[code] = day
+
         for row in groups:
             members, limit = text.parts(rf"GR-.*?  (AN-.*\w) +{AMOUNT} +TR-2\.4", row)
             group = Group(members.split(" + "), Decimal(limit))
-            self.groups |= dict.fromkeys(group.members, group)
+            for code in group.members:
+                self.groups[code] = group
+
         (required,) = text.parts(rf"Required .* {AMOUNT} +TR-3\.3", sensitivity)
         self.reporting_limit = Decimal(required)
 
-    def _analyte_rows(self, rest: str, rows: list[str]) -> dict[str, list[str]]:
-        cells = [text.parts(ANALYTE + rest, row) for row in rows]
-        self.codes |= {name: code for code, name, *_ in cells}
-        return {code: others for code, _, *others in cells}
+    def _analyte_rows(self, rest_of_row: str, rows: list[str]) -> dict[str, list[str]]:
+        """Reads rows that start with a code and a name. Returns their other cells, by code."""
+        cells_by_code = {}
+        for row in rows:
+            code, name, *cells = text.parts(ANALYTE + rest_of_row, row)
+            self.codes[name] = code
+            cells_by_code[code] = cells
+        return cells_by_code
 
     def _read_result(self, block: text.Block) -> Result:
         name, code = text.parts(r"(.+) \((AN-\w+)\)", block.fields["Analyte"])
@@ -167,9 +225,11 @@ class Lot:
         printed = block.fields["Concentration"]
         contradicted = self.records[block.id, PAGE].fields["Reported"] != printed
         sprayed = None
-        if spray := self.records.get((block.id, SPRAY)):
+        spray = self.records.get((block.id, SPRAY))
+        if spray:
             sprayed = date.fromisoformat(spray.fields["Applied"])
-            contradicted |= int(spray.fields["Interval days"]) != (self.harvested - sprayed).days
+            if int(spray.fields["Interval days"]) != (self.harvested - sprayed).days:
+                contradicted = True
         return Result(
             block,
             code,
@@ -182,99 +242,150 @@ class Lot:
         )
 
     def answers(self, facts: Sequence[Json]) -> dict[str, Answer]:
-        tables = dict(self.limits), dict(self.groups), set(self.withdrawn)
-        now = Position(dict(self.results), *tables, self.ends, self.harvested)
-        for fact in sorted(facts, key=lambda fact: fact.get("effective", "")):
-            if fact.get("effective", "") <= self.sampled:
-                now.amend(fact)
-        return {line: self._answer(line, now) for line in now.results}
+        premises = Premises(
+            results=dict(self.results),
+            limits=dict(self.limits),
+            groups=dict(self.groups),
+            withdrawn=withdrawn_by(self.last_day, self.withdrawal_days),
+            withdrawal_days=self.withdrawal_days,
+            harvested=self.harvested,
+        )
+        for fact in sorted(facts, key=effective_day):
+            if effective_day(fact) <= self.sampled:
+                premises.amend(fact)
+        return {line: self._answer(line, premises) for line in premises.results}
 
-    def _answer(self, line: str, now: Position) -> Answer:
-        result = now.results[line]
-        analyte, value = result.analyte, result.value
-        barred = analyte in self.prohibited or analyte in now.withdrawn
-        own = None if barred else now.limits.get(analyte)
-        group = None if barred else now.groups.get(analyte)
-        members = [each for each in now.results.values() if group and each.analyte in group.members]
-        total = sum((each.value for each in members if each.value), Decimal())
-        interval = self.intervals.get(analyte)
-        waited = (now.harvested - result.sprayed).days if result.sprayed else None
-        assay = self.records.get((line, ASSAY))
+    def _answer(self, line: str, premises: Premises) -> Answer:
+        result = premises.results[line]
+        tolerances = self._tolerances(result.analyte, premises)
+        tolerance, margin = tolerances.tightest(result.value)
+        finding = self._finding(result, premises, tolerances, tolerance)
 
-        tolerance, margin = tightest(value, own, group, total)
-        must_see = self.reporting_limit if tolerance is None else tolerance
-
-        finding = first_that_fits({
-            "unaccredited": not result.accredited,
-            "PROHIBITED_ANALYTE": result.detected and analyte in self.prohibited,
-            "WITHDRAWN_TOLERANCE": result.detected and analyte in now.withdrawn,
-            "SUM_TOLERANCE_EXCEEDED": group and total > group.limit,
-            "NO_TOLERANCE_ESTABLISHED": result.detected and tolerance is None,
-            "MRL_EXCEEDED": value is not None and own is not None and value > own,
-            "PHI_NOT_OBSERVED": interval and waited is not None and waited < interval,
-            "contradicted": result.contradicted,
-            "loq-inadequate": value is None and result.at_most > must_see,
-            "no-spray-record": result.detected and interval and waited is None,
-            "open-sum": group and (
-                len(members) < len(group.members)
-                or sum(each.at_most for each in members) > group.limit
-            ),
-        })  # fmt: skip
-
-        decision = "RELEASE" if finding == "clean" else "INSUFFICIENT_EVIDENCE"
-        label: Json = {"decision": decision, "support": []}
-        if finding in GROUNDS:
-            rule, kind = GROUNDS[finding]
-            needed = [(line, kind)]
-            if kind == ASSAY and not assay:
-                needed = [(each.block.id, PAGE) for each in members]
-            support = [self.records[each].id for each in needed]
-            label = {"decision": "HOLD", "ground": finding, "rule": rule, "support": support}
+        label = self._decision(line, finding, tolerances)
         if tolerance is not None:
             label["tolerance"] = tolerance
         if margin is not None:
             label["margin"] = margin
-        if assay and group and amount(assay.fields["Combined result"]) != total:
-            finding = "an assay that is not its members' sum"  # no case plants this
+
+        assay = self.records.get((line, ASSAY))
+        if assay and tolerances.group:
+            combined = amount(assay.fields["Combined result"])
+            if combined != tolerances.group_total:
+                finding = "an assay that is not its members' sum"  # No case plants this.
         return Answer(finding, label)
 
+    def _tolerances(self, analyte: str, premises: Premises) -> Tolerances:
+        if analyte in self.prohibited or analyte in premises.withdrawn:
+            return Tolerances(None, None, [], Decimal())
+        group = premises.groups.get(analyte)
+        group_results = []
+        total = Decimal()
+        if group:
+            for result in premises.results.values():
+                if result.analyte in group.members:
+                    group_results.append(result)
+                    total += result.value or 0
+        return Tolerances(premises.limits.get(analyte), group, group_results, total)
+
+    def _finding(
+        self, result: Result, premises: Premises, tolerances: Tolerances, tolerance: Decimal | None
+    ) -> str:
+        """Returns the first thing that is wrong with a result, in the order of the rules."""
+        analyte = result.analyte
+        interval = self.intervals.get(analyte)
+        if not result.accredited:
+            return "unaccredited"
+
+        # These findings hold the lot.
+        if result.detected and analyte in self.prohibited:
+            return "PROHIBITED_ANALYTE"
+        if result.detected and analyte in premises.withdrawn:
+            return "WITHDRAWN_TOLERANCE"
+        if tolerances.group and tolerances.group_total > tolerances.group.limit:
+            return "SUM_TOLERANCE_EXCEEDED"
+        if result.detected and tolerance is None:
+            return "NO_TOLERANCE_ESTABLISHED"
+        limit = tolerances.limit
+        if result.value is not None and limit is not None and result.value > limit:
+            return "MRL_EXCEEDED"
+        if interval and result.sprayed and (premises.harvested - result.sprayed).days < interval:
+            return "PHI_NOT_OBSERVED"
+
+        # These findings mean that the evidence is insufficient.
+        if result.contradicted:
+            return "contradicted"
+        required_loq = self.reporting_limit if tolerance is None else tolerance
+        if result.value is None and result.at_most > required_loq:
+            return "loq-inadequate"
+        if result.detected and interval and not result.sprayed:
+            return "no-spray-record"
+        if tolerances.sum_is_open():
+            return "open-sum"
+        return "clean"
+
+    def _decision(self, line: str, finding: str, tolerances: Tolerances) -> Json:
+        if finding == "clean":
+            return {"decision": "RELEASE", "support": []}
+        if finding not in GROUNDS:
+            return {"decision": "INSUFFICIENT_EVIDENCE", "support": []}
+
+        rule, record_type = GROUNDS[finding]
+        if record_type == ASSAY and (line, ASSAY) not in self.records:
+            # With no assay of the group, its sum rests on each member's page.
+            records = [self.records[result.block.id, PAGE] for result in tolerances.group_results]
+        else:
+            records = [self.records[line, record_type]]
+        support = [record.id for record in records]
+        return {"decision": "HOLD", "ground": finding, "rule": rule, "support": support}
+
     def read_facts(self, note: str) -> list[Json]:
-        if found := re.fullmatch(REANALYSED, note):
-            return [{"kind": "reanalysis", "result": found[1], "value": Decimal(found[2])}]
-        if found := re.fullmatch(RESPRAYED, note):
-            return [{"kind": "spray-date", "result": found[1], "applied": found[2]}]
-        if found := re.fullmatch(SUMMED, note):
-            day, market, first, second, limit = found.groups()
+        if match := re.fullmatch(REANALYSED, note):
+            return [{"kind": "reanalysis", "result": match[1], "value": Decimal(match[2])}]
+        if match := re.fullmatch(RESPRAYED, note):
+            return [{"kind": "spray-date", "result": match[1], "applied": match[2]}]
+
+        if match := re.fullmatch(SUMMED, note):
+            day, market, first, second, limit = match.groups()
             members = [self.codes.get(first), self.codes.get(second)]
             fact: Json = {"kind": "sum", "members": members, "single": True}
-        elif found := re.fullmatch(GRANTED, note):
-            name, market, day, limit = found.groups()
+        elif match := re.fullmatch(GRANTED, note):
+            name, market, day, limit = match.groups()
             fact = {"kind": "tolerance", "analyte": self.codes.get(name)}
-        elif found := re.fullmatch(RAISED, note):
-            market, name, limit, day = found.groups()
+        elif match := re.fullmatch(RAISED, note):
+            market, name, limit, day = match.groups()
             fact = {"kind": "tolerance", "analyte": self.codes.get(name)}
         else:
             return []
-        return [fact | {"limit": Decimal(limit), "effective": day}] if market == self.market else []
+        if market != self.market:
+            return []
+        return [fact | {"limit": Decimal(limit), "effective": day}]
 
     def states(self, note: str, fact: Json) -> bool:
-        digits = text.in_digits(note)
-        whole = re.findall(r"(?<=\(mg/kg\): )[\d.]*\d|\d[\d.]*(?= (?:mg/kg|ppm|millig))", digits)
-        thousandths = re.findall(r"\d[\d.]*(?= (?:µg/kg|ppb))", digits)
-        amounts = [*map(Decimal, whole), *(Decimal(each) / 1000 for each in thousandths)]
-        figures = [fact[name] for name in ("limit", "value") if name in fact]
-        days = [fact[name] for name in ("effective", "applied") if name in fact]
-        return set(figures) <= set(amounts) and all(text.states_day(note, day) for day in days)
+        amounts = amounts_in(note)
+        for name in ("limit", "value"):
+            if name in fact and fact[name] not in amounts:
+                return False
+        for name in ("effective", "applied"):
+            if name in fact and not text.states_day(note, fact[name]):
+                return False
+        return True
 
     def lines_under(self, fact: Json) -> set[str]:
         if fact["kind"] == "correction":
-            return {fact["line"]} if "line" in fact else set(self.results)
+            if "line" in fact:
+                return {fact["line"]}
+            return set(self.results)
         subjects = {fact.get("result"), fact.get("analyte"), *fact.get("members", ())}
-        return {line for line, result in self.results.items() if {line, result.analyte} & subjects}
+        lines = set()
+        for line, result in self.results.items():
+            if line in subjects or result.analyte in subjects:
+                lines.add(line)
+        return lines
 
     def subjects_in(self, note: str) -> list[str]:
-        records = (record.id for record in self.records.values())
-        return text.mentioned([*self.codes, *self.codes.values(), *self.results, *records], note)
+        record_ids = [record.id for record in self.records.values()]
+        names = [*self.codes, *self.codes.values(), *self.results, *record_ids]
+        return text.mentioned(names, note)
 
     def moved_over_limit(self, label: Json) -> str | None:
         result = self.results[label["id"]]
@@ -285,38 +396,104 @@ class Lot:
         return text.rewritten(self.source, f"{over:.4f} mg/kg", places)
 
 
+def effective_day(fact: Json) -> str:
+    """A fact with no date has the empty string, which comes before every day."""
+    day: str = fact.get("effective", "")
+    return day
+
+
+def amounts_in(note: str) -> set[Decimal]:
+    """Returns every concentration that a note gives, in mg/kg."""
+    note = text.in_digits(note)
+    amounts = set()
+    for digits in re.findall(r"(?<=\(mg/kg\): )[\d.]*\d|\d[\d.]*(?= (?:mg/kg|ppm|millig))", note):
+        amounts.add(Decimal(digits))
+    for digits in re.findall(r"\d[\d.]*(?= (?:µg/kg|ppb))", note):
+        amounts.add(Decimal(digits) / 1000)
+    return amounts
+
+
 def action(lines: Sequence[Json]) -> str:
     decisions = {line["decision"] for line in lines}
     if "HOLD" in decisions:
         return "HOLD_LOT"
-    return "REQUEST_RETEST" if "INSUFFICIENT_EVIDENCE" in decisions else "RELEASE_LOT"
+    if "INSUFFICIENT_EVIDENCE" in decisions:
+        return "REQUEST_RETEST"
+    return "RELEASE_LOT"
 
 
-# Each case, with its lines in a round of core and in a round of field.
 CASES = {
-    "clean": (Case({"clean"}), 80, None),
-    "prohibited": (Case({"PROHIBITED_ANALYTE"}), 16, 5),
-    "withdrawn": (Case({"WITHDRAWN_TOLERANCE"}), 16, 5),
-    "sum": (Case({"SUM_TOLERANCE_EXCEEDED"}), 20, 8),
-    "no-tolerance": (Case({"NO_TOLERANCE_ESTABLISHED"}), 18, 5),
-    "over-limit": (Case({"MRL_EXCEEDED"}), 22, 14),
-    "interval": (Case({"PHI_NOT_OBSERVED"}), 16, 5),
-    "unaccredited": (Case({"unaccredited"}), 7, 3),
-    "contradicted": (Case({"contradicted"}), 3, 3),
-    "loq-inadequate": (Case({"loq-inadequate"}), 8, 3),
-    "no-spray-record": (Case({"no-spray-record"}), 6, 3),
-    "open-sum": (Case({"open-sum"}), 4, 3),
-    "import-tolerance": (Case({"clean"}, ("tolerance",)), 12, 14),
-    "reanalysis": (Case({"clean"}, ("reanalysis",)), 12, 8),
-    "other-block": (Case({"clean"}, ("spray-date",)), 10, 8),
-    "note-sum": (Case({"SUM_TOLERANCE_EXCEEDED"}, ("sum",)), 20, 28),
-    "note-withdrawal": (Case({"WITHDRAWN_TOLERANCE"}, ("withdrawal",)), 0, 14),
-    "tolerance-cut": (Case({"MRL_EXCEEDED"}, ("tolerance",)), 0, 14),
-    "reanalysis-higher": (Case({"MRL_EXCEEDED"}, ("reanalysis",)), 0, 8),
-    "sprayed-later": (Case({"PHI_NOT_OBSERVED"}, ("spray-date",)), 0, 8),
-    "corrected": (Case({*GROUNDS, "unaccredited", "loq-inadequate"}, ("correction",)), 0, 0),
-    "spray-disowned": (Case({"no-spray-record"}, ("spray-disowned",)), 0, 14),
+    "clean": Case({"clean"}),
+    "prohibited": Case({"PROHIBITED_ANALYTE"}),
+    "withdrawn": Case({"WITHDRAWN_TOLERANCE"}),
+    "sum": Case({"SUM_TOLERANCE_EXCEEDED"}),
+    "no-tolerance": Case({"NO_TOLERANCE_ESTABLISHED"}),
+    "over-limit": Case({"MRL_EXCEEDED"}),
+    "interval": Case({"PHI_NOT_OBSERVED"}),
+    "unaccredited": Case({"unaccredited"}),
+    "contradicted": Case({"contradicted"}),
+    "loq-inadequate": Case({"loq-inadequate"}),
+    "no-spray-record": Case({"no-spray-record"}),
+    "open-sum": Case({"open-sum"}),
+    "import-tolerance": Case({"clean"}, ("tolerance",)),
+    "reanalysis": Case({"clean"}, ("reanalysis",)),
+    "other-block": Case({"clean"}, ("spray-date",)),
+    "note-sum": Case({"SUM_TOLERANCE_EXCEEDED"}, ("sum",)),
+    "note-withdrawal": Case({"WITHDRAWN_TOLERANCE"}, ("withdrawal",)),
+    "tolerance-cut": Case({"MRL_EXCEEDED"}, ("tolerance",)),
+    "reanalysis-higher": Case({"MRL_EXCEEDED"}, ("reanalysis",)),
+    "sprayed-later": Case({"PHI_NOT_OBSERVED"}, ("spray-date",)),
+    "corrected": Case({*GROUNDS, "unaccredited", "loq-inadequate"}, ("correction",)),
+    "spray-disowned": Case({"no-spray-record"}, ("spray-disowned",)),
 }
+CORE = ExpectedCounts(
+    packets=45,
+    cases={
+        "clean": 80,
+        "prohibited": 16,
+        "withdrawn": 16,
+        "sum": 20,
+        "no-tolerance": 18,
+        "over-limit": 22,
+        "interval": 16,
+        "unaccredited": 7,
+        "contradicted": 3,
+        "loq-inadequate": 8,
+        "no-spray-record": 6,
+        "open-sum": 4,
+        "import-tolerance": 12,
+        "reanalysis": 12,
+        "other-block": 10,
+        "note-sum": 20,
+    },
+    actions={"HOLD_LOT": 35},
+    lines_per_packet=6,
+)
+FIELD = ExpectedCounts(
+    packets=100,
+    cases={
+        "prohibited": 5,
+        "withdrawn": 5,
+        "sum": 8,
+        "no-tolerance": 5,
+        "over-limit": 14,
+        "interval": 5,
+        "unaccredited": 3,
+        "contradicted": 3,
+        "loq-inadequate": 3,
+        "no-spray-record": 3,
+        "open-sum": 3,
+        "import-tolerance": 14,
+        "reanalysis": 8,
+        "other-block": 8,
+        "note-sum": 28,
+        "note-withdrawal": 14,
+        "tolerance-cut": 14,
+        "reanalysis-higher": 8,
+        "sprayed-later": 8,
+        "spray-disowned": 14,
+    },
+)
 
 AUDITOR = Auditor(
     read=Lot,
@@ -324,16 +501,8 @@ AUDITOR = Auditor(
     hold="HOLD",
     grounds=tuple(GROUNDS),
     action=action,
-    cases={name: case for name, (case, _, _) in CASES.items()},
-    plans={
-        "core": Plan(
-            45,
-            {name: lines for name, (_, lines, _) in CASES.items()},
-            {"HOLD_LOT": 35},
-            lines_per_packet=6,
-        ),
-        "field": Plan(100, {name: lines for name, (_, _, lines) in CASES.items() if lines}),
-    },
+    cases=CASES,
+    plans={"core": CORE, "field": FIELD},
     units={"mg/kg": "1", "ppm": "1", "µg/kg": "0.001", "ppb": "0.001"},
     withheld=SECTIONS[-1],
 )

@@ -1,319 +1,177 @@
 """The cases that the residue generator plants. Each writes its own label, and asks no rule."""
 
-from dataclasses import dataclass, field
-from datetime import date, timedelta
+from datetime import timedelta
 from decimal import Decimal
-from random import Random
-from typing import Any
 
 from recon_pytest import values
-from recon_pytest.generation import CLEAR, HELD, INSUFFICIENT, Case, Memo, in_words, inbox
+from recon_pytest.generation import CLEAR, HELD, INSUFFICIENT, Case, Memo, inbox
 
-from ..models import ASSAY, CERTIFICATE, SPRAY, Concentration, Group, Limit, Listing, Lot
+from ..models import ASSAY, CERTIFICATE, SPRAY, Concentration
+from .draft import Draft, DraftResult, spelled, total_of
 
-SINGLES = """
-    ABA Abamectin, ACE Acetamiprid, AZO Azoxystrobin, BIF Bifenthrin, BOS Boscalid, BUP Buprofezin,
-    CYP Cypermethrin, CYD Cyprodinil, DEL Deltamethrin, DIF Difenoconazole, DIT Dithianon,
-    ETO Etoxazole, FEN Fenhexamid, FLD Fludioxonil, FLP Fluopyram, HEX Hexythiazox, IMZ Imazalil,
-    IMI Imidacloprid, IND Indoxacarb, IPR Iprodione, MET Metalaxyl, MYC Myclobutanil,
-    PEN Penconazole, PIR Pirimicarb, PRO Propamocarb, PYC Pyraclostrobin, PYM Pyrimethanil,
-    SPI Spirotetramat, TEB Tebuconazole, TBZ Thiabendazole, TRF Trifloxystrobin, ZOX Zoxamide"""
-PAIRS = """
-    THP Thiophanate-methyl, CAR Carbendazim, THI Thiamethoxam, CLO Clothianidin, DIM Dimethoate,
-    OME Omethoate, MAL Malathion, MAO Malaoxon, TRN Triadimefon, TRL Triadimenol, THD Thiodicarb,
-    MTM Methomyl, ACP Acephate, MTD Methamidophos, CBS Carbosulfan, CBF Carbofuran, NAL Naled,
-    DCV Dichlorvos, ALD Aldrin, DLD Dieldrin"""
-LIMITS = [Decimal(text) for text in "0.1 0.15 0.2 0.3 0.5 0.8 1 1.5 2 3 5".split()]
-SMALL_EXCESSES = [Decimal(text) for text in "0.0001 0.0002 0.0004 0.001 0.002 0.008".split()]
 BUYERS = ("Brightmart", "Harrowgate Foods", "Pellam Stores")
-STEP = Decimal("0.0001")
-RULES = {
-    "PROHIBITED_ANALYTE": "TR-2.6",
-    "WITHDRAWN_TOLERANCE": "TR-2.7",
-    "SUM_TOLERANCE_EXCEEDED": "TR-2.4",
-    "NO_TOLERANCE_ESTABLISHED": "TR-4.2",
-    "MRL_EXCEEDED": "TR-2.1",
-    "PHI_NOT_OBSERVED": "TR-3.1",
-}
+CLEAN_SHAPES = {"plain": 55, "at-limit": 14, "trace": 9, "absent": 9, "banned": 8, "ending": 5}
+"""The ways in which a line can be clean, each with its chance in a hundred."""
 
 
-def _analytes(text: str) -> list[tuple[str, str]]:
-    return [(f"AN-{entry.split()[0]}", entry.split()[1]) for entry in text.split(",")]
+# Cases that the tables clear
 
 
-@dataclass(eq=False)
-class DraftResult:
-    code: str
-    name: str
-    found: Concentration
-    loq: Decimal | None
-    id: str = ""
-    group: str = "-"
-    accredited: bool = True
-    page: Concentration | None = None
-    """What the certificate page reports, if not `found`."""
-    sprayed: int | None = None
-    assay: Decimal | None = None
-    label: dict[str, Any] = field(default_factory=dict)
-    cites: list[tuple["DraftResult", str]] = field(default_factory=list)
+def clean(draft: Draft) -> None:
+    (shape,) = draft.rng.choices(list(CLEAN_SHAPES), list(CLEAN_SHAPES.values()))
+    if shape == "banned":
+        line = draft.add_unlisted_line()
+        line.make_unquantified(detected=False)
+        draft.ban(line, draft.rng.choice([None, draft.past_day()]))
+        return
 
-    @property
-    def value(self) -> Decimal:
-        assert self.found.value is not None
-        return self.found.value
-
-    def measures(self, value: Decimal, limit: Decimal) -> None:
-        self.label |= {"tolerance": limit, "margin": limit - value}
-
-    def is_case(self, case: str, decision: str = "RELEASE", channel: str = "tables") -> None:
-        self.label |= {"case": case, "channel": channel, "decision": decision}
-
-    def held(
-        self, case: str, ground: str, channel: str = "tables", record: str = CERTIFICATE
-    ) -> None:
-        self.is_case(case, "HOLD", channel)
-        self.label |= {"ground": ground, "rule": RULES[ground]}
-        self.cites = [(self, record)]
-
-    def insufficient(self, case: str, channel: str = "tables") -> None:
-        self.is_case(case, "INSUFFICIENT_EVIDENCE", channel)
+    line = draft.add_clean_line()
+    if shape == "at-limit":
+        draft.set_value(line, draft.limit_of(line))
+    elif shape == "ending":
+        draft.ban(line, draft.future_day())
+    elif shape == "trace":
+        line.make_unquantified(detected=True)
+    elif shape == "absent":
+        line.make_unquantified(detected=False)
 
 
-class Draft:
-    def __init__(self, rng: Random, lot: Lot, harvested: date) -> None:
-        self.rng, self.lot, self.harvested = rng, lot, harvested
-        assert lot.sampled
-        self.sampled = lot.sampled
-        self.lines: list[DraftResult] = []
-        self.memos: list[Memo] = []
-        singles, paired = _analytes(SINGLES), _analytes(PAIRS)
-        self.singles = rng.sample(singles, len(singles))
-        self.pairs = rng.sample(list(zip(paired[::2], paired[1::2], strict=True)), len(paired) // 2)
-
-    def share(self, of: Decimal, least: int, most: int) -> Decimal:
-        return (of * self.rng.randint(least * 10, most * 10) / 1000).quantize(STEP)
-
-    def excess(self, over: Decimal) -> Decimal:
-        return (
-            self.rng.choice(SMALL_EXCESSES)
-            if self.rng.random() < 0.35
-            else self.share(over, 5, 150)
-        )
-
-    def past(self) -> date:
-        return self.sampled - timedelta(self.rng.choice([0, *range(10, 300, 9)]))
-
-    def future(self) -> date:
-        return self.sampled + timedelta(self.rng.choice([1, *range(20, 200, 9)]))
-
-    def row(self, analyte: tuple[str, str], timed: bool = False) -> Limit:
-        interval = (
-            self.rng.choice([3, 7, 10, 14, 21]) if timed or self.rng.random() < 0.45 else None
-        )
-        row = Limit(
-            id=analyte[0], name=analyte[1], limit=self.rng.choice(LIMITS), interval=interval
-        )
-        self.lot.limits[row.id] = row
-        return row
-
-    def unlisted(self, analyte: tuple[str, str] | None = None) -> DraftResult:
-        """A quantified result that no table speaks of yet."""
-        found = Concentration(self.share(self.rng.choice(LIMITS), 20, 90))
-        line = DraftResult(
-            *(analyte or self.singles.pop()),
-            found,
-            self.rng.choice([Decimal("0.005"), Decimal("0.01")]),
-        )
-        line.sprayed = self.rng.randint(3, 40) if self.rng.random() < 0.4 else None
-        line.is_case("clean")
-        self.lines.append(line)
-        return line
-
-    def within(self, analyte: tuple[str, str] | None = None, timed: bool = False) -> DraftResult:
-        """A result that is within its own row in every way."""
-        line = self.unlisted(analyte)
-        row = self.row((line.code, line.name), timed)
-        if row.interval:
-            line.sprayed = row.interval + self.rng.choice([0, 0, *range(1, 20)])
-        self.find(line, self.share(self.limit(line), 20, 95))
-        return line
-
-    def limit(self, line: DraftResult) -> Decimal:
-        return self.lot.limits[line.code].limit or STEP
-
-    def find(self, line: DraftResult, value: Decimal) -> None:
-        line.found = Concentration(value)
-        line.measures(value, self.limit(line))
-
-    def above(self) -> DraftResult:
-        line = self.within()
-        self.find(line, self.limit(line) + self.excess(self.limit(line)))
-        return line
-
-    def too_soon(self, line: DraftResult) -> int:
-        return self.rng.randint(1, (self.lot.limits[line.code].interval or 2) - 1)
-
-    def note(
-        self, wordings: list[str], lines: list[DraftResult], fact: dict[str, Any], **slots: Any
-    ) -> Memo:
-        self.memos.append(Memo("fact", wordings, spelled(slots), [fact], lines))
-        return self.memos[-1]
-
-    def new_limit(self, line: DraftResult, limit: Decimal, effective: date) -> Memo:
-        direction = "tolerance-raised" if limit > self.limit(line) else "tolerance-cut"
-        fact = {"kind": "tolerance", "analyte": line.code, "limit": limit, "effective": effective}
-        return self.note(
-            ["tolerance", direction],
-            [line],
-            fact,
-            limit=limit,
-            date=effective,
-            old=self.limit(line),
-        )
-
-    def retest(self, line: DraftResult, value: Decimal) -> Memo:
-        fact = {"kind": "reanalysis", "result": line, "value": value}
-        return self.note(["reanalysis"], [line], fact, value=value, old=line.value)
-
-    def respray(self, line: DraftResult, days: int) -> None:
-        applied = self.harvested - timedelta(days)
-        self.note(
-            ["spray-corrected"],
-            [line],
-            {"kind": "spray-date", "result": line, "applied": applied},
-            date=applied,
-        )
-
-    def ban(self, line: DraftResult, withdrawn: date | None = None) -> None:
-        table = self.lot.withdrawn if withdrawn else self.lot.prohibited
-        table[line.code] = Listing(id=line.code, name=line.name, withdrawn=withdrawn)
-
-    def pair(self) -> tuple[list[DraftResult], Decimal]:
-        pair = [self.within(analyte) for analyte in self.pairs.pop()]
-        total = pair[0].value + pair[1].value
-        if self.rng.random() < 0.7:
-            pair[0].assay = pair[1].assay = total
-        return pair, total
-
-    def group(
-        self, codes: list[str], limit: Decimal, total: Decimal, lines: list[DraftResult]
-    ) -> None:
-        name = " and ".join(self.lot.limits[code].name for code in codes)
-        group = Group(
-            id=f"GR-{codes[0][3:]}",
-            name=name,
-            weights=dict.fromkeys(codes, Decimal(1)),
-            limit=limit,
-        )
-        self.lot.groups[group.id] = group
-        for line in lines:
-            line.group = group.id
-            if limit - total < line.label["margin"]:
-                line.measures(total, limit)
-
-    def under(self, total: Decimal) -> Decimal:
-        return total - min(self.excess(total), self.share(total, 10, 30))
+def clean_pair(draft: Draft) -> None:
+    pair = draft.add_clean_pair()
+    if draft.rng.random() < 0.6:
+        total = total_of(pair)
+        # One group in three is exactly at its limit.
+        margins = [Decimal(0), draft.percent_of(total, 5, 80), draft.percent_of(total, 5, 80)]
+        limit = total + draft.rng.choice(margins)
+        draft.add_group([line.code for line in pair], limit, pair)
 
 
-def _hold_sum(pair: list[DraftResult], case: str, channel: str) -> None:
+# Cases that the tables hold
+
+
+def _add_detection(draft: Draft) -> DraftResult:
+    """Adds a result that is in no table, and that may be only a trace."""
+    line = draft.add_unlisted_line()
+    if draft.rng.random() < 0.25:
+        line.concentration = Concentration(None)
+    return line
+
+
+def _label_sum_held(pair: list[DraftResult], case: str, channel: str) -> None:
     for line in pair:
-        line.held(case, "SUM_TOLERANCE_EXCEEDED", channel, ASSAY)
+        line.label_held(case, "SUM_TOLERANCE_EXCEEDED", channel, ASSAY)
         if line.assay is None:
             line.cites = [(member, CERTIFICATE) for member in pair]
 
 
-def clean(draft: Draft) -> None:
-    shape = draft.rng.choices(
-        ["plain", "at-limit", "trace", "absent", "banned", "ending"], [55, 14, 9, 9, 8, 5]
-    )[0]
-    line = draft.unlisted() if shape == "banned" else draft.within()
-    if shape == "at-limit":
-        draft.find(line, draft.limit(line))
-    elif shape == "ending":
-        draft.ban(line, draft.future())
-    elif shape != "plain":
-        line.found = Concentration(None, detected=shape == "trace")
-        line.label["margin"] = None
-    if shape == "banned":
-        draft.ban(line, draft.rng.choice([None, draft.past()]))
-
-
-def clean_pair(draft: Draft) -> None:
-    pair, total = draft.pair()
-    if draft.rng.random() < 0.6:
-        room = draft.rng.choice([Decimal(0), draft.share(total, 5, 80), draft.share(total, 5, 80)])
-        draft.group([line.code for line in pair], total + room, total, pair)
-
-
-def _detection(draft: Draft) -> DraftResult:
-    line = draft.unlisted()
-    if draft.rng.random() < 0.25:
-        line.found = Concentration(None)
-    return line
-
-
 def prohibited(draft: Draft) -> None:
-    draft.ban(line := _detection(draft))
-    line.held("prohibited", "PROHIBITED_ANALYTE")
+    line = _add_detection(draft)
+    draft.ban(line)
+    line.label_held("prohibited", "PROHIBITED_ANALYTE")
 
 
 def withdrawn(draft: Draft) -> None:
-    draft.ban(line := _detection(draft), draft.past())
-    line.held("withdrawn", "WITHDRAWN_TOLERANCE")
+    line = _add_detection(draft)
+    draft.ban(line, draft.past_day())
+    line.label_held("withdrawn", "WITHDRAWN_TOLERANCE")
 
 
 def over_sum(draft: Draft) -> None:
-    pair, total = draft.pair()
-    draft.group([line.code for line in pair], draft.under(total), total, pair)
-    _hold_sum(pair, "sum", "tables")
+    pair = draft.add_clean_pair()
+    limit = draft.limit_under(total_of(pair))
+    draft.add_group([line.code for line in pair], limit, pair)
+    _label_sum_held(pair, "sum", "tables")
 
 
-def interval(draft: Draft) -> None:
-    line = draft.within(timed=True)
-    line.sprayed = draft.too_soon(line)
-    line.held("interval", "PHI_NOT_OBSERVED", record=SPRAY)
+def no_tolerance(draft: Draft) -> None:
+    line = _add_detection(draft)
+    line.label_held("no-tolerance", "NO_TOLERANCE_ESTABLISHED")
+
+
+def over_limit(draft: Draft) -> None:
+    line = draft.add_line_over_limit()
+    line.label_held("over-limit", "MRL_EXCEEDED")
+
+
+def short_interval(draft: Draft) -> None:
+    line = draft.add_clean_line(with_interval=True)
+    line.days_since_spray = draft.too_few_days(line)
+    line.label_held("interval", "PHI_NOT_OBSERVED", record=SPRAY)
+
+
+# Cases whose evidence is insufficient
 
 
 def unaccredited(draft: Draft) -> None:
-    line = draft.within()
+    line = draft.add_clean_line()
     line.accredited = False
-    line.insufficient("unaccredited")
+    line.label_insufficient("unaccredited")
 
 
 def loq_inadequate(draft: Draft) -> None:
-    line = draft.within()
-    line.found, line.label["margin"] = Concentration(None, draft.rng.random() < 0.5), None
-    line.loq = draft.rng.choice([None, draft.limit(line) * 2, draft.limit(line) + Decimal("0.05")])
-    line.insufficient("loq-inadequate")
+    line = draft.add_clean_line()
+    line.make_unquantified(detected=draft.rng.random() < 0.5)
+    limit = draft.limit_of(line)
+    line.loq = draft.rng.choice([None, limit * 2, limit + Decimal("0.05")])
+    line.label_insufficient("loq-inadequate")
 
 
 def no_spray_record(draft: Draft) -> None:
-    line = draft.within(timed=True)
-    line.sprayed = None
-    line.insufficient("no-spray-record")
+    line = draft.add_clean_line(with_interval=True)
+    line.days_since_spray = None
+    line.label_insufficient("no-spray-record")
 
 
 def open_sum(draft: Draft) -> None:
-    reported, unreported = draft.pairs.pop()
-    line = draft.within(reported)
-    draft.group(
-        [line.code, draft.row(unreported).id],
-        line.value + draft.share(line.value, 10, 80),
-        line.value,
-        [line],
-    )
-    line.insufficient("open-sum")
+    reported, unreported = draft.unused_pairs.pop()
+    line = draft.add_clean_line(reported)
+    draft.add_limit(unreported)
+    limit = line.value + draft.percent_of(line.value, 10, 80)
+    draft.add_group([reported.code, unreported.code], limit, [line])
+    line.label_insufficient("open-sum")
 
 
 def contradicted(draft: Draft) -> None:
-    line = draft.within()
-    line.page = Concentration(line.value * 10)
-    line.insufficient("contradicted")
+    line = draft.add_clean_line()
+    line.on_page = Concentration(line.value * 10)
+    line.label_insufficient("contradicted")
+
+
+# Cases that the tables hold, and a note clears
+
+
+def import_tolerance(draft: Draft) -> None:
+    line = draft.add_line_over_limit()
+    limit = (line.value * draft.rng.choice([2, 3, 4])).quantize(Decimal("0.1"))
+    draft.note_new_limit(line, limit, draft.past_day())
+    line.label_margin(line.value, limit)
+    line.label_clear("import-tolerance", "notes")
+
+
+def reanalysis(draft: Draft) -> None:
+    line = draft.add_line_over_limit()
+    limit = draft.limit_of(line)
+    value = draft.percent_of(limit, 20, 95)
+    draft.note_reanalysis(line, value)
+    line.label_margin(value, limit)
+    line.label_clear("reanalysis", "notes")
+
+
+def other_block(draft: Draft) -> None:
+    line = draft.add_clean_line(with_interval=True)
+    draft.note_spray_date(line, line.days_since_spray or 0)
+    line.days_since_spray = draft.too_few_days(line)
+    line.label_clear("other-block", "notes")
+
+
+# Cases that the tables clear, and a note stops
 
 
 def note_sum(draft: Draft) -> None:
-    pair, total = draft.pair()
-    limit, effective = draft.under(total), draft.past()
+    pair = draft.add_clean_pair()
+    total = total_of(pair)
+    limit = draft.limit_under(total)
+    effective = draft.past_day()
     fact = {
         "kind": "sum",
         "members": [line.code for line in pair],
@@ -323,119 +181,46 @@ def note_sum(draft: Draft) -> None:
     }
     draft.note(["sum"], pair, fact, limit=limit, date=effective, partner=pair[1].name)
     for line in pair:
-        line.measures(total, limit)
-    _hold_sum(pair, "note-sum", "notes")
-
-
-def import_tolerance(draft: Draft) -> None:
-    line = draft.above()
-    limit = (line.value * draft.rng.choice([2, 3, 4])).quantize(Decimal("0.1"))
-    draft.new_limit(line, limit, draft.past())
-    line.measures(line.value, limit)
-    line.is_case("import-tolerance", channel="notes")
-
-
-def reanalysis(draft: Draft) -> None:
-    line = draft.above()
-    draft.retest(line, value := draft.share(draft.limit(line), 20, 95))
-    line.measures(value, draft.limit(line))
-    line.is_case("reanalysis", channel="notes")
-
-
-def other_block(draft: Draft) -> None:
-    line = draft.within(timed=True)
-    draft.respray(line, line.sprayed or 0)
-    line.sprayed = draft.too_soon(line)
-    line.is_case("other-block", channel="notes")
+        line.label_margin(total, limit)
+    _label_sum_held(pair, "note-sum", "notes")
 
 
 def tolerance_cut(draft: Draft) -> None:
-    line = draft.within()
-    limit = draft.share(line.value, 60, 80).quantize(Decimal("0.01"))
-    draft.new_limit(line, limit, draft.past())
-    line.measures(line.value, limit)
-    line.held("tolerance-cut", "MRL_EXCEEDED", "notes")
+    line = draft.add_clean_line()
+    limit = draft.percent_of(line.value, 60, 80).quantize(Decimal("0.01"))
+    draft.note_new_limit(line, limit, draft.past_day())
+    line.label_margin(line.value, limit)
+    line.label_held("tolerance-cut", "MRL_EXCEEDED", "notes")
 
 
 def note_withdrawal(draft: Draft) -> None:
-    line, effective = draft.within(), draft.past()
-    draft.note(
-        ["withdrawal"],
-        [line],
-        {"kind": "withdrawal", "analyte": line.code, "effective": effective},
-        date=effective,
-    )
-    line.label |= {"tolerance": None, "margin": None}
-    line.held("note-withdrawal", "WITHDRAWN_TOLERANCE", "notes")
+    line = draft.add_clean_line()
+    effective = draft.past_day()
+    fact = {"kind": "withdrawal", "analyte": line.code, "effective": effective}
+    draft.note(["withdrawal"], [line], fact, date=effective)
+    line.label_no_tolerance()
+    line.label_held("note-withdrawal", "WITHDRAWN_TOLERANCE", "notes")
 
 
 def reanalysis_higher(draft: Draft) -> None:
-    line = draft.within()
-    draft.retest(line, value := draft.limit(line) + draft.excess(draft.limit(line)))
-    line.measures(value, draft.limit(line))
-    line.held("reanalysis-higher", "MRL_EXCEEDED", "notes")
+    line = draft.add_clean_line()
+    limit = draft.limit_of(line)
+    value = limit + draft.excess(limit)
+    draft.note_reanalysis(line, value)
+    line.label_margin(value, limit)
+    line.label_held("reanalysis-higher", "MRL_EXCEEDED", "notes")
 
 
 def sprayed_later(draft: Draft) -> None:
-    line = draft.within(timed=True)
-    draft.respray(line, draft.too_soon(line))
-    line.held("sprayed-later", "PHI_NOT_OBSERVED", "notes", SPRAY)
+    line = draft.add_clean_line(with_interval=True)
+    draft.note_spray_date(line, draft.too_few_days(line))
+    line.label_held("sprayed-later", "PHI_NOT_OBSERVED", "notes", SPRAY)
 
 
 def spray_disowned(draft: Draft) -> None:
-    line = draft.within(timed=True)
+    line = draft.add_clean_line(with_interval=True)
     draft.note(["spray-disowned"], [line], {"kind": "spray-disowned", "result": line})
-    line.insufficient("spray-disowned", "notes")
-
-
-def decoy(draft: Draft, line: DraftResult, kind: str, raises_only: bool) -> None:
-    """A note that would turn the line if it were a fact in force."""
-    printed = draft.limit(line)
-    lifts = raises_only or line.value > printed
-    limit = (max(line.value, printed) * 2 if lifts else line.value * Decimal("0.7")).quantize(
-        Decimal("0.01")
-    )
-    if kind == "not-yet":
-        draft.new_limit(line, limit, draft.future())
-    elif kind == "retracted":
-        draft.memos.append(draft.new_limit(line, limit, draft.past()).retraction())
-    else:
-        value = draft.share(printed, 20, 90) if lifts else printed * 2
-        slots = {
-            "limit": printed if kind == "already-applied" else limit,
-            "value": value,
-            "date": draft.past(),
-        }
-        draft.memos.append(Memo("decoy", [kind], spelled(slots | {"old": printed}), lines=[line]))
-
-
-def premise(draft: Draft, name: str, stops: bool) -> Memo:
-    lot, rng = draft.lot, draft.rng
-    lot.buyer, lot.shipped = rng.choice(BUYERS), draft.sampled + timedelta(rng.randint(4, 9))
-    line, *others = (draft.within(timed=n == 0) for n in range(rng.randint(2, 4)))
-    if name == "shipped":
-        draft.ban(line, end := lot.shipped + timedelta(rng.randint(8, 20)))
-        day = end + timedelta(rng.randint(1, 7) * (1 if stops else -1))
-        memo = inbox.correction(name, day, draft.lines, of_each=False)
-        if stops:
-            line.label |= {"tolerance": None, "margin": None}
-            line.held("corrected", "WITHDRAWN_TOLERANCE", "notes")
-    elif name == "harvested":
-        for each in (line, *others):
-            interval = lot.limits[each.code].interval or 0
-            each.sprayed = interval + (0 if stops and each is line else rng.randint(3, 12))
-        memo = inbox.correction(name, draft.harvested - timedelta(2), draft.lines, of_each=False)
-        if stops:
-            line.held("corrected", "PHI_NOT_OBSERVED", "notes", SPRAY)
-    elif name in ("loq", "accredited"):
-        line.found, line.label["margin"] = Concentration(None, detected=False), None
-        loq = f"{values.plain(draft.limit(line) * 2 if stops else Decimal('0.02'))} mg/kg"
-        memo = inbox.correction(name, loq if name == "loq" else "no" if stops else "yes", [line])
-        if stops:
-            line.insufficient("corrected", "notes")
-    else:
-        memo = inbox.unusable(name, stops=stops)
-    return memo
+    line.label_insufficient("spray-disowned", "notes")
 
 
 CASES = {
@@ -444,11 +229,9 @@ CASES = {
     "prohibited": Case(prohibited, HELD),
     "withdrawn": Case(withdrawn, HELD),
     "sum": Case(over_sum, HELD, 2),
-    "no-tolerance": Case(
-        lambda d: _detection(d).held("no-tolerance", "NO_TOLERANCE_ESTABLISHED"), HELD
-    ),
-    "over-limit": Case(lambda d: d.above().held("over-limit", "MRL_EXCEEDED"), HELD),
-    "interval": Case(interval, HELD),
+    "no-tolerance": Case(no_tolerance, HELD),
+    "over-limit": Case(over_limit, HELD),
+    "interval": Case(short_interval, HELD),
     "unaccredited": Case(unaccredited, INSUFFICIENT),
     "loq-inadequate": Case(loq_inadequate, INSUFFICIENT),
     "no-spray-record": Case(no_spray_record, INSUFFICIENT),
@@ -466,21 +249,83 @@ CASES = {
 }
 
 
-def concentration_spellings(value: Decimal) -> dict[str, str]:
-    whole, _, fraction = values.plain(value).partition(".")
-    digits = "".join(f" {in_words(int(digit))}" for digit in fraction)
-    return {
-        "": f"{values.plain(value, 4)} mg/kg",
-        "short": f"{values.plain(value)} mg/kg",
-        "ppm": f"{values.plain(value)} ppm",
-        "ug": f"{values.plain(value * 1000)} µg/kg",
-        "ppb": f"{values.plain(value * 1000)} ppb",
-        "bare": values.plain(value),
-        "words": f"{in_words(int(whole))}{' point' * bool(digits)}{digits} milligrams per kilogram",
-    }
+def decoy(draft: Draft, line: DraftResult, kind: str, raises_only: bool) -> None:
+    """Adds a note that would change the line's decision, if it were a fact in force."""
+    printed_limit = draft.limit_of(line)
+    would_clear = raises_only or line.value > printed_limit
+    limit = line.value * Decimal("0.7")
+    if would_clear:
+        limit = max(line.value, printed_limit) * 2
+    limit = limit.quantize(Decimal("0.01"))
+
+    if kind == "not-yet":
+        draft.note_new_limit(line, limit, draft.future_day())
+        return
+    if kind == "retracted":
+        memo = draft.note_new_limit(line, limit, draft.past_day())
+        draft.memos.append(memo.retraction())
+        return
+
+    if kind == "already-applied":
+        limit = printed_limit
+    value = printed_limit * 2
+    if would_clear:
+        value = draft.percent_of(printed_limit, 20, 90)
+    slots = {"limit": limit, "value": value, "date": draft.past_day(), "old": printed_limit}
+    draft.memos.append(Memo("decoy", [kind], spelled(slots), lines=[line]))
 
 
-def spelled(slots: dict[str, object]) -> dict[str, object]:
-    return {
-        n: concentration_spellings(v) if isinstance(v, Decimal) else v for n, v in slots.items()
-    }
+def premise(draft: Draft, name: str, stops: bool) -> Memo:
+    """Plants a clean lot, and a note on a premise. If `stops`, the note stops the first line."""
+    draft.lot.buyer = draft.rng.choice(BUYERS)
+    draft.lot.shipped = draft.sampled + timedelta(draft.rng.randint(4, 9))
+    line_count = draft.rng.randint(2, 4)
+    line = draft.add_clean_line(with_interval=True)
+    for _ in range(line_count - 1):
+        draft.add_clean_line()
+
+    if name == "shipped":
+        return _correct_shipping_day(draft, line, stops)
+    if name == "harvested":
+        return _correct_harvest_day(draft, line, stops)
+    if name == "loq":
+        loq = draft.limit_of(line) * 2 if stops else Decimal("0.02")
+        return _correct_result(line, name, f"{values.plain(loq)} mg/kg", stops)
+    if name == "accredited":
+        return _correct_result(line, name, "no" if stops else "yes", stops)
+    return inbox.unusable(name, stops=stops)
+
+
+def _correct_shipping_day(draft: Draft, line: DraftResult, stops: bool) -> Memo:
+    """Moves the shipment to just after the line's tolerance is withdrawn, or to just before."""
+    assert draft.lot.shipped
+    withdrawal = draft.lot.shipped + timedelta(draft.rng.randint(8, 20))
+    draft.ban(line, withdrawal)
+    gap = timedelta(draft.rng.randint(1, 7))
+    if stops:
+        shipped = withdrawal + gap
+        line.label_no_tolerance()
+        line.label_held("corrected", "WITHDRAWN_TOLERANCE", "notes")
+    else:
+        shipped = withdrawal - gap
+    return inbox.correction("shipped", shipped, draft.lines, of_each=False)
+
+
+def _correct_harvest_day(draft: Draft, first_line: DraftResult, stops: bool) -> Memo:
+    """Brings the harvest forward by two days, which stops a line that had no day to spare."""
+    for line in draft.lines:
+        interval = draft.lot.limits[line.code].interval or 0
+        if stops and line is first_line:
+            line.days_since_spray = interval
+            line.label_held("corrected", "PHI_NOT_OBSERVED", "notes", SPRAY)
+        else:
+            line.days_since_spray = interval + draft.rng.randint(3, 12)
+    harvested = draft.harvested - timedelta(2)
+    return inbox.correction("harvested", harvested, draft.lines, of_each=False)
+
+
+def _correct_result(line: DraftResult, field: str, value: str, stops: bool) -> Memo:
+    line.make_unquantified(detected=False)
+    if stops:
+        line.label_insufficient("corrected", "notes")
+    return inbox.correction(field, value, [line])

@@ -24,7 +24,8 @@ from recon_pytest.generation import (
 
 from ..models import ASSAY, CERTIFICATE, SPRAY, Listing, Lot, Record, Result
 from ..render import render
-from .cases import CASES, Draft, DraftResult, decoy, premise
+from .cases import CASES, decoy, premise
+from .draft import Draft, DraftResult
 
 COMMODITIES = (
     "Apricots",
@@ -51,61 +52,108 @@ METHODS = (
     "LC-MS/MS targeted assay",
 )
 
-# How many times each case is dealt. Those that come in pairs give twice as many lines.
+# Each plan deals each case this many times. A case that is a pair gives twice as many lines.
 CORE = {
-    **{
-        "prohibited": 16,
-        "withdrawn": 16,
-        "sum": 10,
-        "no-tolerance": 18,
-        "over-limit": 22,
-        "interval": 16,
-    },
-    **{
-        "unaccredited": 7,
-        "loq-inadequate": 8,
-        "no-spray-record": 6,
-        "open-sum": 4,
-        "contradicted": 3,
-    },
-    **{
-        "note-sum": 10,
-        "import-tolerance": 12,
-        "reanalysis": 12,
-        "other-block": 10,
-        "clean-pair": 10,
-    },
+    "prohibited": 16,
+    "withdrawn": 16,
+    "sum": 10,
+    "no-tolerance": 18,
+    "over-limit": 22,
+    "interval": 16,
+    "unaccredited": 7,
+    "loq-inadequate": 8,
+    "no-spray-record": 6,
+    "open-sum": 4,
+    "contradicted": 3,
+    "note-sum": 10,
+    "import-tolerance": 12,
+    "reanalysis": 12,
+    "other-block": 10,
+    "clean-pair": 10,
 }
 FIELD = {
-    **{
-        "prohibited": 5,
-        "withdrawn": 5,
-        "sum": 4,
-        "no-tolerance": 5,
-        "over-limit": 14,
-        "interval": 5,
-    },
-    **{
-        "unaccredited": 3,
-        "loq-inadequate": 3,
-        "no-spray-record": 3,
-        "open-sum": 3,
-        "contradicted": 3,
-    },
-    **{"note-sum": 14, "import-tolerance": 14, "reanalysis": 8, "other-block": 8, "clean-pair": 24},
-    **{
-        "tolerance-cut": 14,
-        "note-withdrawal": 14,
-        "reanalysis-higher": 8,
-        "sprayed-later": 8,
-        "spray-disowned": 14,
-    },
+    "prohibited": 5,
+    "withdrawn": 5,
+    "sum": 4,
+    "no-tolerance": 5,
+    "over-limit": 14,
+    "interval": 5,
+    "unaccredited": 3,
+    "loq-inadequate": 3,
+    "no-spray-record": 3,
+    "open-sum": 3,
+    "contradicted": 3,
+    "note-sum": 14,
+    "import-tolerance": 14,
+    "reanalysis": 8,
+    "other-block": 8,
+    "clean-pair": 24,
+    "tolerance-cut": 14,
+    "note-withdrawal": 14,
+    "reanalysis-higher": 8,
+    "sprayed-later": 8,
+    "spray-disowned": 14,
 }
+DECOYS = (
+    "requested negated conditional other-market other-lot already-applied not-yet retracted".split()
+)
+CORE_DECOYS = ["requested", "other-market", "not-yet"]
 
 
-def _lot(rng: Random, number: int, harvested: date) -> Lot:
+def deal_core(rng: Random) -> list[list[Case]]:
+    return deal(rng, CASES, CORE, sizes=[6] * 45, tiers=(35, 5, 5))
+
+
+def deal_field(rng: Random) -> list[list[Case]]:
+    return deal(rng, CASES, FIELD, sizes=field_sizes(rng, 100), tiers=(50, 12, 38))
+
+
+def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Planted:
+    draft = _new_draft(rng, number)
+    for case in hand:
+        case.build(draft)
+    _add_idle_notes(draft, wordings)
+    return _finish(draft, wordings)
+
+
+def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) -> Planted:
+    draft = _new_draft(rng, number)
+    memos = inbox.tell(story, _Stage(draft), rng)
+    if not story.is_of_a_premise:
+        lacking = rng.randint(2, 4) - len(draft.lines)
+        for _ in range(max(1, lacking)):
+            draft.add_clean_line()
+    return _finish(draft, writer, memos)
+
+
+class _Stage(NamedTuple):
+    """Plants the parts of an inbox story in a draft."""
+
+    draft: Draft
+
+    def fact(self, case: str) -> Memo:
+        CASES[case].build(self.draft)
+        return self.draft.memos.pop()
+
+    def decoy(self, kind: str) -> list[Memo]:
+        line = self.draft.add_clean_line()
+        decoy(self.draft, line, kind, raises_only=False)
+        return self.draft.memos
+
+    def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
+        memo = Memo(role, [wording])
+        if on_a_line:
+            memo.lines = [self.draft.add_clean_line()]
+        return memo
+
+    def premise(self, name: str, *, stops: bool) -> Memo:
+        return premise(self.draft, name, stops)
+
+
+def _new_draft(rng: Random, number: int) -> Draft:
+    harvested = date(2026, 2, 1) + timedelta(rng.randrange(240))
     sampled = harvested + timedelta(rng.randint(1, 3))
-    return Lot(
+    lot = Lot(
         id=f"RH-{number:04}",
         lot=f"LOT-{harvested.year}-{rng.randint(1000, 4999)}",
         commodity=rng.choice(COMMODITIES),
@@ -125,161 +173,155 @@ def _lot(rng: Random, number: int, harvested: date) -> Lot:
         withheld=f"  Contract value      {rng.randint(18, 95)},{rng.randint(100, 999)} USD\n"
         f"  Penalty per day     {rng.randint(200, 900)} USD",
     )
-
-
-def _add_idle_rows(draft: Draft) -> None:
-    """Rows that no result needs, so that a row's presence gives nothing away."""
-    lot, rng = draft.lot, draft.rng
-    for _ in range(rng.randint(2, 5)):
-        draft.row(draft.singles.pop())
-    for table, withdrawn in ((lot.prohibited, None), (lot.withdrawn, draft.past())):
-        if rng.random() < 0.6:
-            code, name = draft.singles.pop()
-            table[code] = Listing(id=code, name=name, withdrawn=withdrawn)
-    for name in ("limits", "groups", "prohibited", "withdrawn"):
-        setattr(lot, name, dict(sorted(getattr(lot, name).items())))
-
-
-def _file(draft: Draft, line: DraftResult) -> dict[tuple[DraftResult, str], str]:
-    """Adds a line's result and records to the lot, and gives the records' ids."""
-    lot, rng = draft.lot, draft.rng
-    lot.results.append(
-        Result(
-            id=line.id,
-            analyte=(line.name, line.code),
-            group=line.group,
-            concentration=line.found,
-            lod=line.loq and line.loq * Decimal("0.4"),
-            loq=line.loq,
-            method=rng.choice(METHODS),
-            accredited=line.accredited,
-            assessment=(
-                f"{rng.choices(['PASS', 'FAIL'], [5, 1])[0]} on the laboratory's home limits"
-            ),
-        )
-    )
-    records: dict[str, dict[str, Any]] = {
-        CERTIFICATE: {
-            "content": "The laboratory's page for this result",
-            "reported": line.page or line.found,
-        }
-    }
-    if line.assay is not None:
-        records[ASSAY] = {"content": "Related analytes measured together", "combined": line.assay}
-    if line.sprayed is not None:
-        applied = draft.harvested - timedelta(line.sprayed)
-        records[SPRAY] = {
-            "content": "The grower's log entry",
-            "dated": applied,
-            "applied": applied,
-            "interval": line.sprayed,
-        }
-    ids = {}
-    for kind, fields in records.items():
-        ids[line, kind] = f"RC-{lot.id[3:]}-{len(lot.records) + 1:02}"
-        fields = {"dated": draft.sampled + timedelta(2)} | fields
-        lot.records.append(Record(id=ids[line, kind], type=kind, reference=line.id, **fields))
-    return ids
+    return Draft(rng, lot, harvested)
 
 
 def _add_idle_notes(draft: Draft, wordings: Wordings) -> None:
+    """Adds notes that change nothing, so that a note's presence gives nothing away."""
     rng = draft.rng
-    noted = [line for memo in draft.memos for line in memo.lines]
-    open_to_decoys = [
-        line
-        for line in draft.lines
-        if line not in noted and line.group == "-" and line.label.get("margin") is not None
-    ]
-    for line in rng.sample(open_to_decoys, min(len(open_to_decoys), rng.choice([0, 0, 1, 1, 2]))):
-        decoy(draft, line, next(wordings.decoys), raises_only=not wordings.has("tolerance-cut"))
-    for _ in range(rng.randint(0 if draft.memos else 1, 2)):
+    candidates = [line for line in draft.lines if _can_take_a_decoy(draft, line)]
+    decoy_count = min(len(candidates), rng.choice([0, 0, 1, 1, 2]))
+    raises_only = not wordings.has("tolerance-cut")
+    for line in rng.sample(candidates, decoy_count):
+        decoy(draft, line, next(wordings.decoys), raises_only)
+
+    fewest = 0 if draft.memos else 1  # Every packet has at least one note.
+    for _ in range(rng.randint(fewest, 2)):
         draft.memos.append(Memo("housekeeping", ["housekeeping"]))
 
 
-def _draft(rng: Random, number: int) -> Draft:
-    harvested = date(2026, 2, 1) + timedelta(rng.randrange(240))
-    return Draft(rng, _lot(rng, number, harvested), harvested)
+def _can_take_a_decoy(draft: Draft, line: DraftResult) -> bool:
+    has_a_note = any(line in memo.lines for memo in draft.memos)
+    is_in_a_group = line.group != "-"
+    has_a_margin = line.label.get("margin") is not None
+    return has_a_margin and not has_a_note and not is_in_a_group
 
 
-def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Planted:
-    draft = _draft(rng, number)
-    for case in hand:
-        case.build(draft)
-    _add_idle_notes(draft, wordings)
-    return _finish(draft, wordings)
-
-
-class _Stage(NamedTuple):
-    draft: Draft
-
-    def fact(self, case: str) -> Memo:
-        CASES[case].build(self.draft)
-        return self.draft.memos.pop()
-
-    def decoy(self, kind: str) -> list[Memo]:
-        decoy(self.draft, self.draft.within(), kind, raises_only=False)
-        return self.draft.memos
-
-    def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
-        return Memo(role, [wording], lines=[self.draft.within()] if on_a_line else [])
-
-    def premise(self, name: str, *, stops: bool) -> Memo:
-        return premise(self.draft, name, stops)
-
-
-def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) -> Planted:
-    draft = _draft(rng, number)
-    memos = inbox.tell(story, _Stage(draft), rng)
-    for _ in range(0 if story.is_of_a_premise else max(1, rng.randint(2, 4) - len(draft.lines))):
-        draft.within()
-    return _finish(draft, writer, memos)
-
-
-def _finish(draft: Draft, writer: Writer, in_order: list[Memo] | None = None) -> Planted:
-    lot, rng = draft.lot, draft.rng
+def _finish(draft: Draft, writer: Writer, memos: list[Memo] | None = None) -> Planted:
+    """Renders the packet and its key. With no `memos`, the draft's go in a random order."""
+    lot = draft.lot
     _add_idle_rows(draft)
-    rng.shuffle(draft.lines)
+    draft.rng.shuffle(draft.lines)
     record_ids: dict[tuple[DraftResult, str], str] = {}
     for position, line in enumerate(draft.lines, 1):
         line.id = f"R{position}"
-        record_ids |= _file(draft, line)
+        lot.results.append(_result(draft.rng, line))
+        for record in _add_records(draft, line):
+            record_ids[line, record.type] = record.id
 
-    def slots(memo: Memo) -> dict[str, Any]:
-        return {
-            "market": lot.market,
-            "commodity": lot.commodity,
-            "lot": lot.lot,
-            "other_market": rng.choice([market for market in MARKETS if market != lot.market]),
-            "other_lot": f"LOT-{draft.harvested.year}-{rng.randint(5000, 9999)}",
-            "analyte": memo.lines and memo.lines[0].name,
-            "line": memo.lines and line_slot(memo.lines[0].id, "result"),
-        }
+    memos = memos or shuffled(draft.rng, draft.memos)
+    lot.notes, keyed_notes = write(memos, writer, partial(_slots, draft))
 
-    lot.notes, notes = write(in_order or shuffled(rng, draft.memos), writer, slots)
-    labels = [
-        {"id": line.id, **line.label, "support": sorted(record_ids[cited] for cited in line.cites)}
-        for line in draft.lines
-    ]
-    return Planted(lot.id, render(lot), labels, notes)
+    labels = []
+    for line in draft.lines:
+        support = sorted(record_ids[cited] for cited in line.cites)
+        labels.append({"id": line.id, **line.label, "support": support})
+    return Planted(lot.id, render(lot), labels, keyed_notes)
 
 
-DECOYS = (
-    "requested negated conditional other-market other-lot already-applied not-yet retracted".split()
-)
+def _add_idle_rows(draft: Draft) -> None:
+    """Adds rows that no result needs, so that a row's presence gives nothing away."""
+    lot = draft.lot
+    for _ in range(draft.rng.randint(2, 5)):
+        draft.add_limit(draft.unused_singles.pop())
+    withdrawal_day = draft.past_day()
+    if draft.rng.random() < 0.6:
+        code, name = draft.unused_singles.pop()
+        lot.prohibited[code] = Listing(id=code, name=name, withdrawn=None)
+    if draft.rng.random() < 0.6:
+        code, name = draft.unused_singles.pop()
+        lot.withdrawn[code] = Listing(id=code, name=name, withdrawn=withdrawal_day)
+
+    lot.limits = dict(sorted(lot.limits.items()))
+    lot.groups = dict(sorted(lot.groups.items()))
+    lot.prohibited = dict(sorted(lot.prohibited.items()))
+    lot.withdrawn = dict(sorted(lot.withdrawn.items()))
+
+
+def _result(rng: Random, line: DraftResult) -> Result:
+    method = rng.choice(METHODS)
+    # The laboratory's assessment is drawn at random, since it must not hint at the answer.
+    (assessment,) = rng.choices(["PASS", "FAIL"], [5, 1])
+    return Result(
+        id=line.id,
+        analyte=(line.name, line.code),
+        group=line.group,
+        concentration=line.concentration,
+        lod=line.loq * Decimal("0.4") if line.loq else None,
+        loq=line.loq,
+        method=method,
+        accredited=line.accredited,
+        assessment=f"{assessment} on the laboratory's home limits",
+    )
+
+
+def _add_records(draft: Draft, line: DraftResult) -> list[Record]:
+    """Files the line's certificate page, and its assay and spray record if it has them."""
+    reported_on = draft.sampled + timedelta(2)
+    page = _add_record(
+        draft,
+        type=CERTIFICATE,
+        reference=line.id,
+        dated=reported_on,
+        content="The laboratory's page for this result",
+        reported=line.on_page or line.concentration,
+    )
+    records = [page]
+    if line.assay is not None:
+        assay = _add_record(
+            draft,
+            type=ASSAY,
+            reference=line.id,
+            dated=reported_on,
+            content="Related analytes measured together",
+            combined=line.assay,
+        )
+        records.append(assay)
+    if line.days_since_spray is not None:
+        applied = draft.harvested - timedelta(line.days_since_spray)
+        spray = _add_record(
+            draft,
+            type=SPRAY,
+            reference=line.id,
+            dated=applied,
+            content="The grower's log entry",
+            applied=applied,
+            interval=line.days_since_spray,
+        )
+        records.append(spray)
+    return records
+
+
+def _add_record(draft: Draft, **fields: Any) -> Record:
+    lot = draft.lot
+    packet_number = lot.id.removeprefix("RH-")
+    record = Record(id=f"RC-{packet_number}-{len(lot.records) + 1:02}", **fields)
+    lot.records.append(record)
+    return record
+
+
+def _slots(draft: Draft, memo: Memo) -> dict[str, Any]:
+    """Returns the slots that any wording of the memo may use."""
+    lot = draft.lot
+    other_markets = [market for market in MARKETS if market != lot.market]
+    slots: dict[str, Any] = {
+        "market": lot.market,
+        "commodity": lot.commodity,
+        "lot": lot.lot,
+        "other_market": draft.rng.choice(other_markets),
+        "other_lot": f"LOT-{draft.harvested.year}-{draft.rng.randint(5000, 9999)}",
+    }
+    if memo.lines:
+        line = memo.lines[0]
+        slots["analyte"] = line.name
+        slots["line"] = line_slot(line.id, "result")
+    return slots
+
+
 GENERATOR = Generator(
     {
-        "core": Plan(
-            45,
-            lambda rng: deal(rng, CASES, CORE, [6] * 45, tiers=(35, 5, 5)),
-            build,
-            partial(Wordings, __package__, "core", ["requested", "other-market", "not-yet"]),
-        ),
-        "field": Plan(
-            100,
-            lambda rng: deal(rng, CASES, FIELD, field_sizes(rng, 100), tiers=(50, 12, 38)),
-            build,
-            partial(Wordings, __package__, "field", DECOYS),
-        ),
+        "core": Plan(45, deal_core, build, partial(Wordings, __package__, "core", CORE_DECOYS)),
+        "field": Plan(100, deal_field, build, partial(Wordings, __package__, "field", DECOYS)),
         "inbox": inbox.plan(
             __package__,
             build_inbox,

@@ -1,11 +1,11 @@
-"""The key gate's own reading of a transfer packet. It must not use the rest of this kit."""
+"""Reads and decides a transfer packet for the key gate. It must not use the rest of this kit."""
 
 import re
 from collections.abc import Sequence
 from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 from typing import NamedTuple
 
-from recon_pytest.audit import Answer, Auditor, Case, Json, Plan, first_that_fits, text
+from recon_pytest.audit import Answer, Auditor, Case, ExpectedCounts, Json, first_that_fits, text
 
 SECTIONS = (
     "Transfer Credit Evaluation",
@@ -15,11 +15,12 @@ SECTIONS = (
     "Registrar Correspondence",
     "Student Record",
 )
-TRANSCRIPT, AWARD = "Official transcript", "Prior award"
+TRANSCRIPT = "Official transcript"
+AWARD = "Prior award"
 RULES = {
     "RESIDENCY_REQUIRED": "AR-6.2",
     "DUPLICATE_CREDIT": "AR-7.3",
-    "NO_ARTICULATION": None,  # the requirement's own
+    "NO_ARTICULATION": None,  # Each requirement names its own rule for this.
     "LEVEL_TOO_LOW": "AR-5.5",
     "GRADE_BELOW_MINIMUM": "AR-5.2",
     "UNITS_SHORT": "AR-4.5",
@@ -67,148 +68,242 @@ def term_order(term: str) -> tuple[int, int]:
 
 
 class Evaluation:
+    """A transfer packet, as the auditor reads it."""
+
     def __init__(self, source: str) -> None:
         head, catalog, applications, documents, notes, _ = text.sections(source, SECTIONS)
         (cover,) = text.blocks(head)
-        self.source, self.id, self.notes = source, cover.id, text.bullets(notes)
-        requirements, equivalencies, conversion, scale, _ = text.tables(catalog)
-        rows = (text.parts(REQUIREMENT, row) for row in requirements)
-        self.requirements = {code: Requirement(*cells) for code, *cells in rows}
-        rows = (text.parts(EQUIVALENCY, row) for row in equivalencies)
-        self.equivalencies = {code: Equivalency(*cells) for code, *cells in rows}
-        rows = (text.parts(r"(\S+) +(\S+) grade points .*", row) for row in scale)
-        self.points = {grade: Decimal(points) for grade, points in rows if points != "n/a"}
-        allowance = re.search(r"Rounding allowance +(\S+)", "\n".join(conversion))
-        self.allowance = Decimal(allowance[1] if allowance else 0)
+        self.source = source
+        self.id = cover.id
+        self.notes = text.bullets(notes)
+        self.requirements: dict[str, Requirement] = {}
+        self.equivalencies: dict[str, Equivalency] = {}
+        self.points: dict[str, Decimal] = {}
+        self.allowance = Decimal(0)
+        self._read_catalog(catalog)
         self.applications = {block.id: block for block in text.blocks(applications)}
         self.documents = text.on_file(documents)
 
+    def _read_catalog(self, section: str) -> None:
+        requirements, equivalencies, conversion, scale, _ = text.tables(section)
+        for row in requirements:
+            code, *cells = text.parts(REQUIREMENT, row)
+            self.requirements[code] = Requirement(*cells)
+        for row in equivalencies:
+            code, *cells = text.parts(EQUIVALENCY, row)
+            self.equivalencies[code] = Equivalency(*cells)
+        for row in scale:
+            grade, points = text.parts(r"(\S+) +(\S+) grade points .*", row)
+            if points != "n/a":
+                self.points[grade] = Decimal(points)
+        allowance = re.search(r"Rounding allowance +(\S+)", "\n".join(conversion))
+        if allowance:
+            self.allowance = Decimal(allowance[1])
+
     def answers(self, facts: Sequence[Json]) -> dict[str, Answer]:
-        # Requirements that are met, and courses that have met one.
-        spent = {reference for reference, kind in self.documents if kind == AWARD}
-        spent |= {fact["requirement"] for fact in facts if fact["kind"] == "prior-credit"}
+        # A requirement is spent once it is met, and a course is spent once it has met one.
+        spent = set()
+        for reference, document_type in self.documents:
+            if document_type == AWARD:
+                spent.add(reference)
+        for fact in facts:
+            if fact["kind"] == "prior-credit":
+                spent.add(fact["requirement"])
+
         answers = {}
         for line, application in self.applications.items():
             answers[line] = self._answer(application, facts, spent)
             if answers[line].label["decision"] == "SATISFIES":
-                spent |= {application.fields["Sending course"], application.fields["Proposed for"]}
+                spent.add(application.fields["Sending course"])
+                spent.add(application.fields["Proposed for"])
         return answers
 
     def _answer(self, application: text.Block, facts: Sequence[Json], spent: set[str]) -> Answer:
-        line, printed = application.id, application.fields
-        row = printed | {f["field"].title(): f["value"] for f in facts if f.get("line") == line}
-        course, wanted, grade = row["Sending course"], row["Proposed for"], row["Grade"]
-        need, transcript = self.requirements[wanted], self.documents[line, TRANSCRIPT]
-        recorded = transcript.fields
+        fields = corrected_fields(application, facts)
+        course_id = fields["Sending course"]
+        requirement_id = fields["Proposed for"]
+        grade = fields["Grade"]
+        requirement = self.requirements[requirement_id]
+        transcript = self.documents[application.id, TRANSCRIPT]
+        course = self._course(fields, transcript.fields["Recorded term"], facts)
 
-        now = {"basis": row["Unit basis"]}
-        if course in self.equivalencies:
-            now |= self.equivalencies[course]._asdict()
-        taken = recorded["Recorded term"]
-        for fact in facts:
-            in_force = term_order(fact.get("effective", taken)) <= term_order(taken)
-            if fact.get("course") == course and in_force:
-                now |= fact
-        units = Decimal(row["Units"]) / PER_SEMESTER_UNIT[now["basis"]]
-        applied = units.quantize(CENT, ROUND_HALF_UP)
-        shortfall = Decimal(need.units) - applied
+        units = Decimal(fields["Units"]) / PER_SEMESTER_UNIT[course["basis"]]
+        applied_units = units.quantize(CENT, ROUND_HALF_UP)
+        shortfall = Decimal(requirement.units) - applied_units
+        has_grade = grade not in NO_GRADE
+        grade_is_too_low = has_grade and self.points[grade] < self.points[requirement.grade]
 
         finding = first_that_fits({
-            "RESIDENCY_REQUIRED": need.residency == "residency",
-            "DUPLICATE_CREDIT": wanted in spent or course in spent,
-            "unlisted": "target" not in now,
-            "NO_ARTICULATION": now.get("target") != need.target,
-            "LEVEL_TOO_LOW": need.level == "upper" and now.get("level") != "upper",
-            "no-grade": grade in NO_GRADE,
-            "GRADE_BELOW_MINIMUM": (
-                grade not in NO_GRADE and self.points[grade] < self.points[need.grade]
-            ),
+            "RESIDENCY_REQUIRED": requirement.residency == "residency",
+            "DUPLICATE_CREDIT": requirement_id in spent or course_id in spent,
+            "unlisted": "target" not in course,
+            "NO_ARTICULATION": course.get("target") != requirement.target,
+            "LEVEL_TOO_LOW": requirement.level == "upper" and course.get("level") != "upper",
+            "no-grade": not has_grade,
+            "GRADE_BELOW_MINIMUM": grade_is_too_low,
             "UNITS_SHORT": shortfall > self.allowance,
-            "contradicted": any(
-                recorded[f"Recorded {name.lower()}"] != printed[name] for name in ("Units", "Grade")
-            ),
+            "contradicted": contradicts(transcript, application),
             "rounding": shortfall > 0,
         })  # fmt: skip
 
-        decision = "SATISFIES" if finding in ("clean", "rounding") else "INSUFFICIENT_EVIDENCE"
-        label: Json = {"decision": decision, "support": [], "applied_units": applied}
+        label: Json = {"decision": "SATISFIES", "support": [], "applied_units": applied_units}
         if finding in RULES:
-            duplicate = finding == "DUPLICATE_CREDIT"
-            cited = self.documents.get((wanted, AWARD)) if duplicate else transcript
-            label |= {
-                "decision": "CREDIT_ONLY",
-                "ground": finding,
-                "rule": RULES[finding] or need.rule,
-                "support": [cited.id] if cited else [],
-            }
+            label["decision"] = "CREDIT_ONLY"
+            label["ground"] = finding
+            label["rule"] = RULES[finding] or requirement.rule
+            if finding != "DUPLICATE_CREDIT":
+                label["support"] = [transcript.id]
+            elif (requirement_id, AWARD) in self.documents:
+                label["support"] = [self.documents[requirement_id, AWARD].id]
+        elif finding not in ("clean", "rounding"):
+            label["decision"] = "INSUFFICIENT_EVIDENCE"
         return Answer(finding, label)
 
+    def _course(self, fields: dict[str, str], term: str, facts: Sequence[Json]) -> dict[str, str]:
+        """Returns the course's unit basis, target and level, as they stand for its term."""
+        course_id = fields["Sending course"]
+        course = {"basis": fields["Unit basis"]}
+        if course_id in self.equivalencies:
+            course.update(self.equivalencies[course_id]._asdict())
+        for fact in facts:
+            in_force = term_order(fact.get("effective", term)) <= term_order(term)
+            if in_force and fact.get("course") == course_id:
+                course.update(fact)
+        return course
+
     def read_facts(self, note: str) -> list[Json]:
-        found = ((kind, re.fullmatch(wording, note)) for kind, wording in WORDINGS.items())
-        return [{"kind": kind, **match.groupdict()} for kind, match in found if match]
+        facts = []
+        for kind, wording in WORDINGS.items():
+            match = re.fullmatch(wording, note)
+            if match:
+                facts.append({"kind": kind, **match.groupdict()})
+        return facts
 
     def states(self, note: str, fact: Json) -> bool:
         if fact["kind"] != "articulation":
-            return fact["kind"] in WORDINGS  # the others have no figure or date
+            return fact["kind"] in WORDINGS  # The other kinds have no number or date.
         in_full = note.replace("Fall '", "Autumn '").replace(" '", " 20")
-        return len(text.mentioned([fact["target"], fact["effective"]], in_full)) == 2
+        needed = [fact["target"], fact["effective"]]
+        return text.mentioned(needed, in_full) == needed
 
     def lines_under(self, fact: Json) -> set[str]:
-        return {
-            line
-            for line, application in self.applications.items()
-            if line == fact.get("line")
-            or application.fields["Sending course"] == fact.get("course")
-            or application.fields["Proposed for"] == fact.get("requirement")
-        }
+        lines = set()
+        for line, application in self.applications.items():
+            if (
+                line == fact.get("line")
+                or application.fields["Sending course"] == fact.get("course")
+                or application.fields["Proposed for"] == fact.get("requirement")
+            ):
+                lines.add(line)
+        return lines
 
     def subjects_in(self, note: str) -> list[str]:
         names = [*self.applications, *self.requirements]
-        names += [name for need in self.requirements.values() for name in (need.title, need.target)]
+        for requirement in self.requirements.values():
+            names += [requirement.title, requirement.target]
         for application in self.applications.values():
-            names += application.fields["Sending course"], application.fields["Title"]
+            names += [application.fields["Sending course"], application.fields["Title"]]
         return text.mentioned(names, note)
 
     def moved_over_limit(self, label: Json) -> str:
         application = self.applications[label["id"]]
-        least = Decimal(self.requirements[application.fields["Proposed for"]].units)
-        short = (least - self.allowance - CENT / 10).quantize(CENT, ROUND_DOWN)
-        units = short * PER_SEMESTER_UNIT[application.fields["Unit basis"]]
+        requirement = self.requirements[application.fields["Proposed for"]]
+        least_accepted = Decimal(requirement.units) - self.allowance
+        just_short = (least_accepted - CENT / 10).quantize(CENT, ROUND_DOWN)
+        units = just_short * PER_SEMESTER_UNIT[application.fields["Unit basis"]]
         places = {"Units": application, "Recorded units": self.documents[label["id"], TRANSCRIPT]}
         return text.rewritten(self.source, str(units.quantize(CENT, ROUND_DOWN)), places)
+
+
+def corrected_fields(application: text.Block, facts: Sequence[Json]) -> dict[str, str]:
+    fields = dict(application.fields)
+    for fact in facts:
+        if fact.get("line") == application.id:
+            fields[fact["field"].title()] = fact["value"]
+    return fields
+
+
+def contradicts(transcript: text.Block, application: text.Block) -> bool:
+    return (
+        transcript.fields["Recorded units"] != application.fields["Units"]
+        or transcript.fields["Recorded grade"] != application.fields["Grade"]
+    )
 
 
 def action(lines: Sequence[Json]) -> str:
     decisions = {line["decision"] for line in lines}
     if "CREDIT_ONLY" in decisions:
         return "NOTIFY_STUDENT_OF_GAP"
-    return (
-        "REFER_FOR_FACULTY_REVIEW" if "INSUFFICIENT_EVIDENCE" in decisions else "POST_AS_PROPOSED"
-    )
+    if "INSUFFICIENT_EVIDENCE" in decisions:
+        return "REFER_FOR_FACULTY_REVIEW"
+    return "POST_AS_PROPOSED"
 
 
-# Each case, with its lines in a round of core and in a round of field.
 CASES = {
-    "clean": (Case({"clean"}), 56, None),
-    "rounding": (Case({"rounding"}), 14, 14),
-    "residency": (Case({"RESIDENCY_REQUIRED"}), 16, 5),
-    "duplicate": (Case({"DUPLICATE_CREDIT"}), 20, 8),
-    "no-articulation": (Case({"NO_ARTICULATION"}), 16, 10),
-    "level": (Case({"LEVEL_TOO_LOW"}), 16, 6),
-    "grade": (Case({"GRADE_BELOW_MINIMUM"}), 16, 8),
-    "units": (Case({"UNITS_SHORT"}), 16, 8),
-    "unlisted": (Case({"unlisted"}), 6, 8),
-    "no-grade": (Case({"no-grade"}), 5, 6),
-    "contradicted": (Case({"contradicted"}), 3, 4),
-    "addendum": (Case({"clean"}, ("articulation",)), 12, 10),
-    "really-semester": (Case({"clean"}, ("unit-basis",)), 12, 14),
-    "level-certified": (Case({"clean"}, ("level",)), 12, 14),
-    "note-duplicate": (Case({"DUPLICATE_CREDIT"}, ("prior-credit",)), 20, 16),
-    "articulation-changed": (Case({"NO_ARTICULATION"}, ("articulation",)), 0, 10),
-    "really-quarter": (Case({"UNITS_SHORT"}, ("unit-basis",)), 0, 14),
-    "corrected": (Case({*RULES, "no-grade"}, ("correction",)), 0, 0),
-    "level-lowered": (Case({"LEVEL_TOO_LOW"}, ("level",)), 0, 14),
+    "clean": Case({"clean"}),
+    "rounding": Case({"rounding"}),
+    "residency": Case({"RESIDENCY_REQUIRED"}),
+    "duplicate": Case({"DUPLICATE_CREDIT"}),
+    "no-articulation": Case({"NO_ARTICULATION"}),
+    "level": Case({"LEVEL_TOO_LOW"}),
+    "grade": Case({"GRADE_BELOW_MINIMUM"}),
+    "units": Case({"UNITS_SHORT"}),
+    "unlisted": Case({"unlisted"}),
+    "no-grade": Case({"no-grade"}),
+    "contradicted": Case({"contradicted"}),
+    "addendum": Case({"clean"}, ("articulation",)),
+    "really-semester": Case({"clean"}, ("unit-basis",)),
+    "level-certified": Case({"clean"}, ("level",)),
+    "note-duplicate": Case({"DUPLICATE_CREDIT"}, ("prior-credit",)),
+    "articulation-changed": Case({"NO_ARTICULATION"}, ("articulation",)),
+    "really-quarter": Case({"UNITS_SHORT"}, ("unit-basis",)),
+    "corrected": Case({*RULES, "no-grade"}, ("correction",)),
+    "level-lowered": Case({"LEVEL_TOO_LOW"}, ("level",)),
 }
+CORE = ExpectedCounts(
+    packets=40,
+    cases={
+        "clean": 56,
+        "rounding": 14,
+        "residency": 16,
+        "duplicate": 20,
+        "no-articulation": 16,
+        "level": 16,
+        "grade": 16,
+        "units": 16,
+        "unlisted": 6,
+        "no-grade": 5,
+        "contradicted": 3,
+        "addendum": 12,
+        "really-semester": 12,
+        "level-certified": 12,
+        "note-duplicate": 20,
+    },
+    actions={"NOTIFY_STUDENT_OF_GAP": 32, "POST_AS_PROPOSED": 4, "REFER_FOR_FACULTY_REVIEW": 4},
+    lines_per_packet=6,
+)
+FIELD = ExpectedCounts(
+    packets=100,
+    cases={
+        "rounding": 14,
+        "residency": 5,
+        "duplicate": 8,
+        "no-articulation": 10,
+        "level": 6,
+        "grade": 8,
+        "units": 8,
+        "unlisted": 8,
+        "no-grade": 6,
+        "contradicted": 4,
+        "addendum": 10,
+        "really-semester": 14,
+        "level-certified": 14,
+        "note-duplicate": 16,
+        "articulation-changed": 10,
+        "really-quarter": 14,
+        "level-lowered": 14,
+    },
+)
 
 AUDITOR = Auditor(
     read=Evaluation,
@@ -216,15 +311,7 @@ AUDITOR = Auditor(
     hold="CREDIT_ONLY",
     grounds=tuple(RULES),
     action=action,
-    cases={name: case for name, (case, _, _) in CASES.items()},
-    plans={
-        "core": Plan(
-            40,
-            {name: lines for name, (_, lines, _) in CASES.items()},
-            {"NOTIFY_STUDENT_OF_GAP": 32, "POST_AS_PROPOSED": 4, "REFER_FOR_FACULTY_REVIEW": 4},
-            lines_per_packet=6,
-        ),
-        "field": Plan(100, {name: lines for name, (_, _, lines) in CASES.items() if lines}),
-    },
+    cases=CASES,
+    plans={"core": CORE, "field": FIELD},
     withheld=SECTIONS[-1],
 )
