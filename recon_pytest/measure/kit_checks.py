@@ -21,23 +21,30 @@ from ..core.text import excerpt
 
 
 def checked(kit: Kit) -> Kit:
-    """The kit, with rules that refuse a packet unless they answer each of its lines once."""
+    """Checks the kit, and returns it with rules that must answer each line of a packet once."""
     try:
         _check_decisions(kit)
         _check_graded_fields(kit)
         _check_floors(kit)
-        _check_declaration(kit)
-        _check_notes(kit)
+        if kit.packet:
+            _check_field_names(kit.packet)
+            _check_tables(kit, kit.packet.__name__)
+        _check_amendments(kit)
+        _check_templates(kit)
     except ValueError as error:
         raise ReconError(f"the kit {kit.name}: {explain(error)}") from None
-    return replace(kit, rules=partial(_every_line, kit.rules)) if kit.rules else kit
+    if not kit.rules:
+        return kit
+    return replace(kit, rules=partial(_every_line, kit.rules))
 
 
 def _check_decisions(kit: Kit) -> None:
     known = kit.decisions
-    for named in filter(None, (kit.clear, kit.insufficient, *kit.neutral)):
-        if known and named not in known:
-            raise ValueError(f"{named!r} is none of its answer's decisions: {', '.join(known)}")
+    if not known:
+        return
+    for decision in (kit.clear, kit.insufficient, *kit.neutral):
+        if decision and decision not in known:
+            raise ValueError(f"{decision!r} is none of its answer's decisions: {', '.join(known)}")
 
 
 def _check_graded_fields(kit: Kit) -> None:
@@ -56,29 +63,48 @@ def _check_floors(kit: Kit) -> None:
             raise ValueError(f"the floor {name!r} must be wrapped, as in Floor(function)")
 
 
-def _check_declaration(kit: Kit) -> None:
-    if not kit.packet:
-        return
-    declared, name = kit.declared, kit.packet.__name__
-    own = (each for each in kit.packet.__mro__ if each not in Packet.__mro__)
-    fields = {field for each in own for field in get_annotations(each)} - {"id"}
+def _check_field_names(packet_type: type[Packet]) -> None:
+    """Refuses a field that would hide something that every packet has."""
+    fields: set[str] = set()
+    for cls in packet_type.__mro__:
+        if cls not in Packet.__mro__:
+            fields.update(get_annotations(cls))
+    fields.discard("id")  # A kit may declare its own id.
     clashes = fields & {*Packet.model_fields, *vars(Packet)}
     if clashes:
-        taken = min(clashes)
-        raise ValueError(f"every packet has `{taken}`: give {name}'s another name, and an alias")
-    lines = declared.tables.get(declared.lines)
-    if not lines or lines.shared or not (kit.build or key_field(declared.row_type(lines.name))):
         raise ValueError(
-            f"the first table of {name} holds its lines, so it must be a list of rows that have a "
-            "Key field"
+            f"every packet has `{min(clashes)}`: "
+            f"give {packet_type.__name__}'s another name, and an alias"
         )
-    keyed = [row for row in map(declared.row_type, declared.tables) if key_field(row)]
-    for slot in (slot for table in declared.tables for slot in declared.columns(table)):
-        if slot.refers_to and slot.refers_to not in keyed:
-            raise ValueError(f"{slot.name} must refer to a table of {name} that has a Key")
 
 
-def _check_notes(kit: Kit) -> None:
+def _check_tables(kit: Kit, packet_name: str) -> None:
+    if not _can_tell_its_lines(kit):
+        raise ValueError(
+            f"the first table of {packet_name} holds its lines, "
+            "so it must be a list of rows that have a Key field"
+        )
+    declared = kit.declared
+    row_types = map(declared.row_type, declared.tables)
+    keyed_types = [row_type for row_type in row_types if key_field(row_type)]
+    for table in declared.tables:
+        for slot in declared.columns(table):
+            if slot.refers_to and slot.refers_to not in keyed_types:
+                raise ValueError(
+                    f"{slot.name} must refer to a table of {packet_name} that has a Key"
+                )
+
+
+def _can_tell_its_lines(kit: Kit) -> bool:
+    table = kit.declared.tables.get(kit.declared.lines)
+    if not table or table.shared:
+        return False
+    if kit.build:
+        return True  # A kit that builds its own packets gives the lines their ids.
+    return bool(key_field(kit.declared.row_type(table.name)))
+
+
+def _check_amendments(kit: Kit) -> None:
     for kind in kit.amendments:
         for slot in slots_of(kind).values():
             if slot.type in (Decimal, int, float, date) and not slot.quoted:
@@ -86,19 +112,28 @@ def _check_notes(kit: Kit) -> None:
                 raise ValueError(
                     f"{field} must be Quoted[...], or it is not checked against a note"
                 )
+
+
+def _check_templates(kit: Kit) -> None:
     for name, texts in kit.templates.items():
         if isinstance(texts, str):
             raise ValueError(f"the templates of {name!r} must be a list")
-    if not kit.build:  # the shipped templates are many, and are compiled when they are needed
+    # Compiling a template checks it. The shipped kits, which build their own packets, have so
+    # many templates that those are compiled only when they are needed.
+    if not kit.build:
         templates.templates_of(kit)
 
 
 def _every_line(
     rules: Rules, packet: Packet, amendments: Sequence[Amendment], allowance: Decimal | None
 ) -> list[Answer]:
+    """Runs the rules, and refuses the packet unless they answer each of its lines once."""
     answers = list(rules(packet, amendments, allowance))
-    answered, lines = [answer.id for answer in answers], packet.line_ids()
+    answered = [answer.id for answer in answers]
+    lines = packet.line_ids()
     if lines and sorted(answered) != sorted(lines):
-        found = f"{packet.id} has {excerpt(str(lines))}, and they answered {excerpt(str(answered))}"
-        raise InputError(f"the kit's rules must answer each line once: {found}")
+        raise InputError(
+            "the kit's rules must answer each line once: "
+            f"{packet.id} has {excerpt(str(lines))}, and they answered {excerpt(str(answered))}"
+        )
     return answers

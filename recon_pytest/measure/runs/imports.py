@@ -24,7 +24,7 @@ from ...core.rows import Row
 from ...core.slots import slots_of
 from ...read.bundles.building import detail
 from ...read.bundles.rows import TableRow
-from ..sets.key_sheets import answer_of, answer_rows
+from ..sets.answer_sheets import answer_of, answer_rows
 from ..sets.packet_set import PacketSet
 from ..sets.records import Record, by_check, decision_reader, read_records, stated_in
 from ..workspace import check_name

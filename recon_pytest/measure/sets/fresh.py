@@ -10,6 +10,7 @@ from ...core.errors import ReconError
 from ...core.kit import Kit
 from ...core.layout.packets import parse
 from ...core.models import Json
+from ...core.note import Note
 from ...core.notes.apply import review_with_notes
 from ...core.notes.checks import Checker, built
 from ...core.notes.readings import Reading
@@ -33,50 +34,63 @@ class FreshSet:
         if not (kit.generator and kit.auditor):
             raise ReconError(f"{kit.name} needs a generator and an auditor")
         planted = list(kit.generator().packets(plan, seed, size))
-        self.kit, self.auditor = kit, kit.auditor()
+        register = None
+        if kit.register:
+            register = register_text({packet.id: packet.filing for packet in planted})
+        self.kit = kit
+        self.auditor = kit.auditor()
         self.audited = properties.KeyUnderAudit(
-            texts={each.id: each.text for each in planted},
-            rows=[json.loads(key_row(kit, each)) for each in planted],
+            texts={packet.id: packet.text for packet in planted},
+            rows=[json.loads(key_row(kit, packet)) for packet in planted],
             plan=plan,
-            register=register_text((each.id, each.filing) for each in planted)
-            if kit.register
-            else None,
+            register=register,
         )
 
     def violations(self) -> list[properties.Violation]:
+        """Lists everything that the kit's auditor finds wrong with the key."""
         return properties.violations(self.auditor, self.audited)
 
     def convicts(self, defect: str, seed: int) -> bool | None:
-        """Whether the gate finds a defect that is planted in a copy. None if it has no place."""
+        """Whether the gate finds this defect in a copy of the key, or None if no line takes it."""
         seeded = defects.seed_defect(self.auditor, self.audited, defect, Random(seed))
         if not seeded:
             return None
-        found = properties.violations(self.auditor, seeded.audited)
-        planted = (seeded.packet, seeded.line, seeded.property)
-        return planted in [(each.packet, each.line, each.property) for each in found]
+        expected = (seeded.packet, seeded.line, seeded.property)
+        for violation in properties.violations(self.auditor, seeded.audited):
+            if (violation.packet, violation.line, violation.property) == expected:
+                return True
+        return False
 
     def packets(self) -> Iterator[Packet]:
-        return (parse(self.kit, text, name) for name, text in self.audited.texts.items())
+        for name, text in self.audited.texts.items():
+            yield parse(self.kit, text, name)
 
     def outcomes(self, *, told_the_facts: bool) -> Iterator[Outcome]:
-        """Of the rules, with the templates' readings or with what the generator planted."""
+        """Grades the kit's rules on every line.
+
+        If the rules are `told_the_facts`, they are given the facts that the generator planted.
+        Otherwise the kit's templates read the notes.
+        """
         kit = self.kit
         for packet, row in zip(self.packets(), self.audited.rows, strict=True):
             if told_the_facts:
-                readings = [self._told(packet, *each) for each in enumerate(row["notes"], 1)]
+                readings = []
+                for position, record in enumerate(row["notes"]):
+                    readings.append(self._planted_reading(packet, packet.notes[position], record))
                 review = review_with_notes(kit, "the key", packet, readings, None)
             else:
                 review = Question(kit, NOTE_PATTERNS, packet).review()
             key = key_of(kit, row)
-            yield from (judge(kit, packet, review, key, line, kit.graders) for line in key.lines)
+            for line in key.lines:
+                yield judge(kit, packet, review, key, line, kit.graders)
 
-    def _told(self, packet: Packet, number: int, keyed: Json) -> Reading:
-        """Claims go through the checks. Facts that were planted with no quotes cannot."""
-        note = packet.notes[number - 1]
-        if "claims" in keyed:
-            return Checker(self.kit, packet, note).reading(keyed["claims"], "model")
-        facts = [
-            built(self.kit, self.kit.kinds[fact.pop("kind")], fact, note, packet)
-            for fact in map(dict, keyed["facts"])
-        ]
-        return Reading(facts, "person")
+    def _planted_reading(self, packet: Packet, note: Note, record: Json) -> Reading:
+        if "claims" in record:
+            return Checker(self.kit, packet, note).reading(record["claims"], "model")
+        # Facts with no quotes cannot go through the checks, so they count as a person's ruling.
+        amendments = []
+        for fact in record["facts"]:
+            fields = dict(fact)
+            kind = self.kit.kinds[fields.pop("kind")]
+            amendments.append(built(self.kit, kind, fields, note, packet))
+        return Reading(amendments, "person")

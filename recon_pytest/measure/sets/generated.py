@@ -1,7 +1,7 @@
 """Turns a generator's packets into a set's files, and writes or checks them."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -15,87 +15,106 @@ from ..generation.plans import DEFAULT_SEED, Planted
 from .packet_set import PacketSet
 
 
-def _jsonable(value: object) -> float | str:
-    return float(value) if isinstance(value, Decimal) else str(value)
-
-
-def _stored(label: Answer) -> Json:
-    """The answer first, and then what was planted."""
-    stated = label.model_dump(mode="json", exclude_unset=True, exclude_none=True)
-    return dict(sorted(stated.items(), key=lambda pair: pair[0] in ("case", "channel")))
-
-
-def key_row(kit: Kit, planted: Planted) -> str:
-    labels = [kit.label.model_validate(line) for line in planted.lines]
-    concerned = any(note["role"] == "concern" for note in planted.notes)
-    row = {
-        "format": files.FORMAT,
-        "packet": planted.id,
-        "action": kit.action(labels, notes_to_read=concerned),
-        "lines": list(map(_stored, labels)),
-        "notes": planted.notes,
-    }
-    return json.dumps(row, default=_jsonable, ensure_ascii=False)
-
-
 def recipe_for(packets: PacketSet, plan: str | None, seed: int | None, count: int | None) -> Json:
-    """What was asked for, then what the set was built with, then the defaults."""
+    """Fills in what was not asked for from the set's stored recipe, or else with a default."""
     if not packets.kit.generator:
         raise ReconError(f"{packets.kit.name} has no generator")
-    generator = packets.kit.generator()
+    plans = packets.kit.generator().plans
     stored = packets.recipe or {}
-    plan = (
-        plan or stored.get("plan") or (packets.name if packets.name in generator.plans else "core")
-    )
-    if plan not in generator.plans:
-        raise ReconError(f"unknown plan {plan!r}; known: {', '.join(generator.plans)}")
-    return {
-        "format": files.FORMAT,
-        "plan": plan,
-        "seed": stored.get("seed", DEFAULT_SEED) if seed is None else seed,
-        "packets": count or stored.get("packets") or generator.plans[plan].packets,
-    }
 
-
-def register_text(planted: Iterable[tuple[str, Any]]) -> str:
-    entries = ",\n".join(f'"{name}": {filing.model_dump_json()}' for name, filing in planted)
-    return f'{{"format": {files.FORMAT}, "packets": {{\n{entries}\n}}}}\n'
-
-
-def contents(packets: PacketSet, recipe: Json) -> Iterator[tuple[Path, str]]:
-    kit, rows, filings = packets.kit, [], []
-    yield packets.recipe_file, json.dumps(recipe) + "\n"
-    assert kit.generator
-    for planted in kit.generator().packets(recipe["plan"], recipe["seed"], recipe["packets"]):
-        yield packets.folder / f"{planted.id}.txt", planted.text
-        rows.append(key_row(kit, planted) + "\n")
-        filings.append((planted.id, planted.filing))
-    yield packets.key_file, "".join(rows)
-    if kit.register:
-        yield packets.folder / kit.register[0], register_text(filings)
+    default_plan = packets.name if packets.name in plans else "core"
+    plan = plan or stored.get("plan") or default_plan
+    if plan not in plans:
+        raise ReconError(f"unknown plan {plan!r}; known: {', '.join(plans)}")
+    if seed is None:
+        seed = stored.get("seed", DEFAULT_SEED)
+    count = count or stored.get("packets") or plans[plan].packets
+    return {"format": files.FORMAT, "plan": plan, "seed": seed, "packets": count}
 
 
 def write(packets: PacketSet, recipe: Json) -> None:
-    if not packets.recipe and (packets.paths or packets.key_file.exists()):
+    """Writes the set, and deletes the packets of an earlier recipe that it no longer has."""
+    has_key = packets.key_file.exists()
+    if not packets.recipe and (packets.paths or has_key):
         raise ReconError(f"{packets} was not generated, and would be lost: choose another --set")
-    old = packets.recipe or {"packets": 0}
-    generated = {row["packet"] for row in packets.rows()} if packets.key_file.exists() else set()
-    stale = {path for name, path in packets.paths.items() if name in generated}
-    if old["packets"] < len(generated):
+    keyed = set()
+    if has_key:
+        keyed = {row["packet"] for row in packets.rows()}
+    if packets.recipe and len(keyed) > packets.recipe["packets"]:
         raise ReconError(f"{packets} has packets that were added by hand: choose another --set")
-    written = dict(contents(packets, recipe))
-    files.write_all(written, durable=False)
-    for path in stale - written.keys():
+
+    old_paths = {path for name, path in packets.paths.items() if name in keyed}
+    texts = dict(contents(packets, recipe))
+    files.write_all(texts, durable=False)
+    for path in old_paths - texts.keys():
         path.unlink()
 
 
 def differences(packets: PacketSet, recipe: Json) -> Iterator[str]:
-    """Byte for byte, except that a checkout may have turned line ends into CRLF."""
+    """Compares the set's files with what the recipe gives, byte for byte but for line ends."""
     extra = set(packets.paths.values())
     for path, text in contents(packets, recipe):
         extra.discard(path)
         if not path.exists():
             yield f"{path} is missing"
-        elif path.read_bytes().replace(b"\r\n", b"\n") != text.encode():
+            continue
+        # A checkout may have turned line ends into CRLF.
+        stored = path.read_bytes().replace(b"\r\n", b"\n")
+        if stored != text.encode():
             yield f"{path} differs"
-    yield from (f"{path} is not part of the set" for path in sorted(extra))
+    for path in sorted(extra):
+        yield f"{path} is not part of the set"
+
+
+def contents(packets: PacketSet, recipe: Json) -> Iterator[tuple[Path, str]]:
+    """Yields the path and the text of each file that the recipe gives."""
+    kit = packets.kit
+    assert kit.generator
+    yield packets.recipe_file, json.dumps(recipe) + "\n"
+
+    rows = []
+    filings = {}
+    for planted in kit.generator().packets(recipe["plan"], recipe["seed"], recipe["packets"]):
+        yield packets.folder / f"{planted.id}.txt", planted.text
+        rows.append(key_row(kit, planted) + "\n")
+        filings[planted.id] = planted.filing
+    yield packets.key_file, "".join(rows)
+    if kit.register:
+        yield packets.folder / kit.register[0], register_text(filings)
+
+
+def key_row(kit: Kit, planted: Planted) -> str:
+    """Returns the packet's row of the key, as JSON."""
+    labels = [kit.label.model_validate(line) for line in planted.lines]
+    has_concern = any(note["role"] == "concern" for note in planted.notes)
+    row = {
+        "format": files.FORMAT,
+        "packet": planted.id,
+        "action": kit.action(labels, notes_to_read=has_concern),
+        "lines": [_stored(label) for label in labels],
+        "notes": planted.notes,
+    }
+    return json.dumps(row, default=_jsonable, ensure_ascii=False)
+
+
+def _stored(label: Answer) -> Json:
+    """Returns a label's fields, with the answer first and what was planted last."""
+    fields = label.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    for name in list(fields):
+        if name in ("case", "channel"):
+            fields[name] = fields.pop(name)
+    return fields
+
+
+def _jsonable(value: object) -> float | str:
+    if isinstance(value, Decimal):
+        return float(value)
+    return str(value)
+
+
+def register_text(filings: Mapping[str, Any]) -> str:
+    """Returns the register as JSON, with each packet's filing on a line of its own."""
+    entries = ",\n".join(
+        f'"{name}": {filing.model_dump_json()}' for name, filing in filings.items()
+    )
+    return f'{{"format": {files.FORMAT}, "packets": {{\n{entries}\n}}}}\n'
