@@ -1,15 +1,18 @@
 """Options and output that several commands share."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
+from inspect import signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
-from ..core.text import for_terminal
+from ..core.text import for_people, for_terminal
 from ..core.values import number
+
+T = TypeVar("T")
 
 
 def figure(text: str) -> Decimal:
@@ -17,41 +20,72 @@ def figure(text: str) -> Decimal:
 
 
 Paths = Annotated[
-    list[Path], Argument(help="Packets, folders of packets, or bundles.", show_default=False)
+    list[Path],
+    Argument(help="Files or folders: spreadsheets, PDFs or texts.", show_default=False),
 ]
+Kit = Annotated[str, Argument(help="The job: residue, transfer, meal, or one of your own.")]
 KitName = Annotated[
     str | None,
-    Option("--kit", metavar="KIT", help="The kit, if it cannot be told or not all are meant."),
+    Option("--kit", metavar="KIT", help="The job: residue, transfer, meal, or one of your own."),
 ]
-SetName = Annotated[str, Option("--set", metavar="NAME", help="The set.")]
+SetName = Annotated[str, Option("--set", metavar="NAME", help="The set of labelled documents.")]
 SettingsFile = Annotated[
-    Path | None, Option("--settings", help="A bundle's settings, if not the recon.toml beside it.")
+    Path | None,
+    Option("--settings", help="The answers to `recon map`.  [default: recon.toml, with the files]"),
+]
+RulingsFile = Annotated[
+    Path | None, Option("--rulings", help="The sheet of people's rulings.  [default: rulings.csv]")
 ]
 Allowance = Annotated[
-    Decimal | None, Option(parser=figure, metavar="X", help="How far past a limit a figure may be.")
+    Decimal | None, Option(parser=figure, metavar="X", help="How far past a limit a number may be.")
 ]
-Model = Annotated[str | None, Option(help="The model, if not RECON_MODEL.")]
+Model = Annotated[
+    str | None, Option(metavar="NAME", help="The model to ask.  [default: RECON_MODEL]")
+]
 Provider = Annotated[str | None, Option(help="openai, for any compatible server, or anthropic.")]
-MaxTokens = Annotated[int | None, Option(help="The ceiling on each reply.")]
+MaxTokens = Annotated[int | None, Option(help="The most tokens in each reply.")]
 MaxUsd = Annotated[
-    str | None, Option(metavar="X", help="Stop before more could be spent.  [default: 10]")
+    str | None, Option(metavar="X", help="The most dollars to spend.  [default: 10]")
 ]
-MaxCalls = Annotated[int | None, Option(help="Stop after this many calls.")]
-Concurrency = Annotated[int | None, Option(help="Calls in flight.  [default: 4]")]
+MaxCalls = Annotated[int | None, Option(help="Stop after this many calls to the model.")]
+Concurrency = Annotated[int | None, Option(help="How many calls to make at once.  [default: 4]")]
 Plan = Annotated[bool, Option("--plan", help="Show what would be sent and its cost, and stop.")]
-RulingsFile = Annotated[
-    Path | None, Option("--rulings", help="People's rulings on notes.  [default: rulings.csv]")
-]
 Rate = Annotated[
     str | None,
-    Option(metavar="IN,OUT[,CACHED]", help="USD a million tokens, if the price is not known."),
+    Option(metavar="IN,OUT[,CACHED]", help="Dollars a million tokens, if the price is not known."),
 ]
+
+
+def with_options(options: type[T]) -> Callable[[Callable[[T], None]], Callable[..., None]]:
+    """Makes a command whose options are the fields of a dataclass, and which is given that."""
+
+    def decorate(function: Callable[[T], None]) -> Callable[..., None]:
+        def command(**given: Any) -> None:
+            function(options(**given))
+
+        # Typer builds a command from these four attributes.
+        command.__name__ = function.__name__
+        command.__doc__ = function.__doc__
+        command.__annotations__ = options.__annotations__
+        vars(command)["__signature__"] = signature(options)
+        return command
+
+    return decorate
 
 
 def say(lines: str | Iterable[str], *, aside: bool = False) -> None:
+    """Prints a text or its lines. An aside goes to stderr."""
     text = lines if isinstance(lines, str) else "\n".join(lines)
-    print(for_terminal(text), file=sys.stderr if aside else sys.stdout, flush=True)
+    stream = sys.stderr if aside else sys.stdout
+    print(for_terminal(text), file=stream, flush=True)
+
+
+def tell(lines: str | Iterable[str]) -> None:
+    """Prints for a reviewer, who has no use for a digest or for a height on a page."""
+    if isinstance(lines, str):
+        lines = [lines]
+    say([for_people(line) for line in lines])
 
 
 def complain(error: object) -> None:
-    say(f"recon: {error}", aside=True)
+    say(for_people(f"recon: {error}"), aside=True)

@@ -1,5 +1,6 @@
 """`recon look`: one look at a PDF's marked pages, after which its packets may clear."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ from typer import Argument, Option
 from ..core.errors import ReconError
 from ..core.text import counted
 from . import common
-from .common import complain, say
+from .common import complain, tell
 
 if TYPE_CHECKING:
     from ..read.pdfs.marking import MarkedPdf
@@ -19,64 +20,86 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 
+Cells = Annotated[
+    list[str] | None,
+    Option(metavar="HEADING=TEXT", help="Type in a cell of a row. Repeat it for each cell."),
+]
+ReplacedRow = Annotated[
+    int | None, Option(metavar="ROW", help="The misread row that the cells correct.")
+]
+SimilarRow = Annotated[
+    int | None, Option(metavar="ROW", help="A row of the table that the cells are added to.")
+]
+StruckRows = Annotated[
+    list[int] | None, Option(metavar="ROW", help="Strike out this row. Repeat it for several.")
+]
+PdfName = Annotated[str | None, Option(metavar="NAME", help="Only this PDF of the folder.")]
+
+
+@dataclass(kw_only=True)
+class LookOptions:
+    """The options of `recon look`."""
+
+    path: Annotated[Path, Argument(help="A PDF, or a folder that has some.")]
+    by: Annotated[str, Option(metavar="NAME", help="Who has looked, or who types a row.")] = ""
+    pdf: PdfName = None
+    cell: Cells = None
+    replace: ReplacedRow = None
+    like: SimilarRow = None
+    strike: StruckRows = None
+    kit: common.KitName = None
+    settings: common.SettingsFile = None
+    rulings: common.RulingsFile = None
+
+
 @app.command()
-def look(
-    path: Annotated[Path, Argument(help="A PDF, or a folder that has some.")],
-    by: Annotated[str, Option(help="Who has looked at the pages, or who types a row.")] = "",
-    pdf: Annotated[
-        str | None, Option(metavar="NAME", help="The one PDF of the folder that is meant.")
-    ] = None,
-    cell: Annotated[
-        list[str] | None,
-        Option(metavar="HEADING=TEXT", help="A cell of a row to type in; repeatable."),
-    ] = None,
-    replace: Annotated[
-        int | None, Option(metavar="ROW", help="The misread row that the cells correct.")
-    ] = None,
-    like: Annotated[
-        int | None, Option(metavar="ROW", help="A row of the table that the cells are added to.")
-    ] = None,
-    strike: Annotated[
-        list[int] | None, Option(metavar="ROW", help="A row to strike out; repeatable.")
-    ] = None,
-    kit: common.KitName = None,
-    settings: common.SettingsFile = None,
-    rulings: common.RulingsFile = None,
-) -> None:
-    """Show a PDF's pages with the rows that were read marked. Then --by records your look."""
+@common.with_options(LookOptions)
+def look(options: LookOptions) -> None:
+    """See a PDF's pages, with each row that was read marked.
+
+    Nothing in a PDF clears until a person has looked. Run this once to see the pages, and again
+    with --by=NAME to record that you have. A row that was missed or misread can be typed in.
+    """
     from ..measure.workspace import Workspace
-    from ..read.bundles.settings_files import settings_file
-    from ..read.pdfs.typed_rows import strike_out, type_in
     from ..read.sources import find
     from ..review.reviewer import Reviewer
 
-    if (replace or like) and not cell:
+    if (options.replace or options.like) and not options.cell:
         raise ReconError("give the row's cells, as in --cell result=0.4")
-    if cell and strike:
+    if options.cell and options.strike:
         raise ReconError("give either --cell or --strike")
     workspace = Workspace.here()
-    reviewer = Reviewer(workspace, rulings_file=rulings)
-    sources = find(workspace, [path], kit, settings)
-    if path.suffix.lower() == ".pdf":
-        pdf = pdf or path.name
-    pdfs = _pdfs(sources, pdf)
-    if not (cell or strike):
-        if by:
-            _record(reviewer, sources, pdfs, by)
-        else:
-            _show(reviewer, sources, pdfs, everything=bool(pdf))
-        return
+    reviewer = Reviewer(workspace, rulings_file=options.rulings)
+    sources = find(workspace, [options.path], options.kit, options.settings)
+    name = options.pdf
+    if not name and options.path.suffix.lower() == ".pdf":
+        name = options.path.name
+    pdfs = _pdfs(sources, name)
+
+    if options.cell or options.strike:
+        _change_rows(pdfs, options)
+        sources = find(workspace, [options.path], options.kit, options.settings)
+        _show(reviewer, sources, _pdfs(sources, pdfs[0].name), everything=True)
+    elif options.by:
+        _record(reviewer, sources, pdfs, options.by)
+    else:
+        _show(reviewer, sources, pdfs, everything=bool(name))
+
+
+def _change_rows(pdfs: "list[MarkedPdf]", options: LookOptions) -> None:
+    from ..read.bundles.settings_files import settings_file
+    from ..read.pdfs.typed_rows import strike_out, type_in
+
     if len(pdfs) > 1:
         raise ReconError("say which PDF the row is in, with --pdf")
-    file = settings_file(path, settings)
-    if cell:
-        row = type_in(pdfs[0], file, by, _cells(cell), replace, like)
-        say(f"{row.by} {row.change}. It is kept in {file}.")
+    file = settings_file(options.path, options.settings)
+    if options.cell:
+        cells = _cells(options.cell)
+        row = type_in(pdfs[0], file, options.by, cells, options.replace, options.like)
+        tell(f"{row.by} {row.change}. It is kept in {file}.")
     else:
-        strike_out(pdfs[0], file, by, strike or ())
-        say(f"The change is kept in {file}.")
-    sources = find(workspace, [path], kit, settings)
-    _show(reviewer, sources, _pdfs(sources, pdfs[0].name), everything=True)
+        strike_out(pdfs[0], file, options.by, options.strike or ())
+        tell(f"The change is kept in {file}.")
 
 
 def _cells(arguments: list[str]) -> dict[str, str]:
@@ -105,40 +128,47 @@ def _pdfs(sources: "list[Found]", name: str | None) -> "list[MarkedPdf]":
 def _show(
     reviewer: "Reviewer", sources: "list[Found]", pdfs: "list[MarkedPdf]", *, everything: bool
 ) -> None:
-    """Unless `everything` is asked for, a PDF that needs nothing more is left out."""
+    """Writes the marked pages of each PDF that needs a person, or of all with `everything`."""
     from ..review.looks import open_looks
+    from ..review.reports.causes import words_of
     from ..review.reports.marked_pages import pages_file, write_pages
 
     root = reviewer.workspace.root
     waiting = {look.note.text for look in open_looks(reviewer, sources)}
-    refusals = _complain_of_refusals(reviewer, sources)
+    has_refusals = _complain_of_refusals(reviewer, sources)
     for pdf in pdfs:
-        if not (everything or refusals or pdf.text in waiting or pdf.unreadable_rows):
+        if not (everything or has_refusals or pdf.text in waiting or pdf.unreadable_rows):
             continue
         write_pages(root, pdf)
         rows = [row for row in pdf.rows if row.cells and not row.problem]
-        say(f"{pdf.name}: {counted(len(rows), 'row')}, marked in {pages_file(root, pdf).as_uri()}")
+        tell(f"{pdf.name}: {counted(len(rows), 'row')}, marked in {pages_file(root, pdf).as_uri()}")
+        for caveat in pdf.document.caveats:
+            tell(f"  {caveat}")
         for row in pdf.unreadable_rows:
-            say(f"  Row {row.number} needs --replace or --strike: {row.problem}")
+            tell(f"  Row {row.number} needs --replace or --strike: {row.problem}")
     if any(pdf.text in waiting for pdf in pdfs):
-        say(
-            "Open the pages in a browser. If the marked rows are whole, and nothing else on the "
-            "pages stops the packet, run `recon look` again with --by=NAME."
+        tell(
+            "Open the pages in a browser. If no row was missed or misread, and nothing else on\n"
+            f"the pages stops the {words_of(sources[0].kit).packet}, run this again with --by=NAME."
         )
-    elif not refusals:
-        say("No packet waits for a look.")
-    raise typer.Exit(2 if refusals else 0)
+    elif not has_refusals:
+        tell("Nothing waits for a look.")
+    if has_refusals:
+        raise typer.Exit(2)
 
 
-def _complain_of_refusals(reviewer: "Reviewer", sources: "list[Found]") -> int:
-    refusals = [reviewed.review.refusal for reviewed in reviewer.reviews(sources)]
-    for refusal in filter(None, refusals):
-        complain(refusal)
-    return sum(map(bool, refusals))
+def _complain_of_refusals(reviewer: "Reviewer", sources: "list[Found]") -> bool:
+    """Prints why each refused packet was refused, and says whether there was one."""
+    has_refusals = False
+    for reviewed in reviewer.reviews(sources):
+        if reviewed.review.refusal:
+            complain(reviewed.review.refusal)
+            has_refusals = True
+    return has_refusals
 
 
 def _record(reviewer: "Reviewer", sources: "list[Found]", pdfs: "list[MarkedPdf]", by: str) -> None:
-    """A look counts only for pages that have been shown as they now are."""
+    """Records a look. It counts only for pages that have been shown as they now are."""
     from ..review.looks import look_rows, open_looks
     from ..review.reports.marked_pages import pages_file
 
@@ -147,7 +177,7 @@ def _record(reviewer: "Reviewer", sources: "list[Found]", pdfs: "list[MarkedPdf]
     if not looks:
         if _complain_of_refusals(reviewer, sources):
             raise typer.Exit(2)
-        say("No packet waits for a look.")
+        tell("Nothing waits for a look.")
         return
     for look in looks:
         pdf = by_text[look.note.text]
@@ -157,4 +187,5 @@ def _record(reviewer: "Reviewer", sources: "list[Found]", pdfs: "list[MarkedPdf]
                 "recorded: run `recon look` without --by first"
             )
     reviewer.desk.add(look_rows(looks, by))
-    say([f"{by} looked at {look.note.source}, for {look.packet.id}." for look in looks])
+    for look in looks:
+        tell(f"{by} looked at {look.note.source}, for {look.kit.words.packet} {look.packet.id}.")

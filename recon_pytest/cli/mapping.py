@@ -1,7 +1,6 @@
 """`recon map` and `recon read`: how a bundle is understood."""
 
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,9 +8,9 @@ import typer
 from typer import Argument, Option
 
 from ..core.errors import InputError, ReconError
-from ..core.text import columns, counted, csv_text, excerpt
+from ..core.text import columns, counted, csv_text, excerpt, for_people
 from . import asking, common
-from .common import complain, say
+from .common import complain, tell
 
 if TYPE_CHECKING:
     from ..core.kit import Kit
@@ -20,29 +19,34 @@ if TYPE_CHECKING:
     from ..read.questions.survey import Round
 
 app = typer.Typer()
-BundlePath = Annotated[Path, Argument(help="A bundle: a folder, a workbook, a CSV file or a PDF.")]
+BundlePath = Annotated[Path, Argument(help="A folder, a workbook, a CSV file or a PDF.")]
 MOST_DOUBTS = 40
 
 
-def _open(path: Path, kit: str | None, settings: Path | None) -> "tuple[Kit, Contents]":
+def _open(path: Path, kit_name: str | None, settings: Path | None) -> "tuple[Kit, Contents]":
     from ..measure.workspace import Workspace
     from ..read.bundles.contents import holds_tables
     from ..read.sources import Finder
 
-    if not (path.is_dir() or (path.exists() and holds_tables(path))):
+    if not path.exists():
+        raise InputError("no such file or folder", None, path)
+    if not (path.is_dir() or holds_tables(path)):
         raise InputError("it is no folder, workbook, CSV file or PDF", None, path)
-    workspace, given = Workspace.here(), settings if settings and settings.exists() else None
-    found, contents = Finder(workspace, workspace.kit(kit) if kit else None, given).contents(path)
+    if settings and not settings.exists():
+        settings = None  # `recon map` is about to make it
+    workspace = Workspace.here()
+    named_kit = workspace.kit(kit_name) if kit_name else None
+    kit, contents = Finder(workspace, named_kit, settings).contents(path)
     if not (contents.segments or contents.unread_sheets()):
         contents.require_headers()
         raise InputError("it holds no table that can be read", None, path)
-    return found, contents
+    return kit, contents
 
 
 @app.command("map")
 def map_(
     path: BundlePath,
-    kit: common.KitName = None,
+    kit_name: common.KitName = None,
     settings: common.SettingsFile = None,
     by: Annotated[
         str | None,
@@ -57,26 +61,30 @@ def map_(
     ] = False,
     table: Annotated[
         list[str] | None,
-        Option(metavar="TITLE", help="Of a PDF's tables, read only this one; repeatable."),
+        Option(metavar="TITLE", help="Of a PDF's tables, read this one. Repeat it for several."),
     ] = None,
 ) -> None:
-    """Answer the questions about a new kind of file, once. The answers go into recon.toml."""
+    """Say what the columns of a new kind of file mean, once.
+
+    The answers are kept in recon.toml, beside the files, and later reviews use them.
+    """
     from ..read.bundles.settings_files import settings_file
     from ..read.questions.answers import editing
 
     file = settings_file(path, settings)
-    found, contents = _open(path, kit, settings)
+    kit, contents = _open(path, kit_name, settings)
     if table or by:
         with editing(file, contents.tables) as written:
             if table:
                 written.choose_tables(contents, table)
             if by:
                 written.sign_unsigned(by)
-    sitting = Sitting(found, contents, file)
+    sitting = Sitting(kit, contents, file)
     if contents.settings.notices:
-        say(contents.settings.notices)
-    is_asked = sys.stdin.isatty() and sys.stdout.isatty() if ask is None else ask
-    if is_asked:
+        tell(contents.settings.notices)
+    if ask is None:
+        ask = sys.stdin.isatty() and sys.stdout.isatty()
+    if ask:
         sitting.ask(by or "", every=every)
     else:
         sitting.write_questions()
@@ -86,7 +94,9 @@ class Sitting:
     """One run of `recon map`."""
 
     def __init__(self, kit: "Kit", contents: "Contents", file: Path) -> None:
-        self.kit, self.contents, self.file = kit, contents, file
+        self.kit = kit
+        self.contents = contents
+        self.file = file
         self.round = self._survey()
 
     def _survey(self) -> "Round":
@@ -99,7 +109,7 @@ class Sitting:
         return survey(self.kit, self.contents)
 
     def ask(self, by: str, *, every: bool) -> None:
-        """Each answer is saved at once, so stopping half way loses none."""
+        """Asks each question. Each answer is saved at once, so stopping half way loses none."""
         asked: set[tuple[str, ...]] = set()
         try:
             while waiting := self._waiting(asked, every=every):
@@ -109,16 +119,19 @@ class Sitting:
                 self.round = self._survey()
         except EOFError:
             self.round = self._survey()
-        say(["", *_columns(self.round.questions), *self._outcome()])
+        tell(["", *_columns(self.round.questions), *self._outcome()])
         if self.round.open:
-            say(f"Still open: {counted(len(self.round.open), 'question')}. `recon map` asks again.")
+            tell(
+                f"Still open: {counted(len(self.round.open), 'question')}. `recon map` asks again."
+            )
 
     def _waiting(self, asked: set[tuple[str, ...]], *, every: bool) -> "list[Question]":
-        return [
-            question
-            for question in self.round.questions
-            if question.keys not in asked and (question.is_open or (every and question.answer))
-        ]
+        waiting = []
+        for question in self.round.questions:
+            is_wanted = question.is_open or (every and question.answer)
+            if is_wanted and question.keys not in asked:
+                waiting.append(question)
+        return waiting
 
     def _ask_until_one_changes_the_rest(
         self, waiting: "list[Question]", asked: set[tuple[str, ...]], by: str
@@ -133,15 +146,17 @@ class Sitting:
     def _answer(self, question: "Question", number: int, total: int, by: str) -> str | None:
         from ..read.questions.answers import editing
 
-        while (answer := asking.ask(question, number, total)) not in (None, question.answer):
+        while True:
+            answer = asking.ask(question, number, total)
+            if answer is None or answer == question.answer:
+                return answer
             try:
                 with editing(self.file, self.contents.tables) as written:
-                    written.answer(question, answer or "", by)
+                    written.answer(question, answer, by)
             except InputError as error:
-                say(f"That answer cannot be used: {error.cause}.")
+                tell(f"That answer cannot be used: {error.cause}.")
             else:
-                break
-        return answer
+                return answer
 
     def write_questions(self) -> None:
         from ..read.questions.answers import editing
@@ -149,75 +164,94 @@ class Sitting:
         with editing(self.file, self.contents.tables) as written:
             for question in self.round.open:
                 written.offer(question)
-        say([*_columns(self.round.questions), *self._outcome()])
+        tell([*_columns(self.round.questions), *self._outcome()])
         if not self.round.open:
             return
-        rows = [("packets", "needs a person", "proposal", "")]
+        rows = [(self.kit.words.packets, "needs a person", "proposal", "")]
         for question in self.round.open:
-            name, thing = excerpt(question.name, 50), excerpt(" ".join(question.thing.split()), 70)
+            name = excerpt(question.name, 50)
+            thing = excerpt(" ".join(question.thing.split()), 70)
             if not thing or thing.startswith(name):
                 thing = question.asked
             rows.append((str(question.packets or ""), name, _proposed(question), thing))
-        say(["", *columns(rows)])
+        tell(["", *columns(rows)])
         lines = counted(len(self.round.open), "line")
-        say(f'{self.file} has {lines} for you. Replace each "?", and check the rest.')
-        say("Or answer them one by one: run `recon map` in a terminal, or with --ask.")
+        tell(f'{self.file} has {lines} for you. Replace each "?", and check the rest.')
+        tell("Or answer them one by one: run `recon map` in a terminal, or with --ask.")
 
-    def _outcome(self) -> Iterator[str]:
+    def _outcome(self) -> list[str]:
+        """Says what a review would now make of the files."""
         from ..read.questions.of_pdfs import PDF_TABLES
 
+        lines = []
         tables = [question for question in self.round.questions if question.topic == PDF_TABLES]
-        if tables[1:]:
-            yield f"{PDF_TABLES} (--table TITLE chooses):"
-            yield from columns([(table.name, table.answer, table.thing) for table in tables], "  ")
+        if len(tables) > 1:
+            lines.append(f"{PDF_TABLES} (--table TITLE chooses):")
+            lines += columns([(table.name, table.answer, table.thing) for table in tables], "  ")
         if self.round.refusals:
-            yield "A review would refuse these. Correct the file, or change an answer with --all:"
-            yield from (f"  {refusal}" for refusal in self.round.refusals[:MOST_DOUBTS])
+            lines.append(
+                "A review would refuse these. Correct the file, or change an answer with --all:"
+            )
+            lines += [f"  {refusal}" for refusal in self.round.refusals[:MOST_DOUBTS]]
         if self.round.is_settled:
-            yield "Every column, sheet and file is accounted for."
+            lines.append("Every column, sheet and file is accounted for.")
         if self.round.is_settled and self.round.to_rule_on:
-            packets = counted(self.round.to_rule_on, "packet")
-            yield f"Notes or pages of {packets} may still need a person: `recon review` shows them."
+            packets = self.kit.words.count_packets(self.round.to_rule_on)
+            lines.append(
+                f"Notes or pages of {packets} may still need a person: `recon review` shows them."
+            )
+        return lines
 
 
 def _proposed(question: "Question") -> str:
+    """Gives a question's proposed answer, with a question mark if that is only a guess."""
     if not question.proposal:
         return ""
-    return question.proposal if question.is_sure else f"{question.proposal}?"
+    if question.is_sure:
+        return question.proposal
+    return f"{question.proposal}?"
 
 
-def _columns(questions: "list[Question]") -> Iterator[str]:
-    """How each table's headings are read."""
+def _columns(questions: "list[Question]") -> list[str]:
+    """Shows how each table's headings are read."""
     tables: dict[str, list[tuple[str, str, str]]] = {}
     for question in questions:
         if question.is_a_column:
             row = (question.name, question.answer or "?", excerpt(question.thing, 60))
             tables.setdefault(question.topic, []).append(row)
+    lines = []
     for topic, rows in tables.items():
-        yield f"{topic}:"
-        yield from columns([("heading", "read as", "sample values"), *rows], "  ")
+        lines.append(f"{topic}:")
+        lines += columns([("heading", "read as", "sample values"), *rows], "  ")
+    return lines
 
 
 @app.command()
 def read(
     path: BundlePath,
-    kit: common.KitName = None,
-    table: Annotated[str | None, Option(metavar="NAME", help="[default: the kit's first]")] = None,
+    kit_name: common.KitName = None,
+    table: Annotated[
+        str | None, Option(metavar="NAME", help="Which table to print.  [default: the main one]")
+    ] = None,
     settings: common.SettingsFile = None,
 ) -> None:
-    """Print a table as it was understood, as CSV. What is left out or doubted goes to stderr."""
+    """Print a file's rows as they were understood.
+
+    The rows are printed as CSV. Whatever was left out or doubted goes to stderr.
+    """
     from ..read.bundles.understood import Understood
 
-    _, contents = _open(path, kit, settings)
-    tables = {each.name: each for each in contents.tables.tables}
+    _, contents = _open(path, kit_name, settings)
+    tables = {known.name: known for known in contents.tables.tables}
     if table and table not in tables:
         raise ReconError(f"unknown table {table!r}; known: {', '.join(tables)}")
     understood = Understood(contents, tables[table] if table else contents.tables.main)
     if not understood.segments:
         raise InputError(f"it has no table {understood.table.name!r}", None, path)
-    sys.stdout.write(csv_text([[*understood.columns, "source"], *understood.rows()]))
+    rows = [[*cells, for_people(str(source))] for *cells, source in understood.rows()]
+    sys.stdout.write(csv_text([[*understood.columns, "source"], *rows]))
     doubts = list(understood.left_out())
     for doubt in doubts[:MOST_DOUBTS]:
         complain(doubt)
-    if doubts[MOST_DOUBTS:]:
+    if len(doubts) > MOST_DOUBTS:
         complain(f"and {len(doubts) - MOST_DOUBTS} more, which `recon map` lists")

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from functools import partial
-from inspect import signature
 from itertools import cycle
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
@@ -37,14 +36,18 @@ Names = Annotated[
     Argument(metavar="[A B C...]", help="Arms or runs. Each is compared with the first."),
 ]
 ComparedSet = Annotated[
-    str | None, Option("--set", metavar="NAME", help="[default: the runs' own, or core]")
+    str | None, Option("--set", metavar="NAME", help="The set.  [default: the runs' own, or core]")
 ]
 Cascade = Annotated[
     bool, Option("--cascade", help="Score B behind A: on what A leaves, or as a check on it.")
 ]
 PricedOn = Annotated[
     list[str] | None,
-    Option("--on", metavar="MODEL", help="Price estimates on this model; one, or one a name."),
+    Option(
+        "--on",
+        metavar="MODEL",
+        help="Estimate costs at this model's price. Give one, or one for each name.",
+    ),
 ]
 Everything = Annotated[bool, Option("--all", help="List every line.")]
 FailIfWorse = Annotated[
@@ -64,12 +67,14 @@ PacketCost = Annotated[
     Decimal | None,
     _stake("For each good packet that is not cleared.  [default: the referral cost]"),
 ]
-FalseHoldCost = Annotated[Decimal | None, _stake("[default: the referral cost]")]
+FalseHoldCost = Annotated[
+    Decimal | None, _stake("For each line that is wrongly held.  [default: the referral cost]")
+]
 
 
 @dataclass(kw_only=True)
 class CompareOptions:
-    """The options of `recon compare`. Typer builds the command from these fields."""
+    """The options of `recon compare`."""
 
     names: Names = None
     kit: common.KitName = None
@@ -83,7 +88,7 @@ class CompareOptions:
     packet_cost: PacketCost = None
     false_hold_cost: FalseHoldCost = None
     everything: Everything = False
-    format: Annotated[Format, Option(case_sensitive=False)] = Format.table
+    format: Annotated[Format, Option(case_sensitive=False, help="How to print it.")] = Format.table
     fail_if_worse: FailIfWorse = False
 
     def stakes(self) -> "Stakes | None":
@@ -111,12 +116,17 @@ class CompareOptions:
         return any((self.names, self.stakes(), self.cascade, self.fail_if_worse, has_a_format))
 
 
-def compare(**given: Any) -> None:
-    """Say whether a model is worth paying for, or whether one arm or run is better than another."""
+@app.command()
+@common.with_options(CompareOptions)
+def compare(options: CompareOptions) -> None:
+    """Say whether a model is worth paying for, or compare runs.
+
+    With no names, it gives the verdict for each job from the runs that are stored. An arm is a
+    way of answering, such as free rules or a model, and a run is an arm's stored answers.
+    """
     from ..buy.prices import Price
     from ..measure.workspace import Workspace
 
-    options = CompareOptions(**given)
     for model in options.priced_on or ():
         if not Price(model).known:
             raise ReconError(f"no price is known for {model}")
@@ -124,11 +134,6 @@ def compare(**given: Any) -> None:
         _compare_runs(Workspace.here(), options)
     else:
         _say_verdicts(Workspace.here(), options)
-
-
-vars(compare).update(__signature__=signature(CompareOptions))
-compare.__annotations__ = CompareOptions.__annotations__
-app.command()(compare)
 
 
 def _say_verdicts(workspace: "Workspace", options: CompareOptions) -> None:
@@ -207,27 +212,35 @@ def _environment(workspace: "Workspace") -> Json:
 def _home(
     workspace: "Workspace", kit: str | None, name: str | None, names: list[str]
 ) -> "PacketSet":
-    """The set to compare on. Of those that have most of the runs, `core` comes first."""
+    """Chooses the set to compare on. Of those that have most of the runs, `core` comes first."""
     from ..core.arms.registry import arms_of
     from ..measure.runs.run import runs_of
 
     if kit and name:
         return workspace.existing_set(workspace.kit(kit), name)
     fits = {}
-    for packets in (each for each in workspace.sets(kit) if name in (None, each.name)):
+    for packets in workspace.sets(kit):
+        if name and packets.name != name:
+            continue
         runs = runs_of(packets)
-        known = {*arms_of(packets.kit), *(run.id for run in runs)}
+        known = {run.id for run in runs}.union(arms_of(packets.kit))
         bought = {run.manifest.arm for run in runs}
         fits[packets] = (len(known.intersection(names)), len(bought.intersection(names)))
-    best = [packets for packets, fit in fits.items() if fit == max(fits.values())]
+    if not fits:
+        raise ReconError("there is no such set")
+    best_fit = max(fits.values())
+    best = [packets for packets, fit in fits.items() if fit == best_fit]
     if len({packets.kit for packets in best}) != 1:
-        raise ReconError("name the kit with --kit" if best else "there is no such set")
+        raise ReconError("name the kit with --kit")
     return min(best, key=lambda packets: packets.name != "core")
 
 
 @app.command()
-def sweep(kit: str, name: common.SetName = "core") -> None:
-    """Show every floor at each allowance: accuracy beside false clears."""
+def sweep(kit: common.Kit, name: common.SetName = "core") -> None:
+    """Show what the free baselines get right at each allowance.
+
+    An allowance is how far past a limit a number may be. A baseline is also called a floor.
+    """
     from ..core.text import columns
     from ..measure.grading.scorecard import swept
     from ..measure.sets import keygate
@@ -238,17 +251,13 @@ def sweep(kit: str, name: common.SetName = "core") -> None:
     if not packets.kit.floors:
         raise ReconError(f"{kit} has no floors to sweep")
     keygate.require(packets)
-    rows = [
-        (
-            card.trial.arm,
-            "-" if card.trial.allowance is None else card.trial.allowance,
-            card.false_clears,
-            card.right,
-            card.right.percent(),
-            card.packets_right,
-        )
-        for card in swept(packets)
+    rows: list[tuple[object, ...]] = [
+        ("floor", "allowance", "false clears", "right", "", "packets right")
     ]
-    say(columns([("floor", "allowance", "false clears", "right", "", "packets right"), *rows]))
+    for card in swept(packets):
+        allowance = "-" if card.trial.allowance is None else card.trial.allowance
+        rates = (card.false_clears, card.right, card.right.percent(), card.packets_right)
+        rows.append((card.trial.arm, allowance, *rates))
+    say(columns(rows))
     if not packets.kit.allowances:
         say(f"{kit} compares exactly, so it has no allowance to sweep.")

@@ -1,5 +1,6 @@
 """`recon pack`."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,80 +14,103 @@ from .common import complain, say
 
 if TYPE_CHECKING:
     from ..measure.sets.packet_set import PacketSet
+    from ..measure.workspace import Workspace
+    from ..review.new_sets import NewSet
 
 app = typer.Typer()
 
 
+KeySheet = Annotated[
+    Path | None,
+    Option(help="The right answers: a corrected and signed `recon review --format csv`."),
+]
+Signer = Annotated[
+    str | None, Option(metavar="NAME", help="Who vouches for the rows whose signed_by is empty.")
+]
+FromRulings = Annotated[
+    bool, Option("--from-rulings", help="Take people's rulings on notes as the right answers.")
+]
+TextFields = Annotated[
+    list[str] | None,
+    Option(
+        "--text",
+        metavar="FIELD",
+        help="In a JSONL, JSON or CSV file: the field of a document. Repeat it for several.",
+    ),
+]
+
+
+@dataclass(kw_only=True)
+class PackOptions:
+    """The options of `recon pack`."""
+
+    paths: common.Paths
+    name: Annotated[str, Option("--set", metavar="NAME", help="The set to make.")]
+    kit: common.KitName = None
+    text_fields: TextFields = None
+    label_field: Annotated[str, Option("--label", help="The field of its labels.")] = "label"
+    id_field: Annotated[str | None, Option("--id", help="The field of its ids.")] = None
+    gold: KeySheet = None
+    signed_by: Signer = None
+    from_rulings: FromRulings = False
+    rulings: common.RulingsFile = None
+    settings: common.SettingsFile = None
+    track: Annotated[bool, Option("--track", help="Let git see the set and its runs.")] = False
+    replace: Annotated[bool, Option("--replace", help="Replace a set that exists.")] = False
+
+
 @app.command()
-def pack(
-    paths: common.Paths,
-    name: Annotated[str, Option("--set", metavar="NAME", help="The set to make.")],
-    kit: common.KitName = None,
-    gold: Annotated[
-        Path | None, Option(help="A corrected and signed `recon review --format csv` sheet.")
-    ] = None,
-    signed_by: Annotated[
-        str | None, Option(help="Who vouches for the rows whose signed_by is empty.")
-    ] = None,
-    from_rulings: Annotated[
-        bool,
-        Option("--from-rulings", help="Take the packets that people have ruled on, with that key."),
-    ] = False,
-    rulings: common.RulingsFile = None,
-    settings: common.SettingsFile = None,
-    track: Annotated[bool, Option("--track", help="Let git see the set and its runs.")] = False,
-    replace: Annotated[
-        bool, Option("--replace", help="Replace the packets of a set that exists.")
-    ] = False,
-    text_fields: Annotated[
-        list[str] | None,
-        Option(
-            "--text",
-            metavar="FIELD",
-            help="In a JSONL, JSON or CSV file: the field of a document. Repeat it for several.",
-        ),
-    ] = None,
-    label_field: Annotated[str, Option("--label", help="The field of its labels.")] = "label",
-    id_field: Annotated[str | None, Option("--id", help="The field of its ids.")] = None,
-) -> None:
-    """Turn your own packets, or a file of documents and labels, into a set."""
+@common.with_options(PackOptions)
+def pack(options: PackOptions) -> None:
+    """Make a set from your documents and their right answers.
+
+    A set is what models are graded on. Each document is called a packet, and the right answers
+    are called the key. The key comes from --text, --gold or --from-rulings.
+    """
     from ..measure.sets import keygate
-    from ..measure.sets.datasets import Fields
     from ..measure.sets.packing import check_room
     from ..measure.workspace import Workspace
-    from ..review import new_sets
 
-    if sum(map(bool, (gold, from_rulings, text_fields))) > 1:
+    sources_of_a_key = (options.gold, options.from_rulings, options.text_fields)
+    if len(list(filter(None, sources_of_a_key))) > 1:
         raise ReconError("a key comes from just one of --gold, --from-rulings and --text")
     workspace = Workspace.here()
-    if text_fields:
-        if paths[1:] or not kit:
-            raise ReconError("--text takes one file of documents, and --kit")
-        new = new_sets.of_dataset(
-            workspace.kit(kit), paths[0], Fields(id_field, text_fields, label_field)
-        )
-    else:
-        from ..read.sources import find
+    new = _gather(workspace, options)
+    target = workspace.set(new.kit, options.name)
+    check_room(target, new.texts, options.replace)
+    if options.gold:
+        new.take_key(options.gold, options.signed_by)
+    new.write(target, track=options.track)
 
-        found = find(workspace, paths, kit, settings)
-        new = new_sets.of_sources(
-            workspace, found, complain, from_rulings=from_rulings, rulings=rulings
-        )
-    target = workspace.set(new.kit, name)
-    check_room(target, new.texts, replace)
-    if gold:
-        new.take_key(gold, signed_by)
-    new.write(target, track=track)
     say(f"Packed {counted(len(new.packets), 'packet')} into {target.folder}.")
-    in_git = "visible to git" if track else "kept out of git (--track lets them in)"
+    in_git = "visible to git" if options.track else "kept out of git (--track lets them in)"
     say(f"The set, its key and its runs are {in_git}.")
-    if left_over := sum(bool(packet.leftovers) for packet in new.packets.values()):
-        say(f"{left_over} have leftovers, which they keep: `recon map` accounts for them.")
+    with_leftovers = sum(1 for packet in new.packets.values() if packet.leftovers)
+    if with_leftovers:
+        packets = counted(with_leftovers, "packet")
+        say(f"Leftovers stay in {packets}: `recon map` accounts for them.")
     target = workspace.reopen(target)
-    if from_rulings:  # a person who overruled a template has already settled that line
+    if options.from_rulings:  # a person who overruled a template has already settled that line
         keygate.settle(target, keygate.open_items(target))
     say(_next_step(target))
-    raise typer.Exit(2 if new.has_refusals else 0)
+    if new.has_refusals:
+        raise typer.Exit(2)
+
+
+def _gather(workspace: "Workspace", options: PackOptions) -> "NewSet":
+    from ..measure.sets.datasets import Fields
+    from ..read.sources import find
+    from ..review import new_sets
+
+    if not options.text_fields:
+        sources = find(workspace, options.paths, options.kit, options.settings)
+        return new_sets.of_sources(
+            workspace, sources, complain, from_rulings=options.from_rulings, rulings=options.rulings
+        )
+    if len(options.paths) > 1 or not options.kit:
+        raise ReconError("--text takes one file of documents, and --kit")
+    fields = Fields(options.id_field, options.text_fields, options.label_field)
+    return new_sets.of_dataset(workspace.kit(options.kit), options.paths[0], fields)
 
 
 def _next_step(packets: "PacketSet") -> str:

@@ -1,8 +1,9 @@
-"""`recon review` and `recon board`: working with packets that have no key."""
+"""`recon review` and `recon board`: checking a user's own documents."""
 
 import gc
 import shutil
 import sys
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
@@ -16,8 +17,10 @@ from . import common
 from .common import complain, say
 
 if TYPE_CHECKING:
+    from ..core.answers import Review
     from ..review.job import ReviewJob
     from ..review.reports.records import Record
+    from ..review.reports.reviews import Writer
 
 FEWEST_FOR_A_BAR = 50
 
@@ -31,105 +34,176 @@ class Format(StrEnum):
     actions = "actions"
 
 
+ArmName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="Who reads the notes.  [default: note-patterns, or note-model with --live]",
+    ),
+]
+OutputFormat = Annotated[
+    Format,
+    Option(case_sensitive=False, help="csv has a row for each line, actions for each document."),
+]
+Everything = Annotated[bool, Option("--all", help="Print every line and every note.")]
+RecordFile = Annotated[
+    Path | None, Option(help="Also write a record for an auditor, as .html or .json.")
+]
+Live = Annotated[bool, Option("--live", help="Ask a model, which may cost money.")]
+RepliesFolder = Annotated[
+    Path | None, Option(help="Where to keep a model's replies.  [default: .recon/replies]")
+]
+NoKeep = Annotated[bool, Option("--no-keep", help="Store no reply, and use none that is stored.")]
+
+
+@dataclass(kw_only=True)
+class ReviewOptions:
+    """The options of `recon review`."""
+
+    paths: common.Paths
+    kit: common.KitName = None
+    everything: Everything = False
+    format: OutputFormat = Format.table
+    record: RecordFile = None
+    allowance: common.Allowance = None
+    settings: common.SettingsFile = None
+    rulings: common.RulingsFile = None
+    live: Live = False
+    plan: common.Plan = False
+    arm: ArmName = None
+    keep: RepliesFolder = None
+    no_keep: NoKeep = False
+    model: common.Model = None
+    max_usd: common.MaxUsd = None
+    max_calls: common.MaxCalls = None
+    concurrency: common.Concurrency = None
+    rate: common.Rate = None
+
+    def job(self) -> "ReviewJob":
+        from ..review.job import ReviewJob
+
+        keep: Path | bool = self.keep or True
+        if self.no_keep:
+            keep = False
+        for_the_model = ("model", "max_usd", "max_calls", "concurrency", "rate")
+        return ReviewJob(
+            self.paths,
+            kit=self.kit,
+            arm=self.arm,
+            allowance=self.allowance,
+            settings=self.settings,
+            rulings=self.rulings,
+            live=self.live or self.plan,
+            keep=keep,
+            options={name: getattr(self, name) for name in for_the_model},
+        )
+
+    def to_repeat(self) -> list[str]:
+        """Gives the options that another command needs, to read the files in the same way."""
+        options = []
+        if self.kit:
+            options.append(f"--kit={self.kit}")
+        if self.settings:
+            options.append(f"--settings={self.settings}")
+        return options
+
+
 @app.command()
-def review(
-    paths: common.Paths,
-    kit: common.KitName = None,
-    arm: Annotated[
-        str | None, Option(help="[default: note-patterns, or note-model with --live]")
-    ] = None,
-    format: Annotated[Format, Option(case_sensitive=False)] = Format.table,
-    everything: Annotated[
-        bool, Option("--all", help="Print every line, even of more than 20 packets.")
-    ] = False,
-    allowance: common.Allowance = None,
-    settings: common.SettingsFile = None,
-    rulings: common.RulingsFile = None,
-    record: Annotated[
-        Path | None, Option(help="Also write a record for an auditor, as .html or .json.")
-    ] = None,
-    live: Annotated[bool, Option("--live", help="Ask a model.")] = False,
-    plan: common.Plan = False,
-    keep: Annotated[
-        Path | None, Option(help="Where to keep a model's replies.  [default: .recon/replies]")
-    ] = None,
-    no_keep: Annotated[
-        bool, Option("--no-keep", help="Store no reply, and use none that is stored.")
-    ] = False,
-    model: common.Model = None,
-    max_usd: common.MaxUsd = None,
-    max_calls: common.MaxCalls = None,
-    concurrency: common.Concurrency = None,
-    rate: common.Rate = None,
-) -> None:
-    """Review packets. Exits 2 if any was refused; the others are still reviewed."""
-    from ..review.job import ReviewJob
+@common.with_options(ReviewOptions)
+def review(options: ReviewOptions) -> None:
+    """Check documents, and say what to do with each and why.
+
+    No model is asked, and nothing leaves this machine, unless you add --live. The exit code is 2
+    if a file could not be checked. The others are still checked.
+    """
     from ..review.reports import records
 
-    if record:
-        records.check_path(record)
-    options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}
-    options["concurrency"] = concurrency
-    kept = False if no_keep else keep or True
-    job = ReviewJob(paths, kit, arm, allowance, settings, rulings, live or plan, kept, options)
-    if plan:
+    if options.record:
+        records.check_path(options.record)
+    job = options.job()
+    if options.plan:
         say(job.plan())
         return
-    with progress_bar(shown=live and sys.stderr.isatty()) as progress:
+    with progress_bar(shown=options.live and sys.stderr.isatty()) as progress:
         stopped = job.ask(partial(say, aside=True), progress)
     gc.freeze()  # the rows stay to the end, so the collector need not walk them
-    recorder = records.Record(job.reviewer) if record else None
-    troubles = _print_reviews(job, format, everything, recorder)
-    if record and recorder:
-        recorder.write(record)
+
+    record = records.Record(job.reviewer) if options.record else None
+    is_whole = _print_reviews(job, options, record)
+    if record and options.record:
+        record.write(options.record)
     if stopped:
-        complain(f"not every packet was asked about: {stopped}")
-    raise typer.Exit(2 if troubles or stopped else 0)
+        complain(f"the model was not asked about everything: {stopped}")
+    if stopped or not is_whole:
+        raise typer.Exit(2)
 
 
-def _print_reviews(job: "ReviewJob", format: str, everything: bool, record: "Record | None") -> int:
-    """Prints each as it is made. Gives how many rows, packets and replies could not be used."""
+def _writer(job: "ReviewJob", options: ReviewOptions) -> "Writer":
     from ..review.reports.digests import writer_for
-    from ..review.reviewer import NOT_ASKED
 
-    kind = writer_for(format, len(job.sources), everything=everything)
-    writer = kind(job.kits, min(shutil.get_terminal_size((100, 24)).columns, 120))
+    has_actions = all(kit.actions for kit in job.kits)
+    writer = writer_for(
+        options.format, len(job.sources), everything=options.everything, has_actions=has_actions
+    )
+    width = min(shutil.get_terminal_size((100, 24)).columns, 120)
+    return writer(job.kits, width, options.to_repeat())
+
+
+def _print_reviews(job: "ReviewJob", options: ReviewOptions, record: "Record | None") -> bool:
+    """Prints each review as it is made, and says whether every row, file and reply was usable."""
+    writer = _writer(job, options)
     sys.stdout.write(writer.start())
-    total = len(job.sources)
     unusable_rows = job.reviewer.desk.open(source.origin for source in job.sources)
     for fault in unusable_rows:
         complain(fault)
-    troubles = len(unusable_rows)
+    is_whole = not unusable_rows
+    # A person who reads the text on a screen sees each refusal there, and needs no second copy.
+    is_on_screen = options.format is Format.table and sys.stdout.isatty() and sys.stderr.isatty()
+
+    total = len(job.sources)
     with progress_bar(shown=total >= FEWEST_FOR_A_BAR and sys.stderr.isatty()) as progress:
         for done, reviewed in enumerate(job.reviews(), 1):
-            review = reviewed.review
             sys.stdout.write(writer.review(reviewed))
             if record:
                 record.add(reviewed)
-            if review.refusal:
-                complain(review.refusal)
-            elif review.failure not in (None, NOT_ASKED):
-                complain(f"{review.packet}: {review.arm} gave no usable reply ({review.failure})")
-            troubles += bool(review.refusal or review.failure)
+            if reviewed.review.refusal or reviewed.review.failure:
+                is_whole = False
+                if not is_on_screen:
+                    _complain_of(reviewed.review)
             progress(done, total, "Reviewing")
     sys.stdout.write(writer.end())
-    return troubles
+    return is_whole
+
+
+def _complain_of(review: "Review") -> None:
+    from ..review.reviewer import NOT_ASKED
+
+    if review.refusal:
+        complain(review.refusal)
+    elif review.failure != NOT_ASKED:
+        complain(f"{review.packet}: {review.arm} gave no usable reply ({review.failure})")
 
 
 @app.command()
 def board(
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8765,
-    live: Annotated[bool, Option("--live", help="Allow asking the model about a packet.")] = False,
+    live: Annotated[bool, Option("--live", help="Let its pages ask a model, for money.")] = False,
     model: common.Model = None,
     max_usd: common.MaxUsd = None,
     max_calls: common.MaxCalls = None,
     rate: common.Rate = None,
 ) -> None:
-    """Serve the results as a web page on this machine."""
+    """Review documents and see models' results, in a web browser.
+
+    The pages are served from this machine, to this machine only.
+    """
     from ..board.server import serve
     from ..buy.settings import load_settings
     from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
-    options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}
-    serve(workspace, port, load_settings(workspace.root, options) if live else None, say)
+    settings = None
+    if live:
+        options = {"model": model, "max_usd": max_usd, "max_calls": max_calls, "rate": rate}
+        settings = load_settings(workspace.root, options)
+    serve(workspace, port, settings, say)

@@ -1,7 +1,5 @@
 """The commands with which people rule on notes, and hold and lift packets."""
 
-from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,19 +7,27 @@ import typer
 from typer import Option
 
 from ..core.errors import InputError, ReconError
-from ..core.text import counted, excerpt
+from ..core.text import columns, counted, excerpt
 from . import common
-from .common import complain, say
+from .common import complain, tell
 
 if TYPE_CHECKING:
     from ..read.sources import Found
     from ..review.desk import Desk
     from ..review.holds import HoldEvent
+    from ..review.offers import Offers
     from ..review.reviewer import Reviewer
 
 PacketIds = Annotated[
-    list[str], typer.Argument(metavar="ID...", help="The packets' ids, as a review prints them.")
+    list[str], typer.Argument(metavar="ID...", help="Ids as a review prints them, such as P-4101.")
 ]
+_RULINGS = {
+    "confirm": "what `read_as` says of the note is right",
+    "dismiss": "the note changes nothing",
+    "dismiss always": "nor will these same words anywhere else",
+    "restate": "the note states a fact, which you write in `amendment`",
+    "hold": "nothing may go until a person lifts the hold",
+}
 
 app = typer.Typer()
 
@@ -52,20 +58,21 @@ def notes(
     kit: common.KitName = None,
     arm: Annotated[
         str | None,
-        Option(help="With note-model, list only what its kept replies leave for a person."),
+        Option(help="With note-model, list only the notes that the model has left for a person."),
     ] = None,
     settings: common.SettingsFile = None,
     rulings: common.RulingsFile = None,
 ) -> None:
-    """List the notes that need a person, in a sheet for confirming, dismissing or restating."""
-    from ..review.offers import offer
+    """Put the notes that need a person in a sheet, to rule on.
+
+    Open rulings.csv in a spreadsheet, fill in the new rows, save it, and review again.
+    """
+    from ..review.offers import Offers
     from ..review.ruling_sheet import save
 
     reviewer, sources = _open(paths, kit, settings, rulings)
     reviewer.arm = arm
-    changes = {}
-    unknown_columns = set()
-    unseen_pdfs = set()
+    offers = Offers()
     has_refusals = False
     for reviewed in reviewer.reviews(sources):
         if reviewed.review.refusal:
@@ -74,51 +81,65 @@ def notes(
         if reviewed.review.check == "deferred":
             continue  # it clears by itself, once the checks before it are made
         for on_note, outcome in reviewer.open_matters(reviewed):
-            if outcome.needs_look:
-                unseen_pdfs.add(outcome.source)
-            elif outcome.is_column:
-                unknown_columns.add(outcome.label)
-            elif change := offer(on_note, outcome):
-                # A packet that is named twice is asked about once.
-                packet = on_note.fingerprint.partition("-")[0]
-                changes[packet, outcome.label, outcome.place, outcome.text] = change
-    sheet = reviewer.desk.sheet
-    save(sheet, list(changes.values()))
-    added = [cells for entry, cells in changes.values() if not entry]
-    say(
-        f"Added {counted(len(added), 'note')} to {sheet}. Fill in `ruling` (confirm, "
-        "dismiss, dismiss always, restate or hold), `by` and `reason`."
-    )
-    if again := sum("ruling" in cells for cells in added):
-        say(f"{again} had an earlier ruling, which is filled in. `recon confirm` signs them all.")
-    if unknown_columns:
-        say(f"`recon map` settles {counted(len(unknown_columns), 'unknown column')} in one step.")
-    if unseen_pdfs:
-        say(f"`recon look` shows the pages of {counted(len(unseen_pdfs), 'PDF')} to look at.")
-    say(_syntax(sources))
-    raise typer.Exit(2 if has_refusals else 0)
+            offers.add(on_note, outcome)
+    save(reviewer.desk.sheet, offers.changes)
+
+    tell(_about_the_sheet(reviewer.desk.sheet, offers))
+    if offers.unknown_columns:
+        unknown = counted(len(offers.unknown_columns), "unknown column")
+        tell(f"`recon map` settles {unknown} in one step.")
+    if offers.unseen_pdfs:
+        pdfs = counted(len(offers.unseen_pdfs), "PDF")
+        tell(f"`recon look` shows the pages of {pdfs} to look at.")
+    if offers.has_notes:
+        tell(_ways_to_restate(sources))
+    if has_refusals:
+        raise typer.Exit(2)
 
 
-def _syntax(found: "list[Found]") -> Iterator[str]:
+def _about_the_sheet(sheet: Path, offers: "Offers") -> list[str]:
+    added = [cells for entry, cells in offers.changes if not entry]
+    lines = [f"Added {counted(len(added), 'note')} to {sheet}."]
+    if not offers.has_notes:
+        return [f"{lines[0]} No note waits for a ruling."]
+    ruled_before = [cells for cells in added if "ruling" in cells]
+    if ruled_before:
+        lines.append(
+            f"{len(ruled_before)} had an earlier ruling, which is filled in. "
+            "`recon confirm` signs them all."
+        )
+    lines.append("In each open row, fill in `by`, `reason`, and one of these as `ruling`:")
+    return lines + columns(list(_RULINGS.items()), "  ")
+
+
+def _ways_to_restate(sources: "list[Found]") -> list[str]:
     from ..core.amendments import Aside, Instruction
     from ..core.notes.syntax import usage
 
-    for kit in dict.fromkeys(source.kit for source in found if source.kit):
-        yield f"To restate a note of {kit.name}, write one of these in `amendment`:"
-        kinds = (kind for kind in kit.kinds.values() if not issubclass(kind, Aside | Instruction))
-        yield from (f"  {usage(kind)}" for kind in kinds)
+    lines = []
+    for kit in dict.fromkeys(source.kit for source in sources if source.kit):
+        lines.append(
+            f"To restate a note about {kit.words.packets}, write one of these in `amendment`:"
+        )
+        for kind in kit.kinds.values():
+            if not issubclass(kind, Aside | Instruction):
+                lines.append(f"  {usage(kind)}")
+    return lines
 
 
 @app.command()
 def confirm(
     paths: common.Paths,
     by: Annotated[str, Option(help="Who confirms them. Without it, they are only listed.")] = "",
-    reason: Annotated[str, Option(help="[default: each ruling's own]")] = "",
+    reason: Annotated[str, Option(help="Why they still hold.  [default: each ruling's own]")] = "",
     kit: common.KitName = None,
     settings: common.SettingsFile = None,
     rulings: common.RulingsFile = None,
 ) -> None:
-    """Confirm the rulings on these packets that have lapsed, or were never bound to their rows."""
+    """Sign again the rulings that lapsed when a file changed.
+
+    A ruling counts only for the rows that its author saw.
+    """
     from ..review.offers import confirmation
     from ..review.ruling_sheet import save
 
@@ -140,13 +161,16 @@ def confirm(
                 changes.append(change)
                 _, cells = change
                 answer = f"{cells['ruling']} {cells['amendment']}".strip()
-            say([f'{on_note.packet.id}: "{excerpt(on_note.note.text)}"', f"    {answer}"])
+            tell([f'{on_note.packet.id}: "{excerpt(on_note.note.text)}"', f"    {answer}"])
     if by.strip():
         save(reviewer.desk.sheet, changes)
-        say(f"{by} confirmed {counted(len(changes), 'ruling')} in {reviewer.desk.sheet}.")
+        tell(f"{by} confirmed {counted(len(changes), 'ruling')} in {reviewer.desk.sheet}.")
+    elif changes:
+        tell(f"{counted(len(changes), 'ruling')} to confirm. If all are right, add --by=NAME.")
     else:
-        say(f"{counted(len(changes), 'ruling')} to confirm. If all are right, add --by=NAME.")
-    raise typer.Exit(2 if has_refusals else 0)
+        tell("No ruling can be confirmed here.")
+    if has_refusals:
+        raise typer.Exit(2)
 
 
 @app.command()
@@ -156,27 +180,32 @@ def hold(
     reason: Annotated[str, Option(help="Why they must not go.")],
     rulings: common.RulingsFile = None,
 ) -> None:
-    """Hold packets, in every review of this project, until a person lifts the hold."""
+    """Hold a lot, a student or a claim, until a person lifts it.
+
+    The hold applies in every review of this project, whatever the files say.
+    """
     from ..review.holds import hold_row
 
     packets = list(dict.fromkeys(packets))
     for packet in packets:
         if Path(packet).is_file():
-            raise ReconError(f"{packet} is a file: give the packet's id, as a review prints it")
+            raise ReconError(
+                f"{packet} is a file: give the id that a review prints, such as a lot's"
+            )
     batch = _desk(rulings).add([hold_row(packet, by, reason) for packet in packets])
-    say(f"{by} held {', '.join(packets)}.")
+    tell(f"{by} held {', '.join(packets)}.")
     if batch:
-        say(f"`recon withdraw {batch} --by=NAME --reason=TEXT` lifts them together.")
+        tell(f"`recon withdraw {batch} --by=NAME --reason=TEXT` lifts them together.")
 
 
 @app.command()
 def lift(
     packets: PacketIds,
     by: Annotated[str, Option(help="Who lifts the holds.")],
-    reason: Annotated[str, Option(help="Why the packets may now go.")],
+    reason: Annotated[str, Option(help="Why they may now go.")],
     rulings: common.RulingsFile = None,
 ) -> None:
-    """Lift every hold on these packets."""
+    """Lift every hold on these ids."""
     from ..review.holds import lift_row
     from ..review.standing import holds_named
 
@@ -186,9 +215,10 @@ def lift(
         standing = holds_named(desk, packet)
         if not standing:
             raise ReconError(f"{packet} is not held, so nothing was lifted: see `recon rulings`")
-        holds.update({hold.hold: hold for hold in standing})
+        for hold in standing:
+            holds[hold.hold] = hold
     desk.add([lift_row(hold, by, reason) for hold in holds.values()])
-    say([f"{by} lifted {_described(hold)}" for hold in holds.values()])
+    tell([f"{by} lifted {_described(hold)}" for hold in holds.values()])
 
 
 def _described(hold: "HoldEvent") -> str:
@@ -199,72 +229,50 @@ def _described(hold: "HoldEvent") -> str:
 @app.command("rulings")
 def standing(
     paths: Annotated[
-        list[Path] | None, typer.Argument(help="Packets to match the rulings against.")
+        list[Path] | None, typer.Argument(help="Files to match the rulings against.")
     ] = None,
     kit: common.KitName = None,
     settings: common.SettingsFile = None,
     rulings: common.RulingsFile = None,
 ) -> None:
-    """List the holds, the rulings that cover several packets, and those that match none here."""
+    """List the holds, and the rulings that cover several documents.
+
+    If you name files, it also lists the rulings that match none of their notes.
+    """
     from ..review.standing import standing_holds, standing_rulings
 
     reviewer, sources = _open(paths or [], kit, settings, rulings)
     listed = standing_rulings(reviewer, sources)
     for ruling in listed:
         note = f' "{excerpt(ruling.note)}"' if ruling.note else ""
-        say(f"{ruling.name}  {ruling.who}:{note} {ruling.effect}")
-    say(f"{counted(len(listed), 'ruling')}. `recon withdraw ID --by=NAME` withdraws one.")
+        tell(f"{ruling.name}  {ruling.who}:{note} {ruling.effect}")
+    if listed:
+        tell(f"{counted(len(listed), 'ruling')}. `recon withdraw ID --by=NAME` withdraws one.")
+    else:
+        tell(f"No ruling covers several documents. Every ruling is in {reviewer.desk.sheet}.")
     holds = standing_holds(reviewer.desk, sources)
     for held in holds:
-        say(f"In force: {_described(held)}")
+        tell(f"In force: {_described(held)}")
     if holds:
-        say(f"{counted(len(holds), 'hold')}. `recon lift ID --by=NAME --reason=TEXT` lifts one.")
+        tell(f"{counted(len(holds), 'hold')}. `recon lift ID --by=NAME --reason=TEXT` lifts one.")
+    else:
+        tell("No person's hold is in force.")
 
 
 @app.command()
 def withdraw(
-    ruling: Annotated[str, typer.Argument(metavar="ID", help="A ruling's id, or a batch's.")],
+    ruling: Annotated[
+        str, typer.Argument(metavar="ID", help="An id from `recon rulings`, or from the sheet.")
+    ],
     by: Annotated[str, Option(help="Who withdraws it.")],
     reason: Annotated[str, Option(help="Why. A hold is not lifted without one.")] = "",
     rulings: common.RulingsFile = None,
 ) -> None:
-    """Withdraw a ruling, or all that were made together. They stay in the sheet."""
+    """Take back a ruling, or all that were made together.
+
+    The sheet keeps the ruling, with a new row that says who withdrew it.
+    """
     from ..review import standing
 
     count = standing.withdraw(_desk(rulings), ruling, by, reason)
-    say(f"{by} withdrew {counted(count, 'ruling')}.")
-
-
-@app.command()
-def trust(
-    kit: str,
-    paths: Annotated[
-        list[Path] | None, typer.Argument(help="Packets that people have ruled on.")
-    ] = None,
-    live: Annotated[bool, Option("--live", help="Ask the model about those, blind.")] = False,
-    rulings: common.RulingsFile = None,
-    max_usd: common.MaxUsd = None,
-    max_calls: common.MaxCalls = None,
-) -> None:
-    """Show how far each model has earned trust on your own notes."""
-    from ..review.reports.trust import trust_lines
-
-    if bool(paths) != live:
-        raise ReconError("to count earlier rulings, give both their packets and --live")
-    if paths:
-        _read_blind(kit, paths, rulings, {"max_usd": max_usd, "max_calls": max_calls})
-    desk = _desk(rulings)
-    say(trust_lines(desk, desk.workspace.kit(kit).name))
-
-
-def _read_blind(kit: str, paths: list[Path], sheet: Path | None, caps: dict[str, object]) -> None:
-    from ..review import history
-    from ..review.job import ReviewJob
-
-    job = ReviewJob(paths, kit, live=True, options=caps)
-    job.reviewer.is_blind = True
-    people, _ = _open([], kit, None, sheet)
-    job.sources = history.ruled_on(people, job.sources)
-    if stopped := job.ask(partial(say, aside=True), None):
-        complain(f"not every packet was asked about: {stopped}")
-    history.record_blind_readings(people, job.reviewer, job.sources)
+    tell(f"{by} withdrew {counted(count, 'ruling')}.")

@@ -1,5 +1,6 @@
-"""`recon runs`, `recon cost` and `recon batch`."""
+"""The commands that list, price, show, import and export runs."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +14,9 @@ from . import common
 from .common import say
 
 if TYPE_CHECKING:
+    from ..measure.grading.trials import Trial
     from ..measure.runs.run import Run
+    from ..measure.workspace import Workspace
 
 app = typer.Typer()
 batch = typer.Typer(help="Buy a run through a provider's batch files.", no_args_is_help=True)
@@ -23,52 +26,67 @@ app.add_typer(batch, name="batch")
 def _runs(kit: str | None, name: str | None = None) -> "list[Run]":
     from ..measure.workspace import Workspace
 
-    return [run for packets, run in Workspace.here().runs(kit) if name in (None, packets.name)]
+    runs = []
+    for packets, run in Workspace.here().runs(kit):
+        if name is None or packets.name == name:
+            runs.append(run)
+    return runs
 
 
 @app.command()
 def runs(kit: common.KitName = None) -> None:
-    """List runs, with their state."""
+    """List the stored runs, and whether each is complete."""
     from ..measure.reports.costs import listing
 
-    say(
-        listing(found)
-        if (found := _runs(kit))
-        else "There are no runs yet. `pytest --live` buys one."
-    )
+    stored = _runs(kit)
+    if stored:
+        say(listing(stored))
+    else:
+        say("There are no runs yet. `pytest --live` buys one.")
 
 
 @app.command()
 def cost(
-    run: Annotated[str | None, Argument(help="[default: the newest]")] = None,
+    run: Annotated[str | None, Argument(help="The run.  [default: the newest]")] = None,
     kit: common.KitName = None,
-    name: Annotated[str | None, Option("--set", metavar="NAME")] = None,
+    name: Annotated[str | None, Option("--set", metavar="NAME", help="Only this set.")] = None,
     on: Annotated[
         list[str] | None,
-        Option("--on", metavar="MODEL", help="Price the same tokens on this model; repeatable."),
+        Option(
+            "--on",
+            metavar="MODEL",
+            help="Price the same tokens on this model. Repeat it for several.",
+        ),
     ] = None,
-    volume: Annotated[int, Option(min=1, help="Packets to project the cost for.")] = 1000,
+    volume: Annotated[
+        int, Option(min=1, help="How many documents to estimate the cost of.")
+    ] = 1000,
 ) -> None:
-    """Show a run's tokens, latency and cost, and project them."""
+    """Show what a run cost, and what more documents would cost."""
     from ..measure.reports.costs import statement
 
-    found = _runs(kit, name)
-    run = run or max(found, key=lambda each: each.manifest.created).id if found else run
-    if not (named := [each for each in found if each.id == run]):
-        raise ReconError(
-            f"unknown run {run!r}; `recon runs` lists them" if run else "there are no runs yet"
-        )
-    say("\n\n".join("\n".join(statement(each, on, volume)) for each in named))
+    stored = _runs(kit, name)
+    if not run:
+        if not stored:
+            raise ReconError("there are no runs yet")
+        run = max(stored, key=lambda other: other.manifest.created).id
+    statements = []
+    for candidate in stored:  # runs on different sets may share a name
+        if candidate.id == run:
+            statements.append("\n".join(statement(candidate, on, volume)))
+    if not statements:
+        raise ReconError(f"unknown run {run!r}; `recon runs` lists them")
+    say("\n\n".join(statements))
 
 
 @app.command()
 def transcript(
-    kit: str,
-    name: Annotated[str, Argument(metavar="SET")],
-    packet: str,
-    arm: Annotated[str, Argument(metavar="ARM-OR-RUN")],
+    kit: common.Kit,
+    name: Annotated[str, Argument(metavar="SET", help="The set of labelled documents.")],
+    packet: Annotated[str, Argument(help="The document's id.")],
+    arm: Annotated[str, Argument(metavar="ARM-OR-RUN", help="Whose calls to show.")],
 ) -> None:
-    """Show every call that an arm and its judges made about one packet."""
+    """Show every call to a model about one document."""
     from ..measure.grading.selection import Selection
     from ..measure.runs import transcripts
     from ..measure.runs.run import runs_of
@@ -80,7 +98,8 @@ def transcript(
         raise ReconError(f"{packets} has no packet {packet}")
     selection = Selection(workspace)
     runs = {run.id: run for run in runs_of(packets)}
-    trial = selection.of_run(packets, runs[arm]) if arm in runs else selection.named(packets, arm)
+    run = runs.get(arm)
+    trial = selection.of_run(packets, run) if run else selection.named(packets, arm)
     calls = transcripts.transcript(trial, packet) + transcripts.judges_calls(packets, packet)
     for call in calls:
         say(call.heading)
@@ -97,12 +116,12 @@ def import_answers(
     ],
     kit: common.KitName = None,
     name: common.SetName = "core",
-    run: Annotated[str | None, Option(help="[default: the file's name]")] = None,
+    run: Annotated[str | None, Option(help="The run's name.  [default: the file's name]")] = None,
     origin: Annotated[
         str | None, Option(help="Who made the answers.  [default: the file's name]")
     ] = None,
 ) -> None:
-    """Make a run from a vendor's answers, to grade and compare like any other."""
+    """Make a run from a vendor's answers, to grade like any other."""
     from ..measure.runs.imports import import_run
     from ..measure.workspace import Workspace
 
@@ -113,63 +132,75 @@ def import_answers(
     say(f"Next: pytest --set={manifest.set} --run={made.id} -m lines")
 
 
+FirstPackets = Annotated[
+    int | None, Option(min=1, metavar="N", help="Only the first N documents of the set.")
+]
+
+
+@dataclass(kw_only=True)
+class ExportOptions:
+    """The options of `recon batch export`."""
+
+    file: Annotated[Path, Argument(help="Where to write the requests.")]
+    kit: common.KitName = None
+    name: common.SetName = "core"
+    arm: Annotated[str, Option(help="How the model is asked.")] = "model"
+    run: Annotated[str | None, Option(help="The name to buy under.")] = None
+    inject: Annotated[str | None, Option(help="Plant this probe, a misleading sentence.")] = None
+    packets: FirstPackets = None
+    allowance: common.Allowance = None
+    provider: common.Provider = None
+    model: common.Model = None
+    max_tokens: common.MaxTokens = None
+
+
 @batch.command()
-def export(
-    file: Annotated[Path, Argument(help="Where to write the requests.")],
-    kit: common.KitName = None,
-    name: common.SetName = "core",
-    arm: str = "model",
-    run: Annotated[str | None, Option(help="The name to buy under.")] = None,
-    inject: Annotated[str | None, Option(help="Plant this probe.")] = None,
-    packets: Annotated[
-        int | None, Option(min=1, metavar="N", help="Only the first N packets of the set.")
-    ] = None,
-    allowance: common.Allowance = None,
-    provider: common.Provider = None,
-    model: common.Model = None,
-    max_tokens: common.MaxTokens = None,
-) -> None:
+@common.with_options(ExportOptions)
+def export(options: ExportOptions) -> None:
     """Write a run's requests as a batch file in the provider's format."""
     from ..buy.settings import load_settings
     from ..core import files
-    from ..measure.grading.selection import Selection
     from ..measure.runs import batch
     from ..measure.runs.purchase import Purchase
     from ..measure.sets import keygate
     from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
-    settings = load_settings(
-        workspace.root, {"provider": provider, "model": model, "max_tokens": max_tokens}
-    )
-    trials = [
-        t
-        for t in Selection(
-            workspace, name, [arm], [], inject, allowance, buying=True, kit=kit
-        ).trials()
-        if t.arm.asks_a_model
-    ]
-    if not trials or file.exists():
-        raise ReconError(
-            f"{file} exists: name a new file"
-            if trials
-            else f"{arm} asks no model, so there is nothing to export"
-        )
+    given = {"provider": options.provider, "model": options.model, "max_tokens": options.max_tokens}
+    settings = load_settings(workspace.root, given)
+    trials = _trials_to_export(workspace, options)
+    if options.file.exists():
+        raise ReconError(f"{options.file} exists: name a new file")
+    scopes = {}
     for trial in trials:
         keygate.require(trial.packets)
-    with Purchase(
-        {trial: trial.scope()[:packets] for trial in trials},
-        settings,
-        [run] if run else [],
-        batch.ORIGIN,
-    ) as purchase:
-        say(purchase.plan()[:-1])
+        scopes[trial] = trial.scope()[: options.packets]
+    run_names = [options.run] if options.run else []
+    with Purchase(scopes, settings, run_names, batch.ORIGIN) as purchase:
+        say(purchase.plan()[:-1])  # its last line is about the caps
         text, opened = batch.export(purchase)
-    files.write_text(file, text)
-    say(
-        f"Wrote {file} for run {', '.join(dict.fromkeys(each.id for each in opened))}. No cap "
-        "applies to a batch that you submit."
+    files.write_text(options.file, text)
+    names = ", ".join(dict.fromkeys(run.id for run in opened))
+    say(f"Wrote {options.file} for run {names}. No cap applies to a batch that you submit.")
+
+
+def _trials_to_export(workspace: "Workspace", options: ExportOptions) -> "list[Trial]":
+    from ..measure.grading.selection import Selection
+
+    selection = Selection(
+        workspace,
+        options.name,
+        [options.arm],
+        [],
+        options.inject,
+        options.allowance,
+        buying=True,
+        kit=options.kit,
     )
+    trials = [trial for trial in selection.trials() if trial.arm.asks_a_model]
+    if not trials:
+        raise ReconError(f"{options.arm} asks no model, so there is nothing to export")
+    return trials
 
 
 @batch.command("import")
@@ -188,5 +219,5 @@ def import_(
     workspace = Workspace.here()
     settings = load_settings(workspace.root, {"model": "as exported", "rate": rate})
     for run, counts in import_results(workspace, results, origin, settings.rate).items():
-        done = ", ".join(f"{n} {what}" for what, n in counts.items() if n)
+        done = ", ".join(f"{count} {state}" for state, count in counts.items() if count)
         say(f"{run.manifest.kit}/{run.manifest.set} {run.id}: {done}; {run.state()}")

@@ -19,18 +19,25 @@ app = typer.Typer()
 
 @app.command()
 def init(
-    folder: Annotated[Path, Argument(help="[default: this one]", show_default=False)] = Path(),
+    folder: Annotated[
+        Path, Argument(help="The folder.  [default: this one]", show_default=False)
+    ] = Path(),
     update: Annotated[
         bool, Option("--update", help="Bring a project up to date after an upgrade.")
     ] = False,
 ) -> None:
-    """Add the plugin to a repository, or make a demo project in a new folder."""
+    """Make a project with examples, or set up your own repository.
+
+    A new or empty folder gets the examples. An existing repository gets only the pytest plugin.
+    """
     from ..measure.projects import making, upgrading
 
     if update:
         say(list(upgrading.update(folder)) or "It is up to date.")
         return
-    go_there = "" if folder.resolve() == Path.cwd() else f"cd {shlex.quote(str(folder))} && "
+    go_there = ""
+    if folder.resolve() != Path.cwd():
+        go_there = f"cd {shlex.quote(str(folder))} && "
     if making.is_new_folder(folder):
         making.make_demo(folder)
         say(f"Made a demo project. Next: {go_there}{_pytest_command()}")
@@ -53,11 +60,11 @@ def _pytest_command() -> str:
 
 @app.command()
 def generate(
-    kit: Annotated[str | None, Argument(help="[default: every kit]")] = None,
+    kit: Annotated[str | None, Argument(help="The job.  [default: every kit]")] = None,
     name: common.SetName = "core",
-    seed: Annotated[int | None, Option(help="[default: the set's own]")] = None,
+    seed: Annotated[int | None, Option(help="The random seed.  [default: the set's own]")] = None,
     packets: Annotated[
-        int | None, Option(min=1, max=100_000, help="[default: the set's own]")
+        int | None, Option(min=1, max=100_000, help="How many documents.  [default: the set's own]")
     ] = None,
     plan: Annotated[
         str | None,
@@ -67,7 +74,7 @@ def generate(
         bool, Option("--check", help="Write nothing, and exit 1 if the set differs.")
     ] = False,
 ) -> None:
-    """Build a set and its key, or check it byte for byte."""
+    """Make a set of invented documents, with their right answers."""
     from ..measure.sets import generated as build
     from ..measure.workspace import Workspace
 
@@ -80,44 +87,49 @@ def generate(
         if check and name in workspace.set_names(generating.name):
             target = workspace.existing_set(generating, name)
         recipe = build.recipe_for(target, plan, seed, packets)
-        made = f"{recipe['packets']} packets of the {recipe['plan']} plan, seed {recipe['seed']}"
+        count = counted(recipe["packets"], "packet")
+        made = f"{count} of the {recipe['plan']} plan, seed {recipe['seed']}"
         if not check:
             build.write(target, recipe)
             say(f"{target}: wrote {made}")
         elif differences := list(build.differences(target, recipe)):
             different = True
-            say(f"{target}: {len(differences)} files differ from {made}")
+            say(f"{target}: differs from {made}, in {counted(len(differences), 'file')}")
             say(f"  {line}" for line in differences[:10])
         else:
             say(f"{target}: identical to {made}")
-    raise typer.Exit(int(different))
+    if different:
+        raise typer.Exit(1)
 
 
 @app.command()
 def settle(
-    kit: str,
-    name: Annotated[str, Argument(metavar="SET")],
-    items: Annotated[list[str], Argument(metavar="PACKET:LINE...")],
+    kit: common.Kit,
+    name: Annotated[str, Argument(metavar="SET", help="The set of labelled documents.")],
+    items: Annotated[list[str], Argument(metavar="PACKET:LINE...", help="As `recon pack` lists.")],
 ) -> None:
-    """Accept, by name, lines on which your key overrules the rules."""
+    """Accept the lines on which your answers overrule the rules."""
     from ..measure.sets import keygate
     from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
     packets = workspace.existing_set(workspace.kit(kit), name)
-    settled, open_items = keygate.settled(packets), keygate.open_items(packets)
-    if unknown := set(items) - open_items - settled:
-        raise ReconError(
-            f"{min(unknown)} is not an item to settle; open: "
-            f"{', '.join(sorted(open_items)) or 'none'}"
-        )
+    open_items = keygate.open_items(packets)
+    unknown = set(items) - open_items - keygate.settled(packets)
+    if unknown:
+        listed = ", ".join(sorted(open_items)) or "none"
+        raise ReconError(f"{min(unknown)} is not an item to settle; open: {listed}")
     keygate.settle(packets, set(items))
     say(f"Accepted {len(set(items))}; {len(open_items - set(items))} left to settle.")
 
 
 @app.command()
-def unpack(kit: str, folder: Path, name: common.SetName = "core") -> None:
-    """Write a set as a bundle of CSV files."""
+def unpack(
+    kit: common.Kit,
+    folder: Annotated[Path, Argument(help="Where to write the files.")],
+    name: common.SetName = "core",
+) -> None:
+    """Write a set's documents as CSV files."""
     from ..measure.workspace import Workspace
     from ..read.bundles.writer import write_bundle
 

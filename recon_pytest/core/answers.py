@@ -137,6 +137,8 @@ class Review(Model):
     tables_alone: dict[str, str] = Field(default_factory=dict)
     """The tables' own decision, for each line where it differs."""
     caveats: list[str] = Field(default_factory=list)
+    doubts: tuple[str, ...] = Field(default=(), exclude=True)
+    """Those of the caveats that keep the packet from clearing."""
     held_because: list[str] = Field(default_factory=list)
     """Each person who has held it, with their reason."""
     cleared_by: Literal["rules", "template", "person", "model"] | None = None

@@ -111,6 +111,8 @@ class Form:
     """
     panel: str | None = None
     """A regex for the heading that tells it from other tables of a PDF with the same columns."""
+    panel_name: str = ""
+    """What `panel` looks for, in a word for messages, such as "pesticides"."""
     other_panels: str | None = None
     """A regex for a heading, over a table or in it, which shows that the table is another."""
     foreign: str = ""

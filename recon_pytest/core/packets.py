@@ -78,6 +78,8 @@ class Packet(Sourced):
     text: str = ""
     """All that may be sent to a model. A packet from tables has none until it is needed."""
     withheld: str = ""
+    is_text_of_a_pdf: bool = False
+    """Whether it holds only a PDF's words, and nothing else that the pages show."""
     # These have no default_factory, whose signature `model_construct` would inspect each time.
     withheld_headings: list[str] = []
     notes: list[Note] = []

@@ -13,6 +13,8 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~@#$!]|(?<=\w)(?=://)|(?<=www)(?=\.)")
 _BEFORE_A_FOOTNOTE = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
+_DIGEST = re.compile(r" ?\[[0-9a-f]{16}\]")
+_HEIGHT_ON_A_PAGE = re.compile(r"(\bpage \d+) at \d+ pt\b")
 
 RECOMMENDATION = "A review is a recommendation for a qualified person, who decides."
 
@@ -27,6 +29,15 @@ def _spelled_out(control: re.Match[str]) -> str:
     if character == "\t":
         return " "
     return ascii(character).strip("'")
+
+
+def for_people(text: str) -> str:
+    """Drops the two marks that a text carries only for the program's sake.
+
+    A digest ties a ruling to a file's content, and a height lets the board cut out a PDF's row.
+    """
+    text = _DIGEST.sub("", text)
+    return _HEIGHT_ON_A_PAGE.sub(r"\1", text)
 
 
 def for_markdown(text: str) -> str:

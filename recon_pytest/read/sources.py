@@ -93,7 +93,7 @@ class Finder:
 
     def _no_kit(self, why: str, path: Path, line: int | None = None) -> InputError:
         known = ", ".join(self.workspace.kit_names)
-        cause = f"{why}: choose the kit {self.how_to_choose} ({known}), or add one in conftest.py"
+        cause = f"{why}: say which job it is for, {self.how_to_choose} ({known})"
         return InputError(cause, line, path)
 
     def _within(self, origin: Origin) -> Iterator[Found]:
@@ -157,7 +157,7 @@ class Finder:
             if path.suffix.lower() not in readable:
                 raise InputError(f"a {path.suffix} file cannot be read", None, path)
             if not (kit := self.kit or self._kit_by_title(path)):
-                raise self._no_kit("its title is no kit's", path, 1)
+                raise self._no_kit("its title is not known", path, 1)
         except InputError as error:
             return self._refused(error, files.packet_name(path), origin)
         return Found(kit, files.packet_name(path), origin, partial(load_file, kit, path))
@@ -213,7 +213,8 @@ class Finder:
                 if holds_tables(Path(stray.name))
             )
             raise next(
-                filter(None, [*errors, *damaged]), self._no_kit("its headings are no kit's", path)
+                filter(None, [*errors, *damaged]),
+                self._no_kit("it has no table whose headings are known", path),
             )
         return best, unread[best]().read(shelf)
 
@@ -249,7 +250,9 @@ def load_file(kit: Kit, path: Path) -> Packet:
             raise InputError(cause, None, path)
     else:
         text = files.read_typed(path, files.MAX_PACKET_BYTES)
-    return parse_file(kit, text, path)
+    packet = parse_file(kit, text, path)
+    packet.is_text_of_a_pdf = suffix == ".pdf"
+    return packet
 
 
 def _load_with(source: Found, unplaced: leftovers.Unplaced) -> Packet:

@@ -16,11 +16,11 @@ from ..core.packets import attachments_of
 from ..core.text import excerpt
 
 UNSEEN = "nobody has looked at its marked pages"
-UNACCOUNTED = "nothing accounts for it: map it, ignore it or rule on it"
-HELD = "a person has held the packet"
+UNACCOUNTED = "nobody has said what to make of it"
+HELD = "a person has made a hold because of it"
 NO_PARSER = (
-    "Only the lines that the model listed are shown. This kit has no parser to tell whether it "
-    "left any out, so check them against the packet."
+    "Only the lines that the model listed are shown. Nothing can tell whether it "
+    "left any out, so check them against the document."
 )
 
 
@@ -49,6 +49,7 @@ class Inquiry(Question):
     """The notes that were drawn for a check, which only a person can settle, each with why."""
 
     def guarded(self) -> Review:
+        """Reviews the packet, and lets it clear only on readings that may be believed."""
         notes = zip(self.packet.notes, self.answered.readings, strict=False)
         readings = [self._reading(note, by_arm) for note, by_arm in notes]
         readings += [self._reading_of_leftover(leftover) for leftover in self.packet.leftovers]
@@ -118,15 +119,19 @@ class Inquiry(Question):
             return ruled
         usual = UNSEEN if leftover.needs_look else UNACCOUNTED
         why = self._why_it_waits(leftover) or usual
-        return Reading(unread=why) if leftover.refers else Reading(doubt=why)
+        if leftover.refers:
+            return Reading(unread=why)
+        return Reading(doubt=why)
 
     def _by_machine(self, note: Note, by_arm: Reading | None) -> Reading:
         if by_arm and by_arm.reader != "model":
             return by_arm
         by_template = templates.read(self.kit, self.packet, note)
         if by_arm and by_template.unread:
+            if self.trust.qualified:
+                return by_arm
             doubt = f"only {self.arm} has read it, and {self.trust.why}"
-            return by_arm if self.trust.qualified else replace(by_arm, doubt=doubt)
+            return replace(by_arm, doubt=doubt)
         if by_arm and by_arm.claims and not by_template.agrees_with(by_arm):
             return Reading(unread="the model and a template read it differently")
         return by_template
@@ -138,14 +143,22 @@ class Inquiry(Question):
         is_unanswered = not review.lines or any(line.decision == REFER for line in review.lines)
         is_all_clear = kit.severity(review.lines) == Severity.CLEAR
         arm_objects = is_all_clear and review.action not in (None, kit.action(review.lines))
-        doubts = self._doubts(review)
-        review.caveats += doubts
-        tables = kit.rules(self.packet, [], self.allowance) if kit.rules else []
-        rules_object = bool(kit.rules) and self._rules_object(review, tables, readings)
-        reasons = (is_unanswered, review.action == READ_NOTES, arm_objects, doubts, rules_object)
-        review.action = kit.action(review.lines, notes_to_read=any(reasons))
-        no_note_could_lift = not (self.packet.notes_and_leftovers or self.arm.floor)
-        if kit.actions and no_note_could_lift and kit.severity(tables) == Severity.HELD:
+        needs_a_person = is_unanswered or arm_objects or review.action == READ_NOTES
+
+        review.doubts = tuple(self._doubts(review))
+        review.caveats += review.doubts
+        if review.doubts:
+            needs_a_person = True
+        tables: Sequence[Answer] = []
+        if kit.rules:
+            tables = kit.rules(self.packet, [], self.allowance)
+            if self._rules_object(review, tables, readings):
+                needs_a_person = True
+        review.action = kit.action(review.lines, notes_to_read=needs_a_person)
+
+        # With no note that could lift it, a hold that the tables show stands against a model.
+        may_differ = self.packet.notes_and_leftovers or self.arm.floor
+        if kit.actions and not may_differ and kit.severity(tables) == Severity.HELD:
             review.action = kit.actions.held
 
     def _every_line(self, review: Review) -> list[Answer]:
@@ -170,8 +183,9 @@ class Inquiry(Question):
             doubts.append(f"{self.arm} also answered lines that are not there: {lines}.")
         if not packet.line_ids():
             doubts.append(NO_PARSER)
-        if self.kit.actions and any(file.is_pdf for file in attachments_of(packet)):
-            doubts.append(f"Only {self.arm} has seen its PDF, so a person must look at the pages.")
+        is_a_pdf = packet.is_text_of_a_pdf or any(file.is_pdf for file in attachments_of(packet))
+        if self.kit.actions and is_a_pdf:
+            doubts.append(f"Only {self.arm} has read its PDF, so a person must look at the pages.")
         if not self.kit.rules:
             withheld = [note for note in packet.notes if note.withheld]
             for unread in (*withheld, *packet.leftovers):
@@ -196,7 +210,7 @@ def _unapplied(note: NoteOutcome) -> NoteOutcome:
     """The arm decided the lines itself, so no note can be said to have changed one."""
     reason = note.reason
     if note.read_by == "model":
-        reason = "it was read with the whole packet"
+        reason = "it was read with all the rest"
         if note.doubt:
             reason += f"; {note.doubt}"
     return note.model_copy(update={"lines": [], "reason": reason})

@@ -139,7 +139,7 @@ def _signed(by: str, reason: str) -> Cells:
 
 def hold_row(packet: str, by: str, reason: str, note: str = "") -> Cells:
     if packet.strip() in ("", EVERY_PACKET):
-        raise ReconError("name the packet to hold")
+        raise ReconError("give the id of what is to be held")
     return {"packet": packet, "note": note, "ruling": HOLD} | _signed(by, reason)
 
 

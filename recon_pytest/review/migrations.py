@@ -42,6 +42,11 @@ def is_fingerprint_of(stored: str, kit: Kit, packet: Packet) -> bool:
     return stored[1:] == digest_of_rows(older, OF_THE_HARNESS | POSITIONS)
 
 
+def names_a_column(place: str) -> bool:
+    """Whether a stored `place` is a column's heading. No format so far has a field for that."""
+    return place.startswith("column ")
+
+
 def marks_replaced_by_signature(entries: Sequence[Entry]) -> set[str]:
     """A row with no id names what it replaces by signature, or else follows one that lapsed."""
     replaced: set[str] = set()
@@ -99,9 +104,8 @@ def probation_events(rows: Sequence[Entry]) -> list[Event]:
     events = []
     for key, entries in by_check.items():
         first = entries[0]
-        earlier = [
-            row for row in by_packet[first.get("packet")] if row.get("time") < first.get("time")
-        ]
+        of_the_packet = by_packet[first.get("packet")]
+        earlier = [row for row in of_the_packet if row.get("time") < first.get("time")]
         events += _events_of_check("old" + digest(repr(key)), entries, earlier)
     return events
 
@@ -139,7 +143,9 @@ def _overrules(entry: Entry) -> bool:
     if entry.choice == CONFIRM or not entry.choice:
         return False
     read_as = entry.get("read_as") or SET_ASIDE
-    return read_as != (entry.facts if entry.choice == RESTATE else SET_ASIDE)
+    if entry.choice == RESTATE:
+        return read_as != entry.facts
+    return read_as != SET_ASIDE
 
 
 # Signed reviews

@@ -7,6 +7,36 @@ from .ruling_sheet import DISMISS, RESTATE, Cells, Change
 from .rulings import NoteRulings, read_as_of
 
 
+class Offers:
+    """Gathers what a review leaves for a person, by the command that settles it."""
+
+    def __init__(self) -> None:
+        self.unknown_columns: set[str] = set()
+        self.unseen_pdfs: set[str] = set()
+        self.has_notes = False
+        """Whether any note waits for a ruling, in a new row or in one that was offered before."""
+        self._changes: dict[tuple[str, ...], Change] = {}
+
+    @property
+    def changes(self) -> list[Change]:
+        return list(self._changes.values())
+
+    def add(self, rulings: NoteRulings, outcome: NoteOutcome) -> None:
+        if outcome.needs_look:
+            self.unseen_pdfs.add(outcome.source)
+            return
+        if outcome.is_column:
+            self.unknown_columns.add(outcome.label)
+            return
+        if not outcome.ruled_by:
+            self.has_notes = True
+        change = offer(rulings, outcome)
+        if change:
+            # A packet that is named twice is asked about once.
+            packet = rulings.fingerprint.partition("-")[0]
+            self._changes[packet, outcome.label, outcome.place, outcome.text] = change
+
+
 def offer(rulings: NoteRulings, outcome: NoteOutcome) -> Change | None:
     """Gives the row to add for a note that needs a person, or a change to its open row."""
     if outcome.ruled_by:
@@ -52,5 +82,6 @@ def confirmation(rulings: NoteRulings, by: str, reason: str) -> Change | None:
     if not waiting or "ruling" not in answer:
         return None
     cells = rulings.blank_row() | answer | {"by": by, "reason": reason or answer["reason"]}
-    was_offered = rulings.is_current(waiting)
-    return (waiting if was_offered else None), cells
+    if rulings.is_current(waiting):  # the row was offered, and only lacks a signature
+        return waiting, cells
+    return None, cells

@@ -53,6 +53,11 @@ def tag_of(kit: str, configuration: Configuration, model: str | None) -> str:
     return f"{kit} {model or configuration.model} m{digest(configuration.model_dump_json())[:10]}"
 
 
+def model_in(tag: str) -> str:
+    """Gives the model's own name, from a tag that `tag_of` made."""
+    return " ".join(tag.split(" ")[1:-1])
+
+
 class ReadNote(Model):
     """A note, and what the model read in it."""
 

@@ -14,10 +14,9 @@ from ..core.arms.registry import NOTE_MODEL, arm_named
 from ..core.calls import Configuration, Reply, digest
 from ..core.errors import ReconError
 from ..core.files import stored
-from ..core.kit import Kit
+from ..core.kit import Kit, Severity
 from ..core.models import Model
 from ..core.packets import Packet
-from ..core.text import counted
 from ..measure import shipped
 from ..measure.grading.outcomes import document_of
 from ..measure.grading.stats import LEAST_EVIDENCE, Rate
@@ -32,6 +31,8 @@ ReportedModel = str | None
 
 
 class Miss(NamedTuple):
+    """A packet that a note must stop, and that the model would have cleared."""
+
     packet: str
     content: str
     model: ReportedModel
@@ -55,7 +56,8 @@ class Assessment:
 
     def __init__(self, packets: PacketSet, run: Run) -> None:
         keygate.require(packets)
-        self.packets, self.run = packets, run
+        self.packets = packets
+        self.run = run
         self.misses: list[Miss] = []
         self.unusable = 0
         self._stopping: defaultdict[ReportedModel, set[str]] = defaultdict(set)
@@ -67,13 +69,13 @@ class Assessment:
     def _assess(self) -> Iterator[tuple[str, bool]]:
         """Counts the misses, and gives each good packet with whether it cleared."""
         # A template that knew a note would hide what the model makes of it.
-        kit, allowance = replace(self.packets.kit, templates={}), self.run.manifest.allowance
+        kit = replace(self.packets.kit, templates={})
+        allowance = self.run.manifest.allowance
         clear = kit.actions.clear if kit.actions else ""
         for packet, reply in self._answered():
             packet = packet.changed(leftovers=[])  # they would stop it anyway
-            review = Inquiry(
-                kit, self.arm, packet, allowance, reply, trust=Trust(True, "")
-            ).guarded()
+            inquiry = Inquiry(kit, self.arm, packet, allowance, reply, trust=Trust(True, ""))
+            review = inquiry.guarded()
             notes = [note.text for note in packet.notes]
             if self.packets.keys[packet.id].action == clear:
                 self._documents[packet.id] = document_of(packet)
@@ -87,16 +89,19 @@ class Assessment:
                     self._stopping[reply.model].add(_as_one_text(notes))
 
     def _remember_misses(self) -> None:
-        path, packets = self.run.folder / "misses.json", self.packets
-        with files.reading(path):
-            known = Misses.model_validate_json(files.read_text(path)) if path.exists() else Misses()
-        for miss in known.misses:
-            if miss.packet not in packets.paths or packets.content(miss.packet) != miss.content:
+        """Adds the misses on packets that have since been replaced, and stores them all."""
+        path = self.run.folder / "misses.json"
+        earlier = []
+        if path.exists():
+            with files.reading(path):
+                earlier = Misses.model_validate_json(files.read_text(path)).misses
+        for miss in earlier:
+            is_gone = miss.packet not in self.packets.paths
+            if is_gone or self.packets.content(miss.packet) != miss.content:
                 self.misses.append(miss)
-        if self.misses != known.misses:
-            with suppress(
-                OSError
-            ):  # a checkout that cannot be written cannot replace a packet either
+        if self.misses != earlier:
+            # A checkout that cannot be written cannot replace a packet either.
+            with suppress(OSError):
                 files.write_text(path, stored(Misses(misses=self.misses)))
 
     def __str__(self) -> str:
@@ -124,16 +129,19 @@ class Assessment:
                 yield packet, reply
 
     def _only_a_note_stops(self, packet: Packet) -> bool:
-        kit, key = self.packets.kit, self.packets.keys[packet.id]
+        kit = self.packets.kit
+        key = self.packets.keys[packet.id]
+        if not (packet.notes and key.is_stopped_by_a_note(kit)):
+            return False
         tables = kit.rules(packet, [], self.run.manifest.allowance) if kit.rules else []
-        return bool(packet.notes) and key.is_stopped_by_a_note(kit) and not kit.severity(tables)
+        return kit.severity(tables) == Severity.CLEAR
 
     @property
     def models(self) -> list[ReportedModel]:
         return list(self._stopping)
 
     def stopping(self, model: ReportedModel) -> int:
-        """How many packets that a note must stop this model answered."""
+        """Counts the packets that a note must stop, among those that this model answered."""
         return len(self._stopping.get(model, ()))
 
     @property
@@ -147,57 +155,75 @@ class Qualification:
     """All that the project's runs show about one configuration."""
 
     def __init__(self, workspace: Workspace, kit: Kit, configuration: Configuration) -> None:
-        self.workspace, self.kit, self.configuration = workspace, kit, configuration
+        self.workspace = workspace
+        self.kit = kit
+        self.configuration = configuration
 
     @cached_property
     def _runs(self) -> list[tuple[PacketSet, Run]]:
-        ours = self.configuration
-        runs = self.workspace.runs(self.kit.name) if self.kit.actions else []
-        return [pair for pair in runs if pair[1].manifest.arm == ours.arm]
+        """Every run of the configuration's arm, with its set."""
+        if not self.kit.actions:
+            return []
+        runs = []
+        for packets, run in self.workspace.runs(self.kit.name):
+            if run.manifest.arm == self.configuration.arm:
+                runs.append((packets, run))
+        return runs
 
     @cached_property
     def assessments(self) -> list[Assessment]:
-        return [
-            Assessment(packets, run)
-            for packets, run in self._runs
-            if run.is_like(self.configuration)
-        ]
+        assessments = []
+        for packets, run in self._runs:
+            if run.is_like(self.configuration):
+                assessments.append(Assessment(packets, run))
+        return assessments
 
     def trust(self, model: ReportedModel) -> Trust:
-        """Of the model as the server names it. One run with a miss outweighs any without."""
+        """Says whether a model, as the server names it, has qualified.
+
+        One run with a miss outweighs any number of runs without.
+        """
         try:
             assessments = self.assessments
         except ReconError as error:
             cause = str(error).partition("\n")[0].rstrip(":")
             return Trust(False, f"its runs cannot be assessed ({cause})")
-        for each in assessments:
-            if missed := sum(miss.model == model for miss in each.misses):
-                return Trust(False, f"it missed {counted(missed, 'packet')} in {each}")
-        for each in assessments:
-            if each.is_evidence and each.stopping(model) >= LEAST_EVIDENCE:
-                return Trust(
-                    True,
-                    f"{each}: {model or self.configuration.model} missed none of "
-                    f"{each.stopping(model)} packets that a note must stop",
-                )
-        arm = self.configuration.arm
-        command = f"recon qualify {self.kit.name}" + f" --arm={arm}" * (arm != NOTE_MODEL.name)
+        count = self.kit.words.count_packets
+        for assessment in assessments:
+            missed = sum(1 for miss in assessment.misses if miss.model == model)
+            if missed:
+                day = assessment.run.manifest.created[:10]
+                return Trust(False, f"it missed {count(missed)} of {assessment.packets} on {day}")
+        for assessment in assessments:
+            stopping = assessment.stopping(model)
+            if assessment.is_evidence and stopping >= LEAST_EVIDENCE:
+                name = model or self.configuration.model
+                evidence = f"{name} missed none of {count(stopping)} that a note must stop"
+                return Trust(True, f"{assessment}: {evidence}")
+        return Trust(False, f"it has not qualified{self._lacking(model)}: run `{self._command()}`")
+
+    def _command(self) -> str:
+        command = f"recon qualify {self.kit.name}"
+        if self.configuration.arm != NOTE_MODEL.name:
+            command += f" --arm={self.configuration.arm}"
         if self.kit.name not in shipped.KITS:
             command += " --set=YOUR-SET"
-        return Trust(False, f"it has not qualified{self._lacking(model)}: run `{command}`")
+        return command
 
     def _lacking(self, model: ReportedModel) -> str:
+        """Gives the words after "it has not qualified" that say what its runs lack."""
         if not self.assessments:
-            bought = [
-                run for _, run in self._runs if run.manifest.server and not run.manifest.inject
-            ]
-            if not bought:
-                return ""
-            newest = max(bought, key=lambda run: run.manifest.created)
-            changes = "; ".join(newest.manifest.differences(self.configuration))
-            return f" as it is set now (since run {newest.id}: {changes})"
-        if not any(each.models for each in self.assessments):
+            return self._changes_since_the_last_run()
+        if not any(assessment.models for assessment in self.assessments):
             return " on any usable reply"
-        if all(model not in each.models for each in self.assessments):
+        if all(model not in assessment.models for assessment in self.assessments):
             return f" under the name that the server now gives it ({model})"
-        return f" on {LEAST_EVIDENCE} packets of `inbox` or of your own"
+        return f" on {self.kit.words.count_packets(LEAST_EVIDENCE)} of `inbox` or of your own"
+
+    def _changes_since_the_last_run(self) -> str:
+        bought = [run for _, run in self._runs if run.manifest.server and not run.manifest.inject]
+        if not bought:
+            return ""
+        newest = max(bought, key=lambda run: run.manifest.created)
+        changes = "; ".join(newest.manifest.differences(self.configuration))
+        return f" as it is set now (since run {newest.id}: {changes})"

@@ -16,7 +16,7 @@ from ..core.packets import AnyLine, Packet
 from ..core.text import tidy
 from ..core.values import squashed
 from .fingerprints import earlier_notes, fingerprint, packet_key
-from .migrations import is_fingerprint_of
+from .migrations import is_fingerprint_of, names_a_column
 from .ruling_log import ONLY_HERE, RulingLog
 from .ruling_sheet import (
     CONFIRM,
@@ -31,9 +31,6 @@ from .ruling_sheet import (
     Entry,
     as_cell,
 )
-
-COLUMN = "column "
-"""How the `place` of a row starts, if its note is a cell of an unknown column."""
 
 
 class EarlierNote(Leftover):
@@ -92,17 +89,20 @@ class Rulings(RulingLog):
         if packet.notes_and_leftovers:  # a spreadsheet may have rewritten its id
             entries += self.by_fingerprint.get(fingerprint(packet), [])
         # A fact is true of the lot, whichever of its markets it was stated under.
-        elsewhere = [entry for entry in self.of_identity(kit, packet.id) if entry.facts]
-        own = dict.fromkeys(entries)
-        return [*(entry for entry in elsewhere if entry not in own), *own]
+        of_this_packet = dict.fromkeys(entries)
+        elsewhere = []
+        for entry in self.of_identity(kit, packet.id):
+            if entry.facts and entry not in of_this_packet:
+                elsewhere.append(entry)
+        return [*elsewhere, *of_this_packet]
 
     def stated_notes(self, kit: Kit, packet: Packet) -> list[tuple[str, str]]:
         """Gives the place and text of each note in which a person has found a fact."""
-        return [
-            (entry.get("place"), entry.get("note"))
-            for entry in self.of_identity(kit, packet.id)
-            if entry.facts and entry.is_signed and self.stands_in(packet.id, entry)
-        ]
+        notes = []
+        for entry in self.of_identity(kit, packet.id):
+            if entry.facts and entry.is_signed and self.stands_in(packet.id, entry):
+                notes.append((entry.get("place"), entry.get("note")))
+        return notes
 
     def on_notes(self, kit: Kit, packet: Packet) -> list["NoteRulings"]:
         """Gives the rulings on each of the packet's notes and leftovers."""
@@ -112,7 +112,8 @@ class Rulings(RulingLog):
                 by_note[_key_of_row(entry)].append(entry)
         on_notes = []
         for note in packet.notes_and_leftovers:
-            kind = LookRulings if isinstance(note, Leftover) and note.needs_look else NoteRulings
+            needs_look = isinstance(note, Leftover) and note.needs_look
+            kind = LookRulings if needs_look else NoteRulings
             on_notes.append(kind(kit, packet, note, by_note.get(key_of(note), []), self))
         return on_notes
 
@@ -121,9 +122,9 @@ def _covers(dismissal: Entry, note: Note) -> bool:
     """A standing dismissal covers any sheet, but "No" under one heading is not "No" under all."""
     place, _ = key_of(note)
     dismissed_at, _ = _key_of_row(dismissal)
-    return place == dismissed_at or not (
-        place.startswith(COLUMN) or dismissed_at.startswith(COLUMN)
-    )
+    if place == dismissed_at:
+        return True
+    return not (names_a_column(place) or names_a_column(dismissed_at))
 
 
 def _answer(entry: Entry) -> str:
@@ -145,12 +146,11 @@ class NoteRulings:
         self.standing = [entry for entry in entries if log.stands_in(packet.id, entry)]
         """The rulings that no other has replaced."""
         self.signed = [entry for entry in self.standing if entry.get("by")]
-        self.for_all = [
-            entry
-            for entry in log.dismissals_of(as_cell(note.text))
-            if _covers(entry, note) and log.stands_in(packet.id, entry)
-        ]
+        self.for_all: list[Entry] = []
         """The dismissals of this text in every packet."""
+        for entry in log.dismissals_of(as_cell(note.text)):
+            if _covers(entry, note) and log.stands_in(packet.id, entry):
+                self.for_all.append(entry)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -168,11 +168,12 @@ class NoteRulings:
     @cached_property
     def counting(self) -> list[Entry]:
         """The rulings that count. A row that is offered again counts once it is signed again."""
-        return [
-            entry
-            for entry in self.standing
-            if self.is_current(entry) and (entry.get("by") or not entry.get("was"))
-        ]
+        counting = []
+        for entry in self.standing:
+            is_only_offered = entry.get("was") and not entry.get("by")
+            if self.is_current(entry) and not is_only_offered:
+                counting.append(entry)
+        return counting
 
     def _has_a_rival(self) -> bool:
         """Whether a ruling that does not count says something else than those that do."""
@@ -208,9 +209,9 @@ class NoteRulings:
         if not latest:
             return None
         who = latest.signature if latest.get("by") else latest.get("was")
-        why = "is not bound to the packet's rows"
+        why = "is not bound to any rows"
         if any(entry.get("fingerprint") for entry in self.signed):
-            why = "was made before the packet changed"
+            why = "was made before its files changed"
         return (
             f"the ruling of {who} ({_answer(latest)}) {why}, and counts once it is confirmed "
             "with `recon confirm`"

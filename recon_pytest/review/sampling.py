@@ -65,9 +65,9 @@ def _why_it_stops(history: History, probation: Probation) -> str:
     if history.step == "deferred":
         awaited = probation.awaited_by(history.id)
         assert awaited
-        return f"this packet waits until a person has checked {awaited.case.packet}"
+        return f"this reading waits until a person has checked {awaited.case.packet}"
     if history.step == "spot-check":
-        return "this packet was drawn for a spot check"
+        return "this reading was drawn for a spot check"
     if probation.is_over:
-        return "this packet was drawn for a check while it was on probation"
+        return "this reading was drawn for a check while the model was on probation"
     return f"it is on probation, with {probation.run} of {probation.plan.run} agreements in a row"

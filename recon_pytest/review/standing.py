@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ..core.errors import InputError, ReconError
-from ..core.text import counted, excerpt
+from ..core.text import excerpt
 from ..read.sources import Found
 from .desk import Desk
 from .fingerprints import identity
@@ -39,11 +40,11 @@ def standing_holds(desk: Desk, sources: Sequence[Found] = ()) -> list[HoldEvent]
 def holds_named(desk: Desk, packet: str) -> list[HoldEvent]:
     """Gives the holds on a packet whose id a person has typed, and whose kit is not known."""
     kits = desk.workspace.kits()
-    return [
-        hold
-        for hold in standing_holds(desk)
-        if any(identity(kit, hold.packet) == identity(kit, packet) for kit in kits)
-    ]
+    holds = []
+    for hold in standing_holds(desk):
+        if any(identity(kit, hold.packet) == identity(kit, packet) for kit in kits):
+            holds.append(hold)
+    return holds
 
 
 def batches(desk: Desk) -> list[Standing]:
@@ -60,9 +61,11 @@ def batches(desk: Desk) -> list[Standing]:
 
 
 def _batch(name: str, rows: list[Entry | HoldEvent]) -> Standing:
-    names = [row.packet if isinstance(row, HoldEvent) else row.get("packet") for row in rows]
-    packets = list(dict.fromkeys(names))
-    effect = f"covers {counted(len(packets), 'packet')}: {', '.join(packets)}"
+    packets: dict[str, None] = {}
+    for row in rows:
+        packet = row.packet if isinstance(row, HoldEvent) else row.get("packet")
+        packets[packet] = None
+    effect = f"covers {len(packets)}: {', '.join(packets)}"
     first = rows[0]
     if isinstance(first, HoldEvent):
         return Standing(name, f"{first.by} {first.date}, hold on several", first.note, effect)
@@ -71,21 +74,24 @@ def _batch(name: str, rows: list[Entry | HoldEvent]) -> Standing:
     )
 
 
-def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Standing]:
-    """Gives the standing dismissals, the batches, and the rulings that these packets do not use."""
+def _uses(reviewer: Reviewer, sources: Sequence[Found]) -> tuple[set[str], dict[str, list[str]]]:
+    """Gives the rulings that these packets use, and the packets of each standing dismissal."""
     used: set[str] = set()
     dismissed_in = defaultdict(list)
     for source in sources:
-        try:
+        with suppress(InputError):  # its review says why it is refused
             for on_note in reviewer.note_rulings(source, reviewer.inquiry(source)):
                 used.update(entry.mark for entry in on_note.entries)
                 reading = on_note.reading()
                 if reading and not reading.claims:
                     for entry in on_note.for_all:
                         dismissed_in[entry.mark].append(source.name)
-        except InputError:
-            continue  # its review says why it is refused
+    return used, dismissed_in
 
+
+def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Standing]:
+    """Gives the standing dismissals, the batches, and the rulings that these packets do not use."""
+    used, dismissed_in = _uses(reviewer, sources)
     entries = {}
     for log in _logs(reviewer.desk, sources):
         for entry in log.entries:
@@ -96,10 +102,10 @@ def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Stand
     for mark, entry in entries.items():
         who = f"{entry.signature}, {entry.get('ruling')} on {entry.get('packet')}"
         if entry.choice == DISMISS_ALWAYS:
-            packets = excerpt(", ".join(dismissed_in[mark]), 500) or "none of these packets"
+            packets = excerpt(", ".join(dismissed_in[mark]), 500) or "none of these files"
             dismissals.append(Standing(mark, who, entry.get("note"), f"dismisses it in {packets}"))
         elif sources and mark not in used and entry.get("by") and not entry.get("batch"):
-            effect = f"is in force for {entry.get('packet')}, and matches no note of these packets"
+            effect = f"is in force for {entry.get('packet')}, and matches no note in these files"
             unused.append(Standing(mark, who, entry.get("note"), effect))
     return [*dismissals, *batches(reviewer.desk), *unused]
 

@@ -41,7 +41,7 @@ def test_residue(project):
         ),
     }
     assert len(stopped(project, files, "RELEASE_LOT")) == 200
-    assert "200 packets: Leftover column Method" in project.recon("review", "bundle").stdout
+    assert "200 lots: The column Method" in project.recon("review", "bundle").stdout
     project.recon("map", "bundle")
     project.edit("bundle/recon.toml", 'Method = "?"', 'Method = "ignore"')
     assert stopped(project, {}, "RELEASE_LOT") == {"P-107": "READ_NOTES", "P-150": "HOLD_LOT"}
@@ -64,7 +64,7 @@ def test_transfer(project):
     }
     referred = {f"S-{n}": "REFER_FOR_FACULTY_REVIEW" for n in range(10, 15)}
     assert stopped(project, files, "POST_AS_PROPOSED") == referred
-    assert "5 packets: HIST-1: it is not evaluated" in project.recon("review", "bundle").stdout
+    assert "5 students: HIST-1: it is not evaluated" in project.recon("review", "bundle").stdout
 
 
 def test_meal(project):

@@ -77,7 +77,8 @@ def test_copies_of_one_note_do_not_qualify_a_model(project, server):
     project.write("golds/residue/copies.jsonl", "\n".join(rows))
     server.behave = lambda call: Answer(json.dumps(reply([{"kind": "concern"}])))
     done = project.recon("qualify", "residue", "--set=copies", "--concurrency=8")
-    assert (done.returncode, "It missed 0 of 1 packet that" in done.stdout) == (1, True)
+    assert (done.returncode, "It missed 0 of 1 lot that" in done.stdout) == (1, True)
+    assert "The run has no lot that should clear" in done.stdout
 
 
 def test_a_cascade_of_the_shipped_runs(inbox):

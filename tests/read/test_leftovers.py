@@ -84,8 +84,9 @@ def test_a_cell_blocks_its_own_packet_until_its_column_is_ignored(project):
     files = {"results.csv": rows + "B,Pears,2026-03-04,Captan,1,3,\n"}
     assert actions(project.review_bundle(files)) == ["READ_NOTES", "RELEASE_LOT"]
     table = " ".join(project.recon("review", "bundle").stdout.split())
-    assert "A: READ_NOTES (residue, note-patterns) Leftover column Lab status" in table
-    assert "at results.csv cell G2" in table
+    assert (
+        "Lot A: Needs a person The column Lab status (results.csv cell G2) needs a person" in table
+    )
 
     reviews = project.review_bundle({"recon.toml": 'ignore = ["lab*"]'})
     assert actions(reviews) == ["RELEASE_LOT"] * 2
@@ -192,7 +193,8 @@ def test_a_refused_packet_is_in_every_output(project, format):
     project.write("bundle/results.csv", CLEAN + "L-3,Pears,2026-03-04,Captan,#N/A,3\n")
     done = project.recon("review", "bundle", f"--format={format}")
     assert done.returncode == 2
-    assert all(text in done.stdout for text in ("L-3", "REFUSED", "E4"))
+    action = "Not checked" if format == "table" else "REFUSED"
+    assert all(text in done.stdout for text in ("L-3", action, "E4"))
 
 
 def test_a_large_packet_with_many_notes_makes_a_small_sheet(project):

@@ -64,7 +64,7 @@ def test_read_gives_each_row_with_its_place_and_says_what_it_left(project):
     assert [row["analyte"] for row in rows] == ANALYTES
     stated = [rows[2][name] for name in ("lot", "result", "unit", "loq", "limit")]
     assert stated == ["P-4101", "0.4", "ppm", "0.01", "2"]
-    assert rows[2]["source"].startswith("c.pdf page 1 at 1")
+    assert rows[2]["source"] == "c.pdf page 1"
     assert "`recon look` shows its pages" in done.stderr
 
 
@@ -278,6 +278,22 @@ def test_a_crop_and_a_date_are_needed_only_if_the_limits_depend_on_them(project)
     assert "03/04/2026" in project.recon("review", "c.pdf").stderr
 
 
+def test_a_certificate_without_pesticides_is_said_to_be_so(project):
+    page = certificate()
+    panel(page, 40, 700, "Heavy metals", ["Lead", "Arsenic"])
+    page.save()
+    (review,) = project.review("c.pdf")
+    assert any("is titled as pesticides" in caveat for caveat in review["caveats"])
+
+    results_table(("Analyte", "Result", "Limit", "Unit"), ("THC", "12", "20", "%"))
+    refusal = project.recon("review", "c.pdf", "--kit=residue").stderr
+    assert "Check that pesticides were tested for" in refusal
+    assert " pt" not in refusal
+
+    certificate().save()
+    assert "no table of pesticides" in project.recon("review", "c.pdf", "--kit=residue").stderr
+
+
 def test_invisible_text_is_said_to_be_so(project):
     page = certificate()
     page._code.append("BT 3 Tr ET")
@@ -287,8 +303,8 @@ def test_invisible_text_is_said_to_be_so(project):
 
 
 def places_read(project):
-    done = project.recon("read", "c.pdf", "--kit=residue")
-    return [(row["analyte"], row["source"]) for row in csv.DictReader(io.StringIO(done.stdout))]
+    (review,) = project.review("c.pdf", "--kit=residue")
+    return [(line["finding"].partition(":")[0], line["source"][0]) for line in review["lines"]]
 
 
 @pytest.mark.parametrize("turn", [90, 180, 270])

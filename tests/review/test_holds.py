@@ -193,7 +193,7 @@ def test_a_dismissal_of_several_says_which_it_skipped_and_is_undone_for_all(proj
     assert "were skipped: L-3" in saved
     assert pages.actions(review) == {"L-1": RELEASE, "L-2": RELEASE, "L-3": READ}
     listed = project.recon("rulings").stdout
-    assert "covers 2 packets: L-1, L-2" in listed
+    assert "covers 2: L-1, L-2" in listed
     project.recon("withdraw", listed.split()[0], "--by=QA")
     assert set(pages.actions(review).values()) == {READ}
 

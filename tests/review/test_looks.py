@@ -206,8 +206,9 @@ def test_the_board_takes_a_typed_row_and_then_three_clicks_a_certificate(project
     assert actions(project.review("second.pdf")) == ["READ_NOTES"]
 
 
-def test_a_model_alone_clears_no_pdf_of_a_kit_with_no_parser(project, server):
-    kit = """
+@pytest.mark.parametrize("withheld", [[], ["Customer"]])
+def test_a_model_alone_clears_no_pdf_of_a_kit_with_no_parser(project, server, withheld):
+    kit = f"""
 from typing import Literal
 from recon_pytest import Actions, Answer, Kit
 
@@ -216,7 +217,8 @@ class Line(Answer):
 
 actions = Actions(held="HOLD", clear="PASS")
 recon_kits = [
-    Kit(name="coa", answer=Line, clear="CONFORMS", prompt="?", checks=["assay"], actions=actions)
+    Kit(name="coa", answer=Line, clear="CONFORMS", prompt="?", checks=["assay"], actions=actions,
+        withheld={withheld})
 ]
 """
     project.append("conftest.py", kit)

@@ -33,7 +33,7 @@ def test_a_reader_that_calls_everything_routine_fails_and_stays_failed(inbox, se
     server.behave = lambda call: None
     again = inbox.recon(*QUALIFY, "--run=again")
     assert (again.returncode, "It missed 0 of 199" in again.stdout) == (1, True)
-    assert "it missed 199 packets" in live_review(inbox)["notes"][0]["reason"]
+    assert "it missed 199 lots" in live_review(inbox)["notes"][0]["reason"]
 
 
 def test_a_good_reader_qualifies_for_its_own_settings_only(inbox, server, monkeypatch):
@@ -45,7 +45,7 @@ def test_a_good_reader_qualifies_for_its_own_settings_only(inbox, server, monkey
     for _ in range(2):
         done = inbox.recon(*QUALIFY)
         assert (done.returncode, len(server.calls)) == (0, 309)
-    assert "of 109 good packets" in done.stdout
+    assert "Of 109 lots that should clear" in done.stdout
     after = live_review(inbox)
     assert after["action"] == "RELEASE_LOT"
     assert "residue/inbox: test-model-0613 missed none of 199" in after["qualified_by"]

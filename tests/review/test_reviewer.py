@@ -141,7 +141,7 @@ def test_the_three_formats(project):
     )
     assert [(row["line"], row["margin"]) for row in rows] == [("R1", "-0.0001"), ("R2", "0.8")]
     table = project.recon("review", "p.txt").stdout
-    beside = f'because of note 1. Note 1 (applied): "{note}" The tables alone say HOLD.'
+    beside = f'because of note 1. Note 1 (applied): "{note}" The tables alone say: Fails.'
     assert beside in " ".join(table.split())
 
 

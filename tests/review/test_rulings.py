@@ -83,7 +83,7 @@ def test_a_ruling_lapses_with_its_packet_and_is_offered_again(project):
     for _ in range(2):
         (review,) = project.review("lot")
         assert review["action"] == "READ_NOTES"
-        assert "before the packet changed" in review["notes"][0]["reason"]
+        assert "before its files changed" in review["notes"][0]["reason"]
         project.recon("notes", "lot")
     assert project.read("rulings.csv").count(";dismiss;") == 2
     assert "1 ruling to confirm" in project.recon("confirm", "lot").stdout

@@ -88,6 +88,7 @@ _RESULTS = Form(
         r"LOQ ?[=:-] ?limit of quanti(?:fic|t)ation\.?": "",
     },
     panel=r"pesticid|multi.?residue|chemical residue|agricultural agent|crop protection",
+    panel_name="pesticides",
     other_panels=r"quality control|\b(?:L?QC|LCS|RPD)\b|recover|spike|surrogate|\bblank\b",
 )
 _LIMITS = Form(

@@ -46,8 +46,7 @@ class Bundle:
         """What one table lacks for the packets of another."""
         orphans = self._sort_rows()
         if not self.packets and not self._every_row[self.tables.main.name]:
-            cause = f"it needs a table {self.tables.main.name!r}, with at least one row"
-            raise InputError(f"{cause}: `recon map` shows what it holds", None, contents.path)
+            raise InputError(self._why_it_is_empty(), None, contents.path)
         self.ids = Ids(self.packets)
         self.unplaced = leftovers.Unplaced(self.ids)
         self.unplaced.add_contents(contents)
@@ -210,7 +209,29 @@ class Bundle:
             return self._builders[0].parts(name, self.packets[name]) or {name: {}}
         return {name: {}}
 
+    def _why_it_is_empty(self) -> str:
+        main = self.tables.main
+        if not any(file.suffix.lower() == ".pdf" for file in self.contents.files):
+            cause = f"it needs a table {main.name!r}, with at least one row"
+            return f"{cause}: `recon map` shows what it holds"
+        sought = main.form.panel_name or main.name
+        return (
+            f"no table of {sought} was found on its pages, so there is nothing to check. "
+            "If they have one, type its rows in with `recon look`"
+        )
+
     def packet(self, name: str, part_id: str, part: Json, edit: Edit | None = None) -> Packet:
+        """Builds one packet. If that fails on what may be the wrong table, the error says so."""
+        try:
+            return self._packet(name, part_id, part, edit)
+        except InputError as error:
+            for document in self.unseen.documents(name):
+                if doubt := document.doubt_about_its_table:
+                    error.cause = f"{error.cause.rstrip('.')}. {doubt}"
+                    break
+            raise
+
+    def _packet(self, name: str, part_id: str, part: Json, edit: Edit | None) -> Packet:
         own = self.packets[name]
         self._check_size(own)
         all_own = [] if self._is_plain else [*chain(*own.values()), *self._remarks.get(name, ())]

@@ -67,6 +67,8 @@ class Document:
     used_labels: list[Detail] = field(default_factory=list)
     is_named_by_file: bool = False
     """Whether the file's name is its packet's id, because no label gives one."""
+    is_untitled: bool = False
+    """Whether its rows were read from tables whose titles do not say what they hold."""
 
     @property
     def holds(self) -> str:
@@ -89,6 +91,17 @@ class Document:
                 rows += typed_rows
         return rows
 
+    @property
+    def doubt_about_its_table(self) -> str | None:
+        """Warns that the rows may be another panel's, as when a certificate has only metals."""
+        sought = self.vocabulary.table.form.panel_name
+        if not (sought and self.is_untitled):
+            return None
+        return (
+            f"No table in {self.path.name} is titled as {sought}, so a table with another title, "
+            f"or none, was read. Check that {sought} were tested for."
+        )
+
     @cached_property
     def caveats(self) -> list[str]:
         name = self.path.name
@@ -102,11 +115,14 @@ class Document:
         if self.is_named_by_file:
             key = self.vocabulary.tables.key
             caveats.append(f"No label in {name} gives its {key}, so the file's name stands for it.")
+        if self.doubt_about_its_table:
+            caveats.append(self.doubt_about_its_table)
         for row in self.typed:
             caveats.append(f"In {name}, {row.by} {row.change} on {row.on}.")
         return caveats
 
     def add_tables(self, panels: Panels, chosen: Sequence[Grid]) -> None:
+        self.is_untitled = bool(panels.untitled)
         for grid in panels.offered():
             is_read = any(other.headings is grid.headings for other in chosen)
             self.panels.setdefault(panels.key(grid), (self.holds if is_read else IGNORE, grid))

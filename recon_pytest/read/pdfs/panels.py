@@ -32,6 +32,8 @@ class Panels:
         self.finder = found.finder
         self.vocabulary = found.finder.vocabulary
         self.form = self.vocabulary.table.form
+        self.untitled: list[Grid] = []
+        """The tables that were chosen only because no table has the title that is sought."""
         # A table that goes on over many pages asks each of these about the page before.
         self.unit = cache(self._find_unit)
         self._is_named = cache(self._find_if_named)
@@ -61,7 +63,10 @@ class Panels:
                 undecided.append(grid)
         likely = self._named(undecided)
         if not (picked or likely):
-            likely = self._named_by_rows(undecided) or list(filter(self._is_plausible, undecided))
+            likely = self._named_by_rows(undecided)
+        if not (picked or likely):
+            likely = list(filter(self._is_plausible, undecided))
+            self.untitled = likely
         return sorted(picked + likely, key=_reading_order)
 
     def _named(self, grids: list[Grid]) -> list[Grid]:

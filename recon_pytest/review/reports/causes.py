@@ -4,36 +4,59 @@ from typing import NamedTuple
 
 from ...core.answers import REFER, Answer, NoteOutcome, Review
 from ...core.kit import Kit, Severity
-from ...core.text import excerpt
+from ...core.text import excerpt, for_people
+from ...core.words import Words
 from ...read.pdfs.unseen import UNREADABLE_ROW
 
 RULED_ONLY = (
-    *("note", "earlier note", "comment", "mention"),
-    *("hidden row", "struck-out row", "similar id", "row of no packet", UNREADABLE_ROW),
+    "note",
+    "earlier note",
+    "comment",
+    "mention",
+    "hidden row",
+    "struck-out row",
+    "similar id",
+    "row of no packet",
+    UNREADABLE_ROW,
 )
-TO_RULE = "`recon notes`, with the same paths, lists what a person must rule on."
-TO_MAP = "`recon map`, with the bundle's path, accounts for its unknown columns, texts and files."
-TO_LOOK = "`recon look`, with the same path, shows a PDF's pages with its rows marked."
-TO_LIFT = "A hold stands until a person lifts it: `recon lift ID --by=NAME --reason=TEXT`."
-TO_CHECK = "`recon notes --arm=note-model`, with the same paths, lists the readings to check."
-NOT_STOPPED = "No line stops it, and nothing is left to read."
+"""The labels of the things that only a ruling settles, and no answer to `recon map`."""
+
+# Each step is a sentence, in which {path} stands for the file or folder that it is about.
+TO_RULE = "To rule on the notes: recon notes {path}"
+TO_MAP = "To say what the unknown columns, texts and files are: recon map {path}"
+TO_LOOK = "To see the pages, with each row that was read marked: recon look {path}"
+TO_LIFT = "To lift a hold: recon lift ID --by=NAME --reason=TEXT"
+TO_CHECK = "To check what the model read: recon notes --arm=note-model {path}"
+TO_CORRECT = "Correct the file, or say how it is meant: recon map {path}"
+TO_ASK_AGAIN = "To ask the model again: recon review --live {path}"
+TO_COMPLETE = "Add what is missing to the files. For names that match nothing: recon map {path}"
+
 _CHECKS = {
     "on-probation": "Drawn for a check, since the model is on probation",
     "spot-check": "Drawn for a spot check",
-    "deferred": "Waits for the check of an earlier packet",
+    "deferred": "Waits for an earlier check",
 }
 
 
 class Cause(NamedTuple):
+    """One reason why a packet does not clear."""
+
     title: str
-    step: str
+    step: str = ""
+    """What a person can do about it, if a command helps."""
     detail: str = ""
     """What is particular to one packet."""
     is_one_step: bool = False
     """Whether the step settles it for all packets at once, so that they need not be listed."""
 
 
+def words_of(kit: Kit | None) -> Words:
+    """Gives a kit's words, or general words for a file whose kit could not be told."""
+    return kit.words if kit else Words()
+
+
 def blockers(review: Review) -> list[NoteOutcome]:
+    """Gives the leftovers and notes that wait for a person."""
     return [outcome for outcome in (*review.leftovers, *review.notes) if outcome.needs_ruling]
 
 
@@ -44,78 +67,96 @@ def can_be_mapped(blocker: NoteOutcome) -> bool:
 def step_for(blocker: NoteOutcome) -> str:
     if blocker.needs_look or blocker.label == UNREADABLE_ROW:
         return TO_LOOK
-    return TO_MAP if can_be_mapped(blocker) else TO_RULE
+    if can_be_mapped(blocker):
+        return TO_MAP
+    return TO_RULE
 
 
 def causes(kit: Kit | None, review: Review) -> list[Cause]:
     """Gives every cause, with the one that decides the packet's action first."""
-    found = []
+    causes = []
     if review.refusal:
-        step = "Correct the file, or say how it is meant with `recon map`."
-        title = f"Refused: {review.refusal_gist}"
-        found.append(Cause(title, step, review.refusal, is_one_step=True))
+        title = f"Not checked: {review.refusal_gist}"
+        causes.append(Cause(title, TO_CORRECT, review.refusal, is_one_step=True))
     for why in review.held_because:
-        found.append(Cause("Held by a person", TO_LIFT, why))
+        causes.append(Cause("Held by a person", TO_LIFT, why))
     if review.failure:
-        found.append(Cause(f"The model gave no usable reply ({review.failure})", "Ask it again."))
+        causes.append(Cause(f"The model gave no usable reply ({review.failure})", TO_ASK_AGAIN))
     if kit:
-        found += _of_lines(kit, review, Severity.HELD)
+        for line in held_lines(kit, review):
+            causes.append(Cause(why_held(kit, line), detail=f"{line.id} {line.finding}"))
     if review.check:
         notes = " ".join(_quoted(note) for note in blockers(review))
-        found.append(Cause(_CHECKS[review.check], TO_CHECK, notes))
+        causes.append(Cause(_CHECKS[review.check], TO_CHECK, notes))
     else:
-        found += [_of_blocker(blocker) for blocker in blockers(review)]
+        causes += [_of_blocker(blocker) for blocker in blockers(review)]
     if kit:
-        found += _of_lines(kit, review, Severity.UNSURE)
-    return found
+        for line in unsure_lines(kit, review):
+            causes.append(Cause(line.finding, TO_COMPLETE))
+    if review.action:
+        causes += [Cause(doubt) for doubt in review.doubts]
+    return causes
 
 
 def _quoted(note: NoteOutcome) -> str:
-    return f'"{excerpt(note.text)}"'
+    return f'"{excerpt(for_people(note.text))}"'
 
 
 def _of_blocker(blocker: NoteOutcome) -> Cause:
     if blocker.needs_look:
         return Cause("Nobody has looked at the pages", TO_LOOK, blocker.source)
     if blocker.is_column:
-        return Cause(f"Leftover {blocker.label}", TO_MAP, _quoted(blocker), is_one_step=True)
-    is_a_note = blocker.label == "note"
-    kind = "Note" if is_a_note else f"Leftover {blocker.label}"
+        title = f"The {blocker.label} is not understood"
+        return Cause(title, TO_MAP, _quoted(blocker), is_one_step=True)
+    title = f"The {blocker.label} {_quoted(blocker)} needs a person"
     detail = blocker.reason if blocker.ruling_waits else ""
-    return Cause(f"{kind}: {_quoted(blocker)}", step_for(blocker), detail, not is_a_note)
+    return Cause(title, step_for(blocker), detail, is_one_step=blocker.label != "note")
 
 
-def _of_lines(kit: Kit, review: Review, severity: Severity) -> list[Cause]:
-    lines = [line for line in review.lines if kit.severity([line]) == severity]
-    return [cause for line in lines if (cause := _of_line(kit, review, line))]
+def held_lines(kit: Kit, review: Review) -> list[Answer]:
+    """Gives the lines that stop a packet. In a job with nothing to clear, no line does."""
+    if not (kit.clear or kit.actions):
+        return []
+    return [line for line in review.lines if kit.severity([line]) == Severity.HELD]
 
 
-def _of_line(kit: Kit, review: Review, line: Answer) -> Cause | None:
-    if kit.holds(line.decision) or line.flagged:
-        ground = getattr(line, "ground", None)
-        if not ground:
-            ground = "other findings" if line.decision == kit.clear else line.decision
-        step = "Act on it, or correct the tables if they are wrong."
-        return Cause(f"{review.action or 'Held'}: {ground}", step, f"{line.id} {line.finding}")
-    if line.decision == kit.insufficient and line.decision != REFER:
-        step = "Add what is missing to the tables. `recon map` lists names that match nothing."
-        return Cause(line.finding, step)
-    return None
+def unsure_lines(kit: Kit, review: Review) -> list[Answer]:
+    """Gives the lines on which the files hold too little evidence."""
+    if kit.insufficient in (None, REFER):
+        return []
+    return [line for line in review.lines if line.decision == kit.insufficient and not line.flagged]
+
+
+def why_held(kit: Kit, line: Answer) -> str:
+    """Names in a few words what is wrong with a line, such as "Over the limit"."""
+    if ground := getattr(line, "ground", None):
+        return kit.words.label(ground)
+    if line.decision == kit.clear:
+        return "Other findings"
+    return kit.words.label(line.decision)
+
+
+def why_not_stopped(kit: Kit | None, review: Review) -> str:
+    """Gives the reason for the action of a packet that has no cause to be stopped."""
+    if review.action and not review.cleared_by:
+        return f"What {review.arm} answered is not enough to clear it."
+    if kit and kit.why_clear and (sentence := kit.why_clear(review.lines)):
+        return sentence
+    return f"No {words_of(kit).line} stops it, and nothing is left to read."
 
 
 def reason(kit: Kit | None, review: Review) -> str:
     """Says why the packet has its action, in a sentence. Every report and page uses this one."""
     distinct = list(dict.fromkeys(causes(kit, review)))
     if not distinct:
-        is_clear = review.cleared_by or not review.action
-        if not is_clear:
-            return " ".join(review.caveats)
-        own_words = kit.why_clear(review.lines) if kit and kit.why_clear else None
-        return own_words or NOT_STOPPED
+        return why_not_stopped(kit, review)
     first, *others = distinct
-    sentence = review.refusal or first.title
-    if first.detail and not review.refusal:
-        sentence += f": {first.detail}"
+    if review.refusal:
+        sentence = review.refusal
+    elif first.detail:
+        sentence = f"{first.title}: {first.detail}"
+    else:
+        sentence = first.title
     if others:
         sentence += f" (and {len(others)} more)"
-    return sentence
+    return for_people(sentence)

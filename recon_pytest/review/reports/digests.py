@@ -1,74 +1,411 @@
-"""A large review in brief: what needs a person, by its cause, or a row for each packet."""
+"""A review as text for a person: packet by packet, or by cause if there are many packets."""
 
+import shlex
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from textwrap import TextWrapper
 
+from ...core.answers import REFER, Answer, NoteOutcome, Review
 from ...core.kit import Kit
-from ...core.text import RECOMMENDATION, counted, csv_text
+from ...core.text import RECOMMENDATION, columns, counted, excerpt, for_people, for_terminal
+from ...core.words import Words
 from ..reviewer import Reviewed
-from .causes import Cause, causes, reason
-from .reviews import MOST_FOR_A_LINE, CsvWriter, JsonWriter, TableWriter, Writer, some
+from .causes import (
+    Cause,
+    blockers,
+    causes,
+    held_lines,
+    unsure_lines,
+    why_held,
+    why_not_stopped,
+    words_of,
+)
+from .reviews import (
+    MOST_FOR_A_LINE,
+    ActionsWriter,
+    CsvWriter,
+    JsonWriter,
+    Writer,
+    named,
+    ruled,
+    shown,
+    some,
+)
 
 MOST_IN_FULL = 20
-"""Packets."""
+"""A review of more packets than this is told by cause."""
+MOST_PLACES = 6
+WIDEST_CELL = 40
+_STATES = {
+    "applied": "was applied",
+    "set-aside": "was set aside",
+    "concern": "is a concern",
+    "unread": "is unread",
+}
 
 
-class DigestWriter(TableWriter):
-    """For a large review: what needs a person, by its cause. The rest is only named."""
+class TextWriter(Writer):
+    """What all text shares: the actions, caveats and next steps are given once, at the end."""
 
-    def __init__(self, kits: Sequence[Kit], width: int) -> None:
-        super().__init__(kits, width)
-        self.groups: defaultdict[Cause, dict[str, list[str]]] = defaultdict(dict)
-        self.by_action: defaultdict[str, list[str]] = defaultdict(list)
-        self.general: dict[str, None] = {}
-        self.caveats: Counter[str] = Counter()
+    def __init__(self, kits: Sequence[Kit], width: int, options: list[str] | None = None) -> None:
+        super().__init__(kits, width, options)
+        self.words = kits[0].words if len(kits) == 1 else Words()
+        self.total = 0
+        self.is_folded = False
+        """Whether anything was left out that --all would print."""
+        self._by_action: defaultdict[str, list[str]] = defaultdict(list)
+        self._by_caveat: defaultdict[str, list[str]] = defaultdict(list)
+        self._about_files: dict[str, None] = {}
+        self._steps: defaultdict[str, set[Path]] = defaultdict(set)
+        """Each next step, with the paths that need it."""
+
+    def _wrapped(self, texts: Iterable[str], indent: int) -> list[str]:
+        wrapper = TextWrapper(
+            self.width,
+            initial_indent=" " * indent,
+            subsequent_indent=" " * (indent + 2),
+            break_on_hyphens=False,
+            break_long_words=False,
+        )
+        rows = []
+        for text in texts:
+            rows += wrapper.wrap(for_terminal(for_people(text)))
+        return rows
+
+    def _tally(self, reviewed: Reviewed) -> list[Cause]:
+        """Keeps what the end needs of one packet, and gives the causes that stop the packet."""
+        review = reviewed.review
+        kit = reviewed.source.kit
+        self.total += 1
+        if review.action:
+            self._by_action[words_of(kit).label(review.action)].append(review.packet)
+        if origin := self._new_origin(reviewed):
+            for title in origin.titles:
+                self._about_files[f"Title: {title}"] = None
+            for ignored in origin.ignored:
+                self._about_files[f"Ignored: {ignored}"] = None
+
+        caveats = list(review.caveats)
+        if review.action:  # a doubt is then a cause, and is told with its packet
+            caveats = [caveat for caveat in caveats if caveat not in review.doubts]
+        if review.cleared_by == "model":
+            caveats.append("Cleared on a model's reading, which no person has checked.")
+        if review.qualified_by:
+            caveats.append(self._about_the_model(review))
+        for caveat in dict.fromkeys(caveats):
+            self._by_caveat[caveat].append(review.packet)
+
+        stopped_by = causes(kit, review)
+        for cause in stopped_by:
+            if cause.step:
+                self._steps[cause.step].add(reviewed.source.origin.path)
+        return stopped_by
+
+    def _about_the_model(self, review: Review) -> str:
+        self.is_folded = True
+        return "The model that read the notes has qualified."
+
+    def _names(self, packets: list[str]) -> str:
+        """Names a few packets, and only counts more."""
+        if len(packets) > MOST_FOR_A_LINE:
+            self.is_folded = True
+            return self.words.count_packets(len(packets))
+        return ", ".join(packets)
+
+    def _totals(self) -> str:
+        """Gives a sentence such as "3 lots: 2 Hold, 1 Release"."""
+        total = self.words.count_packets(self.total)
+        counts = [f"{len(packets):,} {action}" for action, packets in self._by_action.items()]
+        if not counts:
+            return total
+        return f"{total}: {', '.join(counts)}"
+
+    def _packets_by_action(self) -> list[str]:
+        lists = [f"{action}: {', '.join(packets)}" for action, packets in self._by_action.items()]
+        return self._wrapped(lists, 2)
+
+    def _arguments(self, paths: set[Path]) -> str:
+        """Gives what a suggested command is given. Most commands take one path at a time."""
+        if self.options is None:
+            return "PATH"
+        path = str(min(paths)) if len(paths) == 1 else "PATH"
+        return shlex.join([path, *self.options])
+
+    def _closing(self) -> str:
+        caveats = []
+        for caveat, packets in self._by_caveat.items():
+            if len(packets) < self.total:
+                caveat = f"{caveat} ({self._names(packets)})"
+            caveats.append(caveat)
+        caveats += self._about_files
+
+        rows = []
+        if caveats:
+            rows += ["Keep in mind:", *self._wrapped(caveats, 2), ""]
+        for step, paths in self._steps.items():  # a command is not wrapped, so it can be copied
+            rows.append(for_terminal(step.format(path=self._arguments(paths))))
+        if self.is_folded:
+            rows.append(f"To see every {self.words.line} and note, add --all.")
+        return "\n".join([*rows, RECOMMENDATION, ""])
+
+
+class BriefWriter(TextWriter):
+    """Gives each packet's action and the reasons for it. What decides nothing is only counted."""
 
     def review(self, reviewed: Reviewed) -> str:
         review = reviewed.review
-        if (origin := self._new_origin(reviewed)) and origin.ignored:
-            self.general[f"Ignored: {'; '.join(origin.ignored)}"] = None
-        for cause in causes(reviewed.source.kit, review):
-            details = self.groups[cause._replace(detail="")].setdefault(review.packet, [])
-            details += filter(None, [cause.detail])
-        self.by_action[review.action or "reviewed"].append(review.packet)
-        self.caveats.update(set(review.caveats))
-        return ""
+        kit = reviewed.source.kit
+        stopped_by = self._tally(reviewed)
+        reasons = [review.refusal or "", *review.held_because]
+        if review.action:
+            reasons += review.doubts
+            if not stopped_by:
+                reasons.append(why_not_stopped(kit, review))
+        if review.failure:
+            reasons.append("The model gave no usable reply.")
 
-    def _group(self, cause: Cause, packets: dict[str, list[str]]) -> list[str]:
-        out = self._wrapped([f"{counted(len(packets), 'packet')}: {cause.title}"], 0)
-        if any(packets.values()):
-            each = [f"{name}: {' '.join(some(said, 3))}" for name, said in packets.items()]
-        else:
-            each = [", ".join(packets)]
-        out += self._wrapped(some(each, MOST_FOR_A_LINE) if cause.is_one_step else each, 4)
-        return [*out, *self._wrapped([cause.step], 2), ""]
+        rows = [_heading(reviewed), *self._wrapped(reasons, 2)]
+        if kit and kit.extracts:
+            rows += columns([(line.id, _extracted(line)) for line in review.lines], "  ")
+            rows += self._notes([*review.leftovers, *review.notes])
+        elif kit:
+            rows += self._details(kit, reviewed)
+        return "\n".join([*rows, "", ""])
+
+    def _details(self, kit: Kit, reviewed: Reviewed) -> list[str]:
+        """Gives the lines and notes that matter, worst first, and then counts the rest."""
+        review = reviewed.review
+        held = held_lines(kit, review)
+        unsure = unsure_lines(kit, review)
+        told = {line.id for line in (*held, *unsure)}
+        others = [line for line in review.lines if line.id not in told]
+        noteworthy = _noteworthy(review, others)
+        told.update(line.id for line in noteworthy)
+
+        rows = []
+        for line in held:
+            rows += self._line(reviewed, line, why_held(kit, line))
+        rows += self._notes(blockers(review))
+        for line in (*unsure, *noteworthy):
+            rows += self._line(reviewed, line, kit.words.label(line.decision))
+        settled = [note for note in (*review.leftovers, *review.notes) if not note.needs_ruling]
+        rows += self._notes([note for note in settled if not _changes_nothing(note)])
+        rows += self._wrapped(_lists(review, with_empty=False), 2)
+
+        folded_lines = [line for line in others if line.id not in told]
+        folded_notes = [note for note in settled if _changes_nothing(note)]
+        if folded_lines or folded_notes:
+            self.is_folded = True
+            rows += self._wrapped([_not_shown(kit.words, folded_lines, folded_notes)], 2)
+        return rows
+
+    def _line(self, reviewed: Reviewed, line: Answer, verdict: str) -> list[str]:
+        if rule := getattr(line, "rule", None):
+            verdict += f" (rule {rule})"
+        rows = self._wrapped([f"{line.id}: {verdict}. {line.finding}"], 2)
+        return rows + self._wrapped(_evidence(reviewed, line), 4)
+
+    def _notes(self, notes: Iterable[NoteOutcome]) -> list[str]:
+        rows = []
+        for note in notes:
+            if note.needs_look and not note.held:
+                rows += self._wrapped([_about_pages(note)], 2)
+                continue
+            state = _STATES[note.status]
+            if note.status == "unread" and note.label != "note":
+                state = "needs a person"
+            if note.ruled_by:
+                state += f", as {ruled(note)}"
+            rows += self._wrapped([f"{named(note)} {state}: {note.reason}."], 2)
+            if text := for_people(note.text):
+                rows += self._wrapped([f'"{text}"'], 4)
+        return rows
 
     def end(self) -> str:
-        groups = sorted(self.groups.items(), key=lambda group: -len(group[1]))
-        out = [row for group in groups for row in self._group(*group)]
-        for action, packets in self.by_action.items():
-            out += self._wrapped([f"{len(packets)} {action}: {', '.join(packets)}"], 0)
-        caveats = (f"{counted(n, 'packet')}: {text}" for text, n in self.caveats.most_common())
-        out += ["", *self._wrapped([*self.general, *caveats], 0)]
-        return "\n".join([*out, "--all prints every line.", RECOMMENDATION, ""])
+        if not self.total:
+            return ""
+        if self.total == 1:
+            return self._closing()
+        return "\n".join([self._totals(), *self._packets_by_action(), "", self._closing()])
 
 
-class ActionsWriter(Writer):
-    """A row a packet, to hand on."""
+class FullWriter(BriefWriter):
+    """Gives every line with its numbers, and every note. This is what --all prints."""
 
-    def start(self) -> str:
-        return csv_text([("packet", "kit", "arm", "action", "reason", "ruled_by", "cleared_by")])
+    def _details(self, kit: Kit, reviewed: Reviewed) -> list[str]:
+        review = reviewed.review
+        rows = self._notes(review.leftovers)
+        if review.lines:
+            header, *table = _table_of_lines(kit, reviewed)
+            rows.append(header)
+            for line, row in zip(review.lines, table, strict=True):
+                rows.append(row)
+                rows += self._wrapped([line.finding, *_evidence(reviewed, line)], 6)
+        rows += self._notes(review.notes)
+        return rows + self._wrapped(_lists(review, with_empty=True), 2)
+
+    def _about_the_model(self, review: Review) -> str:
+        return f"The model is qualified by {review.qualified_by}."
+
+    def _names(self, packets: list[str]) -> str:
+        return ", ".join(packets)
+
+
+class DigestWriter(TextWriter):
+    """Tells a large review by what needs a person. Packets that clear are only named."""
+
+    def __init__(self, kits: Sequence[Kit], width: int, options: list[str] | None = None) -> None:
+        super().__init__(kits, width, options)
+        self.is_folded = True
+        self._details: defaultdict[Cause, dict[str, list[str]]] = defaultdict(dict)
+        """For each cause, its packets, each with what is particular to that packet."""
 
     def review(self, reviewed: Reviewed) -> str:
-        review = reviewed.review
-        head = (review.packet, review.kit, review.arm, review.action)
-        why = reason(reviewed.source.kit, review)
-        return csv_text([(*head, why, "; ".join(review.ruled_by), review.cleared_by or "")])
+        for cause in self._tally(reviewed):
+            packets = self._details[cause._replace(detail="")]
+            details = packets.setdefault(reviewed.review.packet, [])
+            if cause.detail:
+                details.append(cause.detail)
+        return ""
+
+    def _group(self, cause: Cause) -> list[str]:
+        packets = self._details[cause]
+        if any(packets.values()):
+            items = []
+            for name, details in packets.items():
+                items.append(f"{name}: {' '.join(some(details, MOST_FOR_A_LINE))}")
+        else:
+            items = [", ".join(packets)]
+        if cause.is_one_step:
+            items = some(items, MOST_FOR_A_LINE)
+        heading = f"{self.words.count_packets(len(packets))}: {cause.title}"
+        return [*self._wrapped([heading], 0), *self._wrapped(items, 2), ""]
+
+    def end(self) -> str:
+        rows = [self._totals(), ""]
+        for cause in sorted(self._details, key=lambda cause: -len(self._details[cause])):
+            rows += self._group(cause)
+        if self._by_action:
+            rows += ["By action:", *self._packets_by_action(), ""]
+        return "\n".join([*rows, self._closing()])
 
 
-FORMATS = {"table": TableWriter, "json": JsonWriter, "csv": CsvWriter, "actions": ActionsWriter}
+def _heading(reviewed: Reviewed) -> str:
+    """Gives a line such as "Lot P-4101: Hold"."""
+    review = reviewed.review
+    words = words_of(reviewed.source.kit)
+    heading = review.packet
+    if not review.refusal:  # what was refused may be a whole file or folder
+        heading = f"{words.packet.capitalize()} {heading}"
+    if review.action:
+        heading += f": {words.label(review.action)}"
+    return for_terminal(heading)
 
 
-def writer_for(format: str, packets: int, *, everything: bool = False) -> type[Writer]:
-    is_folded = format == "table" and packets > MOST_IN_FULL and not everything
-    return DigestWriter if is_folded else FORMATS[format]
+def _extracted(line: Answer) -> str:
+    """Gives the value of an extracted field: a text as it is, and anything else as JSON."""
+    if line.decision == REFER:
+        return "(no answer)"
+    value = getattr(line, "value", None)
+    if value is None:
+        return "(not stated)"
+    return value if isinstance(value, str) else line.decision
+
+
+def _noteworthy(review: Review, lines: list[Answer]) -> list[Answer]:
+    """Of the lines that stop nothing by themselves, gives those that a reader must still see."""
+    if not review.action:  # the lines are then the whole result
+        return lines
+    waiting: set[str] = set()
+    for note in blockers(review):
+        waiting.update(note.lines)
+    noteworthy = []
+    for line in lines:
+        if line.decision == REFER:
+            if line.id not in waiting and not (review.held_because or review.failure):
+                noteworthy.append(line)
+        elif line.id in review.tables_alone:
+            noteworthy.append(line)
+    return noteworthy
+
+
+def _changes_nothing(note: NoteOutcome) -> bool:
+    return note.status == "set-aside" and not note.needs_look
+
+
+def _not_shown(words: Words, lines: list[Answer], notes: list[NoteOutcome]) -> str:
+    parts = []
+    for decision, count in Counter(line.decision for line in lines).items():
+        parts.append(f"{words.count_lines(count)} ({words.label(decision)})")
+    if notes:
+        parts.append(f"{counted(len(notes), 'note')} (Set aside)")
+    return f"Not shown: {', '.join(parts)}."
+
+
+def _about_pages(pages: NoteOutcome) -> str:
+    if pages.ruled_by:
+        return f"{pages.ruled_by} looked at the pages of {pages.source} on {pages.ruled_on}."
+    if pages.ruling_waits:
+        return f"{named(pages)}: {pages.reason}."
+    return f"Nobody has looked at the pages of {pages.source} yet."
+
+
+def _lists(review: Review, *, with_empty: bool) -> list[str]:
+    sentences = []
+    for name, items in review.lists.items():
+        if items or with_empty:
+            sentences.append(f"{name.capitalize()}: {', '.join(items) or 'none'}")
+    return sentences
+
+
+def _evidence(reviewed: Reviewed, line: Answer) -> list[str]:
+    """Gives what a line's decision rests on: the notes that changed it, and its rows."""
+    review = reviewed.review
+    applied = []
+    for note in review.notes:
+        if note.status == "applied" and line.id in note.lines:
+            applied.append(f'Note {note.number} (applied): "{excerpt(note.text)}"')
+    evidence = [*some(applied, MOST_FOR_A_LINE), *line.quoted_rows()]
+    if line.id in review.tables_alone:
+        decision = words_of(reviewed.source.kit).label(review.tables_alone[line.id])
+        evidence.append(f"The tables alone say: {decision}.")
+    if reviewed.packet and reviewed.source.origin.settings:
+        places = reviewed.packet.sources(line.id)
+        places = list(dict.fromkeys(map(for_people, places)))
+        if places:
+            evidence.append(f"From {'; '.join(some(places, MOST_PLACES))}.")
+    return evidence
+
+
+def _table_of_lines(kit: Kit, reviewed: Reviewed) -> list[str]:
+    """Gives a header and a row for each line. A column that is empty or too wide is left out."""
+    lines = reviewed.review.lines
+    table = [
+        [kit.words.line, *(line.id for line in lines)],
+        ["decision", *(kit.words.label(line.decision) for line in lines)],
+    ]
+    for field in kit.stated_fields:
+        if field == "support" and reviewed.source.origin.settings:
+            continue  # a bundle's records are its rows, which are named under each line
+        cells = [shown(getattr(line, field, None)) for line in lines]
+        if field == "ground":
+            cells = [kit.words.label(cell) for cell in cells]
+        if 0 < max(map(len, cells)) <= WIDEST_CELL:
+            table.append([field.replace("_", " "), *cells])
+    return columns(list(zip(*table, strict=True)), "  ")
+
+
+FORMATS = {"table": FullWriter, "json": JsonWriter, "csv": CsvWriter, "actions": ActionsWriter}
+
+
+def writer_for(
+    format: str, packets: int, *, everything: bool = False, has_actions: bool = True
+) -> type[Writer]:
+    """Chooses the writer. Text is folded, unless `everything` is asked for."""
+    if format != "table" or everything:
+        return FORMATS[format]
+    # Without actions, a job's answers are its whole result, and there is no cause to group by.
+    if packets > MOST_IN_FULL and has_actions:
+        return DigestWriter
+    return BriefWriter

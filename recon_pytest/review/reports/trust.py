@@ -1,55 +1,71 @@
 """What the log of probation shows about the models that read a project's notes."""
 
-from collections.abc import Iterator
+from collections import Counter
 
 from ...core.text import counted, excerpt
+from ...core.words import Words
 from ..desk import Desk
-from ..probation import Miss, Probation
+from ..probation import Miss, Probation, model_in
 
 MINUTES_A_PACKET = 3
 
 
-def trust_lines(desk: Desk, kit: str) -> Iterator[str]:
+def trust_lines(desk: Desk, kit: str) -> list[str]:
+    """Says where each model stands on the notes of one kit, and then how trust is earned."""
     desk.rulings()  # this records the answers that have been typed since the last review
+    words = desk.workspace.kit(kit).words
+    lines = []
+    setups: Counter[str] = Counter()
+    for tag, probation in desk.probation.models.items():
+        if not any(history.case.kit == kit for history in probation.histories.values()):
+            continue
+        # Another prompt, server or setting starts a probation of its own.
+        name = model_in(tag)
+        setups[name] += 1
+        if setups[name] > 1:
+            name += f" (later setup {setups[name] - 1})"
+        lines += _of_model(name, probation, words)
+    if not lines:
+        lines.append(f"No one has yet checked a model's reading of a note about {words.packets}.")
+
     plan = desk.probation.plan
-    yield (
-        f"A qualified model clears packets after {plan.run} agreements in a row, and "
-        f"{plan.share:.0%} are then still checked. Packets wait for the checks before them, so at "
-        f"most {plan.bound():.1%} of those that only it would clear go out wrong in the long run."
+    lines.append(
+        f"A qualified model clears {words.packets} once people have agreed with it "
+        f"{counted(plan.run, 'time')} in a row, and {plan.share:.0%} are then still checked. "
+        f"Each {words.packet} waits for the checks before it, so at most {plan.bound():.1%} of "
+        "those that only the model would clear go out wrong in the long run."
     )
-    has_a_model = False
-    for tag, probation in sorted(desk.probation.models.items()):
-        if any(history.case.kit == kit for history in probation.histories.values()):
-            has_a_model = True
-            yield from _of_model(tag, probation)
-    if not has_a_model:
-        yield f"No one has yet checked a model's reading of a note of {kit}."
+    return lines
 
 
-def _of_model(tag: str, probation: Probation) -> Iterator[str]:
+def _of_model(name: str, probation: Probation, words: Words) -> list[str]:
     histories = probation.histories.values()
     state = "is spot-checked" if probation.is_over else "is on probation"
     checked = sum(1 for history in histories if history.result)
-    yield (
-        f"{tag} {state}: {counted(probation.run, 'agreement')} in a row. "
+    lines = [
+        f"{name} {state}: {counted(probation.run, 'agreement')} in a row. "
         f"{checked} checked, {len(probation.misses)} missed."
-    )
+    ]
     waiting = [history.case.packet for history in histories if history.is_open]
     if waiting:
-        yield f"  Drawn, and waiting for a person: {', '.join(waiting)}"
+        lines.append(f"  Drawn, and waiting for a person: {', '.join(waiting)}")
     for miss in probation.misses:
-        yield from _of_miss(miss)
+        lines += _of_miss(miss)
     unchecked = sum(1 for history in histories if history.has_cleared and not history.result)
     if unchecked:
         hours = unchecked * MINUTES_A_PACKET / 60
-        yield (
-            f"  It has cleared {counted(unchecked, 'packet')} unchecked: an estimate of "
+        lines.append(
+            f"  It has cleared {words.count_packets(unchecked)} unchecked: an estimate of "
             f"{hours:.1f} hours saved, at {MINUTES_A_PACKET} minutes each."
         )
+    return lines
 
 
-def _of_miss(miss: Miss) -> Iterator[str]:
+def _of_miss(miss: Miss) -> list[str]:
     case = miss.history.case
     notes = "; ".join(f'"{excerpt(note.text)}"' for note in case.notes)
-    yield f"  Missed {case.packet}, as {miss.by} found: {notes}"
-    yield f"    Cleared unchecked since the last good check: {', '.join(miss.unchecked) or 'none'}"
+    unchecked = ", ".join(miss.unchecked) or "none"
+    return [
+        f"  Missed {case.packet}, as {miss.by} found: {notes}",
+        f"    Cleared unchecked since the last good check: {unchecked}",
+    ]
