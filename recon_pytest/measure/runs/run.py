@@ -129,7 +129,8 @@ class Run:
         parts = [manifest.model, source, manifest.created[:10]]
         models = self.models()
         if len(models) > 1:
-            counts = [f"{name or 'an unnamed model'} ({count})" for name, count in models.items()]
+            commonest_first = sorted(models, key=lambda name: (-models[name], str(name)))
+            counts = [f"{name or 'an unnamed model'} ({models[name]})" for name in commonest_first]
             parts.append(f"answered by a MIX of {' and '.join(counts)}")
         elif models.keys() - {None, manifest.model}:
             parts.append(f"answered by {next(iter(models))}")
