@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple, TypeVar, overload
 
 from ..core.arms.schemas import schema_for, validated
-from ..core.calls import Request
+from ..core.calls import NOT_BOUGHT, Configuration, Reply, Request
 from ..core.errors import ReconError, explain
 from ..core.models import Json
 from ..core.packets import attachments_in
@@ -38,6 +38,14 @@ class Call(NamedTuple):
     identity: str
     earlier_identity: str | None
     """What an earlier release would have stored it under, if that differs."""
+
+    def as_unanswered(self) -> Reply:
+        """Gives the call as a transcript shows it, when it is not bought."""
+        unknown = Configuration.of_answers("ask", self.model, None)
+        configuration = unknown.model_copy(update={"prompt": self.request.system})
+        return Reply(
+            stop=NOT_BOUGHT, model=self.model, prompt=self.request.user, configuration=configuration
+        )
 
 
 class Ask:

@@ -170,10 +170,11 @@ class Buyer:
         with self._lock:
             client = self._client
         worst = price_of(settings).worst(request, ceiling) or Decimal(0)
+        advice = f". That allows for a reply of {ceiling:,} tokens, which --max-tokens can lower"
         earlier_errors: list[str] = []
         while True:
             key = client.credentials.key()
-            reservation = self.budget.reserve(worst, ledger)
+            reservation = self.budget.reserve(worst, ledger, advice)
             attempt = client.attempt(settings, request, ceiling, key)
             reply = attempt.reply
             reply.request_hash = request.hash

@@ -88,6 +88,7 @@ class Plan:
             f"  it is given {self._what_is_sent()}",
             "  each call that it makes to a model is priced and capped, and none is bought twice",
         ]
+        lines.append("  its cost is not known until it runs: --sample tries a few packets first")
         if self.arm.takes_ask:
             lines.append(f"  `ask` sends to {self._server()}")
         if not self.arm.is_a_pipeline:

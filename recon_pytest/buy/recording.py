@@ -179,9 +179,9 @@ class Recording:
 
     def _not_bought(self, request: Reply) -> Halt:
         self.calls.append(request)
-        return self.halt(
-            f"a request to {request.model} is not bought: buy it with --live", NOT_BOUGHT
-        )
+        whose = "a request" if self.judged is None else "a grader's request"
+        cause = f"{whose} to {request.model} is not bought: buy it with --live"
+        return self.halt(cause, NOT_BOUGHT)
 
     def ask(self, call: "Call") -> Reply:
         """Gives the reply to a call of `ask`."""
@@ -204,8 +204,7 @@ class Recording:
         if earlier and (reply := self._replayed(self._take_key(earlier), fits)):
             return reply
         if not buyer:
-            prompt = f"{call.request.system}\n\n{call.request.user}"
-            raise self._not_bought(Reply(stop=NOT_BOUGHT, model=call.model, prompt=prompt))
+            raise self._not_bought(call.as_unanswered())
         with buyer.halting(self):
             reply = buyer.ask(call, self.shelf.ledger, lambda reply: self._keep(key, reply))
         if reply.stop in FAILED_CALLS:

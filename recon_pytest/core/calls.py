@@ -136,7 +136,7 @@ class Configuration(Model):
             if name not in skipped and ours != theirs:
                 changes.append(f"{name.replace('max_tokens', 'ceiling')}: {ours} -> {theirs}")
         if self.code != other.code:
-            changes.append("its code, or its `depends`")
+            changes.append("its code or its `depends` changed")
         if self.prompt != other.prompt:
             changes.append("prompt")
         return changes

@@ -17,6 +17,7 @@ from .errors import InputError, explain
 from .models import Json, Model
 
 ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
+CACHE = ".recon_cache"
 FORMAT = 1
 """The version of keys, and of every other stored file but a run's manifest."""
 MAX_TEXT_BYTES = 50_000_000
@@ -121,6 +122,12 @@ def _write_new(path: str, content: str | bytes, durable: bool) -> None:
 def write_text(path: Path, text: str) -> None:
     """Writes a whole file or leaves the old one, whenever it is interrupted."""
     write_all({path: text})
+
+
+def write_to_cache(path: Path, text: str) -> None:
+    """Writes a file of the project's CACHE folder, which git ignores and which may be deleted."""
+    with suppress(OSError):  # a checkout may be read-only
+        write_all({path.with_name(".gitignore"): "*\n", path: text}, durable=False)
 
 
 def write_once(path: Path, text: str) -> None:

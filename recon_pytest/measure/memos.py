@@ -17,7 +17,6 @@ from ..core.calls import digest
 from .sets.packet_set import PacketSet
 from .workspace import TEMPLATES_FILE
 
-FOLDER = ".recon_cache"
 CHUNK_BYTES = 2**16
 PACKAGE = Path(__file__).parent.parent
 
@@ -69,7 +68,7 @@ class Memo:
     """One file, replaced when what it `rests_on` changes. A kit with a user's code has none."""
 
     def __init__(self, packets: PacketSet, name: str, rests_on: str | None) -> None:
-        self._path = packets.root / FOLDER / f"{packets.kit.name}.{packets.name}{name}"
+        self._path = packets.root / files.CACHE / f"{packets.kit.name}.{packets.name}{name}"
         self._rests_on = rests_on if packets.kit_digest else None
 
     def read(self) -> Any:
@@ -80,9 +79,4 @@ class Memo:
 
     def write(self, value: object) -> None:
         if self._rests_on:
-            contents = {
-                self._path.with_name(".gitignore"): "*\n",
-                self._path: f"{self._rests_on}\n{json.dumps(value)}",
-            }
-            with suppress(OSError):  # a read-only checkout only loses the shortcut
-                files.write_all(contents, durable=False)
+            files.write_to_cache(self._path, f"{self._rests_on}\n{json.dumps(value)}")

@@ -72,6 +72,8 @@ class Buying:
         if not all(wanted.values()) or not (wanted or judged_sets):
             raise ReconError(NOTHING_TO_BUY)
         self.recon.require_sound(selected)
+        if problems := [trial.problem for trial in selected if trial.problem]:
+            raise ReconError("\n".join(problems))
         needs_model = any(trial.arm.asks_a_model and not trial.model for trial in wanted)
         root = self.recon.workspace.root
         settings = load_settings(root, live_options(self.config), needs_model=needs_model)

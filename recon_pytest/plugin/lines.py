@@ -22,6 +22,7 @@ from ..measure.grading import outcomes
 from ..measure.grading.outcomes import NEVER_ACCEPTED, Outcome
 from ..measure.grading.rescoring import remembered
 from ..measure.grading.trials import Trial
+from ..measure.runs.transcripts import what_is_new
 from .graders import PREFIX, Graders, grader_names
 from .session import SESSION, ReconSession, TrialCase, case_of, fail, parametrize
 from .whole_runs import ADVICE, AcceptedMisses
@@ -130,13 +131,14 @@ class LineCase(TrialCase):
         assert self.graders is not None
         try:
             self.outcome = self.graders.outcome(self.trial, self.packet_id, self.id)
+            return self.outcome
         except BaseException as error:
             # A line whose grading crashed still counts in the score.
             self.outcome = outcomes.crashed(self.trial, self.packet_id, self.id)
-            if isinstance(error, NotAnsweredError):
-                fail(f"{self.packet_id} {self.id} is not graded: {error}")
-            raise
-        return self.outcome
+            if not isinstance(error, NotAnsweredError):
+                raise
+            cause = str(error)
+        fail(f"{self.packet_id} {self.id} is not graded: {cause}")
 
     def _why_it_is_accepted(self, name: str, wrong_answer: Json) -> str | None:
         if self.trial in self.recon.gated:
@@ -157,7 +159,7 @@ def _explanation(case: LineCase, outcome: Outcome) -> str:
         if reply and reply.error:
             rows.append(f"error     {reply.error}")
         elif case.trial.reruns:
-            rows.append("A request that differs every time, as with a date in it, is never found.")
+            rows += what_is_new(case.trial, case.packet_id)
             rows.append(_way_to_the_calls(case))
         return "\n".join(rows)
     if outcome.case != Label.model_fields["case"].default:
@@ -213,18 +215,31 @@ def selected_packets(items: list[pytest.Item]) -> dict[Trial, list[str]]:
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
-    """Stops the session before its first line is graded, unless every selected key is sound."""
     case = case_of(item, TrialCase)
-    if not isinstance(case, LineCase | AcceptedMisses) or case.recon.is_sound:
+    if not isinstance(case, LineCase | AcceptedMisses):
         return
+    recon = case.recon
+    if not recon.is_sound:
+        _require_sound_keys(item.session)
+    # An arm that has no run to grade fails once, and leaves the other arms to be graded.
+    if case.trial in recon.failed_to_start:
+        pytest.skip(f"{recon.name_of(case.trial)} has failed already, and cannot be graded")
+    if case.trial.problem:
+        recon.failed_to_start.add(case.trial)
+        fail(case.trial.problem)
+
+
+def _require_sound_keys(session: pytest.Session) -> None:
+    """Stops the session before its first line is graded, unless every selected key is sound."""
+    recon = session.config.stash[SESSION]
     try:
-        case.recon.require_sound(selected_packets(item.session.items))
+        recon.require_sound(selected_packets(session.items))
         return
     except ReconError as error:
         cause = str(error)
     finally:
-        if not case.recon.is_sound:  # a gate that crashed has not passed either
-            item.session.shouldfail = "nothing was graded"
+        if not recon.is_sound:  # a gate that crashed has not passed either
+            session.shouldfail = "nothing was graded"
     fail(cause)
 
 

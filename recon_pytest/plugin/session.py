@@ -97,6 +97,7 @@ class ReconSession:
         self.accepting: set[Trial] = set()
         """The trials whose misses this command stores, since their own tests are selected."""
         self.graded_here: set[Trial] = set()
+        self.failed_to_start: set[Trial] = set()
         self.is_sound = False
 
     @cached_property
@@ -143,12 +144,10 @@ class ReconSession:
         return f"{trial!r}-on-{trial.packets.name}"
 
     def require_sound(self, trials: Collection[Trial]) -> None:
-        """Raises unless each trial can be graded, against a key that passes its gate.
+        """Raises unless the key of each trial's set passes its gate.
 
         The key gate is called here, and not left to its own tests, which -k can deselect.
         """
         for packets in dict.fromkeys(trial.packets for trial in trials):
             keygate.require(packets)
-        if problems := [trial.problem for trial in trials if trial.problem]:
-            raise ReconError("\n".join(problems))
         self.is_sound = True

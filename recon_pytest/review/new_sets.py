@@ -46,8 +46,7 @@ class NewSet:
         for name, packet in self.packets.items():
             contents |= packing.packet_files(target, packet, self.texts[name])
         packing.write_set(target, contents, self.key, self.registers)
-        target.origins.file.unlink(missing_ok=True)
-        target.origins.add(self.dataset_files, anywhere=True)
+        target.origins.record(self.dataset_files)
 
 
 def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:

@@ -144,6 +144,7 @@ def test_a_pipeline_is_bought_once_and_then_runs_with_no_key(coa, sdk, monkeypat
     coa.edit("pipeline.py", "Does it conform?", "Is it good?")
     result = coa.pytest("--snapshot-update")
     assert (result.ret, "1 verdict: not-bought" in result.text) == (1, True)
+    result.stdout.fnmatch_lines(["  -*Does it conform?*", "  +*Is it good?*"])
     assert len(sdk.calls) == calls
 
 

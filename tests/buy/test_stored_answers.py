@@ -71,3 +71,10 @@ def test_a_review_always_runs_the_function(stored, version):
     assert actions(stored.review("lots", "--live", "--arm=mine")) == ["RELEASE_LOT"] * 2
     stored.write("data/decision.txt", "HOLD")
     assert actions(stored.review("lots", "--live", "--arm=mine")) == ["HOLD_LOT"] * 2
+
+
+def test_a_stale_arm_fails_once_and_the_others_are_still_graded(stored):
+    stored.pytest("--live", "--arm=mine")
+    stored.write("notes.md", "Other notes")
+    result = stored.pytest("--arm=mine", "--arm=note-patterns", "-m", "lines")
+    result.assert_outcomes(errors=1, skipped=17, passed=18)

@@ -1,6 +1,7 @@
 """From a file of documents and labels to a scorecard, with no Python."""
 
 import json
+import shutil
 from base64 import b64encode
 
 import pytest
@@ -139,3 +140,11 @@ def test_a_server_that_rejects_a_pdf_gets_advice(project, server, by_path):
     pack(project, "coa.csv", by_path)
     server.behave = lambda call: Answer(status=400)
     assert "may not take PDFs" in project.pytest("--live", "--set=public", "-k", "1-verdict").text
+
+
+def test_a_dataset_that_has_gone_counts_only_where_it_was_packed(project):
+    pack(project, "coa.csv", FILES["coa.csv"])
+    (project.path / "coa.csv").rename(project.path / "coa-2027.csv")
+    assert "coa.csv has changed or gone" in project.pytest("-m", "labels").text
+    shutil.rmtree(project.path / ".recon_cache")  # as in a fresh clone
+    assert project.pytest("-m", "labels").ret == 0

@@ -61,3 +61,10 @@ def test_the_plugin_uses_nothing_private_of_pytest():
         source = path.read_text(encoding="utf-8")
         for private in ("from _pytest", "import _pytest", "config._", "item._", "session._"):
             assert private not in source, path
+
+
+def test_a_gate_that_counts_no_wrong_line_fails_on_an_added_grader(lots):
+    lots.append("pyproject.toml", GATE.replace("min_right = 1.0", "max_referred = 0"))
+    lots.write("cases/conftest.py", f"import pytest\n{GRADERS['returns']}\n")
+    result = lots.pytest("--arm=note-patterns")
+    assert (result.ret, "grade_tone failed on 6 lines" in result.text) == (1, True)

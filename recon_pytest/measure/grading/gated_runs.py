@@ -1,10 +1,12 @@
 """Finds the runs that each gate judges, whether or not its lines were selected."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from ...core.calls import FAILED_CALLS
 from ...core.errors import ReconError
+from ...core.text import counted
 from ..runs.run import runs_of
 from ..runs.standing import repeats_of, standing_of
 from ..sets import keygate
@@ -68,7 +70,19 @@ class Gated:
                 breaches += gate.verdict(card, workspace)
         except ReconError as error:
             return [str(error)]
+        if not any(gate.min_right for gate in self.gates):
+            breaches += _uncounted_failures(card)
         return list(dict.fromkeys(breaches))
+
+
+def _uncounted_failures(card: Scorecard) -> Iterator[str]:
+    """A gated line xfails, and only `min_right` counts one that a user's own grader has failed."""
+    failures: Counter[str] = Counter()
+    for outcome in card.outcomes:
+        if not outcome.xfail:
+            failures.update(name for name in outcome.failed_graders if name not in card.kit.graders)
+    for name, count in failures.items():
+        yield f"grade_{name} failed on {counted(count, 'line')}; set min_right to allow some"
 
 
 def _repeats(trial: Trial, grade: Grade) -> Iterator[Scorecard]:
@@ -130,7 +144,10 @@ def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> list[Tri
         sets |= dict.fromkeys(gate.sets(selection.workspace, name))
     is_plain = on_every_set and not selection.arms
     if is_plain and not sets:
-        raise ReconError(f"the gate on {gate.arm or gate.run} has no set to judge: give it `set`")
+        raise ReconError(
+            f"the gate on {gate.arm or gate.run} has no set to judge. Name one with `set`, or make "
+            "one with `recon pack`, whose --track lets git carry it to other checkouts"
+        )
 
     trials = []
     for packets in sets:

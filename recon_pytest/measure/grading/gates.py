@@ -144,7 +144,7 @@ class Gate(Model):
             ("misses", card.misses, self.max_misses, self.misses_below),
         ]
         for name, rate, most, bound in harms:
-            if not rate.total and (most, bound) != (None, None):
+            if not (rate.total or card.partial) and (most, bound) != (None, None):
                 yield f"{name} are not measured, since these packets give no chance of one"
             if most is not None and rate.hits > most:
                 yield f"{rate.hits} {name}, where at most {most} may be"

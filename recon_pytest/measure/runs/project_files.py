@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 RECORD = "project.json"
-_OUTPUTS = ".recon_cache/outputs"
+_OUTPUTS = f"{files.CACHE}/outputs"
 _NEVER_COUNTED = (
     *(".git", "__pycache__/", ".hypothesis/", ".pytest_cache/", ".env"),
     *("/corpora/", "/golds/", "/snapshots/runs/", "/snapshots/accepted/"),
@@ -32,9 +32,7 @@ def note_outputs(root: Path, paths: Sequence[Path]) -> None:
     inside = [path for path in resolved if path.is_relative_to(root.resolve())]
     names = {path.relative_to(root.resolve()).as_posix() for path in inside}
     if not names <= _outputs(root):
-        listing = "\n".join(sorted(names | _outputs(root)))
-        with suppress(OSError):  # a checkout may be read-only
-            files.write_all({root / _OUTPUTS: listing, root / ".recon_cache/.gitignore": "*\n"})
+        files.write_to_cache(root / _OUTPUTS, "\n".join(sorted(names | _outputs(root))))
 
 
 def _outputs(root: Path) -> set[str]:

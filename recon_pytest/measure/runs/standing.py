@@ -79,7 +79,7 @@ def edits_since(trial: Trial, run: Run) -> list[str]:
     if run.manifest.version != arm.version:
         edits.append(f"version: {run.manifest.version} -> {arm.version}")
     if run.manifest.code != arm.code:
-        edits.append("its code, or its `depends`")
+        edits.append("its code or its `depends` changed")
     return edits + run.changed_files()
 
 

@@ -1,9 +1,15 @@
 """The transcript of a packet: every call that an arm and its judges made about it."""
 
+import json
+from difflib import unified_diff
+
 from ...buy.store import Store
 from ...buy.transcripts import ShownCall, shown
+from ...core.calls import Reply
 from ..grading.trials import Trial
 from ..sets.packet_set import PacketSet
+
+MOST_CHANGES = 10
 
 
 def transcript(trial: Trial, packet_id: str) -> list[ShownCall]:
@@ -27,3 +33,28 @@ def judges_calls(packets: PacketSet, packet_id: str) -> list[ShownCall]:
     """A question that several arms raised was bought once, and is listed under the first."""
     calls = Store(packets.judges_folder).calls_about(packet_id)
     return [shown(call, f"Judge of {call.judged}") for call in calls]
+
+
+def what_is_new(trial: Trial, packet_id: str) -> list[str]:
+    """Shows how a request that is not bought differs from the one that was bought in its place."""
+    *replayed, wanted = trial.run_pipeline(packet_id).calls or [None]
+    stored = trial.run.store.calls_about(packet_id) if trial.run else []
+    used = {call.key for call in replayed if call}
+    unused = [call for call in stored if call.key not in used]
+    if not (wanted and unused):
+        return []
+    before = _as_lines(unused[0])
+    differences = list(unified_diff(before, _as_lines(wanted), n=0, lineterm=""))[2:]
+    changed = [line for line in differences if not line.startswith("@@")]
+    if not changed:
+        return []
+    return ["its request has changed:", *(f"  {line[:200]}" for line in changed[:MOST_CHANGES])]
+
+
+def _as_lines(call: Reply) -> list[str]:
+    if call.exchange:
+        address = call.exchange.server + call.exchange.path
+        body = json.dumps(call.exchange.request, indent=1, ensure_ascii=False)
+        return [address, *body.replace("\\n", "\n").splitlines()]
+    assert call.configuration
+    return f"{call.configuration.model}\n{call.configuration.prompt}\n{call.prompt}".splitlines()

@@ -87,7 +87,9 @@ def describe(packets: PacketSet, found: list[Violation], most: int = 20) -> str:
 def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
     for name in packets.origins.changed():
         advice = f"pack it again with --replace, or delete {packets.origins.file.name}"
-        yield Violation("", "", "coverage", f"{name} has changed since it was packed: {advice}")
+        yield Violation(
+            "", "", "coverage", f"{name} has changed or gone since it was packed: {advice}"
+        )
     rows = packets.rows()
     keyed = Counter(row["packet"] for row in rows)
     for name in sorted(keyed.keys() | packets.paths.keys()):

@@ -1,4 +1,4 @@
-"""The project's files that a set or a run was made from, so that an edit to one is noticed."""
+"""The files that a set was packed from, so that an edit to one is noticed."""
 
 import hashlib
 import json
@@ -7,47 +7,51 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...core import files
-from ...core.calls import digest
 
 
 def _digest(path: Path) -> str:
-    """Of a folder, its files' names. A checkout may have turned line ends into CRLF."""
-    if path.is_dir():
-        names = sorted(
-            each.name for each in path.iterdir() if not each.name.startswith((".", "__"))
-        )
-        return digest(repr(names))
+    # A checkout may have turned line ends into CRLF.
     return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
 class Origins:
     def __init__(self, root: Path, file: Path) -> None:
-        self._root, self.file = root, file
+        self._root = root
+        self.file = file
+        self._packed_here = root / files.CACHE / f"{file.parent.name}.{file.name}.packed-here"
+        """This exists only in the checkout in which the set was packed."""
 
     def _recorded(self) -> dict[str, str]:
+        if not self.file.exists():
+            return {}
         with files.reading(self.file):
-            stored = files.versioned(files.read_text(self.file)) if self.file.exists() else {}
-            return dict(stored.get("files", {}))
+            return dict(files.versioned(files.read_text(self.file)).get("files", {}))
 
-    def paths(self) -> list[Path]:
-        return [self._root / name for name in self._recorded()]
-
-    def add(self, paths: Iterable[Path], *, anywhere: bool = False) -> None:
-        """Takes only the project's own files, unless `anywhere`. Each is named from the project."""
+    def record(self, paths: Iterable[Path]) -> None:
+        """Replaces the record. Each file is named by its path from the project."""
         root = self._root.resolve()
-        recorded = self._recorded()
-        digests = dict(recorded)
+        digests = {}
         for path in map(Path.resolve, paths):
-            if path.exists() and (anywhere or path.is_relative_to(root)):
-                name = os.path.relpath(path, root) if path.drive == root.drive else path
-                digests.setdefault(Path(name).as_posix(), _digest(path))
-        if digests != recorded:
-            stored = {"format": files.FORMAT, "files": digests}
-            files.write_text(self.file, json.dumps(stored, indent=1, sort_keys=True) + "\n")
+            name = os.path.relpath(path, root) if path.drive == root.drive else path
+            digests[Path(name).as_posix()] = _digest(path)
+        if not digests:
+            self.file.unlink(missing_ok=True)
+            return
+        stored = {"format": files.FORMAT, "files": digests}
+        files.write_text(self.file, json.dumps(stored, indent=1, sort_keys=True) + "\n")
+        files.write_to_cache(self._packed_here, "")
 
     def changed(self) -> list[str]:
-        """One that is not there is no change, since private files are kept out of git."""
-        there = (
-            (name, then) for name, then in self._recorded().items() if (self._root / name).exists()
-        )
-        return [name for name, then in there if _digest(self._root / name) != then]
+        """Names each file that differs, or that has been moved or deleted.
+
+        In another checkout a missing file is no change, since a dataset is often kept out of git.
+        """
+        names = []
+        for name, when_packed in self._recorded().items():
+            path = self._root / name
+            if path.is_file():
+                if _digest(path) != when_packed:
+                    names.append(name)
+            elif self._packed_here.exists():
+                names.append(name)
+        return names
