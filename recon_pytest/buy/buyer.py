@@ -193,8 +193,9 @@ class Buyer:
             self.budget.wait(seconds)
 
         if attempt.status in (400, 415, 422):
-            advice = [FILE_ADVICE.get(file.media_type) for file in request.attachments]
-            reply.error = ". ".join(filter(None, [*dict.fromkeys(advice), reply.error]))
+            media_types = {file.media_type for file in request.attachments}
+            for media_type in sorted(media_types & FILE_ADVICE.keys()):
+                reply.error = f"{FILE_ADVICE[media_type]}. {reply.error}"
         if attempt.fatal or attempt.unreachable:
             raise StopError(f"{attempt.fatal} ({reply.error})" if attempt.fatal else reply.error)
         if reply.stop in FAILED_CALLS:

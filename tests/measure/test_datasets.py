@@ -123,7 +123,7 @@ def test_a_path_to_nothing_is_not_sent_as_text(project, by_path, slip):
 def test_a_dataset_that_is_edited_must_be_packed_again(project):
     pack(project, "coa.csv", FILES["coa.csv"])
     project.edit("coa.csv", "conforms", "FAILS")
-    assert "coa.csv has changed since it was packed" in project.pytest("--set=public").text
+    assert "coa.csv has changed or gone since it was packed" in project.pytest("--set=public").text
 
 
 def test_an_animated_image_is_refused(project, server):

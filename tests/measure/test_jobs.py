@@ -260,7 +260,7 @@ def test_a_dataset_outside_the_project_is_watched(job, tmp_path):
     dataset.write_text("text,label\nint main,C\n", encoding="utf-8")
     job.recon("pack", dataset, "--kit=job", "--set=mine", "--text=text")
     dataset.write_text("text,label\nint main,C++\n", encoding="utf-8")
-    assert "outside.csv has changed since it was packed" in job.pytest("--set=mine").text
+    assert "outside.csv has changed or gone since it was packed" in job.pytest("--set=mine").text
 
 
 def test_copies_meet_no_gate_and_earn_no_verdict(job):

@@ -37,11 +37,13 @@ def judges_calls(packets: PacketSet, packet_id: str) -> list[ShownCall]:
 
 def what_is_new(trial: Trial, packet_id: str) -> list[str]:
     """Shows how a request that is not bought differs from the one that was bought in its place."""
-    *replayed, wanted = trial.run_pipeline(packet_id).calls or [None]
-    stored = trial.run.store.calls_about(packet_id) if trial.run else []
-    used = {call.key for call in replayed if call}
-    unused = [call for call in stored if call.key not in used]
-    if not (wanted and unused):
+    calls = trial.run_pipeline(packet_id).calls
+    if not (calls and trial.run):
+        return []
+    *replayed, wanted = calls
+    used = {call.key for call in replayed}
+    unused = [call for call in trial.run.store.calls_about(packet_id) if call.key not in used]
+    if not unused:
         return []
     before = _as_lines(unused[0])
     differences = list(unified_diff(before, _as_lines(wanted), n=0, lineterm=""))[2:]
