@@ -1,33 +1,103 @@
-"""The key gate: nothing is graded or bought against a key that fails it."""
+"""The key gate checks an answer key. Nothing is graded or bought against a key that fails it."""
 
 import json
-import shlex
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from functools import partial
 
 from ...core import files
-from ...core.answers import READ_NOTES, REFER, Answer, Review
+from ...core.answers import Review
 from ...core.arms.answering import Question
-from ...core.arms.registry import MODEL, NOTE_PATTERNS
+from ...core.arms.registry import MODEL
 from ...core.calls import Reply
 from ...core.errors import ReconError
 from ...core.extraction import Extraction, FieldValue
 from ...core.kit import Kit
-from ...core.packets import Packet, attachments_of
+from ...core.packets import Packet
 from ..audit import properties as audit
 from ..audit.properties import PROPERTIES, KeyUnderAudit, Violation
 from ..grading.outcomes import judge
 from ..memos import Memo, fingerprint
-from .packet_set import CONCERN, Key, PacketSet, label_of
+from . import signed_keys
+from .packet_set import Key, PacketSet
+from .signed_keys import AGREES, CHANGED
 
-KEY_AS_REPLY, AGREES = "key-as-reply", "agrees-with-rules"
-CHANGED = "changed"
-"""In place of a line, for a packet that is not the one which its key was signed for."""
-_FOR_ANY_KEY = ("coverage", "citations", "actions")
+KEY_AS_REPLY = "key-as-reply"
+
+
+def require(packets: PacketSet) -> None:
+    """Raises ReconError unless the key passes."""
+    broken = remembered_violations(packets)
+    if broken:
+        raise ReconError(describe(packets, broken))
+
+
+def remembered_violations(packets: PacketSet) -> list[Violation]:
+    """Checks the key, unless it is known to pass.
+
+    A pass is remembered for this command and, if the kit has no user's code, by content.
+    """
+    if packets.passed_as:
+        return []
+    content = fingerprint(packets) if packets.kit_digest else "not remembered"
+    memo = Memo(packets, "", content)
+    if not memo.read():
+        broken = violations(packets)
+        if broken:
+            return broken
+        memo.write(True)
+    packets.passed_as = content
+    return []
+
+
+def is_audited(packets: PacketSet) -> bool:
+    """Whether the set is generated, and its kit can derive the key again."""
+    return bool(packets.kit.auditor) and packets.recipe_file.exists()
+
+
+def properties(packets: PacketSet) -> list[str]:
+    """Names the properties that this set's key is checked for."""
+    if is_audited(packets):
+        return [*PROPERTIES, KEY_AS_REPLY]
+    names = ["coverage", "citations", "actions", KEY_AS_REPLY]
+    if packets.kit.rules:
+        names.append(AGREES)
+    return names
+
+
+def violations(packets: PacketSet) -> list[Violation]:
+    """Lists everything that is wrong with the set's key."""
+    broken: list[Violation] = []
+    try:
+        audited = is_audited(packets)
+        if audited:
+            assert packets.kit.auditor
+            broken += audit.violations(packets.kit.auditor(), under_audit(packets))
+        else:
+            broken += signed_keys.coverage_violations(packets)
+        settled_items = settled(packets)
+        for name in packets.keys:
+            if name not in packets.paths:
+                continue
+            broken += _violations_as_a_reply(packets, name, audited)
+            if not audited:
+                broken += signed_keys.packet_violations(packets, name, settled_items)
+    except ReconError as error:
+        broken.append(Violation("", "", "coverage", str(error)))
+    return broken
+
+
+def describe(packets: PacketSet, broken: list[Violation], most: int = 20) -> str:
+    lines = [f"The key of {packets} fails its gate:"]
+    for violation in broken[:most]:
+        place = " ".join(filter(None, (violation.packet, violation.line)))
+        lines.append(f"  {place} [{violation.property}] {violation.detail}")
+    if len(broken) > most:
+        lines.append(f"  and {len(broken) - most} more")
+    return "\n".join(lines)
 
 
 class _Texts(Mapping[str, str]):
+    """The texts of a set's packets, each of which is read when it is asked for."""
+
     def __init__(self, packets: PacketSet) -> None:
         self._packets = packets
 
@@ -41,106 +111,52 @@ class _Texts(Mapping[str, str]):
         return len(self._packets.paths)
 
 
-def is_audited(packets: PacketSet) -> bool:
-    """Whether the set is generated, and its kit can re-derive the key."""
-    return bool(packets.kit.auditor) and packets.recipe_file.exists()
-
-
-def properties(packets: PacketSet) -> list[str]:
-    if not is_audited(packets):
-        return [*_FOR_ANY_KEY, KEY_AS_REPLY, *([AGREES] if packets.kit.rules else [])]
-    return [*PROPERTIES, KEY_AS_REPLY]
-
-
 def under_audit(packets: PacketSet) -> KeyUnderAudit:
-    register = packets.kit.register and packets.folder / packets.kit.register[0]
-    text = files.read_text(register) if register and register.exists() else None
-    return KeyUnderAudit(_Texts(packets), packets.rows(), (packets.recipe or {}).get("plan"), text)
-
-
-def violations(packets: PacketSet) -> list[Violation]:
-    found: list[Violation] = []
-    try:
-        if packets.kit.auditor and is_audited(packets):
-            found += audit.violations(packets.kit.auditor(), under_audit(packets))
-        else:
-            found += _cover_each_other(packets)
-        accepted = settled(packets)
-        for name in (name for name in packets.keys if name in packets.paths):
-            found += _fed_back(packets, name)
-            if not is_audited(packets):
-                found += _signed_key(packets, name, accepted)
-    except ReconError as error:
-        found.append(Violation("", "", "coverage", str(error)))
-    return found
-
-
-def describe(packets: PacketSet, found: list[Violation], most: int = 20) -> str:
-    rows = [
-        f"  {' '.join(filter(None, (packet, line)))} [{name}] {detail}"
-        for packet, line, name, detail in found[:most]
-    ]
-    more = [f"  and {len(found) - most} more"] if found[most:] else []
-    return "\n".join([f"The key of {packets} fails its gate:", *rows, *more])
-
-
-def _cover_each_other(packets: PacketSet) -> Iterator[Violation]:
-    for name in packets.origins.changed():
-        advice = f"pack it again with --replace, or delete {packets.origins.file.name}"
-        yield Violation(
-            "", "", "coverage", f"{name} has changed or gone since it was packed: {advice}"
-        )
+    """Returns the set as plain text and JSON, which is all that an auditor may see."""
+    register = None
+    if packets.kit.register:
+        path = packets.folder / packets.kit.register[0]
+        if path.exists():
+            register = files.read_text(path)
     rows = packets.rows()
-    keyed = Counter(row["packet"] for row in rows)
-    for name in sorted(keyed.keys() | packets.paths.keys()):
-        if name not in packets.paths:
-            yield Violation(name, "", "coverage", "the corpus lacks it")
-        elif keyed[name] != 1:
-            yield Violation(name, "", "coverage", f"it has {keyed[name] or 'no'} key rows")
-    for row in (row for row in rows if row["packet"] in packets.paths):
-        name, packet = row["packet"], packets.packet(row["packet"])
-        labelled = Counter(
-            label_of(packets.kit, name, line, packets.key_file).id for line in row["lines"]
-        )
-        named = [line for line in labelled if attachments_of(packet) or line in packet.text]
-        present = packet.line_ids() or named
-        for line in sorted({*labelled, *present}):
-            if line not in present:
-                yield Violation(name, line, "coverage", "the packet lacks it")
-            elif labelled[line] != 1:
-                yield Violation(name, line, "coverage", f"it has {labelled[line] or 'no'} labels")
-        if not labelled:
-            yield Violation(name, "", "coverage", "its key has no lines")
+    recipe = packets.recipe or {}
+    return KeyUnderAudit(_Texts(packets), rows, recipe.get("plan"), register)
 
 
-def _fed_back(packets: PacketSet, name: str) -> Iterator[Violation]:
-    """A key that its own graders would mark wrong could never be matched."""
-    kit, key, packet = packets.kit, packets.keys[name], packets.packet(name)
+def _violations_as_a_reply(packets: PacketSet, name: str, audited: bool) -> Iterator[Violation]:
+    """Grades the key as if it were a reply. No arm could match a key that its graders fail."""
+    kit = packets.kit
+    key = packets.keys[name]
+    packet = packets.packet(name)
     if kit.extraction:
         misfits = _values_that_do_not_fit(kit.extraction, key)
         if misfits:
             yield from misfits
             return
-        review = Review(packet=name, kit=kit.name, arm="the key", lines=list(key.lines.values()))
-    else:
-        lines = [
-            label.model_dump(mode="json") | {"finding": "as the key has it"}
-            for label in key.lines.values()
-        ]
-        reply = Reply(stop="complete", text=json.dumps({"lines": lines, "action": key.action}))
-        review = Question(kit, MODEL, packet, reply=reply).review()
+
+    review = _as_a_review(kit, name, packet, key)
     for line in key.lines:
         outcome = judge(kit, packet, review, key, line, kit.graders)
-        # A recheck needs figures, which a person's correction of a decision does not give.
-        if not outcome.right and (is_audited(packets) or outcome.status != "omitted"):
-            failed = ", ".join(outcome.failed_graders)
-            yield Violation(
-                name, line, KEY_AS_REPLY, f"as a reply it is {outcome.status}: {failed}"
-            )
+        if outcome.right:
+            continue
+        # A recheck needs numbers, which a person's correction of a decision does not give.
+        if outcome.status == "omitted" and not audited:
+            continue
+        failed = ", ".join(outcome.failed_graders)
+        yield Violation(name, line, KEY_AS_REPLY, f"as a reply it is {outcome.status}: {failed}")
+
+
+def _as_a_review(kit: Kit, name: str, packet: Packet, key: Key) -> Review:
+    labels = list(key.lines.values())
+    if kit.extraction:
+        return Review(packet=name, kit=kit.name, arm="the key", lines=list(labels))
+    lines = [label.model_dump(mode="json") | {"finding": "as the key has it"} for label in labels]
+    reply = Reply(stop="complete", text=json.dumps({"lines": lines, "action": key.action}))
+    return Question(kit, MODEL, packet, reply=reply).review()
 
 
 def _values_that_do_not_fit(extraction: Extraction, key: Key) -> list[Violation]:
-    """The model may have changed since the set was packed."""
+    """Checks the key's values against the user's pydantic model, which may have changed since."""
     misfits: list[Violation] = []
     for line, label in key.lines.items():
         assert isinstance(label, FieldValue)
@@ -151,89 +167,39 @@ def _values_that_do_not_fit(extraction: Extraction, key: Key) -> list[Violation]
     return misfits
 
 
-def settled(packets: PacketSet) -> set[str]:
-    """The items that the user has accepted by name, for their packets as they are now."""
-    listed = packets.settlements().items()
-    now = partial(_content_for, packets)
-    return {item for item, content in listed if content in ("", now(item))}
-
-
-def _content_for(packets: PacketSet, item: str) -> str:
-    names = (item[:end] for end, letter in enumerate(item) if letter == ":")
-    return next((packets.content(name) for name in names if name in packets.paths), "gone")
-
-
 def open_items(packets: PacketSet) -> set[str]:
-    """What `recon settle` can still accept."""
-    found = (v for v in violations(packets) if v.property == AGREES or v.line == CHANGED)
-    return {f"{each.packet}:{each.line}" for each in found}
+    """Returns the items that `recon settle` can still accept. An item is `packet:line`."""
+    items = set()
+    for violation in violations(packets):
+        if violation.property == AGREES or violation.line == CHANGED:
+            items.add(f"{violation.packet}:{violation.line}")
+    return items
 
 
 def settle(packets: PacketSet, items: set[str]) -> None:
-    """Each item is bound to the content that its packet has now."""
-    if items:
-        listed = packets.settlements() | {item: _content_for(packets, item) for item in items}
-        rows = (f"{item}\t{content}\n" for item, content in sorted(listed.items()))
-        files.write_text(packets.settled_file, "".join(rows))
-
-
-def _signed_key(packets: PacketSet, name: str, accepted: set[str]) -> Iterator[Violation]:
-    kit, key, packet = packets.kit, packets.keys[name], packets.packet(name)
-    for label in key.lines.values():
-        for cited in label.invented(packet):
-            yield Violation(name, label.id, "citations", f"{cited!r} is not in the packet")
-    follows = kit.action(list(key.lines.values()), notes_to_read=key.action == READ_NOTES)
-    if key.action not in (None, follows):
-        yield Violation(name, "", "actions", f"its lines give {follows}, not {key.action}")
-    items = [(line, AGREES, detail) for line, detail in _against_the_rules(kit, packet, key)]
-    if key.content not in (None, packets.content(name)):
-        items.append((CHANGED, "coverage", "the packet has changed since its key was signed"))
-    for line, broken, detail in items:
-        if (item := f"{name}:{line}") not in accepted:
-            command = f"recon settle {kit.name} {packets.name} {shlex.quote(item)}"
-            advice = f"Correct the key, or accept it with `{command}`"
-            yield Violation(name, line, broken, f"{detail}. {advice}")
-
-
-def _against_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterator[tuple[str, str]]:
-    """Where a note is unread, the label's channel says whether the tables should agree with it."""
-    if not kit.rules:
+    """Records that the user accepts these items, for as long as their packets do not change."""
+    if not items:
         return
-    tables = kit.rules(packet, [], None)
-    review = Question(kit, NOTE_PATTERNS, packet).review() if kit.amendments else None
-    unread = review is not None and any(note.status == "unread" for note in review.notes)
-    for alone, answer in zip(tables, review.lines if review else tables, strict=False):
-        if not (label := key.lines.get(answer.id)):
-            continue
-        has_channel = "channel" in label.model_fields_set or bool(kit.packet and not kit.build)
-        if unread and label.channel == "notes" and label.case != CONCERN:
-            if label.gist().items() <= alone.gist().items():
-                yield label.id, "the key says that a note decides it, but the tables give the same"
-        elif has_channel or answer.decision != REFER:
-            ours, theirs = _verdict(label), _verdict(alone if answer.decision == REFER else answer)
-            if not theirs.startswith(ours):
-                yield label.id, f"the key says {ours}, and the rules {theirs}"
+    settlements = dict(packets.settlements())
+    for item in items:
+        settlements[item] = _content_for(packets, item)
+    rows = [f"{item}\t{content}\n" for item, content in sorted(settlements.items())]
+    files.write_text(packets.settled_file, "".join(rows))
 
 
-def _verdict(answer: Answer) -> str:
-    return " ".join(filter(None, (answer.decision, getattr(answer, "ground", None))))
+def settled(packets: PacketSet) -> set[str]:
+    """Returns the items that the user has accepted, for their packets as they are now."""
+    items = set()
+    for item, content in packets.settlements().items():
+        # An item that is listed with no content holds for any content.
+        if content in ("", _content_for(packets, item)):
+            items.add(item)
+    return items
 
 
-def require(packets: PacketSet) -> None:
-    """Raises unless the key passes."""
-    if found := remembered_violations(packets):
-        raise ReconError(describe(packets, found))
-
-
-def remembered_violations(packets: PacketSet) -> list[Violation]:
-    """A pass is remembered for this command and, if the kit has no user's code, by content."""
-    if packets.passed_as:
-        return []
-    content = fingerprint(packets) if packets.kit_digest else "not remembered"
-    memo = Memo(packets, "", content)
-    if not memo.read():
-        if broken := violations(packets):
-            return broken
-        memo.write(True)
-    packets.passed_as = content
-    return []
+def _content_for(packets: PacketSet, item: str) -> str:
+    # A packet's name may itself hold a colon, so each colon is tried in turn.
+    for position, letter in enumerate(item):
+        if letter == ":" and item[:position] in packets.paths:
+            return packets.content(item[:position])
+    return "gone"
