@@ -9,7 +9,7 @@ GATE = ("--arm=release-gate", "-m", "lines")
 BREAK_THE_RULES = """
 from recon_pytest.kits.residue.rules import ResultCheck
 real = ResultCheck.hold
-ResultCheck.hold = lambda self: None if self.prohibited else real(self)
+ResultCheck.hold = lambda self: None if self.is_prohibited else real(self)
 """
 CRASH_ON_ONE_PACKET = """
 from recon_pytest.core.arms.answering import Question

@@ -3,7 +3,7 @@
 from recon_pytest import BundleContext, InputError, source_of
 
 from .draft import LotDraft
-from .lot_limits import add_limit
+from .lot_limits import AnalyteLimit
 from .lot_sums import add_groups, add_parts
 from .models import SPRAY, BuyerTerms, Lot
 from .tables import LotTables, SprayRow
@@ -22,7 +22,7 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
         if not _is_after_picking(spray, tables):
             draft.add_spray(spray)
     for results in draft.by_code.values():
-        add_limit(draft, results)
+        AnalyteLimit(draft, results).add()
     add_parts(draft)
     add_groups(draft)
     _add_terms(draft)

@@ -17,9 +17,11 @@ _PENDING = re.compile(
 )
 _ANY_DETECTION = re.compile(r"(?:≥|>=?|<) ?LOD|any (?:amt|amount)", re.I)
 """A limit which says that the least that can be detected is too much."""
-BELOW, ABOVE = ("<=", "<", "≤"), (">=", ">", "≥")
+_BARE_NUMBER = re.compile(r"[\d.,]+")
+BELOW = ("<=", "<", "≤")
+ABOVE = (">=", ">", "≥")
 LimitKind = Literal["banned", "none", "figure", "exempt", "empty"]
-"""The strictest first."""
+"""What a limit's cell can say, from the strictest to the loosest."""
 _LIMIT_WORDS: dict[str, LimitKind] = {
     **dict.fromkeys(("not approved", "prohibited", "banned"), "banned"),
     **dict.fromkeys(("no mrl required", "exempt"), "exempt"),
@@ -31,7 +33,7 @@ _LIMIT_WORDS: dict[str, LimitKind] = {
 class Quantity:
     figure: Decimal
     unit: str | None
-    """The one that is written in its own cell."""
+    """The unit that is written in the same cell, if there is one."""
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,23 @@ def _quantity(cell: CellText, text: str) -> Quantity:
 
 
 def finding(cell: CellText) -> Finding:
-    if _PENDING.fullmatch(cell.text):
+    """Reads a result such as `0.3`, `<0.01 ppm`, `ND (LOQ 0.01)` or `pending`."""
+    text = cell.text
+    if _BARE_NUMBER.fullmatch(text):  # Most results are, and they need none of the tests below.
+        return Finding(quantity=Quantity(cell.number(text), None))
+    if _PENDING.fullmatch(text):
         return Finding(units.NOT_LISTED, is_pending=True)
-    if words := units.unquantified(cell.text):
-        return Finding(words, is_trace="trace" in cell.text.lower())
-    bracketed = _WITH_LOQ.fullmatch(cell.text)
+    is_trace = "trace" in text.lower()
+    if words := units.unquantified(text):
+        return Finding(words, is_trace=is_trace)
+    bracketed = _WITH_LOQ.fullmatch(text)
     if bracketed and (words := units.unquantified(bracketed[1])):
-        return Finding(words, "<", _quantity(cell, bracketed[2]), "trace" in cell.text.lower())
-    text = _UNCERTAINTY.sub("", cell.text)  # it is no reason for an exporter to release
-    sign = next((sign for sign in (*BELOW, *ABOVE) if text.startswith(sign)), "")
-    return Finding(None, sign, _quantity(cell, text.removeprefix(sign)))
+        return Finding(words, "<", _quantity(cell, bracketed[2]), is_trace)
+    text = _UNCERTAINTY.sub("", text)  # An uncertainty is no reason for an exporter to release.
+    for sign in (*BELOW, *ABOVE):
+        if text.startswith(sign):
+            return Finding(sign=sign, quantity=_quantity(cell, text.removeprefix(sign)))
+    return Finding(quantity=_quantity(cell, text))
 
 
 def qualifier(cell: CellText) -> Finding:

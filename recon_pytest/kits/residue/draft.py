@@ -72,16 +72,18 @@ class LotDraft:
         """Names that differ from each other and match one limit, each with a code of its own."""
         by_limit: defaultdict[str, set[str]] = defaultdict(set)
         for name in {row.analyte.casefold() for row in self.tables.results}:
-            if not _ALREADY_A_SUM.search(name):
-                by_limit[self.names.key_of(name)].add(name)
+            by_limit[self.names.key_of(name)].add(name)
         parts = {}
         for names in by_limit.values():
-            if len(names) > 1:
-                parts.update({name: code_of(name) for name in names})
+            if len(names) == 1:
+                continue
+            addends = [name for name in names if not _ALREADY_A_SUM.search(name)]
+            if len(addends) > 1:
+                parts.update({name: code_of(name) for name in addends})
         return parts
 
     def code(self, name: str) -> str:
-        return self.parts.get(name.casefold()) or code_of(self.names.key_of(name))
+        return self.parts.get(name.casefold()) or self.names.code_of(name)
 
     def lookup(self, name: str) -> Lookup | None:
         """What the table of limits says of an analyte. None if it is not to be looked up."""
@@ -144,7 +146,7 @@ class LotDraft:
         if residue.detected and not row.analyte:
             raise source.error("analyte", "it is empty")
         is_unreported = loq is not None and loq <= self.settings.reporting_limit
-        is_clean = residue == units.BELOW_LOQ and is_unreported and self._needs_no_row(row)
+        is_clean = is_unreported and residue == units.BELOW_LOQ and self._needs_no_row(row)
         if is_clean:
             residue = units.NOT_DETECTED
         result = self._add_line(row.analyte or ANY_ANALYTE, source, residue)

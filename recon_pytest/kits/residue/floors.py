@@ -21,7 +21,8 @@ def tolerance_lookup(lot: Lot, allowance: Decimal | None) -> list[ResidueAnswer]
     """Compares each number with its row, and releases where either is missing."""
     answers = []
     for result in lot.results:
-        row, value = lot.limits.get(result.code), result.concentration.value
+        value = result.concentration.value
+        row = lot.limits.get(result.code)
         limit = row.limit if row else None
         if value is not None and limit is not None and value > limit + (allowance or 0):
             ground = "MRL_EXCEEDED"

@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from recon_pytest import source_of, values
@@ -22,7 +23,7 @@ LOOK_AHEAD = timedelta(60)
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """Without marks such as (F) and (R), or a product's (b)."""
+    """Returns a name in lower case, without marks such as (F) and (R), or a product's (b)."""
     return " ".join(_MARKS.sub("", name.casefold()).split())
 
 
@@ -40,24 +41,28 @@ def _is_definition(name: str) -> bool:
 
 
 def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> list[str]:
+    """Returns up to three known names that hold this one, are part of it, or are spelled alike."""
     known = list(known)
-    within = [
-        each for each in known if name and each and (name in each or f" {each} " in f" {name} ")
-    ]
-    return within[:3] or get_close_matches(name, known, cutoff=cutoff)
+    overlapping = []
+    for other in known:
+        if name and other and (name in other or f" {other} " in f" {name} "):
+            overlapping.append(other)
+    return overlapping[:3] or get_close_matches(name, known, cutoff=cutoff)
 
 
 def _hint(near: Sequence[str]) -> str:
-    return f" (near: {'; '.join(each[:60] for each in near)})" if near else ""
+    if not near:
+        return ""
+    return f" (near: {'; '.join(name[:60] for name in near)})"
 
 
 class Lookup(NamedTuple):
     """What the table says of one analyte, for one lot."""
 
     in_force: Sequence[Stated] = ()
-    """One for each day and each source that the lot must meet."""
+    """A limit for each day and each source that the lot must meet."""
     rows: Sequence[LimitRow] = ()
-    """All that were weighed."""
+    """Every row that was weighed."""
     coming: Sequence[tuple[date, Stated]] = ()
     unsettled: str | None = None
     name: str = ""
@@ -68,89 +73,120 @@ class Lookup(NamedTuple):
 
 
 class LimitTable:
+    """A bundle's table of limits, indexed by analyte and commodity."""
+
     def __init__(self, rows: Iterable[LimitRow], default: Decimal | None) -> None:
         self.default = default
-        self.by_name: defaultdict[str, defaultdict[str, list[LimitRow]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
+        self.commodities_of: defaultdict[str, set[str]] = defaultdict(set)
+        """By analyte, the commodities that it has a row for. An empty name means any."""
         self.by_short_name: defaultdict[str, set[str]] = defaultdict(set)
+        """The analytes' whole names, by what stands before their brackets."""
         self._twins: defaultdict[object, list[LimitRow]] = defaultdict(list)
         """The rows of one analyte and one commodity, however each is spelled."""
         self.remarked: set[str] = set()
         """Names whose brackets may say that the row does not apply. An export by code has none."""
         self.commodities: dict[str, str] = {}
+        """Each commodity, by its name and by its code."""
         self.markets: set[str] = set()
         for row in rows:
-            name, commodity = name_key(row.analyte), name_key(row.commodity)
-            code = row.code.lstrip("0")
-            commodity = commodity or code  # a row with a code alone is not for any commodity
-            self.by_name[name][commodity].append(row)
-            self._twins[values.squashed(name), _twin_key(commodity)].append(row)
-            self.by_short_name[name.partition(" (")[0]].add(name)
-            if not (code or _is_definition(name)):
-                self.remarked.add(name)
-            self.commodities |= {commodity: commodity, code or commodity: commodity}
-            self.markets.add(row.market.casefold())
+            self._add(row)
         self.markets.discard("")
-        self.find, self._name = cache(self._find), cache(self._name_of)
+        self.find = cache(self._find)
+        self._name = cache(self._name_of)
+
+    def _add(self, row: LimitRow) -> None:
+        name = name_key(row.analyte)
+        code = row.code.lstrip("0")
+        commodity = name_key(row.commodity) or code  # A code alone does not mean any commodity.
+        self.commodities_of[name].add(commodity)
+        self._twins[values.squashed(name), _twin_key(commodity)].append(row)
+        self.by_short_name[name.partition(" (")[0]].add(name)
+        if not (code or _is_definition(name)):
+            self.remarked.add(name)
+        self.commodities[commodity] = commodity
+        if code:
+            self.commodities[code] = commodity
+        self.markets.add(row.market.casefold())
 
     def _name_of(self, analyte: str) -> Lookup:
+        """Finds what the table calls an analyte. The lookup is unsettled if that is not plain."""
         key = name_key(analyte)
-        if key in self.by_name:
+        if key in self.commodities_of:
             return Lookup(name=key)
         names = self.by_short_name.get(_SUM.sub("", key), set())
         if len(names) == 1 and names.isdisjoint(self.remarked):
             return Lookup(name=next(iter(names)))
+
         near = sorted(names) or nearest(key, self.by_short_name)
-        is_near_miss = names or nearest(key, self.by_short_name, cutoff=0.8)
         why = f"its name matches no single row of the limits{_hint(near)}"
-        name = key if is_near_miss else ""
-        is_a_mix = re.search(r" (?:\+|&|and) ", analyte)  # no one name can stand for it
-        return Lookup(
-            unsettled=why, name=name, setting=() if is_a_mix else ("analytes", analyte), near=near
-        )
+        lookup = Lookup(unsettled=why, near=near)
+        is_near_miss = names or nearest(key, self.by_short_name, cutoff=0.8)
+        if is_near_miss:
+            lookup = lookup._replace(name=key)
+        is_a_mix = re.search(r" (?:\+|&|and) ", analyte)
+        if is_a_mix:  # No one name can stand for it, so there is nothing to ask.
+            return lookup
+        return lookup._replace(setting=("analytes", analyte))
 
     def _find(
         self, analyte: str, commodities: tuple[str, ...], market: str, days: tuple[date, ...]
     ) -> Lookup:
         """`commodities` are the lot's own, and then the crop groups that it belongs to."""
-        found = self._name(analyte)
-        if found.unsettled:
-            return found
-        by_commodity = self.by_name[found.name]
-        products = [self.commodities.get(name_key(each).lstrip("0")) for each in commodities]
-        if not any(products) and "" not in by_commodity:
-            near = nearest(name_key(commodities[0]), set(self.commodities.values()) - {""})
-            why = f"the limits have no commodity {commodities[0]}{_hint(near)}"
-            return found._replace(unsettled=why, setting=("commodities", commodities[0]), near=near)
-        if market.casefold() not in self.markets and len(self.markets) > (not market):
-            lacking = market or "a lot that names none"
-            return found._replace(
-                unsettled=f"the limits are by market, and have none for {lacking}"
-            )
+        lookup = self._name(analyte)
+        if lookup.unsettled:
+            return lookup
+        products = self._products(commodities)
+        if not products and "" not in self.commodities_of[lookup.name]:
+            commodity = commodities[0]
+            near = nearest(name_key(commodity), set(self.commodities.values()) - {""})
+            why = f"the limits have no commodity {commodity}{_hint(near)}"
+            return lookup._replace(unsettled=why, setting=("commodities", commodity), near=near)
+        if not self._covers(market):
+            why = f"the limits are by market, and have none for {market or 'a lot that names none'}"
+            return lookup._replace(unsettled=why)
+        levels = self._levels(lookup.name, products, market)
+        if not levels:
+            return lookup._replace(in_force=[no_row(self.default)])
+
+        in_force = []
+        for day in days:
+            on_that_day = self._on(day, levels)
+            if not on_that_day:
+                lookup = lookup._replace(unsettled=_none_in_force(day, levels[0]))
+            in_force += on_that_day
+        coming = list(self._coming(days[-1], levels))
+        return lookup._replace(rows=list(chain(*levels)), in_force=in_force, coming=coming)
+
+    def _products(self, commodities: tuple[str, ...]) -> list[str]:
+        """Returns those of the commodities that the table has, as it names them."""
+        products = []
+        for commodity in commodities:
+            if product := self.commodities.get(name_key(commodity).lstrip("0")):
+                products.append(product)
+        return products
+
+    def _covers(self, market: str) -> bool:
+        if not market:  # Such a lot can only be meant for the table's one market.
+            return len(self.markets) < 2
+        return not self.markets or market.casefold() in self.markets
+
+    def _levels(self, name: str, products: list[str], market: str) -> list[list[LimitRow]]:
+        """Returns the rows for the commodity, for each of its groups, and then for any crop."""
         levels = []
-        for product in (*filter(None, products), ""):
-            twins = self._twins.get((values.squashed(found.name), _twin_key(product)), ())
+        for product in (*products, ""):
+            twins = self._twins.get((values.squashed(name), _twin_key(product)), ())
             if rows := [row for row in twins if _serves(row, market)]:
                 levels.append(rows)
-        found = found._replace(rows=[row for rows in levels for row in rows])
-        if not levels:
-            return found._replace(in_force=[no_row(self.default)])
-        in_force = [self._on(day, levels) for day in days]
-        for day in (day for day, stated in zip(days, in_force, strict=True) if not stated):
-            later = [start for start in map(_start, levels[0]) if start > day]
-            then = f": the next begins on {min(later)}" if later else ""
-            found = found._replace(unsettled=f"no limit is in force on {day}{then}")
-        return found._replace(
-            in_force=[stated for each in in_force for stated in each],
-            coming=list(self._coming(days[-1], levels)),
-        )
+        return levels
 
     def _coming(self, today: date, levels: list[list[LimitRow]]) -> Iterator[tuple[date, Stated]]:
-        """What applies from each day, in the near future, on which a row starts or has ended."""
-        rows = [row for level in levels for row in level]
-        ends = (row.until + timedelta(1) for row in rows if row.until and row.until < date.max)
-        for day in sorted({*map(_start, rows), *ends}):
+        """Yields what applies from each day in the near future on which a row starts or ends."""
+        changes = set()
+        for row in chain(*levels):
+            changes.add(_start(row))
+            if row.until and row.until < date.max:
+                changes.add(row.until + timedelta(1))
+        for day in sorted(changes):
             if timedelta(0) < day - today <= LOOK_AHEAD:
                 for stated in self._on(day, levels) or [no_row(self.default)]:
                     yield day, stated
@@ -177,12 +213,22 @@ def _start(row: LimitRow) -> date:
     return max(row.start or date.min, row.enacted or date.min)
 
 
+def _none_in_force(day: date, rows: list[LimitRow]) -> str:
+    later_starts = [_start(row) for row in rows if _start(row) > day]
+    if later_starts:
+        return f"no limit is in force on {day}: the next begins on {min(later_starts)}"
+    return f"no limit is in force on {day}"
+
+
 def _in_force(rows: list[LimitRow], day: date) -> LimitRow | None:
+    """Returns the row that began last. Rows that began on the same day must agree with it."""
     current = [row for row in rows if _start(row) <= day <= (row.until or date.max)]
     if not current:
         return None
     latest = max(current, key=_start)
-    for row in (row for row in current if _start(row) == _start(latest)):
+    for row in current:
+        if _start(row) != _start(latest):
+            continue
         if stated_limit(row, None)._replace(row=latest) != stated_limit(latest, None):
             cause = f"{source_of(latest)} gives another limit from the same day: see `recon map`"
             raise source_of(row).error("limit", cause)

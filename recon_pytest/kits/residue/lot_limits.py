@@ -19,15 +19,11 @@ _OF_ANY_MARKET = re.compile(
 )
 
 
-def add_limit(draft: LotDraft, results: list[Result]) -> None:
-    """`results` are all the lot's results for one analyte."""
-    AnalyteLimit(draft, results).add()
-
-
 class AnalyteLimit:
     """All that the results and the table of limits say of one analyte."""
 
     def __init__(self, draft: LotDraft, results: list[Result]) -> None:
+        """`results` are all the lot's results for one analyte."""
         self.draft = draft
         self.lot = draft.lot
         self.results = results
@@ -35,36 +31,45 @@ class AnalyteLimit:
         self.lookup = draft.lookup(self.name)
         self.beside = draft.own_limits[self.code]
         """The limits in the results' own rows."""
-        self.listed = list(self.lookup.in_force) if self.lookup else []
-        """Those of the table of limits."""
-        self.given = [stated for stated in (*self.listed, *self.beside) if stated.kind != "empty"]
+        self.listed = self.lookup.in_force if self.lookup else ()
+        """The limits that the table of limits has in force."""
+        self.every = [*self.listed, *self.beside]
+        self.given = [stated for stated in self.every if stated.kind != "empty"]
         if not self.given and draft.names.key_of(self.name) in draft.names.unlisted:
             self.listed = self.given = [no_row(draft.settings.default_limit)]
-        self.every = [*self.listed, *self.beside]
+            self.every = [*self.listed, *self.beside]
 
     def add(self) -> None:
+        """Enters the analyte's limit in the lot, or the reason why it cannot be settled."""
+        withdrawals = [stated for stated in self.every if stated.withdrawn]
         doubt = self._doubt()
         if doubt and not self._is_clean_screen():
             source = next((stated.source for stated in self.listed if stated.row), None)
             listing = Listing(id=self.code, name=self.name, reason=doubt, source=source)
             self.lot.unsettled[self.code] = listing
             self._ask_for_spelling()
-        elif not self.lot.shipped:
+        elif not self.lot.shipped and (self.lookup or withdrawals):
             self._look_ahead()
-        self._add_withdrawal()
-        if self.given:
+        if withdrawals:
+            self._add_withdrawal(withdrawals)
+        if len(self.given) == 1 and not self.lookup:
+            self._enter(self.given[0])  # There is no other limit to weigh it against.
+        elif self.given:
             strictest = min(self.given, key=lambda stated: stated.strictness)
             self._enter(strictest)
             self._remark_on(strictest)
 
     def _doubt(self) -> str | None:
-        """Why the limit cannot be settled, if it cannot."""
+        """Says why the limit cannot be settled, if it cannot."""
         if self.lookup and self.lookup.unsettled:
             return self.lookup.unsettled
         if not self.every:
             return f"no row gives its limit for {self.lot.market}"
-        if not self.given or any(stated.kind == "empty" for stated in self.listed):
+        if not self.given:
             return "its limit is empty"
+        for stated in self.listed:
+            if stated.kind == "empty":
+                return "its limit is empty"
         if self.listed or not self.draft.market:
             return None
         return self._for_another_market()
@@ -113,31 +118,36 @@ class AnalyteLimit:
                 listing = Listing(id=self.code, name=self.name, reason=reason, source=stated.source)
                 self.lot.unsettled.setdefault(self.code, listing)
 
-    def _add_withdrawal(self) -> None:
-        ending = [stated for stated in self.every if stated.withdrawn]
-        if ending:
-            first = min(ending, key=lambda stated: stated.withdrawn or date.max)
-            self.lot.withdrawn[self.code] = Listing(
-                id=self.code, name=self.name, withdrawn=first.withdrawn, source=first.source
-            )
+    def _add_withdrawal(self, withdrawals: list[Stated]) -> None:
+        first = min(withdrawals, key=lambda stated: stated.withdrawn or date.max)
+        self.lot.withdrawn[self.code] = Listing(
+            id=self.code, name=self.name, withdrawn=first.withdrawn, source=first.source
+        )
 
     def _enter(self, strictest: Stated) -> None:
         if strictest.kind == "banned":
             listing = Listing(id=self.code, name=self.name, source=strictest.source)
             self.lot.prohibited[self.code] = listing
         elif strictest.kind != "none":
-            intervals = [stated.interval for stated in self.every if stated.interval is not None]
             self.lot.limits[self.code] = Limit(
                 id=self.code,
                 name=self.name,
                 limit=strictest.limit,
                 mark=strictest.mark,
-                interval=max(intervals, default=None),
+                interval=self._longest_interval(),
                 source=strictest.source,
             )
 
+    def _longest_interval(self) -> int | None:
+        longest = None
+        for stated in self.every:
+            if stated.interval is not None:
+                longest = max(longest or 0, stated.interval)
+        return longest
+
     def _remark_on(self, strictest: Stated) -> None:
-        lot, lookup = self.lot, self.lookup
+        lot = self.lot
+        lookup = self.lookup
         remarks = []
         looser = [stated for stated in self.given if stated.strictness != strictest.strictness]
         if looser:

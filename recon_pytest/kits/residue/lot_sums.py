@@ -37,7 +37,9 @@ def add_groups(draft: LotDraft) -> None:
     ours = {"", name_key(draft.lot.commodity), *map(name_key, draft.commodities)}
     applying: defaultdict[str, list[GroupRow]] = defaultdict(list)
     for (name, commodity), members in groups.items():
-        results = [result for row in members for result in draft.results_for(row)]
+        results = []
+        for row in members:
+            results += draft.results_for(row)
         if commodity in ours:
             applying[name] += members
         elif results:
@@ -96,5 +98,6 @@ def _weigh_other_crop(draft: LotDraft, members: list[GroupRow], results: list[Re
 
 def _are_alike(one: str, other: str) -> bool:
     """Whether two names could be one commodity, as "Pear" and "Pears (dessert)" could."""
-    one, other = (name_key(name).partition(" (")[0] for name in (one, other))
+    one, _, _ = name_key(one).partition(" (")
+    other, _, _ = name_key(other).partition(" (")
     return SequenceMatcher(None, one, other).ratio() > 0.8

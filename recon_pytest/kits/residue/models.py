@@ -1,7 +1,7 @@
 """A residue packet and its answers. Every concentration is in mg/kg."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -20,7 +20,9 @@ UNNAMED_MARKET = "the destination market"
 PENDING = "pending"
 """The assessment of a result that the laboratory has yet to give."""
 FROM_A_ROW = "The row of results"
-CERTIFICATE, SPRAY, ASSAY = "certificate page", "spray record", "group assay"
+CERTIFICATE = "certificate page"
+SPRAY = "spray record"
+ASSAY = "group assay"
 
 
 class Concentration(NamedTuple):
@@ -35,8 +37,11 @@ class Concentration(NamedTuple):
 
     def __str__(self) -> str:
         if self.value is not None:
-            return "above " * self.exceeded + values.plain(self.value)
-        return "below LOQ" if self.detected else "not detected" if self.reported else "not listed"
+            number = values.plain(self.value)
+            return f"above {number}" if self.exceeded else number
+        if self.detected:
+            return "below LOQ"
+        return "not detected" if self.reported else "not listed"
 
 
 @dataclass(kw_only=True)
@@ -71,7 +76,7 @@ class Listing(Printed):
 class Result(Printed):
     id: str
     analyte: tuple[str, str]
-    """Name and code."""
+    """The analyte's name and its code."""
     group: str = "-"
     concentration: Concentration
     lod: Decimal | None = None
@@ -91,6 +96,11 @@ class Result(Printed):
     def code(self) -> str:
         return self.analyte[1]
 
+    @property
+    def sample_key(self) -> tuple[str | None, date | None]:
+        """What the results of one sample have in common."""
+        return self.sample, self.sampled
+
 
 @dataclass(kw_only=True)
 class Record(Filed):
@@ -106,22 +116,31 @@ class Record(Filed):
 class BuyerTerms(Printed):
     buyer: str
     share: Decimal | None = None
-    """Of each limit."""
+    """The part of each limit that a residue may take up."""
     sum_of_shares: Decimal | None = None
     residues: int | None = None
 
 
-def _written(found: Concentration) -> Decimal | str:
-    if found.value is None:
-        return str(found)
-    return f">{found.value:f}" if found.exceeded else found.value
+def _as_cell(residue: Concentration) -> Decimal | str:
+    if residue.value is None:
+        return str(residue)
+    if residue.exceeded:
+        return f">{residue.value:f}"
+    return residue.value
 
 
-def _percent(share: Decimal | None) -> str | None:
+def percent(share: Decimal | None) -> str | None:
     return None if share is None else f"{values.plain(share * 100)}%"
 
 
+def _buyer_row(terms: BuyerTerms) -> dict[str, object]:
+    shares = {"share": percent(terms.share), "sum_of_shares": percent(terms.sum_of_shares)}
+    return vars(terms) | shares
+
+
 class Lot(Packet):
+    """A lot as the rules see it, whether it was read from text or built from tables."""
+
     lot: str
     commodity: str
     market: str
@@ -140,7 +159,7 @@ class Lot(Packet):
     withdrawn: dict[str, Listing] = Field(default_factory=dict)
     unsettled: dict[str, Listing] = Field(default_factory=dict)
     remarks: dict[str, Listing] = Field(default_factory=dict)
-    """On limits, such as which source was the stricter."""
+    """What is said about a limit, such as which source was the stricter."""
     terms: list[BuyerTerms] = Field(default_factory=list)
     reporting_limit: Decimal
     results: list[Result] = Field(default_factory=list)
@@ -166,131 +185,183 @@ class Lot(Packet):
 
     @cached_property
     def _records(self) -> dict[str, list[Record]]:
-        found: dict[str, list[Record]] = {}
+        by_line: dict[str, list[Record]] = {}
         for record in self.records:
-            found.setdefault(record.reference, []).append(record)
-        return found
+            by_line.setdefault(record.reference, []).append(record)
+        return by_line
+
+    @property
+    def _tables_by_code(self) -> tuple[Mapping[str, Limit | Listing], ...]:
+        return self.limits, self.prohibited, self.withdrawn, self.unsettled
 
     def analytes(self) -> dict[str, str]:
-        """The name of every analyte that the packet prints, by code."""
-        tables = (self.limits, self.prohibited, self.withdrawn, self.unsettled)
-        listed = {row.id: row.name for table in tables for row in table.values()}
-        return listed | {result.code: result.name for result in self.results}
+        """Returns the name of every analyte that the packet prints, by its code."""
+        names = {}
+        for table in self._tables_by_code:
+            for row in table.values():
+                names[row.id] = row.name
+        for result in self.results:
+            names[result.code] = result.name
+        return names
 
     def subjects(self, kind: object) -> list[Subject]:
         if kind is Analyte:
-            lines: dict[str, list[str]] = {}
-            for result in self.results:
-                lines.setdefault(result.code, []).extend([result.id, result.id + result.name])
-            return [
-                Subject(code, name, [name + code, *lines.get(code, ())])
-                for code, name in self.analytes().items()
-            ]
+            return self._analytes_as_subjects()
+        return self._results_as_subjects()
+
+    def _analytes_as_subjects(self) -> list[Subject]:
+        """A note may also name an analyte by the id of one of its lines."""
+        lines: dict[str, list[str]] = {}
+        for result in self.results:
+            lines.setdefault(result.code, []).extend([result.id, result.id + result.name])
+        subjects = []
+        for code, name in self.analytes().items():
+            subjects.append(Subject(code, name, [name + code, *lines.get(code, ())]))
+        return subjects
+
+    def _results_as_subjects(self) -> list[Subject]:
+        """Several results for one analyte are told apart by their concentrations."""
         repeats = Counter(result.code for result in self.results)
-        return [
-            Subject(
-                result.id,
-                result.name
-                if repeats[result.code] == 1
-                else f"{result.name} {result.concentration}",
-                [result.name, result.code, result.id + result.name, result.name + result.id],
-            )
-            for result in self.results
-        ]
+        subjects = []
+        for result in self.results:
+            name = result.name
+            aliases = [name, result.code, result.id + name, name + result.id]
+            if repeats[result.code] > 1:
+                name += f" {result.concentration}"
+            subjects.append(Subject(result.id, name, aliases))
+        return subjects
 
     def words(self) -> dict[str, list[str]]:
-        figures = (result.concentration.value for result in self.results)
+        printed = []
+        for result in self.results:
+            if result.concentration.value is not None:
+                printed.append(values.plain(result.concentration.value, 4))
         return super().words() | {
             "lot": [self.lot],
             "commodity": [self.commodity],
             "market": [self.market],
-            "printed": [values.plain(figure, 4) for figure in figures if figure is not None],
+            "printed": printed,
         }
 
     def __eq__(self, other: object) -> bool:
-        """Remarks only explain a limit."""
-        same = (name for name in Lot.model_fields if name != "remarks")
-        return all(getattr(self, name) == getattr(other, name, None) for name in same)
+        """Lots that differ only in their remarks are equal, as a remark only explains a limit."""
+        for name in Lot.model_fields:
+            if name != "remarks" and getattr(self, name) != getattr(other, name, None):
+                return False
+        return True
 
     def context(self, notes: Sequence[Note]) -> str:
         return f"It is lot {self.lot}. Figures are in mg/kg."
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
-        """Limits that were looked up in a table hold only for the days that were sought."""
         if field == "harvested":
-            sprays = [replace(record, interval=None) for record in self.records]
-            return self.changed(harvested=value, records=sprays)
-        was_looked_up = any(record.content == FROM_A_ROW for record in self.records)
-        if field in ("sampled", "shipped") and not was_looked_up:
-            return self.changed(**{field: value})
-        if field in ("accredited", "loq"):
-            change = {field: value.figure if field == "loq" else value}
-            results = [replace(r, **change) if line in (None, r.id) else r for r in self.results]
-            return self.changed(results=results)
+            # The days that a spray record states were counted to the old harvest date.
+            records = [replace(record, interval=None) for record in self.records]
+            return self.changed(harvested=value, records=records)
+        if field in ("sampled", "shipped"):
+            # Limits that were looked up in a table hold only for the days that were sought.
+            was_looked_up = any(record.content == FROM_A_ROW for record in self.records)
+            return None if was_looked_up else self.changed(**{field: value})
+        if field == "accredited":
+            return self._with_results_changed(line, accredited=value)
+        if field == "loq":
+            return self._with_results_changed(line, loq=value.figure)
         return None
 
+    def _with_results_changed(self, line: str | None, **change: Any) -> Self:
+        """Changes the result of one line, or every result if no line is given."""
+        results = []
+        for result in self.results:
+            is_chosen = line in (None, result.id)
+            results.append(replace(result, **change) if is_chosen else result)
+        return self.changed(results=results)
+
     def tabulated(self) -> dict[str, Any]:
-        names = self.analytes()
-        details = ("commodity", "buyer", "harvested", "sampled", "shipped")
-        return {name: getattr(self, name) for name in details} | {
+        reported = [result for result in self.results if result.concentration.reported]
+        return {
+            "commodity": self.commodity,
+            "buyer": self.buyer,
+            "harvested": self.harvested,
+            "sampled": self.sampled,
+            "shipped": self.shipped,
             "market": "" if self.market == UNNAMED_MARKET else self.market,
-            "results": [self._row_of(each) for each in self.results if each.concentration.reported],
-            "groups": [
-                {
-                    "group": g.name,
-                    "analyte": names.get(code, code[3:]),
-                    "factor": n,
-                    "limit": g.limit,
-                }
-                for g in self.groups.values()
-                for code, n in g.weights.items()
-            ],
-            "sprays": list(self._sprays()),
-            "buyers": [
-                vars(terms)
-                | {name: _percent(vars(terms)[name]) for name in ("share", "sum_of_shares")}
-                for terms in self.terms
-            ],
+            "results": [self._result_row(result) for result in reported],
+            "groups": self._group_rows(),
+            "sprays": self._spray_rows(),
+            "buyers": [_buyer_row(terms) for terms in self.terms],
         }
 
-    def _row_of(self, result: Result) -> dict[str, object]:
-        row, withdrawn = self.limits.get(result.code), self.withdrawn.get(result.code)
-        limit = "No MRL" if not row else "exempt" if row.limit is None else row.limit
-        if result.code in self.prohibited or result.code in self.unsettled:
-            limit = "not approved" if result.code in self.prohibited else ""
-        pages = (record.reported for record in self._records.get(result.id, ()))
-        unlike = (_written(each) for each in pages if each and each != result.concentration)
+    def _result_row(self, result: Result) -> dict[str, object]:
+        limit = self.limits.get(result.code)
+        withdrawal = self.withdrawn.get(result.code)
         return vars(result) | {
             "line": result.id,
             "analyte": result.name,
-            "result": _written(result.concentration),
-            "limit": limit,
-            "interval": row and row.interval,
-            "withdrawn": withdrawn and withdrawn.withdrawn,
-            "certificate": next(unlike, None),
+            "result": _as_cell(result.concentration),
+            "limit": self._limit_cell(result.code),
+            "interval": limit and limit.interval,
+            "withdrawn": withdrawal and withdrawal.withdrawn,
+            "certificate": self._certificate_cell(result),
         }
 
-    def _sprays(self) -> Iterator[dict[str, object]]:
-        for record in (record for record in self.records if record.applied):
+    def _limit_cell(self, code: str) -> Decimal | str:
+        if code in self.prohibited:
+            return "not approved"
+        if code in self.unsettled:
+            return ""
+        if code not in self.limits:
+            return "No MRL"
+        limit = self.limits[code].limit
+        return "exempt" if limit is None else limit
+
+    def _certificate_cell(self, result: Result) -> Decimal | str | None:
+        """Returns what the certificate reports, if that differs from the result."""
+        for record in self._records.get(result.id, ()):
+            if record.reported and record.reported != result.concentration:
+                return _as_cell(record.reported)
+        return None
+
+    def _group_rows(self) -> list[dict[str, object]]:
+        names = self.analytes()
+        rows: list[dict[str, object]] = []
+        for group in self.groups.values():
+            for code, factor in group.weights.items():
+                name = names.get(code, code[len("AN-") :])
+                rows.append(
+                    {"group": group.name, "analyte": name, "factor": factor, "limit": group.limit}
+                )
+        return rows
+
+    def _spray_rows(self) -> list[dict[str, object]]:
+        rows: list[dict[str, object]] = []
+        for record in self.records:
+            if not record.applied:
+                continue
             result = self.result(record.reference)
-            banned = result.code in self.prohibited or result.code in self.withdrawn
-            # A table's sprays are checked by themselves, and this record is one that no rule read.
-            if self.all_sprays or result.concentration.detected or not banned:
-                interval, row = record.required_interval, self.limits.get(result.code)
-                if not self.all_sprays and not (row and row.interval):
-                    interval = interval or 0  # a text packet prints each interval that applies
-                yield {"analyte": result.name, "applied": record.applied, "interval": interval}
+            interval = record.required_interval
+            if not self.all_sprays:
+                is_banned = result.code in self.prohibited or result.code in self.withdrawn
+                if is_banned and not result.concentration.detected:
+                    continue  # No rule read this record, but in a table it would hold the lot.
+                limit = self.limits.get(result.code)
+                if not (limit and limit.interval):
+                    interval = interval or 0  # A text packet prints each interval that applies.
+            rows.append({"analyte": result.name, "applied": record.applied, "interval": interval})
+        return rows
 
     def deciding(self, line: str) -> list[Printed]:
         result = self.result(line)
-        tables = (self.limits, self.prohibited, self.withdrawn, self.unsettled)
-        return [
-            result,
-            *(table[result.code] for table in tables if result.code in table),
-            *(group for group in self.groups.values() if result.code in group.weights),
-            *self._records.get(line, ()),
-            *self.terms,
-        ]
+        code = result.code
+        rows: list[Printed] = [result]
+        for table in self._tables_by_code:
+            if code in table:
+                rows.append(table[code])
+        for group in self.groups.values():
+            if code in group.weights:
+                rows.append(group)
+        rows += self._records.get(line, ())
+        rows += self.terms
+        return rows
 
 
 class ResidueAnswer(GroundedAnswer):

@@ -19,12 +19,16 @@ def code_of(name: str) -> str:
 
 
 class Names:
+    """Translates the user's names to those of the limits. One serves every lot of a bundle."""
+
     def __init__(self, settings: Settings, limits: list[LimitRow], bundle: BundleContext) -> None:
-        self.settings, self.bundle = settings, bundle
+        self.settings = settings
+        self.bundle = bundle
         self.limits = LimitTable(limits, settings.default_limit) if bundle.has("limits") else None
         self.key_of = cache(lambda name: name_key(self.spelled(name)))
-        self.spellings = {name_key(own): theirs for own, theirs in settings.analytes.items()}
-        self.products = {name_key(own): theirs for own, theirs in settings.commodities.items()}
+        self.code_of = cache(lambda name: code_of(self.key_of(name)))
+        self.products = {name_key(name): listed for name, listed in settings.commodities.items()}
+        self.spellings = {name_key(name): listed for name, listed in settings.analytes.items()}
         self.unlisted = set(map(name_key, settings.unlisted))
         for name, spelling in list(self.spellings.items()):
             if spelling == UNLISTED:
@@ -32,15 +36,18 @@ class Names:
                 del self.spellings[name]
 
     def spelled(self, name: str) -> str:
-        """As the limits spell it."""
+        """Returns an analyte's name as the limits spell it."""
         return self.spellings.get(name_key(name), name)
 
     def commodities(self, commodity: str) -> tuple[str, ...]:
-        """A commodity as the limits spell it, and then the crop groups that it belongs to."""
+        """Returns a commodity as the limits spell it, and then the crop groups that it is in."""
         spelled = self.products.get(name_key(commodity), commodity)
-        groups = self.settings.crop_groups.items()
-        names = {name_key(commodity), name_key(spelled)}
-        return spelled, *(group for group, members in groups if names & set(map(name_key, members)))
+        keys = {name_key(commodity), name_key(spelled)}
+        groups = []
+        for group, members in self.settings.crop_groups.items():
+            if keys.intersection(map(name_key, members)):
+                groups.append(group)
+        return spelled, *groups
 
     @cached_property
     def known_commodities(self) -> set[str]:

@@ -26,12 +26,10 @@ from .units import UNIT, amount, concentration
 T = TypeVar("T")
 
 TITLE = "Residue Release Decision"
-TABLES, RESULTS, RECORDS, NOTES = (
-    "Tolerance Tables",
-    "Certificate Results",
-    "Records On File",
-    "Lot Correspondence",
-)
+TABLES = "Tolerance Tables"
+RESULTS = "Certificate Results"
+RECORDS = "Records On File"
+NOTES = "Lot Correspondence"
 WITHHELD = "Commercial Position"
 ABOUT = (
     "Grower",
@@ -54,7 +52,9 @@ _SUBTABLES = {
     "sensitivity": "Method sensitivity",
     "index": "Provision index",
 }
-_AMOUNT, _RULE, _CODE = rf"[\d.,]+ ?(?:{UNIT})", r" TR-[\d.]+", r"([A-Z]+-\S+)"
+_AMOUNT = rf"[\d.,]+ ?(?:{UNIT})"
+_RULE = r" TR-[\d.]+"
+_CODE = r"([A-Z]+-\S+)"
 _MEMBER = r"(?:[\d.]+ x )?AN-[^\s+]+"
 _LIMIT = re.compile(rf"{_CODE} (.+?) (?:({_AMOUNT})(\*| default)?|exempt) (\d+|-){_RULE}", re.I)
 _GROUP = re.compile(rf"{_CODE} (.+?) ({_MEMBER}(?: ?\+ ?{_MEMBER})*) ({_AMOUNT}){_RULE}", re.I)
@@ -70,6 +70,7 @@ _NEEDS = {
     SPRAY: ("applied", "Applied"),
     ASSAY: ("combined", "Combined result"),
 }
+"""For each type of record, the field that it must have and that field's label."""
 
 
 def _unless_blank(read: Callable[[str], T]) -> Callable[[str], T | None]:
@@ -104,8 +105,9 @@ def _record(**fields: Any) -> Record:
         raise InputError(
             f"record {record.id} has a type that is none of: {', '.join(_NEEDS)}", record.at[0]
         )
-    if _NEEDS[record.type][0] not in fields:
-        raise InputError(f"record {record.id} has no {_NEEDS[record.type][1]!r} row", record.at[0])
+    field, label = _NEEDS[record.type]
+    if field not in fields:
+        raise InputError(f"record {record.id} has no {label!r} row", record.at[0])
     return record
 
 
@@ -175,8 +177,10 @@ def _limit(at: Span, code: str, name: str, limit: str | None, mark: str | None, 
 
 
 def _group(at: Span, code: str, name: str, members: str, limit: str) -> Group:
-    terms = (term.upper().rpartition(" X ") for term in members.split("+"))
-    weights = {member.strip(): values.number(factor.strip() or "1") for factor, _, member in terms}
+    weights = {}
+    for term in members.upper().split("+"):
+        factor, _, member = term.rpartition(" X ")
+        weights[member.strip()] = values.number(factor.strip() or "1")
     return Group(at=at, id=code.upper(), name=name, weights=weights, limit=amount(limit))
 
 
@@ -214,9 +218,10 @@ def parse(text: str) -> Lot:
         raise InputError(
             "'Method sensitivity' needs one reporting limit", document.section(TABLES)[0][0]
         )
-    list(table(tables["index"], _PROVISION, tuple))
+    list(table(tables["index"], _PROVISION, tuple))  # No rule reads it, but it may hide no text.
+    about = {label: header.pop(label) for label in ABOUT if label in header}
     lot = Lot(
-        about={label: header.pop(label) for label in ABOUT if label in header},
+        about=about,
         **header,
         text=document.text,
         limits=by_id(table(tables["limits"], _LIMIT, _limit)),

@@ -4,30 +4,48 @@ from recon_pytest import values
 from recon_pytest.formats import RULE, print_block, print_notes, print_table
 
 from .grounds import PROVISIONS
-from .models import BuyerTerms, Group, Limit, Lot, Record, Result
+from .models import BuyerTerms, Group, Limit, Listing, Lot, Record, Result, percent
 from .parser import NOTES, RECORDS, RESULTS, TABLES, TITLE, WITHHELD
 from .units import show
 
 
 def _limit(row: Limit) -> str:
-    limit = "exempt" if row.limit is None else show(row.limit) + row.mark.replace("d", " d", 1)
+    if row.limit is None:
+        limit = "exempt"
+    elif row.mark == "default":
+        limit = f"{show(row.limit)} default"
+    else:
+        limit = show(row.limit) + row.mark
     interval = "-" if row.interval is None else row.interval
     return f"{row.id:<10} {row.name:<28} {limit:>16} {interval:>5}  TR-2.1"
 
 
 def _group(row: Group) -> str:
-    terms = (
-        code if weight == 1 else f"{values.plain(weight)} x {code}"
-        for code, weight in row.weights.items()
-    )
+    terms = []
+    for code, weight in row.weights.items():
+        terms.append(code if weight == 1 else f"{values.plain(weight)} x {code}")
     return f"{row.id:<10} {row.name}    {' + '.join(terms)}    {show(row.limit)}  TR-2.4"
 
 
+def _prohibited(row: Listing) -> str:
+    return f"{row.id:<10} {row.name:<28} not approved on this commodity    TR-2.6"
+
+
+def _withdrawn(row: Listing) -> str:
+    return f"{row.id:<10} {row.name:<28} withdrawn {row.withdrawn}    TR-2.7"
+
+
+def _unsettled(row: Listing) -> str:
+    return f"{row.id:<10} {row.name}    unsettled: {row.reason}"
+
+
+def _remark(row: Listing) -> str:
+    return f"{row.id:<10} {row.name}    remark: {row.reason}"
+
+
 def _terms(row: BuyerTerms) -> str:
-    share, total = (
-        "-" if each is None else f"{values.plain(each * 100)}%"
-        for each in (row.share, row.sum_of_shares)
-    )
+    share = percent(row.share) or "-"
+    total = percent(row.sum_of_shares) or "-"
     residues = "-" if row.residues is None else row.residues
     return f"{row.buyer}    share {share}    sum of shares {total}    residues {residues}  TR-5.1"
 
@@ -64,8 +82,8 @@ def _record(record: Record) -> list[str]:
     return print_block(f"Record {record.id}", fields, 22)
 
 
-def render(lot: Lot) -> str:
-    header = {
+def _header(lot: Lot) -> list[str]:
+    fields = {
         "Lot": lot.lot,
         "Commodity": lot.commodity,
         "Destination market": lot.market,
@@ -77,46 +95,44 @@ def render(lot: Lot) -> str:
         **lot.about,
         "Not checked": " | ".join(lot.caveats) or None,
     }
-    unsettled = [f"{r.id:<10} {r.name}    unsettled: {r.reason}" for r in lot.unsettled.values()]
-    remarks = [f"{r.id:<10} {r.name}    remark: {r.reason}" for r in lot.remarks.values()]
-    lines = [
-        *(TITLE, RULE, *print_block(f"{'Pack':<22}{lot.id}", header, 20)),
-        *(TABLES, RULE),
-        *print_table(
-            f"Maximum residue levels, {lot.commodity}, {lot.market}",
-            map(_limit, lot.limits.values()),
-        ),
-        *print_table("Residue definition groups", map(_group, lot.groups.values())),
-        *print_table(
-            "Analytes not approved on this commodity in this market",
-            (
-                f"{r.id:<10} {r.name:<28} not approved on this commodity    TR-2.6"
-                for r in lot.prohibited.values()
-            ),
-        ),
-        *print_table(
-            "Tolerances withdrawn and no longer in force",
-            (
-                f"{r.id:<10} {r.name:<28} withdrawn {r.withdrawn}    TR-2.7"
-                for r in lot.withdrawn.values()
-            ),
-        ),
-        *(print_table("Limits that could not be settled", unsettled) if unsettled else []),
-        *(print_table("Remarks on limits", remarks) if remarks else []),
-        *(print_table("Buyers' terms", map(_terms, lot.terms)) if lot.terms else []),
-        *print_table(
-            "Method sensitivity",
-            [
-                "Required reporting limit where no tolerance is established   "
-                f"{show(lot.reporting_limit)}  TR-3.3"
-            ],
-        ),
-        *print_table(
-            "Provision index", (f"{rule:<10} {subject}" for rule, subject in PROVISIONS.items())
-        ),
-        *(RESULTS, RULE, *(row for result in lot.results for row in _result(result))),
-        *(RECORDS, RULE, *(row for record in lot.records for row in _record(record))),
-        *print_notes(NOTES, lot.notes),
-        *(["", WITHHELD, RULE, lot.withheld] if lot.withheld else []),
-    ]
-    return "\n".join([*lines, ""])
+    return print_block(f"{'Pack':<22}{lot.id}", fields, 20)
+
+
+def _tables(lot: Lot) -> list[str]:
+    title = f"Maximum residue levels, {lot.commodity}, {lot.market}"
+    lines = print_table(title, map(_limit, lot.limits.values()))
+    lines += print_table("Residue definition groups", map(_group, lot.groups.values()))
+    title = "Analytes not approved on this commodity in this market"
+    lines += print_table(title, map(_prohibited, lot.prohibited.values()))
+    title = "Tolerances withdrawn and no longer in force"
+    lines += print_table(title, map(_withdrawn, lot.withdrawn.values()))
+    if lot.unsettled:
+        title = "Limits that could not be settled"
+        lines += print_table(title, map(_unsettled, lot.unsettled.values()))
+    if lot.remarks:
+        lines += print_table("Remarks on limits", map(_remark, lot.remarks.values()))
+    if lot.terms:
+        lines += print_table("Buyers' terms", map(_terms, lot.terms))
+    sensitivity = (
+        "Required reporting limit where no tolerance is established   "
+        f"{show(lot.reporting_limit)}  TR-3.3"
+    )
+    lines += print_table("Method sensitivity", [sensitivity])
+    provisions = [f"{rule:<10} {subject}" for rule, subject in PROVISIONS.items()]
+    lines += print_table("Provision index", provisions)
+    return lines
+
+
+def render(lot: Lot) -> str:
+    lines = [TITLE, RULE, *_header(lot)]
+    lines += [TABLES, RULE, *_tables(lot)]
+    lines += [RESULTS, RULE]
+    for result in lot.results:
+        lines += _result(result)
+    lines += [RECORDS, RULE]
+    for record in lot.records:
+        lines += _record(record)
+    lines += print_notes(NOTES, lot.notes)
+    if lot.withheld:
+        lines += ["", WITHHELD, RULE, lot.withheld]
+    return "\n".join(lines) + "\n"

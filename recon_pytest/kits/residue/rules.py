@@ -8,12 +8,14 @@ from recon_pytest import Amendment, values
 
 from .facts import ZERO, Facts
 from .grounds import GROUNDS
-from .models import CERTIFICATE, PENDING, SPRAY, Lot, ResidueAnswer, Result
+from .models import PENDING, BuyerTerms, Group, Lot, ResidueAnswer, Result
 from .units import show
 
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
-EARLIEST_SAMPLE, LONGEST_STORAGE = 60, 365
-"""In days: before the harvest, and from the sample to shipping."""
+EARLIEST_SAMPLE = 60
+"""The most days by which a sample may come before the harvest."""
+LONGEST_STORAGE = 365
+"""The most days by which a sample may come before shipping."""
 
 
 class Hold(NamedTuple):
@@ -29,192 +31,303 @@ class Sample(NamedTuple):
     sum_of_shares: Decimal
 
 
+_NOT_WEIGHED = Sample(0, ZERO)
+
+
 class ResultCheck:
     """One result, with the questions that the rules ask of it."""
 
     def __init__(self, facts: Facts, result: Result) -> None:
-        self.facts, self.result = facts, result
-        self.found, code = facts.found[result.id], result.code
-        self.prohibited, self.withdrawn = code in facts.lot.prohibited, facts.withdrawn.get(code)
-        banned = self.prohibited or self.withdrawn
+        code = result.code
+        self.facts = facts
+        self.lot = facts.lot
+        self.result = result
+        self.residue = facts.residues[result.id]
         self.row = facts.limits.get(code)
-        self.totals = facts.totals(result) if facts.groups else []
-        self.limit = self.row.limit if self.row and not banned else None
-        self.exempt = bool(self.row and self.row.mark == "exempt" and not banned)
-        self.applied = facts.applied.get(result.id)
-        self.interval = self.row.interval if self.row else None
-        for spray in facts.records.get((result.id, SPRAY), ()):
-            if spray.required_interval is not None:
-                self.interval = max(self.interval or 0, spray.required_interval)
-        self.tolerance, self.margin = (None, None) if banned else self._tightest()
-        self.sample = Sample(0, ZERO)
+        """The analyte's row in the table of limits."""
+        self.totals = facts.totals(result)
+        self.is_prohibited = code in facts.lot.prohibited
+        self.withdrawn_on = facts.withdrawn.get(code)
+        self.is_banned = self.is_prohibited or self.withdrawn_on is not None
+        self.sprays = facts.sprays.get(result.id, ())
+        self.sprayed_on = facts.sprayed_on.get(result.id)
+        self.interval = self._longest_interval()
+        self.sample = _NOT_WEIGHED
 
-    def _tightest(self) -> tuple[Decimal | None, Decimal | None]:
-        value = self.found.value
+        self.is_exempt = False
+        self.limit: Decimal | None = None
+        """The analyte's own limit."""
+        self.tolerance: Decimal | None = None
+        """Its own limit or that of a sum, whichever leaves the smaller margin."""
+        self.margin: Decimal | None = None
+        if self.is_banned:
+            return
+        if self.row:
+            self.limit = self.row.limit
+            self.is_exempt = self.row.mark == "exempt"
+        self.tolerance, self.margin = self._tightest_limit()
+
+    def _longest_interval(self) -> int | None:
+        """Returns the days that must pass before harvest, by the limits or by any spray record."""
+        interval = self.row.interval if self.row else None
+        for spray in self.sprays:
+            if spray.required_interval is not None:
+                interval = max(interval or 0, spray.required_interval)
+        return interval
+
+    def _tightest_limit(self) -> tuple[Decimal | None, Decimal | None]:
+        """Returns the limit that leaves the least margin, and that margin."""
+        value = self.residue.value
         if value is None:
             limits = [total.group.limit for total in self.totals]
-            return min(limits if self.limit is None else [self.limit, *limits], default=None), None
-        pairs = [] if self.limit is None else [(self.limit, self.limit - value)]
-        pairs += [(total.group.limit, total.group.limit - total.least) for total in self.totals]
-        return min(pairs, key=lambda pair: pair[1]) if pairs else (None, None)
+            if self.limit is not None:
+                limits.insert(0, self.limit)
+            return min(limits, default=None), None
+        tolerance = self.limit
+        margin = None if tolerance is None else tolerance - value
+        for total in self.totals:
+            margin_of_sum = total.group.limit - total.least
+            if margin is None or margin_of_sum < margin:
+                tolerance = total.group.limit
+                margin = margin_of_sum
+        return tolerance, margin
 
-    def _page(self) -> list[str]:
-        return self.facts.cite([self.result], CERTIFICATE)
+    def _page_ids(self) -> list[str]:
+        return [page.id for page in self.facts.pages.get(self.result.id, ())]
+
+    def _spray_ids(self) -> list[str]:
+        return [spray.id for spray in self.sprays]
 
     def hold(self) -> Hold | None:
-        """The first ground that fits."""
-        return self._banned() or self._over_a_limit() or self._too_soon() or self._over_terms()
+        """Returns the first ground on which the lot must be held, if there is any."""
+        return (
+            self._banned()
+            or self._over_a_sum()
+            or self._without_a_tolerance()
+            or self._over_its_limit()
+            or self._too_soon()
+            or self._over_terms()
+        )
 
     def _banned(self) -> Hold | None:
-        sprayed = self.facts.lot.all_sprays and self.applied
-        if not ((self.prohibited or self.withdrawn) and (self.found.detected or sprayed)):
+        if not self.is_banned:
             return None
-        how = "detected" if self.found.detected else f"sprayed on {self.applied}"
-        support = self._page() if self.found.detected else self.facts.cite([self.result], SPRAY)
-        if self.prohibited:
+        if self.residue.detected:
+            how = "detected"
+            support = self._page_ids()
+        elif self.lot.all_sprays and self.sprayed_on:
+            how = f"sprayed on {self.sprayed_on}"
+            support = self._spray_ids()
+        else:
+            return None
+        if self.is_prohibited:
             return Hold("PROHIBITED_ANALYTE", f"{how}, and not approved on this commodity", support)
-        finding = f"{how}, and its tolerance ends on {self.withdrawn}"
+        finding = f"{how}, and its tolerance ends on {self.withdrawn_on}"
         return Hold("WITHDRAWN_TOLERANCE", finding, support)
 
-    def _over_a_limit(self) -> Hold | None:
-        facts, result, found = self.facts, self.result, self.found
-        for group, least, _ in self.totals if found.reported else ():
-            if least > group.limit + facts.allowance:
-                assays = facts.assays(group)
-                own = [record for record in assays if record.reference == result.id]
-                cited = [record.id for record in own or assays]
+    def _over_a_sum(self) -> Hold | None:
+        if not self.residue.reported:
+            return None
+        for group, least, _ in self.totals:
+            if least > group.limit + self.facts.allowance:
                 finding = f"{group.name} sums to {show(least)}, above {show(group.limit)}"
-                support = cited or facts.cite(facts.members(group), CERTIFICATE)
-                return Hold("SUM_TOLERANCE_EXCEEDED", finding, support)
-        if found.detected and not (self.row or self.totals or result.code in facts.unsettled):
-            finding = "detected, and the market sets no tolerance"
-            return Hold("NO_TOLERANCE_ESTABLISHED", finding, self._page())
-        if found.value is not None and self.limit is not None:
-            excess = found.value - self.limit - facts.allowance
-            if excess > 0 or (found.exceeded and excess == 0):
-                verb = "exceeds" if found.exceeded else "is above"
-                return Hold(
-                    "MRL_EXCEEDED", f"{show(found)} {verb} {show(self.limit)}", self._page()
-                )
+                return Hold("SUM_TOLERANCE_EXCEEDED", finding, self._evidence_of_sum(group))
         return None
+
+    def _evidence_of_sum(self, group: Group) -> list[str]:
+        """Cites this result's assay of the sum, or else any assay, or else the members' pages."""
+        assays = self.facts.assays(group)
+        records = [assay for assay in assays if assay.reference == self.result.id] or assays
+        if not records:
+            for member in self.facts.members(group):
+                records += self.facts.pages.get(member.id, ())
+        return [record.id for record in records]
+
+    def _without_a_tolerance(self) -> Hold | None:
+        may_have_a_limit = self.row or self.totals or self.result.code in self.facts.unsettled
+        if may_have_a_limit or not self.residue.detected:
+            return None
+        finding = "detected, and the market sets no tolerance"
+        return Hold("NO_TOLERANCE_ESTABLISHED", finding, self._page_ids())
+
+    def _over_its_limit(self) -> Hold | None:
+        residue = self.residue
+        if residue.value is None or self.limit is None:
+            return None
+        highest_allowed = self.limit + self.facts.allowance
+        # A result of ">2" is over a limit of 2.
+        if residue.exceeded and residue.value >= highest_allowed:
+            verb = "exceeds"
+        elif residue.value > highest_allowed:
+            verb = "is above"
+        else:
+            return None
+        return Hold("MRL_EXCEEDED", f"{show(residue)} {verb} {show(self.limit)}", self._page_ids())
 
     def _too_soon(self) -> Hold | None:
-        harvested = self.facts.lot.harvested
-        if self.interval is None or not (self.applied and harvested):
+        # An interval of 0 allows a treatment after the harvest.
+        if not (self.interval and self.sprayed_on and self.lot.harvested):
             return None
-        days = (harvested - self.applied).days
-        if days >= self.interval or self.interval == 0:  # 0 allows a treatment after harvest
+        days = (self.lot.harvested - self.sprayed_on).days
+        if days >= self.interval:
             return None
         finding = f"harvested {days} of the required {self.interval} days after spraying"
-        return Hold("PHI_NOT_OBSERVED", finding, self.facts.cite([self.result], SPRAY))
+        return Hold("PHI_NOT_OBSERVED", finding, self._spray_ids())
 
     def _over_terms(self) -> Hold | None:
-        for terms in self.facts.lot.terms if self.found.value and not self.exempt else ():
-            residues, total = self.sample
-            used = self._used((self.tolerance or ZERO) - (self.margin or ZERO))  # a sum's, if any
-            if terms.share is not None and used > terms.share:
-                breach = f"it is {_percent(used)} of its limit, and may be {_percent(terms.share)}"
-            elif terms.sum_of_shares is not None and total > terms.sum_of_shares:
-                most = _percent(terms.sum_of_shares)
-                breach = f"the shares of the limits add up to {_percent(total)}, and may be {most}"
-            elif terms.residues is not None and residues > terms.residues:
-                breach = f"the sample has {residues} residues, and may have {terms.residues}"
-            else:
-                continue
-            return Hold("BUYER_TERMS_EXCEEDED", f"for {terms.buyer}, {breach}", self._page())
+        if self.is_exempt or not self.residue.value:
+            return None
+        for terms in self.lot.terms:
+            if breach := self._breach_of(terms):
+                finding = f"for {terms.buyer}, {breach}"
+                return Hold("BUYER_TERMS_EXCEEDED", finding, self._page_ids())
         return None
 
-    def _used(self, figure: Decimal | None) -> Decimal:
-        return figure / self.tolerance if figure and self.tolerance else ZERO
+    def _breach_of(self, terms: BuyerTerms) -> str | None:
+        # Where the tolerance is a sum's, this is the whole sum and not only this result.
+        amount = (self.tolerance or ZERO) - (self.margin or ZERO)
+        share = self._share_of_tolerance(amount)
+        if terms.share is not None and share > terms.share:
+            return f"it is {_percent(share)} of its limit, and may be {_percent(terms.share)}"
+        residues, total = self.sample
+        if terms.sum_of_shares is not None and total > terms.sum_of_shares:
+            most = _percent(terms.sum_of_shares)
+            return f"the shares of the limits add up to {_percent(total)}, and may be {most}"
+        if terms.residues is not None and residues > terms.residues:
+            return f"the sample has {residues} residues, and may have {terms.residues}"
+        return None
+
+    def _share_of_tolerance(self, amount: Decimal | None) -> Decimal:
+        if not (amount and self.tolerance):
+            return ZERO
+        return amount / self.tolerance
 
     @property
     def share(self) -> Decimal:
-        """Of its tolerance."""
-        return self._used(self.found.value)
+        """The part of its tolerance that the result takes up."""
+        return self._share_of_tolerance(self.residue.value)
 
     def missing(self) -> str | None:
-        """What stands between a line with no ground and its release."""
-        facts, result = self.facts, self.result
-        if result.assessment == PENDING and not self.found.reported:
+        """Says what evidence is lacking to release a line that has no ground for a hold."""
+        result = self.result
+        if result.assessment == PENDING and not self.residue.reported:
             return "its result is pending"
-        if unsettled := facts.unsettled.get(result.code):
+        if unsettled := self.facts.unsettled.get(result.code):
             return unsettled.reason
-        if self.found.exceeded:
-            return f"{show(self.found)} does not say how high it is"
-        if not (self.found.reported or self.row):
+        if self.residue.exceeded:
+            return f"{show(self.residue)} does not say how high it is"
+        if not (self.residue.reported or self.row):
             return "it was sprayed, and no limit shows that it may be used on this commodity"
-        doubts = (total.doubt for total in self.totals if total.doubt)
-        lacking = _impossible_dates(facts.lot, result) or self._unseen() or self._spray_doubt()
-        return lacking or facts.contradiction(result) or next(doubts, None)
-
-    def _unseen(self) -> str | None:
-        if self.found.value is not None or self.exempt or not self.found.reported:
-            return None
-        lot, loq = self.facts.lot, self.result.loq
-        shares = (terms.share for terms in lot.terms if terms.share is not None)
-        needed = lot.reporting_limit
-        if self.tolerance is not None:
-            # No method sees below the reporting limit, whatever a buyer asks.
-            needed = min(self.tolerance, max(needed, self.tolerance * min(shares, default=1)))
-        if loq is None:
-            return "no figure, and no LOQ to show that the method could see the limit"
-        whose = "the reporting limit of " if self.tolerance is None else ""
         return (
-            f"no figure, and the LOQ of {show(loq)} is above {whose}{show(needed)}"
-            if loq > needed
-            else None
+            _impossible_dates(self.lot, result)
+            or self._insensitive_method()
+            or self._unsampled_spray()
+            or self._unproven_interval()
+            or self.facts.contradiction(result)
+            or self._doubt_about_a_sum()
         )
 
-    def _spray_doubt(self) -> str | None:
-        lot = self.facts.lot
-        if self.applied:
-            results = self.facts.by_code[self.result.code]
-            days = [result.sampled or lot.sampled for result in results]
-            sampled = max(filter(None, days), default=None)
-            if sampled is None:
-                return f"it was sprayed on {self.applied}, and its sample has no date"
-            if self.applied > sampled:
-                return f"it was sprayed on {self.applied}, after the sample of {sampled} was taken"
-        sprays = self.facts.records.get((self.result.id, SPRAY), ()) if self.applied else ()
-        is_listed = self.row is not None and self.row.interval is not None
-        if lot.all_sprays and not is_listed and any(s.required_interval is None for s in sprays):
-            return "it was sprayed, and no row gives its interval"
-        if self.interval is None:
+    def _insensitive_method(self) -> str | None:
+        """A result with no number counts only if the method could have seen the limit."""
+        if self.residue.value is not None or self.is_exempt or not self.residue.reported:
             return None
         loq = self.result.loq
-        is_unreported = self.found.value is None and loq is not None and loq <= lot.reporting_limit
-        if self.found.detected and not (self.applied or (is_unreported and lot.all_sprays)):
-            return f"no spray record for this lot shows the {self.interval}-day interval"
-        if self.applied and not lot.harvested:
+        if loq is None:
+            return "no figure, and no LOQ to show that the method could see the limit"
+        if self.tolerance is None:
+            needed = self.lot.reporting_limit
+            whose = "the reporting limit of "
+        else:
+            shares = [terms.share for terms in self.lot.terms if terms.share is not None]
+            asked_by_buyers = self.tolerance * min(shares, default=1)
+            # No method sees below the reporting limit, whatever a buyer asks.
+            needed = min(self.tolerance, max(self.lot.reporting_limit, asked_by_buyers))
+            whose = ""
+        if loq <= needed:
+            return None
+        return f"no figure, and the LOQ of {show(loq)} is above {whose}{show(needed)}"
+
+    def _unsampled_spray(self) -> str | None:
+        """A sample says nothing of a spray that came after it."""
+        if not self.sprayed_on:
+            return None
+        results = self.facts.by_code[self.result.code]
+        days = [result.sampled or self.lot.sampled for result in results]
+        sampled = max(filter(None, days), default=None)
+        if sampled is None:
+            return f"it was sprayed on {self.sprayed_on}, and its sample has no date"
+        if self.sprayed_on > sampled:
+            return f"it was sprayed on {self.sprayed_on}, after the sample of {sampled} was taken"
+        return None
+
+    def _unproven_interval(self) -> str | None:
+        """The interval must be known, and so must the days of the spray and of the harvest."""
+        lot = self.lot
+        if self.sprayed_on and lot.all_sprays:
+            is_in_the_limits = self.row is not None and self.row.interval is not None
+            is_in_every_record = all(spray.required_interval is not None for spray in self.sprays)
+            if not (is_in_the_limits or is_in_every_record):
+                return "it was sprayed, and no row gives its interval"
+        if self.interval is None:
+            return None
+        if self.sprayed_on:
+            if lot.harvested:
+                return None
             return f"no harvest date shows the {self.interval}-day interval"
+        # Where the whole spray log is known, a trace below the reporting limit needs no record.
+        loq = self.result.loq
+        is_a_trace = self.residue.value is None and loq is not None and loq <= lot.reporting_limit
+        if self.residue.detected and not (is_a_trace and lot.all_sprays):
+            return f"no spray record for this lot shows the {self.interval}-day interval"
+        return None
+
+    def _doubt_about_a_sum(self) -> str | None:
+        for total in self.totals:
+            if total.doubt:
+                return total.doubt
         return None
 
     def answer(self, *, cautious: bool = True) -> ResidueAnswer:
-        """Without `cautious`, it never says that evidence is insufficient."""
+        """Decides the line. Without `cautious`, it never says that evidence is insufficient."""
         if cautious and self.result.accredited is False:
             return self._answer(INSUFFICIENT, "the result is not accredited")
         if hold := self.hold():
             return self._answer("HOLD", hold.finding, hold)
         if cautious and (missing := self.missing()):
             return self._answer(INSUFFICIENT, missing)
-        if not self.found.reported:
-            return self._answer("RELEASE", f"sprayed on {self.applied}, and not on the certificate")
-        limit = "no tolerance" if self.tolerance is None else show(self.tolerance)
-        return self._answer(
-            "RELEASE", f"{show(self.found)} against {'exempt' if self.exempt else limit}"
-        )
+        return self._answer("RELEASE", self._why_released())
+
+    def _why_released(self) -> str:
+        if not self.residue.reported:
+            return f"sprayed on {self.sprayed_on}, and not on the certificate"
+        if self.is_exempt:
+            limit = "exempt"
+        elif self.tolerance is None:
+            limit = "no tolerance"
+        else:
+            limit = show(self.tolerance)
+        return f"{show(self.residue)} against {limit}"
 
     def _answer(self, decision: str, finding: str, hold: Hold | None = None) -> ResidueAnswer:
-        remark = self.facts.lot.remarks.get(self.result.code)
+        name, code = self.result.analyte
+        finding = f"{name}: {finding}."
+        if remark := self.lot.remarks.get(code):
+            finding += f" {remark.reason}"
+        ground = rule = None
+        support: Sequence[str] = []
+        if hold:
+            ground = hold.ground
+            rule = GROUNDS[ground].rule
+            support = hold.support
         return ResidueAnswer(
             id=self.result.id,
             decision=decision,
-            ground=hold.ground if hold else None,
-            rule=GROUNDS[hold.ground].rule if hold else None,
-            support=hold.support if hold else [],
+            ground=ground,
+            rule=rule,
+            support=support,
             tolerance=self.tolerance,
             margin=self.margin,
-            finding=f"{self.result.name}: {finding}." + (f" {remark.reason}" if remark else ""),
+            finding=finding,
         )
 
 
@@ -236,15 +349,19 @@ def _percent(share: Decimal) -> str:
 
 
 def _weigh_samples(checks: list[ResultCheck]) -> None:
-    samples: dict[object, list[ResultCheck]] = {}
+    """Tells each check how many residues its sample has, and what their shares add up to."""
+    by_sample: dict[object, list[ResultCheck]] = {}
     for check in checks:
-        samples.setdefault((check.result.sample, check.result.sampled), []).append(check)
-    for members in samples.values():
+        by_sample.setdefault(check.result.sample_key, []).append(check)
+    for members in by_sample.values():
         shares: dict[str, Decimal] = {}
-        for check in (check for check in members if check.found.value and not check.exempt):
-            shares[check.result.code] = max(check.share, shares.get(check.result.code, ZERO))
         for check in members:
-            check.sample = Sample(len(shares), sum(shares.values(), ZERO))
+            if check.residue.value and not check.is_exempt:
+                code = check.result.code
+                shares[code] = max(check.share, shares.get(code, ZERO))
+        sample = Sample(len(shares), sum(shares.values(), ZERO))
+        for check in members:
+            check.sample = sample
 
 
 def decide(

@@ -301,19 +301,23 @@ class LotTables(Packet):
     settings: Settings = Settings()
 
     def parts(self, bundle: BundleContext) -> dict[str, dict[str, object]]:
-        """A lot has a review for each market."""
+        """A lot that goes to several markets has a review for each."""
         markets = self.markets(bundle)
-        return (
-            {f"{self.id} to {each}": {"market": [each]} for each in markets} if markets[1:] else {}
-        )
+        if len(markets) < 2:
+            return {}
+        return {f"{self.id} to {market}": {"market": [market]} for market in markets}
 
     @classmethod
     def whole_id(cls, part_id: str) -> str:
         return part_id.partition(" to ")[0]
 
     def markets(self, bundle: BundleContext) -> list[str]:
-        named = (each for text in self.market for each in markets_in(text, bundle))
-        return list({each.casefold(): each for each in named}.values()) or self.settings.market
+        """Returns each market that the lot's rows name, or else those that the settings name."""
+        named = {}
+        for text in self.market:
+            for market in markets_in(text, bundle):
+                named[market.casefold()] = market
+        return list(named.values()) or self.settings.market
 
 
 def _markets_of_limits(bundle: BundleContext) -> set[str]:

@@ -23,7 +23,8 @@ UNITS = Units(
 )
 Amount = Annotated[Decimal, Field(ge=0), UNITS]
 _WITH_UNIT = re.compile(rf"(.*?) ?({UNIT})", re.I)
-NOT_DETECTED, BELOW_LOQ = Concentration(None, detected=False), Concentration(None)
+NOT_DETECTED = Concentration(None, detected=False)
+BELOW_LOQ = Concentration(None)
 NOT_LISTED = Concentration(None, detected=False, reported=False)
 _ABSENT = "not detected, none detected, not found, nd, nn, nicht nachweisbar, bdl, <lod, <dl, <mdl"
 _TRACES = "below loq, blq, bql, trace, <loq, <lq, <rl, <lor, <bg"
@@ -49,6 +50,7 @@ _UNQUANTIFIED = {
 
 @lru_cache(maxsize=64)
 def scale(unit: str) -> Decimal:
+    """Returns how many mg/kg one of this unit is."""
     if not re.fullmatch(UNIT, unit, re.I):
         raise ValueError(f"unknown unit {unit!r}; known: mg/kg, ppm, µg/kg, ppb")
     is_ppm = re.match(r"mg|ppm|milli|[µμu]g ?/ ?g", unit, re.I)
@@ -56,14 +58,17 @@ def scale(unit: str) -> Decimal:
 
 
 def split_unit(text: str) -> tuple[str, str | None]:
-    found = _WITH_UNIT.fullmatch(text)
-    return (found[1], found[2]) if found else (text, None)
+    """Parts a text into what comes before its unit, and the unit if it ends in one."""
+    match = _WITH_UNIT.fullmatch(text)
+    if not match:
+        return text, None
+    return match[1], match[2]
 
 
 def amount(text: str) -> Decimal:
-    """A figure with its unit."""
+    """Reads a number with its unit, and returns it in mg/kg."""
     if text.endswith(" mg/kg"):
-        return values.number(text[:-6])
+        return values.number(text.removesuffix(" mg/kg"))
     figure, unit = split_unit(text)
     if unit is None:
         raise ValueError(f"{text!r} is not a figure with a unit such as mg/kg")
@@ -71,23 +76,32 @@ def amount(text: str) -> Decimal:
 
 
 def unquantified(text: str) -> Concentration | None:
+    """Reads words that stand in place of a number, such as `ND`. Other text gives None."""
     words = _spelling(text)
     if _NOTHING_FOUND.fullmatch(words):
         return NOT_DETECTED
-    return BELOW_LOQ if _BELOW_REPORTING.fullmatch(words) else _UNQUANTIFIED.get(words)
+    if _BELOW_REPORTING.fullmatch(words):
+        return BELOW_LOQ
+    return _UNQUANTIFIED.get(words)
 
 
 def concentration(text: str) -> Concentration:
-    """As a packet's text prints it."""
+    """Reads a concentration as a packet's text prints it."""
     if text.lower() == str(NOT_LISTED):
         return NOT_LISTED
     if text.lower().startswith("above "):
-        return Concentration(amount(text[6:]), exceeded=True)
+        return Concentration(amount(text[len("above ") :]), exceeded=True)
     return unquantified(text) or Concentration(amount(text))
 
 
 @lru_cache(maxsize=16_384)
-def show(value: Decimal | Concentration | None) -> str:
-    if isinstance(value, Concentration):
-        return str(value) if value.value is None else "above " * value.exceeded + show(value.value)
-    return "not stated" if value is None else f"{values.plain(value, 4)} mg/kg"
+def show(amount: Decimal | Concentration | None) -> str:
+    """Writes an amount as a packet's text and a finding print it."""
+    if amount is None:
+        return "not stated"
+    if not isinstance(amount, Concentration):
+        return f"{values.plain(amount, 4)} mg/kg"
+    if amount.value is None:
+        return str(amount)
+    number = f"{values.plain(amount.value, 4)} mg/kg"
+    return f"above {number}" if amount.exceeded else number
