@@ -63,7 +63,9 @@ With no ground, it is INSUFFICIENT_EVIDENCE, and the finding names what is missi
 - a member of its group that is unquantified or unreported could carry the group over its limit;
 - it is "above" a figure; it was sprayed after its last sample; it has a spray and an interval, and
   there is no harvest date; or it is "not listed" and has no row;
-- a record contradicts it, or its limit is listed as unsettled.
+- a record contradicts it, or its limit is listed as unsettled;
+- the lot's dates cannot be: it ships before its harvest or over a year after its sample, or it was
+  sampled over 60 days before its harvest.
 Anything else is RELEASE.
 
 The correspondence can grant, change or withdraw a tolerance, or define a sum, from a date of
@@ -71,6 +73,11 @@ effect on or before the sampling day. Members' own rows still apply, unless a si
 replaces their limits (their intervals stay). It can also, at any date, replace a figure by re-
 analysis, or correct or disown a spray record. Requests, conditions, retracted notes and notes on
 another lot or market change nothing.
+
+A note can also give, or imply, another value for anything that the decision rests on, however
+routine it sounds: the commodity, market or buyer, a date, a sample, a result, an LOQ, an
+accreditation or a spray. Decide on the corrected value. If the packet lacks what that would need,
+the note raises a doubt. Where two sources of a limit disagree, the stricter applies.
 
 Give each result's tolerance in mg/kg and its margin (tolerance less result), or null where there
 is none, as with the margin of a result that has no figure. For a group member, use its own row or

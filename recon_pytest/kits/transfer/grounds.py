@@ -77,6 +77,11 @@ The correspondence can report prior credit, confirm a course's unit basis (whate
 level, or add or change an articulation for courses taken from a given term on. Requests,
 conditions, retracted notes and notes on another student change nothing.
 
+A note can also give, or imply, another value for anything that the decision rests on, however
+routine it sounds: the college, campus or programme, or a course's code, term, units, grade or
+requirement. Decide on the corrected value. If the packet lacks what that would need, the note
+raises a doubt. A later withdrawal or audit does not undo a pass, and one target counts once.
+
 `support` lists document ids. The action is NOTIFY_STUDENT_OF_GAP if any application is CREDIT_ONLY,
 else REFER_FOR_FACULTY_REVIEW if any is insufficient, else POST_AS_PROPOSED.
 """
