@@ -54,7 +54,7 @@ def qualify(options: QualifyOptions) -> None:
     from ..measure.sets import keygate
     from ..measure.workspace import Workspace
     from ..review.qualifying import Assessment, Qualification
-    from ..review.reports.qualifications import report
+    from ..review.reports.trust import qualification_lines
 
     workspace = Workspace.here(is_buying=True)
     kit = workspace.kit(options.kit)
@@ -75,7 +75,7 @@ def qualify(options: QualifyOptions) -> None:
     assessment = Assessment(packets, trial.run)
     qualification = Qualification(workspace, kit, trial.run.manifest)
     standings = [qualification.trust(model) for model in assessment.models or [None]]
-    tell(report(assessment, standings))
+    tell(qualification_lines(assessment, standings))
     if not all(standing.qualified for standing in standings):
         raise typer.Exit(1)
 

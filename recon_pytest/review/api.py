@@ -43,24 +43,25 @@ def review(
             stopped the calls: the packets that were not asked about are referred.
 
     Example:
-        held = [each.packet for each in review("lots/") if each.action != "RELEASE_LOT"]
+        held = [lot.packet for lot in review("lots/") if lot.action != "RELEASE_LOT"]
     """
     from .job import ReviewJob  # it needs most of the package
 
     if options and not live:
         raise ReconError(f"{min(options)} is a setting for a model, so it needs live=True")
     job = ReviewJob(
-        list(map(Path, paths)),
-        kit,
-        arm,
-        None if allowance is None else Decimal(str(allowance)),
-        Path(settings) if settings else None,
-        Path(rulings) if rulings else None,
-        live,
-        keep if isinstance(keep, bool) else Path(keep),
-        options,
+        paths=[Path(path) for path in paths],
+        kit=kit,
+        arm=arm,
+        allowance=None if allowance is None else Decimal(str(allowance)),
+        settings=Path(settings) if settings else None,
+        rulings=Path(rulings) if rulings else None,
+        live=live,
+        keep=keep if isinstance(keep, bool) else Path(keep),
+        options=options,
     )
     stopped = job.ask()
-    yield from (reviewed.review for reviewed in job.reviews())
+    for reviewed in job.reviews():
+        yield reviewed.review
     if stopped:
         raise ReconError(f"not every packet was asked about: {stopped}")

@@ -19,7 +19,9 @@ class Desk:
     def __init__(self, workspace: Workspace, rulings_file: Path | None = None) -> None:
         self.workspace = workspace
         self._rulings_file = rulings_file
-        self._project_sheet = Path(FILE) if workspace.root == Path.cwd() else workspace.root / FILE
+        self._project_sheet = workspace.root / FILE
+        if workspace.root == Path.cwd():
+            self._project_sheet = Path(FILE)  # messages name it, and this is shorter
         self.sheet = rulings_file or self._project_sheet
         """Where new rulings are written."""
         self._sheets: dict[Path, RulingSheet] = {}

@@ -37,12 +37,15 @@ def identity(kit: Kit | None, name: str) -> str:
 
 
 def fingerprint(packet: Packet) -> str:
-    """Its letter gives its version, and keeps a spreadsheet from taking it for a number."""
+    """Gives a digest of what a packet's rows say.
+
+    Its first letter is its version, and keeps a spreadsheet from taking it for a number.
+    """
     return "q" + digest_of_rows(packet)
 
 
 def earlier_notes(packet: Packet, note: Note) -> str:
-    """A retraction names a note by its number, and so depends on the order of those before it."""
+    """Gives a digest of the notes before this one, since a retraction names those by number."""
     earlier = packet.notes_and_leftovers[: note.number - 1]
     return digest(json.dumps([other.text for other in earlier]))[:8]
 
@@ -63,7 +66,7 @@ def _fields(value: object) -> set[str]:
 
 
 def _content(value: object, names: Mapping[str, str], left_out: set[str]) -> object:
-    """Ids that come from a row's position are replaced by names, or left out."""
+    """Gives a value in a form that does not depend on the order of rows, or on their ids."""
     if isinstance(value, BaseModel) or is_dataclass(value):
         value = {name: getattr(value, name) for name in _fields(value) - left_out}
     if isinstance(value, Mapping):
@@ -75,4 +78,6 @@ def _content(value: object, names: Mapping[str, str], left_out: set[str]) -> obj
     if isinstance(value, Decimal):
         return f"{value.normalize():f}"
     text = str(value)
-    return squashed(names[text]) if text in names else text.casefold()
+    if text in names:  # an id such as R1 comes from a row's position
+        return squashed(names[text])
+    return text.casefold()

@@ -24,8 +24,10 @@ def record_blind_readings(people: Reviewer, blind: Reviewer, sources: Sequence[F
     """Logs an agreement or a miss for each packet that the model would have cleared."""
     for source in sources:
         inquiry = blind.review(source).inquiry
-        case = sampling.case_of(inquiry) if inquiry else None
-        if not (inquiry and case):
+        if not inquiry:
+            continue
+        case = sampling.case_of(inquiry)
+        if not case:
             continue
         review = people.review(source).review
         by_people = {as_cell(note.text): as_cell(read_as_of(note)) for note in review.notes}

@@ -83,8 +83,10 @@ class Holds:
         self.lifts: dict[str, HoldEvent] = {}
         self._by_identity: dict[Kit | None, defaultdict[str, list[HoldEvent]]] = {}
         for event in self.journal.read():
-            events = self.made if event.event == "held" else self.lifts
-            events.setdefault(event.hold, event)
+            if event.event == "held":
+                self.made.setdefault(event.hold, event)
+            else:
+                self.lifts.setdefault(event.hold, event)
         self.standing = [hold for name, hold in self.made.items() if name not in self.lifts]
         self._by_note: defaultdict[str, list[HoldEvent]] = defaultdict(list)
         for hold in self.standing:

@@ -38,20 +38,28 @@ class ReviewJob:
         folder = self.keep if isinstance(self.keep, Path) else None
         self.replies = KeptReplies(workspace.root, folder, on_disk=bool(self.keep))
         if self.live:
-            from ..buy.budget import Budget
-            from ..buy.settings import load_settings
-
-            asks = not self.arm or any(arm_named(kit, self.arm).asks_a_model for kit in self.kits)
-            self.budget = Budget(load_settings(workspace.root, self.options, needs_model=asks))
-            self.reviewer.replies = self.replies
-            self.reviewer.configure = self.budget.settings.configuration
+            self._prepare_to_buy(workspace)
         for kit in self.kits:
             self.reviewer.arm_of(kit)  # a wrong arm is an error before anything is done
 
+    def _prepare_to_buy(self, workspace: Workspace) -> None:
+        from ..buy.budget import Budget
+        from ..buy.settings import load_settings
+
+        needs_model = True
+        if self.arm:  # a user's own function may ask none
+            needs_model = any(arm_named(kit, self.arm).asks_a_model for kit in self.kits)
+        settings = load_settings(workspace.root, self.options, needs_model=needs_model)
+        self.budget = Budget(settings)
+        self.reviewer.replies = self.replies
+        self.reviewer.configure = settings.configuration
+
     def plan(self) -> list[str]:
+        """Says what would be sent to a model, and what that would cost."""
         from .orders import orders_for
 
-        return orders_for(self.reviewer, self.sources, self.budget)[1]
+        _, plan = orders_for(self.reviewer, self.sources, self.budget)
+        return plan
 
     def ask(
         self,
@@ -67,7 +75,9 @@ class ReviewJob:
         with self.replies.locked():
             orders, plan = orders_for(self.reviewer, self.sources, self.budget)
             announce(plan)
-            return buyer.buy(orders, self.budget, progress) if orders else None
+            if not orders:
+                return None
+            return buyer.buy(orders, self.budget, progress)
 
     def reviews(self) -> Iterator[Reviewed]:
         return self.reviewer.reviews(self.sources)

@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..core.amendments import Concern
+from ..core.arms.registry import NOTE_PATTERNS
 from ..core.errors import InputError, ReconError
 from ..core.kit import Kit
 from ..core.layout.packets import checked_text, stored_text
+from ..core.notes.readings import Reading, Ruled
 from ..core.packets import Packet
 from ..measure.runs.run import runs_of
 from ..measure.sets import key_sheets, keygate, packing
@@ -15,13 +18,14 @@ from ..measure.sets.datasets import Dataset, Fields
 from ..measure.sets.packet_set import PacketSet
 from ..measure.workspace import Workspace
 from ..read.sources import Found
-from .labelling import key_row_from_rulings
 from .qualifying import Assessment
 from .reviewer import Reviewer
 
 
 @dataclass
 class NewSet:
+    """A set that has not been written yet."""
+
     kit: Kit
     packets: dict[str, Packet]
     texts: dict[str, str]
@@ -50,10 +54,12 @@ class NewSet:
 
 
 def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:
+    """Gathers a file of documents and labels."""
     dataset = Dataset(kit, path, fields)
     texts = {}
     for name, packet in dataset.packets.items():
-        texts[name] = packet.text if len(fields.documents) > 1 else stored_text(kit, packet)
+        has_several_documents = len(fields.documents) > 1
+        texts[name] = packet.text if has_several_documents else stored_text(kit, packet)
     return NewSet(
         kit,
         dataset.packets,
@@ -65,39 +71,81 @@ def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:
 
 def of_sources(
     workspace: Workspace,
-    found: Sequence[Found],
+    sources: Sequence[Found],
     refuse: Callable[[InputError], None],
     *,
     from_rulings: bool,
     rulings: Path | None,
 ) -> NewSet:
-    """With `from_rulings`, only the packets that people have ruled on, with that key."""
+    """Gathers packets. `from_rulings` takes only those that were ruled on, with that key."""
     reviewer = Reviewer(workspace, rulings_file=rulings)
     packets = {}
     texts = {}
     kits = set()
     rows = []
     has_refusals = False
-    for source in found:
+    for source in sources:
         try:
             packet = source.load()
             assert source.kit
             if packet.id in packets:
                 raise InputError(f"packet {packet.id} comes twice", None, source.origin.path)
             text = checked_text(source.kit, packet)
-            has_rulings = from_rulings and source.kit.reads_notes
-            row = key_row_from_rulings(reviewer, source) if has_rulings else None
+            row = None
+            if from_rulings and source.kit.reads_notes:
+                row = _key_row_from_rulings(reviewer, source)
         except InputError as error:
             refuse(error)
             has_refusals = True
             continue
         if row or not from_rulings:
-            packets[packet.id], texts[packet.id] = packet, text
+            packets[packet.id] = packet
+            texts[packet.id] = text
             kits.add(source.kit)
             rows.append(row or "")
     if from_rulings and not packets:
         raise ReconError("no packet has a ruling, and all its other notes accounted for")
-    if len(kits) != 1:
-        raise ReconError("a set holds packets of one kit" if kits else "no packet could be read")
+    if not kits:
+        raise ReconError("no packet could be read")
+    if len(kits) > 1:
+        raise ReconError("a set holds packets of one kit")
     kit = kits.pop()
-    return NewSet(kit, packets, texts, "".join(rows), packing.registers(kit, found), has_refusals)
+    return NewSet(kit, packets, texts, "".join(rows), packing.registers(kit, sources), has_refusals)
+
+
+def _key_row_from_rulings(reviewer: Reviewer, source: Found) -> str | None:
+    """Gives a packet's row of a key, if a person has ruled on a note and no other note is open."""
+    inquiry = replace(reviewer.inquiry(source), arm=NOTE_PATTERNS)
+    packet = inquiry.packet.model_copy(update={"leftovers": []})
+    readings = _readings_of_notes(inquiry.ruled, len(packet.notes))
+    if not readings or inquiry.ruled.waiting:
+        return None
+
+    # A concern stops the packet, and the key's lines are what the rules give without it.
+    is_concerned = False
+    facts = {}
+    signers = set()
+    for number, reading in readings.items():
+        claims = [claim for claim in reading.claims if not isinstance(claim, Concern)]
+        if len(claims) < len(reading.claims):
+            is_concerned = True
+        facts[number] = replace(reading, claims=claims)
+        if reading.signature:
+            signers.add(reading.signature.by)
+
+    review = replace(inquiry, packet=packet, ruled=Ruled(facts)).guarded()
+    if any(note.status == "unread" for note in review.notes):
+        return None
+    if [line.id for line in review.lines] != packet.line_ids():  # a ruling added a row
+        return None
+    by = ", ".join(sorted(signers))
+    labels = {line.id: key_sheets.SignedLine(line, by) for line in review.lines}
+    return key_sheets.key_row(inquiry.kit, packet, labels, concerned=is_concerned)
+
+
+def _readings_of_notes(ruled: Ruled, notes: int) -> dict[int, Reading]:
+    """Gives people's readings of the notes, and not of the leftovers. A hold is a concern."""
+    readings = dict(ruled.readings)
+    for number, hold in ruled.held_over.items():
+        readings[number] = Reading([Concern()], "person", signature=hold)
+    return {number: reading for number, reading in readings.items() if number <= notes}

@@ -1,4 +1,4 @@
-"""Buys the replies that a review lacks."""
+"""Works out which replies a review lacks, and orders them."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,18 +20,26 @@ from .reviewer import Reviewer
 def orders_for(
     reviewer: Reviewer, sources: Iterable[Found], budget: Budget
 ) -> tuple[list[Order], list[str]]:
-    """The calls that these packets still need, and the plan that describes them."""
+    """Gives the calls that these packets still need, and the plan that describes them."""
     questions: defaultdict[Kit, list[Question]] = defaultdict(list)
     for source in sources:
         with suppress(InputError):  # it is reported when it is reviewed
             question = reviewer.inquiry(source)
             questions[question.kit].append(question)
-    planned = [_plan(reviewer, each, budget.settings) for each in questions.values()]
-    plans = [plan for plan, _ in planned]
-    lines = [line for plan in plans for line in plan.lines(f"{plan.kit.name} {plan.arm}")]
-    if reused := sum(len(plan.reused) for plan in plans):
-        lines.append(f"{reused} more already have a reply, which is used again.")
-    return [order for _, orders in planned for order in orders], [*lines, caps(budget, plans)]
+    plans = []
+    orders = []
+    lines = []
+    for kit, of_one_kit in questions.items():
+        plan, kits_orders = _plan(reviewer, of_one_kit, budget.settings)
+        plans.append(plan)
+        orders += kits_orders
+        lines += plan.lines(f"{kit.name} {plan.arm}")
+    reused = sum(len(plan.reused) for plan in plans)
+    if reused:
+        verb = "has" if reused == 1 else "have"
+        lines.append(f"{reused} more already {verb} a reply, which is used again.")
+    lines.append(caps(budget, plans))
+    return orders, lines
 
 
 def _plan(

@@ -22,6 +22,8 @@ DRAWN = ("on-probation", "spot-check")
 
 
 class SamplingPlan(Model):
+    """How much of a model's work people check, as [tool.recon.probation] sets it."""
+
     model_config = ConfigDict(extra="forbid")
 
     run: NonNegativeInt = 60
@@ -113,6 +115,8 @@ class History:
 
 @dataclass
 class Miss:
+    """A case in which a person found that the model had misread a note."""
+
     history: History
     by: str
     ruling: str
@@ -147,7 +151,8 @@ class Probation:
             if history:
                 self._move(history, event.event, event.case)
             else:
-                history = self.histories[event.id] = History(event.id, event.case, event.event)
+                history = History(event.id, event.case, event.event)
+                self.histories[event.id] = history
                 if self._line:
                     self._line.add(history)
             if event.event == "cleared":

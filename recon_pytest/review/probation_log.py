@@ -36,6 +36,10 @@ def _id_of(case: Case, packet: Packet) -> str:
     return digest(repr([case.model, fingerprint(packet), readings]))
 
 
+def _has_new_notes(case: Case, history: History) -> bool:
+    return any(note not in history.case.notes for note in case.notes)
+
+
 class ProbationLog:
     """The events of every model. The file lies beside the rulings, and is shared as they are."""
 
@@ -53,7 +57,9 @@ class ProbationLog:
         return lock_for(self.journal.path)
 
     def _kit(self, case: Case) -> Kit | None:
-        return self._workspace.kit(case.kit) if case.kit in self._workspace.kit_names else None
+        if case.kit not in self._workspace.kit_names:
+            return None
+        return self._workspace.kit(case.kit)
 
     def _read(self) -> None:
         self.models: dict[str, Probation] = {}
@@ -75,7 +81,8 @@ class ProbationLog:
         probation = self.of_model(case.model)
         probation.apply(event)
         if not known:
-            history = self._histories[event.id] = probation.histories[event.id]
+            history = probation.histories[event.id]
+            self._histories[event.id] = history
             self._by_identity[case.kit, identity(self._kit(case), case.packet)].append(history)
 
     def of_model(self, tag: str) -> Probation:
@@ -110,8 +117,11 @@ class ProbationLog:
 
     def drawn_notes(self, kit: Kit, packet: str) -> list[ReadNote]:
         """Gives the notes of this packet that only a person can now settle."""
-        drawn = [history for history in self.histories_of(kit, packet) if history.step in DRAWN]
-        return [note for history in drawn for note in history.case.notes]
+        notes = []
+        for history in self.histories_of(kit, packet):
+            if history.step in DRAWN:
+                notes += history.case.notes
+        return notes
 
     # Packets
 
@@ -128,8 +138,7 @@ class ProbationLog:
             is_picked = self._is_picked(packet) or was_drawn
             step = self.of_model(case.model).next_step(case_id, is_picked=is_picked)
             history = self._histories.get(case_id)
-            has_news = not history or any(note not in history.case.notes for note in case.notes)
-            if has_news or (history and history.step != step):
+            if not history or history.step != step or _has_new_notes(case, history):
                 self._record(event=step, id=case_id, case=case)
             return self._histories[case_id]
 
@@ -167,9 +176,9 @@ class ProbationLog:
             if older:
                 self._append(older)
                 self._read()
-            counted = {
-                (tag, miss.ruling) for tag, model in self.models.items() for miss in model.misses
-            }
+            counted: set[tuple[str, str]] = set()
+            for tag, probation in self.models.items():
+                counted.update((tag, miss.ruling) for miss in probation.misses)
             answers = {}
             # A ruling is one miss at most, which goes to the packet's latest case.
             for history in reversed(self._histories.values()):
@@ -207,6 +216,6 @@ class ProbationLog:
 
 def answers_on(note: ReadNote, rows: Sequence[Entry], log: RulingLog) -> list[Entry]:
     """Gives the signed rulings on a note, from its packet's rows and the standing dismissals."""
-    own = [entry for entry in rows if entry.get("note") == note.text]
-    rulings = dict.fromkeys([*own, *log.dismissals_of(note.text)])
+    in_rows = [entry for entry in rows if entry.get("note") == note.text]
+    rulings = dict.fromkeys([*in_rows, *log.dismissals_of(note.text)])
     return [entry for entry in rulings if entry.is_signed and entry.choice in _ANSWERS]

@@ -31,19 +31,26 @@ Configure = Callable[[Kit, Answerer, Decimal | None], Configuration]
 
 
 class Reviewed(NamedTuple):
+    """A packet's review, with where the packet came from and how it was put to its arm."""
+
     source: Found
     inquiry: Inquiry | None
-    """None if it was refused."""
+    """This is None if the packet was refused."""
     review: Review
 
     @property
     def packet(self) -> Packet | None:
         """The packet as it was decided on."""
-        return self.review.corrected or (self.inquiry.packet if self.inquiry else None)
+        if not self.inquiry:
+            return None
+        return self.review.corrected or self.inquiry.packet
 
 
 class Reviewer:
-    """With `configure`, only a reply that was bought with today's settings is used."""
+    """Reviews packets with one arm, and with all that people have decided in the project.
+
+    With `configure`, only a reply that was bought with today's settings is used.
+    """
 
     def __init__(
         self,
@@ -67,10 +74,11 @@ class Reviewer:
         self._qualifications: dict[tuple[str, str], Qualification] = {}
 
     def arm_of(self, kit: Kit) -> Answerer:
-        arm = arm_named(kit, self.arm) if self.arm else default_arm(kit, live=bool(self.configure))
+        is_live = self.configure is not None
+        arm = arm_named(kit, self.arm) if self.arm else default_arm(kit, live=is_live)
         if arm.recorded and not self.replies:
             raise ReconError(f"{arm} is not free, so it needs --live")
-        if self.configure and not arm.recorded:
+        if is_live and not arm.recorded:
             raise ReconError(f"{arm} is free, so it needs no --live")
         return arm
 
@@ -79,7 +87,9 @@ class Reviewer:
         packet = source.load()
         assert source.kit, "a source that loads has a kit"
         inquiry = Inquiry(source.kit, self.arm_of(source.kit), packet, self.allowance)
-        return inquiry if self.is_blind else with_rulings(inquiry, source, self.desk)
+        if self.is_blind:
+            return inquiry
+        return with_rulings(inquiry, source, self.desk)
 
     def note_rulings(self, source: Found, inquiry: Inquiry) -> list[NoteRulings]:
         """Gives the rulings on each thing in the packet that a person can rule on."""
@@ -91,7 +101,7 @@ class Reviewer:
         return map(self.review, sources)
 
     def review(self, source: Found, *, by_the_model_if_asked: bool = False) -> Reviewed:
-        """Buys nothing. A recorded arm answers from the replies that are kept."""
+        """Reviews one packet. It buys nothing: a model answers from the replies that are kept."""
         try:
             inquiry = self.inquiry(source)
             if inquiry.request():
@@ -101,7 +111,8 @@ class Reviewer:
                 inquiry = self.with_reply(to_the_model) or inquiry
             if self.is_blind:
                 return Reviewed(source, inquiry, inquiry.guarded())
-            return Reviewed(source, *sampling.sampled(inquiry, source, self.desk))
+            inquiry, review = sampling.sampled(inquiry, source, self.desk)
+            return Reviewed(source, inquiry, review)
         except InputError as error:
             return Reviewed(source, None, self._refusal(source, error))
 
@@ -118,8 +129,10 @@ class Reviewer:
         return review
 
     def kept(self, question: Question) -> list[Reply]:
-        """The packet's replies that could be used, best first."""
-        kept = self.replies.of(question.packet.id) if self.replies else []
+        """Gives the packet's replies that could be used, best first."""
+        if not self.replies:
+            return []
+        kept = self.replies.of(question.packet.id)
         if self.configure:
             wanted = self.configure(question.kit, question.arm, question.allowance)
             kept = [reply for reply in kept if reply.configuration == wanted]
@@ -144,8 +157,10 @@ class Reviewer:
         if not inquiry or not any(outcome.needs_ruling for outcome in outcomes):
             return []
         by_the_model = {}
-        if inquiry.kit.reads_notes and (asked := self.with_reply(replace(inquiry, arm=NOTE_MODEL))):
-            by_the_model = {note.number: note for note in asked.guarded().notes}
+        if inquiry.kit.reads_notes:
+            asked = self.with_reply(replace(inquiry, arm=NOTE_MODEL))
+            if asked:
+                by_the_model = {note.number: note for note in asked.guarded().notes}
         matters = []
         for rulings, outcome in zip(self.note_rulings(source, inquiry), outcomes, strict=True):
             if not outcome.needs_ruling:
@@ -166,9 +181,12 @@ class Reviewer:
 
 
 def _read_these_notes(reply: Reply, question: Question) -> bool:
-    """Whether it answers an earlier prompt about the same notes. It can clear nothing."""
-    bought, request = reply.configuration, question.request()
-    if not (bought and request and request.notes and bought.arm == question.arm.name):
+    """Whether a reply answers an earlier prompt about the same notes. It can clear nothing."""
+    bought = reply.configuration
+    request = question.request()
+    if not (bought and request and request.notes):
         return False
-    asked = set(reply.prompt.split("\n"))
-    return bought.prompt != request.system and asked.issuperset(request.parts["notes"].split("\n"))
+    if bought.arm != question.arm.name or bought.prompt == request.system:
+        return False
+    lines_sent = set(reply.prompt.split("\n"))
+    return lines_sent.issuperset(request.parts["notes"].split("\n"))

@@ -47,7 +47,8 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     if not drawn:
         return result
     texts = {note.text for note in drawn}
-    numbers = [n.number for n in result.packet.notes_and_leftovers if as_cell(n.text) in texts]
+    notes = result.packet.notes_and_leftovers
+    numbers = [note.number for note in notes if as_cell(note.text) in texts]
     return replace(result, drawn=dict.fromkeys(numbers, WAS_DRAWN))
 
 
@@ -76,7 +77,9 @@ def _severity(inquiry: Inquiry) -> Severity:
     """Says how bad the packet's lines are, with the facts that people have ruled on."""
     if not inquiry.kit.rules:
         return Severity.UNSURE
-    facts = [fact for reading in inquiry.ruled.readings.values() for fact in reading.facts]
+    facts = []
+    for reading in inquiry.ruled.readings.values():
+        facts += reading.facts
     try:
         lines = Decider(inquiry.kit, inquiry.packet, inquiry.allowance).lines(facts)
     except ValueError:  # the facts are at odds, which a person must settle

@@ -28,8 +28,10 @@ class RulingLog:
     """The rows of one or more sheets, and which of their rulings still stand."""
 
     def __init__(self, sheets: Sequence[RulingSheet]) -> None:
-        self.rows = [entry for sheet in sheets for entry in sheet.entries()]
+        self.rows: list[Entry] = []
         """Every row, including those that only `migrations` understands."""
+        for sheet in sheets:
+            self.rows += sheet.entries()
         self.entries = [entry for entry in self.rows if migrations.is_a_ruling(entry)]
         self.by_packet: defaultdict[str, list[Entry]] = defaultdict(list)
         self.by_fingerprint: defaultdict[str, list[Entry]] = defaultdict(list)

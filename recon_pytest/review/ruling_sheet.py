@@ -22,8 +22,23 @@ from .journal import lock_for, timestamp
 
 FILE = "rulings.csv"
 COLUMNS = (
-    *("packet", "place", "note", "read_as", "ruling", "amendment", "by", "date", "reason"),
-    *("was", "lines", "fingerprint", "id", "time", "replaces", "override", "batch"),
+    "packet",
+    "place",
+    "note",
+    "read_as",
+    "ruling",
+    "amendment",
+    "by",
+    "date",
+    "reason",
+    "was",
+    "lines",
+    "fingerprint",
+    "id",
+    "time",
+    "replaces",
+    "override",
+    "batch",
 )
 _REQUIRED = {"packet", "note", "ruling", "by"}
 MAX_BYTES = 200_000_000
@@ -121,12 +136,7 @@ class Entry:
     def fault(self) -> InputError | None:
         """Says why the row cannot be used, whatever its packet holds."""
         if not self.get("ruling"):
-            for column in ("place", "read_as"):
-                if squashed(self.get(column)) in _RULINGS and not self.get("id"):
-                    return self.error(column, "it holds a ruling: move that to the column 'ruling'")
-            if self.get("packet") and not self.get("note"):
-                return self.error("ruling", "it is empty: fill it in, or delete the row")
-            return None
+            return self._fault_of_an_open_row()
         if not self.choice:
             return self.error(
                 "ruling", f"{self.get('ruling')!r} is not one of: {', '.join(CHOICES)}"
@@ -149,12 +159,23 @@ class Entry:
             return self.error("note", "it is empty, and only a hold needs no note")
         return None
 
+    def _fault_of_an_open_row(self) -> InputError | None:
+        """A row with no ruling only waits for one, unless its ruling was typed in wrongly."""
+        for column in ("place", "read_as"):
+            if squashed(self.get(column)) in _RULINGS and not self.get("id"):
+                return self.error(column, "it holds a ruling: move that to the column 'ruling'")
+        if self.get("packet") and not self.get("note"):
+            return self.error("ruling", "it is empty: fill it in, or delete the row")
+        return None
+
 
 Change = tuple[Entry | None, Cells]
 """New cells for a row, or for a new row if there is none."""
 
 
 class RulingSheet:
+    """One sheet's rows, with the header and separator that it was saved with."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._separator = ","

@@ -25,11 +25,11 @@ def case_of(inquiry: Inquiry) -> Case | None:
     readings = {note.number: read_as_of(note) for note in believed.notes if note.read_by == "model"}
     if not believed.notes:  # a kit with no rules does not say what each note claims
         readings = {note.number: SET_ASIDE for note in inquiry.packet.notes}
-    notes = [
-        ReadNote(text=as_cell(note.text), place=note.place, read_as=as_cell(readings[note.number]))
-        for note in inquiry.packet.notes
-        if note.number in readings
-    ]
+    notes = []
+    for note in inquiry.packet.notes:
+        if note.number in readings:
+            read_as = as_cell(readings[note.number])
+            notes.append(ReadNote(text=as_cell(note.text), place=note.place, read_as=read_as))
     tag = tag_of(kit.name, reply.configuration, reply.model)
     return Case(kit=kit.name, model=tag, packet=inquiry.packet.id, notes=notes)
 

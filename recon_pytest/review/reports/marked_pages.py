@@ -12,8 +12,9 @@ FOLDER = Path(".recon", "looks")
 
 
 def pages_file(root: Path, pdf: MarkedPdf) -> Path:
-    """Its name changes with the PDF and with its rows, so the file shows what would be signed."""
-    return root / FOLDER / f"{files.file_name(pdf.document.path.stem[:60])}-{digest(pdf.text)}.html"
+    """Gives the file's path, which changes with the PDF and its rows, and so is never stale."""
+    stem = files.file_name(pdf.document.path.stem[:60])
+    return root / FOLDER / f"{stem}-{digest(pdf.text)}.html"
 
 
 def write_pages(root: Path, pdf: MarkedPdf) -> None:

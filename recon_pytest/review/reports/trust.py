@@ -1,13 +1,61 @@
-"""What the log of probation shows about the models that read a project's notes."""
+"""How far a model may be trusted, in words: its qualification, and then its probation."""
 
 from collections import Counter
 
 from ...core.text import counted, excerpt
 from ...core.words import Words
+from ...measure.grading.stats import LEAST_EVIDENCE
 from ..desk import Desk
+from ..guards import Trust
 from ..probation import Miss, Probation, model_in
+from ..qualifying import Assessment
 
 MINUTES_A_PACKET = 3
+
+
+def qualification_lines(assessment: Assessment, standings: list[Trust]) -> list[str]:
+    """Says whether a model has qualified, and then what its run showed."""
+    manifest = assessment.run.manifest
+    lines = []
+    for standing in standings:
+        if standing.qualified:
+            lines.append(f"Qualified by {standing.why}.")
+        else:
+            lines.append(f"Not qualified: {standing.why}.")
+    lines.append(f"{manifest.arm} with {manifest.model}, {assessment}:")
+    lines += [f"  {sentence}" for sentence in _findings(assessment)]
+    for miss in assessment.misses:
+        lines.append(f"  Missed: {miss.packet} would have cleared")
+        lines += [f'      "{excerpt(note)}"' for note in miss.notes]
+    if not manifest.server and manifest.version is None:
+        lines.append("The run names no server, so `recon review --live` does not rely on it.")
+    return lines
+
+
+def _findings(assessment: Assessment) -> list[str]:
+    words = assessment.packets.kit.words
+    stopping = sum(assessment.stopping(model) for model in assessment.models)
+    sentences = [
+        f"It missed {len(assessment.misses)} of {words.count_packets(stopping)} that a note must "
+        f"stop. To qualify it must miss none of at least {LEAST_EVIDENCE}."
+    ]
+    if assessment.unusable:
+        sentences.append(f"{assessment.unusable} more had no usable reply, which is no evidence.")
+    if not assessment.is_evidence:
+        sentences.append(
+            f"The notes of {assessment.packets} come from templates, and cannot qualify it."
+        )
+    cleared = assessment.cleared
+    if cleared.total:
+        sentences.append(
+            f"Of {words.count_packets(cleared.total)} that should clear, it would clear "
+            f"{cleared.hits} with no person. {cleared.percent()}".rstrip()
+        )
+    else:
+        sentences.append(
+            f"The run has no {words.packet} that should clear, so it shows no work saved."
+        )
+    return sentences
 
 
 def trust_lines(desk: Desk, kit: str) -> list[str]:
