@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from textwrap import wrap
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,6 +16,8 @@ from .common import complain, say, tell
 if TYPE_CHECKING:
     from ..measure.grading.trials import Trial
     from ..measure.workspace import Workspace
+
+WIDTH = 100
 
 app = typer.Typer()
 
@@ -127,7 +130,8 @@ def trust(
     workspace = Workspace.here()
     if paths:
         _read_blind(kit, paths, rulings, {"max_usd": max_usd, "max_calls": max_calls})
-    tell(trust_lines(Desk(workspace, rulings), workspace.kit(kit).name))
+    for line in trust_lines(Desk(workspace, rulings), workspace.kit(kit).name):
+        tell(wrap(line, WIDTH, subsequent_indent="    ", break_on_hyphens=False))
 
 
 def _read_blind(kit: str, paths: list[Path], sheet: Path | None, caps: dict[str, object]) -> None:

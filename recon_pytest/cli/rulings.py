@@ -24,7 +24,7 @@ PacketIds = Annotated[
 _RULINGS = {
     "confirm": "what `read_as` says of the note is right",
     "dismiss": "the note changes nothing",
-    "dismiss always": "nor will these same words anywhere else",
+    "dismiss always": "these same words change nothing, here or in any later file",
     "restate": "the note states a fact, which you write in `amendment`",
     "hold": "nothing may go until a person lifts the hold",
 }
@@ -222,8 +222,10 @@ def lift(
 
 
 def _described(hold: "HoldEvent") -> str:
-    signature = f"{hold.by} {hold.date}".strip()
-    return f"the hold on {hold.packet}, by {signature}: {hold.reason or 'no reason was given'}"
+    made = f"made by {hold.by}"
+    if hold.date:
+        made += f" on {hold.date}"
+    return f"the hold on {hold.packet} ({made}: {hold.reason or 'no reason was given'})"
 
 
 @app.command("rulings")

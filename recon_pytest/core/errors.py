@@ -5,6 +5,27 @@ ReconError
 """
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+_IN_PLAIN_WORDS = {
+    ("missing",): "it is missing",
+    ("extra_forbidden",): "no such name is known",
+    ("literal_error", "enum"): "it must be {expected}",
+    ("int_parsing", "int_type", "int_from_float"): "it must be a whole number",
+    ("float_parsing", "float_type", "finite_number"): "it must be a number",
+    ("decimal_parsing", "decimal_type"): "it must be a number",
+    ("bool_parsing", "bool_type"): "it must be true or false",
+    ("date_parsing", "date_type", "date_from_datetime_parsing"): "it must be a date, as 2026-03-31",
+    ("string_type",): "it must be text",
+    ("list_type", "tuple_type", "set_type"): "it must be a list",
+    ("dict_type", "model_type"): "it must be a table of names and values",
+    ("greater_than",): "it must be more than {gt}",
+    ("greater_than_equal",): "it must be {ge} or more",
+    ("less_than",): "it must be less than {lt}",
+    ("less_than_equal",): "it must be {le} or less",
+    ("value_error",): "{error}",
+}
+"""Our words for pydantic's types of error, whose own messages are written for programmers."""
 
 
 class ReconError(Exception):
@@ -49,6 +70,13 @@ class InputError(ReconError):
         return f"{place}: {self.cause}"
 
 
+def _cause_of(problem: ErrorDetails) -> str:
+    for types, words in _IN_PLAIN_WORDS.items():
+        if problem["type"] in types:
+            return words.format_map(problem.get("ctx", {}))
+    return problem["msg"]
+
+
 def explain(error: ValueError) -> str:
     """Puts any ValueError on one line, without pydantic's echo of the input, which may be a key."""
     if not isinstance(error, ValidationError):
@@ -56,6 +84,6 @@ def explain(error: ValueError) -> str:
     problems = []
     for problem in error.errors()[:3]:
         field = ".".join(map(str, problem["loc"]))
-        cause = problem["msg"].removeprefix("Value error, ")
+        cause = _cause_of(problem)
         problems.append(f"{field}: {cause}" if field else cause)
     return "; ".join(problems)

@@ -114,7 +114,7 @@ def test_a_damaged_file_refuses_the_bundle(project, files, cause):
         project.write(f"bundle/{name}", text)
     done = project.recon("review", "bundle")
     assert done.returncode == 2
-    assert "Summary by packet: 1 REFUSED" in done.stdout
+    assert "bundle: Not checked" in done.stdout
     assert cause in done.stderr
 
 

@@ -198,7 +198,7 @@ def test_a_miss_lists_exactly_the_packets_that_cleared_unchecked(project, qualif
     project.recon("hold", "L-52", *BY)
     names = ", ".join(f"L-{number}" for number in range(10, 38))
     listed = f"Cleared unchecked since the last good check: {names}"
-    assert f"{listed}\n" in trust(project)
+    assert f"{listed} It has cleared" in " ".join(trust(project).split())
     pages = Board()
     assert f"{listed}</p>" in pages.page(pages.upload(export(lot("L-60"))), "/standing")
 

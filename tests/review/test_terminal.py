@@ -65,6 +65,16 @@ def test_a_review_of_an_extractor_is_its_fields(project, server):
     ]
 
 
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("ignore = 3", "ignore: it must be"), ('dates = "sideways"', "dates: it must be")],
+)
+def test_a_wrong_setting_is_explained_in_plain_words(project, setting, cause):
+    project.with_example("residue")
+    project.write("bundle/recon.toml", setting)
+    assert cause in project.recon("review", "bundle", "--kit=residue").stderr
+
+
 def test_the_help_lists_every_command_once_with_a_newcomers_first(project):
     listed = re.findall(r"^  ([a-z]+)  ", project.recon("--help").stdout, re.M)
     assert listed[:2] == ["init", "review"]

@@ -18,7 +18,7 @@ from .weighing import WeighedNote, choices_of_facts, weigh
 _ASIDES = {
     "housekeeping": "routine news that changes no line",
     "not-a-fact": "only asked for, conditional, denied, or already in the tables",
-    "elsewhere": "about something other than this packet",
+    "elsewhere": "about something else",
 }
 
 
@@ -211,7 +211,7 @@ def _give_status_and_reason(outcome: NoteOutcome, weighed: WeighedNote) -> None:
     elif weighed.instructs:
         reason = "an instruction, which changes no line, and is for a person to weigh"
     elif reading.facts:
-        reason = "not in force for this packet"
+        reason = "not in force here"
     elif reading.claims:
         reason = _ASIDES[reading.claims[0].kind]
     else:

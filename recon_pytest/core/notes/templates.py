@@ -19,7 +19,7 @@ from .premises import premise_named
 from .quotes import NUMBER, folded, unit_pattern
 from .readings import Reading
 
-NO_TEMPLATE = "no template matches it"
+NO_TEMPLATE = "its wording is not one that code can read"
 DATE = (
     r"\d{1,4}[-/.](?:\d{1,2}|[a-z]{3})[-/.]\d{1,4}|\d{1,2} [a-z]{3,9} \d{4}"
     r"|[a-z]{3,9} \d{1,2}, \d{4}"

@@ -12,6 +12,7 @@ from ...core.text import RECOMMENDATION, columns, counted, excerpt, for_people, 
 from ...core.words import Words
 from ..reviewer import Reviewed
 from .causes import (
+    TO_CORRECT,
     Cause,
     blockers,
     causes,
@@ -98,6 +99,8 @@ class TextWriter(Writer):
 
         stopped_by = causes(kit, review)
         for cause in stopped_by:
+            if cause.step == TO_CORRECT and not reviewed.source.origin.contents:
+                continue  # no table was opened, so `recon map` would have nothing to ask
             if cause.step:
                 self._steps[cause.step].add(reviewed.source.origin.path)
         return stopped_by
