@@ -53,6 +53,8 @@ def test_the_request_has_the_job_and_every_premise(project, server):
         ("Rebooked for Japan.", ("colour", "Japan"), "REFER", "concern"),
         ("The limit is now 500 ppb.", ("limit", "500 ppb", None, "R1"), "HOLD", "applied"),
         ("The limit is now 500 ppb.", ("limit", "500 ppb", "500", "R1"), "REFER", "concern"),
+        ("It goes to Store 5.", ("buyer", "Store 5"), "RELEASE", "applied"),
+        ("It goes to Store 5.", ("buyer", "Store 5", "Store 15"), "REFER", "concern"),
         ("That was sample S-77.", ("sample", "S-77", None, "R1"), "REFER", "concern"),
     ],
 )

@@ -67,9 +67,9 @@ def _require_same_subjects(fact: Amendment, old: Packet, new: Packet) -> None:
             chosen_ids = [chosen_ids]
         new_names = {}
         for subject in new.subjects(slot.refers_to):
-            new_names[subject.id] = tuple(filter(None, (subject.name, *subject.aliases)))
+            new_names[subject.id] = (subject.name, *subject.aliases)
         for subject in old.subjects(slot.refers_to):
-            is_the_same = subject.name.startswith(new_names.get(subject.id, ()))
+            is_the_same = subject.name in new_names.get(subject.id, ())
             if subject.id in chosen_ids and not is_the_same:
                 raise ValueError(f"a correction changes the row of {subject.name}")
 

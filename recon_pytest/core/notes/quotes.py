@@ -179,13 +179,16 @@ class NoteText:
         claimed_numbers = _INTEGER.findall(value)
         for place in self._places(quote):
             written = self._integers_at(place)
-            if all(_ends_any(digits, claimed_numbers) for digits in written):
+            if all(_is_among(digits, claimed_numbers) for digits in written):
                 return
         raise ValueError(f"{value[:60]!r} is not what {quote[:60]!r} says")
 
 
-def _ends_any(digits: str, numbers: list[str]) -> bool:
-    return any(number.endswith(digits) for number in numbers)
+def _is_among(digits: str, numbers: list[str]) -> bool:
+    spellings = {digits.lstrip("0")}
+    if len(digits) == 2:
+        spellings.add(f"20{digits}")  # a short year
+    return any(number.lstrip("0") in spellings for number in numbers)
 
 
 def _numeric_days(first: str, middle: str, last: str) -> set[date]:

@@ -116,7 +116,7 @@ def _disagreements_with_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterato
             answer = by_tables
         keyed = _decision_and_ground(label)
         ruled = _decision_and_ground(answer)
-        if not ruled.startswith(keyed):  # A key may leave out the ground.
+        if keyed not in (ruled, answer.decision):  # A key may leave out the ground.
             yield label.id, f"the key says {keyed}, and the rules {ruled}"
 
 
