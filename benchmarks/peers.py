@@ -86,5 +86,14 @@ def inspect_rescore(lines):
     )
 
 
+JOBS = {
+    "pydantic-evals": pydantic_evals,
+    "pydantic-ai": pydantic_ai,
+    "inspect-log": inspect_log,
+    "inspect-rescore": inspect_rescore,
+}
+
 if __name__ == "__main__":
-    sys.exit(globals()[sys.argv[1].replace("-", "_")](int(sys.argv[2])) != 1)
+    accuracy = JOBS[sys.argv[1]](int(sys.argv[2]))
+    if accuracy != 1:
+        sys.exit("the peer did not finish its job")

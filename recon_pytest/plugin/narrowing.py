@@ -36,8 +36,15 @@ class Narrowing:
         names_a_profile = config.getoption("--hypothesis-profile", None)
         return not (names_paths or config.option.markexpr or names_a_seed or names_a_profile)
 
+    @cached_property
+    def _packet_folders(self) -> set[Path]:
+        return {self.recon.workspace.root / "corpora" / kit.name for kit in self.recon.kits}
+
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """Importing Hypothesis would take a tenth of the time of grading."""
+        """Skips what holds no test of this command, and would be slow to collect."""
+        if collection_path in self._packet_folders:
+            return True
+        # Importing Hypothesis would take a tenth of the time of grading.
         if collection_path != self.recon.workspace.root / PROPERTIES:
             return None
         if self.config.option.markexpr == "lines":
