@@ -95,7 +95,7 @@ def _projections(
     costs[run.manifest.model] = cost_of(run)
 
     packets = _packets_answered(run)
-    rows = [("model", "these tokens", f"{volume:,} packets")]
+    rows = [("model", "these tokens", "1 packet" if volume == 1 else f"{volume:,} packets")]
     for model, cost in costs.items():
         at_volume = cost * volume / packets if cost else cost
         rows.append((model, dollars(cost), dollars(at_volume)))

@@ -36,6 +36,8 @@ from .reviews import (
 
 MOST_IN_FULL = 20
 """A review of more packets than this is told by cause."""
+MOST_NAMED = 100
+"""Such a review names at most this many packets for each action."""
 MOST_PLACES = 6
 WIDEST_CELL = 40
 _STATES = {
@@ -124,8 +126,10 @@ class TextWriter(Writer):
             return total
         return f"{total}: {', '.join(counts)}"
 
-    def _packets_by_action(self) -> list[str]:
-        lists = [f"{action}: {', '.join(packets)}" for action, packets in self._by_action.items()]
+    def _packets_by_action(self, most: int) -> list[str]:
+        lists = []
+        for action, packets in self._by_action.items():
+            lists.append(f"{action}: {', '.join(some(packets, most))}")
         return self._wrapped(lists, 2)
 
     def _arguments(self, paths: set[Path]) -> str:
@@ -230,7 +234,8 @@ class BriefWriter(TextWriter):
             return ""
         if self.total == 1:
             return self._closing()
-        return "\n".join([self._totals(), *self._packets_by_action(), "", self._closing()])
+        by_action = self._packets_by_action(most=self.total)
+        return "\n".join([self._totals(), *by_action, "", self._closing()])
 
 
 class FullWriter(BriefWriter):
@@ -290,7 +295,7 @@ class DigestWriter(TextWriter):
         for cause in sorted(self._details, key=lambda cause: -len(self._details[cause])):
             rows += self._group(cause)
         if self._by_action:
-            rows += ["By action:", *self._packets_by_action(), ""]
+            rows += ["By action:", *self._packets_by_action(most=MOST_NAMED), ""]
         return "\n".join([*rows, self._closing()])
 
 
