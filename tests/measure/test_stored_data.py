@@ -121,7 +121,7 @@ def test_a_miss_outlives_its_packet(project, server):
     project.pytest("--live", "--set=mine", "--arm=note-model", "-m", "lines")
     sign(project, NOTED.replace("restacked", "wrapped"), "--replace")
     (review,) = project.review("lots", "--live")
-    assert "it missed 1 packet" in review["notes"][0]["reason"]
+    assert "it missed 1 lot" in review["notes"][0]["reason"]
 
 
 @pytest.mark.parametrize("name", ["梨" * 36, "梨" * 200])
