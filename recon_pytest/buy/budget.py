@@ -9,7 +9,7 @@ from threading import Condition
 from filelock import FileLock
 from platformdirs import user_state_path
 
-from ..core.text import dollars
+from ..core.text import counted, dollars
 from .ledger import Ledger
 from .settings import Settings
 
@@ -38,7 +38,9 @@ def _count_today(cap: int) -> None:
     tally = folder / f"calls-{date.today()}"
     with FileLock(folder / "lock"), tally.open("ab") as file:  # a byte a call
         if file.tell() >= cap:
-            raise CapError(f"the daily cap of {cap} calls is reached (--max-daily-calls)")
+            raise CapError(
+                f"the daily cap of {counted(cap, 'call')} is reached (--max-daily-calls)"
+            )
         file.write(b".")
 
 
@@ -113,7 +115,7 @@ class Budget:
             raise self.stopped
         most = self.settings.max_calls
         if most is not None and self.calls >= most:
-            raise CapError(f"the cap of {most} calls is reached (--max-calls)")
+            raise CapError(f"the cap of {counted(most, 'call')} is reached (--max-calls)")
 
     def _has_room(self, worst: Decimal, can_wait: bool, advice: str = "") -> bool:
         """Raises CapError if there is no room, and nothing under way could leave any."""

@@ -159,8 +159,8 @@ def caps(budget: Budget, plans: Sequence[Plan]) -> str:
     elif len(unpriced) < len(plans):
         limits.append(f"{dollars(settings.max_usd)} where a price is known")
     if settings.max_calls is not None:
-        limits.append(f"{settings.max_calls} calls")
+        limits.append(counted(settings.max_calls, "call"))
     if settings.max_daily_calls is not None:
-        limits.append(f"{settings.max_daily_calls} calls a day")
-    so_far = f"; {budget.calls} calls already count against them" if budget.calls else ""
+        limits.append(f"{counted(settings.max_daily_calls, 'call')} a day")
+    so_far = f"; {counted(budget.calls, 'call')} already made" if budget.calls else ""
     return f"Caps: {', '.join(limits) or 'none, as no price is known'}{so_far}."
