@@ -1,6 +1,6 @@
-"""A field's value as text in a cell, and back."""
+"""Reads a field's value from the text of a cell, and writes a value as such a text."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from datetime import date
 from decimal import Decimal
 
@@ -14,49 +14,79 @@ _ANY = ("any", "all", "*")
 
 
 def read_cell(slot: Slot, cell: CellText) -> object:
-    """Raises ValueError unless the whole text is a value of the field."""
-    if slot.column.read:
-        return slot.column.read(cell)
+    """Reads a cell as a value of the field. Raises ValueError unless the whole text is one."""
+    column = slot.column
+    if column.read:
+        return column.read(cell)
     if slot.choices:
-        return choice(cell.text, dict.fromkeys(slot.choices, "") | dict(slot.column.spellings))
-    if slot.column.scope and cell.text.lower() in _ANY:
+        spellings = dict.fromkeys(slot.choices, "")
+        spellings.update(column.spellings)
+        return choice(cell.text, spellings)
+    if column.scope and cell.text.lower() in _ANY:
         return ""
-    is_signed = not any(getattr(bound, "ge", None) == 0 for bound in slot.info.metadata)
-    readers: dict[object, Callable[[str], object]] = {
-        Decimal: values.signed(cell.number) if is_signed else cell.number,
-        int: values.signed(values.count) if is_signed else values.count,
-        date: cell.day,
-        bool: values.yes_or_no,
-    }
-    return values.share(cell.text) if slot.is_share else readers.get(slot.type, str)(cell.text)
+    if slot.is_share:
+        return values.share(cell.text)
+    return _read_by_type(slot, cell)
+
+
+def _read_by_type(slot: Slot, cell: CellText) -> object:
+    if slot.type is Decimal:
+        if _may_be_negative(slot):
+            return values.signed(cell.number)(cell.text)
+        return cell.number(cell.text)
+    if slot.type is int:
+        if _may_be_negative(slot):
+            return values.signed(values.count)(cell.text)
+        return values.count(cell.text)
+    if slot.type is date:
+        return cell.day(cell.text)
+    if slot.type is bool:
+        return values.yes_or_no(cell.text)
+    return cell.text
+
+
+def _may_be_negative(slot: Slot) -> bool:
+    lower_bounds = [getattr(constraint, "ge", None) for constraint in slot.info.metadata]
+    return 0 not in lower_bounds
 
 
 def can_read(slot: Slot, text: str) -> bool:
     """Whether a text could be a value of the field, however its dates and decimals are meant."""
-
-    def number(figure: str) -> Decimal:
-        return values.number(figure, values.decimal_mark(figure) or "point")
-
     try:
-        read_cell(slot, CellText(text, number, values.likely_day))
+        read_cell(slot, CellText(text, _likely_number, values.likely_day))
     except ValueError:
         return False
     return True
 
 
+def _likely_number(text: str) -> Decimal:
+    return values.number(text, values.decimal_mark(text) or "point")
+
+
 def choice(text: str, choices: Mapping[str, str]) -> str:
-    """`choices` gives each value with its other spellings, separated by commas."""
-    for value, others in choices.items():
-        if squashed(text) in filter(None, map(squashed, [value, *others.split(",")])):
-            return value
+    """Gives the choice that a text spells, or raises ValueError.
+
+    `choices` maps each choice to its other spellings, which are separated by commas.
+    """
+    written = squashed(text)
+    if written:
+        for name, other_spellings in choices.items():
+            spellings = [name, *other_spellings.split(",")]
+            if written in map(squashed, spellings):
+                return name
     raise ValueError(f"{text!r} is not one of: {', '.join(choices)}")
 
 
 def as_cell(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
+    """Writes a value as a person would type it in a cell."""
+    if value is None:
+        return ""
+    if value is True:
+        return "yes"
+    if value is False:
+        return "no"
     if isinstance(value, list):
         return "; ".join(map(as_cell, value))
     if isinstance(value, Decimal):
         return values.plain(value)
-    return "" if value is None else str(value)
+    return str(value)

@@ -33,14 +33,18 @@ class Source:
     at: Span = NOWHERE
 
     def __str__(self) -> str:
-        return "" if self.at == NOWHERE else f"line {self.at[0]}"
+        if self.at == NOWHERE:
+            return ""
+        return f"line {self.at[0]}"
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
 
     def error(self, column: str | None, cause: str) -> InputError:
-        """What to raise in order to refuse the row's packet."""
-        return InputError(f"{column}: {cause}" if column else cause, self.at[0])
+        """Gives the error to raise in order to refuse the row's packet."""
+        if column:
+            cause = f"{column}: {cause}"
+        return InputError(cause, self.at[0])
 
     @contextmanager
     def blaming(self, column: str) -> Iterator[None]:
@@ -64,18 +68,21 @@ class Source:
         return False
 
     def heading(self, column: str) -> str:
-        """What the row's table calls the column."""
+        """Gives the heading that the row's table has for the column."""
         return column
 
     def unit(self, column: str) -> str | None:
-        """The unit that the column's heading, or a row of units, gives."""
+        """Gives the unit that the column's heading, or a row of units, states."""
         return None
 
     def value(self, slot: Slot) -> object:
+        """Reads the row's cell for a field. A source with no cells gives the field's default."""
         return slot.empty()
 
 
 class TextSource(Source):
+    """The lines of a packet's text that a row was read from."""
+
     def __init__(self, at: Span) -> None:
         self.at = at
 
@@ -96,10 +103,13 @@ class Row(Sourced):
 
         def __getattr__(self, name):
             """A shared table may be huge, so its cells are read when they are first asked for."""
-            slot = slots_of(type(self)).get(name) if name[0] != "_" else None
+            slot = None
+            if not name.startswith("_"):
+                slot = slots_of(type(self)).get(name)
             if slot is None:
                 return super().__getattr__(name)
-            value = self.__dict__[name] = source_of(self).value(slot)
+            value = source_of(self).value(slot)
+            self.__dict__[name] = value
             return value
 
     def __eq__(self, other: object) -> bool:
@@ -127,12 +137,12 @@ class Filed(Printed):
     content: str | None = None
 
     def __str__(self) -> str:
-        """As its reader knows it. The id of a record that was made from a row means nothing."""
+        """Names the record for a person. One made from a table's row has only a made-up id."""
         return str(self.source or self.id)
 
 
 def source_of(row: Row | Printed) -> Source:
-    """Where a row came from.
+    """Gives the place that a row was read from.
 
     Example:
         finding = f"{source_of(row)} gives another price"

@@ -1,4 +1,4 @@
-"""Numbers and dates as people write them. What could mean two things raises ValueError."""
+"""Reads numbers and dates as people write them. A text with two meanings raises ValueError."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -18,8 +18,17 @@ _GROUPED = {
     "point": re.compile(r"[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)?"),
     "comma": re.compile(r"[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d+)?"),
 }
+_SEPARATORS = {"point": re.compile(r"[, ']"), "comma": re.compile(r"[. ']")}
+"""For each decimal mark, the characters that may stand between thousands."""
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
-_NUMERIC_DATE = re.compile(r"(\d{1,2}) ?([-/. ]) ?(\d{1,2}) ?\2 ?(\d{4}|\d{2})(?!\d)", re.A)
+"""A number such as 1,250, whose mark could be a decimal mark or a thousands separator."""
+_MINUS_SIGNS = ("-", "−")
+
+_NUMERIC_DATE = re.compile(
+    r"(?P<first>\d{1,2}) ?(?P<gap>[-/. ]) ?(?P<second>\d{1,2}) ?(?P=gap) ?"
+    r"(?P<third>\d{4}|\d{2})(?!\d)",
+    re.A,
+)
 MONTHS = (
     "january february march april may june july august september october november december".split()
 )
@@ -28,11 +37,9 @@ _TIME = re.compile(
     r"(?:t|,? |,? at )\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)?$"
 )
 _WEEKDAY = re.compile(r"^\(?([a-z]{3,9})\.?\)?,? | \(?([a-z]{3,9})\)?$")
-_DAY, _MONTH, _YEAR = (
-    r"(?P<day>\d{1,2})(?:st|nd|rd|th)?",
-    r"(?P<month>[a-z]{3,9})",
-    r"'?(?P<year>\d{4}|\d\d)",
-)
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_MONTH = r"(?P<month>[a-z]{3,9})"
+_YEAR = r"'?(?P<year>\d{4}|\d\d)"
 _GAP = r"(?: ?[-/.,] ?|\., | of | )"
 _SPELLINGS = [
     re.compile(pattern, re.A)
@@ -57,33 +64,44 @@ class AmbiguousError(ValueError):
 
 
 def decimal_mark(text: str) -> DecimalMark | None:
-    """The mark that a figure proves its writer uses, if it proves one."""
-    found = re.search(r"\d[\d.,]*\d", text)
-    if not found or _EITHER_MARK.fullmatch(found[0]):
+    """Gives the decimal mark that a number's writer uses, or None if the number does not show."""
+    digits = re.search(r"\d[\d.,]*\d", text)
+    if not digits or _EITHER_MARK.fullmatch(digits[0]):
         return None
-    marks = re.findall(r"[.,]", found[0])
-    if not marks or marks.count(marks[-1]) > 1:
+    marks = re.findall(r"[.,]", digits[0])
+    if not marks:
         return None
-    return "point" if marks[-1] == "." else "comma"
+    last_mark = marks[-1]
+    if marks.count(last_mark) > 1:
+        return None  # a mark that is repeated separates thousands
+    if last_mark == ".":
+        return "point"
+    return "comma"
 
 
-@lru_cache(maxsize=4096)  # a large table has few distinct figures
+@lru_cache(maxsize=4096)  # a large table has few distinct numbers
 def number(text: str, mark: DecimalMark | None = None) -> Decimal:
-    """A figure that is not negative."""
+    """Reads a number that is not negative. `mark` is the writer's decimal mark, if known."""
     if mark != "comma" and _PLAIN.fullmatch(text):
         return Decimal(text)
-    if _EITHER_MARK.fullmatch(text) and (mark is None or (mark == "comma" and "." in text)):
+    if _EITHER_MARK.fullmatch(text):
         cause = f"{text!r} could hold a decimal mark or a thousands separator"
-        if mark:
+        if mark is None:
+            raise AmbiguousError(cause, "decimal", '"comma" or "point"')
+        # Even where commas are the rule, 1.250 may be a decimal that was typed with a point.
+        if mark == "comma" and "." in text:
             raise ValueError(cause)
-        raise AmbiguousError(cause, "decimal", '"comma" or "point"')
+
     mark = decimal_mark(text) or mark or "point"
-    bare = re.sub(r"[, ']" if mark == "point" else r"[. ']", "", text)
-    plain = (bare if _GROUPED[mark].fullmatch(text) else text).replace(",", ".")
-    if not _PLAIN.fullmatch(plain):
-        is_negative = plain.startswith(("-", "−")) and _PLAIN.fullmatch(plain[1:])
-        raise ValueError(f"{text!r} is {'below zero' if is_negative else 'not a number'}")
-    return Decimal(plain)
+    digits = text
+    if _GROUPED[mark].fullmatch(text):
+        digits = _SEPARATORS[mark].sub("", text)
+    digits = digits.replace(",", ".")
+    if _PLAIN.fullmatch(digits):
+        return Decimal(digits)
+    if digits.startswith(_MINUS_SIGNS) and _PLAIN.fullmatch(digits[1:]):
+        raise ValueError(f"{text!r} is below zero")
+    raise ValueError(f"{text!r} is not a number")
 
 
 NUMBER_READERS: dict[str | None, Callable[[str], Decimal]] = {
@@ -94,68 +112,145 @@ NUMBER_READERS: dict[str | None, Callable[[str], Decimal]] = {
 
 
 def signed(read: Callable[[str], N]) -> Callable[[str], N]:
-    """Lets a reader of figures take a minus sign."""
-    return lambda text: -read(text[1:].strip()) if text[0] in "-−" else read(text)
+    """Wraps a function that reads numbers, so that it also takes a minus sign."""
+
+    def read_signed(text: str) -> N:
+        if text.startswith(_MINUS_SIGNS):
+            return -read(text[1:].strip())
+        return read(text)
+
+    return read_signed
 
 
 def share(text: str) -> Decimal:
-    """A fraction or a percentage. With no sign, a figure above 1 is a percentage."""
-    figure = number(text.removesuffix("%").strip())
-    return figure / 100 if text.endswith("%") or figure > 1 else figure
+    """Reads a fraction or a percentage. A number above 1 is a percentage even without a `%`."""
+    value = number(text.removesuffix("%").strip())
+    if text.endswith("%") or value > 1:
+        return value / 100
+    return value
 
 
 @lru_cache(maxsize=1024)
 def count(text: str) -> int:
-    """A whole number. Three digits after a mark are thousands, since a count has no fraction."""
+    """Reads a whole number. Three digits after a mark are thousands, as a count has no fraction."""
     if text.isascii() and text.isdigit() and len(text) < 10:
         return int(text)
-    value = number(re.sub(r"[.,]", "", text) if _EITHER_MARK.fullmatch(text) else text)
+    digits = text
+    if _EITHER_MARK.fullmatch(text):
+        digits = re.sub(r"[.,]", "", text)
+    value = number(digits)
+    # 12.000 could be twelve thousand, or twelve as a spreadsheet shows it to three places.
     if text.endswith(".000") or value != int(value):
         raise ValueError(f"{text!r} is not plainly a whole number")
     return int(value)
 
 
 def yes_or_no(text: str) -> bool:
-    if text.lower() not in ("yes", "y", "true", "1", "no", "n", "false", "0"):
-        raise ValueError(f"{text!r} is neither yes nor no")
-    return text[0] in "yYtT1"
+    """Reads yes or no in any of their usual spellings."""
+    word = text.lower()
+    if word in ("yes", "y", "true", "1"):
+        return True
+    if word in ("no", "n", "false", "0"):
+        return False
+    raise ValueError(f"{text!r} is neither yes nor no")
 
 
 def date_order(text: str) -> DateOrder | None:
-    """The order that a date proves its writer uses, if it proves one."""
-    found = _NUMERIC_DATE.match(text.lstrip(ascii_letters + ",. "))
-    if found and int(found[1]) > 12:
+    """Gives the order of day and month that a date's writer uses, or None if it does not show."""
+    without_weekday = text.lstrip(ascii_letters + ",. ")
+    numeric = _NUMERIC_DATE.match(without_weekday)
+    if not numeric:
+        return None
+    if int(numeric["first"]) > 12:
         return "day-first"
-    return "month-first" if found and int(found[3]) > 12 else None
+    if int(numeric["second"]) > 12:
+        return "month-first"
+    return None
 
 
 def named_in(names: Sequence[str], word: str) -> int | None:
-    """The place, from 1, of a month or weekday that is written in full or cut short."""
-    fits = (n for n, name in enumerate(names, 1) if len(word) > 2 and name.startswith(word))
-    return next(fits, None)
+    """Gives the number, from 1, of the month or weekday that a word names or abbreviates."""
+    if len(word) < 3:
+        return None
+    for position, name in enumerate(names, 1):
+        if name.startswith(word):
+            return position
+    return None
 
 
 @lru_cache(maxsize=1024)
 def day(text: str, order: str | None = None) -> date:
-    """One whole date, with at most a weekday and a time beside it."""
-    rest, weekday = _TIME.sub("", text[:80].lower()), None
-    if (word := _WEEKDAY.search(rest)) and (weekday := named_in(WEEKDAYS, word[1] or word[2])):
-        rest = rest.replace(word[0], "", 1)
-    year, month, number = _date_parts(rest, text, order)
-    in_full = int(year) + (0 if len(year) == 4 else 2000 if int(year) < 70 else 1900)
+    """Reads one whole date, which may have a weekday and a time beside it."""
+    without_time = _TIME.sub("", text[:80].lower())
+    bare_date, weekday = _split_off_weekday(without_time)
+    year, month, day_of_month = _date_parts(bare_date, text, order)
     try:
-        found = date(in_full, named_in(MONTHS, month) or int(month), int(number))
+        month_number = named_in(MONTHS, month) or int(month)
+        parsed = date(_full_year(year), month_number, int(day_of_month))
     except ValueError:
         raise ValueError(f"{text!r} is not a date") from None
-    if weekday not in (None, found.isoweekday()):
-        raise ValueError(f"{text!r} is a {found:%A}")
-    return found
+    if weekday is not None and weekday != parsed.isoweekday():
+        raise ValueError(f"{text!r} is a {parsed:%A}")
+    return parsed
+
+
+def _split_off_weekday(text: str) -> tuple[str, int | None]:
+    """Gives a date's text without its weekday, and the number of that weekday if it has one."""
+    word = _WEEKDAY.search(text)
+    if not word:
+        return text, None
+    weekday = named_in(WEEKDAYS, word[1] or word[2])
+    if weekday is None:
+        return text, None
+    return text.replace(word[0], "", 1), weekday
+
+
+def _full_year(year: str) -> int:
+    if len(year) == 4:
+        return int(year)
+    if int(year) < 70:
+        return 2000 + int(year)
+    return 1900 + int(year)
+
+
+def _date_parts(bare_date: str, text: str, order: str | None) -> tuple[str, str, str]:
+    """Splits a date into year, month and day. `text` is the whole cell, which errors quote."""
+    numeric = _NUMERIC_DATE.fullmatch(bare_date.removesuffix("."))
+    if numeric:
+        return _numeric_date_parts(numeric, text, order)
+    for spelling in _SPELLINGS:
+        parts = spelling.fullmatch(bare_date)
+        if parts:
+            return parts["year"], parts["month"], parts["day"]
+    raise ValueError(f"{text!r} is not one whole date")
+
+
+def _numeric_date_parts(
+    numeric: re.Match[str], text: str, order: str | None
+) -> tuple[str, str, str]:
+    """Puts the numbers of a date such as 03/04/26 in the order of year, month and day."""
+    first, second, third = numeric.group("first", "second", "third")
+    if order == "year-first":
+        if len(third) == 2:
+            return first, second, third
+        order = None  # the year is plainly last, so the order says nothing of this date
+
+    shown_order = date_order(numeric[0])
+    if order and shown_order and order != shown_order:
+        raise ValueError(f"{text!r} is {shown_order}, where dates are {order}")
+    order = order or shown_order
+    if not order and int(first) != int(second):
+        cause = f"{text!r} could be day first or month first"
+        raise AmbiguousError(cause, "dates", '"day-first" or "month-first"')
+    if order == "day-first":
+        return third, second, first
+    return third, first, second
 
 
 def year_first(text: str) -> date | None:
-    """The day that a text such as 26-09-12 is if its year comes first, or else None."""
+    """Reads a date such as 26-09-12 with its year first, or gives None if that is impossible."""
     numeric = _NUMERIC_DATE.match(text)
-    if not numeric or len(numeric[1]) != 2 or len(numeric[4]) != 2:
+    if not numeric or len(numeric["first"]) != 2 or len(numeric["third"]) != 2:
         return None
     try:
         return day(text, "year-first")
@@ -164,48 +259,32 @@ def year_first(text: str) -> date | None:
 
 
 def likely_day(text: str) -> date:
-    """Takes an ambiguous date day first, so it may test or propose, and must not decide."""
+    """Reads a date, and guesses day first if it is ambiguous. No decision may rest on it."""
     return day(text, date_order(text) or "day-first")
 
 
-def _date_parts(rest: str, text: str, order: str | None) -> tuple[str, str, str]:
-    if numeric := _NUMERIC_DATE.fullmatch(rest.removesuffix(".")):
-        first, _, second, year = numeric.groups()
-        if order == "year-first" and len(year) == 2:
-            return first, second, year
-        if order == "year-first":
-            order = None
-        proved = date_order(rest)
-        if not (order or proved) and int(first) != int(second):
-            cause = f"{text!r} could be day first or month first"
-            raise AmbiguousError(cause, "dates", '"day-first" or "month-first"')
-        if order and proved and order != proved:
-            raise ValueError(f"{text!r} is {proved}, where dates are {order}")
-        return (year, second, first) if (order or proved) == "day-first" else (year, first, second)
-    for spelling in _SPELLINGS:
-        if found := spelling.fullmatch(rest):
-            return found["year"], found["month"], found["day"]
-    raise ValueError(f"{text!r} is not one whole date")
-
-
 def month(text: str) -> str:
-    """A month as YYYY-MM. A whole date gives its month, if its order is plain."""
-    if found := re.fullmatch(r"(\d{4})[-/. ]?(\d\d?)|(\d\d?)[-/. ](\d{4})", text):
-        text = f"{found[1] or found[4]}-{int(found[2] or found[3]):02}-01"
-    elif found := re.fullmatch(r"([^\W\d]+)[-.,' ]*(?:20)?(\d\d)", text):
-        text = f"1 {found[1]} 20{found[2]}"
+    """Reads a month, and gives it as YYYY-MM. A whole date that is not ambiguous will also do."""
+    if parts := re.fullmatch(r"(\d{4})[-/. ]?(\d\d?)", text):  # 2026-09
+        text = f"{parts[1]}-{int(parts[2]):02}-01"
+    elif parts := re.fullmatch(r"(\d\d?)[-/. ](\d{4})", text):  # 9/2026
+        text = f"{parts[2]}-{int(parts[1]):02}-01"
+    elif parts := re.fullmatch(r"([^\W\d]+)[-.,' ]*(?:20)?(\d\d)", text):  # Sept 26
+        text = f"1 {parts[1]} 20{parts[2]}"
     return f"{day(text):%Y-%m}"
 
 
 def plain(value: Decimal, places: int = 0) -> str:
-    """A figure with no exponent, padded to `places` and never rounded."""
+    """Writes a number with no exponent. It is padded to `places` decimals, and never rounded."""
     whole, _, fraction = f"{value:f}".partition(".")
     fraction = fraction.rstrip("0").ljust(places, "0")
-    return f"{whole}.{fraction}" if fraction else whole
+    if not fraction:
+        return whole
+    return f"{whole}.{fraction}"
 
 
 def squashed(name: object) -> str:
-    """A name without its case, spacing and punctuation."""
+    """Gives a name without its case, spacing and punctuation, for comparing it with others."""
     return _squashed(str(name))
 
 
@@ -216,5 +295,5 @@ def _squashed(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def heading_key(heading: str) -> str:
-    """A heading without its case and punctuation. A sign that changes its meaning stays."""
+    """Gives a heading without its case and punctuation, but keeps signs that carry meaning."""
     return re.sub(r"[^\w%‰±<>≤≥=+$€£×]+|_", "", heading).casefold()
