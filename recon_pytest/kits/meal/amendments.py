@@ -16,18 +16,21 @@ class SheetAmendment(Amendment):
     service: Service
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
-        """How many meals each category gains, given the row's counts."""
+        """Gives the number of meals that each category gains, given the row's counts."""
         raise NotImplementedError
 
     def row(self, claim: Claim) -> tuple[date, str]:
+        """Gives the day and the meal service of the row that is amended."""
         place = claim.notes_and_leftovers[self.note - 1].place
         if not place:
             raise ValueError("only a note on a sheet can amend a count")
         return claim.day_of(place), self.service
 
     def _printed(self, claim: Claim) -> dict[str, int]:
+        """Gives the counts that are printed in the row that is amended."""
         day, service = self.row(claim)
-        if service not in (rows := claim.rows_of(day)):
+        rows = claim.rows_of(day)
+        if service not in rows:
             raise ValueError(f"its sheet has no {service}")
         return rows[service].counts
 
@@ -41,15 +44,23 @@ class SheetAmendment(Amendment):
         return self
 
     def clashes(self, other: Amendment, packet: Claim) -> bool:
-        """A total and a change may be one correction told twice, and so may two equal changes."""
-        if not (isinstance(other, SheetAmendment) and other.row(packet) == self.row(packet)):
+        """Whether two amendments to one row contradict each other, or may count a change twice."""
+        if not isinstance(other, SheetAmendment):
             return False
-        ours, theirs = (each.shifts(self._printed(packet)) for each in (self, other))
-        totals = [isinstance(each, Count) for each in (self, other)]
-        shared = ours.keys() & theirs.keys()
-        if all(totals):
-            return any(ours[category] != theirs[category] for category in shared)
-        return any(any(totals) or ours[category] == theirs[category] for category in shared)
+        if other.row(packet) != self.row(packet):
+            return False
+        printed = self._printed(packet)
+        our_shifts = self.shifts(printed)
+        their_shifts = other.shifts(printed)
+        in_both = our_shifts.keys() & their_shifts.keys()
+        agreed = {name for name in in_both if our_shifts[name] == their_shifts[name]}
+
+        if isinstance(self, Count) and isinstance(other, Count):
+            return agreed != in_both
+        # A total and a change may be one correction told twice, and so may two equal changes.
+        if isinstance(self, Count) or isinstance(other, Count):
+            return bool(in_both)
+        return bool(agreed)
 
 
 class Count(SheetAmendment):
@@ -89,12 +100,14 @@ class Move(SheetAmendment):
     meals: Quoted[NonNegativeInt]
 
     def checked(self, packet: Claim) -> Self:
-        if self.route[0] == self.route[1]:
+        origin, destination = self.route
+        if origin == destination:
             raise ValueError("a move needs two different categories")
         return super().checked(packet)
 
     def shifts(self, printed: dict[str, int]) -> dict[str, int]:
-        return {self.route[0]: -self.meals, self.route[1]: self.meals}
+        origin, destination = self.route
+        return {origin: -self.meals, destination: self.meals}
 
 
 class Explained(SheetAmendment):

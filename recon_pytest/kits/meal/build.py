@@ -1,6 +1,7 @@
 """Makes a claim from its tables."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import date
 from decimal import Decimal
 
@@ -15,124 +16,192 @@ from .tables import ClaimRow, ClaimTables
 MULTIPLIER = Decimal("1.6")
 """Turns the identified-student percentage into the claiming percentage: 7 CFR 245.9(f)."""
 NATIONAL_FACTOR = Decimal("0.938")
-"""For a school that has no attendance factor of its own: 7 CFR 210.8(a)(3)."""
-
-
-def _share(tables: ClaimTables, name: str) -> Decimal | None:
-    own: Decimal | None = getattr(tables, name)
-    if own is not None and not 0 < own <= 1:
-        first = [*tables.claims, *tables.counts, *tables.tally][0]
-        raise source_of(first).error(name, "it must be above 0 and at most 100%")
-    return own or getattr(tables.settings, name)
-
-
-def _claiming_percentage(tables: ClaimTables) -> Decimal | None:
-    """If both percentages are given, the lower share of free meals is the stricter."""
-    identified = _share(tables, "identified_percentage")
-    derived = identified and min(identified * MULTIPLIER, Decimal(1))
-    return min(filter(None, (_share(tables, "claiming_percentage"), derived)), default=None)
-
-
-def _of_its_month(tables: ClaimTables) -> ClaimTables:
-    """Of a school that claims several months, the rows of the one that is under review."""
-    months = {row.month for row in tables.claims}
-    if len(months - {None}) < 2:
-        return tables
-    for row in (row for row in tables.claims if not row.month):
-        raise source_of(row).error("month", "it is empty")
-    others = months - {*tables.month}
-    return tables.changed(
-        claims=[row for row in tables.claims if row.month not in others],
-        counts=[row for row in tables.counts if f"{row.day():%Y-%m}" not in others],
-        tally=[row for row in tables.tally if f"{row.day():%Y-%m}" not in others],
-    )
+"""The attendance factor for a school that has none of its own: 7 CFR 210.8(a)(3)."""
 
 
 def build_claim(tables: ClaimTables, bundle: BundleContext) -> Claim:
-    tables = _of_its_month(tables)
-    free = _claiming_percentage(tables)
-    counts = meals_by_day(tables.counts, by_totals=free is not None)
-    keyed = meals_by_day(tables.tally, by_totals=free is not None)
+    """Makes one school's claim for one month. Raises InputError if its tables cannot be used."""
+    tables = _without_other_months(tables)
+    claiming_percentage = _claiming_percentage(tables)
+    by_totals = claiming_percentage is not None
+    counts = meals_by_day(tables.counts, by_totals=by_totals)
+    tally = meals_by_day(tables.tally, by_totals=by_totals)
     bundle.use(tables.calendar)
-    listed = {row.day() for row in tables.calendar if row.open}
-    months = Counter(f"{day:%Y-%m}" for day in sorted({*keyed, *counts} or listed))
-    month = next(iter(tables.month), None) or next(iter(dict(months.most_common(1))), NOT_STATED)
+    open_days = tables.open_days()
+    if tables.month and tables.month[0]:
+        month = tables.month[0]
+    else:
+        month = _commonest_month({*tally, *counts} or open_days)
+
     eligible = eligible_by_day(tables.counts)
-    is_a_daily_check = bool(eligible) and free is None and not bundle.has("claims")
+    # Schools hold each day's counts against that day's eligible children before they claim.
+    is_daily_check = bool(eligible) and not by_totals and not bundle.has("claims")
+    if is_daily_check:
+        lines = _lines_as_counted(counts, eligible)
+    else:
+        lines = _lines_as_claimed(tables.claims)
+        _add_unclaimed_lines(lines, counts)
+
     claim = Claim(
         id=tables.id,
         site=tables.site or NOT_STATED,
         month=month,
-        lines=_as_counted(counts, eligible) if is_a_daily_check else _lines(tables.claims, counts),
-        tally={day: _tally_row(day, services) for day, services in keyed.items()},
-        sheets=[Sheet(id=str(day), day=day, rows=services) for day, services in counts.items()],
-        calendar=sorted(in_month(month, listed or keyed or counts)),
+        lines=lines,
+        tally={day: _tally_row(day, rows) for day, rows in tally.items()},
+        sheets=[Sheet(id=str(day), day=day, rows=rows) for day, rows in counts.items()],
+        calendar=sorted(in_month(month, open_days or tally or counts)),
         attendance_factor=_share(tables, "attendance_factor"),
-        claiming_percentage=free,
+        claiming_percentage=claiming_percentage,
         eligible=eligible,
     )
     if not claim.lines:
-        first = [*tables.counts, *tables.tally][0]
-        raise source_of(first).error(None, "its packet has no claim, and no meals")
-    claim.default_factor = None if claim.attendance_factor else NATIONAL_FACTOR
+        first_row = [*tables.counts, *tables.tally][0]
+        raise source_of(first_row).error(None, "its packet has no claim, and no meals")
+    if not claim.attendance_factor:
+        claim.default_factor = NATIONAL_FACTOR
+
     claim.findings = list(findings(tables, claim, counts))
-    if bundle.has("calendar") and not listed:
+    if bundle.has("calendar") and not open_days:
         claim.findings.append("The calendar has no day for this school.")
-    lacks = {
-        "No claim was checked: only the daily edit check was run.": is_a_daily_check,
-        "It has counts and no claim.": not (tables.claims or is_a_daily_check),
-        "It has no daily counts: nothing but the monthly edit check was checked.": not counts,
-        "Days could not be cited: no daily tally.": counts and not keyed,
-        "Missing days are known only by their number: no calendar or tally.": counts
-        and not (keyed or listed),
-        "The national attendance factor of 93.8% was used: none is set.": claim.default_factor,
-    }
-    claim.caveats = [caveat for caveat, lacking in lacks.items() if lacking]
+
+    if is_daily_check:
+        claim.caveats.append("No claim was checked: only the daily edit check was run.")
+    elif not tables.claims:
+        claim.caveats.append("It has counts and no claim.")
+    claim.caveats += _caveats(claim, has_calendar=bool(open_days))
     return claim
 
 
-def _as_counted(counts: Daily, eligible: dict[str, int]) -> dict[str, ClaimLine]:
-    """The lines of a daily edit check, which is run before there is a claim."""
+def _caveats(claim: Claim, *, has_calendar: bool) -> list[str]:
+    """Says what could not be checked, for want of counts, a tally, a calendar or a factor."""
+    caveats = []
+    if not claim.sheets:
+        caveats.append("It has no daily counts: nothing but the monthly edit check was checked.")
+    elif not claim.tally:
+        caveats.append("Days could not be cited: no daily tally.")
+        if not has_calendar:
+            caveats.append("Missing days are known only by their number: no calendar or tally.")
+    if claim.default_factor:
+        caveats.append("The national attendance factor of 93.8% was used: none is set.")
+    return caveats
+
+
+def _without_other_months(tables: ClaimTables) -> ClaimTables:
+    """If a school claims several months, drops the rows of those that are not under review."""
+    claimed_months = {row.month for row in tables.claims}
+    if len(claimed_months - {None}) < 2:
+        return tables
+    for row in tables.claims:
+        if not row.month:
+            raise source_of(row).error("month", "it is empty")
+    other_months = claimed_months - set(tables.month)
+    return tables.changed(
+        claims=[row for row in tables.claims if row.month not in other_months],
+        counts=[row for row in tables.counts if f"{row.day():%Y-%m}" not in other_months],
+        tally=[row for row in tables.tally if f"{row.day():%Y-%m}" not in other_months],
+    )
+
+
+def _commonest_month(days: Iterable[date]) -> str:
+    """Gives the month that most of the days fall in. A tie goes to the earlier month."""
+    days_by_month = Counter(f"{day:%Y-%m}" for day in sorted(days))
+    if not days_by_month:
+        return NOT_STATED
+    month, _ = days_by_month.most_common(1)[0]
+    return month
+
+
+def _share(tables: ClaimTables, name: str) -> Decimal | None:
+    """Gives a percentage from the school's own column, or else from recon.toml."""
+    from_column: Decimal | None = getattr(tables, name)
+    if from_column is None:
+        from_settings: Decimal | None = getattr(tables.settings, name)
+        return from_settings
+    if not 0 < from_column <= 1:
+        first_row = [*tables.claims, *tables.counts, *tables.tally][0]
+        raise source_of(first_row).error(name, "it must be above 0 and at most 100%")
+    return from_column
+
+
+def _claiming_percentage(tables: ClaimTables) -> Decimal | None:
+    """Gives the share of meals that is claimed as free, if the school claims by a percentage."""
+    identified = _share(tables, "identified_percentage")
+    stated = _share(tables, "claiming_percentage")
+    if identified is None:
+        return stated
+    derived = min(identified * MULTIPLIER, Decimal(1))
+    if stated is None:
+        return derived
+    return min(stated, derived)  # the lower share of free meals is the stricter
+
+
+def _tally_row(day: date, rows: dict[str, MealRow]) -> TallyRow:
+    keyed = {}
+    for service, row in rows.items():
+        for category, meals in row.counts.items():
+            keyed[line_id(service, category)] = meals
+    first_row = next(iter(rows.values()))
+    return TallyRow(id=day, keyed=keyed, source=first_row.source)
+
+
+def _lines_as_counted(counts: Daily, eligible: dict[str, int]) -> dict[str, ClaimLine]:
+    """Makes lines that claim just what was counted, so that only the edit check can fail."""
     lines = {}
     for name, (service, category) in LINES.items():
-        if rows := [day[service].counts for day in counts.values() if service in day]:
-            children = [n for key, n in eligible.items() if key.endswith(f"/{category}")]
-            lines[name] = ClaimLine(
-                id=name,
-                claimed=sum(row[category] for row in rows),
-                days=sum(any(row.values()) for row in rows),
-                enrollment=max(children, default=0),
-            )
+        daily_counts = [rows[service].counts for rows in counts.values() if service in rows]
+        if not daily_counts:
+            continue
+        lines[name] = ClaimLine(
+            id=name,
+            claimed=sum(meals[category] for meals in daily_counts),
+            days=sum(any(meals.values()) for meals in daily_counts),
+            enrollment=_most_eligible(eligible, category),
+        )
     return lines
 
 
-def _tally_row(day: date, services: dict[str, MealRow]) -> TallyRow:
-    keyed = {
-        line_id(s, name): meals for s, row in services.items() for name, meals in row.counts.items()
-    }
-    return TallyRow(id=day, keyed=keyed, source=next(iter(services.values())).source)
+def _most_eligible(eligible: dict[str, int], category: str) -> int:
+    """Gives the highest number of children that any day has in a category."""
+    most = 0
+    for key, children in eligible.items():
+        if key.endswith(f"/{category}"):
+            most = max(most, children)
+    return most
 
 
-def _lines(rows: list[ClaimRow], counts: Daily) -> dict[str, ClaimLine]:
-    """A line that is counted and not claimed is a claim of 0."""
+def _lines_as_claimed(rows: list[ClaimRow]) -> dict[str, ClaimLine]:
     lines: dict[str, ClaimLine] = {}
     for row in rows:
-        name, source = line_id(row.meal, row.category), source_of(row)
+        name = line_id(row.meal, row.category)
+        source = source_of(row)
         if name in lines:
             raise source.error("category", f"{lines[name].source} also claims {name}")
         lines[name] = ClaimLine(
             id=name, claimed=row.claimed, days=row.days, enrollment=row.enrollment, source=source
         )
-    days_of = {LINES[name][0]: line.days for name, line in lines.items()}
-    enrolled_in = {LINES[name][1]: line.enrollment for name, line in lines.items()}
-    counted = {
-        service
-        for day in counts.values()
-        for service, row in day.items()
-        if any(row.counts.values())
-    }
-    for name, (service, category) in LINES.items():
-        if name not in lines and (service in days_of or service in counted):
-            days, enrolled = days_of.get(service, 0), enrolled_in.get(category, 0)
-            lines[name] = ClaimLine(id=name, claimed=0, days=days, enrollment=enrolled)
     return lines
+
+
+def _add_unclaimed_lines(lines: dict[str, ClaimLine], counts: Daily) -> None:
+    """Adds a claim of 0 for each category that is missing from a claimed or counted service."""
+    days_by_service = {}
+    enrollment_by_category = {}
+    for line in lines.values():
+        service, category = LINES[line.id]
+        days_by_service[service] = line.days
+        enrollment_by_category[category] = line.enrollment
+
+    services = set(days_by_service)
+    for rows in counts.values():
+        for service, row in rows.items():
+            if row.has_meals:
+                services.add(service)
+
+    for name, (service, category) in LINES.items():
+        if service in services and name not in lines:
+            lines[name] = ClaimLine(
+                id=name,
+                claimed=0,
+                days=days_by_service.get(service, 0),
+                enrollment=enrollment_by_category.get(category, 0),
+            )

@@ -1,4 +1,4 @@
-"""Days, months and wide headings, as worksheets and point-of-sale exports write them."""
+"""Reads days, months and wide headings, as worksheets and point-of-sale exports write them."""
 
 import calendar
 import re
@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
-from itertools import product
 from typing import Any
 
 from recon_pytest import CellText, values
@@ -25,6 +24,16 @@ CLOSED = (
     r"|no (?:meals|service)|in-?service(?: day)?|(?:teacher )?work ?day|pd day)\.?"
 )
 ENROLLMENT = "eligible, enrolled, enrolment, eligible students, approved students"
+_OPEN = r"(?:school|serving|instruction(?:al)?|regular|full|half) day|open"
+
+# The columns that a wide heading may name, each with its other spellings.
+_COUNT_COLUMNS = KINDS | {TOTAL: "", "adult": "adults"}
+_CLAIM_COLUMNS = {
+    TOTAL: "total meals",
+    "claimed": "meals, served",
+    "days": "",
+    "enrollment": ENROLLMENT,
+}
 
 
 @dataclass(frozen=True)
@@ -34,27 +43,36 @@ class Day:
     text: str
     whole: date | None = None
     problem: Any = field(default=None, compare=False)
-    """The ValueError that says why it is no whole date."""
+    """The ValueError that says why the text is not a whole date."""
 
     def within(self, month: str | None) -> date:
-        """The month settles a day's number, or `9/1/2026`."""
+        """Gives the date. The month, as YYYY-MM, completes `14` or `9/14`, and settles `9/1/26`."""
         if self.whole:
             return self.whole
-        year = (month or "")[:4]
-        spellings = (
-            f"{month}-{self.text:0>2}",
-            self.text,
-            f"{self.text}/{year}",
-            f"{self.text}-{year}",
-        )
-        for spelling, order in product(spellings, ("day-first", "month-first")) if month else ():
-            with suppress(ValueError):
-                if f"{(day := values.day(spelling, order)):%Y-%m}" == month:
-                    return day
+        if month:
+            day = _day_in_month(self.text, month)
+            if day:
+                return day
         raise self.problem or ValueError(f"{self.text!r} is not a day")
 
 
+def _day_in_month(text: str, month: str) -> date | None:
+    """Gives the first reading of a partial or ambiguous date that falls in the month."""
+    year = month[:4]
+    completions = (f"{month}-{text:0>2}", text, f"{text}/{year}", f"{text}-{year}")
+    for completion in completions:
+        for order in ("day-first", "month-first"):
+            try:
+                day = values.day(completion, order)
+            except ValueError:
+                continue
+            if f"{day:%Y-%m}" == month:
+                return day
+    return None
+
+
 def day(cell: CellText) -> Day:
+    """Reads a day. One that is not a whole date is kept, since its row may give the month."""
     try:
         return Day(cell.text, cell.day(cell.text))
     except ValueError as error:
@@ -62,12 +80,14 @@ def day(cell: CellText) -> Day:
 
 
 def month(cell: CellText) -> str:
+    """Reads a month, or the month of a whole date, and gives it as YYYY-MM."""
     with suppress(ValueError):
         return values.month(cell.text)
     return f"{cell.day(cell.text):%Y-%m}"
 
 
 def weekday(cell: CellText) -> int:
+    """Reads a day of the week from its first two or more letters. Monday is 0."""
     text = cell.text.lower().rstrip(".")
     for number, name in enumerate(calendar.day_name):
         if len(text) > 1 and name.lower().startswith(text):
@@ -76,47 +96,59 @@ def weekday(cell: CellText) -> int:
 
 
 def is_open(cell: CellText) -> bool:
-    if re.fullmatch(
-        r"(?:school|serving|instruction(?:al)?|regular|full|half) day|open", cell.text, re.I
-    ):
+    """Reads whether a calendar's day is a serving day."""
+    if re.fullmatch(_OPEN, cell.text, re.I):
         return True
-    return not re.fullmatch(CLOSED, cell.text, re.I) and values.yes_or_no(cell.text)
-
-
-def _take(words: list[str], choices: Mapping[str, str]) -> str | None:
-    """Removes the words that spell one of the choices, and gives that choice."""
-    for length in (2, 1):
-        for start in range(len(words)):
-            for choice, others in choices.items():
-                if "".join(words[start : start + length]) in map(
-                    values.squashed, [choice, *others.split(",")]
-                ):
-                    del words[start : start + length]
-                    return choice
-    return None
+    if re.fullmatch(CLOSED, cell.text, re.I):
+        return False
+    return values.yes_or_no(cell.text)
 
 
 def wide_count(heading: str) -> dict[str, str] | None:
-    """Reads "Lunch free", "Total breakfast", or a day."""
+    """Reads a heading over daily counts, such as "Lunch free", "Total breakfast" or a day."""
     if re.fullmatch(r"\d\d?|\d+[-/.]\w+(?:[-/.]\d+)?", heading):
         return {"column": "count", "date": heading}
-    words = re.findall(r"[^\W_]+", heading.lower())
-    meal, column = _take(words, MEALS), _take(words, KINDS | {TOTAL: "", "adult": "adults"})
-    return (
-        {"column": column, "meal": meal} if meal and column and words in ([], ["meals"]) else None
-    )
+    words = _words(heading)
+    meal = _pop_choice(words, MEALS)
+    column = _pop_choice(words, _COUNT_COLUMNS)
+    has_other_words = words not in ([], ["meals"])
+    if not meal or not column or has_other_words:
+        return None
+    return {"column": column, "meal": meal}
 
 
 def wide_claim(heading: str) -> dict[str, str] | None:
-    """Reads "Lunch free", "Lunch days", "Total lunches" and "Free eligible"."""
-    words = re.findall(r"[^\W_]+", heading.lower())
-    fixed = {"meal": _take(words, MEALS), "category": _take(words, KINDS)}
-    columns = {
-        TOTAL: "total meals",
-        "claimed": "meals, served",
-        "days": "",
-        "enrollment": ENROLLMENT,
-    }
-    column = _take(words, columns) or ("claimed" if fixed["category"] else None)
-    named = {name: value for name, value in fixed.items() if value}
-    return {"column": column, **named} if column and named and not words else None
+    """Reads a heading over a claim, such as "Lunch free", "Lunch days" or "Free eligible"."""
+    words = _words(heading)
+    meal = _pop_choice(words, MEALS)
+    category = _pop_choice(words, KINDS)
+    column = _pop_choice(words, _CLAIM_COLUMNS)
+    if category and not column:
+        column = "claimed"
+    if words or not column or not (meal or category):
+        return None
+
+    meaning = {"column": column}
+    if meal:
+        meaning["meal"] = meal
+    if category:
+        meaning["category"] = category
+    return meaning
+
+
+def _words(heading: str) -> list[str]:
+    return re.findall(r"[^\W_]+", heading.lower())
+
+
+def _pop_choice(words: list[str], choices: Mapping[str, str]) -> str | None:
+    """Removes the one or two words that spell one of the choices, and gives that choice."""
+    # Two words are tried first, so that "reduced price" leaves no "price" behind.
+    for length in (2, 1):
+        for start in range(len(words)):
+            phrase = "".join(words[start : start + length])
+            for choice, other_spellings in choices.items():
+                spellings = [choice, *other_spellings.split(",")]
+                if phrase in map(values.squashed, spellings):
+                    del words[start : start + length]
+                    return choice
+    return None

@@ -1,8 +1,12 @@
-"""Adds a table's daily counts up, by day and meal service."""
+"""Adds a table's daily counts up, by day and meal service.
+
+A school may have several registers, or serving lines, each with a row of its own for a meal.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
@@ -15,36 +19,81 @@ from .tables import CountRow
 MOST_ROWS_A_MEAL = 300
 _NOT_REIMBURSED = re.compile(r"adult|alacarte")
 _EVERY_REGISTER = re.compile(r"all(?:lines|registers|tills)?")
+
 Counts = dict[str, int]
-ByRegister = dict[tuple[date, str], dict[str, Counts]]
-"""By day and meal service, the counts of each register."""
+"""Meals by category, or under `TOTAL` alone for a school that claims by a percentage."""
 Daily = dict[date, dict[str, MealRow]]
+"""For each day, the row of each meal service."""
 
 
-def _is_by_category(row: CountRow) -> bool:
-    return source_of(row).has("category") or source_of(row).has("count")
+def meals_by_day(rows: list[CountRow], *, by_totals: bool) -> Daily:
+    """Adds up the rows of all registers, except a register that is the sum of the others."""
+    _check_totals(rows, by_totals)
+    meals = _gather_meals(rows, by_totals)
+    sum_register = _find_sum_register(meals)
+    days: defaultdict[date, dict[str, MealRow]] = defaultdict(dict)
+    for meal in meals:
+        counts = meal.counts_without(sum_register)
+        text = meal_row(meal.service, counts)
+        days[meal.day][meal.service] = MealRow(counts=counts, text=text, source=meal.source)
+    return dict(sorted(days.items()))
 
 
-def _counts(row: CountRow, by_totals: bool) -> dict[str, int] | None:
-    """None for a day with no counts, such as a holiday."""
-    source, counts = source_of(row), {name: getattr(row, name) for name in CATEGORIES}
-    if _is_by_category(row):
-        return _one_category(row, by_totals)
-    if set(counts.values()) == {None}:
-        if row.total and not by_totals and not source.has("free"):
-            cause = (
-                "totals alone need a claiming_percentage, in recon.toml or in a column of claims"
-            )
-            raise source.error(TOTAL, cause)
-        return {TOTAL: row.total} if by_totals and row.total is not None else None
-    for name in (name for name, meals in counts.items() if meals is None):
-        raise source.error(name, "it is empty")
-    return {TOTAL: sum(counts.values())} if by_totals else counts
+def eligible_by_day(rows: list[CountRow]) -> dict[str, int]:
+    """Gives each day's eligible children, in the form of `Claim.eligible`."""
+    eligible: dict[str, int] = {}
+    for row in rows:
+        for category in CATEGORIES:
+            children = getattr(row, f"{category}_eligible")
+            if children is None:
+                continue
+            key = f"{row.day()}/{category}"
+            # If a day's rows disagree, the lowest number is the strictest.
+            eligible[key] = min(children, eligible.get(key, children))
+    return eligible
 
 
-def _one_category(row: CountRow, by_totals: bool) -> dict[str, int] | None:
+# Reading one row
+
+
+def _is_for_one_category(row: CountRow) -> bool:
+    """Whether the row's table has a row for each category, rather than a column for each."""
     source = source_of(row)
-    if any(map(source.has, CATEGORIES)) or not source.has("count"):
+    return source.has("category") or source.has("count")
+
+
+def _counts(row: CountRow, by_totals: bool) -> Counts | None:
+    """Gives a row's meals, or None if it has no counts, as on a holiday."""
+    if _is_for_one_category(row):
+        return _counts_of_one_category(row, by_totals)
+    counts = {category: getattr(row, category) for category in CATEGORIES}
+    if set(counts.values()) == {None}:
+        return _total_alone(row, by_totals)
+    for category, meals in counts.items():
+        if meals is None:
+            raise source_of(row).error(category, "it is empty")
+    if by_totals:
+        return {TOTAL: sum(counts.values())}
+    return counts
+
+
+def _total_alone(row: CountRow, by_totals: bool) -> Counts | None:
+    """Gives the meals of a row that has no number in any category."""
+    if row.total is None:
+        return None
+    if by_totals:
+        return {TOTAL: row.total}
+    source = source_of(row)
+    if row.total and not source.has("free"):
+        cause = "totals alone need a claiming_percentage, in recon.toml or in a column of claims"
+        raise source.error(TOTAL, cause)
+    return None
+
+
+def _counts_of_one_category(row: CountRow, by_totals: bool) -> Counts | None:
+    source = source_of(row)
+    has_category_columns = any(map(source.has, CATEGORIES))
+    if has_category_columns or not source.has("count"):
         raise source.error(None, "give columns 'category' and 'count', or one for each category")
     if row.count is None:
         return None
@@ -52,139 +101,215 @@ def _one_category(row: CountRow, by_totals: bool) -> dict[str, int] | None:
         raise source.error("category", "it is empty")
     if by_totals:
         return {TOTAL: row.count}
-    return dict.fromkeys(CATEGORIES, 0) | {row.category: row.count}
+    counts = dict.fromkeys(CATEGORIES, 0)
+    counts[row.category] = row.count
+    return counts
 
 
-def _sums(rows: Sequence[CountRow]) -> tuple[int, int]:
-    """The reimbursable meals, and all meals."""
-    counted = sum(each or 0 for r in rows for each in (r.free, r.reduced, r.paid, r.count))
-    return counted, counted + sum(each or 0 for r in rows for each in (r.adult, r.a_la_carte))
+# Checking the totals that a table prints
 
 
-def _check_totals(rows: Iterable[CountRow]) -> None:
-    """A total covers its own meal or, on a form with several meals or days to a line, the line."""
-    by_line = defaultdict(list)
+class _Sums(NamedTuple):
+    """The two sums that a printed total may rightly be."""
+
+    reimbursable: int
+    all_meals: int
+
+
+def _sums(rows: Sequence[CountRow]) -> _Sums:
+    reimbursable = 0
+    others = 0
     for row in rows:
-        if row.total is not None and any(map(source_of(row).has, ("free", "count"))):
-            by_line[str(source_of(row))].append(row)
-    for line in by_line.values():
-        whole = _sums(line)
+        for meals in (row.free, row.reduced, row.paid, row.count):
+            reimbursable += meals or 0
+        for meals in (row.adult, row.a_la_carte):
+            others += meals or 0
+    return _Sums(reimbursable, reimbursable + others)
+
+
+def _check_totals(rows: list[CountRow], by_totals: bool) -> None:
+    """Raises InputError if a row's total is not what its meals add up to.
+
+    A wide form has several meals or days on one line, which is read as several rows. A total
+    there may cover either its own meal or the whole line.
+    """
+    rows_by_line = defaultdict(list)
+    for row in rows:
+        if by_totals and not _is_for_one_category(row):
+            continue
+        source = source_of(row)
+        if row.total is not None and (source.has("free") or source.has("count")):
+            rows_by_line[str(source)].append(row)
+
+    for line in rows_by_line.values():
+        line_sums = _sums(line)
         for row in line:
-            own = whole if _is_by_category(row) else _sums([row])
-            if row.total not in (*own, *whole):
-                raise source_of(row).error(TOTAL, f"the row's meals add up to {own[0]}")
+            meal_sums = line_sums
+            if not _is_for_one_category(row):
+                meal_sums = _sums([row])
+            if row.total not in meal_sums and row.total not in line_sums:
+                cause = f"the row's meals add up to {meal_sums.reimbursable}"
+                raise source_of(row).error(TOTAL, cause)
 
 
-class Portion(NamedTuple):
+# Adding up registers
+
+
+def _register_of(row: CountRow) -> str:
+    """Gives a register's name in one spelling, so that `Line 01` is `line1`."""
+    name = re.sub(r"(?<!\d)0+(?=\d)", "", values.squashed(row.till))
+    if name == "any":
+        return ""
+    return name
+
+
+class _Portion(NamedTuple):
     """The part of one day's meal that a row counts. An empty field stands for all."""
 
     register: str
     category: str
 
-    @classmethod
-    def of(cls, row: CountRow) -> "Portion":
-        register = re.sub(r"(?<!\d)0+(?=\d)", "", values.squashed(row.till))
-        return cls("" if register == "any" else register, row.category or "")
-
-    def overlaps(self, other: "Portion") -> bool:
-        pairs = zip(self, other, strict=True)
-        return all(ours == theirs or not (ours and theirs) for ours, theirs in pairs)
+    def overlaps(self, other: "_Portion") -> bool:
+        for ours, theirs in zip(self, other, strict=True):
+            if ours and theirs and ours != theirs:
+                return False
+        return True
 
 
-def _by_register(
-    rows: list[CountRow], by_totals: bool
-) -> tuple[ByRegister, dict[tuple[date, str], Source]]:
-    found: ByRegister = defaultdict(dict)
-    seen: dict[tuple[date, str], dict[Portion, Source]] = defaultdict(dict)
+@dataclass
+class _Meal:
+    """One meal service on one day, as the rows of its registers count it."""
+
+    day: date
+    service: str
+    source: Source
+    """Where the first of its rows is."""
+    registers: dict[str, Counts] = field(default_factory=dict)
+    portions: dict[_Portion, Source] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"{self.service} for {self.day}"
+
+    def add(self, portion: _Portion, counts: Counts, source: Source) -> None:
+        """Adds a row's counts. Raises InputError if another row has counted the same meals."""
+        if len(self.portions) >= MOST_ROWS_A_MEAL:
+            raise source.error(None, f"more than {MOST_ROWS_A_MEAL} rows give {self}")
+        for earlier_portion, earlier_source in self.portions.items():
+            if portion.overlaps(earlier_portion):
+                advice = "delete one, or tell them apart in a column 'register'"
+                raise source.error(None, f"{earlier_source} also gives {self}: {advice}")
+        self.portions[portion] = source
+        so_far = self.registers.get(portion.register, {})
+        self.registers[portion.register] = _added([counts, so_far])
+
+    def counts_without(self, sum_register: str | None) -> Counts:
+        """Adds up the registers. The register that is their sum counts only if it stands alone."""
+        parts = dict(self.registers)
+        if sum_register is not None and len(parts) > 1:
+            parts.pop(sum_register, None)
+        if len(parts) > 1 and any(map(_EVERY_REGISTER.fullmatch, parts)):
+            cause = f"the row for all registers also gives {self}, and is not their sum"
+            raise self.source.error(None, cause)
+        return _added(list(parts.values()))
+
+
+def _gather_meals(rows: list[CountRow], by_totals: bool) -> list[_Meal]:
+    meals: dict[tuple[date, str], _Meal] = {}
     for row in rows:
-        portion = Portion.of(row)
-        if _NOT_REIMBURSED.search(portion.register) or (counts := _counts(row, by_totals)) is None:
+        register = _register_of(row)
+        if _NOT_REIMBURSED.search(register):
             continue
-        source, day, service = source_of(row), row.day(), row.meal
-        if not service:
+        counts = _counts(row, by_totals)
+        if counts is None:
+            continue
+        source = source_of(row)
+        day = row.day()
+        if not row.meal:
             raise source.error("meal", "it is empty")
-        if len(seen[day, service]) >= MOST_ROWS_A_MEAL:
-            raise source.error(None, f"more than {MOST_ROWS_A_MEAL} rows give {service} for {day}")
-        for twin in (twin for other, twin in seen[day, service].items() if portion.overlaps(other)):
-            advice = "delete one, or tell them apart in a column 'register'"
-            raise source.error(None, f"{twin} also gives {service} for {day}: {advice}")
-        seen[day, service][portion] = source
-        registers = found[day, service]
-        registers[portion.register] = _added([counts, registers.get(portion.register, {})])
-    return found, {meal: next(iter(sources.values())) for meal, sources in seen.items()}
+        if (day, row.meal) not in meals:
+            meals[day, row.meal] = _Meal(day, row.meal, source)
+        meals[day, row.meal].add(_Portion(register, row.category or ""), counts, source)
+    return list(meals.values())
 
 
 def _added(parts: Sequence[Counts]) -> Counts:
-    return {name: sum(part.get(name, 0) for part in parts) for name in parts[0]}
+    total = dict(parts[0])
+    for part in parts[1:]:
+        for category in total:
+            total[category] += part.get(category, 0)
+    return total
 
 
-def _is_the_sum(register: str, meals: ByRegister) -> bool:
-    """Whether, wherever it stands beside other registers, it is what they add up to."""
-    beside = [each for each in meals.values() if register in each and len(each) > 1]
-    others = [[counts for name, counts in each.items() if name != register] for each in beside]
-    is_telling = _EVERY_REGISTER.fullmatch(register) or any(parts[1:] for parts in others)
-    pairs = zip(beside, others, strict=True)
-    return bool(is_telling) and all(each[register] == _added(parts) for each, parts in pairs)
+def _find_sum_register(meals: list[_Meal]) -> str | None:
+    """Names the register whose rows are only the sums of the other registers, if there is one."""
+    registers: set[str] = set()
+    for meal in meals:
+        registers.update(meal.registers)
+    if len(registers) < 2:
+        return None
+    for register in sorted(registers):
+        if _is_sum_of_others(register, meals):
+            return register
+    return None
 
 
-def meals_by_day(rows: list[CountRow], *, by_totals: bool) -> Daily:
-    """The rows of several registers are added up, but for one that is the sum of the others."""
-    _check_totals(row for row in rows if not by_totals or _is_by_category(row))
-    meals, sources = _by_register(rows, by_totals)
-    names = sorted({name for registers in meals.values() for name in registers})
-    is_sum = (name for name in names if names[1:] and _is_the_sum(name, meals))
-    the_sum = next(is_sum, None)
-    days: defaultdict[date, dict[str, MealRow]] = defaultdict(dict)
-    for (day, service), registers in meals.items():
-        parts = {name: each for name, each in registers.items() if name != the_sum} or registers
-        if len(parts) > 1 and any(map(_EVERY_REGISTER.fullmatch, parts)):
-            cause = (
-                f"the row for all registers also gives {service} for {day}, and is not their sum"
-            )
-            raise sources[day, service].error(None, cause)
-        counts = _added(list(parts.values()))
-        text = meal_row(service, counts)
-        days[day][service] = MealRow(counts=counts, text=text, source=sources[day, service])
-    return dict(sorted(days.items()))
+def _is_sum_of_others(register: str, meals: list[_Meal]) -> bool:
+    """Whether a register is what the others add up to, at every meal where there are others."""
+    sums_several = False
+    for meal in meals:
+        if register not in meal.registers or len(meal.registers) == 1:
+            continue
+        others = [counts for name, counts in meal.registers.items() if name != register]
+        if meal.registers[register] != _added(others):
+            return False
+        if len(others) > 1:
+            sums_several = True
+    # To equal one other register proves nothing, unless the register is named as the sum.
+    return sums_several or bool(_EVERY_REGISTER.fullmatch(register))
+
+
+# Registers that look wrong
+
+
+def _is_reimbursed(row: CountRow) -> bool:
+    return not _NOT_REIMBURSED.search(_register_of(row))
 
 
 def only_paid_registers(rows: list[CountRow]) -> list[str]:
-    """Those that are counted, and that never served a child who eats free or at a reduced price."""
+    """Names the registers that served only paid meals, in a school that serves other kinds."""
     subsidised: defaultdict[str, int] = defaultdict(int)
     paid: defaultdict[str, int] = defaultdict(int)
-    for row in (row for row in rows if not _NOT_REIMBURSED.search(Portion.of(row).register)):
-        counts = {name: getattr(row, name) or 0 for name in CATEGORIES}
-        counts[row.category or ""] = row.count or 0
+    for row in filter(_is_reimbursed, rows):
+        counts = {category: getattr(row, category) or 0 for category in CATEGORIES}
+        if row.category:
+            counts[row.category] = row.count or 0
         subsidised[row.till] += counts["free"] + counts["reduced"]
         paid[row.till] += counts["paid"]
-    is_usual = any(subsidised.values())
-    return [name for name in paid if name and is_usual and paid[name] and not subsidised[name]]
+    if not any(subsidised.values()):
+        return []
+
+    registers = []
+    for register in paid:
+        if register and paid[register] and not subsidised[register]:
+            registers.append(register)
+    return registers
 
 
 def repeated_registers(rows: list[CountRow]) -> list[tuple[str, str]]:
-    """The pairs of registers that have the same counts, on two or more days, and no others."""
-    counts: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)
+    """Names the pairs of registers whose rows are all the same, over two or more days."""
+    rows_by_register: defaultdict[str, set[tuple[object, ...]]] = defaultdict(set)
     for row in rows:
         meals = (row.free, row.reduced, row.paid, row.count, row.total)
-        if row.till and any(meals) and not _NOT_REIMBURSED.search(Portion.of(row).register):
-            counts[row.till].add((row.day(), row.meal, row.category, *meals))
-    first_with: dict[frozenset[object], str] = {}
+        if row.till and any(meals) and _is_reimbursed(row):
+            rows_by_register[row.till].add((row.day(), row.meal, row.category, *meals))
+
+    first_register_with: dict[frozenset[object], str] = {}
     pairs = []
-    for register, counted in counts.items():
+    for register, register_rows in rows_by_register.items():
         if _EVERY_REGISTER.fullmatch(values.squashed(register)):
             continue
-        first = first_with.setdefault(frozenset(counted), register)
-        if first != register and len({day for day, *_ in counted}) > 1:
-            pairs.append((first, register))
+        first_register = first_register_with.setdefault(frozenset(register_rows), register)
+        days = {day for day, *_ in register_rows}
+        if first_register != register and len(days) > 1:
+            pairs.append((first_register, register))
     return pairs
-
-
-def eligible_by_day(rows: list[CountRow]) -> dict[str, int]:
-    """As `Claim.eligible` holds them. The lowest figure for a day is the stricter."""
-    found: dict[str, int] = {}
-    for row in rows:
-        for category in CATEGORIES:
-            if (children := getattr(row, f"{category}_eligible")) is not None:
-                key = f"{row.day()}/{category}"
-                found[key] = min(children, found.get(key, children))
-    return found

@@ -1,4 +1,4 @@
-"""What a school's tables show about its claim as a whole."""
+"""Finds what is wrong with a school's claim as a whole, rather than with one of its lines."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -9,7 +9,9 @@ from .daily import Daily, only_paid_registers, repeated_registers
 from .models import CATEGORIES, SERVICES, Claim
 from .tables import ClaimTables
 
-SATURDAY, LONGEST_RUN = 5, 15
+SATURDAY = 5
+SUSPICIOUS_RUN = 15
+"""The same count on this many days running looks copied rather than counted."""
 ELIGIBLES_DRIFT = Decimal("1.1")
 """How far a claim's eligible children may be above the highest number of any day."""
 LEAST_CLAIMING_PERCENTAGE = Decimal("0.4")
@@ -17,16 +19,23 @@ LEAST_CLAIMING_PERCENTAGE = Decimal("0.4")
 
 
 def findings(tables: ClaimTables, claim: Claim, counts: Daily) -> Iterator[str]:
+    """Gives a sentence for each finding. Any finding sends the claim to review."""
     share = claim.claiming_percentage
     if share is not None and share < LEAST_CLAIMING_PERCENTAGE:
         yield "Community Eligibility needs at least 25% identified students."
-    yield from _weekends(tables, counts)
+    yield from _weekend_meals(tables, counts)
     for service in SERVICES:
-        yield from _totals(tables, service)
-        yield from _days(service, counts, tables.school_enrollment)
-    yield from _to_come(claim)
-    yield from _attendance(tables, counts)
-    yield from _eligibles(tables)
+        yield from _wrong_totals(tables, service)
+        meals_by_day = _daily_totals(counts, service)
+        yield from _above_enrollment(service, meals_by_day, tables.school_enrollment)
+        yield from _identical_counts(service, meals_by_day)
+    yield from _future_meals(counts)
+    yield from _above_attendance(tables, counts)
+    yield from _too_many_eligibles(tables)
+    yield from _odd_registers(tables)
+
+
+def _odd_registers(tables: ClaimTables) -> Iterator[str]:
     for first, second in repeated_registers(tables.counts):
         yield f"Register {second} repeats {first} on every day, as if it were imported twice."
     for register in only_paid_registers(tables.counts):
@@ -36,63 +45,97 @@ def findings(tables: ClaimTables, claim: Claim, counts: Daily) -> Iterator[str]:
         )
 
 
-def _to_come(claim: Claim) -> Iterator[str]:
-    last = max((sheet.day for sheet in claim.sheets if sheet.day), default=None)
-    if last and last > date.today() + timedelta(60):
-        yield f"Meals were counted on {last}, which is far in the future."
+def _weekend_meals(tables: ClaimTables, counts: Daily) -> Iterator[str]:
+    open_days = tables.open_days()
+    days = []
+    for day, rows in counts.items():
+        is_closed_weekend = day.weekday() >= SATURDAY and day not in open_days
+        if is_closed_weekend and any(row.has_meals for row in rows.values()):
+            days.append(str(day))
+    if days:
+        yield f"Meals were counted at a weekend that no calendar has: {', '.join(days)}."
 
 
-def _attendance(tables: ClaimTables, counts: Daily) -> Iterator[str]:
+def _wrong_totals(tables: ClaimTables, service: str) -> Iterator[str]:
+    """Reports a printed total that is the sum of neither its own service nor all services."""
+    rows = [row for row in tables.claims if row.meal == service]
+    claimed = sum(row.claimed for row in rows)
+    claimed_in_all = sum(row.claimed for row in tables.claims)
+    printed_totals = {row.total for row in rows}
+    for total in printed_totals - {None, claimed, claimed_in_all}:
+        yield f"The claim's total for {service} is {total}, and its lines add up to {claimed}."
+
+
+def _daily_totals(counts: Daily, service: str) -> dict[date, int]:
+    """Gives a service's meals in all categories, for each day on which it had any."""
+    totals = {}
+    for day, rows in counts.items():
+        if service in rows and rows[service].has_meals:
+            totals[day] = rows[service].total
+    return totals
+
+
+def _above_enrollment(
+    service: str, meals_by_day: dict[date, int], enrollment: int | None
+) -> Iterator[str]:
+    if enrollment is None:
+        return
+    days = [str(day) for day, meals in meals_by_day.items() if meals > enrollment]
+    if days:
+        yield f"More had {service} than the school's {enrollment} children on {', '.join(days)}."
+
+
+def _identical_counts(service: str, meals_by_day: dict[date, int]) -> Iterator[str]:
+    for meals, run in groupby(meals_by_day.values()):
+        length = len(list(run))
+        if length >= SUSPICIOUS_RUN:
+            yield f"The count for {service} is {meals} on {length} days running."
+
+
+def _future_meals(counts: Daily) -> Iterator[str]:
+    last_day = max(counts, default=None)
+    if last_day and last_day > date.today() + timedelta(days=60):
+        yield f"Meals were counted on {last_day}, which is far in the future."
+
+
+def _above_attendance(tables: ClaimTables, counts: Daily) -> Iterator[str]:
     present: dict[date, int] = {}
     for row in tables.counts:
         if row.attendance is not None:
             day = row.day()
+            # If a day's rows disagree, the lowest number is the strictest.
             present[day] = min(row.attendance, present.get(day, row.attendance))
     for day, children in present.items():
         for service, meals in counts.get(day, {}).items():
-            if (total := sum(meals.counts.values())) > children:
-                yield f"{total} had {service} on {day}, and {children} children were present."
+            if meals.total > children:
+                yield f"{meals.total} had {service} on {day}, and {children} children were present."
 
 
-def _eligibles(tables: ClaimTables) -> Iterator[str]:
-    """Holds the claim's eligible children against the daily sheets and the enrollment."""
-    claimed = dict.fromkeys(CATEGORIES, 0)
+def _too_many_eligibles(tables: ClaimTables) -> Iterator[str]:
+    """Compares the claim's eligible children with the daily sheets and with the enrollment."""
+    eligibles = dict.fromkeys(CATEGORIES, 0)
     for row in tables.claims:
-        claimed[row.category] = max(claimed[row.category], row.enrollment)
-    # One number for every category is the whole school's enrollment.
-    is_the_schools = len({row.enrollment for row in tables.claims}) == 1
-    for category, children in () if is_the_schools else claimed.items():
-        daily = [getattr(row, f"{category}_eligible") for row in tables.counts]
-        highest = max((number for number in daily if number is not None), default=None)
-        if highest is not None and children > highest * ELIGIBLES_DRIFT:
-            yield f"The claim has {children} {category} eligibles, and no day has over {highest}."
-    total = max(claimed.values()) if is_the_schools else sum(claimed.values())
+        eligibles[row.category] = max(eligibles[row.category], row.enrollment)
+
+    # The same number in every category is the whole school's enrollment.
+    is_whole_school = len({row.enrollment for row in tables.claims}) == 1
+    if is_whole_school:
+        total = max(eligibles.values())
+    else:
+        total = sum(eligibles.values())
+        for category, children in eligibles.items():
+            yield from _above_every_day(tables, category, children)
+
     enrolled = tables.school_enrollment
     if enrolled is not None and total > enrolled:
         yield f"The claim has {total} eligible children, and {enrolled} are enrolled."
 
 
-def _weekends(tables: ClaimTables, counts: Daily) -> Iterator[str]:
-    served = (
-        day for day, rows in counts.items() if any(any(r.counts.values()) for r in rows.values())
-    )
-    listed = {row.day() for row in tables.calendar if row.open}
-    if days := [str(day) for day in served if day.weekday() >= SATURDAY and day not in listed]:
-        yield f"Meals were counted at a weekend that no calendar has: {', '.join(days)}."
-
-
-def _totals(tables: ClaimTables, service: str) -> Iterator[str]:
-    rows = [row for row in tables.claims if row.meal == service]
-    claimed, every_meal = (sum(row.claimed for row in each) for each in (rows, tables.claims))
-    for total in {row.total for row in rows} - {None, claimed, every_meal}:
-        yield f"The claim's total for {service} is {total}, and its lines add up to {claimed}."
-
-
-def _days(service: str, counts: Daily, enrollment: int | None) -> Iterator[str]:
-    daily = {day: rows[service].counts for day, rows in counts.items() if service in rows}
-    totals = {day: sum(each.values()) for day, each in daily.items() if any(each.values())}
-    if enrollment is not None and (days := [str(d) for d, n in totals.items() if n > enrollment]):
-        yield f"More had {service} than the school's {enrollment} children on {', '.join(days)}."
-    for total, run in groupby(totals.values()):
-        if (length := len(list(run))) >= LONGEST_RUN:
-            yield f"The count for {service} is {total} on {length} days running."
+def _above_every_day(tables: ClaimTables, category: str, children: int) -> Iterator[str]:
+    daily_numbers = {getattr(row, f"{category}_eligible") for row in tables.counts}
+    daily_numbers.discard(None)
+    if not daily_numbers:
+        return
+    highest = max(daily_numbers)
+    if children > highest * ELIGIBLES_DRIFT:
+        yield f"The claim has {children} {category} eligibles, and no day has over {highest}."

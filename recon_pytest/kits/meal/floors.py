@@ -1,4 +1,4 @@
-"""Free baselines for meal claims. Both get their verdicts where every arm does."""
+"""Free baselines for meal claims. They reach their verdicts by the same code as the rules."""
 
 from decimal import Decimal
 
@@ -9,12 +9,14 @@ from .rules import count, verdict
 
 
 def dated_sheets(claim: Claim, allowance: Decimal | None) -> list[MealAnswer]:
-    """Adds the printed rows of sheets that carry a date."""
-    return count(claim, [sheet for sheet in claim.sheets if not sheet.continued])
+    """Counts only the sheets that carry a date, and so overlooks continuation sheets."""
+    sheets = [sheet for sheet in claim.sheets if not sheet.continued]
+    return count(claim, sheets)
 
 
 def believe_the_claim(claim: Claim, allowance: Decimal | None) -> list[MealAnswer]:
-    return [verdict(line, line.claimed, [], []) for line in claim.lines.values()]
+    """Takes the meals that each line claims as the meals that were counted."""
+    return [verdict(line, line.claimed, missing=[], cites=[]) for line in claim.lines.values()]
 
 
 FLOORS = {

@@ -1,6 +1,8 @@
-"""Meal graders. A key that a person signed may state only the verdict."""
+"""Graders for meal claims.
 
-from collections.abc import Iterator
+A key that a person signed may state only the verdict. A grader then gives None, which means that
+it does not apply.
+"""
 
 from recon_pytest import graders
 
@@ -8,51 +10,88 @@ from .models import Claim, MealAnswer
 
 
 def _days(answer: MealAnswer, field: str) -> set[str]:
-    return {cite.date for cite in answer.cites} if field == "cites" else set(answer.missing)
+    """Gives the days in an answer's `cites` or in its `missing`."""
+    if field == "cites":
+        return {cite.date for cite in answer.cites}
+    return set(answer.missing)
 
 
 def days_found(field: str) -> graders.Grader:
-    return lambda got, key, claim: (
-        _days(key, field) <= _days(got, field) if _days(key, field) else None
-    )
+    """Makes a grader that passes if the answer has every day that the key has in this field."""
+
+    def grade(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
+        expected = _days(key, field)
+        if not expected:
+            return None
+        return expected <= _days(got, field)
+
+    return grade
 
 
 def no_days_invented(field: str) -> graders.Grader:
-    return lambda got, key, claim: (
-        _days(got, field) <= _days(key, field) if key.counted is not None else None
-    )
+    """Makes a grader that passes if the answer has no day that the key lacks in this field."""
+
+    def grade(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
+        if key.counted is None:
+            return None
+        return _days(got, field) <= _days(key, field)
+
+    return grade
 
 
 def cited_days(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
-    return _days(got, "cites") == _days(key, "cites") if key.counted is not None else None
-
-
-def _spans(text: str, part: str) -> Iterator[tuple[int, int]]:
-    end = 0
-    while part and (start := text.find(part, end)) >= 0:
-        yield start, (end := start + len(part))
-
-
-def _overlap(text: str, quote: str, row: str) -> int:
-    """The most characters that the quote shares with the row, wherever each occurs."""
-    quotes, rows = _spans(text, quote), list(_spans(text, row))
-    return max((min(q[1], r[1]) - max(q[0], r[0]) for q in quotes for r in rows), default=0)
+    """Passes if the answer cites exactly the days that the key cites."""
+    if key.counted is None:
+        return None
+    return _days(got, "cites") == _days(key, "cites")
 
 
 def quotes(cover: float = 0.6, share: float = 0.3) -> graders.Grader:
-    """Each quote must cover this much of its row, and this share of the quote must be that row."""
+    """Makes a grader that passes if the answer quotes the right row for each day that is cited.
+
+    A quote must hold at least `cover` of the row, and at least `share` of the quote must be the
+    row, so that neither a few characters nor a whole page will pass.
+    """
 
     def grade(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
-        quoted = dict(zip((cite.date for cite in got.cites), got.citations(), strict=True))
-        for cite, row in zip(key.cites, key.citations(), strict=True):
-            quote = quoted.get(cite.date)
-            if not quote or _overlap(claim.collapsed, quote, row) < max(
-                cover * len(row), share * len(quote), 1
-            ):
+        if not key.cites:
+            return None
+        quote_by_day = {cite.date: cite.collapsed for cite in got.cites}
+        for cite in key.cites:
+            row = cite.collapsed
+            quote = quote_by_day.get(cite.date)
+            if not quote:
                 return False
-        return True if key.cites else None
+            least_overlap = max(cover * len(row), share * len(quote), 1)
+            if _overlap(claim.collapsed, quote, row) < least_overlap:
+                return False
+        return True
 
     return grade
+
+
+def _overlap(text: str, quote: str, row: str) -> int:
+    """Gives the most characters that the quote shares with the row, wherever each occurs."""
+    row_starts = _occurrences(text, row)
+    most = 0
+    for quote_start in _occurrences(text, quote):
+        for row_start in row_starts:
+            start = max(quote_start, row_start)
+            end = min(quote_start + len(quote), row_start + len(row))
+            most = max(most, end - start)
+    return most
+
+
+def _occurrences(text: str, part: str) -> list[int]:
+    """Gives each index at which `part` starts in the text."""
+    if not part:
+        return []
+    starts = []
+    start = text.find(part)
+    while start >= 0:
+        starts.append(start)
+        start = text.find(part, start + len(part))
+    return starts
 
 
 GRADERS = {

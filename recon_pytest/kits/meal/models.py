@@ -23,6 +23,7 @@ TOTAL = "total"
 
 
 def line_id(service: str, category: str) -> str:
+    """Gives the id of a claim's line, such as LUNCH-FREE."""
     return f"{service}-{category}".upper()
 
 
@@ -31,18 +32,31 @@ LINES = {
     for service in SERVICES
     for category in CATEGORIES
 }
+"""The service and the category of each line that a claim can have, by the line's id."""
 
 
 @dataclass(kw_only=True)
 class ClaimLine(Printed):
+    """The meals that a school claims for one meal service and one category of children."""
+
     id: str
     claimed: int
     days: int
     enrollment: int
 
+    @property
+    def service(self) -> str:
+        return LINES[self.id][0]
+
+    @property
+    def category(self) -> str:
+        return LINES[self.id][1]
+
 
 @dataclass(kw_only=True)
 class TallyRow(Printed):
+    """One day's meals as the sponsor keyed them in from the count sheets."""
+
     id: date
     keyed: dict[str, int]
     """Meals by line id, or by an id such as LUNCH-TOTAL."""
@@ -50,13 +64,25 @@ class TallyRow(Printed):
 
 @dataclass(kw_only=True)
 class MealRow(Printed):
+    """A count sheet's row for one meal service."""
+
     counts: dict[str, int]
     """Meals by category."""
     text: str = ""
 
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def has_meals(self) -> bool:
+        return any(self.counts.values())
+
 
 @dataclass(kw_only=True)
 class Sheet(Printed):
+    """The count sheet of one day. A day may go on over a second sheet, which is `continued`."""
+
     id: str
     day: date
     continued: bool = False
@@ -66,6 +92,8 @@ class Sheet(Printed):
 
 
 class Claim(Packet):
+    """One school's claim for one month, with the records that it is checked against."""
+
     sponsor: str = ""
     site: str
     month: str
@@ -73,8 +101,10 @@ class Claim(Packet):
     tally: dict[date, TallyRow] = Field(default_factory=dict)
     sheets: list[Sheet] = Field(default_factory=list)
     calendar: list[date] = Field(default_factory=list)
+    """The month's serving days."""
     attendance_factor: Decimal | None = None
     default_factor: Decimal | None = None
+    """The attendance factor to use if the school has none of its own."""
     claiming_percentage: Decimal | None = None
     """Under Community Eligibility, the share of all meals that is claimed as free."""
     eligible: dict[str, int] = Field(default_factory=dict)
@@ -84,6 +114,7 @@ class Claim(Packet):
 
     @property
     def factor(self) -> Decimal | None:
+        """The attendance factor that applies, if any does."""
         return self.attendance_factor or self.default_factor
 
     def line_ids(self) -> list[str]:
@@ -91,108 +122,164 @@ class Claim(Packet):
 
     @cached_property
     def collapsed(self) -> str:
+        """The packet's text with single spaces, in which quotes are looked for."""
         return " ".join(self.text.split())
 
     def place_name(self, place: str) -> str:
-        return f"{self.day_of(place):%A %Y-%m-%d}" if place else ""
+        if not place:
+            return ""
+        return f"{self.day_of(place):%A %Y-%m-%d}"
 
-    def day_of(self, sheet: str) -> date:
-        return next(each.day for each in self.sheets if each.id == sheet)
+    def day_of(self, sheet_id: str) -> date:
+        return next(sheet.day for sheet in self.sheets if sheet.id == sheet_id)
 
     def rows_of(self, day: date) -> dict[str, MealRow]:
-        return {
-            name: row
-            for sheet in self.sheets
-            if sheet.day == day
-            for name, row in sheet.rows.items()
-        }
+        """Gives the rows of all of a day's sheets, by meal service."""
+        rows = {}
+        for sheet in self.sheets:
+            if sheet.day == day:
+                rows.update(sheet.rows)
+        return rows
 
     def words(self) -> dict[str, list[str]]:
         return super().words() | {"site": [self.site]}
 
     def context(self, notes: Sequence[Note]) -> str:
+        """Tells a reader of notes the serving days, and the counts on each sheet with a note."""
         days = ", ".join(str(day.day) for day in self.calendar)
         rows = [f"Serving days: {days}. Only a note on a sheet can amend that sheet's counts."]
-        for place in dict.fromkeys(note.place for note in notes if note.place):
-            day = self.day_of(place)
-            counts = "; ".join(
-                f"{service} " + ", ".join(f"{name} {meals}" for name, meals in row.counts.items())
-                for service, row in self.rows_of(day).items()
-            )
-            rows.append(f"Sheet {place}, {day:%A} {day}, prints: {counts}")
+        for sheet_id in dict.fromkeys(note.place for note in notes):
+            if sheet_id:
+                rows.append(self._describe_sheet(sheet_id))
         return "\n".join(rows)
+
+    def _describe_sheet(self, sheet_id: str) -> str:
+        day = self.day_of(sheet_id)
+        services = []
+        for service, row in self.rows_of(day).items():
+            counts = [f"{category} {meals}" for category, meals in row.counts.items()]
+            services.append(f"{service} {', '.join(counts)}")
+        return f"Sheet {sheet_id}, {day:%A} {day}, prints: {'; '.join(services)}"
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
         if field == "attendance_factor" and 0 < value <= 1:
             return self.changed(attendance_factor=value)
         if field not in ("claimed", "days", "enrollment"):
             return None
-        chosen = [self.lines[line]] if line else self.lines.values()
-        return self.changed(lines=self.lines | {n.id: replace(n, **{field: value}) for n in chosen})
+        names = self.line_ids()
+        if line:
+            names = [line]
+        lines = dict(self.lines)
+        for name in names:
+            lines[name] = replace(lines[name], **{field: value})
+        return self.changed(lines=lines)
 
     def tabulated(self) -> dict[str, Any]:
-        tally: dict[tuple[date, str], dict[str, object]] = {}
-        for day, row in self.tally.items():
-            for name, meals in row.keyed.items():
-                meal, _, column = name.lower().partition("-")
-                tally.setdefault((day, meal), {"date": day, "meal": meal})[column] = meals
         return {
-            "site": "" if self.site == NOT_STATED else self.site,
-            "month": "" if self.month == NOT_STATED else self.month,
+            "site": _blank_if_not_stated(self.site),
+            "month": _blank_if_not_stated(self.month),
             "attendance_factor": self.attendance_factor,
             "claiming_percentage": self.claiming_percentage,
-            "claims": [
-                vars(line) | {"line": name, "meal": LINES[name][0], "category": LINES[name][1]}
-                for name, line in self.lines.items()
-            ],
-            "counts": [
-                {"date": sheet.day, "meal": meal, **row.counts}
-                for sheet in self.sheets
-                for meal, row in sheet.rows.items()
-            ],
-            "tally": list(tally.values()),
+            "claims": self._claims_table(),
+            "counts": self._counts_table(),
+            "tally": self._tally_table(),
             "calendar": [{"date": day} for day in self.calendar],
-            "dated_notes": [
-                {"note": note.text, "date": self.day_of(note.place) if note.place else None}
-                for note in self.notes
-            ],
+            "dated_notes": self._notes_table(),
         }
 
+    def _claims_table(self) -> list[dict[str, object]]:
+        table = []
+        for name, line in self.lines.items():
+            service, category = LINES[name]
+            table.append({**vars(line), "line": name, "meal": service, "category": category})
+        return table
+
+    def _counts_table(self) -> list[dict[str, object]]:
+        table: list[dict[str, object]] = []
+        for sheet in self.sheets:
+            for service, row in sheet.rows.items():
+                table.append({"date": sheet.day, "meal": service, **row.counts})
+        return table
+
+    def _tally_table(self) -> list[dict[str, object]]:
+        table: dict[tuple[date, str], dict[str, object]] = {}
+        for day, tally in self.tally.items():
+            for name, meals in tally.keyed.items():
+                service, _, category = name.lower().partition("-")
+                row = table.setdefault((day, service), {"date": day, "meal": service})
+                row[category] = meals
+        return list(table.values())
+
+    def _notes_table(self) -> list[dict[str, object]]:
+        table = []
+        for note in self.notes:
+            row: dict[str, object] = {"note": note.text, "date": None}
+            if note.place:
+                row["date"] = self.day_of(note.place)
+            table.append(row)
+        return table
+
     def place_of(self, row: Any) -> str:
-        """A note with a date is written on that day's sheet."""
-        day = str(row.day()) if getattr(row, "date", None) else ""
-        return day if any(sheet.id == day for sheet in self.sheets) else ""
+        """Gives the sheet that a note is on. A note with a date is on that day's sheet."""
+        if not getattr(row, "date", None):
+            return ""
+        day = str(row.day())
+        if any(sheet.id == day for sheet in self.sheets):
+            return day
+        return ""
 
     def could_have(self, place: str) -> bool:
-        """A school keeps its id, but a note on one month's sheet says nothing of the next."""
+        """Whether a sheet is of this claim's month, since a school keeps its id between months."""
         try:
             day = date.fromisoformat(place)
         except ValueError:
             return True
-        return any(sheet.day.replace(day=1) == day.replace(day=1) for sheet in self.sheets)
+        months = {(sheet.day.year, sheet.day.month) for sheet in self.sheets}
+        return (day.year, day.month) in months
 
     def deciding(self, line: str) -> list[Printed]:
-        """The line, and the days on which something is amiss or was noted."""
+        """Gives the line, and the rows of each day on which something is amiss or was noted."""
         service, category = LINES[line]
-        noted = {note.place for note in self.notes}
-        found: list[Printed] = [self.lines[line]]
+        sheets_with_notes = {note.place for note in self.notes}
+        printed: list[Printed] = [self.lines[line]]
         for sheet in self.sheets:
-            row, tally = self.rows_of(sheet.day).get(service), self.tally.get(sheet.day)
-            counted = row.counts.get(category) if row else None
-            differs = not row or (tally and tally.keyed.get(line, counted) != counted)
-            if differs or sheet.continued or sheet.id in noted:
-                found += filter(None, (sheet, row, tally))
-        return found
+            row = self.rows_of(sheet.day).get(service)
+            tally = self.tally.get(sheet.day)
+            is_amiss = row is None
+            if row and tally and line in tally.keyed:
+                is_amiss = tally.keyed[line] != row.counts.get(category)
+            if is_amiss or sheet.continued or sheet.id in sheets_with_notes:
+                printed += filter(None, (sheet, row, tally))
+        return printed
 
     def sources(self, line: str) -> list[str]:
-        """Every row that was counted decides the line, so they are named as a range."""
-        rows = [
-            row.source
-            for sheet in self.sheets
-            if (row := sheet.rows.get(LINES[line][0])) and row.source
-        ]
-        counted = [" to ".join(dict.fromkeys(map(str, (rows[0], rows[-1]))))] if rows else []
-        return list(dict.fromkeys([*super().sources(line), *counted]))
+        """Names the rows that decide a line. The many counted rows are named as one range."""
+        service, _ = LINES[line]
+        counted = []
+        for sheet in self.sheets:
+            row = sheet.rows.get(service)
+            if row and row.source:
+                counted.append(row.source)
+
+        names = list(super().sources(line))
+        if counted:
+            first = str(counted[0])
+            last = str(counted[-1])
+            if first == last:
+                names.append(first)
+            else:
+                names.append(f"{first} to {last}")
+        return list(dict.fromkeys(names))
+
+
+def _blank_if_not_stated(text: str) -> str:
+    if text == NOT_STATED:
+        return ""
+    return text
+
+
+# The two classes below have no docstrings, because pydantic would put those in the schema that a
+# model is sent. A `Cite` is a day on which the count differs from the tally, with the sheet's row.
 
 
 class Cite(BaseModel):
@@ -201,6 +288,11 @@ class Cite(BaseModel):
 
     def __str__(self) -> str:
         return self.date
+
+    @property
+    def collapsed(self) -> str:
+        """The quote with single spaces, as in `Claim.collapsed`."""
+        return " ".join(self.quote.split())
 
 
 class MealAnswer(Answer):
@@ -224,7 +316,7 @@ class MealAnswer(Answer):
         return bool(self.cites or self.over_attendance or self.irregular)
 
     def citations(self) -> list[str]:
-        return [" ".join(cite.quote.split()) for cite in self.cites]
+        return [cite.collapsed for cite in self.cites]
 
     def quoted_rows(self) -> list[str]:
         return [f'{cite.date}: "{cite.quote}"' for cite in self.cites]

@@ -34,29 +34,25 @@ from .models import (
 )
 
 TITLE = "MONTHLY MEAL CLAIM RECONCILIATION PACKET"
-CLAIM, TALLY, SHEETS, NOTES = (
-    "CLAIM AS SUBMITTED",
-    "DAILY TALLY AS KEYED BY THE SPONSOR",
-    "POINT-OF-SERVICE MEAL COUNT SHEETS",
-    "SITE NOTES",
-)
-COLUMNS = {
-    line_id(service, category).replace("BREAKFAST", "BKFST").replace("REDUCED", "RED"): line_id(
-        service, category
-    )
-    for service in SERVICES
-    for category in (*CATEGORIES, TOTAL)
-}
+CLAIM = "CLAIM AS SUBMITTED"
+TALLY = "DAILY TALLY AS KEYED BY THE SPONSOR"
+SHEETS = "POINT-OF-SERVICE MEAL COUNT SHEETS"
+NOTES = "SITE NOTES"
+MOST_LINES_A_NOTE = 500
 NO_REGISTER = (
     "No site register covers this packet, so its own calendar, enrollment and totals were used."
 )
 
 _HEADER = re.compile(
-    rf"{TITLE} (?P<id>.+)|Sponsor: ?(?P<sponsor>.*)|Site: (?P<site>.+)"
+    rf"{TITLE} (?P<id>.+)"
+    r"|Sponsor: ?(?P<sponsor>.*)"
+    r"|Site: (?P<site>.+)"
     r"|Claim month: (?P<month>.+?) Days of operation: (?P<days>\d{1,2})(?: Procedure: \S+)?"
-    r"|Claiming percentage: (?P<free>[\d.]+)%"
-    r"|Attendance factor: (?P<factor>[\d.]+)%|Serving days: (?P<calendar>.+)|Not checked: "
-    r"(?P<caveats>.+)|Findings: (?P<findings>.+)"
+    r"|Claiming percentage: (?P<claiming_percentage>[\d.]+)%"
+    r"|Attendance factor: (?P<attendance_factor>[\d.]+)%"
+    r"|Serving days: (?P<calendar>.+)"
+    r"|Not checked: (?P<caveats>.+)"
+    r"|Findings: (?P<findings>.+)"
     r"|Daily eligibles:(?P<eligible>(?: [\d-]+/[a-z]+=\d+)+)",
     re.I,
 )
@@ -73,189 +69,39 @@ _SHEET_ROW = re.compile(
 )
 
 
-def _header(rows: list[TextRow]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for row in rows:
-        stated = _HEADER.fullmatch(row[1][:4000])
-        fields = (
-            {name: value for name, value in stated.groupdict().items() if value is not None}
-            if stated
-            else {}
-        )
-        if not fields or fields.keys() & found.keys():
-            raise unreadable(row, "it is not a row of the header, or it is given twice")
-        try:
-            if "calendar" in fields:
-                fields["calendar"] = [values.day(day) for day in fields["calendar"].split()]
-            for name in fields.keys() & {"factor", "free"}:
-                fields[name] = values.number(fields[name]) / 100
-        except ValueError as error:
-            raise unreadable(row, str(error)) from None
-        found |= fields
-    for name in ("id", "site", "month"):
-        if name not in found:
-            raise InputError(f"the header does not give the claim's {name}", 1)
-    return found
+def _tally_columns() -> dict[str, str]:
+    columns = {}
+    for service in SERVICES:
+        for category in (*CATEGORIES, TOTAL):
+            name = line_id(service, category)
+            heading = name.replace("BREAKFAST", "BKFST").replace("REDUCED", "RED")
+            columns[heading] = name
+    return columns
 
 
-def _claim_line(at: Span, name: str, service: str, category: str, *figures: str) -> ClaimLine:
-    if LINES.get(name.upper()) != (service.lower(), category.lower()):
-        raise ValueError(f"{name} is not the line for {category} {service}")
-    claimed, days, enrollment = map(values.count, figures)
-    return ClaimLine(at=at, id=name.upper(), claimed=claimed, days=days, enrollment=enrollment)
-
-
-def _claim_lines(rows: list[TextRow]) -> dict[str, ClaimLine]:
-    """A site may serve one meal only, but a service that is claimed has all three categories."""
-    lines = by_id(table((row for row in rows if row[1][:5].upper() != "LINE "), _LINE, _claim_line))
-    services = {LINES[name][0] for name in lines}
-    for name, (service, _) in LINES.items():
-        if service in services and name not in lines:
-            raise InputError(
-                f"the claim has no line {name}: give it one, with 0 if need be", rows[0][0]
-            )
-    return lines
-
-
-def _tally(rows: list[TextRow]) -> dict[date, TallyRow]:
-    if rows and is_none(rows[0][1]) and not rows[1:]:
-        return {}
-    start = next((n for n, (_, text) in enumerate(rows) if text[:5].upper() == "DATE "), None)
-    names = [] if start is None else rows[start][1].upper().split()[1:]
-    if start is None or not set(names) <= COLUMNS.keys() or len(set(names)) < len(names):
-        raise InputError(
-            "the tally needs a row of column names, such as DATE LUNCH-FREE LUNCH-RED LUNCH-PAID, "
-            "or '(none)'",
-            rows[0][0] if rows else None,
-        )
-    pattern = re.compile(r"(.+)" + r" ([\d,]+)" * len(names))
-    for row in rows[:start]:
-        if pattern.fullmatch(row[1][:200]):
-            raise unreadable(row, "it is above the tally's column names")
-    order = [COLUMNS[name] for name in names]
-
-    def build(at: Span, day: str, *keyed: str) -> TallyRow:
-        return TallyRow(
-            at=at, id=values.day(day), keyed=dict(zip(order, map(values.count, keyed), strict=True))
-        )
-
-    found: dict[Any, TallyRow] = by_id(table(rows[start + 1 :], pattern, build))
-    return found
-
-
-class _Sheets:
-    """Reads the count sheets, and the notes that are written on them."""
-
-    def __init__(self, document: Document, site: str) -> None:
-        self.document, self.site = document, site.upper().split()
-        self.sheets: dict[str, Sheet] = {}
-        self.notes: list[tuple[Span, str]] = []
-        self.places: list[str] = []
-        self._served: set[tuple[date, str]] = set()
-        self._sheet: Sheet | None = None
-        self._in_note = False
-        for row in document.section(SHEETS):
-            try:
-                self._read(*row)
-            except ValueError as error:
-                raise unreadable(row, str(error)) from None
-
-    def _read(self, number: int, text: str) -> None:
-        found, at, sheet = _SHEET_ROW.fullmatch(text), (number, number), self._sheet
-        kind = found.lastgroup if found else None
-        if found is None:
-            return None if is_none(text) else self._continue_note(number, text)
-        self._in_note = kind == "note"
-        if kind == "sheet":
-            self._open(at, found["id"].upper(), found["day"], found["site"])
-        elif sheet is None:
-            raise ValueError("it is on no sheet")
-        elif kind == "meals":
-            service = found["service"].lower()
-            if (sheet.day, service) in self._served:
-                raise ValueError(f"two sheets give {service} for {sheet.day}")
-            self._served.add((sheet.day, service))
-            counts = {
-                name: values.count(found[name]) for name in (*CATEGORIES, TOTAL) if found[name]
-            }
-            sheet.rows[service] = MealRow(
-                at=at, counts=counts, text=self.document.lines[number - 1].strip()
-            )
-        elif kind == "note":
-            self.notes.append((at, found["text"]))
-            self.places.append(sheet.id)
-        return None
-
-    def _open(self, at: Span, name: str, day: str | None, site: str | None) -> None:
-        if site and site.upper() not in self.site:
-            raise ValueError("it is another site's sheet")
-        if day:
-            served = values.day(day)
-        elif self._sheet:
-            served, name = self._sheet.day, f"{name}+" if name == self._sheet.id else name
-        else:
-            raise ValueError("it continues no sheet")
-        if name in self.sheets:
-            raise ValueError(f"duplicate id {name}")
-        self._sheet = self.sheets[name] = Sheet(at=at, id=name, day=served, continued=not day)
-
-    def _continue_note(self, number: int, text: str) -> None:
-        if self._in_note:
-            (first, _), start = self.notes[-1]
-            wrapped = self.document.indent(number) > self.document.indent(
-                first
-            ) or not ends_sentence(start)
-            if wrapped and number - first < 500:
-                self.notes[-1] = ((first, number), join_wrapped([start, text]))
-                return
-        raise ValueError("it is not a row of a count sheet")
-
-
-def _site_notes(document: Document) -> list[tuple[Span, str]]:
-    """Bullets, or else a note a line. The closing rule shows that the file is whole."""
-    rows = document.sections.get(NOTES, [])
-    closing = document.text.rstrip().rpartition("\n")[2].strip()
-    if len(closing) < 3 or closing.strip("="):
-        raise InputError(
-            "the closing row of '=' is missing: is the file cut off?", document.last_row[0]
-        )
-    if rows and BULLET.match(rows[0][1]):
-        return document.bullets(rows)
-    notes: list[tuple[Span, str]] = []
-    for number, text in (row for row in rows if not is_none(row[1])):
-        (first, last), start = notes[-1] if notes else ((number, 0), ".")
-        indent = document.indent(number) - document.indent(first)
-        if number - first < 500 and (not ends_sentence(start) or indent > 0) and number == last + 1:
-            notes[-1] = ((first, number), join_wrapped([start, text]))
-        elif not ends_sentence(text) and len(text.split()) < 6 and not document.indent(number):
-            raise InputError(f"unknown section {text[:60]!r}", number)
-        else:
-            notes.append(((number, number), text.removeprefix("- ")))
-    return notes
-
-
-def in_month(month: str, days: Iterable[date]) -> list[date]:
-    """All the days, if the month is not one that can be read."""
-    try:
-        wanted = values.month(month)
-    except ValueError:
-        return list(days)
-    return [day for day in days if f"{day:%Y-%m}" == wanted]
+COLUMNS = _tally_columns()
+"""Maps each heading that a tally may have, such as BKFST-RED, to its line's id."""
 
 
 def parse(text: str) -> Claim:
+    """Reads a packet's text. Raises InputError, with the line's number, if any of it is unclear."""
     document = Document(text, [TITLE, CLAIM, TALLY, SHEETS, NOTES], underlined=False)
     header = _header(document.section(TITLE))
-    lines, tally = _claim_lines(document.section(CLAIM)), _tally(document.section(TALLY))
-    sheets, site_notes = _Sheets(document, header["site"]), _site_notes(document)
+    lines = _claim_lines(document.section(CLAIM))
+    tally = _tally(document.section(TALLY))
+    sheet_reader = _SheetReader(document, header["site"])
+    sheets = sheet_reader.read()
+    site_notes = _site_notes(document)
+
     if tally and len(tally) != int(header["days"]):
         cause = f"the tally has {len(tally)} days, and the header says {header['days']}"
-        raise InputError(cause, document.section(TALLY)[0][0])
-    served = {sheet.day for sheet in sheets.sheets.values()}
-    rows = (row for sheet in sheets.sheets.values() for row in sheet.rows.values())
-    for row in (row for row in rows if (TOTAL in row.counts) != ("free" in header)):
-        cause = "sheets give totals if, and only if, the header gives a claiming percentage"
-        raise InputError(cause, row.at[0])
+        raise InputError(cause, _first_line(document.section(TALLY)))
+    _check_kind_of_counts(sheets, by_totals="claiming_percentage" in header)
+
+    calendar = header.get("calendar")
+    if not calendar:
+        days_with_sheets = {sheet.day for sheet in sheets}
+        calendar = in_month(header["month"], tally or days_with_sheets)
     return Claim(
         id=header["id"],
         text=document.text,
@@ -264,12 +110,283 @@ def parse(text: str) -> Claim:
         month=header["month"],
         lines=lines,
         tally=tally,
-        sheets=sheets.sheets.values(),
-        calendar=sorted(header.get("calendar") or in_month(header["month"], tally or served)),
-        attendance_factor=header.get("factor"),
-        claiming_percentage=header.get("free"),
-        eligible=dict(pair.split("=") for pair in header.get("eligible", "").split()),
-        findings=filter(None, header.get("findings", "").split(" | ")),
-        notes=numbered([*sheets.notes, *site_notes], sheets.places),
-        caveats=[NO_REGISTER, *filter(None, header.get("caveats", "").split(" | "))],
+        sheets=sheets,
+        calendar=sorted(calendar),
+        attendance_factor=header.get("attendance_factor"),
+        claiming_percentage=header.get("claiming_percentage"),
+        eligible=header.get("eligible", {}),
+        findings=header.get("findings", []),
+        notes=numbered([*sheet_reader.notes, *site_notes], sheet_reader.places),
+        caveats=[NO_REGISTER, *header.get("caveats", [])],
     )
+
+
+def in_month(month: str, days: Iterable[date]) -> list[date]:
+    """Gives the days that fall in a month, or all of them if the month cannot be read."""
+    try:
+        wanted = values.month(month)
+    except ValueError:
+        return list(days)
+    return [day for day in days if f"{day:%Y-%m}" == wanted]
+
+
+def _first_line(rows: list[TextRow]) -> int | None:
+    """Gives the number of a section's first line, for an error about the whole section."""
+    if not rows:
+        return None
+    number, _ = rows[0]
+    return number
+
+
+def _starts_with(row: TextRow, word: str) -> bool:
+    _, text = row
+    return text.upper().startswith(f"{word} ")
+
+
+# The header
+
+
+def _header(rows: list[TextRow]) -> dict[str, Any]:
+    """Gives the header's values, under the names of the groups in `_HEADER`."""
+    header: dict[str, Any] = {}
+    for row in rows:
+        fields = _header_fields(row)
+        if not fields or fields.keys() & header.keys():
+            raise unreadable(row, "it is not a row of the header, or it is given twice")
+        try:
+            for name, text in fields.items():
+                header[name] = _header_value(name, text)
+        except ValueError as error:
+            raise unreadable(row, str(error)) from None
+    for name in ("id", "site", "month"):
+        if name not in header:
+            raise InputError(f"the header does not give the claim's {name}", 1)
+    return header
+
+
+def _header_fields(row: TextRow) -> dict[str, str]:
+    _, text = row
+    match = _HEADER.fullmatch(text[:4000])
+    if not match:
+        return {}
+    return {name: value for name, value in match.groupdict().items() if value is not None}
+
+
+def _header_value(name: str, text: str) -> object:
+    if name == "calendar":
+        return [values.day(day) for day in text.split()]
+    if name in ("attendance_factor", "claiming_percentage"):
+        return values.number(text) / 100
+    if name == "eligible":
+        return dict(pair.split("=") for pair in text.split())
+    if name in ("findings", "caveats"):
+        return [sentence for sentence in text.split(" | ") if sentence]
+    return text
+
+
+# The claim and the tally
+
+
+def _claim_lines(rows: list[TextRow]) -> dict[str, ClaimLine]:
+    without_headings = [row for row in rows if not _starts_with(row, "LINE")]
+    lines = by_id(table(without_headings, _LINE, _claim_line))
+    # A site may serve only one meal, but a service that is claimed has all three categories.
+    claimed_services = {line.service for line in lines.values()}
+    for name, (service, _) in LINES.items():
+        if service in claimed_services and name not in lines:
+            cause = f"the claim has no line {name}: give it one, with 0 if need be"
+            raise InputError(cause, _first_line(rows))
+    return lines
+
+
+def _claim_line(at: Span, name: str, service: str, category: str, *numbers: str) -> ClaimLine:
+    if LINES.get(name.upper()) != (service.lower(), category.lower()):
+        raise ValueError(f"{name} is not the line for {category} {service}")
+    claimed, days, enrollment = map(values.count, numbers)
+    return ClaimLine(at=at, id=name.upper(), claimed=claimed, days=days, enrollment=enrollment)
+
+
+def _tally(rows: list[TextRow]) -> dict[date, TallyRow]:
+    if len(rows) == 1 and is_none(rows[0][1]):
+        return {}
+    heading_index, line_ids = _tally_headings(rows)
+    pattern = re.compile(r"(.+)" + r" ([\d,]+)" * len(line_ids))
+    # Remarks may stand above the headings, but a day's counts there would be lost.
+    for row in rows[:heading_index]:
+        _, text = row
+        if pattern.fullmatch(text[:200]):
+            raise unreadable(row, "it is above the tally's column names")
+
+    def tally_row(at: Span, day: str, *numbers: str) -> TallyRow:
+        served = values.day(day)
+        keyed = dict(zip(line_ids, map(values.count, numbers), strict=True))
+        return TallyRow(at=at, id=served, keyed=keyed)
+
+    tally: dict[Any, TallyRow] = by_id(table(rows[heading_index + 1 :], pattern, tally_row))
+    return tally
+
+
+def _tally_headings(rows: list[TextRow]) -> tuple[int, list[str]]:
+    """Gives the index of the tally's row of headings, and the line id of each of its columns."""
+    for index, row in enumerate(rows):
+        if not _starts_with(row, "DATE"):
+            continue
+        _, text = row
+        _, *headings = text.upper().split()
+        are_known = set(headings) <= COLUMNS.keys()
+        are_distinct = len(set(headings)) == len(headings)
+        if are_known and are_distinct:
+            return index, [COLUMNS[heading] for heading in headings]
+        break
+    raise InputError(
+        "the tally needs a row of column names, such as DATE LUNCH-FREE LUNCH-RED LUNCH-PAID, "
+        "or '(none)'",
+        _first_line(rows),
+    )
+
+
+# The count sheets
+
+
+class _SheetReader:
+    """Reads the count sheets, and the notes that are written on them."""
+
+    def __init__(self, document: Document, site: str) -> None:
+        self.notes: list[tuple[Span, str]] = []
+        self.places: list[str] = []
+        """For each of the notes, the id of the sheet that it is on."""
+        self._document = document
+        self._site_words = site.upper().split()
+        self._sheets: dict[str, Sheet] = {}
+        self._meals_seen: set[tuple[date, str]] = set()
+        self._current_sheet: Sheet | None = None
+        self._is_in_note = False
+
+    def read(self) -> list[Sheet]:
+        for row in self._document.section(SHEETS):
+            try:
+                self._read_row(*row)
+            except ValueError as error:
+                raise unreadable(row, str(error)) from None
+        return list(self._sheets.values())
+
+    def _read_row(self, number: int, text: str) -> None:
+        match = _SHEET_ROW.fullmatch(text)
+        if match is None:
+            if not is_none(text):
+                self._continue_note(number, text)
+            return
+
+        kind = match.lastgroup
+        self._is_in_note = kind == "note"
+        sheet = self._current_sheet
+        if kind == "sheet":
+            self._start_sheet(number, match)
+        elif sheet is None:
+            raise ValueError("it is on no sheet")
+        elif kind == "meals":
+            self._add_meals(sheet, number, match)
+        elif kind == "note":
+            self.notes.append(((number, number), match["text"]))
+            self.places.append(sheet.id)
+
+    def _start_sheet(self, number: int, match: re.Match[str]) -> None:
+        if match["site"] and match["site"].upper() not in self._site_words:
+            raise ValueError("it is another site's sheet")
+        sheet_id = match["id"].upper()
+        is_continued = not match["day"]
+        previous = self._current_sheet
+        if not is_continued:
+            day = values.day(match["day"])
+        elif previous is None:
+            raise ValueError("it continues no sheet")
+        else:
+            day = previous.day
+            if sheet_id == previous.id:
+                sheet_id += "+"  # a note must be able to tell the two sheets apart
+
+        if sheet_id in self._sheets:
+            raise ValueError(f"duplicate id {sheet_id}")
+        sheet = Sheet(at=(number, number), id=sheet_id, day=day, continued=is_continued)
+        self._sheets[sheet_id] = sheet
+        self._current_sheet = sheet
+
+    def _add_meals(self, sheet: Sheet, number: int, match: re.Match[str]) -> None:
+        service = match["service"].lower()
+        if (sheet.day, service) in self._meals_seen:
+            raise ValueError(f"two sheets give {service} for {sheet.day}")
+        self._meals_seen.add((sheet.day, service))
+        counts = {}
+        for category in (*CATEGORIES, TOTAL):
+            if match[category]:
+                counts[category] = values.count(match[category])
+        as_printed = self._document.lines[number - 1].strip()
+        sheet.rows[service] = MealRow(at=(number, number), counts=counts, text=as_printed)
+
+    def _continue_note(self, number: int, text: str) -> None:
+        if not (self._is_in_note and _wraps_onto(self._document, self.notes[-1], number)):
+            raise ValueError("it is not a row of a count sheet")
+        self.notes[-1] = _extended(self.notes[-1], number, text)
+
+
+def _check_kind_of_counts(sheets: list[Sheet], *, by_totals: bool) -> None:
+    for sheet in sheets:
+        for row in sheet.rows.values():
+            gives_total = TOTAL in row.counts
+            if gives_total != by_totals:
+                cause = "sheets give totals if, and only if, the header gives a claiming percentage"
+                raise InputError(cause, row.at[0])
+
+
+# Notes
+
+
+def _wraps_onto(document: Document, note: tuple[Span, str], number: int) -> bool:
+    """Whether a line is more of a note: it is indented under it, or the note is unfinished."""
+    (first_line, _), text = note
+    if number - first_line >= MOST_LINES_A_NOTE:
+        return False
+    is_indented = document.indent(number) > document.indent(first_line)
+    return is_indented or not ends_sentence(text)
+
+
+def _extended(note: tuple[Span, str], number: int, more: str) -> tuple[Span, str]:
+    """Gives a note with one more line of text."""
+    (first_line, _), text = note
+    return (first_line, number), join_wrapped([text, more])
+
+
+def _site_notes(document: Document) -> list[tuple[Span, str]]:
+    """Reads the notes at the end of a packet, which are either bullets or plain lines."""
+    _require_closing_rule(document)
+    rows = document.sections.get(NOTES, [])
+    if rows and BULLET.match(rows[0][1]):
+        return document.bullets(rows)
+
+    notes: list[tuple[Span, str]] = []
+    last_line = None
+    for number, text in rows:
+        if is_none(text):
+            continue
+        follows_a_note = last_line == number - 1
+        if follows_a_note and _wraps_onto(document, notes[-1], number):
+            notes[-1] = _extended(notes[-1], number, text)
+        elif _looks_like_a_heading(document, number, text):
+            raise InputError(f"unknown section {text[:60]!r}", number)
+        else:
+            notes.append(((number, number), text.removeprefix("- ")))
+        last_line = number
+    return notes
+
+
+def _looks_like_a_heading(document: Document, number: int, text: str) -> bool:
+    is_short = len(text.split()) < 6
+    return is_short and not ends_sentence(text) and not document.indent(number)
+
+
+def _require_closing_rule(document: Document) -> None:
+    """Raises InputError unless the text ends with a row of `=`, which shows that it is whole."""
+    _, _, last_line = document.text.rstrip().rpartition("\n")
+    if not re.fullmatch("={3,}", last_line.strip()):
+        cause = "the closing row of '=' is missing: is the file cut off?"
+        raise InputError(cause, document.last_row[0])

@@ -1,4 +1,4 @@
-"""The site register. Its figures overrule a packet's, so that no packet can move the edit check."""
+"""The site register, whose numbers overrule a packet's so that it cannot move the edit check."""
 
 from collections.abc import Callable
 from datetime import date
@@ -8,20 +8,22 @@ from pydantic import BaseModel, NonNegativeInt
 
 from recon_pytest import InputError
 
-from .models import LINES, Claim
+from .models import Claim
 from .parser import NO_REGISTER
 
 FILE = "sites.json"
 
 
 class Filing(BaseModel):
+    """What the register has on file for one packet."""
+
     site: str
     month: str
     calendar: list[date]
     enrollment: dict[str, NonNegativeInt]
-    """By category."""
+    """The eligible children in each category."""
     claimed: dict[str, NonNegativeInt]
-    """By line id."""
+    """The meals that are claimed on each line."""
 
 
 class Register(BaseModel):
@@ -30,40 +32,48 @@ class Register(BaseModel):
 
 
 def filing_of(claim: Claim) -> Filing:
+    """Makes the filing that agrees with a claim."""
     return Filing(
         site=claim.site,
         month=claim.month,
         calendar=claim.calendar,
-        enrollment={LINES[line.id][1]: line.enrollment for line in claim.lines.values()},
+        enrollment={line.category: line.enrollment for line in claim.lines.values()},
         claimed={line.id: line.claimed for line in claim.lines.values()},
     )
 
 
 def load(text: str) -> Callable[[Claim], Claim]:
-    filings = {
-        name.upper(): filing for name, filing in Register.model_validate_json(text).packets.items()
-    }
-    return lambda claim: _apply(claim, filings.get(claim.id.upper()))
+    """Reads a register, and gives a function that applies the register to a claim."""
+    register = Register.model_validate_json(text)
+    filings = {name.upper(): filing for name, filing in register.packets.items()}
 
-
-def _apply(claim: Claim, filing: Filing | None) -> Claim:
-    if filing is None:
+    def apply_register(claim: Claim) -> Claim:
+        filing = filings.get(claim.id.upper())
+        if filing is not None:
+            _overrule(claim, filing)
         return claim
-    if (filing.site.lower(), filing.month, set(filing.claimed)) != (
-        claim.site.lower(),
-        claim.month,
-        set(claim.lines),
-    ):
+
+    return apply_register
+
+
+def _overrule(claim: Claim, filing: Filing) -> None:
+    """Puts the filing's numbers in place of the claim's, with a caveat wherever they differ."""
+    is_same_claim = (
+        filing.site.lower() == claim.site.lower()
+        and filing.month == claim.month
+        and filing.claimed.keys() == claim.lines.keys()
+    )
+    if not is_same_claim:
         raise InputError(f"{FILE} files {claim.id} for another site, month or set of lines")
     claim.caveats.remove(NO_REGISTER)
     for line in claim.lines.values():
-        if (category := LINES[line.id][1]) not in filing.enrollment:
-            raise InputError(f"{FILE} gives {claim.id} no {category} enrollment")
-        filed = filing.claimed[line.id], len(filing.calendar), filing.enrollment[category]
-        if filed != (line.claimed, line.days, line.enrollment):
-            claim.caveats.append(
-                f"{line.id} differs from the site register, whose figures were used."
-            )
-            line.claimed, line.days, line.enrollment = filed
+        if line.category not in filing.enrollment:
+            raise InputError(f"{FILE} gives {claim.id} no {line.category} enrollment")
+        printed = (line.claimed, line.days, line.enrollment)
+        line.claimed = filing.claimed[line.id]
+        line.days = len(filing.calendar)
+        line.enrollment = filing.enrollment[line.category]
+        if printed != (line.claimed, line.days, line.enrollment):
+            caveat = f"{line.id} differs from the site register, whose figures were used."
+            claim.caveats.append(caveat)
     claim.calendar = sorted(filing.calendar)
-    return claim

@@ -23,138 +23,229 @@ from .models import (
     line_id,
 )
 
-Rows = dict[tuple[date, str], MealRow]
-"""By day and meal service."""
+Meal = tuple[date, str]
+"""A day and a meal service."""
+_UNDATED = "undated"
+"""How a missing day's name starts, if only the number of such days is known."""
+
+
+def decide(
+    claim: Claim, amendments: Sequence[Amendment], allowance: Decimal | None
+) -> list[MealAnswer]:
+    """Answers each line of a claim. Meals are counted exactly, so no allowance applies."""
+    return count(claim, claim.sheets, amendments)
 
 
 def count(
     claim: Claim, sheets: Sequence[Sheet], amendments: Sequence[Amendment] = ()
 ) -> list[MealAnswer]:
-    rows = {(sheet.day, service): row for sheet in sheets for service, row in sheet.rows.items()}
-    explained = set()
+    """Answers each line of a claim from these sheets, once the amendments are applied to them."""
+    rows: dict[Meal, MealRow] = {}
+    for sheet in sheets:
+        for service, row in sheet.rows.items():
+            rows[sheet.day, service] = row
+
+    explained: set[Meal] = set()
     for amendment in amendments:
         assert isinstance(amendment, SheetAmendment)
-        row = rows[where := amendment.row(claim)]
-        shifted = {c: row.counts[c] + shift for c, shift in amendment.shifts(row.counts).items()}
-        rows[where] = replace(row, counts=row.counts | shifted)
+        meal = amendment.row(claim)
+        rows[meal] = _amended(rows[meal], amendment)
         if isinstance(amendment, Explained):
-            explained.add(where)
+            explained.add(meal)
+
     answers = [LineCount(claim, line, rows).answer(explained) for line in claim.lines.values()]
-    if of_the_whole := [*_unclaimed(claim, rows), *claim.findings]:
-        answers[0].irregular += of_the_whole
-        answers[0].finding += f" {' '.join(of_the_whole)}"
+    # A finding about the whole claim has no line of its own, so the first line carries it.
+    claim_findings = _unclaimed_services(claim, rows) + claim.findings
+    if claim_findings:
+        answers[0].irregular += claim_findings
+        answers[0].finding += f" {' '.join(claim_findings)}"
     return answers
 
 
-def _rounded(figure: Decimal) -> int:
-    return int(figure.quantize(Decimal(1), ROUND_HALF_UP))
+def _amended(row: MealRow, amendment: SheetAmendment) -> MealRow:
+    counts = dict(row.counts)
+    for category, shift in amendment.shifts(row.counts).items():
+        counts[category] += shift
+    return replace(row, counts=counts)
 
 
-def _unclaimed(claim: Claim, rows: Rows) -> list[str]:
-    counted = {service for (_, service), row in rows.items() if any(row.counts.values())}
-    keyed = (name for row in claim.tally.values() for name, meals in row.keyed.items() if meals)
-    counted.update(name.partition("-")[0].lower() for name in keyed)
-    lacking = sorted(counted - {LINES[line][0] for line in claim.lines})
-    return [f"Meals were counted for {service}, which is not claimed." for service in lacking]
+def _unclaimed_services(claim: Claim, rows: dict[Meal, MealRow]) -> list[str]:
+    """Reports each service that has meals on a sheet or in the tally, and no line in the claim."""
+    served = set()
+    for (_, service), row in rows.items():
+        if row.has_meals:
+            served.add(service)
+    for tally in claim.tally.values():
+        for name, meals in tally.keyed.items():
+            if meals:
+                service, _, _ = name.partition("-")
+                served.add(service.lower())
+    claimed = {line.service for line in claim.lines.values()}
+    unclaimed = sorted(served - claimed)
+    return [f"Meals were counted for {service}, which is not claimed." for service in unclaimed]
+
+
+def _rounded(meals: Decimal) -> int:
+    return int(meals.quantize(Decimal(1), ROUND_HALF_UP))
 
 
 class LineCount:
-    """One line of a claim, held against the sheets."""
+    """Compares one line of a claim with the count sheets."""
 
-    def __init__(self, claim: Claim, line: ClaimLine, rows: Rows) -> None:
-        self.claim, self.line = claim, line
-        self.service, self.category = LINES[line.id]
+    def __init__(self, claim: Claim, line: ClaimLine, rows: dict[Meal, MealRow]) -> None:
+        self.claim = claim
+        self.line = line
         self.by_totals = claim.claiming_percentage is not None
-        self.column = TOTAL if self.by_totals else self.category
-        every = {
-            day: row for (day, service), row in sorted(rows.items()) if service == self.service
-        }
-        self.rows = {day: every[day] for day in claim.calendar if day in every}
-        self.outside = [
-            day for day, row in every.items() if day not in self.rows and row.counts[self.column]
-        ]
+        self.column = line.category
+        """The count to read from each row: the line's category, or else the total."""
+        if self.by_totals:
+            self.column = TOTAL
+        self.tally_column = line_id(line.service, self.column)
+
+        line_service = line.service
+        rows_by_day = {}
+        for (day, service), row in rows.items():
+            if service == line_service:
+                rows_by_day[day] = row
+        self.rows = {day: rows_by_day[day] for day in claim.calendar if day in rows_by_day}
+        """The service's row on each serving day that has one."""
         self.meals = {day: row.counts[self.column] for day, row in self.rows.items()}
 
-    def counted(self) -> int:
-        total, share = sum(self.meals.values()), self.claim.claiming_percentage
-        if share is None:
+        self.other_days = []
+        """The days on which the line has meals, although they are not serving days."""
+        for day in sorted(rows_by_day):
+            if day not in self.rows and rows_by_day[day].counts[self.column]:
+                self.other_days.append(day)
+
+    def answer(self, explained: set[Meal]) -> MealAnswer:
+        """Answers the line. `explained` has the meals whose high attendance a note explains."""
+        answer = verdict(self.line, self._counted(), self._missing_days(), self._cites())
+        sentences = [answer.finding]
+        high_days = set()
+        for remark, days in self._high_attendance(explained).items():
+            sentences.append(f"{remark} {', '.join(days)}.")
+            high_days.update(days)
+        answer.over_attendance = sorted(high_days)
+        answer.irregular = list(self._irregularities())
+        answer.finding = " ".join(sentences + answer.irregular)
+        return answer
+
+    def _counted(self) -> int:
+        total = sum(self.meals.values())
+        if self.claim.claiming_percentage is None:
             return total
-        free = _rounded(total * share)
-        return {"free": free, "paid": total - free}.get(self.category, 0)
+        # Under Community Eligibility, a fixed share of all meals is free, and the rest are paid.
+        free = _rounded(total * self.claim.claiming_percentage)
+        if self.line.category == "free":
+            return free
+        if self.line.category == "paid":
+            return total - free
+        return 0
 
     def _keyed(self, day: date) -> int | None:
-        row = self.claim.tally.get(day)
-        return row.keyed.get(line_id(self.service, self.column), 0) if row else None
+        """Gives the meals that the tally has for the line, or None if the tally lacks the day."""
+        tally = self.claim.tally.get(day)
+        if tally is None:
+            return None
+        return tally.keyed.get(self.tally_column, 0)
 
-    def missing(self) -> list[str]:
-        """A service need not run on every serving day, as snacks often do not."""
-        calendar, days = self.claim.calendar, self.line.days
-        lacking = (day for day in calendar if day not in self.rows)
-        dated = [str(day) for day in lacking if len(self.rows) < days or self._keyed(day)]
-        return dated + [f"undated day {n + 1}" for n in range(min(days, 31) - len(calendar))]
+    def _cites(self) -> list[Cite]:
+        """Cites each day on which the sheet and the tally differ."""
+        cites = []
+        for day, meals in self.meals.items():
+            keyed = self._keyed(day)
+            if keyed is not None and keyed != meals:
+                cites.append(Cite(date=str(day), quote=self.rows[day].text))
+        return cites
 
-    def _enrolled(self) -> list[int]:
-        lines = (line for line in self.claim.lines.values() if LINES[line.id][0] == self.service)
-        return [line.enrollment for line in lines if line.enrollment]
+    def _missing_days(self) -> list[str]:
+        """Names the days that should have a sheet for the service, and have none."""
+        # A service need not run on every serving day, as snacks often do not. So a day is missing
+        # only if more days are claimed than have sheets, or if the tally has meals for it.
+        has_too_few_sheets = len(self.rows) < self.line.days
+        missing = []
+        for day in self.claim.calendar:
+            if day not in self.rows and (has_too_few_sheets or self._keyed(day)):
+                missing.append(str(day))
 
-    def eligible(self) -> int:
-        """Under Community Eligibility, the school's whole enrollment, given whole or in parts."""
+        days_beyond_calendar = min(self.line.days, 31) - len(self.claim.calendar)
+        for number in range(1, days_beyond_calendar + 1):
+            missing.append(f"{_UNDATED} day {number}")
+        return missing
+
+    def _enrollments(self) -> list[int]:
+        """Gives the enrollment on each of the service's lines that has any."""
+        service = self.line.service
+        enrollments = []
+        for line in self.claim.lines.values():
+            if line.service == service and line.enrollment:
+                enrollments.append(line.enrollment)
+        return enrollments
+
+    def _eligible(self) -> int:
+        """Gives the number of children who could have eaten the meals that are counted."""
         if not self.by_totals:
             return self.line.enrollment
-        enrolled = self._enrolled()
-        return max(enrolled) if len(set(enrolled)) == 1 else sum(enrolled)
+        # Every child is eligible. A claim repeats their number on each line, or splits it up.
+        enrollments = self._enrollments()
+        if len(set(enrollments)) == 1:
+            return enrollments[0]
+        return sum(enrollments)
 
-    def _daily(self) -> Iterator[tuple[date, int, int]]:
-        """Each day's meals, with the children who could have eaten them."""
-        enrolled = self._enrolled()
-        is_the_schools = len(enrolled) == len(CATEGORIES) and len(set(enrolled)) == 1
+    def _meals_and_children(self) -> Iterator[tuple[date, int, int]]:
+        """Gives each day, with its meals and the number of children who could have eaten them."""
+        eligible = self._eligible()
+        enrollments = self._enrollments()
+        # The same number in every category is the whole school, which limits all meals together.
+        is_whole_school = len(enrollments) == len(CATEGORIES) and len(set(enrollments)) == 1
         for day, meals in self.meals.items():
-            eligible = self.claim.eligible.get(f"{day}/{self.column}", self.eligible())
-            yield day, meals, min(eligible, self.eligible())
-            if is_the_schools and not self.by_totals:
-                yield day, sum(self.rows[day].counts.values()), enrolled[0]
+            eligible_that_day = self.claim.eligible.get(f"{day}/{self.column}", eligible)
+            yield day, meals, min(eligible_that_day, eligible)
+            if is_whole_school and not self.by_totals:
+                yield day, self.rows[day].total, enrollments[0]
 
-    def _attendance(self, explained: set[tuple[date, str]]) -> dict[str, list[str]]:
-        found, factor = defaultdict(list), self.claim.factor or Decimal(1)
-        for day, meals, eligible in self._daily():
-            expected = _rounded(eligible * factor)
-            if meals > eligible:
-                found[f"More meals than the {eligible} eligible children on"].append(str(day))
-            elif meals > expected and (day, self.service) not in explained:
-                above = f"Above the attendance factor's {expected}, and not ruled `explained`, on"
-                found[above].append(str(day))
-        return found
+    def _high_attendance(self, explained: set[Meal]) -> dict[str, list[str]]:
+        """Gives the days with too many meals, under the start of a sentence that reports them."""
+        factor = self.claim.factor or Decimal(1)
+        days_by_remark = defaultdict(list)
+        for day, meals, children in self._meals_and_children():
+            expected = _rounded(children * factor)
+            if meals > children:
+                remark = f"More meals than the {children} eligible children on"
+            elif meals > expected and (day, self.line.service) not in explained:
+                remark = f"Above the attendance factor's {expected}, and not ruled `explained`, on"
+            else:
+                continue
+            days_by_remark[remark].append(str(day))
+        return days_by_remark
 
-    def _irregular(self) -> Iterator[str]:
-        line, factor = self.line, self.claim.factor
-        if self.outside:
-            days = ", ".join(map(str, self.outside))
+    def _irregularities(self) -> Iterator[str]:
+        """Gives the other findings that send the claim to review, whatever the verdict."""
+        line = self.line
+        if self.other_days:
+            days = ", ".join(map(str, self.other_days))
             yield f"Meals on {days} were not counted: that is no serving day of {self.claim.month}."
-        empty = [str(day) for day, row in self.rows.items() if not any(row.counts.values())]
-        served = len(self.rows) - len(empty)
-        if served > line.days and (line.days or line.claimed):
-            yield f"Meals were counted on {served} days, and {line.days} are claimed."
-        if empty and served < line.days:
-            yield f"{line.days} days are claimed, and no meals were served on {', '.join(empty)}."
+
+        empty_days = [str(day) for day, row in self.rows.items() if not row.has_meals]
+        days_served = len(self.rows) - len(empty_days)
+        is_claimed = line.days or line.claimed
+        if is_claimed and days_served > line.days:
+            yield f"Meals were counted on {days_served} days, and {line.days} are claimed."
+        if empty_days and days_served < line.days:
+            days = ", ".join(empty_days)
+            yield f"{line.days} days are claimed, and no meals were served on {days}."
+
         if not self.claim.sheets:
             yield "It has no daily counts, so only the monthly edit check was run."
-            most = _rounded(self.eligible() * line.days * (factor or Decimal(1)))
-            if factor and line.claimed > most:
-                yield f"The attendance factor allows {most} meals in {line.days} days."
+            yield from self._monthly_attendance()
 
-    def answer(self, explained: set[tuple[date, str]]) -> MealAnswer:
-        cites = [
-            Cite(date=str(day), quote=self.rows[day].text)
-            for day, meals in self.meals.items()
-            if self._keyed(day) not in (None, meals)
-        ]
-        answer = verdict(self.line, self.counted(), self.missing(), cites)
-        attendance = self._attendance(explained)
-        answer.over_attendance = sorted({day for days in attendance.values() for day in days})
-        answer.irregular = list(self._irregular())
-        remarks = [f"{what} {', '.join(days)}." for what, days in attendance.items()]
-        answer.finding = " ".join([answer.finding, *remarks, *answer.irregular])
-        return answer
+    def _monthly_attendance(self) -> Iterator[str]:
+        if not self.claim.factor:
+            return
+        days = self.line.days
+        allowed = _rounded(self._eligible() * days * self.claim.factor)
+        if self.line.claimed > allowed:
+            yield f"The attendance factor allows {allowed} meals in {days} days."
 
 
 def verdict(
@@ -164,16 +255,14 @@ def verdict(
     cites: list[Cite],
     confidence: float | str | None = None,
 ) -> MealAnswer:
-    decision = next(
-        name for name, rule in VERDICTS.items() if rule.fits(line, counted, bool(missing))
-    )
+    """Answers a line, given the meals that were counted and the days that are missing or cited."""
+    decision = _decision(line, counted, lacks_a_sheet=bool(missing))
     finding = f"Claimed {line.claimed}, counted {counted}: {VERDICTS[decision].when}."
     if missing:
-        dated = [day for day in missing if not day.startswith("undated")]
-        undated = [f"{len(missing) - len(dated)} of the days that are claimed"] * (dated != missing)
-        finding += f" No sheet for {', '.join([*dated, *undated])}."
+        finding += f" No sheet for {_in_words(missing)}."
     if cites:
-        finding += f" The tally differs on {', '.join(cite.date for cite in cites)}."
+        cited_days = ", ".join(cite.date for cite in cites)
+        finding += f" The tally differs on {cited_days}."
     return MealAnswer(
         id=line.id,
         decision=decision,
@@ -186,39 +275,64 @@ def verdict(
     )
 
 
+def _decision(line: ClaimLine, counted: int, *, lacks_a_sheet: bool) -> str:
+    """Names the first verdict that fits a line. The last of them fits any line."""
+    return next(name for name, rule in VERDICTS.items() if rule.fits(line, counted, lacks_a_sheet))
+
+
+def _in_words(missing: list[str]) -> str:
+    """Lists the missing days that have dates, and then says how many others there are."""
+    parts = [day for day in missing if not day.startswith(_UNDATED)]
+    undated = len(missing) - len(parts)
+    if undated:
+        parts.append(f"{undated} of the days that are claimed")
+    return ", ".join(parts)
+
+
 def recheck(claim: Claim, answers: Sequence[MealAnswer]) -> list[MealAnswer]:
     """Trusts a model's counts, missing days and quotes, and derives the rest as the rules do."""
-    stated = [(a, a.counted) for a in answers if a.id in claim.lines and a.counted is not None]
-    missing: dict[str, set[str]] = {}
-    for answer, _ in stated:
-        missing.setdefault(LINES[answer.id][0], set()).update(answer.missing)
+    # A sheet has all three categories, so a day that one line lacks is lacking for its service.
+    missing_by_service: defaultdict[str, set[str]] = defaultdict(set)
+    counts = []
+    for answer in answers:
+        if answer.id in claim.lines and answer.counted is not None:
+            missing_by_service[claim.lines[answer.id].service].update(answer.missing)
+            counts.append((answer, answer.counted))
+
     checked = []
-    for answer, counted in stated:
-        days = sorted(missing[LINES[answer.id][0]])
-        derived = verdict(claim.lines[answer.id], counted, days, answer.cites, answer.confidence)
-        checked.append(answer if _rests_on_a_note(claim, answer, derived) else derived)
+    for answer, counted in counts:
+        line = claim.lines[answer.id]
+        missing = sorted(missing_by_service[line.service])
+        derived = verdict(line, counted, missing, answer.cites, answer.confidence)
+        if derived.decision == "MATCHES" and _may_rest_on_a_site_note(claim, answer):
+            checked.append(answer)
+        else:
+            checked.append(derived)
     return checked
 
 
-def _rests_on_a_note(claim: Claim, answer: MealAnswer, derived: MealAnswer) -> bool:
-    """A note may correct the claim itself, which the printed figures then cannot overrule."""
-    if derived.decision != "MATCHES" or all(note.place for note in claim.notes):
+def _may_rest_on_a_site_note(claim: Claim, answer: MealAnswer) -> bool:
+    """Whether a model may have held a line because a site note corrects the claim itself.
+
+    The printed numbers must not overrule such an answer, provided that it agrees with itself.
+    """
+    has_site_note = any(not note.place for note in claim.notes)
+    if not has_site_note:
         return False
     difference = answer.difference or 0
-    bears_out = {
-        "EDIT-CHECK": True,
-        "OVER-CLAIMED": difference > 0,
-        "UNDER-CLAIMED": difference < 0,
-    }
-    return bears_out.get(answer.decision, False)
-
-
-def decide(
-    claim: Claim, amendments: Sequence[Amendment], allowance: Decimal | None
-) -> list[MealAnswer]:
-    return count(claim, claim.sheets, amendments)
+    if answer.decision == "OVER-CLAIMED":
+        return difference > 0
+    if answer.decision == "UNDER-CLAIMED":
+        return difference < 0
+    return answer.decision == "EDIT-CHECK"
 
 
 def days_without_sheet(answers: Sequence[MealAnswer]) -> dict[str, object]:
-    days = sorted({(day, LINES[answer.id][0]) for answer in answers for day in answer.missing})
-    return {"days_without_sheet": [{"date": day, "meal": meal} for day, meal in days]}
+    """Sums up a review by listing each day and meal service that has no sheet."""
+    meals = set()
+    for answer in answers:
+        for day in answer.missing:
+            service, _ = LINES[answer.id]
+            meals.add((day, service))
+    rows = [{"date": day, "meal": service} for day, service in sorted(meals)]
+    return {"days_without_sheet": rows}

@@ -63,6 +63,7 @@ _ATTENDANCE = Column(
     premise=False,
     about="the children who were at school that day",
 )
+_DAY_TYPE = Column("day type, type, status", read=cells.is_open, premise=False)
 Month = Annotated[str | None, _MONTH]
 Meals = NonNegativeInt | None
 Percentage = Annotated[
@@ -70,7 +71,14 @@ Percentage = Annotated[
 ]
 
 
+def _counted(headings: str, about: str = "") -> Column:
+    """Declares a column of meals. They are added up, and a word such as "Holiday" means none."""
+    return Column(headings, summed=True, void=cells.CLOSED, about=about)
+
+
 class ClaimRow(Row):
+    """One line of a claim."""
+
     meal: Annotated[Service, _MEAL]
     category: Annotated[Category, _CATEGORY]
     claimed: Annotated[
@@ -93,6 +101,8 @@ class ClaimRow(Row):
 
 
 class DatedRow(Row):
+    """A row that may have a date, which its month completes and its weekday confirms."""
+
     date: Annotated[Day | None, _DATE] = None
     month: Month = None
     weekday: Annotated[
@@ -100,6 +110,7 @@ class DatedRow(Row):
     ] = None
 
     def day(self) -> datetime.date:
+        """Gives the row's date. Raises InputError if it has none, or if its weekday is wrong."""
         with source_of(self).blaming("date"):
             if not self.date:
                 raise ValueError("it is empty")
@@ -110,54 +121,38 @@ class DatedRow(Row):
 
 
 class ServingDay(DatedRow):
+    """A row of a table that must have a column of dates."""
+
     date: Annotated[Day | None, replace(_DATE, required=True)] = None
 
 
 class CalendarRow(ServingDay):
-    open: Annotated[bool, Column("day type, type, status", read=cells.is_open, premise=False)] = (
-        True
-    )
+    """One day of the school calendar."""
+
+    open: Annotated[bool, _DAY_TYPE] = True
 
 
 class CountRow(ServingDay):
     """One meal of one day: with a column for each category, or with a row for each."""
 
     meal: Annotated[Service | None, replace(_MEAL, required=True)] = None
-    free: Annotated[
-        Meals, Column("free meals, free meals served, free served", summed=True, void=cells.CLOSED)
-    ] = None
+    free: Annotated[Meals, _counted("free meals, free meals served, free served")] = None
     reduced: Annotated[
-        Meals,
-        Column(
-            "reduced price, reduced meals, reduced price meals, reduced served",
-            summed=True,
-            void=cells.CLOSED,
-        ),
+        Meals, _counted("reduced price, reduced meals, reduced price meals, reduced served")
     ] = None
-    paid: Annotated[
-        Meals,
-        Column(
-            "full price, paid meals, paid meals served, paid served", summed=True, void=cells.CLOSED
-        ),
-    ] = None
+    paid: Annotated[Meals, _counted("full price, paid meals, paid meals served, paid served")] = (
+        None
+    )
     total: Annotated[
         Meals,
-        Column(
+        _counted(
             "total meals, total reimbursable, student meals",
-            summed=True,
             about="all the children's meals together",
-            void=cells.CLOSED,
         ),
     ] = None
     category: Annotated[Category | None, _CATEGORY] = None
     count: Annotated[
-        Meals,
-        Column(
-            "meals, meals served, meal count",
-            summed=True,
-            about="the meals of the row's category",
-            void=cells.CLOSED,
-        ),
+        Meals, _counted("meals, meals served, meal count", about="the meals of the row's category")
     ] = None
     till: Annotated[str, _REGISTER] = ""
     adult: Annotated[
@@ -215,11 +210,17 @@ class ClaimTables(Packet):
     dated_notes: Annotated[list[DatedRow], Form(name="notes", listed=False)] = []
     settings: Settings = Settings()
 
+    def open_days(self) -> set[datetime.date]:
+        """Gives the days on which the calendar says that the school serves meals."""
+        return {row.day() for row in self.calendar if row.open}
+
     def parts(self, bundle: BundleContext) -> dict[str, dict[str, object]]:
-        """A school has a review for each month that it claims."""
-        months = sorted(self.month) if self.month[1:] else []
-        return {f"{self.id} {month}": {"month": [month]} for month in months}
+        """Splits a school that claims several months into one review for each month."""
+        if len(self.month) < 2:
+            return {}
+        return {f"{self.id} {month}": {"month": [month]} for month in sorted(self.month)}
 
     @classmethod
     def whole_id(cls, part_id: str) -> str:
+        """Gives the school's id, without the month that `parts` adds."""
         return re.sub(r" \d{4}-\d\d$", "", part_id)
