@@ -27,37 +27,49 @@ class Articulation(Amendment):
     )
 
     def checked(self, packet: Evaluation) -> Self:
-        effective = self.effective and str(term_or_day(self.effective))
+        effective = self.effective
+        if effective:
+            effective = str(term_or_day(effective))
         return self.model_copy(update={"target": self._target(packet), "effective": effective})
 
     def _target(self, packet: Evaluation) -> str:
-        """As the catalog spells it, or else as the note does."""
+        """Gives the receiving course as the catalog spells it, or else as the note does."""
         code = course_code(self.target)
-        for need in packet.requirements.values():
-            for target in (target for target in need.targets if course_code(target) == code):
-                return target
-            if values.squashed(self.target) in (
-                values.squashed(need.id),
-                values.squashed(need.title),
-            ):
-                return need.targets[0]
-        if values.squashed(self.target) not in values.squashed(
-            packet.notes_and_leftovers[self.note - 1].text
-        ):
+        name = values.squashed(self.target)
+        for requirement in packet.requirements.values():
+            for target in requirement.targets:
+                if course_code(target) == code:
+                    return target
+            # A note may name the requirement in place of the course that meets it.
+            if name in (values.squashed(requirement.id), values.squashed(requirement.title)):
+                return requirement.targets[0]
+
+        note = packet.notes_and_leftovers[self.note - 1]
+        if name not in values.squashed(note.text):
             raise ValueError(f"neither the note nor the catalog has {self.target[:60]!r}")
         return code
 
     def since(self) -> date | None:
-        start = term_or_day(self.effective) if self.effective else None
-        return date(start.year, *start.months) if isinstance(start, Term) else start
+        if not self.effective:
+            return None
+        start = term_or_day(self.effective)
+        if isinstance(start, Term):
+            # This date only puts articulations in order. Winter and spring may start in the same
+            # month, so the last month serves as the day, and tells the two apart.
+            return date(start.year, start.first_month, start.last_month)
+        return start
 
     def in_force(self, packet: Evaluation) -> bool:
+        """Whether the course was taken once the articulation had taken effect."""
         if not self.effective:
             return True
         start = term_or_day(self.effective)
-        lines = {line.id for line in packet.applications if line.course == self.course}
-        terms = {each.term for each in packet.records if each.reference in lines and each.term}
-        answers = {Term.of(taken).is_from(start) for taken in terms}
+        line_ids = {line.id for line in packet.applications if line.course == self.course}
+        answers = set()
+        for record in packet.records:
+            if record.reference in line_ids and record.term:
+                answers.add(Term.of(record.term).is_from(start))
+        # There may be no term at all, or attempts on both sides of the start.
         if len(answers) != 1:
             raise ValueError("the transcript does not settle the course's term")
         return answers.pop()

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import date
 from decimal import ROUND_HALF_UP, Decimal
 from typing import NamedTuple
@@ -28,15 +27,23 @@ from .terms import Term, term_or_day
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
 HUNDREDTH = Decimal("0.01")
 _ONE_COURSE = re.compile(r"(?!CAT-).*-\d[\d.]*(?!X)[A-Z]{0,2}")
+"""A target that is a single course: neither a category nor an elective such as `WRI-1XX`."""
 
 
 class Verdict(NamedTuple):
+    """Why a line does not satisfy a requirement."""
+
     outcome: str
-    """A ground, or a decision that has none."""
+    """A ground for refusal, or else a decision that needs no ground."""
     finding: str
 
 
 class Catalog:
+    """Looks up what is known about the courses of one evaluation.
+
+    A catalog that is not `cautious` overlooks whatever would send a course to a person.
+    """
+
     def __init__(
         self,
         evaluation: Evaluation,
@@ -44,27 +51,40 @@ class Catalog:
         allowance: Decimal | None = None,
         cautious: bool = True,
     ) -> None:
-        self.evaluation, self.cautious = evaluation, cautious
-        self.allowance = (evaluation.allowance or 0) if allowance is None else allowance
+        self.evaluation = evaluation
+        self.cautious = cautious
+        if allowance is None:
+            allowance = evaluation.allowance or Decimal(0)
+        self.allowance = allowance
+
         self.records: defaultdict[str, list[Record]] = defaultdict(list)
-        self.rows: defaultdict[str, list[Equivalency]] = defaultdict(list)
-        self.attempts: defaultdict[str, list[Application]] = defaultdict(list)
+        """The records that refer to each line or requirement."""
+        self.awarded: set[str] = set()
+        """The requirements that prior credit already satisfies."""
         for record in evaluation.records:
             self.records[record.reference].append(record)
-        for row in evaluation.equivalencies:
-            for course in row.courses:
-                self.rows[course].append(row)
-        for line in evaluation.applications:
-            self.attempts[line.course].append(line)
+            if record.type == AWARD:
+                self.awarded.add(record.reference)
+
+        self.equivalencies: defaultdict[str, list[Equivalency]] = defaultdict(list)
+        """The equivalencies that each sending course is part of."""
+        for equivalency in evaluation.equivalencies:
+            for course in equivalency.courses:
+                self.equivalencies[course].append(equivalency)
         self.unsettled = {course: row.reason for course, row in evaluation.unsettled.items()}
-        self.awarded = {record.reference for record in evaluation.records if record.type == AWARD}
-        self.bases: dict[str, str] = {}
-        self.levels: dict[str, str] = {}
-        for amendment in sorted(amendments, key=lambda each: each.since() or date.min):
+        """For each course that a person must decide, the reason."""
+
+        self._amended_bases: dict[str, str] = {}
+        self._amended_levels: dict[str, str] = {}
+        for amendment in sorted(amendments, key=_effective_day):
             self._amend(amendment)
+
         self.superseded: dict[str, list[Application]] = {}
-        """For an earlier attempt's line, the lines of the latest attempt."""
-        for course, lines in self.attempts.items():
+        """Maps the id of an earlier attempt's line to the lines of the latest attempt."""
+        lines_by_course = defaultdict(list)
+        for line in evaluation.applications:
+            lines_by_course[line.course].append(line)
+        for course, lines in lines_by_course.items():
             self._order_attempts(course, lines)
 
     def _amend(self, amendment: Amendment) -> None:
@@ -72,145 +92,224 @@ class Catalog:
             case PriorCredit(requirement=requirement):
                 self.awarded.add(requirement)
             case Articulation(course=course, target=target):
-                level = self.rows[course][0].level if self.rows[course] else "lower"
-                self.rows[course] = [
-                    Equivalency(courses=(course,), title="", target=target, level=level)
-                ]
-                self.unsettled.pop(course, None)
+                self._articulate(course, target)
             case UnitBasis(course=course, basis=basis):
-                self.bases[course] = basis
+                self._amended_bases[course] = basis
             case CourseLevel(course=course, level=level):
-                self.levels[course] = level
+                self._amended_levels[course] = level
+
+    def _articulate(self, course: str, target: str) -> None:
+        """Replaces a course's equivalencies with a new one, which keeps their level."""
+        equivalency = Equivalency(courses=(course,), title="", target=target)
+        replaced = self.equivalencies[course]
+        if replaced:
+            equivalency.level = replaced[0].level
+        self.equivalencies[course] = [equivalency]
+        self.unsettled.pop(course, None)
+
+    # Repeated courses
 
     def term(self, line: Application) -> str:
-        return next((record.term for record in self.records[line.id] if record.term), "")
+        """Gives the term in which a line's course was taken, which is empty if no record says."""
+        for record in self.records[line.id]:
+            if record.term:
+                return record.term
+        return ""
 
     def _order_attempts(self, course: str, lines: list[Application]) -> None:
-        if len({(self.term(line), line.grade) for line in lines}) == 1:
-            return
-        if graded := [line for line in lines if line.grade not in UNGRADED]:
-            self.superseded |= {line.id: graded for line in lines if line not in graded}
-            lines = graded
-        with suppress(ValueError):
+        """Supersedes all but a course's latest attempt, or unsettles it if that is unknown."""
+        attempts = {(self.term(line), line.grade) for line in lines}
+        if len(attempts) == 1:
+            return  # one attempt, which may be proposed for several requirements
+
+        # A withdrawal or an audit never replaces a grade.
+        graded = [line for line in lines if line.grade not in UNGRADED]
+        counting = graded or lines
+        latest = self._latest(counting)
+        if _have_one_grade(latest):
+            counting = latest
+        elif not _have_one_grade(counting):
+            reason = "it has several grades, and its terms do not say which is the latest"
+            self.unsettled[course] = reason
+        for line in lines:
+            if line not in counting:
+                self.superseded[line.id] = counting
+
+    def _latest(self, lines: list[Application]) -> list[Application]:
+        """Gives the lines of the latest term, or no lines if any term cannot be read."""
+        try:
             starts = {line.id: _start_of(self.term(line)) for line in lines}
-            latest = [line for line in lines if starts[line.id] == max(starts.values())]
-            if len({line.grade for line in latest}) == 1:
-                others = (line for line in self.attempts[course] if line not in latest)
-                self.superseded |= {line.id: latest for line in others}
-                return
-        if len({line.grade for line in lines}) > 1:
-            self.unsettled[course] = (
-                "it has several grades, and its terms do not say which is the latest"
-            )
+        except ValueError:
+            return []
+        last_start = max(starts.values())
+        return [line for line in lines if starts[line.id] == last_start]
+
+    # Units
 
     def units(self, line: Application) -> Decimal:
-        units = line.units if line.earned is None else min(line.units, line.earned)
-        if self.bases.get(line.course, line.basis) == "quarter":
+        """Gives the semester units that a line earned, to two places."""
+        units = line.units
+        if line.earned is not None:
+            units = min(units, line.earned)
+        basis = self._amended_bases.get(line.course, line.basis)
+        if basis == "quarter":
             factor = self.evaluation.quarter_factor
             units = units * factor.numerator / factor.denominator
         return units.quantize(HUNDREDTH, ROUND_HALF_UP)
 
+    def granted(self, line: Application) -> Decimal:
+        """Gives the credit to post. A packet that was generated keeps the units of every course."""
+        equivalencies = self.equivalencies[line.course]
+        gives_nothing = all(gives_no_credit(row.target) for row in equivalencies)
+        if gives_nothing and self._is_from_a_table(line):
+            return Decimal("0.00")
+        return self.units(line)
+
     def _is_from_a_table(self, line: Application) -> bool:
         return any(record.content == FROM_A_ROW for record in self.records[line.id])
 
+    def goal(self, requirement: Requirement) -> Goal:
+        """Gives the units and the targets that courses must reach to meet a requirement."""
+        if self.evaluation.articulations_stand and not requirement.adds_up:
+            # Any course that earned credit at all has at least a hundredth of a unit.
+            units = min(requirement.units, HUNDREDTH)
+        else:
+            units = requirement.units - self.allowance
+        return Goal(units, requirement.together)
+
+    # Receiving courses
+
+    def counts_as(self, equivalency: Equivalency) -> frozenset[str]:
+        """Gives the receiving courses that an equivalency's courses stand for.
+
+        Categories and electives are left out, since they can be earned more than once.
+        """
+        targets = set()
+        for other in self.equivalencies[equivalency.courses[0]]:
+            if other.courses == equivalency.courses and _ONE_COURSE.fullmatch(other.target):
+                targets.add(other.target)
+        return frozenset(targets)
+
     def twin(self, line: Application, others: Sequence[Application]) -> Application | None:
-        """Another course that counts as the same receiving course, so that one earns no credit."""
-        if not (self._is_from_a_table(line) and self.units(line)):
+        """Finds another course that counts as the same receiving course, so one earns no credit."""
+        if not self._is_from_a_table(line) or not self.units(line):
             return None
-        own = self._receiving(line)
-        for other in others if own else ():
-            if other.course != line.course and self.units(other) and own & self._receiving(other):
+        receiving = self._receiving_courses(line)
+        if not receiving:
+            return None
+        for other in others:
+            if other.course == line.course or not self.units(other):
+                continue
+            if receiving & self._receiving_courses(other):
                 return other
         return None
 
-    def _receiving(self, line: Application) -> set[str]:
-        """The receiving courses that it stands for by itself, unless it may be something else."""
-        rows = [row for row in self.rows[line.course] if len(row.courses) == 1]
-        targets = {row.target for row in rows}
-        return targets if all(map(_ONE_COURSE.fullmatch, targets)) else set()
+    def _receiving_courses(self, line: Application) -> set[str]:
+        """Gives the courses that a line stands for alone, or none if it may count in other ways."""
+        targets = {row.target for row in self.equivalencies[line.course] if not row.is_sequence}
+        if all(map(_ONE_COURSE.fullmatch, targets)):
+            return targets
+        return set()
 
-    def granted(self, line: Application) -> Decimal:
-        """The credit to post. A packet that was generated keeps the units of every course."""
-        gives_nothing = all(gives_no_credit(row.target) for row in self.rows[line.course])
-        if gives_nothing and self._is_from_a_table(line):
-            return Decimal(0).quantize(HUNDREDTH)
-        return self.units(line)
-
-    def counts_as(self, row: Equivalency) -> frozenset[str]:
-        """The receiving courses that it stands for. Electives such as `WRI 1XX` can be repeated."""
-        same = (each for each in self.rows[row.courses[0]] if each.courses == row.courses)
-        return frozenset(each.target for each in same if _ONE_COURSE.fullmatch(each.target))
-
-    def goal(self, need: Requirement) -> Goal:
-        """Any course that earned credit has more than a hundredth."""
-        stands = self.evaluation.articulations_stand and not need.adds_up
-        units = min(need.units, HUNDREDTH) if stands else need.units - self.allowance
-        return Goal(units, need.together)
+    # Levels, grades and records
 
     def points(self, grade: str) -> Decimal | str:
-        row = self.evaluation.grades.get(grade)
-        return row.points if row else "n/a"
+        """Gives a grade's points on the packet's scale, or else `pass` or `n/a`."""
+        if grade not in self.evaluation.grades:
+            return "n/a"
+        return self.evaluation.grades[grade].points
 
     def unfit(
-        self, need: Requirement, row: Equivalency, lines: Sequence[Application]
+        self, requirement: Requirement, equivalency: Equivalency, lines: Sequence[Application]
     ) -> Verdict | None:
-        """Why the level or the grades of one equivalency's courses do not suit a requirement."""
-        if need.level == "upper" and any(
-            self.levels.get(c, row.level) == "lower" for c in row.courses
-        ):
-            return Verdict(
-                "LEVEL_TOO_LOW", f"it is granted as lower division, and {need.id} is upper"
-            )
+        """Says why the level or the grades of an equivalency's lines do not suit a requirement."""
+        if requirement.level == "upper":
+            for course in equivalency.courses:
+                if self._amended_levels.get(course, equivalency.level) == "lower":
+                    finding = f"it is granted as lower division, and {requirement.id} is upper"
+                    return Verdict("LEVEL_TOO_LOW", finding)
         for line in lines:
-            for minimum in filter(None, (need.grade, row.grade)):
-                if verdict := self._below(line, minimum, need, row):
+            for minimum in (requirement.grade, equivalency.grade):
+                if not minimum:
+                    continue
+                verdict = self._below_minimum(line, minimum, requirement, equivalency)
+                if verdict:
                     return verdict
         return None
 
-    def _below(
-        self, line: Application, minimum: str, need: Requirement, row: Equivalency
+    def _below_minimum(
+        self, line: Application, minimum: str, requirement: Requirement, equivalency: Equivalency
     ) -> Verdict | None:
-        points, least = self.points(line.grade), self.points(minimum)
+        points = self.points(line.grade)
+        least_points = self.points(minimum)
         if points == "pass":
-            if need.takes_pass and minimum == need.grade:
-                return None
-            asking = (
-                need.id if minimum == need.grade else f"its equivalency, which asks for {minimum},"
-            )
-            return Verdict("GRADE_BELOW_MINIMUM", f"{asking} does not take a pass grade")
-        if isinstance(points, str) or isinstance(least, str):
-            unknown = line.grade if isinstance(points, str) else minimum
-            finding = f"grade {unknown or 'blank'} in {line.course} has no points on the scale"
-            return Verdict(INSUFFICIENT, finding) if self.cautious else None
-        if points >= least:
+            return _pass_refused(minimum, requirement)
+        if isinstance(points, str):
+            return self._off_the_scale(line.grade, line.course)
+        if isinstance(least_points, str):
+            return self._off_the_scale(minimum, line.course)
+        if points >= least_points:
             return None
-        both = f" ({need.id} asks for {need.grade}, and its equivalency for {row.grade})" * bool(
-            row.grade
-        )
-        return Verdict(
-            "GRADE_BELOW_MINIMUM", f"grade {line.grade} in {line.course} is below {minimum}{both}"
-        )
+        finding = f"grade {line.grade} in {line.course} is below {minimum}"
+        if equivalency.grade:
+            finding += (
+                f" ({requirement.id} asks for {requirement.grade}, "
+                f"and its equivalency for {equivalency.grade})"
+            )
+        return Verdict("GRADE_BELOW_MINIMUM", finding)
+
+    def _off_the_scale(self, grade: str, course: str) -> Verdict | None:
+        if not self.cautious:
+            return None
+        finding = f"grade {grade or 'blank'} in {course} has no points on the scale"
+        return Verdict(INSUFFICIENT, finding)
 
     def doubt(self, lines: Sequence[Application]) -> Verdict | None:
-        """What the records, or an unsettled table, hold against these courses."""
-        for line in lines if self.cautious else ():
+        """Says why a person must decide these lines: one is unsettled, or a record differs."""
+        if not self.cautious:
+            return None
+        for line in lines:
             if line.course in self.unsettled:
                 return Verdict(INSUFFICIENT, self.unsettled[line.course])
             for record in self.records[line.id]:
-                for field in ("units", "grade", "course"):
-                    recorded, applied = getattr(record, field), getattr(line, field)
-                    if recorded not in (None, applied):
-                        finding = (
-                            f"{record} gives its {field} as {recorded or 'blank'}, not {applied}"
-                        )
-                        return Verdict(INSUFFICIENT, finding)
+                difference = _difference(record, line)
+                if difference:
+                    return Verdict(INSUFFICIENT, difference)
         return None
 
 
-def _start_of(text: str) -> tuple[int, ...]:
+def _effective_day(amendment: Amendment) -> date:
+    return amendment.since() or date.min
+
+
+def _have_one_grade(lines: list[Application]) -> bool:
+    return len({line.grade for line in lines}) == 1
+
+
+def _start_of(text: str) -> tuple[int, int, int]:
+    """Gives a term or a day as its year, first month and last month, so that they can be sorted."""
     start = term_or_day(text)
-    return (
-        (start.year, *start.months)
-        if isinstance(start, Term)
-        else (start.year, start.month, start.month)
-    )
+    if isinstance(start, Term):
+        return start.year, start.first_month, start.last_month
+    return start.year, start.month, start.month
+
+
+def _pass_refused(minimum: str, requirement: Requirement) -> Verdict | None:
+    """Says why a grade of pass does not reach a minimum, or gives None if it does."""
+    if minimum != requirement.grade:
+        finding = f"its equivalency, which asks for {minimum}, does not take a pass grade"
+    elif not requirement.takes_pass:
+        finding = f"{requirement.id} does not take a pass grade"
+    else:
+        return None
+    return Verdict("GRADE_BELOW_MINIMUM", finding)
+
+
+def _difference(record: Record, line: Application) -> str | None:
+    """Says how a record contradicts the line that it refers to, if it does."""
+    for field in ("units", "grade", "course"):
+        recorded = getattr(record, field)
+        applied = getattr(line, field)
+        if recorded is not None and recorded != applied:
+            return f"{record} gives its {field} as {recorded or 'blank'}, not {applied}"
+    return None

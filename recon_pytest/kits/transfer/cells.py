@@ -1,15 +1,15 @@
-"""Courses, requirements and grades as they are written in a table's cells."""
+"""Reads courses, requirements and grades as people write them in a table's cells."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
+from fractions import Fraction
 from itertools import takewhile
 
-from recon_pytest import CellText
+from recon_pytest import CellText, Row, source_of
 
-from . import parser
 from .models import Grade, course_code
 from .terms import Term
 
@@ -18,110 +18,204 @@ BASES = {
     "semester": "sem, S, semester hours, semester units, semester credits",
     "quarter": "qtr, Q, quarter hours, quarter units, quarter credits",
 }
-_TOGETHER, _EITHER = re.compile(r" ?[;+] ?| (?:and|&) ", re.I), re.compile(r" or ", re.I)
+_AND = re.compile(r" ?[;+] ?| (?:and|&) ", re.I)
+_OR = re.compile(r" or ", re.I)
+_LIST_WITH_COMMAS = re.compile(
+    r"(?P<head>[^;+()]+,[^;+()]+?),? (?P<word>and|or|&) (?P<last>[^,;+()]+)", re.I
+)
 _NO_CREDIT = re.compile(r"NO[TN]?-\D+|NONE")
 _MARK = re.compile(r"[^\w\s&.,;+()\[\]/:-]")
 _UNITS = re.compile(r" ?[(\[]\d{1,2}(?:\.\d{1,2})?(?: (?:units?|credits?|cr))?[)\]]", re.I)
-_POINTS = """A+ 4, A 4, A- 3.7, B+ 3.3, B 3, B- 2.7, C+ 2.3, C 2, C- 1.7, D+ 1.3, D 1, D- 0.7, F 0,
-    NP 0, NC 0"""
-USUAL_SCALE = {
-    **{
-        name: Grade(id=name, points=Decimal(points))
-        for name, points in map(str.split, _POINTS.split(","))
-    },
-    **{name: Grade(id=name, points="pass") for name in ("P", "CR")},
+"""The units that a catalog prints after a course, as in `MATH 1A (5)`."""
+_USUAL_POINTS = {
+    "A+": "4",
+    "A": "4",
+    "A-": "3.7",
+    "B+": "3.3",
+    "B": "3",
+    "B-": "2.7",
+    "C+": "2.3",
+    "C": "2",
+    "C-": "1.7",
+    "D+": "1.3",
+    "D": "1",
+    "D-": "0.7",
+    "F": "0",
+    "NP": "0",
+    "NC": "0",
 }
+USUAL_SCALE = {name: Grade(id=name, points=Decimal(text)) for name, text in _USUAL_POINTS.items()}
+USUAL_SCALE["P"] = Grade(id="P", points="pass")
+USUAL_SCALE["CR"] = Grade(id="CR", points="pass")
+
+
+# Courses
 
 
 def one_code(text: str) -> str:
+    """Reads a cell that must name exactly one course."""
     text = _UNITS.sub("", text)
-    if _TOGETHER.search(text) or _EITHER.search(text) or "," in text:
+    if _AND.search(text) or _OR.search(text) or "," in text:
         raise ValueError(f"{text!r} names more than one course: give each a row")
     _require_unmarked(text)
     return course_code(text)
 
 
+def alternatives(text: str) -> list[list[str]]:
+    """Reads a cell such as `(A + B) or C`. Each alternative lists the courses that it needs."""
+    without_units = _UNITS.sub("", text)
+    options = _OR.split(_spell_out_commas(without_units))
+    for option in options:
+        if _is_ambiguous(option, has_others=len(options) > 1):
+            raise ValueError(f"{text!r} can be read two ways: write it as (A + B) or C")
+
+    reader = _CodeReader()
+    courses_by_option = []
+    for option in options:
+        courses = filter(None, _AND.split(option))
+        courses_by_option.append(reader.codes(courses))
+    return courses_by_option
+
+
+def _is_ambiguous(option: str, *, has_others: bool) -> bool:
+    """Whether one alternative of a cell could be read in two ways."""
+    if "," in option:
+        return True  # a comma may mean "and" or "or"
+    if option.count("(") != option.count(")"):
+        return True  # an "or" stood inside the brackets
+    is_bracketed = option.startswith("(") and option.endswith(")")
+    needs_brackets = has_others and bool(_AND.search(option))  # as in "A and B or C"
+    return needs_brackets and not is_bracketed
+
+
+def _spell_out_commas(text: str) -> str:
+    """Turns `1A, 1B and 1C` into `1A and 1B and 1C`, if one word says what the commas mean."""
+    match = _LIST_WITH_COMMAS.fullmatch(text)
+    if not match:
+        return text
+    head, word, last = match.group("head", "word", "last")
+    has_another_word = re.search(r" (?:and|or|&) ", f"{head} {last}", re.I)
+    if has_another_word:
+        return text
+    courses = [course.strip() for course in head.split(",")]
+    return f" {word} ".join([*courses, last])
+
+
+class _CodeReader:
+    """Reads the courses of one cell in order, since `MATH 1A and 1B` gives its subject once."""
+
+    def __init__(self) -> None:
+        self._last_subject: list[str] = []
+
+    def codes(self, courses: Iterable[str]) -> list[str]:
+        return [self._code(course) for course in courses]
+
+    def _code(self, course: str) -> str:
+        code = course_code(course)
+        if code[0].isdigit():
+            return "-".join([*self._last_subject, code])
+        words = takewhile(lambda part: not part[0].isdigit(), code.split("-"))
+        self._last_subject = list(words)
+        return code
+
+
+def targets(text: str) -> str:
+    """Reads the courses that meet a requirement, in the form of `Requirement.target`."""
+    _require_unmarked(text)
+    options = alternatives(text)
+    if len(options) == 1:
+        return "+".join(options[0])
+    if any(len(courses) > 1 for courses in options):
+        raise ValueError(f"{text!r} mixes 'and' with 'or': make a requirement of each part")
+    return "|".join(courses[0] for courses in options)
+
+
+def courses_named(text: str) -> set[str]:
+    """Gives every course that a cell may be about, however badly the cell is written."""
+    parts = re.split(r"[;+,]| (?:and|or|&) ", _UNITS.sub("", text), flags=re.I)
+    courses = [part for part in parts if re.search(r"[^\W_]", part)]
+    return set(_CodeReader().codes(courses))
+
+
 def mark_in(text: str) -> str | None:
-    """A sign such as `*` or `†`, which points to a condition."""
-    found = _MARK.search(text)
-    return found[0] if found else None
+    """Gives the first sign in a text, such as `*` or `†`, that may point to a condition."""
+    match = _MARK.search(text)
+    if not match:
+        return None
+    return match[0]
 
 
 def _require_unmarked(text: str) -> None:
-    if mark := mark_in(text):
+    mark = mark_in(text)
+    if mark:
         raise ValueError(f"the {mark} in {text!r} may be a condition: remove it, or make it a note")
 
 
 def gives_no_credit(target: str) -> bool:
+    """Whether an equivalency's target is words such as "No credit" or "Not transferable"."""
     return bool(_NO_CREDIT.fullmatch(target))
-
-
-def _with_subjects(courses: Iterable[str], subject: list[str]) -> Iterator[str]:
-    """`MATH 1A and 1B` gives its subject once. `subject` holds the last that was written."""
-    for code in map(course_code, courses):
-        if code[0].isdigit():
-            yield "-".join([*subject, code])
-        else:
-            subject[:] = takewhile(lambda part: not part[0].isdigit(), code.split("-"))
-            yield code
-
-
-def _without_commas(text: str) -> str:
-    """In `1A, 1B and 1C`, the one word at the end says what each comma means."""
-    found = re.fullmatch(r"([^;+()]+,[^;+()]+?),? (and|or|&) ([^,;+()]+)", text, re.I)
-    if not found or re.search(r" (?:and|or|&) ", f"{found[1]} {found[3]}", re.I):
-        return text
-    return f" {found[2]} ".join([*map(str.strip, found[1].split(",")), found[3]])
-
-
-def alternatives(text: str) -> list[list[str]]:
-    """Each alternative is the courses that are needed together."""
-    options = _EITHER.split(_without_commas(_UNITS.sub("", text)))
-    for option in options:
-        bracketed = option.startswith("(") and option.endswith(")")
-        is_mixed = options[1:] and _TOGETHER.search(option) and not bracketed
-        if "," in option or option.count("(") != option.count(")") or is_mixed:
-            raise ValueError(f"{text!r} can be read two ways: write it as (A + B) or C")
-    subject: list[str] = []
-    return [list(_with_subjects(filter(None, _TOGETHER.split(each)), subject)) for each in options]
-
-
-def least_grade(text: str) -> str:
-    return parser.grade(re.sub(r"(?i) or (?:better|higher|above)$", "", text))
 
 
 def requirement_id(text: str) -> str:
     return text.upper().replace(" ", "-")
 
 
-def targets(text: str) -> str:
-    """A requirement's targets, as `Requirement.target` holds them."""
-    _require_unmarked(text)
-    first, *others = options = alternatives(text)
-    if others and any(option[1:] for option in options):
-        raise ValueError(f"{text!r} mixes 'and' with 'or': make a requirement of each part")
-    return "|".join(option[0] for option in options) if others else "+".join(first)
+# Grades and units
 
 
-def courses_named(text: str) -> set[str]:
-    """Every course that a cell may be about, however badly it is written."""
-    parts = re.split(r"[;+,]| (?:and|or|&) ", _UNITS.sub("", text), flags=re.I)
-    return set(_with_subjects((part for part in parts if re.search(r"[^\W_]", part)), []))
+def grade(text: str) -> str:
+    """Gives a grade in one spelling. A dash alone is no grade, and gives an empty text."""
+    with_plain_dashes = text.replace("−", "-").replace("–", "-")
+    return with_plain_dashes.upper().replace(" ", "").lstrip("-")
+
+
+def least_grade(text: str) -> str:
+    """Reads a minimum grade, such as `C` or `C or better`."""
+    return grade(re.sub(r"(?i) or (?:better|higher|above)$", "", text))
+
+
+def points(cell: CellText) -> Decimal | str:
+    """Reads what a grade is worth: a number, `pass` or `n/a`."""
+    word = cell.text.lower()
+    if word in ("pass", "n/a"):
+        return word
+    return cell.number(cell.text)
+
+
+def factor(text: str) -> Fraction:
+    """Reads what a quarter unit is worth in semester units."""
+    is_a_number = re.fullmatch(r"0?\.\d{1,6}|1(\.0+)?|\d{1,7}/[1-9]\d{0,6}", text)
+    if not is_a_number or not 0 < Fraction(text) <= 1:
+        raise ValueError(f"{text!r} is not a factor between 0 and 1, such as 2/3 or 0.667")
+    return Fraction(text)
+
+
+def basis_in_heading(row: Row) -> str:
+    """Gives the basis that a heading such as "Units (quarter)" states, or else an empty text."""
+    source = source_of(row)
+    heading = source.unit("units") or source.heading("units")
+    match = re.search("quarter|semester", heading.lower())
+    if not match:
+        return ""
+    return match[0]
+
+
+# Terms
 
 
 def term(cell: CellText) -> str:
-    """A day is written out, since only its own column shows which way round it is."""
+    """Reads when a course was taken. A term is kept as it was written."""
+    # A day becomes YYYY-MM-DD now, since only its own column shows which way round it is.
     is_day = cell.text.count("/") == 2 or cell.text.count(".") == 2
-    return str(cell.day(cell.text)) if is_day else cell.text
+    if is_day:
+        return str(cell.day(cell.text))
+    return cell.text
 
 
 def bound(cell: CellText) -> Term | date | None:
+    """Reads the term or the day on which an equivalency starts or ends. "Present" gives None."""
     if cell.text.lower() in ("present", "current"):
         return None
     with suppress(ValueError):
         return Term.of(cell.text)
     return cell.day(cell.text)
-
-
-def points(cell: CellText) -> Decimal | str:
-    return cell.text.lower() if cell.text.lower() in ("pass", "n/a") else cell.number(cell.text)

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from .models import Application, Equivalency
 
-MOST_UNITS = 1_000_000
+MOST_THOUSANDTHS = 1_000_000
+"""Keeps the solver's sums of units within its 32-bit integers."""
 MOST_CONFLICTS = 30_000
-"""Bounds the search, after which the best choice so far is not proved the best."""
+"""Ends a long search. The best choice so far is then used, but is not proved to be the best."""
 _SEARCH = [
     f"--solve-limit={MOST_CONFLICTS}",
     "--heuristic=Domain",
@@ -17,6 +18,9 @@ _SEARCH = [
     "--warn=none",
 ]
 
+# An answer set program for clingo, in which R is a requirement, O an option and T a target. A
+# requirement is met if the options that are taken give enough units and cover all its targets. At
+# most one option is taken from each set of rivals, and as many requirements as possible are met.
 _PROGRAM = """
 { met(R) } :- needs(R, _).
 { take(O) } :- gives(O, R, _), met(R).
@@ -32,131 +36,192 @@ covered(R, T) :- take(O), covers(O, R, T).
 
 
 class Goal(NamedTuple):
-    """What meets a requirement."""
+    """What courses must add up to in order to meet a requirement."""
 
     units: Decimal
     targets: frozenset[str] = frozenset()
-    """Those that are all needed."""
+    """The receiving courses that are all needed, if the requirement names several together."""
 
 
 class Option(NamedTuple):
     """The courses of one equivalency, put towards one requirement."""
 
     requirement: str
-    row: Equivalency
+    equivalency: Equivalency
     lines: tuple[Application, ...]
     units: Decimal
     counts_as: frozenset[str] = frozenset()
-    """Receiving courses, each of which counts once towards a requirement."""
+    """The receiving courses that it stands for. Each counts only once towards a requirement."""
+
+    @property
+    def courses(self) -> tuple[str, ...]:
+        return self.equivalency.courses
 
     @property
     def is_sequence(self) -> bool:
-        return len(self.row.courses) > 1
+        return self.equivalency.is_sequence
 
     def excludes(self, other: "Option") -> bool:
-        """A course serves twice only in two different sequences, for two requirements."""
-        if self.requirement == other.requirement and self.counts_as & other.counts_as:
+        """Whether the two options cannot both be taken."""
+        is_same_requirement = self.requirement == other.requirement
+        if is_same_requirement and self.counts_as & other.counts_as:
             return True
-        ours, theirs = set(self.row.courses), set(other.row.courses)
-        may_share = self.is_sequence and other.is_sequence and ours != theirs
-        return bool(ours & theirs) and not (may_share and self.requirement != other.requirement)
+        our_courses = set(self.courses)
+        their_courses = set(other.courses)
+        if our_courses.isdisjoint(their_courses):
+            return False
+        # A course may serve twice only in two different sequences, for two requirements.
+        are_two_sequences = self.is_sequence and other.is_sequence and our_courses != their_courses
+        return is_same_requirement or not are_two_sequences
 
 
-def best(options: Sequence[Option], needed: Mapping[str, Goal]) -> tuple[list[Option], bool]:
-    """Options that meet the most requirements, with none to spare, and whether that is proved."""
-    options = sorted(options, key=lambda option: (option.requirement, option.row.id))
-    is_contested = any(len(set(rivals)) > 1 for rivals in _exclusive_sets(options))
-    taken, is_proved = _solved(options, needed) if is_contested else (options, True)
+class Matching(NamedTuple):
+    options: list[Option]
+    is_proved: bool
+    """Whether it is certain that no other choice meets more requirements."""
+
+
+def best(options: Sequence[Option], goals: Mapping[str, Goal]) -> Matching:
+    """Chooses options that meet the most requirements, with no option to spare."""
+    options = sorted(options, key=lambda option: (option.requirement, option.equivalency.id))
+    rival_sets = _rival_sets(options)
+    if any(len(set(rivals)) > 1 for rivals in rival_sets):
+        matching = _solve(options, goals, rival_sets)
+    else:
+        matching = Matching(options, is_proved=True)
+
     by_requirement = defaultdict(list)
-    for option in taken:
+    for option in matching.options:
         by_requirement[option.requirement].append(option)
     chosen = []
     for requirement, parts in by_requirement.items():
-        chosen += just_enough(sorted(parts, key=lambda part: -part.units), needed[requirement])
-    return chosen, is_proved
+        parts.sort(key=lambda part: part.units, reverse=True)
+        chosen += just_enough(parts, goals[requirement])
+    return Matching(chosen, matching.is_proved)
 
 
 def just_enough(parts: Sequence[Option], goal: Goal) -> list[Option]:
-    """The first parts that reach the goal, or none if all of them fall short."""
-    total, lacking = Decimal(0), set(goal.targets)
+    """Gives the first parts that reach the goal, or no parts if all of them fall short."""
+    units = Decimal(0)
+    missing_targets = set(goal.targets)
     for count, part in enumerate(parts, 1):
-        total += part.units
-        lacking.discard(part.row.target)
-        if total >= goal.units and not lacking:
+        units += part.units
+        missing_targets.discard(part.equivalency.target)
+        if units >= goal.units and not missing_targets:
             return list(parts[:count])
     return []
 
 
-def _one_course_each(options: Sequence[Option], needed: Mapping[str, Goal]) -> list[int]:
-    """The best choice among courses that meet a requirement alone. The search starts from it."""
-    by_requirement = defaultdict(list)
+def _rival_sets(options: Sequence[Option]) -> list[list[int]]:
+    """Restates `Option.excludes` as sets of options' indexes, of which only one can be taken."""
+    single_uses = defaultdict(list)
+    sequence_uses = defaultdict(list)
+    repeated_targets = defaultdict(list)
     for index, option in enumerate(options):
-        if not option.is_sequence and just_enough([option], needed[option.requirement]):
-            by_requirement[option.requirement].append(index)
-    by_course: dict[str, int] = {}
+        for target in option.counts_as:
+            repeated_targets[target, option.requirement].append(index)
+        for course in option.courses:
+            if option.is_sequence:
+                # Two sequences with a course in common are rivals if they are for the same
+                # requirement, or if they are the same sequence.
+                sequence = repr(sorted(option.courses))
+                sequence_uses[course, option.requirement].append(index)
+                sequence_uses[course, sequence].append(index)
+            else:
+                single_uses[course].append(index)
 
-    def place(requirement: str, tried: set[str]) -> bool:
-        """Gives it a course, if need be by moving that course's requirement to another."""
-        for index in by_requirement[requirement]:
-            (course,) = options[index].row.courses
-            if course not in tried:
-                tried.add(course)
-                if course not in by_course or place(options[by_course[course]].requirement, tried):
-                    by_course[course] = index
-                    return True
-        return False
-
-    for requirement in list(by_requirement):
-        place(requirement, set())
-    return list(by_course.values())
+    rival_sets = list(single_uses.values())
+    for (course, _), indexes in sequence_uses.items():
+        rival_sets.append(single_uses.get(course, []) + indexes)
+    rival_sets += repeated_targets.values()
+    return rival_sets
 
 
-def _solved(options: Sequence[Option], needed: Mapping[str, Goal]) -> tuple[list[Option], bool]:
-    """The solver's program holds only numbers, and so none of a user's text."""
+def _solve(
+    options: Sequence[Option], goals: Mapping[str, Goal], rival_sets: list[list[int]]
+) -> Matching:
+    """Runs the solver. Its facts hold only numbers, so that none of a user's text reaches it."""
     import clingo
 
     facts: list[str] = []
-    for number, name in enumerate(sorted(needed)):
-        units, targets = needed[name].units, sorted(needed[name].targets)
-        facts += (f"wants({number}, {n})." for n in range(len(targets)))
-        goal = max(1, int(units * 1000))  # whole thousandths keep the sums exact
-        facts.append(f"needs({number}, {min(goal, MOST_UNITS)}).")
-        for index, option in enumerate(options):
-            if option.requirement == name:
-                worth = int(option.units * 1000) if units > 0 else 1
-                if option.row.target in targets:
-                    facts.append(f"covers({index}, {number}, {targets.index(option.row.target)}).")
-                facts.append(f"gives({index}, {number}, {min(worth, goal, MOST_UNITS)}).")
-    for number, rivals in enumerate(_exclusive_sets(options)):
-        facts += (f"rival({number}, {index})." for index in rivals)
-
-    facts += (f"suggested({index})." for index in _one_course_each(options, needed))
+    for number, requirement in enumerate(sorted(goals)):
+        facts += _requirement_facts(number, requirement, goals[requirement], options)
+    for number, rivals in enumerate(rival_sets):
+        for index in rivals:
+            facts.append(f"rival({number}, {index}).")
+    for index in _first_guess(options, goals):
+        facts.append(f"suggested({index}).")
 
     taken: list[int] = []
 
-    def keep(model: clingo.Model) -> None:
-        taken[:] = (symbol.arguments[0].number for symbol in model.symbols(shown=True))
+    def keep_latest(model: clingo.Model) -> None:
+        """Each model that the solver reports is better than the one before."""
+        taken.clear()
+        for symbol in model.symbols(shown=True):
+            taken.append(symbol.arguments[0].number)
 
     solver = clingo.Control(_SEARCH)
     solver.add("base", [], "\n".join([_PROGRAM, *facts]))
     solver.ground([("base", [])])
-    is_exhausted = solver.solve(on_model=keep).exhausted
+    result = solver.solve(on_model=keep_latest)
+
     chosen = [options[index] for index in sorted(taken)]
-    meets_all = {each.requirement for each in chosen} == {each.requirement for each in options}
-    return chosen, is_exhausted or meets_all
+    met = {option.requirement for option in chosen}
+    within_reach = {option.requirement for option in options}
+    return Matching(chosen, is_proved=result.exhausted or met == within_reach)
 
 
-def _exclusive_sets(options: Sequence[Option]) -> list[list[int]]:
-    """Sets of options of which at most one can be taken. They say what `Option.excludes` says."""
-    alone, sequences, repeats = defaultdict(list), defaultdict(list), defaultdict(list)
+def _requirement_facts(
+    number: int, requirement: str, goal: Goal, options: Sequence[Option]
+) -> list[str]:
+    """States what a requirement needs and what each of its options gives, in `_PROGRAM`'s terms."""
+    targets = sorted(goal.targets)
+    facts = [f"wants({number}, {position})." for position in range(len(targets))]
+    # A requirement of no units still needs one course, so it needs 1 and each option gives 1.
+    needed = max(1, _thousandths(goal.units))
+    facts.append(f"needs({number}, {needed}).")
     for index, option in enumerate(options):
-        for target in option.counts_as:
-            repeats[target, option.requirement].append(index)
-        for course in option.row.courses:
-            if option.is_sequence:
-                sequences[course, option.requirement].append(index)
-                sequences[course, repr(sorted(option.row.courses))].append(index)
-            else:
-                alone[course].append(index)
-    mixed = ([*alone.get(course, ()), *indexes] for (course, _), indexes in sequences.items())
-    return [*alone.values(), *mixed, *repeats.values()]
+        if option.requirement != requirement:
+            continue
+        target = option.equivalency.target
+        if target in targets:
+            facts.append(f"covers({index}, {number}, {targets.index(target)}).")
+        given = 1
+        if goal.units > 0:
+            given = min(_thousandths(option.units), needed)
+        facts.append(f"gives({index}, {number}, {given}).")
+    return facts
+
+
+def _thousandths(units: Decimal) -> int:
+    """Gives units as a whole number, since the solver can add nothing else."""
+    return min(int(units * 1000), MOST_THOUSANDTHS)
+
+
+def _first_guess(options: Sequence[Option], goals: Mapping[str, Goal]) -> list[int]:
+    """Gives the indexes of the best choice among courses that meet a requirement alone.
+
+    This is bipartite matching by augmenting paths. The solver starts from its result.
+    """
+    candidates = defaultdict(list)
+    for index, option in enumerate(options):
+        if not option.is_sequence and just_enough([option], goals[option.requirement]):
+            candidates[option.requirement].append(index)
+    chosen_by_course: dict[str, int] = {}
+
+    def place(requirement: str, tried: set[str]) -> bool:
+        """Finds the requirement a course, if need be by finding that course's holder another."""
+        for index in candidates[requirement]:
+            (course,) = options[index].courses
+            if course in tried:
+                continue
+            tried.add(course)
+            holder = chosen_by_course.get(course)
+            if holder is None or place(options[holder].requirement, tried):
+                chosen_by_course[course] = index
+                return True
+        return False
+
+    for requirement in list(candidates):
+        place(requirement, set())
+    return list(chosen_by_course.values())

@@ -13,10 +13,13 @@ from pydantic import AliasChoices, Field
 from recon_pytest import Figure, GroundedAnswer, Note, Packet, Subject
 from recon_pytest.formats import Filed, Printed
 
-TRANSCRIPT, SYLLABUS, AWARD = "official transcript", "syllabus on file", "prior award"
+TRANSCRIPT = "official transcript"
+SYLLABUS = "syllabus on file"
+AWARD = "prior award"
 FROM_A_ROW = "The row of applications"
+"""The content of a transcript that only stands for a row of the user's table."""
 UNGRADED = ("W", "WP", "EW", "MW", "AU", "AUD", "AUDIT")
-"""Withdrawals and audits."""
+"""The marks for withdrawals and audits."""
 UNNAMED_COLLEGE = "the sending institution"
 Level = Literal["lower", "upper"]
 Basis = Literal["semester", "quarter"]
@@ -25,20 +28,29 @@ Course = NewType("Course", str)
 
 
 def course_code(text: str) -> str:
-    """`ECS 036A`, `ecs36a` and `ECS 36 A` are one course. `ENGL& 101` is not `ENGL 101`."""
-    joined = re.sub(r"(?<=\d) (?=[A-Z]{1,2}$)", "", text.upper().strip("() "))
-    parts = re.findall(r"\d[\d.]*[A-Z]{0,2}(?![A-Z])|[^\W\d_]+&?|\d+", joined)
+    """Gives a course's code in one spelling, or raises ValueError.
+
+    `ECS 036A`, `ecs36a` and `ECS 36 A` are all `ECS-36A`. `ENGL& 101` is not `ENGL 101`.
+    """
+    bare = text.upper().strip("() ")
+    with_suffix_joined = re.sub(r"(?<=\d) (?=[A-Z]{1,2}$)", "", bare)
+    # A part is a number with up to two letters after it, a word, or a number alone.
+    parts = re.findall(r"\d[\d.]*[A-Z]{0,2}(?![A-Z])|[^\W\d_]+&?|\d+", with_suffix_joined)
     if not parts:
         raise ValueError(f"{text!r} is not a course code")
-    return "-".join(re.sub(r"^0+(?=\d)", "", part) for part in parts)
+    without_leading_zeros = [re.sub(r"^0+(?=\d)", "", part) for part in parts]
+    return "-".join(without_leading_zeros)
 
 
 @dataclass(kw_only=True)
 class Requirement(Printed):
+    """A degree requirement, which a named course or the courses of a category can meet."""
+
     id: str
     title: str
     kind: str = "named"
     target: str
+    """The receiving courses or categories that meet it, with `|` for "or" and `+` for "and"."""
     units: Decimal
     grade: str
     takes_pass: bool = False
@@ -48,13 +60,14 @@ class Requirement(Printed):
 
     @property
     def targets(self) -> list[str]:
-        """Between them, `|` means "or", and `+` means "and"."""
         return re.split("[|+]", self.target)
 
     @property
     def together(self) -> frozenset[str]:
         """The targets that are all needed, if any are."""
-        return frozenset(self.targets if "+" in self.target else ())
+        if "+" in self.target:
+            return frozenset(self.targets)
+        return frozenset()
 
     @property
     def adds_up(self) -> bool:
@@ -63,33 +76,44 @@ class Requirement(Printed):
 
     @property
     def wanted(self) -> str:
+        """The targets in words."""
         return self.target.replace("|", " or ").replace("+", " and ")
 
 
 @dataclass(kw_only=True)
 class Equivalency(Printed):
+    """A sending course, or a sequence of them, with the one target that it counts as."""
+
     courses: tuple[str, ...]
-    """More than one if they only count together."""
+    """The sending courses. There are several if they only count together."""
     title: str
     target: str
     level: str = "lower"
     grade: str | None = None
-    """A minimum of its own."""
+    """The equivalency's own minimum grade, which applies as well as the requirement's."""
 
     @property
     def id(self) -> str:
         return f"{' + '.join(self.courses)} as {self.target}"
 
+    @property
+    def is_sequence(self) -> bool:
+        return len(self.courses) > 1
+
 
 @dataclass(kw_only=True)
 class Grade(Printed):
+    """One grade of the grading scale."""
+
     id: str
     points: Decimal | str
-    """Or else `pass` or `n/a`."""
+    """A number of grade points, or else `pass` or `n/a`."""
 
 
 @dataclass(kw_only=True)
 class Application(Printed):
+    """A course that the student asks credit for. Each application is a line to decide."""
+
     id: str
     course: str
     title: str = ""
@@ -98,7 +122,7 @@ class Application(Printed):
     grade: str
     level: str | None = None
     requirement: str = ""
-    """Empty if none is proposed, so that the rules must find it."""
+    """The requirement that the course is proposed for. If it is empty, the rules find one."""
     earned: Decimal | None = None
     """The units that the transcript grants, if they may be fewer than were attempted."""
 
@@ -113,6 +137,8 @@ class Unsettled(Printed):
 
 @dataclass(kw_only=True)
 class Record(Filed):
+    """A transcript, a syllabus or a prior award, with what it says of a course."""
+
     units: Decimal | None = None
     grade: str | None = None
     term: str | None = None
@@ -120,6 +146,8 @@ class Record(Filed):
 
 
 class Evaluation(Packet):
+    """One student's applications, with the parts of the catalog that they are checked against."""
+
     institution: str
     campus: str = ""
     program: str = ""
@@ -146,103 +174,150 @@ class Evaluation(Packet):
         return next(application for application in self.applications if application.id == line)
 
     def subjects(self, kind: object) -> list[Subject]:
-        lines = self.applications
+        """Gives the requirements, courses or lines, with the names that a note may call each by."""
         if kind is Requirement:
-            return [
-                Subject(need.id, need.id, [need.title, *self._proposed_for(need)])
-                for need in self.requirements.values()
-            ]
+            return list(map(self._requirement_subject, self.requirements.values()))
         if kind is Course:
-            return [
-                Subject(
-                    a.course, a.course, [a.id, a.title, a.id + a.course, a.course.partition(":")[2]]
-                )
-                for a in lines
-            ]
-        repeats = Counter(line.course for line in lines)
-        return [
-            Subject(
-                line.id,
-                line.course if repeats[line.course] == 1 else f"{line.course} {line.requirement}",
-                [line.course, line.title, line.requirement],
-            )
-            for line in lines
-        ]
+            return list(map(_course_subject, self.applications))
+        return self._line_subjects()
 
-    def _proposed_for(self, need: Requirement) -> list[str]:
-        lines = (line for line in self.applications if line.requirement == need.id)
-        return [name for line in lines for name in (line.id, line.course)]
+    def _requirement_subject(self, requirement: Requirement) -> Subject:
+        other_names = [requirement.title]
+        for line in self.applications:
+            if line.requirement == requirement.id:
+                other_names += [line.id, line.course]
+        return Subject(requirement.id, requirement.id, other_names)
+
+    def _line_subjects(self) -> list[Subject]:
+        lines_per_course = Counter(line.course for line in self.applications)
+        subjects = []
+        for line in self.applications:
+            name = line.course
+            if lines_per_course[line.course] > 1:
+                name = f"{line.course} {line.requirement}"
+            subjects.append(Subject(line.id, name, [line.course, line.title, line.requirement]))
+        return subjects
 
     def words(self) -> dict[str, list[str]]:
         return super().words() | {"institution": [self.institution]}
 
     def context(self, notes: Sequence[Note]) -> str:
-        """A note may call a requirement by its title, if that is not the course's own."""
+        """Tells a reader of notes the requirements' titles, which a note may use as names."""
         proposed = {line.requirement for line in self.applications}
-        known = {line.title.lower() for line in self.applications}
-        needs = (need for need in self.requirements.values() if {need.id, ""} & proposed)
-        titles = [
-            f"{n.id} {n.title}" for n in needs if n.title.lower() not in (*known, n.id.lower())
-        ]
-        return f"Requirements: {'; '.join(titles)}" if titles else ""
+        has_lines_to_match = "" in proposed
+        course_titles = {line.title.lower() for line in self.applications}
+        titles = []
+        for requirement in self.requirements.values():
+            is_in_play = has_lines_to_match or requirement.id in proposed
+            title = requirement.title.lower()
+            is_news = title not in course_titles and title != requirement.id.lower()
+            if is_in_play and is_news:
+                titles.append(f"{requirement.id} {requirement.title}")
+        if not titles:
+            return ""
+        return f"Requirements: {'; '.join(titles)}"
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
+        """Corrects a grade or units, in the records too, so that they do not contradict it."""
         if field not in ("grade", "units"):
             return None
-        change, chosen = {field: value}, [line] if line else self.line_ids()
-        lines = [replace(a, **change) if a.id in chosen else a for a in self.applications]
-        records = [replace(r, **change) if r.reference in chosen else r for r in self.records]
-        return self.changed(applications=lines, records=records)
+        line_ids = self.line_ids()
+        if line:
+            line_ids = [line]
+
+        applications = []
+        for application in self.applications:
+            if application.id in line_ids:
+                application = replace(application, **{field: value})
+            applications.append(application)
+        records = []
+        for record in self.records:
+            if record.reference in line_ids:
+                record = replace(record, **{field: value})
+            records.append(record)
+        return self.changed(applications=applications, records=records)
 
     def tabulated(self) -> dict[str, Any]:
-        needs, settled = self.requirements.values(), self.unsettled.keys().isdisjoint
+        institution = self.institution
+        if institution == UNNAMED_COLLEGE:
+            institution = ""
+        awards = [record for record in self.records if record.type == AWARD]
         return {
-            "institution": "" if self.institution == UNNAMED_COLLEGE else self.institution,
+            "institution": institution,
             "campus": self.campus,
             "program": self.program or self.about.get("Receiving programme"),
             "quarter_factor": self.quarter_factor,
             "allowance": self.allowance,
-            "applications": list(map(self._row_of, self.applications)),
-            "requirements": [
-                vars(n) | {"requirement": n.id, "target": n.wanted, "pass_ok": n.takes_pass}
-                for n in needs
-            ],
-            "equivalencies": [
-                vars(row) | {"course": " + ".join(row.courses)}
-                for row in self.equivalencies
-                if settled(row.courses)
-            ],
-            "grades": [{"grade": each.id, "points": each.points} for each in self.grades.values()],
-            "awards": [{"requirement": r.reference} for r in self.records if r.type == AWARD],
+            "applications": list(map(self._application_row, self.applications)),
+            "requirements": list(map(_requirement_row, self.requirements.values())),
+            "equivalencies": self._equivalencies_table(),
+            "grades": [{"grade": row.id, "points": row.points} for row in self.grades.values()],
+            "awards": [{"requirement": award.reference} for award in awards],
         }
 
-    def _row_of(self, line: Application) -> dict[str, object]:
-        row = vars(line) | {"line": line.id}
+    def _application_row(self, line: Application) -> dict[str, object]:
+        """Gives a line's row, with the transcript's units and grade only where they differ."""
+        row = {**vars(line), "line": line.id}
         for record in self.records:
-            if (record.reference, record.type) == (line.id, TRANSCRIPT):
+            if record.reference == line.id and record.type == TRANSCRIPT:
                 row["term"] = record.term
-                row["transcript_units"] = None if record.units == line.units else record.units
-                row["transcript_grade"] = None if record.grade == line.grade else record.grade
+                row["transcript_units"] = _if_different(record.units, line.units)
+                row["transcript_grade"] = _if_different(record.grade, line.grade)
         return row
 
+    def _equivalencies_table(self) -> list[dict[str, object]]:
+        table = []
+        for equivalency in self.equivalencies:
+            is_settled = self.unsettled.keys().isdisjoint(equivalency.courses)
+            if is_settled:
+                table.append({**vars(equivalency), "course": " + ".join(equivalency.courses)})
+        return table
+
     def deciding(self, line: str) -> list[Printed]:
+        """Gives the application, and the requirements, equivalencies and records behind it."""
         application = self.application(line)
-        rows = [row for row in self.equivalencies if application.course in row.courses]
-        targets = {row.target for row in rows}
-        return [
-            application,
-            *(
-                need
-                for need in self.requirements.values()
-                if need.id == application.requirement
-                or not (application.requirement or targets.isdisjoint(need.targets))
-            ),
-            *rows,
-            *(row for row in self.unsettled.values() if row.id == application.course),
-            *(r for r in self.records if r.reference in (line, application.requirement)),
-        ]
+        equivalencies = [row for row in self.equivalencies if application.course in row.courses]
+        targets = {equivalency.target for equivalency in equivalencies}
+
+        printed: list[Printed] = [application]
+        for requirement in self.requirements.values():
+            if application.requirement:
+                is_relevant = requirement.id == application.requirement
+            else:
+                is_relevant = not targets.isdisjoint(requirement.targets)
+            if is_relevant:
+                printed.append(requirement)
+        printed += equivalencies
+        if application.course in self.unsettled:
+            printed.append(self.unsettled[application.course])
+        for record in self.records:
+            if record.reference in (line, application.requirement):
+                printed.append(record)
+        return printed
 
 
+def _course_subject(line: Application) -> Subject:
+    _, _, code_without_college = line.course.partition(":")
+    other_names = [line.id, line.title, line.id + line.course, code_without_college]
+    return Subject(line.course, line.course, other_names)
+
+
+def _requirement_row(requirement: Requirement) -> dict[str, object]:
+    return {
+        **vars(requirement),
+        "requirement": requirement.id,
+        "target": requirement.wanted,
+        "pass_ok": requirement.takes_pass,
+    }
+
+
+def _if_different(recorded: object, applied: object) -> object:
+    if recorded == applied:
+        return None
+    return recorded
+
+
+# This class has no docstring, because pydantic would put it in the schema that a model is sent.
 class TransferAnswer(GroundedAnswer):
     id: str = Field(validation_alias=AliasChoices("id", "application"))
     decision: Literal["SATISFIES", "CREDIT_ONLY", "INSUFFICIENT_EVIDENCE", "LEFT_OVER"] = Field(

@@ -17,6 +17,7 @@ from recon_pytest.formats import (
     unreadable,
 )
 
+from .cells import factor, grade
 from .models import (
     AWARD,
     SYLLABUS,
@@ -31,15 +32,14 @@ from .models import (
 )
 
 TITLE = "Transfer Credit Evaluation"
-CATALOG, APPLICATIONS, RECORDS, NOTES = (
-    "Catalog Rules",
-    "Proposed Applications",
-    "Documents On File",
-    "Registrar Correspondence",
-)
+CATALOG = "Catalog Rules"
+APPLICATIONS = "Proposed Applications"
+RECORDS = "Documents On File"
+NOTES = "Registrar Correspondence"
 WITHHELD = "Student Record"
 NONE_PROPOSED = "(to be matched)"
 ABOUT = ("Receiving programme", "Catalog year", "Sending calendar", "Evaluation opened", "Basis")
+"""The rows of the header that no rule reads."""
 
 _SUBTABLES = {
     "requirements": "Degree requirements",
@@ -70,32 +70,28 @@ _CONVERSION = re.compile(
 _POLICY = re.compile(r"AR-[\d.]+ .+", re.I)
 
 
-def basis(text: str) -> str:
+def _basis(text: str) -> str:
     if text.lower() not in ("semester", "quarter"):
         raise ValueError(f"{text!r} is neither semester nor quarter")
     return text.lower()
 
 
-def grade(text: str) -> str:
-    return text.upper().replace("−", "-").replace("–", "-").replace(" ", "").lstrip("-")
-
-
-def factor(text: str) -> Fraction:
-    found = re.fullmatch(r"0?\.\d{1,6}|1(\.0+)?|\d{1,7}/[1-9]\d{0,6}", text)
-    if not found or not 0 < Fraction(text) <= 1:
-        raise ValueError(f"{text!r} is not a factor between 0 and 1, such as 2/3 or 0.667")
-    return Fraction(text)
+def _proposed_requirement(text: str) -> str:
+    if text.lower() == NONE_PROPOSED:
+        return ""
+    return text.upper()
 
 
 def _record(**fields: Any) -> Record:
     record = Record(**fields)
-    if record.type not in (types := (TRANSCRIPT, SYLLABUS, AWARD)):
-        raise InputError(
-            f"document {record.id} has a type that is none of: {', '.join(types)}", record.at[0]
-        )
+    types = (TRANSCRIPT, SYLLABUS, AWARD)
+    if record.type not in types:
+        cause = f"document {record.id} has a type that is none of: {', '.join(types)}"
+        raise InputError(cause, record.at[0])
     return record
 
 
+# Each layout maps a printed label to a field and its reader, and then lists the required labels.
 _HEADER: Layout[dict[str, Any]] = Layout(
     "",
     dict,
@@ -116,14 +112,11 @@ _APPLICATION = Layout(
         "Sending course": ("course", str.upper),
         "Title": ("title", str),
         "Units": ("units", values.number),
-        "Unit basis": ("basis", basis),
+        "Unit basis": ("basis", _basis),
         "Grade": ("grade", grade),
         "Transcript level": ("level", str.lower),
         "Units earned": ("earned", values.number),
-        "Proposed for": (
-            "requirement",
-            lambda text: "" if text.lower() == NONE_PROPOSED else text.upper(),
-        ),
+        "Proposed for": ("requirement", _proposed_requirement),
     },
     ["Sending course", "Units", "Unit basis", "Grade", "Proposed for"],
 )
@@ -163,14 +156,16 @@ def _requirement(at: Span, *cells: str) -> Requirement:
 
 def _equivalency(at: Span, *cells: str) -> Equivalency:
     courses, title, target, level, minimum = cells
-    return Equivalency(
+    equivalency = Equivalency(
         at=at,
         courses=tuple(courses.upper().split(" + ")),
         title=title,
         target=target.upper(),
         level=level.lower(),
-        grade=grade(minimum) if minimum else None,
     )
+    if minimum:
+        equivalency.grade = grade(minimum)
+    return equivalency
 
 
 def _unsettled(at: Span, course: str, reason: str) -> Unsettled:
@@ -178,39 +173,51 @@ def _unsettled(at: Span, course: str, reason: str) -> Unsettled:
 
 
 def _grade(at: Span, name: str, points: str) -> Grade:
-    return Grade(
-        at=at,
-        id=grade(name),
-        points=values.number(points) if points[0].isdigit() else points.lower(),
-    )
+    if points[0].isdigit():
+        return Grade(at=at, id=grade(name), points=values.number(points))
+    return Grade(at=at, id=grade(name), points=points.lower())
+
+
+def _conversion_row(
+    at: Span, quarter_factor: str | None, allowance: str | None, articulations: str | None
+) -> dict[str, object]:
+    """Gives the field of `Evaluation` that one row of the unit conversion sets, if it sets any."""
+    if articulations:
+        return {"articulations_stand": True}
+    if allowance:
+        return {"allowance": values.number(allowance)}
+    if not quarter_factor:
+        return {}
+    if quarter_factor.lower() == "two thirds":
+        return {"quarter_factor": Fraction(2, 3)}
+    return {"quarter_factor": factor(quarter_factor)}
 
 
 def _conversion(rows: list[TextRow]) -> dict[str, Any]:
-    def read(
-        _: Span, quarter: str | None, allowance: str | None, stand: str | None
-    ) -> dict[str, object]:
-        if stand:
-            return {"articulations_stand": True}
-        if quarter:
-            return {"quarter_factor": Fraction(2, 3) if quarter[0] in "tT" else factor(quarter)}
-        return {"allowance": values.number(allowance)} if allowance else {}
-
-    found: dict[str, Any] = {}
-    for row, stated in zip(rows, table(rows, _CONVERSION, read), strict=True):
-        if found.keys() & stated.keys():
+    """Gives the fields of `Evaluation` that the table of unit conversion sets."""
+    fields: dict[str, Any] = {}
+    for row, row_fields in zip(rows, table(rows, _CONVERSION, _conversion_row), strict=True):
+        if fields.keys() & row_fields.keys():
             raise unreadable(row, "it is given twice")
-        found |= stated
-    return found
+        fields.update(row_fields)
+    return fields
 
 
 def parse(text: str) -> Evaluation:
+    """Reads a packet's text. Raises InputError, with the line's number, if any of it is unclear."""
     document = Document(text, [TITLE, CATALOG, APPLICATIONS, RECORDS, NOTES])
     document.require(CATALOG, APPLICATIONS, RECORDS, NOTES)
     header = document.fields(document.section(TITLE), _HEADER, "the header", 1)
+    about = {}
+    for label in ABOUT:
+        if label in header:
+            about[label] = header.pop(label)
+
     tables = subtables(document.section(CATALOG), _SUBTABLES, optional=["unsettled"])
+    # No rule uses the index. It is read so that a stray row in it is refused, and not lost.
     list(table(tables["index"], _POLICY, tuple))
     evaluation = Evaluation(
-        about={label: header.pop(label) for label in ABOUT if label in header},
+        about=about,
         **header,
         **_conversion(tables["conversion"]),
         text=document.text,
@@ -222,16 +229,20 @@ def parse(text: str) -> Evaluation:
         records=document.blocks(document.section(RECORDS), _RECORD),
         notes=numbered(document.bullets(document.section(NOTES))),
     )
-    lines = set(evaluation.line_ids())
-    for record in evaluation.records:
-        known, what = (
-            (evaluation.requirements, "a requirement")
-            if record.type == AWARD
-            else (lines, "an application")
-        )
-        if record.reference not in known:
-            raise InputError(
-                f"document {record.id} refers to {record.reference}, which is not {what}",
-                record.at[0],
-            )
+    _check_references(evaluation)
     return evaluation
+
+
+def _check_references(evaluation: Evaluation) -> None:
+    """Raises InputError unless awards refer to requirements, and other records to applications."""
+    line_ids = set(evaluation.line_ids())
+    for record in evaluation.records:
+        if record.type == AWARD:
+            expected = "a requirement"
+            is_known = record.reference in evaluation.requirements
+        else:
+            expected = "an application"
+            is_known = record.reference in line_ids
+        if not is_known:
+            cause = f"document {record.id} refers to {record.reference}, which is not {expected}"
+            raise InputError(cause, record.at[0])

@@ -11,8 +11,56 @@ from .models import Application, Equivalency, Evaluation, Grade, Record, Require
 from .parser import APPLICATIONS, CATALOG, NONE_PROPOSED, NOTES, RECORDS, TITLE, WITHHELD
 
 
+def render(evaluation: Evaluation) -> str:
+    """Writes the text that `parser.parse` reads back as the same evaluation."""
+    rows = [TITLE, RULE, *_header(evaluation)]
+    rows += [CATALOG, RULE, *_catalog(evaluation)]
+    rows += [APPLICATIONS, RULE]
+    for application in evaluation.applications:
+        rows += _application(application)
+    rows += [RECORDS, RULE]
+    for record in evaluation.records:
+        rows += _record(record)
+    rows += print_notes(NOTES, evaluation.notes)
+    if evaluation.withheld:
+        rows += ["", WITHHELD, RULE, evaluation.withheld]
+    return "\n".join(rows) + "\n"
+
+
+def _header(evaluation: Evaluation) -> list[str]:
+    # A field that is None is not printed.
+    fields = {
+        "Sending institution": evaluation.institution,
+        "Receiving campus": evaluation.campus or None,
+        "Applying to": evaluation.program or None,
+        **evaluation.about,
+        "Not checked": " | ".join(evaluation.caveats) or None,
+    }
+    return print_block(f"{'Packet':<23}{evaluation.id}", fields, 21)
+
+
+def _catalog(evaluation: Evaluation) -> list[str]:
+    requirements = map(_requirement, evaluation.requirements.values())
+    equivalencies = map(_equivalency, evaluation.equivalencies)
+    unsettled = [f"{row.id}    unsettled: {row.reason}" for row in evaluation.unsettled.values()]
+    grades = map(_grade, evaluation.grades.values())
+    policies = [f"{rule:<9} {subject}" for rule, subject in POLICIES.items()]
+
+    rows: list[str] = []
+    rows += print_table("Degree requirements", requirements)
+    rows += print_table("Articulated course equivalencies", equivalencies)
+    if unsettled:
+        rows += print_table("Equivalencies that could not be settled", unsettled)
+    rows += print_table("Unit conversion", _conversion(evaluation))
+    rows += print_table("Grade scale", grades)
+    rows += print_table("Policy index", policies)
+    return rows
+
+
 def _requirement(row: Requirement) -> str:
-    grade = row.grade + (" or pass" if row.takes_pass else "")
+    grade = row.grade
+    if row.takes_pass:
+        grade += " or pass"
     residency = "residency" if row.residency else "transferable"
     units = values.plain(row.units, 2)
     return (
@@ -22,28 +70,32 @@ def _requirement(row: Requirement) -> str:
 
 
 def _equivalency(row: Equivalency) -> str:
-    level = row.level + (f"  minimum {row.grade}" if row.grade else "")
-    return f"{' + '.join(row.courses):<15} {row.title:<38} {row.target:<14} {level}  AR-3.1"
+    courses = " + ".join(row.courses)
+    terms = row.level
+    if row.grade:
+        terms += f"  minimum {row.grade}"
+    return f"{courses:<15} {row.title:<38} {row.target:<14} {terms}  AR-3.1"
 
 
 def _grade(row: Grade) -> str:
-    points = values.plain(row.points, 2) if isinstance(row.points, Decimal) else row.points
+    points = row.points
+    if isinstance(points, Decimal):
+        points = values.plain(points, 2)
     return f"{row.id:<6} {points:>6} grade points   AR-5.2"
 
 
 def _conversion(evaluation: Evaluation) -> list[str]:
-    factor = (
-        "two thirds" if evaluation.quarter_factor == Fraction(2, 3) else evaluation.quarter_factor
-    )
+    factor = str(evaluation.quarter_factor)
+    if evaluation.quarter_factor == Fraction(2, 3):
+        factor = "two thirds"
     rows = [
         "Semester units        carried across at face value    AR-4.1",
         f"Quarter units         {factor} of a semester unit    AR-4.2",
         "Posted units          carried to two decimal places    AR-4.3",
     ]
     if evaluation.allowance is not None:
-        rows.append(
-            f"Rounding allowance    {values.plain(evaluation.allowance)} semester units    AR-4.4"
-        )
+        allowance = values.plain(evaluation.allowance)
+        rows.append(f"Rounding allowance    {allowance} semester units    AR-4.4")
     if evaluation.articulations_stand:
         rows.append("Published articulations    stand whatever their units    AR-4.6")
     return rows
@@ -53,11 +105,11 @@ def _application(application: Application) -> list[str]:
     fields = {
         "Sending course": application.course,
         "Title": application.title,
-        "Units": values.plain(application.units, 2),
+        "Units": _units(application.units),
         "Unit basis": application.basis,
         "Grade": application.grade,
         "Transcript level": application.level,
-        "Units earned": None if application.earned is None else values.plain(application.earned, 2),
+        "Units earned": _units(application.earned),
         "Proposed for": application.requirement or NONE_PROPOSED,
     }
     return print_block(f"Application {application.id}", fields, 18)
@@ -69,7 +121,7 @@ def _record(record: Record) -> list[str]:
         "Reference": record.reference,
         "Date": record.dated,
         "Content": record.content,
-        "Recorded units": None if record.units is None else values.plain(record.units, 2),
+        "Recorded units": _units(record.units),
         "Recorded grade": record.grade,
         "Recorded term": record.term,
         "Reviewed course": record.course,
@@ -77,35 +129,7 @@ def _record(record: Record) -> list[str]:
     return print_block(f"Document {record.id}", fields, 20)
 
 
-def render(evaluation: Evaluation) -> str:
-    header = {
-        "Sending institution": evaluation.institution,
-        "Receiving campus": evaluation.campus or None,
-        "Applying to": evaluation.program or None,
-        **evaluation.about,
-        "Not checked": " | ".join(evaluation.caveats) or None,
-    }
-    unsettled = [f"{row.id}    unsettled: {row.reason}" for row in evaluation.unsettled.values()]
-    lines = [
-        *(TITLE, RULE, *print_block(f"{'Packet':<23}{evaluation.id}", header, 21)),
-        *(CATALOG, RULE),
-        *print_table("Degree requirements", map(_requirement, evaluation.requirements.values())),
-        *print_table(
-            "Articulated course equivalencies", map(_equivalency, evaluation.equivalencies)
-        ),
-        *(print_table("Equivalencies that could not be settled", unsettled) if unsettled else []),
-        *print_table("Unit conversion", _conversion(evaluation)),
-        *print_table("Grade scale", map(_grade, evaluation.grades.values())),
-        *print_table(
-            "Policy index", (f"{rule:<9} {subject}" for rule, subject in POLICIES.items())
-        ),
-        *(
-            APPLICATIONS,
-            RULE,
-            *(row for line in evaluation.applications for row in _application(line)),
-        ),
-        *(RECORDS, RULE, *(row for record in evaluation.records for row in _record(record))),
-        *print_notes(NOTES, evaluation.notes),
-        *(["", WITHHELD, RULE, evaluation.withheld] if evaluation.withheld else []),
-    ]
-    return "\n".join([*lines, ""])
+def _units(units: Decimal | None) -> str | None:
+    if units is None:
+        return None
+    return values.plain(units, 2)

@@ -1,6 +1,6 @@
 """The transfer rules. They never look at a course's title."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 from recon_pytest import Amendment
@@ -8,7 +8,7 @@ from recon_pytest import Amendment
 from . import matching
 from .catalog import INSUFFICIENT, Catalog, Verdict
 from .grounds import GROUNDS, OWN_RULE
-from .matching import Option
+from .matching import Goal, Option
 from .models import (
     AWARD,
     TRANSCRIPT,
@@ -19,225 +19,10 @@ from .models import (
     TransferAnswer,
 )
 
-SATISFIES, LEFT_OVER, DUPLICATE = "SATISFIES", "LEFT_OVER", "DUPLICATE_CREDIT"
-
-
-class Evaluator:
-    """Decides the proposed applications in order, and then finds matches for the others."""
-
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog, self.evaluation = catalog, catalog.evaluation
-        self.lines = [a for a in self.evaluation.applications if a.id not in catalog.superseded]
-        self.proposed = {(line.course, line.requirement): line for line in reversed(self.lines)}
-        self.taken: list[Option] = []
-        self.verdicts: dict[str, Verdict] = {}
-        for line in (line for line in self.lines if line.requirement):
-            if verdict := self._proposal(line):
-                self.verdicts[line.id] = verdict
-        if any(not line.requirement for line in self.lines):
-            self._match()
-
-    def met_by(self, requirement: str) -> list[Application]:
-        return [
-            line
-            for option in self.taken
-            if option.requirement == requirement
-            for line in option.lines
-        ]
-
-    def _option(
-        self, need: Requirement, row: Equivalency, line: Application | None = None
-    ) -> Option | list[str]:
-        """The equivalency put towards a requirement, or else the courses that it lacks."""
-        lines, lacking = [], []
-        for course in row.courses:
-            found = self.proposed.get((course, need.id)) or self.proposed.get((course, ""))
-            if line and course == line.course:
-                lines.append(line)
-            elif found:
-                lines.append(found)
-            else:
-                lacking.append(course)
-        units = sum(map(self.catalog.units, lines), Decimal(0))
-        return lacking or Option(need.id, row, tuple(lines), units, self.catalog.counts_as(row))
-
-    def _spent_on(self, option: Option) -> Option | None:
-        return next((each for each in self.taken if each.excludes(option)), None)
-
-    # Proposed applications
-
-    def _proposal(self, line: Application) -> Verdict | None:
-        """None if the line satisfies its requirement, which is then remembered."""
-        catalog = self.catalog
-        if not (need := self.evaluation.requirements.get(line.requirement)):
-            return Verdict(INSUFFICIENT, f"the catalog has no requirement {line.requirement}")
-        if need.residency:
-            return Verdict("RESIDENCY_REQUIRED", f"{need.id} must be taken in residence")
-        if need.id in catalog.awarded:
-            return Verdict(DUPLICATE, f"prior credit already satisfies {need.id}")
-        if earlier := self.met_by(need.id):
-            duplicate = Verdict(DUPLICATE, f"{earlier[0].course} already satisfies {need.id}")
-            return None if any(each is line for each in earlier) else duplicate
-        rows = [row for row in catalog.rows[line.course] if row.target in need.targets]
-        spent = [each for each in self.taken if line.course in each.row.courses]
-        if spent and not (
-            any(row.courses[1:] for row in rows) and all(each.is_sequence for each in spent)
-        ):
-            return Verdict(DUPLICATE, f"it already satisfied {spent[0].requirement}")
-        if catalog.cautious and line.course in catalog.unsettled:
-            return Verdict(INSUFFICIENT, catalog.unsettled[line.course])
-        if not catalog.rows[line.course]:
-            return self._not_evaluated()
-        return self._by_rows(line, need, rows)
-
-    def _by_rows(
-        self, line: Application, need: Requirement, rows: list[Equivalency]
-    ) -> Verdict | None:
-        targets = " or ".join(dict.fromkeys(row.target for row in self.catalog.rows[line.course]))
-        unmatched = Verdict("NO_ARTICULATION", f"it articulates to {targets}, not {need.wanted}")
-        shortcoming = None
-        for row in rows:
-            option = self._option(need, row, line)
-            if not isinstance(option, Option):
-                together = " and ".join(option)
-                unmatched = Verdict(
-                    "NO_ARTICULATION", f"it articulates only together with {together}"
-                )
-            elif spent := self._spent_on(option):
-                unmatched = Verdict(
-                    DUPLICATE, f"its sequence already satisfied {spent.requirement}"
-                )
-            elif not (shortcoming := self._take(need, option)):
-                return None
-        return shortcoming or unmatched
-
-    def _take(self, need: Requirement, option: Option) -> Verdict | None:
-        catalog = self.catalog
-        if unfit := catalog.unfit(need, option.row, option.lines):
-            return unfit
-        parts = [option]
-        for other in self._options(need) if need.adds_up else ():
-            if not any(map(other.excludes, parts)):
-                parts.append(other)
-        parts.sort(key=lambda part: (part is not option, not part.lines[0].requirement))
-        if not (enough := matching.just_enough(parts, catalog.goal(need))):
-            if lacking := need.together - {part.row.target for part in parts}:
-                return Verdict("NO_ARTICULATION", f"{need.id} also needs {min(lacking)}")
-            units = sum(part.units for part in parts)
-            return Verdict("UNITS_SHORT", f"{units} units are short of {need.units}")
-        if doubt := catalog.doubt(option.lines):
-            return doubt
-        self.taken += enough
-        return None
-
-    def _options(self, need: Requirement) -> Iterator[Option]:
-        """Every way that is still open to put courses towards a requirement."""
-        catalog = self.catalog
-        lines = (line for line in self.lines if line.requirement in ("", need.id))
-        rows = (
-            row for line in lines for row in catalog.rows[line.course] if row.target in need.targets
-        )
-        for row in {row.id: row for row in rows}.values():
-            option = self._option(need, row)
-            if isinstance(option, Option) and all(row in catalog.rows[c] for c in row.courses):
-                barred = self._spent_on(option) or any(
-                    each.id in self.verdicts for each in option.lines
-                )
-                if not (
-                    barred or catalog.unfit(need, row, option.lines) or catalog.doubt(option.lines)
-                ):
-                    yield option
-
-    # Applications with no proposed requirement
-
-    def _match(self) -> None:
-        catalog, needed = self.catalog, {}
-        options: list[Option] = []
-        for need in self.evaluation.requirements.values():
-            if not (need.residency or need.id in catalog.awarded or self.met_by(need.id)):
-                needed[need.id] = goal = catalog.goal(need)
-                own = list(self._options(need))
-                if need.adds_up:
-                    options += own if matching.just_enough(own, goal) else ()
-                else:
-                    options += (each for each in own if each.units >= goal.units)
-        taken, is_proved = matching.best(options, needed)
-        self.taken += taken
-        matched = {line.id for option in self.taken for line in option.lines}
-        for line in (line for line in self.lines if not (line.requirement or line.id in matched)):
-            self.verdicts[line.id] = catalog.doubt([line]) or self._unmatched(line, is_proved)
-
-    def _unmatched(self, line: Application, is_proved: bool) -> Verdict:
-        if not self.catalog.rows[line.course]:
-            has_credit = self.catalog.units(line) > 0
-            return self._not_evaluated() if has_credit else Verdict(LEFT_OVER, "it meets nothing")
-        if not is_proved:
-            return Verdict(INSUFFICIENT, "the search ended before it ruled out a better matching")
-        if self.catalog.cautious and (twin := self.catalog.twin(line, self.lines)):
-            finding = f"it counts as the same course as {twin.course}, which earns credit only once"
-            return Verdict(INSUFFICIENT, finding)
-        return Verdict(LEFT_OVER, self._why_left(line))
-
-    def _not_evaluated(self) -> Verdict:
-        college = self.evaluation.institution
-        where = (
-            "" if ";" in college else f" for {college}"
-        )  # else a course's code names its college
-        return Verdict(INSUFFICIENT, f"it is not evaluated, since no equivalency lists it{where}")
-
-    def _why_left(self, line: Application) -> str:
-        rows = self.catalog.rows[line.course]
-        for row in rows:
-            for need in (
-                n for n in self.evaluation.requirements.values() if row.target in n.targets
-            ):
-                if unfit := self.catalog.unfit(need, row, [line]):
-                    return f"it does not meet {need.id}: {unfit.finding}"
-        targets = " or ".join(dict.fromkeys(row.target for row in rows))
-        return f"it articulates to {targets}, and meets no requirement that is open"
-
-    # Answers
-
-    def _verdict(self, line: Application) -> Verdict | None:
-        if not (latest := self.catalog.superseded.get(line.id)):
-            return self.verdicts.get(line.id)
-        finding = f"the attempt of {self.catalog.term(latest[0])} counts in its place"
-        serving = {each.requirement for each in latest if each.requirement}
-        serving |= {each.requirement for each in self.taken if latest[0] in each.lines}
-        is_replaced = not line.requirement or line.requirement in serving
-        return Verdict(LEFT_OVER if is_replaced else DUPLICATE, finding)
-
-    def answer(self, line: Application) -> TransferAnswer:
-        catalog = self.catalog
-        served = [
-            each.requirement for each in self.taken if any(part is line for part in each.lines)
-        ]
-        meets = " and ".join([line.requirement] if line.requirement else served)
-        outcome, finding = self._verdict(line) or (SATISFIES, f"grade {line.grade} meets {meets}")
-        if catalog.points(line.grade) == 0:
-            finding += ". It was failed, so it earned no credit at all"
-        elif line.earned == 0 or line.grade == "W":
-            finding += ". It earned no credit at all"
-        if outcome == INSUFFICIENT and not catalog.cautious:
-            outcome = SATISFIES
-        answer = TransferAnswer(
-            id=line.id,
-            decision="CREDIT_ONLY" if outcome in GROUNDS else outcome,
-            applied_units=catalog.granted(line),
-            matched_to=None if line.requirement else meets or None,
-            finding=f"{line.course}: {finding}.",
-        )
-        return self._grounded(answer, line, outcome) if outcome in GROUNDS else answer
-
-    def _grounded(self, answer: TransferAnswer, line: Application, ground: str) -> TransferAnswer:
-        reference, kind = (
-            (line.requirement, AWARD) if ground == DUPLICATE else (line.id, TRANSCRIPT)
-        )
-        rule = GROUNDS[ground].rule
-        if rule == OWN_RULE:
-            rule = self.evaluation.requirements[line.requirement].rule
-        support = [record.id for record in self.catalog.records[reference] if record.type == kind]
-        return answer.model_copy(update={"ground": ground, "rule": rule, "support": support})
+SATISFIES = "SATISFIES"
+LEFT_OVER = "LEFT_OVER"
+DUPLICATE = "DUPLICATE_CREDIT"
+NO_ARTICULATION = "NO_ARTICULATION"
 
 
 def decide(
@@ -247,45 +32,407 @@ def decide(
     *,
     cautious: bool = True,
 ) -> list[TransferAnswer]:
-    """Without `cautious`, it never says that evidence is insufficient."""
+    """Answers each application. Unless it is `cautious`, it never finds evidence insufficient."""
     evaluator = Evaluator(Catalog(evaluation, amendments, allowance, cautious))
+    evaluator.decide_proposed_lines()
+    evaluator.match_other_lines()
     return [evaluator.answer(line) for line in evaluation.applications]
 
 
+class Evaluator:
+    """Decides the proposed applications in order, and then finds matches for the others.
+
+    A verdict says why a line satisfies nothing, so a line that has no verdict is satisfied.
+    """
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.evaluation = catalog.evaluation
+        self.lines: list[Application] = []
+        """The applications that count, which leaves out the earlier attempts at a course."""
+        self._first_lines: dict[tuple[str, str], Application] = {}
+        """The first line for each course and proposed requirement."""
+        for line in self.evaluation.applications:
+            if line.id not in catalog.superseded:
+                self.lines.append(line)
+                self._first_lines.setdefault((line.course, line.requirement), line)
+        self.taken: list[Option] = []
+        """The options that meet a requirement, so far."""
+        self.verdicts: dict[str, Verdict] = {}
+
+    def _lines_meeting(self, requirement: Requirement) -> list[Application]:
+        lines: list[Application] = []
+        for option in self.taken:
+            if option.requirement == requirement.id:
+                lines += option.lines
+        return lines
+
+    def _requirements_met_by(self, line: Application) -> list[str]:
+        return [option.requirement for option in self.taken if line in option.lines]
+
+    def _targets_in_words(self, line: Application) -> str:
+        targets = [equivalency.target for equivalency in self.catalog.equivalencies[line.course]]
+        return " or ".join(dict.fromkeys(targets))
+
+    # Ways to meet a requirement
+
+    def _equivalencies_for(self, line: Application, requirement: Requirement) -> list[Equivalency]:
+        """Gives the equivalencies by which a line's course counts towards a requirement."""
+        targets = requirement.targets
+        return [row for row in self.catalog.equivalencies[line.course] if row.target in targets]
+
+    def _line_for(self, course: str, requirement: Requirement) -> Application | None:
+        """Finds a line of the course that is proposed for the requirement, or is to be matched."""
+        proposed = self._first_lines.get((course, requirement.id))
+        return proposed or self._first_lines.get((course, ""))
+
+    def _missing_courses(self, requirement: Requirement, equivalency: Equivalency) -> list[str]:
+        """Names the courses of an equivalency that are not on offer for the requirement."""
+        return [course for course in equivalency.courses if not self._line_for(course, requirement)]
+
+    def _option(
+        self, requirement: Requirement, equivalency: Equivalency, using: Application | None = None
+    ) -> Option:
+        """Puts an equivalency with no missing courses towards a requirement.
+
+        If a course has several lines, `using` says which of them to use.
+        """
+        lines = []
+        for course in equivalency.courses:
+            line = self._line_for(course, requirement)
+            if using and using.course == course:
+                line = using
+            assert line is not None
+            lines.append(line)
+        units = sum(map(self.catalog.units, lines), Decimal(0))
+        counts_as = self.catalog.counts_as(equivalency)
+        return Option(requirement.id, equivalency, tuple(lines), units, counts_as)
+
+    def _taken_rival(self, option: Option) -> Option | None:
+        """Finds an option that is already taken, and that rules this one out."""
+        for taken in self.taken:
+            if taken.excludes(option):
+                return taken
+        return None
+
+    def _open_options(self, requirement: Requirement) -> list[Option]:
+        """Gives every way that is still open to put courses towards a requirement."""
+        equivalencies = {}
+        for line in self.lines:
+            if line.requirement in ("", requirement.id):
+                for equivalency in self._equivalencies_for(line, requirement):
+                    equivalencies[equivalency.id] = equivalency
+
+        options = []
+        for equivalency in equivalencies.values():
+            if self._missing_courses(requirement, equivalency):
+                continue
+            option = self._option(requirement, equivalency)
+            if self._is_open(option, requirement):
+                options.append(option)
+        return options
+
+    def _is_open(self, option: Option, requirement: Requirement) -> bool:
+        catalog = self.catalog
+        # A note may have given one course of a sequence another equivalency.
+        for course in option.courses:
+            if option.equivalency not in catalog.equivalencies[course]:
+                return False
+        if self._taken_rival(option):
+            return False
+        if any(line.id in self.verdicts for line in option.lines):
+            return False
+        if catalog.unfit(requirement, option.equivalency, option.lines):
+            return False
+        return catalog.doubt(option.lines) is None
+
+    # Applications that are proposed for a requirement
+
+    def decide_proposed_lines(self) -> None:
+        for line in self.lines:
+            if not line.requirement:
+                continue
+            verdict = self._decide_proposed(line)
+            if verdict:
+                self.verdicts[line.id] = verdict
+
+    def _decide_proposed(self, line: Application) -> Verdict | None:
+        """Tries the grounds in order. If none fits, the line's requirement is recorded as met."""
+        catalog = self.catalog
+        requirement = self.evaluation.requirements.get(line.requirement)
+        if requirement is None:
+            return Verdict(INSUFFICIENT, f"the catalog has no requirement {line.requirement}")
+        if requirement.residency:
+            return Verdict("RESIDENCY_REQUIRED", f"{requirement.id} must be taken in residence")
+        if requirement.id in catalog.awarded:
+            return Verdict(DUPLICATE, f"prior credit already satisfies {requirement.id}")
+
+        meeting = self._lines_meeting(requirement)
+        if line in meeting:
+            return None  # it was taken together with an earlier line
+        if meeting:
+            return Verdict(DUPLICATE, f"{meeting[0].course} already satisfies {requirement.id}")
+
+        equivalencies = self._equivalencies_for(line, requirement)
+        earlier_uses = [option for option in self.taken if line.course in option.courses]
+        if earlier_uses and not _may_serve_again(earlier_uses, equivalencies):
+            return Verdict(DUPLICATE, f"it already satisfied {earlier_uses[0].requirement}")
+        if catalog.cautious and line.course in catalog.unsettled:
+            return Verdict(INSUFFICIENT, catalog.unsettled[line.course])
+        if not catalog.equivalencies[line.course]:
+            return self._not_evaluated()
+        return self._try_equivalencies(line, requirement, equivalencies)
+
+    def _try_equivalencies(
+        self, line: Application, requirement: Requirement, equivalencies: list[Equivalency]
+    ) -> Verdict | None:
+        """Takes the first equivalency that meets the requirement, or else says why none does."""
+        finding = f"it articulates to {self._targets_in_words(line)}, not {requirement.wanted}"
+        unusable = Verdict(NO_ARTICULATION, finding)
+        shortcoming = None
+        for equivalency in equivalencies:
+            missing = self._missing_courses(requirement, equivalency)
+            if missing:
+                finding = f"it articulates only together with {' and '.join(missing)}"
+                unusable = Verdict(NO_ARTICULATION, finding)
+                continue
+            option = self._option(requirement, equivalency, using=line)
+            rival = self._taken_rival(option)
+            if rival:
+                unusable = Verdict(DUPLICATE, f"its sequence already satisfied {rival.requirement}")
+                continue
+            shortcoming = self._try_to_take(option, requirement)
+            if shortcoming is None:
+                return None
+        # An equivalency that could be used, and fell short, tells the student more.
+        return shortcoming or unusable
+
+    def _try_to_take(self, option: Option, requirement: Requirement) -> Verdict | None:
+        """Takes an option, with any others that it needs, or else says why it falls short."""
+        catalog = self.catalog
+        unfit = catalog.unfit(requirement, option.equivalency, option.lines)
+        if unfit:
+            return unfit
+        parts = [option]
+        if requirement.adds_up:
+            parts += self._partners(option, requirement)
+        enough = matching.just_enough(parts, catalog.goal(requirement))
+        if not enough:
+            return _shortfall(parts, requirement)
+        doubt = catalog.doubt(option.lines)
+        if doubt:
+            return doubt
+        self.taken += enough
+        return None
+
+    def _partners(self, option: Option, requirement: Requirement) -> list[Option]:
+        """Gives the open options that can pool their units with this one."""
+        partners: list[Option] = []
+        for other in self._open_options(requirement):
+            if not any(map(other.excludes, [option, *partners])):
+                partners.append(other)
+        # Courses that are proposed for the requirement are used before those that are free.
+        partners.sort(key=lambda partner: not partner.lines[0].requirement)
+        return partners
+
+    # Applications with no proposed requirement
+
+    def match_other_lines(self) -> None:
+        lines = [line for line in self.lines if not line.requirement]
+        if not lines:
+            return
+        goals = {}
+        options = []
+        for requirement in self.evaluation.requirements.values():
+            is_closed = requirement.residency or requirement.id in self.catalog.awarded
+            if is_closed or self._lines_meeting(requirement):
+                continue
+            goal = self.catalog.goal(requirement)
+            goals[requirement.id] = goal
+            options += self._options_that_could_meet(requirement, goal)
+
+        best = matching.best(options, goals)
+        self.taken += best.options
+        for line in lines:
+            if not self._requirements_met_by(line):
+                self.verdicts[line.id] = self._unmatched(line, is_proved=best.is_proved)
+
+    def _options_that_could_meet(self, requirement: Requirement, goal: Goal) -> list[Option]:
+        options = self._open_options(requirement)
+        if not requirement.adds_up:
+            return [option for option in options if option.units >= goal.units]
+        if matching.just_enough(options, goal):
+            return options
+        return []
+
+    def _unmatched(self, line: Application, *, is_proved: bool) -> Verdict:
+        """Decides a line that the matching did not use. Any doubt sends it to a person."""
+        catalog = self.catalog
+        doubt = catalog.doubt([line])
+        if doubt:
+            return doubt
+        if not catalog.equivalencies[line.course]:
+            if catalog.units(line) > 0:
+                return self._not_evaluated()
+            return Verdict(LEFT_OVER, "it meets nothing")
+        if not is_proved:
+            return Verdict(INSUFFICIENT, "the search ended before it ruled out a better matching")
+        if catalog.cautious and (twin := catalog.twin(line, self.lines)):
+            finding = f"it counts as the same course as {twin.course}, which earns credit only once"
+            return Verdict(INSUFFICIENT, finding)
+        return Verdict(LEFT_OVER, self._why_left_over(line))
+
+    def _not_evaluated(self) -> Verdict:
+        finding = "it is not evaluated, since no equivalency lists it"
+        # With several colleges, the course's own name already says which.
+        has_several_colleges = ";" in self.evaluation.institution
+        if not has_several_colleges:
+            finding += f" for {self.evaluation.institution}"
+        return Verdict(INSUFFICIENT, finding)
+
+    def _why_left_over(self, line: Application) -> str:
+        for equivalency in self.catalog.equivalencies[line.course]:
+            for requirement in self.evaluation.requirements.values():
+                if equivalency.target not in requirement.targets:
+                    continue
+                unfit = self.catalog.unfit(requirement, equivalency, [line])
+                if unfit:
+                    return f"it does not meet {requirement.id}: {unfit.finding}"
+        targets = self._targets_in_words(line)
+        return f"it articulates to {targets}, and meets no requirement that is open"
+
+    # Answers
+
+    def answer(self, line: Application) -> TransferAnswer:
+        """Writes the answer for a line, once every line has been decided."""
+        matched_to = None
+        if not line.requirement:
+            matched_to = " and ".join(self._requirements_met_by(line))
+        verdict = self.verdicts.get(line.id)
+        if line.id in self.catalog.superseded:
+            verdict = self._earlier_attempt(line)
+
+        if verdict:
+            outcome, finding = verdict
+        else:
+            outcome = SATISFIES
+            finding = f"grade {line.grade} meets {line.requirement or matched_to}"
+        if outcome == INSUFFICIENT and not self.catalog.cautious:
+            outcome = SATISFIES
+        if self.catalog.points(line.grade) == 0:
+            finding += ". It was failed, so it earned no credit at all"
+        elif line.earned == 0 or line.grade == "W":
+            finding += ". It earned no credit at all"
+
+        is_refused = outcome in GROUNDS
+        answer = TransferAnswer(
+            id=line.id,
+            decision="CREDIT_ONLY" if is_refused else outcome,
+            applied_units=self.catalog.granted(line),
+            matched_to=matched_to or None,
+            finding=f"{line.course}: {finding}.",
+        )
+        if is_refused:
+            return self._with_ground(answer, line, outcome)
+        return answer
+
+    def _earlier_attempt(self, line: Application) -> Verdict:
+        """Decides a line whose course was taken again later."""
+        latest = self.catalog.superseded[line.id]
+        finding = f"the attempt of {self.catalog.term(latest[0])} counts in its place"
+        if not line.requirement:
+            return Verdict(LEFT_OVER, finding)
+        # The student has lost nothing if the latest attempt goes to the same requirement.
+        latest_serves = [attempt.requirement for attempt in latest]
+        latest_serves += self._requirements_met_by(latest[0])
+        if line.requirement in latest_serves:
+            return Verdict(LEFT_OVER, finding)
+        return Verdict(DUPLICATE, finding)
+
+    def _with_ground(
+        self, answer: TransferAnswer, line: Application, ground: str
+    ) -> TransferAnswer:
+        """Adds the ground of a refusal, its rule, and the records that support it."""
+        rule = GROUNDS[ground].rule
+        if rule == OWN_RULE:
+            rule = self.evaluation.requirements[line.requirement].rule
+        if ground == DUPLICATE:
+            support = self._record_ids(line.requirement, AWARD)
+        else:
+            support = self._record_ids(line.id, TRANSCRIPT)
+        return answer.model_copy(update={"ground": ground, "rule": rule, "support": support})
+
+    def _record_ids(self, reference: str, record_type: str) -> list[str]:
+        records = self.catalog.records[reference]
+        return [record.id for record in records if record.type == record_type]
+
+
+def _may_serve_again(earlier_uses: list[Option], equivalencies: list[Equivalency]) -> bool:
+    """Whether a course that is already used may be used again, which only sequences allow."""
+    was_in_sequences = all(option.is_sequence for option in earlier_uses)
+    return was_in_sequences and any(equivalency.is_sequence for equivalency in equivalencies)
+
+
+def _shortfall(parts: list[Option], requirement: Requirement) -> Verdict:
+    """Says what the parts lack, when all of them together do not meet the requirement."""
+    covered_targets = {part.equivalency.target for part in parts}
+    missing_targets = requirement.together - covered_targets
+    if missing_targets:
+        return Verdict(NO_ARTICULATION, f"{requirement.id} also needs {min(missing_targets)}")
+    units = sum(part.units for part in parts)
+    return Verdict("UNITS_SHORT", f"{units} units are short of {requirement.units}")
+
+
+# What a review says besides its answers
+
+
 def why_clear(answers: Sequence[TransferAnswer]) -> str | None:
+    """Gives a reason for a clear review that posts no credit, where the usual one would mislead."""
     if any(answer.applied_units for answer in answers):
         return None
     return "Nothing is posted, since no course earns credit."
 
 
-def _not_listed(catalog: Catalog, lines: Sequence[Application]) -> list[str]:
-    """The courses whose only want is an equivalency."""
-    courses = []
-    for line in lines:
-        is_for_a_known_need = line.requirement in ("", *catalog.evaluation.requirements)
-        is_listed = catalog.rows[line.course] or line.course in catalog.unsettled
-        if is_for_a_known_need and not is_listed:
-            courses.append(line.course)
-    return courses
-
-
 def what_is_left(
     evaluation: Evaluation, amendments: Sequence[Amendment], answers: Sequence[TransferAnswer]
 ) -> dict[str, list[str]]:
-    """The courses for the faculty. After matching, also those unused, and what is still open."""
-    pairs = list(zip(evaluation.applications, answers, strict=True))
-    unsure = [line for line, answer in pairs if answer.decision == INSUFFICIENT]
-    unknown = _not_listed(Catalog(evaluation, amendments), unsure) if unsure else []
-    lists = {"courses not evaluated": unknown} if unknown else {}
-    if all(line.requirement for line in evaluation.applications):
-        return lists
-    met = Catalog(evaluation, amendments).awarded
-    for line, answer in pairs:
-        if answer.decision == SATISFIES:
-            met.update(
-                answer.matched_to.split(" and ") if answer.matched_to else [line.requirement]
-            )
-    return lists | {
-        "courses left over": [line.course for line, each in pairs if each.decision == LEFT_OVER],
-        "requirements still open": [name for name in evaluation.requirements if name not in met],
-    }
+    """Lists the courses for the faculty and, after matching, what is unused or still open."""
+    unsure = []
+    left_over = []
+    met = set()
+    for line, answer in zip(evaluation.applications, answers, strict=True):
+        if answer.decision == INSUFFICIENT:
+            unsure.append(line)
+        elif answer.decision == LEFT_OVER:
+            left_over.append(line.course)
+        elif answer.decision == SATISFIES and answer.matched_to:
+            met.update(answer.matched_to.split(" and "))
+        elif answer.decision == SATISFIES:
+            met.add(line.requirement)
+
+    was_matched = any(not line.requirement for line in evaluation.applications)
+    if not unsure and not was_matched:
+        return {}
+    catalog = Catalog(evaluation, amendments)
+    lists = {}
+    not_evaluated = _without_equivalency(catalog, unsure)
+    if not_evaluated:
+        lists["courses not evaluated"] = not_evaluated
+    if was_matched:
+        met.update(catalog.awarded)
+        still_open = [name for name in evaluation.requirements if name not in met]
+        lists["courses left over"] = left_over
+        lists["requirements still open"] = still_open
+    return lists
+
+
+def _without_equivalency(catalog: Catalog, lines: Sequence[Application]) -> list[str]:
+    """Names the courses that lack nothing but an equivalency."""
+    courses = []
+    for line in lines:
+        if line.requirement and line.requirement not in catalog.evaluation.requirements:
+            continue
+        is_listed = catalog.equivalencies[line.course] or line.course in catalog.unsettled
+        if not is_listed:
+            courses.append(line.course)
+    return courses

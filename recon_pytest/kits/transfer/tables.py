@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from recon_pytest import BundleSettings, CellText, Column, Form, Packet, Row, Shared
 
-from . import cells, parser
+from . import cells
 from .models import Basis, Level
 from .terms import Term
 
@@ -50,17 +50,17 @@ _EQUIVALENCIES = Form(
 )
 
 
-def _by(read: Callable[[str], object]) -> Callable[[CellText], object]:
+def _from_text(read: Callable[[str], object]) -> Callable[[CellText], object]:
+    """Makes a column's `read` from a function that needs only the cell's text."""
     return lambda cell: read(cell.text)
 
 
 _LEAST_GRADE = Column(
     "min grade, minimum grade",
-    read=_by(cells.least_grade),
+    read=_from_text(cells.least_grade),
     examples=("C", "A"),
     about="the lowest grade that counts",
 )
-_SENT, _RECEIVED = ("ENGL 1", "MATH 2"), ("WRI 10", "MAT 20")
 Units = Annotated[Decimal, Field(ge=0)]
 Title = Annotated[
     str,
@@ -76,26 +76,27 @@ _SENT_COURSE = Column(
     _COURSE,
     prefix=_SUBJECT,
     part_of_name=_CODES,
-    examples=_SENT,
+    examples=("ENGL 1", "MATH 2"),
     about="the course's code at the other college",
 )
 _RECEIVED_COURSE = Column(
-    _TARGET, part_of_name=_CODES, examples=_RECEIVED, about="your own course or category"
+    _TARGET, part_of_name=_CODES, examples=("WRI 10", "MAT 20"), about="your own course or category"
 )
 _GRADE = Column(
     "final grade",
-    read=_by(parser.grade),
+    read=_from_text(cells.grade),
     required=True,
     examples=("B", "D"),
     about="the grade that the student got",
 )
 _PROPOSED = Column(
     "applies to, meets",
-    read=_by(cells.requirement_id),
+    read=_from_text(cells.requirement_id),
     examples=("Amber",),
     empty="it is to be matched",
     about="the requirement that the course is proposed for",
 )
+_KIND = Column(spellings={"named": "course"})
 _TERM = Column(
     "term taken",
     read=cells.term,
@@ -106,7 +107,9 @@ _TERM = Column(
 
 
 class ApplicationRow(Row):
-    course: Annotated[str, replace(_SENT_COURSE, read=_by(cells.one_code))]
+    """One attempt at a course that the student asks credit for."""
+
+    course: Annotated[str, replace(_SENT_COURSE, read=_from_text(cells.one_code))]
     units: Annotated[Units, replace(_UNITS, summed=True)]
     grade: Annotated[str, _GRADE] = ""
     requirement: Annotated[str, _PROPOSED] = ""
@@ -138,7 +141,7 @@ class ApplicationRow(Row):
     transcript_grade: Annotated[
         str | None,
         Column(
-            read=_by(parser.grade),
+            read=_from_text(cells.grade),
             empty="the same",
             about="the grade on the transcript, to check against",
         ),
@@ -147,21 +150,21 @@ class ApplicationRow(Row):
 
 
 class RequirementRow(Row):
+    """A degree requirement, or one of several rows that make up a requirement."""
+
     requirement: str
     target: Annotated[
         str,
         replace(
             _RECEIVED_COURSE,
             headings=f"{_TARGET}, course, courses, required course",
-            read=_by(cells.targets),
+            read=_from_text(cells.targets),
         ),
     ]
     units: Annotated[Units, _UNITS]
     grade: Annotated[str, _LEAST_GRADE]
     title: Title = ""
-    kind: Annotated[Literal["named", "category"] | None, Column(spellings={"named": "course"})] = (
-        None
-    )
+    kind: Annotated[Literal["named", "category"] | None, _KIND] = None
     level: Division = "lower"
     residency: Annotated[bool, Column(about="whether it must be taken in residence")] = False
     pass_ok: Annotated[bool, Column(about="whether a grade of pass counts")] = False
@@ -170,6 +173,8 @@ class RequirementRow(Row):
 
 
 class EquivalencyRow(Row):
+    """What a course at another college counts as."""
+
     course: Annotated[str, _SENT_COURSE]
     target: Annotated[list[str], replace(_RECEIVED_COURSE, summed=True, required=True)] = []
     title: Title = ""
@@ -193,23 +198,27 @@ class EquivalencyRow(Row):
 
 
 class GradeRow(Row):
-    grade: Annotated[str, Column(read=_by(parser.grade))]
+    """One grade of the grading scale."""
+
+    grade: Annotated[str, Column(read=_from_text(cells.grade))]
     points: Annotated[Decimal | str, Column("grade points", read=cells.points)]
 
 
 class AwardRow(Row):
-    requirement: Annotated[str, Column(read=_by(cells.requirement_id))]
+    """A requirement that the student already has credit for."""
+
+    requirement: Annotated[str, Column(read=_from_text(cells.requirement_id))]
 
 
 class Settings(BundleSettings):
     basis: Basis | None = None
     calendars: dict[str, Basis] = {}
-    """A college -> the basis of its units."""
+    """Maps a college to the basis of its units."""
     several_rows: dict[str, Literal["any", "all"]] = {}
-    """A requirement that stands on several rows -> how many of their courses it needs."""
-    quarter_factor: Annotated[
-        Fraction, BeforeValidator(lambda value: parser.factor(str(value)))
-    ] = Fraction(2, 3)
+    """Maps a requirement that has several rows to how many of their courses it needs."""
+    quarter_factor: Annotated[Fraction, BeforeValidator(lambda value: cells.factor(str(value)))] = (
+        Fraction(2, 3)
+    )
     allowance: Decimal | None = Field(default=None, ge=0)
     articulations_stand: bool = False
     campus: str = ""
@@ -226,7 +235,9 @@ class EvaluationTables(Packet):
     quarter_factor: Annotated[
         Fraction | None,
         Column(
-            read=_by(parser.factor), lasting=True, about="what a quarter unit is worth, such as 2/3"
+            read=_from_text(cells.factor),
+            lasting=True,
+            about="what a quarter unit is worth, such as 2/3",
         ),
     ] = None
     allowance: Units | None = None
