@@ -10,7 +10,6 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 from model_server import ModelServer
 
-CHECKOUT = Path(__file__).resolve().parent.parent
 CONCURRENCY = 64
 
 
@@ -24,7 +23,7 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch, "project")
         subprocess.run(["recon", "init", folder], check=True, stdout=subprocess.DEVNULL)
-        with ModelServer(CHECKOUT) as server:
+        with ModelServer(folder) as server:
             server.behave = answer_slowly
             options = [f"--model-url={server.url}", "--model=slow", f"--concurrency={CONCURRENCY}"]
             command = ["pytest", "--live", "--run=timed", "-m", "lines", *options]

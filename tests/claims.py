@@ -6,6 +6,8 @@ from datetime import date
 from decimal import Decimal
 from functools import cache
 
+from packets import ROOT
+
 from recon_pytest.kits.residue.sets.draft import concentration_spellings
 from recon_pytest.measure.generation import wording
 
@@ -62,7 +64,7 @@ def right_claims(root, prompt):
     asked = {
         int(n): json.loads(text) for n, text in re.findall(r'^Note (\d+).*?: (".*)', prompt, re.M)
     }
-    for path in root.glob("golds/*/*.jsonl"):
+    for path in [*root.glob("golds/*/*.jsonl"), *ROOT.glob("golds/*/*.jsonl")]:
         for notes in keyed_notes(path, path.stat().st_mtime_ns):
             if all(n <= len(notes) and notes[n - 1]["text"] == text for n, text in asked.items()):
                 return {"notes": [{"note": n, "claims": claims_of(notes[n - 1])} for n in asked]}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from claims import right_claims
+from packets import ROOT
 
 
 @dataclass
@@ -47,7 +48,7 @@ def right_reply(root, call):
     """The key's answer for a whole packet, or its claims for the notes."""
     if call.prompt.count("\nNote ") and "The lines to answer" not in call.prompt:
         return right_claims(root, call.prompt)
-    for path in root.glob("golds/*/core.jsonl"):
+    for path in [*root.glob("golds/*/core.jsonl"), *ROOT.glob("golds/*/core.jsonl")]:
         for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
             if row["packet"] == call.packet:
                 return {

@@ -27,7 +27,7 @@ def a_date_is_read_in_part(monkeypatch):
 
 
 def a_blank_interval_is_no_interval(monkeypatch):
-    monkeypatch.setattr(rules.ResultCheck, "_spray_doubt", lambda self: None)
+    monkeypatch.setattr(rules.ResultCheck, "_unproven_interval", lambda self: None)
 
 
 def workbooks_lose_their_last_row(monkeypatch):
