@@ -1,10 +1,10 @@
 """Makes a packet from a bundle's rows, by its kit's declaration."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import chain
 from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
@@ -41,11 +41,15 @@ class Request:
 
 
 def typed(kind: type[Row], row: TableRow) -> Row:
-    fields, cells = {}, row.cells
+    """Reads every cell of a row into its declared type. Raises InputError for a bad cell."""
+    fields = {}
     for slot, position, known in _given(kind, row.layout):
-        # A large table has few distinct cells, so most have been read before.
-        value = None if position is None else known.get(cells[position])
-        fields[slot.name] = row.value(slot) if value is None else value
+        value = None
+        if position is not None:  # A large table has few distinct cells, so most are known.
+            value = known.get(row.cells[position])
+        if value is None:
+            value = row.value(slot)
+        fields[slot.name] = value
     try:
         return with_source(kind.model_validate(fields), row)
     except ValidationError as error:
@@ -54,12 +58,13 @@ def typed(kind: type[Row], row: TableRow) -> Row:
 
 @lru_cache(maxsize=256)
 def _given(kind: type[Row], layout: Layout) -> list[tuple[Slot, int | None, dict[Cell, object]]]:
-    """Each field that the table gives, with its one position and the values that it has had."""
-    slots = (slot for slot in slots_of(kind).values() if slot.heading in layout.given)
-    return [
-        (slot, None if slot.many else layout.positions.get(slot.heading), layout.known[slot])
-        for slot in slots
-    ]
+    """Returns each field that the table gives, with its one position and its values so far."""
+    given = []
+    for slot in slots_of(kind).values():
+        if slot.heading in layout.given:
+            position = None if slot.many else layout.positions.get(slot.heading)
+            given.append((slot, position, layout.known[slot]))
+    return given
 
 
 def unread(kind: type[Row], row: TableRow) -> Row:
@@ -68,65 +73,92 @@ def unread(kind: type[Row], row: TableRow) -> Row:
 
 
 def detail(slot: Slot, rows: Iterable[TableRow]) -> object:
-    """What a packet's rows say of the whole packet. They must agree, unless it may have many."""
-    filled = (row for row in rows if slot.heading in row.layout.given)
-    distinct = {(row.layout, row.cell(slot.heading)): row for row in filled}
-    found: dict[str, object] = {}
-    for (_, cell), row in distinct.items():
-        if (value := row.stated(slot, cell)) is not None:
-            if len(distinct) == 1:
-                return [value] if slot.many else value
-            first = next(iter(found.values()), value)
-            found.setdefault(as_cell(value).lower(), value)
-            if len(found) > 1 and not slot.many:
-                cause = f"{as_cell(value)} differs from {as_cell(first)}"
-                raise row.error(slot.heading, f"{cause} in an earlier row of its packet")
-    return (list(found.values()) or None) if slot.many else next(iter(found.values()), None)
+    """Returns what a packet's rows say of the whole packet, or None if they say nothing.
+
+    The rows must agree, unless the detail may have many values.
+    """
+    distinct_cells = {}
+    for row in rows:
+        if slot.heading in row.layout.given:
+            distinct_cells[row.layout, row.cell(slot.heading)] = row
+
+    values: list[object] = []
+    spellings = set()
+    for (_, cell), row in distinct_cells.items():
+        value = row.stated(slot, cell)
+        if value is None:
+            continue
+        spelling = as_cell(value).lower()
+        if spelling in spellings:
+            continue
+        if values and not slot.many:
+            cause = f"{as_cell(value)} differs from {as_cell(values[0])}"
+            raise row.error(slot.heading, f"{cause} in an earlier row of its packet")
+        spellings.add(spelling)
+        values.append(value)
+    if not values:
+        return None
+    return values if slot.many else values[0]
 
 
 class Builder:
     """Builds the packets of one bundle, and is their `BundleContext`."""
 
     def __init__(
-        self, kit: Kit, settings: BundleSettings, shared: ByTable, every_row: ByTable
+        self,
+        kit: Kit,
+        settings: BundleSettings,
+        shared: ByTable,
+        every_row: ByTable,
+        columns: Mapping[str, set[str]],
     ) -> None:
-        self.kit, self.settings, self._every_row = kit, settings, every_row
-        self._tables = [table for table in tables_of(kit).tables if table.declared_as]
-        self._shared = {
-            table.declared_as: [unread(self._row_type(table), row) for row in shared[table.name]]
-            for table in self._tables
-            if table.name in shared
-        }
-        self._made: dict[object, tuple[tuple[object, ...], Any]] = {}
-        self._building = ""
-        self._outlines: dict[str, Json] = {}
-        """Of the packets whose parts are known, until they are built."""
+        """`shared` has the rows that serve every packet. `columns` are those of each table."""
+        self.kit = kit
+        self.settings = settings
         self.asked: dict[tuple[str, ...], Request] = {}
         """Each setting that the kit has asked for, by its keys."""
-        self._checked: set[Source] = set()
-        self.columns: Mapping[str, set[str]] = {}
         self.used: dict[TableRow, None] = {}
         """The shared rows that the last packet rests on."""
+        self._every_row = every_row
+        self._columns = columns
+        self._tables = [table for table in tables_of(kit).tables if table.declared_as]
+        self._shared: dict[str, list[Row]] = {}
+        for table in self._tables:
+            if table.name in shared:
+                kind = self._row_type(table)
+                self._shared[table.declared_as] = [unread(kind, row) for row in shared[table.name]]
+        self._made: dict[object, tuple[tuple[object, ...], Any]] = {}
+        """For each function that was given to `once`, its last arguments and its result."""
+        self._building = ""
+        """The id of the packet that is being built."""
+        self._outlines: dict[str, Json] = {}
+        """The outlines that `parts` has made, which are kept until their packets are built."""
+        self._checked: set[Source] = set()
 
     def _row_type(self, table: Table) -> type[Row]:
         return self.kit.declared.row_type(table.declared_as)
 
     def has(self, table: str, column: str | None = None) -> bool:
-        return table in self.columns and (column is None or column in self.columns[table])
+        return table in self._columns and (column is None or column in self._columns[table])
 
     def use(self, shared: Iterable[Row]) -> None:
         for row in shared:
-            if isinstance(source := source_of(row), TableRow):
-                self.used[source] = None
-                if source not in self._checked:
-                    typed(type(row), source)
-                    self._checked.add(source)
+            source = source_of(row)
+            if not isinstance(source, TableRow):
+                continue
+            self.used[source] = None
+            if source not in self._checked:
+                typed(type(row), source)  # A bad cell refuses the packets that rest on its row.
+                self._checked.add(source)
 
     def once(self, make: Callable[..., T], *arguments: object) -> T:
-        last = self._made.get(make)
-        if not (last and all(map(operator.is_, last[0], arguments))):
-            last = self._made[make] = arguments, make(*arguments)
-        return cast(T, last[1])
+        if make in self._made:
+            last_arguments, last_result = self._made[make]
+            if all(map(operator.is_, last_arguments, arguments)):
+                return cast(T, last_result)
+        result = make(*arguments)
+        self._made[make] = (arguments, result)
+        return result
 
     def texts(self, table: str, column: str, filled: str | None = None) -> set[str]:
         rows = self._every_row.get(table, ())
@@ -146,47 +178,65 @@ class Builder:
         self.asked[keys].packets.add(self._building)
 
     @cached_property
-    def _giving(self) -> dict[Slot, list[str]]:
+    def _tables_giving(self) -> dict[Slot, list[str]]:
         """For each detail, the tables of this bundle that give it."""
-        return {
-            slot: [
-                table.name
-                for table in tables_of(self.kit).tables
-                if slot in table.details and self.has(table.name, slot.heading)
-            ]
-            for slot in self.kit.declared.details.values()
-        }
+        giving: dict[Slot, list[str]] = {}
+        for slot in self.kit.declared.details.values():
+            giving[slot] = []
+            for table in tables_of(self.kit).tables:
+                if slot in table.details and self.has(table.name, slot.heading):
+                    giving[slot].append(table.name)
+        return giving
 
-    def _outline(self, name: str, own: ByTable) -> Json:
-        """A packet's fields, but for its own rows."""
-        declared, lines = self.kit.declared, own.get(self._tables[0].name, ())
+    def _outline(self, name: str, rows: ByTable) -> Json:
+        """Returns all of a packet's fields, except for the tables of its own rows."""
         fields: Json = {"id": name, **self._shared}
-        for slot, giving in self._giving.items():
-            value = (
-                detail(slot, chain(*(own.get(table, ()) for table in giving))) if giving else None
-            )
-            if value is None and slot.required:
-                if slot.heading not in lines[0].layout.segment.sheet.spared:
-                    raise lines[0].error(slot.heading, "it is empty")
-                value = [] if slot.many else ""
-            fields[slot.name] = slot.empty() if value is None else value
-        return fields | ({declared.settings.name: self.settings} if declared.settings else {})
+        for slot, tables in self._tables_giving.items():
+            giving: list[TableRow] = []
+            for table in tables:
+                giving += rows.get(table, ())
+            value = detail(slot, giving) if giving else None
+            if value is None:
+                value = self._absent_detail(slot, rows)
+            fields[slot.name] = value
+        if settings_slot := self.kit.declared.settings:
+            fields[settings_slot.name] = self.settings
+        return fields
 
-    def parts(self, name: str, own: ByTable) -> Mapping[str, Json]:
+    def _absent_detail(self, slot: Slot, rows: ByTable) -> object:
+        """A needed detail may be lacking only from a PDF whose decision does not depend on it."""
+        if not slot.required:
+            return slot.empty()
+        first_line = rows.get(self._tables[0].name, ())[0]
+        if slot.heading not in first_line.layout.segment.sheet.spared:
+            raise first_line.error(slot.heading, "it is empty")
+        return [] if slot.many else ""
+
+    def parts(self, name: str, rows: ByTable) -> Mapping[str, Json]:
+        """Asks the kit whether these rows make several packets, as a lot for two markets does."""
         assert self.kit.packet
         if self.kit.packet.parts is Packet.parts:
             return {}
-        outline = self._outlines[name] = self._outline(name, own)
+        outline = self._outline(name, rows)
+        self._outlines[name] = outline
         return self.kit.packet.model_construct(**outline).parts(self)
 
-    def build(self, name: str, own: ByTable, part: Json, edit: Edit | None = None) -> Packet:
-        kit, self.used, self._building = self.kit, {}, name
+    def build(self, name: str, rows: ByTable, part: Json, edit: Edit | None = None) -> Packet:
+        """Makes a packet of its rows. `part` has the details that `parts` gave it."""
+        kit = self.kit
         assert kit.packet
-        fields = (self._outlines.pop(name, None) or self._outline(name, own)) | part
+        self.used = {}
+        self._building = name
+        outline = self._outlines.pop(name, None) or self._outline(name, rows)
+        fields = outline | part
         for table in self._tables:
-            rows = [typed(self._row_type(table), row) for row in own.get(table.name, ())]
-            shared = fields.get(table.declared_as, []) if kit.build else []
-            fields[table.declared_as] = shared + rows if rows else shared
+            # A kit's `build` is given every shared row. Other kits get only those that are needed.
+            table_rows = fields.get(table.declared_as, []) if kit.build else []
+            # With no rows to add, the shared list stays the very same one, which `once` relies on.
+            if packet_rows := rows.get(table.name):
+                kind = self._row_type(table)
+                table_rows = table_rows + [typed(kind, row) for row in packet_rows]
+            fields[table.declared_as] = table_rows
         if not kit.build:
             self._add_needed(fields)
         if edit:
@@ -197,24 +247,31 @@ class Builder:
         return packet
 
     def _add_needed(self, fields: Json) -> None:
-        """The shared rows that the packet refers to, or all of a table if no field could."""
+        """Adds the shared rows that the packet refers to, or a whole table if no field could."""
         declared = self.kit.declared
-        named = {
-            each for name in declared.tables for row in fields[name] for each in references(row)
-        }
-        targets = {slot.refers_to for name in declared.tables for slot in declared.columns(name)}
-        for name, rows in self._shared.items():
-            kind = declared.row_type(name)
-            if kind in targets:
-                keys = sorted({key.casefold() for target, key in named if target is kind})
-                rows = [row for key in keys for row in self._by_key[name].get(key, ())]
-            self.use(rows)
-            fields[name] += (typed(kind, cast(TableRow, source_of(row))) for row in rows)
+        referable: set[object] = set()
+        keys_by_type = defaultdict(set)
+        for table in declared.tables:
+            referable.update(slot.refers_to for slot in declared.columns(table))
+            for row in fields[table]:
+                for target, key in references(row):
+                    keys_by_type[target].add(key.casefold())
+        for table, shared in self._shared.items():
+            kind = declared.row_type(table)
+            needed = shared
+            if kind in referable:
+                needed = []
+                for key in sorted(keys_by_type[kind]):
+                    needed += self._by_key[table].get(key, ())
+            self.use(needed)
+            fields[table] += [typed(kind, cast(TableRow, source_of(row))) for row in needed]
 
     @cached_property
     def _by_key(self) -> dict[str, dict[str, list[Row]]]:
-        found: dict[str, dict[str, list[Row]]] = {name: {} for name in self._shared}
-        for name, rows in self._shared.items():
+        """For each shared table, its rows by their ids."""
+        by_key: dict[str, dict[str, list[Row]]] = {}
+        for table, rows in self._shared.items():
+            by_key[table] = {}
             for row in rows:
-                found[name].setdefault(id_of(row).casefold(), []).append(row)
-        return found
+                by_key[table].setdefault(id_of(row).casefold(), []).append(row)
+        return by_key

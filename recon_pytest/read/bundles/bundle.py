@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain
 
 from ...core.errors import InputError
 from ...core.kit import Kit
@@ -23,27 +23,36 @@ from .contents import Contents
 from .ids import Ids, shape_of_id
 from .marks import Loose
 from .places import Places
-from .rows import TableRow
+from .rows import Segment, TableRow
 from .tables import DETAILS, NOTE, Table
 
 MAX_ROWS = 20_000
-"""In all the tables of one packet."""
+"""The most rows that one packet may have, in all its tables together."""
 ByTable = dict[str, list[TableRow]]
 
 
 class Bundle:
+    """A bundle's rows, sorted by packet, with all that is in no packet's rows."""
+
     def __init__(self, kit: Kit, contents: Contents) -> None:
         contents.require_headers()
         self.kit = kit
-        self.contents, self.tables, self.settings = contents, contents.tables, contents.settings
+        self.contents = contents
+        self.tables = contents.tables
+        self.settings = contents.settings
         self.packets: dict[str, ByTable] = {}
+        self.gaps: dict[Loose, None] = {}
+        """What one table lacks for the packets of another."""
         self._remarks: defaultdict[str, list[TableRow]] = defaultdict(list)
         """By packet, the lines that hold only a note or an unknown cell."""
+        self._spellings: defaultdict[str, list[str]] = defaultdict(list)
+        """The packets' ids, by their lower case."""
         self._shared: defaultdict[str, list[TableRow]] = defaultdict(list)
         self._every_row: defaultdict[str, list[TableRow]] = defaultdict(list)
         self._columns: defaultdict[str, set[str]] = defaultdict(set)
-        self.gaps: dict[Loose, None] = {}
-        """What one table lacks for the packets of another."""
+        self._doubtful: dict[tuple[object, int], tuple[TableRow, str, str]] = {}
+        """The shared rows that have a blank under a filled cell, with that column and value."""
+
         orphans = self._sort_rows()
         if not self.packets and not self._every_row[self.tables.main.name]:
             raise InputError(self._why_it_is_empty(), None, contents.path)
@@ -51,34 +60,34 @@ class Bundle:
         self.unplaced = leftovers.Unplaced(self.ids)
         self.unplaced.add_contents(contents)
         self.unseen = Unseen(contents.documents, self.tables.key, self.ids)
-        for table in (table for table in self.tables.tables if table.form.joined_by):
-            orphans = self._join(table, orphans)
+        for table in self.tables.tables:
+            if table.form.joined_by:
+                orphans = self._join(table, orphans)
         self._require_details()
-        self._doubtful: dict[tuple[object, int], tuple[TableRow, str, str]] = {}
-        """The shared rows that have a blank under a filled cell, with that column and value."""
-        self._builders = list(self._read_blanks(orphans))
+        self._builders = self._make_builders(orphans)
         self._require_usable()
         for row in orphans:
             self._add_orphan(row)
         self.unplaced.close()
-        self._is_plain = not any(
-            segment.unknown
-            or segment.remarks
-            or segment.row_remarks
-            or segment.overlong
-            or segment.sheet.marks
-            or NOTE in segment.header.given
-            for segment in contents.segments
-        )
-        every_row = () if self._is_plain else chain.from_iterable(self._every_row.values())
-        self._mentions = leftovers.mentions(every_row, self.ids, contents.marks)
+
+        # Most bundles have nothing but values in their rows, so no row need be searched for more.
+        self._is_plain = all(segment.has_only_values for segment in contents.segments)
+        self._mentions: dict[str, list[Leftover]] = {}
+        if not self._is_plain:
+            every_row = chain(*self._every_row.values())
+            self._mentions = leftovers.mentions(every_row, self.ids, contents.marks)
 
     def _sort_rows(self) -> list[TableRow]:
-        """Gives the rows that belong to no packet."""
-        key, main, orphans = self.tables.key, self.tables.main, []
-        spellings: defaultdict[str, list[str]] = defaultdict(list)
-        for segment in sorted(self.contents.segments, key=lambda each: each.table is not main):
-            table, rows = segment.table, list(segment.rows())
+        """Gives each row to its packet or to the shared tables. Returns the rows that are left."""
+        key = self.tables.key
+        main = self.tables.main
+        orphans = []
+        # The main table comes first, since it says which packets there are.
+        for segment in sorted(
+            self.contents.segments, key=lambda segment: segment.table is not main
+        ):
+            table = segment.table
+            rows = list(segment.rows())
             self._columns[table.name] |= segment.header.given
             self._every_row[table.name] += rows
             if table.is_shared and key not in segment.header.given:
@@ -86,19 +95,11 @@ class Bundle:
                 continue
             for row in rows:
                 name = shown(row.cell(key))
-                if name not in self.packets and table is not main:
-                    (name, *others) = spellings.get(name.casefold()) or [name]
-                    name = "" if others else name
-                if (
-                    name
-                    and name not in self.packets
-                    and (table is main or table.form.opens_packets)
-                ):
-                    self.packets[name] = defaultdict(list)
-                    spellings[name.casefold()].append(name)
-                if row.number in segment.remark_lines and name in self.packets:
+                if name not in self.packets:
+                    name = self._packet_for(name, table)
+                if name and row.number in segment.remark_lines:
                     self._remarks[name].append(row)
-                elif name in self.packets:
+                elif name:
                     self.packets[name][table.name].append(row)
                 elif table.is_shared and row.cell(key) == "":
                     self._shared[table.name].append(row)
@@ -106,32 +107,44 @@ class Bundle:
                     orphans.append(row)
         return orphans
 
+    def _packet_for(self, name: str, table: Table) -> str:
+        """Finds or starts the packet for an id that is new. Returns "" if there can be none."""
+        is_main = table is self.tables.main
+        spellings = self._spellings[name.casefold()]
+        if spellings and not is_main:  # Another table may write an id in another case.
+            return spellings[0] if len(spellings) == 1 else ""
+        if not (name and (is_main or table.form.opens_packets)):
+            return ""
+        self.packets[name] = defaultdict(list)
+        spellings.append(name)
+        return name
+
     def _join(self, table: Table, orphans: list[TableRow]) -> list[TableRow]:
-        """Gives rows that have a block, say, to the packets of that block. The rest are orphans."""
+        """Gives rows that name a block, say, to that block's packets. Returns the other orphans."""
         column = str(table.form.joined_by)
-        by_value: defaultdict[str, list[TableRow]] = defaultdict(list)
-        rest: list[TableRow] = []
+        by_place: defaultdict[str, list[TableRow]] = defaultdict(list)
+        remaining = []
         for row in orphans:
             is_joined = row.layout.segment.table is table and row.cell(self.tables.key) == ""
-            value = shown(row.cell(column)) if is_joined else ""
-            (by_value[value] if value else rest).append(row)
-        stated: dict[str, set[str]] = {}
-        for name, own in self.packets.items() if by_value else ():
-            stated[name] = {shown(row.cell(column)) for rows in own.values() for row in rows} - {""}
-        places = Places(set().union(*stated.values()), by_value)
+            if is_joined and (place := shown(row.cell(column))):
+                by_place[place].append(row)
+            else:
+                remaining.append(row)
+        if not by_place:
+            return remaining
+
+        stated = {name: _texts(rows, column) for name, rows in self.packets.items()}
+        places = Places(chain(*stated.values()), by_place)
         for name, texts in stated.items():
-            own, joined_rows = (
-                self.packets[name],
-                [r for v in places.of(texts) for r in by_value[v]],
-            )
-            if not (joined_rows or own[table.name]):
+            table_rows = self.packets[name][table.name]
+            for place in places.of(texts):
+                table_rows += by_place[place]
+            if not table_rows:
                 self._add_gap(name, f"{table.name} has no row for its {column}", table)
-            own[table.name] += joined_rows
-        for value in places.unclear():
-            self._add_gap(
-                None, f"{table.name} has a {column} that is written like no other: {value}", table
-            )
-        return rest
+        for place in places.unclear():
+            text = f"{table.name} has a {column} that is written like no other: {place}"
+            self._add_gap(None, text, table)
+        return remaining
 
     def _add_gap(self, name: str | None, text: str, table: Table) -> None:
         sheet = self._every_row[table.name][0].layout.segment.sheet
@@ -141,61 +154,86 @@ class Bundle:
 
     def _require_details(self) -> None:
         """Once there is a list of details, a packet that it lacks may be in it under another id."""
-        rows = self._every_row.get(DETAILS)
-        for name in (name for name, own in self.packets.items() if rows and DETAILS not in own):
-            assert rows
-            self._add_gap(name, "it is not in the list of details", rows[0].layout.segment.table)
+        details = self._every_row.get(DETAILS)
+        if not details:
+            return
+        for name, rows in self.packets.items():
+            if DETAILS not in rows:
+                table = details[0].layout.segment.table
+                self._add_gap(name, "it is not in the list of details", table)
 
     def _add_orphan(self, row: TableRow) -> None:
-        name, text = shown(row.cell(self.tables.key)), joined(row.cells)
+        """Makes a row of no packet a leftover, unless it is plainly for one that is not here."""
+        name = shown(row.cell(self.tables.key))
         alike = self.ids.like(name) | self.ids.mentioned_in(name) if name else set()
         is_anothers = not alike and shape_of_id(name) in self.ids.shapes
         if is_anothers and row.layout.segment.table.form.covers_others:
             return
-        loose = Loose("row of no packet", text, str(row))
+        loose = Loose("row of no packet", joined(row.cells), str(row))
         self.unplaced.add(loose, alike, self.contents.marks.of_text(loose))
 
-    def _read_blanks(self, orphans: list[TableRow]) -> Iterator[Builder]:
-        """A builder for each way to read a blank under a filled cell: "any", and "as above"."""
+    def _make_builders(self, orphans: list[TableRow]) -> list[Builder]:
+        """Makes a builder for each way in which a blank under a filled cell may be meant.
+
+        In a shared table it may mean "any" or "as above". A shared row that is then about nothing
+        is added to `orphans`.
+        """
+        blanks = self.settings.blanks
         as_any: ByTable = {}
         as_above: ByTable = {}
-        for table in (table for table in self.tables.tables if table.is_shared):
-            pairs = list(self._both_ways(table))
-            subject = table.required[0]
-            chosen = 1 if self.settings.blanks == "above" else 0
-            orphans += (pair[0] for pair in pairs if pair[chosen].cell(subject) == "")
-            pairs = [pair for pair in pairs if pair[chosen].cell(subject) != ""]
-            as_any[table.name] = [pair[0] for pair in pairs]
-            as_above[table.name] = [pair[1] for pair in pairs]
-        readings = {"any": [as_any], "above": [as_above], None: [as_any, as_above]}
-        for rows in readings[self.settings.blanks] if self._doubtful else [as_any]:
-            builder = Builder(self.kit, self.settings, rows, self._every_row)
-            builder.columns = self._columns
-            yield builder
+        for table in self.tables.tables:
+            if not table.is_shared:
+                continue
+            as_any[table.name] = []
+            as_above[table.name] = []
+            for row, filled in self._with_blanks_filled(table):
+                as_meant = filled if blanks == "above" else row
+                if as_meant.cell(table.required[0]) == "":
+                    orphans.append(row)
+                else:
+                    as_any[table.name].append(row)
+                    as_above[table.name].append(filled)
+
+        if blanks == "any" or not self._doubtful:
+            readings = [as_any]
+        elif blanks == "above":
+            readings = [as_above]
+        else:
+            readings = [as_any, as_above]
+        return [
+            Builder(self.kit, self.settings, shared, self._every_row, self._columns)
+            for shared in readings
+        ]
 
     def _require_usable(self) -> None:
-        """An error that names no file is about the bundle as a whole, and is given once."""
-        for name, own in islice(self.packets.items(), 1):
-            try:
-                self._check_size(own)
-                self._builders[0].build(name, own, {})
-            except InputError as error:
-                if not error.file:
-                    raise error.within(self.contents.path) from None
+        """Tries the first packet. An error that names no file is about the bundle as a whole."""
+        if not self.packets:
+            return
+        name, rows = next(iter(self.packets.items()))
+        try:
+            self._check_size(rows)
+            self._builders[0].build(name, rows, {})
+        except InputError as error:
+            if not error.file:
+                raise error.within(self.contents.path) from None
 
-    def _both_ways(self, table: Table) -> Iterator[tuple[TableRow, TableRow]]:
-        above: dict[tuple[object, str], TableRow] = {}
+    def _with_blanks_filled(self, table: Table) -> Iterator[tuple[TableRow, TableRow]]:
+        """Yields each shared row as it is written, and with its blanks taken from above."""
         columns = dict.fromkeys([table.required[0], *table.having(lambda slot: slot.column.scope)])
+        last_filled: dict[tuple[object, str], TableRow] = {}
         for row in self._shared[table.name]:
             filled = row
             for column in columns:
-                position, place = row.layout.positions.get(column), (row.layout, column)
-                if position is not None and row.cell(column) != "":
-                    above[place] = row
-                elif position is not None and place in above:
+                position = row.layout.positions.get(column)
+                if position is None:
+                    continue
+                if row.cell(column) != "":
+                    last_filled[row.layout, column] = row
+                elif above := last_filled.get((row.layout, column)):
+                    value = above.cells[position]
                     filled = TableRow(row.layout, row.number, list(filled.cells))
-                    filled.cells[position] = value = above[place].cells[position]
-                    self._doubtful[row.layout, row.number] = row, column, shown(value)
+                    filled.cells[position] = value
+                    self._doubtful[row.layout, row.number] = (row, column, shown(value))
             yield row, filled
 
     @property
@@ -203,7 +241,7 @@ class Bundle:
         return self._builders[0].asked
 
     def parts(self, name: str) -> Mapping[str, Json]:
-        """The id of each review that these rows get, with the details that are its own."""
+        """Returns the id of each review that these rows get, with the details that differ."""
         with suppress(InputError):  # it is raised again when the packet is built
             self._check_size(self.packets[name])
             return self._builders[0].parts(name, self.packets[name]) or {name: {}}
@@ -232,29 +270,52 @@ class Bundle:
             raise
 
     def _packet(self, name: str, part_id: str, part: Json, edit: Edit | None) -> Packet:
-        own = self.packets[name]
-        self._check_size(own)
-        all_own = [] if self._is_plain else [*chain(*own.values()), *self._remarks.get(name, ())]
-        _check_widths(all_own)
+        rows = self.packets[name]
+        self._check_size(rows)
+        # These two are the rows that are searched for notes and leftovers.
+        packet_rows: list[TableRow] = []
+        shared_rows: list[TableRow] = []
+        if not self._is_plain:
+            packet_rows = [*chain(*rows.values()), *self._remarks.get(name, ())]
+            _check_widths(packet_rows)
         builder, *others = self._builders
-        packet = builder.build(name, own, part, edit)
+        packet = builder.build(name, rows, part, edit)
         for other in others:
-            self._require_same(packet, partial(other.build, name, own, part, edit))
-        used = [] if self._is_plain else [row for each in self._builders for row in each.used]
-        _check_widths(used)
-        in_own = self._in_rows(all_own)
-        in_shared = [*self._in_rows(used), *self._remarks_on_its_names(own)]
-        noted = [loose for loose in (*in_own, *in_shared) if self._is_a_note(loose)]
+            self._require_same(packet, partial(other.build, name, rows, part, edit))
+        if not self._is_plain:
+            shared_rows = self._used_rows()
+            _check_widths(shared_rows)
+
         packet.id = part_id
-        packet.notes = self._notes(name, packet, [*all_own, *used], noted)
-        mark_withheld(packet.notes, self.kit.withheld)
-        found = [*self._leftovers(name, in_own, in_shared), *self.unplaced.leftovers(name)]
-        found += self._mentions_elsewhere(name, packet.notes, found)
-        packet.leftovers = leftovers.capped(found, len(packet.notes) + 1) if found else []
-        packet.caveats = [*self._assumed(own, builder), *packet.caveats]
+        self._add_texts(name, packet, packet_rows, shared_rows)
+        packet.caveats = [*self._assumed(rows, builder), *packet.caveats]
         self._add_pdfs(name, packet)
         packet.ignored = self.ignored
         return with_source(packet, partial(self.packet, name, part_id, part))
+
+    def _used_rows(self) -> list[TableRow]:
+        """Returns the shared rows that the last packet rests on, however its blanks are read."""
+        rows: list[TableRow] = []
+        for builder in self._builders:
+            rows += builder.used
+        return rows
+
+    def _add_texts(
+        self, name: str, packet: Packet, packet_rows: list[TableRow], shared_rows: list[TableRow]
+    ) -> None:
+        """Gives a packet its notes and its leftovers."""
+        in_packet = self._in_rows(packet_rows)
+        in_shared = [*self._in_rows(shared_rows), *self._remarks_on_its_names(self.packets[name])]
+        noted = [loose for loose in (*in_packet, *in_shared) if self._is_a_note(loose)]
+        packet.notes = self._notes(name, packet, [*packet_rows, *shared_rows], noted)
+        mark_withheld(packet.notes, self.kit.withheld)
+
+        left = self._as_leftovers(in_packet, refers=False)
+        left += self._as_leftovers(in_shared, refers=True)
+        left += self._similar_ids(name)
+        left += self.unplaced.leftovers(name)
+        left += self._mentions_elsewhere(name, packet.notes, left)
+        packet.leftovers = leftovers.capped(left, len(packet.notes) + 1)
 
     def _add_pdfs(self, name: str, packet: Packet) -> None:
         """A packet that rests on a PDF waits for a look at its pages."""
@@ -266,23 +327,28 @@ class Bundle:
         packet.caveats = [*packet.caveats, *caveats, *self.settings.notices]
 
     def _in_rows(self, rows: list[TableRow]) -> list[Loose]:
-        marks = self.contents.marks
-        return list(dict.fromkeys(loose for row in rows for loose in leftovers.in_row(row, marks)))
+        texts: list[Loose] = []
+        for row in rows:
+            texts += leftovers.in_row(row, self.contents.marks)
+        return list(dict.fromkeys(texts))
 
-    def _remarks_on_its_names(self, own: ByTable) -> Iterator[Loose]:
+    def _remarks_on_its_names(self, rows: ByTable) -> Iterator[Loose]:
         """A shared row for `Apples (revoked)` may be meant for a lot of plain `Apples`."""
         for column, remarks in self.contents.remarks.on_names.items():
-            names = {squashed(shown(row.cell(column))) for row in chain(*own.values())}
+            names = set(map(squashed, _texts(rows, column)))
             for name in sorted(names - {""}):
                 yield from remarks.get(name, ())
 
     def _is_a_note(self, loose: Loose) -> bool:
         return bool(loose.gist) and self.contents.marks.of_text(loose) == NOTE
 
-    def _assumed(self, own: ByTable, builder: Builder) -> Iterator[str]:
+    def _assumed(self, rows: ByTable, builder: Builder) -> Iterator[str]:
         """Says which values the packet rests on, although its tables do not state them."""
-        rows = chain(*own.values(), builder.used) if self._has_assumed else ()
-        for segment in dict.fromkeys(row.layout.segment for row in rows):
+        segments: dict[Segment, None] = {}
+        if self._has_assumed:
+            every_row = chain(*rows.values(), builder.used)
+            segments = dict.fromkeys(row.layout.segment for row in every_row)
+        for segment in segments:
             header = segment.header
             for column, origin in header.assumed.items():
                 value = shown(header.constants[column])
@@ -295,23 +361,20 @@ class Bundle:
     def _has_assumed(self) -> bool:
         return any(segment.header.assumed for segment in self.contents.segments)
 
-    def _check_size(self, own: ByTable) -> None:
-        main = own.get(self.tables.main.name, [])
-        if len(main) > MAX_LINES:
-            raise main[MAX_LINES].error(None, f"its packet has more than {MAX_LINES:,} lines")
-        if sum(map(len, own.values())) > MAX_ROWS:
-            raise max(own.values(), key=len)[-1].error(
-                None, f"its packet has more than {MAX_ROWS:,} rows"
-            )
+    def _check_size(self, rows: ByTable) -> None:
+        lines = rows.get(self.tables.main.name, [])
+        if len(lines) > MAX_LINES:
+            raise lines[MAX_LINES].error(None, f"its packet has more than {MAX_LINES:,} lines")
+        if sum(map(len, rows.values())) > MAX_ROWS:
+            longest = max(rows.values(), key=len)
+            raise longest[-1].error(None, f"its packet has more than {MAX_ROWS:,} rows")
 
     def _require_same(self, packet: Packet, build_otherwise: Callable[[], Packet]) -> None:
         """Refuses a packet only if it matters to it what a blank means."""
         with suppress(InputError):
             if build_otherwise() == packet:
                 return
-        places = ((row.layout, row.number) for each in self._builders for row in each.used)
-        doubtful = (self._doubtful[place] for place in places if place in self._doubtful)
-        row, column, value = next(doubtful, None) or next(iter(self._doubtful.values()))
+        row, column, value = self._blank_to_blame()
         error = row.error(
             column,
             f'it is blank, which could mean {value!r}, as above, or "any". Fill it in, or settle '
@@ -321,35 +384,48 @@ class Bundle:
         error.doubt = f"{row} has no {column}, and a row above it has {value}"
         raise error
 
+    def _blank_to_blame(self) -> tuple[TableRow, str, str]:
+        """Prefers a blank in a row that the last packet rests on."""
+        for row in self._used_rows():
+            if blank := self._doubtful.get((row.layout, row.number)):
+                return blank
+        return next(iter(self._doubtful.values()))
+
     def _notes(
         self, name: str, packet: Packet, rows: list[TableRow], noted: list[Loose]
     ) -> list[Note]:
-        """One that is repeated on every row counts once."""
-        found: dict[tuple[str, str], str] = {}
+        """Gathers a packet's notes. A note that is repeated on every row counts once."""
+        sources: dict[tuple[str, str], str] = {}  # by a note's place in the packet, and its text
         for row in rows:
             for text in row.texts(NOTE):
-                table = row.layout.segment.table.declared_as
-                place = table and packet.place_of(unread(self.kit.declared.row_type(table), row))
-                found.setdefault((place, text), str(row))
+                sources.setdefault((self._place_of(row, packet), text), str(row))
         for loose in [*noted, *self.unplaced.notes(name)[: MAX_NOTES + 1]]:
-            found.setdefault(("", loose.text), loose.place)
-        if len(found) > MAX_NOTES:
+            sources.setdefault(("", loose.text), loose.place)
+        if len(sources) > MAX_NOTES:
             raise InputError(f"{name} has more than {MAX_NOTES} notes", None, self.contents.path)
-        notes: list[Note] = []
-        for place, text in sorted(found, key=lambda note: (not note[0], note[0])):  # as printed
+
+        # A packet's text prints the notes place by place, and those with no place come last.
+        in_order = sorted(sources, key=lambda note: (not note[0], note[0]))
+        notes = []
+        for number, (place, text) in enumerate(in_order, 1):
+            source = sources[place, text]
             if len(text) > MAX_NOTE_CHARS:
                 cause = f"a note is longer than {MAX_NOTE_CHARS:,} characters"
-                raise InputError(cause, None, found[place, text])
-            notes.append(
-                Note(number=len(notes) + 1, text=text, place=place, source=found[place, text])
-            )
+                raise InputError(cause, None, source)
+            notes.append(Note(number=number, text=text, place=place, source=source))
         return notes
 
-    def _leftovers(self, name: str, own: list[Loose], shared: list[Loose]) -> Iterator[Leftover]:
-        for texts, refers in ((own, False), (shared, True)):
-            for loose in texts:
-                if not self._is_a_note(loose):
-                    yield leftovers.leftover(loose, refers=refers)
+    def _place_of(self, row: TableRow, packet: Packet) -> str:
+        table = row.layout.segment.table.declared_as
+        if not table:
+            return ""
+        return packet.place_of(unread(self.kit.declared.row_type(table), row))
+
+    def _as_leftovers(self, texts: list[Loose], *, refers: bool) -> list[Leftover]:
+        others = [loose for loose in texts if not self._is_a_note(loose)]
+        return [leftovers.leftover(loose, refers=refers) for loose in others]
+
+    def _similar_ids(self, name: str) -> Iterator[Leftover]:
         twins = self.ids.like(name) | self.ids.within_others.get(name, set())
         for twin in sorted(twins - {name}):
             first_row = next(chain(*self.packets[twin].values()))
@@ -357,21 +433,29 @@ class Bundle:
             yield leftovers.leftover(Loose("similar id", text, str(first_row)))
 
     def _mentions_elsewhere(
-        self, name: str, notes: list[Note], found: list[Leftover]
+        self, name: str, notes: list[Note], left: list[Leftover]
     ) -> list[Leftover]:
-        """The texts that name a packet, and that it does not have already."""
-        own = {leftovers.shortened(note.text) for note in notes} | {each.text for each in found}
-        return [each for each in self._mentions.get(name, ()) if each.text not in own]
+        """Returns the texts that name a packet, and that it does not have already."""
+        if name not in self._mentions:
+            return []
+        known = {leftovers.shortened(note.text) for note in notes}
+        known.update(leftover.text for leftover in left)
+        return [mention for mention in self._mentions[name] if mention.text not in known]
 
     @cached_property
     def ignored(self) -> list[str]:
         """What recon.toml has taken out of account."""
-        columns = (
-            f"column {segment.header.headings[position]} of {segment.sheet.label}"
-            for segment in self.contents.segments
-            for position in sorted(segment.header.ignored)
-        )
+        columns = []
+        for segment in self.contents.segments:
+            header = segment.header
+            for position in sorted(header.ignored):
+                columns.append(f"column {header.headings[position]} of {segment.sheet.label}")
         return list(dict.fromkeys([*columns, *self.contents.ignored, *self.unplaced.ignored]))
+
+
+def _texts(rows: ByTable, column: str) -> set[str]:
+    """Returns all that a packet's rows say in one column, in any of its tables."""
+    return {shown(row.cell(column)) for row in chain(*rows.values())} - {""}
 
 
 def _check_widths(rows: Iterable[TableRow]) -> None:

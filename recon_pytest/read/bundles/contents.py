@@ -1,11 +1,11 @@
 """Opens a bundle's files, and finds which table, if any, each sheet holds."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
-from itertools import groupby
+from itertools import chain, groupby, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ...core import files
 from ...core.cells import as_cell
@@ -35,6 +35,16 @@ CSV_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 PDF = ".pdf"
 MAX_FILES = 2000
+_TABLE_SUFFIX = re.compile(r"\.(?:csv|tsv|xls[xm]?|ods)$", re.I)
+_BETWEEN_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
+"""The place between two words of a name such as `LabResults`."""
+
+
+class Fit(NamedTuple):
+    """How well a kit's tables fit some files. The greater fits better."""
+
+    has_packets: bool
+    known_headings: int
 
 
 def holds_tables(path: Path) -> bool:
@@ -65,25 +75,29 @@ class Shelf:
                 self._opened[file] = self._open(file)
             except InputError as error:
                 self._opened[file] = error
-        if isinstance(opened := self._opened[file], InputError):
+        opened = self._opened[file]
+        if isinstance(opened, InputError):
             raise opened
         return opened
 
     def _open(self, file: Path) -> list[Sheet]:
         if file.suffix.lower() in CSV_SUFFIXES:
-            return [
-                read_csv(file, lambda cell: any(each.knows(cell) for each in self.vocabularies))
-            ]
+            return [read_csv(file, self._is_a_heading)]
         from ..containers.workbooks import read_workbook
 
         return read_workbook(file)
+
+    def _is_a_heading(self, text: str) -> bool:
+        return any(vocabulary.knows(text) for vocabulary in self.vocabularies)
 
 
 class Contents:
     """All that a folder, a workbook or a lone CSV file holds."""
 
     def __init__(self, tables: Tables, path: Path, settings: BundleSettings) -> None:
-        self.tables, self.path, self.settings = tables, path, settings
+        self.tables = tables
+        self.path = path
+        self.settings = settings
         self.vocabularies = {table: Vocabulary(tables, table, settings) for table in tables.tables}
         self.marks = Marks(settings)
         self.files: list[Path] = []
@@ -105,39 +119,59 @@ class Contents:
         return Contents(self.tables, self.path, settings).read(self._shelf)
 
     def read(self, shelf: Shelf, *, only_starts: bool = False) -> Self:
+        """Reads every file. The start of each sheet is enough to tell whether the kit fits."""
         self._shelf = shelf
         self.files = self._files()
         if len(self.files) > MAX_FILES:
-            raise InputError(
-                f"it holds more than the limit of {MAX_FILES:,} files", None, self.path
-            )
-        sheets = [sheet for file in self.files for sheet in self._open(file, shelf)]
-        sheets = [sheet.start() for sheet in sheets] if only_starts else sheets
+            cause = f"it holds more than the limit of {MAX_FILES:,} files"
+            raise InputError(cause, None, self.path)
+        sheets = []
+        for file in self.files:
+            sheets += self._open(file, shelf)
+        if only_starts:
+            sheets = [sheet.start() for sheet in sheets]
         sheets.sort(key=lambda sheet: self._named(sheet) is None)
+
         scopes = self._scopes()
-        waiting = [sheet for sheet in sheets if not self._scan(sheet, scopes)]
-        # What the others hold may explain these: a sheet's name, or a column that it lacks.
-        scopes = self._scopes() if waiting else scopes
-        for sheet in (sheet for sheet in waiting if not self._scan(sheet, scopes)):
-            table = self._named(sheet, exactly=True)
-            is_alone = len(sheets) == 1 and not self.documents
-            if table or (is_alone and self.mark_of(sheet) != NOTE):
-                self.headless.append((sheet, table or self.tables.main))
-            else:
-                self.strays.append(stray_sheet(sheet))
+        waiting = self._scan_all(sheets, scopes)
+        if waiting:
+            # What the other sheets hold may explain a sheet's name, or a column that it lacks.
+            scopes = self._scopes()
+            for sheet in self._scan_all(waiting, scopes):
+                self._set_aside(sheet, is_alone=len(sheets) == 1 and not self.documents)
         self._scan_pdfs(scopes)
         self._release_likeliest_main(sheets)
         self._settle_titles()
         self.remarks = Remarks(self.tables, [] if only_starts else self.segments, self.marks)
         return self
 
+    def _scan_all(self, sheets: list[Sheet], scopes: Scopes) -> list[Sheet]:
+        """Scans each sheet, and returns those in which no table was found."""
+        waiting = []
+        for sheet in sheets:
+            if not self._scan(sheet, scopes):
+                waiting.append(sheet)
+        return waiting
+
+    def _set_aside(self, sheet: Sheet, *, is_alone: bool) -> None:
+        """A sheet with no table lacks a header if it must be a table, and is otherwise a stray."""
+        if table := self._named(sheet, exactly=True):
+            self.headless.append((sheet, table))
+        elif is_alone and self.mark_of(sheet) != NOTE:
+            self.headless.append((sheet, self.tables.main))
+        else:
+            self.strays.append(stray_sheet(sheet))
+
     def _files(self) -> list[Path]:
         if self.path.is_dir():
             return users_files(self.path)
         # The folder of a lone file may hold anything, so only the other tables' names count.
-        others = self.tables.tables[1:]
-        beside = (file for file in users_files(self.path.parent) if file.name != self.path.name)
-        return [self.path, *(file for file in beside if self.table_named(file.stem) in others)]
+        chosen = [self.path]
+        for file in users_files(self.path.parent):
+            table = self.table_named(file.stem)
+            if file.name != self.path.name and table and table is not self.tables.main:
+                chosen.append(file)
+        return chosen
 
     def key_of(self, sheet: Sheet) -> str | None:
         """The key under which recon.toml says what a sheet is, if it says so."""
@@ -153,18 +187,20 @@ class Contents:
     def _digests(self) -> Callable[[Sheet], tuple[str, str]]:
         return cache(lambda sheet: (shape_of(sheet), kind_of(sheet)))
 
-    def _is_ignored(self, mark: str | None, label: str, name: str) -> bool:
-        is_table = self.table_named(name, exactly=True)
-        patterns = self.settings.ignore if name else ()
-        listed = any(matches(each, text) for each in patterns for text in (label, name))
-        if ignored := mark == IGNORE or (listed and not mark and not is_table):
+    def _ignores(self, mark: str | None, label: str, name: str) -> bool:
+        """Whether recon.toml passes a file or a sheet over. If so, it is listed as ignored."""
+        is_ignored = mark == IGNORE
+        # A wildcard never hides what has an answer of its own, or has the very name of a table.
+        if name and not mark and not self.table_named(name, exactly=True):
+            is_ignored = _any_matches(self.settings.ignore, label, name)
+        if is_ignored:
             self.ignored.append(label)
-        return ignored
+        return is_ignored
 
     def _open(self, file: Path, shelf: Shelf) -> list[Sheet]:
-        if file != self.path and self._is_ignored(
-            self.marks.of(file.name, file.stem), file.name, file.stem
-        ):
+        """Returns a file's sheets. A PDF goes to the documents, and any other file is a stray."""
+        mark = self.marks.of(file.name, file.stem)
+        if file != self.path and self._ignores(mark, file.name, file.stem):
             return []
         if not holds_tables(file):
             self.strays.append(stray_file(file))
@@ -179,98 +215,124 @@ class Contents:
                 raise
             self.strays.append(unopened(file, error))
             return []
-        filled = (
-            s for s in sheets if s.marks or s.printed or any(joined(cells) for _, cells in s.lines)
-        )
-        return [s for s in filled if not self._is_ignored(self.mark_of(s), s.label, s.name)]
+        kept = []
+        for sheet in sheets:
+            is_filled = sheet.marks or sheet.printed or any(joined(row) for _, row in sheet.lines)
+            if is_filled and not self._ignores(self.mark_of(sheet), sheet.label, sheet.name):
+                kept.append(sheet)
+        return kept
 
     def _open_pdf(self, file: Path, shelf: Shelf) -> None:
-        """One that holds none of the tables is a letter."""
+        """Reads a PDF's table. A PDF that holds none of the tables is a letter, and so a stray."""
         from ..pdfs.documents import read_document
 
-        pages, named = shelf.pages(file), self.table_named(file.stem)
-        opening = (table for table in self.tables.tables if table.form.opens_packets)
-        sought = [
-            self.vocabularies[t] for t in (named, self.tables.main, *opening) if t and t.slots
-        ]
+        opening = [table for table in self.tables.tables if table.form.opens_packets]
+        sought = []
+        for table in dict.fromkeys([self.table_named(file.stem), self.tables.main, *opening]):
+            if table and table.slots:
+                sought.append(self.vocabularies[table])
+        document = read_document(file, shelf.pages(file), sought, self.marks)
         is_a_letter = self.marks.of(file.name, file.stem) == NOTE
-        document = read_document(file, pages, list(dict.fromkeys(sought)), self.marks)
         if document.sheets and not is_a_letter:
             self.documents.append(document)
         else:
             self.strays.append(stray_file(file))
 
     def table_named(self, name: str, *, exactly: bool = False) -> Table | None:
-        """The table that a file or sheet is named for. `results 2` is named for `results`."""
+        """Finds the table that a file or sheet is named for. `results 2` is named for `results`."""
         for table in self.tables.tables:
-            own = self.settings.tables.get(table.name, ())
-            stems = (re.sub(r"\.(?:csv|tsv|xls[xm]?|ods)$", "", each, flags=re.I) for each in own)
-            if any(matches(stem, name) for stem in stems):
-                return table
+            for pattern in self.settings.tables.get(table.name, ()):
+                if matches(_TABLE_SUFFIX.sub("", pattern), name):
+                    return table
         whole = squashed(name)
-        if exactly:
-            own_names = (
-                t
-                for t in self.tables.tables
-                if whole.removesuffix("s") == squashed(t.name).removesuffix("s")
-            )
-            return next(own_names, None)
-        words = [whole, *re.findall(r"[a-z]+", name.lower())]
-        return next(
-            (table for table in self.tables.tables for word in words if word in table.names), None
-        )
+        words = {whole, *re.findall(r"[a-z]+", name.lower())}
+        for table in self.tables.tables:
+            if exactly:
+                is_named = whole.removesuffix("s") == squashed(table.name).removesuffix("s")
+            else:
+                is_named = not words.isdisjoint(table.names)
+            if is_named:
+                return table
+        return None
 
     def _marked(self, sheet: Sheet) -> Table | None:
+        """Returns the table that a person, or the reader of PDFs, has said that the sheet holds."""
         mark = sheet.holds or self.mark_of(sheet)
-        return next((table for table in self.tables.tables if table.name == mark), None)
+        for table in self.tables.tables:
+            if table.name == mark:
+                return table
+        return None
 
     def _named(self, sheet: Sheet, *, exactly: bool = False) -> Table | None:
-        names = [sheet.name] if sheet.name and exactly else [sheet.name, sheet.path.stem]
-        named = (self.table_named(name, exactly=exactly) for name in names if name)
-        return self._marked(sheet) or next(filter(None, named), None)
+        """Returns the table that a sheet is marked as, or that it or its file is named for."""
+        if table := self._marked(sheet):
+            return table
+        if sheet.name:
+            table = self.table_named(sheet.name, exactly=exactly)
+            if table or exactly:  # A workbook called `limits` may have other sheets too.
+                return table
+        return self.table_named(sheet.path.stem, exactly=exactly)
 
     def _candidates(self, sheet: Sheet) -> list[Vocabulary]:
-        """Headings alone tell a table only if they are many, or if it has no ids to mistake."""
+        """Returns the tables that a sheet may hold, the likeliest first."""
         if self.mark_of(sheet) == NOTE:
             return []
-        telling = [
-            table
-            for table in self.tables.tables
-            if table is self.tables.main
-            or table.is_shared
-            or table.name == DETAILS
-            or len(table.required) + bool(table.form.needs_one_of) > 2
-        ]
-        tables = [self._named(sheet), *(() if self._marked(sheet) else telling)]
-        return [self.vocabularies[table] for table in dict.fromkeys(tables) if table]
+        if marked := self._marked(sheet):
+            return [self.vocabularies[marked]]
+        named = self._named(sheet)
+        tables = [named] if named else []
+        for table in self.tables.tables:
+            if table is not named and self._is_told_by_headings(table):
+                tables.append(table)
+        return [self.vocabularies[table] for table in tables]
+
+    def _is_told_by_headings(self, table: Table) -> bool:
+        """Headings alone tell a table only if they are many, or if it has no ids to mistake."""
+        if table is self.tables.main or table.is_shared or table.name == DETAILS:
+            return True
+        needed = len(table.required)
+        if table.form.needs_one_of:
+            needed += 1
+        return needed > 2
 
     def _scopes(self) -> Scopes:
-        own = [segment for segment in self.segments if not segment.table.is_shared]
+        """Gathers what the tables that have been read so far tell about titles."""
         stated = {}
         for column in scopes_of(self.tables):
-            given = {as_cell(getattr(self.settings, column, ""))}.union(
-                *(s.values(column) for s in own)
-            )
-            stated[column] = given - {""}
+            values = {as_cell(getattr(self.settings, column, ""))}
+            for segment in self.segments:
+                if not segment.table.is_shared:
+                    values |= segment.values(column)
+            values.discard("")
+            if values:
+                stated[column] = values
         known = known_values(self.tables, self.segments, self.settings)
-        filled = {name: each for name, each in stated.items() if each}
-        return Scopes(self.tables, self.marks, known, filled, self.segments)
+        return Scopes(self.tables, self.marks, known, stated, self.segments)
 
     def _names(self, sheet: Sheet) -> list[Loose]:
-        """The names of a sheet and its file, and the texts of its printed page."""
-        tables = {table.name for table in self.tables.tables}
-        listed = [name for names in self.settings.tables.values() for name in names]
-        listed += (name for name, mark in self.settings.leftovers.items() if mark in tables)
+        """Returns the names of a sheet and its file, and the texts of its printed page."""
+        places = {sheet.path.stem: sheet.path.name, sheet.name: sheet.label}
         names = []
-        for name, place in {sheet.path.stem: sheet.path.name, sheet.name: sheet.label}.items():
+        for name, place in places.items():
             if not name:
                 continue
-            spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name)
-            names.append(Loose(NAME, spaced, place))
-            spellings = name, place, sheet.label
-            if any(matches(pattern, text) for pattern in listed for text in spellings):
-                self._names_of_tables.add(names[-1])
-        return [*names, *(Loose(TITLE, text, f"{sheet.label} page") for text in sheet.printed)]
+            loose = Loose(NAME, _BETWEEN_WORDS.sub(" ", name), place)
+            names.append(loose)
+            if _any_matches(self._patterns_of_tables, name, place, sheet.label):
+                self._names_of_tables.add(loose)
+        for text in sheet.printed:
+            names.append(Loose(TITLE, text, f"{sheet.label} page"))
+        return names
+
+    @cached_property
+    def _patterns_of_tables(self) -> list[str]:
+        """Every name of a file or sheet that recon.toml gives to a table."""
+        table_names = {table.name for table in self.tables.tables}
+        patterns = list(chain(*self.settings.tables.values()))
+        for name, mark in self.settings.leftovers.items():
+            if mark in table_names:
+                patterns.append(name)
+        return patterns
 
     def _joined_in(self) -> set[str]:
         """The details that tables other than the main one give."""
@@ -282,7 +344,7 @@ class Contents:
         return joined_in
 
     def _scan_pdfs(self, scopes: Scopes) -> None:
-        """They come last, since the other tables tell which details a PDF must give."""
+        """PDFs are scanned last, since the other tables tell which details a PDF must give."""
         main = self.tables.main
         others_first = sorted(self.documents, key=lambda pdf: pdf.holds == main.name)
         for holds_main, documents in groupby(others_first, lambda pdf: pdf.holds == main.name):
@@ -294,44 +356,44 @@ class Contents:
                 self.segments += document.segments
 
     def _scan(self, sheet: Sheet, scopes: Scopes) -> bool:
-        """Whether the sheet holds a table."""
+        """Takes the tables that a sheet holds, and returns whether there were any."""
         joined_in = self._joined_in()
         scan = Scan(sheet, self._candidates(sheet), scopes, self._names(sheet), joined_in).run()
-        exact = self._named(sheet, exactly=True)
-        if not any(exact in (None, segment.table) for segment in scan.segments):
+        tables = {segment.table for segment in scan.segments}
+        named = self._named(sheet, exactly=True)
+        if not tables or (named and named not in tables):
             return False
         self.segments += scan.segments
         self.titles += scan.examples
         self.loose += scan.loose
-        rows = (
-            {number for segment in scan.segments for number, _ in segment.lines}
-            if sheet.marks
-            else set()
-        )
-        lines = dict(sheet.lines) if sheet.marks else {}
-        for number in sorted(sheet.marks.keys() - rows):
-            for mark in sheet.marks[number]:
-                if text := mark.text or joined(lines.get(number, ())):
-                    self.loose.append(
-                        Loose(mark.label, text, sheet.place(number, mark.position), mark.is_unread)
-                    )
+        self.loose += _marks_outside_rows(sheet, scan.segments)
         return True
 
+    @property
+    def tables_found(self) -> set[Table]:
+        """The tables that some sheet holds, or is named as."""
+        tables = {segment.table for segment in self.segments}
+        tables.update(table for _, table in self.headless)
+        return tables
+
     def _release_likeliest_main(self, sheets: list[Sheet]) -> None:
-        """Results whose column of ids is unknown would otherwise pass for a table of limits."""
+        """If no sheet is the main table, the one that is nearest to it is taken for no other.
+
+        Results whose column of ids is unknown would otherwise pass for a table of limits.
+        """
         main = self.tables.main
-        found = [*(each.table for each in self.segments), *(table for _, table in self.headless)]
         unnamed = [sheet for sheet in sheets if not self._named(sheet, exactly=True)]
-        if main in found or not unnamed or self._opens_packets(unnamed):
+        if main in self.tables_found or not unnamed or self._opens_packets(unnamed):
             return
-        likeliest = max(unnamed, key=lambda sheet: self.best_header(sheet, main)[1].recognised)
-        if any(segment.sheet is likeliest for segment in self.segments):
-            self.segments = [each for each in self.segments if each.sheet is not likeliest]
+        likeliest = max(unnamed, key=lambda sheet: self.known_headings(sheet, main))
+        others = [segment for segment in self.segments if segment.sheet is not likeliest]
+        if len(others) < len(self.segments):
+            self.segments = others
             self.strays.append(stray_sheet(likeliest))
 
     def _opens_packets(self, sheets: list[Sheet]) -> bool:
-        """Whether each is a table that makes packets by itself, as daily counts do."""
-        opening = {each.sheet for each in self.segments if each.table.form.opens_packets}
+        """Whether every sheet holds a table that makes packets by itself, as daily counts do."""
+        opening = {segment.sheet for segment in self.segments if segment.table.form.opens_packets}
         return opening.issuperset(sheets)
 
     def _settle_titles(self) -> None:
@@ -361,39 +423,64 @@ class Contents:
         return bool(title and not (title.named or title.units or title.has_span))
 
     def best_header(self, sheet: Sheet, table: Table) -> tuple[int, Header]:
-        """The line that comes nearest to being the table's header."""
-        vocabulary = self.vocabularies[table]
-        lines = sheet.lines[:MOST_TITLE_ROWS] or [(1, [])]
-        headers = ((number, Header(vocabulary, cells, {})) for number, cells in lines)
-        filled = {number: len(set(cells) - {""}) for number, cells in lines}
-        return max(headers, key=lambda pair: (pair[1].recognised, filled[pair[0]], -pair[0]))
+        """Returns the line that comes nearest to being the table's header, and its reading."""
+        headers = {}
+        ranks = {}
+        for number, cells in sheet.lines[:MOST_TITLE_ROWS] or [(1, [])]:
+            headers[number] = Header(self.vocabularies[table], cells, {})
+            filled = len(set(cells) - {""})
+            ranks[number] = (headers[number].recognised, filled)
+        best = max(ranks, key=lambda number: ranks[number])
+        return best, headers[best]
 
-    def fit(self) -> tuple[bool, int]:
-        """Whether the main table was found, and how many of its headings are known."""
+    def known_headings(self, sheet: Sheet, table: Table) -> int:
+        """Counts the table's headings in the line that has most of them."""
+        _, header = self.best_header(sheet, table)
+        return header.recognised
+
+    def fit(self) -> Fit:
+        """Says how well the kit's tables fit the files."""
         main = self.tables.main
-        if found := [
-            each.header.recognised
-            for each in self.segments
-            if each.table is main or each.table.form.opens_packets
-        ]:
-            return True, max(found)
-        nearest = (self.best_header(sheet, main)[1].recognised for sheet in self.unread_sheets())
-        return False, max(nearest, default=0)
+        counts = []
+        for segment in self.segments:
+            if segment.table is main or segment.table.form.opens_packets:
+                counts.append(segment.header.recognised)
+        if counts:
+            return Fit(has_packets=True, known_headings=max(counts))
+        counts = [self.known_headings(sheet, main) for sheet in self.unread_sheets()]
+        return Fit(has_packets=False, known_headings=max(counts, default=0))
 
     def unread_sheets(self) -> list[Sheet]:
-        return [*(sheet for sheet, _ in self.headless), *(s.sheet for s in self.strays if s.sheet)]
+        return [sheet for sheet, _ in self.headless] + self.stray_sheets()
+
+    def stray_sheets(self) -> list[Sheet]:
+        return [stray.sheet for stray in self.strays if stray.sheet]
+
+    def damaged_tables(self) -> list[InputError]:
+        """Returns the error of each spreadsheet or PDF that could not be opened."""
+        errors = []
+        for stray in self.strays:
+            if stray.error and holds_tables(Path(stray.name)):
+                errors.append(stray.error)
+        return errors
 
     def segment_as_it_stands(self, sheet: Sheet, table: Table) -> Segment:
+        """Reads a sheet as a table although it lacks columns, so that a person can be asked."""
         number, bare = self.best_header(sheet, table)
-        block = Block.of([line for line in sheet.lines if line[0] < number], bare.vocabulary)
-        given = {*sheet.spared, *(self._joined_in() if table is self.tables.main else ())}
+        above = [(row, cells) for row, cells in sheet.lines if row < number]
+        block = Block.of(above, bare.vocabulary)
+        excused = set(sheet.spared)
+        if table is self.tables.main:
+            excused |= self._joined_in()
         below = lines_below(sheet, number)
-        header = Header(bare.vocabulary, bare.headings, block.constants, given, sheet, below)
+        header = Header(bare.vocabulary, bare.headings, block.constants, excused, sheet, below)
         segment = Segment(sheet, header, number)
+
         padding: list[Cell] = [""] * len(bare.headings)
         for row, cells in sheet.lines:
-            is_a_footnote = len(padding) > 2 and len(set(cells) - {""}) == 1
-            if row > number and joined(cells) and (sheet.holds or not is_a_footnote):
+            has_one_text = len(set(cells) - {""}) == 1
+            is_a_footnote = has_one_text and len(padding) > 2 and not sheet.holds
+            if row > number and joined(cells) and not is_a_footnote:
                 segment.lines.append((row, cells + padding[len(cells) :]))
         for row, text in block.texts:
             segment.titles.append(block.as_title(row, text, sheet.place(row)))
@@ -401,28 +488,47 @@ class Contents:
         return segment
 
     def _nearly_opening(self) -> list[tuple[Sheet, Table]]:
-        """Sheets that look like daily counts, say, in a bundle that would otherwise have none."""
+        """Returns sheets that look like daily counts, say, if the bundle has no such table."""
         if any(segment.table.form.opens_packets for segment in self.segments):
             return []
-        unknown = [stray.sheet for stray in self.strays if stray.sheet]
-        return [
-            (sheet, table)
-            for table in self.tables.tables
-            for sheet in unknown
-            if table.form.opens_packets
-            and not self.mark_of(sheet)
-            and self.best_header(sheet, table)[1].recognised > 2
-        ]
+        nearly = []
+        for table in self.tables.tables:
+            if not table.form.opens_packets:
+                continue
+            for sheet in self.stray_sheets():
+                if not self.mark_of(sheet) and self.known_headings(sheet, table) > 2:
+                    nearly.append((sheet, table))
+        return nearly
 
     def require_headers(self) -> None:
-        if all(segment.table is not self.tables.main for segment in self.segments):
-            for stray in self.strays:
-                if stray.error and holds_tables(Path(stray.name)):
-                    raise stray.error
-        for sheet, table in [*self.headless, *self._nearly_opening()]:
-            lacking = ", ".join(
-                map(repr, self.segment_as_it_stands(sheet, table).header.lacking or table.required)
-            )
-            where = "no heading or label gives" if sheet.holds else "no header row has"
-            cause = f"{where} {lacking}: map your headings with `recon map`"
-            raise InputError(cause, None, sheet.file)
+        """Raises InputError if a table that the packets need could not be read."""
+        has_main = any(segment.table is self.tables.main for segment in self.segments)
+        damaged = self.damaged_tables()
+        if damaged and not has_main:
+            raise damaged[0]
+        headless = [*self.headless, *self._nearly_opening()]
+        if not headless:
+            return
+        sheet, table = headless[0]
+        lacking = self.segment_as_it_stands(sheet, table).header.lacking or table.required
+        where = "no heading or label gives" if sheet.holds else "no header row has"
+        cause = f"{where} {', '.join(map(repr, lacking))}: map your headings with `recon map`"
+        raise InputError(cause, None, sheet.file)
+
+
+def _any_matches(patterns: Iterable[str], *names: str) -> bool:
+    return any(matches(pattern, name) for pattern, name in product(patterns, names))
+
+
+def _marks_outside_rows(sheet: Sheet, segments: list[Segment]) -> Iterator[Loose]:
+    """Yields the comments, pictures and the like that are on no row of a table."""
+    if not sheet.marks:
+        return
+    rows: set[int] = set()
+    for segment in segments:
+        rows.update(number for number, _ in segment.lines)
+    lines = dict(sheet.lines)
+    for number in sorted(sheet.marks.keys() - rows):
+        for mark in sheet.marks[number]:
+            if text := mark.text or joined(lines.get(number, ())):
+                yield Loose(mark.label, text, sheet.place(number, mark.position), mark.is_unread)

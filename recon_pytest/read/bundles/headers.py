@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Collection, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
+from itertools import product, zip_longest
 from typing import NamedTuple
 
 from ...core.cells import NOT_STATED, can_read
@@ -14,26 +15,34 @@ from ...core.values import heading_key
 from ..containers.sheets import Cell, Sheet, SheetLine, letters, shown
 from .tables import NOTE, Table, Tables
 
-IGNORE, UNDECIDED = "ignore", "?"
+IGNORE = "ignore"
+UNDECIDED = "?"
 Fixed = frozenset[tuple[str, str]]
 
 
 def matches(pattern: str, name: str) -> bool:
-    """Whatever the case and spacing, and with the wildcard `*`."""
-    wildcard = re.sub(r"([\[?])", r"[\1]", pattern.casefold())
-    is_plain = "*" not in pattern and bool(heading_key(name))
-    return fnmatchcase(name.casefold(), wildcard) or (
-        is_plain and heading_key(pattern) == heading_key(name)
-    )
+    """Whether a name fits a pattern of recon.toml, whatever its case. `*` is a wildcard."""
+    escaped = re.sub(r"([\[?])", r"[\1]", pattern.casefold())
+    if fnmatchcase(name.casefold(), escaped):
+        return True
+    # A pattern with no wildcard also overlooks spacing and punctuation.
+    key = heading_key(name)
+    return "*" not in pattern and bool(key) and heading_key(pattern) == key
 
 
 def meaning_of(text: str) -> Meaning:
-    """Reads `claimed meal=lunch`."""
+    """Reads what recon.toml says that a heading is, such as `claimed meal=lunch`."""
     column, *pairs = shlex.split(text) or [UNDECIDED]
-    return {"column": column.lower()} | dict(pair.partition("=")[::2] for pair in pairs)
+    meaning = {"column": column.lower()}
+    for pair in pairs:
+        name, _, value = pair.partition("=")
+        meaning[name] = value
+    return meaning
 
 
 class Assigned(NamedTuple):
+    """The kit's column that a heading is read as."""
+
     name: str
     fixed: Fixed = frozenset()
     """In a wide table, the values that its heading stands for."""
@@ -43,21 +52,31 @@ class Vocabulary:
     """The headings that one table is known by, in one bundle."""
 
     def __init__(self, tables: Tables, table: Table, settings: BundleSettings) -> None:
-        self.tables, self.table, self.settings = tables, table, settings
+        self.tables = tables
+        self.table = table
+        self.settings = settings
         self._unit = re.compile(rf"(.*?)[ _,(\[]+(?:in )?({tables.unit})[)\]]?", re.I)
         self.knows = cache(self._knows)
-        self.stated: dict[str, Meaning] = {
-            heading_key(heading): {"column": column}
-            for column in table.columns
-            for heading in settings.columns.get(column, ())
-        }
+        self.stated: dict[str, Meaning] = {}
+        """What recon.toml says that each heading is."""
+        for column in table.columns:
+            for heading in settings.columns.get(column, ()):
+                self.stated[heading_key(heading)] = {"column": column}
         for heading, text in settings.headings.get(table.name, {}).items():
             if text.strip() != UNDECIDED:
                 self.stated[heading_key(heading) or heading] = meaning_of(text)
 
     def split_unit(self, heading: str) -> tuple[str, str | None]:
-        found = self._unit.fullmatch(heading[:200])
-        return (found[1], found[2]) if found else (heading, None)
+        """Parts `Result (ppb)` into `Result` and `ppb`."""
+        match = self._unit.fullmatch(heading[:200])
+        if not match:
+            return heading, None
+        return match[1], match[2]
+
+    def key_of(self, heading: str) -> str:
+        """Returns a heading without its unit, case and punctuation."""
+        name, _ = self.split_unit(heading)
+        return heading_key(name)
 
     def is_a_unit(self, heading: str) -> bool:
         return bool(re.fullmatch(self.tables.unit, heading, re.I))
@@ -66,12 +85,13 @@ class Vocabulary:
         return heading if self.is_a_unit(heading) else self.split_unit(heading)[1]
 
     def mapped(self, heading: str) -> Meaning | None:
-        """What recon.toml says that it is."""
-        bare = heading_key(self.split_unit(heading)[0])
-        return self.stated.get(heading_key(heading) or heading) or self.stated.get(bare)
+        """Returns what recon.toml says that a heading is, with its unit or without."""
+        whole = heading_key(heading) or heading
+        return self.stated.get(whole) or self.stated.get(self.key_of(heading))
 
     def usual(self, heading: str) -> list[str]:
-        return self.table.usual.get(heading_key(self.split_unit(heading)[0]), [])
+        """Returns the columns that the kit knows by this heading, the likeliest first."""
+        return self.table.usual.get(self.key_of(heading), [])
 
     def _knows(self, heading: str) -> bool:
         return len(heading) < 200 and bool(self.mapped(heading) or self.usual(heading))
@@ -104,7 +124,8 @@ class Header:
     ) -> None:
         """`joined` are the columns that other tables give. `below` are the table's first lines."""
         self.joined = joined
-        self.vocabulary, self.table = vocabulary, vocabulary.table
+        self.vocabulary = vocabulary
+        self.table = vocabulary.table
         self.headings = [shown(cell) or f"column {letters(n)}" for n, cell in enumerate(cells)]
         self._blank = {n for n, cell in enumerate(cells) if cell == ""}
         self.constants: dict[str, Cell] = {}
@@ -153,43 +174,55 @@ class Header:
 
     @property
     def unknown(self) -> list[int]:
-        return [
-            n
-            for n in range(len(self.headings))
-            if n not in {*self.columns, *self.ignored, *self.parts}
-        ]
+        """The positions of the headings that are neither read nor ignored."""
+        accounted_for = {*self.columns, *self.ignored, *self.parts}
+        return [position for position in range(len(self.headings)) if position not in accounted_for]
 
     @property
     def given(self) -> set[str]:
-        fixed = (name for column in self.columns.values() for name, _ in column.fixed)
-        return {*self.constants, *fixed, *(column.name for column in self.columns.values())}
+        """The columns that have values: in cells, in a wide table's headings, or as constants."""
+        given = set(self.constants)
+        for column in self.columns.values():
+            given.add(column.name)
+            given.update(name for name, _ in column.fixed)
+        return given
 
     @property
     def lacking(self) -> list[str]:
+        """The columns that the table must have, and that neither it nor another table gives."""
         given = self.given
-        either = self.table.form.needs_one_of
-        needed = [*self.table.required, *(either[:1] if given.isdisjoint(either) else ())]
+        needed = list(self.table.required)
+        alternatives = self.table.form.needs_one_of
+        if alternatives and given.isdisjoint(alternatives):
+            needed.append(alternatives[0])
         return [name for name in needed if name not in given and name not in self.joined]
 
     def _take(self, position: int, meaning: Meaning) -> None:
-        """A second heading for one column stays unknown, and so becomes a leftover."""
-        fixed = frozenset(pair for pair in meaning.items() if pair[0] != "column")
+        """Assigns a heading. A second one for a column stays unknown, and so becomes a leftover."""
+        fixed = frozenset((name, value) for name, value in meaning.items() if name != "column")
         column = Assigned(meaning["column"], fixed)
-        repeats = column.name in (NOTE, *self.table.having(lambda slot: slot.many))
         if column.name == IGNORE:
             self.ignored.add(position)
-        elif position not in self.columns and (repeats or column not in self.columns.values()):
-            self.columns[position] = column
+            return
+        may_repeat = column.name in (NOTE, *self.table.having(lambda slot: slot.many))
+        if may_repeat or column not in self.columns.values():
+            self.columns.setdefault(position, column)
 
     def _take_part(self, position: int, meaning: Meaning) -> None:
         """Several headings that a person maps to one column of text are its parts."""
-        slot, same = self.table.slot_of.get(meaning["column"]), Assigned(meaning["column"])
-        if position not in self.columns and len(meaning) == 1 and slot and slot.type is str:
-            self.parts[position] = next(n for n, column in self.columns.items() if column == same)
+        slot = self.table.slot_of.get(meaning["column"])
+        is_plain_text = len(meaning) == 1 and slot is not None and slot.type is str
+        if position in self.columns or not is_plain_text:
+            return
+        for first, column in self.columns.items():
+            if column == Assigned(meaning["column"]):
+                self.parts[position] = first
+                return
 
     def _assign(self) -> None:
         """What a person has mapped comes first, then the kit's own names, and then its aliases."""
-        vocabulary, usual = self.vocabulary, []
+        vocabulary = self.vocabulary
+        usual = []
         for position, heading in enumerate(self.headings):
             if meaning := vocabulary.mapped(heading):
                 self._take(position, meaning)
@@ -197,19 +230,23 @@ class Header:
             elif heading in vocabulary.settings.ignore and not vocabulary.is_needed(heading):
                 self.ignored.add(position)
             elif columns := vocabulary.usual(heading):
-                is_alias = heading_key(columns[0]) != heading_key(vocabulary.split_unit(heading)[0])
-                usual.append((is_alias, len(columns), position, columns))
-        for *_, position, columns in sorted(usual):
+                is_alias = heading_key(columns[0]) != vocabulary.key_of(heading)
+                rank = (is_alias, len(columns))
+                usual.append((rank, position, columns))
+        for _, position, columns in sorted(usual):
             for column in columns:
                 self._take(position, {"column": column})
 
     def _stand_in(self) -> None:
-        """A column that is also another name for a required one gives that one, if it lacks."""
-        for name in self.lacking:
-            for other in (c for c in self.table.columns if name in self.vocabulary.usual(c)[1:]):
-                if other in self.constants:
-                    self.constants[name] = self.constants[other]
-                for position in (n for n, column in self.columns.items() if column.name == other):
+        """Lets a column stand in for a lacking one that it may also mean: `sample` for `lot`."""
+        for name, other in product(self.lacking, self.table.columns):
+            other_meanings = self.vocabulary.usual(other)[1:]
+            if name not in other_meanings:
+                continue
+            if other in self.constants:
+                self.constants[name] = self.constants[other]
+            for position, column in self.columns.items():
+                if column.name == other:
                     self.columns[position] = Assigned(name)
 
     def _take_bare_unit(self) -> None:
@@ -221,28 +258,36 @@ class Header:
             self.columns[positions[0]] = Assigned(lacking[0])
 
     def _wide_meanings(self, below: Sequence[SheetLine]) -> dict[int, Meaning]:
-        """What each unknown heading would stand for in a wide table."""
+        """Returns what each unknown heading would stand for in a wide table."""
         assert self.table.form.wide
         meanings = {}
         has_names = False
         for position in self.unknown:
+            if position in self._blank:
+                continue
             heading, _ = self.vocabulary.split_unit(self.headings[position])
-            meaning = None if position in self._blank else self.table.form.wide(heading)
-            if meaning and self._holds_names(meaning["column"], position, below):
+            meaning = self.table.form.wide(heading)
+            if not meaning:
+                continue
+            if self._holds_names(meaning["column"], position, below):
                 has_names = True
-            elif meaning:
+            else:
                 meanings[position] = meaning
-        # One column of names beside one of numbers is a long table with unknown headings.
-        return {} if has_names and len(meanings) == 1 else meanings
+        if has_names and len(meanings) == 1:
+            return {}  # A column of names beside a column of numbers is a long table.
+        return meanings
 
     def _holds_names(self, column: str, position: int, below: Sequence[SheetLine]) -> bool:
         """Whether a column has only words that its field could not read, as `Grower` has."""
         slot = self.table.slot_of[column]
-        cells = {cells[position] for _, cells in below if position < len(cells)} - {*NOT_STATED}
+        cells = {line[position] for _, line in below if position < len(line)}
+        cells.difference_update(NOT_STATED)
         if not (cells and slot.column.read):
             return False
-        texts = [cell for cell in cells if isinstance(cell, str) and re.search(r"[^\W\d]", cell)]
-        return len(texts) == len(cells) and not any(can_read(slot, text) for text in texts)
+        for cell in cells:
+            if not (isinstance(cell, str) and re.search(r"[^\W\d]", cell)) or can_read(slot, cell):
+                return False
+        return True
 
     def _spread(self, below: Sequence[SheetLine]) -> None:
         """Reads unknown headings as those of a wide table, if that gives what it lacks."""
@@ -264,28 +309,34 @@ class Header:
                 self.columns[position] = Assigned(others[0])
 
     def combinations(self) -> list[Fixed]:
-        """The rows that one line stands for. There is just one, unless the table is wide."""
-        fixed = list(dict.fromkeys(column.fixed for column in self.columns.values()))
-        longest = max(map(len, fixed), default=0)
-        whole = [each for each in fixed if len(each) == longest or not any(each < f for f in fixed)]
-        return whole or [frozenset()]
+        """Returns the rows that one line stands for. Only a wide table has several."""
+        every = list(dict.fromkeys(column.fixed for column in self.columns.values()))
+        longest = max(map(len, every), default=0)
+        combinations = []
+        for fixed in every:
+            # `Lunch days` makes no row of its own. It serves `Lunch free` and `Lunch paid`.
+            serves_others = len(fixed) < longest and any(fixed < other for other in every)
+            if not serves_others:
+                combinations.append(fixed)
+        return combinations or [frozenset()]
 
 
 def stacked(upper: Sequence[Cell], lower: Sequence[Cell], vocabulary: Vocabulary) -> list[Cell]:
-    """Two header rows as one. A heading of the upper row spans the blank cells to its right."""
+    """Joins two header rows. A heading of the upper row spans the blank cells to its right."""
+    wide = vocabulary.table.form.wide
     headings: list[Cell] = []
     spanning = ""
-    for position in range(max(len(upper), len(lower))):
-        top, bottom = (
-            shown(row[position]) if position < len(row) else "" for row in (upper, lower)
-        )
+    for top, bottom in zip_longest(map(shown, upper), map(shown, lower), fillvalue=""):
         spanning = top or spanning
-        joined = f"{spanning} {bottom}".strip()
-        wide = vocabulary.table.form.wide
         if top == bottom or not bottom:
             headings.append(top)
-        elif wide and (wide(bottom) or {}).get("column") in vocabulary.usual(spanning):
-            unit = vocabulary.split_unit(spanning)[1]  # a band such as "Result (mg/kg)"
+            continue
+        joined = f"{spanning} {bottom}".strip()
+        meaning = wide(bottom) if wide else None
+        # A band such as `Result (mg/kg)` over the analytes adds only its unit.
+        is_under_a_band = meaning and meaning.get("column") in vocabulary.usual(spanning)
+        if is_under_a_band:
+            _, unit = vocabulary.split_unit(spanning)
             headings.append(f"{bottom} ({unit})" if unit else bottom)
         elif top or vocabulary.knows(joined) or (wide and wide(joined)):
             headings.append(joined)

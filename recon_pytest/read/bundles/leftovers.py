@@ -17,6 +17,8 @@ from .tables import NOTE
 
 MOST_SHOWN = 100
 LONGEST_TEXT = 2000
+_EVERY_PACKET = None
+"""Stands in place of a packet's id, for a text that concerns them all."""
 
 
 def shortened(text: str) -> str:
@@ -65,19 +67,24 @@ def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
     yield from segment.row_remarks.get(row.number, ())
 
 
-def capped(found: Iterable[Leftover], first_number: int) -> list[Leftover]:
-    """Each once, and numbered. If there are very many, one stands for the rest."""
+def capped(leftovers: Iterable[Leftover], first_number: int) -> list[Leftover]:
+    """Numbers the leftovers, and drops repeats. If there are very many, one stands for the rest."""
     distinct: dict[tuple[str, str], Leftover] = {}
-    for each in found:
-        first = distinct.setdefault((each.label, each.text), each)
-        if each.refers and not first.refers:
-            distinct[each.label, each.text] = each
-    kept, rest = list(distinct.values())[:MOST_SHOWN], list(distinct.values())[MOST_SHOWN:]
-    if rest:
-        text = f"{len(rest)} more [{digest(repr([each.text for each in rest]))}]"
-        refers = any(each.refers for each in rest)
-        kept.append(leftover(Loose("others", text, rest[0].source), refers=refers))
-    return [each.model_copy(update={"number": n}) for n, each in enumerate(kept, first_number)]
+    for left in leftovers:
+        key = (left.label, left.text)
+        if key not in distinct or (left.refers and not distinct[key].refers):
+            distinct[key] = left
+    kept = list(distinct.values())
+    if len(kept) > MOST_SHOWN:
+        kept[MOST_SHOWN:] = [_standing_for(kept[MOST_SHOWN:])]
+    numbered = enumerate(kept, first_number)
+    return [left.model_copy(update={"number": number}) for number, left in numbered]
+
+
+def _standing_for(others: list[Leftover]) -> Leftover:
+    texts = [left.text for left in others]
+    loose = Loose("others", f"{len(others)} more [{digest(repr(texts))}]", others[0].source)
+    return leftover(loose, refers=any(left.refers for left in others))
 
 
 class Unplaced:
@@ -90,13 +97,16 @@ class Unplaced:
         self._notes: defaultdict[str | None, list[Loose]] = defaultdict(list)
 
     def add(self, loose: Loose, named: Iterable[str], mark: str | None = None) -> None:
-        names: list[str | None] = [] if loose.is_unread else [*named]
+        """Adds a text for the packets that it names. `mark` is what recon.toml says that it is."""
         if mark == IGNORE:
             self.ignored.append(f"{excerpt(loose.key)} ({loose.place})")
             return
-        is_a_note, left = mark == NOTE and not loose.is_unread, leftover(loose)
-        for name in names or [None]:
-            if is_a_note:
+        names: list[str | None] = list(named)
+        if loose.is_unread or not names:  # What cannot be read may name any packet.
+            names = [_EVERY_PACKET]
+        left = leftover(loose)
+        for name in names:
+            if mark == NOTE and not loose.is_unread:
                 self._notes[name].append(loose)
             else:
                 self._leftovers[name].append(left)
@@ -104,21 +114,19 @@ class Unplaced:
     def add_stray(self, stray: Stray, marks: Marks) -> None:
         names = [stray.key, stray.name]
         if stray.sheet:
-            names += kind_of(stray.sheet), stray.sheet.name
-        whole = marks.of(*names)
-        if whole == IGNORE:
+            names += [kind_of(stray.sheet), stray.sheet.name]
+        mark_of_whole = marks.of(*names)
+        if mark_of_whole == IGNORE:
             self.ignored.append(stray.name)
             return
-        cells = (
-            {shown(cell) for _, line in stray.sheet.lines for cell in line}
-            if stray.sheet
-            else set()
-        )
+        cells: set[str] = set()
+        if stray.sheet:
+            for _, line in stray.sheet.lines:
+                cells.update(map(shown, line))
+        ids_in_cells = cells.intersection(self.ids.names)
         for part in stray.parts:
-            named = self.ids.named_in(f"{stray.name} {part.text}") | cells.intersection(
-                self.ids.names
-            )
-            self.add(part, named, marks.of_text(part) if part.is_unread else whole)
+            named = self.ids.named_in(f"{stray.name} {part.text}") | ids_in_cells
+            self.add(part, named, marks.of_text(part) if part.is_unread else mark_of_whole)
 
     def add_contents(self, contents: Contents) -> None:
         for stray in contents.strays:
@@ -132,17 +140,21 @@ class Unplaced:
                 self.add(unconfirmed_value(segment, column), named=())
 
     def close(self, *, with_notes: bool = True) -> None:
-        """Keeps a packet's share of the work bounded, however much concerns them all."""
-        for name, notes in () if with_notes else self._notes.items():
-            self._leftovers[name] += map(leftover, notes)
-        for name, found in self._leftovers.items():
-            self._leftovers[name] = capped(found, 0)
+        """Caps the leftovers, so that a packet's work is bounded however much concerns them all.
+
+        Where the packets can take no further notes, each note becomes a leftover.
+        """
+        if not with_notes:
+            for name, notes in self._notes.items():
+                self._leftovers[name] += map(leftover, notes)
+        for name, leftovers in self._leftovers.items():
+            self._leftovers[name] = capped(leftovers, 0)
 
     def leftovers(self, name: str) -> list[Leftover]:
-        return [*self._leftovers.get(name, ()), *self._leftovers.get(None, ())]
+        return [*self._leftovers.get(name, ()), *self._leftovers.get(_EVERY_PACKET, ())]
 
     def notes(self, name: str) -> list[Loose]:
-        return [*self._notes.get(name, ()), *self._notes.get(None, ())]
+        return [*self._notes.get(name, ()), *self._notes.get(_EVERY_PACKET, ())]
 
 
 def mentions(rows: Iterable[TableRow], ids: Ids, marks: Marks) -> dict[str, list[Leftover]]:
@@ -153,10 +165,10 @@ def mentions(rows: Iterable[TableRow], ids: Ids, marks: Marks) -> dict[str, list
             places.setdefault(note, str(row))
         for loose in in_row(row, marks):
             places.setdefault(loose.text, loose.place)
-    found = defaultdict(list)
+    by_packet = defaultdict(list)
     for text, place in places.items():
         if names := ids.mentioned_in(text):
             mention = leftover(Loose("mention", text, place))
             for name in names:
-                found[name].append(mention)
-    return found
+                by_packet[name].append(mention)
+    return by_packet

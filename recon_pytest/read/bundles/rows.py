@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import TypeVar, cast
+from functools import partial
+from typing import TypeVar
 
 from ...core import values
 from ...core.cells import NOT_STATED, read_cell
@@ -17,9 +18,11 @@ from ...core.slots import Slot
 from ..containers.sheets import Cell, Sheet, SheetLine, Unclear, letters, shown
 from .headers import Fixed, Header
 from .marks import Loose
+from .tables import NOTE
 
 T = TypeVar("T")
 _SERIAL = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?")
+"""A date as Excel stores it: a number of days."""
 _SERIALS_START = date(1899, 12, 30)
 
 
@@ -27,8 +30,12 @@ class Segment:
     """The lines under one header."""
 
     def __init__(self, sheet: Sheet, header: Header, number: int) -> None:
-        self.sheet, self.header, self.number = sheet, header, number
-        self.table, self.unknown = header.table, header.unknown
+        self.sheet = sheet
+        self.header = header
+        self.number = number
+        """The line of its header."""
+        self.table = header.table
+        self.unknown = header.unknown
         if sheet.holds and not header.lacking:
             self.unknown = []  # the look at a PDF's pages covers its other columns
         self.settings: BundleSettings = header.vocabulary.settings
@@ -45,24 +52,36 @@ class Segment:
         """The texts above it, on its printed page, and in the names of its file and sheet."""
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}
 
+    @property
+    def has_only_values(self) -> bool:
+        """Whether no row can hold a note or a leftover."""
+        has_remarks = self.remarks or self.row_remarks or self.sheet.marks
+        has_other_cells = self.unknown or self.overlong or NOTE in self.header.given
+        return not (has_remarks or has_other_cells)
+
     def rows(self) -> Iterator["TableRow"]:
-        """A line of a wide table gives a row for each group of its cells that is filled."""
+        """Yields a row for each line or, in a wide table, for each filled group of its cells."""
         layouts = [Layout(self, fixed) for fixed in self.header.combinations()]
         if len(layouts) == 1:
-            yield from (TableRow(layouts[0], number, cells) for number, cells in self.lines)
+            for number, cells in self.lines:
+                yield TableRow(layouts[0], number, cells)
             return
         for number, cells in self.lines:
-            filled = [each for each in layouts if any(cells[n] != "" for n in each.own)]
-            yield from (TableRow(layout, number, cells) for layout in filled or layouts[:1])
+            filled = [layout for layout in layouts if layout.is_filled(cells)]
+            for layout in filled or layouts[:1]:  # A line with no value must not be lost.
+                yield TableRow(layout, number, cells)
 
     def values(self, column: str) -> set[str]:
-        """All that a column holds, as it is written."""
+        """Returns all that a column holds, as it is written."""
         cells = {self.header.constants.get(column, "")}
         for position, assigned in self.header.columns.items():
-            cells.update(value for name, value in assigned.fixed if name == column)
+            cells.add(dict(assigned.fixed).get(column, ""))
             if assigned.name == column:
-                cells.update(line[position] for _, line in self.lines)
+                cells |= self._cells_at(position)
         return set(map(shown, cells)) - {""}
+
+    def _cells_at(self, position: int) -> set[Cell]:
+        return {cells[position] for _, cells in self.lines}
 
     def unconfirmed(self) -> list[str]:
         """The columns in which a row takes a proposed value, and so waits for a person."""
@@ -81,37 +100,47 @@ class Segment:
     def settled(
         self, position: int | None, prove: Callable[[str], str | None], setting: str | None
     ) -> str | None:
-        """How a column writes dates or decimals: as its own cells prove, or else as it is set."""
+        """Says how a column writes dates or decimals: as its cells prove, or else as it is set."""
+        if position is None:
+            return setting
         if (position, prove) not in self._proofs:
-            cells = {line[position] for _, line in self.lines} if position is not None else set()
-            proofs = (prove(cell) for cell in cells if isinstance(cell, str))
-            self._proofs[position, prove] = Counter(filter(None, proofs))
-        found = self._proofs[position, prove]
-        # One cell against the setting is more likely a slip than a proof.
-        return (
-            next(iter(found)) if len(found) == 1 and (not setting or found.total() > 1) else setting
-        )
+            texts = [cell for cell in self._cells_at(position) if isinstance(cell, str)]
+            self._proofs[position, prove] = Counter(filter(None, map(prove, texts)))
+        proofs = self._proofs[position, prove]
+        if len(proofs) != 1:
+            return setting
+        if setting and proofs.total() == 1:  # One cell against the setting is more likely a slip.
+            return setting
+        return next(iter(proofs))
 
 
 class Layout:
     """Where each column of a row is found in its line."""
 
     def __init__(self, segment: Segment, fixed: Fixed) -> None:
-        self.segment, header = segment, segment.header
+        """In a wide table, `fixed` has the values that this row takes from its headings."""
+        header = segment.header
+        self.segment = segment
         self.constants: Mapping[str, Cell] = {**header.constants, **dict(fixed)}
-        self.own = [n for n, column in header.columns.items() if column.fixed == fixed]
         self.every: dict[str, list[int]] = {}
-        for position, column in sorted(
-            header.columns.items(), key=lambda pair: -len(pair[1].fixed)
-        ):
+        """Every position of each column. A heading that fixes more values comes first."""
+        self._own_positions = []
+        columns = sorted(header.columns.items(), key=lambda pair: -len(pair[1].fixed))
+        for position, column in columns:
             if column.fixed <= fixed:
                 self.every.setdefault(column.name, []).append(position)
+            if column.fixed == fixed:
+                self._own_positions.append(position)
         self.positions = {name: positions[0] for name, positions in self.every.items()}
-        self.units = {name: header.units[n] for name, n in self.positions.items()}
+        self.units = {name: header.units[position] for name, position in self.positions.items()}
         self.given = {*self.positions, *self.constants}
         self.known: defaultdict[Slot, dict[Cell, object]] = defaultdict(dict)
         """Each field's value for each cell, since a large table has few distinct cells."""
         self.readers: dict[str, Callable[[str], Decimal]] = {}
+
+    def is_filled(self, cells: list[Cell]) -> bool:
+        """Whether a line of a wide table has anything in the cells that only this row reads."""
+        return any(cells[position] != "" for position in self._own_positions)
 
 
 class TableRow(Source):
@@ -120,25 +149,28 @@ class TableRow(Source):
     __slots__ = ("cells", "layout", "number")
 
     def __init__(self, layout: Layout, number: int, cells: list[Cell]) -> None:
-        self.layout, self.number, self.cells = layout, number, cells
+        self.layout = layout
+        self.number = number
+        self.cells = cells
 
     def __str__(self) -> str:
         return self.layout.segment.sheet.place(self.number)
 
     def error(self, column: str | None, cause: str) -> InputError:
-        segment, where = self.layout.segment, f"row {self.number}"
+        segment = self.layout.segment
+        file = segment.sheet.file
+        if on_a_page := segment.sheet.places.get(self.number):
+            return InputError(f"{on_a_page}, {column or 'the row'}: {cause}", None, file)
+        where = f"row {self.number}"
         gist = f"{column or 'a row'}: {cause}"
-        if (position := self.layout.positions.get(column or "")) is not None:
+        position = self.layout.positions.get(column or "")
+        if position is not None:
             heading = segment.header.headings[position]
             gist = f"column {heading!r}: {cause}"
             where += f", column {heading!r} (cell {letters(position)}{self.number})"
         elif column:
             where += f", {column}"
-        if on_a_page := segment.sheet.places.get(self.number):
-            return InputError(
-                f"{on_a_page}, {column or 'the row'}: {cause}", None, segment.sheet.file
-            )
-        return InputError(f"{where}: {cause}", self.number, segment.sheet.file, gist)
+        return InputError(f"{where}: {cause}", self.number, file, gist)
 
     @property
     def is_in_a_pdf(self) -> bool:
@@ -168,15 +200,17 @@ class TableRow(Source):
         return shown(cell)
 
     def value(self, slot: Slot) -> object:
-        """A declared field. One that has many values takes them from several columns."""
-        if not slot.many:
-            value = self.stated(slot, self.cell(slot.heading))
+        """Reads a declared field. One that has many values takes them from several columns."""
+        if slot.many:
+            stated = [self.stated(slot, cell) for cell in self._every(slot.heading)]
+            value: object = [item for item in stated if item is not None] or None
         else:
-            stated = (self.stated(slot, cell) for cell in self._every(slot.heading))
-            value = [each for each in stated if each is not None] or None
-        if value is None and slot.required:
+            value = self.stated(slot, self.cell(slot.heading))
+        if value is not None:
+            return value
+        if slot.required:
             raise self.error(slot.heading, "it is empty")
-        return slot.empty() if value is None else value
+        return slot.empty()
 
     def stated(self, slot: Slot, cell: Cell) -> object:
         """What one cell says for a field, or None if it is empty."""
@@ -186,24 +220,27 @@ class TableRow(Source):
         return known[cell]
 
     def _parsed(self, slot: Slot, cell: Cell) -> object:
-        column, text = slot.heading, shown(cell)
-        if isinstance(cell, Unclear) and not (slot.is_share and text.endswith("%")):
-            raise self.error(column, cell.cause)
-        is_literal = slot.required or slot.column.scope
-        if not text or (text in NOT_STATED and not is_literal):
-            return None
-        if slot.column.void and re.fullmatch(slot.column.void, text, re.I):
+        column = slot.heading
+        text = shown(cell)
+        if isinstance(cell, Unclear):
+            is_a_percentage = slot.is_share and text.endswith("%")
+            if not is_a_percentage:
+                raise self.error(column, cell.cause)
+        if _means_empty(slot, text):
             return None
         try:
             with self.blaming(column):
                 value = read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
         except InputError as error:
-            if slot.choices or slot.type is bool or slot.column.spellings:
+            takes_codes = slot.choices or slot.type is bool or slot.column.spellings
+            if takes_codes:  # A person can say what this code stands for.
                 error.setting = ("values", column, text)
             raise
-        is_own_date = isinstance(value, date) and not self.layout.segment.table.is_shared
-        if is_own_date and cast(date, value) > date.today() + timedelta(slot.column.days_ahead):
-            raise self.error(column, f"{value} is far in the future: is its year mistyped?")
+        # A shared table may well have a limit that starts in some years.
+        if isinstance(value, date) and not self.layout.segment.table.is_shared:
+            latest = date.today() + timedelta(slot.column.days_ahead)
+            if value > latest:
+                raise self.error(column, f"{value} is far in the future: is its year mistyped?")
         return value
 
     def _every(self, column: str) -> list[Cell]:
@@ -227,33 +264,44 @@ class TableRow(Source):
         return self.read(column, reader)
 
     def numbers(self, column: str) -> Callable[[str], Decimal]:
-        """Gives a reader of figures as this column writes them."""
-        segment, position = self.layout.segment, self.layout.positions.get(column)
+        """Returns a reader of numbers as this column writes them."""
+        segment = self.layout.segment
+        position = self.layout.positions.get(column)
         if position is not None and isinstance(self.cells[position], Decimal):
             return values.NUMBER_READERS["point"]
         if column not in self.layout.readers:
-            mark = segment.settled(position, values.decimal_mark, segment.settings.decimal)
-            # 1,000 among figures with decimal points is as likely a slip as a thousand.
-            is_sure = mark == "comma" or segment.settings.decimal
-            self.layout.readers[column] = values.NUMBER_READERS[mark if is_sure else None]
+            setting = segment.settings.decimal
+            mark = segment.settled(position, values.decimal_mark, setting)
+            if mark == "point" and not setting:
+                mark = None  # 1,000 among numbers with points is as likely a slip as a thousand.
+            self.layout.readers[column] = values.NUMBER_READERS[mark]
         return self.layout.readers[column]
 
     def days(self, column: str) -> Callable[[str], date]:
-        """Gives a reader of dates as this column writes them."""
+        """Returns a reader of dates as this column writes them."""
+        return partial(self._day, column)
 
-        def read(text: str) -> date:
-            if _SERIAL.fullmatch(text):
-                return _SERIALS_START + timedelta(int(text[:5]))
-            segment, position = self.layout.segment, self.layout.positions.get(column)
-            setting = segment.settings.dates
-            if setting == "year-first":
-                return values.day(text, setting)
-            day = values.day(text, segment.settled(position, values.date_order, setting))
-            if not setting:
-                _require_year_last(text, day)
-            return day
+    def _day(self, column: str, text: str) -> date:
+        if _SERIAL.fullmatch(text):
+            return _SERIALS_START + timedelta(int(text[:5]))
+        segment = self.layout.segment
+        setting = segment.settings.dates
+        if setting == "year-first":
+            return values.day(text, setting)
+        position = self.layout.positions.get(column)
+        day = values.day(text, segment.settled(position, values.date_order, setting))
+        if not setting:
+            _require_year_last(text, day)
+        return day
 
-        return read
+
+def _means_empty(slot: Slot, text: str) -> bool:
+    if not text:
+        return True
+    # In a scope, an empty cell means "any", which is too much to make of a dash.
+    if text in NOT_STATED and not (slot.required or slot.column.scope):
+        return True
+    return bool(slot.column.void and re.fullmatch(slot.column.void, text, re.I))
 
 
 def _require_year_last(text: str, day: date) -> None:
