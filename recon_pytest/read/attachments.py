@@ -10,9 +10,11 @@ from ..core.kit import Kit
 from ..core.packets import Unparsed
 from ..core.text import counted
 
-MAX_PAGES, MAX_PDF_BYTES = 100, 20_000_000
-MAX_IMAGE_BYTES, LONGEST_SIDE = 3_750_000, 8000
-"""What both providers take, once it is encoded."""
+# Both providers take a file within these limits, even once it is encoded.
+MAX_PAGES = 100
+MAX_PDF_BYTES = 20_000_000
+MAX_IMAGE_BYTES = 3_750_000
+LONGEST_SIDE = 8000
 
 
 def is_attachment(path: Path) -> bool:
@@ -20,7 +22,7 @@ def is_attachment(path: Path) -> bool:
 
 
 def attached(kit: Kit, path: Path, name: str) -> Unparsed:
-    """Its text stands for its content, and so binds a reply or a key to that."""
+    """Makes a packet of a file. Its text has the file's digest, which binds a reply or a key."""
     with files.reading(path):
         if kit.withheld:
             raise InputError(

@@ -1,6 +1,6 @@
 """Finds the packets in the paths that a user names: text files, folders of them, and bundles."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,10 +16,10 @@ from ..core.settings import BundleSettings
 from .attachments import attached, is_attachment
 from .bundles import leftovers
 from .bundles.bundle import Bundle
-from .bundles.contents import Contents, Shelf, holds_tables
+from .bundles.contents import Contents, Fit, Shelf, holds_tables
 from .bundles.headers import matches
 from .bundles.ids import Ids
-from .bundles.marks import Marks
+from .bundles.marks import NAME, Marks
 from .bundles.own_files import users_files
 from .bundles.settings_files import read_settings, settings_file
 from .bundles.strays import stray_file
@@ -28,6 +28,8 @@ from .containers import letters
 from .documents import is_of_documents, read_documents
 
 TITLE_WITHIN = 4000
+"""How many characters at the start of a text are searched for a kit's title."""
+LEAST_FIT = Fit(has_packets=False, known_headings=2)
 
 
 class KnownKits(Protocol):
@@ -68,22 +70,24 @@ class Found(NamedTuple):
 
 @dataclass
 class Finder:
+    """Tells what each path holds. Without `kit`, it also tells which kit each is for."""
+
     workspace: KnownKits
     kit: Kit | None = None
     settings: Path | None = None
     how_to_choose: str = "with --kit"
 
     def find(self, paths: Sequence[Path]) -> list[Found]:
-        """What cannot be opened is a source that refuses to load, and stops nothing else."""
-        found: list[Found] = []
+        """Finds every packet. A path that cannot be opened is refused, and stops nothing else."""
+        sources: list[Found] = []
         for path in paths:
             origin = Origin(path, [path] if path.is_file() else [])
             try:
                 with files.reading(path):
-                    found += list(self._within(origin))
+                    sources += self._within(origin)
             except InputError as error:
-                found.append(self._refused(error, path.name or str(path), origin))
-        return found
+                sources.append(self._refused(error, path.name or str(path), origin))
+        return sources
 
     def _refused(self, error: InputError, name: str, origin: Origin) -> Found:
         def load() -> Packet:
@@ -96,100 +100,129 @@ class Finder:
         cause = f"{why}: say which job it is for, {self.how_to_choose} ({known})"
         return InputError(cause, line, path)
 
-    def _within(self, origin: Origin) -> Iterator[Found]:
+    def _within(self, origin: Origin) -> list[Found]:
         path = origin.path
         if not path.exists():
             raise InputError("no such file or folder")
-        is_a_packet = is_attachment(path) and self._is_packet(path)
+        is_a_packet = is_attachment(path) and self._kit_of(path)
         if holds_tables(path) and not is_a_packet:
-            yield from self._of_bundle(origin, self.contents(path))
-            return
+            return self._of_bundle(origin)
         if not path.is_dir() or is_of_documents(path):
-            yield self._of_text(path, origin)
-            return
+            return [self._of_text(path, origin, self.kit)]
+
         origin.files = users_files(path)
-        texts = [file for file in origin.files if self._is_packet(file)]
-        has_tables = any(map(holds_tables, origin.files))
-        if has_tables and not texts:
-            yield from self._of_bundle(origin, self.contents(path))
-            return
-        # A packet whose title is spoiled is refused, and not taken for a note about the others.
-        texts = sorted({*texts, *filter(_is_text, origin.files)})
-        if not texts:
+        # A text whose title is spoiled is refused, and not taken for a note about the others.
+        packets = {}
+        for file in origin.files:
+            kit = self._kit_of(file)
+            if kit or _is_text(file):
+                packets[file] = kit
+        if not any(packets.values()) and any(map(holds_tables, origin.files)):
+            return self._of_bundle(origin)
+        if not packets:
             raise InputError("it holds no .txt packets, CSV tables or workbooks")
+        others = [file for file in origin.files if file not in packets]
         if any(map(self._is_main_table, origin.files)):
             raise InputError("it holds both packets and a bundle: give each a folder of its own")
-        yield from self._of_folder(origin, texts)
+        sources = [self._of_text(file, origin, kit or self.kit) for file, kit in packets.items()]
+        return self._with_leftovers(sources, origin, others)
 
     def _is_main_table(self, path: Path) -> bool:
-        names = (tables_of(kit).main.name for kit in self.workspace.kits() if kit.packet)
-        return holds_tables(path) and path.stem.lower() in names
+        if not holds_tables(path):
+            return False
+        names = [tables_of(kit).main.name for kit in self.workspace.kits() if kit.packet]
+        return path.stem.lower() in names
 
     # Text packets
 
-    def _is_packet(self, path: Path) -> bool:
-        if self.kit and not self.kit.knows_its_lines:
+    @property
+    def _takes_any_document(self) -> bool:
+        """Whether the chosen kit has no parser, so that a letter or a picture is a packet too."""
+        return self.kit is not None and not self.kit.knows_its_lines
+
+    def _kit_of(self, path: Path) -> Kit | None:
+        """Returns the kit whose packet a file is, or None if the file is no packet."""
+        if self._takes_any_document:
             is_a_document = path.suffix.lower() in (".txt", ".eml", *files.ATTACHMENTS)
-            return (is_a_document and path.is_file()) or is_of_documents(path)
-        with suppress(InputError):
-            return _is_text(path) and self._kit_by_title(path) is not None
-        return False
+            if (is_a_document and path.is_file()) or is_of_documents(path):
+                return self.kit
+        elif _is_text(path):
+            with suppress(InputError):
+                return self._kit_by_title(path)
+        return None
 
     def _kit_by_title(self, path: Path) -> Kit | None:
+        """Returns the kit whose title comes first in the start of a text."""
         start = " ".join(files.read_typed(path)[:TITLE_WITHIN].lower().split())
         if not start:
             raise InputError("it is empty", 1, path)
-        kits = [self.kit] if self.kit else self.workspace.kits()
-        found = [(start.find(kit.title.lower()), n) for n, kit in enumerate(kits) if kit.title]
-        return next((kits[n] for at, n in sorted(found) if at >= 0), None)
+        places = {}
+        for kit in self._kits():
+            if kit.title and kit.title.lower() in start:
+                places[kit] = start.index(kit.title.lower())
+        return min(places, key=lambda kit: places[kit], default=None)
 
-    def _of_text(self, path: Path, origin: Origin) -> Found:
+    def _kits(self) -> list[Kit]:
+        return [self.kit] if self.kit else self.workspace.kits()
+
+    def _of_text(self, path: Path, origin: Origin, kit: Kit | None) -> Found:
+        """If no kit is given, the packet's title must tell it."""
+        name = files.packet_name(path)
         try:
-            is_letter = path.suffix.lower() == ".eml" or is_attachment(path)
-            if is_letter and not (self.kit and not self.kit.knows_its_lines):
-                raise InputError(
-                    f"a {path.suffix} file is a packet only for a kit with no parser. Put it in "
-                    "the folder of a bundle, where it can be a note",
-                    None,
-                    path,
-                )
-            readable = (*letters.SUFFIXES, *files.ATTACHMENTS, files.DOCUMENTS, "")
-            if path.suffix.lower() not in readable:
-                raise InputError(f"a {path.suffix} file cannot be read", None, path)
-            if not (kit := self.kit or self._kit_by_title(path)):
+            self._require_readable(path)
+            kit = kit or self._kit_by_title(path)
+            if not kit:
                 raise self._no_kit("its title is not known", path, 1)
         except InputError as error:
-            return self._refused(error, files.packet_name(path), origin)
-        return Found(kit, files.packet_name(path), origin, partial(load_file, kit, path))
+            return self._refused(error, name, origin)
+        return Found(kit, name, origin, partial(load_file, kit, path))
 
-    def _of_folder(self, origin: Origin, texts: list[Path]) -> Iterator[Found]:
+    def _require_readable(self, path: Path) -> None:
+        suffix = path.suffix.lower()
+        is_a_letter = suffix == ".eml" or is_attachment(path)
+        if is_a_letter and not self._takes_any_document:
+            cause = (
+                f"a {path.suffix} file is a packet only for a kit with no parser. Put it in "
+                "the folder of a bundle, where it can be a note"
+            )
+            raise InputError(cause, None, path)
+        if suffix not in (*letters.SUFFIXES, *files.ATTACHMENTS, files.DOCUMENTS, ""):
+            raise InputError(f"a {path.suffix} file cannot be read", None, path)
+
+    def _with_leftovers(
+        self, sources: list[Found], origin: Origin, others: list[Path]
+    ) -> list[Found]:
         """The other files of a folder of packets are leftovers, as they are in a bundle."""
-        sources = [self._of_text(text, origin) for text in texts]
-        registers = {s.kit.register[0] for s in sources if s.kit and s.kit.register}
-        others = sorted(set(origin.files) - set(texts))
+        if not others:
+            return sources
+        kits = list(dict.fromkeys(source.kit for source in sources if source.kit))
+        registers = {kit.register[0] for kit in kits if kit.register}
+        settings = BundleSettings()
+        if with_tables := [kit for kit in kits if kit.packet]:
+            file = settings_file(origin.path, self.settings)
+            settings = read_settings(tables_of(with_tables[0]), file)
+
         unplaced = leftovers.Unplaced(Ids(source.name for source in sources))
-        tables = next((tables_of(s.kit) for s in sources if s.kit and s.kit.packet), None)
-        file = settings_file(origin.path, self.settings)
-        settings = read_settings(tables, file) if tables and others else BundleSettings()
-        for path in (path for path in others if path.name not in registers):
+        for path in others:
+            if path.name in registers:
+                continue
             if any(matches(pattern, path.name) for pattern in settings.ignore):
                 origin.ignored.append(path.name)
             else:
                 unplaced.add_stray(stray_file(path), Marks(settings))
         unplaced.close(with_notes=False)
         origin.ignored += unplaced.ignored
-        for source in sources:
-            yield source._replace(load=partial(_load_with, source, unplaced))
+        return [source._replace(load=partial(_load_with, source, unplaced)) for source in sources]
 
     # Bundles
 
     def contents(self, path: Path) -> tuple[Kit, Contents]:
-        """The bundle as its kit reads it. Without a kit, it is the one whose tables fit best."""
-        kits = [self.kit] if self.kit else [kit for kit in self.workspace.kits() if kit.packet]
-        stems = {each.stem.lower() for each in (path.iterdir() if path.is_dir() else [path])}
-        kits = [kit for kit in kits if kit.declared.lines in stems] or kits
-        shelf, file = Shelf(), settings_file(path, self.settings)
-        unread, fits, errors = {}, {}, []
+        """Reads a bundle with the chosen kit, or else with the kit whose tables fit it best."""
+        kits = self._likely_kits(path)
+        file = settings_file(path, self.settings)
+        shelf = Shelf()
+        unread: dict[Kit, Callable[[], Contents]] = {}
+        errors = []
         for kit in kits:
             try:
                 settings = read_settings(tables_of(kit), file, required=bool(self.settings))
@@ -198,38 +231,54 @@ class Finder:
                 continue
             unread[kit] = partial(Contents, tables_of(kit), path, settings)
             shelf.vocabularies += unread[kit]().vocabularies.values()
-        for kit, make in unread.items():
+        if len(kits) == 1 and unread:
+            return kits[0], unread[kits[0]]().read(shelf)
+
+        fits = {}
+        for kit, new_contents in unread.items():
             try:
-                fits[kit] = make().read(shelf, only_starts=True).fit() if kits[1:] else (True, 0)
+                fits[kit] = new_contents().read(shelf, only_starts=True).fit()
             except InputError as error:
                 errors.append(error)
         if not fits:
             raise errors[0]
-        best, *others = sorted(fits, key=fits.__getitem__, reverse=True)
-        if kits[1:] and (fits[best] < (False, 2) or fits[best] in map(fits.get, others)):
-            damaged = (
-                stray.error
-                for stray in unread[best]().read(shelf).strays
-                if holds_tables(Path(stray.name))
-            )
-            raise next(
-                filter(None, [*errors, *damaged]),
-                self._no_kit("it has no table whose headings are known", path),
-            )
-        return best, unread[best]().read(shelf)
+        best = max(fits, key=lambda kit: fits[kit])
+        contents = unread[best]().read(shelf)
+        is_tied = list(fits.values()).count(fits[best]) > 1
+        if is_tied or fits[best] < LEAST_FIT:
+            # A wrong setting or a damaged file is the likelier cause, if there is one.
+            errors += contents.damaged_tables()
+            errors.append(self._no_kit("it has no table whose headings are known", path))
+            raise errors[0]
+        return best, contents
 
-    def _of_bundle(self, origin: Origin, opened: tuple[Kit, Contents]) -> Iterator[Found]:
-        kit, contents = opened
+    def _likely_kits(self, path: Path) -> list[Kit]:
+        """Returns the kits whose main table a file is named for, or else all that read tables."""
+        if self.kit:
+            return [self.kit]
+        kits = [kit for kit in self.workspace.kits() if kit.packet]
+        paths = list(path.iterdir()) if path.is_dir() else [path]
+        stems = {file.stem.lower() for file in paths}
+        return [kit for kit in kits if kit.declared.lines in stems] or kits
+
+    def _of_bundle(self, origin: Origin) -> list[Found]:
+        kit, contents = self.contents(origin.path)
         origin.contents = contents
-        origin.files, origin.settings = contents.files, contents.settings
+        origin.settings = contents.settings
+        origin.files = list(contents.files)
         if (file := settings_file(origin.path, self.settings)).exists():
-            origin.files = [*contents.files, file]
+            origin.files.append(file)
         bundle = Bundle(kit, contents)
-        origin.titles = [f"{t.text} ({t.place})" for t in contents.titles if t.label != "name"]
+        for title in contents.titles:
+            if title.label != NAME:
+                origin.titles.append(f"{title.text} ({title.place})")
         origin.ignored = bundle.ignored
+        sources = []
         for name in bundle.packets:
             for part_id, part in bundle.parts(name).items():
-                yield Found(kit, part_id, origin, partial(bundle.packet, name, part_id, part))
+                load = partial(bundle.packet, name, part_id, part)
+                sources.append(Found(kit, part_id, origin, load))
+        return sources
 
 
 def _is_text(path: Path) -> bool:
@@ -257,8 +306,9 @@ def load_file(kit: Kit, path: Path) -> Packet:
 
 def _load_with(source: Found, unplaced: leftovers.Unplaced) -> Packet:
     packet = source.load()
-    if found := unplaced.leftovers(source.name):
-        packet.leftovers = leftovers.capped([*packet.leftovers, *found], len(packet.notes) + 1)
+    if from_the_folder := unplaced.leftovers(source.name):
+        every = [*packet.leftovers, *from_the_folder]
+        packet.leftovers = leftovers.capped(every, len(packet.notes) + 1)
     return packet
 
 

@@ -16,18 +16,18 @@ _FIGURE = re.compile(rf"\d{{1,3}}|{_FRACTION.pattern}")
 
 
 def _is_data(cells: Sequence[Cell], vocabulary: Vocabulary) -> bool:
-    """Whether a line above a header has a figure that no label explains, as a stray row does."""
+    """Whether a line above a header has a number that no label explains, as a stray row does."""
     filled = [shown(cell) for cell in dict.fromkeys(cells) if cell != ""]
-    figure = _FIGURE if len(filled) > 2 else _FRACTION  # "Page | 2" is only a title
-    return any(
-        figure.fullmatch(text) and not (before.endswith(":") or vocabulary.knows(before))
-        for before, text in pairwise(filled)
-    )
+    number = _FIGURE if len(filled) > 2 else _FRACTION  # "Page | 2" is only a title.
+    for before, text in pairwise(filled):
+        if number.fullmatch(text) and not (before.endswith(":") or vocabulary.knows(before)):
+            return True
+    return False
 
 
 @dataclass
 class Block:
-    """`Lot: L-1` gives a column. The rest must be shown to be a title."""
+    """The lines above a header. `Lot: L-1` gives a column, and other text may be a title."""
 
     constants: dict[str, Cell] = field(default_factory=dict)
     texts: list[tuple[int, str]] = field(default_factory=list)
@@ -37,26 +37,32 @@ class Block:
 
     @classmethod
     def of(cls, lines: Sequence[SheetLine], vocabulary: Vocabulary) -> Self:
-        block = cls(rows_of_data={number for number, cells in lines if _is_data(cells, vocabulary)})
+        block = cls()
         for number, cells in lines:
-            filled = [cell for cell, _ in groupby(cells) if cell != ""]
+            if _is_data(cells, vocabulary):
+                block.rows_of_data.add(number)
+            filled = [cell for cell, _ in groupby(cells) if cell != ""]  # A merged cell repeats.
             for label, value in cls._pairs(filled, vocabulary):
                 block._add(number, label, value, vocabulary)
         return block
 
     def _add(self, number: int, label: str, value: Cell, vocabulary: Vocabulary) -> None:
-        column = vocabulary.column_for(label) if label else None
-        if column == IGNORE or (label and not column and vocabulary.ignores(label)):
+        if not label:
+            self.texts.append((number, shown(value)))
             return
-        if column and self.constants.setdefault(column, value) == value:
+        column = vocabulary.column_for(label)
+        if column == IGNORE or (not column and vocabulary.ignores(label)):
             return
-        text = f"{label}: {shown(value)}" if label else shown(value)
-        self.texts.append((number, text))
-        if label and not column:
+        text = f"{label}: {shown(value)}"
+        if not column:
             self.labels[text] = label
+        elif self.constants.setdefault(column, value) == value:
+            return
+        # What is left has an unknown label, or gives a column a second value.
+        self.texts.append((number, text))
 
     def as_title(self, number: int, text: str, place: str) -> Loose:
-        """One of its texts. A text with a label may turn out to be a column."""
+        """Makes a title of one of its texts. A text with a label may turn out to be a column."""
         if label := self.labels.get(text):
             return Loose(f"column {label}", text, place, is_column=True, column=label)
         line = ", ".join(part for row, part in self.texts if row == number)
@@ -70,13 +76,16 @@ class Block:
 
     @staticmethod
     def _pairs(cells: list[Cell], vocabulary: Vocabulary) -> Iterator[tuple[str, Cell]]:
-        """Each value with its label, or with none."""
+        """Yields each value with its label, which is in its own cell, the cell before, or empty."""
         while cells:
             cell = cells.pop(0)
-            found = LABELLED.fullmatch(cell) if isinstance(cell, str) else None
-            if found and found[2]:
-                yield found[1], found[2]
-            elif cells and (found or (isinstance(cell, str) and vocabulary.knows(cell))):
-                yield shown(cell).rstrip(": "), cells.pop(0)
+            if not isinstance(cell, str):
+                yield "", cell
+                continue
+            labelled = LABELLED.fullmatch(cell)
+            if labelled and labelled[2]:
+                yield labelled[1], labelled[2]
+            elif cells and (labelled or vocabulary.knows(cell)):
+                yield cell.rstrip(": "), cells.pop(0)
             else:
                 yield "", cell

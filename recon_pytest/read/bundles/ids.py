@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 
 from .places import names_in
 
@@ -13,8 +14,13 @@ MOST_TOKENS = 8
 
 
 def _forms(tokens: list[str]) -> set[str]:
-    """An id without its case, spacing and punctuation: with its leading zeros, and without."""
-    return {"".join(tokens), "".join(token.lstrip("0") or "0" for token in tokens)}
+    """Spells an id without case, spacing or punctuation: with its leading zeros, and without."""
+    without_zeros = [token.lstrip("0") or "0" for token in tokens]
+    return {"".join(tokens), "".join(without_zeros)}
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(text.casefold())
 
 
 def _is_distinctive(form: str) -> bool:
@@ -29,20 +35,29 @@ def _is_a_name(form: str) -> bool:
 
 
 def shape_of_id(name: str) -> str:
+    """Gives `a-0` for `L-12`, and for any other id of letters, a dash and digits."""
     return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", name))
 
 
 class Ids:
+    """The ids of a bundle's packets, which are compared by their forms."""
+
     def __init__(self, names: Iterable[str]) -> None:
         self.names = list(names)
 
     @cached_property
     def _by_form(self) -> dict[str, set[str]]:
-        found = defaultdict(set)
+        by_form = defaultdict(set)
         for name in self.names:
-            for form in _forms(_TOKEN.findall(name.casefold())):
-                found[form].add(name)
-        return found
+            for form in _forms(_tokens(name)):
+                by_form[form].add(name)
+        return by_form
+
+    def _with_forms(self, forms: Iterable[str]) -> set[str]:
+        names: set[str] = set()
+        for form in forms:
+            names.update(self._by_form.get(form, ()))
+        return names
 
     @cached_property
     def shapes(self) -> set[str]:
@@ -50,45 +65,53 @@ class Ids:
         return {shape_of_id(name) for name in self.names}
 
     def like(self, text: str) -> set[str]:
-        """The ids that differ from this one at most in case, spacing, punctuation or zeros."""
-        forms = _forms(_TOKEN.findall(text.casefold()))
-        return {name for form in forms for name in self._by_form.get(form, ())}
+        """Returns the ids that differ from a text only in case, spacing, punctuation or zeros."""
+        return self._with_forms(_forms(_tokens(text)))
 
     @cached_property
     def within_others(self) -> dict[str, set[str]]:
-        """The ids that another id holds, as `L-1 retest` and `L-1/L-2` hold L-1, with those."""
-        holders = defaultdict(set)
-        for name in self.names if len(self.shapes) > 1 else ():
+        """For each id, the other ids that hold it, as `L-1 retest` and `L-1/L-2` hold `L-1`."""
+        holders: dict[str, set[str]] = defaultdict(set)
+        if len(self.shapes) < 2:  # An id that holds another has another shape.
+            return holders
+        for name in self.names:
             forms = set(filter(_is_distinctive, self._forms_in(name)))
             if _A_LIST.search(name):
                 forms.update("".join(words) for words in names_in(name))
-            for form in forms:
-                for held in self._by_form.get(form, set()) - {name}:
-                    holders[held].add(name)
+            for held in self._with_forms(forms) - {name}:
+                holders[held].add(name)
         return holders
 
     def named_in(self, text: str) -> set[str]:
-        """Empty unless the text plainly names a packet. Then it has all that it may name."""
-        found = self._forms_in(text)
-        is_plain = any(map(_is_distinctive, found))
-        return {name for form in found for name in self._by_form[form]} if is_plain else set()
+        """Returns every id that a text may name, but only if it plainly names at least one."""
+        forms = self._forms_in(text)
+        if not any(map(_is_distinctive, forms)):
+            return set()
+        return self._with_forms(forms)
 
     def mentioned_in(self, text: str) -> set[str]:
-        """The ids that a text holds, but for those as common as `1` or `A`."""
-        found = self._forms_in(text)
-        telling = (form for form in found if _is_distinctive(form) or _is_a_name(form))
-        return {name for form in telling for name in self._by_form[form]}
+        """Returns the ids that a text holds, except for those as common as `1` or `A`."""
+        forms = self._forms_in(text)
+        return self._with_forms(form for form in forms if _is_distinctive(form) or _is_a_name(form))
 
     @cached_property
     def _starts(self) -> set[str]:
-        return {form[:end] for form in self._by_form for end in range(1, len(form) + 1)}
+        """Every start of every form."""
+        starts: set[str] = set()
+        for form in self._by_form:
+            starts.update(accumulate(form))
+        return starts
 
     def _forms_in(self, text: str) -> set[str]:
-        """Most words start no id, so a long text costs little."""
-        tokens, starts, found = _TOKEN.findall(text.casefold()), self._starts, set()
-        for start in (n for n, token in enumerate(tokens) if token in starts or token[0] == "0"):
+        """Returns the forms of ids that a text holds. Most words start none, and cost little."""
+        tokens = _tokens(text)
+        candidates = set()
+        for start, token in enumerate(tokens):
+            if token not in self._starts and token[0] != "0":
+                continue
             for end in range(start + 1, min(len(tokens), start + MOST_TOKENS) + 1):
-                if not (forms := _forms(tokens[start:end]) & starts):
+                forms = _forms(tokens[start:end]) & self._starts
+                if not forms:
                     break
-                found |= forms
-        return found & self._by_form.keys()
+                candidates |= forms
+        return candidates & self._by_form.keys()

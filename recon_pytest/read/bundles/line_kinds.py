@@ -30,7 +30,8 @@ class LineKinds:
     """Knows where a table's columns stand, and what each tells about a line."""
 
     def __init__(self, segment: Segment, tables: Tables) -> None:
-        header, table = segment.header, segment.table
+        header = segment.header
+        table = segment.table
         self.segment = segment
         self._at = {column.name: n for n, column in header.columns.items() if not column.fixed}
         self.width = len(header.headings)
@@ -49,7 +50,7 @@ class LineKinds:
 
         self.required = self._positions(required)
         self.describing = self._positions(of_the_packet)
-        """About the whole packet, so that a continuation row leaves them blank."""
+        """The columns that are about the whole packet, which a continuation row leaves blank."""
         needed = self._positions(name for name in of_the_packet if name in table.required)
         self.identifying = needed or self.describing
         carried = table.having(lambda slot: slot.column.carried)

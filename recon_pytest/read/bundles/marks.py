@@ -11,8 +11,12 @@ from .headers import matches
 from .wording import bare, undated, wording
 
 _DIGEST = re.compile(r"\[([0-9a-f]{16})\]$")
-LONGEST_KEY, LONGEST_TITLE_KEY = 120, 300
-TITLE, NAME, OUTDATED_TITLE = "title", "name", "title of another period"
+LONGEST_KEY = 120
+LONGEST_TITLE_KEY = 300
+# These are labels of loose texts.
+TITLE = "title"
+NAME = "name"
+OUTDATED_TITLE = "title of another period"
 
 
 class Loose(NamedTuple):
@@ -78,7 +82,10 @@ def _cells_in_words(cells: list[Cell]) -> int:
 
 
 class Marks:
-    """A key that ends in a digest matches by that alone, whatever the file is now called."""
+    """Finds the answers under [leftovers] in recon.toml.
+
+    A key that ends in a digest matches by that alone, whatever the file is now called.
+    """
 
     def __init__(self, settings: BundleSettings) -> None:
         self._answers = settings.leftovers

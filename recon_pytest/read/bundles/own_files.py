@@ -1,5 +1,6 @@
 """Tells the files that a user brought from hidden ones, and from the product's own."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from ...core.values import squashed
 SETTINGS_FILE = "recon.toml"
 RECORD_MARK = "recon-pytest record"
 _HEADERS = ("packetkitarmaction", "packetplacenotereadas")
-"""Of a review, and of a sheet of rulings."""
+"""How the header of a review, and that of a sheet of rulings, start once they are squashed."""
 _NAMES = (SETTINGS_FILE, "rulings.csv", "probation.jsonl", "templates.toml")
 
 
@@ -31,12 +32,18 @@ def _is_ours(path: Path) -> bool:
     return False
 
 
+def _is_the_users(path: Path) -> bool:
+    name = path.name.lower()
+    if name.startswith((".", "~$")) or name in ("thumbs.db", "desktop.ini"):
+        return False
+    if path.is_file():
+        return not _is_ours(path)
+    if path.is_dir():
+        return any(path.iterdir())
+    return True
+
+
 def users_files(folder: Path) -> list[Path]:
-    """What a folder holds that must be accounted for."""
-    visible = (path for path in sorted(folder.iterdir()) if not path.name.startswith((".", "~$")))
-    return [
-        path
-        for path in visible
-        if path.name.lower() not in ("thumbs.db", "desktop.ini")
-        and (any(path.iterdir()) if path.is_dir() else not (path.is_file() and _is_ours(path)))
-    ]
+    """Returns what a folder holds that must be accounted for."""
+    paths = sorted(folder.iterdir(), key=os.path.normcase)
+    return list(filter(_is_the_users, paths))

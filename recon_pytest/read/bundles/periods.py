@@ -15,13 +15,16 @@ _SEASON = re.compile(r"\b(?:fall|autumn|spring|summer|winter)\b")
 
 
 def _years(title: str) -> set[int]:
-    """`2018-19` has two. A whole date has none, since it says only when the table was made."""
-    found = set()
+    """Returns the years that a title names, of which `2018-19` has two.
+
+    A whole date does not count, since it says only when the table was made.
+    """
+    years = set()
     for year, end in _YEARS.findall(DATE.sub(" ", title)):
-        found.add(int(year))
+        years.add(int(year))
         if end and 2000 + int(end) == int(year) + 1:
-            found.add(int(year) + 1)
-    return found
+            years.add(int(year) + 1)
+    return years
 
 
 def _period(title: str) -> frozenset[object]:
@@ -29,6 +32,8 @@ def _period(title: str) -> frozenset[object]:
 
 
 class Periods:
+    """Compares the periods in the titles of a bundle's tables with the dates of its packets."""
+
     def __init__(self, segments: Sequence[Segment]) -> None:
         self.segments = segments
 
@@ -36,25 +41,35 @@ class Periods:
         """Whether a title may be for another time than some packet's."""
         if not (table.is_shared and _period(title)):
             return False
-        named, own = _years(title), self._of_packets
-        is_past = bool(named and own) and max(named) < max(own)
-        is_to_come = len(named) > 1 and bool(own) and min(named) > min(own)
-        return is_past or is_to_come or table in self._kept_by_period
+        if table in self._kept_by_period:
+            return True
+        named = _years(title)
+        if not (named and self._years_of_packets):
+            return False
+        is_past = max(named) < max(self._years_of_packets)
+        # A single later year may say only when the table was made. A span says when it holds.
+        is_to_come = len(named) > 1 and min(named) > min(self._years_of_packets)
+        return is_past or is_to_come
 
     @cached_property
-    def _of_packets(self) -> set[int]:
+    def _years_of_packets(self) -> set[int]:
         texts: set[str] = set()
-        for segment in (each for each in self.segments if not each.table.is_shared):
+        for segment in self.segments:
+            if segment.table.is_shared:
+                continue
             for column, slot in segment.table.slot_of.items():
-                if (slot.type is date or slot.column.dated) and column in segment.header.given:
+                if slot.type is date or slot.column.dated:
                     texts |= segment.values(column)
         return set(map(int, re.findall(r"\b20\d\d\b", " ".join(texts))))
 
     @cached_property
     def _kept_by_period(self) -> set[Table]:
-        """Those whose parts are titled for different periods."""
-        periods = defaultdict(set)
+        """The tables whose parts are titled for different periods."""
+        by_table = defaultdict(set)
         for segment in self.segments:
-            if own := frozenset().union(*(_period(title.text) for title in segment.titles)):
-                periods[segment.table].add(own)
-        return {table for table, found in periods.items() if len(found) > 1}
+            period: frozenset[object] = frozenset()
+            for title in segment.titles:
+                period |= _period(title.text)
+            if period:
+                by_table[segment.table].add(period)
+        return {table for table, periods in by_table.items() if len(periods) > 1}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, product, starmap
 
 Name = tuple[str, ...]
 _EVERY = re.compile(r"(?:all|any|every|whole|entire)\b.*", re.I)
@@ -11,54 +12,67 @@ _RANGE = re.compile(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})$")
 
 
 def _words(text: str) -> Name:
-    return tuple(word.lstrip("0") or "0" for word in re.findall(r"[^\W\d_]+|\d+", text.lower()))
+    """Parts a text into its words and numbers, without case or leading zeros."""
+    words = re.findall(r"[^\W\d_]+|\d+", text.lower())
+    return tuple(word.lstrip("0") or "0" for word in words)
 
 
 def names_in(text: str) -> Iterator[Name]:
     """`North 3 & 4` is North 3 and North 4, and `North 3-5` may be three blocks."""
     stem: Name = ()
-    for part in filter(_words, re.split(r"[;,+&/]| and ", text)):
-        part = _REPEATED_STEM.sub(r"\1\2-", part.strip())
+    for written in re.split(r"[;,+&/]| and ", text):
+        part = _REPEATED_STEM.sub(r"\1\2-", written.strip())
         name = _words(part)
-        name = (*stem, *name) if name[0].isdigit() else name
+        if not name:
+            continue
+        if name[0].isdigit():  # A bare number goes on from the name before it.
+            name = (*stem, *name)
         stem = name[:-1]
         yield name
         if span := _RANGE.search(part):
-            yield from ((*name[:-2], str(n)) for n in range(int(span[1]), int(span[2]) + 1))
+            for number in range(int(span[1]), int(span[2]) + 1):
+                yield (*name[:-2], str(number))
 
 
 def _shape(name: Name) -> tuple[bool, ...]:
+    """Tells whether a name has words, numbers or both, and which come first."""
     return tuple(dict.fromkeys(word.isdigit() for word in name))
 
 
-def _covers(written: Name, own: Name) -> bool:
-    """`North` covers `North 3`, and `Block 3` covers `3`."""
-    return set(written) <= set(own) or set(own) <= set(written)
+def _covers(one: Name, other: Name) -> bool:
+    """Whether either name holds the other: `North` covers `North 3`, and `Block 3` covers `3`."""
+    return set(one) <= set(other) or set(other) <= set(one)
 
 
 class Places:
-    def __init__(self, of_packets: Iterable[str], written: Iterable[str]) -> None:
-        self._own = {text: set(names_in(text)) for text in of_packets}
+    """Compares the places that the packets state with those that a table has written."""
+
+    def __init__(self, stated: Iterable[str], written: Iterable[str]) -> None:
+        self._stated = {text: set(names_in(text)) for text in set(stated)}
         self._written = {text: set(names_in(text)) for text in written}
-        self._covering = {text: self._covering_one(names) for text, names in self._own.items()}
+        self._covering = {text: self._written_for(names) for text, names in self._stated.items()}
 
-    def _covering_one(self, own: set[Name]) -> set[str]:
-        return {
-            text
-            for text, names in self._written.items()
-            if _EVERY.fullmatch(text) or any(_covers(name, each) for name in names for each in own)
-        }
+    def _written_for(self, stated: set[Name]) -> set[str]:
+        covering = set()
+        for text, names in self._written.items():
+            if _EVERY.fullmatch(text) or any(starmap(_covers, product(names, stated))):
+                covering.add(text)
+        return covering
 
-    def of(self, texts: Iterable[str]) -> list[str]:
-        """The written values that concern a packet which states these."""
-        return sorted(set().union(*(self._covering[text] for text in texts)))
+    def of(self, stated: Iterable[str]) -> list[str]:
+        """Returns the written places that concern a packet which states these."""
+        written = set()
+        for text in stated:
+            written |= self._covering[text]
+        return sorted(written)
 
     def unclear(self) -> list[str]:
-        """Those that concern no packet, and are not plainly another's."""
-        shapes = {_shape(name) for names in self._own.values() for name in names}
-        others = self._written.keys() - set(self.of(self._own))
-        return sorted(
-            text
-            for text in others
-            if shapes and not set(map(_shape, self._written[text])) <= shapes
-        )
+        """Returns the written places that concern no packet, and look like no packet's place."""
+        usual_shapes = set(map(_shape, chain(*self._stated.values())))
+        if not usual_shapes:
+            return []
+        unclear = []
+        for text in self._written.keys() - set(self.of(self._stated)):
+            if not usual_shapes.issuperset(map(_shape, self._written[text])):
+                unclear.append(text)
+        return sorted(unclear)

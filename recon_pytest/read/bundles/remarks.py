@@ -61,7 +61,9 @@ class Remarks:
     """Gives each row of a bundle the remarks that no one has accepted."""
 
     def __init__(self, tables: Tables, segments: Sequence[Segment], marks: Marks) -> None:
-        self.tables, self.segments, self.marks = tables, segments, marks
+        self.tables = tables
+        self.segments = segments
+        self.marks = marks
         self.own: dict[str, Loose] = {}
         """The remarks in the packets' own rows, by their keys, whether or not they are answered."""
         self.shared: dict[tuple[str, str], Loose] = {}
@@ -94,7 +96,8 @@ class Remarks:
     # Names
 
     def _add_names(self, segment: Segment) -> None:
-        header, sheet = segment.header, segment.sheet
+        header = segment.header
+        sheet = segment.sheet
         for name, column in self._columns_of_names(segment).items():
             remarks = {}
             for text in segment.values(name):
@@ -105,7 +108,9 @@ class Remarks:
             for position, assigned in header.columns.items():
                 if loose := remarks.get(dict(assigned.fixed).get(name, "")):
                     self._add_name(segment, None, loose, sheet.place(segment.number, position))
-                for number, cells in segment.lines if assigned.name == name else ():
+                if assigned.name != name:
+                    continue
+                for number, cells in segment.lines:
                     if loose := remarks.get(shown(cells[position])):
                         self._add_name(segment, number, loose, sheet.place(number, position))
             if loose := remarks.get(shown(header.constants.get(name, ""))):
@@ -187,7 +192,8 @@ class Remarks:
 
     def _add_gaps(self, segment: Segment) -> None:
         """An empty cell of a wide table gives no row, where a long table's would be refused."""
-        table, header = segment.table, segment.header
+        table = segment.table
+        header = segment.header
         if len(header.combinations()) < 2:
             return
         needed = table.having(lambda slot: slot.column.required)

@@ -169,7 +169,8 @@ class Scan:
 
     def _is_plausible(self, header: Header) -> bool:
         """Headings alone must make it this table, and not an unknown one with the same ids."""
-        main, table = self.tables.main, header.table
+        main = self.tables.main
+        table = header.table
         is_likeliest = header.vocabulary is self.candidates[0]
         needed = len(table.required) if is_likeliest else len(table.required) + 1
         if len(header.columns) < min(2, len(header.headings), needed):
@@ -279,7 +280,8 @@ class Scan:
         self._reopen(number)
         self._give_up_between()
         self._after_gap = False
-        segment, kinds = self.segments[-1], self._kinds
+        segment = self.segments[-1]
+        kinds = self._kinds
         if width > kinds.width:
             usual_width = len(self._rows[0][1]) if self._rows else width
             if joined(row[kinds.width :]) or width > usual_width:

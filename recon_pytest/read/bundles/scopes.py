@@ -3,13 +3,13 @@
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 
 from ...core.cells import as_cell, read_cell
 from ...core.columns import CellText
 from ...core.settings import BundleSettings
-from ...core.slots import Slot
 from ...core.values import squashed
 from .headers import IGNORE
 from .marks import NAME, OUTDATED_TITLE, Loose, Marks
@@ -21,25 +21,40 @@ from .wording import COPY_MARK
 
 
 def known_values(tables: Tables, segments: Sequence[Segment], settings: BundleSettings) -> Known:
-    """The packets' ids, what the packets and the shared rows are for, and each needed choice."""
-    known: dict[str, tuple[str, str]] = {}
-    for slot in (slot for table in tables.tables for slot in table.slots if _is_a_choice(slot)):
-        for choice in slot.choices:
-            spellings = filter(None, [choice, *slot.column.spellings.get(choice, "").split(",")])
-            known |= {key_of(each.strip()): (slot.heading, choice) for each in spellings}
+    """Returns the values that a title may name: needed choices, scopes and the packets' ids."""
+    known = _needed_choices(tables)
     for column in scopes_of(tables):
-        found = {as_cell(getattr(settings, column, ""))}
+        texts = {as_cell(getattr(settings, column, ""))}
         for segment in segments:
-            found |= segment.values(column)
-        parts = {part.strip() for text in found for part in (text, *re.split("[;,+/&]", text))}
-        known |= {key_of(part): (column, part) for part in sorted(parts) if part}
-    for segment in (segment for segment in segments if not segment.table.form.covers_others):
-        known |= {key_of(name): (tables.key, name) for name in segment.values(tables.key)}
+            texts |= segment.values(column)
+        names = {part.strip() for part in _with_their_parts(texts)}
+        for name in sorted(names - {""}):
+            known[key_of(name)] = (column, name)
+    for segment in segments:
+        if not segment.table.form.covers_others:
+            for name in segment.values(tables.key):
+                known[key_of(name)] = (tables.key, name)
     return known
 
 
-def _is_a_choice(slot: Slot) -> bool:
-    return bool(slot.choices) and (slot.required or slot.column.required)
+def _needed_choices(tables: Tables) -> dict[str, tuple[str, str]]:
+    """Returns every spelling of each choice, such as `Lunch`, of a column that a table needs."""
+    known = {}
+    for slot in chain.from_iterable(table.slots for table in tables.tables):
+        if not (slot.required or slot.column.required):
+            continue
+        for choice in slot.choices:
+            others = slot.column.spellings.get(choice, "").split(",")
+            for spelling in filter(None, [choice, *others]):
+                known[key_of(spelling.strip())] = (slot.heading, choice)
+    return known
+
+
+def _with_their_parts(texts: Iterable[str]) -> Iterator[str]:
+    """`EU, UK` may be one name or two, so this yields all three."""
+    for text in texts:
+        yield text
+        yield from re.split("[;,+/&]", text)
 
 
 def scopes_of(tables: Tables) -> list[str]:
@@ -50,12 +65,18 @@ def scopes_of(tables: Tables) -> list[str]:
 
 
 def stated_in(mark: str | None) -> dict[str, str]:
-    """What a mark such as `market=EU` gives."""
-    pairs = (pair.partition("=") for pair in shlex.split(mark or ""))
-    return {column.lower(): value for column, sign, value in pairs if sign}
+    """Returns the values that an answer such as `market=EU` gives."""
+    stated = {}
+    for pair in shlex.split(mark or ""):
+        column, sign, value = pair.partition("=")
+        if sign:
+            stated[column.lower()] = value
+    return stated
 
 
 class Scopes:
+    """Reads titles in the light of the values that a bundle is known to have."""
+
     def __init__(
         self,
         tables: Tables,
@@ -65,7 +86,10 @@ class Scopes:
         segments: Sequence[Segment] = (),
     ) -> None:
         """`stated` has the values that the packets give for each scope."""
-        self.tables, self.marks, self.known, self.stated = tables, marks, known, stated
+        self.tables = tables
+        self.marks = marks
+        self.known = known
+        self.stated = stated
         self.periods = Periods(segments)
         self._title = cache(lambda text: read_title(text, tables, known))
 
@@ -75,33 +99,37 @@ class Scopes:
         return self._title(text)
 
     def title(self, loose: Loose) -> Title | None:
-        """None unless every word of the text is accounted for."""
-        if loose.is_unread or (title := self.reading(loose)).says_more:
+        """Reads a text as a title, if every word of it is accounted for."""
+        if loose.is_unread:
             return None
-        return title
+        title = self.reading(loose)
+        return None if title.says_more else title
 
     def supply(
         self, table: Table, lacking: Sequence[str], texts: Sequence[Loose]
     ) -> dict[str, str]:
-        """Values, from a table's titles and names, for the columns that it must have."""
-        found = defaultdict(set)
+        """Returns a value for each lacking column of which the titles name exactly one."""
+        values = defaultdict(set)
         for loose in texts:
-            title = self.title(loose)
-            named = [*stated_in(self.marks.of_text(loose)).items(), *(title.named if title else ())]
+            named = list(stated_in(self.marks.of_text(loose)).items())
+            if title := self.title(loose):
+                named += title.named
             if table is self.tables.main and not named and (name := self._as_an_id(loose)):
                 named = [(self.tables.key, name)]
             for column, value in named:
-                found[column].add(value)
-        return {column: found[column].pop() for column in lacking if len(found[column]) == 1}
+                values[column].add(value)
+        return {column: values[column].pop() for column in lacking if len(values[column]) == 1}
 
     def _as_an_id(self, loose: Loose) -> str | None:
         """A sheet that is called `P-41`, or a file `results P-41`, is that packet's."""
-        words = [
-            word for word in re.split("[ _]", loose.text) if word.lower() not in self.tables.words
-        ]
-        is_a_code = len(words) == 1 and re.fullmatch(r"[A-Z]{1,5}[-/]?\d[\w/-]*", words[0])
-        is_a_time = re.match(r"(?i)(?:wk?|q|fy|v|sheet)\d", "".join(words))
-        return words[0] if loose.label == NAME and is_a_code and not is_a_time else None
+        words = re.split("[ _]", loose.text)
+        others = [word for word in words if word.lower() not in self.tables.words]
+        if loose.label != NAME or len(others) != 1:
+            return None
+        (word,) = others
+        is_a_code = re.fullmatch(r"[A-Z]{1,5}[-/]?\d[\w/-]*", word)
+        is_a_time = re.match(r"(?i)(?:wk?|q|fy|v|sheet)\d", word)
+        return word if is_a_code and not is_a_time else None
 
     def settle(self, segment: Segment) -> list[Loose]:
         """Gives the segment what its titles say. Gives back those that are not accounted for."""
@@ -121,12 +149,13 @@ class Scopes:
         reading = self.reading(loose)
         if answer == IGNORE:
             # Its other words are passed over, but `Acme limits in ppb` still gives its unit.
-            for unit in reading.units if reading.says_more else ():
-                _give_unit(segment, unit, loose.text)
+            if reading.says_more:
+                for unit in reading.units:
+                    _give_unit(segment, unit, loose.text)
             return False
         if stated := stated_in(answer):
             return self._take(segment, loose, Title(list(stated.items()), units=reading.units))
-        title = self._in(segment, loose)
+        title = self._whole_title(segment, loose)
         return title is not None and self._take(segment, loose, title)
 
     def is_unscoped(self, segment: Segment) -> bool:
@@ -135,84 +164,108 @@ class Scopes:
         scopes = {column for column in self.stated if column in table.columns}
         return table.is_shared and not scopes <= segment.header.given
 
-    def _in(self, segment: Segment, loose: Loose) -> Title | None:
-        """A title may shorten a name that its own table gives in full, as a sheet's name must."""
-        if self.periods.is_in_doubt(segment.table, loose.text):
+    def _whole_title(self, segment: Segment, loose: Loose) -> Title | None:
+        """Reads a title of this table, if every word of it is accounted for."""
+        if loose.is_unread or self.periods.is_in_doubt(segment.table, loose.text):
             return None
-        if (title := self.title(loose)) or loose.is_unread:
+        if title := self.title(loose):
             return title
+        # A title may shorten the one name that its table gives, as a sheet's name often must.
         for column in (self.tables.key, *self.stated):
             names = segment.values(column)
-            for name in names if len(names) == 1 else ():
-                words = name.split()
-                for start in (" ".join(words[:end]) for end in range(len(words) - 1, 0, -1)):
-                    whole = re.sub(
-                        rf"(?i)(?<![^\W_]){re.escape(start)}(?![^\W_])",
-                        name.replace("\\", ""),
-                        loose.text,
-                    )
-                    if whole != loose.text and not self._title(whole).says_more:
-                        return self._title(whole)
+            if len(names) != 1:
+                continue
+            for text in _with_name_in_full(loose.text, names.pop()):
+                title = self._title(text)
+                if not title.says_more:
+                    return title
         return None
 
     def _take(self, segment: Segment, loose: Loose, title: Title) -> bool:
-        named = defaultdict(set)
-        for column, value in title.named:
-            named[column].add(value)
+        """Gives a table what its title says. Returns False if some of that cannot be given."""
         months = self._months(segment, title)
         if months is None or (title.has_span and segment.table.is_shared):
             return False
-        gives = all(self._give(segment, *each) for each in (named | months).items())
-        return gives and all(_give_unit(segment, unit, loose.text) for unit in title.units)
+        named = defaultdict(set)
+        for column, value in title.named:
+            named[column].add(value)
+        for column, values in (named | months).items():
+            if not self._give(segment, column, values):
+                return False
+        return all(_give_unit(segment, unit, loose.text) for unit in title.units)
 
     def _months(self, segment: Segment, title: Title) -> dict[str, set[str]] | None:
-        """A month says when a table was made, unless its rows need one. None if unreadable."""
-        slots = (
-            slot for slot in self.tables.main.details if slot.column.scope and slot.column.read
-        )
-        found = {}
-        for slot in slots if title.months else ():
-            if slot.heading in segment.table.columns and slot.heading not in segment.header.given:
-                try:
-                    found[slot.heading] = {
-                        as_cell(read_cell(slot, CellText(m))) for m in title.months
-                    }
-                except ValueError:
-                    return None if segment.table is self.tables.main else {}
-        return found
+        """Reads a title's months for each column that needs one. Returns None if it cannot.
+
+        Where no column needs a month, the month says only when the table was made.
+        """
+        months: dict[str, set[str]] = {}
+        if not title.months:
+            return months
+        for slot in self.tables.main.details:
+            column = slot.heading
+            takes_a_month = slot.column.scope and slot.column.read
+            is_lacking = column in segment.table.columns and column not in segment.header.given
+            if not (takes_a_month and is_lacking):
+                continue
+            try:
+                months[column] = {as_cell(read_cell(slot, CellText(text))) for text in title.months}
+            except ValueError:
+                return None if segment.table is self.tables.main else {}
+        return months
 
     def _give(self, segment: Segment, column: str, named: set[str]) -> bool:
-        header, table = segment.header, segment.table
+        """Gives a table the values that its title names for a column. Returns whether they fit."""
+        header = segment.header
+        table = segment.table
         if column not in table.columns:
+            # A shared table cannot be kept from other packets, so there must be none.
             return not table.is_shared or self.stated.get(column, named) <= named
-        if column in header.given:
+        is_given = column in header.given
+        if is_given:
             slot = table.slot_of.get(column)
-            written = {
-                key_of(part)
-                for each in segment.values(column)
-                for part in (each, *re.split("[;,+/&]", each))
-            }
-            if (slot and slot.choices) or not written:
-                return len(named) == 1 or bool(written)
-            if not set(map(key_of, named)) <= written:
+            written = set(map(key_of, _with_their_parts(segment.values(column))))
+            if not written:
+                return len(named) == 1
+            if slot and slot.choices:
+                return True
+            if not written.issuperset(map(key_of, named)):
                 return False
-        if len(named) == 1:
-            if column not in header.given:
-                header.assumed[column] = "from a title or name"
-            header.constants.setdefault(column, min(named))
-        return len(named) == 1 or column in header.given or not table.is_shared
+        if len(named) > 1:  # No row could take several values.
+            return is_given or not table.is_shared
+        if not is_given:
+            header.assumed[column] = "from a title or name"
+        header.constants.setdefault(column, min(named))
+        return True
+
+
+def _with_name_in_full(title: str, name: str) -> Iterator[str]:
+    """Yields the title with the whole name in place of each start of it, the longest first."""
+    words = name.split()
+    for end in reversed(range(1, len(words))):
+        start = re.escape(" ".join(words[:end]))
+        in_full = re.sub(rf"(?i)(?<![^\W_]){start}(?![^\W_])", name.replace("\\", ""), title)
+        if in_full != title:
+            yield in_full
 
 
 def _give_unit(segment: Segment, unit: str, title: str) -> bool:
-    """To the columns that the title speaks of, or else to all that have a unit."""
-    header, words = segment.header, {key_of(word) for word in re.findall(r"\w+", title)}
-    measured = segment.table.having(lambda slot: slot.column.unit)
-    spoken_of = {
-        c for heading, cs in segment.table.usual.items() if key_of(heading) in words for c in cs
-    }
-    chosen = spoken_of.intersection(measured) or set(measured)
-    positions = [n for n, column in header.columns.items() if column.name in chosen]
-    if any(squashed(header.units.get(n) or unit) != squashed(unit) for n in positions):
-        return False
+    """Gives a unit to the columns that the title speaks of, or else to all that take a unit.
+
+    Returns False if there is no such column, or if a heading states another unit.
+    """
+    header = segment.header
+    words = {key_of(word) for word in re.findall(r"\w+", title)}
+    spoken_of = set()
+    for heading, columns in segment.table.usual.items():
+        if key_of(heading) in words:
+            spoken_of.update(columns)
+    measured = set(segment.table.having(lambda slot: slot.column.unit))
+    chosen = spoken_of & measured or measured
+    positions = [position for position, column in header.columns.items() if column.name in chosen]
+    for position in positions:
+        stated = header.units.get(position)
+        if stated and squashed(stated) != squashed(unit):
+            return False
     header.units |= dict.fromkeys(positions, unit)
     return bool(positions)

@@ -1,7 +1,8 @@
 """Reads a bundle's recon.toml."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 
 from ...core import files
@@ -21,38 +22,45 @@ def settings_file(path: Path, given: Path | None) -> Path:
 
 def read_settings(tables: Tables, file: Path, *, required: bool = False) -> BundleSettings:
     with files.reading(file):
-        text = files.read_typed(file, files.MAX_PACKET_BYTES) if required or file.exists() else ""
+        text = ""
+        if required or file.exists():
+            text = files.read_typed(file, files.MAX_PACKET_BYTES)
         return checked_settings(tables, text)
 
 
 def checked_settings(tables: Tables, text: str) -> BundleSettings:
-    """Raises ValueError for a name that the kit does not know, since it would do nothing."""
+    """Reads the text of a recon.toml, and raises ValueError if anything in it is wrong."""
     stated = _decided(tomllib.loads(text))
     notices = upgrade_settings(stated)
     _refuse_misplaced(stated)
     settings = tables.settings.model_validate(stated)
     settings.notices.extend(notices)
-    by_name = {table.name: table for table in tables.tables}
-    columns = [name for table in tables.tables for name in table.columns]
-    _require("[columns] and [values]", [*settings.columns, *settings.values], columns)
-    for given in settings.one_file.values():
-        _require("[one_file]", given, columns)
-    named = [*settings.tables, *settings.headings, *settings.constants, *settings.every_file]
-    _require("[tables], [headings], [constants] and [every_file]", named, by_name)
-    for mark in settings.leftovers.values():
-        _require(
-            "[leftovers]",
-            *((stated_in(mark), columns) if "=" in mark else ([mark], [IGNORE, NOTE, *by_name])),
-        )
-    for name, constants in settings.constants.items():
-        _require(f"[constants.{name}]", constants, by_name[name].columns)
-    for name, constants in settings.every_file.items():
-        _require(f"[every_file.{name}]", constants, by_name[name].columns)
-    for name, headings in settings.headings.items():
-        for meaning in map(meaning_of, headings.values()):
-            used = [meaning["column"], *(each for each in meaning if each != "column")]
-            _require(f"[headings.{name}]", used, [UNDECIDED, IGNORE, *by_name[name].columns])
+    _require_known_names(settings, {table.name: table.columns for table in tables.tables})
     return settings
+
+
+def _require_known_names(settings: BundleSettings, columns_of: Mapping[str, list[str]]) -> None:
+    """A table or a column that the kit does not know is an error, since it would do nothing."""
+    columns = list(chain(*columns_of.values()))
+    _require("[columns] and [values]", [*settings.columns, *settings.values], columns)
+    for constants in settings.one_file.values():
+        _require("[one_file]", constants, columns)
+    tables = [*settings.tables, *settings.headings, *settings.constants, *settings.every_file]
+    _require("[tables], [headings], [constants] and [every_file]", tables, columns_of)
+    for mark in settings.leftovers.values():
+        if "=" in mark:
+            _require("[leftovers]", stated_in(mark), columns)
+        else:
+            _require("[leftovers]", [mark], [IGNORE, NOTE, *columns_of])
+    for table, constants in settings.constants.items():
+        _require(f"[constants.{table}]", constants, columns_of[table])
+    for table, constants in settings.every_file.items():
+        _require(f"[every_file.{table}]", constants, columns_of[table])
+    for table, headings in settings.headings.items():
+        for text in headings.values():
+            fixed = dict(meaning_of(text))
+            used = [fixed.pop("column"), *fixed]
+            _require(f"[headings.{table}]", used, [UNDECIDED, IGNORE, *columns_of[table]])
 
 
 def _refuse_misplaced(section: Json, *, is_top: bool = True) -> None:
@@ -67,11 +75,17 @@ def _refuse_misplaced(section: Json, *, is_top: bool = True) -> None:
 
 def _require(where: str, used: Iterable[str], known: Iterable[str]) -> None:
     known = list(dict.fromkeys(known))
-    for name in (name for name in used if name not in known):
-        raise ValueError(f"{name!r} in {where} is none of: {', '.join(known)}")
+    for name in used:
+        if name not in known:
+            raise ValueError(f"{name!r} in {where} is none of: {', '.join(known)}")
 
 
-def _decided(stated: Json) -> Json:
-    """Without what `recon map` has left for a person to fill in."""
-    kept = {key: value for key, value in stated.items() if value != UNDECIDED}
-    return {key: _decided(each) if isinstance(each, dict) else each for key, each in kept.items()}
+def _decided(section: Json) -> Json:
+    """Drops each "?" that `recon map` has left for a person to fill in."""
+    decided = {}
+    for key, value in section.items():
+        if isinstance(value, dict):
+            decided[key] = _decided(value)
+        elif value != UNDECIDED:
+            decided[key] = value
+    return decided

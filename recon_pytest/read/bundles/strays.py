@@ -1,9 +1,9 @@
 """Files and sheets that hold none of a kit's tables."""
 
 import hashlib
-import io
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from ...core.errors import InputError
@@ -18,45 +18,56 @@ class Stray:
     key: str
     """How recon.toml names it: by its content, or a sheet by its shape."""
     parts: list[Loose]
+    """Its text, and then each thing in it that cannot be read, such as a picture."""
     sheet: Sheet | None = None
     error: InputError | None = None
     """Why it could not be opened."""
 
 
-def _by_content(path: Path) -> str:
+def _digest(path: Path) -> str:
+    """Stands for the content of a file, or of every file in a folder."""
     content = hashlib.sha256()
-    for each in sorted(path.rglob("*")) if path.is_dir() else [path]:
-        with suppress(OSError), each.open("rb") if each.is_file() else io.BytesIO() as file:
+    entries = sorted(path.rglob("*")) if path.is_dir() else [path]
+    for entry in entries:
+        if not entry.is_file():
+            content.update(hashlib.sha256().digest())
+            continue
+        with suppress(OSError), entry.open("rb") as file:
             content.update(hashlib.file_digest(file, "sha256").digest())
-    return f"{path.name} [{content.hexdigest()[:16]}]"
+    return f"[{content.hexdigest()[:16]}]"
 
 
 def unopened(path: Path, error: InputError) -> Stray:
-    key = _by_content(path)
-    text = f"({error.cause}) {key.removeprefix(path.name).strip()}"
-    return Stray(path.name, key, [Loose(f"file {path.name}", text, path.name, True)], error=error)
+    digest = _digest(path)
+    whole = Loose(f"file {path.name}", f"({error.cause}) {digest}", path.name, is_unread=True)
+    return Stray(path.name, f"{path.name} {digest}", [whole], error=error)
 
 
 def stray_file(path: Path) -> Stray:
+    if path.is_dir():
+        return unopened(path, InputError("a folder in the bundle is not opened"))
     try:
-        if path.is_dir():
-            raise InputError("a folder in the bundle is not opened")
         letter = letters.read_letter(path)
     except InputError as error:
         return unopened(path, error)
-    parts = [Loose(mark.label, mark.text, path.name, True) for mark in letter.unread]
+    parts = []
     if text := " ".join(letter.text.split()):
-        parts.insert(0, Loose(f"file {path.name}", text, path.name))
-    return Stray(path.name, _by_content(path), parts)
+        parts.append(Loose(f"file {path.name}", text, path.name))
+    for mark in letter.unread:
+        parts.append(Loose(mark.label, mark.text, path.name, is_unread=True))
+    return Stray(path.name, f"{path.name} {_digest(path)}", parts)
 
 
 def stray_sheet(sheet: Sheet) -> Stray:
-    marks = [mark for marks in sheet.marks.values() for mark in marks]
-    texts = [*(joined(cells) for _, cells in sheet.lines), *sheet.printed]
-    texts += (mark.text for mark in marks if not mark.is_unread)
-    parts = [Loose(mark.label, mark.text, sheet.label, True) for mark in marks if mark.is_unread]
+    texts = [joined(cells) for _, cells in sheet.lines]
+    texts += sheet.printed
+    parts = []
+    for mark in chain(*sheet.marks.values()):
+        if mark.is_unread:
+            parts.append(Loose(mark.label, mark.text, sheet.label, is_unread=True))
+        else:
+            texts.append(mark.text)
     if text := " / ".join(filter(None, texts)):
-        parts.insert(
-            0, Loose(f"{'sheet' if sheet.name else 'file'} {sheet.label}", text, sheet.label)
-        )
+        kind = "sheet" if sheet.name else "file"
+        parts.insert(0, Loose(f"{kind} {sheet.label}", text, sheet.label))
     return Stray(sheet.label, shape_of(sheet), parts, sheet)

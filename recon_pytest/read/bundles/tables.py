@@ -14,7 +14,12 @@ from ...core.settings import BundleSettings
 from ...core.slots import Slot
 from ...core.values import heading_key, squashed
 
-NOTE, DETAILS, PREFIX = "note", "details", "_prefix"
+NOTE = "note"
+DETAILS = "details"
+PREFIX = "_prefix"
+"""Ends the name of a column that holds the first part of another, as a course's subject does."""
+_NO_UNIT = "(?!)"
+"""A regex that matches nothing."""
 _OF_DETAILS = Form(
     names="lots, lot list, dispatch, shipments, students, enrollment, schools, sites",
     words="list dispatch shipment shipping schedule enrollment roster incoming",
@@ -24,7 +29,7 @@ _OF_DETAILS = Form(
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Every table may also have `note` columns."""
+    """One of a kit's tables. Besides these columns, every table may have columns of notes."""
 
     name: str
     required: Sequence[str]
@@ -53,7 +58,7 @@ class Table:
 
     @cached_property
     def slot_of(self) -> dict[str, Slot]:
-        """By column. A detail may also be a field of each row, as the day of a sample is."""
+        """Each column's declaration. A detail may also be a field of each row, as `sampled` is."""
         return {slot.heading: slot for slot in (*self.slots, *self.details)}
 
     def is_lasting(self, column: str) -> bool:
@@ -62,20 +67,23 @@ class Table:
 
     @cached_property
     def names(self) -> set[str]:
-        """For its file or sheet."""
-        own = [squashed(name) for name in (self.name, *self.form.names.split(",")) if name]
-        return {*own, *(name.removesuffix("s") for name in own if name == own[0])}
+        """The usual names of its file or sheet, squashed."""
+        name = squashed(self.name)
+        others = filter(None, self.form.names.split(","))
+        return {name, name.removesuffix("s"), *map(squashed, others)}
 
     @cached_property
     def usual(self) -> dict[str, list[str]]:
-        """The columns that each usual heading may be, best first."""
-        found = {heading_key(column): [column] for column in self.columns} | {"notes": [NOTE]}
+        """The columns that each usual heading may be, the likeliest first."""
+        usual = {heading_key(column): [column] for column in self.columns}
+        usual["notes"] = [NOTE]
         for column in self.columns:
-            for alias in filter(None, map(heading_key, self.aliases.get(column, "").split(","))):
-                found.setdefault(alias, []).append(column)
+            for alias in self.aliases.get(column, "").split(","):
+                if key := heading_key(alias):
+                    usual.setdefault(key, []).append(column)
         for heading in self.form.foreign.split(","):
-            found.pop(heading_key(heading), None)
-        return found
+            usual.pop(heading_key(heading), None)
+        return usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,11 +93,11 @@ class Tables:
     tables: Sequence[Table]
     """The first lists the packets."""
     settings: type[BundleSettings] = BundleSettings
-    unit: str = "(?!)"
+    unit: str = _NO_UNIT
     """A regex for the units that a heading, a title or a row of units may hold."""
 
     words: frozenset[str] = frozenset()
-    """With which a title may say what one of the tables is."""
+    """The words with which a title may say what one of the tables is."""
 
     @property
     def main(self) -> Table:
@@ -100,35 +108,58 @@ def _headings(slot: Slot) -> str:
     return ", ".join(filter(None, (slot.column.headings, slot.info.alias)))
 
 
-def _table(declared: Declaration, name: str, key: Mapping[str, str]) -> Table:
-    own, is_shared, form = (
-        declared.columns(name),
-        declared.tables[name].shared,
-        declared.tables[name].form,
-    )
-    is_main, taken = name == declared.lines, {slot.heading for slot in own}
-    details = [slot for slot in declared.details.values() if is_main or slot.heading not in taken]
-    details = [] if is_shared or form.name else details
-    needed = [*details, *own] if is_main else own
-    required = [slot.heading for slot in needed if slot.required or slot.column.required]
-    required += [NOTE] if form.name == "notes" else []
-    aliases = {slot.heading: _headings(slot) for slot in (*details, *own) if _headings(slot)}
-    aliases |= {slot.heading + PREFIX: slot.column.prefix for slot in own if slot.column.prefix}
-    optional = [
-        each
-        for each in (*(slot.heading for slot in (*own, *details)), *aliases)
-        if each not in required
-    ]
+def _details_in(declared: Declaration, name: str) -> list[Slot]:
+    """Returns the details of a packet that a table may give beside its own columns."""
+    table = declared.tables[name]
+    if table.shared or table.form.name:
+        return []
+    if name == declared.lines:
+        return list(declared.details.values())
+    taken = {slot.heading for slot in declared.columns(name)}
+    return [slot for slot in declared.details.values() if slot.heading not in taken]
+
+
+def _aliases(details: Sequence[Slot], slots: Sequence[Slot]) -> dict[str, str]:
+    aliases = {}
+    for slot in (*details, *slots):
+        if headings := _headings(slot):
+            aliases[slot.heading] = headings
+    for slot in slots:
+        if slot.column.prefix:
+            aliases[slot.heading + PREFIX] = slot.column.prefix
+    return aliases
+
+
+def _table(declared: Declaration, name: str, key: str, key_aliases: str) -> Table:
+    """Describes a declared table. `key` is the column of the packets' ids."""
+    slots = declared.columns(name)
+    details = _details_in(declared, name)
+    is_shared = declared.tables[name].shared
+    form = declared.tables[name].form
+    aliases = _aliases(details, slots)
+
+    # Only the main table must give the details.
+    binding = [*details, *slots] if name == declared.lines else slots
+    required = [slot.heading for slot in binding if slot.required or slot.column.required]
+    if form.name == "notes":
+        required.append(NOTE)
+        aliases[NOTE] = "text"
+    headings = [slot.heading for slot in (*slots, *details)]
+    optional = [column for column in (*headings, *aliases) if column not in required]
+
     if form.joined_by:
-        form = replace(form, needs_one_of=[*key, form.joined_by])
-    needs_ids = not (is_shared or form.joined_by)
+        form = replace(form, needs_one_of=[key, form.joined_by])
+    if not (is_shared or form.joined_by):
+        required.insert(0, key)
+    elif form.has_ids:
+        optional.insert(0, key)
     return Table(
         form.name or name,
-        [*key, *required] if needs_ids else required,
-        [*key, *optional] if form.has_ids and not needs_ids else optional,
-        aliases={**key, **aliases, **({NOTE: "text"} if form.name == "notes" else {})},
+        required,
+        optional,
+        aliases={key: key_aliases, **aliases},
         declared_as=name,
-        slots=own,
+        slots=slots,
         details=details,
         is_shared=is_shared,
         form=form,
@@ -136,36 +167,46 @@ def _table(declared: Declaration, name: str, key: Mapping[str, str]) -> Table:
     )
 
 
-def _details_table(declared: Declaration, key: Mapping[str, str]) -> Table:
+def _details_table(declared: Declaration, key: str, key_aliases: str) -> Table:
     """A packet's details may stand in a table of their own, such as a dispatch list."""
     details = list(declared.details.values())
     columns = [slot.heading for slot in details]
-    aliases = {**key, **{slot.heading: _headings(slot) for slot in details}}
+    aliases = {key: key_aliases} | {slot.heading: _headings(slot) for slot in details}
     form = replace(_OF_DETAILS, needs_one_of=columns)
-    return Table(DETAILS, [*key], columns, aliases=aliases, details=details, form=form)
+    return Table(DETAILS, [key], columns, aliases=aliases, details=details, form=form)
+
+
+def _title_words(kit: Kit, key: str, tables: Sequence[Table]) -> frozenset[str]:
+    texts = [kit.name, kit.title or "", key]
+    for slot in kit.declared.details.values():
+        if slot.column.scope:
+            texts.append(slot.heading)
+    for table in tables:
+        texts += [table.name, table.form.names, table.form.words]
+    return frozenset(re.findall(r"[^\W_]+", " ".join(texts).lower()))
+
+
+def _unit_pattern(tables: Sequence[Table]) -> str:
+    patterns = []
+    for table in tables:
+        patterns += [slot.column.unit for slot in table.slots if slot.column.unit]
+    return "|".join(dict.fromkeys(patterns)) or _NO_UNIT
 
 
 @cache
 def tables_of(kit: Kit) -> Tables:
+    """Describes a kit's declared tables, and the tables of notes and details that any kit reads."""
     declared = kit.declared
     if not declared.tables:
         raise InputError(f"{kit.name} reads no spreadsheets")
     key = declared.id.column.name or kit.name
-    known_as = {key: _headings(declared.id) or "packet"}
-    tables = [_table(declared, name, known_as) for name in declared.tables]
+    key_aliases = _headings(declared.id) or "packet"
+    tables = [_table(declared, name, key, key_aliases) for name in declared.tables]
     if all(table.name != "notes" for table in tables):
-        tables.append(Table("notes", [key, NOTE], aliases={**known_as, NOTE: "text"}))
+        tables.append(Table("notes", [key, NOTE], aliases={key: key_aliases, NOTE: "text"}))
     if declared.details and DETAILS not in declared.tables:
-        tables.append(_details_table(declared, known_as))
-    said = [
-        kit.name,
-        kit.title or "",
-        key,
-        *(slot.heading for slot in declared.details.values() if slot.column.scope),
-        *(f"{t.name} {t.form.names} {t.form.words}" for t in tables),
-    ]
-    words = frozenset(re.findall(r"[^\W_]+", " ".join(said).lower()))
-    units = {slot.column.unit: None for table in tables for slot in table.slots}
-    settings = declared.settings.type if declared.settings else BundleSettings
-    unit = "|".join(filter(None, units)) or "(?!)"
-    return Tables(key, tables, cast(type[BundleSettings], settings), unit, words)
+        tables.append(_details_table(declared, key, key_aliases))
+    settings = BundleSettings
+    if declared.settings:
+        settings = cast(type[BundleSettings], declared.settings.type)
+    return Tables(key, tables, settings, _unit_pattern(tables), _title_words(kit, key, tables))

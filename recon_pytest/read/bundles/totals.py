@@ -3,6 +3,7 @@
 import calendar
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
 
@@ -25,62 +26,90 @@ def _other_words(cell: Cell) -> set[str]:
 
 
 def label_of(cells: list[Cell], is_whole: bool) -> Cell | None:
-    """The cell that makes a row a total. In a whole row, "Total DDT" is only a name."""
-    labels = (cell for cell in cells if isinstance(cell, str) and TOTAL.search(cell))
-    return next((cell for cell in labels if not (is_whole and _other_words(cell))), None)
+    """Returns the cell that makes a row a total. In a whole row, "Total DDT" is only a name."""
+    for cell in cells:
+        if isinstance(cell, str) and TOTAL.search(cell) and not (is_whole and _other_words(cell)):
+            return cell
+    return None
 
 
 class Totals:
+    """Checks the totals of one table, while its lines are read."""
+
     def __init__(self, segment: Segment, key: int | None) -> None:
-        self.segment, self.key = segment, key
+        """`key` is the position of the packets' ids, if the table has them."""
+        self.segment = segment
+        self.key = key
         self._starts = {0}
         """The lines that follow an earlier total, where the rows of a subtotal may begin."""
         self._by_key: defaultdict[Cell, list[int]] = defaultdict(list)
-        self._indexed = self._failures = 0
+        self._indexed = 0
+        """How many lines `_by_key` covers."""
+        self._failures = 0
 
     def adds_up(self, cells: list[Cell], label: Cell) -> bool:
-        """Whether the rows above account for every cell of this one."""
-        lines, width = self.segment.lines, len(self.segment.header.headings)
+        """Whether the rows above account for every cell of this total."""
+        width = len(self.segment.header.headings)
         if any(cell != "" for cell in cells[width:]):
             return False
-        figures, filters = {}, {}
+        numbers = {}
+        filters = {}  # A subtotal for one meal, say, is of the rows that have that meal.
         for position, cell in enumerate(cells[:width]):
-            figure = None if position == self.key else self._figure(cell, position)
-            if figure is not None:
-                figures[position] = figure
+            number = None if position == self.key else self._number(cell, position)
+            if number is not None:
+                numbers[position] = number
             elif cell not in ("", "-", label):
                 filters[position] = cell
-        above = lines[-1][1] if lines else []
-        names = (*self.segment.header.headings, *self.segment.table.aliases.values())
-        known = {word for cell in (*above, *names) for word in _other_words(cell)}
-        fits = self._failures < MOST_FAILURES
-        fits = fits and _other_words(label) <= known and self._some_run_gives(figures, filters)
-        self._failures += not fits
-        self._starts.add(len(lines))
+        fits = (
+            self._failures < MOST_FAILURES
+            and self._says_nothing_new(label)
+            and self._some_run_gives(numbers, filters)
+        )
+        if not fits:
+            self._failures += 1
+        self._starts.add(len(self.segment.lines))
         return fits
 
-    def _some_run_gives(self, figures: dict[int, Decimal], filters: dict[int, Cell]) -> bool:
-        lines = self.segment.lines
-        indexes: range | list[int] = range(len(lines))
-        if self.key in filters and self.key is not None:
-            for index in range(self._indexed, len(lines)):
-                self._by_key[lines[index][1][self.key]].append(index)
-            self._indexed, indexes = len(lines), self._by_key[filters[self.key]]
-        sums, matched = dict.fromkeys(figures, Decimal(0)), False
+    def _says_nothing_new(self, label: Cell) -> bool:
+        """Whether a total's label has only words of the row above, or of the table's headings."""
+        segment = self.segment
+        cells: list[Cell] = [*segment.header.headings, *segment.table.aliases.values()]
+        if segment.lines:
+            _, above = segment.lines[-1]
+            cells += above
+        known = set()
+        for cell in cells:
+            known |= _other_words(cell)
+        return _other_words(label) <= known
+
+    def _some_run_gives(self, numbers: dict[int, Decimal], filters: dict[int, Cell]) -> bool:
+        """Adds up the rows from the last one back, and compares wherever a run may start."""
+        indexes = self._lines_to_add(filters)
+        sums = dict.fromkeys(numbers, Decimal(0))
+        has_rows = False
         for index in reversed(indexes):
-            cells = lines[index][1]
+            _, cells = self.segment.lines[index]
             if all(cells[position] == cell for position, cell in filters.items()):
-                matched = True
+                has_rows = True
                 for position in sums:
-                    sums[position] += self._figure(cells[position], position) or 0
-            may_start = matched and (index in self._starts or index == indexes[0])
-            if may_start and all(
-                _rounds_to(sums[position], figures[position]) for position in sums
-            ):
+                    sums[position] += self._number(cells[position], position) or 0
+            may_start = has_rows and (index in self._starts or index == indexes[0])
+            if may_start and all(map(_rounds_to, sums.values(), numbers.values())):
                 return True
         return False
 
-    def _figure(self, cell: Cell, position: int) -> Decimal | None:
+    def _lines_to_add(self, filters: dict[int, Cell]) -> Sequence[int]:
+        """The total of one packet needs only that packet's lines, which keeps this quick."""
+        lines = self.segment.lines
+        if self.key is None or self.key not in filters:
+            return range(len(lines))
+        for index in range(self._indexed, len(lines)):
+            _, cells = lines[index]
+            self._by_key[cells[self.key]].append(index)
+        self._indexed = len(lines)
+        return self._by_key[filters[self.key]]
+
+    def _number(self, cell: Cell, position: int) -> Decimal | None:
         if not isinstance(cell, str):
             return cell if isinstance(cell, Decimal) else None
         mark = self.segment.settled(position, values.decimal_mark, self.segment.settings.decimal)
@@ -92,4 +121,7 @@ class Totals:
 
 
 def _rounds_to(exact: Decimal, stated: Decimal) -> bool:
-    return 2 * abs(exact - stated) <= Decimal(1).scaleb(min(0, int(stated.as_tuple().exponent)))
+    """Whether a sum is the stated total, to as many decimals as that is written with."""
+    exponent = min(0, int(stated.as_tuple().exponent))
+    last_place = Decimal(1).scaleb(exponent)
+    return 2 * abs(exact - stated) <= last_place

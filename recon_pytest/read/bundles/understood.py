@@ -17,90 +17,85 @@ UNIT = "unit"
 
 
 def readings(contents: Contents) -> list[Segment]:
-    """Every table that was found, and then the sheets that lack a column to be one."""
-    main, headless = contents.tables.main, list(contents.headless)
-    found = [*(segment.table for segment in contents.segments), *(table for _, table in headless)]
-    if main not in found and (unread := contents.unread_sheets()):
+    """Returns every table that was found, and then the sheets that lack a column to be one."""
+    main = contents.tables.main
+    headless = list(contents.headless)
+    unread = contents.unread_sheets()
+    if unread and main not in contents.tables_found:
         likeliest = max(
-            unread,
-            key=lambda sheet: (contents.best_header(sheet, main)[1].recognised, len(sheet.lines)),
+            unread, key=lambda sheet: (contents.known_headings(sheet, main), len(sheet.lines))
         )
         headless.append((likeliest, main))
-    return [*contents.segments, *(contents.segment_as_it_stands(*each) for each in headless)]
+    unfinished = [contents.segment_as_it_stands(sheet, table) for sheet, table in headless]
+    return [*contents.segments, *unfinished]
 
 
 class Understood:
+    """All the rows of one table, from every sheet that holds it."""
+
     def __init__(self, contents: Contents, table: Table) -> None:
-        self.contents, self.table = contents, table
-        self.segments = [each for each in readings(contents) if each.table is table]
-        given = {column for segment in self.segments for column in segment.header.given}
-        if any(any(segment.header.units.values()) for segment in self.segments):
-            given.add(UNIT)
+        self.contents = contents
+        self.table = table
+        self.segments = [segment for segment in readings(contents) if segment.table is table]
+        given = set()
+        for segment in self.segments:
+            given |= segment.header.given
+            if any(segment.header.units.values()):
+                given.add(UNIT)
         self.columns = [
             column for column in table.columns if column in given and not column.endswith(PREFIX)
         ]
         self.doubts: dict[str, None] = {}
+        """The error of each cell that `rows` could not read."""
 
     def rows(self) -> Iterator[list[str]]:
-        """Each ends in its source. What cannot be read is given as it is written, and doubted."""
+        """Yields each row's cells, and then its source. A bad cell is given as it is written."""
         for segment in self.segments:
             for row in segment.rows():
-                yield [*(self._cell(row, column) for column in self.columns), str(row)]
+                cells = [self._cell(row, column) for column in self.columns]
+                yield [*cells, str(row)]
 
     def _unit(self, row: TableRow) -> str:
+        """Returns the row's own unit, or else the first that a heading gives."""
+        if UNIT not in self.columns:
+            return ""
         of_headings = filter(None, map(row.unit, self.columns))
-        return shown(row.cell(UNIT)) or next(of_headings, "") if UNIT in self.columns else ""
+        return shown(row.cell(UNIT)) or next(of_headings, "")
 
     def _cell(self, row: TableRow, column: str) -> str:
-        slot, text = self.table.slot_of.get(column), " | ".join(dict.fromkeys(row.texts(column)))
         if column == UNIT:
             return self._unit(row)
-        if slot and not (slot.many and slot in self.table.slots):
-            text = shown(row.cell(column))
-            try:
-                value = row.stated(slot, row.cell(column))
-            except InputError as error:
-                self.doubts[str(error)] = None
-            else:
-                is_plain = isinstance(value, date | Decimal | int) or slot.choices
-                text = as_cell(value) if is_plain and not slot.is_share else text
+        text = self._text(row, column)
         unit = row.unit(column)
-        return (
-            f"{text} {unit}"
-            if text[-1:].isdigit() and unit not in (None, self._unit(row))
-            else text
-        )
+        has_another_unit = unit is not None and unit != self._unit(row)
+        if has_another_unit and text[-1:].isdigit():
+            return f"{text} {unit}"
+        return text
+
+    def _text(self, row: TableRow, column: str) -> str:
+        """Writes a date, a number or a choice in its standard form, and all else as it stands."""
+        slot = self.table.slot_of.get(column)
+        if slot is None or (slot.many and slot in self.table.slots):
+            return " | ".join(dict.fromkeys(row.texts(column)))
+        cell = row.cell(column)
+        try:
+            value = row.stated(slot, cell)
+        except InputError as error:
+            self.doubts[str(error)] = None
+            return shown(cell)
+        has_a_standard_form = isinstance(value, date | Decimal | int) or slot.choices
+        return as_cell(value) if has_a_standard_form and not slot.is_share else shown(cell)
 
     def left_out(self) -> Iterator[str]:
+        """Says what the files hold that `rows` does not show."""
         for segment in self.segments:
-            sheet, header = segment.sheet, segment.header
-            if header.lacking:
-                yield f"{sheet.label} has no column for: {', '.join(header.lacking)}"
-            for position in segment.unknown:
-                if any(cells[position] != "" for _, cells in segment.lines):
-                    yield f"{sheet.label}: the column {header.headings[position]!r} is not read"
-            rows = (
-                mark
-                for number, _ in segment.lines
-                for mark in [(number, m) for m in sheet.marks.get(number, ())]
-            )
-            yield from (
-                f"{sheet.place(number)}: {mark.label} {mark.text}".strip() for number, mark in rows
-            )
-            for remark in chain(segment.remarks, *segment.row_remarks.values()):
-                yield f"{remark.place}: {remark.label} {remark.text!r}"
-            if segment not in self.contents.segments:
-                in_it = ((n, mark) for n, marks in sheet.marks.items() for mark in marks)
-                yield from (f"{sheet.place(n)}: {mark.label} {mark.text!r}" for n, mark in in_it)
-            yield from (
-                f"{sheet.place(number)} has more cells than the header"
-                for number in sorted(segment.overlong)
-            )
+            yield from self._left_out_of(segment)
         read = {segment.sheet for segment in self.segments}
-        strays = (
-            part for each in self.contents.strays if each.sheet not in read for part in each.parts
-        )
-        for loose in (*self.contents.loose, *strays):
+        texts = list(self.contents.loose)
+        for stray in self.contents.strays:
+            if stray.sheet not in read:
+                texts += stray.parts
+        for loose in texts:
             if not self.contents.marks.of_text(loose):
                 yield f"{loose.place}: {loose.label} is in no table: {excerpt(loose.text, 100)!r}"
         for document in self.contents.documents:
@@ -108,3 +103,23 @@ class Understood:
             for cause in document.unreadable.values():
                 yield f"{document.path.name}: a row is left out: {cause}"
         yield from self.doubts
+
+    def _left_out_of(self, segment: Segment) -> Iterator[str]:
+        sheet = segment.sheet
+        header = segment.header
+        if header.lacking:
+            yield f"{sheet.label} has no column for: {', '.join(header.lacking)}"
+        for position in segment.unknown:
+            if any(cells[position] != "" for _, cells in segment.lines):
+                yield f"{sheet.label}: the column {header.headings[position]!r} is not read"
+        for number, _ in segment.lines:
+            for mark in sheet.marks.get(number, ()):
+                yield f"{sheet.place(number)}: {mark.label} {mark.text}".strip()
+        for remark in chain(segment.remarks, *segment.row_remarks.values()):
+            yield f"{remark.place}: {remark.label} {remark.text!r}"
+        if segment not in self.contents.segments:  # No scan has made its other marks loose.
+            for number, marks in sheet.marks.items():
+                for mark in marks:
+                    yield f"{sheet.place(number)}: {mark.label} {mark.text!r}"
+        for number in sorted(segment.overlong):
+            yield f"{sheet.place(number)} has more cells than the header"

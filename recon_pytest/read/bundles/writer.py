@@ -21,58 +21,79 @@ from .tables import NOTE, tables_of
 
 
 def _rows(kit: Kit, packet: Packet) -> Iterator[tuple[str, Json]]:
-    declared, stated = kit.declared, packet.tabulated()
+    """Yields each row of a packet with its table's name. Each line repeats the packet's details."""
+    declared = kit.declared
+    stated = packet.tabulated()
     details = {slot.heading: as_cell(stated.get(name)) for name, slot in declared.details.items()}
     for name, table in declared.tables.items():
+        headings = {slot.name: slot.heading for slot in declared.columns(name)} | {NOTE: NOTE}
         for row in stated.get(name, ()):
-            cells = {slot.heading: row.get(slot.name) for slot in declared.columns(name)}
-            cells[NOTE] = row.get(NOTE)
-            cells = {column: cell for column, cell in cells.items() if cell is not None}
-            yield table.form.name or name, (details if name == declared.lines else {}) | cells
-    if all(table.form.name != "notes" for table in declared.tables.values()):
-        yield from (("notes", {NOTE: note.text}) for note in packet.notes)
+            cells: Json = dict(details) if name == declared.lines else {}
+            for field, heading in headings.items():
+                if row.get(field) is not None:
+                    cells[heading] = row[field]
+            yield table.form.name or name, cells
+    declares_notes = any(table.form.name == "notes" for table in declared.tables.values())
+    if not declares_notes:
+        for note in packet.notes:
+            yield "notes", {NOTE: note.text}
 
 
-def _tables(kit: Kit, packets: Iterable[Packet]) -> Iterator[tuple[str, list[str], list[Json]]]:
-    """Each table's name, the columns that it fills, and its rows."""
+def _tables(kit: Kit, packets: Iterable[Packet]) -> dict[str, list[Json]]:
+    """Returns the rows of all the packets, by table."""
     key = tables_of(kit).key
     tables: defaultdict[str, list[Json]] = defaultdict(list)
     for packet in packets:
         for table, row in _rows(kit, packet):
             tables[table].append({key: packet.id, **row})
-    for name, rows in tables.items():
-        filled = dict.fromkeys(c for row in rows for c, cell in row.items() if cell != "")
-        yield name, list(filled), rows
+    return tables
+
+
+def _filled_columns(rows: list[Json]) -> list[str]:
+    columns = {}
+    for row in rows:
+        for column, cell in row.items():
+            if cell != "":
+                columns[column] = True
+    return list(columns)
 
 
 def written(kit: Kit, packets: Iterable[Packet]) -> dict[str, list[dict[str, str]]]:
-    return {
-        name: [{column: as_cell(row.get(column)) for column in filled} for row in rows]
-        for name, filled, rows in _tables(kit, packets)
-    }
+    """Returns the packets' rows by table, with each cell as text."""
+    tables: dict[str, list[dict[str, str]]] = {}
+    for name, rows in _tables(kit, packets).items():
+        columns = _filled_columns(rows)
+        tables[name] = []
+        for row in rows:
+            tables[name].append({column: as_cell(row.get(column)) for column in columns})
+    return tables
 
 
 def write_bundle(kit: Kit, packets: Iterable[Packet], folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()):
         raise ReconError(f"{folder} is not empty")
-    texts = {}
     packets = list(packets)
-    for name, filled, rows in _tables(kit, packets):
-        cells = ([_cell(row.get(column)) for column in filled] for row in rows)
-        texts[folder / f"{name}.csv"] = csv_text([filled, *cells])
+    texts = {}
+    for name, rows in _tables(kit, packets).items():
+        columns = _filled_columns(rows)
+        lines = []
+        for row in rows:
+            lines.append([_cell(row.get(column)) for column in columns])
+        texts[folder / f"{name}.csv"] = csv_text([columns, *lines])
     if settings := settings_for(kit, packets):
         texts[folder / SETTINGS_FILE] = settings
     files.write_all(texts)
 
 
 def settings_for(kit: Kit, packets: Iterable[Packet]) -> str:
-    """A recon.toml that accepts the remarks in the packets' names, as their own text does."""
+    """Writes a recon.toml that accepts the remarks in the packets' names, as their text does."""
     tables = {table.name: table for table in tables_of(kit).tables}
     accepted = {}
-    for table, _, rows in _tables(kit, packets):
+    for table, rows in _tables(kit, packets).items():
         for column, slot in tables[table].slot_of.items():
-            names = dict.fromkeys(as_cell(row.get(column)) for row in rows)
-            for name in names if slot.type is str else ():
+            if slot.type is not str:
+                continue
+            for name in dict.fromkeys(as_cell(row.get(column)) for row in rows):
                 if gist := remark_in(name, slot.column):
                     accepted[remark(column, name, gist).key] = IGNORE
     return tomlkit.dumps({"leftovers": accepted}) if accepted else ""
