@@ -1,4 +1,4 @@
-"""How people write a kit's fields and tables in their spreadsheets."""
+"""Describes how people write a kit's fields and tables in their spreadsheets."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
@@ -13,7 +13,7 @@ Meaning = Mapping[str, str]
 
 
 class CellText(NamedTuple):
-    """A filled cell, with readers of figures and dates as its own column writes them.
+    """A filled cell, with functions that read numbers and dates as its column writes them.
 
     Example:
         Column(read=lambda cell: cell.number(cell.text.removeprefix("$")))
@@ -33,51 +33,51 @@ class Column:
     """
 
     headings: str = ""
-    """Its other usual headings, separated by commas."""
+    """Other headings that people give the column, separated by commas."""
     _: KW_ONLY
     name: str | None = None
-    """Its own heading, if that is not the field's name."""
+    """The column's main heading, if that is not the field's name."""
     read: Callable[[CellText], object] | None = None
-    """Reads a cell that the field's type does not explain. It raises ValueError to refuse it."""
+    """Reads a cell where the field's type is not enough. It raises ValueError for a bad cell."""
     spellings: Mapping[str, str] = field(default_factory=dict)
     """For each choice of a Literal, its other spellings, separated by commas."""
     unit: str | None = None
-    """A regex for the units that its heading, or a row of units, may give."""
+    """A regex for the units that the column's heading, or a row of units, may give."""
     required: bool = False
     """Whether a table must have the column, although the field has a default."""
     carried: bool = False
-    """Whether a continuation row may leave it blank, to mean "as above"."""
+    """Whether a continuation row may leave the cell blank, to mean "as above"."""
     summed: bool = False
-    """Whether its cells are added up, so that a merged one could count twice."""
+    """Whether the cells are added up, so that a merged cell could count twice."""
     scope: bool = False
-    """Whether it says what a shared row is for. In such a row, an empty one means any."""
+    """Whether the column says which packets a shared row is for. An empty cell there means any."""
     premise: bool = True
-    """False if it only tells how another cell is written."""
+    """False if no decision rests on the column, which only tells how another cell is written."""
     empty: str | None = None
-    """What an empty cell means, if emptying it may rightly let a packet clear."""
+    """What an empty cell means, if emptying the cell may rightly let a packet clear."""
     dated: bool = False
-    """Whether it says when, although it is no date, as a term does."""
+    """Whether the column names a time without being a date, as an academic term does."""
     void: str | None = None
     """A regex for words that leave a cell empty, as "Holiday" does in a column of counts."""
     prefix: str = ""
-    """The usual headings of a column that holds its first part, as a course's subject does."""
+    """Headings of another column that holds the value's first part, such as a course's subject."""
     about: str = ""
-    """What it holds, in words for a person who is asked which of their columns it is."""
+    """What the column holds, in words for a person who is asked to pick it from their own."""
     lasting: bool = False
     """Whether a value that a person gives for a whole table also holds for later files."""
     days_ahead: int = 366
-    """How far past today a packet's own date may be. A later date is a slip, and is refused."""
+    """How many days after today a packet's own date may be. A later date is refused as a typo."""
     part_of_name: str | None = None
-    """A regex for what looks like a remark in its cells, and is part of the name."""
+    """A regex for text in a cell that looks like a remark, but is part of the value."""
     coded: Mapping[str, str] | None = None
-    """Set if its cells are codes or numbers, so that one in words is asked about.
+    """Set if the cells are codes or numbers, so that the user is asked about a cell in words.
 
-    It gives the names that the kit knows and that such a cell may stand for, each explained.
+    It maps each name that such a cell may stand for to an explanation of that name.
     """
     needed_by: Sequence[str] = ()
-    """Columns such as `limits.commodity`. A PDF may lack this detail unless the bundle has one."""
+    """A PDF needs this detail only if the bundle has one of these columns, like `limits.market`."""
     examples: Sequence[str] = ()
-    """Cells for the laws to draw, if its type does not suggest any."""
+    """Sample cells from which the laws make up tables, if the field's type suggests none."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -89,35 +89,35 @@ class Form:
     """
 
     name: str | None = None
-    """The name of its file or sheet, if that is not the field's name."""
+    """The name of the table's file or sheet, if that is not the field's name."""
     wide: Callable[[str], Meaning | None] | None = None
-    """Reads a heading that holds values, as "Lunch free" does. It is tried if columns lack."""
+    """Reads a heading with values in it, like "Lunch free". It is tried if a column is absent."""
     needs_one_of: Sequence[str] = ()
-    """Optional columns of which it must have at least one."""
+    """Optional columns of which the table must have at least one."""
     opens_packets: bool = False
-    """Whether a row makes a packet even if the first table has none of that id."""
+    """Whether a row makes a packet even if the first table has no row with that packet's id."""
     has_ids: bool = True
-    """False for a shared table in which no row may be one packet's own."""
+    """False for a shared table in which no row may belong to a single packet."""
     listed: bool = True
-    """False if it is too long to show to a reader of notes, row by row."""
+    """False if the table is too long to show to a reader of notes, row by row."""
     names: str = ""
-    """Other usual names for its file or sheet, separated by commas."""
+    """Other usual names for the table's file or sheet, separated by commas."""
     words: str = ""
     """Words with which a title may say what the table is."""
     legends: Mapping[str, str] = field(default_factory=dict)
-    """A regex for a whole title or footnote -> what it gives, as in `market=EU`, if anything.
+    """Maps a regex for a whole title or footnote to the value that it sets, such as `market=EU`.
 
-    A named group gives the column of its name.
+    The value may be empty. A named group in the regex sets the column of the same name.
     """
     panel: str | None = None
-    """A regex for the heading that tells it from other tables of a PDF with the same columns."""
+    """A regex for the heading that tells this table from others in a PDF with the same columns."""
     panel_name: str = ""
     """What `panel` looks for, in a word for messages, such as "pesticides"."""
     other_panels: str | None = None
-    """A regex for a heading, over a table or in it, which shows that the table is another."""
+    """A regex for a heading, over a table or in it, which shows that it is not this table."""
     foreign: str = ""
     """Headings that are usual for a packet's detail, and mean something else in this table."""
     covers_others: bool = False
-    """Whether it may have rows for packets that are not under review, as a diary does."""
+    """Whether the table may have rows for packets that are not under review, as a diary does."""
     joined_by: str | None = None
     """A detail that may stand in place of a packet's id, as a lot's block does."""

@@ -21,12 +21,13 @@ class TypedRow(Model):
     replaces: str = ""
     """The row as it was misread. It is empty for a row that was missed."""
     cells: dict[str, Text] = Field(default_factory=dict)
-    """By their headings. With no cells, the misread row is struck out."""
+    """The typed cells, by their headings. With no cells, the misread row is struck out."""
 
     @property
     def change(self) -> str:
-        """What was done, as the rest of a sentence that starts with the person's name."""
-        row = " | ".join(filter(None, self.cells.values()))
+        """Says what was done, as the rest of a sentence that starts with the person's name."""
+        filled_cells = [text for text in self.cells.values() if text]
+        row = " | ".join(filled_cells)
         if not row:
             return f'struck out the row "{self.replaces}"'
         if self.replaces:
@@ -62,33 +63,33 @@ class BundleSettings(Model):
         default=None, description="what a blank under a filled cell means, in a shared table"
     )
     ignore: Names = Field(default_factory=list)
-    """Unknown columns, sheets and files, with wildcards."""
+    """The names of unknown columns, sheets and files to pass over. They may have wildcards."""
     tables: dict[str, Names] = Field(default_factory=dict)
-    """The kit's name for a table -> the user's."""
+    """Maps the kit's name for a table to the user's names for that table."""
     columns: dict[str, Names] = Field(default_factory=dict)
-    """The kit's name for a column -> the user's."""
+    """Maps the kit's name for a column to the user's names for that column."""
     headings: dict[str, dict[str, str]] = Field(default_factory=dict)
-    """For each table, the user's heading -> what it is."""
+    """For each table, maps a heading of the user's to what that column holds."""
     leftovers: dict[str, str] = Field(default_factory=dict)
-    """A file's name, or a loose text -> what it is."""
+    """Maps a file's name, or a text outside any table, to what the user says that it is."""
     values: dict[str, dict[str, Text]] = Field(default_factory=dict)
-    """For each column, the user's code -> what it stands for."""
+    """For each column, maps a code of the user's to the value that the code stands for."""
     constants: dict[str, dict[str, Text]] = Field(default_factory=dict)
-    """For each table, a column that it lacks -> its value.
+    """For each table, maps a missing column to its value.
 
     A `lasting` column, such as a unit, has this value in every file. For any other column, such
     as a crop, the value is only proposed, and a person confirms it for each file.
     """
     every_file: dict[str, dict[str, Text]] = Field(default_factory=dict)
-    """For each table, a column that it lacks -> the value that a person says is always true."""
+    """For each table, maps a missing column to the value that a person says is always true."""
     one_file: dict[str, dict[str, Text]] = Field(default_factory=dict)
-    """A sheet's name and digest -> the columns that it lacks, each with its value."""
+    """Maps a sheet's name and digest to the columns that the sheet lacks, with their values."""
     answered: list[Answered] = Field(default_factory=list)
     typed: dict[str, list[TypedRow]] = Field(default_factory=dict)
-    """A PDF's name and digest -> the rows that were typed in for it."""
+    """Maps a PDF's name and digest to the rows that were typed in for that PDF."""
     _notices: list[str] = PrivateAttr(default_factory=list)
 
     @property
     def notices(self) -> list[str]:
-        """What the user must be told of a file that an earlier release wrote."""
+        """Gives what the user must be told about a file that an earlier release wrote."""
         return self._notices

@@ -7,30 +7,42 @@ from .models import ClaimLine
 
 
 class Verdict(NamedTuple):
+    """When a verdict fits a line, in words for the prompt and as a test for the rules."""
+
     when: str
     fits: Callable[[ClaimLine, int, bool], bool]
-    """(the line as filed, meals counted, whether a sheet is missing)"""
+    """Takes the line as filed, the meals that were counted, and whether a sheet is missing."""
 
 
 VERDICTS = {
     "EDIT-CHECK": Verdict(
         "more meals are claimed than enrollment times days",
-        lambda line, counted, gap: line.claimed > line.enrollment * line.days,
+        lambda line, counted, lacks_a_sheet: line.claimed > line.enrollment * line.days,
     ),
     "UNSUPPORTED": Verdict(
-        "a serving day has no sheet for this meal service", lambda line, counted, gap: gap
+        "a serving day has no sheet for this meal service",
+        lambda line, counted, lacks_a_sheet: lacks_a_sheet,
     ),
     "OVER-CLAIMED": Verdict(
-        "more meals are claimed than counted", lambda line, counted, gap: line.claimed > counted
+        "more meals are claimed than counted",
+        lambda line, counted, lacks_a_sheet: line.claimed > counted,
     ),
     "UNDER-CLAIMED": Verdict(
-        "fewer meals are claimed than counted", lambda line, counted, gap: line.claimed < counted
+        "fewer meals are claimed than counted",
+        lambda line, counted, lacks_a_sheet: line.claimed < counted,
     ),
-    "MATCHES": Verdict("the claim equals the count", lambda line, counted, gap: True),
+    "MATCHES": Verdict("the claim equals the count", lambda line, counted, lacks_a_sheet: True),
 }
-_ORDER = "\n".join(
-    f"MC-{n}. {name}: {verdict.when}." for n, (name, verdict) in enumerate(VERDICTS.items(), 1)
-)
+
+
+def _numbered_verdicts() -> str:
+    rows = []
+    for number, (name, verdict) in enumerate(VERDICTS.items(), 1):
+        rows.append(f"MC-{number}. {name}: {verdict.when}.")
+    return "\n".join(rows)
+
+
+_ORDER = _numbered_verdicts()
 PROMPT = f"""
 Recount each line of a school's monthly meal claim from its count sheets. The serving days are the
 dates of the daily tally, unless the header lists them.
