@@ -31,6 +31,8 @@ class Decider:
         # Each packet is stored under the ids of its changes. The changes are stored beside it, so
         # that no other object can take one of those ids.
         self._packets: dict[tuple[int, ...], tuple[list[Change], Packet]] = {(): ([], packet)}
+        # A review asks about the same facts several times. They are stored in the same way.
+        self._lines: dict[tuple[int, ...], tuple[list[Amendment], Sequence[Answer]]] = {}
 
     def packet(self, facts: Sequence[Amendment] = ()) -> Packet:
         """Returns the packet with the corrections and added rows that are among these facts."""
@@ -54,7 +56,14 @@ class Decider:
     def lines(self, facts: Sequence[Amendment] = ()) -> Sequence[Answer]:
         """Decides every line. Raises ValueError if the facts cannot all hold."""
         assert self.kit.rules, "a kit that reads notes has rules"
-        return self.kit.rules(self.packet(facts), self.amendments(facts), self.allowance)
+        packet = self.packet(facts)
+        amendments = self.amendments(facts)
+        key = (id(packet), *map(id, amendments))
+        if key not in self._lines:
+            lines = self.kit.rules(packet, list(amendments), self.allowance)
+            self._lines[key] = (amendments, lines)
+        _, lines = self._lines[key]
+        return lines
 
 
 def _require_same_subjects(fact: Amendment, old: Packet, new: Packet) -> None:
