@@ -53,20 +53,25 @@ def supposing(
 
 
 class SettingsFile:
+    """A recon.toml while it is edited."""
+
     def __init__(self, text: str, tables: Tables) -> None:
-        self.document, self.tables = tomlkit.parse(text), tables
+        self.document = tomlkit.parse(text)
+        self.tables = tables
 
     def _section(self, keys: Keys, help: str = "") -> Any:
-        """The table that holds the last key. A new one starts with the help as a comment."""
-        table: Any = self.document
-        for depth, name in enumerate(keys[:-1], 2):
-            is_innermost = depth == len(keys)
-            if name not in table:
-                table[name] = tomlkit.table(is_super_table=not is_innermost)
-                for line in wrap(help, 96) if is_innermost else ():
-                    table[name].add(tomlkit.comment(line))
-            table = table[name]
-        return table
+        """Returns the section that holds the last key. A new section starts with the help."""
+        names = keys[:-1]
+        section: Any = self.document
+        for depth, name in enumerate(names, 1):
+            is_innermost = depth == len(names)
+            if name not in section:
+                section[name] = tomlkit.table(is_super_table=not is_innermost)
+                if is_innermost:
+                    for line in wrap(help, 96):
+                        section[name].add(tomlkit.comment(line))
+            section = section[name]
+        return section
 
     def offer(self, question: Question) -> None:
         """Writes a question for a person to fill in. An answer is never put back to undecided."""

@@ -10,9 +10,11 @@ from ..bundles.tables import Tables
 from .question import Option, Question, without_digest
 from .signatures import stated
 
-SETTINGS, CODES, OTHERS = "Settings", "Codes and names", "Other answers"
+SETTINGS = "Settings"
+CODES = "Codes and names"
+OTHERS = "Other answers"
 _NOT_ASKED = {"format", "ignore", "tables", "columns", "typed", "answered"}
-"""Settings that the questions about a heading or a sheet do the work of, and logs."""
+"""These are logs, or the questions about a heading or a sheet do their work."""
 _ASKED = {
     "dates": "How are dates written?",
     "decimal": "Which sign marks the decimals?",

@@ -1,7 +1,7 @@
 """The questions about a sheet: which table it is, what its columns are, and what it lacks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from decimal import Decimal
 from functools import cache, partial
@@ -18,11 +18,13 @@ from ..bundles.marks import kind_of, shape_of
 from ..bundles.rows import Segment
 from ..bundles.tables import DETAILS, NOTE, PREFIX, Table
 from ..bundles.wording import wording
-from ..containers.sheets import Sheet, joined, shown
+from ..containers.sheets import Sheet, SheetLine, joined, shown
 from .proposals import Proposal, Proposer, written
 from .question import Keys, Option, Question
 
-SAMPLES, LINES_SHOWN, MOST_USUAL = 4, 5, 8
+SAMPLES = 4
+LINES_SHOWN = 5
+MOST_USUAL = 8
 USUAL = "usual"
 TRIAL_NAME = "not known yet"
 AS_A_NOTE = "a note, which a person or a qualified model must read"
@@ -45,52 +47,67 @@ def topic_of(segment: Segment) -> str:
 
 
 class TableQuestions:
+    """Asks about a bundle's sheets and columns, as it is read with one set of answers."""
+
     def __init__(self, contents: Contents) -> None:
-        self.contents, self.tables = contents, contents.tables
-        self._strays = {stray.sheet for stray in contents.strays}
+        self.contents = contents
+        self.tables = contents.tables
+        self._strays = set(contents.stray_sheets())
         self.values = cache(self._values)
         self._squashed = cache(lambda column: set(map(squashed, self.values(column))))
         self._proposer = cache(lambda segment: Proposer(segment, self._squashed))
         self._proposals = cache(lambda segment: self._proposer(segment).proposals())
 
     def _values(self, column: str) -> list[str]:
-        """All that the bundle's tables have in a column."""
-        return sorted(set().union(*(segment.values(column) for segment in self.contents.segments)))
+        """Returns all that the bundle's tables have in a column."""
+        values = set()
+        for segment in self.contents.segments:
+            values |= segment.values(column)
+        return sorted(values)
 
     # Sheets
 
     def unfinished(self) -> list[Segment]:
-        """The sheets that are no table as they stand, each read as the one that it is nearest."""
-        contents, main = self.contents, self.tables.main
-        segments = [contents.segment_as_it_stands(*pair) for pair in contents.headless]
-        sheets = [stray.sheet for stray in contents.strays if stray.sheet]
-        nearest = {sheet: self._nearest(sheet) for sheet in sheets if not contents.mark_of(sheet)}
-        read = [*contents.segments, *segments, *filter(None, nearest.values())]
-        if nearest and not any(s.table is main or s.table.form.opens_packets for s in read):
-            as_main = (contents.segment_as_it_stands(sheet, main) for sheet in nearest)
+        """Reads each sheet that is no table as it stands as the table that it is nearest to."""
+        contents = self.contents
+        main = self.tables.main
+        headless = [contents.segment_as_it_stands(*pair) for pair in contents.headless]
+        nearest = {}
+        for sheet in contents.stray_sheets():
+            if not contents.mark_of(sheet):
+                nearest[sheet] = self._nearest(sheet)
+        every = [*contents.segments, *headless, *filter(None, nearest.values())]
+        tables = {segment.table for segment in every}
+        has_packets = main in tables or any(table.form.opens_packets for table in tables)
+        if nearest and not has_packets:  # Some sheet must be the main table, however unlike it.
+            as_main = [contents.segment_as_it_stands(sheet, main) for sheet in nearest]
             likeliest = max(as_main, key=self._fit)
             nearest[likeliest.sheet] = likeliest
-        return [*segments, *filter(None, nearest.values())]
+        return [*headless, *filter(None, nearest.values())]
 
     def _nearest(self, sheet: Sheet) -> Segment | None:
-        """Less will do for a table that the bundle still lacks."""
+        """Reads a sheet as the table that fits it best, if any fits well enough."""
         present = {segment.table for segment in self.contents.segments}
         readings = []
         for table in self.tables.tables:
+            fits_any_sheet = table.name in (DETAILS, "notes") or len(table.required) < 2
+            if fits_any_sheet:
+                continue
             segment = self.contents.segment_as_it_stands(sheet, table)
-            is_vague = table.name in (DETAILS, "notes") or len(table.required) < 2
-            least = 2 if table in present else 1
-            if segment.lines and not is_vague and self._fit(segment) >= least:
+            least = 2 if table in present else 1  # Less will do for a table that is still lacking.
+            if segment.lines and self._fit(segment) >= least:
                 readings.append(segment)
         return max(readings, key=self._fit, default=None)
 
     def _fit(self, segment: Segment) -> float:
-        """About how many of a sheet's columns are the table's, less those that it would lack."""
-        offered = {proposal.answer.split()[0] for proposal in self._proposals(segment).values()}
+        """Estimates how many of a sheet's columns are the table's, less those that it lacks."""
+        proposed = {proposal.answer.split()[0] for proposal in self._proposals(segment).values()}
         missing = self._unproposed(segment)
-        is_named = self.contents.table_named(segment.sheet.name or segment.sheet.path.stem)
-        bonus = 2 if is_named is segment.table else 0
-        return segment.header.recognised + 0.6 * len(offered) - 1.5 * len(missing) + bonus
+        fit = segment.header.recognised + 0.6 * len(proposed) - 1.5 * len(missing)
+        name = segment.sheet.name or segment.sheet.path.stem
+        if self.contents.table_named(name) is segment.table:
+            fit += 2
+        return fit
 
     def has_every_proposal(self, segment: Segment) -> bool:
         """Whether the proposals would make a whole table of it."""
@@ -104,7 +121,7 @@ class TableQuestions:
         return lacking
 
     def of_sheet(self, sheet: Sheet, topic: str, table: Table | None = None) -> Question:
-        """`table` is the one that it is read as, or that it is nearest."""
+        """Asks what a sheet holds. `table` is what it is read as, or is nearest to."""
         answered = self.contents.key_of(sheet)
         # Which table it is holds for its kind. To pass it over holds only while it says the same.
         as_table: Keys = ("leftovers", answered or kind_of(sheet))
@@ -118,13 +135,15 @@ class TableQuestions:
             Option(IGNORE, "it has no bearing on any decision", {as_text: IGNORE}),
             Option(NOTE, f"it is {AS_A_NOTE}", {as_text: NOTE}),
         ]
-        lines = filter(None, (joined(cells) for _, cells in sheet.lines))
+        lines: Iterable[str] = filter(None, (joined(cells) for _, cells in sheet.lines))
+        if table:  # A person must see all of a sheet to pass it over, but not to name its table.
+            lines = [excerpt(line, 300) for line in islice(lines, LINES_SHOWN)]
         question = Question(
             as_table if table else as_text,
             topic,
             sheet.label,
             f"What does {sheet.label} hold?",
-            thing="\n".join(excerpt(line, 300) for line in islice(lines, LINES_SHOWN)),
+            thing="\n".join(lines),
             options=options,
         )
         if table and sheet not in self._strays:
@@ -133,61 +152,62 @@ class TableQuestions:
             question.answer = self.contents.mark_of(sheet) or ""
             question.is_open = not question.answer
             question.proposal = table.name if table else None
-        if table is None:
-            question.thing = "\n".join(filter(None, (joined(cells) for _, cells in sheet.lines)))
         return question
 
     # Columns
 
     def of_table(self, segment: Segment) -> Iterator[Question]:
+        """Asks which table a sheet is, what each column is, and then for the values it lacks."""
         question = self.of_sheet(segment.sheet, topic_of(segment), segment.table)
         question.is_sure = segment.table is self.tables.main or self._fit(segment) >= 2
         yield question
         proposals = self._proposals(segment)
-        # A needed column comes first, since the questions after it depend on it.
-        for position in sorted(
-            range(len(segment.header.headings)), key=lambda n: n not in proposals
-        ):
+        # A column with a proposal comes first, since the questions after it depend on it.
+        positions = range(len(segment.header.headings))
+        for position in sorted(positions, key=lambda position: position not in proposals):
             question = self._of_column(segment, position, proposals.get(position))
             if question.thing or question.answer:
                 yield question
-        unproposed = self._unproposed(segment)
-        in_columns = {column.name for column in segment.header.columns.values()}
+        yield from self._of_constants(segment)
+
+    def _of_constants(self, segment: Segment) -> Iterator[Question]:
+        """Asks for each value that the sheet does not state. Only a needed one is left open."""
+        header = segment.header
         unconfirmed = segment.unconfirmed()
         for column in unconfirmed:
             yield self._of_proposed_constant(segment, column)
+        stated = header.given - header.assumed.keys()
+        stated.update(column.name for column in header.columns.values())
+        unproposed = self._unproposed(segment)
         for column in [self.tables.key, *segment.table.slot_of]:
-            if column in unconfirmed:
-                continue
-            is_given = column in segment.header.given and column not in segment.header.assumed
-            if column in segment.table.columns and column not in in_columns and not is_given:
+            if column in segment.table.columns and column not in (*stated, *unconfirmed):
                 question = self.of_constant(segment, column)
                 question.is_open = column in unproposed
                 yield question
 
     def _of_column(self, segment: Segment, position: int, proposal: Proposal | None) -> Question:
-        header, table = segment.header, segment.table
+        header = segment.header
         heading = header.headings[position]
         is_unknown = position in segment.unknown
-        lines = segment.lines if is_unknown else segment.lines[:100]
-        texts = [
-            text for text in dict.fromkeys(shown(cells[position]) for _, cells in lines) if text
-        ]
-        unaccepted = [text for text in texts if is_unknown and not self._is_usual(heading, text)]
-        samples = unaccepted or texts
-        thing = "; ".join(excerpt(text, 80) for text in samples[:SAMPLES])
+        if is_unknown:
+            texts = _texts_at(position, segment.lines)
+            unaccepted = [text for text in texts if not self._is_usual(heading, text)]
+        else:
+            texts = _texts_at(position, segment.lines[:100])
+            unaccepted = []
         question = Question(
-            ("headings", table.name, heading),
+            ("headings", segment.table.name, heading),
             topic_of(segment),
             heading,
             f'What is the column "{heading}"?',
-            thing=f"{thing}; and {len(samples) - SAMPLES} more" if samples[SAMPLES:] else thing,
+            thing=_some_of(unaccepted or texts),
             options=self._column_options(segment, position, unaccepted),
             typed="a meaning, such as limit market=EU",
             is_open=bool(unaccepted),
             is_a_column=True,
         )
-        if column := header.columns.get(header.parts.get(position, position)):
+        first_part = header.parts.get(position, position)
+        if column := header.columns.get(first_part):
             question.answer = written(column.name, column.fixed)
         elif position in header.ignored:
             question.answer = IGNORE
@@ -195,10 +215,9 @@ class TableQuestions:
             question.answer = USUAL
         elif proposal:
             question.proposal, question.is_sure = proposal
-        for value in filter(None, (question.answer, question.proposal)):
-            others = [option for option in question.options if option.value != value]
-            meaning = question.meaning_of(value) or self._wide_meaning(table, value)
-            question.options = [Option(value, meaning), *others]
+        if likeliest := question.answer or question.proposal:
+            meaning = question.meaning_of(likeliest) or self._wide_meaning(segment.table, likeliest)
+            question.put_first(Option(likeliest, meaning))
         return question
 
     def _wide_meaning(self, table: Table, value: str) -> str:
@@ -211,25 +230,26 @@ class TableQuestions:
         return self.contents.marks.of_text(unknown_cell(heading, text)) in (IGNORE, NOTE)
 
     def _column_options(self, segment: Segment, position: int, texts: list[str]) -> list[Option]:
-        """`texts` are the column's values that no one has accepted."""
-        header, table = segment.header, segment.table
+        """Lists what a column may be. `texts` are its values that no one has accepted."""
+        header = segment.header
+        table = segment.table
         heading = header.headings[position]
         options = [Option(IGNORE, "nothing in it could ever matter, whatever it says")]
-        by_words = {wording(text): text for text in texts}
-        if 0 < len(by_words) <= MOST_USUAL and any(re.search(r"\w\w", key) for key in by_words):
-            keys = (("leftovers", unknown_cell(heading, text).key) for text in by_words.values())
-            listed = "; ".join(excerpt(text, 40) for text in by_words.values())
-            meaning = f"accept what it says now ({listed}), and ask if it says anything else"
-            options.append(Option(USUAL, meaning, dict.fromkeys(keys, IGNORE)))
+        if usual := _as_usual(heading, texts):
+            options.append(usual)
         options.append(Option(NOTE, about(table, NOTE)))
-        proposer = self._proposer(segment)
+
         proposals = self._proposals(segment).values()
-        in_doubt = set(header.lacking) - {answer for answer, is_sure in proposals if is_sure}
+        settled = {proposal.answer for proposal in proposals if proposal.is_sure}
+        in_doubt = set(header.lacking) - settled
         for column in table.columns:
-            if column != NOTE:
-                is_needed = column in in_doubt and proposer.fits(position, column)
-                option = Option(column, about(table, column), is_rare=not is_needed)
-                options.insert(0 if is_needed else len(options), option)
+            if column == NOTE:
+                continue
+            if column in in_doubt and self._proposer(segment).fits(position, column):
+                options.insert(0, Option(column, about(table, column)))
+            else:
+                options.append(Option(column, about(table, column), is_rare=True))
+
         bare_heading, _ = header.vocabulary.split_unit(heading)
         if table.form.wide and (wide := table.form.wide(bare_heading)):
             fixed = [(name, value) for name, value in wide.items() if name != "column"]
@@ -240,17 +260,18 @@ class TableQuestions:
     # Values that no column gives
 
     def of_constant(self, segment: Segment, column: str) -> Question:
-        """A crop or a date is true of one file only, so the next file is asked about again."""
-        table, sheet = segment.table, segment.sheet
-        slot = table.slot_of.get(column)
+        """Asks for a value that no column gives. A crop or a date holds for one file only."""
+        table = segment.table
+        scope = "It holds for later files too."
         if column in self.contents.settings.every_file.get(table.name, {}):
-            keys, scope = ("every_file", table.name, column), "It holds for later files too."
+            keys = ("every_file", table.name, column)
         elif table.is_lasting(column):
-            keys, scope = ("constants", table.name, column), "It holds for later files too."
+            keys = ("constants", table.name, column)
         else:
-            keys, scope = ("one_file", sheet.identity, column), "It holds for this file only."
-        is_a_scope = slot is not None and slot.column.scope and not slot.choices
-        offered = self.values(column)[:20] if is_a_scope else slot.choices if slot else ()
+            keys = ("one_file", segment.sheet.identity, column)
+            scope = "It holds for this file only."
+        slot = table.slot_of.get(column)
+        offered = self._likely_values(slot) if slot else []
         question = Question(
             keys,
             topic_of(segment),
@@ -259,21 +280,25 @@ class TableQuestions:
             options=[Option(value) for value in offered],
             typed="" if slot and slot.choices else about(table, column),
             reads=partial(can_read, slot) if slot else None,
-            trial=next(iter(offered), None) or _trial(slot),
+            trial=offered[0] if offered else _trial(slot),
         )
         if column in segment.header.assumed:
             question.answer = shown(segment.header.constants[column])
         return question
+
+    def _likely_values(self, slot: Slot) -> Sequence[str]:
+        if slot.column.scope and not slot.choices:
+            return self.values(slot.heading)[:20]
+        return slot.choices
 
     def _of_proposed_constant(self, segment: Segment, column: str) -> Question:
         """Asks whether a value under [constants] is true of this file, or even of every file."""
         question = self.of_constant(segment, column)
         value = shown(segment.header.constants[column])
         for_every_file: Keys = ("every_file", segment.table.name, column)
-        others = [option for option in question.options if option.value != value]
+        question.put_first(Option(value, "recon.toml has this value, perhaps from an earlier file"))
         question.options = [
-            Option(value, "recon.toml has this value, perhaps from an earlier file"),
-            *others,
+            *question.options,
             Option(
                 f"always {value}", "it is true of every later file too", {for_every_file: value}
             ),
@@ -284,7 +309,35 @@ class TableQuestions:
         return question
 
 
+def _texts_at(position: int, lines: Sequence[SheetLine]) -> list[str]:
+    """Returns the distinct texts of a column, in their order."""
+    texts = dict.fromkeys(shown(cells[position]) for _, cells in lines)
+    return list(filter(None, texts))
+
+
+def _some_of(texts: list[str]) -> str:
+    shown_texts = [excerpt(text, 80) for text in texts[:SAMPLES]]
+    if len(texts) > SAMPLES:
+        shown_texts.append(f"and {len(texts) - SAMPLES} more")
+    return "; ".join(shown_texts)
+
+
+def _as_usual(heading: str, texts: list[str]) -> Option | None:
+    """Offers to accept what a column says now, if it has only a few wordings."""
+    by_words = {wording(text): text for text in texts}
+    has_words = any(re.search(r"\w\w", words) for words in by_words)
+    if not has_words or len(by_words) > MOST_USUAL:
+        return None
+    writes: dict[Keys, str] = {}
+    for text in by_words.values():
+        writes["leftovers", unknown_cell(heading, text).key] = IGNORE
+    listed = "; ".join(excerpt(text, 40) for text in by_words.values())
+    meaning = f"accept what it says now ({listed}), and ask if it says anything else"
+    return Option(USUAL, meaning, writes)
+
+
 def _trial(slot: Slot | None) -> str:
+    """Makes up a value, which serves only to find the questions that would follow."""
     if slot is None:
         return TRIAL_NAME
     if slot.type is date:

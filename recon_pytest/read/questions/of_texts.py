@@ -15,14 +15,21 @@ from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about
 from .proposals import could_be
 from .question import Keys, Option, Question, without_digest
 
-TEXTS, REMARKS, FILES = "Titles and other text", "Remarks in cells", "Other files"
+TEXTS = "Titles and other text"
+REMARKS = "Remarks in cells"
+FILES = "Other files"
 _AS_NOTE = Option(NOTE, f"it may matter, so it is {AS_A_NOTE}")
 
 
 class TextQuestions:
     def __init__(self, contents: Contents, tables: TableQuestions) -> None:
-        self.contents, self.marks, self.of_tables = contents, contents.marks, tables
-        self._headed = {title: segment for segment in contents.segments for title in segment.titles}
+        self.contents = contents
+        self.marks = contents.marks
+        self.of_tables = tables
+        self._headed: dict[Loose, Segment] = {}
+        """The table that each title stands above."""
+        for segment in contents.segments:
+            self._headed |= dict.fromkeys(segment.titles, segment)
 
     def _question(self, loose: Loose, topic: str, asked: str, options: list[Option]) -> Question:
         answer = self.marks.of_text(loose) or ""
@@ -69,23 +76,22 @@ class TextQuestions:
 
     def _of_title(self, segment: Segment, loose: Loose) -> Question:
         """A title may say which market, say, its table is for."""
-        table, tables = segment.table, self.contents.tables
+        table = segment.table
         meaning = "they are only a title, now and with other numbers or dates"
         if self.contents.scopes.is_unscoped(segment):
             meaning += ", and the table serves every packet"
         options = [Option(IGNORE, meaning), _AS_NOTE]
         named = self.contents.scopes.reading(loose).named
-        for column in scopes_of(tables):
+        for column in scopes_of(self.contents.tables):
             if column not in table.columns or column in segment.header.given:
                 continue
             for value in self.of_tables.values(column)[:20]:
-                is_named = (column, value) in named
-                option = Option(
-                    f"{column}={shlex.quote(value)}",
-                    f"the table is only for {value}",
-                    is_rare=not (is_named or table.is_shared),
-                )
-                options.insert(0 if is_named else len(options), option)
+                answer = f"{column}={shlex.quote(value)}"
+                meaning = f"the table is only for {value}"
+                if (column, value) in named:
+                    options.insert(0, Option(answer, meaning))
+                else:
+                    options.append(Option(answer, meaning, is_rare=not table.is_shared))
         where = "in the name of a file or sheet" if loose.label == NAME else "above a table"
         question = self._question(loose, TEXTS, f"Do these words {where} matter?", options)
         question.typed = "what the table is for, such as market=EU"
@@ -107,11 +113,10 @@ class TextQuestions:
             Option(USUAL, "accept what it says now, and ask if it says anything else", usual),
         ]
         for column in table.columns:
-            is_needed = column in segment.header.lacking and could_be(
-                table.slot_of.get(column), value
-            )
-            option = Option(column, about(table, column), is_rare=not is_needed and column != NOTE)
-            options.insert(0 if is_needed else len(options), option)
+            if column in segment.header.lacking and could_be(table.slot_of.get(column), value):
+                options.insert(0, Option(column, about(table, column)))
+            else:
+                options.append(Option(column, about(table, column), is_rare=column != NOTE))
         return Question(
             ("headings", table.name, loose.column),
             TEXTS,

@@ -15,8 +15,10 @@ from ..bundles.tables import NOTE
 from ..containers.sheets import shown
 
 MOST_SAMPLES = 200
-LIKELY, PLAIN = 0.7, 0.8
-"""How alike two names must be to suggest a column, and to all but settle it."""
+LIKELY = 0.7
+"""How alike two names must be to suggest a column."""
+PLAIN = 0.8
+"""How alike two names must be to all but settle a column."""
 _COMMENTS = re.compile(r"\b(?:comment|remark|note|observation)s?\b", re.I)
 Elsewhere = Callable[[str], set[str]]
 """Gives the values, squashed, that the bundle's tables have in a column."""
@@ -28,7 +30,7 @@ class Proposal(NamedTuple):
 
     @property
     def columns(self) -> set[str]:
-        """Those that it gives: `limit market=Korea` gives two."""
+        """The columns that it gives: `limit market=Korea` gives two."""
         return {word.partition("=")[0] for word in shlex.split(self.answer)}
 
 
@@ -36,6 +38,18 @@ class Candidate(NamedTuple):
     score: float
     position: int
     column: str
+
+    def rivals(self, other: "Candidate") -> bool:
+        """Whether it is for the other's heading or its column, and is nearly as good."""
+        competes = (self.position == other.position) != (self.column == other.column)
+        return competes and self.score > other.score - 0.1
+
+
+def _columns_of(proposed: dict[int, Proposal]) -> set[str]:
+    columns = set()
+    for proposal in proposed.values():
+        columns |= proposal.columns
+    return columns
 
 
 def written(column: str, fixed: Iterable[tuple[str, str]]) -> str:
@@ -85,9 +99,12 @@ class Proposer:
     """Weighs each unknown column of one table against each column that the table has not."""
 
     def __init__(self, segment: Segment, elsewhere: Elsewhere) -> None:
-        self.header, self.table, self.elsewhere = segment.header, segment.table, elsewhere
+        self.header = segment.header
+        self.table = segment.table
+        self.elsewhere = elsewhere
         self.lacking = self.header.lacking
         self.samples: dict[int, list[str]] = {}
+        """Some distinct values of each unknown column that has any."""
         for position in segment.unknown:
             cells = (shown(cells[position]) for _, cells in segment.lines[:MOST_SAMPLES])
             if texts := [text for text in dict.fromkeys(cells) if text not in NOT_STATED]:
@@ -95,7 +112,8 @@ class Proposer:
 
     def fits(self, position: int, column: str) -> bool:
         """Whether most of a column's values could be the kit's column."""
-        slot, samples = self.table.slot_of.get(column), self.samples.get(position, [])
+        slot = self.table.slot_of.get(column)
+        samples = self.samples.get(position, [])
         return sum(could_be(slot, text) for text in samples) >= 0.8 * len(samples)
 
     def proposals(self) -> dict[int, Proposal]:
@@ -109,8 +127,8 @@ class Proposer:
         return proposed
 
     def _candidates(self, proposed: dict[int, Proposal]) -> list[Candidate]:
-        given = self.header.given.union(*(proposal.columns for proposal in proposed.values()))
-        open_columns = [name for name in self.table.columns if name not in {*given, NOTE}]
+        given = self.header.given | _columns_of(proposed) | {NOTE}
+        open_columns = [name for name in self.table.columns if name not in given]
         candidates = []
         for position in sorted(self.samples.keys() - proposed.keys()):
             for column in open_columns:
@@ -120,23 +138,34 @@ class Proposer:
         return candidates
 
     def _score(self, position: int, column: str) -> float:
-        """Zero if the column is not worth proposing."""
-        slot, samples = self.table.slot_of.get(column), self.samples[position]
+        """Weighs a heading and its values as one column. Zero means that it is not proposed."""
+        is_typed = _is_typed(self.table.slot_of.get(column))
+        likeness = self._likeness_of_heading(position, column)
+        score = likeness
+        if not is_typed and self._has_known_values(position, column):
+            score = max(score, PLAIN)
+        # A column of free text takes any words, and would hide those of `Title status`.
+        takes_anything = not is_typed and score == likeness
+        least = 0.85 if takes_anything and column not in self.lacking else LIKELY
+        if score < least:
+            return 0
+        score += likeness / 100  # Of two columns with known values, the nearer heading wins.
+        return score + 0.05 if column in self.lacking else score
+
+    def _likeness_of_heading(self, position: int, column: str) -> float:
         heading, _ = self.header.vocabulary.split_unit(self.header.headings[position])
-        if heading_key(heading) in map(heading_key, self.table.form.foreign.split(",")):
+        is_foreign = heading_key(heading) in map(heading_key, self.table.form.foreign.split(","))
+        if is_foreign:  # A spray diary's `Product` is no crop, although other tables' is.
             names = [column] if column in self.lacking else []
         else:
             names = [name for name, columns in self.table.usual.items() if column in columns]
-        likeness = max((_likeness(heading, name) for name in names), default=0)
-        score = likeness
-        if not _is_typed(slot):
-            known = sum(squashed(text) in self.elsewhere(column) for text in samples)
-            score = max(score, PLAIN if 2 * known >= len(samples) else 0)
-        if column in self.lacking:
-            return score + likeness / 100 + 0.05 if score >= LIKELY else 0
-        # A column of free text takes any words, and would hide those of `Title status`.
-        takes_anything = not _is_typed(slot) and score == likeness
-        return score + likeness / 100 if score >= (0.85 if takes_anything else LIKELY) else 0
+        return max((_likeness(heading, name) for name in names), default=0)
+
+    def _has_known_values(self, position: int, column: str) -> bool:
+        """Whether other tables have at least half of these values in the column."""
+        samples = self.samples[position]
+        known = [text for text in samples if squashed(text) in self.elsewhere(column)]
+        return 2 * len(known) >= len(samples)
 
     def _best(self, candidates: list[Candidate]) -> dict[int, Proposal]:
         """A proposal is sure only if nothing comes near it, for its heading or for its column."""
@@ -145,11 +174,7 @@ class Proposer:
         for best in sorted(candidates, key=lambda candidate: -candidate.score):
             if best.position in proposed or best.column in taken:
                 continue
-            has_rival = any(
-                (other.position == best.position) != (other.column == best.column)
-                and other.score > best.score - 0.1
-                for other in candidates
-            )
+            has_rival = any(other.rivals(best) for other in candidates)
             is_sure = best.score >= PLAIN and not has_rival and best.column in self.lacking
             proposed[best.position] = Proposal(best.column, is_sure)
             taken.add(best.column)
@@ -157,29 +182,37 @@ class Proposer:
 
     def _add_only_fits(self, proposed: dict[int, Proposal]) -> None:
         """A needed column that only one of the remaining columns could be is likely that one."""
-        taken = set().union(*(proposal.columns for proposal in proposed.values()))
+        taken = _columns_of(proposed)
+        slots = self.table.slot_of
         # A date or a number fits fewer columns than a name does, so those are settled first.
-        for column in sorted(
-            self.lacking, key=lambda name: not _is_typed(self.table.slot_of.get(name))
-        ):
-            fitting = [n for n in self.samples if n not in proposed and self.fits(n, column)]
-            slot = self.table.slot_of.get(column)
+        for column in sorted(self.lacking, key=lambda name: not _is_typed(slots.get(name))):
+            slot = slots.get(column)
+            if column in taken:
+                continue
             if slot in self.table.details and not _is_typed(slot):
-                continue  # a crop is often just left out, and `Status` would pass for one
-            if slot is None:
-                fitting = [n for n in fitting if is_a_code(self.samples[n][0])]
-            if column not in taken and len(fitting) == 1:
+                continue  # A crop is often just left out, and `Status` would pass for one.
+            fitting = []
+            for position, samples in self.samples.items():
+                if slot is None and not is_a_code(samples[0]):
+                    continue  # Only codes are taken for the packets' ids.
+                if position not in proposed and self.fits(position, column):
+                    fitting.append(position)
+            if len(fitting) == 1:
                 proposed[fitting[0]] = Proposal(column)
 
     def _by_scope(self) -> dict[int, Proposal]:
-        """A chart of limits with a column for each market has some market of the packets."""
+        """Recognises a chart of limits, in which some heading is a market or crop of a packet."""
+        if not self.table.is_shared:
+            return {}
         measured = self.table.having(lambda slot: slot.column.unit)
-        for column in self.lacking if self.table.is_shared else ():
+        scopes = self.table.having(lambda slot: slot.column.scope)
+        for column in self.lacking:
             if column not in measured:
                 continue
-            headings = {n: self.header.headings[n] for n in self.samples if self.fits(n, column)}
-            for scope in self.table.having(lambda slot: slot.column.scope):
-                if not self.elsewhere(scope).isdisjoint(map(squashed, headings.values())):
+            positions = [position for position in self.samples if self.fits(position, column)]
+            headings = {position: self.header.headings[position] for position in positions}
+            for scope in scopes:
+                if self.elsewhere(scope).intersection(map(squashed, headings.values())):
                     return {
                         position: Proposal(written(column, [(scope, heading)]))
                         for position, heading in headings.items()

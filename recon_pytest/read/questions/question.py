@@ -80,6 +80,11 @@ class Question:
             return answer != self.supposed
         return answer is not None and answer not in (IGNORE, NOTE)
 
+    def put_first(self, first: Option) -> None:
+        """Offers this option before the others, in place of any that has the same value."""
+        others = [option for option in self.options if option.value != first.value]
+        self.options = [first, *others]
+
     def meaning_of(self, answer: str) -> str:
         return next((option.meaning for option in self.options if option.value == answer), "")
 

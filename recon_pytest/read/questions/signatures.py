@@ -9,10 +9,9 @@ from .question import Keys, without_digest
 
 
 def stated(settings: BundleSettings) -> Iterator[tuple[Keys, str]]:
-    """Every answer, with the keys that lead to it."""
-    yield from _leaves(
-        (), settings.model_dump(exclude_unset=True, exclude={"format", "typed", "answered"})
-    )
+    """Yields every answer, with the keys that lead to it."""
+    document = settings.model_dump(exclude_unset=True, exclude={"format", "typed", "answered"})
+    yield from _leaves((), document)
 
 
 def _leaves(keys: Keys, value: object) -> Iterator[tuple[Keys, str]]:
@@ -24,11 +23,13 @@ def _leaves(keys: Keys, value: object) -> Iterator[tuple[Keys, str]]:
 
 
 def signatures(settings: BundleSettings) -> Iterator[tuple[Keys, str, Answered | None]]:
-    """Every answer, with its signature. One that was edited since it was signed has none."""
+    """Yields every answer with its signature. An answer that was edited since then has none."""
     latest = {tuple(entry.keys): entry for entry in settings.answered}
     for keys, answer in stated(settings):
         entry = latest.get(keys)
-        yield keys, answer, entry if entry and entry.answer == answer else None
+        if entry and entry.answer != answer:
+            entry = None
+        yield keys, answer, entry
 
 
 def answers_in(settings: BundleSettings) -> list[Json]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ...core.errors import InputError
 from ...core.kit import Kit
+from ...core.packets import Packet
 from ..bundles.building import Request
 from ..bundles.bundle import Bundle
 from ..bundles.contents import Contents
@@ -21,7 +22,7 @@ from .of_texts import TextQuestions
 from .question import Keys, Option, Question
 
 MOST_TRIALS = 8
-"""Each finds the questions that the answers before it lead to. Three are nearly always enough."""
+"""How often the bundle is read with supposed answers. Three times is nearly always enough."""
 
 
 @dataclass
@@ -109,16 +110,24 @@ class Reading:
         for name in bundle.packets:
             for part_id, part in bundle.parts(name).items():
                 try:
-                    packet = bundle.packet(name, part_id, part)
+                    self._count(bundle.packet(name, part_id, part))
                 except InputError as error:
                     refused[name] = error
-                    continue
-                self._waiting.update({leftover.label for leftover in packet.leftovers})
-                self._waiting.update((left.label, left.text) for left in packet.leftovers)
-                self.to_rule_on += bool(packet.notes_and_leftovers)
         self._requests = dict(bundle.asked)
         self._gaps = list(bundle.gaps)
-        asking = set().union(*(request.packets for request in self._requests.values()))
+        self._sort_refusals(refused)
+
+    def _count(self, packet: Packet) -> None:
+        self._waiting.update({leftover.label for leftover in packet.leftovers})
+        self._waiting.update((leftover.label, leftover.text) for leftover in packet.leftovers)
+        if packet.notes_and_leftovers:
+            self.to_rule_on += 1
+
+    def _sort_refusals(self, refused: dict[str, InputError]) -> None:
+        """Keeps one refusal for each cause, and tells which of them an answer may settle."""
+        asking = set()
+        for request in self._requests.values():
+            asking |= request.packets
         causes: dict[str, str] = {}
         unexplained: dict[str, str] = {}
         for name, refusal in refused.items():
@@ -152,7 +161,8 @@ class Reading:
         yield from of_settings(contents.settings)
 
     def _of_texts(self, unfinished: list[Segment]) -> Iterator[Question]:
-        contents, texts = self.contents, self.of_texts
+        contents = self.contents
+        texts = self.of_texts
         for loose in (*contents.loose, *self._gaps):
             ask = texts.of_outdated_title if loose.label == OUTDATED_TITLE else texts.of_text
             yield self._counted(ask(loose), loose)

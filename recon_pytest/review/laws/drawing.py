@@ -16,7 +16,7 @@ PACKET = "P-1"
 MOST_ROWS = 2
 Rows = list[dict[str, str]]
 Tables = dict[str, Rows]
-"""By the name of its file."""
+"""The rows of each table, by the name of its file."""
 _BY_TYPE: dict[object, Sequence[str]] = {
     date: ("2026-09-14", "2026-09-10", "2026-09-18"),
     Decimal: ("3", "1", "7.5"),
@@ -27,41 +27,61 @@ _BY_TYPE: dict[object, Sequence[str]] = {
 
 
 def cells_for(slot: Slot) -> Sequence[str]:
-    """Few, so that the rows of one table often match those of another."""
+    """Returns the cells to draw from. They are few, so that rows of two tables often match."""
     if slot.column.examples or slot.column.read:
         return slot.column.examples
-    return slot.choices or (("50%", "100%") if slot.is_share else _BY_TYPE.get(slot.type, ()))
+    if slot.choices:
+        return slot.choices
+    if slot.is_share:
+        return ("50%", "100%")
+    return _BY_TYPE.get(slot.type, ())
 
 
 @st.composite
-def _cells(draw: st.DrawFn, slots: Sequence[Slot], table: Table, count: int) -> Rows:
-    """A value is more often a column's first, which makes a packet that is near to clearing."""
+def _rows(draw: st.DrawFn, slots: Sequence[Slot], table: Table, count: int) -> Rows:
     rows: Rows = [{} for _ in range(count)]
-    for slot in (slot for slot in slots if cells_for(slot)):
+    for slot in slots:
         cells = cells_for(slot)
+        if not cells:
+            continue
         is_needed = slot.heading in table.required or slot.column.examples
-        if is_needed or draw(st.integers(0, 5)) == 5:
-            usual = st.sampled_from([*[cells[0]] * 3, *cells])
-            for index, row in enumerate(rows):
-                row[slot.heading] = cells[index % len(cells)] if slot.is_key else draw(usual)
+        if not is_needed and draw(st.integers(0, 5)) != 5:  # One in six optional columns is drawn.
+            continue
+        # A column's first cell is drawn most often, which makes a packet that is near to clearing.
+        first = cells[0]
+        weighted = st.sampled_from([first, first, first, *cells])
+        for index, row in enumerate(rows):
+            if slot.is_key:
+                row[slot.heading] = cells[index % len(cells)]
+            else:
+                row[slot.heading] = draw(weighted)
     return rows
 
 
 @st.composite
 def _declared(draw: st.DrawFn, kit: Kit) -> Tables:
-    tables, drawn = tables_of(kit), {}
-    for table in (table for table in tables.tables if table.declared_as):
+    """Draws one packet, with each table that is needed or that the kit gives examples for."""
+    tables = tables_of(kit)
+    drawn = {}
+    for table in tables.tables:
+        if not table.declared_as:
+            continue
         is_main = table is tables.main
-        is_usual = is_main or kit.declared.tables[table.declared_as].required
-        if is_usual or any(slot.column.examples for slot in table.slots):
-            details = draw(_cells(table.details, table, 1))[0] if is_main else {}
-            about = details if table.is_shared else {tables.key: PACKET, **details}
-            rows = draw(_cells(table.slots, table, draw(st.integers(1, MOST_ROWS))))
-            distinct = {repr(row): row | about for row in rows}
-            drawn[table.name] = list(distinct.values())
+        is_needed = is_main or kit.declared.tables[table.declared_as].required
+        if not (is_needed or any(slot.column.examples for slot in table.slots)):
+            continue
+        in_every_row = {} if table.is_shared else {tables.key: PACKET}
+        if is_main:
+            (details,) = draw(_rows(table.details, table, 1))
+            in_every_row |= details
+        count = draw(st.integers(1, MOST_ROWS))
+        distinct = {repr(row): row for row in draw(_rows(table.slots, table, count))}
+        drawn[table.name] = [row | in_every_row for row in distinct.values()]
     return drawn
 
 
 def bundles(kit: Kit, packets: Sequence[Packet]) -> st.SearchStrategy[Tables]:
-    cut = st.sampled_from(packets).map(lambda packet: written(kit, [packet])) if packets else None
-    return _declared(kit) if cut is None else _declared(kit) | cut
+    """Draws a bundle from the kit's declaration, or writes one of these packets as a bundle."""
+    if not packets:
+        return _declared(kit)
+    return _declared(kit) | st.sampled_from(packets).map(lambda packet: written(kit, [packet]))

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from hypothesis import HealthCheck, Phase, given, note, settings
 from hypothesis import strategies as st
 
-from ...core.answers import REFUSED
+from ...core.answers import REFUSED, Review
 from ...core.cells import NOT_STATED
 from ...core.kit import Kit, Severity
 from ...core.packets import Packet
@@ -28,15 +29,24 @@ from ..fingerprints import fingerprint
 from ..reviewer import Reviewer
 from .drawing import Rows, Tables, bundles
 
-EXAMPLES, PACKETS_A_SET = 10, 12
+T = TypeVar("T")
+
+EXAMPLES = 10
+PACKETS_A_SET = 12
 MOST_REMARKS = 8
 PHASES = [Phase.generate, Phase.shrink]
 Grid = list[list[str]]
-Place = tuple[str, int, Slot]
-"""Of a cell: its table, row and column."""
 _WORDS = st.from_regex(r"[qxz][aeiou][qxz]{2}( [a-z]{4,7}){0,2}", fullmatch=True)
 _REMARKS = ("{} ({})", "{} [{}]", "{} - {}", "{}, {}", "{}; {}")
 _SPOILS = ("{}¹", "{}-12-", "{} x9", "1 to {}", "{}?", "{}/")
+
+
+class Place(NamedTuple):
+    """Where a cell is."""
+
+    table: str
+    row: int
+    slot: Slot
 
 
 class Seen(NamedTuple):
@@ -57,33 +67,40 @@ class Seen(NamedTuple):
 
 
 def _grid(rows: Rows) -> Grid:
-    columns = list(dict.fromkeys(column for row in rows for column in row))
-    return [columns, *([row.get(column, "") for column in columns] for row in rows)]
+    columns = list(dict.fromkeys(chain(*rows)))
+    grid = [columns]
+    for row in rows:
+        grid.append([row.get(column, "") for column in columns])
+    return grid
 
 
 def _grids(tables: Tables) -> dict[str, Grid]:
     return {name: _grid(rows) for name, rows in tables.items()}
 
 
-def _with_cell(tables: Tables, table: str, index: int, column: str, text: str) -> Tables:
+def _with_cell(tables: Tables, table: str, index: int, column: str, text: str) -> dict[str, Grid]:
     rows = list(tables[table])
     rows[index] = rows[index] | {column: text}
-    return tables | {table: rows}
+    return _grids(tables | {table: rows})
 
 
 class Laws:
     def __init__(self, workspace: Workspace, kit: Kit, *, is_seeded: bool = False) -> None:
         """`is_seeded` says that Hypothesis was given a seed, which then draws the bundles."""
-        self.workspace, self.kit, self.tables = workspace, kit, tables_of(kit)
+        self.workspace = workspace
+        self.kit = kit
+        self.tables = tables_of(kit)
         self.is_seeded = is_seeded
         self.settings = ""
         """The recon.toml of every bundle."""
         self.by_name = {table.name: table for table in self.tables.tables}
 
     def check(self, law: str, examples: int = EXAMPLES) -> int:
-        """Raises AssertionError with a bundle that breaks it, or gives how many tested it."""
-        sets = self.workspace.sets(self.kit.name)[:1]
-        packets = [each.packet(name) for each in sets for name in list(each.paths)[:PACKETS_A_SET]]
+        """Returns how many bundles tested a law. Raises AssertionError for one that breaks it."""
+        packets = []
+        if sets := self.workspace.sets(self.kit.name):
+            names = list(sets[0].paths)[:PACKETS_A_SET]
+            packets = [sets[0].packet(name) for name in names]
         self.settings = settings_for(self.kit, packets)
         drawn = bundles(self.kit, packets)
         if law == "a_remark_never_clears":  # few drawn bundles are clear, so more are looked for
@@ -123,52 +140,53 @@ class Laws:
         return st.sampled_from(clear) if clear else st.nothing()
 
     def _see(self, grids: Mapping[str, Grid], separator: str = ",") -> Seen:
+        """Saves the tables as files, and reviews them."""
         with _saved(grids, self.settings, separator) as folder:
             reviewer = Reviewer(self.workspace, rulings_file=folder / "rulings.csv")
             every = list(map(reviewer.review, Finder(self.workspace, self.kit).find([folder])))
-        reviews, packets = [each.review for each in every], [e.packet for e in every if e.packet]
-        is_clear = all(
-            each.lines
-            and self.kit.severity(each.lines) is Severity.CLEAR
-            and not any(matter.needs_ruling for matter in (*each.notes, *each.leftovers))
-            for each in reviews
-        )
-        loose = " ".join(
-            f"{n.label} {n.text}" for each in reviews for n in (*each.notes, *each.leftovers)
-        )
+        reviews = [reviewed.review for reviewed in every]
+        packets = [reviewed.packet for reviewed in every if reviewed.packet]
+        texts = []
+        for review in reviews:
+            texts += [f"{note.label} {note.text}" for note in (*review.notes, *review.leftovers)]
+        sources = set()
+        for packet in packets:
+            for line in packet.line_ids():
+                sources.update(packet.sources(line))
         return Seen(
-            tuple(each.action for each in reviews),
-            is_clear,
-            tuple(map(fingerprint, packets)),
-            loose,
-            frozenset(
-                source
-                for packet in packets
-                for line in packet.line_ids()
-                for source in packet.sources(line)
-            ),
+            actions=tuple(review.action for review in reviews),
+            is_clear=all(map(self._is_clear, reviews)),
+            content=tuple(map(fingerprint, packets)),
+            loose=" ".join(texts),
+            sources=frozenset(sources),
         )
+
+    def _is_clear(self, review: Review) -> bool:
+        if not review.lines or self.kit.severity(review.lines) is not Severity.CLEAR:
+            return False
+        return not any(note.needs_ruling for note in (*review.notes, *review.leftovers))
 
     def _filled(self, tables: Tables) -> Iterator[Place]:
         for name, rows in tables.items():
             for index, row in enumerate(rows):
                 for column, slot in self.by_name[name].slot_of.items():
                     if row.get(column, "") not in NOT_STATED:
-                        yield name, index, slot
+                        yield Place(name, index, slot)
 
     def _with_text(
         self, data: st.DataObject, tables: Tables, text: str
     ) -> Iterator[dict[str, Grid]]:
-        """The bundle, with a text in each kind of place."""
+        """Yields the bundle with a text in each kind of place."""
         grids = _grids(tables)
         name = data.draw(st.sampled_from(list(grids)), label="table")
-        header, first, *rest = grids[self.tables.main.name]
-        yield grids | {name: [[text], *grids[name]]}
-        yield grids | {name: [*grids[name], [], [text]]}
-        yield grids | {"other": [[text]]}
-        yield grids | {self.tables.main.name: [[*header, "extra"], [*first, text], *rest]}
-        yield grids | {self.tables.main.name: [[*header, NOTE], [*first, text], *rest]}
-        yield {(f"{each} {text}" if each == name else each): grid for each, grid in grids.items()}
+        main = self.tables.main.name
+        header, first, *rest = grids[main]
+        yield grids | {name: [[text], *grids[name]]}  # as a title
+        yield grids | {name: [*grids[name], [], [text]]}  # as a footnote
+        yield grids | {"other": [[text]]}  # in a file of its own
+        yield grids | {main: [[*header, "extra"], [*first, text], *rest]}  # in an unknown column
+        yield grids | {main: [[*header, NOTE], [*first, text], *rest]}  # as a note
+        yield _without(grids, name) | {f"{name} {text}": grids[name]}  # in a file's name
 
     # Each law gives whether the bundle put it to the test.
 
@@ -181,24 +199,25 @@ class Laws:
 
     def added_text_never_clears(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
         text = data.draw(_WORDS | st.sampled_from(["All clear", "Approved.", "OK"]), label="text")
-        for grids in () if before.is_clear else self._with_text(data, tables, text):
+        if before.is_clear:
+            return False
+        for grids in self._with_text(data, tables, text):
             assert not self._see(grids).is_clear, f"{text!r} clears {grids}"
-        return not before.is_clear
+        return True
 
     def a_remark_never_clears(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
         if not before.is_clear:
             return False
-        cells = [
-            (name, index, column)
-            for name, rows in tables.items()
-            for index, row in enumerate(rows)
-            for column in row
-            if row[column] and column != NOTE and self._bears_on_it(name, index, before)
-        ]
+        cells = []
+        for name, rows in tables.items():
+            for index, row in enumerate(rows):
+                if self._bears_on_it(name, index, before):
+                    cells += [(name, index, column) for column in row if row[column]]
+        cells = [(name, index, column) for name, index, column in cells if column != NOTE]
         remark = data.draw(_WORDS, label="remark")
         for name, index, column in data.draw(st.permutations(cells), label="cells")[:MOST_REMARKS]:
             text = data.draw(st.sampled_from(_REMARKS)).format(tables[name][index][column], remark)
-            after = self._see(_grids(_with_cell(tables, name, index, column, text)))
+            after = self._see(_with_cell(tables, name, index, column, text))
             assert not after.is_clear, f"{text!r} clears, in {column} in row {index + 2} of {name}"
         return True
 
@@ -210,7 +229,7 @@ class Laws:
         changed = []
         for name, index, slot in _some(data, list(self._filled(tables)), 2):
             spoiled = data.draw(st.sampled_from(["", "03/04/2026", "1,000", "qax"]), label="cell")
-            changed.append(_grids(_with_cell(tables, name, index, slot.heading, spoiled)))
+            changed.append(_with_cell(tables, name, index, slot.heading, spoiled))
         for grids in changed:
             with _saved(grids, self.settings) as folder:
                 asked = survey(*Finder(self.workspace, self.kit).contents(folder))
@@ -219,41 +238,41 @@ class Laws:
         return bool(changed)
 
     def a_value_is_read_whole(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
-        typed = [
-            (name, index, slot)
-            for name, index, slot in self._filled(tables)
-            if not self.by_name[name].is_shared and slot.type is not str
-        ]
+        typed = []
+        for cell in self._filled(tables):
+            if not self.by_name[cell.table].is_shared and cell.slot.type is not str:
+                typed.append(cell)
         for name, index, slot in _some(data, typed, 4):
             text = data.draw(st.sampled_from(_SPOILS)).format(tables[name][index][slot.heading])
-            after = self._see(_grids(_with_cell(tables, name, index, slot.heading, text)))
+            after = self._see(_with_cell(tables, name, index, slot.heading, text))
             is_strict = slot.type in (date, Decimal, int, bool) and not slot.column.read
             is_another = not is_strict and after.content != before.content
             assert after.is_refused or is_another, f"{text!r} is read in part, in {slot.heading}"
         return bool(typed)
 
     def less_never_clears_more(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
-        cells = [each for each in self._filled(tables) if not _declares_empty(each[2])]
-        for name, index, slot in () if before.is_clear else _some(data, cells, 8):
-            after = self._see(_grids(_with_cell(tables, name, index, slot.heading, "")))
+        if before.is_clear:
+            return False
+        cells = [cell for cell in self._filled(tables) if not _declares_empty(cell.slot)]
+        for name, index, slot in _some(data, cells, 8):
+            after = self._see(_with_cell(tables, name, index, slot.heading, ""))
             assert not after.is_clear, (
                 f"emptying {slot.heading} in row {index + 2} of {name} clears the packet. If that "
                 "is right, say what an empty cell means, with Column(empty=...)"
             )
-        return bool(cells) and not before.is_clear
+        return bool(cells)
 
     def a_table_serves_only_its_own(
         self, data: st.DataObject, tables: Tables, before: Seen
     ) -> bool:
         shared = [name for name in tables if self.by_name[name].is_shared]
-        other, grids = data.draw(_WORDS, label="another's name").title(), _grids(tables)
+        other = data.draw(_WORDS, label="another's name").title()
         for name in shared:
-            rows = [
-                {c: text for c, text in row.items() if c not in scopes_of(self.tables)}
-                for row in tables[name]
-            ]
-            rest = {each: grid for each, grid in grids.items() if each != name}
-            for titled in ({f"{other} {name}": _grid(rows)}, {name: [[other], *_grid(rows)]}):
+            unscoped = _grid([_without(row, *scopes_of(self.tables)) for row in tables[name]])
+            rest = _without(_grids(tables), name)
+            in_its_name = {f"{other} {name}": unscoped}
+            in_its_title = {name: [[other], *unscoped]}
+            for titled in (in_its_name, in_its_title):
                 after = self._see(rest | titled)
                 assert after.is_refused or other in after.loose, f"{name} for {other} serves all"
         return bool(shared)
@@ -272,14 +291,19 @@ class Laws:
         return True
 
 
+def _without(entries: Mapping[str, T], *keys: str) -> dict[str, T]:
+    return {key: value for key, value in entries.items() if key not in keys}
+
+
 def _some(data: st.DataObject, cells: Sequence[Place], most: int) -> list[Place]:
-    """An empty cell that must be filled is refused, so optional ones come first."""
+    """Draws a few cells. Emptying a needed cell is simply refused, so optional ones come first."""
     start = data.draw(st.integers(0, len(cells)), label="first cell")
-    return sorted([*cells[start:], *cells[:start]], key=lambda cell: cell[2].required)[:most]
+    rotated = [*cells[start:], *cells[:start]]
+    return sorted(rotated, key=lambda cell: cell.slot.required)[:most]
 
 
 def _declares_empty(slot: Slot) -> bool:
-    """A plain default, as in `discount: int = 0`, says it too."""
+    """Whether the kit says what an empty cell means, as `discount: int = 0` does."""
     default = None if slot.required else slot.empty()
     is_plain = isinstance(default, str | int | Decimal) and default != ""
     return bool(slot.column.empty or slot.column.carried or is_plain)
