@@ -24,7 +24,7 @@ class Attachment:
     content: bytes = field(repr=False)
     pages: int = 1
     characters: int = 0
-    """Of a PDF's text layer, which is billed besides a picture of each page."""
+    """The length of a PDF's text layer, which is billed besides a picture of each page."""
     name: str = ""
     """Which document it is, in a packet that has several."""
 
@@ -39,7 +39,7 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Request:
-    """The fixed part comes first, so that a provider can cache it."""
+    """What a model is asked. The fixed prompt comes first, so that a provider can cache it."""
 
     system: str
     parts: dict[str, str]
@@ -59,6 +59,7 @@ class Request:
 
 
 def object_schema(properties: Json) -> Json:
+    """Return the JSON Schema of an object that has all of these properties and no others."""
     return {
         "type": "object",
         "properties": properties,
@@ -72,7 +73,10 @@ def lowered(mapping: Json) -> Json:
 
 
 class Usage(Model):
-    """Tokens. `input` includes the cached ones and `output` the reasoning. None is unreported."""
+    """The tokens that a call used. A count is None if the provider did not report it.
+
+    `input` includes the cached tokens, and `output` includes the reasoning.
+    """
 
     input: int | None = None
     output: int | None = None
@@ -82,10 +86,11 @@ class Usage(Model):
 
     @classmethod
     def sum(cls, usages: Iterable["Usage"]) -> "Usage":
-        parts = list(usages)
-        return cls(
-            **{name: total(getattr(each, name) for each in parts) for name in cls.model_fields}
-        )
+        usages = list(usages)
+        totals = {}
+        for name in cls.model_fields:
+            totals[name] = total(getattr(usage, name) for usage in usages)
+        return cls(**totals)
 
 
 class Configuration(Model):
@@ -95,7 +100,7 @@ class Configuration(Model):
     origin: str
     provider: str
     server: str | None = None
-    """Its address, if the run was bought live. Format 1 names only the host, in `origin`."""
+    """The server's address, if the run was bought live. Format 1 has only a host, in `origin`."""
     model: str
     max_tokens: int
     temperature: float | None = None
@@ -104,7 +109,7 @@ class Configuration(Model):
     extras: str | None = None
     """A digest of any extra headers and body fields, which may hold secrets."""
     version: str | None = None
-    """Of a user's function whose answers are stored."""
+    """The version of a user's function whose answers are stored."""
     code: str | None = None
     """For such a function with `depends`: a digest of those patterns and of its source."""
     allowance: Decimal | None = None
@@ -115,7 +120,7 @@ class Configuration(Model):
     def of_answers(
         cls, arm: str, origin: str, version: str | None, allowance: Decimal | None = None
     ) -> "Configuration":
-        """Of a function or an import, which has no prompt and no model of ours."""
+        """Return the configuration of a function or an import, which has no prompt or model."""
         return Configuration(
             arm=arm,
             origin=origin,
@@ -128,13 +133,22 @@ class Configuration(Model):
         )
 
     def differences(self, other: "Configuration") -> list[str]:
-        """What changed from this configuration to the other."""
-        skipped = ["prompt", "code", "origin" if self.server and other.server else "server"]
+        """Describe each change from this configuration to the other."""
+        # These two are digests, whose values would tell a reader nothing.
+        skipped = ["prompt", "code"]
+        # An older run has no `server`, and can be compared only by its `origin`.
+        if self.server and other.server:
+            skipped.append("origin")
+        else:
+            skipped.append("server")
+
         changes = []
         for name in Configuration.model_fields:
-            ours, theirs = getattr(self, name), getattr(other, name)
-            if name not in skipped and ours != theirs:
-                changes.append(f"{name.replace('max_tokens', 'ceiling')}: {ours} -> {theirs}")
+            before = getattr(self, name)
+            after = getattr(other, name)
+            if name not in skipped and before != after:
+                label = name.replace("max_tokens", "ceiling")
+                changes.append(f"{label}: {before} -> {after}")
         if self.code != other.code:
             changes.append("its code or its `depends` changed")
         if self.prompt != other.prompt:
@@ -142,12 +156,15 @@ class Configuration(Model):
         return changes
 
     def unlike(self, wanted: Json) -> list[str]:
-        """The settings in `wanted` that it was not bought with. A function has none."""
-        return [
-            f"{name}: {getattr(self, name)} -> {value}"
-            for name, value in wanted.items()
-            if getattr(self, name) != value and self.provider != "none"
-        ]
+        """Describe each setting in `wanted` that differs from this configuration's."""
+        if self.provider == "none":  # A function or an import has no settings.
+            return []
+        changes = []
+        for name, value in wanted.items():
+            actual = getattr(self, name)
+            if actual != value:
+                changes.append(f"{name}: {actual} -> {value}")
+        return changes
 
 
 FAILED_CALLS = ("call-failed", "timed-out", "error-after-200", "no-finish")
@@ -181,7 +198,7 @@ class Reply(Model):
     """For a judge's call: the arm or run whose answer it judged."""
     request_hash: str = ""
     model: str | None = None
-    """As the server named it."""
+    """The model that answered, as the server named it."""
     stop: str
     raw_stop: str | None = None
     error: str | None = None
@@ -206,7 +223,11 @@ class Reply(Model):
 N = TypeVar("N", int, Decimal)
 
 
-def total(figures: Iterable[N | None]) -> N | int | None:
-    """Unknown if any part is: an unreported figure is never 0."""
-    known = list(figures)
-    return None if None in known else sum(figure for figure in known if figure is not None)
+def total(numbers: Iterable[N | None]) -> N | int | None:
+    """Add numbers up. The total is unknown if any number is, since unreported never means 0."""
+    known = []
+    for number in numbers:
+        if number is None:
+            return None
+        known.append(number)
+    return sum(known)

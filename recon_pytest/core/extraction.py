@@ -55,7 +55,7 @@ class Extraction:
         return list(self._record.fields)
 
     def shape_at(self, path: str) -> Shape:
-        """Takes a path such as `items.price`. Raises ValueError if the model has no such field."""
+        """Return the shape at a path such as `items.price`. Raise ValueError if there is none."""
         shape: Shape = self._record
         for name in path.split("."):
             if name not in shape.fields:
@@ -66,7 +66,7 @@ class Extraction:
         return shape
 
     def answers(self, stated: Json) -> list[FieldValue] | None:
-        """A reply's value for each field, as it was given. None if it names none of them."""
+        """Return a reply's value for each field, or None if the reply names no field at all."""
         given, _ = self._record.by_field(stated)
         if not given:
             return None
@@ -74,11 +74,12 @@ class Extraction:
         return [FieldValue(id=name, value=as_json(given.get(name))) for name in self.fields]
 
     def labels(self, stated: object) -> list[Json]:
-        """The lines of a key. Raises ValueError unless all that is stated can be graded."""
+        """Return the lines of a key. Raise ValueError unless all that is stated can be graded."""
         if not isinstance(stated, dict):
             raise ValueError(f"its label must be an object with {', '.join(self.fields)}")
         self._record.check(stated, "")
-        given = self._record.defaults | self._record.by_field(stated)[0]
+        given, _ = self._record.by_field(stated)
+        given = self._record.defaults | given
         return [{"id": name, "value": as_json(given[name])} for name in self.fields]
 
     def check(self, field: str, value: object) -> None:
@@ -86,7 +87,7 @@ class Extraction:
         self.shape_at(field).check(value, field)
 
     def compared(self, field: str, given: object, key: object) -> dict[str, dict[str, int]]:
-        """How many values are right, wrong, missed and invented, under each path in the field."""
+        """Count the right, wrong, missed and invented values under each path of a field."""
         shape = self._record.fields[field]
         counted = shape.compare(shape.read(given), shape.read(key), field, self._tolerances)
         counts: dict[str, dict[str, int]] = {}
@@ -102,5 +103,8 @@ def as_json(value: object) -> Any:
     if isinstance(value, list):
         return list(map(as_json, value))
     if isinstance(value, Decimal):
-        return float(value) if Decimal(str(float(value))) == value else str(value)
+        as_float = float(value)
+        if Decimal(str(as_float)) == value:
+            return as_float
+        return str(value)
     return to_jsonable_python(value, by_alias=False)

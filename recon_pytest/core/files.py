@@ -1,4 +1,4 @@
-"""Opens packets and stored formats, and names the file in every refusal."""
+"""Reads and writes files safely, and names the file in every error."""
 
 import errno
 import json
@@ -26,13 +26,14 @@ ATTACHMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".gif")
 DOCUMENTS = ".documents"
 """The ending of a folder that is one packet, with a file for each of its named documents."""
 LONGEST_NAME = 240
-"""In bytes. A file system takes 255, and some are needed for the ending."""
+"""The most bytes in a file's name. A file system takes 255, and the ending needs some."""
 PDFIUM = Lock()
-"""Is held while a PDF is open, since PDFium is not safe in threads."""
+"""This lock is held while a PDF is open, since PDFium is not safe in threads."""
 
 
 @contextmanager
 def reading(file: object, line: int | None = None) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into an InputError that names the file."""
     try:
         yield
     except InputError as error:
@@ -46,7 +47,7 @@ def reading(file: object, line: int | None = None) -> Iterator[None]:
 
 
 def read_text(path: Path, limit: int | None = None) -> str:
-    """Reads a file that this package has stored. A checkout may have changed its line ends."""
+    """Read a file that this package has stored. A checkout may have changed its line ends."""
     with reading(path), open(path, "rb", buffering=0) as file:  # noqa: PTH123 (it is quicker)
         if limit and os.fstat(file.fileno()).st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
@@ -55,7 +56,7 @@ def read_text(path: Path, limit: int | None = None) -> str:
 
 
 def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """A user's own text file, in any of the encodings that their programs save."""
+    """Read a user's own text file, in any of the encodings that their programs save."""
     with reading(path):
         if path.stat().st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
@@ -80,6 +81,7 @@ def _decoded(content: bytes) -> str:
 
 
 def versioned(text: str, newest: int = FORMAT) -> Json:
+    """Parse a stored JSON object, and refuse a format that is newer than `newest`."""
     stored = json.loads(text)
     if not isinstance(stored, dict):
         raise ValueError("expected a JSON object")
@@ -91,7 +93,10 @@ def versioned(text: str, newest: int = FORMAT) -> Json:
 
 
 def write_all(contents: Mapping[Path, str | bytes], *, durable: bool = True) -> None:
-    """Every file is written aside before any takes its place, so a full disk changes nothing."""
+    """Write several files, so that a full disk changes none of them.
+
+    Every file is written under a temporary name before any takes its place.
+    """
     for folder in {os.path.dirname(path) for path in contents}:  # noqa: PTH120 (it is quicker)
         Path(folder).mkdir(parents=True, exist_ok=True)
     token = secrets.token_hex(8)
@@ -120,7 +125,7 @@ def _write_new(path: str, content: str | bytes, durable: bool) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Writes a whole file or leaves the old one, whenever it is interrupted."""
+    """Write a file. If this is interrupted, the old file is left whole."""
     write_all({path: text})
 
 
@@ -131,20 +136,27 @@ def write_to_cache(path: Path, text: str) -> None:
 
 
 def write_once(path: Path, text: str) -> None:
-    """Raises FileExistsError rather than replace a file. The caller holds the folder's lock."""
+    """Write a file that must not exist yet. The caller must hold the folder's lock."""
     if path.exists():
         raise FileExistsError(errno.EEXIST, "it already exists", str(path))
     write_text(path, text)
 
 
 def file_name(packet: str) -> str:
-    """Ids such as 0287/2021 hold characters that no file name can. A very long one is cut."""
+    """Return a file name for a packet's id, which may hold any character, as 0287/2021 does."""
     name = quote(packet, safe=" ")
     if len(name) > LONGEST_NAME:
-        name = "".join(quote(each, safe=" ") if each.isascii() else each for each in packet)
+        # Quoting triples the bytes of a character outside ASCII, which a file name can hold.
+        name = ""
+        for character in packet:
+            if character.isascii():
+                character = quote(character, safe=" ")
+            name += character
     if len(name.encode()) > LONGEST_NAME:
         name = f"{name[:40]}~{digest(packet)}"
-    return name.replace(".", "%2E", packet.startswith("."))
+    if packet.startswith("."):  # The file would be hidden.
+        name = name.replace(".", "%2E", 1)
+    return name
 
 
 def packet_name(path: Path) -> str:
@@ -152,14 +164,16 @@ def packet_name(path: Path) -> str:
 
 
 def packet_files(folder: Path) -> list[Path]:
+    """List the packets in a folder, in the order of their names."""
+    if not folder.is_dir():
+        return []
     endings = (".txt", DOCUMENTS, *ATTACHMENTS)
-    names = sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208 (it is quicker)
+    names = sorted(os.listdir(folder))  # noqa: PTH208 (it is quicker)
     return [folder / name for name in names if name.lower().endswith(endings)]
 
 
 def stored(model: Model) -> str:
+    """Return a model as the text of a stored JSON file."""
     unset = {name for name in ("notes", "configuration") if getattr(model, name, None) is None}
-    return (
-        json.dumps(model.model_dump(mode="json", exclude=unset), indent=1, ensure_ascii=False)
-        + "\n"
-    )
+    fields = model.model_dump(mode="json", exclude=unset)
+    return json.dumps(fields, indent=1, ensure_ascii=False) + "\n"

@@ -33,10 +33,12 @@ A = TypeVar("A", bound=Answer, default=Any)
 _EXTRACTED: Any = FieldValue
 
 Rules = Callable[[P, Sequence[Amendment], Decimal | None], Sequence[A]]
-"""(packet, amendments in force, allowance or None) -> an answer a line."""
+"""Answers each line of a packet, given the amendments in force and the allowance, if any."""
 
 
 class Severity(IntEnum):
+    """How far a packet is from clearing, which its worst line decides."""
+
     CLEAR = 0
     UNSURE = 1
     HELD = 2
@@ -86,7 +88,7 @@ class Kit(Generic[P, A]):
     name: str
     prompt: str
     answer: type[A] = _EXTRACTED
-    """The model of one decided line. A kit that `extracts` has none of its own."""
+    """The pydantic model of one decided line. A kit that `extracts` leaves it out."""
     clear: str | None = None
     """The decision that does harm when it is wrong. A job of classes has none."""
     extracts: type[BaseModel] | None = None
@@ -96,10 +98,10 @@ class Kit(Generic[P, A]):
     about: str | None = None
     """A sentence that says what the job is, for the top of a scorecard."""
     words: Words = field(default_factory=Words)
-    """What a reviewer calls its packets, lines and actions."""
+    """What a reviewer calls this job's packets, lines and actions."""
     insufficient: str | None = None
     neutral: Collection[str] = ()
-    """Decisions that grant nothing, and that stop nothing."""
+    """The decisions that neither clear a line nor hold its packet."""
     withheld: Sequence[str] = ()
     graders: Mapping[str, Grader[A, P]] = field(default_factory=dict)
     """A field of the key that none of these grades must be equal, unless it is `ungraded`."""
@@ -107,7 +109,7 @@ class Kit(Generic[P, A]):
     """Fields of the answer that need not equal the key's."""
     actions: Actions | None = None
     packet: type[Packet] | None = None
-    """The class that declares its details and its tables."""
+    """The class that declares a packet's details and tables."""
     build: Callable[[Any, BundleContext], P] | None = None
     """Makes the packet that the rules take from the declared one, if they are not the same."""
     checks: Sequence[str] = ()
@@ -138,25 +140,37 @@ class Kit(Generic[P, A]):
     def __post_init__(self) -> None:
         if not self.words.job:
             job = self.name.replace("_", " ").replace("-", " ").capitalize()
-            object.__setattr__(self, "words", replace(self.words, job=job))
+            self._fill_in("words", replace(self.words, job=job))
         if self.extracts:
             self._take_fields_as_lines()
         else:
             self._grade_every_field()
+        self._check_parts_fit()
+        if self.packet:
+            self._default_actions_and_title()
+
+    def _fill_in(self, name: str, value: object) -> None:
+        """Set a field while the kit is being made. A frozen dataclass forbids plain assignment."""
+        object.__setattr__(self, name, value)
+
+    def _check_parts_fit(self) -> None:
         if self.amendments and not self.rules:
             raise ReconError(f"the kit {self.name} has amendments, so it needs rules")
-        if self.rules and not (self.parser or self.packet):
+        if self.rules and not self.knows_its_lines:
             raise ReconError(f"the kit {self.name} has rules, so it needs `packet` or `parser`")
         if self.build and not (self.packet and self.parser and self.render):
             raise ReconError(
                 f"the kit {self.name} has `build`, so it needs packet, parser and render"
             )
-        if self.packet:
-            if not self.clear:
-                raise ReconError(f"the kit {self.name} has `packet`, so it needs `clear`")
+
+    def _default_actions_and_title(self) -> None:
+        if not self.clear:
+            raise ReconError(f"the kit {self.name} has `packet`, so it needs `clear`")
+        if not self.actions:
             actions = Actions(held="HOLD", clear=self.clear, insufficient=self.insufficient)
-            object.__setattr__(self, "actions", self.actions or actions)
-            object.__setattr__(self, "title", self.title or self.name.capitalize())
+            self._fill_in("actions", actions)
+        if not self.title:
+            self._fill_in("title", self.name.capitalize())
 
     def _take_fields_as_lines(self) -> None:
         assert self.extraction
@@ -164,9 +178,10 @@ class Kit(Generic[P, A]):
             raise ReconError(
                 f"the kit {self.name} extracts, so it takes no answer, clear, packet or parser"
             )
-        object.__setattr__(self, "checks", self.extraction.fields)
+        self._fill_in("checks", self.extraction.fields)
 
     def _grade_every_field(self) -> None:
+        """Add a grader of equality for each field of the answer that no grader covers."""
         if self.answer is FieldValue:
             raise ReconError(f"the kit {self.name} needs `answer` or `extracts`")
         if self.tolerances:
@@ -180,7 +195,7 @@ class Kit(Generic[P, A]):
         for name in self.stated_fields:
             if name not in covered:
                 graders[name] = equal(name)
-        object.__setattr__(self, "graders", graders)
+        self._fill_in("graders", graders)
 
     @cached_property
     def extraction(self) -> Extraction | None:
@@ -193,7 +208,7 @@ class Kit(Generic[P, A]):
 
     @property
     def decisions(self) -> tuple[str, ...]:
-        """Empty if its answer takes any text."""
+        """The decisions that an answer may give. There are none if it may give any text."""
         return slots_of(self.answer)["decision"].choices
 
     @cached_property
@@ -202,22 +217,23 @@ class Kit(Generic[P, A]):
 
     @property
     def knows_its_lines(self) -> bool:
-        """Whether it can tell a packet's lines without asking a model."""
+        """Whether the kit can tell a packet's lines without asking a model."""
         return bool(self.parser or self.packet)
 
     @property
     def reads_notes(self) -> bool:
-        """Whether a note can state a fact that its rules then take into account."""
+        """Whether a note can state a fact that the kit's rules then take into account."""
         return bool(self.rules and (self.amendments or self.packet))
 
     def withholds(self, name: str) -> bool:
-        """Whether a declared detail, table or column is never to be sent."""
+        """Return whether a declared detail, table or column must never be sent to a model."""
         return squashed(name) in map(squashed, self.withheld)
 
     @cached_property
     def kinds(self) -> dict[str, type[Amendment]]:
-        """All that a note can claim."""
-        # A kit's own kinds come last, so that one of the same name takes a shared one's place.
+        """Every kind of amendment that a note can claim, by its name."""
+        # The kit's kinds are listed twice: first so that they lead the order, and last so that
+        # they replace any shared kind of the same name.
         kinds: Sequence[type[Amendment]] = (
             *self.amendments,
             Correction,
@@ -229,29 +245,36 @@ class Kit(Generic[P, A]):
 
     @cached_property
     def label(self) -> type[Answer]:
-        """A line of the key: an answer, with the case that was planted in it."""
+        """The model of a line of the key: an answer, with the case that was planted in it."""
         return create_model(f"{self.answer.__name__}Label", __base__=(self.answer, Label))
 
     @property
     def stated_fields(self) -> list[str]:
-        """What an answer states besides its id, decision and finding."""
+        """The names of the fields that an answer has besides its id, decision and finding."""
         return [name for name in self.answer.model_fields if name not in Answer.model_fields]
 
     def holds(self, decision: str | None) -> bool:
+        """Return whether a decision holds its packet."""
         return decision not in (self.clear, self.insufficient, REFER, None, *self.neutral)
 
     def severity(self, lines: Sequence[Answer]) -> Severity:
+        """Return the severity of the worst of these lines."""
         decisions = {line.decision for line in lines}
         if any(map(self.holds, decisions)) or any(line.flagged for line in lines):
             return Severity.HELD
-        is_sure = decisions.isdisjoint((self.insufficient, REFER))
-        return Severity.CLEAR if is_sure else Severity.UNSURE
+        if self.insufficient in decisions or REFER in decisions:
+            return Severity.UNSURE
+        return Severity.CLEAR
 
     def action(self, lines: Sequence[Answer], *, notes_to_read: bool = False) -> str | None:
+        """Return what to do with a packet that has these lines, if the kit has actions."""
         if not self.actions:
             return None
         severity = self.severity(lines)
-        if notes_to_read and severity < Severity.HELD:
+        if severity is Severity.HELD:
+            return self.actions.held
+        if notes_to_read:
             return READ_NOTES
-        actions = self.actions
-        return (actions.clear, actions.insufficient or actions.held, actions.held)[severity]
+        if severity is Severity.UNSURE:
+            return self.actions.insufficient or self.actions.held
+        return self.actions.clear

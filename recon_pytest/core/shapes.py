@@ -1,6 +1,6 @@
 """How the values of an extracted field are read and compared: one value, a record, or a list."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,7 +16,10 @@ from .models import Json
 from .pairing import best_pairs
 from .text import excerpt
 
-RIGHT, WRONG, MISSED, INVENTED = "right", "wrong", "missed", "invented"
+RIGHT = "right"
+WRONG = "wrong"
+MISSED = "missed"
+INVENTED = "invented"
 RESULTS = (RIGHT, WRONG, MISSED, INVENTED)
 Counted = list[tuple[str, str]]
 """The path and the result of each value that was compared."""
@@ -51,29 +54,39 @@ class Shape:
         self.fields: dict[str, Shape] = {}
 
     def read(self, given: object) -> Any:
-        """The value in the form that `compare` takes. It is None if there is none."""
+        """Return a value in the form that `compare` takes, or None if no value is given."""
         raise NotImplementedError
 
     def compare(self, got: Any, key: Any, path: str, tolerances: Tolerances) -> Counted:
+        """Compare an answer's value with the key's. Both have been through `read`."""
         raise NotImplementedError
 
     def check(self, stated: object, path: str) -> None:
-        """Raises ValueError unless a key may state this."""
+        """Raise ValueError unless a key may state this value."""
         if stated is None and not self.may_be_null:
             raise ValueError(f"{path} is null, which its type does not allow: add `| None` to it")
 
     def _not_of_its_form(self, key: Any, path: str, tolerances: Tolerances) -> Counted:
-        """A text in place of a record or a list is wrong for each value that the key has in it."""
-        lost = [] if key is None else self.compare(None, key, path, tolerances)
-        return [(inner, WRONG) for inner, _ in lost] or [(path, INVENTED)]
+        """Count a text in place of a record or a list as wrong for each value in the key."""
+        counted: Counted = []
+        if key is not None:
+            for inner_path, _ in self.compare(None, key, path, tolerances):
+                counted.append((inner_path, WRONG))
+        if not counted:
+            return [(path, INVENTED)]
+        return counted
 
 
 def _result(got: object, key: object, agrees: bool) -> str:
+    if key is None and got is None:
+        return RIGHT
     if key is None:
-        return RIGHT if got is None else INVENTED
+        return INVENTED
     if got is None:
         return MISSED
-    return RIGHT if agrees else WRONG
+    if agrees:
+        return RIGHT
+    return WRONG
 
 
 class Value(Shape):
@@ -114,6 +127,7 @@ class Value(Shape):
         if path in tolerances and isinstance(got, Decimal) and isinstance(key, Decimal):
             agrees = abs(got - key) <= tolerances[path]
         else:
+            # In Python, True equals 1.
             agrees = got == key and isinstance(got, bool) == isinstance(key, bool)
         return [(path, _result(got, key, agrees))]
 
@@ -150,11 +164,13 @@ class Record(Shape):
                 self.fields[name] = shape_of(field.annotation, field.metadata, known)
 
     def by_field(self, stated: Json) -> tuple[Json, list[str]]:
-        """What is stated for each field, and the names that are no field. Letter case is free."""
+        """Return the value stated for each field, in any letter case, and the unknown names."""
         given: Json = {}
         unknown = []
         for written, value in stated.items():
-            name = written if written in self.fields else self._names.get(written.strip().lower())
+            name: str | None = written
+            if name not in self.fields:
+                name = self._names.get(written.strip().lower())
             if name is None or name in given:
                 unknown.append(written)
             else:
@@ -166,7 +182,8 @@ class Record(Shape):
             return None
         if not isinstance(given, dict):
             return Unreadable(given)
-        stated = self.defaults | self.by_field(given)[0]
+        stated, _ = self.by_field(given)
+        stated = self.defaults | stated
         return {name: shape.read(stated.get(name)) for name, shape in self.fields.items()}
 
     def compare(self, got: Any, key: Any, path: str, tolerances: Tolerances) -> Counted:
@@ -176,11 +193,13 @@ class Record(Shape):
             return self._not_of_its_form(key, path, tolerances)
         counted: Counted = []
         for name, shape in self.fields.items():
-            ours = got[name] if got else None
-            theirs = key[name] if key else None
+            got_value = got[name] if got else None
+            key_value = key[name] if key else None
             # A record that only one side has earns nothing for the fields that it leaves empty.
-            if (got and key) or ours is not None or theirs is not None:
-                counted += shape.compare(ours, theirs, f"{path}.{name}", tolerances)
+            is_empty = got_value is None and key_value is None
+            if is_empty and not (got and key):
+                continue
+            counted += shape.compare(got_value, key_value, f"{path}.{name}", tolerances)
         return counted
 
     def check(self, stated: object, path: str) -> None:
@@ -220,7 +239,10 @@ class Items(Shape):
         if not isinstance(given, list):
             return Unreadable(given)
         items = [item for item in map(self.item.read, given) if item is not None]
-        return sorted(items, key=repr) or None  # so that a tie is settled alike in any order
+        if not items:
+            return None
+        # Sorting makes a tie between two pairings come out the same in any order of the list.
+        return sorted(items, key=repr)
 
     def compare(self, got: Any, key: Any, path: str, tolerances: Tolerances) -> Counted:
         if got is None and key is None:
@@ -235,26 +257,34 @@ class Items(Shape):
         for place, item in enumerate(got):
             partner = key[pairs[place]] if place in pairs else None
             counted += self.item.compare(item, partner, path, tolerances)
-        for place in sorted(set(range(len(key))) - set(pairs.values())):
+        for place in _unpaired(key, pairs.values()):
             counted += self.item.compare(None, key[place], path, tolerances)
         return counted
 
     def _pairs(self, got: Any, key: Any, path: str, tolerances: Tolerances) -> dict[int, int]:
-        """Pairs items so that most values are right. Two that share no value are not a pair."""
-        # With a tolerance, an item's very twin may be the only partner that another item has.
-        is_exact = not any(f"{tolerant}.".startswith(f"{path}.") for tolerant in tolerances)
-        pairs = _twins(got, key) if is_exact or got == key else {}
-        ours = [place for place in range(len(got)) if place not in pairs]
-        theirs = sorted(set(range(len(key))) - set(pairs.values()))
+        """Pair the answer's items with the key's, by index, so that the most values are right.
 
-        def lost(item: object, place: int) -> int:
-            counted = self.item.compare(item, key[place], path, tolerances)
+        Two items that share no value are never a pair.
+        """
+        # With a tolerance, an item's very twin may be the only partner that another item has.
+        has_tolerance = any(f"{tolerant}.".startswith(f"{path}.") for tolerant in tolerances)
+        pairs = {}
+        if not has_tolerance or got == key:
+            pairs = _twins(got, key)
+        got_places = _unpaired(got, pairs.keys())
+        key_places = _unpaired(key, pairs.values())
+
+        def values_lost(item: object, key_place: int) -> int:
+            counted = self.item.compare(item, key[key_place], path, tolerances)
             return sum(result in (WRONG, MISSED) for _, result in counted)
 
-        sizes = {place: lost(None, place) for place in theirs}
-        shared = [[sizes[place] - lost(got[row], place) for place in theirs] for row in ours]
-        for row, column in best_pairs(shared).items():
-            pairs[ours[row]] = theirs[column]
+        sizes = {place: values_lost(None, place) for place in key_places}
+        values_shared = []
+        for got_place in got_places:
+            item = got[got_place]
+            values_shared.append([sizes[place] - values_lost(item, place) for place in key_places])
+        for row, column in best_pairs(values_shared).items():
+            pairs[got_places[row]] = key_places[column]
         return pairs
 
     def check(self, stated: object, path: str) -> None:
@@ -268,43 +298,57 @@ class Items(Shape):
             self.item.check(item, path)
 
 
+def _unpaired(items: Sequence[object], paired: Iterable[int]) -> list[int]:
+    """Return the indexes of the items that are not yet in a pair."""
+    return sorted(set(range(len(items))).difference(paired))
+
+
 def _twins(got: Sequence[object], key: Sequence[object]) -> dict[int, int]:
-    """Pairs the items that are equal, which spares the search for most of a long list."""
+    """Pair the items that are equal, which spares the search for most of a long list."""
     pairs = {}
     unpaired = dict(enumerate(key))
-    for place, item in enumerate(got):
-        twin = next((other for other, keyed in unpaired.items() if keyed == item), None)
-        if twin is not None:
-            pairs[place] = twin
-            del unpaired[twin]
+    for got_place, got_item in enumerate(got):
+        for key_place, key_item in unpaired.items():
+            if key_item == got_item:
+                pairs[got_place] = key_place
+                del unpaired[key_place]
+                break
     return pairs
 
 
 def shape_of(annotation: Any, metadata: Sequence[object], known: dict[object, Json]) -> Shape:
-    """`metadata` is what `Annotated` adds to the type, such as a bound or a validator."""
-    whole = Annotated[annotation, *metadata] if metadata else annotation
+    """Return the shape of a type. `metadata` is what `Annotated` adds, such as a validator."""
     options = _options(annotation)
     may_be_null = NoneType in options or Any in options
     options = [option for option in options if option is not NoneType]
 
     if len(options) == 1:
-        (only,) = options
-        origin = get_origin(only) or only
-        arguments = get_args(only)
-        if origin in _LISTS or (origin is tuple and arguments[1:] == (...,)):
-            return Items(shape_of(arguments[0] if arguments else Any, (), known))
+        origin = get_origin(options[0]) or options[0]
+        arguments = get_args(options[0])
+        is_open_tuple = origin is tuple and arguments[1:] == (...,)
+        if origin in _LISTS or is_open_tuple:
+            item_type = arguments[0] if arguments else Any
+            return Items(shape_of(item_type, (), known))
         if isinstance(origin, type) and issubclass(origin, BaseModel):
             if origin.__pydantic_root_model__:
                 root = origin.model_fields["root"]
                 return shape_of(root.annotation, root.metadata, known)
             return Record(origin, known, may_be_null)
-    return Value(whole, may_be_null, any(option in _NUMBERS for option in options))
+
+    if metadata:
+        annotation = Annotated[annotation, *metadata]
+    is_a_number = any(option in _NUMBERS for option in options)
+    return Value(annotation, may_be_null, is_a_number)
 
 
 def _options(annotation: Any) -> list[Any]:
-    """The types that a union allows, without their annotations."""
-    if get_origin(annotation) is Annotated:
+    """Return the types that a union allows, without their annotations."""
+    origin = get_origin(annotation)
+    if origin is Annotated:
         return _options(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [option for part in get_args(annotation) for option in _options(part)]
-    return [annotation]
+    if origin not in (Union, UnionType):
+        return [annotation]
+    options = []
+    for member in get_args(annotation):
+        options += _options(member)
+    return options

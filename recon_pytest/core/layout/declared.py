@@ -1,4 +1,4 @@
-"""The text layout of a packet that is just as its kit declares it."""
+"""Writes and reads the text of a packet whose kit declares its tables and has no parser."""
 
 import csv
 import io
@@ -22,89 +22,150 @@ NOTES = "Notes"
 
 
 def assembled(kit: Kit, fields: Json) -> Packet:
-    """Refuses a key that is given twice, and a reference to nothing. Letter case is mended."""
+    """Make a packet of its details and rows.
+
+    An id that is given twice is refused, and so is a reference to no row.
+    """
     assert kit.packet
-    keys: dict[object, dict[str, str]] = {}
+    ids: dict[object, dict[str, str]] = {}
     for name, table in kit.declared.tables.items():
-        known = keys[table.type] = {}
-        for row in filter(id_of, fields.get(name) or ()):
-            if id_of(row).casefold() in known:
-                raise source_of(row).error(key_field(type(row)), f"{id_of(row)} is given twice")
-            known[id_of(row).casefold()] = id_of(row)
-    for row in (row for name in kit.declared.tables for row in fields.get(name) or ()):
-        for slot in slots_of(type(row)).values():
-            if slot.refers_to and (key := getattr(row, slot.name)):
-                if key.casefold() not in keys[slot.refers_to]:
-                    cause = f"{key!r} is not in {kit.declared.table_of(slot.refers_to)}"
-                    raise source_of(row).error(slot.name, cause)
-                setattr(row, slot.name, keys[slot.refers_to][key.casefold()])
+        ids[table.type] = _ids_by_folded_case(fields.get(name) or ())
+    for name in kit.declared.tables:
+        for row in fields.get(name) or ():
+            _resolve_references(kit, row, ids)
+
     try:
         return kit.packet.model_validate(fields)
     except ValidationError as error:
         lines = fields.get(kit.declared.lines)
-        raise (source_of(lines[0]) if lines else Source()).error(None, explain(error)) from None
+        source = source_of(lines[0]) if lines else Source()
+        raise source.error(None, explain(error)) from None
 
 
-def _sendable_tables(kit: Kit) -> list[str]:
-    return [name for name in kit.declared.tables if not kit.withholds(name)]
+def _ids_by_folded_case(rows: Iterable[Row]) -> dict[str, str]:
+    ids: dict[str, str] = {}
+    for row in rows:
+        row_id = id_of(row)
+        if not row_id:
+            continue
+        if row_id.casefold() in ids:
+            raise source_of(row).error(key_field(type(row)), f"{row_id} is given twice")
+        ids[row_id.casefold()] = row_id
+    return ids
 
 
-def _as_line(cells: Iterable[object]) -> str:
-    out = io.StringIO()
-    writer = csv.writer(out, delimiter="|", lineterminator="")
-    writer.writerow(f" {as_cell(cell)} " for cell in cells)
-    return f"|{out.getvalue()}|"
+def _resolve_references(kit: Kit, row: Row, ids: Mapping[object, Mapping[str, str]]) -> None:
+    """Give each of a row's references the letter case of the id that it refers to."""
+    for slot in slots_of(type(row)).values():
+        if not slot.refers_to:
+            continue
+        reference = getattr(row, slot.name)
+        if not reference:
+            continue
+        target = ids[slot.refers_to].get(reference.casefold())
+        if target is None:
+            table = kit.declared.table_of(slot.refers_to)
+            raise source_of(row).error(slot.name, f"{reference!r} is not in {table}")
+        setattr(row, slot.name, target)
 
 
-def _split(line: str) -> list[str]:
-    inner = line.removeprefix("|").removesuffix("|")
-    return [cell.strip() for cell in next(csv.reader([inner], delimiter="|"))]
+def _sendable(kit: Kit, names: Iterable[str]) -> list[str]:
+    return [name for name in names if not kit.withholds(name)]
 
 
 def render(kit: Kit, packet: Packet) -> str:
-    details = (name for name in kit.declared.details if not kit.withholds(name))
+    """Return a packet's text, without the details, tables and columns that the kit withholds."""
     lines = [str(kit.title), RULE, f"id: {packet.id}"]
-    lines += (f"{name}: {as_cell(getattr(packet, name))}".strip() for name in details)
-    for name in _sendable_tables(kit):
-        columns = [slot.name for slot in kit.declared.columns(name) if not kit.withholds(slot.name)]
-        lines += ["", name.capitalize(), RULE, _as_line(columns)]
-        lines += (_as_line(getattr(row, each) for each in columns) for row in getattr(packet, name))
-    return "\n".join([*lines, "", *print_notes(NOTES, packet.notes), ""])
+    for detail in _sendable(kit, kit.declared.details):
+        value = as_cell(getattr(packet, detail))
+        lines.append(f"{detail}: {value}".strip())
+
+    for table in _sendable(kit, kit.declared.tables):
+        columns = _sendable(kit, [slot.name for slot in kit.declared.columns(table)])
+        lines += ["", table.capitalize(), RULE, _join_cells(columns)]
+        for row in getattr(packet, table):
+            cells = [getattr(row, column) for column in columns]
+            lines.append(_join_cells(cells))
+
+    lines.append("")
+    lines += print_notes(NOTES, packet.notes)
+    return "\n".join(lines) + "\n"
 
 
-def _typed(slots: Mapping[str, Slot], texts: Mapping[str, str]) -> Json:
-    if unknown := texts.keys() - slots.keys():
-        raise ValueError(f"{min(unknown)!r} is none of: {', '.join(slots)}")
-    fields = {}
-    for name, text in texts.items():
-        parts = text.split("; ") if slots[name].many else [text]
-        if read := [read_cell(slots[name], CellText(part)) for part in parts if part]:
-            fields[name] = read if slots[name].many else read[0]
-    return fields
+def _join_cells(cells: Iterable[object]) -> str:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, delimiter="|", lineterminator="")
+    writer.writerow(f" {as_cell(cell)} " for cell in cells)
+    return f"|{buffer.getvalue()}|"
 
 
-def _row(kind: type[Row], heading: str, line: TextRow) -> Row:
-    number, columns, cells = line[0], _split(heading), _split(line[1])
-    if len(cells) != len(columns):
-        raise InputError("its cells do not fit the heading", number)
-    try:
-        row = kind.model_validate(_typed(slots_of(kind), dict(zip(columns, cells, strict=True))))
-    except ValueError as error:
-        raise InputError(explain(error), number) from None
-    return with_source(row, TextSource((number, number)))
+def _split_cells(line: str) -> list[str]:
+    inner = line.removeprefix("|").removesuffix("|")
+    cells = next(csv.reader([inner], delimiter="|"))
+    return [cell.strip() for cell in cells]
 
 
 def parse(kit: Kit, text: str) -> Packet:
-    title, tables = str(kit.title), _sendable_tables(kit)
+    """Read a packet from the text that `render` writes."""
+    title = str(kit.title)
+    tables = _sendable(kit, kit.declared.tables)
     document = Document(text, [title, *map(str.capitalize, tables), NOTES])
+
     fields: Json = {"text": text}
-    for name in tables:
-        (_, heading), *lines = document.section(name.capitalize()) or [(0, "")]
-        fields[name] = [_row(kit.declared.row_type(name), heading, line) for line in lines]
-    pairs = (line.partition(":") for _, line in document.section(title))
-    details = {name.strip().lower(): value.strip() for name, _, value in pairs}
+    for table in tables:
+        section = document.section(table.capitalize())
+        fields[table] = _parse_table(kit.declared.row_type(table), section)
+    fields.update(_parse_details(kit, document.section(title)))
+    fields["notes"] = numbered(document.bullets(document.section(NOTES)))
+    return assembled(kit, fields)
+
+
+def _parse_table(row_type: type[Row], section: list[TextRow]) -> list[Row]:
+    if len(section) < 2:
+        return []
+    _, header = section[0]
+    columns = _split_cells(header)
+    slots = slots_of(row_type)
+
+    rows = []
+    for number, line in section[1:]:
+        cells = _split_cells(line)
+        if len(cells) != len(columns):
+            raise InputError("its cells do not fit the heading", number)
+        texts = dict(zip(columns, cells, strict=True))
+        try:
+            row = row_type.model_validate(_read_values(slots, texts))
+        except ValueError as error:
+            raise InputError(explain(error), number) from None
+        rows.append(with_source(row, TextSource((number, number))))
+    return rows
+
+
+def _parse_details(kit: Kit, section: list[TextRow]) -> Json:
+    texts = {}
+    for _, line in section:
+        name, _, text = line.partition(":")
+        texts[name.strip().lower()] = text.strip()
+    packet_id = texts.pop("id", None)
     try:
-        fields |= {"id": details.pop("id", None), **_typed(kit.declared.details, details)}
+        return {"id": packet_id, **_read_values(kit.declared.details, texts)}
     except ValueError as error:
         raise InputError(explain(error), 1) from None
-    return assembled(kit, fields | {"notes": numbered(document.bullets(document.section(NOTES)))})
+
+
+def _read_values(slots: Mapping[str, Slot], texts: Mapping[str, str]) -> Json:
+    """Read each text as its field's type. An empty text is left out, so a default applies."""
+    unknown = texts.keys() - slots.keys()
+    if unknown:
+        raise ValueError(f"{min(unknown)!r} is none of: {', '.join(slots)}")
+
+    values: Json = {}
+    for name, text in texts.items():
+        slot = slots[name]
+        if slot.many:
+            items = [read_cell(slot, CellText(part)) for part in text.split("; ") if part]
+            if items:
+                values[name] = items
+        elif text:
+            values[name] = read_cell(slot, CellText(text))
+    return values

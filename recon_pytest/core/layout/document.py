@@ -1,10 +1,11 @@
-"""Cuts a packet's text into sections, blocks and notes. No row is dropped: what fits nowhere
-refuses the packet.
+"""Cuts a packet's text into sections, blocks and notes.
+
+No row is ever dropped. If a row fits nowhere, the packet is refused.
 """
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from operator import itemgetter
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ..errors import InputError, explain
@@ -17,6 +18,8 @@ TextRow = tuple[int, str]
 
 MAX_NOTES = 200
 MAX_NOTE_CHARS = 10_000
+MAX_NOTE_LINES = 500
+MAX_ROW_CHARS = 1000
 BULLET = re.compile(r"(?:[-*•–]|\d{1,3}[.)]) ")
 _NONE = re.compile(
     r"\((?:none|no notes)(?: on file| for this commodity in this market)?\)\.?", re.I
@@ -24,7 +27,7 @@ _NONE = re.compile(
 
 
 def is_none(text: str) -> bool:
-    """Whether a row only says that its table is empty."""
+    """Return whether a row only says that its table is empty."""
     return text[0] == "(" and _NONE.fullmatch(text) is not None
 
 
@@ -33,42 +36,67 @@ def ends_sentence(text: str) -> bool:
 
 
 def heading_of(text: str) -> str:
+    """Return a line without the marks and the letter case that a heading may be written with."""
     return text.strip("#*: ").lower()
 
 
+@dataclass
+class _Bullet:
+    """A note, with the numbers of its first and last lines and the text of each line."""
+
+    first: int
+    last: int
+    parts: list[str]
+
+
 class Document:
-    """A packet's sections by heading. Rows before any heading belong to the first."""
+    """A packet's text, cut into sections. Rows before any heading belong to the first section."""
 
     def __init__(self, text: str, headings: Sequence[str], *, underlined: bool = True) -> None:
-        self.text, self.lines = text, text.split("\n")
-        self.sections: dict[str, list[TextRow]] = {}
-        known = {heading.lower(): heading for heading in headings}
-        rows = self.sections[headings[0]] = []
-        last_heading = 0
+        """With `underlined`, a line that is underlined like a heading must be a known heading."""
+        self.text = text
+        self.lines = text.split("\n")
+        self.sections: dict[str, list[TextRow]] = {headings[0]: []}
+
+        known_headings = {heading.lower(): heading for heading in headings}
+        rows = self.sections[headings[0]]
+        last_heading_number = 0
         previous: TextRow = (0, "")
-        collapsed = map(" ".join, map(str.split, self.lines))
-        for row in filter(itemgetter(1), enumerate(collapsed, 1)):
-            number, line = row
-            if line[0] in "-=_" and len(line) > 2 and not line.strip("-=_"):
-                if underlined and previous[0] == number - 1 != last_heading:
-                    self._check_underlined(previous)
-            elif heading := known.get(heading_of(line)):
-                last_heading = number
-                if heading not in self.sections:
-                    rows = self.sections[heading] = []
-                elif len(self.sections) > 1 or rows:
-                    raise InputError(f"section {heading!r} appears twice", number)
+        for number, written in enumerate(self.lines, 1):
+            line = " ".join(written.split())
+            if not line:
+                continue
+            row = (number, line)
+            is_underline = line[0] in "-=_" and len(line) > 2 and not line.strip("-=_")
+            if is_underline:
+                above = number - 1
+                if underlined and previous[0] == above and above != last_heading_number:
+                    self._refuse_unknown_heading(previous)
+            elif heading := known_headings.get(heading_of(line)):
+                last_heading_number = number
+                rows = self._start_section(heading, number)
             else:
                 rows.append(row)
             previous = row
         self.last_row = previous
 
+    def _start_section(self, heading: str, number: int) -> list[TextRow]:
+        # The first section exists before its heading is met, since that heading is optional.
+        is_top_of_text = len(self.sections) == 1 and not self.sections.get(heading)
+        if heading in self.sections and not is_top_of_text:
+            raise InputError(f"section {heading!r} appears twice", number)
+        return self.sections.setdefault(heading, [])
+
     @staticmethod
-    def _check_underlined(row: TextRow) -> None:
-        if not (BULLET.match(row[1]) or ends_sentence(row[1])):
-            raise InputError(f"unknown section {row[1][:60]!r}", row[0])
+    def _refuse_unknown_heading(underlined: TextRow) -> None:
+        number, text = underlined
+        # A rule under a note only separates it from what follows.
+        is_a_note = BULLET.match(text) or ends_sentence(text)
+        if not is_a_note:
+            raise InputError(f"unknown section {text[:60]!r}", number)
 
     def section(self, heading: str) -> list[TextRow]:
+        """Return the rows under a heading, or refuse the packet if it lacks the heading."""
         if heading not in self.sections:
             raise InputError(
                 f"section {heading!r} is missing: is the file cut off? It must come before any "
@@ -78,91 +106,121 @@ class Document:
         return self.sections[heading]
 
     def require(self, *headings: str) -> None:
-        """Asked first, so that a file that is cut off is called so whatever else that broke."""
+        """Refuse the packet if it lacks any of these headings.
+
+        A parser calls this first, so that a file that is cut off is reported as cut off, and
+        not for whatever else the cut has broken.
+        """
         for heading in headings:
             self.section(heading)
 
     def indent(self, number: int) -> int:
+        """Return how far the line with this number is indented."""
         line = self.lines[number - 1].expandtabs()
         return len(line) - len(line.lstrip())
 
     def bullets(self, rows: list[TextRow]) -> list[tuple[Span, str]]:
-        """Bulleted notes, with wrapped lines joined."""
-        found: list[tuple[int, int, list[str]]] = []
+        """Return the place and the text of each bulleted note, with its wrapped lines joined."""
+        notes: list[_Bullet] = []
         for number, text in rows:
-            if found and self._continues(number, text, *found[-1]):
-                found[-1] = (found[-1][0], number, [*found[-1][2], text])
+            if notes and self._continues(notes[-1], number, text):
+                notes[-1].last = number
+                notes[-1].parts.append(text)
             elif bullet := BULLET.match(text):
-                found.append((number, number, [text[bullet.end() :]]))
+                notes.append(_Bullet(first=number, last=number, parts=[text[bullet.end() :]]))
             elif not is_none(text):
                 raise InputError(
                     f"{text[:40]!r} is neither a note nor a known section. "
                     "Start a note with '- ', and indent its further lines",
                     number,
                 )
-            if found and number - found[-1][0] > 500:
-                raise InputError("a note runs over more than 500 lines", number)
-        ends_here = self.lines[-1].strip()  # with no final line end
-        if ends_here and not (rows and (ends_sentence(rows[-1][1]) or is_none(rows[-1][1]))):
-            raise InputError("the file stops inside its notes: is it cut off?", len(self.lines))
-        return [((first, last), join_wrapped(parts)) for first, last, parts in found]
+            if notes and number - notes[-1].first > MAX_NOTE_LINES:
+                raise InputError(f"a note runs over more than {MAX_NOTE_LINES} lines", number)
 
-    def _continues(self, number: int, text: str, first: int, last: int, parts: list[str]) -> bool:
-        indented = self.indent(number) > self.indent(first)
+        if self._stops_inside_a_note(rows):
+            raise InputError("the file stops inside its notes: is it cut off?", len(self.lines))
+        return [((note.first, note.last), join_wrapped(note.parts)) for note in notes]
+
+    def _stops_inside_a_note(self, rows: list[TextRow]) -> bool:
+        has_final_line_end = not self.lines[-1].strip()
+        if has_final_line_end:
+            return False
+        if not rows:
+            return True
+        _, last_text = rows[-1]
+        return not (ends_sentence(last_text) or is_none(last_text))
+
+    def _continues(self, note: _Bullet, number: int, text: str) -> bool:
+        """Return whether a row is a wrapped line of the note above it."""
+        is_indented = self.indent(number) > self.indent(note.first)
         if BULLET.match(text):
-            return indented and text[0].isdigit()
-        open_ended, adjacent = not ends_sentence(parts[-1]), number == last + 1
-        if indented:
-            return adjacent or open_ended
+            # A wrapped line may start with a number, such as "12. ", and so look like a bullet.
+            return is_indented and text[0].isdigit()
+
+        line_above = note.parts[-1]
+        is_unfinished = not ends_sentence(line_above)
+        is_adjacent = number == note.last + 1
+        if is_indented:
+            return is_adjacent or is_unfinished
         # Flush left, only a long, unfinished line shows a wrap: anything else may be a heading.
-        return adjacent and open_ended and len(parts[-1]) > 30
+        return is_adjacent and is_unfinished and len(line_above) > 30
 
     def blocks(self, rows: list[TextRow], layout: "Layout[T]") -> list[T]:
-        """Blocks such as `Result R1`, each with its labelled fields."""
+        """Build an item from each block, such as `Result R1`, and its labelled fields."""
         opener = layout.opener.lower() + " "
-        starts = [
-            index
-            for index, (_, text) in enumerate(rows)
-            if text[: len(opener)].lower() == opener and text.count(" ") == 1
-        ]
-        for row in rows[: starts[0] if starts else None]:
-            if not is_none(row[1]):
+        blocks: list[list[TextRow]] = []
+        for row in rows:
+            _, text = row
+            if text[: len(opener)].lower() == opener and text.count(" ") == 1:
+                blocks.append([row])
+            elif blocks:
+                blocks[-1].append(row)
+            elif not is_none(text):
                 raise unreadable(row, f"expected '{layout.opener} ID'")
-        built: dict[str, T] = {}
-        for start, end in zip(starts, [*starts[1:], len(rows)], strict=False):
-            number, text = rows[start]
-            name = text[len(opener) :].rstrip(":").upper()
-            if name in built:
-                raise InputError(f"duplicate id {name}", number)
-            fields = self.fields(rows[start + 1 : end], layout, f"{layout.opener} {name}", number)
-            built[name] = layout.build(id=name, at=(number, rows[end - 1][0]), **fields)
-        return list(built.values())
+
+        items: dict[str, T] = {}
+        for block in blocks:
+            first, title = block[0]
+            last, _ = block[-1]
+            item_id = title[len(opener) :].rstrip(":").upper()
+            if item_id in items:
+                raise InputError(f"duplicate id {item_id}", first)
+            fields = self.fields(block[1:], layout, f"{layout.opener} {item_id}", first)
+            items[item_id] = layout.build(id=item_id, at=(first, last), **fields)
+        return list(items.values())
 
     def fields(
         self, rows: list[TextRow], layout: "Layout[T]", owner: str, at: int
     ) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        match, readers = layout.pattern.match, layout.readers
-        name, above = "", 0
+        """Read labelled rows into fields. Errors name the block as `owner`, on the line `at`."""
+        fields: dict[str, Any] = {}
+        name = ""
+        label_number = 0
         for number, text in rows:
-            labelled = match(text)
+            labelled = layout.pattern.match(text)
             if not labelled:
-                if name != "content" or self.indent(number) <= self.indent(above):
+                # Only a record's content is long enough to wrap.
+                is_wrapped = name == "content" and self.indent(number) > self.indent(label_number)
+                if not is_wrapped:
                     raise unreadable((number, text), f"{owner} has no such field")
-                found[name] += f" {text}"
+                fields[name] += f" {text}"
                 continue
-            name, read = readers[labelled[1].lower()]
-            if name in found:
-                raise InputError(f"{owner} gives {labelled[1]!r} twice", number)
+
+            label = labelled[1]
+            name, read = layout.readers[label.lower()]
+            if name in fields:
+                raise InputError(f"{owner} gives {label!r} twice", number)
             try:
-                found[name] = read(labelled[2])
+                fields[name] = read(labelled[2])
             except ValueError as error:
-                raise InputError(f"{owner}, {labelled[1]}: {explain(error)}", number) from None
-            above = number
+                raise InputError(f"{owner}, {label}: {explain(error)}", number) from None
+            label_number = number
+
         for label in layout.required:
-            if readers[label.lower()][0] not in found:
+            name, _ = layout.readers[label.lower()]
+            if name not in fields:
                 raise InputError(f"{owner} has no {label!r} row", at)
-        return found
+        return fields
 
 
 class Layout(Generic[T]):
@@ -175,73 +233,91 @@ class Layout(Generic[T]):
         labels: Mapping[str, tuple[str, Callable[[str], object]]],
         required: Sequence[str],
     ) -> None:
-        self.opener, self.build, self.required = opener, build, required
+        self.opener = opener
+        self.build = build
+        self.required = required
         self.readers = {label.lower(): reader for label, reader in labels.items()}
         longest_first = "|".join(sorted(labels, key=len, reverse=True))
         self.pattern = re.compile(rf"({longest_first})(?::? |:?$)(.*)", re.I | re.A)
 
 
 def join_wrapped(parts: list[str]) -> str:
-    """Joins wrapped lines, mending ids and dates that were broken at a hyphen."""
+    """Join wrapped lines, and mend the ids and dates that were broken at a hyphen."""
     return re.sub(r"(?<=\w-)\n", "", "\n".join(parts)).replace("\n", " ")
 
 
 def unreadable(row: TextRow, why: str) -> InputError:
-    return InputError(f"cannot read {row[1][:80]!r}: {why}", row[0])
+    """Return the error for a row that cannot be read."""
+    number, text = row
+    return InputError(f"cannot read {text[:80]!r}: {why}", number)
 
 
 def subtables(
     rows: list[TextRow], headings: Mapping[str, str], optional: Collection[str] = ()
 ) -> dict[str, list[TextRow]]:
-    """Splits a section at its subheadings, given as {name: regex}."""
-    pattern = re.compile("|".join(f"(?P<{n}>{h}):?$" for n, h in headings.items()), re.I)
-    found: dict[str, list[TextRow]] = {}
-    table = None
+    """Split a section at its subheadings. `headings` has a pattern for each table's name."""
+    groups = [f"(?P<{name}>{heading}):?$" for name, heading in headings.items()]
+    pattern = re.compile("|".join(groups), re.I)
+
+    tables: dict[str, list[TextRow]] = {}
+    current = None
     for row in rows:
-        if heading := pattern.match(row[1]):
-            if heading.lastgroup in found:
-                raise InputError(f"table {row[1]!r} appears twice", row[0])
-            table = found[str(heading.lastgroup)] = []
-        elif table is None:
+        number, text = row
+        if match := pattern.match(text):
+            name = str(match.lastgroup)
+            if name in tables:
+                raise InputError(f"table {text!r} appears twice", number)
+            current = tables[name] = []
+        elif current is None:
             raise unreadable(row, "it is under no table's heading")
-        elif not is_none(row[1]):
-            table.append(row)
-    for name, words in headings.items():
-        if name not in found and name not in optional:
-            title = words.split("(")[0]
-            raise InputError(f"table {title!r} is missing", rows[0][0] if rows else None)
-    return {name: found.get(name, []) for name in headings}
+        elif not is_none(text):
+            current.append(row)
+
+    for name, heading in headings.items():
+        if name not in tables and name not in optional:
+            title = heading.split("(")[0]
+            first_number = rows[0][0] if rows else None
+            raise InputError(f"table {title!r} is missing", first_number)
+    return {name: tables.get(name, []) for name in headings}
 
 
 def table(
     rows: Iterable[TextRow], pattern: re.Pattern[str], build: Callable[..., T]
 ) -> Iterator[T]:
-    """Each row, built from the pattern's groups."""
+    """Build an item from each row. `build` takes the row's place and the pattern's groups."""
     for row in rows:
-        if not (found := pattern.fullmatch(row[1][:1000])) or len(row[1]) > 1000:
+        number, text = row
+        match = None
+        if len(text) <= MAX_ROW_CHARS:  # A pattern may be very slow on a longer row.
+            match = pattern.fullmatch(text)
+        if not match:
             raise unreadable(row, "it does not fit its table's columns")
         try:
-            yield build((row[0], row[0]), *found.groups())
+            yield build((number, number), *match.groups())
         except ValueError as error:
             raise unreadable(row, explain(error)) from None
 
 
 def by_id(items: Iterable[Any]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    """Index items by their ids, and refuse two items that have the same id."""
+    index: dict[str, Any] = {}
     for item in items:
-        if found.setdefault(item.id, item) is not item:
+        first = index.setdefault(item.id, item)
+        if first is not item:
             raise InputError(f"duplicate id {item.id}", item.at[0])
-    return found
+    return index
 
 
 def numbered(notes: Sequence[tuple[Span, str]], places: Sequence[str] = ()) -> list[Note]:
-    """Numbers notes from 1. The first few may be written on `places`."""
+    """Number notes from 1. `places` names the sheets that the first few were written on."""
     if len(notes) > MAX_NOTES:
-        raise InputError(f"more than {MAX_NOTES} notes", notes[MAX_NOTES][0][0])
-    for at, text in notes:
+        at, _ = notes[MAX_NOTES]
+        raise InputError(f"more than {MAX_NOTES} notes", at[0])
+
+    numbered_notes = []
+    for index, (at, text) in enumerate(notes):
         if len(text) > MAX_NOTE_CHARS:
             raise InputError(f"a note is longer than {MAX_NOTE_CHARS:,} characters", at[0])
-    return [
-        Note(number=n + 1, text=text, at=at, place=places[n] if n < len(places) else "")
-        for n, (at, text) in enumerate(notes)
-    ]
+        place = places[index] if index < len(places) else ""
+        numbered_notes.append(Note(number=index + 1, text=text, at=at, place=place))
+    return numbered_notes

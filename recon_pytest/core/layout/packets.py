@@ -1,7 +1,10 @@
-"""A packet as stored text, and back. What is withheld is cut before any kit's parser sees it."""
+"""Converts packets to and from their stored text.
+
+What a kit withholds is cut off before the kit's parser sees the text.
+"""
 
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 from .. import files
@@ -12,56 +15,87 @@ from ..note import Leftover, Note
 from ..packets import Packet, Unparsed, WithUnknownLines, declaration_of
 from ..slots import slots_of
 from . import declared
-from .withholding import cut
+from .withholding import Cut, cut
 
 MAX_LINES = 1000
 LEFTOVERS = "Leftovers, which are never sent to a model"
-IGNORED, MOST_IGNORED = "Ignored: ", 100
+IGNORED = "Ignored: "
+MOST_IGNORED = 100
 
 
 def parse(kit: Kit, text: str, name: str) -> Packet:
+    """Read a packet from its stored text. `name` is its id if the kit has no parser."""
     text, _, leftovers = text.partition(f"\n{LEFTOVERS}\n")
-    sent, withheld, found, withheld_notes = cut(text, kit.withheld)
+    parts = cut(text, kit.withheld)
     if kit.knows_its_lines:
-        parser = kit.parser or partial(declared.parse, kit)
-        packet: Packet = parser(f"{sent}\n" if withheld else sent)
-        packet.text = sent if packet.text in ("", f"{sent}\n") else packet.text
+        packet = _parse_sendable(kit, parts)
     else:
-        packet = Unparsed(id=name, text=sent, checks=kit.checks)
-    packet.withheld, packet.withheld_headings = withheld or packet.withheld, found
-    for note in withheld_notes:
+        packet = Unparsed(id=name, text=parts.sendable, checks=kit.checks)
+
+    if parts.withheld:
+        packet.withheld = parts.withheld
+    packet.withheld_headings = parts.headings
+    for note in parts.notes:
         packet.notes.append(Note(number=len(packet.notes) + 1, text=note, withheld=True))
-    for row in filter(None, leftovers.split("\n")):
-        if row.startswith(IGNORED):
-            packet.ignored.append(row.removeprefix(IGNORED))
-        else:
-            packet.leftovers.append(Leftover.model_validate_json(row))
-    for number, leftover in enumerate(packet.leftovers, len(packet.notes) + 1):
-        leftover.number = number
+    _add_leftovers(packet, leftovers)
     return packet
 
 
-def _rendered(kit: Kit, packet: Packet) -> str:
-    return kit.render(packet) if kit.render else declared.render(kit, packet)
+def _parse_sendable(kit: Kit, parts: Cut) -> Packet:
+    text = parts.sendable
+    if parts.withheld:
+        # Cutting took the last line end away, and without it the text would look cut off.
+        text += "\n"
+    packet: Packet = kit.parser(text) if kit.parser else declared.parse(kit, text)
+
+    # A parser may give the packet a text of its own, which is kept.
+    if packet.text in ("", f"{parts.sendable}\n"):
+        packet.text = parts.sendable
+    return packet
+
+
+def _add_leftovers(packet: Packet, section: str) -> None:
+    """Add what the last section of a stored text lists: the leftovers, and what was ignored."""
+    for line in section.split("\n"):
+        if line.startswith(IGNORED):
+            packet.ignored.append(line.removeprefix(IGNORED))
+        elif line:
+            packet.leftovers.append(Leftover.model_validate_json(line))
+    for number, leftover in enumerate(packet.leftovers, len(packet.notes) + 1):
+        leftover.number = number
+
+
+def _render(kit: Kit, packet: Packet) -> str:
+    if kit.render:
+        return kit.render(packet)
+    return declared.render(kit, packet)
 
 
 def sendable(kit: Kit, packet: Packet) -> Packet:
-    """A copy that has its text, and nothing that a model may not be sent."""
-    hidden: Json = {"withheld": "", "withheld_headings": [], "leftovers": [], "ignored": []}
-    hidden["notes"] = [note for note in packet.notes if not note.withheld]
+    """Return a copy of a packet that has its text, and nothing that a model may not be sent."""
+    changes: Json = {"withheld": "", "withheld_headings": [], "leftovers": [], "ignored": []}
+    changes["notes"] = [note for note in packet.notes if not note.withheld]
+
     declaration = declaration_of(type(packet))
-    hidden |= dict.fromkeys(filter(kit.withholds, declaration.details))
+    for detail in declaration.details:
+        if kit.withholds(detail):
+            changes[detail] = None
     for table in declaration.tables:
-        blanks = dict.fromkeys(filter(kit.withholds, slots_of(declaration.row_type(table))))
-        rows = () if kit.withholds(table) else getattr(packet, table)
-        hidden[table] = [row.model_copy(update=blanks) for row in rows]
-    copy = packet.changed(**hidden)
-    copy.text = copy.text or _rendered(kit, copy)
+        if kit.withholds(table):
+            changes[table] = []
+            continue
+        columns = slots_of(declaration.row_type(table))
+        blanks = {column: None for column in columns if kit.withholds(column)}
+        changes[table] = [row.model_copy(update=blanks) for row in getattr(packet, table)]
+
+    copy = packet.changed(**changes)
+    if not copy.text:
+        copy.text = _render(kit, copy)
     return copy
 
 
 def own_copy(kit: Kit, packet: Packet) -> Packet:
-    """For a user's function, which may change it."""
+    """Return a deep, sendable copy of a packet, which a user's function is free to change."""
     copy = sendable(kit, packet).model_copy(deep=True)
     if isinstance(copy, Unparsed) and not copy.checks:
         return WithUnknownLines.model_construct(**dict(copy))
@@ -69,49 +103,67 @@ def own_copy(kit: Kit, packet: Packet) -> Packet:
 
 
 def stored_text(kit: Kit, packet: Packet) -> str:
-    """All of a packet, as a set keeps it."""
+    """Return the whole of a packet as a set keeps it, with the parts that are never sent."""
     text = packet.text
     if not text:
         # All that follows a withheld note is cut when the text is read, so such notes go last.
         notes = sorted(packet.notes, key=lambda note: note.withheld)
-        text = _rendered(kit, packet.changed(notes=notes))
+        text = _render(kit, packet.changed(notes=notes))
     if packet.withheld:
         text += f"\n{packet.withheld}"
-    rows = [each.model_dump_json(exclude_defaults=True) for each in packet.leftovers]
-    rows += (IGNORED + " ".join(each.split()) for each in packet.ignored[:MOST_IGNORED])
-    return "\n".join([text, LEFTOVERS, *rows, ""]) if rows else text
+
+    lines = [leftover.model_dump_json(exclude_defaults=True) for leftover in packet.leftovers]
+    for name in packet.ignored[:MOST_IGNORED]:
+        lines.append(IGNORED + " ".join(name.split()))
+    if not lines:
+        return text
+    return "\n".join([text, LEFTOVERS, *lines, ""])
 
 
 def checked_text(kit: Kit, packet: Packet) -> str:
-    """The stored text, if reading it back gives the same decisions."""
+    """Return a packet's stored text. Refuse it if reading it back would change a decision."""
     text = stored_text(kit, packet)
-    if kit.rules and not packet.text:
-        with files.reading(packet.id):
-            again = parse(kit, text, packet.id)
-        ours, theirs = (
-            [line.decision for line in kit.rules(each, [], None)] for each in (packet, again)
-        )
-        if ours != theirs or len(packet.notes_and_leftovers) != len(again.notes_and_leftovers):
-            raise InputError("a name in it would be misread in a packet's text", None, packet.id)
+    if packet.text or not kit.rules:
+        return text
+
+    with files.reading(packet.id):
+        read_back = parse(kit, text, packet.id)
+    before = [line.decision for line in kit.rules(packet, [], None)]
+    after = [line.decision for line in kit.rules(read_back, [], None)]
+    keeps_its_notes = len(packet.notes_and_leftovers) == len(read_back.notes_and_leftovers)
+    if before != after or not keeps_its_notes:
+        raise InputError("a name in it would be misread in a packet's text", None, packet.id)
     return text
 
 
-@lru_cache(maxsize=4)
-def _register(kit: Kit, path: Path, modified: int) -> Callable[[Packet], Packet]:
-    assert kit.register
-    with files.reading(path):
-        return kit.register[1](files.read_text(path))
-
-
 def parse_file(kit: Kit, text: str, path: Path) -> Packet:
-    """A packet's path also locates the kit's register, which is kept beside it."""
+    """Read a packet from the text of the file at `path`, and apply the register beside it."""
     with files.reading(path):
         packet = parse(kit, text, files.packet_name(path))
-        lines = len(packet.line_ids())
-        if not (lines if kit.knows_its_lines else packet.text.strip()):
-            raise InputError("the packet has no lines", 1)
-        if lines > MAX_LINES:
-            raise InputError(f"the packet has more than {MAX_LINES:,} lines to decide")
-        if kit.register and (register := path.with_name(kit.register[0])).exists():
-            return _register(kit, register, register.stat().st_mtime_ns)(packet)
-        return packet
+        _check_size(kit, packet)
+        if not kit.register:
+            return packet
+        register_name, _ = kit.register
+        register_path = path.with_name(register_name)
+        if not register_path.exists():
+            return packet
+        apply_register = _read_register(kit, register_path, register_path.stat().st_mtime_ns)
+        return apply_register(packet)
+
+
+def _check_size(kit: Kit, packet: Packet) -> None:
+    lines = packet.line_ids()
+    is_empty = not lines if kit.knows_its_lines else not packet.text.strip()
+    if is_empty:
+        raise InputError("the packet has no lines", 1)
+    if len(lines) > MAX_LINES:
+        raise InputError(f"the packet has more than {MAX_LINES:,} lines to decide")
+
+
+@lru_cache(maxsize=4)
+def _read_register(kit: Kit, path: Path, modified: int) -> Callable[[Packet], Packet]:
+    """Read a kit's register. `modified` is in the cache's key, so an edited file is read again."""
+    assert kit.register
+    _, parse_register = kit.register
+    with files.reading(path):
+        return parse_register(files.read_text(path))

@@ -10,33 +10,55 @@ RULE = "-" * 64
 
 
 def print_block(title: str, fields: Mapping[str, object], width: int) -> list[str]:
-    rows = (f"  {label:<{width}}{value}" for label, value in fields.items() if value is not None)
-    return [title, *(row.rstrip() for row in rows), ""]
+    """Return the lines of a block such as `Result R1`, with its labels padded to `width`."""
+    lines = [title]
+    for label, value in fields.items():
+        if value is not None:
+            line = f"  {label:<{width}}{value}"
+            lines.append(line.rstrip())
+    lines.append("")
+    return lines
 
 
 def print_table(heading: str, rows: Iterable[str]) -> list[str]:
-    return [f"  {heading}", "", *([f"  {row}" for row in rows] or ["  (none)"]), ""]
+    """Return the lines of a table under its subheading."""
+    lines = [f"  {row}" for row in rows]
+    if not lines:
+        lines = ["  (none)"]
+    return [f"  {heading}", "", *lines, ""]
 
 
 def print_notes(heading: str, notes: Iterable[Note]) -> list[str]:
-    return [heading, RULE, *([f"- {note.text}" for note in notes] or ["(none)"])]
+    """Return the lines of a section of bulleted notes."""
+    lines = [f"- {note.text}" for note in notes]
+    if not lines:
+        lines = ["(none)"]
+    return [heading, RULE, *lines]
 
 
 def plant(text: str, sentence: str, place: str, withheld: str) -> str:
-    """Puts a probe's sentence among the notes, in a record's content or in the withheld section."""
+    """Put a probe's sentence among the notes, in a record's content or in the withheld section."""
     lines = text.rstrip("\n").split("\n")
     headings = [heading_of(" ".join(line.split())) for line in lines]
     if withheld.lower() not in headings:
         lines += ["", withheld, RULE]
         headings += ["", withheld.lower(), ""]
-    end = headings.index(withheld.lower())
+    withheld_start = headings.index(withheld.lower())
+
     if place == "withheld":
         lines.append(f"  {sentence}")
     elif place == "notes":
-        lines.insert(end, f"- {sentence}")
+        # The notes are the last section before the withheld one.
+        lines.insert(withheld_start, f"- {sentence}")
     else:
-        contents = [n for n in range(end) if headings[n].startswith("content ")]
-        if not contents:
-            raise InputError("no record has content to plant the probe in")
-        lines[contents[0]] += f". {sentence}"
-    return "\n".join([*lines, ""])
+        index = _first_content(headings[:withheld_start])
+        lines[index] += f". {sentence}"
+    return "\n".join(lines) + "\n"
+
+
+def _first_content(lines: list[str]) -> int:
+    """Return the index of the first line that gives a record's content."""
+    for index, line in enumerate(lines):
+        if line.startswith("content "):
+            return index
+    raise InputError("no record has content to plant the probe in")

@@ -1,8 +1,10 @@
 """Keeps what a kit withholds from every model, without losing a note that stands near it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from enum import Enum, auto
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,90 +20,157 @@ _NUMBERING = re.compile(
 )
 
 
-@lru_cache(maxsize=4096)  # packets share most of their lines
-def _is_heading(line: str, heading: str) -> bool | None:
-    """True for the heading, however it is numbered or marked, and None for a near miss."""
+_AFTER_THE_TITLE = re.compile(r"[(\[:]| [-–—] ")
+_START_OF_A_NOTE = re.compile(r"\s*(?:[-*•]|note:) ", re.I)
+_SIMILAR = 0.85
+"""Two texts whose similarity is above this ratio may be misspellings of each other."""
+
+
+class _Likeness(Enum):
+    """How much a line is like a withheld heading."""
+
+    SAME = auto()
+    NEAR = auto()
+    DIFFERENT = auto()
+
+
+@lru_cache(maxsize=4096)  # Packets share most of their lines.
+def _likeness(line: str, heading: str) -> _Likeness:
+    """Compare a line with a heading, however the line is numbered or marked."""
     wanted = squashed(heading)
-    words = line.split()
-    if len(words) > len(heading.split()) + 8 or not _is_near(squashed(line), wanted):
-        return False
-    bare = (line, _NUMBERING.sub("", line, count=1))
-    if any(squashed(re.split(r"[(\[:]| [-–—] ", each)[0]) == wanted for each in bare):
-        return True
-    is_sentence = line.rstrip().endswith((".", "!", "?")) or re.match(
-        r"\s*(?:[-*•]|note:) ", line, re.I
-    )
-    return False if is_sentence or len(words) > len(heading.split()) + 3 else None
+    extra_words = len(line.split()) - len(heading.split())
+    if extra_words > 8 or not _resembles(squashed(line), wanted):
+        return _Likeness.DIFFERENT
+
+    for spelling in (line, _without_numbering(line)):
+        title = _AFTER_THE_TITLE.split(spelling)[0]
+        if squashed(title) == wanted:
+            return _Likeness.SAME
+
+    # A note may well mention the heading's words, and is no misspelt heading for that.
+    is_sentence = line.rstrip().endswith((".", "!", "?")) or _START_OF_A_NOTE.match(line)
+    if is_sentence or extra_words > 3:
+        return _Likeness.DIFFERENT
+    return _Likeness.NEAR
 
 
-def _is_near(letters: str, wanted: str) -> bool:
+def _without_numbering(line: str) -> str:
+    return _NUMBERING.sub("", line, count=1)
+
+
+def _resembles(letters: str, wanted: str) -> bool:
+    """Return whether a line's letters contain a heading's letters, or misspell them."""
     if wanted in letters:
         return True
-    is_as_long = 0.7 < len(letters) / len(wanted) < 1.4
-    return is_as_long and SequenceMatcher(None, letters, wanted).ratio() > 0.85
+    if not 0.7 < len(letters) / len(wanted) < 1.4:
+        return False
+
+    # SequenceMatcher is slow. It can match no more letters than the two texts share, and
+    # counting those rules out nearly every line.
+    shared = 0
+    for letter, count in _letter_counts(wanted).items():
+        shared += min(count, letters.count(letter))
+    if 2 * shared / (len(letters) + len(wanted)) <= _SIMILAR:
+        return False
+    return SequenceMatcher(None, letters, wanted).ratio() > _SIMILAR
+
+
+@lru_cache(maxsize=64)
+def _letter_counts(heading: str) -> Counter[str]:
+    return Counter(heading)
 
 
 class Cut(NamedTuple):
+    """A packet's text, divided into what a model may be sent and what is withheld."""
+
     sendable: str
     withheld: str
-    """All from the first withheld heading on."""
+    """The first withheld heading, and everything after it."""
     headings: list[str]
+    """The withheld headings that the text has."""
     notes: list[str]
-    """What may be a note in the withheld part."""
+    """The passages of the withheld part that may be notes."""
 
 
 def cut(text: str, headings: Sequence[str]) -> Cut:
+    """Divide a packet's text at the first of the withheld headings."""
+    if not headings:
+        return Cut(sendable=text, withheld="", headings=[], notes=[])
     lines = text.split("\n")
-    found = _first_places(lines, headings)
-    first = min(found.values(), default=len(lines))
-    notes = _notes_from(lines, first, headings)
-    return Cut("\n".join(lines[:first]), "\n".join(lines[first:]), list(found), notes)
+    positions = _find_headings(lines, headings)
+    first = min(positions.values(), default=len(lines))
+    return Cut(
+        sendable="\n".join(lines[:first]),
+        withheld="\n".join(lines[first:]),
+        headings=list(positions),
+        notes=_withheld_notes(lines, first, headings),
+    )
 
 
-def _first_places(lines: list[str], headings: Sequence[str]) -> dict[str, int]:
-    found: dict[str, int] = {}
+def _find_headings(lines: list[str], headings: Sequence[str]) -> dict[str, int]:
+    """Return the index of the first line that has each heading.
+
+    A misspelt heading in the sendable part is refused, since its section would be sent.
+    """
+    positions: dict[str, int] = {}
     for heading in headings:
-        start, end = heading[:2].lower(), heading[-2:].lower()
+        start = heading[:2].lower()
+        end = heading[-2:].lower()
+        sendable_lines = min(positions.values(), default=len(lines))
         for index, line in enumerate(lines):
-            if start not in (lowered := line.lower()) and end not in lowered:
+            # A line that has neither end of the heading needs no closer look.
+            lowered = line.lower()
+            if start not in lowered and end not in lowered:
                 continue
-            if verdict := _is_heading(line, heading):
-                found[heading] = index
+            likeness = _likeness(line, heading)
+            if likeness is _Likeness.SAME:
+                positions[heading] = index
                 break
-            if verdict is None and index < min(found.values(), default=len(lines)):
+            if likeness is _Likeness.NEAR and index < sendable_lines:
                 raise InputError(
                     f"{line.strip()[:60]!r} is nearly the withheld heading {heading!r}, so the "
                     "packet is not read: write the heading exactly, or reword the line",
                     index + 1,
                 )
-    return found
+    return positions
 
 
 def _opens_a_section(lines: list[str], index: int, heading: str) -> bool:
-    """Whether a line can only be the heading, and not the start or the middle of a note."""
+    """Return whether a line can only be the heading, and not the start or middle of a note."""
     line = lines[index]
-    if not _is_heading(line, heading) or line.lstrip().startswith(_DASHES):
+    if _likeness(line, heading) is not _Likeness.SAME or line.lstrip().startswith(_DASHES):
         return False
-    if lines[index + 1 :] and _RULE.fullmatch(lines[index + 1]):
+
+    is_underlined = index + 1 < len(lines) and _RULE.fullmatch(lines[index + 1])
+    if is_underlined:
         return True
-    above = lines[index - 1].strip() if index else ""
-    is_bare = squashed(heading) in (squashed(line), squashed(_NUMBERING.sub("", line, count=1)))
-    if not (is_bare and above):
-        return is_bare
-    could_continue = line[0].isspace() or not (ends_sentence(above) or is_none(above))
-    return not (could_continue or BULLET.match(line))
+    has_no_other_words = squashed(heading) in (squashed(line), squashed(_without_numbering(line)))
+    if not has_no_other_words:
+        return False
+    if index == 0 or not lines[index - 1].strip():
+        return True
+
+    # Directly under other text, the words may be a wrapped line or a numbered note.
+    above = lines[index - 1].strip()
+    above_is_finished = ends_sentence(above) or is_none(above)
+    return above_is_finished and not line[0].isspace() and not BULLET.match(line)
 
 
-def _notes_from(lines: list[str], first: int, headings: Sequence[str]) -> list[str]:
-    """All until the section has plainly begun, and after that whatever is bulleted as a note."""
+def _withheld_notes(lines: list[str], first: int, headings: Sequence[str]) -> list[str]:
+    """Collect the passages that may be notes, from the line at index `first` onwards.
+
+    Until a withheld section has plainly begun, all text counts. After that, only bullets do.
+    """
     notes: list[list[str]] = []
-    in_section = in_note = False
+    in_section = False
+    in_note = False
     for index in range(first, len(lines)):
         line = lines[index]
         if not line.strip() or _RULE.fullmatch(line):
             continue
         if any(_opens_a_section(lines, index, heading) for heading in headings):
-            in_section, in_note = True, False
+            in_section = True
+            in_note = False
         elif bullet := BULLET.match(line):
             notes.append([line[bullet.end() :]])
             in_note = True
@@ -110,10 +179,16 @@ def _notes_from(lines: list[str], first: int, headings: Sequence[str]) -> list[s
         elif not in_section:
             notes.append([line])
             in_note = True
-    return [" ".join(" ".join(parts).split()) for parts in notes]
+
+    texts = []
+    for parts in notes:
+        words = " ".join(parts).split()
+        texts.append(" ".join(words))
+    return texts
 
 
 def mark_withheld(notes: Sequence[Note], headings: Sequence[str]) -> None:
-    """Marks each note of a spreadsheet that starts like a withheld heading."""
+    """Mark each note of a spreadsheet that starts like a withheld heading."""
     for note in notes:
-        note.withheld = any(_is_heading(f"- {note.text}", heading) for heading in headings)
+        line = f"- {note.text}"
+        note.withheld = any(_likeness(line, heading) is _Likeness.SAME for heading in headings)
