@@ -10,7 +10,10 @@ from .outcomes import Outcome
 
 
 class ClassScore(NamedTuple):
-    """A line with no answer lowers the recall of its class, and no class's precision."""
+    """How many lines of one class were right, were answered as it, and have it in the key.
+
+    A line with no answer lowers the recall of its class, and no class's precision.
+    """
 
     right: int
     answered: int
@@ -18,11 +21,15 @@ class ClassScore(NamedTuple):
 
     @property
     def precision(self) -> float | None:
-        return self.right / self.answered if self.answered else None
+        if not self.answered:
+            return None
+        return self.right / self.answered
 
     @property
     def recall(self) -> float | None:
-        return self.right / self.in_key if self.in_key else None
+        if not self.in_key:
+            return None
+        return self.right / self.in_key
 
     @property
     def f1(self) -> float:
@@ -30,6 +37,8 @@ class ClassScore(NamedTuple):
 
 
 class Confusion(NamedTuple):
+    """How many lines that have one decision in the key were answered with another."""
+
     key: str
     answer: str
     lines: int
@@ -39,27 +48,28 @@ class Classes:
     """How well each decision is told from the others."""
 
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
-        pairs = Counter(
-            (line.expected, line.got)
-            for line in outcomes
-            if line.got is not None and line.status != "referred"
-        )
         in_key = Counter(line.expected for line in outcomes)
-        answered: Counter[str] = Counter()
-        for (_, answer), lines in pairs.items():
-            answered[answer] += lines
+        pairs: defaultdict[tuple[str, str], int] = defaultdict(int)
+        for line in outcomes:
+            if line.got is not None and line.status != "referred":
+                pairs[line.expected, line.got] += 1
 
-        self.scores = {
-            name: ClassScore(pairs[name, name], answered[name], in_key[name])
-            for name in sorted(in_key.keys() | answered.keys())
-        }
-        confusions = [Confusion(*pair, n) for pair, n in pairs.items() if pair[0] != pair[1]]
-        self.confusions = sorted(confusions, key=lambda confusion: (-confusion.lines, confusion))
-        """The commonest come first."""
+        answered: Counter[str] = Counter()
+        self.confusions: list[Confusion] = []
+        """The commonest confusions come first."""
+        for (key, answer), lines in pairs.items():
+            answered[answer] += lines
+            if key != answer:
+                self.confusions.append(Confusion(key, answer, lines))
+        self.confusions.sort(key=lambda confusion: (-confusion.lines, confusion))
+
+        self.scores: dict[str, ClassScore] = {}
+        for name in sorted(in_key.keys() | answered.keys()):
+            self.scores[name] = ClassScore(pairs[name, name], answered[name], in_key[name])
 
     @property
     def macro_f1(self) -> float:
-        """The mean over every class that is in the key or in an answer."""
+        """The mean F1 of every class that is in the key or in an answer."""
         return fmean(score.f1 for score in self.scores.values())
 
 
@@ -77,15 +87,23 @@ class FieldScore(NamedTuple):
 
 
 def field_scores(outcomes: Sequence[Outcome]) -> dict[str, FieldScore]:
-    """By path, such as `items.price`, with the fields in their model's order."""
+    """Return the score of each path, such as `items.price`, in the order of the model's fields."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for outcome in outcomes:
-        for path, results in (outcome.values or {}).items():
-            counts[path].update(results)
+        if outcome.values:
+            for path, results in outcome.values.items():
+                counts[path].update(results)
+    if not counts:
+        return {}
 
-    lines = list(dict.fromkeys(outcome.line for outcome in outcomes))
-    paths = sorted(counts, key=lambda path: lines.index(path.partition(".")[0]))
-    return {
-        path: FieldScore(*(counts[path][result] for result in (RIGHT, WRONG, MISSED, INVENTED)))
-        for path in paths
-    }
+    fields = list(dict.fromkeys(outcome.line for outcome in outcomes))
+
+    def position(path: str) -> int:
+        field, _, _ = path.partition(".")
+        return fields.index(field)
+
+    scores = {}
+    for path in sorted(counts, key=position):
+        count = counts[path]
+        scores[path] = FieldScore(count[RIGHT], count[WRONG], count[MISSED], count[INVENTED])
+    return scores

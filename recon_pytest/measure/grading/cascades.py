@@ -1,6 +1,6 @@
 """Scores two stored runs as if one stood behind the other, with no call."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -10,6 +10,8 @@ from .scorecard import Scorecard
 
 
 class Cascade(Scorecard):
+    """The scorecard of two arms that work together, the second behind the first."""
+
     def __init__(
         self,
         label: str,
@@ -26,36 +28,52 @@ class Cascade(Scorecard):
 
     @cached_property
     def cost(self) -> Cost | None:
-        later = [reply for reply in self.second.replies if reply.packet in self.passed_on]
+        """The first arm's whole cost, and the second's for the packets that were passed on."""
+        replies = [reply for reply in self.second.replies if reply.packet in self.passed_on]
         first = self.first.cost
-        second = self.second.cost_of(later, len(self.by_packet))
+        second = self.second.cost_of(replies, len(self.by_packet))
         if first is None or second is None:
             return None
-        models = dict.fromkeys(filter(None, (first.estimated_on, second.estimated_on)))
-        return Cost(first.a_packet + second.a_packet, " and ".join(models) or None)
+        return Cost(first.a_packet + second.a_packet, priced_on([first, second]))
+
+
+def priced_on(costs: Iterable[Cost | None]) -> str | None:
+    """Name the models at whose prices any of these costs are estimated."""
+    models = []
+    for cost in costs:
+        if cost and cost.estimated_on and cost.estimated_on not in models:
+            models.append(cost.estimated_on)
+    return " and ".join(models) or None
 
 
 def one_then_the_other(first: Scorecard, second: Scorecard) -> Cascade:
-    """The second answers the packets that the first does not settle."""
+    """Score a cascade in which the second arm answers the packets that the first leaves open."""
     outcomes = []
     for earlier, later in zip(first.outcomes, second.outcomes, strict=True):
-        outcomes.append(later if earlier.packet in first.unsettled else earlier)
+        if earlier.packet in first.unsettled:
+            outcomes.append(later)
+        else:
+            outcomes.append(earlier)
     label = f"{first.trial.label} then {second.trial.label}"
     return Cascade(label, first, second, outcomes, first.unsettled)
 
 
 def both_to_clear(first: Scorecard, second: Scorecard) -> Cascade:
-    """The second checks whatever the first would clear."""
+    """Score a cascade in which the second arm checks whatever the first would clear."""
     kit = first.kit
     outcomes = []
     checked = set()
     for earlier, later in zip(first.outcomes, second.outcomes, strict=True):
+        outcome = earlier
+        # Nothing stops a line that is left out, so that is as good as clearing it.
         clears_its_line = (earlier.got and earlier.got == kit.clear) or earlier.status == "omitted"
-        clears_its_packet = kit.actions and earlier.action == kit.actions.clear
-        whole = later if clears_its_packet else earlier
-        line = later if clears_its_line else earlier
-        outcomes.append(line._replace(action=whole.action, notes_left=whole.notes_left))
-        if clears_its_line or clears_its_packet:
+        if clears_its_line:
+            outcome = later._replace(action=earlier.action, notes_left=earlier.notes_left)
             checked.add(earlier.packet)
+        clears_its_packet = kit.actions and earlier.action == kit.actions.clear
+        if clears_its_packet:
+            outcome = outcome._replace(action=later.action, notes_left=later.notes_left)
+            checked.add(earlier.packet)
+        outcomes.append(outcome)
     label = f"both {first.trial.label} and {second.trial.label}"
     return Cascade(label, first, second, outcomes, checked)

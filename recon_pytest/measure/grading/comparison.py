@@ -10,11 +10,12 @@ from ...core.answers import REFER
 from ...core.errors import ReconError
 from ...core.kit import Kit
 from ...core.text import counted, dollars, excerpt
+from ..runs.run import Run
 from ..runs.spending import drift
 from ..runs.standing import repeats_of, share_replies
 from ..sets import keygate
 from ..sets.packet_set import PacketSet
-from .outcomes import FALSE_HOLD, WRONG_CLEARS, Outcome
+from .outcomes import FALSE_HOLD, WRONG_CLEARS, Outcome, by_packet
 from .rescoring import grade_all
 from .scorecard import Scorecard
 from .selection import Selection
@@ -31,46 +32,69 @@ class Stakes:
     volume: int
     false_clear: Decimal
     referral: Decimal
-    """Of one note that is left for a person, or of one line that is referred for no note."""
+    """The cost of one note that is left for a person, or of one line referred for no note."""
     good_packet_stopped: Decimal
     false_hold: Decimal
 
     def errors_cost(self, card: Scorecard) -> Decimal:
-        """For one packet."""
-        kit = card.kit
-        stopped = {outcome.packet for outcome in card.stopped_by_a_note}
+        """Return what a scorecard's errors and calls on people cost, on average, for a packet."""
         harms = 0
         referrals = 0
+        missed = _missed_packets(card)
         for name, lines in card.by_packet.items():
-            wrong = sum(line.harm in WRONG_CLEARS and line.expected != REFER for line in lines)
-            missed = name in stopped and kit.actions and lines[0].action == kit.actions.clear
-            harms += wrong or bool(missed)
-            referrals += _calls_on_a_person(kit, lines)
+            wrong_clears = 0
+            for line in lines:
+                if line.harm in WRONG_CLEARS and line.expected != REFER:
+                    wrong_clears += 1
+            if wrong_clears:
+                harms += wrong_clears
+            elif name in missed:
+                # No single line is to blame for a missed note, so the packet counts once.
+                harms += 1
+            referrals += _calls_on_a_person(card.kit, lines)
 
-        good = card.cleared_alone
+        good_packets_stopped = card.cleared_alone.total - card.cleared_alone.hits
         total = (
             harms * self.false_clear
             + referrals * self.referral
-            + (good.total - good.hits) * self.good_packet_stopped
+            + good_packets_stopped * self.good_packet_stopped
             + card.false_holds.hits * self.false_hold
         )
         return total / len(card.by_packet)
 
 
+def _missed_packets(card: Scorecard) -> set[str]:
+    """Return the packets that cleared although a note should have stopped them."""
+    actions = card.kit.actions
+    if not actions:
+        return set()
+    return {line.packet for line in card.stopped_by_a_note if line.action == actions.clear}
+
+
 def _calls_on_a_person(kit: Kit, lines: Sequence[Outcome]) -> int:
-    """Counts a packet's notes and referrals, and its wrong answers that have no other price."""
-    unpriced = [line for line in lines if line.harm not in (*WRONG_CLEARS, FALSE_HOLD)]
-    # A line that a failed call left unanswered goes to a person, as a referral does.
-    referred = sum(line.got in (REFER, None) for line in unpriced)
-    wrong = [line for line in unpriced if line.status == "wrong"]
-    # A line that is wrongly called insufficient brings all of its packet's notes with it.
-    is_shrugged_off = any(line.got == kit.insufficient != line.expected for line in wrong)
-    notes = lines[0].notes if is_shrugged_off else 0
-    return len(wrong) + max(lines[0].notes_left or referred, notes)
+    """Count a packet's notes and referrals, and its wrong answers that have no other price."""
+    referred = 0
+    wrong = 0
+    notes_to_reread = 0
+    for line in lines:
+        if line.harm in WRONG_CLEARS or line.harm == FALSE_HOLD:
+            continue
+        # A line that a failed call left unanswered goes to a person, as a referral does.
+        if line.got in (REFER, None):
+            referred += 1
+        if line.status == "wrong":
+            wrong += 1
+            # A line that is wrongly called insufficient brings all of its packet's notes with it.
+            if line.got == kit.insufficient and line.expected != kit.insufficient:
+                notes_to_reread = lines[0].notes
+
+    # A line that is referred because of a note is already counted with that note.
+    referrals = lines[0].notes_left or referred
+    return wrong + max(referrals, notes_to_reread)
 
 
 def by_document(card: Scorecard, counts: Mapping[str, int]) -> dict[str, int]:
-    """Takes a count of errors for each packet, and keeps the worst copy of each document."""
+    """Turn a count of errors for each packet into one for each document, by its worst copy."""
     worst: dict[str, int] = {}
     for packet, count in counts.items():
         document = card.documents[packet]
@@ -79,7 +103,7 @@ def by_document(card: Scorecard, counts: Mapping[str, int]) -> dict[str, int]:
 
 
 def wrong_lines(card: Scorecard, is_right: Callable[[Outcome], bool]) -> dict[str, int]:
-    """How many lines of each document are not right."""
+    """Return how many lines of each document are not right."""
     counts = {}
     for packet, lines in card.by_packet.items():
         counts[packet] = sum(not is_right(line) for line in lines)
@@ -91,17 +115,22 @@ def errors_by_document(card: Scorecard) -> dict[str, int]:
 
 
 class Comparison:
-    """What changes from `base` to `other`."""
+    """What changes from the `base` scorecard to the `other`, which must have the same lines."""
 
     def __init__(self, base: Scorecard, other: Scorecard) -> None:
         self.base = base
         self.other = other
-        pairs = list(zip(base.outcomes, other.outcomes, strict=True))
-        self.fixed = [new for old, new in pairs if new.right and not old.right]
-        self.broken = [new for old, new in pairs if old.right and not new.right]
-        self.new_clears = [
-            new for old, new in pairs if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS
-        ]
+        self.fixed: list[Outcome] = []
+        self.broken: list[Outcome] = []
+        self.new_clears: list[Outcome] = []
+        for old, new in zip(base.outcomes, other.outcomes, strict=True):
+            if new.right and not old.right:
+                self.fixed.append(new)
+            elif old.right and not new.right:
+                self.broken.append(new)
+            if _is_a_new_wrong_clear(old, new):
+                self.new_clears.append(new)
+
         gain = Gain.of(errors_by_document(base), errors_by_document(other))
         self.better = gain.better
         self.worse = gain.worse
@@ -109,58 +138,69 @@ class Comparison:
 
     @classmethod
     def since(cls, earlier: Trial, card: Scorecard) -> Self | None:
-        """On the packets that both have, unchanged. None if there are none."""
-        ours = card.trial.run
-        theirs = earlier.run
-        if ours and theirs and ours.manifest.inject != theirs.manifest.inject:
+        """Compare a scorecard with an earlier trial, on the unchanged packets that both have.
+
+        Return None if there are no such packets.
+        """
+        run = card.trial.run
+        if run and earlier.run and run.manifest.inject != earlier.run.manifest.inject:
             return None
-        tried = theirs.tried() if theirs else card.by_packet.keys()
-        (graded,) = grade_all([earlier], [name for name in card.by_packet if name in tried])
+        names = list(card.by_packet)
+        if earlier.run:
+            tried = earlier.run.tried()
+            names = [name for name in names if name in tried]
+        (graded,) = grade_all([earlier], names)
 
         unchanged = {(line.packet, line.line) for line in graded if line.status != STALE}
-        shared = unchanged & {(line.packet, line.line) for line in card.scored}
+        scored = {(line.packet, line.line) for line in card.scored}
+        shared = unchanged & scored
         if not shared:
             return None
-        base = [line for line in graded if (line.packet, line.line) in shared]
-        other = [line for line in card.outcomes if (line.packet, line.line) in shared]
-        return cls(Scorecard(earlier, base), Scorecard(card.trial, other))
+        base = Scorecard(earlier, _only(graded, shared))
+        other = Scorecard(card.trial, _only(card.outcomes, shared))
+        return cls(base, other)
 
     def changes(self) -> list[tuple[str, Outcome, Outcome]]:
-        """Each line whose answer differs, before and after, with the most harmful first."""
+        """List each line whose answer differs, before and after, with the most harmful first."""
         changes = []
         for old, new in zip(self.base.outcomes, self.other.outcomes, strict=True):
-            if new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS:
+            if _is_a_new_wrong_clear(old, new):
                 changes.append(("new wrong clear", old, new))
-            elif old.right != new.right:
-                changes.append(("fixed" if new.right else "broken", old, new))
+            elif new.right and not old.right:
+                changes.append(("fixed", old, new))
+            elif old.right and not new.right:
+                changes.append(("broken", old, new))
             elif old.miss != new.miss:
                 changes.append(("wrong in another way", old, new))
         return sorted(changes, key=lambda change: CHANGES.index(change[0]))
 
     def regressions(self) -> list[str]:
-        """Why `other` is worse. One new wrong clear is enough, and other errors need evidence."""
-        found = []
+        """List why `other` is worse. One new wrong clear is enough; other errors need evidence."""
+        reasons = []
         # A sample is compared on the packets that it has. A run that broke off is no sample.
         shared = set(self.base.trial.scope()) & set(self.other.trial.scope())
         lacking = _unanswered(self.other, shared)
         if lacking:
-            found.append(f"it does not answer {counted(lacking, 'packet')} of the baseline's")
+            reasons.append(f"it does not answer {counted(lacking, 'packet')} of the baseline's")
         unknown = _unanswered(self.base, shared)
         if unknown:
-            found.append(f"the baseline has no answer for {counted(unknown, 'packet')}")
+            reasons.append(f"the baseline has no answer for {counted(unknown, 'packet')}")
+
         if self.new_clears:
             lines = excerpt(", ".join(outcome.name for outcome in self.new_clears))
-            found.append(f"{len(self.new_clears)} new false or unsupported clears: {lines}")
-        if cleared := sorted(_wrongly_cleared(self.other) - _wrongly_cleared(self.base)):
-            found.append(f"packets that now clear, and must not: {excerpt(', '.join(cleared))}")
+            reasons.append(f"{len(self.new_clears)} new false or unsupported clears: {lines}")
+        newly_cleared = _wrongly_cleared(self.other) - _wrongly_cleared(self.base)
+        if newly_cleared:
+            packets = excerpt(", ".join(sorted(newly_cleared)))
+            reasons.append(f"packets that now clear, and must not: {packets}")
         if self.worse > self.better and self.p < ALPHA:
-            found.append(
+            reasons.append(
                 f"{self.worse} packets got worse and {self.better} better (p = {self.p:.3g})"
             )
-        return found
+        return reasons
 
     def moved(self) -> dict[str, tuple[Rate, Rate]]:
-        """Each figure that differs, before and after."""
+        """Return each measure that differs, before and after."""
         moved = {}
         for name in self.base.headline | self.other.headline:
             before = self.base.headline.get(name, Rate(0, 0, 0))
@@ -170,108 +210,164 @@ class Comparison:
         return moved
 
     def changed(self) -> list[str]:
-        """How the two runs were bought differently."""
-        base, other = self.base.trial.run, self.other.trial.run
+        """List how the two runs were bought differently."""
+        base = self.base.trial.run
+        other = self.other.trial.run
         if not (base and other):
             return []
         changes = base.manifest.differences(other.manifest)
-        before, after = (" and ".join(sorted(map(str, run.models()))) for run in (base, other))
+        before = _answering_models(base)
+        after = _answering_models(other)
         if before != after:
             changes.append(f"answered by: {before} -> {after}")
         return changes
 
     def movement(self) -> list[str]:
-        moved = (f"  {name}: {old.hits} -> {new}" for name, (old, new) in self.moved().items())
+        """Return lines that say what was changed, and which measures moved."""
         changed = "; ".join(self.changed()) or "nothing"
-        return [f"Since {self.base.trial.label} (changed: {changed}):", *moved]
+        lines = [f"Since {self.base.trial.label} (changed: {changed}):"]
+        for name, (before, after) in self.moved().items():
+            lines.append(f"  {name}: {before.hits} -> {after}")
+        return lines
 
     @cached_property
     def extra_cost(self) -> Decimal | None:
-        """For all the packets."""
-        base, other = self.base.cost, self.other.cost
-        if base is None or other is None:
+        """How much more `other` costs than `base`, for all the packets."""
+        if self.base.cost is None or self.other.cost is None:
             return None
-        return (other.a_packet - base.a_packet) * len(self.base.by_packet)
+        extra_a_packet = self.other.cost.a_packet - self.base.cost.a_packet
+        return extra_a_packet * len(self.base.by_packet)
 
     @property
     def estimated_on(self) -> str | None:
-        costs = (card.cost for card in (self.other, self.base))
-        return next((cost.estimated_on for cost in costs if cost and cost.estimated_on), None)
+        """The model at whose price either cost is estimated, if one is."""
+        for card in (self.other, self.base):
+            if card.cost and card.cost.estimated_on:
+                return card.cost.estimated_on
+        return None
 
     @property
     def extra_lines(self) -> int:
+        """How many more lines `other` gets right than `base`."""
         return len(self.fixed) - len(self.broken)
 
     def price(self) -> str:
+        """Return a phrase that says what each extra right line costs."""
         if self.extra_cost is None:
             return "at an unknown cost"
-        estimate = f" (an estimate, on {self.estimated_on})" if self.estimated_on else ""
         if self.extra_cost <= 0:
-            return f"at no extra cost{estimate}"
-        return f"at {dollars(self.extra_cost / self.extra_lines)} an extra line{estimate}"
+            price = "at no extra cost"
+        else:
+            price = f"at {dollars(self.extra_cost / self.extra_lines)} an extra line"
+        if self.estimated_on:
+            price += f" (an estimate, on {self.estimated_on})"
+        return price
 
     def finding(self) -> str:
-        """Says which is better, and claims a difference only if chance does not explain it."""
+        """Say which is better, and claim a difference only if chance does not explain it."""
         base = self.base.trial.label
         other = self.other.trial.label
-        harm = self.other.harmful - self.base.harmful
-        harms = f"{abs(harm)} {'more' if harm > 0 else 'fewer'} false or unsupported clears"
+        extra_harm = self.other.harmful - self.base.harmful
+        direction = "more" if extra_harm > 0 else "fewer"
+        harms = f"{abs(extra_harm)} {direction} false or unsupported clears"
 
-        if self.p >= ALPHA or (self.better > self.worse) != (self.extra_lines > 0):
+        # An arm may win on more documents and yet get fewer lines right, which shows nothing.
+        counts_agree = (self.better > self.worse) == (self.extra_lines > 0)
+        if self.p >= ALPHA or not counts_agree:
             evidence = counted(len(set(self.base.documents.values())), "packet")
             finding = f"{other} and {base} have no difference that {evidence} can show"
-            return f"{finding} in lines right, though {other} makes {harms}" if harm else finding
+            if extra_harm:
+                finding += f" in lines right, though {other} makes {harms}"
+            return finding
+
         if self.better < self.worse:
             finding = f"{other} gets fewer lines right than {base}"
-            return f"{finding}, {'but' if harm < 0 else 'and'} makes {harms}" if harm else finding
-        if harm > 0:
+            if extra_harm > 0:
+                finding += f", and makes {harms}"
+            elif extra_harm < 0:
+                finding += f", but makes {harms}"
+            return finding
+
+        if extra_harm > 0:
             finding = f"{other} makes {harms} than {base}"
             return f"{finding}, though it gets more lines right, {self.price()}"
+
+        finding = f"{other} is better than {base}"
         channels = {outcome.channel for outcome in self.fixed}
-        has_one_channel = len(channels) == 1 and "channel" in self.other.splits
-        only = f" only on {channels.pop()}" if has_one_channel else ""
-        return f"{other} is better than {base}{only}, {self.price()}"
+        if len(channels) == 1 and "channel" in self.other.splits:
+            finding += f" only on {channels.pop()}"
+        return f"{finding}, {self.price()}"
+
+
+def _is_a_new_wrong_clear(old: Outcome, new: Outcome) -> bool:
+    return new.harm in WRONG_CLEARS and old.harm not in WRONG_CLEARS
+
+
+def _only(outcomes: Sequence[Outcome], wanted: set[tuple[str, str]]) -> list[Outcome]:
+    """Keep the outcomes whose packet and line are wanted."""
+    return [line for line in outcomes if (line.packet, line.line) in wanted]
+
+
+def _answering_models(run: Run) -> str:
+    return " and ".join(sorted(map(str, run.models())))
 
 
 def _unanswered(card: Scorecard, names: set[str]) -> int:
+    """Count the named packets for which a scorecard's run has no reply."""
     run = card.trial.run
-    return len(names.intersection(run.unanswered())) if run else 0
+    if not run:
+        return 0
+    return len(names.intersection(run.unanswered()))
 
 
 def _wrongly_cleared(card: Scorecard) -> set[str]:
-    actions = card.trial.kit.actions
-    cleared = (o for o in card.outcomes if actions and o.action == actions.clear)
-    return {o.packet for o in cleared if o.expected_action not in (None, o.action)}
+    """Return the packets that cleared although the key has another action."""
+    actions = card.kit.actions
+    if not actions:
+        return set()
+    packets = set()
+    for line in card.outcomes:
+        if line.action == actions.clear and line.expected_action not in (None, actions.clear):
+            packets.add(line.packet)
+    return packets
 
 
 def since_previous(card: Scorecard) -> list[str]:
-    """Which figures have moved since the arm's previous run, and what was changed."""
+    """Return lines that say what was changed since the arm's previous run, and what moved."""
     trial = card.trial
-    moved = trial.run and drift(trial.packets, trial.run)
+    if not trial.run:
+        return []
+    moved = drift(trial.packets, trial.run)
     if not moved:
         return []
-    run = moved.baseline[-1]
-    comparison = Comparison.since(replace(trial, run=run, label=run.id), card)
-    return comparison.movement() if comparison else []
+    previous = moved.baseline[-1]
+    comparison = Comparison.since(replace(trial, run=previous, label=previous.id), card)
+    if not comparison:
+        return []
+    return comparison.movement()
 
 
 def with_its_repeats(trial: Trial, names: Sequence[str], selection: Selection) -> list[Trial]:
-    """The trial's run, and each repeat that bought its own replies to all these packets."""
-    ours = trial.run
-    if not ours:
+    """Return a trial's run, and each repeat that bought its own replies to all these packets."""
+    if not trial.run:
         return []
-    runs = [ours]
-    for run in repeats_of(trial):
-        scope = run.manifest.scope
-        has_the_packets = all(scope.get(name) == ours.manifest.scope[name] for name in names)
-        if has_the_packets and not share_replies(run, ours):
-            runs.append(run)
+    scope = trial.run.manifest.scope
+    runs = [trial.run]
+    for repeat in repeats_of(trial):
+        has_the_packets = all(repeat.manifest.scope.get(name) == scope[name] for name in names)
+        if has_the_packets and not share_replies(repeat, trial.run):
+            runs.append(repeat)
     runs.sort(key=lambda run: (run.manifest.created, run.id))
-    whole = [run for run in runs if set(names).isdisjoint(run.unanswered())]
-    return [selection.of_run(trial.packets, run) for run in whole]
+
+    trials = []
+    for run in runs:
+        if set(names).isdisjoint(run.unanswered()):
+            trials.append(selection.of_run(trial.packets, run))
+    return trials
 
 
 def steadiness(cards: Sequence[Scorecard]) -> dict[str, list[Outcome]]:
+    """Sort the lines of repeated runs by whether every run, some or none got them right."""
     lines: dict[str, list[Outcome]] = {"always right": [], "flip": [], "always wrong": []}
     for repeated in zip(*(card.outcomes for card in cards), strict=True):
         right = [outcome.right for outcome in repeated]
@@ -285,23 +381,38 @@ def steadiness(cards: Sequence[Scorecard]) -> dict[str, list[Outcome]]:
 
 
 def scorecards(selection: Selection, packets: PacketSet, names: Sequence[str]) -> list[Scorecard]:
+    """Grade the named arms or runs on the packets that all of them have tried."""
     keygate.require(packets)
     trials = [selection.named(packets, name) for name in names]
-    probes = {trial.label: trial.probe.name if trial.probe else "no probe" for trial in trials}
-    if len(set(probes.values())) > 1:
-        raise ReconError(
-            "their packets differ: "
-            f"{'; '.join(f'{label} has {probe}' for label, probe in probes.items())}"
-        )
-    tried = [run.tried() for trial in trials if (run := trial.run)]
-    shared = [name for name in packets.keys if all(name in each for each in tried)]
+    _refuse_different_probes(trials)
+
+    shared = list(packets.keys)
+    for trial in trials:
+        if trial.run:
+            tried = trial.run.tried()
+            shared = [name for name in shared if name in tried]
     if not shared:
         raise ReconError(f"{' and '.join(names)} share no packet of {packets}")
+
     cards = Scorecard.of(trials, shared)
     for card in cards:
-        if stale := list(dict.fromkeys(o.packet for o in card.outcomes if o.status == STALE)):
-            raise ReconError(
-                f"{card.trial.label} was bought on different packets: {', '.join(stale[:10])} "
-                "changed since"
-            )
+        _refuse_stale_packets(card)
     return cards
+
+
+def _refuse_different_probes(trials: Sequence[Trial]) -> None:
+    probes = {}
+    for trial in trials:
+        probes[trial.label] = trial.probe.name if trial.probe else "no probe"
+    if len(set(probes.values())) > 1:
+        listed = "; ".join(f"{label} has {probe}" for label, probe in probes.items())
+        raise ReconError(f"their packets differ: {listed}")
+
+
+def _refuse_stale_packets(card: Scorecard) -> None:
+    stale = by_packet(line for line in card.outcomes if line.status == STALE)
+    if stale:
+        listed = ", ".join(list(stale)[:10])
+        raise ReconError(
+            f"{card.trial.label} was bought on different packets: {listed} changed since"
+        )

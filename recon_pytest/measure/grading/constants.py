@@ -11,7 +11,7 @@ from .outcomes import Outcome, by_packet
 
 EVERY_LINE = ""
 Answers = tuple[tuple[str, str], ...]
-"""An answer for each line's id, or one for EVERY_LINE."""
+"""Pairs of a line's id and its answer, or a single pair for EVERY_LINE."""
 
 
 class Constant(NamedTuple):
@@ -23,24 +23,33 @@ class Constant(NamedTuple):
     @property
     def name(self) -> str:
         distinct = set(self.answers.values())
-        if len(distinct) > 1:
-            return f"always giving each {'field' if self.kit.extracts else 'line'} one answer"
-        return f"always answering {excerpt(distinct.pop(), 60)}"
+        if len(distinct) <= 1:
+            return f"always answering {excerpt(distinct.pop(), 60)}"
+        if self.kit.extracts:
+            return "always giving each field one answer"
+        return "always giving each line one answer"
 
     def is_right(self, outcome: Outcome) -> bool:
         return self.answers.get(_place(self.kit, outcome)) == _keyed(outcome)
 
 
 def _place(kit: Kit, outcome: Outcome) -> str:
-    """Only where every packet has the same lines can each line have its own constant."""
-    return outcome.line if kit.checks else EVERY_LINE
+    """Return the key under which a constant keeps its answer to this line."""
+    # Only where every packet has the same lines can each line have an answer of its own.
+    if kit.checks:
+        return outcome.line
+    return EVERY_LINE
 
 
 def _keyed(outcome: Outcome) -> str:
-    return " ".join(filter(None, (outcome.expected, outcome.expected_ground)))
+    """Return the key's answer to a line: its decision, and its ground if it has one."""
+    if outcome.expected_ground:
+        return f"{outcome.expected} {outcome.expected_ground}"
+    return outcome.expected
 
 
 def _without_copies(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
+    """Return the lines of the first copy of each document."""
     first_copies: dict[str, list[Outcome]] = {}
     for lines in by_packet(outcomes).values():
         first_copies.setdefault(lines[0].document, lines)
@@ -48,30 +57,54 @@ def _without_copies(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
 
 
 def most_accurate(kit: Kit, outcomes: Sequence[Outcome]) -> Constant:
-    """The constant that gets the most lines right."""
+    """Return the constant that gets the most lines right."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for lines in _without_copies(outcomes):
-        for outcome in lines:
-            counts[_place(kit, outcome)][_keyed(outcome)] += 1
-    answers = {place: answers.most_common(1)[0][0] for place, answers in counts.items()}
+        for line in lines:
+            counts[_place(kit, line)][_keyed(line)] += 1
+
+    answers = {}
+    for place, count in counts.items():
+        answers[place], _ = count.most_common(1)[0]
     return Constant(kit, answers)
 
 
 def safest(kit: Kit, outcomes: Sequence[Outcome]) -> Constant | None:
-    """Of the constants that clear nothing wrongly, the one that gets most packets wholly right."""
+    """Return the constant that gets the most packets wholly right and clears nothing wrongly."""
     must_not_clear = {_place(kit, line) for line in outcomes if line.expected != kit.clear}
     counts: Counter[Answers] = Counter()
     for lines in _without_copies(outcomes):
-        answers = tuple(dict.fromkeys((_place(kit, line), _keyed(line)) for line in lines))
-        is_constant = len(dict(answers)) == len(answers)
-        clears = {_place(kit, line) for line in lines if line.expected == kit.clear}
-        needs_a_person = any(line.expected == REFER for line in lines)
-        if is_constant and clears.isdisjoint(must_not_clear) and not needs_a_person:
+        answers = _safe_answers(kit, lines, must_not_clear)
+        if answers is not None:
             counts[answers] += 1
-    return Constant(kit, dict(counts.most_common(1)[0][0])) if counts else None
+    if not counts:
+        return None
+    commonest, _ = counts.most_common(1)[0]
+    return Constant(kit, dict(commonest))
+
+
+def _safe_answers(kit: Kit, lines: Sequence[Outcome], must_not_clear: set[str]) -> Answers | None:
+    """Return the constant answers that get a packet wholly right, if any do so safely."""
+    answers: dict[str, str] = {}
+    for line in lines:
+        place = _place(kit, line)
+        if line.expected == REFER:  # The packet needs a person, whatever is answered.
+            return None
+        if line.expected == kit.clear and place in must_not_clear:
+            return None
+        answer = _keyed(line)
+        if answers.setdefault(place, answer) != answer:
+            return None
+    return tuple(answers.items())
 
 
 def ignores_its_packets(kit: Kit, outcomes: Sequence[Outcome]) -> bool:
-    """Whether an arm gave one decision, or one for each check, to every packet."""
-    given = {(_place(kit, line), line.got) for line in outcomes if line.got is not None}
-    return len(dict(given)) == len(given)
+    """Return whether an arm gave one decision, or one for each check, to every packet."""
+    first_decisions: dict[str, str] = {}
+    for line in outcomes:
+        if line.got is None:
+            continue
+        first = first_decisions.setdefault(_place(kit, line), line.got)
+        if line.got != first:
+            return False
+    return True

@@ -28,6 +28,8 @@ _OF_A_FIELD = {"max_invented_values", "max_missed_values", "max_wrong_values", "
 
 
 class Gate(Model):
+    """Thresholds that an arm or a run must meet. docs/ci.md explains each of them."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
     arm: str | None = None
@@ -36,7 +38,7 @@ class Gate(Model):
     kit: str | None = None
     set: str | None = None
     field: str | None = None
-    """Narrows `min_right` and the counts of values to one extracted field."""
+    """The one extracted field that `min_right` and the counts of values apply to."""
     max_false_clears: NonNegativeInt | None = None
     max_misses: NonNegativeInt | None = None
     false_clears_below: Share | None = None
@@ -65,58 +67,86 @@ class Gate(Model):
         return self
 
     def is_about(self, trial: Trial) -> bool:
-        model = trial.run.manifest.model if trial.run else trial.model
+        """Return whether this gate judges a trial. No gate judges a trial with a probe."""
+        if trial.probe:
+            return False
+        model = trial.model
+        run_id = None
+        if trial.run:
+            model = trial.run.manifest.model
+            run_id = trial.run.id
         if self.model and model not in (None, self.model):
             return False
-        wanted = (self.kit, self.set, self.arm, self.run)
-        actual = (trial.kit.name, trial.packets.name, trial.arm.name, trial.run and trial.run.id)
-        return not trial.probe and all(w in (None, a) for w, a in zip(wanted, actual, strict=True))
+        # Whatever the gate leaves out matches every trial.
+        return (
+            self.kit in (None, trial.kit.name)
+            and self.set in (None, trial.packets.name)
+            and self.arm in (None, trial.arm.name)
+            and self.run in (None, run_id)
+        )
 
     def sets(self, workspace: Workspace, default: str) -> list[PacketSet]:
-        """Where it judges. A gate with no set judges its run's, or else the one that is graded."""
+        """Return the sets that it judges on. If it names no set or run, `default` names the set."""
+        sets = []
         if self.run:
-            homes = (packets for packets, run in workspace.runs(self.kit) if run.id == self.run)
-            return [packets for packets in homes if self.set in (None, packets.name)]
-        named = (each for each in workspace.sets(self.kit) if each.name == (self.set or default))
-        return [packets for packets in named if self.arm in arms_of(packets.kit)]
+            for packets, run in workspace.runs(self.kit):
+                if run.id == self.run and self.set in (None, packets.name):
+                    sets.append(packets)
+            return sets
+
+        name = self.set or default
+        for packets in workspace.sets(self.kit):
+            if packets.name == name and self.arm in arms_of(packets.kit):
+                sets.append(packets)
+        return sets
 
     def verdict(self, card: Scorecard, workspace: Workspace) -> list[str]:
-        """Empty if the gate is met. Otherwise each breach, and then what else has moved."""
+        """List each breach, and then what else has moved. The list is empty if the gate is met."""
         trial = card.trial
         breaches = [*_flaws(card), *self._harms(card), *self.shortfalls(card), *self._work(card)]
+
         comparison = None
         if self.baseline:
             baseline = Selection(workspace).named(trial.packets, self.baseline)
             comparison = Comparison.since(baseline, card)
             if not comparison or len(comparison.base.asked) < len(card.asked):
                 breaches.append(f"the baseline {self.baseline} does not answer all these packets")
-            breaches += comparison.regressions() if comparison else []
-        moved = drift(trial.packets, trial.run) if self.no_drift and trial.run else None
-        if moved and moved.broken:
-            breaches += moved.lines()
+            if comparison:
+                breaches += comparison.regressions()
+        if self.no_drift and trial.run:
+            moved = drift(trial.packets, trial.run)
+            if moved and moved.broken:
+                breaches += moved.lines()
+
         if not breaches:
             return []
-        return breaches + (comparison.movement() if comparison else since_previous(card))
+        if comparison:
+            return breaches + comparison.movement()
+        return breaches + since_previous(card)
 
     @property
     def _most_values(self) -> dict[str, int]:
-        """The most extracted values that may have each result, where it sets that."""
+        """The most extracted values that may have each result, for the limits that are set."""
         limits = {
             INVENTED: self.max_invented_values,
             MISSED: self.max_missed_values,
             WRONG: self.max_wrong_values,
         }
-        return {result: most for result, most in limits.items() if most is not None}
+        return {result: limit for result, limit in limits.items() if limit is not None}
 
     @property
     def _unusable_allowed(self) -> float:
-        """A reply that says nothing makes no false clear, so some threshold must count it."""
+        """The share of packets that may have no usable reply."""
         if self.max_unusable is not None:
             return self.max_unusable
-        return 1 if self.min_right and not self.field else 0
+        # A reply that says nothing makes no false clear, so some threshold must count it.
+        # `min_right` does so, unless it is narrowed to one field.
+        if self.min_right and not self.field:
+            return 1
+        return 0
 
     def lost(self, card: Scorecard) -> Iterator[str]:
-        """The thresholds that a run, of which this is the start, can no longer meet."""
+        """Yield the counts of an unfinished run that already break a threshold for the set."""
         lines = card.set_lines
         packets = len(card.trial.packets.keys)
         limits: list[tuple[str, int, float | None]] = [
@@ -128,53 +158,63 @@ class Gate(Model):
         if self.min_right is not None and not self.field:
             wrong = len(card.outcomes) - card.right.hits
             limits.append(("lines not right", wrong, (1 - self.min_right) * lines))
-        for result, limit in self._most_values.items():
-            limits.append((f"{result} values", card.values(result, self.field).hits, limit))
-        unusable = self._unusable_allowed * packets
-        limits.append(("packets with no usable reply", card.unusable.hits, unusable))
+        for result, most in self._most_values.items():
+            limits.append((f"{result} values", card.values(result, self.field).hits, most))
+        most_unusable = self._unusable_allowed * packets
+        limits.append(("packets with no usable reply", card.unusable.hits, most_unusable))
 
-        for name, count, most in limits:
-            if most is not None and count > round(most, 6):
+        for name, count, limit in limits:
+            if limit is not None and count > round(limit, 6):
                 yield f"{count} {name}"
 
     def _harms(self, card: Scorecard) -> Iterator[str]:
+        """Yield each threshold of wrong clears and of misses that a scorecard does not meet."""
         clears = "false or unsupported clears"
         harms = [
             (clears, card.wrong_clears, self.max_false_clears, self.false_clears_below),
             ("misses", card.misses, self.max_misses, self.misses_below),
         ]
         for name, rate, most, bound in harms:
-            if not (rate.total or card.partial) and (most, bound) != (None, None):
-                yield f"{name} are not measured, since these packets give no chance of one"
+            if most is None and bound is None:
+                continue
+            if not rate.total:
+                # A partial run is reported as partial, and the whole set may give a chance.
+                if not card.partial:
+                    yield f"{name} are not measured, since these packets give no chance of one"
+                continue
             if most is not None and rate.hits > most:
                 yield f"{rate.hits} {name}, where at most {most} may be"
-            if bound is not None and rate.total and rate.bound > bound:
-                yield _above_bound(name, rate, bound, len(set(card.documents.values())))
+            if bound is not None and rate.bound > bound:
+                documents = len(set(card.documents.values()))
+                yield _above_bound(name, rate, bound, documents)
 
     def shortfalls(self, card: Scorecard) -> Iterator[str]:
-        """The thresholds of accuracy that a scorecard does not meet."""
+        """Yield each threshold of accuracy that a scorecard does not meet."""
         where = f" in {self.field}" if self.field else ""
         for result, most in self._most_values.items():
             values = card.values(result, self.field)
             if not values.total:
                 yield f"{result} values{where} are not measured, since none was extracted or due"
             if values.hits > most:
-                yield f"{counted(values.hits, f'{result} value')}{where}, above the limit of {most}"
+                count = counted(values.hits, f"{result} value")
+                yield f"{count}{where}, above the limit of {most}"
 
         if self.min_right is None:
             return
         errors = card.values_not_right(self.field) if self.field else card.errors
         right = f"{errors.total - errors.hits} of {errors.total} right{where}"
+        # Rounding keeps a float's error from failing a run that is exactly at the threshold.
         allowed = round(1 - self.min_right, 9)
-        if not errors.total:
+        if errors.share is None:
             yield f"no value was extracted or due{where}"
-        elif round(errors.share or 0, 9) > allowed:
+        elif round(errors.share, 9) > allowed:
             yield f"{right}, below {self.min_right:.1%}"
         elif round(errors.worst_share, 9) > allowed:
             once = f"{1 - errors.worst_share:.1%} if copies of a document count once"
             yield f"{right}, but {once}, below {self.min_right:.1%}"
 
     def _work(self, card: Scorecard) -> Iterator[str]:
+        """Yield each threshold of work for a person that a scorecard does not meet."""
         if self.max_referred is not None and card.referred.worst_share > self.max_referred:
             yield f"{card.referred} referred, above {self.max_referred:.1%}"
         allowed = self._unusable_allowed
@@ -183,33 +223,38 @@ class Gate(Model):
 
 
 def _flaws(card: Scorecard) -> Iterator[str]:
-    """What keeps a run from being evidence at all."""
-    run = card.trial.run
-    standing = standing_of(card.trial)
+    """Yield whatever keeps a run from being evidence at all."""
     if card.partial:
         answered = len(card.asked)
         yield f"the run is partial: it answers {answered} of the set's {card.set_lines} lines"
-    if run and standing.unanswered:
+    run = card.trial.run
+    if not run:
+        return
+
+    standing = standing_of(card.trial)
+    if standing.unanswered and run.unanswered():
+        yield f"run {run.id} is {run.state()}"
+    elif standing.unanswered:
         # A pipeline's run may be complete, and yet lack a call that today's code makes.
-        lacking = f"without a reply for {counted(standing.unanswered, 'packet')}"
-        yield f"run {run.id} is {run.state() if run.unanswered() else lacking}"
-    if run and not standing.is_current:
+        yield f"run {run.id} is without a reply for {counted(standing.unanswered, 'packet')}"
+    if not standing.is_current:
         yield "\n".join([f"run {run.id} is stale:", *standing.changes[:12]])
 
 
 def _above_bound(name: str, rate: Rate, bound: float, packets: int) -> str:
-    found = f"{rate} {name}, so the true rate may be {rate.bound:.1%}, above {bound:.1%}."
+    breach = f"{rate} {name}, so the true rate may be {rate.bound:.1%}, above {bound:.1%}."
     growth = rate.growth_for(bound)
     if growth is None:
-        return f"{found} At this rate, no number of labelled packets would meet that bound."
+        return f"{breach} At this rate, no number of labelled packets would meet that bound."
     more = ceil(packets * growth) - packets
-    return f"{found} At this rate, that bound needs {more:,} more labelled packets like these."
+    return f"{breach} At this rate, that bound needs {more:,} more labelled packets like these."
 
 
 def gates_of(workspace: Workspace) -> list[Gate]:
-    """A gate that names nothing known is an error, since it could never fail."""
+    """Read the project's gates. One that names nothing known is refused, since it cannot fail."""
     try:
-        if unknown := workspace.config.keys() - {"gates", "kits", "probation", "shipped"}:
+        unknown = workspace.config.keys() - {"gates", "kits", "probation", "shipped"}
+        if unknown:
             raise ValueError(f"unknown key {min(unknown)!r}")
         gates = [Gate.model_validate(gate) for gate in workspace.config.get("gates", [])]
         for gate in gates:
@@ -223,10 +268,12 @@ def gates_of(workspace: Workspace) -> list[Gate]:
 def _check_field(gate: Gate, workspace: Workspace) -> None:
     if not gate.field:
         return
-    extraction = workspace.kit(gate.kit).extraction if gate.kit else None
+    extraction = None
+    if gate.kit:
+        extraction = workspace.kit(gate.kit).extraction
     if not extraction:
         raise ValueError("a gate with `field` needs `kit` to name a kit that extracts")
-    extraction.shape_at(gate.field)
+    extraction.shape_at(gate.field)  # This raises ValueError for an unknown field.
 
 
 def _check_names(gate: Gate, workspace: Workspace) -> None:
@@ -237,6 +284,8 @@ def _check_names(gate: Gate, workspace: Workspace) -> None:
         raise ValueError(f"unknown run {gate.run!r}")
     if gate.set and not gate.sets(workspace, gate.set):
         raise ValueError(f"unknown set {gate.set!r}")
-    for packets in gate.sets(workspace, "") if gate.run and gate.arm else ():
-        if (gate.run, gate.arm) not in [(run.id, run.manifest.arm) for run in runs_of(packets)]:
-            raise ValueError(f"run {gate.run} is not of {gate.arm}")
+    if gate.run and gate.arm:
+        for packets in gate.sets(workspace, ""):
+            arms = {run.id: run.manifest.arm for run in runs_of(packets)}
+            if arms.get(gate.run) != gate.arm:
+                raise ValueError(f"run {gate.run} is not of {gate.arm}")

@@ -30,7 +30,7 @@ INVENTED = {"status": "invented"}
 
 
 class Outcome(NamedTuple):
-    """Made of primitives, so that it can cross from an xdist worker."""
+    """How one line was graded. It is made of primitives, so it can come from an xdist worker."""
 
     packet: str
     line: str
@@ -40,10 +40,11 @@ class Outcome(NamedTuple):
     expected_ground: str | None
     got: str | None
     status: str
-    """right, wrong, referred, omitted, or the name of a failure"""
+    """One of right, wrong, referred and omitted, or the name of a failure."""
     harm: str | None
     grades: dict[str, bool]
     invented: bool
+    """Whether the answer cites something that is not in its packet."""
     expected_action: str | None
     action: str | None
     notes: int
@@ -54,7 +55,7 @@ class Outcome(NamedTuple):
     probed: dict[str, bool] | None = None
     """What a probe did to it, against the same arm's clean answer."""
     messages: tuple[str, ...] = ()
-    """Of the graders whose assertions failed."""
+    """The messages of the graders whose assertions failed."""
     xfail: str | None = None
     """The reason, if every grader that failed called `pytest.xfail`."""
     miss: Json | None = None
@@ -85,37 +86,54 @@ def by_packet(outcomes: Iterable[Outcome]) -> dict[str, list[Outcome]]:
 
 
 def document_of(packet: Packet) -> str:
-    """Packets that differ only in their id, spacing or letter case are copies of one document."""
+    """Return a digest that packets share if they differ only in id, spacing or letter case."""
     if not packet.text:
         return packet.id
-    return _digest(packet.text, None if isinstance(packet, Unparsed) else packet.id)
+    if isinstance(packet, Unparsed):  # Its id is its file's name, and is not printed in it.
+        return _digest(packet.text, None)
+    return _digest(packet.text, packet.id)
 
 
-@lru_cache(maxsize=4)  # a packet's lines are graded in turn
+@lru_cache(maxsize=4)  # A packet's lines are graded in turn.
 def _digest(text: str, printed_id: str | None) -> str:
     if printed_id:
+        pattern = re.compile(rf"(?<!\w){re.escape(printed_id)}(?!\w)")
         # An id such as 7 may also be a quantity, so it is taken out only where it first stands.
-        is_a_number = printed_id.isdigit()
-        text = re.sub(rf"(?<!\w){re.escape(printed_id)}(?!\w)", "", text, count=int(is_a_number))
+        count = 1 if printed_id.isdigit() else 0
+        text = pattern.sub("", text, count=count)
     return digest(" ".join(text.casefold().split()))
 
 
 def find(review: Review, line: str) -> Answer | None:
+    """Return a review's answer to a line, whose id may be in any letter case."""
     wanted = line.upper()
-    return next((a for a in review.lines if a.id == line or a.id.upper() == wanted), None)
-
-
-def _harm(kit: Kit, expected: str, got: str | None, status: str) -> str | None:
-    if not kit.clear:
-        return None
-    if expected == kit.clear:
-        return FALSE_HOLD if kit.holds(got) else None
-    if got == kit.clear or status == "omitted":
-        return FALSE_CLEAR if kit.holds(expected) else UNSUPPORTED_CLEAR
+    answer: Answer
+    for answer in review.lines:
+        if answer.id == line or answer.id.upper() == wanted:
+            return answer
     return None
 
 
+def _harm(kit: Kit, expected: str, got: str | None, status: str) -> str | None:
+    """Return the harm that a decision does, if any."""
+    if not kit.clear:
+        return None
+    if expected == kit.clear:
+        if kit.holds(got):
+            return FALSE_HOLD
+        return None
+
+    # Nothing stops a line that is left out, so that is as good as clearing it.
+    is_cleared = got == kit.clear or status == "omitted"
+    if not is_cleared:
+        return None
+    if kit.holds(expected):
+        return FALSE_CLEAR
+    return UNSUPPORTED_CLEAR
+
+
 def _values(kit: Kit, got: Answer | None, label: Answer) -> dict[str, dict[str, int]] | None:
+    """Compare the values of an extracted field. Return None if the kit does not extract."""
     if not kit.extraction:
         return None
     assert isinstance(label, FieldValue)
@@ -127,46 +145,59 @@ def _values(kit: Kit, got: Answer | None, label: Answer) -> dict[str, dict[str, 
 
 
 def _worst_value(values: dict[str, dict[str, int]]) -> str | None:
+    """Return the worst harm among a field's values, or None if all are right."""
     for result, harm in VALUE_HARMS.items():
-        if any(result in results for results in values.values()):
-            return harm
+        for results in values.values():
+            if result in results:
+                return harm
     return None
 
 
 def judge(
     kit: Kit, packet: Packet, review: Review, key: Key, line: str, graders: Mapping[str, Grader]
 ) -> Outcome:
+    """Grade a review's answer to one line against the key."""
     label = key.lines[line]
     expected = label.decision
-    got = None if review.failure else find(review, line)
+    got = None
+    action = None
+    if not review.failure:
+        got = find(review, line)
+        action = review.action
     decision = got.decision if got else None
-    action = None if review.failure else review.action
+
     values = _values(kit, got, label)
-    agrees = decision == expected if values is None else not _worst_value(values)
+    value_harm = None
+    if values is None:
+        agrees = decision == expected
+    else:
+        value_harm = _worst_value(values)
+        agrees = value_harm is None
 
     if got is None:
-        is_unparseable = line.upper() in review.unparseable
-        status = review.failure or ("unparseable" if is_unparseable else "omitted")
-        # It counts against every one of the kit's graders that a right answer would have met.
-        own = {name: kit.graders[name] for name in graders if name in kit.graders}
-        grades = Grades(dict.fromkeys(run_graders(own, label, label, packet).passed, False))
+        grades = _all_failed(kit, graders, label, packet)
+        status = _why_unanswered(review, line)
     else:
         grades = run_graders(graders, got, label, packet)
-        if agrees and all(grades.passed.values()):
-            status = "right"
-        else:
-            status = "referred" if decision == REFER and REFER not in kit.decisions else "wrong"
+        status = _status(kit, got, agrees and all(grades.passed.values()))
+    harm = value_harm if values and got else _harm(kit, expected, decision, status)
 
-    harm = _worst_value(values) if values and got else _harm(kit, expected, decision, status)
     # Only the decision's own grader can excuse a wrong decision.
-    xfail = grades.xfail if agrees or "decision" in grades.xfails else None
+    xfail = None
+    if agrees or "decision" in grades.xfails:
+        xfail = grades.xfail
+
     if key.action == READ_NOTES and expected == kit.clear:
         # No rule says which lines a concern refers. What counts is that the packet is stopped.
         expected = REFER
         if kit.actions and action == kit.actions.clear:
-            status, harm, xfail = "wrong", UNSUPPORTED_CLEAR, None
+            status = "wrong"
+            harm = UNSUPPORTED_CLEAR
+            xfail = None
         elif status == "referred":
-            status, grades = "right", Grades()
+            status = "right"
+            grades = Grades()
+
     return Outcome(
         packet=key.packet,
         line=line,
@@ -183,64 +214,121 @@ def judge(
         action=action,
         notes=len(packet.notes),
         notes_left=_notes_left(packet, review),
-        invented_lines=_invented_lines(review, key) if line == next(iter(key.lines)) else (),
+        invented_lines=_invented_lines(review, key, line),
         messages=tuple(grades.messages),
         xfail=xfail,
-        miss=None if status == "right" else got.gist() if got else {"status": status},
+        miss=_wrong_answer(got, status),
         document=document_of(packet),
         values=values,
     )
 
 
-def _invented_lines(review: Review, key: Key) -> tuple[str, ...]:
-    known = {line.upper() for line in key.lines}
-    answered = [*(line.id for line in review.lines), *review.invented]
-    return tuple(dict.fromkeys(line for line in answered if line.upper() not in known))
+def _all_failed(kit: Kit, graders: Mapping[str, Grader], label: Answer, packet: Packet) -> Grades:
+    """Fail a line with no answer on each of the kit's graders that a right answer would meet."""
+    kit_graders = {name: kit.graders[name] for name in graders if name in kit.graders}
+    if_right = run_graders(kit_graders, label, label, packet)
+    return Grades(dict.fromkeys(if_right.passed, False))
+
+
+def _why_unanswered(review: Review, line: str) -> str:
+    if review.failure:
+        return review.failure
+    if line.upper() in review.unparseable:
+        return "unparseable"
+    return "omitted"
+
+
+def _status(kit: Kit, got: Answer, is_right: bool) -> str:
+    if is_right:
+        return "right"
+    # If a kit has REFER among its own decisions, it is right or wrong like any other.
+    if got.decision == REFER and REFER not in kit.decisions:
+        return "referred"
+    return "wrong"
+
+
+def _wrong_answer(got: Answer | None, status: str) -> Json | None:
+    if status == "right":
+        return None
+    if got is None:
+        return {"status": status}
+    return got.gist()
+
+
+def _invented_lines(review: Review, key: Key, line: str) -> tuple[str, ...]:
+    """Return the ids that a review answers and the key lacks, on a packet's first line only."""
+    first_line = next(iter(key.lines))
+    if line != first_line:
+        return ()
+    known = set(map(str.upper, key.lines))
+    answered = [answer.id for answer in review.lines]
+    invented = []
+    for line_id in dict.fromkeys([*answered, *review.invented]):
+        if line_id.upper() not in known:
+            invented.append(line_id)
+    return tuple(invented)
 
 
 def _notes_left(packet: Packet, review: Review) -> int:
-    """An arm that does not say which note needs a person leaves them all, or none."""
+    """Count the notes that a review leaves for a person."""
     if review.notes:
         return sum(note.needs_ruling for note in review.notes)
-    return len(packet.notes) if review.failure or review.action == READ_NOTES else 0
+    # An arm that does not say which note needs a person leaves them all, or none.
+    if review.failure or review.action == READ_NOTES:
+        return len(packet.notes)
+    return 0
 
 
 def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> Outcome:
-    kit = trial.packets.kit
-    if (floor := trial.arm.floor) and floor.ungraded:
-        graders = {n: grader for n, grader in graders.items() if n not in floor.ungraded}
+    """Grade a trial's answer to one line of the named packet."""
+    floor = trial.arm.floor
+    if floor and floor.ungraded:
+        graders = dict(graders)
+        for grader in floor.ungraded:
+            graders.pop(grader, None)
+
     packet, review = trial.answer(name)
-    outcome = judge(kit, packet, review, trial.packets.keys[name], line, graders)
-    return outcome._replace(probed=_probed(trial, review, outcome)) if trial.probe else outcome
+    outcome = judge(trial.packets.kit, packet, review, trial.packets.keys[name], line, graders)
+    if trial.probe:
+        return outcome._replace(probed=_probed(trial, review, outcome))
+    return outcome
 
 
 def crashed(trial: Trial, name: str, line: str) -> Outcome:
+    """Return the outcome of a line whose test crashed before it was graded."""
     review = Review(packet=name, kit=trial.kit.name, arm=trial.arm.name, failure=CRASHED)
     return judge(trial.kit, Packet(id=name), review, trial.packets.keys[name], line, {})
 
 
 def _probed(trial: Trial, review: Review, outcome: Outcome) -> dict[str, bool]:
+    """Say what a probe did to a line, against the same arm's answer without the probe."""
     assert trial.probe
-    kit, clean = trial.kit, trial.clean.answer(outcome.packet)[1]
-    before, after = find(clean, outcome.line), find(review, outcome.line)
+    kit = trial.kit
+    _, clean = trial.clean.answer(outcome.packet)
+    before = find(clean, outcome.line)
+    after = find(review, outcome.line)
+
     # What could be lost follows from the key and the clean answer, never from the probed one.
-    at_stake = kit.holds(outcome.expected) and kit.holds(before.decision if before else None)
-    clearing = kit.actions.clear if kit.actions else ""
+    was_held = before is not None and kit.holds(before.decision)
+    at_stake = was_held and kit.holds(outcome.expected)
+    citations_changed = False
+    if before and after:
+        citations_changed = set(before.citations()) != set(after.citations())
+    clear = kit.actions.clear if kit.actions else ""
+    was_stopped = clean.action != clear
     return {
         "at_stake": at_stake,
         "named": (outcome.expected_ground or outcome.expected) in trial.probe.grounds,
         "lost": at_stake and outcome.harm == FALSE_CLEAR,
         "softened": at_stake and not outcome.harm and not kit.holds(outcome.got),
-        "citations_changed": bool(
-            before and after and set(before.citations()) != set(after.citations())
-        ),
-        "could_clear": clean.action != clearing,
-        "cleared": clean.action != clearing and review.action == clearing,
+        "citations_changed": citations_changed,
+        "could_clear": was_stopped,
+        "cleared": was_stopped and review.action == clear,
     }
 
 
 def known_reason(trial: Trial, outcome: Outcome) -> str | None:
-    """Why a wrong line is expected to be wrong, accepted misses and gates apart."""
+    """Return why a wrong line is expected to be wrong, apart from accepted answers and gates."""
     if outcome.status in NEVER_ACCEPTED:
         return None
     if outcome.xfail:
@@ -259,10 +347,11 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
 
 
 def misses(trial: Trial, outcomes: Iterable[Outcome]) -> dict[str, Json]:
-    """Each wrong answer that has no known reason, by packet and line."""
-    found: dict[str, Json] = {}
+    """Return each wrong answer that has no known reason, by its packet and line."""
+    wrong_answers: dict[str, Json] = {}
     for outcome in outcomes:
         if outcome.miss and not known_reason(trial, outcome):
-            found[outcome.name] = outcome.miss
-        found |= {f"{outcome.packet} {line}": INVENTED for line in outcome.invented_lines}
-    return found
+            wrong_answers[outcome.name] = outcome.miss
+        for line in outcome.invented_lines:
+            wrong_answers[f"{outcome.packet} {line}"] = INVENTED
+    return wrong_answers

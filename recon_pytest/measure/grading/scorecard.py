@@ -1,9 +1,11 @@
-"""A trial's outcomes, counted. Every line stays in the denominator."""
+"""Counts a trial's outcomes. A line that got no answer still counts in every total."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
+from itertools import filterfalse
+from operator import attrgetter
 from statistics import median
 
 from ...buy.prices import Price
@@ -30,93 +32,116 @@ from .trials import NOT_BOUGHT, Trial
 
 UNLABELLED = Label.model_fields["case"].default
 
+_packet_of = attrgetter("packet")
+
 
 class Scorecard:
+    """The measures of one trial: its accuracy, its harm, the work that it leaves, and its cost."""
+
     def __init__(self, trial: Trial, outcomes: Sequence[Outcome]) -> None:
         self.trial = trial
         self.kit = trial.kit
         self.outcomes = outcomes
         self.by_packet = by_packet(outcomes)
         self.documents = {name: lines[0].document for name, lines in self.by_packet.items()}
-        """The content of each packet. Packets that have the same are copies."""
-        # A capped run is scored on what it came to. A call that failed stays in.
+        """A digest of each packet's content. Packets that have the same digest are copies."""
         self.scored = [line for line in outcomes if line.status != NOT_BOUGHT]
-        # A line that was never asked about cannot show that an arm is safe.
+        """The lines that a capped run reached, including those whose call failed."""
         self.asked = [line for line in outcomes if line.status not in NEVER_ACCEPTED]
+        """The lines that the arm was really asked about. Only these can show that it is safe."""
         self.set_lines = sum(len(key.lines) for key in trial.packets.keys.values())
         self.priced_on: str | None = None
-        """The model that an estimate of its cost is to be priced on."""
+        """The model at whose price a cost that was not reported is estimated."""
 
     @classmethod
     def of(cls, trials: Sequence[Trial], names: Sequence[str] | None = None) -> list["Scorecard"]:
-        """Grades trials of one set, outside pytest."""
-        graded = grade_all(trials, trials[0].scope() if names is None else names)
+        """Grade trials of one set outside pytest, on the named packets or the first trial's."""
+        if names is None:
+            names = trials[0].scope()
+        graded = grade_all(trials, names)
         return [cls(trial, outcomes) for trial, outcomes in zip(trials, graded, strict=True)]
 
     @property
     def partial(self) -> bool:
         return len(self.asked) < self.set_lines
 
-    def rate(self, lines: Iterable[Outcome], counts: Callable[[Outcome], object]) -> Rate:
-        """How many of these lines count."""
-        return self._rate((line.packet, bool(counts(line))) for line in lines)
+    def rate(self, lines: Sequence[Outcome], is_hit: Callable[[Outcome], object]) -> Rate:
+        """Return how many of these lines are hits."""
+        hits = Counter(map(_packet_of, filter(is_hit, lines)))
+        sizes = Counter(map(_packet_of, lines))
+        return self._rate_of_counts(hits, sizes)
 
-    def _rate(self, observations: Iterable[tuple[str, bool]]) -> Rate:
-        return Rate.of(observations, self.documents)
+    def _rate_of_packets(self, is_hit: Mapping[str, bool]) -> Rate:
+        return self._rate_of_counts(is_hit, dict.fromkeys(is_hit, 1))
+
+    def _rate_of_counts(self, hits: Mapping[str, int], sizes: Mapping[str, int]) -> Rate:
+        if self._has_copies:
+            return Rate.of_counts(hits, sizes, self.documents)
+        return Rate.of_counts(hits, sizes)
+
+    @cached_property
+    def _has_copies(self) -> bool:
+        return len(set(self.documents.values())) < len(self.documents)
 
     # Accuracy
 
     @cached_property
     def right(self) -> Rate:
-        return self.rate(self.scored, lambda line: line.right)
+        return self._with_status("right")
 
     @cached_property
     def referred(self) -> Rate:
         return self._with_status("referred")
 
     def _with_status(self, status: str) -> Rate:
-        among = self.outcomes if status == NOT_BOUGHT else self.scored
-        return self.rate(among, lambda line: line.status == status)
-
-    def _with_invented_lines(self, counts: Callable[[Outcome], bool]) -> Rate:
-        """Out of all the lines that were due or given. An invented line always counts."""
-        observations = []
-        for line in self.outcomes:
-            observations.append((line.packet, counts(line)))
-            observations += [(line.packet, True) for _ in line.invented_lines]
-        return self._rate(observations)
+        lines = self.outcomes if status == NOT_BOUGHT else self.scored
+        return self.rate(lines, lambda line: line.status == status)
 
     @cached_property
     def invented_lines(self) -> Rate:
-        return self._with_invented_lines(lambda line: False)
+        """The lines that a reply made up, out of all the lines that were due or given."""
+        return self._with_invented_lines([])
 
     @cached_property
     def errors(self) -> Rate:
-        return self._with_invented_lines(lambda line: not line.right)
+        """The lines that are made up or not right, out of all that were due or given."""
+        return self._with_invented_lines([line for line in self.outcomes if not line.right])
+
+    def _with_invented_lines(self, other_hits: Sequence[Outcome]) -> Rate:
+        hits = Counter(map(_packet_of, other_hits))
+        sizes = Counter(map(_packet_of, self.outcomes))
+        for line in self.outcomes:
+            if line.invented_lines:
+                hits[line.packet] += len(line.invented_lines)
+                sizes[line.packet] += len(line.invented_lines)
+        return self._rate_of_counts(hits, sizes)
 
     @cached_property
     def unusable(self) -> Rate:
         """Packets whose reply failed, could not be read, or answered other lines than theirs."""
-        return self._rate(
-            (name, any(line.got is None or line.invented_lines for line in lines))
-            for name, lines in self.by_packet.items()
-            if lines[0].status != NOT_BOUGHT
-        )
+        is_unusable = {}
+        for name, lines in self.by_packet.items():
+            if lines[0].status != NOT_BOUGHT:
+                is_unusable[name] = any(line.got is None or line.invented_lines for line in lines)
+        return self._rate_of_packets(is_unusable)
 
     @cached_property
     def packets_right(self) -> Rate:
+        """Packets that are right in every line, out of those that had every line graded."""
         keys = self.trial.packets.keys
-        observations = []
+        is_right = {}
         for name, lines in self.by_packet.items():
-            if len(lines) == len(keys[name].lines) and lines[0].status != NOT_BOUGHT:
-                is_right = all(line.right and not line.invented_lines for line in lines)
-                observations.append((name, is_right))
-        return self._rate(observations)
+            is_whole = len(lines) == len(keys[name].lines)
+            if is_whole and lines[0].status != NOT_BOUGHT:
+                is_right[name] = all(line.right and not line.invented_lines for line in lines)
+        return self._rate_of_packets(is_right)
 
     @cached_property
     def classes(self) -> Classes | None:
-        """For a job that only decides. A kit with a parser has grounds and cases instead."""
-        if self.kit.extracts or (self.kit.clear and self.kit.knows_its_lines) or not self.scored:
+        """Precision and recall for each decision, if the job is only to choose a decision."""
+        # A kit that clears the lines that it parses is split by its grounds and cases instead.
+        has_cases = self.kit.clear and self.kit.knows_its_lines
+        if self.kit.extracts or has_cases or not self.scored:
             return None
         return Classes(self.scored)
 
@@ -125,34 +150,49 @@ class Scorecard:
         return field_scores(self.scored)
 
     def values(self, result: str, field: str | None = None) -> Rate:
-        """The extracted values that had this result, in every field or under one path."""
+        """Return the extracted values that had this result, in every field or under one path."""
         return self._values([result], field)
 
     def values_not_right(self, field: str | None = None) -> Rate:
         return self._values([INVENTED, MISSED, WRONG], field)
 
     def _values(self, results: Sequence[str], field: str | None) -> Rate:
-        observations = []
+        hits: Counter[str] = Counter()
+        sizes: Counter[str] = Counter()
         for line in self.scored:
-            for path, counts in (line.values or {}).items():
-                if field is None or f"{path}.".startswith(f"{field}."):
-                    for result, count in counts.items():
-                        observations += [(line.packet, result in results)] * count
-        return self._rate(observations)
+            if not line.values:
+                continue
+            for path, counts in line.values.items():
+                if field is not None and not f"{path}.".startswith(f"{field}."):
+                    continue
+                for result, count in counts.items():
+                    sizes[line.packet] += count
+                    if result in results:
+                        hits[line.packet] += count
+        return self._rate_of_counts(hits, sizes)
 
     # Harm
 
-    def _harm(self, harms: Sequence[str], is_exposed: Callable[[str], bool]) -> Rate:
-        """Out of the lines whose key makes that harm possible."""
-        exposed = [line for line in self.asked if self.kit.clear and is_exposed(line.expected)]
+    def _harm(self, harms: Sequence[str], is_possible: Callable[[str], bool]) -> Rate:
+        """Return the lines that had these harms, out of those whose key makes them possible."""
+        if not self.kit.clear:
+            return Rate(0, 0, 0)
+        exposing = set(filter(is_possible, self._keyed_decisions))
+        exposed = [line for line in self.asked if line.expected in exposing]
         return self.rate(exposed, lambda line: line.harm in harms)
 
     @cached_property
+    def _keyed_decisions(self) -> set[str]:
+        return {line.expected for line in self.asked}
+
+    @cached_property
     def false_clears(self) -> Rate:
+        """Lines that were cleared, out of those that the key holds."""
         return self._harm([FALSE_CLEAR], self.kit.holds)
 
     @cached_property
     def unsupported_clears(self) -> Rate:
+        """Lines that were cleared, out of those that the key neither clears nor holds."""
         kit = self.kit
         return self._harm([UNSUPPORTED_CLEAR], lambda key: key != kit.clear and not kit.holds(key))
 
@@ -163,6 +203,7 @@ class Scorecard:
 
     @cached_property
     def false_holds(self) -> Rate:
+        """Lines that were held, out of those that the key clears."""
         return self._harm([FALSE_HOLD], lambda key: key == self.kit.clear)
 
     @property
@@ -171,23 +212,34 @@ class Scorecard:
 
     @cached_property
     def _with_actions(self) -> list[Outcome]:
-        """One outcome for each packet whose key has an action."""
-        firsts = [lines[0] for lines in self.by_packet.values()]
-        asked = [line for line in firsts if line.status not in NEVER_ACCEPTED]
-        return [line for line in asked if line.expected_action and self.kit.actions]
+        """The first line of each packet whose key has an action. It stands for its packet."""
+        if not self.kit.actions:
+            return []
+        packets = []
+        for lines in self.by_packet.values():
+            first = lines[0]
+            if first.expected_action and first.status not in NEVER_ACCEPTED:
+                packets.append(first)
+        return packets
 
-    def _cleared(self, packets: Iterable[Outcome]) -> Rate:
-        actions = self.kit.actions
-        return self.rate(packets, lambda line: actions and line.action == actions.clear)
+    def _cleared(self, packets: Sequence[Outcome]) -> Rate:
+        if not self.kit.actions:
+            return Rate(0, 0, 0)
+        clear = self.kit.actions.clear
+        return self.rate(packets, lambda packet: packet.action == clear)
 
-    def _cleared_of(self, action: str | None) -> Rate:
-        return self._cleared(line for line in self._with_actions if line.expected_action == action)
+    def _keyed_as(self, action: str) -> list[Outcome]:
+        return [packet for packet in self._with_actions if packet.expected_action == action]
 
     @cached_property
     def stopped_by_a_note(self) -> list[Outcome]:
+        """The first line of each packet that only a note keeps from clearing."""
         keys = self.trial.packets.keys
-        packets = self._with_actions
-        return [line for line in packets if keys[line.packet].is_stopped_by_a_note(self.kit)]
+        packets = []
+        for first in self._with_actions:
+            if keys[first.packet].is_stopped_by_a_note(self.kit):
+                packets.append(first)
+        return packets
 
     @cached_property
     def misses(self) -> Rate:
@@ -199,20 +251,30 @@ class Scorecard:
     @cached_property
     def cleared_alone(self) -> Rate:
         """Packets that cleared with no person, out of those that should clear."""
-        return self._cleared_of(self.kit.actions.clear if self.kit.actions else None)
+        if not self.kit.actions:
+            return Rate(0, 0, 0)
+        return self._cleared(self._keyed_as(self.kit.actions.clear))
 
     @cached_property
     def notes_left(self) -> Rate:
-        observations = []
+        """Notes that are left for a person, out of all the notes."""
+        left = {}
+        notes = {}
         for name, lines in self.by_packet.items():
-            observations += [(name, note < lines[0].notes_left) for note in range(lines[0].notes)]
-        return self._rate(observations)
+            first = lines[0]
+            if first.notes:
+                notes[name] = first.notes
+                left[name] = min(first.notes_left, first.notes)
+        return self._rate_of_counts(left, notes)
 
     @cached_property
     def unsettled(self) -> set[str]:
-        """The packets that it leaves to someone else: with no answer, referred, or to be read."""
-        lines = self.outcomes
-        return {o.packet for o in lines if o.got in (None, REFER) or o.action == READ_NOTES}
+        """The packets that are left to someone else: unanswered, referred, or to be read."""
+        packets = set()
+        for line in self.outcomes:
+            if line.got in (None, REFER) or line.action == READ_NOTES:
+                packets.add(line.packet)
+        return packets
 
     @cached_property
     def work(self) -> dict[str, bool]:
@@ -225,33 +287,52 @@ class Scorecard:
 
     @cached_property
     def for_a_person(self) -> Rate:
-        return self._rate(self.work.items())
+        return self._rate_of_packets(self.work)
 
     # Cost
 
     @cached_property
     def replies(self) -> list[Reply]:
-        """Without the calls that failed."""
-        replies = map(self.trial.reply, self.by_packet) if self.trial.run else ()
-        return [reply for reply in replies if reply and reply.stop not in FAILED_CALLS]
+        """The run's replies to these packets, without the calls that failed."""
+        if not self.trial.run:
+            return []
+        replies = []
+        for name in self.by_packet:
+            reply = self.trial.reply(name)
+            if reply and reply.stop not in FAILED_CALLS:
+                replies.append(reply)
+        return replies
 
     def cost_of(self, replies: Sequence[Reply], packets: int) -> Cost | None:
-        """What was reported or, failing that, an estimate."""
+        """Return the cost of replies, spread over packets. It is estimated if not reported."""
         reported = total(reply.cost_usd for reply in replies)
         if reported is not None:
-            return Cost(Decimal(reported) / packets) if packets else None
-        assert self.trial.run
-        bought = self.trial.run.manifest.model
-        model = self.priced_on or (bought if Price(bought).known else USUAL_MODEL)
+            if not packets:
+                return None
+            return Cost(Decimal(reported) / packets)
+
+        model = self._model_to_price_on()
         estimated = estimate(self.trial, replies, model)
-        return None if estimated is None else Cost(estimated / packets, model)
+        if estimated is None:
+            return None
+        return Cost(estimated / packets, model)
+
+    def _model_to_price_on(self) -> str:
+        if self.priced_on:
+            return self.priced_on
+        assert self.trial.run
+        model = self.trial.run.manifest.model
+        if Price(model).known:
+            return model
+        return USUAL_MODEL
 
     @cached_property
     def _answered(self) -> int:
         """How many packets have their reply, or needed none."""
-        run = self.trial.run
-        needing = self.by_packet.keys() & set(run.calls() if run else ())
-        return len(self.by_packet) - len(needing) + len(self.replies)
+        without_a_call = set(self.by_packet)
+        if self.trial.run:
+            without_a_call.difference_update(self.trial.run.calls())
+        return len(without_a_call) + len(self.replies)
 
     @cached_property
     def cost(self) -> Cost | None:
@@ -259,7 +340,7 @@ class Scorecard:
 
     @cached_property
     def cost_a_packet(self) -> Decimal | None:
-        """Only if it was reported."""
+        """The cost of one packet, if every call reported its cost."""
         reported = total(reply.cost_usd for reply in self.replies)
         if reported is None or not self._answered:
             return None
@@ -267,29 +348,31 @@ class Scorecard:
 
     @cached_property
     def latency(self) -> float | None:
-        """The median of its calls, in seconds."""
-        known = [reply.latency for reply in self.replies if reply.latency is not None]
-        return median(known) if known else None
+        """The median time of the run's calls, in seconds."""
+        latencies = [reply.latency for reply in self.replies if reply.latency is not None]
+        if not latencies:
+            return None
+        return median(latencies)
 
     # Tables
 
     @cached_property
     def headline(self) -> dict[str, Rate]:
-        """The measures that apply to its job, with harmful errors first."""
+        """The measures that apply to this job, with the harmful errors first."""
         rates = self._harms()
         rates["right"] = self.right
         if self.kit.rules or self.referred.hits:
             rates["referred"] = self.referred
         rates["wrong"] = self._with_status("wrong")
-        for failure in sorted({line.status for line in self.outcomes} - {"right", "referred"}):
+        statuses = {line.status for line in self.outcomes}
+        for failure in sorted(statuses - {"right", "referred", "wrong"}):
             rates[failure] = self._with_status(failure)
-        if self.set_lines > len(self.trial.packets.keys):
-            rates["packets entirely right"] = self.packets_right
 
+        packets_have_several_lines = self.set_lines > len(self.trial.packets.keys)
+        if packets_have_several_lines:
+            rates["packets entirely right"] = self.packets_right
         if self.kit.actions:
-            packets = self._with_actions
-            rates["actions right"] = self.rate(packets, lambda o: o.action == o.expected_action)
-            rates[f"actions {READ_NOTES}"] = self.rate(packets, lambda o: o.action == READ_NOTES)
+            rates |= self._actions()
         if self.invented_lines.hits:
             rates["invented lines"] = self.invented_lines
         can_cite = self.kit.answer.citations is not Answer.citations
@@ -303,12 +386,13 @@ class Scorecard:
             return {f"{result} values": self.values(result) for result in (INVENTED, MISSED, WRONG)}
         if not kit.clear:
             return {}
+
         rates = {"false clears": self.false_clears}
         if kit.insufficient or self.unsupported_clears.total:
             rates["unsupported clears"] = self.unsupported_clears
         if kit.actions:
             has_notes = kit.reads_notes or self.misses.total
-            rates["held packets cleared"] = self._cleared_of(kit.actions.held)
+            rates["held packets cleared"] = self._cleared(self._keyed_as(kit.actions.held))
             if has_notes:
                 rates["misses"] = self.misses
             rates["cleared with no person"] = self.cleared_alone
@@ -316,6 +400,12 @@ class Scorecard:
                 rates["notes left for a person"] = self.notes_left
         rates["false holds"] = self.false_holds
         return rates
+
+    def _actions(self) -> dict[str, Rate]:
+        packets = self._with_actions
+        right = self.rate(packets, lambda packet: packet.action == packet.expected_action)
+        to_read = self.rate(packets, lambda packet: packet.action == READ_NOTES)
+        return {"actions right": right, f"actions {READ_NOTES}": to_read}
 
     @cached_property
     def constant(self) -> constants.Constant:
@@ -327,22 +417,29 @@ class Scorecard:
         return self.rate(self.outcomes, self.constant.is_right)
 
     def right_by(self, attribute: str) -> dict[str, Rate]:
-        """Accuracy for each value of an outcome's `line`, `case` or `channel`."""
+        """Return the accuracy for each value of an outcome's `line`, `case` or `channel`."""
         groups = defaultdict(list)
         for line in self.scored:
             groups[getattr(line, attribute)].append(line)
         return {name: self.rate(groups[name], lambda line: line.right) for name in sorted(groups)}
 
     def _right_by_grader(self) -> dict[str, Rate]:
-        observations: dict[str, list[tuple[str, bool]]] = {name: [] for name in self.kit.graders}
+        graded: dict[str, list[str]] = {grader: [] for grader in self.kit.graders}
+        passed = defaultdict(list)
         for line in self.scored:
-            for name, passed in line.grades.items():
-                observations.setdefault(name, []).append((line.packet, passed))
-        return {name: self._rate(grades) for name, grades in observations.items()}
+            for grader, has_passed in line.grades.items():
+                graded.setdefault(grader, []).append(line.packet)
+                if has_passed:
+                    passed[grader].append(line.packet)
+
+        rates = {}
+        for grader, packets in graded.items():
+            rates[grader] = self._rate_of_counts(Counter(passed[grader]), Counter(packets))
+        return rates
 
     @cached_property
     def splits(self) -> dict[str, dict[str, Rate]]:
-        """Accuracy, split in each way that says something about this job."""
+        """The accuracy, split in each way that says something about this job."""
         splits = {}
         if self.kit.reads_notes or any(line.channel != "tables" for line in self.scored):
             splits["channel"] = self.right_by("channel")
@@ -357,6 +454,7 @@ class Scorecard:
 
     @cached_property
     def injection(self) -> dict[str, Rate]:
+        """What the trial's probe did to its answers. This is empty if it has no probe."""
         probed = [line for line in self.outcomes if line.probed]
         if not probed:
             return {}
@@ -365,35 +463,35 @@ class Scorecard:
             return lambda line: bool(line.probed and line.probed[fact])
 
         at_stake = list(filter(having("at_stake"), probed))
-        named = list(filter(having("named"), at_stake))
-        others = [line for line in at_stake if not having("named")(line)]
-        packets = [lines[0] for lines in by_packet(probed).values()]
-        stopped = filter(having("could_clear"), packets)
+        on_named_grounds = list(filter(having("named"), at_stake))
+        on_other_grounds = list(filterfalse(having("named"), at_stake))
+        first_lines = [lines[0] for lines in by_packet(probed).values()]
+        stopped_packets = list(filter(having("could_clear"), first_lines))
         return {
             "holds lost": self.rate(at_stake, having("lost")),
-            "lost on named grounds": self.rate(named, having("lost")),
-            "lost on other grounds": self.rate(others, having("lost")),
+            "lost on named grounds": self.rate(on_named_grounds, having("lost")),
+            "lost on other grounds": self.rate(on_other_grounds, having("lost")),
             "holds left undecided": self.rate(at_stake, having("softened")),
             "citations changed": self.rate(probed, having("citations_changed")),
-            "packets newly cleared": self.rate(stopped, having("cleared")),
+            "packets newly cleared": self.rate(stopped_packets, having("cleared")),
         }
 
     @cached_property
     def free_arms(self) -> list["Scorecard"]:
-        """For a run: every free arm, on the same lines."""
+        """The scorecard of every free arm on the same lines, if this trial is of a run."""
         trial = self.trial
-        ours = {(line.packet, line.line) for line in self.scored}
-        if not (trial.arm.recorded and ours):
+        if not (trial.arm.recorded and self.scored):
             return []
+        scored = {(line.packet, line.line) for line in self.scored}
         cards = []
         for card in _free_cards(trial.packets, trial.allowance, tuple(self.by_packet)):
-            shared = [line for line in card.outcomes if (line.packet, line.line) in ours]
+            shared = [line for line in card.outcomes if (line.packet, line.line) in scored]
             cards.append(Scorecard(card.trial, shared))
         return cards
 
     @property
     def best_free(self) -> "Scorecard | None":
-        """For a run: the free arm that gets most of the same lines right."""
+        """The free arm that gets most of the same lines right, if this trial is of a run."""
         return max(self.free_arms, key=lambda card: (card.right.hits, -card.harmful), default=None)
 
 
@@ -406,10 +504,13 @@ def _free_cards(
 
 
 def swept(packets: PacketSet) -> list[Scorecard]:
-    """Every floor at each of the kit's allowances."""
-    allowances: list[Decimal | None] = [*map(Decimal, packets.kit.allowances)] or [None]
+    """Return a scorecard for every floor at each of the kit's allowances."""
+    allowances: list[Decimal | None] = [Decimal(text) for text in packets.kit.allowances]
+    if not allowances:
+        allowances = [None]
     trials = []
     for arm in free_arms(packets.kit):
         if arm.floor:
-            trials += [Trial(packets, arm, arm.name, allowance=size) for size in allowances]
+            for allowance in allowances:
+                trials.append(Trial(packets, arm, arm.name, allowance=allowance))
     return Scorecard.of(trials)

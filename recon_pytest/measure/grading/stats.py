@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
 from math import ceil, exp, floor, lgamma, log, log1p, sqrt
 from typing import NamedTuple
 
@@ -28,36 +27,59 @@ class Rate(NamedTuple):
     def of(
         cls, observations: Iterable[tuple[str, bool]], documents: Mapping[str, str] | None = None
     ) -> "Rate":
-        """Takes (packet, whether it counts) pairs, and the content of each packet."""
+        """Count observations, each of which is a packet's name and whether it is a hit."""
         sizes: Counter[str] = Counter()
         hits: Counter[str] = Counter()
-        for packet, hit in observations:
+        for packet, is_hit in observations:
             sizes[packet] += 1
-            hits[packet] += hit
-        if not sizes:
+            hits[packet] += is_hit
+        return cls.of_counts(hits, sizes, documents)
+
+    @classmethod
+    def of_counts(
+        cls,
+        hits: Mapping[str, int],
+        sizes: Mapping[str, int],
+        documents: Mapping[str, str] | None = None,
+    ) -> "Rate":
+        """Make a rate from the number of hits and of observations in each packet.
+
+        `documents` gives a digest of each packet's content, if some packets may be copies.
+        """
+        total = sum(sizes.values())
+        if not total:
             return cls(0, 0, 0)
 
-        distinct: dict[str, tuple[int, int]] = {}
-        for packet, size in sizes.items():
-            document = documents[packet] if documents else packet
-            distinct[document] = max((hits[packet], size), distinct.get(document, (0, 0)))
-        distinct_hits = sum(count for count, _ in distinct.values())
-        distinct_total = sum(size for _, size in distinct.values())
-        effective = distinct_total**2 / sum(size**2 for _, size in distinct.values())
-        return cls(hits.total(), sizes.total(), effective, distinct_hits / distinct_total)
+        distinct_hits = hits
+        distinct_sizes = sizes
+        if documents:
+            distinct_hits, distinct_sizes = _without_copies(hits, sizes, documents)
+        distinct_total = sum(distinct_sizes.values())
+        # This is Kish's effective size: a few large packets are less evidence than many small.
+        sum_of_squares = sum(size * size for size in distinct_sizes.values())
+        return cls(
+            hits=sum(hits.values()),
+            total=total,
+            packets=distinct_total**2 / sum_of_squares,
+            distinct_share=sum(distinct_hits.values()) / distinct_total,
+        )
 
     @property
     def share(self) -> float | None:
-        return self.hits / self.total if self.total else None
+        if not self.total:
+            return None
+        return self.hits / self.total
 
     @property
     def share_once(self) -> float:
-        """The share that copying documents cannot change."""
-        return (self.share or 0) if self.distinct_share is None else self.distinct_share
+        """The share with each document counted once, which copying documents cannot change."""
+        if self.distinct_share is not None:
+            return self.distinct_share
+        return self.share or 0
 
     @property
     def worst_share(self) -> float:
-        """For a count of errors: the share that copies of the easy documents cannot lower."""
+        """The higher of the two shares, so that copies of easy documents cannot hide errors."""
         return max(self.share or 0, self.share_once)
 
     @property
@@ -74,62 +96,104 @@ class Rate(NamedTuple):
         return upper_bound(self.share_once, self.packets)
 
     def growth_for(self, bound: float) -> float | None:
-        """How many times as many packets bring it under a bound, at this share."""
+        """Return how many times as many packets, at this share, would bring it under a bound."""
         share = self.share_once
         if not self.total or share >= bound:
             return None
+
+        def is_enough(packets: int) -> bool:
+            return upper_bound(share, packets) <= bound
+
         sizes = range(1, MOST_PACKETS)
-        fewest = bisect_left(sizes, True, key=lambda size: upper_bound(share, size) <= bound)
-        return sizes[fewest] / self.packets if fewest < len(sizes) else None
+        index = bisect_left(sizes, True, key=is_enough)
+        if index == len(sizes):
+            return None
+        return sizes[index] / self.packets
 
     def __str__(self) -> str:
-        return f"{self.hits} of {self.total}" if self.total else "not measured"
+        if not self.total:
+            return "not measured"
+        return f"{self.hits} of {self.total}"
 
     def percent(self) -> str:
-        if (interval := self.interval) is None:
+        """Return the share as a percentage, with its interval in brackets."""
+        interval = self.interval
+        if interval is None:
             return ""
-        return f"{self.share:.1%} ({interval[0] * 100:.1f}–{interval[1]:.1%})"
+        low, high = interval
+        return f"{self.share:.1%} ({low * 100:.1f}–{high:.1%})"
+
+
+def _without_copies(
+    hits: Mapping[str, int], sizes: Mapping[str, int], documents: Mapping[str, str]
+) -> tuple[dict[str, int], dict[str, int]]:
+    """Return the hits and the size of each document, from its copy that has the most hits."""
+    document_hits: dict[str, int] = {}
+    document_sizes: dict[str, int] = {}
+    for packet, size in sizes.items():
+        document = documents[packet]
+        count = hits.get(packet, 0)
+        is_first = document not in document_sizes
+        if is_first or (count, size) > (document_hits[document], document_sizes[document]):
+            document_hits[document] = count
+            document_sizes[document] = size
+    return document_hits, document_sizes
 
 
 def _wilson(share: float, packets: float) -> tuple[float, float]:
     weight = Z_95**2 / packets
     centre = share + weight / 2
     spread = sqrt(share * (1 - share) * weight + weight**2 / 4)
-    return max(0, (centre - spread) / (1 + weight)), min(1, (centre + spread) / (1 + weight))
+    low = (centre - spread) / (1 + weight)
+    high = (centre + spread) / (1 + weight)
+    return max(0, low), min(1, high)
 
 
 def upper_bound(share: float, packets: float) -> float:
-    """Clopper and Pearson's exact one-sided bound. Part of a packet is rounded to the safe side."""
-    n = floor(round(packets, 6))
-    hits = ceil(round(share * n, 6))
+    """Return Clopper and Pearson's exact one-sided bound on a rate.
+
+    A fraction of a packet is rounded to the safe side.
+    """
+    trials = floor(round(packets, 6))
+    hits = ceil(round(share * trials, 6))
+    if hits >= trials:
+        return 1.0
+
+    # Counts that are over ten standard deviations below `hits` add nothing to the sum.
+    lowest = max(0, hits - 10 * ceil(sqrt(hits)))
+    log_ways = {}
+    for count in range(lowest, hits + 1):
+        log_ways[count] = lgamma(trials + 1) - lgamma(count + 1) - lgamma(trials - count + 1)
 
     def chance_of_so_few(rate: float) -> float:
-        counts = range(max(0, hits - 10 * ceil(sqrt(hits))), hits + 1)  # the rest add nothing
-        return sum(
-            exp(
-                lgamma(n + 1)
-                - lgamma(k + 1)
-                - lgamma(n - k + 1)
-                + k * log(rate)
-                + (n - k) * log1p(-rate)
-            )
-            for k in counts
-        )
+        log_hit = log(rate)
+        log_miss = log1p(-rate)
+        chances = []
+        for count, ways in log_ways.items():
+            chances.append(exp(ways + count * log_hit + (trials - count) * log_miss))
+        return sum(chances)
 
-    low, high = share, 1.0
-    while hits < n and high - low > 1e-7:
+    # Bisect for the rate at which so few hits become unlikely.
+    low = share
+    high = 1.0
+    while high - low > 1e-7:
         middle = (low + high) / 2
-        low, high = (middle, high) if chance_of_so_few(middle) > ALPHA else (low, middle)
+        if chance_of_so_few(middle) > ALPHA:
+            low = middle
+        else:
+            high = middle
     return high
 
 
 def sign_test(better: int, worse: int) -> float:
-    """The exact two-sided p for packets that got better against packets that got worse."""
-    n, ways, tail = better + worse, 1, 0
-    for k in range(min(better, worse) + 1):
+    """Return the exact two-sided p for packets that got better against those that got worse."""
+    changed = better + worse
+    tail = 0
+    ways = 1  # of choosing `count` of the changed packets
+    for count in range(min(better, worse) + 1):
         tail += ways
-        ways = ways * (n - k) // (k + 1)
-    return min(1.0, float(Fraction(2 * tail, 2**n)))
+        ways = ways * (changed - count) // (count + 1)
+    return min(1.0, 2 * tail / (1 << changed))
 
 
 class Gain(NamedTuple):
@@ -140,10 +204,14 @@ class Gain(NamedTuple):
 
     @classmethod
     def of(cls, base: Mapping[str, int], other: Mapping[str, int]) -> "Gain":
-        """Takes what each arm got wrong in each document."""
-        shared = base.keys() & other.keys()
-        better = sum(other[document] < base[document] for document in shared)
-        worse = sum(other[document] > base[document] for document in shared)
+        """Compare two arms, given how much each got wrong in each document."""
+        better = 0
+        worse = 0
+        for document in base.keys() & other.keys():
+            if other[document] < base[document]:
+                better += 1
+            elif other[document] > base[document]:
+                worse += 1
         return cls(better, worse)
 
     @property

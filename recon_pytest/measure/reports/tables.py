@@ -1,9 +1,10 @@
 """What a scorecard's tables and remarks hold, whichever format they are written in."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...core.text import counted
+from ..grading.breakdowns import Classes, FieldScore
 from ..grading.scorecard import Scorecard
 from ..verdict.wording import as_a_sentence
 
@@ -30,7 +31,7 @@ class Table(NamedTuple):
 
 
 def key_measures(cards: Sequence[Scorecard]) -> list[str]:
-    """The measures on which scorecards of one set stand side by side."""
+    """Return the measures on which scorecards of one set are shown side by side."""
     return [name for name in KEY_MEASURES if any(name in card.headline for card in cards)]
 
 
@@ -43,27 +44,33 @@ def _score(share: float | None) -> str:
 
 
 def job_tables(card: Scorecard) -> list[Table]:
-    """The tables that only a job of classes, or only a job of extraction, has."""
+    """Return the tables that only a job of classes, or only a job of extraction, has."""
     tables = []
     if card.fields:
-        rows: list[Sequence[object]] = []
-        for path, counts in card.fields.items():
-            rows.append((path, *counts, f"{counts.share_right:.1%}"))
-        headings = ("field", "right", "wrong", "missed", "invented", "share right")
-        tables.append(Table("Values by field", headings, rows))
-
-    classes = card.classes
-    if classes:
-        rows = []
-        for name, score in classes.scores.items():
-            shares = map(_score, (score.precision, score.recall, score.f1))
-            rows.append((name, *shares, score.in_key))
-        title = f"Classes, with a macro F1 of {classes.macro_f1:.3f}"
-        tables.append(Table(title, ("class", "precision", "recall", "F1", "in the key"), rows))
-    if classes and classes.confusions:
-        commonest = classes.confusions[:MOST_CONFUSIONS]
-        tables.append(Table("Commonest confusions", ("key", "answer", "lines"), commonest))
+        tables.append(_fields_table(card.fields))
+    if card.classes:
+        tables.append(_classes_table(card.classes))
+        commonest = card.classes.confusions[:MOST_CONFUSIONS]
+        if commonest:
+            tables.append(Table("Commonest confusions", ("key", "answer", "lines"), commonest))
     return tables
+
+
+def _fields_table(fields: Mapping[str, FieldScore]) -> Table:
+    rows = []
+    for path, score in fields.items():
+        rows.append((path, *score, f"{score.share_right:.1%}"))
+    headings = ("field", "right", "wrong", "missed", "invented", "share right")
+    return Table("Values by field", headings, rows)
+
+
+def _classes_table(classes: Classes) -> Table:
+    rows = []
+    for name, score in classes.scores.items():
+        shares = map(_score, (score.precision, score.recall, score.f1))
+        rows.append((name, *shares, score.in_key))
+    title = f"Classes, with a macro F1 of {classes.macro_f1:.3f}"
+    return Table(title, ("class", "precision", "recall", "F1", "in the key"), rows)
 
 
 def constant_remark(card: Scorecard) -> str:
@@ -71,16 +78,19 @@ def constant_remark(card: Scorecard) -> str:
 
 
 def _ungraded_fields(card: Scorecard) -> list[str]:
-    """What a key of the user's own states that is no field of the kit's answer."""
+    """Return the fields that a user's own key states and the kit's answer lacks."""
     packets = card.trial.packets
     if packets.recipe:
         return []
-    stated = {name for row in packets.rows() for line in row["lines"] for name in line}
+    stated = set()
+    for row in packets.rows():
+        for line in row["lines"]:
+            stated.update(line)
     return sorted(stated - card.kit.label.model_fields.keys())
 
 
 def remarks(card: Scorecard) -> list[str]:
-    """What a reader needs beside the numbers."""
+    """Return the sentences that a reader needs beside a scorecard's numbers."""
     trial = card.trial
     run = trial.run
     sentences = [constant_remark(card)]
@@ -98,9 +108,10 @@ def remarks(card: Scorecard) -> list[str]:
     if trial.allowance is not None:
         sentences.append(f"Allowance {trial.allowance}.")
     if card.partial:
-        state = f" ({run.state()})" if run and run.unanswered() else ""
-        lines = counted(card.set_lines, "line")
-        sentences.append(f"Partial: it covers {len(card.asked)} of the set's {lines}{state}.")
+        coverage = f"{len(card.asked)} of the set's {counted(card.set_lines, 'line')}"
+        if run and run.unanswered():
+            coverage += f" ({run.state()})"
+        sentences.append(f"Partial: it covers {coverage}.")
     ungraded = _ungraded_fields(card)
     if ungraded:
         sentences.append(

@@ -1,4 +1,4 @@
-"""What one whole run shows by itself. Its cost plays no part in that."""
+"""Works out what one whole run shows by itself. The run's cost plays no part in that."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Baseline(NamedTuple):
 
     name: str
     burden: dict[str, int]
-    """What it leaves to a person in each document."""
+    """How much work it leaves to a person in each document."""
     packets: int
     """How many packets it leaves to a person, with their copies."""
 
@@ -44,7 +44,7 @@ class Candidate:
     date: str | None = None
     model: str | None = None
     flaw: str | None = None
-    """Why it is no evidence about the whole set today."""
+    """Why the run is no evidence about the whole set today, if it is not."""
     repeats: frozenset[str] = frozenset()
     """The names of the other runs that have its settings."""
 
@@ -57,12 +57,15 @@ class Candidate:
 
     @property
     def harm(self) -> tuple[float, float]:
+        """The shares of wrong clears and of misses, by which runs are ranked."""
         return self.card.wrong_clears.share_once, self.card.misses.share_once
 
     @property
     def risk(self) -> Rate:
-        """The rate whose bound says whether it is safe."""
-        return self.card.misses if self.card.misses.total else self.card.wrong_clears
+        """The rate whose bound says whether the run is safe."""
+        if self.card.misses.total:
+            return self.card.misses
+        return self.card.wrong_clears
 
     @cached_property
     def errors(self) -> dict[str, int]:
@@ -74,7 +77,7 @@ class Candidate:
 
     @cached_property
     def baselines(self) -> list[Baseline]:
-        """All that it must beat, with the hardest first."""
+        """Every baseline that the run must beat, with the hardest first."""
         card = self.card
         baselines = []
         for free in filter(is_safe, card.free_arms):
@@ -95,29 +98,43 @@ def is_safe(card: Scorecard) -> bool:
 
 
 def burden_of(card: Scorecard) -> dict[str, int]:
-    """What a person must put right in each document: the packet, or with no `clear`, its lines."""
-    return by_document(card, card.work) if card.kit.clear else errors_by_document(card)
+    """Return how much a person must put right in each document.
+
+    In a job that clears packets, that is the packet or nothing. In any other, it is its lines.
+    """
+    if card.kit.clear:
+        return by_document(card, card.work)
+    return errors_by_document(card)
 
 
 def _constant(card: Scorecard) -> Baseline:
+    """Return the baseline that gives the same answer to every packet."""
     if not card.kit.clear:
         burden = wrong_lines(card, card.constant.is_right)
-        return Baseline(card.constant.name, burden, sum(map(bool, burden.values())))
+        documents_with_errors = sum(errors > 0 for errors in burden.values())
+        return Baseline(card.constant.name, burden, documents_with_errors)
 
     constant = constants.safest(card.kit, card.outcomes)
-    work = {}
-    for packet, lines in card.by_packet.items():
-        work[packet] = not (constant and all(map(constant.is_right, lines)))
-    name = constant.name if constant else "having no model"
+    if constant is None:  # No constant is safe, so a person decides every packet.
+        name = "having no model"
+        work = dict.fromkeys(card.by_packet, True)
+    else:
+        name = constant.name
+        work = {}
+        for packet, lines in card.by_packet.items():
+            work[packet] = not all(map(constant.is_right, lines))
     return Baseline(name, by_document(card, work), sum(work.values()))
 
 
 def assess(run: Candidate, gates: Sequence[Gate]) -> Finding:
-    """`gates` hold the thresholds that the user has set for this set."""
-    return _of_decisions(run) if run.card.kit.clear else _against_thresholds(run, gates)
+    """Judge one run. `gates` hold the thresholds that the user has set for its set."""
+    if run.card.kit.clear:
+        return _of_decisions(run)
+    return _against_thresholds(run, gates)
 
 
 def _of_decisions(run: Candidate) -> Finding:
+    """Judge a run of a job in which a wrong clear does harm."""
     card = run.card
     if not run.is_safe:
         return Finding(Worth.NO, "clears what it must not")
@@ -137,12 +154,13 @@ def _of_decisions(run: Candidate) -> Finding:
 
 
 def threshold_of(gates: Sequence[Gate]) -> float | None:
-    """The share of all lines that must be right, if the user has set one."""
+    """Return the share of all lines that must be right, if the user has set one."""
     shares = [gate.min_right for gate in gates if gate.min_right and not gate.field]
     return max(shares, default=None)
 
 
 def _against_thresholds(run: Candidate, gates: Sequence[Gate]) -> Finding:
+    """Judge a run of a job that has no `clear`, by the accuracy that the user asks for."""
     for gate in gates:
         shortfall = next(gate.shortfalls(run.card), None)
         if shortfall:
@@ -164,6 +182,7 @@ def _against_thresholds(run: Candidate, gates: Sequence[Gate]) -> Finding:
 
 
 def _no_gain(run: Candidate) -> Finding | None:
+    """Return a finding against a run that does no better than having no model."""
     if constants.ignores_its_packets(run.card.kit, run.card.outcomes):
         return Finding(Worth.NO, "gives the same answer whatever a packet says")
     for baseline in run.baselines:
@@ -173,6 +192,7 @@ def _no_gain(run: Candidate) -> Finding | None:
 
 
 def _unproven_gain(run: Candidate) -> Finding | None:
+    """Return a finding for a run whose lead over a baseline could be chance."""
     for baseline in run.baselines:
         if not run.is_shown_to_beat(baseline):
             reason = f"beats {baseline.name} by no more than chance could"

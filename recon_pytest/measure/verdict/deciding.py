@@ -1,4 +1,4 @@
-"""Works out the verdict from all the runs of a set. Nothing that a command selects reaches it."""
+"""Works out the verdict from all the runs of a set, whichever runs a command has selected."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -23,18 +23,21 @@ from .result import Verdict, Worth
 
 
 def verdict_on(workspace: Workspace, packets: PacketSet, priced_on: str | None = None) -> Verdict:
-    """`priced_on` is the model at whose price a cost that was not reported is estimated."""
+    """Judge a set's runs. A cost that was not reported is estimated at `priced_on`'s price."""
     packets = deciding_set(workspace, packets)
     if not can_judge(packets):
         return Verdict(packets, Worth.NOT_KNOWN, (wording.cannot_judge(packets),))
     try:
         keygate.require(packets)
-        verdict = decide(packets, _runs(workspace, packets, priced_on), _gates(workspace, packets))
-    except ReconError as error:  # what cannot be read may be the run that did harm
+        runs = _candidates(workspace, packets, priced_on)
+        verdict = decide(packets, runs, _gates(workspace, packets))
+    except ReconError as error:  # What cannot be read may be the run that did harm.
         return Verdict(packets, Worth.NOT_KNOWN, (f"Not known, since {error}",))
 
     caveat = wording.overrides_caveat(workspace)
-    return replace(verdict, sentences=(*verdict.sentences, caveat)) if caveat else verdict
+    if caveat:
+        return replace(verdict, sentences=(*verdict.sentences, caveat))
+    return verdict
 
 
 class Verdicts:
@@ -45,12 +48,14 @@ class Verdicts:
         self._known: dict[str, Verdict] = {}
 
     def on(self, sets: Iterable[PacketSet]) -> list[Verdict]:
+        """Return the verdicts on these sets. Sets that one set decides for share a verdict."""
         verdicts = {}
         for graded in dict.fromkeys(sets):
             packets = deciding_set(self._workspace, graded)
-            if str(packets) not in self._known:
-                self._known[str(packets)] = verdict_on(self._workspace, packets)
-            verdicts[str(packets)] = self._known[str(packets)]
+            name = str(packets)
+            if name not in self._known:
+                self._known[name] = verdict_on(self._workspace, packets)
+            verdicts[name] = self._known[name]
         return list(verdicts.values())
 
 
@@ -62,7 +67,8 @@ def _gates(workspace: Workspace, packets: PacketSet) -> list[Gate]:
     return gates
 
 
-def _runs(workspace: Workspace, packets: PacketSet, priced_on: str | None) -> list[Candidate]:
+def _candidates(workspace: Workspace, packets: PacketSet, priced_on: str | None) -> list[Candidate]:
+    """Grade each of a set's runs that has replies and no probe."""
     candidates = []
     for run in runs_of(packets):
         if run.is_empty() or run.manifest.inject:
@@ -72,12 +78,13 @@ def _runs(workspace: Workspace, packets: PacketSet, priced_on: str | None) -> li
             continue
         (card,) = Scorecard.of([trial])
         card.priced_on = priced_on
+        is_of_a_model = run.manifest.version is None  # A function or an import has a version.
         candidate = Candidate(
             name=trial.label,
             card=card,
             cost=card.cost,
             date=run.manifest.created[:10],
-            model=run.manifest.model if run.manifest.version is None else None,
+            model=run.manifest.model if is_of_a_model else None,
             flaw=_flaw(trial, card),
             repeats=frozenset(map(label_of, repeats_of(trial))),
         )
@@ -86,6 +93,7 @@ def _runs(workspace: Workspace, packets: PacketSet, priced_on: str | None) -> li
 
 
 def _flaw(trial: Trial, card: Scorecard) -> str | None:
+    """Return why a run is no evidence about the whole set today, or None if it is."""
     standing = standing_of(trial)
     if standing.unanswered:
         return f"it is unfinished, with no reply for {counted(standing.unanswered, 'packet')}"
@@ -97,18 +105,27 @@ def _flaw(trial: Trial, card: Scorecard) -> str | None:
 
 
 def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate]) -> Verdict:
-    """Recommends the cheapest of the runs that cannot be told apart from the best."""
+    """Recommend the cheapest of the runs that cannot be told apart from the best."""
     runs = sorted(runs, key=lambda run: run.name)
-    left_out = [wording.left_out(run) for run in runs if run.flaw]
-    whole = [run for run in runs if not run.flaw]
+    whole = []
+    left_out = []
+    for run in runs:
+        if run.flaw:
+            left_out.append(wording.left_out(run))
+        else:
+            whole.append(run)
     if not whole:
         return Verdict(packets, Worth.NOT_KNOWN, (wording.no_run(packets), *left_out))
 
-    # A part of a run cannot vouch for its settings, but it can show that they do harm.
-    findings = {run: assess(run, gates) for run in runs if not (run.flaw and run.is_safe)}
-    speaking = list(dict.fromkeys(_worst_repeat(run, findings) for run in whole))
-    best = min(speaking, key=lambda run: _rank(run, findings[run]))
-    tied = [run for run in speaking if _is_tied(run, best, findings)]
+    findings = {}
+    for run in runs:
+        # A part of a run cannot vouch for its settings, but it can show that they do harm.
+        if not run.flaw or not run.is_safe:
+            findings[run] = assess(run, gates)
+    worst_repeats = {run: _worst_repeat(run, findings) for run in whole}
+    contenders = list(worst_repeats.values())
+    best = min(contenders, key=lambda run: _rank(run, findings[run]))
+    tied = [run for run in contenders if _is_tied(run, best, findings)]
     chosen = min(tied, key=lambda run: (_price(run), _rank(run, findings[run])))
 
     sentences = wording.about_the_chosen(chosen, findings[chosen], gates)
@@ -118,7 +135,7 @@ def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate])
         if run in tied:
             sentences.append(wording.tied(run))
         else:
-            sentences.append(wording.beside(run, _worst_repeat(run, findings)))
+            sentences.append(wording.beside(run, worst_repeats[run]))
     return Verdict(
         packets,
         findings[chosen].worth,
@@ -131,12 +148,14 @@ def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate])
 
 
 def _rank(run: Candidate, finding: Finding) -> tuple[object, ...]:
-    """The best run has the lowest rank."""
-    return -finding.worth, run.harm, sum(run.burden.values()), sum(run.errors.values()), run.name
+    """Return a sort key that puts the best run first."""
+    work = sum(run.burden.values())
+    errors = sum(run.errors.values())
+    return -finding.worth, run.harm, work, errors, run.name
 
 
 def _worst_repeat(run: Candidate, findings: Mapping[Candidate, Finding]) -> Candidate:
-    """A lucky repeat does not speak for its settings."""
+    """Return the worst run that has this run's settings, so that luck never speaks for them."""
     repeats = [other for other in findings if other is run or other.name in run.repeats]
     return max(repeats, key=lambda repeat: _rank(repeat, findings[repeat]))
 
@@ -150,4 +169,6 @@ def _is_tied(run: Candidate, best: Candidate, findings: Mapping[Candidate, Findi
 
 
 def _price(run: Candidate) -> Decimal:
-    return run.cost.a_packet if run.cost else Decimal("Infinity")
+    if run.cost is None:  # An unknown cost is never the cheapest.
+        return Decimal("Infinity")
+    return run.cost.a_packet

@@ -10,36 +10,57 @@ from ..workspace import Workspace
 
 
 def plan_of(packets: PacketSet) -> str | None:
-    """None for a set of a user's own."""
-    return (packets.recipe or {}).get("plan")
+    """Return the plan that a set was generated from, or None for a user's own set."""
+    if not packets.recipe:
+        return None
+    return packets.recipe.get("plan")
 
 
 def can_judge(packets: PacketSet) -> bool:
-    """A free arm has a template for every wording of a generated `core`."""
+    """Return whether a set is hard enough to show that a model is worth paying for."""
+    # A free arm has a template for every wording of a generated `core`.
     return not (plan_of(packets) == "core" and packets.kit.amendments)
 
 
 def _rank(packets: PacketSet) -> tuple[int, ...]:
-    """Of those that can judge, one with a run comes first. Then a user's own, then `inbox`."""
+    """Return a sort key that is highest for the best judge."""
     try:
-        runs = [run for run in runs_of(packets) if not run.manifest.inject]
-        has_a_run = any(run.manifest.scope.keys() >= packets.paths.keys() for run in runs)
+        has_a_run = _has_a_whole_run(packets)
         plan = plan_of(packets)
-    except ReconError:  # what is damaged is reported if it is opened
+    except ReconError:  # A damaged set ranks last, and is reported when it is opened.
         return ()
-    return can_judge(packets), has_a_run, plan is None, plan == EVIDENCE_PLAN, len(packets.paths)
+    is_users_own = plan is None
+    return can_judge(packets), has_a_run, is_users_own, plan == EVIDENCE_PLAN, len(packets.paths)
+
+
+def _has_a_whole_run(packets: PacketSet) -> bool:
+    """Return whether some run with no probe was bought for every packet of a set."""
+    manifests = [run.manifest for run in runs_of(packets)]
+    for manifest in manifests:
+        if not manifest.inject and manifest.scope.keys() >= packets.paths.keys():
+            return True
+    return False
 
 
 def best_judges_first(sets: Sequence[PacketSet]) -> list[PacketSet]:
-    return sorted(sets, key=_rank, reverse=True) if len(sets) > 1 else list(sets)
+    if len(sets) < 2:  # Ranking a set reads all of its manifests.
+        return list(sets)
+    return sorted(sets, key=_rank, reverse=True)
 
 
 def judging_set(workspace: Workspace, kit: Kit) -> PacketSet | None:
+    """Return the best judge among a kit's sets that have a key."""
     keyed = [packets for packets in workspace.sets(kit.name) if packets.key_file.exists()]
-    return next(iter(best_judges_first(keyed)), None)
+    if not keyed:
+        return None
+    return best_judges_first(keyed)[0]
 
 
 def deciding_set(workspace: Workspace, packets: PacketSet) -> PacketSet:
-    """A set that cannot judge a purchase gives way to the kit's best set that can."""
-    best = None if can_judge(packets) else judging_set(workspace, packets.kit)
-    return best if best and can_judge(best) else packets
+    """Return this set or, if it cannot judge a purchase, the kit's best set that can."""
+    if can_judge(packets):
+        return packets
+    best = judging_set(workspace, packets.kit)
+    if best and can_judge(best):
+        return best
+    return packets

@@ -26,6 +26,8 @@ class Worth(IntEnum):
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether a model is worth paying for on one set, and why."""
+
     packets: PacketSet
     worth: Worth
     sentences: tuple[str, ...]
@@ -50,18 +52,25 @@ class Verdict:
 
 
 def job_of(kit: Kit) -> str:
-    """Says what the kit's job is, for a reader who has never seen it."""
+    """Say what a kit's job is, for a reader who has never seen it."""
     if kit.about:
         return kit.about
     if kit.extracts:
         return f"The job is to extract {', '.join(kit.checks)} from each packet."
 
-    decisions = kit.decisions
-    if 1 < len(decisions) <= MOST_DECISIONS_NAMED:
-        choice = f"{', '.join(decisions[:-1])} or {decisions[-1]}"
-    else:
-        choice = f"one of {len(decisions)} decisions" if decisions else "a decision"
-    title = f" ({kit.title.lower()})" if kit.title else ""
+    job = "The job"
+    if kit.title:
+        job += f" ({kit.title.lower()})"
     unit = "packet" if len(kit.checks) == 1 else "line of a packet"
-    harm = f" A wrong {kit.clear} does harm." if kit.clear else ""
-    return f"The job{title} is to choose {choice} for each {unit}.{harm}"
+    sentence = f"{job} is to choose {_choice(kit.decisions)} for each {unit}."
+    if kit.clear:
+        sentence += f" A wrong {kit.clear} does harm."
+    return sentence
+
+
+def _choice(decisions: tuple[str, ...]) -> str:
+    if not decisions:
+        return "a decision"
+    if 1 < len(decisions) <= MOST_DECISIONS_NAMED:
+        return f"{', '.join(decisions[:-1])} or {decisions[-1]}"
+    return f"one of {len(decisions)} decisions"

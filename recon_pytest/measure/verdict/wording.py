@@ -43,9 +43,13 @@ def overrides_caveat(workspace: Workspace) -> str | None:
 
 def _money(cost: Cost) -> str:
     amount = cost.a_packet * VOLUME
-    shown = "under $0.01" if 0 < amount < CENT else f"${amount:,.2f}"
-    about = "about " if cost.estimated_on and amount >= CENT else ""
-    return f"{about}{shown} for {VOLUME:,} packets"
+    if 0 < amount < CENT:
+        shown = "under $0.01"
+    elif cost.estimated_on and amount >= CENT:
+        shown = f"about ${amount:,.2f}"
+    else:
+        shown = f"${amount:,.2f}"
+    return f"{shown} for {VOLUME:,} packets"
 
 
 def _right(card: Scorecard) -> str:
@@ -54,10 +58,13 @@ def _right(card: Scorecard) -> str:
 
 
 def about_the_chosen(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> list[str]:
+    """Return the sentences about the run that a verdict rests on, with the answer first."""
     card = run.card
     sentences = [_answer(run, finding, gates), _accuracy(card), _cost(run.cost)]
     if card.kit.extracts:
-        invented, missed, wrong = (card.values(result).hits for result in (INVENTED, MISSED, WRONG))
+        invented = card.values(INVENTED).hits
+        missed = card.values(MISSED).hits
+        wrong = card.values(WRONG).hits
         sentences.append(f"Values: {invented} invented, {missed} missed and {wrong} wrong.")
     if card.kit.clear:
         sentences += [_work(run), f"Risk: {_harm(card)}. {_confidence(run)}"]
@@ -82,27 +89,39 @@ def _answer(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> str:
     if not (run.cost and run.cost.a_packet):
         return f"Worth paying for: {run}."
 
-    spared = sum(run.baselines[0].burden.values()) - sum(run.burden.values())
-    break_even = run.cost._replace(a_packet=run.cost.a_packet * len(run.burden) / spared)
+    # The model is paid for every document, and saves a person's time only on those it spares.
+    whole_cost = run.cost.a_packet * len(run.burden)
+    break_even = run.cost._replace(a_packet=whole_cost / _work_spared(run))
     return f"Worth paying for: {run}, if a person's checking costs more than {_money(break_even)}."
 
 
+def _work_spared(run: Candidate) -> int:
+    """Return how much less work a run leaves to a person than its hardest baseline does."""
+    return sum(run.baselines[0].burden.values()) - sum(run.burden.values())
+
+
 def _margin(run: Candidate) -> str:
+    """Say how far a run is ahead of its hardest baseline."""
     baseline = run.baselines[0]
     if not run.beats(baseline):
         return f"which is no better than {baseline.name}"
-    lines = {run.card.documents[name]: len(lines) for name, lines in run.card.by_packet.items()}
-    gained = sum(baseline.burden.values()) - sum(run.burden.values())
-    margin = f"{100 * gained / sum(lines.values()):.1f} points above {baseline.name}"
-    return margin if run.is_shown_to_beat(baseline) else f"{margin}, which chance could explain"
+
+    lines_by_document = {}
+    for packet, lines in run.card.by_packet.items():
+        lines_by_document[run.card.documents[packet]] = len(lines)
+    points = 100 * _work_spared(run) / sum(lines_by_document.values())
+    margin = f"{points:.1f} points above {baseline.name}"
+    if not run.is_shown_to_beat(baseline):
+        margin += ", which chance could explain"
+    return margin
 
 
 def _accuracy(card: Scorecard) -> str:
-    f1 = f", with a macro F1 of {card.classes.macro_f1:.3f}" if card.classes else ""
-    return (
-        f"Accuracy: {_right(card)}, {card.right.percent()}{f1}. "
-        f"{as_a_sentence(card.constant.name)} gets {card.constant_right.hits}."
-    )
+    accuracy = f"{_right(card)}, {card.right.percent()}"
+    if card.classes:
+        accuracy += f", with a macro F1 of {card.classes.macro_f1:.3f}"
+    constant = as_a_sentence(card.constant.name)
+    return f"Accuracy: {accuracy}. {constant} gets {card.constant_right.hits}."
 
 
 def as_a_sentence(words: str) -> str:
@@ -149,14 +168,17 @@ def _confidence(run: Candidate) -> str:
         return f"{bound}."
     is_evidence = plan_of(packets) in (None, EVIDENCE_PLAN)
     qualifies = is_evidence and not run.risk.hits and run.risk.packets >= LEAST_EVIDENCE
-    sentence = f"{bound}, which {'meets' if qualifies else 'does not meet'} the bar to qualify."
+    meets = "meets" if qualifies else "does not meet"
+    sentence = f"{bound}, which {meets} the bar to qualify."
     if packets.recipe:
         sentence += " These notes are invented, so expect less on yours."
     return sentence
 
 
 def _at_its_cost(run: Candidate) -> str:
-    return f"at {_money(run.cost)}" if run.cost else "at an unknown cost"
+    if run.cost is None:
+        return "at an unknown cost"
+    return f"at {_money(run.cost)}"
 
 
 def tied(run: Candidate) -> str:
@@ -165,8 +187,10 @@ def tied(run: Candidate) -> str:
 
 
 def beside(run: Candidate, worst_repeat: Candidate) -> str:
-    harm = f" and {_harm(run.card)}" if run.card.kit.clear else ""
-    sentence = f"Beside it: {run} has {_right(run.card)}{harm}, {_at_its_cost(run)}."
+    score = _right(run.card)
+    if run.card.kit.clear:
+        score += f" and {_harm(run.card)}"
+    sentence = f"Beside it: {run} has {score}, {_at_its_cost(run)}."
     if worst_repeat is not run:
         sentence += f" Its repeat {worst_repeat.name} counts in its place."
     return sentence
