@@ -40,10 +40,10 @@ class BundleContext(Protocol):
     """
 
     def has(self, table: str, column: str | None = None) -> bool:
-        """Whether the bundle has the table, and in it the column."""
+        """Return whether the bundle has this table and, if one is named, this column in it."""
 
     def use(self, shared: Iterable[Row]) -> None:
-        """Says that the packet rests on these shared rows, so that their notes are its own."""
+        """Record that the packet rests on these shared rows, so that their notes are its own."""
 
     def ask(
         self,
@@ -62,7 +62,10 @@ class BundleContext(Protocol):
         """Calls `make` once for all the packets that give it the very same arguments."""
 
     def texts(self, table: str, column: str, filled: str | None = None) -> set[str]:
-        """All that a column holds, in any packet's rows, or in those where another is `filled`."""
+        """Return every text in a column, in any packet's rows.
+
+        With `filled`, only the rows that have a value in that other column count.
+        """
 
 
 class Packet(Sourced):
@@ -86,104 +89,129 @@ class Packet(Sourced):
     caveats: list[str] = []
     """What a reader of the review must know, such as checks that could not run."""
     leftovers: list[Leftover] = []
-    """They are numbered on from the notes."""
+    """What its files hold that nothing has read. Their numbers follow on from the notes'."""
     ignored: list[str] = []
     """The columns, sheets and files of its bundle that a person has chosen to ignore."""
 
     @property
     def notes_and_leftovers(self) -> list[Note]:
-        """All that a person can rule on."""
+        """Everything that a person can rule on."""
         return [*self.notes, *self.leftovers]
 
     def changed(self, **fields: object) -> Self:
-        """A copy with other values, and with nothing that was worked out from the old ones."""
-        own: Json = {name: getattr(self, name) for name in type(self).model_fields} | fields
-        return cast(Self, self.model_construct(**own))
+        """Return a copy with other values, and with nothing that was cached from the old ones."""
+        values: Json = {name: getattr(self, name) for name in type(self).model_fields}
+        values.update(fields)
+        return cast(Self, self.model_construct(**values))
 
     # These follow from the declared tables. A packet that a kit builds gives its own.
 
     def line_ids(self) -> list[str]:
-        """Empty for a kit with no parser, whose lines only the model finds."""
-        lines = declaration_of(type(self)).lines
-        return [id_of(row) for row in getattr(self, lines)] if lines else []
+        """Return the ids of the lines to decide. There are none if only a model can find them."""
+        table = declaration_of(type(self)).lines
+        if not table:
+            return []
+        return [id_of(row) for row in getattr(self, table)]
 
     def subjects(self, kind: object) -> list[Subject]:
-        """What a field of the type `Ref[kind]` may name."""
+        """Return everything that a field of the type `Ref[kind]` may name."""
         declared = declaration_of(type(self))
         if not declared.lines:
             return [Subject(line, line) for line in self.line_ids()]
-        lines, subjects = getattr(self, declared.lines), []
+
+        subjects = []
         for row in getattr(self, declared.table_of(kind)):
-            texts = [value for _, value in row if isinstance(value, str)]
+            # A note may name a row by any text in it, or by a line that refers to it.
+            aliases = [value for _, value in row if isinstance(value, str)]
             identity = (type(row), id_of(row))
-            referring = [id_of(line) for line in lines if identity in references(line)]
-            subjects.append(Subject(id_of(row), id_of(row), texts + referring))
+            for line in getattr(self, declared.lines):
+                if identity in references(line):
+                    aliases.append(id_of(line))
+            subjects.append(Subject(id=id_of(row), name=id_of(row), aliases=aliases))
         return subjects
 
     def deciding(self, line: str) -> Sequence[Row | Printed]:
-        """The line, the rows that it refers to, and the rows that refer to any of those."""
+        """Return a line's row, the rows that it refers to, and the rows that refer to those."""
         declared = declaration_of(type(self))
         if not declared.lines:
-            rows = enumerate(self.text.split("\n"), 1)
-            return [Printed(at=(n, n)) for n, row in rows if line in row.split()]
-        (own,) = (row for row in getattr(self, declared.lines) if id_of(row) == line)
-        wanted = {(type(own), line), *references(own)}
-        others = (row for name in list(declared.tables)[1:] for row in getattr(self, name))
-        return [
-            own,
-            *(row for row in others if wanted & {(type(row), id_of(row)), *references(row)}),
-        ]
+            return _printed_rows_naming(self.text, line)
+
+        (line_row,) = [row for row in getattr(self, declared.lines) if id_of(row) == line]
+        related = {(type(line_row), line), *references(line_row)}
+        rows = [line_row]
+        for table in declared.tables:
+            if table == declared.lines:
+                continue
+            for row in getattr(self, table):
+                is_related = (type(row), id_of(row)) in related
+                if is_related or related.intersection(references(row)):
+                    rows.append(row)
+        return rows
 
     def tabulated(self) -> Json:
-        """Its details and its tables' rows, by their declared names. A line's row has `line`."""
+        """Return its details and its tables' rows, by declared name. A line's row has `line`."""
         declared = declaration_of(type(self))
-        details = {name: getattr(self, name) for name in declared.details}
-        return details | {name: list(map(dict, getattr(self, name))) for name in declared.tables}
+        fields = {name: getattr(self, name) for name in declared.details}
+        for table in declared.tables:
+            fields[table] = [dict(row) for row in getattr(self, table)]
+        return fields
 
     def words(self) -> dict[str, list[str]]:
-        """What the packet prints, by the name of the template slot that may stand for it."""
+        """Return what the packet prints, by the name of the template slot that may stand for it."""
         details = declaration_of(type(self)).details
         return {name: [as_cell(getattr(self, name))] for name in ("id", *details)}
 
     # These are for a kit to override.
 
     def context(self, notes: Sequence[Note]) -> str:
-        """What a reader of these notes must know besides the premises."""
+        """Return what a reader of these notes must know besides the premises."""
         return ""
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
-        """A packet that was read from text, with a premise corrected, if that can be done."""
+        """Return a copy of a packet read from text, with one premise corrected, if possible."""
         return None
 
     def parts(self, bundle: BundleContext) -> Mapping[str, Json]:
-        """If its details call for several reviews: the id of each, with the details that differ."""
+        """Split a packet that needs several reviews into each part's id and differing details."""
         return {}
 
     @classmethod
     def whole_id(cls, part_id: str) -> str:
-        """Undoes `parts`: gives the id that a part was made from, which is what a person holds."""
+        """Return the id that a part was made from, which is the id that a person knows."""
         return part_id
 
     def could_have(self, place: str) -> bool:
-        """Whether a note that was written on this sheet could be about this packet."""
+        """Return whether a note that was written on this sheet could be about this packet."""
         return True
 
     def place_of(self, row: Row) -> str:
-        """The sheet that a note in this row is written on, if the kit has sheets."""
+        """Return the sheet that a note in this row is written on, if the kit has sheets."""
         return ""
 
     def place_name(self, place: str) -> str:
-        """How a person knows that sheet."""
+        """Return the name by which a person knows a sheet."""
         return place
 
     def record_ids(self) -> set[str] | None:
-        """What an answer may cite. None means anything that the text holds."""
+        """Return the ids that an answer may cite, or None if it may cite anything in the text."""
         return None
 
     def sources(self, line: str) -> list[str]:
-        """Where a user finds the rows that decide a line."""
-        distinct = dict.fromkeys(map(source_of, self.deciding(line)))
-        return list(dict.fromkeys(filter(None, map(str, distinct))))
+        """Return the places in a user's files that have the rows that decide a line."""
+        places = []
+        for row in self.deciding(line):
+            place = str(source_of(row))
+            if place:
+                places.append(place)
+        return list(dict.fromkeys(places))
+
+
+def _printed_rows_naming(text: str, word: str) -> list[Printed]:
+    rows = []
+    for number, row in enumerate(text.split("\n"), 1):
+        if word in row.split():
+            rows.append(Printed(at=(number, number)))
+    return rows
 
 
 @dataclass(frozen=True)
@@ -226,34 +254,48 @@ class WithUnknownLines(Unparsed):
 
 
 def attachments_of(packet: Packet) -> tuple[Attachment, ...]:
-    """The PDFs and images that are sent with a packet's text."""
+    """Return the PDFs and images that are sent with a packet's text."""
     if not isinstance(packet, Unparsed):
         return ()
-    attachments = [document.attachment for document in packet.documents.values()]
-    return tuple(filter(None, [packet.attachment, *attachments]))
+    attachments = []
+    if packet.attachment:
+        attachments.append(packet.attachment)
+    for document in packet.documents.values():
+        if document.attachment:
+            attachments.append(document.attachment)
+    return tuple(attachments)
 
 
 def attachments_in(text: str, packet: Packet) -> tuple[Attachment, ...]:
-    """The files that a prompt stands for, since it quotes the packet or one of its documents."""
-    if packet.text in text or not isinstance(packet, Unparsed):
+    """Return the files that a prompt stands for, because it quotes the packet or a document."""
+    if not isinstance(packet, Unparsed):
+        return ()
+    if packet.text in text:
         return attachments_of(packet)
-    quoted = [document for document in packet.documents.values() if document.text in text]
-    return tuple(document.attachment for document in quoted if document.attachment)
+    attachments = []
+    for document in packet.documents.values():
+        if document.attachment and document.text in text:
+            attachments.append(document.attachment)
+    return tuple(attachments)
 
 
 def evidence(packet: Packet, line: str) -> list[Span]:
-    """Where the rows that decide a line are printed."""
+    """Return where in a packet's text the rows that decide a line are printed."""
     return [source_of(row).at for row in packet.deciding(line)]
 
 
 def printed_rows(packet: Packet, spans: Iterable[Span]) -> list[tuple[int, str]]:
-    text = packet.text.split("\n")
-    numbers = {n for first, last in spans for n in range(first, last + 1)}
-    return [(n, text[n - 1]) for n in sorted(numbers)]
+    """Return the number and the text of each row of a packet's text that these spans cover."""
+    numbers: set[int] = set()
+    for first, last in spans:
+        numbers.update(range(first, last + 1))
+    rows = packet.text.split("\n")
+    return [(number, rows[number - 1]) for number in sorted(numbers)]
 
 
 @cache
 def declaration_of(packet: type[Packet]) -> Declaration:
-    own = {name: slots_of(packet)[name] for name in packet.model_fields}
-    inherited = Packet.model_fields.keys()
-    return Declaration(own["id"], [slot for name, slot in own.items() if name not in inherited])
+    """Return the details and the tables that a kit's packet class adds to `Packet`."""
+    slots = slots_of(packet)
+    added = [slots[name] for name in packet.model_fields if name not in Packet.model_fields]
+    return Declaration(slots["id"], added)

@@ -1,7 +1,7 @@
 """Grades one line of a trial."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -107,8 +107,8 @@ def _digest(text: str, printed_id: str | None) -> str:
 def find(review: Review, line: str) -> Answer | None:
     """Return a review's answer to a line, whose id may be in any letter case."""
     wanted = line.upper()
-    answer: Answer
-    for answer in review.lines:
+    answers: Sequence[Answer] = review.lines
+    for answer in answers:
         if answer.id == line or answer.id.upper() == wanted:
             return answer
     return None

@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
@@ -36,6 +37,8 @@ _ANSWER_FIELDS = ("answer", "decision")
 
 
 class _Call(Row):
+    """What a file may say about the call that answered a packet."""
+
     action: str | None = None
     model: str | None = None
     cost_usd: Annotated[Decimal | None, Field(ge=0)] = None
@@ -43,105 +46,139 @@ class _Call(Row):
     error: str | None = None
 
 
-def _rows_by_packet(
-    path: Path, sets: Sequence[PacketSet]
-) -> tuple[PacketSet, dict[str, list[TableRow]]]:
-    """The set is the one that has the sheet's first packet."""
-    rows = answer_rows(sets[0].kit, path, _COLUMNS)
-    if not rows:
-        raise InputError("it holds no answers", None, path)
-    packets = _set_of(rows[0].text("packet"), sets)
-    names = {name.casefold(): name for name in packets.paths}
-    by_packet = defaultdict(list)
-    for row in answer_rows(packets.kit, path, _COLUMNS):
-        if row.text("packet").casefold() not in names:
-            raise row.error("packet", f"{packets} has no packet {row.text('packet')!r}")
-        by_packet[names[row.text("packet").casefold()]].append(row)
-    return packets, by_packet
-
-
-def _set_of(packet: str, sets: Sequence[PacketSet]) -> PacketSet:
-    holding = [packets for packets in sets if packet.casefold() in map(str.casefold, packets.paths)]
-    if len(holding) > 1:
-        kits = " and ".join(packets.kit.name for packets in holding)
-        raise ReconError(f"{kits} each have a packet {packet}: name the kit with --kit")
-    return holding[0] if holding else sets[0]
-
-
-def _line(kit: Kit, row: TableRow, schema: Json) -> Json:
-    if row.text("decision").upper() == REFER:
-        stated: Json = {"id": row.read("line", str), "decision": REFER}
-    else:
-        stated = answer_of(kit, row, schema).model_dump(mode="json", exclude_unset=True)
-    return stated | {"finding": row.text("finding")}
-
-
-def _reply(kit: Kit, rows: list[TableRow], schema: Json) -> Reply:
-    """A packet's cost and latency stand on one of its rows, or are the same on all."""
-    action, model, cost, latency, error = (detail(slot, rows) for slot in slots_of(_Call).values())
-    lines = [] if error else [_line(kit, row, schema) for row in rows]
-    return Reply(
-        stop="vendor-failed" if error else "complete",
-        error=error,
-        text=json.dumps({"lines": lines, "action": action}, ensure_ascii=False),
-        model=model,
-        cost_usd=cost,
-        latency=latency,
-    )
-
-
-def _from_sheet(path: Path, sets: Sequence[PacketSet]) -> tuple[PacketSet, dict[str, Reply]]:
-    """Reads a sheet that has a row for each line."""
-    packets, rows = _rows_by_packet(path, sets)
-    kit = packets.kit
-    if kit.extracts:
-        raise InputError("for a kit that extracts, give one record for each packet", None, path)
-    schema = kit.answer.model_json_schema(by_alias=False)["properties"]
-    return packets, {name: _reply(kit, rows[name], schema) for name in rows}
-
-
-def _id_field(record: Record) -> str:
-    return "id" if record.spelling("id") and not record.spelling("packet") else "packet"
-
-
-def _decided(check: str, stated: object, decision: Callable[[object], str]) -> Json:
-    try:
-        return {"id": check, "decision": decision(stated)}
-    except ValueError:  # it is graded as an answer that cannot be used
-        return {"id": check, "decision": stated}
-
-
-def _reply_of_record(kit: Kit, record: Record, decision: Callable[[object], str]) -> Reply:
-    # A field of the user's own model may be called `model` or `error` too.
-    has_answer_field = any(map(record.spelling, _ANSWER_FIELDS))
-    about_the_call = [name for name in _COLUMNS if has_answer_field or name not in kit.checks]
-    stated = {name: record.get(name) for name in about_the_call}
-    call = _Call.model_validate({name: value for name, value in stated.items() if value != ""})
-
-    answer = None
-    if not call.error:
-        field = next(filter(record.spelling, _ANSWER_FIELDS), _ANSWER_FIELDS[0])
-        answer = stated_in(kit, record, field, [_id_field(record), *about_the_call])
-    if not (kit.extracts or call.error):
-        checks = by_check(kit, answer).items()
-        answer = {"lines": [_decided(check, given, decision) for check, given in checks]}
+def _reply(call: _Call, text: str) -> Reply:
     return Reply(
         stop="vendor-failed" if call.error else "complete",
         error=call.error,
-        text=answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False),
+        text=text,
         model=call.model,
         cost_usd=call.cost_usd,
         latency=call.latency,
     )
 
 
+def _set_of(packet: str, sets: Sequence[PacketSet]) -> PacketSet:
+    """Return the set that has this packet. If none has, the first set will refuse the packet."""
+    holding = []
+    for packets in sets:
+        if packet.casefold() in map(str.casefold, packets.paths):
+            holding.append(packets)
+    if not holding:
+        return sets[0]
+    if len(holding) > 1:
+        kits = " and ".join(packets.kit.name for packets in holding)
+        raise ReconError(f"{kits} each have a packet {packet}: name the kit with --kit")
+    return holding[0]
+
+
+# A sheet that has a row for each line
+
+
+def _from_sheet(path: Path, sets: Sequence[PacketSet]) -> tuple[PacketSet, dict[str, Reply]]:
+    packets, rows_by_packet = _rows_by_packet(path, sets)
+    kit = packets.kit
+    if kit.extracts:
+        raise InputError("for a kit that extracts, give one record for each packet", None, path)
+    schema = kit.answer.model_json_schema(by_alias=False)["properties"]
+    replies = {name: _reply_of_rows(kit, rows, schema) for name, rows in rows_by_packet.items()}
+    return packets, replies
+
+
+def _rows_by_packet(
+    path: Path, sets: Sequence[PacketSet]
+) -> tuple[PacketSet, dict[str, list[TableRow]]]:
+    """Return the set that has the sheet's first packet, and the rows of each packet."""
+    rows = answer_rows(sets[0].kit, path, _COLUMNS)
+    if not rows:
+        raise InputError("it holds no answers", None, path)
+    packets = _set_of(rows[0].text("packet"), sets)
+
+    # The sheet is read again, now that its kit, and so its columns, are known.
+    names = {name.casefold(): name for name in packets.paths}
+    by_packet = defaultdict(list)
+    for row in answer_rows(packets.kit, path, _COLUMNS):
+        written = row.text("packet")
+        name = names.get(written.casefold())
+        if name is None:
+            raise row.error("packet", f"{packets} has no packet {written!r}")
+        by_packet[name].append(row)
+    return packets, by_packet
+
+
+def _reply_of_rows(kit: Kit, rows: list[TableRow], schema: Json) -> Reply:
+    # A packet's cost and latency stand on one of its rows, or are the same on all.
+    details: Json = {name: detail(slot, rows) for name, slot in slots_of(_Call).items()}
+    call = _Call.model_construct(**details)
+    lines = []
+    if not call.error:
+        lines = [_line_of_row(kit, row, schema) for row in rows]
+    return _reply(call, json.dumps({"lines": lines, "action": call.action}, ensure_ascii=False))
+
+
+def _line_of_row(kit: Kit, row: TableRow, schema: Json) -> Json:
+    if row.text("decision").upper() == REFER:
+        line: Json = {"id": row.read("line", str), "decision": REFER}
+    else:
+        line = answer_of(kit, row, schema).model_dump(mode="json", exclude_unset=True)
+    line["finding"] = row.text("finding")
+    return line
+
+
+# A file that has a record for each packet
+
+
+def _id_field(record: Record) -> str:
+    """Return the name of the field that gives a record's packet."""
+    if record.spelling("id") and not record.spelling("packet"):
+        return "id"
+    return "packet"
+
+
+def _reply_of_record(kit: Kit, record: Record, decision: Callable[[object], str]) -> Reply:
+    answer_fields = [name for name in _ANSWER_FIELDS if record.spelling(name)]
+    call_fields = list(_COLUMNS)
+    if not answer_fields:
+        # Each line has a field of its own, which may be called `model` or `error` too.
+        call_fields = [name for name in _COLUMNS if name not in kit.checks]
+    call = _call_of_record(record, call_fields)
+    if call.error:
+        return _reply(call, json.dumps(None))
+
+    field = answer_fields[0] if answer_fields else "answer"
+    answer = stated_in(kit, record, field, [_id_field(record), *call_fields])
+    if not kit.extracts:
+        answer = {"lines": _decided_lines(by_check(kit, answer), decision)}
+    if isinstance(answer, str):
+        return _reply(call, answer)
+    return _reply(call, json.dumps(answer, ensure_ascii=False))
+
+
+def _call_of_record(record: Record, fields: Sequence[str]) -> _Call:
+    stated = {}
+    for name in fields:
+        value = record.get(name)
+        if value != "":
+            stated[name] = value
+    return _Call.model_validate(stated)
+
+
+def _decided_lines(stated: Json, decision: Callable[[object], str]) -> list[Json]:
+    lines = []
+    for check, given in stated.items():
+        # What is no decision stays as it was given, and is graded as an unusable answer.
+        with suppress(ValueError):
+            given = decision(given)
+        lines.append({"id": check, "decision": given})
+    return lines
+
+
 def _from_records(
     records: Sequence[Record], sets: Sequence[PacketSet]
 ) -> tuple[PacketSet, dict[str, Reply]]:
-    """Reads a file that has a record for each packet, with its id and its answer."""
     if not records:
         raise InputError("it holds no answers")
-    packets = _set_of(str(records[0].get(_id_field(records[0]))).strip(), sets)
+    first_id = records[0].get(_id_field(records[0]))
+    packets = _set_of(str(first_id).strip(), sets)
     kit = packets.kit
     if not kit.checks:
         raise InputError(f"{kit.name} needs a CSV file with 'packet', 'line' and 'decision'")
@@ -163,44 +200,35 @@ def _from_records(
     return packets, replies
 
 
-def _read_answers(path: Path, sets: Sequence[PacketSet]) -> tuple[PacketSet, dict[str, Reply]]:
-    if not sets:
-        raise ReconError("there is no such set: check --kit and --set")
-    is_csv = path.suffix.lower() not in (".json", ".jsonl")
-    if is_csv and not any(packets.kit.checks for packets in sets):
-        return _from_sheet(path, sets)
-    with files.reading(path):
-        records = list(read_records(path, ("packet", "id")))
-        first = records[0] if records else Record({})
-        names_its_line = first.spelling("line") or (
-            first.spelling("packet") and first.spelling("id")
-        )
-        if not (is_csv and names_its_line and first.spelling("decision")):
-            return _from_records(records, sets)
-    return _from_sheet(path, sets)
+# Importing
 
 
 def import_run(path: Path, sets: Sequence[PacketSet], name: str | None, origin: str) -> Run:
-    """Reads every answer before it writes one, so that a bad file changes nothing."""
+    """Store a file of answers as a run. A bad file changes nothing, since all is read first."""
     packets, replies = _read_answers(path, sets)
-    kit = packets.kit
-    name = name or re.sub(r"[^A-Za-z0-9.-]+", "-", path.stem).strip("-.")
+    if not name:
+        name = re.sub(r"[^A-Za-z0-9.-]+", "-", path.stem).strip("-.")
     run = Run(packets.runs_folder / check_name(name, "run"))
     if run.folder.exists():
         raise ReconError(f"run {name} exists: choose another name with --run")
 
+    # Each reply is tied to its packet's text, so that a later edit makes the reply stale.
     scope = {}
-    for packet in map(packets.packet, replies):
-        request = Question(kit, FunctionArm(ARM), packet).request()
+    for packet_name, reply in replies.items():
+        packet = packets.packet(packet_name)
+        request = Question(packets.kit, FunctionArm(ARM), packet).request()
         assert request
-        replies[packet.id].packet = packet.id
-        replies[packet.id].request_hash = request.hash
+        reply.packet = packet.id
+        reply.request_hash = request.hash
         scope[packet.id] = Asked(text=digest(packet.text), request=request.hash)
+
+    settings = dict(Configuration.of_answers(ARM, "a file of answers", name))
+    settings["model"] = origin
     manifest = Manifest(
-        **dict(Configuration.of_answers(ARM, "a file of answers", name)) | {"model": origin},
+        **settings,
         id=name,
         created=datetime.now(UTC).isoformat(timespec="microseconds"),
-        kit=kit.name,
+        kit=packets.kit.name,
         set=packets.name,
         scope=scope,
     )
@@ -208,3 +236,28 @@ def import_run(path: Path, sets: Sequence[PacketSet], name: str | None, origin: 
         run.save(reply)
     files.write_once(run.manifest_file, stored(manifest))
     return run
+
+
+def _read_answers(path: Path, sets: Sequence[PacketSet]) -> tuple[PacketSet, dict[str, Reply]]:
+    """Return the set that a file answers, and its reply to each packet."""
+    if not sets:
+        raise ReconError("there is no such set: check --kit and --set")
+    is_csv = path.suffix.lower() not in (".json", ".jsonl")
+    # Only a kit with fixed checks can have all of a packet's answers in one record.
+    if is_csv and not any(packets.kit.checks for packets in sets):
+        return _from_sheet(path, sets)
+
+    with files.reading(path):
+        records = list(read_records(path, ("packet", "id")))
+        has_a_row_for_each_line = is_csv and records and _is_about_one_line(records[0])
+        if not has_a_row_for_each_line:
+            return _from_records(records, sets)
+    return _from_sheet(path, sets)
+
+
+def _is_about_one_line(record: Record) -> bool:
+    if not record.spelling("decision"):
+        return False
+    # Beside a column `packet`, a column `id` can only be the line's.
+    has_two_ids = record.spelling("packet") and record.spelling("id")
+    return bool(record.spelling("line") or has_two_ids)

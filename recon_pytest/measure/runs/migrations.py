@@ -4,10 +4,9 @@ buy/migrations.py does the same for the files of their replies.
 """
 
 import re
-from contextlib import suppress
 from decimal import Decimal
 
-from ...core.amendments import Aside, Instruction
+from ...core.amendments import Amendment, Aside, Instruction
 from ...core.arms.note_model import NoteModel
 from ...core.arms.protocol import Answerer
 from ...core.calls import lowered
@@ -23,9 +22,11 @@ from ...core.values import squashed
 
 
 def manifest_fields(stored: Json) -> Json:
-    """In format 2, a pipeline that took `ask` had a version and a digest of its code."""
+    """Return the fields of a stored manifest of any format, as this release reads them."""
+    # In format 2, a pipeline that took `ask` had a version and a digest of its code.
     if stored.get("format") == 2 and stored.get("provider") != "none":
         return stored | {"version": None, "code": None}
+    # A manifest of format 1 may not name its format.
     return {"format": 1} | stored
 
 
@@ -39,57 +40,78 @@ class LabelReader(NoteModel):
 
 
 def arm_for(arm: Answerer, manifest_format: int) -> Answerer:
-    """Gives the arm that can read the replies of a run in this format."""
+    """Return the arm that can read the replies of a run in this format."""
     if manifest_format == 1 and isinstance(arm, NoteModel):
         return LabelReader(arm.name)
     return arm
 
 
 def _read_label(kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
-    """A label left most fields to code. Those that the note does not settle leave it unread."""
+    """Turn a format 1 reply's label for a note into the claim that it stands for."""
     entry = reply.get(str(note.number))
-    picked = lowered(entry) if isinstance(entry, dict) else {"says": entry}
+    label = lowered(entry) if isinstance(entry, dict) else {"says": entry}
     checker = Checker(kit, packet, note)
-    with suppress(ValueError, ArithmeticError):
-        kind = kind_named(kit, picked.get("says"))
+    try:
+        kind = kind_named(kit, label.get("says"))
         if issubclass(kind, Aside | Instruction):
             return Reading([kind(note=note.number)], "model")
-        known = templates.read(kit, packet, note).claims
-        fields = {}
-        for name, slot in slots_of(kind).items():
-            if known and isinstance(known[0], kind):
-                values = [getattr(known[0], name)]
-            else:
-                values = _written(slot, checker)
-            if picked.get(name) is not None:
-                values = [each for each in values if _is_label(picked[name], each, slot, packet)]
-            (fields[name],) = values
+        fields = _settled_fields(kit, kind, label, checker)
         return Reading([built(kit, kind, fields, note, packet)], "model")
-    return Reading(unread="its stored label does not settle what it claims")
+    except (ValueError, ArithmeticError):
+        return Reading(unread="its stored label does not settle what it claims")
 
 
-def _written(slot: Slot, checker: Checker) -> list[object]:
-    """The values for a field that stand in the note."""
+def _settled_fields(kit: Kit, kind: type[Amendment], label: Json, checker: Checker) -> Json:
+    """Find a claim's fields in its note, since a label left most of them to code.
+
+    Raise ValueError unless the note and the label leave exactly one value for each field.
+    """
+    packet = checker.packet
+    claims = templates.read(kit, packet, checker.note).claims
+    fits_a_template = bool(claims) and isinstance(claims[0], kind)
+
+    fields = {}
+    for name, slot in slots_of(kind).items():
+        values = [getattr(claims[0], name)] if fits_a_template else _values_in_note(slot, checker)
+        labelled = label.get(name)
+        if labelled is not None:
+            values = [value for value in values if _agrees(labelled, value, slot, packet)]
+        if len(values) != 1:
+            raise ValueError(f"{name} is not settled")
+        fields[name] = values[0]
+    return fields
+
+
+def _values_in_note(slot: Slot, checker: Checker) -> list[object]:
+    """Return each value that a note's text could give a field."""
     if slot.many or slot.type is bool:
         return []
-    if slot.name == "retracts":
+    if slot.name == "retracts":  # A note may retract any earlier note.
         return list(range(1, checker.note.number))
-    text = checker.text.text
+
     if slot.refers_to:
-        subjects = checker.packet.subjects(slot.refers_to)
-        names = (name.lower() for each in subjects for name in (each.id, each.name))
+        names = []
+        for subject in checker.packet.subjects(slot.refers_to):
+            names += [subject.id.lower(), subject.name.lower()]
         pattern = "|".join(map(re.escape, names))
+    elif slot.type is str and not slot.choices:
+        return []  # Free text cannot be picked out of a note.
     else:
-        pattern = templates.pattern_of(slot) if slot.type is not str or slot.choices else "(?!)"
-    found = re.findall(rf"\b(?:{pattern})\b", text)
-    return list({checker.value(slot, templates.claimed(slot, each)) for each in found})
+        pattern = templates.pattern_of(slot)
+
+    values = set()
+    for written in re.findall(rf"\b(?:{pattern})\b", checker.text.text):
+        values.add(checker.value(slot, templates.claimed(slot, written)))
+    return list(values)
 
 
-def _is_label(label: object, value: object, slot: Slot, packet: Packet) -> bool:
+def _agrees(labelled: object, value: object, slot: Slot, packet: Packet) -> bool:
+    """Return whether what a label says of a field is this value."""
     if slot.many:
-        return True  # only a template gives a list
+        return True  # Only a template gives a list.
     if slot.refers_to:
-        return subject_named(label, packet.subjects(slot.refers_to)).id == value
+        return subject_named(labelled, packet.subjects(slot.refers_to)).id == value
     if isinstance(value, Decimal):
-        return Decimal(str(label).split(" ")[0]) == value
-    return squashed(label) == squashed(value)
+        number, _, _unit = str(labelled).partition(" ")
+        return Decimal(number) == value
+    return squashed(labelled) == squashed(value)

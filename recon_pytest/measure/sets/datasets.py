@@ -20,7 +20,8 @@ from ...read.documents import joined
 from ...read.sources import load_file
 from .records import Record, by_check, decision_reader, read_records, stated_in
 
-_A_PATH = re.compile(r"[^\n]{1,500}(\.\w+)")
+_A_PATH = re.compile(r"[^\n]{1,500}(?P<suffix>\.\w+)")
+_DOCUMENT_SUFFIXES = (*letters.SUFFIXES, *files.ATTACHMENTS)
 
 
 class Fields(NamedTuple):
@@ -47,7 +48,7 @@ class Dataset:
         self.packets: dict[str, Packet] = {}
         self.key_rows: list[str] = []
         self.files = [path]
-        """All that it was read from."""
+        """Every file that the dataset was read from."""
 
         with files.reading(path):
             records = read_records(path, [*fields.documents, fields.label])
@@ -64,7 +65,9 @@ class Dataset:
 
     def _add(self, record: Record, number: int) -> None:
         fields = self._fields
-        name = str(record.required(fields.id, "id") if fields.id else number).strip()
+        name = str(number)
+        if fields.id:
+            name = str(record.required(fields.id, "id")).strip()
         if name.casefold() in self._folded_ids:
             raise ValueError(f"its id {name} comes twice")
         self._folded_ids.add(name.casefold())
@@ -76,46 +79,55 @@ class Dataset:
         else:
             self.packets[name] = joined(self._kit, name, documents)
 
-        others = [*fields.documents, *filter(None, [fields.id])]
-        lines = self._lines(stated_in(self._kit, record, fields.label, others))
-        row = {"format": files.FORMAT, "packet": name, "lines": lines}
+        other_fields = list(fields.documents)
+        if fields.id:
+            other_fields.append(fields.id)
+        label = stated_in(self._kit, record, fields.label, other_fields)
+        row = {"format": files.FORMAT, "packet": name, "lines": self._lines(label)}
         self.key_rows.append(json.dumps(row, ensure_ascii=False) + "\n")
 
     def _document(self, name: str, field: str, record: Record) -> Packet:
-        """A field holds a document's text, or the path of its file from the dataset's folder."""
+        """Read a field that holds a document's text, or its path from the dataset's folder."""
         text = record.required(field, "document")
         if not isinstance(text, str):
             text = json.dumps(text, indent=1, ensure_ascii=False)
-        named = _A_PATH.fullmatch(text.strip())
-        if not (named and named[1].lower() in (*letters.SUFFIXES, *files.ATTACHMENTS)):
-            if len(text.encode()) > files.MAX_PACKET_BYTES:
-                limit = f"{files.MAX_PACKET_BYTES / 1e6:g} MB"
-                raise ValueError(f"its document {field!r} is over the limit of {limit}")
-            return parse(self._kit, text.replace("\r\n", "\n").replace("\r", "\n"), name)
 
-        path = self._path.parent / named[0]
+        as_a_path = _A_PATH.fullmatch(text.strip())
+        if as_a_path and as_a_path["suffix"].lower() in _DOCUMENT_SUFFIXES:
+            self._fields_with_paths.add(field)
+            return self._document_in_file(name, self._path.parent / text.strip())
+
+        if len(text.encode()) > files.MAX_PACKET_BYTES:
+            limit = f"{files.MAX_PACKET_BYTES / 1e6:g} MB"
+            raise ValueError(f"its document {field!r} is over the limit of {limit}")
+        return parse(self._kit, text.replace("\r\n", "\n").replace("\r", "\n"), name)
+
+    def _document_in_file(self, name: str, path: Path) -> Packet:
         if not path.is_file():
             raise ValueError(f"its document {path} is not there")
         if not path.stat().st_size:
             raise ValueError(f"its document {path} is empty")
         self.files.append(path)
-        self._fields_with_paths.add(field)
         if is_attachment(path):
             return attached(self._kit, path, name)
         return load_file(self._kit, path).changed(id=name)
 
     def _refuse_a_stray_path(self, name: str, field: str, text: str) -> None:
-        """A model would be paid to read the name of a file, and might guess right."""
-        named = _A_PATH.fullmatch(text.strip())
-        if not named:
+        """Refuse a document that is only the path of a file that cannot be read.
+
+        A model would be paid to read the name of the file, and might guess right.
+        """
+        text = text.strip()
+        if not _A_PATH.fullmatch(text):
             return
-        is_there = os.path.isfile(self._path.parent / named[0])  # noqa: PTH113 (Path's raises on a long name)
-        is_among_paths = field in self._fields_with_paths and " " not in named[0]
+        # Path.is_file would raise an error for a very long name.
+        is_there = os.path.isfile(self._path.parent / text)  # noqa: PTH113
+        is_among_paths = field in self._fields_with_paths and " " not in text
         if is_there or is_among_paths:
-            cause = f"{named[0]} is no text, PDF or image file that is there"
-            raise InputError(f"record {name}: {cause}")
+            raise InputError(f"record {name}: {text} is no text, PDF or image file that is there")
 
     def _lines(self, label: object) -> list[Json]:
+        """Turn a record's label into the lines of its key."""
         kit = self._kit
         if kit.extraction:
             return kit.extraction.labels(label)

@@ -1,4 +1,4 @@
-"""A corpus with its answer key."""
+"""A set: a folder of packets, with their answer key."""
 
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -10,7 +10,7 @@ from ...core import files
 from ...core.answers import READ_NOTES, Label
 from ...core.calls import digest
 from ...core.errors import InputError, ReconError, explain
-from ...core.kit import Kit
+from ...core.kit import Kit, Severity
 from ...core.layout.packets import parse_file
 from ...core.models import Json
 from ...core.packets import Packet
@@ -21,7 +21,7 @@ from .. import shipped
 from .origins import Origins
 
 MOST_KEPT = 5_000_000
-"""Characters of parsed packets, so that the gate and each arm need not parse a set again."""
+"""How many characters of parsed packets are kept, so that each arm need not parse them again."""
 EVIDENCE_PLAN = "inbox"
 _PLANS = {
     "core": "Invented documents that test each rule, with notes in wordings that free code knows.",
@@ -33,22 +33,28 @@ CONCERN = "concern"
 
 
 class Key(NamedTuple):
+    """The right answers for one packet."""
+
     packet: str
     action: str | None
     lines: dict[str, Label]
-    """Labels by line id."""
+    """The label of each line, by the line's id."""
     content: str | None = None
     """The digest of the packet that it was signed for."""
 
     def is_stopped_by_a_note(self, kit: Kit) -> bool:
-        """Whether the packet must not clear, although its tables would let it."""
+        """Return whether the packet must not clear, although its tables would let it."""
         if not kit.actions or self.action in (None, kit.actions.clear):
             return False
-        stopping = (line for line in self.lines.values() if kit.severity([line]))
-        return all(line.channel == "notes" for line in stopping)
+        for line in self.lines.values():
+            if line.channel != "notes" and kit.severity([line]) is not Severity.CLEAR:
+                return False
+        return True
 
 
 class PacketSet:
+    """One of a kit's sets: where its files are, and what its packets and its key say."""
+
     def __init__(
         self,
         root: Path,
@@ -66,7 +72,7 @@ class PacketSet:
         self.has_shipped_kit = has_shipped_kit
         self.is_shipped = is_shipped
         self.kit_digest = kit_digest
-        """All that its kit rests on besides this package. None if that includes a user's code."""
+        """A digest of what its kit rests on besides this package, unless that is a user's code."""
         self.home = shipped.HOME if is_shipped else root
         self.folder = self.home / "corpora" / kit.name / name
         self.key_file = self.home / "golds" / kit.name / f"{name}.jsonl"
@@ -90,19 +96,17 @@ class PacketSet:
     @property
     def about(self) -> str:
         """One line that says what is in the set."""
-        plan = self.recipe.get("plan") if self.recipe else None
-        if plan in _PLANS:
-            return _PLANS[plan]
-        if self.recipe:
-            return "Invented documents, made by the kit's generator."
-        return "Your own documents, with the answers that you gave as right."
+        if not self.recipe:
+            return "Your own documents, with the answers that you gave as right."
+        plan = self.recipe.get("plan", "")
+        return _PLANS.get(plan, "Invented documents, made by the kit's generator.")
 
     def at_home(self, path: Path) -> Path:
-        """Gives the place in the package that matches a path of the project, for a shipped set."""
+        """Return the place in the package that matches a project's path, for a shipped set."""
         return self.home / path.relative_to(self.root)
 
     def run_folders(self) -> dict[str, Path]:
-        """Gives each run's folder by its id. A project's run hides a shipped one of its name."""
+        """Return each run's folder by its id. A project's run hides a shipped one of its name."""
         folders = {}
         for parent in (self.at_home(self.runs_folder), self.runs_folder):
             for manifest in parent.glob("*/manifest.json"):
@@ -111,10 +115,13 @@ class PacketSet:
 
     @cached_property
     def paths(self) -> dict[str, Path]:
+        """The file of each packet, by the packet's id."""
         paths: dict[str, Path] = {}
         for path in files.packet_files(self.folder):
-            if paths.setdefault(files.packet_name(path), path) != path:
+            name = files.packet_name(path)
+            if name in paths:
                 raise InputError("another file of the set has this packet's id", None, path)
+            paths[name] = path
         return paths
 
     @cached_property
@@ -126,7 +133,7 @@ class PacketSet:
             return files.versioned(files.read_text(self.recipe_file))
 
     def rows(self) -> list[Json]:
-        """Gives the key's rows as they are stored."""
+        """Return the key's rows as they are stored."""
         return list(self._each_row())
 
     def _each_row(self) -> Iterator[Json]:
@@ -149,6 +156,7 @@ class PacketSet:
 
     @cached_property
     def keys(self) -> dict[str, Key]:
+        """The key of each packet, by the packet's id."""
         keys = {row["packet"]: key_of(self.kit, row, self.key_file) for row in self._each_row()}
         if not self.paths or not any(key.lines for key in keys.values()):
             raise ReconError(f"{self} is empty: it needs packets in {self.folder}, and their key")
@@ -165,12 +173,21 @@ class PacketSet:
         return content_of(self.packet(name))
 
     def settlements(self) -> dict[str, str]:
-        """Each item that a user has accepted, with the content that its packet had, if known."""
-        text = files.read_text(self.settled_file) if self.settled_file.exists() else ""
-        rows = (row.strip().partition("\t") for row in text.split("\n"))
-        return {item: content for item, _, content in rows if item}
+        """Return each item that a user has accepted, with the content that its packet had then.
+
+        The content is empty if it was not recorded.
+        """
+        if not self.settled_file.exists():
+            return {}
+        settlements = {}
+        for row in files.read_text(self.settled_file).split("\n"):
+            item, _, content = row.strip().partition("\t")
+            if item:
+                settlements[item] = content
+        return settlements
 
     def packet(self, name: str) -> Packet:
+        """Return the packet that has this id, and read it if it is not kept."""
         last = self._last_parsed
         if last and last.id == name:
             return last
@@ -178,53 +195,72 @@ class PacketSet:
             return self._parsed[name]
         if name not in self.paths:
             raise ReconError(f"{self} has no packet {name}")
+
         path = self.paths[name]
         if path.suffix == files.DOCUMENTS:
             return read_documents(self.kit, path)
         if is_attachment(path):
             return attached(self.kit, path, name)
+        packet = self._parse(name, path)
+        self._keep(packet)
+        return packet
 
-        packet = parse_file(self.kit, files.read_text(path, files.MAX_PACKET_BYTES), path)
+    def _parse(self, name: str, path: Path) -> Packet:
+        text = files.read_text(path, files.MAX_PACKET_BYTES)
+        packet = parse_file(self.kit, text, path)
         if packet.id.upper() != name.upper():
             raise InputError(f"it holds packet {packet.id}, not {name}", 1, path)
         packet.id = name
+        return packet
+
+    def _keep(self, packet: Packet) -> None:
         # A set is read from start to end, so to keep its first packets saves the most.
         if self._parsed_characters < MOST_KEPT:
-            self._parsed[name] = packet
+            self._parsed[packet.id] = packet
             self._parsed_characters += len(packet.text)
         self._last_parsed = packet
-        return packet
 
 
 def content_of(packet: Packet) -> str:
-    """What a signature on a set's packet is bound to. Spacing is no part of it."""
-    texts = [packet.text, *(note.text for note in packet.notes if note.withheld)]
-    return digest(" ".join(" ".join(texts).split()))
+    """Return the digest that a signature on a packet is bound to. Spacing does not change it."""
+    words = packet.text.split()
+    for note in packet.notes:
+        if note.withheld:
+            words += note.text.split()
+    return digest(" ".join(words))
 
 
 def label_of(kit: Kit, packet: str, line: object, file: object) -> Label:
+    """Read one stored line of a key. An error names the packet, the line and the file."""
+    name = line
     try:
-        refuse_flags_as_figures(kit.label, line if isinstance(line, dict) else {})
-        _refuse_misspellings(kit, line if isinstance(line, dict) else {})
+        if isinstance(line, dict):
+            name = line.get("id")
+            refuse_flags_as_figures(kit.label, line)
+            _refuse_misspellings(kit, line)
         return cast(Label, kit.label.model_validate(line))
     except ValueError as error:
-        name = line.get("id") if isinstance(line, dict) else line
         raise InputError(f"{packet} {name}: {explain(error)}", None, file) from None
 
 
 def _refuse_misspellings(kit: Kit, line: Json) -> None:
-    """A field that the key seems to leave out is not graded."""
+    """Refuse a misspelt field, since a field that the key seems to leave out is not graded."""
     for name in line.keys() - kit.label.model_fields.keys():
-        absent = [each for each in kit.stated_fields if each not in line]
-        if near := get_close_matches(name.lower(), absent, n=1, cutoff=0.75):
+        absent = [field for field in kit.stated_fields if field not in line]
+        near = get_close_matches(name.lower(), absent, n=1, cutoff=0.75)
+        if near:
             raise ValueError(f"it has no field {name!r}: is that {near[0]!r}?")
 
 
 def key_of(kit: Kit, row: Json, file: object = "the key") -> Key:
-    labels = [label_of(kit, row["packet"], line, file) for line in row["lines"]]
-    for label in labels if row.get("action") == READ_NOTES else ():
-        if label.decision == kit.clear:
-            label.case, label.channel = CONCERN, "notes"
-    return Key(
-        row["packet"], row.get("action"), {label.id: label for label in labels}, row.get("content")
-    )
+    """Read one stored row of a key."""
+    packet = row["packet"]
+    action = row.get("action")
+    labels = {}
+    for line in row["lines"]:
+        label = label_of(kit, packet, line, file)
+        if action == READ_NOTES and label.decision == kit.clear:
+            label.case = CONCERN
+            label.channel = "notes"
+        labels[label.id] = label
+    return Key(packet, action, labels, row.get("content"))

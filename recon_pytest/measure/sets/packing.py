@@ -1,8 +1,7 @@
 """Writes a user's packets, and their key, as a set."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Container, Iterable, Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -16,6 +15,7 @@ from .packet_set import PacketSet
 
 
 def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> None:
+    """Refuse to write these packets if the set cannot name them, or would lose one of its own."""
     if packets.recipe_file.exists():
         raise ReconError(f"{packets} is a generated set: choose another --set")
     for name in texts:
@@ -30,7 +30,7 @@ def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> N
 
 
 def _file_of(folder: Path, name: str, document: Document) -> dict[Path, str | bytes]:
-    """A PDF or an image is kept as it is, and any other document as its text."""
+    """Return the file that stores a document: a PDF or an image as it is, or else its text."""
     stem = files.file_name(name)
     if document.attachment:
         return {folder / f"{stem}{document.attachment.suffix}": document.attachment.content}
@@ -38,7 +38,7 @@ def _file_of(folder: Path, name: str, document: Document) -> dict[Path, str | by
 
 
 def packet_files(packets: PacketSet, packet: Packet, text: str) -> dict[Path, str | bytes]:
-    """What stores one packet: a file, or a folder if it has several documents."""
+    """Return the files that store one packet. A packet of several documents has a folder."""
     if not isinstance(packet, Unparsed):
         return _file_of(packets.folder, packet.id, Document(text))
     if not packet.documents:
@@ -56,37 +56,56 @@ def write_set(
     key: str | None,
     registers: Iterable[Path],
 ) -> None:
+    """Replace a set's packets with these files. If no key is given, the old key stays."""
     for register in registers:
         contents[packets.folder / register.name] = register.read_bytes()
-    if key or packets.key_file.exists():
-        contents[packets.key_file] = key or _bound_key(packets)
-    before = list(packets.paths.values())
-    files.write_all(contents)
+    if key:
+        contents[packets.key_file] = key
+    elif packets.key_file.exists():
+        contents[packets.key_file] = _bound_key(packets)
 
-    for path in before:
-        for file in list(path.iterdir()) if path.is_dir() else [path]:
-            if file not in contents:
-                file.unlink()
-        if path.is_dir() and not any(path.iterdir()):
-            path.rmdir()
+    old_packets = list(packets.paths.values())
+    files.write_all(contents)
+    for path in old_packets:
+        _remove_unless_written(path, contents)
+
+
+def _remove_unless_written(packet: Path, written: Container[Path]) -> None:
+    if not packet.is_dir():
+        if packet not in written:
+            packet.unlink()
+        return
+    for document in list(packet.iterdir()):
+        if document not in written:
+            document.unlink()
+    if not any(packet.iterdir()):
+        packet.rmdir()
 
 
 def _bound_key(packets: PacketSet) -> str:
-    """A key that stays is bound to the packets that it was signed for, before they are replaced."""
-    rows = packets.rows()
-    for row in (row for row in rows if row["packet"] in packets.paths):
-        with suppress(InputError):  # what can no longer be read is no longer what was signed
-            row["content"] = row.get("content") or packets.content(row["packet"])
-        row["content"] = row.get("content") or "unreadable"
-    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+    """Return the key with each row bound to its packet's content, before that is replaced."""
+    lines = []
+    for row in packets.rows():
+        if row["packet"] in packets.paths and not row.get("content"):
+            try:
+                row["content"] = packets.content(row["packet"])
+            except InputError:  # What can no longer be read is no longer what was signed.
+                row["content"] = "unreadable"
+        lines.append(json.dumps(row, ensure_ascii=False) + "\n")
+    return "".join(lines)
 
 
-def registers(kit: Kit, found: Sequence[Found]) -> set[Path]:
-    """The register beside the packets, which has to move with them."""
-    folders = {source.origin.folder for source in found if source.origin.settings is None}
-    paths = {
-        path for folder in folders if kit.register and (path := folder / kit.register[0]).exists()
-    }
+def registers(kit: Kit, sources: Sequence[Found]) -> set[Path]:
+    """Return the register that lies beside the packets, which has to move with them."""
+    if not kit.register:
+        return set()
+    name, _ = kit.register
+    # Only a packet in a text file has a register. One from a bundle has settings instead.
+    folders = {source.origin.folder for source in sources if source.origin.settings is None}
+    paths = set()
+    for folder in folders:
+        if (folder / name).exists():
+            paths.add(folder / name)
     if len(paths) > 1:
         raise ReconError(
             f"the packets have {len(paths)} registers: gather them in one folder, with one"
@@ -95,24 +114,26 @@ def registers(kit: Kit, found: Sequence[Found]) -> set[Path]:
 
 
 def set_tracking(packets: PacketSet, track: bool) -> None:
-    """Keeps the set, its key and its runs out of git, or lets them in."""
-    own = {
-        f"/{path.name}" for path in (packets.key_file, packets.settled_file, packets.origins.file)
-    }
-    folders = {
-        packets.folder: {"*"},
-        packets.runs_folder: {"*"},
-        packets.misses_folder: {"*"},
-        packets.key_file.parent: own,
-    }
-    for folder, patterns in folders.items():
-        ignore = folder / ".gitignore"
-        others = (
-            [p for p in files.read_text(ignore).splitlines() if p not in patterns]
-            if ignore.exists()
-            else []
-        )
-        if listed := others if track else [*others, *sorted(patterns)]:
-            files.write_text(ignore, "".join(f"{pattern}\n" for pattern in listed))
-        else:
-            ignore.unlink(missing_ok=True)
+    """Keep a set, its key and its runs out of git, or let them in."""
+    for folder in (packets.folder, packets.runs_folder, packets.misses_folder):
+        _set_ignored(folder, {"*"}, is_ignored=not track)
+
+    # The key's folder holds the keys of other sets too.
+    key_files = (packets.key_file, packets.settled_file, packets.origins.file)
+    patterns = {f"/{path.name}" for path in key_files}
+    _set_ignored(packets.key_file.parent, patterns, is_ignored=not track)
+
+
+def _set_ignored(folder: Path, patterns: set[str], *, is_ignored: bool) -> None:
+    """Add patterns to a folder's .gitignore, or take them out, and keep its other lines."""
+    path = folder / ".gitignore"
+    lines = []
+    if path.exists():
+        lines = [line for line in files.read_text(path).splitlines() if line not in patterns]
+    if is_ignored:
+        lines += sorted(patterns)
+
+    if lines:
+        files.write_text(path, "\n".join(lines) + "\n")
+    else:
+        path.unlink(missing_ok=True)

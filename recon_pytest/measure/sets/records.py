@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from ...core import files
@@ -26,17 +26,23 @@ class Record:
         """Whether it is a row of a CSV file, in which every value is a text."""
 
     def spelling(self, name: str) -> str | None:
-        """What the record calls this field, if it has it."""
+        """Return what the record calls a field, or None if it has no such field."""
         if name in self.fields:
             return name
-        alike = (field for field in self.fields if heading_key(field) == heading_key(name))
-        return next(alike, None)
+        wanted = heading_key(name)
+        for field in self.fields:
+            if heading_key(field) == wanted:
+                return field
+        return None
 
     def get(self, name: str) -> object:
         spelling = self.spelling(name)
-        return None if spelling is None else self.fields[spelling]
+        if spelling is None:
+            return None
+        return self.fields[spelling]
 
     def required(self, name: str, what: str) -> object:
+        """Return a field's value, or raise ValueError. `what` says what the field is for."""
         if self.spelling(name) is None:
             raise ValueError(f"it has no {name!r} (it has {', '.join(self.fields) or 'no fields'})")
         value = self.get(name)
@@ -51,7 +57,7 @@ class Record:
 
 
 def read_records(path: Path, headings: Sequence[str]) -> Iterator[Record]:
-    """A CSV file's header is its first row that has one of `headings`."""
+    """Yield a file's records. A CSV file's header is its first row with one of `headings`."""
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
         yield from _rows(path, headings)
@@ -77,27 +83,31 @@ def _rows(path: Path, headings: Sequence[str]) -> Iterator[Record]:
         return heading_key(cell) in wanted
 
     rows = open_csv(path, is_heading, MAX_BYTES).rows()
-    for _, header in islice(rows, MOST_TITLE_ROWS):
+    for _, header in islice(rows, MOST_TITLE_ROWS):  # Any rows above the header are titles.
         if any(map(is_heading, header)):
             break
     else:
         raise InputError(f"no header row has {' or '.join(map(repr, headings))}")
 
     header = [heading.strip() for heading in header]
-    named = list(filter(None, header))
-    if len(set(named)) < len(named):
-        raise InputError(f"two columns are called {max(named, key=named.count)!r}")
+    names = [heading for heading in header if heading]
+    if len(set(names)) < len(names):
+        raise InputError(f"two columns are called {max(names, key=names.count)!r}")
+
     for number, cells in rows:
-        if any(cells[len(header) :]):
+        beyond_the_header = cells[len(header) :]
+        if any(beyond_the_header):
             raise InputError("it has more cells than the header", number)
-        if any(map(str.strip, cells)):
-            cells += [""] * (len(header) - len(cells))
-            fields = {name: cell for name, cell in zip(header, cells, strict=False) if name}
-            yield Record(fields, is_of_cells=True)
+        is_blank = not any(map(str.strip, cells))
+        if is_blank:
+            continue
+        fields = dict(zip_longest(header, cells[: len(header)], fillvalue=""))
+        fields.pop("", None)  # A column with no heading is no field.
+        yield Record(fields, is_of_cells=True)
 
 
 def _from_json(cell: object) -> object:
-    """A cell may hold an object or a list as JSON. Any other text stays as it is."""
+    """Decode a cell that holds an object or a list as JSON. Any other text stays as it is."""
     if isinstance(cell, str) and cell.lstrip().startswith(("{", "[")):
         try:
             return json.loads(cell)
@@ -107,26 +117,32 @@ def _from_json(cell: object) -> object:
 
 
 def stated_in(kit: Kit, record: Record, field: str, others: Sequence[str]) -> object:
-    """A record's label or answer. With no such `field`, each line may have a field of its own.
+    """Return a record's label or answer, which is in `field`, or else in a field for each line.
 
     `others` are the record's fields that mean something else.
     """
     if record.spelling(field) is not None:
-        stated = record.get(field)
         has_several_lines = kit.extracts or len(kit.checks) > 1
-        return _from_json(stated) if has_several_lines else stated
+        if has_several_lines:
+            return _from_json(record.get(field))
+        return record.get(field)
 
     rest = record.without(others)
-    if not any(map(rest.spelling, kit.checks)):
-        return record.required(field, field)
-    by_line = {}
-    for line in kit.checks:
-        if rest.spelling(line) is not None:
-            by_line[line] = _cell(kit, line, rest.get(line)) if rest.is_of_cells else rest.get(line)
-    return by_line | rest.without(kit.checks).fields
+    lines = [line for line in kit.checks if rest.spelling(line)]
+    if not lines:
+        return record.required(field, field)  # This raises the error for a missing field.
+
+    stated = {}
+    for line in lines:
+        stated[line] = rest.get(line)
+        if rest.is_of_cells:
+            stated[line] = _cell(kit, line, stated[line])
+    # Unknown fields are passed on, so that a misspelt line is refused and not ignored.
+    return stated | rest.without(kit.checks).fields
 
 
 def _cell(kit: Kit, line: str, cell: object) -> object:
+    """Return the value that a CSV cell states for a line."""
     if cell == "":
         return None
     if kit.extraction and not kit.extraction.shape_at(line).is_one_value:
@@ -135,20 +151,21 @@ def _cell(kit: Kit, line: str, cell: object) -> object:
 
 
 def decision_reader(kit: Kit) -> Callable[[object], str]:
-    """Gives a function that finds a label's decision, and raises ValueError if there is none."""
+    """Return a function that finds a label's decision, and raises ValueError if there is none."""
     by_spelling: dict[str, list[str]] = {}
     for decision in kit.decisions:
         by_spelling.setdefault(squashed(decision), []).append(decision)
 
     def read(label: object) -> str:
-        text = "" if label is None else str(label).strip()
-        if not text:
+        text = str(label).strip()
+        if label is None or not text:
             raise ValueError("its label is empty")
         if text in kit.decisions or not kit.decisions:
             return text
-        # A sign is part of a number, so -1 is no spelling of 1.
-        is_a_number = not any(map(str.isalpha, text))
-        alike = [] if is_a_number else by_spelling.get(squashed(tidy(text)), [])
+        # Only words have other spellings. A sign is part of a number, so -1 is not 1.
+        alike = []
+        if any(map(str.isalpha, text)):
+            alike = by_spelling.get(squashed(tidy(text)), [])
         if len(alike) != 1:
             listed = excerpt(", ".join(kit.decisions), 300)
             raise ValueError(f"{excerpt(text, 60)!r} is not one of: {listed}")
@@ -158,5 +175,7 @@ def decision_reader(kit: Kit) -> Callable[[object], str]:
 
 
 def by_check(kit: Kit, stated: object) -> Json:
-    """A label or an answer is one decision, or an object that has one for each check."""
-    return stated if isinstance(stated, dict) else {kit.checks[0]: stated}
+    """Return a label or an answer by check. A bare decision is about the kit's first check."""
+    if isinstance(stated, dict):
+        return stated
+    return {kit.checks[0]: stated}

@@ -8,24 +8,35 @@ from ...core.calls import digest
 from ...core.extraction import NO_VALUE
 from .packet_set import PacketSet
 
-
-def _cases(packets: PacketSet, name: str) -> list[tuple[str, str]]:
-    """An extracted field's case is only whether it has a value."""
-    labels = packets.keys[name].lines.values()
-    if packets.kit.extracts:
-        return [(label.id, str(label.decision == NO_VALUE)) for label in labels]
-    return [(label.case, label.decision) for label in labels]
+Case = tuple[str, str]
 
 
 def sample(packets: PacketSet, names: Iterable[str], size: int) -> list[str]:
-    """Takes one of each case in turn, so that a larger sample holds every smaller one."""
+    """Take a packet of each case in turn, so that a larger sample holds every smaller one."""
+    groups = _by_rarest_case(packets, names)
+    # Sorting by a digest shuffles in the same way on every machine.
+    cases = sorted(groups, key=lambda case: digest(str(case)))
+    order = []
+    for one_of_each in zip_longest(*(groups[case] for case in cases)):
+        order += [name for name in one_of_each if name]
+    return order[:size]
+
+
+def _by_rarest_case(packets: PacketSet, names: Iterable[str]) -> dict[Case, list[str]]:
+    """Group the packets, in a shuffled order, by the rarest case among their lines."""
     cases = {name: _cases(packets, name) for name in names}
     counts = Counter(chain.from_iterable(cases.values()))
-    by_rarest_case = defaultdict(list)
+    groups = defaultdict(list)
     for name in sorted(cases, key=digest):
         rarest = min(cases[name], key=lambda case: (counts[case], case))
-        by_rarest_case[rarest].append(name)
+        groups[rarest].append(name)
+    return groups
 
-    order = sorted(by_rarest_case, key=lambda case: digest(str(case)))
-    rounds = zip_longest(*(by_rarest_case[case] for case in order))
-    return [name for name in chain.from_iterable(rounds) if name][:size]
+
+def _cases(packets: PacketSet, name: str) -> list[Case]:
+    """Return the case of each of a packet's lines."""
+    labels = packets.keys[name].lines.values()
+    if packets.kit.extracts:
+        # An extracted field's case is only whether it has a value.
+        return [(label.id, str(label.decision == NO_VALUE)) for label in labels]
+    return [(label.case, label.decision) for label in labels]

@@ -13,35 +13,46 @@ MAX_UNZIPPED_BYTES = 200_000_000
 
 
 def tag(element: Element) -> str:
-    """Without its namespace, which differs between the dialects of one format."""
+    """Return an element's tag without its namespace, which differs between dialects."""
     return element.tag.rpartition("}")[2]
 
 
 def attribute(element: Element, name: str, default: str = "") -> str:
-    return next((v for key, v in element.items() if key.rpartition("}")[2] == name), default)
+    """Return the value of an attribute, whatever its namespace is."""
+    for key, value in element.items():
+        if key.rpartition("}")[2] == name:
+            return value
+    return default
 
 
 class Archive:
-    """Remembers which parts were read, so that the others can be reported."""
+    """A workbook's zip file. It remembers which parts were read, so the others can be reported."""
 
     def __init__(self, file: zipfile.ZipFile) -> None:
         if sum(part.file_size for part in file.infolist()) > MAX_UNZIPPED_BYTES:
             raise InputError(f"it unzips to more than the limit of {MAX_UNZIPPED_BYTES / 1e6:g} MB")
         self._file = file
-        self._names = {part.filename.lower(): part for part in file.infolist() if part.file_size}
-        self._unread = dict.fromkeys(self._names)
+        self._parts = {part.filename.lower(): part for part in file.infolist() if part.file_size}
+        self._names_read: set[str] = set()
 
     def read(self, name: str) -> bytes:
-        """Empty if there is no such part."""
-        self._unread.pop(name.lower(), None)
-        part = self._names.get(name.lower())
-        return self._file.read(part) if part else b""
+        """Return a part's content, which is empty if there is no such part."""
+        name = name.lower()
+        self._names_read.add(name)
+        if name not in self._parts:
+            return b""
+        return self._file.read(self._parts[name])
 
     def tree(self, name: str) -> Element:
+        """Parse a part's XML. A missing part gives an element with nothing in it."""
         return ElementTree.fromstring(self.read(name) or "<none/>")
 
     def others(self, structure: re.Pattern[str]) -> Iterator[Mark]:
-        """Every part that nothing has read, and that is not known to hold only structure."""
-        for name in [name for name in self._unread if not structure.search(name)]:
-            is_picture = re.search(r"(?:media|pictures)/", name)
-            yield unread("picture" if is_picture else f"part {name}", self.read(name))
+        """Yield a mark for each unread part, unless `structure` says that it holds no content."""
+        for name in self._parts:
+            if name in self._names_read or structure.search(name):
+                continue
+            if re.search(r"(?:media|pictures)/", name):
+                yield unread("picture", self.read(name))
+            else:
+                yield unread(f"part {name}", self.read(name))

@@ -13,6 +13,7 @@ from .sheets import Mark, unread
 
 SUFFIXES = (".txt", ".md", ".eml", ".pdf")
 MAX_BYTES = 50_000_000
+_INLINE_TAGS = ("a", "b", "i", "u", "em", "strong", "span", "font")
 
 
 class Letter(NamedTuple):
@@ -22,7 +23,7 @@ class Letter(NamedTuple):
 
 
 def read_letter(path: Path) -> Letter:
-    """Raises InputError, naming the format, if it holds no text that can be read."""
+    """Read a file's text. Raise InputError, naming the format, if it has none to read."""
     suffix = path.suffix.lower()
     with files.reading(path):
         if suffix not in SUFFIXES:
@@ -31,64 +32,84 @@ def read_letter(path: Path) -> Letter:
             raise InputError(f"it is larger than the limit of {MAX_BYTES / 1e6:g} MB")
         if suffix == ".eml":
             return _email(path)
-        return _pdf(path) if suffix == ".pdf" else Letter(files.read_typed(path, MAX_BYTES), [])
+        if suffix == ".pdf":
+            return _pdf(path)
+        return Letter(files.read_typed(path, MAX_BYTES), [])
 
 
 class _Html(HTMLParser):
+    """Collects the text of an HTML body, and the addresses of the pictures that it links to."""
+
     def __init__(self) -> None:
         super().__init__()
         self.texts: list[str] = []
         self.pictures: list[str] = []
 
     def handle_data(self, data: str) -> None:
-        if not self.cdata_elem:
+        is_script_or_style = self.cdata_elem
+        if not is_script_or_style:
             self.texts.append(data)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        given = dict(attrs)
-        self.texts.append(given.get("alt") or ("" if tag in _INLINE else " "))
-        if tag == "img" and not (address := given.get("src") or "").startswith("cid:"):
-            self.pictures.append(address)
+        attributes = dict(attrs)
+        description = attributes.get("alt")
+        if description:
+            self.texts.append(description)
+        elif tag not in _INLINE_TAGS:
+            self.texts.append(" ")
+
+        if tag == "img":
+            address = attributes.get("src") or ""
+            # A picture with a `cid:` address is an attachment, and is reported as one.
+            if not address.startswith("cid:"):
+                self.pictures.append(address)
 
     def handle_endtag(self, tag: str) -> None:
-        self.texts.append("" if tag in _INLINE else " ")
-
-
-_INLINE = ("a", "b", "i", "u", "em", "strong", "span", "font")
+        if tag not in _INLINE_TAGS:
+            self.texts.append(" ")
 
 
 def _email(path: Path) -> Letter:
-    """Every body counts, since one that is an alternative may yet say more than the other."""
+    """Read an e-mail's subjects and every body, since one alternative may say more than another."""
+    message = message_from_bytes(path.read_bytes(), policy=policy.default)
     texts: list[str] = []
-    others: list[Mark] = []
-    for part in message_from_bytes(path.read_bytes(), policy=policy.default).walk():
+    unread_parts: list[Mark] = []
+    for part in message.walk():
         texts.append(str(part.get("subject", "")))
         if part.is_multipart():
             continue
         if part.get_content_type() not in ("text/plain", "text/html"):
-            content = part.get_payload(decode=True)
-            name = part.get_filename() or part.get_content_type()
-            others.append(
-                unread(f"attachment {name}", content if isinstance(content, bytes) else b"")
-            )
+            unread_parts.append(_attachment(part))
             continue
-        text = _body(part, others)
-        if squashed(text) not in squashed("".join(texts)):
-            texts.append(text)
-    return Letter("\n".join(filter(None, texts)), others)
+        body = _body(part)
+        unread_parts += body.unread
+        is_new = squashed(body.text) not in squashed("".join(texts))
+        if is_new:
+            texts.append(body.text)
+    return Letter("\n".join(filter(None, texts)), unread_parts)
 
 
-def _body(part: EmailMessage, others: list[Mark]) -> str:
+def _attachment(part: EmailMessage) -> Mark:
+    name = part.get_filename() or part.get_content_type()
+    content = part.get_payload(decode=True)
+    if not isinstance(content, bytes):
+        content = b""
+    return unread(f"attachment {name}", content)
+
+
+def _body(part: EmailMessage) -> Letter:
     try:
         text = str(part.get_content())
-    except LookupError as error:
+    except LookupError as error:  # It names an encoding that Python does not know.
         raise InputError(f"the e-mail cannot be read ({error})") from None
     if part.get_content_subtype() != "html":
-        return text
-    (page := _Html()).feed(text)
+        return Letter(text, [])
+
+    page = _Html()
+    page.feed(text)
     page.close()
-    others += (unread("picture", address.encode()) for address in page.pictures)
-    return "".join(page.texts)
+    pictures = [unread("picture", address.encode()) for address in page.pictures]
+    return Letter("".join(page.texts), pictures)
 
 
 def _pdf(path: Path) -> Letter:

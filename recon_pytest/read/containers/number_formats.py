@@ -1,4 +1,8 @@
-"""Tells whether a cell's format shows the value that it stores."""
+"""Tells whether a cell's format shows the value that the cell stores.
+
+A format's code has up to four sections, parted by semicolons. They are for positive numbers,
+negative numbers, zero and text, unless they start with conditions such as `[<0.01]`.
+"""
 
 import operator
 import re
@@ -17,91 +21,146 @@ _TESTS = {
     "=": operator.eq,
     "<=": operator.le,
     ">=": operator.ge,
+    "<>": operator.ne,
 }
 _DECORATION = re.compile(r'\[[^\]]*\]|[_*].|["\\$€£¥() ]')
 _SYMBOL = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
 _CURRENCY = re.compile(r"[A-Z]{0,2}[^\w%‰<>]*|(?!PP)[A-Z]{3}|kr\.?|zł|Kč|Ft|lei")
 _PLAIN = re.compile(r"-?(?:General|@|[#0?,]*[#0?](?:\.[#0?]*)?(?:E[+-]0+)?|\.[#0?]+)", re.I)
-_SECTIONS = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
+_ZERO_PADDED = re.compile("00+")
+_WORDS_OR_HIDDEN = re.compile(r'"[^"]*[A-Za-z]{3}|^;')
+_DIGIT_PLACES = re.compile(r"General|[#0?@]+(?:[.,][#0?]+)*", re.I)
+_ORDINAL_ENDINGS = {"st", "nd", "rd", "th"}
+_SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
 BUILT_IN = {9: "0%", 10: "0.00%", 12: "# ?/?", 13: "# ??/??"}
 """The formats that a workbook need not list, and that change what a figure shows."""
 
 
 @cache
 def _sections(code: str) -> list[str]:
-    sections, rest = [], f"{code};"
-    while rest and (found := _SECTIONS.match(rest)):
-        sections.append(found[0])
-        rest = rest[found.end() + 1 :]
+    """Split a format's code at each semicolon that is neither quoted nor escaped."""
+    sections = []
+    rest = f"{code};"
+    while rest:
+        section = _SECTION.match(rest)
+        assert section, "the pattern also matches an empty text"
+        sections.append(section[0])
+        rest = rest[section.end() + 1 :]
     return sections
 
 
 @cache
 def _bare(section: str) -> str:
-    return _DECORATION.sub("", _SYMBOL.sub(_unless_money, section))
+    """Return a section without its colours, padding, brackets and currency signs."""
+    without_currency = _SYMBOL.sub(_unless_money, section)
+    return _DECORATION.sub("", without_currency)
 
 
 def _unless_money(symbol: re.Match[str]) -> str:
-    """A format's place for a currency may hold a unit instead, as in `[$ppm]`."""
-    return "" if _CURRENCY.fullmatch(symbol[1]) else symbol[1]
+    # A format's place for a currency may hold a unit instead, as in `[$ppm]`.
+    if _CURRENCY.fullmatch(symbol[1]):
+        return ""
+    return symbol[1]
 
 
 @cache
 def is_faithful(code: str) -> bool:
-    """Whether it leaves every value as it is, so that its cells need not be looked at."""
-    is_padded = re.fullmatch("00+", code)
-    return not is_padded and all(_PLAIN.fullmatch(_bare(section)) for section in _sections(code))
+    """Return whether a format leaves every value as it is, so its cells need no closer look."""
+    if _ZERO_PADDED.fullmatch(code):
+        return False
+    return all(_PLAIN.fullmatch(_bare(section)) for section in _sections(code))
 
 
 def _section_for(code: str, value: Decimal) -> str:
+    """Return the section of a format that shows this number."""
     sections = _sections(code)[:3]
-    if not _CONDITION.search(code):
-        place = 1 if value < 0 else 2 if value == 0 else 0
-        return sections[place if place < len(sections) else 0]
+    if _CONDITION.search(code):
+        return _first_that_applies(sections, value)
+    if value < 0 and len(sections) > 1:
+        return sections[1]
+    if value == 0 and len(sections) > 2:
+        return sections[2]
+    return sections[0]
+
+
+def _first_that_applies(sections: Sequence[str], value: Decimal) -> str:
     for section in sections:
-        test = _CONDITION.search(section)
-        if not test or _TESTS.get(test[1], operator.ne)(value, Decimal(test[2])):
+        condition = _CONDITION.search(section)
+        if not condition:
+            return section
+        sign, limit = condition.groups()
+        if _TESTS[sign](value, Decimal(limit)):
             return section
     return "General"
 
 
 def as_formatted(cell: Cell, code: str) -> Cell:
-    """The cell, if a reader of the sheet sees its value. Rounding hides nothing that matters."""
-    sections = _sections(code)
+    """Return the cell if its format shows its value, and an unclear cell if it does not."""
     if isinstance(cell, Decimal):
-        if re.fullmatch("00+", code) and cell == int(cell) >= 0:
-            return str(int(cell)).zfill(len(code))
-        section = _bare(_section_for(code, cell))
-        if _PLAIN.fullmatch(section) or (cell == 0 and section.rstrip("?") == "-"):
-            return cell
-    elif isinstance(cell, str) and cell:
-        section = _bare(sections[-1]) if len(sections) > 3 or "@" in sections[-1] else "@"
-        if section in ("@", "General"):
-            return cell
-    elif not isinstance(cell, date) or not re.search(r'"[^"]*[A-Za-z]{3}|^;', code):
-        return cell
-    else:
-        section = _bare(code)
-    return unlike_its_value(cell, section)
+        return _formatted_number(cell, code)
+    if isinstance(cell, str) and cell:
+        return _formatted_text(cell, code)
+    if isinstance(cell, date) and _WORDS_OR_HIDDEN.search(code):
+        return unlike_its_value(cell, _bare(code))
+    return cell
+
+
+def _formatted_number(number: Decimal, code: str) -> Cell:
+    # A format such as 0000 makes an id of a whole number, and the zeros are part of that id.
+    if _ZERO_PADDED.fullmatch(code) and number >= 0 and number == int(number):
+        return str(int(number)).zfill(len(code))
+
+    section = _bare(_section_for(code, number))
+    if _PLAIN.fullmatch(section):  # Rounding hides nothing that matters.
+        return number
+    is_zero_as_a_dash = number == 0 and section.rstrip("?") == "-"
+    if is_zero_as_a_dash:
+        return number
+    return unlike_its_value(number, section)
+
+
+def _formatted_text(text: str, code: str) -> Cell:
+    sections = _sections(code)
+    has_a_text_section = len(sections) > 3 or "@" in sections[-1]
+    if not has_a_text_section:
+        return text
+    section = _bare(sections[-1])
+    if section in ("@", "General"):
+        return text
+    return unlike_its_value(text, section)
 
 
 def unlike_its_value(cell: Cell, section: str) -> Unclear:
-    added = re.sub(r"General|[#0?@]+(?:[.,][#0?]+)*", "", section, flags=re.I)
-    is_percent = isinstance(cell, Decimal) and added == "%"
-    text = (
-        f"{shown(Decimal(shown(cell)) * 100)}%" if is_percent else f"{shown(cell)} {added}".strip()
-    )
-    cause = f"it holds {shown(cell)}, and its format ({section or 'hidden'}) shows something else"
+    """Return an unclear cell for a value that this section of a format shows as something else."""
+    value = shown(cell)
+    added = _DIGIT_PLACES.sub("", section)
+    if isinstance(cell, Decimal) and added == "%":
+        text = f"{shown(Decimal(value) * 100)}%"
+    else:
+        text = f"{value} {added}".strip()
+    cause = f"it holds {value}, and its format ({section or 'hidden'}) shows something else"
     return Unclear(text, f"{cause}: type it as text, with its unit")
 
 
 def with_scripts(cell: Cell, runs: Sequence[tuple[str, bool]]) -> Cell:
-    """`runs` are its texts, each with whether it is raised or lowered, as a footnote's mark is."""
-    moved = [text for text, is_moved in runs if is_moved]
-    if not any(re.search(r"\d", text) for text in moved) and not re.search(r"\d", shown(cell)):
-        return tidy("".join(f" ({text})" if is_moved else text for text, is_moved in runs))
-    is_ordinal = set(moved) <= {"st", "nd", "rd", "th"}
-    return cell if is_ordinal else tidy("".join("^" * is_moved + text for text, is_moved in runs))
+    """Return a cell's text with its raised or lowered parts set apart.
+
+    `runs` are the pieces of its text, each with whether it is raised or lowered.
+    """
+    scripts = [text for text, is_script in runs if is_script]
+    has_a_digit = re.search(r"\d", shown(cell) + "".join(scripts))
+    if has_a_digit and _ORDINAL_ENDINGS.issuperset(scripts):
+        return cell
+
+    parts = []
+    for text, is_script in runs:
+        if not is_script:
+            parts.append(text)
+        elif has_a_digit:  # It may be a power, so the cell must not read as a plain number.
+            parts.append(f"^{text}")
+        else:  # It is a footnote's mark.
+            parts.append(f" ({text})")
+    return tidy("".join(parts))
 
 
 NOT_CALCULATED = Unclear(

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 from decimal import Decimal
 from functools import cached_property
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,15 +36,21 @@ SheetLine = tuple[int, list[Cell]]
 
 
 def shown(cell: Cell) -> str:
+    """Return a cell as text."""
     if isinstance(cell, Unclear):
         return cell.shown
-    return plain(cell) if isinstance(cell, Decimal) else str(cell)
+    if isinstance(cell, Decimal):
+        return plain(cell)
+    return str(cell)
 
 
 def letters(position: int) -> str:
-    """A column's name in a spreadsheet."""
+    """Return a column's name in a spreadsheet, such as AB."""
     before, last = divmod(position, 26)
-    return (letters(before - 1) if before else "") + chr(ord("A") + last)
+    letter = chr(ord("A") + last)
+    if not before:
+        return letter
+    return letters(before - 1) + letter
 
 
 class Mark(NamedTuple):
@@ -57,11 +63,12 @@ class Mark(NamedTuple):
     """Whether its text only names something that cannot be read, such as a picture."""
 
 
-HIDDEN, STRUCK = Mark("hidden row"), Mark("struck-out row")
+HIDDEN = Mark("hidden row")
+STRUCK = Mark("struck-out row")
 
 
 def unread(label: str, content: bytes) -> Mark:
-    """What cannot be read is known by its digest, so that a person settles it once."""
+    """Mark something that cannot be read. It is known by its digest, so it is settled once."""
     return Mark(label, f"[{hashlib.sha256(content).hexdigest()[:16]}]", is_unread=True)
 
 
@@ -76,30 +83,35 @@ def colour_names(fill: str | None, text: str | None) -> list[str]:
 
 
 def _colour_name(colour: str) -> str:
-    """Puts a word before a code such as FF0000. A theme's colour has no code."""
+    """Put a word before a code such as FF0000. A theme's colour has no code."""
     if not re.fullmatch(r"[0-9A-Fa-f]{6}", colour):
         return colour
-    hue, _, saturation = colorsys.rgb_to_hls(*(part / 255 for part in bytes.fromhex(colour)))
-    word = "grey" if saturation < 0.15 else _HUES[round(hue * len(_HUES)) % len(_HUES)]
-    return f"{word} ({colour.upper()})"
+    red, green, blue = bytes.fromhex(colour)
+    hue, _, saturation = colorsys.rgb_to_hls(red / 255, green / 255, blue / 255)
+    if saturation < 0.15:
+        return f"grey ({colour.upper()})"
+    nearest = round(hue * len(_HUES)) % len(_HUES)
+    return f"{_HUES[nearest]} ({colour.upper()})"
 
 
 def joined(cells: Sequence[Cell]) -> str:
-    """A merged cell fills its whole range, and is given once."""
+    """Join a row's filled cells. A merged cell fills its whole range, but is given only once."""
     filled = [shown(cell) for cell in cells if cell != ""]
-    return " | ".join(text for n, text in enumerate(filled) if not n or text != filled[n - 1])
+    return " | ".join(text for text, _ in groupby(filled))
 
 
 @dataclass(eq=False)
 class Sheet:
+    """The rows of a CSV file, a workbook's sheet or a PDF's table, and what is said of them."""
+
     path: Path
     name: str
-    """Empty for a CSV file."""
+    """The sheet's name in its workbook. It is empty for a CSV file."""
     lines: list[SheetLine]
     marks: defaultdict[int, list[Mark]] = field(default_factory=lambda: defaultdict(list))
-    """By row. Those of row 0 are about the whole sheet."""
+    """The marks of each row. Those of row 0 are about the whole sheet."""
     merged: set[tuple[int, int]] = field(default_factory=set)
-    """(row, position) of each cell that is merged with others."""
+    """The row and the position of each cell that is merged with others."""
     colours: defaultdict[int, set[tuple[int, str]]] = field(
         default_factory=lambda: defaultdict(set)
     )
@@ -123,7 +135,7 @@ class Sheet:
 
     @cached_property
     def identity(self) -> str:
-        """Names this very sheet, so that an answer about it covers no other, and no later one."""
+        """A name for this very content, so that an answer about it covers no other sheet."""
         content = hashlib.sha256(self.label.encode() + self.path.read_bytes())
         return f"{self.label} [{content.hexdigest()[:16]}]"
 
@@ -132,35 +144,55 @@ class Sheet:
         return f"{self.path}[{self.name}]" if self.name else str(self.path)
 
     def place(self, row: int, position: int | None = None) -> str:
+        """Say where a user finds a row or a cell."""
         if row in self.places:
             return f"{self.label} {self.places[row]}"
-        if position is None:
-            return f"{self.label} row {row}" if row else self.label
-        return f"{self.label} cell {letters(position)}{row}"
+        if position is not None:
+            return f"{self.label} cell {letters(position)}{row}"
+        if row:
+            return f"{self.label} row {row}"
+        return self.label
 
     def get(self, row: int, position: int) -> Cell:
-        cells = self.lines[row - 1][1] if row <= len(self.lines) else []
-        return cells[position] if position < len(cells) else ""
+        """Return a cell. Every cell beyond the sheet's edges is empty."""
+        if row > len(self.lines):
+            return ""
+        _, cells = self.lines[row - 1]
+        if position >= len(cells):
+            return ""
+        return cells[position]
 
     def put(self, row: int, position: int, cell: Cell) -> None:
-        self.lines += ((n + 1, []) for n in range(len(self.lines), row))
-        cells = self.lines[row - 1][1]
-        cells += [""] * (position + 1 - len(cells))
+        """Set a cell, and grow the sheet if the cell is beyond its edges."""
+        while len(self.lines) < row:
+            self.lines.append((len(self.lines) + 1, []))
+        _, cells = self.lines[row - 1]
+        while len(cells) <= position:
+            cells.append("")
         cells[position] = cell
 
     def merge(self, rows: range, positions: range) -> None:
-        if len(rows) * len(positions) > MAX_CELLS:
+        """Fill a merged range with the value of its first cell."""
+        size = len(rows) * len(positions)
+        if size > MAX_CELLS:
             raise InputError(TOO_MANY_CELLS)
-        if len(rows) * len(positions) > 1 and (cell := self.get(rows[0], positions[0])) != "":
-            for row, position in product(rows, positions):
-                self.put(row, position, cell)
-                self.merged.add((row, position))
+        if size <= 1:
+            return
+        cell = self.get(rows[0], positions[0])
+        if cell == "":
+            return
+        for row, position in product(rows, positions):
+            self.put(row, position, cell)
+            self.merged.add((row, position))
 
     def mark(self, row: int, mark: Mark) -> None:
-        if mark not in self.marks[row][-50:]:
+        """Add a mark to a row, unless the row has just been given the same mark."""
+        # Looking through all of a row's marks would be too slow for a row that has thousands.
+        recent = self.marks[row][-50:]
+        if mark not in recent:
             self.marks[row].append(mark)
 
     def start(self) -> "Sheet":
-        """A copy of its first lines, which are enough to tell its kit."""
+        """Return a copy of the sheet's first lines, which are enough to tell its kit."""
         lines = [(number, list(cells)) for number, cells in self.lines[: 2 * MOST_TITLE_ROWS]]
         return replace(self, lines=lines, cut_short=False)

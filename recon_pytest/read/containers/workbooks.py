@@ -15,10 +15,11 @@ from ...core.errors import InputError
 from ...core.text import tidy
 from . import ods, xlsx
 from .archives import Archive
-from .sheets import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Cell, Mark, Sheet, Unclear
+from .sheets import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Cell, Mark, Sheet, SheetLine, Unclear
 
 
 def read_workbook(path: Path) -> list[Sheet]:
+    """Read every sheet of a workbook, with its comments, formats and whatever else it holds."""
     with files.reading(path), warnings.catch_warnings(action="ignore"):
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES / 1e6:g} MB")
@@ -31,40 +32,54 @@ def read_workbook(path: Path) -> list[Sheet]:
 
 
 def _read(path: Path) -> dict[str, Sheet]:
-    if path.suffix.lower() == ".xls":  # the format itself has at most 256 columns
+    suffix = path.suffix.lower()
+    if suffix == ".xls":
         from . import xls
 
-        xls.account(path, sheets := _values(path))
+        # This format has at most 256 columns, so its size need not be measured first.
+        sheets = _values(path)
+        xls.account(path, sheets)
         return sheets
+
     with zipfile.ZipFile(path) as file:
         archive = Archive(file)
-        book = ods.Workbook(archive) if path.suffix.lower() == ".ods" else xlsx.Workbook(archive)
+        book = ods.Workbook(archive) if suffix == ".ods" else xlsx.Workbook(archive)
         if book.span() > MAX_CELLS:
             raise InputError(TOO_MANY_CELLS)
-        book.account(sheets := _values(path))
+        sheets = _values(path)
+        book.account(sheets)
         return sheets
 
 
 def _values(path: Path) -> dict[str, Sheet]:
-    convert = lru_cache(maxsize=None, typed=True)(_cell)
-    book, sheets = CalamineWorkbook.from_path(path), {}
+    """Read the stored values of each sheet, by the sheet's name."""
+    convert = lru_cache(maxsize=None, typed=True)(_cell)  # Equal cells then share one object.
+    book = CalamineWorkbook.from_path(path)
+    sheets = {}
     for listed in book.sheets_metadata:
-        sheet = sheets[listed.name] = Sheet(path, listed.name, [])
+        sheet = Sheet(path, listed.name, [])
         if listed.typ == SheetTypeEnum.WorkSheet:
-            rows = book.get_sheet_by_name(listed.name).to_python(
-                skip_empty_area=False, preserve_errors=True
-            )
-            rows.reverse()  # each row is let go of as soon as it is converted
-            sheet.lines = [(n, _cells(rows.pop(), convert)) for n in range(1, len(rows) + 1)]
+            sheet.lines = _lines(book, listed.name, convert)
         if listed.visible != SheetVisibleEnum.Visible and sheet.lines:
             sheet.mark(0, Mark("hidden sheet", listed.name))
+        sheets[listed.name] = sheet
     return sheets
+
+
+def _lines(book: CalamineWorkbook, name: str, convert: Callable[[object], Cell]) -> list[SheetLine]:
+    rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False, preserve_errors=True)
+    # Each row is let go of as soon as it is converted, so the sheet is never held twice.
+    rows.reverse()
+    lines: list[SheetLine] = []
+    while rows:
+        lines.append((len(lines) + 1, _cells(rows.pop(), convert)))
+    return lines
 
 
 def _cells(row: Sequence[object], convert: Callable[[object], Cell]) -> list[Cell]:
     try:
         return list(map(convert, row))
-    except TypeError:  # an error value cannot be a cache's key
+    except TypeError:  # An error value cannot be a cache's key.
         return list(map(_cell, row))
 
 
@@ -73,6 +88,9 @@ def _cell(value: object) -> Cell:
         return Unclear(value.value, f"it holds the error {value.value}: mend it, or empty it")
     if isinstance(value, datetime):
         return value.date()
+    if isinstance(value, date):
+        return value
     if isinstance(value, int | float) and not isinstance(value, bool):
-        return Decimal(f"{value:.15g}")  # the digits that a spreadsheet shows, without float noise
-    return value if isinstance(value, date) else tidy(str(value))
+        # A spreadsheet shows 15 digits, which leaves out a float's noise.
+        return Decimal(f"{value:.15g}")
+    return tidy(str(value))

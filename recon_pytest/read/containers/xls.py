@@ -1,8 +1,11 @@
-"""All that an .xls workbook holds besides its values."""
+"""Reads all that an .xls workbook holds besides its values.
+
+The file is a stream of records. xlrd reads most of them, and this module reads the rest.
+"""
 
 import io
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -16,105 +19,171 @@ from . import number_formats as formats
 from .sheets import HIDDEN, STRUCK, Mark, Sheet, colour_names, unread
 from .xlsx import page_texts
 
-_FORMULA, _END, _HEADER, _FOOTER, _OBJECT, _BITMAP = 0x06, 0x0A, 0x14, 0x15, 0x5D, 0x7F
-_BACKGROUND, _PICTURES, _DRAWING, _CONTINUED, _SHEET, _BEGIN = 0xE9, 0xEB, 0xEC, 0x3C, 0x85, 0x809
+# These are the kinds of record that matter here.
+_FORMULA = 0x06
+_END = 0x0A
+_HEADER = 0x14
+_FOOTER = 0x15
+_CONTINUED = 0x3C
+_OBJECT = 0x5D
+_BITMAP = 0x7F
+_SHEET = 0x85
+_BACKGROUND = 0xE9
+_PICTURES = 0xEB
+_DRAWING = 0xEC
+_BEGIN = 0x809
+
 _HARMLESS_OBJECTS = (0x14, 0x19)
-"""A filter's arrow, and the box of a comment."""
+"""The types of object that hold no content: a filter's arrow, and the box of a comment."""
 _RECALCULATE = 0x02
+"""The flag of a formula that is to be calculated when the workbook is opened."""
 
-
-def _records(stream: bytes, start: int = 0) -> Iterator[tuple[int, bytes]]:
-    """Up to the end of the sheet, or other part, that begins there."""
-    depth = 0
-    while start + 4 <= len(stream):
-        kind, size = struct.unpack_from("<HH", stream, start)
-        yield kind, stream[start + 4 : (start := start + 4 + size)]
-        depth += (kind == _BEGIN) - (kind == _END)
-        if not depth:
-            return
-
-
-def _string(record: bytes) -> str:
-    return record[3:].decode("utf-16-le" if record[2] & 1 else "latin-1", errors="replace")
+_Record = tuple[int, bytes]
+"""A record's kind and its data."""
 
 
 def account(path: Path, sheets: Mapping[str, Sheet]) -> None:
+    """Add to each sheet what the workbook says about it besides its values."""
     content = path.read_bytes()
     book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
     for page in book.sheets():
-        _cells(book, page, sheets[page.name])
+        _read_formats(book, page, sheets[page.name])
+        _read_comments_and_layout(page, sheets[page.name])
+
     stream = CompDoc(content, logfile=io.StringIO()).get_named_stream("Workbook")
     if not stream:
         raise InputError("it is older than Excel 97: save it again")
-    shared = list(_records(stream))
-    pictures = b"".join(record for kind, record in shared if kind == _PICTURES)
-    starts = (struct.unpack_from("<I", record)[0] for kind, record in shared if kind == _SHEET)
-    for sheet, start in zip(sheets.values(), starts, strict=True):
-        _other_records(sheet, list(_records(stream, start)), pictures)
+    shared = _records(stream, 0)
+    pictures = b"".join(_data_of(shared, _PICTURES))
+    for sheet, listing in zip(sheets.values(), _data_of(shared, _SHEET), strict=True):
+        (start,) = struct.unpack_from("<I", listing)
+        records = _records(stream, start)
+        _read_headers_and_footers(sheet, records)
+        _mark_uncalculated_formulas(sheet, records)
+        _mark_drawings(sheet, records, pictures)
+
+
+# What xlrd reads
+
+
+def _read_formats(book: xlrd.Book, page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
+    formatted = cache(formats.as_formatted)
+    for number, cells in sheet.lines[: page.nrows]:
+        row = number - 1  # xlrd counts from 0.
+        for position, cell in enumerate(cells[: page.row_len(row)]):
+            if cell == "":
+                continue
+            style = book.xf_list[page.cell_xf_index(row, position)]
+            for colour in _colours(book, style):
+                sheet.colours[number].add((position, colour))
+            code = book.format_map[style.format_key].format_str or "General"
+            if not formats.is_faithful(code):
+                cells[position] = formatted(cell, code)
+
+            # A cell's text is in the cell's font until its first run starts.
+            runs = page.rich_text_runlist_map.get((row, position), ())
+            cell_font = book.font_list[style.font_index]
+            run_fonts = [book.font_list[index] for _, index in runs]
+            if cell_font.struck_out or any(font.struck_out for font in run_fonts):
+                sheet.mark(number, STRUCK)
+            if any(font.escapement for font in run_fonts):
+                text = str(page.cell_value(row, position))
+                starts = [0, *(start for start, _ in runs)]
+                scripts = _scripts(text, starts, [cell_font, *run_fonts])
+                cells[position] = formats.with_scripts(cells[position], scripts)
+
+
+def _scripts(
+    text: str, starts: Sequence[int], fonts: Sequence[xlrd.formatting.Font]
+) -> list[tuple[str, bool]]:
+    """Cut a text into its runs, each with whether its font is raised or lowered."""
+    runs = []
+    for (start, end), font in zip(pairwise([*starts, len(text)]), fonts, strict=True):
+        runs.append((text[start:end], bool(font.escapement)))
+    return runs
 
 
 def _colours(book: xlrd.Book, style: xlrd.formatting.XF) -> list[str]:
-    def code(index: int) -> str | None:
-        rgb = book.colour_map.get(index)
-        return bytes(rgb).hex() if rgb else None
-
     background = style.background
     assert background, "the workbook was opened with its formats"
-    fill = code(background.pattern_colour_index) if background.fill_pattern else None
-    return colour_names(fill, code(book.font_list[style.font_index].colour_index))
+    fill = None
+    if background.fill_pattern:
+        fill = _colour_code(book, background.pattern_colour_index)
+    ink = _colour_code(book, book.font_list[style.font_index].colour_index)
+    return colour_names(fill, ink)
 
 
-def _cells(book: xlrd.Book, page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
-    formatted = cache(formats.as_formatted)
-    for number, cells in sheet.lines[: page.nrows]:
-        for position in (
-            n for n, cell in enumerate(cells[: page.row_len(number - 1)]) if cell != ""
-        ):
-            style = book.xf_list[page.cell_xf_index(number - 1, position)]
-            code = book.format_map[style.format_key].format_str or "General"
-            runs = page.rich_text_runlist_map.get((number - 1, position), ())
-            fonts = [book.font_list[n] for n in (style.font_index, *(font for _, font in runs))]
-            if any(font.struck_out for font in fonts):
-                sheet.mark(number, STRUCK)
-            for colour in _colours(book, style):
-                sheet.colours[number].add((position, colour))
-            if not formats.is_faithful(code):
-                cells[position] = formatted(cells[position], code)
-            if any(font.escapement for font in fonts[1:]):
-                text, cuts = (
-                    page.cell_value(number - 1, position),
-                    [0, *(at for at, _ in runs), None],
-                )
-                parts = (str(text)[first:last] for first, last in pairwise(cuts))
-                moved = [(part, bool(f.escapement)) for part, f in zip(parts, fonts, strict=True)]
-                cells[position] = formats.with_scripts(cells[position], moved)
+def _colour_code(book: xlrd.Book, index: int) -> str | None:
+    rgb = book.colour_map.get(index)
+    if not rgb:
+        return None
+    return bytes(rgb).hex()
+
+
+def _read_comments_and_layout(page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
     for (row, position), note in page.cell_note_map.items():
         sheet.mark(row + 1, Mark("comment", tidy(note.text), position))
-    for row in (row for row, info in page.rowinfo_map.items() if info.hidden):
-        sheet.mark(row + 1, HIDDEN)
+    for row, info in page.rowinfo_map.items():
+        if info.hidden:
+            sheet.mark(row + 1, HIDDEN)
     for top, bottom, left, right in page.merged_cells:
         sheet.merge(range(top + 1, bottom + 1), range(left, right))
 
 
-def _stores_nothing(formula: bytes) -> bool:
-    return formula[6] == 3 and formula[12:14] == b"\xff\xff"
+# What xlrd skips
 
 
-def _other_records(sheet: Sheet, records: list[tuple[int, bytes]], pictures: bytes) -> None:
-    drawn = b"".join(
-        each for kind, each in records if kind in (_DRAWING, _CONTINUED, _BITMAP, _BACKGROUND)
-    )
+def _records(stream: bytes, start: int) -> list[_Record]:
+    """Return the records of the sheet, or other part, that begins at this offset."""
+    records = []
+    depth = 0  # A sheet may hold other parts, such as charts.
+    while start + 4 <= len(stream):
+        kind, size = struct.unpack_from("<HH", stream, start)
+        end = start + 4 + size
+        records.append((kind, stream[start + 4 : end]))
+        start = end
+        if kind == _BEGIN:
+            depth += 1
+        elif kind == _END:
+            depth -= 1
+        if depth == 0:
+            break
+    return records
+
+
+def _data_of(records: Sequence[_Record], *kinds: int) -> list[bytes]:
+    return [data for kind, data in records if kind in kinds]
+
+
+def _read_headers_and_footers(sheet: Sheet, records: Sequence[_Record]) -> None:
+    for data in _data_of(records, _HEADER, _FOOTER):
+        # Two bytes give the text's length, and the third says how it is encoded.
+        if len(data) > 3:
+            encoding = "utf-16-le" if data[2] & 1 else "latin-1"
+            sheet.printed += page_texts(data[3:].decode(encoding, errors="replace"))
+
+
+def _mark_uncalculated_formulas(sheet: Sheet, records: Sequence[_Record]) -> None:
+    formulas = _data_of(records, _FORMULA)
+    empty = list(filter(_stores_empty_text, formulas))
     # A program that cannot calculate stores an empty text as the value of every formula.
-    formulas = [record for kind, record in records if kind == _FORMULA]
-    is_calculated = not all(map(_stores_nothing, formulas))
-    for kind, record in records:
-        if kind in (_HEADER, _FOOTER) and len(record) > 3:
-            sheet.printed += page_texts(_string(record))
-        elif kind == _FORMULA and _stores_nothing(record):
-            if record[14] & _RECALCULATE or not is_calculated:
-                row, position = struct.unpack_from("<HH", record)
-                sheet.put(row + 1, position, formats.NOT_CALCULATED)
-        elif kind in (_BITMAP, _BACKGROUND) or (
-            kind == _OBJECT and record[4] not in _HARMLESS_OBJECTS
-        ):
-            sheet.mark(0, unread("picture or text box", pictures + drawn))
+    none_is_calculated = len(empty) == len(formulas)
+    for formula in empty:
+        flags = formula[14]
+        if flags & _RECALCULATE or none_is_calculated:
+            row, position = struct.unpack_from("<HH", formula)
+            sheet.put(row + 1, position, formats.NOT_CALCULATED)
+
+
+def _stores_empty_text(formula: bytes) -> bool:
+    is_no_number = formula[12:14] == b"\xff\xff"
+    return is_no_number and formula[6] == 3
+
+
+def _mark_drawings(sheet: Sheet, records: Sequence[_Record], pictures: bytes) -> None:
+    """Mark a sheet that has a picture or a text box. `pictures` are those of the workbook."""
+    has_a_picture = bool(_data_of(records, _BITMAP, _BACKGROUND))
+    object_types = {data[4] for data in _data_of(records, _OBJECT)}
+    if has_a_picture or object_types.difference(_HARMLESS_OBJECTS):
+        drawn = b"".join(_data_of(records, _DRAWING, _CONTINUED, _BITMAP, _BACKGROUND))
+        sheet.mark(0, unread("picture or text box", pictures + drawn))

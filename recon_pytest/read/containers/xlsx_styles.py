@@ -1,0 +1,125 @@
+"""Tells what the styles of an .xlsx workbook do to its cells."""
+
+from functools import cached_property
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from . import number_formats as formats
+from .sheets import colour_names
+
+
+class _UsualColour(NamedTuple):
+    """The ways in which a workbook may name a colour that marks nothing."""
+
+    theme: str
+    indexes: tuple[str, ...]
+
+
+_WHITE = _UsualColour(theme="0", indexes=("1", "9", "64", "65"))
+_BLACK = _UsualColour(theme="1", indexes=("0", "8", "64"))
+
+
+class Style(NamedTuple):
+    number_format: str
+    is_struck: bool
+    colours: list[str]
+
+
+class Styles:
+    """The part of a workbook that lists its fonts, fills and number formats."""
+
+    def __init__(self, tree: Element) -> None:
+        self._tree = tree
+
+    @cached_property
+    def telling(self) -> dict[int, Style]:
+        """The styles that strike a cell out, colour it or may change what it shows, by number."""
+        codes = self._number_formats()
+        fonts = self._tree.findall("{*}fonts/{*}font") or [Element("font")]
+        fills = self._tree.findall("{*}fills/{*}fill") or [Element("fill")]
+        usual_ink = _ink(fonts[0])
+
+        styles = {}
+        for number, listed in enumerate(self._tree.iterfind("{*}cellXfs/{*}xf")):
+            code = codes.get(int(listed.get("numFmtId", 0))) or "General"
+            # Some programs refer to a font or a fill that they do not list.
+            font = fonts[int(listed.get("fontId", 0)) % len(fonts)]
+            fill = fills[int(listed.get("fillId", 0)) % len(fills)]
+            ink = _ink(font)
+            if ink == usual_ink:
+                ink = None
+            style = Style(code, is_on(font, "strike"), colour_names(_fill_colour(fill), ink))
+            if style.is_struck or style.colours or not formats.is_faithful(code):
+                styles[number] = style
+        return styles
+
+    def _number_formats(self) -> dict[int, str]:
+        codes = dict(formats.BUILT_IN)
+        for listed in self._tree.iterfind("{*}numFmts/{*}numFmt"):
+            codes[int(listed.get("numFmtId", 0))] = listed.get("formatCode", "")
+        return codes
+
+    def change_what_shows(self, rules: Element) -> bool:
+        """Return whether any of these conditional formats strikes out or rewrites a cell."""
+        listed = self._tree.findall("{*}dxfs/{*}dxf")
+        # A rule holds its style, or refers to a listed one.
+        styles = rules.findall(".//{*}dxf")
+        for rule in rules.iterfind(".//{*}cfRule"):
+            number = int(rule.get("dxfId", -1))
+            if number >= 0:
+                styles.append(listed[number])
+        return any(map(_strikes_or_rewrites, styles))
+
+
+def _strikes_or_rewrites(style: Element) -> bool:
+    for font in style.iterfind("{*}font"):
+        if is_on(font, "strike"):
+            return True
+    for number_format in style.iterfind("{*}numFmt"):
+        if not formats.is_faithful(number_format.get("formatCode", "General")):
+            return True
+    return False
+
+
+def is_on(font: Element | None, effect: str) -> bool:
+    """Return whether a font has an effect, such as `strike`."""
+    if font is None:
+        return False
+    for switch in font.iterfind("{*}" + effect):
+        if switch.get("val") not in ("0", "false", "baseline"):
+            return True
+    return False
+
+
+def _ink(font: Element) -> str | None:
+    return _colour(font.find("{*}color"), _BLACK)
+
+
+def _fill_colour(fill: Element) -> str | None:
+    pattern = fill.find("{*}patternFill")
+    if pattern is None:  # The fill is a gradient.
+        return _colour(fill.find(".//{*}color"), _WHITE)
+    if pattern.get("patternType", "none") == "none":
+        return None
+    return _colour(pattern.find("{*}fgColor"), _WHITE)
+
+
+def _colour(element: Element | None, usual: _UsualColour) -> str | None:
+    """Return a colour's code, or its place in the theme or palette, unless it is the usual one."""
+    if element is None:
+        return None
+    rgb = element.get("rgb")
+    if rgb:
+        return rgb[-6:]  # Any digits before these give its opacity.
+
+    theme = element.get("theme")
+    tint = float(element.get("tint", 0))
+    if theme and tint:
+        return f"theme colour {theme}, shaded by {tint:.0%}"
+    if theme and theme != usual.theme:
+        return f"theme colour {theme}"
+
+    index = element.get("indexed")
+    if index is None or index in usual.indexes:
+        return None
+    return f"palette colour {index}"
