@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import zip_longest
 from typing import NamedTuple
 
 from ...core import values
@@ -19,6 +20,8 @@ _NUMBERED = re.compile(r"(?P<thing>.+) (?:no\.?|number|id|ref\.?|reference|code)
 
 
 class Detail(NamedTuple):
+    """A label and its value, with the words of both on their page."""
+
     label: str
     value: str
     page: int
@@ -26,86 +29,116 @@ class Detail(NamedTuple):
 
 
 def labelled(page: int, lines: Sequence[Line]) -> Iterator[Detail]:
-    """A value follows its label, stands to its right, or stands under it."""
-    for number, line in enumerate(lines):
-        phrases = [clause for phrase in line for clause in _clauses(phrase)]
-        below = lines[number + 1] if number + 1 < len(lines) else []
-        for position, phrase in enumerate(phrases):
-            match = _LABELLED.fullmatch(phrase.text.rstrip(";| "))
-            to_the_right = phrases[position + 1 :][:1]
-            beside = [value for value in to_the_right if _is_beside(phrase, value)]
-            if not match:
-                # A label such as `Sample ID` needs no colon, if a code stands beside it.
-                if beside and _NUMBERED.fullmatch(phrase.text) and _CODE.fullmatch(beside[0].text):
-                    yield Detail(
-                        phrase.text, beside[0].text, page, [*phrase.words, *beside[0].words]
-                    )
-                continue
-            if match["value"]:
-                yield Detail(match["label"], match["value"], page, phrase.words)
-                continue
-            under = [value for value in below if _is_under(phrase, value)]
-            places = beside + under
-            if places and not phrase.text.endswith(";"):
-                value = places[0]
-                yield Detail(match["label"], value.text, page, [*phrase.words, *value.words])
+    """Yield each labelled detail in the lines of a page."""
+    for line, below in zip_longest(lines, lines[1:]):
+        phrases: list[Phrase] = []
+        for phrase in line:
+            phrases += _clauses(phrase)
+        for phrase, following in zip_longest(phrases, phrases[1:]):
+            detail = _detail_from(page, phrase, following, below or [])
+            if detail:
+                yield detail
+
+
+def _detail_from(page: int, phrase: Phrase, following: Phrase | None, below: Line) -> Detail | None:
+    """Read a phrase as a label. Its value follows it, stands to its right, or stands under it."""
+    beside = None
+    if following and _is_beside(phrase, following):
+        beside = following
+
+    match = _LABELLED.fullmatch(phrase.text.rstrip(";| "))
+    if not match:
+        # A label such as `Sample ID` needs no colon, if a code stands beside it.
+        if beside and _NUMBERED.fullmatch(phrase.text) and _CODE.fullmatch(beside.text):
+            return Detail(phrase.text, beside.text, page, [*phrase.words, *beside.words])
+        return None
+    if match["value"]:
+        return Detail(match["label"], match["value"], page, phrase.words)
+    if phrase.text.endswith(";"):  # Its clause has ended, so its value is empty.
+        return None
+
+    value = beside or _value_under(phrase, below)
+    if not value:
+        return None
+    return Detail(match["label"], value.text, page, [*phrase.words, *value.words])
 
 
 def _clauses(phrase: Phrase) -> Iterator[Phrase]:
-    """Splits `Batch: 41; Size: 2 kg` at each semicolon or bar that another label follows."""
+    """Split `Batch: 41; Size: 2 kg` at each semicolon or bar that another label follows."""
     start = 0
     for end, word in enumerate(phrase.words[:-1], 1):
         if word.text.endswith((";", "|")) and Phrase(phrase.words[end:]).is_labelled:
             yield Phrase(phrase.words[start:end])
             start = end
-    yield Phrase(phrase.words[start:]) if start else phrase
+    if start == 0:
+        yield phrase
+    else:
+        yield Phrase(phrase.words[start:])
 
 
 def _is_beside(label: Phrase, value: Phrase) -> bool:
     return ":" not in value.text and value.left - label.right < FARTHEST_VALUE * label.height
 
 
-def _is_under(label: Phrase, value: Phrase) -> bool:
-    is_near = value.middle - label.middle < 2 * label.height
-    return is_near and abs(value.left - label.left) < 2 and ":" not in value.text
+def _value_under(label: Phrase, below: Line) -> Phrase | None:
+    for value in below:
+        is_near = value.middle - label.middle < 2 * label.height
+        is_aligned = abs(value.left - label.left) < 2
+        if is_near and is_aligned and ":" not in value.text:
+            return value
+    return None
 
 
 def known_as(label: str, vocabulary: Vocabulary) -> str:
-    """Gives the heading that a label stands for: `Lot` for `Lot reference`, or for `Lot/Batch`."""
+    """Return the heading that a label stands for: `Lot` for `Lot reference` or `Lot/Batch`."""
     if vocabulary.knows(label):
         return label
     numbered = _NUMBERED.fullmatch(label)
-    names = [name.strip() for name in (numbered["thing"] if numbered else label).split("/")]
-    columns = set.intersection(*(set(vocabulary.usual(name)) for name in names))
+    thing = numbered["thing"] if numbered else label
+    names = [name.strip() for name in thing.split("/")]
+
+    # Each of the names must be able to mean the same column.
+    columns = set(vocabulary.usual(names[0]))
+    for name in names[1:]:
+        columns.intersection_update(vocabulary.usual(name))
+    if not columns:
+        return label
     if numbered and columns != {vocabulary.tables.key}:
         return label  # A `Product code` is no product.
-    return names[0] if columns else label
+    return names[0]
 
 
 def details_for(
     page: int, top: float, labels: Sequence[Detail], vocabulary: Vocabulary
 ) -> list[Detail]:
-    """Gives the best label for each detail of a table's packet.
-
-    Of a label that the PDF repeats, it is the last one above the table, or else the first.
-    """
+    """Return the best label for each detail of the packet whose table starts at this place."""
+    columns = [vocabulary.tables.key]
+    columns += [slot.heading for slot in vocabulary.table.details]
     chosen: list[Detail] = []
-    for column in (vocabulary.tables.key, *(slot.heading for slot in vocabulary.table.details)):
+    for column in columns:
         candidates = _mapped_to(column, labels, vocabulary)
         if not candidates:
             # A product may be named for its batch, and then it gives no crop.
             taken = {detail.value for detail in chosen}
             usual = _usual_for(column, labels, vocabulary)
             candidates = [detail for detail in usual if detail.value not in taken]
-        if not candidates:
-            continue
-        same = [detail for detail in candidates if detail.label == candidates[0].label]
-        above = [detail for detail in same if (detail.page, detail.words[0].middle) < (page, top)]
-        chosen.append(above[-1] if above else same[0])
+        if candidates:
+            chosen.append(_nearest_repeat(candidates, page, top))
     return chosen
 
 
+def _nearest_repeat(candidates: Sequence[Detail], page: int, top: float) -> Detail:
+    """Return the last repeat of the best label above a table, or else that label's first."""
+    nearest = candidates[0]
+    for detail in candidates:
+        is_above = (detail.page, detail.words[0].middle) < (page, top)
+        if is_above and detail.label == nearest.label:
+            nearest = detail
+    return nearest
+
+
 def _mapped_to(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
+    """Return the details whose labels a person has mapped to this column."""
     mapped = []
     for detail in labels:
         meaning = vocabulary.mapped(detail.label)
@@ -115,12 +148,14 @@ def _mapped_to(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) ->
 
 
 def _usual_for(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
-    """The best come first. `Batch` can only mean one column, so it is better than `Sample ID`."""
+    """Return the details whose labels usually mean this column, with the best first."""
     vagueness = {}
     for label in {detail.label for detail in labels}:
         columns = vocabulary.usual(known_as(label, vocabulary))
         if column in columns and not vocabulary.mapped(label):
-            vagueness[label] = len(columns), not vocabulary.knows(label)
+            # `Batch` can only mean one column, so it is better than `Sample ID`.
+            vagueness[label] = (len(columns), not vocabulary.knows(label))
+
     usual = [detail for detail in labels if detail.label in vagueness]
     if column == vocabulary.tables.key:
         usual = _likely_ids(usual)
@@ -128,16 +163,26 @@ def _usual_for(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) ->
 
 
 def _likely_ids(details: list[Detail]) -> list[Detail]:
-    """`Batch: 17 kg` gives a size, and what follows `Sample ID #` may be the next heading."""
-    details = [detail for detail in details if not _AMOUNT.fullmatch(detail.value)]
-    with_a_digit = [detail for detail in details if re.search(r"\d", detail.value)]
-    return with_a_digit or [detail for detail in details if detail.words[0].text.endswith(":")]
+    """Keep the details whose values could be a packet's id."""
+    with_a_digit = []
+    after_a_colon = []
+    for detail in details:
+        if _AMOUNT.fullmatch(detail.value):  # `Batch: 17 kg` gives a size.
+            continue
+        if re.search(r"\d", detail.value):
+            with_a_digit.append(detail)
+        # With no colon, what follows `Sample ID #` may be the next heading.
+        elif detail.words[0].text.endswith(":"):
+            after_a_colon.append(detail)
+    return with_a_digit or after_a_colon
 
 
 def earliest_date(labels: Sequence[Detail]) -> Detail | None:
-    """Of all the dates on a certificate, the earliest is nearest to the day of sampling."""
+    """Return a certificate's earliest date, which is the nearest to the day of sampling."""
     by_day = {}
     for label in labels:
         with suppress(ValueError):
             by_day[values.likely_day(label.value)] = label
-    return by_day[min(by_day)] if by_day else None
+    if not by_day:
+        return None
+    return by_day[min(by_day)]

@@ -19,7 +19,7 @@ from ..containers.sheets import Cell, Sheet
 from .details import Detail, details_for, known_as, labelled
 from .grids import Grid
 from .headings import HeadingFinder
-from .lines import lines_of
+from .lines import lines_of, words_in
 from .panels import UNIT, Panels
 from .tables import FoundTables
 
@@ -106,8 +106,7 @@ class Document:
     def caveats(self) -> list[str]:
         name = self.path.name
         caveats = []
-        words = (word for row in self.printed.values() for cell in row.words for word in cell)
-        if not all(word.is_visible for word in words):
+        if self._has_invisible_rows():
             caveats.append(
                 f"{name} was read from invisible text, such as the recognised text of a scan. "
                 "Its numbers may differ from the picture, so compare each of them."
@@ -121,17 +120,26 @@ class Document:
             caveats.append(f"In {name}, {row.by} {row.change} on {row.on}.")
         return caveats
 
+    def _has_invisible_rows(self) -> bool:
+        for row in self.printed.values():
+            for words in row.words:
+                if not all(word.is_visible for word in words):
+                    return True
+        return False
+
     def add_tables(self, panels: Panels, chosen: Sequence[Grid]) -> None:
+        """Record every table that a person could choose, and make a sheet of each chosen one."""
         self.is_untitled = bool(panels.untitled)
         for grid in panels.offered():
             is_read = any(other.headings is grid.headings for other in chosen)
-            self.panels.setdefault(panels.key(grid), (self.holds if is_read else IGNORE, grid))
+            read_as = self.holds if is_read else IGNORE
+            self.panels.setdefault(panels.key(grid), (read_as, grid))
         struck_out = [row.replaces for row in self.typed]
         for grid in chosen:
             self._add_sheet(grid, panels.unit(grid), struck_out)
 
     def add_typed_rows(self) -> None:
-        """A typed row has its own headings, so it is a sheet by itself."""
+        """Make a sheet of each row that was typed in, since each has headings of its own."""
         for row in self.typed:
             if row.cells:
                 lines: list[list[Cell]] = [list(row.cells), list(row.cells.values())]
@@ -141,7 +149,7 @@ class Document:
                 self.sheets.append(sheet)
 
     def _add_sheet(self, grid: Grid, unit: str | None, struck_out: list[str]) -> None:
-        """The sheet has a line for each detail, then the header, and then the rows."""
+        """Make a sheet that has a line for each detail, then the header, and then the rows."""
         sheet = Sheet(self.path, "", [], holds=self.holds)
 
         def add_line(cells: Sequence[Cell], page: int, middle: float) -> int:
@@ -183,8 +191,11 @@ class Document:
         return all(key not in self._columns_for(name) for name in names)
 
     def _columns_for(self, name: str) -> list[str]:
+        """Return the kit's columns that a heading or a label could mean."""
         meaning = self.vocabulary.mapped(name)
-        return [meaning["column"]] if meaning else self.vocabulary.usual(name)
+        if meaning:
+            return [meaning["column"]]
+        return self.vocabulary.usual(name)
 
 
 def _columns(grid: Grid, vocabulary: Vocabulary) -> list[_Column]:
@@ -194,32 +205,38 @@ def _columns(grid: Grid, vocabulary: Vocabulary) -> list[_Column]:
         # A note may reach a model, so a PDF's column is a note only if a person has mapped it.
         if NOTE in vocabulary.usual(heading) and not vocabulary.mapped(heading):
             continue
-        cells = [row.cells[position] for row in grid.rows]
-        words = [[word for line in cell for word in line.words] for cell in cells]
-        columns += _halves(_Column(heading, [row[position] for row in rows], words), vocabulary)
+        texts = [row[position] for row in rows]
+        words = [words_in(row.cells[position]) for row in grid.rows]
+        columns += _halves(_Column(heading, texts, words), vocabulary)
     return columns
 
 
 def _halves(column: _Column, vocabulary: Vocabulary) -> list[_Column]:
-    """`LOD/LOQ`, over cells such as `0.02/0.06`, is two columns."""
+    """Split a column such as `LOD/LOQ`, over cells such as `0.02/0.06`, into two columns."""
     bare, unit = vocabulary.split_unit(column.heading)
     names = [name.strip() for name in bare.split("/")]
-    pairs = [_TWO_FIGURES.fullmatch(text) for text in column.texts]
-    if len(names) != 2 or not any(pairs):
+    if len(names) != 2 or not any(map(_TWO_FIGURES.fullmatch, column.texts)):
         return [column]
-    halves = []
-    for half, name in enumerate(names, 1):
-        texts = [
-            pair[half] if pair else text for pair, text in zip(pairs, column.texts, strict=True)
-        ]
-        halves.append(_Column(f"{name} ({unit})" if unit else name, texts, column.words))
-    return halves
+    if unit:
+        names = [f"{name} ({unit})" for name in names]
+
+    first = _Column(names[0], [], column.words)
+    second = _Column(names[1], [], column.words)
+    for text in column.texts:
+        pair = _TWO_FIGURES.fullmatch(text)
+        if pair:
+            first.texts.append(pair[1])
+            second.texts.append(pair[2])
+        else:
+            first.texts.append(text)
+            second.texts.append(text)
+    return [first, second]
 
 
 def read_document(
     path: Path, pages: Sequence[Page], vocabularies: Sequence[Vocabulary], marks: Marks
 ) -> Document:
-    """A PDF holds the first of these tables whose header it has. It may have no sheets."""
+    """Read a PDF as the first of these tables whose header it has. It may give no sheets."""
     lines = {}
     labels: list[Detail] = []
     for page in pages:

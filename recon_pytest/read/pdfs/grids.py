@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from statistics import median
 
 from ..containers.pdf_words import Word
-from .lines import Line, Phrase, Span, lines_of, span_of
+from .lines import Line, Phrase, Span, lines_of, phrases_in, span_of
 
 LONGEST_GAP = 4.5
 """The gap between rows, in heights of a line, beyond which a row must match the one above."""
@@ -19,6 +19,8 @@ _TOTALS = re.compile(r"\btotals\b", re.I)
 
 @dataclass
 class GridRow:
+    """One row of a grid, with the height on its page at which it stands."""
+
     cells: list[list[Phrase]]
     """The lines of text in each cell."""
     middle: float
@@ -28,7 +30,7 @@ class GridRow:
         return [_unwrapped(cell) for cell in self.cells]
 
     def phrases(self) -> list[Phrase]:
-        return [phrase for cell in self.cells for phrase in cell]
+        return phrases_in(self.cells)
 
     @property
     def has_a_figure(self) -> bool:
@@ -40,14 +42,17 @@ class GridRow:
         return [bool(cell) for cell in self.cells]
 
     def lines_up_with(self, other: "GridRow") -> bool:
-        """Tells whether the same cells are filled, and each stands under the other's."""
+        """Return whether the same cells are filled, and each stands under the other row's."""
         if self.pattern != other.pattern:
             return False
-        pairs = zip(self.cells, other.cells, strict=True)
-        return all(ours[0].overlaps(theirs[0]) for ours, theirs in pairs if ours)
+        for cell, other_cell in zip(self.cells, other.cells, strict=True):
+            if cell and not cell[0].overlaps(other_cell[0]):
+                return False
+        return True
 
 
 def _unwrapped(cell: Sequence[Phrase]) -> str:
+    """Join the lines of a cell, and mend a word that was broken at a hyphen."""
     text = ""
     for line in sorted(cell, key=lambda line: line.middle):
         if text.endswith("-"):
@@ -92,21 +97,20 @@ class Grid:
         return self.rows[-1].middle + self.rows[-1].height / 2
 
     def holds(self, text: Phrase | Word) -> bool:
-        """Tells whether a text starts within its share of the page's width."""
+        """Return whether a text starts within this grid's share of the page's width."""
         return self.left <= text.left < self.right
 
     def read(self, words: Sequence[Word], *, may_start_late: bool = False) -> None:
-        """Fills in the rows. Those of a page with no header may start anywhere on it."""
+        """Fill in the rows. On a page with no header they may start late, anywhere on it."""
         inside = [word for word in words if self.top < word.middle < self.end and self.holds(word)]
         others: list[Phrase] = []
         is_interrupted = False
         for line in lines_of(inside):
-            gap = (line[0].middle - self._last_middle()) / line[0].height
-            if not self.rows and gap > FIRST_GAP and not may_start_late:
+            if self.rows:
+                is_interrupted = is_interrupted or self._interrupts(line)
+            elif _gap_above(line, self.top) > FIRST_GAP and not may_start_late:
                 break
-            has_labels = sum(phrase.is_labelled for phrase in line) > 1
-            if self.rows and (gap > LONGEST_GAP or has_labels):
-                is_interrupted = True
+
             row = self._as_row(line)
             if row and (not is_interrupted or self._resumes(row)):
                 self.rows.append(row)
@@ -115,86 +119,110 @@ class Grid:
                 others += line
         self._finish(others)
 
-    def _last_middle(self) -> float:
-        return self.rows[-1].middle if self.rows else self.top
+    def _interrupts(self, line: Line) -> bool:
+        """Return whether a line is far below the last row, or is a line of labelled details."""
+        if _gap_above(line, self.rows[-1].middle) > LONGEST_GAP:
+            return True
+        labels = sum(phrase.is_labelled for phrase in line)
+        return labels > 1
 
     def _resumes(self, row: GridRow) -> bool:
-        """After a gap, only a row just like the one before shows that the table goes on."""
+        # After a gap, only a row just like the one before shows that the table goes on.
         return row.has_a_figure and row.lines_up_with(self.rows[-1])
 
     def _finish(self, others: list[Phrase]) -> None:
-        """Gives the rows the rest of their names, and drops those that have none or are totals."""
+        """Give the rows the rest of their names, and drop those that have none or are totals."""
         if not self.rows:
             return
         self._clear_the_margin()
         for phrase in others:
-            if not self._wrap(phrase) and self.top < phrase.middle < self.bottom:
+            row = self._row_continued_by(phrase)
+            if row:
+                row.cells[self.names].append(phrase)
+            elif self.top < phrase.middle < self.bottom:
                 self.subheadings.append(phrase)
-        named = [row for row in self.rows if row.cells[self.names]]
-        self.rows = [row for row in named if not _TOTALS.search(row.texts()[self.names])]
+        self.rows = list(filter(self._is_an_item, self.rows))
+
+    def _is_an_item(self, row: GridRow) -> bool:
+        name = row.cells[self.names]
+        return bool(name) and not _TOTALS.search(_unwrapped(name))
 
     def _clear_the_margin(self) -> None:
-        """A mark to the left of where every other name starts is no name."""
+        """Take out any mark that stands to the left of where the other names start."""
         names = [row.cells[self.names] for row in self.rows if row.cells[self.names]]
         if not names:
             return
-        start = min(median(name[0].left for name in names), self.headings[self.names].left)
+        usual_start = median(name[0].left for name in names)
+        start = min(usual_start, self.headings[self.names].left)
         for name in names:
             if name[0].right < start:
                 name.clear()
 
-    def _wrap(self, phrase: Phrase) -> bool:
-        """Adds a phrase to the nearest row's name, if that name was too long for one line."""
-        if [column for column, _ in self._split(phrase)] != [self.names]:
-            return False
+    def _row_continued_by(self, phrase: Phrase) -> GridRow | None:
+        """Return the nearest row, if a phrase is part of a name too long for that row's line."""
+        if list(self._split(phrase)) != [self.names]:
+            return None
         row = min(self.rows, key=lambda row: abs(row.middle - phrase.middle))
         name = row.cells[self.names]
-        below = (phrase.middle - row.middle) / row.height
-        is_level = any(abs(line.middle - row.middle) < 0.3 * row.height for line in name)
-        is_centred_on_row = 0.3 < abs(below) < 0.9 and not is_level
-        so_far = max(name, key=lambda line: line.middle).text if name else ""
-        is_unfinished = so_far.endswith(("-", ",")) or so_far.count("(") > so_far.count(")")
+        lines_below = (phrase.middle - row.middle) / row.height
+
+        # A name of two lines may be centred on its row, so that neither line is level with it.
+        has_a_level_line = any(abs(line.middle - row.middle) < 0.3 * row.height for line in name)
+        if 0.3 < abs(lines_below) < 0.9 and not has_a_level_line:
+            return row
+
+        is_on_the_next_line = 0.3 < lines_below < 1.4
         is_bracketed = phrase.text.startswith("(") and phrase.text.endswith(")")
-        if is_centred_on_row or (0.3 < below < 1.4 and (is_unfinished or is_bracketed)):
-            name.append(phrase)
-            return True
-        return False
+        if is_on_the_next_line and (is_bracketed or _is_unfinished(name)):
+            return row
+        return None
 
     # One line
 
     def _as_row(self, line: Line) -> GridRow | None:
-        cells = [self._cell(column, parts) for column, parts in enumerate(self._by_column(line))]
+        """Read a line as a row, or return None if it does not look like one."""
+        cells = []
+        values = []
+        for column, parts in enumerate(self._by_column(line)):
+            cell = self._cell(column, parts)
+            cells.append(cell)
+            if column != self.names:
+                values += cell
         row = GridRow(cells, line[0].middle, line[0].height)
-        values = [cell[0] for column, cell in enumerate(cells) if cell and column != self.names]
-        if 2 * len(values) < len(cells) - 1:
+
+        value_columns = len(cells) - 1
+        if len(values) < value_columns / 2:
             return None
         # Labelled details and the page's footer may fall under the headings too.
         if any(phrase.is_labelled for phrase in row.phrases()):
             return None
+        # Text of another size is a title or small print.
         if self.rows and not 0.8 < row.height / self.rows[0].height < 1.25:
             return None
+        # A row has a number, or a short value such as `ND`.
         if not any(value.is_a_figure or len(value.text) < 8 for value in values):
             return None
         return row
 
     def _by_column(self, line: Line) -> list[list[Phrase]]:
+        """Share out the text of a line among the columns, and leave out any prose."""
         columns: list[list[Phrase]] = [[] for _ in self.headings]
         for phrase in line:
             parts = self._split(phrase)
-            if _is_prose(phrase, [part for _, part in parts]):
-                continue
-            for column, part in parts:
-                columns[column].append(part)
+            if not _is_prose(phrase, parts.values()):
+                for column, part in parts.items():
+                    columns[column].append(part)
+
         for column, heading in enumerate(self.headings):
             texts = columns[column]
             while len(texts) > 1 and _belongs_further_left(texts, heading):
                 early = texts.pop(0)
-                if column:
+                if column > 0:
                     columns[column - 1].append(early)
         return columns
 
     def _cell(self, column: int, parts: list[Phrase]) -> list[Phrase]:
-        """Joins the parts of a cell. A word that stands apart, such as `Pass`, is left out."""
+        """Join the parts of a cell. A word that stands apart, such as `Pass`, is left out."""
         if not parts:
             return []
         cell = parts[0]
@@ -210,28 +238,45 @@ class Grid:
                 cell = cell.joined_to(part)
         return [cell]
 
-    def _split(self, phrase: Phrase) -> list[tuple[int, Phrase]]:
-        """Gives each part of a phrase with its column. It may run under several headings."""
+    def _split(self, phrase: Phrase) -> dict[int, Phrase]:
+        """Return the parts of a phrase by their columns. It may run under several headings."""
         under = [column for column, heading in enumerate(self.headings) if heading.overlaps(phrase)]
-        if len(under) < 2:
-            return [(under[0] if under else self._nearest_column(phrase), phrase)]
-        words: dict[int, list[Word]] = {}
+        if not under:
+            return {self._nearest_column(phrase): phrase}
+        if len(under) == 1:
+            return {under[0]: phrase}
+
+        words_by_column: dict[int, list[Word]] = {}
         column = under[0]
         for word in phrase.words:
-            # A word that is under no heading stays with the word before it.
             widths = {other: _overlap(self.headings[other], word) for other in under}
-            if max(widths.values()) > 0:
-                column = max(widths, key=widths.__getitem__)
-            words.setdefault(column, []).append(word)
-        return [(column, Phrase(own)) for column, own in words.items()]
+            widest = max(under, key=widths.__getitem__)
+            # A word that is under no heading stays with the word before it.
+            if widths[widest] > 0:
+                column = widest
+            words_by_column.setdefault(column, []).append(word)
+        return {column: Phrase(words) for column, words in words_by_column.items()}
 
     def _nearest_column(self, phrase: Phrase) -> int:
         overlaps = [_overlap(heading, phrase) for heading in self.headings]
         return overlaps.index(max(overlaps))
 
 
-def _is_prose(phrase: Phrase, parts: list[Phrase]) -> bool:
-    """A sentence runs under several headings, as the cells of a crowded row may too."""
+def _gap_above(line: Line, middle_above: float) -> float:
+    """Return how far a line is below a height on its page, in heights of that line."""
+    return (line[0].middle - middle_above) / line[0].height
+
+
+def _is_unfinished(name: Sequence[Phrase]) -> bool:
+    """Return whether the last line of a name shows that more is to come."""
+    if not name:
+        return False
+    text = max(name, key=lambda line: line.middle).text
+    return text.endswith(("-", ",")) or text.count("(") > text.count(")")
+
+
+def _is_prose(phrase: Phrase, parts: Collection[Phrase]) -> bool:
+    """Return whether a phrase under several headings is a sentence, and not a crowded row."""
     if len(parts) == 1:
         return False
     has_a_figure = any(part.is_a_figure for part in parts)
@@ -240,11 +285,12 @@ def _is_prose(phrase: Phrase, parts: list[Phrase]) -> bool:
 
 
 def _belongs_further_left(texts: list[Phrase], heading: Phrase) -> bool:
-    """What stands before the text under a heading is no part of that cell, unless it is a sign."""
+    """Return whether the first of a column's texts is no part of the cell under its heading."""
     is_before = texts[0].right <= heading.left and heading.overlaps(texts[-1])
+    # A sign may stand well to the left of its number.
     return is_before and texts[0].text not in _SIGNS
 
 
 def _overlap(heading: Phrase, text: Phrase | Word) -> float:
-    """Gives the width that they share. If they share none, it is minus the gap between them."""
+    """Return the width that two texts share, or else the gap between them as a negative."""
     return min(heading.right, text.right) - max(heading.left, text.left)

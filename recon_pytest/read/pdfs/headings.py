@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..bundles.headers import Vocabulary
 from ..containers.pdf_words import Word
-from .lines import Line, Phrase, span_of
+from .lines import Line, Phrase, phrases_in, span_of, words_in
 
 LONGEST_HEADING = 5
 """The most words in a heading."""
@@ -52,13 +52,18 @@ class HeadingFinder:
         return self.vocabulary.knows(heading.text)
 
     def has_a_unit(self, heading: Phrase) -> bool:
-        return self.vocabulary.split_unit(heading.text)[1] is not None
+        _, unit = self.vocabulary.split_unit(heading.text)
+        return unit is not None
 
     def headers(self, lines: Sequence[Line]) -> list[list[Phrase]]:
-        """Gives the headings of each table, from the left."""
-        phrases = [part for line in lines for phrase in line for part in self._parts(phrase)]
+        """Return the headings of each table on a page, from the left."""
+        phrases: list[Phrase] = []
+        for phrase in phrases_in(lines):
+            phrases += self._parts(phrase)
+
         headers = []
         taken: set[Word] = set()
+        # A heading of names is the surer anchor, so those take their neighbours first.
         for is_anchor in (self.names_rows, self.gives_figures):
             for anchor in filter(is_anchor, phrases):
                 if anchor.words[0] in taken:
@@ -67,7 +72,7 @@ class HeadingFinder:
                 for headings in self._side_by_side(self._headings_beside(anchor, free)):
                     if any(map(is_anchor, headings)) and self._is_a_header(headings):
                         headers.append(headings)
-                        taken.update(word for heading in headings for word in heading.words)
+                        taken.update(words_in(headings))
         return headers
 
     def _is_a_header(self, headings: list[Phrase]) -> bool:
@@ -81,7 +86,9 @@ class HeadingFinder:
 
     def _parts(self, phrase: Phrase) -> list[Phrase]:
         """Splits a phrase that is several headings. Any other phrase is given whole."""
-        words = [part for word in phrase.words for part in self._unglued(word)]
+        words: list[Word] = []
+        for word in phrase.words:
+            words += self._unglued(word)
         if not 1 < len(words) <= 2 * LONGEST_HEADING or self.is_known(phrase):
             return [phrase]
         for cut in range(1, len(words)):
@@ -89,6 +96,8 @@ class HeadingFinder:
             after = Phrase(words[cut:])
             if self._are_apart(before, after):
                 return [*self._parts(before), *self._parts(after)]
+
+        # With no gap to go by, a split is believed only if it gives mostly known headings.
         parts = self._split_at_known_headings(words)
         unknown = [part for part in parts if not (self.is_known(part) or "/" in part.text)]
         has_a_bare_unit = any(self._unit.fullmatch(part.text) for part in parts)
@@ -113,19 +122,24 @@ class HeadingFinder:
         return parts
 
     def _are_apart(self, before: Phrase, after: Phrase) -> bool:
+        """Return whether one heading ends, and another starts, between two halves of a phrase."""
+        # Two units side by side, as in `(ppm) (ppm)` or `ppm ppm`, are of two columns.
         if before.text.endswith(")") and after.text.startswith("("):
             return True
         is_a_unit_next = self._unit.fullmatch(after.words[0].text)
         if is_a_unit_next:
             return bool(self._unit.fullmatch(before.text)) and not after.text.startswith("(")
+
+        # A heading ends with its unit, as in `Result (ppm) Status`.
         ends_in_a_unit = len(before.words) > 1 and self._unit.fullmatch(before.words[-1].text)
         if ends_in_a_unit and after.text[0].isupper():
             return True
+
         is_wide = after.left - before.right > USUAL_SPACE * before.height
         return is_wide and (self.is_known(before) or self.is_known(after))
 
     def _split_at_known_headings(self, words: Sequence[Word]) -> list[Phrase]:
-        """Each part is the longest known heading that starts there, or else one word."""
+        """Split words into parts, each the longest known heading there or else a single word."""
         parts = []
         while words:
             length = min(len(words), 3)
@@ -138,6 +152,7 @@ class HeadingFinder:
     # The headings that belong with an anchor
 
     def _headings_beside(self, anchor: Phrase, phrases: Sequence[Phrase]) -> list[Phrase]:
+        """Return the headings that are level with an anchor, each with all its lines."""
         level = []
         above_or_below = []
         for phrase in phrases:
@@ -146,28 +161,38 @@ class HeadingFinder:
                 level.append(phrase)
             elif distance <= NEXT_LINE:
                 above_or_below.append(phrase)
+
         headings: list[Phrase] = []
         for phrase in sorted(_run_of_headings(anchor, level), key=lambda phrase: phrase.middle):
             _stack(headings, phrase)
         if not headings:
             return []
-        span = span_of(headings)
-        figures = [text for text in above_or_below if text.is_a_figure and span.overlaps(text)]
-        for phrase in above_or_below:
-            if self._is_in_a_row(phrase, figures):
-                continue
-            is_above = phrase.middle < anchor.middle and anchor.left < phrase.left < span.right
-            over = [heading for heading in headings if heading.overlaps(phrase)]
-            is_another_heading = is_above and not over and self.is_known(phrase)
-            if is_another_heading or (len(over) == 1 and self._make_one(over[0], phrase)):
-                _stack(headings, phrase)
+        self._add_other_lines(headings, anchor, above_or_below)
         return sorted(headings, key=lambda heading: heading.left)
 
+    def _add_other_lines(
+        self, headings: list[Phrase], anchor: Phrase, nearby: Sequence[Phrase]
+    ) -> None:
+        """Add the phrases just above or below a header that are headings, or lines of them."""
+        span = span_of(headings)
+        figures = [phrase for phrase in nearby if phrase.is_a_figure and span.overlaps(phrase)]
+        for phrase in nearby:
+            if self._is_in_a_row(phrase, figures):
+                continue
+            overlapped = [heading for heading in headings if heading.overlaps(phrase)]
+            if not overlapped:
+                is_above = phrase.middle < anchor.middle and anchor.left < phrase.left < span.right
+                if is_above and self.is_known(phrase):
+                    headings.append(phrase)
+            elif len(overlapped) == 1 and self._make_one(overlapped[0], phrase):
+                _stack(headings, phrase)
+
     def _is_in_a_row(self, phrase: Phrase, figures: list[Phrase]) -> bool:
-        """A unit that is level with a figure of its own table is a cell, and no heading."""
+        """Return whether a phrase is level with a nearby number, and so is a cell."""
         for figure in figures:
             is_level = abs(figure.middle - phrase.middle) < 0.3 * phrase.height
-            if is_level and abs(figure.left - phrase.left) < 12 * phrase.height:
+            is_near = abs(figure.left - phrase.left) < 12 * phrase.height
+            if is_level and is_near:
                 return True
         return False
 
@@ -180,7 +205,10 @@ class HeadingFinder:
         return other.text[0].isalpha() and self.is_known(heading.joined_to(other))
 
     def _side_by_side(self, headings: list[Phrase]) -> list[list[Phrase]]:
-        """A new table starts where the first heading, or a heading of names, comes again."""
+        """Split a line of headings into the headers of tables that stand side by side.
+
+        A new table starts where the first heading, or a heading of names, comes again.
+        """
         headers: list[list[Phrase]] = [[]]
         for heading in headings:
             earlier = headers[-1]
@@ -194,7 +222,7 @@ class HeadingFinder:
 
 
 def _run_of_headings(anchor: Phrase, level: list[Phrase]) -> list[Phrase]:
-    """A header has no figures and no prose, so these end it on either side of its anchor."""
+    """Return the phrases around an anchor, as far as the first number or prose on each side."""
     run: list[Phrase] = []
     for phrase in sorted(level, key=lambda phrase: phrase.left):
         is_prose = len(phrase.words) > LONGEST_HEADING or phrase.is_labelled

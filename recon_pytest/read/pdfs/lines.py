@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from ..containers.pdf_words import Word
@@ -10,7 +11,7 @@ from ..containers.pdf_words import Word
 WIDEST_SPACE = 0.6
 """The widest space within a phrase, as a share of its height."""
 WIDEST_RECOGNISED_SPACE = 1.0
-"""The same in the recognised text of a scan, whose words are placed less exactly."""
+"""The widest space in the recognised text of a scan, whose words are placed less exactly."""
 _FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?|< ?\w+")
 
 
@@ -58,11 +59,24 @@ Line = list[Phrase]
 
 
 def span_of(phrases: Sequence[Phrase]) -> Span:
-    return Span(min(phrase.left for phrase in phrases), max(phrase.right for phrase in phrases))
+    left = min(phrase.left for phrase in phrases)
+    right = max(phrase.right for phrase in phrases)
+    return Span(left, right)
+
+
+def phrases_in(lines: Iterable[Iterable[Phrase]]) -> list[Phrase]:
+    return list(chain.from_iterable(lines))
+
+
+def words_in(phrases: Iterable[Phrase]) -> list[Word]:
+    words: list[Word] = []
+    for phrase in phrases:
+        words += phrase.words
+    return words
 
 
 def lines_of(words: Iterable[Word]) -> list[Line]:
-    """Gives the lines from the top of the page, and the phrases of each from its left."""
+    """Return the lines from the top of the page, with the phrases of each from its left."""
     levels: list[list[Word]] = []
     for word in sorted(words, key=lambda word: word.middle):
         if levels and _are_level(levels[-1][0], word):

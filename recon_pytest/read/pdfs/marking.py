@@ -19,6 +19,8 @@ from .unseen import text_for
 
 
 class ShownRow(NamedTuple):
+    """A row that was read from a PDF, or typed in for it, as a person is shown it."""
+
     number: int
     cells: dict[str, str]
     """What was read, by its heading, with the packet's id and any unit that stands apart."""
@@ -31,6 +33,8 @@ class ShownRow(NamedTuple):
 
 
 class MarkedPdf:
+    """A PDF for a person to check against the rows that were read from it."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self.name = document.path.name
@@ -38,16 +42,13 @@ class MarkedPdf:
 
     @classmethod
     def named(cls, name: str, contents: Contents | None) -> "MarkedPdf":
-        """Gives any PDF of a bundle, even one in which no table was found."""
-        for document in contents.documents if contents else ():
-            if document.path.name == name:
-                return cls(document)
-        for path in contents.files if contents else ():
-            if contents and path.name == name and path.suffix.lower() == PDF:
-                with files.reading(path):
-                    pages = read_pages(path)
-                return cls(Document(path, pages, contents.vocabularies[contents.tables.main], []))
-        raise ReconError(f"there is no PDF {name} among these files")
+        """Return any PDF of a bundle by its name, even one in which no table was found."""
+        document = None
+        if contents:
+            document = _document_named(name, contents)
+        if not document:
+            raise ReconError(f"there is no PDF {name} among these files")
+        return cls(document)
 
     @cached_property
     def text(self) -> str:
@@ -60,13 +61,15 @@ class MarkedPdf:
         parts = []
         for page in self.document.pages:
             for mark in page.extras:
-                said = "" if mark.is_unread else f": {mark.text}"
-                parts.append(f"Page {page.number}, {mark.label}{said}")
+                part = f"Page {page.number}, {mark.label}"
+                if not mark.is_unread:
+                    part += f": {mark.text}"
+                parts.append(part)
         return parts
 
     @cached_property
     def rows(self) -> list[ShownRow]:
-        """A row keeps its number when others are struck out. Typed rows are numbered last."""
+        """Every row, with the typed ones last. A row keeps its number if others are struck out."""
         rows = list(self._printed_rows())
         for number, typed in enumerate(self.document.typed, self.document.row_count + 1):
             rows.append(ShownRow(number, typed.cells, typed=typed))
@@ -77,17 +80,20 @@ class MarkedPdf:
         segments = {segment.sheet: segment for segment in document.segments}
         lines = {}
         for segment in document.segments:
-            lines.update({(segment.sheet, number): cells for number, cells in segment.lines})
+            for number, line in segment.lines:
+                lines[segment.sheet, number] = line
+
         for place, printed in document.printed.items():
             problem = document.unreadable.get(place, "")
             if place not in lines and not problem:
                 continue  # It was no row after all, but a total or a remark.
-            segment = segments[place[0]]
-            texts = [shown(cell) for cell in lines.get(place, printed.cells)]
-            positions = sorted({*segment.header.columns, *segment.header.parts})
-            cells = _id_and_unit(segment)
-            for position in sorted(segment.header.columns):
-                cells[segment.header.headings[position]] = texts[position]
+            sheet, _ = place
+            header = segments[sheet].header
+            values = lines.get(place, printed.cells)
+            cells = _id_and_unit(segments[sheet])
+            for position in sorted(header.columns):
+                cells[header.headings[position]] = shown(values[position])
+            positions = sorted({*header.columns, *header.parts})
             words = [printed.words[position] for position in positions]
             yield ShownRow(printed.number, cells, printed, words, problem)
 
@@ -104,7 +110,9 @@ class MarkedPdf:
     def blank_row(self, like: int | None = None) -> dict[str, str]:
         """Gives the headings for a row that was missed, with the id and unit of one like it."""
         vocabulary = self.document.vocabulary
-        filled = [self.row(like)] if like else [row for row in self.rows if row.cells]
+        filled = [row for row in self.rows if row.cells]
+        if like:
+            filled = [self.row(like)]
         if not filled:
             return dict.fromkeys([vocabulary.tables.key, *vocabulary.table.slot_of], "")
         blank = {}
@@ -114,20 +122,36 @@ class MarkedPdf:
         return blank
 
     def picture(self, page: int) -> bytes:
+        """Draw a page, with a mark around each cell and each detail that was read from it."""
         highlights = []
         for row in self.rows:
-            if row.printed and row.printed.page == page:
-                for position, words in enumerate(filter(None, row.words)):
-                    label = "" if position else str(row.number)
+            if not row.printed or row.printed.page != page:
+                continue
+            label = str(row.number)
+            for words in row.words:
+                if words:
                     highlights.append(_around(words, label, is_unreadable=bool(row.problem)))
+                    label = ""  # Only a row's first cell shows its number.
         for detail in self.document.used_labels:
             if detail.page == page:
                 highlights.append(_around(list(detail.words)))
         return marked_page(self.document.path, page, highlights)
 
 
+def _document_named(name: str, contents: Contents) -> Document | None:
+    for document in contents.documents:
+        if document.path.name == name:
+            return document
+    for path in contents.files:
+        if path.name == name and path.suffix.lower() == PDF:
+            with files.reading(path):
+                pages = read_pages(path)
+            return Document(path, pages, contents.vocabularies[contents.tables.main], [])
+    return None
+
+
 def _id_and_unit(segment: Segment) -> dict[str, str]:
-    """Gives those of the two that a label gives to every row of a table."""
+    """Return the packet's id and the unit, where a label gives them to all of a table's rows."""
     header = segment.header
     in_columns = {column.name for column in header.columns.values()}
     cells = {}

@@ -7,7 +7,7 @@ from functools import cache
 from ..bundles.marks import Marks
 from ..containers.pdf_words import Word
 from .grids import Grid, GridRow
-from .lines import Phrase, lines_of
+from .lines import Phrase, lines_of, phrases_in
 from .tables import FoundTables, words_of_headers
 
 UNIT = "unit"
@@ -27,10 +27,10 @@ _WITH_A_DIGIT = re.compile(r"\S*\d\S*")
 class Panels:
     """The tables of a PDF, each with its title."""
 
-    def __init__(self, found: FoundTables) -> None:
-        self.found = found
-        self.finder = found.finder
-        self.vocabulary = found.finder.vocabulary
+    def __init__(self, tables: FoundTables) -> None:
+        self.tables = tables
+        self.finder = tables.finder
+        self.vocabulary = tables.finder.vocabulary
         self.form = self.vocabulary.table.form
         self.untitled: list[Grid] = []
         """The tables that were chosen only because no table has the title that is sought."""
@@ -45,7 +45,7 @@ class Panels:
     def offered(self) -> list[Grid]:
         """Gives the tables that a person may choose. Quality control is never among them."""
         offered = []
-        for grid in self.found.grids:
+        for grid in self.tables.grids:
             texts = [*(title.text for title in self._titles(grid)), *grid.header]
             if not any(map(self._names_another_panel, texts)):
                 offered.append(grid)
@@ -70,15 +70,19 @@ class Panels:
         return sorted(picked + likely, key=_reading_order)
 
     def _named(self, grids: list[Grid]) -> list[Grid]:
+        """Return the tables that are named as the one that is sought, without the doubtful."""
         named = list(filter(self._is_named, grids))
         # An annex of limits, or a summary of the panels, has the name and no results.
-        named = list(filter(self._has_figures, named)) or named
+        with_figures = list(filter(self._has_figures, named))
+        if with_figures:
+            named = with_figures
         # A table of quality control may be given away by its introduction alone.
-        return [grid for grid in named if not self._is_introduced_as_another(grid)] or named
+        undoubted = [grid for grid in named if not self._is_introduced_as_another(grid)]
+        return undoubted or named
 
     def _find_if_named(self, grid: Grid) -> bool:
-        """A table is named by its title, by the heading of its names, or by a subheading."""
-        earlier = self.found.continues.get(grid)
+        """Return whether a title, the heading of the names or a subheading names our panel."""
+        earlier = self.tables.continues.get(grid)
         if earlier and self._is_named(earlier):
             return True
         texts = [*self._titles(grid), grid.headings[grid.names], *grid.subheadings]
@@ -95,9 +99,13 @@ class Panels:
         return bool(above) and self._names_another_panel(above[-1].words[0].text)
 
     def _named_by_rows(self, grids: list[Grid]) -> list[Grid]:
-        """One long table may hold every panel, with a column that says which a row is of."""
-        parts = [replace(grid, rows=list(filter(self._row_is_named, grid.rows))) for grid in grids]
-        return [part for part in parts if part.rows]
+        """Return our part of each table that holds many panels, and names them in a column."""
+        parts = []
+        for grid in grids:
+            rows = list(filter(self._row_is_named, grid.rows))
+            if rows:
+                parts.append(replace(grid, rows=rows))
+        return parts
 
     def _row_is_named(self, row: GridRow) -> bool:
         return any(map(self._names_our_panel, row.texts()[1:]))
@@ -114,45 +122,63 @@ class Panels:
     # Titles
 
     def key(self, grid: Grid) -> str:
-        """Gives the name that recon.toml has for it, and for its like on the next certificate."""
+        """Return the name that recon.toml has for a table, and for its like in the next PDF."""
+        # A word with a digit, such as a date or a batch, would differ in the next PDF.
+        words = _WITH_A_DIGIT.sub("", self._best_title(grid)).split()
+        header = " | ".join(grid.header)
+        return " ".join([*words, f"({header})"])
+
+    def _best_title(self, grid: Grid) -> str:
         size = grid.headings[0].height
-        titles = self._titles(grid)
-        naming = [title for title in titles if self._names_our_panel(title.text)]
-        larger = [title for title in titles if title.height > 1.05 * size]
-        # The last line of a sentence, or a labelled detail, is a poor name.
-        plain = [title for title in titles if not (title.is_labelled or title.text[0].islower())]
+        naming = []
+        larger = []
+        plain = []
+        for title in self._titles(grid):
+            if self._names_our_panel(title.text):
+                naming.append(title)
+            elif title.height > 1.05 * size:
+                larger.append(title)
+            # The last line of a sentence, or a labelled detail, is a poor name.
+            elif not (title.is_labelled or title.text[0].islower()):
+                plain.append(title)
         titles = naming or larger or plain
+
         lowest = max((title.middle for title in titles), default=0)
+        nearest = [title for title in titles if lowest - title.middle < size]
+        if not nearest:
+            return ""
         # What stands to its right, such as `PASS`, may differ on the next certificate.
-        level = [title for title in titles if lowest - title.middle < size]
-        nearest = min(level, key=lambda title: title.left).text if level else ""
-        words = _WITH_A_DIGIT.sub("", nearest).split()
-        return " ".join([*words, f"({' | '.join(grid.header)})"])
+        return min(nearest, key=lambda title: title.left).text
 
     def _find_titles(self, grid: Grid) -> list[Phrase]:
-        """Gives what may be its title. The second half of a table has that of the first."""
-        earlier = self.found.continues.get(grid)
+        """Return what may be a table's title. The second half of a table has that of the first."""
+        earlier = self.tables.continues.get(grid)
         if earlier:
             return self._titles(earlier)
-        own = _prominent(list(filter(_may_be_a_title, self._above(grid))))
+        titles = _prominent(list(filter(_may_be_a_title, self._above(grid))))
         to_the_left = [other for other in self._level_with(grid) if other.left < grid.left]
         if not to_the_left:
-            return own
+            return titles
+
         neighbour = max(to_the_left, key=lambda other: other.left)
-        is_its_like = _same_columns(neighbour, grid)
-        if is_its_like and not _starts_a_panel(grid, own, self._titles(neighbour)):
-            return self._titles(neighbour)
-        return own
+        if not _same_columns(neighbour, grid):
+            return titles
+        if _starts_a_panel(grid, titles, self._titles(neighbour)):
+            return titles
+        return self._titles(neighbour)
 
     def _on_the_page_of(self, grid: Grid) -> list[Grid]:
-        return [other for other in self.found.grids if other.page == grid.page]
+        return [other for other in self.tables.grids if other.page == grid.page]
 
     def _level_with(self, grid: Grid) -> list[Grid]:
-        others = [other for other in self._on_the_page_of(grid) if other is not grid]
-        return [other for other in others if abs(other.top - grid.top) < SAME_LEVEL]
+        level = []
+        for other in self._on_the_page_of(grid):
+            if other is not grid and abs(other.top - grid.top) < SAME_LEVEL:
+                level.append(other)
+        return level
 
     def _find_text_above(self, grid: Grid) -> list[Phrase]:
-        """Gives the text between it and the table above, without what is over a neighbour."""
+        """Return the text between a table and the one above, without what is over a neighbour."""
         on_the_page = self._on_the_page_of(grid)
         start = 0.0
         neighbours = []
@@ -162,38 +188,51 @@ class Panels:
                     start = max(start, other.bottom)
             elif other.top < grid.bottom and grid.top < other.end:
                 neighbours.append(other)
+
         header_words = words_of_headers(on_the_page)
         words: list[Word] = []
-        for line in self.found.lines[grid.page]:
-            for phrase in line:
-                is_between = start < phrase.middle < grid.top
-                is_anothers = not grid.holds(phrase) and any(n.holds(phrase) for n in neighbours)
-                if is_between and not is_anothers and phrase.words[0] not in header_words:
-                    words += phrase.words
-        return [phrase for line in lines_of(words)[-MOST_LINES_ABOVE:] for phrase in line]
+        for phrase in phrases_in(self.tables.lines[grid.page]):
+            if not start < phrase.middle < grid.top or phrase.words[0] in header_words:
+                continue
+            is_over_a_neighbour = any(neighbour.holds(phrase) for neighbour in neighbours)
+            if grid.holds(phrase) or not is_over_a_neighbour:
+                words += phrase.words
+        return phrases_in(lines_of(words)[-MOST_LINES_ABOVE:])
 
     # Units
 
     def _find_unit(self, grid: Grid) -> str | None:
-        """Gives the one unit that is named just over a table, if the table itself names none."""
+        """Return the one unit that is named just over a table, if the table itself names none."""
         if UNIT not in self.vocabulary.table.columns:
             return None
-        units = re.compile(rf"(?<![\w/])(?:{self.vocabulary.tables.unit})(?![\w/])", re.I)
-        own = [*grid.header, *(text for row in grid.rows for text in row.texts())]
-        if any(map(units.search, own)):
+        pattern = re.compile(rf"(?<![\w/])(?:{self.vocabulary.tables.unit})(?![\w/])", re.I)
+        texts = list(grid.header)
+        for row in grid.rows:
+            texts += row.texts()
+        if any(map(pattern.search, texts)):
             return None
-        earlier = self.found.continues.get(grid)
+        earlier = self.tables.continues.get(grid)
         if earlier:
             return self.unit(earlier)
-        halves = [other for other in self._level_with(grid) if _same_columns(other, grid)]
-        halves = [other for other in halves if self._titles(other) is self._titles(grid)]
+
         highest = grid.top - UNIT_WITHIN * grid.rows[0].height
-        named = set()
-        for half in (grid, *halves):
+        units: set[str] = set()
+        for half in self._halves_of(grid):
             for phrase in self._above(half):
                 if phrase.middle > highest:
-                    named.update(units.findall(phrase.text))
-        return named.pop() if len(named) == 1 else None
+                    units.update(pattern.findall(phrase.text))
+        if len(units) != 1:
+            return None
+        return units.pop()
+
+    def _halves_of(self, grid: Grid) -> list[Grid]:
+        """Return a grid, and those beside it that are more of the same table."""
+        halves = [grid]
+        for other in self._level_with(grid):
+            # The halves of one table share the very same list of titles.
+            if _same_columns(other, grid) and self._titles(other) is self._titles(grid):
+                halves.append(other)
+        return halves
 
 
 def _reading_order(grid: Grid) -> tuple[int, float, float]:
@@ -219,17 +258,18 @@ def _prominent(titles: list[Phrase]) -> list[Phrase]:
     return prominent
 
 
-def _starts_a_panel(grid: Grid, own: list[Phrase], theirs: list[Phrase]) -> bool:
-    """Tells whether it has a title over its names, level with and as large as its neighbour's."""
-    if not theirs:
+def _starts_a_panel(grid: Grid, titles: list[Phrase], neighbour_titles: list[Phrase]) -> bool:
+    """Return whether a title over a grid's names is level with, and like, its neighbour's."""
+    if not neighbour_titles:
         return False
     # The page's own heading may be among them, so the largest and lowest is the panel's.
-    lowest = max(title.middle for title in theirs)
-    near = [title for title in theirs if lowest - title.middle < 4 * title.height]
-    their_title = max(near, key=lambda title: (round(title.height), title.middle))
-    for title in own:
+    lowest = max(title.middle for title in neighbour_titles)
+    near = [title for title in neighbour_titles if lowest - title.middle < 4 * title.height]
+    neighbour_title = max(near, key=lambda title: (round(title.height), title.middle))
+    for title in titles:
         is_over_names = title.left < grid.headings[1].left and not title.is_labelled
-        is_level = abs(title.middle - their_title.middle) < their_title.height
-        if is_over_names and is_level and title.height > their_title.height * 0.95:
+        is_level = abs(title.middle - neighbour_title.middle) < neighbour_title.height
+        is_as_large = title.height > neighbour_title.height * 0.95
+        if is_over_names and is_level and is_as_large:
             return True
     return False

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from .grids import Grid
 from .headings import HeadingFinder
-from .lines import Line, Phrase, Span, span_of
+from .lines import Line, Phrase, Span, span_of, words_in
 
 RIGHT_MARGIN = 2.5
 """How far a cell may reach past the last heading, in heights of a heading."""
@@ -46,7 +46,7 @@ def grids_on(page: int, lines: Sequence[Line], finder: HeadingFinder) -> list[Gr
 
 def _region(headings: list[Phrase], finder: HeadingFinder) -> _Region:
     known = [heading for heading in headings if finder.is_known(heading)]
-    top = max(word.middle for heading in known for word in heading.words) + 1
+    top = max(word.middle for word in words_in(known)) + 1
     return _Region(headings, span_of(known), top)
 
 
@@ -55,36 +55,46 @@ def _top_of_header(region: _Region) -> float:
 
 
 def _drop_foreign_headings(region: _Region, regions: list[_Region]) -> None:
-    """What is level with a header, and stands in a neighbour's columns, is the neighbour's."""
+    """Take out of a header whatever stands in a neighbour's columns, and not in its own."""
     for neighbour in filter(region.is_beside, regions):
         starts_higher = neighbour.top < region.top - region.headings[0].height
+        # A neighbour that starts higher has cells at this height, across all of its width.
         theirs = span_of(neighbour.headings) if starts_higher else neighbour.core
-        region.headings = [
-            heading
-            for heading in region.headings
-            if region.core.overlaps(heading) or not theirs.overlaps(heading)
-        ]
+        kept = []
+        for heading in region.headings:
+            if region.core.overlaps(heading) or not theirs.overlaps(heading):
+                kept.append(heading)
+        region.headings = kept
 
 
 def _grid(page: int, region: _Region, regions: list[_Region], finder: HeadingFinder) -> Grid:
-    headings = region.headings
-    named = [position for position, heading in enumerate(headings) if finder.names_rows(heading)]
-    first = headings[0]
-    if not named and (finder.has_a_unit(first) or finder.is_known(first)):
-        headings = [_blank_heading_before(first), *headings]
-    grid = Grid(page, headings, named[0] if named else 0, region.top, region.end)
-    if not named:
-        grid.renamed = finder.name_column
-    own = span_of(headings)
-    grid.left = own.left - LEFT_MARGIN * first.height
-    grid.right = own.right + RIGHT_MARGIN * first.height
+    """Return an empty grid for a region, which reaches no further than its neighbours allow."""
+    grid = _with_a_column_of_names(page, region, finder)
+    height = region.headings[0].height
+    span = grid.span
+    grid.left = span.left - LEFT_MARGIN * height
+    grid.right = span.right + RIGHT_MARGIN * height
     for neighbour in filter(region.is_beside, regions):
-        theirs = span_of(neighbour.headings)
+        neighbour_span = span_of(neighbour.headings)
         if neighbour.core.left < region.core.left:
-            grid.left = max(grid.left, _border(theirs.right, own.left, first.height))
+            grid.left = max(grid.left, _border(neighbour_span.right, span.left, height))
         else:
-            grid.right = min(grid.right, _border(own.right, theirs.left, first.height))
+            grid.right = min(grid.right, _border(span.right, neighbour_span.left, height))
     return grid
+
+
+def _with_a_column_of_names(page: int, region: _Region, finder: HeadingFinder) -> Grid:
+    headings = region.headings
+    for position, heading in enumerate(headings):
+        if finder.names_rows(heading):
+            return Grid(page, headings, position, region.top, region.end)
+
+    # The names are in the first column. If the first heading means something else, that column
+    # has no heading.
+    first = headings[0]
+    if finder.has_a_unit(first) or finder.is_known(first):
+        headings = [_blank_heading_before(first), *headings]
+    return Grid(page, headings, 0, region.top, region.end, renamed=finder.name_column)
 
 
 def _blank_heading_before(heading: Phrase) -> Phrase:
@@ -94,5 +104,8 @@ def _blank_heading_before(heading: Phrase) -> Phrase:
 
 
 def _border(end_of_one: float, start_of_next: float, height: float) -> float:
-    """It is nearer to the left table, since the next table's names may start far from theirs."""
+    """Return where two tables that stand side by side are divided.
+
+    It is nearer to the left one, since the right one's names may start far before its heading.
+    """
     return min((end_of_one + start_of_next) / 2, end_of_one + 2 * height)

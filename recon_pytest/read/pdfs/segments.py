@@ -64,7 +64,10 @@ def _can_read(row: TableRow, column: str, cell: Cell) -> bool:
 
 
 def _drop_unreadable_details(segment: Segment) -> None:
-    """A spared detail such as `03/04/2026` is left to the look, and is not worth a question."""
+    """Drop each spared detail that cannot be read, such as the ambiguous date `03/04/2026`.
+
+    No decision needs it and a person looks at the page, so it is not worth a question.
+    """
     row = next(segment.rows(), None)
     constants = segment.header.constants
     for column in segment.sheet.spared.intersection(constants):
@@ -74,7 +77,7 @@ def _drop_unreadable_details(segment: Segment) -> None:
 
 
 def _set_aside_unreadable_rows(segment: Segment, document: "Document") -> None:
-    """A few rows that cannot be read wait for a person, while the others are decided.
+    """Set aside a few rows that cannot be read, so that the others can be decided.
 
     If most cannot be read, they share a cause, and the packet is refused for it.
     """
@@ -98,17 +101,24 @@ def _set_aside_unreadable_rows(segment: Segment, document: "Document") -> None:
 
 
 def _follow_references(segment: Segment) -> None:
-    """In a table with a column headed `MRL`, a cell `< MRL` is below that column's number."""
+    """Rewrite a cell such as `< MRL` with the number that its row has in the column `MRL`."""
     header = segment.header
-    split = [header.vocabulary.split_unit(heading) for heading in header.headings]
-    by_heading = {bare.casefold(): position for position, (bare, _) in enumerate(split)}
+    positions = {}
+    units = []
+    for position, heading in enumerate(header.headings):
+        bare, unit = header.vocabulary.split_unit(heading)
+        positions[bare.casefold()] = position
+        units.append(unit)
+
     for row in segment.rows():
         for column, position in row.layout.positions.items():
             cell = row.cells[position]
-            if not shown(cell).startswith("<") or column not in segment.table.slot_of:
+            text = shown(cell)
+            if not text.startswith("<") or column not in segment.table.slot_of:
                 continue
-            other = by_heading.get(shown(cell)[1:].strip().casefold())
-            if other is None or split[other][1] != split[position][1]:
+            referred = positions.get(text.removeprefix("<").strip().casefold())
+            if referred is None or units[referred] != units[position]:
                 continue
-            if row.cells[other] != "" and not _can_read(row, column, cell):
-                row.cells[position] = f"<{shown(row.cells[other])}"
+            # A cell such as `< LOQ` may have a meaning of its own, which is kept.
+            if row.cells[referred] != "" and not _can_read(row, column, cell):
+                row.cells[position] = f"<{shown(row.cells[referred])}"

@@ -64,20 +64,26 @@ def _signed(by: str) -> str:
 
 
 def _heading_for(name: str, pdf: MarkedPdf, headings: list[str]) -> str:
-    """A cell may be named by its printed heading or by the kit's, as `result` for `Mass (ppb)`."""
+    """Return the heading of the cell that a person has named.
+
+    They may give its printed heading or the kit's, such as `result` for `Mass (ppb)`.
+    """
+    for heading in headings:
+        if heading_key(heading) == heading_key(name):
+            return heading
+
     vocabulary = pdf.document.vocabulary
     column = vocabulary.column_for(name)
-    same = [heading for heading in headings if heading_key(heading) == heading_key(name)]
-    alike = [heading for heading in headings if vocabulary.column_for(heading) == column]
-    if same:
-        return same[0]
     if column not in vocabulary.table.columns:
         raise ReconError(f"{name!r} is none of the row's headings: {', '.join(headings)}")
-    return alike[0] if alike else name
+    for heading in headings:
+        if vocabulary.column_for(heading) == column:
+            return heading
+    return name
 
 
 def _require_readable(pdf: MarkedPdf, cells: Mapping[str, str]) -> None:
-    """A slip is refused as it is typed, so that it never refuses the packet."""
+    """Refuse a slip as it is typed, so that it never causes the packet to be refused."""
     vocabulary = pdf.document.vocabulary
     details = {slot.heading for slot in vocabulary.table.details}
     header = Header(vocabulary, list(cells), {}, details)
@@ -100,8 +106,10 @@ def _save(pdf: MarkedPdf, settings_file: Path, rows: Sequence[TypedRow]) -> None
     bound_to_content = f"[{document.content_digest}]"
     with editing(settings_file, document.vocabulary.tables) as settings:
         typed = settings.document.setdefault("typed", tomlkit.table(is_super_table=True))
-        for key in [key for key in typed if key.endswith(bound_to_content)]:
-            del typed[key]
+        # The rows may have been saved when the file had another name.
+        for key in list(typed):
+            if key.endswith(bound_to_content):
+                del typed[key]
         if rows:
             stated = [row.model_dump(exclude_defaults=True) for row in rows]
             typed[f"{pdf.name} {bound_to_content}"] = stated

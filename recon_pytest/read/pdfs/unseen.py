@@ -28,8 +28,11 @@ class Unseen:
         self._text_for = cache(text_for)
         known = set(ids.names)
         for document in documents:
-            names = set().union(*(segment.values(key) for segment in document.segments))
+            names: set[str] = set()
+            for segment in document.segments:
+                names.update(segment.values(key))
             is_shared = any(segment.table.is_shared for segment in document.segments)
+            # Unless it is plainly about certain packets, it could be about any.
             if is_shared or not names or not names <= known:
                 self._of_all.append(document)
                 continue
@@ -58,7 +61,10 @@ class Unseen:
 
 
 def text_for(document: "Document") -> str:
-    """Stands for the file's content and for all that was read, so a look lapses with either."""
+    """Return a text that changes with a PDF's content or with what was read from it.
+
+    A person's look is bound to this text, so it lapses when either changes.
+    """
     rows = [_as_read(segment) for segment in document.segments]
     return f"{document.path.name} [{digest(json.dumps([document.content_digest, rows]))}]"
 
