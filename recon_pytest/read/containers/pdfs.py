@@ -17,7 +17,7 @@ from .sheets import Mark, unread
 
 MAX_PAGES = 200
 MAX_CHARACTERS = 1_000_000
-"""PDFium is not safe in threads."""
+"""The most characters on one page."""
 _TEXT_ANNOTATIONS = (raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_FREETEXT)
 _SILENT_ANNOTATIONS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
 _XFA_FORMS = (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND)
