@@ -1,5 +1,7 @@
 """Free text that comes with a packet."""
 
+from pydantic import Field
+
 from .models import NOWHERE, Model, Span
 
 
@@ -21,6 +23,14 @@ class Note(Model):
     """Whether it may be part of a withheld section. No model is shown it."""
 
 
+class Pages(Model):
+    """What a packet's own PDF prints, which may be another id of that packet."""
+
+    words: str
+    is_id_assumed: bool
+    """Whether the file's name stands for the packet's id, because no label gives one."""
+
+
 class Leftover(Note):
     """Something in a user's files that nothing has accounted for. It is never sent to a model."""
 
@@ -32,3 +42,5 @@ class Leftover(Note):
     """Whether it may undo a row that the decisions rest on."""
     needs_look: bool = False
     """Whether it stands for the pages of the PDF that `source` names, which a person must see."""
+    pages: Pages | None = Field(default=None, exclude=True, repr=False)
+    """The words of those pages, if they are about this packet alone. They are never stored."""

@@ -1,7 +1,6 @@
 """Identifies a packet: by its id, or by what its rows say, whatever their order."""
 
 import json
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import is_dataclass
 from decimal import Decimal
@@ -14,10 +13,10 @@ from ..core.note import Note
 from ..core.packets import AnyLine, Packet
 from ..core.rows import Filed
 from ..core.values import squashed
+from ..read.bundles.ids import spelled_out
 
 OF_THE_HARNESS = Packet.model_fields.keys() - {"id"}
 POSITIONS = {"at", "source"}
-_WORD_OR_NUMBER = re.compile(r"\d+|[^\W\d_]+")
 
 
 def packet_key(name: str) -> str:
@@ -32,8 +31,7 @@ def identity(kit: Kit | None, name: str) -> str:
     """
     if kit and kit.packet:
         name = kit.packet.whole_id(name)
-    parts = _WORD_OR_NUMBER.findall(name.casefold())
-    return " ".join(part.lstrip("0") or "0" for part in parts) or name
+    return spelled_out(name) or name
 
 
 def fingerprint(packet: Packet) -> str:

@@ -17,6 +17,7 @@ from ..core.errors import ReconError
 from ..core.kit import Kit
 from ..core.packets import Packet
 from ..measure.runs.replies import PRIVATE_FOLDER, private_folder
+from ..read.pdfs.printed_ids import prints
 from .fingerprints import identity, packet_key
 from .journal import Journal, lock_for
 from .migrations import is_fingerprint_of
@@ -124,6 +125,7 @@ class Holds:
         holds = list(self.ever_on(kit, name))
         if kit and packet and self.standing:
             holds += self.ever_on(kit, packet.id)  # a text packet's file may have another name
+            holds += [hold for hold in self.standing if pdf_printing(hold, kit, packet)]
             # A spreadsheet may have rewritten the id, as when it takes 1-2 for a date.
             for note in packet.notes_and_leftovers:
                 for hold in self._by_note.get(as_cell(note.text), ()):
@@ -131,6 +133,17 @@ class Holds:
                         holds.append(hold)
         distinct = {hold.hold: hold for hold in holds}
         return [hold for name, hold in distinct.items() if name not in self.lifts]
+
+
+def pdf_printing(hold: HoldEvent, kit: Kit, packet: Packet) -> str | None:
+    """Names a PDF of this packet that prints the held id, if the packet goes by another id."""
+    for leftover in packet.leftovers:
+        if not leftover.pages:
+            continue
+        held_id = identity(kit, hold.packet)
+        if held_id != identity(kit, packet.id) and prints(leftover, held_id):
+            return leftover.source
+    return None
 
 
 def _signed(by: str, reason: str) -> Cells:

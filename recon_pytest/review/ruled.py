@@ -10,7 +10,7 @@ from ..core.packets import Packet
 from ..read.sources import Found
 from .desk import Desk
 from .guards import Inquiry
-from .holds import HoldEvent
+from .holds import HoldEvent, pdf_printing
 from .probation_log import answers_on
 from .ruling_sheet import as_cell
 from .rulings import Rulings, with_earlier_notes
@@ -24,7 +24,7 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     packet = inquiry.packet
     rulings = desk.rulings(source.origin)
     rulings.require_usable(kit, packet.id)
-    holds = desk.holds.on(kit, source.name, packet)
+    holds = [_explained(hold, inquiry) for hold in desk.holds.on(kit, source.name, packet)]
 
     # A check that has not been answered outlives its note.
     drawn = desk.probation.drawn_notes(kit, packet.id)
@@ -50,6 +50,15 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     notes = result.packet.notes_and_leftovers
     numbers = [note.number for note in notes if as_cell(note.text) in texts]
     return replace(result, drawn=dict.fromkeys(numbers, WAS_DRAWN))
+
+
+def _explained(hold: HoldEvent, inquiry: Inquiry) -> HoldEvent:
+    """A hold that was made on another id says why it covers this packet."""
+    pdf = pdf_printing(hold, inquiry.kit, inquiry.packet)
+    if not pdf:
+        return hold
+    reason = f"{hold.reason} (the hold is on {hold.packet}, which {pdf} prints)"
+    return hold.model_copy(update={"reason": reason.strip()})
 
 
 def _ruled(inquiry: Inquiry, packet: Packet, rulings: Rulings, holds: list[HoldEvent]) -> Inquiry:

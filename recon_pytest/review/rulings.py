@@ -15,7 +15,8 @@ from ..core.notes.readings import Reading
 from ..core.packets import AnyLine, Packet
 from ..core.text import tidy
 from ..core.values import squashed
-from .fingerprints import earlier_notes, fingerprint, packet_key
+from ..read.pdfs.printed_ids import prints
+from .fingerprints import earlier_notes, fingerprint, identity, packet_key
 from .migrations import is_fingerprint_of, names_a_column
 from .ruling_log import ONLY_HERE, RulingLog
 from .ruling_sheet import (
@@ -101,6 +102,19 @@ class Rulings(RulingLog):
         notes = []
         for entry in self.of_identity(kit, packet.id):
             if entry.facts and entry.is_signed and self.stands_in(packet.id, entry):
+                notes.append((entry.get("place"), entry.get("note")))
+        for leftover in packet.leftovers:
+            if leftover.pages and leftover.pages.is_id_assumed:
+                notes += self._stated_of_ids_on(leftover, kit)
+        return notes
+
+    def _stated_of_ids_on(self, pages: Leftover, kit: Kit) -> list[tuple[str, str]]:
+        """A PDF that no label names may be the packet of any id that it prints."""
+        notes = []
+        for entry in self.entries:
+            name = entry.get("packet")
+            is_a_fact = entry.facts and entry.is_signed and self.stands_in(name, entry)
+            if is_a_fact and prints(pages, identity(kit, name)):
                 notes.append((entry.get("place"), entry.get("note")))
         return notes
 

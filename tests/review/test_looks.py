@@ -228,3 +228,49 @@ recon_kits = [
     server.behave = lambda call: Answer(json.dumps(reply))
     reviews = project.review("plain.txt", "c.pdf", "--kit=coa", "--live")
     assert actions(reviews) == ["PASS", "READ_NOTES"]
+
+
+@pytest.mark.parametrize(
+    ("label", "held", "expected"),
+    [
+        ("Your reference", "or-2612-7", "HOLD_LOT"),
+        ("Your reference", "417", "HOLD_LOT"),
+        ("Your reference", "OR-2612-0", "RELEASE_LOT"),
+        ("Batch #:", "Order 88123", "HOLD_LOT"),
+        ("Batch #:", "Report 90417", "HOLD_LOT"),
+        ("Batch #:", "2", "RELEASE_LOT"),
+    ],
+)
+def test_a_hold_covers_a_pdf_that_prints_its_id(project, lots, label, held, expected):
+    extra = (0, 40, 200, "Bin 417 of order 88123")
+    draw(lots / "Report 90417.pdf", Layout(lot_label=label), "OR-2612-07", extra=extra)
+    look(project)
+    project.recon("hold", held, "--by=Pat", "--reason=Mould")
+    (review,) = project.review("lots")
+    assert review["action"] == expected
+    if expected == "HOLD_LOT":
+        why = f"Pat held it: Mould (the hold is on {held}, which Report 90417.pdf prints)"
+        assert review["held_because"] == [why]
+        project.recon("lift", held, "--by=Pat", "--reason=Cleaned")
+        assert action(project) == "RELEASE_LOT"
+
+
+def test_a_fact_about_a_lot_stops_a_pdf_that_only_prints_its_id(project, lots):
+    header = "lot,commodity,sampled,analyte,result,limit,unit,note"
+    project.write("old/results.csv", f"{header}\nOR-7,Pears,2026-09-14,Captan,1,2,mg/kg,Rerun: 4\n")
+    project.recon("notes", "old")
+    project.rule(ruling="restate", amendment="reanalysis result=Captan value=4", by="QA")
+    draw(lots / "Report.pdf", Layout(lot_label="Your reference"), "OR-7")
+    look(project)
+    (review,) = project.review("lots")
+    assert review["action"] != "RELEASE_LOT"
+    assert "Rerun: 4" in [leftover["text"] for leftover in review["leftovers"]]
+
+
+def test_a_row_about_a_lot_stops_a_pdf_that_only_prints_its_id(project, lots):
+    draw(lots / "R-904.pdf", Layout(lot_label="Your reference"), "OR-7")
+    project.write("lots/details.csv", "lot,market\nR-904,EU\nOR-7,Korea\nOR-8,UK\n")
+    (review,) = project.review("lots")
+    strays = [left["text"] for left in review["leftovers"] if left["label"] == "row of no packet"]
+    assert len(strays) == 1
+    assert "OR-7" in strays[0]

@@ -16,11 +16,12 @@ from ...core.note import Leftover, Note
 from ...core.packets import Packet
 from ...core.values import squashed
 from ..containers.sheets import joined, shown
+from ..pdfs.printed_ids import own_pages
 from ..pdfs.unseen import Unseen
 from . import leftovers
 from .building import Builder, Edit, Request, unread
 from .contents import Contents
-from .ids import Ids, shape_of_id
+from .ids import Ids, shape_of_id, spelled_out
 from .marks import Loose
 from .places import Places
 from .rows import Segment, TableRow
@@ -167,10 +168,28 @@ class Bundle:
         name = shown(row.cell(self.tables.key))
         alike = self.ids.like(name) | self.ids.mentioned_in(name) if name else set()
         is_anothers = not alike and shape_of_id(name) in self.ids.shapes
+        if is_anothers:
+            alike = self._unlabelled_pdfs_printing(name)
+            is_anothers = not alike
         if is_anothers and row.layout.segment.table.form.covers_others:
             return
         loose = Loose("row of no packet", joined(row.cells), str(row))
         self.unplaced.add(loose, alike, self.contents.marks.of_text(loose))
+
+    def _unlabelled_pdfs_printing(self, name: str) -> set[str]:
+        """Returns the packets that are named by their PDF's file, and whose pages print this id."""
+        sought = f" {spelled_out(name)} "
+        return {packet for packet, words in self._unlabelled.items() if sought in words}
+
+    @cached_property
+    def _unlabelled(self) -> dict[str, str]:
+        """The words of each PDF whose file's name stands for its packet's id, by that id."""
+        unlabelled = {}
+        for document in self.contents.documents:
+            name = document.path.stem.strip()
+            if document.is_named_by_file and name in self.packets:
+                unlabelled[name] = f" {spelled_out(document.text)} "
+        return unlabelled
 
     def _make_builders(self, orphans: list[TableRow]) -> list[Builder]:
         """Makes a builder for each way in which a blank under a filled cell may be meant.
@@ -323,6 +342,10 @@ class Bundle:
         if not documents:
             return
         packet.leftovers += self.unseen.leftovers(name, len(packet.notes_and_leftovers) + 1)
+        by_file = {document.path.name: document for document in documents}
+        for leftover in packet.leftovers:
+            if leftover.needs_look:
+                leftover.pages = own_pages(by_file[leftover.source], name)
         caveats = [caveat for document in documents for caveat in document.caveats]
         packet.caveats = [*packet.caveats, *caveats, *self.settings.notices]
 

@@ -34,6 +34,16 @@ def _is_a_name(form: str) -> bool:
     return form.isalpha() and len(form) > 3
 
 
+def is_telling(name: str) -> bool:
+    """Whether a text that holds this id is likely to be speaking of its packet."""
+    return any(_is_distinctive(form) or _is_a_name(form) for form in _forms(_tokens(name)))
+
+
+def spelled_out(text: str) -> str:
+    """Gives a text's words and numbers, without case, punctuation or leading zeros."""
+    return " ".join(token.lstrip("0") or "0" for token in _tokens(text))
+
+
 def shape_of_id(name: str) -> str:
     """Gives `a-0` for `L-12`, and for any other id of letters, a dash and digits."""
     return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", name))

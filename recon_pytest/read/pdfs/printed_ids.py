@@ -1,0 +1,34 @@
+"""Tells which other ids a PDF's packet may go by, since its own may not be the one people use."""
+
+from typing import TYPE_CHECKING
+
+from ...core.note import Leftover, Pages
+from ..bundles.ids import is_telling, spelled_out
+
+if TYPE_CHECKING:
+    from .documents import Document
+
+
+def own_pages(document: "Document", name: str) -> Pages | None:
+    """Gives a PDF's words, if they are about this packet and no other."""
+    key = document.vocabulary.tables.key
+    names: set[str] = set()
+    for segment in document.segments:
+        names |= segment.values(key)
+    is_id_assumed = document.is_named_by_file and name == document.path.stem.strip()
+    if names != {name} and not is_id_assumed:
+        return None
+    # The file's name counts too, as it was the packet's id until a label was mapped.
+    words = spelled_out(f"{document.path.stem} {document.text}")
+    return Pages(words=words, is_id_assumed=is_id_assumed)
+
+
+def prints(leftover: Leftover, name: str) -> bool:
+    """Whether the pages that a leftover stands for print this id, so that it may be their packet's.
+
+    Any page prints `1`, so an id as common as that counts only if no label gave another.
+    """
+    pages = leftover.pages
+    if not pages or not (pages.is_id_assumed or is_telling(name)):
+        return False
+    return f" {spelled_out(name)} " in f" {pages.words} "
