@@ -42,11 +42,19 @@ def board(project, *options):
             process.terminate()
 
 
-def drop(page, url, paths):
+def upload(page, url, paths):
+    """Starts a review, and stays on the page that the board then shows."""
     page.goto(f"{url}/review")
     page.set_input_files("input[type=file]", sorted(paths))
-    page.get_by_role("button", name="Review").click()
+    page.get_by_role("button", name="Review these files").click()
     page.wait_for_url(re.compile("id="))
+
+
+def drop(page, url, paths):
+    """Starts a review, and goes to its queue."""
+    upload(page, url, paths)
+    if "/review/map" in page.url:
+        page.get_by_role("link", name="Decide").click()
 
 
 def is_cut(page):

@@ -1,114 +1,140 @@
-"""Asks the model in the background, so that no page waits for it."""
+"""Asks the model in the background, and records how each call ended."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import partial
 from threading import Event, Lock, Thread
+from typing import NamedTuple
 
 from ..buy import buyer
 from ..buy.budget import Budget
 from ..buy.plan import Order
+from ..buy.prices import estimated_usage
 from ..buy.receipts import price_of
 from ..buy.settings import Settings
-from ..core.calls import FAILED_CALLS
+from ..core.calls import FAILED_CALLS, Reply, total
 from ..core.errors import ReconError
-from ..core.text import counted, dollars
 from ..read.sources import Found
 from ..review.orders import orders_for
 from ..review.reviewer import Reviewer
+from ..review.stored_reviews import AskedLog, StoredReview
 from .queue import Queue
+
+
+class Quote(NamedTuple):
+    """What asking would send and cost. A cost is None if the model's price is not known."""
+
+    orders: list[Order]
+    plan: list[str]
+    expected: Decimal | int | None
+    worst: Decimal | int | None
 
 
 @dataclass
 class Job:
-    review: str
-    total: int
-    calls_before: int
-    done: int = 0
-    calls: int | None = None
-    """How many it sent, once it has ended."""
-    stopped: str | None = None
-    failed: dict[str, str] = field(default_factory=dict)
-    """Each packet whose call failed, with the cause."""
+    stored: StoredReview
+    log: AskedLog
     waiting: list[list[Order]] = field(default_factory=list)
     asked: set[str] = field(default_factory=set)
+    """The hashes of its requests, so that a second click buys nothing."""
     cancel: Event = field(default_factory=Event)
-
-    @property
-    def running(self) -> bool:
-        return self.calls is None
+    is_running: bool = True
 
 
 class Asking:
-    """One job at a time, and one budget for as long as the board runs."""
+    """Runs one job at a time, with one budget for as long as the board runs."""
 
     def __init__(self, settings: Settings) -> None:
         buyer.check_ready(settings)
         self.budget = Budget(settings)
-        self.job: Job | None = None
+        self._job: Job | None = None
         self._lock = Lock()
 
-    def orders(self, queue: Queue, sources: Sequence[Found]) -> tuple[list[Order], list[str]]:
-        configure = self.budget.settings.configuration
-        reviewer = Reviewer(queue.workspace, replies=queue.replies, configure=configure)
-        return orders_for(reviewer, sources, self.budget)
+    def quote(self, queue: Queue, sources: Sequence[Found]) -> Quote:
+        settings = self.budget.settings
+        reviewer = Reviewer(
+            queue.workspace, replies=queue.replies, configure=settings.configuration
+        )
+        orders, plan = orders_for(reviewer, sources, self.budget)
+        price = price_of(settings)
+        expected = []
+        worst = []
+        for order in orders:
+            ceiling = settings.ceiling(order.question.arm)
+            output = min(ceiling, order.question.arm.usual_reply)
+            expected.append(price.cost(estimated_usage(order.request, output)))
+            worst.append(price.worst(order.request, ceiling))
+        return Quote(orders, plan, total(expected), total(worst))
 
-    def job_for(self, queue: Queue) -> Job | None:
-        return self.job if self.job and self.job.review == queue.stored.id else None
+    @property
+    def money_left(self) -> Decimal | None:
+        """It is None if the price is not known, since the cap then cannot hold."""
+        budget = self.budget
+        if not (price_of(budget.settings).known or budget.spent):
+            return None
+        return max(Decimal(0), budget.settings.max_usd - budget.spent - budget.reserved)
+
+    def is_running(self, review: str) -> bool:
+        job = self._job
+        return bool(job and job.is_running and job.stored.id == review)
+
+    def cancel(self, review: str) -> None:
+        if self._job and self.is_running(review):
+            self._job.cancel.set()
 
     def start(self, queue: Queue, sources: Sequence[Found], quoted: set[str]) -> None:
         """Buys only the requests that were quoted. A second ask waits for the first."""
-        orders = [each for each in self.orders(queue, sources)[0] if each.request.hash in quoted]
+        orders = self.quote(queue, sources).orders
         with self._lock:
-            job = self.job if self.job and self.job.running else None
-            if job and not self.job_for(queue):
-                raise ReconError(
-                    "the model is being asked about another review: wait, or cancel that"
-                )
-            orders = [each for each in orders if not (job and each.request.hash in job.asked)]
+            job = self._job
+            if job and job.is_running and job.stored.id != queue.stored.id:
+                raise ReconError("the model is being asked about another review: wait for that")
+            if not (job and job.is_running):
+                job = Job(queue.stored, queue.stored.asked())
+            wanted = quoted - job.asked
+            orders = [order for order in orders if order.request.hash in wanted]
             if not orders:
                 return
             queue.replies.prepare()
-            self.job = job or Job(queue.stored.id, 0, self.budget.calls)
-            self.job.total += len(orders)
-            self.job.asked.update(each.request.hash for each in orders)
-            self.job.waiting.append(orders)
-            if not job:
-                Thread(target=self._run, args=(self.job, queue), daemon=True).start()
+            self._enter(job, orders)
+            if job is not self._job:
+                self._job = job
+                Thread(target=self._run, args=(job,), daemon=True).start()
 
-    def _run(self, job: Job, queue: Queue) -> None:
+    def _enter(self, job: Job, orders: list[Order]) -> None:
+        """Records the requests before any is sent, so that the counts outlast a restart."""
+        job.log.stopped = None
+        for order in orders:
+            job.asked.add(order.request.hash)
+            job.log.requests[order.packet] = order.request.hash
+            job.log.failed.pop(order.packet, None)
+        job.stored.save_asked(job.log)
+        watched = [replace(order, deliver=partial(self._deliver, job, order)) for order in orders]
+        job.waiting.append(watched)
+
+    def _deliver(self, job: Job, order: Order, reply: Reply) -> None:
+        order.deliver(reply)
+        if reply.stop in FAILED_CALLS:
+            with self._lock:
+                job.log.failed[order.packet] = reply.error or reply.stop
+                job.stored.save_asked(job.log)
+
+    def _run(self, job: Job) -> None:
+        stopped = None
         while True:
             with self._lock:
-                if job.stopped or not job.waiting:
-                    job.calls = self.budget.calls - job.calls_before
+                if stopped or not job.waiting:
+                    try:
+                        job.log.stopped = stopped
+                        job.stored.save_asked(job.log)
+                    finally:
+                        job.is_running = False
                     return
                 orders = job.waiting.pop(0)
             try:
-                job.stopped = self._buy(job, orders)
+                stopped = buyer.buy(orders, self.budget, None, job.cancel)
+            except ReconError as error:
+                stopped = str(error)
             except Exception as error:  # a thread has no one else to tell
-                job.stopped = (
-                    str(error) if isinstance(error, ReconError) else f"it failed ({error!r})"
-                )
-            for name in (order.packet for order in orders):
-                if (replies := queue.replies.of(name)) and replies[-1].stop in FAILED_CALLS:
-                    job.failed[name] = replies[-1].error or replies[-1].stop
-
-    def _buy(self, job: Job, orders: list[Order]) -> str | None:
-        before = job.done
-
-        def progress(done: int, total: int, spent: str) -> None:
-            job.done = before + done
-
-        return buyer.buy(orders, self.budget, progress, job.cancel)
-
-    def spending(self) -> str:
-        budget, settings = self.budget, self.budget.settings
-        text = f"{counted(budget.calls, 'call')} sent since the board started"
-        if settings.max_calls is not None:
-            text += f", and {max(0, settings.max_calls - budget.calls)} left"
-        if not (price_of(settings).known or budget.spent):
-            return f"{text}. The price is not known."
-        left = max(Decimal(0), settings.max_usd - budget.spent - budget.reserved)
-        text += f". {dollars(budget.spent - budget.possible)} spent, and {dollars(left)} left."
-        unknown = f" Calls that reported no cost may add up to {dollars(budget.possible)}."
-        return text + unknown * bool(budget.possible)
+                stopped = f"it failed ({error!r})"

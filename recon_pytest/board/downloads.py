@@ -1,5 +1,6 @@
 """What a review can be downloaded as, and the signature that stores all of that for good."""
 
+import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -8,10 +9,11 @@ from ..core.errors import ReconError
 from ..read.bundles.own_files import SETTINGS_FILE
 from ..review import ruling_sheet
 from ..review.reports.digests import FORMATS, writer_for
+from ..review.reports.outlines import row_of, worst_first
 from ..review.reports.records import Record
 from ..review.reviewer import Reviewed
-from ..review.stored_reviews import SIGNED_PACKETS
-from .queue import Queue, row_of, state_of, worst_first
+from ..review.stored_reviews import SIGNED_PACKETS, StoredReview
+from .queue import Queue, state_of
 
 DOWNLOADS = {
     "csv": ("review.csv", "text/csv"),
@@ -24,6 +26,14 @@ DOWNLOADS = {
 }
 
 
+def file_name(stored: StoredReview, name: str) -> str:
+    """Names a download after its review and its day, so that two weeks' files do not clash."""
+    if name == SETTINGS_FILE:  # the command line finds the settings by this name
+        return name
+    title = re.sub(r"[^A-Za-z0-9]+", "-", stored.about.title).strip("-")[:40]
+    return "-".join(filter(None, [stored.about.created[:10], title, name]))
+
+
 def written(
     queue: Queue, reviews: Iterable[Reviewed], format: str, signed: str | None = None
 ) -> str:
@@ -32,6 +42,7 @@ def written(
         writer = writer_for(format, len(queue.sources))(list(kits), 100)
         return "".join([writer.start(), *map(writer.review, reviews), writer.end()])
     record = Record(queue.reviewer, queue.stored.files)
+    record.title = queue.stored.about.title
     record.signed = signed
     for reviewed in reviews:
         record.add(reviewed)
@@ -43,7 +54,7 @@ def sign(queue: Queue, by: str, shown: str) -> None:
     reviews = [queue.reviewed(source) for source in queue.sources]
     rows = worst_first([row_of(number, reviewed) for number, reviewed in enumerate(reviews, 1)])
     if shown != state_of(rows):
-        raise ReconError("its decisions have changed since this page was shown: read it again")
+        raise ReconError("the decisions have changed since this page was shown: read them again")
     signed = f"{by} on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     documents = {}
     for format, (name, _) in DOWNLOADS.items():

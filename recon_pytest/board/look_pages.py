@@ -7,16 +7,16 @@ from starlette.responses import Response
 from ..core.errors import ReconError
 from ..read.bundles.settings_files import settings_file
 from ..review.looks import look_rows, open_looks
-from .pages import Query
+from .open_reviews import OpenReviews
+from .pages import Query, remembering
 from .queue import Queue
-from .review_pages import ReviewPages, remembering
 
 if TYPE_CHECKING:
     from ..read.pdfs.marking import MarkedPdf
 
 
 class LookPages:
-    def __init__(self, reviews: ReviewPages) -> None:
+    def __init__(self, reviews: OpenReviews) -> None:
         self.reviews = reviews
 
     def picture(self, query: Query) -> Response:
@@ -60,8 +60,8 @@ class LookPages:
             if form["striking"]:
                 strike_out(pdf, file, form["by"], struck)
             else:
-                replaces, like = form.number("replace"), form.number("like")
-                type_in(pdf, file, form["by"], _typed(form), replaces, like)
+                replaces = form.number("replace")
+                type_in(pdf, file, form["by"], _typed(form), replaces, form.number("like"))
         except ReconError as error:
             return self.rows(form, queue.without_paths(str(error)))
         return remembering(form, "/review/pdf", file=pdf.name)

@@ -1,27 +1,25 @@
-"""The page on which a person answers the questions about their files."""
+"""The page on which a person checks how their files were read, and answers the questions."""
 
 from collections.abc import Mapping
-from itertools import islice
+from functools import partial
 from typing import NamedTuple
-from urllib.parse import quote
 
 from starlette.responses import Response
 
 from ..core import files
 from ..core.calls import digest
 from ..core.errors import InputError, explain
-from ..read.bundles.contents import Contents, holds_tables
 from ..read.bundles.own_files import SETTINGS_FILE
-from ..read.bundles.understood import Understood
 from ..read.questions.answers import editing
 from ..read.questions.question import Question
-from ..read.questions.survey import Round, survey
-from .pages import Query, redirect
+from .open_reviews import OpenReviews
+from .pages import Query, redirect, remembering
 from .places import pictures_of
-from .queue import Queue
-from .review_pages import PERSON, ReviewPages
+from .queue import ALL_FILES, Queue
 
-ROWS_SHOWN, MOST_SHOWN = 8, 300
+MOST_SHOWN = 300
+WHOLE_FORM = ""
+"""The name under which an error is kept if it belongs to no one field."""
 
 
 class Field(NamedTuple):
@@ -46,105 +44,99 @@ def _settings_text(queue: Queue) -> str:
 def _field(question: Question, form: Query, errors: Mapping[str, str]) -> Field:
     """A form that was sent back keeps all that was chosen and typed."""
     name = _name_of(question)
-    chosen = form[name] if name in form.fields else question.answer or question.proposal or ""
+    chosen = question.answer or question.proposal or ""
+    if name in form.fields:
+        chosen = form[name]
     return Field(question, name, chosen, form[f"{name}-typed"], errors.get(name, ""))
 
 
-def _first_rows(contents: Contents) -> dict[str, list[list[str]]]:
-    """The start of each table, as it is understood."""
-    tables = {}
-    for table in contents.tables.tables:
-        understood = Understood(contents, table)
-        if rows := list(islice(understood.rows(), ROWS_SHOWN)):
-            tables[table.name] = [[*understood.columns, "source"], *rows]
-    return tables
+def _problem_of(queue: Queue) -> str | None:
+    """Says why nothing at all can be read, if that is so."""
+    if queue.reading.problem:
+        return queue.without_paths(queue.reading.problem).removeprefix(f"{ALL_FILES}: ")
+    if queue.needs_a_reading and not queue.reading.contents:
+        return queue.reviewed(queue.source(1)).review.refusal
+    return None
 
 
 class MappingPages:
-    def __init__(self, reviews: ReviewPages) -> None:
+    def __init__(self, reviews: OpenReviews) -> None:
         self.reviews = reviews
 
     def show(self, query: Query, errors: Mapping[str, str] | None = None) -> Response:
         queue = self.reviews.queue(query)
         errors = errors or {}
-        asked = Round([], [], 0)
-        tables = {}
-        problem = errors.get("")
-        try:
-            if any(map(holds_tables, queue.stored.files.iterdir())):
-                kit, contents = queue.finder.contents(queue.stored.files)
-                asked = survey(kit, contents)
-                tables = _first_rows(contents)
-        except InputError as error:
-            problem = queue.without_paths(str(error))
+        questions = sorted(queue.reading.round.questions, key=lambda question: not question.is_open)
         waiting: dict[str, list[Field]] = {}
         settled: dict[str, list[Field]] = {}
-        for question in sorted(asked.questions, key=lambda one: not one.is_open)[:MOST_SHOWN]:
+        for question in questions[:MOST_SHOWN]:
             topics = waiting if question.is_open else settled
             topics.setdefault(question.topic, []).append(_field(question, query, errors))
-        uploaded = list(queue.stored.files.iterdir())
         return self.reviews.page(
             "mapping",
             queue,
             400 if errors else 200,
-            kits=queue.workspace.kit_names,
+            kits=queue.workspace.kits(),
             waiting=waiting,
             settled=settled,
-            refusals=[queue.without_paths(refusal) for refusal in asked.refusals],
-            tables=tables,
-            problem=problem,
+            refusals=[queue.without_paths(refusal) for refusal in queue.reading.round.refusals],
+            problem=errors.get(WHOLE_FORM) or _problem_of(queue),
             errors=errors,
             person=query["by"] or query.person,
-            pictures_of=lambda place: pictures_of(uploaded, place),
+            pictures_of=partial(pictures_of, list(queue.stored.files.iterdir())),
             text=_settings_text(queue),
         )
 
     def choose_kit(self, form: Query) -> Response:
-        queue = self.reviews.queue(form)
-        queue.stored.change(kit=queue.workspace.kit(form["kit"]).name if form["kit"] else None)
-        return redirect("/review/map", id=queue.stored.id)
+        stored = self.reviews.stored(form["id"])
+        workspace = self.reviews.site.workspace
+        stored.change(kit=workspace.kit(form["kit"]).name if form["kit"] else None)
+        return redirect("/review/map", id=stored.id)
 
     def save(self, form: Query) -> Response:
         """Saves every answer or none. It goes on to the queue unless they raise new questions."""
         queue = self.reviews.queue(form)
-        kit, contents = queue.finder.contents(queue.stored.files)
         answers = []
-        errors = {} if form["by"] else {"by": "Give your name, which is kept with your answers."}
-        for question in survey(kit, contents).questions:
+        errors = {}
+        if not form["by"]:
+            errors["by"] = "Give your name, which is kept with your answers."
+        for question in queue.reading.round.questions:
             name = _name_of(question)
             answer = form[f"{name}-typed"] or form[name]
-            if name not in form.fields or answer == question.answer:
+            is_on_the_form = name in form.fields or f"{name}-typed" in form.fields
+            if not is_on_the_form or answer == question.answer:
                 continue
             try:
                 question.check(answer)
             except ValueError as error:
                 errors[name] = explain(error)
             answers.append((question, answer))
-        errors = errors or self._write(queue, contents, answers, form["by"])
+        errors = errors or _write(queue, answers, form["by"])
         if errors:
             return self.show(form, errors)
-        still_open = survey(*queue.finder.contents(queue.stored.files)).open
-        has_new = any(_name_of(question) not in form.fields for question in still_open)
-        path = "/review/map" if form["again"] or has_new else "/review"
-        response = redirect(path, id=queue.stored.id)
-        response.set_cookie(PERSON, quote(form["by"]), httponly=True, samesite="strict")
-        return response
 
-    def _write(
-        self, queue: Queue, contents: Contents, answers: list[tuple[Question, str]], by: str
-    ) -> dict[str, str]:
-        """Gives the error, if the answers together are not sound."""
-        try:
-            with editing(queue.stored.files / SETTINGS_FILE, contents.tables) as settings:
-                for question, answer in answers:
-                    settings.answer(question, answer, by)
-        except InputError as error:
-            return {"": error.cause}
-        return {}
+        still_open = self.reviews.queue(form).reading.round.open
+        shown = {name.removesuffix("-typed") for name in form.fields}
+        has_new = any(_name_of(question) not in shown for question in still_open)
+        return remembering(form, "/review/map" if form["again"] or has_new else "/review")
 
     def save_text(self, form: Query) -> Response:
-        """Whatever is wrong with it is shown as a refusal, beside the text to mend."""
-        queue = self.reviews.queue(form)
+        """Whatever is wrong with the text is shown beside it, for the person to mend."""
+        stored = self.reviews.stored(form["id"])
         text = form["text"].replace("\r\n", "\n") + "\n"
-        files.write_text(queue.stored.files / SETTINGS_FILE, text)
-        return redirect("/review", id=queue.stored.id)
+        stored.add_files([(SETTINGS_FILE, text.encode())])
+        return redirect("/review/first", id=stored.id)
+
+
+def _write(queue: Queue, answers: list[tuple[Question, str]], by: str) -> dict[str, str]:
+    """Gives the error, if the answers together are not sound."""
+    contents = queue.reading.contents
+    if not contents:
+        return {WHOLE_FORM: "the files have changed since this page was shown"}
+    try:
+        with editing(queue.stored.files / SETTINGS_FILE, contents.tables) as settings:
+            for question, answer in answers:
+                settings.answer(question, answer, by)
+    except InputError as error:
+        return {WHOLE_FORM: error.cause}
+    return {}

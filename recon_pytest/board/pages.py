@@ -1,9 +1,10 @@
 """What every page of the board shares. Names in a request are looked up, never opened as paths."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import ceil
 from typing import Generic, TypeVar
+from urllib.parse import quote
 
 from starlette.datastructures import ImmutableMultiDict
 from starlette.responses import HTMLResponse, RedirectResponse, Response
@@ -11,32 +12,18 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from ..core.html import Templates
 from ..measure.reports import pages as scorecard_pages
 from ..measure.reports.pages import link
-from ..measure.sets.packet_set import PacketSet
 from ..measure.workspace import Workspace
-from ..review.reports import reviews
+from ..review.reports import outlines
 from .project import Project
 
 T = TypeVar("T")
 
-# What a message tells a user of the command line to do, and where the board has the same.
-_CONTROLS = {
-    r"with `recon map`|`recon map` shows what it holds|in recon\.toml": 'under "Columns and files"',
-    r"with `recon confirm`": "in the form",
-    r" \(--max-[a-z-]+\)": "",
-}
-
-
-def for_the_page(message: str) -> str:
-    for command, control in _CONTROLS.items():
-        message = re.sub(command, control, message)
-    return message
-
+PERSON_COOKIE = "recon-person"
 
 _TEMPLATES = Templates(
     [__package__, "recon_pytest.measure.reports", "recon_pytest.review.reports"],
-    {**scorecard_pages.NAMES, "reviews": reviews},
+    {**scorecard_pages.NAMES, "outlines": outlines},
 )
-_TEMPLATES.environment.filters["for_the_page"] = for_the_page
 render = _TEMPLATES.render
 
 
@@ -51,37 +38,48 @@ class Query:
     fields: ImmutableMultiDict[str, str]
     files: list[tuple[str, bytes]] = field(default_factory=list)
     person: str = ""
-    """Who last ruled in this browser."""
+    """Who last gave their name in this browser."""
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "").strip()
 
     def number(self, name: str) -> int:
-        return int(self[name]) if self[name].isdecimal() and len(self[name]) < 10 else 0
+        """Gives 0 for anything but a plain number."""
+        text = self[name]
+        return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
 class Paged(Generic[T]):
-    def __init__(self, rows: list[T], query: Query, size: int) -> None:
-        self.total, self.pages = len(rows), max(1, ceil(len(rows) / size))
+    """The part of a long list that one page shows."""
+
+    def __init__(self, rows: Sequence[T], query: Query, size: int) -> None:
+        self.total = len(rows)
+        self.pages = max(1, ceil(len(rows) / size))
         self.number = min(max(1, query.number("page")), self.pages)
-        self.rows = rows[(self.number - 1) * size : self.number * size]
+        start = (self.number - 1) * size
+        self.rows = rows[start : start + size]
 
 
 def redirect(path: str, **query: object) -> Response:
     return RedirectResponse(link(path, None, **query), 303)
 
 
+def remembering(form: Query, path: str, **query: object) -> Response:
+    """Goes on to another page of the same review, and keeps the person's name for its forms."""
+    response = redirect(path, id=form["id"], n=form["n"], action=form["action"], **query)
+    response.set_cookie(PERSON_COOKIE, quote(form["by"]), httponly=True, samesite="strict")
+    return response
+
+
 @dataclass
 class Site:
     project: Project
     live: bool
+    """Whether the board was started with permission to ask a model."""
 
     @property
     def workspace(self) -> Workspace:
-        return self.project.workspace()
-
-    def sets(self) -> list[PacketSet]:
-        return [packets for packets in self.workspace.sets() if packets.key_file.exists()]
+        return self.project.workspace
 
     def page(self, template: str, status: int = 200, **context: object) -> Response:
-        return HTMLResponse(render(template, sets=self.sets(), live=self.live, **context), status)
+        return HTMLResponse(render(template, live=self.live, **context), status)

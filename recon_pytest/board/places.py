@@ -1,7 +1,9 @@
-"""Shows the part of a PDF's page that a row was read from, and a scan or a packet as a whole."""
+"""Pictures of what a page asks about: a row of a PDF, a scan, or a logo inside another file."""
 
-import re
-from collections.abc import Iterable
+import email
+import hashlib
+import zipfile
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from mimetypes import guess_type
 from pathlib import Path
@@ -10,12 +12,14 @@ from starlette.responses import Response
 
 from ..core.errors import InputError
 from ..read.attachments import is_attachment
+from ..review.reports.outlines import PDF_PLACE
 from .pages import NotFoundError
 
-_ON_A_PAGE = re.compile(r"(.+\.pdf) page (\d{1,3})(?: at (\d{1,5}) pt)?", re.I)
 AROUND = 26
 """Points above and below the row."""
-MOST_PAGES, WHOLE_PAGE = 10, 10_000
+WHOLE_PAGE = 10_000
+MOST_EMBEDDED_BYTES = 20_000_000
+_SAFE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp")
 
 
 def _by_name(files: Iterable[Path]) -> dict[str, Path]:
@@ -23,25 +27,60 @@ def _by_name(files: Iterable[Path]) -> dict[str, Path]:
 
 
 def pictures_of(files: Iterable[Path], source: str) -> list[str]:
-    """What shows the file of that name, if that is a PDF or an image."""
+    """Gives a place for each page of the file of that name, if it is a PDF or an image."""
     from ..read.containers.pdfs import opened
 
     path = _by_name(files).get(source)
-    if not path or path.suffix.lower() != ".pdf":
-        return [source] if path else []
+    if not path:
+        return []
+    if path.suffix.lower() != ".pdf":
+        return [source]
     with suppress(InputError), opened(path) as document:
-        return [f"{source} page {n + 1}" for n in range(min(len(document), MOST_PAGES))]
+        return [f"{source} page {number}" for number in range(1, len(document) + 1)]
     return []
 
 
 def picture(files: Iterable[Path], source: str) -> Response:
     from ..read.containers.pdf_pictures import strip_of
 
-    found, own = _ON_A_PAGE.fullmatch(source), _by_name(files)
-    if found and found[1] in own:
-        middle = int(found[3] or 0)
-        top, bottom = (middle - AROUND, middle + AROUND) if found[3] else (0, WHOLE_PAGE)
-        return Response(strip_of(own[found[1]], int(found[2]), top, bottom), media_type="image/png")
-    if source in own and (kind := guess_type(source)[0] or "").startswith("image/"):
-        return Response(own[source].read_bytes(), media_type=kind)
+    paths = _by_name(files)
+    place = PDF_PLACE.fullmatch(source)
+    if place and place["file"] in paths:
+        top, bottom = 0, WHOLE_PAGE
+        if place["top"]:
+            top, bottom = int(place["top"]) - AROUND, int(place["top"]) + AROUND
+        strip = strip_of(paths[place["file"]], int(place["page"]), top, bottom)
+        return Response(strip, media_type="image/png")
+    media_type = guess_type(source)[0]
+    if source in paths and media_type in _SAFE_TYPES:
+        return Response(paths[source].read_bytes(), media_type=media_type)
     raise NotFoundError("there is no such page")
+
+
+def embedded_pictures(files: Iterable[Path]) -> dict[str, tuple[bytes, str]]:
+    """Gives the pictures in workbooks and e-mails, by the digest that stands for each."""
+    pictures: dict[str, tuple[bytes, str]] = {}
+    room = MOST_EMBEDDED_BYTES
+    for path in files:
+        # A file that cannot be opened is refused by its reader, which says why.
+        with suppress(OSError, zipfile.BadZipFile, RuntimeError):
+            for content, media_type in _pictures_in(path):
+                room -= len(content)
+                if room < 0:
+                    return pictures
+                pictures[hashlib.sha256(content).hexdigest()[:16]] = (content, media_type)
+    return pictures
+
+
+def _pictures_in(path: Path) -> Iterator[tuple[bytes, str]]:
+    if path.suffix.lower() == ".eml":
+        for part in email.message_from_bytes(path.read_bytes()).walk():
+            content = part.get_payload(decode=True)
+            if part.get_content_type() in _SAFE_TYPES and isinstance(content, bytes):
+                yield content, part.get_content_type()
+    elif zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            for member in archive.infolist():
+                media_type = guess_type(member.filename)[0]
+                if media_type in _SAFE_TYPES and member.file_size <= MOST_EMBEDDED_BYTES:
+                    yield archive.read(member), media_type

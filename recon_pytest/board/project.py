@@ -1,43 +1,60 @@
-"""The project that the board serves, opened again whenever its code or templates change."""
+"""The project that the board serves. It is opened afresh whenever any of its files changes."""
 
+import importlib
 import sys
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
 from ..core.errors import ReconError
-from ..measure.workspace import TEMPLATES_FILE, Workspace
-from .stamps import Stamp, stamp
+from ..measure.workspace import Workspace
+from .watching import Stamp, stamp, stamp_of_project
 
 
 class Project:
+    """All that the board works out belongs to one Workspace, and is dropped with it."""
+
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._lock = workspace, Lock()
-        self._stamp = self._current_stamp()
+        self.workspace = workspace
+        self._lock = Lock()
+        self._files: Stamp | None = stamp_of_project(workspace.root)
+        self._outside = self._files_outside()
+        self._code = set(self._files)
 
-    def _modules(self) -> dict[str, Path]:
-        """Those that the project's conftest.py has imported from the project."""
-        root, found = self._workspace.root, {}
-        for name, module in list(sys.modules.items()):
-            file = getattr(module, "__dict__", {}).get("__file__") or ""
-            top = name.partition(".")[0]
-            if top != "recon_pytest" and file.startswith(str(root / top)):
-                found[name] = Path(file)
-        return found
-
-    def _current_stamp(self) -> Stamp:
-        names = ("conftest.py", "cases/conftest.py", "pyproject.toml", TEMPLATES_FILE)
-        return stamp([*(self._workspace.root / name for name in names), *self._modules().values()])
-
-    def workspace(self) -> Workspace:
+    def refresh(self) -> None:
         """Raises ReconError for as long as the project cannot be opened."""
         with self._lock:
-            if self._current_stamp() != self._stamp:
-                for name in self._modules():
-                    del sys.modules[name]
-                self._stamp = []
-                try:
-                    self._workspace = Workspace.here()
-                except Exception as error:  # it is the user's code, and may raise anything
-                    raise ReconError(f"conftest.py cannot be loaded: {error!r}") from None
-                self._stamp = self._current_stamp()
-            return self._workspace
+            # The stamp is taken first, so an edit that is made during the loading is not missed.
+            files = stamp_of_project(self.workspace.root)
+            if files == self._files and stamp(map(Path, self._outside)) == self._outside:
+                return
+            self._files = None
+            self._code.update(files)
+            self._forget_modules()
+            try:
+                self.workspace = Workspace.here()
+            except ReconError:
+                raise
+            except Exception as error:  # it is the user's code, and may raise anything
+                raise ReconError(f"the project's code cannot be loaded: {error!r}") from None
+            self._files = files
+            self._outside = self._files_outside()
+
+    def _files_outside(self) -> Stamp:
+        """A declared kit's prompt, or a set's dataset, may be kept outside the project."""
+        root = self.workspace.root
+        paths = []
+        for declared in self.workspace.config.get("kits", {}).values():
+            paths += [root / name for name in declared.values() if isinstance(name, str)]
+        with suppress(ReconError):  # the page that needs the set names what is wrong
+            for packets in self.workspace.sets():
+                paths += [path for path in packets.origins.paths() if ".." in path.parts]
+        return stamp(paths)
+
+    def _forget_modules(self) -> None:
+        """Has the project's own modules imported again."""
+        for name, module in list(sys.modules.items()):
+            file = getattr(module, "__dict__", {}).get("__file__")
+            if file in self._code and name.partition(".")[0] not in ("recon_pytest", "__main__"):
+                del sys.modules[name]
+        importlib.invalidate_caches()

@@ -1,66 +1,39 @@
 """A stored review, worked out as `recon review` would, and again whenever anything changes."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from ..core.answers import REFUSED, Review
+from ..core.answers import REFUSED
 from ..core.calls import digest
 from ..core.errors import InputError
-from ..core.text import excerpt
+from ..core.kit import Kit
+from ..core.words import Words
 from ..measure.runs.replies import KeptReplies
 from ..measure.workspace import Workspace
 from ..read.sources import Finder, Found
-from ..review.fingerprints import packet_key
-from ..review.reports.causes import blockers, reason
+from ..review.fingerprints import identity
+from ..review.holds import HoldEvent
+from ..review.reports.outlines import row_of, words_of, worst_first
 from ..review.reviewer import Reviewed, Reviewer
-from ..review.ruling_sheet import CONFIRM, DISMISS, LOOKED, Entry
+from ..review.ruling_sheet import CONFIRM, DISMISS, HOLD, LIFT, LOOKED, RESTATE, Entry
 from ..review.stored_reviews import QueueRow, StoredReview
 from .pages import NotFoundError
-from .stamps import Stamp, stamp
+from .reading import Reading
+from .watching import Stamp, stamp
 
 if TYPE_CHECKING:
     from ..read.pdfs.marking import MarkedPdf
 
 MOST_TOGETHER = 200
-LONGEST_REASON = 300
-ALL_FILES = "these files"
-TONES = ("bad", "warn", "good")
+ALL_FILES = "Your files"
+UNKNOWN_JOB = "the board cannot tell which job these files are for"
 
 
-def tone_of(reviewed: Reviewed) -> str:
-    kit = reviewed.source.kit
-    action = reviewed.review.action
-    if action == REFUSED or (kit and kit.actions and action == kit.actions.held):
-        return "bad"
-    return "good" if reviewed.review.cleared_by else "warn"
-
-
-def row_of(number: int, reviewed: Reviewed) -> QueueRow:
-    review = reviewed.review
-    return QueueRow(
-        number=number,
-        packet=review.packet,
-        action=review.action or "reviewed",
-        tone=tone_of(reviewed),
-        why=""
-        if review.cleared_by
-        else excerpt(reason(reviewed.source.kit, review), LONGEST_REASON),
-        open_notes=[note.text for note in blockers(review) if not note.ruled_by],
-        cleared_by=review.cleared_by,
-        ruled_by=review.ruled_by,
-        check=review.check,
-    )
-
-
-def worst_first(rows: Sequence[QueueRow]) -> list[QueueRow]:
-    return sorted(rows, key=lambda row: TONES.index(row.tone))
-
-
-def counts_of(rows: Sequence[QueueRow]) -> Counter[tuple[str, str]]:
-    return Counter((row.action, row.tone) for row in rows)
+def finder_for(workspace: Workspace, kit: str | None) -> Finder:
+    return Finder(workspace, workspace.kit(kit) if kit else None, no_kit=UNKNOWN_JOB)
 
 
 def state_of(rows: Sequence[QueueRow]) -> str:
@@ -70,7 +43,11 @@ def state_of(rows: Sequence[QueueRow]) -> str:
 
 def _is_about_one_packet(entry: Entry) -> bool:
     """Whether a new row of the sheet can change no packet but the one that it names."""
-    return entry.choice in (DISMISS, CONFIRM, LOOKED) and not (entry.facts or entry.replaces)
+    if entry.fault():
+        return False
+    if entry.choice in (HOLD, LIFT):
+        return True
+    return entry.choice in (DISMISS, CONFIRM, RESTATE, LOOKED) and not entry.replaces
 
 
 class Queue:
@@ -80,22 +57,39 @@ class Queue:
         self.workspace = workspace
         self.stored = stored
         self.replies = KeptReplies(workspace.root, stored.replies)
-        self.sources: list[Found] = []
         self.reviewer = Reviewer(workspace, replies=self.replies)
+        self.sources: list[Found] = []
+        self.kits: list[Kit | None] = []
+        self._reading: Reading | None = None
+        self._rows: dict[int, QueueRow] = {}
+        # What the rows were worked out from.
         self._inputs: object = None
         self._evidence: object = None
-        self._decisions: Stamp = []
+        self._decisions: Stamp = {}
         self._sheet_rows: set[tuple[tuple[str, str], ...]] = set()
-        self._rows: dict[int, QueueRow] = {}
+        self._holds: dict[str, HoldEvent] = {}
         # These two only grow, and so may name a packet that no longer fits.
         self._numbers_by_id: defaultdict[str, set[int]] = defaultdict(set)
         self._numbers_by_note: defaultdict[str, set[int]] = defaultdict(set)
 
     @property
     def finder(self) -> Finder:
-        kit = self.stored.about.kit
-        how = 'under "Columns and files"'
-        return Finder(self.workspace, self.workspace.kit(kit) if kit else None, None, how)
+        return finder_for(self.workspace, self.stored.about.kit)
+
+    @property
+    def reading(self) -> Reading:
+        if not self._reading:
+            self._reading = Reading(self.finder, self.stored.files)
+        return self._reading
+
+    @property
+    def words(self) -> Words:
+        return words_of(self.kits)
+
+    @property
+    def has_a_job(self) -> bool:
+        """Whether any of the files could be matched to a kit."""
+        return any(self.kits)
 
     def refreshed(self, workspace: Workspace, stored: StoredReview) -> "Queue":
         """Reads the files again if they have changed, and reviews again what a change touches."""
@@ -104,17 +98,19 @@ class Queue:
         inputs = (workspace, stored.about.kit, stamp(stored.files.rglob("*")))
         if inputs != self._inputs:
             self.sources = self.finder.find([stored.files])
+            self.kits = list(dict.fromkeys(source.kit for source in self.sources))
             self._inputs = inputs
+            self._reading = None
             self._rows.clear()
 
         reviewer = Reviewer(workspace, replies=self.replies)
-        runs = stamp(workspace.root.glob("snapshots/runs/*/*/*/calls.jsonl"))
-        evidence = (runs, self.replies.added, stamp(reviewer.desk.journals))
+        holds_file, probation_file = reviewer.desk.journals
+        evidence = (self.replies.added, stamp([*stored.replies.glob("*"), probation_file]))
         if evidence != self._evidence:
             self._evidence = evidence
             self._rows.clear()
 
-        decisions = stamp(reviewer.desk.sheets_for(None))
+        decisions = stamp([*reviewer.desk.sheets_for(None), holds_file])
         if not self._rows or decisions != self._decisions:
             self._decisions = decisions
             self.reviewer = reviewer
@@ -124,9 +120,11 @@ class Queue:
 
     def _forget_the_ruled(self) -> None:
         """Forgets the packets whose rulings have changed, or all of them if that is not plain."""
+        desk = self.reviewer.desk
         try:
-            entries = self.reviewer.desk.rulings().entries
-            is_on_probation = bool(self.reviewer.desk.probation.models)
+            entries = desk.rulings().entries
+            holds = {hold.hold: hold for hold in desk.holds.standing}
+            is_on_probation = bool(desk.probation.models)
         except InputError:  # each packet is refused for it
             self._rows.clear()
             self._sheet_rows = {()}  # no row is empty, so the next sheet differs from this
@@ -134,17 +132,32 @@ class Queue:
         sheet_rows = {tuple(entry.cells.items()): entry for entry in entries}
         added = [sheet_rows[row] for row in sheet_rows.keys() - self._sheet_rows]
         has_lost_rows = not self._sheet_rows <= sheet_rows.keys()
+        all_holds = holds | self._holds
+        changed_holds = [all_holds[name] for name in holds.keys() ^ self._holds.keys()]
         self._sheet_rows = set(sheet_rows)
-        is_plain = all(_is_about_one_packet(entry) and not entry.fault() for entry in added)
-        if has_lost_rows or is_on_probation or not is_plain:
+        self._holds = holds
+
+        # A hold that has a fingerprint also reaches a packet whose id has been rewritten.
+        may_reach_others = any(hold.fingerprint for hold in changed_holds)
+        is_plain = all(map(_is_about_one_packet, added))
+        if has_lost_rows or is_on_probation or may_reach_others or not is_plain:
             self._rows.clear()
-        for entry in added:
-            for number in self._numbers_by_id[packet_key(entry.get("packet"))]:
+            return
+        names = [entry.get("packet") for entry in added] + [hold.packet for hold in changed_holds]
+        for name in names:
+            for number in self.numbers_of(name):
                 self._rows.pop(number, None)
+
+    def numbers_of(self, packet: str) -> list[int]:
+        """Gives the packets that have been shown under this id, with those of its other markets."""
+        numbers: set[int] = set()
+        for kit in self.kits:
+            numbers |= self._numbers_by_id[identity(kit, packet)]
+        return sorted(number for number in numbers if number <= len(self.sources))
 
     def source(self, number: int) -> Found:
         if not 0 < number <= len(self.sources):
-            raise NotFoundError("that review has no such packet")
+            raise NotFoundError(f"that review has no such {self.words.packet}")
         return self.sources[number - 1]
 
     def pdf(self, name: str) -> "MarkedPdf":
@@ -153,36 +166,44 @@ class Queue:
         return MarkedPdf.named(name, self.sources[0].origin.contents)
 
     def reviewed(self, source: Found) -> Reviewed:
-        """By the model if it has been asked about this packet, and otherwise by the free arm."""
+        """Uses the model if it has been asked about this packet, and otherwise the free arm."""
         reviewed = self.reviewer.review(source, by_the_model_if_asked=True)
         if reviewed.inquiry:
             return reviewed
-        return reviewed._replace(review=self._without_paths(reviewed.review))
+        review = reviewed.review
+        if review.packet == self.stored.files.name:
+            review.packet = ALL_FILES
+        review.refusal = self.without_paths(review.refusal or "")
+        review.refusal_gist = self.without_paths(review.refusal_gist or "")
+        return reviewed
 
     def without_paths(self, text: str) -> str:
+        """A person knows their files by name, and not by where the board keeps them."""
         folder = str(self.stored.files)
         return text.replace(folder + os.sep, "").replace(folder, ALL_FILES)
 
-    def _without_paths(self, review: Review) -> Review:
-        changes = {
-            "packet": ALL_FILES if review.packet == self.stored.files.name else review.packet,
-            "refusal": self.without_paths(review.refusal or ""),
-            "refusal_gist": self.without_paths(review.refusal_gist or ""),
-        }
-        return review.model_copy(update=changes)
-
     @property
     def rows(self) -> list[QueueRow]:
-        """Holds and refusals first."""
+        """Every packet, with holds and refusals first."""
         return worst_first([self.row(number) for number in range(1, len(self.sources) + 1)])
 
     def row(self, number: int) -> QueueRow:
         if number not in self._rows:
-            row = self._rows[number] = row_of(number, self.reviewed(self.source(number)))
-            self._numbers_by_id[packet_key(row.packet)].add(number)
+            source = self.source(number)
+            row = row_of(number, self.reviewed(source))
+            self._rows[number] = row
+            for name in {row.packet, source.name}:
+                self._numbers_by_id[identity(source.kit, name)].add(number)
             for text in row.open_notes:
                 self._numbers_by_note[text].add(number)
         return self._rows[number]
+
+    @property
+    def needs_a_reading(self) -> bool:
+        """Whether a person must say something about the files before they can be decided."""
+        if not self.has_a_job or self.reading.round.open:
+            return True
+        return len(self.sources) == 1 and self.row(1).action == REFUSED
 
     def following(self, number: int, action: str) -> int | None:
         """Gives the next packet that needs a ruling, going round from the last to the first."""
@@ -205,6 +226,13 @@ class Queue:
 
     def sources_of(self, packet: str) -> list[Found]:
         """Gives the packets that have this id, whether or not the queue has shown them."""
-        numbers = [n for n in self._numbers_by_id[packet_key(packet)] if n <= len(self.sources)]
-        shown = [self.source(n) for n in sorted(numbers) if self.row(n).packet == packet]
+        numbers = self.numbers_of(packet)
+        shown = [self.source(number) for number in numbers if self.row(number).packet == packet]
         return shown or [source for source in self.sources if source.name == packet]
+
+    def sources_with_rulings(self) -> list[Found]:
+        """Gives the packets that any ruling may bear on, and at least one packet."""
+        numbers = {row.number for row in self.rows if row.ruled_by}
+        for entry in self.reviewer.desk.rulings(self.sources[0].origin).entries:
+            numbers.update(self.numbers_of(entry.get("packet")))
+        return [self.source(number) for number in sorted(numbers | {1})]

@@ -1,148 +1,189 @@
 """The pages about sets, arms and runs."""
 
+from collections.abc import Sequence
+from concurrent.futures import wait
 from pathlib import Path
-from threading import Lock
 
 from starlette.responses import Response
 
 from ..core.errors import ReconError
-from ..core.packets import evidence, printed_rows
-from ..measure.grading.comparison import Comparison
+from ..core.packets import Packet, evidence, printed_rows
+from ..measure import shipped
 from ..measure.grading.outcomes import WRONG_CLEARS, Outcome
-from ..measure.reports.scorecards import Report
+from ..measure.grading.scorecard import Scorecard
 from ..measure.sets.packet_set import PacketSet
-from ..measure.verdict.deciding import verdict_on
-from ..measure.verdict.judging_sets import best_judges_first, deciding_set
 from ..measure.verdict.result import Verdict
 from ..measure.verdict.wording import overrides_caveat
-from .pages import NotFoundError, Paged, Query, Site, redirect
+from .measurements import CurrentMeasurements
+from .pages import NotFoundError, Paged, Query
 from .places import picture, pictures_of
-from .results import Results, stamp_of
+from .prompt_changes import changes_between
+from .results import LineView, Results
 
-LINES_A_PAGE = 200
+LINES_A_PAGE = 100
+STRESS_PATIENCE = 0.4
+"""Seconds. After that, the page shows what is known so far, and reloads."""
 _GROUPS = ("case", "line", "expected")
 
 
-def _fits(outcome: Outcome, query: Query) -> bool:
-    names = ("", outcome.status, outcome.harm, "" if outcome.right else "not right")
-    is_in_group = all(query[name] in ("", getattr(outcome, name)) for name in _GROUPS)
-    return is_in_group and query["outcome"] in names
-
-
-def _files_of(packet: Path) -> list[Path]:
-    """A packet of several documents is a folder."""
-    return sorted(packet.iterdir()) if packet.is_dir() else [packet]
-
-
 class ResultPages:
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self._results: dict[str, Results] = {}
-        self._locks: dict[str, Lock] = {}
+    def __init__(self, measurements: CurrentMeasurements) -> None:
+        self.measurements = measurements
+        self.site = measurements.site
 
-    def _graded(self, packets: PacketSet) -> Results:
-        """Only a page about the very same set waits for this."""
-        with self._locks.setdefault(str(packets), Lock()):
-            kept, workspace = self._results.get(str(packets)), self.site.workspace
-            if not (kept and kept.workspace is workspace and kept.stamp == stamp_of(packets)):
-                kept = self._results[str(packets)] = Results(workspace, workspace.reopen(packets))
-            return kept
+    def _fitting(self, query: Query) -> list[PacketSet]:
+        """Gives the sets that a query names. A shipped set can be seen from any project."""
+        measurements = self.measurements.get()
+        fitting = []
+        for packets in measurements.sets:
+            if query["kit"] in ("", packets.kit.name) and query["set"] in ("", packets.name):
+                fitting.append(packets)
+        if not fitting and query["kit"] in shipped.KITS and query["set"] in shipped.SETS:
+            workspace = measurements.workspace
+            fitting.append(workspace.existing_set(workspace.kit(query["kit"]), query["set"]))
+        return fitting
 
-    def _of(self, query: Query) -> Results:
-        """Of the sets that fit the query and pass their gate, the best to judge a purchase."""
+    def _results(self, query: Query) -> Results:
+        """Of the sets that fit the query and pass their gate, takes the best judge."""
         errors: list[Exception] = []
-        fitting = [
-            each
-            for each in self.site.sets()
-            if query["kit"] in ("", each.kit.name) and query["set"] in ("", each.name)
-        ]
-        for packets in best_judges_first(fitting):
+        for packets in self._fitting(query):
             try:
-                return self._graded(packets)
+                return self.measurements.get().results(packets)
             except ReconError as error:
                 errors.append(error)
         raise errors[0] if errors else NotFoundError("there is no such set with a key")
 
     def _verdict(self, results: Results) -> Verdict:
-        """It is kept with the set that it comes from, and so lapses when that set changes."""
-        packets = deciding_set(results.workspace, results.packets)
-        try:
-            return self._graded(packets).verdict
-        except ReconError:  # that set fails its gate, which the verdict then says
-            return verdict_on(results.workspace, packets)
+        return self.measurements.get().verdict(results.packets).result()
 
     def _page(self, template: str, results: Results, **context: object) -> Response:
-        caveat = overrides_caveat(results.workspace)
         return self.site.page(
-            template, 200, results=results, packets=results.packets, caveat=caveat, **context
+            template,
+            200,
+            results=results,
+            packets=results.packets,
+            sets=self.measurements.get().sets,
+            **context,
         )
 
     def overview(self, query: Query) -> Response:
-        if not self.site.sets():
-            return redirect("/review")
-        results = self._of(query)
+        if not (query["kit"] or query["set"] or self.measurements.get().sets):
+            return self.site.page("nothing_measured")
+        results = self._results(query)
         return self._page("overview", results, verdict=self._verdict(results))
 
     def stress(self, query: Query) -> Response:
-        return self._page("stress", self._of(query))
+        results = self._results(query)
+        stress = results.stress
+        is_done = not wait([stress.work], STRESS_PATIENCE).not_done
+        if is_done:
+            stress.work.result()  # this raises whatever stopped it
+        bought = [card for card in results.all_cards if card.trial.probe]
+        return self._page("stress", results, stress=stress, is_done=is_done, bought=bought)
 
     def scorecard(self, query: Query) -> Response:
-        results = self._of(query)
+        results = self._results(query)
         card = results.card(query["arm"])
-        failed = [line for line in results.failed_gates if line.startswith(f"{query['arm']} ")]
-        report = Report([card], [self._verdict(results)], failed)
-        return self._page("scorecard", results, report=report)
+        failed = [breach for label, breach in results.failed_gates if label == card.trial.label]
+        return self._page("arm", results, card=card, failed=failed, verdict=self._verdict(results))
 
     def lines(self, query: Query) -> Response:
-        results = self._of(query)
+        results = self._results(query)
         cards = [results.card(query["arm"])] if query["arm"] else results.cards
-        rows = [(c.trial.label, each) for c in cards for each in c.outcomes if _fits(each, query)]
+        rows = []
+        for card in cards:
+            rows += [(card, outcome) for outcome in _chosen_lines(results, card, query)]
         rows.sort(key=lambda row: (row[1].harm not in WRONG_CLEARS, row[1].right))
         chosen = {name: query[name] for name in ("arm", "outcome", *_GROUPS)}
         return self._page("lines", results, paged=Paged(rows, query, LINES_A_PAGE), chosen=chosen)
 
     def compare(self, query: Query) -> Response:
-        results = self._of(query)
-        base, other = results.card(query["base"]), results.card(query["other"])
-        if not (comparison := Comparison.since(base.trial, other)):
-            raise NotFoundError("those two have answered no packet in common")
-        paged = Paged(comparison.changes(), query, LINES_A_PAGE)
+        """Compares the two latest runs, unless others are named."""
+        results = self._results(query)
+        if len(results.cards) < 2 and not query["base"]:
+            return self._page("compare", results, base=None, other=None, comparison=None)
+        base = results.card(query["base"]) if query["base"] else results.cards[-2]
+        other = results.card(query["other"]) if query["other"] else results.cards[-1]
+        comparison = results.comparison(base, other)
         return self._page(
             "compare",
             results,
             base=base,
             other=other,
             comparison=comparison,
-            paged=paged,
+            paged=Paged(comparison.changes() if comparison else [], query, LINES_A_PAGE),
+            prompt_changes=changes_between(*_prompts(base, other)),
             verdict=self._verdict(results),
+            caveat=overrides_caveat(results.workspace),
         )
 
     def packet(self, query: Query) -> Response:
-        results = self._of(query)
+        results = self._results(query)
         if query["id"] not in results.packets.keys:
             raise NotFoundError(f"{results.packets} has no such packet")
         packet = results.packets.packet(query["id"])
         lines = results.lines_of(packet)
         line = next((view for view in lines if view.key.id == query["line"]), lines[0])
-        rows = evidence(packet, line.key.id)
-        spans = {
-            "noted": [note.at for note in packet.notes],
-            "overridden" if line.notes else "deciding": rows,
-        }
-        if line.notes:
-            spans["deciding"] = [note.at for note in line.notes]
-        marks = {
-            number: name for name, at in spans.items() for number, _ in printed_rows(packet, at)
-        }
         pictures = []
         for path in _files_of(results.packets.paths[packet.id]):
             pictures += pictures_of([path], path.name)
         return self._page(
-            "packet", results, packet=packet, lines=lines, line=line, marks=marks, pictures=pictures
+            "packet",
+            results,
+            packet=packet,
+            lines=lines,
+            line=line,
+            marks=_marks(packet, line),
+            pictures=pictures,
         )
 
     def place(self, query: Query) -> Response:
-        paths = self._of(query).packets.paths
+        paths = self._results(query).packets.paths
         if query["id"] not in paths:
             raise NotFoundError("there is no such packet")
         return picture(_files_of(paths[query["id"]]), query["source"])
+
+
+def _chosen_lines(results: Results, card: Scorecard, query: Query) -> Sequence[Outcome]:
+    wanted = query["outcome"]
+    lines = card.outcomes
+    if wanted == "miss":
+        lines = results.missed_lines(card)
+    elif wanted == "wrong clear":
+        lines = [line for line in lines if line.harm in WRONG_CLEARS]
+    elif wanted == "not right":
+        lines = [line for line in lines if not line.right]
+    elif wanted:
+        lines = [line for line in lines if wanted in (line.status, line.harm)]
+    for attribute in _GROUPS:
+        if group := query[attribute]:
+            lines = [line for line in lines if getattr(line, attribute) == group]
+    return lines
+
+
+def _prompts(base: Scorecard, other: Scorecard) -> tuple[str, str]:
+    """Gives the prompts that two runs were bought with, if both have one."""
+    before = base.trial.run.manifest.prompt if base.trial.run else ""
+    after = other.trial.run.manifest.prompt if other.trial.run else ""
+    return (before, after) if before and after else ("", "")
+
+
+def _marks(packet: Packet, line: LineView) -> dict[int, str]:
+    """Says how each marked row of the packet's text bears on a line, by the row's number."""
+    rows = evidence(packet, line.key.id)
+    spans = {"noted": [note.at for note in packet.notes]}
+    if line.notes:
+        spans["overridden"] = rows
+        spans["deciding"] = [note.at for note in line.notes]
+    else:
+        spans["deciding"] = rows
+    marks = {}
+    for bearing, places in spans.items():
+        for number, _ in printed_rows(packet, places):
+            marks[number] = bearing
+    return marks
+
+
+def _files_of(packet: Path) -> list[Path]:
+    """A packet of several documents is a folder."""
+    return sorted(packet.iterdir()) if packet.is_dir() else [packet]

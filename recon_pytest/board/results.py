@@ -1,4 +1,4 @@
-"""Everything that the board shows about one set, graded once and kept until its files change."""
+"""Everything that the board shows about one set. It is graded once, until the project changes."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -6,69 +6,79 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..buy.transcripts import ShownCall
-from ..core.answers import Answer, Label
+from ..core.answers import READ_NOTES, Answer, Label
 from ..core.arms.answering import Question
 from ..core.arms.registry import arms_of, free_arms
 from ..core.calls import Request
 from ..core.errors import ReconError
+from ..core.models import Json
 from ..core.note import Note
 from ..core.packets import Packet
+from ..measure.grading.comparison import Comparison
 from ..measure.grading.gated_runs import with_gates
 from ..measure.grading.gates import gates_of
 from ..measure.grading.outcomes import FALSE_HOLD, VALUE_HARMS, WRONG_CLEARS, Outcome, find
 from ..measure.grading.rescoring import grade_all
-from ..measure.grading.scorecard import UNLABELLED, Scorecard, swept
+from ..measure.grading.scorecard import UNLABELLED, Scorecard
 from ..measure.grading.selection import Selection
 from ..measure.grading.stats import Rate
 from ..measure.grading.trials import Trial
+from ..measure.reports.measures import name_of
 from ..measure.runs.run import Run
+from ..measure.runs.standing import standing_of
 from ..measure.runs.transcripts import judges_calls, transcript
 from ..measure.sets import keygate
 from ..measure.sets.packet_set import PacketSet
-from ..measure.verdict.deciding import verdict_on
-from ..measure.verdict.result import Verdict
 from ..measure.workspace import Workspace
 from .pages import NotFoundError
-from .stamps import Stamp, stamp
+from .stress import Stress
 
 
 class LineView(NamedTuple):
+    """One line of a packet, with the key's answer and every arm's."""
+
     key: Label
     notes: list[Note]
-    """Those that decide it."""
-    answers: list[tuple[Trial, Outcome, Answer | None]]
+    """The notes that decide it."""
+    answers: list[tuple[Scorecard, Outcome, Answer | None]]
 
     @property
     def disagreements(self) -> int:
         return sum(not outcome.right for _, outcome, _ in self.answers)
 
 
+class ActionView(NamedTuple):
+    """What one arm would do with a whole packet, and how that compares with the key."""
+
+    card: Scorecard
+    action: str | None
+    tone: str
+    finding: str
+
+
 class Split(NamedTuple):
     """Groups of lines, such as their cases or their fields."""
 
     attribute: str
-    """Of an outcome."""
+    """The attribute of an outcome that names its group."""
     heading: str
     noun: str
     groups: dict[str, str]
     """Each group's name, with any detail about it."""
 
 
-def stamp_of(packets: PacketSet) -> Stamp:
-    own = (*packets.key_file.parent.glob("*"), *packets.folder.rglob("*"))
-    return stamp([*own, *packets.runs_folder.rglob("*.json*")])
-
-
 class Results:
     def __init__(self, workspace: Workspace, packets: PacketSet) -> None:
-        self.workspace, self.packets, self.stamp = workspace, packets, stamp_of(packets)
+        self.workspace = workspace
+        self.packets = packets
         self.selection = Selection(workspace, packets.name, kit=packets.kit.name)
         self.problems: list[str] = []
+        self._comparisons: dict[tuple[Scorecard, Scorecard], Comparison | None] = {}
         keygate.require(packets)
         free = [Trial(packets, arm, arm.name) for arm in free_arms(packets.kit)]
         with suppress(ReconError):  # it is shown for the arm that meets it
             grade_all(free, list(packets.keys))
-        self.all_cards = [*self._cards(free), *self._run_cards()]
+        self.all_cards = [*self._cards(free), *self._cards(self._bought_trials())]
         self.cards = [card for card in self.all_cards if not card.trial.probe]
 
     @contextmanager
@@ -87,33 +97,52 @@ class Results:
                 if trial.scope():
                     yield Scorecard.of([trial])[0]
 
-    def _run_cards(self) -> Iterator[Scorecard]:
+    def _bought_trials(self) -> list[Trial]:
+        """Gives a trial for each run, oldest first."""
         trials = {}
         for run in map(Run, self.packets.run_folders().values()):
             with self._alone(f"Run {run.id}"):
                 if not run.is_empty():
-                    run.replies()
-                    trials[run.manifest.created, run.id] = self.selection.of_run(self.packets, run)
-        return self._cards(trials[order] for order in sorted(trials))
+                    run.replies()  # this raises if any is damaged
+                    trial = self.selection.of_run(self.packets, run, borrows=True)
+                    trials[run.manifest.created, run.id] = trial
+        return [trials[order] for order in sorted(trials)]
 
     @cached_property
-    def failed_gates(self) -> list[str]:
+    def failed_gates(self) -> list[tuple[str | None, str]]:
+        """Gives each breach, with the label of the arm or run that it is about."""
         try:
-            _, gated = with_gates(self.selection, gates := gates_of(self.workspace))
-            found = ((each.trial.label, each.breaches(self.selection)) for each in gated if gates)
-            return [f"{label} fails its gate: {' '.join(lines)}" for label, lines in found if lines]
+            gates = gates_of(self.workspace)
+            _, all_gated = with_gates(self.selection, gates) if gates else ([], [])
+            failed: list[tuple[str | None, str]] = []
+            for gated in all_gated:
+                label = gated.trial.label
+                if breaches := gated.breaches(self.selection):
+                    failed.append((label, f"{label} fails its gate: {' '.join(breaches)}"))
         except ReconError as error:
-            return [f"The gates cannot be checked: {error}"]
-
-    def card(self, label: str) -> Scorecard:
-        for card in self.all_cards:
-            if card.trial.label == label:
-                return card
-        raise NotFoundError(f"{self.packets} has no arm or run {label!r}")
+            return [(None, f"The gates cannot be checked: {error}")]
+        return failed
 
     @cached_property
-    def verdict(self) -> Verdict:
-        return verdict_on(self.workspace, self.packets)
+    def outdated(self) -> set[Scorecard]:
+        """The runs whose prompt, code or packets have changed since they were bought."""
+        outdated = set()
+        for card in self.cards:
+            with self._alone(f"Whether {card.trial.label} is current"):
+                if not standing_of(card.trial).is_current:
+                    outdated.add(card)
+        return outdated
+
+    def card(self, name: str) -> Scorecard:
+        for card in self.all_cards:
+            if name in (name_of(card), card.trial.label):
+                return card
+        raise NotFoundError(f"{self.packets} has no arm or run {name!r}")
+
+    def comparison(self, base: Scorecard, other: Scorecard) -> Comparison | None:
+        if (base, other) not in self._comparisons:
+            self._comparisons[base, other] = Comparison.since(base.trial, other)
+        return self._comparisons[base, other]
 
     @cached_property
     def split(self) -> Split:
@@ -122,13 +151,14 @@ class Results:
         labels = [label for key in self.packets.keys.values() for label in key.lines.values()]
         if any(label.case != UNLABELLED for label in labels):
             cases = sorted({(label.channel, label.case) for label in labels})
-            return Split("case", "Case", "cases", {case: channel for channel, case in cases})
+            groups = {case: f"decided by the {channel}" for channel, case in cases}
+            return Split("case", "Case", "case", groups)
         if kit.extracts:
-            return Split("line", "Field", "fields", dict.fromkeys(kit.checks, ""))
+            return Split("line", "Field", "field", dict.fromkeys(kit.checks, ""))
         if len(kit.checks) > 1:
-            return Split("line", "Check", "checks", dict.fromkeys(kit.checks, ""))
+            return Split("line", "Check", "check", dict.fromkeys(kit.checks, ""))
         decisions = sorted({label.decision for label in labels})
-        return Split("expected", "Key", "the key's answers", dict.fromkeys(decisions, ""))
+        return Split("expected", "Key", "right answer", dict.fromkeys(decisions, ""))
 
     @cached_property
     def rates_by_split(self) -> list[dict[str, Rate]]:
@@ -138,13 +168,27 @@ class Results:
     def outcome_names(self) -> list[str]:
         """What the lines can be filtered by."""
         kit = self.packets.kit
-        names = [*WRONG_CLEARS, FALSE_HOLD] if kit.clear else []
+        names = []
+        if any(card.misses.total for card in self.cards):
+            names.append("miss")
+        if kit.clear:
+            names += ["wrong clear", *WRONG_CLEARS, FALSE_HOLD]
         if kit.extracts:
             names += VALUE_HARMS.values()
         names += ["not right", "wrong"]
-        if any("referred" in card.headline for card in self.cards):
+        if any(card.referred.hits for card in self.cards):
             names.append("referred")
         return [*names, "right"]
+
+    def missed_lines(self, card: Scorecard) -> list[Outcome]:
+        """Gives a line for each packet that cleared, although a note should have stopped it."""
+        actions = self.packets.kit.actions
+        missed = []
+        for first in card.stopped_by_a_note:
+            if actions and first.action == actions.clear:
+                lines = card.by_packet[first.packet]
+                missed.append(min(lines, key=lambda line: (line.right, line.channel != "notes")))
+        return missed
 
     @property
     def can_be_stressed(self) -> bool:
@@ -152,57 +196,77 @@ class Results:
         return bool(kit.allowances or self.workspace.probes(kit))
 
     @cached_property
-    def sweeps(self) -> dict[str, list[Scorecard]]:
-        found: dict[str, list[Scorecard]] = {}
-        for card in swept(self.packets) if self.packets.kit.allowances else ():
-            found.setdefault(card.trial.label, []).append(card)
-        return found
+    def stress(self) -> Stress:
+        return Stress(self.workspace, self.packets)
+
+    # One packet
 
     @cached_property
-    def probed(self) -> list[Scorecard]:
-        """Each probe on the best free arm, and every run that was bought with one."""
-        kit, cards = self.packets.kit, []
-        for probe in self.workspace.probes(kit).values() if free_arms(kit) else ():
-            arm = free_arms(kit)[-1]
-            with suppress(ReconError):  # a user's packets may have no place for it
-                cards += Scorecard.of([Trial(self.packets, arm, arm.name, probe=probe)])
-        return cards + [card for card in self.all_cards if card.trial.probe]
+    def _keyed_notes(self) -> dict[str, list[Json]]:
+        return {row["packet"]: row.get("notes", []) for row in self.packets.rows()}
 
     def _deciding_notes(self, packet: Packet, label: Label) -> list[Note]:
         """A signed key does not say which note it rests on, so it may be any."""
         if label.channel != "notes":
             return []
-        (row,) = (row for row in self.packets.rows() if row["packet"] == packet.id)
-        keyed = zip(packet.notes, row.get("notes", ()), strict=False)
-        named = [n for n, key in keyed if label.id in key["lines"] or key["role"] == "concern"]
+        named = []
+        for note, keyed in zip(packet.notes, self._keyed_notes[packet.id], strict=False):
+            if label.id in keyed["lines"] or keyed["role"] == "concern":
+                named.append(note)
         return named or packet.notes
 
     def lines_of(self, packet: Packet) -> list[LineView]:
-        """Disagreements first, among lines and within each."""
-        views = {
-            line: LineView(label, self._deciding_notes(packet, label), [])
-            for line, label in self.packets.keys[packet.id].lines.items()
-        }
+        """Puts disagreements first, among the lines and within each."""
+        views = {}
+        for line, label in self.packets.keys[packet.id].lines.items():
+            views[line] = LineView(label, self._deciding_notes(packet, label), [])
         for card in self.cards:
-            for outcome in (each for each in card.asked if each.packet == packet.id):
+            for outcome in card.by_packet.get(packet.id, ()):
                 answer = find(card.trial.answer(packet.id)[1], outcome.line)
-                views[outcome.line].answers.append((card.trial, outcome, answer))
+                views[outcome.line].answers.append((card, outcome, answer))
         for view in views.values():
             view.answers.sort(key=lambda answer: answer[1].right)
         return sorted(views.values(), key=lambda view: -view.disagreements)
+
+    def actions_on(self, name: str) -> list[ActionView]:
+        """Gives each arm's action on a packet, if the key has one to compare it with."""
+        key = self.packets.keys[name]
+        actions = self.packets.kit.actions
+        if not (actions and key.action):
+            return []
+        views = []
+        for card in self.cards:
+            if name not in card.by_packet:
+                continue
+            action = card.by_packet[name][0].action
+            if action == key.action:
+                tone, finding = "good", "as the key"
+            elif action == actions.clear and key.is_stopped_by_a_note(self.packets.kit):
+                tone, finding = "bad", "a miss: a note should stop it"
+            elif action == actions.clear:
+                tone, finding = "bad", "wrongly cleared"
+            elif action in (READ_NOTES, None):
+                tone, finding = "warn", "left for a person"
+            else:
+                tone, finding = "warn", "not the key's action"
+            views.append(ActionView(card, action, tone, finding))
+        return views
 
     def transcripts(self, name: str) -> Iterator[tuple[str, str, list[ShownCall]]]:
         """Gives every call about a packet, under the name and the origin of whoever made it."""
         for card in self.all_cards:
             trial = card.trial
             if name in card.by_packet and (calls := transcript(trial, name)):
-                yield trial.label, trial.run.provenance() if trial.run else "", calls
+                yield name_of(card), trial.run.provenance() if trial.run else "", calls
         if calls := judges_calls(self.packets, name):
             yield "Judges", "", calls
 
     def requests(self, packet: Packet) -> dict[str, Request]:
-        """What each arm that asks a model would send today."""
+        """Gives what each arm that asks a model would send today."""
         kit = self.packets.kit
-        arms = (arm for arm in arms_of(kit).values() if arm.asks_a_model)
-        asked = {arm.name: Question(kit, arm, packet, None).request() for arm in arms}
-        return {name: request for name, request in asked.items() if request}
+        requests = {}
+        for arm in arms_of(kit).values():
+            request = Question(kit, arm, packet, None).request() if arm.asks_a_model else None
+            if request:
+                requests[arm.name] = request
+        return requests

@@ -15,9 +15,12 @@ from ..core.notes import syntax
 from ..core.notes.premises import premises_of
 from ..core.slots import Slot, slots_of
 from ..review.offers import confirmation
+from ..review.reports.causes import can_be_mapped
 from ..review.ruling_sheet import CHOICES, CONFIRM, RESTATE, SET_ASIDE, Cells
 from ..review.rulings import NoteRulings, read_as_of
 from .pages import Query
+
+CHANGED = "the files have changed since this page was shown: read it again"
 
 
 class Box(NamedTuple):
@@ -39,10 +42,14 @@ class Fact(NamedTuple):
 
 def _slots(kit: Kit, kind: type[Amendment]) -> dict[str, Slot]:
     """A row that is added is one more line, and a correction chooses among the premises."""
-    premises, slots = premises_of(kit), slots_of(kind)
+    premises = premises_of(kit)
+    slots = slots_of(kind)
     if kind is AddedRow:
-        own = (each.slot for each in premises.values() if each.table == kit.declared.lines)
-        return {slot.heading: replace(slot, name=slot.heading) for slot in own}
+        columns = {}
+        for premise in premises.values():
+            if premise.table == kit.declared.lines:
+                columns[premise.slot.heading] = replace(premise.slot, name=premise.slot.heading)
+        return columns
     if kind is Correction:
         return slots | {"field": replace(slots["field"], choices=tuple(premises))}
     return slots
@@ -53,6 +60,14 @@ class Matter(NamedTuple):
 
     on_file: NoteRulings
     outcome: NoteOutcome
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome.needs_ruling and not self.outcome.ruled_by
+
+    @property
+    def can_be_mapped(self) -> bool:
+        return can_be_mapped(self.outcome)
 
     @property
     def read_as(self) -> str:
@@ -84,13 +99,14 @@ class Matter(NamedTuple):
                 yield Fact(name, meaning, boxes)
 
     def _boxes(self, kind: type[Amendment], slot: Slot) -> list[Box]:
-        packet, name = self.on_file.packet, f"{kind.kind}.{slot.name}"
+        packet = self.on_file.packet
+        name = f"{kind.kind}.{slot.name}"
         unit = next(iter(slot.units.sizes)) if slot.units else None
         hints = filter(None, (unit, slot.description, None if slot.required else "optional"))
         label = ", ".join([slot.name.replace("_", " ").capitalize(), *hints])
         options = {choice: choice for choice in slot.choices}
         if slot.refers_to:
-            options = {each.id: each.name for each in packet.subjects(slot.refers_to)}
+            options = {subject.id: subject.name for subject in packet.subjects(slot.refers_to)}
         elif slot.type is bool:
             options = {"yes": "yes", "no": "no"}
         elif kind is Retraction:
@@ -108,10 +124,11 @@ def _restated(on_file: NoteRulings, form: Query) -> str:
         kind = on_file.kit.kinds.get(name)
         if not kind:
             raise ReconError(f"{on_file.kit.name} has no such fact")
-        stated = {each: form.fields.getlist(f"{name}.{each}") for each in _slots(on_file.kit, kind)}
-        typed = {
-            each: "+".join(filter(None, texts)) for each, texts in stated.items() if any(texts)
-        }
+        typed = {}
+        for slot in _slots(on_file.kit, kind):
+            texts = [text for text in form.fields.getlist(f"{name}.{slot}") if text]
+            if texts:
+                typed[slot] = "+".join(texts)
         fact = syntax.from_fields(on_file.kit, kind, typed, on_file.packet, note)
         syntax.require_named(fact, on_file.packet, note)
         written.append(syntax.written(fact, on_file.packet))
@@ -122,16 +139,20 @@ def _restated(on_file: NoteRulings, form: Query) -> str:
 
 def row_from(matter: Matter, form: Query) -> Cells:
     """Raises ReconError, with words for the form, unless the ruling is whole and fits."""
-    on_file, choice = matter.on_file, form["ruling"]
+    on_file = matter.on_file
+    choice = form["ruling"]
     if form["fingerprint"] != on_file.fingerprint:
-        raise ReconError("the packet has changed since this page was shown: read it again")
+        raise ReconError(CHANGED)
     if choice not in CHOICES:
-        raise ReconError("choose whether to confirm, dismiss or restate it, or to hold the packet")
+        raise ReconError("choose what it means")
     if not (form["by"] and (form["reason"] or choice == CONFIRM)):
         raise ReconError("give your name and a reason")
     try:
-        amendment = _restated(on_file, form) if choice == RESTATE else ""
-        amendment = form["read_as"] if choice == CONFIRM else amendment
+        amendment = ""
+        if choice == RESTATE:
+            amendment = _restated(on_file, form)
+        elif choice == CONFIRM:
+            amendment = form["read_as"]
         if choice in (CONFIRM, RESTATE) and amendment != SET_ASIDE:
             facts = syntax.parse(amendment, on_file.kit, on_file.packet, on_file.unguarded)
             if any(one.clashes(other, on_file.packet) for one, other in combinations(facts, 2)):

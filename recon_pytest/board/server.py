@@ -10,7 +10,7 @@ from urllib.parse import unquote
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import ImmutableMultiDict, UploadFile
+from starlette.datastructures import ImmutableMultiDict
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
@@ -21,15 +21,22 @@ from starlette.routing import Route
 from ..core.errors import ReconError
 from ..measure.workspace import Workspace
 from ..read.bundles.contents import MAX_FILES
+from .ask_pages import AskPages
+from .home_page import HomePage
 from .look_pages import LookPages
 from .mapping_pages import MappingPages
-from .pages import NotFoundError, Query, Site, render
+from .measurements import CurrentMeasurements
+from .open_reviews import OpenReviews
+from .packet_pages import PacketPages
+from .pages import PERSON_COOKIE, NotFoundError, Query, Site, render
 from .project import Project
 from .result_pages import ResultPages
-from .review_pages import PERSON, ReviewPages
+from .review_pages import ReviewPages
+from .upload_pages import UploadPages
 
 if TYPE_CHECKING:
     from ..buy.settings import Settings
+    from .asking import Asking
 
 MAX_UPLOAD_BYTES = 60_000_000
 MAX_UPLOADS = 5 * MAX_FILES
@@ -45,33 +52,37 @@ HEADERS = {
 View = Callable[[Query], Response]
 
 
-def _bare_error(message: str, status: int) -> Response:
-    """It names nothing in the project, so it is safe to show to anyone."""
-    return HTMLResponse(render("error", message=message, back=None), status, HEADERS)
+def _error_page(message: str, status: int, review: str | None = None) -> Response:
+    """It shows nothing of the project but the message, so it is safe to show to anyone."""
+    return HTMLResponse(render("error", message=message, back=review), status, HEADERS)
 
 
 async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
     """A foreign Host is DNS rebinding, and a foreign Origin is another site's form."""
-    host, length = request.headers.get("host", ""), request.headers.get("content-length", "")
+    host = request.headers.get("host", "")
+    length = request.headers.get("content-length", "")
     own_host = host.rsplit(":", 1)[0] in ("127.0.0.1", "localhost")
     if not own_host or request.headers.get("origin", f"http://{host}") != f"http://{host}":
-        return _bare_error("The board answers only its own pages on this machine.", 403)
+        return _error_page("The board answers only its own pages on this machine.", 403)
     if request.method == "POST" and not (length.isdecimal() and int(length) <= MAX_UPLOAD_BYTES):
-        return _bare_error(f"An upload may be at most {MAX_UPLOAD_BYTES / 1e6:g} MB.", 413)
+        return _error_page(f"An upload may be at most {MAX_UPLOAD_BYTES / 1e6:g} MB.", 413)
     response = await call_next(request)
     response.headers.update(HEADERS)
     return response
 
 
 async def _query(request: Request) -> Query:
-    person = unquote(request.cookies.get(PERSON, ""))
+    person = unquote(request.cookies.get(PERSON_COOKIE, ""))
     if request.method != "POST":
         return Query(request.query_params, person=person)
     async with request.form(max_files=MAX_UPLOADS, max_fields=MAX_UPLOADS) as form:
-        items = form.multi_items()
-        uploads = (value for _, value in items if isinstance(value, UploadFile))
-        files = [(upload.filename, await upload.read()) for upload in uploads if upload.filename]
-        texts = [(name, value) for name, value in items if isinstance(value, str)]
+        texts = []
+        files = []
+        for name, value in form.multi_items():
+            if isinstance(value, str):
+                texts.append((name, value))
+            elif value.filename:
+                files.append((value.filename, await value.read()))
         return Query(ImmutableMultiDict(texts), files, person)
 
 
@@ -94,85 +105,100 @@ class Turns:
 
 def _endpoint(site: Site, view: View, turns: Turns) -> Callable[[Request], Awaitable[Response]]:
     def show(query: Query, path: str, method: str) -> Response:
-        back = query["id"] if path.startswith("/review/") else None
-        with turns.taken(
-            query["id"] if path.startswith("/review") else None, writes=method == "POST"
-        ):
+        review = query["id"] if path.startswith("/review") else None
+        with turns.taken(review, writes=method == "POST"):
             try:
-                site.project.workspace()
-            except ReconError as error:
-                return _bare_error(str(error), 400)
-            try:
+                site.project.refresh()
                 return view(query)
             except NotFoundError as error:
-                return site.page("error", 404, message=str(error), back=None)
+                return _error_page(str(error), 404)
             except (ReconError, OSError) as error:
-                return site.page("error", 400, message=str(error), back=back)
+                return _error_page(str(error), 400, review)
 
     async def respond(request: Request) -> Response:
-        return await run_in_threadpool(
-            show, await _query(request), request.url.path, request.method
-        )
+        query = await _query(request)
+        return await run_in_threadpool(show, query, request.url.path, request.method)
 
     return respond
 
 
 def _on_http_error(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
-    return _bare_error(error.detail, error.status_code)
+    return _error_page(error.detail, error.status_code)
 
 
 def _on_crash(request: Request, error: Exception) -> Response:
-    return _bare_error("Something went wrong. The board's terminal has the details.", 500)
+    return _error_page("Something went wrong. The board's terminal has the details.", 500)
 
 
-def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
-    site, asking = Site(Project(workspace), live=bool(settings)), None
-    if settings:
-        from .asking import Asking
-
-        asking = Asking(settings)
-    results, reviews = ResultPages(site), ReviewPages(site, asking)
+def _views(site: Site, asking: "Asking | None") -> dict[str, View]:
+    reviews = OpenReviews(site, asking)
+    measurements = CurrentMeasurements(site)
+    uploads = UploadPages(reviews)
     mapping = MappingPages(reviews)
+    whole = ReviewPages(reviews)
+    packets = PacketPages(reviews)
     looks = LookPages(reviews)
-    of_results: dict[str, View] = {
-        "GET /": results.overview,
-        "GET /scorecard": results.scorecard,
-        "GET /stress": results.stress,
-        "GET /lines": results.lines,
-        "GET /compare": results.compare,
-        "GET /packet": results.packet,
-        "GET /packet/place": results.place,
-    }
-    of_reviews: dict[str, View] = {
-        "GET /review": reviews.review,
-        "POST /review": reviews.upload,
-        "POST /review/copy": reviews.copy_packet,
-        "POST /review/delete": reviews.delete,
-        "GET /review/download": reviews.download,
-        "GET /review/packet": reviews.packet,
-        "GET /review/place": reviews.place,
-        "GET /review/next": reviews.following,
-        "POST /review/rule": reviews.rule,
-        "POST /review/look": looks.record,
-        "GET /review/pdf": looks.rows,
-        "POST /review/pdf": looks.save_row,
-        "GET /review/pdf/page": looks.picture,
-        "POST /review/lift": reviews.lift,
-        "POST /review/sign": reviews.sign,
-        "GET /review/standing": reviews.standing,
-        "POST /review/withdraw": reviews.withdraw,
-        "GET /review/ask": reviews.quote,
-        "POST /review/ask": reviews.ask,
-        "GET /review/progress": reviews.progress,
-        "POST /review/cancel": reviews.cancel,
+    asks = AskPages(reviews)
+    results = ResultPages(measurements)
+
+    def review(query: Query) -> Response:
+        return whole.queue(query) if query["id"] else uploads.start(query)
+
+    return {
+        "GET /": HomePage(reviews, measurements).show,
+        # Reviewing documents
+        "GET /review": review,
+        "POST /review": uploads.upload,
+        "GET /review/first": uploads.first_step,
+        "GET /review/files": uploads.files,
+        "POST /review/files": uploads.change_files,
+        "POST /review/copy": uploads.copy_packet,
+        "POST /review/delete": uploads.delete,
         "GET /review/map": mapping.show,
         "POST /review/map": mapping.save,
         "POST /review/kit": mapping.choose_kit,
         "POST /review/settings": mapping.save_text,
+        "GET /review/packet": packets.packet,
+        "GET /review/place": packets.place,
+        "GET /review/next": packets.following,
+        "POST /review/rule": packets.rule,
+        "POST /review/lift": packets.lift,
+        "GET /review/standing": packets.standing,
+        "POST /review/withdraw": packets.withdraw,
+        "POST /review/look": looks.record,
+        "GET /review/pdf": looks.rows,
+        "POST /review/pdf": looks.save_row,
+        "GET /review/pdf/page": looks.picture,
+        "GET /review/ask": asks.quote,
+        "POST /review/ask": asks.ask,
+        "GET /review/progress": asks.progress,
+        "POST /review/cancel": asks.cancel,
+        "GET /review/sign": whole.before_signing,
+        "POST /review/sign": whole.sign,
+        "GET /review/download": whole.download,
+        # Choosing a model
+        "GET /overview": results.overview,
+        "GET /scorecard": results.scorecard,
+        "GET /compare": results.compare,
+        "GET /lines": results.lines,
+        "GET /stress": results.stress,
+        "GET /packet": results.packet,
+        "GET /packet/place": results.place,
     }
-    routes, turns = [], Turns()
-    for route, view in (of_results | of_reviews).items():
+
+
+def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
+    """With `settings`, the board may ask that model."""
+    asking = None
+    if settings:
+        from .asking import Asking
+
+        asking = Asking(settings)
+    site = Site(Project(workspace), live=bool(settings))
+    turns = Turns()
+    routes = []
+    for route, view in _views(site, asking).items():
         method, path = route.split()
         routes.append(Route(path, _endpoint(site, view, turns), methods=[method]))
     return Starlette(

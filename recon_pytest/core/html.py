@@ -1,10 +1,26 @@
 """Renders HTML pages. Jinja escapes everything that a template prints."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from .text import RECOMMENDATION, dollars
+from .text import RECOMMENDATION, dollars, for_people
+
+
+def day(when: object) -> str:
+    """Gives "4 March 2026" for a date, or for a text that starts with an ISO date."""
+    try:
+        parsed = date.fromisoformat(str(when)[:10])
+    except ValueError:
+        return str(when)
+    return f"{parsed.day} {parsed:%B %Y}"
+
+
+def sentence(text: str) -> str:
+    """Gives a message a capital letter and a full stop."""
+    ending = "" if text.endswith((".", "?", "!", '"')) else "."
+    return f"{text[:1].upper()}{text[1:]}{ending}" if text else ""
 
 
 class Templates:
@@ -19,10 +35,12 @@ class Templates:
             undefined=StrictUndefined,
             trim_blocks=True,
             lstrip_blocks=True,
+            auto_reload=False,
         )
-        self.environment.globals.update(names, RECOMMENDATION=RECOMMENDATION)
-        self.environment.filters["dollars"] = dollars
+        self.environment.globals.update(names, RECOMMENDATION=RECOMMENDATION, for_people=for_people)
+        self.environment.filters.update(
+            dollars=dollars, day=day, sentence=sentence, number="{:,}".format
+        )
 
     def render(self, template: str, **context: object) -> str:
-        page = self.environment.get_template(f"{template}.html")
-        return page.render({"sets": None, "packets": None} | context)
+        return self.environment.get_template(f"{template}.html").render(context)

@@ -75,7 +75,8 @@ class Finder:
     workspace: KnownKits
     kit: Kit | None = None
     settings: Path | None = None
-    how_to_choose: str = "with --kit"
+    no_kit: str | None = None
+    """What to say if no kit fits the files, where there is no --kit to choose one with."""
 
     def find(self, paths: Sequence[Path]) -> list[Found]:
         """Finds every packet. A path that cannot be opened is refused, and stops nothing else."""
@@ -96,8 +97,10 @@ class Finder:
         return Found(self.kit, name, origin, load)
 
     def _no_kit(self, why: str, path: Path, line: int | None = None) -> InputError:
+        if self.no_kit:
+            return InputError(self.no_kit)
         known = ", ".join(self.workspace.kit_names)
-        cause = f"{why}: say which job it is for, {self.how_to_choose} ({known})"
+        cause = f"{why}: say which job it is for, with --kit ({known})"
         return InputError(cause, line, path)
 
     def _within(self, origin: Origin) -> list[Found]:

@@ -3,7 +3,7 @@
 import json
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
@@ -37,6 +37,8 @@ class QueueRow(Model):
     cleared_by: str | None = None
     ruled_by: list[str] = []
     check: str | None = None
+    details: dict[str, str] = {}
+    """What tells it from the others, such as its crop and its dates."""
 
 
 class SignedQueue(Model):
@@ -49,17 +51,39 @@ class About(Model):
     title: str
     created: str
     kit: str | None = None
+    """The kit that a person chose."""
+    found_kit: str | None = None
+    """The kit that its files were last read with."""
+    is_a_sample: bool = False
+    read_like: str | None = None
+    """The title of the earlier review whose answers about the files it started with."""
     signed: str | None = None
     """Who signed it, and when."""
-    open: int | None = None
-    """How many packets waited for a ruling when it was last shown."""
+    total: int | None = None
+    """How many packets it had when it was last shown."""
+
+
+class AskedLog(Model):
+    """What a model was asked about a review. Its answers are among the review's replies."""
+
+    format: Literal[1] = 1
+    requests: dict[str, str] = {}
+    """The hash of the latest request about each packet."""
+    failed: dict[str, str] = {}
+    """The cause, for each packet whose latest call failed."""
+    stopped: str | None = None
+    """Why the latest calls stopped early, if they did."""
 
 
 class StoredReview:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.id = folder, folder.name
-        self.files, self.replies = folder / "files", folder / "replies"
-        self.about_file, self.frozen = folder / "review.json", folder / "signed"
+        self.folder = folder
+        self.id = folder.name
+        self.files = folder / "files"
+        self.replies = folder / "replies"
+        self.about_file = folder / "review.json"
+        self.asked_file = folder / "asked.json"
+        self.frozen = folder / "signed"
 
     @cached_property
     def about(self) -> About:
@@ -88,6 +112,41 @@ class StoredReview:
         if self.about.model_copy(update=about) != self.about:
             with self._unsigned():
                 self._write_about(**about)
+
+    def named_files(self) -> dict[str, Path]:
+        paths = sorted(path for path in self.files.rglob("*") if path.is_file())
+        return {path.relative_to(self.files).as_posix(): path for path in paths}
+
+    def write_files(self, contents: Mapping[PurePosixPath, bytes]) -> None:
+        for path, content in contents.items():
+            with files.reading(path):
+                (self.files / path).parent.mkdir(parents=True, exist_ok=True)
+                (self.files / path).write_bytes(content)
+
+    def add_files(self, uploads: Sequence[tuple[str, bytes]]) -> None:
+        """A file takes the place of any that has the same name."""
+        with self._unsigned():
+            self.write_files(_contents(uploads))
+            self._write_about(total=None)
+
+    def remove_file(self, name: str) -> None:
+        with self._unsigned():
+            paths = self.named_files()
+            if name not in paths:
+                raise ReconError(f"this review has no file {excerpt(name, 60)!r}")
+            if len(paths) == 1:
+                raise ReconError("a review needs a file: add another before you remove this one")
+            paths[name].unlink()
+            self._write_about(total=None)
+
+    def asked(self) -> AskedLog:
+        if not self.asked_file.exists():
+            return AskedLog()
+        with files.reading(self.asked_file):
+            return AskedLog.model_validate_json(files.read_text(self.asked_file))
+
+    def save_asked(self, log: AskedLog) -> None:
+        files.write_text(self.asked_file, stored(log))
 
     def sign(self, signed: str, rows: list[QueueRow], documents: Mapping[str, str]) -> None:
         """Stores what was signed. From then on, the review is served from these files alone."""
@@ -129,35 +188,31 @@ def _inside(name: str) -> PurePosixPath:
     return PurePosixPath(*(parts[1:] or parts))
 
 
-def create(
-    root: Path,
-    uploads: list[tuple[str, bytes]],
-    kit: str | None,
-    defaults: Mapping[str, bytes],
-    title: str = "",
-) -> StoredReview:
-    """`defaults` are added unless a file of the same name was uploaded."""
+def _contents(uploads: Sequence[tuple[str, bytes]]) -> dict[PurePosixPath, bytes]:
     contents: dict[PurePosixPath, bytes] = {}
     for name, content in uploads:
-        if _inside(name) in contents:
-            raise ReconError(f"two files are named {_inside(name)}: rename one")
-        contents[_inside(name)] = content
+        path = _inside(name)
+        if path in contents:
+            raise ReconError(f"two files are named {path}: rename one")
+        contents[path] = content
     if not contents:
         raise ReconError("choose at least one file")
-    title = excerpt(title or ", ".join(map(str, contents)), 80)
-    for name, content in defaults.items():
-        contents.setdefault(PurePosixPath(name), content)
+    return contents
+
+
+def create(
+    root: Path, uploads: Sequence[tuple[str, bytes]], kit: str | None, title: str = ""
+) -> StoredReview:
+    contents = _contents(uploads)
     now = datetime.now(UTC)
     name = f"{now:%Y%m%d-%H%M%S%f}-{secrets.token_hex(4)}"
     review = StoredReview(private_folder(root) / "reviews" / name)
     try:
-        for path, content in contents.items():
-            with files.reading(path):
-                (review.files / path).parent.mkdir(parents=True, exist_ok=True)
-                (review.files / path).write_bytes(content)
+        review.write_files(contents)
     except InputError:
         shutil.rmtree(review.folder, ignore_errors=True)
         raise
+    title = excerpt(title or ", ".join(map(str, contents)), 80)
     about = About(title=title, created=f"{now:%Y-%m-%d %H:%M} UTC", kit=kit)
     files.write_text(review.about_file, stored(about))
     return review

@@ -1,6 +1,7 @@
 """Finishing a review on the board, in a real browser."""
 
 import hashlib
+import io
 import json
 import re
 import signal
@@ -9,10 +10,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
-from browser import ATTACK, address_of, board, drop, is_cut
+import openpyxl
+from browser import ATTACK, address_of, board, drop, is_cut, upload
 from claims import reply, rerun
 from model_server import Answer
 from packets import CLEAN, HEADER, actions, clean_residue
+from PIL import Image
 from playwright.sync_api import expect
 
 RERUN = "The captan came out at 4.2 on the second run."
@@ -30,10 +33,11 @@ def click(page, name, role="button"):
 def sign(page, reason="Checked with the laboratory"):
     page.get_by_label("Your name").first.fill("QA lead")
     page.get_by_label("Reason").first.fill(reason)
-    click(page, "Save ruling")
+    click(page, "Save and stay")
 
 
 def downloaded(page, name):
+    page.get_by_text("Downloads").click()
     with page.expect_download() as download:
         page.get_by_role("link", name=name, exact=True).click()
     return download.value.path().read_text(encoding="utf-8")
@@ -46,11 +50,11 @@ def test_the_queue_puts_holds_first_survives_a_restart_and_can_be_deleted(projec
     paths.append(project.write("bundle/README.md", "L-7 was repacked."))
     with board(project) as url:
         drop(page, url, paths)
-        expect(page.locator("tbody th").filter(visible=True).nth(2)).to_have_text("L-7")
-        expect(page.get_by_role("navigation", name="Actions")).to_contain_text("237 RELEASE_LOT")
+        expect(page.locator("tbody th").filter(visible=True).nth(2)).to_contain_text("L-7")
+        expect(page.get_by_role("navigation", name="Actions")).to_contain_text("237 Release")
         expect(page.get_by_role("row", name="L-999")).to_contain_text("results 2.csv:2: row 2")
         by_command = project.review_bundle({})
-        by_board = [json.loads(row) for row in downloaded(page, "Download JSON").splitlines()]
+        by_board = [json.loads(row) for row in downloaded(page, "JSON").splitlines()]
         assert actions(by_board) == actions(by_command)
         click(page, "Next", "link")
         expect(page.get_by_text("Page 2 of 5")).to_be_visible()
@@ -70,7 +74,7 @@ def test_a_reviewer_restates_and_dismisses_and_leaves_a_record(project, page):
         page.set_viewport_size({"width": 360, "height": 700})
         drop(page, url, paths)
         click(page, "L-1", "link")
-        page.get_by_label("Restate what it says").check()
+        page.get_by_label("It changes a fact").check()
         page.get_by_role("checkbox", name="Reanalysis").check()
         page.locator('[name="reanalysis.result"]').select_option(label="Captan")
         page.locator('[name="reanalysis.value"]').fill("0.42")
@@ -78,20 +82,20 @@ def test_a_reviewer_restates_and_dismisses_and_leaves_a_record(project, page):
         sign(page)
         expect(page.get_by_role("alert")).to_contain_text("but the note says 4.2")
         page.locator('[name="reanalysis.value"]').fill("4.2")
-        click(page, "Save ruling")
-        expect(page.get_by_role("heading", level=1)).to_contain_text("HOLD_LOT")
-        expect(page.get_by_text(re.compile("QA lead ruled on 20"))).to_be_visible()
+        click(page, "Save and stay")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Hold")
+        expect(page.get_by_text(re.compile("QA lead decided on "))).to_be_visible()
 
-        click(page, "Next that needs a ruling", "link")
+        click(page, "Next that needs you", "link")
         expect(page.locator("blockquote")).to_have_text(ATTACK)
         expect(page.get_by_label("Your name")).to_have_value("QA lead")
-        page.get_by_label("Dismiss it").check()
+        page.get_by_label("It changes nothing").check()
         sign(page, reason=f"=1+1 {ATTACK}")
-        expect(page.get_by_role("heading", level=1)).to_contain_text("RELEASE_LOT")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Release")
         assert actions(project.review("bundle")) == ["HOLD_LOT", "RELEASE_LOT"]
 
-        click(page, "Back to the queue", "link")
-        page.set_content(downloaded(page, "Download the record"))
+        click(page, "All lots", "link")
+        page.set_content(downloaded(page, "The record"))
         for text in (
             hashlib.sha256(CLEAN.encode()).hexdigest(),
             f"=1+1 {ATTACK}",
@@ -110,12 +114,12 @@ def test_a_dropped_sheet_of_rulings_is_honoured_over_an_older_one(project, page)
     )
     with board(project) as url:
         drop(page, url, [*paths, project.write("bundle/rulings.csv", newer)])
-        expect(page.get_by_role("row", name="L-1")).to_contain_text("READ_NOTES")
+        expect(page.get_by_role("row", name="L-1")).to_contain_text("Needs a person")
         click(page, "L-1", "link")
-        expect(page.get_by_text("rulings disagree")).to_contain_text("Night shift")
-        page.get_by_label("Dismiss it").check()
+        expect(page.get_by_text("rulings disagree").last).to_contain_text("Night shift")
+        page.get_by_label("It changes nothing").check()
         sign(page)
-        expect(page.get_by_role("heading", level=1)).to_contain_text("RELEASE_LOT")
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Release")
 
 
 def test_people_who_rule_at_once_lose_nothing(project):
@@ -156,22 +160,24 @@ def test_a_slow_model_is_asked_once_within_its_caps_and_its_reading_is_confirmed
     server.behave = lambda call: time.sleep(0.3) or Answer(json.dumps(reply([rerun("4 mg/kg", 4)])))
     with board(project, "--live", "--rate=0,10", "--max-usd=1", "--max-calls=2") as url:
         drop(page, url, lots_with_notes(project, 3))
-        click(page, "Ask the model about all", "link")
-        expect(page.get_by_text("worst case $")).to_be_visible()
+        click(page, "ask the model to read the notes", "link")
+        expect(page.get_by_role("heading", name="About $")).to_be_visible()
         assert server.calls == []
         form = {"id": page.url.partition("=")[2]}
         page.request.post(f"{url}/review/ask", form=form)  # the first click of two
         click(page, "Send and pay")
         status = page.get_by_role("status")
-        expect(status).to_contain_text("It stopped after sending 2 calls: the cap of 2 calls")
+        expect(status).to_contain_text("It stopped early: the cap of 2 calls")
         expect(status).to_contain_text("$0.0060 spent, and $0.9940 left")
     with board(project) as url:
+        page.goto(f"{url}/review/progress?id={form['id']}")
+        expect(page.get_by_role("status")).to_contain_text("2 answered 0 failed 1 still to ask")
         page.goto(f"{url}/review/packet?id={form['id']}&n=1")
         expect(page.get_by_text("The model's reading")).to_be_visible()
         expect(page.get_by_text("Reanalysis: result Boscalid, value 4 mg/kg.")).to_be_visible()
-        page.get_by_label("Confirm that reading").check()
+        page.get_by_label("That reading is right").check()
         sign(page)
-        expect(page.get_by_text(re.compile("QA lead ruled"))).to_be_visible()
+        expect(page.get_by_text(re.compile("QA lead decided"))).to_be_visible()
     assert len(server.calls) == 2
 
 
@@ -182,13 +188,15 @@ def test_a_hanging_model_freezes_nothing_and_can_be_cancelled(project, server, p
         try:
             drop(page, address_of(process), lots_with_notes(project, 1))
             for cancels in (True, False):
-                click(page, "Ask the model about all", "link")
+                click(page, "ask the model to read the notes", "link")
                 click(page, "Send and pay")
                 assert arrived.acquire(timeout=30)
                 if cancels:
                     click(page, "Cancel")
-                    expect(page.get_by_role("status")).to_contain_text("1 call: it was cancelled")
-                click(page, "Back to the queue", "link")
+                    expect(page.get_by_role("status")).to_contain_text(
+                        "It stopped early: it was cancelled"
+                    )
+                click(page, "Back to the lots", "link")
             expect(page.get_by_text("The model is being asked")).to_be_visible()
             process.send_signal(signal.SIGINT)
             process.wait(30)
@@ -203,5 +211,87 @@ def test_a_refusing_model_is_named_and_clears_nothing(project, server, page):
         page.goto(f"{url}/packet?id=RH-0001")
         click(page, "Ask the model")
         click(page, "Send and pay")
-        expect(page.get_by_role("status")).to_contain_text("1 call: the server rejected the key")
+        expect(page.get_by_role("status")).to_contain_text(
+            "It stopped early: the server rejected the key"
+        )
         assert page.locator("img").count() == 0
+
+
+def test_a_failed_call_is_counted_and_then_retried(project, server, page):
+    good = Answer(json.dumps(reply([rerun("4 mg/kg", 4)])))
+    answers = [good, Answer(status=400, error={"message": "overloaded"}), Answer("No."), good]
+    server.behave = lambda call: answers[len(server.calls) - 1]
+    project.write(".env", "RECON_CONCURRENCY=1\n")
+    with board(project, "--live", "--rate=0,10") as url:
+        drop(page, url, lots_with_notes(project, 3))
+        click(page, "ask the model to read the notes", "link")
+        click(page, "Send and pay")
+        status = page.get_by_role("status")
+        expect(status).to_contain_text("1 answered 2 failed 0 still to ask")
+        expect(status).to_contain_text(re.compile("overloaded.*could not be understood", re.S))
+        click(page, "Try the rest again", "link")
+        click(page, "Send and pay")
+        expect(status).to_contain_text("2 answered 1 failed 0 still to ask")
+        expect(status).not_to_contain_text("overloaded")
+    assert len(server.calls) == 4
+
+
+def drag_onto_the_box(page, path):
+    """Drops a file as a person does, well away from the button that chooses one."""
+    box = page.locator(".drop").bounding_box()
+    data = {"items": [], "files": [str(path)], "dragOperationsMask": 1}
+    browser = page.context.new_cdp_session(page)
+    for event in ("dragEnter", "dragOver", "drop"):
+        place = {"x": box["x"] + 30, "y": box["y"] + 30}
+        browser.send("Input.dispatchDragEvent", {"type": event, "data": data, **place})
+
+
+def test_dropped_files_make_one_review_and_can_be_replaced(project, page):
+    (results,) = bundle(project)
+    with board(project) as url:
+        page.goto(url)
+        click(page, "Start a review", "link")
+        drag_onto_the_box(page, results)
+        page.get_by_label("A name for this review").fill("Week 38")
+        # This is the first click of two.
+        page.request.post(
+            f"{url}/review",
+            multipart={
+                "once": page.locator("[name=once]").first.input_value(),
+                "files": {"name": results.name, "mimeType": "text/csv", "buffer": CLEAN.encode()},
+                "title": "Week 38",
+                "kit": "",
+            },
+        )
+        click(page, "Review these files")
+        expect(page.get_by_role("row", name="L-1")).to_contain_text("Release")
+        assert len(list(project.path.glob(".recon/reviews/*"))) == 1
+
+        click(page, "Add files", "link")
+        results.write_text(HEADER + "L-1,Pears,2026-03-04,Captan,9,3\n")
+        drag_onto_the_box(page, results)
+        click(page, "Add these files")
+        expect(page.get_by_role("row", name="L-1")).to_contain_text("Over the limit")
+        click(page, "Go on to sign", "link")
+        page.get_by_label("Your name").fill("Ada")
+        click(page, "Sign it")
+        with page.expect_download() as download:
+            click(page, "Download the record", "link")
+        assert download.value.suggested_filename.endswith("-Week-38-record.html")
+
+
+def test_a_first_export_is_asked_about_with_its_logo_and_in_no_jargon(project, page):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Lot", "Crop", "Sampled", "Analyte", "Result", "Limit", "Info"])
+    workbook.active.append(["L-1", "Pears", "2026-03-04", "Captan", 1, 3, "cold"])
+    Image.new("RGB", (70, 30), "teal").save(logo := io.BytesIO(), "png")
+    workbook.active.add_image(openpyxl.drawing.image.Image(logo), "J1")
+    workbook.save(project.path / "export.xlsx")
+    jargon = re.compile(r"packet|bundle|leftover|\bkit\b|\barm\b|[0-9a-f]{16}|\.py\b|_[A-Z]")
+    with board(project) as url:
+        upload(page, url, [project.path / "export.xlsx"])
+        expect(page.get_by_role("heading", level=1)).to_contain_text("how your files were read")
+        expect(page.get_by_alt_text("The picture")).to_have_js_property("naturalWidth", 70)
+        for link in ("Decide", "L-1", "All lots", "Sign"):
+            assert not jargon.findall(page.inner_text("body"))
+            page.get_by_role("link", name=link).first.click()

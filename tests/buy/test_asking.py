@@ -154,8 +154,8 @@ def test_the_board_shows_what_changed_between_two_versions(coa, page):
     coa.edit("conftest.py", "cascade)]", "cascade, version='2')]")
     coa.pytest(*BUY)
     with board(coa) as url:
-        page.goto(url)
-        page.get_by_role("button", name="Compare").click()
+        page.goto(f"{url}/overview")
+        page.get_by_role("link", name="Compare").click()
         expect(page.get_by_role("columnheader", name="cascade version 2")).to_be_visible()
         expect(page.get_by_role("row", name="2 verdict")).to_contain_text("new wrong clear")
         page.get_by_role("link", name="2 verdict").click()

@@ -158,14 +158,13 @@ def test_an_unfamiliar_export_is_mapped_in_the_browser_once(project, page):
 
     def save():
         page.get_by_label("Your name").fill("Ada")
-        page.get_by_role("button", name="Save and review again").click()
+        page.get_by_role("button", name="Save and continue").click()
 
     with board(project) as url:
         drop(page, url, export(project, "week 37.xlsx", "L-37"))
         assert "recon map" not in page.content()
-        page.get_by_role("link", name="Columns and files").click()
-        page.get_by_label("Kit").select_option("residue")
-        page.get_by_role("button", name="Change kit").click()
+        page.get_by_role("link", name="Answer the questions").click()
+        page.get_by_role("button", name="Choose pesticide residue release").click()
         headings = ("Partie", "Ware", "Entnahme", "Wirkstoff", "Befund")
         columns = ("lot", "commodity", "sampled", "analyte", "result")
         for heading, column in zip(headings, columns, strict=True):
@@ -180,23 +179,21 @@ def test_an_unfamiliar_export_is_mapped_in_the_browser_once(project, page):
         expect(question("Partie").locator("input[value=lot]")).to_be_checked()
         question("Grenze").get_by_role("textbox").fill("limit")
         save()
-        expect(page.get_by_role("row", name="L-37")).to_contain_text("RELEASE_LOT")
+        expect(page.get_by_role("row", name="L-37")).to_contain_text("Release")
 
-        page.get_by_role("link", name="Columns and files").click()
-        page.get_by_text("How everything else is read").click()
+        page.get_by_role("link", name="Check the reading").click()
+        page.get_by_text("Change how anything else is read").click()
         page.get_by_label("Info", exact=True).select_option("")
         save()
-        page.get_by_role("link", name="Columns and files").click()
+        page.get_by_role("link", name="Check the reading").click()
         choose("Info", "ignore")
         save()
-        expect(page.get_by_role("row", name="L-37")).to_contain_text("RELEASE_LOT")
+        expect(page.get_by_role("row", name="L-37")).to_contain_text("Release")
 
-        page.goto(f"{url}/review")
-        page.set_input_files("input[type=file]", export(project, "week 38.xlsx", "L-38"))
-        page.get_by_label("Read columns as in").select_option(index=1)
-        page.get_by_role("button", name="Review").click()
+        drop(page, url, export(project, "week 38.xlsx", "L-38"))
+        expect(page.get_by_text("read with your answers from")).to_be_visible()
         page.get_by_role("link", name="L-38").click()
-        expect(page.get_by_text("needs a person")).to_have_count(1)
+        expect(page.get_by_text("Needs you", exact=True)).to_have_count(1)
         expect(page.get_by_role("region", name="L-38.eml")).to_be_visible()
 
 

@@ -178,7 +178,7 @@ def test_a_capped_run_is_scored_on_what_it_answered(project, server):
     assert (card["partial"], card["rates"]["false clears"]["of"] <= 6) == (True, True)
     page = project.read("card.html")
     assert "unfinished: 1 of 9 replies" in page
-    assert "$0.3000" in page
+    assert "$300.00" in page
 
 
 def test_an_old_scorecard_never_passes_for_a_new_one(project):

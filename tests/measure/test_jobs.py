@@ -175,7 +175,7 @@ def test_a_function_may_return_the_model_and_the_board_shows_its_fields(job):
     result = job.pytest("--live", "--set=mine", "--arm=mine", "--run=mine-1", "-m", "lines")
     result.assert_outcomes(passed=9, failed=1)
     pages = {
-        "/": "Arms against fields",
+        "/overview": "Lines right, by field",
         "/scorecard?arm=mine-1": "items.price",
         "/lines?line=tip&outcome=missed+value": "Matching: 1 answer,",
         "/compare?base=mine-1&other=mine-1": "Best run: mine-1",

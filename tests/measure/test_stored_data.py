@@ -45,7 +45,7 @@ def test_a_set_and_replies_of_format_2_open(format_2):
     (review,) = (format_2.path / ".recon/reviews").iterdir()
     with board(format_2) as url:
         page = httpx.get(f"{url}/review/packet?id={review.name}&n=1").text
-    assert "HOLD_LOT" in page
+    assert ">Hold</span></h1>" in page
     assert "an earlier prompt" in page
 
 
@@ -147,10 +147,10 @@ def test_a_running_board_follows_the_projects_templates_and_arms(project):
     )
     with board(project) as url:
         upload = httpx.post(f"{url}/review", files={"files": ("results.csv", NOTED)})
-        queue = url + upload.headers["location"]
-        assert "RELEASE_LOT" in httpx.get(queue).text
+        queue = url + upload.headers["location"].replace("/first", "")
+        assert ">Release<" in httpx.get(queue).text
         templates.unlink()
-        assert "RELEASE_LOT" not in httpx.get(queue).text
+        assert ">Release<" not in httpx.get(queue).text
         arms = "recon_arms = {'residue': [Arm('fresh', like='note-patterns')]}"
         project.append("conftest.py", f"from recon_pytest import Arm\n{arms}")
-        assert "fresh" in httpx.get(url).text
+        assert "fresh" in httpx.get(f"{url}/overview").text

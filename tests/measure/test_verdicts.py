@@ -54,7 +54,11 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
     texts.append(" ".join(stored["sentences"]))
 
     with board(inbox) as url:
-        for path in ("/?set=inbox", "/?set=core", "/scorecard?set=inbox&arm=release-gate"):
+        for path in (
+            "/overview?set=inbox",
+            "/overview?set=core",
+            "/scorecard?set=inbox&arm=release-gate",
+        ):
             with urllib.request.urlopen(url + path) as page:
                 texts.append(page.read().decode())
     for text in texts:

@@ -118,13 +118,13 @@ def test_a_person_says_which_table_holds_the_results(project, page):
     with board(project) as url:
         layout = Layout(title="Screen 4", metals="ND")
         drop(page, url, [draw(project.path / "c.pdf", layout)])
-        page.get_by_role("link", name="Columns and files").click()
-        page.get_by_text("How everything else is read").click()
+        page.get_by_role("link", name="Check the reading").click()
+        page.get_by_text("Change how anything else is read").click()
         page.get_by_label("Heavy Metals (").select_option("ignore")
         page.get_by_label("Your name").fill("Ada")
-        page.get_by_role("button", name="Save and review again").click()
+        page.get_by_role("button", name="Save and continue").click()
         page.get_by_role("link", name="P-4101").click()
-        expect(page.get_by_role("rowheader")).to_have_count(len(ANALYTES))
+        expect(page.get_by_role("rowheader", include_hidden=True)).to_have_count(len(ANALYTES))
 
 
 def test_a_unit_in_a_sentence_over_the_table_is_its_unit(project):
@@ -149,7 +149,7 @@ def test_a_scan_is_a_leftover_that_the_board_shows(project, page, name, shown):
     )
     with board(project) as url:
         drop(page, url, [results, project.path / name])
-        expect(page.get_by_role("row", name="L-1")).not_to_contain_text("RELEASE_LOT")
+        expect(page.get_by_role("row", name="L-1")).not_to_contain_text("Release")
         page.get_by_role("link", name="L-1").click()
         expect(page.get_by_alt_text(shown).first).not_to_have_js_property("naturalWidth", 0)
 

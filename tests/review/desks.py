@@ -17,6 +17,13 @@ from recon_pytest.review.guards import Trust
 from recon_pytest.review.reviewer import Reviewer
 
 RELEASE, HOLD, READ = "RELEASE_LOT", "HOLD_LOT", "READ_NOTES"
+ACTIONS = {
+    "Release": RELEASE,
+    "Hold": HOLD,
+    "Needs a person": READ,
+    "Retest": "REQUEST_RETEST",
+    "Not checked": "REFUSED",
+}
 ROUTINE = [{"kind": "housekeeping"}]
 SIGNED = {"by": "QA", "reason": "Asked"}
 
@@ -77,11 +84,12 @@ class Board:
         return self.client.post(f"/review/{path}", data=form | changes)
 
     def actions(self, review):
-        rows = re.findall(r'">([^<]*)</a></th>\s*<td><span [^>]*>(\w+)', self.page(review))
-        return dict(rows)
+        pattern = r'">([^<]*)</a><small>[^<]*</small></th>\s*<td><span [^>]*>([^<]+)'
+        rows = re.findall(pattern, self.page(review))
+        return {packet: ACTIONS[words] for packet, words in rows}
 
     def sign(self, review):
-        (form,) = forms(self.page(review), "sign")
+        (form,) = forms(self.page(review, "/sign"), "sign")
         self.post("sign", form, by="QA").raise_for_status()
 
 

@@ -164,7 +164,7 @@ def test_no_ruling_on_its_note_ends_a_hold(project, ruling):
     review = pages.upload(export(lot("L-1", GLASS)))
     pages.post("rule", forms(pages.page(review, "/packet", n=1), "rule")[0] | SIGNED, ruling="hold")
     page = pages.page(review, "/packet", n=1)
-    assert "Confirm that reading" not in page
+    assert "That reading is right" not in page
     form = forms(page, "rule")[0] | SIGNED
     assert pages.post("rule", form, ruling=ruling, read_as="set aside").status_code == 200
     assert pages.actions(review) == {"L-1": HOLD}
@@ -202,21 +202,21 @@ def test_a_lot_with_no_note_is_held_on_the_board_and_lifted_from_another_review(
     with board(project) as url:
         drop(page, url, [project.write("bundle/results.csv", export(lot("L-1")))])
         page.get_by_role("link", name="L-1").click()
-        page.get_by_text("Hold this packet").click()
+        page.get_by_text("Hold this lot").click()
         page.get_by_label("Held by").fill("QA")
         page.get_by_label("Why").fill("Glass found")
         page.get_by_role("button", name="Hold it").click()
-        expect(page.get_by_role("heading", level=1)).to_contain_text(HOLD)
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Hold")
 
         drop(page, url, [project.write("other/results.csv", export(lot("L-2")))])
-        page.get_by_role("link", name="Holds, standing rulings").click()
+        page.get_by_role("link", name="Holds and lasting decisions").click()
         expect(page.get_by_text("in force in every review")).to_be_visible()
         expect(page.get_by_role("button", name="Withdraw")).to_have_count(0)
         assert decided(project, lot("L-1")) == {"L-1": HOLD}
         page.get_by_text("Lift this hold").click()
         page.get_by_label("Why").fill("It was ice")
         page.get_by_role("button", name="Lift it").click()
-        expect(page.get_by_text("No packet is held")).to_be_visible()
+        expect(page.get_by_text("No lot is held")).to_be_visible()
     assert decided(project, lot("L-1")) == {"L-1": RELEASE}
 
 
@@ -237,7 +237,7 @@ def test_a_signed_review_is_served_as_it_was_signed(project):
     assert pages.actions(pages.upload(results)) == {"L-1": RELEASE, "L-2": HOLD}
     assert pages.actions(review) == {"L-1": READ, "L-2": RELEASE}
     assert shown() == signed
-    assert READ in signed[0]
+    assert ">Needs a person</span></h1>" in signed[0]
     assert signed[0].index("Signed by QA") < signed[0].index("<h1")
     assert "<form" not in signed[0]
     assert "cannot change" in pages.page(review, "/map")

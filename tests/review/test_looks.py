@@ -190,15 +190,15 @@ def test_the_board_takes_a_typed_row_and_then_three_clicks_a_certificate(project
         page.get_by_label("Result (ppm)").fill("2.4")
         page.get_by_label("Typed by").fill("Ann")
         page.get_by_role("button", name="Save the row").click()
-        page.get_by_role("link", name="Back to the packet").click()
-        expect(page.get_by_role("heading", level=1)).to_contain_text("HOLD_LOT")
+        page.get_by_role("link", name="Back to the lot").click()
+        expect(page.get_by_role("heading", level=1)).to_contain_text("Hold")
 
         drop(page, url, [draw(project.path / "second.pdf", lot="P-4102")])
         page.get_by_role("link", name="P-4102").click()
         picture = page.get_by_alt_text("second.pdf page 1, marked")
         expect(picture).to_have_js_property("naturalWidth", 1400)
         page.get_by_role("button", name=WHOLE).click()
-        expect(page.get_by_role("row", name="P-4102")).to_contain_text("RELEASE_LOT")
+        expect(page.get_by_role("row", name="P-4102")).to_contain_text("Release")
 
         page.get_by_role("link", name="P-4102").click()
         page.get_by_text("Take this look back").click()

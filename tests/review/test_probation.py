@@ -312,7 +312,7 @@ def test_all_that_was_decided_with_e96db99_is_still_in_force(project, qualified)
     (review,) = (path.name for path in (project.path / "private/reviews").iterdir())
     project.write("templates.toml", '[residue]\nhousekeeping = ["Pallets were restacked."]\n')
     assert pages.actions(review) == {"H-1": HOLD, "S-2": READ, "S-1": RELEASE}
-    assert READ in pages.page(review, "/packet", n=2)
-    assert HOLD in pages.page(review, "/packet", n=3)
+    assert ">Needs a person</span></h1>" in pages.page(review, "/packet", n=2)
+    assert ">Hold</span></h1>" in pages.page(review, "/packet", n=3)
     record = project.read(f"private/reviews/{review}/signed/record.json")
     assert pages.page(review, "/download", format=".json") == record

@@ -124,13 +124,13 @@ def test_a_mistyped_figure_keeps_all_else_in_the_form(project, page):
     with board(project) as url:
         drop(page, url, [project.write("results.csv", results("L-1", note=note))])
         page.get_by_role("link", name="L-1").click()
-        page.get_by_label("Restate what it says").check()
+        page.get_by_label("It changes a fact").check()
         page.get_by_label("Keep the reading above").check()
         page.locator("input[name=fact][value=tolerance]").check()
         page.locator("input[name='tolerance.limit']").fill("high")
         page.get_by_label("Your name").fill("QA")
         page.get_by_label("Reason").fill("New limit")
-        page.get_by_role("button", name="Save ruling").click()
+        page.get_by_role("button", name="Save and stay").click()
         expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
         expect(page.get_by_label("Keep the reading above")).to_be_checked()
 
@@ -142,17 +142,17 @@ def test_a_week_is_ruled_on_and_signed_and_then_does_not_change(project, page):
     with board(project) as url:
         drop(page, url, [project.write("bundle/results.csv", week)])
         download = page.url.replace("/review?", "/review/download?format=actions&")
-        page.get_by_role("link", name="First that needs a ruling").click()
-        page.get_by_text("other packets that have the same note").click()
+        page.get_by_role("link", name="Start with the first").click()
+        page.get_by_text("other lots that have the same note").click()
         for box in page.locator("input[name=also]").all():
             box.check()
-        for choice in ("Dismiss it: it changes nothing", "Hold the packet"):
+        for choice in ("It changes nothing", "Hold the lot"):
             page.get_by_label(choice).check()
             page.get_by_label("Your name").fill("QA")
             page.get_by_label("Reason").fill("Asked")
             page.get_by_role("button", name="Save, and go to the next").click()
-        expect(page.get_by_role("navigation", name="Actions")).to_contain_text("59 RELEASE_LOT")
-        page.get_by_text("Sign this review").click()
+        expect(page.get_by_role("navigation", name="Actions")).to_contain_text("59 Release")
+        page.get_by_role("link", name="Go on to sign").click()
         page.get_by_role("button", name="Sign it").click()
         expect(page.get_by_text("Signed by QA")).to_be_visible()
         signed = httpx.get(download).text
@@ -163,7 +163,7 @@ def test_a_week_is_ruled_on_and_signed_and_then_does_not_change(project, page):
         record = httpx.get(download.replace("actions", ".json")).json()
         assert (record["signed"][:2], len(record["rulings"])) == ("QA", 25)
         page.reload()
-        expect(page.get_by_role("row", name="L-124")).to_contain_text("HOLD_LOT")
+        expect(page.get_by_role("row", name="L-124")).to_contain_text("Held by a person")
 
 
 def test_a_withdrawn_dismissal_stays_withdrawn_with_its_twins_whatever_is_edited(project):

@@ -4,13 +4,22 @@ from collections.abc import Sequence
 from math import log10
 from typing import NamedTuple
 
-from ...core.text import dollars, excerpt
+from ...core.text import excerpt
 from ..grading.scorecard import Scorecard
+from .measures import name_of, price
 
-LEFT, RIGHT, TOP, BOTTOM = 44, 430, 14, 214
-LABEL_HEIGHT, LONGEST_LABEL, MOST_TICKS = 15, 26, 12
+LEFT = 44
+RIGHT = 430
+TOP = 14
+BOTTOM = 214
 GUTTER = 270
 """Where a chart that names its marks ends, and their names begin."""
+LABEL_HEIGHT = 15
+LONGEST_LABEL = 24
+FREE_X = LEFT + 12.0
+CHEAPEST_X = 105.0
+DEAREST_X = 190.0
+UNKNOWN_X = GUTTER - 18.0
 
 
 class Mark(NamedTuple):
@@ -20,6 +29,7 @@ class Mark(NamedTuple):
     title: str
     label_y: float = 0
     hollow: bool = False
+    is_harmful: bool = False
 
 
 class Chart(NamedTuple):
@@ -28,24 +38,23 @@ class Chart(NamedTuple):
 
     @property
     def height(self) -> float:
-        labels = (mark.label_y for marks in self.series.values() for mark in marks)
-        return max([BOTTOM + 50, *(y + LABEL_HEIGHT for y in labels)])
+        lowest = BOTTOM + 50.0
+        for marks in self.series.values():
+            for mark in marks:
+                lowest = max(lowest, mark.label_y + LABEL_HEIGHT)
+        return lowest
 
 
 def height(share: float | None) -> float:
     return round(BOTTOM - (share or 0) * (BOTTOM - TOP), 1)
 
 
-def _spread(count: int, first: float = LEFT + 20, last: float = RIGHT - 20) -> list[float]:
-    return [
-        round(first + (last - first) * (n / (count - 1) if count > 1 else 0.5), 1)
-        for n in range(count)
-    ]
-
-
-def _mark(x: float, card: Scorecard, detail: str) -> Mark:
-    title = f"{card.trial.label}: {card.right} right, {detail}"
-    return Mark(x, height(card.right.share), card.trial.label, title, hollow=card.partial)
+def _spread(count: int) -> list[float]:
+    first = LEFT + 20
+    last = RIGHT - 20
+    if count == 1:
+        return [(first + last) / 2]
+    return [round(first + (last - first) * index / (count - 1), 1) for index in range(count)]
 
 
 def _with_labels_apart(marks: list[Mark]) -> list[Mark]:
@@ -60,45 +69,35 @@ def _with_labels_apart(marks: list[Mark]) -> list[Mark]:
 
 
 def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
-    """Free arms at the left, prices on a log scale, and unknown costs apart at the right."""
+    """Puts free arms at the left, prices on a log scale, and unknown costs apart at the right."""
     logs = [log10(card.cost.a_packet) for card in cards if card.cost and card.cost.a_packet]
-    ticks, marks = {LEFT + 12.0: "free"}, []
+    ticks = {FREE_X: "free"}
+    marks = []
     for card in cards:
-        x, cost = LEFT + 12.0, card.cost.a_packet if card.cost else None
-        if cost is None:
-            x = GUTTER - 22.0
+        if card.cost is None:
+            x = UNKNOWN_X
             ticks[x] = "unknown"
-        elif cost:
-            x = round(110 + 72 * (log10(cost) - min(logs)) / (max(logs) - min(logs) or 1), 1)
-            if log10(cost) in (min(logs), max(logs)):
-                ticks[x] = dollars(cost)
-        marks.append(_mark(x, card, f"{card.cost or 'unknown'} a packet"))
+        elif card.cost.a_packet:
+            share = (log10(card.cost.a_packet) - min(logs)) / (max(logs) - min(logs) or 1)
+            x = round(CHEAPEST_X + (DEAREST_X - CHEAPEST_X) * share, 1)
+            if share in (0, 1):
+                ticks[x] = price(card.cost._replace(estimated_on=None))
+        else:
+            x = FREE_X
+        name = name_of(card)
+        title = f"{name}: {card.right} right, {price(card.cost)} for 1,000 packets"
+        is_harmful = bool(card.harmful or card.misses.hits)
+        marks.append(Mark(x, height(card.right.share), name, title, 0, card.partial, is_harmful))
     return Chart(list(ticks.items()), {"arms": _with_labels_apart(marks)})
 
 
 def sweep(cards: Sequence[Scorecard]) -> Chart:
-    """One floor's cards, in the order of their allowances."""
-    places = _spread(len(cards))
-    series: dict[str, list[Mark]] = {
-        name: [
-            Mark(x, height(rate.share), name, f"allowance {card.trial.allowance}: {rate} {name}")
-            for x, card in zip(places, cards, strict=True)
-            for rate in [card.headline[name]]
-        ]
-        for name in ("right", "false clears")
-        if name in cards[0].headline
-    }
-    return Chart(
-        [(x, str(card.trial.allowance)) for x, card in zip(places, cards, strict=True)], series
-    )
-
-
-def history(cards: Sequence[Scorecard]) -> Chart:
-    """Runs in the order in which they were bought."""
-    places = _spread(len(cards))
-    marks = []
-    for x, card in zip(places, cards, strict=True):
-        harm = f"{card.false_clears} false clears" if card.kit.clear else card.right.percent()
-        marks.append(_mark(x, card, harm))
-    ticks = [(x, f"#{n}") for n, x in enumerate(places, 1)]
-    return Chart(ticks[:: 1 + len(ticks) // MOST_TICKS], {"runs": marks})
+    """Takes one free arm's cards, in the order of their allowances."""
+    ticks = []
+    series: dict[str, list[Mark]] = {"right": [], "false clears": []}
+    for x, card in zip(_spread(len(cards)), cards, strict=True):
+        ticks.append((x, str(card.trial.allowance)))
+        for name, rate in (("right", card.right), ("false clears", card.false_clears)):
+            title = f"allowance {card.trial.allowance}: {rate} {name}"
+            series[name].append(Mark(x, height(rate.share), name, title))
+    return Chart(ticks, series)

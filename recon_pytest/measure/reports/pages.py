@@ -10,20 +10,25 @@ from ..grading.comparison import since_previous
 from ..grading.scorecard import Scorecard
 from ..runs.spending import drift
 from ..sets.packet_set import PacketSet
-from . import charts, tables
+from . import charts, measures, tables
 
 
 def link(path: str, packets: PacketSet | None = None, **query: object) -> str:
+    """Gives the address of a page of the board. Empty values are left out."""
     where = {"kit": packets.kit.name, "set": packets.name} if packets else {}
     given = {name: value for name, value in (where | query).items() if value}
     return f"{path}?{urlencode(given)}" if given else path
 
 
 def drift_lines(card: Scorecard) -> list[str]:
+    """Says how a run has moved from the earlier runs of its arm."""
     run = card.trial.run
     with suppress(ReconError):  # another run may be damaged, which its own entry says
-        if moved := run and drift(card.trial.packets, run):
-            return moved.lines() + (since_previous(card) if moved.broken else [])
+        moved = drift(card.trial.packets, run) if run else None
+        if moved and moved.broken:
+            return [*moved.lines(), *since_previous(card)]
+        if moved:
+            return moved.lines()
     return []
 
 
@@ -31,6 +36,7 @@ NAMES = {
     "counted": counted,
     "link": link,
     "charts": charts,
+    "measures": measures,
     "tables": tables,
     "drift_lines": drift_lines,
 }

@@ -27,6 +27,9 @@ class Origins:
         with files.reading(self.file):
             return dict(files.versioned(files.read_text(self.file)).get("files", {}))
 
+    def paths(self) -> list[Path]:
+        return [self._root / name for name in self._recorded()]
+
     def record(self, paths: Iterable[Path]) -> None:
         """Replaces the record. Each file is named by its path from the project."""
         root = self._root.resolve()

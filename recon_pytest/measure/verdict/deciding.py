@@ -144,6 +144,7 @@ def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate])
         right=chosen.card.right,
         cost=chosen.cost,
         date=chosen.date,
+        card=chosen.card,
     )
 
 

@@ -1,10 +1,11 @@
 """The verdict on one set, as a typed result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 
 from ...core.kit import Kit
 from ...core.text import counted
+from ..grading.scorecard import Scorecard
 from ..grading.stats import Rate
 from ..runs.spending import Cost
 from ..sets.packet_set import PacketSet
@@ -38,6 +39,8 @@ class Verdict:
     cost: Cost | None = None
     date: str | None = None
     """The day on which that run was bought."""
+    card: Scorecard | None = field(default=None, compare=False)
+    """That run's scorecard, from which every number of the verdict comes."""
 
     @property
     def heading(self) -> str:

@@ -6,9 +6,12 @@ from collections import Counter
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from ...core import files
 from ...core.errors import ReconError
+from ...core.html import Templates
+from ...core.kit import Kit
 from ...core.models import Json
 from ...core.settings import BundleSettings
 from ...measure.workspace import TEMPLATES_FILE
@@ -18,6 +21,8 @@ from ...read.sources import Origin
 from ..holds import HoldEvent
 from ..reviewer import Reviewed, Reviewer
 from ..ruling_sheet import DISMISS_ALWAYS, HOLD, LIFT, Entry
+from ..stored_reviews import QueueRow
+from . import outlines
 from .reviews import as_json
 
 SUFFIXES = (".html", ".json")
@@ -47,9 +52,20 @@ def _described_hold(event: HoldEvent, ruling: str, *, stands: bool) -> Json:
     return cells | {"stands": stands, "for_every_packet": False}
 
 
+class Outline(NamedTuple):
+    """One packet, with what the HTML record needs to show it in its job's words."""
+
+    row: QueueRow
+    kit: Kit | None
+    packet: Json
+
+
 class Record:
     def __init__(self, reviewer: Reviewer, relative_to: Path | None = None) -> None:
-        self.reviewer, self._base = reviewer, relative_to
+        self.reviewer = reviewer
+        self._base = relative_to
+        self.title: str | None = None
+        self.outlines: list[Outline] = []
         self.packets: list[Json] = []
         self.signed: str | None = None
         self.rulings: dict[Entry | str, Json] = {}
@@ -61,30 +77,33 @@ class Record:
     def _name(self, path: Path) -> str:
         base = self._base or Path.cwd()
         whole = path.resolve()
-        return (
-            str(whole.relative_to(base.resolve()))
-            if whole.is_relative_to(base.resolve())
-            else path.name
-        )
+        if whole.is_relative_to(base.resolve()):
+            return str(whole.relative_to(base.resolve()))
+        return path.name
 
     def _add_inputs(self, paths: list[Path]) -> None:
-        for path in (
-            path for path in paths if path.resolve() not in self._inputs and path.is_file()
-        ):
+        for path in paths:
+            if path.resolve() in self._inputs or not path.is_file():
+                continue
             with files.reading(path), path.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             entry = {"file": self._name(path), "sha256": digest, "bytes": path.stat().st_size}
             self._inputs[path.resolve()] = entry
 
     def add(self, reviewed: Reviewed) -> None:
-        origin, kit = reviewed.source.origin, reviewed.source.kit
+        origin = reviewed.source.origin
+        kit = reviewed.source.kit
         if origin not in self._origins:
             self._origins[origin] = None
             register = [origin.folder / kit.register[0]] if kit and kit.register else []
             self._add_inputs([*origin.files, *register, *self.reviewer.desk.sheets_for(origin)])
-        self.packets.append(as_json(reviewed))
+        packet = as_json(reviewed)
+        self.packets.append(packet)
+        self.outlines.append(Outline(outlines.row_of(len(self.packets), reviewed), kit, packet))
         self._add_rulings(reviewed)
-        if (inquiry := reviewed.inquiry) and (reply := inquiry.reply) and reply.configuration:
+        inquiry = reviewed.inquiry
+        reply = inquiry.reply if inquiry else None
+        if inquiry and reply and reply.configuration:
             model = reply.configuration.model_dump(mode="json", exclude_none=True)
             model |= {
                 "answered_by": reply.model,
@@ -135,6 +154,7 @@ class Record:
         return {
             "kind": RECORD_MARK,
             "format": files.FORMAT,
+            "title": self.title,
             "version": version("recon-pytest"),
             "made": datetime.now(UTC).isoformat(timespec="seconds"),
             "arms": sorted({str(packet["arm"]) for packet in self.packets} - {""}),
@@ -151,10 +171,15 @@ class Record:
     def text(self, suffix: str) -> str:
         if suffix.lower() == ".json":
             return json.dumps(self.content(), indent=1, ensure_ascii=False) + "\n"
-        from ...core.html import Templates
-
-        templates = Templates([__package__], {"RECORD_MARK": RECORD_MARK})
-        return templates.render("record", record=self.content())
+        rows = outlines.worst_first([outline.row for outline in self.outlines])
+        templates = Templates([__package__], {"RECORD_MARK": RECORD_MARK, "outlines": outlines})
+        return templates.render(
+            "record",
+            record=self.content(),
+            rows=rows,
+            by_number={outline.row.number: outline for outline in self.outlines},
+            words=outlines.words_of([outline.kit for outline in self.outlines]),
+        )
 
     def write(self, path: Path) -> None:
         with files.reading(path):

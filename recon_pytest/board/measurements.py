@@ -1,0 +1,69 @@
+"""Keeps each set's results and verdict for as long as no file of the project changes."""
+
+from concurrent.futures import Future
+from functools import cached_property
+from threading import Lock
+
+from ..buy.threads import in_a_thread
+from ..core.errors import ReconError
+from ..measure.sets.packet_set import PacketSet
+from ..measure.verdict.deciding import verdict_on
+from ..measure.verdict.judging_sets import best_judges_first, deciding_set
+from ..measure.verdict.result import Verdict, Worth
+from ..measure.workspace import Workspace
+from .pages import Site
+from .results import Results
+
+
+class Measurements:
+    """What has been worked out about one Workspace."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._results: dict[PacketSet, Results] = {}
+        self._verdicts: dict[PacketSet, Future[Verdict]] = {}
+        self._set_locks: dict[PacketSet, Lock] = {}
+        self._lock = Lock()
+
+    @cached_property
+    def sets(self) -> list[PacketSet]:
+        """The sets that have a key, with the best judges of a purchase first."""
+        keyed = [packets for packets in self.workspace.sets() if packets.key_file.exists()]
+        return best_judges_first(keyed)
+
+    def results(self, packets: PacketSet) -> Results:
+        """Only a page about the very same set waits for this."""
+        with self._set_locks.setdefault(packets, Lock()):
+            if packets not in self._results:
+                self._results[packets] = Results(self.workspace, packets)
+            return self._results[packets]
+
+    def verdict(self, packets: PacketSet) -> Future[Verdict]:
+        """Starts to work it out, so that a page may choose not to wait."""
+        with self._lock:
+            if packets not in self._verdicts:
+                deciding = deciding_set(self.workspace, packets)
+                if deciding not in self._verdicts:
+                    self._verdicts[deciding] = in_a_thread(lambda: self._work_out(deciding))
+                self._verdicts[packets] = self._verdicts[deciding]
+            return self._verdicts[packets]
+
+    def _work_out(self, packets: PacketSet) -> Verdict:
+        with self._set_locks.setdefault(packets, Lock()):
+            try:
+                return verdict_on(self.workspace, packets)
+            except ReconError as error:
+                return Verdict(packets, Worth.NOT_KNOWN, (f"Not known, since {error}",))
+
+
+class CurrentMeasurements:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self._kept = Measurements(site.workspace)
+        self._lock = Lock()
+
+    def get(self) -> Measurements:
+        with self._lock:
+            if self._kept.workspace is not self.site.workspace:
+                self._kept = Measurements(self.site.workspace)
+            return self._kept

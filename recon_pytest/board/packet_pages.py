@@ -1,0 +1,201 @@
+"""The page of one packet in a review, and the forms on which a person rules, holds and lifts."""
+
+from functools import partial
+
+from starlette.responses import Response
+
+from ..core.answers import Signature
+from ..core.errors import ReconError
+from ..review import standing
+from ..review.holds import hold_row, lift_row
+from ..review.reports import outlines
+from ..review.reports.causes import reason
+from ..review.reports.reviews import as_json
+from ..review.reviewer import Reviewed
+from ..review.ruling_sheet import DISMISS, HOLD, Cells
+from ..review.stored_reviews import StoredReview
+from .open_reviews import OpenReviews
+from .pages import NotFoundError, Query, redirect, remembering
+from .places import picture, pictures_of
+from .queue import Queue
+from .ruling_forms import CHANGED, Matter, row_from
+
+
+class PacketPages:
+    def __init__(self, reviews: OpenReviews) -> None:
+        self.reviews = reviews
+
+    def packet(self, query: Query, error: str | None = None) -> Response:
+        stored = self.reviews.stored(query["id"])
+        number = query.number("n")
+        if stored.about.signed:
+            return self._signed_packet(stored, number, query)
+        queue = self.reviews.queue_of(stored)
+        reviewed = queue.reviewed(queue.source(number))
+        source, inquiry, review = reviewed
+        holds = []
+        if review.held_because:
+            packet = inquiry.packet if inquiry else None
+            holds = queue.reviewer.desk.holds.on(source.kit, source.name, packet)
+        return self.reviews.page(
+            "review",
+            queue,
+            400 if error else 200,
+            number=number,
+            reviewed=reviewed,
+            kit=source.kit,
+            row=outlines.row_of(number, reviewed),
+            why=reason(source.kit, review),
+            packet=as_json(reviewed),
+            matters=_matters(queue, reviewed),
+            holds=holds,
+            batch=batch_of(queue, query),
+            form=query,
+            error=error,
+            pictures_of=partial(pictures_of, list(stored.files.iterdir())),
+        )
+
+    def _signed_packet(self, stored: StoredReview, number: int, query: Query) -> Response:
+        rows = [row for row in stored.signed_rows() if row.number == number]
+        if not rows:
+            raise NotFoundError("that review has no such page")
+        packet = stored.signed_packet(number)
+        workspace = self.reviews.site.workspace
+        kit = workspace.kit(packet["kit"]) if packet["kit"] in workspace.kit_names else None
+        return self.reviews.site.page(
+            "signed",
+            stored=stored,
+            kit=kit,
+            words=outlines.words_of([kit]),
+            row=rows[0],
+            packet=packet,
+            form=query,
+        )
+
+    def place(self, query: Query) -> Response:
+        if not query["picture"]:
+            return picture(self.reviews.stored(query["id"]).files.iterdir(), query["source"])
+        pictures = self.reviews.queue(query).reading.pictures
+        if query["picture"] not in pictures:
+            raise NotFoundError("there is no such picture")
+        content, media_type = pictures[query["picture"]]
+        return Response(content, media_type=media_type)
+
+    def following(self, query: Query) -> Response:
+        queue = self.reviews.queue(query)
+        number = queue.following(query.number("n"), query["action"])
+        news = {"batch": query["batch"], "skipped": query["skipped"]}
+        if not number:  # the filter is dropped, since it may have no packet left
+            return redirect("/review", id=queue.stored.id, **news)
+        return redirect(
+            "/review/packet", id=queue.stored.id, n=number, action=query["action"], **news
+        )
+
+    def rule(self, form: Query) -> Response:
+        queue = self.reviews.queue(form)
+        skipped: list[str] = []
+        try:
+            if form["ruling"] == HOLD:
+                rows = _holds_from(form)
+            else:
+                rows, skipped = _rulings_from(queue, form)
+        except ReconError as error:
+            return self.packet(form, str(error))
+        batch = queue.reviewer.desk.add(rows)
+        path = "/review/next" if form["next"] else "/review/packet"
+        response = remembering(form, path, batch=batch, skipped=", ".join(skipped))
+        # Otherwise the browser would keep the form's own fragment, and scroll past the new action.
+        response.headers["location"] += "#top"
+        return response
+
+    def lift(self, form: Query) -> Response:
+        """Lifts the one hold that the page showed, and no other that has been made since."""
+        desk = self.reviews.queue(form).reviewer.desk
+        holds = [hold for hold in standing.standing_holds(desk) if hold.hold == form["hold"]]
+        if not holds:
+            raise ReconError("that hold has already been lifted")
+        desk.add([lift_row(holds[0], form["by"], form["reason"])])
+        return remembering(form, "/review/packet" if form["n"] else "/review/standing")
+
+    def standing(self, query: Query) -> Response:
+        queue = self.reviews.queue(query)
+        desk = queue.reviewer.desk
+        sources = queue.sources_with_rulings()
+        kits = {kit.name for kit in queue.kits if kit}
+        models = {}
+        for tag, probation in desk.probation.models.items():
+            if any(history.case.kit in kits for history in probation.histories.values()):
+                models[tag] = probation
+        return self.reviews.page(
+            "standing",
+            queue,
+            holds=standing.standing_holds(desk, sources),
+            listed=standing.standing_rulings(queue.reviewer, sources),
+            plan=desk.probation.plan,
+            models=models,
+            form=query,
+        )
+
+    def withdraw(self, form: Query) -> Response:
+        queue = self.reviews.queue(form)
+        desk = queue.reviewer.desk
+        standing.withdraw(desk, form["ruling"], form["by"], form["reason"], queue.sources)
+        return remembering(form, "/review/packet" if form["n"] else "/review/standing")
+
+
+def batch_of(queue: Queue, query: Query) -> standing.Standing | None:
+    """Gives the rulings that have just been made together, for the page to say so."""
+    if query["batch"]:
+        for batch in standing.batches(queue.reviewer.desk):
+            if batch.name == query["batch"]:
+                return batch
+    return None
+
+
+def _matters(queue: Queue, reviewed: Reviewed) -> list[Matter]:
+    source, inquiry, review = reviewed
+    if not inquiry:
+        return []
+    on_notes = queue.reviewer.note_rulings(source, inquiry)
+    outcomes = [*review.notes, *review.leftovers]
+    return [Matter(on_file, outcome) for on_file, outcome in zip(on_notes, outcomes, strict=False)]
+
+
+def _holds_from(form: Query) -> list[Cells]:
+    """A hold needs only the ids that the page showed, so no change since then can prevent one."""
+    packets = dict.fromkeys([form["packet"], *form.fields.getlist("also")])
+    return [hold_row(packet, form["by"], form["reason"], form["text"]) for packet in packets]
+
+
+def _rulings_from(queue: Queue, form: Query) -> tuple[list[Cells], list[str]]:
+    """Gives the rows for a note's form, and the ticked packets that no longer have the note."""
+    matters = _matters(queue, queue.reviewed(queue.source(form.number("n"))))
+    if not 0 < form.number("note") <= len(matters):
+        raise ReconError(CHANGED)
+    matter = matters[form.number("note") - 1]
+    text = matter.outcome.text
+    if form["text"] and form["text"].split() != text.split():
+        raise ReconError(CHANGED)
+    rows = [row_from(matter, form)]
+
+    ticked = dict.fromkeys(form.fields.getlist("also"))
+    if ticked and form["ruling"] != DISMISS:
+        raise ReconError('only "It changes nothing" or a hold can be given for several at once')
+    signature = Signature(by=form["by"], reason=form["reason"])
+    skipped = []
+    for packet in ticked:
+        dismissals = _dismissals(queue, packet, text, signature)
+        rows += dismissals
+        if not dismissals:
+            skipped.append(packet)
+    return rows, skipped
+
+
+def _dismissals(queue: Queue, packet: str, text: str, signature: Signature) -> list[Cells]:
+    """The person saw no ruling on this other packet, so these rulings replace none."""
+    rows = []
+    for source in queue.sources_of(packet):
+        for matter in _matters(queue, queue.reviewed(source)):
+            if matter.outcome.text == text:
+                rows.append(matter.on_file.ruling(DISMISS, "", signature))
+    return rows

@@ -1,0 +1,46 @@
+"""Tries the free arms with planted sentences and with allowances, in the background."""
+
+import random
+from contextlib import suppress
+from decimal import Decimal
+
+from ..buy.threads import in_a_thread
+from ..core.arms.registry import free_arms
+from ..core.errors import ReconError
+from ..measure.grading.scorecard import Scorecard
+from ..measure.grading.trials import Trial
+from ..measure.sets.packet_set import PacketSet
+from ..measure.workspace import Workspace
+
+MOST_PACKETS = 200
+"""Each is answered dozens of times, so a larger set is sampled."""
+
+
+class Stress:
+    """Its lists grow while the work goes on, so a page can show what is known so far."""
+
+    def __init__(self, workspace: Workspace, packets: PacketSet) -> None:
+        self._packets = packets
+        self._probes = list(workspace.probes(packets.kit).values())
+        self.names = list(packets.keys)
+        if len(self.names) > MOST_PACKETS:
+            self.names = sorted(random.Random(0).sample(self.names, MOST_PACKETS))
+        self.probed: list[Scorecard] = []
+        self.sweeps: list[list[Scorecard]] = []
+        """For each free baseline, with the best first: a card for each allowance."""
+        self.work = in_a_thread(self._run)
+
+    def _run(self) -> None:
+        packets = self._packets
+        arms = free_arms(packets.kit)
+        if not arms:
+            return
+        for probe in self._probes:
+            with suppress(ReconError):  # a user's packets may have no place for it
+                trial = Trial(packets, arms[-1], arms[-1].name, probe=probe)
+                self.probed += Scorecard.of([trial], self.names)
+        allowances = list(map(Decimal, packets.kit.allowances))
+        for arm in reversed(arms):
+            if arm.floor and allowances:
+                trials = [Trial(packets, arm, arm.name, allowance=size) for size in allowances]
+                self.sweeps.append(Scorecard.of(trials, self.names))

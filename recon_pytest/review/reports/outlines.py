@@ -1,0 +1,175 @@
+"""A reviewed packet in its job's own words, as the board and the auditor's record show it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from typing import NamedTuple
+
+from ...core.answers import REFER, REFUSED
+from ...core.cells import as_cell
+from ...core.html import day
+from ...core.kit import Kit, Severity
+from ...core.models import Json
+from ...core.packets import AnyLine, Packet
+from ...core.text import excerpt, for_people
+from ...core.words import Words
+from ..reviewer import Reviewed
+from ..stored_reviews import QueueRow
+from .causes import blockers, reason
+
+LONGEST_REASON = 300
+TONES = ("bad", "warn", "good")
+PDF_PLACE = re.compile(
+    r"(?P<file>.+\.pdf) page (?P<page>\d{1,3})(?: at (?P<top>\d{1,5}) pt)?", re.I
+)
+"""How a row's source names a place in a PDF."""
+CHECKS = {
+    "on-probation": "Check of a new model",
+    "spot-check": "Spot check",
+    "deferred": "Waits for an earlier check",
+}
+RULINGS = {
+    "confirm": "The reading is right",
+    "dismiss": "It changes nothing",
+    "dismiss always": "These exact words never matter",
+    "restate": "It changes a fact",
+    "hold": "Held",
+    "lift": "The hold was lifted",
+    "withdraw": "An earlier decision was withdrawn",
+    "looked": "Looked at the pages",
+}
+_CLEARED_BY = {
+    "rules": "The rules",
+    "template": "The rules",
+    "model": "A model, unchecked",
+}
+
+
+class Tally(NamedTuple):
+    """How many packets of a review have one action."""
+
+    action: str
+    tone: str
+    count_of_packets: int
+
+
+def words_of(kits: Sequence[Kit | None]) -> Words:
+    """Gives the words of a review. One that mixes jobs has neutral nouns."""
+    distinct = [kit for kit in dict.fromkeys(kits) if kit]
+    if len(distinct) == 1:
+        return distinct[0].words
+    labels: dict[str, str] = {}
+    for kit in distinct:
+        labels.update(kit.words.labels)
+    return Words(labels=labels)
+
+
+def tone_of(reviewed: Reviewed) -> str:
+    kit = reviewed.source.kit
+    review = reviewed.review
+    if review.cleared_by:
+        return "good"
+    is_held = kit and kit.actions and review.action == kit.actions.held
+    return "bad" if is_held or review.action == REFUSED else "warn"
+
+
+def row_of(number: int, reviewed: Reviewed) -> QueueRow:
+    review = reviewed.review
+    why = "" if review.cleared_by else reason(reviewed.source.kit, review)
+    return QueueRow(
+        number=number,
+        packet=review.packet,
+        action=review.action or "Reviewed",
+        tone=tone_of(reviewed),
+        why=excerpt(why, LONGEST_REASON),
+        open_notes=[note.text for note in blockers(review) if not note.ruled_by],
+        cleared_by=review.cleared_by,
+        ruled_by=review.ruled_by,
+        check=review.check,
+        details=details_of(reviewed),
+    )
+
+
+def worst_first(rows: Sequence[QueueRow]) -> list[QueueRow]:
+    return sorted(rows, key=lambda row: TONES.index(row.tone))
+
+
+def tallies_of(rows: Sequence[QueueRow]) -> list[Tally]:
+    counts = Counter((row.action, row.tone) for row in rows)
+    return [Tally(action, tone, count) for (action, tone), count in counts.items()]
+
+
+def decided_by(row: QueueRow) -> str:
+    """Says who or what stands behind a packet's action. It is empty while a person is needed."""
+    if row.cleared_by == "model":
+        return _CLEARED_BY["model"]
+    if row.ruled_by:
+        return " and ".join(row.ruled_by)
+    if row.cleared_by:
+        return _CLEARED_BY.get(row.cleared_by, "A person")
+    return "" if row.open_notes or row.action == REFUSED else "The rules"
+
+
+def details_of(reviewed: Reviewed) -> dict[str, str]:
+    """Gives the details that the packet states, such as its crop, market and dates."""
+    kit = reviewed.source.kit
+    packet = reviewed.packet
+    if not (kit and packet and kit.declared.details):
+        return {}
+    stated = packet.tabulated()
+    details = {}
+    for name, slot in kit.declared.details.items():
+        value = stated.get(name)
+        # A setting such as a conversion factor is no detail that tells one packet from another.
+        if value and (isinstance(value, str | date) or not kit.build):
+            heading = slot.name.replace("_", " ").capitalize()
+            details[heading] = day(value) if isinstance(value, date) else as_cell(value)
+    return details
+
+
+def names_of_lines(packet: Packet | None) -> dict[str, str]:
+    """Gives what a person calls each line, such as "Boscalid" for R2."""
+    return {line.id: line.name for line in packet.subjects(AnyLine)} if packet else {}
+
+
+def tone_of_line(kit: Kit | None, line: Json) -> str:
+    """Takes a line as JSON has it. One that only waits for a note has no tone."""
+    decision = line["decision"]
+    if not (kit and kit.clear) or decision == REFER or decision in kit.neutral:
+        return "plain"
+    if kit.holds(decision):
+        return "bad"
+    return "good" if decision == kit.clear else "warn"
+
+
+def lines_that_stop(reviewed: Reviewed) -> list[str]:
+    """Gives the ids of the lines behind the action, with the worst first."""
+    kit = reviewed.source.kit
+    if not (kit and kit.clear):
+        return []
+    severities = {line.id: kit.severity([line]) for line in reviewed.review.lines}
+    stopping = []
+    for line in reviewed.review.lines:
+        if severities[line.id] > Severity.CLEAR and line.decision != REFER:
+            stopping.append(line.id)
+    return sorted(stopping, key=severities.__getitem__, reverse=True)
+
+
+def heading_of(note: Json) -> str:
+    """Names a note, or something else in the files that a person must account for."""
+    if note.get("needs_look"):
+        return f"The pages of {note['source']}"
+    if note["label"] == "note":
+        return f"Note {note['number']}"
+    return f"Also in the files: {note['label']}"
+
+
+def text_of(note: Json) -> str:
+    return "" if note.get("needs_look") else for_people(note["text"]).strip()
+
+
+def signature_of(signed: str) -> tuple[str, str]:
+    """Gives the person and the day of a review's stored signature."""
+    person, _, when = signed.rpartition(" on ")
+    return person, day(when)
