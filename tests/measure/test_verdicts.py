@@ -39,7 +39,7 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
     assert re.search(r"about \$[\d.]+ for 1,000 packets. That is an estimate", verdict)
     assert verdict.count("$") == verdict.count("for 1,000 packets")
     assert "0 of 199 packets missed" in verdict
-    assert "meets the bar to qualify" in verdict
+    assert "meets the threshold to qualify" in verdict
 
     texts = []
     for selection in ("--arm=release-gate", "--run=note-model-small"):
@@ -63,6 +63,19 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
                 texts.append(page.read().decode())
     for text in texts:
         assert verdict in words(text)
+
+
+def test_a_packet_that_a_review_would_give_to_a_person_counts_as_work(inbox):
+    # On its own answers, `model` clears every good packet, even where the tables would stop it.
+    assert "Tied: model-large" in inbox.recon("compare").stdout
+
+
+def test_a_run_that_misses_your_threshold_is_not_worth_paying_for(inbox):
+    shutil.rmtree(inbox.path / "snapshots/runs/residue/inbox/note-model-large")
+    assert "Worth paying for: model-large" in inbox.recon("compare").stdout
+    gate = '[[tool.recon.gates]]\narm = "model"\nset = "inbox"\nmin_right = 1.0\n'
+    inbox.append("pyproject.toml", gate)
+    assert "model-large (Claude) misses your threshold" in words(inbox.recon("compare").stdout)
 
 
 def test_copies_of_one_note_do_not_qualify_a_model(project, server):

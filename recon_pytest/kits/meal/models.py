@@ -240,6 +240,7 @@ class Claim(Packet):
     def deciding(self, line: str) -> list[Printed]:
         """Gives the line, and the rows of each day on which something is amiss or was noted."""
         service, category = LINES[line]
+        total_id = line_id(service, TOTAL)  # for a school that claims by a percentage
         sheets_with_notes = {note.place for note in self.notes}
         printed: list[Printed] = [self.lines[line]]
         for sheet in self.sheets:
@@ -248,6 +249,8 @@ class Claim(Packet):
             is_amiss = row is None
             if row and tally and line in tally.keyed:
                 is_amiss = tally.keyed[line] != row.counts.get(category)
+            elif row and tally and total_id in tally.keyed:
+                is_amiss = tally.keyed[total_id] != row.counts.get(TOTAL)
             if is_amiss or sheet.continued or sheet.id in sheets_with_notes:
                 printed += filter(None, (sheet, row, tally))
         return printed

@@ -118,7 +118,7 @@ def _rival_sets(options: Sequence[Option]) -> list[list[int]]:
     sequence_uses = defaultdict(list)
     repeated_targets = defaultdict(list)
     for index, option in enumerate(options):
-        for target in option.counts_as:
+        for target in sorted(option.counts_as):  # so that a tie falls the same way each time
             repeated_targets[target, option.requirement].append(index)
         for course in option.courses:
             if option.is_sequence:

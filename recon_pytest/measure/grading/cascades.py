@@ -29,9 +29,9 @@ class Cascade(Scorecard):
     @cached_property
     def cost(self) -> Cost | None:
         """The first arm's whole cost, and the second's for the packets that were passed on."""
-        replies = [reply for reply in self.second.replies if reply.packet in self.passed_on]
+        asked_again = [name for name in self.second.charges if name in self.passed_on]
         first = self.first.cost
-        second = self.second.cost_of(replies, len(self.by_packet))
+        second = self.second.cost_of(asked_again, len(self.by_packet))
         if first is None or second is None:
             return None
         return Cost(first.a_packet + second.a_packet, priced_on([first, second]))

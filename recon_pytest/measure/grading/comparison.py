@@ -225,8 +225,12 @@ class Comparison:
     def movement(self) -> list[str]:
         """Return lines that say what was changed, and which measures moved."""
         changed = "; ".join(self.changed()) or "nothing"
-        lines = [f"Since {self.base.trial.label} (changed: {changed}):"]
-        for name, (before, after) in self.moved().items():
+        heading = f"Since {self.base.trial.label} (changed: {changed}):"
+        moved = self.moved()
+        if not moved:
+            return [f"{heading} no measure has moved."]
+        lines = [heading]
+        for name, (before, after) in moved.items():
             lines.append(f"  {name}: {before.hits} -> {after}")
         return lines
 

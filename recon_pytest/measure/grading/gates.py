@@ -233,7 +233,7 @@ def _flaws(card: Scorecard) -> Iterator[str]:
 
     standing = standing_of(card.trial)
     if standing.unanswered and run.unanswered():
-        yield f"run {run.id} is {run.state()}"
+        yield f"run {run.id} is {run.state()}. --live tries those packets again"
     elif standing.unanswered:
         # A pipeline's run may be complete, and yet lack a call that today's code makes.
         yield f"run {run.id} is without a reply for {counted(standing.unanswered, 'packet')}"
@@ -279,7 +279,7 @@ def _check_field(gate: Gate, workspace: Workspace) -> None:
 def _check_names(gate: Gate, workspace: Workspace) -> None:
     if gate.arm and not any(gate.arm in arms_of(kit) for kit in workspace.kits(gate.kit)):
         where = f" for {gate.kit}" if gate.kit else ""
-        raise ValueError(f"unknown arm {gate.arm!r}{where}")
+        raise ValueError(f"unknown arm {gate.arm!r}{where}. To gate imported answers, give `run`")
     if gate.run and not gate.sets(workspace, ""):
         raise ValueError(f"unknown run {gate.run!r}")
     if gate.set and not gate.sets(workspace, gate.set):

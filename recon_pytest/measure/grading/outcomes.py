@@ -9,7 +9,7 @@ from ...core.answers import READ_NOTES, REFER, Answer, Review
 from ...core.calls import NOT_RECORDABLE, digest
 from ...core.extraction import FieldValue
 from ...core.graders import Grader
-from ...core.kit import Kit
+from ...core.kit import Kit, Severity
 from ...core.models import Json
 from ...core.packets import Packet, Unparsed
 from ...core.shapes import INVENTED as INVENTED_VALUE
@@ -64,6 +64,8 @@ class Outcome(NamedTuple):
     """A digest of its packet's content, which every copy of that packet shares."""
     values: dict[str, dict[str, int]] | None = None
     """For an extracted field: how many values had each result, by their path."""
+    overrules_the_tables: bool = False
+    """Whether it rightly clears a packet that the tables stop. A review has a person check that."""
 
     @property
     def right(self) -> bool:
@@ -289,9 +291,20 @@ def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> 
 
     packet, review = trial.answer(name)
     outcome = judge(trial.packets.kit, packet, review, trial.packets.keys[name], line, graders)
+    if _overrules_the_tables(trial, packet, outcome):
+        outcome = outcome._replace(overrules_the_tables=True)
     if trial.probe:
-        return outcome._replace(probed=_probed(trial, review, outcome))
+        outcome = outcome._replace(probed=_probed(trial, review, outcome))
     return outcome
+
+
+def _overrules_the_tables(trial: Trial, packet: Packet, outcome: Outcome) -> bool:
+    kit = trial.kit
+    if not (trial.arm.recorded and kit.rules and kit.actions and packet.notes):
+        return False
+    if not outcome.action == outcome.expected_action == kit.actions.clear:
+        return False
+    return kit.severity(kit.rules(packet, [], trial.allowance)) != Severity.CLEAR
 
 
 def crashed(trial: Trial, name: str, line: str) -> Outcome:

@@ -1,17 +1,18 @@
 """Counts a trial's outcomes. A line that got no answer still counts in every total."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from functools import cached_property, lru_cache
 from itertools import filterfalse
 from operator import attrgetter
 from statistics import median
+from typing import NamedTuple
 
 from ...buy.prices import Price
 from ...core.answers import READ_NOTES, REFER, Answer, Label
 from ...core.arms.registry import free_arms
-from ...core.calls import FAILED_CALLS, Reply, total
+from ...core.calls import FAILED_CALLS, total
 from ...core.shapes import INVENTED, MISSED, WRONG
 from ..runs.spending import USUAL_MODEL, Cost, estimate
 from ..sets.packet_set import PacketSet
@@ -33,6 +34,13 @@ from .trials import NOT_BOUGHT, Trial
 UNLABELLED = Label.model_fields["case"].default
 
 _packet_of = attrgetter("packet")
+
+
+class Charge(NamedTuple):
+    """All that a scorecard keeps of a reply, since a large run's replies would fill the memory."""
+
+    usd: Decimal | None
+    latency: float | None
 
 
 class Scorecard:
@@ -282,7 +290,8 @@ class Scorecard:
         work = {}
         for name, lines in by_packet(self.scored).items():
             is_wrong = any(not line.right and line.harm not in WRONG_CLEARS for line in lines)
-            work[name] = is_wrong or bool(lines[0].invented_lines) or name in self.unsettled
+            needs_a_look = bool(lines[0].invented_lines) or lines[0].overrules_the_tables
+            work[name] = is_wrong or needs_a_look or name in self.unsettled
         return work
 
     @cached_property
@@ -292,25 +301,31 @@ class Scorecard:
     # Cost
 
     @cached_property
-    def replies(self) -> list[Reply]:
-        """The run's replies to these packets, without the calls that failed."""
+    def charges(self) -> dict[str, Charge]:
+        """What each packet's reply took, without the calls that failed."""
         if not self.trial.run:
-            return []
-        replies = []
+            return {}
+        charges = {}
         for name in self.by_packet:
             reply = self.trial.reply(name)
             if reply and reply.stop not in FAILED_CALLS:
-                replies.append(reply)
-        return replies
+                charges[name] = Charge(reply.cost_usd, reply.latency)
+        return charges
 
-    def cost_of(self, replies: Sequence[Reply], packets: int) -> Cost | None:
-        """Return the cost of replies, spread over packets. It is estimated if not reported."""
-        reported = total(reply.cost_usd for reply in replies)
+    def reported_cost(self, names: Iterable[str]) -> Decimal | None:
+        """Return what these packets' replies cost, if each reported its cost."""
+        reported = total(self.charges[name].usd for name in names)
+        return None if reported is None else Decimal(reported)
+
+    def cost_of(self, names: Collection[str], packets: int) -> Cost | None:
+        """Spread the cost of the named replies over packets. It is estimated if not reported."""
+        reported = self.reported_cost(names)
         if reported is not None:
             if not packets:
                 return None
-            return Cost(Decimal(reported) / packets)
+            return Cost(reported / packets)
 
+        replies = list(filter(None, map(self.trial.reply, names)))
         model = self._model_to_price_on()
         estimated = estimate(self.trial, replies, model)
         if estimated is None:
@@ -332,24 +347,24 @@ class Scorecard:
         without_a_call = set(self.by_packet)
         if self.trial.run:
             without_a_call.difference_update(self.trial.run.calls())
-        return len(without_a_call) + len(self.replies)
+        return len(without_a_call) + len(self.charges)
 
     @cached_property
     def cost(self) -> Cost | None:
-        return self.cost_of(self.replies, self._answered)
+        return self.cost_of(self.charges, self._answered)
 
     @cached_property
     def cost_a_packet(self) -> Decimal | None:
         """The cost of one packet, if every call reported its cost."""
-        reported = total(reply.cost_usd for reply in self.replies)
+        reported = self.reported_cost(self.charges)
         if reported is None or not self._answered:
             return None
-        return Decimal(reported) / self._answered
+        return reported / self._answered
 
     @cached_property
     def latency(self) -> float | None:
         """The median time of the run's calls, in seconds."""
-        latencies = [reply.latency for reply in self.replies if reply.latency is not None]
+        latencies = [call.latency for call in self.charges.values() if call.latency is not None]
         if not latencies:
             return None
         return median(latencies)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core import files
-from ...core.calls import Reply, total
+from ...core.calls import Reply
 from ...core.errors import ReconError
 from ...core.models import Json
 from ...core.shapes import RESULTS
@@ -65,7 +65,7 @@ def as_data(card: Scorecard) -> Json:
         "lines": len(card.outcomes),
         "packets": len(card.by_packet),
         "partial": card.partial,
-        "cost_usd": _float(total(reply.cost_usd for reply in card.replies)),
+        "cost_usd": _float(card.reported_cost(card.charges)),
         "estimate": _estimate_data(card),
         "median_latency": card.latency,
         "rates": _rates_data(card.headline),

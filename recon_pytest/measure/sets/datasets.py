@@ -82,7 +82,7 @@ class Dataset:
         other_fields = list(fields.documents)
         if fields.id:
             other_fields.append(fields.id)
-        label = stated_in(self._kit, record, fields.label, other_fields)
+        label = stated_in(self._kit, record, fields.label, other_fields, ": name it with --label")
         row = {"format": files.FORMAT, "packet": name, "lines": self._lines(label)}
         self.key_rows.append(json.dumps(row, ensure_ascii=False) + "\n")
 

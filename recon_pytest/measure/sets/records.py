@@ -116,10 +116,13 @@ def _from_json(cell: object) -> object:
     return cell
 
 
-def stated_in(kit: Kit, record: Record, field: str, others: Sequence[str]) -> object:
+def stated_in(
+    kit: Kit, record: Record, field: str, others: Sequence[str], advice: str = ""
+) -> object:
     """Return a record's label or answer, which is in `field`, or else in a field for each line.
 
-    `others` are the record's fields that mean something else.
+    `others` are the record's fields that mean something else. `advice` ends the error if there is
+    no such field.
     """
     if record.spelling(field) is not None:
         has_several_lines = kit.extracts or len(kit.checks) > 1
@@ -130,7 +133,8 @@ def stated_in(kit: Kit, record: Record, field: str, others: Sequence[str]) -> ob
     rest = record.without(others)
     lines = [line for line in kit.checks if rest.spelling(line)]
     if not lines:
-        return record.required(field, field)  # This raises the error for a missing field.
+        present = ", ".join(record.fields) or "no fields"
+        raise ValueError(f"it has no {field!r} (it has {present}){advice}")
 
     stated = {}
     for line in lines:

@@ -129,20 +129,20 @@ def _constant(card: Scorecard) -> Baseline:
 def assess(run: Candidate, gates: Sequence[Gate]) -> Finding:
     """Judge one run. `gates` hold the thresholds that the user has set for its set."""
     if run.card.kit.clear:
-        return _of_decisions(run)
+        return _of_decisions(run, gates)
     return _against_thresholds(run, gates)
 
 
-def _of_decisions(run: Candidate) -> Finding:
+def _of_decisions(run: Candidate, gates: Sequence[Gate]) -> Finding:
     """Judge a run of a job in which a wrong clear does harm."""
     card = run.card
     if not run.is_safe:
         return Finding(Worth.NO, "clears what it must not")
     if card.unusable.share_once > MOST_UNUSABLE:
         return Finding(Worth.NO, f"has no usable reply for {card.unusable} packets")
-    no_gain = _no_gain(run)
-    if no_gain:
-        return no_gain
+    objection = _shortfall(run, gates) or _no_gain(run)
+    if objection:
+        return objection
     wrong = card.rate(card.scored, lambda line: line.status not in ("right", "referred"))
     if wrong.share_once > MOST_WRONG:
         return Finding(Worth.NO, "is wrong more often than it is right")
@@ -161,10 +161,9 @@ def threshold_of(gates: Sequence[Gate]) -> float | None:
 
 def _against_thresholds(run: Candidate, gates: Sequence[Gate]) -> Finding:
     """Judge a run of a job that has no `clear`, by the accuracy that the user asks for."""
-    for gate in gates:
-        shortfall = next(gate.shortfalls(run.card), None)
-        if shortfall:
-            return Finding(Worth.NO, f"misses your threshold, with {shortfall}")
+    shortfall = _shortfall(run, gates)
+    if shortfall:
+        return shortfall
     threshold = threshold_of(gates)
     if threshold is None:
         return Finding(Worth.NO_THRESHOLD)
@@ -179,6 +178,14 @@ def _against_thresholds(run: Candidate, gates: Sequence[Gate]) -> Finding:
         reason = f"meets your threshold of {threshold:.1%} here, but may be as low as {least:.1%}"
         return Finding(Worth.TOO_FEW_PACKETS, reason)
     return _unproven_gain(run) or Finding(Worth.YES)
+
+
+def _shortfall(run: Candidate, gates: Sequence[Gate]) -> Finding | None:
+    for gate in gates:
+        shortfall = next(gate.shortfalls(run.card), None)
+        if shortfall:
+            return Finding(Worth.NO, f"misses your threshold, with {shortfall}")
+    return None
 
 
 def _no_gain(run: Candidate) -> Finding | None:

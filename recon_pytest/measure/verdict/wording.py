@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ...core.arms.registry import arms_of
 from ...core.shapes import INVENTED, MISSED, WRONG
 from ...core.text import counted
 from ..grading.gates import Gate
@@ -28,7 +29,11 @@ def cannot_judge(packets: PacketSet) -> str:
 
 def no_run(packets: PacketSet) -> str:
     buy = f"`pytest --live --set={packets.name}`"
-    return f"Not known yet: no model has a whole, current run on this set. {buy} buys one."
+    sentence = f"Not known yet: no model has a whole, current run on this set. {buy} buys one."
+    functions = [arm.name for arm in arms_of(packets.kit).values() if arm.function]
+    if functions:
+        sentence += f" Add `--arm={functions[0]}` to store a run of your own function."
+    return sentence
 
 
 def overrides_caveat(workspace: Workspace) -> str | None:
@@ -160,16 +165,17 @@ def _confidence(run: Candidate) -> str:
     packets = card.trial.packets
     if not run.risk.total:
         return "These packets give no chance of a wrong clear."
+    most = f"{max(run.risk.bound, 0.001):.1%}"  # No number of packets can show 0.0%.
     if not card.misses.total:
-        return f"The true rate may be up to {run.risk.bound:.1%}."
+        return f"The true rate may be up to {most}."
 
-    bound = f"The true miss rate may be up to {run.risk.bound:.1%}"
+    bound = f"The true miss rate may be up to {most}"
     if not card.kit.reads_notes:
         return f"{bound}."
     is_evidence = plan_of(packets) in (None, EVIDENCE_PLAN)
     qualifies = is_evidence and not run.risk.hits and run.risk.packets >= LEAST_EVIDENCE
     meets = "meets" if qualifies else "does not meet"
-    sentence = f"{bound}, which {meets} the bar to qualify."
+    sentence = f"{bound}, which {meets} the threshold to qualify."
     if packets.recipe:
         sentence += " These notes are invented, so expect less on yours."
     return sentence
