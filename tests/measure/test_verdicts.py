@@ -51,7 +51,6 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
     assert heading in inbox.read("card.html")
     stored = json.loads(inbox.read("card.json"))["verdicts"]["residue/inbox"]
     assert (stored["worth"], stored["run"]) == ("yes", "note-model-large")
-    texts.append(" ".join(stored["sentences"]))
 
     with board(inbox) as url:
         for path in (
@@ -61,8 +60,10 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
         ):
             with urllib.request.urlopen(url + path) as page:
                 texts.append(page.read().decode())
+    assert " ".join(stored["sentences"]) == verdict
     for text in texts:
-        assert verdict in words(text)
+        for sentence in stored["sentences"]:
+            assert sentence in words(text)
 
 
 def test_a_packet_that_a_review_would_give_to_a_person_counts_as_work(inbox):
