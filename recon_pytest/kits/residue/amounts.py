@@ -42,6 +42,8 @@ def amount(row: RowWithLimit, column: str, quantity: Quantity) -> Decimal:
         is_a_bare_limit = not isinstance(row, ResultRow) and not quantity.unit
         if column == "result" or is_a_bare_limit:
             raise source_of(row).error(column, "it is in another unit than its row says")
+    if scale == 1:  # Rows with the same cell then share one Decimal, which is hashed only once.
+        return quantity.figure
     return quantity.figure * scale
 
 

@@ -64,9 +64,9 @@ class Remarks:
         self.tables = tables
         self.segments = segments
         self.marks = marks
-        self.own: dict[str, Loose] = {}
+        self.of_packets: dict[str, Loose] = {}
         """The remarks in the packets' own rows, by their keys, whether or not they are answered."""
-        self.shared: dict[tuple[str, str], Loose] = {}
+        self.of_shared_rows: dict[tuple[str, str], Loose] = {}
         """The remarks in shared rows, by label and text. Most concern no packet."""
         self.on_names: defaultdict[str, defaultdict[str, list[Loose]]] = defaultdict(
             lambda: defaultdict(list)
@@ -82,9 +82,9 @@ class Remarks:
     def _add(self, segment: Segment, number: int | None, loose: Loose) -> bool:
         """Gives whether the remark still counts. With no number, it concerns every row."""
         if segment.table.is_shared:
-            self.shared.setdefault((loose.label, loose.text), loose)
+            self.of_shared_rows.setdefault((loose.label, loose.text), loose)
         else:
-            self.own.setdefault(loose.key, loose)
+            self.of_packets.setdefault(loose.key, loose)
         if self.marks.of_text(loose) == IGNORE:
             return False
         if number is None:
@@ -162,7 +162,7 @@ class Remarks:
 
     def _add_scope(self, segment: Segment, name: str, text: str, gist: str) -> None:
         loose = remark(name, text, gist)._replace(place=segment.sheet.label)
-        self.shared.setdefault((loose.label, text), loose)
+        self.of_shared_rows.setdefault((loose.label, text), loose)
         if self.marks.of_text(loose) != IGNORE:
             self.on_names[name][squashed(_ATTACHED.split(text)[0])].append(loose)
 

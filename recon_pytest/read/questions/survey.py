@@ -166,9 +166,9 @@ class Reading:
         for loose in (*contents.loose, *self._gaps):
             ask = texts.of_outdated_title if loose.label == OUTDATED_TITLE else texts.of_text
             yield self._counted(ask(loose), loose)
-        for loose in contents.remarks.own.values():
+        for loose in contents.remarks.of_packets.values():
             yield self._counted(texts.of_remark(loose), loose)
-        for loose in contents.remarks.shared.values():
+        for loose in contents.remarks.of_shared_rows.values():
             question = self._counted(texts.of_remark(loose), loose)
             if question.packets or question.answer:
                 yield question
