@@ -148,7 +148,7 @@ class Reading:
             if segment.header.lacking and not segment.sheet.holds:
                 yield from self.of_texts.of_labels(segment)
             for question in self.of_tables.of_table(segment):
-                label = "column" if question.is_a_column else "assumed"
+                label = "column" if question.is_a_column else "assumed value of"
                 question.packets = self._waiting[f"{label} {question.name}"]
                 yield question
         for keys, error in self._errors.items():
