@@ -381,3 +381,62 @@ def test_attendance_bounds_a_days_meals(project, present, action):
     )
     claims = "school,meal,category,claimed,days,eligible\nOak,Lunch,Free,60,1,100\n"
     assert actions(project.review_bundle({"counts.csv": counts, "claims.csv": claims})) == [action]
+
+
+def test_usual_says_that_a_person_vouches_for_each_value_in_full(project, answer):
+    warning = "Pass within the limits of the method but a retest was requested"
+    rows = [
+        f"L-{n},Pears,2026-09-14,Captan,1,3,mg/kg,{text}"
+        for n, text in enumerate(["Pass", warning])
+    ]
+    header = "lot,commodity,sampled,analyte,result,limit,unit,Verdict"
+    project.write("bundle/results_18Dec2026.csv", "\n".join([header, *rows]))
+    (question,), shown = answer({})
+    assert question.proposal is None
+    assert f'I vouch that each of these is harmless: "Pass", "{warning}"' in shown
+
+
+TRANSFER = {
+    "applications.csv": "packet,institution,course,units,basis,grade\nS-1,Elm,EN 1,5,Quarter,A\n",
+    "requirements.csv": "requirement,target,units,grade\nWRITING,ENG 101,3,C\n",
+    "Course equivalencies.csv": "institution,course,target\nElm,EN 1,ENG 101\n",
+}
+
+
+def with_heading(file, usual, unknown):
+    return TRANSFER | {file: TRANSFER[file].replace(usual, unknown, 1)}
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        (
+            with_heading("Course equivalencies.csv", "course,target", "Theirs,Ours"),
+            ["The headings of Course equivalencies.csv are not known"],
+        ),
+        (with_heading("applications.csv", "basis", "Unit Type"), ["may give it: 'Unit Type'"]),
+        (
+            with_heading("applications.csv", "institution", "Prior College"),
+            ["applications.csv:2", "may give it: 'Prior College'"],
+        ),
+        (with_heading("applications.csv", "packet", "Whose"), ["has the student's id"]),
+    ],
+)
+def test_a_refusal_names_the_heading_that_is_not_understood(project, files, words):
+    (review,) = project.review_bundle(files)
+    assert all(word in review["refusal"] for word in words), review["refusal"]
+
+
+def test_what_a_proposed_column_gives_is_not_asked_for_again(project, answer):
+    project.review_bundle(with_heading("applications.csv", "basis", "Unit Type"))
+    (question,), shown = answer({})
+    assert question.proposal == "basis"
+    assert SETTLED in shown
+    assert "market" not in shown
+
+
+def test_the_missing_columns_are_offered_before_ignore(project, answer):
+    project.review_bundle(with_heading("applications.csv", "institution", "Prior College"))
+    (question,), shown = answer({"Prior College": "1"})
+    assert question.options[0].value == "institution"
+    assert SETTLED in shown

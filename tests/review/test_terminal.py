@@ -79,3 +79,14 @@ def test_the_help_lists_every_command_once_with_a_newcomers_first(project):
     listed = re.findall(r"^  ([a-z]+)  ", project.recon("--help").stdout, re.M)
     assert listed[:2] == ["init", "review"]
     assert sorted(listed) == sorted(typer.main.get_command(cli.app).commands)
+
+
+def test_a_reason_hides_no_text_behind_a_harmless_one(project):
+    verdicts = {"Captan": "Pass", "Boscalid": "Pass", "Phosmet": "Retest requested"}
+    rows = ["lot,commodity,sampled,analyte,result,limit,unit,Verdict"]
+    rows += [f"L-1,Pears,2026-09-14,{name},1,3,mg/kg,{text}" for name, text in verdicts.items()]
+    project.write("bundle/results DRAFT.csv", "\n".join(rows))
+    shown = project.recon("review", "bundle", "--format=actions").stdout
+    assert '""Pass""; ""Retest requested""' in shown
+    assert "DRAFT" in shown
+    assert "more)" not in shown

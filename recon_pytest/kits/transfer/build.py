@@ -22,7 +22,7 @@ def build_evaluation(tables: EvaluationTables, bundle: BundleContext) -> Evaluat
     """Makes one student's evaluation. Raises InputError if the tables cannot be used."""
     for table in ("requirements", "equivalencies"):
         if not bundle.has(table):
-            raise InputError(f"it needs a table {table!r}")
+            raise InputError(f"no table of {table} was recognised")
     draft = EvaluationDraft(tables, bundle)
     _add_grades(draft)
     for row in tables.applications:
@@ -148,8 +148,8 @@ def _basis(draft: EvaluationDraft, row: ApplicationRow, college: str) -> str:
     answered = calendars.get(college) or settings.basis
     if not answered:
         _ask_for_basis(draft, college)
-        cause = "it is empty. Fill it in, or say whether the units are semester or quarter units"
-        raise source_of(row).error("basis", f"{cause} with `recon map`")
+        cause = "it is not known whether the units are semester or quarter units"
+        raise source_of(row).error("basis", f"{cause}: say which with `recon map`")
 
     whose = draft.colleges.get(college, "the transcript")
     caveat = f"Assumed: {whose} has {answered} units, as answered."

@@ -119,7 +119,8 @@ def add_equivalencies(draft: EvaluationDraft) -> None:
     catalog = draft.bundle.once(_entries_by_course, draft.tables.equivalencies)
     by_id: dict[str, Equivalency] = {}
     for (college, code), attempts in draft.attempts.items():
-        entries = [entry for entry in catalog.get(code, ()) if _serves(draft, entry, college)]
+        listed = catalog.get(code, ())
+        entries = [entry for entry in listed if _serves(draft, entry, college, attempts[0])]
         for entry in entries:
             draft.bundle.use(entry.rows)
         for entry in _usable(draft, entries, draft.course_name(college, code), attempts):
@@ -136,14 +137,14 @@ def _add_once(by_id: dict[str, Equivalency], equivalency: Equivalency) -> None:
         raise equivalency.source.error(None, cause)
 
 
-def _serves(draft: EvaluationDraft, entry: Entry, college: str) -> bool:
+def _serves(draft: EvaluationDraft, entry: Entry, college: str, attempt: ApplicationRow) -> bool:
     """Whether an entry is for the student's campus, and for this college or for any."""
     row = entry.first
     if not draft.in_scope([row]):
         return False
     if row.institution and not college:
-        cause = f"packet {draft.tables.id} names no institution to match it with"
-        raise source_of(row).error("institution", cause)
+        cause = f"the course's college is not known, and {source_of(row)} is for one college only"
+        raise source_of(attempt).error("institution", cause)
     return values.squashed(row.institution) in ("", college)
 
 

@@ -322,7 +322,10 @@ class Evaluator:
         if self.catalog.points(line.grade) == 0:
             finding += ". It was failed, so it earned no credit at all"
         elif line.earned == 0 or line.grade == "W":
-            finding += ". It earned no credit at all"
+            if outcome == INSUFFICIENT:
+                finding += ". No units are counted for it unless a person decides otherwise"
+            else:
+                finding += ". It earned no credit at all"
 
         is_refused = outcome in GROUNDS
         answer = TransferAnswer(

@@ -234,7 +234,16 @@ class Bundle:
             self._builders[0].build(name, rows, {})
         except InputError as error:
             if not error.file:
-                raise error.within(self.contents.path) from None
+                cause = error.cause + self._about_unknown_sheets()
+                raise InputError(cause, error.line, self.contents.path) from None
+
+    def _about_unknown_sheets(self) -> str:
+        """A table that seems to be missing may be there, under headings of its own."""
+        sheets = self.contents.stray_sheets()
+        labels = [sheet.label for sheet in sheets if not self.contents.mark_of(sheet)]
+        if not labels:
+            return ""
+        return f". The headings of {', '.join(labels)} are not known: map them with `recon map`"
 
     def _with_blanks_filled(self, table: Table) -> Iterator[tuple[TableRow, TableRow]]:
         """Yields each shared row as it is written, and with its blanks taken from above."""

@@ -512,7 +512,11 @@ class Contents:
         sheet, table = headless[0]
         lacking = self.segment_as_it_stands(sheet, table).header.lacking or table.required
         where = "no heading or label gives" if sheet.holds else "no header row has"
-        cause = f"{where} {', '.join(map(repr, lacking))}: map your headings with `recon map`"
+        names = []
+        for column in lacking:
+            is_the_id = column == self.tables.key and table.key_about
+            names.append(table.key_about if is_the_id else repr(column))
+        cause = f"{where} {', '.join(names)}: map your headings with `recon map`"
         raise InputError(cause, None, sheet.file)
 
 

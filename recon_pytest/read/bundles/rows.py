@@ -161,6 +161,9 @@ class TableRow(Source):
         file = segment.sheet.file
         if on_a_page := segment.sheet.places.get(self.number):
             return InputError(f"{on_a_page}, {column or 'the row'}: {cause}", None, file)
+        if column in segment.table.columns and not self.has(column) and segment.unknown:
+            headings = [repr(segment.header.headings[position]) for position in segment.unknown]
+            cause += f". A column that is not yet understood may give it: {', '.join(headings)}"
         where = f"row {self.number}"
         gist = f"{column or 'a row'}: {cause}"
         position = self.layout.positions.get(column or "")

@@ -209,7 +209,9 @@ class Scopes:
             if not (takes_a_month and is_lacking):
                 continue
             try:
-                months[column] = {as_cell(read_cell(slot, CellText(text))) for text in title.months}
+                # A file's name has underscores where a cell would have dashes.
+                cells = [CellText(text.replace("_", "-")) for text in title.months]
+                months[column] = {as_cell(read_cell(slot, cell)) for cell in cells}
             except ValueError:
                 return None if segment.table is self.tables.main else {}
         return months

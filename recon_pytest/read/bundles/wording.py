@@ -9,7 +9,8 @@ _WEEKDAY = "|".join(values.WEEKDAYS)
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 DATE = re.compile(
     rf"(?<![^\W_])(?:\d{{1,4}}([-/._])\d\d?\1\d{{2,4}}(?:T[\d:.]+Z?)?|\d\d?:\d\d(?::\d\d)?|\d{{8}}"
-    rf"|{_DAY}[- ]?(?:{_MONTH})\b[-, ]*(?:\d{{4}}|\d\d\b)?|(?:{_MONTH}) {_DAY}\b(?:,? \d{{4}})?"
+    rf"|{_DAY}[- ]?(?:{_MONTH})(?![^\W\d])[-, ]*(?:\d{{4}}|\d\d\b)?"
+    rf"|(?:{_MONTH}) {_DAY}\b(?:,? \d{{4}})?"
     rf"|{_WEEKDAY}|(?:no\.?|v|version|rev\.?) ?\d[\d.]*)(?![^\W_])",
     re.I,
 )

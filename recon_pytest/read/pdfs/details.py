@@ -15,6 +15,7 @@ FARTHEST_VALUE = 14
 """How far to the right of its label a value may stand, in heights of the label."""
 _LABELLED = re.compile(r"(?P<label>[^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?#?(?P<value>.*)")
 _CODE = re.compile(r"\S*\d\S*")
+_WORDS = re.compile(r"\D{2,40}")
 _AMOUNT = re.compile(r"[\d.,]+ [a-z]+")
 _NUMBERED = re.compile(r"(?P<thing>.+) (?:no\.?|number|id|ref\.?|reference|code)", re.I)
 
@@ -48,8 +49,7 @@ def _detail_from(page: int, phrase: Phrase, following: Phrase | None, below: Lin
 
     match = _LABELLED.fullmatch(phrase.text.rstrip(";| "))
     if not match:
-        # A label such as `Sample ID` needs no colon, if a code stands beside it.
-        if beside and _NUMBERED.fullmatch(phrase.text) and _CODE.fullmatch(beside.text):
+        if beside and _needs_no_colon(phrase.text, beside.text):
             return Detail(phrase.text, beside.text, page, [*phrase.words, *beside.words])
         return None
     if match["value"]:
@@ -61,6 +61,19 @@ def _detail_from(page: int, phrase: Phrase, following: Phrase | None, below: Lin
     if not value:
         return None
     return Detail(match["label"], value.text, page, [*phrase.words, *value.words])
+
+
+def _needs_no_colon(label: str, value: str) -> bool:
+    """Words are a label if a date stands beside them, or a code beside such as `Sample ID`."""
+    if _NUMBERED.fullmatch(label) and _CODE.fullmatch(value):
+        return True
+    if not _WORDS.fullmatch(label) or value.isdigit():
+        return False
+    try:
+        values.likely_day(value)
+    except ValueError:
+        return False
+    return True
 
 
 def _clauses(phrase: Phrase) -> Iterator[Phrase]:

@@ -24,7 +24,7 @@ from .signatures import signatures, stated
 ANSWERED = "answered"
 _HELP = {
     "leftovers": 'Replace each "?" with "ignore" or "note". A sheet may be a table\'s name. '
-    'A title may say what its table is for, as "market=EU" does.',
+    'A title may say what its table is for, as "COLUMN=VALUE".',
     "constants": 'Replace each "?" with the value for every row, in this file and later ones.',
     "one_file": 'Replace each "?" with the value for every row of this one file.',
 }

@@ -42,6 +42,12 @@ def about(table: Table, column: str) -> str:
     return table.key_about or f"the {column}'s id"
 
 
+def vouching_for(texts: Iterable[str]) -> str:
+    """What the answer `usual` says. No text is cut short, since its end may be a warning."""
+    listed = ", ".join(f'"{text}"' for text in texts)
+    return f"I vouch that each of these is harmless: {listed}. Ask about any other value"
+
+
 def topic_of(segment: Segment) -> str:
     return f"{segment.sheet.label}, read as {segment.table.name}"
 
@@ -202,7 +208,7 @@ class TableQuestions:
             f'What is the column "{heading}"?',
             thing=_some_of(unaccepted or texts),
             options=self._column_options(segment, position, unaccepted),
-            typed="a meaning, such as limit market=EU",
+            typed=self._what_may_be_typed(segment.table),
             is_open=bool(unaccepted),
             is_a_column=True,
         )
@@ -219,6 +225,16 @@ class TableQuestions:
             meaning = question.meaning_of(likeliest) or self._wide_meaning(segment.table, likeliest)
             question.put_first(Option(likeliest, meaning))
         return question
+
+    def _what_may_be_typed(self, table: Table) -> str:
+        """A heading may give a column and another's value, as `Lunch claimed` does."""
+        amounts = table.having(lambda slot: slot.column.unit or slot.column.summed)
+        for slot in table.slots:
+            examples = slot.choices or (self.values(slot.heading) if slot.column.scope else ())
+            if amounts and examples:
+                example = written(amounts[0], [(slot.heading, next(iter(examples)))])
+                return f"a meaning, such as {example}"
+        return "the name of one of the table's columns"
 
     def _wide_meaning(self, table: Table, value: str) -> str:
         column, _, fixed = value.partition(" ")
@@ -239,15 +255,10 @@ class TableQuestions:
             options.append(usual)
         options.append(Option(NOTE, about(table, NOTE)))
 
-        proposals = self._proposals(segment).values()
-        settled = {proposal.answer for proposal in proposals if proposal.is_sure}
-        in_doubt = set(header.lacking) - settled
+        likely = self._likely_columns(segment, position)
+        options = [*(Option(column, about(table, column)) for column in likely), *options]
         for column in table.columns:
-            if column == NOTE:
-                continue
-            if column in in_doubt and self._proposer(segment).fits(position, column):
-                options.insert(0, Option(column, about(table, column)))
-            else:
+            if column not in (NOTE, *likely):
                 options.append(Option(column, about(table, column), is_rare=True))
 
         bare_heading, _ = header.vocabulary.split_unit(heading)
@@ -256,6 +267,21 @@ class TableQuestions:
             value = written(wide["column"], fixed)
             options.append(Option(value, self._wide_meaning(table, value), is_rare=True))
         return options
+
+    def _likely_columns(self, segment: Segment, position: int) -> list[str]:
+        """The kit's columns that are still missing and that these values could be, needed first."""
+        header = segment.header
+        proposer = self._proposer(segment)
+        proposals = self._proposals(segment)
+        settled = {proposal.answer for proposal in proposals.values() if proposal.is_sure}
+        missing = [column for column in header.lacking if column not in settled]
+        if position in proposer.samples and position not in proposals:
+            taken = {NOTE, *header.given, *header.lacking}
+            taken.update(proposal.answer for proposal in proposals.values())
+            optional = [column for column in segment.table.slot_of if column not in taken]
+            likeness = partial(proposer.likeness_of_heading, position)
+            missing += sorted(optional, key=likeness, reverse=True)
+        return [column for column in missing if proposer.fits(position, column)]
 
     # Values that no column gives
 
@@ -331,8 +357,7 @@ def _as_usual(heading: str, texts: list[str]) -> Option | None:
     writes: dict[Keys, str] = {}
     for text in by_words.values():
         writes["leftovers", unknown_cell(heading, text).key] = IGNORE
-    listed = "; ".join(excerpt(text, 40) for text in by_words.values())
-    meaning = f"accept what it says now ({listed}), and ask if it says anything else"
+    meaning = vouching_for(by_words.values())
     return Option(USUAL, meaning, writes)
 
 

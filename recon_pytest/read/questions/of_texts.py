@@ -11,7 +11,7 @@ from ..bundles.rows import Segment
 from ..bundles.scopes import scopes_of
 from ..bundles.strays import Stray
 from ..bundles.tables import NOTE
-from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about
+from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about, vouching_for
 from .proposals import could_be
 from .question import Keys, Option, Question, without_digest
 
@@ -92,9 +92,15 @@ class TextQuestions:
                     options.insert(0, Option(answer, meaning))
                 else:
                     options.append(Option(answer, meaning, is_rare=not table.is_shared))
-        where = "in the name of a file or sheet" if loose.label == NAME else "above a table"
+        where = "above a table"
+        if loose.label == NAME:
+            where = "in the name of a file or sheet"
+        elif loose.text in segment.sheet.printed:
+            where = "in a printed page's header or footer"
         question = self._question(loose, TEXTS, f"Do these words {where} matter?", options)
-        question.typed = "what the table is for, such as market=EU"
+        scopes = [column for column in scopes_of(self.contents.tables) if column in table.columns]
+        example = next(iter(scopes), table.required[0])
+        question.typed = f"what the table is for, as in {example}=NAME"
         return question
 
     def of_outdated_title(self, loose: Loose) -> Question:
@@ -110,7 +116,7 @@ class TextQuestions:
         usual: dict[Keys, str] = {("leftovers", loose.key): IGNORE}
         options = [
             Option(IGNORE, "nothing after this label could ever matter"),
-            Option(USUAL, "accept what it says now, and ask if it says anything else", usual),
+            Option(USUAL, vouching_for([value]), usual),
         ]
         for column in table.columns:
             if column in segment.header.lacking and could_be(table.slot_of.get(column), value):

@@ -140,7 +140,7 @@ class Proposer:
     def _score(self, position: int, column: str) -> float:
         """Weighs a heading and its values as one column. Zero means that it is not proposed."""
         is_typed = _is_typed(self.table.slot_of.get(column))
-        likeness = self._likeness_of_heading(position, column)
+        likeness = self.likeness_of_heading(position, column)
         score = likeness
         if not is_typed and self._has_known_values(position, column):
             score = max(score, PLAIN)
@@ -152,7 +152,7 @@ class Proposer:
         score += likeness / 100  # Of two columns with known values, the nearer heading wins.
         return score + 0.05 if column in self.lacking else score
 
-    def _likeness_of_heading(self, position: int, column: str) -> float:
+    def likeness_of_heading(self, position: int, column: str) -> float:
         heading, _ = self.header.vocabulary.split_unit(self.header.headings[position])
         is_foreign = heading_key(heading) in map(heading_key, self.table.form.foreign.split(","))
         if is_foreign:  # A spray diary's `Product` is no crop, although other tables' is.

@@ -144,19 +144,24 @@ class Reading:
         contents = self.contents
         unfinished = self.of_tables.unfinished()
         yield from of_pdfs(contents, unfinished)
+        awaits_a_column = False
         for segment in (*unfinished, *contents.segments):
             if segment.header.lacking and not segment.sheet.holds:
                 yield from self.of_texts.of_labels(segment)
             for question in self.of_tables.of_table(segment):
                 label = "column" if question.is_a_column else "assumed value of"
                 question.packets = self._waiting[f"{label} {question.name}"]
+                if question.is_a_column and question.is_open and question.proposal:
+                    awaits_a_column = True
                 yield question
         for keys, error in self._errors.items():
             question = of_refusal(contents.tables, contents.settings, error)
             question.packets = self._waiting[keys]
             yield question
-        for keys, request in self._requests.items():
-            yield from self._of_request(keys, request)
+        # A proposed column may give what the kit asks for. If not, its trial asks again.
+        if not awaits_a_column:
+            for keys, request in self._requests.items():
+                yield from self._of_request(keys, request)
         yield from self._of_texts(unfinished)
         yield from of_settings(contents.settings)
 

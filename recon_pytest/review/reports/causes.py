@@ -21,6 +21,9 @@ RULED_ONLY = (
 )
 """The labels of the things that only a ruling settles, and no answer to `recon map`."""
 
+MOST_LINES = 5
+"""How many lines with one fault a reason quotes."""
+
 # Each step is a sentence, in which {path} stands for the file or folder that it is about.
 TO_RULE = "To rule on the notes: recon notes {path}"
 TO_MAP = "To say what the unknown columns, texts and files are: recon map {path}"
@@ -146,17 +149,27 @@ def why_not_stopped(kit: Kit | None, review: Review) -> str:
 
 
 def reason(kit: Kit | None, review: Review) -> str:
-    """Says why the packet has its action, in a sentence. Every report and page uses this one."""
+    """Says why the packet has its action. Every report and page uses this one.
+
+    Every cause is told, since code cannot know which of two unread texts is the warning.
+    """
     distinct = list(dict.fromkeys(causes(kit, review)))
     if not distinct:
         return why_not_stopped(kit, review)
-    first, *others = distinct
-    if review.refusal:
-        sentence = review.refusal
-    elif first.detail:
-        sentence = f"{first.title}: {first.detail}"
-    else:
-        sentence = first.title
-    if others:
-        sentence += f" (and {len(others)} more)"
-    return for_people(sentence)
+    by_title: dict[str, list[Cause]] = {}
+    for cause in distinct:
+        by_title.setdefault(cause.title, []).append(cause)
+    return for_people(" | ".join(_told_together(alike) for alike in by_title.values()))
+
+
+def _told_together(alike: list[Cause]) -> str:
+    """Gives a title once, with the details of every cause that has it."""
+    first = alike[0]
+    if first.step == TO_CORRECT:  # a refusal's detail repeats its title
+        return first.detail
+    details = [cause.detail for cause in alike if cause.detail]
+    if not first.step and len(details) > MOST_LINES:  # the title says what is wrong with them all
+        details[MOST_LINES:] = [f"and {len(details) - MOST_LINES} more"]
+    if not details:
+        return first.title
+    return f"{first.title}: {'; '.join(details)}"
