@@ -34,6 +34,12 @@ def timed(name, request):
     return response
 
 
+def when_ready(client, address):
+    while (response := client.get(address)).status_code == httpx.codes.ACCEPTED:
+        time.sleep(2)
+    return response
+
+
 def visit(client, name, address):
     timed(name, lambda: client.get(address))
     timed(f"{name}, again", lambda: client.get(address))
@@ -58,6 +64,7 @@ def time_a_review(client, packets):
 def time_a_set(client, folder, packets):
     generate = ["generate", "residue", "--set=large", "--plan=field", f"--packets={packets}"]
     subprocess.run([*RECON, *generate], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    timed("the first page, which grades all", lambda: when_ready(client, "/overview"))
     for path in SET_PAGES:
         visit(client, path, path)
 

@@ -1,16 +1,10 @@
-"""Every command and page, on a small input and a large one. Times are on the clock."""
+"""Every command, on a small input and a large one. Times are on the clock."""
 
-import re
-import shutil
-import subprocess
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from urllib.request import urlopen
 
-from speed import ENVIRONMENT, run
+from speed import run
 
 SIZES = {"small": 10, "large": 450}
 COMMANDS = [
@@ -29,42 +23,12 @@ COMMANDS = [
     "recon runs",
     "python -c \"import recon_pytest; list(recon_pytest.review('{set}'))\"",
 ]
-PAGES = [
-    "/?",
-    "/lines?",
-    "/packet?id=RH-0001&",
-    "/compare?base=release-gate&other=note-patterns&",
-    "/scorecard?arm=note-patterns&",
-    "/stress?",
-]
 
 
-def timed(work, *arguments):
+def timed(command, project):
     started = time.perf_counter()
-    work(*arguments)
+    run(command, project)
     return time.perf_counter() - started
-
-
-def fetch(url):
-    with urlopen(url) as page:
-        page.read()
-
-
-@contextmanager
-def board(project):
-    shutil.rmtree(project / ".recon_cache", ignore_errors=True)
-    command = ["recon", "board", "--port=0"]
-    with subprocess.Popen(
-        command, cwd=project, env=ENVIRONMENT, stdout=subprocess.PIPE, text=True
-    ) as server:
-        try:
-            yield re.search(r"http://[\d.:]+", server.stdout.readline())[0]
-        finally:
-            server.kill()
-
-
-def show(name, seconds):
-    print("".join(f"{each:8.2f}" for each in seconds), name, flush=True)
 
 
 def main():
@@ -73,19 +37,9 @@ def main():
         run("recon init project", scratch)
         print("".join(f"{size:8}" for size in SIZES.values()), "packets")
         for command in COMMANDS:
-            filled = (command.format(set=name, size=size) for name, size in SIZES.items())
-            show(command, [timed(run, each, project) for each in filled])
-        with board(project) as url:
-            for page in PAGES:
-                show(page, [timed(fetch, f"{url}{page}kit=residue&set={name}") for name in SIZES])
-        with board(project) as url, ThreadPoolExecutor() as pool:
-            slow = pool.submit(fetch, f"{url}/stress?kit=residue&set=large")
-            time.sleep(0.5)
-            show(
-                "the small overview, while the slowest page loads",
-                [timed(fetch, f"{url}/?kit=residue&set=small")],
-            )
-            slow.result()
+            for name, size in SIZES.items():
+                print(f"{timed(command.format(set=name, size=size), project):8.2f}", end="")
+            print("", command, flush=True)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ class Measurements:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._results: dict[PacketSet, Results] = {}
+        self._results: dict[PacketSet, Future[Results]] = {}
         self._verdicts: dict[PacketSet, Future[Verdict]] = {}
         self._set_locks: dict[PacketSet, Lock] = {}
         self._lock = Lock()
@@ -31,12 +31,20 @@ class Measurements:
         keyed = [packets for packets in self.workspace.sets() if packets.key_file.exists()]
         return best_judges_first(keyed)
 
-    def results(self, packets: PacketSet) -> Results:
-        """Only a page about the very same set waits for this."""
-        with self._set_locks.setdefault(packets, Lock()):
+    def results(self, packets: PacketSet) -> Future[Results]:
+        """Starts to grade a set, so that a page may choose not to wait."""
+        with self._lock:
             if packets not in self._results:
-                self._results[packets] = Results(self.workspace, packets)
+                self._results[packets] = in_a_thread(lambda: self._grade(packets))
             return self._results[packets]
+
+    def _grade(self, packets: PacketSet) -> Results:
+        """Does all the slow work at once, so that every page about the set is then quick."""
+        with self._set_locks.setdefault(packets, Lock()):
+            results = Results(self.workspace, packets)
+            results.prepare()
+        self.verdict(packets).result()
+        return results
 
     def verdict(self, packets: PacketSet) -> Future[Verdict]:
         """Starts to work it out, so that a page may choose not to wait."""

@@ -31,6 +31,10 @@ class NotFoundError(Exception):
     """A request names something that is not there."""
 
 
+class StillWorkingError(Exception):
+    """A page rests on long work that has not ended. The message says what that is."""
+
+
 @dataclass
 class Query:
     """A request's query, or its form."""

@@ -1,6 +1,5 @@
 """The pages about sets, arms and runs."""
 
-from collections.abc import Sequence
 from concurrent.futures import wait
 from pathlib import Path
 
@@ -15,14 +14,16 @@ from ..measure.sets.packet_set import PacketSet
 from ..measure.verdict.result import Verdict
 from ..measure.verdict.wording import overrides_caveat
 from .measurements import CurrentMeasurements
-from .pages import NotFoundError, Paged, Query
+from .pages import NotFoundError, Paged, Query, StillWorkingError
 from .places import picture, pictures_of
 from .prompt_changes import changes_between
 from .results import LineView, Results
 
 LINES_A_PAGE = 100
-STRESS_PATIENCE = 0.4
-"""Seconds. After that, the page shows what is known so far, and reloads."""
+PATIENCE = 0.4
+"""Seconds. After that, a page shows what is known so far, and reloads."""
+MOST_WAITED_FOR = 1000
+"""A larger set takes long enough to grade that a page says so, and does not hang."""
 _GROUPS = ("case", "line", "expected")
 
 
@@ -47,8 +48,13 @@ class ResultPages:
         """Of the sets that fit the query and pass their gate, takes the best judge."""
         errors: list[Exception] = []
         for packets in self._fitting(query):
+            work = self.measurements.get().results(packets)
             try:
-                return self.measurements.get().results(packets)
+                if len(packets.paths) > MOST_WAITED_FOR and wait([work], PATIENCE).not_done:
+                    raise StillWorkingError(
+                        f"Grading the {len(packets.paths):,} packets of {packets}"
+                    )
+                return work.result()
             except ReconError as error:
                 errors.append(error)
         raise errors[0] if errors else NotFoundError("there is no such set with a key")
@@ -75,7 +81,7 @@ class ResultPages:
     def stress(self, query: Query) -> Response:
         results = self._results(query)
         stress = results.stress
-        is_done = not wait([stress.work], STRESS_PATIENCE).not_done
+        is_done = not wait([stress.work], PATIENCE).not_done
         if is_done:
             stress.work.result()  # this raises whatever stopped it
         bought = [card for card in results.all_cards if card.trial.probe]
@@ -89,11 +95,7 @@ class ResultPages:
 
     def lines(self, query: Query) -> Response:
         results = self._results(query)
-        cards = [results.card(query["arm"])] if query["arm"] else results.cards
-        rows = []
-        for card in cards:
-            rows += [(card, outcome) for outcome in _chosen_lines(results, card, query)]
-        rows.sort(key=lambda row: (row[1].harm not in WRONG_CLEARS, row[1].right))
+        rows = _chosen_lines(results, query)
         chosen = {name: query[name] for name in ("arm", "outcome", *_GROUPS)}
         return self._page("lines", results, paged=Paged(rows, query, LINES_A_PAGE), chosen=chosen)
 
@@ -144,21 +146,23 @@ class ResultPages:
         return picture(_files_of(paths[query["id"]]), query["source"])
 
 
-def _chosen_lines(results: Results, card: Scorecard, query: Query) -> Sequence[Outcome]:
+def _chosen_lines(results: Results, query: Query) -> list[tuple[Scorecard, Outcome]]:
+    cards = [results.card(query["arm"])] if query["arm"] else results.cards
     wanted = query["outcome"]
-    lines = card.outcomes
     if wanted == "miss":
-        lines = results.missed_lines(card)
-    elif wanted == "wrong clear":
-        lines = [line for line in lines if line.harm in WRONG_CLEARS]
+        rows = [(card, line) for card in cards for line in results.missed_lines(card)]
+    else:
+        rows = [row for row in results.every_line if row[0] in cards]
+    if wanted == "wrong clear":
+        rows = [row for row in rows if row[1].harm in WRONG_CLEARS]
     elif wanted == "not right":
-        lines = [line for line in lines if not line.right]
-    elif wanted:
-        lines = [line for line in lines if wanted in (line.status, line.harm)]
+        rows = [row for row in rows if not row[1].right]
+    elif wanted not in ("", "miss"):
+        rows = [row for row in rows if wanted in (row[1].status, row[1].harm)]
     for attribute in _GROUPS:
         if group := query[attribute]:
-            lines = [line for line in lines if getattr(line, attribute) == group]
-    return lines
+            rows = [row for row in rows if getattr(row[1], attribute) == group]
+    return rows
 
 
 def _prompts(base: Scorecard, other: Scorecard) -> tuple[str, str]:

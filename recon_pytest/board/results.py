@@ -23,7 +23,9 @@ from ..measure.grading.scorecard import UNLABELLED, Scorecard
 from ..measure.grading.selection import Selection
 from ..measure.grading.stats import Rate
 from ..measure.grading.trials import Trial
-from ..measure.reports.measures import name_of
+from ..measure.reports.measures import deciding, name_of
+from ..measure.reports.pages import drift_lines
+from ..measure.reports.tables import remarks
 from ..measure.runs.run import Run
 from ..measure.runs.standing import standing_of
 from ..measure.runs.transcripts import judges_calls, transcript
@@ -67,6 +69,12 @@ class Split(NamedTuple):
     """Each group's name, with any detail about it."""
 
 
+def _harmlessness(outcome: Outcome) -> int:
+    if outcome.harm in WRONG_CLEARS:
+        return 0
+    return 2 if outcome.right else 1
+
+
 class Results:
     def __init__(self, workspace: Workspace, packets: PacketSet) -> None:
         self.workspace = workspace
@@ -74,12 +82,24 @@ class Results:
         self.selection = Selection(workspace, packets.name, kit=packets.kit.name)
         self.problems: list[str] = []
         self._comparisons: dict[tuple[Scorecard, Scorecard], Comparison | None] = {}
+        self.drift: dict[Scorecard, list[str]] = {}
+        self.remarks: dict[Scorecard, list[str]] = {}
         keygate.require(packets)
         free = [Trial(packets, arm, arm.name) for arm in free_arms(packets.kit)]
         with suppress(ReconError):  # it is shown for the arm that meets it
             grade_all(free, list(packets.keys))
         self.all_cards = [*self._cards(free), *self._cards(self._bought_trials())]
         self.cards = [card for card in self.all_cards if not card.trial.probe]
+
+    def prepare(self) -> None:
+        """Works out now what takes long on a large set, and keeps it for the pages."""
+        _ = self.failed_gates, self.outdated, self.rates_by_split, self.every_line
+        for card in self.all_cards:
+            deciding(card)
+            self.drift[card] = drift_lines(card)
+            _ = card.headline, card.splits, card.cost, card.constant_right
+            with self._alone(f"The free arms beside {card.trial.label}"):
+                self.remarks[card] = remarks(card)
 
     @contextmanager
     def _alone(self, name: str) -> Iterator[None]:
@@ -179,6 +199,12 @@ class Results:
         if any(card.referred.hits for card in self.cards):
             names.append("referred")
         return [*names, "right"]
+
+    @cached_property
+    def every_line(self) -> list[tuple[Scorecard, Outcome]]:
+        """Every arm's answer to every line, with the most harmful first."""
+        lines = [(card, outcome) for card in self.all_cards for outcome in card.outcomes]
+        return sorted(lines, key=lambda line: _harmlessness(line[1]))
 
     def missed_lines(self, card: Scorecard) -> list[Outcome]:
         """Gives a line for each packet that cleared, although a note should have stopped it."""

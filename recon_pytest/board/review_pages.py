@@ -27,6 +27,7 @@ class Summary:
         self.total = len(rows)
         self.tallies = tallies_of(rows)
         self.waiting = sum(1 for row in rows if row.open_notes)
+        self.waiting_but_stopped = sum(1 for row in rows if row.open_notes and row.tone == "bad")
         self.checks = sum(1 for row in rows if row.check and row.check != "deferred")
         self.refused = sum(1 for row in rows if row.action == REFUSED)
         self.cleared_by = Counter(row.cleared_by for row in rows if row.cleared_by)

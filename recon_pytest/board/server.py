@@ -28,7 +28,7 @@ from .mapping_pages import MappingPages
 from .measurements import CurrentMeasurements
 from .open_reviews import OpenReviews
 from .packet_pages import PacketPages
-from .pages import PERSON_COOKIE, NotFoundError, Query, Site, render
+from .pages import PERSON_COOKIE, NotFoundError, Query, Site, StillWorkingError, render
 from .project import Project
 from .result_pages import ResultPages
 from .review_pages import ReviewPages
@@ -110,6 +110,8 @@ def _endpoint(site: Site, view: View, turns: Turns) -> Callable[[Request], Await
             try:
                 site.project.refresh()
                 return view(query)
+            except StillWorkingError as work:
+                return site.page("working", 202, message=str(work))
             except NotFoundError as error:
                 return _error_page(str(error), 404)
             except (ReconError, OSError) as error:

@@ -58,7 +58,7 @@ class AmbiguousError(ValueError):
     """A text that could mean two things, until a setting of recon.toml says which."""
 
     def __init__(self, cause: str, setting: str, choices: str) -> None:
-        super().__init__(f"{cause}. Settle it in recon.toml with {setting} = {choices}")
+        super().__init__(f"{cause}. Settle it with the setting {setting} = {choices}")
         self.doubt = cause
         self.setting = setting
 

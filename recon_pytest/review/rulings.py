@@ -226,10 +226,7 @@ class NoteRulings:
         why = "is not bound to any rows"
         if any(entry.get("fingerprint") for entry in self.signed):
             why = "was made before its files changed"
-        return (
-            f"the ruling of {who} ({_answer(latest)}) {why}, and counts once it is confirmed "
-            "with `recon confirm`"
-        )
+        return f"the ruling of {who} ({_answer(latest)}) {why}, and counts once it is confirmed"
 
     @property
     def unconfirmed(self) -> Entry | None:

@@ -85,7 +85,7 @@ def _total_alone(row: CountRow, by_totals: bool) -> Counts | None:
         return {TOTAL: row.total}
     source = source_of(row)
     if row.total and not source.has("free"):
-        cause = "totals alone need a claiming_percentage, in recon.toml or in a column of claims"
+        cause = "totals alone need a claiming_percentage, as a setting or in a column of claims"
         raise source.error(TOTAL, cause)
     return None
 

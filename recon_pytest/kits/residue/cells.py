@@ -85,7 +85,7 @@ def qualifier(cell: CellText) -> Finding:
         return Finding(words, is_trace="trace" in cell.text.lower())
     if cell.text not in ("=", *BELOW, *ABOVE):
         example = f'"{cell.text}" = "ND"'
-        step = f"say which in recon.toml, as in {example} under [values.qualifier]"
+        step = f"say which in the settings, as in {example} under [values.qualifier]"
         raise ValueError(f"{cell.text!r} is not =, <, >, ND or <LOQ: {step}")
     return Finding(sign=cell.text.removeprefix("="))
 
@@ -105,6 +105,6 @@ def limit(cell: CellText) -> LimitCell:
 def citation(cell: CellText) -> str:
     pattern = r"(?:[A-Z][\w.]{0,12} |\([A-Z]{2,3}\) |§ ?){0,5}\d[\d/.A-Z-]*(?: CFR [\d.]+)?"
     if not re.fullmatch(pattern, cell.text):
-        cause = "is no citation of a regulation: map the column with `recon map`"
+        cause = "is no citation of a regulation: say what the column holds"
         raise ValueError(f"{cell.text!r} {cause}")
     return cell.text

@@ -230,6 +230,6 @@ def _in_force(rows: list[LimitRow], day: date) -> LimitRow | None:
         if _start(row) != _start(latest):
             continue
         if stated_limit(row, None)._replace(row=latest) != stated_limit(latest, None):
-            cause = f"{source_of(latest)} gives another limit from the same day: see `recon map`"
+            cause = f"{source_of(latest)} gives another limit from the same day"
             raise source_of(row).error("limit", cause)
     return latest

@@ -89,7 +89,7 @@ def _weigh_other_crop(draft: LotDraft, members: list[GroupRow], results: list[Re
     draft.bundle.use(members)
     reason = (
         f"a sum is set for {written}, which may include {lot.commodity}: list its "
-        "commodities under [crop_groups] in recon.toml"
+        "commodities under [crop_groups] in the settings"
     )
     for result in results:
         listing = Listing(id=result.code, name=result.name, reason=reason, source=source)

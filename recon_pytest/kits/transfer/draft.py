@@ -53,7 +53,7 @@ class EvaluationDraft:
         scopes = self.bundle.once(_scopes, tables.requirements, tables.equivalencies)
         covered = scopes[column]
         if not applied_to and len(covered) > 1:
-            cause = "the catalog covers several: give it in a column, or in recon.toml"
+            cause = "the catalog covers several: give it in a column, or in the settings"
             raise source.error(column, cause)
         if applied_to and covered and values.squashed(applied_to) not in covered:
             raise source.error(column, f"the catalog has no row for {applied_to!r}")

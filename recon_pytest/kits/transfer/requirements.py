@@ -43,10 +43,7 @@ def unsettle_courses_for(draft: EvaluationDraft, targets: dict[str, RequirementR
         row = targets.get(equivalency.target)
         if row is None:
             continue
-        reason = (
-            f"{row.requirement} has several rows, which may mean any or all of them: "
-            "say which with `recon map`"
-        )
+        reason = f"{row.requirement} has several rows, which may mean any or all of them: say which"
         for course in equivalency.courses:
             draft.unsettle(course, reason, source_of(row))
 

@@ -60,7 +60,7 @@ def of_settings(settings: BundleSettings) -> Iterator[Question]:
             yield _of_setting(settings, name)
     for keys, answer in stated(settings):
         *sections, name = map(without_digest, keys)
-        asked = f"under [{'.'.join(sections)}] in recon.toml"
+        asked = f"under [{'.'.join(sections)}] in the settings"
         yield Question(keys, OTHERS, name, asked, answer=answer, typed="a new answer")
 
 

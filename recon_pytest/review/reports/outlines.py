@@ -108,7 +108,8 @@ def decided_by(row: QueueRow) -> str:
         return " and ".join(row.ruled_by)
     if row.cleared_by:
         return _CLEARED_BY.get(row.cleared_by, "A person")
-    return "" if row.open_notes or row.action == REFUSED else "The rules"
+    is_waiting = row.open_notes and row.tone != "bad"
+    return "" if is_waiting or row.action == REFUSED else "The rules"
 
 
 def details_of(reviewed: Reviewed) -> dict[str, str]:
