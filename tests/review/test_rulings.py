@@ -158,7 +158,9 @@ def test_the_record_has_all_that_an_auditor_needs(project):
     for name in ("record.json", "record.html"):
         assert project.recon("review", "bundle", f"--record={name}").returncode == 2
         digest = hashlib.sha256(f"Export\n{results}".encode()).hexdigest()
-        wanted = [digest, "A forklift outside", "2026-09-18", "Bins smelled", "REFUSED"]
+        wanted = [digest, "A forklift outside", "Bins smelled"]
+        is_html = name.endswith(".html")
+        wanted += ["18 September 2026", "Not checked"] if is_html else ["2026-09-18", "REFUSED"]
         wanted += [
             "column From of notes.csv",
             "results.csv row 3",

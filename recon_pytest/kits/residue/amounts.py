@@ -161,5 +161,5 @@ def _beside_its_result(row: ResultRow, limit: Decimal) -> Decimal:
     raise source_of(row).error(
         "limit",
         f"{limit} could be in mg/kg, or in {quantity.unit} as its result is. Give its unit in the "
-        'cell, the heading or recon.toml, with limit_unit = "mg/kg" under [constants.results]',
+        'cell, the heading or the settings, with limit_unit = "mg/kg" under [constants.results]',
     )

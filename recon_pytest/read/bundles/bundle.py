@@ -279,7 +279,7 @@ class Bundle:
         main = self.tables.main
         if not any(file.suffix.lower() == ".pdf" for file in self.contents.files):
             cause = f"it needs a table {main.name!r}, with at least one row"
-            return f"{cause}: `recon map` shows what it holds"
+            return cause
         sought = main.form.panel_name or main.name
         return (
             f"no table of {sought} was found on its pages, so there is nothing to check. "
@@ -410,7 +410,7 @@ class Bundle:
         error = row.error(
             column,
             f'it is blank, which could mean {value!r}, as above, or "any". Fill it in, or settle '
-            'it in recon.toml with blanks = "above" or "any"',
+            'it with the setting blanks = "above" or "any"',
         )
         error.setting = ("blanks",)
         error.doubt = f"{row} has no {column}, and a row above it has {value}"

@@ -516,7 +516,7 @@ class Contents:
         for column in lacking:
             is_the_id = column == self.tables.key and table.key_about
             names.append(table.key_about if is_the_id else repr(column))
-        cause = f"{where} {', '.join(names)}: map your headings with `recon map`"
+        cause = f"{where} {', '.join(names)}: say what your headings mean"
         raise InputError(cause, None, sheet.file)
 
 

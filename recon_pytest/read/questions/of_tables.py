@@ -322,7 +322,9 @@ class TableQuestions:
         question = self.of_constant(segment, column)
         value = shown(segment.header.constants[column])
         for_every_file: Keys = ("every_file", segment.table.name, column)
-        question.put_first(Option(value, "recon.toml has this value, perhaps from an earlier file"))
+        question.put_first(
+            Option(value, "this value was given before, perhaps for an earlier file")
+        )
         question.options = [
             *question.options,
             Option(
