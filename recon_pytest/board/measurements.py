@@ -1,5 +1,6 @@
 """Keeps each set's results and verdict for as long as no file of the project changes."""
 
+import gc
 from concurrent.futures import Future
 from functools import cached_property
 from threading import Lock
@@ -13,6 +14,9 @@ from ..measure.verdict.result import Verdict, Worth
 from ..measure.workspace import Workspace
 from .pages import Site
 from .results import Results
+
+LARGE_SET = 1000
+"""A set of more packets takes long enough to grade that a page says so, and does not hang."""
 
 
 class Measurements:
@@ -44,6 +48,9 @@ class Measurements:
             results = Results(self.workspace, packets)
             results.prepare()
         self.verdict(packets).result()
+        if len(packets.paths) > LARGE_SET:
+            # Python would otherwise pause a page for a second, to search all this for garbage.
+            gc.freeze()
         return results
 
     def verdict(self, packets: PacketSet) -> Future[Verdict]:
@@ -74,4 +81,5 @@ class CurrentMeasurements:
         with self._lock:
             if self._kept.workspace is not self.site.workspace:
                 self._kept = Measurements(self.site.workspace)
+                gc.unfreeze()
             return self._kept

@@ -13,7 +13,7 @@ from ..measure.grading.scorecard import Scorecard
 from ..measure.sets.packet_set import PacketSet
 from ..measure.verdict.result import Verdict
 from ..measure.verdict.wording import overrides_caveat
-from .measurements import CurrentMeasurements
+from .measurements import LARGE_SET, CurrentMeasurements
 from .pages import NotFoundError, Paged, Query, StillWorkingError
 from .places import picture, pictures_of
 from .prompt_changes import changes_between
@@ -22,8 +22,6 @@ from .results import LineView, Results
 LINES_A_PAGE = 100
 PATIENCE = 0.4
 """Seconds. After that, a page shows what is known so far, and reloads."""
-MOST_WAITED_FOR = 1000
-"""A larger set takes long enough to grade that a page says so, and does not hang."""
 _GROUPS = ("case", "line", "expected")
 
 
@@ -50,7 +48,7 @@ class ResultPages:
         for packets in self._fitting(query):
             work = self.measurements.get().results(packets)
             try:
-                if len(packets.paths) > MOST_WAITED_FOR and wait([work], PATIENCE).not_done:
+                if len(packets.paths) > LARGE_SET and wait([work], PATIENCE).not_done:
                     raise StillWorkingError(
                         f"Grading the {len(packets.paths):,} packets of {packets}"
                     )

@@ -178,7 +178,7 @@ def test_a_person_can_dismiss_a_leftover(project):
 def test_map_and_one_edit_take_a_new_export_to_a_decision(project):
     headings = "Batch ref,Commodity,Sampling dt,Analyte,Result,MRL,Lab,Method,Analyst,Room,PO,Page"
     project.write("bundle/export.csv", f"{headings}\nL-1,Pears,2026-03-04,Captan,1,3,a,b,c,d,e,f\n")
-    assert "recon map" in project.recon("review", "bundle").stderr
+    assert "recon map" in project.recon("review", "bundle").stdout
 
     shown = project.recon("map", "bundle").stdout
     assert "2026-03-04" in shown

@@ -149,7 +149,7 @@ def _basis(draft: EvaluationDraft, row: ApplicationRow, college: str) -> str:
     if not answered:
         _ask_for_basis(draft, college)
         cause = "it is not known whether the units are semester or quarter units"
-        raise source_of(row).error("basis", f"{cause}: say which with `recon map`")
+        raise source_of(row).error("basis", f"{cause}: say which")
 
     whose = draft.colleges.get(college, "the transcript")
     caveat = f"Assumed: {whose} has {answered} units, as answered."

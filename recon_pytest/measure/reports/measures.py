@@ -94,6 +94,14 @@ def price(cost: Cost | None) -> str:
     return f"about ${amount:,.2f}" if cost.estimated_on else f"${amount:,.2f}"
 
 
+def about(card: Scorecard) -> str:
+    """Says in a line how a card's answers were made."""
+    run = card.trial.run
+    if run and run.manifest.imported_from and not card.trial.arm.asks_a_model:
+        return "Answers that were imported from a file."
+    return card.trial.arm.about
+
+
 def name_of(card: Scorecard) -> str:
     """Gives the name that `recon compare` takes for this run or free arm."""
     return card.trial.run.id if card.trial.run else card.trial.label

@@ -243,7 +243,7 @@ class Bundle:
         labels = [sheet.label for sheet in sheets if not self.contents.mark_of(sheet)]
         if not labels:
             return ""
-        return f". The headings of {', '.join(labels)} are not known: map them with `recon map`"
+        return f". The headings of {', '.join(labels)} are not known"
 
     def _with_blanks_filled(self, table: Table) -> Iterator[tuple[TableRow, TableRow]]:
         """Yields each shared row as it is written, and with its blanks taken from above."""

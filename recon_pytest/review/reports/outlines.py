@@ -76,7 +76,13 @@ def tone_of(reviewed: Reviewed) -> str:
 
 def row_of(number: int, reviewed: Reviewed) -> QueueRow:
     review = reviewed.review
-    why = "" if review.cleared_by else reason(reviewed.source.kit, review)
+    kit = reviewed.source.kit
+    if not review.cleared_by:
+        why = reason(kit, review)
+    elif kit and kit.why_clear:
+        why = kit.why_clear(review.lines) or ""
+    else:
+        why = ""
     return QueueRow(
         number=number,
         packet=review.packet,
