@@ -47,14 +47,16 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _plugins(config: pytest.Config) -> list[object]:
+    """Starts the session, and gives the parts of the plugin that this process needs."""
     recon = ReconSession(config)
     config.stash[SESSION] = recon
     config.stash[judge.JUDGE] = judge.Judge(recon)
     plugins: list[object] = [lines, whole_runs, keys, laws, judge, Narrowing(recon)]
     plugins.append(graders.fixtures_for(recon.kits))
+    # An xdist worker prints no summary.
     if not hasattr(config, "workerinput"):
         plugins.append(Summary(recon))
-    # After the summary has deleted old scorecards, so that an error here leaves none behind.
+    # Summary() has deleted the old scorecards by now, so a bad option leaves none behind.
     recon.check_options()
     if is_buying(config):
         from .buying import Buying

@@ -28,10 +28,13 @@ NOTHING_TO_BUY = (
 
 
 class Buying:
+    """The hooks that are registered under --live or --plan."""
+
     def __init__(self, recon: ReconSession) -> None:
         self.recon = recon
         self.config = recon.config
         self._until_the_end = ExitStack()
+        """Holds the locks and connections that are released when the session finishes."""
         self._purchase: Purchase | None = None
         self._judges_ledgers: list[Ledger] = []
         self._before_judging = (0, Decimal(0))
@@ -55,6 +58,7 @@ class Buying:
             )
         try:
             purchase = self._plan(session.items)
+            # Returning True tells pytest to run no test.
             if option(self.config, "plan"):
                 return True
             stopped = self._buy(purchase)
@@ -66,12 +70,14 @@ class Buying:
         return None
 
     def _plan(self, items: list[pytest.Item]) -> Purchase:
+        """Works out what the selected tests need, takes the locks, and prints the plan."""
         selected = selected_packets(items)
         wanted = {trial: selected[trial] for trial in selected if trial.arm.recorded}
         judged_sets = _sets_that_may_be_judged(items)
-        if not all(wanted.values()) or not (wanted or judged_sets):
+        has_a_trial_with_no_packets = not all(wanted.values())
+        if has_a_trial_with_no_packets or not (wanted or judged_sets):
             raise ReconError(NOTHING_TO_BUY)
-        self.recon.require_sound(selected)
+        self.recon.require_sound_keys(selected)
         if problems := [trial.problem for trial in selected if trial.problem]:
             raise ReconError("\n".join(problems))
         needs_model = any(trial.arm.asks_a_model and not trial.model for trial in wanted)
@@ -98,18 +104,25 @@ class Buying:
         self._judges_ledgers.append(shelf.ledger)
 
     def _buy(self, purchase: Purchase) -> str | None:
+        """Buys the planned replies. Gives the reason if it stopped early, and otherwise None."""
         has_calls = any(planned.plan.calls for planned in purchase.planned)
         trials = [planned.trial for planned in purchase.planned]
         with progress_bar(shown=has_calls) as progress:
             stopped = purchase.buy(progress, self._thresholds(trials))
         if not stopped:
             self._purchase = purchase
-            purchase.budget.stopped = None  # the last reply may have lost a gate under -x
+            # Under -x, the very last reply may have stopped the budget. The run is whole all the
+            # same, so the judges must still be able to buy.
+            purchase.budget.stopped = None
             self._before_judging = (purchase.budget.calls, purchase.budget.spent)
         return stopped
 
     def _thresholds(self, trials: list[Trial]) -> dict[Trial, Thresholds]:
-        """Gives what each trial must meet under -x. Misses that are being accepted do not fail."""
+        """Gives what each trial must meet for the buying to go on under -x.
+
+        A trial with no gate must get every decision right, unless --snapshot-update is accepting
+        its wrong answers.
+        """
         if self.config.option.maxfail != 1:
             return {}
         thresholds = {}
@@ -142,7 +155,10 @@ class Buying:
 
 
 def _sets_that_may_be_judged(items: list[pytest.Item]) -> list[PacketSet | None]:
-    """None stands for a test that takes `ask`, and has no set."""
+    """Gives the sets on which a selected test or a user's grader might call a judge.
+
+    None in the list stands for a test that takes `ask` and has no set.
+    """
     sets: dict[PacketSet | None, None] = {}
     for item in items:
         case = case_of(item, TrialCase)

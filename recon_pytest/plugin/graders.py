@@ -20,9 +20,10 @@ from .session import SESSION, fail
 
 PREFIX = "grade_"
 _KITS_FIXTURES = "recon_pytest.grader_fixtures"
-_FIXTURE = type(pytest.fixture(lambda: None))
-_NAMES = pytest.StashKey[dict[PacketSet, list[str]]]()
-_USERS = pytest.StashKey[set[str]]()
+_FIXTURE_TYPE = type(pytest.fixture(lambda: None))  # pytest does not export this class
+# These three are caches, which are kept on a test's module or class.
+_GRADER_NAMES = pytest.StashKey[dict[PacketSet, list[str]]]()
+_USERS_GRADERS = pytest.StashKey[set[str]]()
 _OUTCOMES = pytest.StashKey[dict[tuple[Trial, str, str], Outcome]]()
 
 
@@ -58,14 +59,15 @@ def fixtures_for(kits: list[Kit]) -> ModuleType:
 def grader_names(item: pytest.Item, packets: PacketSet) -> list[str]:
     """Gives the names of the kit's own graders, and then those that the user has added."""
     assert item.parent
-    known = item.parent.stash.setdefault(_NAMES, {})
+    known = item.parent.stash.setdefault(_GRADER_NAMES, {})
     if packets not in known:
-        # A fixture that replaces a grader of another kit on this set is left to that kit.
-        taken: set[str] = set()
+        # Several kits can have a set of one name. A user's fixture that has the name of one kit's
+        # grader replaces that grader, and is not added to the other kits.
+        kits_graders: set[str] = set()
         for other in item.config.stash[SESSION].workspace.sets():
             if other.name == packets.name:
-                taken.update(other.kit.graders)
-        added = users_graders(item) - taken
+                kits_graders.update(other.kit.graders)
+        added = users_graders(item) - kits_graders
         known[packets] = [*packets.kit.graders, *sorted(added)]
     return known[packets]
 
@@ -73,9 +75,9 @@ def grader_names(item: pytest.Item, packets: PacketSet) -> list[str]:
 def users_graders(item: pytest.Item) -> set[str]:
     """Gives the NAME of each `grade_NAME` fixture of the user's that the test can see."""
     assert item.parent
-    if _USERS not in item.parent.stash:
-        item.parent.stash[_USERS] = _find_users_graders(item)
-    return item.parent.stash[_USERS]
+    if _USERS_GRADERS not in item.parent.stash:
+        item.parent.stash[_USERS_GRADERS] = _find_users_graders(item)
+    return item.parent.stash[_USERS_GRADERS]
 
 
 def _find_users_graders(item: pytest.Item) -> set[str]:
@@ -83,11 +85,11 @@ def _find_users_graders(item: pytest.Item) -> set[str]:
     for holder in _fixture_holders(item):
         for attribute in dir(holder):
             value = inspect.getattr_static(holder, attribute, None)
-            if type(value) is _FIXTURE and value.name.startswith(PREFIX):
-                _refuse_line(value.name, inspect.signature(value))
+            if type(value) is _FIXTURE_TYPE and value.name.startswith(PREFIX):
+                _fail_if_it_takes_line(value.name, inspect.signature(value))
                 names.add(value.name.removeprefix(PREFIX))
             elif attribute.startswith(PREFIX) and inspect.isfunction(value):
-                _refuse_unused(attribute, Path(value.__code__.co_filename), holder)
+                _fail_if_unused(attribute, Path(value.__code__.co_filename), holder)
     return names
 
 
@@ -106,7 +108,7 @@ def _fixture_holders(item: pytest.Item) -> Iterator[object]:
             yield node.obj
 
 
-def _refuse_line(name: str, signature: inspect.Signature) -> None:
+def _fail_if_it_takes_line(name: str, signature: inspect.Signature) -> None:
     if {"line", "recon_line"} & signature.parameters.keys():
         fail(
             f"the fixture {name} takes `line`, which a test of a whole run does not have. Remove "
@@ -114,11 +116,19 @@ def _refuse_line(name: str, signature: inspect.Signature) -> None:
         )
 
 
-def _refuse_unused(name: str, source: Path, holder: object) -> None:
-    """A `grade_NAME` that is no fixture, and that nothing uses, would check nothing."""
+def _fail_if_unused(name: str, source: Path, holder: object) -> None:
+    """Fails for a plain function `grade_NAME` whose name occurs only once in its file.
+
+    Such a function is no fixture and is never called, so it would silently check nothing.
+    """
     is_defined_here = str(source) == getattr(holder, "__file__", None)
     if is_defined_here and source.read_text("utf-8").count(name) == 1:
         fail(f"{name} in {source.name} is never run: it needs @pytest.fixture")
+
+
+def _looks_like_a_grade(value: object) -> bool:
+    """Whether a fixture gave what a grader returns, and not the grader itself."""
+    return value is None or isinstance(value, bool)
 
 
 class Graders(dict[str, Grader]):
@@ -131,8 +141,9 @@ class Graders(dict[str, Grader]):
                 self[name] = kit.graders[name]
             elif callable(value):
                 self[name] = value
-            elif name in kit.graders or value is None or isinstance(value, bool):
+            elif name in kit.graders or _looks_like_a_grade(value):
                 fail(f"the fixture {PREFIX}{name} must give a function of (answer, key, packet)")
+            # Any other value is ignored: a fixture such as `grade_level` may be plain test data.
 
     def outcome(self, trial: Trial, packet_id: str, line_id: str) -> Outcome:
         if self == trial.kit.graders:
@@ -142,7 +153,9 @@ class Graders(dict[str, Grader]):
         known = self._item.parent.stash.setdefault(_OUTCOMES, {})
         place = (trial, packet_id, line_id)
         if place not in known:
-            packet, _ = trial.answer(packet_id)  # a pipeline's calls are no judge's
+            # The packet is answered before the judge's recording starts. Otherwise the calls that a
+            # pipeline makes to answer it would be recorded as the judge's.
+            packet, _ = trial.answer(packet_id)
             with self._item.config.stash[JUDGE].recording(trial.packets, packet, trial.label):
                 outcome = grade(trial, packet_id, line_id, self)
             known[place] = outcome

@@ -17,12 +17,17 @@ JUDGE = pytest.StashKey["Judge"]()
 
 
 class Judge:
+    """Keeps the stored replies of the judges, for each set."""
+
     def __init__(self, recon: ReconSession) -> None:
         self._recon = recon
         self._shelves: dict[PacketSet | None, Shelf] = {}
 
     def shelf(self, packets: PacketSet | None) -> Shelf:
-        """A judge's replies are kept with the set's runs, and so are as private as those are."""
+        """Gives the place where the judges' replies for a set are found and stored.
+
+        They are kept with the set's runs, so that they are as private as the runs are.
+        """
         if packets not in self._shelves:
             without_a_set = self._recon.workspace.root / "snapshots" / "_judges"
             folder = packets.judges_folder if packets else without_a_set
@@ -35,7 +40,11 @@ class Judge:
     def recording(
         self, packets: PacketSet | None, packet: Packet | None, judged: str
     ) -> AbstractContextManager[None]:
-        """Raises NotAnsweredError at its end, if a call within it is not bought."""
+        """Gives a context in which calls to models are replayed or bought as a judge's.
+
+        `judged` names the trial or test that is graded. The context raises NotAnsweredError at its
+        end if a call within it has no reply.
+        """
         return Recording(self.shelf(packets), packet, judged=judged).running()
 
 
@@ -61,6 +70,7 @@ def calls_a_judge_itself(item: pytest.Item) -> bool:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
+    """Runs a test that may call a judge inside a recording."""
     if not calls_a_judge_itself(item):
         return (yield)
     case = case_of(item, TrialCase)
@@ -71,4 +81,4 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
             return (yield)
     except NotAnsweredError as error:
         cause = str(error)
-    fail(cause)
+    fail(cause)  # outside the handler, so that the failure does not show the error twice

@@ -28,10 +28,13 @@ class Tally(NamedTuple):
     violations: int = 0
     seeded: int = 0
     convicted: int = 0
+    """How many of the seeded defects the key gate caught."""
 
 
 @dataclass(eq=False, repr=False)
 class KeyProperty:
+    """The parameter of a test that checks one property of one set's key."""
+
     packets: PacketSet
     name: str
     tally: Tally | None = None
@@ -41,9 +44,13 @@ class KeyProperty:
 
     def check(self) -> None:
         packets = self.packets
-        violations = [found for found in _violations(packets) if found.property == self.name]
+        violations = [
+            violation for violation in _violations(packets) if violation.property == self.name
+        ]
         self.tally = Tally(packets.name, packets.kit.name, violations=len(violations))
-        if not violations:  # a key that cannot be read has shown no property at all
+        # A key that cannot be read gives only a "coverage" violation that names no packet. No
+        # property was checked then, so that violation fails the test of every property.
+        if not violations:
             for violation in _violations(packets):
                 if violation.property == "coverage" and not violation.packet:
                     violations.append(violation)
@@ -54,8 +61,13 @@ class KeyProperty:
 
 
 class SeededDefect(KeyProperty):
+    """The parameter of a test that plants one kind of defect in copies of a set's key."""
+
     def check(self) -> None:
-        """A gate that cannot convict a planted defect proves nothing by acquitting the key."""
+        """Fails unless the key gate catches each planted defect.
+
+        A key's pass means little unless the gate is shown to catch defects.
+        """
         from ..measure.audit import defects, properties
 
         packets = self.packets
@@ -85,7 +97,11 @@ class SeededDefect(KeyProperty):
 
 
 def _keyed_sets(recon: ReconSession) -> Iterator[PacketSet]:
-    """Leaves out sets that were packed for review only, and shipped ones that nobody asked for."""
+    """Gives the sets whose keys are tested.
+
+    A set that has no key, or a shipped set that the project did not ask for, is left out unless
+    --set names it.
+    """
     for packets in recon.workspace.sets():
         has_key = packets.key_file.exists() or packets.recipe_file.exists()
         is_wanted = not packets.is_shipped or packets.kit.name in recon.workspace.kits_asked_for
@@ -154,6 +170,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Attaches a key test's tally to its report, for summary.py."""
     report = yield
     case = case_of(item, KeyProperty) if call.when == "call" else None
     if case and case.tally:

@@ -23,10 +23,13 @@ LAWS = (
 
 @dataclass(repr=False)
 class LawCase:
+    """The parameter of a test that checks one law of reading on one kit."""
+
     workspace: Workspace
     kit: Kit
     name: str
     is_seeded: bool
+    """Whether --hypothesis-seed was given."""
 
     def __repr__(self) -> str:
         return f"{self.kit.name}-{self.name}"

@@ -29,7 +29,9 @@ from .whole_runs import ADVICE, AcceptedMisses
 
 BEING_ACCEPTED = "a miss that is being accepted"
 MOST_ROWS = 60
+"""The most rows of a packet that a failure prints."""
 FIRST_ROWS = 12
+"""How many rows from the top of a packet are printed, if no deciding row is known."""
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -48,6 +50,7 @@ def _every_line(recon: ReconSession) -> Iterator["LineCase"]:
                 yield LineCase(recon, trial, packet_id, line_id)
         if not packet_ids:  # a trial that checks nothing must not pass
             trial.problem = f"{recon.name_of(trial)} has no lines to grade"
+            # This placeholder's test id ends in "no-lines", and its setup fails with the problem.
             yield LineCase(recon, trial, "no", "lines")
 
 
@@ -92,6 +95,7 @@ class LineCase(TrialCase):
     graders: Graders | None = None
     outcome: Outcome | None = None
     excuse: str | None = None
+    """Why the wrong answer xfails, if it does."""
 
     def __repr__(self) -> str:
         return f"{self.recon.name_of(self.trial)}-{self.packet_id}-{self.id}"
@@ -141,6 +145,7 @@ class LineCase(TrialCase):
         fail(f"{self.packet_id} {self.id} is not graded: {cause}")
 
     def _why_it_is_accepted(self, name: str, wrong_answer: Json) -> str | None:
+        """Gives the reason why this wrong answer does not fail its test, or None if it must."""
         if self.trial in self.recon.gated:
             return "its gate judges the whole set"
         if self.trial.accepted.get(name) == wrong_answer:
@@ -160,13 +165,15 @@ def _explanation(case: LineCase, outcome: Outcome) -> str:
             rows.append(f"error     {reply.error}")
         elif case.trial.reruns:
             rows += what_is_new(case.trial, case.packet_id)
-            rows.append(_way_to_the_calls(case))
+            rows.append(_transcript_row(case))
         return "\n".join(rows)
-    if outcome.case != Label.model_fields["case"].default:
+    key_names_a_case = outcome.case != Label.model_fields["case"].default
+    if key_names_a_case:
         heading += f" (case {outcome.case}, shown by the {outcome.channel})"
 
     rows = [heading, f"expected  {json.dumps(case.key.gist())}"]
-    if answer := case.answer if outcome.got else None:
+    answer = case.answer if outcome.got else None
+    if answer:
         rows.append(f"got       {json.dumps(answer.gist())}")
         rows.append(f"graders   {', '.join(outcome.failed_graders)}")
         rows.append(f"finding   {answer.finding[:500]}")
@@ -176,7 +183,7 @@ def _explanation(case: LineCase, outcome: Outcome) -> str:
     if reply and reply.error:
         rows.append(f"error     {reply.error}")
     if case.trial.arm.recorded or case.recon.workspace.overridden_graders:
-        rows.append(_way_to_the_calls(case))
+        rows.append(_transcript_row(case))
     if case.recon.is_updating:
         rows.append(
             "--snapshot-update cannot accept this: -k or -m leaves out test_accepted_misses."
@@ -188,7 +195,8 @@ def _explanation(case: LineCase, outcome: Outcome) -> str:
     return "\n".join(rows)
 
 
-def _way_to_the_calls(case: LineCase) -> str:
+def _transcript_row(case: LineCase) -> str:
+    """Gives a row with the command that shows the calls behind this line's answer."""
     trial = case.trial
     name = trial.run.id if trial.run and not trial.borrows else trial.arm.name
     command = ["recon", "transcript", trial.kit.name, trial.packets.name, case.packet_id, name]
@@ -196,6 +204,7 @@ def _way_to_the_calls(case: LineCase) -> str:
 
 
 def _deciding_rows(packet: Packet, line_id: str) -> list[tuple[int, str]]:
+    """Gives the numbered rows of the line's evidence and of the notes, or else the first rows."""
     places = [*evidence(packet, line_id), *(note.at for note in packet.notes)]
     if rows := printed_rows(packet, places):
         return rows[:MOST_ROWS]
@@ -207,8 +216,9 @@ def selected_packets(items: list[pytest.Item]) -> dict[Trial, list[str]]:
     selected: dict[Trial, dict[str, None]] = {}
     for item in items:
         case = case_of(item, TrialCase)
-        if isinstance(case, LineCase | AcceptedMisses):
-            packet_ids = selected.setdefault(case.trial, {})
+        if not isinstance(case, LineCase | AcceptedMisses):
+            continue
+        packet_ids = selected.setdefault(case.trial, {})  # a dict, as an ordered set
         if isinstance(case, LineCase):
             packet_ids[case.packet_id] = None
     return {trial: list(packet_ids) for trial, packet_ids in selected.items()}
@@ -219,7 +229,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     if not isinstance(case, LineCase | AcceptedMisses):
         return
     recon = case.recon
-    if not recon.is_sound:
+    if not recon.keys_are_sound:
         _require_sound_keys(item.session)
     # An arm that has no run to grade fails once, and leaves the other arms to be graded.
     if case.trial in recon.failed_to_start:
@@ -233,12 +243,12 @@ def _require_sound_keys(session: pytest.Session) -> None:
     """Stops the session before its first line is graded, unless every selected key is sound."""
     recon = session.config.stash[SESSION]
     try:
-        recon.require_sound(selected_packets(session.items))
+        recon.require_sound_keys(selected_packets(session.items))
         return
     except ReconError as error:
         cause = str(error)
     finally:
-        if not recon.is_sound:  # a gate that crashed has not passed either
+        if not recon.keys_are_sound:  # a gate that crashed has not passed either
             session.shouldfail = "nothing was graded"
     fail(cause)
 
@@ -247,14 +257,20 @@ def _require_sound_keys(session: pytest.Session) -> None:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Attaches a line's outcome to its report, for summary.py."""
     report = yield
     case = case_of(item, LineCase) if call.when == "call" else None
     if case and case.outcome:
         # An attribute of a report crosses from an xdist worker, and stays out of JUnit files.
-        is_new = case.excuse == BEING_ACCEPTED
-        vars(report)["recon_line"] = (case.recon.name_of(case.trial), tuple(case.outcome), is_new)
+        is_newly_accepted = case.excuse == BEING_ACCEPTED
+        vars(report)["recon_line"] = (
+            case.recon.name_of(case.trial),
+            tuple(case.outcome),
+            is_newly_accepted,
+        )
         case.recon.graded_here.add(case.trial)
-        case.graders = case.outcome = None  # pytest keeps every parameter to the end
+        # pytest keeps every parameter until the session ends, so free the memory now.
+        case.graders = case.outcome = None
     return report
 
 

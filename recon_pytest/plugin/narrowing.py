@@ -14,11 +14,14 @@ from .lines import LineCase, selected_packets
 from .options import is_about_arms, is_about_the_plugin, option
 from .session import NOTHING, ReconSession, TrialCase, case_of, parameters_of
 
-PROPERTIES = "cases/test_properties.py"
+PROPERTY_TESTS = "cases/test_properties.py"
 
 
 def is_the_plugins(item: pytest.Item) -> bool:
-    """Every fixture of this plugin is, or rests on, one whose name starts with `recon_`."""
+    """Whether a test uses a fixture of this plugin.
+
+    Every such fixture has a name that starts with `recon_`, or uses a fixture that has.
+    """
     return any(name.startswith("recon_") for name in getattr(item, "fixturenames", ()))
 
 
@@ -28,7 +31,7 @@ class Narrowing:
         self.config = recon.config
 
     @cached_property
-    def _is_left_to_us(self) -> bool:
+    def _plugin_chooses_tests(self) -> bool:
         """Whether the command leaves it to the plugin which kinds of test to run."""
         config = self.config
         names_paths = config.args_source == pytest.Config.ArgsSource.ARGS
@@ -44,12 +47,12 @@ class Narrowing:
         """Skips what holds no test of this command, and would be slow to collect."""
         if collection_path in self._packet_folders:
             return True
-        # Importing Hypothesis would take a tenth of the time of grading.
-        if collection_path != self.recon.workspace.root / PROPERTIES:
+        if collection_path != self.recon.workspace.root / PROPERTY_TESTS:
             return None
+        # The property tests import Hypothesis, which would take a tenth of the time of grading.
         if self.config.option.markexpr == "lines":
             return True
-        if self._is_left_to_us and is_about_arms(self.config):
+        if self._plugin_chooses_tests and is_about_arms(self.config):
             return True
         return None
 
@@ -57,13 +60,13 @@ class Narrowing:
     def pytest_collection_modifyitems(
         self, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
-        # A test with nothing to apply to, such as a gate's where none is set, is not a skip.
+        # A test that has no case is dropped, so that it is not reported as skipped.
         items[:] = [item for item in items if NOTHING not in item.name]
-        yield  # to -k and -m
+        yield  # pytest applies -k and -m here
         if is_about_the_plugin(self.config):
             self._deselect(items, lambda item: not is_the_plugins(item))
-        if self._is_left_to_us and any(case_of(item, TrialCase) for item in items):
-            self._deselect(items, self._is_beside_the_point)
+        if self._plugin_chooses_tests and any(case_of(item, TrialCase) for item in items):
+            self._deselect(items, self._is_needless_when_grading)
         if size := option(self.config, "sample"):
             self._sample(items, size)
 
@@ -80,7 +83,12 @@ class Narrowing:
         self.config.hook.pytest_deselected(items=left_out)
         items[:] = kept
 
-    def _is_beside_the_point(self, item: pytest.Item) -> bool:
+    def _is_needless_when_grading(self, item: pytest.Item) -> bool:
+        """Whether a command that grades arms can leave this test out.
+
+        It can leave out the tests of a key that it is not about, and the laws and properties of a
+        shipped kit that the project has not changed.
+        """
         workspace = self.recon.workspace
         if key_property := case_of(item, KeyProperty):
             # The key gate runs before any line is graded, whether or not its own tests do.
@@ -89,11 +97,12 @@ class Narrowing:
         if law := case_of(item, LawCase):
             return workspace.is_as_shipped(law.kit)
         kit = parameters_of(item).get("recon_generated_kit")
-        if isinstance(kit, Kit) and item.path == workspace.root / PROPERTIES:
+        if isinstance(kit, Kit) and item.path == workspace.root / PROPERTY_TESTS:
             return workspace.is_as_shipped(kit)
         return False
 
     def _sample(self, items: list[pytest.Item], size: int) -> None:
+        """Deselects the lines of all but a sample of each trial's packets."""
         chosen = {}
         for trial, packet_ids in selected_packets(items).items():
             if not trial.problem:

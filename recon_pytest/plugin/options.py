@@ -16,6 +16,7 @@ from ..measure.grading.selection import Selection, allowance_of
 from ..measure.workspace import Workspace
 
 IGNORED_WORKERS = pytest.StashKey[bool]()
+"""Whether -n was given and ignored, because the command buys."""
 TYPED = pytest.StashKey[Namespace]()
 """The options that the user typed, without those of `addopts`."""
 TAKEN = pytest.StashKey[list[str]]()
@@ -131,7 +132,7 @@ def asks_for_everything(config: pytest.Config) -> bool:
 
 
 def live_options(config: pytest.Config) -> dict[str, str | None]:
-    """Gives the options for buying, under the names of their settings."""
+    """Gives the options for buying, keyed by the names of their fields in `Settings`."""
     options = {name.replace("-", "_"): option(config, name) for name in LIVE_OPTIONS}
     options["base_url"] = options.pop("model_url")
     return options
@@ -145,9 +146,10 @@ def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
 
     if option(config, "repeat") > 1 and not is_buying(config):
         raise ReconError("--repeat buys runs, so it needs --live")
-    bound_settings = {}
+    # In a replay, an option such as --temperature asks for a run that was bought with it.
+    required_settings = {}
     if any(live_options(config).values()) and not is_buying(config):
-        bound_settings = settings_to_replay(live_options(config))
+        required_settings = settings_to_replay(live_options(config))
     return Selection(
         workspace,
         set=option(config, "set"),
@@ -157,14 +159,17 @@ def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
         allowance=option(config, "allowance"),
         buying=is_buying(config),
         models=option(config, "model"),
-        options=bound_settings,
+        options=required_settings,
         repeats=option(config, "repeat"),
         environment=settings_to_replay,
     )
 
 
 def keep_to_one_process(config: pytest.Config) -> None:
-    """Workers would each buy, and each have the whole budget."""
+    """Turns xdist off for a command that buys.
+
+    Each worker would otherwise buy the same calls, and have the whole budget to itself.
+    """
     if not is_buying(config):
         return
     if config.getoption("tx", None):

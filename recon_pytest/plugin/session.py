@@ -23,7 +23,8 @@ from .options import is_about_the_plugin, option, selection_of
 
 SESSION = pytest.StashKey["ReconSession"]()
 NOTHING = "recon-has-nothing-to-test"
-"""The id of a test that has no case, such as a gate's where none is set. It is dropped."""
+"""The id of a test that has no case, such as a gate's test where no gate is set. narrowing.py drops
+every such test."""
 T = TypeVar("T")
 
 
@@ -77,15 +78,15 @@ def case_of(item: pytest.Item, kind: type[T]) -> T | None:
 
 
 def _open_workspace(config: pytest.Config) -> Workspace:
-    """The project is the folder of the conftest.py that turns the plugin on."""
+    """Opens the project in the folder of the conftest.py that turns the plugin on."""
     conftests = []
     for plugin in config.pluginmanager.get_plugins():
         if isinstance(plugin, ModuleType) and plugin.__name__.endswith("conftest"):
             conftests.append(vars(plugin))
-    conftests.sort(key=lambda names: names["__file__"])
-    for names in conftests:
-        if turns_the_plugin_on(names):
-            return Workspace(Path(names["__file__"]).parent, conftests)
+    conftests.sort(key=lambda namespace: namespace["__file__"])
+    for namespace in conftests:
+        if turns_the_plugin_on(namespace):
+            return Workspace(Path(namespace["__file__"]).parent, conftests)
     return Workspace(config.rootpath, conftests)
 
 
@@ -94,11 +95,15 @@ class ReconSession:
         self.config = config
         self.workspace = _open_workspace(config)
         self.is_updating = config.getoption("update_snapshots", default=False)
+        """Whether --snapshot-update was given."""
         self.accepting: set[Trial] = set()
-        """The trials whose misses this command stores, since their own tests are selected."""
+        """The trials whose wrong answers this command accepts: it has --snapshot-update, and their
+        tests of accepted misses are selected."""
         self.graded_here: set[Trial] = set()
+        """The trials of which this process has graded a line."""
         self.failed_to_start: set[Trial] = set()
-        self.is_sound = False
+        """The trials whose problem has already failed a test. Their other tests are skipped."""
+        self.keys_are_sound = False
 
     @cached_property
     def selection(self) -> Selection:
@@ -115,7 +120,9 @@ class ReconSession:
 
     def check_options(self) -> None:
         """Raises for a name, in the options or in a gate, that the project does not know."""
-        selection, _ = self.selection, self.gates
+        # Reading these two properties parses the options and the gates, which may raise.
+        selection = self.selection
+        _ = self.gates
         if is_about_the_plugin(self.config):
             selection.check()
 
@@ -126,12 +133,14 @@ class ReconSession:
     @property
     def trials(self) -> list[Trial]:
         """The arms and runs whose lines are tests."""
-        return self._trials_and_gated[0]
+        trials, _ = self._trials_and_gated
+        return trials
 
     @cached_property
     def gated(self) -> dict[Trial, Gated]:
-        """The arms and runs that gates judge, some of which are on other sets."""
-        return {gated.trial: gated for gated in self._trials_and_gated[1]}
+        """The arms and runs that gates judge. Some may be on sets that were not selected."""
+        _, gated_runs = self._trials_and_gated
+        return {gated.trial: gated for gated in gated_runs}
 
     @cached_property
     def _usual_set(self) -> str:
@@ -143,11 +152,11 @@ class ReconSession:
             return repr(trial)
         return f"{trial!r}-on-{trial.packets.name}"
 
-    def require_sound(self, trials: Collection[Trial]) -> None:
+    def require_sound_keys(self, trials: Collection[Trial]) -> None:
         """Raises unless the key of each trial's set passes its gate.
 
         The key gate is called here, and not left to its own tests, which -k can deselect.
         """
         for packets in dict.fromkeys(trial.packets for trial in trials):
             keygate.require(packets)
-        self.is_sound = True
+        self.keys_are_sound = True

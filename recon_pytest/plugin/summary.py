@@ -19,8 +19,9 @@ from .keys import Tally
 from .options import asks_for_everything, is_about_the_plugin, option
 from .session import ReconSession
 
-FIRST_ROW = 24
-LINES_A_DOT = 100
+LINES_SHOWN_SINGLY = 24
+"""How many lines at the start each get a progress mark of their own."""
+LINES_PER_DOT = 100
 
 
 class Summary:
@@ -29,14 +30,15 @@ class Summary:
         self.config = recon.config
         self.verdicts = Verdicts(recon.workspace)
         self.outcomes: defaultdict[str, dict[tuple[str, str], Outcome]] = defaultdict(dict)
+        """Each line's outcome, by the trial's name and then by the packet's and line's ids."""
         self.lines_seen = 0
-        self.last_line: str | None = None
+        self.last_line_nodeid: str | None = None
         self.tallies: list[Tally] = []
         self.newly_accepted: list[str] = []
         self.written: list[str] = []
         self.gate_tests: dict[str, str] = {}
-        """The failure of each gate's test that ran, which is empty if it passed."""
-        self.unjudged_gates: list[str] = []
+        """By trial name, the failure text of each gate's test that ran, or "" if it passed."""
+        self.untested_gate_failures: list[str] = []
 
         folder = self.config.invocation_params.dir
         self.paths = {name: folder / name for name in option(self.config, "scorecard")}
@@ -57,7 +59,7 @@ class Summary:
             outcome = Outcome(*fields)
             self.outcomes[trial_name][outcome.packet, outcome.line] = outcome
             self.lines_seen += 1
-            self.last_line = report.nodeid
+            self.last_line_nodeid = report.nodeid
             if is_newly_accepted and outcome.harm in WRONG_CLEARS:
                 self.newly_accepted.append(
                     f"Newly accepted {outcome.harm}: {trial_name} {outcome.name}, where the key "
@@ -71,10 +73,13 @@ class Summary:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
-        """Past the first row, a dot stands for a hundred lines. A failure always shows."""
-        if report.when != "call" or report.failed or report.nodeid != self.last_line:
+        """Hides most lines' progress marks, so that after the first few a dot stands for 100.
+
+        A failure is always shown. Returning None leaves the mark to pytest.
+        """
+        if report.when != "call" or report.failed or report.nodeid != self.last_line_nodeid:
             return None
-        if self.lines_seen <= FIRST_ROW or self.lines_seen % LINES_A_DOT == 0:
+        if self.lines_seen <= LINES_SHOWN_SINGLY or self.lines_seen % LINES_PER_DOT == 0:
             return None
         if hasattr(report, "wasxfail"):
             return ("xfailed", "", "XFAIL") if report.skipped else None
@@ -82,9 +87,14 @@ class Summary:
 
     @cached_property
     def cards(self) -> list[Scorecard]:
-        """Their lines are in the key's order, however the tests were spread over workers."""
+        """The scorecard of each trial that had a line graded.
+
+        Its lines are in the key's order, however the tests were spread over workers.
+        """
+        if not self.outcomes:
+            return []
         cards = []
-        for trial in self.recon.trials if self.outcomes else ():
+        for trial in self.recon.trials:
             reported = self.outcomes.get(self.recon.name_of(trial))
             if not reported:
                 continue
@@ -97,9 +107,11 @@ class Summary:
         return cards
 
     def _judge_untested_gates(self) -> list[str]:
-        """Gives a failure for each gate whose own test did not run, and that should count.
+        """Judges the gates whose own tests did not run, and gives their failures.
 
-        A gated arm's wrong lines xfail, so nothing else would make the command fail.
+        A gated arm's wrong lines xfail, so nothing else would make the command fail. A gate is
+        judged if all its trial's lines were graded. If the command selects no tests in particular,
+        a gate that is still unjudged is a failure too.
         """
         recon = self.recon
         failures = []
@@ -108,7 +120,8 @@ class Summary:
             trial = card.trial
             name = recon.name_of(trial)
             lines = sum(len(trial.packets.keys[packet].lines) for packet in trial.scope())
-            if trial in recon.gated and name not in judged and len(card.outcomes) >= lines:
+            is_fully_graded = len(card.outcomes) >= lines
+            if trial in recon.gated and name not in judged and is_fully_graded:
                 judged.add(name)
                 gated = recon.gated[trial]
                 breaches = gated.judge(card, recon.workspace) + gated.of_repeats(recon.selection)
@@ -140,12 +153,17 @@ class Summary:
         )
         only_lists |= self.config.getoption("show_fixtures_per_test") or option(self.config, "plan")
         was_stopped = session.shouldfail or session.shouldstop
-        has_ended = session.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
-        has_ended |= session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED
-        if has_ended and not (only_lists or was_stopped):
-            self.unjudged_gates = self._judge_untested_gates()
-        failed_gates = sorted([*filter(None, self.gate_tests.values()), *self.unjudged_gates])
-        if failed_gates and has_ended:
+        ended_normally = session.exitstatus in (
+            pytest.ExitCode.OK,
+            pytest.ExitCode.TESTS_FAILED,
+            pytest.ExitCode.NO_TESTS_COLLECTED,
+        )
+        if ended_normally and not (only_lists or was_stopped):
+            self.untested_gate_failures = self._judge_untested_gates()
+        failed_gates = sorted(
+            [*filter(None, self.gate_tests.values()), *self.untested_gate_failures]
+        )
+        if failed_gates and ended_normally:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
         for name, path in self.paths.items():
@@ -161,7 +179,10 @@ class Summary:
                     session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
 
     def _asks_for_scorecards(self) -> bool:
-        """A bare `pytest` shows only the scorecards of sets that can judge a model."""
+        """Whether the command asks for every scorecard.
+
+        A bare `pytest` does not, and shows only those of sets that can judge a model.
+        """
         pytest_options = self.config.option
         if pytest_options.keyword or pytest_options.markexpr or pytest_options.verbose > 0:
             return True
@@ -169,16 +190,18 @@ class Summary:
 
     def _unchecked(self) -> Iterator[str]:
         """Names each grader that applied to no line, and each arm that has no run."""
+        if not self.cards:
+            return
         applied: set[str] = set()
         for card in self.cards:
             for outcome in card.outcomes:
                 applied.update(outcome.grades)
-        for fixture in self.recon.workspace.overridden_graders if self.cards else ():
+        for fixture in self.recon.workspace.overridden_graders:
             if fixture.removeprefix("grade_") not in applied:
                 yield f"{fixture} applied to no line, so it checked nothing."
 
         selection = self.recon.selection
-        if selection.arms or selection.runs or selection.buying or not self.cards:
+        if selection.arms or selection.runs or selection.buying:
             return
         graded = {(trial.packets, trial.arm.name) for trial in self.recon.trials}
         for packets in selection.sets():
@@ -187,8 +210,10 @@ class Summary:
                     yield f"{arm.name} has no run on {packets}, so it was not checked."
 
     def _key_gate(self) -> Iterator[str]:
+        """Gives a row for each set's name, which totals what the tests of its keys found."""
         for name in sorted({tally.set for tally in self.tallies}):
             tallies = [tally for tally in self.tallies if tally.set == name]
+            # Every passing test of a key reports the same packets and lines, so count them once.
             one_for_each_kit = {tally.kit: tally for tally in tallies if tally.packets}.values()
             packets = sum(tally.packets for tally in one_for_each_kit)
             lines = sum(tally.lines for tally in one_for_each_kit)
@@ -215,7 +240,7 @@ class Summary:
             "key gate": list(self._key_gate()),
             "scorecard": [*tables, *self._unchecked(), *sorted(self.newly_accepted), *self.written],
             "what was checked": terminal.checked(others, self.gate_tests) if others else [],
-            "failed gates": self.unjudged_gates,
+            "failed gates": self.untested_gate_failures,
         }
         for title, lines in sections.items():
             if lines:

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
     from syrupy.assertion import SnapshotAssertion
     from syrupy.extensions.json import JSONSnapshotExtension
 
+# The statuses of a line that has no answer to grade, each with what to tell the user.
 ADVICE = {
     NOT_BOUGHT: "It needs a reply that no run has: --live buys only what is lacking.",
     NOT_RECORDABLE: "The pipeline did something that cannot be replayed.",
     STALE: "The packet has changed since the reply was bought, so the reply is not scored.",
 }
 MOST_DIFF_ROWS = 60
+"""The most rows of a snapshot's diff that a failure prints."""
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -44,8 +46,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_finish(session: pytest.Session) -> None:
+    """Notes the trials whose wrong answers --snapshot-update is going to accept."""
     recon = session.config.stash[SESSION]
-    for item in session.items if recon.is_updating else ():
+    if not recon.is_updating:
+        return
+    for item in session.items:
         if case := case_of(item, AcceptedMisses):
             recon.accepting.add(case.trial)
 
@@ -79,7 +84,9 @@ class AcceptedMisses(TrialCase):
             return
         if not self.recon.is_updating:
             if trial.arm.why_it_refers and misses.items() <= accepted.items():
-                return  # its referrals, which were once misses, are now expected
+                # An arm that refers lines by design may have a file that lists those referrals as
+                # misses. They no longer count, so fewer misses than were accepted is no failure.
+                return
             if not accepted:
                 advice = "--snapshot-update accepts them"
                 fail(f"None of its {len(misses)} misses is accepted ({advice}).")
@@ -100,7 +107,11 @@ class AcceptedMisses(TrialCase):
 
 
 def _stored_at(path: Path) -> "type[JSONSnapshotExtension]":
-    """Keeps a trial's misses in a folder of their own, so that syrupy never deletes a reply."""
+    """Makes a syrupy extension that keeps its snapshot at this path.
+
+    A trial's misses have a folder of their own, so that syrupy, which deletes the files that it
+    does not know, never deletes a reply.
+    """
     from syrupy.extensions.json import JSONSnapshotExtension
 
     class InItsOwnFolder(JSONSnapshotExtension):
@@ -135,6 +146,7 @@ def ungated(recon_ungated: AcceptedMisses) -> AcceptedMisses:
 def pytest_runtest_makereport(
     item: pytest.Item, call: pytest.CallInfo[None]
 ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    """Attaches the result of a gate's test to its report, for summary.py."""
     report = yield
     case = case_of(item, GateCase)
     if case and (report.failed or (call.when == "call" and report.passed)):
