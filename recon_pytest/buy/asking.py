@@ -32,15 +32,18 @@ class UnusableReplyError(ReconError):
 
 
 class Call(NamedTuple):
+    """One call that a pipeline or a judge has made through `ask`."""
+
     request: Request
     model: str
     rate: Sequence[Decimal] | None
     identity: str
+    """The model and the request's hash, from which the stored reply's key is made."""
     earlier_identity: str | None
-    """What an earlier release would have stored it under, if that differs."""
+    """The identity that an earlier release gave the same call, if that differs."""
 
     def as_unanswered(self) -> Reply:
-        """Gives the call as a transcript shows it, when it is not bought."""
+        """Gives a placeholder reply, so that a transcript can show a call that is not bought."""
         unknown = Configuration.of_answers("ask", self.model, None)
         configuration = unknown.model_copy(update={"prompt": self.request.system})
         return Reply(
@@ -49,14 +52,14 @@ class Call(NamedTuple):
 
 
 class Ask:
-    """Asks a model. The call is priced, capped and retried, and its reply is frozen.
+    """Asks a model. The call is priced, capped and retried, and its reply is stored.
 
     Example:
         verdict = ask(PROMPT, packet.text, model="gpt-6-luna", schema=Verdict)
     """
 
     def __init__(self, recording: Recording | None = None) -> None:
-        """With no recording, it uses that of the grader or the test that is running."""
+        """Ties `ask` to a recording or, given none, to that of the running grader or test."""
         self._recording = recording
 
     @overload
@@ -82,7 +85,10 @@ class Ask:
         schema: Any = None,
         rate: Sequence[float] = (),
     ) -> Any:
-        """Gives a value of the type `schema`, or else the reply's text. `rate` is as in --rate."""
+        """Gives a value of the type `schema`, or else the reply's text.
+
+        `rate` is the model's price in USD a million tokens, as --rate takes it.
+        """
         recording = self._recording or interception.current()
         if not isinstance(recording, Recording):
             raise ReconError("`ask` can be called only while a test, a grader or a pipeline runs")

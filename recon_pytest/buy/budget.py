@@ -14,7 +14,7 @@ from .ledger import Ledger
 from .settings import Settings
 
 Progress = Callable[[int, int, str], None]
-"""Is told how many are done, out of how many, and what has been spent."""
+"""A callback that takes how many orders are done, how many there are, and a text of the cost."""
 
 
 class StopError(Exception):
@@ -27,6 +27,8 @@ class CapError(StopError):
 
 @dataclass(eq=False)
 class Reservation:
+    """Money that is set aside for a call or a function until its real cost is known."""
+
     worst: Decimal
     ledger: Ledger | None
     is_a_function: bool
@@ -34,9 +36,10 @@ class Reservation:
 
 
 def _count_today(cap: int) -> None:
+    """Counts one call against the daily cap of all projects, or raises CapError."""
     folder = user_state_path("recon-pytest", ensure_exists=True)
     tally = folder / f"calls-{date.today()}"
-    with FileLock(folder / "lock"), tally.open("ab") as file:  # a byte a call
+    with FileLock(folder / "lock"), tally.open("ab") as file:  # each call adds one byte
         if file.tell() >= cap:
             raise CapError(
                 f"the daily cap of {counted(cap, 'call')} is reached (--max-daily-calls)"
@@ -56,22 +59,28 @@ class Budget:
         self.reserved = Decimal(0)
         self.stopped: StopError | None = None
         self._dearest_call = Decimal(0)
-        """It is reserved too, in case a worst case was not the worst."""
+        """The highest cost of a call so far. No call reserves less, since a server may bill more
+        than the worst case that was worked out."""
         self._dearest_function: Decimal | None = None
+        """The most that a user's function has reported spending. None until one has ended."""
         self._open: set[Reservation] = set()
         self._in_flight = 0
         self._window = float(settings.concurrency)
+        """How many calls may be in flight now. It shrinks when the server limits the rate."""
         self._changed = Condition()
 
     def resume(self, ledger: Ledger) -> None:
-        """Counts what an earlier command spent there, if it did not come to its end."""
+        """Adds what an unfinished earlier purchase spent, so that the caps cover both."""
         earlier = ledger.unfinished()
         self.calls += earlier.calls
         self.spent += earlier.usd
         self._dearest_call = max(self._dearest_call, earlier.dearest or Decimal(0))
 
     def stop(self, reason: StopError) -> None:
-        """The first reason stands. Calls in flight are paid for, so they are left to finish."""
+        """Stops all further calls. If the buying has stopped already, the first reason is kept.
+
+        Calls in flight are paid for, so they are left to finish.
+        """
         with self._changed:
             self.stopped = self.stopped or reason
             self._changed.notify_all()
@@ -81,12 +90,16 @@ class Budget:
         with self._changed:
             self._changed.wait_for(lambda: self.stopped, seconds)
 
-    def reserve(self, bound: Decimal, ledger: Ledger | None, advice: str = "") -> Reservation:
-        """Waits until one call can be sent. Raises StopError if it never can."""
+    def reserve(self, worst_case: Decimal, ledger: Ledger | None, advice: str = "") -> Reservation:
+        """Waits until one call can be sent, and sets its worst case aside.
+
+        Raises StopError if the call can never be sent. `advice` ends the message about the cap on
+        dollars.
+        """
         with self._changed:
             while True:
-                worst = max(bound, self._dearest_call)
-                self._require_a_call()
+                worst = max(worst_case, self._dearest_call)
+                self._check_a_call_is_allowed()
                 can_wait = self._in_flight > 0
                 if self._has_room(worst, can_wait, advice) and self._in_flight < int(self._window):
                     break
@@ -96,21 +109,26 @@ class Budget:
             return reservation
 
     def reserve_function(self, ledger: Ledger | None, *, is_a_call: bool) -> Reservation:
-        """Reserves the most that a function has said it cost. The first one runs alone."""
+        """Waits until a user's function can start, and sets aside the most that one has cost.
+
+        The first function runs alone, since no cost is known yet. With `is_a_call`, the function
+        itself counts against the caps on calls.
+        """
         with self._changed:
             while True:
                 worst = self._dearest_function or Decimal(0)
                 if is_a_call:
-                    self._require_a_call()
+                    self._check_a_call_is_allowed()
                 elif self.stopped:
                     raise self.stopped
                 may_start = self._dearest_function is not None or not self._open
-                if (not worst or self._has_room(worst, bool(self._open))) and may_start:
+                is_affordable = not worst or self._has_room(worst, can_wait=bool(self._open))
+                if is_affordable and may_start:
                     break
                 self._changed.wait()
             return self._take(Reservation(worst, ledger, is_a_function=True), calls=int(is_a_call))
 
-    def _require_a_call(self) -> None:
+    def _check_a_call_is_allowed(self) -> None:
         if self.stopped:
             raise self.stopped
         most = self.settings.max_calls
@@ -118,7 +136,11 @@ class Budget:
             raise CapError(f"the cap of {counted(most, 'call')} is reached (--max-calls)")
 
     def _has_room(self, worst: Decimal, can_wait: bool, advice: str = "") -> bool:
-        """Raises CapError if there is no room, and nothing under way could leave any."""
+        """Whether `worst` more dollars fit under the cap now.
+
+        `can_wait` says that work under way may yet free some room. Without it, a lack of room
+        raises CapError.
+        """
         if self.spent + self.reserved + worst <= self.settings.max_usd:
             return True
         if can_wait:
@@ -141,7 +163,7 @@ class Budget:
     def settle(
         self, reservation: Reservation, cost: Decimal | None, throttled: bool = False
     ) -> None:
-        """Puts the cost in the reservation's place. An unknown cost stands at its worst case."""
+        """Replaces a reservation with the real cost or, if that is None, with its worst case."""
         with self._changed:
             if reservation not in self._open:
                 return
@@ -163,7 +185,7 @@ class Budget:
                 reservation.ledger.add(0, cost - reservation.worst)
 
     def _adjust_window(self, throttled: bool) -> None:
-        """Halves the calls in flight on a rate limit, and wins them back one a round."""
+        """Halves the window on a rate limit. Each windowful of other calls widens it by one."""
         if throttled:
             self._window = max(1, self._window / 2)
         else:
@@ -176,7 +198,7 @@ class Budget:
                 reservation.ledger.add_dearest(cost)
 
     def abandon(self) -> None:
-        """Stops waiting for the calls in flight, each of which then stands at its worst case."""
+        """Stops waiting for the calls in flight, and counts each as costing its worst case."""
         with self._changed:
             for reservation in list(self._open):
                 self.settle(reservation, None)

@@ -35,6 +35,7 @@ ATTEMPTS = 4
 THROTTLED_ATTEMPTS = 6
 """With waits of 2, 4, 8, 16 and 32 s, these outlast a limit that is set by the minute."""
 MOST_REJECTED = 3
+"""The buying stops after this many rejections, if no call to that model has got through."""
 CANCELLED = "it was cancelled"
 NO_CEILING = (
     f". The call sets no limit on its reply, so {LONGEST_REPLY:,} tokens are reserved for it: set "
@@ -53,8 +54,9 @@ class Buyer:
         self._lock = Lock()
         self._one_at_a_time = Lock()
         self._rejections: dict[str, int | None] = {}
-        """By model, the calls that were rejected outright. None once any call has got through."""
+        """By model, how many calls were rejected outright, or None once a call got through."""
         self._priced_by_rate: str | None = None
+        """The model that --rate is taken to price, if the settings name no model."""
 
     @cached_property
     def _client(self) -> Client:
@@ -66,12 +68,13 @@ class Buyer:
     def close(self) -> None:
         self.has_ended = True
         self.budget.abandon()
+        # The client is a cached property, and needs closing only if it was ever made.
         if "_client" in vars(self):
             self._client.http.close()
 
     @contextmanager
     def stopping(self) -> Iterator[None]:
-        """Stops all the buying, for an error that every further call would meet."""
+        """Catches an error that every further call would meet, and stops all the buying."""
         try:
             yield
         except StopError as stop:
@@ -84,13 +87,14 @@ class Buyer:
 
     @contextmanager
     def halting(self, recording: Recording) -> Iterator[None]:
-        """Halts a function whose call has stopped the buying."""
+        """Acts as `stopping` does, and after such an error also halts the user's function."""
         with self.stopping():
             yield
             return
         raise recording.halt(str(self.budget.stopped))
 
     def fill(self, order: Order) -> None:
+        """Gets the reply for one order, from a model or a user's function, and delivers it."""
         if order.question.arm.function:
             self._run_function(order)
             return
@@ -106,13 +110,14 @@ class Buyer:
         question = order.question
         arm = question.arm
         # A plain function need not be safe in threads, unless the user asks for several at once.
-        is_safe = arm.takes_ask or iscoroutinefunction(arm.function)
-        is_asked_for = "concurrency" in self.settings.model_fields_set
+        is_thread_safe = arm.takes_ask or iscoroutinefunction(arm.function)
+        has_set_concurrency = "concurrency" in self.settings.model_fields_set
         store = order.store or Store(None)
         shelf = Shelf(store, order.other_stores, self, order.ledger, order.settings.model)
         deadline = order.settings.deadline
 
-        with nullcontext() if is_safe or is_asked_for else self._one_at_a_time:
+        may_overlap = is_thread_safe or has_set_concurrency
+        with nullcontext() if may_overlap else self._one_at_a_time:
             reservation = self.budget.reserve_function(
                 order.ledger, is_a_call=not arm.is_a_pipeline
             )
@@ -124,8 +129,8 @@ class Buyer:
                 reply = Reply(stop="call-failed", packet=order.packet, error=error)
                 cost = Decimal(0)
             # A function that failed may have spent as much as any other, and not said so.
-            is_unknown = reply.stop in FAILED_CALLS and not cost
-            self.budget.settle(reservation, None if is_unknown else cost)
+            is_cost_unknown = reply.stop in FAILED_CALLS and not cost
+            self.budget.settle(reservation, None if is_cost_unknown else cost)
         if self.budget.stopped and reply.stop in (*FAILED_CALLS, NOT_RECORDABLE):
             raise self.budget.stopped
         reply.request_hash = order.request.hash
@@ -136,7 +141,7 @@ class Buyer:
         return settings.of_a_call(settings.ceiling(MODEL), call.request.system)
 
     def _settings_for(self, model: str, rate: Sequence[Decimal] | None, url: str) -> Settings:
-        """A call is priced for the model that it names."""
+        """Gives the settings for a call that names its own model, with that model's price."""
         settings = self.settings.for_model(model, rate).model_copy(update={"base_url": url})
         if self.settings.rate and not self.settings.model and not price_of(settings).known:
             # --rate does not say whose price it is, so it is that of the first model to need it.
@@ -183,7 +188,8 @@ class Buyer:
             reply.retries = list(earlier_errors)
             try:
                 if reply.stop not in FAILED_CALLS:
-                    deliver(reply)  # before anything else can go wrong
+                    # The reply is paid for, so it is stored before anything else can go wrong.
+                    deliver(reply)
             finally:
                 self.budget.settle(reservation, reply.cost_usd, attempt.throttled)
             earlier_errors.append(reply.error or reply.stop)
@@ -192,6 +198,7 @@ class Buyer:
                 break
             self.budget.wait(seconds)
 
+        # A server that does not take a kind of file rejects it with one of these statuses.
         if attempt.status in (400, 415, 422):
             media_types = {file.media_type for file in request.attachments}
             for media_type in sorted(media_types & FILE_ADVICE.keys()):
@@ -206,9 +213,10 @@ class Buyer:
         return reply
 
     def _wait_before_retry(self, attempt: Attempt, number: int) -> float | None:
-        """Gives None if the call is not to be tried again."""
+        """Gives the seconds to wait after attempt `number`, or None if there is to be no retry."""
         if self.budget.stopped or self.has_ended:
             return None
+        # A token from RECON_KEY_COMMAND may have expired, so a fresh one gets one try.
         if attempt.status == 401 and number == 1 and self._client.credentials.expire():
             return 0
         most = THROTTLED_ATTEMPTS if attempt.throttled else ATTEMPTS
@@ -221,7 +229,11 @@ class Buyer:
         return 0.25 * 2.0**number + random.uniform(0, 0.25)
 
     def _count_rejection(self, model: str, attempt: Attempt) -> None:
-        """A bad key or setting can earn a 400, as a packet that is too long does."""
+        """Counts a rejected call, and raises StopError if the server seems to reject them all.
+
+        One rejection proves little: a bad API key or setting can get a 400, but so can a single
+        packet that is too long.
+        """
         with self._lock:
             earlier = self._rejections.get(model, 0)
             if attempt.reply.stop not in FAILED_CALLS:
@@ -267,7 +279,10 @@ class Buyer:
 
 
 def _attempt_of(call: SdkCall, response: Any, settings: Settings) -> Attempt:
-    """`response` may be the exception that was raised in place of one."""
+    """Makes the attempt that records an SDK's call, with its secrets removed.
+
+    `response` is the HTTP response, or the exception that was raised in place of one.
+    """
     exchange = call.exchange()
     if isinstance(response, BaseException):
         reply = Reply(stop="call-failed", error=f"{type(response).__name__}: {response}")
@@ -290,7 +305,11 @@ def _attempt_of(call: SdkCall, response: Any, settings: Settings) -> Attempt:
 
 
 def check_price(settings: Settings) -> None:
-    """Raises unless every cap that was asked for can hold."""
+    """Raises if the model has no known price, and the buying would then not be capped as asked.
+
+    A model with no price needs --max-calls or a server on this machine, and cannot be held to a
+    --max-usd that the user set.
+    """
     if price_of(settings).known:
         return
     unpriced = f"no price is known for {settings.model}, so --max-usd cannot hold"
@@ -322,12 +341,16 @@ def buy(
     cancel: Event | None = None,
     watch: Callable[[Order], str | None] | None = None,
 ) -> str | None:
-    """Fills the orders. Gives the reason, if it stopped early, as `watch` may make it."""
+    """Fills the orders. Gives the reason if the buying stopped early, and otherwise None.
+
+    `watch` is called after each order, and stops the buying by returning a reason.
+    """
     models = {order.settings.model: order.settings for order in orders if order.asks_a_model}
     for settings in models.values():
         check_ready(settings)
     is_priced = any(price_of(settings).known for settings in models.values())
-    budget.stopped = None  # all that an earlier purchase spent still counts
+    # An earlier purchase may have stopped this budget. Its stop is lifted, but its spending counts.
+    budget.stopped = None
     buyer = Buyer(budget)
     waiting = iter(orders)
     reporting = Lock()
@@ -354,15 +377,15 @@ def buy(
     report()
     workers = [in_a_thread(work) for _ in range(min(budget.settings.concurrency, len(orders)))]
     try:
-        while wait(workers, timeout=0.1).not_done:
+        while wait(workers, timeout=0.1).not_done:  # wakes often, to look at `cancel`
             if cancel and cancel.is_set():
                 buyer.stop(CANCELLED)
                 break
-    except KeyboardInterrupt:  # its traceback would pass through frames that hold the key
+    except KeyboardInterrupt:  # its traceback would pass through frames with the API key
         buyer.stop("it was interrupted")
     finally:
         buyer.close()
     for worker in workers:
         if worker.done():
-            worker.result()  # raises what no thread expected
+            worker.result()  # raises any unexpected error of that thread
     return str(budget.stopped) if budget.stopped else None

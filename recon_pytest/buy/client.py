@@ -27,7 +27,10 @@ CONNECT_DEADLINE = 15
 
 
 def _proxy(settings: Settings) -> str | None:
-    """A proxy would take a packet for a loopback server off the machine."""
+    """Gives the environment's proxy for this server, if one applies.
+
+    A loopback server gets none, since a proxy would take its packets off the machine.
+    """
     address = urlsplit(settings.url)
     if settings.loopback or proxy_bypass(address.netloc):
         return None
@@ -60,6 +63,7 @@ class Client:
             ) from None
 
     def attempt(self, settings: Settings, request: Request, ceiling: int, key: str) -> Attempt:
+        """Sends the request once, and gives the result with its secrets removed."""
         with interception.unrecorded(), tracing.span(settings, ceiling) as finish:
             started = time.monotonic()
             attempt = self._attempt(settings, request, ceiling, key)
@@ -95,21 +99,26 @@ class Client:
         if failure and not received.raw_stop:
             reply.stop, reply.error = failure
         if reply.stop in FAILED_CALLS and received.billed is None:
-            reply.cost_usd = None  # its usage is only that of the stream's start
+            # A failed stream reports only the usage at its start, so its cost is unknown.
+            reply.cost_usd = None
         attempt = Attempt(reply, retry=reply.stop in FAILED_CALLS)
         if received.error:
-            _weigh_error(attempt, json.dumps(received.error))
+            _classify_error(attempt, json.dumps(received.error))
         return attempt
 
     def _redact(self, reply: Reply) -> None:
         redact = self.credentials.redact
         reply.text = redact(reply.text)
+        # An error is not graded, so even a very short API key is removed from it.
         reply.error = reply.error and redact(reply.error, shortest_key=1)[:LONGEST_ERROR]
         reply.model = reply.model and redact(reply.model)
         reply.raw_stop = reply.raw_stop and redact(reply.raw_stop)
 
     def _exchange(self, body: Json, key: str, received: Received) -> Attempt | None:
-        """Fills `received`, or else gives the attempt that the server rejected."""
+        """Sends the body and reads the response into `received`.
+
+        Gives None if the status is a success, and otherwise the rejected attempt.
+        """
         headers = {"user-agent": "recon-pytest", **self.provider.headers(self.settings, key)}
         for name, value in self.settings.headers.items():
             headers[name] = value.get_secret_value()
@@ -132,7 +141,9 @@ class Client:
                     raise httpx.ReadError(
                         f"the response is larger than {MAX_RESPONSE_BYTES:,} bytes"
                     )
-                if time.monotonic() > deadline:  # keep-alives never let a read time out
+                # A server's keep-alive events reset httpx's own timeout, so check the total time
+                # here.
+                if time.monotonic() > deadline:
                     raise httpx.ReadTimeout("past the deadline")
                 pending += chunk
                 # Lines are split as bytes: httpx would also split on U+2028 inside a JSON string.
@@ -156,8 +167,8 @@ class Client:
             self.provider.feed(event, received)
 
 
-def _weigh_error(attempt: Attempt, error: str) -> None:
-    """Treats an error that came inside a 200 as its own status would be treated."""
+def _classify_error(attempt: Attempt, error: str) -> None:
+    """Marks an error inside a 200 response as fatal or not worth a retry, if it is either."""
     if BILLING.search(error):
         attempt.fatal = NO_CREDIT
     elif "invalid_request_error" in error:

@@ -1,4 +1,4 @@
-"""The key for each call, and keeping every secret out of what is stored."""
+"""Supplies the API key for each call, and keeps every secret out of what is stored."""
 
 import subprocess
 import time
@@ -9,13 +9,15 @@ from .budget import StopError
 from .settings import Settings
 
 TOKEN_LIFE = 300
+"""The seconds for which a token from RECON_KEY_COMMAND is used before a new one is fetched."""
 COMMAND_DEADLINE = 60
 SHORTEST_SECRET = 8
-"""A placeholder key such as "none" must not eat words out of a reply."""
+"""A shorter secret is not removed, or a placeholder API key such as "none" would remove that word
+from replies."""
 
 
 def redacted(text: str, secrets: Iterable[str], shortest: int = SHORTEST_SECRET) -> str:
-    """Servers echo keys, above all in their errors."""
+    """Replaces each secret in the text, since servers echo API keys, above all in their errors."""
     for secret in sorted(secrets, key=len, reverse=True):
         if len(secret) >= shortest:
             text = text.replace(secret, "[redacted]")
@@ -42,7 +44,7 @@ class Credentials:
             return self._key
 
     def expire(self) -> bool:
-        """Gives whether a fresh token can be had."""
+        """Marks the token as expired, and gives whether there is a command to fetch a new one."""
         self._expires = 0
         return bool(self._command)
 

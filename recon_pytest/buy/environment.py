@@ -1,4 +1,4 @@
-"""Lets an SDK be set up for a replay, on a machine that has no key."""
+"""Lets an SDK be set up for a replay, on a machine that has no API key."""
 
 import os
 from collections.abc import Iterator
@@ -27,14 +27,17 @@ def filled_in(variables: Environment) -> Iterator[None]:
 
 
 def of_project(root: Path) -> Environment:
-    """Gives the variables of all its stored calls, for a client that is made on import."""
+    """Gives the variables that the SDKs needed in all of a project's stored runs.
+
+    They are for a client that is made on import, before any one run is chosen.
+    """
     variables: Environment = {}
     for path in sorted(root.glob(f"snapshots/runs/*/*/*/{ENVIRONMENT}")):
         variables |= read_environment(path)
     if variables and (root / ".env").is_file():
         from dotenv import dotenv_values
 
-        # `load_dotenv` would not replace a placeholder with the real value.
+        # Leave out what .env sets, since `load_dotenv` would not replace a placeholder.
         for name in dotenv_values(root / ".env", encoding="utf-8-sig"):
             variables.pop(name, None)
     return variables

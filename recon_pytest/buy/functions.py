@@ -24,6 +24,7 @@ from .threads import in_a_thread, result_of, shared_loop
 
 LONGEST_ERROR = 500
 _REPORTED = ("cost_usd", "model", "usage")
+"""The fields of a reply that a function may report beside its answer."""
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.I)
 
 
@@ -32,11 +33,14 @@ class Answer(NamedTuple):
     """What the function gave, with what all its calls used and cost."""
     calls: list[Reply]
     other_cost: Decimal
-    """What it says that it spent, beyond the calls that were seen."""
+    """What the function says that it spent, beyond the calls that were recorded."""
 
 
 def answer(kit: Kit, arm: Answerer, packet: Packet, shelf: Shelf) -> Answer:
-    """A function that raises, or that lacks a call, gives a reply that says so."""
+    """Runs the arm's function on a copy of the packet.
+
+    If the function raises, or needs a call that is not bought, the reply says so.
+    """
     copy = own_copy(kit, packet)
     recording = Recording(shelf, copy, is_sealed=arm.is_a_pipeline)
     reply = Reply(stop="complete", packet=packet.id)
@@ -49,12 +53,14 @@ def answer(kit: Kit, arm: Answerer, packet: Packet, shelf: Shelf) -> Answer:
     except (Exception, SystemExit) as error:  # it is the user's code, and may raise anything
         reply.stop = "call-failed"
         reply.error = _without_secrets(f"{type(error).__name__}: {error}")
-    if not arm.is_a_pipeline:  # a pipeline's own time differs on every test
+    # A pipeline is run again on every replay, so its latency is that of its stored calls instead.
+    if not arm.is_a_pipeline:
         reply.latency = round(time.monotonic() - started, 3)
-    return _with_its_calls(reply, recording.calls, is_all_seen=arm.is_a_pipeline)
+    return _with_its_calls(reply, recording.calls, is_a_pipeline=arm.is_a_pipeline)
 
 
 def _call(arm: Answerer, packet: Packet, recording: Recording) -> object:
+    """Calls the arm's function inside the recording, and gives what it returns."""
     function = arm.function
     assert function
     ask = Ask(recording)
@@ -76,10 +82,12 @@ def _call(arm: Answerer, packet: Packet, recording: Recording) -> object:
 
 
 def _fill(reply: Reply, given: object) -> None:
+    """Puts what a function returned into the reply: its answer, and any cost, model and usage."""
     if isinstance(given, str):
         reply.text = given
         return
-    if isinstance(given, BaseModel):  # what was extracted, whose fields may have any names
+    # An extracted object is stored whole. A field of it named `model` or `usage` is not a report.
+    if isinstance(given, BaseModel):
         reply.text = given.model_dump_json(by_alias=False)
         return
     if not isinstance(given, Iterable):
@@ -97,29 +105,33 @@ def _fill(reply: Reply, given: object) -> None:
 
 
 def _plain(value: object) -> object:
-    """NumPy's numbers and arrays can give themselves as Python's."""
+    """Converts a NumPy number or array to Python's own, so that it can be stored as JSON."""
     if not hasattr(value, "tolist"):
         raise TypeError(f"it gave a {type(value).__name__}, which cannot be stored as JSON")
     return value.tolist()
 
 
 def _without_secrets(text: str) -> str:
-    """A user's function may use any key that is in the environment."""
+    """Shortens an error's text, and removes the value of every variable that looks secret.
+
+    A user's function may use any API key that is in the environment.
+    """
     secrets = [value for name, value in os.environ.items() if _SECRET.search(name)]
     return redacted(text, secrets)[:LONGEST_ERROR]
 
 
-def _with_its_calls(reply: Reply, calls: list[Reply], is_all_seen: bool) -> Answer:
+def _with_its_calls(reply: Reply, calls: list[Reply], is_a_pipeline: bool) -> Answer:
+    """Adds the cost and usage of a function's recorded calls to its reply."""
     answered = [call for call in calls if call.stop not in (*FAILED_CALLS, NOT_BOUGHT)]
     # What a function reports includes the calls that it made through an SDK.
     through_sdks = sum(call.cost_usd or Decimal(0) for call in answered if call.exchange)
     other_cost = max(Decimal(0), (reply.cost_usd or Decimal(0)) - through_sdks)
-    if answered or is_all_seen:
+    if answered or is_a_pipeline:
         cost = total([other_cost, *(call.cost_usd for call in answered)])
         if cost is not None:
             reply.cost_usd = Decimal(cost)
     if answered:
         reply.usage = Usage.sum(call.usage for call in answered)
-    if is_all_seen:
+    if is_a_pipeline:
         reply.latency = round(sum(call.latency or 0 for call in answered), 3)
     return Answer(reply, calls, other_cost)

@@ -27,17 +27,21 @@ class Listener(Protocol):
     def check_connection(self, host: object) -> None:
         """Raises if a connection that is no call to a model is not allowed."""
 
-    def halt_unattributed(self) -> BaseException: ...
+    def halt_unattributed(self) -> BaseException:
+        """Gives the error to raise for a call that could belong to any of several listeners."""
 
 
 _UNRECORDED: Literal["unrecorded"] = "unrecorded"
 _OWNER: ContextVar[Listener | Literal["unrecorded"] | None] = ContextVar("owner", default=None)
+"""The listener whose code is running, or "unrecorded" while a call is really being sent."""
 _listeners: list[Listener] = []
 _originals: list[tuple[object, str, Any]] = []
+"""What was wrapped: each class or module, the attribute's name, and its original value."""
 _lock = Lock()
 
 
 def current() -> Listener | None:
+    """Gives the listener whose code is running, if it is still listening."""
     owner = _OWNER.get()
     return owner if owner != _UNRECORDED and owner in _listeners else None
 
@@ -70,7 +74,10 @@ def unrecorded() -> Iterator[None]:
 
 
 def _listener_for(request: Any, library: ModuleType) -> tuple[Listener, SdkCall] | None:
-    """Gives None for a request that is to be sent as it is."""
+    """Gives the listener that must answer a request, and the call that the request makes.
+
+    Gives None for a request that is to be sent as it is.
+    """
     if _OWNER.get() == _UNRECORDED:
         return None
     listener = current()
@@ -81,7 +88,8 @@ def _listener_for(request: Any, library: ModuleType) -> tuple[Listener, SdkCall]
         return None
     if listener:
         return listener, call
-    # A worker thread that was started earlier has no context, but its call must not go unseen.
+    # A thread that started before the listener did has no owner, but its call must still be
+    # recorded. That is possible only if there is just one listener that it could belong to.
     running = list(_listeners)
     if len(running) > 1:
         halts = [listener.halt_unattributed() for listener in running]
@@ -130,8 +138,11 @@ def _getaddrinfo(really_look_up: Any) -> Any:
     return getaddrinfo
 
 
-def _with_todays_owner(function: Any) -> Any:
-    """A thread does not inherit the context in which it was given its work."""
+def _with_current_owner(function: Any) -> Any:
+    """Wraps a function so that it runs with the current owner, in whichever thread.
+
+    A thread does not inherit the context variables of the code that gave it its work.
+    """
     owner = _OWNER.get()
 
     @wraps(function)
@@ -147,8 +158,8 @@ def _with_todays_owner(function: Any) -> Any:
 
 def _submit(really_submit: Any) -> Any:
     def submit(pool: object, function: Any, /, *arguments: Any, **named: Any) -> Any:
-        # A pool's thread outlives this task, and must not keep its owner.
-        work = _with_todays_owner(function)
+        work = _with_current_owner(function)
+        # Submitting may start a thread, which outlives this task and so must not get its owner.
         token = _OWNER.set(None)
         try:
             return really_submit(pool, work, *arguments, **named)
@@ -161,7 +172,7 @@ def _submit(really_submit: Any) -> Any:
 def _start(really_start: Any) -> Any:
     def start(thread: Any) -> None:
         if current():
-            thread.run = _with_todays_owner(thread.run)
+            thread.run = _with_current_owner(thread.run)
         really_start(thread)
 
     return start
@@ -169,6 +180,7 @@ def _start(really_start: Any) -> Any:
 
 @cache
 def _wrappers() -> list[tuple[object, str, Callable[[Any], Any]]]:
+    """Lists what to wrap: a class or module, its attribute, and the maker of the wrapper."""
     wrappers: list[tuple[object, str, Callable[[Any], Any]]] = [
         (socket.socket, "connect", _connect),
         (socket.socket, "connect_ex", _connect),

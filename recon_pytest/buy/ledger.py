@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 LEDGER = "attempts.jsonl"
 _FINISHED = '{"finished": true}'
-# Rows are found by their shape, since a row that a kill cut short runs into the next.
+# Rows are found by a pattern and not line by line, since a killed process can leave half a row, to
+# which the next row is then joined.
 _SPENDING = re.compile(r'\{"calls": ?(\d+), ?"usd": ?"(-?[\d.]+)"\}')
 _DEAREST = re.compile(r'\{"dearest": "([\d.]+)"\}')
 
@@ -15,8 +16,9 @@ _DEAREST = re.compile(r'\{"dearest": "([\d.]+)"\}')
 class Spent(NamedTuple):
     calls: int
     usd: Decimal
-    """A call that never settled stands at its worst case."""
+    """A call whose cost was never learnt counts as its worst case."""
     dearest: Decimal | None
+    """The highest cost of a single call, if any is recorded."""
 
 
 class Ledger:
@@ -34,6 +36,7 @@ class Ledger:
         return _spent(self._text().rpartition(_FINISHED)[2])
 
     def add(self, calls: int, usd: Decimal) -> None:
+        """Records calls and dollars. `usd` is negative if a call cost less than was reserved."""
         if calls or usd:
             self._write(f'{{"calls": {calls}, "usd": "{usd:f}"}}')
 
@@ -41,6 +44,7 @@ class Ledger:
         self._write(f'{{"dearest": "{usd:f}"}}')
 
     def finish(self) -> None:
+        """Marks the purchase as ended, so that the next one starts with its whole caps."""
         spent = self.unfinished()
         if spent.calls or spent.usd:
             self._write(_FINISHED)

@@ -64,7 +64,10 @@ def remove_reply_files(folder: Path) -> None:
 
 @cache
 def earlier_schema(schema: object) -> Json | None:
-    """Gives the schema that `ask` used to send for a model, which is a part of its call's key."""
+    """Gives the JSON schema that earlier releases' `ask` sent for a pydantic model.
+
+    The schema is a part of the key under which such a call was stored.
+    """
     if not (isinstance(schema, type) and issubclass(schema, BaseModel)):
         return None
     try:

@@ -52,7 +52,10 @@ class Plan:
         self.reused: list[Reply] = []
 
     def add(self, question: Question, bought: Iterable[Reply]) -> Reply | None:
-        """Plans a call, unless one of these replies will do. Gives that reply."""
+        """Gives the bought reply that answers the question or, if there is none, plans a call.
+
+        A question that needs no request plans nothing.
+        """
         request = question.request()
         if not request:
             return None
@@ -76,6 +79,7 @@ class Plan:
         ]
 
     def lines(self, title: str) -> list[str]:
+        """Describes the plan for the user, as rows of text."""
         if self.arm.asks_a_model:
             return self._model_lines(title)
         heading = f"{title}: {counted(len(self.calls), 'call')} to your function"
@@ -137,6 +141,7 @@ class Plan:
 
 
 def _sizes(requests: Sequence[Request]) -> str:
+    """Describes the average size of the requests, in all and part by part."""
     sizes: Counter[str] = Counter()
     for request in requests:
         sizes["instructions"] += len(request.system)
@@ -149,6 +154,7 @@ def _sizes(requests: Sequence[Request]) -> str:
 
 
 def caps(budget: Budget, plans: Sequence[Plan]) -> str:
+    """Describes the caps that hold for these plans, in one sentence."""
     settings = budget.settings
     unpriced = [
         plan for plan in plans if plan.arm.asks_a_model and not price_of(plan.settings).known

@@ -19,16 +19,19 @@ CACHE_WRITE_PREMIUM = Decimal("1.25")
 CHARS_PER_TOKEN = 3.5
 BYTES_PER_CHARACTER = 3
 STEP = 64
-"""In tokens. A worst case is rounded up to a multiple of this."""
+"""A worst case's input tokens are rounded up to a multiple of this, so that fewer sizes have to be
+looked up in the price list."""
 USUAL_PAGE = 2_000
+"""The tokens that a picture of a page usually takes."""
 DEAREST_PAGE = 6_000
-"""Both are the tokens for a picture of a page."""
+"""The most tokens that a picture of a page takes."""
 DEAREST_TILED_PAGE = 50_000
-"""gpt-4o-mini alone bills this much, for eight tiles."""
+"""The most tokens that a picture of a page takes on gpt-4o-mini, which bills it as eight tiles."""
 
 REGIONAL_PREMIUM = Decimal("1.1")
 _REGIONAL = re.compile(r"https://[a-z]{2}\.api\.openai\.com")
 _ONLY_HOSTED = re.compile(r"gpt-(?!oss)|o\d|claude|gemini|grok|deepseek-(?!r1|v\d|coder)")
+"""Matches models that nobody can run locally. A local server with one is a paid gateway."""
 
 
 def estimated_usage(request: Request, output: int) -> Usage:
@@ -43,6 +46,7 @@ def estimated_usage(request: Request, output: int) -> Usage:
 
 
 def _undated(model: str) -> str:
+    """Gives a model's name without its date or version suffix, in a form for comparing."""
     return re.sub(r"-(?:latest|\d{8}|\d{4}-\d\d-\d\d|0)$", "", model.lower()).replace(".", "-")
 
 
@@ -58,6 +62,7 @@ class Price:
     """Whether the server is on this machine. It may still be a gateway to a paid model."""
 
     def _listed(self, usage: Usage) -> "PriceCalculation":
+        """Looks the cost of this usage up in the price list of genai-prices."""
         from genai_prices import Usage as Tokens
         from genai_prices import calc_price
 
@@ -80,7 +85,8 @@ class Price:
             listed = self._listed(Usage(input=1, output=1)).model
         except LookupError:
             return False
-        # The list matches loosely, and would price a made-up suffix as the model before it.
+        # The list matches loosely: it would price "gpt-4o-anything" as gpt-4o. So the name must be
+        # the listed one, or one of its exact aliases.
         aliases = re.findall(r"equals='([^']+)'", repr(listed.match))
         return _undated(self.model) in map(_undated, (listed.id, *aliases))
 
@@ -110,12 +116,16 @@ class Price:
     def worst_for(
         self, size: int, attachments: Sequence[Attachment], ceiling: int
     ) -> Decimal | None:
-        """No token is shorter than a byte, and no input costs more than a cache write."""
+        """Gives the most that a call can cost, from its bytes of text, its files and its ceiling.
+
+        Each byte counts as a token, since no token is shorter. Each input token is priced as a
+        cache write, since no input costs more.
+        """
         page = DEAREST_TILED_PAGE if "gpt-4o-mini" in self.model.lower() else DEAREST_PAGE
         for attachment in attachments:
             size += attachment.pages * page + attachment.characters * BYTES_PER_CHARACTER
         if not self.rate:
-            size += -size % STEP
+            size += -size % STEP  # rounds up
         return self.rough_cost(size, ceiling, cache_written=size)
 
     def expected(self, request: Request, output: int) -> Decimal | None:
@@ -123,7 +133,7 @@ class Price:
         return self.rough_cost(tokens if self.rate else round(tokens, -1), output, cache_written=0)
 
     def rough_cost(self, input: int, output: int, cache_written: int) -> Decimal | None:
-        """The price list is slow to ask, so the cost of each rounded size is asked for once."""
+        """Gives the cost of a rounded number of tokens, and caches it, as the list is slow."""
         size = (input, output, cache_written, datetime.now(UTC).hour)  # some prices vary by hour
         if size not in self._costs:
             usage = Usage(input=input, output=output, cache_written=cache_written)

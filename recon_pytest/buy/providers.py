@@ -64,7 +64,11 @@ class Received:
 
     @property
     def billed(self) -> Decimal | None:
-        """What the server says that the call cost. On the user's own key, `cost` is only a fee."""
+        """What the server says that the call cost, if it says.
+
+        A reseller such as OpenRouter can call a provider with the user's own API key ("byok").
+        Then `cost` is only the reseller's fee, and the provider's charge is reported apart.
+        """
         parts = [self.usage.get("cost")]
         if self.usage.get("is_byok"):
             parts.append((self.usage.get("cost_details") or {}).get("upstream_inference_cost"))
@@ -73,7 +77,7 @@ class Received:
         return None
 
     def note(self, message: Json) -> None:
-        """Usage is cumulative, so later figures replace earlier ones."""
+        """Takes the model and the usage from a message. Later counts replace earlier ones."""
         self.model = message.get("model") or self.model
         for name, value in (message.get("usage") or {}).items():
             if isinstance(value, int | float | dict):
@@ -82,7 +86,9 @@ class Received:
 
 def event_in(line: bytes | bytearray) -> Json | None:
     """Gives the event on one line of a stream, if it has one."""
-    data = line[5:].strip() if line.startswith(b"data:") else b""
+    if not line.startswith(b"data:"):
+        return None
+    data = line.removeprefix(b"data:").strip()
     if not data or data == b"[DONE]":
         return None
     event: Json = json.loads(data)
@@ -103,13 +109,17 @@ def _without_empty(**fields: object) -> Json:
     return {name: value for name, value in fields.items() if value not in (None, {})}
 
 
-def _gpt(model: str) -> tuple[int, int]:
-    """The version in a name such as gpt-5.6-luna."""
+def _gpt_version(model: str) -> tuple[int, int]:
+    """Gives (5, 6) for a name such as gpt-5.6-luna, and (0, 0) for a model that is no GPT."""
     found = re.match(r"(?:ft:)?gpt-(\d+)(?:\.(\d+))?", model)
     return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
 
 
 def _content(request: Request, block: Callable[[Attachment, str], Json]) -> str | list[Json]:
+    """Gives the user's message: plain text or, if it has files, a list of blocks.
+
+    `block` makes the provider's block for a file, from the file and its content in base64.
+    """
     if not request.attachments:
         return request.user
     blocks: list[Json] = []
@@ -132,8 +142,10 @@ class OpenAI:
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
         system: str | list[Json] = request.system
         cache_options = None
-        if settings.host.endswith("api.openai.com") and _gpt(settings.model) >= (5, 6):
-            # Left to itself, it would pay to cache each packet, and never read the shared prompt.
+        if settings.host.endswith("api.openai.com") and _gpt_version(settings.model) >= (5, 6):
+            # By default these models cache the whole request. Each packet differs, so every call
+            # would pay to write to the cache, and none would read from it. Cache only the system
+            # prompt, which all the calls share.
             system = [{"type": "text", "text": system, "prompt_cache_breakpoint": _EXPLICIT}]
             cache_options = _EXPLICIT
         attached = self._as_an_image if settings.host.endswith(GEMINI) else self._attached
@@ -148,7 +160,9 @@ class OpenAI:
             temperature=settings.temperature,
             reasoning_effort=settings.effort,
         )
-        if settings.host.endswith("openrouter.ai"):  # it would otherwise cut a long prompt's middle
+        # By default OpenRouter cuts out the middle of a long prompt, and may choose a provider that
+        # ignores some of the parameters.
+        if settings.host.endswith("openrouter.ai"):
             body |= {"provider": {"require_parameters": True}, "plugins": [_NO_COMPRESSION]}
         if settings.is_first_party:  # a project that has logging on would keep the packets
             body["store"] = False
@@ -163,13 +177,14 @@ class OpenAI:
         return {"type": "json_schema", "json_schema": schema}
 
     def _as_an_image(self, attachment: Attachment, encoded: str) -> Json:
-        """Gemini takes a PDF in this form too, and in no other."""
+        """Gives a file's block for Gemini, which takes even a PDF only as an image's URL."""
         url = f"data:{attachment.media_type};base64,{encoded}"
         return {"type": "image_url", "image_url": {"url": url}}
 
     def _attached(self, attachment: Attachment, encoded: str) -> Json:
         url = f"data:{attachment.media_type};base64,{encoded}"
-        if attachment.is_pdf:  # its own name might give away its label
+        if attachment.is_pdf:
+            # The file's real name is not sent, since it might give away the right answer.
             return {"type": "file", "file": {"filename": "packet.pdf", "file_data": url}}
         return {"type": "image_url", "image_url": {"url": url, "detail": "high"}}
 
@@ -210,7 +225,7 @@ class Anthropic:
     streaming: Json = {"stream": True}
 
     def headers(self, settings: Settings, key: str) -> dict[str, str]:
-        # The current version rejects any temperature.
+        # The current version of the API rejects any temperature, so use the older one to send it.
         version = "2026-10-21" if settings.temperature is None else "2023-06-01"
         auth = {"authorization": f"Bearer {key}"} if settings.key_command else {"x-api-key": key}
         return auth | {"anthropic-version": version}
@@ -247,7 +262,7 @@ class Anthropic:
         received.raw_stop = stop_reason or received.raw_stop
 
     def usage(self, reported: Json) -> Usage:
-        """Unlike OpenAI's, its count of input tokens leaves out those of the cache."""
+        """Adds up the input tokens, since `input_tokens` here leaves out those of the cache."""
         fresh = reported.get("input_tokens")
         read = reported.get("cache_read_input_tokens")
         written = reported.get("cache_creation_input_tokens")
@@ -264,7 +279,7 @@ PROVIDERS: dict[str, Provider] = {"openai": OpenAI(), "anthropic": Anthropic()}
 
 
 def endpoint(settings: Settings) -> str:
-    """Takes a base URL with or without /v1, or the whole endpoint."""
+    """Gives the URL to post to. The base URL may lack /v1, or may be the whole endpoint."""
     parts = urlsplit(settings.url)
     path = PROVIDERS[settings.provider].path
     base = parts.path.rstrip("/").removesuffix(path)

@@ -30,7 +30,8 @@ def _price(
 def was_cut(prompt: str, tokens: int | None) -> bool:
     """Whether the server counted too few tokens to have read the whole prompt.
 
-    No tokeniser spends much less than a token a word.
+    No tokeniser uses much less than one token for each word, so a count under 80% of the words
+    means that some were dropped.
     """
     return tokens is not None and 0 < tokens < 0.8 * len(_WORD.findall(prompt))
 

@@ -1,4 +1,4 @@
-"""Freezes the calls that a pipeline or a judge makes about one packet.
+"""Records the calls that a pipeline or a judge makes about one packet.
 
 Each call is replayed from a store. One that is not there is bought under --live, and otherwise
 halts the function that made it.
@@ -68,6 +68,7 @@ class Shelf:
     """For a replay: the settings that a call of `ask` must have been bought with."""
 
     def find(self, key: str, fits: Callable[[Reply], bool]) -> tuple[Reply, Store] | None:
+        """Gives the newest usable reply that has this key and fits, with the store it is in."""
         for store in (self.store, *self.others):
             for reply in reversed(store.calls(key)):
                 if reply.stop not in FAILED_CALLS and fits(reply):
@@ -82,6 +83,8 @@ class Shelf:
 
 
 class Recording:
+    """Replays or buys each call to a model that one run of a function or a grader makes."""
+
     def __init__(
         self,
         shelf: Shelf,
@@ -90,14 +93,18 @@ class Recording:
         judged: str | None = None,
         is_sealed: bool = False,
     ) -> None:
-        """`judged` is set for a judge. A sealed function may reach nothing but models."""
+        """Starts a recording with no calls.
+
+        `judged` names the trial or test that a judge is grading, and is None for an arm. With
+        `is_sealed`, the function may connect to nothing but models.
+        """
         self.shelf = shelf
         self.packet = packet
         self.judged = judged
         self.is_sealed = is_sealed
         self.calls: list[Reply] = []
         self.halted: NotAnsweredError | None = None
-        """It is kept here, since the function's own `except` may swallow the halt."""
+        """Why the function was halted. It is kept, since the function may catch the `Halt`."""
         self._failed: dict[str, Reply] = {}
         self._taken_keys: set[str] = set()
         self._lock = Lock()
@@ -114,10 +121,14 @@ class Recording:
                 raise
         if self.halted:
             raise self.halted
-        for reply in self._failed.values():  # a fallback's answer could not be replayed
+        if self._failed:
+            # The function may have caught the failure and answered in another way. A failed call
+            # is never replayed, so that answer could not be had again.
+            reply = next(iter(self._failed.values()))
             raise NotAnsweredError(f"a call failed: {reply.error or reply.stop}")
 
     def halt(self, cause: str, stop: str = "call-failed") -> Halt:
+        """Notes why the function cannot be answered, and gives the `Halt` to raise."""
         self.halted = self.halted or NotAnsweredError(cause, stop)
         return Halt(cause)
 
@@ -129,13 +140,19 @@ class Recording:
             raise self._refuse(OTHER_SERVICE.format(host=host))
 
     def _refuse(self, cause: str) -> Halt:
-        """Every other packet would be refused alike, so the buying stops."""
+        """Halts the function for doing what cannot be recorded, and stops the buying.
+
+        The function would do the same on every other packet.
+        """
         if self.shelf.buyer:
             self.shelf.buyer.stop(cause)
         return self.halt(cause, NOT_RECORDABLE)
 
     def _take_key(self, identity: str) -> str:
-        """The same request twice is two calls, so that a pipeline can vote."""
+        """Gives the first key for this request that the recording has not used yet.
+
+        So the same request made twice is stored as two calls, and a pipeline can take a vote.
+        """
         with self._lock:
             keys = (self._key(identity, number) for number in count(1))
             key = next(key for key in keys if key not in self._taken_keys)
@@ -145,10 +162,14 @@ class Recording:
     def _key(self, identity: str, number: int) -> str:
         if self.judged is None and self.packet:
             return digest(f"{identity} {self.packet.id} {number}")
-        # A judge is paid once for a question, whichever arm's answer raises it.
+        # A judge's key names no packet or arm, so that the same question is paid for only once.
         return digest(identity if number == 1 else f"{identity} {number}")
 
     def _replayed(self, key: str, fits: Callable[[Reply], bool]) -> Reply | None:
+        """Gives the stored reply for a key, if there is one, and adds it to `calls`.
+
+        When buying, a reply from another store is copied into this recording's own.
+        """
         if self.halted:
             raise Halt(str(self.halted))
         found = self.shelf.find(key, fits)
@@ -165,19 +186,22 @@ class Recording:
         return reply
 
     def _keep(self, key: str, reply: Reply) -> None:
+        """Stores a reply under its key, and notes whether the call failed."""
         reply.key = key
         reply.judged = self.judged
         reply.packet = self.packet.id if self.packet else ""
         self.shelf.store.add(reply)
         self.calls.append(reply)
         with self._lock:
-            if reply.stop in FAILED_CALLS:  # a retry of it is the same call
+            # A failed call frees its key, so that a retry is stored as the same call.
+            if reply.stop in FAILED_CALLS:
                 self._failed[key] = reply
                 self._taken_keys.discard(key)
             else:
                 self._failed.pop(key, None)
 
     def _not_bought(self, request: Reply) -> Halt:
+        """Halts the function for a call with no stored reply. `request` is its placeholder."""
         self.calls.append(request)
         whose = "a request" if self.judged is None else "a grader's request"
         cause = f"{whose} to {request.model} is not bought: buy it with --live"
@@ -192,7 +216,7 @@ class Recording:
             if not reply.configuration:
                 return False
             if configuration:
-                # Its key covers the prompt.
+                # The prompt is left out of the comparison, since the call's key already covers it.
                 prompt = {"prompt": configuration.prompt}
                 return reply.configuration.model_copy(update=prompt) == configuration
             return not reply.configuration.unlike(self.shelf.wanted)
@@ -212,12 +236,13 @@ class Recording:
         return reply
 
     def _replayed_response(self, call: SdkCall, key: str) -> Any:
-        """Gives None if the call is to be bought."""
+        """Gives the stored response to an SDK's call, or None if the call is to be bought."""
 
         def fits(reply: Reply) -> bool:
             if reply.exchange and reply.exchange.server == call.server:
                 return True
-            # A server that the environment names differs from one machine to the next.
+            # If an environment variable names the server, its address may differ from one machine
+            # to the next. A replay then takes a reply from any server.
             return not self.shelf.buyer and bool(call.addresses_in_environment)
 
         if self.packet and call.lacks_the_files_of(self.packet):
@@ -263,7 +288,8 @@ class Recording:
         loop = asyncio.get_running_loop()
 
         async def send_and_read(request: Any) -> Any:
-            # A kept connection belongs to this loop, and the next packet may have another.
+            # Do not keep the connection open: it belongs to this event loop, and the next packet
+            # may be answered in another.
             request.headers["connection"] = "close"
             with interception.unrecorded():
                 response = await send(request)

@@ -40,11 +40,14 @@ FILE_ADVICE = {
 
 @dataclass
 class Attempt:
+    """The result of sending a call once, and what to do next."""
+
     reply: Reply
     status: int | None = None
     """The HTTP status, if it was an error."""
     retry: bool = False
     wait: float | None = None
+    """The seconds that the server asks to wait before a retry, if it says."""
     fatal: str | None = None
     """Why no further call can succeed."""
     unreachable: bool = False
@@ -55,6 +58,7 @@ class Attempt:
 
 
 def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
+    """Gives the seconds that the server asks to wait, in whichever way it says so."""
     with suppress(KeyError, ValueError):
         return max(0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
@@ -75,11 +79,15 @@ def _message(body: str) -> str:
 
 
 def with_advice(error: str) -> str:
-    """Providers limit a schema's depth and size, and their errors offer no way round."""
+    """Adds advice to an error that seems to be about the schema.
+
+    Providers limit a schema's depth and size, and their errors offer no way round.
+    """
     return f"{SCHEMA_ADVICE}. {error}" if _OF_THE_SCHEMA.search(error) else error
 
 
 def rejected(status: int, headers: Mapping[str, str], body: str) -> Attempt:
+    """Makes the attempt for an HTTP error, and decides whether to retry it or to stop buying."""
     reply = Reply(stop="call-failed", error=f"HTTP {status}: {_message(body)}", cost_usd=Decimal(0))
     if status == 400:
         reply.error = with_advice(reply.error or "")

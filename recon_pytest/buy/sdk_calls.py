@@ -29,7 +29,9 @@ _PATHS = {
 }
 _CEILINGS = ("max_completion_tokens", "max_tokens", "max_output_tokens")
 _FILE = re.compile(r"(?:data:[\w/+.-]+;base64,)?([A-Za-z0-9+/_-]{200,}={0,2})")
+"""Matches a file in a request: 200 or more characters of base64, perhaps as a data URL."""
 _ADDRESS = re.compile(r"https?://[^/?#@]+[^?#@]*")
+"""Matches a URL that has no user name, query or fragment, any of which could hold a secret."""
 
 
 def api_of(path: str) -> str | None:
@@ -70,7 +72,7 @@ class SdkCall:
 
     @property
     def identity(self) -> str:
-        """The server is no part of it, since its address may differ between machines."""
+        """A digest of the path and the body. The server is left out, as it varies by machine."""
         return digest(self.request.url.path + json.dumps(self.body))
 
     @cached_property
@@ -93,11 +95,12 @@ class SdkCall:
 
     def environment(self) -> Environment:
         """Gives what a replay must set if it is missing, for the SDK to make this call again."""
-        keys = [name for name, value in os.environ.items() if value in self.secrets]
-        return {**self.addresses_in_environment, **dict.fromkeys(keys)}
+        # Of a variable that holds an API key, only the name is kept.
+        secret_names = [name for name, value in os.environ.items() if value in self.secrets]
+        return {**self.addresses_in_environment, **dict.fromkeys(secret_names)}
 
     @cached_property
-    def _separated(self) -> tuple[Json, list[str]]:
+    def _body_and_files(self) -> tuple[Json, list[str]]:
         """The body with a digest in place of each file, and those files in base64."""
         encoded_files = []
 
@@ -116,19 +119,23 @@ class SdkCall:
         return without_files(self.body), encoded_files
 
     def lacks_the_files_of(self, packet: Packet) -> bool:
-        """Whether it quotes the text that stands for a PDF or an image, and holds no file."""
-        if not attachments_of(packet) or self._separated[1]:
+        """Whether the call sends the placeholder text of a PDF or an image, and no file."""
+        if not attachments_of(packet):
             return False
-        as_written = json.dumps(packet.text)[1:-1]
+        _, encoded_files = self._body_and_files
+        if encoded_files:
+            return False
+        as_written = json.dumps(packet.text)[1:-1]  # escaped as in JSON, without the quotes
         return as_written in json.dumps(self.body)
 
     def exchange(self) -> Exchange:
         path = redacted(self.request.url.path, self.secrets)
-        return Exchange(server=self.server, path=path, request=self._separated[0])
+        body, _ = self._body_and_files
+        return Exchange(server=self.server, path=path, request=body)
 
     def size(self) -> tuple[int, list[Attachment]]:
-        """Gives the bytes of its text, and its PDFs and images."""
-        body, encoded_files = self._separated
+        """Gives the size of the call's text in bytes, and the PDFs and images that it sends."""
+        body, encoded_files = self._body_and_files
         size = len(json.dumps(body, ensure_ascii=False).encode())
         attachments = []
         for encoded in encoded_files:
@@ -139,7 +146,7 @@ class SdkCall:
         return size, attachments
 
     def ceiling(self) -> int | None:
-        """Gives the most tokens that it lets its replies have, if it says."""
+        """Gives the most tokens that the call allows in a reply, if it sets a limit."""
         if self.api == "embeddings":
             return 0
         stated = [self.body.get(name) for name in _CEILINGS]
@@ -152,12 +159,15 @@ class SdkCall:
 
     @property
     def lacks_usage(self) -> bool:
-        """A streamed chat reports its tokens only if it is asked to."""
+        """Whether this is a streamed chat that does not ask for its counts of tokens."""
         asks = (self.body.get("stream_options") or {}).get("include_usage")
         return self.api == "chat" and bool(self.body.get("stream")) and not asks
 
     def to_send(self, ceiling: int | None, chat_ceiling_name: str) -> Any:
-        """Gives the request, with what its cap needs: its usage, and any ceiling that it lacks."""
+        """Gives the request to send, changed where the caps need it.
+
+        A stream is made to report its usage, and `ceiling`, if given, limits the reply.
+        """
         body = dict(self.body)
         if self.lacks_usage:
             body["stream_options"] = {**(body.get("stream_options") or {}), "include_usage": True}
@@ -186,7 +196,10 @@ class SdkCall:
 
 
 def _is_only_usage(event: bytes) -> bool:
-    """Code that did not ask for this event would fail on its empty `choices`."""
+    """Whether a stream's event holds only usage.
+
+    Code that did not ask for such an event would fail on its empty `choices`.
+    """
     with suppress(ValueError, AttributeError):
         fields = json.loads(event.partition(b"data:")[2])
         return bool(fields.get("usage")) and not fields.get("choices")
@@ -194,11 +207,12 @@ def _is_only_usage(event: bytes) -> bool:
 
 
 def _attachment(encoded: str) -> Attachment | None:
-    """Gives None for data that is neither a PDF nor an image."""
+    """Decodes a PDF or an image from base64. Gives None for any other data."""
     import pypdfium2
     from PIL import Image
 
     with suppress(ValueError, OSError, pypdfium2.PdfiumError):
+        # This takes URL-safe base64 too, and base64 whose padding is missing.
         content = b64decode(encoded.replace("-", "+").replace("_", "/") + "==")
         if not content.startswith(b"%PDF"):
             Image.open(io.BytesIO(content))

@@ -24,7 +24,7 @@ def events_in(response: str) -> Iterator[Json]:
 
 
 def reply_to(api: str, response: str, price: Price) -> Reply:
-    """A response that the server did not finish gets the stop of a failed call."""
+    """Makes the reply to store from a response. An unfinished response is a failed call."""
     received = Received()
     try:
         usage = _READERS[api](events_in(response), received)
@@ -34,7 +34,8 @@ def reply_to(api: str, response: str, price: Price) -> Reply:
         return Reply(stop="error-after-200", error=error_text(received.error))
     if not received.raw_stop:
         return Reply(stop="no-finish", error="the response has no finish reason")
-    # A turn that ends in a tool call is whole. What its stop means is for the pipeline to say.
+    # An unknown reason for stopping, such as a tool call, counts as complete. The pipeline decides
+    # what it means.
     stop = "complete" if received.stop == "unknown-stop" else received.stop
     cost = price.cost(usage) if received.billed is None else received.billed
     return Reply(

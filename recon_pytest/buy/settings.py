@@ -33,11 +33,13 @@ from ..core.models import Json
 
 DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api.anthropic.com"}
 AZURE = (".azure.com", ".azure.us", ".azure.cn")
+# The fields of a request that RECON_EXTRA_BODY may not set.
 _OWN_FIELDS = {
     *("model", "messages", "system", "n", "best_of", "stream", "stream_options"),
     *("max_tokens", "max_completion_tokens"),
 }
 _RECORDED = ("provider", "model", "max_tokens", "temperature", "effort", "structured")
+"""The settings that a run records, and that a replay can therefore ask for."""
 
 Dollars = Annotated[Decimal, Field(ge=0)]
 Prices = Annotated[list[Dollars], Field(min_length=2, max_length=3)]
@@ -140,22 +142,31 @@ class Settings(BaseSettings):
 
     @property
     def streams(self) -> bool:
-        """Groq does not stream structured output."""
+        """Whether replies are streamed. By default they are, except from Groq.
+
+        Groq does not stream structured output.
+        """
         if self.stream is None:
             return not self.host.endswith("groq.com")
         return self.stream
 
     @property
     def is_first_party(self) -> bool:
+        """Whether the server is OpenAI's own, or Azure's."""
         return self.host.endswith(("api.openai.com", *AZURE))
 
     @property
     def ceiling_name(self) -> str:
-        """OpenAI's newer models reject max_tokens, and Ollama silently drops the other name."""
+        """The name of the request's field that limits a reply's tokens.
+
+        OpenAI's newer models reject `max_tokens`, and Ollama silently ignores
+        `max_completion_tokens`.
+        """
         usual = "max_completion_tokens" if self.is_first_party else "max_tokens"
         return self.token_field or usual
 
     def ceiling(self, arm: Answerer) -> int:
+        """Gives the most tokens that a reply of this arm may have."""
         return self.max_tokens or arm.longest_reply
 
     def for_model(self, model: str, rate: Sequence[Decimal] | None = None) -> "Settings":
@@ -175,6 +186,7 @@ class Settings(BaseSettings):
         return of_a_call.model_copy(update={"arm": arm.name, "allowance": allowance})
 
     def of_a_call(self, ceiling: int, prompt: str) -> Configuration:
+        """Gives the configuration that is recorded for one call with these settings."""
         extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)
         return Configuration(
             arm="ask",
@@ -197,11 +209,14 @@ def _read(root: Path, options: Mapping[str, object]) -> Settings:
         return Settings(_env_file=root / ".env", _env_file_encoding="utf-8-sig", **given)
     except ValueError as error:
         problem = f"bad setting: {explain(error)}"
-    raise ReconError(problem)  # outside the handler, so that no traceback holds the key
+    raise ReconError(problem)  # outside the handler, so that no traceback holds the API key
 
 
 def _require_known(names: Iterable[str], prefix: str = "") -> None:
-    """A cap whose name is mistyped would otherwise stay at its default."""
+    """Raises for a name that has the prefix and is no setting.
+
+    A cap whose name is mistyped would otherwise stay at its default.
+    """
     known = [prefix + name for name in Settings.model_fields]
     for name in names:
         if name.lower().startswith(prefix) and name.lower() not in known:
@@ -225,7 +240,8 @@ def settings_to_replay(root: Path, options: Mapping[str, object] | None) -> Json
     """Gives what a run must have been bought with: these options, or else the environment's."""
     settings = _read(root, options or {})
     if options is None:
-        # A server's address differs from one machine to the next, so only an option binds it.
+        # A server's address differs from one machine to the next, so a run must match it only if an
+        # option gives it.
         names = [name for name in _RECORDED if name in settings.model_fields_set]
         return {name: getattr(settings, name) for name in names}
     wanted = {name: getattr(settings, name) for name in _RECORDED if options.get(name)}

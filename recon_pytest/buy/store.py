@@ -23,7 +23,7 @@ from . import migrations
 CALLS = "calls.jsonl"
 ENVIRONMENT = "environment.json"
 Environment = dict[str, str | None]
-"""The variables that an SDK needed: each address with its value, and each key with None."""
+"""The variables that an SDK needed: each address with its value, and each API key with None."""
 
 
 class _Row(NamedTuple):
@@ -34,9 +34,12 @@ class _Row(NamedTuple):
     start: int = 0
     size: int = 0
     held: Reply | None = None
+    """The reply itself, if it is not in the file."""
 
 
 class _Heading(BaseModel):
+    """The few fields of a stored reply that are needed to index it."""
+
     format: int
     packet: str = ""
     key: str | None = None
@@ -45,17 +48,25 @@ class _Heading(BaseModel):
 
 
 def as_row(reply: Reply) -> bytes:
-    fields = reply.model_dump_json(exclude_defaults=True)
-    return f'{{"format":{reply.format},{fields[1:]}\n'.encode()
+    """Gives a reply as one line of JSON, with `format` and each field not at its default."""
+    other_fields = reply.model_dump_json(exclude_defaults=True).removeprefix("{")
+    return f'{{"format":{reply.format},{other_fields}\n'.encode()
+
+
+class _Stamp(NamedTuple):
+    size: int
+    modified_ns: int
 
 
 class Store:
+    """The replies in one folder. With no folder, they are kept in memory alone."""
+
     def __init__(self, folder: Path | None) -> None:
-        """With no folder, it keeps its replies in memory alone."""
         self.folder = folder
         self._file = str(folder / CALLS) if folder else ""
         self._lock = RLock()
-        self._indexed_as: tuple[int, int] | None = None
+        self._indexed_as: _Stamp | None = None
+        """The file's stamp when the three indexes below were last up to date."""
         self._answers: defaultdict[str, list[_Row]] = defaultdict(list)
         self._calls_by_key: defaultdict[str, list[_Row]] = defaultdict(list)
         self._calls_by_packet: defaultdict[str, list[_Row]] = defaultdict(list)
@@ -85,6 +96,7 @@ class Store:
             return {packet: _has_answer(rows) for packet, rows in self._answers.items()}
 
     def answers_by_model(self) -> Counter[str | None]:
+        """Counts the answered packets, by the model that gave each one's first answer."""
         with self._lock:
             self._refresh()
             models: Counter[str | None] = Counter()
@@ -109,32 +121,34 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
             rows = [as_row(reply) for reply in replies]
             start = self._append(b"".join(rows))
-            is_all_that_is_new = self._indexed_as and self._indexed_as[0] == start
+            was_up_to_date = self._indexed_as and self._indexed_as.size == start
             for reply, row in zip(replies, rows, strict=True):
                 self._index(reply, _Row(reply.stop, reply.model, start, len(row)))
                 start += len(row)
             stamp = self.stamp()
-            self._indexed_as = stamp if is_all_that_is_new and stamp[0] == start else None
+            # If anything else was written before or after these rows, the file must be read again.
+            self._indexed_as = stamp if was_up_to_date and stamp.size == start else None
 
     def _append(self, content: bytes) -> int:
-        """Gives the place in the file at which the content starts."""
+        """Adds the content to the file, and gives the offset at which it starts."""
         with Path(self._file).open("a+b") as file:
             if file.tell():
                 file.seek(-1, os.SEEK_END)
-                if file.read(1) != b"\n":  # a kill has torn the last row, which loses only itself
+                # A killed process may have left half a row. End it, so that it spoils no other.
+                if file.read(1) != b"\n":
                     file.write(b"\n")
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
             return file.tell() - len(content)
 
-    def stamp(self) -> tuple[int, int]:
+    def stamp(self) -> _Stamp:
         """Gives the file's size and time, which change whenever a row is added."""
         try:
             status = os.stat(self._file)  # noqa: PTH116 (this is done for every lookup)
         except (FileNotFoundError, NotADirectoryError):
-            return 0, 0
-        return status.st_size, status.st_mtime_ns
+            return _Stamp(0, 0)
+        return _Stamp(status.st_size, status.st_mtime_ns)
 
     def _refresh(self) -> None:
         """Reads the file again if another process has changed it."""
@@ -145,7 +159,7 @@ class Store:
             index.clear()
         for reply in migrations.replies_in_files(self.folder):
             self._index(reply, _Row(reply.stop, reply.model, held=reply))
-        if stamp[0]:
+        if stamp.size:
             self._index_file()
         self._indexed_as = stamp
 
@@ -158,7 +172,7 @@ class Store:
                 start += len(line)
 
     def _heading(self, line: bytes, number: int) -> _Heading | None:
-        """Gives None for a torn row. Its call then counts as not bought."""
+        """Reads the heading of a row. Gives None for half a row, whose call is then not bought."""
         try:
             fields = from_json(line)
         except ValueError:
@@ -216,7 +230,11 @@ class Store:
 
     @contextmanager
     def locked(self, if_taken: str) -> Iterator[None]:
-        """Is held from the plan to the last reply, so that two commands never buy the same one."""
+        """Locks the folder, or raises with the message `if_taken` if another command has it.
+
+        The lock is held from the plan to the last reply, so that two commands never buy the same
+        reply.
+        """
         if self.folder:
             with locked(self.folder / ".lock", if_taken):
                 yield

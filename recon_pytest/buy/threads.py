@@ -26,14 +26,17 @@ def in_a_thread(work: Callable[[], T]) -> Future[T]:
 
 @cache
 def shared_loop() -> asyncio.AbstractEventLoop:
-    """Gives the one loop of users' async functions, whose clients and locks belong to a loop."""
+    """Gives the event loop in which all users' async functions run.
+
+    There is only one, since an async client or lock works only in the loop that first used it.
+    """
     loop = asyncio.new_event_loop()
     Thread(target=loop.run_forever, daemon=True).start()
     return loop
 
 
 def result_of(awaitable: Awaitable[T]) -> T:
-    """Awaits it in the shared loop, in the caller's context."""
+    """Awaits a value in the shared loop, with the caller's context variables."""
 
     async def wait() -> T:
         return await awaitable

@@ -1,4 +1,4 @@
-"""An OpenTelemetry span for each call, if its SDK is installed and configured. It has no text."""
+"""Makes an OpenTelemetry span for each call, if tracing is set up. No prompt or reply is in it."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -12,8 +12,9 @@ Attributes = dict[str, str | int | float | list[str] | None]
 
 @contextmanager
 def span(settings: Settings, ceiling: int) -> Iterator[Callable[[Reply], None]]:
-    """Gives a function that is to be told the reply."""
-    if "opentelemetry.trace" not in sys.modules:  # whoever has set a tracer provider imported it
+    """Opens the span of one call, and gives a function that adds the reply's details to it."""
+    # A program that has set tracing up has imported this module already.
+    if "opentelemetry.trace" not in sys.modules:
         yield lambda reply: None
         return
     from opentelemetry import trace
@@ -25,7 +26,8 @@ def span(settings: Settings, ceiling: int) -> Iterator[Callable[[Reply], None]]:
 
     def finish(reply: Reply) -> None:
         add(_of_reply(reply))
-        if reply.stop in FAILED_CALLS:  # its message may quote the packet
+        # The error's message is left out, since it may quote the packet.
+        if reply.stop in FAILED_CALLS:
             add({"error.type": reply.stop})
             current.set_status(trace.StatusCode.ERROR)
 

@@ -26,7 +26,10 @@ class ShownCall(NamedTuple):
 
 
 def shown(reply: Reply, caller: str, system_prompt: str = "") -> ShownCall:
-    """`system_prompt` is a run's, for a reply that does not hold its own."""
+    """Turns a stored reply into a heading and the turns of its conversation.
+
+    `system_prompt` is the run's, and is shown if the reply does not hold its own.
+    """
     facts = [f"{caller}: {reply.model}" if reply.model else caller, reply.stop]
     if reply.usage.input is not None and reply.usage.output is not None:
         facts.append(f"{reply.usage.input:,} tokens in and {reply.usage.output:,} out")
@@ -55,7 +58,9 @@ def _sent(request: Json) -> Iterator[Turn]:
         yield Turn("tools", _text_of(request["tools"]))
     for name in _MESSAGES:
         messages = request.get(name) or []
-        for message in messages if isinstance(messages, list) else [messages]:
+        if not isinstance(messages, list):
+            messages = [messages]
+        for message in messages:
             speaker = "user"
             if isinstance(message, dict):
                 speaker = message.get("role") or message.get("type") or speaker
@@ -86,12 +91,14 @@ def _tool_calls(response: str) -> list[str]:
 
 
 def _pieces_of_tool_calls(event: Json) -> Iterator[tuple[object, str]]:
-    """Gives each piece with something that tells its call from the others."""
+    """Gives each piece of a tool call in an event, after the index of the call that it is of."""
+    # OpenAI's chat format.
     for choice in event.get("choices") or ():
         message = choice.get("delta") or choice.get("message") or {}
         for position, call in enumerate(message.get("tool_calls") or ()):
             yield call.get("index", position), _named(call.get("function") or {})
 
+    # Whole calls, in Anthropic's format, the Responses API's or Gemini's.
     blocks = [*(event.get("content") or ()), *(event.get("output") or ())]
     if event.get("type") == "response.completed":
         blocks = event["response"].get("output") or []
@@ -101,6 +108,7 @@ def _pieces_of_tool_calls(event: Json) -> Iterator[tuple[object, str]]:
         if block.get("type") in _TOOL_CALLS or "functionCall" in block:
             yield position, _named(block.get("functionCall") or block)
 
+    # Anthropic's stream.
     if (event.get("content_block") or {}).get("type") in _TOOL_CALLS:
         yield event.get("index"), _named(event["content_block"])
     delta = event.get("delta")
@@ -109,6 +117,7 @@ def _pieces_of_tool_calls(event: Json) -> Iterator[tuple[object, str]]:
 
 
 def _named(call: Json) -> str:
+    """Gives a tool's name and its arguments as text. A piece of a stream may lack either."""
     name = f"{call['name']} " if call.get("name") else ""
     arguments = call.get("arguments") or call.get("input") or call.get("args") or ""
     return name + (arguments if isinstance(arguments, str) else json.dumps(arguments))
