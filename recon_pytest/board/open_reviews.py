@@ -68,6 +68,14 @@ class OpenReviews:
         name = stored.about.kit or stored.about.found_kit
         return words_of([workspace.kit(name)] if name and name in workspace.kit_names else [])
 
+    def words_of_signed(self, stored: StoredReview) -> Words:
+        """Gives a signed review's words, from the kits that its stored packets name."""
+        if stored.about.found_kit:
+            return self.words_of(stored)
+        workspace = self.site.workspace
+        names = stored.signed_kits().intersection(workspace.kit_names)
+        return words_of([workspace.kit(name) for name in sorted(names)])
+
     def page(self, template: str, queue: Queue, status: int = 200, **context: object) -> Response:
         return self.site.page(
             template, status, queue=queue, stored=queue.stored, words=queue.words, **context

@@ -64,7 +64,7 @@ class ReviewPages:
             "queue",
             stored=stored,
             queue=queue,
-            words=queue.words if queue else self.reviews.words_of(stored),
+            words=queue.words if queue else self.reviews.words_of_signed(stored),
             summary=Summary(rows),
             paged=Paged(_matching(rows, query), query, PACKETS_A_PAGE),
             is_being_asked=self.reviews.is_being_asked(stored.id),

@@ -166,6 +166,11 @@ class StoredReview:
         with files.reading(path):
             return dict(json.loads(files.read_text(path).split("\n")[number - 1]))
 
+    def signed_kits(self) -> set[str]:
+        path = self.frozen / SIGNED_PACKETS
+        with files.reading(path):
+            return {json.loads(row)["kit"] for row in files.read_text(path).split("\n") if row}
+
     def require_open(self) -> None:
         if self.about.signed:
             raise ReconError(f"this review was signed by {self.about.signed}, and cannot change")
