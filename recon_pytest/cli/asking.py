@@ -48,13 +48,13 @@ def ask(question: "Question", number: int, total: int) -> str | None:
 
 
 def _chosen(typed: str, options: "list[Option]") -> str:
-    """An answer may be typed as its number in the menu."""
+    """Gives the answer that has the typed number in the menu, or else the text as it was typed."""
     by_number = {str(number): option.value for number, option in enumerate(options, 1)}
     return by_number.get(typed, typed)
 
 
 def _introduction(question: "Question") -> list[str]:
-    """Gives the question, and under it the thing that it is about."""
+    """Gives the question, and under it the text or the values that it is about."""
     quoted = []
     for line in question.thing.splitlines():
         quoted += wrap(line, WIDTH)

@@ -15,7 +15,8 @@ from ..core.values import number
 T = TypeVar("T")
 
 
-def figure(text: str) -> Decimal:
+def parse_number(text: str) -> Decimal:
+    """Reads an option's value as a number, with a point as its decimal mark."""
     return number(str(text), "point")
 
 
@@ -37,7 +38,8 @@ RulingsFile = Annotated[
     Path | None, Option("--rulings", help="The sheet of people's rulings.  [default: rulings.csv]")
 ]
 Allowance = Annotated[
-    Decimal | None, Option(parser=figure, metavar="X", help="How far past a limit a number may be.")
+    Decimal | None,
+    Option(parser=parse_number, metavar="X", help="How far past a limit a number may be."),
 ]
 Model = Annotated[
     str | None, Option(metavar="NAME", help="The model to ask.  [default: RECON_MODEL]")
@@ -57,7 +59,10 @@ Rate = Annotated[
 
 
 def with_options(options: type[T]) -> Callable[[Callable[[T], None]], Callable[..., None]]:
-    """Makes a command whose options are the fields of a dataclass, and which is given that."""
+    """Makes a decorator for a command whose options are the fields of a dataclass.
+
+    The decorated function is called with one instance of that dataclass.
+    """
 
     def decorate(function: Callable[[T], None]) -> Callable[..., None]:
         def command(**given: Any) -> None:
@@ -81,7 +86,7 @@ def say(lines: str | Iterable[str], *, aside: bool = False) -> None:
 
 
 def tell(lines: str | Iterable[str]) -> None:
-    """Prints for a reviewer, who has no use for a digest or for a height on a page."""
+    """Prints like `say`, but leaves out digests and heights on a page, which no reviewer needs."""
     if isinstance(lines, str):
         lines = [lines]
     say([for_people(line) for line in lines])

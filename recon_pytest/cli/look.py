@@ -113,6 +113,7 @@ def _cells(arguments: list[str]) -> dict[str, str]:
 
 
 def _pdfs(sources: "list[Found]", name: str | None) -> "list[MarkedPdf]":
+    """Gives the PDF with this name, or else every PDF in which a table was read."""
     from ..read.pdfs.marking import MarkedPdf
 
     contents = sources[0].origin.contents

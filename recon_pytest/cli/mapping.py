@@ -79,19 +79,19 @@ def map_(
                 written.choose_tables(contents, table)
             if by:
                 written.sign_unsigned(by)
-    sitting = Sitting(kit, contents, file)
+    session = MapSession(kit, contents, file)
     if contents.settings.notices:
         tell(contents.settings.notices)
     if ask is None:
         ask = sys.stdin.isatty() and sys.stdout.isatty()
     if ask:
-        sitting.ask(by or "", every=every)
+        session.ask(by or "", every=every)
     else:
-        sitting.write_questions()
+        session.write_questions()
 
 
-class Sitting:
-    """One run of `recon map`."""
+class MapSession:
+    """One run of `recon map`, which asks its questions or writes them to the settings file."""
 
     def __init__(self, kit: "Kit", contents: "Contents", file: Path) -> None:
         self.kit = kit
@@ -100,6 +100,7 @@ class Sitting:
         self.round = self._survey()
 
     def _survey(self) -> "Round":
+        """Works out the questions afresh, with the answers that are now in the settings file."""
         from ..read.bundles.settings_files import read_settings
         from ..read.questions.survey import survey
 
@@ -167,13 +168,15 @@ class Sitting:
         tell([*_columns(self.round.questions), *self._outcome()])
         if not self.round.open:
             return
-        rows = [(self.kit.words.packets, "needs a person", "proposal", "")]
+        rows = [(self.kit.words.packets, "needs a person", "proposal", "")]  # the headings
         for question in self.round.open:
             name = excerpt(question.name, 50)
-            thing = excerpt(" ".join(question.thing.split()), 70)
-            if not thing or thing.startswith(name):
-                thing = question.asked
-            rows.append((str(question.packets or ""), name, _proposed(question), thing))
+            # The last column quotes what the question is about. If that is nothing, or only
+            # repeats the name, the question itself says more.
+            context = excerpt(" ".join(question.thing.split()), 70)
+            if not context or context.startswith(name):
+                context = question.asked
+            rows.append((str(question.packets or ""), name, _proposed(question), context))
         tell(["", *columns(rows)])
         lines = counted(len(self.round.open), "line")
         tell(f'{self.file} has {lines} for you. Replace each "?", and check the rest.')

@@ -14,7 +14,7 @@ from typer.models import OptionInfo
 from ..core.errors import ReconError
 from ..core.models import Json
 from . import common
-from .common import figure, say
+from .common import parse_number, say
 
 if TYPE_CHECKING:
     from ..measure.grading.comparison import Comparison, Stakes
@@ -38,6 +38,8 @@ Names = Annotated[
 ComparedSet = Annotated[
     str | None, Option("--set", metavar="NAME", help="The set.  [default: the runs' own, or core]")
 ]
+# With --cascade, B is scored in two ways: asked only about the packets that A does not settle,
+# and asked to confirm the packets in which A clears anything.
 Cascade = Annotated[
     bool, Option("--cascade", help="Score B behind A: on what A leaves, or as a check on it.")
 ]
@@ -56,7 +58,8 @@ FailIfWorse = Annotated[
 
 
 def _stake(help: str) -> OptionInfo:
-    option: OptionInfo = Option(parser=figure, metavar="USD", help=help)
+    """Makes an option that takes the cost of one kind of error, in dollars."""
+    option: OptionInfo = Option(parser=parse_number, metavar="USD", help=help)
     return option
 
 
@@ -92,6 +95,7 @@ class CompareOptions:
     fail_if_worse: FailIfWorse = False
 
     def stakes(self) -> "Stakes | None":
+        """Gives the volume and the costs for the break-even, or None if the user gave none."""
         from ..measure.grading.comparison import Stakes
 
         referral = self.referral_cost
@@ -175,7 +179,8 @@ def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
         kit=options.kit,
         environment=partial(_environment, workspace),
     )
-    cards = scorecards(selection, _home(workspace, options.kit, options.set_name, names), names)
+    packets = _set_to_compare_on(workspace, options.kit, options.set_name, names)
+    cards = scorecards(selection, packets, names)
     for card, model in zip(cards, cycle(options.priced_on or ()), strict=False):
         card.priced_on = model
     if options.cascade:
@@ -184,8 +189,9 @@ def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
 
     pairs = [Comparison(cards[0], card) for card in cards[1:]]
     if options.format is Format.table:
-        on_field = () if options.set_name else names
-        say(report(selection, cards, options.stakes(), options.everything, on_field))
+        # Unless the user chose a set, the report may add how the same arms do on the `field` set.
+        arms_on_field = () if options.set_name else names
+        say(report(selection, cards, options.stakes(), options.everything, arms_on_field))
     elif options.format is Format.json:
         say(regressions.as_json(pairs))
     else:
@@ -209,23 +215,29 @@ def _environment(workspace: "Workspace") -> Json:
     return settings_to_replay(workspace.root, None)
 
 
-def _home(
-    workspace: "Workspace", kit: str | None, name: str | None, names: list[str]
+def _set_to_compare_on(
+    workspace: "Workspace", kit: str | None, set_name: str | None, names: list[str]
 ) -> "PacketSet":
-    """Chooses the set to compare on. Of those that have most of the runs, `core` comes first."""
+    """Chooses the set on which to compare the arms and runs in `names`.
+
+    That is the set which recognises most of the names. A tie goes to the set with stored runs of
+    most of the named arms, and then to `core`.
+    """
     from ..core.arms.registry import arms_of
     from ..measure.runs.run import runs_of
 
-    if kit and name:
-        return workspace.existing_set(workspace.kit(kit), name)
+    if kit and set_name:
+        return workspace.existing_set(workspace.kit(kit), set_name)
     fits = {}
     for packets in workspace.sets(kit):
-        if name and packets.name != name:
+        if set_name and packets.name != set_name:
             continue
         runs = runs_of(packets)
-        known = {run.id for run in runs}.union(arms_of(packets.kit))
-        bought = {run.manifest.arm for run in runs}
-        fits[packets] = (len(known.intersection(names)), len(bought.intersection(names)))
+        runs_and_arms = {run.id for run in runs}.union(arms_of(packets.kit))
+        arms_with_a_run = {run.manifest.arm for run in runs}
+        recognised = len(runs_and_arms.intersection(names))
+        with_a_run = len(arms_with_a_run.intersection(names))
+        fits[packets] = (recognised, with_a_run)
     if not fits:
         raise ReconError("there is no such set")
     best_fit = max(fits.values())

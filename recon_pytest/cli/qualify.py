@@ -77,7 +77,8 @@ def qualify(options: QualifyOptions) -> None:
 
     assessment = Assessment(packets, trial.run)
     qualification = Qualification(workspace, kit, trial.run.manifest)
-    standings = [qualification.trust(model) for model in assessment.models or [None]]
+    models = assessment.models or [None]  # with no usable reply, no model was named
+    standings = [qualification.trust(model) for model in models]
     tell(qualification_lines(assessment, standings))
     if not all(standing.qualified for standing in standings):
         raise typer.Exit(1)

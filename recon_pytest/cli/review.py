@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ..review.reports.records import Record
     from ..review.reports.reviews import Writer
 
-FEWEST_FOR_A_BAR = 50
+FEWEST_FOR_A_PROGRESS_BAR = 50
 
 app = typer.Typer()
 
@@ -129,12 +129,12 @@ def review(options: ReviewOptions) -> None:
     gc.freeze()  # the rows stay to the end, so the collector need not walk them
 
     record = records.Record(job.reviewer) if options.record else None
-    is_whole = _print_reviews(job, options, record)
+    all_usable = _print_reviews(job, options, record)
     if record and options.record:
         record.write(options.record)
     if stopped:
         complain(f"the model was not asked about everything: {stopped}")
-    if stopped or not is_whole:
+    if stopped or not all_usable:
         raise typer.Exit(2)
 
 
@@ -156,23 +156,23 @@ def _print_reviews(job: "ReviewJob", options: ReviewOptions, record: "Record | N
     unusable_rows = job.reviewer.desk.open(source.origin for source in job.sources)
     for fault in unusable_rows:
         complain(fault)
-    is_whole = not unusable_rows
+    all_usable = not unusable_rows
     # A person who reads the text on a screen sees each refusal there, and needs no second copy.
     is_on_screen = options.format is Format.table and sys.stdout.isatty() and sys.stderr.isatty()
 
     total = len(job.sources)
-    with progress_bar(shown=total >= FEWEST_FOR_A_BAR and sys.stderr.isatty()) as progress:
+    with progress_bar(shown=total >= FEWEST_FOR_A_PROGRESS_BAR and sys.stderr.isatty()) as progress:
         for done, reviewed in enumerate(job.reviews(), 1):
             sys.stdout.write(writer.review(reviewed))
             if record:
                 record.add(reviewed)
             if reviewed.review.refusal or reviewed.review.failure:
-                is_whole = False
+                all_usable = False
                 if not is_on_screen:
                     _complain_of(reviewed.review)
             progress(done, total, "Reviewing")
     sys.stdout.write(writer.end())
-    return is_whole
+    return all_usable
 
 
 def _complain_of(review: "Review") -> None:

@@ -217,6 +217,7 @@ def import_(
     from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
+    # Only the rate is used. The settings need some model's name, and each run already has its own.
     settings = load_settings(workspace.root, {"model": "as exported", "rate": rate})
     for run, counts in import_results(workspace, results, origin, settings.rate).items():
         done = ", ".join(f"{count} {state}" for state, count in counts.items() if count)

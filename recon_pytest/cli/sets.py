@@ -80,12 +80,12 @@ def generate(
 
     workspace = Workspace.here()
     different = False
-    for generating in workspace.kits(kit):
-        if not (kit or generating.generator):
+    for chosen_kit in workspace.kits(kit):
+        if not (kit or chosen_kit.generator):
             continue
-        target = workspace.set(generating, name)
-        if check and name in workspace.set_names(generating.name):
-            target = workspace.existing_set(generating, name)
+        target = workspace.set(chosen_kit, name)
+        if check and name in workspace.set_names(chosen_kit.name):
+            target = workspace.existing_set(chosen_kit, name)
         recipe = build.recipe_for(target, plan, seed, packets)
         count = counted(recipe["packets"], "packet")
         made = f"{count} of the {recipe['plan']} plan, seed {recipe['seed']}"

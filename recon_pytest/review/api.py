@@ -28,11 +28,11 @@ def review(
         paths: Packets, folders of packets, or bundles.
         kit: The kit, if it cannot be told from the files.
         arm: By default `note-patterns`, or `note-model` if `live` is set.
-        allowance: How far past a limit a figure may be.
+        allowance: How far past a limit a number may be.
         settings: A bundle's settings, if they are not in the recon.toml beside it.
         rulings: People's rulings, if they are not in rulings.csv.
         live: Whether to call the arm, which may cost money.
-        keep: A folder for its replies, or False to keep none.
+        keep: A folder for the arm's replies, or False to keep none.
         options: Settings for the model, such as `model` and `max_usd`.
 
     Yields:
@@ -45,7 +45,7 @@ def review(
     Example:
         held = [lot.packet for lot in review("lots/") if lot.action != "RELEASE_LOT"]
     """
-    from .job import ReviewJob  # it needs most of the package
+    from .job import ReviewJob  # imported late, because it loads most of the package
 
     if options and not live:
         raise ReconError(f"{min(options)} is a setting for a model, so it needs live=True")

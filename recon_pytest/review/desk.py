@@ -14,14 +14,18 @@ from .rulings import Rulings
 
 
 class Desk:
-    """Opens each sheet once, and records the holds, lifts and answers that are new in it."""
+    """Gives access to a project's rulings, holds and probation log.
+
+    Each sheet of rulings is read once. Reading a sheet also records any new holds and lifts in the
+    journal of holds, and any new results of checks in the probation log.
+    """
 
     def __init__(self, workspace: Workspace, rulings_file: Path | None = None) -> None:
         self.workspace = workspace
         self._rulings_file = rulings_file
         self._project_sheet = workspace.root / FILE
         if workspace.root == Path.cwd():
-            self._project_sheet = Path(FILE)  # messages name it, and this is shorter
+            self._project_sheet = Path(FILE)  # the relative path is shorter in messages
         self.sheet = rulings_file or self._project_sheet
         """Where new rulings are written."""
         self._sheets: dict[Path, RulingSheet] = {}
@@ -29,7 +33,11 @@ class Desk:
         self._by_origin: dict[Origin | None, Rulings] = {}
 
     def sheets_for(self, origin: Origin | None) -> list[Path]:
-        """Gives the sheet that was named, or else the packets', this folder's and the project's."""
+        """Gives the paths of the sheets of rulings that apply to packets from this origin.
+
+        A sheet that the user named is the only one. Otherwise there may be a sheet beside the
+        packets, one in the current folder, and one in the project's root.
+        """
         if self._rulings_file:
             return [self._rulings_file]
         paths = [Path(FILE), self.sheet]
@@ -60,16 +68,17 @@ class Desk:
         return self._sheets[path]
 
     def open(self, origins: Iterable[Origin]) -> list[InputError]:
-        """Reads every sheet of a review first, since a hold or a miss in one concerns all packets.
+        """Reads the sheets of all these origins, and gives an error for each unusable row.
 
-        Gives the rows that cannot be used.
+        This is done before any packet is reviewed, because a hold or a miss in one sheet can
+        concern packets from any origin.
         """
         faults: dict[str, InputError] = {}
         for origin in dict.fromkeys(origins):
             try:
                 rulings = self.rulings(origin)
             except InputError:
-                continue  # each of its packets is refused for it
+                continue  # the error comes again when each packet of this origin is reviewed
             for fault in rulings.faults.values():
                 faults[str(fault)] = fault
         return list(faults.values())
@@ -77,7 +86,8 @@ class Desk:
     @cached_property
     def holds(self) -> Holds:
         holds = Holds(self.workspace.root)
-        if self._rulings_file:  # another sheet takes the place of the rulings, but lifts no hold
+        # A sheet that the user names replaces the project's rulings, but not the project's holds.
+        if self._rulings_file:
             holds.take_in(Rulings([self._read(self._project_sheet)]))
         return holds
 

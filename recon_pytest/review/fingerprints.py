@@ -15,8 +15,10 @@ from ..core.rows import Filed
 from ..core.values import squashed
 from ..read.bundles.ids import spelled_out
 
-OF_THE_HARNESS = Packet.model_fields.keys() - {"id"}
+COMMON_FIELDS = Packet.model_fields.keys() - {"id"}
+"""The fields that every packet has, whatever its kit, such as its text and its notes."""
 POSITIONS = {"at", "source"}
+"""The fields that say where a row was read from, and not what the row says."""
 
 
 def packet_key(name: str) -> str:
@@ -25,9 +27,11 @@ def packet_key(name: str) -> str:
 
 
 def identity(kit: Kit | None, name: str) -> str:
-    """Gives what all the reviews of one thing share, such as a lot's for each of its markets.
+    """Gives a form of a packet's id that is the same in every review of the same thing.
 
-    Holds are found by it, so it also overlooks letter case, punctuation and leading zeros.
+    For example, a lot is reviewed once for each of its markets, and those reviews have one
+    identity. Holds are matched by identity, so letter case, punctuation and leading zeros are
+    ignored too.
     """
     if kit and kit.packet:
         name = kit.packet.whole_id(name)
@@ -49,13 +53,15 @@ def earlier_notes(packet: Packet, note: Note) -> str:
 
 
 def digest_of_rows(packet: Packet, left_out: Collection[str] = ()) -> str:
+    """Gives a digest of what a packet's rows say, without the fields named in `left_out`."""
     names = {line.id: line.name for line in packet.subjects(AnyLine)}
     return digest(json.dumps(_content(packet, names, set(left_out))))
 
 
 def _fields(value: object) -> set[str]:
+    """Gives the names of the fields of a packet or a row that count towards a fingerprint."""
     if isinstance(value, Packet):
-        return type(value).model_fields.keys() - OF_THE_HARNESS
+        return type(value).model_fields.keys() - COMMON_FIELDS
     if isinstance(value, BaseModel):
         return set(type(value).model_fields)
     if isinstance(value, Filed):
@@ -68,7 +74,7 @@ def _content(value: object, names: Mapping[str, str], left_out: set[str]) -> obj
     if isinstance(value, BaseModel) or is_dataclass(value):
         value = {name: getattr(value, name) for name in _fields(value) - left_out}
     if isinstance(value, Mapping):
-        value = [pair for pair in value.items() if pair[1] not in (None, "", [], {})]
+        value = [(key, item) for key, item in value.items() if item not in (None, "", [], {})]
     if isinstance(value, list | set):
         return sorted(json.dumps(_content(item, names, left_out)) for item in value)
     if isinstance(value, tuple):

@@ -41,12 +41,17 @@ def why_held(hold: Signature) -> str:
 
 @dataclass(frozen=True)
 class Inquiry(Question):
-    """A question, with what people have ruled and how far its arm may be believed."""
+    """A packet that is put to an arm, with people's rulings and the trust in that arm."""
 
     ruled: Ruled = field(default_factory=Ruled)
     trust: Trust = UNQUALIFIED
     drawn: Mapping[int, str] = field(default_factory=dict)
-    """The notes that were drawn for a check, which only a person can settle, each with why."""
+    """The number of each note that was drawn for a check, with the reason to show for it."""
+
+    @property
+    def _arm_decided_lines(self) -> bool:
+        """Whether the arm decided the lines itself, instead of reading notes for the rules."""
+        return self.answered.review is not None
 
     def guarded(self) -> Review:
         """Reviews the packet, and lets it clear only on readings that may be believed."""
@@ -54,8 +59,8 @@ class Inquiry(Question):
         readings = [self._reading(note, by_arm) for note, by_arm in notes]
         readings += [self._reading_of_leftover(leftover) for leftover in self.packet.leftovers]
         review = self.review(readings)
-        if self.answered.review:
-            self._earn_action(review, readings)
+        if self._arm_decided_lines:
+            self._decide_action(review, readings)
         self._obey_holds(review)
         self._say_who_decided(review)
         if review.failure:
@@ -88,7 +93,7 @@ class Inquiry(Question):
         if not (self.kit.actions and review.action == self.kit.actions.clear):
             return
         readers = {outcome.read_by for outcome in outcomes}
-        if "model" in readers or (self.answered.review and self.arm.recorded):
+        if "model" in readers or (self._arm_decided_lines and self.arm.recorded):
             review.cleared_by = "model"
         elif "person" in readers:
             review.cleared_by = "person"
@@ -114,16 +119,21 @@ class Inquiry(Question):
         return reading
 
     def _reading_of_leftover(self, leftover: Leftover) -> Reading:
-        """Only a person can account for a leftover."""
+        """Gives a person's ruling on a leftover, or else a reading that stops the packet."""
         if ruled := self._by_a_person(leftover):
             return ruled
         usual = UNSEEN if leftover.needs_look else UNACCOUNTED
         why = self._why_it_waits(leftover) or usual
-        if leftover.refers:
+        if leftover.refers:  # it may undo a row, so the lines are referred as for an unread note
             return Reading(unread=why)
-        return Reading(doubt=why)
+        return Reading(doubt=why)  # the lines keep their decisions, but the packet cannot clear
 
     def _by_machine(self, note: Note, by_arm: Reading | None) -> Reading:
+        """Chooses between the arm's reading of a note and a template's.
+
+        A template's reading is used if there is one, unless a model claims something else. A
+        reading that only a model made carries a doubt, unless that model has qualified.
+        """
         if by_arm and by_arm.reader != "model":
             return by_arm
         by_template = templates.read(self.kit, self.packet, note)
@@ -136,14 +146,20 @@ class Inquiry(Question):
             return Reading(unread="the model and a template read it differently")
         return by_template
 
-    def _earn_action(self, review: Review, readings: Sequence[Reading]) -> None:
-        """An arm that decides lines itself is shown as it answers, but its action is earned."""
+    def _decide_action(self, review: Review, readings: Sequence[Reading]) -> None:
+        """Works out the packet's action, for an arm that decided the lines itself.
+
+        The arm's decisions on the lines are kept, but its action is not trusted. The packet goes to
+        a person if a line is unanswered, if there is a doubt, or if the rules are stricter than the
+        arm.
+        """
         kit = self.kit
         review.lines = self._every_line(review)
         is_unanswered = not review.lines or any(line.decision == REFER for line in review.lines)
         is_all_clear = kit.severity(review.lines) == Severity.CLEAR
-        arm_objects = is_all_clear and review.action not in (None, kit.action(review.lines))
-        needs_a_person = is_unanswered or arm_objects or review.action == READ_NOTES
+        action_fits_lines = review.action in (None, kit.action(review.lines))
+        arm_stops_clear_lines = is_all_clear and not action_fits_lines
+        needs_a_person = is_unanswered or arm_stops_clear_lines or review.action == READ_NOTES
 
         review.doubts = tuple(self._doubts(review))
         review.caveats += review.doubts
@@ -152,13 +168,14 @@ class Inquiry(Question):
         tables: Sequence[Answer] = []
         if kit.rules:
             tables = kit.rules(self.packet, [], self.allowance)
-            if self._rules_object(review, tables, readings):
+            if self._rules_call_for_a_person(review, tables, readings):
                 needs_a_person = True
         review.action = kit.action(review.lines, notes_to_read=needs_a_person)
 
-        # With no note that could lift it, a hold that the tables show stands against a model.
-        may_differ = self.packet.notes_and_leftovers or self.arm.floor
-        if kit.actions and not may_differ and kit.severity(tables) == Severity.HELD:
+        # If the rules hold the packet on its tables, so does the review, whatever the arm said.
+        # The exceptions are a packet whose notes could change that, and a baseline arm.
+        may_overrule_tables = self.packet.notes_and_leftovers or self.arm.floor
+        if kit.actions and not may_overrule_tables and kit.severity(tables) == Severity.HELD:
             review.action = kit.actions.held
 
     def _every_line(self, review: Review) -> list[Answer]:
@@ -176,6 +193,7 @@ class Inquiry(Question):
         return lines
 
     def _doubts(self, review: Review) -> list[str]:
+        """Gives the reasons not to clear a packet on lines that the arm decided itself."""
         packet = self.packet
         doubts = []
         if review.invented:
@@ -194,7 +212,7 @@ class Inquiry(Question):
                 doubts.append(f"Only {self.arm} has read its notes, and {self.trust.why}.")
         return doubts
 
-    def _rules_object(
+    def _rules_call_for_a_person(
         self, review: Review, tables: Sequence[Answer], readings: Sequence[Reading]
     ) -> bool:
         """Adds the notes to a review, and says whether they or the tables call for a person."""
@@ -207,7 +225,7 @@ class Inquiry(Question):
 
 
 def _unapplied(note: NoteOutcome) -> NoteOutcome:
-    """The arm decided the lines itself, so no note can be said to have changed one."""
+    """Gives a note's outcome with no changed lines, for an arm that decided the lines itself."""
     reason = note.reason
     if note.read_by == "model":
         reason = "it was read with all the rest"

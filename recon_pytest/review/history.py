@@ -1,4 +1,4 @@
-"""Notes that were ruled on earlier count towards probation, if the model reads them blind."""
+"""Counts earlier rulings towards probation, by having the model read the same notes blind."""
 
 from collections.abc import Sequence
 

@@ -35,7 +35,7 @@ class HoldEvent(Signature):
     format: Literal[1] = 1
     event: Literal["held", "lifted"]
     hold: str
-    """The hold's own name, which the lift repeats."""
+    """The hold's name, from `named_holds`. A lift has the name of the hold that it ends."""
     packet: str
     note: str = ""
     """The note that led to the hold, if one did."""
@@ -58,9 +58,10 @@ class HoldEvent(Signature):
 
 
 def named_holds(log: RulingLog) -> Iterator[tuple[str, Entry]]:
-    """Gives each row that holds a packet, with a name that is the same in every copy of it."""
+    """Gives each row that holds a packet, with a name that is the same in any copy of the sheet."""
     repeats: Counter[tuple[Path, str]] = Counter()
     for entry in log.entries:
+        # `recon notes` fills in `was` when it offers an earlier ruling to be signed again.
         is_only_offered = entry.get("was") and not entry.get("by")
         names_a_packet = entry.get("packet") not in ("", EVERY_PACKET)
         if entry.choice != HOLD or is_only_offered or not names_a_packet:

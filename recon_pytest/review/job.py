@@ -15,7 +15,7 @@ from .reviewer import Reviewed, Reviewer
 
 @dataclass
 class ReviewJob:
-    """Some paths to review, and how."""
+    """The paths to review, with the options for reviewing them."""
 
     paths: Sequence[Path]
     kit: str | None = None
@@ -47,7 +47,7 @@ class ReviewJob:
         from ..buy.settings import load_settings
 
         needs_model = True
-        if self.arm:  # a user's own function may ask none
+        if self.arm:  # an arm that is a user's own function may need no model
             needs_model = any(arm_named(kit, self.arm).asks_a_model for kit in self.kits)
         settings = load_settings(workspace.root, self.options, needs_model=needs_model)
         self.budget = Budget(settings)
@@ -63,7 +63,7 @@ class ReviewJob:
 
     def ask(
         self,
-        announce: Callable[[list[str]], object] = len,
+        announce: Callable[[list[str]], object] = lambda plan: None,
         progress: Callable[[int, int, str], None] | None = None,
     ) -> str | None:
         """Buys the replies that are lacking. Gives the reason, if it stopped early."""

@@ -1,5 +1,6 @@
 """A file of events that only ever grows: one JSON object to a line."""
 
+import os
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -58,7 +59,7 @@ class Journal(Generic[E]):
         lines = [event.model_dump_json(exclude_none=True) + "\n" for event in events]
         with files.reading(self.path), self.path.open("ab+") as file:
             if file.tell():
-                file.seek(-1, 2)
+                file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # an editor has dropped the last line break
                     file.write(b"\n")
             file.write("".join(lines).encode())

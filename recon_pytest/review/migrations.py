@@ -18,7 +18,7 @@ from ..core.models import Json
 from ..core.packets import Packet
 from ..core.values import squashed
 from ..measure.runs.replies import PRIVATE_FOLDER
-from .fingerprints import OF_THE_HARNESS, POSITIONS, digest_of_rows, fingerprint, packet_key
+from .fingerprints import COMMON_FIELDS, POSITIONS, digest_of_rows, fingerprint, packet_key
 from .probation import Case, Event, ReadNote
 from .ruling_sheet import CONFIRM, DISMISS_ALWAYS, FILE, HOLD, RESTATE, SET_ASIDE, Entry
 
@@ -27,7 +27,7 @@ _NEWER_THAN_P = {
     "transfer": {"campus", "program"},
     "meal": {"default_factor", "findings"},
 }
-"""Fingerprints that start with `p` leave out these details, and any field of a harness's name."""
+"""For each kit, the details of a packet that a fingerprint starting with `p` does not cover."""
 _AGREED = "modelagreed"
 _MISSED = "modelmissed"
 
@@ -39,7 +39,8 @@ def is_fingerprint_of(stored: str, kit: Kit, packet: Packet) -> bool:
     if not stored.startswith("p"):
         return stored == fingerprint(packet)
     older = packet.changed(**dict.fromkeys(_NEWER_THAN_P.get(kit.name, ())))
-    return stored[1:] == digest_of_rows(older, OF_THE_HARNESS | POSITIONS)
+    # These fingerprints also left out any field of a row that is named like a common field.
+    return stored[1:] == digest_of_rows(older, COMMON_FIELDS | POSITIONS)
 
 
 def names_a_column(place: str) -> bool:
@@ -48,7 +49,7 @@ def names_a_column(place: str) -> bool:
 
 
 def marks_replaced_by_signature(entries: Sequence[Entry]) -> set[str]:
-    """A row with no id names what it replaces by signature, or else follows one that lapsed."""
+    """Gives the marks of the rulings that format 1 rows, which have no id, have replaced."""
     replaced: set[str] = set()
     earlier: defaultdict[tuple[str, ...], list[Entry]] = defaultdict(list)
     for entry in entries:
@@ -56,12 +57,16 @@ def marks_replaced_by_signature(entries: Sequence[Entry]) -> set[str]:
             continue
         subject = packet_key(entry.get("packet")), entry.get("place").casefold(), entry.get("note")
         if entry.get("by") and entry.get("fingerprint"):
-            replaced.update(old.mark for old in earlier[subject] if _follows(entry, old))
+            replaced.update(old.mark for old in earlier[subject] if _replaces(entry, old))
         earlier[subject].append(entry)
     return replaced
 
 
-def _follows(entry: Entry, old: Entry) -> bool:
+def _replaces(entry: Entry, old: Entry) -> bool:
+    """Whether a format 1 row replaces an older row about the same note.
+
+    It does if its `was` cell has the older row's signature, or if the older row had lapsed.
+    """
     if old.mark == entry.mark:
         return False
     if old.get("by") and old.signature in entry.get("was"):
@@ -71,7 +76,7 @@ def _follows(entry: Entry, old: Entry) -> bool:
 
 
 def is_a_ruling(entry: Entry) -> bool:
-    """The results of a model's blind readings were rows of the sheet too, and decide nothing."""
+    """Whether a row is a person's ruling, and not the stored result of a model's blind reading."""
     return squashed(entry.get("ruling")) not in (_AGREED, _MISSED)
 
 
@@ -79,13 +84,19 @@ def is_a_ruling(entry: Entry) -> bool:
 
 
 def secret_of_draws(root: Path) -> str | None:
-    """A project keeps its secret, so that a packet which was drawn before is drawn again."""
+    """Gives the secret that an earlier release drew spot checks with, if the project has one.
+
+    The same secret is used from then on, so that a packet which was drawn before is drawn again.
+    """
     path = root / PRIVATE_FOLDER / "draws"
     return files.read_text(path) if path.exists() else None
 
 
 def keep_out_of_git(log: Path) -> None:
-    """The log quotes notes. An older .gitignore names only the sheet of rulings."""
+    """Adds the probation log to a .gitignore that names only the sheet of rulings.
+
+    The log quotes users' notes, as the sheet does.
+    """
     path = log.with_name(".gitignore")
     patterns = files.read_text(path).splitlines() if path.exists() else []
     if FILE in patterns and log.name not in patterns:
@@ -127,7 +138,8 @@ def _events_of_check(case_id: str, entries: list[Entry], earlier: list[Entry]) -
     )
     misses = [entry for entry in signed if _overrules(entry)]
     if not misses and {entry.get("note") for entry in signed} != notes.keys():
-        # It stays stopped. It goes first in the line, so that trust which was earned is kept.
+        # The check is unfinished, so its packet stays stopped. An empty time sorts the check
+        # before all others, so that the agreements which the model has earned still count.
         return [Event(time="", event="on-probation", id=case_id, case=case)]
     time = max(entry.get("time") for entry in signed)
     answer = Event(time=time, event="agreed", id=case_id, by=signed[-1].get("by"))
@@ -138,6 +150,7 @@ def _events_of_check(case_id: str, entries: list[Entry], earlier: list[Entry]) -
 
 
 def _overrules(entry: Entry) -> bool:
+    """Whether a row of a check shows that the person disagreed with the model's reading."""
     if entry.choice == HOLD or squashed(entry.get("ruling")) == _MISSED:
         return True
     if entry.choice == CONFIRM or not entry.choice:

@@ -40,7 +40,8 @@ class NewSet:
 
     def write(self, target: PacketSet, *, track: bool) -> None:
         packing.set_tracking(target, track)
-        # What was settled or missed stays with the packets that are going.
+        # Before any old packets are replaced, tie each settled item to its packet's content, and
+        # store each run's misses, which making an `Assessment` does.
         with suppress(ReconError):
             keygate.settle(target, keygate.settled(target))
             for run in runs_of(target):
@@ -77,7 +78,11 @@ def of_sources(
     from_rulings: bool,
     rulings: Path | None,
 ) -> NewSet:
-    """Gathers packets. `from_rulings` takes only those that were ruled on, with that key."""
+    """Gathers the packets of these sources, and calls `refuse` for each that cannot be read.
+
+    With `from_rulings`, only packets that people have ruled on are taken, and the key is made
+    from those rulings.
+    """
     reviewer = Reviewer(workspace, rulings_file=rulings)
     packets = {}
     texts = {}
@@ -143,9 +148,9 @@ def _key_row_from_rulings(reviewer: Reviewer, source: Found) -> str | None:
     return key_sheets.key_row(inquiry.kit, packet, labels, concerned=is_concerned)
 
 
-def _readings_of_notes(ruled: Ruled, notes: int) -> dict[int, Reading]:
+def _readings_of_notes(ruled: Ruled, note_count: int) -> dict[int, Reading]:
     """Gives people's readings of the notes, and not of the leftovers. A hold is a concern."""
     readings = dict(ruled.readings)
     for number, hold in ruled.held_over.items():
         readings[number] = Reading([Concern()], "person", signature=hold)
-    return {number: reading for number, reading in readings.items() if number <= notes}
+    return {number: reading for number, reading in readings.items() if number <= note_count}

@@ -33,8 +33,8 @@ class Offers:
         change = offer(rulings, outcome)
         if change:
             # A packet that is named twice is asked about once.
-            packet = rulings.fingerprint.partition("-")[0]
-            self._changes[packet, outcome.label, outcome.place, outcome.text] = change
+            rows_fingerprint = rulings.fingerprint.partition("-")[0]
+            self._changes[rows_fingerprint, outcome.label, outcome.place, outcome.text] = change
 
 
 def offer(rulings: NoteRulings, outcome: NoteOutcome) -> Change | None:
@@ -44,6 +44,8 @@ def offer(rulings: NoteRulings, outcome: NoteOutcome) -> Change | None:
     read_as = read_as_of(outcome)
     open_rows = []
     for entry in rulings.entries:
+        # An unsigned row can be used again only if no ruling has been made since it was offered.
+        # A row with no id does not record which rulings it came after.
         knows_every_ruling = entry.get("replaces") == rulings.seen or not entry.get("id")
         if not entry.get("by") and knows_every_ruling and rulings.is_current(entry):
             open_rows.append(entry)
@@ -56,7 +58,11 @@ def offer(rulings: NoteRulings, outcome: NoteOutcome) -> Change | None:
 
 
 def _earlier_answer(rulings: NoteRulings) -> Cells:
-    """Gives the cells that name the earlier rulings, with their answer if one still fits."""
+    """Gives the cells of a new row that say which earlier rulings the row replaces.
+
+    If those rulings have lapsed, agree with each other and still fit the packet, the latest one's
+    answer is filled in too, so that a person need only sign the row.
+    """
     cells = {"replaces": rulings.seen}
     if not rulings.standing:
         return cells

@@ -30,9 +30,9 @@ def orders_for(
     orders = []
     lines = []
     for kit, of_one_kit in questions.items():
-        plan, kits_orders = _plan(reviewer, of_one_kit, budget.settings)
+        plan, orders_of_kit = _plan(reviewer, of_one_kit, budget.settings)
         plans.append(plan)
-        orders += kits_orders
+        orders += orders_of_kit
         lines += plan.lines(f"{kit.name} {plan.arm}")
     reused = sum(len(plan.reused) for plan in plans)
     if reused:
@@ -58,7 +58,7 @@ def _plan(
         replies.add(reply.model_copy(update={"configuration": configuration}))
 
     for question in questions:
-        if arm.function:  # it is always run, and only its calls are used again
+        if arm.function:  # a function always runs again, though its calls' replies may be reused
             plan.add(question, ())
             continue
         kept = reviewer.kept(question)

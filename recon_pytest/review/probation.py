@@ -27,9 +27,9 @@ class SamplingPlan(Model):
     model_config = ConfigDict(extra="forbid")
 
     run: NonNegativeInt = 60
-    """Agreements in a row, after which packets clear."""
+    """How many times in a row people must agree with a model before its packets clear."""
     share: float = Field(default=0.1, ge=0, le=1)
-    """Of those, how many are still checked."""
+    """The share of packets that still get a spot check after that."""
 
     @classmethod
     def of(cls, workspace: Workspace) -> "SamplingPlan":
@@ -43,7 +43,7 @@ class SamplingPlan(Model):
         if not self.share:
             return 1
         worst = 0.0
-        for step in range(2001):
+        for step in range(2001):  # try every miss rate from 0 to 1, in steps of 0.05%
             miss_rate = step / 2000
             unchecked = (1 - self.share) * (1 - miss_rate) ** self.run
             worst = max(worst, miss_rate * unchecked / (self.share + unchecked))
@@ -51,7 +51,7 @@ class SamplingPlan(Model):
 
 
 def tag_of(kit: str, configuration: Configuration, model: str | None) -> str:
-    """Names what the evidence holds for: one kit, prompt, model, server and settings."""
+    """Gives the tag that a probation is kept under: one kit, prompt, model, server and settings."""
     return f"{kit} {model or configuration.model} m{digest(configuration.model_dump_json())[:10]}"
 
 
@@ -87,13 +87,13 @@ class Event(Model):
     time: str
     event: Literal["started", Step, Result]
     id: str = ""
-    """The case that it happened to."""
+    """The id of the case that the event is about."""
     case: Case | None = None
     by: str | None = None
     ruling: str | None = None
     """The ruling or hold that showed a miss."""
     secret: str | None = None
-    """What the draws rest on, so that whoever writes a note cannot tell whether it is drawn."""
+    """The secret key of the draws, so that a note's writer cannot tell whether it will be drawn."""
 
 
 @dataclass
@@ -130,12 +130,13 @@ class Probation:
     def __init__(self, plan: SamplingPlan) -> None:
         self.plan = plan
         self.histories: dict[str, History] = {}
-        """In the order in which the packets came."""
+        """Each case's history by its id, in the order in which the packets came."""
         self.misses: list[Miss] = []
         self.run = 0
         """Agreements since the last miss."""
         self._texts_agreed: set[str] = set()
-        self._line: _Line | None = None
+        self._queue: _Queue | None = None
+        """Which cases wait for which checks. It is None when it must be worked out again."""
 
     @property
     def is_over(self) -> bool:
@@ -153,8 +154,8 @@ class Probation:
             else:
                 history = History(event.id, event.case, event.event)
                 self.histories[event.id] = history
-                if self._line:
-                    self._line.add(history)
+                if self._queue:
+                    self._queue.add(history)
             if event.event == "cleared":
                 history.has_cleared = True
 
@@ -164,7 +165,7 @@ class Probation:
         if history.step not in DRAWN:  # a draw is never taken back
             history.step = step
             if step in DRAWN:
-                self._line = None
+                self._queue = None
 
     def _answer(self, history: History, event: Event) -> None:
         if event.event == "missed" and history.result != "missed":
@@ -176,13 +177,14 @@ class Probation:
         elif event.event == "agreed" and not history.result:
             texts = {note.text for note in history.case.notes}
             history.result = "agreed"
-            history.counts = not texts <= self._texts_agreed
+            history.counts = bool(texts - self._texts_agreed)
             self._texts_agreed |= texts
             if history.counts:
                 self.run += 1
-        self._line = None
+        self._queue = None
 
     def _unchecked_around(self, missed: History) -> list[str]:
+        """Gives the packets that cleared unchecked since the last good check before this miss."""
         packets: list[str] = []
         is_past_the_miss = False
         for history in self.histories.values():
@@ -195,7 +197,7 @@ class Probation:
         return list(dict.fromkeys(packets))
 
     def next_step(self, case_id: str, *, is_picked: bool) -> Step:
-        """Says what to do with a case now. `is_picked` is its luck in the draw for spot checks."""
+        """Says what to do with a case now. `is_picked` says that it was drawn for a spot check."""
         history = self.histories.get(case_id)
         if history and history.step in DRAWN:
             return history.step
@@ -209,14 +211,14 @@ class Probation:
 
     def awaited_by(self, case_id: str) -> History | None:
         """Gives the open check that a case must wait for, if there is one."""
-        if not self._line:
-            self._line = _Line(self.plan.run)
+        if not self._queue:
+            self._queue = _Queue(self.plan.run)
             for history in self.histories.values():
-                self._line.add(history)
-        return self._line.awaited.get(case_id, self._line.open_check)
+                self._queue.add(history)
+        return self._queue.awaited.get(case_id, self._queue.open_check)
 
 
-class _Line:
+class _Queue:
     """Goes through the cases in the order in which they came, to find which must wait.
 
     A check that has not been made could be a miss. So it stops the packets behind it for as long
@@ -231,7 +233,7 @@ class _Line:
 
     @property
     def open_check(self) -> History | None:
-        """The check that a case at the end of the line would wait for."""
+        """The check that a case at the end of the queue would wait for."""
         return self._last_open if self._still_needed else None
 
     def add(self, history: History) -> None:

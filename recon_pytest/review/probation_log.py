@@ -150,6 +150,7 @@ class ProbationLog:
         assert self._secret
         name = repr([packet.id, *sorted(note.text for note in packet.notes)])
         number = hmac.digest(self._secret.encode(), name.encode(), "sha256")
+        # The first four bytes are spread evenly over 0 to 2**32.
         return int.from_bytes(number[:4]) < self.plan.share * 2**32
 
     def add_blind(self, kit: Kit, packet: Packet, case: Case, result: Result, by: str) -> None:
@@ -180,7 +181,8 @@ class ProbationLog:
             for tag, probation in self.models.items():
                 counted.update((tag, miss.ruling) for miss in probation.misses)
             answers = {}
-            # A ruling is one miss at most, which goes to the packet's latest case.
+            # A ruling counts as one miss at most. The newest cases are looked at first, so that
+            # the miss goes to a packet's latest case. The events are then recorded oldest first.
             for history in reversed(self._histories.values()):
                 if history.result != "missed":
                     answers[history.id] = self._answer_to(history, log, holds, counted)
@@ -191,7 +193,11 @@ class ProbationLog:
     def _answer_to(
         self, history: History, log: RulingLog, holds: Holds, counted: set[tuple[str, str]]
     ) -> dict[str, str] | None:
-        """Gives the fields of the event that people's rulings on a case call for, if any."""
+        """Gives the fields of the "missed" or "agreed" event that a case now needs, if any.
+
+        A new hold, or a ruling that differs from the model's reading, is a miss. `counted` has the
+        model and the name of each hold or ruling that is already a miss, and this adds to it.
+        """
         case = history.case
         kit = self._kit(case)
         objections = {hold.hold: hold.by for hold in holds.ever_on(kit, case.packet)}

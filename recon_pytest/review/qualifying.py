@@ -28,6 +28,7 @@ from ..measure.workspace import Workspace
 from .guards import Inquiry, Trust
 
 ReportedModel = str | None
+"""A model's name as the server gave it in a reply, or None if the server gave none."""
 
 
 class Miss(NamedTuple):
@@ -40,19 +41,23 @@ class Miss(NamedTuple):
 
 
 class Misses(Model):
-    """A run's misses on a user's own set. One counts even after its packet is replaced."""
+    """A run's misses on a user's own set. A miss still counts after its packet is replaced."""
 
     format: Literal[1] = 1
     misses: list[Miss] = []
 
 
 def _as_one_text(notes: list[str]) -> str:
-    """Notes that differ only in their order, spacing or letter case are the same evidence."""
+    """Joins a packet's notes into a text that ignores their order, spacing and letter case."""
     return repr(sorted({" ".join(note.casefold().split()) for note in notes}))
 
 
 class Assessment:
-    """What one run shows. Only a usable reply to today's request shows anything."""
+    """What one run shows about a model's misses.
+
+    Only usable replies to requests that have not changed since are evidence. On a user's own set,
+    making an assessment also stores its misses in the run's folder.
+    """
 
     def __init__(self, packets: PacketSet, run: Run) -> None:
         keygate.require(packets)
@@ -73,7 +78,7 @@ class Assessment:
         allowance = self.run.manifest.allowance
         clear = kit.actions.clear if kit.actions else ""
         for packet, reply in self._answered():
-            packet = packet.changed(leftovers=[])  # they would stop it anyway
+            packet = packet.changed(leftovers=[])  # a leftover would stop it, whatever was read
             inquiry = Inquiry(kit, self.arm, packet, allowance, reply, trust=Trust(True, ""))
             review = inquiry.guarded()
             notes = [note.text for note in packet.notes]
@@ -112,6 +117,7 @@ class Assessment:
         return arm_named(self.packets.kit, self.run.manifest.arm)
 
     def _answered(self) -> Iterator[tuple[Packet, Reply | None]]:
+        """Gives each packet that is unchanged since the run, with its reply if it needed one."""
         packets = self.packets
         manifest = self.run.manifest
         # A pipeline qualifies on what it answers today, and not on what it answered then.
@@ -122,7 +128,8 @@ class Assessment:
             packet = packets.packet(name)
             request = Question(packets.kit, self.arm, packet, manifest.allowance).request()
             asked = manifest.scope[name]
-            if (digest(packet.text), request and request.hash) != (asked.text, asked.request):
+            request_hash = request.hash if request else None
+            if digest(packet.text) != asked.text or request_hash != asked.request:
                 continue
             reply = trial.reply(name) if request else None
             if reply or not request:
@@ -146,7 +153,11 @@ class Assessment:
 
     @property
     def is_evidence(self) -> bool:
-        """Notes that came from a generator's templates prove nothing about real ones."""
+        """Whether a run on this set can qualify a model.
+
+        Most generated sets cannot, because notes that come from a generator's templates prove
+        nothing about real notes.
+        """
         recipe = self.packets.recipe
         return recipe is None or recipe.get("plan") == EVIDENCE_PLAN
 

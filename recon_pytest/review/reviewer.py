@@ -129,7 +129,7 @@ class Reviewer:
         return review
 
     def kept(self, question: Question) -> list[Reply]:
-        """Gives the packet's replies that could be used, best first."""
+        """Gives the packet's usable kept replies, newest first, with failed calls last."""
         if not self.replies:
             return []
         kept = self.replies.of(question.packet.id)
@@ -146,12 +146,15 @@ class Reviewer:
             if inquiry.is_answered_by(reply):
                 return replace(inquiry, reply=reply, trust=self._trust(inquiry.kit, reply))
         for reply in kept:
-            if _read_these_notes(reply, inquiry):
+            if _answers_an_earlier_prompt(reply, inquiry):
                 return replace(inquiry, reply=reply, trust=_OUTDATED)
         return None
 
     def open_matters(self, reviewed: Reviewed) -> list[tuple[NoteRulings, NoteOutcome]]:
-        """Gives what is left for a person, with a model's reading where no template has one."""
+        """Gives each note and leftover that needs a ruling, with the rulings on file for it.
+
+        If nothing has read a note, a model's reading from a kept reply is given, if there is one.
+        """
         source, inquiry, review = reviewed
         outcomes = [*review.notes, *review.leftovers]
         if not inquiry or not any(outcome.needs_ruling for outcome in outcomes):
@@ -180,8 +183,11 @@ class Reviewer:
         return self._qualifications[key].trust(reply.model)
 
 
-def _read_these_notes(reply: Reply, question: Question) -> bool:
-    """Whether a reply answers an earlier prompt about the same notes. It can clear nothing."""
+def _answers_an_earlier_prompt(reply: Reply, question: Question) -> bool:
+    """Whether a reply is about the same notes, but to an earlier version of the prompt.
+
+    Such a reply is shown, but cannot clear a packet.
+    """
     bought = reply.configuration
     request = question.request()
     if not (bought and request and request.notes):

@@ -26,7 +26,7 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     rulings.require_usable(kit, packet.id)
     holds = [_explained(hold, inquiry) for hold in desk.holds.on(kit, source.name, packet)]
 
-    # A check that has not been answered outlives its note.
+    # A note that was drawn for a check still needs its answer, even if the files no longer have it.
     drawn = desk.probation.drawn_notes(kit, packet.id)
     rows = rulings.of_identity(kit, packet.id)
     unanswered = []
@@ -36,8 +36,8 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     packet = with_earlier_notes(packet, unanswered)
     result = _ruled(inquiry, packet, rulings, holds)
 
-    # So does a fact that a person has stated. Without its note it can stop a packet, but not
-    # let one through: the files no longer give any ground for that.
+    # A fact that a person has stated also counts after its note has gone from the files, but not
+    # if it would make the result milder: the files no longer give any reason for that.
     with_facts = with_earlier_notes(packet, rulings.stated_notes(kit, packet))
     if with_facts is not packet:
         recalled = _ruled(inquiry, with_facts, rulings, holds)
@@ -53,7 +53,7 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
 
 
 def _explained(hold: HoldEvent, inquiry: Inquiry) -> HoldEvent:
-    """A hold that was made on another id says why it covers this packet."""
+    """Gives a hold whose reason says why it covers this packet, if it was made on another id."""
     pdf = pdf_printing(hold, inquiry.kit, inquiry.packet)
     if not pdf:
         return hold
@@ -62,6 +62,7 @@ def _explained(hold: HoldEvent, inquiry: Inquiry) -> HoldEvent:
 
 
 def _ruled(inquiry: Inquiry, packet: Packet, rulings: Rulings, holds: list[HoldEvent]) -> Inquiry:
+    """Gives an inquiry about `packet`, with these rulings and holds matched to its notes."""
     if not (rulings.entries or holds) and packet is inquiry.packet:
         return inquiry
     readings = {}

@@ -21,7 +21,7 @@ from .ruling_sheet import (
 )
 
 ONLY_HERE = "here-"
-"""Before a name in `replaces`: that ruling gives way in this packet, and stands in all others."""
+"""A prefix for a name in `replaces`. The named ruling is then replaced in this packet alone."""
 
 
 class RulingLog:
@@ -42,14 +42,14 @@ class RulingLog:
             self.by_packet[packet_key(entry.get("packet"))].append(entry)
             self.by_fingerprint[entry.rows_fingerprint].append(entry)
             if entry.is_signed:
-                self._note_what_it_replaces(entry)
+                self._record_what_it_replaces(entry)
         self._ids_replaced = {name.partition("-")[0] for name in self._replaced}
         self._dismissed_always: defaultdict[str, list[Entry]] = defaultdict(list)
         for entry in self.entries:
             if entry.choice == DISMISS_ALWAYS and self.stands(entry):
                 self._dismissed_always[entry.get("note")].append(entry)
 
-    def _note_what_it_replaces(self, entry: Entry) -> None:
+    def _record_what_it_replaces(self, entry: Entry) -> None:
         for name in entry.replaces - entry.names:
             if name.startswith(ONLY_HERE):
                 packet = packet_key(entry.get("packet"))
@@ -63,9 +63,11 @@ class RulingLog:
             return False
         if not self._replaced.isdisjoint(entry.names):
             return False
-        # An edit to a replaced row is a new ruling only if it could stop a packet.
-        was_edited = entry.get("id").lower() in self._ids_replaced
-        return entry.choice in (HOLD, RESTATE) or not was_edited
+        # If the row's id was replaced but its mark was not, the row has been edited since. The
+        # edit counts as a new ruling only if it could stop a packet.
+        if entry.get("id").lower() in self._ids_replaced:
+            return entry.choice in (HOLD, RESTATE)
+        return True
 
     def stands_in(self, packet: str, entry: Entry) -> bool:
         return self.stands(entry) and (packet_key(packet), entry.mark) not in self._replaced_here
@@ -100,7 +102,10 @@ class RulingLog:
                 raise fault
 
     def withdrawal(self, entry: Entry, by: str, reason: str) -> Cells:
-        """Gives the row that withdraws a ruling. A standing dismissal goes with its twins."""
+        """Gives the row that withdraws a ruling.
+
+        Withdrawing a `dismiss always` also withdraws every other one that has the same text.
+        """
         withdrawn = [entry]
         if entry.choice == DISMISS_ALWAYS:
             withdrawn += self.dismissals_of(entry.get("note"))

@@ -107,7 +107,11 @@ class Entry:
 
     @cached_property
     def mark(self) -> str:
-        """Names the row together with its answer, so that whoever replaces it has seen that."""
+        """The row's id, joined to a digest of its ruling and amendment.
+
+        Another row replaces this one by naming its mark. If the ruling is edited the mark changes,
+        so a person only ever replaces the answer that they saw.
+        """
         columns = ["ruling", "amendment"]
         row = self.get("id").lower()
         if not row:  # it was typed by hand
@@ -160,7 +164,7 @@ class Entry:
         return None
 
     def _fault_of_an_open_row(self) -> InputError | None:
-        """A row with no ruling only waits for one, unless its ruling was typed in wrongly."""
+        """Says what is wrong with a row that has no ruling. Most such rows only wait for one."""
         for column in ("place", "read_as"):
             if squashed(self.get(column)) in _RULINGS and not self.get("id"):
                 return self.error(column, "it holds a ruling: move that to the column 'ruling'")
@@ -170,7 +174,7 @@ class Entry:
 
 
 Change = tuple[Entry | None, Cells]
-"""New cells for a row, or for a new row if there is none."""
+"""The row to change, or None to add a row, and the cells to write in it."""
 
 
 class RulingSheet:
@@ -179,7 +183,7 @@ class RulingSheet:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._separator = ","
-        self._header = 0
+        self._header_index = 0
         self._rows: list[list[str]] = [list(COLUMNS)]
         if path.exists():
             self._read()
@@ -193,7 +197,7 @@ class RulingSheet:
         self._separator = file.separator
         for index, row in enumerate(self._rows[:MOST_TITLE_ROWS]):
             if set(map(squashed, row)) >= _REQUIRED:
-                self._header = index
+                self._header_index = index
                 return
         raise InputError(f"no header row has {', '.join(sorted(_REQUIRED))}", None, self.path)
 
@@ -217,9 +221,10 @@ class RulingSheet:
 
     def entries(self) -> list[Entry]:
         """Gives every row under the header that says anything."""
-        header = [squashed(cell) for cell in self._rows[self._header]]
+        header = [squashed(cell) for cell in self._rows[self._header_index]]
         entries = []
-        for number, row in enumerate(self._rows[self._header + 1 :], self._header + 2):
+        first = self._header_index + 1
+        for number, row in enumerate(self._rows[first:], first + 1):  # rows are numbered from 1
             if any(cell.strip() for cell in row[len(header) :]):
                 cause = f"row {number} has more cells than the header: is a comma in it unquoted?"
                 raise InputError(cause, number, self.path)
@@ -236,7 +241,7 @@ class RulingSheet:
         self.change(len(self._rows), {**cells, **stamp})
 
     def change(self, number: int, cells: Mapping[str, str]) -> None:
-        header = self._rows[self._header]
+        header = self._rows[self._header_index]
         present = set(map(squashed, header))
         header += [name for name in COLUMNS if squashed(name) not in present]
         columns = [squashed(name) for name in header]
@@ -247,7 +252,7 @@ class RulingSheet:
 
 
 def _subject(cells: Mapping[str, str]) -> tuple[str, ...]:
-    """Two unsigned rows with the same subject ask a person the same question."""
+    """Gives the cells that are equal in two unsigned rows which ask the same question."""
     columns = ("place", "note", "fingerprint", "replaces")
     return tuple(as_cell(cells.get(column, "")) for column in columns)
 

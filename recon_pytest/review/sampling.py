@@ -1,4 +1,4 @@
-"""Puts a packet that only a qualified model's reading would clear to that model's probation."""
+"""Decides whether a packet that only a model's reading would clear is checked by a person."""
 
 from dataclasses import replace
 
@@ -47,11 +47,14 @@ def sampled(inquiry: Inquiry, source: Found, desk: Desk) -> tuple[Inquiry, Revie
     if not case:
         return inquiry, inquiry.guarded()
     case.earlier = rulings_so_far(inquiry, source, desk)
+    # One of its notes may have been drawn before, and have no ruling yet.
     was_drawn = any(number not in inquiry.settled for number in inquiry.drawn)
     history = desk.probation.sample(inquiry.kit, inquiry.packet, case, was_drawn=was_drawn)
     if history.step == "cleared":
         return inquiry, inquiry.guarded()
     why = _why_it_stops(history, desk.probation.of_model(case.model))
+    # The packet is reviewed again without trust in the model, which stops it. The case's notes are
+    # taken out of `drawn`, so that they show `why` and not the general reason for a drawn note.
     texts = {note.text for note in case.notes}
     explained = {note.number for note in inquiry.packet.notes if as_cell(note.text) in texts}
     drawn = {number: text for number, text in inquiry.drawn.items() if number not in explained}

@@ -1,4 +1,4 @@
-"""Lists and undoes the rulings that reach beyond one packet, or that reach none."""
+"""Lists and withdraws holds, rulings that cover several packets, and rulings that match none."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ class Standing(NamedTuple):
     """A ruling, or a batch of rulings, that a person may want to undo."""
 
     name: str
-    """What `withdraw` takes."""
+    """The ruling's mark or the batch's name, by which `withdraw` finds it."""
     who: str
     note: str
     effect: str
@@ -75,7 +75,11 @@ def _batch(name: str, rows: list[Entry | HoldEvent]) -> Standing:
 
 
 def _uses(reviewer: Reviewer, sources: Sequence[Found]) -> tuple[set[str], dict[str, list[str]]]:
-    """Gives the rulings that these packets use, and the packets of each standing dismissal."""
+    """Gives the marks of the rulings on these packets' notes, and where each dismissal applies.
+
+    The second value maps the mark of each `dismiss always` to the packets in which it sets a note
+    aside.
+    """
     used: set[str] = set()
     dismissed_in = defaultdict(list)
     for source in sources:

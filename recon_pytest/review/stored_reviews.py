@@ -38,7 +38,7 @@ class QueueRow(Model):
     ruled_by: list[str] = []
     check: str | None = None
     details: dict[str, str] = {}
-    """What tells it from the others, such as its crop and its dates."""
+    """What tells this packet from the others, such as its crop and its dates."""
 
 
 class SignedQueue(Model):
@@ -47,6 +47,8 @@ class SignedQueue(Model):
 
 
 class About(Model):
+    """A review's title and state, as its review.json stores them."""
+
     format: Literal[1] = 1
     title: str
     created: str
@@ -56,7 +58,7 @@ class About(Model):
     """The kit that its files were last read with."""
     is_a_sample: bool = False
     read_like: str | None = None
-    """The title of the earlier review whose answers about the files it started with."""
+    """The title of the earlier review from which this one copied its answers about the files."""
     signed: str | None = None
     """Who signed it, and when."""
     total: int | None = None
@@ -76,6 +78,8 @@ class AskedLog(Model):
 
 
 class StoredReview:
+    """The folder of one review, with its files, its replies and what was signed."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.id = folder.name
@@ -90,7 +94,7 @@ class StoredReview:
         return self._read_about()
 
     def _read_about(self) -> About:
-        """If it is damaged, the review's files are still there to open or delete."""
+        """Reads review.json, or makes a stand-in if it is damaged, so the review still opens."""
         try:
             return About.model_validate_json(files.read_text(self.about_file))
         except (InputError, ValueError):
@@ -124,7 +128,7 @@ class StoredReview:
                 (self.files / path).write_bytes(content)
 
     def add_files(self, uploads: Sequence[tuple[str, bytes]]) -> None:
-        """A file takes the place of any that has the same name."""
+        """Adds uploaded files. Each takes the place of any file that has the same name."""
         with self._unsigned():
             self.write_files(_contents(uploads))
             self._write_about(total=None)
@@ -180,17 +184,22 @@ class StoredReview:
 
 
 def reviews_of(root: Path) -> list[StoredReview]:
-    """Newest first."""
+    """Gives the project's stored reviews, newest first."""
     paths = (root / PRIVATE_FOLDER / "reviews").glob("*/review.json")
     return [StoredReview(path.parent) for path in sorted(paths, reverse=True)]
 
 
 def _inside(name: str) -> PurePosixPath:
-    """A browser names a folder's files by their paths, which start with that folder."""
+    """Gives the path within a review's folder at which to store an uploaded file.
+
+    When a folder is uploaded, a browser starts each file's name with that folder, which is dropped.
+    """
     parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
-    if not parts or "\0" in name or any(":" in part[:2] for part in parts[1:] or parts):
+    inner_parts = parts[1:] or parts
+    names_a_drive = any(":" in part[:2] for part in inner_parts)  # such as C: on Windows
+    if not parts or "\0" in name or names_a_drive:
         raise ReconError(f"a file cannot be named {excerpt(name, 60)!r}")
-    return PurePosixPath(*(parts[1:] or parts))
+    return PurePosixPath(*inner_parts)
 
 
 def _contents(uploads: Sequence[tuple[str, bytes]]) -> dict[PurePosixPath, bytes]:

@@ -36,9 +36,12 @@ PACKETS_A_SET = 12
 MOST_REMARKS = 8
 PHASES = [Phase.generate, Phase.shrink]
 Grid = list[list[str]]
+# Nonsense words, which no kit could take for a heading or a value.
 _WORDS = st.from_regex(r"[qxz][aeiou][qxz]{2}( [a-z]{4,7}){0,2}", fullmatch=True)
 _REMARKS = ("{} ({})", "{} [{}]", "{} - {}", "{}, {}", "{}; {}")
+"""Ways to write a remark after a cell's value."""
 _SPOILS = ("{}¹", "{}-12-", "{} x9", "1 to {}", "{}?", "{}/")
+"""Ways to damage a cell's value, so that a careless reader would read only a part of it."""
 
 
 class Place(NamedTuple):
@@ -85,6 +88,8 @@ def _with_cell(tables: Tables, table: str, index: int, column: str, text: str) -
 
 
 class Laws:
+    """Checks the laws of reading on one kit."""
+
     def __init__(self, workspace: Workspace, kit: Kit, *, is_seeded: bool = False) -> None:
         """`is_seeded` says that Hypothesis was given a seed, which then draws the bundles."""
         self.workspace = workspace
@@ -105,10 +110,11 @@ class Laws:
         drawn = bundles(self.kit, packets)
         if law == "a_remark_never_clears":  # few drawn bundles are clear, so more are looked for
             drawn = self._clear_bundles(packets) | drawn
-        holds: Callable[[st.DataObject, Tables, Seen], bool] = getattr(self, law)
+        test_law: Callable[[st.DataObject, Tables, Seen], bool] = getattr(self, law)
         tried = []
 
         @settings(
+            # Hypothesis's default is 100, so a profile with more examples scales these up too.
             max_examples=max(1, examples * settings().max_examples // 100),
             derandomize=not self.is_seeded,
             deadline=None,
@@ -119,13 +125,13 @@ class Laws:
         @given(tables=drawn, data=st.data())
         def run(tables: Tables, data: st.DataObject) -> None:
             before = self._see(_grids(tables))
-            tried.append(not before.is_refused and holds(data, tables, before))
+            tried.append(not before.is_refused and test_law(data, tables, before))
 
         run()
         return sum(tried)
 
     def _clear_bundles(self, packets: Sequence[Packet]) -> st.SearchStrategy[Tables]:
-        """The packets that are clear without their notes, or with one of their lines alone."""
+        """Draws bundles that clear: packets without their notes, or cut down to one line."""
         main = self.tables.main.name
         clear = []
         for packet in packets:
@@ -167,6 +173,7 @@ class Laws:
         return not any(note.needs_ruling for note in (*review.notes, *review.leftovers))
 
     def _filled(self, tables: Tables) -> Iterator[Place]:
+        """Yields the place of each cell that states a value."""
         for name, rows in tables.items():
             for index, row in enumerate(rows):
                 for column, slot in self.by_name[name].slot_of.items():
@@ -188,7 +195,8 @@ class Laws:
         yield grids | {main: [[*header, NOTE], [*first, text], *rest]}  # as a note
         yield _without(grids, name) | {f"{name} {text}": grids[name]}  # in a file's name
 
-    # Each law gives whether the bundle put it to the test.
+    # Each law asserts what must be true, and returns False if it does not apply to this bundle.
+    # A row's number in its file is its index + 2, since the header is row 1.
 
     def nothing_is_dropped(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
         text = data.draw(_WORDS, label="text")
@@ -211,7 +219,7 @@ class Laws:
         cells = []
         for name, rows in tables.items():
             for index, row in enumerate(rows):
-                if self._bears_on_it(name, index, before):
+                if self._matters_to_packet(name, index, before):
                     cells += [(name, index, column) for column in row if row[column]]
         cells = [(name, index, column) for name, index, column in cells if column != NOTE]
         remark = data.draw(_WORDS, label="remark")
@@ -221,8 +229,8 @@ class Laws:
             assert not after.is_clear, f"{text!r} clears, in {column} in row {index + 2} of {name}"
         return True
 
-    def _bears_on_it(self, table: str, index: int, seen: Seen) -> bool:
-        """A shared row that no decision rests on is not the packet's."""
+    def _matters_to_packet(self, table: str, index: int, seen: Seen) -> bool:
+        """Whether a row matters to the packet. A shared row does only if a decision rests on it."""
         return not self.by_name[table].is_shared or f"{table}.csv row {index + 2}" in seen.sources
 
     def map_agrees_with_review(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
@@ -246,8 +254,9 @@ class Laws:
             text = data.draw(st.sampled_from(_SPOILS)).format(tables[name][index][slot.heading])
             after = self._see(_with_cell(tables, name, index, slot.heading, text))
             is_strict = slot.type in (date, Decimal, int, bool) and not slot.column.read
-            is_another = not is_strict and after.content != before.content
-            assert after.is_refused or is_another, f"{text!r} is read in part, in {slot.heading}"
+            # A column with a looser type may accept the damaged text, but as a different value.
+            is_changed = not is_strict and after.content != before.content
+            assert after.is_refused or is_changed, f"{text!r} is read in part, in {slot.heading}"
         return bool(typed)
 
     def less_never_clears_more(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:

@@ -149,7 +149,7 @@ def why_not_stopped(kit: Kit | None, review: Review) -> str:
 
 
 def reason(kit: Kit | None, review: Review) -> str:
-    """Says why the packet has its action. Every report and page uses this one.
+    """Says why the packet has its action, in the words that every report and page uses.
 
     Every cause is told, since code cannot know which of two unread texts is the warning.
     """
@@ -168,7 +168,8 @@ def _told_together(alike: list[Cause]) -> str:
     if first.step == TO_CORRECT:  # a refusal's detail repeats its title
         return first.detail
     details = [cause.detail for cause in alike if cause.detail]
-    if not first.step and len(details) > MOST_LINES:  # the title says what is wrong with them all
+    # Details with no step are of held lines. The title gives the fault, so a few are enough.
+    if not first.step and len(details) > MOST_LINES:
         details[MOST_LINES:] = [f"and {len(details) - MOST_LINES} more"]
     if not details:
         return first.title

@@ -77,7 +77,7 @@ class TextWriter(Writer):
         return rows
 
     def _tally(self, reviewed: Reviewed) -> list[Cause]:
-        """Keeps what the end needs of one packet, and gives the causes that stop the packet."""
+        """Notes what the closing summary needs of one packet, and gives the causes that stop it."""
         review = reviewed.review
         kit = reviewed.source.kit
         self.total += 1
@@ -133,7 +133,10 @@ class TextWriter(Writer):
         return self._wrapped(lists, 2)
 
     def _arguments(self, paths: set[Path]) -> str:
-        """Gives what a suggested command is given. Most commands take one path at a time."""
+        """Gives the arguments of a suggested command.
+
+        Most commands take one path at a time, so the word PATH stands in for several.
+        """
         if self.options is None:
             return "PATH"
         path = str(min(paths)) if len(paths) == 1 else "PATH"
@@ -325,15 +328,18 @@ def _noteworthy(review: Review, lines: list[Answer]) -> list[Answer]:
     """Of the lines that stop nothing by themselves, gives those that a reader must still see."""
     if not review.action:  # the lines are then the whole result
         return lines
-    waiting: set[str] = set()
+    # A referred line is shown only if nothing else in the report explains why it was referred.
+    all_are_explained = bool(review.held_because or review.failure)
+    explained_by_a_note: set[str] = set()
     for note in blockers(review):
-        waiting.update(note.lines)
+        explained_by_a_note.update(note.lines)
     noteworthy = []
     for line in lines:
         if line.decision == REFER:
-            if line.id not in waiting and not (review.held_because or review.failure):
+            is_explained = all_are_explained or line.id in explained_by_a_note
+            if not is_explained:
                 noteworthy.append(line)
-        elif line.id in review.tables_alone:
+        elif line.id in review.tables_alone:  # its decision differs from that of the tables alone
             noteworthy.append(line)
     return noteworthy
 

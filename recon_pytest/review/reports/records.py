@@ -26,7 +26,7 @@ from . import outlines
 from .reviews import as_json
 
 SUFFIXES = (".html", ".json")
-_OF_A_RULING = (
+_RULING_COLUMNS = (
     *("id", "packet", "place", "note", "ruling", "read_as", "amendment", "by", "date"),
     *("reason", "time", "replaces", "override", "batch"),
 )
@@ -40,13 +40,16 @@ def check_path(path: Path) -> None:
 
 
 def _described(entry: Entry, *, stands: bool) -> Json:
-    cells = {column: entry.get(column) for column in _OF_A_RULING}
+    cells = {column: entry.get(column) for column in _RULING_COLUMNS}
     return cells | {"stands": stands, "for_every_packet": entry.choice == DISMISS_ALWAYS}
 
 
 def _described_hold(event: HoldEvent, ruling: str, *, stands: bool) -> Json:
-    """A hold comes from the project's journal, since its row may have gone from the sheet."""
-    cells = dict.fromkeys(_OF_A_RULING, "") | event.model_dump(include=set(_OF_A_RULING))
+    """Describes a hold or a lift with the same fields as a ruling.
+
+    It comes from the project's journal, since its row may have gone from the sheet.
+    """
+    cells = dict.fromkeys(_RULING_COLUMNS, "") | event.model_dump(include=set(_RULING_COLUMNS))
     cells["ruling"] = ruling
     cells["id" if ruling == HOLD else "replaces"] = event.hold
     return cells | {"stands": stands, "for_every_packet": False}
@@ -61,6 +64,8 @@ class Outline(NamedTuple):
 
 
 class Record:
+    """Gathers reviewed packets, with their files, rulings and models, and writes the record."""
+
     def __init__(self, reviewer: Reviewer, relative_to: Path | None = None) -> None:
         self.reviewer = reviewer
         self._base = relative_to
@@ -95,7 +100,10 @@ class Record:
         kit = reviewed.source.kit
         if origin not in self._origins:
             self._origins[origin] = None
-            register = [origin.folder / kit.register[0]] if kit and kit.register else []
+            register = []
+            if kit and kit.register:
+                file_name, _ = kit.register
+                register.append(origin.folder / file_name)
             self._add_inputs([*origin.files, *register, *self.reviewer.desk.sheets_for(origin)])
         packet = as_json(reviewed)
         self.packets.append(packet)
@@ -134,7 +142,7 @@ class Record:
                 self.rulings[f"{LIFT} {hold.hold}"] = _described_hold(lift, LIFT, stands=False)
 
     def _bundle(self, origin: Origin) -> Json:
-        """How a bundle was read, and who said so."""
+        """Describes how a bundle was read, and who answered the questions about it."""
         settings = origin.settings or BundleSettings()
         return {
             "path": self._name(origin.path),

@@ -18,6 +18,7 @@ from ...read.sources import Origin
 from ..reviewer import Reviewed
 from .causes import blockers, reason
 
+# A report lists this many notes, places or names, and counts or leaves out the rest.
 MOST_FOR_A_LINE = 3
 MOST_FOR_A_PACKET = 20
 _FIRST_COLUMNS = ("packet", "kit", "arm", "action", "line", "decision")
@@ -137,7 +138,7 @@ class Writer:
         return ""
 
     def _new_origin(self, reviewed: Reviewed) -> Origin | None:
-        """Gives a packet's origin if it is the first from there, so that it is told only once."""
+        """Gives a packet's origin, or None if the packet before it had the same origin."""
         origin = reviewed.source.origin
         if origin is self._origin:
             return None
