@@ -34,7 +34,8 @@ def build_claim(tables: ClaimTables, bundle: BundleContext) -> Claim:
         month = _commonest_month({*tally, *counts} or open_days)
 
     eligible = eligible_by_day(tables.counts)
-    # Schools hold each day's counts against that day's eligible children before they claim.
+    # With daily eligible children and no table of claims, this is a school's daily edit check: it
+    # compares each day's counts with that day's eligible children, before anything is claimed.
     is_daily_check = bool(eligible) and not by_totals and not bundle.has("claims")
     if is_daily_check:
         lines = _lines_as_counted(counts, eligible)

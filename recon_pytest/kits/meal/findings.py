@@ -15,7 +15,7 @@ SUSPICIOUS_RUN = 15
 ELIGIBLES_DRIFT = Decimal("1.1")
 """How far a claim's eligible children may be above the highest number of any day."""
 LEAST_CLAIMING_PERCENTAGE = Decimal("0.4")
-"""What 25% identified students give, the least for Community Eligibility: 7 CFR 245.9(f)(3)."""
+"""Community Eligibility needs 25% identified students, and 25% x 1.6 is this: 7 CFR 245.9(f)(3)."""
 
 
 def findings(tables: ClaimTables, claim: Claim, counts: Daily) -> Iterator[str]:

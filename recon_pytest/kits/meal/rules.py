@@ -168,6 +168,7 @@ class LineCount:
             if day not in self.rows and (has_too_few_sheets or self._keyed(day)):
                 missing.append(str(day))
 
+        # Claimed days that the calendar lacks have no known date. No month has more than 31.
         days_beyond_calendar = min(self.line.days, 31) - len(self.claim.calendar)
         for number in range(1, days_beyond_calendar + 1):
             missing.append(f"{_UNDATED} day {number}")
@@ -193,7 +194,11 @@ class LineCount:
         return sum(enrollments)
 
     def _meals_and_children(self) -> Iterator[tuple[date, int, int]]:
-        """Gives each day, with its meals and the number of children who could have eaten them."""
+        """Gives each day, with its meals and the number of children who could have eaten them.
+
+        If the enrollment is the whole school's, each day comes a second time, with the meals of all
+        categories together.
+        """
         eligible = self._eligible()
         enrollments = self._enrollments()
         # The same number in every category is the whole school, which limits all meals together.

@@ -1,4 +1,4 @@
-"""What a row's result and limit come to in mg/kg, once its units and qualifier are weighed."""
+"""Works out a row's result and limit in mg/kg, from its cells, units and qualifier."""
 
 from dataclasses import replace
 from datetime import date
@@ -17,8 +17,12 @@ _STRICTNESS = get_args(LimitKind)
 _MG_PER_KG = Decimal(1)
 
 
-def _covering_scale(row: RowWithLimit, column: str) -> Decimal | None:
-    """Returns the unit that plainly covers a column: its heading's, or else that of the results."""
+def _scale_of_column(row: RowWithLimit, column: str) -> Decimal | None:
+    """Returns how many mg/kg one unit of a column is, or None if the row states no unit.
+
+    The unit in the column's heading comes first, then a column of units, and then the unit in the
+    heading of the results.
+    """
     source = source_of(row)
     if unit := source.unit(column):
         return units.scale(unit)
@@ -36,7 +40,7 @@ def amount(row: RowWithLimit, column: str, quantity: Quantity) -> Decimal:
     if quantity.unit:
         scale = units.scale(quantity.unit)
     else:
-        scale = _covering_scale(row, column) or _MG_PER_KG
+        scale = _scale_of_column(row, column) or _MG_PER_KG
     if row.unit is not None and row.unit != scale:
         # In a table of results, the row's unit is the result's. Elsewhere it is the limit's.
         is_a_bare_limit = not isinstance(row, ResultRow) and not quantity.unit
@@ -95,8 +99,10 @@ class Stated(NamedTuple):
 
     kind: LimitKind
     row: ResultRow | LimitRow | None
+    """This is None if the table of limits has no row for the analyte."""
     limit: Decimal | None = None
     mark: str = ""
+    """The mark that is printed after the limit, as in `Limit.mark`."""
     interval: int | None = None
     withdrawn: date | None = None
 
@@ -148,9 +154,13 @@ def stated_limit(row: ResultRow | LimitRow, default: Decimal | None) -> Stated:
 
 
 def _beside_its_result(row: ResultRow, limit: Decimal) -> Decimal:
-    """Beside "420 ppb", a bare 10 may be in either unit. It is refused if that matters."""
+    """Returns the limit to use for a bare number beside a result that has its own unit.
+
+    Beside "420 ppb", a limit of 10 may be in mg/kg or in ppb. If the result passes in one unit and
+    fails in the other, this raises InputError.
+    """
     quantity = row.result.quantity if row.result else None
-    if not (quantity and quantity.unit) or _covering_scale(row, "limit"):
+    if not (quantity and quantity.unit) or _scale_of_column(row, "limit"):
         return limit
     residue, _ = measured(row)
     stricter = limit * units.scale(quantity.unit)

@@ -36,13 +36,13 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
 
 
 def _is_after_picking(spray: SprayRow, tables: LotTables) -> bool:
-    """What a block is sprayed with once a lot has left it is not on that lot."""
+    """Whether a spray in a block's diary came after the harvest, and so is not on this lot."""
     is_by_block = spray.block and not source_of(spray).has("lot")
     return bool(is_by_block and tables.harvested and spray.applied > max(tables.harvested))
 
 
 def _add_terms(draft: LotDraft) -> None:
-    """A lot that names no buyer must meet the terms of all."""
+    """Adds the terms of the lot's buyers. A lot that names no buyer must meet every buyer's."""
     rows = draft.tables.buyers
     named = {name.strip() for name in draft.lot.buyer.casefold().split(";")} - {""}
     unknown = named - {row.buyer.casefold() for row in rows}
@@ -64,6 +64,7 @@ def _add_terms(draft: LotDraft) -> None:
 
 
 def _assumed(tables: LotTables, market: str) -> list[str]:
+    """Returns a caveat for a market or a unit that the lot's rows do not state."""
     assumed = []
     if market and market in tables.settings.market:
         assumed.append(f"Assumed: it goes to {market}, as answered for every file.")

@@ -10,7 +10,9 @@ from recon_pytest import CellText
 from . import units
 from .models import Concentration
 
+# A measurement's uncertainty, as in `0.3 ± 0.1` or `0.3 (+/- 50%)`.
 _UNCERTAINTY = re.compile(r" ?\(?(?:±|\+/?-) ?[\d.,]+ ?%?\)?")
+# Words and then an LOQ in brackets, as in `ND (LOQ 0.01)`. The groups are the words and the LOQ.
 _WITH_LOQ = re.compile(r"(.+?) ?\((?:(?:LOQ|LOD|RL|LOR) ?[=:]? ?|[<≤] ?)?([^()]+)\)", re.I)
 _PENDING = re.compile(
     r"(?:result )?(?:pending|awaited|awaiting results?|in progress|to follow)", re.I
@@ -41,6 +43,7 @@ class Finding:
     """A result's cell, taken apart."""
 
     words: Concentration | None = None
+    """What words such as `ND` or `trace` mean, if the cell has them in place of a number."""
     sign: str = ""
     quantity: Quantity | None = None
     is_trace: bool = False
@@ -73,7 +76,7 @@ def finding(cell: CellText) -> Finding:
     bracketed = _WITH_LOQ.fullmatch(text)
     if bracketed and (words := units.unquantified(bracketed[1])):
         return Finding(words, "<", _quantity(cell, bracketed[2]), is_trace)
-    text = _UNCERTAINTY.sub("", text)  # An uncertainty is no reason for an exporter to release.
+    text = _UNCERTAINTY.sub("", text)  # The measured value is judged, with no margin for error.
     for sign in (*BELOW, *ABOVE):
         if text.startswith(sign):
             return Finding(sign=sign, quantity=_quantity(cell, text.removeprefix(sign)))

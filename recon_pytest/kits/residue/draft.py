@@ -28,6 +28,7 @@ from .tables import GroupRow, LotTables, ResultRow, SprayRow, markets_in
 ANY_ANALYTE = "Any analyte"
 UNNAMED_COMMODITY = "not stated"
 YEARS_OF_A_DIARY = 5
+"""How many years before a lot's sample a block's spray diary may go back."""
 _ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
 _A_SCREEN = re.compile(
     r"(?:multi.?residue|pesticides?|residue) screen|all (?:other )?(?:pesticides|analytes)"
@@ -50,6 +51,7 @@ class LotDraft:
         self.names = bundle.once(Names, tables.settings, tables.limits, bundle)
         self.market = next(iter(tables.markets(bundle)), "")
         self.commodities = self.names.commodities(tables.commodity)
+        # The lot must meet the limits of each of these days. With no date, it meets the newest.
         self.days = tuple(sorted({*tables.sampled, *tables.shipped})) or (date.max,)
         self.lot = Lot(
             id=tables.id,
@@ -57,19 +59,24 @@ class LotDraft:
             commodity=tables.commodity or UNNAMED_COMMODITY,
             market=self.market or UNNAMED_MARKET,
             buyer="; ".join(tables.buyer),
-            harvested=min(tables.harvested, default=None),  # the earliest is the stricter
+            harvested=min(tables.harvested, default=None),  # it leaves the shortest interval
             sampled=max(tables.sampled, default=None),
             shipped=max(tables.shipped, default=None),
             all_sprays=bool(tables.sprays),
             reporting_limit=self.settings.reporting_limit,
         )
         self.by_code: defaultdict[str, list[Result]] = defaultdict(list)
+        """The lot's results so far, by their analyte's code."""
         self.own_limits: defaultdict[str, list[Stated]] = defaultdict(list)
         """By an analyte's code, the limits that stand beside its results."""
         self.parts = self._parts_of_sums()
 
     def _parts_of_sums(self) -> dict[str, str]:
-        """Names that differ from each other and match one limit, each with a code of its own."""
+        """Finds the analytes that share one limit, and returns a code for each by its name.
+
+        If several different names in the results match the same limit, they are parts of a sum, so
+        each needs its own code. A name with "sum" or "total" in it is not a part.
+        """
         by_limit: defaultdict[str, set[str]] = defaultdict(set)
         for name in {row.analyte.casefold() for row in self.tables.results}:
             by_limit[self.names.key_of(name)].add(name)
@@ -95,7 +102,11 @@ class LotDraft:
         return lookup
 
     def results_for(self, row: SprayRow | GroupRow) -> list[Result]:
-        """A near miss is refused, since it may be a misspelling that hides a hold."""
+        """Returns the lot's results for the analyte that a spray or a group's row names.
+
+        A name that nearly matches a result is refused, since it may be a misspelling that hides a
+        hold.
+        """
         key_of = self.names.key_of
         key = key_of(row.analyte)
         keys = {key_of(results[0].name) for results in self.by_code.values()}
@@ -105,22 +116,26 @@ class LotDraft:
         return [result for result in self.lot.results if key_of(result.name) == key]
 
     def add_results(self) -> None:
-        """A residue is on the fruit whichever market its row names, but it is listed once."""
+        """Adds a line for each result, and keeps the limits that its row gives for this market.
+
+        A row for another market gets a line too, since the residue is on the fruit all the same.
+        Such a row is skipped only if a row for this market has the same measurement.
+        """
         rows = self.tables.results
         markets = {row.market for row in rows}
-        ours = set(filter(self._names_this_market, markets))
+        our_markets = set(filter(self._names_this_market, markets))
         listed = set()
-        if ours != markets:
-            listed = {_measurement(row) for row in rows if row.market in ours}
+        if our_markets != markets:
+            listed = {_measurement(row) for row in rows if row.market in our_markets}
         has_several_samples = len({(row.sample, row.sampled) for row in rows if row.sampled}) > 1
         for row in rows:
-            if row.market not in ours and _measurement(row) in listed:
+            if row.market not in our_markets and _measurement(row) in listed:
                 continue
             result = self._add_result(row)
             if has_several_samples:
                 result.sample = row.sample or None
                 result.sampled = row.sampled
-            if row.market in ours:
+            if row.market in our_markets:
                 self.own_limits[result.code].append(stated_limit(row, self.settings.default_limit))
 
     def _names_this_market(self, text: str) -> bool:
@@ -145,8 +160,10 @@ class LotDraft:
         residue, loq = measured(row)
         if residue.detected and not row.analyte:
             raise source.error("analyte", "it is empty")
-        is_unreported = loq is not None and loq <= self.settings.reporting_limit
-        is_clean = is_unreported and residue == units.BELOW_LOQ and self._needs_no_row(row)
+        # "<LOQ" usually counts as a detection, which would hold a lot if the analyte has no limit.
+        # For such an analyte it counts as not detected, if the LOQ is within the reporting limit.
+        is_loq_low_enough = loq is not None and loq <= self.settings.reporting_limit
+        is_clean = is_loq_low_enough and residue == units.BELOW_LOQ and self._needs_no_row(row)
         if is_clean:
             residue = units.NOT_DETECTED
         result = self._add_line(row.analyte or ANY_ANALYTE, source, residue)
@@ -157,6 +174,7 @@ class LotDraft:
         elif residue.value is None and loq is None and not source.has("loq"):
             self.bundle.ask(("constants", "results", "loq"), question=_WHAT_LOQ)
 
+        # The rules cite and check a certificate page for each result, so the row stands for one.
         page = Record(id=f"ROW-{result.id}", type=CERTIFICATE, reference=result.id, source=source)
         page.content = FROM_A_ROW
         page.reported = residue
@@ -168,7 +186,7 @@ class LotDraft:
         return result
 
     def _needs_no_row(self, row: ResultRow) -> bool:
-        """Whether a result is no trace, and is of an analyte that the limits do not list."""
+        """Whether a result is not called a trace, and its analyte has no limit listed."""
         if is_trace(row) or row.limit.kind != "empty":
             return False
         lookup = self.lookup(row.analyte)
@@ -189,7 +207,11 @@ class LotDraft:
             self.lot.records.append(spray)
 
     def _require_plausible_day(self, row: SprayRow) -> None:
-        """With its year mistyped, a spray would pass any interval. A block's diary may be old."""
+        """Raises InputError for a spray that is so old that its year is probably mistyped.
+
+        Such a spray would pass any interval. A block's diary may go back further than a lot's own
+        records.
+        """
         source = source_of(row)
         years = 1 if source.has("lot") else YEARS_OF_A_DIARY
         if self.lot.sampled and (self.lot.sampled - row.applied).days > 366 * years:
@@ -198,6 +220,7 @@ class LotDraft:
 
 
 def _measurement(row: ResultRow) -> Hashable:
+    """Returns the cells that are equal in two rows which report the same measurement."""
     return row.analyte, row.result, row.unit, row.qualifier, row.sample, row.sampled
 
 

@@ -22,6 +22,7 @@ class Total(NamedTuple):
 
     group: Group
     least: Decimal
+    """The sum of what was measured. Members with no number could add to it."""
     doubt: str | None
     """Why the group could be over its limit although `least` is not."""
 
@@ -50,7 +51,7 @@ class Facts:
             self.residues[result.id] = result.concentration
             self.by_code[result.code].append(result)
 
-        # Each of these is by line.
+        # By line: its certificate pages, its spray records, its assays and its last spray's day.
         self.pages: dict[str, list[Record]] = {}
         self.sprays: dict[str, list[Record]] = {}
         self._assays: dict[str, list[Record]] = {}
@@ -84,7 +85,10 @@ class Facts:
                 self.sprayed_on.pop(line, None)
 
     def _may_loosen(self, rule: Amendment) -> bool:
-        """A rule that begins between sampling and shipping can bind the lot, but cannot free it."""
+        """Whether a rule took effect by the sampling day, and so may loosen the lot's limits.
+
+        A rule that takes effect between sampling and shipping applies only if it is stricter.
+        """
         return (rule.since() or date.min) <= (self.lot.sampled or date.min)
 
     def _set_tolerance(self, rule: Tolerance) -> None:
@@ -147,7 +151,8 @@ class Facts:
     def _total(self, group: Group, sample: object) -> Total:
         least = ZERO
         unseen = ZERO  # the most that the members with no number could add
-        unknown = unsound = None
+        unknown = None  # says why the sum could be higher than `least`
+        unsound = None  # names a member whose number cannot be relied on
         for code, weight in group.weights.items():
             results = self._in_sample(code, sample)
             values = [self.residues[result.id].value for result in results]

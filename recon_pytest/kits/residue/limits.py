@@ -18,7 +18,8 @@ from .tables import LimitRow
 _MARKS = re.compile(r" ?\((?:[a-z]|\++)\)|[*.]+$")
 _SUM = re.compile(r" \(sum(?:\)| of .*)$")
 _DEFINITION = re.compile(r"sum\)|sum of |any ratio of |.*\bexpressed as ")
-LOOK_AHEAD = timedelta(60)
+LOOK_AHEAD = timedelta(days=60)
+"""How far after a lot's last date a change of limit is still taken into account."""
 
 
 @lru_cache(maxsize=4096)
@@ -29,13 +30,13 @@ def name_key(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _twin_key(name: str) -> tuple[str, ...]:
-    """What "Table grapes" and "Grape, table" share: the words, in the singular and sorted."""
+    """Returns a key that "Table grapes" and "Grape, table" share: sorted words without endings."""
     words = re.findall(r"[^\W_]+", name)
     return tuple(sorted(re.sub(r"(?<=\w\w)(?:ies|y|e?s|e)$", "", word) for word in words))
 
 
 def _is_definition(name: str) -> bool:
-    """Whether its brackets, if it has any, say which substances make up the residue."""
+    """Whether a name has no brackets, or only brackets that say what makes up the residue."""
     short, _, bracketed = name.partition(" (")
     return not bracketed or bool(_DEFINITION.match(bracketed)) or bracketed.startswith(short)
 
@@ -64,12 +65,15 @@ class Lookup(NamedTuple):
     rows: Sequence[LimitRow] = ()
     """Every row that was weighed."""
     coming: Sequence[tuple[date, Stated]] = ()
+    """The limits that will apply within `LOOK_AHEAD`, each with its first day."""
     unsettled: str | None = None
+    """Why the table does not settle the limit, if it does not."""
     name: str = ""
     """The analyte as the table knows it. It is empty if no name is even near."""
     setting: Sequence[str] = ()
     """Where recon.toml could say what a name that matches nothing stands for."""
     near: Sequence[str] = ()
+    """The table's names that are like a name that matches nothing."""
 
 
 class LimitTable:
@@ -84,7 +88,10 @@ class LimitTable:
         self._twins: defaultdict[object, list[LimitRow]] = defaultdict(list)
         """The rows of one analyte and one commodity, however each is spelled."""
         self.remarked: set[str] = set()
-        """Names whose brackets may say that the row does not apply. An export by code has none."""
+        """The names with a remark in brackets, which may limit where their row applies.
+
+        Brackets that define the residue are no remark, nor are any in a row with a product code.
+        """
         self.commodities: dict[str, str] = {}
         """Each commodity, by its name and by its code."""
         self.markets: set[str] = set()
@@ -121,7 +128,7 @@ class LimitTable:
         why = f"its name matches no single row of the limits{_hint(near)}"
         lookup = Lookup(unsettled=why, near=near)
         is_near_miss = names or nearest(key, self.by_short_name, cutoff=0.8)
-        if is_near_miss:
+        if is_near_miss:  # A name shows that this may be a listed analyte that is misspelled.
             lookup = lookup._replace(name=key)
         is_a_mix = re.search(r" (?:\+|&|and) ", analyte)
         if is_a_mix:  # No one name can stand for it, so there is nothing to ask.
@@ -131,7 +138,10 @@ class LimitTable:
     def _find(
         self, analyte: str, commodities: tuple[str, ...], market: str, days: tuple[date, ...]
     ) -> Lookup:
-        """`commodities` are the lot's own, and then the crop groups that it belongs to."""
+        """Looks up an analyte's limits for one market, on each of these days.
+
+        `commodities` has the lot's own commodity, and then the crop groups that it belongs to.
+        """
         lookup = self._name(analyte)
         if lookup.unsettled:
             return lookup
@@ -166,6 +176,7 @@ class LimitTable:
         return products
 
     def _covers(self, market: str) -> bool:
+        """Whether the table's limits can be used for a lot that goes to this market."""
         if not market:  # Such a lot can only be meant for the table's one market.
             return len(self.markets) < 2
         return not self.markets or market.casefold() in self.markets
@@ -192,7 +203,11 @@ class LimitTable:
                     yield day, stated
 
     def _on(self, day: date, levels: list[list[LimitRow]]) -> list[Stated]:
-        """The most specific row in force, and any wider one that is a ban or is newer."""
+        """Returns the limits that apply on a day, given the rows from `_levels`.
+
+        The row of the most specific level applies. A row of a wider level applies as well if it is
+        newer, or if it is a ban or a withdrawal that is not known to be older.
+        """
         specific, *wider = (_in_force(rows, day) for rows in levels)
         applying = [specific] if specific else []
         for row in filter(None, wider):

@@ -10,10 +10,12 @@ from .limits import LOOK_AHEAD, nearest
 from .models import Limit, Listing, Result
 from .names import UNLISTED
 
+# A heading in which a word before or after "MRL" may name a market, as in `EU MRL` or `MRL Japan`.
 _WHOSE_LIMIT = re.compile(
     r"[\w .]+[ _](?:mrl|tolerance|limit)|(?:mrl|tolerance|limit)\W+(?-i:[A-Z])", re.I
 )
-_OF_ANY_MARKET = re.compile(
+# The words of such a heading that name no market.
+_GENERAL_WORDS = re.compile(
     rf"{units.UNIT}|mrls?|tolerance|limit|legal|max(?:imum)?|action|residue|regulatory|applicable"
     r"|market|destination|lab|spec|value|[\W_]"
 )
@@ -35,6 +37,8 @@ class AnalyteLimit:
         """The limits that the table of limits has in force."""
         self.every = [*self.listed, *self.beside]
         self.given = [stated for stated in self.every if stated.kind != "empty"]
+        """The limits from both sources whose cells are not empty."""
+        # The user may have confirmed that the table has no row for the analyte.
         if not self.given and draft.names.key_of(self.name) in draft.names.unlisted:
             self.listed = self.given = [no_row(draft.settings.default_limit)]
             self.every = [*self.listed, *self.beside]
@@ -75,12 +79,12 @@ class AnalyteLimit:
         return self._for_another_market()
 
     def _for_another_market(self) -> str | None:
-        """A column of limits may say whose they are, as `EU MRL` does."""
+        """Returns a doubt if the heading of the limits, such as `EU MRL`, names another market."""
         market = self.draft.market
         for heading in {stated.source.heading("limit") for stated in self.beside if stated.source}:
-            whose = set(_OF_ANY_MARKET.sub(" ", heading.casefold()).split())
-            names_a_market = whose and _WHOSE_LIMIT.match(heading)
-            if names_a_market and whose.isdisjoint(market.casefold().split()):
+            market_words = set(_GENERAL_WORDS.sub(" ", heading.casefold()).split())
+            names_a_market = market_words and _WHOSE_LIMIT.match(heading)
+            if names_a_market and market_words.isdisjoint(market.casefold().split()):
                 return f"its limit is headed {heading!r}, and the lot goes to {market}"
         return None
 
@@ -103,7 +107,10 @@ class AnalyteLimit:
         self.draft.bundle.ask((kind, name), self.lookup.near, question=question, options=options)
 
     def _look_ahead(self) -> None:
-        """With no ship date, a lot must also meet what will apply soon after its sample."""
+        """Unsettles the limit if a result would fail a limit that starts soon after the sample.
+
+        This is for a lot with no ship date, which could ship after the change.
+        """
         sampled = self.lot.sampled
         if sampled is None:
             return
@@ -125,6 +132,7 @@ class AnalyteLimit:
         )
 
     def _enter(self, strictest: Stated) -> None:
+        """Enters the strictest limit in the lot's table of limits, or among its banned analytes."""
         if strictest.kind == "banned":
             listing = Listing(id=self.code, name=self.name, source=strictest.source)
             self.lot.prohibited[self.code] = listing
@@ -146,6 +154,7 @@ class AnalyteLimit:
         return longest
 
     def _remark_on(self, strictest: Stated) -> None:
+        """Adds remarks on looser limits that were not used, coming limits and limits on a sum."""
         lot = self.lot
         lookup = self.lookup
         remarks = []

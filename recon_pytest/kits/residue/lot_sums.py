@@ -15,7 +15,7 @@ from .tables import GroupRow
 
 
 def add_parts(draft: LotDraft) -> None:
-    """Results that match one limit are added together."""
+    """Adds a sum for each set of differently named results that match the same limit."""
     codes_by_limit: defaultdict[str, set[str]] = defaultdict(set)
     for name, code in draft.parts.items():
         codes_by_limit[draft.names.key_of(name)].add(code)
@@ -29,18 +29,18 @@ def add_parts(draft: LotDraft) -> None:
 
 
 def add_groups(draft: LotDraft) -> None:
-    """The sums of the table of groups that are for the lot's market and commodity."""
+    """Adds the sums in the table of groups that are for the lot's market and commodity."""
     groups: defaultdict[tuple[str, str], list[GroupRow]] = defaultdict(list)
     for row in draft.tables.groups:
         if not draft.market or row.market.casefold() in ("", draft.market.casefold()):
             groups[row.group.casefold(), name_key(row.commodity)].append(row)
-    ours = {"", name_key(draft.lot.commodity), *map(name_key, draft.commodities)}
+    our_commodities = {"", name_key(draft.lot.commodity), *map(name_key, draft.commodities)}
     applying: defaultdict[str, list[GroupRow]] = defaultdict(list)
     for (name, commodity), members in groups.items():
         results = []
         for row in members:
             results += draft.results_for(row)
-        if commodity in ours:
+        if commodity in our_commodities:
             applying[name] += members
         elif results:
             _weigh_other_crop(draft, members, results)
@@ -77,7 +77,11 @@ def _add_listed_group(draft: LotDraft, members: list[GroupRow]) -> None:
 
 
 def _weigh_other_crop(draft: LotDraft, members: list[GroupRow], results: list[Result]) -> None:
-    """A sum for an unknown name may be for a crop group that the lot belongs to."""
+    """Deals with a sum that covers some of the lot's analytes, but names another commodity.
+
+    A name that is nearly the lot's own is refused, and a known commodity is ignored. An unknown
+    name may be a crop group that the lot belongs to, so those analytes' limits are unsettled.
+    """
     lot = draft.lot
     written = members[0].commodity
     source = source_of(members[0])

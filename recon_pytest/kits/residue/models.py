@@ -20,6 +20,7 @@ UNNAMED_MARKET = "the destination market"
 PENDING = "pending"
 """The assessment of a result that the laboratory has yet to give."""
 FROM_A_ROW = "The row of results"
+"""The content of a certificate page that only stands for a row of the user's table."""
 CERTIFICATE = "certificate page"
 SPRAY = "spray record"
 ASSAY = "group assay"
@@ -150,7 +151,7 @@ class Lot(Packet):
     """The day of the last sample. Only a certificate may lack it."""
     shipped: date | None = None
     all_sprays: bool = False
-    """Whether its spray records are the whole log, so that each is checked by itself."""
+    """Whether its spray records are the complete log. Undetected analytes' sprays then count."""
     about: dict[str, str] = Field(default_factory=dict)
     """Header rows that no rule reads."""
     limits: dict[str, Limit] = Field(default_factory=dict)
@@ -210,7 +211,7 @@ class Lot(Packet):
         return self._results_as_subjects()
 
     def _analytes_as_subjects(self) -> list[Subject]:
-        """A note may also name an analyte by the id of one of its lines."""
+        """Returns the analytes that a note may name. The id of an analyte's line names it too."""
         lines: dict[str, list[str]] = {}
         for result in self.results:
             lines.setdefault(result.code, []).extend([result.id, result.id + result.name])
@@ -220,7 +221,7 @@ class Lot(Packet):
         return subjects
 
     def _results_as_subjects(self) -> list[Subject]:
-        """Several results for one analyte are told apart by their concentrations."""
+        """Returns the results that a note may name. Repeats are told apart by concentration."""
         repeats = Counter(result.code for result in self.results)
         subjects = []
         for result in self.results:
@@ -259,14 +260,20 @@ class Lot(Packet):
             records = [replace(record, interval=None) for record in self.records]
             return self.changed(harvested=value, records=records)
         if field in ("sampled", "shipped"):
-            # Limits that were looked up in a table hold only for the days that were sought.
-            was_looked_up = any(record.content == FROM_A_ROW for record in self.records)
-            return None if was_looked_up else self.changed(**{field: value})
+            if self._was_built_from_tables:
+                # Its limits were chosen for the old dates, so a new date cannot simply be put in.
+                return None
+            return self.changed(**{field: value})
         if field == "accredited":
             return self._with_results_changed(line, accredited=value)
         if field == "loq":
             return self._with_results_changed(line, loq=value.figure)
         return None
+
+    @property
+    def _was_built_from_tables(self) -> bool:
+        """Whether the lot came from a user's tables, even if it has since been stored as text."""
+        return any(record.content == FROM_A_ROW for record in self.records)
 
     def _with_results_changed(self, line: str | None, **change: Any) -> Self:
         """Changes the result of one line, or every result if no line is given."""
@@ -333,19 +340,25 @@ class Lot(Packet):
         return rows
 
     def _spray_rows(self) -> list[dict[str, object]]:
+        """Returns the rows of a table of sprays on which the rules decide as they do on this lot.
+
+        A table of sprays is always read as the complete log, to which stricter rules apply. So the
+        records of a lot without `all_sprays` are adjusted.
+        """
         rows: list[dict[str, object]] = []
         for record in self.records:
             if not record.applied:
                 continue
             result = self.result(record.reference)
             interval = record.required_interval
-            if not self.all_sprays:
-                is_banned = result.code in self.prohibited or result.code in self.withdrawn
-                if is_banned and not result.concentration.detected:
-                    continue  # No rule read this record, but in a table it would hold the lot.
-                limit = self.limits.get(result.code)
-                if not (limit and limit.interval):
-                    interval = interval or 0  # A text packet prints each interval that applies.
+            limit = self.limits.get(result.code)
+            is_banned = result.code in self.prohibited or result.code in self.withdrawn
+            if not self.all_sprays and is_banned and not result.concentration.detected:
+                continue  # In a complete log, a spray of a banned analyte would hold the lot.
+            if not self.all_sprays and not (limit and limit.interval):
+                # In a complete log, a spray with no known interval could not clear. In this lot
+                # it means that no interval applies, which a table says with 0.
+                interval = interval or 0
             rows.append({"analyte": result.name, "applied": record.applied, "interval": interval})
         return rows
 

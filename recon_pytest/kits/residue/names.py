@@ -51,7 +51,7 @@ class Names:
 
     @cached_property
     def known_commodities(self) -> set[str]:
-        """The names that are plainly no crop group of another commodity."""
+        """The commodities and crop groups that the results, the limits or the settings name."""
         groups = self.settings.crop_groups
         listed = self.limits.commodities if self.limits else ()
         stated = self.bundle.texts("results", "commodity")

@@ -74,6 +74,7 @@ _NEEDS = {
 
 
 def _unless_blank(read: Callable[[str], T]) -> Callable[[str], T | None]:
+    """Makes a reader that gives None for words such as "not stated", and else calls `read`."""
     blank = ("", "-", "not stated", "not reported", "not given", "n/a", "none")
     return lambda text: None if text.lower() in blank else read(text)
 
@@ -111,6 +112,7 @@ def _record(**fields: Any) -> Record:
     return record
 
 
+# Each layout maps a printed label to a field and its reader, and then lists the required labels.
 _HEADER: Layout[dict[str, Any]] = Layout(
     "",
     dict,
@@ -192,7 +194,7 @@ def _withdrawn(at: Span, code: str, name: str, day: str) -> Listing:
     return _listing(at, code, name, withdrawn=values.day(day))
 
 
-def _unsettled(at: Span, code: str, name: str, reason: str) -> Listing:
+def _listing_with_reason(at: Span, code: str, name: str, reason: str) -> Listing:
     return _listing(at, code, name, reason=reason)
 
 
@@ -218,7 +220,7 @@ def parse(text: str) -> Lot:
         raise InputError(
             "'Method sensitivity' needs one reporting limit", document.section(TABLES)[0][0]
         )
-    list(table(tables["index"], _PROVISION, tuple))  # No rule reads it, but it may hide no text.
+    list(table(tables["index"], _PROVISION, tuple))  # It is read only to refuse a stray row.
     about = {label: header.pop(label) for label in ABOUT if label in header}
     lot = Lot(
         about=about,
@@ -228,8 +230,8 @@ def parse(text: str) -> Lot:
         groups=by_id(table(tables["groups"], _GROUP, _group)),
         prohibited=by_id(table(tables["prohibited"], _PROHIBITED, _listing)),
         withdrawn=by_id(table(tables["withdrawn"], _WITHDRAWN, _withdrawn)),
-        unsettled=by_id(table(tables["unsettled"], _UNSETTLED, _unsettled)),
-        remarks=by_id(table(tables["remarks"], _REMARK, _unsettled)),
+        unsettled=by_id(table(tables["unsettled"], _UNSETTLED, _listing_with_reason)),
+        remarks=by_id(table(tables["remarks"], _REMARK, _listing_with_reason)),
         terms=list(table(tables["terms"], _TERMS, _terms)),
         reporting_limit=sensitivity[0],
         results=document.blocks(document.section(RESULTS), _RESULT),

@@ -25,13 +25,15 @@ class Hold(NamedTuple):
 
 
 class Sample(NamedTuple):
-    """What buyers' terms ask of one sample as a whole."""
+    """The totals of one sample that buyers' terms may limit."""
 
     residues: int
+    """How many analytes that are not exempt have a result above zero."""
     sum_of_shares: Decimal
 
 
 _NOT_WEIGHED = Sample(0, ZERO)
+"""Stands for a sample until `_weigh_samples` adds it up, which only buyers' terms need."""
 
 
 class ResultCheck:
@@ -184,7 +186,7 @@ class ResultCheck:
         return None
 
     def _breach_of(self, terms: BuyerTerms) -> str | None:
-        # Where the tolerance is a sum's, this is the whole sum and not only this result.
+        # The tolerance less the margin is the result, or the whole sum if the tolerance is a sum's.
         amount = (self.tolerance or ZERO) - (self.margin or ZERO)
         share = self._share_of_tolerance(amount)
         if terms.share is not None and share > terms.share:
@@ -228,7 +230,7 @@ class ResultCheck:
         )
 
     def _insensitive_method(self) -> str | None:
-        """A result with no number counts only if the method could have seen the limit."""
+        """Says why a result with no number proves nothing: its LOQ is missing or too high."""
         if self.residue.value is not None or self.is_exempt or not self.residue.reported:
             return None
         loq = self.result.loq
@@ -248,7 +250,7 @@ class ResultCheck:
         return f"no figure, and the LOQ of {show(loq)} is above {whose}{show(needed)}"
 
     def _unsampled_spray(self) -> str | None:
-        """A sample says nothing of a spray that came after it."""
+        """Says that a spray came after the last sample, or may have, so no result shows it."""
         if not self.sprayed_on:
             return None
         results = self.facts.by_code[self.result.code]
@@ -261,7 +263,7 @@ class ResultCheck:
         return None
 
     def _unproven_interval(self) -> str | None:
-        """The interval must be known, and so must the days of the spray and of the harvest."""
+        """Says what is missing to prove the interval: its length, or a spray or harvest date."""
         lot = self.lot
         if self.sprayed_on and lot.all_sprays:
             is_in_the_limits = self.row is not None and self.row.interval is not None

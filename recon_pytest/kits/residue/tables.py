@@ -42,11 +42,12 @@ _LIMIT = Column(
     about="the highest residue that is allowed (the MRL or tolerance)",
     unit=UNIT,
 )
-_FIGURES = ("2", "0.5", "not approved")
+_EXAMPLE_LIMITS = ("2", "0.5", "not approved")
 _COMMODITY = Column(
     "crop, product, product name, matrix, produce, sample description", scope=True, about="the crop"
 )
 _MARKETS = "destination, country, destination market, destination country, ship to"
+# A further name in a cell that lists several, such as ", Japan" in "EU, Japan".
 _NEXT_NAME = r"[;,] ?[A-Z][\w.]*(?: [A-Z][\w.]*)*"
 _MARKET = Column(_MARKETS, scope=True, part_of_name=_NEXT_NAME, about="the destination market")
 _BUYER = Column("customer, retailer", part_of_name=_NEXT_NAME, about="who buys the lot")
@@ -108,6 +109,7 @@ _SPRAYS = Form(
     covers_others=True,
     joined_by="block",
 )
+# A PDF must give a lot's commodity, or its dates, only if the bundle has one of these columns.
 _BY_CROP = ("limits.commodity", "limits.code", "groups.commodity")
 _BY_DAY = (
     *("limits.from", "limits.enacted", "limits.until", "limits.withdrawn"),
@@ -171,11 +173,13 @@ class LimitRow(Row):
             about="the pesticide's name",
         ),
     ]
-    """limits.py weighs what stands in its brackets."""
+    """The name keeps any brackets, since limits.py works out what those mean."""
     pesticide_id: Annotated[
         str, Column(premise=False, about="the pesticide's number, which decides nothing")
     ] = ""
-    limit: Annotated[LimitCell, replace(_LIMIT, required=True, examples=_FIGURES)] = LimitCell()
+    limit: Annotated[LimitCell, replace(_LIMIT, required=True, examples=_EXAMPLE_LIMITS)] = (
+        LimitCell()
+    )
     commodity: Annotated[str, _COMMODITY] = ""
     code: Annotated[str, Column("product code", about="the crop's code")] = ""
     market: Annotated[str, _MARKET] = ""
@@ -325,7 +329,12 @@ def _markets_of_limits(bundle: BundleContext) -> set[str]:
 
 
 def markets_in(text: str, bundle: BundleContext) -> list[str]:
-    """A comma may part two markets, or belong to one, as in "Korea, Republic of"."""
+    """Splits a cell into the markets that it names.
+
+    A comma may separate two markets, or belong to one, as in "Korea, Republic of". So a cell is
+    kept whole if the table of limits has that very market. It is also kept whole, unless it has a
+    semicolon, if the results give their own limits and no table of limits names a market.
+    """
     known = bundle.once(_markets_of_limits, bundle)
     has_own_limits = bundle.has("results", "limit") and not known
     if text.casefold() in known or (text and has_own_limits and ";" not in text):

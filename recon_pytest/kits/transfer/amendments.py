@@ -54,9 +54,10 @@ class Articulation(Amendment):
             return None
         start = term_or_day(self.effective)
         if isinstance(start, Term):
-            # This date only puts articulations in order. Winter and spring may start in the same
-            # month, so the last month serves as the day, and tells the two apart.
-            return date(start.year, start.first_month, start.last_month)
+            # The date is used only to sort articulations, so it need not be a real first day.
+            # Winter and spring both start in January, and the term that ends first must sort first.
+            tie_breaker = start.last_month
+            return date(start.year, start.first_month, day=tie_breaker)
         return start
 
     def in_force(self, packet: Evaluation) -> bool:

@@ -158,7 +158,11 @@ class Catalog:
         return units.quantize(HUNDREDTH, ROUND_HALF_UP)
 
     def granted(self, line: Application) -> Decimal:
-        """Gives the credit to post. A packet that was generated keeps the units of every course."""
+        """Gives the credit to post for a line.
+
+        A course from a user's table gets none if no equivalency gives it credit. In a packet that
+        did not come from tables, every course keeps its units.
+        """
         equivalencies = self.equivalencies[line.course]
         gives_nothing = all(gives_no_credit(row.target) for row in equivalencies)
         if gives_nothing and self._is_from_a_table(line):
@@ -191,7 +195,10 @@ class Catalog:
         return frozenset(targets)
 
     def twin(self, line: Application, others: Sequence[Application]) -> Application | None:
-        """Finds another course that counts as the same receiving course, so one earns no credit."""
+        """Finds another line whose course counts as the same receiving course as this line's.
+
+        Only one of the two can earn credit.
+        """
         if not self._is_from_a_table(line) or not self.units(line):
             return None
         receiving = self._receiving_courses(line)

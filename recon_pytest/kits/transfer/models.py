@@ -204,14 +204,14 @@ class Evaluation(Packet):
     def context(self, notes: Sequence[Note]) -> str:
         """Tells a reader of notes the requirements' titles, which a note may use as names."""
         proposed = {line.requirement for line in self.applications}
-        has_lines_to_match = "" in proposed
+        has_lines_to_match = "" in proposed  # such a line may meet any requirement
         course_titles = {line.title.lower() for line in self.applications}
         titles = []
         for requirement in self.requirements.values():
             is_in_play = has_lines_to_match or requirement.id in proposed
             title = requirement.title.lower()
-            is_news = title not in course_titles and title != requirement.id.lower()
-            if is_in_play and is_news:
+            adds_a_name = title not in course_titles and title != requirement.id.lower()
+            if is_in_play and adds_a_name:
                 titles.append(f"{requirement.id} {requirement.title}")
         if not titles:
             return ""

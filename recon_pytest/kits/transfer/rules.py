@@ -231,7 +231,7 @@ class Evaluator:
         for other in self._open_options(requirement):
             if not any(map(other.excludes, [option, *partners])):
                 partners.append(other)
-        # Courses that are proposed for the requirement are used before those that are free.
+        # Courses that are proposed for the requirement are used before those still to be matched.
         partners.sort(key=lambda partner: not partner.lines[0].requirement)
         return partners
 

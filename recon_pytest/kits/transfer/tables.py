@@ -28,7 +28,7 @@ _COURSE = (
     "sending course, transfer course, their course"
 )
 _CODES = r"\b[A-Za-z][A-Za-z&]{1,7}[ -]?\d[\w.]*|\bCAT-\w+|\b(?:and|or|units?|credits?|cr)\b|[*†‡]"
-"""The words that a list of courses may have, and the marks that the kit itself weighs."""
+"""What a cell of courses may hold: codes, joining words, and marks that point to a condition."""
 _TERM_WORDS = r"(?i)\b(?:winter|spring|summer|autumn|fall|wi|sp|su|au|fa|term|semester|quarter)\b"
 _SUBJECT = "subject, subject code, subj, dept, department, prefix"
 _TARGET = "receiving, receiving course, equivalent, equivalent course, our course, satisfied by"

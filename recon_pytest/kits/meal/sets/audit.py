@@ -220,7 +220,8 @@ class Claim:
         return {f"{fact['service']}-{category}".upper() for category in categories}
 
     def subjects_in(self, note: str) -> list[str]:
-        # It takes both words, side by side: "free stickers at lunch" names no line.
+        # A line is named by its service and category side by side, so "free stickers at lunch"
+        # names none.
         names = list(self.lines)
         for line in self.lines.values():
             names.append(f"{line.service} {line.category}")
@@ -243,7 +244,7 @@ class Claim:
 
 
 def against_register(claim: Claim, entry: Json) -> Iterator[tuple[str, str]]:
-    """Yields each line that differs from the register, and how. An empty line means the claim."""
+    """Yields each line's id with how it differs from the register. "" is the whole claim."""
     days = len(entry["calendar"])
     comparisons = [
         ("", "site", claim.site, entry["site"]),

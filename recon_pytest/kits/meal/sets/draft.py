@@ -76,7 +76,7 @@ class Draft:
     def take_lines(
         self, lines: list[str], case: str, decision: str, channel: str = "tables"
     ) -> None:
-        """Labels the lines, and keeps other cases off them."""
+        """Labels the lines, and marks them as used so that no other case takes them."""
         for line in lines:
             self.unused_lines.remove(line)
             self.labels[line] = {"case": case, "channel": channel, "decision": decision}

@@ -1,4 +1,4 @@
-"""Builds meal sets: the plans, and a packet around each hand of cases."""
+"""Builds meal sets. A plan deals each packet a list of cases, which is called its hand."""
 
 from calendar import monthrange
 from datetime import date
@@ -77,6 +77,7 @@ def deal_field(rng: Random) -> list[list[str]]:
 
 
 def _width(hand: list[str]) -> int:
+    """Counts the lines that a hand's cases take."""
     return sum(WIDTHS.get(case, 1) for case in hand)
 
 

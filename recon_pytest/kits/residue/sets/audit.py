@@ -388,6 +388,7 @@ class Lot:
         return text.mentioned(names, note)
 
     def moved_over_limit(self, label: Json) -> str | None:
+        """Returns the packet's text with this line's number, if it has one, just over its limit."""
         result = self.results[label["id"]]
         if result.value is None:
             return None
@@ -397,7 +398,7 @@ class Lot:
 
 
 def effective_day(fact: Json) -> str:
-    """A fact with no date has the empty string, which comes before every day."""
+    """Returns a fact's date of effect, or else an empty string, which sorts before every day."""
     day: str = fact.get("effective", "")
     return day
 

@@ -250,7 +250,10 @@ CASES = {
 
 
 def decoy(draft: Draft, line: DraftResult, kind: str, raises_only: bool) -> None:
-    """Adds a note that would change the line's decision, if it were a fact in force."""
+    """Adds a note that would change the line's decision, if it were a fact in force.
+
+    With `raises_only`, the note always suggests a higher limit or a lower result.
+    """
     printed_limit = draft.limit_of(line)
     would_clear = raises_only or line.value > printed_limit
     limit = line.value * Decimal("0.7")

@@ -1,4 +1,4 @@
-"""Builds residue sets: the plans, and a packet around each hand of cases."""
+"""Builds residue sets. A plan deals each packet a list of cases, which is called its hand."""
 
 from datetime import date, timedelta
 from decimal import Decimal
@@ -100,6 +100,8 @@ DECOYS = (
 CORE_DECOYS = ["requested", "other-market", "not-yet"]
 
 
+# `sizes` has each packet's number of lines. `tiers` says how many packets are held, how many have
+# insufficient evidence, and how many clear.
 def deal_core(rng: Random) -> list[list[Case]]:
     return deal(rng, CASES, CORE, sizes=[6] * 45, tiers=(35, 5, 5))
 
@@ -198,7 +200,7 @@ def _can_take_a_decoy(draft: Draft, line: DraftResult) -> bool:
 
 
 def _finish(draft: Draft, writer: Writer, memos: list[Memo] | None = None) -> Planted:
-    """Renders the packet and its key. With no `memos`, the draft's go in a random order."""
+    """Renders the packet and its key. Without `memos`, the draft's own are shuffled and used."""
     lot = draft.lot
     _add_idle_rows(draft)
     draft.rng.shuffle(draft.lines)

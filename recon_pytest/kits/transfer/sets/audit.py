@@ -206,6 +206,7 @@ class Evaluation:
         return text.mentioned(names, note)
 
     def moved_over_limit(self, label: Json) -> str:
+        """Returns the packet's text with this line's units just too few for its requirement."""
         application = self.applications[label["id"]]
         requirement = self.requirements[application.fields["Proposed for"]]
         least_accepted = Decimal(requirement.units) - self.allowance

@@ -1,4 +1,4 @@
-"""Builds transfer sets: the plans, and a packet around each hand of cases."""
+"""Builds transfer sets. A plan deals each packet a list of cases, which is called its hand."""
 
 from datetime import date, timedelta
 from decimal import Decimal
@@ -77,6 +77,8 @@ DECOYS = "requested negated conditional other-student already-applied not-yet re
 CORE_DECOYS = ["requested", "other-student", "not-yet"]
 
 
+# `sizes` has each packet's number of lines. `tiers` says how many packets are held, how many have
+# insufficient evidence, and how many clear.
 def deal_core(rng: Random) -> list[list[Case]]:
     return deal(rng, CASES, CORE, sizes=[6] * 40, tiers=(32, 4, 4))
 
@@ -168,7 +170,7 @@ def _can_take_a_decoy(draft: Draft, line: DraftApplication) -> bool:
 
 
 def _finish(draft: Draft, number: int, writer: Writer, memos: list[Memo] | None = None) -> Planted:
-    """Renders the packet and its key. With no `memos`, the draft's go in a random order."""
+    """Renders the packet and its key. Without `memos`, the draft's own are shuffled and used."""
     evaluation = draft.evaluation
     _add_idle_rows(draft)
     _shuffle(draft.rng, draft.lines)
@@ -190,7 +192,7 @@ def _finish(draft: Draft, number: int, writer: Writer, memos: list[Memo] | None 
 def _add_idle_rows(draft: Draft) -> None:
     """Adds rows and awards that no line needs, so that their presence gives nothing away."""
     for pool in (None, None, "residency"):
-        # With no pool named, the upper division is the last to be drawn on.
+        # With no pool named, `add_to_catalog` falls back on the upper pool, so that must have one.
         if not draft.unused_subjects[pool or "upper"]:
             continue
         requirement = draft.add_to_catalog(pool).requirement
