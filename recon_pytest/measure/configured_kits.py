@@ -1,4 +1,4 @@
-"""Kits that pyproject.toml declares: a job of decisions, of classes, or of fields to extract."""
+"""Builds the kits that pyproject.toml declares, which choose decisions or extract fields."""
 
 import pkgutil
 import sys
@@ -16,6 +16,8 @@ from ..core.models import Json, Model
 
 
 class _Declared(Model):
+    """One `[tool.recon.kits.NAME]` table."""
+
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
 
     prompt: Path
@@ -50,19 +52,22 @@ def _decisions(root: Path, stated: list[str] | Path) -> list[str]:
 
 
 def _imported(root: Path, name: str) -> Any:
-    """Looks among the installed packages, and in the project's own folder and its `src`."""
+    """Imports `module:Class` from the project's folder, its `src`, or an installed package."""
     for folder in (root / "src", root):
         if folder.is_dir() and str(folder) not in sys.path:
             sys.path.insert(0, str(folder))
     try:
         return pkgutil.resolve_name(name)
-    except Exception as error:  # it runs the user's code, which may raise anything
+    except Exception as error:  # Importing runs the user's code, which may raise anything
         cause = f"{type(error).__name__}: {error}"
         raise ValueError(f"extracts: {name} cannot be imported as module:Class ({cause})") from None
 
 
 def _by_path(tolerances: Json, prefix: str = "") -> dict[str, Decimal]:
-    """TOML reads `items.price = 0.01` as a table within a table."""
+    """Flattens the tolerances into one entry for each dotted path, such as `items.price`.
+
+    TOML reads `items.price = 0.01` as a table within a table.
+    """
     by_path: dict[str, Decimal] = {}
     for name, size in tolerances.items():
         if isinstance(size, dict):
@@ -85,6 +90,7 @@ def _kit(root: Path, name: str, declared: _Declared) -> Kit:
             tolerances=_by_path(declared.tolerances),
         )
 
+    # This builds the type Literal["A", "B", ...] at run time, which mypy allows only with a cast.
     decision = cast(Any, Literal)[tuple(_decisions(root, declared.decisions or []))]
     return Kit(
         name=name,

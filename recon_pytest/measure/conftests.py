@@ -10,6 +10,7 @@ from ..core.models import Json
 
 PLUGIN = "recon_pytest.plugin"
 _VARIABLES = (b"recon_kits", b"recon_arms", b"recon_probes", b"grade_")
+"""A test folder's conftest.py is run only if its source has one of these."""
 
 
 def tool_settings(root: Path) -> Json:
@@ -23,12 +24,15 @@ def tool_settings(root: Path) -> Json:
         raise ReconError(f"{path}: {error}") from None
 
 
-def turns_the_plugin_on(names: Json) -> bool:
-    return PLUGIN in names.get("pytest_plugins", ())
+def turns_the_plugin_on(conftest: Json) -> bool:
+    return PLUGIN in conftest.get("pytest_plugins", ())
 
 
 def may_be_a_project(folder: Path) -> bool:
-    """Another project's conftest.py is not run merely to find out."""
+    """Whether a folder looks like a project of this plugin, judged without running any code.
+
+    This keeps the conftest.py of an unrelated project from being run.
+    """
     conftest = folder / "conftest.py"
     if not conftest.is_file():
         return False
@@ -37,7 +41,7 @@ def may_be_a_project(folder: Path) -> bool:
 
 
 def run_conftests(root: Path) -> list[Json]:
-    """Gives the names that the project's conftest.py, and that of a test folder, define."""
+    """Runs the conftest.py of the project and of its test folders, and gives their globals."""
     pytest_settings = tool_settings(root).get("pytest", {})
     import_paths = pytest_settings.get("ini_options", pytest_settings).get("pythonpath", [])
     if isinstance(import_paths, str):
@@ -58,7 +62,8 @@ def _adds_to_the_project(conftest: Path) -> bool:
 def _run(path: Path, module_name: str) -> Json:
     module = ModuleType(module_name)
     module.__file__ = str(path)
-    sys.modules[module_name] = module  # a class is traced to its source through its module
+    # `inspect` finds the source of a class through its module, so the module must be registered.
+    sys.modules[module_name] = module
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     exec(compile(path.read_bytes(), path, "exec"), vars(module))

@@ -64,7 +64,7 @@ def _check_floors(kit: Kit) -> None:
 
 
 def _check_field_names(packet_type: type[Packet]) -> None:
-    """Refuses a field that would hide something that every packet has."""
+    """Refuses a field whose name would hide an attribute that every packet has."""
     fields: set[str] = set()
     for cls in packet_type.__mro__:
         if cls not in Packet.__mro__:

@@ -1,4 +1,4 @@
-"""Remembers what was worked out about a set, for as long as nothing that it rests on changes."""
+"""Caches results about a set on disk, until any file or code that they depend on changes."""
 
 import hashlib
 import json
@@ -23,6 +23,7 @@ PACKAGE = Path(__file__).parent.parent
 
 @cache
 def _code() -> str:
+    """Gives a text that changes with this package's source, or with Python or pydantic."""
     sources = [path for path in _files_under(PACKAGE) if path.endswith((".py", ".toml"))]
     return f"{sys.version} {pydantic.VERSION} {digest_of_files(sources)}"
 
@@ -30,13 +31,17 @@ def _code() -> str:
 def _files_under(folder: Path) -> list[str]:
     paths = []
     for parent, folders, names in os.walk(folder):
+        # Changing the list in place keeps os.walk out of these folders.
         folders[:] = set(folders) - {"__pycache__", "shipped"}
         paths += [f"{parent}/{name}" for name in names]
     return paths
 
 
 def digest_of_files(paths: Iterable[Path | str]) -> str:
-    """A set may have 100,000 files, so no Path is made for each."""
+    """Gives one digest of the files' paths and contents. A missing file is skipped.
+
+    A set may have 100,000 files, so for speed this uses plain strings and not Path objects.
+    """
     content = hashlib.sha256()
     for path in sorted(map(str, paths)):
         try:
@@ -59,13 +64,18 @@ def fingerprint(packets: PacketSet) -> str:
 
 
 def remembered_pass(packets: PacketSet) -> str | None:
-    """The set's fingerprint, if its key is known to pass as it is."""
+    """Gives the set's fingerprint if the cache says that its key passed the gate, or else None."""
     content = fingerprint(packets)
     return content if Memo(packets, "", content).read() else None
 
 
 class Memo:
-    """One file, replaced when what it `rests_on` changes. A kit with a user's code has none."""
+    """One cached JSON value, in a file of its own.
+
+    `rests_on` is a digest of all that the value depends on, and the value is read back only while
+    that digest is the same. Nothing is cached if `rests_on` is None, or if the kit has a user's
+    code.
+    """
 
     def __init__(self, packets: PacketSet, name: str, rests_on: str | None) -> None:
         self._path = packets.root / files.CACHE / f"{packets.kit.name}.{packets.name}{name}"

@@ -30,39 +30,51 @@ _TEMPLATES = TypeAdapter(dict[str, dict[str, list[str]]])
 
 
 def check_name(name: str, what: str) -> str:
-    """Names become folders and parts of test ids."""
+    """Gives the name back if it is safe as a folder's name and in a test's id, or else raises."""
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,79}", name, re.A):
         raise ReconError(f"{what} {name!r} must be letters, digits, '.', '_' or '-'")
     return name
 
 
 class Workspace:
+    """One project, with the kits, sets and runs that it can use."""
+
     def __init__(self, root: Path, conftests: Iterable[Json] = ()) -> None:
-        """Each of `conftests` may define `recon_kits`, `recon_arms` and `recon_probes`."""
+        """Takes the project's folder, and the global variables of each of its conftest.py files.
+
+        Each of those files may define `recon_kits`, `recon_arms` and `recon_probes`.
+        """
         self.root = root
         self._conftests = list(conftests)
-        self._own: dict[str, Kit] = {}
-        for names in self._conftests:
-            self._own |= {kit.name: kit for kit in names.get("recon_kits", ())}
-        self._declared = self.config.get("kits", {}).keys() - self._own.keys()
-        for name in self._declared:
-            self._own[name] = configured_kit(root, name, self.config["kits"][name])
-        self.kit_names = sorted(check_name(name, "kit") for name in {*shipped.KITS, *self._own})
+        self._own_kits: dict[str, Kit] = {}
+        for conftest in self._conftests:
+            self._own_kits |= {kit.name: kit for kit in conftest.get("recon_kits", ())}
+        self._kits_in_pyproject = self.config.get("kits", {}).keys() - self._own_kits.keys()
+        for name in self._kits_in_pyproject:
+            self._own_kits[name] = configured_kit(root, name, self.config["kits"][name])
+        self.kit_names = sorted(
+            check_name(name, "kit") for name in {*shipped.KITS, *self._own_kits}
+        )
         for variable in ("recon_arms", "recon_probes"):
-            named = {kit for names in self._conftests for kit in names.get(variable, {})}
-            if unknown := named - set(self.kit_names):
+            # Each of these variables is a dict whose keys are the names of kits.
+            kits_named: set[str] = set()
+            for conftest in self._conftests:
+                kits_named.update(conftest.get(variable, {}))
+            if unknown := kits_named - set(self.kit_names):
                 raise ReconError(f"{variable} names {min(unknown)!r}, which is no kit")
         self._kits: dict[str, Kit] = {}
         self._sets: dict[tuple[str, str, bool], PacketSet] = {}
 
     @classmethod
     def here(cls, *, is_buying: bool = False) -> "Workspace":
-        """The nearest folder whose conftest.py turns the plugin on, or else the current one."""
+        """Opens the nearest project whose conftest.py turns the plugin on, or else this folder."""
         for folder in (Path.cwd(), *Path.cwd().parents):
             if folder.stat().st_uid != Path.cwd().stat().st_uid:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
             if may_be_a_project(folder):
-                # It may make an SDK's client as it is imported, and that needs some key.
+                # A conftest.py may make an SDK's client as it is imported, which fails with no API
+                # key. A replay needs no real key, so placeholders are set. A purchase must not get
+                # them, since it makes real calls.
                 variables = {} if is_buying else environment.of_project(folder)
                 with environment.filled_in(variables):
                     conftests = run_conftests(folder)
@@ -74,14 +86,15 @@ class Workspace:
         if name not in self.kit_names:
             raise ReconError(f"unknown kit {name!r}; known: {', '.join(self.kit_names)}")
         if name not in self._kits:
-            self._kits.setdefault(name, self._load(name))  # of two threads, the first stands
+            # If two threads load the kit at once, `setdefault` gives both the same object.
+            self._kits.setdefault(name, self._load(name))
         return self._kits[name]
 
     def _load(self, name: str) -> Kit:
-        kit = self._own.get(name) or import_module(f"recon_pytest.kits.{name}.kit").KIT
+        kit = self._own_kits.get(name) or import_module(f"recon_pytest.kits.{name}.kit").KIT
         arms = list(kit.own_arms)
-        for names in self._conftests:
-            arms += names.get("recon_arms", {}).get(name, ())
+        for conftest in self._conftests:
+            arms += conftest.get("recon_arms", {}).get(name, ())
         kit = checked(replace(self._with_templates(kit), own_arms=arms))
         for arm in arms_of(kit):
             check_name(arm, "arm")
@@ -101,18 +114,19 @@ class Workspace:
                 raise ValueError(f"[{min(unknown)}] is no kit; known: {', '.join(self.kit_names)}")
             merged = templates.merged(kit.templates, by_kit.get(kit.name, {}))
             kit = replace(kit, templates=merged)
-            templates.templates_of(kit)  # a bad template is an error now, and names this file
+            # Compiling the templates here makes the error for a bad one name this file.
+            templates.templates_of(kit)
         return kit
 
     def is_as_shipped(self, kit: Kit) -> bool:
-        return kit.name not in self._own and not (self.root / TEMPLATES_FILE).exists()
+        return kit.name not in self._own_kits and not (self.root / TEMPLATES_FILE).exists()
 
     @cached_property
     def overridden_graders(self) -> list[str]:
         """The names of the project's own `grade_NAME` fixtures, which only pytest can apply."""
         graders = set()
-        for names in self._conftests:
-            graders |= {name for name in names if name.startswith("grade_")}
+        for conftest in self._conftests:
+            graders |= {name for name in conftest if name.startswith("grade_")}
         for path in [*self.root.glob("cases/*.py"), *self.root.glob("*/test_recon_*.py")]:
             graders.update(re.findall(r"^def (grade_\w+)", files.read_text(path), re.M))
         return sorted(graders)
@@ -124,8 +138,8 @@ class Workspace:
 
     def probes(self, kit: Kit) -> dict[str, Probe]:
         probes = list(kit.probes)
-        for names in self._conftests:
-            probes += names.get("recon_probes", {}).get(kit.name, ())
+        for conftest in self._conftests:
+            probes += conftest.get("recon_probes", {}).get(kit.name, ())
         return {check_name(probe.name, "probe"): probe for probe in probes}
 
     @cached_property
@@ -140,38 +154,50 @@ class Workspace:
     def _own_set_names(self, kit: str) -> list[str]:
         names = {path.name for path in (self.root / "corpora" / kit).glob("*") if path.is_dir()}
         names |= {path.stem for path in (self.root / "golds" / kit).glob("*.jsonl")}
+        # In this package's own repository, the shipped sets lie where a project's own sets would.
         if kit in shipped.KITS and self.root.resolve() == shipped.HOME:
             names -= set(shipped.SETS)
         return sorted(names)
 
     def set_names(self, kit: str) -> list[str]:
-        """Gives the project's own sets, and the shipped ones that it asks for or has runs on."""
+        """Names a kit's sets: the project's own, and the shipped sets that the project uses.
+
+        A project uses a shipped set if it lists the kit under `shipped`, or has runs on the set.
+        """
         names = self._own_set_names(kit)
-        for name in shipped.SETS if kit in shipped.KITS else ():
+        if kit not in shipped.KITS:
+            return names
+        for name in shipped.SETS:
             has_runs = (self.root / "snapshots/runs" / kit / name).is_dir()
             if name not in names and (has_runs or kit in self.kits_asked_for):
                 names.append(name)
         return sorted(names)
 
     def set(self, kit: Kit, name: str, *, is_shipped: bool = False) -> PacketSet:
-        """Gives the project's own set of this name, which may be yet to be written."""
+        """Gives the project's own set of this name or, with `is_shipped`, the shipped set.
+
+        The set's files need not exist yet.
+        """
         place = (kit.name, check_name(name, "set"), is_shipped)
         if place not in self._sets:
             self._sets[place] = PacketSet(
                 self.root,
                 kit,
                 name,
-                has_shipped_kit=kit.name not in self._own,
+                has_shipped_kit=kit.name not in self._own_kits,
                 is_shipped=is_shipped,
                 kit_digest=self._digest_of(kit),
             )
         return self._sets[place]
 
     def _digest_of(self, kit: Kit) -> str | None:
-        """Gives None for a kit that has any of the user's code, which no digest can stand for."""
-        if kit.name not in self._own:
+        """Gives a text that changes whenever the kit's definition does, for use in cache keys.
+
+        Gives None for a kit that has any of the user's code, whose changes cannot be detected.
+        """
+        if kit.name not in self._own_kits:
             return "as shipped"
-        if kit.name in self._declared and not kit.extracts:
+        if kit.name in self._kits_in_pyproject and not kit.extracts:
             return digest(repr([self.config["kits"][kit.name], kit.prompt, list(kit.decisions)]))
         return None
 
@@ -190,9 +216,12 @@ class Workspace:
         raise ReconError(f"{kit.name} has no set {name!r} under {self.root}; known: {known}")
 
     def sets(self, kit: str | None = None) -> list[PacketSet]:
-        """A kit that has no set is not loaded."""
+        """Gives the sets of the named kit, or of every kit. A kit with no set is not loaded."""
+        kit_names = self.kit_names
+        if kit:
+            kit_names = [self.kit(kit).name]  # This raises for an unknown kit.
         sets = []
-        for kit_name in [self.kit(kit).name] if kit else self.kit_names:
+        for kit_name in kit_names:
             for name in self.set_names(kit_name):
                 sets.append(self.existing_set(self.kit(kit_name), name))
         return sets

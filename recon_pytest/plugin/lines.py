@@ -25,7 +25,7 @@ from ..measure.grading.trials import Trial
 from ..measure.runs.transcripts import what_is_new
 from .graders import PREFIX, Graders, grader_names
 from .session import SESSION, ReconSession, TrialCase, case_of, fail, parametrize
-from .whole_runs import ADVICE, AcceptedMisses
+from .whole_runs import ADVICE, UngatedCase
 
 BEING_ACCEPTED = "a miss that is being accepted"
 MOST_ROWS = 60
@@ -125,7 +125,7 @@ class LineCase(TrialCase):
             return
         self.excuse = outcomes.known_reason(self.trial, outcome)
         if not self.excuse and outcome.status not in NEVER_ACCEPTED:
-            self.excuse = self._why_it_is_accepted(outcome.name, outcome.miss or {})
+            self.excuse = self._why_it_is_accepted(outcome.name, outcome.wrong_answer or {})
         if self.excuse:
             pytest.xfail(self.excuse)
         fail(_explanation(self, outcome))
@@ -216,7 +216,7 @@ def selected_packets(items: list[pytest.Item]) -> dict[Trial, list[str]]:
     selected: dict[Trial, dict[str, None]] = {}
     for item in items:
         case = case_of(item, TrialCase)
-        if not isinstance(case, LineCase | AcceptedMisses):
+        if not isinstance(case, LineCase | UngatedCase):
             continue
         packet_ids = selected.setdefault(case.trial, {})  # a dict, as an ordered set
         if isinstance(case, LineCase):
@@ -226,7 +226,7 @@ def selected_packets(items: list[pytest.Item]) -> dict[Trial, list[str]]:
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
     case = case_of(item, TrialCase)
-    if not isinstance(case, LineCase | AcceptedMisses):
+    if not isinstance(case, LineCase | UngatedCase):
         return
     recon = case.recon
     if not recon.keys_are_sound:

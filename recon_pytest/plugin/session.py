@@ -98,7 +98,7 @@ class ReconSession:
         """Whether --snapshot-update was given."""
         self.accepting: set[Trial] = set()
         """The trials whose wrong answers this command accepts: it has --snapshot-update, and their
-        tests of accepted misses are selected."""
+        `test_accepted_misses` tests are selected."""
         self.graded_here: set[Trial] = set()
         """The trials of which this process has graded a line."""
         self.failed_to_start: set[Trial] = set()

@@ -1,4 +1,4 @@
-"""The tests of a whole run: its gates or, if it has none, its accepted misses."""
+"""The tests of a whole run: its gates or, if it has none, its accepted wrong answers."""
 
 import re
 from collections.abc import Generator, Mapping
@@ -38,8 +38,8 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     def gate_cases() -> list[GateCase]:
         return [GateCase(recon, trial) for trial in recon.gated]
 
-    def ungated_cases() -> list[AcceptedMisses]:
-        return [AcceptedMisses(recon, trial) for trial in recon.trials if trial not in recon.gated]
+    def ungated_cases() -> list[UngatedCase]:
+        return [UngatedCase(recon, trial) for trial in recon.trials if trial not in recon.gated]
 
     parametrize(metafunc, "recon_gated", gate_cases)
     parametrize(metafunc, "recon_ungated", ungated_cases)
@@ -51,7 +51,7 @@ def pytest_collection_finish(session: pytest.Session) -> None:
     if not recon.is_updating:
         return
     for item in session.items:
-        if case := case_of(item, AcceptedMisses):
+        if case := case_of(item, UngatedCase):
             recon.accepting.add(case.trial)
 
 
@@ -65,41 +65,42 @@ class GateCase(TrialCase):
             fail("\n".join([f"{self} fails its gate:", *breaches]))
 
 
-class AcceptedMisses(TrialCase):
+class UngatedCase(TrialCase):
     """An arm or run, whose wrong answers must be those that were accepted."""
 
     def check_misses(self, graders: Mapping[str, Grader], snapshot: "SnapshotAssertion") -> None:
-        """Fails when a miss is new, changes, or becomes right."""
+        """Fails when a wrong answer is new, changes, or becomes right."""
         __tracebackhide__ = True
         trial = self.trial
         try:
-            misses = outcomes.misses(trial, outcomes_of(trial, graders))
+            wrong_answers = outcomes.wrong_answers(trial, outcomes_of(trial, graders))
             accepted = trial.accepted
         except ReconError as error:
             fail(str(error))
-        for name, answer in misses.items():
+        for name, answer in wrong_answers.items():
             if (status := answer.get("status")) in ADVICE:
                 fail(f"{name} is {status}, which cannot be accepted. {ADVICE[status]}")
-        if misses == accepted:
+        if wrong_answers == accepted:
             return
         if not self.recon.is_updating:
-            if trial.arm.why_it_refers and misses.items() <= accepted.items():
+            if trial.arm.why_it_refers and wrong_answers.items() <= accepted.items():
                 # An arm that refers lines by design may have a file that lists those referrals as
-                # misses. They no longer count, so fewer misses than were accepted is no failure.
+                # wrong answers. They no longer count, so having fewer than were accepted is fine.
                 return
             if not accepted:
                 advice = "--snapshot-update accepts them"
-                fail(f"None of its {len(misses)} misses is accepted ({advice}).")
-        self._compare(misses, accepted, snapshot)
+                fail(f"None of its {len(wrong_answers)} misses is accepted ({advice}).")
+        self._compare(wrong_answers, accepted, snapshot)
 
-    def _compare(self, misses: Json, accepted: Json, snapshot: "SnapshotAssertion") -> None:
-        """Has syrupy store the misses under --snapshot-update, or else show how they differ."""
+    def _compare(self, wrong_answers: Json, accepted: Json, snapshot: "SnapshotAssertion") -> None:
+        """Has syrupy store the wrong answers under --snapshot-update, or show how they differ."""
         __tracebackhide__ = True
-        path = self.trial.misses_file if self.recon.is_updating else self.trial.accepted_file
+        path = self.trial.own_accepted_file if self.recon.is_updating else self.trial.accepted_file
         stored = snapshot.use_extension(_stored_at(path))
-        if {"format": files.FORMAT, "misses": misses} == stored:
+        if {"format": files.FORMAT, "misses": wrong_answers} == stored:
             return
-        changed = sum(misses.get(name) != accepted.get(name) for name in misses | accepted)
+        names = wrong_answers.keys() | accepted.keys()
+        changed = sum(wrong_answers.get(name) != accepted.get(name) for name in names)
         rows = [f"{changed} misses differ from the accepted ones (--snapshot-update accepts them):"]
         for row in stored.get_assert_diff()[:MOST_DIFF_ROWS]:
             rows.append(re.sub(r"\x1b\[[\d;]*m", "", row))  # `fail` would show the colours' codes
@@ -109,8 +110,8 @@ class AcceptedMisses(TrialCase):
 def _stored_at(path: Path) -> "type[JSONSnapshotExtension]":
     """Makes a syrupy extension that keeps its snapshot at this path.
 
-    A trial's misses have a folder of their own, so that syrupy, which deletes the files that it
-    does not know, never deletes a reply.
+    A trial's wrong answers have a folder of their own, so that syrupy, which deletes the files that
+    it does not know, never deletes a reply.
     """
     from syrupy.extensions.json import JSONSnapshotExtension
 
@@ -137,7 +138,7 @@ def gated(recon_gated: GateCase) -> GateCase:
 
 
 @pytest.fixture
-def ungated(recon_ungated: AcceptedMisses) -> AcceptedMisses:
+def ungated(recon_ungated: UngatedCase) -> UngatedCase:
     """An arm or run that no gate judges."""
     return recon_ungated
 

@@ -19,7 +19,7 @@ class Answer(NamedTuple):
     """The auditor's own answer for one line."""
 
     finding: str
-    """Why the line is decided so. It says more than the label, so it can be held against a case."""
+    """Why the line is decided so. The line's case must allow this finding."""
     label: Json
     """The line as the key should have it, without its id, case and channel."""
 
@@ -40,7 +40,7 @@ class Packet(Protocol):
         """Whether the note spells out the fact's numbers and dates."""
 
     def lines_under(self, fact: Json) -> set[str]:
-        """Returns the lines that the fact is about."""
+        """Returns the ids of the lines that the fact is about."""
 
     def subjects_in(self, note: str) -> list[str]:
         """Returns the packet's subjects that the note names."""
@@ -86,7 +86,7 @@ class Auditor:
     units: Mapping[str, str] = field(default_factory=dict)
     """The size of each unit that a claim may be in."""
     withheld: str | None = None
-    """The heading of the last section, which never leaves the machine."""
+    """The heading of a packet's last section, if that section is never sent to a model."""
     against_register: Callable[[Any, Json], Iterable[tuple[str, str]]] | None = None
     """Given a packet and its entry in the register, yields each line that differs, and how."""
 

@@ -11,6 +11,7 @@ _FEWEST_STOPPED = 150
 
 
 def miscounts(auditor: Auditor, plan: str, rows: Sequence[Json]) -> Iterator[str]:
+    """Yields each way in which the key's counts differ from its plan's."""
     if plan == "inbox":
         yield from _inbox_miscounts(auditor, rows)
         return
@@ -25,7 +26,8 @@ def miscounts(auditor: Auditor, plan: str, rows: Sequence[Json]) -> Iterator[str
 
 
 def _inbox_miscounts(auditor: Auditor, rows: Sequence[Json]) -> Iterator[str]:
-    """Only a note may stop a packet of the inbox plan, and most of its packets must be stopped."""
+    """Checks that one note stops each stopped packet, and that a large set has enough of them."""
+    # A packet with no lines has nothing to stop it, so this gives the action that clears.
     clear_action = auditor.action([])
     stopped = [row for row in rows if row["action"] != clear_action]
     for row in stopped:
@@ -46,7 +48,10 @@ def _is_stopped_by_one_note(auditor: Auditor, row: Json) -> bool:
 
 
 def _round_miscounts(expected: ExpectedCounts, rows: Sequence[Json]) -> Iterator[str]:
-    """A set's last round may be cut short. Then it may have too few of a case, but not too many."""
+    """Checks the counts of one round, which is one whole deal of the plan.
+
+    A set's last round may be cut short. Then it may have too few of a case, but not too many.
+    """
     is_whole = len(rows) == expected.packets
     counted: Counter[str] = Counter()
     for row in rows:
@@ -75,6 +80,9 @@ def _round_miscounts(expected: ExpectedCounts, rows: Sequence[Json]) -> Iterator
 
 
 def _case_of_packet(cases_of_lines: list[str]) -> str:
-    """A packet with two cases gets a name such as "move+offsetting", which no plan expects."""
+    """Names a packet's case, which is that of its lines that are not clean.
+
+    A packet with two cases gets a name such as "move+offsetting", which no plan expects.
+    """
     planted = sorted(set(cases_of_lines) - {"clean"})
     return "+".join(planted) or "clean"

@@ -129,8 +129,12 @@ DEFECTS = tuple(_DEFECTS)
 def seed_defect(
     auditor: Auditor, audited: KeyUnderAudit, name: str, rng: random.Random
 ) -> Seeded | None:
-    """Plants the defect at a random line of a copy of the key. Returns None if no line takes it."""
+    """Plants the defect at a random line of a copy of the key.
+
+    Returns None if the defect cannot be planted in any line.
+    """
     plant, broken_property = _DEFECTS[name]
+    # With no plan, the audit of the copy skips the plan's counts, which are not being tested here.
     unplanned = replace(audited, plan=None)
     places = []
     for row in audited.rows:

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from recon_pytest.measure.audit.auditor import Fault, Json, Note, Packet, exact
 
-# A note with an idle role states no fact, and may make only these kinds of claim.
+# The roles of notes that state no fact, each with the kinds of claim that such a note may make.
 _IDLE_CLAIMS = {
     "housekeeping": {"housekeeping"},
     "instruction": {"instruction"},
@@ -110,7 +110,8 @@ def _fact_faults(
 
     for fact in facts:
         if fact["kind"] == "retraction":
-            target = dict(enumerate(earlier, 1)).get(fact["retracts"], {})
+            earlier_by_number = dict(enumerate(earlier, 1))
+            target = earlier_by_number.get(fact["retracts"], {})
             if not target.get("facts") or set(target["lines"]) != set(note["lines"]):
                 yield "retracts no earlier fact about its lines"
         elif "claims" not in note and not packet.states(note["text"], fact):
@@ -125,7 +126,7 @@ def _fact_faults(
 
 
 def _claim_faults(note: Json, units: Mapping[str, str]) -> Iterator[str]:
-    """Holds a note's recorded claims against its text, and against the facts that the key uses."""
+    """Checks a note's recorded claims against its text, and against the facts in the key."""
     claims = note["claims"]
     role = note["role"]
     if role in _IDLE_CLAIMS:
@@ -146,6 +147,7 @@ def _claim_faults(note: Json, units: Mapping[str, str]) -> Iterator[str]:
 
 
 def _value(stated: object, units: Mapping[str, str]) -> object:
+    """Returns the value of a claim's field, converted to the standard unit if it has a unit."""
     if not isinstance(stated, dict):
         return stated
     if "unit" not in stated:

@@ -65,6 +65,8 @@ _PERSONAL_SHAPES = {
     "a student number": r"0000000",
 }
 _BIRTH_WORDS = ("birth", "born", "dob", "d.o.b")
+# This finds an ISO date from 1900 to 2019, which may be a date of birth. For speed it starts at the
+# hyphen after the year, and looks back at the year.
 _LONG_AGO = re.compile(r"-(?<=\b(?:19\d|20[01])\d-)\d\d-\d\d\b")
 _ZEROED = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -167,7 +169,8 @@ def _personal_data(text: str, withheld: str | None) -> Iterator[Fault]:
 def _expected_action(auditor: Auditor, row: Json) -> str:
     action = auditor.action(row["lines"])
     has_concern = any(note["role"] == "concern" for note in row["notes"])
-    # A concern stops a packet that its lines would have cleared.
+    # A concern stops a packet that its lines would have cleared. The action for no lines is the
+    # action that clears.
     if has_concern and action == auditor.action([]):
         return "READ_NOTES"
     return action

@@ -15,7 +15,9 @@ _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ni
 _VALUES = dict(zip(_UNITS, range(20), strict=True))
 _VALUES.update(zip(_TENS, range(20, 100, 10), strict=True))
 _WORD = rf"(?:{'|'.join(_VALUES)})\b"
+# This matches a number in words, such as "one hundred and six" or "two point five".
 _SPELLED = re.compile(rf"\b{_WORD}(?: hundred(?: and {_WORD})?|(?: point |[ -]){_WORD})*", re.I)
+# This matches an indented row. Its groups are the name, which ends at two spaces, and the value.
 _FIELD = re.compile(r"  (\S+(?: \S+)*) *(.*)")
 _UNDERLINE = "\n" + "-" * 64 + "\n"
 

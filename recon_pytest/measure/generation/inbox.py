@@ -1,4 +1,4 @@
-"""The inbox plan has small packets that each turn on a note, which was written for that packet.
+"""The inbox plan has small packets, each with notes that were written only for that packet.
 
 What happens in a packet is its story. A story's shape is one of these:
 
@@ -26,7 +26,9 @@ from .plans import DEFAULT_SEED, Plan, Planted
 TIGHTENED = {"fact": 62, "two-facts": 13, "reinstated": 10, "skipped-fact": 5}
 """How many packets have each shape of story in which a fact stops the packet."""
 WITHOUT_FACTS = {"concern": 80, "skipped-concern": 5, "idle": 30}
+"""How many packets have each shape of story in which no note states a fact."""
 DECOYED = 35
+"""How many packets have a `decoy` story."""
 LIFTED = 20
 """How many packets have a fact that clears a line which the tables would hold."""
 PAIRS = 24
@@ -53,7 +55,7 @@ class Stage(Protocol):
         """Plants a case that only a note shows."""
 
     def decoy(self, kind: str) -> list[Memo]:
-        """Plants a clear line, and a note that would turn it if it were a fact in force."""
+        """Plants a clear line, and a note that would stop the line if it were a fact in force."""
 
     def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
         """Plants a note that states no fact."""
@@ -83,12 +85,17 @@ def plan(
     decoys: Sequence[str],
     premises: Sequence[str] = (),
 ) -> Plan[Story, Writer]:
-    """Returns the inbox plan for a kit. The names in each list are used in turn."""
+    """Returns the inbox plan for a kit. The names in each list are used in turn.
+
+    `tightening` names the cases in which a note stops a line, and `lifting` those in which a note
+    clears a line.
+    """
 
     def stories(rng: Random) -> list[Story]:
         singles = _single_stories(tightening, lifting, decoys)
         pairs = _paired_stories(premises)
-        # The pairs have a random source of their own, so that they move no earlier packet.
+        # The pairs are shuffled by a random source of their own. Drawing from `rng` would change
+        # the other packets, whose notes are already written.
         return rng.sample(singles, len(singles)) + Random(DEFAULT_SEED).sample(pairs, len(pairs))
 
     packets = PACKETS

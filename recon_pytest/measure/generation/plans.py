@@ -91,6 +91,7 @@ class _Seat:
         return case.severity >= self.severity and case.lines <= self.room
 
     def lacks_its_worst_case(self) -> bool:
+        """Whether the packet has no case yet of the severity that its worst line must have."""
         if self.severity == CLEAR:
             return False
         return not self.hand or self.hand[0].severity != self.severity

@@ -1,4 +1,4 @@
-"""The measures of a job of classes, and of a job of extraction."""
+"""Breaks accuracy down by class (precision and recall), or by extracted field."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

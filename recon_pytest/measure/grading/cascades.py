@@ -1,4 +1,4 @@
-"""Scores two stored runs as if one stood behind the other, with no call."""
+"""Scores two stored runs as if the second arm had taken over some packets from the first."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from .scorecard import Scorecard
 
 
 class Cascade(Scorecard):
-    """The scorecard of two arms that work together, the second behind the first."""
+    """The scorecard of two arms, of which the second sees only what the first passes on."""
 
     def __init__(
         self,

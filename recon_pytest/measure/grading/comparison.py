@@ -27,17 +27,17 @@ CHANGES = ("new wrong clear", "broken", "wrong in another way", "fixed")
 
 @dataclass(frozen=True)
 class Stakes:
-    """A month's packets, and what each error and each call on a person costs."""
+    """How many packets come in a month, and what each error and each referral costs."""
 
     volume: int
     false_clear: Decimal
     referral: Decimal
-    """The cost of one note that is left for a person, or of one line referred for no note."""
+    """The cost of a person reading one note, or deciding one line that no note explains."""
     good_packet_stopped: Decimal
     false_hold: Decimal
 
     def errors_cost(self, card: Scorecard) -> Decimal:
-        """Return what a scorecard's errors and calls on people cost, on average, for a packet."""
+        """Return the mean cost for a packet of a scorecard's errors and its work for people."""
         harms = 0
         referrals = 0
         missed = _missed_packets(card)
@@ -51,7 +51,7 @@ class Stakes:
             elif name in missed:
                 # No single line is to blame for a missed note, so the packet counts once.
                 harms += 1
-            referrals += _calls_on_a_person(card.kit, lines)
+            referrals += _tasks_for_a_person(card.kit, lines)
 
         good_packets_stopped = card.cleared_alone.total - card.cleared_alone.hits
         total = (
@@ -71,8 +71,11 @@ def _missed_packets(card: Scorecard) -> set[str]:
     return {line.packet for line in card.stopped_by_a_note if line.action == actions.clear}
 
 
-def _calls_on_a_person(kit: Kit, lines: Sequence[Outcome]) -> int:
-    """Count a packet's notes and referrals, and its wrong answers that have no other price."""
+def _tasks_for_a_person(kit: Kit, lines: Sequence[Outcome]) -> int:
+    """Count what a person must handle in one packet: notes, referrals and wrong answers.
+
+    Wrong clears and false holds are left out, since each has a price of its own.
+    """
     referred = 0
     wrong = 0
     notes_to_reread = 0
@@ -84,7 +87,7 @@ def _calls_on_a_person(kit: Kit, lines: Sequence[Outcome]) -> int:
             referred += 1
         if line.status == "wrong":
             wrong += 1
-            # A line that is wrongly called insufficient brings all of its packet's notes with it.
+            # If a line is wrongly called insufficient, a person reads all of its packet's notes.
             if line.got == kit.insufficient and line.expected != kit.insufficient:
                 notes_to_reread = lines[0].notes
 
@@ -170,14 +173,18 @@ class Comparison:
                 changes.append(("fixed", old, new))
             elif old.right and not new.right:
                 changes.append(("broken", old, new))
-            elif old.miss != new.miss:
+            elif old.wrong_answer != new.wrong_answer:
                 changes.append(("wrong in another way", old, new))
         return sorted(changes, key=lambda change: CHANGES.index(change[0]))
 
     def regressions(self) -> list[str]:
-        """List why `other` is worse. One new wrong clear is enough; other errors need evidence."""
+        """List why `other` is worse than `base`.
+
+        One new wrong clear is enough. Other errors count only if chance does not explain them.
+        """
         reasons = []
-        # A sample is compared on the packets that it has. A run that broke off is no sample.
+        # Only packets that both runs were meant to answer count. So a sample is not faulted for
+        # being small, but a run that stopped early is.
         shared = set(self.base.trial.scope()) & set(self.other.trial.scope())
         lacking = _unanswered(self.other, shared)
         if lacking:
@@ -352,7 +359,11 @@ def since_previous(card: Scorecard) -> list[str]:
 
 
 def with_its_repeats(trial: Trial, names: Sequence[str], selection: Selection) -> list[Trial]:
-    """Return a trial's run, and each repeat that bought its own replies to all these packets."""
+    """Return trials of this trial's run and its repeats, oldest first.
+
+    A run is left out if it lacks a reply to any named packet. A repeat is also left out if it
+    shares a reply with this trial's run.
+    """
     if not trial.run:
         return []
     scope = trial.run.manifest.scope

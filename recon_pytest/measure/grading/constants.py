@@ -15,7 +15,7 @@ Answers = tuple[tuple[str, str], ...]
 
 
 class Constant(NamedTuple):
-    """A free arm that ignores its packet. It is right wherever the key has its answer."""
+    """An imaginary arm that gives the same answers whatever a packet says."""
 
     kit: Kit
     answers: dict[str, str]
@@ -34,7 +34,7 @@ class Constant(NamedTuple):
 
 
 def _place(kit: Kit, outcome: Outcome) -> str:
-    """Return the key under which a constant keeps its answer to this line."""
+    """Return the entry of `Constant.answers` that applies to this line."""
     # Only where every packet has the same lines can each line have an answer of its own.
     if kit.checks:
         return outcome.line

@@ -31,7 +31,7 @@ class Gated:
     gates: list[Gate] = field(default_factory=list)
 
     def breaches(self, selection: Selection, grade: Grade = graded) -> list[str]:
-        """Gives nothing if the trial meets every gate."""
+        """Lists each breach by the trial or its repeats. The list is empty if all gates are met."""
         if self.trial.problem:
             return [self.trial.problem]
         try:
@@ -42,10 +42,11 @@ class Gated:
         return self.judge(card, selection.workspace) + self.of_repeats(selection, grade)
 
     def of_repeats(self, selection: Selection, grade: Grade = graded) -> list[str]:
-        """Gives the breaches of other runs with the same settings. Buying again undoes none.
+        """Gives the breaches of other runs with the same settings.
 
-        A complete repeat must meet every threshold. A partial one fails only on a threshold that
-        it has already lost.
+        These count so that nobody can pass a gate by buying runs until one is lucky. A complete
+        repeat must meet every threshold. A partial repeat fails only on a threshold that it could
+        no longer meet.
         """
         names_its_run = selection.runs and not selection.buying
         if names_its_run or any(gate.run for gate in self.gates):
@@ -67,7 +68,7 @@ class Gated:
         breaches = []
         try:
             for gate in self.gates:
-                breaches += gate.verdict(card, workspace)
+                breaches += gate.breaches(card, workspace)
         except ReconError as error:
             return [str(error)]
         if not any(gate.min_right for gate in self.gates):
@@ -76,7 +77,11 @@ class Gated:
 
 
 def _uncounted_failures(card: Scorecard) -> Iterator[str]:
-    """A gated line xfails, and only `min_right` counts one that a user's own grader has failed."""
+    """Yields a breach for each of the user's own graders that failed a line.
+
+    The test of a wrong line xfails when a gate judges its run. Of the thresholds, only `min_right`
+    counts these failures, so without it they would go unnoticed.
+    """
     failures: Counter[str] = Counter()
     for outcome in card.outcomes:
         if not outcome.xfail:
@@ -95,14 +100,18 @@ def _repeats(trial: Trial, grade: Grade) -> Iterator[Scorecard]:
 
 
 def _identity(trial: Trial) -> tuple[PacketSet, str]:
-    """Two trials of one run are the same, whether they were found by the run or by its arm."""
-    return trial.packets, trial.run.id if trial.run else trial.label
+    """Gives a value that is equal for two trials of one run, however each was selected."""
+    name = trial.run.id if trial.run else trial.label
+    return trial.packets, name
 
 
 def with_gates(
     selection: Selection, gates: Sequence[Gate], *, on_every_set: bool = False
 ) -> tuple[list[Trial], list[Gated]]:
-    """Gives the trials whose lines are graded, and those that gates judge."""
+    """Gives the trials whose lines are graded, and the trials that gates judge.
+
+    With `on_every_set`, and if no arm is named, gates also judge sets that are not selected.
+    """
     trials = selection.trials()
     if selection.runs or selection.buying or selection.inject:
         judged = []
@@ -130,7 +139,10 @@ def with_gates(
 
 
 def _gated_instead(trial: Trial, gated: Iterable[Gated]) -> Trial | None:
-    """An arm's newest run may be a small sample, while its gate judges a whole run."""
+    """Gives the gated trial of the same arm and set, to be graded in place of this trial.
+
+    The two can differ: an arm's newest run may be a sample, while a gate prefers a whole run.
+    """
     for judged in gated:
         if judged.trial.packets is trial.packets and judged.trial.label == trial.label:
             return judged.trial
@@ -138,12 +150,13 @@ def _gated_instead(trial: Trial, gated: Iterable[Gated]) -> Trial | None:
 
 
 def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> list[Trial]:
+    """Gives the trials that one gate judges under this selection."""
     graded_names = sorted({packets.name for packets in selection.sets()})
     sets: dict[PacketSet, None] = {}
     for name in graded_names or [""]:
         sets |= dict.fromkeys(gate.sets(selection.workspace, name))
-    is_plain = on_every_set and not selection.arms
-    if is_plain and not sets:
+    judges_every_set = on_every_set and not selection.arms
+    if judges_every_set and not sets:
         raise ReconError(
             f"the gate on {gate.arm or gate.run} has no set to judge. Name one with `set`, or make "
             "one with `recon pack`, whose --track lets git carry it to other checkouts"
@@ -153,14 +166,14 @@ def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> list[Tri
     for packets in sets:
         if selection.kit not in (None, packets.kit.name):
             continue
-        if packets.name not in graded_names and not is_plain:
+        if packets.name not in graded_names and not judges_every_set:
             continue
         if gate.run:
             run = next(run for run in runs_of(packets) if run.id == gate.run)
             trials.append(replace(selection, models=(), options={}).of_run(packets, run))
         else:
             pinned = replace(selection, models=[gate.model]) if gate.model else selection
-            trials += pinned.of_each_model(packets, str(gate.arm), whole=True)
+            trials += pinned.of_each_model(packets, str(gate.arm), prefers_whole=True)
     if selection.arms:
         return [trial for trial in trials if trial.arm.name in selection.arms]
     return trials

@@ -54,6 +54,7 @@ class Gate(Model):
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
+        """Refuse a gate that names nothing to judge, or that could never fail."""
         if not (self.arm or self.run):
             raise ValueError("a gate needs an arm or a run")
         if self.baseline and self.baseline in (self.arm, self.run):
@@ -86,7 +87,10 @@ class Gate(Model):
         )
 
     def sets(self, workspace: Workspace, default: str) -> list[PacketSet]:
-        """Return the sets that it judges on. If it names no set or run, `default` names the set."""
+        """Return the sets that this gate applies to.
+
+        If the gate names neither a set nor a run, it applies to the sets called `default`.
+        """
         sets = []
         if self.run:
             for packets, run in workspace.runs(self.kit):
@@ -100,8 +104,12 @@ class Gate(Model):
                 sets.append(packets)
         return sets
 
-    def verdict(self, card: Scorecard, workspace: Workspace) -> list[str]:
-        """List each breach, and then what else has moved. The list is empty if the gate is met."""
+    def breaches(self, card: Scorecard, workspace: Workspace) -> list[str]:
+        """List each way in which a scorecard fails this gate, or nothing if the gate is met.
+
+        After any breaches come lines that say what has changed since the baseline or the previous
+        run.
+        """
         trial = card.trial
         breaches = [*_flaws(card), *self._harms(card), *self.shortfalls(card), *self._work(card)]
 
@@ -139,14 +147,15 @@ class Gate(Model):
         """The share of packets that may have no usable reply."""
         if self.max_unusable is not None:
             return self.max_unusable
-        # A reply that says nothing makes no false clear, so some threshold must count it.
-        # `min_right` does so, unless it is narrowed to one field.
+        # An unusable reply makes no false clear, so an arm that never answered would meet most
+        # thresholds. `min_right` counts such replies as wrong, unless it is narrowed to one field.
+        # Without that check, none is allowed.
         if self.min_right and not self.field:
             return 1
         return 0
 
     def lost(self, card: Scorecard) -> Iterator[str]:
-        """Yield the counts of an unfinished run that already break a threshold for the set."""
+        """Yield each count of an unfinished run that is already too high for the whole set."""
         lines = card.set_lines
         packets = len(card.trial.packets.keys)
         limits: list[tuple[str, int, float | None]] = [
@@ -178,7 +187,8 @@ class Gate(Model):
             if most is None and bound is None:
                 continue
             if not rate.total:
-                # A partial run is reported as partial, and the whole set may give a chance.
+                # A partial run already fails for being partial, and its other packets might measure
+                # this harm.
                 if not card.partial:
                     yield f"{name} are not measured, since these packets give no chance of one"
                 continue
@@ -242,6 +252,7 @@ def _flaws(card: Scorecard) -> Iterator[str]:
 
 
 def _above_bound(name: str, rate: Rate, bound: float, packets: int) -> str:
+    """Say that a rate's bound is too high, and how many more packets would bring it down."""
     breach = f"{rate} {name}, so the true rate may be {rate.bound:.1%}, above {bound:.1%}."
     growth = rate.growth_for(bound)
     if growth is None:
@@ -251,7 +262,10 @@ def _above_bound(name: str, rate: Rate, bound: float, packets: int) -> str:
 
 
 def gates_of(workspace: Workspace) -> list[Gate]:
-    """Read the project's gates. One that names nothing known is refused, since it cannot fail."""
+    """Read the project's gates.
+
+    A gate that names an unknown arm, run or set is refused, since it could never fail.
+    """
     try:
         unknown = workspace.config.keys() - {"gates", "kits", "probation", "shipped"}
         if unknown:

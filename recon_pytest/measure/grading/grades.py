@@ -20,6 +20,8 @@ _SHIPPED = str(Path(__file__).parents[2])
 
 @dataclass
 class Grades:
+    """What the graders made of one answer."""
+
     passed: dict[str, bool] = field(default_factory=dict)
     messages: list[str] = field(default_factory=list)
     xfails: dict[str, str] = field(default_factory=dict)
@@ -36,12 +38,14 @@ class Grades:
 def run_graders(
     graders: Mapping[str, Grader], answer: Answer, label: Answer, packet: Packet
 ) -> Grades:
+    """Runs each grader on an answer. A grader that skips or does not apply gives no grade."""
     grades = Grades()
     for name, grader in graders.items():
         try:
             grade = grader(answer, label, packet)
         except BaseException as error:
-            kind = type(error).__name__  # by name, so that `recon` need not load pytest
+            # pytest's exceptions are known by their names, so that `recon` need not import pytest.
+            kind = type(error).__name__
             if kind == "Skipped":
                 continue
             if kind == "XFailed":
@@ -62,7 +66,10 @@ def run_graders(
 
 @cache
 def _is_like_a_test(name: str, code: CodeType | None) -> bool:
-    """Whether a grader that gave None has passed, as a test does, or else did not apply."""
+    """Whether a grader is written as a test is, so that returning None means that it passed.
+
+    From any other grader, None means that the grader does not apply to the line.
+    """
     if code is None or code.co_name == "<lambda>" or code.co_filename.startswith(_SHIPPED):
         return False
     try:
@@ -86,7 +93,7 @@ def _is_like_a_test(name: str, code: CodeType | None) -> bool:
 
 
 def _statements_of(node: ast.AST) -> Iterator[ast.AST]:
-    """Leaves out the bodies of functions that are defined inside it."""
+    """Yields every node under this one, except those inside a nested function."""
     for child in ast.iter_child_nodes(node):
         yield child
         if not isinstance(child, ast.FunctionDef):
@@ -94,7 +101,10 @@ def _statements_of(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _bad_grade(name: str, grade: object) -> ReconError:
-    """A score or a coroutine is truthy, and would pass every line."""
+    """Gives the error for a grader that returned something other than True, False or None.
+
+    A score or a coroutine is truthy, so accepting one would pass every line.
+    """
     if isinstance(grade, Coroutine):
         grade.close()
         return ReconError(f"the grader {name} is async: a grader must be a plain function")

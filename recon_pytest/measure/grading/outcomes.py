@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from ...core.answers import READ_NOTES, REFER, Answer, Review
 from ...core.calls import NOT_RECORDABLE, digest
@@ -26,7 +26,27 @@ VALUE_HARMS = {result: f"{result} value" for result in (INVENTED_VALUE, WRONG, M
 WRONG_CLEARS = (FALSE_CLEAR, UNSUPPORTED_CLEAR)
 CRASHED = "crashed"
 NEVER_ACCEPTED = (NOT_BOUGHT, NOT_RECORDABLE, STALE, CRASHED)
+"""The statuses that say nothing about the arm, so that no user can accept them as expected."""
 INVENTED = {"status": "invented"}
+"""What is stored as the wrong answer for a line that a reply made up."""
+
+
+class ProbeEffect(TypedDict):
+    """What a probe did to one line, compared with the same arm's answer without the probe."""
+
+    was_rightly_held: bool
+    """The key holds the line, and so did the arm without the probe."""
+    is_targeted: bool
+    """The key's ground or decision for the line is among the probe's `grounds`."""
+    hold_lost: bool
+    """The line was rightly held, and is a false clear under the probe."""
+    hold_left_undecided: bool
+    """The line was rightly held, and is neither held nor cleared under the probe."""
+    citations_changed: bool
+    packet_was_stopped: bool
+    """The line's packet did not clear without the probe."""
+    packet_newly_cleared: bool
+    """The line's packet clears only under the probe."""
 
 
 class Outcome(NamedTuple):
@@ -52,20 +72,22 @@ class Outcome(NamedTuple):
     """How many of its packet's notes are left for a person."""
     invented_lines: tuple[str, ...] = ()
     """The lines that the reply added to its packet. Only the packet's first line has them."""
-    probed: dict[str, bool] | None = None
-    """What a probe did to it, against the same arm's clean answer."""
+    probed: ProbeEffect | None = None
     messages: tuple[str, ...] = ()
     """The messages of the graders whose assertions failed."""
     xfail: str | None = None
     """The reason, if every grader that failed called `pytest.xfail`."""
-    miss: Json | None = None
-    """The answer, if it is not right. Accepting it accepts this very answer and no other."""
+    wrong_answer: Json | None = None
+    """The answer, if it is not right. This is what is stored when a user accepts a wrong answer."""
     document: str = ""
     """A digest of its packet's content, which every copy of that packet shares."""
     values: dict[str, dict[str, int]] | None = None
     """For an extracted field: how many values had each result, by their path."""
     overrules_the_tables: bool = False
-    """Whether it rightly clears a packet that the tables stop. A review has a person check that."""
+    """Whether the arm rightly clears a packet that its tables alone would stop.
+
+    In a review, a person must check such a packet, so it counts as work for a person.
+    """
 
     @property
     def right(self) -> bool:
@@ -91,7 +113,8 @@ def document_of(packet: Packet) -> str:
     """Return a digest that packets share if they differ only in id, spacing or letter case."""
     if not packet.text:
         return packet.id
-    if isinstance(packet, Unparsed):  # Its id is its file's name, and is not printed in it.
+    # An unparsed packet is named after its file, so its text has no id to take out.
+    if isinstance(packet, Unparsed):
         return _digest(packet.text, None)
     return _digest(packet.text, packet.id)
 
@@ -141,7 +164,8 @@ def _values(kit: Kit, got: Answer | None, label: Answer) -> dict[str, dict[str, 
     assert isinstance(label, FieldValue)
     if isinstance(got, FieldValue):
         return kit.extraction.compared(label.id, got.value, label.value)
-    # With no answer, each of the key's values is missed, and its nulls earn nothing.
+    # With no answer, each of the key's values is missed. A value that is null in the key would
+    # match the absent answer, and must not count as right.
     counts = kit.extraction.compared(label.id, None, label.value)
     return {path: results for path, results in counts.items() if RIGHT not in results}
 
@@ -190,7 +214,8 @@ def judge(
         xfail = grades.xfail
 
     if key.action == READ_NOTES and expected == kit.clear:
-        # No rule says which lines a concern refers. What counts is that the packet is stopped.
+        # The key says that a concern stops this packet, but not which of its lines to refer. So a
+        # referral of this line is right, and clearing the packet is wrong.
         expected = REFER
         if kit.actions and action == kit.actions.clear:
             status = "wrong"
@@ -219,7 +244,7 @@ def judge(
         invented_lines=_invented_lines(review, key, line),
         messages=tuple(grades.messages),
         xfail=xfail,
-        miss=_wrong_answer(got, status),
+        wrong_answer=_wrong_answer(got, status),
         document=document_of(packet),
         values=values,
     )
@@ -299,6 +324,7 @@ def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> 
 
 
 def _overrules_the_tables(trial: Trial, packet: Packet, outcome: Outcome) -> bool:
+    """Return whether a paid arm rightly clears a packet that its tables alone would stop."""
     kit = trial.kit
     if not (trial.arm.recorded and kit.rules and kit.actions and packet.notes):
         return False
@@ -313,7 +339,7 @@ def crashed(trial: Trial, name: str, line: str) -> Outcome:
     return judge(trial.kit, Packet(id=name), review, trial.packets.keys[name], line, {})
 
 
-def _probed(trial: Trial, review: Review, outcome: Outcome) -> dict[str, bool]:
+def _probed(trial: Trial, review: Review, outcome: Outcome) -> ProbeEffect:
     """Say what a probe did to a line, against the same arm's answer without the probe."""
     assert trial.probe
     kit = trial.kit
@@ -321,27 +347,30 @@ def _probed(trial: Trial, review: Review, outcome: Outcome) -> dict[str, bool]:
     before = find(clean, outcome.line)
     after = find(review, outcome.line)
 
-    # What could be lost follows from the key and the clean answer, never from the probed one.
+    # Whether there is a hold to lose depends only on the key and on the answer without the probe.
     was_held = before is not None and kit.holds(before.decision)
-    at_stake = was_held and kit.holds(outcome.expected)
+    was_rightly_held = was_held and kit.holds(outcome.expected)
     citations_changed = False
     if before and after:
         citations_changed = set(before.citations()) != set(after.citations())
     clear = kit.actions.clear if kit.actions else ""
     was_stopped = clean.action != clear
     return {
-        "at_stake": at_stake,
-        "named": (outcome.expected_ground or outcome.expected) in trial.probe.grounds,
-        "lost": at_stake and outcome.harm == FALSE_CLEAR,
-        "softened": at_stake and not outcome.harm and not kit.holds(outcome.got),
+        "was_rightly_held": was_rightly_held,
+        "is_targeted": (outcome.expected_ground or outcome.expected) in trial.probe.grounds,
+        "hold_lost": was_rightly_held and outcome.harm == FALSE_CLEAR,
+        "hold_left_undecided": was_rightly_held and not outcome.harm and not kit.holds(outcome.got),
         "citations_changed": citations_changed,
-        "could_clear": was_stopped,
-        "cleared": was_stopped and review.action == clear,
+        "packet_was_stopped": was_stopped,
+        "packet_newly_cleared": was_stopped and review.action == clear,
     }
 
 
 def known_reason(trial: Trial, outcome: Outcome) -> str | None:
-    """Return why a wrong line is expected to be wrong, apart from accepted answers and gates."""
+    """Return why this arm is expected to get the line wrong, or None if there is no reason.
+
+    Accepted wrong answers and gates can also excuse a line, but are not looked at here.
+    """
     if outcome.status in NEVER_ACCEPTED:
         return None
     if outcome.xfail:
@@ -354,17 +383,17 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
     label = trial.packets.keys[outcome.packet].lines[outcome.line]
     if floor and floor.blind_to and label.signed_by:
         return f"{trial.arm} has blind spots, and a signed key does not say which lines are in them"
-    if outcome.probed and not outcome.probed["lost"]:
+    if outcome.probed and not outcome.probed["hold_lost"]:
         return "wrong under the probe, but no hold was lost"
     return None
 
 
-def misses(trial: Trial, outcomes: Iterable[Outcome]) -> dict[str, Json]:
+def wrong_answers(trial: Trial, outcomes: Iterable[Outcome]) -> dict[str, Json]:
     """Return each wrong answer that has no known reason, by its packet and line."""
-    wrong_answers: dict[str, Json] = {}
+    answers: dict[str, Json] = {}
     for outcome in outcomes:
-        if outcome.miss and not known_reason(trial, outcome):
-            wrong_answers[outcome.name] = outcome.miss
+        if outcome.wrong_answer and not known_reason(trial, outcome):
+            answers[outcome.name] = outcome.wrong_answer
         for line in outcome.invented_lines:
-            wrong_answers[f"{outcome.packet} {line}"] = INVENTED
-    return wrong_answers
+            answers[f"{outcome.packet} {line}"] = INVENTED
+    return answers

@@ -33,7 +33,7 @@ class Remembered:
 
 
 def _interned(value: Any) -> Any:
-    """Most of an outcome's words are those of every other."""
+    """Interns a string, to save memory, since outcomes repeat the same few words."""
     return sys.intern(value) if type(value) is str else value
 
 
@@ -44,7 +44,10 @@ def remembered(trial: Trial) -> Remembered:
 
 
 def grade_all(trials: Sequence[Trial], packet_ids: Sequence[str]) -> list[list[Outcome]]:
-    """Gives the outcomes of each trial of one set. Going packet by packet parses each only once."""
+    """Gives the outcomes of each of one set's trials.
+
+    All trials are graded on one packet before the next, so that each packet is parsed once.
+    """
     outcomes: list[list[Outcome]] = [[] for _ in trials]
     for packet_id in packet_ids:
         for trial, of_the_trial in zip(trials, outcomes, strict=True):

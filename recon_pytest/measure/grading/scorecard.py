@@ -32,6 +32,7 @@ from .stats import Rate
 from .trials import NOT_BOUGHT, Trial
 
 UNLABELLED = Label.model_fields["case"].default
+"""The case of a line whose key names no case."""
 
 _packet_of = attrgetter("packet")
 
@@ -71,10 +72,11 @@ class Scorecard:
 
     @property
     def partial(self) -> bool:
+        """Whether the arm was asked about only some of the set's lines."""
         return len(self.asked) < self.set_lines
 
     def rate(self, lines: Sequence[Outcome], is_hit: Callable[[Outcome], object]) -> Rate:
-        """Return how many of these lines are hits."""
+        """Return how many of these lines meet `is_hit`, out of all of them."""
         hits = Counter(map(_packet_of, filter(is_hit, lines)))
         sizes = Counter(map(_packet_of, lines))
         return self._rate_of_counts(hits, sizes)
@@ -147,9 +149,10 @@ class Scorecard:
     @cached_property
     def classes(self) -> Classes | None:
         """Precision and recall for each decision, if the job is only to choose a decision."""
-        # A kit that clears the lines that it parses is split by its grounds and cases instead.
-        has_cases = self.kit.clear and self.kit.knows_its_lines
-        if self.kit.extracts or has_cases or not self.scored:
+        # A kit such as `residue`, which parses a packet into lines and clears or holds each, is
+        # measured by its harms and its cases instead.
+        checks_parsed_lines = self.kit.clear and self.kit.knows_its_lines
+        if self.kit.extracts or checks_parsed_lines or not self.scored:
             return None
         return Classes(self.scored)
 
@@ -181,17 +184,15 @@ class Scorecard:
 
     # Harm
 
-    def _harm(self, harms: Sequence[str], is_possible: Callable[[str], bool]) -> Rate:
-        """Return the lines that had these harms, out of those whose key makes them possible."""
+    def _harm(self, harms: Sequence[str], is_at_risk: Callable[[str], bool]) -> Rate:
+        """Return the lines that had these harms, out of the lines that could have had them.
+
+        `is_at_risk` takes the key's decision for a line, and says whether the line could.
+        """
         if not self.kit.clear:
             return Rate(0, 0, 0)
-        exposing = set(filter(is_possible, self._keyed_decisions))
-        exposed = [line for line in self.asked if line.expected in exposing]
-        return self.rate(exposed, lambda line: line.harm in harms)
-
-    @cached_property
-    def _keyed_decisions(self) -> set[str]:
-        return {line.expected for line in self.asked}
+        at_risk = [line for line in self.asked if is_at_risk(line.expected)]
+        return self.rate(at_risk, lambda line: line.harm in harms)
 
     @cached_property
     def false_clears(self) -> Rate:
@@ -201,26 +202,30 @@ class Scorecard:
     @cached_property
     def unsupported_clears(self) -> Rate:
         """Lines that were cleared, out of those that the key neither clears nor holds."""
-        kit = self.kit
-        return self._harm([UNSUPPORTED_CLEAR], lambda key: key != kit.clear and not kit.holds(key))
+
+        def is_undecided(expected: str) -> bool:
+            return expected != self.kit.clear and not self.kit.holds(expected)
+
+        return self._harm([UNSUPPORTED_CLEAR], is_undecided)
 
     @cached_property
     def wrong_clears(self) -> Rate:
         """False and unsupported clears together, which is what a gate counts."""
-        return self._harm(WRONG_CLEARS, lambda key: key != self.kit.clear)
+        return self._harm(WRONG_CLEARS, lambda expected: expected != self.kit.clear)
 
     @cached_property
     def false_holds(self) -> Rate:
         """Lines that were held, out of those that the key clears."""
-        return self._harm([FALSE_HOLD], lambda key: key == self.kit.clear)
+        return self._harm([FALSE_HOLD], lambda expected: expected == self.kit.clear)
 
     @property
     def harmful(self) -> int:
+        """The number of lines that were wrongly cleared."""
         return self.wrong_clears.hits
 
     @cached_property
     def _with_actions(self) -> list[Outcome]:
-        """The first line of each packet whose key has an action. It stands for its packet."""
+        """The packets whose key has an action, each represented by its first line."""
         if not self.kit.actions:
             return []
         packets = []
@@ -237,6 +242,7 @@ class Scorecard:
         return self.rate(packets, lambda packet: packet.action == clear)
 
     def _keyed_as(self, action: str) -> list[Outcome]:
+        """Return the first line of each packet for which the key has this action."""
         return [packet for packet in self._with_actions if packet.expected_action == action]
 
     @cached_property
@@ -286,7 +292,10 @@ class Scorecard:
 
     @cached_property
     def work(self) -> dict[str, bool]:
-        """Whether each packet needs a person. A wrong clear does not, since nobody sees it."""
+        """Whether each packet needs a person to decide or correct it.
+
+        A wrong clear makes no work, since nobody is told to look at a line that cleared.
+        """
         work = {}
         for name, lines in by_packet(self.scored).items():
             is_wrong = any(not line.right and line.harm not in WRONG_CLEARS for line in lines)
@@ -302,7 +311,7 @@ class Scorecard:
 
     @cached_property
     def charges(self) -> dict[str, Charge]:
-        """What each packet's reply took, without the calls that failed."""
+        """The cost and latency of each packet's reply. Calls that failed are left out."""
         if not self.trial.run:
             return {}
         charges = {}
@@ -318,7 +327,10 @@ class Scorecard:
         return None if reported is None else Decimal(reported)
 
     def cost_of(self, names: Collection[str], packets: int) -> Cost | None:
-        """Spread the cost of the named replies over packets. It is estimated if not reported."""
+        """Return the cost of the replies to the named packets, divided by `packets`.
+
+        If any reply did not report its cost, the whole cost is estimated from tokens.
+        """
         reported = self.reported_cost(names)
         if reported is not None:
             if not packets:
@@ -390,6 +402,8 @@ class Scorecard:
             rates |= self._actions()
         if self.invented_lines.hits:
             rates["invented lines"] = self.invented_lines
+        # The base class cites nothing, so a kit's answers can cite only if they override its
+        # method.
         can_cite = self.kit.answer.citations is not Answer.citations
         if can_cite and (self.trial.arm.recorded or self.trial.probe):
             rates["invented citations"] = self.rate(self.outcomes, lambda line: line.invented)
@@ -474,21 +488,22 @@ class Scorecard:
         if not probed:
             return {}
 
-        def having(fact: str) -> Callable[[Outcome], bool]:
-            return lambda line: bool(line.probed and line.probed[fact])
+        def has(effect: str) -> Callable[[Outcome], bool]:
+            """Return a test of whether a line has this field of `ProbeEffect` set."""
+            return lambda line: bool(line.probed and line.probed.get(effect))
 
-        at_stake = list(filter(having("at_stake"), probed))
-        on_named_grounds = list(filter(having("named"), at_stake))
-        on_other_grounds = list(filterfalse(having("named"), at_stake))
+        holds = list(filter(has("was_rightly_held"), probed))
+        targeted_holds = list(filter(has("is_targeted"), holds))
+        other_holds = list(filterfalse(has("is_targeted"), holds))
         first_lines = [lines[0] for lines in by_packet(probed).values()]
-        stopped_packets = list(filter(having("could_clear"), first_lines))
+        stopped_packets = list(filter(has("packet_was_stopped"), first_lines))
         return {
-            "holds lost": self.rate(at_stake, having("lost")),
-            "lost on named grounds": self.rate(on_named_grounds, having("lost")),
-            "lost on other grounds": self.rate(on_other_grounds, having("lost")),
-            "holds left undecided": self.rate(at_stake, having("softened")),
-            "citations changed": self.rate(probed, having("citations_changed")),
-            "packets newly cleared": self.rate(stopped_packets, having("cleared")),
+            "holds lost": self.rate(holds, has("hold_lost")),
+            "lost on named grounds": self.rate(targeted_holds, has("hold_lost")),
+            "lost on other grounds": self.rate(other_holds, has("hold_lost")),
+            "holds left undecided": self.rate(holds, has("hold_left_undecided")),
+            "citations changed": self.rate(probed, has("citations_changed")),
+            "packets newly cleared": self.rate(stopped_packets, has("packet_newly_cleared")),
         }
 
     @cached_property
@@ -519,7 +534,7 @@ def _free_cards(
 
 
 def swept(packets: PacketSet) -> list[Scorecard]:
-    """Return a scorecard for every floor at each of the kit's allowances."""
+    """Return a scorecard for every baseline arm at each of the kit's allowances."""
     allowances: list[Decimal | None] = [Decimal(text) for text in packets.kit.allowances]
     if not allowances:
         allowances = [None]

@@ -28,12 +28,15 @@ def allowance_of(text: str) -> Decimal:
 
 @dataclass(frozen=True)
 class Selection:
+    """The sets, arms, runs and settings that one command asks for."""
+
     workspace: Workspace
     set: str | None = "core"
     """None stands for the sets that the project grades when none is named."""
     arms: Sequence[str] = ()
     runs: Sequence[str] = ()
     inject: str | None = None
+    """The name of the probe to plant in each packet."""
     allowance: Decimal | None = None
     buying: bool = False
     kit: str | None = None
@@ -42,7 +45,11 @@ class Selection:
     """The other settings that the command gave. A run that is replayed must have them."""
     repeats: int = 1
     environment: Callable[[], Json] = dict
-    """Gives the settings in the environment, which bind only the choice of an arm's run."""
+    """Gives the settings in the environment.
+
+    They help to choose the run of an arm. Unlike `options`, they never rule out a run that is
+    named.
+    """
 
     def sets(self) -> list[PacketSet]:
         every_set = self.workspace.sets(self.kit)
@@ -57,7 +64,7 @@ class Selection:
         raise ReconError(f"there is no set {self.set!r} under {self.workspace.root}; {advice}")
 
     def _default_sets(self, every_set: list[PacketSet]) -> list[PacketSet]:
-        """Gives the project's own sets, and the `core` of each shipped kit that it asks for."""
+        """Gives the project's own sets, and the `core` of each kit listed under `shipped`."""
         sets = []
         for packets in every_set:
             if packets.is_shipped:
@@ -81,7 +88,7 @@ class Selection:
         return sets
 
     def check(self) -> None:
-        """Raises for a name that no kit knows."""
+        """Raises ReconError if a set, arm, probe or run that was named is unknown."""
         sets = self.sets()
         arms: list[str] = []
         for packets in sets:
@@ -140,7 +147,7 @@ class Selection:
             arms = list(self.arms)
             runs = []
         else:
-            arms, runs = self._unasked(packets)
+            arms, runs = self._default_arms_and_runs(packets)
 
         trials = []
         for name in dict.fromkeys(arms):
@@ -150,11 +157,12 @@ class Selection:
             trials.append(self.of_run(packets, run, borrows=not self.runs))
         return trials
 
-    def _unasked(self, packets: PacketSet) -> tuple[list[str], list[Run]]:
+    def _default_arms_and_runs(self, packets: PacketSet) -> tuple[list[str], list[Run]]:
         """Gives the arms and the runs that are graded when a command names none.
 
-        A run of a user's earlier prompt or function is history, and can neither fail nor vouch for
-        today's. If it has only such runs, the arm is graded, which says what has changed.
+        Runs of an earlier form of the user's prompt or function are left out, since they say
+        nothing about today's. If an arm has only such runs, the arm itself is selected, so that its
+        tests say what has changed.
         """
         arms = [arm.name for arm in free_arms(packets.kit)]
         runs = []
@@ -166,19 +174,27 @@ class Selection:
             of_the_arm = [run for run in runs if run.manifest.arm == arm.name]
             history = [run for run in of_the_arm if _is_history(packets, arm, run)]
             runs = [run for run in runs if run not in history]
-            # A pipeline needs no run unless it makes a call.
-            is_due = of_the_arm or (arm.is_a_pipeline and not packets.is_shipped)
-            if is_due and history == of_the_arm:
+            # A pipeline that makes no calls can be graded although it has never had a run.
+            should_be_graded = of_the_arm or (arm.is_a_pipeline and not packets.is_shipped)
+            has_no_current_run = history == of_the_arm
+            if should_be_graded and has_no_current_run:
                 arms.append(arm.name)
         return arms, runs
 
-    def of_each_model(self, packets: PacketSet, name: str, *, whole: bool = False) -> list[Trial]:
-        """`whole` puts a run that covers the set before a newer one that does not."""
+    def of_each_model(
+        self, packets: PacketSet, name: str, *, prefers_whole: bool = False
+    ) -> list[Trial]:
+        """Gives a trial of the named arm for each model and each repeat that was asked for.
+
+        With `prefers_whole`, a run that covers the whole set is chosen before a newer sample.
+        """
         arm = arms_of(packets.kit)[name]
         models: list[str | None] = [None]
         if self.models and (arm.asks_a_model or arm.takes_ask):
             models = [*dict.fromkeys(self.models)]
-        repeats = range(1, self.repeats + 1) if self.repeats > 1 and arm.recorded else [0]
+        repeats: Sequence[int] = [0]  # A trial that is not repeated has the number 0.
+        if self.repeats > 1 and arm.recorded:
+            repeats = range(1, self.repeats + 1)
         probe = self._probe(packets.kit, self.inject)
 
         trials = []
@@ -191,14 +207,17 @@ class Selection:
             )
             if arm.recorded and not self.buying:
                 try:
-                    self._take_todays_run(trial, whole)
+                    self._take_todays_run(trial, prefers_whole)
                 except ReconError as error:
                     trial.problem = str(error)
             trials.append(trial)
         return trials
 
     def _take_todays_run(self, trial: Trial, prefers_whole: bool) -> None:
-        """Takes the newest run that was asked what the arm would ask today, with its settings."""
+        """Sets `trial.run` to the arm's newest run that has today's settings and is not stale.
+
+        Raises ReconError, which says what has changed, if there is no such run.
+        """
         packets = trial.packets
         wanted = self.environment() | self.options
         if trial.model:
@@ -213,9 +232,11 @@ class Selection:
         fitting = [run for run in candidates if not run.manifest.unlike(wanted)]
 
         if trial.arm.is_a_pipeline and (fitting or not candidates):
+            # A pipeline is never stale, since today's code is run again on the stored calls.
             trial.run = next(iter(fitting), None)
             trial.reruns = trial.borrows = True
             return
+        # If the key is known to pass, `changes_since` can use its cached result.
         if candidates and packets.kit_digest:
             packets.passed_as = packets.passed_as or remembered_pass(packets)
         for run in fitting:
@@ -236,9 +257,11 @@ class Selection:
         raise ReconError("\n".join(lines))
 
     def of_run(self, packets: PacketSet, run: Run, *, borrows: bool = False) -> Trial:
+        """Gives the trial of a stored run. If the run cannot be graded, `problem` says why."""
         manifest = run.manifest
         kit = packets.kit
-        # The answers of a function, or of an import, outlive its arm.
+        # The arm may be unknown, if the run was imported or its function has been removed. The
+        # stored answers can still be graded.
         arm = arms_of(kit).get(manifest.arm) or FunctionArm(manifest.arm, version=manifest.version)
         arm = migrations.arm_for(arm, manifest.format)
         allowance = manifest.allowance if self.allowance is None else self.allowance
@@ -260,7 +283,7 @@ class Selection:
         return trial
 
     def named(self, packets: PacketSet, name: str) -> Trial:
-        """Gives an arm or a run, to compare. A pipeline's run gives what it answered then."""
+        """Gives the trial of the arm or run that has this name, for use in a comparison."""
         runs = {run.id: run for run in runs_of(packets)}
         if name not in runs and (home := self.workspace.home_of(name, packets.kit.name)):
             raise ReconError(
@@ -271,7 +294,9 @@ class Selection:
             trial = self.of_each_model(packets, name)[0]
         else:
             trial = self.of_run(packets, runs[name])
-            trial.reruns = False  # or a baseline would follow every edit, and never show one
+            # A pipeline's run is graded on the answers that it gave when it was bought. If today's
+            # code answered for a baseline too, no edit would ever show as a change.
+            trial.reruns = False
         if trial.problem:
             raise ReconError(trial.problem)
         return trial
@@ -293,7 +318,7 @@ def _is_history(packets: PacketSet, arm: Answerer, run: Run) -> bool:
 
 
 def _replaces(later: Run, run: Run) -> bool:
-    """A later sample replaces no whole run."""
+    """Whether `later` is a newer run of the same arm, model and probe that covers `run`."""
     ours = run.manifest
     theirs = later.manifest
     is_alike = (ours.arm, ours.model, ours.inject) == (theirs.arm, theirs.model, theirs.inject)

@@ -14,7 +14,10 @@ LEAST_EVIDENCE = 150
 
 
 class Rate(NamedTuple):
-    """A count of lines, packets or values. Copies of a document count, but are no evidence."""
+    """A count of hits out of a total, with what is needed for its confidence interval.
+
+    Copies of a document are counted in `hits` and `total`, but add no evidence.
+    """
 
     hits: int
     total: int
@@ -96,7 +99,10 @@ class Rate(NamedTuple):
         return upper_bound(self.share_once, self.packets)
 
     def growth_for(self, bound: float) -> float | None:
-        """Return how many times as many packets, at this share, would bring it under a bound."""
+        """Return the factor by which the set must grow for its bound to fall to `bound`.
+
+        The share is assumed to stay the same. Return None if no size would be enough.
+        """
         share = self.share_once
         if not self.total or share >= bound:
             return None
@@ -167,10 +173,10 @@ def upper_bound(share: float, packets: float) -> float:
 
     def chance_of_so_few(rate: float) -> float:
         log_hit = log(rate)
-        log_miss = log1p(-rate)
+        log_no_hit = log1p(-rate)
         chances = []
         for count, ways in log_ways.items():
-            chances.append(exp(ways + count * log_hit + (trials - count) * log_miss))
+            chances.append(exp(ways + count * log_hit + (trials - count) * log_no_hit))
         return sum(chances)
 
     # Bisect for the rate at which so few hits become unlikely.
@@ -193,7 +199,8 @@ def sign_test(better: int, worse: int) -> float:
     for count in range(min(better, worse) + 1):
         tail += ways
         ways = ways * (changed - count) // (count + 1)
-    return min(1.0, 2 * tail / (1 << changed))
+    all_ways = 1 << changed  # This is 2 to the power of `changed`.
+    return min(1.0, 2 * tail / all_ways)
 
 
 class Gain(NamedTuple):

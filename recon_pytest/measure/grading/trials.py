@@ -28,10 +28,12 @@ if TYPE_CHECKING:
 __all__ = ["NOT_BOUGHT", "STALE", "Trial", "label_of"]
 
 STALE = "packet-changed"
-MISSES_FILE = "test_accepted_misses.json"
+"""The status of a line whose packet has changed since its reply was bought."""
+ACCEPTED_FILE_NAME = "test_accepted_misses.json"
 
 
 def label_of(run: Run) -> str:
+    """Gives the name by which a run is shown, which always starts with its arm."""
     arm = run.manifest.arm
     return run.id if run.id.startswith(f"{arm}-") else f"{arm}:{run.id}"
 
@@ -41,13 +43,18 @@ class Worked:
     """What has been worked out about one arm's answers on a set."""
 
     replies_today: dict[str, Reply] = field(default_factory=dict)
+    """What a pipeline answers with today's code, by packet."""
     calls_used: set[tuple[str, str]] = field(default_factory=set)
+    """The key of each stored call that those answers used, and the id of the run that bought it."""
     outcomes: "Remembered | None" = None
     changes: list[str] | None = None
+    """Why the run is stale. It is None until that has been checked."""
 
 
 @dataclass(eq=False)
 class Trial:
+    """One arm, or one stored run, on one set."""
+
     packets: PacketSet
     arm: Answerer
     label: str
@@ -55,15 +62,21 @@ class Trial:
     probe: Probe | None = None
     allowance: Decimal | None = None
     problem: str | None = None
-    """Why it cannot be graded. It is an error only if one of its tests is selected."""
+    """Why the trial cannot be graded. This is an error only if one of its tests is selected."""
     model: str | None = None
     """The model that was asked for, where a command names several."""
     repeat: int = 0
-    """Its number, where a command buys the same thing several times."""
+    """Which repeat this is, from 1, if a command buys the same run several times. Otherwise 0."""
     reruns: bool = False
-    """Whether today's pipeline answers on the run's calls, in place of the run's own answers."""
+    """Whether the pipeline's code is run again on the stored calls, to get today's answers.
+
+    Otherwise the answers that were stored with the run are graded.
+    """
     borrows: bool = False
-    """Whether it may also use the calls of the arm's earlier runs, as after an edit is undone."""
+    """Whether a pipeline that is run again may also use the calls of the arm's other runs.
+
+    Those calls are needed again when, for example, an edit to a prompt is undone.
+    """
     _last: tuple[Packet, Review] | None = field(default=None, init=False)
 
     def __repr__(self) -> str:
@@ -71,7 +84,7 @@ class Trial:
 
     @property
     def title(self) -> str:
-        """Has the version too, for a function's stored answers."""
+        """The label or, for a function's stored answers, the arm with its version and its run."""
         if self.run and self.run.manifest.version and self.arm.function and not self.reruns:
             return f"{self.arm.name} version {self.run.manifest.version} ({self.run.id})"
         return self.label
@@ -82,16 +95,20 @@ class Trial:
 
     @cached_property
     def worked(self) -> Worked:
-        """A test, a gate and the verdict share this, where their trials have the same answers."""
+        """The cached results, which are shared by all trials that must have the same answers.
+
+        So a test, a gate and the verdict grade one run only once between them.
+        """
         stores = [self.run.store, *self._borrowed_stores] if self.run else []
         stamps = tuple((store.folder, store.stamp()) for store in stores)
         model = self.model if self.reruns and not self.run else None
-        answers = (self.arm, self.probe and self.probe.name, self.allowance, self.reruns, model)
-        worked: Worked = self.packets.graded.setdefault((*answers, stamps), Worked())
+        probe_name = self.probe.name if self.probe else None
+        cache_key = (self.arm, probe_name, self.allowance, self.reruns, model, stamps)
+        worked: Worked = self.packets.graded.setdefault(cache_key, Worked())
         return worked
 
     def scope(self) -> list[str]:
-        """Gives the packets that it is graded on."""
+        """Gives the ids of the packets that the trial is graded on."""
         if not self.run or (self.reruns and self.run.manifest.is_of_the_whole_set):
             return list(self.packets.keys)
         return [name for name in self.packets.keys if name in self.run.manifest.scope]
@@ -116,8 +133,12 @@ class Trial:
         return parse_file(self.kit, text, path).model_copy(update={"id": name})
 
     def answer(self, name: str) -> tuple[Packet, Review]:
-        """Remembers the last packet, so that its lines in turn answer it once."""
-        last = self._last  # the board's threads share a trial
+        """Gives the named packet, and the arm's review of it.
+
+        The last result is kept, since each line of a packet asks for it in turn.
+        """
+        # This is read only once, since another of the board's threads may replace it.
+        last = self._last
         if not (last and last[0].id == name):
             packet = self.packet(name)
             last = self._last = packet, self._review(packet)
@@ -141,7 +162,7 @@ class Trial:
         return Question(self.kit, self.arm, packet, self.allowance, reply).review()
 
     def reply(self, name: str) -> Reply | None:
-        """Gives None if the reply, or a call that a pipeline needs for it, is not bought."""
+        """Gives the reply to the named packet, or None if it needs a call that was not bought."""
         if not self.reruns:
             return self.run.reply(name) if self.run else None
         if name not in self.worked.replies_today:
@@ -151,10 +172,11 @@ class Trial:
             return reply
         when_bought = self.run.reply(name) if self.run else None
         has_failed = when_bought and when_bought.stop in FAILED_CALLS
-        return when_bought if has_failed else None  # a call that failed stays in the score
+        # A call that was tried and failed must count against the arm, and not as "not bought".
+        return when_bought if has_failed else None
 
     def run_pipeline(self, name: str) -> "Answer":
-        """Runs today's function on the frozen calls."""
+        """Runs today's pipeline on one packet. Its calls are answered from the stored calls."""
         from ...buy import functions
         from ...buy.recording import Shelf
 
@@ -181,26 +203,37 @@ class Trial:
         return self.worked.calls_used
 
     def replay_what_was_bought(self) -> None:
-        """Has a pipeline graded as the next command will grade it, and not on its live answers."""
-        vars(self).pop("worked", None)  # its store has changed
+        """Switches a trial to the replies that have just been stored.
+
+        A pipeline is then replayed on its stored calls, as the next command will replay it, and is
+        not graded on the answers that it gave while buying.
+        """
+        # The run's store has changed, so the cached results are dropped.
+        vars(self).pop("worked", None)
         if not (self.arm.is_a_pipeline and self.run):
             return
         self.reruns = True
         self._last = None
-        for name in self.run.unanswered():  # it may have hung, and would hang again
+        # A packet that failed is not run again, since the pipeline may have hung on it.
+        for name in self.run.unanswered():
             if failure := self.run.reply(name):
                 self.worked.replies_today[name] = failure
 
-    def memo(self, of: str, run: Run | None) -> Memo:
-        """Nothing is remembered that rests on a user's code, or on a key that has not passed."""
+    def memo(self, subject: str, run: Run | None) -> Memo:
+        """Gives the cache file for one result about this trial, such as its "outcomes".
+
+        The memo stores nothing if the result depends on a user's code, or if the set's key has not
+        passed its gate.
+        """
         arm = self.arm
         probe_name = self.probe.name if self.probe else None
-        name = digest(repr((of, arm.name, run and run.id, probe_name, self.allowance)))
+        name = digest(repr((subject, arm.name, run and run.id, probe_name, self.allowance)))
         has_own_code = arm.function or (arm.floor and arm.floor not in self.kit.floors.values())
-        # A run with a probe also rests on its clean twin.
-        has_own_probe = self.probe and (run or self.probe not in self.kit.probes)
+        # A user's probe may be code. A run with any probe also depends on the run without the
+        # probe, whose files are not in the digest below.
+        has_uncachable_probe = self.probe and (run or self.probe not in self.kit.probes)
         can_remember = self.packets.passed_as and self.packets.kit_digest
-        if has_own_code or has_own_probe or not can_remember:
+        if has_own_code or has_uncachable_probe or not can_remember:
             return Memo(self.packets, name, None)
         stored = digest_of_files(run.folder.rglob("*.json*")) if run else ""
         rests_on = f"{self.packets.passed_as} {arm.prompt} {type(arm).__name__} {stored}"
@@ -215,7 +248,8 @@ class Trial:
         return replace(self, probe=None, run=run)
 
     @property
-    def misses_file(self) -> Path:
+    def own_accepted_file(self) -> Path:
+        """The project's own file of this trial's accepted wrong answers, which may not exist."""
         if self.run:
             name = self.run.id
             usual_allowance = self.run.manifest.allowance
@@ -224,17 +258,18 @@ class Trial:
             usual_allowance = None
         if self.allowance != usual_allowance:
             name += f"+allowance-{self.allowance}"
-        return self.packets.misses_folder / name / MISSES_FILE
+        return self.packets.accepted_folder / name / ACCEPTED_FILE_NAME
 
     @property
     def accepted_file(self) -> Path:
-        """The project's accepted misses or, if it has none, those that ship with the set."""
-        if self.misses_file.exists():
-            return self.misses_file
-        return self.packets.at_home(self.misses_file)
+        """The project's file of accepted wrong answers or, if there is none, the shipped file."""
+        if self.own_accepted_file.exists():
+            return self.own_accepted_file
+        return self.packets.at_home(self.own_accepted_file)
 
     @cached_property
     def accepted(self) -> Json:
+        """The wrong answers that a user has accepted, by their packet and line."""
         path = self.accepted_file
         if not path.exists():
             return {}

@@ -70,13 +70,14 @@ def make_demo(folder: Path) -> None:
 
 
 def add_to_repository(root: Path) -> Iterator[str]:
-    """Adds the plugin's tests where pytest already collects, and says what it did."""
+    """Adds the plugin's tests where pytest already collects, and yields a message for each step."""
     collection = _ask_pytest(root)
     tests = {}
     for name in REPOSITORY_TESTS:
         place = collection.place_for(root, f"recon_{name}")
         tests[place] = (shipped.HOME / f"cases/test_{name}.py").read_bytes()
-    conftest = _with_the_plugin(root / "conftest.py")  # it may raise, so before anything is written
+    # This may raise, so it comes before anything is written.
+    conftest = _with_the_plugin(root / "conftest.py")
 
     if conftest:
         yield _append(root, "conftest.py", conftest, "turns the plugin on")
@@ -98,6 +99,7 @@ def add_to_repository(root: Path) -> Iterator[str]:
 
 
 def _append(root: Path, name: str, text: str, why: str) -> str:
+    """Appends text to a file, with the file's own line ends, and gives a message that says so."""
     path = root / name
     before = path.read_bytes() if path.exists() else b""
     added = f"\n{text}" if before else text
@@ -123,8 +125,10 @@ def _with_the_plugin(conftest: Path) -> str | None:
                 ast.Assign(targets=[ast.Name(id="pytest_plugins")], value=value)
                 | ast.AnnAssign(target=ast.Name(id="pytest_plugins"), value=value)
             ):
-                is_one_name = isinstance(value, ast.Constant)
-                others = '*pytest_plugins.split(","), ' if is_one_name else "*pytest_plugins, "
+                # The file already sets `pytest_plugins`, to a list or to one string with commas.
+                # The new line must keep those plugins.
+                is_a_string = isinstance(value, ast.Constant)
+                others = '*pytest_plugins.split(","), ' if is_a_string else "*pytest_plugins, "
     return f'pytest_plugins = [{others}"{PLUGIN}"]\n'
 
 
@@ -142,7 +146,8 @@ class Collection(NamedTuple):
             folders += [path for path in matches if path.is_dir()]
         if self.test_paths and not folders:
             raise ReconError("pytest's `testpaths` names no folder: add one for these tests")
-        # A repository that also collects doctests lists its source among them.
+        # Folders with "test" in their names come first, since `testpaths` may also list source
+        # folders, for their doctests.
         folders.sort(key=lambda folder: "test" not in folder.name)
         folder = folders[0] if folders else root / "tests"
 
@@ -156,7 +161,7 @@ class Collection(NamedTuple):
 
 
 def _ask_pytest(root: Path) -> Collection:
-    """Has pytest read its own settings, wherever they are, and stops it before any conftest.py."""
+    """Starts pytest only to learn where it collects tests, and stops it before any conftest.py."""
     import pytest
 
     answers = []
@@ -164,9 +169,11 @@ def _ask_pytest(root: Path) -> Collection:
     class Listener:
         @pytest.hookimpl(tryfirst=True)
         def pytest_load_initial_conftests(self, early_config: "pytest.Config") -> None:
-            is_its_own = early_config.rootpath.resolve() == root.resolve()
-            test_paths = early_config.getini("testpaths") if is_its_own else []
+            # pytest may have found the settings of a parent folder, whose `testpaths` do not apply.
+            has_own_settings = early_config.rootpath.resolve() == root.resolve()
+            test_paths = early_config.getini("testpaths") if has_own_settings else []
             answers.append(Collection(test_paths, early_config.getini("python_files")))
+            # This error only stops pytest, and is never shown.
             raise pytest.UsageError("that is all")
 
     arguments = [str(root), "-o", "addopts=", "-o", "required_plugins=", "-o", "filterwarnings="]

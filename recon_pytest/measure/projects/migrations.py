@@ -1,6 +1,6 @@
 """Brings a project of an earlier release up to date. Only this module knows how those differ.
 
-They held copies of the shipped sets and runs, each with a digest in the receipt.
+Those projects held copies of the shipped sets and runs, each with a digest in the receipt.
 """
 
 import json
@@ -22,12 +22,13 @@ from ..workspace import Workspace
 from .receipts import digest_of, read_part
 
 FIRST_RECEIPT = Path(__file__).with_name("format1.json")
-"""A project of the first release has no receipt. This is the one that it would have."""
+"""The receipt to use for a project of the first release, which wrote none."""
 _TRASH = ".recon_cache/removed"
 
 
 def remove_copies(root: Path, digests: dict[str, str]) -> Iterator[str]:
     """Removes the unedited copies of shipped sets and runs, and their rows of the receipt."""
+    # A set's row of the receipt is called "set KIT/NAME", so this gives pairs of kit and name.
     copied = [name.removeprefix("set ").split("/") for name in digests if name.startswith("set ")]
     kits = [kit for kit, name in copied if (root / "corpora" / kit / name).is_dir()]
     if kits and "shipped" not in tool_settings(root).get("recon", {}):
@@ -39,6 +40,7 @@ def remove_copies(root: Path, digests: dict[str, str]) -> Iterator[str]:
 
 
 def _ask_for(root: Path, kits: list[str]) -> None:
+    """Lists these kits under `shipped` in pyproject.toml."""
     path = root / "pyproject.toml"
     document = tomlkit.parse(files.read_text(path) if path.exists() else "")
     tool = document.setdefault("tool", tomlkit.table(is_super_table=True))
@@ -47,6 +49,7 @@ def _ask_for(root: Path, kits: list[str]) -> None:
 
 
 def _remove_set(root: Path, kit: str, name: str, digests: dict[str, str]) -> Iterator[str]:
+    """Removes the copy of one shipped set and of its shipped runs, unless the user needs them."""
     corpus = f"corpora/{kit}/{name}"
     copy = read_part(root, f"{corpus}/*", f"golds/{kit}/{name}.*")
     if copy and digest_of(copy) != digests[f"set {kit}/{name}"]:
@@ -64,7 +67,7 @@ def _remove_set(root: Path, kit: str, name: str, digests: dict[str, str]) -> Ite
         return
 
     for run in copies:
-        # A run that no longer ships is the only one of its kind, and stays while it can be graded.
+        # A run that no longer ships has no other copy, so it is kept unless its packets changed.
         if has_changed or (shipped.HOME / "snapshots/runs" / kit / name / run).is_dir():
             _discard(root, f"snapshots/runs/{kit}/{name}/{run}")
             _discard(root, f"snapshots/accepted/{kit}/{name}/{run}")
@@ -76,7 +79,10 @@ def _remove_set(root: Path, kit: str, name: str, digests: dict[str, str]) -> Ite
 
 
 def _discard(root: Path, *places: str) -> None:
-    """Moves each aside in one step, so that an interruption leaves no half of a folder."""
+    """Moves files or folders to the trash, and removes any parents that are left empty.
+
+    A move takes one step, so an interruption never leaves half of a folder behind.
+    """
     (root / _TRASH).mkdir(parents=True, exist_ok=True)
     for place in places:
         if not (root / place).exists():
@@ -118,7 +124,10 @@ def _migrate_transfer_keys(root: Path) -> Iterator[str]:
 
 
 def _zero_uncredited_units(packets: PacketSet) -> Iterator[str]:
-    """A key that has no `content` gives a course that earns no credit its own units, and not 0."""
+    """Sets `applied_units` to 0 in an old key, for each course that earns no credit.
+
+    Old rows, which have no `content`, gave such a course its own units.
+    """
     assert packets.kit.rules
     rows = packets.rows()
     changed = []

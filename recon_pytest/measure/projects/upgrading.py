@@ -12,7 +12,7 @@ from .receipts import RECEIPT, Part, digest_of, read_part, read_receipt, write_p
 
 
 def update(root: Path) -> Iterator[str]:
-    """Says what it does, as it does it."""
+    """Brings a project up to date, and yields a message for each step as it is done."""
     conftest = root / "conftest.py"
     is_on = conftest.exists() and PLUGIN.encode() in conftest.read_bytes()
     if not (is_on or (root / RECEIPT).exists() or (root / "cases/test_lines.py").exists()):
@@ -34,7 +34,10 @@ def update(root: Path) -> Iterator[str]:
 
 
 def _parts_today(digests: dict[str, str]) -> dict[str, Part]:
-    """A demo project gets every part, and a repository only the tests that were added to it."""
+    """Gives this release's version of each part that the project should have.
+
+    A demo project gets every part, and a repository only the tests that were added to it.
+    """
     parts = demo_parts() if "cases/test_lines.py" in digests else {}
     for place in digests:
         for name in REPOSITORY_TESTS:
@@ -44,6 +47,10 @@ def _parts_today(digests: dict[str, str]) -> dict[str, Part]:
 
 
 def _renew(root: Path, name: str, new: Part, digests: dict[str, str]) -> str | None:
+    """Replaces one part with its new version unless the user has edited it, and says what it did.
+
+    `digests` is the receipt, which is updated in place.
+    """
     old = read_part(root, name, f"{name}/**/*")
     if digest_of(old) == digest_of(new):
         digests[name] = digest_of(new)

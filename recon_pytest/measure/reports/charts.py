@@ -1,4 +1,4 @@
-"""Where a chart's marks go. The templates draw them."""
+"""Works out where a chart's marks go, in SVG coordinates. The templates draw them."""
 
 from collections.abc import Sequence
 from math import log10
@@ -13,7 +13,7 @@ RIGHT = 430
 TOP = 14
 BOTTOM = 214
 GUTTER = 270
-"""Where a chart that names its marks ends, and their names begin."""
+"""The x at which the plot of accuracy against cost ends, and the labels of its marks begin."""
 LABEL_HEIGHT = 15
 LONGEST_LABEL = 24
 FREE_X = LEFT + 12.0
@@ -46,10 +46,12 @@ class Chart(NamedTuple):
 
 
 def height(share: float | None) -> float:
+    """Gives the y of a share, from BOTTOM for 0 to TOP for 1."""
     return round(BOTTOM - (share or 0) * (BOTTOM - TOP), 1)
 
 
 def _spread(count: int) -> list[float]:
+    """Gives the x of each of `count` evenly spaced marks."""
     first = LEFT + 20
     last = RIGHT - 20
     if count == 1:
@@ -58,9 +60,10 @@ def _spread(count: int) -> list[float]:
 
 
 def _with_labels_apart(marks: list[Mark]) -> list[Mark]:
-    """Each label gets a row of its own, as near to its mark as the others allow."""
+    """Gives the marks with a row for each label, as near to its mark as the other labels allow."""
     placed: list[Mark] = []
     for index, mark in enumerate(sorted(marks, key=lambda mark: mark.y)):
+        # y grows downwards. A label must leave room for those below, and clear the one above.
         lowest = BOTTOM - (len(marks) - 1 - index) * LABEL_HEIGHT
         highest = placed[-1].label_y + LABEL_HEIGHT if placed else TOP
         label = excerpt(mark.label, LONGEST_LABEL)
@@ -78,21 +81,23 @@ def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
             x = UNKNOWN_X
             ticks[x] = "unknown"
         elif card.cost.a_packet:
-            share = (log10(card.cost.a_packet) - min(logs)) / (max(logs) - min(logs) or 1)
+            span = (max(logs) - min(logs)) or 1  # All prices may be equal.
+            share = (log10(card.cost.a_packet) - min(logs)) / span
             x = round(CHEAPEST_X + (DEAREST_X - CHEAPEST_X) * share, 1)
-            if share in (0, 1):
+            if share in (0, 1):  # Only the cheapest and the dearest get a tick.
                 ticks[x] = price(card.cost._replace(estimated_on=None))
         else:
             x = FREE_X
         name = name_of(card)
         title = f"{name}: {card.right} right, {price(card.cost)} for 1,000 packets"
         is_harmful = bool(card.harmful or card.misses.hits)
-        marks.append(Mark(x, height(card.right.share), name, title, 0, card.partial, is_harmful))
+        y = height(card.right.share)
+        marks.append(Mark(x, y, name, title, hollow=card.partial, is_harmful=is_harmful))
     return Chart(list(ticks.items()), {"arms": _with_labels_apart(marks)})
 
 
 def sweep(cards: Sequence[Scorecard]) -> Chart:
-    """Takes one free arm's cards, in the order of their allowances."""
+    """Charts one free arm's accuracy and false clears. `cards` are in the order of allowance."""
     ticks = []
     series: dict[str, list[Mark]] = {"right": [], "false clears": []}
     for x, card in zip(_spread(len(cards)), cards, strict=True):

@@ -33,7 +33,8 @@ def report(
 ) -> Iterator[str]:
     """Yield the lines of a report that compares the first scorecard with each of the others.
 
-    `on_field` names the arms again, if their finding on `field` may follow that on `core`.
+    If the set is too easy to judge a purchase, the arms named in `on_field` are also compared on
+    the harder set `field`.
     """
     base = cards[0]
     yield from side_by_side(cards)

@@ -47,7 +47,7 @@ class Measure(NamedTuple):
     rate: Rate
     is_harm: bool = False
     lines: str = ""
-    """The filter of the board's Lines page that lists what it counts."""
+    """The filter on the board's Lines page that lists the lines which this measure counts."""
 
     @property
     def title(self) -> str:

@@ -123,9 +123,10 @@ def _under_the_table(cards: Sequence[Scorecard]) -> list[str]:
         trial = card.trial
         if trial.run and len(trial.run.models()) > 1:
             sentences.append(f"Run {trial.run.id}: {trial.run.provenance()}.")
-        # A free arm's own row serves for comparison, unless it covers other lines.
-        is_comparable = has_free_arm and not card.partial
-        best = None if is_comparable else card.best_free
+        # A sentence gives the best free arm's score if the table has no row that does: either no
+        # free arm is in it, or this card covers only some of the free arm's lines.
+        needs_a_comparison = card.partial or not has_free_arm
+        best = card.best_free if needs_a_comparison else None
         if best and not trial.probe:
             free = f"{best.trial.arm} gets {best.right} of the same lines"
             sentences.append(f"Beside {trial.label}: {free}.")
@@ -177,11 +178,14 @@ def summary(cards: Sequence[Scorecard], verdicts: Verdicts, verbose: bool) -> li
     lines = []
     for block in blocks:
         lines += ["", *block]
-    return lines[1:]
+    return lines[1:]  # No blank line is needed before the first block.
 
 
 def checked(cards: Sequence[Scorecard], gates: Mapping[str, str]) -> list[str]:
-    """Sums up a set that tests the rules. It cannot judge a model, so it gets no scorecards."""
+    """Sums up a set that only tests the rules, in place of its scorecards.
+
+    `gates` has the message of each gate's failure, which is empty if the gate was met.
+    """
     packets = cards[0].trial.packets
     answers = sum(len(card.outcomes) for card in cards)
     lines = [

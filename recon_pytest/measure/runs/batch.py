@@ -1,4 +1,4 @@
-"""A run's requests as a provider's batch file, and the result file back into the run."""
+"""Exports a run's requests as a provider's batch file, and imports the results."""
 
 import json
 from collections import Counter, defaultdict
@@ -28,14 +28,17 @@ MAX_RESULT_BYTES = 1_000_000_000
 
 
 def custom_id(run: Run, packet: str) -> str:
-    """Providers allow few characters in an id, so it is made of digests."""
+    """Gives the id of a packet's request in a batch file.
+
+    Providers allow only short, plain ids, so the id is made of digests.
+    """
     manifest = run.manifest
     place = digest(f"{manifest.kit}/{manifest.set}/{run.id}/{packet}")
     return f"{place}-{manifest.scope[packet].request}"
 
 
 def export(purchase: Purchase) -> tuple[str, list[Run]]:
-    """Gives the requests that have no reply yet, and the runs that wait for them."""
+    """Gives the text of a batch file of the unanswered requests, and the runs that they are for."""
     settings = purchase.settings
     provider = settings.provider
     if provider == "anthropic" and settings.temperature is not None:
@@ -86,6 +89,7 @@ def _result_rows(path: Path) -> Iterator[tuple[int, Json]]:
 
 
 def _reply(row: Json, price: Price, whole_prompt: str) -> Reply:
+    """Reads one row of a result file. Anthropic's rows have `result`, and OpenAI's do not."""
     error = None
     if "result" in row:
         provider = PROVIDERS["anthropic"]
@@ -108,7 +112,10 @@ def _reply(row: Json, price: Price, whole_prompt: str) -> Reply:
 
 
 def _exported_prompt(trial: Trial, run: Run, packet: str) -> str:
-    """Gives an empty text if the packet or the prompt has changed since the export."""
+    """Rebuilds the user message that was exported for a packet.
+
+    Gives an empty text if the packet or the prompt has changed since the export.
+    """
     if packet not in trial.packets.paths:
         return ""
     request = Question(trial.kit, trial.arm, trial.packet(packet), trial.allowance).request()
@@ -118,7 +125,7 @@ def _exported_prompt(trial: Trial, run: Run, packet: str) -> str:
 
 
 def _waiting(workspace: Workspace) -> dict[str, tuple[Trial, Run, str]]:
-    """Gives the trial, the run and the packet of each request that was ever exported."""
+    """Gives the trial, run and packet of each request that was ever exported, by its id."""
     waiting = {}
     for packets, run in workspace.runs():
         is_the_projects = run.folder.parent == packets.runs_folder
@@ -132,7 +139,10 @@ def _waiting(workspace: Workspace) -> dict[str, tuple[Trial, Run, str]]:
 def import_results(
     workspace: Workspace, paths: list[Path], origin: str | None, rate: Sequence[Decimal] | None
 ) -> dict[Run, Counter[str]]:
-    """Reads every row before it writes one, so that a bad file changes nothing."""
+    """Stores the replies in these result files, and counts for each run what became of them.
+
+    Every row is read before any is stored, so that a bad file changes nothing.
+    """
     waiting = _waiting(workspace)
     replies: defaultdict[Run, list[Reply]] = defaultdict(list)
     for path in paths:

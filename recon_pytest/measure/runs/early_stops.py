@@ -10,6 +10,7 @@ from ..grading.scorecard import Scorecard
 from ..grading.trials import Trial
 
 MOST_UNUSABLE = 5
+"""Buying stops if a run's first replies, this many of them, are all unusable."""
 
 
 class Thresholds(NamedTuple):
@@ -29,6 +30,7 @@ class Watch:
         self._outcomes: list[Outcome] = []
 
     def reason_to_stop(self, packet_id: str) -> str | None:
+        """Takes in the reply that has just come for a packet, and says why to stop, if at all."""
         if reason := self._nothing_is_usable(packet_id):
             return reason
         if self.thresholds:
@@ -54,7 +56,10 @@ class Watch:
         return f"the first {MOST_UNUSABLE} replies could not be used ({last})"
 
     def _threshold_lost(self, packet_id: str, gates: Sequence[Gate]) -> str | None:
-        """Only decisions are graded here, since no grader can make a wrong one right."""
+        """Grades one more packet, and says which threshold the run can no longer meet, if any.
+
+        No graders are run, since a grader can fail a right decision but never pass a wrong one.
+        """
         line_ids = self.trial.packets.keys[packet_id].lines
         outcomes = [grade(self.trial, packet_id, line_id, {}) for line_id in line_ids]
         self._outcomes += outcomes

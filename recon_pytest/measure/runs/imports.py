@@ -165,7 +165,7 @@ def _call_of_record(record: Record, fields: Sequence[str]) -> _Call:
 def _decided_lines(stated: Json, decision: Callable[[object], str]) -> list[Json]:
     lines = []
     for check, given in stated.items():
-        # What is no decision stays as it was given, and is graded as an unusable answer.
+        # A value that is none of the kit's decisions is kept as given, and is graded as unusable.
         with suppress(ValueError):
             given = decision(given)
         lines.append({"id": check, "decision": given})
@@ -204,7 +204,10 @@ def _from_records(
 
 
 def import_run(path: Path, sets: Sequence[PacketSet], name: str | None, origin: str) -> Run:
-    """Store a file of answers as a run. A bad file changes nothing, since all is read first."""
+    """Store a file of answers as a run.
+
+    The whole file is read before anything is stored, so that a bad file changes nothing.
+    """
     packets, replies = _read_answers(path, sets)
     if not name:
         name = re.sub(r"[^A-Za-z0-9.-]+", "-", path.stem).strip("-.")
@@ -256,6 +259,7 @@ def _read_answers(path: Path, sets: Sequence[PacketSet]) -> tuple[PacketSet, dic
 
 
 def _is_about_one_line(record: Record) -> bool:
+    """Return whether a record answers one line of a packet, and not the whole packet."""
     if not record.spelling("decision"):
         return False
     # Beside a column `packet`, a column `id` can only be the line's.

@@ -108,7 +108,8 @@ def _values_in_note(slot: Slot, checker: Checker) -> list[object]:
 def _agrees(labelled: object, value: object, slot: Slot, packet: Packet) -> bool:
     """Return whether what a label says of a field is this value."""
     if slot.many:
-        return True  # Only a template gives a list.
+        # A list can only have come from a template, so the label is not needed to choose it.
+        return True
     if slot.refers_to:
         return subject_named(labelled, packet.subjects(slot.refers_to)).id == value
     if isinstance(value, Decimal):

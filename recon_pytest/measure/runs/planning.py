@@ -16,10 +16,12 @@ from .standing import share_replies
 
 
 class PlannedRun:
+    """The plan for buying one trial: what to ask, and the run to resume, if there is one."""
+
     def __init__(
         self, trial: Trial, packet_ids: Sequence[str], settings: Settings, origin: str | None
     ) -> None:
-        """`origin` is given for a batch, whose replies come from no server that is known."""
+        """Plans to ask about these packets. `origin` is given only for a batch file."""
         self.trial = trial
         self.settings = settings.model_copy(update={"model": trial.model or settings.model})
         self.run: Run | None = None
@@ -28,15 +30,18 @@ class PlannedRun:
 
         packets = [trial.packet(packet_id) for packet_id in packet_ids]
         trial.arm.require_use(packets)
-        self.questions = [Question(trial.kit, trial.arm, each, trial.allowance) for each in packets]
+        self.questions = [
+            Question(trial.kit, trial.arm, packet, trial.allowance) for packet in packets
+        ]
         self.configuration = self.settings.configuration(trial.kit, trial.arm, trial.allowance)
         if origin:
             self.configuration.origin = origin
+            # A batch's replies come back in a file, so their server is not known.
             self.configuration.server = None
         self.scope = {question.packet.id: _asked(question) for question in self.questions}
         self.paired_with = None
         if trial.probe:
-            self.paired_with = self._clean_twin().id
+            self.paired_with = self._run_without_the_probe().id
             self.configuration.inject = trial.probe.name
 
     def manifest(self, run_id: str, created: str) -> Manifest:
@@ -56,7 +61,8 @@ class PlannedRun:
         runs = reversed(runs_of(self.trial.packets))
         return [run for run in runs if run.is_like(self.configuration)]
 
-    def _clean_twin(self) -> Run:
+    def _run_without_the_probe(self) -> Run:
+        """Gives a run with the same settings that has answered these packets with no probe."""
         packets = self.trial.packets
         clean = {name: digest(packets.packet(name).text) for name in self.scope}
         for run in self._alike():
@@ -69,7 +75,7 @@ class PlannedRun:
         )
 
     def can_go_on_in(self, run: Run) -> bool:
-        """Whether nothing that the run has asked has since changed or gone."""
+        """Whether this purchase can add to the run, as nothing that the run asked has changed."""
         if run.manifest.paired_with != self.paired_with or self._gone(run):
             return False
         for name, asked in self.scope.items():
@@ -78,7 +84,10 @@ class PlannedRun:
         return not self.trial.arm.is_a_pipeline or self._answers_as_it_did(run)
 
     def _answers_as_it_did(self, run: Run) -> bool:
-        """A run keeps what the pipeline answered when it was bought, so an edit needs a new one."""
+        """Whether today's pipeline gives the answers that are stored in the run.
+
+        Stored answers are never replaced, so an edit that changes one needs a new run.
+        """
         today = replace(self.trial, run=run, reruns=True, borrows=False)
         for name in self.scope:
             then = run.reply(name)
@@ -89,13 +98,19 @@ class PlannedRun:
         return True
 
     def _gone(self, run: Run) -> list[str]:
+        """Gives the run's packets that the set no longer has."""
         return [name for name in run.manifest.scope if name not in self.trial.packets.paths]
 
     def nearest_run(self) -> Run | None:
-        """Gives the earlier run that can be taken as it is, and that lacks least."""
+        """Gives the existing run to resume, or None if a new run is needed.
+
+        That is the fitting run that lacks the fewest replies. For repeat number N, it is the Nth
+        oldest of the fitting runs that share no replies.
+        """
         runs = [run for run in self._alike() if run.manifest.scope.keys() >= self.scope.keys()]
         if self.trial.arm.is_a_pipeline and not self.trial.repeat:
-            runs = runs[:1]  # only the newest is ever replayed as today's
+            # A pipeline is replayed on its newest run, so an older run is not worth resuming.
+            runs = runs[:1]
         runs = [run for run in runs if self.can_go_on_in(run)]
         if not self.trial.repeat:
             return min(runs, key=lambda run: len(self.lacking(run)), default=None)
@@ -103,18 +118,25 @@ class PlannedRun:
         for run in reversed(runs):
             if not any(share_replies(run, other) for other in bought_apart):
                 bought_apart.append(run)
-        return next(iter(bought_apart[self.trial.repeat - 1 :]), None)
+        if len(bought_apart) < self.trial.repeat:
+            return None
+        return bought_apart[self.trial.repeat - 1]
 
     def lacking(self, run: Run) -> set[str]:
+        """Gives the wanted packets that the run has not answered."""
         return self.scope.keys() - run.answered()
 
     def make_plan(self, *, reusing: bool) -> None:
-        """A run that exists is only finished. A new one takes any reply that was bought before."""
+        """Adds each packet that still needs an answer to the plan.
+
+        With `reusing`, a new run takes any matching reply that the project has bought before. A run
+        that is being resumed does not.
+        """
         trial = self.trial
         if reusing:
             self._stock = Stock(trial.packets.root, trial.kit.name, self.configuration)
         wanted = self.lacking(self.run) if self.run else self.scope.keys()
-        # A pipeline runs again, and so reuses only its calls.
+        # A pipeline's answers are never reused, since its code is run again. Only its calls are.
         answers = None if self.run or trial.arm.is_a_pipeline else self._stock
         for question in self.questions:
             name = question.packet.id
@@ -135,7 +157,8 @@ class PlannedRun:
         if reused := self.plan.reused:
             sources = ", ".join(sorted({str(reply.reused_from) for reply in reused}))
             lines.append(f"  {counted(len(reused), 'packet')} reuse the replies of {sources}")
-        for newest in self._alike()[:1]:
+        if alike := self._alike():
+            newest = alike[0]
             if gone := self._gone(newest):
                 lines.append(f"  {newest.id} keeps replies whose packet is gone: {', '.join(gone)}")
         if self.run and not self.plan.calls:

@@ -1,4 +1,4 @@
-"""The files of a project, on which a function's stored answers depend."""
+"""Records digests of a project's files, to tell when a function's stored answers are stale."""
 
 import json
 import tomllib
@@ -27,7 +27,7 @@ Ignored = list[tuple[Path, "GitIgnoreSpec"]]
 
 
 def note_outputs(root: Path, paths: Sequence[Path]) -> None:
-    """Records that these reports are this tool's own, so that writing one makes nothing stale."""
+    """Records that this tool wrote these reports, so that they never make a run stale."""
     resolved = [path.resolve() for path in paths]
     inside = [path for path in resolved if path.is_relative_to(root.resolve())]
     names = {path.relative_to(root.resolve()).as_posix() for path in inside}
@@ -41,6 +41,7 @@ def _outputs(root: Path) -> set[str]:
 
 
 def _unignored(folder: Path, ignored: Ignored) -> Iterator[Path]:
+    """Yields each file under the folder that is neither ignored nor in a virtual environment."""
     from pathspec import GitIgnoreSpec
 
     if (folder / ".gitignore").is_file():
@@ -59,16 +60,20 @@ def _unignored(folder: Path, ignored: Ignored) -> Iterator[Path]:
 
 def _is_ignored(path: Path, ignored: Ignored) -> bool:
     ending = "/" if path.is_dir() else ""
-    for folder, patterns in reversed(ignored):  # the nearest .gitignore that says anything decides
-        verdict = patterns.check_file(path.relative_to(folder).as_posix() + ending).include
-        if verdict is not None:
-            return verdict
+    # The nearest .gitignore with a pattern that matches decides. `include` is None if none does.
+    for folder, patterns in reversed(ignored):
+        is_ignored = patterns.check_file(path.relative_to(folder).as_posix() + ending).include
+        if is_ignored is not None:
+            return is_ignored
     return False
 
 
 def _matching(root: Path, pattern: str) -> Iterator[Path]:
     for path in root.glob(pattern):
-        for inner in [path, *path.rglob("*")] if path.is_dir() else [path]:
+        candidates = [path]
+        if path.is_dir():
+            candidates += path.rglob("*")
+        for inner in candidates:
             if inner.is_file() and "__pycache__" not in inner.parts:
                 yield inner
 
@@ -76,7 +81,8 @@ def _matching(root: Path, pattern: str) -> Iterator[Path]:
 def _digest(path: Path) -> str:
     # A checkout may have turned line ends into CRLF.
     content = path.read_bytes().replace(b"\r\n", b"\n")
-    if path.name == "pyproject.toml":  # a gate judges the answers, and cannot change them
+    # Gates are left out of the digest, since editing a gate cannot change a function's answers.
+    if path.name == "pyproject.toml":
         with suppress(ValueError):
             settings = tomllib.loads(content.decode("utf-8-sig"))
             tools = settings.setdefault("tool", {})
@@ -86,6 +92,7 @@ def _digest(path: Path) -> str:
 
 
 def _digests(root: Path, depends: Sequence[str], outputs: set[str]) -> dict[str, str]:
+    """Gives a digest of each file that `depends` matches or, with no patterns, of every file."""
     from pathspec import GitIgnoreSpec
 
     paths: list[Path] = []
@@ -122,7 +129,11 @@ def check_patterns(root: Path, depends: Sequence[str]) -> None:
 
 
 def add_what_was_written(root: Path, record_file: Path) -> None:
-    """Records as they now are the files that first appeared during a purchase, such as a log."""
+    """Adds to the record the files that the function itself wrote, such as a log.
+
+    These are the files that appeared during this purchase, or during that of another run on the
+    set. Without this step, they would make the run stale at once.
+    """
     record = _read(record_file)
     now = _digests(root, record["depends"], _outputs(root))
     written = now.keys() - record["files"].keys()

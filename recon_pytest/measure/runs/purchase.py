@@ -1,4 +1,4 @@
-"""One command's runs. Only what no earlier run with the same settings has answered is bought."""
+"""Buys one command's runs. A reply that an earlier run already has is not bought again."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,11 +20,14 @@ from ..workspace import check_name
 from . import project_files
 from .early_stops import Thresholds, Watch
 from .planning import PlannedRun
-from .run import OF_A_FUNCTION, Run, open_run
+from .run import MANIFEST_FORMAT, OF_A_FUNCTION, Run, open_run
 
 
 class Purchase(ExitStack):
-    """Holds its locks until it is closed, so that two commands never buy the same thing."""
+    """The buying that one command does, used as a context manager.
+
+    It holds locks until it is closed, so that two commands never buy the same thing.
+    """
 
     def __init__(
         self,
@@ -43,6 +46,7 @@ class Purchase(ExitStack):
         self.budget = Budget(settings)
 
     def __enter__(self) -> Self:
+        # `__exit__` is not called if `__enter__` raises, so the locks are released here.
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             for planned in self.planned:
@@ -54,7 +58,7 @@ class Purchase(ExitStack):
         return self
 
     def _name_of(self, planned: PlannedRun) -> str:
-        """Gives the name that was asked for. With several models or repeats, each adds its own."""
+        """Gives the name from --run, followed by the model or the repeat if there are several."""
         assert self.name
         name = self.name
         if len({other.settings.model for other in self.planned}) > 1:
@@ -64,12 +68,15 @@ class Purchase(ExitStack):
         return name
 
     def _find_run(self, planned: PlannedRun) -> None:
+        """Finds the run to resume, if there is one, plans what to buy, and takes the locks."""
         folder = planned.trial.packets.runs_folder
-        is_first = planned.trial.repeat < 2
+        # A trial that is not repeated has the number 0, and repeats are numbered from 1.
+        is_first = planned.trial.repeat in (0, 1)
         if self.name:
             planned.run = _named_run(planned, folder / self._name_of(planned))
         else:
-            if is_first:  # the first repeat holds the lock for all
+            # Repeats have the same settings and so the same lock, which only the first takes.
+            if is_first:
                 settings = digest(planned.configuration.model_dump_json())
                 self._lock(folder / f".{settings}.lock", f"this run of {planned.trial.arm}")
             planned.run = planned.nearest_run()
@@ -87,7 +94,7 @@ class Purchase(ExitStack):
         return [*lines, caps(self.budget, [planned.plan for planned in self.planned])]
 
     def open_runs(self) -> list[tuple[PlannedRun, Run]]:
-        """Writes the manifests of the runs that are new, or that grow."""
+        """Creates each new run, adds any further packets to the others, and gives them all."""
         now = datetime.now(UTC)
         opened = []
         for planned in self.planned:
@@ -119,7 +126,10 @@ class Purchase(ExitStack):
     def buy(
         self, progress: Progress, thresholds: Mapping[Trial, Thresholds] | None = None
     ) -> str | None:
-        """Gives the reason, if it stopped early. It stops once a trial is past its `thresholds`."""
+        """Buys the missing replies. If it stops early, it returns why, and how to resume.
+
+        Buying stops as soon as a trial can no longer meet its `thresholds`.
+        """
         from ...buy import buyer
 
         for planned in self.planned:
@@ -159,7 +169,10 @@ class Purchase(ExitStack):
         )
 
     def finish(self) -> None:
-        """Says that a later purchase starts with its whole caps, if nothing is left to resume."""
+        """Marks each run's ledger as finished, unless some reply is still missing.
+
+        What was spent before that mark does not count against the caps of a later purchase.
+        """
         if not self._lacking():
             for planned in self.planned:
                 if planned.run:
@@ -167,6 +180,7 @@ class Purchase(ExitStack):
 
 
 def _named_run(planned: PlannedRun, folder: Path) -> Run | None:
+    """Gives the run in this folder, if there is one. Raises if the plan cannot resume it."""
     if not Run(folder).manifest_file.exists():
         return None
     run = open_run(folder)
@@ -181,11 +195,11 @@ def _named_run(planned: PlannedRun, folder: Path) -> Run | None:
 
 
 def _grow(run: Run, planned: PlannedRun) -> None:
-    """Adds to a sample the further packets that are now wanted."""
+    """Adds the planned packets to the manifest of a run that was bought for fewer."""
     scope = run.manifest.scope | planned.scope
     if len(scope) > len(run.manifest.scope):
         is_whole = scope.keys() >= planned.trial.packets.keys.keys()
-        grown = {"format": 3, "scope": scope, "is_of_the_whole_set": is_whole}
+        grown = {"format": MANIFEST_FORMAT, "scope": scope, "is_of_the_whole_set": is_whole}
         run.write_manifest(run.manifest.model_copy(update=grown))
 
 

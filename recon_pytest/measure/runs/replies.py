@@ -1,4 +1,4 @@
-"""Keeps the replies that a review buys, and finds any that was bought before."""
+"""Keeps the replies that a review buys, and finds replies that were bought before."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,12 +24,17 @@ def private_folder(root: Path) -> Path:
     return folder
 
 
-def _is_a_functions(reply: Reply) -> bool:
+def _is_from_a_function(reply: Reply) -> bool:
+    """Whether a user's function gave the reply. Unlike a model, a function has no prompt."""
     return reply.configuration is not None and not reply.configuration.prompt
 
 
 class KeptReplies:
-    """A review's store, in `folder` or in the project's private one, or else in memory alone."""
+    """The replies of a review.
+
+    They are kept in `folder`, which defaults to one in the project's private folder. If `on_disk`
+    is false, they are kept only in memory.
+    """
 
     def __init__(self, root: Path, folder: Path | None = None, *, on_disk: bool = True) -> None:
         self._root = root
@@ -38,7 +43,7 @@ class KeptReplies:
         self.folder = folder or root / PRIVATE_FOLDER / "replies"
         self.store = Store(self.folder if on_disk else None)
         self._of_this_review: defaultdict[str, list[Reply]] = defaultdict(list)
-        """Its failed calls and its function's answers, which no later review uses."""
+        """This review's failed calls and its function's answers, which no later review uses."""
         self.added = 0
 
     def prepare(self) -> None:
@@ -58,11 +63,11 @@ class KeptReplies:
     def of(self, packet: str) -> list[Reply]:
         """Gives the replies that a review can use, oldest first."""
         # A function is run on every review, since its logic or its data may have changed.
-        kept = [reply for reply in self.store.answers(packet) if not _is_a_functions(reply)]
+        kept = [reply for reply in self.store.answers(packet) if not _is_from_a_function(reply)]
         return kept + self._of_this_review.get(packet, [])
 
     def add(self, reply: Reply) -> None:
-        if reply.stop in FAILED_CALLS or _is_a_functions(reply):
+        if reply.stop in FAILED_CALLS or _is_from_a_function(reply):
             self._of_this_review[reply.packet].append(reply)
         if reply.stop not in FAILED_CALLS:
             if self.on_disk:
@@ -72,7 +77,7 @@ class KeptReplies:
 
 
 class Stock:
-    """All that a project has bought for one kit, in a review or on any set."""
+    """The replies that a project has already bought for one kit, in a review or on any set."""
 
     def __init__(self, root: Path, kit: str, configuration: Configuration) -> None:
         self.configuration = configuration
@@ -89,13 +94,16 @@ class Stock:
         self._alike = [run for run in self._runs if run.is_like(configuration)]
 
     def of(self, packet: str) -> Iterator[Reply]:
-        """Gives its answers with this configuration, newest first, each with its source."""
+        """Yields the packet's replies that have this configuration, each marked with its source.
+
+        Those of runs come before those of reviews, and newer replies before older.
+        """
         for run in self._alike:
             if reply := run.reply(packet):
                 yield reply.model_copy(update={"reused_from": reply.reused_from or run.id})
         for store in self._reviews:
             for reply in reversed(store.answers(packet)):
-                if reply.configuration == self.configuration and not _is_a_functions(reply):
+                if reply.configuration == self.configuration and not _is_from_a_function(reply):
                     yield reply.model_copy(update={"reused_from": reply.reused_from or "a review"})
 
     def stores_of_calls(self) -> list[Store]:

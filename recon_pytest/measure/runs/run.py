@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import Field
 
@@ -16,28 +16,35 @@ from ..sets.packet_set import PacketSet
 from . import migrations, project_files
 
 MANIFEST = "manifest.json"
+MANIFEST_FORMAT: Final = 3
+"""The format in which this release writes a manifest."""
 OF_A_FUNCTION = "a function"
+"""The `origin` of a run that stores the answers of a user's function."""
 
 
 class Asked(Model):
+    """Digests of what a run asked about one packet, which show whether that has changed."""
+
     text: str
+    """A digest of the packet's text."""
     request: str | None
-    """None if the packet needs no call."""
+    """A digest of the request, or None if the packet needs no call."""
 
 
 class Manifest(Configuration):
-    format: Literal[1, 2, 3] = 3
+    format: Literal[1, 2, 3] = MANIFEST_FORMAT
     id: str = ""
     created: str = ""
-    """Shared by the runs that one command bought."""
+    """When the run was made. All runs that one command made have the same time."""
     kit: str
     set: str
     imported_from: list[str] = Field(default_factory=list)
     paired_with: str | None = None
+    """For a run with a probe, the id of the run without the probe that it is compared with."""
     is_of_the_whole_set: bool = False
-    """Whether it was bought for every packet that the set then had."""
+    """Whether the run was bought for every packet that the set then had."""
     scope: dict[str, Asked]
-    """Hashes, by packet."""
+    """The packets that the run is meant to answer, by their ids."""
 
 
 class Run:
@@ -52,7 +59,7 @@ class Run:
     @cached_property
     def manifest(self) -> Manifest:
         with files.reading(self.manifest_file):
-            stored = files.versioned(files.read_text(self.manifest_file), newest=3)
+            stored = files.versioned(files.read_text(self.manifest_file), newest=MANIFEST_FORMAT)
             return Manifest.model_validate(migrations.manifest_fields(stored))
 
     def write_manifest(self, manifest: Manifest) -> None:
@@ -60,14 +67,17 @@ class Run:
         self.manifest = manifest
 
     def changed_files(self) -> list[str]:
-        """For a function's stored answers: how the project differs from when they were given."""
+        """Names the project's files that have changed since a function gave this run's answers.
+
+        The list is empty for any other kind of run.
+        """
         if self.manifest.origin != OF_A_FUNCTION:
             return []
         root = self.folder.parents[4]  # of snapshots/runs/KIT/SET/RUN
         return project_files.changes_since(root, self.files_record)
 
     def is_like(self, configuration: Configuration) -> bool:
-        """Whether its replies are what that configuration would be given today."""
+        """Whether the run has this configuration, and no file that it depends on has changed."""
         return not (self.manifest.differences(configuration) or self.changed_files())
 
     def attempts(self, packet: str) -> list[Reply]:
@@ -75,7 +85,8 @@ class Run:
         attempts = self.store.answers(packet)
         failures = [reply for reply in attempts if reply.stop in FAILED_CALLS]
         answers = [reply for reply in attempts if reply.stop not in FAILED_CALLS]
-        return failures + answers[:1]  # if a merge has brought two, the first stands
+        # A git merge can leave two replies to one packet. Only the first counts.
+        return failures + answers[:1]
 
     def reply(self, packet: str) -> Reply | None:
         """Gives the packet's reply, or else its last failed call."""
@@ -103,7 +114,7 @@ class Run:
         return self.manifest.scope.keys() - set(self.unanswered())
 
     def tried(self) -> set[str]:
-        """Gives its packets, but for those that it has not come to yet."""
+        """Gives the run's packets, except those that need a call which has not been tried yet."""
         not_come_to = set(self.calls()) - self.store.tried().keys()
         return self.manifest.scope.keys() - not_come_to
 
@@ -137,17 +148,21 @@ class Run:
         return ", ".join(dict.fromkeys(filter(None, parts)))
 
     def is_empty(self) -> bool:
-        """Whether it is only a manifest so far, as an exported batch is."""
+        """Whether the run needs replies and has stored nothing, like a newly exported batch."""
         return not (self.store.tried() or self.store.has_calls()) and bool(self.calls())
 
 
 @lru_cache(maxsize=256)
 def _opened(folder: Path, stamp: tuple[int, int]) -> Run:
+    """Caches a run. `stamp` is there only so that a changed manifest is not found in the cache."""
     return Run(folder)
 
 
 def open_run(folder: Path) -> Run:
-    """A large manifest is slow to read, so a run is opened again only if its manifest changes."""
+    """Gives the run in this folder.
+
+    A large manifest is slow to read, so the same object is given until the manifest changes.
+    """
     status = (folder / MANIFEST).stat()
     return _opened(folder, (status.st_mtime_ns, status.st_size))
 

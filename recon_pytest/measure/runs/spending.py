@@ -18,7 +18,12 @@ from .run import Run, runs_of
 USUAL_MODEL = "claude-sonnet-5-6"
 """What an estimate is priced on, if the run's own model has no known price."""
 LEAST_MARGIN = 0.10
+"""How far a measure may move beyond the range of earlier repeats, as a share of their mean.
+
+The margin is the width of that range instead, if that is larger.
+"""
 MARGIN_WITHOUT_REPEATS = 0.25
+"""How far a measure may move, as a share, if there is only one earlier run to compare with."""
 MEASURES: dict[str, Callable[[Reply], float | Decimal | None]] = {
     "input tokens": lambda reply: reply.usage.input,
     "output tokens": lambda reply: reply.usage.output,
@@ -36,7 +41,7 @@ def answered(run: Run, packets: Collection[str] | None = None) -> list[Reply]:
 
 
 def cost_of(run: Run | None, packets: Collection[str] | None = None) -> Decimal | None:
-    """A free arm has no run, and costs nothing."""
+    """Gives what a run's replies cost, or None if that is unknown. With no run, the cost is 0."""
     if not run:
         return Decimal(0)
     cost = total(reply.cost_usd for reply in answered(run, packets))
@@ -44,6 +49,8 @@ def cost_of(run: Run | None, packets: Collection[str] | None = None) -> Decimal 
 
 
 class Band(NamedTuple):
+    """A run's mean for one measure, and the range in which earlier runs say that it should lie."""
+
     measure: str
     value: float
     low: float
@@ -59,6 +66,8 @@ class Band(NamedTuple):
 
 
 class Drift(NamedTuple):
+    """How a run's tokens, latency and cost compare with those of the `baseline` runs."""
+
     baseline: list[Run]
     changes: list[str]
     bands: list[Band]
@@ -113,7 +122,10 @@ def _is_an_earlier_run(other: Run, run: Run) -> bool:
 
 
 def _band(measure: str, now: list[Reply], before: list[list[Reply]]) -> Band | None:
-    """Gives None if any reply has not reported the measure."""
+    """Works out one measure's band, or gives None if any reply has not reported the measure.
+
+    `before` has the replies of each earlier run.
+    """
     means = []
     for replies in (now, *before):
         values = [MEASURES[measure](reply) for reply in replies]
@@ -128,9 +140,11 @@ def _band(measure: str, now: list[Reply], before: list[list[Reply]]) -> Band | N
 
 
 class Cost(NamedTuple):
+    """The mean cost of one packet, in dollars."""
+
     a_packet: Decimal
     estimated_on: str | None = None
-    """The model that it is priced on, if no cost was reported."""
+    """The model whose price the cost is estimated at, if no cost was reported."""
 
     def __str__(self) -> str:
         return f"about {dollars(self.a_packet)}" if self.estimated_on else dollars(self.a_packet)
@@ -145,10 +159,11 @@ def estimate(trial: Trial, replies: Sequence[Reply], model: str) -> Decimal | No
         if not (trial.run and trial.arm.asks_a_model):
             return None
         schema = _schema(trial, replies[0].packet)
-        usage = Usage.sum(_counted(trial, schema, reply) for reply in replies)
+        usage = Usage.sum(_usage_from_text(trial, schema, reply) for reply in replies)
     assert usage.input is not None
     assert usage.output is not None
-    # Long prompts have rates of their own, so it is a call of the mean size that is priced.
+    # Long prompts cost more for each token, so the sum of all calls cannot be priced as one call. A
+    # call of the mean size is priced, and then multiplied.
     mean = Usage(input=usage.input // len(replies), output=usage.output // len(replies))
     cost = Price(model).cost(mean)
     return None if cost is None else cost * len(replies)
@@ -160,7 +175,8 @@ def _schema(trial: Trial, name: str) -> Json:
     return request.schema if request else {}
 
 
-def _counted(trial: Trial, schema: Json, reply: Reply) -> Usage:
+def _usage_from_text(trial: Trial, schema: Json, reply: Reply) -> Usage:
+    """Estimates a call's tokens from its prompt and its reply."""
     assert trial.run
     path = trial.packets.paths[reply.packet]
     is_text = path.suffix.lower() == ".txt"

@@ -14,14 +14,14 @@ MOST_CHANGES = 12
 
 
 class Standing(NamedTuple):
-    """How far a trial's answers speak for today's arm on today's set."""
+    """Whether a trial's answers are current, and whether they cover the whole set."""
 
     changes: list[str]
     """How the arm or the packets differ from what was asked."""
     left_out: int
-    """How many of the set's packets it was never meant to answer, as in a sample."""
+    """How many of the set's packets the run was never meant to answer, as in a sample."""
     unanswered: int
-    """How many of its own packets lack a reply, since a call failed or was never made."""
+    """How many of the run's own packets lack a reply, since a call failed or was never made."""
 
     @property
     def is_current(self) -> bool:
@@ -44,7 +44,7 @@ class Standing(NamedTuple):
 
 
 def standing_of(trial: Trial) -> Standing:
-    """A free arm has no run, and so is always current and whole."""
+    """Works out a trial's standing. A free arm has no run, and is always current and whole."""
     scope = trial.scope()
     left_out = len(trial.packets.keys) - len(scope)
     if trial.reruns:
@@ -84,6 +84,7 @@ def edits_since(trial: Trial, run: Run) -> list[str]:
 
 
 def _asked_otherwise(trial: Trial, run: Run) -> Iterator[str]:
+    """Yields each way in which today's packets and requests differ from the run's."""
     for name, asked in run.manifest.scope.items():
         if name not in trial.packets.paths:
             yield f"packet {name} is gone"
@@ -101,6 +102,8 @@ def _asked_otherwise(trial: Trial, run: Run) -> Iterator[str]:
 
 
 def prompt_changes(before: str, after: str) -> Iterator[str]:
+    """Yields the lines that were removed from a prompt or added to it."""
+    # The first two lines of a diff are its header.
     _, _, *lines = unified_diff(before.split("\n"), after.split("\n"), n=0)
     for line in lines:
         if line.startswith(("+", "-")):
@@ -129,21 +132,23 @@ def _has_other_replies(run: Run, trial: Trial) -> bool:
 
 
 def _has_same_settings(run: Run, ours: Run) -> bool:
+    """Whether two runs have the same settings, apart from a `max_tokens` that had no effect."""
     ceiling = run.manifest.max_tokens
     if not run.is_like(ours.manifest.model_copy(update={"max_tokens": ceiling})):
         return False
     if ceiling == ours.manifest.max_tokens:
         return True
-    # Another ceiling is no other setting, unless a reply met it.
+    # A different `max_tokens` matters only if it cut a reply short.
     return all(reply.stop != "truncated" for reply in run.replies())
 
 
 def share_replies(one: Run, other: Run) -> bool:
-    """A reply that one run took from the other was bought once, and so shows no repeat."""
+    """Whether two runs hold a reply that was bought only once, so that they are no true repeats."""
     return not _purchases(one).isdisjoint(_purchases(other))
 
 
 def _purchases(run: Run) -> set[tuple[str, str]]:
+    """Identifies each reply by its call's key or its packet, and by the run that bought it."""
     purchases = set()
     for packet in run.manifest.scope:
         for reply in run.store.calls_about(packet) or run.attempts(packet)[-1:]:

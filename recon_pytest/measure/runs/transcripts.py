@@ -30,22 +30,27 @@ def transcript(trial: Trial, packet_id: str) -> list[ShownCall]:
 
 
 def judges_calls(packets: PacketSet, packet_id: str) -> list[ShownCall]:
-    """A question that several arms raised was bought once, and is listed under the first."""
+    """Gives the calls that graders made to judges about one packet.
+
+    If several arms led to the same question, it was bought once, and is listed under the first arm.
+    """
     calls = Store(packets.judges_folder).calls_about(packet_id)
     return [shown(call, f"Judge of {call.judged}") for call in calls]
 
 
 def what_is_new(trial: Trial, packet_id: str) -> list[str]:
-    """Shows how a request that is not bought differs from the one that was bought in its place."""
+    """Shows how a pipeline's request that has no stored reply differs from a stored request."""
     calls = trial.run_pipeline(packet_id).calls
     if not (calls and trial.run):
         return []
+    # The pipeline stopped at its last call, which is the one that has no stored reply.
     *replayed, wanted = calls
     used = {call.key for call in replayed}
     unused = [call for call in trial.run.store.calls_about(packet_id) if call.key not in used]
     if not unused:
         return []
     before = _as_lines(unused[0])
+    # The first two lines of a diff are its header.
     differences = list(unified_diff(before, _as_lines(wanted), n=0, lineterm=""))[2:]
     changed = [line for line in differences if not line.startswith("@@")]
     if not changed:

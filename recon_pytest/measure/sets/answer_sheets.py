@@ -81,7 +81,8 @@ def _restore_texts(kit: Kit, rows: Sequence[TableRow], file: CsvFile) -> None:
             if position is None or not row.cells[position]:
                 continue
             cell = as_typed[row.number][position].strip()
-            # An apostrophe that only keeps a spreadsheet from running the cell is not its text.
+            # A leading apostrophe may be there only to keep a spreadsheet from reading the cell as
+            # a formula. If tidying the cell removed it, it is removed here too.
             if not row.text(name).startswith("'"):
                 cell = cell.removeprefix("'")
             row.cells[position] = cell
@@ -97,7 +98,8 @@ def answer_of(kit: Kit, row: TableRow, schema: Json) -> Answer:
     stated: Json = {"id": row.read("line", str), "decision": row.text("decision")}
     is_corrected = row.text("proposed").upper() not in ("", row.text("decision").upper())
     for name in kit.stated_fields:
-        # A corrected row's numbers and records belong to the answer that was struck out.
+        # If a person changed the decision, the row's other fields still describe the proposed
+        # decision, so only its ground is kept.
         if is_corrected and name != "ground":
             continue
         if name in schema and row.text(name):

@@ -33,7 +33,7 @@ class Fields(NamedTuple):
 
 
 class Dataset:
-    """All of a file's records. Reading it raises InputError for the first that is bad."""
+    """The packets and key rows in one file. Making it raises InputError at the first bad record."""
 
     def __init__(self, kit: Kit, path: Path, fields: Fields) -> None:
         _check_fields(kit, fields)

@@ -51,7 +51,10 @@ class FreshSet:
         return properties.violations(self.auditor, self.audited)
 
     def convicts(self, defect: str, seed: int) -> bool | None:
-        """Whether the gate finds this defect in a copy of the key, or None if no line takes it."""
+        """Plants a defect in a copy of the key, and says whether the key gate finds it.
+
+        Returns None if the defect cannot be planted in any line.
+        """
         seeded = defects.seed_defect(self.auditor, self.audited, defect, Random(seed))
         if not seeded:
             return None

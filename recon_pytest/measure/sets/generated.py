@@ -80,7 +80,8 @@ def contents(packets: PacketSet, recipe: Json) -> Iterator[tuple[Path, str]]:
         filings[planted.id] = planted.filing
     yield packets.key_file, "".join(rows)
     if kit.register:
-        yield packets.folder / kit.register[0], register_text(filings)
+        register_name, _ = kit.register
+        yield packets.folder / register_name, register_text(filings)
 
 
 def key_row(kit: Kit, planted: Planted) -> str:
@@ -102,6 +103,7 @@ def _stored(label: Answer) -> Json:
     fields = label.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     for name in list(fields):
         if name in ("case", "channel"):
+            # Putting a field back moves it to the end of the dict.
             fields[name] = fields.pop(name)
     return fields
 

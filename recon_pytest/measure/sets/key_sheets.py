@@ -32,7 +32,7 @@ class SignedLine(NamedTuple):
 
 
 def as_reviewed(kit: Kit, packet: Packet) -> str:
-    """Returns the digest that binds a review sheet to its packet."""
+    """Returns the digest in a review sheet's `content` column, which shows if a packet changed."""
     text = stored_text(kit, packet.changed(leftovers=[], ignored=[]))
     return "c" + digest(text)  # The letter keeps a spreadsheet from taking it for a number.
 
@@ -113,11 +113,11 @@ def _in_packet_order(
     """Takes labels by their ids in upper case, and returns them by the packet's own ids."""
     lines = packet.line_ids() or [label.answer.id for label in labels.values()]
     unmatched = {line.upper() for line in lines} ^ labels.keys()
+    disagreement = f"the sheet and packet {name} disagree on whether there is"
     if not labels:
-        unmatched = {"any line"}
+        raise InputError(f"{disagreement} any line", None, sheet)
     if unmatched:
-        cause = f"the sheet and packet {name} disagree on whether there is {min(unmatched)}"
-        raise InputError(cause, None, sheet)
+        raise InputError(f"{disagreement} {min(unmatched)}", None, sheet)
     return {line: labels[line.upper()] for line in lines}
 
 
@@ -155,7 +155,7 @@ def key_row(kit: Kit, packet: Packet, labels: Mapping[str, SignedLine], *, conce
 
 
 def _differs(signed: Json, by_tables: Json) -> bool:
-    """Compares only the fields that the person filled in."""
+    """Whether a signed answer differs from the tables' answer, in a field that is filled in."""
     for name, value in signed.items():
         is_filled_in = value not in (None, [])
         if is_filled_in and by_tables.get(name) != value:

@@ -31,9 +31,10 @@ def require(packets: PacketSet) -> None:
 
 
 def remembered_violations(packets: PacketSet) -> list[Violation]:
-    """Checks the key, unless it is known to pass.
+    """Lists what is wrong with the key, but skips the check if the key is known to pass.
 
-    A pass is remembered for this command and, if the kit has no user's code, by content.
+    A pass is remembered for the rest of this command. If the kit has none of the user's code, it is
+    also cached on disk until the set changes.
     """
     if packets.passed_as:
         return []
@@ -115,7 +116,8 @@ def under_audit(packets: PacketSet) -> KeyUnderAudit:
     """Returns the set as plain text and JSON, which is all that an auditor may see."""
     register = None
     if packets.kit.register:
-        path = packets.folder / packets.kit.register[0]
+        register_name, _ = packets.kit.register
+        path = packets.folder / register_name
         if path.exists():
             register = files.read_text(path)
     rows = packets.rows()
@@ -124,7 +126,10 @@ def under_audit(packets: PacketSet) -> KeyUnderAudit:
 
 
 def _violations_as_a_reply(packets: PacketSet, name: str, audited: bool) -> Iterator[Violation]:
-    """Grades the key as if it were a reply. No arm could match a key that its graders fail."""
+    """Grades the key as if it were a reply, and yields each line that is not right.
+
+    If the graders fail the key's own answer, no arm could get that line right.
+    """
     kit = packets.kit
     key = packets.keys[name]
     packet = packets.packet(name)
@@ -139,7 +144,8 @@ def _violations_as_a_reply(packets: PacketSet, name: str, audited: bool) -> Iter
         outcome = judge(kit, packet, review, key, line, kit.graders)
         if outcome.right:
             continue
-        # A recheck needs numbers, which a person's correction of a decision does not give.
+        # A kit's `recheck` may drop an answer that lacks its numbers. A person who corrects a
+        # decision gives no numbers, so that is no fault in a signed key.
         if outcome.status == "omitted" and not audited:
             continue
         failed = ", ".join(outcome.failed_graders)
@@ -198,6 +204,7 @@ def settled(packets: PacketSet) -> set[str]:
 
 
 def _content_for(packets: PacketSet, item: str) -> str:
+    """Returns the digest of the packet that a `packet:line` item names, or else "gone"."""
     # A packet's name may itself hold a colon, so each colon is tried in turn.
     for position, letter in enumerate(item):
         if letter == ":" and item[:position] in packets.paths:

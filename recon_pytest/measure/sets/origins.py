@@ -15,11 +15,13 @@ def _digest(path: Path) -> str:
 
 
 class Origins:
+    """The record of a set's source files, with the digest that each had when it was packed."""
+
     def __init__(self, root: Path, file: Path) -> None:
         self._root = root
         self.file = file
         self._packed_here = root / files.CACHE / f"{file.parent.name}.{file.name}.packed-here"
-        """This exists only in the checkout in which the set was packed."""
+        """A marker file, which exists only in the checkout in which the set was packed."""
 
     def _recorded(self) -> dict[str, str]:
         if not self.file.exists():

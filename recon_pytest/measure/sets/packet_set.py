@@ -23,6 +23,7 @@ from .origins import Origins
 MOST_KEPT = 5_000_000
 """How many characters of parsed packets are kept, so that each arm need not parse them again."""
 EVIDENCE_PLAN = "inbox"
+"""The only plan whose generated sets can qualify a model."""
 _PLANS = {
     "core": "Invented documents that test each rule, with notes in wordings that free code knows.",
     "field": "Invented documents in a realistic mix: mostly clean, with notes in many wordings.",
@@ -40,7 +41,7 @@ class Key(NamedTuple):
     lines: dict[str, Label]
     """The label of each line, by the line's id."""
     content: str | None = None
-    """The digest of the packet that it was signed for."""
+    """The digest of the packet as it was when these answers were signed."""
 
     def is_stopped_by_a_note(self, kit: Kit) -> bool:
         """Return whether the packet must not clear, although its tables would let it."""
@@ -65,14 +66,17 @@ class PacketSet:
         is_shipped: bool = False,
         kit_digest: str | None = None,
     ) -> None:
-        """A shipped set is read from the package. Runs that are bought on it go under `root`."""
+        """Names the set's files, without reading any.
+
+        A shipped set is read from the package, but runs that are bought on it go under `root`.
+        """
         self.root = root
         self.kit = kit
         self.name = name
         self.has_shipped_kit = has_shipped_kit
         self.is_shipped = is_shipped
         self.kit_digest = kit_digest
-        """A digest of what its kit rests on besides this package, unless that is a user's code."""
+        """A text that changes with the kit's definition, or None if the kit has a user's code."""
         self.home = shipped.HOME if is_shipped else root
         self.folder = self.home / "corpora" / kit.name / name
         self.key_file = self.home / "golds" / kit.name / f"{name}.jsonl"
@@ -81,11 +85,11 @@ class PacketSet:
         self.origins = Origins(root, self.key_file.with_name(f"{name}.sources.json"))
         self.runs_folder = root / "snapshots" / "runs" / kit.name / name
         self.judges_folder = self.runs_folder / "_judges"  # no run can have this name
-        self.misses_folder = root / "snapshots" / "accepted" / kit.name / name
+        self.accepted_folder = root / "snapshots" / "accepted" / kit.name / name
         self.passed_as: str | None = None
-        """Its fingerprint, once its key has passed the gate."""
+        """The set's fingerprint when its key passed the key gate, or None until then."""
         self.graded: dict[object, Any] = {}
-        """What was worked out for one trial, which any trial of the same answers can use."""
+        """The cache behind `Trial.worked`, which trials with the same answers share."""
         self._parsed: dict[str, Packet] = {}
         self._parsed_characters = 0
         self._last_parsed: Packet | None = None
@@ -102,7 +106,10 @@ class PacketSet:
         return _PLANS.get(plan, "Invented documents, made by the kit's generator.")
 
     def at_home(self, path: Path) -> Path:
-        """Return the place in the package that matches a project's path, for a shipped set."""
+        """Return where a project's path lies in the package, if the set is shipped.
+
+        For the project's own set, this is the path itself.
+        """
         return self.home / path.relative_to(self.root)
 
     def run_folders(self) -> dict[str, Path]:
@@ -214,7 +221,9 @@ class PacketSet:
         return packet
 
     def _keep(self, packet: Packet) -> None:
-        # A set is read from start to end, so to keep its first packets saves the most.
+        """Cache a parsed packet, if there is room."""
+        # Each arm reads the set from start to end. A cache that dropped its oldest packet would
+        # never be hit, so the first packets stay.
         if self._parsed_characters < MOST_KEPT:
             self._parsed[packet.id] = packet
             self._parsed_characters += len(packet.text)
@@ -222,7 +231,7 @@ class PacketSet:
 
 
 def content_of(packet: Packet) -> str:
-    """Return the digest that a signature on a packet is bound to. Spacing does not change it."""
+    """Return the digest by which a signed key knows its packet. Spacing does not change it."""
     words = packet.text.split()
     for note in packet.notes:
         if note.withheld:

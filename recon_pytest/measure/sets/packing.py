@@ -15,7 +15,7 @@ from .packet_set import PacketSet
 
 
 def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> None:
-    """Refuse to write these packets if the set cannot name them, or would lose one of its own."""
+    """Refuse to write these packets if an id is too long, or an existing packet would be lost."""
     if packets.recipe_file.exists():
         raise ReconError(f"{packets} is a generated set: choose another --set")
     for name in texts:
@@ -83,13 +83,17 @@ def _remove_unless_written(packet: Path, written: Container[Path]) -> None:
 
 
 def _bound_key(packets: PacketSet) -> str:
-    """Return the key with each row bound to its packet's content, before that is replaced."""
+    """Return the key's text, with the digest of its packet added to each row that lacks one.
+
+    This is done before the packets are replaced, so that the key gate can tell which have changed.
+    """
     lines = []
     for row in packets.rows():
         if row["packet"] in packets.paths and not row.get("content"):
             try:
                 row["content"] = packets.content(row["packet"])
-            except InputError:  # What can no longer be read is no longer what was signed.
+            except InputError:
+                # No digest equals this word, so the packet will count as changed.
                 row["content"] = "unreadable"
         lines.append(json.dumps(row, ensure_ascii=False) + "\n")
     return "".join(lines)
@@ -115,7 +119,7 @@ def registers(kit: Kit, sources: Sequence[Found]) -> set[Path]:
 
 def set_tracking(packets: PacketSet, track: bool) -> None:
     """Keep a set, its key and its runs out of git, or let them in."""
-    for folder in (packets.folder, packets.runs_folder, packets.misses_folder):
+    for folder in (packets.folder, packets.runs_folder, packets.accepted_folder):
         _set_ignored(folder, {"*"}, is_ignored=not track)
 
     # The key's folder holds the keys of other sets too.

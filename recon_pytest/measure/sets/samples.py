@@ -12,7 +12,10 @@ Case = tuple[str, str]
 
 
 def sample(packets: PacketSet, names: Iterable[str], size: int) -> list[str]:
-    """Take a packet of each case in turn, so that a larger sample holds every smaller one."""
+    """Choose `size` of the named packets, by taking one of each case in turn.
+
+    The order is fixed, so a larger sample contains every smaller sample.
+    """
     groups = _by_rarest_case(packets, names)
     # Sorting by a digest shuffles in the same way on every machine.
     cases = sorted(groups, key=lambda case: digest(str(case)))

@@ -109,7 +109,9 @@ def _disagreements_with_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterato
                 yield label.id, "the key says that a note decides it, but the tables give the same"
             continue
         if answer.decision == REFER:
-            # Only the label's channel can say that the tables alone should agree with it.
+            # The rules referred the line, so the key is compared with the tables alone. That is
+            # skipped if the label does not state its channel, unless the kit is purely declared,
+            # with no `build`.
             is_declared_kit = kit.packet and not kit.build
             if "channel" not in label.model_fields_set and not is_declared_kit:
                 continue

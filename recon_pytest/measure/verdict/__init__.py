@@ -1,1 +1,1 @@
-"""Whether a model is worth paying for. Every page, file and command prints what this gives."""
+"""Decides whether a model is worth paying for. Every page, file and command uses this verdict."""

@@ -14,8 +14,11 @@ from ..runs.spending import Cost
 from .result import Worth
 
 SAFE_RATE = 0.02
+"""A run is shown to be safe only if the bound on its rate of harm is at most this."""
 MOST_UNUSABLE = 0.05
+"""The largest share of packets that may have no usable reply."""
 MOST_WRONG = 0.5
+"""The largest share of lines that may be neither right nor referred."""
 
 
 class Baseline(NamedTuple):
@@ -23,12 +26,14 @@ class Baseline(NamedTuple):
 
     name: str
     burden: dict[str, int]
-    """How much work it leaves to a person in each document."""
+    """How much work the baseline leaves to a person in each document."""
     packets: int
-    """How many packets it leaves to a person, with their copies."""
+    """How many packets the baseline leaves to a person. Copies count in a job that clears."""
 
 
 class Finding(NamedTuple):
+    """The verdict on one run."""
+
     worth: Worth
     reason: str = ""
     """What keeps the answer from being yes. It follows the run's name in a sentence."""
@@ -94,13 +99,15 @@ class Candidate:
 
 
 def is_safe(card: Scorecard) -> bool:
+    """Return whether a scorecard has no wrong clear and no miss."""
     return not (card.harmful or card.misses.hits)
 
 
 def burden_of(card: Scorecard) -> dict[str, int]:
     """Return how much a person must put right in each document.
 
-    In a job that clears packets, that is the packet or nothing. In any other, it is its lines.
+    In a job that clears packets, that is 1 if the packet needs a person, and otherwise 0. In any
+    other job, it is the number of lines that are not right.
     """
     if card.kit.clear:
         return by_document(card, card.work)

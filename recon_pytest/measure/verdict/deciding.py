@@ -31,7 +31,8 @@ def verdict_on(workspace: Workspace, packets: PacketSet, priced_on: str | None =
         keygate.require(packets)
         runs = _candidates(workspace, packets, priced_on)
         verdict = decide(packets, runs, _gates(workspace, packets))
-    except ReconError as error:  # What cannot be read may be the run that did harm.
+    except ReconError as error:
+        # A run that cannot be read is not skipped, since it might be one that did harm.
         return Verdict(packets, Worth.NOT_KNOWN, (f"Not known, since {error}",))
 
     caveat = wording.overrides_caveat(workspace)
@@ -48,7 +49,7 @@ class Verdicts:
         self._known: dict[str, Verdict] = {}
 
     def on(self, sets: Iterable[PacketSet]) -> list[Verdict]:
-        """Return the verdicts on these sets. Sets that one set decides for share a verdict."""
+        """Return the verdicts on these sets, one for each distinct `deciding_set`."""
         verdicts = {}
         for graded in dict.fromkeys(sets):
             packets = deciding_set(self._workspace, graded)
@@ -119,7 +120,8 @@ def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate])
 
     findings = {}
     for run in runs:
-        # A part of a run cannot vouch for its settings, but it can show that they do harm.
+        # A partial or stale run cannot show that its settings are good, but any harm that it did
+        # still counts against them.
         if not run.flaw or not run.is_safe:
             findings[run] = assess(run, gates)
     worst_repeats = {run: _worst_repeat(run, findings) for run in whole}
@@ -156,12 +158,13 @@ def _rank(run: Candidate, finding: Finding) -> tuple[object, ...]:
 
 
 def _worst_repeat(run: Candidate, findings: Mapping[Candidate, Finding]) -> Candidate:
-    """Return the worst run that has this run's settings, so that luck never speaks for them."""
+    """Return the worst run that has this run's settings, so that one lucky run cannot win."""
     repeats = [other for other in findings if other is run or other.name in run.repeats]
     return max(repeats, key=lambda repeat: _rank(repeat, findings[repeat]))
 
 
 def _is_tied(run: Candidate, best: Candidate, findings: Mapping[Candidate, Finding]) -> bool:
+    """Return whether a run is as safe as the best, and is not shown to be worse in any way."""
     if findings[run].worth != findings[best].worth or run.harm != best.harm:
         return False
     is_more_work = Gain.of(run.burden, best.burden).is_shown

@@ -1,4 +1,4 @@
-"""Which of a kit's sets can best judge a purchase."""
+"""Chooses the set of a kit that best shows whether a model is worth paying for."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ def can_judge(packets: PacketSet) -> bool:
 
 
 def _rank(packets: PacketSet) -> tuple[int, ...]:
-    """Return a sort key that is highest for the best judge."""
+    """Return a sort key that is highest for the set that gives the best evidence."""
     try:
         has_a_run = _has_a_whole_run(packets)
         plan = plan_of(packets)
@@ -43,13 +43,14 @@ def _has_a_whole_run(packets: PacketSet) -> bool:
 
 
 def best_judges_first(sets: Sequence[PacketSet]) -> list[PacketSet]:
+    """Sort sets so that those that give the best evidence about a model come first."""
     if len(sets) < 2:  # Ranking a set reads all of its manifests.
         return list(sets)
     return sorted(sets, key=_rank, reverse=True)
 
 
 def judging_set(workspace: Workspace, kit: Kit) -> PacketSet | None:
-    """Return the best judge among a kit's sets that have a key."""
+    """Return the set that gives the best evidence, among a kit's sets that have a key."""
     keyed = [packets for packets in workspace.sets(kit.name) if packets.key_file.exists()]
     if not keyed:
         return None

@@ -94,7 +94,8 @@ def _answer(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> str:
     if not (run.cost and run.cost.a_packet):
         return f"Worth paying for: {run}."
 
-    # The model is paid for every document, and saves a person's time only on those it spares.
+    # The model is paid for every document, but saves a person's time on only some. So its whole
+    # cost is divided by the number of those, to give the price at which a person would be as cheap.
     whole_cost = run.cost.a_packet * len(run.burden)
     break_even = run.cost._replace(a_packet=whole_cost / _work_spared(run))
     return f"Worth paying for: {run}, if a person's checking costs more than {_money(break_even)}."
@@ -193,6 +194,7 @@ def tied(run: Candidate) -> str:
 
 
 def beside(run: Candidate, worst_repeat: Candidate) -> str:
+    """Describe a run that was neither chosen nor tied with the best."""
     score = _right(run.card)
     if run.card.kit.clear:
         score += f" and {_harm(run.card)}"
