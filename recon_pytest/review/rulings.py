@@ -42,7 +42,10 @@ class EarlierNote(Leftover):
 
 
 def place_of(note: Note) -> str:
-    """Gives a note's `place` in the sheet. A leftover's label survives a sort, unlike its cell."""
+    """Gives a note's `place` in the sheet of rulings.
+
+    A leftover is placed by its label and not by its cell, which changes when rows are sorted.
+    """
     if isinstance(note, Leftover) and not isinstance(note, EarlierNote):
         return tidy(note.label)
     return note.place
@@ -84,6 +87,7 @@ class Rulings(RulingLog):
     """The rows of one or more sheets, found by the packet and the note that they are about."""
 
     def of_packet(self, kit: Kit, packet: Packet) -> list[Entry]:
+        """Gives the rows about this packet, and the facts stated in its other reviews."""
         if not self.entries:
             return []
         entries = list(self.by_packet.get(packet_key(packet.id), []))
@@ -109,7 +113,10 @@ class Rulings(RulingLog):
         return notes
 
     def _stated_of_ids_on(self, pages: Leftover, kit: Kit) -> list[tuple[str, str]]:
-        """A PDF that no label names may be the packet of any id that it prints."""
+        """Gives the notes in which a person has found a fact about any id that a PDF prints.
+
+        This is for a PDF in which no label gives the packet's id, so any printed id may be its own.
+        """
         notes = []
         for entry in self.entries:
             name = entry.get("packet")
@@ -133,7 +140,11 @@ class Rulings(RulingLog):
 
 
 def _covers(dismissal: Entry, note: Note) -> bool:
-    """A standing dismissal covers any sheet, but "No" under one heading is not "No" under all."""
+    """Whether a `dismiss always` of a note's text applies where this note is written.
+
+    It applies anywhere, except that a column must be the very same: "No" under one heading is not
+    the same as "No" under another.
+    """
     place, _ = key_of(note)
     dismissed_at, _ = _key_of_row(dismissal)
     if place == dismissed_at:
@@ -173,7 +184,7 @@ class NoteRulings:
     def is_current(self, entry: Entry) -> bool:
         """Whether the row was written for the packet as it is now."""
         stated = (entry.get("read_as") + entry.get("amendment")).lower()
-        if Retraction.kind in stated:
+        if Retraction.kind in stated:  # it names a note by number, so the earlier notes must match
             notes_then = entry.get("fingerprint").lower().partition("-")[2]
             if notes_then != earlier_notes(self.packet, self.note):
                 return False
@@ -190,12 +201,12 @@ class NoteRulings:
         return counting
 
     def _has_a_rival(self) -> bool:
-        """Whether a ruling that does not count says something else than those that do."""
+        """Whether a signed ruling that does not count disagrees with those that do."""
         answers = {entry.facts or _answer(entry) for entry in self.counting}
         for entry in self.signed:
             if (entry.facts or _answer(entry)) in answers:
                 continue
-            # A dismissal of rows that have since changed has no more to say.
+            # A dismissal that has lapsed, because the packet's rows changed, is no rival.
             if not (entry.get("fingerprint") and entry.choice in DISMISSALS):
                 return True
         return False
@@ -237,6 +248,7 @@ class NoteRulings:
 
     @property
     def is_contested(self) -> bool:
+        """Whether the signed rulings that stand give different answers."""
         answers = {DISMISS if row.choice in DISMISSALS else _answer(row) for row in self.signed}
         return len(answers) > 1
 
@@ -292,12 +304,16 @@ class NoteRulings:
 
     @property
     def unguarded(self) -> Note:
-        """The note with no text, so that no number or subject is taken for a slip."""
+        """The note without its text, so that a ruling is not checked against that text."""
         return self.note.model_copy(update={"text": ""})
 
     @property
     def seen(self) -> str:
-        """What a ruling that is made now replaces. It changes nothing for any other packet."""
+        """The `replaces` cell of a new ruling, which names every signed ruling that stands.
+
+        A ruling that also covers other packets is named so that it is replaced in this packet
+        alone.
+        """
         names = []
         for entry in (*self.signed, *self.for_all):
             is_own = packet_key(entry.get("packet")) == packet_key(self.packet.id)
