@@ -48,7 +48,11 @@ class Archive:
         return ElementTree.fromstring(self.read(name) or "<none/>")
 
     def others(self, structure: re.Pattern[str]) -> Iterator[Mark]:
-        """Yield a mark for each unread part, unless `structure` says that it holds no content."""
+        """Yield a mark for each part that was not read.
+
+        `structure` matches the names of the parts that hold nothing for a person to read, and those
+        parts are skipped.
+        """
         for name in self._parts:
             if name in self._names_read or structure.search(name):
                 continue

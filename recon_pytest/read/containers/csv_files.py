@@ -50,7 +50,10 @@ class CsvFile(NamedTuple):
 def open_csv(
     path: Path, is_heading: Callable[[str], bool], max_bytes: int = MAX_FILE_BYTES
 ) -> CsvFile:
-    """Takes the separator that finds the most headings, or else the most even columns."""
+    """Read a CSV file's text, and choose its separator.
+
+    The best separator reveals the most known headings. In a tie, it gives the most even columns.
+    """
     text = files.read_typed(path, max_bytes)
     sample = text[:SAMPLE_CHARACTERS]
     separator = max(SEPARATORS, key=lambda tried: _fit(CsvFile(sample, tried), is_heading))
@@ -58,7 +61,11 @@ def open_csv(
 
 
 def _fit(sample: CsvFile, is_heading: Callable[[str], bool]) -> tuple[int, int]:
-    """Counts the known headings in its best row, and the separators in its rows of one width."""
+    """Score a separator on the first rows of a file. A greater score is better.
+
+    The first number is the most known headings in any one row. The second is the most separators
+    among rows that have the same number of cells.
+    """
     most_headings = 0
     rows_by_width = Counter[int]()
     with suppress(InputError):  # the sample may end inside a quoted cell

@@ -19,11 +19,11 @@ _INLINE_TAGS = ("a", "b", "i", "u", "em", "strong", "span", "font")
 class Letter(NamedTuple):
     text: str
     unread: list[Mark]
-    """The parts that it has besides, such as attachments and pictures."""
+    """The parts that have no text to read, such as attachments and pictures."""
 
 
 def read_letter(path: Path) -> Letter:
-    """Read a file's text. Raise InputError, naming the format, if it has none to read."""
+    """Read a file's text. Raise InputError if the file has no text that can be read."""
     suffix = path.suffix.lower()
     with files.reading(path):
         if suffix not in SUFFIXES:

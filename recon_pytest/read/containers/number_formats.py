@@ -24,11 +24,16 @@ _TESTS = {
     "<>": operator.ne,
 }
 _DECORATION = re.compile(r'\[[^\]]*\]|[_*].|["\\$€£¥() ]')
+"""Matches a colour or condition in brackets, padding, quotes, and signs such as `$`."""
 _SYMBOL = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
+"""Matches a currency's place, such as `[$€-407]`. The group is the symbol that is shown."""
 _CURRENCY = re.compile(r"[A-Z]{0,2}[^\w%‰<>]*|(?!PP)[A-Z]{3}|kr\.?|zł|Kč|Ft|lei")
+"""Matches a currency, such as `US$` or `EUR`. `PPM` and `PPB` are units, and do not match."""
 _PLAIN = re.compile(r"-?(?:General|@|[#0?,]*[#0?](?:\.[#0?]*)?(?:E[+-]0+)?|\.[#0?]+)", re.I)
+"""Matches a section that shows only the value, such as `#,##0.00` or `0.0E+00`."""
 _ZERO_PADDED = re.compile("00+")
 _WORDS_OR_HIDDEN = re.compile(r'"[^"]*[A-Za-z]{3}|^;')
+"""Matches a format that adds a quoted word, or whose first section is empty and shows nothing."""
 _DIGIT_PLACES = re.compile(r"General|[#0?@]+(?:[.,][#0?]+)*", re.I)
 _ORDINAL_ENDINGS = {"st", "nd", "rd", "th"}
 _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
@@ -57,7 +62,7 @@ def _bare(section: str) -> str:
 
 
 def _unless_money(symbol: re.Match[str]) -> str:
-    # A format's place for a currency may hold a unit instead, as in `[$ppm]`.
+    """Return "" for a currency's symbol, and keep any other, such as the unit in `[$ppm]`."""
     if _CURRENCY.fullmatch(symbol[1]):
         return ""
     return symbol[1]

@@ -30,7 +30,7 @@ class _Run(NamedTuple):
     styles: tuple[str, ...]
 
 
-class _Block(NamedTuple):
+class _RepeatedCell(NamedTuple):
     """A filled cell, with the rows and the positions over which it is repeated."""
 
     cell: Element
@@ -60,9 +60,11 @@ class Workbook:
         for table in self.tables:
             height = 0
             width = 0
-            for block in _blocks(table):
-                height = max(height, block.rows[-1] + _count(block.cell, "rows-spanned"))
-                width = max(width, block.positions[-1] + _count(block.cell, "columns-spanned"))
+            for repeated in _filled_cells(table):
+                height = max(height, repeated.rows[-1] + _count(repeated.cell, "rows-spanned"))
+                width = max(
+                    width, repeated.positions[-1] + _count(repeated.cell, "columns-spanned")
+                )
             size += height * width
         return size
 
@@ -89,11 +91,11 @@ class Workbook:
                     yield text
 
     def _read_table(self, sheet: Sheet, table: Element) -> None:
-        for block in _blocks(table):
-            for row, position in product(block.rows, block.positions):
-                if block.is_hidden:
+        for repeated in _filled_cells(table):
+            for row, position in product(repeated.rows, repeated.positions):
+                if repeated.is_hidden:
                     sheet.mark(row, HIDDEN)
-                self._read_cell(sheet, row, position, block.cell)
+                self._read_cell(sheet, row, position, repeated.cell)
 
         # A cell with no style of its own has its column's or its row's.
         for line in table.findall(".//{*}table-column") + table.findall(".//{*}table-row"):
@@ -127,6 +129,7 @@ class Workbook:
         sheet.merge(rows, positions)
 
     def _with_scripts(self, value: Cell, runs: Iterable[_Run]) -> Cell:
+        """Return a cell's value with any superscript or subscript in its text set apart."""
         scripts = []
         for run in runs:
             # The first style is the whole cell's, which sets no part of the text apart.
@@ -141,7 +144,10 @@ class Workbook:
 
 
 def _styles_that_set(styles: Sequence[Element], setting: str, *, unless: str) -> set[str]:
-    """Return the names of the styles that have a setting, and the names of their children."""
+    """Return the names of the styles that turn a setting on, and the names of their children.
+
+    `unless` is the value that means that the setting is off.
+    """
     names = set()
     for style in styles:
         for properties in style:
@@ -180,7 +186,7 @@ def _count(element: Element, what: str) -> int:
     return int(attribute(element, f"number-{what}", "1"))
 
 
-def _blocks(table: Element) -> Iterator[_Block]:
+def _filled_cells(table: Element) -> Iterator[_RepeatedCell]:
     """Yield each filled cell of a table. The format stores a run of equal cells only once."""
     next_row = 1
     for line in table.iterfind(".//{*}table-row"):
@@ -192,7 +198,7 @@ def _blocks(table: Element) -> Iterator[_Block]:
             positions = range(next_position, next_position + _count(cell, "columns-repeated"))
             next_position = positions.stop
             if len(cell) or attribute(cell, "value-type") or attribute(cell, "formula"):
-                yield _Block(cell, rows, positions, is_hidden)
+                yield _RepeatedCell(cell, rows, positions, is_hidden)
 
 
 def _value(stored: Cell, cell: Element) -> Cell:
@@ -206,7 +212,7 @@ def _value(stored: Cell, cell: Element) -> Cell:
             return formats.NOT_CALCULATED
 
     if isinstance(stored, str):
-        # The reader of values runs a comment and the cell's text together.
+        # The stored value has any comment run into it, so the cell's own paragraphs are better.
         has_children = len(cell) > 0
         return text if has_children else stored
     if not isinstance(stored, Decimal):
@@ -230,6 +236,7 @@ def _shows(text: str, value: Decimal) -> bool:
         with suppress(ValueError):
             number = values.NUMBER_READERS[decimal_mark](digits)
             last_place = Decimal(1).scaleb(int(number.as_tuple().exponent))
+            # Rounding moves a number by at most half of the last decimal place that is shown.
             if 2 * abs(number - abs(value)) <= last_place:
                 return True
     return False

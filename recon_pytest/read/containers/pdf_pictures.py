@@ -29,6 +29,7 @@ class Highlight(NamedTuple):
 
 
 def strip_of(path: Path, number: int, top: float, bottom: float) -> bytes:
+    """Draw the part of page `number` that lies between two heights, which are in points."""
     with opened(path) as document:
         page = _page_to_draw(document, number)
         width, height = page.get_size()
@@ -40,6 +41,7 @@ def strip_of(path: Path, number: int, top: float, bottom: float) -> bytes:
 
 
 def marked_page(path: Path, number: int, highlights: Iterable[Highlight]) -> bytes:
+    """Draw page `number` with a tinted box, and its label, over each highlight."""
     with opened(path) as document:
         page = _page_to_draw(document, number)
         width, height = page.get_size()
@@ -48,7 +50,8 @@ def marked_page(path: Path, number: int, highlights: Iterable[Highlight]) -> byt
     pen = ImageDraw.Draw(picture, "RGBA")
     font = ImageFont.load_default(11)
     for box in dict.fromkeys(highlights):
-        left, right, top, bottom = (edge * scale for edge in box[:4])
+        edges = (box.left, box.right, box.top, box.bottom)
+        left, right, top, bottom = (edge * scale for edge in edges)
         tint = _WARNING_TINT if box.is_a_warning else _TINT
         pen.rectangle((left - 2, top, max(left, right) + 2, bottom), fill=tint)
         pen.text((left - 4, (top + bottom) / 2), box.label, fill=_INK, font=font, anchor="rm")

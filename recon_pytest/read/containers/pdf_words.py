@@ -13,6 +13,7 @@ import pypdfium2.raw as raw
 WIDEST_GAP = 0.17
 """The widest gap between two letters of a word, as a share of their height."""
 _LOST = "\ufffd"
+"""Stands for a character for which the PDF gives no printable letter."""
 _LIGATURES = str.maketrans({"ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"})
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -65,6 +66,7 @@ class _View:
         return across + down
 
     def is_upright(self, angle: float) -> bool:
+        """Return whether text at this angle, in radians, is within about 2° of upright as shown."""
         as_shown = angle + math.radians(self._rotation)
         return abs(math.sin(as_shown / 2)) < 0.02
 
@@ -85,8 +87,10 @@ class _Run:
     top: float
     bottom: float
     last_left: float
+    """The left edge of its last character."""
 
     def is_followed_by(self, left: float, top: float, bottom: float) -> bool:
+        """Return whether a character with these edges is the next letter of this word."""
         reach = self.right + (self.bottom - self.top) * WIDEST_GAP
         return self.last_left - 1 <= left < reach and top < self.bottom and self.top < bottom
 
@@ -113,7 +117,10 @@ def words_on(page: Any, layer: Any) -> list[Word]:
 
 
 def _runs(layer: Any, view: _View) -> Iterator[_Run]:
-    """A word ends at a space, or where the next character does not stand right after it."""
+    """Yield the letters of each word on a page.
+
+    A word ends at a space, or where the next character does not stand right after the last.
+    """
     handle = layer.raw
     box = raw.FS_RECTF()
     is_spaced_out = _is_spaced_out(layer.get_text_range())
@@ -130,8 +137,9 @@ def _runs(layer: Any, view: _View) -> Iterator[_Run]:
         raw.FPDFText_GetLooseCharBox(handle, index, box)
         left, right, top, bottom = view.edges(box)
         if run and run.is_followed_by(left, top, bottom):
-            # Otherwise the number of a footnote would become a digit of the figure before it.
-            if letter.isdigit() and bottom < run.bottom - (run.bottom - run.top) / 5:
+            # A raised digit stays raised, so that a footnote's mark does not join a number.
+            is_raised = bottom < run.bottom - (run.bottom - run.top) / 5
+            if letter.isdigit() and is_raised:
                 letter = letter.translate(_RAISED)
             run.text += letter
             run.last_left = left
@@ -162,7 +170,10 @@ def _letter(code: int) -> str:
 
 
 def _mended(text: str) -> str:
-    """A character that is lost among letters is a ligature: fl before a vowel, or else fi."""
+    """Spell out the ligatures in a word.
+
+    A lost character before a letter is taken for a ligature: `fl` before a, o or u, and else `fi`.
+    """
     if _LOST in text:
         text = re.sub(f"{_LOST}(?=[aou])", "fl", text)
         text = re.sub(f"{_LOST}(?=[a-z])", "fi", text)

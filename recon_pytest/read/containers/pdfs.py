@@ -28,9 +28,9 @@ class Page(NamedTuple):
     text: str
     words: list[Word]
     pictures: list[Mark]
-    """What has no text, and is seen on a picture of the page."""
+    """The images and drawings, which have no text but which a picture of the page shows."""
     extras: list[Mark]
-    """Comments, form fields, stamps and attachments, which such a picture may not show."""
+    """Comments, form fields, stamps and attachments, which a picture of the page may not show."""
 
 
 @contextmanager
@@ -89,9 +89,13 @@ def _annotations(page: Any) -> Iterator[Mark]:
 
 
 def _marks_of(annotation: Any) -> Iterator[Mark]:
-    """A form's field or a comment has text. A stamp or a stroke of a pen has none to read."""
+    """Yield an annotation's text, if it is a filled form field or has a comment.
+
+    An annotation that is drawn, such as a stamp or a stroke of a pen, gives an unread mark.
+    """
     kind = raw.FPDFAnnot_GetSubtype(annotation)
     if kind == raw.FPDF_ANNOT_WIDGET:
+        # In a PDF, V is a field's value, AS is the state of a tick box, and T is a field's name.
         value = _field_entry(annotation, b"V") or _entry(annotation, b"AS")
         if value not in ("", "Off"):
             yield Mark("form field", f"{_field_entry(annotation, b'T')}: {value}")
@@ -107,7 +111,10 @@ def _marks_of(annotation: Any) -> Iterator[Mark]:
 
 
 def _field_entry(widget: Any, key: bytes) -> str:
-    """A field that is shown in several places keeps its entries in their parent."""
+    """Return an entry of a form field, or else the same entry of the field's parent.
+
+    A field that is shown in several places keeps its entries in the parent.
+    """
     entry = _entry(widget, key)
     parent = raw.FPDFAnnot_GetLinkedAnnot(widget, b"Parent")
     if parent:

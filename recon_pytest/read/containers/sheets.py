@@ -20,6 +20,7 @@ MAX_FILE_BYTES = 50_000_000
 MAX_CELLS = 3_000_000
 MOST_TITLE_ROWS = 50
 _HUES = "red orange yellow green green green blue blue blue purple purple pink".split()
+"""The name of each twelfth of the colour wheel."""
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
 
 
@@ -68,7 +69,10 @@ STRUCK = Mark("struck-out row")
 
 
 def unread(label: str, content: bytes) -> Mark:
-    """Mark something that cannot be read. It is known by its digest, so it is settled once."""
+    """Return a mark for something that cannot be read, such as a picture.
+
+    The mark's text is a digest of the content, so one ruling covers every copy of that content.
+    """
     return Mark(label, f"[{hashlib.sha256(content).hexdigest()[:16]}]", is_unread=True)
 
 
@@ -83,7 +87,7 @@ def colour_names(fill: str | None, text: str | None) -> list[str]:
 
 
 def _colour_name(colour: str) -> str:
-    """Put a word before a code such as FF0000. A theme's colour has no code."""
+    """Name a colour's code, as in `red (FF0000)`. Any other text is returned as it is."""
     if not re.fullmatch(r"[0-9A-Fa-f]{6}", colour):
         return colour
     red, green, blue = bytes.fromhex(colour)
@@ -121,7 +125,7 @@ class Sheet:
     cut_short: bool = False
     """Whether the file ends with no line end."""
     holds: str = ""
-    """The table that it was cut out as, if it comes from a PDF."""
+    """For a PDF, the name of the kit's table that these rows were read as."""
     places: dict[int, str] = field(default_factory=dict)
     """For a PDF, the page and the height at which each row stands."""
     is_typed: bool = False
@@ -135,7 +139,7 @@ class Sheet:
 
     @cached_property
     def identity(self) -> str:
-        """A name for this very content, so that an answer about it covers no other sheet."""
+        """The sheet's label and its file's digest, so that an answer covers only this content."""
         content = hashlib.sha256(self.label.encode() + self.path.read_bytes())
         return f"{self.label} [{content.hexdigest()[:16]}]"
 

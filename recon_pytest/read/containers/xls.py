@@ -35,6 +35,8 @@ _BEGIN = 0x809
 
 _HARMLESS_OBJECTS = (0x14, 0x19)
 """The types of object that hold no content: a filter's arrow, and the box of a comment."""
+_EMPTY_TEXT = 3
+"""The type of a formula's stored result, if that result is an empty text."""
 _RECALCULATE = 0x02
 """The flag of a formula that is to be calculated when the workbook is opened."""
 
@@ -56,7 +58,7 @@ def account(path: Path, sheets: Mapping[str, Sheet]) -> None:
     shared = _records(stream, 0)
     pictures = b"".join(_data_of(shared, _PICTURES))
     for sheet, listing in zip(sheets.values(), _data_of(shared, _SHEET), strict=True):
-        (start,) = struct.unpack_from("<I", listing)
+        (start,) = struct.unpack_from("<I", listing)  # This is the offset of the sheet's records.
         records = _records(stream, start)
         _read_headers_and_footers(sheet, records)
         _mark_uncalculated_formulas(sheet, records)
@@ -177,7 +179,7 @@ def _mark_uncalculated_formulas(sheet: Sheet, records: Sequence[_Record]) -> Non
 
 def _stores_empty_text(formula: bytes) -> bool:
     is_no_number = formula[12:14] == b"\xff\xff"
-    return is_no_number and formula[6] == 3
+    return is_no_number and formula[6] == _EMPTY_TEXT
 
 
 def _mark_drawings(sheet: Sheet, records: Sequence[_Record], pictures: bytes) -> None:

@@ -30,18 +30,31 @@ _SHEET_STRUCTURE = """sheetPr dimension sheetViews sheetFormatPr cols sheetData 
     legacyDrawingHF picture""".split()
 """The elements of a sheet that hold nothing for a person to read, or that are read elsewhere."""
 
+# In these patterns, `(?:\w+:)?` allows a namespace's prefix, and `(?<!/)>` rules out an empty tag.
 _ROWS = re.compile(rb"<(?:\w+:)?sheetData[ >]")
+"""Matches the tag that opens a sheet's rows."""
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d+)""")
+"""Matches an address such as `r="B7"`. The groups are the column's letters and the row."""
 _FILLED_COLUMN = re.compile(rb"""\sr=["']([A-Z]{1,3})\d[^/>]*>""")
+"""Matches the address of a cell that has content. The group is the column's letters."""
 _HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row\s([^>]*hidden=["'](?:1|true)[^>]*)>""")
+"""Matches a hidden row. The group is the row's attributes."""
 _CELL = rb"<(?:\w+:)?c(\s[^>]*)(?<!/)>"
+"""Matches the tag that opens a cell. The group is the cell's attributes."""
 _FORMULA = re.compile(_CELL + rb"\s*<(?:\w+:)?f[\s/>](.*?)</(?:\w+:)?c>", re.S)
+"""Matches a cell with a formula. The groups are its attributes, and its formula and value."""
 _INLINE_RUNS = re.compile(_CELL + rb"\s*(<(?:\w+:)?is>\s*<(?:\w+:)?r>.*?</(?:\w+:)?is>)", re.S)
+"""Matches a cell that holds runs of text. The groups are its attributes and the runs' XML."""
 _SHARED_TEXT = re.compile(rb"""<(?:\w+:)?c(\s[^>]*\bt=["']s["'][^>]*)(?<!/)>\s*<(?:\w+:)?v>(\d+)""")
+"""Matches a cell with a shared text. The groups are its attributes and the text's number."""
 _STYLED_CELL = rb"""<(?:\w+:)?c(\s[^>]*\bs=["'](%b)["'][^>]*)(?<!/)>"""
+"""Matches a cell whose style is one of `%b`. The groups are its attributes and style's number."""
 _TEXT_BOX = re.compile(r"<(?:\w+:)?textbox\b[^>]*(?<!/)>(.*?)</(?:\w+:)?textbox>", re.S)
+"""Matches a text box in a VML drawing. The group is the XML inside the box."""
 _WORD_ART = re.compile(r'<(?:\w+:)?textpath[^>]*string="([^"]*)')
+"""Matches WordArt in a VML drawing. The group is its text."""
 _PAGE_CODES = re.compile(r'&(?:"[^"]*"|K[\w+-]{6}|\d+|[A-Z])')
+"""Matches a code in a printed header: a font, a colour, a size, or a letter such as `&P`."""
 
 
 class _Relation(NamedTuple):
@@ -143,7 +156,7 @@ class Workbook:
         self._read_attached(sheet, part)
 
     def _read_styled_cells(self, sheet: Sheet, xml: bytes) -> None:
-        styles = self._styles.telling
+        styles = self._styles.with_effects
         if not styles:
             return
         numbers = "|".join(map(str, styles)).encode()
@@ -188,7 +201,11 @@ class Workbook:
                 sheet.put(row, position, formats.NOT_CALCULATED)
 
     def _awaits_calculation(self) -> bool:
-        # A program that writes formulas cannot work them out, and asks for that to be done.
+        """Return whether the stored values of the workbook's formulas may be out of date.
+
+        They may if calculation is manual, or if the workbook asks to be calculated on opening,
+        as it does when it was written by a program that cannot calculate.
+        """
         for settings in self.book.iterfind("{*}calcPr"):
             request = settings.get("fullCalcOnLoad") or settings.get("calcMode")
             if request in ("1", "true", "manual"):
@@ -307,6 +324,7 @@ def _text(element: Element) -> str:
 def page_texts(code: str) -> list[str]:
     """Return the left, centre and right texts of a printed header or footer, without codes."""
     texts = []
+    # `&&` is a literal ampersand. It becomes `+`, so that it is not taken for the start of a code.
     for part in re.split("&[LCR]", code.replace("&&", "+")):
         text = tidy(_PAGE_CODES.sub("", part))
         if text:
@@ -336,17 +354,23 @@ def _place(attributes: bytes) -> tuple[int, int]:
 
 def _place_named(reference: str) -> tuple[int, int]:
     """Return the row and the position of a reference such as B7."""
-    return _place(f' r="{reference.lstrip("$")}'.encode())
+    # `_place` reads a cell's attributes, so the reference is written as the attribute `r`.
+    address = reference.lstrip("$")
+    return _place(f' r="{address}"'.encode())
 
 
 def _span(xml: bytes) -> int:
-    """Return how many cells a sheet covers, without reading each row."""
+    """Estimate how many cells a sheet covers, without reading each row.
+
+    The estimate serves only to refuse a sheet that is too large to load.
+    """
     # Rows are in order, so the last value is in the last row.
     last_value = max(0, xml.rfind(b"v>"), xml.rfind(b"is>"))
     last_places = _PLACE.findall(xml, max(0, last_value - 100_000), last_value)
     height = max((int(row) for _, row in last_places), default=0)
 
-    # If they are out of order after all, a filled cell may have a longer row number.
+    # A row number with more digits shows that the rows are out of order after all. The true
+    # height is then unknown, so a far greater one is assumed.
     more_digits = len(str(height)) + 1
     if re.search(rb"""\sr=["'][A-Z]{1,3}\d{%d,}[^/>]*>""" % more_digits, xml):
         height *= 1000

@@ -32,7 +32,7 @@ class Styles:
         self._tree = tree
 
     @cached_property
-    def telling(self) -> dict[int, Style]:
+    def with_effects(self) -> dict[int, Style]:
         """The styles that strike a cell out, colour it or may change what it shows, by number."""
         codes = self._number_formats()
         fonts = self._tree.findall("{*}fonts/{*}font") or [Element("font")]

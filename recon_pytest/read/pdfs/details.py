@@ -14,10 +14,12 @@ from .lines import Line, Phrase
 FARTHEST_VALUE = 14
 """How far to the right of its label a value may stand, in heights of the label."""
 _LABELLED = re.compile(r"(?P<label>[^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?#?(?P<value>.*)")
+"""Matches a label that ends in `:` or `#`, and any value after it, as in `Batch #: 41`."""
 _CODE = re.compile(r"\S*\d\S*")
 _WORDS = re.compile(r"\D{2,40}")
 _AMOUNT = re.compile(r"[\d.,]+ [a-z]+")
 _NUMBERED = re.compile(r"(?P<thing>.+) (?:no\.?|number|id|ref\.?|reference|code)", re.I)
+"""Matches the label of a thing's number, such as `Lot no.` or `Sample ID`."""
 
 
 class Detail(NamedTuple):
@@ -64,7 +66,10 @@ def _detail_from(page: int, phrase: Phrase, following: Phrase | None, below: Lin
 
 
 def _needs_no_colon(label: str, value: str) -> bool:
-    """Words are a label if a date stands beside them, or a code beside such as `Sample ID`."""
+    """Return whether a text with no colon is a label, given the value that stands beside it.
+
+    A text such as `Sample ID` is the label of a code, and any few words are the label of a date.
+    """
     if _NUMBERED.fullmatch(label) and _CODE.fullmatch(value):
         return True
     if not _WORDS.fullmatch(label) or value.isdigit():
@@ -131,7 +136,7 @@ def details_for(
     for column in columns:
         candidates = _mapped_to(column, labels, vocabulary)
         if not candidates:
-            # A product may be named for its batch, and then it gives no crop.
+            # A value serves one column only. `Product: B-41` is no crop if B-41 is the lot's id.
             taken = {detail.value for detail in chosen}
             usual = _usual_for(column, labels, vocabulary)
             candidates = [detail for detail in usual if detail.value not in taken]
@@ -141,7 +146,10 @@ def details_for(
 
 
 def _nearest_repeat(candidates: Sequence[Detail], page: int, top: float) -> Detail:
-    """Return the last repeat of the best label above a table, or else that label's first."""
+    """Return the detail for a table, among those that have the first candidate's label.
+
+    That is the last such detail above the table or, if none is above it, the first candidate.
+    """
     nearest = candidates[0]
     for detail in candidates:
         is_above = (detail.page, detail.words[0].middle) < (page, top)

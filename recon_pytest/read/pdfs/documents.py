@@ -57,13 +57,13 @@ class Document:
     segments: list[Segment] = field(default_factory=list)
     """The rows of its sheets, once their columns are known."""
     panels: dict[str, tuple[str, Grid]] = field(default_factory=dict)
-    """Each table that was found, by its key, with what it is read as."""
+    """Each table on its pages, by its name in recon.toml, with the kit's table or `ignore`."""
     printed: dict[tuple[Sheet, int], PrintedRow] = field(default_factory=dict)
     """The rows that were read from its pages, by their sheets and their numbers there."""
     unreadable: dict[tuple[Sheet, int], str] = field(default_factory=dict)
-    """Those of them that were set aside, each with the reason why it cannot be read."""
+    """The reason why each row that was set aside cannot be read, by the keys of `printed`."""
     row_count: int = 0
-    """How many rows were found, with those that a person has struck out."""
+    """How many rows were found, including those that a person has struck out."""
     used_labels: list[Detail] = field(default_factory=list)
     is_named_by_file: bool = False
     """Whether the file's name is its packet's id, because no label gives one."""
@@ -93,7 +93,10 @@ class Document:
 
     @property
     def doubt_about_its_table(self) -> str | None:
-        """Warns that the rows may be another panel's, as when a certificate has only metals."""
+        """A warning that the wrong table may have been read, or None if there is no such doubt.
+
+        For example, a certificate may have a table of metals, and none of pesticides.
+        """
         sought = self.vocabulary.table.form.panel_name
         if not (sought and self.is_untitled):
             return None
@@ -142,8 +145,9 @@ class Document:
         """Make a sheet of each row that was typed in, since each has headings of its own."""
         for row in self.typed:
             if row.cells:
-                lines: list[list[Cell]] = [list(row.cells), list(row.cells.values())]
-                sheet = Sheet(self.path, "", list(enumerate(lines, 1)), holds=self.holds)
+                headings: list[Cell] = list(row.cells.keys())
+                values: list[Cell] = list(row.cells.values())
+                sheet = Sheet(self.path, "", [(1, headings), (2, values)], holds=self.holds)
                 sheet.places = dict.fromkeys((1, 2), f"as typed in by {row.by}")
                 sheet.is_typed = True
                 self.sheets.append(sheet)
@@ -184,6 +188,7 @@ class Document:
         self.sheets.append(sheet)
 
     def _lacks_an_id(self, names: Sequence[str]) -> bool:
+        """Return whether the table needs an id that no heading, label or setting gives."""
         key = self.vocabulary.tables.key
         constants = self.vocabulary.settings.constants.get(self.holds, {})
         if key not in self.vocabulary.table.required or key in constants:
@@ -236,7 +241,10 @@ def _halves(column: _Column, vocabulary: Vocabulary) -> list[_Column]:
 def read_document(
     path: Path, pages: Sequence[Page], vocabularies: Sequence[Vocabulary], marks: Marks
 ) -> Document:
-    """Read a PDF as the first of these tables whose header it has. It may give no sheets."""
+    """Read a PDF as the first of these tables whose header is on its pages.
+
+    If there is no such table, the document has only the rows that people have typed in, if any.
+    """
     lines = {}
     labels: list[Detail] = []
     for page in pages:

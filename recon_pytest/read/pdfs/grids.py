@@ -1,4 +1,7 @@
-"""Reads the rows under a header. What fits no column is left unmarked, for a person to see."""
+"""Reads the rows under a header on a PDF's page.
+
+Text that fits no column is not read, and so is not highlighted when a person looks at the page.
+"""
 
 import math
 import re
@@ -74,7 +77,7 @@ class Grid:
     end: float
     """Where the next header under it starts."""
     renamed: str | None = None
-    """The kit's heading for the names, if they were told by their place and not by a heading."""
+    """The kit's heading for the column of names, if the page gives it no known heading."""
     left: float = 0
     right: float = math.inf
     rows: list[GridRow] = field(default_factory=list)
@@ -101,7 +104,11 @@ class Grid:
         return self.left <= text.left < self.right
 
     def read(self, words: Sequence[Word], *, may_start_late: bool = False) -> None:
-        """Fill in the rows. On a page with no header they may start late, anywhere on it."""
+        """Fill in the grid's rows from the words of its page.
+
+        The first row must stand close under the header. With `may_start_late`, which is for a page
+        that does not repeat the header, the first row may stand anywhere.
+        """
         inside = [word for word in words if self.top < word.middle < self.end and self.holds(word)]
         others: list[Phrase] = []
         is_interrupted = False
@@ -127,11 +134,14 @@ class Grid:
         return labels > 1
 
     def _resumes(self, row: GridRow) -> bool:
-        # After a gap, only a row just like the one before shows that the table goes on.
+        """Return whether a row after an interruption is so like the last that the table goes on."""
         return row.has_a_figure and row.lines_up_with(self.rows[-1])
 
     def _finish(self, others: list[Phrase]) -> None:
-        """Give the rows the rest of their names, and drop those that have none or are totals."""
+        """Add wrapped lines to the rows' names, and drop each row that has no name or is a total.
+
+        `others` are the phrases that were not read as rows.
+        """
         if not self.rows:
             return
         self._clear_the_margin()
@@ -285,7 +295,7 @@ def _is_prose(phrase: Phrase, parts: Collection[Phrase]) -> bool:
 
 
 def _belongs_further_left(texts: list[Phrase], heading: Phrase) -> bool:
-    """Return whether the first of a column's texts is no part of the cell under its heading."""
+    """Return whether the first of a column's texts belongs to the column on its left."""
     is_before = texts[0].right <= heading.left and heading.overlaps(texts[-1])
     # A sign may stand well to the left of its number.
     return is_before and texts[0].text not in _SIGNS

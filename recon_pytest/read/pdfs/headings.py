@@ -1,4 +1,4 @@
-"""Finds the rows of headings on a page. Their own words say where the columns are."""
+"""Finds the rows of headings on a page. The places of the headings give those of the columns."""
 
 import re
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class HeadingFinder:
         required = [slot.heading for slot in table.slots if slot.heading in table.required]
         self.name_column = required[0]
         self._figure_columns = required[1:]
-        # A unit that the kit does not know must stay with its heading too, and so be refused.
+        # A unit that the kit does not know must stay in its heading, so that it is refused later.
         units = f"{vocabulary.tables.unit}|{_OTHER_UNITS}"
         self._unit = re.compile(rf"[(\[]?(?:{units})[)\]]?", re.I)
 
@@ -101,7 +101,8 @@ class HeadingFinder:
         parts = self._split_at_known_headings(words)
         unknown = [part for part in parts if not (self.is_known(part) or "/" in part.text)]
         has_a_bare_unit = any(self._unit.fullmatch(part.text) for part in parts)
-        if has_a_bare_unit or 3 * len(unknown) > len(parts):
+        is_over_a_third_unknown = 3 * len(unknown) > len(parts)
+        if has_a_bare_unit or is_over_a_third_unknown:
             return [phrase]
         return parts
 
@@ -184,7 +185,7 @@ class HeadingFinder:
                 is_above = phrase.middle < anchor.middle and anchor.left < phrase.left < span.right
                 if is_above and self.is_known(phrase):
                     headings.append(phrase)
-            elif len(overlapped) == 1 and self._make_one(overlapped[0], phrase):
+            elif len(overlapped) == 1 and self._continues(overlapped[0], phrase):
                 _stack(headings, phrase)
 
     def _is_in_a_row(self, phrase: Phrase, figures: list[Phrase]) -> bool:
@@ -196,7 +197,7 @@ class HeadingFinder:
                 return True
         return False
 
-    def _make_one(self, heading: Phrase, other: Phrase) -> bool:
+    def _continues(self, heading: Phrase, other: Phrase) -> bool:
         """Tells whether a phrase over or under a heading is its other line, or its unit."""
         if other.middle < heading.middle:
             return self.is_known(other.joined_to(heading))

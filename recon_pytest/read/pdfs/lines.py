@@ -13,6 +13,7 @@ WIDEST_SPACE = 0.6
 WIDEST_RECOGNISED_SPACE = 1.0
 """The widest space in the recognised text of a scan, whose words are placed less exactly."""
 _FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?|< ?\w+")
+"""Matches a number with any sign and short unit, as in `<0.01 ppm`, or a text such as `< LOQ`."""
 
 
 class Span(NamedTuple):

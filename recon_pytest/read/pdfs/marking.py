@@ -23,7 +23,7 @@ class ShownRow(NamedTuple):
 
     number: int
     cells: dict[str, str]
-    """What was read, by its heading, with the packet's id and any unit that stands apart."""
+    """The text of each cell by its heading, with any id or unit that a label gives the row."""
     printed: PrintedRow | None = None
     words: list[list[Word]] = []
     """The words of each cell that was read."""
@@ -52,7 +52,7 @@ class MarkedPdf:
 
     @cached_property
     def text(self) -> str:
-        """The text of the leftover that a look at it settles."""
+        """The text of the leftover that stands for this PDF until a person has looked at it."""
         return text_for(self.document)
 
     @property
@@ -108,7 +108,10 @@ class MarkedPdf:
         raise ReconError(f"{self.name} has no row {number}")
 
     def blank_row(self, like: int | None = None) -> dict[str, str]:
-        """Gives the headings for a row that was missed, with the id and unit of one like it."""
+        """Return empty cells, by heading, for a row that a person is about to type in.
+
+        The id and the unit are copied from the row numbered `like`, or else from the first row.
+        """
         vocabulary = self.document.vocabulary
         filled = [row for row in self.rows if row.cells]
         if like:

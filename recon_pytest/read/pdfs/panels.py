@@ -1,4 +1,8 @@
-"""Tells which of a PDF's tables are the one that is sought, as pesticides are among metals."""
+"""Chooses which of a PDF's tables to read.
+
+A panel is a group of a laboratory's tests, such as pesticides or metals. A certificate has a table
+for each panel, and "our panel" is the one that the kit checks.
+"""
 
 import re
 from dataclasses import replace
@@ -34,7 +38,7 @@ class Panels:
         self.form = self.vocabulary.table.form
         self.untitled: list[Grid] = []
         """The tables that were chosen only because no table has the title that is sought."""
-        # A table that goes on over many pages asks each of these about the page before.
+        # These are cached because, for a table of many pages, each calls itself on the page before.
         self.unit = cache(self._find_unit)
         self._is_named = cache(self._find_if_named)
         self._titles = cache(self._find_titles)
@@ -43,7 +47,10 @@ class Panels:
     # Choosing
 
     def offered(self) -> list[Grid]:
-        """Gives the tables that a person may choose. Quality control is never among them."""
+        """Return the tables that a person may choose.
+
+        A table is left out if its title or header names one of the kit's `other_panels`.
+        """
         offered = []
         for grid in self.tables.grids:
             texts = [*(title.text for title in self._titles(grid)), *grid.header]
@@ -70,13 +77,13 @@ class Panels:
         return sorted(picked + likely, key=_reading_order)
 
     def _named(self, grids: list[Grid]) -> list[Grid]:
-        """Return the tables that are named as the one that is sought, without the doubtful."""
+        """Return the tables named as our panel. Doubtful tables count only as a last resort."""
         named = list(filter(self._is_named, grids))
         # An annex of limits, or a summary of the panels, has the name and no results.
         with_figures = list(filter(self._has_figures, named))
         if with_figures:
             named = with_figures
-        # A table of quality control may be given away by its introduction alone.
+        # Sometimes only the line just above a table shows that it is for quality control.
         undoubted = [grid for grid in named if not self._is_introduced_as_another(grid)]
         return undoubted or named
 
@@ -111,6 +118,7 @@ class Panels:
         return any(map(self._names_our_panel, row.texts()[1:]))
 
     def _is_plausible(self, grid: Grid) -> bool:
+        """Return whether an untitled table has enough known headings or rows to be read."""
         return sum(map(self.vocabulary.knows, grid.header)) > 1 or len(grid.rows) > 2
 
     def _names_our_panel(self, text: str) -> bool:
@@ -122,7 +130,7 @@ class Panels:
     # Titles
 
     def key(self, grid: Grid) -> str:
-        """Return the name that recon.toml has for a table, and for its like in the next PDF."""
+        """Return a table's name in recon.toml, which also fits the same table in other PDFs."""
         # A word with a digit, such as a date or a batch, would differ in the next PDF.
         words = _WITH_A_DIGIT.sub("", self._best_title(grid)).split()
         header = " | ".join(grid.header)
@@ -151,7 +159,11 @@ class Panels:
         return min(nearest, key=lambda title: title.left).text
 
     def _find_titles(self, grid: Grid) -> list[Phrase]:
-        """Return what may be a table's title. The second half of a table has that of the first."""
+        """Return the phrases that may be a table's title.
+
+        A grid that continues a table, from the page before or from its left, has that table's
+        titles.
+        """
         earlier = self.tables.continues.get(grid)
         if earlier:
             return self._titles(earlier)
@@ -259,7 +271,10 @@ def _prominent(titles: list[Phrase]) -> list[Phrase]:
 
 
 def _starts_a_panel(grid: Grid, titles: list[Phrase], neighbour_titles: list[Phrase]) -> bool:
-    """Return whether a title over a grid's names is level with, and like, its neighbour's."""
+    """Return whether a grid has a title of its own, and so does not continue the grid on its left.
+
+    Such a title stands over the grid's first column, level with the neighbour's title and as large.
+    """
     if not neighbour_titles:
         return False
     # The page's own heading may be among them, so the largest and lowest is the panel's.

@@ -1,4 +1,4 @@
-"""Tells which other ids a PDF's packet may go by, since its own may not be the one people use."""
+"""Finds a packet's id on a PDF's pages, since people may use another id than the one read."""
 
 from typing import TYPE_CHECKING
 
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def own_pages(document: "Document", name: str) -> Pages | None:
-    """Gives a PDF's words, if they are about this packet and no other."""
+    """Return a PDF's words if the PDF is about the packet `name` alone, and otherwise None."""
     key = document.vocabulary.tables.key
     names: set[str] = set()
     for segment in document.segments:
@@ -24,9 +24,10 @@ def own_pages(document: "Document", name: str) -> Pages | None:
 
 
 def prints(leftover: Leftover, name: str) -> bool:
-    """Whether the pages that a leftover stands for print this id, so that it may be their packet's.
+    """Return whether the id `name` is printed on the PDF that a leftover stands for.
 
-    Any page prints `1`, so an id as common as that counts only if no label gave another.
+    Almost any page prints `1`, so an id as common as that counts only if the PDF has no labelled
+    id.
     """
     pages = leftover.pages
     if not pages or not (pages.is_id_assumed or is_telling(name)):

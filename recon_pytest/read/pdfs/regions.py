@@ -22,7 +22,7 @@ class _Region:
 
     headings: list[Phrase]
     core: Span
-    """From its first known heading to its last. Outside that, a heading may be another's cell."""
+    """The span of its known headings. Text outside it may be a cell of a neighbouring table."""
     top: float
     end: float = math.inf
 

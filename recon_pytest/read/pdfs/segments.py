@@ -1,6 +1,6 @@
 """Gives the columns of a PDF's sheets their meaning, asking only for what a decision needs.
 
-A PDF leaves no loose text, names or titles, because a person looks at all its pages.
+A PDF's other text and its titles do not become leftovers, because a person looks at every page.
 """
 
 from collections.abc import Collection, Iterable
@@ -33,7 +33,11 @@ def spared_details(main: Table, segments: Iterable[Segment]) -> set[str]:
 def scan_document(
     document: "Document", scopes: Scopes, joined: Collection[str], spared: set[str]
 ) -> list[Sheet]:
-    """Fills in the document's segments, and gives those of its sheets that lack a column."""
+    """Fill in the document's segments, and return those of its sheets that lack a needed column.
+
+    A sheet need not give the details in `joined`, which other tables give, or those in `spared`, on
+    which no decision depends.
+    """
     lacking = []
     for sheet in document.sheets:
         sheet.spared = spared
@@ -79,7 +83,8 @@ def _drop_unreadable_details(segment: Segment) -> None:
 def _set_aside_unreadable_rows(segment: Segment, document: "Document") -> None:
     """Set aside a few rows that cannot be read, so that the others can be decided.
 
-    If most cannot be read, they share a cause, and the packet is refused for it.
+    If half or more cannot be read, they probably share a cause. They are then kept, so that the
+    packet is refused for that cause.
     """
     causes: dict[int, str] = {}
     for row in segment.rows():
@@ -92,10 +97,10 @@ def _set_aside_unreadable_rows(segment: Segment, document: "Document") -> None:
     if not causes:
         return
     if 2 * len(causes) >= len(segment.lines):
-        # The right column may be one that is not known, so those become questions after all.
+        # The right values may be in an unknown column, so the user is asked about those columns.
         segment.unknown = segment.header.unknown
         return
-    segment.lines[:] = [line for line in segment.lines if line[0] not in causes]
+    segment.lines[:] = [(number, cells) for number, cells in segment.lines if number not in causes]
     for number, cause in causes.items():
         document.unreadable[segment.sheet, number] = cause
 

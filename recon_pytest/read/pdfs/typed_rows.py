@@ -25,7 +25,11 @@ def type_in(
     replaces: int | None = None,
     like: int | None = None,
 ) -> TypedRow:
-    """Adds a missed row, or replaces a misread one. Cells that are not typed stay as they are."""
+    """Save a row that a person has typed for a PDF. `typed` has the cells, by heading.
+
+    With `replaces`, the row corrects the row of that number, whose other cells stay as they are.
+    Otherwise it is a new row, which takes its id and unit from the row numbered `like`.
+    """
     rows = list(pdf.document.typed)
     cells = pdf.blank_row(like)
     misread = ""
@@ -47,7 +51,7 @@ def type_in(
 
 
 def strike_out(pdf: MarkedPdf, settings_file: Path, by: str, numbers: Sequence[int]) -> None:
-    """Takes rows out of account. For a typed row, that undoes the typing."""
+    """Strike out the rows with these numbers. For a row that was typed in, undo the typing."""
     rows = list(pdf.document.typed)
     for row in map(pdf.row, dict.fromkeys(numbers)):
         if row.printed:
@@ -83,7 +87,7 @@ def _heading_for(name: str, pdf: MarkedPdf, headings: list[str]) -> str:
 
 
 def _require_readable(pdf: MarkedPdf, cells: Mapping[str, str]) -> None:
-    """Refuse a slip as it is typed, so that it never causes the packet to be refused."""
+    """Raise ReconError if a typed row cannot be read, so that a typing slip is never saved."""
     vocabulary = pdf.document.vocabulary
     details = {slot.heading for slot in vocabulary.table.details}
     header = Header(vocabulary, list(cells), {}, details)

@@ -1,4 +1,4 @@
-"""Gives each packet a leftover for every PDF that it rests on. Only a look settles it."""
+"""Gives a packet a leftover for each PDF that concerns it, until a person looks at that PDF."""
 
 import json
 from collections import defaultdict
@@ -43,7 +43,7 @@ class Unseen:
         return [*self._of_one.get(name, ()), *self._of_all]
 
     def leftovers(self, name: str, first_number: int) -> list[Leftover]:
-        """Gives one for the pages of each PDF, and one for each row that cannot be read."""
+        """Return a leftover for each of a packet's PDFs, and one for each unreadable row."""
         leftovers = []
         for document in self.documents(name):
             file = document.path.name
