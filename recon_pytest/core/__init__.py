@@ -1,1 +1,1 @@
-"""Packets, answers, graders, and the Kit, Arm and Amendment types. Nothing here does I/O."""
+"""Packets, answers, graders, and the Kit, Arm and Amendment types. Nothing here calls a model."""

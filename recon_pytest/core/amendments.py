@@ -1,4 +1,4 @@
-"""What a note can claim: a fact from its kit's closed list, or one of the kinds that all share."""
+"""What a note can claim: a kind of fact that its kit lists, or a kind that all kits share."""
 
 import re
 from collections.abc import Hashable
@@ -42,7 +42,7 @@ class Amendment(Model):
         return self
 
     def in_force(self, packet: Any) -> bool:
-        """Whether it binds this packet yet."""
+        """Whether the amendment applies to this packet. It may not, if it takes effect later."""
         return True
 
     def about(self) -> Hashable:
@@ -56,7 +56,7 @@ class Amendment(Model):
         return None
 
     def clashes(self, other: "Amendment", packet: Any) -> bool:
-        """Whether the two cannot both be applied."""
+        """Whether this amendment and the other conflict, so that they cannot both be applied."""
         if self.about() != other.about():
             return False
         if self.kind == other.kind and self.model_dump() == other.model_dump():
@@ -64,6 +64,10 @@ class Amendment(Model):
         # Two values for one thing can both stand if one takes effect after the other.
         are_both_dated = self.since() is not None and other.since() is not None
         return not (are_both_dated and self.since() != other.since())
+
+
+# The docstrings of `Correction` and of the kinds in REMARKS are sent to the model, and "it" in them
+# is the note. Editing one changes the prompt, which makes stored runs stale.
 
 
 class Correction(Amendment):

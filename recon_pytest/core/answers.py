@@ -45,7 +45,7 @@ class Answer(Model):
         return [citation for citation in self.citations() if citation not in citable]
 
     def gist(self) -> Json:
-        """Gives what the answer states, without its prose."""
+        """Gives the answer's decision and other values, without its id, finding or empty fields."""
         stated = self.model_dump(
             mode="json", exclude={"id", "finding", "case", "channel", "signed_by", "extra"}
         )
@@ -57,7 +57,7 @@ class Label(Answer):
 
     case: str = "unlabelled"
     channel: Literal["tables", "notes"] = "tables"
-    """Whether the tables show its answer, or only a note does."""
+    """Whether the right answer follows from the tables, or only from a note."""
     signed_by: str | None = None
     extra: dict[str, str] | None = None
     """The columns of a signed sheet that are not the kit's."""
@@ -95,16 +95,16 @@ class NoteOutcome(Model):
     source: str = ""
     label: str = "note"
     is_column: bool = False
-    """Whether it is a cell of a column that is not known."""
+    """Whether it is a cell of a column that the kit does not know."""
     needs_look: bool = False
-    """Whether it stands for the pages of the PDF that `source` names."""
+    """Whether it is the request that a person look at the pages of the PDF in `source`."""
     status: Literal["applied", "set-aside", "concern", "unread"]
     reason: str
     doubt: str | None = None
-    """Why its packet may not clear on its reading. `reason` ends with this."""
+    """Why the packet may not clear on this note's reading. `reason` ends with this text."""
     read_by: Literal["template", "model", "person"] | None = None
     amendments: list[str] = Field(default_factory=list)
-    """What it was read to claim, as a ruling would write it."""
+    """The claims that the note was read to make, each as a ruling would write it."""
     lines: list[str] = Field(default_factory=list)
     """The lines that the note changed or referred."""
     needs_ruling: bool = False
@@ -112,7 +112,7 @@ class NoteOutcome(Model):
     ruling_waits: bool = False
     """Whether a ruling on it is on file, and does not count yet."""
     held: bool = False
-    """Whether a person has held the packet over it."""
+    """Whether a person has held the packet because of this note."""
     ruled_by: str | None = None
     ruled_on: str | None = None
     ruled_because: str | None = None
@@ -135,27 +135,29 @@ class Review(Model):
     lists: dict[str, list[str]] = Field(default_factory=dict)
     """What the kit reports about the packet as a whole, such as requirements that are open."""
     tables_alone: dict[str, str] = Field(default_factory=dict)
-    """The tables' own decision, for each line where it differs."""
+    """By line id, what the tables alone would decide, where the final decision differs."""
     caveats: list[str] = Field(default_factory=list)
     doubts: tuple[str, ...] = Field(default=(), exclude=True)
     """Those of the caveats that keep the packet from clearing."""
     held_because: list[str] = Field(default_factory=list)
-    """Each person who has held it, with their reason."""
+    """Each person who has held the packet, with their reason."""
     cleared_by: Literal["rules", "template", "person", "model"] | None = None
     """Who or what cleared the packet, if it clears. "model" means that no person checked."""
     ruled_by: list[str] = Field(default_factory=list)
-    """The people whose rulings or holds count in it."""
+    """The people whose rulings or holds count in this review."""
     check: Literal["on-probation", "spot-check", "deferred"] | None = None
-    """Why a qualified model's reading does not clear it. "deferred" waits for another's check."""
+    """Why the packet does not clear on a qualified model's reading alone. It is drawn for a
+    person's check, or it is "deferred" until the check of another packet is done."""
     qualified_by: str | None = None
     """The run that lets this model's reading clear a packet, if one was relied on."""
     refusal: str | None = None
     """Why the packet could not be reviewed, if its action is REFUSED."""
     refusal_gist: str | None = Field(default=None, exclude=True)
-    """The refusal without its row, which packets that are refused for one cause share."""
+    """The refusal without its row, so that packets refused for one cause can be grouped."""
     failure: str | None = None
     """Why a model's reply gave nothing: truncated, refused, unparseable and so on."""
     unparseable: list[str] = Field(default_factory=list)
+    """The ids of the lines whose answers in a reply were not valid."""
     invented: list[str] = Field(default_factory=list)
     """Ids that a reply answered, and that the packet does not have."""
     corrected: Packet | None = Field(default=None, exclude=True)

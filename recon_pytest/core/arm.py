@@ -21,7 +21,7 @@ class Floor:
     blind_to: Collection[str] = ()
     """Cases that it is known to get wrong, besides those that only a note shows."""
     ungraded: Collection[str] = ()
-    """Graders of figures that it does not state."""
+    """The names of graders to skip, since the baseline does not state what they check."""
     about: str = "A free baseline that reads no notes."
     """One line that says how it decides."""
 
@@ -34,7 +34,7 @@ class Arm:
         name: What `--arm` calls it.
         function: Takes a packet, and gives a list of answers. It may be async. To report more,
             it gives `{"lines": answers, "action": ..., "cost_usd": ..., "model": ...}`.
-            It runs on every test, with its calls to models frozen. It may also take `ask`.
+            It runs on every test, with its calls to models replayed. It may also take `ask`.
         version: Give this if the function must not run on every test, as when it calls a paid
             service that is no model. Its answers are then stored, until a file of the project
             or this version changes.

@@ -69,6 +69,7 @@ def object_schema(properties: Json) -> Json:
 
 
 def lowered(mapping: Json) -> Json:
+    """Return the mapping with its keys stripped and in lower case."""
     return {key.strip().lower(): value for key, value in mapping.items()}
 
 
@@ -168,13 +169,15 @@ class Configuration(Model):
 
 
 FAILED_CALLS = ("call-failed", "timed-out", "error-after-200", "no-finish")
-"""Stops that are bought again. The others are: complete, truncated, refused, prompt-cut and
-unknown-stop.
+"""The values of `Reply.stop` for a call that failed, and so is bought again.
+
+A model's reply that is kept has one of: complete, truncated, refused, prompt-cut and unknown-stop.
 """
 
 NOT_BOUGHT = "not-bought"
+"""The `stop` of a call that is needed, and that no run has bought."""
 NOT_RECORDABLE = "not-recordable"
-"""A pipeline reached the network in a way that cannot be frozen."""
+"""The `stop` of a pipeline that reached the network in a way that cannot be replayed."""
 
 
 class Exchange(Model):
@@ -200,7 +203,9 @@ class Reply(Model):
     model: str | None = None
     """The model that answered, as the server named it."""
     stop: str
+    """How the call ended, in this package's words: see FAILED_CALLS."""
     raw_stop: str | None = None
+    """The server's own reason for stopping."""
     error: str | None = None
     usage: Usage = Field(default_factory=Usage)
     latency: float | None = None

@@ -46,6 +46,7 @@ def _read_by_type(slot: Slot, cell: CellText) -> object:
 
 
 def _may_be_negative(slot: Slot) -> bool:
+    """Whether a field takes a minus sign, which it does unless it is declared with `ge=0`."""
     lower_bounds = [getattr(constraint, "ge", None) for constraint in slot.info.metadata]
     return 0 not in lower_bounds
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from . import values
 
 Meaning = Mapping[str, str]
-"""What a heading of a wide table stands for: its `column`, and the values that it fixes."""
+"""What a heading of a wide table stands for. The key `column` names the column that its cells
+belong to, and each other key names a column whose value the heading itself gives."""
 
 
 class CellText(NamedTuple):
@@ -75,7 +76,7 @@ class Column:
     It maps each name that such a cell may stand for to an explanation of that name.
     """
     needed_by: Sequence[str] = ()
-    """A PDF needs this detail only if the bundle has one of these columns, like `limits.market`."""
+    """Columns, such as `limits.market`. A PDF needs this detail only if the bundle has one."""
     examples: Sequence[str] = ()
     """Sample cells from which the laws make up tables, if the field's type suggests none."""
 
@@ -116,7 +117,8 @@ class Form:
     other_panels: str | None = None
     """A regex for a heading, over a table or in it, which shows that it is not this table."""
     foreign: str = ""
-    """Headings that are usual for a packet's detail, and mean something else in this table."""
+    """Headings, separated by commas, that do not have their usual meaning in this table. For
+    example, `Product` usually names a lot's crop, but in a spray diary it names a pesticide."""
     covers_others: bool = False
     """Whether the table may have rows for packets that are not under review, as a diary does."""
     joined_by: str | None = None

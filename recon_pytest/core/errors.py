@@ -53,9 +53,9 @@ class InputError(ReconError):
         self.gist = gist or cause
         """The cause without its row, and so the same for every row that has this fault."""
         self.setting: tuple[str, ...] = ()
-        """The keys of the setting in recon.toml that would settle it, if there is one."""
+        """The path of the setting in recon.toml that would resolve this error, if there is one."""
         self.doubt = ""
-        """What that setting would settle, without the advice on how to set it."""
+        """The ambiguity that the setting would resolve, without the advice on how to set it."""
 
     def within(self, file: object) -> "InputError":
         """Gives the error with this file's name, unless it names a file already."""
@@ -78,7 +78,10 @@ def _cause_of(problem: ErrorDetails) -> str:
 
 
 def explain(error: ValueError) -> str:
-    """Puts any ValueError on one line, without pydantic's echo of the input, which may be a key."""
+    """Puts any ValueError on one line.
+
+    pydantic's echo of the input is left out, since the input may be an API key.
+    """
     if not isinstance(error, ValidationError):
         return str(error)
     problems = []

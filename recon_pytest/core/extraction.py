@@ -97,7 +97,7 @@ class Extraction:
 
 
 def as_json(value: object) -> Any:
-    """A value in JSON's own types. A decimal stays a number unless a float would change it."""
+    """Converts a value to JSON's types. A decimal becomes text if a float would change it."""
     if isinstance(value, dict):
         return {str(name): as_json(inner) for name, inner in value.items()}
     if isinstance(value, list):

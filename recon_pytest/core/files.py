@@ -19,7 +19,8 @@ from .models import Json, Model
 ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 CACHE = ".recon_cache"
 FORMAT = 1
-"""The version of keys, and of every other stored file but a run's manifest."""
+"""The version of the format of keys and most other stored files. A run's manifest and a reply have
+versions of their own."""
 MAX_TEXT_BYTES = 50_000_000
 MAX_PACKET_BYTES = 1_000_000
 ATTACHMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".gif")
@@ -69,7 +70,7 @@ def _decoded(content: bytes) -> str:
 
     if not content:  # the library would log a warning
         return ""
-    # It obeys a byte-order mark, and otherwise takes the first of these that fits every byte.
+    # The library obeys a byte-order mark, and otherwise takes the first of these that fits.
     decoded = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup or ""
     is_known = (
@@ -146,7 +147,8 @@ def file_name(packet: str) -> str:
     """Return a file name for a packet's id, which may hold any character, as 0287/2021 does."""
     name = quote(packet, safe=" ")
     if len(name) > LONGEST_NAME:
-        # Quoting triples the bytes of a character outside ASCII, which a file name can hold.
+        # Quoting triples the bytes of a character outside ASCII. A file's name can hold such
+        # characters as they are, so quote only the ASCII ones.
         name = ""
         for character in packet:
             if character.isascii():
@@ -160,6 +162,7 @@ def file_name(packet: str) -> str:
 
 
 def packet_name(path: Path) -> str:
+    """Return the packet's id that a file's name stands for."""
     return unquote(path.stem)
 
 

@@ -29,12 +29,18 @@ def _grades(*fields: str) -> Callable[[G], G]:
 
 
 def fields_of(grader: Grader) -> tuple[str, ...]:
-    """Gives the fields that a shared grader checks. A user's own grader is known by its name."""
+    """Gives the fields that a grader of this module checks.
+
+    A user's own grader gives none here: it is taken to check the field that has its name.
+    """
     return getattr(grader, "graded_fields", ())
 
 
 def _says_there_is_none(key: Answer, field: str) -> bool:
-    """A null in a key means that there is no value. A signed sheet cannot say that."""
+    """Whether a null in this field of the key means that there must be no value.
+
+    It does if the key states the null. In a signed sheet, an empty cell only means "not stated".
+    """
     return field in key.model_fields_set and not getattr(key, "signed_by", None)
 
 
@@ -58,21 +64,24 @@ def rule(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | Non
 
 @_grades("support")
 def records(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
-    """A hold cites every record that it needs. More are allowed, if they exist."""
+    """Passes a hold that cites every record that the key cites. It may cite more."""
     if not (key.ground and key.support):
         return None
     return set(key.support) <= set(got.citations())
 
 
 def nothing_invented(got: GroundedAnswer, key: GroundedAnswer, packet: Packet) -> bool | None:
-    """A hold cites no record that the packet lacks."""
+    """Passes a hold that cites no record that the packet lacks."""
     if not key.ground:
         return None
     return not got.invented(packet)
 
 
 def insufficient_named(insufficient: str) -> Grader:
-    """Where the key finds too little evidence, the answer must do so too, and say what lacks."""
+    """Makes a grader for the lines where the key finds too little evidence.
+
+    The answer must have the same decision, and a finding that is not empty.
+    """
 
     def grade(got: Answer, key: Answer, packet: Packet) -> bool | None:
         if key.decision != insufficient:

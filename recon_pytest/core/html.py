@@ -27,7 +27,7 @@ class Templates:
     """The `templates` folders of some packages, with the base page that they all extend."""
 
     def __init__(self, packages: Sequence[str], names: Mapping[str, object]) -> None:
-        """Every template can use `names`."""
+        """Loads the packages' templates. `names` become global variables in all of them."""
         loaders = [PackageLoader(package) for package in (*packages, __package__)]
         self.environment = Environment(
             loader=ChoiceLoader(loaders),

@@ -31,6 +31,7 @@ P = TypeVar("P", bound=Packet, default=Any)
 A = TypeVar("A", bound=Answer, default=Any)
 
 _EXTRACTED: Any = FieldValue
+"""The default of `Kit.answer`. It is typed as Any, so that it fits any kit's answer type."""
 
 Rules = Callable[[P, Sequence[Amendment], Decimal | None], Sequence[A]]
 """Answers each line of a packet, given the amendments in force and the allowance, if any."""
@@ -90,7 +91,7 @@ class Kit(Generic[P, A]):
     answer: type[A] = _EXTRACTED
     """The pydantic model of one decided line. A kit that `extracts` leaves it out."""
     clear: str | None = None
-    """The decision that does harm when it is wrong. A job of classes has none."""
+    """The decision that does harm when it is wrong. A job that only classifies has none."""
     extracts: type[BaseModel] | None = None
     """The model to fill in from each packet. Each of its fields is a line."""
     tolerances: Mapping[str, Decimal | float | str] = field(default_factory=dict)
@@ -100,11 +101,13 @@ class Kit(Generic[P, A]):
     words: Words = field(default_factory=Words)
     """What a reviewer calls this job's packets, lines and actions."""
     insufficient: str | None = None
+    """The decision that means "cannot tell"."""
     neutral: Collection[str] = ()
     """The decisions that neither clear a line nor hold its packet."""
     withheld: Sequence[str] = ()
+    """The fields, or the headings of a text packet, that are never sent to a model."""
     graders: Mapping[str, Grader[A, P]] = field(default_factory=dict)
-    """A field of the key that none of these grades must be equal, unless it is `ungraded`."""
+    """The graders by name. Any other field must equal the key's, unless it is `ungraded`."""
     ungraded: Collection[str] = ()
     """Fields of the answer that need not equal the key's."""
     actions: Actions | None = None
@@ -118,20 +121,30 @@ class Kit(Generic[P, A]):
     parser: Callable[[str], P] | None = None
     render: Callable[[P], str] | None = None
     register: tuple[str, Callable[[str], Callable[[P], P]]] | None = None
+    """The name of a file of facts that is kept beside the packets, and a function that reads its
+    text and gives a function that applies those facts to a packet."""
 
     floors: Mapping[str, Floor] = field(default_factory=dict)
+    """The baseline arms, by name."""
     rules: Rules[P, A] | None = None
     amendments: Sequence[type[Amendment]] = ()
     templates: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The wordings of notes that code can read, by the kind of claim that they make."""
     recheck: Callable[[P, Sequence[A]], Sequence[A]] | None = None
+    """Works out the decisions again from the numbers that a model gave."""
     summary: Callable[[Sequence[A]], Json] | None = None
+    """Gives extra keys for a review's JSON."""
     lists: Callable[[P, Sequence[Amendment], Sequence[A]], dict[str, list[str]]] | None = None
+    """Gives lists about the packet as a whole, which become `Review.lists`."""
     why_clear: Callable[[Sequence[A]], str | None] | None = None
     """A reason for the clearing action, where the usual one would mislead."""
     allowances: Sequence[str] = ()
+    """The allowances that `recon sweep` tries."""
     advice: str | None = None
+    """A sentence that is added to the caveats of each review."""
     probes: Sequence[Probe] = ()
     plant: Callable[[str, str, str], str] | None = None
+    """Takes a packet's text, a probe's sentence and its place, and gives the planted text."""
     own_arms: Sequence[Arm] = ()
     # These two are loaded by a function, so that no arm ever imports what makes or checks a key.
     generator: "Callable[[], Generator] | None" = None
@@ -173,7 +186,7 @@ class Kit(Generic[P, A]):
             self._fill_in("title", self.name.capitalize())
 
     def _take_fields_as_lines(self) -> None:
-        assert self.extraction
+        assert self.extraction  # making it also checks the model and the tolerances
         if self.answer is not FieldValue or self.clear or self.knows_its_lines:
             raise ReconError(
                 f"the kit {self.name} extracts, so it takes no answer, clear, packet or parser"

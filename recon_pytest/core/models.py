@@ -41,7 +41,12 @@ class Model(BaseModel):
 
 
 class Sourced(Model):
-    """A model that knows where it came from, without taking a name that a field might want."""
+    """A model that knows where it came from.
+
+    The source is kept in the slot `_source`, so that it takes no name that a kit's field might
+    need. A row's source is its place in a file. The source of a packet from a bundle is a function
+    that builds the packet again.
+    """
 
     __slots__ = ("_source",)
 

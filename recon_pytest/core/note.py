@@ -24,7 +24,7 @@ class Note(Model):
 
 
 class Pages(Model):
-    """What a packet's own PDF prints, which may be another id of that packet."""
+    """The words of a PDF that is about one packet. Another id of that packet may be among them."""
 
     words: str
     is_id_assumed: bool
@@ -37,10 +37,10 @@ class Leftover(Note):
     label: str
     """What it is, such as "column Status" or "comment"."""
     is_column: bool = False
-    """Whether it is a cell of a column that is not known, which one answer settles for all."""
+    """Whether it is a cell of an unknown column. One answer about the column settles all such."""
     refers: bool = False
-    """Whether it may undo a row that the decisions rest on."""
+    """Whether it may undo a row that the decisions rest on, so that clear lines are referred."""
     needs_look: bool = False
-    """Whether it stands for the pages of the PDF that `source` names, which a person must see."""
+    """Whether it is the request that a person look at the pages of the PDF in `source`."""
     pages: Pages | None = Field(default=None, exclude=True, repr=False)
     """The words of those pages, if they are about this packet alone. They are never stored."""

@@ -59,7 +59,7 @@ class BundleContext(Protocol):
         """
 
     def once(self, make: Callable[..., T], *arguments: object) -> T:
-        """Calls `make` once for all the packets that give it the very same arguments."""
+        """Calls `make` and caches the result, for all packets that pass the very same objects."""
 
     def texts(self, table: str, column: str, filled: str | None = None) -> set[str]:
         """Return every text in a column, in any packet's rows.
@@ -81,9 +81,11 @@ class Packet(Sourced):
     text: str = ""
     """All that may be sent to a model. A packet from tables has none until it is needed."""
     withheld: str = ""
+    """The part of the stored text that is never sent to a model."""
     is_text_of_a_pdf: bool = False
     """Whether it holds only a PDF's words, and nothing else that the pages show."""
-    # These have no default_factory, whose signature `model_construct` would inspect each time.
+    # These lists have no default_factory, since `model_construct` would inspect its signature for
+    # every packet, which is slow. pydantic copies the defaults, so they are not shared.
     withheld_headings: list[str] = []
     notes: list[Note] = []
     caveats: list[str] = []
@@ -104,7 +106,7 @@ class Packet(Sourced):
         values.update(fields)
         return cast(Self, self.model_construct(**values))
 
-    # These follow from the declared tables. A packet that a kit builds gives its own.
+    # The next methods work from the declared tables. A packet that a kit builds overrides them.
 
     def line_ids(self) -> list[str]:
         """Return the ids of the lines to decide. There are none if only a model can find them."""
@@ -149,7 +151,10 @@ class Packet(Sourced):
         return rows
 
     def tabulated(self) -> Json:
-        """Return its details and its tables' rows, by declared name. A line's row has `line`."""
+        """Return the packet's details and its tables' rows, by their declared names.
+
+        In an override, a row may have the extra key `line`, with the id of the line that it is.
+        """
         declared = declaration_of(type(self))
         fields = {name: getattr(self, name) for name in declared.details}
         for table in declared.tables:
@@ -157,7 +162,7 @@ class Packet(Sourced):
         return fields
 
     def words(self) -> dict[str, list[str]]:
-        """Return what the packet prints, by the name of the template slot that may stand for it."""
+        """Return the texts that may fill a template's slot such as `{id}`, by the slot's name."""
         details = declaration_of(type(self)).details
         return {name: [as_cell(getattr(self, name))] for name in ("id", *details)}
 
@@ -172,7 +177,10 @@ class Packet(Sourced):
         return None
 
     def parts(self, bundle: BundleContext) -> Mapping[str, Json]:
-        """Split a packet that needs several reviews into each part's id and differing details."""
+        """Split a packet that needs several reviews, or return nothing if one will do.
+
+        The result maps each part's id to the details in which that part differs.
+        """
         return {}
 
     @classmethod
@@ -231,6 +239,7 @@ class Unparsed(Packet):
     """A packet of a kit that has no parser."""
 
     checks: Sequence[str] = ()
+    """The ids of its lines, which are the kit's `checks`."""
     attachment: Attachment | None = None
     """The file, if the packet is one PDF or image."""
     documents: dict[str, Document] = {}
@@ -241,9 +250,10 @@ class Unparsed(Packet):
 
 
 class WithUnknownLines(Unparsed):
-    """What a user's function is given if only the text, and not the kit, says what the lines are.
+    """A packet whose lines its kit does not know, as a user's function is given it.
 
-    An empty list of ids would have it answer nothing, and every line would count as left out.
+    Its `line_ids` raises. If it gave an empty list, the function would answer nothing, and every
+    line would count as left out.
     """
 
     def line_ids(self) -> list[str]:
@@ -267,7 +277,7 @@ def attachments_of(packet: Packet) -> tuple[Attachment, ...]:
 
 
 def attachments_in(text: str, packet: Packet) -> tuple[Attachment, ...]:
-    """Return the files that a prompt stands for, because it quotes the packet or a document."""
+    """Return the files to send with a prompt: those of the packet or documents that it quotes."""
     if not isinstance(packet, Unparsed):
         return ()
     if packet.text in text:

@@ -5,14 +5,17 @@ from math import inf
 
 
 def best_pairs(shared: Sequence[Sequence[int]]) -> dict[int, int]:
-    """Takes what each row shares with each column, and gives the column of each paired row.
+    """Pairs rows with columns so that the sum of `shared[row][column]` is greatest.
+
+    Gives the column of each paired row. A pair that shares nothing is left out.
 
     This is the Hungarian method: rows join one at a time, each along the cheapest path of
-    exchanges. A pair that shares nothing is left out.
+    exchanges. The prices are its potentials, which keep those paths quick to find.
     """
     if not (shared and shared[0]):
         return {}
     if len(shared) > len(shared[0]):
+        # The method needs at least as many columns as rows, so swap the two.
         turned = best_pairs(list(zip(*shared, strict=True)))
         return {row: column for column, row in turned.items()}
 
@@ -20,31 +23,34 @@ def best_pairs(shared: Sequence[Sequence[int]]) -> dict[int, int]:
     start = width  # a column that stands for the row which is joining
     row_prices = [0.0] * len(shared)
     column_prices = [0.0] * (width + 1)
-    rows_of: dict[int, int] = {}
+    row_of_column: dict[int, int] = {}
     for joining in range(len(shared)):
-        rows_of[start] = joining
+        row_of_column[start] = joining
         costs = dict.fromkeys(range(width), inf)  # of reaching each column that is not yet reached
         came_from = {}
         reached = []
         column = start
-        while column in rows_of:
+        # Reach the cheapest column, and go on from the row that has it, until one is free.
+        while column in row_of_column:
             reached.append(column)
-            row = rows_of[column]
+            row = row_of_column[column]
             for other in costs:
                 cost = -shared[row][other] - row_prices[row] - column_prices[other]
                 if cost < costs[other]:
                     costs[other] = cost
                     came_from[other] = column
-            column = min(costs, key=lambda other: (costs[other], other in rows_of))
+            # Of two columns that cost the same, a free one ends the search sooner.
+            column = min(costs, key=lambda other: (costs[other], other in row_of_column))
             step = costs.pop(column)
             for other in reached:
-                row_prices[rows_of[other]] += step
+                row_prices[row_of_column[other]] += step
                 column_prices[other] -= step
             for other in costs:
                 costs[other] -= step
+        # Walk the path back, and move each row on it to the next column.
         while column != start:
-            rows_of[column] = rows_of[came_from[column]]
+            row_of_column[column] = row_of_column[came_from[column]]
             column = came_from[column]
 
-    del rows_of[start]
-    return {row: column for column, row in rows_of.items() if shared[row][column]}
+    del row_of_column[start]
+    return {row: column for column, row in row_of_column.items() if shared[row][column]}

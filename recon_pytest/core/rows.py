@@ -102,7 +102,7 @@ class Row(Sourced):
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
-            """A shared table may be huge, so its cells are read when they are first asked for."""
+            """Reads a cell when it is first asked for, since a shared table may be huge."""
             slot = None
             if not name.startswith("_"):
                 slot = slots_of(type(self)).get(name)
@@ -120,7 +120,11 @@ class Row(Sourced):
 
 @dataclass(kw_only=True)
 class Printed:
-    """A row that a kit's own code has made, from a packet's text or from a declared row."""
+    """The base class of a row that a kit's own parser or `build` makes, in place of a `Row`.
+
+    It knows where it came from. A parser sets `at`, the lines of the packet's text on which the row
+    is printed. `build` sets `source`, the `Source` of the declared row that it was made from.
+    """
 
     at: Span = NOWHERE
     source: Annotated[Any, Field(exclude=True)] = field(default=None, compare=False)
@@ -137,7 +141,7 @@ class Filed(Printed):
     content: str | None = None
 
     def __str__(self) -> str:
-        """Names the record for a person. One made from a table's row has only a made-up id."""
+        """Names the record for a person: by its source if it has one, as its id is then made up."""
         return str(self.source or self.id)
 
 

@@ -32,7 +32,7 @@ _AS_GIVEN = ConfigDict(coerce_numbers_to_str=True, validate_by_name=True)
 
 
 def is_absent(value: object) -> bool:
-    """Null, an empty text, an empty list and an empty object all say that there is no value."""
+    """Whether a value is null, or an empty text, list or object. All these mean "no value"."""
     return value is None or (isinstance(value, str | list | dict) and not value)
 
 
@@ -48,6 +48,7 @@ class Shape:
 
     is_a_number = False
     is_one_value = False
+    """Whether it is a single value, and not a record or a list."""
 
     def __init__(self, may_be_null: bool) -> None:
         self.may_be_null = may_be_null
@@ -66,8 +67,11 @@ class Shape:
         if stated is None and not self.may_be_null:
             raise ValueError(f"{path} is null, which its type does not allow: add `| None` to it")
 
-    def _not_of_its_form(self, key: Any, path: str, tolerances: Tolerances) -> Counted:
-        """Count a text in place of a record or a list as wrong for each value in the key."""
+    def _compare_unreadable(self, key: Any, path: str, tolerances: Tolerances) -> Counted:
+        """Count an answer that should be a record or a list, and is something else.
+
+        Each value in the key counts as wrong. If the key has none, the answer counts as invented.
+        """
         counted: Counted = []
         if key is not None:
             for inner_path, _ in self.compare(None, key, path, tolerances):
@@ -146,7 +150,11 @@ class Record(Shape):
     def __init__(
         self, model: type[BaseModel], known: dict[object, Json], may_be_null: bool = False
     ):
-        """`known` has the fields of each model that has been met, so that one can hold itself."""
+        """Work out the shape of each of the model's fields.
+
+        `known` has the fields of each model that has been met so far. Sharing them ends the
+        recursion for a model that contains itself.
+        """
         super().__init__(may_be_null)
         self.model = model
         self.defaults: Json = {}
@@ -190,7 +198,7 @@ class Record(Shape):
         if got is None and key is None:
             return [(path, RIGHT)]
         if isinstance(got, Unreadable):
-            return self._not_of_its_form(key, path, tolerances)
+            return self._compare_unreadable(key, path, tolerances)
         counted: Counted = []
         for name, shape in self.fields.items():
             got_value = got[name] if got else None
@@ -248,7 +256,7 @@ class Items(Shape):
         if got is None and key is None:
             return [(path, RIGHT)]
         if isinstance(got, Unreadable):
-            return self._not_of_its_form(key, path, tolerances)
+            return self._compare_unreadable(key, path, tolerances)
         got = got or []
         key = key or []
         pairs = self._pairs(got, key, path, tolerances)
@@ -266,11 +274,13 @@ class Items(Shape):
 
         Two items that share no value are never a pair.
         """
-        # With a tolerance, an item's very twin may be the only partner that another item has.
+        # Pairing equal items first saves time, but may not be best with a tolerance: an item could
+        # be the only partner that is near enough for another. The dots make `items` match `items`
+        # and `items.price`, but not `items_total`.
         has_tolerance = any(f"{tolerant}.".startswith(f"{path}.") for tolerant in tolerances)
         pairs = {}
         if not has_tolerance or got == key:
-            pairs = _twins(got, key)
+            pairs = _equal_pairs(got, key)
         got_places = _unpaired(got, pairs.keys())
         key_places = _unpaired(key, pairs.values())
 
@@ -278,6 +288,7 @@ class Items(Shape):
             counted = self.item.compare(item, key[key_place], path, tolerances)
             return sum(result in (WRONG, MISSED) for _, result in counted)
 
+        # A missing item loses all its values, so this counts the values in each item of the key.
         sizes = {place: values_lost(None, place) for place in key_places}
         values_shared = []
         for got_place in got_places:
@@ -303,7 +314,7 @@ def _unpaired(items: Sequence[object], paired: Iterable[int]) -> list[int]:
     return sorted(set(range(len(items))).difference(paired))
 
 
-def _twins(got: Sequence[object], key: Sequence[object]) -> dict[int, int]:
+def _equal_pairs(got: Sequence[object], key: Sequence[object]) -> dict[int, int]:
     """Pair the items that are equal, which spares the search for most of a long list."""
     pairs = {}
     unpaired = dict(enumerate(key))

@@ -63,17 +63,19 @@ else:
 
 @dataclass(frozen=True, eq=False)
 class Slot:
-    """One declared field, taken apart."""
+    """What is known about one declared field: its type, and the markers in its annotation."""
 
     name: str
     type: object
     """The type of the field's value, or of each value if it has many."""
     required: bool
     many: bool
+    """Whether the field is a list or a tuple."""
     quoted: bool
     is_key: bool
     shared: bool
     refers_to: object | None
+    """The `X` of `Ref[X]`, if the field is a reference."""
     choices: tuple[str, ...]
     units: Units | None
     description: str | None
@@ -125,6 +127,8 @@ def _slots_of(model: type[BaseModel]) -> dict[str, Slot]:
     fields = model.model_fields
     slots = {}
     for name in sorted(fields, key=lambda name: not fields[name].is_required()):
+        # An excluded field, such as an amendment's `note`, is filled in by the harness. But in a
+        # row or a packet, which are the models that have a source, every field counts.
         is_filled_in = fields[name].exclude and not hasattr(model, "_source")
         if not is_filled_in:
             slots[name] = _slot(name, fields[name])
@@ -156,7 +160,7 @@ def _slot(name: str, field: FieldInfo) -> Slot:
 
 
 def refuse_flags_as_figures(model: type[BaseModel], stated: Mapping[str, object]) -> None:
-    """Raises ValueError where pydantic would read `true` as 1."""
+    """Raises ValueError if a number's field is given true or false, which pydantic would take."""
     for name, value in stated.items():
         if isinstance(value, bool) and name in slots_of(model):
             kind = slots_of(model)[name].type

@@ -10,8 +10,11 @@ from decimal import Decimal
 from .values import plain
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+"""Control characters other than a line end, and the marks that change text's direction."""
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+"""The start of a cell that a spreadsheet would run, even after apostrophes."""
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~@#$!]|(?<=\w)(?=://)|(?<=www)(?=\.)")
+"""Markdown's special characters, and the places where a backslash breaks an automatic link."""
 _BEFORE_A_FOOTNOTE = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
 _DIGEST = re.compile(r" ?\[[0-9a-f]{16}\]")
 _HEIGHT_ON_A_PAGE = re.compile(r"(\bpage \d+) at \d+ pt\b")
@@ -32,9 +35,10 @@ def _spelled_out(control: re.Match[str]) -> str:
 
 
 def for_people(text: str) -> str:
-    """Drops the two marks that a text carries only for the program's sake.
+    """Removes the two marks that a text carries only for the program's sake.
 
-    A digest ties a ruling to a file's content, and a height lets the board cut out a PDF's row.
+    One is a digest in brackets, which ties a ruling to a file's content. The other is a position
+    such as "at 120 pt", which lets the board show a row of a PDF's page.
     """
     text = _DIGEST.sub("", text)
     return _HEIGHT_ON_A_PAGE.sub(r"\1", text)

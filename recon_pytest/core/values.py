@@ -14,6 +14,8 @@ DateOrder = Literal["day-first", "month-first", "year-first"]
 
 _DIGITS = r"\d{1,12}(?:\.\d{1,20})?(?:[eE]-\d{1,2})?|\.\d{1,20}"
 _PLAIN = re.compile(rf"{_DIGITS}|\d{{1,3}}(?:\.\d{{1,20}})?[eE]\+?0?\d", re.ASCII)
+"""A number with no thousands separators, and with a point as its decimal mark if it has one."""
+# For each decimal mark, a number that has thousands separators, such as 1,250.5 or 1.250,5.
 _GROUPED = {
     "point": re.compile(r"[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)?"),
     "comma": re.compile(r"[1-9]\d{0,2}(?:[. ']\d{3})+(?:,\d+)?"),
@@ -24,6 +26,7 @@ _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,250, whose mark could be a decimal mark or a thousands separator."""
 _MINUS_SIGNS = ("-", "−")
 
+# A date such as 03/04/2026 or 03.04.26, in which the order of the numbers is not yet known.
 _NUMERIC_DATE = re.compile(
     r"(?P<first>\d{1,2}) ?(?P<gap>[-/. ]) ?(?P<second>\d{1,2}) ?(?P=gap) ?"
     r"(?P<third>\d{4}|\d{2})(?!\d)",
@@ -33,14 +36,17 @@ MONTHS = (
     "january february march april may june july august september october november december".split()
 )
 WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+# A time after a date, such as "t14:30:00z" or " at 2:30 pm". The text is in lower case by then.
 _TIME = re.compile(
     r"(?:t|,? |,? at )\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)? ?(?:[ap]m)? ?(?:z|utc|gmt|[+-]\d\d:?\d\d)?$"
 )
+# A word at the start or the end of a date, which may be a weekday.
 _WEEKDAY = re.compile(r"^\(?([a-z]{3,9})\.?\)?,? | \(?([a-z]{3,9})\)?$")
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _MONTH = r"(?P<month>[a-z]{3,9})"
 _YEAR = r"'?(?P<year>\d{4}|\d\d)"
 _GAP = r"(?: ?[-/.,] ?|\., | of | )"
+# The ways to write a date whose order is not in doubt.
 _SPELLINGS = [
     re.compile(pattern, re.A)
     for pattern in (
@@ -206,6 +212,7 @@ def _split_off_weekday(text: str) -> tuple[str, int | None]:
 
 
 def _full_year(year: str) -> int:
+    """Gives a year in full. Two digits mean a year from 1970 to 2069."""
     if len(year) == 4:
         return int(year)
     if int(year) < 70:

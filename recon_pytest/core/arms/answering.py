@@ -18,7 +18,7 @@ from .replies import json_in
 
 
 def opened(reply: Reply | None) -> tuple[Json | None, str | None]:
-    """Gives what a reply states, and why it states nothing if that is so."""
+    """Gives the JSON object in a reply, and the reason if the reply has no usable one."""
     if reply is None:
         return None, None
     if reply.stop != "complete":
@@ -49,7 +49,12 @@ class Question:
         return self.arm.request(self.kit, self.packet, self.allowance, self._to_read())
 
     def is_answered_by(self, reply: Reply) -> bool:
-        """Whether the reply is to this question. It may have been shown more notes than needed."""
+        """Whether a stored reply answers this question.
+
+        Its request may have shown more notes than now need reading, if a person has since ruled on
+        some. So the request is made again with the notes that were shown, and the hashes are
+        compared.
+        """
         numbers = {note.number for note in self.packet.notes}
         shown = numbers if reply.notes is None else set(reply.notes)
         if any(note.number not in shown for note in self._to_read()):
@@ -63,10 +68,15 @@ class Question:
         return self.arm.answer(self.kit, self.packet, self.allowance, stated)
 
     def by_rules(self, readings: Sequence[Reading]) -> Review:
+        """Has the kit's rules decide the packet, given these readings of its notes."""
         return review_with_notes(self.kit, self.arm.name, self.packet, readings, self.allowance)
 
     def review(self, readings: Sequence[Reading] | None = None) -> Review:
-        """Reviews the packet. Without `readings`, the arm's own are taken on trust."""
+        """Reviews the packet.
+
+        An arm that decides the lines itself gives its own review. Otherwise the rules decide, on
+        `readings` or, if there are none, on the arm's own readings.
+        """
         by_the_arm = self.answered.review
         if by_the_arm:
             review = by_the_arm.model_copy(update={"caveats": list(by_the_arm.caveats)})

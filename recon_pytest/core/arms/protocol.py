@@ -41,14 +41,16 @@ class Answerer:
     floor: Floor | None = None
 
     method: ClassVar[str] = "A function of your own."
+    """A sentence that says how this kind of arm answers."""
     recorded: ClassVar[bool] = False
     """Whether it may cost money, and so buys only under --live."""
     asks_a_model: ClassVar[bool] = False
     is_a_pipeline: ClassVar[bool] = False
     """Whether its function runs on every test, on the calls that it has bought."""
     why_it_refers: ClassVar[str | None] = None
-    """Why a line that it refers is expected to be referred, if it is."""
+    """For an arm that refers lines by design, the reason with which such lines xfail."""
     is_given: ClassVar[str] = "each whole packet"
+    """What the arm is sent, in the words of a purchase's plan."""
     usual_reply: ClassVar[int] = 900
     longest_reply: ClassVar[int] = 16_000
     """The usual and the longest reply are counted in tokens."""

@@ -61,7 +61,7 @@ def free_arms(kit: Kit) -> list[Answerer]:
     """Gives the arms that cost nothing, which are graded without being asked for."""
     arms = [arm for arm in arms_of(kit).values() if not arm.recorded]
     if not kit.amendments and NOTE_PATTERNS in arms:
-        arms.remove(NOTE_PATTERNS)  # it could only refer every note
+        arms.remove(NOTE_PATTERNS)  # with no amendments, it could read no fact
     return arms
 
 

@@ -13,7 +13,9 @@ from ..models import Json
 from ..slots import refuse_flags_as_figures, slots_of
 
 MOST_OPENINGS = 1000
+"""A reply with this many JSON objects or broken starts of one is not read."""
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')
+"""The start of a JSON object, or of a list of objects."""
 
 
 def strict_schema(model: type[BaseModel]) -> Json:
@@ -48,6 +50,7 @@ def strict_schema(model: type[BaseModel]) -> Json:
 
 def last_json(text: str) -> Json | list[Json] | None:
     """Gives a reply's last object or list of objects, whatever thoughts or prose surround it."""
+    # Drop the model's thoughts. If they never end, the reply has no answer.
     text = re.split(r"</think(?:ing)?>", text, flags=re.I)[-1]
     if re.match(r"\s*<think", text, re.I):
         return None
@@ -61,7 +64,8 @@ def last_json(text: str) -> Json | list[Json] | None:
         try:
             last, end = decoder.raw_decode(text, opening.start())
         except json.JSONDecodeError as error:
-            # Neither a draft before a broken object, nor a part inside it, is the answer.
+            # The answer comes last, so if it is broken, an earlier draft must not stand in for it.
+            # Nor must an object inside it, so the search goes on from the error.
             last = None
             end = max(error.pos, opening.end())
         except (ValueError, RecursionError, ArithmeticError):
@@ -82,8 +86,8 @@ def _spelling(text: str) -> str:
 
 
 @cache
-def _fixed_words(model: type[Answer]) -> dict[str, str]:
-    """Gives every fixed word of an answer's fields, by a spelling that ignores case and spaces."""
+def _choices_by_spelling(model: type[Answer]) -> dict[str, str]:
+    """Gives each choice of an answer's Literal fields, by a spelling without case or spaces."""
     words = {}
     for slot in slots_of(model).values():
         for choice in slot.choices:
@@ -93,17 +97,17 @@ def _fixed_words(model: type[Answer]) -> dict[str, str]:
 
 
 def _word(model: type[Answer], name: str, text: str) -> str | None:
-    """Gives the fixed word that a text spells, None for "not stated", or else the text itself."""
+    """Gives the choice that a text spells, None for "not stated", or else the text itself."""
     slot = slots_of(model).get(name)
     if slot and text in slot.choices:
         return text
     if text.lower() in ("", "null"):
         return None
-    return _fixed_words(model).get(_spelling(text), text)
+    return _choices_by_spelling(model).get(_spelling(text), text)
 
 
 def answer_from(model: type[Answer], stated: Json) -> Answer:
-    """Validates a line, taking fixed words in any letter case and null for "not stated"."""
+    """Validates a line. It takes choices in any letter case, and null for "not stated"."""
     names = {name.lower(): name for name in model.model_fields}
     fields: Json = {}
     for written, value in lowered(stated).items():
@@ -120,8 +124,9 @@ def answer_from(model: type[Answer], stated: Json) -> Answer:
 
 
 def _answer(model: type[Answer], line: Json, may_refer: bool) -> Answer:
-    is_a_class = REFER in _fixed_words(model)
-    if may_refer and not is_a_class and str(line.get("decision")).upper() == REFER:
+    """Validates a line. With `may_refer`, REFER is allowed even if the kit has no such decision."""
+    refer_is_a_choice = REFER in _choices_by_spelling(model)
+    if may_refer and not refer_is_a_choice and str(line.get("decision")).upper() == REFER:
         finding = str(line.get("finding") or "")
         return model.model_construct(id=str(line.get("id")), decision=REFER, finding=finding)
     return answer_from(model, line)

@@ -19,8 +19,10 @@ from .replies import last_json
 T = TypeVar("T")
 
 WRAPPER = "value"
-"""The one field of the object that holds a list, a union or a scalar, since a root is an object."""
+"""A schema's root must be an object, so any other type is sent as this one field of an object."""
 _ENFORCED = ("type", "enum", "const")
+"""The keywords that are sent as they are, since providers enforce them."""
+# The keywords that providers may not enforce, and that go into the description instead.
 _TOLD = (
     "format",
     "pattern",
@@ -53,14 +55,17 @@ def _options(node: Json) -> list[Json]:
 
 
 def _is_a_mapping(node: Json) -> bool:
+    """Whether a node is a dict with any keys. It is sent as a list of keys and values."""
     return node.get("type") == "object" and "properties" not in node
 
 
 def _is_anything(node: Json) -> bool:
+    """Whether a node allows any value. It is sent as a string that holds JSON."""
     return node.keys().isdisjoint((*_ENFORCED, "$ref", "anyOf", "oneOf"))
 
 
 def _values_of(mapping: Json) -> Json:
+    """Gives the schema of a mapping's values, which is empty if they may be anything."""
     candidates = [*mapping.get("patternProperties", {}).values()]
     candidates.append(mapping.get("additionalProperties"))
     return candidates[0] if isinstance(candidates[0], dict) else {}
@@ -81,6 +86,7 @@ class _Schema:
         stated = self.adapter.json_schema(by_alias=False, schema_generator=_Generator)
         self._definitions: Json = stated.pop("$defs", {})
         self._recursive: list[str] = []
+        """The definitions that contain themselves, and so are sent in `$defs` and not inlined."""
         self._root = stated
         self.is_wrapped = "properties" not in self._resolved(stated)
 
@@ -124,6 +130,7 @@ class _Schema:
             entry = object_schema({"key": key, "value": self._strict(_values_of(node), within)})
             return {"type": "array", "items": entry}
         if "prefixItems" in node:
+            # A tuple is sent as a list, with the order of its types in the description.
             places = [self._strict(place, within) for place in node["prefixItems"]]
             kinds = []
             for place in places:
@@ -144,7 +151,10 @@ class _Schema:
         return self._restored(self._root, reply)
 
     def _restored(self, node: Json, value: Any) -> Any:
-        """Leaves whatever does not fit its node as it is, for validation to name."""
+        """Turns a value from the form in which it was sent into the form that its node states.
+
+        A value that does not fit is left as it is, so that validation names the fault.
+        """
         node = self._resolved(node)
         if _options(node):
             for option in _options(node):
@@ -168,7 +178,7 @@ class _Schema:
         return value
 
     def _restored_fields(self, fields: Json, stated: Json) -> Json:
-        """Takes a field's name in any letter case."""
+        """Restores each field of an object. A field's name may be in any letter case."""
         names = {name.lower(): name for name in fields}
         restored = {}
         for written, value in stated.items():

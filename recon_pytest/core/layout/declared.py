@@ -27,7 +27,7 @@ def assembled(kit: Kit, fields: Json) -> Packet:
     An id that is given twice is refused, and so is a reference to no row.
     """
     assert kit.packet
-    ids: dict[object, dict[str, str]] = {}
+    ids: dict[object, dict[str, str]] = {}  # for each class of row, the ids in its table
     for name, table in kit.declared.tables.items():
         ids[table.type] = _ids_by_folded_case(fields.get(name) or ())
     for name in kit.declared.tables:

@@ -53,7 +53,10 @@ class Document:
     """A packet's text, cut into sections. Rows before any heading belong to the first section."""
 
     def __init__(self, text: str, headings: Sequence[str], *, underlined: bool = True) -> None:
-        """With `underlined`, a line that is underlined like a heading must be a known heading."""
+        """Cut the text at the headings. The first heading may be left out of the text.
+
+        With `underlined`, a line that is underlined like a heading must be a known heading.
+        """
         self.text = text
         self.lines = text.split("\n")
         self.sections: dict[str, list[TextRow]] = {headings[0]: []}
@@ -67,10 +70,12 @@ class Document:
             if not line:
                 continue
             row = (number, line)
-            is_underline = line[0] in "-=_" and len(line) > 2 and not line.strip("-=_")
-            if is_underline:
-                above = number - 1
-                if underlined and previous[0] == above and above != last_heading_number:
+            is_a_rule = line[0] in "-=_" and len(line) > 2 and not line.strip("-=_")
+            if is_a_rule:
+                previous_number, _ = previous
+                is_directly_under_text = previous_number == number - 1
+                is_under_a_heading = previous_number == last_heading_number
+                if underlined and is_directly_under_text and not is_under_a_heading:
                     self._refuse_unknown_heading(previous)
             elif heading := known_headings.get(heading_of(line)):
                 last_heading_number = number
@@ -88,8 +93,8 @@ class Document:
         return self.sections.setdefault(heading, [])
 
     @staticmethod
-    def _refuse_unknown_heading(underlined: TextRow) -> None:
-        number, text = underlined
+    def _refuse_unknown_heading(row_above_a_rule: TextRow) -> None:
+        number, text = row_above_a_rule
         # A rule under a note only separates it from what follows.
         is_a_note = BULLET.match(text) or ends_sentence(text)
         if not is_a_note:
@@ -98,10 +103,11 @@ class Document:
     def section(self, heading: str) -> list[TextRow]:
         """Return the rows under a heading, or refuse the packet if it lacks the heading."""
         if heading not in self.sections:
+            last_number, _ = self.last_row
             raise InputError(
                 f"section {heading!r} is missing: is the file cut off? It must come before any "
                 "withheld section. If it is empty, keep its heading",
-                self.last_row[0] or 1,
+                last_number or 1,
             )
         return self.sections[heading]
 
@@ -162,7 +168,8 @@ class Document:
         is_adjacent = number == note.last + 1
         if is_indented:
             return is_adjacent or is_unfinished
-        # Flush left, only a long, unfinished line shows a wrap: anything else may be a heading.
+        # A row that is not indented may be a heading. It counts as a wrapped line only directly
+        # under a line that is long and has not ended its sentence.
         return is_adjacent and is_unfinished and len(line_above) > 30
 
     def blocks(self, rows: list[TextRow], layout: "Layout[T]") -> list[T]:

@@ -153,8 +153,8 @@ def parse_file(kit: Kit, text: str, path: Path) -> Packet:
 
 def _check_size(kit: Kit, packet: Packet) -> None:
     lines = packet.line_ids()
-    is_empty = not lines if kit.knows_its_lines else not packet.text.strip()
-    if is_empty:
+    content = lines if kit.knows_its_lines else packet.text.strip()
+    if not content:
         raise InputError("the packet has no lines", 1)
     if len(lines) > MAX_LINES:
         raise InputError(f"the packet has more than {MAX_LINES:,} lines to decide")

@@ -21,6 +21,7 @@ _NUMBERING = re.compile(
 
 
 _AFTER_THE_TITLE = re.compile(r"[(\[:]| [-–—] ")
+"""What may start an addition to a heading, as in "Title (internal)" or "Title: see below"."""
 _START_OF_A_NOTE = re.compile(r"\s*(?:[-*•]|note:) ", re.I)
 _SIMILAR = 0.85
 """Two texts whose similarity is above this ratio may be misspellings of each other."""
@@ -38,6 +39,7 @@ class _Likeness(Enum):
 def _likeness(line: str, heading: str) -> _Likeness:
     """Compare a line with a heading, however the line is numbered or marked."""
     wanted = squashed(heading)
+    # A line that is much longer than the heading is prose, even if it has the heading's words.
     extra_words = len(line.split()) - len(heading.split())
     if extra_words > 8 or not _resembles(squashed(line), wanted):
         return _Likeness.DIFFERENT
@@ -47,7 +49,7 @@ def _likeness(line: str, heading: str) -> _Likeness:
         if squashed(title) == wanted:
             return _Likeness.SAME
 
-    # A note may well mention the heading's words, and is no misspelt heading for that.
+    # A sentence or a longer line may just mention the heading's words, and is not a misspelling.
     is_sentence = line.rstrip().endswith((".", "!", "?")) or _START_OF_A_NOTE.match(line)
     if is_sentence or extra_words > 3:
         return _Likeness.DIFFERENT
@@ -62,7 +64,8 @@ def _resembles(letters: str, wanted: str) -> bool:
     """Return whether a line's letters contain a heading's letters, or misspell them."""
     if wanted in letters:
         return True
-    if not 0.7 < len(letters) / len(wanted) < 1.4:
+    has_a_similar_length = 0.7 < len(letters) / len(wanted) < 1.4
+    if not has_a_similar_length:
         return False
 
     # SequenceMatcher is slow. It can match no more letters than the two texts share, and
@@ -118,7 +121,7 @@ def _find_headings(lines: list[str], headings: Sequence[str]) -> dict[str, int]:
         end = heading[-2:].lower()
         sendable_lines = min(positions.values(), default=len(lines))
         for index, line in enumerate(lines):
-            # A line that has neither end of the heading needs no closer look.
+            # For speed, skip a line with neither the heading's first two letters nor its last two.
             lowered = line.lower()
             if start not in lowered and end not in lowered:
                 continue

@@ -39,7 +39,8 @@ def review_with_notes(
     if kit.lists:
         lists = kit.lists(decided_on, decider.amendments(applied), lines)
 
-    # A forged fact reads like a true one, so the packet is as bad as it is with or without each.
+    # A forged fact reads just like a true one. So the facts that no person has ruled on are also
+    # tried left out, and one at a time. If any such choice is worse, a person must read the notes.
     severity = kit.severity(lines)
     worst = severity
     for facts in choices_of_facts(notes):
@@ -79,7 +80,10 @@ def tables_alone(table_lines: Sequence[Answer], lines: Sequence[Answer]) -> dict
 def _apply(
     notes: list[WeighedNote], decider: Decider, lines: Sequence[Answer]
 ) -> tuple[list[Amendment], Sequence[Answer]]:
-    """Adds the notes' facts one note at a time, to tell which lines each note changes."""
+    """Adds the notes' facts one note at a time, and records which lines each note changes.
+
+    Returns the facts that were applied, and the lines as they are then decided.
+    """
     applied: list[Amendment] = []
     for note in notes:
         if not note.stands or not note.facts:
@@ -157,7 +161,8 @@ def _outcome(
 ) -> NoteOutcome:
     """Says what became of a note.
 
-    `in_doubt` says whether the packet fails to clear with or without some fact.
+    `in_doubt` is true if the packet fails to clear on the facts that were applied, or on any of the
+    other choices of facts that were tried.
     """
     note = weighed.note
     reading = weighed.reading

@@ -79,7 +79,7 @@ class Checker:
         self.packet = packet
         self.note = note
         self._other_days: list[tuple[str, date]] = []
-        """Each date field of the claim in hand, with another day that its digits could mean."""
+        """For the claim being checked: each date field, with another day that it could mean."""
 
     @cached_property
     def text(self) -> NoteText:
@@ -134,6 +134,7 @@ class Checker:
         return amendment
 
     def _correction(self, stated: Json) -> Amendment:
+        """Checks a claim that a premise has another value, or raises if it cannot be applied."""
         fields = {"field": str(stated.get("field"))}
         _, premise = premise_named(self.kit, fields["field"])
         if not _is_empty(stated.get("line")):
@@ -142,6 +143,8 @@ class Checker:
         fields["value"] = self._corrected_value(premise.slot, stated.get("value"))
 
         correction = self._unambiguous(Correction, fields)
+        # If new free text changes no answer, the rules may simply not read that field. So the
+        # correction is not taken as harmless, and the caller makes it a concern.
         if self._is_only_a_name(premise.slot) and self._effect([correction]) == self._effect([]):
             raise ValueError("nothing shows that the rules read it")
         return correction
@@ -168,7 +171,10 @@ class Checker:
         return text
 
     def _is_only_a_name(self, premise: Slot) -> bool:
-        """Whether the premise is free text that no table is searched by, as a sample's name is."""
+        """Whether the premise is free text, such as a sample's name, that looks nothing up.
+
+        A premise looks rows up if a shared table has a required or scope column of the same name.
+        """
         if premise.type is not str or premise.choices or premise.column.read or premise.refers_to:
             return False
         declared = self.kit.declared
@@ -182,7 +188,7 @@ class Checker:
         return True
 
     def _concern(self, stated: Json) -> Amendment:
-        """A concern whose lines are not all known is about the whole packet."""
+        """Makes a concern about the claim's lines or, if any is unknown, the whole packet."""
         named = stated.get("lines") or stated.get("line") or []
         try:
             lines = self._field(slots_of(Concern)["lines"], named)
@@ -191,6 +197,7 @@ class Checker:
             return Concern(note=self.note.number)
 
     def _effect(self, facts: list[Amendment]) -> list[Json]:
+        """Gives what the rules decide for each line, with these facts."""
         lines = Decider(self.kit, self.packet).lines(facts)
         return [line.gist() for line in lines]
 
@@ -217,6 +224,7 @@ class Checker:
         return choices.get(squashed(stated), stated)
 
     def _quoted(self, slot: Slot, stated: object) -> object:
+        """Checks a quote and its value against the note, and gives the value."""
         if slot.type is str and isinstance(stated, str):
             stated = {"quote": stated, "value": stated}
         if not isinstance(stated, dict) or not isinstance(stated.get("quote"), str):

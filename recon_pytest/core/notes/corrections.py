@@ -28,10 +28,10 @@ class Decider:
     def __init__(self, kit: Kit, packet: Packet, allowance: Decimal | None = None) -> None:
         self.kit = kit
         self.allowance = allowance
-        # Each packet is stored under the ids of its changes. The changes are stored beside it, so
-        # that no other object can take one of those ids.
+        # A review asks about the same facts several times, so the results are cached. A key is the
+        # `id()` of each object that the result depends on. The objects are kept beside the result,
+        # since Python could reuse the `id()` of one that was freed.
         self._packets: dict[tuple[int, ...], tuple[list[Change], Packet]] = {(): ([], packet)}
-        # A review asks about the same facts several times. They are stored in the same way.
         self._lines: dict[tuple[int, ...], tuple[list[Amendment], Sequence[Answer]]] = {}
 
     def packet(self, facts: Sequence[Amendment] = ()) -> Packet:
@@ -44,7 +44,10 @@ class Decider:
         return packet
 
     def amendments(self, facts: Sequence[Amendment]) -> list[Amendment]:
-        """Returns the facts that the rules are given. A correction can bring a fact into force."""
+        """Returns the facts to give to the rules: those in force on the corrected packet.
+
+        Corrections and added rows are left out, since they are already in that packet.
+        """
         original = self.packet()
         packet = self.packet(facts)
         others = [fact for fact in facts if not isinstance(fact, Change)]
@@ -84,7 +87,10 @@ def _require_same_subjects(fact: Amendment, old: Packet, new: Packet) -> None:
 
 
 def checked(kit: Kit, packet: Packet, change: Change) -> Amendment:
-    """Raises ValueError unless the change can be made. A correction with no value is a concern."""
+    """Returns the change with its premise's proper name, or raises ValueError if it cannot be made.
+
+    A correction with no value is returned as a concern.
+    """
     if isinstance(change, Correction):
         name, premise = premise_named(kit, change.field)
         if not change.value:
@@ -97,7 +103,7 @@ def checked(kit: Kit, packet: Packet, change: Change) -> Amendment:
 
 
 def value_of(slot: Slot, text: str) -> object:
-    """Reads text as a cell. A bare number is in the slot's first unit, whatever the sheet's is."""
+    """Reads text as a cell's value. A number with no unit is in the slot's first unit."""
     if slot.units and re.fullmatch(r"[<>≤≥= ]*[\d.,]+", text):
         first_unit = next(iter(slot.units.sizes))
         text += f" {first_unit}"
@@ -125,7 +131,10 @@ def corrected(kit: Kit, packet: Packet, changes: Sequence[Change]) -> Packet:
 
 
 def _with_the_same_notes(packet: Packet, rebuilt: Packet) -> Packet:
-    """Raises ValueError if the rebuilt packet has a note that nobody has read."""
+    """Gives the rebuilt packet the notes and leftovers of the original.
+
+    Raises ValueError if the change has brought in a new one, which nobody has read.
+    """
     known_texts = {note.text for note in packet.notes_and_leftovers}
     for note in rebuilt.notes_and_leftovers:
         if note.text not in known_texts:
@@ -152,7 +161,7 @@ def _corrected_text(kit: Kit, packet: Packet, change: Change) -> Packet:
 
 
 def _require_alike(correction: Correction, cells: Sequence[object]) -> None:
-    """A correction replaces one value, so the cells that it could mean must all hold the same."""
+    """Raises ValueError unless the cells that a correction could mean all hold one value."""
     if len(set(map(as_cell, cells))) == 1:
         return
     if correction.line:
@@ -180,6 +189,7 @@ def _edit(
 
 
 def _rows_meant(correction: Correction, packet: Packet, rows: Sequence[Row]) -> Sequence[Row]:
+    """Returns the rows that decide the correction's line or, if it names no line, all the rows."""
     if not correction.line:
         return rows
     sources = set(map(source_of, packet.deciding(correction.line)))
@@ -190,10 +200,11 @@ def _correct_detail(
     kit: Kit, fields: Json, slot: Slot, value: object, bundle: BundleContext | None
 ) -> None:
     """Changes a detail of the whole packet, and its copy in each line if the lines have one."""
-    is_named = _shared_tables_name(kit, slot, bundle)
-    # Tables that were brought for one market say nothing of another, unless they name theirs.
+    # A scope, such as the market, says which shared rows apply. If no shared table has a column
+    # for the scope, the tables are only for the original value, and say nothing of another.
+    tables_state_scope = _a_shared_table_has(kit, slot, bundle)
     is_different = as_cell(fields[slot.name]).lower() != as_cell(value).lower()
-    if slot.column.scope and is_different and not is_named:
+    if slot.column.scope and is_different and not tables_state_scope:
         raise ValueError(f"the tables do not say which {slot.heading} they are for")
 
     fields[slot.name] = [value] if slot.many else value
@@ -202,7 +213,7 @@ def _correct_detail(
         fields[table] = _with_value(fields[table], fields[table], slot.name, value)
 
 
-def _shared_tables_name(kit: Kit, slot: Slot, bundle: BundleContext | None) -> bool:
+def _a_shared_table_has(kit: Kit, slot: Slot, bundle: BundleContext | None) -> bool:
     if bundle:
         for name, table in kit.declared.tables.items():
             if table.shared and bundle.has(name, slot.heading):

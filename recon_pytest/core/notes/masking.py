@@ -5,14 +5,17 @@ import re
 _SHAPES = {
     "[e-mail]": r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}",
     "[id]": (
-        r"\b\d{3}[- ]\d\d[- ]\d{4}\b"
-        r"|\b\d{3}\.\d{3}\.\d{3}-\d\d\b"
-        r"|\b[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b"
-        r"|\b\d{8}-?[A-Z]\b"
+        r"\b\d{3}[- ]\d\d[- ]\d{4}\b"  # a US social security number
+        r"|\b\d{3}\.\d{3}\.\d{3}-\d\d\b"  # a Brazilian CPF
+        r"|\b[A-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]\b"  # a UK national insurance number
+        r"|\b\d{8}-?[A-Z]\b"  # a Spanish DNI
     ),
     "[phone]": (
+        # An international number.
         r"\+\d(?:[ ().-]{0,2}\d){7,14}"
+        # A North American number.
         r"|(?<![\d.,-])(?:1[ .-])?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}\b"
+        # A national number that starts with 0, and is not a date such as 03.04.2026.
         r"|(?<![\w.,:/-])(?!\d\d[-./]\d\d[-./]\d{4})\(?0[1-9](?:[ )./-]{0,2}\d){7,10}\b"
     ),
     "[number]": r"(?<![\d.,])\d{9,}",

@@ -23,7 +23,7 @@ class Premise(NamedTuple):
 def _tables_with_premises(kit: Kit) -> list[str]:
     names = []
     for name, table in kit.declared.tables.items():
-        # A packet that its kit builds holds what the shared tables come to, and not their rows.
+        # A kit's `build` keeps only what it looked up in a shared table, and not the table's rows.
         if kit.build and table.shared:
             continue
         if table.form.listed and not kit.withholds(name):

@@ -13,13 +13,18 @@ from ..slots import Units
 Span = tuple[int, int]
 
 NUMBER = r"(?:[1-9]\d{0,2}(?: \d{3}(?!\d))+|\d+|(?<!\w)[.,]\d+)(?:[.,'’]\d+)*"
-# Digits in an id (R2), or in a date, time or range (10-12), are no figure. x2 is "times 2".
+"""A number in any style, such as 1 250, 1,250.5, 0,4 or .5."""
+# Matches each run of digits. Only a number that stands alone is in the group `figure`, and not the
+# digits of an id (R2) or of a date, time or range (10-12). x2 is no id: it means "times 2".
 _DIGITS = re.compile(rf"(?!\bx)[a-z]\d+|\d[\d.,]*(?:[-/:]\d(?:[.,]?\d)*)+|(?P<figure>{NUMBER})")
 _AT_LEAST = re.compile(r"(?<![-=])[>≥] ?$")
+"""A sign of "more than" before a number. An arrow such as -> is not one."""
 _SOME_UNIT = re.compile(r" ?(?:[%‰]|[a-zμ]{1,3} ?/ ?\d{0,3} ?[a-z]{1,2}\b)")
+"""Anything that looks like a unit of proportion, such as % or g/100 ml."""
 _NUMERIC_DATE = re.compile(r"(\d{1,4})([-/.]) ?(\d{1,2})(?:\2 ?(\d{1,4}))?")
 _INTEGER = re.compile(r"\d+")
 MOST_PLACES = 50
+"""The most occurrences of a quote in its note that are checked."""
 
 
 def folded(text: str) -> str:
@@ -78,7 +83,10 @@ class NoteText:
         return places[:MOST_PLACES]
 
     def _touching(self, pattern: re.Pattern[str], place: Span) -> Iterator[re.Match[str]]:
-        """Yields whole matches that overlap a place, so quoting part of a number gains nothing."""
+        """Yields each whole match that overlaps a place.
+
+        So a quote of "5" from "0.5" is checked as 0.5.
+        """
         start, end = place
         for match in pattern.finditer(self.text):
             if match.start() < end and start < match.end():
@@ -103,7 +111,7 @@ class NoteText:
         raise ValueError(f"the note does not give {quote[:60]!r} in {unit or 'that unit'}")
 
     def _ends_of_digits(self, quote: str, value: Decimal) -> list[int]:
-        """Finds where the value's digits end, wherever the quote stands. A unit may follow."""
+        """Returns the offset just after each quoted number that has this value."""
         ends = []
         for place in self._places(quote):
             for digits in self._touching(_DIGITS, place):
@@ -118,7 +126,10 @@ class NoteText:
         return ends
 
     def _ends_of_words(self, quote: str, units: Units | None) -> list[int]:
-        """Finds where a number in words ends. The words themselves are taken as read."""
+        """Returns the offset just after each occurrence of a number that is quoted in words.
+
+        Code cannot check words, so the reader is trusted on their value.
+        """
         places = self._places(quote)
         unit = None
         if units:
@@ -143,7 +154,7 @@ class NoteText:
         scales = {scale_of(unit, units) for unit in named}
         has_letters = re.search(r"[^\W\d]", quote)
         if has_letters and not in_quote:
-            return True  # The unit may be spelt out, and words are taken as read.
+            return True  # The unit may be spelt out in words, which code cannot check.
         if not scales:
             return scale == 1  # A note that names no unit means the first.
         return scale in scales
@@ -157,12 +168,14 @@ class NoteText:
         raise ValueError(f"{value} is not the date of {quote[:60]!r}")
 
     def _days(self, place: Span, claimed: date) -> set[date]:
+        """Returns the days that the text at this place could mean, given the claimed day."""
         numeric = next(self._touching(_NUMERIC_DATE, place), None)
         if numeric:
             first, _, middle, last = numeric.groups()
             return _numeric_days(first, middle, last or str(claimed.year))
 
-        # A month in words is taken as read, and the digits beside it must bear the rest out.
+        # Code cannot check a month in words, so only the digits beside it are checked: apart from
+        # the year, they must be the claimed day, or its day and month, or absent.
         numbers = [int(digits[:9]) for digits in self._integers_at(place)]
         year = claimed.year
         if year not in numbers:
@@ -175,7 +188,10 @@ class NoteText:
         return set()
 
     def phrase(self, quote: str, value: str) -> None:
-        """Checks the numbers in a phrase, since its words may be translated. `'25` fits `2025`."""
+        """Checks that each number in the quote is in the value too. `'25` fits `2025`.
+
+        The words are not checked, since the reader may have translated them.
+        """
         claimed_numbers = _INTEGER.findall(value)
         for place in self._places(quote):
             written = self._integers_at(place)

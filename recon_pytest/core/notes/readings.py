@@ -26,7 +26,7 @@ class Reading:
         return [claim for claim in self.claims if not isinstance(claim, Remark)]
 
     def agrees_with(self, other: "Reading") -> bool:
-        """Two readers need not give the same reason for setting a note aside."""
+        """Whether two readings make the same claims, apart from reasons to set the note aside."""
         return self._without_asides() == other._without_asides()
 
     def _without_asides(self) -> list[Amendment]:

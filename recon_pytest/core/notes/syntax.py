@@ -83,7 +83,11 @@ def usage(kind: type[Amendment]) -> str:
 def parse(
     text: str, kit: Kit, packet: Packet, note: Note, names: Mapping[str, str] | None = None
 ) -> list[Amendment]:
-    """Reads amendments that are separated by `;`. `names` gives the line that each id meant."""
+    """Reads amendments that are separated by `;`.
+
+    `names` maps an id such as R1 to the name that it stood for when the text was written, since the
+    rows may have been reordered since.
+    """
     amendments = []
     for kind_name, *pairs in _statements(text):
         typed = {}
@@ -178,7 +182,10 @@ def _typed_amount(slot: Slot, text: str) -> Decimal:
 
 
 def _refuse_a_slip(slot: Slot, text: str, typed: Decimal, note: Note) -> None:
-    """Refuses an amount that differs from one in the note only by a slipped point or unit."""
+    """Refuses an amount that has the digits of one in the note, but another size.
+
+    That suggests a misplaced decimal point or a wrong unit, as in 5 for 0.5.
+    """
     in_note = []
     for digits, unit in _amount_pattern(slot).findall(folded(note.text)):
         scale = _scale(slot, unit)

@@ -28,6 +28,7 @@ _SLOT = re.compile(r"\{([^{}]*)\}")
 _NAME = r".{1,120}?"
 _PLAIN_SLOTS = {"date": DATE, "number": NUMBER, "time": r"\d{1,2}:\d\d"}
 OTHER = "other "
+"""Starts a slot such as `{other market}`, which must name something that is not the packet's."""
 
 
 def read(kit: Kit, packet: Packet, note: Note) -> Reading:
@@ -111,7 +112,8 @@ class Template:
             field, _, value = pair.partition("=")
             self.fixed[field] = value
 
-        # A slot may be a field of any kind, since a request names the same things as a grant.
+        # A slot may be a field of any of the kit's kinds. For example, a note that only asks for a
+        # new limit is not a fact, but it names the same things as a note that grants one.
         self.slots: dict[str, Slot] = {}
         for kind in (*kit.amendments, self.kind):
             self.slots.update(slots_of(kind))
@@ -182,12 +184,16 @@ class Template:
 
 
 def _field_of(slot_name: str) -> str:
-    """The slots `{members.1}` and `{members.2}` both fill the field `members`."""
+    """Returns the field that a slot fills: `members` for both `{members.1}` and `{members.2}`."""
     return slot_name.partition(".")[0]
 
 
 def _is_another(text: str, packet_words: list[str], listed: Sequence[str] | None) -> bool:
-    """Whether the text plainly names something else. An unknown name may only be misspelt."""
+    """Whether the text certainly names something other than what the packet names.
+
+    An unknown name could be a misspelling of the packet's own. So both names must be in `listed`,
+    if the kit has such a list.
+    """
     if not packet_words or text in packet_words:
         return False
     names = {text, *packet_words}

@@ -29,11 +29,12 @@ class WeighedNote:
 
     @property
     def is_void(self) -> bool:
-        """Only a person's retraction takes a note out of account altogether."""
+        """Whether a person's ruling has retracted the note, so that it no longer counts at all."""
         return self.retracted_by is not None and self.retracted_by.is_ruled
 
     @property
     def stands(self) -> bool:
+        """Whether the note was read, and has not been retracted."""
         return not self.retracted_by and not self.reading.unread
 
     @property
@@ -119,7 +120,10 @@ def _apply_retractions(notes: list[WeighedNote]) -> None:
 
 
 def _leave_clashes_unread(notes: list[WeighedNote], packet: Packet) -> None:
-    """Leaves the choice between two values to a person."""
+    """Marks notes whose facts conflict as unread, so that a person chooses between them.
+
+    A note that a person has ruled on is marked only if the other was ruled on too.
+    """
     standing = []
     for note in notes:
         if note.stands:
@@ -136,14 +140,15 @@ def _leave_clashes_unread(notes: list[WeighedNote], packet: Packet) -> None:
 
 
 def _can_overrule(note: WeighedNote, other: WeighedNote) -> bool:
-    """A person's ruling gives way only to another ruling."""
+    """Whether `note` may retract or unsettle `other`. Only a ruling can do so to a ruling."""
     return note.is_ruled or not other.is_ruled
 
 
 def choices_of_facts(notes: list[WeighedNote]) -> list[list[Amendment]]:
-    """Returns the facts that people have ruled on: alone, with each other fact, and with them all.
+    """Returns the sets of facts to try, in case a fact that no person has ruled on is false.
 
-    There is no choice to make if people have ruled on every fact.
+    The sets are the ruled facts alone, the ruled facts with each unruled fact, and all the facts.
+    There are none if people have ruled on every fact.
     """
     ruled: list[Amendment] = []
     unruled: list[Amendment] = []
