@@ -119,8 +119,8 @@ class Plan:
             heading,
             f"  prompt: {_sizes(requests)}",
             f"  {destination} {self._what_is_sent()}",
-            f"  expected cost {dollars(expected)} before any reasoning, worst case "
-            f"{dollars(worst)} {basis}",
+            f"  expected cost {dollars(expected)}, for replies of {output:,} tokens and no "
+            f"reasoning; worst case {dollars(worst)} {basis}",
         ]
 
     def _server(self) -> str:

@@ -27,7 +27,7 @@ from .graders import PREFIX, Graders, grader_names
 from .session import SESSION, ReconSession, TrialCase, case_of, fail, parametrize
 from .whole_runs import ADVICE, UngatedCase
 
-BEING_ACCEPTED = "a miss that is being accepted"
+BEING_ACCEPTED = "a wrong answer that is being accepted"
 MOST_ROWS = 60
 """The most rows of a packet that a failure prints."""
 FIRST_ROWS = 12
@@ -149,7 +149,7 @@ class LineCase(TrialCase):
         if self.trial in self.recon.gated:
             return "its gate judges the whole set"
         if self.trial.accepted.get(name) == wrong_answer:
-            return "an accepted miss"
+            return "an accepted wrong answer"
         if self.trial in self.recon.accepting:
             return BEING_ACCEPTED
         return None

@@ -89,7 +89,7 @@ class UngatedCase(TrialCase):
                 return
             if not accepted:
                 advice = "--snapshot-update accepts them"
-                fail(f"None of its {len(wrong_answers)} misses is accepted ({advice}).")
+                fail(f"None of its {len(wrong_answers)} wrong answers is accepted ({advice}).")
         self._compare(wrong_answers, accepted, snapshot)
 
     def _compare(self, wrong_answers: Json, accepted: Json, snapshot: "SnapshotAssertion") -> None:
@@ -101,7 +101,7 @@ class UngatedCase(TrialCase):
             return
         names = wrong_answers.keys() | accepted.keys()
         changed = sum(wrong_answers.get(name) != accepted.get(name) for name in names)
-        rows = [f"{changed} misses differ from the accepted ones (--snapshot-update accepts them):"]
+        rows = [f"{changed} wrong answers differ from those accepted (see --snapshot-update):"]
         for row in stored.get_assert_diff()[:MOST_DIFF_ROWS]:
             rows.append(re.sub(r"\x1b\[[\d;]*m", "", row))  # `fail` would show the colours' codes
         fail("\n".join(rows))

@@ -225,6 +225,16 @@ def test_a_gate_that_names_a_model_judges_no_other(bought):
     assert "never-bought" in failure(bought)
 
 
+def test_a_model_that_was_dropped_does_not_fail_the_gated_one(bought, server, monkeypatch):
+    server.behave = releasing(bought, "RH-0001")
+    bought.pytest(*LIVE, "--run=sloppy", "--model=sloppy")
+    monkeypatch.delenv("RECON_MODEL")
+    gate(bought, about='arm = "model"\nmodel = "test-model"')
+    assert bought.pytest().ret == 0
+    assert bought.pytest("--run=sloppy").ret == 1
+    assert bought.pytest("--arm=model", "--model=sloppy").ret == 1
+
+
 def test_a_run_cannot_be_its_own_baseline(bought):
     gate(bought, 'baseline = "good"', about='run = "good"')
     assert "never worse than itself" in failure(bought)

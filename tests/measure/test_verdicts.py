@@ -76,7 +76,7 @@ def test_a_run_that_misses_your_threshold_is_not_worth_paying_for(inbox):
     assert "Worth paying for: model-large" in inbox.recon("compare").stdout
     gate = '[[tool.recon.gates]]\narm = "model"\nset = "inbox"\nmin_right = 1.0\n'
     inbox.append("pyproject.toml", gate)
-    assert "model-large (Claude) misses your threshold" in words(inbox.recon("compare").stdout)
+    assert "model-large (Claude) falls short of your" in words(inbox.recon("compare").stdout)
 
 
 def test_copies_of_one_note_do_not_qualify_a_model(project, server):

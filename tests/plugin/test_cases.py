@@ -206,7 +206,7 @@ def test_accepted_misses(project):
     project.write("conftest.py", plain)
     result = project.pytest(*strict)
     result.assert_outcomes(passed=216, xfailed=54, failed=1)
-    assert "21 misses differ" in result.text
+    assert "21 wrong answers differ" in result.text
     assert '-     "RH-00' in result.text
 
 

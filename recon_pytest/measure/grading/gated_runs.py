@@ -101,7 +101,7 @@ def _repeats(trial: Trial, grade: Grade) -> Iterator[Scorecard]:
 
 def _identity(trial: Trial) -> tuple[PacketSet, str]:
     """Gives a value that is equal for two trials of one run, however each was selected."""
-    name = trial.run.id if trial.run else trial.label
+    name = trial.run.id if trial.run else f"{trial.label} on {trial.model}"
     return trial.packets, name
 
 
@@ -125,6 +125,10 @@ def with_gates(
         for trial in _judged_by(gate, selection, on_every_set):
             gated.setdefault(_identity(trial), Gated(trial)).gates.append(gate)
 
+    # Once a gate judges an arm, that arm's other runs are graded only if the command names them
+    # or their model. So a model that was tried and dropped does not fail every later `pytest`.
+    if not selection.models:
+        gates = [gate.model_copy(update={"model": None}) for gate in gates]
     graded_trials = []
     for trial in trials:
         if _identity(trial) in gated:
@@ -133,7 +137,6 @@ def with_gates(
         elif selection.arms and (whole := _gated_instead(trial, gated.values())):
             graded_trials.append(whole)
         elif not any(gate.is_about(trial) for gate in gates):
-            # Once a gate judges an arm, its other runs are history, and only --run grades them.
             graded_trials.append(trial)
     return graded_trials, list(gated.values())
 
@@ -144,6 +147,8 @@ def _gated_instead(trial: Trial, gated: Iterable[Gated]) -> Trial | None:
     The two can differ: an arm's newest run may be a sample, while a gate prefers a whole run.
     """
     for judged in gated:
+        if trial.model not in (None, judged.trial.model):
+            continue  # The command names another model than the gate does.
         if judged.trial.packets is trial.packets and judged.trial.label == trial.label:
             return judged.trial
     return None

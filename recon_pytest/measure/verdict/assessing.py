@@ -191,7 +191,7 @@ def _shortfall(run: Candidate, gates: Sequence[Gate]) -> Finding | None:
     for gate in gates:
         shortfall = next(gate.shortfalls(run.card), None)
         if shortfall:
-            return Finding(Worth.NO, f"misses your threshold, with {shortfall}")
+            return Finding(Worth.NO, f"falls short of your threshold, with {shortfall}")
     return None
 
 

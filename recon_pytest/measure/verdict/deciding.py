@@ -137,7 +137,8 @@ def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate])
         if run in tied:
             sentences.append(wording.tied(run))
         else:
-            sentences.append(wording.beside(run, worst_repeats[run]))
+            worst = worst_repeats[run]
+            sentences.append(wording.beside(run, worst, findings[worst]))
     return Verdict(
         packets,
         findings[chosen].worth,

@@ -178,7 +178,7 @@ def _confidence(run: Candidate) -> str:
     meets = "meets" if qualifies else "does not meet"
     sentence = f"{bound}, which {meets} the threshold to qualify."
     if packets.recipe:
-        sentence += " These notes are invented, so expect less on yours."
+        sentence += " These notes are invented, so a model may do worse on your own."
     return sentence
 
 
@@ -193,7 +193,7 @@ def tied(run: Candidate) -> str:
     return f"Tied: {run} has {score}. These packets cannot tell the two apart."
 
 
-def beside(run: Candidate, worst_repeat: Candidate) -> str:
+def beside(run: Candidate, worst_repeat: Candidate, finding: Finding) -> str:
     """Describe a run that was neither chosen nor tied with the best."""
     score = _right(run.card)
     if run.card.kit.clear:
@@ -201,6 +201,8 @@ def beside(run: Candidate, worst_repeat: Candidate) -> str:
     sentence = f"Beside it: {run} has {score}, {_at_its_cost(run)}."
     if worst_repeat is not run:
         sentence += f" Its repeat {worst_repeat.name} counts in its place."
+    if finding.worth is Worth.NO:
+        sentence += f" It is not worth paying for: it {finding.reason}."
     return sentence
 
 
