@@ -74,7 +74,7 @@ def _check_field_names(packet_type: type[Packet]) -> None:
     if clashes:
         raise ValueError(
             f"every packet has `{min(clashes)}`: "
-            f"give {packet_type.__name__}'s another name, and an alias"
+            f"rename that field of {packet_type.__name__}, and give it an alias"
         )
 
 
