@@ -22,7 +22,10 @@ def is_attachment(path: Path) -> bool:
 
 
 def attached(kit: Kit, path: Path, name: str) -> Unparsed:
-    """Makes a packet of a file. Its text has the file's digest, which binds a reply or a key."""
+    """Make a packet of a PDF or an image.
+
+    The packet's text has the file's digest, so a stored reply or a key fits only this content.
+    """
     with files.reading(path):
         if kit.withheld:
             raise InputError(
@@ -62,6 +65,7 @@ def _image(path: Path) -> Attachment:
         with Image.open(path, formats=["PNG", "JPEG", "WEBP", "GIF"]) as image:
             kind = str(image.format).lower()
             longest = max(image.size)
+            # An MPO is a camera's JPEG with extra frames, and is sent as a JPEG.
             is_animated = kind != "mpo" and getattr(image, "is_animated", False)
     except (UnidentifiedImageError, Image.DecompressionBombError):
         raise InputError("the image is damaged, or is no PNG, JPEG, WebP or GIF") from None

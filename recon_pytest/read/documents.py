@@ -17,7 +17,10 @@ def is_of_documents(path: Path) -> bool:
 
 
 def joined(kit: Kit, name: str, parts: Mapping[str, Packet]) -> Unparsed:
-    """One packet of all the parts, in the order of their names. What they withhold stays out."""
+    """Join several documents into one packet, in the order of their names.
+
+    Text that is withheld from a document is withheld from the packet too.
+    """
     packet = Unparsed(id=name, checks=kit.checks)
     sections = []
     withheld = []

@@ -17,7 +17,7 @@ from .attachments import attached, is_attachment
 from .bundles import leftovers
 from .bundles.bundle import Bundle
 from .bundles.contents import Contents, Fit, Shelf, holds_tables
-from .bundles.headers import matches
+from .bundles.headers import Vocabulary, matches
 from .bundles.ids import Ids
 from .bundles.marks import NAME, Marks
 from .bundles.own_files import users_files
@@ -30,6 +30,7 @@ from .documents import is_of_documents, read_documents
 TITLE_WITHIN = 4000
 """How many characters at the start of a text are searched for a kit's title."""
 LEAST_FIT = Fit(has_packets=False, known_headings=2)
+"""A kit that fits a bundle less well than this is never chosen for it automatically."""
 
 
 class KnownKits(Protocol):
@@ -114,10 +115,11 @@ class Finder:
             return [self._of_text(path, origin, self.kit)]
 
         origin.files = users_files(path)
-        # A text whose title is spoiled is refused, and not taken for a note about the others.
         packets = {}
         for file in origin.files:
             kit = self._kit_of(file)
+            # A .txt file with no known title may be a damaged packet. It counts as a packet, so
+            # that it is not taken for a note about the others.
             if kit or _is_text(file):
                 packets[file] = kit
         if not any(packets.values()) and any(map(holds_tables, origin.files)):
@@ -169,7 +171,7 @@ class Finder:
         return [self.kit] if self.kit else self.workspace.kits()
 
     def _of_text(self, path: Path, origin: Origin, kit: Kit | None) -> Found:
-        """If no kit is given, the packet's title must tell it."""
+        """Return a single packet's file as a `Found`. With no `kit`, its title tells the kit."""
         name = files.packet_name(path)
         try:
             self._require_readable(path)
@@ -195,11 +197,15 @@ class Finder:
     def _with_leftovers(
         self, sources: list[Found], origin: Origin, others: list[Path]
     ) -> list[Found]:
-        """The other files of a folder of packets are leftovers, as they are in a bundle."""
+        """Return a folder's packets, changed so that its other files become their leftovers."""
         if not others:
             return sources
         kits = list(dict.fromkeys(source.kit for source in sources if source.kit))
-        registers = {kit.register[0] for kit in kits if kit.register}
+        register_files = set()
+        for kit in kits:
+            if kit.register:
+                file_name, _ = kit.register
+                register_files.add(file_name)
         settings = BundleSettings()
         if with_tables := [kit for kit in kits if kit.packet]:
             file = settings_file(origin.path, self.settings)
@@ -207,7 +213,7 @@ class Finder:
 
         unplaced = leftovers.Unplaced(Ids(source.name for source in sources))
         for path in others:
-            if path.name in registers:
+            if path.name in register_files:
                 continue
             if any(matches(pattern, path.name) for pattern in settings.ignore):
                 origin.ignored.append(path.name)
@@ -224,7 +230,7 @@ class Finder:
         kits = self._likely_kits(path)
         file = settings_file(path, self.settings)
         shelf = Shelf()
-        unread: dict[Kit, Callable[[], Contents]] = {}
+        settings_by_kit: dict[Kit, BundleSettings] = {}
         errors = []
         for kit in kits:
             try:
@@ -232,21 +238,27 @@ class Finder:
             except InputError as error:
                 errors.append(error.within(path))
                 continue
-            unread[kit] = partial(Contents, tables_of(kit), path, settings)
-            shelf.vocabularies += unread[kit]().vocabularies.values()
-        if len(kits) == 1 and unread:
-            return kits[0], unread[kits[0]]().read(shelf)
+            settings_by_kit[kit] = settings
+            tables = tables_of(kit)
+            shelf.vocabularies += [Vocabulary(tables, table, settings) for table in tables.tables]
+
+        def read_with(kit: Kit, *, only_starts: bool = False) -> Contents:
+            contents = Contents(tables_of(kit), path, settings_by_kit[kit])
+            return contents.read(shelf, only_starts=only_starts)
+
+        if len(kits) == 1 and settings_by_kit:
+            return kits[0], read_with(kits[0])
 
         fits = {}
-        for kit, new_contents in unread.items():
+        for kit in settings_by_kit:
             try:
-                fits[kit] = new_contents().read(shelf, only_starts=True).fit()
+                fits[kit] = read_with(kit, only_starts=True).fit()
             except InputError as error:
                 errors.append(error)
         if not fits:
             raise errors[0]
         best = max(fits, key=lambda kit: fits[kit])
-        contents = unread[best]().read(shelf)
+        contents = read_with(best)
         is_tied = list(fits.values()).count(fits[best]) > 1
         if is_tied or fits[best] < LEAST_FIT:
             # A wrong setting or a damaged file is the likelier cause, if there is one.
@@ -289,7 +301,11 @@ def _is_text(path: Path) -> bool:
 
 
 def load_file(kit: Kit, path: Path) -> Packet:
-    """A kit that withholds anything takes a PDF's text, from which that can be cut."""
+    """Read one packet from a text file, an e-mail, a PDF, an image or a folder of documents.
+
+    A PDF is normally attached whole. If the kit withholds anything, only the PDF's text is taken,
+    so that the withheld parts can be cut out.
+    """
     suffix = path.suffix.lower()
     if is_of_documents(path):
         return read_documents(kit, path)
@@ -308,6 +324,7 @@ def load_file(kit: Kit, path: Path) -> Packet:
 
 
 def _load_with(source: Found, unplaced: leftovers.Unplaced) -> Packet:
+    """Load a packet, and add the leftovers that its folder's other files give it."""
     packet = source.load()
     if from_the_folder := unplaced.leftovers(source.name):
         every = [*packet.leftovers, *from_the_folder]

@@ -30,10 +30,13 @@ class Block:
     """The lines above a header. `Lot: L-1` gives a column, and other text may be a title."""
 
     constants: dict[str, Cell] = field(default_factory=dict)
+    """The value that a label gives to each column, for every row."""
     texts: list[tuple[int, str]] = field(default_factory=list)
+    """Every other text, with the number of its line."""
     labels: dict[str, str] = field(default_factory=dict)
-    """The label of each text that has one which is no column's."""
+    """For each text whose label is not known, that label."""
     rows_of_data: set[int] = field(default_factory=set)
+    """The numbers of the lines that look like stray rows of data, and so are no titles."""
 
     @classmethod
     def of(cls, lines: Sequence[SheetLine], vocabulary: Vocabulary) -> Self:
@@ -62,7 +65,7 @@ class Block:
         self.texts.append((number, text))
 
     def as_title(self, number: int, text: str, place: str) -> Loose:
-        """Makes a title of one of its texts. A text with a label may turn out to be a column."""
+        """Return one of the block's texts as a title or, if labelled, as an unknown column."""
         if label := self.labels.get(text):
             return Loose(f"column {label}", text, place, is_column=True, column=label)
         line = ", ".join(part for row, part in self.texts if row == number)
@@ -76,7 +79,10 @@ class Block:
 
     @staticmethod
     def _pairs(cells: list[Cell], vocabulary: Vocabulary) -> Iterator[tuple[str, Cell]]:
-        """Yields each value with its label, which is in its own cell, the cell before, or empty."""
+        """Yield each label and its value. A value with no label comes with "".
+
+        A label is in the same cell as its value, as in `Lot: L-1`, or in the cell before.
+        """
         while cells:
             cell = cells.pop(0)
             if not isinstance(cell, str):

@@ -40,7 +40,7 @@ class Request:
     """The packets that wait for the answer."""
 
 
-def typed(kind: type[Row], row: TableRow) -> Row:
+def typed_row(kind: type[Row], row: TableRow) -> Row:
     """Reads every cell of a row into its declared type. Raises InputError for a bad cell."""
     fields = {}
     for slot, position, known in _given(kind, row.layout):
@@ -58,7 +58,10 @@ def typed(kind: type[Row], row: TableRow) -> Row:
 
 @lru_cache(maxsize=256)
 def _given(kind: type[Row], layout: Layout) -> list[tuple[Slot, int | None, dict[Cell, object]]]:
-    """Returns each field that the table gives, with its one position and its values so far."""
+    """Return each field that the table gives, with its position and its cache of values.
+
+    The position is None if the field has many columns, or if its value comes from no cell.
+    """
     given = []
     for slot in slots_of(kind).values():
         if slot.heading in layout.given:
@@ -67,8 +70,8 @@ def _given(kind: type[Row], layout: Layout) -> list[tuple[Slot, int | None, dict
     return given
 
 
-def unread(kind: type[Row], row: TableRow) -> Row:
-    """A row whose cells are read only when they are asked for."""
+def lazy_row(kind: type[Row], row: TableRow) -> Row:
+    """Return a row of a kit's type whose cells are read only when a field is first asked for."""
     return with_source(kind.__new__(kind), row)
 
 
@@ -118,7 +121,7 @@ class Builder:
         self.asked: dict[tuple[str, ...], Request] = {}
         """Each setting that the kit has asked for, by its keys."""
         self.used: dict[TableRow, None] = {}
-        """The shared rows that the last packet rests on."""
+        """The shared rows from which the latest packet was built. Each `build` starts it afresh."""
         self._every_row = every_row
         self._columns = columns
         self._tables = [table for table in tables_of(kit).tables if table.declared_as]
@@ -126,7 +129,9 @@ class Builder:
         for table in self._tables:
             if table.name in shared:
                 kind = self._row_type(table)
-                self._shared[table.declared_as] = [unread(kind, row) for row in shared[table.name]]
+                self._shared[table.declared_as] = [
+                    lazy_row(kind, row) for row in shared[table.name]
+                ]
         self._made: dict[object, tuple[tuple[object, ...], Any]] = {}
         """For each function that was given to `once`, its last arguments and its result."""
         self._building = ""
@@ -134,6 +139,7 @@ class Builder:
         self._outlines: dict[str, Json] = {}
         """The outlines that `parts` has made, which are kept until their packets are built."""
         self._checked: set[Source] = set()
+        """The shared rows whose cells have all been read without an error."""
 
     def _row_type(self, table: Table) -> type[Row]:
         return self.kit.declared.row_type(table.declared_as)
@@ -148,7 +154,7 @@ class Builder:
                 continue
             self.used[source] = None
             if source not in self._checked:
-                typed(type(row), source)  # A bad cell refuses the packets that rest on its row.
+                typed_row(type(row), source)  # A bad cell refuses the packets that use its row.
                 self._checked.add(source)
 
     def once(self, make: Callable[..., T], *arguments: object) -> T:
@@ -204,7 +210,10 @@ class Builder:
         return fields
 
     def _absent_detail(self, slot: Slot, rows: ByTable) -> object:
-        """A needed detail may be lacking only from a PDF whose decision does not depend on it."""
+        """Return the empty value of a detail that no row gives, or refuse the packet for its lack.
+
+        A required detail may be absent only from a PDF, and only if no decision depends on it.
+        """
         if not slot.required:
             return slot.empty()
         first_line = rows.get(self._tables[0].name, ())[0]
@@ -232,10 +241,11 @@ class Builder:
         for table in self._tables:
             # A kit's `build` is given every shared row. Other kits get only those that are needed.
             table_rows = fields.get(table.declared_as, []) if kit.build else []
-            # With no rows to add, the shared list stays the very same one, which `once` relies on.
+            # `once` compares its arguments by identity, so the shared list is copied only if
+            # there are rows to add.
             if packet_rows := rows.get(table.name):
                 kind = self._row_type(table)
-                table_rows = table_rows + [typed(kind, row) for row in packet_rows]
+                table_rows = table_rows + [typed_row(kind, row) for row in packet_rows]
             fields[table.declared_as] = table_rows
         if not kit.build:
             self._add_needed(fields)
@@ -247,7 +257,10 @@ class Builder:
         return packet
 
     def _add_needed(self, fields: Json) -> None:
-        """Adds the shared rows that the packet refers to, or a whole table if no field could."""
+        """Add the shared rows that the packet's own rows refer to.
+
+        If no field can refer to a shared table's rows, all the rows of that table are added.
+        """
         declared = self.kit.declared
         referable: set[object] = set()
         keys_by_type = defaultdict(set)
@@ -264,7 +277,7 @@ class Builder:
                 for key in sorted(keys_by_type[kind]):
                     needed += self._by_key[table].get(key, ())
             self.use(needed)
-            fields[table] += [typed(kind, cast(TableRow, source_of(row))) for row in needed]
+            fields[table] += [typed_row(kind, cast(TableRow, source_of(row))) for row in needed]
 
     @cached_property
     def _by_key(self) -> dict[str, dict[str, list[Row]]]:

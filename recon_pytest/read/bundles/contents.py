@@ -67,7 +67,7 @@ class Shelf:
         self._opened: dict[Path, list[Sheet] | InputError] = {}
         self.pages = cache(_read_pages)
         self.vocabularies: list[Vocabulary] = []
-        """Of every kit that may be meant. Their headings tell a CSV file's separator."""
+        """The headings of each kit that will be tried, which tell a CSV file's separator."""
 
     def sheets(self, file: Path) -> list[Sheet]:
         if file not in self._opened:
@@ -103,8 +103,9 @@ class Contents:
         self.files: list[Path] = []
         self.segments: list[Segment] = []
         self.titles: list[Loose] = []
-        """Texts that are shown to say nothing, or that have been read."""
+        """The titles that need no answer, because they were understood or say nothing."""
         self.loose: list[Loose] = []
+        """The texts on the tables' sheets that were not understood."""
         self.strays: list[Stray] = []
         self.documents: list[Document] = []
         """The PDFs that hold a table."""
@@ -115,11 +116,14 @@ class Contents:
         """The names of files and sheets that recon.toml gives to a table."""
 
     def again(self, settings: BundleSettings) -> "Contents":
-        """The same files, read with other settings."""
+        """Read the same files again, with other settings."""
         return Contents(self.tables, self.path, settings).read(self._shelf)
 
     def read(self, shelf: Shelf, *, only_starts: bool = False) -> Self:
-        """Reads every file. The start of each sheet is enough to tell whether the kit fits."""
+        """Read every file, and find the tables.
+
+        With `only_starts`, only the first lines of each sheet are read, which is enough for `fit`.
+        """
         self._shelf = shelf
         self.files = self._files()
         if len(self.files) > MAX_FILES:
@@ -130,7 +134,7 @@ class Contents:
             sheets += self._open(file, shelf)
         if only_starts:
             sheets = [sheet.start() for sheet in sheets]
-        sheets.sort(key=lambda sheet: self._named(sheet) is None)
+        sheets.sort(key=lambda sheet: self._named(sheet) is None)  # Named sheets come first.
 
         scopes = self._scopes()
         waiting = self._scan_all(sheets, scopes)
@@ -140,7 +144,7 @@ class Contents:
             for sheet in self._scan_all(waiting, scopes):
                 self._set_aside(sheet, is_alone=len(sheets) == 1 and not self.documents)
         self._scan_pdfs(scopes)
-        self._release_likeliest_main(sheets)
+        self._set_aside_likeliest_main(sheets)
         self._settle_titles()
         self.remarks = Remarks(self.tables, [] if only_starts else self.segments, self.marks)
         return self
@@ -154,7 +158,10 @@ class Contents:
         return waiting
 
     def _set_aside(self, sheet: Sheet, *, is_alone: bool) -> None:
-        """A sheet with no table lacks a header if it must be a table, and is otherwise a stray."""
+        """Record a sheet in which no table was found, as headless or as a stray.
+
+        It is headless if it must hold a table, because of its name or because it is the only sheet.
+        """
         if table := self._named(sheet, exactly=True):
             self.headless.append((sheet, table))
         elif is_alone and self.mark_of(sheet) != NOTE:
@@ -165,7 +172,8 @@ class Contents:
     def _files(self) -> list[Path]:
         if self.path.is_dir():
             return users_files(self.path)
-        # The folder of a lone file may hold anything, so only the other tables' names count.
+        # The folder around a single file may hold anything, so another file is taken from it only
+        # if that file is named for one of the kit's other tables.
         chosen = [self.path]
         for file in users_files(self.path.parent):
             table = self.table_named(file.stem)
@@ -181,10 +189,12 @@ class Contents:
         return self.marks.key_for(*self._digests(sheet), *names)
 
     def mark_of(self, sheet: Sheet) -> str | None:
+        """Return what recon.toml says that a sheet is: a table's name, `note` or `ignore`."""
         return self.settings.leftovers.get(self.key_of(sheet) or "")
 
     @cached_property
     def _digests(self) -> Callable[[Sheet], tuple[str, str]]:
+        """A cached function that gives the two keys by which recon.toml may know a sheet."""
         return cache(lambda sheet: (shape_of(sheet), kind_of(sheet)))
 
     def _ignores(self, mark: str | None, label: str, name: str) -> bool:
@@ -287,7 +297,11 @@ class Contents:
         return [self.vocabularies[table] for table in tables]
 
     def _is_told_by_headings(self, table: Table) -> bool:
-        """Headings alone tell a table only if they are many, or if it has no ids to mistake."""
+        """Return whether a sheet may be taken for this table although it is not named for it.
+
+        The main table, the shared tables and the details may. Any other table must need at least
+        three columns, since many sheets have an id and one more column by chance.
+        """
         if table is self.tables.main or table.is_shared or table.name == DETAILS:
             return True
         needed = len(table.required)
@@ -296,7 +310,7 @@ class Contents:
         return needed > 2
 
     def _scopes(self) -> Scopes:
-        """Gathers what the tables that have been read so far tell about titles."""
+        """Return a reader of titles that knows the values in the tables that were read so far."""
         stated = {}
         for column in scopes_of(self.tables):
             values = {as_cell(getattr(self.settings, column, ""))}
@@ -344,7 +358,10 @@ class Contents:
         return joined_in
 
     def _scan_pdfs(self, scopes: Scopes) -> None:
-        """PDFs are scanned last, since the other tables tell which details a PDF must give."""
+        """Find the columns of each PDF's sheets.
+
+        PDFs are scanned last, since the other tables tell which details a PDF must give.
+        """
         main = self.tables.main
         others_first = sorted(self.documents, key=lambda pdf: pdf.holds == main.name)
         for holds_main, documents in groupby(others_first, lambda pdf: pdf.holds == main.name):
@@ -369,6 +386,11 @@ class Contents:
         self.loose += _marks_outside_rows(sheet, scan.segments)
         return True
 
+    @cached_property
+    def has_only_values(self) -> bool:
+        """Whether no row of any table can hold a note or a leftover. Ask only after `read`."""
+        return all(segment.has_only_values for segment in self.segments)
+
     @property
     def tables_found(self) -> set[Table]:
         """The tables that some sheet holds, or is named as."""
@@ -376,10 +398,10 @@ class Contents:
         tables.update(table for _, table in self.headless)
         return tables
 
-    def _release_likeliest_main(self, sheets: list[Sheet]) -> None:
-        """If no sheet is the main table, the one that is nearest to it is taken for no other.
+    def _set_aside_likeliest_main(self, sheets: list[Sheet]) -> None:
+        """If no sheet is the main table, make a stray of the sheet that is most like that table.
 
-        Results whose column of ids is unknown would otherwise pass for a table of limits.
+        Otherwise, results whose column of ids is unknown could be read as a table of limits.
         """
         main = self.tables.main
         unnamed = [sheet for sheet in sheets if not self._named(sheet, exactly=True)]
@@ -397,7 +419,7 @@ class Contents:
         return opening.issuperset(sheets)
 
     def _settle_titles(self) -> None:
-        """Reads each table's titles. What is not accounted for is loose."""
+        """Apply what each table's titles say, and leave in `loose` the texts not understood."""
         self.scopes = self._scopes()
         unsettled: dict[Loose, None] = {}
         for loose in self.loose:
@@ -407,7 +429,8 @@ class Contents:
                 unsettled[loose] = None
         for segment in self.segments:
             for loose in self.scopes.settle(segment):
-                # A table's own name says no more, unless it may say whom the table serves.
+                # A name that recon.toml gives to a table needs no question, unless the name may
+                # be all that says which packets the table serves.
                 if loose not in self._names_of_tables or self.scopes.is_unscoped(segment):
                     unsettled[loose] = None
         above = dict.fromkeys(title for segment in self.segments for title in segment.titles)
@@ -416,14 +439,14 @@ class Contents:
         self.loose = [*unsettled, *missing_pages([*above, *self.loose], sheets)]
 
     def _is_harmless(self, loose: Loose) -> bool:
-        """Text under a table is harmless if it is a title that names and gives nothing."""
+        """Return whether a text outside a table reads as a title with no value, unit or period."""
         if loose.label != "text" or " " not in loose.text:
             return False
         title = self.scopes.title(loose)
         return bool(title and not (title.named or title.units or title.has_span))
 
     def best_header(self, sheet: Sheet, table: Table) -> tuple[int, Header]:
-        """Returns the line that comes nearest to being the table's header, and its reading."""
+        """Return the number of the line that is most like the table's header, and that header."""
         headers = {}
         ranks = {}
         for number, cells in sheet.lines[:MOST_TITLE_ROWS] or [(1, [])]:
@@ -488,7 +511,11 @@ class Contents:
         return segment
 
     def _nearly_opening(self) -> list[tuple[Sheet, Table]]:
-        """Returns sheets that look like daily counts, say, if the bundle has no such table."""
+        """Return each unknown sheet that resembles a table that opens packets, with that table.
+
+        An example is a sheet of daily counts with one unknown heading. Nothing is returned if the
+        bundle already has a table that opens packets.
+        """
         if any(segment.table.form.opens_packets for segment in self.segments):
             return []
         nearly = []

@@ -11,6 +11,7 @@ _MERGED = "it is merged, so it could count once or for each cell: unmerge it, an
 
 
 def finish(segment: Segment, block: Block) -> None:
+    """Join split cells, translate codes, and check a table against the labels above it."""
     header = segment.header
     has_prefix = any(column.name.endswith(PREFIX) for column in header.columns.values())
     if has_prefix or header.parts or segment.settings.values or segment.sheet.merged:
@@ -23,7 +24,11 @@ def finish(segment: Segment, block: Block) -> None:
 
 
 def _join_parts(segment: Segment) -> None:
-    """A subject is put before a course's number, and not before a code that has its own."""
+    """Join each value that is split over several columns.
+
+    A prefix, such as a course's subject, goes only before a cell that starts with a digit. Any
+    other cell has its prefix already.
+    """
     header = segment.header
     for later, first in header.parts.items():
         for _, cells in segment.lines:
@@ -49,6 +54,7 @@ def _translate_codes(segment: Segment) -> None:
 
 
 def _doubt_merged(segment: Segment) -> None:
+    """Mark as unclear each merged cell in a column whose cells are added up."""
     summed = segment.table.having(lambda slot: slot.column.summed)
     for position, column in segment.header.columns.items():
         if column.name not in summed:
@@ -59,7 +65,7 @@ def _doubt_merged(segment: Segment) -> None:
 
 
 def _compare_with_block(segment: Segment, block: Block) -> None:
-    """A label above the table, such as `Crop: Pears`, must agree with the column of that name."""
+    """Add a remark where a label, such as `Crop: Pears`, disagrees with that column's cells."""
     for position, column in segment.header.columns.items():
         stated = shown(block.constants.get(column.name, ""))
         if not stated or column.name == NOTE:

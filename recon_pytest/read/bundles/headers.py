@@ -18,6 +18,7 @@ from .tables import NOTE, Table, Tables
 IGNORE = "ignore"
 UNDECIDED = "?"
 Fixed = frozenset[tuple[str, str]]
+"""The columns and values that a wide table's heading gives, as `Lunch free` gives the meal."""
 
 
 def matches(pattern: str, name: str) -> bool:
@@ -105,7 +106,7 @@ class Vocabulary:
         return any(matches(pattern, heading) for pattern in self.settings.ignore)
 
     def is_needed(self, heading: str) -> bool:
-        """Whether it is the very name of a column that the table, if it is not wide, must have."""
+        """Return whether a heading is the exact name of a required column, in a table not wide."""
         is_required = heading_key(heading) in map(heading_key, self.table.required)
         return is_required and not self.table.form.wide
 
@@ -142,7 +143,7 @@ class Header:
         self.columns: dict[int, Assigned] = {}
         self.ignored: set[int] = set()
         self.parts: dict[int, int] = {}
-        """The position of each later part of a column, with that of its first."""
+        """Where a value is split over columns, this maps each later position to the first."""
         self._assign()
         self._stand_in()
         self._take_bare_unit()
@@ -198,7 +199,10 @@ class Header:
         return [name for name in needed if name not in given and name not in self.joined]
 
     def _take(self, position: int, meaning: Meaning) -> None:
-        """Assigns a heading. A second one for a column stays unknown, and so becomes a leftover."""
+        """Assign a heading to a column.
+
+        If the column takes only one heading and has it already, this heading stays unknown.
+        """
         fixed = frozenset((name, value) for name, value in meaning.items() if name != "column")
         column = Assigned(meaning["column"], fixed)
         if column.name == IGNORE:
@@ -209,7 +213,7 @@ class Header:
             self.columns.setdefault(position, column)
 
     def _take_part(self, position: int, meaning: Meaning) -> None:
-        """Several headings that a person maps to one column of text are its parts."""
+        """If a person has mapped two headings to one column of text, record the later as a part."""
         slot = self.table.slot_of.get(meaning["column"])
         is_plain_text = len(meaning) == 1 and slot is not None and slot.type is str
         if position in self.columns or not is_plain_text:
@@ -220,7 +224,11 @@ class Header:
                 return
 
     def _assign(self) -> None:
-        """What a person has mapped comes first, then the kit's own names, and then its aliases."""
+        """Assign each known heading to a column.
+
+        Headings that a person has mapped come first, then the kit's own names, and then its
+        aliases.
+        """
         vocabulary = self.vocabulary
         usual = []
         for position, heading in enumerate(self.headings):
@@ -250,7 +258,7 @@ class Header:
                     self.columns[position] = Assigned(name)
 
     def _take_bare_unit(self) -> None:
-        """A heading that is only a unit, such as `ppm`, is the measurement that the table lacks."""
+        """Read a heading that is only a unit, such as `ppm`, as the measurement that is lacking."""
         positions = [n for n in self.unknown if self.vocabulary.is_a_unit(self.headings[n])]
         measured = self.table.having(lambda slot: slot.column.unit)
         lacking = [column for column in self.lacking if column in measured]
@@ -302,14 +310,18 @@ class Header:
             self.columns = plain
 
     def _make_way(self, spread: set[str]) -> None:
-        """Beside `Free eligible`, a plain `Enrollment` takes its other meaning: the school's."""
+        """Give a plain heading its second meaning, if wide headings will fill its column.
+
+        `spread` are the columns that the wide headings fill. For example, beside `Free eligible`, a
+        plain `Enrollment` is the school's enrollment, and not a count of eligible students.
+        """
         for position, column in list(self.columns.items()):
             others = self.vocabulary.usual(self.headings[position])[1:]
             if column.name in spread and others and others[0] not in self.given:
                 self.columns[position] = Assigned(others[0])
 
     def combinations(self) -> list[Fixed]:
-        """Returns the rows that one line stands for. Only a wide table has several."""
+        """Return the fixed values of each row in one line. Only a wide table has several."""
         every = list(dict.fromkeys(column.fixed for column in self.columns.values()))
         longest = max(map(len, every), default=0)
         combinations = []
@@ -333,7 +345,7 @@ def stacked(upper: Sequence[Cell], lower: Sequence[Cell], vocabulary: Vocabulary
             continue
         joined = f"{spanning} {bottom}".strip()
         meaning = wide(bottom) if wide else None
-        # A band such as `Result (mg/kg)` over the analytes adds only its unit.
+        # An upper heading such as `Result (mg/kg)`, over the analytes' names, adds only its unit.
         is_under_a_band = meaning and meaning.get("column") in vocabulary.usual(spanning)
         if is_under_a_band:
             _, unit = vocabulary.split_unit(spanning)

@@ -11,6 +11,7 @@ from .places import names_in
 _A_LIST = re.compile(r"[;,+&/]| (?:and|to) ")
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 MOST_TOKENS = 8
+"""The most words and numbers in an id that is looked for in a text."""
 
 
 def _forms(tokens: list[str]) -> set[str]:
@@ -24,7 +25,10 @@ def _tokens(text: str) -> list[str]:
 
 
 def _is_distinctive(form: str) -> bool:
-    """A text that holds `1` or `A` need not be speaking of that packet."""
+    """Return whether an id has a digit, and is too unusual to be in a text by chance.
+
+    `L12` and `4711` are distinctive. `12`, `2026` and `A` are not.
+    """
     has_digit = any(map(str.isdigit, form))
     is_year = len(form) == 4 and form.startswith("20")
     return has_digit and not is_year and (len(form) > 3 or not form.isdigit())
@@ -71,7 +75,7 @@ class Ids:
 
     @cached_property
     def shapes(self) -> set[str]:
-        """What another packet's id would look like."""
+        """The shapes of the ids, by which the id of a packet that is not here can be recognised."""
         return {shape_of_id(name) for name in self.names}
 
     def like(self, text: str) -> set[str]:
@@ -93,7 +97,7 @@ class Ids:
         return holders
 
     def named_in(self, text: str) -> set[str]:
-        """Returns every id that a text may name, but only if it plainly names at least one."""
+        """Return every id that a text holds, or none unless one of them is distinctive."""
         forms = self._forms_in(text)
         if not any(map(_is_distinctive, forms)):
             return set()
@@ -106,17 +110,18 @@ class Ids:
 
     @cached_property
     def _starts(self) -> set[str]:
-        """Every start of every form."""
+        """Every prefix of every form of an id, such as `l`, `l1` and `l12`."""
         starts: set[str] = set()
         for form in self._by_form:
             starts.update(accumulate(form))
         return starts
 
     def _forms_in(self, text: str) -> set[str]:
-        """Returns the forms of ids that a text holds. Most words start none, and cost little."""
+        """Return the forms of the ids that a text holds."""
         tokens = _tokens(text)
         candidates = set()
         for start, token in enumerate(tokens):
+            # Most words start no id. A token with a leading zero may, once that zero is dropped.
             if token not in self._starts and token[0] != "0":
                 continue
             for end in range(start + 1, min(len(tokens), start + MOST_TOKENS) + 1):

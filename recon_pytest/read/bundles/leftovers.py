@@ -1,4 +1,4 @@
-"""Gives each packet the notes and leftovers that could concern it."""
+"""Makes leftovers of loose texts, and tells which packets each text could concern."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -16,24 +16,30 @@ from .strays import Stray
 from .tables import NOTE
 
 MOST_SHOWN = 100
+"""The most leftovers that a packet lists one by one."""
 LONGEST_TEXT = 2000
 _EVERY_PACKET = None
 """Stands in place of a packet's id, for a text that concerns them all."""
 
 
 def shortened(text: str) -> str:
-    """A long text ends in its digest, so that a ruling on it lapses if any of it changes."""
+    """Cut a long text short, and end it in its digest so that any change undoes a ruling."""
     return f"{excerpt(text, LONGEST_TEXT)} [{digest(text)}]" if len(text) > LONGEST_TEXT else text
 
 
-def leftover(loose: Loose, *, refers: bool = False) -> Leftover:
+def leftover(loose: Loose, *, may_undo_a_row: bool = False) -> Leftover:
+    """Make an unnumbered leftover of a text.
+
+    `may_undo_a_row` is for a text that may cancel a row on which decisions rest, as a comment on
+    a limit may.
+    """
     text = shortened(loose.text)
     return Leftover(
         number=0,
         label=loose.label,
         text=text,
         source=loose.place,
-        refers=refers,
+        refers=may_undo_a_row,
         is_column=loose.is_column,
     )
 
@@ -44,14 +50,17 @@ def unknown_cell(heading: str, text: str, place: str = "") -> Loose:
 
 
 def unconfirmed_value(segment: Segment, column: str) -> Loose:
-    """The text ends in the file's digest, so that a ruling on it covers no later file."""
+    """Describe a value that recon.toml proposes for a column, and that no one has confirmed.
+
+    The text ends in the file's digest, so that a ruling on it covers no later file.
+    """
     value = shown(segment.header.constants[column])
     text = f"recon.toml proposes {value}: confirm it with `recon map` for {segment.sheet.identity}"
     return Loose(f"assumed value of {column}", text, segment.sheet.label)
 
 
 def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
-    """All that a row has besides its values and notes, and that no one has accepted."""
+    """Yield what a row has besides its values and notes, unless a person has accepted it."""
     segment = row.layout.segment
     sheet = segment.sheet
     for position in segment.unknown:
@@ -82,13 +91,17 @@ def capped(leftovers: Iterable[Leftover], first_number: int) -> list[Leftover]:
 
 
 def _standing_for(others: list[Leftover]) -> Leftover:
+    """Return one leftover that stands for all of these."""
     texts = [left.text for left in others]
     loose = Loose("others", f"{len(others)} more [{digest(repr(texts))}]", others[0].source)
-    return leftover(loose, refers=any(left.refers for left in others))
+    return leftover(loose, may_undo_a_row=any(left.refers for left in others))
 
 
 class Unplaced:
-    """What is in no packet's rows. It concerns the packets that it names, or else all of them."""
+    """The texts that are in no packet's rows.
+
+    Each text concerns the packets that it names or, if it names none, every packet.
+    """
 
     def __init__(self, ids: Ids) -> None:
         self.ids = ids
@@ -140,9 +153,10 @@ class Unplaced:
                 self.add(unconfirmed_value(segment, column), named=())
 
     def close(self, *, with_notes: bool = True) -> None:
-        """Caps the leftovers, so that a packet's work is bounded however much concerns them all.
+        """Finish adding texts, and cap the leftovers so that no packet has to go through too many.
 
-        Where the packets can take no further notes, each note becomes a leftover.
+        Pass `with_notes=False` if the packets can take no more notes. Each note then becomes a
+        leftover.
         """
         if not with_notes:
             for name, notes in self._notes.items():
@@ -158,7 +172,7 @@ class Unplaced:
 
 
 def mentions(rows: Iterable[TableRow], ids: Ids, marks: Marks) -> dict[str, list[Leftover]]:
-    """By packet, the notes and loose cells that name it, whichever row they are written in."""
+    """Return, by a packet's id, the notes and loose cells of any row that name that id."""
     places: dict[str, str] = {}
     for row in rows:
         for note in row.texts(NOTE):

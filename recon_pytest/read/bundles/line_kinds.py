@@ -11,7 +11,7 @@ from .rows import Segment
 from .tables import NOTE, Tables
 
 LONGEST_ID = 6
-"""In words. More than that in the column of ids is a sentence."""
+"""The most words in an id. A longer cell in the column of ids is a sentence."""
 
 
 def _are_filled(row: list[Cell], positions: Iterable[int]) -> bool:
@@ -27,15 +27,17 @@ def _has_digits(cells: list[Cell]) -> bool:
 
 
 class LineKinds:
-    """Knows where a table's columns stand, and what each tells about a line."""
+    """Tells what kind each line under one header is. Its lists hold the positions of columns."""
 
     def __init__(self, segment: Segment, tables: Tables) -> None:
         header = segment.header
         table = segment.table
         self.segment = segment
-        self._at = {column.name: n for n, column in header.columns.items() if not column.fixed}
+        self._position_of = {
+            column.name: n for n, column in header.columns.items() if not column.fixed
+        }
         self.width = len(header.headings)
-        self.key = self._at.get(tables.key)
+        self.key = self._position_of.get(tables.key)
 
         of_the_packet = []
         if not table.is_shared:
@@ -45,7 +47,7 @@ class LineKinds:
         required = list(table.required)
         if joined_by := table.form.joined_by:
             of_the_packet.append(joined_by)
-            if joined_by not in self._at:
+            if joined_by not in self._position_of:
                 required.append(tables.key)
 
         self.required = self._positions(required)
@@ -53,13 +55,16 @@ class LineKinds:
         """The columns that are about the whole packet, which a continuation row leaves blank."""
         needed = self._positions(name for name in of_the_packet if name in table.required)
         self.identifying = needed or self.describing
+        """The columns that are all blank in a continuation row."""
         carried = table.having(lambda slot: slot.column.carried)
         self.carried = [*self.describing, *self._positions(carried)]
+        """The columns whose blanks a continuation row fills from the row above."""
         self.content = [position for position in header.columns if position not in self.describing]
+        """The columns that are about one row, and not the whole packet."""
         self.notes = [n for n, column in header.columns.items() if column.name == NOTE]
 
     def _positions(self, names: Iterable[str]) -> list[int]:
-        return [self._at[name] for name in names if name in self._at]
+        return [self._position_of[name] for name in names if name in self._position_of]
 
     def _outside_notes(self, row: list[Cell]) -> list[Cell]:
         return ["" if position in self.notes else cell for position, cell in enumerate(row)]
@@ -123,7 +128,10 @@ class LineKinds:
         return is_apart or not value or self.segment.header.vocabulary.knows(label)
 
     def _has_an_id(self, row: list[Cell]) -> bool:
-        """Whether it starts as the row above does, so that it is a row, however little it holds."""
+        """Return whether a line's id differs from that of the row above only in its digits.
+
+        Such a line is a row, however little else it holds.
+        """
         is_merged = len(set(row) - {""}) < len(row) - row.count("")
         if self.key is None or not self.segment.lines or is_merged:
             return False

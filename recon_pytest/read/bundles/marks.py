@@ -1,4 +1,7 @@
-"""What recon.toml says that a file, a sheet or a loose text is."""
+"""Looks up the marks in recon.toml.
+
+A mark is a person's answer about a file, a sheet or a loose text, such as `ignore` or `note`.
+"""
 
 import re
 from typing import NamedTuple
@@ -34,7 +37,7 @@ class Loose(NamedTuple):
     gist: str = ""
     """The part of the text that an answer is remembered by, such as a name's remark."""
     line: str = ""
-    """The whole line of a title, which a CSV file may have parted at its commas."""
+    """The whole line of a title, since a CSV file may have split the title at its commas."""
 
     @property
     def is_a_title(self) -> bool:
@@ -42,7 +45,7 @@ class Loose(NamedTuple):
 
     @property
     def key(self) -> str:
-        """How recon.toml names it."""
+        """The key under which recon.toml holds an answer about this text."""
         if _DIGEST.fullmatch(self.text):
             return f"{self.label} {self.text}"
         text = self.gist or self.text
@@ -54,7 +57,10 @@ class Loose(NamedTuple):
 
 
 def shape_of(sheet: Sheet) -> str:
-    """Names a sheet by its headings, if it is a table, and by all its other text."""
+    """Return a key for a sheet that stays the same while only its dates and its rows change.
+
+    The key digests the headings, and every text that is outside the rows.
+    """
     texts = []
     has_headings = False
     for _, cells in sheet.lines:
@@ -69,7 +75,10 @@ def shape_of(sheet: Sheet) -> str:
 
 
 def kind_of(sheet: Sheet) -> str:
-    """Names a kind of table by the words of its name and headings, which next week's will share."""
+    """Return a key for a sheet that depends only on the words of its name and its headings.
+
+    Next week's copy of the same table has the same key.
+    """
     name = sheet.name or sheet.path.name
     lines = [cells for _, cells in sheet.lines[:MOST_TITLE_ROWS]]
     headings = max(lines, key=_cells_in_words, default=[])
@@ -121,6 +130,7 @@ class Marks:
         return None
 
     def of(self, *names: str) -> str | None:
+        """Return the answer for the first of these names that has one."""
         return self._answers.get(self.key_for(*names) or "")
 
     def key_of_text(self, loose: Loose) -> str | None:
@@ -137,7 +147,11 @@ class Marks:
         return self.key_for(loose.key, loose.text, f"[{digest(loose.text)}]")
 
     def _alike_key(self, loose: Loose) -> str | None:
-        """A title, a name or a cell may differ in any digits, and other text only in its dates."""
+        """Return the key of an answer about nearly the same text, if there is one.
+
+        A title, a name or a cell may differ in any of its digits. Other text may differ only in
+        dates.
+        """
         if loose.label == OUTDATED_TITLE:
             return None
         if loose.gist:

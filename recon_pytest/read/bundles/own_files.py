@@ -17,8 +17,9 @@ _NAMES = (SETTINGS_FILE, "rulings.csv", "probation.jsonl", "templates.toml")
 
 
 def _is_ours(path: Path) -> bool:
-    """A review that was saved beside its input is no part of it."""
-    if path.name.lower() in _NAMES or not path.stat().st_size:  # a shell makes `> out.csv` first
+    """Return whether this program wrote a file, as it does a review saved beside its input."""
+    # An empty file may be this command's output, which a shell creates first for `> out.csv`.
+    if path.name.lower() in _NAMES or not path.stat().st_size:
         return True
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".pdf", ".eml", ".png", ".jpg"):
         return False

@@ -15,7 +15,11 @@ _PAGE = re.compile(
 
 
 def missing_pages(texts: Iterable[Loose], sheets: Iterable[Sheet]) -> Iterator[Loose]:
-    """Each leftover ends in the digest of the files, so that an answer covers no later ones."""
+    """Yield a loose text for each report, such as one with `page 1 of 2`, that lacks a page.
+
+    The text ends in a digest of the files, so that an answer about it covers no later files.
+    """
+    # For each total number of pages, this counts how often each page's number was seen.
     pages: defaultdict[int, Counter[int]] = defaultdict(Counter)
     places: dict[int, str] = {}
     for loose in dict.fromkeys(texts):

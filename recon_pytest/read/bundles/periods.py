@@ -1,4 +1,4 @@
-"""A shared table whose title names a period serves that period, and no other."""
+"""Tells when a shared table's title, such as `Limits 2019`, may not fit the packets' dates."""
 
 import re
 from collections import defaultdict

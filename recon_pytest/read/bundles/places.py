@@ -1,4 +1,7 @@
-"""Matches the blocks of a diary, say, with those of the packets. A cell may name several."""
+"""Matches the places in a table with those that the packets state. A cell may name several.
+
+For example, a spray diary's row for `North 3-5` concerns a lot that was picked in `North 4`.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -7,7 +10,7 @@ from itertools import chain, product, starmap
 Name = tuple[str, ...]
 _EVERY = re.compile(r"(?:all|any|every|whole|entire)\b.*", re.I)
 _REPEATED_STEM = re.compile(r"^(\D+)(\d+) (?:-|–|to) \1")
-"""As in `North 3 to North 5`."""
+"""Matches the start of a range that repeats its words, as `North 3 to North 5` does."""
 _RANGE = re.compile(r"(\d{1,3}) ?(?:-|–|to) ?(\d{1,3})$")
 
 
@@ -18,7 +21,10 @@ def _words(text: str) -> Name:
 
 
 def names_in(text: str) -> Iterator[Name]:
-    """`North 3 & 4` is North 3 and North 4, and `North 3-5` may be three blocks."""
+    """Yield each place that a text may name, as its words.
+
+    `North 3 & 4` gives North 3 and North 4. `North 3-5` gives itself, and North 3, 4 and 5.
+    """
     stem: Name = ()
     for written in re.split(r"[;,+&/]| and ", text):
         part = _REPEATED_STEM.sub(r"\1\2-", written.strip())

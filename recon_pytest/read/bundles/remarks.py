@@ -1,6 +1,7 @@
 """Finds what a row says besides its values: remarks attached to names, colours and gaps.
 
-There is no list of warning words. Whatever has the form of a remark is asked about once.
+A remark is a text such as `(revoked)` in `Apples (revoked)`. There is no list of warning words:
+the user is asked once about anything that has the form of a remark.
 """
 
 import re
@@ -21,10 +22,13 @@ _ATTACHED = re.compile(r"[(\[{;:–—]|,(?= |[^\W\d_]{3})| -|- |--| / ")
 """What sets a remark apart. The signs within `2,4-D` or `L-1/2` do not."""
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")
 _SIGN = re.compile(r"[?!*†‡]+")
-"""A query, or the mark of a footnote."""
+"""Matches a question mark, an exclamation mark, or the mark of a footnote."""
 _AFTER_AN_ID = re.compile(r"(?<=\d)[A-Za-z]{0,2}([\W_]*[^\W\d_]{3}.*| [^\W\d_]{2}(?![^\W_]).*)")
+"""Matches words after an id's digits, as in `L-12 retest`."""
 _BEFORE_AN_ID = re.compile(r"([^\W\d_]{2}\D*) [A-Z]{1,5}[-_/]?\d")
+"""Matches words before an id, as in `HOLD L-12`."""
 _BEFORE_A_NUMBER = re.compile(r"([^\W\d_]{3}\D*) #?\d")
+"""Matches words before a number, as in `HOLD 1234`."""
 _CODE_PREFIX = re.compile(r"\b[A-Z]{1,3}(?=[-_/]?\d)")
 
 
@@ -34,7 +38,7 @@ def remark_in(text: str, column: Column, *, is_id: bool = False) -> str:
         text = re.sub(column.part_of_name, "", text)
     attached = _ATTACHED.search(text)
     rest = text[attached.start() :] if attached else ""
-    if is_id or column.dated:  # neither has words after its digits
+    if is_id or column.dated:  # Here, extra words are a remark even with no sign before them.
         name = text.removesuffix(rest)
         if words := _BEFORE_AN_ID.match(name) or _AFTER_AN_ID.search(name):
             return words[1].strip() + rest
@@ -71,8 +75,8 @@ class Remarks:
         self.on_names: defaultdict[str, defaultdict[str, list[Loose]]] = defaultdict(
             lambda: defaultdict(list)
         )
-        """By column and name, the open remarks that a shared table attaches to that name."""
-        self._references: dict[str, set[str]] = {}
+        """By column and name, the unaccepted remarks that shared tables attach to that name."""
+        self._shared_names_by_column: dict[str, set[str]] = {}
         for segment in segments:
             if not segment.sheet.holds:  # a person looks at all of a PDF
                 self._add_names(segment)
@@ -80,7 +84,10 @@ class Remarks:
                 self._add_gaps(segment)
 
     def _add(self, segment: Segment, number: int | None, loose: Loose) -> bool:
-        """Gives whether the remark still counts. With no number, it concerns every row."""
+        """Record a remark, and return False if recon.toml says to ignore it.
+
+        `number` is the remark's line, or None if the remark concerns every row.
+        """
         if segment.table.is_shared:
             self.of_shared_rows.setdefault((loose.label, loose.text), loose)
         else:
@@ -123,7 +130,10 @@ class Remarks:
             self.on_names[loose.column][squashed(name)].append(loose)
 
     def _columns_of_names(self, segment: Segment) -> Mapping[str, Column]:
-        """The columns that take any text. A remark in a number or a date refuses its packet."""
+        """Return the columns that take any text, which are those where a remark could hide.
+
+        In a column of numbers or dates, a remark makes the cell unreadable and refuses the packet.
+        """
         columns = {self.tables.key: Column()}
         for name, slot in segment.table.slot_of.items():
             if slot.type is str and not slot.choices and name != NOTE:
@@ -142,10 +152,12 @@ class Remarks:
         gist = remark_in(text, column, is_id=name == self.tables.key)
         if not gist and name == self.tables.key:
             gist = self._words_before_a_number(text)
-        if gist and not segment.table.is_shared and bare(text) in self._reference(name):
+        # If a shared table has the very same text, those words are part of the name.
+        if gist and not segment.table.is_shared and bare(text) in self._shared_names(name):
             return ""
         if gist and segment.table.is_shared and column.scope:
-            # `Beans (with pods)` is the whole name of a crop, and concerns only plain `Beans`.
+            # `Beans (with pods)` is probably a crop's whole name. So the remark does not go on
+            # its row, but only to the packets whose crop is plain `Beans`.
             self._add_scope(segment, name, text, gist)
             return ""
         return gist
@@ -166,14 +178,14 @@ class Remarks:
         if self.marks.of_text(loose) != IGNORE:
             self.on_names[name][squashed(_ATTACHED.split(text)[0])].append(loose)
 
-    def _reference(self, column: str) -> set[str]:
+    def _shared_names(self, column: str) -> set[str]:
         """The names that the shared tables have in a column."""
-        if column not in self._references:
-            names = self._references[column] = set()
+        if column not in self._shared_names_by_column:
+            names = self._shared_names_by_column[column] = set()
             for segment in self.segments:
                 if segment.table.is_shared and column != self.tables.key:
                     names.update(map(bare, segment.values(column)))
-        return self._references[column]
+        return self._shared_names_by_column[column]
 
     # Colours
 
@@ -191,7 +203,10 @@ class Remarks:
     # Gaps
 
     def _add_gaps(self, segment: Segment) -> None:
-        """An empty cell of a wide table gives no row, where a long table's would be refused."""
+        """Add a remark for each empty cell in a required column of a wide table.
+
+        Such a cell gives no row at all, so nothing else would show that a value is missing.
+        """
         table = segment.table
         header = segment.header
         if len(header.combinations()) < 2:
@@ -208,7 +223,10 @@ class Remarks:
 
 
 def _usual_colours(segment: Segment) -> Iterator[tuple[int, str]]:
-    """A colour is its column's own if most rows have it there, and no row is left plain."""
+    """Yield each position and colour that is only a column's styling, and marks no row.
+
+    That is so if most of the column's filled cells have the colour, and none of them is uncoloured.
+    """
     coloured: Counter[tuple[int, str]] = Counter()
     for number, _ in segment.lines:
         coloured.update(segment.sheet.colours.get(number, ()))

@@ -47,10 +47,11 @@ class Segment:
         self.remarks: list[Loose] = []
         """The leftovers that concern each of its rows."""
         self.row_remarks: defaultdict[int, list[Loose]] = defaultdict(list)
-        """By line, what it says besides its values and no one has accepted."""
+        """The remarks that no one has accepted, by the number of their line."""
         self.titles: list[Loose] = []
         """The texts above it, on its printed page, and in the names of its file and sheet."""
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}
+        """For `settled`, how many cells of a column prove each way of writing."""
 
     @property
     def has_only_values(self) -> bool:
@@ -84,7 +85,7 @@ class Segment:
         return {cells[position] for _, cells in self.lines}
 
     def unconfirmed(self) -> list[str]:
-        """The columns in which a row takes a proposed value, and so waits for a person."""
+        """Return the columns in which some row takes a value that no one has confirmed."""
         proposed = sorted(self.header.proposed.intersection(self.header.constants))
         return [column for column in proposed if not self._states_in_every_row(column)]
 
@@ -100,7 +101,11 @@ class Segment:
     def settled(
         self, position: int | None, prove: Callable[[str], str | None], setting: str | None
     ) -> str | None:
-        """Says how a column writes dates or decimals: as its cells prove, or else as it is set."""
+        """Return how a column writes dates or decimals: as its cells prove, or else as `setting`.
+
+        `prove` returns the only way in which a cell can be read, or None. For example, `25/03/2026`
+        proves that the day comes first.
+        """
         if position is None:
             return setting
         if (position, prove) not in self._proofs:
@@ -239,7 +244,7 @@ class TableRow(Source):
             if takes_codes:  # A person can say what this code stands for.
                 error.setting = ("values", column, text)
             raise
-        # A shared table may well have a limit that starts in some years.
+        # Shared tables are exempt, since a limit may rightly start years from now.
         if isinstance(value, date) and not self.layout.segment.table.is_shared:
             latest = date.today() + timedelta(slot.column.days_ahead)
             if value > latest:
@@ -255,13 +260,14 @@ class TableRow(Source):
         return list(filter(None, map(shown, self._every(column))))
 
     def read(self, column: str, reader: Callable[[str], T]) -> T:
-        """A cell that must not be empty. A ValueError from `reader` refuses the packet."""
+        """Read a cell with `reader`. An empty cell, or a ValueError, refuses the packet."""
         with self.blaming(column):
             if not (text := self.text(column)):
                 raise ValueError("it is empty")
             return reader(text)
 
     def maybe(self, column: str, reader: Callable[[str], T]) -> T | None:
+        """Read a cell with `reader`, or return None if the cell states nothing."""
         if column not in self.layout.given or self.text(column) in NOT_STATED:
             return None
         return self.read(column, reader)
@@ -301,14 +307,17 @@ class TableRow(Source):
 def _means_empty(slot: Slot, text: str) -> bool:
     if not text:
         return True
-    # In a scope, an empty cell means "any", which is too much to make of a dash.
+    # In a scope, an empty cell means "any". A dash may not mean that, so it is not taken as empty.
     if text in NOT_STATED and not (slot.required or slot.column.scope):
         return True
     return bool(slot.column.void and re.fullmatch(slot.column.void, text, re.I))
 
 
 def _require_year_last(text: str, day: date) -> None:
-    """26-09-12 cannot be taken for a day of 2012 when it could be one of this season."""
+    """Raise AmbiguousError if a text that was read as an old date could be a recent one.
+
+    For example, `26-09-12` reads as a day in 2012, but with its year first it is a day in 2026.
+    """
     other = values.year_first(text)
     if other and day + timedelta(366) < other <= date.today() + timedelta(60):
         choices = '"day-first", "month-first" or "year-first"'

@@ -36,7 +36,7 @@ class Scan:
         names: Sequence[Loose] = (),
         joined: Collection[str] = (),
     ) -> None:
-        """`names` are those of the sheet and its file. `joined` are the columns of other tables."""
+        """`names` are the sheet's and the file's. `joined` are details that other tables give."""
         self.sheet = sheet
         self.tables = scopes.tables
         self.candidates = candidates
@@ -45,13 +45,14 @@ class Scan:
         self.joined = joined
         self.segments: list[Segment] = []
         self.examples: list[Loose] = []
+        """The rows that start with the word `Example`, as a blank form's sample row does."""
         self.loose: list[Loose] = []
         self._between: list[SheetLine] = []
         """The lines since the last row. They may yet prove to be the next table's titles."""
         self._after_gap = False
         self._in_foreign_table = False
         self._general: dict[str, Cell] = {}
-        """What the first block says before it names a packet, which holds for the later ones."""
+        """The labelled values that come before the first packet's id. Later tables share them."""
         self._unit = re.compile(rf"[(\[]?({self.tables.unit})[)\]]?", re.I)
 
     def run(self) -> Self:
@@ -66,7 +67,11 @@ class Scan:
         return self
 
     def _read_rows(self, lines: Iterator[SheetLine]) -> None:
-        """Nearly every line of a large table is a plain row, which is taken without sorting."""
+        """Read all the lines after the first header.
+
+        Nearly every line of a large table is a plain row, so a quick test spares those the slow
+        `_sort`.
+        """
         distinct = {cell for _, cells in self.sheet.lines for cell in cells}
         special = {cell for cell in distinct if isinstance(cell, str) and self._is_special(cell)}
         for number, cells in lines:
@@ -91,6 +96,7 @@ class Scan:
         return any(vocabulary.knows(cell) for vocabulary in self.candidates)
 
     def _require_whole_end(self) -> None:
+        """Raise InputError if the file seems to be cut off in the middle of its last row."""
         number, cells = self.sheet.lines[-1]
         is_row = self._rows and self._rows[-1][0] == number
         if self.sheet.cut_short and is_row and len(cells) < self._kinds.width:
@@ -115,6 +121,10 @@ class Scan:
     def _as_header(
         self, vocabulary: Vocabulary, number: int, cells: list[Cell]
     ) -> tuple[Header, Block] | None:
+        """Read a line as one table's header, or return None if the line cannot be that header.
+
+        The line is tried alone, and joined to the line just above it.
+        """
         if not self._may_be_header(vocabulary, cells):
             return None
         above = self._between[-MOST_TITLE_ROWS:]
@@ -123,7 +133,7 @@ class Scan:
             upper = above[-1][1]
             ways.append((stacked(upper, cells, vocabulary), above[:-1]))
             if any(top == bottom != "" for top, bottom in zip(upper, cells, strict=False)):
-                ways.reverse()  # a heading is merged down both rows
+                ways.reverse()  # A heading is merged down both rows, so the pair is tried first.
         for headings, lines in ways:
             block = Block.of(lines, vocabulary)
             header = self._header(vocabulary, headings, block, number)
@@ -145,7 +155,11 @@ class Scan:
     def _header(
         self, vocabulary: Vocabulary, headings: Sequence[Cell], block: Block, number: int
     ) -> Header:
-        """What its own line lacks may be in its block, its titles or the block before."""
+        """Make a header of these headings.
+
+        A column that the headings lack may get its value from a label or title above them, from the
+        name of the file or sheet, or from an earlier table on the sheet.
+        """
         table = vocabulary.table
         constants = self._carried_over(vocabulary, block) | block.constants
         joined = self.joined if table is self.tables.main else ()
@@ -168,7 +182,10 @@ class Scan:
         return self.segments[-1].header.constants if is_a_new_page else self._general
 
     def _is_plausible(self, header: Header) -> bool:
-        """Headings alone must make it this table, and not an unknown one with the same ids."""
+        """Return whether a header has enough of its table's headings to be believed.
+
+        An unknown table may have the same column of ids, so that column alone proves little.
+        """
         main = self.tables.main
         table = header.table
         is_likeliest = header.vocabulary is self.candidates[0]
@@ -210,14 +227,17 @@ class Scan:
         self._rows = segment.lines
         self._kinds = LineKinds(segment, self.tables)
         first = self._kinds.required[0] if self._kinds.required else next(iter(header.columns))
-        self._essentials = itemgetter(first, first, *self._kinds.required)  # always a tuple
+        # This gets a line's required cells. `first` is given twice because, with only one
+        # position, an itemgetter would return a cell instead of a tuple.
+        self._essentials = itemgetter(first, first, *self._kinds.required)
         self._totals = totals.Totals(segment, self._kinds.key)
 
     def _close(self) -> None:
         if not self.segments:
             return
         segment = self.segments[-1]
-        if not segment.lines and segment.unknown:  # it may be a band over the next header
+        # A header with no rows may really be a line of text, so its unknown words must be seen.
+        if not segment.lines and segment.unknown:
             self.loose.append(self._as_loose(segment.number, list(segment.header.headings)))
         finish(segment, self._block)
 
@@ -227,12 +247,13 @@ class Scan:
         return Loose(label, joined(cells), self.sheet.place(number))
 
     def _give_up_between(self) -> None:
-        """The waiting lines have proved to be no table's titles, so they are loose."""
+        """Make loose text of the lines since the last row, which proved to be no table's titles."""
         for number, cells in self._between:
             self.loose.append(self._as_loose(number, cells))
         self._between = []
 
     def _sort(self, number: int, cells: list[Cell]) -> None:
+        """Take a line as a gap, units, a header, an example, a total, text or a row."""
         filled = [cell for cell in cells if cell != ""]
         if not filled:
             self._after_gap = True
@@ -296,7 +317,7 @@ class Scan:
         self._rows.append((number, row))
 
     def _reopen(self, number: int) -> None:
-        """A label between the rows, such as `Lot: L-2`, starts a table with the same headings."""
+        """Start a table with the same headings, if a label such as `Lot: L-2` came between rows."""
         if not self._between:
             return
         header = self.segments[-1].header

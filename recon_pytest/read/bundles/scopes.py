@@ -1,4 +1,8 @@
-"""Reads what a table's titles and names say that it is for. What is not read is loose."""
+"""Applies what a table's titles, and the names of its file and sheet, say about its rows.
+
+A scope is a column, such as the market, that says which packets a shared row serves. The title `EU
+limits` gives that column a value. A title that is not wholly understood stays loose.
+"""
 
 import re
 import shlex
@@ -51,7 +55,7 @@ def _needed_choices(tables: Tables) -> dict[str, tuple[str, str]]:
 
 
 def _with_their_parts(texts: Iterable[str]) -> Iterator[str]:
-    """`EU, UK` may be one name or two, so this yields all three."""
+    """Yield each text and then its parts, since `EU, UK` may be one name or two."""
     for text in texts:
         yield text
         yield from re.split("[;,+/&]", text)
@@ -94,7 +98,7 @@ class Scopes:
         self._title = cache(lambda text: read_title(text, tables, known))
 
     def reading(self, loose: Loose) -> Title:
-        """What a text says as a title, even if it says more besides."""
+        """Read a text as a title, even if some of its words are not understood."""
         text = COPY_MARK.sub("", loose.text) if loose.label == NAME else loose.text
         return self._title(text)
 
@@ -121,7 +125,7 @@ class Scopes:
         return {column: values[column].pop() for column in lacking if len(values[column]) == 1}
 
     def _as_an_id(self, loose: Loose) -> str | None:
-        """A sheet that is called `P-41`, or a file `results P-41`, is that packet's."""
+        """Return the packet's id in a sheet's or file's name, such as `P-41` in `results P-41`."""
         words = re.split("[ _]", loose.text)
         others = [word for word in words if word.lower() not in self.tables.words]
         if loose.label != NAME or len(others) != 1:
@@ -144,6 +148,10 @@ class Scopes:
         return unsettled
 
     def _settles(self, segment: Segment, loose: Loose, answer: str | None) -> bool:
+        """Apply one title, and return whether it is then fully accounted for.
+
+        `answer` is what recon.toml says about the title, if anything.
+        """
         if answer == NOTE:
             return False
         reading = self.reading(loose)
@@ -159,7 +167,7 @@ class Scopes:
         return title is not None and self._take(segment, loose, title)
 
     def is_unscoped(self, segment: Segment) -> bool:
-        """Whether a shared table fails to say for which market, say, when the packets name one."""
+        """Return whether a shared table lacks a scope, such as the market, that packets state."""
         table = segment.table
         scopes = {column for column in self.stated if column in table.columns}
         return table.is_shared and not scopes <= segment.header.given
@@ -221,7 +229,8 @@ class Scopes:
         header = segment.header
         table = segment.table
         if column not in table.columns:
-            # A shared table cannot be kept from other packets, so there must be none.
+            # With no such column, a shared table would serve every packet. That is right only if
+            # the packets state no value other than those that the title names.
             return not table.is_shared or self.stated.get(column, named) <= named
         is_given = column in header.given
         if is_given:
@@ -242,7 +251,10 @@ class Scopes:
 
 
 def _with_name_in_full(title: str, name: str) -> Iterator[str]:
-    """Yields the title with the whole name in place of each start of it, the longest first."""
+    """Yield the title with a shortened name written out, trying the longest match first.
+
+    For the name `Oak Hill School`, the title `Oak Hill counts` gives `Oak Hill School counts`.
+    """
     words = name.split()
     for end in reversed(range(1, len(words))):
         start = re.escape(" ".join(words[:end]))

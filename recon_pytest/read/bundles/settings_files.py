@@ -64,7 +64,10 @@ def _require_known_names(settings: BundleSettings, columns_of: Mapping[str, list
 
 
 def _refuse_misplaced(section: Json, *, is_top: bool = True) -> None:
-    """A setting that is added at the end of the file falls under its last heading."""
+    """Raise ValueError for a top-level setting, such as `dates`, that stands under a heading.
+
+    That happens when a person adds the setting at the end of the file.
+    """
     for name, value in section.items():
         slot = slots_of(BundleSettings).get(name)
         if isinstance(value, dict):

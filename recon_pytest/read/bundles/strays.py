@@ -14,9 +14,11 @@ from .marks import Loose, shape_of
 
 @dataclass
 class Stray:
+    """A file or a sheet that holds none of the kit's tables."""
+
     name: str
     key: str
-    """How recon.toml names it: by its content, or a sheet by its shape."""
+    """Its key in recon.toml, which ends in a digest of a file's content or a sheet's shape."""
     parts: list[Loose]
     """Its text, and then each thing in it that cannot be read, such as a picture."""
     sheet: Sheet | None = None
@@ -25,7 +27,7 @@ class Stray:
 
 
 def _digest(path: Path) -> str:
-    """Stands for the content of a file, or of every file in a folder."""
+    """Return a digest of a file's content, or of every file in a folder."""
     content = hashlib.sha256()
     entries = sorted(path.rglob("*")) if path.is_dir() else [path]
     for entry in entries:

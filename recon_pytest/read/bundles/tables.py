@@ -36,7 +36,7 @@ class Table:
     optional: Sequence[str] = ()
     _: KW_ONLY
     aliases: Mapping[str, str] = field(default_factory=dict)
-    """A column -> its other usual headings, separated by commas."""
+    """For each column, its other usual headings, separated by commas."""
     declared_as: str = ""
     """The packet's field that holds its rows, if one does."""
     slots: Sequence[Slot] = ()
@@ -91,7 +91,7 @@ class Tables:
     key: str
     """The column that names a row's packet. Where it is optional, a row without it serves all."""
     tables: Sequence[Table]
-    """The first lists the packets."""
+    """All the kit's tables. The first is the main table, which lists the packets."""
     settings: type[BundleSettings] = BundleSettings
     unit: str = _NO_UNIT
     """A regex for the units that a heading, a title or a row of units may hold."""
@@ -168,7 +168,7 @@ def _table(declared: Declaration, name: str, key: str, key_aliases: str) -> Tabl
 
 
 def _details_table(declared: Declaration, key: str, key_aliases: str) -> Table:
-    """A packet's details may stand in a table of their own, such as a dispatch list."""
+    """Describe the optional table that holds only the packets' details, as a dispatch list does."""
     details = list(declared.details.values())
     columns = [slot.heading for slot in details]
     aliases = {key: key_aliases} | {slot.heading: _headings(slot) for slot in details}

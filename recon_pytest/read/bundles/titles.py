@@ -1,6 +1,7 @@
 """Reads a title: which values, month and unit it gives, and whether it says anything else.
 
-The words here are harmless ones, so a word that is missing asks for a person, and clears nothing.
+The lists here hold only harmless words. A title with any other word goes to a person, so a word
+that the lists lack can never clear a packet.
 """
 
 import re
@@ -26,14 +27,15 @@ _CODE = re.compile(r"\b[A-Z]{1,3}[-_/]?\d+\b")
 _SPAN = re.compile(r"\b(?:from|to|ending|beginning|commencing)\b.*\d", re.I)
 _TOKEN = re.compile(r"[^\W\d_]+(?:['’]s)?|\d+")
 LONGEST_TITLE = 300
-"""In characters."""
+"""The most characters in a title."""
 LONGEST_VALUE = 6
-"""In words."""
+"""The most words in a value that a title may name."""
 Known = Mapping[str, tuple[str, str]]
-"""A value that the bundle has, as `key_of` spells it -> its column, and the value."""
+"""The column and the text of each value in the bundle, by the value's `key_of`."""
 
 
 def key_of(value: str) -> str:
+    """Return a value without its case, spacing, punctuation or plural `s`."""
     return squashed(value).removesuffix("s") if len(value) > 3 else squashed(value)
 
 
@@ -71,23 +73,30 @@ def read_title(text: str, tables: Tables, known: Known) -> Title:
 
 
 def _legend(text: str, tables: Tables) -> Title | None:
-    """A whole title or footnote that the kit knows."""
+    """Read a text that matches one of the kit's `legends`, or return None if it matches none."""
     for table in tables.tables:
         for pattern, gives in table.form.legends.items():
             if match := re.fullmatch(pattern, text[: LONGEST_TITLE + 1], re.I):
-                fixed = (pair.partition("=")[::2] for pair in gives.split())
-                return Title([*match.groupdict().items(), *fixed])
+                named = list(match.groupdict().items())
+                for pair in gives.split():
+                    column, _, value = pair.partition("=")
+                    named.append((column, value))
+                return Title(named)
     return None
 
 
 def _without_values(text: str, known: Known, title: Title) -> str:
-    """Moves the longest value at each place from the text to the title."""
+    """Add each known value in a text to `title.named`, and return the text without them.
+
+    Where several values start at the same word, the longest is taken.
+    """
     words = list(_TOKEN.finditer(text))
     kept = []
     start = index = 0
     while index < len(words):
         for last in reversed(range(index, min(index + LONGEST_VALUE, len(words)))):
             written = text[words[index].start() : words[last].end()]
+            # One letter or a short number may be there by chance, unless it is the whole text.
             is_telling = len(written) > 1 and not (written.isdigit() and len(written) < 5)
             if (is_telling or written == text) and (value := known.get(key_of(written))):
                 title.named.append(value)
@@ -105,4 +114,4 @@ def _is_common(word: str, tables: Tables) -> bool:
         return True
     spellings = {word, word.removesuffix("s"), word.removesuffix("es"), f"{word}s"}
     spellings.add(re.sub("y$", "ies", word))
-    return not (spellings.isdisjoint(_WORDS) and spellings.isdisjoint(tables.words))
+    return any(spelling in _WORDS or spelling in tables.words for spelling in spellings)

@@ -12,7 +12,7 @@ from ..containers.sheets import Cell, shown
 from .rows import Segment
 
 MOST_FAILURES = 20
-"""Each failure walks the whole table, so after these no more totals are tried."""
+"""After this many wrong totals, the rest count as wrong too, since checking them is slow."""
 TOTAL = re.compile(r"\b(?:sub-?)?totals?\b", re.I)
 _PLAIN_WORDS = {
     *"total totals subtotal subtotals sub grand for of all wk".split(),
@@ -26,7 +26,11 @@ def _other_words(cell: Cell) -> set[str]:
 
 
 def label_of(cells: list[Cell], is_whole: bool) -> Cell | None:
-    """Returns the cell that makes a row a total. In a whole row, "Total DDT" is only a name."""
+    """Return the cell that makes a row a total, or None if the row is no total.
+
+    `is_whole` says that the row has every required cell. In such a row, a cell with other words,
+    such as `Total DDT`, is only a name.
+    """
     for cell in cells:
         if isinstance(cell, str) and TOTAL.search(cell) and not (is_whole and _other_words(cell)):
             return cell
@@ -83,7 +87,11 @@ class Totals:
         return _other_words(label) <= known
 
     def _some_run_gives(self, numbers: dict[int, Decimal], filters: dict[int, Cell]) -> bool:
-        """Adds up the rows from the last one back, and compares wherever a run may start."""
+        """Return whether the last rows add up to a total's numbers, which are given by position.
+
+        Only rows that have the cells in `filters` count. The sum may start at the first row, or
+        just after any earlier total.
+        """
         indexes = self._lines_to_add(filters)
         sums = dict.fromkeys(numbers, Decimal(0))
         has_rows = False
@@ -99,7 +107,7 @@ class Totals:
         return False
 
     def _lines_to_add(self, filters: dict[int, Cell]) -> Sequence[int]:
-        """The total of one packet needs only that packet's lines, which keeps this quick."""
+        """Return the indexes of the lines that a total may cover: one packet's, or else all."""
         lines = self.segment.lines
         if self.key is None or self.key not in filters:
             return range(len(lines))

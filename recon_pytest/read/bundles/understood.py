@@ -117,7 +117,8 @@ class Understood:
                 yield f"{sheet.place(number)}: {mark.label} {mark.text}".strip()
         for remark in chain(segment.remarks, *segment.row_remarks.values()):
             yield f"{remark.place}: {remark.label} {remark.text!r}"
-        if segment not in self.contents.segments:  # No scan has made its other marks loose.
+        # A sheet that lacks a column was never scanned, so its marks are not in `contents.loose`.
+        if segment not in self.contents.segments:
             for number, marks in sheet.marks.items():
                 for mark in marks:
                     yield f"{sheet.place(number)}: {mark.label} {mark.text!r}"

@@ -1,4 +1,4 @@
-"""What stays the same when a text is made again a week later."""
+"""Reduces a text to what stays the same when its file is exported again a week later."""
 
 import re
 
@@ -14,11 +14,13 @@ DATE = re.compile(
     rf"|{_WEEKDAY}|(?:no\.?|v|version|rev\.?) ?\d[\d.]*)(?![^\W_])",
     re.I,
 )
+"""Matches a date, a time of day, a weekday, or a version such as `rev. 2`."""
 A_MONTH = re.compile(
     rf"(?<![^\W_])(?:(?:{_MONTH})(?:[-_, ]*20\d\d)?|20\d\d[-_](?:0\d|1[0-2])"
     r"|\d\d?/20\d\d)(?![^\W_])",
     re.I,
 )
+"""Matches a month, such as `March`, `Mar 2026`, `2026-03` or `3/2026`."""
 _PUNCTUATION = re.compile(r"[\s_:;|/'’\"()\[\]–—·-]|[.,](?!\d)")
 _NUMBER = re.compile(r"\d[\d.,]*(?:(?:st|nd|rd|th| ?[ap]m)(?![a-z]))?", re.I)
 _TIME_WORD = re.compile(
@@ -32,12 +34,12 @@ _MAC_COPY_MARK = re.compile(r" copy(?: \d+)?$")
 
 
 def bare(text: str) -> str:
-    """Without its case, spacing and punctuation, but with all that makes a number or a sign."""
+    """Return a text without case, spacing or punctuation. Decimal marks and `<` or `%` stay."""
     return _PUNCTUATION.sub("", text.casefold())
 
 
 def undated(text: str) -> str:
-    """Without its dates and serial numbers. Any other number may be what a sentence says."""
+    """Return a bare text without dates or serial numbers. Other numbers may matter, and stay."""
     plain = A_MONTH.sub(" ", DATE.sub(" ", text))
     return bare(re.sub(r"(?i)(week|wk|page|report|ref|#)\W*\d+|\b20\d\d\b", r"\1", plain))
 
