@@ -31,6 +31,7 @@ _HELP = {
 
 
 def _as_setting(tables: Tables, keys: Keys, answer: str) -> object:
+    """Convert an answer's text to the type of its setting, which may be a boolean or a list."""
     slot = slots_of(tables.settings).get(keys[0]) if len(keys) == 1 else None
     if slot and slot.type is bool:
         return answer == "yes"
@@ -96,7 +97,7 @@ class SettingsFile:
         section[question.keys[-1]] = line.comment(for_terminal(comment)) if comment else line
 
     def answer(self, question: Question, answer: str, by: str) -> None:
-        """An empty answer undoes the earlier one."""
+        """Write an answer, signed with the name `by`. An empty answer undoes the earlier one."""
         question.check(answer)
         writes = question.writes(answer)
         if question.keys not in writes:
@@ -112,10 +113,11 @@ class SettingsFile:
         return checked_settings(self.tables, tomlkit.dumps(self.document))
 
     def decide(self, keys: Keys, value: str) -> None:
+        """Set the value under these keys, or remove it if the value is empty."""
         section = self.document
         for key in keys[:-1]:
             section = section.get(key, {})
-        section.pop(keys[-1], None)  # its comment asked the question
+        section.pop(keys[-1], None)  # This also removes the comment that asked the question.
         if value:
             self._section(keys)[keys[-1]] = _as_setting(self.tables, keys, value)
 
@@ -126,7 +128,7 @@ class SettingsFile:
                 self._sign(keys, answer, by)
 
     def _sign(self, keys: Keys, answer: str, by: str) -> None:
-        """Earlier entries stay, so the file shows who changed an answer, and from what."""
+        """Log who gave an answer, and when. Earlier entries stay, as a history of the changes."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         entry = tomlkit.inline_table()
         entry.update({"keys": list(keys), "answer": answer, "by": by, "on": now})
@@ -137,7 +139,10 @@ class SettingsFile:
         log.multiline(True)
 
     def choose_tables(self, contents: Contents, titles: Sequence[str]) -> None:
-        """A PDF's other tables are left to the look at its pages."""
+        """Mark the PDFs' tables whose titles start with one of these as the main table.
+
+        Their other tables are ignored, since a person sees those when looking at the pages.
+        """
         keys = [key for document in contents.documents for key in document.panels]
         starts = tuple(title.casefold() for title in titles)
         for start in starts:
@@ -150,7 +155,7 @@ class SettingsFile:
 
 @contextmanager
 def editing(path: Path, tables: Tables) -> Iterator[SettingsFile]:
-    """Saves the changes only if the settings are then sound."""
+    """Open a recon.toml for editing. The changes are saved only if the result is valid."""
     with files.reading(path):
         before = files.read_typed(path, files.MAX_PACKET_BYTES) if path.exists() else ""
         settings = SettingsFile(before, tables)

@@ -18,7 +18,7 @@ PDF_TABLES, PDF_LABELS = "Tables in PDFs", "Labels in PDFs"
 
 
 def of_pdfs(contents: Contents, unfinished: Sequence[Segment]) -> Iterator[Question]:
-    """`unfinished` are the tables that lack a column."""
+    """Yield the questions about each PDF. `unfinished` are the tables that lack a column."""
     lacking: dict[object, set[str]] = {}
     for segment in unfinished:
         lacking.setdefault(segment.sheet.path, set()).update(segment.header.lacking)
@@ -55,7 +55,8 @@ def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> I
     dates = [slot.heading for slot in main.details if slot.type is date and slot.heading in lacking]
     earliest = earliest_date(document.labels) if dates else None
     for label in document.labels:
-        # `Source batch ID` may be the lot, and `Batch size` is not.
+        # A label's last words say what it is: `Source batch ID` may be the lot, and `Batch size`
+        # is not.
         words = label.label.split()
         likely: set[str] = set()
         for start in range(len(words)):

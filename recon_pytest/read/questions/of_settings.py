@@ -14,7 +14,7 @@ SETTINGS = "Settings"
 CODES = "Codes and names"
 OTHERS = "Other answers"
 _NOT_ASKED = {"format", "ignore", "tables", "columns", "typed", "answered"}
-"""These are logs, or the questions about a heading or a sheet do their work."""
+"""The settings with no question: records, and those that other questions already cover."""
 _ASKED = {
     "dates": "How are dates written?",
     "decimal": "Which sign marks the decimals?",
@@ -54,7 +54,7 @@ def of_refusal(tables: Tables, settings: BundleSettings, error: InputError) -> Q
 
 
 def of_settings(settings: BundleSettings) -> Iterator[Question]:
-    """Every setting, and whatever else recon.toml says, so that it can be changed or undone."""
+    """Yield a question for each setting and each stored answer, so that any can be changed."""
     for name in slots_of(type(settings)):
         if name not in _NOT_ASKED and not isinstance(getattr(settings, name), dict):
             yield _of_setting(settings, name)

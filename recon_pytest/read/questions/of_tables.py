@@ -23,10 +23,14 @@ from .proposals import Proposal, Proposer, written
 from .question import Keys, Option, Question
 
 SAMPLES = 4
+"""How many of a column's values a question shows."""
 LINES_SHOWN = 5
 MOST_USUAL = 8
+"""The most distinct wordings that a person may accept with the answer `usual`."""
 USUAL = "usual"
+"""The answer that accepts a column's present values as harmless, and no others."""
 TRIAL_NAME = "not known yet"
+"""A made-up value, which is tried only to find the questions that would follow."""
 AS_A_NOTE = "a note, which a person or a qualified model must read"
 _TRIALS: dict[object, str] = {int: "1", Decimal: "1", bool: "yes"}
 
@@ -43,7 +47,7 @@ def about(table: Table, column: str) -> str:
 
 
 def vouching_for(texts: Iterable[str]) -> str:
-    """What the answer `usual` says. No text is cut short, since its end may be a warning."""
+    """Explain the answer `usual` for these texts. Each is whole, as its end may be a warning."""
     listed = ", ".join(f'"{text}"' for text in texts)
     return f"I vouch that each of these is harmless: {listed}. Ask about any other value"
 
@@ -74,7 +78,7 @@ class TableQuestions:
     # Sheets
 
     def unfinished(self) -> list[Segment]:
-        """Reads each sheet that is no table as it stands as the table that it is nearest to."""
+        """Return the sheets that lack a needed column, each read as the table it is most like."""
         contents = self.contents
         main = self.tables.main
         headless = [contents.segment_as_it_stands(*pair) for pair in contents.headless]
@@ -106,7 +110,11 @@ class TableQuestions:
         return max(readings, key=self._fit, default=None)
 
     def _fit(self, segment: Segment) -> float:
-        """Estimates how many of a sheet's columns are the table's, less those that it lacks."""
+        """Score how well a sheet fits the table that it is read as.
+
+        A known heading counts 1, and a proposed one less. A required column that is missing counts
+        against the table, and a sheet that is named for the table counts for it.
+        """
         proposed = {proposal.answer.split()[0] for proposal in self._proposals(segment).values()}
         missing = self._unproposed(segment)
         fit = segment.header.recognised + 0.6 * len(proposed) - 1.5 * len(missing)
@@ -116,11 +124,11 @@ class TableQuestions:
         return fit
 
     def has_every_proposal(self, segment: Segment) -> bool:
-        """Whether the proposals would make a whole table of it."""
+        """Return whether some heading is proposed for every column that the table lacks."""
         return not self._unproposed(segment)
 
     def _unproposed(self, segment: Segment) -> set[str]:
-        """The columns that a table lacks, and that none of its own is proposed for."""
+        """Return the columns that a table lacks, and for which no heading is proposed."""
         lacking = set(segment.header.lacking)
         for proposal in self._proposals(segment).values():
             lacking -= proposal.columns
@@ -129,7 +137,8 @@ class TableQuestions:
     def of_sheet(self, sheet: Sheet, topic: str, table: Table | None = None) -> Question:
         """Asks what a sheet holds. `table` is what it is read as, or is nearest to."""
         answered = self.contents.key_of(sheet)
-        # Which table it is holds for its kind. To pass it over holds only while it says the same.
+        # An answer that names a table covers every sheet with this name and these headings. The
+        # answer `ignore` or `note` covers a sheet only while its other text is the same too.
         as_table: Keys = ("leftovers", answered or kind_of(sheet))
         as_text: Keys = ("leftovers", answered or shape_of(sheet))
         options = []
@@ -142,7 +151,7 @@ class TableQuestions:
             Option(NOTE, f"it is {AS_A_NOTE}", {as_text: NOTE}),
         ]
         lines: Iterable[str] = filter(None, (joined(cells) for _, cells in sheet.lines))
-        if table:  # A person must see all of a sheet to pass it over, but not to name its table.
+        if table:  # A few lines are enough to confirm a table. Any other sheet is shown whole.
             lines = [excerpt(line, 300) for line in islice(lines, LINES_SHOWN)]
         question = Question(
             as_table if table else as_text,
@@ -227,7 +236,10 @@ class TableQuestions:
         return question
 
     def _what_may_be_typed(self, table: Table) -> str:
-        """A heading may give a column and another's value, as `Lunch claimed` does."""
+        """Describe what a person may type as the meaning of one of this table's headings.
+
+        A heading may give both a column and another column's value, as `Lunch claimed` does.
+        """
         amounts = table.having(lambda slot: slot.column.unit or slot.column.summed)
         for slot in table.slots:
             examples = slot.choices or (self.values(slot.heading) if slot.column.scope else ())
@@ -269,7 +281,7 @@ class TableQuestions:
         return options
 
     def _likely_columns(self, segment: Segment, position: int) -> list[str]:
-        """The kit's columns that are still missing and that these values could be, needed first."""
+        """Return the unassigned columns that fit this column's values, required ones first."""
         header = segment.header
         proposer = self._proposer(segment)
         proposals = self._proposals(segment)

@@ -22,6 +22,8 @@ _AS_NOTE = Option(NOTE, f"it may matter, so it is {AS_A_NOTE}")
 
 
 class TextQuestions:
+    """Asks about the texts of a bundle that are not the values of its tables."""
+
     def __init__(self, contents: Contents, tables: TableQuestions) -> None:
         self.contents = contents
         self.marks = contents.marks
@@ -60,7 +62,7 @@ class TextQuestions:
         return self._question(loose, TEXTS, asked, [ignore, _AS_NOTE])
 
     def around(self, segment: Segment) -> Iterator[Question]:
-        """The titles and pictures of a sheet that cannot be read until its columns are known."""
+        """Ask about the titles and pictures of a sheet whose columns are not yet known."""
         for title in segment.titles:
             if not (title.is_column or self.contents.scopes.title(title)):
                 yield self._of_title(segment, title)
@@ -69,13 +71,13 @@ class TextQuestions:
             yield self.of_text(Loose(mark.label, mark.text, sheet.label, mark.is_unread))
 
     def of_labels(self, segment: Segment) -> Iterator[Question]:
-        """The labels above a table that lacks a column, since one of them may give it."""
+        """Ask about the labels above a table that lacks a column, since one of them may give it."""
         for title in segment.titles:
             if title.is_column and not self.marks.of_text(title):
                 yield self._of_label(segment, title)
 
     def _of_title(self, segment: Segment, loose: Loose) -> Question:
-        """A title may say which market, say, its table is for."""
+        """Ask whether a title matters, or limits its table to one scope, such as a market."""
         table = segment.table
         meaning = "they are only a title, now and with other numbers or dates"
         if self.contents.scopes.is_unscoped(segment):
@@ -110,7 +112,7 @@ class TextQuestions:
         return question
 
     def _of_label(self, segment: Segment, loose: Loose) -> Question:
-        """A label above a table, such as `Grower: Ardmere`, may give a column for every row."""
+        """Ask which column, if any, a label such as `Grower: Ardmere` gives for every row."""
         table = segment.table
         value = loose.text.removeprefix(f"{loose.column}: ")
         usual: dict[Keys, str] = {("leftovers", loose.key): IGNORE}
@@ -135,7 +137,7 @@ class TextQuestions:
         )
 
     def of_remark(self, loose: Loose) -> Question:
-        """A remark is attached to a name. A row's colour, or an empty cell, is treated as one."""
+        """Ask about a remark that is attached to a name, or about a row's colour or empty cell."""
         if not loose.column:
             ignore = Option(IGNORE, "it has no bearing, here or in later files")
             asked = f"Does this {loose.label} matter?"
@@ -157,7 +159,7 @@ class TextQuestions:
         return self._question(loose, REMARKS, asked, options)
 
     def of_stray(self, stray: Stray) -> Iterator[Question]:
-        """A file or a sheet that is none of the tables, and then its parts that cannot be read."""
+        """Ask about a file or sheet that holds no table and, if it is a note, its unread parts."""
         if not stray.parts:
             return
         if stray.sheet:

@@ -15,10 +15,17 @@ from ..bundles.tables import NOTE
 from ..containers.sheets import shown
 
 MOST_SAMPLES = 200
+"""How many of a table's first lines are sampled."""
 LIKELY = 0.7
 """How alike two names must be to suggest a column."""
 PLAIN = 0.8
 """How alike two names must be to all but settle a column."""
+NEARLY_EXACT = 0.85
+"""How alike two names must be to suggest an optional column of free text."""
+RIVAL_WITHIN = 0.1
+"""How close another candidate's score must come to put a proposal in doubt."""
+LEAST_SHARE_THAT_FITS = 0.8
+"""The share of a column's values that must be readable as the kit's column."""
 _COMMENTS = re.compile(r"\b(?:comment|remark|note|observation)s?\b", re.I)
 Elsewhere = Callable[[str], set[str]]
 """Gives the values, squashed, that the bundle's tables have in a column."""
@@ -35,14 +42,19 @@ class Proposal(NamedTuple):
 
 
 class Candidate(NamedTuple):
+    """One way to read the user's column at `position`, which is as the kit's `column`."""
+
     score: float
     position: int
     column: str
 
     def rivals(self, other: "Candidate") -> bool:
-        """Whether it is for the other's heading or its column, and is nearly as good."""
-        competes = (self.position == other.position) != (self.column == other.column)
-        return competes and self.score > other.score - 0.1
+        """Return whether this candidate competes with another, and scores nearly as well."""
+        same_position = self.position == other.position
+        same_column = self.column == other.column
+        if same_position and same_column:  # A candidate is not its own rival.
+            return False
+        return (same_position or same_column) and self.score > other.score - RIVAL_WITHIN
 
 
 def _columns_of(proposed: dict[int, Proposal]) -> set[str]:
@@ -58,13 +70,20 @@ def written(column: str, fixed: Iterable[tuple[str, str]]) -> str:
 
 
 def _likeness(heading: str, name: str) -> float:
+    """Score from 0 to 1 how like a user's heading is to one of the kit's names for a column."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
     likeness = SequenceMatcher(None, squashed(heading), name).ratio()
     if name in words:
         return max(likeness, PLAIN)
-    if any(len(word) > max(2, len(name) / 3) and name.startswith(word) for word in words):
+    if any(_abbreviates(word, name) for word in words):
         return max(likeness, LIKELY)
     return likeness
+
+
+def _abbreviates(word: str, name: str) -> bool:
+    """Return whether a word is a short form of a name, as `conc` is of `concentrate`."""
+    is_long_enough = len(word) > 2 and len(word) > len(name) / 3
+    return is_long_enough and name.startswith(word)
 
 
 def _is_a_date(text: str) -> bool:
@@ -76,17 +95,21 @@ def _is_a_date(text: str) -> bool:
 
 
 def _is_typed(slot: Slot | None) -> bool:
+    """Return whether a column takes only numbers, dates or set choices, and not any text."""
     return bool(slot and (slot.type is not str or slot.choices))
 
 
 def could_be(slot: Slot | None, text: str) -> bool:
-    """With no slot, the column is that of the packets' ids."""
+    """Return whether a text could be a value of a column. A slot of None is the column of ids."""
     if slot is None:
         return not _is_a_date(text) and not re.fullmatch(r"[<>]?\d*[.,]\d+", text)
     if _is_typed(slot):
         return can_read(slot, text)
+    if slot.column.read:  # The column's own reader tells which texts it takes.
+        return can_read(slot, text)
+    # Any text can be read as plain text, so this one must also look like a name.
     is_a_name = bool(re.search(r"[^\W\d]", text)) and not _is_a_date(text)
-    return can_read(slot, text) and (is_a_name or bool(slot.column.read))
+    return can_read(slot, text) and is_a_name
 
 
 def is_a_code(text: str) -> bool:
@@ -96,7 +119,7 @@ def is_a_code(text: str) -> bool:
 
 
 class Proposer:
-    """Weighs each unknown column of one table against each column that the table has not."""
+    """Weighs each unknown column of a user's table against each kit's column still unassigned."""
 
     def __init__(self, segment: Segment, elsewhere: Elsewhere) -> None:
         self.header = segment.header
@@ -114,10 +137,10 @@ class Proposer:
         """Whether most of a column's values could be the kit's column."""
         slot = self.table.slot_of.get(column)
         samples = self.samples.get(position, [])
-        return sum(could_be(slot, text) for text in samples) >= 0.8 * len(samples)
+        return sum(could_be(slot, text) for text in samples) >= LEAST_SHARE_THAT_FITS * len(samples)
 
     def proposals(self) -> dict[int, Proposal]:
-        """By the position of each unknown column that has one."""
+        """Return the proposal for each unknown column that has one, by the column's position."""
         proposed = self._by_scope()
         proposed |= self._best(self._candidates(proposed))
         for position in self.samples.keys() - proposed.keys():
@@ -144,18 +167,28 @@ class Proposer:
         score = likeness
         if not is_typed and self._has_known_values(position, column):
             score = max(score, PLAIN)
-        # A column of free text takes any words, and would hide those of `Title status`.
-        takes_anything = not is_typed and score == likeness
-        least = 0.85 if takes_anything and column not in self.lacking else LIKELY
+        # A column of free text accepts any words. If the column `Title status` were read as a
+        # course's title, a warning in its cells would go unseen. So an optional column of free
+        # text needs a closer heading, unless its values speak for it.
+        has_only_its_heading = score == likeness
+        least = LIKELY
+        if not is_typed and has_only_its_heading and column not in self.lacking:
+            least = NEARLY_EXACT
         if score < least:
             return 0
         score += likeness / 100  # Of two columns with known values, the nearer heading wins.
-        return score + 0.05 if column in self.lacking else score
+        if column in self.lacking:  # A required column wins over an optional one.
+            score += 0.05
+        return score
 
     def likeness_of_heading(self, position: int, column: str) -> float:
+        """Score how like the heading at this position is to the nearest name of a kit's column."""
         heading, _ = self.header.vocabulary.split_unit(self.header.headings[position])
         is_foreign = heading_key(heading) in map(heading_key, self.table.form.foreign.split(","))
-        if is_foreign:  # A spray diary's `Product` is no crop, although other tables' is.
+        # A foreign heading does not have its usual meaning in this table: `Product` usually
+        # means the crop, but not in a spray diary. So it is not compared with the usual headings,
+        # but only with the column's own name, and only if the table needs that column.
+        if is_foreign:
             names = [column] if column in self.lacking else []
         else:
             names = [name for name, columns in self.table.usual.items() if column in columns]
@@ -168,7 +201,10 @@ class Proposer:
         return 2 * len(known) >= len(samples)
 
     def _best(self, candidates: list[Candidate]) -> dict[int, Proposal]:
-        """A proposal is sure only if nothing comes near it, for its heading or for its column."""
+        """Propose the best candidates, using each heading and each column at most once.
+
+        A proposal is sure only if its column is required, its score is high and it has no rival.
+        """
         proposed: dict[int, Proposal] = {}
         taken = set()
         for best in sorted(candidates, key=lambda candidate: -candidate.score):
@@ -181,7 +217,7 @@ class Proposer:
         return proposed
 
     def _add_only_fits(self, proposed: dict[int, Proposal]) -> None:
-        """A needed column that only one of the remaining columns could be is likely that one."""
+        """Propose a heading for each required column, if no other heading's values fit it."""
         taken = _columns_of(proposed)
         slots = self.table.slot_of
         # A date or a number fits fewer columns than a name does, so those are settled first.
@@ -189,8 +225,10 @@ class Proposer:
             slot = slots.get(column)
             if column in taken:
                 continue
+            # A detail in free text, such as the crop, is often in no column at all. Any column
+            # of words would fit it, so being the only one that fits proves nothing.
             if slot in self.table.details and not _is_typed(slot):
-                continue  # A crop is often just left out, and `Status` would pass for one.
+                continue
             fitting = []
             for position, samples in self.samples.items():
                 if slot is None and not is_a_code(samples[0]):
@@ -201,7 +239,10 @@ class Proposer:
                 proposed[fitting[0]] = Proposal(column)
 
     def _by_scope(self) -> dict[int, Proposal]:
-        """Recognises a chart of limits, in which some heading is a market or crop of a packet."""
+        """Propose meanings for a shared table that has one column for each market, or each crop.
+
+        Such a table is recognised by a heading that is a market or crop elsewhere in the bundle.
+        """
         if not self.table.is_shared:
             return {}
         measured = self.table.having(lambda slot: slot.column.unit)

@@ -12,7 +12,7 @@ Keys = tuple[str, ...]
 
 
 def without_digest(text: str) -> str:
-    """A person has no use for the digest that stands for a picture or a file."""
+    """Remove the digest from the end of a text, since it means nothing to a person."""
     return re.sub(r" ?\[[0-9a-f]{16}\]$", "", text)
 
 
@@ -31,6 +31,8 @@ class Option:
 
 @dataclass
 class Question:
+    """One question, whose answer is stored under `keys` in recon.toml."""
+
     keys: Keys
     topic: str
     """What it is about, such as a sheet. The questions of one topic are shown together."""
@@ -52,9 +54,9 @@ class Question:
     is_open: bool = False
     """Whether packets wait for an answer."""
     proposal: str | None = None
-    """A likely answer. Nothing that passes words over is ever proposed."""
+    """A likely answer. An answer that would ignore any text is never proposed."""
     is_sure: bool = False
-    """Whether nothing comes near the proposal, so that it is written for a person to check."""
+    """Whether the proposal has no rival, and so is written to recon.toml for a person to check."""
     trial: str | None = None
     """An answer to try if there is no proposal, only to find the questions that would follow."""
     is_a_column: bool = False
@@ -63,6 +65,7 @@ class Question:
 
     @property
     def supposed(self) -> str | None:
+        """The answer that is tried in advance, to find the questions that would follow."""
         return self.proposal or self.trial
 
     def writes(self, answer: str) -> Mapping[Keys, str]:
@@ -73,7 +76,7 @@ class Question:
         return {self.keys: answer}
 
     def changes_others(self, answer: str | None) -> bool:
-        """Whether this answer, or none, may add later questions to the round or settle them."""
+        """Return whether an answer may add other questions or settle them. None means no answer."""
         if not self.is_open:
             return answer not in (None, self.answer)
         if self.proposal or self.trial:

@@ -46,7 +46,11 @@ class Round:
 
 
 def survey(kit: Kit, contents: Contents) -> Round:
-    """Tries each likely answer, so that the questions which follow from it are in the round too."""
+    """Gather all the questions about a bundle.
+
+    The bundle is read again with each likely answer, so that the questions which would follow from
+    that answer are asked in the same round.
+    """
     first = current = Reading(kit, contents)
     questions = dict(first.questions)
     new = list(questions.values())
@@ -70,6 +74,10 @@ def survey(kit: Kit, contents: Contents) -> Round:
 
 
 def _is_new(question: Question, known: dict[Keys, Question]) -> bool:
+    """Return whether a question from a trial reading should be added to the round.
+
+    It must be open, not about a made-up value, and neither asked nor answered already.
+    """
     if not question.is_open or TRIAL_NAME in question.keys:
         return False
     earlier = known.get(question.keys)
@@ -158,7 +166,8 @@ class Reading:
             question = of_refusal(contents.tables, contents.settings, error)
             question.packets = self._waiting[keys]
             yield question
-        # A proposed column may give what the kit asks for. If not, its trial asks again.
+        # A proposed column may give what the kit asks for, so the kit's requests wait. Any that
+        # remain are asked when the bundle is read again with that proposal.
         if not awaits_a_column:
             for keys, request in self._requests.items():
                 yield from self._of_request(keys, request)
@@ -186,11 +195,15 @@ class Reading:
                 yield from texts.of_stray(stray)
 
     def _counted(self, question: Question, loose: Loose) -> Question:
+        """Set how many packets wait for the answer about a text, and return the question."""
         question.packets = self._waiting[loose.label, shortened(loose.text)]
         return question
 
     def _of_request(self, keys: Keys, request: Request) -> Iterator[Question]:
-        """What the kit itself asks for. A near name is never proposed, as it may be another's."""
+        """Yield the questions for a setting that the kit has asked for.
+
+        A similar name is offered but never proposed, since it may be the name of something else.
+        """
         options = [Option(value, meaning) for value, meaning in request.options.items()]
         if keys[0] == "constants":
             questions = self._of_constants(*keys[1:])
@@ -216,7 +229,10 @@ class Reading:
         ]
 
     def _unless_a_heading(self, name: str) -> list[Option]:
-        """In a wide table, a name that matches nothing may head a column of something else."""
+        """Return an option to ignore a wide table's column, if this name came from its heading.
+
+        A name that no other table knows may head a column that holds something else altogether.
+        """
         for segment in self.contents.segments:
             for position, column in segment.header.columns.items():
                 if name in dict(column.fixed).values():
