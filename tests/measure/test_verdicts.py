@@ -45,7 +45,7 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
     for selection in ("--arm=release-gate", "--run=note-model-small"):
         texts.append(inbox.pytest("--set=inbox", selection, "-k", "RH-0001").text)
     names = ["card.html", "card.md", "card.csv"]
-    inbox.scorecards("-m", "lines", *(f"--scorecard={name}" for name in names))  # it grades core
+    inbox.scorecards("--set=core", "-m", "lines", *(f"--scorecard={name}" for name in names))
     texts += map(inbox.read, names)
     assert "The job (residue release decision) is to choose" in inbox.read("card.html")
     assert heading in inbox.read("card.html")

@@ -28,7 +28,7 @@ def test_a_failing_grader_fails_whichever_test_is_selected(lots, grader, selecte
         lots.append("pyproject.toml", GATE)
     result = lots.pytest("--arm=note-patterns", "-k", selected)
     assert result.ret == 1
-    assert "0 of 6 right" in result.text or "its 6 misses" in result.text
+    assert "0 of 6 right" in result.text or "its 6 wrong answers" in result.text
 
 
 def test_a_grader_in_the_test_module_is_torn_down(lots):
