@@ -199,11 +199,21 @@ class MapSession:
         if self.round.is_settled:
             lines.append("Every column, sheet and file is accounted for.")
         if self.round.is_settled and self.round.to_rule_on:
-            packets = self.kit.words.count_packets(self.round.to_rule_on)
-            lines.append(
-                f"Notes or pages of {packets} may still need a person: `recon review` shows them."
-            )
+            lines += self._still_to_rule_on()
         return lines
+
+    def _still_to_rule_on(self) -> list[str]:
+        """Reviews the files, since only a review knows which notes are settled already."""
+        from ..review.job import ReviewJob
+        from ..review.reports.causes import blockers
+
+        settings = self.file if self.file.exists() else None
+        job = ReviewJob([self.contents.path], kit=self.kit.name, settings=settings)
+        waiting = sum(1 for reviewed in job.reviews() if blockers(reviewed.review))
+        if not waiting:
+            return []
+        packets = self.kit.words.count_packets(waiting)
+        return [f"Notes or pages of {packets} still need a person: `recon review` shows them."]
 
 
 def _proposed(question: "Question") -> str:

@@ -176,12 +176,14 @@ def _print_reviews(job: "ReviewJob", options: ReviewOptions, record: "Record | N
 
 
 def _complain_of(review: "Review") -> None:
+    from ..core.words import failure_in_words
     from ..review.reviewer import NOT_ASKED
 
     if review.refusal:
         complain(review.refusal)
-    elif review.failure != NOT_ASKED:
-        complain(f"{review.packet}: {review.arm} gave no usable reply ({review.failure})")
+    elif review.failure and review.failure != NOT_ASKED:
+        why = failure_in_words(review.failure)
+        complain(f"{review.packet}: {review.arm} gave no usable reply: {why}")
 
 
 @app.command()

@@ -251,7 +251,8 @@ def standing(
     if listed:
         tell(f"{counted(len(listed), 'ruling')}. `recon withdraw ID --by=NAME` withdraws one.")
     else:
-        tell(f"No ruling covers several documents. Every ruling is in {reviewer.desk.sheet}.")
+        tell("There is no `dismiss always` and no batch of rulings to list.")
+        tell(f"Rulings on single notes are in {reviewer.desk.sheet}.")
     holds = standing_holds(reviewer.desk, sources)
     for held in holds:
         tell(f"In force: {_described(held)}")

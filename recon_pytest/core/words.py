@@ -1,11 +1,29 @@
 """The words of a job, for people who read a review and do not know the harness."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from .answers import READ_NOTES, REFER, REFUSED
 
 _IN_EVERY_JOB = {READ_NOTES: "Needs a person", REFER: "Needs a person", REFUSED: "Not checked"}
+_FAILURES = {
+    "call-failed": "the call to it failed",
+    "timed-out": "it took too long",
+    "error-after-200": "its server reported an error",
+    "no-finish": "its reply broke off",
+    "truncated": "its reply was cut short",
+    "prompt-cut": "it was not given the whole text",
+    "refused": "it declined to answer",
+    "unknown-stop": "its reply ended for an unknown reason",
+    "unparseable": "its reply could not be read",
+    "omitted": "its reply left something out",
+    "not-asked": "it was not asked",
+}
+
+
+def failure_in_words(failure: str) -> str:
+    """Says why a model gave no usable reply, for a reader who does not know the codes."""
+    return _FAILURES.get(failure, failure.replace("-", " "))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,10 +45,16 @@ class Words:
     """The files that a reviewer brings, as a sentence."""
     labels: Mapping[str, str] = field(default_factory=dict)
     """Words for actions and decisions. By default, `NEEDS_INFO` reads "Needs info"."""
+    caveats: Mapping[str, str] = field(default_factory=dict)
+    """Plainer words for a caveat that is part of a packet's text, and so cannot be changed."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "packets", self.packets or f"{self.packet}s")
         object.__setattr__(self, "lines", self.lines or f"{self.line}s")
+
+    def once_held(self) -> "Words":
+        """Gives the words for a packet that a person has held, whose lines wait for nobody."""
+        return replace(self, labels={**self.labels, REFER: f"Held with the {self.packet}"})
 
     def count_packets(self, count: int) -> str:
         """Gives "1 lot" or "1,200 lots"."""

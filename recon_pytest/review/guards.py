@@ -14,6 +14,7 @@ from ..core.notes.apply import tables_alone
 from ..core.notes.readings import Reading, Ruled
 from ..core.packets import attachments_of
 from ..core.text import excerpt
+from ..core.words import failure_in_words
 
 UNSEEN = "nobody has looked at its marked pages"
 UNACCOUNTED = "nobody has said what to make of it"
@@ -63,9 +64,13 @@ class Inquiry(Question):
             self._decide_action(review, readings)
         self._obey_holds(review)
         self._say_who_decided(review)
+        plainer = self.kit.words.caveats
+        review.caveats = [plainer.get(caveat, caveat) for caveat in review.caveats]
         if review.failure:
-            cause = f": {self.reply.error}" if self.reply and self.reply.error else ""
-            review.caveats.append(f"{self.arm} gave no usable reply ({review.failure}{cause}).")
+            why = failure_in_words(review.failure)
+            if self.reply and self.reply.error:
+                why += f" ({self.reply.error})"
+            review.caveats.append(f"{self.arm} gave no usable reply: {why}.")
         if self.trust.qualified and any(note.read_by == "model" for note in review.notes):
             review.qualified_by = self.trust.why
         if self.kit.advice:

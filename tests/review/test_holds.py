@@ -55,7 +55,7 @@ def test_a_hold_is_in_force_from_any_folder_and_with_any_sheet(project, monkeypa
     monkeypatch.chdir(project.path)
     empty = project.write("empty.csv", SHEET)
     listed = project.recon("review", other, f"--rulings={empty}", "--format=actions").stdout
-    assert listed.count("HOLD_LOT,Held by a person: QA held it: Asked,QA") == 2
+    assert listed.count("HOLD_LOT,Held by a person: QA held it: Asked.,QA") == 2
 
 
 @pytest.mark.parametrize("edited", ["", SHEET + f"L-1,{GLASS},dismiss,,QA,Asked\n"])
@@ -253,3 +253,19 @@ def test_a_review_says_who_or_what_cleared_each_packet(project):
     rule(project, *lots, ruling="dismiss")
     cleared = [(review["cleared_by"], review["ruled_by"]) for review in project.review("bundle")]
     assert cleared == [("rules", []), ("template", []), ("person", ["QA"]), (None, [])]
+
+
+def test_a_lot_that_was_held_is_not_said_to_need_a_person(project):
+    project.write("bundle/results.csv", export(lot("L-1", GLASS)))
+    assert "Notes or pages of 1 lot still need a person" in project.recon("map", "bundle").stdout
+
+    rule(project, lot("L-1", GLASS), ruling="hold")
+
+    assert "need a person" not in project.recon("map", "bundle").stdout
+    for options in ([], ["--all"]):
+        said = project.recon("review", "bundle", "--record=record.html", *options).stdout
+        assert "Held with the lot" in said
+        assert "Needs a person" not in said
+    record = project.read("record.html")
+    assert "Needs a person" not in record
+    assert re.search(r"</b>\s+It led to the hold", record)

@@ -87,6 +87,6 @@ def test_a_reason_hides_no_text_behind_a_harmless_one(project):
     rows += [f"L-1,Pears,2026-09-14,{name},1,3,mg/kg,{text}" for name, text in verdicts.items()]
     project.write("bundle/results DRAFT.csv", "\n".join(rows))
     shown = project.recon("review", "bundle", "--format=actions").stdout
-    assert '""Pass""; ""Retest requested""' in shown
+    assert '""Pass"". ""Retest requested""' in shown
     assert "DRAFT" in shown
     assert "more)" not in shown

@@ -218,7 +218,7 @@ class LineCount:
             if meals > children:
                 remark = f"More meals than the {children} eligible children on"
             elif meals > expected and (day, self.line.service) not in explained:
-                remark = f"Above the attendance factor's {expected}, and not ruled `explained`, on"
+                remark = f"Above the attendance factor's {expected}, with no reason accepted, on"
             else:
                 continue
             days_by_remark[remark].append(str(day))

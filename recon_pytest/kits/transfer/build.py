@@ -17,6 +17,8 @@ from .terms import Term, term_or_day
 MOST_UNITS = {"semester": 15, "quarter": 22}
 """A full term's load. More than that for one course is a typo, such as 30 for 3.0."""
 
+NO_TRANSCRIPTS = "Transcripts were not checked: no transcript_grade."
+
 
 def build_evaluation(tables: EvaluationTables, bundle: BundleContext) -> Evaluation:
     """Makes one student's evaluation. Raises InputError if the tables cannot be used."""
@@ -41,7 +43,7 @@ def _not_checked(tables: EvaluationTables, bundle: BundleContext) -> list[str]:
     if not bundle.has("awards"):
         caveats.append("Prior credit was not checked: no table of awards.")
     if not any(row.transcript_grade for row in tables.applications):
-        caveats.append("Transcripts were not checked: no transcript_grade.")
+        caveats.append(NO_TRANSCRIPTS)
     if not bundle.has("requirements", "residency"):
         caveats.append("Residency was not checked: the requirements have no such column.")
     if not bundle.has("requirements", "level"):

@@ -9,7 +9,7 @@ from recon_pytest import Actions, Kit, Words, graders
 from recon_pytest.formats import plant
 
 from .amendments import AMENDMENTS
-from .build import build_evaluation
+from .build import NO_TRANSCRIPTS, build_evaluation
 from .floors import FLOORS
 from .grounds import PROMPT
 from .models import TransferAnswer
@@ -27,6 +27,7 @@ KIT = Kit(
         packet="student",
         line="course",
         files="Students' transcripts, your course equivalencies and the degree's requirements.",
+        caveats={NO_TRANSCRIPTS: "Transcripts were not checked: no column has their grades."},
         labels={
             "NOTIFY_STUDENT_OF_GAP": "Tell the student",
             "REFER_FOR_FACULTY_REVIEW": "Refer to faculty",

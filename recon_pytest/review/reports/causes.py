@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ...core.answers import REFER, Answer, NoteOutcome, Review
 from ...core.kit import Kit, Severity
 from ...core.text import excerpt, for_people
-from ...core.words import Words
+from ...core.words import Words, failure_in_words
 from ...read.pdfs.unseen import UNREADABLE_ROW
 
 RULED_ONLY = (
@@ -63,6 +63,13 @@ def blockers(review: Review) -> list[NoteOutcome]:
     return [outcome for outcome in (*review.leftovers, *review.notes) if outcome.needs_ruling]
 
 
+def words_for_lines(kit: Kit, review: Review) -> Words:
+    """Gives the words for one packet's lines, which wait for nobody once its hold is made."""
+    if review.held_because and not blockers(review):
+        return kit.words.once_held()
+    return kit.words
+
+
 def can_be_mapped(blocker: NoteOutcome) -> bool:
     return blocker.label not in RULED_ONLY and not blocker.needs_look
 
@@ -84,7 +91,8 @@ def causes(kit: Kit | None, review: Review) -> list[Cause]:
     for why in review.held_because:
         causes.append(Cause("Held by a person", TO_LIFT, why))
     if review.failure:
-        causes.append(Cause(f"The model gave no usable reply ({review.failure})", TO_ASK_AGAIN))
+        title = f"The model gave no usable reply: {failure_in_words(review.failure)}"
+        causes.append(Cause(title, TO_ASK_AGAIN))
     if kit:
         for line in held_lines(kit, review):
             causes.append(Cause(why_held(kit, line), detail=f"{line.id} {line.finding}"))
@@ -143,34 +151,40 @@ def why_not_stopped(kit: Kit | None, review: Review) -> str:
     """Gives the reason for the action of a packet that has no cause to be stopped."""
     if review.action and not review.cleared_by:
         return f"What {review.arm} answered is not enough to clear it."
-    if kit and kit.why_clear and (sentence := kit.why_clear(review.lines)):
-        return sentence
+    if kit and kit.why_clear and (why := kit.why_clear(review.lines)):
+        return why
     return f"No {words_of(kit).line} stops it, and nothing is left to read."
 
 
-def reason(kit: Kit | None, review: Review) -> str:
-    """Says why the packet has its action, in the words that every report and page uses.
+def reasons(kit: Kit | None, review: Review) -> list[str]:
+    """Says why the packet has its action, cause by cause, as every report and page does.
 
     Every cause is told, since code cannot know which of two unread texts is the warning.
     """
     distinct = list(dict.fromkeys(causes(kit, review)))
     if not distinct:
-        return why_not_stopped(kit, review)
+        return [why_not_stopped(kit, review)]
     by_title: dict[str, list[Cause]] = {}
     for cause in distinct:
         by_title.setdefault(cause.title, []).append(cause)
-    return for_people(" | ".join(_told_together(alike) for alike in by_title.values()))
+    return [for_people(_told_together(alike)) for alike in by_title.values()]
+
+
+def _with_full_stop(text: str) -> str:
+    if text.rstrip('"').endswith((".", "?", "!")):
+        return text
+    return f"{text}."
 
 
 def _told_together(alike: list[Cause]) -> str:
     """Gives a title once, with the details of every cause that has it."""
     first = alike[0]
     if first.step == TO_CORRECT:  # a refusal's detail repeats its title
-        return first.detail
+        return _with_full_stop(first.detail)
     details = [cause.detail for cause in alike if cause.detail]
     # Details with no step are of held lines. The title gives the fault, so a few are enough.
     if not first.step and len(details) > MOST_LINES:
-        details[MOST_LINES:] = [f"and {len(details) - MOST_LINES} more"]
+        details[MOST_LINES:] = [f"And {len(details) - MOST_LINES} more"]
     if not details:
-        return first.title
-    return f"{first.title}: {'; '.join(details)}"
+        return _with_full_stop(first.title)
+    return f"{first.title}: {' '.join(map(_with_full_stop, details))}"

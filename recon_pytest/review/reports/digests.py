@@ -20,6 +20,7 @@ from .causes import (
     unsure_lines,
     why_held,
     why_not_stopped,
+    words_for_lines,
     words_of,
 )
 from .reviews import (
@@ -186,6 +187,7 @@ class BriefWriter(TextWriter):
     def _details(self, kit: Kit, reviewed: Reviewed) -> list[str]:
         """Gives the lines and notes that matter, worst first, and then counts the rest."""
         review = reviewed.review
+        words = words_for_lines(kit, review)
         held = held_lines(kit, review)
         unsure = unsure_lines(kit, review)
         told = {line.id for line in (*held, *unsure)}
@@ -198,7 +200,7 @@ class BriefWriter(TextWriter):
             rows += self._line(reviewed, line, why_held(kit, line))
         rows += self._notes(blockers(review))
         for line in (*unsure, *noteworthy):
-            rows += self._line(reviewed, line, kit.words.label(line.decision))
+            rows += self._line(reviewed, line, words.label(line.decision))
         settled = [note for note in (*review.leftovers, *review.notes) if not note.needs_ruling]
         rows += self._notes([note for note in settled if not _changes_nothing(note)])
         rows += self._wrapped(_lists(review, with_empty=False), 2)
@@ -207,7 +209,7 @@ class BriefWriter(TextWriter):
         folded_notes = [note for note in settled if _changes_nothing(note)]
         if folded_lines or folded_notes:
             self.is_folded = True
-            rows += self._wrapped([_not_shown(kit.words, folded_lines, folded_notes)], 2)
+            rows += self._wrapped([_not_shown(words, folded_lines, folded_notes)], 2)
         return rows
 
     def _line(self, reviewed: Reviewed, line: Answer, verdict: str) -> list[str]:
@@ -395,9 +397,10 @@ def _evidence(reviewed: Reviewed, line: Answer) -> list[str]:
 def _table_of_lines(kit: Kit, reviewed: Reviewed) -> list[str]:
     """Gives a header and a row for each line. A column that is empty or too wide is left out."""
     lines = reviewed.review.lines
+    words = words_for_lines(kit, reviewed.review)
     table = [
-        [kit.words.line, *(line.id for line in lines)],
-        ["decision", *(kit.words.label(line.decision) for line in lines)],
+        [words.line, *(line.id for line in lines)],
+        ["decision", *(words.label(line.decision) for line in lines)],
     ]
     for field in kit.stated_fields:
         if field == "support" and reviewed.source.origin.settings:

@@ -16,7 +16,7 @@ from ...core.text import excerpt, for_people
 from ...core.words import Words
 from ..reviewer import Reviewed
 from ..stored_reviews import QueueRow
-from .causes import blockers, reason
+from .causes import blockers, reasons
 
 LONGEST_REASON = 300
 TONES = ("bad", "warn", "good")
@@ -78,7 +78,7 @@ def row_of(number: int, reviewed: Reviewed) -> QueueRow:
     review = reviewed.review
     kit = reviewed.source.kit
     if not review.cleared_by:
-        why = reason(kit, review)
+        why = "\n".join(reasons(kit, review))
     elif kit and kit.why_clear:
         why = kit.why_clear(review.lines) or ""
     else:
@@ -138,6 +138,14 @@ def details_of(reviewed: Reviewed) -> dict[str, str]:
 def names_of_lines(packet: Packet | None) -> dict[str, str]:
     """Gives what a person calls each line, such as "Boscalid" for R2."""
     return {line.id: line.name for line in packet.subjects(AnyLine)} if packet else {}
+
+
+def words_for_lines(packet: Json, words: Words) -> Words:
+    """Takes a packet as JSON has it. Its lines wait for nobody once its hold is made."""
+    is_waiting = any(note["needs_ruling"] for note in packet["notes"] + packet["leftovers"])
+    if packet.get("held_because") and not is_waiting:
+        return words.once_held()
+    return words
 
 
 def tone_of_line(kit: Kit | None, line: Json) -> str:

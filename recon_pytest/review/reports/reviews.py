@@ -16,7 +16,7 @@ from ...core.values import plain
 from ...measure.sets.key_sheets import as_reviewed
 from ...read.sources import Origin
 from ..reviewer import Reviewed
-from .causes import blockers, reason
+from .causes import blockers, reasons
 
 # A report lists this many notes, places or names, and counts or leaves out the rest.
 MOST_FOR_A_LINE = 3
@@ -167,7 +167,7 @@ class ActionsWriter(Writer):
     def review(self, reviewed: Reviewed) -> str:
         review = reviewed.review
         head = (review.packet, review.kit, review.arm, review.action)
-        why = reason(reviewed.source.kit, review)
+        why = " ".join(reasons(reviewed.source.kit, review))
         return csv_text([(*head, why, "; ".join(review.ruled_by), review.cleared_by or "")])
 
 
