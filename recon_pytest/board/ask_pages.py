@@ -82,7 +82,7 @@ class AskPages:
         return [queue.source(row.number) for row in rows]
 
     def quote(self, query: Query) -> Response:
-        """The price comes first: only the form on this page buys."""
+        """Shows the price of asking the model. Only the form on this page can buy the calls."""
         asking = self.asking
         queue = self.reviews.queue(query)
         sources = self._chosen(queue, query)

@@ -69,7 +69,7 @@ class Asking:
 
     @property
     def money_left(self) -> Decimal | None:
-        """It is None if the price is not known, since the cap then cannot hold."""
+        """The dollars left under the cap, or None if no price is known to count against it."""
         budget = self.budget
         if not (price_of(budget.settings).known or budget.spent):
             return None
@@ -136,5 +136,5 @@ class Asking:
                 stopped = buyer.buy(orders, self.budget, None, job.cancel)
             except ReconError as error:
                 stopped = str(error)
-            except Exception as error:  # a thread has no one else to tell
+            except Exception as error:  # this thread has no caller, so the log records the error
                 stopped = f"it failed ({error!r})"

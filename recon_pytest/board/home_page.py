@@ -10,7 +10,7 @@ from .open_reviews import OpenReviews
 from .pages import Query
 
 PATIENCE = 0.5
-"""Seconds. A reviewer is not kept waiting for verdicts, and the page reloads until it has them."""
+"""How many seconds the page waits for verdicts. It then reloads until it has them all."""
 MOST_REVIEWS = 5
 
 
@@ -29,7 +29,7 @@ class HomePage:
         verdicts = {packets: work.result() for packets, work in futures.items() if work.done()}
 
         reviews = self.reviews.all()
-        reviews.sort(key=lambda stored: bool(stored.about.signed))
+        reviews.sort(key=lambda stored: bool(stored.about.signed))  # unsigned reviews come first
         return self.reviews.site.page(
             "home",
             judged=list(futures),

@@ -42,7 +42,7 @@ def _settings_text(queue: Queue) -> str:
 
 
 def _field(question: Question, form: Query, errors: Mapping[str, str]) -> Field:
-    """A form that was sent back keeps all that was chosen and typed."""
+    """Builds a question's field, keeping what was chosen and typed if the form came back."""
     name = _name_of(question)
     chosen = question.answer or question.proposal or ""
     if name in form.fields:
@@ -121,7 +121,7 @@ class MappingPages:
         return remembering(form, "/review/map" if form["again"] or has_new else "/review")
 
     def save_text(self, form: Query) -> Response:
-        """Whatever is wrong with the text is shown beside it, for the person to mend."""
+        """Saves the settings file as typed. Any fault is shown later, for a person to mend."""
         stored = self.reviews.stored(form["id"])
         text = form["text"].replace("\r\n", "\n") + "\n"
         stored.add_files([(SETTINGS_FILE, text.encode())])
@@ -129,7 +129,7 @@ class MappingPages:
 
 
 def _write(queue: Queue, answers: list[tuple[Question, str]], by: str) -> dict[str, str]:
-    """Gives the error, if the answers together are not sound."""
+    """Writes the answers to the settings file, and gives any error by its field's name."""
     contents = queue.reading.contents
     if not contents:
         return {WHOLE_FORM: "the files have changed since this page was shown"}

@@ -31,7 +31,7 @@ class Measurements:
 
     @cached_property
     def sets(self) -> list[PacketSet]:
-        """The sets that have a key, with the best judges of a purchase first."""
+        """The sets that have a key, with those best suited to deciding a verdict first."""
         keyed = [packets for packets in self.workspace.sets() if packets.key_file.exists()]
         return best_judges_first(keyed)
 
@@ -54,7 +54,7 @@ class Measurements:
         return results
 
     def verdict(self, packets: PacketSet) -> Future[Verdict]:
-        """Starts to work it out, so that a page may choose not to wait."""
+        """Starts to work out a set's verdict, so that a page may choose not to wait."""
         with self._lock:
             if packets not in self._verdicts:
                 deciding = deciding_set(self.workspace, packets)

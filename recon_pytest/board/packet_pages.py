@@ -162,7 +162,10 @@ def _matters(queue: Queue, reviewed: Reviewed) -> list[Matter]:
 
 
 def _holds_from(form: Query) -> list[Cells]:
-    """A hold needs only the ids that the page showed, so no change since then can prevent one."""
+    """Gives a row that holds the form's packet, and a row for each other ticked packet.
+
+    A hold needs only the ids that the page showed, so no later change can prevent it.
+    """
     packets = dict.fromkeys([form["packet"], *form.fields.getlist("also")])
     return [hold_row(packet, form["by"], form["reason"], form["text"]) for packet in packets]
 
@@ -192,7 +195,10 @@ def _rulings_from(queue: Queue, form: Query) -> tuple[list[Cells], list[str]]:
 
 
 def _dismissals(queue: Queue, packet: str, text: str, signature: Signature) -> list[Cells]:
-    """The person saw no ruling on this other packet, so these rulings replace none."""
+    """Gives the rows that dismiss the same note in another packet.
+
+    The person saw no ruling on that packet, so these rulings replace none.
+    """
     rows = []
     for source in queue.sources_of(packet):
         for matter in _matters(queue, queue.reviewed(source)):

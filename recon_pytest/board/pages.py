@@ -48,7 +48,7 @@ class Query:
         return self.fields.get(name, "").strip()
 
     def number(self, name: str) -> int:
-        """Gives 0 for anything but a plain number."""
+        """Gives a field as a whole number, or 0 unless the field is one to nine digits."""
         text = self[name]
         return int(text) if text.isdecimal() and len(text) < 10 else 0
 

@@ -16,8 +16,9 @@ from ..review.reports.outlines import PDF_PLACE
 from .pages import NotFoundError
 
 AROUND = 26
-"""Points above and below the row."""
+"""How many points of a PDF's page are shown above and below a row."""
 WHOLE_PAGE = 10_000
+"""A height in points that reaches past the bottom of any ordinary page."""
 MOST_EMBEDDED_BYTES = 20_000_000
 _SAFE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp")
 

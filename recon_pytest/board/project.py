@@ -12,7 +12,7 @@ from .watching import Stamp, stamp, stamp_of_project
 
 
 class Project:
-    """All that the board works out belongs to one Workspace, and is dropped with it."""
+    """Holds the current Workspace. When that is replaced, the board's results are dropped too."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -22,7 +22,7 @@ class Project:
         self._code = set(self._files)
 
     def refresh(self) -> None:
-        """Raises ReconError for as long as the project cannot be opened."""
+        """Reopens the project if a file has changed. Raises ReconError if it cannot be opened."""
         with self._lock:
             # The stamp is taken first, so an edit that is made during the loading is not missed.
             files = stamp_of_project(self.workspace.root)
@@ -41,7 +41,7 @@ class Project:
             self._outside = self._files_outside()
 
     def _files_outside(self) -> Stamp:
-        """A declared kit's prompt, or a set's dataset, may be kept outside the project."""
+        """Stamps the files that may lie outside the project, such as a prompt or a dataset."""
         root = self.workspace.root
         paths = []
         for declared in self.workspace.config.get("kits", {}).values():
@@ -52,7 +52,7 @@ class Project:
         return stamp(paths)
 
     def _forget_modules(self) -> None:
-        """Has the project's own modules imported again."""
+        """Removes the project's modules from `sys.modules`, so that they are imported again."""
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__dict__", {}).get("__file__")
             if file in self._code and name.partition(".")[0] not in ("recon_pytest", "__main__"):

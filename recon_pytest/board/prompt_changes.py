@@ -14,7 +14,7 @@ class Piece(NamedTuple):
 
 
 def changes_between(before: str, after: str) -> list[Piece]:
-    """Gives nothing if the two are the same."""
+    """Gives the unchanged, removed and added pieces, or nothing if the prompts are the same."""
     if before == after:
         return []
     pieces = []
@@ -36,9 +36,8 @@ def _words(text: str) -> list[str]:
 
 def _blocks(old: list[str], new: list[str]) -> list[tuple[str, str, str]]:
     blocks: list[tuple[str, str, str]] = []
-    for tag, old_start, old_end, new_start, new_end in SequenceMatcher(
-        None, old, new
-    ).get_opcodes():
+    matcher = SequenceMatcher(None, old, new)
+    for tag, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         blocks.append((tag, "".join(old[old_start:old_end]), "".join(new[new_start:new_end])))
     return blocks
 

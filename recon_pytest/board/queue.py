@@ -37,7 +37,7 @@ def finder_for(workspace: Workspace, kit: str | None) -> Finder:
 
 
 def state_of(rows: Sequence[QueueRow]) -> str:
-    """Stands for the decisions that a page showed, so that a person signs no others."""
+    """Gives a digest of the decisions that a page shows, so that a person signs no others."""
     return digest(repr([(row.packet, row.action) for row in rows]))
 
 
@@ -68,7 +68,7 @@ class Queue:
         self._decisions: Stamp = {}
         self._sheet_rows: set[tuple[tuple[str, str], ...]] = set()
         self._holds: dict[str, HoldEvent] = {}
-        # These two only grow, and so may name a packet that no longer fits.
+        # Nothing is removed from these two indexes, so an entry may be out of date.
         self._numbers_by_id: defaultdict[str, set[int]] = defaultdict(set)
         self._numbers_by_note: defaultdict[str, set[int]] = defaultdict(set)
 
@@ -119,13 +119,13 @@ class Queue:
         return self
 
     def _forget_the_ruled(self) -> None:
-        """Forgets the packets whose rulings have changed, or all of them if that is not plain."""
+        """Forgets the packets whose rulings or holds changed, or all if any may be affected."""
         desk = self.reviewer.desk
         try:
             entries = desk.rulings().entries
             holds = {hold.hold: hold for hold in desk.holds.standing}
             is_on_probation = bool(desk.probation.models)
-        except InputError:  # each packet is refused for it
+        except InputError:  # every packet will be refused with this error
             self._rows.clear()
             self._sheet_rows = {()}  # no row is empty, so the next sheet differs from this
             return
@@ -139,8 +139,8 @@ class Queue:
 
         # A hold that has a fingerprint also reaches a packet whose id has been rewritten.
         may_reach_others = any(hold.fingerprint for hold in changed_holds)
-        is_plain = all(map(_is_about_one_packet, added))
-        if has_lost_rows or is_on_probation or may_reach_others or not is_plain:
+        each_row_is_local = all(map(_is_about_one_packet, added))
+        if has_lost_rows or is_on_probation or may_reach_others or not each_row_is_local:
             self._rows.clear()
             return
         names = [entry.get("packet") for entry in added] + [hold.packet for hold in changed_holds]
@@ -166,7 +166,7 @@ class Queue:
         return MarkedPdf.named(name, self.sources[0].origin.contents)
 
     def reviewed(self, source: Found) -> Reviewed:
-        """Uses the model if it has been asked about this packet, and otherwise the free arm."""
+        """Reviews a packet with the model if it has been asked, and otherwise with the free arm."""
         reviewed = self.reviewer.review(source, by_the_model_if_asked=True)
         if reviewed.inquiry:
             return reviewed
@@ -178,7 +178,7 @@ class Queue:
         return reviewed
 
     def without_paths(self, text: str) -> str:
-        """A person knows their files by name, and not by where the board keeps them."""
+        """Removes the board's storage folder from a message, since people know files by name."""
         folder = str(self.stored.files)
         return text.replace(folder + os.sep, "").replace(folder, ALL_FILES)
 

@@ -28,7 +28,7 @@ class FirstRows(NamedTuple):
 
 
 class Reading:
-    """It is made anew whenever the files, or the answers about them, change."""
+    """How a review's files are read. It is rebuilt when they, or the answers about them, change."""
 
     def __init__(self, finder: Finder, folder: Path) -> None:
         self._folder = folder
@@ -64,5 +64,6 @@ class Reading:
 
     def picture_named_by(self, text: str) -> str | None:
         """Gives the digest that a text ends in, if it is that of a picture in the files."""
+        # `embedded_pictures` names each picture by 16 hexadecimal digits.
         digest = text.removesuffix("]")[-16:]
         return digest if text.endswith("]") and digest in self.pictures else None

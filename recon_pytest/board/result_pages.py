@@ -21,7 +21,7 @@ from .results import LineView, Results
 
 LINES_A_PAGE = 100
 PATIENCE = 0.4
-"""Seconds. After that, a page shows what is known so far, and reloads."""
+"""How many seconds a page waits for slow work before it shows what is known, and reloads."""
 _GROUPS = ("case", "line", "expected")
 
 
@@ -43,7 +43,7 @@ class ResultPages:
         return fitting
 
     def _results(self, query: Query) -> Results:
-        """Of the sets that fit the query and pass their gate, takes the best judge."""
+        """Gives the results of the first set that fits the query and can be graded."""
         errors: list[Exception] = []
         for packets in self._fitting(query):
             work = self.measurements.get().results(packets)
@@ -79,7 +79,7 @@ class ResultPages:
     def stress(self, query: Query) -> Response:
         results = self._results(query)
         stress = results.stress
-        is_done = not wait([stress.work], PATIENCE).not_done
+        is_done = stress.work in wait([stress.work], PATIENCE).done
         if is_done:
             stress.work.result()  # this raises whatever stopped it
         bought = [card for card in results.all_cards if card.trial.probe]
@@ -147,20 +147,26 @@ class ResultPages:
 def _chosen_lines(results: Results, query: Query) -> list[tuple[Scorecard, Outcome]]:
     cards = [results.card(query["arm"])] if query["arm"] else results.cards
     wanted = query["outcome"]
+    groups = {attribute: query[attribute] for attribute in _GROUPS if query[attribute]}
     if wanted == "miss":
         rows = [(card, line) for card in cards for line in results.missed_lines(card)]
     else:
-        rows = [row for row in results.every_line if row[0] in cards]
+        rows = [(card, line) for card, line in results.every_line if card in cards]
+    return [(card, line) for card, line in rows if _passes_filters(line, wanted, groups)]
+
+
+def _passes_filters(line: Outcome, wanted: str, groups: dict[str, str]) -> bool:
+    """Whether a line is in each of the chosen groups, and has the wanted outcome."""
+    for attribute, group in groups.items():
+        if getattr(line, attribute) != group:
+            return False
+    if wanted in ("", "miss"):  # the caller has already picked out the misses
+        return True
     if wanted == "wrong clear":
-        rows = [row for row in rows if row[1].harm in WRONG_CLEARS]
-    elif wanted == "not right":
-        rows = [row for row in rows if not row[1].right]
-    elif wanted not in ("", "miss"):
-        rows = [row for row in rows if wanted in (row[1].status, row[1].harm)]
-    for attribute in _GROUPS:
-        if group := query[attribute]:
-            rows = [row for row in rows if getattr(row[1], attribute) == group]
-    return rows
+        return line.harm in WRONG_CLEARS
+    if wanted == "not right":
+        return not line.right
+    return wanted in (line.status, line.harm)
 
 
 def _prompts(base: Scorecard, other: Scorecard) -> tuple[str, str]:
@@ -187,5 +193,5 @@ def _marks(packet: Packet, line: LineView) -> dict[int, str]:
 
 
 def _files_of(packet: Path) -> list[Path]:
-    """A packet of several documents is a folder."""
+    """Gives a packet's files. A packet of several documents is stored as a folder."""
     return sorted(packet.iterdir()) if packet.is_dir() else [packet]

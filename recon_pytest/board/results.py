@@ -70,6 +70,7 @@ class Split(NamedTuple):
 
 
 def _harmlessness(outcome: Outcome) -> int:
+    """Gives a sort key: wrong clears first, then other lines that are not right, then the rest."""
     if outcome.harm in WRONG_CLEARS:
         return 0
     return 2 if outcome.right else 1
@@ -93,6 +94,7 @@ class Results:
 
     def prepare(self) -> None:
         """Works out now what takes long on a large set, and keeps it for the pages."""
+        # Reading a cached property computes and keeps its value.
         _ = self.failed_gates, self.outdated, self.rates_by_split, self.every_line
         for card in self.all_cards:
             deciding(card)
@@ -103,7 +105,7 @@ class Results:
 
     @contextmanager
     def _alone(self, name: str) -> Iterator[None]:
-        """What goes wrong here is shown, and takes nothing else down."""
+        """Records a ReconError as a problem to show, so that the other results still appear."""
         try:
             yield
         except ReconError as error:
@@ -213,6 +215,7 @@ class Results:
         for first in card.stopped_by_a_note:
             if actions and first.action == actions.clear:
                 lines = card.by_packet[first.packet]
+                # Prefer a line that is not right, and then a line that the notes decide.
                 missed.append(min(lines, key=lambda line: (line.right, line.channel != "notes")))
         return missed
 
@@ -232,7 +235,7 @@ class Results:
         return {row["packet"]: row.get("notes", []) for row in self.packets.rows()}
 
     def _deciding_notes(self, packet: Packet, label: Label) -> list[Note]:
-        """A signed key does not say which note it rests on, so it may be any."""
+        """Gives the notes that decide a line, or every note if the key does not say which."""
         if label.channel != "notes":
             return []
         named = []
@@ -242,7 +245,7 @@ class Results:
         return named or packet.notes
 
     def lines_of(self, packet: Packet) -> list[LineView]:
-        """Puts disagreements first, among the lines and within each."""
+        """Gives a packet's lines and their answers, both with disagreements with the key first."""
         views = {}
         for line, label in self.packets.keys[packet.id].lines.items():
             views[line] = LineView(label, self._deciding_notes(packet, label), [])

@@ -1,4 +1,4 @@
-"""A ruling as a form, which needs no amendment syntax."""
+"""Builds the form on which a person rules on a note, and turns the posted form into a row."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +29,7 @@ class Box(NamedTuple):
     name: str
     label: str
     options: dict[str, str]
-    """Values with their captions, if it is a choice."""
+    """The values to choose from, with their captions. It is empty if the value is typed."""
     many: bool = False
     type: str = "text"
 
@@ -41,7 +41,10 @@ class Fact(NamedTuple):
 
 
 def _slots(kit: Kit, kind: type[Amendment]) -> dict[str, Slot]:
-    """A row that is added is one more line, and a correction chooses among the premises."""
+    """Gives the fields that the form shows for a kind of fact, by name.
+
+    An added row has the columns of the table of lines. A correction offers a choice of premises.
+    """
     premises = premises_of(kit)
     slots = slots_of(kind)
     if kind is AddedRow:
@@ -71,9 +74,11 @@ class Matter(NamedTuple):
 
     @property
     def read_as(self) -> str:
-        """What the person can confirm: a ruling that waits, or else the arm's reading."""
-        if waiting := confirmation(self.on_file, "", ""):
-            _, cells = waiting
+        """What the person can confirm: a ruling that awaits confirmation, or the arm's reading."""
+        # The row is only shown, and is not stored, so it needs no name and no reason.
+        offer = confirmation(self.on_file, "", "")
+        if offer:
+            _, cells = offer
             return cells["amendment"] or SET_ASIDE
         return "" if self.outcome.status == "unread" else read_as_of(self.outcome)
 
@@ -90,13 +95,17 @@ class Matter(NamedTuple):
 
     @property
     def facts(self) -> Iterator[Fact]:
+        """The kinds of fact that a person can choose from to restate the note."""
         for name, kind in self.on_file.kit.kinds.items():
-            is_first = kind is Retraction and self.on_file.note.number == 1
-            if not (issubclass(kind, Aside | Instruction) or is_first):
-                meaning = cleandoc(kind.__doc__ or "").partition("\n\n")[0]
-                slots = _slots(self.on_file.kit, kind).values()
-                boxes = [box for slot in slots for box in self._boxes(kind, slot)]
-                yield Fact(name, meaning, boxes)
+            if issubclass(kind, Aside | Instruction):
+                continue
+            if kind is Retraction and self.on_file.note.number == 1:
+                continue  # the first note has no earlier note to retract
+            meaning = cleandoc(kind.__doc__ or "").partition("\n\n")[0]
+            boxes = []
+            for slot in _slots(self.on_file.kit, kind).values():
+                boxes += self._boxes(kind, slot)
+            yield Fact(name, meaning, boxes)
 
     def _boxes(self, kind: type[Amendment], slot: Slot) -> list[Box]:
         packet = self.on_file.packet
@@ -112,7 +121,9 @@ class Matter(NamedTuple):
         elif kind is Retraction:
             earlier = packet.notes_and_leftovers[: self.on_file.note.number - 1]
             options = {str(note.number): f"{note.number}. {note.text[:50]}" for note in earlier}
-        if slot.many and slot.choices:  # its order counts, as in "from and to"
+        if slot.many and slot.choices:
+            # This is an ordered pair, such as the meal kit's route from one category to another.
+            # A single list would lose the order, so each of the two values gets a box.
             return [Box(name, f"{label} ({place})", options) for place in ("first", "second")]
         return [Box(name, label, options, slot.many, "date" if slot.type is date else "text")]
 
@@ -138,7 +149,10 @@ def _restated(on_file: NoteRulings, form: Query) -> str:
 
 
 def row_from(matter: Matter, form: Query) -> Cells:
-    """Raises ReconError, with words for the form, unless the ruling is whole and fits."""
+    """Turns a posted form into a row of the ruling sheet.
+
+    Raises ReconError, with a message for the form, if the ruling is incomplete or does not fit.
+    """
     on_file = matter.on_file
     choice = form["ruling"]
     if form["fingerprint"] != on_file.fingerprint:

@@ -53,12 +53,15 @@ View = Callable[[Query], Response]
 
 
 def _error_page(message: str, status: int, review: str | None = None) -> Response:
-    """It shows nothing of the project but the message, so it is safe to show to anyone."""
+    """Gives a page with only the message on it, so that it is safe to show to anyone."""
     return HTMLResponse(render("error", message=message, back=review), status, HEADERS)
 
 
 async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Response:
-    """A foreign Host is DNS rebinding, and a foreign Origin is another site's form."""
+    """Refuses foreign requests and oversized uploads, and adds the security headers.
+
+    A foreign Host is DNS rebinding, and a foreign Origin is another site's form.
+    """
     host = request.headers.get("host", "")
     length = request.headers.get("content-length", "")
     own_host = host.rsplit(":", 1)[0] in ("127.0.0.1", "localhost")
@@ -87,7 +90,10 @@ async def _query(request: Request) -> Query:
 
 
 class Turns:
-    """A review's pages share what is worked out about it, and all forms write one sheet."""
+    """Lets one request at a time use a review, and one form at a time write.
+
+    A review's pages share what is worked out about it, and all forms write one ruling sheet.
+    """
 
     def __init__(self) -> None:
         self._reviews: dict[str, Lock] = {}
@@ -191,7 +197,7 @@ def _views(site: Site, asking: "Asking | None") -> dict[str, View]:
 
 
 def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
-    """With `settings`, the board may ask that model."""
+    """Builds the board's web application. It may ask a model only if `settings` is given."""
     asking = None
     if settings:
         from .asking import Asking

@@ -13,11 +13,11 @@ from ..measure.sets.packet_set import PacketSet
 from ..measure.workspace import Workspace
 
 MOST_PACKETS = 200
-"""Each is answered dozens of times, so a larger set is sampled."""
+"""The most packets that are tried. A larger set is sampled, as each is answered many times."""
 
 
 class Stress:
-    """Its lists grow while the work goes on, so a page can show what is known so far."""
+    """The stress results of one set. The lists grow as the work goes on, for a page to show."""
 
     def __init__(self, workspace: Workspace, packets: PacketSet) -> None:
         self._packets = packets

@@ -43,7 +43,7 @@ class UploadPages:
         )
 
     def upload(self, form: Query) -> Response:
-        """A form that is sent twice, as by a double click, makes one review."""
+        """Creates a review. A form that is sent twice, as by a double click, creates only one."""
         sent = _digest_of(form)
         stored = self._made_by_form.get(sent) if form["once"] else None
         if not (stored and stored.about_file.exists()):

@@ -14,7 +14,7 @@ Stamp = dict[str, tuple[int, int, int]]
 """Each file's path, with what changes whenever the file does."""
 
 _OF_REVIEWS = {PRIVATE_FOLDER, RULINGS_FILE, PROBATION_FILE}
-"""Each review follows these by itself, so that one ruling does not reopen the whole project."""
+"""Files that each review watches itself, so that a ruling does not reopen the whole project."""
 _OF_TOOLS = {".git", "__pycache__", "node_modules", ".hypothesis", CACHE}
 _MARKS_OF_TOOLS = {"pyvenv.cfg", "CACHEDIR.TAG"}
 _STORED_DATA = ("corpora", "golds", "snapshots", "templates.toml")
@@ -33,7 +33,7 @@ def stamp(paths: Iterable[Path]) -> Stamp:
 
 
 def stamp_of_project(root: Path) -> Stamp:
-    """Covers every file of the project, since its code may read any of them."""
+    """Stamps every file of the project, since the project's code may read any of them."""
     states: Stamp = {}
     if (root / "conftest.py").exists() or (root / "pyproject.toml").exists():
         _add_folder(str(root), states, set())
@@ -51,14 +51,14 @@ def _add_folder(folder: str, states: Stamp, visited: set[str]) -> None:
     real_path = os.path.realpath(folder)
     if real_path in visited:
         return
-    is_the_first = not visited
+    is_top_folder = not visited
     visited.add(real_path)
     try:
         with os.scandir(folder) as listing:
             entries = list(listing)
     except OSError:
         return
-    if not is_the_first and any(entry.name in _MARKS_OF_TOOLS for entry in entries):
+    if not is_top_folder and any(entry.name in _MARKS_OF_TOOLS for entry in entries):
         return
     for entry in entries:
         if entry.name in _OF_REVIEWS or entry.name in _OF_TOOLS:
