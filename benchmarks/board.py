@@ -35,8 +35,10 @@ def timed(name, request):
 
 
 def when_ready(client, address):
-    while (response := client.get(address)).status_code == httpx.codes.ACCEPTED:
+    response = client.get(address)
+    while response.status_code == httpx.codes.ACCEPTED:
         time.sleep(2)
+        response = client.get(address)
     return response
 
 
@@ -85,4 +87,5 @@ def main(packets):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if sys.argv[1:] else 10_000)
+    size = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000
+    main(size)

@@ -38,7 +38,8 @@ def main():
         print("".join(f"{size:8}" for size in SIZES.values()), "packets")
         for command in COMMANDS:
             for name, size in SIZES.items():
-                print(f"{timed(command.format(set=name, size=size), project):8.2f}", end="")
+                seconds = timed(command.format(set=name, size=size), project)
+                print(f"{seconds:8.2f}", end="")
             print("", command, flush=True)
 
 

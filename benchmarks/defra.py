@@ -20,23 +20,27 @@ FINDING = re.compile(r"(.+) ([\d.]+)\*? \((?:MRL = ([\d.]+\*?)†?|(No MRL))\)[ 
 
 
 def split(row):
-    found = FINDING.fullmatch(row["Pesticide residues found in mg/kg (MRL)"].strip())
-    analyte, result, limit = (found[1], found[2], found[3] or found[4]) if found else ("", "ND", "")
-    return [
-        row["Sample ID"],
-        row["Description"],
-        row["Date of Sampling"],
-        analyte,
-        result,
-        limit,
-        0.01,
-    ]
+    """Turns one of Defra's rows into a row of results.csv."""
+    finding = FINDING.fullmatch(row["Pesticide residues found in mg/kg (MRL)"].strip())
+    if finding:
+        analyte, result, printed_limit, no_limit = finding.groups()
+        limit = printed_limit or no_limit
+    else:
+        analyte = ""
+        result = "ND"
+        limit = ""
+    sample = [row["Sample ID"], row["Description"], row["Date of Sampling"]]
+    return [*sample, analyte, result, limit, 0.01]
 
 
 def kind(result, limit):
-    if result == "ND" or limit == "No MRL":
-        return "nothing detected" if result == "ND" else "No MRL"
-    return "above its limit" if Decimal(result) > Decimal(limit.rstrip("*")) else "at or below"
+    if result == "ND":
+        return "nothing detected"
+    if limit == "No MRL":
+        return "No MRL"
+    if Decimal(result) > Decimal(limit.rstrip("*")):
+        return "above its limit"
+    return "at or below"
 
 
 def main(path):
@@ -50,13 +54,15 @@ def main(path):
         command = ["recon", "review", folder, "--kit", "residue", "--format", "json"]
         output = subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout
         seconds = time.perf_counter() - started
-    lines = {
-        review["packet"]: iter(review["lines"]) for review in map(json.loads, output.splitlines())
-    }
+    lines = {}
+    for text in output.splitlines():
+        review = json.loads(text)
+        lines[review["packet"]] = iter(review["lines"])
     decisions = defaultdict(Counter)
     for row in rows:
         decision = next(lines[row["Sample ID"]])["decision"]
-        decisions[kind(*split(row)[4:6])][decision] += 1
+        *_, result, limit, _loq = split(row)
+        decisions[kind(result, limit)][decision] += 1
         if row["defra_bold_green"] == "1":
             decisions["marked by Defra"][decision] += 1
     print(f"{len(rows)} rows in {len(lines)} lots, reviewed in {seconds:.1f} s")

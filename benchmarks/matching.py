@@ -15,11 +15,13 @@ def tables(rng):
     while len(rows) < 6000:
         pool = range(60) if rng.random() < 0.1 else range(60, 3000)
         courses = sorted(rng.sample(pool, rng.choice((1, 1, 2))))
-        rows.add(" + ".join(f"C {n}" for n in courses) + f",T {rng.randrange(200)}")
+        sequence = " + ".join(f"C {n}" for n in courses)
+        rows.add(f"{sequence},T {rng.randrange(200)}")
+    applications = [f"S1,C {n},{rng.choice((3, 4))},semester,B" for n in range(60)]
+    requirements = [f"N{n},T {n},3,C" for n in range(40)]
     return {
-        "applications": ["packet,course,units,basis,grade"]
-        + [f"S1,C {n},{rng.choice((3, 4))},semester,B" for n in range(60)],
-        "requirements": ["requirement,target,units,grade"] + [f"N{n},T {n},3,C" for n in range(40)],
+        "applications": ["packet,course,units,basis,grade", *applications],
+        "requirements": ["requirement,target,units,grade", *requirements],
         "equivalencies": ["course,target", *sorted(rows)],
     }
 
@@ -31,9 +33,9 @@ def main():
             for name, rows in tables(random.Random(seed)).items():
                 Path(folder, f"{name}.csv").write_text("\n".join(rows) + "\n")
             started = time.perf_counter()
-            (found,) = review(folder, kit="transfer")
+            (reviewed,) = review(folder, kit="transfer")
             seconds.append(time.perf_counter() - started)
-        assert any(line.matched_to for line in found.lines)
+        assert any(line.matched_to for line in reviewed.lines)
     print(
         f"read and matched in {median(seconds):.2f} s (median of 10), at most {max(seconds):.2f} s"
     )

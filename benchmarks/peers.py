@@ -41,7 +41,9 @@ def pydantic_ai(documents):
         return (await agent.run(text)).output.lines[0].decision
 
     cases = []
-    for record in map(json.loads, Path("coa.jsonl").read_text().splitlines()[:documents]):
+    rows = Path("coa.jsonl").read_text().splitlines()
+    for row in rows[:documents]:
+        record = json.loads(row)
         cases.append(
             Case(name=record["id"], inputs=record["text"], expected_output=record["label"])
         )
@@ -77,13 +79,10 @@ def inspect_rescore(lines):
     from inspect_ai.log import read_eval_log
     from inspect_ai.scorer import match
 
-    log = read_eval_log(str(next(Path(f"inspect-{lines}").glob("*.eval"))))
-    return (
-        score(log, match(), action="overwrite", display="none")
-        .results.scores[0]
-        .metrics["accuracy"]
-        .value
-    )
+    path = next(Path(f"inspect-{lines}").glob("*.eval"))
+    log = read_eval_log(str(path))
+    rescored = score(log, match(), action="overwrite", display="none")
+    return rescored.results.scores[0].metrics["accuracy"].value
 
 
 JOBS = {
@@ -94,6 +93,8 @@ JOBS = {
 }
 
 if __name__ == "__main__":
-    accuracy = JOBS[sys.argv[1]](int(sys.argv[2]))
+    job = JOBS[sys.argv[1]]
+    size = int(sys.argv[2])
+    accuracy = job(size)
     if accuracy != 1:
         sys.exit("the peer did not finish its job")

@@ -30,7 +30,8 @@ def write_csv(path, rows):
 
 def limits(count):
     yield ["analyte", "commodity", "limit"]
-    yield from ([f"Analyte {n % 500}", f"Crop {n // 500}", 1 + n % 7] for n in range(count))
+    for n in range(count):
+        yield [f"Analyte {n % 500}", f"Crop {n // 500}", 1 + n % 7]
 
 
 def workbooks(folder, count):
@@ -43,7 +44,8 @@ def workbooks(folder, count):
     book.save(folder / "xlsx/limits.xlsx")
     write_csv(folder / "csv/limits.csv", limits(count))
     for kit in ("", "--kit residue"):
-        plain, ours = (run(f"recon review {name} {kit}", folder) for name in ("csv", "xlsx"))
+        plain = run(f"recon review csv {kit}", folder)
+        ours = run(f"recon review xlsx {kit}", folder)
         print(
             f"{count:,} limits {kit}: CSV {plain.cpu:.1f} s, workbook {ours.cpu / plain.cpu:.1f}x "
             f"its CPU and {ours.megabytes / plain.megabytes:.1f}x its memory"
@@ -51,21 +53,20 @@ def workbooks(folder, count):
 
 
 def loose_text(folder, megabytes):
-    write_csv(
-        folder / "text/results.csv",
-        [[*row, limit] for row, limit in zip(RESULTS, ("limit", 3), strict=True)],
-    )
+    header, row = RESULTS
+    write_csv(folder / "text/results.csv", [[*header, "limit"], [*row, 3]])
     lines = (
         f"Pallet {n:07} left the cold store at nine today.\n" for n in range(20_000 * megabytes)
     )
     (folder / "text/log.txt").write_text("".join(lines))
-    print(f"{megabytes} MB of loose text: {run('recon review text', folder).cpu:.1f} s")
+    cost = run("recon review text", folder)
+    print(f"{megabytes} MB of loose text: {cost.cpu:.1f} s")
 
 
 def certificates(paths):
     workspace = Workspace.here()
     finder = Finder(workspace, workspace.kit("residue"))
-    finder.contents(paths[0])  # imports
+    finder.contents(paths[0])  # a warm-up, so that imports are not timed
     started = time.process_time()
     for path in paths:
         finder.contents(path)

@@ -8,7 +8,8 @@ from statistics import median
 
 from speed import ROUNDS, run
 
-LOTS, RESULTS_A_LOT = 10_000, 10
+LOTS = 10_000
+RESULTS_A_LOT = 10
 BARE = """
 import csv, json
 from decimal import Decimal
@@ -29,8 +30,8 @@ def results(rng):
         day = f"2026-{rng.randint(1, 12):02}-{rng.randint(1, 28):02}"
         for analyte in rng.sample(range(300), RESULTS_A_LOT):
             limit = (0.01, 0.05, 0.5, 2, 5)[analyte % 5]
-            found = round(limit * rng.uniform(0.05, 1.02), 4)
-            yield f"L-{lot},Pears,{day},Analyte {analyte},{found},{limit}\n"
+            result = round(limit * rng.uniform(0.05, 1.02), 4)
+            yield f"L-{lot},Pears,{day},Analyte {analyte},{result},{limit}\n"
 
 
 def main():
@@ -38,13 +39,18 @@ def main():
         Path(folder, "bundle").mkdir()
         Path(folder, "bundle/results.csv").write_text("".join(results(random.Random(1))))
         Path(folder, "bare.py").write_text(BARE)
-        commands = f"{sys.executable} bare.py", "recon review bundle --format=json"
-        rounds = [[run(command, folder) for command in commands] for _ in range(ROUNDS)]
+        rounds = []
+        for _ in range(ROUNDS):
+            bare = run(f"{sys.executable} bare.py", folder)
+            ours = run("recon review bundle --format=json", folder)
+            rounds.append((bare, ours))
     ratios = [ours.cpu / bare.cpu for bare, ours in rounds]
+    bare_seconds = median(bare.cpu for bare, _ in rounds)
+    our_seconds = median(ours.cpu for _, ours in rounds)
+    megabytes = max(ours.megabytes for _, ours in rounds)
     print(
-        f"bare {median(bare.cpu for bare, _ in rounds):.2f} s, "
-        f"review {median(ours.cpu for _, ours in rounds):.2f} s: {median(ratios):.1f}x "
-        f"({min(ratios):.1f}-{max(ratios):.1f}), {max(ours.megabytes for _, ours in rounds):.0f} MB"
+        f"bare {bare_seconds:.2f} s, review {our_seconds:.2f} s: {median(ratios):.1f}x "
+        f"({min(ratios):.1f}-{max(ratios):.1f}), {megabytes:.0f} MB"
     )
 
 

@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 ROUNDS = 5
 BARE = "import pytest\n@pytest.mark.parametrize('n', range({}))\ndef test(n):\n    assert n >= 0\n"
-ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "PYTHONDONTWRITEBYTECODE"}
+ENVIRONMENT = dict(os.environ)
+ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
 TENFOLD = {"residue": 450, "transfer": 400, "meal": 620}
 PEERS = f"{sys.executable} {Path(__file__).resolve().with_name('peers.py')}"
 
@@ -32,12 +33,17 @@ def run(command, folder):
     ) as process:
         process.stdout.readline()
         first_output = time.perf_counter() - started
-        while process.stdout.read(2**16):  # a child's peak memory starts from this process's
+        # The output is dropped in pieces: memory kept here would count in a later child's peak.
+        while process.stdout.read(2**16):
             pass
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {command}")
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, first_output)
+
+
+def one_round(jobs):
+    return {name: run(command, folder) for name, (command, folder) in jobs.items()}
 
 
 def against_bare(lines, commands, folder):
@@ -50,14 +56,17 @@ def against_bare(lines, commands, folder):
         "bare pytest, installed plugins off": ("pytest -q --disable-plugin-autoload", bare),
     }
     jobs |= {name: (command, folder) for name, command in commands.items()}
-    _warm_up, *rounds = [{name: run(*job) for name, job in jobs.items()} for _ in range(1 + ROUNDS)]
+    one_round(jobs)  # a warm-up, which is not counted
+    rounds = [one_round(jobs) for _ in range(ROUNDS)]
     print(f"{lines} lines: the median of {ROUNDS} rounds, and their range")
     for name in jobs:
-        ratios = [each[name].cpu / each["bare pytest"].cpu for each in rounds]
+        ratios = [costs[name].cpu / costs["bare pytest"].cpu for costs in rounds]
+        seconds = median(costs[name].cpu for costs in rounds)
+        megabytes = max(costs[name].megabytes for costs in rounds)
         print(
-            f"  {name:<36}{median(each[name].cpu for each in rounds):6.2f} s"
+            f"  {name:<36}{seconds:6.2f} s"
             f"{median(ratios):6.2f}x ({min(ratios):.2f}-{max(ratios):.2f})"
-            f"{max(each[name].megabytes for each in rounds):5.0f} MB",
+            f"{megabytes:5.0f} MB",
             flush=True,
         )
 

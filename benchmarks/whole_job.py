@@ -36,7 +36,8 @@ class Handler(BaseHTTPRequestHandler):
     wbufsize = -1
 
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        length = int(self.headers["content-length"])
+        request = json.loads(self.rfile.read(length))
         decision = "FAILS" if "Assay 71" in json.dumps(request["messages"]) else "CONFORMS"
         line = {"id": "verdict", "decision": decision, "finding": "As the assay shows."}
         message = {"role": "assistant", "content": json.dumps({"lines": [line]})}
@@ -88,7 +89,7 @@ def main():
     parser.add_argument("documents", type=int, nargs="?", default=3000)
     parser.add_argument("--alone", action="store_true", help="one round, with no peer")
     parser.add_argument("--keep", type=Path, help="leave the projects in this folder")
-    asked = parser.parse_args()
+    options = parser.parse_args()
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -97,19 +98,20 @@ def main():
     ENVIRONMENT.update(OPENAI_BASE_URL=url, OPENAI_API_KEY="for-the-loopback-server")
     with tempfile.TemporaryDirectory() as scratch:
         rounds = []
-        for number in range(1 if asked.alone else 3):
-            folder = Path(asked.keep or scratch, str(number))
-            rounds.append(one_round(folder, asked.documents, asked.alone))
+        for number in range(1 if options.alone else 3):
+            folder = Path(options.keep or scratch, str(number))
+            rounds.append(one_round(folder, options.documents, options.alone))
 
-    print(f"{asked.documents:,} documents: the median of {len(rounds)}")
+    print(f"{options.documents:,} documents: the median of {len(rounds)}")
     for name in rounds[0]:
         seconds = median(costs[name].cpu for costs in rounds)
         megabytes = max(costs[name].megabytes for costs in rounds)
         print(f"  {name:<16}{seconds:7.2f} s{megabytes:6.0f} MB")
-    if not asked.alone:
+    if not options.alone:
         ratios = []
         for costs in rounds:
-            ratios.append(sum(costs[name].cpu for name in STEPS) / costs["pydantic-evals"].cpu)
+            ours = sum(costs[name].cpu for name in STEPS)
+            ratios.append(ours / costs["pydantic-evals"].cpu)
         print(f"  ours / theirs   {median(ratios):7.2f} ({min(ratios):.2f}-{max(ratios):.2f})")
 
 
