@@ -63,6 +63,8 @@ def _introduction(question: "Question") -> list[str]:
     if len(quoted) > MOST_LINES:
         more = counted(len(quoted) - MOST_LINES, "more line")
         lines.append(f"  | and {more}: open the file to see all")
+    if question.is_unconfirmed:
+        lines.append(f"  `{question.answer}` was proposed, and nobody has confirmed it.")
     if question.place:
         lines.append(f"  at {question.place}")
     return lines

@@ -73,17 +73,17 @@ def map_(
 
     file = settings_file(path, settings)
     kit, contents = _open(path, kit_name, settings)
+    if ask is None:
+        ask = sys.stdin.isatty() and sys.stdout.isatty()
     if table or by:
         with editing(file, contents.tables) as written:
             if table:
                 written.choose_tables(contents, table)
             if by:
-                written.sign_unsigned(by)
+                written.sign_unsigned(by, with_proposals=not ask)
     session = MapSession(kit, contents, file)
     if contents.settings.notices:
         tell(contents.settings.notices)
-    if ask is None:
-        ask = sys.stdin.isatty() and sys.stdout.isatty()
     if ask:
         session.ask(by or "", every=every)
     else:
@@ -129,7 +129,7 @@ class MapSession:
     def _waiting(self, asked: set[tuple[str, ...]], *, every: bool) -> "list[Question]":
         waiting = []
         for question in self.round.questions:
-            is_wanted = question.is_open or (every and question.answer)
+            is_wanted = question.is_open or question.is_unconfirmed or (every and question.answer)
             if is_wanted and question.keys not in asked:
                 waiting.append(question)
         return waiting
@@ -149,7 +149,8 @@ class MapSession:
 
         while True:
             answer = asking.ask(question, number, total)
-            if answer is None or answer == question.answer:
+            is_no_news = answer == question.answer and not question.is_unconfirmed
+            if answer is None or is_no_news:
                 return answer
             try:
                 with editing(self.file, self.contents.tables) as written:

@@ -44,6 +44,8 @@ class Answered(Model):
     answer: str
     by: str
     on: str
+    proposed: bool = False
+    """Whether `recon map` wrote the answer itself. Nobody's name is then given."""
 
 
 class BundleSettings(Model):

@@ -1,6 +1,7 @@
 """Finds the packets in the paths that a user names: text files, folders of them, and bundles."""
 
-from collections.abc import Callable, Sequence
+import shlex
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -53,6 +54,8 @@ class Origin:
     settings: BundleSettings | None = None
     contents: Contents | None = None
     """All that it holds, if it is a bundle."""
+    asked: Mapping[tuple[str, ...], object] = field(default_factory=dict)
+    """What its kit has for `recon map` to ask. It grows as the packets are built."""
 
     @property
     def folder(self) -> Path:
@@ -103,6 +106,16 @@ class Finder:
         known = ", ".join(self.workspace.kit_names)
         cause = f"{why}: say which job it is for, with --kit ({known})"
         return InputError(cause, line, path)
+
+    def _unknown_headings(self, path: Path) -> InputError:
+        if self.no_kit:
+            return InputError(self.no_kit)
+        command = shlex.join(["recon", "map", str(path), "--kit=JOB"])
+        cause = (
+            "its headings are not known, so they do not tell which job it is for. Say what they "
+            f"mean with `{command}`, where JOB is one of: {', '.join(self.workspace.kit_names)}"
+        )
+        return InputError(cause, None, path)
 
     def _within(self, origin: Origin) -> list[Found]:
         path = origin.path
@@ -263,7 +276,7 @@ class Finder:
         if is_tied or fits[best] < LEAST_FIT:
             # A wrong setting or a damaged file is the likelier cause, if there is one.
             errors += contents.damaged_tables()
-            errors.append(self._no_kit("it has no table whose headings are known", path))
+            errors.append(self._unknown_headings(path))
             raise errors[0]
         return best, contents
 
@@ -288,6 +301,7 @@ class Finder:
             if title.label != NAME:
                 origin.titles.append(f"{title.text} ({title.place})")
         origin.ignored = bundle.ignored
+        origin.asked = bundle.asked
         sources = []
         for name in bundle.packets:
             for part_id, part in bundle.parts(name).items():

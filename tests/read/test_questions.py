@@ -440,3 +440,50 @@ def test_the_missing_columns_are_offered_before_ignore(project, answer):
     (question,), shown = answer({"Prior College": "1"})
     assert question.options[0].value == "institution"
     assert SETTLED in shown
+
+
+def test_a_heading_that_only_resembles_one_of_several_columns_has_no_default(project, answer):
+    project.write("bundle/limits.csv", LIMITS)
+    headings = "lot,crop,sampled,analyte,result,Rep. Limit\n"
+    project.write("bundle/results.csv", headings + "L-1,Pears,2026-09-14,Captan,4,5\n")
+
+    (question,), said = answer({"Rep. Limit": ""})
+
+    shown_at_once = [option.value for option in question.options if not option.is_rare]
+    assert {"limit", "loq"} <= set(shown_at_once[: shown_at_once.index("ignore")])
+    assert "Still open: 1 question" in said
+
+
+def test_a_proposal_is_nobodys_answer_until_a_person_confirms_it(project, answer):
+    project.write("bundle/results.csv", CLEAN.replace("lot,", "Pack Lot No,", 1))
+    project.recon("map", "bundle")
+    said = project.recon("review", "bundle", "--record=record.html").stdout
+    assert "To confirm the proposed answers" in said
+    assert "confirmed by nobody" in project.read("record.html")
+
+    asked, _ = answer({})
+
+    assert "Pack Lot No" in [question.name for question in asked]
+    project.recon("review", "bundle", "--record=record.html")
+    assert "confirmed by nobody" not in project.read("record.html")
+    assert "Ada" in project.read("record.html")
+    assert answer({})[0] == []
+
+
+@pytest.mark.parametrize("options", [[], ["--kit=residue"]])
+def test_a_review_of_unknown_headings_names_the_cause_and_the_command(project, options):
+    project.write("bundle/export.csv", "Pack,Fruit,Taken,Found\nP-1,Pears,2026-09-14,1\n")
+    project.write("bundle/ours.csv", "Active,Fruit,Most\nCaptan,Pears,3\n")
+    said = project.recon("review", "bundle", *options).stdout
+    assert re.search(r"headings .*are not known.*recon map bundle --kit", " ".join(said.split()))
+
+
+def test_a_review_sends_a_person_to_recon_map_only_if_it_has_a_question(project):
+    headings = "lot,crop,sampled,analyte,result,limit,loq\n"
+    project.write("bundle/results.csv", headings + "L-1,Pears,2026-09-14,Captan,ND,0.01,0.05\n")
+    said = project.recon("review", "bundle").stdout
+    assert "Retest" in said
+    assert "recon map" not in said
+    project.write("bundle/limits.csv", LIMITS)
+    project.write("bundle/results.csv", headings + "L-1,Pears,2026-09-14,Captann,1,,0.05\n")
+    assert "recon map" in project.recon("review", "bundle").stdout

@@ -84,6 +84,9 @@ class Bundle:
     def _why_it_is_empty(self) -> str:
         main = self.tables.main
         if not any(file.suffix.lower() == ".pdf" for file in self.contents.files):
+            has_main = any(segment.table is main for segment in self.contents.segments)
+            if not has_main and (hint := self._hint_about_unknown_sheets()):
+                return f"no table of {main.name} was recognised{hint}"
             return f"it needs a table {main.name!r}, with at least one row"
         sought = main.form.panel_name or main.name
         return (

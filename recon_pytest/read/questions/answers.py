@@ -95,6 +95,8 @@ class SettingsFile:
         comment = excerpt(" ".join("; ".join(filter(None, remarks)).split()), 200)
         line = tomlkit.string(value)
         section[question.keys[-1]] = line.comment(for_terminal(comment)) if comment else line
+        if value != UNDECIDED:
+            self._sign(question.keys, value, by="", proposed=True)
 
     def answer(self, question: Question, answer: str, by: str) -> None:
         """Write an answer, signed with the name `by`. An empty answer undoes the earlier one."""
@@ -121,17 +123,19 @@ class SettingsFile:
         if value:
             self._section(keys)[keys[-1]] = _as_setting(self.tables, keys, value)
 
-    def sign_unsigned(self, by: str) -> None:
+    def sign_unsigned(self, by: str, *, with_proposals: bool) -> None:
         """Puts a name to the answers that were typed into the file itself."""
         for keys, answer, signature in signatures(self._settings()):
-            if not signature:
+            if not signature or (signature.proposed and with_proposals):
                 self._sign(keys, answer, by)
 
-    def _sign(self, keys: Keys, answer: str, by: str) -> None:
+    def _sign(self, keys: Keys, answer: str, by: str, *, proposed: bool = False) -> None:
         """Log who gave an answer, and when. Earlier entries stay, as a history of the changes."""
         now = datetime.now(UTC).isoformat(timespec="seconds")
         entry = tomlkit.inline_table()
         entry.update({"keys": list(keys), "answer": answer, "by": by, "on": now})
+        if proposed:
+            entry["proposed"] = True
         if ANSWERED not in self.document:
             self.document[ANSWERED] = tomlkit.array()
         log: Any = self.document[ANSWERED]

@@ -228,8 +228,9 @@ class TableQuestions:
             question.answer = IGNORE
         elif texts and is_unknown and not unaccepted:
             question.answer = USUAL
-        elif proposal:
-            question.proposal, question.is_sure = proposal
+        elif proposal and not proposal.is_one_of_several:
+            question.proposal = proposal.answer
+            question.is_sure = proposal.is_sure
         if likeliest := question.answer or question.proposal:
             meaning = question.meaning_of(likeliest) or self._wide_meaning(segment.table, likeliest)
             question.put_first(Option(likeliest, meaning))
@@ -262,7 +263,7 @@ class TableQuestions:
         header = segment.header
         table = segment.table
         heading = header.headings[position]
-        options = [Option(IGNORE, "nothing in it could ever matter, whatever it says")]
+        options = [Option(IGNORE, "it is never read, so it cannot stop anything, whatever it says")]
         if usual := _as_usual(heading, texts):
             options.append(usual)
         options.append(Option(NOTE, about(table, NOTE)))
@@ -284,7 +285,11 @@ class TableQuestions:
         """Return the unassigned columns that fit this column's values, required ones first."""
         header = segment.header
         proposer = self._proposer(segment)
-        proposals = self._proposals(segment)
+        proposals = {
+            proposed_at: proposal
+            for proposed_at, proposal in self._proposals(segment).items()
+            if not proposal.is_one_of_several
+        }
         settled = {proposal.answer for proposal in proposals.values() if proposal.is_sure}
         missing = [column for column in header.lacking if column not in settled]
         if position in proposer.samples and position not in proposals:

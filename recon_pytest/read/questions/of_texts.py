@@ -117,7 +117,7 @@ class TextQuestions:
         value = loose.text.removeprefix(f"{loose.column}: ")
         usual: dict[Keys, str] = {("leftovers", loose.key): IGNORE}
         options = [
-            Option(IGNORE, "nothing after this label could ever matter"),
+            Option(IGNORE, "what follows this label is never read, so it cannot stop anything"),
             Option(USUAL, vouching_for([value]), usual),
         ]
         for column in table.columns:
@@ -146,7 +146,7 @@ class TextQuestions:
         options = [
             Option(IGNORE, "these words are only part of the name"),
             _AS_NOTE,
-            Option("column", f"no words in the {loose.column} could ever matter", whole_column),
+            Option("column", f"words in the {loose.column} are never read", whole_column),
         ]
         for table in self.contents.tables.tables:
             slot = table.slot_of.get(loose.column)

@@ -34,6 +34,8 @@ Elsewhere = Callable[[str], set[str]]
 class Proposal(NamedTuple):
     answer: str
     is_sure: bool = False
+    is_one_of_several: bool = False
+    """Whether only a resemblance of headings speaks for it, so that a person must choose."""
 
     @property
     def columns(self) -> set[str]:
@@ -212,9 +214,26 @@ class Proposer:
                 continue
             has_rival = any(other.rivals(best) for other in candidates)
             is_sure = best.score >= PLAIN and not has_rival and best.column in self.lacking
-            proposed[best.position] = Proposal(best.column, is_sure)
+            proposed[best.position] = Proposal(best.column, is_sure, self._is_one_of_several(best))
             taken.add(best.column)
         return proposed
+
+    def _is_one_of_several(self, candidate: Candidate) -> bool:
+        """Return whether the values would fit another of the kit's columns just as well.
+
+        `Rep. Limit` resembles `limit`, but its numbers could as well be the `loq`. A required
+        column has more to speak for it, since some heading must give it.
+        """
+        _, position, column = candidate
+        if column in self.lacking:
+            return False
+        is_typed = _is_typed(self.table.slot_of.get(column))
+        if not is_typed and self._has_known_values(position, column):
+            return False
+        others = self.table.slot_of.keys() - self.header.given - {column, NOTE}
+        if is_typed:  # Any words fit a column of free text, so that is not as good a fit.
+            others = {other for other in others if _is_typed(self.table.slot_of[other])}
+        return any(self.fits(position, other) for other in others)
 
     def _add_only_fits(self, proposed: dict[int, Proposal]) -> None:
         """Propose a heading for each required column, if no other heading's values fit it."""

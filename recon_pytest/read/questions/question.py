@@ -57,6 +57,8 @@ class Question:
     """A likely answer. An answer that would ignore any text is never proposed."""
     is_sure: bool = False
     """Whether the proposal has no rival, and so is written to recon.toml for a person to check."""
+    is_unconfirmed: bool = False
+    """Whether its answer is a proposal in recon.toml that no person has confirmed."""
     trial: str | None = None
     """An answer to try if there is no proposal, only to find the questions that would follow."""
     is_a_column: bool = False

@@ -32,6 +32,11 @@ def signatures(settings: BundleSettings) -> Iterator[tuple[Keys, str, Answered |
         yield keys, answer, entry
 
 
+def unconfirmed(settings: BundleSettings) -> list[Keys]:
+    """Return the keys of the proposals that no person has signed or changed."""
+    return [keys for keys, _, entry in signatures(settings) if entry and entry.proposed]
+
+
 def answers_in(settings: BundleSettings) -> list[Json]:
     """The answers, as a record lists them."""
     return [
@@ -40,6 +45,7 @@ def answers_in(settings: BundleSettings) -> list[Json]:
             "answer": answer,
             "by": entry.by if entry else "",
             "on": entry.on if entry else "",
+            "proposed": bool(entry and entry.proposed),
         }
         for keys, answer, entry in signatures(settings)
     ]

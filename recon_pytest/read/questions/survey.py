@@ -20,6 +20,7 @@ from .of_settings import CODES, of_refusal, of_settings
 from .of_tables import TRIAL_NAME, TableQuestions
 from .of_texts import TextQuestions
 from .question import Keys, Option, Question
+from .signatures import unconfirmed
 
 MOST_TRIALS = 8
 """How often the bundle is read with supposed answers. Three times is nearly always enough."""
@@ -68,6 +69,8 @@ def survey(kit: Kit, contents: Contents) -> Round:
             break
         new = [question for question in current.questions.values() if _is_new(question, questions)]
         questions |= {question.keys: question for question in new}
+    for keys in questions.keys() & unconfirmed(contents.settings):
+        questions[keys].is_unconfirmed = True
     is_waiting = any(question.is_open for question in questions.values())
     refusals = first.unexplained if is_waiting else first.refusals
     return Round(list(questions.values()), refusals, first.to_rule_on)
@@ -237,6 +240,6 @@ class Reading:
             for position, column in segment.header.columns.items():
                 if name in dict(column.fixed).values():
                     keys = ("headings", segment.table.name, segment.header.headings[position])
-                    meaning = "its column holds something else, which could never matter"
+                    meaning = "its column holds something else, and is never read"
                     return [Option(IGNORE, meaning, {keys: IGNORE})]
         return []

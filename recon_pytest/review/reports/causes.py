@@ -32,7 +32,8 @@ TO_LIFT = "To lift a hold: recon lift ID --by=NAME --reason=TEXT"
 TO_CHECK = "To check what the model read: recon notes --arm=note-model {path}"
 TO_CORRECT = "Correct the file, or say how it is meant: recon map {path}"
 TO_ASK_AGAIN = "To ask the model again: recon review --live {path}"
-TO_COMPLETE = "Add what is missing to the files. For names that match nothing: recon map {path}"
+TO_COMPLETE = "To say what is missing, or what a name means: recon map {path}"
+TO_CONFIRM = "To confirm the proposed answers, which nobody has checked: recon map {path}"
 
 _CHECKS = {
     "on-probation": "Drawn for a check, since the model is on probation",

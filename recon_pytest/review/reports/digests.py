@@ -10,8 +10,11 @@ from ...core.answers import REFER, Answer, NoteOutcome, Review
 from ...core.kit import Kit
 from ...core.text import RECOMMENDATION, columns, counted, excerpt, for_people, for_terminal
 from ...core.words import Words
+from ...read.questions.signatures import unconfirmed
 from ..reviewer import Reviewed
 from .causes import (
+    TO_COMPLETE,
+    TO_CONFIRM,
     TO_CORRECT,
     Cause,
     blockers,
@@ -89,6 +92,8 @@ class TextWriter(Writer):
                 self._about_files[f"Title: {title}"] = None
             for ignored in origin.ignored:
                 self._about_files[f"Ignored: {ignored}"] = None
+            if origin.settings and unconfirmed(origin.settings):
+                self._steps[TO_CONFIRM].add(origin.path)
 
         caveats = list(review.caveats)
         if review.action:  # a doubt is then a cause, and is told with its packet
@@ -104,6 +109,8 @@ class TextWriter(Writer):
         for cause in stopped_by:
             if cause.step == TO_CORRECT and not reviewed.source.origin.contents:
                 continue  # no table was opened, so `recon map` would have nothing to ask
+            if cause.step == TO_COMPLETE and not reviewed.source.origin.asked:
+                continue  # the kit has no question, as when a method is not sensitive enough
             if cause.step:
                 self._steps[cause.step].add(reviewed.source.origin.path)
         return stopped_by
