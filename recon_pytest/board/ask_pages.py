@@ -10,7 +10,7 @@ from ..core.arms.answering import opened
 from ..core.calls import FAILED_CALLS
 from ..core.errors import ReconError
 from ..read.sources import Found
-from ..review.stored_reviews import QueueRow
+from ..review.stored_reviews import NO_ACTION, QueueRow
 from .open_reviews import OpenReviews
 from .pages import Query, redirect
 from .queue import Queue
@@ -59,7 +59,7 @@ class Progress:
 
 
 def _could_use_a_model(row: QueueRow) -> bool:
-    return bool(row.open_notes) or row.action in (READ_NOTES, "Reviewed")
+    return bool(row.open_notes) or row.action in (READ_NOTES, NO_ACTION)
 
 
 class AskPages:

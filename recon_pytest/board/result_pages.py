@@ -74,7 +74,15 @@ class ResultPages:
         if not (query["kit"] or query["set"] or self.measurements.get().sets):
             return self.site.page("nothing_measured")
         results = self._results(query)
-        return self._page("overview", results, verdict=self._verdict(results))
+        verdict = self._verdict(results)
+        return self._page("overview", results, verdict=verdict, best_set=self._best_set(results))
+
+    def _best_set(self, results: Results) -> PacketSet:
+        """Gives the set on which the first page's answer for this job rests."""
+        for packets in self.measurements.get().sets:
+            if packets.kit.name == results.packets.kit.name:
+                return packets
+        return results.packets
 
     def stress(self, query: Query) -> Response:
         results = self._results(query)
@@ -98,12 +106,16 @@ class ResultPages:
         return self._page("lines", results, paged=Paged(rows, query, LINES_A_PAGE), chosen=chosen)
 
     def compare(self, query: Query) -> Response:
-        """Compares the two latest runs, unless others are named."""
+        """Compares the verdict's run with the latest other one, unless others are named."""
         results = self._results(query)
         if len(results.cards) < 2 and not query["base"]:
             return self._page("compare", results, base=None, other=None, comparison=None)
-        base = results.card(query["base"]) if query["base"] else results.cards[-2]
-        other = results.card(query["other"]) if query["other"] else results.cards[-1]
+        verdict = self._verdict(results)
+        # The sort is stable, so it only moves the verdict's run to the end.
+        named = verdict.run if verdict.packets is results.packets else None
+        cards = sorted(results.cards, key=lambda card: card.trial.label == named)
+        base = results.card(query["base"]) if query["base"] else cards[-2]
+        other = results.card(query["other"]) if query["other"] else cards[-1]
         comparison = results.comparison(base, other)
         return self._page(
             "compare",
@@ -113,7 +125,7 @@ class ResultPages:
             comparison=comparison,
             paged=Paged(comparison.changes() if comparison else [], query, LINES_A_PAGE),
             prompt_changes=changes_between(*_prompts(base, other)),
-            verdict=self._verdict(results),
+            verdict=verdict,
             caveat=overrides_caveat(results.workspace),
         )
 

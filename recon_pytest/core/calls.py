@@ -149,11 +149,12 @@ class Configuration(Model):
             after = getattr(other, name)
             if name not in skipped and before != after:
                 label = name.replace("max_tokens", "ceiling")
-                changes.append(f"{label}: {before} -> {after}")
+                values = ["not set" if value is None else str(value) for value in (before, after)]
+                changes.append(f"{label}: {' -> '.join(values)}")
         if self.code != other.code:
             changes.append("its code or its `depends` changed")
         if self.prompt != other.prompt:
-            changes.append("prompt")
+            changes.append("prompt: its text differs")
         return changes
 
     def unlike(self, wanted: Json) -> list[str]:

@@ -23,6 +23,9 @@ SIGNED_QUEUE = "queue.json"
 SIGNED_PACKETS = "review.json"
 """A line for each packet, as `recon review --format json` prints them."""
 
+NO_ACTION = "Reviewed"
+"""What a queue shows in place of an action, for a packet that was given none."""
+
 
 class QueueRow(Model):
     """One packet, as a review's queue lists it."""

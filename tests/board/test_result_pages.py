@@ -25,7 +25,7 @@ def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
         expect(page.get_by_role("row", name="release-gate Applies")).to_contain_text("216 of 270")
         expect(page.get_by_role("img", name="against cost")).to_be_visible()
         expect(page.get_by_role("contentinfo")).to_contain_text(
-            re.compile("invented.*no regulatory source")
+            re.compile("invented.*Do not rely on")
         )
         page.keyboard.press("Tab")
         expect(page.get_by_text("Skip to content")).to_be_focused()

@@ -74,7 +74,7 @@ def test_a_reviewer_restates_and_dismisses_and_leaves_a_record(project, page):
         page.set_viewport_size({"width": 360, "height": 700})
         drop(page, url, paths)
         click(page, "L-1", "link")
-        page.get_by_label("It changes a fact").check()
+        page.get_by_label("It corrects or adds to the data").check()
         page.get_by_role("checkbox", name="Reanalysis").check()
         page.locator('[name="reanalysis.result"]').select_option(label="Captan")
         page.locator('[name="reanalysis.value"]').fill("0.42")

@@ -92,7 +92,7 @@ def test_a_new_false_clear_is_a_regression(bought, server):
     gate(bought, 'baseline = "good"')
     shown = failure(bought, "--scorecard=card.html")
     assert "new false or unsupported clears: RH-0002" in shown
-    assert "Since model:good (changed: temperature: None -> 1.0)" in shown
+    assert "Since model:good (changed: temperature: not set -> 1.0)" in shown
     assert "right: 18 ->" in shown
     assert "fails its gate" in bought.read("card.html")
 

@@ -101,7 +101,7 @@ def test_a_person_is_shown_each_thing_with_its_choices(project, monkeypatch):
     said = " ".join(project.recon("map", "bundle", "--ask").stdout.split())
 
     assert '[3 of 4] export.csv, read as results What is the column "Status"? | Final' in said
-    assert "lod the limit of detection, which decides nothing" in said
+    assert "lod the limit of detection (not used in any check)" in said
     assert "'sideways' is none of: day-first" in said
     assert actions(project.review("bundle")) == ["RELEASE_LOT"]
     project.edit("bundle/export.csv", "Final", "Preliminary")
@@ -393,7 +393,7 @@ def test_usual_says_that_a_person_vouches_for_each_value_in_full(project, answer
     project.write("bundle/results_18Dec2026.csv", "\n".join([header, *rows]))
     (question,), shown = answer({})
     assert question.proposal is None
-    assert f'I vouch that each of these is harmless: "Pass", "{warning}"' in shown
+    assert f'each of these is harmless: "Pass", "{warning}"' in shown
 
 
 TRANSFER = {

@@ -209,7 +209,7 @@ def test_a_lot_with_no_note_is_held_on_the_board_and_lifted_from_another_review(
         expect(page.get_by_role("heading", level=1)).to_contain_text("Hold")
 
         drop(page, url, [project.write("other/results.csv", export(lot("L-2")))])
-        page.get_by_role("link", name="Holds and lasting decisions").click()
+        page.get_by_role("link", name="Holds and decisions that apply to other reviews").click()
         expect(page.get_by_text("in force in every review")).to_be_visible()
         expect(page.get_by_role("button", name="Withdraw")).to_have_count(0)
         assert decided(project, lot("L-1")) == {"L-1": HOLD}

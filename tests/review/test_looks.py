@@ -14,7 +14,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from reportlab.pdfgen.canvas import Canvas
 
-WHOLE = "The rows are whole, and nothing else stops it"
+WHOLE = "No row is missing or wrong, and nothing else stops it"
 
 
 @pytest.fixture

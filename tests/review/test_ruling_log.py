@@ -124,7 +124,7 @@ def test_a_mistyped_figure_keeps_all_else_in_the_form(project, page):
     with board(project) as url:
         drop(page, url, [project.write("results.csv", results("L-1", note=note))])
         page.get_by_role("link", name="L-1").click()
-        page.get_by_label("It changes a fact").check()
+        page.get_by_label("It corrects or adds to the data").check()
         page.get_by_label("Keep the reading above").check()
         page.locator("input[name=fact][value=tolerance]").check()
         page.locator("input[name='tolerance.limit']").fill("high")

@@ -8,6 +8,7 @@ from .lot_sums import add_groups, add_parts
 from .models import SPRAY, BuyerTerms, Lot
 from .tables import LotTables, SprayRow
 
+NO_GROUPS = "Sums of analytes were not checked: no table of groups."
 ONLY_THEIR_LIMITS = "Only the laboratory's limits were used: you gave no table of limits."
 
 
@@ -83,7 +84,7 @@ def _not_checked(lot: Lot, has_groups: bool) -> list[str]:
     if any(result.concentration.reported and result.accredited is None for result in lot.results):
         caveats.append("Accreditation was not checked: it is not stated.")
     if not has_groups:
-        caveats.append("Sums of analytes were not checked: no table of groups.")
+        caveats.append(NO_GROUPS)
     if lot.sampled is None:
         caveats.append("The sample's age was not checked: it has no date.")
     return caveats

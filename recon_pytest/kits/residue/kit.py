@@ -9,7 +9,7 @@ from recon_pytest import Actions, Kit, Probe, Words, graders
 from recon_pytest.formats import plant
 
 from .amendments import AMENDMENTS
-from .build import build_lot
+from .build import NO_GROUPS, build_lot
 from .floors import FLOORS
 from .grounds import GROUNDS, PROMPT
 from .models import Lot, ResidueAnswer
@@ -48,6 +48,10 @@ KIT = Kit(
         packet="lot",
         line="result",
         files="A laboratory's certificates or its export of results, and your limits.",
+        caveats={
+            NO_GROUPS: "Limits on the sum of several pesticides were not checked: "
+            "no table says which pesticides are added together."
+        },
         labels={
             "HOLD_LOT": "Hold",
             "RELEASE_LOT": "Release",

@@ -124,7 +124,7 @@ _QUALIFIER = Column(
     about="a sign or code for the result, such as < or ND",
 )
 _LOD = Column(
-    "mdl", read=cells.loq, premise=False, about="the limit of detection, which decides nothing"
+    "mdl", read=cells.loq, premise=False, about="the limit of detection (not used in any check)"
 )
 _SAMPLE = Column("sample id, sample no", carried=True, coded={}, about="the sample's number")
 _WITHDRAWN = Column(empty="it is not withdrawn", about="the day when the limit was withdrawn")
@@ -175,7 +175,7 @@ class LimitRow(Row):
     ]
     """The name keeps any brackets, since limits.py works out what those mean."""
     pesticide_id: Annotated[
-        str, Column(premise=False, about="the pesticide's number, which decides nothing")
+        str, Column(premise=False, about="an id for the pesticide (not used in any check)")
     ] = ""
     limit: Annotated[LimitCell, replace(_LIMIT, required=True, examples=_EXAMPLE_LIMITS)] = (
         LimitCell()

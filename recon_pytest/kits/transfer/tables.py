@@ -66,7 +66,7 @@ Title = Annotated[
     str,
     Column(
         "course title, sending title, transfer title, description",
-        about="a title, which decides nothing",
+        about="a title (not used in any check)",
     ),
 ]
 Division = Annotated[Level, Column(spellings=cells.LEVELS, about="lower or upper division")]

@@ -320,7 +320,7 @@ def _only(outcomes: Sequence[Outcome], wanted: set[tuple[str, str]]) -> list[Out
 
 
 def _answering_models(run: Run) -> str:
-    return " and ".join(sorted(map(str, run.models())))
+    return " and ".join(sorted(model or "a model that gave no name" for model in run.models()))
 
 
 def _unanswered(card: Scorecard, names: set[str]) -> int:

@@ -96,6 +96,12 @@ def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
     return Chart(list(ticks.items()), {"arms": _with_labels_apart(marks)})
 
 
+def is_flat(cards: Sequence[Scorecard]) -> bool:
+    """Whether a sweep's chart would show the same counts at every allowance."""
+    counts = {(card.right.hits, card.false_clears.hits) for card in cards}
+    return len(counts) == 1
+
+
 def sweep(cards: Sequence[Scorecard]) -> Chart:
     """Charts one free arm's accuracy and false clears. `cards` are in the order of allowance."""
     ticks = []

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+from ...core.words import failure_in_words
+from ..grading.outcomes import FALSE_CLEAR, FALSE_HOLD, UNSUPPORTED_CLEAR, Outcome
 from ..grading.scorecard import Scorecard
 from ..grading.stats import Rate
 from ..runs.spending import Cost
+from ..verdict.assessing import SAFE_RATE, risk_of
 from ..verdict.wording import CENT, VOLUME
 
 MEANINGS = {
@@ -38,6 +41,12 @@ SPLITS = {
     "case": "what each line tests",
     "line": "line",
     "grader": "each part of an answer that is checked",
+}
+_OUTCOMES = {
+    FALSE_CLEAR: "passed, but must be stopped",
+    UNSUPPORTED_CLEAR: "passed, but the evidence is missing",
+    FALSE_HOLD: "stopped, but is good",
+    "referred": "handed to a person",
 }
 _GOOD = ("right", "packets entirely right", "actions right", "cleared with no person")
 
@@ -77,6 +86,20 @@ def deciding(card: Scorecard) -> list[Measure]:
             measures.append(Measure("misses", card.misses, True, "miss"))
         measures.append(Measure("left for a person", card.for_a_person))
     return [*measures, Measure("right", card.right, lines="right")]
+
+
+def scarce_risk(card: Scorecard) -> Rate | None:
+    """Gives a card's rate of harm, if too few packets should stop for that rate to prove safety."""
+    risk = risk_of(card)
+    if card.kit.clear and not risk.hits and risk.bound > SAFE_RATE:
+        return risk
+    return None
+
+
+def outcome_in_words(outcome: Outcome) -> str:
+    """Says how an answer turned out, for a reader who does not know the codes."""
+    code = outcome.harm or outcome.status
+    return _OUTCOMES.get(code) or failure_in_words(code)
 
 
 def is_good(name: str) -> bool:

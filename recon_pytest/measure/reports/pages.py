@@ -8,6 +8,7 @@ from ...core.html import Templates
 from ...core.text import counted
 from ..grading.comparison import since_previous
 from ..grading.scorecard import Scorecard
+from ..grading.stats import LEAST_EVIDENCE
 from ..runs.spending import drift
 from ..sets.packet_set import PacketSet
 from . import charts, measures, tables
@@ -33,6 +34,7 @@ def drift_lines(card: Scorecard) -> list[str]:
 
 
 NAMES = {
+    "LEAST_EVIDENCE": LEAST_EVIDENCE,
     "counted": counted,
     "link": link,
     "charts": charts,

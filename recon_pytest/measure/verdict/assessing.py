@@ -68,9 +68,7 @@ class Candidate:
     @property
     def risk(self) -> Rate:
         """The rate whose bound says whether the run is safe."""
-        if self.card.misses.total:
-            return self.card.misses
-        return self.card.wrong_clears
+        return risk_of(self.card)
 
     @cached_property
     def errors(self) -> dict[str, int]:
@@ -96,6 +94,13 @@ class Candidate:
 
     def is_shown_to_beat(self, baseline: Baseline) -> bool:
         return self.beats(baseline) and Gain.of(baseline.burden, self.burden).is_shown
+
+
+def risk_of(card: Scorecard) -> Rate:
+    """Return the rate whose bound says whether a scorecard is safe."""
+    if card.misses.total:
+        return card.misses
+    return card.wrong_clears
 
 
 def is_safe(card: Scorecard) -> bool:

@@ -31,7 +31,7 @@ USUAL = "usual"
 """The answer that accepts a column's present values as harmless, and no others."""
 TRIAL_NAME = "not known yet"
 """A made-up value, which is tried only to find the questions that would follow."""
-AS_A_NOTE = "a note, which a person or a qualified model must read"
+AS_A_NOTE = "a note, which a person must read, or an AI model that passed its test"
 _TRIALS: dict[object, str] = {int: "1", Decimal: "1", bool: "yes"}
 
 
@@ -49,7 +49,7 @@ def about(table: Table, column: str) -> str:
 def vouching_for(texts: Iterable[str]) -> str:
     """Explain the answer `usual` for these texts. Each is whole, as its end may be a warning."""
     listed = ", ".join(f'"{text}"' for text in texts)
-    return f"I vouch that each of these is harmless: {listed}. Ask about any other value"
+    return f"each of these is harmless: {listed}. If anything else appears here, ask me again"
 
 
 def topic_of(segment: Segment) -> str:

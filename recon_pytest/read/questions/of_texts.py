@@ -79,7 +79,9 @@ class TextQuestions:
     def _of_title(self, segment: Segment, loose: Loose) -> Question:
         """Ask whether a title matters, or limits its table to one scope, such as a market."""
         table = segment.table
-        meaning = "they are only a title, now and with other numbers or dates"
+        meaning = (
+            "they are only a title (also in later files, where only its numbers or dates differ)"
+        )
         if self.contents.scopes.is_unscoped(segment):
             meaning += ", and the table serves every packet"
         options = [Option(IGNORE, meaning), _AS_NOTE]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from ...core.answers import REFER, REFUSED
+from ...core.answers import READ_NOTES, REFER, REFUSED
 from ...core.cells import as_cell
 from ...core.html import day
 from ...core.kit import Kit, Severity
@@ -15,7 +15,7 @@ from ...core.packets import AnyLine, Packet
 from ...core.text import excerpt, for_people
 from ...core.words import Words
 from ..reviewer import Reviewed
-from ..stored_reviews import QueueRow
+from ..stored_reviews import NO_ACTION, QueueRow
 from .causes import blockers, reasons
 
 LONGEST_REASON = 300
@@ -33,11 +33,24 @@ RULINGS = {
     "confirm": "The reading is right",
     "dismiss": "It changes nothing",
     "dismiss always": "These exact words never matter",
-    "restate": "It changes a fact",
+    "restate": "It corrects or adds to the data",
     "hold": "Held",
     "lift": "The hold was lifted",
     "withdraw": "An earlier decision was withdrawn",
     "looked": "Looked at the pages",
+}
+OWN_FILES = {
+    "rulings.csv": "the program's log of what people decided",
+    "recon.toml": "the saved answers about how to read the files",
+}
+"""What the program's own files hold, for an auditor who finds them among a record's files."""
+_SETTINGS = {
+    "headings": "A column's heading",
+    "leftovers": "A file, or text outside the tables",
+    "values": "A code in a column",
+    "constants": "A missing column",
+    "every_file": "A missing column, in every file",
+    "one_file": "A missing column, in one file",
 }
 _CLEARED_BY = {
     "rules": "The rules",
@@ -86,7 +99,7 @@ def row_of(number: int, reviewed: Reviewed) -> QueueRow:
     return QueueRow(
         number=number,
         packet=review.packet,
-        action=review.action or "Reviewed",
+        action=review.action or NO_ACTION,
         tone=tone_of(reviewed),
         why=excerpt(why, LONGEST_REASON),
         open_notes=[note.text for note in blockers(review) if not note.ruled_by],
@@ -110,12 +123,14 @@ def decided_by(row: QueueRow) -> str:
     """Says who or what stands behind a packet's action. It is empty while a person is needed."""
     if row.cleared_by == "model":
         return _CLEARED_BY["model"]
+    is_waiting = row.action == READ_NOTES or (row.open_notes and row.tone == "warn")
+    if is_waiting or row.action == REFUSED:
+        return ""
     if row.ruled_by:
         return " and ".join(row.ruled_by)
     if row.cleared_by:
         return _CLEARED_BY.get(row.cleared_by, "A person")
-    is_waiting = row.open_notes and row.tone != "bad"
-    return "" if is_waiting or row.action == REFUSED else "The rules"
+    return "The rules"
 
 
 def details_of(reviewed: Reviewed) -> dict[str, str]:
@@ -182,6 +197,12 @@ def heading_of(note: Json) -> str:
 
 def text_of(note: Json) -> str:
     return "" if note.get("needs_look") else for_people(note["text"]).strip()
+
+
+def subject_of(answer: Json) -> tuple[str, str]:
+    """Gives the kind of thing that an answer in a record is about, and the thing itself."""
+    setting, _, thing = answer["about"].partition(" / ")
+    return _SETTINGS.get(setting, setting.replace("_", " ").capitalize()), for_people(thing)
 
 
 def signature_of(signed: str) -> tuple[str, str]:

@@ -61,6 +61,8 @@ class Outline(NamedTuple):
     row: QueueRow
     kit: Kit | None
     packet: Json
+    names: dict[str, str]
+    """What a person calls each line."""
 
 
 class Record:
@@ -107,7 +109,8 @@ class Record:
             self._add_inputs([*origin.files, *register, *self.reviewer.desk.sheets_for(origin)])
         packet = as_json(reviewed)
         self.packets.append(packet)
-        self.outlines.append(Outline(outlines.row_of(len(self.packets), reviewed), kit, packet))
+        row = outlines.row_of(len(self.packets), reviewed)
+        self.outlines.append(Outline(row, kit, packet, outlines.names_of_lines(reviewed.packet)))
         self._add_rulings(reviewed)
         inquiry = reviewed.inquiry
         reply = inquiry.reply if inquiry else None
@@ -176,6 +179,15 @@ class Record:
             "packets": self.packets,
         }
 
+    def _partly_read_pdfs(self) -> list[str]:
+        """Names the PDFs from which only the rows for the job were read."""
+        names = set()
+        for packet in self.packets:
+            for note in packet["notes"] + packet["leftovers"]:
+                if note.get("needs_look"):
+                    names.add(note["source"])
+        return sorted(names)
+
     def text(self, suffix: str) -> str:
         if suffix.lower() == ".json":
             return json.dumps(self.content(), indent=1, ensure_ascii=False) + "\n"
@@ -185,6 +197,7 @@ class Record:
             "record",
             record=self.content(),
             rows=rows,
+            partly_read_pdfs=self._partly_read_pdfs(),
             by_number={outline.row.number: outline for outline in self.outlines},
             words=outlines.words_of([outline.kit for outline in self.outlines]),
         )
