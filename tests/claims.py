@@ -53,10 +53,19 @@ def claims_of(note):
     return note.get("claims") or [quoted(fact, note["text"]) for fact in note["facts"]] or [aside]
 
 
+SHIPPED_KEYS = sorted(ROOT.glob("golds/*/*.jsonl"))
+
+
 @cache
-def keyed_notes(path, modified):
-    rows = map(json.loads, path.read_text(encoding="utf-8").splitlines())
-    return [row.get("notes", []) for row in rows]
+def rows_of_key(path, modified):
+    return [json.loads(row) for row in path.read_text(encoding="utf-8").splitlines()]
+
+
+def keyed_rows(root, pattern="*.jsonl"):
+    """Yields each row of the project's keys, and then of the shipped ones."""
+    for path in [*root.glob(f"golds/*/{pattern}"), *SHIPPED_KEYS]:
+        if path.match(pattern):
+            yield from rows_of_key(path, path.stat().st_mtime_ns)
 
 
 def right_claims(root, prompt):
@@ -64,10 +73,10 @@ def right_claims(root, prompt):
     asked = {
         int(n): json.loads(text) for n, text in re.findall(r'^Note (\d+).*?: (".*)', prompt, re.M)
     }
-    for path in [*root.glob("golds/*/*.jsonl"), *ROOT.glob("golds/*/*.jsonl")]:
-        for notes in keyed_notes(path, path.stat().st_mtime_ns):
-            if all(n <= len(notes) and notes[n - 1]["text"] == text for n, text in asked.items()):
-                return {"notes": [{"note": n, "claims": claims_of(notes[n - 1])} for n in asked]}
+    for row in keyed_rows(root):
+        notes = row.get("notes", [])
+        if all(n <= len(notes) and notes[n - 1]["text"] == text for n, text in asked.items()):
+            return {"notes": [{"note": n, "claims": claims_of(notes[n - 1])} for n in asked]}
     return reply(*([{"kind": "housekeeping"}] for _ in range(max(asked))))
 
 

@@ -160,6 +160,11 @@ def no_real_provider(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
 
 
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr("recon_pytest.buy.buyer.FIRST_WAIT", 0.002)
+
+
 @pytest.fixture
 def project(pytester, monkeypatch):
     for case in (ROOT / "cases").glob("*.py"):  # or a project's own copy could not be imported

@@ -6,8 +6,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from claims import right_claims
-from packets import ROOT
+from claims import keyed_rows, right_claims
 
 
 @dataclass
@@ -48,13 +47,11 @@ def right_reply(root, call):
     """The key's answer for a whole packet, or its claims for the notes."""
     if call.prompt.count("\nNote ") and "The lines to answer" not in call.prompt:
         return right_claims(root, call.prompt)
-    for path in [*root.glob("golds/*/core.jsonl"), *ROOT.glob("golds/*/core.jsonl")]:
-        for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
-            if row["packet"] == call.packet:
-                return {
-                    "action": row.get("action"),
-                    "lines": [{**line, "finding": "so"} for line in row["lines"]],
-                }
+    packet = call.packet
+    for row in keyed_rows(root, "core.jsonl"):
+        if row["packet"] == packet:
+            lines = [{**line, "finding": "so"} for line in row["lines"]]
+            return {"action": row.get("action"), "lines": lines}
     raise LookupError(call.packet)
 
 

@@ -21,6 +21,8 @@ FILE = re.compile(r"([Ss]ave|[Aa]dd) this\s+(?:as|to)\s+`([^`]+)`:\s*$")
 ELSEWHERE = ("python3 -m venv", "recon init", "micromamba", "python -m execnet")
 """Blocks that install something or serve for ever. test_installed and test_workers have those."""
 FOLLOWS = {"pipelines.md": "measuring.md"}
+NEED_ONE_KIT = {"getting-started.md", "measuring.md", "pipelines.md", "scorecards.md"}
+"""These pages would take three times as long in a project that grades every shipped kit."""
 DECISIONS = {
     "charged twice": "billing",
     "export button": "bug",
@@ -173,7 +175,15 @@ def starter(tmp_path_factory):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
 def test_a_page_can_be_followed(project, server, starter, monkeypatch, page):
-    shutil.copytree(starter, project.path, dirs_exist_ok=True)
+    if page.name == "repository.md":
+        shutil.rmtree(project.path / "cases")
+        project.write("conftest.py", "")
+        project.write("pyproject.toml", "")
+        project.write("tests/test_own.py", "def test_own():\n    assert 1 + 1 == 2\n")
+    else:
+        shutil.copytree(starter, project.path, dirs_exist_ok=True)
+    if page.name in NEED_ONE_KIT:
+        project.edit("pyproject.toml", '"residue", "transfer", "meal"', '"residue"')
     server.behave = behave
     monkeypatch.setenv("OPENAI_BASE_URL", server.url)
     monkeypatch.setenv("OPENAI_API_KEY", "for-the-test-server")

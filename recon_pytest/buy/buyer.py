@@ -32,6 +32,8 @@ from .store import Store
 from .threads import in_a_thread
 
 ATTEMPTS = 4
+FIRST_WAIT = 0.5
+"""The seconds before the first retry of a failed call. Each later wait is twice as long."""
 THROTTLED_ATTEMPTS = 6
 """With waits of 2, 4, 8, 16 and 32 s, these outlast a limit that is set by the minute."""
 MOST_REJECTED = 3
@@ -226,7 +228,8 @@ class Buyer:
             return attempt.wait
         if attempt.throttled and attempt.wait is None:
             return 2.0**number
-        return 0.25 * 2.0**number + random.uniform(0, 0.25)
+        jitter = random.uniform(0, FIRST_WAIT / 2)
+        return FIRST_WAIT * 2.0 ** (number - 1) + jitter
 
     def _count_rejection(self, model: str, attempt: Attempt) -> None:
         """Counts a rejected call, and raises StopError if the server seems to reject them all.
