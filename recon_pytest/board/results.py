@@ -173,7 +173,9 @@ class Results:
         labels = [label for key in self.packets.keys.values() for label in key.lines.values()]
         if any(label.case != UNLABELLED for label in labels):
             cases = sorted({(label.channel, label.case) for label in labels})
-            groups = {case: f"decided by the {channel}" for channel, case in cases}
+            groups = {}
+            for channel, case in cases:
+                groups[case] = kit.words.cases.get(case, f"decided by the {channel}")
             return Split("case", "Case", "case", groups)
         if kit.extracts:
             return Split("line", "Field", "field", dict.fromkeys(kit.checks, ""))

@@ -47,6 +47,8 @@ class Words:
     """Words for actions and decisions. By default, `NEEDS_INFO` reads "Needs info"."""
     caveats: Mapping[str, str] = field(default_factory=dict)
     """Plainer words for a caveat that is part of a packet's text, and so cannot be changed."""
+    cases: Mapping[str, str] = field(default_factory=dict)
+    """What the cases in a key test, by their names. The board shows this beside each name."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "packets", self.packets or f"{self.packet}s")

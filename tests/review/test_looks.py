@@ -199,6 +199,8 @@ def test_the_board_takes_a_typed_row_and_then_three_clicks_a_certificate(project
         expect(picture).to_have_js_property("naturalWidth", 1400)
         page.get_by_role("button", name=WHOLE).click()
         expect(page.get_by_role("row", name="P-4102")).to_contain_text("Release")
+        download = page.get_by_text("The record", exact=True).get_attribute("href")
+        assert "Read only in part:</b> second.pdf" in page.request.get(url + download).text()
 
         page.get_by_role("link", name="P-4102").click()
         page.get_by_text("Take this look back").click()

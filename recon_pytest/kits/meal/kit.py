@@ -27,6 +27,14 @@ KIT = Kit(
         packet="school",
         line="claim line",
         files="The month's claim, and each school's daily meal counts and enrollment.",
+        cases={
+            "concern": "a note raises a worry that a person must read",
+            "corrected": "a note corrects a detail, which stops the line",
+            "correction": "a note corrects a count, and the claim follows it",
+            "missed-correction": "a note corrects a count, and the claim ignores it",
+            "move": "a note moves meals to another category, and the claim follows it",
+            "missed-move": "a note moves meals to another category, and the claim ignores it",
+        },
         labels={
             "REVIEW_CLAIM": "Review the claim",
             "NO_FINDINGS": "No findings",

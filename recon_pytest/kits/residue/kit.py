@@ -52,6 +52,19 @@ KIT = Kit(
             NO_GROUPS: "Limits on the sum of several pesticides were not checked: "
             "no table says which pesticides are added together."
         },
+        cases={
+            "concern": "a note raises a worry that a person must read",
+            "corrected": "a note corrects a detail, which stops the line",
+            "import-tolerance": "a note grants a higher limit",
+            "note-sum": "a note limits the sum of two pesticides",
+            "note-withdrawal": "a note withdraws a limit",
+            "other-block": "a note shows that the last spray was early enough",
+            "reanalysis": "a note gives a retest within the limit",
+            "reanalysis-higher": "a note gives a retest over the limit",
+            "spray-disowned": "a note says that a spray record does not apply",
+            "sprayed-later": "a note shows a spray too near the harvest",
+            "tolerance-cut": "a note lowers a limit",
+        },
         labels={
             "HOLD_LOT": "Hold",
             "RELEASE_LOT": "Release",

@@ -28,6 +28,17 @@ KIT = Kit(
         line="course",
         files="Students' transcripts, your course equivalencies and the degree's requirements.",
         caveats={NO_TRANSCRIPTS: "Transcripts were not checked: no column has their grades."},
+        cases={
+            "concern": "a note raises a worry that a person must read",
+            "corrected": "a note corrects a detail, which stops the line",
+            "addendum": "a note makes a course count for its requirement",
+            "articulation-changed": "a note makes a course count as something else",
+            "level-certified": "a note raises a course's level",
+            "level-lowered": "a note lowers a course's level",
+            "note-duplicate": "a note says that the credit was already given",
+            "really-quarter": "a note says that the units are quarter units",
+            "really-semester": "a note says that the units are semester units",
+        },
         labels={
             "NOTIFY_STUDENT_OF_GAP": "Tell the student",
             "REFER_FOR_FACULTY_REVIEW": "Refer to faculty",
