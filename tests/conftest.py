@@ -1,6 +1,7 @@
 """Every test drives the product as a user does, in a project of its own."""
 
 import csv
+import gc
 import importlib
 import io
 import json
@@ -42,6 +43,12 @@ for name in (
     "bs4",
 ):
     importlib.import_module(name)
+
+
+def pytest_collection_finish():
+    """Keeps the collector from walking every module and test, which took a quarter of the time."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 class Project:

@@ -114,6 +114,11 @@ class Reader:
                 assert "The board is at" in board.stdout.readline()
                 board.kill()
             return
+        if words[0] == "recon" and ">" not in words:  # in this process, which is quicker
+            done = self.project.recon(*words[1:])
+            self.output += done.stdout
+            assert done.returncode == 0, f"{command}\n{done.stdout[-3000:]}\n{done.stderr}"
+            return
         module = {"recon": "recon_pytest", "pytest": "pytest"}.get(words[0])
         line = f"{sys.executable} -m {module} {command.partition(' ')[2]}" if module else command
         done = subprocess.run(line, shell=True, capture_output=True, text=True)

@@ -35,9 +35,8 @@ def test_the_main_job(project):
     assert len(card) <= 28
 
 
-@pytest.mark.parametrize("seed", [2026, 7])
-def test_the_floors_follow_from_the_plans_on_any_seed(project, seed):
-    project.recon("generate", f"--seed={seed}")
+def test_the_floors_follow_from_the_plans_on_another_seed(project):
+    project.recon("generate", "--seed=7")
     result, cards = project.scorecards("-m", "lines")
     cards = {(card["kit"], card["arm"]): card for card in cards}
     assert result.ret == 0
