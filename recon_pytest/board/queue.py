@@ -64,8 +64,8 @@ class Queue:
         self._rows: dict[int, QueueRow] = {}
         # What the rows were worked out from.
         self._inputs: object = None
-        self._evidence: object = None
-        self._decisions: Stamp = {}
+        self._model_stamp: object = None
+        self._rulings_stamp: Stamp = {}
         self._sheet_rows: set[tuple[tuple[str, str], ...]] = set()
         self._holds: dict[str, HoldEvent] = {}
         # Nothing is removed from these two indexes, so an entry may be out of date.
@@ -105,14 +105,15 @@ class Queue:
 
         reviewer = Reviewer(workspace, replies=self.replies)
         holds_file, probation_file = reviewer.desk.journals
-        evidence = (self.replies.added, stamp([*stored.replies.glob("*"), probation_file]))
-        if evidence != self._evidence:
-            self._evidence = evidence
+        # A stamp changes when its files do, and so shows when the cached rows are out of date.
+        model_stamp = (self.replies.added, stamp([*stored.replies.glob("*"), probation_file]))
+        if model_stamp != self._model_stamp:
+            self._model_stamp = model_stamp
             self._rows.clear()
 
-        decisions = stamp([*reviewer.desk.sheets_for(None), holds_file])
-        if not self._rows or decisions != self._decisions:
-            self._decisions = decisions
+        rulings_stamp = stamp([*reviewer.desk.sheets_for(None), holds_file])
+        if not self._rows or rulings_stamp != self._rulings_stamp:
+            self._rulings_stamp = rulings_stamp
             self.reviewer = reviewer
             reviewer.desk.open(source.origin for source in self.sources)
             self._forget_the_ruled()
@@ -127,7 +128,9 @@ class Queue:
             is_on_probation = bool(desk.probation.models)
         except InputError:  # every packet will be refused with this error
             self._rows.clear()
-            self._sheet_rows = {()}  # no row is empty, so the next sheet differs from this
+            # No real row is empty. So once the sheet can be read, it will seem to have lost this
+            # row, and the refusals that were cached meanwhile will all be forgotten.
+            self._sheet_rows = {()}
             return
         sheet_rows = {tuple(entry.cells.items()): entry for entry in entries}
         added = [sheet_rows[row] for row in sheet_rows.keys() - self._sheet_rows]
@@ -149,7 +152,10 @@ class Queue:
                 self._rows.pop(number, None)
 
     def numbers_of(self, packet: str) -> list[int]:
-        """Gives the packets that have been shown under this id, with those of its other markets."""
+        """Gives the numbers in the queue of the packets that have been shown under this id.
+
+        One id can have several packets, as when a lot is reviewed once for each of its markets.
+        """
         numbers: set[int] = set()
         for kit in self.kits:
             numbers |= self._numbers_by_id[identity(kit, packet)]
@@ -168,7 +174,8 @@ class Queue:
     def reviewed(self, source: Found) -> Reviewed:
         """Reviews a packet with the model if it has been asked, and otherwise with the free arm."""
         reviewed = self.reviewer.review(source, by_the_model_if_asked=True)
-        if reviewed.inquiry:
+        was_refused = reviewed.inquiry is None
+        if not was_refused:
             return reviewed
         review = reviewed.review
         if review.packet == self.stored.files.name:
@@ -200,7 +207,10 @@ class Queue:
 
     @property
     def needs_a_reading(self) -> bool:
-        """Whether a person must say something about the files before they can be decided."""
+        """Whether a person must first say how the uploaded files are to be read.
+
+        Here and in `self.reading`, a reading is of files and their columns, and not of a note.
+        """
         if not self.has_a_job or self.reading.round.open:
             return True
         return len(self.sources) == 1 and self.row(1).action == REFUSED

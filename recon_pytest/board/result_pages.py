@@ -79,6 +79,7 @@ class ResultPages:
 
     def _best_set(self, results: Results) -> PacketSet:
         """Gives the set on which the first page's answer for this job rests."""
+        # The sets are sorted with the best evidence first, so the kit's first set is its best.
         for packets in self.measurements.get().sets:
             if packets.kit.name == results.packets.kit.name:
                 return packets
@@ -111,9 +112,9 @@ class ResultPages:
         if len(results.cards) < 2 and not query["base"]:
             return self._page("compare", results, base=None, other=None, comparison=None)
         verdict = self._verdict(results)
+        verdicts_run = verdict.run if verdict.packets is results.packets else None
         # The sort is stable, so it only moves the verdict's run to the end.
-        named = verdict.run if verdict.packets is results.packets else None
-        cards = sorted(results.cards, key=lambda card: card.trial.label == named)
+        cards = sorted(results.cards, key=lambda card: card.trial.label == verdicts_run)
         base = results.card(query["base"]) if query["base"] else cards[-2]
         other = results.card(query["other"]) if query["other"] else cards[-1]
         comparison = results.comparison(base, other)

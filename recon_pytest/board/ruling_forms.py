@@ -74,7 +74,11 @@ class Matter(NamedTuple):
 
     @property
     def read_as(self) -> str:
-        """What the person can confirm: a ruling that awaits confirmation, or the arm's reading."""
+        """The facts that the person can confirm, in the syntax of a ruling sheet.
+
+        They come from a ruling that awaits confirmation, or else from the arm's reading. The value
+        is `SET_ASIDE` if the note changes nothing, and "" if there is nothing to confirm.
+        """
         # The row is only shown, and is not stored, so it needs no name and no reason.
         offer = confirmation(self.on_file, "", "")
         if offer:
@@ -84,7 +88,7 @@ class Matter(NamedTuple):
 
     @property
     def reading(self) -> list[str]:
-        """What the person can confirm, in words."""
+        """The facts of `read_as`, each as a plain sentence to show to the person."""
         if not self.read_as:
             return []
         if self.read_as == SET_ASIDE:
@@ -130,6 +134,8 @@ class Matter(NamedTuple):
 
 def _restated(on_file: NoteRulings, form: Query) -> str:
     written = [form["read_as"]] if form["keep"] else []
+    # A typed fact is checked against the note's text, unless the person has said in the box
+    # `override` why the fact is right as typed. The unguarded note has no text to check.
     note = on_file.unguarded if form["override"] else on_file.note
     for name in form.fields.getlist("fact"):
         kind = on_file.kit.kinds.get(name)
@@ -168,6 +174,7 @@ def row_from(matter: Matter, form: Query) -> Cells:
         elif choice == CONFIRM:
             amendment = form["read_as"]
         if choice in (CONFIRM, RESTATE) and amendment != SET_ASIDE:
+            # Only clashes are sought here, so the facts are not checked against the note's text.
             facts = syntax.parse(amendment, on_file.kit, on_file.packet, on_file.unguarded)
             if any(one.clashes(other, on_file.packet) for one, other in combinations(facts, 2)):
                 raise ValueError("it gives one thing two values: untick one of its facts")

@@ -117,7 +117,10 @@ class Recording:
             with environment.filled_in(variables), interception.listening(self):
                 yield
         except BaseException as error:
-            if isinstance(error, KeyboardInterrupt) or not (self.halted or self._failed):
+            # After a halt or a failed call, the function's own error is probably only a result
+            # of that. The error is dropped, and the cause is raised below.
+            all_calls_were_answered = not self.halted and not self._failed
+            if all_calls_were_answered or isinstance(error, KeyboardInterrupt):
                 raise
         if self.halted:
             raise self.halted
@@ -224,6 +227,7 @@ class Recording:
         key = self._take_key(call.identity)
         if reply := self._replayed(key, fits):
             return reply
+        # An earlier release may have stored the reply to the same call under another key.
         earlier = call.earlier_identity
         if earlier and (reply := self._replayed(self._take_key(earlier), fits)):
             return reply

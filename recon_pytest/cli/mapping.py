@@ -80,6 +80,8 @@ def map_(
             if table:
                 written.choose_tables(contents, table)
             if by:
+                # When questions are asked, the person confirms each proposal at the prompt.
+                # Otherwise `--by` also signs the proposals that stand in the file.
                 written.sign_unsigned(by, with_proposals=not ask)
     session = MapSession(kit, contents, file)
     if contents.settings.notices:

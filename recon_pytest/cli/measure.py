@@ -189,9 +189,10 @@ def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
 
     pairs = [Comparison(cards[0], card) for card in cards[1:]]
     if options.format is Format.table:
-        # Unless the user chose a set, the report may add how the same arms do on the `field` set.
-        arms_on_field = () if options.set_name else names
-        say(report(selection, cards, options.stakes(), options.everything, arms_on_field))
+        # If this set is too easy to judge a purchase, the report also compares the arms on the
+        # harder set whose name is "field". It does not if the user chose the set.
+        on_harder_set = () if options.set_name else names
+        say(report(selection, cards, options.stakes(), options.everything, on_harder_set))
     elif options.format is Format.json:
         say(regressions.as_json(pairs))
     else:

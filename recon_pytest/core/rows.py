@@ -120,10 +120,11 @@ class Row(Sourced):
 
 @dataclass(kw_only=True)
 class Printed:
-    """The base class of a row that a kit's own parser or `build` makes, in place of a `Row`.
+    """The base class of a row that a kit makes in its own code, and does not declare as a `Row`.
 
-    It knows where it came from. A parser sets `at`, the lines of the packet's text on which the row
-    is printed. `build` sets `source`, the `Source` of the declared row that it was made from.
+    Such a row records where it came from. If the kit's parser read the row from a packet's text,
+    `at` is the lines on which it is printed. If the kit's `build` made the row from a user's table,
+    `source` is the `Source` of the table's row.
     """
 
     at: Span = NOWHERE

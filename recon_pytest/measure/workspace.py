@@ -197,6 +197,8 @@ class Workspace:
         """
         if kit.name not in self._own_kits:
             return "as shipped"
+        # A kit in pyproject.toml is only settings, unless it extracts: its fields then come from a
+        # pydantic model, which is the user's code.
         if kit.name in self._kits_in_pyproject and not kit.extracts:
             return digest(repr([self.config["kits"][kit.name], kit.prompt, list(kit.decisions)]))
         return None

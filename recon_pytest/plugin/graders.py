@@ -31,10 +31,11 @@ class KitsGrader:
     """Grades with the grader of one name, in whichever kit the key's line belongs to."""
 
     def __init__(self, name: str, kits: list[Kit]) -> None:
-        self._by_label = {kit.label: kit.graders[name] for kit in kits if name in kit.graders}
+        # `kit.label` is the class of the lines in that kit's keys.
+        self._by_class = {kit.label: kit.graders[name] for kit in kits if name in kit.graders}
 
     def __call__(self, answer: Answer, key: Answer, packet: Packet) -> bool | None:
-        grader = self._by_label.get(type(key))
+        grader = self._by_class.get(type(key))
         return grader(answer, key, packet) if grader else None
 
 
@@ -61,8 +62,9 @@ def grader_names(item: pytest.Item, packets: PacketSet) -> list[str]:
     assert item.parent
     known = item.parent.stash.setdefault(_GRADER_NAMES, {})
     if packets not in known:
-        # Several kits can have a set of one name. A user's fixture that has the name of one kit's
-        # grader replaces that grader, and is not added to the other kits.
+        # A test that selects a set by name runs on every kit that has a set of that name. A user's
+        # fixture that is named after a grader of any of those kits only replaces that grader. It
+        # must not be added to the other kits as a new grader.
         kits_graders: set[str] = set()
         for other in item.config.stash[SESSION].workspace.sets():
             if other.name == packets.name:

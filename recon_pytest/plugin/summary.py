@@ -239,7 +239,9 @@ class Summary:
         sections = {
             "key gate": list(self._key_gate()),
             "scorecard": [*tables, *self._unchecked(), *sorted(self.newly_accepted), *self.written],
-            "what was checked": terminal.checked(others, self.gate_tests) if others else [],
+            "what was checked": terminal.rules_test_summary(others, self.gate_tests)
+            if others
+            else [],
             "failed gates": self.untested_gate_failures,
         }
         for title, lines in sections.items():

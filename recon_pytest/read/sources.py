@@ -55,7 +55,10 @@ class Origin:
     contents: Contents | None = None
     """All that it holds, if it is a bundle."""
     asked: Mapping[tuple[str, ...], object] = field(default_factory=dict)
-    """What its kit has for `recon map` to ask. It grows as the packets are built."""
+    """The settings that the kit has asked for, which `recon map` puts to the user as questions.
+
+    More are added as the packets are built.
+    """
 
     @property
     def folder(self) -> Path:
@@ -128,14 +131,15 @@ class Finder:
             return [self._of_text(path, origin, self.kit)]
 
         origin.files = users_files(path)
-        packets = {}
+        packets: dict[Path, Kit | None] = {}  # Each packet's file, with its kit if that is known.
         for file in origin.files:
             kit = self._kit_of(file)
             # A .txt file with no known title may be a damaged packet. It counts as a packet, so
             # that it is not taken for a note about the others.
             if kit or _is_text(file):
                 packets[file] = kit
-        if not any(packets.values()) and any(map(holds_tables, origin.files)):
+        has_a_recognised_packet = any(packets.values())
+        if not has_a_recognised_packet and any(map(holds_tables, origin.files)):
             return self._of_bundle(origin)
         if not packets:
             raise InputError("it holds no .txt packets, CSV tables or workbooks")
@@ -232,6 +236,8 @@ class Finder:
                 origin.ignored.append(path.name)
             else:
                 unplaced.add_stray(stray_file(path), Marks(settings))
+        # All the stray files have been added. A packet that is read from text can take no more
+        # notes, so what they say about it becomes leftovers.
         unplaced.close(with_notes=False)
         origin.ignored += unplaced.ignored
         return [source._replace(load=partial(_load_with, source, unplaced)) for source in sources]

@@ -162,9 +162,9 @@ class Inquiry(Question):
         review.lines = self._every_line(review)
         is_unanswered = not review.lines or any(line.decision == REFER for line in review.lines)
         is_all_clear = kit.severity(review.lines) == Severity.CLEAR
-        action_fits_lines = review.action in (None, kit.action(review.lines))
-        arm_stops_clear_lines = is_all_clear and not action_fits_lines
-        needs_a_person = is_unanswered or arm_stops_clear_lines or review.action == READ_NOTES
+        # The arm contradicts itself if it clears every line, yet gives the packet another action.
+        contradicts_itself = is_all_clear and review.action not in (None, kit.action(review.lines))
+        needs_a_person = is_unanswered or contradicts_itself or review.action == READ_NOTES
 
         review.doubts = tuple(self._doubts(review))
         review.caveats += review.doubts
@@ -173,14 +173,18 @@ class Inquiry(Question):
         tables: Sequence[Answer] = []
         if kit.rules:
             tables = kit.rules(self.packet, [], self.allowance)
-            if self._rules_call_for_a_person(review, tables, readings):
+            by_rules = self.by_rules(readings)
+            _add_rules_findings(review, tables, by_rules)
+            rules_are_stricter = kit.severity(by_rules.lines) > kit.severity(review.lines)
+            if rules_are_stricter or by_rules.action == READ_NOTES:
                 needs_a_person = True
         review.action = kit.action(review.lines, notes_to_read=needs_a_person)
 
-        # If the rules hold the packet on its tables, so does the review, whatever the arm said.
-        # The exceptions are a packet whose notes could change that, and a baseline arm.
-        may_overrule_tables = self.packet.notes_and_leftovers or self.arm.floor
-        if kit.actions and not may_overrule_tables and kit.severity(tables) == Severity.HELD:
+        # If the rules hold the packet on its tables, so does the review, whatever the arm said. But
+        # a note could change what the tables say, and a baseline arm is itself a way of deciding
+        # from the tables, so in those two cases the action above stands.
+        tables_are_final = not self.packet.notes_and_leftovers and not self.arm.floor
+        if kit.actions and tables_are_final and kit.severity(tables) == Severity.HELD:
             review.action = kit.actions.held
 
     def _every_line(self, review: Review) -> list[Answer]:
@@ -217,22 +221,19 @@ class Inquiry(Question):
                 doubts.append(f"Only {self.arm} has read its notes, and {self.trust.why}.")
         return doubts
 
-    def _rules_call_for_a_person(
-        self, review: Review, tables: Sequence[Answer], readings: Sequence[Reading]
-    ) -> bool:
-        """Adds the notes to a review, and says whether they or the tables call for a person."""
-        by_rules = self.by_rules(readings)
-        review.tables_alone = tables_alone(tables, review.lines)
-        review.notes = [_unapplied(note) for note in by_rules.notes]
-        review.leftovers = [_unapplied(leftover) for leftover in by_rules.leftovers]
-        is_stricter = self.kit.severity(by_rules.lines) > self.kit.severity(review.lines)
-        return is_stricter or by_rules.action == READ_NOTES
+
+def _add_rules_findings(review: Review, tables: Sequence[Answer], by_rules: Review) -> None:
+    """Adds to an arm's review what the tables alone say, and the rules' notes and leftovers."""
+    review.tables_alone = tables_alone(tables, review.lines)
+    review.notes = [_unapplied(note) for note in by_rules.notes]
+    review.leftovers = [_unapplied(leftover) for leftover in by_rules.leftovers]
 
 
 def _unapplied(note: NoteOutcome) -> NoteOutcome:
     """Gives a note's outcome with no changed lines, for an arm that decided the lines itself."""
     reason = note.reason
     if note.read_by == "model":
+        # The model read the whole packet at once, and gave no separate reading of this note.
         reason = "it was read with all the rest"
         if note.doubt:
             reason += f"; {note.doubt}"

@@ -126,17 +126,17 @@ class Holds:
         holds = list(self.ever_on(kit, name))
         if kit and packet and self.standing:
             holds += self.ever_on(kit, packet.id)  # a text packet's file may have another name
-            holds += [hold for hold in self.standing if pdf_printing(hold, kit, packet)]
+            holds += [hold for hold in self.standing if pdf_with_held_id(hold, kit, packet)]
             # A spreadsheet may have rewritten the id, as when it takes 1-2 for a date.
             for note in packet.notes_and_leftovers:
                 for hold in self._by_note.get(as_cell(note.text), ()):
                     if hold not in holds and is_fingerprint_of(hold.fingerprint, kit, packet):
                         holds.append(hold)
         distinct = {hold.hold: hold for hold in holds}
-        return [hold for name, hold in distinct.items() if name not in self.lifts]
+        return [hold for hold_id, hold in distinct.items() if hold_id not in self.lifts]
 
 
-def pdf_printing(hold: HoldEvent, kit: Kit, packet: Packet) -> str | None:
+def pdf_with_held_id(hold: HoldEvent, kit: Kit, packet: Packet) -> str | None:
     """Names a PDF of this packet that prints the held id, if the packet goes by another id."""
     for leftover in packet.leftovers:
         if not leftover.pages:

@@ -10,7 +10,7 @@ from ..core.packets import Packet
 from ..read.sources import Found
 from .desk import Desk
 from .guards import Inquiry
-from .holds import HoldEvent, pdf_printing
+from .holds import HoldEvent, pdf_with_held_id
 from .probation_log import answers_on
 from .ruling_sheet import as_cell
 from .rulings import Rulings, with_earlier_notes
@@ -54,7 +54,7 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
 
 def _explained(hold: HoldEvent, inquiry: Inquiry) -> HoldEvent:
     """Gives a hold whose reason says why it covers this packet, if it was made on another id."""
-    pdf = pdf_printing(hold, inquiry.kit, inquiry.packet)
+    pdf = pdf_with_held_id(hold, inquiry.kit, inquiry.packet)
     if not pdf:
         return hold
     reason = f"{hold.reason} (the hold is on {hold.packet}, which {pdf} prints)"

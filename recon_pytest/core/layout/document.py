@@ -282,6 +282,7 @@ def subtables(
 
     for name, heading in headings.items():
         if name not in tables and name not in optional:
+            # A heading is a regex. Its plain words, before any group, serve as the title.
             title = heading.split("(")[0]
             first_number = rows[0][0] if rows else None
             raise InputError(f"table {title!r} is missing", first_number)

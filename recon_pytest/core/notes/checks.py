@@ -18,7 +18,7 @@ from ..packets import Packet, Subject
 from ..slots import Slot, slots_of
 from ..text import excerpt
 from ..values import squashed
-from .corrections import Change, Decider, checked
+from .corrections import Change, Decider, checked_change
 from .masking import masked
 from .premises import premise_named
 from .quotes import NoteText, folded
@@ -67,7 +67,7 @@ def built(kit: Kit, kind: type[Amendment], fields: Json, note: Note, packet: Pac
     if isinstance(amendment, Retraction) and not 0 < amendment.retracts < note.number:
         raise ValueError("a note can only retract an earlier one")
     if isinstance(amendment, Change):
-        return checked(kit, packet, amendment)
+        return checked_change(kit, packet, amendment)
     return amendment
 
 
@@ -171,11 +171,13 @@ class Checker:
         return text
 
     def _is_only_a_name(self, premise: Slot) -> bool:
-        """Whether the premise is free text, such as a sample's name, that looks nothing up.
+        """Whether the premise is only a name, such as a sample's, on which no lookup depends.
 
-        A premise looks rows up if a shared table has a required or scope column of the same name.
+        The premise must be free text. It must also not be used to find rows in a shared table, as
+        it is if that table has a required or scope column of the same name.
         """
-        if premise.type is not str or premise.choices or premise.column.read or premise.refers_to:
+        is_constrained = premise.choices or premise.column.read or premise.refers_to
+        if premise.type is not str or is_constrained:
             return False
         declared = self.kit.declared
         for name, table in declared.tables.items():
@@ -244,10 +246,12 @@ class Checker:
         except ValueError:
             self.text.phrase(quote, value)
         else:
+            # A quoted date such as 3/4 may also mean another day. Such days are recorded, so that
+            # the finished claim can be tried with each, to see whether the choice matters.
             for other_day in self.text.day(quote, day):
                 self._other_days.append((slot.name, other_day))
         if slot.type is date:
-            return date.fromisoformat(value)
+            return date.fromisoformat(value)  # This raises if a date field was given no date.
         return value
 
 

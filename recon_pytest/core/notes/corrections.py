@@ -86,7 +86,7 @@ def _require_same_subjects(fact: Amendment, old: Packet, new: Packet) -> None:
                 raise ValueError(f"a correction changes the row of {subject.name}")
 
 
-def checked(kit: Kit, packet: Packet, change: Change) -> Amendment:
+def checked_change(kit: Kit, packet: Packet, change: Change) -> Amendment:
     """Returns the change with its premise's proper name, or raises ValueError if it cannot be made.
 
     A correction with no value is returned as a concern.

@@ -20,7 +20,11 @@ UNNAMED_MARKET = "the destination market"
 PENDING = "pending"
 """The assessment of a result that the laboratory has yet to give."""
 FROM_A_ROW = "The row of results"
-"""The content of a certificate page that only stands for a row of the user's table."""
+"""The text of a placeholder certificate page.
+
+A lot that is built from a user's tables has rows of results and no real pages. A placeholder gives
+an answer a page to cite for such a row.
+"""
 CERTIFICATE = "certificate page"
 SPRAY = "spray record"
 ASSAY = "group assay"
@@ -214,6 +218,8 @@ class Lot(Packet):
         """Returns the analytes that a note may name. The id of an analyte's line names it too."""
         lines: dict[str, list[str]] = {}
         for result in self.results:
+            # Aliases are compared without spaces, so the id joined to the name matches a mention of
+            # both, such as "R2 Boscalid".
             lines.setdefault(result.code, []).extend([result.id, result.id + result.name])
         subjects = []
         for code, name in self.analytes().items():
@@ -255,6 +261,7 @@ class Lot(Packet):
         return f"It is lot {self.lot}. Figures are in mg/kg."
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
+        """Returns a copy with one premise corrected, or None if that correction cannot be made."""
         if field == "harvested":
             # The days that a spray record states were counted to the old harvest date.
             records = [replace(record, interval=None) for record in self.records]
@@ -340,7 +347,7 @@ class Lot(Packet):
         return rows
 
     def _spray_rows(self) -> list[dict[str, object]]:
-        """Returns the rows of a table of sprays on which the rules decide as they do on this lot.
+        """Returns the spray records as rows of a table, in a form that keeps every decision.
 
         A table of sprays is always read as the complete log, to which stricter rules apply. So the
         records of a lot without `all_sprays` are adjusted.

@@ -54,8 +54,9 @@ class Articulation(Amendment):
             return None
         start = term_or_day(self.effective)
         if isinstance(start, Term):
-            # The date is used only to sort articulations, so it need not be a real first day.
-            # Winter and spring both start in January, and the term that ends first must sort first.
+            # The date only sorts articulations, so its day need not be real. Winter and spring both
+            # start in January. Using the number of the term's last month as the day makes the term
+            # that ends first sort first.
             tie_breaker = start.last_month
             return date(start.year, start.first_month, day=tie_breaker)
         return start

@@ -232,6 +232,7 @@ class Evaluator:
             if not any(map(other.excludes, [option, *partners])):
                 partners.append(other)
         # Courses that are proposed for the requirement are used before those still to be matched.
+        # The latter have an empty `requirement`, so their key is True, which sorts last.
         partners.sort(key=lambda partner: not partner.lines[0].requirement)
         return partners
 
@@ -284,7 +285,8 @@ class Evaluator:
 
     def _not_evaluated(self) -> Verdict:
         finding = "it is not evaluated, since no equivalency lists it"
-        # With several colleges, the course's own name already says which.
+        # `institution` lists the colleges, separated by ";". The finding names the college only if
+        # there is just one. With several, the course's own name already says which.
         has_several_colleges = ";" in self.evaluation.institution
         if not has_several_colleges:
             finding += f" for {self.evaluation.institution}"
@@ -327,15 +329,16 @@ class Evaluator:
             else:
                 finding += ". It earned no credit at all"
 
-        is_refused = outcome in GROUNDS
+        # An outcome that is a ground says why the course does not meet the requirement.
+        has_a_ground = outcome in GROUNDS
         answer = TransferAnswer(
             id=line.id,
-            decision="CREDIT_ONLY" if is_refused else outcome,
+            decision="CREDIT_ONLY" if has_a_ground else outcome,
             applied_units=self.catalog.granted(line),
             matched_to=matched_to or None,
             finding=f"{line.course}: {finding}.",
         )
-        if is_refused:
+        if has_a_ground:
             return self._with_ground(answer, line, outcome)
         return answer
 

@@ -55,9 +55,12 @@ class Scorecard:
         self.documents = {name: lines[0].document for name, lines in self.by_packet.items()}
         """A digest of each packet's content. Packets that have the same digest are copies."""
         self.scored = [line for line in outcomes if line.status != NOT_BOUGHT]
-        """The lines that a capped run reached, including those whose call failed."""
+        """All the lines, except those that were never bought, as when a cap stopped the run."""
         self.asked = [line for line in outcomes if line.status not in NEVER_ACCEPTED]
-        """The lines that the arm was really asked about. Only these can show that it is safe."""
+        """The `scored` lines, less those that are stale, crashed or could not be recorded.
+
+        Only these lines say anything about the arm, so only these can show that it is safe.
+        """
         self.set_lines = sum(len(key.lines) for key in trial.packets.keys.values())
         self.priced_on: str | None = None
         """The model at whose price a cost that was not reported is estimated."""
@@ -299,6 +302,8 @@ class Scorecard:
         work = {}
         for name, lines in by_packet(self.scored).items():
             is_wrong = any(not line.right and line.harm not in WRONG_CLEARS for line in lines)
+            # A person must check a reply that adds lines, or that clears a packet which its tables
+            # alone would stop. Both facts are about the whole packet, so its first line tells.
             needs_a_look = bool(lines[0].invented_lines) or lines[0].overrules_the_tables
             work[name] = is_wrong or needs_a_look or name in self.unsettled
         return work
@@ -406,6 +411,7 @@ class Scorecard:
         # method.
         can_cite = self.kit.answer.citations is not Answer.citations
         if can_cite and (self.trial.arm.recorded or self.trial.probe):
+            # `line.invented` says that the line's answer cites something that is not in its packet.
             rates["invented citations"] = self.rate(self.outcomes, lambda line: line.invented)
         return rates
 

@@ -70,10 +70,11 @@ def in_full(card: Scorecard) -> list[str]:
         lines += columns([table.headings, *table.rows], "    ")
 
     sentences = [*remarks(card), spending(card)]
-    moved = drift(trial.packets, trial.run) if trial.run else None
-    if moved:
-        sentences += moved.lines()
-    if moved and moved.broken:
+    usage_drift = drift(trial.packets, trial.run) if trial.run else None
+    if usage_drift:
+        sentences += usage_drift.lines()
+    if usage_drift and usage_drift.broken:
+        # Tokens, latency or cost left the expected range, so show whether the answers changed too.
         sentences += since_previous(card)
     for sentence in sentences:
         if sentence:
@@ -181,10 +182,11 @@ def summary(cards: Sequence[Scorecard], verdicts: Verdicts, verbose: bool) -> li
     return lines[1:]  # No blank line is needed before the first block.
 
 
-def checked(cards: Sequence[Scorecard], gates: Mapping[str, str]) -> list[str]:
-    """Sums up a set that only tests the rules, in place of its scorecards.
+def rules_test_summary(cards: Sequence[Scorecard], gates: Mapping[str, str]) -> list[str]:
+    """Gives a short summary in place of scorecards, for a set that only tests the rules.
 
-    `gates` has the message of each gate's failure, which is empty if the gate was met.
+    Such a set shows that the kit's code works, and is not meant to compare arms. `gates` has the
+    message of each gate's failure, which is empty if the gate was met.
     """
     packets = cards[0].trial.packets
     answers = sum(len(card.outcomes) for card in cards)

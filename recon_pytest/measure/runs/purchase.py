@@ -1,4 +1,7 @@
-"""Buys one command's runs. A reply that an earlier run already has is not bought again."""
+"""Buys one command's runs.
+
+A reply that an earlier run already has is not bought again, except for a repeat or a named run.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -80,6 +83,7 @@ class Purchase(ExitStack):
                 settings = digest(planned.configuration.model_dump_json())
                 self._lock(folder / f".{settings}.lock", f"this run of {planned.trial.arm}")
             planned.run = planned.nearest_run()
+        # A repeat or a named run is a separate sample of the model, so it buys its own replies.
         planned.make_plan(reusing=is_first and not self.name)
         if planned.run and planned.plan.calls:
             self._lock(planned.run.folder / ".lock", f"run {planned.run.id}")

@@ -48,11 +48,14 @@ def standing_of(trial: Trial) -> Standing:
     scope = trial.scope()
     left_out = len(trial.packets.keys) - len(scope)
     if trial.reruns:
+        # Today's code is run again on the stored calls, so the answers cannot be stale. Only a
+        # pipeline's stored answers can be, as `edits_since` reports.
         replies = map(trial.reply, scope)
         unanswered = sum(reply is None or reply.stop in FAILED_CALLS for reply in replies)
         return Standing([], left_out, unanswered)
     if not trial.run:
         return Standing([], 0, 0)
+    # `trial.worked` keeps results in memory for this command.
     if trial.worked.changes is None:
         trial.worked.changes = changes_since(trial, trial.run)
     return Standing(trial.worked.changes, left_out, len(trial.run.unanswered()))
@@ -62,6 +65,7 @@ def changes_since(trial: Trial, run: Run) -> list[str]:
     """Says how today's arm and packets differ from what gave the run's answers."""
     if changes := edits_since(trial, run):
         return changes[:MOST_CHANGES]
+    # Comparing every request is slow, so a memo keeps the result for later commands.
     memo = trial.memo("changes", run)
     changes = memo.read()
     if changes is None:
@@ -123,10 +127,12 @@ def repeats_of(trial: Trial) -> Iterator[Run]:
 
 def _has_other_replies(run: Run, trial: Trial) -> bool:
     """Whether the run bought again a call that today's pipeline makes."""
+    # Each pair is a call's key, and the id of the run that bought the reply that the trial uses.
     used = trial.calls_used() if trial.reruns else set()
     for key, _ in used:
         for reply in run.store.calls(key):
-            if (key, reply.reused_from or run.id) not in used:
+            bought_by = reply.reused_from or run.id
+            if (key, bought_by) not in used:
                 return True
     return False
 
@@ -151,6 +157,8 @@ def _purchases(run: Run) -> set[tuple[str, str]]:
     """Identifies each reply by its call's key or its packet, and by the run that bought it."""
     purchases = set()
     for packet in run.manifest.scope:
+        # A pipeline's run stores each call that was made about the packet. Any other run has only
+        # attempts at the packet, of which the last counts.
         for reply in run.store.calls_about(packet) or run.attempts(packet)[-1:]:
             purchases.add((reply.key or packet, reply.reused_from or run.id))
     return purchases

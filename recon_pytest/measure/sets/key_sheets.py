@@ -22,6 +22,7 @@ from .packet_set import content_of
 
 _KEY_COLUMNS = ("signed_by", "case", "channel", "concern")
 _CHANNELS = {"tables": "", "notes": ""}
+"""The channels, each with its other spellings, as `choice` takes them. Neither has any."""
 
 
 class SignedLine(NamedTuple):
@@ -149,6 +150,8 @@ def key_row(kit: Kit, packet: Packet, labels: Mapping[str, SignedLine], *, conce
         "packet": packet.id,
         "action": kit.action(answers, notes_to_read=concerned),
         "lines": lines,
+        # This digest ties the key to the packet as the set will load it, so the packet is written
+        # out and parsed again first. It is not the digest in a review sheet's `content` column.
         "content": content_of(parse(kit, stored_text(kit, packet), packet.id)),
     }
     return json.dumps(row, ensure_ascii=False) + "\n"

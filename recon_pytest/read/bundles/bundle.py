@@ -60,7 +60,7 @@ class Bundle:
 
     @property
     def gaps(self) -> list[Loose]:
-        """Each distinct report that a table may lack rows for a packet."""
+        """The warnings, without repeats, that say that rows may be missing from a table."""
         return list(dict.fromkeys(gap.loose for gap in self._rows.gaps))
 
     @property
@@ -95,10 +95,10 @@ class Bundle:
         )
 
     def _require_usable(self) -> None:
-        """Build the first packet as a trial, and raise any error that is about the whole bundle.
+        """Build the first packet as a test, and raise any error that is about the whole bundle.
 
-        An error that names a file may concern only this packet, so it waits until the packet is
-        asked for.
+        An error that points into a file may come from this packet's own rows, so it waits until the
+        packet is asked for. An error that points to no file is taken to be about the whole bundle.
         """
         if not self.packets:
             return
@@ -202,6 +202,7 @@ class Bundle:
         """Yield a caveat for each value that was assumed for the packet that was just built."""
         segments: dict[Segment, None] = {}
         if self._has_assumed_values:
+            # The builder's `used` holds the shared rows that its latest build, this packet's, read.
             used_rows = chain(*rows.values(), self._builders[0].used)
             segments = dict.fromkeys(row.layout.segment for row in used_rows)
         for segment in segments:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import takewhile
 from operator import itemgetter
 from typing import Self
@@ -26,7 +26,23 @@ SAMPLE_LINES = 30
 
 
 class Scan:
-    """Reads one sheet. `candidates` are the tables that it may hold, the likeliest first."""
+    """Reads one sheet from top to bottom, and finds its tables.
+
+    The rows under each header become one of `segments`. Text above a header becomes that table's
+    titles, or its labelled values, such as `Lot: L-1`. Text that belongs to no table goes into
+    `loose`.
+    """
+
+    # These describe the table that is being read. `_open` sets them at each header.
+    _block: Block
+    """The titles and labelled values above the table's header."""
+    _rows: list[SheetLine]
+    """The table's rows so far. This is the same list as its segment's `lines`."""
+    _kinds: LineKinds
+    """Tells the table's rows from its other lines."""
+    _required_cells: Callable[[list[Cell]], tuple[Cell, ...]]
+    """Picks out the cells of a line that a row must fill."""
+    _totals: totals.Totals
 
     def __init__(
         self,
@@ -34,60 +50,76 @@ class Scan:
         candidates: Sequence[Vocabulary],
         scopes: Scopes,
         names: Sequence[Loose] = (),
-        joined: Collection[str] = (),
+        given_elsewhere: Collection[str] = (),
     ) -> None:
-        """`names` are the sheet's and the file's. `joined` are details that other tables give."""
+        """Prepare to scan a sheet.
+
+        `candidates` are the tables that the sheet may hold, the likeliest first. `names` are the
+        names of the sheet and of its file, which are read as titles. `given_elsewhere` are the
+        columns that the main table may lack, because other tables give their values.
+        """
         self.sheet = sheet
         self.tables = scopes.tables
         self.candidates = candidates
         self.scopes = scopes
         self.names = names
-        self.joined = joined
+        self.given_elsewhere = given_elsewhere
         self.segments: list[Segment] = []
         self.examples: list[Loose] = []
         """The rows that start with the word `Example`, as a blank form's sample row does."""
         self.loose: list[Loose] = []
-        self._between: list[SheetLine] = []
+        self._pending: list[SheetLine] = []
         """The lines since the last row. They may yet prove to be the next table's titles."""
         self._after_gap = False
-        self._in_foreign_table = False
-        self._general: dict[str, Cell] = {}
+        """Whether a blank line has come since the last row."""
+        self._in_unknown_table = False
+        """Whether the scan is in a table that is none of the kit's. A blank line ends it."""
+        self._sheet_wide_values: dict[str, Cell] = {}
         """The labelled values that come before the first packet's id. Later tables share them."""
         self._unit = re.compile(rf"[(\[]?({self.tables.unit})[)\]]?", re.I)
 
     def run(self) -> Self:
+        """Look for the first header, and then read the rest of the sheet."""
         lines = iter(self.sheet.lines)
         for number, cells in lines:
-            if number > MOST_TITLE_ROWS and len(self._between) > MOST_TITLE_ROWS:
-                break
-            if joined(cells) and not self._opens_table(number, cells):
-                self._between.append((number, cells))
+            if number > MOST_TITLE_ROWS and len(self._pending) > MOST_TITLE_ROWS:
+                break  # There is too much text for titles, so the sheet has no table.
+            if joined(cells) and not self._open_if_header(number, cells):
+                self._pending.append((number, cells))
             if self.segments:
-                self._read_rows(lines)
+                self._read_rows(lines)  # This takes all the remaining lines.
+                break
         return self
 
     def _read_rows(self, lines: Iterator[SheetLine]) -> None:
         """Read all the lines after the first header.
 
         Nearly every line of a large table is a plain row, so a quick test spares those the slow
-        `_sort`.
+        `_classify`.
         """
         distinct = {cell for _, cells in self.sheet.lines for cell in cells}
-        special = {cell for cell in distinct if isinstance(cell, str) and self._is_special(cell)}
+        texts = (cell for cell in distinct if isinstance(cell, str))
+        suspect_cells = set(filter(self._may_mark_a_non_row, texts))
         for number, cells in lines:
-            follows_a_row = not (self._after_gap or self._between)
-            is_plain = follows_a_row and len(cells) == self._kinds.width
-            if is_plain and special.isdisjoint(cells) and "" not in self._essentials(cells):
+            follows_a_row = not (self._after_gap or self._pending)
+            is_plain_row = (
+                follows_a_row
+                and len(cells) == self._kinds.width
+                and suspect_cells.isdisjoint(cells)
+                and "" not in self._required_cells(cells)
+            )
+            if is_plain_row:
                 self._rows.append((number, cells))
             else:
-                self._sort(number, cells)
+                self._classify(number, cells)
         self._close()
-        self._give_up_between()
+        self._make_pending_loose()
         self._require_whole_end()
 
-    def _is_special(self, cell: str) -> bool:
-        """Whether a line with this cell may be anything but a row."""
-        if not re.search(r"[^\W\d_]", cell):
+    def _may_mark_a_non_row(self, cell: str) -> bool:
+        """Whether a cell could be part of a sentence, a label, an example, a total or a header."""
+        has_a_letter = re.search(r"[^\W\d_]", cell)
+        if not has_a_letter:
             return False
         if cell.count(" ") >= LONGEST_ID or ":" in cell:
             return True
@@ -104,17 +136,20 @@ class Scan:
 
     # Headers
 
-    def _opens_table(self, number: int, cells: list[Cell]) -> bool:
+    def _open_if_header(self, number: int, cells: list[Cell]) -> bool:
+        """Start a table if the line is a header, and return whether it is."""
         has_numbers = any(not isinstance(cell, str) or _NUMERIC.fullmatch(cell) for cell in cells)
+        # Once a table has started, a line with a number in it is never taken for a header.
         if has_numbers and self.segments:
             return False
-        readings = []
+        matches = []
         for vocabulary in self.candidates:
-            if reading := self._as_header(vocabulary, number, cells):
-                readings.append(reading)
-        if not readings:
+            if match := self._as_header(vocabulary, number, cells):
+                matches.append(match)
+        if not matches:
             return False
-        header, block = max(readings, key=lambda reading: reading[0].recognised)
+        # The header with the most recognised headings wins, and the likelier table wins a tie.
+        header, block = max(matches, key=lambda match: match[0].recognised)
         self._open(number, header, block)
         return True
 
@@ -123,32 +158,42 @@ class Scan:
     ) -> tuple[Header, Block] | None:
         """Read a line as one table's header, or return None if the line cannot be that header.
 
-        The line is tried alone, and joined to the line just above it.
+        The line is tried alone, and as the lower half of a header of two lines. The header is
+        returned with the block of titles and labelled values above it.
         """
         if not self._may_be_header(vocabulary, cells):
             return None
-        above = self._between[-MOST_TITLE_ROWS:]
-        ways = [(cells, above)]
-        if above and above[-1][0] == number - 1:
-            upper = above[-1][1]
-            ways.append((stacked(upper, cells, vocabulary), above[:-1]))
-            if any(top == bottom != "" for top, bottom in zip(upper, cells, strict=False)):
-                ways.reverse()  # A heading is merged down both rows, so the pair is tried first.
-        for headings, lines in ways:
-            block = Block.of(lines, vocabulary)
+        above = self._pending[-MOST_TITLE_ROWS:]
+        # Each layout is a pair: the headings, and the lines that are left above them as titles.
+        layouts = [(cells, above)]
+        if above:
+            upper_number, upper_cells = above[-1]
+            if upper_number == number - 1:
+                two_line_layout = (stacked(upper_cells, cells, vocabulary), above[:-1])
+                if _has_a_cell_merged_down(upper_cells, cells):
+                    layouts.insert(0, two_line_layout)
+                else:
+                    layouts.append(two_line_layout)
+        for headings, title_lines in layouts:
+            block = Block.of(title_lines, vocabulary)
             header = self._header(vocabulary, headings, block, number)
             if header.recognised and not header.lacking and self._is_plausible(header):
                 return header, block
         return None
 
     def _may_be_header(self, vocabulary: Vocabulary, cells: list[Cell]) -> bool:
+        """Rule out, cheaply, most of the lines that cannot be this table's header."""
         has_a_heading = any(isinstance(cell, str) and vocabulary.knows(cell) for cell in cells)
-        may_be_wide = vocabulary.table.form.wide and self._between and len(set(cells)) > 1
+        # A wide table has headings such as `Lunch free`. If they are split over two lines, this
+        # lower line may have no known heading by itself.
+        may_be_wide = vocabulary.table.form.wide and self._pending and len(set(cells)) > 1
         if not (has_a_heading or may_be_wide):
             return False
-        # In a sheet that is named as a list of details, `Lot | Grower` is no label and value.
-        is_a_list = vocabulary is self.candidates[0] and vocabulary.table.name == DETAILS
-        if is_a_list and not re.search(r"[\d:]", joined(cells)):
+        # A line such as `Lot | Grower` could be two headings, or the label `Lot` with the value
+        # `Grower`. It is taken for headings if the sheet is most likely a table of the packets'
+        # details, and the line has no digit or colon. Elsewhere, labels with values are no header.
+        expects_details = vocabulary is self.candidates[0] and vocabulary.table.name == DETAILS
+        if expects_details and not re.search(r"[\d:]", joined(cells)):
             return True
         return not Block.holds_only_values(cells, vocabulary)
 
@@ -162,24 +207,30 @@ class Scan:
         """
         table = vocabulary.table
         constants = self._carried_over(vocabulary, block) | block.constants
-        joined = self.joined if table is self.tables.main else ()
+        excused = self.given_elsewhere if table is self.tables.main else ()
         below = lines_below(self.sheet, number)
-        header = Header(vocabulary, headings, constants, joined, self.sheet, below)
+        header = Header(vocabulary, headings, constants, excused, self.sheet, below)
         if not (header.lacking and header.recognised):
             return header
         texts = [Loose(TITLE, text, "") for _, text in block.texts]
         if supplied := self.scopes.supply(table, header.lacking, [*texts, *self.names]):
-            header = Header(vocabulary, headings, constants | supplied, joined, self.sheet, below)
+            header = Header(vocabulary, headings, constants | supplied, excused, self.sheet, below)
             header.assumed |= dict.fromkeys(supplied, "from a title or name")
         return header
 
     def _carried_over(self, vocabulary: Vocabulary, block: Block) -> dict[str, Cell]:
-        """The values that a table takes from the earlier tables of its sheet."""
+        """Return the labelled values that a table takes from the earlier tables of its sheet.
+
+        A header that has nothing new above it only starts a new page, and keeps all the values of
+        the table before. Otherwise only the sheet-wide values are kept.
+        """
         if not self.segments or self.segments[-1].table is not vocabulary.table:
             return {}
         titles = {title.text for title in self.segments[0].titles}
         is_a_new_page = not block.constants and all(text in titles for _, text in block.texts)
-        return self.segments[-1].header.constants if is_a_new_page else self._general
+        if is_a_new_page:
+            return self.segments[-1].header.constants
+        return self._sheet_wide_values
 
     def _is_plausible(self, header: Header) -> bool:
         """Return whether a header has enough of its table's headings to be believed.
@@ -189,24 +240,35 @@ class Scan:
         main = self.tables.main
         table = header.table
         is_likeliest = header.vocabulary is self.candidates[0]
-        needed = len(table.required) if is_likeliest else len(table.required) + 1
-        if len(header.columns) < min(2, len(header.headings), needed):
+
+        # One known heading could be chance, so two are needed. Fewer will do if the header has
+        # only one heading, or if the table requires fewer columns. A table that is not the
+        # likeliest must show one column more than it requires.
+        enough_for_table = len(table.required) if is_likeliest else len(table.required) + 1
+        if len(header.columns) < min(2, len(header.headings), enough_for_table):
             return False
-        of_main: set[str] = set()
+
+        # Headings that this table does not know, but the main table does, suggest that the
+        # header is really the main table's.
+        main_columns_seen: set[str] = set()
         for position in header.unknown:
             heading, _ = header.vocabulary.split_unit(header.headings[position])
-            of_main.update(main.usual.get(heading_key(heading), ()))
+            main_columns_seen.update(main.usual.get(heading_key(heading), ()))
         if table.name == DETAILS:
-            # With a column such as `analyte`, it is the main table, and not a list of details.
-            of_lines = {slot.heading for slot in main.slots if slot.heading in main.required}
-            return of_lines.isdisjoint(of_main)
+            # A table of details has no column that the main table's rows need, such as `analyte`.
+            row_columns = {slot.heading for slot in main.slots if slot.heading in main.required}
+            return row_columns.isdisjoint(main_columns_seen)
         if is_likeliest:
             return True
-        telling = {column.name for column in header.columns.values()} - {self.tables.key, NOTE}
-        return len(telling) > 1 and self.tables.key not in of_main
+
+        # Any table may have ids and notes, so a less likely table needs two other columns. It is
+        # also ruled out if it has a column of packets' ids that only the main table knows.
+        known_columns = {column.name for column in header.columns.values()}
+        distinctive_columns = known_columns - {self.tables.key, NOTE}
+        return len(distinctive_columns) > 1 and self.tables.key not in main_columns_seen
 
     def _open(self, number: int, header: Header, block: Block) -> None:
-        """Starts a table. Lines that its block did not take are loose."""
+        """End the current table, and start a new one with this header and the block above it."""
         self._close()
         segment = Segment(self.sheet, header, number)
         for row, text in block.texts:
@@ -218,21 +280,26 @@ class Scan:
         segment.titles += self.names
         if not self.segments:
             labelled = block.constants.items()
-            self._general = dict(takewhile(lambda pair: pair[0] != self.tables.key, labelled))
-        del self._between[-MOST_TITLE_ROWS:]
-        self._give_up_between()
-        self._after_gap = self._in_foreign_table = False
+            self._sheet_wide_values = dict(
+                takewhile(lambda pair: pair[0] != self.tables.key, labelled)
+            )
+        # The last pending lines are accounted for, since the block and the header were made from
+        # them. Any earlier lines are too far above the header to be its titles.
+        del self._pending[-MOST_TITLE_ROWS:]
+        self._make_pending_loose()
+        self._after_gap = False
+        self._in_unknown_table = False
         self.segments.append(segment)
         self._block = block
         self._rows = segment.lines
         self._kinds = LineKinds(segment, self.tables)
         first = self._kinds.required[0] if self._kinds.required else next(iter(header.columns))
-        # This gets a line's required cells. `first` is given twice because, with only one
-        # position, an itemgetter would return a cell instead of a tuple.
-        self._essentials = itemgetter(first, first, *self._kinds.required)
+        # `first` is given twice because an itemgetter of one position returns a cell, not a tuple.
+        self._required_cells = itemgetter(first, first, *self._kinds.required)
         self._totals = totals.Totals(segment, self._kinds.key)
 
     def _close(self) -> None:
+        """Finish the table that is being read, if there is one."""
         if not self.segments:
             return
         segment = self.segments[-1]
@@ -246,40 +313,40 @@ class Scan:
     def _as_loose(self, number: int, cells: list[Cell], label: str = "text") -> Loose:
         return Loose(label, joined(cells), self.sheet.place(number))
 
-    def _give_up_between(self) -> None:
+    def _make_pending_loose(self) -> None:
         """Make loose text of the lines since the last row, which proved to be no table's titles."""
-        for number, cells in self._between:
+        for number, cells in self._pending:
             self.loose.append(self._as_loose(number, cells))
-        self._between = []
+        self._pending = []
 
-    def _sort(self, number: int, cells: list[Cell]) -> None:
+    def _classify(self, number: int, cells: list[Cell]) -> None:
         """Take a line as a gap, units, a header, an example, a total, text or a row."""
         filled = [cell for cell in cells if cell != ""]
         if not filled:
             self._after_gap = True
-            self._in_foreign_table = False
+            self._in_unknown_table = False
             return
-        if not self._rows and self._takes_units(cells):
+        if not self._rows and self._take_if_units(cells):
             return
-        if self._opens_table(number, cells):
+        if self._open_if_header(number, cells):
             return
         row = [*cells, *[""] * (self._kinds.width - len(cells))]
         if self._kinds.is_foreign_header(filled):
-            self._in_foreign_table = True
-        if self._in_foreign_table:
-            self._between.append((number, cells))
+            self._in_unknown_table = True
+        if self._in_unknown_table:
+            self._pending.append((number, cells))
         elif shown(filled[0]).lower() == "example":
             self.examples.append(self._as_loose(number, cells, TITLE))
         elif len(set(filled)) > 1 and (label := self._kinds.total_label(row)):
             if not self._totals.adds_up(row, label):
                 self.loose.append(self._as_loose(number, cells, "total that does not add up"))
         elif self._kinds.is_text(row, len(cells), after_gap=self._after_gap):
-            self._between.append((number, cells))
+            self._pending.append((number, cells))
         else:
             self._add_row(number, row, len(cells))
 
-    def _takes_units(self, cells: list[Cell]) -> bool:
-        """Whether the line is a row of units. If so, it gives them to the header."""
+    def _take_if_units(self, cells: list[Cell]) -> bool:
+        """If the line holds only units, give them to the header. Return whether it did."""
         header = self.segments[-1].header
         texts = {}
         for position, cell in enumerate(cells):
@@ -287,7 +354,7 @@ class Scan:
             if cell != "" and not is_merged_down:
                 texts[position] = shown(cell)
         if len(texts) > 1 and squashed(texts.get(0)) in ("unit", "units"):
-            del texts[0]
+            del texts[0]  # This cell only labels the line.
         units = {}
         for position, text in texts.items():
             unit = self._unit.fullmatch(text)
@@ -298,15 +365,18 @@ class Scan:
         return bool(units)
 
     def _add_row(self, number: int, row: list[Cell], width: int) -> None:
-        self._reopen(number)
-        self._give_up_between()
+        """Add a row to the table. `width` is the number of its cells before it was padded."""
+        self._reopen_if_relabelled(number)
+        self._make_pending_loose()
         self._after_gap = False
         segment = self.segments[-1]
         kinds = self._kinds
         if width > kinds.width:
+            # Extra cells are harmless only if they are empty, and the first row is as wide.
             usual_width = len(self._rows[0][1]) if self._rows else width
             if joined(row[kinds.width :]) or width > usual_width:
                 segment.overlong.add(number)
+        # A row that continues the row above takes from it the cells that were not repeated.
         if self._rows and kinds.continues(row):
             if kinds.has_only_notes(row):
                 segment.remark_lines.add(number)
@@ -316,19 +386,27 @@ class Scan:
                     row[position] = above[position]
         self._rows.append((number, row))
 
-    def _reopen(self, number: int) -> None:
+    def _reopen_if_relabelled(self, number: int) -> None:
         """Start a table with the same headings, if a label such as `Lot: L-2` came between rows."""
-        if not self._between:
+        if not self._pending:
             return
         header = self.segments[-1].header
-        block = Block.of(self._between, header.vocabulary)
+        block = Block.of(self._pending, header.vocabulary)
         if block.constants and block.constants.keys() <= header.constants.keys():
-            again = self._header(header.vocabulary, header.headings, block, number - 1)
-            if not again.lacking:
-                again.units = header.units
-                self._open(number, again, block)
+            # The new table has no header line, and line `number` is its first row. A header samples
+            # the lines below it, so it is placed one line up. The table itself starts at this row.
+            new_header = self._header(header.vocabulary, header.headings, block, number - 1)
+            if not new_header.lacking:
+                new_header.units = header.units
+                self._open(number, new_header, block)
+
+
+def _has_a_cell_merged_down(upper: list[Cell], lower: list[Cell]) -> bool:
+    """Whether two lines have the same text in one column, as they do where a cell spans both."""
+    return any(top != "" and top == bottom for top, bottom in zip(upper, lower, strict=False))
 
 
 def lines_below(sheet: Sheet, number: int) -> list[SheetLine]:
+    """Return a sample of the lines that follow the line with this number."""
     start = bisect_right(sheet.lines, number, key=itemgetter(0))
     return sheet.lines[start : start + SAMPLE_LINES]

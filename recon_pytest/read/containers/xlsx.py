@@ -19,9 +19,20 @@ from .sheets import HIDDEN, STRUCK, Mark, Sheet, unread
 from .xlsx_styles import Styles, is_on
 
 _STRUCTURE = re.compile(
-    r"^\[content_types\]|\.rels$|^docprops/|^docmetadata/|^customxml/|\.ds_store$|^xl/(?:theme/|calcchain"
-    r"|styles|sharedstrings|printersettings/|tables/|persons/|metadata|pivot|connections|querytables/|externallinks/"
-    r"|charts/(?:style|colors)|namedsheetviews/|featurepropertybag/|ctrlprops/|webextensions/)"
+    r"""
+    ^\[content_types\] | \.rels$ | \.ds_store$     # the archive's own bookkeeping
+    | ^docprops/ | ^docmetadata/ | ^customxml/     # the document's properties
+    | ^xl/(?:
+        theme/ | styles | charts/(?:style|colors)  # appearance
+        | printersettings/ | namedsheetviews/
+        | calcchain | sharedstrings | tables/      # what the cells are built from
+        | metadata | persons/ | featurepropertybag/
+        | pivot | connections | querytables/       # links to data
+        | externallinks/
+        | ctrlprops/ | webextensions/              # controls and add-ins
+    )
+    """,
+    re.VERBOSE,
 )
 """The parts of the archive that hold nothing for a person to read."""
 _SHEET_STRUCTURE = """sheetPr dimension sheetViews sheetFormatPr cols sheetData sheetCalcPr
@@ -88,7 +99,7 @@ class Workbook:
             if tag(element) in ("description", "contentStatus") and element.text:
                 first.printed.append(tidy(element.text))
         for mark in self.archive.others(_STRUCTURE):
-            first.mark(0, mark)
+            first.mark(0, mark)  # Row 0 stands for the whole sheet.
 
     # Finding parts
 
@@ -364,8 +375,10 @@ def _span(xml: bytes) -> int:
 
     The estimate serves only to refuse a sheet that is too large to load.
     """
-    # Rows are in order, so the last value is in the last row.
+    # Rows are in order, so the last value is in the last row. A value ends with the tag `</v>`, or
+    # `</is>` if it is inline text.
     last_value = max(0, xml.rfind(b"v>"), xml.rfind(b"is>"))
+    # Only the 100,000 bytes before that value are searched for cells' addresses, to save time.
     last_places = _PLACE.findall(xml, max(0, last_value - 100_000), last_value)
     height = max((int(row) for _, row in last_places), default=0)
 

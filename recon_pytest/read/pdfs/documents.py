@@ -57,7 +57,10 @@ class Document:
     segments: list[Segment] = field(default_factory=list)
     """The rows of its sheets, once their columns are known."""
     panels: dict[str, tuple[str, Grid]] = field(default_factory=dict)
-    """Each table on its pages, by its name in recon.toml, with the kit's table or `ignore`."""
+    """Each table on its pages, by its name in recon.toml.
+
+    A value is a pair: the name of the kit's table that it is read as (or `ignore`), and its grid.
+    """
     printed: dict[tuple[Sheet, int], PrintedRow] = field(default_factory=dict)
     """The rows that were read from its pages, by their sheets and their numbers there."""
     unreadable: dict[tuple[Sheet, int], str] = field(default_factory=dict)
@@ -130,16 +133,18 @@ class Document:
                     return True
         return False
 
-    def add_tables(self, panels: Panels, chosen: Sequence[Grid]) -> None:
+    def add_tables(self, on_pages: Panels, chosen: Sequence[Grid]) -> None:
         """Record every table that a person could choose, and make a sheet of each chosen one."""
-        self.is_untitled = bool(panels.untitled)
-        for grid in panels.offered():
+        self.is_untitled = bool(on_pages.untitled)
+        for grid in on_pages.offered():
+            # A chosen grid may be a copy with only some of the rows. A copy shares its original's
+            # list of headings, so `is` tells that both are the same table.
             is_read = any(other.headings is grid.headings for other in chosen)
             read_as = self.holds if is_read else IGNORE
-            self.panels.setdefault(panels.key(grid), (read_as, grid))
+            self.panels.setdefault(on_pages.key(grid), (read_as, grid))
         struck_out = [row.replaces for row in self.typed]
         for grid in chosen:
-            self._add_sheet(grid, panels.unit(grid), struck_out)
+            self._add_sheet(grid, on_pages.unit(grid), struck_out)
 
     def add_typed_rows(self) -> None:
         """Make a sheet of each row that was typed in, since each has headings of its own."""

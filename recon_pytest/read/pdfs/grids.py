@@ -22,7 +22,7 @@ _TOTALS = re.compile(r"\btotals\b", re.I)
 
 @dataclass
 class GridRow:
-    """One row of a grid, with the height on its page at which it stands."""
+    """One row of a grid, with its vertical position (`middle`) and its text's size (`height`)."""
 
     cells: list[list[Phrase]]
     """The lines of text in each cell."""
@@ -71,7 +71,7 @@ class Grid:
 
     page: int
     headings: list[Phrase]
-    names: int
+    name_position: int
     """The position of the column that says what each row is."""
     top: float
     end: float
@@ -88,7 +88,7 @@ class Grid:
     def header(self) -> list[str]:
         texts = [heading.text for heading in self.headings]
         if self.renamed:
-            texts[self.names] = self.renamed
+            texts[self.name_position] = self.renamed
         return texts
 
     @property
@@ -148,39 +148,44 @@ class Grid:
         for phrase in others:
             row = self._row_continued_by(phrase)
             if row:
-                row.cells[self.names].append(phrase)
+                row.cells[self.name_position].append(phrase)
             elif self.top < phrase.middle < self.bottom:
                 self.subheadings.append(phrase)
         self.rows = list(filter(self._is_an_item, self.rows))
 
     def _is_an_item(self, row: GridRow) -> bool:
-        name = row.cells[self.names]
+        name = row.cells[self.name_position]
         return bool(name) and not _TOTALS.search(_unwrapped(name))
 
     def _clear_the_margin(self) -> None:
         """Take out any mark that stands to the left of where the other names start."""
-        names = [row.cells[self.names] for row in self.rows if row.cells[self.names]]
+        names = [
+            row.cells[self.name_position] for row in self.rows if row.cells[self.name_position]
+        ]
         if not names:
             return
         usual_start = median(name[0].left for name in names)
-        start = min(usual_start, self.headings[self.names].left)
+        start = min(usual_start, self.headings[self.name_position].left)
         for name in names:
             if name[0].right < start:
                 name.clear()
 
     def _row_continued_by(self, phrase: Phrase) -> GridRow | None:
         """Return the nearest row, if a phrase is part of a name too long for that row's line."""
-        if list(self._split(phrase)) != [self.names]:
+        if list(self._split(phrase)) != [self.name_position]:
             return None
         row = min(self.rows, key=lambda row: abs(row.middle - phrase.middle))
-        name = row.cells[self.names]
+        name = row.cells[self.name_position]
         lines_below = (phrase.middle - row.middle) / row.height
 
-        # A name of two lines may be centred on its row, so that neither line is level with it.
+        # Distances are in heights of the row. Within 0.3, a line is level with the row. A name of
+        # two lines may be centred on its row, so that neither line is level: each is then about
+        # half a line away, and less than 0.9.
         has_a_level_line = any(abs(line.middle - row.middle) < 0.3 * row.height for line in name)
         if 0.3 < abs(lines_below) < 0.9 and not has_a_level_line:
             return row
 
+        # With ordinary spacing, the next line is less than 1.4 heights below.
         is_on_the_next_line = 0.3 < lines_below < 1.4
         is_bracketed = phrase.text.startswith("(") and phrase.text.endswith(")")
         if is_on_the_next_line and (is_bracketed or _is_unfinished(name)):
@@ -196,7 +201,7 @@ class Grid:
         for column, parts in enumerate(self._by_column(line)):
             cell = self._cell(column, parts)
             cells.append(cell)
-            if column != self.names:
+            if column != self.name_position:
                 values += cell
         row = GridRow(cells, line[0].middle, line[0].height)
 
@@ -238,7 +243,7 @@ class Grid:
         cell = parts[0]
         for part in parts[1:]:
             has_a_digit = bool(re.search(r"\d", part.text))
-            if column == self.names:
+            if column == self.name_position:
                 # A course's number may stand apart from its subject.
                 belongs = len(part.words) == 1 and has_a_digit and not re.search(r"\d", cell.text)
             else:
@@ -273,7 +278,7 @@ class Grid:
 
 
 def _gap_above(line: Line, middle_above: float) -> float:
-    """Return how far a line is below a height on its page, in heights of that line."""
+    """Return how far a line is below a position on its page, in heights of that line."""
     return (line[0].middle - middle_above) / line[0].height
 
 

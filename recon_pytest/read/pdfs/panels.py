@@ -92,7 +92,7 @@ class Panels:
         earlier = self.tables.continues.get(grid)
         if earlier and self._is_named(earlier):
             return True
-        texts = [*self._titles(grid), grid.headings[grid.names], *grid.subheadings]
+        texts = [*self._titles(grid), grid.headings[grid.name_position], *grid.subheadings]
         return any(self._names_our_panel(text.text) for text in texts)
 
     def _has_figures(self, grid: Grid) -> bool:

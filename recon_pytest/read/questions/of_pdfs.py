@@ -32,7 +32,7 @@ def _of_tables(contents: Contents, document: "Document") -> Iterator[Question]:
     main = contents.tables.main.name
     options = [Option(main, "its rows are decided"), Option(IGNORE, "it is only looked at")]
     for key, (read_as, grid) in document.panels.items():
-        first = grid.rows[0].texts()[grid.names]
+        first = grid.rows[0].texts()[grid.name_position]
         yield Question(
             ("leftovers", key),
             PDF_TABLES,

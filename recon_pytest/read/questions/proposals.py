@@ -35,7 +35,7 @@ class Proposal(NamedTuple):
     answer: str
     is_sure: bool = False
     is_one_of_several: bool = False
-    """Whether only a resemblance of headings speaks for it, so that a person must choose."""
+    """Whether the values would fit several of the kit's columns, so that a person must choose."""
 
     @property
     def columns(self) -> set[str]:
@@ -166,15 +166,16 @@ class Proposer:
         """Weighs a heading and its values as one column. Zero means that it is not proposed."""
         is_typed = _is_typed(self.table.slot_of.get(column))
         likeness = self.likeness_of_heading(position, column)
-        score = likeness
-        if not is_typed and self._has_known_values(position, column):
-            score = max(score, PLAIN)
+        # Values that other tables have in this column make up for a poor heading.
+        is_raised_by_values = (
+            not is_typed and self._has_known_values(position, column) and likeness < PLAIN
+        )
+        score = PLAIN if is_raised_by_values else likeness
         # A column of free text accepts any words. If the column `Title status` were read as a
         # course's title, a warning in its cells would go unseen. So an optional column of free
         # text needs a closer heading, unless its values speak for it.
-        has_only_its_heading = score == likeness
         least = LIKELY
-        if not is_typed and has_only_its_heading and column not in self.lacking:
+        if not is_typed and not is_raised_by_values and column not in self.lacking:
             least = NEARLY_EXACT
         if score < least:
             return 0
@@ -186,11 +187,11 @@ class Proposer:
     def likeness_of_heading(self, position: int, column: str) -> float:
         """Score how like the heading at this position is to the nearest name of a kit's column."""
         heading, _ = self.header.vocabulary.split_unit(self.header.headings[position])
-        is_foreign = heading_key(heading) in map(heading_key, self.table.form.foreign.split(","))
-        # A foreign heading does not have its usual meaning in this table: `Product` usually
-        # means the crop, but not in a spray diary. So it is not compared with the usual headings,
-        # but only with the column's own name, and only if the table needs that column.
-        if is_foreign:
+        # Some headings do not have their usual meaning in this table: `Product` usually means the
+        # crop, but not in a spray diary. Such a heading is compared only with the column's own
+        # name, and only if the table needs that column.
+        misleading_headings = map(heading_key, self.table.form.foreign.split(","))
+        if heading_key(heading) in misleading_headings:
             names = [column] if column in self.lacking else []
         else:
             names = [name for name, columns in self.table.usual.items() if column in columns]
@@ -264,17 +265,19 @@ class Proposer:
         """
         if not self.table.is_shared:
             return {}
-        measured = self.table.having(lambda slot: slot.column.unit)
-        scopes = self.table.having(lambda slot: slot.column.scope)
-        for column in self.lacking:
-            if column not in measured:
+        # These are the kit's columns: those that hold amounts, such as `limit`, and those that say
+        # what a row applies to, such as `market`. A position is one of the user's columns.
+        columns_with_units = self.table.having(lambda slot: slot.column.unit)
+        scope_columns = self.table.having(lambda slot: slot.column.scope)
+        for needed in self.lacking:
+            if needed not in columns_with_units:
                 continue
-            positions = [position for position in self.samples if self.fits(position, column)]
+            positions = [position for position in self.samples if self.fits(position, needed)]
             headings = {position: self.header.headings[position] for position in positions}
-            for scope in scopes:
+            for scope in scope_columns:
                 if self.elsewhere(scope).intersection(map(squashed, headings.values())):
                     return {
-                        position: Proposal(written(column, [(scope, heading)]))
+                        position: Proposal(written(needed, [(scope, heading)]))
                         for position, heading in headings.items()
                     }
         return {}

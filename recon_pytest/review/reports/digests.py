@@ -116,6 +116,7 @@ class TextWriter(Writer):
         return stopped_by
 
     def _about_the_model(self, review: Review) -> str:
+        """Says that the model has qualified, and records that --all would also say by what."""
         self.is_folded = True
         return "The model that read the notes has qualified."
 
@@ -330,6 +331,7 @@ def _extracted(line: Answer) -> str:
     value = getattr(line, "value", None)
     if value is None:
         return "(not stated)"
+    # The `decision` of an extracted field is its value as JSON text.
     return value if isinstance(value, str) else line.decision
 
 
@@ -393,7 +395,8 @@ def _evidence(reviewed: Reviewed, line: Answer) -> list[str]:
     if line.id in review.tables_alone:
         decision = words_of(reviewed.source.kit).label(review.tables_alone[line.id])
         evidence.append(f"The tables alone say: {decision}.")
-    if reviewed.packet and reviewed.source.origin.settings:
+    is_from_a_bundle = bool(reviewed.source.origin.settings)  # Only a bundle has settings.
+    if reviewed.packet and is_from_a_bundle:
         places = reviewed.packet.sources(line.id)
         places = list(dict.fromkeys(map(for_people, places)))
         if places:
