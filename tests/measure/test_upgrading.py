@@ -102,7 +102,8 @@ def test_a_project_opens_whole_after_an_update(project, server, made_by, commit)
     assert project.read("cases/test_lines.py") == (ROOT / "cases/test_lines.py").read_text()
     assert sum(path.is_file() for path in project.path.glob("[cgs]*/**/*")) < 120
     assert rights(project, "--run=ours") == (12, 12)
-    assert "note-model-large" in project.recon("runs").stdout
+    verdict = project.recon("compare", "--kit=transfer").stdout
+    assert "Worth paying for: note-model-large" in verdict
     if commit == "580c291":  # it no longer ships, so the project has the only one
         assert project.pytest("--run=note-model-1.7b", "-k", "residue").ret == 0
     if commit == "3ff9eb2":
