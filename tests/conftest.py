@@ -187,9 +187,15 @@ def server(project, monkeypatch):
         yield running
 
 
-@pytest.fixture
-def page():
+@pytest.fixture(scope="module")
+def running_browser():
     from browser import chromium
 
     with chromium() as browser:
-        yield browser.new_page()
+        yield browser
+
+
+@pytest.fixture
+def page(running_browser):
+    with running_browser.new_context() as context:
+        yield context.new_page()

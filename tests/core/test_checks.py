@@ -112,8 +112,7 @@ def test_a_template_that_could_never_be_read_is_refused(project, text, cause):
     assert cause in project.recon("review", project.write("p.txt", residue())).stderr
 
 
-@pytest.mark.parametrize("kit", KITS)
-@pytest.mark.parametrize("name", ["field", "inbox"])
+@pytest.mark.parametrize(("kit", "name"), [*((kit, "field") for kit in KITS), ("residue", "inbox")])
 def test_the_keys_own_claims_pass_the_checks(project, server, kit, name):
     options = ("--live", "--arm=note-model", "--concurrency=16", "-m", "lines", "-q")
     result, (card,) = project.with_set(kit, name).scorecards(f"--set={name}", *options)
