@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import pytest
 
@@ -85,14 +86,23 @@ def users_graders(item: pytest.Item) -> set[str]:
 def _find_users_graders(item: pytest.Item) -> set[str]:
     names = set()
     for holder in _fixture_holders(item):
-        for attribute in dir(holder):
-            value = inspect.getattr_static(holder, attribute, None)
+        for attribute, value in _members(holder).items():
             if type(value) is _FIXTURE_TYPE and value.name.startswith(PREFIX):
                 _fail_if_it_takes_line(value.name, inspect.signature(value))
                 names.add(value.name.removeprefix(PREFIX))
             elif attribute.startswith(PREFIX) and inspect.isfunction(value):
                 _fail_if_unused(attribute, Path(value.__code__.co_filename), holder)
     return names
+
+
+def _members(holder: object) -> dict[str, Any]:
+    """Gives the attributes of a module, class or instance, without running any property."""
+    its_class = holder if isinstance(holder, type) else type(holder)
+    members: dict[str, Any] = {}
+    for base in reversed(its_class.__mro__):
+        members.update(vars(base))
+    members.update(getattr(holder, "__dict__", {}))
+    return members
 
 
 def _fixture_holders(item: pytest.Item) -> Iterator[object]:
