@@ -17,6 +17,7 @@ _MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~@#$!]|(?<=\w)(?=://)|(?<=www)(?=\.)")
 """Markdown's special characters, and the places where a backslash breaks an automatic link."""
 _BEFORE_A_FOOTNOTE = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
 _DIGEST = re.compile(r" ?\[[0-9a-f]{16}\]")
+_FINAL_DIGEST = re.compile(_DIGEST.pattern + "$")
 _HEIGHT_ON_A_PAGE = re.compile(r"(\bpage \d+) at \d+ pt\b")
 
 RECOMMENDATION = "A review is a recommendation for a qualified person, who decides."
@@ -42,6 +43,11 @@ def for_people(text: str) -> str:
     """
     text = _DIGEST.sub("", text)
     return _HEIGHT_ON_A_PAGE.sub(r"\1", text)
+
+
+def without_digest(text: str) -> str:
+    """Removes only a digest that ends a text, and leaves the rest as it was written."""
+    return _FINAL_DIGEST.sub("", text)
 
 
 def for_markdown(text: str) -> str:

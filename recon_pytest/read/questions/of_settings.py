@@ -6,8 +6,9 @@ from ...core.cells import as_cell
 from ...core.errors import InputError
 from ...core.settings import BundleSettings
 from ...core.slots import Slot, slots_of
+from ...core.text import without_digest
 from ..bundles.tables import Tables
-from .question import Option, Question, without_digest
+from .question import Option, Question
 from .signatures import stated
 
 SETTINGS = "Settings"

@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
-from ...core.text import excerpt
+from ...core.text import excerpt, without_digest
 from ..bundles.contents import Contents
 from ..bundles.headers import IGNORE
 from ..bundles.marks import NAME, Loose
@@ -13,7 +13,7 @@ from ..bundles.strays import Stray
 from ..bundles.tables import NOTE
 from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about, vouching_for
 from .proposals import could_be
-from .question import Keys, Option, Question, without_digest
+from .question import Keys, Option, Question
 
 TEXTS = "Titles and other text"
 REMARKS = "Remarks in cells"

@@ -1,6 +1,5 @@
 """A question about a user's files, as data that the terminal and the board both show."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 
@@ -9,11 +8,6 @@ from ..bundles.tables import NOTE
 
 Keys = tuple[str, ...]
 """Where an answer stands in recon.toml, as in `("headings", "results", "Batch ref")`."""
-
-
-def without_digest(text: str) -> str:
-    """Remove the digest from the end of a text, since it means nothing to a person."""
-    return re.sub(r" ?\[[0-9a-f]{16}\]$", "", text)
 
 
 @dataclass(frozen=True)

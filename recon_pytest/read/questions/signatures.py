@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from ...core.cells import as_cell
 from ...core.models import Json
 from ...core.settings import Answered, BundleSettings
-from .question import Keys, without_digest
+from ...core.text import without_digest
+from .question import Keys
 
 
 def stated(settings: BundleSettings) -> Iterator[tuple[Keys, str]]:
