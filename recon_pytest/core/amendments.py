@@ -15,8 +15,9 @@ from .slots import Quoted, Ref, slots_of
 class Amendment(Model):
     """A fact that a note can state, and that the kit's rules then take into account.
 
-    The class gives the model's prompt and schema, the checks, and the syntax of a ruling. Its
-    docstring tells the model what it means, and its name, in kebab case, is its `kind`.
+    The prompt, the reply's schema, the checks and the syntax of a ruling are all built from the
+    subclass. Its docstring tells the model what the fact means, and its name, in kebab case, is
+    its `kind`.
 
     Example:
         class PriceAgreed(Amendment):
@@ -46,7 +47,10 @@ class Amendment(Model):
         return True
 
     def about(self) -> Hashable:
-        """Names the one thing that the amendment gives a value to: its kind and its subjects."""
+        """Returns a key for what the amendment gives a value to: its kind and its subjects.
+
+        Two amendments can clash only if their keys are equal.
+        """
         slots = slots_of(type(self)).values()
         subjects = [getattr(self, slot.name) for slot in slots if slot.refers_to]
         return self.kind, *subjects
@@ -63,7 +67,8 @@ class Amendment(Model):
             return False
         # Two values for one thing can both stand if one takes effect after the other.
         are_both_dated = self.since() is not None and other.since() is not None
-        return not (are_both_dated and self.since() != other.since())
+        one_follows_the_other = are_both_dated and self.since() != other.since()
+        return not one_follows_the_other
 
 
 # The docstrings of `Correction` and of the kinds in REMARKS are sent to the model, and "it" in them
@@ -98,7 +103,7 @@ class AddedRow(Amendment):
 
 
 class Remark(Amendment):
-    """A claim that the harness acts on, and that never reaches the rules."""
+    """A claim that recon-pytest itself acts on, and that never reaches the kit's rules."""
 
 
 class Retraction(Remark):

@@ -61,7 +61,9 @@ class Arm:
     prompt: str | None = None
 
     def __post_init__(self) -> None:
-        if (self.function is None) == (self.like is None):
+        has_function = self.function is not None
+        is_a_variant = self.like is not None
+        if has_function == is_a_variant:
             raise ReconError(f"the arm {self.name} needs a function or `like`, and not both")
         if self.prompt and self.like in (None, "note-patterns"):
             raise ReconError(f"the arm {self.name} asks no model, so it takes no prompt")

@@ -41,17 +41,17 @@ class Declaration:
         slots = slots_of(row_type)
         return [slots[name] for name in row_type.model_fields]
 
-    def table_of(self, row: object) -> str:
+    def table_of(self, row_type: object) -> str:
         """Names the table whose rows are of this class, or else the table of lines."""
         for name, slot in self.tables.items():
-            if slot.type is row:
+            if slot.type is row_type:
                 return name
         return self.lines
 
 
-def key_field(row: type[Row]) -> str | None:
+def key_field(row_type: type[Row]) -> str | None:
     """Names the field that identifies rows of this class, if there is one."""
-    for slot in slots_of(row).values():
+    for slot in slots_of(row_type).values():
         if slot.is_key:
             return slot.name
     return None

@@ -37,7 +37,10 @@ class ReconError(Exception):
 
 
 class InputError(ReconError):
-    """Refuses input. Readers give the line, and whoever opened the file adds its name.
+    """Says why some input cannot be read.
+
+    The code that parses a text gives the line number. The code that opened the file then adds the
+    file's name, with `within`.
 
     Example:
         raise InputError("the total is missing", line=12)
@@ -51,7 +54,7 @@ class InputError(ReconError):
         self.line = line
         self.file = file
         self.gist = gist or cause
-        """The cause without its row, and so the same for every row that has this fault."""
+        """The cause without details of its row, so that rows with one fault can be grouped."""
         self.setting: tuple[str, ...] = ()
         """The path of the setting in recon.toml that would resolve this error, if there is one."""
         self.doubt = ""

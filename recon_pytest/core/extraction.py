@@ -39,7 +39,8 @@ class Extraction:
 
     def __init__(self, model: type[BaseModel], tolerances: Mapping[str, Decimal | float | str]):
         """Raises ValueError for a tolerance that names no number of the model."""
-        if not (isinstance(model, type) and issubclass(model, BaseModel) and model.model_fields):
+        is_a_model = isinstance(model, type) and issubclass(model, BaseModel)
+        if not is_a_model or not model.model_fields:
             raise ValueError("what it extracts must be a pydantic model that has fields")
         self.model = model
         self._record = Record(model, {})
@@ -74,7 +75,10 @@ class Extraction:
         return [FieldValue(id=name, value=as_json(given.get(name))) for name in self.fields]
 
     def labels(self, stated: object) -> list[Json]:
-        """Return the lines of a key. Raise ValueError unless all that is stated can be graded."""
+        """Turn a packet's right answers, which are one object, into a key's line for each field.
+
+        Raise ValueError if a field is unknown, is missing, or has a value of the wrong type.
+        """
         if not isinstance(stated, dict):
             raise ValueError(f"its label must be an object with {', '.join(self.fields)}")
         self._record.check(stated, "")

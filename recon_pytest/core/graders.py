@@ -31,17 +31,19 @@ def _grades(*fields: str) -> Callable[[G], G]:
 def fields_of(grader: Grader) -> tuple[str, ...]:
     """Gives the fields that a grader of this module checks.
 
-    A user's own grader gives none here: it is taken to check the field that has its name.
+    The result is empty for a user's own grader, which is taken to check the field of its own name.
     """
     return getattr(grader, "graded_fields", ())
 
 
 def _says_there_is_none(key: Answer, field: str) -> bool:
-    """Whether a null in this field of the key means that there must be no value.
+    """Whether a None in this field of the key means that the answer must have no value either.
 
-    It does if the key states the null. In a signed sheet, an empty cell only means "not stated".
+    It means so if the key gives the field as null, and does not just leave the field out. But in a
+    line that a person signed in a spreadsheet, an empty cell only means "not stated".
     """
-    return field in key.model_fields_set and not getattr(key, "signed_by", None)
+    is_signed = bool(getattr(key, "signed_by", None))
+    return field in key.model_fields_set and not is_signed
 
 
 def decision(got: Answer, key: Answer, packet: Packet) -> bool:

@@ -19,8 +19,11 @@ def day(when: object) -> str:
 
 def sentence(text: str) -> str:
     """Gives a message a capital letter and a full stop."""
-    ending = "" if text.endswith((".", "?", "!", '"')) else "."
-    return f"{text[:1].upper()}{text[1:]}{ending}" if text else ""
+    if not text:
+        return ""
+    if not text.endswith((".", "?", "!", '"')):
+        text += "."
+    return text[0].upper() + text[1:]
 
 
 class Templates:

@@ -114,15 +114,21 @@ class Kit(Generic[P, A]):
     packet: type[Packet] | None = None
     """The class that declares a packet's details and tables."""
     build: Callable[[Any, BundleContext], P] | None = None
-    """Makes the packet that the rules take from the declared one, if they are not the same."""
+    """Turns an instance of `packet` into the object that the rules take, if the two differ."""
     checks: Sequence[str] = ()
     """For a kit with no parser: the lines that every packet has, whatever its text says."""
     title: str | None = None
+    """The heading of a packet's text. For a kit with `packet`, the default is the kit's name."""
     parser: Callable[[str], P] | None = None
+    """Reads a packet from text in the kit's own layout."""
     render: Callable[[P], str] | None = None
+    """Writes a packet as text in the kit's own layout."""
     register: tuple[str, Callable[[str], Callable[[P], P]]] | None = None
-    """The name of a file of facts that is kept beside the packets, and a function that reads its
-    text and gives a function that applies those facts to a packet."""
+    """A file of facts that is kept beside the packets, as its name and a function that reads it.
+
+    The function takes the file's text. It returns a second function, which applies the facts to a
+    packet.
+    """
 
     floors: Mapping[str, Floor] = field(default_factory=dict)
     """The baseline arms, by name."""
@@ -186,12 +192,13 @@ class Kit(Generic[P, A]):
             self._fill_in("title", self.name.capitalize())
 
     def _take_fields_as_lines(self) -> None:
-        assert self.extraction  # making it also checks the model and the tolerances
+        extraction = self.extraction  # This raises if the model or a tolerance is wrong.
+        assert extraction
         if self.answer is not FieldValue or self.clear or self.knows_its_lines:
             raise ReconError(
                 f"the kit {self.name} extracts, so it takes no answer, clear, packet or parser"
             )
-        self._fill_in("checks", self.extraction.fields)
+        self._fill_in("checks", extraction.fields)
 
     def _grade_every_field(self) -> None:
         """Add a grader of equality for each field of the answer that no grader covers."""

@@ -8,7 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSeriali
 Json = dict[str, Any]
 
 
-# Up to 15 digits, a float's shortest spelling is the decimal itself, so JSON loses nothing.
+# A Figure is a Decimal that is written to JSON as a float. A float keeps any number of up to 15
+# digits exactly as it was written, which is the reason for the limits.
 Figure = Annotated[
     Decimal,
     Field(gt=-(10**15), lt=10**15),

@@ -24,7 +24,7 @@ class Note(Model):
 
 
 class Pages(Model):
-    """The words of a PDF that is about one packet. Another id of that packet may be among them."""
+    """The words of a PDF that is about one packet, kept to be searched for a packet's id."""
 
     words: str
     is_id_assumed: bool
@@ -37,10 +37,10 @@ class Leftover(Note):
     label: str
     """What it is, such as "column Status" or "comment"."""
     is_column: bool = False
-    """Whether it is a cell of an unknown column. One answer about the column settles all such."""
+    """Whether it is a cell of an unknown column. One answer settles every cell of that column."""
     refers: bool = False
-    """Whether it may undo a row that the decisions rest on, so that clear lines are referred."""
+    """Whether the packet's clear lines are referred, because it may undo a row that they need."""
     needs_look: bool = False
     """Whether it is the request that a person look at the pages of the PDF in `source`."""
     pages: Pages | None = Field(default=None, exclude=True, repr=False)
-    """The words of those pages, if they are about this packet alone. They are never stored."""
+    """The words of that PDF, if it is about this packet alone. They are never stored."""

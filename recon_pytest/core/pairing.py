@@ -9,8 +9,9 @@ def best_pairs(shared: Sequence[Sequence[int]]) -> dict[int, int]:
 
     Gives the column of each paired row. A pair that shares nothing is left out.
 
-    This is the Hungarian method: rows join one at a time, each along the cheapest path of
-    exchanges. The prices are its potentials, which keep those paths quick to find.
+    This is the Hungarian method. Rows join one at a time. Each takes a column, whose row then takes
+    another column, and so on along the cheapest path to a free column. The prices are the method's
+    "potentials", which keep those paths quick to find.
     """
     if not (shared and shared[0]):
         return {}
@@ -20,14 +21,14 @@ def best_pairs(shared: Sequence[Sequence[int]]) -> dict[int, int]:
         return {row: column for column, row in turned.items()}
 
     width = len(shared[0])
-    start = width  # a column that stands for the row which is joining
+    start = width  # an extra column, where each joining row is put so that its path has a start
     row_prices = [0.0] * len(shared)
     column_prices = [0.0] * (width + 1)
     row_of_column: dict[int, int] = {}
     for joining in range(len(shared)):
         row_of_column[start] = joining
-        costs = dict.fromkeys(range(width), inf)  # of reaching each column that is not yet reached
-        came_from = {}
+        costs = dict.fromkeys(range(width), inf)  # the least known cost of each unreached column
+        came_from = {}  # the column before each column, on the cheapest path to it
         reached = []
         column = start
         # Reach the cheapest column, and go on from the row that has it, until one is free.

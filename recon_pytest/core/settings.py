@@ -45,7 +45,7 @@ class Answered(Model):
     by: str
     on: str
     proposed: bool = False
-    """Whether `recon map` wrote the answer itself. Nobody's name is then given."""
+    """Whether `recon map` wrote the answer itself, so that `by` names no person."""
 
 
 class BundleSettings(Model):
@@ -79,8 +79,9 @@ class BundleSettings(Model):
     constants: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """For each table, maps a missing column to its value.
 
-    A `lasting` column, such as a unit, has this value in every file. For any other column, such
-    as a crop, the value is only proposed, and a person confirms it for each file.
+    If the kit declares the column as `lasting`, as it may a unit, the value holds for every file.
+    For any other column, such as a crop, the value is only proposed, and a person confirms it for
+    each file.
     """
     every_file: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """For each table, maps a missing column to the value that a person says is always true."""

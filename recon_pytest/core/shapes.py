@@ -152,13 +152,14 @@ class Record(Shape):
     ):
         """Work out the shape of each of the model's fields.
 
-        `known` has the fields of each model that has been met so far. Sharing them ends the
-        recursion for a model that contains itself.
+        `known` maps each model that has been met so far to the shapes of its fields. A model that
+        is met again reuses that dict, which ends the recursion for a model that contains itself.
         """
         super().__init__(may_be_null)
         self.model = model
         self.defaults: Json = {}
         self._names: dict[str, str] = {}
+        """The name of each field, by that name or its alias in lower case."""
         is_new = model not in known
         self.fields = known.setdefault(model, {})
         for name, field in model.model_fields.items():
@@ -199,13 +200,14 @@ class Record(Shape):
             return [(path, RIGHT)]
         if isinstance(got, Unreadable):
             return self._compare_unreadable(key, path, tolerances)
+        both_have_the_record = bool(got and key)
         counted: Counted = []
         for name, shape in self.fields.items():
             got_value = got[name] if got else None
             key_value = key[name] if key else None
             # A record that only one side has earns nothing for the fields that it leaves empty.
             is_empty = got_value is None and key_value is None
-            if is_empty and not (got and key):
+            if is_empty and not both_have_the_record:
                 continue
             counted += shape.compare(got_value, key_value, f"{path}.{name}", tolerances)
         return counted
@@ -275,9 +277,8 @@ class Items(Shape):
         Two items that share no value are never a pair.
         """
         # Pairing equal items first saves time, but may not be best with a tolerance: an item could
-        # be the only partner that is near enough for another. The dots make `items` match `items`
-        # and `items.price`, but not `items_total`.
-        has_tolerance = any(f"{tolerant}.".startswith(f"{path}.") for tolerant in tolerances)
+        # be the only partner that is near enough for another.
+        has_tolerance = any(_is_at_or_under(tolerant, path) for tolerant in tolerances)
         pairs = {}
         if not has_tolerance or got == key:
             pairs = _equal_pairs(got, key)
@@ -307,6 +308,11 @@ class Items(Shape):
             raise ValueError(f"{path} has more than the limit of {MOST_ITEMS:,} items")
         for item in stated:
             self.item.check(item, path)
+
+
+def _is_at_or_under(path: str, parent: str) -> bool:
+    """Return whether a path is `parent`, or is inside it as `items.price` is inside `items`."""
+    return path == parent or path.startswith(f"{parent}.")
 
 
 def _unpaired(items: Sequence[object], paired: Iterable[int]) -> list[int]:

@@ -1,4 +1,4 @@
-"""The types that a kit declares its fields with, and what the harness reads from them."""
+"""The types that a kit declares its fields with, and `Slot`, which describes a declared field."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,9 +11,11 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from .columns import Column, Form
+from .models import Sourced
 
 T = TypeVar("T")
-_TYPING = ("types", "typing")
+_TYPING_MODULES = ("types", "typing")
+"""The modules of classes such as `UnionType`, which an annotation holds but no value has."""
 
 
 @dataclass(frozen=True)
@@ -72,14 +74,18 @@ class Slot:
     many: bool
     """Whether the field is a list or a tuple."""
     quoted: bool
+    """Whether the field is declared as `Quoted[...]`."""
     is_key: bool
+    """Whether the field is declared as `Key[...]`, and so identifies its row."""
     shared: bool
+    """Whether the field is declared as `Shared[...]`, a table that serves every packet."""
     refers_to: object | None
     """The `X` of `Ref[X]`, if the field is a reference."""
     choices: tuple[str, ...]
     units: Units | None
     description: str | None
     is_share: bool
+    """Whether the field is declared as `Share`, a fraction that may be written as a percentage."""
     column: Column
     form: Form
     info: FieldInfo
@@ -118,7 +124,8 @@ def _first(parts: list[object], kind: type[T]) -> T | None:
 
 
 def slots_of(model: type[BaseModel]) -> dict[str, Slot]:
-    """Gives a model's fields, required ones first, without those that the harness fills in."""
+    """Gives a slot for each field that a user or a model states, with the required ones first."""
+    # A cached function loses the types of its parameters, so this wrapper keeps them for mypy.
     return _slots_of(model)
 
 
@@ -127,9 +134,9 @@ def _slots_of(model: type[BaseModel]) -> dict[str, Slot]:
     fields = model.model_fields
     slots = {}
     for name in sorted(fields, key=lambda name: not fields[name].is_required()):
-        # An excluded field, such as an amendment's `note`, is filled in by the harness. But in a
-        # row or a packet, which are the models that have a source, every field counts.
-        is_filled_in = fields[name].exclude and not hasattr(model, "_source")
+        # An excluded field, such as an amendment's `note`, is filled in by code. But in a row or a
+        # packet, every field counts.
+        is_filled_in = fields[name].exclude and not issubclass(model, Sourced)
         if not is_filled_in:
             slots[name] = _slot(name, fields[name])
     return slots
@@ -137,7 +144,8 @@ def _slots_of(model: type[BaseModel]) -> dict[str, Slot]:
 
 def _slot(name: str, field: FieldInfo) -> Slot:
     parts: list[object] = [*_parts(field.annotation), *field.metadata]
-    types = [part for part in parts if isinstance(part, type) and part.__module__ not in _TYPING]
+    classes = [part for part in parts if isinstance(part, type)]
+    types = [kind for kind in classes if kind.__module__ not in _TYPING_MODULES]
     value_types = [kind for kind in types if kind not in (tuple, list, NoneType)]
     reference = _first(parts, _Refers)
     return Slot(

@@ -13,9 +13,14 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """Control characters other than a line end, and the marks that change text's direction."""
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 """The start of a cell that a spreadsheet would run, even after apostrophes."""
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|&~@#$!]|(?<=\w)(?=://)|(?<=www)(?=\.)")
-"""Markdown's special characters, and the places where a backslash breaks an automatic link."""
+_MARKDOWN = re.compile(
+    r"[\\`*_\[\]<>|&~@#$!]"  # a special character
+    r"|(?<=\w)(?=://)"  # the place after "https" in a link
+    r"|(?<=www)(?=\.)"  # the place after "www"
+)
+"""What needs a backslash before it, so that Markdown makes no markup and no automatic link."""
 _BEFORE_A_FOOTNOTE = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
+"""The place between a digit and a raised digit or a fraction, as in 12¹ or 3½."""
 _DIGEST = re.compile(r" ?\[[0-9a-f]{16}\]")
 _FINAL_DIGEST = re.compile(_DIGEST.pattern + "$")
 _HEIGHT_ON_A_PAGE = re.compile(r"(\bpage \d+) at \d+ pt\b")

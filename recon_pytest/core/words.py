@@ -1,4 +1,4 @@
-"""The words of a job, for people who read a review and do not know the harness."""
+"""The words of a job, for people who read a review and do not know this program's terms."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -46,7 +46,7 @@ class Words:
     labels: Mapping[str, str] = field(default_factory=dict)
     """Words for actions and decisions. By default, `NEEDS_INFO` reads "Needs info"."""
     caveats: Mapping[str, str] = field(default_factory=dict)
-    """Plainer words for a caveat that is part of a packet's text, and so cannot be changed."""
+    """Plainer words to show for a caveat, whose own words are fixed by a packet's text."""
     cases: Mapping[str, str] = field(default_factory=dict)
     """What the cases in a key test, by their names. The board shows this beside each name."""
 
@@ -55,7 +55,10 @@ class Words:
         object.__setattr__(self, "lines", self.lines or f"{self.line}s")
 
     def once_held(self) -> "Words":
-        """Gives the words for a packet that a person has held, whose lines wait for nobody."""
+        """Gives the words for a packet that a person has held.
+
+        Its referred lines no longer need a person, so they read as held with the packet.
+        """
         return replace(self, labels={**self.labels, REFER: f"Held with the {self.packet}"})
 
     def count_packets(self, count: int) -> str:

@@ -1,4 +1,4 @@
-"""The one way from an arm's reply to a packet's action, for grading and for reviewing."""
+"""Turns an arm's reply into a review of the packet. Grading and reviewing both use this code."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,10 @@ from .replies import json_in
 
 
 def opened(reply: Reply | None) -> tuple[Json | None, str | None]:
-    """Gives the JSON object in a reply, and the reason if the reply has no usable one."""
+    """Gives the JSON object in a reply, and the code of the failure if the reply is unusable.
+
+    Both are None if there is no reply.
+    """
     if reply is None:
         return None, None
     if reply.stop != "complete":
@@ -56,10 +59,13 @@ class Question:
         compared.
         """
         numbers = {note.number for note in self.packet.notes}
-        shown = numbers if reply.notes is None else set(reply.notes)
+        shown = numbers  # A request that held the whole packet lists no notes.
+        if reply.notes is not None:
+            shown = set(reply.notes)
         if any(note.number not in shown for note in self._to_read()):
             return False
-        request = replace(self, settled=numbers - shown).request()
+        as_it_was_asked = replace(self, settled=numbers - shown)
+        request = as_it_was_asked.request()
         return request is not None and request.hash == reply.request_hash
 
     @cached_property

@@ -20,7 +20,8 @@ class FloorArm(Answerer):
         review = Review(packet=packet.id, kit=kit.name, arm=self.name, caveats=packet.caveats)
         review.lines = list(self.floor.decide(packet, allowance))
         review.action = kit.action(review.lines)
-        return Answered([None] * len(packet.notes), review)
+        no_readings = [None] * len(packet.notes)
+        return Answered(no_readings, review)
 
 
 class TemplateArm(Answerer):

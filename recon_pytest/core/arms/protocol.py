@@ -43,17 +43,18 @@ class Answerer:
     method: ClassVar[str] = "A function of your own."
     """A sentence that says how this kind of arm answers."""
     recorded: ClassVar[bool] = False
-    """Whether it may cost money, and so buys only under --live."""
+    """Whether its replies may cost money, and so are bought under --live, stored and replayed."""
     asks_a_model: ClassVar[bool] = False
     is_a_pipeline: ClassVar[bool] = False
     """Whether its function runs on every test, on the calls that it has bought."""
     why_it_refers: ClassVar[str | None] = None
-    """For an arm that refers lines by design, the reason with which such lines xfail."""
+    """Why the arm refers some lines by design. The tests of those lines xfail with this reason."""
     is_given: ClassVar[str] = "each whole packet"
     """What the arm is sent, in the words of a purchase's plan."""
     usual_reply: ClassVar[int] = 900
+    """The usual length of a reply, in tokens."""
     longest_reply: ClassVar[int] = 16_000
-    """The usual and the longest reply are counted in tokens."""
+    """The greatest length of a reply, in tokens."""
 
     def __str__(self) -> str:
         return self.name
@@ -71,6 +72,7 @@ class Answerer:
 
     @cached_property
     def takes_ask(self) -> bool:
+        """Whether the user's function has a parameter named `ask`."""
         with suppress(ValueError):  # a built-in has no signature
             if self.function:
                 return "ask" in inspect.signature(self.function).parameters
@@ -99,7 +101,7 @@ class Answerer:
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
     ) -> Answered:
-        """Answers a packet. `reply` is what the reply to its request states, if that is usable."""
+        """Answers a packet. `reply` is the JSON of its reply, or None if it has no usable one."""
         raise NotImplementedError
 
     def require_use(self, packets: Sequence[Packet]) -> None:

@@ -1,4 +1,4 @@
-"""A kit's arms: its floors, the built-in ones, and the user's own."""
+"""A kit's arms: its baselines, the built-in arms, and the user's own."""
 
 from dataclasses import replace
 from functools import cache
@@ -72,4 +72,6 @@ def default_arm(kit: Kit, live: bool) -> Answerer:
     if kit.reads_notes:
         return NOTE_PATTERNS
     free = free_arms(kit)
-    return free[-1] if free else MODEL
+    if not free:
+        return MODEL
+    return free[-1]  # the free arm that was declared last

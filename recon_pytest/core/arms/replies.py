@@ -13,7 +13,7 @@ from ..models import Json
 from ..slots import refuse_flags_as_figures, slots_of
 
 MOST_OPENINGS = 1000
-"""A reply with this many JSON objects or broken starts of one is not read."""
+"""The limit on the JSON objects, whole or broken, in a reply. A reply that reaches it is unread."""
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 """The start of a JSON object, or of a list of objects."""
 
@@ -70,15 +70,20 @@ def last_json(text: str) -> Json | list[Json] | None:
             end = max(error.pos, opening.end())
         except (ValueError, RecursionError, ArithmeticError):
             return None
-    return None
+    return None  # The reply has reached the limit.
 
 
 def json_in(text: str) -> Json | None:
-    """Gives a reply's last JSON object, with its keys in lower case. A bare list is its lines."""
+    """Gives a reply's last JSON object, with its keys in lower case.
+
+    If the reply ends with a bare list of objects, the list is put under the key "lines".
+    """
     last = last_json(text)
     if isinstance(last, list):
         return {"lines": last}
-    return last and lowered(last)
+    if last is None:
+        return None
+    return lowered(last)
 
 
 def _spelling(text: str) -> str:
@@ -96,9 +101,9 @@ def _choices_by_spelling(model: type[Answer]) -> dict[str, str]:
     return words
 
 
-def _word(model: type[Answer], name: str, text: str) -> str | None:
-    """Gives the choice that a text spells, None for "not stated", or else the text itself."""
-    slot = slots_of(model).get(name)
+def _as_choice(model: type[Answer], field: str, text: str) -> str | None:
+    """Gives the choice that a text spells, or else the text itself. "" and "null" give None."""
+    slot = slots_of(model).get(field)
     if slot and text in slot.choices:
         return text
     if text.lower() in ("", "null"):
@@ -115,7 +120,7 @@ def answer_from(model: type[Answer], stated: Json) -> Answer:
         if name in ("id", "decision") and isinstance(value, int):
             value = str(value)
         if isinstance(value, str) and name not in ("id", "finding"):
-            value = _word(model, name, value)
+            value = _as_choice(model, name, value)
         if value is None:
             continue
         fields[name] = str(value) if name == "id" else value
@@ -126,7 +131,9 @@ def answer_from(model: type[Answer], stated: Json) -> Answer:
 def _answer(model: type[Answer], line: Json, may_refer: bool) -> Answer:
     """Validates a line. With `may_refer`, REFER is allowed even if the kit has no such decision."""
     refer_is_a_choice = REFER in _choices_by_spelling(model)
-    if may_refer and not refer_is_a_choice and str(line.get("decision")).upper() == REFER:
+    is_referred = str(line.get("decision")).upper() == REFER
+    if may_refer and is_referred and not refer_is_a_choice:
+        # Validation would reject the decision, so the answer is built without validation.
         finding = str(line.get("finding") or "")
         return model.model_construct(id=str(line.get("id")), decision=REFER, finding=finding)
     return answer_from(model, line)

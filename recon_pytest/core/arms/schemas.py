@@ -66,9 +66,11 @@ def _is_anything(node: Json) -> bool:
 
 def _values_of(mapping: Json) -> Json:
     """Gives the schema of a mapping's values, which is empty if they may be anything."""
-    candidates = [*mapping.get("patternProperties", {}).values()]
-    candidates.append(mapping.get("additionalProperties"))
-    return candidates[0] if isinstance(candidates[0], dict) else {}
+    values = mapping.get("additionalProperties")
+    by_pattern = mapping.get("patternProperties")  # pydantic uses this if the keys have a pattern
+    if by_pattern:
+        values = next(iter(by_pattern.values()))
+    return values if isinstance(values, dict) else {}
 
 
 def _described(schema: Json, *sentences: str | None) -> Json:
@@ -93,7 +95,8 @@ class _Schema:
         self.sent = self._strict(stated, ())
         if self.is_wrapped:
             self.sent = object_schema({WRAPPER: self.sent})
-        for name in self._recursive:  # the list grows while its own entries are converted
+        # Converting one definition may add others to the list, and this loop then reaches them.
+        for name in self._recursive:
             definition = self._strict(self._definitions[name], (name,))
             self.sent.setdefault("$defs", {})[name] = definition
 
@@ -172,10 +175,17 @@ class _Schema:
         if "properties" in node and isinstance(value, dict):
             return self._restored_fields(node["properties"], value)
         if node.get("type") == "array" and isinstance(value, list):
-            places = node.get("prefixItems", [])
-            places = places + [node.get("items", {})] * (len(value) - len(places))
-            return [self._restored(place, item) for place, item in zip(places, value, strict=False)]
+            return self._restored_items(node, value)
         return value
+
+    def _restored_items(self, node: Json, items: list[Any]) -> list[Any]:
+        """Restores each item of a list, or of a tuple, which has a schema for each position."""
+        positions = node.get("prefixItems", [])
+        restored = []
+        for index, item in enumerate(items):
+            schema = positions[index] if index < len(positions) else node.get("items", {})
+            restored.append(self._restored(schema, item))
+        return restored
 
     def _restored_fields(self, fields: Json, stated: Json) -> Json:
         """Restores each field of an object. A field's name may be in any letter case."""
@@ -198,6 +208,7 @@ class _Schema:
             return _are_entries(value)
         if "properties" in option and isinstance(value, dict):
             fields = option["properties"]
+            # A tag is a field with one fixed value, which tells a union's models apart.
             tags = {name: field["const"] for name, field in fields.items() if "const" in field}
             has_its_tags = all(value.get(name) == tag for name, tag in tags.items())
             return has_its_tags and value.keys() <= fields.keys()

@@ -43,6 +43,7 @@ class WholePacket(Answerer):
         return Request(system, parts, schema, attachments=attachments_of(packet))
 
     def _text(self, kit: Kit, packet: Packet) -> str:
+        """Gives the text to send. A packet that was built from tables has none until now."""
         return packet.text or sendable(kit, packet).text
 
     def answer(
@@ -63,9 +64,9 @@ class Blind(WholePacket):
         if not packet.text:
             return sendable(kit, packet.changed(notes=[])).text
         spans = [note.at for note in packet.notes]
-        of_notes = {number for number, _ in printed_rows(packet, spans)}
+        rows_of_notes = {number for number, _ in printed_rows(packet, spans)}
         rows = enumerate(packet.text.split("\n"), 1)
-        return "\n".join(row for number, row in rows if number not in of_notes)
+        return "\n".join(row for number, row in rows if number not in rows_of_notes)
 
     def answer(
         self, kit: Kit, packet: Packet, allowance: Decimal | None, reply: Json | None
@@ -164,17 +165,19 @@ def _match_ids(review: Review, packet: Packet) -> None:
         line.id = spellings.get(name.upper(), name)
     if spellings:
         answered = [line.id for line in review.lines]
-        answered += filter(None, review.unparseable)
+        answered += [name for name in review.unparseable if name]  # an invalid line may lack an id
         review.invented = [name for name in answered if name.upper() not in spellings]
 
 
 def _set_action(review: Review, kit: Kit, arm: Answerer, packet: Packet, stated: Json) -> None:
     """Takes the action that the reply states, unless the kit must work it out from the lines."""
     action = str(stated.get("action") or stated.get("packet_action") or "").strip().upper()
-    if arm.asks_a_model and kit.recheck:
+    if not arm.asks_a_model:
+        # A user's function need not state an action.
+        review.action = action or kit.action(review.lines)
+    elif kit.recheck:
+        # The kit decides the lines again from the model's numbers, which may change the action.
         review.lines = list(kit.recheck(packet, review.lines))
         review.action = kit.action(review.lines, notes_to_read=action == READ_NOTES)
-    elif action or arm.asks_a_model:
+    else:
         review.action = action or None
-    else:  # a user's function need not state an action
-        review.action = kit.action(review.lines)

@@ -27,7 +27,8 @@ def review_with_notes(
 ) -> Review:
     """Reviews a packet in the light of its notes.
 
-    `readings` has a reading for each of the packet's notes and then, in a review, its leftovers.
+    `readings` has a reading for each of the packet's notes. A caller that wants the leftovers
+    weighed too adds a reading for each leftover after those.
     """
     decider = Decider(kit, packet, allowance)
     notes = weigh(decider, readings)
@@ -39,8 +40,9 @@ def review_with_notes(
     if kit.lists:
         lists = kit.lists(decided_on, decider.amendments(applied), lines)
 
-    # A forged fact reads just like a true one. So the facts that no person has ruled on are also
-    # tried left out, and one at a time. If any such choice is worse, a person must read the notes.
+    # A forged fact reads just like a true one. So the rules also run without the facts that no
+    # person has ruled on, and with each of those facts alone. If the packet comes out worse with
+    # any such choice of facts, a person must read the notes.
     severity = kit.severity(lines)
     worst = severity
     for facts in choices_of_facts(notes):
@@ -105,11 +107,12 @@ def _has_changed(old: Answer | None, new: Answer) -> bool:
     if old is None:
         return True
     if old.__dict__ == new.__dict__:
-        return False  # Most lines are untouched, and this is quicker than making their gists.
+        return False  # Most lines are untouched, and this test is quicker than the next.
     return old.gist() != new.gist()
 
 
 def _severity(decider: Decider, facts: Sequence[Amendment]) -> Severity:
+    """Returns how far the packet is from clearing with these facts, which may not fit together."""
     try:
         return decider.kit.severity(decider.lines(facts))
     except ValueError:
@@ -120,20 +123,21 @@ def _annotated(
     kit: Kit, lines: Sequence[Answer], table_lines: Sequence[Answer], notes: list[WeighedNote]
 ) -> list[Answer]:
     """Refers each clear line that a note puts in doubt, and says which lines a note cleared."""
-    not_clear_by_tables = {line.id: line.decision != kit.clear for line in table_lines}
+    stopped_by_tables = {line.id for line in table_lines if line.decision != kit.clear}
     annotated = []
     for line in lines:
         if line.decision == kit.clear:
             referring = [note for note in notes if note.refers(line.id)]
             if referring:
                 line = _referred(line, referring)
-            elif not_clear_by_tables.get(line.id):
+            elif line.id in stopped_by_tables:
                 line = _credited_to_notes(line, notes)
         annotated.append(line)
     return annotated
 
 
 def _referred(line: Answer, referring: list[WeighedNote]) -> Answer:
+    """Returns the line with the decision REFER, and a finding that quotes the first note."""
     first, *others = referring
     note = first.note
     if isinstance(note, Leftover):
@@ -148,6 +152,7 @@ def _referred(line: Answer, referring: list[WeighedNote]) -> Answer:
 
 
 def _credited_to_notes(line: Answer, notes: list[WeighedNote]) -> Answer:
+    """Returns the line with a finding that names the notes without which it would not clear."""
     numbers = []
     for weighed in notes:
         if line.id in weighed.changed_lines:
@@ -170,8 +175,9 @@ def _outcome(
     for claim in reading.claims:
         if not isinstance(claim, Aside):
             amendments.append(written(claim, packet))
-    lines = [*weighed.changed_lines, *filter(weighed.refers, referred)]
-    could_decide = in_doubt and bool(weighed.facts or weighed.retracts)
+    referred_by_note = [line for line in referred if weighed.refers(line)]
+    lines = [*weighed.changed_lines, *referred_by_note]
+    could_change_action = in_doubt and bool(weighed.facts or weighed.retracts)
     is_settled = weighed.is_ruled or weighed.is_void
 
     outcome = NoteOutcome(
@@ -188,7 +194,7 @@ def _outcome(
         read_by=reading.reader,
         amendments=amendments,
         lines=list(dict.fromkeys(lines)),
-        needs_ruling=weighed.stops or (could_decide and not is_settled),
+        needs_ruling=weighed.stops or (could_change_action and not is_settled),
     )
     _give_status_and_reason(outcome, weighed)
     if reading.signature:
@@ -199,9 +205,10 @@ def _outcome(
 
 
 def _give_status_and_reason(outcome: NoteOutcome, weighed: WeighedNote) -> None:
-    """Fills in why the note has its status, which stays "set-aside" unless another fits."""
+    """Sets the outcome's status and reason. The status is "set-aside" unless another one fits."""
     reading = weighed.reading
-    is_unread = reading.unread or not reading.reader
+    has_no_reader = reading.reader is None  # as with a leftover that nobody has ruled on
+    is_unread = bool(reading.unread) or has_no_reader
     if is_unread and not weighed.is_void:
         outcome.status = "unread"
         reason = reading.unread or ""

@@ -28,24 +28,35 @@ MOST_CLAIMS = 50
 _LONGEST_VALUE = 200
 _MOST_DIGITS = 15
 _SIGN_DIGITS_AND_UNIT = re.compile(r"([<>]?) ?(\d+(?:\.\d+)?) ?(\D*)")
+"""An amount such as "<0.5 mg/kg", in three groups."""
 
 
 def subject_named(name: object, subjects: Iterable[Subject]) -> Subject:
-    """Finds the one subject that has this id, or else this name, or else this other spelling."""
-    wanted = _comparable(str(name))
-    subjects = list(subjects)
-    if wanted:
-        matches = (
-            [subject for subject in subjects if _comparable(subject.id) == wanted]
-            or [subject for subject in subjects if _comparable(subject.name) == wanted]
-            or [subject for subject in subjects if wanted in map(_comparable, subject.aliases)]
-        )
-        by_id = {subject.id: subject for subject in matches}
-        if len(by_id) > 1:
-            raise ValueError(f"{str(name)[:60]!r} could be {' or '.join(by_id)}")
-        if matches:
-            return matches[-1]
-    raise ValueError(f"the packet has no {str(name)[:60]!r}")
+    """Finds the subject, such as a line or an analyte, that a name stands for.
+
+    Raises ValueError if the name fits no subject, or fits subjects with different ids.
+    """
+    matches = _subjects_matching(_comparable(str(name)), list(subjects))
+    if not matches:
+        raise ValueError(f"the packet has no {str(name)[:60]!r}")
+    by_id = {subject.id: subject for subject in matches}
+    if len(by_id) > 1:
+        raise ValueError(f"{str(name)[:60]!r} could be {' or '.join(by_id)}")
+    [subject] = by_id.values()
+    return subject
+
+
+def _subjects_matching(wanted: str, subjects: list[Subject]) -> list[Subject]:
+    """Returns the subjects with this id. If there are none, it tries names, and then aliases."""
+    if not wanted:
+        return []
+    with_id = [subject for subject in subjects if _comparable(subject.id) == wanted]
+    if with_id:
+        return with_id
+    with_name = [subject for subject in subjects if _comparable(subject.name) == wanted]
+    if with_name:
+        return with_name
+    return [subject for subject in subjects if wanted in map(_comparable, subject.aliases)]
 
 
 def _comparable(name: str) -> str:
@@ -60,10 +71,13 @@ def kind_named(kit: Kit, name: object) -> type[Amendment]:
 
 
 def built(kit: Kit, kind: type[Amendment], fields: Json, note: Note, packet: Packet) -> Amendment:
-    """Builds an amendment, whoever states it. Raises ValueError unless it can apply here."""
+    """Builds an amendment from its fields. Raises ValueError unless it can apply to the packet.
+
+    The claims of a template, of a model and of a person all pass through this function.
+    """
     amendment = kind.model_validate(fields | {"note": note.number})
     amendment = amendment.checked(packet)
-    amendment.in_force(packet)  # This raises if the packet cannot tell.
+    amendment.in_force(packet)  # This raises if the packet lacks what is needed to tell.
     if isinstance(amendment, Retraction) and not 0 < amendment.retracts < note.number:
         raise ValueError("a note can only retract an earlier one")
     if isinstance(amendment, Change):
@@ -79,7 +93,10 @@ class Checker:
         self.packet = packet
         self.note = note
         self._other_days: list[tuple[str, date]] = []
-        """For the claim being checked: each date field, with another day that it could mean."""
+        """The other days that the current claim's dates could mean, each with its field's name.
+
+        `amendment` empties the list, `_quoted` adds to it, and `_unambiguous` tries each day.
+        """
 
     @cached_property
     def text(self) -> NoteText:
@@ -143,38 +160,41 @@ class Checker:
         fields["value"] = self._corrected_value(premise.slot, stated.get("value"))
 
         correction = self._unambiguous(Correction, fields)
-        # If new free text changes no answer, the rules may simply not read that field. So the
+        # If a new name changes no answer, the rules may simply not read that field. So the
         # correction is not taken as harmless, and the caller makes it a concern.
         if self._is_only_a_name(premise.slot) and self._effect([correction]) == self._effect([]):
             raise ValueError("nothing shows that the rules read it")
         return correction
 
     def _corrected_value(self, premise: Slot, claimed: object) -> str:
-        """Checks a correction's value against the note, as the premise's own type requires."""
+        """Checks a correction's value against the note, and returns the value as a cell's text.
+
+        `Correction.value` is declared as text, so the check borrows the type of the premise.
+        """
         if not isinstance(claimed, dict) or _is_empty(claimed.get("value")):
             raise ValueError("it has no quoted value")
-        slot = slots_of(Correction)["value"]
+        value_slot = slots_of(Correction)["value"]
         text = as_cell(claimed["value"])[:_LONGEST_VALUE]
 
         number = _SIGN_DIGITS_AND_UNIT.fullmatch(text)
         takes_a_number = premise.units or premise.type in (Decimal, int)
         if number and takes_a_number:
             sign, digits, unit = number.groups()
-            slot = replace(slot, type=Decimal, units=premise.units)
-            amount = self._quoted(slot, claimed | {"value": digits, "unit": unit})
+            number_slot = replace(value_slot, type=Decimal, units=premise.units)
+            amount = self._quoted(number_slot, claimed | {"value": digits, "unit": unit})
             if premise.units:
                 return sign + as_cell(amount)  # The amount is now in the premise's first unit.
             return sign + as_cell(amount) + unit
 
-        slot = replace(slot, type=date if premise.type is date else str)
-        self._quoted(slot, claimed | {"value": text})
+        value_type = date if premise.type is date else str
+        self._quoted(replace(value_slot, type=value_type), claimed | {"value": text})
         return text
 
     def _is_only_a_name(self, premise: Slot) -> bool:
         """Whether the premise is only a name, such as a sample's, on which no lookup depends.
 
-        The premise must be free text. It must also not be used to find rows in a shared table, as
-        it is if that table has a required or scope column of the same name.
+        The premise must be free text, and must not be used to find rows in a shared table. It is
+        used in that way if a shared table has a required or scope column of the same name.
         """
         is_constrained = premise.choices or premise.column.read or premise.refers_to
         if premise.type is not str or is_constrained:
@@ -191,9 +211,9 @@ class Checker:
 
     def _concern(self, stated: Json) -> Amendment:
         """Makes a concern about the claim's lines or, if any is unknown, the whole packet."""
-        named = stated.get("lines") or stated.get("line") or []
+        stated_lines = stated.get("lines") or stated.get("line") or []
         try:
-            lines = self._field(slots_of(Concern)["lines"], named)
+            lines = self._field(slots_of(Concern)["lines"], stated_lines)
             return built(self.kit, Concern, {"lines": lines}, self.note, self.packet)
         except ValueError:
             return Concern(note=self.note.number)
@@ -204,6 +224,7 @@ class Checker:
         return [line.gist() for line in lines]
 
     def _field(self, slot: Slot, stated: object) -> object:
+        """Checks a field's value or values. A text such as "R1+R2" may stand for a list."""
         if not slot.many:
             return self.value(slot, stated)
         if isinstance(stated, str):
@@ -241,9 +262,8 @@ class Checker:
             unit = str(stated.get("unit") or "")
             return self.text.figure(quote, number, unit, slot.units)
 
-        try:
-            day = date.fromisoformat(value)
-        except ValueError:
+        day = _iso_date(value)
+        if day is None:
             self.text.phrase(quote, value)
         else:
             # A quoted date such as 3/4 may also mean another day. Such days are recorded, so that
@@ -253,6 +273,13 @@ class Checker:
         if slot.type is date:
             return date.fromisoformat(value)  # This raises if a date field was given no date.
         return value
+
+
+def _iso_date(text: str) -> date | None:
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        return None
 
 
 def _is_empty(value: object) -> bool:

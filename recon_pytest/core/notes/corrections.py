@@ -27,6 +27,8 @@ class Decider:
 
     def __init__(self, kit: Kit, packet: Packet, allowance: Decimal | None = None) -> None:
         self.kit = kit
+        self.original = packet
+        """The packet before any correction."""
         self.allowance = allowance
         # A review asks about the same facts several times, so the results are cached. A key is the
         # `id()` of each object that the result depends on. The objects are kept beside the result,
@@ -34,12 +36,12 @@ class Decider:
         self._packets: dict[tuple[int, ...], tuple[list[Change], Packet]] = {(): ([], packet)}
         self._lines: dict[tuple[int, ...], tuple[list[Amendment], Sequence[Answer]]] = {}
 
-    def packet(self, facts: Sequence[Amendment] = ()) -> Packet:
+    def packet(self, facts: Sequence[Amendment]) -> Packet:
         """Returns the packet with the corrections and added rows that are among these facts."""
         changes = [fact for fact in facts if isinstance(fact, Change)]
         key = tuple(map(id, changes))
         if key not in self._packets:
-            self._packets[key] = (changes, corrected(self.kit, self.packet(), changes))
+            self._packets[key] = (changes, corrected(self.kit, self.original, changes))
         _, packet = self._packets[key]
         return packet
 
@@ -48,12 +50,11 @@ class Decider:
 
         Corrections and added rows are left out, since they are already in that packet.
         """
-        original = self.packet()
         packet = self.packet(facts)
         others = [fact for fact in facts if not isinstance(fact, Change)]
-        if packet is not original:
+        if packet is not self.original:
             for fact in others:
-                _require_same_subjects(fact, original, packet)
+                _require_same_subjects(fact, self.original, packet)
         return [fact for fact in others if fact.in_force(packet)]
 
     def lines(self, facts: Sequence[Amendment] = ()) -> Sequence[Answer]:
@@ -70,7 +71,7 @@ class Decider:
 
 
 def _require_same_subjects(fact: Amendment, old: Packet, new: Packet) -> None:
-    """Raises ValueError if a correction has given the id of a fact's subject to something else."""
+    """Raises ValueError if an id that the fact refers to names something else in the new packet."""
     for slot in slots_of(type(fact)).values():
         if not slot.refers_to:
             continue
@@ -98,13 +99,14 @@ def checked_change(kit: Kit, packet: Packet, change: Change) -> Amendment:
             return Concern(note=change.note, lines=lines)
         line = change.line if premise.table else None
         change = change.model_copy(update={"field": name, "line": line})
-    corrected(kit, packet, [change])
+    corrected(kit, packet, [change])  # This raises if the change cannot be made.
     return change
 
 
 def value_of(slot: Slot, text: str) -> object:
     """Reads text as a cell's value. A number with no unit is in the slot's first unit."""
-    if slot.units and re.fullmatch(r"[<>≤≥= ]*[\d.,]+", text):
+    is_a_bare_number = re.fullmatch(r"[<>≤≥= ]*[\d.,]+", text)
+    if slot.units and is_a_bare_number:
         first_unit = next(iter(slot.units.sizes))
         text += f" {first_unit}"
     return read_cell(slot, CellText(text))
@@ -112,6 +114,7 @@ def value_of(slot: Slot, text: str) -> object:
 
 def corrected(kit: Kit, packet: Packet, changes: Sequence[Change]) -> Packet:
     """Returns a packet with the changes made. Raises ValueError if any cannot be made."""
+    # A packet from a bundle has as its source a function that builds the packet again.
     rebuild = getattr(packet, "_source", None)
     try:
         if rebuild:
@@ -121,8 +124,9 @@ def corrected(kit: Kit, packet: Packet, changes: Sequence[Change]) -> Packet:
         if kit.build:
             # The packet was parsed from text, and the rows that it was built from are gone.
             for change in changes:
-                packet = _corrected_text(kit, packet, change)
+                packet = _corrected_without_rows(kit, packet, change)
             return packet
+        # The packet's own fields are its details and tables, so they are edited directly.
         fields = dict(packet)
         _edit(kit, packet, changes, fields, None)
         return assembled(kit, fields)
@@ -133,7 +137,7 @@ def corrected(kit: Kit, packet: Packet, changes: Sequence[Change]) -> Packet:
 def _with_the_same_notes(packet: Packet, rebuilt: Packet) -> Packet:
     """Gives the rebuilt packet the notes and leftovers of the original.
 
-    Raises ValueError if the change has brought in a new one, which nobody has read.
+    Raises ValueError if the change has brought in a note or a leftover that nobody has read.
     """
     known_texts = {note.text for note in packet.notes_and_leftovers}
     for note in rebuilt.notes_and_leftovers:
@@ -145,19 +149,24 @@ def _with_the_same_notes(packet: Packet, rebuilt: Packet) -> Packet:
     return rebuilt
 
 
-def _corrected_text(kit: Kit, packet: Packet, change: Change) -> Packet:
-    if isinstance(change, Correction) and change.value:
-        _, (table, slot) = premise_named(kit, change.field)
-        stated = packet.tabulated()
-        if not table:
-            if as_cell(stated.get(slot.name)).casefold() == change.value.casefold():
-                return packet  # The packet says so already.
-        elif not change.line:
-            _require_alike(change, [row.get(slot.name) for row in stated[table]])
-        new_packet = packet.corrected(slot.name, change.line, value_of(slot, change.value))
-        if new_packet:
-            return new_packet
-    raise ValueError("a packet's text does not hold all that this change would need")
+def _corrected_without_rows(kit: Kit, packet: Packet, change: Change) -> Packet:
+    """Has a packet that was parsed from text correct itself. Raises ValueError if it cannot."""
+    cannot_be_made = "a packet's text does not hold all that this change would need"
+    if not isinstance(change, Correction) or not change.value:
+        raise ValueError(cannot_be_made)
+
+    _, (table, slot) = premise_named(kit, change.field)
+    stated = packet.tabulated()
+    if not table:
+        if as_cell(stated.get(slot.name)).casefold() == change.value.casefold():
+            return packet  # The packet says so already.
+    elif not change.line:
+        _require_alike(change, [row.get(slot.name) for row in stated[table]])
+
+    new_packet = packet.corrected(slot.name, change.line, value_of(slot, change.value))
+    if not new_packet:
+        raise ValueError(cannot_be_made)
+    return new_packet
 
 
 def _require_alike(correction: Correction, cells: Sequence[object]) -> None:

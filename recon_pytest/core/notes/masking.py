@@ -3,6 +3,7 @@
 import re
 
 _SHAPES = {
+    # name@host.tld. The lengths are limited, so that a long word cannot make the search slow.
     "[e-mail]": r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}",
     "[id]": (
         r"\b\d{3}[- ]\d\d[- ]\d{4}\b"  # a US social security number
@@ -18,13 +19,14 @@ _SHAPES = {
         # A national number that starts with 0, and is not a date such as 03.04.2026.
         r"|(?<![\w.,:/-])(?!\d\d[-./]\d\d[-./]\d{4})\(?0[1-9](?:[ )./-]{0,2}\d){7,10}\b"
     ),
+    # Nine or more digits in a row, unless they follow a decimal mark.
     "[number]": r"(?<![\d.,])\d{9,}",
 }
 _PATTERNS = {mask: re.compile(shape) for mask, shape in _SHAPES.items()}
 
 
 def masked(text: str) -> str:
-    """Returns the text with a placeholder, such as `[phone]`, wherever it has such a shape."""
+    """Replaces each e-mail address, id and phone number with a placeholder, such as `[phone]`."""
     for mask, pattern in _PATTERNS.items():
         text = pattern.sub(mask, text)
     return text

@@ -1,4 +1,4 @@
-"""A premise is a detail or a column that a decision rests on. The kit's declaration gives them."""
+"""Finds a kit's premises, which are the details and columns that its decisions rest on."""
 
 from collections.abc import Collection
 from functools import cache
@@ -26,14 +26,18 @@ def _tables_with_premises(kit: Kit) -> list[str]:
         # A kit's `build` keeps only what it looked up in a shared table, and not the table's rows.
         if kit.build and table.shared:
             continue
-        if table.form.listed and not kit.withholds(name):
+        is_short_enough_to_show = table.form.listed
+        if is_short_enough_to_show and not kit.withholds(name):
             names.append(name)
     return names
 
 
 @cache
 def premises_of(kit: Kit) -> dict[str, Premise]:
-    """Returns the kit's premises by name. A column whose name is taken is `table.column`."""
+    """Returns the kit's premises by name.
+
+    A column is named `table.column` if an earlier premise already has its plain name.
+    """
     premises = {}
     for slot in kit.declared.details.values():
         premises[slot.heading] = Premise(None, slot)
@@ -62,29 +66,31 @@ def premise_named(kit: Kit, name: str) -> tuple[str, Premise]:
     raise ValueError(f"{name[:60]!r} is none of: {', '.join(premises_of(kit))}")
 
 
-def shown(kit: Kit, packet: Packet) -> str:
+def listing(kit: Kit, packet: Packet) -> str:
     """Lists every premise with its value, for the model that reads the notes."""
-    if not kit.declared.tables:
+    if not kit.declared.tables:  # A kit that only parses text declares no premises.
         return f"File {packet.id}, with the lines {', '.join(packet.line_ids())}."
     stated = packet.tabulated()
     premises = premises_of(kit).values()
 
-    details = {}
+    details_by_heading = {}
     for premise in premises:
         if not premise.table:
             heading = premise.slot.heading
             value = as_cell(stated.get(premise.slot.name)) or NOT_GIVEN
-            details[heading] = f"{heading} {value}"
-    rests_on = "; ".join(details.values()) or "these tables"
+            details_by_heading[heading] = f"{heading} {value}"
+    rests_on = "; ".join(details_by_heading.values()) or "these tables"
 
     lines = [f"File {packet.id}. The decision rests on: {rests_on}."]
     for table in _tables_with_premises(kit):
         slots = [premise.slot for premise in premises if premise.table == table]
-        lines += _table(table, slots, stated.get(table, []), details)
+        lines += _table(table, slots, stated.get(table, []), details_by_heading.keys())
     return "\n".join(lines)
 
 
-def _table(name: str, slots: list[Slot], rows: list[Json], details: Collection[str]) -> list[str]:
+def _table(
+    name: str, slots: list[Slot], rows: list[Json], detail_headings: Collection[str]
+) -> list[str]:
     """Lays out a table. A column that is the same in every row is given once, in the title."""
     if not rows:
         headings = ", ".join(slot.heading for slot in slots)
@@ -98,7 +104,7 @@ def _table(name: str, slots: list[Slot], rows: list[Json], details: Collection[s
     for slot in slots:
         cells = [as_cell(row.get(slot.name)).replace("|", "/") for row in rows]
         is_uniform = len(set(cells)) == 1
-        if is_uniform and slot.heading in details:
+        if is_uniform and slot.heading in detail_headings:
             continue  # It has been shown as a detail of the packet.
         if not any(cells):
             empty.append(slot.heading)

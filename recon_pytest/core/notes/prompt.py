@@ -35,7 +35,7 @@ def request(kit: Kit, packet: Packet, notes: Sequence[Note], task: str = TASK) -
     """Builds the request that asks about these notes, or returns None if there are none."""
     if not notes:
         return None
-    context = f"{premises.shown(kit, packet)}\n{packet.context(notes)}".strip()
+    context = f"{premises.listing(kit, packet)}\n{packet.context(notes)}".strip()
     parts = {"context": masked(context), "notes": listed(notes)}
     numbers = tuple(note.number for note in notes)
     return Request(system_prompt(kit, task), parts, schema(kit), numbers)
@@ -55,6 +55,7 @@ def listed(notes: Sequence[Note]) -> str:
 
 def claims_by_note(reply: Json) -> dict[str, list[object]]:
     """Returns a reply's claims by note number. A note that is listed twice has both lists."""
+    # If the model replied with a bare list, `replies.json_in` has put that list under "lines".
     entries = reply.get("notes", reply.get("lines"))
     if not isinstance(entries, list):
         return {}
@@ -96,7 +97,9 @@ def _job(kit: Kit) -> str:
     shown_tables = {premise.table for premise in premises_of(kit).values()}
     omitted = []
     for name, table in kit.declared.tables.items():
-        if name not in shown_tables and not table.form.name:
+        # For example, the `meal` kit reads its table `dated_notes` from the sheet "notes".
+        is_read_from_another_sheet = bool(table.form.name)
+        if name not in shown_tables and not is_read_from_another_sheet:
             omitted.append(name)
     if omitted:
         job += f" It also uses {', '.join(omitted)}."

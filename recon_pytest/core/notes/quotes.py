@@ -12,11 +12,19 @@ from ..slots import Units
 
 Span = tuple[int, int]
 
-NUMBER = r"(?:[1-9]\d{0,2}(?: \d{3}(?!\d))+|\d+|(?<!\w)[.,]\d+)(?:[.,'’]\d+)*"
+NUMBER = (
+    r"(?:[1-9]\d{0,2}(?: \d{3}(?!\d))+"  # digits in groups with spaces: 1 250
+    r"|\d+"  # or plain digits
+    r"|(?<!\w)[.,]\d+)"  # or a fraction with no 0 before it: .5
+    r"(?:[.,'’]\d+)*"  # and then any further groups, or a fraction
+)
 """A number in any style, such as 1 250, 1,250.5, 0,4 or .5."""
-# Matches each run of digits. Only a number that stands alone is in the group `figure`, and not the
-# digits of an id (R2) or of a date, time or range (10-12). x2 is no id: it means "times 2".
-_DIGITS = re.compile(rf"(?!\bx)[a-z]\d+|\d[\d.,]*(?:[-/:]\d(?:[.,]?\d)*)+|(?P<figure>{NUMBER})")
+_DIGITS = re.compile(
+    r"(?!\bx)[a-z]\d+"  # an id such as R2, but not x2, which means "times 2"
+    r"|\d[\d.,]*(?:[-/:]\d(?:[.,]?\d)*)+"  # a date, a time or a range, such as 10-12
+    rf"|(?P<figure>{NUMBER})"
+)
+"""Any run of digits. Only a number that stands alone is in the group `figure`."""
 _AT_LEAST = re.compile(r"(?<![-=])[>≥] ?$")
 """A sign of "more than" before a number. An arrow such as -> is not one."""
 _SOME_UNIT = re.compile(r" ?(?:[%‰]|[a-zμ]{1,3} ?/ ?\d{0,3} ?[a-z]{1,2}\b)")
@@ -38,7 +46,8 @@ def possible_values(digits: str) -> set[Decimal]:
     values = set()
     for decimal_mark, separator in ((".", r"[, ']"), (",", r"[. ']")):
         whole, _, fraction = digits.partition(decimal_mark)
-        is_well_grouped = re.fullmatch(rf"\d*|[1-9]\d{{0,2}}(?:{separator}\d{{3}})+", whole)
+        in_groups_of_three = rf"[1-9]\d{{0,2}}(?:{separator}\d{{3}})+"
+        is_well_grouped = re.fullmatch(rf"\d*|{in_groups_of_three}", whole)
         if is_well_grouped:
             whole = re.sub(separator, "", whole)
             with suppress(ArithmeticError):
@@ -75,6 +84,7 @@ class NoteText:
         self.text = folded(text)
 
     def _places(self, quote: str) -> list[Span]:
+        """Returns the span of each occurrence of the quote. Raises ValueError if there is none."""
         wanted = folded(quote)
         places = [match.span() for match in re.finditer(re.escape(wanted), self.text)]
         is_only_punctuation = not re.search(r"\w", wanted)
@@ -97,6 +107,7 @@ class NoteText:
 
     def figure(self, quote: str, value: Decimal, unit: str | None, units: Units | None) -> Decimal:
         """Checks that the quote gives this value in this unit, and converts to the first unit."""
+        # Find where the number ends in the note, since its unit would come next.
         if re.search(r"\d", folded(quote)):
             ends = self._ends_of_digits(quote, value)
         else:
@@ -128,7 +139,8 @@ class NoteText:
     def _ends_of_words(self, quote: str, units: Units | None) -> list[int]:
         """Returns the offset just after each occurrence of a number that is quoted in words.
 
-        Code cannot check words, so the reader is trusted on their value.
+        Code cannot check words, so the reader is trusted on their value. If the quote includes a
+        unit, the number is taken to end where the unit starts.
         """
         places = self._places(quote)
         unit = None
@@ -149,11 +161,12 @@ class NoteText:
         if _SOME_UNIT.match(self.text, end):
             return False  # The number has a unit that the kit does not know.
 
-        in_quote = pattern.findall(folded(quote))
-        named = in_quote or pattern.findall(self.text)
-        scales = {scale_of(unit, units) for unit in named}
+        # No unit follows the number, so go by the units in the quote, or else in the whole note.
+        units_in_quote = pattern.findall(folded(quote))
+        nearest_units = units_in_quote or pattern.findall(self.text)
+        scales = {scale_of(unit, units) for unit in nearest_units}
         has_letters = re.search(r"[^\W\d]", quote)
-        if has_letters and not in_quote:
+        if has_letters and not units_in_quote:
             return True  # The unit may be spelt out in words, which code cannot check.
         if not scales:
             return scale == 1  # A note that names no unit means the first.
@@ -174,16 +187,11 @@ class NoteText:
             first, _, middle, last = numeric.groups()
             return _numeric_days(first, middle, last or str(claimed.year))
 
-        # Code cannot check a month in words, so only the digits beside it are checked: apart from
-        # the year, they must be the claimed day, or its day and month, or absent.
+        # Code cannot check a month in words, so only the digits beside it are checked. A long run
+        # of digits is cut short, since `int` refuses a very long one.
         numbers = [int(digits[:9]) for digits in self._integers_at(place)]
-        year = claimed.year
-        if year not in numbers:
-            year %= 100
-        # The 26 of "26 March" is the day, even in 2026.
-        if year in numbers and numbers != [claimed.day]:
-            numbers.remove(year)
-        if sorted(numbers) in ([], [claimed.day], sorted([claimed.day, claimed.month])):
+        day_and_month = sorted(_without_the_year(numbers, claimed))
+        if day_and_month in ([], [claimed.day], sorted([claimed.day, claimed.month])):
             return {claimed}
         return set()
 
@@ -198,6 +206,19 @@ class NoteText:
             if all(_is_among(digits, claimed_numbers) for digits in written):
                 return
         raise ValueError(f"{value[:60]!r} is not what {quote[:60]!r} says")
+
+
+def _without_the_year(numbers: list[int], claimed: date) -> list[int]:
+    """Returns the numbers of a date without the claimed year, which may have two digits."""
+    if numbers == [claimed.day]:
+        return numbers  # The 26 of "26 March" is the day, even in 2026.
+    remaining = list(numbers)
+    short_year = claimed.year % 100
+    if claimed.year in remaining:
+        remaining.remove(claimed.year)
+    elif short_year in remaining:
+        remaining.remove(short_year)
+    return remaining
 
 
 def _is_among(digits: str, numbers: list[str]) -> bool:

@@ -17,9 +17,11 @@ class Reading:
     claims: Sequence[Amendment] = ()
     reader: Reader | None = None
     unread: str | None = None
+    """Why the note counts as unread, or None if it was read."""
     doubt: str | None = None
     """Why its packet may not clear on this reading, although its facts are applied."""
     signature: Signature | None = None
+    """Who made the ruling, when and why, if the reader is a person."""
 
     @property
     def facts(self) -> list[Amendment]:
@@ -35,12 +37,13 @@ class Reading:
 
 @dataclass(frozen=True)
 class Ruled:
-    """What people have said about one packet, and about each note by its number."""
+    """The rulings and holds that people have recorded for one packet."""
 
     readings: Mapping[int, Reading] = field(default_factory=dict)
+    """The reading that a person's ruling gives, by the note's number."""
     waiting: Mapping[int, str] = field(default_factory=dict)
-    """Why a ruling that is on file does not count."""
+    """Why a ruling that is on file does not count, by the note's number."""
     holds: Sequence[Signature] = ()
     """The holds that stand on the packet."""
     held_over: Mapping[int, Signature] = field(default_factory=dict)
-    """The notes that led to a hold, and that need no other ruling while it stands."""
+    """The hold that a note led to, by the note's number. The note needs no ruling meanwhile."""

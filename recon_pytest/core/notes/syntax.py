@@ -164,7 +164,8 @@ def _amount_pattern(slot: Slot) -> re.Pattern[str]:
     unit = "(?!)"  # This matches nothing.
     if slot.units:
         unit = unit_pattern(slot.units).pattern
-    return re.compile(rf"(?<![\w-])({NUMBER})(?![\d-]) ?({unit})?")
+    number = rf"(?<![\w-])({NUMBER})(?![\d-])"  # not a part of an id, a date or a range
+    return re.compile(rf"{number} ?({unit})?")
 
 
 def _scale(slot: Slot, unit: str | None) -> Decimal:
@@ -182,7 +183,7 @@ def _typed_amount(slot: Slot, text: str) -> Decimal:
 
 
 def _refuse_a_slip(slot: Slot, text: str, typed: Decimal, note: Note) -> None:
-    """Refuses an amount that has the digits of one in the note, but another size.
+    """Refuses a typed amount that has the same digits as an amount in the note, but another size.
 
     That suggests a misplaced decimal point or a wrong unit, as in 5 for 0.5.
     """
@@ -203,7 +204,10 @@ def _significant_digits(number: Decimal) -> tuple[int, ...]:
 
 
 def require_named(amendment: Amendment, packet: Packet, note: Note) -> None:
-    """Catches a person's slip: a fact about one subject, from a note that names only others."""
+    """Raises ValueError if a fact is about one subject, but its note names only other subjects.
+
+    That suggests that the person who made the ruling chose the wrong subject.
+    """
     if isinstance(amendment, Remark):
         return
     note_words = _words(note.text)
@@ -211,14 +215,14 @@ def require_named(amendment: Amendment, packet: Packet, note: Note) -> None:
         if not slot.refers_to or slot.many:
             continue
         subjects = packet.subjects(slot.refers_to)
-        named = [subject.name for subject in subjects if _words(subject.name) in note_words]
-        if not named:
+        names_in_note = [subject.name for subject in subjects if _words(subject.name) in note_words]
+        if not names_in_note:
             continue
         chosen_id = getattr(amendment, slot.name)
         for subject in subjects:
             if subject.id == chosen_id and not _is_mentioned(subject, note_words):
                 raise ValueError(
-                    f"its {slot.name} is {subject.name}, but the note names {named[0]}"
+                    f"its {slot.name} is {subject.name}, but the note names {names_in_note[0]}"
                 )
 
 

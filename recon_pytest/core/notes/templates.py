@@ -1,4 +1,8 @@
-"""The free reader. A template is a whole note with typed slots, and it has no free text."""
+"""Reads notes with templates, at no cost.
+
+A template is the wording of a whole note, with slots such as `{analyte}` for the parts that vary.
+Each slot's text is checked, so a note that says anything more does not match.
+"""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -21,8 +25,9 @@ from .readings import Reading
 
 NO_TEMPLATE = "its wording is not one that code can read"
 DATE = (
-    r"\d{1,4}[-/.](?:\d{1,2}|[a-z]{3})[-/.]\d{1,4}|\d{1,2} [a-z]{3,9} \d{4}"
-    r"|[a-z]{3,9} \d{1,2}, \d{4}"
+    r"\d{1,4}[-/.](?:\d{1,2}|[a-z]{3})[-/.]\d{1,4}"  # 2026-03-04 or 4-mar-2026
+    r"|\d{1,2} [a-z]{3,9} \d{4}"  # 4 march 2026
+    r"|[a-z]{3,9} \d{1,2}, \d{4}"  # march 4, 2026
 )
 _SLOT = re.compile(r"\{([^{}]*)\}")
 _NAME = r".{1,120}?"
@@ -145,7 +150,7 @@ class Template:
         """Reads the text in each slot. Raises ValueError unless each is what its name says."""
         slot_values = self._slot_values(texts, checker)
         by_field: dict[str, list[object]] = {}
-        for name in sorted(slot_values):
+        for name in sorted(slot_values):  # so that `members.1` comes before `members.2`
             by_field.setdefault(_field_of(name), []).append(slot_values[name])
 
         fields: Json = dict(self.fixed)
@@ -176,10 +181,12 @@ class Template:
         packet_words = [folded(word) for word in words]
         if name == "date":
             values.likely_day(text)  # This raises if the text is no date.
+        elif name in _PLAIN_SLOTS:
+            return  # The pattern has already checked a number or a time.
         elif name.startswith(OTHER):
             if not _is_another(text, packet_words, self.kit.templates.get(name)):
                 raise ValueError(f"{text!r} is not plainly an {name}")
-        elif name not in _PLAIN_SLOTS and text not in packet_words:
+        elif text not in packet_words:
             raise ValueError(f"{text!r} is not the packet's {name}")
 
 

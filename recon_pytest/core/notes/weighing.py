@@ -72,9 +72,10 @@ class WeighedNote:
 
 def weigh(decider: Decider, readings: Sequence[Reading]) -> list[WeighedNote]:
     """Pairs each note with its reading, and settles the retractions and clashes between notes."""
-    packet = decider.packet()
+    packet = decider.original
     versions = _versions_of_the_packet(decider, readings)
     notes = []
+    # The zip is not strict, since a caller may give no readings for the leftovers.
     for note, reading in zip(packet.notes_and_leftovers, readings, strict=False):
         facts = [fact for fact in reading.facts if _may_be_in_force(fact, versions)]
         notes.append(WeighedNote(note, reading, facts))
@@ -84,12 +85,15 @@ def weigh(decider: Decider, readings: Sequence[Reading]) -> list[WeighedNote]:
 
 
 def _versions_of_the_packet(decider: Decider, readings: Sequence[Reading]) -> list[Packet]:
-    """Returns the packet as it is, with every correction, and with each correction alone."""
+    """Returns the original packet, a copy with all corrections, and a copy for each correction.
+
+    A correction, such as a later ship date, can bring another note's fact into force.
+    """
     every_fact: list[Amendment] = []
     for reading in readings:
         every_fact += reading.facts
 
-    versions = [decider.packet()]
+    versions = [decider.original]
     with suppress(ValueError):
         versions.append(decider.packet(every_fact))
     for fact in every_fact:
@@ -111,7 +115,8 @@ def _apply_retractions(notes: list[WeighedNote]) -> None:
         if not note.stands:
             continue
         targets = [notes[number - 1] for number in note.retracts]
-        if not note.is_ruled and any(target.is_ruled and target.facts for target in targets):
+        retracts_a_ruled_fact = any(target.is_ruled and target.facts for target in targets)
+        if retracts_a_ruled_fact and not note.is_ruled:
             note.leave_unread("it would take back a fact that a person has ruled on")
             continue
         for target in targets:
@@ -140,7 +145,10 @@ def _leave_clashes_unread(notes: list[WeighedNote], packet: Packet) -> None:
 
 
 def _can_overrule(note: WeighedNote, other: WeighedNote) -> bool:
-    """Whether `note` may retract or unsettle `other`. Only a ruling can do so to a ruling."""
+    """Whether `note` may retract `other`, or have it marked as unread.
+
+    A note that a person has ruled on yields only to another such note.
+    """
     return note.is_ruled or not other.is_ruled
 
 
@@ -157,6 +165,8 @@ def choices_of_facts(notes: list[WeighedNote]) -> list[list[Amendment]]:
             if note.stands:
                 ruled += note.facts
         elif not note.is_void and not note.reading.unread:
+            # A retracted note counts here unless a person ruled on the retraction, since the
+            # retraction could be the forgery.
             unruled += note.facts
     if not unruled:
         return []
