@@ -2,7 +2,9 @@
 
 import csv
 import json
+import re
 from datetime import date
+from zipfile import ZipFile
 
 import openpyxl
 import pytest
@@ -116,6 +118,21 @@ def test_a_damaged_file_refuses_the_bundle(project, files, cause):
     assert done.returncode == 2
     assert "bundle: Not checked" in done.stdout
     assert cause in done.stderr
+
+
+def test_a_workbook_whose_rows_are_stored_out_of_order_is_not_taken_for_a_huge_one(project):
+    book = openpyxl.Workbook()
+    book.active.append(["lot", "crop", "sampled", "analyte", "result", "limit"])
+    for number in range(1100):
+        book.active.append([f"L-{number}", "Pears", "2026-09-14", "Captan", 1, 3])
+    book.active["Z1"] = "note"
+    book.save(in_order := project.path / "in order.xlsx")
+    with ZipFile(in_order) as source, ZipFile(project.path / "results.xlsx", "w") as copy:
+        for name in source.namelist():
+            xml = source.read(name)
+            rows = re.findall(rb"<row .*?</row>", xml)
+            copy.writestr(name, xml.replace(b"".join(rows), b"".join(reversed(rows))))
+    assert len(project.recon("read", "results.xlsx").stdout.splitlines()) == 1101
 
 
 def test_oversized_files_are_refused(project):

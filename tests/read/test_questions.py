@@ -4,12 +4,14 @@ import csv
 import json
 import re
 import shutil
+import struct
 from datetime import datetime, timedelta
 
 import openpyxl
 import pytest
 import xlwt
 from odf import opendocument, style, table, text
+from openpyxl.formatting.rule import CellIsRule, ColorScaleRule, FormulaRule
 from openpyxl.styles import Font, PatternFill
 from packets import CLEAN, HEADER, ROOT, actions
 
@@ -313,30 +315,115 @@ def red_xls(path):
     book.save(path)
 
 
-def red_ods(path):
+def save_ods(path, style_of_cells, columns=()):
+    """Saves the rows. The style `red` is red, and `ruled` is red in a cell that is over 2."""
     book = opendocument.OpenDocumentSpreadsheet()
     red = style.Style(name="red", family="table-cell")
     red.addElement(style.TableCellProperties(backgroundcolor="#ff0000"))
-    book.automaticstyles.addElement(red)
+    ruled = style.Style(name="ruled", family="table-cell")
+    ruled.addElement(style.Map(condition="cell-content()>2", applystylename="red"))
+    book.styles.addElement(red)
+    book.automaticstyles.addElement(ruled)
     sheet = table.Table(name="Sheet1")
-    for number, row in enumerate(ROWS):
+    for name in columns:
+        sheet.addElement(table.TableColumn(defaultcellstylename=name))
+    for row, name in zip(ROWS, style_of_cells, strict=True):
         sheet.addElement(line := table.TableRow())
         for value in row:
-            styled = {"stylename": red} if number == 2 else {}
+            styled = {"stylename": name} if name else {}
             line.addElement(cell := table.TableCell(valuetype="string", **styled))
             cell.addElement(text.P(text=value))
     book.spreadsheet.addElement(sheet)
     book.save(path)
 
 
-@pytest.mark.parametrize("save", [red_xlsx, red_xls, red_ods])
+def red_ods(path):
+    save_ods(path, [None, None, "red"])
+
+
+def red_column_ods(path):
+    save_ods(path, ["Default", "Default", None], columns=["red"])
+
+
+@pytest.mark.parametrize("save", [red_xlsx, red_xls, red_ods, red_column_ods])
 def test_a_row_of_another_colour_is_a_question(project, answer, save):
-    save(str(project.write(f"bundle/results.{save.__name__.removeprefix('red_')}", "")))
+    save(str(project.write(f"bundle/results.{save.__name__.split('_')[-1]}", "")))
     plain, red = project.review("bundle")
     assert (plain["action"], red["action"]) == ("RELEASE_LOT", "READ_NOTES")
     assert "red (FF0000)" in red["leftovers"][0]["text"]
     answer({"coloured row": "ignore"})
     assert actions(project.review("bundle")) == ["RELEASE_LOT"] * 2
+
+
+def save_with_rule(project, rule, cells="E2:E3"):
+    book = openpyxl.Workbook()
+    for row in ROWS:
+        book.active.append(row)
+    if isinstance(rule, str):
+        book.active["E2"] = 1
+        book.active["E2"].number_format = rule
+    else:
+        book.active.conditional_formatting.add(cells, rule)
+    book.save(project.write("bundle/results.xlsx", ""))
+
+
+@pytest.mark.parametrize(
+    ("rule", "shown"),
+    [
+        (
+            CellIsRule("greaterThan", ["2"], fill=PatternFill(bgColor="FF0000")),
+            "filled red (FF0000) if greater than 2",
+        ),
+        (
+            ColorScaleRule("min", None, "00FF00", end_type="max", end_color="FF0000"),
+            "graded with a colour scale",
+        ),
+        ("[Red][>2]0.0;0.0", "coloured by the number format [Red][>2]0.0;0.0"),
+        ("0.0;[Red]-0.0", None),
+        (CellIsRule("greaterThan", ["2"], font=Font(bold=True)), None),
+    ],
+)
+def test_a_rule_that_colours_cells_is_a_question(project, answer, rule, shown):
+    save_with_rule(project, rule)
+    assert set(actions(project.review("bundle"))) == {"READ_NOTES" if shown else "RELEASE_LOT"}
+    asked, _ = answer({"colouring rule": "ignore"})
+    assert [question.thing for question in asked] == ([shown] if shown else [])
+    assert set(actions(project.review("bundle"))) == {"RELEASE_LOT"}
+
+
+def test_an_answer_covers_a_rule_in_other_rows_and_no_other_rule(project, answer):
+    red = Font(color="FF0000")
+    save_with_rule(project, FormulaRule(["$E2>$F2/2"], font=red))
+    answer({"colouring rule": "ignore"})
+    save_with_rule(project, FormulaRule(["$E3>$F3/2"], font=red), "E3:E90")
+    assert set(actions(project.review("bundle"))) == {"RELEASE_LOT"}
+    save_with_rule(project, FormulaRule(["$E2>$F2/4"], font=red))
+    assert set(actions(project.review("bundle"))) == {"READ_NOTES"}
+
+
+def ruled_ods(path):
+    save_ods(path, [None, "ruled", "ruled"])
+
+
+def ruled_xls(path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Sheet1")
+    for number, row in enumerate(ROWS):
+        for column, value in enumerate(row):
+            sheet.write(number, column, value)
+    # xlwt writes no conditional format, so its record is put before the sheet's last record.
+    records = sheet.get_biff_data()
+    rule = struct.pack("<HHBBHHIH", 0x1B1, 12, 1, 5, 0, 0, 0, 0)
+    sheet.get_biff_data = lambda: records[:-4] + rule + records[-4:]
+    book.save(path)
+
+
+@pytest.mark.parametrize("save", [ruled_ods, ruled_xls])
+def test_a_rule_is_a_question_in_any_kind_of_workbook(project, answer, save):
+    save(str(project.write(f"bundle/results.{save.__name__.split('_')[-1]}", "")))
+    assert set(actions(project.review("bundle"))) == {"READ_NOTES"}
+    answer({"colouring rule": "ignore"})
+    assert set(actions(project.review("bundle"))) == {"RELEASE_LOT"}
 
 
 STUDENT = {

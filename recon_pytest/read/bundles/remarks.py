@@ -81,6 +81,7 @@ class Remarks:
             if not segment.sheet.holds:  # a person looks at all of a PDF
                 self._add_names(segment)
                 self._add_colours(segment)
+                self._add_colouring_rules(segment)
                 self._add_gaps(segment)
 
     def _add(self, segment: Segment, number: int | None, loose: Loose) -> bool:
@@ -199,6 +200,12 @@ class Remarks:
             for colour in sorted({colour for _, colour in unusual}):
                 place = segment.sheet.place(number)
                 self._add(segment, number, Loose("coloured row", colour, place, gist=colour))
+
+    def _add_colouring_rules(self, segment: Segment) -> None:
+        """Give every row a remark for each rule, since any row may be one that it colours."""
+        for rule, cells in segment.sheet.colouring_rules.items():
+            place = f"{segment.sheet.label} {cells}".strip()
+            self._add(segment, None, Loose("colouring rule", rule, place, gist=rule))
 
     # Gaps
 

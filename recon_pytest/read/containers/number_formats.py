@@ -15,6 +15,7 @@ from ...core.text import tidy
 from .sheets import Cell, Unclear, shown
 
 _CONDITION = re.compile(r"\[(<=|>=|<>|<|>|=)(-?[\d.]+)\]")
+_COLOUR = re.compile(r"\[(?:blue|cyan|green|magenta|red|white|yellow|color ?\d+)\]", re.I)
 _TESTS = {
     "<": operator.lt,
     ">": operator.gt,
@@ -74,6 +75,20 @@ def is_faithful(code: str) -> bool:
     if _ZERO_PADDED.fullmatch(code):
         return False
     return all(_PLAIN.fullmatch(_bare(section)) for section in _sections(code))
+
+
+@cache
+def colouring_rule(code: str) -> str | None:
+    """Describe a format that colours its numbers, as `[Red][>2]0.0;0.0` does, or return None.
+
+    Red for negative numbers alone is only a way of writing the minus sign.
+    """
+    sections = _sections(code)
+    if not _CONDITION.search(code):
+        sections = sections[:1] + sections[2:]  # The second section is for negative numbers.
+    if any(map(_COLOUR.search, sections)):
+        return f"coloured by the number format {code}"
+    return None
 
 
 def _section_for(code: str, value: Decimal) -> str:

@@ -1,7 +1,7 @@
 """Reads all that an .ods workbook holds besides its values."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from itertools import product
@@ -12,11 +12,15 @@ from ...core import values
 from ...core.text import tidy
 from . import number_formats as formats
 from .archives import Archive, attribute, tag
-from .sheets import HIDDEN, STRUCK, Cell, Mark, Sheet, Unclear, colour_names, shown, unread
+from .ods_styles import Styles
+from .sheets import HIDDEN, STRUCK, Cell, Mark, Sheet, Unclear, colouring_rule, shown, unread
 
 _STRUCTURE = re.compile(
     r"^(?:mimetype|meta\.xml|settings\.xml|manifest\.rdf|meta-inf/|thumbnails/|configurations2/)"
 )
+MOST_COLUMNS = 16_384
+_GRADED = {"color-scale": "a colour scale", "data-bar": "bars", "icon-set": "icons"}
+"""The kinds of conditional format that have no style, since they grade every cell."""
 _FIELDS = ("sheet-name", "page-number", "page-count", "date", "time", "title", "file-name")
 """The elements that a program fills in when it prints, and that nobody wrote."""
 _SPACES = ("s", "tab", "line-break", "p")
@@ -37,6 +41,8 @@ class _RepeatedCell(NamedTuple):
     rows: range
     positions: range
     is_hidden: bool
+    row_style: str
+    """The style of each cell of its row that has none of its own."""
 
 
 class Workbook:
@@ -49,10 +55,7 @@ class Workbook:
         self.tables = self.content.findall(".//{*}spreadsheet/{*}table")
 
         # A style's parent is a named style, so those come first.
-        styles = self.named_styles.findall(".//{*}style") + self.content.findall(".//{*}style")
-        self._struck_styles = _styles_that_set(styles, "text-line-through-style", unless="none")
-        self._script_styles = _styles_that_set(styles, "text-position", unless="0%")
-        self._colours = _colours_by_style(styles)
+        self._styles = Styles([self.named_styles, self.content])
 
     def span(self) -> int:
         """Return how many cells the sheets cover, with the empty ones among them."""
@@ -91,21 +94,51 @@ class Workbook:
                     yield text
 
     def _read_table(self, sheet: Sheet, table: Element) -> None:
+        column_styles = dict(enumerate(_column_styles(table)))
+        used_styles: dict[str, None] = {}
         for repeated in _filled_cells(table):
+            # A cell with no style of its own has its row's or its column's.
+            own_style = attribute(repeated.cell, "style-name") or repeated.row_style
             for row, position in product(repeated.rows, repeated.positions):
                 if repeated.is_hidden:
                     sheet.mark(row, HIDDEN)
-                self._read_cell(sheet, row, position, repeated.cell)
+                style = own_style or column_styles.get(position, "")
+                used_styles[style] = None
+                self._read_cell(sheet, row, position, repeated.cell, style)
 
-        # A cell with no style of its own has its column's or its row's.
-        for line in table.findall(".//{*}table-column") + table.findall(".//{*}table-row"):
-            if attribute(line, "default-cell-style-name") in self._struck_styles:
-                sheet.mark(0, Mark("rule", "a whole column or row is struck out"))
-                break
+        self._read_colouring_rules(sheet, table, used_styles)
         for shape in table.iterfind("{*}shapes/*"):
             _read_shape(sheet, shape)
 
-    def _read_cell(self, sheet: Sheet, row: int, position: int, cell: Element) -> None:
+    def _read_colouring_rules(self, sheet: Sheet, table: Element, styles: Iterable[str]) -> None:
+        """Read a sheet's conditional formats. `styles` are those of its filled cells."""
+        # LibreOffice lists the rules with the sheet, and repeats only the simpler ones in the
+        # cells' styles. Other programs have them in the styles alone.
+        listed = table.findall("{*}conditional-formats/{*}conditional-format")
+        for rules in listed:
+            for rule in rules:
+                if description := self._described(rule):
+                    cells = attribute(rules, "target-range-address")
+                    sheet.colouring_rules.setdefault(description, cells)
+        for style in styles:
+            descriptions = self._styles.rules_of_number_format(style)
+            if not listed:
+                descriptions += self._styles.rules_of(style)
+            for description in descriptions:
+                sheet.colouring_rules.setdefault(description, "")
+
+    def _described(self, rule: Element) -> str | None:
+        """Describe a rule that is listed with a sheet, or return None if it marks no cell."""
+        if tag(rule) in _GRADED:
+            return f"graded with {_GRADED[tag(rule)]}"
+        style = attribute(rule, "apply-style-name") or attribute(rule, "style")
+        condition = attribute(rule, "value") or attribute(rule, "date")
+        effects = self._styles.effects(style)
+        return colouring_rule(effects, condition) if effects else None
+
+    def _read_cell(
+        self, sheet: Sheet, row: int, position: int, cell: Element, cell_style: str
+    ) -> None:
         for part in cell:
             if tag(part) == "annotation":
                 comment = _text(part.iterfind(".//{*}p"))
@@ -114,12 +147,12 @@ class Workbook:
             elif tag(part) != "p":
                 _read_shape(sheet, part)
 
-        runs = _runs_of_cell(cell)
+        runs = _runs_of_cell(cell, cell_style)
         for run in runs:
             for style in run.styles:
-                if style in self._struck_styles:
+                if style in self._styles.struck:
                     sheet.mark(row, STRUCK)
-                for colour in self._colours.get(style, ()):
+                for colour in self._styles.colours.get(style, ()):
                     sheet.colours[row].add((position, colour))
 
         value = _value(sheet.get(row, position), cell)
@@ -134,48 +167,10 @@ class Workbook:
         for run in runs:
             # The first style is the whole cell's, which sets no part of the text apart.
             inner_styles = run.styles[1:]
-            scripts.append((run.text, not self._script_styles.isdisjoint(inner_styles)))
+            scripts.append((run.text, not self._styles.scripts.isdisjoint(inner_styles)))
         if any(is_script for _, is_script in scripts):
             return formats.with_scripts(value, scripts)
         return value
-
-
-# Styles
-
-
-def _styles_that_set(styles: Sequence[Element], setting: str, *, unless: str) -> set[str]:
-    """Return the names of the styles that turn a setting on, and the names of their children.
-
-    `unless` is the value that means that the setting is off.
-    """
-    names = set()
-    for style in styles:
-        for properties in style:
-            value, _, _ = attribute(properties, setting).partition(" ")
-            if value and value != unless:
-                names.add(attribute(style, "name"))
-
-    children = set()
-    for style in styles:
-        if attribute(style, "parent-style-name") in names:
-            children.add(attribute(style, "name"))
-    return names | children
-
-
-def _colours_by_style(styles: Sequence[Element]) -> dict[str, list[str]]:
-    """Describe the colours of each style. A style that has none inherits its parent's."""
-    by_style: dict[str, list[str]] = {}
-    for style in styles:
-        fill = ""
-        ink = ""
-        for properties in style:
-            fill += attribute(properties, "background-color")
-            ink += attribute(properties, "color")
-        colours = colour_names(fill.lstrip("#"), ink.lstrip("#"))
-        if not colours:
-            colours = by_style.get(attribute(style, "parent-style-name"), [])
-        by_style[attribute(style, "name")] = colours
-    return by_style
 
 
 # Cells
@@ -193,12 +188,22 @@ def _filled_cells(table: Element) -> Iterator[_RepeatedCell]:
         rows = range(next_row, next_row + _count(line, "rows-repeated"))
         next_row = rows.stop
         is_hidden = attribute(line, "visibility", "visible") != "visible"
+        row_style = attribute(line, "default-cell-style-name")
         next_position = 0
         for cell in line:
             positions = range(next_position, next_position + _count(cell, "columns-repeated"))
             next_position = positions.stop
             if len(cell) or attribute(cell, "value-type") or attribute(cell, "formula"):
-                yield _RepeatedCell(cell, rows, positions, is_hidden)
+                yield _RepeatedCell(cell, rows, positions, is_hidden, row_style)
+
+
+def _column_styles(table: Element) -> list[str]:
+    """Return, by a column's position, the style of its cells that have none of their own."""
+    styles: list[str] = []
+    for column in table.iterfind(".//{*}table-column"):
+        repeats = min(_count(column, "columns-repeated"), MOST_COLUMNS - len(styles))
+        styles += [attribute(column, "default-cell-style-name")] * repeats
+    return styles
 
 
 def _value(stored: Cell, cell: Element) -> Cell:
@@ -267,8 +272,7 @@ def _runs(element: Element, outer_styles: tuple[str, ...] = ()) -> Iterator[_Run
             yield _Run(child.tail, styles)
 
 
-def _runs_of_cell(cell: Element) -> list[_Run]:
-    cell_style = attribute(cell, "style-name")
+def _runs_of_cell(cell: Element, cell_style: str) -> list[_Run]:
     runs: list[_Run] = []
     for paragraph in cell.iterfind("{*}p"):
         runs += _runs(paragraph, (cell_style,))

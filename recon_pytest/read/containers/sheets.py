@@ -21,6 +21,8 @@ MAX_CELLS = 3_000_000
 MOST_TITLE_ROWS = 50
 _HUES = "red orange yellow green green green blue blue blue purple purple pink".split()
 """The name of each twelfth of the colour wheel."""
+_ROW_OF_A_REFERENCE = re.compile(r'(?<=[A-Z])\d+\b(?![("])')
+"""Matches the 2 of `E2` in a formula."""
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
 
 
@@ -86,6 +88,14 @@ def colour_names(fill: str | None, text: str | None) -> list[str]:
     return names
 
 
+def colouring_rule(effects: Sequence[str], condition: str) -> str:
+    """Describe a conditional format, as in `filled red (FF0000) if $E > $F`.
+
+    Rows' numbers are left out, so that the rule reads the same wherever its range starts.
+    """
+    return f"{' and '.join(effects)} if {_ROW_OF_A_REFERENCE.sub('', condition)}"
+
+
 def _colour_name(colour: str) -> str:
     """Name a colour's code, as in `red (FF0000)`. Any other text is returned as it is."""
     if not re.fullmatch(r"[0-9A-Fa-f]{6}", colour):
@@ -120,6 +130,11 @@ class Sheet:
         default_factory=lambda: defaultdict(set)
     )
     """By row, the position of each cell that has a coloured fill or text, with that colour."""
+    colouring_rules: dict[str, str] = field(default_factory=dict)
+    """Describes each rule that colours cells by their values, and gives the cells that it is for.
+
+    A workbook does not store which cells its rules now colour.
+    """
     printed: list[str] = field(default_factory=list)
     """The header and footer of its printed page."""
     cut_short: bool = False

@@ -13,6 +13,7 @@ from pathlib import Path
 import xlrd
 from xlrd.compdoc import CompDoc
 
+from ...core.calls import digest
 from ...core.errors import InputError
 from ...core.text import tidy
 from . import number_formats as formats
@@ -31,7 +32,9 @@ _SHEET = 0x85
 _BACKGROUND = 0xE9
 _PICTURES = 0xEB
 _DRAWING = 0xEC
+_CONDITIONAL_FORMAT = 0x1B1
 _BEGIN = 0x809
+_NEWER_CONDITIONAL_FORMAT = 0x87A
 
 _HARMLESS_OBJECTS = (0x14, 0x19)
 """The types of object that hold no content: a filter's arrow, and the box of a comment."""
@@ -63,6 +66,7 @@ def account(path: Path, sheets: Mapping[str, Sheet]) -> None:
         _read_headers_and_footers(sheet, records)
         _mark_uncalculated_formulas(sheet, records)
         _mark_drawings(sheet, records, pictures)
+        _read_conditional_formats(sheet, records)
 
 
 # What xlrd reads
@@ -81,6 +85,8 @@ def _read_formats(book: xlrd.Book, page: xlrd.sheet.Sheet, sheet: Sheet) -> None
             code = book.format_map[style.format_key].format_str or "General"
             if not formats.is_faithful(code):
                 cells[position] = formatted(cell, code)
+            if rule := formats.colouring_rule(code):
+                sheet.colouring_rules.setdefault(rule, "")
 
             # A cell's text is in the cell's font until its first run starts.
             runs = page.rich_text_runlist_map.get((row, position), ())
@@ -163,6 +169,14 @@ def _read_headers_and_footers(sheet: Sheet, records: Sequence[_Record]) -> None:
         if len(data) > 3:
             encoding = "utf-16-le" if data[2] & 1 else "latin-1"
             sheet.printed += page_texts(data[3:].decode(encoding, errors="replace"))
+
+
+def _read_conditional_formats(sheet: Sheet, records: Sequence[_Record]) -> None:
+    """Record a sheet's conditional formats as one rule, which is known only by its digest."""
+    rules = _data_of(records, _CONDITIONAL_FORMAT, _NEWER_CONDITIONAL_FORMAT)
+    if rules:
+        distinct = repr(sorted(set(rules)))
+        sheet.colouring_rules[f"the sheet's conditional formatting [{digest(distinct)}]"] = ""
 
 
 def _mark_uncalculated_formulas(sheet: Sheet, records: Sequence[_Record]) -> None:

@@ -46,8 +46,10 @@ _ROWS = re.compile(rb"<(?:\w+:)?sheetData[ >]")
 """Matches the tag that opens a sheet's rows."""
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d+)""")
 """Matches an address such as `r="B7"`. The groups are the column's letters and the row."""
-_FILLED_COLUMN = re.compile(rb"""\sr=["']([A-Z]{1,3})\d[^/>]*>""")
+_FILLED_COLUMN = re.compile(rb"""\sr=["']([A-Z]{1,3})\d[^/>]*>(?!</)""")
 """Matches the address of a cell that has content. The group is the column's letters."""
+_FILLED_ROW = re.compile(rb"""\sr=["'][A-Z]{1,3}(\d+)["'][^/>]*>(?!</)""")
+"""Matches the address of a cell that has content. The group is the row's number."""
 _HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row\s([^>]*hidden=["'](?:1|true)[^>]*)>""")
 """Matches a hidden row. The group is the row's attributes."""
 _CELL = rb"<(?:\w+:)?c(\s[^>]*)(?<!/)>"
@@ -182,6 +184,8 @@ class Workbook:
                 sheet.put(row, position, formatted(cell, style.number_format))
             for colour in style.colours:
                 sheet.colours[row].add((position, colour))
+            if rule := formats.colouring_rule(style.number_format):
+                sheet.colouring_rules.setdefault(rule, "")
             if style.is_struck:
                 sheet.mark(row, STRUCK)
 
@@ -240,6 +244,8 @@ class Workbook:
             if self._styles.change_what_shows(element):
                 cells = element.get("sqref", "cells")
                 sheet.mark(0, Mark("rule", f"a format strikes or rewrites {cells}"))
+            for rule in self._styles.colouring_rules(element):
+                sheet.colouring_rules.setdefault(rule, element.get("sqref", ""))
         elif name not in _SHEET_STRUCTURE:
             sheet.mark(0, unread(f"part {name}", ElementTree.tostring(element)))
 
@@ -371,23 +377,8 @@ def _place_named(reference: str) -> tuple[int, int]:
 
 
 def _span(xml: bytes) -> int:
-    """Estimate how many cells a sheet covers, without reading each row.
-
-    The estimate serves only to refuse a sheet that is too large to load.
-    """
-    # Rows are in order, so the last value is in the last row. A value ends with the tag `</v>`, or
-    # `</is>` if it is inline text.
-    last_value = max(0, xml.rfind(b"v>"), xml.rfind(b"is>"))
-    # Only the 100,000 bytes before that value are searched for cells' addresses, to save time.
-    last_places = _PLACE.findall(xml, max(0, last_value - 100_000), last_value)
-    height = max((int(row) for _, row in last_places), default=0)
-
-    # A row number with more digits shows that the rows are out of order after all. The true
-    # height is then unknown, so a far greater one is assumed.
-    more_digits = len(str(height)) + 1
-    if re.search(rb"""\sr=["'][A-Z]{1,3}\d{%d,}[^/>]*>""" % more_digits, xml):
-        height *= 1000
-
+    """Return how many cells a sheet covers, up to its furthest filled row and column."""
+    height = max(map(int, _FILLED_ROW.findall(xml)), default=0)
     filled_columns = set(_FILLED_COLUMN.findall(xml))
     width = max(map(_position, filled_columns), default=0) + 1
     return height * width

@@ -1,11 +1,14 @@
 """Tells what the styles of an .xlsx workbook do to its cells."""
 
+import re
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from . import number_formats as formats
-from .sheets import colour_names
+from .archives import tag
+from .sheets import colour_names, colouring_rule
 
 
 class _UsualColour(NamedTuple):
@@ -17,6 +20,8 @@ class _UsualColour(NamedTuple):
 
 _WHITE = _UsualColour(theme="0", indexes=("1", "9", "64", "65"))
 _BLACK = _UsualColour(theme="1", indexes=("0", "8", "64"))
+_GRADED = {"colorScale": "a colour scale", "dataBar": "bars", "iconSet": "icons"}
+"""The kinds of conditional format that have no style, since they grade every cell."""
 
 
 class Style(NamedTuple):
@@ -49,7 +54,8 @@ class Styles:
             if ink == usual_ink:
                 ink = None
             style = Style(code, is_on(font, "strike"), colour_names(_fill_colour(fill), ink))
-            if style.is_struck or style.colours or not formats.is_faithful(code):
+            is_coloured = style.colours or formats.colouring_rule(code)
+            if style.is_struck or is_coloured or not formats.is_faithful(code):
                 styles[number] = style
         return styles
 
@@ -61,14 +67,47 @@ class Styles:
 
     def change_what_shows(self, rules: Element) -> bool:
         """Return whether any of these conditional formats strikes out or rewrites a cell."""
-        listed = self._tree.findall("{*}dxfs/{*}dxf")
-        # A rule holds its style, or refers to a listed one.
-        styles = rules.findall(".//{*}dxf")
-        for rule in rules.iterfind(".//{*}cfRule"):
-            number = int(rule.get("dxfId", -1))
-            if number >= 0:
-                styles.append(listed[number])
+        styles = map(self._style_of, rules.iterfind(".//{*}cfRule"))
         return any(map(_strikes_or_rewrites, styles))
+
+    def colouring_rules(self, rules: Element) -> Iterator[str]:
+        """Describe each of these conditional formats that colours a cell or draws in it."""
+        for rule in rules.iterfind(".//{*}cfRule"):
+            kind = rule.get("type", "")
+            if kind in _GRADED:
+                yield f"graded with {_GRADED[kind]}"
+                continue
+            style = self._style_of(rule)
+            # Unlike a cell's own fill, a rule's solid fill has its colour as the background.
+            fill = _colour(style.find("{*}fill//{*}bgColor"), _WHITE)
+            fill = fill or _colour(style.find("{*}fill//{*}fgColor"), _WHITE)
+            fill = fill or _colour(style.find("{*}fill//{*}color"), _WHITE)
+            ink = _colour(style.find("{*}font/{*}color"), _BLACK)
+            if colours := colour_names(fill, ink):
+                yield colouring_rule(colours, _condition(rule))
+
+    def _style_of(self, rule: Element) -> Element:
+        """Return a conditional format's style, which it either holds or refers to by number."""
+        number = int(rule.get("dxfId", -1))
+        if number >= 0:
+            return self._styles_of_rules[number]
+        return next(rule.iterfind("{*}dxf"), Element("dxf"))
+
+    @cached_property
+    def _styles_of_rules(self) -> list[Element]:
+        return self._tree.findall("{*}dxfs/{*}dxf")
+
+
+def _condition(rule: Element) -> str:
+    """Describe when a conditional format applies, as in `greater than 2`."""
+    test = rule.get("operator") or rule.get("type", "")
+    words = re.sub("(?=[A-Z])", " ", test).lower()
+    if text := rule.get("text"):
+        return f'{words} "{text}"'
+    formulas = " and ".join(part.text or "" for part in rule if tag(part) in ("formula", "f"))
+    if test == "expression":
+        return formulas
+    return f"{words} {formulas}".strip()
 
 
 def _strikes_or_rewrites(style: Element) -> bool:

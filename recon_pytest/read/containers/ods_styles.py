@@ -1,0 +1,99 @@
+"""Tells what the styles of an .ods workbook do to its cells."""
+
+from collections.abc import Sequence
+from xml.etree.ElementTree import Element
+
+from .archives import attribute
+from .sheets import colour_names, colouring_rule
+
+_IS_NOT_NEGATIVE = "value()>=0"
+_IS_NEGATIVE = "value()<0"
+
+
+class Styles:
+    """A workbook's styles and number formats, by their names."""
+
+    def __init__(self, parts: Sequence[Element]) -> None:
+        """`parts` hold the styles. A parent must come before the styles that inherit from it."""
+        styles = []
+        for part in parts:
+            styles += part.findall(".//{*}style") + part.findall(".//{*}number-style")
+        self._by_name = {attribute(style, "name"): style for style in styles}
+        self._names_by_label = {}
+        for name, style in self._by_name.items():
+            self._names_by_label[attribute(style, "display-name", name)] = name
+        self.struck = _styles_that_set(styles, "text-line-through-style", unless="none")
+        self.scripts = _styles_that_set(styles, "text-position", unless="0%")
+        """The styles that raise or lower a text."""
+        self.colours = _colours_by_style(styles)
+
+    def effects(self, style: str) -> list[str]:
+        """Describe how a style marks a cell. `style` is its name, or the label that users see."""
+        style = self._names_by_label.get(style, style)
+        effects = list(self.colours.get(style, ()))
+        if style in self.struck:
+            effects.append("struck out")
+        return effects
+
+    def rules_of(self, style: str) -> list[str]:
+        """Describe each condition on which a style gives way to another that marks the cell."""
+        rules = []
+        for rule in self._named(style).iterfind("{*}map"):
+            condition = attribute(rule, "condition")
+            effects = self.effects(attribute(rule, "apply-style-name"))
+            # Red for negative numbers is only a way of writing the minus sign.
+            if effects and condition != _IS_NEGATIVE:
+                rules.append(colouring_rule(effects, condition))
+        return rules
+
+    def rules_of_number_format(self, style: str) -> list[str]:
+        """Describe how the number format of a cell's style colours its numbers."""
+        number_format = attribute(self._named(style), "data-style-name")
+        rules = self.rules_of(number_format)
+        # The format's own colour is for the numbers that meet none of its conditions.
+        maps = self._named(number_format).iterfind("{*}map")
+        conditions = [attribute(rule, "condition") for rule in maps]
+        effects = self.effects(number_format)
+        if effects and _IS_NOT_NEGATIVE not in conditions:
+            otherwise = f"not {' or '.join(conditions)}" if conditions else "it is a number"
+            rules.append(colouring_rule(effects, otherwise))
+        return rules
+
+    def _named(self, name: str) -> Element:
+        """Return a style, which is empty if the workbook has none of that name."""
+        return self._by_name.get(name, Element("style"))
+
+
+def _styles_that_set(styles: Sequence[Element], setting: str, *, unless: str) -> set[str]:
+    """Return the names of the styles that turn a setting on, and the names of their children.
+
+    `unless` is the value that means that the setting is off.
+    """
+    names = set()
+    for style in styles:
+        for properties in style:
+            value, _, _ = attribute(properties, setting).partition(" ")
+            if value and value != unless:
+                names.add(attribute(style, "name"))
+
+    children = set()
+    for style in styles:
+        if attribute(style, "parent-style-name") in names:
+            children.add(attribute(style, "name"))
+    return names | children
+
+
+def _colours_by_style(styles: Sequence[Element]) -> dict[str, list[str]]:
+    """Describe the colours of each style. A style that has none inherits its parent's."""
+    by_style: dict[str, list[str]] = {}
+    for style in styles:
+        fill = ""
+        ink = ""
+        for properties in style:
+            fill += attribute(properties, "background-color")
+            ink += attribute(properties, "color")
+        colours = colour_names(fill.lstrip("#"), ink.lstrip("#"))
+        if not colours:
+            colours = by_style.get(attribute(style, "parent-style-name"), [])
+        by_style[attribute(style, "name")] = colours
+    return by_style
