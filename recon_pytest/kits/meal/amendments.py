@@ -21,10 +21,11 @@ class SheetAmendment(Amendment):
 
     def row(self, claim: Claim) -> tuple[date, str]:
         """Gives the day and the meal service of the row that is amended."""
-        place = claim.notes_and_leftovers[self.note - 1].place
-        if not place:
+        note = claim.notes_and_leftovers[self.note - 1]  # notes are numbered from 1
+        sheet_id = note.place
+        if not sheet_id:
             raise ValueError("only a note on a sheet can amend a count")
-        return claim.day_of(place), self.service
+        return claim.day_of(sheet_id), self.service
 
     def _printed(self, claim: Claim) -> dict[str, int]:
         """Gives the counts that are printed in the row that is amended."""
@@ -52,15 +53,16 @@ class SheetAmendment(Amendment):
         printed = self._printed(packet)
         our_shifts = self.shifts(printed)
         their_shifts = other.shifts(printed)
-        in_both = our_shifts.keys() & their_shifts.keys()
-        agreed = {name for name in in_both if our_shifts[name] == their_shifts[name]}
+        shared_categories = our_shifts.keys() & their_shifts.keys()
+        shifts_agree = [our_shifts[name] == their_shifts[name] for name in shared_categories]
 
         if isinstance(self, Count) and isinstance(other, Count):
-            return agreed != in_both
-        # A total and a change may be one correction told twice, and so may two equal changes.
+            return not all(shifts_agree)
+        # A new count and a change to the same category may be one correction that is told twice.
         if isinstance(self, Count) or isinstance(other, Count):
-            return bool(in_both)
-        return bool(agreed)
+            return bool(shared_categories)
+        # Two equal changes may also be one correction that is told twice.
+        return any(shifts_agree)
 
 
 class Count(SheetAmendment):

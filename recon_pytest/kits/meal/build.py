@@ -23,15 +23,18 @@ def build_claim(tables: ClaimTables, bundle: BundleContext) -> Claim:
     """Makes one school's claim for one month. Raises InputError if its tables cannot be used."""
     tables = _without_other_months(tables)
     claiming_percentage = _claiming_percentage(tables)
+    # A school that claims by a percentage counts only each meal's total, and no categories.
     by_totals = claiming_percentage is not None
     counts = meals_by_day(tables.counts, by_totals=by_totals)
     tally = meals_by_day(tables.tally, by_totals=by_totals)
-    bundle.use(tables.calendar)
+    bundle.use(tables.calendar)  # the notes on these shared rows become the claim's notes
     open_days = tables.open_days()
-    if tables.month and tables.month[0]:
-        month = tables.month[0]
-    else:
-        month = _commonest_month({*tally, *counts} or open_days)
+    month = _stated_month(tables)
+    if not month:
+        counted_days = {*tally, *counts}
+        month = _commonest_month(counted_days or open_days)
+    # Without a calendar, the serving days are the days of the tally, or else of the counts.
+    serving_days = open_days or tally.keys() or counts.keys()
 
     eligible = eligible_by_day(tables.counts)
     # With daily eligible children and no table of claims, this is a school's daily edit check: it
@@ -50,7 +53,7 @@ def build_claim(tables: ClaimTables, bundle: BundleContext) -> Claim:
         lines=lines,
         tally={day: _tally_row(day, rows) for day, rows in tally.items()},
         sheets=[Sheet(id=str(day), day=day, rows=rows) for day, rows in counts.items()],
-        calendar=sorted(in_month(month, open_days or tally or counts)),
+        calendar=sorted(in_month(month, serving_days)),
         attendance_factor=_share(tables, "attendance_factor"),
         claiming_percentage=claiming_percentage,
         eligible=eligible,
@@ -88,7 +91,10 @@ def _caveats(claim: Claim, *, has_calendar: bool) -> list[str]:
 
 
 def _without_other_months(tables: ClaimTables) -> ClaimTables:
-    """If a school claims several months, drops the rows of those that are not under review."""
+    """If a school claims several months, drops the rows of all but the month under review.
+
+    `ClaimTables.parts` has set `tables.month` to the month under review.
+    """
     claimed_months = {row.month for row in tables.claims}
     if len(claimed_months - {None}) < 2:
         return tables
@@ -101,6 +107,13 @@ def _without_other_months(tables: ClaimTables) -> ClaimTables:
         counts=[row for row in tables.counts if f"{row.day():%Y-%m}" not in other_months],
         tally=[row for row in tables.tally if f"{row.day():%Y-%m}" not in other_months],
     )
+
+
+def _stated_month(tables: ClaimTables) -> str | None:
+    """Gives the month under review, if the tables state it."""
+    if not tables.month:
+        return None
+    return tables.month[0]
 
 
 def _commonest_month(days: Iterable[date]) -> str:
@@ -149,13 +162,13 @@ def _lines_as_counted(counts: Daily, eligible: dict[str, int]) -> dict[str, Clai
     """Makes lines that claim just what was counted, so that only the edit check can fail."""
     lines = {}
     for name, (service, category) in LINES.items():
-        daily_counts = [rows[service].counts for rows in counts.values() if service in rows]
-        if not daily_counts:
+        daily_rows = [rows[service] for rows in counts.values() if service in rows]
+        if not daily_rows:
             continue
         lines[name] = ClaimLine(
             id=name,
-            claimed=sum(meals[category] for meals in daily_counts),
-            days=sum(any(meals.values()) for meals in daily_counts),
+            claimed=sum(row.counts[category] for row in daily_rows),
+            days=sum(row.has_meals for row in daily_rows),
             enrollment=_most_eligible(eligible, category),
         )
     return lines
@@ -164,8 +177,8 @@ def _lines_as_counted(counts: Daily, eligible: dict[str, int]) -> dict[str, Clai
 def _most_eligible(eligible: dict[str, int], category: str) -> int:
     """Gives the highest number of children that any day has in a category."""
     most = 0
-    for key, children in eligible.items():
-        if key.endswith(f"/{category}"):
+    for day_and_category, children in eligible.items():  # such as "2026-09-14/free"
+        if day_and_category.endswith(f"/{category}"):
             most = max(most, children)
     return most
 

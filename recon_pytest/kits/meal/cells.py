@@ -1,4 +1,8 @@
-"""Reads days, months and wide headings, as worksheets and point-of-sale exports write them."""
+"""Reads days, months and wide headings, as worksheets and point-of-sale exports write them.
+
+A wide heading holds a value as well as a column's name. "Lunch free" stands over cells of the
+column `free`, and also says that their meal is lunch.
+"""
 
 import calendar
 import re
@@ -12,22 +16,28 @@ from recon_pytest import CellText, values
 
 from .models import TOTAL
 
+# These map each meal service, and each category, to its other spellings, separated by commas.
 MEALS = {
     "breakfast": "breakfasts, bkfst",
     "lunch": "lunches",
     "snack": "snacks, afterschool snack, afterschool snacks, PM snack",
     "supper": "suppers, dinner",
 }
-KINDS = {"free": "F", "reduced": "reduced price, red, redc, R", "paid": "full price, P"}
+CATEGORIES = {"free": "F", "reduced": "reduced price, red, redc, R", "paid": "full price, P"}
+
+ENROLLMENT = "eligible, enrolled, enrolment, eligible students, approved students"
+"""Other headings of the column `enrollment`."""
 CLOSED = (
     r"(?:no school|(?:school )?closed|(?:\w+ )?(?:holiday|break|vacation)|snow day|weekend"
     r"|no (?:meals|service)|in-?service(?: day)?|(?:teacher )?work ?day|pd day)\.?"
 )
-ENROLLMENT = "eligible, enrolled, enrolment, eligible students, approved students"
+"""Matches a cell that says that no meals were served, such as "Snow day" or "Spring break"."""
 _OPEN = r"(?:school|serving|instruction(?:al)?|regular|full|half) day|open"
+_DAY_HEADING = r"\d\d?|\d+[-/.]\w+(?:[-/.]\d+)?"
+"""Matches a heading that is a day, such as `14`, `9/14` or `14-Sep-26`."""
 
 # The columns that a wide heading may name, each with its other spellings.
-_COUNT_COLUMNS = KINDS | {TOTAL: "", "adult": "adults"}
+_COUNT_COLUMNS = CATEGORIES | {TOTAL: "", "adult": "adults"}
 _CLAIM_COLUMNS = {
     TOTAL: "total meals",
     "claimed": "meals, served",
@@ -53,7 +63,9 @@ class Day:
             day = _day_in_month(self.text, month)
             if day:
                 return day
-        raise self.problem or ValueError(f"{self.text!r} is not a day")
+        if self.problem:
+            raise self.problem
+        raise ValueError(f"{self.text!r} is not a day")
 
 
 def _day_in_month(text: str, month: str) -> date | None:
@@ -72,7 +84,7 @@ def _day_in_month(text: str, month: str) -> date | None:
 
 
 def day(cell: CellText) -> Day:
-    """Reads a day. One that is not a whole date is kept, since its row may give the month."""
+    """Reads a day. Text that is not a whole date is kept, since its row may give the month."""
     try:
         return Day(cell.text, cell.day(cell.text))
     except ValueError as error:
@@ -105,8 +117,12 @@ def is_open(cell: CellText) -> bool:
 
 
 def wide_count(heading: str) -> dict[str, str] | None:
-    """Reads a heading over daily counts, such as "Lunch free", "Total breakfast" or a day."""
-    if re.fullmatch(r"\d\d?|\d+[-/.]\w+(?:[-/.]\d+)?", heading):
+    """Reads a heading over daily counts, such as "Lunch free", "Total breakfast" or a day.
+
+    For "Lunch free", the result is `{"column": "free", "meal": "lunch"}`. It is None if the heading
+    is not a wide heading.
+    """
+    if re.fullmatch(_DAY_HEADING, heading):
         return {"column": "count", "date": heading}
     words = _words(heading)
     meal = _pop_choice(words, MEALS)
@@ -121,11 +137,13 @@ def wide_claim(heading: str) -> dict[str, str] | None:
     """Reads a heading over a claim, such as "Lunch free", "Lunch days" or "Free eligible"."""
     words = _words(heading)
     meal = _pop_choice(words, MEALS)
-    category = _pop_choice(words, KINDS)
+    category = _pop_choice(words, CATEGORIES)
     column = _pop_choice(words, _CLAIM_COLUMNS)
     if category and not column:
         column = "claimed"
-    if words or not column or not (meal or category):
+    has_other_words = bool(words)
+    holds_a_value = bool(meal or category)
+    if has_other_words or not holds_a_value or not column:
         return None
 
     meaning = {"column": column}

@@ -1,6 +1,7 @@
 """Adds a table's daily counts up, by day and meal service.
 
 A school may have several registers, or serving lines, each with a row of its own for a meal.
+`by_totals` is true for a school that claims by a percentage, and so counts no categories.
 """
 
 import re
@@ -17,6 +18,7 @@ from .render import meal_row
 from .tables import CountRow
 
 MOST_ROWS_A_MEAL = 300
+# These two match a register's name once it is in lower case and has no spaces.
 _NOT_REIMBURSED = re.compile(r"adult|alacarte")
 _EVERY_REGISTER = re.compile(r"all(?:lines|registers|tills)?")
 
@@ -84,7 +86,8 @@ def _total_alone(row: CountRow, by_totals: bool) -> Counts | None:
     if by_totals:
         return {TOTAL: row.total}
     source = source_of(row)
-    if row.total and not source.has("free"):
+    table_has_only_totals = not source.has("free")
+    if row.total and table_has_only_totals:
         cause = "totals alone need a claiming_percentage, as a setting or in a column of claims"
         raise source.error(TOTAL, cause)
     return None
@@ -127,26 +130,32 @@ def _sums(rows: Sequence[CountRow]) -> _Sums:
     return _Sums(reimbursable, reimbursable + others)
 
 
+def _has_total_to_check(row: CountRow, by_totals: bool) -> bool:
+    """Whether a row has a total that must be the sum of its meals by category."""
+    if row.total is None:
+        return False
+    may_leave_categories_empty = by_totals and not _is_for_one_category(row)
+    if may_leave_categories_empty:
+        return False
+    source = source_of(row)
+    return source.has("free") or source.has("count")
+
+
 def _check_totals(rows: list[CountRow], by_totals: bool) -> None:
     """Raises InputError if a row's total is not what its meals add up to.
 
-    A wide form has several meals or days on one line, which is read as several rows. A total
-    there may cover either its own meal or the whole line.
+    A wide table has several meals or days on one printed line, which is read as several rows. A
+    total there may cover either its own meal or the whole printed line.
     """
-    rows_by_line = defaultdict(list)
+    rows_by_printed_line = defaultdict(list)
     for row in rows:
-        if by_totals and not _is_for_one_category(row):
-            continue
-        source = source_of(row)
-        if row.total is not None and (source.has("free") or source.has("count")):
-            rows_by_line[str(source)].append(row)
+        if _has_total_to_check(row, by_totals):
+            rows_by_printed_line[str(source_of(row))].append(row)
 
-    for line in rows_by_line.values():
-        line_sums = _sums(line)
-        for row in line:
-            meal_sums = line_sums
-            if not _is_for_one_category(row):
-                meal_sums = _sums([row])
+    for rows_of_line in rows_by_printed_line.values():
+        line_sums = _sums(rows_of_line)
+        for row in rows_of_line:
+            meal_sums = line_sums if _is_for_one_category(row) else _sums([row])
             if row.total not in meal_sums and row.total not in line_sums:
                 cause = f"the row's meals add up to {meal_sums.reimbursable}"
                 raise source_of(row).error(TOTAL, cause)
@@ -156,7 +165,10 @@ def _check_totals(rows: list[CountRow], by_totals: bool) -> None:
 
 
 def _register_of(row: CountRow) -> str:
-    """Gives a register's name in one spelling, so that `Line 01` is `line1`."""
+    """Gives a register's name in one spelling, so that `Line 01` is `line1`.
+
+    The name is empty if the row is for no particular register: its cell is blank, or says "any".
+    """
     name = re.sub(r"(?<!\d)0+(?=\d)", "", values.squashed(row.till))
     if name == "any":
         return ""
@@ -164,7 +176,10 @@ def _register_of(row: CountRow) -> str:
 
 
 class _Portion(NamedTuple):
-    """The part of one day's meal that a row counts. An empty field stands for all."""
+    """The part of one day's meal that a row counts.
+
+    An empty `register` means every register, and an empty `category` means every category.
+    """
 
     register: str
     category: str
@@ -203,7 +218,10 @@ class _Meal:
         self.registers[portion.register] = _added([counts, so_far])
 
     def counts_without(self, sum_register: str | None) -> Counts:
-        """Adds up the registers. The register that is their sum counts only if it stands alone."""
+        """Adds up the registers' counts, leaving out the register that only sums up the others.
+
+        If the meal has no other register, the counts of `sum_register` are used after all.
+        """
         parts = dict(self.registers)
         if sum_register is not None and len(parts) > 1:
             parts.pop(sum_register, None)
@@ -308,8 +326,10 @@ def repeated_registers(rows: list[CountRow]) -> list[tuple[str, str]]:
     for register, register_rows in rows_by_register.items():
         if _EVERY_REGISTER.fullmatch(values.squashed(register)):
             continue
-        first_register = first_register_with.setdefault(frozenset(register_rows), register)
+        contents = frozenset(register_rows)
         days = {day for day, *_ in register_rows}
-        if first_register != register and len(days) > 1:
-            pairs.append((first_register, register))
+        if contents not in first_register_with:
+            first_register_with[contents] = register
+        elif len(days) > 1:
+            pairs.append((first_register_with[contents], register))
     return pairs

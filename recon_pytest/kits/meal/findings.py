@@ -13,9 +13,10 @@ SATURDAY = 5
 SUSPICIOUS_RUN = 15
 """The same count on this many days running looks copied rather than counted."""
 ELIGIBLES_DRIFT = Decimal("1.1")
-"""How far a claim's eligible children may be above the highest number of any day."""
+"""A claim's eligible children may be up to this many times the highest number of any day."""
 LEAST_CLAIMING_PERCENTAGE = Decimal("0.4")
-"""Community Eligibility needs 25% identified students, and 25% x 1.6 is this: 7 CFR 245.9(f)(3)."""
+"""Community Eligibility needs 25% identified students: 7 CFR 245.9(f)(3). The claiming percentage
+is 1.6 times the share of identified students, so it is at least 40%."""
 
 
 def findings(tables: ClaimTables, claim: Claim, counts: Daily) -> Iterator[str]:
@@ -61,8 +62,9 @@ def _wrong_totals(tables: ClaimTables, service: str) -> Iterator[str]:
     rows = [row for row in tables.claims if row.meal == service]
     claimed = sum(row.claimed for row in rows)
     claimed_in_all = sum(row.claimed for row in tables.claims)
-    printed_totals = {row.total for row in rows}
-    for total in printed_totals - {None, claimed, claimed_in_all}:
+    printed_totals = {row.total for row in rows if row.total is not None}
+    wrong_totals = printed_totals - {claimed, claimed_in_all}
+    for total in wrong_totals:
         yield f"The claim's total for {service} is {total}, and its lines add up to {claimed}."
 
 
@@ -99,6 +101,7 @@ def _future_meals(counts: Daily) -> Iterator[str]:
 
 
 def _above_attendance(tables: ClaimTables, counts: Daily) -> Iterator[str]:
+    """Reports each meal service that counted more meals than there were children at school."""
     present: dict[date, int] = {}
     for row in tables.counts:
         if row.attendance is not None:
@@ -106,9 +109,10 @@ def _above_attendance(tables: ClaimTables, counts: Daily) -> Iterator[str]:
             # If a day's rows disagree, the lowest number is the strictest.
             present[day] = min(row.attendance, present.get(day, row.attendance))
     for day, children in present.items():
-        for service, meals in counts.get(day, {}).items():
-            if meals.total > children:
-                yield f"{meals.total} had {service} on {day}, and {children} children were present."
+        for service, meal_row in counts.get(day, {}).items():
+            meals = meal_row.total
+            if meals > children:
+                yield f"{meals} had {service} on {day}, and {children} children were present."
 
 
 def _too_many_eligibles(tables: ClaimTables) -> Iterator[str]:
@@ -132,6 +136,7 @@ def _too_many_eligibles(tables: ClaimTables) -> Iterator[str]:
 
 
 def _above_every_day(tables: ClaimTables, category: str, children: int) -> Iterator[str]:
+    """Reports a category in which the claim has many more eligible children than any day has."""
     daily_numbers = {getattr(row, f"{category}_eligible") for row in tables.counts}
     daily_numbers.discard(None)
     if not daily_numbers:

@@ -16,6 +16,10 @@ def _days(answer: MealAnswer, field: str) -> set[str]:
     return set(answer.missing)
 
 
+def _states_only_the_verdict(key: MealAnswer) -> bool:
+    return key.counted is None
+
+
 def days_found(field: str) -> graders.Grader:
     """Makes a grader that passes if the answer has every day that the key has in this field."""
 
@@ -32,7 +36,7 @@ def no_days_invented(field: str) -> graders.Grader:
     """Makes a grader that passes if the answer has no day that the key lacks in this field."""
 
     def grade(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
-        if key.counted is None:
+        if _states_only_the_verdict(key):
             return None
         return _days(got, field) <= _days(key, field)
 
@@ -41,7 +45,7 @@ def no_days_invented(field: str) -> graders.Grader:
 
 def cited_days(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
     """Passes if the answer cites exactly the days that the key cites."""
-    if key.counted is None:
+    if _states_only_the_verdict(key):
         return None
     return _days(got, "cites") == _days(key, "cites")
 
@@ -49,8 +53,9 @@ def cited_days(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:
 def quotes(cover: float = 0.6, share: float = 0.3) -> graders.Grader:
     """Makes a grader that passes if the answer quotes the right row for each day that is cited.
 
-    A quote must hold at least `cover` of the row, and at least `share` of the quote must be the
-    row, so that neither a few characters nor a whole page will pass.
+    `cover` is the least fraction of the row that a quote must include, so that a few characters
+    do not pass. `share` is the least fraction of the quote that must come from the row, so that a
+    whole page does not pass.
     """
 
     def grade(got: MealAnswer, key: MealAnswer, claim: Claim) -> bool | None:

@@ -61,6 +61,7 @@ KIT = Kit(
     packet=ClaimTables,
     build=build_claim,
     render=render,
+    # These are imported only on demand, so that no arm imports what makes or checks a key.
     generator=lambda: import_module(".sets.generator", __package__).GENERATOR,
     auditor=lambda: import_module(".sets.audit", __package__).AUDITOR,
 )

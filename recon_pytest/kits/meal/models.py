@@ -1,4 +1,7 @@
-"""A month's meal claim and its answers. No answer can hold money, an estimate or a name."""
+"""A month's meal claim and its answers.
+
+An answer has no field for an amount of money, an estimated count or a person's name.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -69,6 +72,7 @@ class MealRow(Printed):
     counts: dict[str, int]
     """Meals by category."""
     text: str = ""
+    """The row as the sheet prints it, for an answer to quote."""
 
     @property
     def total(self) -> int:
@@ -87,12 +91,15 @@ class Sheet(Printed):
     day: date
     continued: bool = False
     rows: dict[str, MealRow] = field(default_factory=dict)
-    others: list[str] = field(default_factory=list)
-    """Rows that are never counted."""
+    uncounted_rows: list[str] = field(default_factory=list)
+    """The text of rows that are never counted, such as adults' meals."""
 
 
 class Claim(Packet):
-    """One school's claim for one month, with the records that it is checked against."""
+    """One school's claim for one month, with the records that it is checked against.
+
+    A note's `place` is the id of the sheet that it is written on. A site note has no place.
+    """
 
     sponsor: str = ""
     site: str
@@ -110,7 +117,7 @@ class Claim(Packet):
     eligible: dict[str, int] = Field(default_factory=dict)
     """A day's own eligible children, under a key such as `2026-09-14/free`."""
     findings: list[str] = Field(default_factory=list)
-    """What its tables show about the claim as a whole."""
+    """What is wrong with the claim as a whole, according to its tables."""
 
     @property
     def factor(self) -> Decimal | None:
@@ -148,9 +155,9 @@ class Claim(Packet):
         """Tells a reader of notes the serving days, and the counts on each sheet with a note."""
         days = ", ".join(str(day.day) for day in self.calendar)
         rows = [f"Serving days: {days}. Only a note on a sheet can amend that sheet's counts."]
-        for sheet_id in dict.fromkeys(note.place for note in notes):
-            if sheet_id:
-                rows.append(self._describe_sheet(sheet_id))
+        sheet_ids = [note.place for note in notes if note.place]
+        for sheet_id in dict.fromkeys(sheet_ids):
+            rows.append(self._describe_sheet(sheet_id))
         return "\n".join(rows)
 
     def _describe_sheet(self, sheet_id: str) -> str:
@@ -162,6 +169,10 @@ class Claim(Packet):
         return f"Sheet {sheet_id}, {day:%A} {day}, prints: {'; '.join(services)}"
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
+        """Gives a copy with a field corrected, or None if the correction cannot be applied.
+
+        If no line is named, a field of the claim's lines is corrected on every line.
+        """
         if field == "attendance_factor" and 0 < value <= 1:
             return self.changed(attendance_factor=value)
         if field not in ("claimed", "days", "enrollment"):
@@ -229,28 +240,26 @@ class Claim(Packet):
         return ""
 
     def could_have(self, place: str) -> bool:
-        """Whether a sheet is of this claim's month, since a school keeps its id between months."""
+        """Whether a note that an earlier review saw on this sheet could be about this claim.
+
+        A school has the same id in every month, so the sheet may be from another month's claim.
+        """
         try:
             day = date.fromisoformat(place)
         except ValueError:
-            return True
+            return True  # the sheet's id is not a date, so its month is unknown
         months = {(sheet.day.year, sheet.day.month) for sheet in self.sheets}
         return (day.year, day.month) in months
 
     def deciding(self, line: str) -> list[Printed]:
         """Gives the line, and the rows of each day on which something is amiss or was noted."""
-        service, category = LINES[line]
-        total_id = line_id(service, TOTAL)  # for a school that claims by a percentage
+        service, _ = LINES[line]
         sheets_with_notes = {note.place for note in self.notes}
         printed: list[Printed] = [self.lines[line]]
         for sheet in self.sheets:
             row = self.rows_of(sheet.day).get(service)
             tally = self.tally.get(sheet.day)
-            is_amiss = row is None
-            if row and tally and line in tally.keyed:
-                is_amiss = tally.keyed[line] != row.counts.get(category)
-            elif row and tally and total_id in tally.keyed:
-                is_amiss = tally.keyed[total_id] != row.counts.get(TOTAL)
+            is_amiss = row is None or _differs_from_tally(line, row, tally)
             if is_amiss or sheet.continued or sheet.id in sheets_with_notes:
                 printed += filter(None, (sheet, row, tally))
         return printed
@@ -258,21 +267,34 @@ class Claim(Packet):
     def sources(self, line: str) -> list[str]:
         """Names the rows that decide a line. The many counted rows are named as one range."""
         service, _ = LINES[line]
-        counted = []
+        row_sources = []
         for sheet in self.sheets:
             row = sheet.rows.get(service)
             if row and row.source:
-                counted.append(row.source)
+                row_sources.append(row.source)
 
         names = list(super().sources(line))
-        if counted:
-            first = str(counted[0])
-            last = str(counted[-1])
+        if row_sources:
+            first = str(row_sources[0])
+            last = str(row_sources[-1])
             if first == last:
                 names.append(first)
             else:
                 names.append(f"{first} to {last}")
         return list(dict.fromkeys(names))
+
+
+def _differs_from_tally(line: str, row: MealRow, tally: TallyRow | None) -> bool:
+    """Whether a sheet's row and the same day's tally give different numbers for a line."""
+    if tally is None:
+        return False
+    service, category = LINES[line]
+    if line in tally.keyed:
+        return tally.keyed[line] != row.counts.get(category)
+    total_id = line_id(service, TOTAL)  # for a school that claims by a percentage
+    if total_id in tally.keyed:
+        return tally.keyed[total_id] != row.counts.get(TOTAL)
+    return False
 
 
 def _blank_if_not_stated(text: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from recon_pytest import InputError, values
 from recon_pytest.formats import (
@@ -43,6 +43,11 @@ NO_REGISTER = (
     "No site register covers this packet, so its own calendar, enrollment and totals were used."
 )
 
+# Only this many characters of a row are matched, so that a huge row cannot make a pattern slow.
+_LONGEST_HEADER_ROW = 4000
+_LONGEST_TALLY_ROW = 200
+
+# Each alternative is one row of the header.
 _HEADER = re.compile(
     rf"{TITLE} (?P<id>.+)"
     r"|Sponsor: ?(?P<sponsor>.*)"
@@ -58,15 +63,30 @@ _HEADER = re.compile(
 )
 _SERVICE = "|".join(SERVICES)
 _LINE = re.compile(rf"(\S+) ({_SERVICE}) (free|reduced|paid) ([\d,]+) (\d+) ([\d,]+)", re.I)
+
+# A count sheet has four kinds of row. Each pattern has an example above it.
+# LUNCH Free 120 Reduced 31 Paid 64, or LUNCH Total 215
+_TOTAL_COUNT = r"total:? (?P<total>[\d,]+)"
+_CATEGORY_COUNTS = r"free:? (?P<free>[\d,]+) reduced:? (?P<reduced>[\d,]+) paid:? (?P<paid>[\d,]+)"
+_MEALS = rf"(?P<service>{_SERVICE}):? (?:{_TOTAL_COUNT}|{_CATEGORY_COUNTS})"
+# SHEET 201 SERVING DAY 2026-09-14 (Mon) Site 03, or SHEET 202 (continued)
+_SERVING_DAY = r"serving day (?P<day>.+?)(?: \(\w+\))?"
+_SHEET_HEADING = rf"sheet (?P<id>\S+) (?:{_SERVING_DAY}|\(continued\))(?: site (?P<site>\S+))?"
+# Note: Add 3 to free lunch for late arrivals.
+_NOTE = r"note ?: ?(?P<text>.+)"
+# Recorded by cashier 2, or Adult meals (not reimbursable) 12
+_UNCOUNTED = r"recorded by .*|[^:]{1,80}\(not reimbursable\) \d+"
 _SHEET_ROW = re.compile(
-    rf"(?P<meals>(?P<service>{_SERVICE}):? (?:total:? (?P<total>[\d,]+)"
-    r"|free:? (?P<free>[\d,]+) reduced:? (?P<reduced>[\d,]+) paid:? (?P<paid>[\d,]+)))"
-    r"|(?P<sheet>sheet (?P<id>\S+) (?:serving day (?P<day>.+?)(?: \(\w+\))?|\(continued\))"
-    r"(?: site (?P<site>\S+))?)"
-    r"|(?P<note>note ?: ?(?P<text>.+))"
-    r"|(?P<other>recorded by .*|[^:]{1,80}\(not reimbursable\) \d+)",
+    rf"(?P<meals>{_MEALS})|(?P<sheet>{_SHEET_HEADING})|(?P<note>{_NOTE})|(?P<other>{_UNCOUNTED})",
     re.I,
 )
+
+
+class _Note(NamedTuple):
+    """A note as it is printed, before it is given a number."""
+
+    at: Span
+    text: str
 
 
 def _tally_columns() -> dict[str, str]:
@@ -138,9 +158,13 @@ def _first_line(rows: list[TextRow]) -> int | None:
     return number
 
 
-def _starts_with(row: TextRow, word: str) -> bool:
+def _text_of(row: TextRow) -> str:
     _, text = row
-    return text.upper().startswith(f"{word} ")
+    return text
+
+
+def _starts_with(row: TextRow, word: str) -> bool:
+    return _text_of(row).upper().startswith(f"{word} ")
 
 
 # The header
@@ -151,7 +175,8 @@ def _header(rows: list[TextRow]) -> dict[str, Any]:
     header: dict[str, Any] = {}
     for row in rows:
         fields = _header_fields(row)
-        if not fields or fields.keys() & header.keys():
+        repeated_fields = fields.keys() & header.keys()
+        if not fields or repeated_fields:
             raise unreadable(row, "it is not a row of the header, or it is given twice")
         try:
             for name, text in fields.items():
@@ -165,8 +190,7 @@ def _header(rows: list[TextRow]) -> dict[str, Any]:
 
 
 def _header_fields(row: TextRow) -> dict[str, str]:
-    _, text = row
-    match = _HEADER.fullmatch(text[:4000])
+    match = _HEADER.fullmatch(_text_of(row)[:_LONGEST_HEADER_ROW])
     if not match:
         return {}
     return {name: value for name, value in match.groupdict().items() if value is not None}
@@ -207,14 +231,14 @@ def _claim_line(at: Span, name: str, service: str, category: str, *numbers: str)
 
 
 def _tally(rows: list[TextRow]) -> dict[date, TallyRow]:
-    if len(rows) == 1 and is_none(rows[0][1]):
+    if len(rows) == 1 and is_none(_text_of(rows[0])):
         return {}
     heading_index, line_ids = _tally_headings(rows)
+    # A row of the tally is a day, and then a number for each column.
     pattern = re.compile(r"(.+)" + r" ([\d,]+)" * len(line_ids))
     # Remarks may stand above the headings, but a day's counts there would be lost.
     for row in rows[:heading_index]:
-        _, text = row
-        if pattern.fullmatch(text[:200]):
+        if pattern.fullmatch(_text_of(row)[:_LONGEST_TALLY_ROW]):
             raise unreadable(row, "it is above the tally's column names")
 
     def tally_row(at: Span, day: str, *numbers: str) -> TallyRow:
@@ -228,16 +252,14 @@ def _tally(rows: list[TextRow]) -> dict[date, TallyRow]:
 
 def _tally_headings(rows: list[TextRow]) -> tuple[int, list[str]]:
     """Gives the index of the tally's row of headings, and the line id of each of its columns."""
-    for index, row in enumerate(rows):
-        if not _starts_with(row, "DATE"):
-            continue
-        _, text = row
-        _, *headings = text.upper().split()
+    indexes = [index for index, row in enumerate(rows) if _starts_with(row, "DATE")]
+    if indexes:
+        index = indexes[0]
+        _, *headings = _text_of(rows[index]).upper().split()
         are_known = set(headings) <= COLUMNS.keys()
         are_distinct = len(set(headings)) == len(headings)
         if are_known and are_distinct:
             return index, [COLUMNS[heading] for heading in headings]
-        break
     raise InputError(
         "the tally needs a row of column names, such as DATE LUNCH-FREE LUNCH-RED LUNCH-PAID, "
         "or '(none)'",
@@ -252,7 +274,7 @@ class _SheetReader:
     """Reads the count sheets, and the notes that are written on them."""
 
     def __init__(self, document: Document, site: str) -> None:
-        self.notes: list[tuple[Span, str]] = []
+        self.notes: list[_Note] = []
         self.places: list[str] = []
         """For each of the notes, the id of the sheet that it is on."""
         self._document = document
@@ -287,7 +309,7 @@ class _SheetReader:
         elif kind == "meals":
             self._add_meals(sheet, number, match)
         elif kind == "note":
-            self.notes.append(((number, number), match["text"]))
+            self.notes.append(_Note(at=(number, number), text=match["text"]))
             self.places.append(sheet.id)
 
     def _start_sheet(self, number: int, match: re.Match[str]) -> None:
@@ -324,46 +346,52 @@ class _SheetReader:
         sheet.rows[service] = MealRow(at=(number, number), counts=counts, text=as_printed)
 
     def _continue_note(self, number: int, text: str) -> None:
-        if not (self._is_in_note and _wraps_onto(self._document, self.notes[-1], number)):
+        continues_a_note = self._is_in_note and _wraps_onto(self._document, self.notes[-1], number)
+        if not continues_a_note:
             raise ValueError("it is not a row of a count sheet")
         self.notes[-1] = _extended(self.notes[-1], number, text)
 
 
 def _check_kind_of_counts(sheets: list[Sheet], *, by_totals: bool) -> None:
+    """Raises InputError if a sheet gives a total where categories are needed, or the reverse."""
     for sheet in sheets:
         for row in sheet.rows.values():
             gives_total = TOTAL in row.counts
             if gives_total != by_totals:
                 cause = "sheets give totals if, and only if, the header gives a claiming percentage"
-                raise InputError(cause, row.at[0])
+                first_line, _ = row.at
+                raise InputError(cause, first_line)
 
 
 # Notes
 
 
-def _wraps_onto(document: Document, note: tuple[Span, str], number: int) -> bool:
-    """Whether a line is more of a note: it is indented under it, or the note is unfinished."""
-    (first_line, _), text = note
+def _wraps_onto(document: Document, note: _Note, number: int) -> bool:
+    """Whether a note goes on in the line with this number.
+
+    It does if the line is indented further than the note, or if the note's sentence is unfinished.
+    """
+    first_line, _ = note.at
     if number - first_line >= MOST_LINES_A_NOTE:
         return False
     is_indented = document.indent(number) > document.indent(first_line)
-    return is_indented or not ends_sentence(text)
+    return is_indented or not ends_sentence(note.text)
 
 
-def _extended(note: tuple[Span, str], number: int, more: str) -> tuple[Span, str]:
+def _extended(note: _Note, number: int, more: str) -> _Note:
     """Gives a note with one more line of text."""
-    (first_line, _), text = note
-    return (first_line, number), join_wrapped([text, more])
+    first_line, _ = note.at
+    return _Note(at=(first_line, number), text=join_wrapped([note.text, more]))
 
 
-def _site_notes(document: Document) -> list[tuple[Span, str]]:
+def _site_notes(document: Document) -> list[_Note]:
     """Reads the notes at the end of a packet, which are either bullets or plain lines."""
-    _require_closing_rule(document)
+    _require_closing_row(document)
     rows = document.sections.get(NOTES, [])
-    if rows and BULLET.match(rows[0][1]):
-        return document.bullets(rows)
+    if rows and BULLET.match(_text_of(rows[0])):
+        return [_Note(at, text) for at, text in document.bullets(rows)]
 
-    notes: list[tuple[Span, str]] = []
+    notes: list[_Note] = []
     last_line = None
     for number, text in rows:
         if is_none(text):
@@ -374,7 +402,7 @@ def _site_notes(document: Document) -> list[tuple[Span, str]]:
         elif _looks_like_a_heading(document, number, text):
             raise InputError(f"unknown section {text[:60]!r}", number)
         else:
-            notes.append(((number, number), text.removeprefix("- ")))
+            notes.append(_Note(at=(number, number), text=text.removeprefix("- ")))
         last_line = number
     return notes
 
@@ -384,9 +412,10 @@ def _looks_like_a_heading(document: Document, number: int, text: str) -> bool:
     return is_short and not ends_sentence(text) and not document.indent(number)
 
 
-def _require_closing_rule(document: Document) -> None:
+def _require_closing_row(document: Document) -> None:
     """Raises InputError unless the text ends with a row of `=`, which shows that it is whole."""
     _, _, last_line = document.text.rstrip().rpartition("\n")
     if not re.fullmatch("={3,}", last_line.strip()):
         cause = "the closing row of '=' is missing: is the file cut off?"
-        raise InputError(cause, document.last_row[0])
+        number, _ = document.last_row
+        raise InputError(cause, number)

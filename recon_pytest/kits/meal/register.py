@@ -1,4 +1,8 @@
-"""The site register, whose numbers overrule a packet's so that it cannot move the edit check."""
+"""The site register, a file that has each claim's calendar, enrollment and claimed meals.
+
+Its numbers overrule those that a packet prints, so that a packet cannot pass the edit check by
+printing more children or more days.
+"""
 
 from collections.abc import Callable
 from datetime import date

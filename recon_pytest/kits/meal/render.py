@@ -32,13 +32,18 @@ def meal_row(service: str, counts: Mapping[str, int]) -> str:
     return f"{service.upper():<12}{' '.join(cells)}".rstrip()
 
 
+def _days_of_operation(claim: Claim) -> int:
+    if claim.tally:
+        return len(claim.tally)
+    return max(line.days for line in claim.lines.values())
+
+
 def _header(claim: Claim) -> list[str]:
-    days = len(claim.tally) or max(line.days for line in claim.lines.values())
     rows = [
         f"{TITLE:<59} {claim.id}",
         f"Sponsor: {claim.sponsor}".rstrip(),
         f"Site: {claim.site}",
-        f"Claim month: {claim.month}        Days of operation: {days}",
+        f"Claim month: {claim.month}        Days of operation: {_days_of_operation(claim)}",
     ]
     if claim.factor:
         rows.append(f"Attendance factor: {values.plain(claim.factor * 100)}%")
@@ -106,8 +111,8 @@ def _sheet(claim: Claim, sheet: Sheet) -> list[str]:
     for note in claim.notes:
         if note.place == sheet.id:
             rows.append(f"    Note: {note.text}")
-    for other in sheet.others:
-        rows.append(f"    {other}")
+    for text in sheet.uncounted_rows:
+        rows.append(f"    {text}")
     rows.append(_DIVIDER)
     return rows
 

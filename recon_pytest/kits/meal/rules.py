@@ -96,10 +96,9 @@ class LineCount:
         self.claim = claim
         self.line = line
         self.by_totals = claim.claiming_percentage is not None
-        self.column = line.category
-        """The count to read from each row: the line's category, or else the total."""
-        if self.by_totals:
-            self.column = TOTAL
+        """Whether the school claims by a percentage, so that its sheets give only totals."""
+        self.column = TOTAL if self.by_totals else line.category
+        """The count to read from each row."""
         self.tally_column = line_id(line.service, self.column)
 
         line_service = line.service
@@ -175,7 +174,7 @@ class LineCount:
         return missing
 
     def _enrollments(self) -> list[int]:
-        """Gives the enrollment on each of the service's lines that has any."""
+        """Gives the enrollments on all the lines of this meal service, leaving out zeros."""
         service = self.line.service
         enrollments = []
         for line in self.claim.lines.values():
@@ -187,7 +186,8 @@ class LineCount:
         """Gives the number of children who could have eaten the meals that are counted."""
         if not self.by_totals:
             return self.line.enrollment
-        # Every child is eligible. A claim repeats their number on each line, or splits it up.
+        # Every child of the school is eligible. A claim either repeats the school's enrollment on
+        # each line, or splits it among the lines.
         enrollments = self._enrollments()
         if len(set(enrollments)) == 1:
             return enrollments[0]
@@ -210,7 +210,7 @@ class LineCount:
                 yield day, self.rows[day].total, enrollments[0]
 
     def _high_attendance(self, explained: set[Meal]) -> dict[str, list[str]]:
-        """Gives the days with too many meals, under the start of a sentence that reports them."""
+        """Gives the days with too many meals, grouped by the remark that will introduce them."""
         factor = self.claim.factor or Decimal(1)
         days_by_remark = defaultdict(list)
         for day, meals, children in self._meals_and_children():
@@ -298,28 +298,30 @@ def recheck(claim: Claim, answers: Sequence[MealAnswer]) -> list[MealAnswer]:
     """Trusts a model's counts, missing days and quotes, and derives the rest as the rules do."""
     # A sheet has all three categories, so a day that one line lacks is lacking for its service.
     missing_by_service: defaultdict[str, set[str]] = defaultdict(set)
-    counts = []
+    answers_with_counts = []
     for answer in answers:
         if answer.id in claim.lines and answer.counted is not None:
-            missing_by_service[claim.lines[answer.id].service].update(answer.missing)
-            counts.append((answer, answer.counted))
+            service = claim.lines[answer.id].service
+            missing_by_service[service].update(answer.missing)
+            answers_with_counts.append((answer, answer.counted))
 
-    checked = []
-    for answer, counted in counts:
+    final_answers = []
+    for answer, counted in answers_with_counts:
         line = claim.lines[answer.id]
         missing = sorted(missing_by_service[line.service])
         derived = verdict(line, counted, missing, answer.cites, answer.confidence)
         if derived.decision == "MATCHES" and _may_rest_on_a_site_note(claim, answer):
-            checked.append(answer)
+            final_answers.append(answer)
         else:
-            checked.append(derived)
-    return checked
+            final_answers.append(derived)
+    return final_answers
 
 
 def _may_rest_on_a_site_note(claim: Claim, answer: MealAnswer) -> bool:
     """Whether a model may have held a line because a site note corrects the claim itself.
 
-    The printed numbers must not overrule such an answer, provided that it agrees with itself.
+    The printed numbers lack that correction, so they must not clear the line. An over-claim or an
+    under-claim counts only if the answer's own `difference` has the matching sign.
     """
     has_site_note = any(not note.place for note in claim.notes)
     if not has_site_note:

@@ -1,4 +1,7 @@
-"""The meal tables, under the headings that worksheets and point-of-sale exports give them."""
+"""The meal tables, under the headings that worksheets and point-of-sale exports give them.
+
+The first argument of a `Column` lists the other headings that the column may have.
+"""
 
 import datetime
 import re
@@ -29,14 +32,15 @@ _SCHOOL = "site id, school id, school, site name, school name, site"
 _DATE = Column(
     "day, serving day, serving date, service date", read=cells.day, carried=True, about="the day"
 )
-_CATEGORY = Column("eligibility", spellings=cells.KINDS, about="free, reduced or paid")
+_CATEGORY = Column("eligibility", spellings=cells.CATEGORIES, about="free, reduced or paid")
 _DAYS = "serving days, days of operation, operating days, days served"
-_WORDS = (
+# A title above a table may use these words to say what the table is.
+_TITLE_WORDS = (
     "daily monthly meal count edit check worksheet school reimbursement claim period point sale "
     "pos national nutrition food service nslp cep child participation eligibility"
 )
 _DAILY = Form(
-    words=_WORDS,
+    words=_TITLE_WORDS,
     wide=cells.wide_count,
     needs_one_of=["free", TOTAL, "count"],
     opens_packets=True,
@@ -66,6 +70,7 @@ _ATTENDANCE = Column(
 _DAY_TYPE = Column("day type, type, status", read=cells.is_open, premise=False)
 Month = Annotated[str | None, _MONTH]
 Meals = NonNegativeInt | None
+Children = NonNegativeInt | None
 Percentage = Annotated[
     Decimal, BeforeValidator(lambda value: values.share(str(value))), Field(gt=0, le=1)
 ]
@@ -115,7 +120,7 @@ class DatedRow(Row):
             if not self.date:
                 raise ValueError("it is empty")
             day = self.date.within(self.month)
-            if self.weekday not in (None, day.weekday()):
+            if self.weekday is not None and self.weekday != day.weekday():
                 raise ValueError(f"{day} is a {day:%A}, and its row says another day")
             return day
 
@@ -159,10 +164,10 @@ class CountRow(ServingDay):
         Meals, Column("adults, adult meals", about="adults' meals, which are never counted")
     ] = None
     a_la_carte: Meals = None
-    free_eligible: Annotated[Meals, Column("free eligibles, eligible free")] = None
-    reduced_eligible: Annotated[Meals, Column("reduced eligibles, eligible reduced")] = None
-    paid_eligible: Annotated[Meals, Column("paid eligibles, eligible paid")] = None
-    attendance: Annotated[Meals, _ATTENDANCE] = None
+    free_eligible: Annotated[Children, Column("free eligibles, eligible free")] = None
+    reduced_eligible: Annotated[Children, Column("reduced eligibles, eligible reduced")] = None
+    paid_eligible: Annotated[Children, Column("paid eligibles, eligible paid")] = None
+    attendance: Annotated[Children, _ATTENDANCE] = None
 
 
 class Settings(BundleSettings):
@@ -182,9 +187,10 @@ class ClaimTables(Packet):
             about="the school's name, if another column has its id",
         ),
     ] = ""
+    # This lists every month that the school's rows name. `parts` gives each its own review.
     month: Annotated[list[str], _MONTH] = []
     school_enrollment: Annotated[
-        Meals,
+        Children,
         Column("total enrollment, enrollment, enrolment", about="the whole school's enrollment"),
     ] = None
     attendance_factor: Annotated[
@@ -201,7 +207,7 @@ class ClaimTables(Packet):
         Share | None, Column("isp", about="the identified student percentage")
     ] = None
 
-    claims: Annotated[list[ClaimRow], Form(wide=cells.wide_claim, words=_WORDS)]
+    claims: Annotated[list[ClaimRow], Form(wide=cells.wide_claim, words=_TITLE_WORDS)]
     counts: Annotated[list[CountRow], _DAILY] = []
     tally: Annotated[list[CountRow], _DAILY] = []
     calendar: Annotated[

@@ -15,7 +15,9 @@ from recon_pytest.audit import (
     text,
 )
 
-VERDICTS = ("EDIT-CHECK", "UNSUPPORTED", "OVER-CLAIMED", "UNDER-CLAIMED")
+HOLDING_VERDICTS = ("EDIT-CHECK", "UNSUPPORTED", "OVER-CLAIMED", "UNDER-CLAIMED")
+WHOLE_CLAIM = ""
+"""Stands in place of a line's id, for a fault that is not about one line."""
 TALLY_COLUMNS = {
     "BKFST-FREE": "BREAKFAST-FREE",
     "BKFST-RED": "BREAKFAST-REDUCED",
@@ -25,10 +27,18 @@ TALLY_COLUMNS = {
     "LUNCH-PAID": "LUNCH-PAID",
 }
 
-HEAD = r"=+\nMONTHLY MEAL .* (\S+)\nSponsor: .*\nSite: (.*)\nClaim month: (\S+) +Days .*: (\d+)\n=+"
+HEAD = (
+    r"=+\n"
+    r"MONTHLY MEAL .* (?P<id>\S+)\n"
+    r"Sponsor: .*\n"
+    r"Site: (?P<site>.*)\n"
+    r"Claim month: (?P<month>\S+) +Days .*: (?P<days>\d+)\n"
+    r"=+"
+)
 SHEET = re.compile(r"  SHEET (\d+) +(?:SERVING DAY (\S+) \(\w+\)|\(continued\)) +Site \d+")
 ROW = re.compile(r"(BREAKFAST|LUNCH) +Free (\d+) +Reduced (\d+) +Paid (\d+)")
 COLUMN = r"(?P<category>\w+) (?P<service>\w+)"
+# How the notes of the core set state each kind of fact.
 WORDINGS = {
     "count": rf"Recount: {COLUMN} should read (?P<count>\d+), not \d+\.",
     "add": rf"Add (?P<meals>\d+) to {COLUMN} for late arrivals\.",
@@ -67,13 +77,13 @@ def rows_under(heading: str, section: str) -> list[str]:
 
 def amend_row(rows: Rows, fact: Json) -> None:
     """Applies a fact to the one row that has its service and is on its note's sheet."""
-    places = []
+    meals_on_sheet = []
     for (day, service), row in rows.items():
-        if (row.sheet, service) == (fact["place"], fact["service"]):
-            places.append((day, service))
-    (place,) = places
+        if row.sheet == fact["place"] and service == fact["service"]:
+            meals_on_sheet.append((day, service))
+    (meal,) = meals_on_sheet  # This raises unless there is exactly one.
 
-    counts = dict(rows[place].counts)
+    counts = dict(rows[meal].counts)
     match fact:
         case {"kind": "count", "category": category, "count": count}:
             counts[category] = count
@@ -86,7 +96,7 @@ def amend_row(rows: Rows, fact: Json) -> None:
             counts[destination] += meals
         case _:
             raise ValueError(f"unknown fact {fact}")
-    rows[place] = rows[place]._replace(counts=counts)
+    rows[meal] = rows[meal]._replace(counts=counts)
 
 
 def correct_line(lines: dict[str, AuditedLine], fact: Json) -> None:
@@ -186,8 +196,10 @@ class Claim:
             "offsetting": cites,
             "continuation": continued,
         })  # fmt: skip
+        # The other findings only tell apart the cases of a line that matches.
+        decision = finding if finding in HOLDING_VERDICTS else "MATCHES"
         label = {
-            "decision": finding if finding in VERDICTS else "MATCHES",
+            "decision": decision,
             "counted": counted,
             "difference": line.claimed - counted,
             "cites": cites,
@@ -196,6 +208,7 @@ class Claim:
         return Answer(finding, label)
 
     def read_facts(self, note: str) -> list[Json]:
+        """Returns the fact of a note that has one of the `WORDINGS`. Any other note has none."""
         for kind, wording in WORDINGS.items():
             match = re.fullmatch(wording, note)
             if not match:
@@ -209,11 +222,13 @@ class Claim:
         return []
 
     def states(self, note: str, fact: Json) -> bool:
+        """Whether the note has the fact's number, in digits or in words."""
         field = "count" if fact["kind"] == "count" else "meals"
         numbers = re.findall(r"\d+", text.in_digits(note))
         return fact[field] in map(int, numbers)
 
     def lines_under(self, fact: Json) -> set[str]:
+        """Returns the ids of the lines that the fact is about."""
         if fact["kind"] == "correction":
             return {fact["line"]}
         categories = fact.get("route") or [fact["category"]]
@@ -244,14 +259,14 @@ class Claim:
 
 
 def against_register(claim: Claim, entry: Json) -> Iterator[tuple[str, str]]:
-    """Yields each line's id with how it differs from the register. "" is the whole claim."""
+    """Yields each difference between the claim and the register, with the id of its line."""
     days = len(entry["calendar"])
     comparisons = [
-        ("", "site", claim.site, entry["site"]),
-        ("", "month", claim.month, entry["month"]),
-        ("", "calendar", claim.calendar, entry["calendar"]),
-        ("", "days of operation", int(claim.days), days),
-        ("", "lines", sorted(claim.lines), sorted(entry["claimed"])),
+        (WHOLE_CLAIM, "site", claim.site, entry["site"]),
+        (WHOLE_CLAIM, "month", claim.month, entry["month"]),
+        (WHOLE_CLAIM, "calendar", claim.calendar, entry["calendar"]),
+        (WHOLE_CLAIM, "days of operation", int(claim.days), days),
+        (WHOLE_CLAIM, "lines", sorted(claim.lines), sorted(entry["claimed"])),
     ]
     for name, line in claim.lines.items():
         comparisons += [
@@ -274,6 +289,7 @@ def action(lines: Sequence[Json]) -> str:
 
 CORRECTIONS = ("count", "add", "subtract")
 MISCLAIMED = {"OVER-CLAIMED", "UNDER-CLAIMED"}
+# For each case: the findings that its line may have, and the kinds of fact that may lead to them.
 CASES = {
     "clean": Case({"clean"}),
     "over-claim": Case({"OVER-CLAIMED"}),
@@ -324,7 +340,7 @@ AUDITOR = Auditor(
     read=Claim,
     clear="MATCHES",
     hold="OVER-CLAIMED",
-    grounds=VERDICTS,
+    grounds=HOLDING_VERDICTS,
     action=action,
     cases=CASES,
     plans={"core": CORE, "field": FIELD},

@@ -53,12 +53,14 @@ def missing_sheet(draft: Draft) -> None:
     draft.lost.add((draft.unused_days.pop(), service))
 
 
-def corrected(
+def correction(
     draft: Draft, form: str | None = None, sign: int | None = None, missed: bool = False
 ) -> None:
-    """Prints a wrong count, and a note that corrects it. A `form` or `sign` not given is drawn.
+    """Prints a wrong count, and a note that corrects it.
 
-    A clerk who `missed` the note has keyed the printed count.
+    `sign` is TOO_HIGH or TOO_LOW. `form` says whether the note gives the right "count" or the
+    "difference". Either is drawn at random if it is not given. If `missed`, the clerk overlooked
+    the note and keyed the printed count.
     """
     sign = sign or draft.rng.choice([TOO_HIGH, TOO_LOW])
     if missed:
@@ -75,7 +77,7 @@ def corrected(
 def moved(draft: Draft, missed: bool = False) -> None:
     """Prints a few meals under the wrong category, and a note that moves them.
 
-    A clerk who `missed` the note has keyed the printed counts.
+    If `missed`, the clerk overlooked the note and keyed the printed counts.
     """
     service = draft.service_with_room(2)
     source, target = draft.unused_lines_of(service)[:2]
@@ -92,7 +94,8 @@ def moved(draft: Draft, missed: bool = False) -> None:
     route = [category_of(source), category_of(target)]
     fact = {"kind": "move", "service": service, "route": route, "meals": meals}
     slots = {"meals": meals, "to_category": category_of(target)}
-    draft.note(day, Memo("fact", ["move"], slots, [fact], [source, target]))
+    memo = Memo("fact", wordings=["move"], slots=slots, facts=[fact], lines=[source, target])
+    draft.note(day, memo)
 
 
 # The cases are planted in this order, so that those which need a whole service go first.
@@ -105,13 +108,13 @@ CASES: dict[str, Callable[[Draft], None]] = {
     "under-claim": under_claim,
     "offsetting": offsetting,
     "edit-check": edit_check,
-    "correction": corrected,
-    "count": partial(corrected, form="count"),
-    "add": partial(corrected, form="difference", sign=TOO_LOW),
-    "subtract": partial(corrected, form="difference", sign=TOO_HIGH),
-    "missed-count": partial(corrected, form="count", missed=True),
-    "missed-add": partial(corrected, form="difference", sign=TOO_LOW, missed=True),
-    "missed-subtract": partial(corrected, form="difference", sign=TOO_HIGH, missed=True),
+    "correction": correction,
+    "count": partial(correction, form="count"),
+    "add": partial(correction, form="difference", sign=TOO_LOW),
+    "subtract": partial(correction, form="difference", sign=TOO_HIGH),
+    "missed-count": partial(correction, form="count", missed=True),
+    "missed-add": partial(correction, form="difference", sign=TOO_LOW, missed=True),
+    "missed-subtract": partial(correction, form="difference", sign=TOO_HIGH, missed=True),
 }
 WIDTHS = {"continuation": 3, "missing-sheet": 3, "move": 2, "missed-move": 2}
 """How many lines each case takes. Any other case takes one."""
@@ -130,7 +133,7 @@ def decoy(draft: Draft, kind: str) -> None:
         draft.note(day, memo.retraction())
     else:
         slots = {"count": count, "meals": draft.slip(), "old": printed}
-        draft.note(day, Memo("decoy", [kind], slots, lines=[line]))
+        draft.note(day, Memo("decoy", wordings=[kind], slots=slots, lines=[line]))
 
 
 def premise(draft: Draft, name: str, stops: bool) -> Memo:
@@ -149,6 +152,7 @@ def _correct_claimed(draft: Draft, line: str, stops: bool) -> Memo:
         extra = draft.slip()
         claimed += extra
         draft.take_lines([line], "corrected", "OVER-CLAIMED", "notes")
+        # The key's difference comes from the corrected claim, and not from the printed claim.
         draft.labels[line]["difference"] = extra
     return inbox.correction("claimed", claimed, [line])
 

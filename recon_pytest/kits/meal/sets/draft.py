@@ -9,18 +9,24 @@ from recon_pytest.generation import Memo
 from ..models import LINES
 
 PLANTED_SERVICES = ("breakfast", "lunch")
-PLANTED_LINES = {line: pair for line, pair in LINES.items() if pair[0] in PLANTED_SERVICES}
+PLANTED_LINES = {
+    line: (service, category)
+    for line, (service, category) in LINES.items()
+    if service in PLANTED_SERVICES
+}
 """The service and the category of each line that a generated claim has."""
 Cell = tuple[date, str]
 """A cell holds the count of one line on one day."""
 
 
 def service_of(line: str) -> str:
-    return PLANTED_LINES[line][0]
+    service, _ = PLANTED_LINES[line]
+    return service
 
 
 def category_of(line: str) -> str:
-    return PLANTED_LINES[line][1]
+    _, category = PLANTED_LINES[line]
+    return category
 
 
 class Draft:
@@ -102,6 +108,7 @@ class Draft:
             number = {"meals": abs(right_count - printed)}
         service, category = PLANTED_LINES[line]
         fact = {"kind": kind, "service": service, "category": category, **number}
-        memo = Memo("fact", [kind], {"old": printed, **number}, [fact], [line])
+        slots = {"old": printed, **number}
+        memo = Memo("fact", wordings=[kind], slots=slots, facts=[fact], lines=[line])
         self.note(day, memo)
         return memo

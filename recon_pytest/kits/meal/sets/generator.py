@@ -25,6 +25,8 @@ FIRST_SHEET = 201
 SHORT_SERVICES = {"breakfast": "bkfst", "lunch": "lnch"}
 UNCOUNTED = ("Adult meals", "A la carte sales", "Second meals")
 
+CORE_PACKETS = 62
+FIELD_PACKETS = 100
 # Each plan deals each case this many times.
 CORE = {
     "over-claim": 6,
@@ -56,19 +58,19 @@ DECOYS = "requested negated conditional other-site already-applied retracted".sp
 
 
 def deal_core(rng: Random) -> list[list[str]]:
-    """Gives each case a packet of its own, and leaves the rest of the 62 packets clean."""
+    """Gives each case a packet of its own, and leaves the rest of the packets clean."""
     hands = []
     for case, count in CORE.items():
         for _ in range(count):
             hands.append([case])
-    while len(hands) < 62:
+    while len(hands) < CORE_PACKETS:
         hands.append([])
     return rng.sample(hands, len(hands))
 
 
 def deal_field(rng: Random) -> list[list[str]]:
-    """Deals the cases into 60 of the 100 packets, and uses at most four lines of each."""
-    hands: list[list[str]] = [[] for _ in range(100)]
+    """Deals the cases into 60 of the packets, and uses at most four lines of each."""
+    hands: list[list[str]] = [[] for _ in range(FIELD_PACKETS)]
     for case in CASES:
         for _ in range(FIELD.get(case, 0)):
             with_room = [hand for hand in hands[:60] if _width([*hand, case]) <= 4]
@@ -111,7 +113,8 @@ class _Stage(NamedTuple):
     def fact(self, case: str) -> Memo:
         CASES[case](self.draft)
         day, memo = self.draft.memos[-1]
-        # The day is given back, because a second fact joins this note and so shares its sheet.
+        # If the story has a second fact, the same note states it, so it must be on the same sheet.
+        # Putting the day back makes it the next day that a case takes.
         self.draft.unused_days.append(day)
         memo.place = self._sheet_of(day)
         return memo
@@ -197,7 +200,7 @@ def _sheets(draft: Draft) -> list[Sheet]:
                 day=day,
                 continued=position > 0,
                 rows=page,
-                others=_uncounted_rows(draft.rng),
+                uncounted_rows=_uncounted_rows(draft.rng),
             )
             sheets.append(sheet)
     return sheets
@@ -257,6 +260,7 @@ def _slots(rng: Random, memo: Memo) -> dict[str, Any]:
     slots: dict[str, Any] = {"other_site": f"Site {rng.randint(11, 19)}"}
     if memo.lines:
         service, category = PLANTED_LINES[memo.lines[0]]
+        # A wording picks a spelling with `{service:short}`. Plain `{service}` picks the key "".
         slots["service"] = {"": service, "short": SHORT_SERVICES[service]}
         slots["category"] = category
     return slots
@@ -287,8 +291,18 @@ def _label(draft: Draft, claim: Claim, line: str) -> dict[str, Any]:
 
 GENERATOR = Generator(
     {
-        "core": Plan(62, deal_core, build, partial(Wordings, __package__, "core", ["requested"])),
-        "field": Plan(100, deal_field, build, partial(Wordings, __package__, "field", DECOYS)),
+        "core": Plan(
+            packets=CORE_PACKETS,
+            hands=deal_core,
+            build=build,
+            writer=partial(Wordings, __package__, "core", ["requested"]),
+        ),
+        "field": Plan(
+            packets=FIELD_PACKETS,
+            hands=deal_field,
+            build=build,
+            writer=partial(Wordings, __package__, "field", DECOYS),
+        ),
         "inbox": inbox.plan(
             __package__,
             build_inbox,
