@@ -19,7 +19,7 @@ WIDTH = 96
 def prompt(text: str) -> str:
     """Gives what the person types. Raises EOFError when the input ends."""
     typed = input(text).strip()
-    if not sys.stdin.isatty():  # a terminal shows what was typed by itself
+    if not sys.stdin.isatty():  # A terminal echoes what is typed, but a pipe does not.
         say(typed)
     return typed
 
@@ -32,13 +32,14 @@ def ask(question: "Question", number: int, total: int) -> str | None:
     say(_menu(question, options))
     while True:
         typed = prompt(f"Answer [{default or SKIP}]: ")
-        if typed == SKIP or not (typed or default):
+        has_no_answer = not typed and not default
+        if typed == SKIP or has_no_answer:
             return None
         if typed == MORE:
             options += [option for option in question.options if option not in options]
             say(_menu(question, options))
             continue
-        answer = _chosen(typed, options) or default or ""
+        answer = _chosen(typed, options) or default or ""  # Enter alone takes the default.
         try:
             question.check(answer)
         except ValueError as error:

@@ -20,6 +20,7 @@ def parse_number(text: str) -> Decimal:
     return number(str(text), "point")
 
 
+# Each type below declares an argument or an option for typer, as in `kit: common.Kit`.
 Paths = Annotated[
     list[Path],
     Argument(help="Files or folders: spreadsheets, PDFs or texts.", show_default=False),

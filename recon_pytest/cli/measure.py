@@ -100,7 +100,8 @@ class CompareOptions:
 
         referral = self.referral_cost
         costs = (self.false_clear_cost, referral, self.packet_cost, self.false_hold_cost)
-        if not (self.volume or any(costs)):
+        gave_any_stake = self.volume or any(costs)
+        if not gave_any_stake:
             return None
         if not self.volume or self.false_clear_cost is None or referral is None:
             raise ReconError(
@@ -156,7 +157,7 @@ def _say_verdicts(workspace: "Workspace", options: CompareOptions) -> None:
         raise ReconError("there is no such set with a key: `recon init` or `recon pack` makes one")
 
     priced_on = options.priced_on[0] if options.priced_on else None
-    sets.sort(key=lambda packets: not packets.has_shipped_kit)  # a user's own come last
+    sets.sort(key=lambda packets: not packets.has_shipped_kit)  # The user's own kits come last.
     for packets in sets:
         keygate.require(packets)
         say([*verdict_lines(verdict_on(workspace, packets, priced_on)), ""])
@@ -181,6 +182,7 @@ def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
     )
     packets = _set_to_compare_on(workspace, options.kit, options.set_name, names)
     cards = scorecards(selection, packets, names)
+    # `--on` names a model for each card, or one model that is repeated for all of them.
     for card, model in zip(cards, cycle(options.priced_on or ()), strict=False):
         card.priced_on = model
     if options.cascade:
@@ -245,7 +247,10 @@ def _set_to_compare_on(
     best = [packets for packets, fit in fits.items() if fit == best_fit]
     if len({packets.kit for packets in best}) != 1:
         raise ReconError("name the kit with --kit")
-    return min(best, key=lambda packets: packets.name != "core")
+    for packets in best:
+        if packets.name == "core":
+            return packets
+    return best[0]
 
 
 @app.command()

@@ -72,7 +72,8 @@ def pack(options: PackOptions) -> None:
     from ..measure.workspace import Workspace
 
     sources_of_a_key = (options.gold, options.from_rulings, options.text_fields)
-    if len(list(filter(None, sources_of_a_key))) > 1:
+    given_sources = [source for source in sources_of_a_key if source]
+    if len(given_sources) > 1:
         raise ReconError("a key comes from just one of --gold, --from-rulings and --text")
     workspace = Workspace.here()
     new = _gather(workspace, options)
@@ -90,7 +91,8 @@ def pack(options: PackOptions) -> None:
         packets = counted(with_leftovers, "packet")
         say(f"Leftovers stay in {packets}: `recon map` accounts for them.")
     target = workspace.reopen(target)
-    if options.from_rulings:  # a person who overruled a template has already settled that line
+    if options.from_rulings:
+        # Where the key differs from what the templates and rules give, a person has already ruled.
         keygate.settle(target, keygate.open_items(target))
     say(_next_step(target))
     if new.has_refusals:

@@ -77,7 +77,8 @@ def qualify(options: QualifyOptions) -> None:
 
     assessment = Assessment(packets, trial.run)
     qualification = Qualification(workspace, kit, trial.run.manifest)
-    models = assessment.models or [None]  # with no usable reply, no model was named
+    # A run with no usable reply names no model. It is still reported, as the model None.
+    models = assessment.models or [None]
     standings = [qualification.trust(model) for model in models]
     tell(qualification_lines(assessment, standings))
     if not all(standing.qualified for standing in standings):
@@ -142,10 +143,10 @@ def _read_blind(kit: str, paths: list[Path], sheet: Path | None, caps: dict[str,
     from ..review.reviewer import Reviewer
 
     job = ReviewJob(paths, kit, live=True, options=caps)
-    job.reviewer.is_blind = True
-    people = Reviewer(job.reviewer.workspace, rulings_file=sheet, replies=job.replies)
-    job.sources = history.ruled_on(people, job.sources)
+    job.reviewer.is_blind = True  # It sees no rulings, so it must rely on the model.
+    with_rulings = Reviewer(job.reviewer.workspace, rulings_file=sheet, replies=job.replies)
+    job.sources = history.ruled_on(with_rulings, job.sources)
     stopped = job.ask(partial(say, aside=True), None)
     if stopped:
         complain(f"the model was not asked about everything: {stopped}")
-    history.record_blind_readings(people, job.reviewer, job.sources)
+    history.record_blind_readings(with_rulings, job.reviewer, job.sources)

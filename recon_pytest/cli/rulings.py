@@ -79,7 +79,7 @@ def notes(
             complain(reviewed.review.refusal)
             has_refusals = True
         if reviewed.review.check == "deferred":
-            continue  # it clears by itself, once the checks before it are made
+            continue  # The packet needs no ruling: it only waits for a check of another packet.
         for on_note, outcome in reviewer.open_matters(reviewed):
             offers.add(on_note, outcome)
     save(reviewer.desk.sheet, offers.changes)
@@ -98,7 +98,7 @@ def notes(
 
 
 def _about_the_sheet(sheet: Path, offers: "Offers") -> list[str]:
-    added = [cells for entry, cells in offers.changes if not entry]
+    added = [cells for existing_row, cells in offers.changes if not existing_row]
     lines = [f"Added {counted(len(added), 'note')} to {sheet}."]
     if not offers.has_notes:
         return [f"{lines[0]} No note waits for a ruling."]
@@ -156,11 +156,14 @@ def confirm(
         for on_note in on_notes:
             if not on_note.unconfirmed:
                 continue
-            answer = f"{on_note.signatures}: no one answer fits, so rule again with `recon notes`"
-            if change := confirmation(on_note, by, reason):
+            change = confirmation(on_note, by, reason)
+            if change:
                 changes.append(change)
                 _, cells = change
                 answer = f"{cells['ruling']} {cells['amendment']}".strip()
+            else:
+                advice = "no one answer fits, so rule again with `recon notes`"
+                answer = f"{on_note.signatures}: {advice}"
             tell([f'{on_note.packet.id}: "{excerpt(on_note.note.text)}"', f"    {answer}"])
     if by.strip():
         save(reviewer.desk.sheet, changes)

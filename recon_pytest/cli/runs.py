@@ -177,10 +177,11 @@ def export(options: ExportOptions) -> None:
         scopes[trial] = trial.scope()[: options.packets]
     run_names = [options.run] if options.run else []
     with Purchase(scopes, settings, run_names, batch.ORIGIN) as purchase:
-        say(purchase.plan()[:-1])  # its last line is about the caps
-        text, opened = batch.export(purchase)
+        *planned_runs, _caps = purchase.plan()  # No cap applies to a batch, so none is shown.
+        say(planned_runs)
+        text, exported_runs = batch.export(purchase)
     files.write_text(options.file, text)
-    names = ", ".join(dict.fromkeys(run.id for run in opened))
+    names = ", ".join(dict.fromkeys(run.id for run in exported_runs))
     say(f"Wrote {options.file} for run {names}. No cap applies to a batch that you submit.")
 
 
@@ -189,11 +190,10 @@ def _trials_to_export(workspace: "Workspace", options: ExportOptions) -> "list[T
 
     selection = Selection(
         workspace,
-        options.name,
-        [options.arm],
-        [],
-        options.inject,
-        options.allowance,
+        set=options.name,
+        arms=[options.arm],
+        inject=options.inject,
+        allowance=options.allowance,
         buying=True,
         kit=options.kit,
     )

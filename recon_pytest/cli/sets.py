@@ -42,7 +42,7 @@ def init(
         making.make_demo(folder)
         say(f"Made a demo project. Next: {go_there}{_pytest_command()}")
         say("Or, to review a certificate there: recon review examples/certificate")
-    elif (folder / "cases/test_lines.py").exists():
+    elif (folder / making.DEMO_TEST).exists():
         raise ReconError(f"{folder} is a project already: give --update to bring it up to date")
     else:
         say(list(making.add_to_repository(folder)) or "The plugin is here already.")
@@ -81,11 +81,11 @@ def generate(
     workspace = Workspace.here()
     different = False
     for chosen_kit in workspace.kits(kit):
-        if not (kit or chosen_kit.generator):
-            continue
+        if not kit and not chosen_kit.generator:
+            continue  # A kit with no generator is an error only if the user named it.
         target = workspace.set(chosen_kit, name)
         if check and name in workspace.set_names(chosen_kit.name):
-            target = workspace.existing_set(chosen_kit, name)
+            target = workspace.existing_set(chosen_kit, name)  # This may be a shipped set.
         recipe = build.recipe_for(target, plan, seed, packets)
         count = counted(recipe["packets"], "packet")
         made = f"{count} of the {recipe['plan']} plan, seed {recipe['seed']}"

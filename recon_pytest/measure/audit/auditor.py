@@ -25,16 +25,19 @@ class Answer(NamedTuple):
 
 
 class Packet(Protocol):
-    """One packet as an auditor reads it. The auditor raises on anything that it cannot read."""
+    """One packet as an auditor reads it. Text that the auditor cannot read raises an error."""
 
     id: str
     notes: list[Note]
 
     def answers(self, facts: Sequence[Json]) -> dict[str, Answer]:
-        """Decides every line. Each fact has its note's ``place``, and none has been retracted."""
+        """Decides every line, given the facts that have not been retracted.
+
+        Each fact has the extra key ``place``, which is the sheet that its note is written on.
+        """
 
     def read_facts(self, note: str) -> list[Json]:
-        """Returns the facts of a note in one of the core wordings. Any other note has none."""
+        """Returns a note's facts if it is worded as in the `core` plan, and otherwise no facts."""
 
     def states(self, note: str, fact: Json) -> bool:
         """Whether the note spells out the fact's numbers and dates."""
@@ -92,16 +95,18 @@ class Auditor:
 
 
 class Fault(NamedTuple):
-    """Something that is wrong with one packet's key. Its line is empty if it concerns them all."""
+    """Something that is wrong with one packet's key."""
 
     line: str
+    """The id of the line at fault. It is empty if the fault is in the packet as a whole."""
     property: str
+    """The name of the property that is broken, from `properties.PROPERTIES`."""
     detail: str
 
 
-def first_that_fits(rules: Mapping[str, object]) -> str:
+def first_that_fits(conditions: Mapping[str, object]) -> str:
     """Returns the first finding whose condition is true, or "clean" if none is."""
-    for finding, fits in rules.items():
+    for finding, fits in conditions.items():
         if fits:
             return finding
     return "clean"

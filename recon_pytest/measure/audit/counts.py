@@ -38,6 +38,7 @@ def _inbox_miscounts(auditor: Auditor, rows: Sequence[Json]) -> Iterator[str]:
 
 
 def _is_stopped_by_one_note(auditor: Auditor, row: Json) -> bool:
+    """Whether the packet has just one fact or concern, and no line that its tables alone stop."""
     stopping = [note for note in row["notes"] if note["role"] in ("fact", "concern")]
     if len(stopping) != 1:
         return False
@@ -56,7 +57,8 @@ def _round_miscounts(expected: ExpectedCounts, rows: Sequence[Json]) -> Iterator
     counted: Counter[str] = Counter()
     for row in rows:
         cases = [label["case"] for label in row["lines"]]
-        if expected.lines_per_packet not in (None, len(cases)):
+        has_a_fixed_size = expected.lines_per_packet is not None
+        if has_a_fixed_size and len(cases) != expected.lines_per_packet:
             yield f"{len(cases)} lines in {row['packet']}, not {expected.lines_per_packet}"
         if expected.one_case_per_packet:
             counted[_case_of_packet(cases)] += 1
@@ -65,7 +67,8 @@ def _round_miscounts(expected: ExpectedCounts, rows: Sequence[Json]) -> Iterator
 
     if "clean" not in expected.cases:
         clean = counted.pop("clean", 0)
-        if is_whole and clean <= counted.total():
+        planted = counted.total()
+        if is_whole and clean <= planted:
             yield "no majority of clean lines"
 
     for row in rows:

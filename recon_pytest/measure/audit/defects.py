@@ -63,6 +63,7 @@ def _flip_decision(target: _Target) -> KeyUnderAudit:
 
 def _swap_ground(target: _Target) -> KeyUnderAudit | None:
     label = target.label
+    # In a kit whose lines have no ground, each way to hold a line is a decision of its own.
     field = "ground" if "ground" in label else "decision"
     if label[field] not in target.auditor.grounds:
         return None
@@ -103,7 +104,8 @@ def _delete_note(target: _Target) -> KeyUnderAudit | None:
     for note in target.row["notes"]:
         if note["facts"] and target.label["id"] in note["lines"]:
             deciding.append(note["text"])
-    # Among several notes on a line, or the same words twice, the deciding note is not certain.
+    # The defect is certain to change the line only if a single note states facts about the line,
+    # and the packet prints that note once.
     if len(deciding) != 1:
         return None
     printed_note = rf"\n *(?:-|Note:) {re.escape(deciding[0])}(?=\n)"

@@ -51,11 +51,16 @@ def note_faults(
     for number, note in enumerate(notes, 1):
         earlier = notes[: number - 1]
         for broken, detail in _role_and_fact_faults(packet, note, earlier, plan):
-            for line in note["lines"] or [""]:
+            for line in _lines_at_fault(note):
                 yield Fault(line, broken, f"note {number} {detail}")
         if "claims" in note or plan == "inbox":
             for detail in _claim_faults(note, units):
                 yield Fault("", "note-facts", f"note {number} {detail}")
+
+
+def _lines_at_fault(note: Json) -> list[str]:
+    """Returns a note's lines or, if it has none, the empty id that stands for the whole packet."""
+    return list(note["lines"]) or [""]
 
 
 def _as_printed(note: Json) -> Note:
@@ -63,6 +68,7 @@ def _as_printed(note: Json) -> Note:
 
 
 def _misquoted(packet: Packet, notes: Sequence[Json]) -> Iterator[Fault]:
+    """Yields a fault unless the key's notes are the packet's notes, in the same order."""
     if [_as_printed(note) for note in notes] == packet.notes:
         return
     absent = [note for note in notes if _as_printed(note) not in packet.notes]
@@ -70,7 +76,7 @@ def _misquoted(packet: Packet, notes: Sequence[Json]) -> Iterator[Fault]:
         yield Fault("", "note-facts", "the key omits, repeats or reorders the packet's notes")
     for note in absent:
         detail = f"the packet has no such note in that place: {note['text']!r}"
-        for line in note["lines"] or [""]:
+        for line in _lines_at_fault(note):
             yield Fault(line, "note-facts", detail)
 
 
@@ -102,19 +108,21 @@ def _fact_faults(
     packet: Packet, note: Json, earlier: Sequence[Json], plan: str | None
 ) -> Iterator[str]:
     facts = note["facts"]
-    read = packet.read_facts(note["text"])
+    facts_in_text = packet.read_facts(note["text"])
     # The auditor knows every wording of the core plan, and only some wordings of the others.
-    knows_the_wording = read or plan == "core"
-    if knows_the_wording and read != facts:
-        yield f"reads as {read}, the key has {facts}"
+    knows_the_wording = facts_in_text or plan == "core"
+    if knows_the_wording and facts_in_text != facts:
+        yield f"reads as {facts_in_text}, the key has {facts}"
 
+    is_checked_by_its_claims = "claims" in note  # See `_claim_faults`.
     for fact in facts:
         if fact["kind"] == "retraction":
             earlier_by_number = dict(enumerate(earlier, 1))
             target = earlier_by_number.get(fact["retracts"], {})
-            if not target.get("facts") or set(target["lines"]) != set(note["lines"]):
+            is_sound = target.get("facts") and set(target["lines"]) == set(note["lines"])
+            if not is_sound:
                 yield "retracts no earlier fact about its lines"
-        elif "claims" not in note and not packet.states(note["text"], fact):
+        elif not is_checked_by_its_claims and not packet.states(note["text"], fact):
             yield f"does not state {fact}"
 
     if note["role"] == "fact":

@@ -24,6 +24,8 @@ class KeyUnderAudit:
 
 
 class Violation(NamedTuple):
+    """A `Fault` with its packet's id. That id is empty if the fault is in the key as a whole."""
+
     packet: str
     line: str
     property: str
@@ -186,10 +188,10 @@ def _line_faults(
     labelled = [label["id"] for label in labels]
     for line, detail in _uncovered(labelled, list(answers)):
         yield Fault(line, "coverage", detail)
-    noted = set()
+    lines_with_notes = set()
     for note in notes:
-        noted.update(note["lines"])
-    for line in sorted(noted - answers.keys()):
+        lines_with_notes.update(note["lines"])
+    for line in sorted(lines_with_notes - answers.keys()):
         yield Fault(line, "note-facts", "a note is about a line that the packet does not have")
 
     for label in labels:
@@ -232,16 +234,18 @@ def _case_faults(
 def _channel_faults(
     auditor: Auditor, label: Json, answer: Answer, by_tables: Answer
 ) -> Iterator[Fault]:
-    apparent = by_tables.label["decision"]
+    """Checks that a line is in the `notes` channel only if the tables alone would mislead."""
+    tables_decision = by_tables.label["decision"]
     if label["channel"] != "notes":
         # No note decides the line, so the tables alone must give the whole answer.
         fits = by_tables.label == answer.label
     elif label["decision"] == auditor.clear:
-        # A note clears the line, so the tables alone must hold it.
-        fits = by_tables.label.get("ground", apparent) in auditor.grounds
+        # A note clears the line, so the tables alone must hold it. In a kit whose lines have no
+        # ground, the decision serves as the ground.
+        fits = by_tables.label.get("ground", tables_decision) in auditor.grounds
     else:
         # A note stops the line, so the tables alone must clear it.
-        fits = apparent == auditor.clear
+        fits = tables_decision == auditor.clear
     if not fits:
         detail = f"its channel is {label['channel']}, and the tables alone give {by_tables.label}"
         yield Fault(label["id"], "note-channel", detail)

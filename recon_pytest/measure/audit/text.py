@@ -7,16 +7,21 @@ from typing import NamedTuple
 
 from recon_pytest.measure.audit.auditor import Note
 
-_UNITS = (
+_UNDER_TWENTY = (
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
     "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen",
 )  # fmt: skip
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_VALUES = dict(zip(_UNITS, range(20), strict=True))
+_VALUES = dict(zip(_UNDER_TWENTY, range(20), strict=True))
 _VALUES.update(zip(_TENS, range(20, 100, 10), strict=True))
 _WORD = rf"(?:{'|'.join(_VALUES)})\b"
-# This matches a number in words, such as "one hundred and six" or "two point five".
-_SPELLED = re.compile(rf"\b{_WORD}(?: hundred(?: and {_WORD})?|(?: point |[ -]){_WORD})*", re.I)
+# This matches a number in words.
+_SPELLED = re.compile(
+    rf"\b{_WORD}"  # "two", and then any number of these:
+    rf"(?: hundred(?: and {_WORD})?"  # " hundred" or " hundred and six"
+    rf"|(?: point |[ -]){_WORD})*",  # " point five", " five" or "-five"
+    re.I,
+)
 # This matches an indented row. Its groups are the name, which ends at two spaces, and the value.
 _FIELD = re.compile(r"  (\S+(?: \S+)*) *(.*)")
 _UNDERLINE = "\n" + "-" * 64 + "\n"
@@ -80,7 +85,10 @@ def on_file(section: str) -> dict[tuple[str, str], Block]:
 
 
 def tables(section: str) -> list[list[str]]:
-    """Returns the rows of each table, where titles and tables take turns between blank lines."""
+    """Returns the rows of each table in a section.
+
+    The section has a title, a table, a title, a table and so on, with blank lines between them.
+    """
     rows_of_tables = []
     for table in section.split("\n\n")[1::2]:
         rows = map(str.strip, table.splitlines())
@@ -98,9 +106,9 @@ def bullets(section: str) -> list[Note]:
     return notes
 
 
-def rewritten(text: str, value: str, places: Mapping[str, Block]) -> str:
-    """Returns the text with ``value`` in the named field of each block."""
-    for name, block in places.items():
+def rewritten(text: str, value: str, blocks_by_field: Mapping[str, Block]) -> str:
+    """Returns the text with ``value`` written into each of these fields, in that field's block."""
+    for name, block in blocks_by_field.items():
         new_block = re.sub(rf"(\n  {name}  +).*", rf"\g<1>{value}", block.text)
         text = text.replace(block.text, new_block)
     return text
@@ -130,7 +138,7 @@ def _digits_of(spelled: re.Match[str]) -> str:
         if word == "hundred":
             total *= 100
         else:
-            total += _VALUES.get(word, 0)
+            total += _VALUES.get(word, 0)  # The word "and" adds nothing.
     decimals = "".join(str(_VALUES.get(word, "")) for word in fraction.split())
     if decimals:
         return f"{total}.{decimals}"

@@ -23,17 +23,17 @@ from ...core.models import Json
 from .memos import Memo, Worded, Writer
 from .plans import DEFAULT_SEED, Plan, Planted
 
-TIGHTENED = {"fact": 62, "two-facts": 13, "reinstated": 10, "skipped-fact": 5}
-"""How many packets have each shape of story in which a fact stops the packet."""
+STOPPED_BY_FACTS = {"fact": 62, "two-facts": 13, "reinstated": 10, "skipped-fact": 5}
+"""The shapes of story in which a fact stops the packet, each with its number of packets."""
 WITHOUT_FACTS = {"concern": 80, "skipped-concern": 5, "idle": 30}
-"""How many packets have each shape of story in which no note states a fact."""
+"""The shapes of story in which no note states a fact, each with its number of packets."""
 DECOYED = 35
 """How many packets have a `decoy` story."""
 LIFTED = 20
 """How many packets have a fact that clears a line which the tables would hold."""
 PAIRS = 24
 """How many `routine` stories there are. Each has a `twin`."""
-PACKETS = sum(TIGHTENED.values()) + sum(WITHOUT_FACTS.values()) + DECOYED + LIFTED + 2 * PAIRS
+PACKETS = sum([*STOPPED_BY_FACTS.values(), *WITHOUT_FACTS.values(), DECOYED, LIFTED, 2 * PAIRS])
 ROUTINE = "routine"
 TWIN = "twin"
 
@@ -41,7 +41,7 @@ TWIN = "twin"
 class Story(NamedTuple):
     shape: str
     cases: Sequence[str] = ()
-    """The names of its cases, or of its kind of decoy, or of its premise."""
+    """What to plant: a case for each of its facts, or else a kind of decoy, or else a premise."""
 
     @property
     def is_of_a_premise(self) -> bool:
@@ -61,7 +61,10 @@ class Stage(Protocol):
         """Plants a note that states no fact."""
 
     def premise(self, name: str, *, stops: bool) -> Memo:
-        """Plants the whole packet, with a note that bears on one of its premises."""
+        """Plants the whole packet, with a note about the premise that has this name.
+
+        With `stops`, the note stops the packet. Otherwise it changes no decision.
+        """
 
 
 class Letters:
@@ -72,6 +75,7 @@ class Letters:
         self._notes = map(json.loads, text.splitlines())
 
     def say(self, memo: Memo, slots: Mapping[str, object]) -> Worded:
+        """Returns the next written note. It was written for this memo, so it needs no slots."""
         note = next(self._notes)
         return Worded(note["text"], note.get("quotes", []))
 
@@ -109,7 +113,7 @@ def _single_stories(
 ) -> list[Story]:
     stories = []
     tightening_cases = cycle(tightening)
-    for shape, count in TIGHTENED.items():
+    for shape, count in STOPPED_BY_FACTS.items():
         facts = 2 if shape == "two-facts" else 1
         for _ in range(count):
             cases = list(islice(tightening_cases, facts))
@@ -143,11 +147,13 @@ def tell(story: Story, stage: Stage, rng: Random) -> list[Memo]:
 
 
 def _plot(story: Story, stage: Stage, rng: Random) -> list[Memo]:
+    """Plants the notes that make up the story itself."""
     if story.shape == "idle":
         return [_harmless(stage, rng)]
     if story.shape == "decoy":
         return stage.decoy(story.cases[0])
-    if story.cases:
+    states_facts = bool(story.cases)
+    if states_facts:
         memo = _joined([stage.fact(case) for case in story.cases])
     else:
         memo = stage.remark("concern", "concern", on_a_line=rng.random() < 0.4)
@@ -177,7 +183,10 @@ def _joined(memos: list[Memo]) -> Memo:
 
 
 def correction(field: str, value: object, lines: Sequence[object], *, of_each: bool = True) -> Memo:
-    """Returns a note that corrects a field of each of these lines, or a detail of their packet."""
+    """Returns a note that corrects a field of each of these lines.
+
+    If `of_each` is false, the note instead corrects one detail of the packet, which affects them.
+    """
     fact = {"kind": "correction", "field": field, "value": str(value)}
     if not of_each:
         return Memo("fact", [field], facts=[fact], lines=lines)
@@ -186,6 +195,9 @@ def correction(field: str, value: object, lines: Sequence[object], *, of_each: b
 
 
 def unusable(name: str, *, stops: bool) -> Memo:
-    """Returns a note on a premise whose new value would need tables that the packet lacks."""
+    """Returns a note about a premise that the rules cannot correct, such as the market.
+
+    Another value would need tables that the packet lacks, so such a note can only be a concern.
+    """
     role = "concern" if stops else "housekeeping"
     return Memo(role, [name])

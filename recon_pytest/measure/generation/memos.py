@@ -101,7 +101,9 @@ def _claims(memo: Memo, facts: list[Json], quotes: Sequence[Json]) -> list[Json]
         return [{"kind": "concern", "lines": [_id(line) for line in memo.lines]}]
     if memo.role == "decoy":
         return [{"kind": _kind_of_decoy(memo.wordings[0])}]
-    return facts or [{"kind": memo.role}]
+    if facts:  # A retraction is recorded as a fact, and is claimed in the same form.
+        return facts
+    return [{"kind": memo.role}]
 
 
 def _kind_of_decoy(wording: str) -> str:

@@ -72,9 +72,9 @@ class Generator:
             )
         rng = Random(f"{plan_name}-{seed}")
         writer = plan.writer(rng)
-        for built in range(0, count, plan.packets):
-            hands = plan.hands(rng)[: count - built]
-            for number, hand in enumerate(hands, built + 1):
+        for already_built in range(0, count, plan.packets):
+            hands = plan.hands(rng)[: count - already_built]
+            for number, hand in enumerate(hands, already_built + 1):
                 yield plan.build(rng, number, hand, writer)
 
 
@@ -85,7 +85,9 @@ class _Seat:
     severity: int
     """The severity that the packet's worst line must have."""
     room: int
+    """How many of the packet's lines have not been dealt yet."""
     hand: list[Case] = field(default_factory=list)
+    """The cases that it has been dealt. The worst case comes first."""
 
     def can_take(self, case: Case) -> bool:
         return case.severity >= self.severity and case.lines <= self.room
@@ -106,7 +108,8 @@ def deal(
 ) -> list[list[Case]]:
     """Deals the counted cases into packets of these sizes, and fills the rest with "clean".
 
-    `tiers` gives how many packets have a worst line that is held, insufficient and clear.
+    `tiers` has three counts: the packets whose worst line is held, those whose worst line is
+    insufficient, and those that are clear.
     """
     severities = []
     for severity, packets in enumerate(tiers):
@@ -148,7 +151,10 @@ def _choose_seat(rng: Random, seats: list[_Seat], case: Case) -> _Seat:
 
 
 def field_sizes(rng: Random, packets: int) -> list[int]:
-    """Draws a size for each packet, from 3 to 20 lines. Most are small, and both ends occur."""
+    """Draws the number of lines in each packet of the `field` plan.
+
+    Most packets are small. The least size, 3, and the greatest, 20, both occur.
+    """
     sizes = [3, 20]
     for _ in range(packets - 2):
         sizes.append(round(rng.triangular(3, 20, 5)))

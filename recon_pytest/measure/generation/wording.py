@@ -81,7 +81,7 @@ def _with_a_typo(word: str) -> str:
 
 def line_slot(line: str, noun: str) -> dict[str, str]:
     """Returns the spellings of a line, such as "R2" and "the second result"."""
-    position = int(line[1:])
+    position = int(line[1:])  # A line's id is one letter and its position.
     return {"": line, "described": f"the {ORDINALS[position - 1]} {noun}"}
 
 
@@ -94,6 +94,7 @@ class Wordings:
         self._rng = rng
         self._turns: dict[tuple[str, ...], Iterator[str]] = {}
         self.decoys = cycle(decoys)
+        """The kinds of decoy, which a generator takes in turn with `next`."""
 
     def has(self, kind: str) -> bool:
         return kind in self._templates

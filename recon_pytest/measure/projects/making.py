@@ -41,9 +41,12 @@ PRIVATE_FILES = (".env", "rulings.csv", "probation.jsonl")
 LOCKS = "snapshots/**/.*lock"
 SCRATCH_FILES = ("__pycache__/", ".hypothesis/", ".*_cache/")
 REPOSITORY_TESTS = ("lines", "labels")
+DEMO_TEST = "cases/test_lines.py"
+"""A file that every demo project has, and that `add_to_repository` never writes."""
 
 
 def is_new_folder(folder: Path) -> bool:
+    """Whether a folder is missing or empty, apart from git's files and a virtual environment."""
     return all(path.name in (".git", ".venv") for path in folder.glob("*"))
 
 
@@ -77,10 +80,10 @@ def add_to_repository(root: Path) -> Iterator[str]:
         place = collection.place_for(root, f"recon_{name}")
         tests[place] = (shipped.HOME / f"cases/test_{name}.py").read_bytes()
     # This may raise, so it comes before anything is written.
-    conftest = _with_the_plugin(root / "conftest.py")
+    plugin_line = _plugin_line(root / "conftest.py")
 
-    if conftest:
-        yield _append(root, "conftest.py", conftest, "turns the plugin on")
+    if plugin_line:
+        yield _append(root, "conftest.py", plugin_line, "turns the plugin on")
     digests = read_receipt(root / RECEIPT) if (root / RECEIPT).exists() else {}
     for place, content in tests.items():
         if not (root / place).exists():
@@ -93,9 +96,10 @@ def add_to_repository(root: Path) -> Iterator[str]:
 
     ignore_file = root / ".gitignore"
     ignored = files.read_typed(ignore_file).split() if ignore_file.exists() else []
-    if private := [name for name in (*PRIVATE_FILES, LOCKS) if name not in ignored]:
-        why = f"ignores {', '.join(private)}"
-        yield _append(root, ".gitignore", "\n".join([*private, ""]), why)
+    to_ignore = [name for name in (*PRIVATE_FILES, LOCKS) if name not in ignored]
+    if to_ignore:
+        why = f"ignores {', '.join(to_ignore)}"
+        yield _append(root, ".gitignore", "\n".join([*to_ignore, ""]), why)
 
 
 def _append(root: Path, name: str, text: str, why: str) -> str:
@@ -109,8 +113,8 @@ def _append(root: Path, name: str, text: str, why: str) -> str:
     return f"Added to {name}, which now {why}" if before else f"Added {name}, which {why}"
 
 
-def _with_the_plugin(conftest: Path) -> str | None:
-    """Gives the line that turns the plugin on, unless the file has one."""
+def _plugin_line(conftest: Path) -> str | None:
+    """Gives the line that turns the plugin on, or None if conftest.py already names the plugin."""
     source = conftest.read_bytes() if conftest.exists() else b""
     if PLUGIN.encode() in source:
         return None
@@ -118,7 +122,7 @@ def _with_the_plugin(conftest: Path) -> str | None:
         statements = ast.parse(source).body
     except SyntaxError as error:
         raise ReconError(f"{conftest} is not valid Python: {error}") from None
-    others = ""
+    earlier_plugins = ""
     for statement in statements:
         match statement:
             case (
@@ -127,9 +131,11 @@ def _with_the_plugin(conftest: Path) -> str | None:
             ):
                 # The file already sets `pytest_plugins`, to a list or to one string with commas.
                 # The new line must keep those plugins.
-                is_a_string = isinstance(value, ast.Constant)
-                others = '*pytest_plugins.split(","), ' if is_a_string else "*pytest_plugins, "
-    return f'pytest_plugins = [{others}"{PLUGIN}"]\n'
+                if isinstance(value, ast.Constant):
+                    earlier_plugins = '*pytest_plugins.split(","), '
+                else:
+                    earlier_plugins = "*pytest_plugins, "
+    return f'pytest_plugins = [{earlier_plugins}"{PLUGIN}"]\n'
 
 
 class Collection(NamedTuple):
@@ -139,25 +145,33 @@ class Collection(NamedTuple):
     file_patterns: list[str]
 
     def place_for(self, root: Path, stem: str) -> str:
-        """Gives the place of a test file that pytest will collect."""
+        """Gives the path, relative to `root`, for a new test file that pytest will collect."""
+        path = self._folder(root) / self._file_name(stem)
+        return path.relative_to(root).as_posix()
+
+    def _folder(self, root: Path) -> Path:
         folders: list[Path] = []
         for pattern in self.test_paths or ["tests", "test"]:
-            matches = [root] if Path(pattern) == Path() else sorted(root.glob(pattern))
+            names_the_root = Path(pattern) == Path()  # such as ".", which `glob` does not take
+            matches = [root] if names_the_root else sorted(root.glob(pattern))
             folders += [path for path in matches if path.is_dir()]
         if self.test_paths and not folders:
             raise ReconError("pytest's `testpaths` names no folder: add one for these tests")
         # Folders with "test" in their names come first, since `testpaths` may also list source
         # folders, for their doctests.
         folders.sort(key=lambda folder: "test" not in folder.name)
-        folder = folders[0] if folders else root / "tests"
+        return folders[0] if folders else root / "tests"
 
-        name = f"test_{stem}.py"
-        if not any(fnmatch(name, pattern) for pattern in self.file_patterns):
-            patterns = [pattern for pattern in self.file_patterns if "*" in pattern]
-            if not patterns:
-                raise ReconError("pytest's `python_files` allows no new file: add test_recon_*.py")
-            name = Path(patterns[0]).name.replace("*", stem, 1).replace("*", "")
-        return (folder / name).relative_to(root).as_posix()
+    def _file_name(self, stem: str) -> str:
+        usual_name = f"test_{stem}.py"
+        if any(fnmatch(usual_name, pattern) for pattern in self.file_patterns):
+            return usual_name
+        patterns = [pattern for pattern in self.file_patterns if "*" in pattern]
+        if not patterns:
+            raise ReconError("pytest's `python_files` allows no new file: add test_recon_*.py")
+        # The stem takes the place of the first star, so `*_check.py` gives `STEM_check.py`.
+        pattern = Path(patterns[0]).name
+        return pattern.replace("*", stem, 1).replace("*", "")
 
 
 def _ask_pytest(root: Path) -> Collection:

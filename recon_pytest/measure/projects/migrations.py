@@ -1,4 +1,4 @@
-"""Brings a project of an earlier release up to date. Only this module knows how those differ.
+"""Brings a project of an earlier release up to date. No other module knows such a project's layout.
 
 Those projects held copies of the shipped sets and runs, each with a digest in the receipt.
 """
@@ -19,7 +19,7 @@ from .. import shipped
 from ..conftests import tool_settings
 from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
-from .receipts import digest_of, read_part
+from .receipts import Part, digest_of, read_part
 
 FIRST_RECEIPT = Path(__file__).with_name("format1.json")
 """The receipt to use for a project of the first release, which wrote none."""
@@ -28,18 +28,20 @@ _TRASH = ".recon_cache/removed"
 
 def remove_copies(root: Path, digests: dict[str, str]) -> Iterator[str]:
     """Removes the unedited copies of shipped sets and runs, and their rows of the receipt."""
-    # A set's row of the receipt is called "set KIT/NAME", so this gives pairs of kit and name.
-    copied = [name.removeprefix("set ").split("/") for name in digests if name.startswith("set ")]
-    kits = [kit for kit, name in copied if (root / "corpora" / kit / name).is_dir()]
+    copied_sets = []
+    for row_name in digests:
+        if row_name.startswith("set "):  # A set's row of the receipt is called "set KIT/NAME".
+            copied_sets.append(row_name.removeprefix("set ").split("/"))
+    kits = [kit for kit, name in copied_sets if (root / "corpora" / kit / name).is_dir()]
     if kits and "shipped" not in tool_settings(root).get("recon", {}):
-        _ask_for(root, sorted(set(kits)))
+        _list_as_shipped(root, sorted(set(kits)))
         yield "Added `shipped` to pyproject.toml, so that the shipped sets are still graded"
-    for kit, name in copied:
+    for kit, name in copied_sets:
         yield from _remove_set(root, kit, name, digests)
     shutil.rmtree(root / _TRASH, ignore_errors=True)
 
 
-def _ask_for(root: Path, kits: list[str]) -> None:
+def _list_as_shipped(root: Path, kits: list[str]) -> None:
     """Lists these kits under `shipped` in pyproject.toml."""
     path = root / "pyproject.toml"
     document = tomlkit.parse(files.read_text(path) if path.exists() else "")
@@ -55,27 +57,40 @@ def _remove_set(root: Path, kit: str, name: str, digests: dict[str, str]) -> Ite
     if copy and digest_of(copy) != digests[f"set {kit}/{name}"]:
         yield f"Kept set {kit}/{name} and its runs, since you have changed it"
         return
-    todays = read_part(shipped.HOME, f"{corpus}/*.txt")
-    has_changed = any(todays.get(place) != copy[place] for place in copy if place.endswith(".txt"))
+    packets_changed = _differs_from_shipped_packets(copy, corpus)
 
-    runs = {}
+    copied_runs = []
+    has_users_runs = False
     for folder in sorted((root / "snapshots/runs" / kit / name).glob("*/")):
-        runs[folder.name] = read_part(root, f"snapshots/*/{kit}/{name}/{folder.name}/**/*")
-    copies = [run for run in runs if digests.get(f"run {kit}/{name}/{run}") == digest_of(runs[run])]
-    if has_changed and runs.keys() - set(copies):
+        run = folder.name
+        run_files = read_part(root, f"snapshots/*/{kit}/{name}/{run}/**/*")
+        if digests.get(f"run {kit}/{name}/{run}") == digest_of(run_files):
+            copied_runs.append(run)
+        else:
+            has_users_runs = True
+    if packets_changed and has_users_runs:
         yield f"Kept set {kit}/{name}, since your runs were bought on packets that have changed"
         return
 
-    for run in copies:
+    for run in copied_runs:
         # A run that no longer ships has no other copy, so it is kept unless its packets changed.
-        if has_changed or (shipped.HOME / "snapshots/runs" / kit / name / run).is_dir():
+        still_ships = (shipped.HOME / "snapshots/runs" / kit / name / run).is_dir()
+        if still_ships or packets_changed:
             _discard(root, f"snapshots/runs/{kit}/{name}/{run}")
             _discard(root, f"snapshots/accepted/{kit}/{name}/{run}")
             del digests[f"run {kit}/{name}/{run}"]
-    _discard(root, corpus, *(place for place in copy if place.startswith("golds/")))
+    key_files = [place for place in copy if place.startswith("golds/")]
+    _discard(root, corpus, *key_files)
     del digests[f"set {kit}/{name}"]
     if copy:
         yield f"Removed the copy of set {kit}/{name}, which is now read from the package"
+
+
+def _differs_from_shipped_packets(copy: Part, corpus: str) -> bool:
+    """Whether any packet in the copy of a set differs from the packet that ships today."""
+    todays = read_part(shipped.HOME, f"{corpus}/*.txt")
+    packet_files = [place for place in copy if place.endswith(".txt")]
+    return any(todays.get(place) != copy[place] for place in packet_files)
 
 
 def _discard(root: Path, *places: str) -> None:
@@ -99,9 +114,15 @@ def migrate_stored_files(root: Path) -> Iterator[str]:
 
 
 def _gather_replies(root: Path) -> Iterator[str]:
-    patterns = ("snapshots/runs/*/*/*", "snapshots/_judges", ".recon/replies")
+    """Moves replies that were stored in a file each into one file for each run or review."""
+    patterns = (
+        "snapshots/runs/*/*/*",
+        "snapshots/_judges",
+        ".recon/replies",
+        ".recon/reviews/*/replies",
+    )
     gathered = 0
-    for pattern in (*patterns, ".recon/reviews/*/replies"):
+    for pattern in patterns:
         for folder in filter(Path.is_dir, root.glob(pattern)):
             store = Store(folder)
             with store.locked(f"{folder} is being bought by another process"):
@@ -126,7 +147,8 @@ def _migrate_transfer_keys(root: Path) -> Iterator[str]:
 def _zero_uncredited_units(packets: PacketSet) -> Iterator[str]:
     """Sets `applied_units` to 0 in an old key, for each course that earns no credit.
 
-    Old rows, which have no `content`, gave such a course its own units.
+    An earlier release gave such a course its own units. That release's rows of the key are those
+    that have no `content`.
     """
     assert packets.kit.rules
     rows = packets.rows()
@@ -137,7 +159,11 @@ def _zero_uncredited_units(packets: PacketSet) -> Iterator[str]:
         answers = packets.kit.rules(packets.packet(row["packet"]), [], None)
         uncredited = {answer.id: answer.decision for answer in answers if answer.applied_units == 0}
         for line in row["lines"]:
-            if line.get("applied_units") and uncredited.get(line["id"]) == line["decision"]:
+            # A line on which the key overrules the rules' decision is left as it was signed.
+            earns_no_credit = line["id"] in uncredited
+            if not earns_no_credit or uncredited[line["id"]] != line["decision"]:
+                continue
+            if line.get("applied_units"):
                 as_signed = {"applied_units as signed": str(line["applied_units"])}
                 line["extra"] = (line.get("extra") or {}) | as_signed
                 line["applied_units"] = 0

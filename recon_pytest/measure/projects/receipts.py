@@ -9,7 +9,7 @@ from ...core import files
 
 RECEIPT = ".recon-init.json"
 Part = dict[str, bytes]
-"""Files that belong together, such as an example's, by their place in a project."""
+"""Files that belong together, such as an example's: their contents, by their paths in a project."""
 
 
 def read_part(root: Path, *patterns: str) -> Part:

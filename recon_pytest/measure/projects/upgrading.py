@@ -7,15 +7,16 @@ from ...core.errors import ReconError
 from .. import shipped
 from ..conftests import PLUGIN
 from . import migrations
-from .making import REPOSITORY_TESTS, add_to_repository, demo_parts
+from .making import DEMO_TEST, REPOSITORY_TESTS, add_to_repository, demo_parts
 from .receipts import RECEIPT, Part, digest_of, read_part, read_receipt, write_part, write_receipt
 
 
 def update(root: Path) -> Iterator[str]:
     """Brings a project up to date, and yields a message for each step as it is done."""
     conftest = root / "conftest.py"
-    is_on = conftest.exists() and PLUGIN.encode() in conftest.read_bytes()
-    if not (is_on or (root / RECEIPT).exists() or (root / "cases/test_lines.py").exists()):
+    has_the_plugin = conftest.exists() and PLUGIN.encode() in conftest.read_bytes()
+    is_set_up = has_the_plugin or (root / RECEIPT).exists() or (root / DEMO_TEST).exists()
+    if not is_set_up:
         if not root.is_dir():
             raise ReconError(f"{root} is no folder")
         yield from add_to_repository(root)
@@ -38,7 +39,8 @@ def _parts_today(digests: dict[str, str]) -> dict[str, Part]:
 
     A demo project gets every part, and a repository only the tests that were added to it.
     """
-    parts = demo_parts() if "cases/test_lines.py" in digests else {}
+    is_a_demo = DEMO_TEST in digests
+    parts = demo_parts() if is_a_demo else {}
     for place in digests:
         for name in REPOSITORY_TESTS:
             if f"recon_{name}" in Path(place).name:
@@ -55,9 +57,12 @@ def _renew(root: Path, name: str, new: Part, digests: dict[str, str]) -> str | N
     if digest_of(old) == digest_of(new):
         digests[name] = digest_of(new)
         return None
-    if digests.get(name) == digest_of(new) or (name in digests and not old):
-        return None  # nothing is new, or the user has deleted it
-    if old and digest_of(old) != digests.get(name):
+    release_has_not_changed_it = digests.get(name) == digest_of(new)
+    user_deleted_it = name in digests and not old
+    if release_has_not_changed_it or user_deleted_it:
+        return None
+    user_edited_it = old and digest_of(old) != digests.get(name)
+    if user_edited_it:
         return f"Kept {name}, which has your changes"
     write_part(root, new)
     for place in old.keys() - new.keys():

@@ -28,7 +28,10 @@ class Baseline(NamedTuple):
     burden: dict[str, int]
     """How much work the baseline leaves to a person in each document."""
     packets: int
-    """How many packets the baseline leaves to a person. Copies count in a job that clears."""
+    """How many packets the baseline leaves to a person.
+
+    If the kit has `clear`, every copy of a document is counted. Otherwise a document counts once.
+    """
 
 
 class Finding(NamedTuple):
@@ -62,7 +65,7 @@ class Candidate:
 
     @property
     def harm(self) -> tuple[float, float]:
-        """The shares of wrong clears and of misses, by which runs are ranked."""
+        """The shares of wrong clears and of misses, with copies counted once. Runs rank by it."""
         return self.card.wrong_clears.share_once, self.card.misses.share_once
 
     @property
@@ -89,6 +92,11 @@ class Candidate:
         baselines.append(_constant(card))
         return sorted(baselines, key=lambda baseline: sum(baseline.burden.values()))
 
+    @property
+    def hardest_baseline(self) -> Baseline:
+        """The baseline that leaves the least work to a person."""
+        return self.baselines[0]
+
     def beats(self, baseline: Baseline) -> bool:
         return sum(self.burden.values()) < sum(baseline.burden.values())
 
@@ -97,7 +105,11 @@ class Candidate:
 
 
 def risk_of(card: Scorecard) -> Rate:
-    """Return the rate whose bound says whether a scorecard is safe."""
+    """Return the rate whose bound says whether a scorecard is safe.
+
+    That is the miss rate if the set has packets that a note should stop, and otherwise the rate of
+    wrong clears.
+    """
     if card.misses.total:
         return card.misses
     return card.wrong_clears
@@ -183,11 +195,14 @@ def _against_thresholds(run: Candidate, gates: Sequence[Gate]) -> Finding:
     if no_gain:
         return no_gain
 
-    least = 1 - run.card.errors.bound
+    lowest_accuracy = 1 - run.card.errors.bound
     # No number of packets can show that a rate is exactly 100%.
     needed = 1 - SAFE_RATE if threshold == 1 else threshold
-    if least < needed:
-        reason = f"meets your threshold of {threshold:.1%} here, but may be as low as {least:.1%}"
+    if lowest_accuracy < needed:
+        reason = (
+            f"meets your threshold of {threshold:.1%} here, "
+            f"but may be as low as {lowest_accuracy:.1%}"
+        )
         return Finding(Worth.TOO_FEW_PACKETS, reason)
     return _unproven_gain(run) or Finding(Worth.YES)
 

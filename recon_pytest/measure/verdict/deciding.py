@@ -61,9 +61,11 @@ class Verdicts:
 
 
 def _gates(workspace: Workspace, packets: PacketSet) -> list[Gate]:
+    """Return the user's gates that apply to this set."""
     gates = []
     for gate in gates_of(workspace):
-        if str(packets) in map(str, gate.sets(workspace, packets.name)):
+        gated_sets = [str(gated) for gated in gate.sets(workspace, packets.name)]
+        if str(packets) in gated_sets:
             gates.append(gate)
     return gates
 
@@ -106,7 +108,7 @@ def _flaw(trial: Trial, card: Scorecard) -> str | None:
 
 
 def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate]) -> Verdict:
-    """Recommend the cheapest of the runs that cannot be told apart from the best."""
+    """Choose the run to recommend: the cheapest one that is not shown to be worse than the best."""
     runs = sorted(runs, key=lambda run: run.name)
     whole = []
     left_out = []

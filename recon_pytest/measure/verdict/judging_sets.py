@@ -18,8 +18,9 @@ def plan_of(packets: PacketSet) -> str | None:
 
 def can_judge(packets: PacketSet) -> bool:
     """Return whether a set is hard enough to show that a model is worth paying for."""
-    # A free arm has a template for every wording of a generated `core`.
-    return not (plan_of(packets) == "core" and packets.kit.amendments)
+    # The free arm `note-patterns` has a template for every note of a generated `core` set.
+    is_solved_by_templates = plan_of(packets) == "core" and packets.kit.amendments
+    return not is_solved_by_templates
 
 
 def _rank(packets: PacketSet) -> tuple[int, ...]:
@@ -58,7 +59,10 @@ def judging_set(workspace: Workspace, kit: Kit) -> PacketSet | None:
 
 
 def deciding_set(workspace: Workspace, packets: PacketSet) -> PacketSet:
-    """Return this set or, if it cannot judge a purchase, the kit's best set that can."""
+    """Return the set on which to give the verdict, when the user has asked about `packets`.
+
+    That is `packets` itself, unless it is too easy and the kit has a set that is not.
+    """
     if can_judge(packets):
         return packets
     best = judging_set(workspace, packets.kit)

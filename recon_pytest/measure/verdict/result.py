@@ -32,9 +32,9 @@ class Verdict:
     packets: PacketSet
     worth: Worth
     sentences: tuple[str, ...]
-    """The first answers the question, and the others give the grounds."""
+    """The verdict in words. The first sentence is the answer, and the others give its reasons."""
     run: str | None = None
-    """The run that it recommends, or else the one that comes nearest."""
+    """The name of the recommended run or, if no run is worth paying for, of the nearest."""
     right: Rate | None = None
     cost: Cost | None = None
     date: str | None = None
@@ -64,7 +64,8 @@ def job_of(kit: Kit) -> str:
     job = "The job"
     if kit.title:
         job += f" ({kit.title.lower()})"
-    unit = "packet" if len(kit.checks) == 1 else "line of a packet"
+    has_one_line_a_packet = len(kit.checks) == 1
+    unit = "packet" if has_one_line_a_packet else "line of a packet"
     sentence = f"{job} is to choose {_choice(kit.decisions)} for each {unit}."
     if kit.clear:
         sentence += f" A wrong {kit.clear} does harm."

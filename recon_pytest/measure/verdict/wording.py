@@ -75,8 +75,11 @@ def about_the_chosen(run: Candidate, finding: Finding, gates: Sequence[Gate]) ->
         sentences += [_work(run), f"Risk: {_harm(card)}. {_confidence(run)}"]
     documents = len(set(card.documents.values()))
     if documents < len(card.by_packet):
-        held = f"{len(card.by_packet)} packets hold {counted(documents, 'different document')}"
-        sentences.append(f"Copies: the {held}, and a copy adds no evidence.")
+        different = counted(documents, "different document")
+        sentences.append(
+            f"Copies: the {len(card.by_packet)} packets hold {different}, "
+            "and a copy adds no evidence."
+        )
     if finding.worth is Worth.NO_THRESHOLD:
         sentences.append("For a yes or a no, set `min_right` in a gate for this kit.")
     return sentences
@@ -94,21 +97,22 @@ def _answer(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> str:
     if not (run.cost and run.cost.a_packet):
         return f"Worth paying for: {run}."
 
-    # The model is paid for every document, but saves a person's time on only some. So its whole
-    # cost is divided by the number of those, to give the price at which a person would be as cheap.
-    whole_cost = run.cost.a_packet * len(run.burden)
+    # The model is paid for every document, but spares a person only some of them. Its whole cost,
+    # divided by the number of documents spared, is the price at which a person would be as cheap.
+    documents = len(run.burden)
+    whole_cost = run.cost.a_packet * documents
     break_even = run.cost._replace(a_packet=whole_cost / _work_spared(run))
     return f"Worth paying for: {run}, if a person's checking costs more than {_money(break_even)}."
 
 
 def _work_spared(run: Candidate) -> int:
     """Return how much less work a run leaves to a person than its hardest baseline does."""
-    return sum(run.baselines[0].burden.values()) - sum(run.burden.values())
+    return sum(run.hardest_baseline.burden.values()) - sum(run.burden.values())
 
 
 def _margin(run: Candidate) -> str:
     """Say how far a run is ahead of its hardest baseline."""
-    baseline = run.baselines[0]
+    baseline = run.hardest_baseline
     if not run.beats(baseline):
         return f"which is no better than {baseline.name}"
 
@@ -146,7 +150,7 @@ def _cost(cost: Cost | None) -> str:
 
 
 def _work(run: Candidate) -> str:
-    baseline = run.baselines[0]
+    baseline = run.hardest_baseline
     return (
         f"Work: it leaves {run.card.for_a_person} packets for a person to decide or correct. "
         f"{as_a_sentence(baseline.name)} leaves {baseline.packets}."
