@@ -56,6 +56,7 @@ class Asking:
         reviewer = Reviewer(
             queue.workspace, replies=queue.replies, configure=settings.configuration
         )
+        reviewer.desk = queue.reviewer.desk
         orders, plan = orders_for(reviewer, sources, self.budget)
         price = price_of(settings)
         expected = []

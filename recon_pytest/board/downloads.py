@@ -1,18 +1,19 @@
 """What a review can be downloaded as, and the signature that stores all of that for good."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from ..core import files
 from ..core.errors import ReconError
 from ..read.bundles.own_files import SETTINGS_FILE
 from ..review import ruling_sheet
 from ..review.reports.digests import FORMATS, writer_for
-from ..review.reports.outlines import row_of, worst_first
-from ..review.reports.records import Record
-from ..review.reviewer import Reviewed
-from ..review.stored_reviews import SIGNED_PACKETS, StoredReview
+from ..review.reports.outlines import worst_first
+from ..review.reports.records import SUFFIXES, Record
+from ..review.reports.reviews import Writer
+from ..review.stored_reviews import SIGNED_PACKETS, QueueRow, StoredReview
 from .queue import Queue, state_of
 
 DOWNLOADS = {
@@ -34,33 +35,56 @@ def file_name(stored: StoredReview, name: str) -> str:
     return "-".join(filter(None, [stored.about.created[:10], title, name]))
 
 
-def written(
-    queue: Queue, reviews: Iterable[Reviewed], format: str, signed: str | None = None
-) -> str:
-    if format in FORMATS:
-        kits = dict.fromkeys(source.kit for source in queue.sources if source.kit)
-        writer = writer_for(format, len(queue.sources))(list(kits), 100)
-        return "".join([writer.start(), *map(writer.review, reviews), writer.end()])
-    record = Record(queue.reviewer, queue.stored.files)
-    record.title = queue.stored.about.title
-    record.signed = signed
-    for reviewed in reviews:
-        record.add(reviewed)
-    return record.text(format)
+class Documents:
+    """A review in some of its formats, made in one pass that reviews every packet afresh."""
+
+    def __init__(self, queue: Queue, formats: Collection[str]) -> None:
+        kits = [kit for kit in queue.kits if kit]
+        self._writers: dict[str, Writer] = {}
+        for format in formats:
+            if format in FORMATS:
+                self._writers[format] = writer_for(format, len(queue.sources))(kits, 100)
+        self._parts = {format: [writer.start()] for format, writer in self._writers.items()}
+        self.record = Record(queue.reviewer, queue.stored.files)
+        """It is empty unless one of the formats is a record."""
+        self.record.title = queue.stored.about.title
+        has_a_record = any(format in SUFFIXES for format in formats)
+
+        for reviewed in queue.reviewed_afresh():
+            for format, writer in self._writers.items():
+                self._parts[format].append(writer.review(reviewed))
+            if has_a_record:
+                self.record.add(reviewed)
+
+    def text(self, format: str) -> str:
+        if format in SUFFIXES:
+            return self.record.text(format)
+        return "".join([*self._parts[format], self._writers[format].end()])
 
 
-def sign(queue: Queue, by: str, shown: str) -> None:
-    """Stores the review as it is now, if its decisions are still those that were shown."""
-    reviews = [queue.reviewed(source) for source in queue.sources]
-    rows = worst_first([row_of(number, reviewed) for number, reviewed in enumerate(reviews, 1)])
+class Signing(NamedTuple):
+    """All that a signature stores."""
+
+    signed: str
+    rows: list[QueueRow]
+    documents: dict[str, str]
+    """The text of each file, by its name."""
+
+
+def to_be_signed(queue: Queue, by: str, shown: str) -> Signing:
+    """Reviews every packet afresh, and fails unless the decisions are those that were shown."""
+    formats = [format for format in DOWNLOADS if format != "settings"]
+    documents = Documents(queue, formats)
+    rows = worst_first([outline.row for outline in documents.record.outlines])
     if shown != state_of(rows):
         raise ReconError("the decisions have changed since this page was shown: read them again")
     signed = f"{by} on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
-    documents = {}
-    for format, (name, _) in DOWNLOADS.items():
-        if format != "settings":
-            documents[name] = written(queue, reviews, format, signed)
+    documents.record.signed = signed
+    texts = {}
+    for format in formats:
+        name, _ = DOWNLOADS[format]
+        texts[name] = documents.text(format)
     sheet = queue.reviewer.desk.sheet
     if sheet.exists():
-        documents[ruling_sheet.FILE] = files.read_typed(sheet, ruling_sheet.MAX_BYTES)
-    queue.stored.sign(signed, rows, documents)
+        texts[ruling_sheet.FILE] = files.read_typed(sheet, ruling_sheet.MAX_BYTES)
+    return Signing(signed, rows, texts)

@@ -49,6 +49,17 @@ class OpenReviews:
             self._queues[stored.id] = queue
         return queue.refreshed(workspace, stored)
 
+    def in_memory(self, review: str) -> Queue | None:
+        """Gives a review as it was last used, which may be out of date. Nothing is read again."""
+        return self._queues.get(review)
+
+    def size_of(self, review: str) -> int:
+        """Says how many packets a review had when it was last read, or 0 if that is not known."""
+        queue = self.in_memory(review)
+        if queue and queue.sources:
+            return len(queue.sources)
+        return self.stored(review).about.total or 0
+
     def is_being_asked(self, review: str) -> bool:
         return bool(self.asking and self.asking.is_running(review))
 

@@ -2,23 +2,23 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import date
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.answers import REFUSED
 from ..core.calls import digest
-from ..core.errors import InputError
 from ..core.kit import Kit
 from ..core.words import Words
 from ..measure.runs.replies import KeptReplies
 from ..measure.workspace import Workspace
 from ..read.sources import Finder, Found
+from ..review.basis import Bases, Basis, Subject
+from ..review.desk import Desk
 from ..review.fingerprints import identity
-from ..review.holds import HoldEvent
 from ..review.reports.outlines import row_of, words_of, worst_first
 from ..review.reviewer import Reviewed, Reviewer
-from ..review.ruling_sheet import CONFIRM, DISMISS, HOLD, LIFT, LOOKED, RESTATE, Entry
 from ..review.stored_reviews import QueueRow, StoredReview
 from .pages import NotFoundError
 from .reading import Reading
@@ -41,33 +41,55 @@ def state_of(rows: Sequence[QueueRow]) -> str:
     return digest(repr([(row.packet, row.action) for row in rows]))
 
 
-def _is_about_one_packet(entry: Entry) -> bool:
-    """Whether a new row of the sheet can change no packet but the one that it names."""
-    if entry.fault():
-        return False
-    if entry.choice in (HOLD, LIFT):
-        return True
-    return entry.choice in (DISMISS, CONFIRM, RESTATE, LOOKED) and not entry.replaces
+def desk_of(workspace: Workspace, stored: StoredReview) -> Desk:
+    """Gives the project's desk. A sample has its own, so that trying it changes nothing real."""
+    return Desk(workspace, apart_in=stored.folder if stored.about.is_a_sample else None)
+
+
+class Inputs(NamedTuple):
+    """Stamps of all that a review's results rest on. They change whenever any of that does."""
+
+    of_packets: object
+    """The project's code and settings, the uploaded files, and the day."""
+    of_decisions: Stamp
+    """The rulings, the holds, the probation log and the model's replies."""
+    signed: str | None
+
+    @classmethod
+    def now(cls, workspace: Workspace, stored: StoredReview) -> "Inputs":
+        desk = desk_of(workspace, stored)
+        of_the_model = [stored.asked_file, *stored.replies.glob("*")]
+        return cls(
+            (workspace, stored.about.kit, stamp(stored.files.rglob("*")), date.today()),
+            stamp([*desk.sheets_for(None), *desk.journals, *of_the_model]),
+            stored.about.signed,
+        )
+
+
+class _KeptRow(NamedTuple):
+    """A packet's row, with what it was worked out from."""
+
+    row: QueueRow
+    subject: Subject
+    basis: Basis | None
 
 
 class Queue:
-    """A review that has not been signed."""
+    """A review that has not been signed. Call `refreshed` before each use."""
 
     def __init__(self, workspace: Workspace, stored: StoredReview) -> None:
         self.workspace = workspace
         self.stored = stored
         self.replies = KeptReplies(workspace.root, stored.replies)
-        self.reviewer = Reviewer(workspace, replies=self.replies)
         self.sources: list[Found] = []
         self.kits: list[Kit | None] = []
+        self.inputs: Inputs | None = None
+        self.packets_done: int | None = None
+        """How far a pass through all the packets has come, or None if none is under way."""
         self._reading: Reading | None = None
-        self._rows: dict[int, QueueRow] = {}
-        # What the rows were worked out from.
-        self._inputs: object = None
-        self._model_stamp: object = None
-        self._rulings_stamp: Stamp = {}
-        self._sheet_rows: set[tuple[tuple[str, str], ...]] = set()
-        self._holds: dict[str, HoldEvent] = {}
+        self._kept: dict[int, _KeptRow] = {}
+        self._current: set[int] = set()
+        """The numbers of the kept rows that are known to be right for `self.inputs`."""
         # Nothing is removed from these two indexes, so an entry may be out of date.
         self._numbers_by_id: defaultdict[str, set[int]] = defaultdict(set)
         self._numbers_by_note: defaultdict[str, set[int]] = defaultdict(set)
@@ -92,64 +114,29 @@ class Queue:
         return any(self.kits)
 
     def refreshed(self, workspace: Workspace, stored: StoredReview) -> "Queue":
-        """Reads the files again if they have changed, and reviews again what a change touches."""
+        """Reads again whatever has changed. No packet is reviewed until its row is wanted."""
         self.workspace = workspace
         self.stored = stored
-        inputs = (workspace, stored.about.kit, stamp(stored.files.rglob("*")))
-        if inputs != self._inputs:
+        # The stamps are taken first, so a change that is made during the reading is not missed.
+        inputs = Inputs.now(workspace, stored)
+        earlier = self.inputs
+        if inputs == earlier:
+            return self
+        self.inputs = None  # if anything below fails, the next call starts from nothing
+        if not earlier or inputs.of_packets != earlier.of_packets:
             self.sources = self.finder.find([stored.files])
             self.kits = list(dict.fromkeys(source.kit for source in self.sources))
-            self._inputs = inputs
+            self.reviewer = Reviewer(workspace, replies=self.replies)
             self._reading = None
-            self._rows.clear()
+            self._kept.clear()
 
-        reviewer = Reviewer(workspace, replies=self.replies)
-        holds_file, probation_file = reviewer.desk.journals
-        # A stamp changes when its files do, and so shows when the cached rows are out of date.
-        model_stamp = (self.replies.added, stamp([*stored.replies.glob("*"), probation_file]))
-        if model_stamp != self._model_stamp:
-            self._model_stamp = model_stamp
-            self._rows.clear()
-
-        rulings_stamp = stamp([*reviewer.desk.sheets_for(None), holds_file])
-        if not self._rows or rulings_stamp != self._rulings_stamp:
-            self._rulings_stamp = rulings_stamp
-            self.reviewer = reviewer
-            reviewer.desk.open(source.origin for source in self.sources)
-            self._forget_the_ruled()
+        origins = dict.fromkeys(source.origin for source in self.sources)
+        self.reviewer.desk = desk_of(workspace, stored)
+        self.reviewer.desk.open(origins)
+        self._bases = Bases(self.reviewer.desk, self.replies, origins)
+        self._current.clear()
+        self.inputs = inputs
         return self
-
-    def _forget_the_ruled(self) -> None:
-        """Forgets the packets whose rulings or holds changed, or all if any may be affected."""
-        desk = self.reviewer.desk
-        try:
-            entries = desk.rulings().entries
-            holds = {hold.hold: hold for hold in desk.holds.standing}
-            is_on_probation = bool(desk.probation.models)
-        except InputError:  # every packet will be refused with this error
-            self._rows.clear()
-            # No real row is empty. So once the sheet can be read, it will seem to have lost this
-            # row, and the refusals that were cached meanwhile will all be forgotten.
-            self._sheet_rows = {()}
-            return
-        sheet_rows = {tuple(entry.cells.items()): entry for entry in entries}
-        added = [sheet_rows[row] for row in sheet_rows.keys() - self._sheet_rows]
-        has_lost_rows = not self._sheet_rows <= sheet_rows.keys()
-        all_holds = holds | self._holds
-        changed_holds = [all_holds[name] for name in holds.keys() ^ self._holds.keys()]
-        self._sheet_rows = set(sheet_rows)
-        self._holds = holds
-
-        # A hold that has a fingerprint also reaches a packet whose id has been rewritten.
-        may_reach_others = any(hold.fingerprint for hold in changed_holds)
-        each_row_is_local = all(map(_is_about_one_packet, added))
-        if has_lost_rows or is_on_probation or may_reach_others or not each_row_is_local:
-            self._rows.clear()
-            return
-        names = [entry.get("packet") for entry in added] + [hold.packet for hold in changed_holds]
-        for name in names:
-            for number in self.numbers_of(name):
-                self._rows.pop(number, None)
 
     def numbers_of(self, packet: str) -> list[int]:
         """Gives the numbers in the queue of the packets that have been shown under this id.
@@ -192,18 +179,41 @@ class Queue:
     @property
     def rows(self) -> list[QueueRow]:
         """Every packet, with holds and refusals first."""
-        return worst_first([self.row(number) for number in range(1, len(self.sources) + 1)])
+        return worst_first([self.row(number) for number in self._every_number()])
+
+    def reviewed_afresh(self) -> Iterator[Reviewed]:
+        """Reviews every packet, in the order of the files, and uses no row that was kept."""
+        for number in self._every_number():
+            yield self.reviewed(self.source(number))
+
+    def _every_number(self) -> Iterator[int]:
+        """Gives each packet's number, and counts them in `packets_done` for a page of progress."""
+        try:
+            for number in range(1, len(self.sources) + 1):
+                self.packets_done = number - 1
+                yield number
+        finally:
+            self.packets_done = None
 
     def row(self, number: int) -> QueueRow:
-        if number not in self._rows:
-            source = self.source(number)
-            row = row_of(number, self.reviewed(source))
-            self._rows[number] = row
-            for name in {row.packet, source.name}:
-                self._numbers_by_id[identity(source.kit, name)].add(number)
-            for text in row.open_notes:
-                self._numbers_by_note[text].add(number)
-        return self._rows[number]
+        """Gives a packet's row. The packet is reviewed again only if its basis has changed."""
+        if number not in self._current:
+            kept = self._kept.get(number)
+            if not kept or not self._bases.is_unchanged(kept.subject, kept.basis):
+                self._review_and_keep(number)
+            self._current.add(number)
+        return self._kept[number].row
+
+    def _review_and_keep(self, number: int) -> None:
+        source = self.source(number)
+        reviewed = self.reviewed(source)
+        row = row_of(number, reviewed)
+        subject = self._bases.subject(reviewed)
+        self._kept[number] = _KeptRow(row, subject, self._bases.after_review(subject))
+        for name in {row.packet, source.name}:
+            self._numbers_by_id[identity(source.kit, name)].add(number)
+        for text in row.open_notes:
+            self._numbers_by_note[text].add(number)
 
     @property
     def needs_a_reading(self) -> bool:

@@ -18,6 +18,7 @@ from .queue import Queue, state_of
 
 PACKETS_A_PAGE = 50
 MOST_LISTED = 20
+MOST_TRIES_TO_SIGN = 3
 
 
 class Summary:
@@ -88,16 +89,28 @@ class ReviewPages:
         )
 
     def sign(self, form: Query) -> Response:
-        queue = self.reviews.queue(form)
         try:
             if not form["by"]:
                 raise ReconError("give your name")
-            self.reviews.require_idle(queue.stored)
-            _note_for_the_list(queue, queue.rows)
-            downloads.sign(queue, form["by"], form["shown"])
+            self._sign(form)
         except ReconError as error:
             return self.before_signing(form, str(error))
         return remembering(form, "/review")
+
+    def _sign(self, form: Query) -> None:
+        """Stores the review, if no file that it rests on changed while its documents were made."""
+        queue = self.reviews.queue(form)
+        self.reviews.require_idle(queue.stored)
+        for _ in range(MOST_TRIES_TO_SIGN):
+            before = queue.inputs
+            signing = downloads.to_be_signed(queue, form["by"], form["shown"])
+            self.reviews.site.project.refresh()
+            queue = self.reviews.queue(form)
+            if queue.inputs == before:
+                _note_for_the_list(queue, signing.rows)
+                queue.stored.sign(signing.signed, signing.rows, signing.documents)
+                return
+        raise ReconError("the files kept changing while the review was being signed: sign it again")
 
     def download(self, query: Query) -> Response:
         stored = self.reviews.stored(query["id"])
@@ -111,7 +124,7 @@ class ReviewPages:
             content = (stored.frozen / name).read_bytes()
         else:
             queue = self.reviews.queue_of(stored)
-            content = downloads.written(queue, map(queue.reviewed, queue.sources), format).encode()
+            content = downloads.Documents(queue, [format]).text(format).encode()
         disposition = f'attachment; filename="{downloads.file_name(stored, name)}"'
         return Response(
             content, headers={"content-disposition": disposition}, media_type=media_type

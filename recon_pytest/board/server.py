@@ -1,8 +1,9 @@
 """Serves the board on loopback, to this machine's own browser and to no other page."""
 
 import socket
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -32,11 +33,11 @@ from .pages import PERSON_COOKIE, NotFoundError, Query, Site, StillWorkingError,
 from .project import Project
 from .result_pages import ResultPages
 from .review_pages import ReviewPages
+from .slow_requests import SlowRequests
 from .upload_pages import UploadPages
 
 if TYPE_CHECKING:
     from ..buy.settings import Settings
-    from .asking import Asking
 
 MAX_UPLOAD_BYTES = 60_000_000
 MAX_UPLOADS = 5 * MAX_FILES
@@ -49,6 +50,8 @@ HEADERS = {
     "referrer-policy": "same-origin",
     "cache-control": "no-store",
 }
+ANSWERED_DIRECTLY = {"GET /review/place", "GET /review/pdf/page", "GET /review/progress"}
+"""No page of progress can stand in for a picture, or for the page that follows a model's calls."""
 View = Callable[[Query], Response]
 
 
@@ -109,25 +112,52 @@ class Turns:
             yield
 
 
-def _endpoint(site: Site, view: View, turns: Turns) -> Callable[[Request], Awaitable[Response]]:
-    def show(query: Query, path: str, method: str) -> Response:
-        review = query["id"] if path.startswith("/review") else None
-        with turns.taken(review, writes=method == "POST"):
-            try:
-                site.project.refresh()
-                return view(query)
-            except StillWorkingError as work:
-                return site.page("working", 202, message=str(work))
-            except NotFoundError as error:
-                return _error_page(str(error), 404)
-            except (ReconError, OSError) as error:
-                return _error_page(str(error), 400, review)
+def _in_turn(site: Site, turns: Turns, route: str, view: View) -> View:
+    """Makes a view wait for its turn, and then see the project as it is on disk."""
+
+    def show(query: Query) -> Response:
+        with turns.taken(_review_in(route, query), writes=route.startswith("POST")):
+            site.project.refresh()
+            return view(query)
+
+    return show
+
+
+def _without_hanging(slow: SlowRequests, route: str, view: View) -> View:
+    """Makes a view give a page of progress, if it is slow to answer about a large review."""
+
+    def show(query: Query) -> Response:
+        review = _review_in(route, query)
+        if not review or route in ANSWERED_DIRECTLY or not slow.may_be_slow(review):
+            return view(query)
+        if route.startswith("POST"):
+            return slow.form(route, query, partial(view, query))
+        return slow.page(route, query, partial(view, query))
+
+    return show
+
+
+def _review_in(route: str, query: Query) -> str | None:
+    _, path = route.split()
+    return query["id"] if path.startswith("/review") else None
+
+
+def _route(site: Site, route: str, view: View) -> Route:
+    def show(query: Query) -> Response:
+        try:
+            return view(query)
+        except StillWorkingError as work:
+            return site.page("working", 202, message=str(work))
+        except NotFoundError as error:
+            return _error_page(str(error), 404)
+        except (ReconError, OSError) as error:
+            return _error_page(str(error), 400, _review_in(route, query))
 
     async def respond(request: Request) -> Response:
-        query = await _query(request)
-        return await run_in_threadpool(show, query, request.url.path, request.method)
+        return await run_in_threadpool(show, await _query(request))
 
-    return respond
+    method, path = route.split()
+    return Route(path, respond, methods=[method])
 
 
 def _on_http_error(request: Request, error: Exception) -> Response:
@@ -139,8 +169,7 @@ def _on_crash(request: Request, error: Exception) -> Response:
     return _error_page("Something went wrong. The board's terminal has the details.", 500)
 
 
-def _views(site: Site, asking: "Asking | None") -> dict[str, View]:
-    reviews = OpenReviews(site, asking)
+def _views(site: Site, reviews: OpenReviews) -> dict[str, View]:
     measurements = CurrentMeasurements(site)
     uploads = UploadPages(reviews)
     mapping = MappingPages(reviews)
@@ -205,10 +234,13 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
         asking = Asking(settings)
     site = Site(Project(workspace), live=bool(settings))
     turns = Turns()
-    routes = []
-    for route, view in _views(site, asking).items():
-        method, path = route.split()
-        routes.append(Route(path, _endpoint(site, view, turns), methods=[method]))
+    reviews = OpenReviews(site, asking)
+    slow = SlowRequests(reviews)
+    # This page takes no turn, since the form that it waits for has the turn.
+    routes = [_route(site, "GET /review/wait", slow.wait_for_a_form)]
+    for route, view in _views(site, reviews).items():
+        in_turn = _in_turn(site, turns, route, view)
+        routes.append(_route(site, route, _without_hanging(slow, route, in_turn)))
     return Starlette(
         routes=routes,
         middleware=[Middleware(BaseHTTPMiddleware, dispatch=_guard)],

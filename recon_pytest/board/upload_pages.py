@@ -75,9 +75,7 @@ class UploadPages:
         paths = sorted((shipped.HOME / "examples" / kit).glob("*.*"))
         files = [(path.name, path.read_bytes()) for path in paths]
         title = f"Sample: {workspace.kit(kit).words.job.lower()}"
-        stored = stored_reviews.create(workspace.root, files, kit, title)
-        stored.change(is_a_sample=True)
-        return stored
+        return stored_reviews.create(workspace.root, files, kit, title, is_a_sample=True)
 
     def copy_packet(self, form: Query) -> Response:
         """Makes a review of one packet of a set."""
@@ -89,7 +87,10 @@ class UploadPages:
         if packets.kit.register:
             paths.append(packets.folder / packets.kit.register[0])
         files = [(path.name, path.read_bytes()) for path in paths if path.exists()]
-        stored = stored_reviews.create(workspace.root, files, packets.kit.name)
+        is_invented = packets.recipe is not None
+        stored = stored_reviews.create(
+            workspace.root, files, packets.kit.name, is_a_sample=is_invented
+        )
         return redirect("/review/ask" if self.site.live else "/review/packet", id=stored.id, n=1)
 
     def files(self, query: Query, error: str | None = None) -> Response:
@@ -109,6 +110,8 @@ class UploadPages:
             if form["remove"]:
                 stored.remove_file(form["remove"])
                 return redirect("/review/files", id=stored.id)
+            if stored.about.is_a_sample:  # the project's holds would not reach the added packets
+                raise ReconError("a sample takes no other files: start a new review with them")
             stored.add_files(form.files)
         except ReconError as error:
             return self.files(form, str(error))

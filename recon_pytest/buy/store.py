@@ -67,6 +67,7 @@ class Store:
         self._lock = RLock()
         self._indexed_as: _Stamp | None = None
         """The file's stamp when the three indexes below were last up to date."""
+        self._times_indexed = 0
         self._answers: defaultdict[str, list[_Row]] = defaultdict(list)
         self._calls_by_key: defaultdict[str, list[_Row]] = defaultdict(list)
         self._calls_by_packet: defaultdict[str, list[_Row]] = defaultdict(list)
@@ -94,6 +95,14 @@ class Store:
         with self._lock:
             self._refresh()
             return {packet: _has_answer(rows) for packet, rows in self._answers.items()}
+
+    def versions(self) -> dict[str, tuple[int, int]]:
+        """Gives each packet that was asked about, with a value that changes if its answers do."""
+        with self._lock:
+            self._refresh()
+            # If another process has written to the file, any packet's answers may have changed.
+            times = self._times_indexed
+            return {packet: (times, len(rows)) for packet, rows in self._answers.items()}
 
     def answers_by_model(self) -> Counter[str | None]:
         """Counts the answered packets, by the model that gave each one's first answer."""
@@ -155,6 +164,7 @@ class Store:
         if not self.folder or self._indexed_as == (stamp := self.stamp()):
             return
         self._indexed_as = None
+        self._times_indexed += 1
         for index in (self._answers, self._calls_by_key, self._calls_by_packet):
             index.clear()
         for reply in migrations.replies_in_files(self.folder):

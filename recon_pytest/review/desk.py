@@ -18,13 +18,24 @@ class Desk:
 
     Each sheet of rulings is read once. Reading a sheet also records any new holds and lifts in the
     journal of holds, and any new results of checks in the probation log.
+
+    With `apart_in`, all of them are kept in that folder. The project's own are then neither read
+    nor changed, so that a person can practise.
     """
 
-    def __init__(self, workspace: Workspace, rulings_file: Path | None = None) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        rulings_file: Path | None = None,
+        *,
+        apart_in: Path | None = None,
+    ) -> None:
         self.workspace = workspace
         self._rulings_file = rulings_file
-        self._project_sheet = workspace.root / FILE
-        if workspace.root == Path.cwd():
+        self._apart_in = apart_in
+        self._home = apart_in or workspace.root
+        self._project_sheet = self._home / FILE
+        if self._home == Path.cwd():
             self._project_sheet = Path(FILE)  # the relative path is shorter in messages
         self.sheet = rulings_file or self._project_sheet
         """Where new rulings are written."""
@@ -40,7 +51,7 @@ class Desk:
         """
         if self._rulings_file:
             return [self._rulings_file]
-        paths = [Path(FILE), self.sheet]
+        paths = [self.sheet] if self._apart_in else [Path(FILE), self.sheet]
         if origin:
             paths.insert(0, origin.folder / FILE)
         return list({path.resolve(): path for path in paths}.values())
@@ -48,7 +59,7 @@ class Desk:
     @property
     def journals(self) -> list[Path]:
         """The files in which holds and probation are recorded."""
-        return [holds_file(self.workspace.root), self.sheet.with_name(PROBATION_FILE)]
+        return [holds_file(self._home), self.sheet.with_name(PROBATION_FILE)]
 
     def rulings(self, origin: Origin | None = None) -> Rulings:
         """Gives the rulings that apply to packets from this path."""
@@ -85,7 +96,7 @@ class Desk:
 
     @cached_property
     def holds(self) -> Holds:
-        holds = Holds(self.workspace.root)
+        holds = Holds(self._home)
         # A sheet that the user names replaces the project's rulings, but not the project's holds.
         if self._rulings_file:
             holds.take_in(Rulings([self._read(self._project_sheet)]))
@@ -99,5 +110,5 @@ class Desk:
         """Saves signed rows, and gives the name of their batch if there are several."""
         batch = add_rows(self.sheet, rows)
         # Reading them back records a hold or a miss at once, before anyone can edit the sheet.
-        Desk(self.workspace, self._rulings_file).rulings()
+        Desk(self.workspace, self._rulings_file, apart_in=self._apart_in).rulings()
         return batch

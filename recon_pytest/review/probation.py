@@ -6,7 +6,7 @@ checks late, or never, so a packet also waits for the checks that were drawn bef
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import ConfigDict, Field, NonNegativeInt, ValidationError
 
@@ -124,6 +124,20 @@ class Miss:
     """The packets that had cleared unchecked since the last good check before the missed one."""
 
 
+class CaseState(NamedTuple):
+    """All that a packet's review can learn from the log about one of its cases."""
+
+    id: str
+    step: Step
+    result: Result | None
+    notes: tuple[str, ...]
+    awaited: str | None
+    """The packet whose open check the case waits for, if it was deferred."""
+    run: int
+    """The model's agreements in a row, counted only up to the end of its probation."""
+    misses: int
+
+
 class Probation:
     """Where one model stands, after the events that have been applied."""
 
@@ -208,6 +222,18 @@ class Probation:
         if history and history.step == "cleared":
             return "cleared"
         return "deferred" if self.awaited_by(case_id) else "cleared"
+
+    def state_of(self, history: History) -> CaseState:
+        awaited = self.awaited_by(history.id) if history.step == "deferred" else None
+        return CaseState(
+            history.id,
+            history.step,
+            history.result,
+            notes=tuple(note.text for note in history.case.notes),
+            awaited=awaited.case.packet if awaited else None,
+            run=min(self.run, self.plan.run),
+            misses=len(self.misses),
+        )
 
     def awaited_by(self, case_id: str) -> History | None:
         """Gives the open check that a case must wait for, if there is one."""

@@ -18,7 +18,17 @@ from . import migrations
 from .fingerprints import fingerprint, identity
 from .holds import Holds
 from .journal import Journal, lock_for, timestamp
-from .probation import DRAWN, Case, Event, History, Probation, ReadNote, Result, SamplingPlan
+from .probation import (
+    DRAWN,
+    Case,
+    CaseState,
+    Event,
+    History,
+    Probation,
+    ReadNote,
+    Result,
+    SamplingPlan,
+)
 from .ruling_log import RulingLog
 from .ruling_sheet import CONFIRM, DISMISSALS, RESTATE, SET_ASIDE, Entry
 
@@ -114,6 +124,16 @@ class ProbationLog:
         if not self._histories:
             return []
         return self._by_identity.get((kit.name, identity(kit, packet)), [])
+
+    def states_by_identity(self) -> dict[tuple[str, str], list[CaseState]]:
+        """Gives a copy of each case's state, by its kit's name and its packet's identity."""
+        return {key: self._states(histories) for key, histories in self._by_identity.items()}
+
+    def states_of(self, kit: Kit, packet: str) -> list[CaseState]:
+        return self._states(self.histories_of(kit, packet))
+
+    def _states(self, histories: list[History]) -> list[CaseState]:
+        return [self.models[history.case.model].state_of(history) for history in histories]
 
     def drawn_notes(self, kit: Kit, packet: str) -> list[ReadNote]:
         """Gives the notes of this packet that only a person can now settle."""

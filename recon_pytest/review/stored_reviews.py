@@ -60,6 +60,7 @@ class About(Model):
     found_kit: str | None = None
     """The kit that its files were last read with."""
     is_a_sample: bool = False
+    """Whether its files are invented. Its rulings, holds and checks then stay in its own folder."""
     read_like: str | None = None
     """The title of the earlier review from which this one copied its answers about the files."""
     signed: str | None = None
@@ -218,7 +219,12 @@ def _contents(uploads: Sequence[tuple[str, bytes]]) -> dict[PurePosixPath, bytes
 
 
 def create(
-    root: Path, uploads: Sequence[tuple[str, bytes]], kit: str | None, title: str = ""
+    root: Path,
+    uploads: Sequence[tuple[str, bytes]],
+    kit: str | None,
+    title: str = "",
+    *,
+    is_a_sample: bool = False,
 ) -> StoredReview:
     contents = _contents(uploads)
     now = datetime.now(UTC)
@@ -230,6 +236,8 @@ def create(
         shutil.rmtree(review.folder, ignore_errors=True)
         raise
     title = excerpt(title or ", ".join(map(str, contents)), 80)
-    about = About(title=title, created=f"{now:%Y-%m-%d %H:%M} UTC", kit=kit)
+    about = About(
+        title=title, created=f"{now:%Y-%m-%d %H:%M} UTC", kit=kit, is_a_sample=is_a_sample
+    )
     files.write_text(review.about_file, stored(about))
     return review

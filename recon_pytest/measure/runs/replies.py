@@ -44,7 +44,6 @@ class KeptReplies:
         self.store = Store(self.folder if on_disk else None)
         self._of_this_review: defaultdict[str, list[Reply]] = defaultdict(list)
         """This review's failed calls and its function's answers, which no later review uses."""
-        self.added = 0
 
     def prepare(self) -> None:
         """Makes the folder, so that a failure to write shows before anything is spent."""
@@ -66,6 +65,13 @@ class KeptReplies:
         kept = [reply for reply in self.store.answers(packet) if not _is_from_a_function(reply)]
         return kept + self._of_this_review.get(packet, [])
 
+    def versions(self) -> dict[str, object]:
+        """Gives each packet that has replies, with a value that changes whenever they do."""
+        versions: dict[str, object] = dict(self.store.versions())
+        for packet, replies in list(self._of_this_review.items()):
+            versions[packet] = (versions.get(packet), len(replies))
+        return versions
+
     def add(self, reply: Reply) -> None:
         if reply.stop in FAILED_CALLS or _is_from_a_function(reply):
             self._of_this_review[reply.packet].append(reply)
@@ -73,7 +79,6 @@ class KeptReplies:
             if self.on_disk:
                 self.prepare()
             self.store.add(reply)
-        self.added += 1
 
 
 class Stock:

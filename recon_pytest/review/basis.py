@@ -1,0 +1,164 @@
+"""Tells whether a packet must be reviewed again, after people or a model have added something.
+
+A packet's basis is every ruling, hold, check and reply that its review could look up. While the
+packet's files and its basis stay the same, so does its review. A basis may have more in it than
+the review uses, which only costs time. Whatever a review looks up must be in it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..core.errors import InputError
+from ..core.kit import Kit
+from ..measure.runs.replies import KeptReplies
+from ..read.sources import Found, Origin
+from .desk import Desk
+from .fingerprints import fingerprint, identity, packet_key
+from .probation import CaseState
+from .reviewer import Reviewed
+from .ruling_sheet import Entry, as_cell
+from .rulings import Rulings
+
+Basis = tuple[object, ...]
+"""A value that is only ever compared with an earlier basis of the same packet."""
+
+
+class Subject(NamedTuple):
+    """The little of a packet by which its rulings, holds, checks and replies are looked up."""
+
+    kit: Kit | None
+    origin: Origin
+    name: str
+    """The name that it was found under. For a text packet, that may differ from its id."""
+    id: str
+    identity: str
+    fingerprint: str | None = None
+    """This is None if the packet has no note that a ruling could be about."""
+    notes: tuple[str, ...] = ()
+    has_a_pdf: bool = False
+
+
+class Bases:
+    """Gives each packet's basis, as things stood when this object was made."""
+
+    def __init__(self, desk: Desk, replies: KeptReplies, origins: Iterable[Origin]) -> None:
+        self._is_readable = False
+        with suppress(InputError):  # the packets' own reviews say what cannot be read
+            self._sheets = {origin: _Sheets(desk.rulings(origin)) for origin in origins}
+            self._replies = replies.versions()
+            # Reviewing a packet can add to the probation log, so its state is copied now.
+            self._probation = desk.probation
+            self._checks = desk.probation.states_by_identity()
+            self._holds = desk.holds
+            self._standing_holds = tuple(desk.holds.standing)
+            # A hold that has a fingerprint also reaches a packet whose id has been rewritten.
+            self._holds_by_note = defaultdict(list)
+            for hold in self._standing_holds:
+                if hold.fingerprint:
+                    self._holds_by_note[hold.note].append(hold)
+            self._is_readable = True
+
+    def subject(self, reviewed: Reviewed) -> Subject:
+        source = reviewed.source
+        kit = source.kit
+        try:
+            packet = reviewed.inquiry.packet if reviewed.inquiry else source.load()
+        except InputError:
+            return Subject(kit, source.origin, source.name, source.name, identity(kit, source.name))
+        notes = tuple(as_cell(note.text) for note in packet.notes_and_leftovers)
+        # A fingerprint is slow to work out, so it is left out where nothing can look it up.
+        may_have_notes = notes or self._may_recall_a_note(source, packet.id)
+        return Subject(
+            kit,
+            source.origin,
+            source.name,
+            packet.id,
+            identity(kit, packet.id),
+            fingerprint(packet) if may_have_notes else None,
+            notes,
+            has_a_pdf=any(leftover.pages for leftover in packet.leftovers),
+        )
+
+    def _may_recall_a_note(self, source: Found, packet: str) -> bool:
+        """Whether a ruling may bring back a note that has gone from the packet's files."""
+        if not self._is_readable:
+            return True
+        return bool(self._sheets[source.origin].rulings.of_identity(source.kit, packet))
+
+    def _checks_of(self, subject: Subject) -> list[CaseState]:
+        if not subject.kit:
+            return []
+        return self._checks.get((subject.kit.name, subject.identity), [])
+
+    def is_unchanged(self, subject: Subject, earlier: Basis | None) -> bool:
+        return self._is_readable and earlier == self._of(subject)
+
+    def after_review(self, subject: Subject) -> Basis | None:
+        """Gives the basis of a review that has just been made, or None if it is not known.
+
+        It is not known if the review moved the packet in the probation log, as a draw does.
+        """
+        if not self._is_readable:
+            return None
+        kit = subject.kit
+        if kit and self._probation.states_of(kit, subject.id) != self._checks_of(subject):
+            return None
+        return self._of(subject)
+
+    def _of(self, subject: Subject) -> Basis:
+        sheets = self._sheets[subject.origin]
+        entries = sheets.about(subject)
+        checks = self._checks_of(subject)
+        holds = []
+        for name in dict.fromkeys([subject.name, subject.id]):
+            holds += self._holds.ever_on(subject.kit, name)
+
+        # A note that was ruled on or checked may be brought back, even if the files have lost it.
+        notes = [*subject.notes, *(entry.get("note") for entry in entries)]
+        for check in checks:
+            notes += check.notes
+        for note in dict.fromkeys(notes):
+            entries += sheets.rulings.dismissals_of(note)
+            holds += self._holds_by_note.get(note, ())
+
+        return (
+            sheets.faults,
+            tuple(sheets.state(entry, subject.id) for entry in entries),
+            tuple((hold, hold.hold in self._holds.lifts) for hold in holds),
+            self._standing_holds if subject.has_a_pdf else (),  # a PDF may print any held id
+            tuple(checks),
+            self._replies.get(subject.id),
+        )
+
+
+class _Sheets:
+    """The sheets of rulings that apply to one origin."""
+
+    def __init__(self, rulings: Rulings) -> None:
+        self.rulings = rulings
+        self.faults = tuple(map(str, rulings.faults.values()))
+        self._facts = [entry for entry in rulings.entries if entry.facts]
+
+    def about(self, subject: Subject) -> list[Entry]:
+        """Gives the rows that may be about this packet, apart from dismissals in every packet."""
+        entries = list(self.rulings.of_identity(subject.kit, subject.id))
+        entries += self.rulings.by_packet.get(packet_key(subject.id), ())
+        if subject.fingerprint:
+            entries += self.rulings.by_fingerprint.get(subject.fingerprint, ())
+        if subject.has_a_pdf:  # a PDF may print the id of any packet that has a fact
+            entries += self._facts
+        return list(dict.fromkeys(entries))
+
+    def state(self, entry: Entry, packet: str) -> tuple[object, ...]:
+        """Gives what a row says, and whether it stands: at all, in its own packet, and in this."""
+        rulings = self.rulings
+        return (
+            entry.path,
+            entry.number,
+            entry.cells,
+            rulings.stands(entry),
+            rulings.stands_in(entry.get("packet"), entry),
+            rulings.stands_in(packet, entry),
+        )
