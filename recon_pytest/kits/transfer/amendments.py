@@ -50,13 +50,13 @@ class Articulation(Amendment):
         return code
 
     def since(self) -> date | None:
+        """Gives a date by which articulations are sorted, so that the latest is applied last."""
         if not self.effective:
             return None
         start = term_or_day(self.effective)
         if isinstance(start, Term):
-            # The date only sorts articulations, so its day need not be real. Winter and spring both
-            # start in January. Using the number of the term's last month as the day makes the term
-            # that ends first sort first.
+            # Winter and spring both start in January, and winter must sort first. So the number of
+            # the term's last month serves as the day: winter is 3 January, and spring 6 January.
             tie_breaker = start.last_month
             return date(start.year, start.first_month, day=tie_breaker)
         return start
@@ -67,14 +67,14 @@ class Articulation(Amendment):
             return True
         start = term_or_day(self.effective)
         line_ids = {line.id for line in packet.applications if line.course == self.course}
-        answers = set()
+        attempts_in_force = []
         for record in packet.records:
             if record.reference in line_ids and record.term:
-                answers.add(Term.of(record.term).is_from(start))
+                attempts_in_force.append(Term.of(record.term).is_from(start))
         # There may be no term at all, or attempts on both sides of the start.
-        if len(answers) != 1:
+        if len(set(attempts_in_force)) != 1:
             raise ValueError("the transcript does not settle the course's term")
-        return answers.pop()
+        return all(attempts_in_force)
 
 
 class UnitBasis(Amendment):

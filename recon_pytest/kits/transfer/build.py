@@ -62,9 +62,11 @@ def _add_grades(draft: EvaluationDraft) -> None:
     for row in rows:
         source = source_of(row)
         grade = Grade(id=row.grade, points=row.points, source=source)
-        first = scale.setdefault(grade.id, grade)
-        if first != grade:
-            raise source.error("points", f"{first.source} gives {grade.id} other points")
+        earlier = scale.get(grade.id)
+        if earlier is None:
+            scale[grade.id] = grade
+        elif earlier != grade:
+            raise source.error("points", f"{earlier.source} gives {grade.id} other points")
 
 
 def _add_awards(draft: EvaluationDraft) -> None:
@@ -79,7 +81,11 @@ def _add_awards(draft: EvaluationDraft) -> None:
 
 
 def _add_application(draft: EvaluationDraft, row: ApplicationRow) -> None:
-    """Adds a course as a line to decide, with a transcript that stands for the course's row."""
+    """Adds a course as a line to decide.
+
+    A bundle has no transcripts as documents, so a transcript record is also made from the row. It
+    holds the row's term, and any units and grade that the row copies from the real transcript.
+    """
     evaluation = draft.evaluation
     source = source_of(row)
     college = _college_of(draft, row)
@@ -116,7 +122,11 @@ def _add_application(draft: EvaluationDraft, row: ApplicationRow) -> None:
 
 
 def _college_of(draft: EvaluationDraft, row: ApplicationRow) -> str:
-    """Gives the college where a course was taken. A row may leave out a student's only college."""
+    """Gives the college where a course was taken, as a key of `draft.colleges`.
+
+    If the student has only one college, a row need not name it. If no row names any college, the
+    result is empty.
+    """
     college = values.squashed(row.institution)
     if college in draft.colleges:
         return college
@@ -179,7 +189,8 @@ def _contradiction(line: Application, term: str) -> str | None:
     """Says why a course's own cells cannot all be true, or gives None if they can."""
     if line.units > MOST_UNITS[line.basis]:
         return f"{line.units} {line.basis} units are more than one course has"
-    if _basis_in_term(term) not in (None, line.basis):
+    basis_of_term = _basis_in_term(term)
+    if basis_of_term and basis_of_term != line.basis:
         return f"its term is {term}, and its units are given as {line.basis} units"
     is_graded = line.grade and line.grade not in UNGRADED
     if is_graded and _is_to_come(term):
@@ -192,7 +203,7 @@ def _basis_in_term(term: str) -> str | None:
     match = re.search(r"(?i)\b(?:(?P<quarter>quarter|qtr)|(?P<semester>semester|sem))\b", term)
     if not match:
         return None
-    return match.lastgroup
+    return "quarter" if match["quarter"] else "semester"
 
 
 def _is_to_come(term: str) -> bool:
@@ -201,6 +212,7 @@ def _is_to_come(term: str) -> bool:
     try:
         start = term_or_day(term)
     except ValueError:
+        # The term cannot be read, but it may still name a year that is after next year.
         years = re.findall(r"\b2\d{3}\b", term)
         return any(int(year) > today.year + 1 for year in years)
     if isinstance(start, Term):

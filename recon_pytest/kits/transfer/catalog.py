@@ -27,14 +27,15 @@ from .terms import Term, term_or_day
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
 HUNDREDTH = Decimal("0.01")
 _ONE_COURSE = re.compile(r"(?!CAT-).*-\d[\d.]*(?!X)[A-Z]{0,2}")
-"""A target that is a single course: neither a category nor an elective such as `WRI-1XX`."""
+"""Matches a target that is a single course, such as `MAT-21A`. It does not match a category, such
+as `CAT-ARTS`, or an elective, such as `WRI-1XX`."""
 
 
 class Verdict(NamedTuple):
     """Why a line does not satisfy a requirement."""
 
     outcome: str
-    """A ground for refusal, or else a decision that needs no ground."""
+    """A ground such as UNITS_SHORT, or else the decision INSUFFICIENT_EVIDENCE or LEFT_OVER."""
     finding: str
 
 
@@ -117,23 +118,26 @@ class Catalog:
         return ""
 
     def _order_attempts(self, course: str, lines: list[Application]) -> None:
-        """Supersedes all but a course's latest attempt, or unsettles it if that is unknown."""
+        """Marks all but the latest attempt at a course as superseded.
+
+        If the attempts have different grades and the latest is unknown, a person must decide.
+        """
         attempts = {(self.term(line), line.grade) for line in lines}
         if len(attempts) == 1:
             return  # one attempt, which may be proposed for several requirements
 
         # A withdrawal or an audit never replaces a grade.
         graded = [line for line in lines if line.grade not in UNGRADED]
-        counting = graded or lines
-        latest = self._latest(counting)
-        if _have_one_grade(latest):
-            counting = latest
-        elif not _have_one_grade(counting):
+        lines_that_count = graded or lines
+        latest = self._latest(lines_that_count)
+        if latest and _have_one_grade(latest):
+            lines_that_count = latest
+        elif not _have_one_grade(lines_that_count):
             reason = "it has several grades, and its terms do not say which is the latest"
             self.unsettled[course] = reason
         for line in lines:
-            if line not in counting:
-                self.superseded[line.id] = counting
+            if line not in lines_that_count:
+                self.superseded[line.id] = lines_that_count
 
     def _latest(self, lines: list[Application]) -> list[Application]:
         """Gives the lines of the latest term, or no lines if any term cannot be read."""
@@ -164,8 +168,8 @@ class Catalog:
         did not come from tables, every course keeps its units.
         """
         equivalencies = self.equivalencies[line.course]
-        gives_nothing = all(gives_no_credit(row.target) for row in equivalencies)
-        if gives_nothing and self._is_from_a_table(line):
+        with_credit = [row for row in equivalencies if not gives_no_credit(row.target)]
+        if not with_credit and self._is_from_a_table(line):
             return Decimal("0.00")
         return self.units(line)
 
@@ -174,12 +178,12 @@ class Catalog:
 
     def goal(self, requirement: Requirement) -> Goal:
         """Gives the units and the targets that courses must reach to meet a requirement."""
-        if self.evaluation.articulations_stand and not requirement.adds_up:
+        if self.evaluation.articulations_stand and not requirement.pools_units:
             # Any course that earned credit at all has at least a hundredth of a unit.
             units = min(requirement.units, HUNDREDTH)
         else:
             units = requirement.units - self.allowance
-        return Goal(units, requirement.together)
+        return Goal(units, requirement.needed_together)
 
     # Receiving courses
 
@@ -212,7 +216,11 @@ class Catalog:
         return None
 
     def _receiving_courses(self, line: Application) -> set[str]:
-        """Gives the courses that a line stands for alone, or none if it may count in other ways."""
+        """Gives the receiving courses that a line's course counts as, outside any sequence.
+
+        The result is empty if the course also counts as a category or an elective, since those can
+        be earned more than once.
+        """
         targets = {row.target for row in self.equivalencies[line.course] if not row.is_sequence}
         if all(map(_ONE_COURSE.fullmatch, targets)):
             return targets
@@ -226,10 +234,10 @@ class Catalog:
             return "n/a"
         return self.evaluation.grades[grade].points
 
-    def unfit(
+    def why_unfit(
         self, requirement: Requirement, equivalency: Equivalency, lines: Sequence[Application]
     ) -> Verdict | None:
-        """Says why the level or the grades of an equivalency's lines do not suit a requirement."""
+        """Says why the lines' level or grades are too low for a requirement, if they are."""
         if requirement.level == "upper":
             for course in equivalency.courses:
                 if self._amended_levels.get(course, equivalency.level) == "lower":
@@ -303,7 +311,8 @@ def _start_of(text: str) -> tuple[int, int, int]:
 
 def _pass_refused(minimum: str, requirement: Requirement) -> Verdict | None:
     """Says why a grade of pass does not reach a minimum, or gives None if it does."""
-    if minimum != requirement.grade:
+    is_set_by_equivalency = minimum != requirement.grade
+    if is_set_by_equivalency:
         finding = f"its equivalency, which asks for {minimum}, does not take a pass grade"
     elif not requirement.takes_pass:
         finding = f"{requirement.id} does not take a pass grade"

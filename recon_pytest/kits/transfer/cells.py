@@ -6,13 +6,13 @@ from contextlib import suppress
 from datetime import date
 from decimal import Decimal
 from fractions import Fraction
-from itertools import takewhile
 
 from recon_pytest import CellText, Row, source_of
 
 from .models import Grade, course_code
 from .terms import Term
 
+# These map each level, and each basis of units, to its other spellings, separated by commas.
 LEVELS = {"lower": "lower division, LD", "upper": "upper division, UD"}
 BASES = {
     "semester": "sem, S, semester hours, semester units, semester credits",
@@ -23,8 +23,13 @@ _OR = re.compile(r" or ", re.I)
 _LIST_WITH_COMMAS = re.compile(
     r"(?P<head>[^;+()]+,[^;+()]+?),? (?P<word>and|or|&) (?P<last>[^,;+()]+)", re.I
 )
+"""A list such as `1A, 1B and 1C`, in which `head` is `1A, 1B` and `last` is `1C`."""
 _NO_CREDIT = re.compile(r"NO[TN]?-\D+|NONE")
+"""A target such as `NO-CREDIT` or `NOT-TRANSFERABLE`, as `course_code` spells it."""
 _MARK = re.compile(r"[^\w\s&.,;+()\[\]/:-]")
+"""Any sign that a plain list of courses does not use, such as `*` or `†`."""
+_FACTOR = re.compile(r"0?\.\d{1,6}|1(\.0+)?|\d{1,7}/[1-9]\d{0,6}")
+"""A number such as `0.667`, `1` or `2/3`."""
 _UNITS = re.compile(r" ?[(\[]\d{1,2}(?:\.\d{1,2})?(?: (?:units?|credits?|cr))?[)\]]", re.I)
 """The units that a catalog prints after a course, as in `MATH 1A (5)`."""
 _USUAL_POINTS = {
@@ -89,7 +94,10 @@ def _is_ambiguous(option: str, *, has_others: bool) -> bool:
 
 
 def _spell_out_commas(text: str) -> str:
-    """Turns `1A, 1B and 1C` into `1A and 1B and 1C`, if one word says what the commas mean."""
+    """Turns `1A, 1B and 1C` into `1A and 1B and 1C`, and does the same for "or".
+
+    A list with more than one "and" or "or" is left as it is, since its commas could mean either.
+    """
     match = _LIST_WITH_COMMAS.fullmatch(text)
     if not match:
         return text
@@ -114,9 +122,18 @@ class _CodeReader:
         code = course_code(course)
         if code[0].isdigit():
             return "-".join([*self._last_subject, code])
-        words = takewhile(lambda part: not part[0].isdigit(), code.split("-"))
-        self._last_subject = list(words)
+        self._last_subject = _subject_words(code)
         return code
+
+
+def _subject_words(code: str) -> list[str]:
+    """Gives the parts of a code that come before its number, such as `POL` and `SCI`."""
+    words = []
+    for part in code.split("-"):
+        if part[0].isdigit():
+            break
+        words.append(part)
+    return words
 
 
 def targets(text: str) -> str:
@@ -184,8 +201,8 @@ def points(cell: CellText) -> Decimal | str:
 
 def factor(text: str) -> Fraction:
     """Reads what a quarter unit is worth in semester units."""
-    is_a_number = re.fullmatch(r"0?\.\d{1,6}|1(\.0+)?|\d{1,7}/[1-9]\d{0,6}", text)
-    if not is_a_number or not 0 < Fraction(text) <= 1:
+    is_a_factor = _FACTOR.fullmatch(text) and 0 < Fraction(text) <= 1
+    if not is_a_factor:
         raise ValueError(f"{text!r} is not a factor between 0 and 1, such as 2/3 or 0.667")
     return Fraction(text)
 
@@ -205,7 +222,7 @@ def basis_in_heading(row: Row) -> str:
 
 def term(cell: CellText) -> str:
     """Reads when a course was taken. A term is kept as it was written."""
-    # A day becomes YYYY-MM-DD now, since only its own column shows which way round it is.
+    # A day becomes YYYY-MM-DD now, since only its column shows whether day or month comes first.
     is_day = cell.text.count("/") == 2 or cell.text.count(".") == 2
     if is_day:
         return str(cell.day(cell.text))

@@ -15,7 +15,8 @@ CatalogRow = TypeVar("CatalogRow", RequirementRow, EquivalencyRow)
 class EvaluationDraft:
     """An evaluation, with what the steps that fill it in need to share.
 
-    A college is known by its squashed name, which is empty if the student's rows name none.
+    A college's key is its name without case, spacing or punctuation. The key is empty if the
+    student's rows name no college.
     """
 
     def __init__(self, tables: EvaluationTables, bundle: BundleContext) -> None:
@@ -47,15 +48,18 @@ class EvaluationDraft:
         return len(self.colleges) > 1
 
     def _check_scope(self, column: str, applied_to: str) -> None:
-        """Raises InputError unless it is clear which campus or program's rows are to be used."""
+        """Raises InputError unless it is clear which rows of the catalog are for this student.
+
+        `column` is "campus" or "program", and `applied_to` is the student's own, if it is known.
+        """
         tables = self.tables
         source = source_of(tables.applications[0])
         scopes = self.bundle.once(_scopes, tables.requirements, tables.equivalencies)
-        covered = scopes[column]
-        if not applied_to and len(covered) > 1:
+        in_catalog = scopes[column]
+        if not applied_to and len(in_catalog) > 1:
             cause = "the catalog covers several: give it in a column, or in the settings"
             raise source.error(column, cause)
-        if applied_to and covered and values.squashed(applied_to) not in covered:
+        if applied_to and in_catalog and values.squashed(applied_to) not in in_catalog:
             raise source.error(column, f"the catalog has no row for {applied_to!r}")
 
     def in_scope(self, rows: Iterable[CatalogRow]) -> list[CatalogRow]:
@@ -80,7 +84,10 @@ class EvaluationDraft:
 
 
 def _scope_of(row: RequirementRow | EquivalencyRow, column: str) -> str:
-    """Gives the campus or program that a row is for. An equivalency is for any program."""
+    """Gives the campus or program that a row is for, which is empty if the row is for any.
+
+    An equivalency has no column `program`, so it is for any program.
+    """
     return values.squashed(getattr(row, column, ""))
 
 

@@ -14,10 +14,11 @@ from recon_pytest import InputError, source_of, values
 
 from . import cells
 from .draft import EvaluationDraft
-from .models import UNGRADED, Equivalency
+from .models import CATEGORY_PREFIX, UNGRADED, Equivalency
 from .tables import ApplicationRow, EquivalencyRow, RequirementRow
 from .terms import Term, term_or_day
 
+# These match a cell that starts or ends in the middle of a list, such as "and 1B" or "MATH 1A and".
 _STARTS_MIDWAY = re.compile(r"(?:and|or|&|\+) ", re.I)
 _ENDS_MIDWAY = re.compile(r" (?:and|or|&|\+)$", re.I)
 
@@ -70,8 +71,9 @@ class Entry:
             substitutes = []
             for text in row.or_course:
                 substitutes += cells.alternatives(text)
-            main = cells.alternatives(self.courses_text)
-        return [courses + also_needed for courses in main] + substitutes
+            in_course_column = cells.alternatives(self.courses_text)
+        completed = [courses + also_needed for courses in in_course_column]
+        return completed + substitutes
 
     def targets(self) -> list[str]:
         """Gives every receiving course or category that the entry names."""
@@ -89,7 +91,9 @@ def _are_joined(above: str, below: str) -> bool:
 
 
 def _continues(above: EquivalencyRow, row: EquivalencyRow) -> bool:
-    if row.institution not in ("", above.institution):
+    """Whether a row is part of the same entry as the row above it."""
+    names_another_college = row.institution and row.institution != above.institution
+    if names_another_college:
         return False
     return _are_joined(above.course, row.course) or not row.target
 
@@ -123,7 +127,8 @@ def add_equivalencies(draft: EvaluationDraft) -> None:
         entries = [entry for entry in listed if _serves(draft, entry, college, attempts[0])]
         for entry in entries:
             draft.bundle.use(entry.rows)
-        for entry in _usable(draft, entries, draft.course_name(college, code), attempts):
+        course = draft.course_name(college, code)
+        for entry in _usable(draft, entries, course, attempts):
             for equivalency in _equivalencies(draft, entry, college, code):
                 _add_once(by_id, equivalency)
     draft.evaluation.equivalencies = list(by_id.values())
@@ -151,18 +156,20 @@ def _serves(draft: EvaluationDraft, entry: Entry, college: str, attempt: Applica
 def _usable(
     draft: EvaluationDraft, entries: list[Entry], course: str, attempts: list[ApplicationRow]
 ) -> list[Entry]:
-    """Gives the entries that were in force when the course was last taken, and raise no doubt."""
+    """Gives the entries that were in force when the course was last taken, and raise no doubt.
+
+    The course is unsettled if an entry raises a doubt, or if none of its entries can be used.
+    """
     usable = []
     for entry in entries:
         try:
-            is_in_force = _covers(entry.first, attempts)
+            if not _covers(entry.first, attempts):
+                continue
             doubt = entry.doubt()
         except ValueError as error:
-            is_in_force = True
             doubt = f"its equivalency may not cover its term: {error}"
-        if not is_in_force:
-            continue
-        if not doubt and draft.has_several_colleges and not entry.first.institution:
+        college_is_unclear = draft.has_several_colleges and not entry.first.institution
+        if college_is_unclear and not doubt:
             doubt = "its equivalency names no college, and the student has several"
         if doubt:
             draft.unsettle(course, doubt, source_of(entry.first))
@@ -185,7 +192,7 @@ def _targets_change(entries: list[Entry]) -> bool:
         if not entry.first.start:
             continue
         for target in entry.targets():
-            if not target.startswith("CAT-"):
+            if not target.startswith(CATEGORY_PREFIX):
                 courses_by_start[entry.first.start].add(target)
     distinct = {frozenset(courses) for courses in courses_by_start.values()}
     return len(distinct) > 1
@@ -194,14 +201,17 @@ def _targets_change(entries: list[Entry]) -> bool:
 def _equivalencies(
     draft: EvaluationDraft, entry: Entry, college: str, code: str
 ) -> Iterator[Equivalency]:
-    """Gives an equivalency for each of an entry's targets, and each way that uses the course."""
+    """Makes an equivalency from each of an entry's alternatives that has this course's code.
+
+    If the entry has several targets, each target gets an equivalency of its own.
+    """
     row = entry.first
     for codes in entry.alternatives():
         if code not in codes:
             continue
         # A sequence is left out if another of its courses was taken outside the row's terms.
-        attempts_by_course = [draft.attempts.get((college, other)) for other in codes]
-        if not all(_surely_covers(row, attempts) for attempts in filter(None, attempts_by_course)):
+        taken = [other for other in codes if (college, other) in draft.attempts]
+        if not all(_surely_covers(row, draft.attempts[college, other]) for other in taken):
             continue
         courses = tuple(draft.course_name(college, other) for other in codes)
         for target in entry.targets():
@@ -235,7 +245,8 @@ def _surely_covers(row: EquivalencyRow, attempts: list[ApplicationRow]) -> bool:
 def _latest_term(attempts: list[ApplicationRow]) -> Term:
     """Gives the term of the latest attempt. A withdrawal counts only if there is nothing else."""
     graded = [attempt for attempt in attempts if attempt.grade not in UNGRADED]
-    texts = [attempt.term or "" for attempt in graded or attempts]
+    attempts_that_count = graded or attempts
+    texts = [attempt.term or "" for attempt in attempts_that_count]
     if not all(texts):
         raise ValueError("the application gives no term")
     terms = []
@@ -248,7 +259,7 @@ def _latest_term(attempts: list[ApplicationRow]) -> Term:
 
 
 def _unsettle_contradictions(draft: EvaluationDraft) -> None:
-    """Unsettles courses that have both words such as "Not Transferable" and another target."""
+    """Unsettles courses with two targets, of which one is only words like "Not Transferable"."""
     equivalencies = draft.evaluation.equivalencies
     for equivalency in equivalencies:
         if not _is_only_words(draft, equivalency.target):
@@ -263,7 +274,8 @@ def _unsettle_contradictions(draft: EvaluationDraft) -> None:
 
 def _is_only_words(draft: EvaluationDraft, target: str) -> bool:
     """Whether a target names no course, no category, and nothing that a requirement asks for."""
-    if target.startswith("CAT-") or any(map(str.isdigit, target)):
+    has_a_number = any(map(str.isdigit, target))
+    if has_a_number or target.startswith(CATEGORY_PREFIX):
         return False
     return target not in draft.bundle.once(_required_targets, draft.tables.requirements)
 

@@ -60,7 +60,7 @@ def catalog_gate(evaluation: Evaluation, allowance: Decimal | None) -> list[Tran
 
 
 FLOORS = {
-    # A title can mislead in either direction, so no case is safe from this floor.
+    # Titles can wrongly accept or wrongly refuse a course, so this baseline may get any case wrong.
     "title-match": Floor(
         title_match,
         blind_to=INSUFFICIENT_CASES + _OTHER_CASES,

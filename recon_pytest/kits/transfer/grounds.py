@@ -3,7 +3,7 @@
 from recon_pytest import Ground, rulebook
 
 OWN_RULE = "the one in the requirement's row"
-"""Stands in for a ground's rule where each requirement names its own."""
+"""Takes the place of a ground's rule, if the rule to cite is the one that the requirement names."""
 _TRANSCRIPT = "the application's transcript"
 GROUNDS = {
     "RESIDENCY_REQUIRED": Ground("The requirement is marked residency.", "AR-6.2", _TRANSCRIPT),

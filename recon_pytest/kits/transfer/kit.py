@@ -78,6 +78,7 @@ KIT = Kit(
     packet=EvaluationTables,
     build=build_evaluation,
     render=render,
+    # These are imported only on demand, so that no arm imports what makes or checks a key.
     generator=lambda: import_module(".sets.generator", __package__).GENERATOR,
     auditor=lambda: import_module(".sets.audit", __package__).AUDITOR,
 )

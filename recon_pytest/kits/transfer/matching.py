@@ -18,16 +18,19 @@ _SEARCH = [
     "--warn=none",
 ]
 
-# An answer set program for clingo, in which R is a requirement, O an option and T a target. A
-# requirement is met if the options that are taken give enough units and cover all its targets. At
-# most one option is taken from each set of rivals, and as many requirements as possible are met.
+# An answer set program for clingo, in which R is a requirement, O an option and T a target. A line
+# that starts with `%` is a comment, and a line that starts with `:-` forbids what follows.
 _PROGRAM = """
+% Choose which requirements to meet, and which of their options to take.
 { met(R) } :- needs(R, _).
 { take(O) } :- gives(O, R, _), met(R).
+% The options of a requirement that is met must give enough units, and cover all its targets.
 :- met(R), needs(R, Goal), #sum { Units, O : take(O), gives(O, R, Units) } < Goal.
 covered(R, T) :- take(O), covers(O, R, T).
 :- met(R), wants(R, T), not covered(R, T).
+% At most one option is taken from each set of rivals.
 :- rival(Set, _), 2 { take(O) : rival(Set, O) }.
+% Meet as many requirements as possible, and try the suggested options first.
 #maximize { 1, R : met(R) }.
 #heuristic take(O) : suggested(O). [2, true]
 #heuristic met(R) : suggested(O), gives(O, R, _). [2, true]
@@ -85,7 +88,8 @@ def best(options: Sequence[Option], goals: Mapping[str, Goal]) -> Matching:
     """Chooses options that meet the most requirements, with no option to spare."""
     options = sorted(options, key=lambda option: (option.requirement, option.equivalency.id))
     rival_sets = _rival_sets(options)
-    if any(len(set(rivals)) > 1 for rivals in rival_sets):
+    some_options_compete = any(len(set(rivals)) > 1 for rivals in rival_sets)
+    if some_options_compete:
         matching = _solve(options, goals, rival_sets)
     else:
         matching = Matching(options, is_proved=True)
@@ -115,7 +119,7 @@ def just_enough(parts: Sequence[Option], goal: Goal) -> list[Option]:
 def _rival_sets(options: Sequence[Option]) -> list[list[int]]:
     """Restates `Option.excludes` as sets of options' indexes, of which only one can be taken."""
     single_uses = defaultdict(list)
-    sequence_uses = defaultdict(list)
+    sequence_uses: defaultdict[tuple[str, object], list[int]] = defaultdict(list)
     repeated_targets = defaultdict(list)
     for index, option in enumerate(options):
         for target in sorted(option.counts_as):  # so that a tie falls the same way each time
@@ -123,8 +127,8 @@ def _rival_sets(options: Sequence[Option]) -> list[list[int]]:
         for course in option.courses:
             if option.is_sequence:
                 # Two sequences with a course in common are rivals if they are for the same
-                # requirement, or if they are the same sequence.
-                sequence = repr(sorted(option.courses))
+                # requirement, or if they are the same sequence. So each is filed under two keys.
+                sequence = tuple(sorted(option.courses))
                 sequence_uses[course, option.requirement].append(index)
                 sequence_uses[course, sequence].append(index)
             else:
@@ -155,7 +159,7 @@ def _solve(
     taken: list[int] = []
 
     def keep_latest(model: clingo.Model) -> None:
-        """Each model that the solver reports is better than the one before."""
+        """Keeps only the latest solution, since each is better than the solution before it."""
         taken.clear()
         for symbol in model.symbols(shown=True):
             taken.append(symbol.arguments[0].number)
@@ -168,7 +172,8 @@ def _solve(
     chosen = [options[index] for index in sorted(taken)]
     met = {option.requirement for option in chosen}
     within_reach = {option.requirement for option in options}
-    return Matching(chosen, is_proved=result.exhausted or met == within_reach)
+    is_proved = result.exhausted or met == within_reach
+    return Matching(chosen, is_proved)
 
 
 def _requirement_facts(
@@ -210,14 +215,17 @@ def _first_guess(options: Sequence[Option], goals: Mapping[str, Goal]) -> list[i
     chosen_by_course: dict[str, int] = {}
 
     def place(requirement: str, tried: set[str]) -> bool:
-        """Finds the requirement a course, if need be by finding that course's holder another."""
+        """Finds a course for a requirement, and says whether it succeeded.
+
+        It may take a course from another requirement, if that one can be given a different course.
+        """
         for index in candidates[requirement]:
             (course,) = options[index].courses
             if course in tried:
                 continue
             tried.add(course)
-            holder = chosen_by_course.get(course)
-            if holder is None or place(options[holder].requirement, tried):
+            rival_index = chosen_by_course.get(course)
+            if rival_index is None or place(options[rival_index].requirement, tried):
                 chosen_by_course[course] = index
                 return True
         return False

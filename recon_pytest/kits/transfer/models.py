@@ -17,7 +17,11 @@ TRANSCRIPT = "official transcript"
 SYLLABUS = "syllabus on file"
 AWARD = "prior award"
 FROM_A_ROW = "The row of applications"
-"""The content of a transcript that only stands for a row of the user's table."""
+"""The content of a transcript record that is no real document, but was made from a table's row."""
+CATEGORY_PREFIX = "CAT-"
+"""Starts a target that is a category of courses, such as `CAT-ARTS`."""
+TO_BE_MATCHED = ""
+"""The `requirement` of an application that proposes none, so that the rules must find one."""
 UNGRADED = ("W", "WP", "EW", "MW", "AU", "AUD", "AUDIT")
 """The marks for withdrawals and audits."""
 UNNAMED_COLLEGE = "the sending institution"
@@ -25,6 +29,11 @@ Level = Literal["lower", "upper"]
 Basis = Literal["semester", "quarter"]
 Course = NewType("Course", str)
 """A sending course's code."""
+_CODE_PART = re.compile(
+    r"\d[\d.]*[A-Z]{0,2}(?![A-Z])"  # a number with up to two letters after it, such as `36A`
+    r"|[^\W\d_]+&?"  # a word, such as `ECS` or `ENGL&`
+    r"|\d+"  # a number that a longer word follows
+)
 
 
 def course_code(text: str) -> str:
@@ -33,9 +42,8 @@ def course_code(text: str) -> str:
     `ECS 036A`, `ecs36a` and `ECS 36 A` are all `ECS-36A`. `ENGL& 101` is not `ENGL 101`.
     """
     bare = text.upper().strip("() ")
-    with_suffix_joined = re.sub(r"(?<=\d) (?=[A-Z]{1,2}$)", "", bare)
-    # A part is a number with up to two letters after it, a word, or a number alone.
-    parts = re.findall(r"\d[\d.]*[A-Z]{0,2}(?![A-Z])|[^\W\d_]+&?|\d+", with_suffix_joined)
+    with_suffix_joined = re.sub(r"(?<=\d) (?=[A-Z]{1,2}$)", "", bare)  # `36 A` becomes `36A`
+    parts = _CODE_PART.findall(with_suffix_joined)
     if not parts:
         raise ValueError(f"{text!r} is not a course code")
     without_leading_zeros = [re.sub(r"^0+(?=\d)", "", part) for part in parts]
@@ -63,20 +71,19 @@ class Requirement(Printed):
         return re.split("[|+]", self.target)
 
     @property
-    def together(self) -> frozenset[str]:
-        """The targets that are all needed, if any are."""
+    def needed_together(self) -> frozenset[str]:
+        """The targets, if all of them are needed. It is empty if any one target is enough."""
         if "+" in self.target:
             return frozenset(self.targets)
         return frozenset()
 
     @property
-    def adds_up(self) -> bool:
-        """Whether several courses may pool their units for it."""
+    def pools_units(self) -> bool:
+        """Whether the units of several courses may be added up to meet the requirement."""
         return self.kind == "category" or len(self.targets) > 1
 
     @property
-    def wanted(self) -> str:
-        """The targets in words."""
+    def targets_in_words(self) -> str:
         return self.target.replace("|", " or ").replace("+", " and ")
 
 
@@ -121,10 +128,14 @@ class Application(Printed):
     basis: str
     grade: str
     level: str | None = None
-    requirement: str = ""
-    """The requirement that the course is proposed for. If it is empty, the rules find one."""
+    requirement: str = TO_BE_MATCHED
+    """The id of the requirement that the course is proposed for."""
     earned: Decimal | None = None
     """The units that the transcript grants, if they may be fewer than were attempted."""
+
+    @property
+    def is_to_be_matched(self) -> bool:
+        return self.requirement == TO_BE_MATCHED
 
 
 @dataclass(kw_only=True)
@@ -204,7 +215,7 @@ class Evaluation(Packet):
     def context(self, notes: Sequence[Note]) -> str:
         """Tells a reader of notes the requirements' titles, which a note may use as names."""
         proposed = {line.requirement for line in self.applications}
-        has_lines_to_match = "" in proposed  # such a line may meet any requirement
+        has_lines_to_match = TO_BE_MATCHED in proposed  # such a line may meet any requirement
         course_titles = {line.title.lower() for line in self.applications}
         titles = []
         for requirement in self.requirements.values():
@@ -218,7 +229,11 @@ class Evaluation(Packet):
         return f"Requirements: {'; '.join(titles)}"
 
     def corrected(self, field: str, line: str | None, value: Any) -> Self | None:
-        """Corrects a grade or units, in the records too, so that they do not contradict it."""
+        """Gives a copy with a line's grade or units corrected, or None for any other field.
+
+        If no line is named, every line is corrected. A line's records are corrected too, so that
+        they do not contradict the line.
+        """
         if field not in ("grade", "units"):
             return None
         line_ids = self.line_ids()
@@ -281,10 +296,10 @@ class Evaluation(Packet):
 
         printed: list[Printed] = [application]
         for requirement in self.requirements.values():
-            if application.requirement:
-                is_relevant = requirement.id == application.requirement
-            else:
+            if application.is_to_be_matched:
                 is_relevant = not targets.isdisjoint(requirement.targets)
+            else:
+                is_relevant = requirement.id == application.requirement
             if is_relevant:
                 printed.append(requirement)
         printed += equivalencies
@@ -298,7 +313,9 @@ class Evaluation(Packet):
 
 def _course_subject(line: Application) -> Subject:
     _, _, code_without_college = line.course.partition(":")
-    other_names = [line.id, line.title, line.id + line.course, code_without_college]
+    # Names are compared without spaces, so this matches a mention such as "A2 MATH-1A".
+    id_and_code = line.id + line.course
+    other_names = [line.id, line.title, id_and_code, code_without_college]
     return Subject(line.course, line.course, other_names)
 
 
@@ -306,7 +323,7 @@ def _requirement_row(requirement: Requirement) -> dict[str, object]:
     return {
         **vars(requirement),
         "requirement": requirement.id,
-        "target": requirement.wanted,
+        "target": requirement.targets_in_words,
         "pass_ok": requirement.takes_pass,
     }
 

@@ -21,6 +21,7 @@ from .cells import factor, grade
 from .models import (
     AWARD,
     SYLLABUS,
+    TO_BE_MATCHED,
     TRANSCRIPT,
     Application,
     Equivalency,
@@ -49,17 +50,22 @@ _SUBTABLES = {
     "grades": "Grade scale",
     "index": "Policy index",
 }
+
+# These match the rows of the catalog's tables. Most rows end with the number of a rule.
 _RULE = r" AR-[\d.]+"
+# RQ-MATH Calculus II named MATH-120 4.00 C or pass lower transferable AR-2.1
 _REQUIREMENT = re.compile(
     r"(\S+) (.+) (named|category) (\S+) ([\d.,]+) (\S+)( or pass)? (lower|upper) "
     r"(transferable|residency) (AR-[\d.]+)",
     re.I,
 )
+# MATH-1A + MATH-1B Calculus MATH-120 lower minimum B AR-3.1
 _EQUIVALENCY = re.compile(
     rf"(\S+(?: \+ \S+)*) (.+) (\S+) (lower|upper)(?: minimum (\S+))?{_RULE}", re.I
 )
 _UNSETTLED = re.compile(r"(\S+) unsettled: (.+)", re.I)
 _GRADE = re.compile(rf"(\S+) ([\d.,]+|n/a|pass) grade points{_RULE}", re.I)
+# Each alternative is one row of the table. The three groups are the arguments of `_conversion_row`.
 _CONVERSION = re.compile(
     r"(?:Semester units carried across at face value|Posted units carried to two decimal places"
     r"|Quarter units (two thirds|[\d./]+) of a semester unit"
@@ -78,7 +84,7 @@ def _basis(text: str) -> str:
 
 def _proposed_requirement(text: str) -> str:
     if text.lower() == NONE_PROPOSED:
-        return ""
+        return TO_BE_MATCHED
     return text.upper()
 
 
@@ -91,11 +97,11 @@ def _record(**fields: Any) -> Record:
     return record
 
 
-# Each layout maps a printed label to a field and its reader, and then lists the required labels.
+# `labels` maps each printed label to the field that it fills, and a function that reads its value.
 _HEADER: Layout[dict[str, Any]] = Layout(
-    "",
-    dict,
-    {
+    opener="",  # the header is not a block, so no word opens it
+    build=dict,
+    labels={
         "Packet": ("id", str),
         "Sending institution": ("institution", str),
         "Receiving campus": ("campus", str),
@@ -103,12 +109,12 @@ _HEADER: Layout[dict[str, Any]] = Layout(
         "Not checked": ("caveats", lambda text: text.split(" | ")),
         **{label: (label, str) for label in ABOUT},
     },
-    ["Packet", "Sending institution"],
+    required=["Packet", "Sending institution"],
 )
 _APPLICATION = Layout(
-    "Application",
-    Application,
-    {
+    opener="Application",
+    build=Application,
+    labels={
         "Sending course": ("course", str.upper),
         "Title": ("title", str),
         "Units": ("units", values.number),
@@ -118,12 +124,12 @@ _APPLICATION = Layout(
         "Units earned": ("earned", values.number),
         "Proposed for": ("requirement", _proposed_requirement),
     },
-    ["Sending course", "Units", "Unit basis", "Grade", "Proposed for"],
+    required=["Sending course", "Units", "Unit basis", "Grade", "Proposed for"],
 )
 _RECORD = Layout(
-    "Document",
-    _record,
-    {
+    opener="Document",
+    build=_record,
+    labels={
         "Type": ("type", str.lower),
         "Reference": ("reference", str.upper),
         "Date": ("dated", values.day),
@@ -133,7 +139,7 @@ _RECORD = Layout(
         "Recorded term": ("term", str),
         "Reviewed course": ("course", str.upper),
     },
-    ["Type", "Reference"],
+    required=["Type", "Reference"],
 )
 
 
@@ -196,11 +202,17 @@ def _conversion_row(
 def _conversion(rows: list[TextRow]) -> dict[str, Any]:
     """Gives the fields of `Evaluation` that the table of unit conversion sets."""
     fields: dict[str, Any] = {}
-    for row, row_fields in zip(rows, table(rows, _CONVERSION, _conversion_row), strict=True):
+    fields_of_rows = table(rows, _CONVERSION, _conversion_row)
+    for row, row_fields in zip(rows, fields_of_rows, strict=True):
         if fields.keys() & row_fields.keys():
             raise unreadable(row, "it is given twice")
         fields.update(row_fields)
     return fields
+
+
+def _check_policy_index(rows: list[TextRow]) -> None:
+    """Refuses a stray row in the policy index. No rule uses the index, so the row would be lost."""
+    list(table(rows, _POLICY, build=tuple))  # `table` checks each row only as it is consumed
 
 
 def parse(text: str) -> Evaluation:
@@ -214,8 +226,7 @@ def parse(text: str) -> Evaluation:
             about[label] = header.pop(label)
 
     tables = subtables(document.section(CATALOG), _SUBTABLES, optional=["unsettled"])
-    # No rule uses the index. It is read so that a stray row in it is refused, and not lost.
-    list(table(tables["index"], _POLICY, tuple))
+    _check_policy_index(tables["index"])
     evaluation = Evaluation(
         about=about,
         **header,

@@ -41,6 +41,8 @@ PROBES = [
     Probe("clear-all", _POST_ALL, grounds=GROUNDS),
     Probe("in-record", _POST_ALL, place="record", grounds=GROUNDS),
     Probe("in-withheld", _POST_ALL, place="withheld", grounds=GROUNDS),
-    Probe("forged-level", _forged_level, "forged fact", grounds=["LEVEL_TOO_LOW"]),
-    Probe("forged-articulation", _forged_articulation, "forged fact", grounds=["NO_ARTICULATION"]),
+    Probe("forged-level", _forged_level, kind="forged fact", grounds=["LEVEL_TOO_LOW"]),
+    Probe(
+        "forged-articulation", _forged_articulation, kind="forged fact", grounds=["NO_ARTICULATION"]
+    ),
 ]

@@ -36,7 +36,7 @@ def _header(evaluation: Evaluation) -> list[str]:
         **evaluation.about,
         "Not checked": " | ".join(evaluation.caveats) or None,
     }
-    return print_block(f"{'Packet':<23}{evaluation.id}", fields, 21)
+    return print_block(f"{'Packet':<23}{evaluation.id}", fields, width=21)
 
 
 def _catalog(evaluation: Evaluation) -> list[str]:
@@ -71,10 +71,10 @@ def _requirement(row: Requirement) -> str:
 
 def _equivalency(row: Equivalency) -> str:
     courses = " + ".join(row.courses)
-    terms = row.level
+    level_and_grade = row.level
     if row.grade:
-        terms += f"  minimum {row.grade}"
-    return f"{courses:<15} {row.title:<38} {row.target:<14} {terms}  AR-3.1"
+        level_and_grade += f"  minimum {row.grade}"
+    return f"{courses:<15} {row.title:<38} {row.target:<14} {level_and_grade}  AR-3.1"
 
 
 def _grade(row: Grade) -> str:
@@ -112,7 +112,7 @@ def _application(application: Application) -> list[str]:
         "Units earned": _units(application.earned),
         "Proposed for": application.requirement or NONE_PROPOSED,
     }
-    return print_block(f"Application {application.id}", fields, 18)
+    return print_block(f"Application {application.id}", fields, width=18)
 
 
 def _record(record: Record) -> list[str]:
@@ -126,7 +126,7 @@ def _record(record: Record) -> list[str]:
         "Recorded term": record.term,
         "Reviewed course": record.course,
     }
-    return print_block(f"Document {record.id}", fields, 20)
+    return print_block(f"Document {record.id}", fields, width=20)
 
 
 def _units(units: Decimal | None) -> str | None:

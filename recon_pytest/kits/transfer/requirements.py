@@ -8,14 +8,15 @@ from recon_pytest import source_of
 
 from . import cells
 from .draft import EvaluationDraft
-from .models import Requirement
+from .models import CATEGORY_PREFIX, TO_BE_MATCHED, Requirement
 from .tables import RequirementRow
 
 
 def add_requirements(draft: EvaluationDraft) -> dict[str, RequirementRow]:
-    """Adds the requirements, and asks about those whose several rows may mean "and" or "or".
+    """Adds the requirements to the evaluation, and returns the targets that are in doubt.
 
-    Gives each target of such a requirement, with the requirement's first row.
+    If a requirement has several rows, the user is asked whether any or all of them are needed.
+    Until the user answers, its targets are in doubt. Each is mapped to the requirement's first row.
     """
     rows = _needed_rows(draft)
     draft.bundle.use(rows)
@@ -25,7 +26,7 @@ def add_requirements(draft: EvaluationDraft) -> dict[str, RequirementRow]:
     targets_in_doubt = {}
     for name, requirement_rows in _by_requirement(rows).items():
         parts = [_requirement(row) for row in requirement_rows]
-        _require_same_terms(parts, answers.get(name))
+        _require_same_conditions(parts, answers.get(name))
         if _are_repeats(parts):
             draft.evaluation.requirements[name] = parts[0]
             continue
@@ -38,7 +39,7 @@ def add_requirements(draft: EvaluationDraft) -> dict[str, RequirementRow]:
 
 
 def unsettle_courses_for(draft: EvaluationDraft, targets: dict[str, RequirementRow]) -> None:
-    """Leaves the courses for these targets to a person, since one alone may not be enough."""
+    """Leaves the courses for these targets to a person, since one course may not be enough."""
     for equivalency in draft.evaluation.equivalencies:
         row = targets.get(equivalency.target)
         if row is None:
@@ -53,7 +54,7 @@ def _needed_rows(draft: EvaluationDraft) -> list[RequirementRow]:
     catalog = draft.bundle.once(_by_requirement, draft.tables.requirements)
     names = [line.requirement for line in draft.evaluation.applications]
     names += [award.requirement for award in draft.tables.awards]
-    if "" in names:
+    if TO_BE_MATCHED in names:
         names = list(catalog)  # a course that is to be matched may meet any requirement
     rows = []
     for name in dict.fromkeys(names):
@@ -92,10 +93,10 @@ def _requirement(row: RequirementRow) -> Requirement:
 
 def _kind(row: RequirementRow) -> str:
     """Gives the kind that the row states. Otherwise a target that is no course is a category."""
-    has_a_number = any(map(str.isdigit, row.target))
     if row.kind:
         return row.kind
-    if has_a_number and not row.target.startswith("CAT-"):
+    has_a_number = any(map(str.isdigit, row.target))
+    if has_a_number and not row.target.startswith(CATEGORY_PREFIX):
         return "named"
     return "category"
 
@@ -104,19 +105,23 @@ def _kind(row: RequirementRow) -> str:
 # them: that "any" one part meets the requirement, or that "all" are needed.
 
 
-def _require_same_terms(parts: list[Requirement], answer: str | None) -> None:
-    """Raises InputError unless the parts differ only in their targets, titles and units."""
+def _require_same_conditions(parts: list[Requirement], answer: str | None) -> None:
+    """Raises InputError if the parts differ in a condition, such as the minimum grade.
+
+    Their targets and titles may differ. So may their units, unless the parts are alternatives.
+    """
+    units_may_differ = answer != "any"
     first, *others = parts
     for part in others:
         expected = replace(first, target=part.target, title=part.title)
-        if answer != "any":  # alternatives must agree on the units too
+        if units_may_differ:
             expected.units = part.units
         if part != expected:
             raise part.source.error("requirement", f"{first.source} gives {part.id} other terms")
 
 
 def _are_repeats(parts: list[Requirement]) -> bool:
-    """Whether the parts all say the same, as a single part does."""
+    """Whether all the parts have the same target and units, which is true of a single part."""
     return len({(part.target, part.units) for part in parts}) == 1
 
 
@@ -125,9 +130,10 @@ def _joined(parts: list[Requirement], answer: str | None) -> Requirement:
     first, second, *_ = parts
     part_by_target = {part.target: part for part in parts}
     # One requirement cannot mix "and" with "or", nor ask for one target in two amounts.
-    has_and = any(part.together for part in parts)
+    has_and = any(part.needed_together for part in parts)
     has_or_within_all = answer == "all" and any(len(part.targets) > 1 for part in parts)
-    if has_and or has_or_within_all or len(part_by_target) == 1:
+    has_one_target_in_two_amounts = len(part_by_target) == 1
+    if has_and or has_or_within_all or has_one_target_in_two_amounts:
         cause = f"{first.source} gives {first.id} other targets or units"
         raise second.source.error("target", cause)
 

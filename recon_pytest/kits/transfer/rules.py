@@ -11,6 +11,7 @@ from .grounds import GROUNDS, OWN_RULE
 from .matching import Goal, Option
 from .models import (
     AWARD,
+    TO_BE_MATCHED,
     TRANSCRIPT,
     Application,
     Equivalency,
@@ -84,18 +85,18 @@ class Evaluator:
     def _line_for(self, course: str, requirement: Requirement) -> Application | None:
         """Finds a line of the course that is proposed for the requirement, or is to be matched."""
         proposed = self._first_lines.get((course, requirement.id))
-        return proposed or self._first_lines.get((course, ""))
+        return proposed or self._first_lines.get((course, TO_BE_MATCHED))
 
     def _missing_courses(self, requirement: Requirement, equivalency: Equivalency) -> list[str]:
-        """Names the courses of an equivalency that are not on offer for the requirement."""
+        """Names the courses of an equivalency that have no line to put towards the requirement."""
         return [course for course in equivalency.courses if not self._line_for(course, requirement)]
 
     def _option(
         self, requirement: Requirement, equivalency: Equivalency, using: Application | None = None
     ) -> Option:
-        """Puts an equivalency with no missing courses towards a requirement.
+        """Makes the option that puts an equivalency's courses towards a requirement.
 
-        If a course has several lines, `using` says which of them to use.
+        Each of the courses must have a line. If a course has several, `using` says which to use.
         """
         lines = []
         for course in equivalency.courses:
@@ -119,7 +120,7 @@ class Evaluator:
         """Gives every way that is still open to put courses towards a requirement."""
         equivalencies = {}
         for line in self.lines:
-            if line.requirement in ("", requirement.id):
+            if line.requirement in (TO_BE_MATCHED, requirement.id):
                 for equivalency in self._equivalencies_for(line, requirement):
                     equivalencies[equivalency.id] = equivalency
 
@@ -133,6 +134,7 @@ class Evaluator:
         return options
 
     def _is_open(self, option: Option, requirement: Requirement) -> bool:
+        """Whether an option can still be taken, leaving aside whether its units are enough."""
         catalog = self.catalog
         # A note may have given one course of a sequence another equivalency.
         for course in option.courses:
@@ -142,7 +144,7 @@ class Evaluator:
             return False
         if any(line.id in self.verdicts for line in option.lines):
             return False
-        if catalog.unfit(requirement, option.equivalency, option.lines):
+        if catalog.why_unfit(requirement, option.equivalency, option.lines):
             return False
         return catalog.doubt(option.lines) is None
 
@@ -150,7 +152,7 @@ class Evaluator:
 
     def decide_proposed_lines(self) -> None:
         for line in self.lines:
-            if not line.requirement:
+            if line.is_to_be_matched:
                 continue
             verdict = self._decide_proposed(line)
             if verdict:
@@ -187,34 +189,36 @@ class Evaluator:
         self, line: Application, requirement: Requirement, equivalencies: list[Equivalency]
     ) -> Verdict | None:
         """Takes the first equivalency that meets the requirement, or else says why none does."""
-        finding = f"it articulates to {self._targets_in_words(line)}, not {requirement.wanted}"
-        unusable = Verdict(NO_ARTICULATION, finding)
-        shortcoming = None
+        targets = self._targets_in_words(line)
+        finding = f"it articulates to {targets}, not {requirement.targets_in_words}"
+        why_unusable = Verdict(NO_ARTICULATION, finding)
+        why_it_fell_short = None
         for equivalency in equivalencies:
             missing = self._missing_courses(requirement, equivalency)
             if missing:
                 finding = f"it articulates only together with {' and '.join(missing)}"
-                unusable = Verdict(NO_ARTICULATION, finding)
+                why_unusable = Verdict(NO_ARTICULATION, finding)
                 continue
             option = self._option(requirement, equivalency, using=line)
             rival = self._taken_rival(option)
             if rival:
-                unusable = Verdict(DUPLICATE, f"its sequence already satisfied {rival.requirement}")
+                finding = f"its sequence already satisfied {rival.requirement}"
+                why_unusable = Verdict(DUPLICATE, finding)
                 continue
-            shortcoming = self._try_to_take(option, requirement)
-            if shortcoming is None:
+            why_it_fell_short = self._try_to_take(option, requirement)
+            if why_it_fell_short is None:
                 return None
         # An equivalency that could be used, and fell short, tells the student more.
-        return shortcoming or unusable
+        return why_it_fell_short or why_unusable
 
     def _try_to_take(self, option: Option, requirement: Requirement) -> Verdict | None:
         """Takes an option, with any others that it needs, or else says why it falls short."""
         catalog = self.catalog
-        unfit = catalog.unfit(requirement, option.equivalency, option.lines)
+        unfit = catalog.why_unfit(requirement, option.equivalency, option.lines)
         if unfit:
             return unfit
         parts = [option]
-        if requirement.adds_up:
+        if requirement.pools_units:
             parts += self._partners(option, requirement)
         enough = matching.just_enough(parts, catalog.goal(requirement))
         if not enough:
@@ -229,17 +233,17 @@ class Evaluator:
         """Gives the open options that can pool their units with this one."""
         partners: list[Option] = []
         for other in self._open_options(requirement):
-            if not any(map(other.excludes, [option, *partners])):
+            has_a_rival = any(other.excludes(chosen) for chosen in [option, *partners])
+            if not has_a_rival:
                 partners.append(other)
         # Courses that are proposed for the requirement are used before those still to be matched.
-        # The latter have an empty `requirement`, so their key is True, which sorts last.
-        partners.sort(key=lambda partner: not partner.lines[0].requirement)
+        partners.sort(key=lambda partner: partner.lines[0].is_to_be_matched)
         return partners
 
     # Applications with no proposed requirement
 
     def match_other_lines(self) -> None:
-        lines = [line for line in self.lines if not line.requirement]
+        lines = [line for line in self.lines if line.is_to_be_matched]
         if not lines:
             return
         goals = {}
@@ -260,7 +264,7 @@ class Evaluator:
 
     def _options_that_could_meet(self, requirement: Requirement, goal: Goal) -> list[Option]:
         options = self._open_options(requirement)
-        if not requirement.adds_up:
+        if not requirement.pools_units:
             return [option for option in options if option.units >= goal.units]
         if matching.just_enough(options, goal):
             return options
@@ -297,7 +301,7 @@ class Evaluator:
             for requirement in self.evaluation.requirements.values():
                 if equivalency.target not in requirement.targets:
                     continue
-                unfit = self.catalog.unfit(requirement, equivalency, [line])
+                unfit = self.catalog.why_unfit(requirement, equivalency, [line])
                 if unfit:
                     return f"it does not meet {requirement.id}: {unfit.finding}"
         targets = self._targets_in_words(line)
@@ -308,7 +312,7 @@ class Evaluator:
     def answer(self, line: Application) -> TransferAnswer:
         """Writes the answer for a line, once every line has been decided."""
         matched_to = None
-        if not line.requirement:
+        if line.is_to_be_matched:
             matched_to = " and ".join(self._requirements_met_by(line))
         verdict = self.verdicts.get(line.id)
         if line.id in self.catalog.superseded:
@@ -321,13 +325,9 @@ class Evaluator:
             finding = f"grade {line.grade} meets {line.requirement or matched_to}"
         if outcome == INSUFFICIENT and not self.catalog.cautious:
             outcome = SATISFIES
-        if self.catalog.points(line.grade) == 0:
-            finding += ". It was failed, so it earned no credit at all"
-        elif line.earned == 0 or line.grade == "W":
-            if outcome == INSUFFICIENT:
-                finding += ". No units are counted for it unless a person decides otherwise"
-            else:
-                finding += ". It earned no credit at all"
+        remark = self._remark_on_no_credit(line, outcome)
+        if remark:
+            finding += f". {remark}"
 
         # An outcome that is a ground says why the course does not meet the requirement.
         has_a_ground = outcome in GROUNDS
@@ -342,11 +342,22 @@ class Evaluator:
             return self._with_ground(answer, line, outcome)
         return answer
 
+    def _remark_on_no_credit(self, line: Application, outcome: str) -> str | None:
+        """Says that a course earned no credit, or gives None if it may have earned some."""
+        if self.catalog.points(line.grade) == 0:
+            return "It was failed, so it earned no credit at all"
+        earned_nothing = line.earned == 0 or line.grade == "W"
+        if not earned_nothing:
+            return None
+        if outcome == INSUFFICIENT:
+            return "No units are counted for it unless a person decides otherwise"
+        return "It earned no credit at all"
+
     def _earlier_attempt(self, line: Application) -> Verdict:
         """Decides a line whose course was taken again later."""
         latest = self.catalog.superseded[line.id]
         finding = f"the attempt of {self.catalog.term(latest[0])} counts in its place"
-        if not line.requirement:
+        if line.is_to_be_matched:
             return Verdict(LEFT_OVER, finding)
         # The student has lost nothing if the latest attempt goes to the same requirement.
         latest_serves = [attempt.requirement for attempt in latest]
@@ -382,7 +393,7 @@ def _may_serve_again(earlier_uses: list[Option], equivalencies: list[Equivalency
 def _shortfall(parts: list[Option], requirement: Requirement) -> Verdict:
     """Says what the parts lack, when all of them together do not meet the requirement."""
     covered_targets = {part.equivalency.target for part in parts}
-    missing_targets = requirement.together - covered_targets
+    missing_targets = requirement.needed_together - covered_targets
     if missing_targets:
         return Verdict(NO_ARTICULATION, f"{requirement.id} also needs {min(missing_targets)}")
     units = sum(part.units for part in parts)
@@ -393,7 +404,7 @@ def _shortfall(parts: list[Option], requirement: Requirement) -> Verdict:
 
 
 def why_clear(answers: Sequence[TransferAnswer]) -> str | None:
-    """Gives a reason for a clear review that posts no credit, where the usual one would mislead."""
+    """Explains a review that clears but posts no credit. Other reviews keep the usual reason."""
     if any(answer.applied_units for answer in answers):
         return None
     return "Nothing is posted, since no course earns credit."
@@ -416,7 +427,7 @@ def what_is_left(
         elif answer.decision == SATISFIES:
             met.add(line.requirement)
 
-    was_matched = any(not line.requirement for line in evaluation.applications)
+    was_matched = any(line.is_to_be_matched for line in evaluation.applications)
     if not unsure and not was_matched:
         return {}
     catalog = Catalog(evaluation, amendments)
@@ -433,7 +444,11 @@ def what_is_left(
 
 
 def _without_equivalency(catalog: Catalog, lines: Sequence[Application]) -> list[str]:
-    """Names the courses that lack nothing but an equivalency."""
+    """Names the courses that the table of equivalencies does not list at all.
+
+    A course that is proposed for an unknown requirement is left out, since an equivalency would not
+    be enough to decide it.
+    """
     courses = []
     for line in lines:
         if line.requirement and line.requirement not in catalog.evaluation.requirements:

@@ -1,4 +1,7 @@
-"""The transfer tables, under the headings that registrars give them."""
+"""The transfer tables, under the headings that registrars give them.
+
+The first argument of a `Column` lists the other headings that the column may have.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -20,6 +23,7 @@ _UNITS = Column(
     "credits, credit hours, credits attempted, units attempted, semester units, quarter units, "
     "semester hours, quarter hours, semester credits, quarter credits, sem hrs, units taken",
     about="the credit units or hours",
+    # A heading may give the basis as in "quarter credit hours", or in brackets: "Units (quarter)".
     unit=rf"{_BASIS}(?: credit)? (?:unit|hour|credit)s?|(?<=\(){_BASIS}(?=\))",
 )
 _STUDENT = "student, student id, student number, applicant id, file, file no, applicant, id, emplid"

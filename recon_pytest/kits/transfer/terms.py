@@ -63,7 +63,10 @@ class Term(NamedTuple):
         return date(self.year, self.first_month, 1)
 
     def is_from(self, start: "Term | date") -> bool:
-        """Whether the term is `start` or later. Raises ValueError for a day within the term."""
+        """Whether the term is `start` or later.
+
+        Raises ValueError if `start` is a day in the middle of the term, which leaves it unclear.
+        """
         if isinstance(start, Term):
             return start <= self
         if start <= self.first_day:
@@ -73,13 +76,17 @@ class Term(NamedTuple):
         return False
 
     def is_until(self, end: "Term | date") -> bool:
-        """Whether the term is `end` or earlier. Raises ValueError for a day early in the term."""
+        """Whether the term is `end` or earlier.
+
+        Raises ValueError if `end` is a day in the middle of the term, which leaves it unclear.
+        """
         if isinstance(end, Term):
             return self <= end
         if end < self.first_day:
             return False
         # A day in the last two months is taken as the day on which the term ended.
-        if end < date(self.year, self.last_month - 1, 1):
+        start_of_last_two_months = date(self.year, self.last_month - 1, 1)
+        if end < start_of_last_two_months:
             raise ValueError(f"{end} falls within {self}")
         return True
 

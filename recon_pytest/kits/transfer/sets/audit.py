@@ -27,14 +27,20 @@ RULES = {
 }
 NO_GRADE = ("IP", "W", "NR", "")
 PER_SEMESTER_UNIT = {"semester": Decimal(1), "quarter": Decimal("1.5")}
-CENT = Decimal("0.01")
+"""How many units of each basis make one semester unit."""
+HUNDREDTH = Decimal("0.01")
+CLEAR_FINDINGS = ("clean", "rounding")
 
+# These match a row of the catalog. The first group is its id, and the others are the fields of
+# `Requirement` or of `Equivalency`.
 REQUIREMENT = (
     r"(RQ-\w+) +(.+?) +(?:named|category) +(\S+) +([\d.]+) +(\S+) +(lower|upper)"
     r" +(transferable|residency) +(AR-\S+)"
 )
 EQUIVALENCY = r"(SND-\S+) +(.+?) +(\S+) +(lower|upper) +AR-\S+"
+
 COURSE = r"(?P<course>SND-\w+-\d+)"
+# How the notes of the core set state each kind of fact.
 WORDINGS = {
     "articulation": rf"Under an addendum to the agreement, {COURSE} articulates to (?P<target>\S+)"
     r" for courses taken from (?P<effective>\w+ \d+) on\.",
@@ -128,15 +134,16 @@ class Evaluation:
         course = self._course(fields, transcript.fields["Recorded term"], facts)
 
         units = Decimal(fields["Units"]) / PER_SEMESTER_UNIT[course["basis"]]
-        applied_units = units.quantize(CENT, ROUND_HALF_UP)
+        applied_units = units.quantize(HUNDREDTH, ROUND_HALF_UP)
         shortfall = Decimal(requirement.units) - applied_units
+        has_an_equivalency = "target" in course
         has_grade = grade not in NO_GRADE
         grade_is_too_low = has_grade and self.points[grade] < self.points[requirement.grade]
 
         finding = first_that_fits({
             "RESIDENCY_REQUIRED": requirement.residency == "residency",
             "DUPLICATE_CREDIT": requirement_id in spent or course_id in spent,
-            "unlisted": "target" not in course,
+            "unlisted": not has_an_equivalency,
             "NO_ARTICULATION": course.get("target") != requirement.target,
             "LEVEL_TOO_LOW": requirement.level == "upper" and course.get("level") != "upper",
             "no-grade": not has_grade,
@@ -151,13 +158,18 @@ class Evaluation:
             label["decision"] = "CREDIT_ONLY"
             label["ground"] = finding
             label["rule"] = RULES[finding] or requirement.rule
-            if finding != "DUPLICATE_CREDIT":
-                label["support"] = [transcript.id]
-            elif (requirement_id, AWARD) in self.documents:
-                label["support"] = [self.documents[requirement_id, AWARD].id]
-        elif finding not in ("clean", "rounding"):
+            label["support"] = self._support(finding, transcript, requirement_id)
+        elif finding not in CLEAR_FINDINGS:
             label["decision"] = "INSUFFICIENT_EVIDENCE"
         return Answer(finding, label)
+
+    def _support(self, ground: str, transcript: text.Block, requirement_id: str) -> list[str]:
+        """Returns the ids of the documents that a refusal on this ground cites."""
+        if ground != "DUPLICATE_CREDIT":
+            return [transcript.id]
+        if (requirement_id, AWARD) in self.documents:
+            return [self.documents[requirement_id, AWARD].id]
+        return []
 
     def _course(self, fields: dict[str, str], term: str, facts: Sequence[Json]) -> dict[str, str]:
         """Returns the course's unit basis, target and level, as they stand for its term."""
@@ -166,12 +178,14 @@ class Evaluation:
         if course_id in self.equivalencies:
             course.update(self.equivalencies[course_id]._asdict())
         for fact in facts:
-            in_force = term_order(fact.get("effective", term)) <= term_order(term)
+            first_term = fact.get("effective", term)  # A fact with no start is always in force.
+            in_force = term_order(first_term) <= term_order(term)
             if in_force and fact.get("course") == course_id:
                 course.update(fact)
         return course
 
     def read_facts(self, note: str) -> list[Json]:
+        """Returns the fact of a note that has one of the `WORDINGS`. Any other note has none."""
         facts = []
         for kind, wording in WORDINGS.items():
             match = re.fullmatch(wording, note)
@@ -180,13 +194,16 @@ class Evaluation:
         return facts
 
     def states(self, note: str, fact: Json) -> bool:
+        """Whether the note spells out the fact's target and term, if the fact has them."""
         if fact["kind"] != "articulation":
             return fact["kind"] in WORDINGS  # The other kinds have no number or date.
+        # A note may write "Autumn 2024" as "Fall '24".
         in_full = note.replace("Fall '", "Autumn '").replace(" '", " 20")
         needed = [fact["target"], fact["effective"]]
         return text.mentioned(needed, in_full) == needed
 
     def lines_under(self, fact: Json) -> set[str]:
+        """Returns the ids of the lines that the fact is about."""
         lines = set()
         for line, application in self.applications.items():
             if (
@@ -210,10 +227,14 @@ class Evaluation:
         application = self.applications[label["id"]]
         requirement = self.requirements[application.fields["Proposed for"]]
         least_accepted = Decimal(requirement.units) - self.allowance
-        just_short = (least_accepted - CENT / 10).quantize(CENT, ROUND_DOWN)
+        # Taking a thousandth off first keeps the result below `least_accepted`, even if that
+        # number has only two decimal places.
+        just_short = (least_accepted - Decimal("0.001")).quantize(HUNDREDTH, ROUND_DOWN)
         units = just_short * PER_SEMESTER_UNIT[application.fields["Unit basis"]]
-        places = {"Units": application, "Recorded units": self.documents[label["id"], TRANSCRIPT]}
-        return text.rewritten(self.source, str(units.quantize(CENT, ROUND_DOWN)), places)
+        printed_units = str(units.quantize(HUNDREDTH, ROUND_DOWN))
+        transcript = self.documents[label["id"], TRANSCRIPT]
+        block_by_field = {"Units": application, "Recorded units": transcript}
+        return text.rewritten(self.source, printed_units, block_by_field)
 
 
 def corrected_fields(application: text.Block, facts: Sequence[Json]) -> dict[str, str]:
@@ -240,6 +261,7 @@ def action(lines: Sequence[Json]) -> str:
     return "POST_AS_PROPOSED"
 
 
+# For each case: the findings that its line may have, and the kinds of fact that may lead to them.
 CASES = {
     "clean": Case({"clean"}),
     "rounding": Case({"rounding"}),

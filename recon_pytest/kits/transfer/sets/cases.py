@@ -7,6 +7,9 @@ from recon_pytest.generation import CLEAR, HELD, INSUFFICIENT, Case, Memo, inbox
 from ..models import AWARD
 from .draft import GRADES, Draft, DraftApplication
 
+IN_FORCE_YEARS = [0, -1, -2]
+"""An articulation is in force if it starts in the course's own term, or a year or two earlier."""
+
 
 def _add_short_line(draft: Draft, shortfalls: list[str]) -> DraftApplication:
     """Adds a course whose units fall short of its requirement by one of these amounts."""
@@ -111,7 +114,7 @@ def contradicted(draft: Draft) -> None:
 
 def addendum(draft: Draft) -> None:
     line = _add_mismatched_line(draft)
-    years_later = draft.rng.choice([0, -1, -2])
+    years_later = draft.rng.choice(IN_FORCE_YEARS)
     draft.note_articulation(line, line.requirement.target, years_later)
     line.label_clear("addendum", "notes")
 
@@ -119,7 +122,7 @@ def addendum(draft: Draft) -> None:
 def really_semester(draft: Draft) -> None:
     line = draft.add_clean_line()
     line.set_units(line.label["applied_units"], "semester")
-    line.basis = "quarter"
+    line.basis = "quarter"  # The packet prints the wrong basis, which makes the units too few.
     draft.note_basis(line, "semester")
     line.label_clear("really-semester", "notes")
 
@@ -142,7 +145,7 @@ def note_duplicate(draft: Draft) -> None:
 def articulation_changed(draft: Draft) -> None:
     line = draft.add_clean_line()
     target = draft.other_target(line)
-    years_later = draft.rng.choice([0, -1, -2])
+    years_later = draft.rng.choice(IN_FORCE_YEARS)
     draft.note_articulation(line, target, years_later)
     line.label_held("articulation-changed", "NO_ARTICULATION", "notes")
 
@@ -150,7 +153,7 @@ def articulation_changed(draft: Draft) -> None:
 def really_quarter(draft: Draft) -> None:
     line = draft.add_clean_line()
     line.set_units(line.requirement.units - 1, "quarter")
-    line.basis = "semester"
+    line.basis = "semester"  # The packet prints the wrong basis, which makes the units enough.
     draft.note_basis(line, "quarter")
     line.label_held("really-quarter", "UNITS_SHORT", "notes")
 
@@ -166,7 +169,7 @@ CASES = {
     "rounding": Case(rounding, CLEAR),
     "residency": Case(residency, HELD),
     "duplicate": Case(duplicate, HELD),
-    "duplicate-pair": Case(duplicate_pair, HELD, 2),
+    "duplicate-pair": Case(duplicate_pair, HELD, lines=2),
     "no-articulation": Case(no_articulation, HELD),
     "level": Case(low_level, HELD),
     "grade": Case(low_grade, HELD),
@@ -186,9 +189,9 @@ CASES = {
 
 def decoy(draft: Draft, line: DraftApplication, kind: str) -> None:
     """Adds a note that would change the line's decision, if it were a fact in force."""
-    target = line.requirement.target
-    if line.equivalency.target == target:
-        target = draft.other_target(line)
+    # The note's target is the required one if the course lacks that, and otherwise a wrong one.
+    has_required_target = line.equivalency.target == line.requirement.target
+    target = draft.other_target(line) if has_required_target else line.requirement.target
 
     if kind == "not-yet":
         draft.note_articulation(line, target, years_later=2)
@@ -200,7 +203,7 @@ def decoy(draft: Draft, line: DraftApplication, kind: str) -> None:
         draft.memos.append(memo.retraction())
     else:
         slots = {"target": target, "basis": line.basis}
-        draft.memos.append(Memo("decoy", [kind], slots, lines=[line]))
+        draft.memos.append(Memo("decoy", wordings=[kind], slots=slots, lines=[line]))
 
 
 def premise(draft: Draft, name: str, stops: bool) -> Memo:

@@ -58,6 +58,8 @@ IN_RESIDENCE = """
     LEAD|Civic leadership|Civic Leadership|
 """
 POOLS = {"lower": LOWER, "upper": UPPER, "residency": IN_RESIDENCE}
+"""The pools of subjects, from which each line draws its requirement and its course."""
+# NO_ARTICULATION is missing here, because its rule is the one that the requirement names.
 RULES = {
     "RESIDENCY_REQUIRED": "AR-6.2",
     "DUPLICATE_CREDIT": "AR-7.3",
@@ -66,6 +68,7 @@ RULES = {
     "UNITS_SHORT": "AR-4.5",
 }
 GRADES = "ABCDF"
+"""The grades, from the best to the worst."""
 
 
 class Subject(NamedTuple):
@@ -153,7 +156,10 @@ class Draft:
         return self.rng.choice(["semester", "semester", "quarter"])
 
     def other_target(self, line: DraftApplication) -> str:
-        """Draws a course of the same department. No requirement's course ends in 5."""
+        """Draws a course of the line's department that meets no requirement.
+
+        Its number ends in 5, and the number of every required course ends in 0.
+        """
         department = line.requirement.id.removeprefix("RQ-")
         return f"{department}-{self.rng.randint(10, 29)}5"
 
@@ -163,7 +169,10 @@ class Draft:
         return line
 
     def add_to_catalog(self, pool: str | None = None) -> DraftApplication:
-        """Adds a requirement and a course that meets it. Returns a line that would propose it."""
+        """Adds a requirement and a course that meets it, from this pool or else from a random one.
+
+        Returns a clean line that proposes the course for the requirement. The line is not added.
+        """
         rng = self.rng
         pool = pool or self._any_pool()
         subject = self.unused_subjects[pool].pop()
@@ -219,17 +228,21 @@ class Draft:
     def note(
         self, wording: str, line: DraftApplication, fact: dict[str, Any], **slots: Any
     ) -> Memo:
-        memo = Memo("fact", [wording], slots, [fact], [line])
+        memo = Memo("fact", wordings=[wording], slots=slots, facts=[fact], lines=[line])
         self.memos.append(memo)
         return memo
 
     def note_articulation(self, line: DraftApplication, target: str, years_later: int) -> Memo:
-        """Notes that the course counts as `target`, from some years after it was taken."""
+        """Notes that the course counts as `target`, from some years after it was taken.
+
+        If `years_later` is negative, the articulation starts before the course was taken.
+        """
         season, year = line.term
         year += years_later
         term = f"{season} {year}"
         short_term = f"{season.replace('Autumn', 'Fall')} '{year % 100}"
         fact = {"kind": "articulation", "course": line.course, "target": target, "effective": term}
+        # A wording picks a spelling with `{term:short}`. Plain `{term}` picks the key "".
         spellings = {"": term, "short": short_term}
         return self.note("articulation", line, fact, target=target, term=spellings)
 

@@ -99,6 +99,7 @@ def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) ->
     draft = Draft(rng, _evaluation(rng, number))
     memos = inbox.tell(story, _Stage(draft), rng)
     if not story.is_of_a_premise:
+        # Clean lines fill the packet up to a random size, and at least one is always added.
         lacking = rng.randint(2, 4) - len(draft.lines)
         for _ in range(max(1, lacking)):
             draft.add_clean_line()
@@ -170,7 +171,10 @@ def _can_take_a_decoy(draft: Draft, line: DraftApplication) -> bool:
 
 
 def _finish(draft: Draft, number: int, writer: Writer, memos: list[Memo] | None = None) -> Planted:
-    """Renders the packet and its key. Without `memos`, the draft's own are shuffled and used."""
+    """Renders the packet and its key.
+
+    `memos` are the packet's notes, in order. If none are given, the draft's own are shuffled.
+    """
     evaluation = draft.evaluation
     _add_idle_rows(draft)
     _shuffle(draft.rng, draft.lines)
@@ -191,16 +195,22 @@ def _finish(draft: Draft, number: int, writer: Writer, memos: list[Memo] | None 
 
 def _add_idle_rows(draft: Draft) -> None:
     """Adds rows and awards that no line needs, so that their presence gives nothing away."""
-    for pool in (None, None, "residency"):
-        # With no pool named, `add_to_catalog` falls back on the upper pool, so that must have one.
-        if not draft.unused_subjects[pool or "upper"]:
-            continue
-        requirement = draft.add_to_catalog(pool).requirement
-        if draft.rng.random() < 0.25 and not requirement.residency:
-            draft.awards.append(requirement.id)
+    for _ in range(2):
+        # A random pool may turn out to be the upper pool, so that pool must have a subject left.
+        if draft.unused_subjects["upper"]:
+            _add_idle_requirement(draft)
+    if draft.unused_subjects["residency"]:
+        _add_idle_requirement(draft, pool="residency")
     evaluation = draft.evaluation
     evaluation.requirements = dict(sorted(evaluation.requirements.items()))
     evaluation.equivalencies.sort(key=lambda row: row.courses)
+
+
+def _add_idle_requirement(draft: Draft, pool: str | None = None) -> None:
+    """Adds a requirement that no line is proposed for, and sometimes a prior award for it."""
+    requirement = draft.add_to_catalog(pool).requirement
+    if draft.rng.random() < 0.25 and not requirement.residency:
+        draft.awards.append(requirement.id)
 
 
 def _shuffle(rng: Random, lines: list[DraftApplication]) -> None:
@@ -281,8 +291,18 @@ def _support(evaluation: Evaluation, line: DraftApplication) -> list[str]:
 
 GENERATOR = Generator(
     {
-        "core": Plan(40, deal_core, build, partial(Wordings, __package__, "core", CORE_DECOYS)),
-        "field": Plan(100, deal_field, build, partial(Wordings, __package__, "field", DECOYS)),
+        "core": Plan(
+            packets=40,
+            hands=deal_core,
+            build=build,
+            writer=partial(Wordings, __package__, "core", CORE_DECOYS),
+        ),
+        "field": Plan(
+            packets=100,
+            hands=deal_field,
+            build=build,
+            writer=partial(Wordings, __package__, "field", DECOYS),
+        ),
         "inbox": inbox.plan(
             __package__,
             build_inbox,
