@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, NamedTuple, NewType, Protocol, Self, TypeVar, cast
 
+from pydantic import Field
+
 from .calls import Attachment
 from .cells import as_cell
 from .declaration import Declaration, id_of, references
@@ -84,15 +86,13 @@ class Packet(Sourced):
     """The part of the stored text that is never sent to a model."""
     is_text_of_a_pdf: bool = False
     """Whether it holds only a PDF's words, and nothing else that the pages show."""
-    # These lists have no default_factory, since `model_construct` would inspect its signature for
-    # every packet, which is slow. pydantic copies the defaults, so they are not shared.
-    withheld_headings: list[str] = []
-    notes: list[Note] = []
-    caveats: list[str] = []
+    withheld_headings: list[str] = Field(default_factory=list)
+    notes: list[Note] = Field(default_factory=list)
+    caveats: list[str] = Field(default_factory=list)
     """What a reader of the review must know, such as checks that could not run."""
-    leftovers: list[Leftover] = []
+    leftovers: list[Leftover] = Field(default_factory=list)
     """What its files hold that nothing has read. Their numbers follow on from the notes'."""
-    ignored: list[str] = []
+    ignored: list[str] = Field(default_factory=list)
     """The columns, sheets and files of its bundle that a person has chosen to ignore."""
 
     @property
@@ -206,12 +206,10 @@ class Packet(Sourced):
 
     def sources(self, line: str) -> list[str]:
         """Return the places in a user's files that have the rows that decide a line."""
-        places = []
-        for row in self.deciding(line):
-            place = str(source_of(row))
-            if place:
-                places.append(place)
-        return list(dict.fromkeys(places))
+        sources = dict.fromkeys(map(source_of, self.deciding(line)))
+        places = dict.fromkeys(map(str, sources))
+        places.pop("", None)  # A row that was not read from a file has no place.
+        return list(places)
 
 
 def _printed_rows_naming(text: str, word: str) -> list[Printed]:

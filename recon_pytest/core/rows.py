@@ -52,11 +52,15 @@ class Source:
         try:
             yield
         except ValueError as error:
-            refusal = self.error(column, explain(error))
-            if isinstance(error, AmbiguousError):
-                refusal.setting = (error.setting,)
-                refusal.doubt = f"{self.heading(column)}: {error.doubt}"
-            raise refusal from None
+            raise self.refusal(column, error) from None
+
+    def refusal(self, column: str, error: ValueError) -> InputError:
+        """Gives the error to raise for a cell that could not be read."""
+        refusal = self.error(column, explain(error))
+        if isinstance(error, AmbiguousError):
+            refusal.setting = (error.setting,)
+            refusal.doubt = f"{self.heading(column)}: {error.doubt}"
+        return refusal
 
     @property
     def is_in_a_pdf(self) -> bool:

@@ -24,6 +24,7 @@ _SEPARATORS = {"point": re.compile(r"[, ']"), "comma": re.compile(r"[. ']")}
 """For each decimal mark, the characters that may stand between thousands."""
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,250, whose mark could be a decimal mark or a thousands separator."""
+_DIGITS_AND_MARKS = re.compile(r"\d[\d.,]*\d")
 _MINUS_SIGNS = ("-", "−")
 
 # A date such as 03/04/2026 or 03.04.26, in which the order of the numbers is not yet known.
@@ -71,15 +72,13 @@ class AmbiguousError(ValueError):
 
 def decimal_mark(text: str) -> DecimalMark | None:
     """Gives the decimal mark that a number's writer uses, or None if the number does not show."""
-    digits = re.search(r"\d[\d.,]*\d", text)
-    if not digits or _EITHER_MARK.fullmatch(digits[0]):
+    match = _DIGITS_AND_MARKS.search(text)
+    if not match or _EITHER_MARK.fullmatch(match[0]):
         return None
-    marks = re.findall(r"[.,]", digits[0])
-    if not marks:
-        return None
-    last_mark = marks[-1]
-    if marks.count(last_mark) > 1:
-        return None  # a mark that is repeated separates thousands
+    digits = match[0]
+    last_mark = "." if digits.rfind(".") > digits.rfind(",") else ","
+    if digits.count(last_mark) != 1:
+        return None  # there is no mark, or it is repeated and so separates thousands
     if last_mark == ".":
         return "point"
     return "comma"

@@ -74,6 +74,8 @@ class RulingLog:
 
     def of_identity(self, kit: Kit | None, name: str) -> list[Entry]:
         """Gives the rows about this packet, under any of the ids that its reviews have."""
+        if not self.entries:
+            return []
         if kit not in self._by_identity:
             self._by_identity[kit] = defaultdict(list)
             for entry in self.entries:

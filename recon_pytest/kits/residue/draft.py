@@ -77,13 +77,15 @@ class LotDraft:
         If several different names in the results match the same limit, they are parts of a sum, so
         each needs its own code. A name with "sum" or "total" in it is not a part.
         """
+        analytes = {row.analyte.casefold() for row in self.tables.results}
+        limit_keys = set(map(self.names.key_of, analytes))
+        if len(limit_keys) == len(analytes):
+            return {}
         by_limit: defaultdict[str, set[str]] = defaultdict(set)
-        for name in {row.analyte.casefold() for row in self.tables.results}:
+        for name in analytes:
             by_limit[self.names.key_of(name)].add(name)
         parts = {}
         for names in by_limit.values():
-            if len(names) == 1:
-                continue
             addends = [name for name in names if not _ALREADY_A_SUM.search(name)]
             if len(addends) > 1:
                 parts.update({name: code_of(name) for name in addends})

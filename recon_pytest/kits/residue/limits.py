@@ -1,8 +1,9 @@
 """Looks an analyte up in an imported table of limits. A failure to match is never "no limit"."""
 
 import re
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 from difflib import get_close_matches
@@ -99,6 +100,7 @@ class LimitTable:
             self._add(row)
         self.markets.discard("")
         self.find = cache(self._find)
+        self._match = cache(self._match_rows)
         self._name = cache(self._name_of)
 
     def _add(self, row: LimitRow) -> None:
@@ -142,6 +144,15 @@ class LimitTable:
 
         `commodities` has the lot's own commodity, and then the crop groups that it belongs to.
         """
+        match = self._match(analyte, commodities, market)
+        if isinstance(match, Schedule):
+            return match.lookup(days)
+        return match
+
+    def _match_rows(
+        self, analyte: str, commodities: tuple[str, ...], market: str
+    ) -> "Schedule | Lookup":
+        """Returns the schedule of the rows that match or, if none does, the lookup for any day."""
         lookup = self._name(analyte)
         if lookup.unsettled:
             return lookup
@@ -157,15 +168,7 @@ class LimitTable:
         levels = self._levels(lookup.name, products, market)
         if not levels:
             return lookup._replace(in_force=[no_row(self.default)])
-
-        in_force = []
-        for day in days:
-            on_that_day = self._on(day, levels)
-            if not on_that_day:
-                lookup = lookup._replace(unsettled=_none_in_force(day, levels[0]))
-            in_force += on_that_day
-        coming = list(self._coming(days[-1], levels))
-        return lookup._replace(rows=list(chain(*levels)), in_force=in_force, coming=coming)
+        return Schedule(lookup.name, levels, self.default)
 
     def _products(self, commodities: tuple[str, ...]) -> list[str]:
         """Returns those of the commodities that the table has, as it names them."""
@@ -190,25 +193,55 @@ class LimitTable:
                 levels.append(rows)
         return levels
 
-    def _coming(self, today: date, levels: list[list[LimitRow]]) -> Iterator[tuple[date, Stated]]:
-        """Yields what applies from each day in the near future on which a row starts or ends."""
+
+class Schedule:
+    """The limits over time of one analyte, for one commodity and market."""
+
+    def __init__(self, name: str, levels: list[list[LimitRow]], default: Decimal | None) -> None:
+        """`levels` has the rows for the commodity, for each of its groups, and for any crop."""
+        self.name = name
+        self.levels = levels
+        self.default = default
+        self.rows = list(chain(*levels))
         changes = set()
-        for row in chain(*levels):
+        for row in self.rows:
             changes.add(_start(row))
             if row.until and row.until < date.max:
                 changes.add(row.until + timedelta(1))
-        for day in sorted(changes):
-            if timedelta(0) < day - today <= LOOK_AHEAD:
-                for stated in self._on(day, levels) or [no_row(self.default)]:
-                    yield day, stated
+        self.changes = sorted(changes)
+        """The days on which a row starts or stops applying. They divide time into periods."""
+        self._by_period: dict[int, list[Stated]] = {}
 
-    def _on(self, day: date, levels: list[list[LimitRow]]) -> list[Stated]:
-        """Returns the limits that apply on a day, given the rows from `_levels`.
+    def lookup(self, days: tuple[date, ...]) -> Lookup:
+        """Returns the limits on these days, and those that start soon after the last day."""
+        in_force = []
+        unsettled = None
+        for day in days:
+            on_that_day = self._on(day)
+            if not on_that_day:
+                unsettled = _none_in_force(day, self.levels[0])
+            in_force += on_that_day
+        coming = []
+        for day in self.changes:
+            if timedelta(0) < day - days[-1] <= LOOK_AHEAD:
+                for stated in self._on(day) or [no_row(self.default)]:
+                    coming.append((day, stated))
+        return Lookup(in_force, self.rows, coming, unsettled, self.name)
+
+    def _on(self, day: date) -> list[Stated]:
+        """Returns the limits that apply on a day. They are worked out once for each period."""
+        period = bisect_right(self.changes, day)
+        if period not in self._by_period:
+            self._by_period[period] = self._applying(day)
+        return self._by_period[period]
+
+    def _applying(self, day: date) -> list[Stated]:
+        """Works out which limits apply on a day.
 
         The row of the most specific level applies. A row of a wider level applies as well if it is
         newer, or if it is a ban or a withdrawal that is not known to be older.
         """
-        specific, *wider = (_in_force(rows, day) for rows in levels)
+        specific, *wider = (_in_force(rows, day) for rows in self.levels)
         applying = [specific] if specific else []
         for row in filter(None, wider):
             stated = stated_limit(row, self.default)

@@ -27,6 +27,9 @@ T = TypeVar("T")
 ByTable = Mapping[str, Sequence[TableRow]]
 Edit = Callable[[Json, BundleContext], None]
 """Changes a packet's declared fields before it is built."""
+_LISTS_OF_EVERY_PACKET = [
+    name for name, info in Packet.model_fields.items() if info.default_factory is list
+]
 
 
 @dataclass
@@ -80,10 +83,11 @@ def detail(slot: Slot, rows: Iterable[TableRow]) -> object:
 
     The rows must agree, unless the detail may have many values.
     """
+    column = slot.heading
     distinct_cells = {}
     for row in rows:
-        if slot.heading in row.layout.given:
-            distinct_cells[row.layout, row.cell(slot.heading)] = row
+        if column in row.layout.given:
+            distinct_cells[row.layout, row.cell(column)] = row
 
     values: list[object] = []
     spellings = set()
@@ -96,7 +100,7 @@ def detail(slot: Slot, rows: Iterable[TableRow]) -> object:
             continue
         if values and not slot.many:
             cause = f"{as_cell(value)} differs from {as_cell(values[0])}"
-            raise row.error(slot.heading, f"{cause} in an earlier row of its packet")
+            raise row.error(column, f"{cause} in an earlier row of its packet")
         spellings.add(spelling)
         values.append(value)
     if not values:
@@ -228,7 +232,7 @@ class Builder:
             return {}
         outline = self._outline(name, rows)
         self._outlines[name] = outline
-        return self.kit.packet.model_construct(**outline).parts(self)
+        return self._as_declared(outline).parts(self)
 
     def build(self, name: str, rows: ByTable, part: Json, edit: Edit | None = None) -> Packet:
         """Makes a packet of its rows. `part` has the details that `parts` gave it."""
@@ -253,8 +257,15 @@ class Builder:
             edit(fields, self)
         if not kit.build:
             return assembled(kit, fields)
-        packet: Packet = kit.build(kit.packet.model_construct(**fields), self)
+        packet: Packet = kit.build(self._as_declared(fields), self)
         return packet
+
+    def _as_declared(self, fields: Json) -> Packet:
+        """Put fields in the kit's declared class, without validating their values again."""
+        assert self.kit.packet
+        # `model_construct` is slow to make a default, as it inspects the factory's signature.
+        empty_lists: Json = {name: [] for name in _LISTS_OF_EVERY_PACKET}
+        return self.kit.packet.model_construct(**(empty_lists | fields))
 
     def _add_needed(self, fields: Json) -> None:
         """Add the shared rows that the packet's own rows refer to.

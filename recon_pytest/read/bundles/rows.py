@@ -237,13 +237,13 @@ class TableRow(Source):
         if _means_empty(slot, text):
             return None
         try:
-            with self.blaming(column):
-                value = read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
-        except InputError as error:
+            value = read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
+        except ValueError as error:
+            refusal = self.refusal(column, error)
             takes_codes = slot.choices or slot.type is bool or slot.column.spellings
             if takes_codes:  # A person can say what this code stands for.
-                error.setting = ("values", column, text)
-            raise
+                refusal.setting = ("values", column, text)
+            raise refusal from None
         # Shared tables are exempt, since a limit may rightly start years from now.
         if isinstance(value, date) and not self.layout.segment.table.is_shared:
             latest = date.today() + timedelta(slot.column.days_ahead)

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import takewhile
+from itertools import chain, takewhile
 from operator import itemgetter
 from typing import Self
 
@@ -21,6 +21,7 @@ from .scopes import Scopes
 from .tables import DETAILS, NOTE
 
 _NUMERIC = re.compile(r"[<>≤]? ?\d[\d.,/ -]*")
+_LETTER = re.compile(r"[^\W\d_]")
 SAMPLE_LINES = 30
 """How many lines under a header show what its columns hold."""
 
@@ -97,7 +98,7 @@ class Scan:
         Nearly every line of a large table is a plain row, so a quick test spares those the slow
         `_classify`.
         """
-        distinct = {cell for _, cells in self.sheet.lines for cell in cells}
+        distinct = set(chain.from_iterable(cells for _, cells in self.sheet.lines))
         texts = (cell for cell in distinct if isinstance(cell, str))
         suspect_cells = set(filter(self._may_mark_a_non_row, texts))
         for number, cells in lines:
@@ -118,8 +119,7 @@ class Scan:
 
     def _may_mark_a_non_row(self, cell: str) -> bool:
         """Whether a cell could be part of a sentence, a label, an example, a total or a header."""
-        has_a_letter = re.search(r"[^\W\d_]", cell)
-        if not has_a_letter:
+        if not _LETTER.search(cell):
             return False
         if cell.count(" ") >= LONGEST_ID or ":" in cell:
             return True

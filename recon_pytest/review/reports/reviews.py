@@ -105,15 +105,20 @@ def _lines_as_json(reviewed: Reviewed) -> list[Json]:
     review = reviewed.review
     packet = reviewed.packet
     kit = reviewed.source.kit
-    notes = notes_by_line(review)
+    has_rules = bool(kit and kit.rules)
+    note_numbers = {}
+    for line_id, notes in notes_by_line(review).items():
+        note_numbers[line_id] = [note.number for note in notes]
     lines = []
     for line in review.lines:
-        fields = line.model_dump(mode="json", warnings=False)
+        # This is what `model_dump` calls, and it takes half as long without that wrapper.
+        fields = line.__pydantic_serializer__.to_python(line, mode="json", warnings=False)
+        line_id = line.id
         fields["tables_alone"] = None
-        if kit and kit.rules:
-            fields["tables_alone"] = review.tables_alone.get(line.id, line.decision)
-        fields["notes"] = [note.number for note in notes.get(line.id, ())]
-        fields["source"] = packet.sources(line.id) if packet else []
+        if has_rules:
+            fields["tables_alone"] = review.tables_alone.get(line_id, line.decision)
+        fields["notes"] = note_numbers.get(line_id, [])
+        fields["source"] = packet.sources(line_id) if packet else []
         lines.append(fields)
     return lines
 
@@ -155,7 +160,7 @@ class JsonWriter(Writer):
         if origin and (origin.titles or origin.ignored):
             row["titles"] = origin.titles
             row["ignored"] = origin.ignored
-        return json.dumps(row) + "\n"
+        return json.dumps(row, check_circular=False) + "\n"
 
 
 class ActionsWriter(Writer):
