@@ -72,6 +72,8 @@ class WeighedNote:
 
 def weigh(decider: Decider, readings: Sequence[Reading]) -> list[WeighedNote]:
     """Pairs each note with its reading, and settles the retractions and clashes between notes."""
+    if not readings:
+        return []
     packet = decider.original
     versions = _versions_of_the_packet(decider, readings)
     notes = []

@@ -24,7 +24,7 @@ from .contents import Contents
 from .ids import Ids
 from .marks import Loose
 from .packet_texts import PacketTexts
-from .rows import Segment, TableRow
+from .rows import Segment, TableRow, rows_to_search
 from .sorting import ByTable, SortedRows
 
 MAX_ROWS = 20_000
@@ -170,9 +170,7 @@ class Bundle:
 
     def _rows_to_search(self, rows: Iterable[TableRow]) -> list[TableRow]:
         """Return the rows that may hold notes or leftovers. Refuse a row with too many cells."""
-        if self.contents.has_only_values:  # This is true of most bundles, and saves much time.
-            return []
-        rows = list(rows)
+        rows = rows_to_search(rows)
         for row in rows:
             if row.number in row.layout.segment.overlong:
                 cause = "it has more cells than the header: is a comma in it unquoted?"

@@ -386,11 +386,6 @@ class Contents:
         self.loose += _marks_outside_rows(sheet, scan.segments)
         return True
 
-    @cached_property
-    def has_only_values(self) -> bool:
-        """Whether no row of any table can hold a note or a leftover. Ask only after `read`."""
-        return all(segment.has_only_values for segment in self.segments)
-
     @property
     def tables_found(self) -> set[Table]:
         """The tables that some sheet holds, or is named as."""

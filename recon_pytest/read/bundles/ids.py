@@ -83,18 +83,26 @@ class Ids:
         return self._with_forms(_forms(_tokens(text)))
 
     @cached_property
-    def within_others(self) -> dict[str, set[str]]:
-        """For each id, the other ids that hold it, as `L-1 retest` and `L-1/L-2` hold `L-1`."""
-        holders: dict[str, set[str]] = defaultdict(set)
+    def similar(self) -> dict[str, set[str]]:
+        """For each id, the other ids that may mean the same packet.
+
+        Those are the ids that are `like` it, and those that hold it, as `L-1 retest` and `L-1/L-2`
+        hold `L-1`.
+        """
+        similar: dict[str, set[str]] = defaultdict(set)
+        for names in self._by_form.values():
+            if len(names) > 1:
+                for name in names:
+                    similar[name] |= names - {name}
         if len(self.shapes) < 2:  # An id that holds another has another shape.
-            return holders
+            return similar
         for name in self.names:
             forms = set(filter(_is_distinctive, self._forms_in(name)))
             if _A_LIST.search(name):
                 forms.update("".join(words) for words in names_in(name))
             for held in self._with_forms(forms) - {name}:
-                holders[held].add(name)
-        return holders
+                similar[held].add(name)
+        return similar
 
     def named_in(self, text: str) -> set[str]:
         """Return every id that a text holds, or none unless one of them is distinctive."""

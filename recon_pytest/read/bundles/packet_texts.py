@@ -17,7 +17,7 @@ from .building import lazy_row
 from .contents import Contents
 from .ids import Ids, shape_of_id, spelled_out
 from .marks import Loose
-from .rows import TableRow
+from .rows import TableRow, rows_to_search
 from .sorting import SortedRows, texts_in
 from .tables import NOTE
 
@@ -43,11 +43,9 @@ class PacketTexts:
             self._add_orphan(row)
         self.unplaced.close()
 
-        self._mentions: dict[str, list[Leftover]] = {}
+        every_row = chain(*rows.every_row.values())
+        self._mentions = leftovers.mentions(rows_to_search(every_row), ids, self.marks)
         """By a packet's id, the texts in any row that name that id."""
-        if not contents.has_only_values:
-            every_row = chain(*rows.every_row.values())
-            self._mentions = leftovers.mentions(every_row, ids, self.marks)
 
     # Rows that belong to no packet
 
@@ -171,8 +169,7 @@ class PacketTexts:
 
     def _similar_ids(self, name: str) -> Iterator[Leftover]:
         """Yield a leftover for each other packet whose id may be this id, written another way."""
-        similar = self.ids.like(name) | self.ids.within_others.get(name, set())
-        for other in sorted(similar - {name}):
+        for other in sorted(self.ids.similar.get(name, ())):
             first_row = next(chain(*self.rows.packets[other].values()))
             text = f"{other} may be the same packet as {name}"
             yield leftovers.leftover(Loose("similar id", text, str(first_row)))

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 from ...core import values
@@ -53,12 +53,21 @@ class Segment:
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}
         """For `settled`, how many cells of a column prove each way of writing."""
 
-    @property
-    def has_only_values(self) -> bool:
-        """Whether no row can hold a note or a leftover."""
-        has_remarks = self.remarks or self.row_remarks or self.sheet.marks
-        has_other_cells = self.unknown or self.overlong or NOTE in self.header.given
-        return not (has_remarks or has_other_cells)
+    @cached_property
+    def lines_to_search(self) -> set[int]:
+        """The numbers of the lines that may hold a note or a leftover, besides their values.
+
+        Ask for this only after the whole bundle has been read, since reading adds remarks.
+        """
+        columns = self.header.columns
+        note_positions = [position for position in columns if columns[position].name == NOTE]
+        has_a_note_in_a_heading = any(NOTE in dict(column.fixed) for column in columns.values())
+        if self.remarks or has_a_note_in_a_heading or NOTE in self.header.constants:
+            return {number for number, _ in self.lines}
+        numbers = {*self.row_remarks, *self.sheet.marks, *self.overlong}
+        for position in (*note_positions, *self.unknown):
+            numbers.update(number for number, cells in self.lines if cells[position] != "")
+        return numbers
 
     def rows(self) -> Iterator["TableRow"]:
         """Yields a row for each line or, in a wide table, for each filled group of its cells."""
@@ -302,6 +311,11 @@ class TableRow(Source):
         if not setting:
             _require_year_last(text, day)
         return day
+
+
+def rows_to_search(rows: Iterable[TableRow]) -> list[TableRow]:
+    """Return the rows that may hold a note or a leftover. Most rows hold only values."""
+    return [row for row in rows if row.number in row.layout.segment.lines_to_search]
 
 
 def _means_empty(slot: Slot, text: str) -> bool:
