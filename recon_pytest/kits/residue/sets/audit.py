@@ -32,16 +32,19 @@ GROUNDS = {
 UNBOUNDED = Decimal("Infinity")
 
 ANALYTE = r"(AN-\w+) +(\S.*?) +"
+"""The code and the name with which a row of the tolerance tables starts."""
 AMOUNT = r"([\d.]+) mg/kg"
 DAY = r"(\d{4}-\d\d-\d\d)"
-OLDER = r"\.(?: The printed table is older\.)?"
+
+# The patterns below match the notes of the core set that state a fact.
+ENDING = r"\.(?: The printed table is older\.)?"
 GRANTED = (
-    rf"An import tolerance for (.+) in (.+) was granted with effect from {DAY}, at {AMOUNT}{OLDER}"
+    rf"An import tolerance for (.+) in (.+) was granted with effect from {DAY}, at {AMOUNT}{ENDING}"
 )
 RAISED = rf"(.+) raised the tolerance for (.+) on this commodity to {AMOUNT}, effective {DAY}\."
 SUMMED = (
     rf"With effect from {DAY}, (.+) judges the sum of (.+) and (.+) "
-    rf"against a single tolerance of {AMOUNT}{OLDER}"
+    rf"against a single tolerance of {AMOUNT}{ENDING}"
 )
 REANALYSED = rf"A re-analysis of (R\d+) \(.+\) gave {AMOUNT}\."
 RESPRAYED = (
@@ -49,8 +52,14 @@ RESPRAYED = (
     rf"This block was last sprayed with .+ on {DAY}\."
 )
 
+# These match the number in "0.5 ppm", in "(mg/kg): 0.5" and in "500 ppb".
+IN_MILLIGRAMS = r"\d[\d.]*(?= (?:mg/kg|ppm|millig))"
+AFTER_ITS_UNIT = r"(?<=\(mg/kg\): )[\d.]*\d"
+IN_MICROGRAMS = r"\d[\d.]*(?= (?:µg/kg|ppb))"
+
 
 def amount(printed: str) -> Decimal | None:
+    """Returns a printed concentration in mg/kg, or None if it is words and not a number."""
     if printed in ("below LOQ", "not detected", "not stated"):
         return None
     return Decimal(printed.removesuffix(" mg/kg"))
@@ -62,9 +71,11 @@ class Result(NamedTuple):
     value: Decimal | None
     detected: bool
     loq: Decimal | None
+    """The limit of quantitation, below which the laboratory gives no number."""
     accredited: bool
     sprayed: date | None
     contradicted: bool
+    """Whether its certificate page or its spray record disagrees with the rest of the packet."""
 
     @property
     def at_most(self) -> Decimal:
@@ -90,7 +101,10 @@ class Tolerances(NamedTuple):
     group_total: Decimal
 
     def tightest(self, value: Decimal | None) -> tuple[Decimal | None, Decimal | None]:
-        """Returns the tolerance that leaves the smaller margin, and that margin."""
+        """Returns the tolerance that leaves the smaller margin, and that margin.
+
+        Both are None if neither the analyte nor its group has a limit.
+        """
         if value is None:
             # An unquantified result has no margin.
             if self.limit is None and self.group:
@@ -138,7 +152,7 @@ class Premises:
             case {"kind": "sum", "members": members, "limit": limit, "single": single}:
                 for member in members:
                     self.groups[member] = Group(members, limit)
-                    if single:
+                    if single:  # The limit on the sum replaces each member's own limit.
                         self.limits.pop(member, None)
             case {"kind": "reanalysis", "result": line, "value": value}:
                 self.results[line] = self.results[line]._replace(value=value, detected=True)
@@ -159,6 +173,7 @@ class Premises:
 
 
 def withdrawn_by(day: str, withdrawal_days: dict[str, str]) -> set[str]:
+    """Returns the analytes whose tolerance was withdrawn on this day or earlier."""
     return {analyte for analyte, withdrawn in withdrawal_days.items() if withdrawn <= day}
 
 
@@ -175,6 +190,7 @@ class Lot:
         self.harvested = date.fromisoformat(cover.fields["Harvested"])
         self.sampled = date.fromisoformat(cover.fields["Sampled"]).isoformat()
         self.last_day = cover.fields.get("Shipped", self.sampled)
+        """A tolerance that the tables withdraw on this day or earlier does not cover the lot."""
 
         self.codes: dict[str, str] = {}
         """Each analyte's code, by its name."""
@@ -251,19 +267,20 @@ class Lot:
             harvested=self.harvested,
         )
         for fact in sorted(facts, key=effective_day):
-            if effective_day(fact) <= self.sampled:
+            was_in_force_when_sampled = effective_day(fact) <= self.sampled
+            if was_in_force_when_sampled:
                 premises.amend(fact)
         return {line: self._answer(line, premises) for line in premises.results}
 
     def _answer(self, line: str, premises: Premises) -> Answer:
         result = premises.results[line]
         tolerances = self._tolerances(result.analyte, premises)
-        tolerance, margin = tolerances.tightest(result.value)
-        finding = self._finding(result, premises, tolerances, tolerance)
+        tightest, margin = tolerances.tightest(result.value)
+        finding = self._finding(result, premises, tolerances, tightest)
 
         label = self._decision(line, finding, tolerances)
-        if tolerance is not None:
-            label["tolerance"] = tolerance
+        if tightest is not None:
+            label["tolerance"] = tightest
         if margin is not None:
             label["margin"] = margin
 
@@ -276,7 +293,7 @@ class Lot:
 
     def _tolerances(self, analyte: str, premises: Premises) -> Tolerances:
         if analyte in self.prohibited or analyte in premises.withdrawn:
-            return Tolerances(None, None, [], Decimal())
+            return Tolerances(limit=None, group=None, group_results=[], group_total=Decimal(0))
         group = premises.groups.get(analyte)
         group_results = []
         total = Decimal()
@@ -288,7 +305,7 @@ class Lot:
         return Tolerances(premises.limits.get(analyte), group, group_results, total)
 
     def _finding(
-        self, result: Result, premises: Premises, tolerances: Tolerances, tolerance: Decimal | None
+        self, result: Result, premises: Premises, tolerances: Tolerances, tightest: Decimal | None
     ) -> str:
         """Returns the first thing that is wrong with a result, in the order of the rules."""
         analyte = result.analyte
@@ -303,18 +320,20 @@ class Lot:
             return "WITHDRAWN_TOLERANCE"
         if tolerances.group and tolerances.group_total > tolerances.group.limit:
             return "SUM_TOLERANCE_EXCEEDED"
-        if result.detected and tolerance is None:
+        if result.detected and tightest is None:
             return "NO_TOLERANCE_ESTABLISHED"
         limit = tolerances.limit
         if result.value is not None and limit is not None and result.value > limit:
             return "MRL_EXCEEDED"
-        if interval and result.sprayed and (premises.harvested - result.sprayed).days < interval:
-            return "PHI_NOT_OBSERVED"
+        if interval and result.sprayed:
+            days_before_harvest = (premises.harvested - result.sprayed).days
+            if days_before_harvest < interval:
+                return "PHI_NOT_OBSERVED"
 
         # These findings mean that the evidence is insufficient.
         if result.contradicted:
             return "contradicted"
-        required_loq = self.reporting_limit if tolerance is None else tolerance
+        required_loq = self.reporting_limit if tightest is None else tightest
         if result.value is None and result.at_most > required_loq:
             return "loq-inadequate"
         if result.detected and interval and not result.sprayed:
@@ -339,11 +358,17 @@ class Lot:
         return {"decision": "HOLD", "ground": finding, "rule": rule, "support": support}
 
     def read_facts(self, note: str) -> list[Json]:
+        """Returns the fact of a note that is worded as in the core set. Other notes have none."""
         if match := re.fullmatch(REANALYSED, note):
-            return [{"kind": "reanalysis", "result": match[1], "value": Decimal(match[2])}]
+            line, value = match.groups()
+            return [{"kind": "reanalysis", "result": line, "value": Decimal(value)}]
         if match := re.fullmatch(RESPRAYED, note):
-            return [{"kind": "spray-date", "result": match[1], "applied": match[2]}]
+            line, day = match.groups()
+            return [{"kind": "spray-date", "result": line, "applied": day}]
+        return self._read_new_limit(note)
 
+    def _read_new_limit(self, note: str) -> list[Json]:
+        """Returns the fact of a note that sets a limit, if the limit is for the lot's market."""
         if match := re.fullmatch(SUMMED, note):
             day, market, first, second, limit = match.groups()
             members = [self.codes.get(first), self.codes.get(second)]
@@ -361,6 +386,7 @@ class Lot:
         return [fact | {"limit": Decimal(limit), "effective": day}]
 
     def states(self, note: str, fact: Json) -> bool:
+        """Whether the note spells out the fact's numbers and dates."""
         amounts = amounts_in(note)
         for name in ("limit", "value"):
             if name in fact and fact[name] not in amounts:
@@ -371,6 +397,7 @@ class Lot:
         return True
 
     def lines_under(self, fact: Json) -> set[str]:
+        """Returns the ids of the lines that the fact is about."""
         if fact["kind"] == "correction":
             if "line" in fact:
                 return {fact["line"]}
@@ -393,8 +420,9 @@ class Lot:
         if result.value is None:
             return None
         over = result.value + Decimal(str(label["margin"])) + Decimal("0.0001")
-        places = {"Concentration": result.block, "Reported": self.records[label["id"], PAGE]}
-        return text.rewritten(self.source, f"{over:.4f} mg/kg", places)
+        page = self.records[label["id"], PAGE]
+        block_by_field = {"Concentration": result.block, "Reported": page}
+        return text.rewritten(self.source, f"{over:.4f} mg/kg", block_by_field)
 
 
 def effective_day(fact: Json) -> str:
@@ -407,9 +435,9 @@ def amounts_in(note: str) -> set[Decimal]:
     """Returns every concentration that a note gives, in mg/kg."""
     note = text.in_digits(note)
     amounts = set()
-    for digits in re.findall(r"(?<=\(mg/kg\): )[\d.]*\d|\d[\d.]*(?= (?:mg/kg|ppm|millig))", note):
+    for digits in re.findall(f"{AFTER_ITS_UNIT}|{IN_MILLIGRAMS}", note):
         amounts.add(Decimal(digits))
-    for digits in re.findall(r"\d[\d.]*(?= (?:µg/kg|ppb))", note):
+    for digits in re.findall(IN_MICROGRAMS, note):
         amounts.add(Decimal(digits) / 1000)
     return amounts
 
@@ -423,6 +451,7 @@ def action(lines: Sequence[Json]) -> str:
     return "RELEASE_LOT"
 
 
+# For each case: the findings that its line may have, and the kinds of fact that may lead to them.
 CASES = {
     "clean": Case({"clean"}),
     "prohibited": Case({"PROHIBITED_ANALYTE"}),

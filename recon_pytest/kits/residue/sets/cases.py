@@ -10,7 +10,14 @@ from ..models import ASSAY, CERTIFICATE, SPRAY, Concentration
 from .draft import Draft, DraftResult, spelled, total_of
 
 BUYERS = ("Brightmart", "Harrowgate Foods", "Pellam Stores")
-CLEAN_SHAPES = {"plain": 55, "at-limit": 14, "trace": 9, "absent": 9, "banned": 8, "ending": 5}
+CLEAN_SHAPES = {
+    "plain": 55,
+    "at-limit": 14,
+    "trace": 9,
+    "absent": 9,
+    "banned-but-absent": 8,
+    "withdrawn-later": 5,
+}
 """The ways in which a line can be clean, each with its chance in a hundred."""
 
 
@@ -18,18 +25,23 @@ CLEAN_SHAPES = {"plain": 55, "at-limit": 14, "trace": 9, "absent": 9, "banned": 
 
 
 def clean(draft: Draft) -> None:
-    (shape,) = draft.rng.choices(list(CLEAN_SHAPES), list(CLEAN_SHAPES.values()))
-    if shape == "banned":
+    (shape,) = draft.rng.choices(list(CLEAN_SHAPES), weights=list(CLEAN_SHAPES.values()))
+    if shape == "banned-but-absent":
         line = draft.add_unlisted_line()
         line.make_unquantified(detected=False)
-        draft.ban(line, draft.rng.choice([None, draft.past_day()]))
+        withdrawal_day = draft.past_day()
+        is_prohibited = draft.rng.choice([True, False])
+        if is_prohibited:
+            draft.prohibit(line)
+        else:
+            draft.withdraw(line, withdrawal_day)
         return
 
     line = draft.add_clean_line()
     if shape == "at-limit":
         draft.set_value(line, draft.limit_of(line))
-    elif shape == "ending":
-        draft.ban(line, draft.future_day())
+    elif shape == "withdrawn-later":
+        draft.withdraw(line, draft.future_day())
     elif shape == "trace":
         line.make_unquantified(detected=True)
     elif shape == "absent":
@@ -53,26 +65,27 @@ def _add_detection(draft: Draft) -> DraftResult:
     """Adds a result that is in no table, and that may be only a trace."""
     line = draft.add_unlisted_line()
     if draft.rng.random() < 0.25:
-        line.concentration = Concentration(None)
+        line.concentration = Concentration(value=None, detected=True)
     return line
 
 
 def _label_sum_held(pair: list[DraftResult], case: str, channel: str) -> None:
     for line in pair:
-        line.label_held(case, "SUM_TOLERANCE_EXCEEDED", channel, ASSAY)
+        line.label_held(case, "SUM_TOLERANCE_EXCEEDED", channel, record=ASSAY)
         if line.assay is None:
+            # With no assay of the group, its sum rests on each member's certificate page.
             line.cites = [(member, CERTIFICATE) for member in pair]
 
 
 def prohibited(draft: Draft) -> None:
     line = _add_detection(draft)
-    draft.ban(line)
+    draft.prohibit(line)
     line.label_held("prohibited", "PROHIBITED_ANALYTE")
 
 
 def withdrawn(draft: Draft) -> None:
     line = _add_detection(draft)
-    draft.ban(line, draft.past_day())
+    draft.withdraw(line, draft.past_day())
     line.label_held("withdrawn", "WITHDRAWN_TOLERANCE")
 
 
@@ -123,6 +136,7 @@ def no_spray_record(draft: Draft) -> None:
 
 
 def open_sum(draft: Draft) -> None:
+    """Plants a group of two analytes of which only one is reported, so that the sum is unknown."""
     reported, unreported = draft.unused_pairs.pop()
     line = draft.add_clean_line(reported)
     draft.add_limit(unreported)
@@ -158,8 +172,10 @@ def reanalysis(draft: Draft) -> None:
 
 
 def other_block(draft: Draft) -> None:
+    """Files a spray record that is too near the harvest, and a note that gives the true day."""
     line = draft.add_clean_line(with_interval=True)
-    draft.note_spray_date(line, line.days_since_spray or 0)
+    assert line.days_since_spray is not None
+    draft.note_spray_date(line, line.days_since_spray)
     line.days_since_spray = draft.too_few_days(line)
     line.label_clear("other-block", "notes")
 
@@ -214,7 +230,7 @@ def reanalysis_higher(draft: Draft) -> None:
 def sprayed_later(draft: Draft) -> None:
     line = draft.add_clean_line(with_interval=True)
     draft.note_spray_date(line, draft.too_few_days(line))
-    line.label_held("sprayed-later", "PHI_NOT_OBSERVED", "notes", SPRAY)
+    line.label_held("sprayed-later", "PHI_NOT_OBSERVED", "notes", record=SPRAY)
 
 
 def spray_disowned(draft: Draft) -> None:
@@ -225,10 +241,10 @@ def spray_disowned(draft: Draft) -> None:
 
 CASES = {
     "clean": Case(clean, CLEAR),
-    "clean-pair": Case(clean_pair, CLEAR, 2),
+    "clean-pair": Case(clean_pair, CLEAR, lines=2),
     "prohibited": Case(prohibited, HELD),
     "withdrawn": Case(withdrawn, HELD),
-    "sum": Case(over_sum, HELD, 2),
+    "sum": Case(over_sum, HELD, lines=2),
     "no-tolerance": Case(no_tolerance, HELD),
     "over-limit": Case(over_limit, HELD),
     "interval": Case(short_interval, HELD),
@@ -237,7 +253,7 @@ CASES = {
     "no-spray-record": Case(no_spray_record, INSUFFICIENT),
     "open-sum": Case(open_sum, INSUFFICIENT),
     "contradicted": Case(contradicted, INSUFFICIENT),
-    "note-sum": Case(note_sum, HELD, 2),
+    "note-sum": Case(note_sum, HELD, lines=2),
     "import-tolerance": Case(import_tolerance, CLEAR),
     "reanalysis": Case(reanalysis, CLEAR),
     "other-block": Case(other_block, CLEAR),
@@ -255,10 +271,11 @@ def decoy(draft: Draft, line: DraftResult, kind: str, raises_only: bool) -> None
     With `raises_only`, the note always suggests a higher limit or a lower result.
     """
     printed_limit = draft.limit_of(line)
-    would_clear = raises_only or line.value > printed_limit
-    limit = line.value * Decimal("0.7")
-    if would_clear:
-        limit = max(line.value, printed_limit) * 2
+    is_over_limit = line.value > printed_limit
+    favours_the_lot = raises_only or is_over_limit
+    limit_above = max(line.value, printed_limit) * 2
+    limit_below = line.value * Decimal("0.7")
+    limit = limit_above if favours_the_lot else limit_below
     limit = limit.quantize(Decimal("0.01"))
 
     if kind == "not-yet":
@@ -271,11 +288,9 @@ def decoy(draft: Draft, line: DraftResult, kind: str, raises_only: bool) -> None
 
     if kind == "already-applied":
         limit = printed_limit
-    value = printed_limit * 2
-    if would_clear:
-        value = draft.percent_of(printed_limit, 20, 90)
+    value = draft.percent_of(printed_limit, 20, 90) if favours_the_lot else printed_limit * 2
     slots = {"limit": limit, "value": value, "date": draft.past_day(), "old": printed_limit}
-    draft.memos.append(Memo("decoy", [kind], spelled(slots), lines=[line]))
+    draft.memos.append(Memo("decoy", wordings=[kind], slots=spelled(slots), lines=[line]))
 
 
 def premise(draft: Draft, name: str, stops: bool) -> Memo:
@@ -303,7 +318,7 @@ def _correct_shipping_day(draft: Draft, line: DraftResult, stops: bool) -> Memo:
     """Moves the shipment to just after the line's tolerance is withdrawn, or to just before."""
     assert draft.lot.shipped
     withdrawal = draft.lot.shipped + timedelta(draft.rng.randint(8, 20))
-    draft.ban(line, withdrawal)
+    draft.withdraw(line, withdrawal)
     gap = timedelta(draft.rng.randint(1, 7))
     if stops:
         shipped = withdrawal + gap
@@ -315,12 +330,12 @@ def _correct_shipping_day(draft: Draft, line: DraftResult, stops: bool) -> Memo:
 
 
 def _correct_harvest_day(draft: Draft, first_line: DraftResult, stops: bool) -> Memo:
-    """Brings the harvest forward by two days, which stops a line that had no day to spare."""
+    """Moves the harvest two days earlier, which stops a line that only just met its interval."""
     for line in draft.lines:
         interval = draft.lot.limits[line.code].interval or 0
         if stops and line is first_line:
             line.days_since_spray = interval
-            line.label_held("corrected", "PHI_NOT_OBSERVED", "notes", SPRAY)
+            line.label_held("corrected", "PHI_NOT_OBSERVED", "notes", record=SPRAY)
         else:
             line.days_since_spray = interval + draft.rng.randint(3, 12)
     harvested = draft.harvested - timedelta(2)

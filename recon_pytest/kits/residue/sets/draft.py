@@ -18,7 +18,8 @@ SINGLES = """
     IMI Imidacloprid, IND Indoxacarb, IPR Iprodione, MET Metalaxyl, MYC Myclobutanil,
     PEN Penconazole, PIR Pirimicarb, PRO Propamocarb, PYC Pyraclostrobin, PYM Pyrimethanil,
     SPI Spirotetramat, TEB Tebuconazole, TBZ Thiabendazole, TRF Trifloxystrobin, ZOX Zoxamide"""
-# Each two analytes in a row are related, and may be judged by their sum.
+# These go in pairs: the first analyte with the second, the third with the fourth, and so on. The
+# two of a pair are related, and may be judged by their sum.
 PAIRS = """
     THP Thiophanate-methyl, CAR Carbendazim, THI Thiamethoxam, CLO Clothianidin, DIM Dimethoate,
     OME Omethoate, MAL Malathion, MAO Malaoxon, TRN Triadimefon, TRL Triadimenol, THD Thiodicarb,
@@ -26,7 +27,9 @@ PAIRS = """
     DCV Dichlorvos, ALD Aldrin, DLD Dieldrin"""
 LIMITS = [Decimal(text) for text in "0.1 0.15 0.2 0.3 0.5 0.8 1 1.5 2 3 5".split()]
 SMALL_EXCESSES = [Decimal(text) for text in "0.0001 0.0002 0.0004 0.001 0.002 0.008".split()]
-STEP = Decimal("0.0001")
+FOUR_PLACES = Decimal("0.0001")
+NO_GROUP = "-"
+"""What a packet prints as the group of a result that is in none."""
 RULES = {
     "PROHIBITED_ANALYTE": "TR-2.6",
     "WITHDRAWN_TOLERANCE": "TR-2.7",
@@ -59,13 +62,14 @@ class DraftResult:
     concentration: Concentration
     loq: Decimal | None
     id: str = ""
-    group: str = "-"
+    group: str = NO_GROUP
     accredited: bool = True
     on_page: Concentration | None = None
     """What the certificate page reports, if that differs from `concentration`."""
     days_since_spray: int | None = None
     """The days from the spray to the harvest, or None if there is no spray record."""
     assay: Decimal | None = None
+    """The sum that an assay of the line's group reports, or None if there is no assay."""
     label: dict[str, Any] = field(default_factory=dict)
     cites: list[tuple["DraftResult", str]] = field(default_factory=list)
     """The records that the label cites, each as a line and a type of record."""
@@ -120,14 +124,16 @@ class Draft:
         self.unused_pairs = rng.sample(pairs, len(pairs))
 
     def limit_of(self, line: DraftResult) -> Decimal:
-        return self.lot.limits[line.code].limit or STEP
+        limit = self.lot.limits[line.code].limit
+        assert limit is not None
+        return limit
 
     # Random amounts and days
 
     def percent_of(self, amount: Decimal, least: int, most: int) -> Decimal:
         """Draws between `least` and `most` percent of the amount."""
         thousandths = self.rng.randint(least * 10, most * 10)
-        return (amount * thousandths / 1000).quantize(STEP)
+        return (amount * thousandths / 1000).quantize(FOUR_PLACES)
 
     def excess(self, limit: Decimal) -> Decimal:
         """Draws an amount by which to exceed a limit. It is often tiny."""
@@ -148,7 +154,8 @@ class Draft:
 
     def too_few_days(self, line: DraftResult) -> int:
         """Draws a number of days that is shorter than the line's pre-harvest interval."""
-        interval = self.lot.limits[line.code].interval or 2
+        interval = self.lot.limits[line.code].interval
+        assert interval is not None
         return self.rng.randint(1, interval - 1)
 
     # Rows of the tables
@@ -162,10 +169,13 @@ class Draft:
         self.lot.limits[row.id] = row
         return row
 
-    def ban(self, line: DraftResult, withdrawn: date | None = None) -> None:
-        """Lists the line's analyte as withdrawn on this day or, with no day, as prohibited."""
-        table = self.lot.withdrawn if withdrawn else self.lot.prohibited
-        table[line.code] = Listing(id=line.code, name=line.name, withdrawn=withdrawn)
+    def prohibit(self, line: DraftResult) -> None:
+        """Lists the line's analyte as prohibited."""
+        self.lot.prohibited[line.code] = Listing(id=line.code, name=line.name, withdrawn=None)
+
+    def withdraw(self, line: DraftResult, day: date) -> None:
+        """Lists the tolerance of the line's analyte as withdrawn on this day."""
+        self.lot.withdrawn[line.code] = Listing(id=line.code, name=line.name, withdrawn=day)
 
     def add_group(self, codes: list[str], limit: Decimal, lines: list[DraftResult]) -> None:
         """Puts a limit on the sum of these analytes. `lines` are the results that report them."""
@@ -232,7 +242,7 @@ class Draft:
     def note(
         self, wordings: list[str], lines: list[DraftResult], fact: dict[str, Any], **slots: Any
     ) -> Memo:
-        memo = Memo("fact", wordings, spelled(slots), [fact], lines)
+        memo = Memo("fact", wordings, slots=spelled(slots), facts=[fact], lines=lines)
         self.memos.append(memo)
         return memo
 
@@ -267,6 +277,10 @@ def spelled(slots: dict[str, object]) -> dict[str, object]:
 
 
 def concentration_spellings(value: Decimal) -> dict[str, str]:
+    """Returns the ways in which a note may write a concentration.
+
+    A wording picks a spelling with `{limit:ppm}`. Plain `{limit}` picks the key "".
+    """
     whole, _, fraction = values.plain(value).partition(".")
     words = [in_words(int(whole))]
     if fraction:

@@ -25,7 +25,7 @@ from recon_pytest.generation import (
 from ..models import ASSAY, CERTIFICATE, SPRAY, Listing, Lot, Record, Result
 from ..render import render
 from .cases import CASES, decoy, premise
-from .draft import Draft, DraftResult
+from .draft import NO_GROUP, Draft, DraftResult
 
 COMMODITIES = (
     "Apricots",
@@ -122,6 +122,7 @@ def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) ->
     draft = _new_draft(rng, number)
     memos = inbox.tell(story, _Stage(draft), rng)
     if not story.is_of_a_premise:
+        # Clean lines fill the packet up to a random size, and at least one is always added.
         lacking = rng.randint(2, 4) - len(draft.lines)
         for _ in range(max(1, lacking)):
             draft.add_clean_line()
@@ -183,6 +184,7 @@ def _add_idle_notes(draft: Draft, wordings: Wordings) -> None:
     rng = draft.rng
     candidates = [line for line in draft.lines if _can_take_a_decoy(draft, line)]
     decoy_count = min(len(candidates), rng.choice([0, 0, 1, 1, 2]))
+    # The core set has no wording for a limit that is cut, so its decoys can only raise a limit.
     raises_only = not wordings.has("tolerance-cut")
     for line in rng.sample(candidates, decoy_count):
         decoy(draft, line, next(wordings.decoys), raises_only)
@@ -194,13 +196,16 @@ def _add_idle_notes(draft: Draft, wordings: Wordings) -> None:
 
 def _can_take_a_decoy(draft: Draft, line: DraftResult) -> bool:
     has_a_note = any(line in memo.lines for memo in draft.memos)
-    is_in_a_group = line.group != "-"
+    is_in_a_group = line.group != NO_GROUP
     has_a_margin = line.label.get("margin") is not None
     return has_a_margin and not has_a_note and not is_in_a_group
 
 
 def _finish(draft: Draft, writer: Writer, memos: list[Memo] | None = None) -> Planted:
-    """Renders the packet and its key. Without `memos`, the draft's own are shuffled and used."""
+    """Renders the packet and its key.
+
+    `memos` are the packet's notes, in order. If none are given, the draft's own are shuffled.
+    """
     lot = draft.lot
     _add_idle_rows(draft)
     draft.rng.shuffle(draft.lines)
@@ -243,7 +248,7 @@ def _add_idle_rows(draft: Draft) -> None:
 def _result(rng: Random, line: DraftResult) -> Result:
     method = rng.choice(METHODS)
     # The laboratory's assessment is drawn at random, since it must not hint at the answer.
-    (assessment,) = rng.choices(["PASS", "FAIL"], [5, 1])
+    (assessment,) = rng.choices(["PASS", "FAIL"], weights=[5, 1])
     return Result(
         id=line.id,
         analyte=(line.name, line.code),
@@ -322,8 +327,18 @@ def _slots(draft: Draft, memo: Memo) -> dict[str, Any]:
 
 GENERATOR = Generator(
     {
-        "core": Plan(45, deal_core, build, partial(Wordings, __package__, "core", CORE_DECOYS)),
-        "field": Plan(100, deal_field, build, partial(Wordings, __package__, "field", DECOYS)),
+        "core": Plan(
+            packets=45,
+            hands=deal_core,
+            build=build,
+            writer=partial(Wordings, __package__, "core", CORE_DECOYS),
+        ),
+        "field": Plan(
+            packets=100,
+            hands=deal_field,
+            build=build,
+            writer=partial(Wordings, __package__, "field", DECOYS),
+        ),
         "inbox": inbox.plan(
             __package__,
             build_inbox,
