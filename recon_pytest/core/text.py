@@ -21,7 +21,7 @@ _MARKDOWN = re.compile(
 """What needs a backslash before it, so that Markdown makes no markup and no automatic link."""
 _BEFORE_A_FOOTNOTE = re.compile(r"(?<=\d)(?=[¹²³⁰⁴-⁹¼-¾⅐-⅞])")
 """The place between a digit and a raised digit or a fraction, as in 12¹ or 3½."""
-_DIGEST = re.compile(r" ?\[[0-9a-f]{16}\]")
+_DIGEST = re.compile(r" ?\[([0-9a-f]{16})\]")
 _FINAL_DIGEST = re.compile(_DIGEST.pattern + "$")
 _HEIGHT_ON_A_PAGE = re.compile(r"(\bpage \d+) at \d+ pt\b")
 
@@ -53,6 +53,12 @@ def for_people(text: str) -> str:
 def without_digest(text: str) -> str:
     """Removes only a digest that ends a text, and leaves the rest as it was written."""
     return _FINAL_DIGEST.sub("", text)
+
+
+def final_digest(text: str) -> str | None:
+    """Gives the digest that ends a text, without its brackets, or None if no digest ends it."""
+    ending = _FINAL_DIGEST.search(text)
+    return ending[1] if ending else None
 
 
 def for_markdown(text: str) -> str:

@@ -180,11 +180,40 @@ def test_a_constant_that_no_row_takes_is_not_asked_about(project):
 
 @pytest.mark.parametrize(
     ("lot", "action"),
-    [("HOLD 1234", "READ_NOTES"), ("Batch 1234", "RELEASE_LOT"), ("AB 1234", "RELEASE_LOT")],
+    [
+        *(
+            (lot, "READ_NOTES")
+            for lot in ("HOLD 1234", "HOLD-1234", "hold1234", "LCS-1", "L-REJ-1")
+        ),
+        *((lot, "RELEASE_LOT") for lot in ("Batch 1234", "LOT-1234", "PEAR-1234", "AB 1234")),
+    ],
 )
 def test_a_word_before_the_number_of_an_id_is_asked_about(project, lot, action):
     results = f"lot,crop,sampled,analyte,result,limit\n{lot},Pears,2026-09-14,Captan,1,3\n"
     assert actions(project.review_bundle({"results.csv": results})) == [action]
+
+
+def test_letters_that_start_only_some_ids_are_asked_about_once(project, answer):
+    numbered = [("ORC-1", "Captan"), ("ORC-2", "Captan")]
+    assert actions(project.review_bundle({"results.csv": lots(*numbered)})) == ["RELEASE_LOT"] * 2
+    project.write("bundle/results.csv", lots(*numbered, ("LCS-1", "Captan")))
+    asked, _ = answer({"ORC": "ignore"})
+    assert len(asked) == 2
+    later = {"results.csv": lots(("ORC-2291", "Captan"), ("LCS-1", "Captan"))}
+    assert actions(project.review_bundle(later)) == ["RELEASE_LOT", "READ_NOTES"]
+
+
+@pytest.mark.parametrize(
+    ("title", "action"),
+    [
+        ("Test data", "READ_NOTES"),
+        ("Results - TEST", "READ_NOTES"),
+        ("Test report", "RELEASE_LOT"),
+        ("Pesticide test results", "RELEASE_LOT"),
+    ],
+)
+def test_a_word_of_two_senses_is_harmless_only_in_its_phrase(project, title, action):
+    assert set(actions(project.review_bundle({"results.csv": f"{title}\n{CLEAN}"}))) == {action}
 
 
 def test_map_is_not_content_while_a_review_refuses(project):
@@ -246,6 +275,10 @@ def lots(*rows):
         ("L-1", "Captan, unconfirmed", False),
         ("L-1", "Captan?", False),
         ("L-1", "Captan*", False),
+        ("L-1", "Captan (P)", False),
+        ("L-1", "Captan - J", False),
+        ("L-1", "Captan [1]", False),
+        ("L-1 (H)", "Captan", False),
         ("Lot 12", "2,4-D", True),
         ("AP-2291-B", "Pirimiphos-methyl (F)", True),
     ],

@@ -32,7 +32,8 @@ ANALYTE = (
     "pesticide, pesticide name, substance, compound, active ingredient, active substance, "
     "parameter, analyte name, analytes, determinand, target analyte, compound name, chemical"
 )
-_MARKS = r"\((?:[A-Za-z]|\++|[Ss]um)\)"
+# The EU's marks that cannot be a laboratory's flag on a result. (F) means soluble in fat.
+_MARKS = r"\((?:F|\++|[Ss]um)\)"
 _ANALYTE = Column(ANALYTE, required=True, part_of_name=_MARKS, about="the pesticide's name")
 _LIMIT = Column(
     "mrl, tolerance, maximum residue level, maximum residue limit, action level, action limit, "
@@ -82,7 +83,7 @@ _BLOCK = Column(
 )
 _RESULTS = Form(
     wide=lambda name: {"column": "result", "analyte": name},
-    names="lab results, residue results, test results, certificate, coa",
+    names="lab results, residue results, certificate, coa",
     words="cert analytical pesticide residue multi screen packhouse",
     legends={
         r"(?:ND|N\.D\.) ?[=:-] ?not detected\.?": "",

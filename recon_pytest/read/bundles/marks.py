@@ -8,12 +8,11 @@ from typing import NamedTuple
 
 from ...core.calls import digest
 from ...core.settings import BundleSettings
-from ...core.text import excerpt
+from ...core.text import excerpt, final_digest
 from ..containers.sheets import MOST_TITLE_ROWS, Cell, Sheet, joined
 from .headers import matches
 from .wording import bare, undated, wording
 
-_DIGEST = re.compile(r"\[([0-9a-f]{16})\]$")
 LONGEST_KEY = 120
 LONGEST_TITLE_KEY = 300
 # These are labels of loose texts.
@@ -46,7 +45,8 @@ class Loose(NamedTuple):
     @property
     def key(self) -> str:
         """The key under which recon.toml holds an answer about this text."""
-        if _DIGEST.fullmatch(self.text):
+        is_only_a_digest = self.text == f"[{final_digest(self.text)}]"
+        if is_only_a_digest:
             return f"{self.label} {self.text}"
         text = self.gist or self.text
         longest = LONGEST_TITLE_KEY if self.is_a_title else LONGEST_KEY
@@ -98,13 +98,13 @@ class Marks:
 
     def __init__(self, settings: BundleSettings) -> None:
         self._answers = settings.leftovers
-        self._wildcards = [key for key in self._answers if "*" in key and not _DIGEST.search(key)]
+        self._wildcards = [key for key in self._answers if "*" in key and not final_digest(key)]
         self._exact = {self._spelling(key): key for key in self._answers}
         self._undated: dict[str, str] = {}
         self._by_words: dict[str, str] = {}
         for key, answer in self._answers.items():
             # An answer such as `from='Fall 2025'` is true of that one title only.
-            if not (_DIGEST.search(key) or re.search(r"\d", answer)):
+            if not (final_digest(key) or re.search(r"\d", answer)):
                 self._undated[undated(key)] = key
                 self._by_words[wording(key)] = key
         self._undated.pop("", None)
@@ -113,9 +113,7 @@ class Marks:
 
     @staticmethod
     def _spelling(name: str) -> str:
-        if ending := _DIGEST.search(name):
-            return ending[1]
-        return bare(name) or name
+        return final_digest(name) or bare(name) or name
 
     def key_for(self, *names: str) -> str | None:
         """The key of the first of these names that has an answer."""

@@ -7,6 +7,8 @@ the user is asked once about anything that has the form of a remark.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
 
 from ...core.cells import NOT_STATED
 from ...core.columns import Column
@@ -20,15 +22,16 @@ from .wording import bare
 
 _ATTACHED = re.compile(r"[(\[{;:–—]|,(?= |[^\W\d_]{3})| -|- |--| / ")
 """What sets a remark apart. The signs within `2,4-D` or `L-1/2` do not."""
-_WORD = re.compile(r"(?<![^\W_])[^\W\d_]{2,}(?![^\W_])")
-_SIGN = re.compile(r"[?!*†‡]+")
+_WORD = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])")
+"""Matches a word, or a letter that stands alone, since `(P)` may be short for `pending`."""
+_SIGN = re.compile(r"[?!*†‡]+|[(\[]\d[)\]]")
 """Matches a question mark, an exclamation mark, or the mark of a footnote."""
 _AFTER_AN_ID = re.compile(r"(?<=\d)[A-Za-z]{0,2}([\W_]*[^\W\d_]{3}.*| [^\W\d_]{2}(?![^\W_]).*)")
 """Matches words after an id's digits, as in `L-12 retest`."""
 _BEFORE_AN_ID = re.compile(r"([^\W\d_]{2}\D*) [A-Z]{1,5}[-_/]?\d")
 """Matches words before an id, as in `HOLD L-12`."""
-_BEFORE_A_NUMBER = re.compile(r"([^\W\d_]{3}\D*) #?\d")
-"""Matches words before a number, as in `HOLD 1234`."""
+_BEFORE_A_NUMBER = re.compile(r"(\D*?[^\W\d_]{3}\D*?)[\W_]*\d")
+"""Matches words before a number, as in `HOLD 1234` or `LCS-1`. One or two letters are no word."""
 _CODE_PREFIX = re.compile(r"\b[A-Z]{1,3}(?=[-_/]?\d)")
 
 
@@ -164,14 +167,47 @@ class Remarks:
         return gist
 
     def _words_before_a_number(self, text: str) -> str:
-        """Gives `HOLD` for the id `HOLD 1234`. `Batch 1234` only repeats a heading of the ids."""
+        """Return `HOLD` for the id `HOLD-1234`, or an empty text if the bundle explains the word.
+
+        `Batch 1234` only repeats a heading of the ids, and `PEAR-101` repeats a crop.
+        """
         match = _BEFORE_A_NUMBER.match(text)
         if not match:
             return ""
-        headings = f"{self.tables.key}, {self.tables.main.aliases[self.tables.key]}"
-        if _is_in_words(match[1], Column(), set(re.findall(r"[a-z]+", headings))):
-            return match[1].strip()
-        return ""
+        words = match[1].strip()
+        if not _is_in_words(words, Column(), set(re.findall(r"[a-z]+", self._headings_of_ids))):
+            return ""
+        is_one_code = " " not in match[0]
+        if is_one_code and squashed(words) in self._explained_prefixes:
+            return ""
+        return words
+
+    @property
+    def _headings_of_ids(self) -> str:
+        return f"{self.tables.key}, {self.tables.main.aliases[self.tables.key]}"
+
+    @cached_property
+    def _explained_prefixes(self) -> set[str]:
+        """The letters that may start an id, and be no remark.
+
+        They are the start of a word in a heading of the ids (`INV` for `invoice`), or in a detail
+        such as a crop. If there are several ids and all start with the same letters, those are only
+        how the packets are numbered.
+        """
+        ids: set[str] = set()
+        texts = {self._headings_of_ids}
+        for segment in self.segments:
+            if segment.table is self.tables.main:
+                ids |= segment.values(self.tables.key)
+                for slot in segment.table.details:
+                    texts |= segment.values(slot.heading)
+        prefixes: set[str] = set()
+        for word in _WORD.findall(" ".join(texts)):
+            prefixes.update(accumulate(squashed(word)))
+        starts = {squashed(re.split(r"\d", name)[0]) for name in ids}
+        if len(ids) > 1 and len(starts) == 1:
+            prefixes |= starts
+        return prefixes
 
     def _add_scope(self, segment: Segment, name: str, text: str, gist: str) -> None:
         loose = remark(name, text, gist)._replace(place=segment.sheet.label)

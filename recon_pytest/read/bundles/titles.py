@@ -13,7 +13,7 @@ from .tables import Tables
 from .wording import A_MONTH, DATE
 
 _WHAT = """a an the of for and in by on at with to from all our my their per as certificate analysis
-    analytical report test testing summary table sheet worksheet workbook book list log record
+    analytical report summary table sheet worksheet workbook book list log record
     register form data export extract download file page end final official daily weekly
     monthly annual master main lab laboratory system lims portal database tab csv xlsx
     office department program programme part continued cont bundle input combined registrar qa
@@ -22,6 +22,8 @@ _WHEN = """exported printed generated created issued prepared produced downloade
     date time day week wk month year period season quarter term fall spring summer autumn winter
     version rev issue ref reference number id am pm utc gmt ending beginning commencing fy sy ay"""
 _WORDS = frozenset([*_WHAT.split(), *_WHEN.split()])
+_PHRASE = re.compile(r"\btest(?:ing)?[ _-](?:report|certificate|result|summary)s?", re.I)
+"""Matches harmless phrases whose words are not all harmless alone: `Test data` may be made up."""
 _SENTENCE_SIGNS = re.compile(r"[^\w\s.,:;|/&'’()\[\]#–—·=-]|\d[.,]\d")
 _CODE = re.compile(r"\b[A-Z]{1,3}[-_/]?\d+\b")
 _SPAN = re.compile(r"\b(?:from|to|ending|beginning|commencing)\b.*\d", re.I)
@@ -66,6 +68,7 @@ def read_title(text: str, tables: Tables, known: Known) -> Title:
     rest = _without_values(rest, known, title)
     title.months = A_MONTH.findall(rest)
     rest = A_MONTH.sub(",", rest)
+    rest = _PHRASE.sub(",", rest)
     words = _TOKEN.findall(_CODE.sub(" ", rest))
     is_plain = all(_is_common(word, tables) for word in words)
     title.says_more = not is_plain or bool(_SENTENCE_SIGNS.search(rest))
