@@ -356,7 +356,7 @@ def buy(
     budget.stopped = None
     buyer = Buyer(budget)
     waiting = iter(orders)
-    reporting = Lock()
+    counting = Lock()
     filled = 0
 
     def report() -> None:
@@ -371,16 +371,16 @@ def buy(
                 buyer.fill(order)
                 if buyer.has_ended:
                     return
-                with reporting:
+                with counting:
                     filled += 1
-                    report()
                     if watch and (reason := watch(order)):
                         raise StopError(reason)
 
     report()
     workers = [in_a_thread(work) for _ in range(min(budget.settings.concurrency, len(orders)))]
     try:
-        while wait(workers, timeout=0.1).not_done:  # wakes often, to look at `cancel`
+        while wait(workers, timeout=0.1).not_done:
+            report()
             if cancel and cancel.is_set():
                 buyer.stop(CANCELLED)
                 break
@@ -388,6 +388,7 @@ def buy(
         buyer.stop("it was interrupted")
     finally:
         buyer.close()
+    report()
     for worker in workers:
         if worker.done():
             worker.result()  # raises any unexpected error of that thread

@@ -10,6 +10,7 @@ from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import truststore
+from pydantic_core import to_json
 
 from ..core.calls import FAILED_CALLS, Reply, Request
 from ..core.errors import ReconError
@@ -119,14 +120,15 @@ class Client:
 
         Gives None if the status is a success, and otherwise the rejected attempt.
         """
-        headers = {"user-agent": "recon-pytest", **self.provider.headers(self.settings, key)}
+        headers = {"user-agent": "recon-pytest", "content-type": "application/json"}
+        headers |= self.provider.headers(self.settings, key)
         for name, value in self.settings.headers.items():
             headers[name] = value.get_secret_value()
         deadline = time.monotonic() + self.settings.deadline
         request = httpx.Request(
             "POST",
             self._endpoint,
-            json=body,
+            content=to_json(body),
             headers=headers,
             extensions={"timeout": self._timeout},
         )

@@ -50,6 +50,11 @@ Rate = Annotated[
 ]
 
 
+@cache  # every call asks for it several times
+def _host_of(url: str) -> str:
+    return urlsplit(url).hostname or ""
+
+
 @cache
 def _is_loopback(host: str) -> bool:
     with suppress(ValueError):
@@ -127,7 +132,7 @@ class Settings(BaseSettings):
 
     @property
     def host(self) -> str:
-        return urlsplit(self.url).hostname or ""
+        return _host_of(self.url)
 
     @property
     def loopback(self) -> bool:

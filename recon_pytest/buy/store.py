@@ -8,43 +8,52 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from threading import RLock
 from typing import NamedTuple
 
-from pydantic import BaseModel
-from pydantic_core import from_json
+from pydantic import BaseModel, ValidationError
 
 from ..core import files
 from ..core.calls import FAILED_CALLS, Reply
-from ..core.errors import ReconError
+from ..core.errors import InputError, ReconError, explain
 from . import migrations
 
 CALLS = "calls.jsonl"
 ENVIRONMENT = "environment.json"
+_FORMAT = Reply.model_fields["format"].default
 Environment = dict[str, str | None]
 """The variables that an SDK needed: each address with its value, and each API key with None."""
 
 
-class _Row(NamedTuple):
-    """Where a reply is. A large run is not held in memory, so its rows are read when needed."""
+class Charge(NamedTuple):
+    """What a reply cost, and how many seconds it took."""
 
-    stop: str
-    model: str | None
-    start: int = 0
-    size: int = 0
-    held: Reply | None = None
-    """The reply itself, if it is not in the file."""
+    usd: Decimal | None
+    latency: float | None
 
 
 class _Heading(BaseModel):
-    """The few fields of a stored reply that are needed to index it."""
+    """The few fields of a stored reply that the index keeps."""
 
     format: int
     packet: str = ""
     key: str | None = None
     model: str | None = None
     stop: str
+    cost_usd: Decimal | None = None
+    latency: float | None = None
+
+
+class _Row(NamedTuple):
+    """One reply in the index. The whole reply is read from the file only when it is needed."""
+
+    stop: str
+    model: str | None
+    charge: Charge
+    place: slice | Reply
+    """The reply's bytes in the file, or the reply itself if it is not in the file."""
 
 
 def as_row(reply: Reply) -> bytes:
@@ -56,6 +65,9 @@ def as_row(reply: Reply) -> bytes:
 class _Stamp(NamedTuple):
     size: int
     modified_ns: int
+
+
+_NO_FILE = _Stamp(0, 0)
 
 
 class Store:
@@ -94,7 +106,7 @@ class Store:
         """Gives each packet that was asked about, with whether it has an answer."""
         with self._lock:
             self._refresh()
-            return {packet: _has_answer(rows) for packet, rows in self._answers.items()}
+            return {packet: bool(_first_answer(rows)) for packet, rows in self._answers.items()}
 
     def versions(self) -> dict[str, tuple[int, int]]:
         """Gives each packet that was asked about, with a value that changes if its answers do."""
@@ -110,9 +122,19 @@ class Store:
             self._refresh()
             models: Counter[str | None] = Counter()
             for rows in self._answers.values():
-                answers = [row for row in rows if row.stop not in FAILED_CALLS]
-                models.update(row.model for row in answers[:1])
+                if answer := _first_answer(rows):
+                    models[answer.model] += 1
             return models
+
+    def charges(self) -> dict[str, Charge]:
+        """Gives the charge for each answered packet's first answer."""
+        with self._lock:
+            self._refresh()
+            charges = {}
+            for packet, rows in self._answers.items():
+                if answer := _first_answer(rows):
+                    charges[packet] = answer.charge
+            return charges
 
     def has_calls(self) -> bool:
         with self._lock:
@@ -124,15 +146,16 @@ class Store:
         with self._lock:
             if not self.folder:
                 for reply in replies:
-                    self._index(reply, _Row(reply.stop, reply.model, held=reply))
+                    self._index(reply, reply)
                 return
             self._refresh()
-            self.folder.mkdir(parents=True, exist_ok=True)
+            if self._indexed_as == _NO_FILE:
+                self.folder.mkdir(parents=True, exist_ok=True)
             rows = [as_row(reply) for reply in replies]
             start = self._append(b"".join(rows))
             was_up_to_date = self._indexed_as and self._indexed_as.size == start
             for reply, row in zip(replies, rows, strict=True):
-                self._index(reply, _Row(reply.stop, reply.model, start, len(row)))
+                self._index(reply, slice(start, start + len(row)))
                 start += len(row)
             stamp = self.stamp()
             # If anything else was written before or after these rows, the file must be read again.
@@ -140,7 +163,7 @@ class Store:
 
     def _append(self, content: bytes) -> int:
         """Adds the content to the file, and gives the offset at which it starts."""
-        with Path(self._file).open("a+b") as file:
+        with open(self._file, "a+b") as file:  # noqa: PTH123 (this is done for every reply)
             if file.tell():
                 file.seek(-1, os.SEEK_END)
                 # A killed process may have left half a row. End it, so that it spoils no other.
@@ -156,7 +179,7 @@ class Store:
         try:
             status = os.stat(self._file)  # noqa: PTH116 (this is done for every lookup)
         except (FileNotFoundError, NotADirectoryError):
-            return _Stamp(0, 0)
+            return _NO_FILE
         return _Stamp(status.st_size, status.st_mtime_ns)
 
     def _refresh(self) -> None:
@@ -168,7 +191,7 @@ class Store:
         for index in (self._answers, self._calls_by_key, self._calls_by_packet):
             index.clear()
         for reply in migrations.replies_in_files(self.folder):
-            self._index(reply, _Row(reply.stop, reply.model, held=reply))
+            self._index(reply, reply)
         if stamp.size:
             self._index_file()
         self._indexed_as = stamp
@@ -178,22 +201,25 @@ class Store:
         with files.reading(self._file), Path(self._file).open("rb") as file:
             for number, line in enumerate(file, 1):
                 if heading := self._heading(line, number):
-                    self._index(heading, _Row(heading.stop, heading.model, start, len(line)))
+                    self._index(heading, slice(start, start + len(line)))
                 start += len(line)
 
     def _heading(self, line: bytes, number: int) -> _Heading | None:
         """Reads the heading of a row. Gives None for half a row, whose call is then not bought."""
         try:
-            fields = from_json(line)
-        except ValueError:
-            return None
-        with files.reading(self._file, number):
-            heading = _Heading.model_validate(fields)
-            if heading.format > Reply.model_fields["format"].default:
-                raise ValueError("it is newer than this release reads: upgrade recon-pytest")
+            heading = _Heading.model_validate_json(line)
+        except ValidationError as error:
+            if error.errors()[0]["type"] == "json_invalid":
+                return None
+            raise InputError(explain(error), number, self._file) from None
+        if heading.format > _FORMAT:
+            cause = "it is newer than this release reads: upgrade recon-pytest"
+            raise InputError(cause, number, self._file)
         return heading
 
-    def _index(self, heading: Reply | _Heading, row: _Row) -> None:
+    def _index(self, heading: Reply | _Heading, place: slice | Reply) -> None:
+        charge = Charge(heading.cost_usd, heading.latency)
+        row = _Row(heading.stop, heading.model, charge, place)
         if heading.key:
             self._calls_by_key[heading.key].append(row)
             self._calls_by_packet[heading.packet].append(row)
@@ -201,15 +227,14 @@ class Store:
             self._answers[heading.packet].append(row)
 
     def _read(self, rows: list[_Row]) -> list[Reply]:
-        replies = []
-        for row in rows:
-            if row.held:
-                replies.append(row.held)
-                continue
-            with files.reading(self._file), open(self._file, "rb", buffering=0) as file:  # noqa: PTH123
-                file.seek(row.start)
-                replies.append(Reply.model_validate_json(file.read(row.size)))
-        return replies
+        return [self._reply_at(row.place) for row in rows]
+
+    def _reply_at(self, place: slice | Reply) -> Reply:
+        if isinstance(place, Reply):
+            return place
+        with files.reading(self._file), open(self._file, "rb", buffering=0) as file:  # noqa: PTH123
+            file.seek(place.start)
+            return Reply.model_validate_json(file.read(place.stop - place.start))
 
     def gather_old_files(self) -> int:
         """Moves replies that an earlier release stored, one to a file, into the one file."""
@@ -252,8 +277,11 @@ class Store:
             yield
 
 
-def _has_answer(rows: list[_Row]) -> bool:
-    return any(row.stop not in FAILED_CALLS for row in rows)
+def _first_answer(rows: list[_Row]) -> _Row | None:
+    for row in rows:
+        if row.stop not in FAILED_CALLS:
+            return row
+    return None
 
 
 def read_environment(path: Path) -> Environment:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from pydantic import Field
@@ -52,7 +53,7 @@ class Request:
     def user(self) -> str:
         return "\n\n".join(self.parts.values())
 
-    @property
+    @cached_property
     def hash(self) -> str:
         attached = [hashlib.sha256(file.content).hexdigest() for file in self.attachments]
         return digest(json.dumps([self.system, self.user, self.schema, *attached]))

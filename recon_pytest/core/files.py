@@ -178,5 +178,4 @@ def packet_files(folder: Path) -> list[Path]:
 def stored(model: Model) -> str:
     """Return a model as the text of a stored JSON file."""
     unset = {name for name in ("notes", "configuration") if getattr(model, name, None) is None}
-    fields = model.model_dump(mode="json", exclude=unset)
-    return json.dumps(fields, indent=1, ensure_ascii=False) + "\n"
+    return model.model_dump_json(indent=1, exclude=unset) + "\n"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pydantic
+from pydantic_core import from_json
 
 from ..core import files
 from ..core.calls import digest
@@ -84,7 +85,9 @@ class Memo:
     def read(self) -> Any:
         with suppress(OSError, ValueError):
             rests_on, _, value = self._path.read_text(encoding="utf-8").partition("\n")
-            return json.loads(value) if rests_on == self._rests_on else None
+            if rests_on == self._rests_on:
+                # Unlike json.loads, this keeps one copy of a word that many outcomes repeat.
+                return from_json(value)
         return None
 
     def write(self, value: object) -> None:

@@ -1,7 +1,7 @@
 """A line is a test, and a grader is a fixture.
 
 1. `pytest_generate_tests` makes a test of each line of each packet, for each selected arm.
-2. The `recon_graders` fixture has pytest resolve every `grade_NAME` fixture that applies.
+2. The `recon_line` fixture has pytest resolve every `grade_NAME` fixture that applies.
 3. `LineCase.check` runs them on the arm's answer, and then passes, xfails or fails.
 4. The line's outcome rides on its report to summary.py, which makes the scorecards.
 """
@@ -55,29 +55,33 @@ def _every_line(recon: ReconSession) -> Iterator["LineCase"]:
 
 
 @pytest.fixture
+def recon_line(request: pytest.FixtureRequest) -> "LineCase":
+    """One line of one packet, as one arm answered it. It has `answer`, `key` and `packet`."""
+    case: LineCase = request.param
+    case.graders = _resolve_graders(request, case.trial)
+    return case
+
+
+def _resolve_graders(request: pytest.FixtureRequest, trial: Trial) -> Graders:
+    fixtures = {}
+    for name in grader_names(request.node, trial.packets):
+        fixtures[name] = request.getfixturevalue(PREFIX + name)
+    return Graders(request.node, trial.kit, fixtures)
+
+
+@pytest.fixture
 def recon_graders(request: pytest.FixtureRequest) -> Graders:
     """The graders of the test's kit, by name. Each comes from a fixture named `grade_NAME`."""
     case = case_of(request.node, TrialCase)
     if case is None:
         fail("`graders` needs a test that also takes `line`, `gated` or `ungated`")
-    fixtures = {}
-    for name in grader_names(request.node, case.trial.packets):
-        fixtures[name] = request.getfixturevalue(PREFIX + name)
-    return Graders(request.node, case.trial.kit, fixtures)
+    return _resolve_graders(request, case.trial)
 
 
 @pytest.fixture
 def graders(recon_graders: Graders) -> Graders:
     """A short name for `recon_graders`."""
     return recon_graders
-
-
-@pytest.fixture
-def recon_line(request: pytest.FixtureRequest, recon_graders: Graders) -> "LineCase":
-    """One line of one packet, as one arm answered it. It has `answer`, `key` and `packet`."""
-    case: LineCase = request.param
-    case.graders = recon_graders
-    return case
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
 """Grades trials with their kit's own graders, and remembers the outcomes between commands."""
 
-import sys
 from collections.abc import Sequence
-from typing import Any
 
 from .outcomes import Outcome, grade
 from .trials import Trial
@@ -16,7 +14,7 @@ class Remembered:
         self._is_saved = True
         self._outcomes: dict[tuple[str, str], Outcome] = {}
         for fields in self._memo.read() or ():
-            outcome = Outcome._make(map(_interned, fields))
+            outcome = Outcome(*fields)
             self._outcomes[outcome.packet, outcome.line] = outcome
 
     def outcome(self, trial: Trial, packet_id: str, line_id: str) -> Outcome:
@@ -30,11 +28,6 @@ class Remembered:
         if not self._is_saved:
             self._memo.write(list(self._outcomes.values()))
             self._is_saved = True
-
-
-def _interned(value: Any) -> Any:
-    """Interns a string, to save memory, since outcomes repeat the same few words."""
-    return sys.intern(value) if type(value) is str else value
 
 
 def remembered(trial: Trial) -> Remembered:

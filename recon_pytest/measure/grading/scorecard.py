@@ -7,9 +7,9 @@ from functools import cached_property, lru_cache
 from itertools import filterfalse
 from operator import attrgetter
 from statistics import median
-from typing import NamedTuple
 
 from ...buy.prices import Price
+from ...buy.store import Charge
 from ...core.answers import READ_NOTES, REFER, Answer, Label
 from ...core.arms.registry import free_arms
 from ...core.calls import FAILED_CALLS, total
@@ -35,13 +35,6 @@ UNLABELLED = Label.model_fields["case"].default
 """The case of a line whose key names no case."""
 
 _packet_of = attrgetter("packet")
-
-
-class Charge(NamedTuple):
-    """All that a scorecard keeps of a reply, since a large run's replies would fill the memory."""
-
-    usd: Decimal | None
-    latency: float | None
 
 
 class Scorecard:
@@ -319,6 +312,10 @@ class Scorecard:
         """The cost and latency of each packet's reply. Calls that failed are left out."""
         if not self.trial.run:
             return {}
+        if not self.trial.reruns:
+            stored = self.trial.run.store.charges()
+            return {name: stored[name] for name in self.by_packet if name in stored}
+        # A pipeline is charged for the calls that today's code makes.
         charges = {}
         for name in self.by_packet:
             reply = self.trial.reply(name)

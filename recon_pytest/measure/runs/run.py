@@ -1,6 +1,7 @@
 """A run: a manifest that says what was asked, and the store of the replies."""
 
 from collections import Counter
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Final, Literal
@@ -11,7 +12,6 @@ from ...buy.ledger import Ledger
 from ...buy.store import Store
 from ...core import files
 from ...core.calls import FAILED_CALLS, Configuration, Reply
-from ...core.models import Model
 from ..sets.packet_set import PacketSet
 from . import migrations, project_files
 
@@ -22,7 +22,8 @@ OF_A_FUNCTION = "a function"
 """The `origin` of a run that stores the answers of a user's function."""
 
 
-class Asked(Model):
+@dataclass(frozen=True, slots=True)  # lighter than a model, since every packet has one
+class Asked:
     """Digests of what a run asked about one packet, which show whether that has changed."""
 
     text: str

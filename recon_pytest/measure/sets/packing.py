@@ -65,7 +65,10 @@ def write_set(
         contents[packets.key_file] = _bound_key(packets)
 
     old_packets = list(packets.paths.values())
-    files.write_all(contents)
+    # Waiting for the disk takes most of the time, and is needed only if a power cut could lose
+    # something. A first packing replaces nothing, and can simply be done again.
+    replaces_files = bool(old_packets) or packets.key_file.exists()
+    files.write_all(contents, durable=replaces_files)
     for path in old_packets:
         _remove_unless_written(path, contents)
 

@@ -76,7 +76,7 @@ def packet_violations(packets: PacketSet, name: str, settled: set[str]) -> Itera
     disputed = []
     for line, detail in _disagreements_with_the_rules(kit, packet, key):
         disputed.append(Violation(name, line, AGREES, detail))
-    if key.content not in (None, packets.content(name)):
+    if key.content is not None and key.content != packets.content(name):
         detail = "the packet has changed since its key was signed"
         disputed.append(Violation(name, CHANGED, "coverage", detail))
     for violation in disputed:
