@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -171,8 +172,9 @@ class StoredReview:
     def signed_packet(self, number: int) -> Json:
         """Gives one packet's review as it was signed. The number is that of a signed row."""
         path = self.frozen / SIGNED_PACKETS
-        with files.reading(path):
-            return dict(json.loads(files.read_text(path).split("\n")[number - 1]))
+        with files.reading(path), path.open("rb") as file:
+            line = next(islice(file, number - 1, None), b"")
+            return dict(json.loads(line))
 
     def signed_kits(self) -> set[str]:
         path = self.frozen / SIGNED_PACKETS
