@@ -1,4 +1,8 @@
-"""Brings to one packet all that people have decided about it, in this export or an earlier one."""
+"""Brings to one packet all that people have decided about it, in this export or an earlier one.
+
+The board keeps a review until the packet's basis changes. So whatever is looked up here must also
+be in that basis, which `basis.py` puts together.
+"""
 
 from dataclasses import replace
 

@@ -171,8 +171,10 @@ def test_replies_and_probation_reach_only_the_packets_that_were_asked_about(
     assert board.actions(queue.review)["L-4"] == READ
 
     (calls,) = project.path.glob(".recon/reviews/*/replies/calls.jsonl")
-    calls.write_text(calls.read_text().replace("housekeeping", "x" * 12))
-    queue.has_changed()
+    bought = calls.read_bytes()
+    for edited in (bought.replace(b"housekeeping", b"x" * 12), bought):
+        calls.write_bytes(edited)
+        queue.has_changed()
     calls.unlink()
     queue.has_changed()
 
