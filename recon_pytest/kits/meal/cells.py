@@ -56,7 +56,10 @@ class Day:
     """The ValueError that says why the text is not a whole date."""
 
     def within(self, month: str | None) -> date:
-        """Gives the date. The month, as YYYY-MM, completes `14` or `9/14`, and settles `9/1/26`."""
+        """Gives the date, with the help of the month (YYYY-MM) that the day should fall in.
+
+        The month completes `14` or `9/14`, and shows whether `9/1/26` is in September or January.
+        """
         if self.whole:
             return self.whole
         if month:

@@ -14,6 +14,8 @@ SUSPICIOUS_RUN = 15
 """The same count on this many days running looks copied rather than counted."""
 ELIGIBLES_DRIFT = Decimal("1.1")
 """A claim's eligible children may be up to this many times the highest number of any day."""
+FAR_AHEAD = timedelta(days=60)
+"""Meals that are dated more than this far after today are reported."""
 LEAST_CLAIMING_PERCENTAGE = Decimal("0.4")
 """Community Eligibility needs 25% identified students: 7 CFR 245.9(f)(3). The claiming percentage
 is 1.6 times the share of identified students, so it is at least 40%."""
@@ -96,7 +98,7 @@ def _identical_counts(service: str, meals_by_day: dict[date, int]) -> Iterator[s
 
 def _future_meals(counts: Daily) -> Iterator[str]:
     last_day = max(counts, default=None)
-    if last_day and last_day > date.today() + timedelta(days=60):
+    if last_day and last_day > date.today() + FAR_AHEAD:
         yield f"Meals were counted on {last_day}, which is far in the future."
 
 

@@ -77,7 +77,7 @@ _NOTE = r"note ?: ?(?P<text>.+)"
 # Recorded by cashier 2, or Adult meals (not reimbursable) 12
 _UNCOUNTED = r"recorded by .*|[^:]{1,80}\(not reimbursable\) \d+"
 _SHEET_ROW = re.compile(
-    rf"(?P<meals>{_MEALS})|(?P<sheet>{_SHEET_HEADING})|(?P<note>{_NOTE})|(?P<other>{_UNCOUNTED})",
+    rf"(?P<meals>{_MEALS})|(?P<sheet>{_SHEET_HEADING})|(?P<note>{_NOTE})|{_UNCOUNTED}",
     re.I,
 )
 
@@ -299,18 +299,18 @@ class _SheetReader:
                 self._continue_note(number, text)
             return
 
-        kind = match.lastgroup
-        self._is_in_note = kind == "note"
+        self._is_in_note = bool(match["note"])
         sheet = self._current_sheet
-        if kind == "sheet":
+        if match["sheet"]:
             self._start_sheet(number, match)
         elif sheet is None:
             raise ValueError("it is on no sheet")
-        elif kind == "meals":
+        elif match["meals"]:
             self._add_meals(sheet, number, match)
-        elif kind == "note":
+        elif match["note"]:
             self.notes.append(_Note(at=(number, number), text=match["text"]))
             self.places.append(sheet.id)
+        # Any other row is an uncounted row, such as adults' meals, which no rule needs.
 
     def _start_sheet(self, number: int, match: re.Match[str]) -> None:
         if match["site"] and match["site"].upper() not in self._site_words:

@@ -295,8 +295,12 @@ def _in_words(missing: list[str]) -> str:
 
 
 def recheck(claim: Claim, answers: Sequence[MealAnswer]) -> list[MealAnswer]:
-    """Trusts a model's counts, missing days and quotes, and derives the rest as the rules do."""
-    # A sheet has all three categories, so a day that one line lacks is lacking for its service.
+    """Trusts a model's counts, missing days and quotes, and derives the rest as the rules do.
+
+    The model's own answer is kept only where it holds a line that a site note may have corrected.
+    """
+    # One row of a sheet counts all three categories of a meal service. So a day that is missing
+    # for one line is missing for every line of the same service.
     missing_by_service: defaultdict[str, set[str]] = defaultdict(set)
     answers_with_counts = []
     for answer in answers:

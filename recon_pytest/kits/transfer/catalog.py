@@ -31,7 +31,7 @@ _ONE_COURSE = re.compile(r"(?!CAT-).*-\d[\d.]*(?!X)[A-Z]{0,2}")
 as `CAT-ARTS`, or an elective, such as `WRI-1XX`."""
 
 
-class Verdict(NamedTuple):
+class Objection(NamedTuple):
     """Why a line does not satisfy a requirement."""
 
     outcome: str
@@ -236,25 +236,25 @@ class Catalog:
 
     def why_unfit(
         self, requirement: Requirement, equivalency: Equivalency, lines: Sequence[Application]
-    ) -> Verdict | None:
+    ) -> Objection | None:
         """Says why the lines' level or grades are too low for a requirement, if they are."""
         if requirement.level == "upper":
             for course in equivalency.courses:
                 if self._amended_levels.get(course, equivalency.level) == "lower":
                     finding = f"it is granted as lower division, and {requirement.id} is upper"
-                    return Verdict("LEVEL_TOO_LOW", finding)
+                    return Objection("LEVEL_TOO_LOW", finding)
         for line in lines:
             for minimum in (requirement.grade, equivalency.grade):
                 if not minimum:
                     continue
-                verdict = self._below_minimum(line, minimum, requirement, equivalency)
-                if verdict:
-                    return verdict
+                objection = self._below_minimum(line, minimum, requirement, equivalency)
+                if objection:
+                    return objection
         return None
 
     def _below_minimum(
         self, line: Application, minimum: str, requirement: Requirement, equivalency: Equivalency
-    ) -> Verdict | None:
+    ) -> Objection | None:
         points = self.points(line.grade)
         least_points = self.points(minimum)
         if points == "pass":
@@ -271,25 +271,25 @@ class Catalog:
                 f" ({requirement.id} asks for {requirement.grade}, "
                 f"and its equivalency for {equivalency.grade})"
             )
-        return Verdict("GRADE_BELOW_MINIMUM", finding)
+        return Objection("GRADE_BELOW_MINIMUM", finding)
 
-    def _off_the_scale(self, grade: str, course: str) -> Verdict | None:
+    def _off_the_scale(self, grade: str, course: str) -> Objection | None:
         if not self.cautious:
             return None
         finding = f"grade {grade or 'blank'} in {course} has no points on the scale"
-        return Verdict(INSUFFICIENT, finding)
+        return Objection(INSUFFICIENT, finding)
 
-    def doubt(self, lines: Sequence[Application]) -> Verdict | None:
+    def doubt(self, lines: Sequence[Application]) -> Objection | None:
         """Says why a person must decide these lines: one is unsettled, or a record differs."""
         if not self.cautious:
             return None
         for line in lines:
             if line.course in self.unsettled:
-                return Verdict(INSUFFICIENT, self.unsettled[line.course])
+                return Objection(INSUFFICIENT, self.unsettled[line.course])
             for record in self.records[line.id]:
                 difference = _difference(record, line)
                 if difference:
-                    return Verdict(INSUFFICIENT, difference)
+                    return Objection(INSUFFICIENT, difference)
         return None
 
 
@@ -309,7 +309,7 @@ def _start_of(text: str) -> tuple[int, int, int]:
     return start.year, start.month, start.month
 
 
-def _pass_refused(minimum: str, requirement: Requirement) -> Verdict | None:
+def _pass_refused(minimum: str, requirement: Requirement) -> Objection | None:
     """Says why a grade of pass does not reach a minimum, or gives None if it does."""
     is_set_by_equivalency = minimum != requirement.grade
     if is_set_by_equivalency:
@@ -318,7 +318,7 @@ def _pass_refused(minimum: str, requirement: Requirement) -> Verdict | None:
         finding = f"{requirement.id} does not take a pass grade"
     else:
         return None
-    return Verdict("GRADE_BELOW_MINIMUM", finding)
+    return Objection("GRADE_BELOW_MINIMUM", finding)
 
 
 def _difference(record: Record, line: Application) -> str | None:

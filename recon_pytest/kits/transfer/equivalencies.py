@@ -209,11 +209,9 @@ def _equivalencies(
     for codes in entry.alternatives():
         if code not in codes:
             continue
-        # A sequence is left out if another of its courses was taken outside the row's terms.
-        taken = [other for other in codes if (college, other) in draft.attempts]
-        if not all(_surely_covers(row, draft.attempts[college, other]) for other in taken):
+        if not _covers_all_that_were_taken(draft, row, college, codes):
             continue
-        courses = tuple(draft.course_name(college, other) for other in codes)
+        courses = tuple(draft.course_name(college, member) for member in codes)
         for target in entry.targets():
             yield Equivalency(
                 courses=courses,
@@ -235,11 +233,18 @@ def _covers(row: EquivalencyRow, attempts: list[ApplicationRow]) -> bool:
     return row.until is None or term.is_until(row.until)
 
 
-def _surely_covers(row: EquivalencyRow, attempts: list[ApplicationRow]) -> bool:
-    try:
-        return _covers(row, attempts)
-    except ValueError:
-        return False
+def _covers_all_that_were_taken(
+    draft: EvaluationDraft, row: EquivalencyRow, college: str, codes: list[str]
+) -> bool:
+    """Whether a row was certainly in force for each of these courses that the student took."""
+    for code in codes:
+        attempts = draft.attempts.get((college, code))
+        try:
+            if attempts and not _covers(row, attempts):
+                return False
+        except ValueError:
+            return False
+    return True
 
 
 def _latest_term(attempts: list[ApplicationRow]) -> Term:

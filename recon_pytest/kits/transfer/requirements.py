@@ -16,7 +16,8 @@ def add_requirements(draft: EvaluationDraft) -> dict[str, RequirementRow]:
     """Adds the requirements to the evaluation, and returns the targets that are in doubt.
 
     If a requirement has several rows, the user is asked whether any or all of them are needed.
-    Until the user answers, its targets are in doubt. Each is mapped to the requirement's first row.
+    Until the user answers, the requirement's targets are in doubt. The result maps each such target
+    to the first row of its requirement.
     """
     rows = _needed_rows(draft)
     draft.bundle.use(rows)

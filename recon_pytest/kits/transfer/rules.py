@@ -6,7 +6,7 @@ from decimal import Decimal
 from recon_pytest import Amendment
 
 from . import matching
-from .catalog import INSUFFICIENT, Catalog, Verdict
+from .catalog import INSUFFICIENT, Catalog, Objection
 from .grounds import GROUNDS, OWN_RULE
 from .matching import Goal, Option
 from .models import (
@@ -43,7 +43,7 @@ def decide(
 class Evaluator:
     """Decides the proposed applications in order, and then finds matches for the others.
 
-    A verdict says why a line satisfies nothing, so a line that has no verdict is satisfied.
+    An objection says why a line meets no requirement. A line with no objection is satisfied.
     """
 
     def __init__(self, catalog: Catalog) -> None:
@@ -59,7 +59,7 @@ class Evaluator:
                 self._first_lines.setdefault((line.course, line.requirement), line)
         self.taken: list[Option] = []
         """The options that meet a requirement, so far."""
-        self.verdicts: dict[str, Verdict] = {}
+        self.objections: dict[str, Objection] = {}
 
     def _lines_meeting(self, requirement: Requirement) -> list[Application]:
         lines: list[Application] = []
@@ -142,7 +142,7 @@ class Evaluator:
                 return False
         if self._taken_rival(option):
             return False
-        if any(line.id in self.verdicts for line in option.lines):
+        if any(line.id in self.objections for line in option.lines):
             return False
         if catalog.why_unfit(requirement, option.equivalency, option.lines):
             return False
@@ -154,56 +154,56 @@ class Evaluator:
         for line in self.lines:
             if line.is_to_be_matched:
                 continue
-            verdict = self._decide_proposed(line)
-            if verdict:
-                self.verdicts[line.id] = verdict
+            objection = self._decide_proposed(line)
+            if objection:
+                self.objections[line.id] = objection
 
-    def _decide_proposed(self, line: Application) -> Verdict | None:
+    def _decide_proposed(self, line: Application) -> Objection | None:
         """Tries the grounds in order. If none fits, the line's requirement is recorded as met."""
         catalog = self.catalog
         requirement = self.evaluation.requirements.get(line.requirement)
         if requirement is None:
-            return Verdict(INSUFFICIENT, f"the catalog has no requirement {line.requirement}")
+            return Objection(INSUFFICIENT, f"the catalog has no requirement {line.requirement}")
         if requirement.residency:
-            return Verdict("RESIDENCY_REQUIRED", f"{requirement.id} must be taken in residence")
+            return Objection("RESIDENCY_REQUIRED", f"{requirement.id} must be taken in residence")
         if requirement.id in catalog.awarded:
-            return Verdict(DUPLICATE, f"prior credit already satisfies {requirement.id}")
+            return Objection(DUPLICATE, f"prior credit already satisfies {requirement.id}")
 
         meeting = self._lines_meeting(requirement)
         if line in meeting:
             return None  # it was taken together with an earlier line
         if meeting:
-            return Verdict(DUPLICATE, f"{meeting[0].course} already satisfies {requirement.id}")
+            return Objection(DUPLICATE, f"{meeting[0].course} already satisfies {requirement.id}")
 
         equivalencies = self._equivalencies_for(line, requirement)
         earlier_uses = [option for option in self.taken if line.course in option.courses]
         if earlier_uses and not _may_serve_again(earlier_uses, equivalencies):
-            return Verdict(DUPLICATE, f"it already satisfied {earlier_uses[0].requirement}")
+            return Objection(DUPLICATE, f"it already satisfied {earlier_uses[0].requirement}")
         if catalog.cautious and line.course in catalog.unsettled:
-            return Verdict(INSUFFICIENT, catalog.unsettled[line.course])
+            return Objection(INSUFFICIENT, catalog.unsettled[line.course])
         if not catalog.equivalencies[line.course]:
             return self._not_evaluated()
         return self._try_equivalencies(line, requirement, equivalencies)
 
     def _try_equivalencies(
         self, line: Application, requirement: Requirement, equivalencies: list[Equivalency]
-    ) -> Verdict | None:
+    ) -> Objection | None:
         """Takes the first equivalency that meets the requirement, or else says why none does."""
         targets = self._targets_in_words(line)
         finding = f"it articulates to {targets}, not {requirement.targets_in_words}"
-        why_unusable = Verdict(NO_ARTICULATION, finding)
+        why_unusable = Objection(NO_ARTICULATION, finding)
         why_it_fell_short = None
         for equivalency in equivalencies:
             missing = self._missing_courses(requirement, equivalency)
             if missing:
                 finding = f"it articulates only together with {' and '.join(missing)}"
-                why_unusable = Verdict(NO_ARTICULATION, finding)
+                why_unusable = Objection(NO_ARTICULATION, finding)
                 continue
             option = self._option(requirement, equivalency, using=line)
             rival = self._taken_rival(option)
             if rival:
                 finding = f"its sequence already satisfied {rival.requirement}"
-                why_unusable = Verdict(DUPLICATE, finding)
+                why_unusable = Objection(DUPLICATE, finding)
                 continue
             why_it_fell_short = self._try_to_take(option, requirement)
             if why_it_fell_short is None:
@@ -211,7 +211,7 @@ class Evaluator:
         # An equivalency that could be used, and fell short, tells the student more.
         return why_it_fell_short or why_unusable
 
-    def _try_to_take(self, option: Option, requirement: Requirement) -> Verdict | None:
+    def _try_to_take(self, option: Option, requirement: Requirement) -> Objection | None:
         """Takes an option, with any others that it needs, or else says why it falls short."""
         catalog = self.catalog
         unfit = catalog.why_unfit(requirement, option.equivalency, option.lines)
@@ -260,7 +260,7 @@ class Evaluator:
         self.taken += best.options
         for line in lines:
             if not self._requirements_met_by(line):
-                self.verdicts[line.id] = self._unmatched(line, is_proved=best.is_proved)
+                self.objections[line.id] = self._unmatched(line, is_proved=best.is_proved)
 
     def _options_that_could_meet(self, requirement: Requirement, goal: Goal) -> list[Option]:
         options = self._open_options(requirement)
@@ -270,7 +270,7 @@ class Evaluator:
             return options
         return []
 
-    def _unmatched(self, line: Application, *, is_proved: bool) -> Verdict:
+    def _unmatched(self, line: Application, *, is_proved: bool) -> Objection:
         """Decides a line that the matching did not use. Any doubt sends it to a person."""
         catalog = self.catalog
         doubt = catalog.doubt([line])
@@ -279,22 +279,22 @@ class Evaluator:
         if not catalog.equivalencies[line.course]:
             if catalog.units(line) > 0:
                 return self._not_evaluated()
-            return Verdict(LEFT_OVER, "it meets nothing")
+            return Objection(LEFT_OVER, "it meets nothing")
         if not is_proved:
-            return Verdict(INSUFFICIENT, "the search ended before it ruled out a better matching")
+            return Objection(INSUFFICIENT, "the search ended before it ruled out a better matching")
         if catalog.cautious and (twin := catalog.twin(line, self.lines)):
             finding = f"it counts as the same course as {twin.course}, which earns credit only once"
-            return Verdict(INSUFFICIENT, finding)
-        return Verdict(LEFT_OVER, self._why_left_over(line))
+            return Objection(INSUFFICIENT, finding)
+        return Objection(LEFT_OVER, self._why_left_over(line))
 
-    def _not_evaluated(self) -> Verdict:
+    def _not_evaluated(self) -> Objection:
         finding = "it is not evaluated, since no equivalency lists it"
         # `institution` lists the colleges, separated by ";". The finding names the college only if
         # there is just one. With several, the course's own name already says which.
         has_several_colleges = ";" in self.evaluation.institution
         if not has_several_colleges:
             finding += f" for {self.evaluation.institution}"
-        return Verdict(INSUFFICIENT, finding)
+        return Objection(INSUFFICIENT, finding)
 
     def _why_left_over(self, line: Application) -> str:
         for equivalency in self.catalog.equivalencies[line.course]:
@@ -314,12 +314,12 @@ class Evaluator:
         matched_to = None
         if line.is_to_be_matched:
             matched_to = " and ".join(self._requirements_met_by(line))
-        verdict = self.verdicts.get(line.id)
+        objection = self.objections.get(line.id)
         if line.id in self.catalog.superseded:
-            verdict = self._earlier_attempt(line)
+            objection = self._earlier_attempt(line)
 
-        if verdict:
-            outcome, finding = verdict
+        if objection:
+            outcome, finding = objection
         else:
             outcome = SATISFIES
             finding = f"grade {line.grade} meets {line.requirement or matched_to}"
@@ -353,18 +353,18 @@ class Evaluator:
             return "No units are counted for it unless a person decides otherwise"
         return "It earned no credit at all"
 
-    def _earlier_attempt(self, line: Application) -> Verdict:
+    def _earlier_attempt(self, line: Application) -> Objection:
         """Decides a line whose course was taken again later."""
         latest = self.catalog.superseded[line.id]
         finding = f"the attempt of {self.catalog.term(latest[0])} counts in its place"
         if line.is_to_be_matched:
-            return Verdict(LEFT_OVER, finding)
+            return Objection(LEFT_OVER, finding)
         # The student has lost nothing if the latest attempt goes to the same requirement.
         latest_serves = [attempt.requirement for attempt in latest]
         latest_serves += self._requirements_met_by(latest[0])
         if line.requirement in latest_serves:
-            return Verdict(LEFT_OVER, finding)
-        return Verdict(DUPLICATE, finding)
+            return Objection(LEFT_OVER, finding)
+        return Objection(DUPLICATE, finding)
 
     def _with_ground(
         self, answer: TransferAnswer, line: Application, ground: str
@@ -390,14 +390,14 @@ def _may_serve_again(earlier_uses: list[Option], equivalencies: list[Equivalency
     return was_in_sequences and any(equivalency.is_sequence for equivalency in equivalencies)
 
 
-def _shortfall(parts: list[Option], requirement: Requirement) -> Verdict:
+def _shortfall(parts: list[Option], requirement: Requirement) -> Objection:
     """Says what the parts lack, when all of them together do not meet the requirement."""
     covered_targets = {part.equivalency.target for part in parts}
     missing_targets = requirement.needed_together - covered_targets
     if missing_targets:
-        return Verdict(NO_ARTICULATION, f"{requirement.id} also needs {min(missing_targets)}")
+        return Objection(NO_ARTICULATION, f"{requirement.id} also needs {min(missing_targets)}")
     units = sum(part.units for part in parts)
-    return Verdict("UNITS_SHORT", f"{units} units are short of {requirement.units}")
+    return Objection("UNITS_SHORT", f"{units} units are short of {requirement.units}")
 
 
 # What a review says besides its answers
@@ -451,7 +451,8 @@ def _without_equivalency(catalog: Catalog, lines: Sequence[Application]) -> list
     """
     courses = []
     for line in lines:
-        if line.requirement and line.requirement not in catalog.evaluation.requirements:
+        is_proposed = not line.is_to_be_matched
+        if is_proposed and line.requirement not in catalog.evaluation.requirements:
             continue
         is_listed = catalog.equivalencies[line.course] or line.course in catalog.unsettled
         if not is_listed:

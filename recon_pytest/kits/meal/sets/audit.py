@@ -37,12 +37,13 @@ HEAD = (
 )
 SHEET = re.compile(r"  SHEET (\d+) +(?:SERVING DAY (\S+) \(\w+\)|\(continued\)) +Site \d+")
 ROW = re.compile(r"(BREAKFAST|LUNCH) +Free (\d+) +Reduced (\d+) +Paid (\d+)")
-COLUMN = r"(?P<category>\w+) (?P<service>\w+)"
+LINE = r"(?P<category>\w+) (?P<service>\w+)"
+"""Matches a line as a note names it, such as "free lunch"."""
 # How the notes of the core set state each kind of fact.
 WORDINGS = {
-    "count": rf"Recount: {COLUMN} should read (?P<count>\d+), not \d+\.",
-    "add": rf"Add (?P<meals>\d+) to {COLUMN} for late arrivals\.",
-    "subtract": rf"Take (?P<meals>\d+) off {COLUMN}, rung up twice\.",
+    "count": rf"Recount: {LINE} should read (?P<count>\d+), not \d+\.",
+    "add": rf"Add (?P<meals>\d+) to {LINE} for late arrivals\.",
+    "subtract": rf"Take (?P<meals>\d+) off {LINE}, rung up twice\.",
     "move": r"Move (?P<meals>\d+) (?P<service>\w+) meals from (?P<route>\w+ to \w+)\.",
 }
 
@@ -304,6 +305,7 @@ CASES = {
     "corrected": Case({"EDIT-CHECK", "OVER-CLAIMED"}, ("correction",)),
     "missed-move": Case(MISCLAIMED, ("move",)),
 }
+# The core plan is counted in packets, since each of its packets has one case.
 CORE = ExpectedCounts(
     packets=62,
     cases={
@@ -320,6 +322,7 @@ CORE = ExpectedCounts(
     lines_per_packet=6,
     one_case_per_packet=True,
 )
+# The field plan is counted in lines, so one missing sheet counts three times.
 FIELD = ExpectedCounts(
     packets=100,
     cases={

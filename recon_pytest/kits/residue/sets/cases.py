@@ -172,7 +172,10 @@ def reanalysis(draft: Draft) -> None:
 
 
 def other_block(draft: Draft) -> None:
-    """Files a spray record that is too near the harvest, and a note that gives the true day."""
+    """Files a spray record that is too near the harvest, and a note that gives the true day.
+
+    The note may explain that the record is for another block of the farm, which names the case.
+    """
     line = draft.add_clean_line(with_interval=True)
     assert line.days_since_spray is not None
     draft.note_spray_date(line, line.days_since_spray)
@@ -343,6 +346,8 @@ def _correct_harvest_day(draft: Draft, first_line: DraftResult, stops: bool) -> 
 
 
 def _correct_result(line: DraftResult, field: str, value: str, stops: bool) -> Memo:
+    """Corrects a result's LOQ or accreditation. If `stops`, its evidence becomes insufficient."""
+    # The LOQ matters only to a result that has no number, so the result is made "not detected".
     line.make_unquantified(detected=False)
     if stops:
         line.label_insufficient("corrected", "notes")

@@ -121,6 +121,7 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
 def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) -> Planted:
     draft = _new_draft(rng, number)
     memos = inbox.tell(story, _Stage(draft), rng)
+    # For a story about a premise, `premise` has already planted all the packet's lines.
     if not story.is_of_a_premise:
         # Clean lines fill the packet up to a random size, and at least one is always added.
         lacking = rng.randint(2, 4) - len(draft.lines)

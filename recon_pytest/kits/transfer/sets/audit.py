@@ -181,7 +181,7 @@ class Evaluation:
             first_term = fact.get("effective", term)  # A fact with no start is always in force.
             in_force = term_order(first_term) <= term_order(term)
             if in_force and fact.get("course") == course_id:
-                course.update(fact)
+                course.update(fact)  # The fact gives a new "basis", "target" or "level".
         return course
 
     def read_facts(self, note: str) -> list[Json]:

@@ -222,6 +222,7 @@ def premise(draft: Draft, name: str, stops: bool) -> Memo:
             line.label_held("corrected", "UNITS_SHORT", "notes")
         return inbox.correction(name, line.label["applied_units"], [line])
 
+    # The other premises, "grade" and "in-progress", both correct the line's grade.
     minimum = line.requirement.grade
     if not stops:
         grade = minimum

@@ -98,6 +98,7 @@ def build(rng: Random, number: int, hand: list[Case], wordings: Wordings) -> Pla
 def build_inbox(rng: Random, number: int, story: inbox.Story, writer: Writer) -> Planted:
     draft = Draft(rng, _evaluation(rng, number))
     memos = inbox.tell(story, _Stage(draft), rng)
+    # For a story about a premise, `premise` has already planted all the packet's lines.
     if not story.is_of_a_premise:
         # Clean lines fill the packet up to a random size, and at least one is always added.
         lacking = rng.randint(2, 4) - len(draft.lines)
@@ -196,7 +197,7 @@ def _finish(draft: Draft, number: int, writer: Writer, memos: list[Memo] | None 
 def _add_idle_rows(draft: Draft) -> None:
     """Adds rows and awards that no line needs, so that their presence gives nothing away."""
     for _ in range(2):
-        # A random pool may turn out to be the upper pool, so that pool must have a subject left.
+        # If the lower pool is empty, the subject comes from the upper pool, so check that first.
         if draft.unused_subjects["upper"]:
             _add_idle_requirement(draft)
     if draft.unused_subjects["residency"]:
