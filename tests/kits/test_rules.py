@@ -136,6 +136,7 @@ TOTALS = {
     "counts.csv": "packet,date,meal,total\nA,2026-09-01,lunch,100\nA,2026-09-02,lunch,100\n",
 }
 FINE, FINDING = "NO_FINDINGS", "REVIEW_CLAIM"
+MEAL_PACKET = "corpora/meal/core/MCR-0001.txt"
 MEAL = {
     "plain": ({"recon.toml": "attendance_factor = 1"}, FINE),
     "above-the-national-factor": ({}, FINDING),
@@ -273,3 +274,37 @@ def test_the_matching_satisfies_as_many_requirements_as_brute_force(project, row
     }
     (review,) = project.review_bundle(files)
     assert 5 - len(review["lists"]["requirements still open"]) == most_requirements(rows)
+
+
+def test_a_long_row_of_a_meal_header_is_read_whole(project):
+    findings = [
+        f"Register {number} repeats another register on every day." for number in range(200)
+    ]
+    project.with_set("meal", packets=1)
+    project.edit(MEAL_PACKET, "Site: ", f"Findings: {' | '.join(findings)}\nSite: ")
+    (review,) = project.review(MEAL_PACKET)
+    assert review["lines"][0]["irregular"] == findings
+
+
+def test_a_long_row_of_counts_above_a_tallys_headings_is_refused(project):
+    row = f"2026-02-27 ({'late' * 60}) 120 30 70 110 30 80"
+    project.with_set("meal", packets=1)
+    project.edit(MEAL_PACKET, "  DATE ", f"  {row}\n  DATE ")
+    done = project.recon("review", MEAL_PACKET)
+    assert "it is above the tally's column names" in done.stdout + done.stderr
+
+
+def test_a_college_and_a_requirement_may_have_and_in_their_names(project):
+    college = "College of Arts and Sciences"
+    files = {
+        "applications.csv": "packet,college,course,units,basis,grade\n"
+        f"S1,{college},MATH 9,3,semester,A\nS1,{college},ZOO 1,3,semester,A\n",
+        "requirements.csv": "requirement,target,units,grade\n"
+        "Arts and Sciences,MTH 1,3,C\nArts,ART 9,3,C\nSciences,SCI 1,3,C\n",
+        "equivalencies.csv": TABLE,
+    }
+    (review,) = project.review_bundle(files)
+    matched, unlisted = review["lines"]
+    assert matched["matched_to"] == "ARTS-AND-SCIENCES"
+    assert review["lists"]["requirements still open"] == ["ARTS", "SCIENCES"]
+    assert unlisted["finding"].endswith(f"for {college}.")

@@ -43,10 +43,6 @@ NO_REGISTER = (
     "No site register covers this packet, so its own calendar, enrollment and totals were used."
 )
 
-# Only this many characters of a row are matched, so that a huge row cannot make a pattern slow.
-_LONGEST_HEADER_ROW = 4000
-_LONGEST_TALLY_ROW = 200
-
 # Each alternative is one row of the header.
 _HEADER = re.compile(
     rf"{TITLE} (?P<id>.+)"
@@ -190,7 +186,7 @@ def _header(rows: list[TextRow]) -> dict[str, Any]:
 
 
 def _header_fields(row: TextRow) -> dict[str, str]:
-    match = _HEADER.fullmatch(_text_of(row)[:_LONGEST_HEADER_ROW])
+    match = _HEADER.fullmatch(_text_of(row))
     if not match:
         return {}
     return {name: value for name, value in match.groupdict().items() if value is not None}
@@ -238,7 +234,7 @@ def _tally(rows: list[TextRow]) -> dict[date, TallyRow]:
     pattern = re.compile(r"(.+)" + r" ([\d,]+)" * len(line_ids))
     # Remarks may stand above the headings, but a day's counts there would be lost.
     for row in rows[:heading_index]:
-        if pattern.fullmatch(_text_of(row)[:_LONGEST_TALLY_ROW]):
+        if pattern.fullmatch(_text_of(row)):
             raise unreadable(row, "it is above the tally's column names")
 
     def tally_row(at: Span, day: str, *numbers: str) -> TallyRow:
@@ -278,7 +274,7 @@ class _SheetReader:
         self.places: list[str] = []
         """For each of the notes, the id of the sheet that it is on."""
         self._document = document
-        self._site_words = site.upper().split()
+        self._site_words = set(site.upper().split())
         self._sheets: dict[str, Sheet] = {}
         self._meals_seen: set[tuple[date, str]] = set()
         self._current_sheet: Sheet | None = None

@@ -160,6 +160,7 @@ class Evaluation(Packet):
     """One student's applications, with the parts of the catalog that they are checked against."""
 
     institution: str
+    """The student's college, or else all the student's colleges with `;` between them."""
     campus: str = ""
     program: str = ""
     about: dict[str, str] = Field(default_factory=dict)
@@ -174,6 +175,10 @@ class Evaluation(Packet):
     grades: dict[str, Grade] = Field(default_factory=dict)
     applications: list[Application] = Field(default_factory=list)
     records: list[Record] = Field(default_factory=list)
+
+    @property
+    def has_several_colleges(self) -> bool:
+        return ";" in self.institution
 
     def line_ids(self) -> list[str]:
         return [application.id for application in self.applications]

@@ -24,6 +24,8 @@ SATISFIES = "SATISFIES"
 LEFT_OVER = "LEFT_OVER"
 DUPLICATE = "DUPLICATE_CREDIT"
 NO_ARTICULATION = "NO_ARTICULATION"
+_BETWEEN_REQUIREMENTS = " and "
+"""Separates the ids in an answer's `matched_to`. No id contains it, since an id has no spaces."""
 
 
 def decide(
@@ -289,10 +291,8 @@ class Evaluator:
 
     def _not_evaluated(self) -> Objection:
         finding = "it is not evaluated, since no equivalency lists it"
-        # `institution` lists the colleges, separated by ";". The finding names the college only if
-        # there is just one. With several, the course's own name already says which.
-        has_several_colleges = ";" in self.evaluation.institution
-        if not has_several_colleges:
+        # If the student has several colleges, the course's own name already says which.
+        if not self.evaluation.has_several_colleges:
             finding += f" for {self.evaluation.institution}"
         return Objection(INSUFFICIENT, finding)
 
@@ -313,7 +313,7 @@ class Evaluator:
         """Writes the answer for a line, once every line has been decided."""
         matched_to = None
         if line.is_to_be_matched:
-            matched_to = " and ".join(self._requirements_met_by(line))
+            matched_to = _BETWEEN_REQUIREMENTS.join(self._requirements_met_by(line))
         objection = self.objections.get(line.id)
         if line.id in self.catalog.superseded:
             objection = self._earlier_attempt(line)
@@ -423,7 +423,7 @@ def what_is_left(
         elif answer.decision == LEFT_OVER:
             left_over.append(line.course)
         elif answer.decision == SATISFIES and answer.matched_to:
-            met.update(answer.matched_to.split(" and "))
+            met.update(answer.matched_to.split(_BETWEEN_REQUIREMENTS))
         elif answer.decision == SATISFIES:
             met.add(line.requirement)
 
