@@ -43,7 +43,7 @@ class Extraction:
         if not is_a_model or not model.model_fields:
             raise ValueError("what it extracts must be a pydantic model that has fields")
         self.model = model
-        self._record = Record(model, {})
+        self._record = Record(model, known={})
         self._tolerances = {path: Decimal(str(size)) for path, size in tolerances.items()}
         for path, size in self._tolerances.items():
             if not self.shape_at(path).is_a_number:
@@ -81,7 +81,7 @@ class Extraction:
         """
         if not isinstance(stated, dict):
             raise ValueError(f"its label must be an object with {', '.join(self.fields)}")
-        self._record.check(stated, "")
+        self._record.check(stated, path="")
         given, _ = self._record.by_field(stated)
         given = self._record.defaults | given
         return [{"id": name, "value": as_json(given[name])} for name in self.fields]

@@ -41,6 +41,7 @@ class Answered(Model):
     model_config = ConfigDict(extra="forbid")
 
     keys: list[str]
+    """Where the answer stands in recon.toml: its section's names, and then its own."""
     answer: str
     by: str
     on: str

@@ -278,9 +278,10 @@ class Items(Shape):
         """
         # Pairing equal items first saves time, but may not be best with a tolerance: an item could
         # be the only partner that is near enough for another.
-        has_tolerance = any(_is_at_or_under(tolerant, path) for tolerant in tolerances)
+        has_tolerance = any(_is_at_or_under(number_path, path) for number_path in tolerances)
+        equal_pairs_are_best = not has_tolerance or got == key
         pairs = {}
-        if not has_tolerance or got == key:
+        if equal_pairs_are_best:
             pairs = _equal_pairs(got, key)
         got_places = _unpaired(got, pairs.keys())
         key_places = _unpaired(key, pairs.values())

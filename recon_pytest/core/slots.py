@@ -142,17 +142,23 @@ def _slots_of(model: type[BaseModel]) -> dict[str, Slot]:
     return slots
 
 
+def _classes_in(parts: list[object]) -> list[type]:
+    """Gives the classes that a value can have, such as `list` and `str` for `list[str]`."""
+    return [
+        part for part in parts if isinstance(part, type) and part.__module__ not in _TYPING_MODULES
+    ]
+
+
 def _slot(name: str, field: FieldInfo) -> Slot:
     parts: list[object] = [*_parts(field.annotation), *field.metadata]
-    classes = [part for part in parts if isinstance(part, type)]
-    types = [kind for kind in classes if kind.__module__ not in _TYPING_MODULES]
-    value_types = [kind for kind in types if kind not in (tuple, list, NoneType)]
+    classes = _classes_in(parts)
+    value_types = [kind for kind in classes if kind not in (tuple, list, NoneType)]
     reference = _first(parts, _Refers)
     return Slot(
         name=name,
         type=value_types[0] if value_types else str,
         required=field.is_required(),
-        many=tuple in types or list in types,
+        many=tuple in classes or list in classes,
         quoted="quoted" in parts,
         is_key="key" in parts,
         shared="shared" in parts,
@@ -167,7 +173,7 @@ def _slot(name: str, field: FieldInfo) -> Slot:
     )
 
 
-def refuse_flags_as_figures(model: type[BaseModel], stated: Mapping[str, object]) -> None:
+def refuse_bools_as_numbers(model: type[BaseModel], stated: Mapping[str, object]) -> None:
     """Raises ValueError if a number's field is given true or false, which pydantic would take."""
     for name, value in stated.items():
         if isinstance(value, bool) and name in slots_of(model):

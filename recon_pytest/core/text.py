@@ -11,7 +11,10 @@ from .values import plain
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """Control characters other than a line end, and the marks that change text's direction."""
-_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+_FORMULA = re.compile(
+    r"'*\s*[=+\-@]"  # a sign that starts a formula
+    r"|'*[\t\r]"  # or a tab or a carriage return
+)
 """The start of a cell that a spreadsheet would run, even after apostrophes."""
 _MARKDOWN = re.compile(
     r"[\\`*_\[\]<>|&~@#$!]"  # a special character

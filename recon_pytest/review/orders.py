@@ -49,7 +49,7 @@ def _plan(
     arm = questions[0].arm
     replies = reviewer.replies
     assert replies
-    arm.require_use([question.packet for question in questions])
+    arm.refuse_if_pointless([question.packet for question in questions])
     configuration = settings.configuration(kit, arm, reviewer.allowance)
     plan = Plan(kit, arm, settings)
     stock = Stock(reviewer.workspace.root, kit.name, configuration)

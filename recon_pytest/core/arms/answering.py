@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 from ..answers import Review
 from ..calls import Reply, Request
@@ -17,19 +18,23 @@ from .protocol import Answered, Answerer
 from .replies import json_in
 
 
-def opened(reply: Reply | None) -> tuple[Json | None, str | None]:
-    """Gives the JSON object in a reply, and the code of the failure if the reply is unusable.
+class OpenedReply(NamedTuple):
+    stated: Json | None = None
+    """The JSON object in the reply, if it has one."""
+    failure: str | None = None
+    """A code such as "truncated", if the reply cannot be used."""
 
-    Both are None if there is no reply.
-    """
+
+def opened(reply: Reply | None) -> OpenedReply:
+    """Reads the JSON in a reply, or says why it cannot. Having no reply at all is no failure."""
     if reply is None:
-        return None, None
+        return OpenedReply()
     if reply.stop != "complete":
-        return None, reply.stop
+        return OpenedReply(failure=reply.stop)
     stated = json_in(reply.text)
     if not stated:
-        return stated, "unparseable"
-    return stated, None
+        return OpenedReply(stated, failure="unparseable")
+    return OpenedReply(stated)
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,7 @@ class Question:
 
     @cached_property
     def answered(self) -> Answered:
-        stated, _ = opened(self.reply)
+        stated = opened(self.reply).stated
         return self.arm.answer(self.kit, self.packet, self.allowance, stated)
 
     def by_rules(self, readings: Sequence[Reading]) -> Review:
@@ -87,11 +92,12 @@ class Question:
         if by_the_arm:
             review = by_the_arm.model_copy(update={"caveats": list(by_the_arm.caveats)})
         elif readings is None:
+            # An arm that leaves the deciding to the rules skips a note only if it is withheld.
             unread = Reading(unread="it may be withheld, so no model was shown it")
             review = self.by_rules([reading or unread for reading in self.answered.readings])
         else:
             review = self.by_rules(readings)
-        _, failure = opened(self.reply)
+        failure = opened(self.reply).failure
         if failure:
             review.failure = failure
         return review

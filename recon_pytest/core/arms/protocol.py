@@ -37,6 +37,7 @@ class Answerer:
     version: str | None = None
     """The version of a user's function whose answers are stored."""
     depends: Sequence[str] = ()
+    """Patterns of the only files that make those answers stale, if the user has listed any."""
     function: Callable[..., object] | None = None
     floor: Floor | None = None
 
@@ -104,5 +105,5 @@ class Answerer:
         """Answers a packet. `reply` is the JSON of its reply, or None if it has no usable one."""
         raise NotImplementedError
 
-    def require_use(self, packets: Sequence[Packet]) -> None:
+    def refuse_if_pointless(self, packets: Sequence[Packet]) -> None:
         """Raises ReconError if it would be pointless to buy its answers to these packets."""

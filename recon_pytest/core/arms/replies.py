@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from ..answers import REFER, Answer
 from ..calls import lowered, object_schema
 from ..models import Json
-from ..slots import refuse_flags_as_figures, slots_of
+from ..slots import refuse_bools_as_numbers, slots_of
 
 MOST_OPENINGS = 1000
 """The limit on the JSON objects, whole or broken, in a reply. A reply that reaches it is unread."""
@@ -111,20 +111,29 @@ def _as_choice(model: type[Answer], field: str, text: str) -> str | None:
     return _choices_by_spelling(model).get(_spelling(text), text)
 
 
+def _field_value(model: type[Answer], field: str, value: object) -> object:
+    """Gives a reply's value as the answer's field takes it, or None if it means "not stated"."""
+    if value is None or field == "finding":
+        return value
+    if field == "id":
+        return str(value)
+    if field == "decision" and isinstance(value, int):
+        value = str(value)  # A model may write the decision "3" as the number 3.
+    if isinstance(value, str):
+        return _as_choice(model, field, value)
+    return value
+
+
 def answer_from(model: type[Answer], stated: Json) -> Answer:
     """Validates a line. It takes choices in any letter case, and null for "not stated"."""
     names = {name.lower(): name for name in model.model_fields}
     fields: Json = {}
     for written, value in lowered(stated).items():
         name = names.get(written, written)
-        if name in ("id", "decision") and isinstance(value, int):
-            value = str(value)
-        if isinstance(value, str) and name not in ("id", "finding"):
-            value = _as_choice(model, name, value)
-        if value is None:
-            continue
-        fields[name] = str(value) if name == "id" else value
-    refuse_flags_as_figures(model, fields)
+        value = _field_value(model, name, value)
+        if value is not None:
+            fields[name] = value
+    refuse_bools_as_numbers(model, fields)
     return model.model_validate(fields)
 
 
@@ -152,7 +161,10 @@ def _lines_in(reply: Json) -> object:
 def answers_in(
     model: type[Answer], reply: Json, *, may_refer: bool
 ) -> tuple[list[Answer], list[str]] | None:
-    """Gives the reply's valid lines and the ids of its invalid ones, or None if it has no lines."""
+    """Gives the reply's valid lines and the ids of its invalid ones.
+
+    Gives None if the reply has no list of lines, or if every line in that list fails validation.
+    """
     lines = _lines_in(reply)
     if not isinstance(lines, list):
         return None

@@ -80,6 +80,17 @@ def _described(schema: Json, *sentences: str | None) -> Json:
     return {**schema, "description": description}
 
 
+def _tuple_as_list(item_schemas: list[Json]) -> Json:
+    """Gives the schema of a list that stands for a tuple, with the order in its description."""
+    distinct = []
+    for schema in item_schemas:
+        if schema not in distinct:
+            distinct.append(schema)
+    any_item = distinct[0] if len(distinct) == 1 else {"anyOf": distinct}
+    order = ", ".join(schema.get("type", "any") for schema in item_schemas)
+    return {"type": "array", "items": any_item, "description": f"In this order: {order}."}
+
+
 class _Schema:
     """One type's schema: as pydantic states it, and as it is sent."""
 
@@ -133,15 +144,7 @@ class _Schema:
             entry = object_schema({"key": key, "value": self._strict(_values_of(node), within)})
             return {"type": "array", "items": entry}
         if "prefixItems" in node:
-            # A tuple is sent as a list, with the order of its types in the description.
-            places = [self._strict(place, within) for place in node["prefixItems"]]
-            kinds = []
-            for place in places:
-                if place not in kinds:
-                    kinds.append(place)
-            order = ", ".join(place.get("type", "any") for place in places)
-            items = kinds[0] if len(kinds) == 1 else {"anyOf": kinds}
-            return {"type": "array", "items": items, "description": f"In this order: {order}."}
+            return _tuple_as_list([self._strict(item, within) for item in node["prefixItems"]])
 
         schema = {key: node[key] for key in _ENFORCED if key in node}
         if node.get("type") == "array":

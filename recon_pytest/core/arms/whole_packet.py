@@ -73,7 +73,7 @@ class Blind(WholePacket):
     ) -> Answered:
         return Answered([None] * len(packet.notes), _review(kit, self, packet, reply))
 
-    def require_use(self, packets: Sequence[Packet]) -> None:
+    def refuse_if_pointless(self, packets: Sequence[Packet]) -> None:
         if not any(packet.notes for packet in packets):
             raise ReconError(f"{self} found no notes to remove, so it would only repeat `model`")
 
@@ -132,7 +132,7 @@ def _prompt_and_schema(kit: Kit, arm: Answerer, allowance: Decimal | None) -> tu
 
 
 def _answers(kit: Kit, arm: Answerer, stated: Json) -> tuple[Sequence[Answer], list[str]] | None:
-    """Gives the reply's valid lines and the ids of its invalid ones, or None if it has neither."""
+    """Gives the reply's valid lines and the ids of its invalid ones, or None if it is unusable."""
     if not kit.extraction:
         return answers_in(kit.answer, stated, may_refer=not arm.asks_a_model)
     if arm.asks_a_model:
@@ -163,7 +163,8 @@ def _match_ids(review: Review, packet: Packet) -> None:
     for line in review.lines:
         name = line.id.strip()
         line.id = spellings.get(name.upper(), name)
-    if spellings:
+    packet_lists_its_lines = bool(spellings)
+    if packet_lists_its_lines:
         answered = [line.id for line in review.lines]
         answered += [name for name in review.unparseable if name]  # an invalid line may lack an id
         review.invented = [name for name in answered if name.upper() not in spellings]

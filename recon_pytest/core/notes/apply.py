@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Literal
 
 from ..amendments import Amendment, Aside
 from ..answers import REFER, Answer, NoteOutcome, Review
@@ -52,8 +53,8 @@ def review_with_notes(
     if notes:
         lines = _annotated(kit, lines, table_lines, notes)
     referred = [line.id for line in lines if line.decision == REFER]
-    in_doubt = worst > Severity.CLEAR
-    outcomes = [_outcome(note, packet, referred, in_doubt) for note in notes]
+    may_not_clear = worst > Severity.CLEAR
+    outcomes = [_outcome(note, packet, referred, may_not_clear) for note in notes]
     return Review(
         packet=packet.id,
         kit=kit.name,
@@ -162,12 +163,12 @@ def _credited_to_notes(line: Answer, notes: list[WeighedNote]) -> Answer:
 
 
 def _outcome(
-    weighed: WeighedNote, packet: Packet, referred: list[str], in_doubt: bool
+    weighed: WeighedNote, packet: Packet, referred: list[str], may_not_clear: bool
 ) -> NoteOutcome:
     """Says what became of a note.
 
-    `in_doubt` is true if the packet fails to clear on the facts that were applied, or on any of the
-    other choices of facts that were tried.
+    `may_not_clear` is true if the packet fails to clear on the facts that were applied, or on any
+    of the other choices of facts that were tried.
     """
     note = weighed.note
     reading = weighed.reading
@@ -177,8 +178,11 @@ def _outcome(
             amendments.append(written(claim, packet))
     referred_by_note = [line for line in referred if weighed.refers(line)]
     lines = [*weighed.changed_lines, *referred_by_note]
-    could_change_action = in_doubt and bool(weighed.facts or weighed.retracts)
+    could_change_action = may_not_clear and bool(weighed.facts or weighed.retracts)
     is_settled = weighed.is_ruled or weighed.is_void
+    status, reason = _status_and_reason(weighed, amendments)
+    if reading.doubt:
+        reason = f"{reason}; {reading.doubt}" if reason else reading.doubt
 
     outcome = NoteOutcome(
         number=note.number,
@@ -188,15 +192,14 @@ def _outcome(
         label=note.label if isinstance(note, Leftover) else "note",
         is_column=isinstance(note, Leftover) and note.is_column,
         needs_look=isinstance(note, Leftover) and note.needs_look,
-        status="set-aside",
-        reason="",
+        status=status,
+        reason=reason,
         doubt=reading.doubt,
         read_by=reading.reader,
         amendments=amendments,
         lines=list(dict.fromkeys(lines)),
         needs_ruling=weighed.stops or (could_change_action and not is_settled),
     )
-    _give_status_and_reason(outcome, weighed)
     if reading.signature:
         outcome.ruled_by = reading.signature.by
         outcome.ruled_on = reading.signature.date
@@ -204,32 +207,25 @@ def _outcome(
     return outcome
 
 
-def _give_status_and_reason(outcome: NoteOutcome, weighed: WeighedNote) -> None:
-    """Sets the outcome's status and reason. The status is "set-aside" unless another one fits."""
+def _status_and_reason(
+    weighed: WeighedNote, amendments: list[str]
+) -> tuple[Literal["unread", "concern", "applied", "set-aside"], str]:
+    """Returns a note's status and the reason for it. `amendments` are its claims, written out."""
     reading = weighed.reading
     has_no_reader = reading.reader is None  # as with a leftover that nobody has ruled on
     is_unread = bool(reading.unread) or has_no_reader
     if is_unread and not weighed.is_void:
-        outcome.status = "unread"
-        reason = reading.unread or ""
-    elif weighed.concerns and not weighed.is_void:
-        outcome.status = "concern"
-        reason = "a careful reviewer would want to read it"
-    elif weighed.retracted_by:
-        reason = f"retracted by note {weighed.retracted_by.note.number}"
-    elif weighed.facts or weighed.retracts:
-        outcome.status = "applied"
-        reason = "; ".join(outcome.amendments)
-    elif weighed.instructs:
-        reason = "an instruction, which changes no line, and is for a person to weigh"
-    elif reading.facts:
-        reason = "not in force here"
-    elif reading.claims:
-        reason = _ASIDES[reading.claims[0].kind]
-    else:
-        reason = "dismissed"
-
-    if reason and reading.doubt:
-        outcome.reason = f"{reason}; {reading.doubt}"
-    else:
-        outcome.reason = reading.doubt or reason
+        return "unread", reading.unread or ""
+    if weighed.concerns and not weighed.is_void:
+        return "concern", "a careful reviewer would want to read it"
+    if weighed.retracted_by:
+        return "set-aside", f"retracted by note {weighed.retracted_by.note.number}"
+    if weighed.facts or weighed.retracts:
+        return "applied", "; ".join(amendments)
+    if weighed.instructs:
+        return "set-aside", "an instruction, which changes no line, and is for a person to weigh"
+    if reading.facts:
+        return "set-aside", "not in force here"
+    if reading.claims:
+        return "set-aside", _ASIDES[reading.claims[0].kind]
+    return "set-aside", "dismissed"

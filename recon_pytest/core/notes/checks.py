@@ -166,7 +166,7 @@ class Checker:
             raise ValueError("nothing shows that the rules read it")
         return correction
 
-    def _corrected_value(self, premise: Slot, claimed: object) -> str:
+    def _corrected_value(self, premise_slot: Slot, claimed: object) -> str:
         """Checks a correction's value against the note, and returns the value as a cell's text.
 
         `Correction.value` is declared as text, so the check borrows the type of the premise.
@@ -177,35 +177,36 @@ class Checker:
         text = as_cell(claimed["value"])[:_LONGEST_VALUE]
 
         number = _SIGN_DIGITS_AND_UNIT.fullmatch(text)
-        takes_a_number = premise.units or premise.type in (Decimal, int)
+        takes_a_number = premise_slot.units or premise_slot.type in (Decimal, int)
         if number and takes_a_number:
             sign, digits, unit = number.groups()
-            number_slot = replace(value_slot, type=Decimal, units=premise.units)
+            number_slot = replace(value_slot, type=Decimal, units=premise_slot.units)
             amount = self._quoted(number_slot, claimed | {"value": digits, "unit": unit})
-            if premise.units:
+            if premise_slot.units:
                 return sign + as_cell(amount)  # The amount is now in the premise's first unit.
             return sign + as_cell(amount) + unit
 
-        value_type = date if premise.type is date else str
+        value_type = date if premise_slot.type is date else str
         self._quoted(replace(value_slot, type=value_type), claimed | {"value": text})
         return text
 
-    def _is_only_a_name(self, premise: Slot) -> bool:
-        """Whether the premise is only a name, such as a sample's, on which no lookup depends.
+    def _is_only_a_name(self, premise_slot: Slot) -> bool:
+        """Whether a premise is free text that is not used to look up rows in a shared table.
 
-        The premise must be free text, and must not be used to find rows in a shared table. It is
-        used in that way if a shared table has a required or scope column of the same name.
+        A sample's name is such a premise.
         """
-        is_constrained = premise.choices or premise.column.read or premise.refers_to
-        if premise.type is not str or is_constrained:
+        is_constrained = premise_slot.choices or premise_slot.column.read or premise_slot.refers_to
+        if premise_slot.type is not str or is_constrained:
             return False
         declared = self.kit.declared
         for name, table in declared.tables.items():
             if not table.shared:
                 continue
             for slot in declared.columns(name):
+                # A row may be looked up by a column that every row has, or by one that says which
+                # packets the row is for.
                 is_searched = slot.required or slot.column.scope
-                if is_searched and slot.name == premise.name:
+                if is_searched and slot.name == premise_slot.name:
                     return False
         return True
 
@@ -262,6 +263,7 @@ class Checker:
             unit = str(stated.get("unit") or "")
             return self.text.figure(quote, number, unit, slot.units)
 
+        # A text field may hold a date too, so the value's form decides how it is checked.
         day = _iso_date(value)
         if day is None:
             self.text.phrase(quote, value)

@@ -118,8 +118,10 @@ def corrected(kit: Kit, packet: Packet, changes: Sequence[Change]) -> Packet:
     rebuild = getattr(packet, "_source", None)
     try:
         if rebuild:
-            # The packet came from a user's tables, so it is built again from the edited rows.
-            rebuilt = rebuild(partial(_edit, kit, packet, changes))
+            # The packet came from a user's tables, so it is built again. Before building,
+            # `rebuild` calls `edit` with the packet's details and tables, and with its bundle.
+            edit = partial(_edit, kit, packet, changes)
+            rebuilt = rebuild(edit)
             return _with_the_same_notes(packet, rebuilt)
         if kit.build:
             # The packet was parsed from text, and the rows that it was built from are gone.
@@ -155,13 +157,16 @@ def _corrected_without_rows(kit: Kit, packet: Packet, change: Change) -> Packet:
     if not isinstance(change, Correction) or not change.value:
         raise ValueError(cannot_be_made)
 
-    _, (table, slot) = premise_named(kit, change.field)
+    _, premise = premise_named(kit, change.field)
+    slot = premise.slot
     stated = packet.tabulated()
-    if not table:
-        if as_cell(stated.get(slot.name)).casefold() == change.value.casefold():
+    if not premise.table:
+        detail = as_cell(stated.get(slot.name))
+        if detail.casefold() == change.value.casefold():
             return packet  # The packet says so already.
     elif not change.line:
-        _require_alike(change, [row.get(slot.name) for row in stated[table]])
+        # A correction that names no line is about every row of its table.
+        _require_alike(change, [row.get(slot.name) for row in stated[premise.table]])
 
     new_packet = packet.corrected(slot.name, change.line, value_of(slot, change.value))
     if not new_packet:

@@ -23,7 +23,8 @@ class Premise(NamedTuple):
 def _tables_with_premises(kit: Kit) -> list[str]:
     names = []
     for name, table in kit.declared.tables.items():
-        # A kit's `build` keeps only what it looked up in a shared table, and not the table's rows.
+        # A packet that a kit's `build` makes keeps only what was looked up in a shared table, so
+        # it has no rows of that table to show or correct.
         if kit.build and table.shared:
             continue
         is_short_enough_to_show = table.form.listed

@@ -97,7 +97,8 @@ def _job(kit: Kit) -> str:
     shown_tables = {premise.table for premise in premises_of(kit).values()}
     omitted = []
     for name, table in kit.declared.tables.items():
-        # For example, the `meal` kit reads its table `dated_notes` from the sheet "notes".
+        # A table is not named if its sheet has another name. For example, the `meal` kit reads
+        # its table `dated_notes` from the sheet "notes".
         is_read_from_another_sheet = bool(table.form.name)
         if name not in shown_tables and not is_read_from_another_sheet:
             omitted.append(name)

@@ -163,11 +163,11 @@ class NoteText:
 
         # No unit follows the number, so go by the units in the quote, or else in the whole note.
         units_in_quote = pattern.findall(folded(quote))
-        nearest_units = units_in_quote or pattern.findall(self.text)
-        scales = {scale_of(unit, units) for unit in nearest_units}
         has_letters = re.search(r"[^\W\d]", quote)
         if has_letters and not units_in_quote:
             return True  # The unit may be spelt out in words, which code cannot check.
+        nearest_units = units_in_quote or pattern.findall(self.text)
+        scales = {scale_of(unit, units) for unit in nearest_units}
         if not scales:
             return scale == 1  # A note that names no unit means the first.
         return scale in scales
@@ -190,8 +190,11 @@ class NoteText:
         # Code cannot check a month in words, so only the digits beside it are checked. A long run
         # of digits is cut short, since `int` refuses a very long one.
         numbers = [int(digits[:9]) for digits in self._integers_at(place)]
-        day_and_month = sorted(_without_the_year(numbers, claimed))
-        if day_and_month in ([], [claimed.day], sorted([claimed.day, claimed.month])):
+        besides_year = sorted(_without_the_year(numbers, claimed))
+        is_in_words = not besides_year
+        gives_the_day = besides_year == [claimed.day]
+        gives_day_and_month = besides_year == sorted([claimed.day, claimed.month])
+        if is_in_words or gives_the_day or gives_day_and_month:
             return {claimed}
         return set()
 
@@ -222,6 +225,7 @@ def _without_the_year(numbers: list[int], claimed: date) -> list[int]:
 
 
 def _is_among(digits: str, numbers: list[str]) -> bool:
+    """Whether the digits are one of the numbers, if leading zeros are ignored."""
     spellings = {digits.lstrip("0")}
     if len(digits) == 2:
         spellings.add(f"20{digits}")  # a short year

@@ -30,7 +30,7 @@ DATE = (
     r"|[a-z]{3,9} \d{1,2}, \d{4}"  # march 4, 2026
 )
 _SLOT = re.compile(r"\{([^{}]*)\}")
-_NAME = r".{1,120}?"
+_ANY_TEXT = r".{1,120}?"
 _PLAIN_SLOTS = {"date": DATE, "number": NUMBER, "time": r"\d{1,2}:\d\d"}
 OTHER = "other "
 """Starts a slot such as `{other market}`, which must name something that is not the packet's."""
@@ -85,7 +85,7 @@ def pattern_of(slot: Slot) -> str:
     if slot.choices:
         return "|".join(re.escape(folded(choice)) for choice in slot.choices)
     if slot.refers_to or slot.quoted:
-        return _NAME
+        return _ANY_TEXT
     return r"[\w.-]{1,40}?"
 
 
@@ -136,7 +136,7 @@ class Template:
         slot = self.slots.get(_field_of(name))
         if slot:
             return pattern_of(slot)
-        return _PLAIN_SLOTS.get(name, _NAME)
+        return _PLAIN_SLOTS.get(name, _ANY_TEXT)
 
     def _require_every_field(self, text: str) -> None:
         if self.kind is Correction:
@@ -166,7 +166,7 @@ class Template:
         for name, text in zip(self.names, texts, strict=True):
             slot = self.slots.get(_field_of(name))
             if not slot:
-                self._check_word(name, text, checker.packet)
+                self._check_slot_without_field(name, text, checker.packet)
                 continue
             value = checker.value(slot, claimed(slot, text))
             if name not in slot_values:
@@ -175,7 +175,7 @@ class Template:
                 raise ValueError(f"it gives {name} two values")
         return slot_values
 
-    def _check_word(self, name: str, text: str, packet: Packet) -> None:
+    def _check_slot_without_field(self, name: str, text: str, packet: Packet) -> None:
         """Checks a slot that is no amendment's field, such as `{market}` or `{other market}`."""
         words = packet.words().get(name.removeprefix(OTHER), ())
         packet_words = [folded(word) for word in words]

@@ -29,7 +29,7 @@ class PlannedRun:
         self._stock: Stock | None = None
 
         packets = [trial.packet(packet_id) for packet_id in packet_ids]
-        trial.arm.require_use(packets)
+        trial.arm.refuse_if_pointless(packets)
         self.questions = [
             Question(trial.kit, trial.arm, packet, trial.allowance) for packet in packets
         ]

@@ -14,7 +14,7 @@ from ...core.kit import Kit, Severity
 from ...core.layout.packets import parse_file
 from ...core.models import Json
 from ...core.packets import Packet
-from ...core.slots import refuse_flags_as_figures
+from ...core.slots import refuse_bools_as_numbers
 from ...read.attachments import attached, is_attachment
 from ...read.documents import read_documents
 from .. import shipped
@@ -245,7 +245,7 @@ def label_of(kit: Kit, packet: str, line: object, file: object) -> Label:
     try:
         if isinstance(line, dict):
             name = line.get("id")
-            refuse_flags_as_figures(kit.label, line)
+            refuse_bools_as_numbers(kit.label, line)
             _refuse_misspellings(kit, line)
         return cast(Label, kit.label.model_validate(line))
     except ValueError as error:
