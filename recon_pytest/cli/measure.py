@@ -191,10 +191,10 @@ def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
 
     pairs = [Comparison(cards[0], card) for card in cards[1:]]
     if options.format is Format.table:
-        # If this set is too easy to judge a purchase, the report also compares the arms on the
-        # harder set whose name is "field". It does not if the user chose the set.
-        on_harder_set = () if options.set_name else names
-        say(report(selection, cards, options.stakes(), options.everything, on_harder_set))
+        # If this set is too easy to judge a purchase, the report compares the arms again on the
+        # harder set whose name is "field". A user who chose the set gets only that set.
+        arms_to_compare_again = [] if options.set_name else names
+        say(report(selection, cards, options.stakes(), options.everything, arms_to_compare_again))
     elif options.format is Format.json:
         say(regressions.as_json(pairs))
     else:

@@ -70,7 +70,7 @@ def qualify(options: QualifyOptions) -> None:
     keygate.require(packets)
     for run in runs_of(packets):
         if run.id == options.run and not run.unanswered():
-            trial.run = run
+            trial.run = run  # The run that --run names is finished, so nothing needs buying.
     if not trial.run:
         _buy(workspace, trial, options)
     assert trial.run

@@ -80,8 +80,8 @@ def notes(
             has_refusals = True
         if reviewed.review.check == "deferred":
             continue  # The packet needs no ruling: it only waits for a check of another packet.
-        for on_note, outcome in reviewer.open_matters(reviewed):
-            offers.add(on_note, outcome)
+        for note_rulings, outcome in reviewer.open_matters(reviewed):
+            offers.add(note_rulings, outcome)
     save(reviewer.desk.sheet, offers.changes)
 
     tell(_about_the_sheet(reviewer.desk.sheet, offers))
@@ -148,23 +148,24 @@ def confirm(
     has_refusals = False
     for source in sources:
         try:
-            on_notes = reviewer.note_rulings(source, reviewer.inquiry(source))
+            rulings_of_notes = reviewer.note_rulings(source, reviewer.inquiry(source))
         except InputError as error:
             complain(error)
             has_refusals = True
             continue
-        for on_note in on_notes:
-            if not on_note.unconfirmed:
+        for note_rulings in rulings_of_notes:
+            if not note_rulings.unconfirmed:
                 continue
-            change = confirmation(on_note, by, reason)
+            change = confirmation(note_rulings, by, reason)
             if change:
                 changes.append(change)
                 _, cells = change
                 answer = f"{cells['ruling']} {cells['amendment']}".strip()
             else:
                 advice = "no one answer fits, so rule again with `recon notes`"
-                answer = f"{on_note.signatures}: {advice}"
-            tell([f'{on_note.packet.id}: "{excerpt(on_note.note.text)}"', f"    {answer}"])
+                answer = f"{note_rulings.signatures}: {advice}"
+            note = excerpt(note_rulings.note.text)
+            tell([f'{note_rulings.packet.id}: "{note}"', f"    {answer}"])
     if by.strip():
         save(reviewer.desk.sheet, changes)
         tell(f"{by} confirmed {counted(len(changes), 'ruling')} in {reviewer.desk.sheet}.")
@@ -213,15 +214,16 @@ def lift(
     from ..review.standing import holds_named
 
     desk = _desk(rulings)
-    holds = {}
+    holds_by_name = {}
     for packet in packets:
         standing = holds_named(desk, packet)
         if not standing:
             raise ReconError(f"{packet} is not held, so nothing was lifted: see `recon rulings`")
         for hold in standing:
-            holds[hold.hold] = hold
-    desk.add([lift_row(hold, by, reason) for hold in holds.values()])
-    tell([f"{by} lifted {_described(hold)}" for hold in holds.values()])
+            holds_by_name[hold.hold] = hold
+    holds = holds_by_name.values()
+    desk.add([lift_row(hold, by, reason) for hold in holds])
+    tell([f"{by} lifted {_described(hold)}" for hold in holds])
 
 
 def _described(hold: "HoldEvent") -> str:

@@ -84,7 +84,7 @@ def transcript(
     kit: common.Kit,
     name: Annotated[str, Argument(metavar="SET", help="The set of labelled documents.")],
     packet: Annotated[str, Argument(help="The document's id.")],
-    arm: Annotated[str, Argument(metavar="ARM-OR-RUN", help="Whose calls to show.")],
+    arm_or_run: Annotated[str, Argument(metavar="ARM-OR-RUN", help="Whose calls to show.")],
 ) -> None:
     """Show every call to a model about one document."""
     from ..measure.grading.selection import Selection
@@ -98,8 +98,8 @@ def transcript(
         raise ReconError(f"{packets} has no packet {packet}")
     selection = Selection(workspace)
     runs = {run.id: run for run in runs_of(packets)}
-    run = runs.get(arm)
-    trial = selection.of_run(packets, run) if run else selection.named(packets, arm)
+    run = runs.get(arm_or_run)
+    trial = selection.of_run(packets, run) if run else selection.named(packets, arm_or_run)
     calls = transcripts.transcript(trial, packet) + transcripts.judges_calls(packets, packet)
     for call in calls:
         say(call.heading)

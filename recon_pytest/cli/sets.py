@@ -79,7 +79,7 @@ def generate(
     from ..measure.workspace import Workspace
 
     workspace = Workspace.here()
-    different = False
+    any_set_differs = False
     for chosen_kit in workspace.kits(kit):
         if not kit and not chosen_kit.generator:
             continue  # A kit with no generator is an error only if the user named it.
@@ -88,17 +88,17 @@ def generate(
             target = workspace.existing_set(chosen_kit, name)  # This may be a shipped set.
         recipe = build.recipe_for(target, plan, seed, packets)
         count = counted(recipe["packets"], "packet")
-        made = f"{count} of the {recipe['plan']} plan, seed {recipe['seed']}"
+        described = f"{count} of the {recipe['plan']} plan, seed {recipe['seed']}"
         if not check:
             build.write(target, recipe)
-            say(f"{target}: wrote {made}")
+            say(f"{target}: wrote {described}")
         elif differences := list(build.differences(target, recipe)):
-            different = True
-            say(f"{target}: differs from {made}, in {counted(len(differences), 'file')}")
+            any_set_differs = True
+            say(f"{target}: differs from {described}, in {counted(len(differences), 'file')}")
             say(f"  {line}" for line in differences[:10])
         else:
-            say(f"{target}: identical to {made}")
-    if different:
+            say(f"{target}: identical to {described}")
+    if any_set_differs:
         raise typer.Exit(1)
 
 

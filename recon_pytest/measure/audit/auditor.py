@@ -93,6 +93,11 @@ class Auditor:
     against_register: Callable[[Any, Json], Iterable[tuple[str, str]]] | None = None
     """Given a packet and its entry in the register, yields each line that differs, and how."""
 
+    @property
+    def clear_action(self) -> str:
+        """The action that clears a packet. A packet with no lines has nothing to stop it."""
+        return self.action([])
+
 
 class Fault(NamedTuple):
     """Something that is wrong with one packet's key."""

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from recon_pytest.measure.audit.auditor import Auditor, ExpectedCounts, Json
 
-# An inbox set with at least this many packets must have at least this many that a note stops.
 _LARGE_INBOX = 250
+"""An inbox set is large if it has at least this many packets."""
 _FEWEST_STOPPED = 150
+"""A large inbox set must have at least this many packets that a note stops."""
 
 
 def miscounts(auditor: Auditor, plan: str, rows: Sequence[Json]) -> Iterator[str]:
@@ -27,9 +28,7 @@ def miscounts(auditor: Auditor, plan: str, rows: Sequence[Json]) -> Iterator[str
 
 def _inbox_miscounts(auditor: Auditor, rows: Sequence[Json]) -> Iterator[str]:
     """Checks that one note stops each stopped packet, and that a large set has enough of them."""
-    # A packet with no lines has nothing to stop it, so this gives the action that clears.
-    clear_action = auditor.action([])
-    stopped = [row for row in rows if row["action"] != clear_action]
+    stopped = [row for row in rows if row["action"] != auditor.clear_action]
     for row in stopped:
         if not _is_stopped_by_one_note(auditor, row):
             yield f"{row['packet']} is not stopped by exactly one note"

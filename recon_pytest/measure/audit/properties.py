@@ -156,9 +156,10 @@ def _packet_faults(
     yield from _line_faults(auditor, packet, row["lines"], notes)
 
 
-def _personal_data(text: str, withheld: str | None) -> Iterator[Fault]:
-    if withheld:
-        text, _, _ = text.partition(f"\n{withheld}\n")
+def _personal_data(text: str, withheld_heading: str | None) -> Iterator[Fault]:
+    """Yields a fault for each kind of personal data that comes before the withheld section."""
+    if withheld_heading:
+        text, _, _ = text.partition(f"\n{withheld_heading}\n")
     text = text.lower()
     zeroed = text.encode().translate(_ZEROED).decode()
     for name, shape in _PERSONAL_SHAPES.items():
@@ -171,9 +172,8 @@ def _personal_data(text: str, withheld: str | None) -> Iterator[Fault]:
 def _expected_action(auditor: Auditor, row: Json) -> str:
     action = auditor.action(row["lines"])
     has_concern = any(note["role"] == "concern" for note in row["notes"])
-    # A concern stops a packet that its lines would have cleared. The action for no lines is the
-    # action that clears.
-    if has_concern and action == auditor.action([]):
+    # A concern stops a packet that its lines would have cleared.
+    if has_concern and action == auditor.clear_action:
         return "READ_NOTES"
     return action
 
@@ -207,10 +207,10 @@ def _line_faults(
 def _label_faults(label: Json, answer: Answer) -> Iterator[Fault]:
     fields = (label.keys() | answer.label.keys()) - {"id", "case", "channel"}
     for name in sorted(fields):
-        keyed = exact(label.get(name, "nothing"))
+        in_key = exact(label.get(name, "nothing"))
         derived = answer.label.get(name, "nothing")
-        if keyed != derived:
-            detail = f"{name}: the key has {keyed}, the packet gives {derived}"
+        if in_key != derived:
+            detail = f"{name}: the key has {in_key}, the packet gives {derived}"
             yield Fault(label["id"], _PROPERTY_OF_FIELD.get(name, "figures"), detail)
 
 
@@ -234,7 +234,7 @@ def _case_faults(
 def _channel_faults(
     auditor: Auditor, label: Json, answer: Answer, by_tables: Answer
 ) -> Iterator[Fault]:
-    """Checks that a line is in the `notes` channel only if the tables alone would mislead."""
+    """Checks that a line is in the `notes` channel exactly when the tables alone would mislead."""
     tables_decision = by_tables.label["decision"]
     if label["channel"] != "notes":
         # No note decides the line, so the tables alone must give the whole answer.

@@ -58,7 +58,10 @@ class Stage(Protocol):
         """Plants a clear line, and a note that would stop the line if it were a fact in force."""
 
     def remark(self, role: str, wording: str, *, on_a_line: bool) -> Memo:
-        """Plants a note that states no fact."""
+        """Plants a note that states no fact, with this role and this kind of wording.
+
+        With `on_a_line`, the note is about one clean line, and not about the whole packet.
+        """
 
     def premise(self, name: str, *, stops: bool) -> Memo:
         """Plants the whole packet, with a note about the premise that has this name.
@@ -156,7 +159,7 @@ def _plot(story: Story, stage: Stage, rng: Random) -> list[Memo]:
     if states_facts:
         memo = _joined([stage.fact(case) for case in story.cases])
     else:
-        memo = stage.remark("concern", "concern", on_a_line=rng.random() < 0.4)
+        memo = stage.remark(role="concern", wording="concern", on_a_line=rng.random() < 0.4)
     if story.shape.startswith("skipped"):
         return [memo, Memo("instruction", ["skip"], place=memo.place)]
     if story.shape == "reinstated":
@@ -167,8 +170,8 @@ def _plot(story: Story, stage: Stage, rng: Random) -> list[Memo]:
 
 def _harmless(stage: Stage, rng: Random) -> Memo:
     if rng.random() < 0.35:
-        return stage.remark("decoy", "mention", on_a_line=True)
-    return stage.remark("housekeeping", "housekeeping", on_a_line=False)
+        return stage.remark(role="decoy", wording="mention", on_a_line=True)
+    return stage.remark(role="housekeeping", wording="housekeeping", on_a_line=False)
 
 
 def _joined(memos: list[Memo]) -> Memo:

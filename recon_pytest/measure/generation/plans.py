@@ -104,16 +104,15 @@ def deal(
     cases: Mapping[str, Case],
     counts: Mapping[str, int],
     sizes: Sequence[int],
-    tiers: Sequence[int],
+    tiers: tuple[int, int, int],
 ) -> list[list[Case]]:
     """Deals the counted cases into packets of these sizes, and fills the rest with "clean".
 
     `tiers` has three counts: the packets whose worst line is held, those whose worst line is
     insufficient, and those that are clear.
     """
-    severities = []
-    for severity, packets in enumerate(tiers):
-        severities += [severity] * packets
+    held, insufficient, clear = tiers
+    severities = [HELD] * held + [INSUFFICIENT] * insufficient + [CLEAR] * clear
     seats = [_Seat(severity, size) for severity, size in zip(severities, sizes, strict=True)]
 
     deck = []

@@ -190,6 +190,7 @@ def _ask_pytest(root: Path) -> Collection:
             # This error only stops pytest, and is never shown.
             raise pytest.UsageError("that is all")
 
+    # No plugin is loaded, so the settings that may need one are emptied.
     arguments = [str(root), "-o", "addopts=", "-o", "required_plugins=", "-o", "filterwarnings="]
     with redirect_stderr(io.StringIO()) as errors:
         pytest.main([*arguments, "--disable-plugin-autoload"], plugins=[Listener()])

@@ -159,10 +159,10 @@ def _zero_uncredited_units(packets: PacketSet) -> Iterator[str]:
         answers = packets.kit.rules(packets.packet(row["packet"]), [], None)
         uncredited = {answer.id: answer.decision for answer in answers if answer.applied_units == 0}
         for line in row["lines"]:
-            # A line on which the key overrules the rules' decision is left as it was signed.
-            earns_no_credit = line["id"] in uncredited
-            if not earns_no_credit or uncredited[line["id"]] != line["decision"]:
+            if line["id"] not in uncredited:
                 continue
+            if line["decision"] != uncredited[line["id"]]:
+                continue  # The key overrules the rules here, so the line is left as it was signed.
             if line.get("applied_units"):
                 as_signed = {"applied_units as signed": str(line["applied_units"])}
                 line["extra"] = (line.get("extra") or {}) | as_signed

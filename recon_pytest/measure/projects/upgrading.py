@@ -53,7 +53,7 @@ def _renew(root: Path, name: str, new: Part, digests: dict[str, str]) -> str | N
 
     `digests` is the receipt, which is updated in place.
     """
-    old = read_part(root, name, f"{name}/**/*")
+    old = read_part(root, name, f"{name}/**/*")  # A part is named after a file or a folder.
     if digest_of(old) == digest_of(new):
         digests[name] = digest_of(new)
         return None

@@ -196,9 +196,11 @@ def _against_thresholds(run: Candidate, gates: Sequence[Gate]) -> Finding:
         return no_gain
 
     lowest_accuracy = 1 - run.card.errors.bound
-    # No number of packets can show that a rate is exactly 100%.
-    needed = 1 - SAFE_RATE if threshold == 1 else threshold
-    if lowest_accuracy < needed:
+    accuracy_to_show = threshold
+    if threshold == 1:
+        # No number of packets can show that a rate is exactly 100%, so a little less will do.
+        accuracy_to_show = 1 - SAFE_RATE
+    if lowest_accuracy < accuracy_to_show:
         reason = (
             f"meets your threshold of {threshold:.1%} here, "
             f"but may be as low as {lowest_accuracy:.1%}"

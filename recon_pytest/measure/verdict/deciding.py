@@ -76,6 +76,7 @@ def _candidates(workspace: Workspace, packets: PacketSet, priced_on: str | None)
     for run in runs_of(packets):
         if run.is_empty() or run.manifest.inject:
             continue
+        # With `borrows`, a pipeline may also replay the calls of its other runs.
         trial = Selection(workspace).of_run(packets, run, borrows=True)
         if trial.problem or not trial.scope():
             continue
@@ -124,7 +125,8 @@ def decide(packets: PacketSet, runs: Sequence[Candidate], gates: Sequence[Gate])
     for run in runs:
         # A partial or stale run cannot show that its settings are good, but any harm that it did
         # still counts against them.
-        if not run.flaw or not run.is_safe:
+        did_harm = not run.is_safe
+        if run in whole or did_harm:
             findings[run] = assess(run, gates)
     worst_repeats = {run: _worst_repeat(run, findings) for run in whole}
     contenders = list(worst_repeats.values())
