@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.answers import REFUSED, NoteOutcome, Review
 from ..core.arms.answering import Question
@@ -21,9 +21,11 @@ from ..read.sources import Found
 from . import sampling
 from .desk import Desk
 from .guards import UNQUALIFIED, Inquiry, Trust, why_held
-from .qualifying import Qualification
 from .ruled import with_rulings
 from .rulings import NoteRulings
+
+if TYPE_CHECKING:
+    from .qualifying import Qualification
 
 NOT_ASKED = "not-asked"
 _OUTDATED = Trust(False, "it was asked with an earlier prompt: ask it again")
@@ -175,6 +177,8 @@ class Reviewer:
         return matters
 
     def _trust(self, kit: Kit, reply: Reply) -> Trust:
+        from .qualifying import Qualification  # slow to import, and only a model's reply needs it
+
         if not reply.configuration:
             return UNQUALIFIED
         key = kit.name, reply.configuration.model_dump_json()

@@ -4,7 +4,7 @@ import operator
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from pydantic import ValidationError
@@ -18,9 +18,9 @@ from ...core.models import Json, with_source
 from ...core.packets import BundleContext, Packet
 from ...core.rows import Row, Source, source_of
 from ...core.settings import BundleSettings
-from ...core.slots import Slot, slots_of
-from ..containers.sheets import Cell, shown
-from .rows import Layout, TableRow
+from ...core.slots import Slot
+from ..containers.sheets import shown
+from .rows import TableRow
 from .tables import Table, tables_of
 
 T = TypeVar("T")
@@ -46,31 +46,18 @@ class Request:
 def typed_row(kind: type[Row], row: TableRow) -> Row:
     """Reads every cell of a row into its declared type. Raises InputError for a bad cell."""
     fields = {}
-    for slot, position, known in _given(kind, row.layout):
-        value = None
-        if position is not None:  # A large table has few distinct cells, so most are known.
-            value = known.get(row.cells[position])
-        if value is None:
-            value = row.value(slot)
-        fields[slot.name] = value
+    for slot, position, values_by_cell in row.layout.given_fields(kind):
+        if slot.many:  # It is read from several cells.
+            fields[slot.name] = row.value(slot)
+            continue
+        cell = "" if position is None else row.cells[position]
+        if cell not in values_by_cell:
+            values_by_cell[cell] = row.value(slot)
+        fields[slot.name] = values_by_cell[cell]
     try:
         return with_source(kind.model_validate(fields), row)
     except ValidationError as error:
         raise row.error(None, explain(error)) from None
-
-
-@lru_cache(maxsize=256)
-def _given(kind: type[Row], layout: Layout) -> list[tuple[Slot, int | None, dict[Cell, object]]]:
-    """Return each field that the table gives, with its position and its cache of values.
-
-    The position is None if the field has many columns, or if its value comes from no cell.
-    """
-    given = []
-    for slot in slots_of(kind).values():
-        if slot.heading in layout.given:
-            position = None if slot.many else layout.positions.get(slot.heading)
-            given.append((slot, position, layout.known[slot]))
-    return given
 
 
 def lazy_row(kind: type[Row], row: TableRow) -> Row:

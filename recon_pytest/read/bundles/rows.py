@@ -5,16 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
-from functools import cached_property, partial
-from typing import TypeVar
+from functools import cache, cached_property, partial
+from typing import NamedTuple, TypeVar
 
 from ...core import values
 from ...core.cells import NOT_STATED, read_cell
 from ...core.columns import CellText
 from ...core.errors import InputError
-from ...core.rows import Source
+from ...core.rows import Row, Source
 from ...core.settings import BundleSettings
-from ...core.slots import Slot
+from ...core.slots import Slot, slots_of
 from ..containers.sheets import Cell, Sheet, SheetLine, Unclear, letters, shown
 from .headers import Fixed, Header
 from .marks import Loose
@@ -128,6 +128,16 @@ class Segment:
         return next(iter(proofs))
 
 
+class GivenField(NamedTuple):
+    """A field of a kit's row that a table gives."""
+
+    slot: Slot
+    position: int | None
+    """Where its cell is in a line. This is None if every row has the same value, from no cell."""
+    values_by_cell: dict[Cell, object]
+    """The field's value for each cell that has been read, including an empty cell."""
+
+
 class Layout:
     """Where each column of a row is found in its line."""
 
@@ -149,8 +159,16 @@ class Layout:
         self.units = {name: header.units[position] for name, position in self.positions.items()}
         self.given = {*self.positions, *self.constants}
         self.known: defaultdict[Slot, dict[Cell, object]] = defaultdict(dict)
-        """Each field's value for each cell, since a large table has few distinct cells."""
+        """What `stated` has given for each field and cell. A large table has few distinct cells."""
         self.readers: dict[str, Callable[[str], Decimal]] = {}
+        self.given_fields = cache(self._given_fields)
+
+    def _given_fields(self, kind: type[Row]) -> list[GivenField]:
+        fields = []
+        for slot in slots_of(kind).values():
+            if slot.heading in self.given:
+                fields.append(GivenField(slot, self.positions.get(slot.heading), {}))
+        return fields
 
     def is_filled(self, cells: list[Cell]) -> bool:
         """Whether a line of a wide table has anything in the cells that only this row reads."""
