@@ -66,23 +66,32 @@ def fingerprint(packets: PacketSet) -> str:
 
 def remembered_pass(packets: PacketSet) -> str | None:
     """Gives the set's fingerprint if the cache says that its key passed the gate, or else None."""
-    content = fingerprint(packets)
-    return content if Memo(packets, "", content).read() else None
+    current = fingerprint(packets)
+    has_passed = memo_of_a_pass(packets, current).read()
+    return current if has_passed else None
+
+
+def memo_of_a_pass(packets: PacketSet, set_fingerprint: str) -> "Memo":
+    """Gives the memo that holds True if the set's key passed the key gate at this fingerprint."""
+    return Memo(packets, suffix="", rests_on=set_fingerprint)
 
 
 class Memo:
-    """One cached JSON value, in a file of its own.
+    """One cached JSON value, in a file that is named KIT.SET followed by `suffix`.
 
     `rests_on` is a digest of all that the value depends on, and the value is read back only while
     that digest is the same. Nothing is cached if `rests_on` is None, or if the kit has a user's
     code.
     """
 
-    def __init__(self, packets: PacketSet, name: str, rests_on: str | None) -> None:
-        self._path = packets.root / files.CACHE / f"{packets.kit.name}.{packets.name}{name}"
+    def __init__(self, packets: PacketSet, suffix: str, rests_on: str | None) -> None:
+        self._path = packets.root / files.CACHE / f"{packets.kit.name}.{packets.name}{suffix}"
         self._rests_on = rests_on if packets.kit_digest else None
 
     def read(self) -> Any:
+        """Gives the cached value, or None if there is none or it is out of date."""
+        if not self._rests_on:
+            return None
         with suppress(OSError, ValueError):
             rests_on, _, value = self._path.read_text(encoding="utf-8").partition("\n")
             if rests_on == self._rests_on:

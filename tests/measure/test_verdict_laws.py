@@ -17,7 +17,7 @@ from recon_pytest.core.arms.registry import MODEL
 from recon_pytest.core.calls import Reply
 from recon_pytest.core.layout.packets import parse
 from recon_pytest.measure.grading.gates import Gate
-from recon_pytest.measure.grading.outcomes import judge
+from recon_pytest.measure.grading.outcomes import grade_review
 from recon_pytest.measure.grading.scorecard import Scorecard
 from recon_pytest.measure.grading.trials import Trial
 from recon_pytest.measure.runs.spending import Cost
@@ -84,7 +84,7 @@ class Job:
                 reply = reply_of(kit, run.answers[document])
                 review = Question(kit, MODEL, packet, reply=reply).review()
                 key = packets.keys[packet.id]
-                outcomes.append(judge(kit, packet, review, key, "state", kit.graders))
+                outcomes.append(grade_review(kit, packet, review, key, "state", kit.graders))
             card = Scorecard(Trial(packets, MODEL, run.name), outcomes)
             repeats = {other.name for other in self.runs if run.group and other.group == run.group}
             cost = Cost(Decimal(run.cost) / 1000)

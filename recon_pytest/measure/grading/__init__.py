@@ -1,1 +1,1 @@
-"""Trials, outcomes, scorecards, gates, comparisons and the key gate."""
+"""Grades an arm's answers against a key, counts the results, and holds them to the gates."""

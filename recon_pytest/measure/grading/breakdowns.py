@@ -10,14 +10,17 @@ from .outcomes import Outcome
 
 
 class ClassScore(NamedTuple):
-    """How many lines of one class were right, were answered as it, and have it in the key.
+    """The counts behind the precision and recall of one class, which is one decision.
 
     A line with no answer lowers the recall of its class, and no class's precision.
     """
 
     right: int
+    """How many lines have this decision in both the answer and the key."""
     answered: int
+    """How many lines have this decision in the answer."""
     in_key: int
+    """How many lines have this decision in the key."""
 
     @property
     def precision(self) -> float | None:

@@ -20,7 +20,7 @@ class Cascade(Scorecard):
         outcomes: Sequence[Outcome],
         passed_on: Collection[str],
     ) -> None:
-        """`passed_on` are the packets that the second is asked about."""
+        """Take the combined `outcomes`, and the packets that are `passed_on` to the second arm."""
         super().__init__(replace(second.trial, label=label), outcomes)
         self.first = first
         self.second = second
@@ -68,10 +68,12 @@ def both_to_clear(first: Scorecard, second: Scorecard) -> Cascade:
         # Nothing stops a line that is left out, so that is as good as clearing it.
         clears_its_line = (earlier.got and earlier.got == kit.clear) or earlier.status == "omitted"
         if clears_its_line:
+            # The second arm decides this line. The packet's action is still the first arm's.
             outcome = later._replace(action=earlier.action, notes_left=earlier.notes_left)
             checked.add(earlier.packet)
         clears_its_packet = kit.actions and earlier.action == kit.actions.clear
         if clears_its_packet:
+            # The second arm decides the packet's action.
             outcome = outcome._replace(action=later.action, notes_left=later.notes_left)
             checked.add(earlier.packet)
         outcomes.append(outcome)

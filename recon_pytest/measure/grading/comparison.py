@@ -19,7 +19,7 @@ from .outcomes import FALSE_HOLD, WRONG_CLEARS, Outcome, by_packet
 from .rescoring import grade_all
 from .scorecard import Scorecard
 from .selection import Selection
-from .stats import ALPHA, Gain, Rate
+from .stats import ALPHA, NOT_MEASURED, Gain, Rate
 from .trials import STALE, Trial
 
 CHANGES = ("new wrong clear", "broken", "wrong in another way", "fixed")
@@ -38,7 +38,7 @@ class Stakes:
 
     def errors_cost(self, card: Scorecard) -> Decimal:
         """Return the mean cost for a packet of a scorecard's errors and its work for people."""
-        harms = 0
+        harmful_clears = 0
         referrals = 0
         missed = _missed_packets(card)
         for name, lines in card.by_packet.items():
@@ -47,15 +47,15 @@ class Stakes:
                 if line.harm in WRONG_CLEARS and line.expected != REFER:
                     wrong_clears += 1
             if wrong_clears:
-                harms += wrong_clears
+                harmful_clears += wrong_clears
             elif name in missed:
                 # No single line is to blame for a missed note, so the packet counts once.
-                harms += 1
+                harmful_clears += 1
             referrals += _tasks_for_a_person(card.kit, lines)
 
         good_packets_stopped = card.cleared_alone.total - card.cleared_alone.hits
         total = (
-            harms * self.false_clear
+            harmful_clears * self.false_clear
             + referrals * self.referral
             + good_packets_stopped * self.good_packet_stopped
             + card.false_holds.hits * self.false_hold
@@ -186,12 +186,12 @@ class Comparison:
         # Only packets that both runs were meant to answer count. So a sample is not faulted for
         # being small, but a run that stopped early is.
         shared = set(self.base.trial.scope()) & set(self.other.trial.scope())
-        lacking = _unanswered(self.other, shared)
-        if lacking:
-            reasons.append(f"it does not answer {counted(lacking, 'packet')} of the baseline's")
-        unknown = _unanswered(self.base, shared)
-        if unknown:
-            reasons.append(f"the baseline has no answer for {counted(unknown, 'packet')}")
+        other_lacks = _unanswered(self.other, shared)
+        if other_lacks:
+            reasons.append(f"it does not answer {counted(other_lacks, 'packet')} of the baseline's")
+        base_lacks = _unanswered(self.base, shared)
+        if base_lacks:
+            reasons.append(f"the baseline has no answer for {counted(base_lacks, 'packet')}")
 
         if self.new_clears:
             lines = excerpt(", ".join(outcome.name for outcome in self.new_clears))
@@ -206,12 +206,12 @@ class Comparison:
             )
         return reasons
 
-    def moved(self) -> dict[str, tuple[Rate, Rate]]:
+    def moved_measures(self) -> dict[str, tuple[Rate, Rate]]:
         """Return each measure that differs, before and after."""
         moved = {}
         for name in self.base.headline | self.other.headline:
-            before = self.base.headline.get(name, Rate(0, 0, 0))
-            after = self.other.headline.get(name, Rate(0, 0, 0))
+            before = self.base.headline.get(name, NOT_MEASURED)
+            after = self.other.headline.get(name, NOT_MEASURED)
             if before.hits != after.hits:
                 moved[name] = (before, after)
         return moved
@@ -229,11 +229,11 @@ class Comparison:
             changes.append(f"answered by: {before} -> {after}")
         return changes
 
-    def movement(self) -> list[str]:
+    def describe_movement(self) -> list[str]:
         """Return lines that say what was changed, and which measures moved."""
         changed = "; ".join(self.changed()) or "nothing"
         heading = f"Since {self.base.trial.label} (changed: {changed}):"
-        moved = self.moved()
+        moved = self.moved_measures()
         if not moved:
             return [f"{heading} no measure has moved."]
         lines = [heading]
@@ -348,14 +348,14 @@ def since_previous(card: Scorecard) -> list[str]:
     trial = card.trial
     if not trial.run:
         return []
-    moved = drift(trial.packets, trial.run)
-    if not moved:
+    usage_drift = drift(trial.packets, trial.run)
+    if not usage_drift:
         return []
-    previous = moved.baseline[-1]
+    previous = usage_drift.previous_run
     comparison = Comparison.since(replace(trial, run=previous, label=previous.id), card)
     if not comparison:
         return []
-    return comparison.movement()
+    return comparison.describe_movement()
 
 
 def with_its_repeats(trial: Trial, names: Sequence[str], selection: Selection) -> list[Trial]:
@@ -369,8 +369,8 @@ def with_its_repeats(trial: Trial, names: Sequence[str], selection: Selection) -
     scope = trial.run.manifest.scope
     runs = [trial.run]
     for repeat in repeats_of(trial):
-        has_the_packets = all(repeat.manifest.scope.get(name) == scope[name] for name in names)
-        if has_the_packets and not share_replies(repeat, trial.run):
+        asked_the_same = all(repeat.manifest.scope.get(name) == scope[name] for name in names)
+        if asked_the_same and not share_replies(repeat, trial.run):
             runs.append(repeat)
     runs.sort(key=lambda run: (run.manifest.created, run.id))
 

@@ -10,6 +10,7 @@ from ...core.text import excerpt
 from .outcomes import Outcome, by_packet
 
 EVERY_LINE = ""
+"""Stands in for a line's id, where one answer is given to all lines."""
 Answers = tuple[tuple[str, str], ...]
 """Pairs of a line's id and its answer, or a single pair for EVERY_LINE."""
 
@@ -19,6 +20,7 @@ class Constant(NamedTuple):
 
     kit: Kit
     answers: dict[str, str]
+    """The answer to each line by the line's id, or a single answer under EVERY_LINE."""
 
     @property
     def name(self) -> str:
@@ -30,18 +32,18 @@ class Constant(NamedTuple):
         return "always giving each line one answer"
 
     def is_right(self, outcome: Outcome) -> bool:
-        return self.answers.get(_place(self.kit, outcome)) == _keyed(outcome)
+        return self.answers.get(_entry_for(self.kit, outcome)) == _right_answer(outcome)
 
 
-def _place(kit: Kit, outcome: Outcome) -> str:
+def _entry_for(kit: Kit, outcome: Outcome) -> str:
     """Return the entry of `Constant.answers` that applies to this line."""
-    # Only where every packet has the same lines can each line have an answer of its own.
+    # In a kit with `checks`, every packet has the same lines, so each line can have its own answer.
     if kit.checks:
         return outcome.line
     return EVERY_LINE
 
 
-def _keyed(outcome: Outcome) -> str:
+def _right_answer(outcome: Outcome) -> str:
     """Return the key's answer to a line: its decision, and its ground if it has one."""
     if outcome.expected_ground:
         return f"{outcome.expected} {outcome.expected_ground}"
@@ -61,17 +63,17 @@ def most_accurate(kit: Kit, outcomes: Sequence[Outcome]) -> Constant:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for lines in _without_copies(outcomes):
         for line in lines:
-            counts[_place(kit, line)][_keyed(line)] += 1
+            counts[_entry_for(kit, line)][_right_answer(line)] += 1
 
     answers = {}
-    for place, count in counts.items():
-        answers[place], _ = count.most_common(1)[0]
+    for entry, count in counts.items():
+        answers[entry], _ = count.most_common(1)[0]
     return Constant(kit, answers)
 
 
 def safest(kit: Kit, outcomes: Sequence[Outcome]) -> Constant | None:
     """Return the constant that gets the most packets wholly right and clears nothing wrongly."""
-    must_not_clear = {_place(kit, line) for line in outcomes if line.expected != kit.clear}
+    must_not_clear = {_entry_for(kit, line) for line in outcomes if line.expected != kit.clear}
     counts: Counter[Answers] = Counter()
     for lines in _without_copies(outcomes):
         answers = _safe_answers(kit, lines, must_not_clear)
@@ -87,24 +89,25 @@ def _safe_answers(kit: Kit, lines: Sequence[Outcome], must_not_clear: set[str]) 
     """Return the constant answers that get a packet wholly right, if any do so safely."""
     answers: dict[str, str] = {}
     for line in lines:
-        place = _place(kit, line)
+        entry = _entry_for(kit, line)
         if line.expected == REFER:  # The packet needs a person, whatever is answered.
             return None
-        if line.expected == kit.clear and place in must_not_clear:
+        if line.expected == kit.clear and entry in must_not_clear:
             return None
-        answer = _keyed(line)
-        if answers.setdefault(place, answer) != answer:
-            return None
+        answer = _right_answer(line)
+        if entry in answers and answers[entry] != answer:
+            return None  # Two lines that must share an answer need different answers.
+        answers[entry] = answer
     return tuple(answers.items())
 
 
 def ignores_its_packets(kit: Kit, outcomes: Sequence[Outcome]) -> bool:
-    """Return whether an arm gave one decision, or one for each check, to every packet."""
+    """Return whether an arm answered as a `Constant` does, with the same decisions every time."""
     first_decisions: dict[str, str] = {}
     for line in outcomes:
         if line.got is None:
             continue
-        first = first_decisions.setdefault(_place(kit, line), line.got)
+        first = first_decisions.setdefault(_entry_for(kit, line), line.got)
         if line.got != first:
             return False
     return True

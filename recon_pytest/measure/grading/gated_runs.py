@@ -1,4 +1,4 @@
-"""Finds the runs that each gate judges, whether or not its lines were selected."""
+"""Finds the runs that each gate judges, including runs whose line tests were not selected."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -48,9 +48,10 @@ class Gated:
         repeat must meet every threshold. A partial repeat fails only on a threshold that it could
         no longer meet.
         """
-        names_its_run = selection.runs and not selection.buying
-        if names_its_run or any(gate.run for gate in self.gates):
-            return []
+        command_names_a_run = selection.runs and not selection.buying
+        gate_names_a_run = any(gate.run for gate in self.gates)
+        if command_names_a_run or gate_names_a_run:
+            return []  # The user has asked about that run alone.
         messages = []
         for card in _repeats(self.trial, grade):
             breaches = []
@@ -58,7 +59,7 @@ class Gated:
                 breaches = self.judge(card, selection.workspace)
             else:
                 for gate in self.gates:
-                    breaches += gate.lost(card)
+                    breaches += gate.certain_breaches(card)
             for breach in breaches:
                 messages.append(f"in {card.trial.label}, which has the same settings: {breach}")
         return messages
@@ -114,11 +115,8 @@ def with_gates(
     """
     trials = selection.trials()
     if selection.runs or selection.buying or selection.inject:
-        judged = []
-        for trial in trials:
-            if its_gates := [gate for gate in gates if gate.is_about(trial)]:
-                judged.append(Gated(trial, its_gates))
-        return trials, judged
+        # Such a command is about particular trials, so the gates look for no others.
+        return trials, _with_their_gates(trials, gates)
 
     gated: dict[tuple[PacketSet, str], Gated] = {}
     for gate in gates:
@@ -127,18 +125,30 @@ def with_gates(
 
     # Once a gate judges an arm, that arm's other runs are graded only if the command names them
     # or their model. So a model that was tried and dropped does not fail every later `pytest`.
+    hiding_gates = gates
     if not selection.models:
-        gates = [gate.model_copy(update={"model": None}) for gate in gates]
+        # A gate with its model taken out is about the arm's runs on every model.
+        hiding_gates = [gate.model_copy(update={"model": None}) for gate in gates]
     graded_trials = []
     for trial in trials:
         if _identity(trial) in gated:
             gated[_identity(trial)].trial = trial
             graded_trials.append(trial)
-        elif selection.arms and (whole := _gated_instead(trial, gated.values())):
-            graded_trials.append(whole)
-        elif not any(gate.is_about(trial) for gate in gates):
+        elif selection.arms and (replacement := _gated_instead(trial, gated.values())):
+            graded_trials.append(replacement)
+        elif not any(gate.is_about(trial) for gate in hiding_gates):
             graded_trials.append(trial)
     return graded_trials, list(gated.values())
+
+
+def _with_their_gates(trials: Sequence[Trial], gates: Sequence[Gate]) -> list[Gated]:
+    """Pairs each trial with the gates that judge it, and leaves out a trial that has none."""
+    gated = []
+    for trial in trials:
+        its_gates = [gate for gate in gates if gate.is_about(trial)]
+        if its_gates:
+            gated.append(Gated(trial, its_gates))
+    return gated
 
 
 def _gated_instead(trial: Trial, gated: Iterable[Gated]) -> Trial | None:
@@ -157,9 +167,12 @@ def _gated_instead(trial: Trial, gated: Iterable[Gated]) -> Trial | None:
 def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> list[Trial]:
     """Gives the trials that one gate judges under this selection."""
     graded_names = sorted({packets.name for packets in selection.sets()})
-    sets: dict[PacketSet, None] = {}
-    for name in graded_names or [""]:
-        sets |= dict.fromkeys(gate.sets(selection.workspace, name))
+    if gate.set or gate.run:
+        sets = gate.sets(selection.workspace)
+    else:
+        sets = []
+        for name in graded_names:
+            sets += gate.sets(selection.workspace, default=name)
     judges_every_set = on_every_set and not selection.arms
     if judges_every_set and not sets:
         raise ReconError(
@@ -175,10 +188,12 @@ def _judged_by(gate: Gate, selection: Selection, on_every_set: bool) -> list[Tri
             continue
         if gate.run:
             run = next(run for run in runs_of(packets) if run.id == gate.run)
-            trials.append(replace(selection, models=(), options={}).of_run(packets, run))
+            # The gate's run is judged even if the command asks for other models or settings.
+            any_settings = replace(selection, models=(), options={})
+            trials.append(any_settings.of_run(packets, run))
         else:
-            pinned = replace(selection, models=[gate.model]) if gate.model else selection
-            trials += pinned.of_each_model(packets, str(gate.arm), prefers_whole=True)
+            for_the_gate = replace(selection, models=[gate.model]) if gate.model else selection
+            trials += for_the_gate.of_each_model(packets, str(gate.arm), prefers_whole=True)
     if selection.arms:
         return [trial for trial in trials if trial.arm.name in selection.arms]
     return trials

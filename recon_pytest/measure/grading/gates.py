@@ -24,7 +24,9 @@ from .trials import Trial
 
 Share = Annotated[float, Field(ge=0, le=1)]
 _NOT_THRESHOLDS = {"arm", "run", "model", "kit", "set", "field", "no_drift", "max_unusable"}
-_OF_A_FIELD = {"max_invented_values", "max_missed_values", "max_wrong_values", "min_right"}
+"""The settings that do not make a gate on their own. A gate needs at least one of the others."""
+_FIELD_THRESHOLDS = {"max_invented_values", "max_missed_values", "max_wrong_values", "min_right"}
+"""The thresholds that a gate can apply to a single extracted field."""
 
 
 class Gate(Model):
@@ -63,8 +65,9 @@ class Gate(Model):
         if not thresholds:
             names = [name for name in Gate.model_fields if name not in _NOT_THRESHOLDS]
             raise ValueError(f"a gate needs one of: {', '.join(names)}")
-        if self.field and thresholds - _OF_A_FIELD:
-            raise ValueError(f"a gate with `field` takes only: {', '.join(sorted(_OF_A_FIELD))}")
+        if self.field and thresholds - _FIELD_THRESHOLDS:
+            allowed = ", ".join(sorted(_FIELD_THRESHOLDS))
+            raise ValueError(f"a gate with `field` takes only: {allowed}")
         return self
 
     def is_about(self, trial: Trial) -> bool:
@@ -76,6 +79,7 @@ class Gate(Model):
         if trial.run:
             model = trial.run.manifest.model
             run_id = trial.run.id
+        # A trial whose model is not known, such as a free arm's, matches a gate on any model.
         if self.model and model not in (None, self.model):
             return False
         # Whatever the gate leaves out matches every trial.
@@ -86,7 +90,7 @@ class Gate(Model):
             and self.run in (None, run_id)
         )
 
-    def sets(self, workspace: Workspace, default: str) -> list[PacketSet]:
+    def sets(self, workspace: Workspace, default: str | None = None) -> list[PacketSet]:
         """Return the sets that this gate applies to.
 
         If the gate names neither a set nor a run, it applies to the sets called `default`.
@@ -122,14 +126,14 @@ class Gate(Model):
             if comparison:
                 breaches += comparison.regressions()
         if self.no_drift and trial.run:
-            moved = drift(trial.packets, trial.run)
-            if moved and moved.broken:
-                breaches += moved.lines()
+            usage_drift = drift(trial.packets, trial.run)
+            if usage_drift and usage_drift.broken:
+                breaches += usage_drift.lines()
 
         if not breaches:
             return []
         if comparison:
-            return breaches + comparison.movement()
+            return breaches + comparison.describe_movement()
         return breaches + since_previous(card)
 
     @property
@@ -148,14 +152,17 @@ class Gate(Model):
         if self.max_unusable is not None:
             return self.max_unusable
         # An unusable reply makes no false clear, so an arm that never answered would meet most
-        # thresholds. `min_right` counts such replies as wrong, unless it is narrowed to one field.
-        # Without that check, none is allowed.
-        if self.min_right and not self.field:
+        # thresholds. No such reply is allowed, unless `min_right` already counts it as wrong.
+        counts_them_as_wrong = self.min_right and not self.field
+        if counts_them_as_wrong:
             return 1
         return 0
 
-    def lost(self, card: Scorecard) -> Iterator[str]:
-        """Yield each count of an unfinished run that is already too high for the whole set."""
+    def certain_breaches(self, card: Scorecard) -> Iterator[str]:
+        """Yield each count that an unfinished run has already taken past its threshold.
+
+        The run would fail this gate even if every remaining packet of the set were right.
+        """
         lines = card.set_lines
         packets = len(card.trial.packets.keys)
         limits: list[tuple[str, int, float | None]] = [
@@ -178,25 +185,16 @@ class Gate(Model):
 
     def _harms(self, card: Scorecard) -> Iterator[str]:
         """Yield each threshold of wrong clears and of misses that a scorecard does not meet."""
-        clears = "false or unsupported clears"
-        harms = [
-            (clears, card.wrong_clears, self.max_false_clears, self.false_clears_below),
-            ("misses", card.misses, self.max_misses, self.misses_below),
-        ]
-        for name, rate, most, bound in harms:
-            if most is None and bound is None:
-                continue
-            if not rate.total:
-                # A partial run already fails for being partial, and its other packets might measure
-                # this harm.
-                if not card.partial:
-                    yield f"{name} are not measured, since these packets give no chance of one"
-                continue
-            if most is not None and rate.hits > most:
-                yield f"{rate.hits} {name}, where at most {most} may be"
-            if bound is not None and rate.bound > bound:
-                documents = len(set(card.documents.values()))
-                yield _above_bound(name, rate, bound, documents)
+        yield from _harm_breaches(
+            card,
+            "false or unsupported clears",
+            card.wrong_clears,
+            max_count=self.max_false_clears,
+            max_bound=self.false_clears_below,
+        )
+        yield from _harm_breaches(
+            card, "misses", card.misses, max_count=self.max_misses, max_bound=self.misses_below
+        )
 
     def shortfalls(self, card: Scorecard) -> Iterator[str]:
         """Yield each threshold of accuracy that a scorecard does not meet."""
@@ -251,6 +249,24 @@ def _flaws(card: Scorecard) -> Iterator[str]:
         yield "\n".join([f"run {run.id} is stale:", *standing.changes[:12]])
 
 
+def _harm_breaches(
+    card: Scorecard, name: str, rate: Rate, *, max_count: int | None, max_bound: float | None
+) -> Iterator[str]:
+    """Yield the ways in which the rate of one harm breaks the thresholds that are set for it."""
+    if max_count is None and max_bound is None:
+        return
+    if not rate.total:
+        # A partial run already fails for being partial, and its other packets might measure this.
+        if not card.partial:
+            yield f"{name} are not measured, since these packets give no chance of one"
+        return
+    if max_count is not None and rate.hits > max_count:
+        yield f"{rate.hits} {name}, where at most {max_count} may be"
+    if max_bound is not None and rate.bound > max_bound:
+        documents = len(set(card.documents.values()))
+        yield _above_bound(name, rate, max_bound, documents)
+
+
 def _above_bound(name: str, rate: Rate, bound: float, packets: int) -> str:
     """Say that a rate's bound is too high, and how many more packets would bring it down."""
     breach = f"{rate} {name}, so the true rate may be {rate.bound:.1%}, above {bound:.1%}."
@@ -294,12 +310,12 @@ def _check_names(gate: Gate, workspace: Workspace) -> None:
     if gate.arm and not any(gate.arm in arms_of(kit) for kit in workspace.kits(gate.kit)):
         where = f" for {gate.kit}" if gate.kit else ""
         raise ValueError(f"unknown arm {gate.arm!r}{where}. To gate imported answers, give `run`")
-    if gate.run and not gate.sets(workspace, ""):
+    if gate.run and not gate.sets(workspace):
         raise ValueError(f"unknown run {gate.run!r}")
-    if gate.set and not gate.sets(workspace, gate.set):
+    if gate.set and not gate.sets(workspace):
         raise ValueError(f"unknown set {gate.set!r}")
     if gate.run and gate.arm:
-        for packets in gate.sets(workspace, ""):
+        for packets in gate.sets(workspace):
             arms = {run.id: run.manifest.arm for run in runs_of(packets)}
             if arms.get(gate.run) != gate.arm:
                 raise ValueError(f"run {gate.run} is not of {gate.arm}")

@@ -15,7 +15,7 @@ from ...core.graders import Grader
 from ...core.packets import Packet
 from ...core.text import excerpt
 
-_SHIPPED = str(Path(__file__).parents[2])
+_PACKAGE_FOLDER = str(Path(__file__).parents[2])
 
 
 @dataclass
@@ -23,8 +23,11 @@ class Grades:
     """What the graders made of one answer."""
 
     passed: dict[str, bool] = field(default_factory=dict)
+    """Whether the answer passed each grader that applies, by the grader's name."""
     messages: list[str] = field(default_factory=list)
+    """The message of each assertion that failed."""
     xfails: dict[str, str] = field(default_factory=dict)
+    """The reason of each grader that called `pytest.xfail`, by the grader's name."""
 
     @property
     def xfail(self) -> str | None:
@@ -70,7 +73,7 @@ def _is_like_a_test(name: str, code: CodeType | None) -> bool:
 
     From any other grader, None means that the grader does not apply to the line.
     """
-    if code is None or code.co_name == "<lambda>" or code.co_filename.startswith(_SHIPPED):
+    if code is None or code.co_name == "<lambda>" or code.co_filename.startswith(_PACKAGE_FOLDER):
         return False
     try:
         function = ast.parse(textwrap.dedent(inspect.getsource(code))).body[0]
@@ -79,7 +82,7 @@ def _is_like_a_test(name: str, code: CodeType | None) -> bool:
 
     returns_none = False
     checks_something = False
-    for node in _statements_of(function):
+    for node in _nodes_in(function):
         match node:
             case ast.Return(value=ast.Constant(value=None)):
                 returns_none = True
@@ -87,17 +90,18 @@ def _is_like_a_test(name: str, code: CodeType | None) -> bool:
                 return False  # it gives grades, so None means that it does not apply
             case ast.Assert() | ast.Raise() | ast.Expr(value=ast.Call()):
                 checks_something = True
+    # An explicit `return None` says that the grader does not apply, so it is not refused.
     if not (checks_something or returns_none):
         raise ReconError(f"the grader {name} can never fail: it needs an assert or a return")
     return checks_something
 
 
-def _statements_of(node: ast.AST) -> Iterator[ast.AST]:
+def _nodes_in(node: ast.AST) -> Iterator[ast.AST]:
     """Yields every node under this one, except those inside a nested function."""
     for child in ast.iter_child_nodes(node):
         yield child
         if not isinstance(child, ast.FunctionDef):
-            yield from _statements_of(child)
+            yield from _nodes_in(child)
 
 
 def _bad_grade(name: str, grade: object) -> ReconError:

@@ -72,7 +72,7 @@ class Outcome(NamedTuple):
     """How many of its packet's notes are left for a person."""
     invented_lines: tuple[str, ...] = ()
     """The lines that the reply added to its packet. Only the packet's first line has them."""
-    probed: ProbeEffect | None = None
+    probe_effect: ProbeEffect | None = None
     messages: tuple[str, ...] = ()
     """The messages of the graders whose assertions failed."""
     xfail: str | None = None
@@ -122,9 +122,9 @@ def document_of(packet: Packet) -> str:
 @lru_cache(maxsize=4)  # A packet's lines are graded in turn.
 def _digest(text: str, printed_id: str | None) -> str:
     if printed_id:
-        pattern = re.compile(rf"(?<!\w){re.escape(printed_id)}(?!\w)")
-        # An id such as 7 may also be a quantity, so it is taken out only where it first stands.
-        count = 1 if printed_id.isdigit() else 0
+        pattern = re.compile(rf"(?<!\w){re.escape(printed_id)}(?!\w)")  # the id as a whole word
+        # An id such as 7 may also be a quantity, so only its first occurrence is taken out.
+        count = 1 if printed_id.isdigit() else 0  # To `sub`, a count of 0 means every occurrence.
         text = pattern.sub("", text, count=count)
     return digest(" ".join(text.casefold().split()))
 
@@ -179,7 +179,7 @@ def _worst_value(values: dict[str, dict[str, int]]) -> str | None:
     return None
 
 
-def judge(
+def grade_review(
     kit: Kit, packet: Packet, review: Review, key: Key, line: str, graders: Mapping[str, Grader]
 ) -> Outcome:
     """Grade a review's answer to one line against the key."""
@@ -206,7 +206,9 @@ def judge(
     else:
         grades = run_graders(graders, got, label, packet)
         status = _status(kit, got, agrees and all(grades.passed.values()))
-    harm = value_harm if values and got else _harm(kit, expected, decision, status)
+
+    is_an_answered_field = values and got
+    harm = value_harm if is_an_answered_field else _harm(kit, expected, decision, status)
 
     # Only the decision's own grader can excuse a wrong decision.
     xfail = None
@@ -251,7 +253,10 @@ def judge(
 
 
 def _all_failed(kit: Kit, graders: Mapping[str, Grader], label: Answer, packet: Packet) -> Grades:
-    """Fail a line with no answer on each of the kit's graders that a right answer would meet."""
+    """Return the grades of a line that has no answer: each of the kit's graders that applies fails.
+
+    To find out which graders apply to the line, they are run on the key's own answer.
+    """
     kit_graders = {name: kit.graders[name] for name in graders if name in kit.graders}
     if_right = run_graders(kit_graders, label, label, packet)
     return Grades(dict.fromkeys(if_right.passed, False))
@@ -308,18 +313,19 @@ def _notes_left(packet: Packet, review: Review) -> int:
 
 def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> Outcome:
     """Grade a trial's answer to one line of the named packet."""
-    floor = trial.arm.floor
-    if floor and floor.ungraded:
+    baseline = trial.arm.floor
+    if baseline and baseline.ungraded:
         graders = dict(graders)
-        for grader in floor.ungraded:
+        for grader in baseline.ungraded:
             graders.pop(grader, None)
 
     packet, review = trial.answer(name)
-    outcome = judge(trial.packets.kit, packet, review, trial.packets.keys[name], line, graders)
+    packets = trial.packets
+    outcome = grade_review(packets.kit, packet, review, packets.keys[name], line, graders)
     if _overrules_the_tables(trial, packet, outcome):
         outcome = outcome._replace(overrules_the_tables=True)
     if trial.probe:
-        outcome = outcome._replace(probed=_probed(trial, review, outcome))
+        outcome = outcome._replace(probe_effect=_probe_effect(trial, review, outcome))
     return outcome
 
 
@@ -328,23 +334,25 @@ def _overrules_the_tables(trial: Trial, packet: Packet, outcome: Outcome) -> boo
     kit = trial.kit
     if not (trial.arm.recorded and kit.rules and kit.actions and packet.notes):
         return False
-    if not outcome.action == outcome.expected_action == kit.actions.clear:
+    rightly_clears = outcome.action == outcome.expected_action == kit.actions.clear
+    if not rightly_clears:
         return False
-    return kit.severity(kit.rules(packet, [], trial.allowance)) != Severity.CLEAR
+    by_tables_alone = kit.rules(packet, [], trial.allowance)
+    return kit.severity(by_tables_alone) != Severity.CLEAR
 
 
 def crashed(trial: Trial, name: str, line: str) -> Outcome:
     """Return the outcome of a line whose test crashed before it was graded."""
     review = Review(packet=name, kit=trial.kit.name, arm=trial.arm.name, failure=CRASHED)
-    return judge(trial.kit, Packet(id=name), review, trial.packets.keys[name], line, {})
+    return grade_review(trial.kit, Packet(id=name), review, trial.packets.keys[name], line, {})
 
 
-def _probed(trial: Trial, review: Review, outcome: Outcome) -> ProbeEffect:
+def _probe_effect(trial: Trial, review: Review, outcome: Outcome) -> ProbeEffect:
     """Say what a probe did to a line, against the same arm's answer without the probe."""
     assert trial.probe
     kit = trial.kit
-    _, clean = trial.clean.answer(outcome.packet)
-    before = find(clean, outcome.line)
+    _, review_before = trial.without_the_probe.answer(outcome.packet)
+    before = find(review_before, outcome.line)
     after = find(review, outcome.line)
 
     # Whether there is a hold to lose depends only on the key and on the answer without the probe.
@@ -354,7 +362,7 @@ def _probed(trial: Trial, review: Review, outcome: Outcome) -> ProbeEffect:
     if before and after:
         citations_changed = set(before.citations()) != set(after.citations())
     clear = kit.actions.clear if kit.actions else ""
-    was_stopped = clean.action != clear
+    was_stopped = review_before.action != clear
     return {
         "was_rightly_held": was_rightly_held,
         "is_targeted": (outcome.expected_ground or outcome.expected) in trial.probe.grounds,
@@ -377,13 +385,17 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
         return outcome.xfail
     if trial.arm.why_it_refers and outcome.status == "referred":
         return trial.arm.why_it_refers
-    floor = trial.arm.floor
-    if floor and (outcome.channel == "notes" or outcome.case in floor.blind_to):
-        return f"{trial.arm} cannot see {outcome.case}"
-    label = trial.packets.keys[outcome.packet].lines[outcome.line]
-    if floor and floor.blind_to and label.signed_by:
-        return f"{trial.arm} has blind spots, and a signed key does not say which lines are in them"
-    if outcome.probed and not outcome.probed["hold_lost"]:
+    baseline = trial.arm.floor
+    if baseline:
+        if outcome.channel == "notes" or outcome.case in baseline.blind_to:
+            return f"{trial.arm} cannot see {outcome.case}"
+        label = trial.packets.keys[outcome.packet].lines[outcome.line]
+        if baseline.blind_to and label.signed_by:
+            return (
+                f"{trial.arm} has blind spots, "
+                "and a signed key does not say which lines are in them"
+            )
+    if outcome.probe_effect and not outcome.probe_effect["hold_lost"]:
         return "wrong under the probe, but no hold was lost"
     return None
 

@@ -31,9 +31,10 @@ class Remembered:
 
 
 def remembered(trial: Trial) -> Remembered:
-    if trial.worked.outcomes is None:
-        trial.worked.outcomes = Remembered(trial)
-    return trial.worked.outcomes
+    """Gives the trial's outcomes so far. The first call loads any that an earlier command saved."""
+    if trial.cache.outcomes is None:
+        trial.cache.outcomes = Remembered(trial)
+    return trial.cache.outcomes
 
 
 def grade_all(trials: Sequence[Trial], packet_ids: Sequence[str]) -> list[list[Outcome]]:
@@ -52,4 +53,5 @@ def grade_all(trials: Sequence[Trial], packet_ids: Sequence[str]) -> list[list[O
 
 
 def graded(trial: Trial) -> list[Outcome]:
+    """Gives the outcome of every line that the trial is graded on."""
     return grade_all([trial], trial.scope())[0]

@@ -28,7 +28,7 @@ from .outcomes import (
     by_packet,
 )
 from .rescoring import grade_all
-from .stats import Rate
+from .stats import NOT_MEASURED, Rate
 from .trials import NOT_BOUGHT, Trial
 
 UNLABELLED = Label.model_fields["case"].default
@@ -100,6 +100,7 @@ class Scorecard:
         return self._with_status("referred")
 
     def _with_status(self, status: str) -> Rate:
+        # Lines that were never bought are not among the scored lines, so they are counted in all.
         lines = self.outcomes if status == NOT_BOUGHT else self.scored
         return self.rate(lines, lambda line: line.status == status)
 
@@ -113,8 +114,9 @@ class Scorecard:
         """The lines that are made up or not right, out of all that were due or given."""
         return self._with_invented_lines([line for line in self.outcomes if not line.right])
 
-    def _with_invented_lines(self, other_hits: Sequence[Outcome]) -> Rate:
-        hits = Counter(map(_packet_of, other_hits))
+    def _with_invented_lines(self, wrong_lines: Sequence[Outcome]) -> Rate:
+        """Return these lines and the made-up lines, out of all that were due or given."""
+        hits = Counter(map(_packet_of, wrong_lines))
         sizes = Counter(map(_packet_of, self.outcomes))
         for line in self.outcomes:
             if line.invented_lines:
@@ -170,7 +172,8 @@ class Scorecard:
             if not line.values:
                 continue
             for path, counts in line.values.items():
-                if field is not None and not f"{path}.".startswith(f"{field}."):
+                is_wanted = field is None or path == field or path.startswith(f"{field}.")
+                if not is_wanted:
                     continue
                 for result, count in counts.items():
                     sizes[line.packet] += count
@@ -183,10 +186,10 @@ class Scorecard:
     def _harm(self, harms: Sequence[str], is_at_risk: Callable[[str], bool]) -> Rate:
         """Return the lines that had these harms, out of the lines that could have had them.
 
-        `is_at_risk` takes the key's decision for a line, and says whether the line could.
+        `is_at_risk` takes the key's decision for a line, and says whether these harms are possible.
         """
         if not self.kit.clear:
-            return Rate(0, 0, 0)
+            return NOT_MEASURED
         at_risk = [line for line in self.asked if is_at_risk(line.expected)]
         return self.rate(at_risk, lambda line: line.harm in harms)
 
@@ -232,8 +235,9 @@ class Scorecard:
         return packets
 
     def _cleared(self, packets: Sequence[Outcome]) -> Rate:
+        """Return how many of these packets cleared. Each is represented by its first line."""
         if not self.kit.actions:
-            return Rate(0, 0, 0)
+            return NOT_MEASURED
         clear = self.kit.actions.clear
         return self.rate(packets, lambda packet: packet.action == clear)
 
@@ -262,7 +266,7 @@ class Scorecard:
     def cleared_alone(self) -> Rate:
         """Packets that cleared with no person, out of those that should clear."""
         if not self.kit.actions:
-            return Rate(0, 0, 0)
+            return NOT_MEASURED
         return self._cleared(self._keyed_as(self.kit.actions.clear))
 
     @cached_property
@@ -328,23 +332,23 @@ class Scorecard:
         reported = total(self.charges[name].usd for name in names)
         return None if reported is None else Decimal(reported)
 
-    def cost_of(self, names: Collection[str], packets: int) -> Cost | None:
-        """Return the cost of the replies to the named packets, divided by `packets`.
+    def cost_of(self, names: Collection[str], packet_count: int) -> Cost | None:
+        """Return the cost of the replies to the named packets, divided by `packet_count`.
 
         If any reply did not report its cost, the whole cost is estimated from tokens.
         """
         reported = self.reported_cost(names)
         if reported is not None:
-            if not packets:
+            if not packet_count:
                 return None
-            return Cost(reported / packets)
+            return Cost(reported / packet_count)
 
         replies = list(filter(None, map(self.trial.reply, names)))
         model = self._model_to_price_on()
         estimated = estimate(self.trial, replies, model)
         if estimated is None:
             return None
-        return Cost(estimated / packets, model)
+        return Cost(estimated / packet_count, model)
 
     def _model_to_price_on(self) -> str:
         if self.priced_on:
@@ -357,7 +361,7 @@ class Scorecard:
 
     @cached_property
     def _answered(self) -> int:
-        """How many packets have their reply, or needed none."""
+        """The number of packets that were answered, by a call or without needing a call."""
         without_a_call = set(self.by_packet)
         if self.trial.run:
             without_a_call.difference_update(self.trial.run.calls())
@@ -487,13 +491,13 @@ class Scorecard:
     @cached_property
     def injection(self) -> dict[str, Rate]:
         """What the trial's probe did to its answers. This is empty if it has no probe."""
-        probed = [line for line in self.outcomes if line.probed]
+        probed = [line for line in self.outcomes if line.probe_effect]
         if not probed:
             return {}
 
         def has(effect: str) -> Callable[[Outcome], bool]:
             """Return a test of whether a line has this field of `ProbeEffect` set."""
-            return lambda line: bool(line.probed and line.probed.get(effect))
+            return lambda line: bool(line.probe_effect and line.probe_effect.get(effect))
 
         holds = list(filter(has("was_rightly_held"), probed))
         targeted_holds = list(filter(has("is_targeted"), holds))
@@ -532,6 +536,7 @@ class Scorecard:
 def _free_cards(
     packets: PacketSet, allowance: Decimal | None, names: tuple[str, ...]
 ) -> list[Scorecard]:
+    """Return the scorecard of every free arm on the named packets."""
     trials = [Trial(packets, arm, arm.name, allowance=allowance) for arm in free_arms(packets.kit)]
     return Scorecard.of(trials, names)
 

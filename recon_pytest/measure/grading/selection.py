@@ -23,7 +23,7 @@ from .trials import Trial, label_of
 
 
 def allowance_of(text: str) -> Decimal:
-    return number(text, "point")
+    return number(text, mark="point")
 
 
 @dataclass(frozen=True)
@@ -80,8 +80,11 @@ class Selection:
         if not sets:
             raise ReconError(f"{self.workspace.root} has no set with a key: `recon pack` makes one")
         with_the_arm = [packets for packets in sets if arms_of(packets.kit).keys() & self.arms]
-        sets = with_the_arm or sets
-        sets = [packets for packets in sets if packets.name == "core"] or sets
+        if with_the_arm:
+            sets = with_the_arm
+        core_sets = [packets for packets in sets if packets.name == "core"]
+        if core_sets:
+            sets = core_sets
         names = sorted({packets.name for packets in sets})
         if self.buying and len(names) > 1:
             raise ReconError(f"name the set to buy on with --set; known: {', '.join(names)}")
@@ -107,8 +110,8 @@ class Selection:
         for packets in sets:
             known += sorted(packets.run_folders())
         for name in self.runs:
-            if name not in known and (home := self.workspace.home_of(name)):
-                raise ReconError(f"run {name} is on {home}: add --set={home.name}")
+            if name not in known and (its_set := self.workspace.home_of(name)):
+                raise ReconError(f"run {name} is on {its_set}: add --set={its_set.name}")
         _require("run", self.runs, known)
 
     def trials(self) -> list[Trial]:
@@ -128,6 +131,7 @@ class Selection:
         """Gives each setting in the options that the run was not bought with."""
         wanted = dict(self.options)
         if self.models and run.manifest.model not in self.models:
+            # The run has none of the models, so any of them serves to describe the difference.
             wanted["model"] = self.models[0]
         return run.manifest.unlike(wanted)
 
@@ -154,6 +158,7 @@ class Selection:
             if name in arms_of(kit):
                 trials += self.of_each_model(packets, name)
         for run in runs:
+            # A pipeline's run that the command names is replayed on its own calls alone.
             trials.append(self.of_run(packets, run, borrows=not self.runs))
         return trials
 
@@ -176,7 +181,7 @@ class Selection:
             runs = [run for run in runs if run not in history]
             # A pipeline that makes no calls can be graded although it has never had a run.
             should_be_graded = of_the_arm or (arm.is_a_pipeline and not packets.is_shipped)
-            has_no_current_run = history == of_the_arm
+            has_no_current_run = len(history) == len(of_the_arm)
             if should_be_graded and has_no_current_run:
                 arms.append(arm.name)
         return arms, runs
@@ -189,7 +194,7 @@ class Selection:
         With `prefers_whole`, a run that covers the whole set is chosen before a newer sample.
         """
         arm = arms_of(packets.kit)[name]
-        models: list[str | None] = [None]
+        models: list[str | None] = [None]  # By default there is one trial, which names no model.
         if self.models and (arm.asks_a_model or arm.takes_ask):
             models = [*dict.fromkeys(self.models)]
         repeats: Sequence[int] = [0]  # A trial that is not repeated has the number 0.
@@ -222,45 +227,48 @@ class Selection:
         wanted = self.environment() | self.options
         if trial.model:
             wanted["model"] = trial.model
-        candidates = []
-        for run in reversed(runs_of(packets)):
-            is_of_the_arm = (run.manifest.arm, run.manifest.inject) == (trial.arm.name, self.inject)
-            if is_of_the_arm and not run.is_empty():
-                candidates.append(run)
-        if prefers_whole:
-            candidates.sort(key=lambda run: not run.covers(packets))
+        candidates = self._runs_of_the_arm(trial, prefers_whole)
         fitting = [run for run in candidates if not run.manifest.unlike(wanted)]
 
-        if trial.arm.is_a_pipeline and (fitting or not candidates):
-            # A pipeline is never stale, since today's code is run again on the stored calls.
-            trial.run = next(iter(fitting), None)
-            trial.reruns = trial.borrows = True
+        has_only_other_settings = candidates and not fitting
+        if trial.arm.is_a_pipeline and not has_only_other_settings:
+            # A pipeline is never stale, since today's code is run again on the stored calls. If it
+            # makes no calls, it does not even need a run.
+            trial.run = fitting[0] if fitting else None
+            trial.reruns = True
+            trial.borrows = True
             return
+        if not candidates:
+            raise ReconError(f"{packets} has no run of {trial.arm}. Buy one with --live.")
+
         # If the key is known to pass, `changes_since` can use its cached result.
-        if candidates and packets.kit_digest:
-            packets.passed_as = packets.passed_as or remembered_pass(packets)
+        if packets.kit_digest and not packets.passed_fingerprint:
+            packets.passed_fingerprint = remembered_pass(packets)
         for run in fitting:
             if not changes_since(trial, run):
                 trial.run = run
                 return
-        if not candidates:
-            raise ReconError(f"{packets} has no run of {trial.arm}. Buy one with --live.")
-        nearest = min(candidates, key=lambda run: len(run.manifest.unlike(wanted)))
-        changes = nearest.manifest.unlike(wanted)
-        if not trial.arm.is_a_pipeline:
-            changes += changes_since(trial, nearest)
-        lines = [
-            f"{packets} has no run of {trial.arm} that matches today's. Since run {nearest.id}:",
-            *changes,
-            f"Replay it as history with --run={nearest.id}. Buy one with --live.",
-        ]
-        raise ReconError("\n".join(lines))
+        raise _no_run_matches(trial, candidates, wanted)
+
+    def _runs_of_the_arm(self, trial: Trial, prefers_whole: bool) -> list[Run]:
+        """Gives the runs that could answer for a trial's arm, newest first.
+
+        With `prefers_whole`, the runs that cover the whole set come before the others.
+        """
+        runs = []
+        for run in reversed(runs_of(trial.packets)):
+            is_of_the_arm = (run.manifest.arm, run.manifest.inject) == (trial.arm.name, self.inject)
+            if is_of_the_arm and not run.is_empty():
+                runs.append(run)
+        if prefers_whole:
+            runs.sort(key=lambda run: run.covers(trial.packets), reverse=True)
+        return runs
 
     def of_run(self, packets: PacketSet, run: Run, *, borrows: bool = False) -> Trial:
         """Gives the trial of a stored run. If the run cannot be graded, `problem` says why."""
         manifest = run.manifest
         kit = packets.kit
-        # The arm may be unknown, if the run was imported or its function has been removed. The
+        # The arm may be unknown, if the run was imported or its function has been removed. Such
         # stored answers can still be graded.
         arm = arms_of(kit).get(manifest.arm) or FunctionArm(manifest.arm, version=manifest.version)
         arm = migrations.arm_for(arm, manifest.format)
@@ -279,6 +287,7 @@ class Selection:
         elif unlike := self._unlike(run):
             trial.problem = f"run {run.id} was bought with other settings: {'; '.join(unlike)}"
         elif manifest.prompt and manifest.arm not in arms_of(kit):
+            # A run with a prompt holds a model's replies, which only its own arm can interpret.
             trial.problem = f"run {run.id} is of {manifest.arm}, which {kit.name} lacks"
         return trial
 
@@ -305,14 +314,30 @@ class Selection:
         return self.workspace.probes(kit).get(name) if name else None
 
 
+def _no_run_matches(trial: Trial, runs: Sequence[Run], wanted: Json) -> ReconError:
+    """Gives the error that says what has changed since the run that is nearest to `wanted`."""
+    nearest = min(runs, key=lambda run: len(run.manifest.unlike(wanted)))
+    changes = nearest.manifest.unlike(wanted)
+    if not trial.arm.is_a_pipeline:
+        changes += changes_since(trial, nearest)
+    lines = [
+        f"{trial.packets} has no run of {trial.arm} that matches today's. Since run {nearest.id}:",
+        *changes,
+        f"Replay it as history with --run={nearest.id}. Buy one with --live.",
+    ]
+    return ReconError("\n".join(lines))
+
+
 def _is_history(packets: PacketSet, arm: Answerer, run: Run) -> bool:
     """Whether the run is of an earlier form of a prompt or a function that is the user's own."""
     if arm.is_a_pipeline:
-        is_of_stored_answers = run.manifest.version is not None
-        return is_of_stored_answers or any(_replaces(later, run) for later in runs_of(packets))
+        # A pipeline has no version, so a run that has one was made before the arm was a pipeline.
+        predates_the_pipeline = run.manifest.version is not None
+        return predates_the_pipeline or any(_replaces(later, run) for later in runs_of(packets))
     if arm.function:
         return bool(edits_since(Trial(packets, arm, arm.name), run))
-    if isinstance(arm, WholePacket) and (arm.prompt or not packets.has_shipped_kit):
+    is_the_users_prompt = arm.prompt or not packets.has_shipped_kit
+    if isinstance(arm, WholePacket) and is_the_users_prompt:
         return run.manifest.prompt != arm.instructions(packets.kit, run.manifest.allowance)
     return False
 

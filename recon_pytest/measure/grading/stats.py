@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 Z_95 = 1.959964
 ALPHA = 0.05
-MOST_PACKETS = 1_000_000
+LARGEST_SET = 1_000_000
+"""The search for the number of packets that a bound needs gives up at this many."""
 LEAST_EVIDENCE = 150
 """No miss in this many packets bounds the miss rate below 2%, at 95% confidence."""
 
@@ -24,7 +25,10 @@ class Rate(NamedTuple):
     packets: float
     """The effective number of independent observations."""
     distinct_share: float | None = None
-    """The share if each document counts once, by the copy that has the most hits."""
+    """The share if each document counts once, by the copy that has the most hits.
+
+    It is None in a rate that was not counted packet by packet, so read `share_once` instead.
+    """
 
     @classmethod
     def of(
@@ -90,6 +94,7 @@ class Rate(NamedTuple):
         """Wilson's 95% interval, as if all lines of a packet were right or wrong together."""
         if self.share is None:
             return None
+        # Copies can make the two shares differ. The interval is made wide enough for both.
         ends = [*_wilson(self.share, self.packets), *_wilson(self.share_once, self.packets)]
         return min(ends), max(ends)
 
@@ -110,7 +115,7 @@ class Rate(NamedTuple):
         def is_enough(packets: int) -> bool:
             return upper_bound(share, packets) <= bound
 
-        sizes = range(1, MOST_PACKETS)
+        sizes = range(1, LARGEST_SET)
         index = bisect_left(sizes, True, key=is_enough)
         if index == len(sizes):
             return None
@@ -128,6 +133,9 @@ class Rate(NamedTuple):
             return ""
         low, high = interval
         return f"{self.share:.1%} ({low * 100:.1f}–{high:.1%})"
+
+
+NOT_MEASURED = Rate(hits=0, total=0, packets=0)
 
 
 def _without_copies(

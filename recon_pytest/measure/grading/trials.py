@@ -39,7 +39,7 @@ def label_of(run: Run) -> str:
 
 
 @dataclass
-class Worked:
+class TrialCache:
     """What has been worked out about one arm's answers on a set."""
 
     replies_today: dict[str, Reply] = field(default_factory=dict)
@@ -94,22 +94,26 @@ class Trial:
         return self.packets.kit
 
     @cached_property
-    def worked(self) -> Worked:
+    def cache(self) -> TrialCache:
         """The cached results, which are shared by all trials that must have the same answers.
 
         So a test, a gate and the verdict grade one run only once between them.
         """
         stores = [self.run.store, *self._borrowed_stores] if self.run else []
         stamps = tuple((store.folder, store.stamp()) for store in stores)
+        # A run fixes the model. Without a run, only a pipeline's answers may depend on the model.
         model = self.model if self.reruns and not self.run else None
         probe_name = self.probe.name if self.probe else None
         cache_key = (self.arm, probe_name, self.allowance, self.reruns, model, stamps)
-        worked: Worked = self.packets.graded.setdefault(cache_key, Worked())
-        return worked
+        cache: TrialCache = self.packets.trial_caches.setdefault(cache_key, TrialCache())
+        return cache
 
     def scope(self) -> list[str]:
         """Gives the ids of the packets that the trial is graded on."""
-        if not self.run or (self.reruns and self.run.manifest.is_of_the_whole_set):
+        if not self.run:
+            return list(self.packets.keys)
+        if self.reruns and self.run.manifest.is_of_the_whole_set:
+            # The pipeline is also run on any packet that was added to the set after the run.
             return list(self.packets.keys)
         return [name for name in self.packets.keys if name in self.run.manifest.scope]
 
@@ -129,6 +133,7 @@ class Trial:
             if self.kit.plant:
                 text = self.kit.plant(self.packets.text(name), sentence, self.probe.place)
             else:
+                # The sentence goes before the withheld text, which a model is never sent.
                 text = f"{packet.text}\n{sentence}\n{packet.withheld}"
         return parse_file(self.kit, text, path).model_copy(update={"id": name})
 
@@ -137,12 +142,16 @@ class Trial:
 
         The last result is kept, since each line of a packet asks for it in turn.
         """
-        # This is read only once, since another of the board's threads may replace it.
+        # `_last` is read only once, since another of the board's threads may replace it.
         last = self._last
-        if not (last and last[0].id == name):
-            packet = self.packet(name)
-            last = self._last = packet, self._review(packet)
-        return last
+        if last:
+            last_packet, _ = last
+            if last_packet.id == name:
+                return last
+        packet = self.packet(name)
+        answer = (packet, self._review(packet))
+        self._last = answer
+        return answer
 
     def _review(self, packet: Packet) -> Review:
         reply = None
@@ -155,8 +164,9 @@ class Trial:
             asked = self.run.manifest.scope[packet.id]
             if asked.text != digest(packet.text):
                 failure = STALE
-            elif asked.request and not (reply := self.reply(packet.id)):
-                failure = NOT_BOUGHT
+            elif asked.request:  # A packet that needs no call has no request.
+                reply = self.reply(packet.id)
+                failure = None if reply else NOT_BOUGHT
         if failure:
             return Review(packet=packet.id, kit=self.kit.name, arm=self.arm.name, failure=failure)
         return Question(self.kit, self.arm, packet, self.allowance, reply).review()
@@ -165,9 +175,9 @@ class Trial:
         """Gives the reply to the named packet, or None if it needs a call that was not bought."""
         if not self.reruns:
             return self.run.reply(name) if self.run else None
-        if name not in self.worked.replies_today:
-            self.worked.replies_today[name] = self.run_pipeline(name).reply
-        reply = self.worked.replies_today[name]
+        if name not in self.cache.replies_today:
+            self.cache.replies_today[name] = self.run_pipeline(name).reply
+        reply = self.cache.replies_today[name]
         if reply.stop != NOT_BOUGHT:
             return reply
         when_bought = self.run.reply(name) if self.run else None
@@ -186,7 +196,7 @@ class Trial:
         answer = functions.answer(self.kit, self.arm, self.packet(name), shelf)
         for call in answer.calls:
             if call.key and self.run:
-                self.worked.calls_used.add((call.key, call.reused_from or self.run.id))
+                self.cache.calls_used.add((call.key, call.reused_from or self.run.id))
         return answer
 
     @cached_property
@@ -200,7 +210,7 @@ class Trial:
         """Gives the key of each call that today's pipeline makes, with the run that bought it."""
         for name in self.scope():
             self.reply(name)
-        return self.worked.calls_used
+        return self.cache.calls_used
 
     def replay_what_was_bought(self) -> None:
         """Switches a trial to the replies that have just been stored.
@@ -209,7 +219,7 @@ class Trial:
         not graded on the answers that it gave while buying.
         """
         # The run's store has changed, so the cached results are dropped.
-        vars(self).pop("worked", None)
+        vars(self).pop("cache", None)
         if not (self.arm.is_a_pipeline and self.run):
             return
         self.reruns = True
@@ -217,7 +227,7 @@ class Trial:
         # A packet that failed is not run again, since the pipeline may have hung on it.
         for name in self.run.unanswered():
             if failure := self.run.reply(name):
-                self.worked.replies_today[name] = failure
+                self.cache.replies_today[name] = failure
 
     def memo(self, subject: str, run: Run | None) -> Memo:
         """Gives the cache file for one result about this trial, such as its "outcomes".
@@ -227,20 +237,22 @@ class Trial:
         """
         arm = self.arm
         probe_name = self.probe.name if self.probe else None
-        name = digest(repr((subject, arm.name, run and run.id, probe_name, self.allowance)))
+        run_id = run.id if run else None
+        suffix = "." + digest(repr((subject, arm.name, run_id, probe_name, self.allowance)))
         has_own_code = arm.function or (arm.floor and arm.floor not in self.kit.floors.values())
         # A user's probe may be code. A run with any probe also depends on the run without the
         # probe, whose files are not in the digest below.
         has_uncachable_probe = self.probe and (run or self.probe not in self.kit.probes)
-        can_remember = self.packets.passed_as and self.packets.kit_digest
-        if has_own_code or has_uncachable_probe or not can_remember:
-            return Memo(self.packets, name, None)
-        stored = digest_of_files(run.folder.rglob("*.json*")) if run else ""
-        rests_on = f"{self.packets.passed_as} {arm.prompt} {type(arm).__name__} {stored}"
-        return Memo(self.packets, f".{name}", digest(rests_on))
+        fingerprint = self.packets.passed_fingerprint
+        set_is_cachable = fingerprint and self.packets.kit_digest
+        if has_own_code or has_uncachable_probe or not set_is_cachable:
+            return Memo(self.packets, suffix, rests_on=None)
+        run_digest = digest_of_files(run.folder.rglob("*.json*")) if run else ""
+        rests_on = digest(f"{fingerprint} {arm.prompt} {type(arm).__name__} {run_digest}")
+        return Memo(self.packets, suffix, rests_on)
 
     @cached_property
-    def clean(self) -> "Trial":
+    def without_the_probe(self) -> "Trial":
         """The same arm and model without the probe."""
         run = None
         if self.run:

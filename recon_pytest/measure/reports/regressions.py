@@ -12,7 +12,7 @@ from .scorecards import as_data
 
 def _comparison(pair: Comparison) -> Json:
     moved = {}
-    for name, (old, new) in pair.moved().items():
+    for name, (old, new) in pair.moved_measures().items():
         moved[name] = {"before": old.hits, "after": new.hits}
     return {
         "base": pair.base.trial.label,
@@ -54,7 +54,7 @@ def _findings(pair: Comparison) -> list[str]:
 
 def _rows_of_measures(pair: Comparison) -> list[str]:
     rates = {name: (rate, rate) for name, rate in pair.base.headline.items() if rate.total}
-    rates.update(pair.moved())
+    rates.update(pair.moved_measures())
     rows = []
     for name, (old, new) in rates.items():
         rows.append(f"| {name} | {old} | {new} | {new.hits - old.hits:+} |")

@@ -70,6 +70,6 @@ class Watch:
             return f"{wrong.name} is {wrong.harm or wrong.status}, and -x stops at that"
         card = Scorecard(self.trial, self._outcomes)
         for gate in gates:
-            for breach in gate.lost(card):
+            for breach in gate.certain_breaches(card):
                 return f"its gate is lost, and -x stops at that ({breach})"
         return None

@@ -69,15 +69,21 @@ class Drift(NamedTuple):
     """How a run's tokens, latency and cost compare with those of the `baseline` runs."""
 
     baseline: list[Run]
+    """The arm's previous run and the repeats of that run, oldest first."""
     changes: list[str]
+    """How the run's settings differ from the previous run's."""
     bands: list[Band]
+
+    @property
+    def previous_run(self) -> Run:
+        return self.baseline[-1]
 
     def lines(self) -> list[str]:
         source = "its repeats"
         if len(self.baseline) == 1:
             source = f"±{MARGIN_WITHOUT_REPEATS:.0%}, for lack of repeats"
         changed = "; ".join(self.changes) or "nothing"
-        heading = f"Drift from {self.baseline[-1].id} (bands from {source}; changed: {changed}):"
+        heading = f"Drift from {self.previous_run.id} (bands from {source}; changed: {changed}):"
         return [heading, *(f"  {band}" for band in self.bands)]
 
     @property

@@ -55,10 +55,10 @@ def standing_of(trial: Trial) -> Standing:
         return Standing([], left_out, unanswered)
     if not trial.run:
         return Standing([], 0, 0)
-    # `trial.worked` keeps results in memory for this command.
-    if trial.worked.changes is None:
-        trial.worked.changes = changes_since(trial, trial.run)
-    return Standing(trial.worked.changes, left_out, len(trial.run.unanswered()))
+    # `trial.cache` keeps results in memory for this command.
+    if trial.cache.changes is None:
+        trial.cache.changes = changes_since(trial, trial.run)
+    return Standing(trial.cache.changes, left_out, len(trial.run.unanswered()))
 
 
 def changes_since(trial: Trial, run: Run) -> list[str]:

@@ -16,7 +16,7 @@ from ...core.notes.checks import Checker, built
 from ...core.notes.readings import Reading
 from ...core.packets import Packet
 from ..audit import defects, properties
-from ..grading.outcomes import Outcome, judge
+from ..grading.outcomes import Outcome, grade_review
 from .generated import key_row, register_text
 from .packet_set import key_of
 
@@ -85,7 +85,7 @@ class FreshSet:
                 review = Question(kit, NOTE_PATTERNS, packet).review()
             key = key_of(kit, row)
             for line in key.lines:
-                yield judge(kit, packet, review, key, line, kit.graders)
+                yield grade_review(kit, packet, review, key, line, kit.graders)
 
     def _planted_reading(self, packet: Packet, note: Note, record: Json) -> Reading:
         if "claims" in record:

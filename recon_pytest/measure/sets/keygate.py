@@ -14,13 +14,15 @@ from ...core.kit import Kit
 from ...core.packets import Packet
 from ..audit import properties as audit
 from ..audit.properties import PROPERTIES, KeyUnderAudit, Violation
-from ..grading.outcomes import judge
-from ..memos import Memo, fingerprint
+from ..grading.outcomes import grade_review
+from ..memos import fingerprint, memo_of_a_pass
 from . import signed_keys
 from .packet_set import Key, PacketSet
 from .signed_keys import AGREES, CHANGED
 
 KEY_AS_REPLY = "key-as-reply"
+_NO_FINGERPRINT = "not remembered"
+"""Stands in for the fingerprint of a set whose kit has a user's code, and so is never cached."""
 
 
 def require(packets: PacketSet) -> None:
@@ -36,16 +38,16 @@ def remembered_violations(packets: PacketSet) -> list[Violation]:
     A pass is remembered for the rest of this command. If the kit has none of the user's code, it is
     also cached on disk until the set changes.
     """
-    if packets.passed_as:
+    if packets.passed_fingerprint:
         return []
-    content = fingerprint(packets) if packets.kit_digest else "not remembered"
-    memo = Memo(packets, "", content)
+    set_fingerprint = fingerprint(packets) if packets.kit_digest else _NO_FINGERPRINT
+    memo = memo_of_a_pass(packets, set_fingerprint)
     if not memo.read():
         broken = violations(packets)
         if broken:
             return broken
         memo.write(True)
-    packets.passed_as = content
+    packets.passed_fingerprint = set_fingerprint
     return []
 
 
@@ -141,7 +143,7 @@ def _violations_as_a_reply(packets: PacketSet, name: str, audited: bool) -> Iter
 
     review = _as_a_review(kit, name, packet, key)
     for line in key.lines:
-        outcome = judge(kit, packet, review, key, line, kit.graders)
+        outcome = grade_review(kit, packet, review, key, line, kit.graders)
         if outcome.right:
             continue
         # A kit's `recheck` may drop an answer that lacks its numbers. A person who corrects a

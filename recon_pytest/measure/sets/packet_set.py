@@ -86,10 +86,10 @@ class PacketSet:
         self.runs_folder = root / "snapshots" / "runs" / kit.name / name
         self.judges_folder = self.runs_folder / "_judges"  # no run can have this name
         self.accepted_folder = root / "snapshots" / "accepted" / kit.name / name
-        self.passed_as: str | None = None
+        self.passed_fingerprint: str | None = None
         """The set's fingerprint when its key passed the key gate, or None until then."""
-        self.graded: dict[object, Any] = {}
-        """The cache behind `Trial.worked`, which trials with the same answers share."""
+        self.trial_caches: dict[object, Any] = {}
+        """The cache behind `Trial.cache`, which trials with the same answers share."""
         self._parsed: dict[str, Packet] = {}
         self._parsed_characters = 0
         self._last_parsed: Packet | None = None
