@@ -19,6 +19,7 @@ from .core.layout.document import (
 )
 from .core.layout.printing import RULE, plant, print_block, print_notes, print_table
 from .core.models import Span
+from .core.note import Leftover
 from .core.rows import Filed, Printed
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Document",
     "Filed",
     "Layout",
+    "Leftover",
     "Printed",
     "Span",
     "TextRow",

@@ -294,6 +294,17 @@ def test_a_long_row_of_counts_above_a_tallys_headings_is_refused(project):
     assert "it is above the tally's column names" in done.stdout + done.stderr
 
 
+def test_a_remark_above_a_tallys_headings_is_left_for_a_person(project):
+    project.with_set("meal", packets=1)
+    project.edit(MEAL_PACKET, "  DATE ", "  The second week is\n  only an estimate.\n  DATE ")
+    project.recon("pack", MEAL_PACKET, "--set=mine")
+    for path in (MEAL_PACKET, "corpora/meal/mine"):
+        (review,) = project.review(path)
+        (remark,) = review["leftovers"]
+        assert remark["text"] == "The second week is only an estimate."
+        assert remark["needs_ruling"]
+
+
 def test_a_college_and_a_requirement_may_have_and_in_their_names(project):
     college = "College of Arts and Sciences"
     files = {

@@ -56,11 +56,14 @@ def _parse_sendable(kit: Kit, parts: Cut) -> Packet:
 
 def _add_leftovers(packet: Packet, section: str) -> None:
     """Add what the last section of a stored text lists: the leftovers, and what was ignored."""
+    found_by_the_parser = {leftover.text for leftover in packet.leftovers}
     for line in section.split("\n"):
         if line.startswith(IGNORED):
             packet.ignored.append(line.removeprefix(IGNORED))
         elif line:
-            packet.leftovers.append(Leftover.model_validate_json(line))
+            leftover = Leftover.model_validate_json(line)
+            if leftover.text not in found_by_the_parser:
+                packet.leftovers.append(leftover)
     for number, leftover in enumerate(packet.leftovers, len(packet.notes) + 1):
         leftover.number = number
 

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from datetime import date
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from recon_pytest import InputError, values
 from recon_pytest.formats import (
     BULLET,
     Document,
+    Leftover,
     Span,
     TextRow,
     by_id,
@@ -133,6 +135,7 @@ def parse(text: str) -> Claim:
         eligible=header.get("eligible", {}),
         findings=header.get("findings", []),
         notes=numbered([*sheet_reader.notes, *site_notes], sheet_reader.places),
+        leftovers=_tally_remarks(document.section(TALLY)),
         caveats=[NO_REGISTER, *header.get("caveats", [])],
     )
 
@@ -244,6 +247,16 @@ def _tally(rows: list[TextRow]) -> dict[date, TallyRow]:
 
     tally: dict[Any, TallyRow] = by_id(table(rows[heading_index + 1 :], pattern, tally_row))
     return tally
+
+
+def _tally_remarks(rows: list[TextRow]) -> list[Leftover]:
+    """Gives any words above the tally's headings as a leftover, which a person must read."""
+    remark_rows = takewhile(lambda row: not _starts_with(row, "DATE"), rows)
+    text = join_wrapped([_text_of(row) for row in remark_rows])
+    if not text or is_none(text):
+        return []
+    # Leftovers are numbered later, once the packet has all its notes.
+    return [Leftover(number=0, label="comment", text=text, source="above the tally")]
 
 
 def _tally_headings(rows: list[TextRow]) -> tuple[int, list[str]]:
