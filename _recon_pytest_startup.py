@@ -14,10 +14,10 @@ import pytest
 
 
 class WithoutRewriting:
-    """Imports the package as Python would.
+    """An import hook that keeps pytest from rewriting the asserts in `recon_pytest`.
 
-    pytest would otherwise compile all of it again, to rewrite its asserts, since it comes with
-    this module. That takes seconds in each new environment.
+    pytest rewrites every module of a distribution that has a plugin's entry point. Compiling the
+    whole package again would take seconds in each new environment.
     """
 
     @staticmethod
@@ -33,17 +33,22 @@ def pytest_load_initial_conftests(
 ) -> Generator[None, None, None]:
     sys.meta_path.insert(0, WithoutRewriting)
     early_config.add_cleanup(lambda: sys.meta_path.remove(WithoutRewriting))
-    with _keys_for_replay(early_config.rootpath, args):
+    with _api_keys_for_replay(early_config.rootpath, args):
         yield
     plugin = early_config.pluginmanager.get_plugin("recon_pytest.plugin")
     if plugin and hasattr(plugin, "prepare_options"):
         plugin.prepare_options(early_config, parser, args)
 
 
-def _keys_for_replay(root: Path, args: list[str]) -> AbstractContextManager[None]:
-    """A conftest.py may make an SDK's client as it is imported, and that needs some key."""
+def _api_keys_for_replay(root: Path, args: list[str]) -> AbstractContextManager[None]:
+    """Gives a context that sets the missing variables, such as API keys, that stored runs used.
+
+    A conftest.py may make an SDK's client as it is imported. That fails without an API key, even
+    though a replay sends nothing, so a placeholder is set.
+    """
     has_sdk_calls = any(root.glob("snapshots/runs/*/*/*/environment.json"))
-    if not has_sdk_calls or "--live" in args or "--recon-live" in args:
+    is_live = "--live" in args or "--recon-live" in args
+    if is_live or not has_sdk_calls:
         return nullcontext()
     from recon_pytest.buy import environment
 

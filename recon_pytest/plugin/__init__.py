@@ -53,10 +53,12 @@ def _plugins(config: pytest.Config) -> list[object]:
     config.stash[judge.JUDGE] = judge.Judge(recon)
     plugins: list[object] = [lines, whole_runs, keys, laws, judge, Narrowing(recon)]
     plugins.append(graders.fixtures_for(recon.kits))
-    # An xdist worker prints no summary.
-    if not hasattr(config, "workerinput"):
-        plugins.append(Summary(recon))
-    # Summary() has deleted the old scorecards by now, so a bad option leaves none behind.
+    is_an_xdist_worker = hasattr(config, "workerinput")
+    if not is_an_xdist_worker:
+        summary = Summary(recon)
+        # This comes before the options are checked, so that a bad option leaves no old scorecard.
+        summary.prepare_report_files()
+        plugins.append(summary)
     recon.check_options()
     if is_buying(config):
         from .buying import Buying

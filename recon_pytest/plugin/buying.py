@@ -18,7 +18,7 @@ from ..measure.sets.packet_set import PacketSet
 from .graders import users_graders
 from .judge import JUDGE, calls_a_judge_itself
 from .lines import selected_packets
-from .options import IGNORED_WORKERS, TAKEN, live_options, option
+from .options import IGNORED_WORKERS, PROJECTS_OWN_FLAGS, live_options, option
 from .session import ReconSession, TrialCase, case_of
 
 NOTHING_TO_BUY = (
@@ -33,12 +33,13 @@ class Buying:
     def __init__(self, recon: ReconSession) -> None:
         self.recon = recon
         self.config = recon.config
-        self._until_the_end = ExitStack()
+        self._cleanups = ExitStack()
         """Holds the locks and connections that are released when the session finishes."""
-        self._purchase: Purchase | None = None
+        self._completed_purchase: Purchase | None = None
+        """The purchase, once all its planned replies are bought. Judges then use its budget."""
         self._judges_ledgers: list[Ledger] = []
-        self._before_judging = (0, Decimal(0))
-        """The calls that were made, and the money that was spent, before any judge was asked."""
+        self._calls_before_judging = 0
+        self._spent_before_judging = Decimal(0)
 
     def _say(self, text: str) -> None:
         writer = self.config.get_terminal_writer()
@@ -47,10 +48,13 @@ class Buying:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
-        only_lists = any(map(self.config.getoption, ("collectonly", "setupplan", "setuponly")))
-        if only_lists or session.testsfailed:
+        """Buys the runs, and then leaves the tests to pytest's own loop."""
+        options = self.config.option
+        only_lists_tests = options.collectonly or options.setupplan or options.setuponly
+        collection_has_failed = session.testsfailed > 0
+        if only_lists_tests or collection_has_failed:
             return None
-        for flag in self.config.stash.get(TAKEN, []):
+        for flag in self.config.stash.get(PROJECTS_OWN_FLAGS, []):
             self._say(f"{flag} is your project's own option. This plugin's is --recon-{flag[2:]}.")
         if self.config.stash.get(IGNORED_WORKERS, False):
             self._say(
@@ -58,15 +62,14 @@ class Buying:
             )
         try:
             purchase = self._plan(session.items)
-            # Returning True tells pytest to run no test.
             if option(self.config, "plan"):
-                return True
-            stopped = self._buy(purchase)
+                return True  # pytest then runs no test
+            why_it_stopped = self._buy(purchase)
         except ReconError as error:
             raise pytest.UsageError(for_terminal(str(error))) from None
-        if stopped:
+        if why_it_stopped:
             # Grading would bury the cause under a failure for each line that was not bought.
-            pytest.exit(for_terminal(stopped), returncode=pytest.ExitCode.INTERRUPTED)
+            pytest.exit(for_terminal(why_it_stopped), returncode=pytest.ExitCode.INTERRUPTED)
         return None
 
     def _plan(self, items: list[pytest.Item]) -> Purchase:
@@ -74,8 +77,10 @@ class Buying:
         selected = selected_packets(items)
         wanted = {trial: selected[trial] for trial in selected if trial.arm.recorded}
         judged_sets = _sets_that_may_be_judged(items)
-        has_a_trial_with_no_packets = not all(wanted.values())
-        if has_a_trial_with_no_packets or not (wanted or judged_sets):
+        if not wanted and not judged_sets:
+            raise ReconError(NOTHING_TO_BUY)
+        # A trial has no packets if the test of its whole run is selected, but none of its lines.
+        if any(not packet_ids for packet_ids in wanted.values()):
             raise ReconError(NOTHING_TO_BUY)
         self.recon.require_sound_keys(selected)
         if problems := [trial.problem for trial in selected if trial.problem]:
@@ -85,7 +90,7 @@ class Buying:
         settings = load_settings(root, live_options(self.config), needs_model=needs_model)
 
         purchase = Purchase(wanted, settings, option(self.config, "run"))
-        self._until_the_end.enter_context(purchase)
+        self._cleanups.enter_context(purchase)
         for packets in judged_sets:
             self._let_judges_buy(packets, purchase)
         self._say("\n".join(["", *purchase.plan()]))
@@ -94,11 +99,12 @@ class Buying:
         return purchase
 
     def _let_judges_buy(self, packets: PacketSet | None, purchase: Purchase) -> None:
+        """Locks the store of a set's judges, and has them buy within the purchase's caps."""
         shelf = self.config.stash[JUDGE].shelf(packets)
-        if_taken = "the judges' replies are being bought by another process"
-        self._until_the_end.enter_context(shelf.store.locked(if_taken))
+        error_if_locked = "the judges' replies are being bought by another process"
+        self._cleanups.enter_context(shelf.store.locked(error_if_locked))
         shelf.buyer = Buyer(purchase.budget)
-        self._until_the_end.callback(shelf.buyer.close)
+        self._cleanups.callback(shelf.buyer.close)
         assert shelf.ledger
         purchase.budget.resume(shelf.ledger)
         self._judges_ledgers.append(shelf.ledger)
@@ -108,14 +114,16 @@ class Buying:
         has_calls = any(planned.plan.calls for planned in purchase.planned)
         trials = [planned.trial for planned in purchase.planned]
         with progress_bar(shown=has_calls) as progress:
-            stopped = purchase.buy(progress, self._thresholds(trials))
-        if not stopped:
-            self._purchase = purchase
-            # Under -x, the very last reply may have stopped the budget. The run is whole all the
-            # same, so the judges must still be able to buy.
-            purchase.budget.stopped = None
-            self._before_judging = (purchase.budget.calls, purchase.budget.spent)
-        return stopped
+            why_it_stopped = purchase.buy(progress, self._thresholds(trials))
+        if why_it_stopped:
+            return why_it_stopped
+        self._completed_purchase = purchase
+        # Under -x, a wrong answer in the very last reply stops the budget although nothing is left
+        # to buy. Lift that stop, so that the judges can buy.
+        purchase.budget.stopped = None
+        self._calls_before_judging = purchase.budget.calls
+        self._spent_before_judging = purchase.budget.spent
+        return None
 
     def _thresholds(self, trials: list[Trial]) -> dict[Trial, Thresholds]:
         """Gives what each trial must meet for the buying to go on under -x.
@@ -134,21 +142,25 @@ class Buying:
         return thresholds
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:
-        with self._until_the_end:
-            purchase = self._purchase
+        """Marks the purchase as finished unless it was cut short, and releases the locks."""
+        with self._cleanups:
+            purchase = self._completed_purchase
             was_interrupted = exitstatus == pytest.ExitCode.INTERRUPTED
-            if purchase and not (purchase.budget.stopped or was_interrupted):
-                purchase.finish()
-                for ledger in self._judges_ledgers:
-                    ledger.finish()
+            if not purchase or purchase.budget.stopped or was_interrupted:
+                return
+            purchase.finish()
+            for ledger in self._judges_ledgers:
+                ledger.finish()
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if not self._purchase:
+        if not self._completed_purchase:
             return
-        budget = self._purchase.budget
-        calls_before, spent_before = self._before_judging
-        if calls := budget.calls - calls_before:
-            cost = dollars(budget.spent - spent_before or None)
+        budget = self._completed_purchase.budget
+        calls = budget.calls - self._calls_before_judging
+        spent = budget.spent - self._spent_before_judging
+        if calls:
+            # A model with no known price adds nothing to `spent`, so zero is shown as unknown.
+            cost = dollars(spent or None)
             terminalreporter.line(f"Judges made {counted(calls, 'call')}. Cost: {cost}.")
         if budget.stopped:
             terminalreporter.line(for_terminal(f"The judges stopped: {budget.stopped}."))
@@ -159,9 +171,11 @@ def _sets_that_may_be_judged(items: list[pytest.Item]) -> list[PacketSet | None]
 
     None in the list stands for a test that takes `ask` and has no set.
     """
-    sets: dict[PacketSet | None, None] = {}
+    sets: list[PacketSet | None] = []
     for item in items:
         case = case_of(item, TrialCase)
         if calls_a_judge_itself(item) or (case and users_graders(item)):
-            sets[case.trial.packets if case else None] = None
-    return list(sets)
+            packets = case.trial.packets if case else None
+            if packets not in sets:
+                sets.append(packets)
+    return sets

@@ -1,4 +1,4 @@
-"""Finds the `grade_NAME` fixtures that a test can see, and makes those of the kits' graders."""
+"""Finds the `grade_NAME` fixtures that a test can see, and turns kits' graders into fixtures."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ from .session import SESSION, fail
 PREFIX = "grade_"
 _KITS_FIXTURES = "recon_pytest.grader_fixtures"
 _FIXTURE_TYPE = type(pytest.fixture(lambda: None))  # pytest does not export this class
-# These three are caches, which are kept on a test's module or class.
+# These three keys are for caches, which are kept in the stash of a test's module or class.
 _GRADER_NAMES = pytest.StashKey[dict[PacketSet, list[str]]]()
 _USERS_GRADERS = pytest.StashKey[set[str]]()
 _OUTCOMES = pytest.StashKey[dict[tuple[Trial, str, str], Outcome]]()
@@ -61,18 +61,23 @@ def fixtures_for(kits: list[Kit]) -> ModuleType:
 def grader_names(item: pytest.Item, packets: PacketSet) -> list[str]:
     """Gives the names of the kit's own graders, and then those that the user has added."""
     assert item.parent
-    known = item.parent.stash.setdefault(_GRADER_NAMES, {})
-    if packets not in known:
-        # A test that selects a set by name runs on every kit that has a set of that name. A user's
-        # fixture that is named after a grader of any of those kits only replaces that grader. It
-        # must not be added to the other kits as a new grader.
-        kits_graders: set[str] = set()
-        for other in item.config.stash[SESSION].workspace.sets():
-            if other.name == packets.name:
-                kits_graders.update(other.kit.graders)
-        added = users_graders(item) - kits_graders
-        known[packets] = [*packets.kit.graders, *sorted(added)]
-    return known[packets]
+    cache = item.parent.stash.setdefault(_GRADER_NAMES, {})
+    if packets not in cache:
+        cache[packets] = [*packets.kit.graders, *_added_graders(item, packets)]
+    return cache[packets]
+
+
+def _added_graders(item: pytest.Item, packets: PacketSet) -> list[str]:
+    """Gives the names of the user's graders that are new, and do not replace a kit's grader.
+
+    Several kits may have a set of the same name, and the same tests then run on them all. A fixture
+    that replaces a grader of one of those kits must not count as a new grader of the others.
+    """
+    kits_graders: set[str] = set()
+    for other in item.config.stash[SESSION].workspace.sets():
+        if other.name == packets.name:
+            kits_graders.update(other.kit.graders)
+    return sorted(users_graders(item) - kits_graders)
 
 
 def users_graders(item: pytest.Item) -> set[str]:
@@ -106,11 +111,12 @@ def _members(holder: object) -> dict[str, Any]:
 
 
 def _fixture_holders(item: pytest.Item) -> Iterator[object]:
-    """Gives each plugin, module and class whose fixtures the test can see."""
+    """Gives each plugin, module and class whose fixtures the test can see, except the kits'."""
     for plugin in item.config.pluginmanager.get_plugins():
         if not isinstance(plugin, ModuleType):
             yield plugin
         elif plugin.__name__.endswith("conftest"):
+            # A conftest.py's fixtures reach only the tests in its own folder and below.
             if item.path.is_relative_to(Path(str(plugin.__file__)).parent):
                 yield plugin
         elif plugin.__name__ != _KITS_FIXTURES:
@@ -150,6 +156,7 @@ class Graders(dict[str, Grader]):
         self._item = item
         for name, value in fixtures.items():
             if isinstance(value, KitsGrader) and name in kit.graders:
+                # Take the kit's own function, so that `outcome` can tell that it is not replaced.
                 self[name] = kit.graders[name]
             elif callable(value):
                 self[name] = value
@@ -158,20 +165,22 @@ class Graders(dict[str, Grader]):
             # Any other value is ignored: a fixture such as `grade_level` may be plain test data.
 
     def outcome(self, trial: Trial, packet_id: str, line_id: str) -> Outcome:
+        """Grades one line, unless its outcome is cached."""
+        # The outcomes of a kit's own graders are remembered from one command to the next.
         if self == trial.kit.graders:
             return remembered(trial).outcome(trial, packet_id, line_id)
         # The tests of one module or class see the same fixtures, and so share their outcomes.
         assert self._item.parent
-        known = self._item.parent.stash.setdefault(_OUTCOMES, {})
-        place = (trial, packet_id, line_id)
-        if place not in known:
+        cache = self._item.parent.stash.setdefault(_OUTCOMES, {})
+        line = (trial, packet_id, line_id)
+        if line not in cache:
             # The packet is answered before the judge's recording starts. Otherwise the calls that a
             # pipeline makes to answer it would be recorded as the judge's.
             packet, _ = trial.answer(packet_id)
             with self._item.config.stash[JUDGE].recording(trial.packets, packet, trial.label):
                 outcome = grade(trial, packet_id, line_id, self)
-            known[place] = outcome
-        return known[place]
+            cache[line] = outcome
+        return cache[line]
 
 
 def outcomes_of(trial: Trial, graders: Mapping[str, Grader]) -> list[Outcome]:

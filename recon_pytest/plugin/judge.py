@@ -32,8 +32,10 @@ class Judge:
             without_a_set = self._recon.workspace.root / "snapshots" / "_judges"
             folder = packets.judges_folder if packets else without_a_set
             selection = self._recon.selection
+            # A replay takes only replies that were bought with the settings of the environment and
+            # the options. Their model is the one under test, whereas a judge names its own.
             wanted = selection.environment() | selection.options
-            wanted.pop("model", None)  # that is the model under test, and a judge names its own
+            wanted.pop("model", None)
             self._shelves[packets] = Shelf(Store(folder), ledger=Ledger(folder), wanted=wanted)
         return self._shelves[packets]
 
@@ -61,7 +63,10 @@ def ask(recon_ask: Ask) -> Ask:
 
 
 def calls_a_judge_itself(item: pytest.Item) -> bool:
-    """Whether a user's own test takes `ask`, or a line and a grader."""
+    """Whether a test's own body may call a judge.
+
+    It may if it takes `ask`, or if it takes both `line` and a `grade_NAME` fixture.
+    """
     names = getattr(item, "fixturenames", ())
     if "recon_ask" in names:
         return True
@@ -70,14 +75,15 @@ def calls_a_judge_itself(item: pytest.Item) -> bool:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, None, None]:
-    """Runs a test that may call a judge inside a recording."""
+    """Records or replays the calls to models of a test whose own body may call a judge."""
     if not calls_a_judge_itself(item):
         return (yield)
     case = case_of(item, TrialCase)
     packets = case.trial.packets if case else None
     judged = case.trial.label if case else item.name
     try:
-        with item.config.stash[JUDGE].recording(packets, getattr(case, "packet", None), judged):
+        packet = getattr(case, "packet", None)  # only the test of a line has one
+        with item.config.stash[JUDGE].recording(packets, packet, judged):
             return (yield)
     except NotAnsweredError as error:
         cause = str(error)

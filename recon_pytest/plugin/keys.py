@@ -1,4 +1,4 @@
-"""The key gate's results as tests, and the kits whose generators Hypothesis tries."""
+"""Provides the fixtures for testing answer keys, and the generators that make them."""
 
 import sys
 from collections.abc import Generator, Iterator
@@ -38,24 +38,28 @@ class KeyProperty:
     packets: PacketSet
     name: str
     tally: Tally | None = None
+    """What `check` found. It is None until the test has run."""
 
     def __repr__(self) -> str:
         return f"{self.packets.kit.name}-{self.packets.name}-{self.name}"
 
     def check(self) -> None:
+        """Fails if the key violates this property, or cannot be read."""
         packets = self.packets
         violations = [
             violation for violation in _violations(packets) if violation.property == self.name
         ]
         self.tally = Tally(packets.name, packets.kit.name, violations=len(violations))
-        # A key that cannot be read gives only a "coverage" violation that names no packet. No
-        # property was checked then, so that violation fails the test of every property.
-        if not violations:
-            for violation in _violations(packets):
-                if violation.property == "coverage" and not violation.packet:
-                    violations.append(violation)
         if violations:
             fail(keygate.describe(packets, violations))
+        # A key that cannot be read gives only a "coverage" violation that names no packet. No
+        # property was checked then, so that violation fails the test of every property.
+        unreadable = []
+        for violation in _violations(packets):
+            if violation.property == "coverage" and not violation.packet:
+                unreadable.append(violation)
+        if unreadable:
+            fail(keygate.describe(packets, unreadable))
         lines = sum(len(key.lines) for key in packets.keys.values())
         self.tally = self.tally._replace(packets=len(packets.keys), lines=lines)
 
@@ -85,15 +89,19 @@ class SeededDefect(KeyProperty):
                 continue
             seeded += 1
             violations = properties.violations(auditor, defect.audited)
-            convictions = {(found.packet, found.line, found.property) for found in violations}
+            convictions = {
+                (violation.packet, violation.line, violation.property) for violation in violations
+            }
             if (defect.packet, defect.line, defect.property) not in convictions:
                 escaped.append(
                     f"{defect.packet} {defect.line} was not convicted by {defect.property}"
                 )
         convicted = seeded - len(escaped)
         self.tally = Tally(packets.name, packets.kit.name, seeded=seeded, convicted=convicted)
-        if escaped or not seeded:
-            fail("\n".join(escaped) or f"{packets} has no place for this defect")
+        if not seeded:
+            fail(f"{packets} has no place for this defect")
+        if escaped:
+            fail("\n".join(escaped))
 
 
 def _keyed_sets(recon: ReconSession) -> Iterator[PacketSet]:
@@ -118,6 +126,7 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
                 yield KeyProperty(packets, name)
 
     def seeded_defects() -> Iterator[SeededDefect]:
+        """Gives each kind of defect for the set named "core" of each kit that has an auditor."""
         from ..measure.audit.defects import DEFECTS
 
         for packets in _keyed_sets(recon):
@@ -163,7 +172,7 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
         if not isinstance(item, pytest.Function) or "recon_generated_kit" not in item.fixturenames:
             continue
         if is_hypothesis_test(item.function):
-            seed(0)(item.function)
+            seed(0)(item.function)  # this decorator changes the function in place
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,4 +1,8 @@
-"""The laws of reading, as test cases."""
+"""Makes a test of each law of reading, for each kit that reads bundles.
+
+A law of reading is a property that must hold however a bundle is written, such as that added text
+never clears a packet. Hypothesis draws the bundles. docs/architecture.md explains each law.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -37,7 +41,9 @@ class LawCase:
     def check(self) -> None:
         from ..review.laws.laws import Laws  # Hypothesis is slow to import
 
-        if not Laws(self.workspace, self.kit, is_seeded=self.is_seeded).check(self.name):
+        laws = Laws(self.workspace, self.kit, is_seeded=self.is_seeded)
+        bundles_tested = laws.check(self.name)  # it raises if a bundle breaks the law
+        if not bundles_tested:
             pytest.skip("no bundle that was drawn puts it to the test: see Column(examples=...)")
 
 

@@ -3,7 +3,7 @@
 1. `pytest_generate_tests` makes a test of each line of each packet, for each selected arm.
 2. The `recon_line` fixture has pytest resolve every `grade_NAME` fixture that applies.
 3. `LineCase.check` runs them on the arm's answer, and then passes, xfails or fails.
-4. The line's outcome rides on its report to summary.py, which makes the scorecards.
+4. The line's outcome is attached to its report, from which summary.py makes the scorecards.
 """
 
 import json
@@ -25,7 +25,7 @@ from ..measure.grading.trials import Trial
 from ..measure.runs.transcripts import what_is_new
 from .graders import PREFIX, Graders, grader_names
 from .session import SESSION, ReconSession, TrialCase, case_of, fail, parametrize
-from .whole_runs import ADVICE, UngatedCase
+from .whole_runs import ADVICE_IF_UNANSWERED, UngatedCase
 
 BEING_ACCEPTED = "a wrong answer that is being accepted"
 MOST_ROWS = 60
@@ -43,7 +43,7 @@ def _every_line(recon: ReconSession) -> Iterator["LineCase"]:
     for trial in recon.trials:
         try:
             packet_ids = trial.scope()
-        except ReconError:  # the key gate says why
+        except ReconError:  # the key gate reports this error when the first line is set up
             packet_ids = []
         for packet_id in packet_ids:
             for line_id in trial.packets.keys[packet_id].lines:
@@ -51,7 +51,7 @@ def _every_line(recon: ReconSession) -> Iterator["LineCase"]:
         if not packet_ids:  # a trial that checks nothing must not pass
             trial.problem = f"{recon.name_of(trial)} has no lines to grade"
             # This placeholder's test id ends in "no-lines", and its setup fails with the problem.
-            yield LineCase(recon, trial, "no", "lines")
+            yield LineCase(recon, trial, packet_id="no", id="lines")
 
 
 @pytest.fixture
@@ -122,9 +122,10 @@ class LineCase(TrialCase):
         """Passes if every grader agrees with the key, and xfails if it is wrong in a known way."""
         __tracebackhide__ = True
         outcome = self._grade()
-        for invented in outcome.invented_lines:
-            if not self._why_it_is_accepted(f"{self.packet_id} {invented}", outcomes.INVENTED):
-                fail(f"{self.packet_id}: the reply answers {invented[:60]}, which is no line of it")
+        # A reply may answer lines that its packet does not have. Each is a wrong answer too.
+        for line_id in outcome.invented_lines:
+            if not self._why_it_is_accepted(f"{self.packet_id} {line_id}", outcomes.INVENTED):
+                fail(f"{self.packet_id}: the reply answers {line_id[:60]}, which is no line of it")
         if outcome.right:
             return
         self.excuse = outcomes.known_reason(self.trial, outcome)
@@ -132,7 +133,9 @@ class LineCase(TrialCase):
             self.excuse = self._why_it_is_accepted(outcome.name, outcome.wrong_answer or {})
         if self.excuse:
             pytest.xfail(self.excuse)
-        fail(_explanation(self, outcome))
+        if outcome.status in ADVICE_IF_UNANSWERED:
+            fail(_explain_lack_of_answer(self, outcome))
+        fail(_explain_wrong_answer(self, outcome))
 
     def _grade(self) -> Outcome:
         __tracebackhide__ = True
@@ -146,6 +149,7 @@ class LineCase(TrialCase):
             if not isinstance(error, NotAnsweredError):
                 raise
             cause = str(error)
+        # This is outside the handler, so that the failure does not show the error twice.
         fail(f"{self.packet_id} {self.id} is not graded: {cause}")
 
     def _why_it_is_accepted(self, name: str, wrong_answer: Json) -> str | None:
@@ -159,24 +163,34 @@ class LineCase(TrialCase):
         return None
 
 
-def _explanation(case: LineCase, outcome: Outcome) -> str:
-    """Says what was expected, what was given, and which rows of the packet decide it."""
-    heading = f"{outcome.name}: {outcome.harm or outcome.status}"
+def _heading(outcome: Outcome) -> str:
+    return f"{outcome.name}: {outcome.harm or outcome.status}"
+
+
+def _explain_lack_of_answer(case: LineCase, outcome: Outcome) -> str:
+    """Says why a line has no answer to grade, and what to do about it."""
+    rows = [f"{_heading(outcome)}. {ADVICE_IF_UNANSWERED[outcome.status]}"]
     reply = case.trial.reply(case.packet_id)
-    if outcome.status in ADVICE:
-        rows = [f"{heading}. {ADVICE[outcome.status]}"]
-        if reply and reply.error:
-            rows.append(f"error     {reply.error}")
-        elif case.trial.reruns:
-            rows += what_is_new(case.trial, case.packet_id)
-            rows.append(_transcript_row(case))
-        return "\n".join(rows)
+    if reply and reply.error:
+        rows.append(f"error     {reply.error}")
+    elif case.trial.reruns:
+        # The pipeline was run again on its stored calls, so show what it now asks that is new.
+        rows += what_is_new(case.trial, case.packet_id)
+        rows.append(_transcript_row(case))
+    return "\n".join(rows)
+
+
+def _explain_wrong_answer(case: LineCase, outcome: Outcome) -> str:
+    """Says what was expected, what was given, and which rows of the packet decide it."""
+    reply = case.trial.reply(case.packet_id)
+    heading = _heading(outcome)
     key_names_a_case = outcome.case != Label.model_fields["case"].default
     if key_names_a_case:
         heading += f" (case {outcome.case}, shown by the {outcome.channel})"
 
     rows = [heading, f"expected  {json.dumps(case.key.gist())}"]
-    answer = case.answer if outcome.got else None
+    gave_a_decision = bool(outcome.got)
+    answer = case.answer if gave_a_decision else None
     if answer:
         rows.append(f"got       {json.dumps(answer.gist())}")
         rows.append(f"graders   {', '.join(outcome.failed_graders)}")
@@ -202,6 +216,7 @@ def _explanation(case: LineCase, outcome: Outcome) -> str:
 def _transcript_row(case: LineCase) -> str:
     """Gives a row with the command that shows the calls behind this line's answer."""
     trial = case.trial
+    # A pipeline that borrows calls takes them from any of its arm's runs, so the arm is named.
     name = trial.run.id if trial.run and not trial.borrows else trial.arm.name
     command = ["recon", "transcript", trial.kit.name, trial.packets.name, case.packet_id, name]
     return f"calls     {shlex.join(command)}"
@@ -229,6 +244,7 @@ def selected_packets(items: list[pytest.Item]) -> dict[Trial, list[str]]:
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
+    """Keeps a test from grading if a key is unsound, or if its trial cannot be graded."""
     case = case_of(item, TrialCase)
     if not isinstance(case, LineCase | UngatedCase):
         return
@@ -246,15 +262,17 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
 def _require_sound_keys(session: pytest.Session) -> None:
     """Stops the session before its first line is graded, unless every selected key is sound."""
     recon = session.config.stash[SESSION]
+    cause = None
     try:
         recon.require_sound_keys(selected_packets(session.items))
-        return
     except ReconError as error:
         cause = str(error)
     finally:
-        if not recon.keys_are_sound:  # a gate that crashed has not passed either
+        # This stops the session even if the key gate crashed with some other error.
+        if not recon.keys_are_sound:
             session.shouldfail = "nothing was graded"
-    fail(cause)
+    if cause is not None:
+        fail(cause)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -266,12 +284,11 @@ def pytest_runtest_makereport(
     case = case_of(item, LineCase) if call.when == "call" else None
     if case and case.outcome:
         # An attribute of a report crosses from an xdist worker, and stays out of JUnit files.
-        is_newly_accepted = case.excuse == BEING_ACCEPTED
-        vars(report)["recon_line"] = (
-            case.recon.name_of(case.trial),
-            tuple(case.outcome),
-            is_newly_accepted,
-        )
+        vars(report)["recon_line"] = {
+            "trial_name": case.recon.name_of(case.trial),
+            "outcome": tuple(case.outcome),
+            "is_newly_accepted": case.excuse == BEING_ACCEPTED,
+        }
         case.recon.graded_here.add(case.trial)
         # pytest keeps every parameter until the session ends, so free the memory now.
         case.graders = case.outcome = None
@@ -279,5 +296,6 @@ def pytest_runtest_makereport(
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:
+    """Saves the outcomes of the kits' own graders, so that the next command can reuse them."""
     for trial in session.config.stash[SESSION].graded_here:
         remembered(trial).save()

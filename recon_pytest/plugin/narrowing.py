@@ -12,7 +12,7 @@ from .keys import KeyProperty
 from .laws import LawCase
 from .lines import LineCase, selected_packets
 from .options import is_about_arms, is_about_the_plugin, option
-from .session import NOTHING, ReconSession, TrialCase, case_of, parameters_of
+from .session import NO_CASE_ID, ReconSession, TrialCase, case_of, parameters_of
 
 PROPERTY_TESTS = "cases/test_properties.py"
 
@@ -20,12 +20,14 @@ PROPERTY_TESTS = "cases/test_properties.py"
 def is_the_plugins(item: pytest.Item) -> bool:
     """Whether a test uses a fixture of this plugin.
 
-    Every such fixture has a name that starts with `recon_`, or uses a fixture that has.
+    Every such fixture has a name that starts with `recon_`, or depends on such a fixture.
     """
     return any(name.startswith("recon_") for name in getattr(item, "fixturenames", ()))
 
 
 class Narrowing:
+    """The hooks that leave tests out, both during collection and after it."""
+
     def __init__(self, recon: ReconSession) -> None:
         self.recon = recon
         self.config = recon.config
@@ -44,7 +46,7 @@ class Narrowing:
         return {self.recon.workspace.root / "corpora" / kit.name for kit in self.recon.kits}
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """Skips what holds no test of this command, and would be slow to collect."""
+        """Skips the folders of packets, and the property tests if this command needs none."""
         if collection_path in self._packet_folders:
             return True
         if collection_path != self.recon.workspace.root / PROPERTY_TESTS:
@@ -61,7 +63,7 @@ class Narrowing:
         self, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
         # A test that has no case is dropped, so that it is not reported as skipped.
-        items[:] = [item for item in items if NOTHING not in item.name]
+        items[:] = [item for item in items if NO_CASE_ID not in item.name]
         yield  # pytest applies -k and -m here
         if is_about_the_plugin(self.config):
             self._deselect(items, lambda item: not is_the_plugins(item))
@@ -92,7 +94,8 @@ class Narrowing:
         workspace = self.recon.workspace
         if key_property := case_of(item, KeyProperty):
             # The key gate runs before any line is graded, whether or not its own tests do.
-            is_of_another_set = self.recon.selection.set not in (None, key_property.packets.name)
+            named_set = self.recon.selection.set
+            is_of_another_set = named_set is not None and named_set != key_property.packets.name
             return is_about_arms(self.config) or is_of_another_set
         if law := case_of(item, LawCase):
             return workspace.is_as_shipped(law.kit)

@@ -17,9 +17,9 @@ from ..measure.workspace import Workspace
 
 IGNORED_WORKERS = pytest.StashKey[bool]()
 """Whether -n was given and ignored, because the command buys."""
-TYPED = pytest.StashKey[Namespace]()
+TYPED_OPTIONS = pytest.StashKey[Namespace]()
 """The options that the user typed, without those of `addopts`."""
-TAKEN = pytest.StashKey[list[str]]()
+PROJECTS_OWN_FLAGS = pytest.StashKey[list[str]]()
 """The short forms in this command that belong to the project, and not to this plugin."""
 
 
@@ -95,16 +95,21 @@ def add_options(parser: pytest.Parser) -> None:
 def prepare_options(config: pytest.Config, parser: pytest.Parser, args: list[str]) -> None:
     """Rewrites each short form in `args`, once the project's own options are all known."""
     short_forms = {f"--{name}" for name in (*OPTIONS, *LIVE_OPTIONS)}
-    _, unknown = parser.parse_known_and_unknown_args(args)
-    config.stash[TAKEN] = []
+    _, unknown_to_pytest = parser.parse_known_and_unknown_args(args)
+    config.stash[PROJECTS_OWN_FLAGS] = []
     for index, argument in enumerate(args):
         flag = argument.partition("=")[0]
-        if flag in short_forms and argument in unknown:
+        if flag not in short_forms:
+            continue
+        # pytest knows a short form only if the project, or another plugin, has registered it.
+        if argument in unknown_to_pytest:
             args[index] = f"--recon-{argument.removeprefix('--')}"
-        elif flag in short_forms:
-            config.stash[TAKEN].append(flag)
-    typed = args[len(args) - len(config.invocation_params.args) :]  # `addopts` comes first
-    config.stash[TYPED] = parser.parse_known_args(typed)
+        else:
+            config.stash[PROJECTS_OWN_FLAGS].append(flag)
+
+    # `args` starts with the arguments of `addopts`, and ends with those that the user typed.
+    first_typed = len(args) - len(config.invocation_params.args)
+    config.stash[TYPED_OPTIONS] = parser.parse_known_args(args[first_typed:])
 
 
 def option(config: pytest.Config, name: str) -> Any:
@@ -126,7 +131,7 @@ def is_about_the_plugin(config: pytest.Config) -> bool:
 
 def asks_for_everything(config: pytest.Config) -> bool:
     """Whether the user has typed nothing that selects tests."""
-    typed = vars(config.stash.get(TYPED, config.option))
+    typed = vars(config.stash.get(TYPED_OPTIONS, config.option))
     selecting = ("file_or_dir", "keyword", "markexpr", "deselect", "ignore", "lf", "stepwise")
     return not (is_about_the_plugin(config) or any(typed.get(name) for name in selecting))
 
@@ -139,7 +144,10 @@ def live_options(config: pytest.Config) -> dict[str, str | None]:
 
 
 def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
+    """Gives the sets, arms and runs that the options select."""
+
     def settings_to_replay(options: dict[str, str | None] | None = None) -> Json:
+        """Gives the settings in these options or, given none, those in the environment."""
         from ..buy import settings  # it is slow to import, and a free arm needs none
 
         return settings.settings_to_replay(workspace.root, options)

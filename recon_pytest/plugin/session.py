@@ -22,7 +22,7 @@ from ..measure.workspace import Workspace
 from .options import is_about_the_plugin, option, selection_of
 
 SESSION = pytest.StashKey["ReconSession"]()
-NOTHING = "recon-has-nothing-to-test"
+NO_CASE_ID = "recon-has-nothing-to-test"
 """The id of a test that has no case, such as a gate's test where no gate is set. narrowing.py drops
 every such test."""
 T = TypeVar("T")
@@ -60,8 +60,12 @@ def parametrize(
         cases = list(find_cases())
     except ReconError as error:
         raise pytest.Collector.CollectError(str(error)) from None
-    ids = list(map(id_of, cases)) or [NOTHING]
-    metafunc.parametrize(name, cases or [None], ids=ids, indirect=indirect, scope=scope)
+    if not cases:
+        # pytest would report a test with no parameters as skipped, so mark it to be dropped.
+        metafunc.parametrize(name, [None], ids=[NO_CASE_ID], indirect=indirect, scope=scope)
+        return
+    ids = [id_of(case) for case in cases]
+    metafunc.parametrize(name, cases, ids=ids, indirect=indirect, scope=scope)
 
 
 def parameters_of(item: pytest.Item) -> Mapping[str, object]:
@@ -91,6 +95,8 @@ def _open_workspace(config: pytest.Config) -> Workspace:
 
 
 class ReconSession:
+    """The plugin's state in one process, which hooks find at `config.stash[SESSION]`."""
+
     def __init__(self, config: pytest.Config) -> None:
         self.config = config
         self.workspace = _open_workspace(config)
@@ -104,6 +110,7 @@ class ReconSession:
         self.failed_to_start: set[Trial] = set()
         """The trials whose problem has already failed a test. Their other tests are skipped."""
         self.keys_are_sound = False
+        """Whether the key gate has run, and has passed the key of every selected set."""
 
     @cached_property
     def selection(self) -> Selection:

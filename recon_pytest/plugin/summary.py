@@ -1,8 +1,9 @@
-"""Gathers outcomes from reports, on the controller, and ends the run with scorecards."""
+"""Gathers the outcomes from the tests' reports, and ends the session with scorecards."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 
 import pytest
 
@@ -22,9 +23,20 @@ from .session import ReconSession
 LINES_SHOWN_SINGLY = 24
 """How many lines at the start each get a progress mark of their own."""
 LINES_PER_DOT = 100
+# With any of these options, pytest prints a list and runs no test.
+_LISTING_OPTIONS = (
+    "collectonly",
+    "setupplan",
+    "setuponly",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "cacheshow",
+)
 
 
 class Summary:
+    """The hooks that report results. Under xdist, only the controller has them."""
+
     def __init__(self, recon: ReconSession) -> None:
         self.recon = recon
         self.config = recon.config
@@ -33,41 +45,51 @@ class Summary:
         """Each line's outcome, by the trial's name and then by the packet's and line's ids."""
         self.lines_seen = 0
         self.last_line_nodeid: str | None = None
+        """The id of the latest test whose report had a line's outcome."""
         self.tallies: list[Tally] = []
         self.newly_accepted: list[str] = []
-        self.written: list[str] = []
+        """A message for each wrong clear that --snapshot-update has just accepted."""
+        self.file_messages: list[str] = []
+        """For each --scorecard file, a message that it was written, or why it was not."""
         self.gate_tests: dict[str, str] = {}
         """By trial name, the failure text of each gate's test that ran, or "" if it passed."""
         self.untested_gate_failures: list[str] = []
-
+        """The failures of the gates whose own tests did not run."""
         folder = self.config.invocation_params.dir
-        self.paths = {name: folder / name for name in option(self.config, "scorecard")}
-        for path in self.paths.values():
+        self.scorecard_paths = {name: folder / name for name in option(self.config, "scorecard")}
+
+    def prepare_report_files(self) -> None:
+        """Checks the --scorecard paths, and deletes old files that could pass for this run's."""
+        for path in self.scorecard_paths.values():
             scorecards.check_path(path)
-        junit = self.config.getoption("xmlpath", None)
-        reports = [*self.paths.values(), *([folder / junit] if junit else [])]
-        if reports and recon.kits:
-            note_outputs(recon.workspace.root, reports)
-        for path in self.paths.values():  # an old scorecard must not pass for this run's
+
+        # Stored answers can go stale when a file of the project changes. Reports must not count.
+        reports = list(self.scorecard_paths.values())
+        if junit := self.config.getoption("xmlpath", None):
+            reports.append(self.config.invocation_params.dir / junit)
+        if reports and self.recon.kits:
+            note_outputs(self.recon.workspace.root, reports)
+
+        for path in self.scorecard_paths.values():
             with files.reading(path):
                 path.unlink(missing_ok=True)
 
     @pytest.hookimpl(tryfirst=True)  # ahead of the terminal, which then asks for the status
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if tagged := vars(report).pop("recon_line", None):
-            trial_name, fields, is_newly_accepted = tagged
-            outcome = Outcome(*fields)
+        """Takes what lines.py, whole_runs.py or keys.py has attached to the report."""
+        if line := vars(report).pop("recon_line", None):
+            trial_name = line["trial_name"]
+            outcome = Outcome(*line["outcome"])
             self.outcomes[trial_name][outcome.packet, outcome.line] = outcome
             self.lines_seen += 1
             self.last_line_nodeid = report.nodeid
-            if is_newly_accepted and outcome.harm in WRONG_CLEARS:
+            if line["is_newly_accepted"] and outcome.harm in WRONG_CLEARS:
                 self.newly_accepted.append(
                     f"Newly accepted {outcome.harm}: {trial_name} {outcome.name}, where the key "
                     f"says {outcome.expected}"
                 )
         elif gate := getattr(report, "recon_gate", None):
-            trial_name, failure = gate
-            self.gate_tests[trial_name] = failure
+            self.gate_tests[gate["trial_name"]] = gate["failure"]
         elif tally := getattr(report, "recon_key", None):
             self.tallies.append(Tally(*tally))
 
@@ -77,7 +99,8 @@ class Summary:
 
         A failure is always shown. Returning None leaves the mark to pytest.
         """
-        if report.when != "call" or report.failed or report.nodeid != self.last_line_nodeid:
+        is_of_a_line = report.when == "call" and report.nodeid == self.last_line_nodeid
+        if not is_of_a_line or report.failed:
             return None
         if self.lines_seen <= LINES_SHOWN_SINGLY or self.lines_seen % LINES_PER_DOT == 0:
             return None
@@ -124,7 +147,9 @@ class Summary:
             if trial in recon.gated and name not in judged and is_fully_graded:
                 judged.add(name)
                 gated = recon.gated[trial]
-                breaches = gated.judge(card, recon.workspace) + gated.of_repeats(recon.selection)
+                breaches_of_run = gated.judge(card, recon.workspace)
+                breaches_of_repeats = gated.of_repeats(recon.selection)
+                breaches = breaches_of_run + breaches_of_repeats
                 if breaches:
                     failures.append("\n".join([f"{name} fails its gate:", *breaches]))
         if recon.gates and asks_for_everything(self.config):
@@ -132,6 +157,7 @@ class Summary:
         return failures
 
     def _missing_gates(self, judged: set[str]) -> list[str]:
+        """Gives a failure that names each gated trial that is not in `judged`, if there is any."""
         try:
             names = [self.recon.name_of(trial) for trial in self.recon.gated]
         except ReconError as error:
@@ -146,37 +172,42 @@ class Summary:
             "or add it with `recon init`."
         ]
 
+    def _only_lists(self) -> bool:
+        """Whether the command prints a list or a plan, in place of running tests."""
+        if option(self.config, "plan"):
+            return True
+        return any(self.config.getoption(name, False) for name in _LISTING_OPTIONS)
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        only_lists = any(
-            self.config.getoption(name, False)
-            for name in ("collectonly", "setupplan", "setuponly", "showfixtures", "cacheshow")
-        )
-        only_lists |= self.config.getoption("show_fixtures_per_test") or option(self.config, "plan")
+        """Fails the session if a gate has failed, and writes the --scorecard files."""
         was_stopped = session.shouldfail or session.shouldstop
         ended_normally = session.exitstatus in (
             pytest.ExitCode.OK,
             pytest.ExitCode.TESTS_FAILED,
             pytest.ExitCode.NO_TESTS_COLLECTED,
         )
-        if ended_normally and not (only_lists or was_stopped):
+        if ended_normally and not was_stopped and not self._only_lists():
             self.untested_gate_failures = self._judge_untested_gates()
-        failed_gates = sorted(
-            [*filter(None, self.gate_tests.values()), *self.untested_gate_failures]
-        )
-        if failed_gates and ended_normally:
+        tested_gate_failures = [failure for failure in self.gate_tests.values() if failure]
+        gate_failures = sorted(tested_gate_failures + self.untested_gate_failures)
+        if gate_failures and ended_normally:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
-        for name, path in self.paths.items():
+        for name, path in self.scorecard_paths.items():
             try:
-                if not self.cards:
-                    raise ReconError("no line was graded")
-                verdicts = self.verdicts.on(card.trial.packets for card in self.cards)
-                scorecards.write(path, scorecards.Report(self.cards, verdicts, failed_gates))
-                self.written.append(f"Wrote {name}")
+                self._write_scorecard(path, gate_failures)
             except ReconError as error:
-                self.written.append(f"The scorecard {name} was not written: {error}")
-                if not only_lists:
-                    session.exitstatus = session.exitstatus or pytest.ExitCode.USAGE_ERROR
+                self.file_messages.append(f"The scorecard {name} was not written: {error}")
+                if session.exitstatus == pytest.ExitCode.OK and not self._only_lists():
+                    session.exitstatus = pytest.ExitCode.USAGE_ERROR
+            else:
+                self.file_messages.append(f"Wrote {name}")
+
+    def _write_scorecard(self, path: Path, gate_failures: list[str]) -> None:
+        if not self.cards:
+            raise ReconError("no line was graded")
+        verdicts = self.verdicts.on(card.trial.packets for card in self.cards)
+        scorecards.write(path, scorecards.Report(self.cards, verdicts, gate_failures))
 
     def _asks_for_scorecards(self) -> bool:
         """Whether the command asks for every scorecard.
@@ -188,7 +219,7 @@ class Summary:
             return True
         return bool(is_about_the_plugin(self.config) or option(self.config, "model"))
 
-    def _unchecked(self) -> Iterator[str]:
+    def _unchecked_rows(self) -> Iterator[str]:
         """Names each grader that applied to no line, and each arm that has no run."""
         if not self.cards:
             return
@@ -209,14 +240,17 @@ class Summary:
                 if (packets, arm.name) not in graded:
                     yield f"{arm.name} has no run on {packets}, so it was not checked."
 
-    def _key_gate(self) -> Iterator[str]:
+    def _key_gate_rows(self) -> Iterator[str]:
         """Gives a row for each set's name, which totals what the tests of its keys found."""
         for name in sorted({tally.set for tally in self.tallies}):
             tallies = [tally for tally in self.tallies if tally.set == name]
             # Every passing test of a key reports the same packets and lines, so count them once.
-            one_for_each_kit = {tally.kit: tally for tally in tallies if tally.packets}.values()
-            packets = sum(tally.packets for tally in one_for_each_kit)
-            lines = sum(tally.lines for tally in one_for_each_kit)
+            by_kit = {}
+            for tally in tallies:
+                if tally.packets:
+                    by_kit[tally.kit] = tally
+            packets = sum(tally.packets for tally in by_kit.values())
+            lines = sum(tally.lines for tally in by_kit.values())
             violations = sum(tally.violations for tally in tallies)
             text = f"{name}: {violations} violations over {packets} packets and {lines} lines"
             if seeded := sum(tally.seeded for tally in tallies):
@@ -226,25 +260,32 @@ class Summary:
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        shown = []
-        others = []
+        shown_in_full = []
+        shown_briefly = []
         for card in self.cards:
             if self._asks_for_scorecards() or can_judge(card.trial.packets):
-                shown.append(card)
+                shown_in_full.append(card)
             else:
-                others.append(card)
-        tables = (
-            terminal.summary(shown, self.verdicts, self.config.option.verbose > 0) if shown else []
-        )
+                shown_briefly.append(card)
+
+        scorecard_rows = []
+        if shown_in_full:
+            is_verbose = self.config.option.verbose > 0
+            scorecard_rows += terminal.summary(shown_in_full, self.verdicts, is_verbose)
+        scorecard_rows += self._unchecked_rows()
+        scorecard_rows += sorted(self.newly_accepted)
+        scorecard_rows += self.file_messages
+        brief_rows = []
+        if shown_briefly:
+            brief_rows = terminal.rules_test_summary(shown_briefly, self.gate_tests)
+
         sections = {
-            "key gate": list(self._key_gate()),
-            "scorecard": [*tables, *self._unchecked(), *sorted(self.newly_accepted), *self.written],
-            "what was checked": terminal.rules_test_summary(others, self.gate_tests)
-            if others
-            else [],
+            "key gate": list(self._key_gate_rows()),
+            "scorecard": scorecard_rows,
+            "what was checked": brief_rows,
             "failed gates": self.untested_gate_failures,
         }
-        for title, lines in sections.items():
-            if lines:
+        for title, rows in sections.items():
+            if rows:
                 terminalreporter.section(title)
-                terminalreporter.line(for_terminal("\n".join(lines)))
+                terminalreporter.line(for_terminal("\n".join(rows)))

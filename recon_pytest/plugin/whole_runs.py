@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from syrupy.extensions.json import JSONSnapshotExtension
 
 # The statuses of a line that has no answer to grade, each with what to tell the user.
-ADVICE = {
+ADVICE_IF_UNANSWERED = {
     NOT_BOUGHT: "It needs a reply that no run has: --live buys only what is lacking.",
     NOT_RECORDABLE: "The pipeline did something that cannot be replayed.",
     STALE: "The packet has changed since the reply was bought, so the reply is not scored.",
@@ -78,14 +78,18 @@ class UngatedCase(TrialCase):
         except ReconError as error:
             fail(str(error))
         for name, answer in wrong_answers.items():
-            if (status := answer.get("status")) in ADVICE:
-                fail(f"{name} is {status}, which cannot be accepted. {ADVICE[status]}")
+            status = answer.get("status")
+            if status in ADVICE_IF_UNANSWERED:
+                advice = ADVICE_IF_UNANSWERED[status]
+                fail(f"{name} is {status}, which cannot be accepted. {advice}")
         if wrong_answers == accepted:
             return
         if not self.recon.is_updating:
-            if trial.arm.why_it_refers and wrong_answers.items() <= accepted.items():
-                # An arm that refers lines by design may have a file that lists those referrals as
-                # wrong answers. They no longer count, so having fewer than were accepted is fine.
+            # If an arm refers lines by design, its accepted file may still list those referrals.
+            # They do not count as wrong answers, so such an arm may have fewer than were accepted.
+            refers_by_design = bool(trial.arm.why_it_refers)
+            all_are_accepted = wrong_answers.items() <= accepted.items()
+            if refers_by_design and all_are_accepted:
                 return
             if not accepted:
                 advice = "--snapshot-update accepts them"
@@ -97,6 +101,7 @@ class UngatedCase(TrialCase):
         __tracebackhide__ = True
         path = self.trial.own_accepted_file if self.recon.is_updating else self.trial.accepted_file
         stored = snapshot.use_extension(_stored_at(path))
+        # Under --snapshot-update, this comparison is what makes syrupy write the file.
         if {"format": files.FORMAT, "misses": wrong_answers} == stored:
             return
         names = wrong_answers.keys() | accepted.keys()
@@ -150,6 +155,11 @@ def pytest_runtest_makereport(
     """Attaches the result of a gate's test to its report, for summary.py."""
     report = yield
     case = case_of(item, GateCase)
-    if case and (report.failed or (call.when == "call" and report.passed)):
-        vars(report)["recon_gate"] = (repr(case), report.longreprtext if report.failed else "")
+    if not case:
+        return report
+    # A failure counts in any phase, but a pass only in the call itself.
+    if report.failed:
+        vars(report)["recon_gate"] = {"trial_name": repr(case), "failure": report.longreprtext}
+    elif report.passed and call.when == "call":
+        vars(report)["recon_gate"] = {"trial_name": repr(case), "failure": ""}
     return report
