@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from threading import Lock
+from urllib.parse import urlencode
 
 from starlette.responses import RedirectResponse, Response
 
@@ -64,14 +65,16 @@ class SlowRequests:
         job = self._jobs.get(key)
         if job:
             if not _ends_by(deadline, job):
-                return self._progress(review, job)
+                return self._progress(query, job)
             if job.inputs == self._inputs_now(review):
-                return self._collect(key, review, job)
+                return self._collect(key, query, job)
 
         heading = _HEADINGS.get(route, "Bringing this page up to date")
         job = self._start(key, review, _Job(heading, is_repeated=job is not None), show)
         if not _ends_by(deadline, job):
-            return self._progress(review, job)
+            return self._progress(query, job)
+        if job.is_repeated:  # the browser is on a page of progress
+            return self._collect(key, query, job)
         self._forget(key)
         return job.response.result()
 
@@ -91,7 +94,7 @@ class SlowRequests:
         if not job:  # it was collected before, so the review's own page now shows what came of it
             return redirect("/review", id=review)
         if not _ends_by(time.monotonic() + PATIENCE, job):
-            return self._progress(review, job)
+            return self._progress(query, job)
         self._forget(query["form"])
         response = job.response.result()
         # A form that was saved leads to another address. One that was not shows its page again.
@@ -120,26 +123,33 @@ class SlowRequests:
         self.reviews.site.project.refresh()
         return Inputs.now(self.reviews.site.workspace, self.reviews.stored(review))
 
-    def _collect(self, key: object, review: str, job: _Job) -> Response:
+    def _collect(self, key: object, query: Query, job: _Job) -> Response:
+        if job.response.exception():  # it is raised below, and the next visit tries afresh
+            self._forget(key)
         response = job.response.result()
         # A browser stays on its last page when a download starts, so that page must say so first.
         if "content-disposition" in response.headers and not job.is_announced:
             job.is_announced = True
-            return self.reviews.site.page("ready", 202, review=review)
+            return self.reviews.site.page("ready", 202, review=query["id"], again=_again(query))
         self._forget(key)
         return response
 
-    def _progress(self, review: str, job: _Job) -> Response:
-        queue = self.reviews.in_memory(review)
+    def _progress(self, query: Query, job: _Job) -> Response:
+        queue = self.reviews.in_memory(query["id"])
         return self.reviews.site.page(
             "slow",
             202,
-            review=review,
+            again=_again(query),
             job=job,
             done=queue.packets_done if queue else None,
             total=len(queue.sources) if queue else 0,
             words=queue.words if queue else None,
         )
+
+
+def _again(query: Query) -> str:
+    """Gives a request's own address with no #fragment, to which a browser would only scroll."""
+    return "?" + urlencode(query.fields.multi_items())
 
 
 def _ends_by(deadline: float, job: _Job) -> bool:

@@ -57,7 +57,7 @@ class Watched:
 
     def submit(self, path, shown_on="/packet", number=None, **typed):
         form = forms(self.board.page(self.review, shown_on, n=number), path)[0]
-        self.board.post(path, form, **SIGNED, **typed).raise_for_status()
+        self.board.post(path, form, next="", **SIGNED, **typed).raise_for_status()
 
 
 def trucks(count):
@@ -89,6 +89,8 @@ def test_each_change_to_rulings_and_holds_reaches_only_its_packets(project, monk
     assert queue.has_changed() == {"L-2"}
     project.edit("rulings.csv", "\nL-2,", "\n2-Jan,")
     assert board.actions(queue.review)["L-2"] == RELEASE
+    project.edit("rulings.csv", "2 is late.,,dismiss,,QA", "2 is late.,,dismiss,,Pat")
+    assert queue.has_changed() == {"L-2"}
     project.edit("rulings.csv", "2 is late.,,dismiss,", "2 is late.,,hold,")
     assert queue.has_changed() == {"L-2"}
 
@@ -109,6 +111,7 @@ def test_each_change_to_rulings_and_holds_reaches_only_its_packets(project, monk
 def test_a_hold_or_a_fact_reaches_a_pdf_that_only_prints_its_id(project, monkeypatch):
     pdf = project.write("lots/Report.pdf", "")
     draw(pdf, Layout(lot_label="Your reference"), "OR-7")
+    project.write("old/results.csv", export(lot("OR-7", "Rerun: 4")))
     project.recon("look", "lots")
     project.recon("look", "lots", "--by=Ann")
     board = Board()
@@ -120,7 +123,6 @@ def test_a_hold_or_a_fact_reaches_a_pdf_that_only_prints_its_id(project, monkeyp
     queue.has_changed()
     project.recon("lift", "OR-7", "--by=Pat", "--reason=Cleaned")
     queue.has_changed()
-    project.write("old/results.csv", export(lot("OR-7", "Rerun: 4")))
     project.recon("notes", "old")
     project.rule(ruling="restate", amendment="reanalysis result=Captan value=4", by="QA")
     queue.has_changed()
@@ -153,17 +155,22 @@ def test_replies_and_probation_reach_only_the_packets_that_were_asked_about(
     for number in (1, 2, 3):
         ask(board, queue.review, number)
         assert queue.has_changed() == {f"L-{number}"}
-    queue.submit("rule", number=2, ruling="confirm")
+    queue.submit("rule", number=1, ruling="confirm")
     assert queue.has_changed() == {"L-1", "L-2", "L-3"}  # each says how long the run now is
-    queue.submit("rule", number=3, ruling="confirm")
+    queue.submit("rule", number=2, ruling="confirm")
     queue.has_changed()
+    ask(board, queue.review, 4)
+    assert queue.has_changed() == {"L-4"}
+    assert "Waits for an earlier check" in queue.shown
+    queue.submit("rule", number=3, ruling="confirm")
+    assert queue.has_changed() == {"L-3", "L-4"}
 
     log = project.read("probation.jsonl")
-    ask(board, queue.review, 4)
-    assert board.actions(queue.review)["L-4"] == RELEASE
+    ask(board, queue.review, 5)
+    assert board.actions(queue.review)["L-5"] == RELEASE
     project.write("probation.jsonl", log)  # a checkout loses the record of that unchecked clear
     board.page(queue.review)
-    assert '"cleared"' in project.read("probation.jsonl")
+    assert '"packet":"L-5"' in project.read("probation.jsonl")
     queue.has_changed()
 
     queue.submit("rule", number=1, ruling="hold")  # a miss
