@@ -364,7 +364,7 @@ class Scorecard:
         """The number of packets that were answered, by a call or without needing a call."""
         without_a_call = set(self.by_packet)
         if self.trial.run:
-            without_a_call.difference_update(self.trial.run.calls())
+            without_a_call.difference_update(self.trial.run.packets_needing_a_call())
         return len(without_a_call) + len(self.charges)
 
     @cached_property

@@ -124,16 +124,16 @@ def _exported_prompt(trial: Trial, run: Run, packet: str) -> str:
     return ""
 
 
-def _waiting(workspace: Workspace) -> dict[str, tuple[Trial, Run, str]]:
+def _exported_requests(workspace: Workspace) -> dict[str, tuple[Trial, Run, str]]:
     """Gives the trial, run and packet of each request that was ever exported, by its id."""
-    waiting = {}
+    exported = {}
     for packets, run in workspace.runs():
-        is_the_projects = run.folder.parent == packets.runs_folder
-        if is_the_projects and run.manifest.origin == ORIGIN:
+        is_shipped = run.folder.parent != packets.runs_folder
+        if run.manifest.origin == ORIGIN and not is_shipped:
             trial = Selection(workspace).of_run(packets, run)
-            for packet in run.calls():
-                waiting[custom_id(run, packet)] = (trial, run, packet)
-    return waiting
+            for packet in run.packets_needing_a_call():
+                exported[custom_id(run, packet)] = (trial, run, packet)
+    return exported
 
 
 def import_results(
@@ -141,17 +141,19 @@ def import_results(
 ) -> dict[Run, Counter[str]]:
     """Stores the replies in these result files, and counts for each run what became of them.
 
-    Every row is read before any is stored, so that a bad file changes nothing.
+    `origin` says where the results came from, and defaults to the files' names. `rate` is the
+    user's own price for tokens, if any. Every row is read before any is stored, so that a bad file
+    changes nothing.
     """
-    waiting = _waiting(workspace)
+    exported = _exported_requests(workspace)
     replies: defaultdict[Run, list[Reply]] = defaultdict(list)
     for path in paths:
         for number, row in _result_rows(path):
             request_id = str(row["custom_id"])
-            if request_id not in waiting:
+            if request_id not in exported:
                 cause = f"{request_id!r} belongs to no run that was exported here"
                 raise InputError(cause, number, path)
-            trial, run, packet = waiting[request_id]
+            trial, run, packet = exported[request_id]
             prompt = _exported_prompt(trial, run, packet)
             price = _price(run.manifest.model, tuple(rate or ()))
             try:

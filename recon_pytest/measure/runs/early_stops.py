@@ -14,13 +14,17 @@ MOST_UNUSABLE = 5
 
 
 class Thresholds(NamedTuple):
-    """What a run must meet, under `-x`. With no gate, every decision must be right."""
+    """What a run must meet for its buying to go on under pytest's `-x`."""
 
     gates: Sequence[Gate]
+    """The gates that judge the run. If there are none, every decision must be right."""
 
 
 class Watch:
-    """Follows one trial's replies as they arrive."""
+    """Follows one trial's replies as they arrive, and says when to stop buying.
+
+    If `thresholds` is None, wrong answers never stop the buying. Only unusable replies do.
+    """
 
     def __init__(self, trial: Trial, thresholds: Thresholds | None) -> None:
         self.trial = trial
@@ -48,7 +52,7 @@ class Watch:
             self._has_a_usable_reply = True
             return None
         self._unusable += 1
-        if self._unusable != MOST_UNUSABLE:
+        if self._unusable != MOST_UNUSABLE:  # The reason is given once, when the limit is reached.
             return None
         last = f"the last is {review.failure}"
         if review.failure == "truncated":

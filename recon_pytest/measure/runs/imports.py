@@ -32,7 +32,8 @@ from ..workspace import check_name
 from .run import Asked, Manifest, Run
 
 ARM = "imported"
-_COLUMNS = ("cost_usd", "latency", "model", "error")
+_CALL_COLUMNS = ("cost_usd", "latency", "model", "error")
+"""The optional columns that describe the call which gave an answer."""
 _ANSWER_FIELDS = ("answer", "decision")
 
 
@@ -88,7 +89,7 @@ def _rows_by_packet(
     path: Path, sets: Sequence[PacketSet]
 ) -> tuple[PacketSet, dict[str, list[TableRow]]]:
     """Return the set that has the sheet's first packet, and the rows of each packet."""
-    rows = answer_rows(sets[0].kit, path, _COLUMNS)
+    rows = answer_rows(sets[0].kit, path, _CALL_COLUMNS)
     if not rows:
         raise InputError("it holds no answers", None, path)
     packets = _set_of(rows[0].text("packet"), sets)
@@ -96,7 +97,7 @@ def _rows_by_packet(
     # The sheet is read again, now that its kit, and so its columns, are known.
     names = {name.casefold(): name for name in packets.paths}
     by_packet = defaultdict(list)
-    for row in answer_rows(packets.kit, path, _COLUMNS):
+    for row in answer_rows(packets.kit, path, _CALL_COLUMNS):
         written = row.text("packet")
         name = names.get(written.casefold())
         if name is None:
@@ -136,14 +137,15 @@ def _id_field(record: Record) -> str:
 
 def _reply_of_record(kit: Kit, record: Record, decision: Callable[[object], str]) -> Reply:
     answer_fields = [name for name in _ANSWER_FIELDS if record.spelling(name)]
-    call_fields = list(_COLUMNS)
+    call_fields = list(_CALL_COLUMNS)
     if not answer_fields:
         # Each line has a field of its own, which may be called `model` or `error` too.
-        call_fields = [name for name in _COLUMNS if name not in kit.checks]
+        call_fields = [name for name in _CALL_COLUMNS if name not in kit.checks]
     call = _call_of_record(record, call_fields)
     if call.error:
         return _reply(call, json.dumps(None))
 
+    # If the record has no such field, `stated_in` looks for a field for each line instead.
     field = answer_fields[0] if answer_fields else "answer"
     answer = stated_in(kit, record, field, [_id_field(record), *call_fields])
     if not kit.extracts:

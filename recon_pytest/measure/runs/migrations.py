@@ -23,8 +23,10 @@ from ...core.values import squashed
 
 def manifest_fields(stored: Json) -> Json:
     """Return the fields of a stored manifest of any format, as this release reads them."""
-    # In format 2, a pipeline that took `ask` had a version and a digest of its code.
-    if stored.get("format") == 2 and stored.get("provider") != "none":
+    # In format 2, a pipeline that took `ask` had a version and a digest of its code. Today only a
+    # function's stored answers have those, and such a run has no provider.
+    has_a_provider = stored.get("provider") != "none"
+    if stored.get("format") == 2 and has_a_provider:
         return stored | {"version": None, "code": None}
     # A manifest of format 1 may not name its format.
     return {"format": 1} | stored

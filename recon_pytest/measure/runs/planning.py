@@ -19,13 +19,16 @@ class PlannedRun:
     """The plan for buying one trial: what to ask, and the run to resume, if there is one."""
 
     def __init__(
-        self, trial: Trial, packet_ids: Sequence[str], settings: Settings, origin: str | None
+        self, trial: Trial, packet_ids: Sequence[str], settings: Settings, batch_origin: str | None
     ) -> None:
-        """Plans to ask about these packets. `origin` is given only for a batch file."""
+        """Plans to ask about these packets, live or, if there is a `batch_origin`, in a batch file.
+
+        A batch's run records `batch_origin` as the place that its replies came from.
+        """
         self.trial = trial
         self.settings = settings.model_copy(update={"model": trial.model or settings.model})
         self.run: Run | None = None
-        self.plan = Plan(trial.kit, trial.arm, self.settings, batch=origin is not None)
+        self.plan = Plan(trial.kit, trial.arm, self.settings, batch=batch_origin is not None)
         self._stock: Stock | None = None
 
         packets = [trial.packet(packet_id) for packet_id in packet_ids]
@@ -34,8 +37,8 @@ class PlannedRun:
             Question(trial.kit, trial.arm, packet, trial.allowance) for packet in packets
         ]
         self.configuration = self.settings.configuration(trial.kit, trial.arm, trial.allowance)
-        if origin:
-            self.configuration.origin = origin
+        if batch_origin:
+            self.configuration.origin = batch_origin
             # A batch's replies come back in a file, so their server is not known.
             self.configuration.server = None
         self.scope = {question.packet.id: _asked(question) for question in self.questions}
@@ -64,10 +67,11 @@ class PlannedRun:
     def _run_without_the_probe(self) -> Run:
         """Gives a run with the same settings that has answered these packets with no probe."""
         packets = self.trial.packets
-        clean = {name: digest(packets.packet(name).text) for name in self.scope}
+        digests = {name: digest(packets.packet(name).text) for name in self.scope}
         for run in self._alike():
-            covered = {name: asked.text for name, asked in run.manifest.scope.items()}
-            if clean.items() <= covered.items() and clean.keys().isdisjoint(run.unanswered()):
+            digests_asked = {name: asked.text for name, asked in run.manifest.scope.items()}
+            has_the_packets = digests.items() <= digests_asked.items()
+            if has_the_packets and digests.keys().isdisjoint(run.unanswered()):
                 return run
         raise ReconError(
             f"--inject is paired with a clean run of {self.configuration.model} with the same "
@@ -79,9 +83,12 @@ class PlannedRun:
         if run.manifest.paired_with != self.paired_with or self._gone(run):
             return False
         for name, asked in self.scope.items():
-            if run.manifest.scope.get(name, asked) != asked:
+            asked_before = run.manifest.scope.get(name)
+            if asked_before and asked_before != asked:
                 return False
-        return not self.trial.arm.is_a_pipeline or self._answers_as_it_did(run)
+        if self.trial.arm.is_a_pipeline:
+            return self._answers_as_it_did(run)
+        return True
 
     def _answers_as_it_did(self, run: Run) -> bool:
         """Whether today's pipeline gives the answers that are stored in the run.
@@ -137,11 +144,13 @@ class PlannedRun:
             self._stock = Stock(trial.packets.root, trial.kit.name, self.configuration)
         wanted = self.lacking(self.run) if self.run else self.scope.keys()
         # A pipeline's answers are never reused, since its code is run again. Only its calls are.
-        answers = None if self.run or trial.arm.is_a_pipeline else self._stock
+        reuses_answers = not self.run and not trial.arm.is_a_pipeline
+        stock = self._stock if reuses_answers else None
         for question in self.questions:
             name = question.packet.id
             if name in wanted:
-                self.plan.add(question, answers.of(name) if answers else ())
+                bought_before = stock.of(name) if stock else ()
+                self.plan.add(question, bought_before)
 
     def orders(self, run: Run) -> list[Order]:
         other_stores = self._stock.stores_of_calls() if self._stock else []

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 RECORD = "project.json"
 _OUTPUTS = f"{files.CACHE}/outputs"
+"""The file that lists the reports which this tool has written inside the project."""
 _NEVER_COUNTED = (
     *(".git", "__pycache__/", ".hypothesis/", ".pytest_cache/", ".env"),
     *("/corpora/", "/golds/", "/snapshots/runs/", "/snapshots/accepted/"),
@@ -137,8 +138,9 @@ def add_what_was_written(root: Path, record_file: Path) -> None:
     record = _read(record_file)
     now = _digests(root, record["depends"], _outputs(root))
     written = now.keys() - record["files"].keys()
-    for other_run in record_file.parent.parent.glob(f"*/{RECORD}"):
-        written |= now.keys() & _read(other_run)["written"]
+    runs_folder = record_file.parent.parent
+    for other_record in runs_folder.glob(f"*/{RECORD}"):
+        written |= now.keys() & _read(other_record)["written"]
     record["written"] = sorted(written)
     record["files"] |= {name: now[name] for name in written}
     _write(record_file, record)

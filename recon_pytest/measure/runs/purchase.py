@@ -7,7 +7,6 @@ import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime
-from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -36,16 +35,24 @@ class Purchase(ExitStack):
         self,
         wanted: Mapping[Trial, Sequence[str]],
         settings: Settings,
-        names: Sequence[str] = (),
-        origin: str | None = None,
+        run_names: Sequence[str] = (),
+        batch_origin: str | None = None,
     ) -> None:
+        """Plans to buy the `wanted` packets of each trial.
+
+        `run_names` are the values of --run. `batch_origin` is given if the requests go into a batch
+        file, and is recorded as the place that the replies came from.
+        """
         super().__init__()
         arms = {trial.arm.name for trial in wanted}
-        if len(names) > 1 or (names and len(arms) > 1):
+        if len(run_names) > 1 or (run_names and len(arms) > 1):
             raise ReconError("a purchase with --run takes one name and one arm")
         self.settings = settings
-        self.name = check_name(names[0], "run") if names else None
-        self.planned = [PlannedRun(trial, wanted[trial], settings, origin) for trial in wanted]
+        self.name = check_name(run_names[0], "run") if run_names else None
+        self.planned = [
+            PlannedRun(trial, packet_ids, settings, batch_origin)
+            for trial, packet_ids in wanted.items()
+        ]
         self.budget = Budget(settings)
 
     def __enter__(self) -> Self:
@@ -139,11 +146,12 @@ class Purchase(ExitStack):
         for planned in self.planned:
             if planned.plan.calls and planned.trial.arm.asks_a_model:
                 buyer.check_ready(planned.settings)
+        thresholds = thresholds or {}
         orders = []
         watches = {}
         for planned, run in self.open_runs():
             orders += planned.orders(run)
-            watches[run.store] = Watch(planned.trial, (thresholds or {}).get(planned.trial))
+            watches[run.store] = Watch(planned.trial, thresholds.get(planned.trial))
 
         def watch(order: Order) -> str | None:
             assert order.store
@@ -155,9 +163,12 @@ class Purchase(ExitStack):
             if planned.run and planned.plan.calls and planned.run.files_record.exists():
                 root = planned.trial.packets.root
                 project_files.add_what_was_written(root, planned.run.files_record)
-        return self._how_to_resume(reason) if reason and self._lacking() else None
+        if reason and self._lacking():
+            return self._how_to_resume(reason)
+        return None
 
     def _lacking(self) -> int:
+        """Counts the wanted packets that still have no reply, in all the runs."""
         return sum(len(planned.lacking(planned.run)) for planned in self.planned if planned.run)
 
     def _how_to_resume(self, reason: str) -> str:
@@ -208,6 +219,11 @@ def _grow(run: Run, planned: PlannedRun) -> None:
 
 
 def _unused_name(trial: Trial, now: datetime) -> str:
+    """Names a new run after its arm and the time, and adds a number if that name is taken."""
     stem = f"{trial.arm}-{now:%Y%m%d-%H%M%S}"
-    names = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
-    return next(name for name in names if not (trial.packets.runs_folder / name).exists())
+    name = stem
+    number = 1
+    while (trial.packets.runs_folder / name).exists():
+        number += 1
+        name = f"{stem}-{number}"
+    return name

@@ -73,9 +73,14 @@ class KeptReplies:
         return versions
 
     def add(self, reply: Reply) -> None:
-        if reply.stop in FAILED_CALLS or _is_from_a_function(reply):
+        """Keeps a reply. A failed call is kept only in memory, so that a later review tries again.
+
+        A function's answer is stored as a record, but `of` gives it only to this review.
+        """
+        has_failed = reply.stop in FAILED_CALLS
+        if has_failed or _is_from_a_function(reply):
             self._of_this_review[reply.packet].append(reply)
-        if reply.stop not in FAILED_CALLS:
+        if not has_failed:
             if self.on_disk:
                 self.prepare()
             self.store.add(reply)
@@ -113,5 +118,6 @@ class Stock:
 
     def stores_of_calls(self) -> list[Store]:
         """Gives the stores in which a function's call may be found, newest first."""
+        # Unlike a model's run, a function's run has no prompt.
         of_functions = [run.store for run in self._runs if not run.manifest.prompt]
         return [*of_functions, *self._reviews]

@@ -49,6 +49,8 @@ class Manifest(Configuration):
 
 
 class Run:
+    """The stored replies of one arm on one set, which are kept in a folder with their manifest."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.id = folder.name
@@ -98,10 +100,10 @@ class Run:
         return [reply for packet in self.manifest.scope if (reply := self.reply(packet))]
 
     def save(self, *replies: Reply) -> None:
+        """Stores the replies without their configuration, which the manifest holds once for all."""
         self.store.add(*(reply.model_copy(update={"configuration": None}) for reply in replies))
 
-    def calls(self) -> list[str]:
-        """Gives the packets that need a reply."""
+    def packets_needing_a_call(self) -> list[str]:
         return [packet for packet, asked in self.manifest.scope.items() if asked.request]
 
     def covers(self, packets: PacketSet) -> bool:
@@ -109,21 +111,21 @@ class Run:
 
     def unanswered(self) -> list[str]:
         has_answer = self.store.tried()
-        return [packet for packet in self.calls() if not has_answer.get(packet)]
+        return [packet for packet in self.packets_needing_a_call() if not has_answer.get(packet)]
 
     def answered(self) -> set[str]:
         return self.manifest.scope.keys() - set(self.unanswered())
 
     def tried(self) -> set[str]:
         """Gives the run's packets, except those that need a call which has not been tried yet."""
-        not_come_to = set(self.calls()) - self.store.tried().keys()
-        return self.manifest.scope.keys() - not_come_to
+        untried = set(self.packets_needing_a_call()) - self.store.tried().keys()
+        return self.manifest.scope.keys() - untried
 
     def state(self) -> str:
         unanswered = self.unanswered()
         if not unanswered:
             return "complete"
-        calls = len(self.calls())
+        calls = len(self.packets_needing_a_call())
         state = f"unfinished: {calls - len(unanswered)} of {calls} replies"
         if failed := len(self.store.tried().keys() & unanswered):
             state += f", {failed} failed"
@@ -150,7 +152,9 @@ class Run:
 
     def is_empty(self) -> bool:
         """Whether the run needs replies and has stored nothing, like a newly exported batch."""
-        return not (self.store.tried() or self.store.has_calls()) and bool(self.calls())
+        if self.store.tried() or self.store.has_calls():
+            return False
+        return bool(self.packets_needing_a_call())
 
 
 @lru_cache(maxsize=256)

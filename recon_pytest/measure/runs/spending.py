@@ -96,15 +96,15 @@ def drift(packets: PacketSet, run: Run) -> Drift | None:
     earlier = [other for other in runs_of(packets) if _is_an_earlier_run(other, run)]
     if not earlier:
         return None
-    ours = {reply.packet for reply in answered(run)}
-    earlier = [other for other in earlier if answered(other, ours)]
-    if not earlier:
+    packets_answered = {reply.packet for reply in answered(run)}
+    overlapping = [other for other in earlier if answered(other, packets_answered)]
+    if not overlapping:
         return None
 
-    previous = earlier[-1]
-    shared = {reply.packet for reply in answered(previous, ours)}
+    previous = overlapping[-1]
+    shared = {reply.packet for reply in answered(previous, packets_answered)}
     repeats = []
-    for other in earlier:
+    for other in overlapping:
         has_same_settings = not other.manifest.differences(previous.manifest)
         if has_same_settings and len(answered(other, shared)) == len(shared):
             repeats.append(other)
@@ -185,9 +185,13 @@ def _usage_from_text(trial: Trial, schema: Json, reply: Reply) -> Usage:
     """Estimates a call's tokens from its prompt and its reply."""
     assert trial.run
     path = trial.packets.paths[reply.packet]
+    # A text file has no attachments, so time is saved by not parsing it.
     is_text = path.suffix.lower() == ".txt"
     attachments = () if is_text else attachments_of(trial.packet(reply.packet))
     request = Request(
-        trial.run.manifest.prompt, {"": reply.prompt}, schema, attachments=attachments
+        system=trial.run.manifest.prompt,
+        parts={"packet": reply.prompt},
+        schema=schema,
+        attachments=attachments,
     )
     return estimated_usage(request, round(len(reply.text) / CHARS_PER_TOKEN))

@@ -48,14 +48,12 @@ def standing_of(trial: Trial) -> Standing:
     scope = trial.scope()
     left_out = len(trial.packets.keys) - len(scope)
     if trial.reruns:
-        # Today's code is run again on the stored calls, so the answers cannot be stale. Only a
-        # pipeline's stored answers can be, as `edits_since` reports.
+        # Today's code is run again on the stored calls, so the answers cannot be stale.
         replies = map(trial.reply, scope)
         unanswered = sum(reply is None or reply.stop in FAILED_CALLS for reply in replies)
         return Standing([], left_out, unanswered)
     if not trial.run:
         return Standing([], 0, 0)
-    # `trial.cache` keeps results in memory for this command.
     if trial.cache.changes is None:
         trial.cache.changes = changes_since(trial, trial.run)
     return Standing(trial.cache.changes, left_out, len(trial.run.unanswered()))
@@ -99,9 +97,10 @@ def _asked_otherwise(trial: Trial, run: Run) -> Iterator[str]:
             yield "the prompt changed:"
             yield from prompt_changes(run.manifest.prompt, request.system)
             return
+        request_hash = request.hash if request else None
         if digest(packet.text) != asked.text:
             yield f"packet {name} changed"
-        elif (request and request.hash) != asked.request:
+        elif request_hash != asked.request:
             yield f"the prompt or schema for {name} changed"
 
 
@@ -121,8 +120,9 @@ def repeats_of(trial: Trial) -> Iterator[Run]:
     for run in runs_of(trial.packets):
         if run.id == trial.run.id or not _has_same_settings(run, trial.run):
             continue
-        if not trial.arm.is_a_pipeline or _has_other_replies(run, trial):
-            yield run
+        if trial.arm.is_a_pipeline and not _has_other_replies(run, trial):
+            continue  # The run has no reply of its own to any call that today's code makes.
+        yield run
 
 
 def _has_other_replies(run: Run, trial: Trial) -> bool:
@@ -139,10 +139,11 @@ def _has_other_replies(run: Run, trial: Trial) -> bool:
 
 def _has_same_settings(run: Run, ours: Run) -> bool:
     """Whether two runs have the same settings, apart from a `max_tokens` that had no effect."""
-    ceiling = run.manifest.max_tokens
-    if not run.is_like(ours.manifest.model_copy(update={"max_tokens": ceiling})):
+    # `max_tokens` is made equal for this comparison, and is looked at separately below.
+    other_settings = ours.manifest.model_copy(update={"max_tokens": run.manifest.max_tokens})
+    if not run.is_like(other_settings):
         return False
-    if ceiling == ours.manifest.max_tokens:
+    if run.manifest.max_tokens == ours.manifest.max_tokens:
         return True
     # A different `max_tokens` matters only if it cut a reply short.
     return all(reply.stop != "truncated" for reply in run.replies())
@@ -159,6 +160,9 @@ def _purchases(run: Run) -> set[tuple[str, str]]:
     for packet in run.manifest.scope:
         # A pipeline's run stores each call that was made about the packet. Any other run has only
         # attempts at the packet, of which the last counts.
-        for reply in run.store.calls_about(packet) or run.attempts(packet)[-1:]:
+        replies = run.store.calls_about(packet)
+        if not replies and (last_attempt := run.reply(packet)):
+            replies = [last_attempt]
+        for reply in replies:
             purchases.add((reply.key or packet, reply.reused_from or run.id))
     return purchases

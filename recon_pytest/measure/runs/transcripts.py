@@ -25,8 +25,8 @@ def transcript(trial: Trial, packet_id: str) -> list[ShownCall]:
         return []
     shown_calls = [shown(call, f"Call {number}") for number, call in enumerate(calls, 1)]
     prompt = run.manifest.prompt if run else ""
-    caller = "The call" if trial.arm.asks_a_model else "Its answer"
-    return shown_calls + [shown(answer, caller, prompt) for answer in answers]
+    title = "The call" if trial.arm.asks_a_model else "Its answer"
+    return shown_calls + [shown(answer, title, prompt) for answer in answers]
 
 
 def judges_calls(packets: PacketSet, packet_id: str) -> list[ShownCall]:
