@@ -30,6 +30,7 @@ def init(
 
     A new or empty folder gets the examples. An existing repository gets only the pytest plugin.
     """
+    from ..measure.conftests import DEMO_TEST
     from ..measure.projects import making, upgrading
 
     if update:
@@ -42,7 +43,7 @@ def init(
         making.make_demo(folder)
         say(f"Made a demo project. Next: {go_there}{_pytest_command()}")
         say("Or, to review a certificate there: recon review examples/certificate")
-    elif (folder / making.DEMO_TEST).exists():
+    elif (folder / DEMO_TEST).exists():
         raise ReconError(f"{folder} is a project already: give --update to bring it up to date")
     else:
         say(list(making.add_to_repository(folder)) or "The plugin is here already.")

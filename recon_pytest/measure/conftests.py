@@ -9,6 +9,8 @@ from ..core.errors import ReconError
 from ..core.models import Json
 
 PLUGIN = "recon_pytest.plugin"
+DEMO_TEST = "cases/test_lines.py"
+"""A file that every demo project has, and that `recon init` never adds to a user's repository."""
 _VARIABLES = (b"recon_kits", b"recon_arms", b"recon_probes", b"grade_")
 """A test folder's conftest.py is run only if its source has one of these."""
 
@@ -36,14 +38,16 @@ def may_be_a_project(folder: Path) -> bool:
     conftest = folder / "conftest.py"
     if not conftest.is_file():
         return False
-    is_laid_out = (folder / "golds").is_dir() or (folder / "cases/test_lines.py").exists()
+    is_laid_out = (folder / "golds").is_dir() or (folder / DEMO_TEST).exists()
     return is_laid_out or b"recon_pytest" in conftest.read_bytes()
 
 
 def run_conftests(root: Path) -> list[Json]:
     """Runs the conftest.py of the project and of its test folders, and gives their globals."""
-    pytest_settings = tool_settings(root).get("pytest", {})
-    import_paths = pytest_settings.get("ini_options", pytest_settings).get("pythonpath", [])
+    # pytest's settings are under either [tool.pytest.ini_options] or [tool.pytest].
+    pytest_table = tool_settings(root).get("pytest", {})
+    pytest_settings = pytest_table.get("ini_options", pytest_table)
+    import_paths = pytest_settings.get("pythonpath", [])
     if isinstance(import_paths, str):
         import_paths = import_paths.split()
     sys.path[:0] = [str(root), *(str(root / path) for path in import_paths)]

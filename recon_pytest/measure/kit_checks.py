@@ -20,7 +20,7 @@ from ..core.slots import slots_of
 from ..core.text import excerpt
 
 
-def checked(kit: Kit) -> Kit:
+def checked_kit(kit: Kit) -> Kit:
     """Checks the kit, and returns it with rules that must answer each line of a packet once."""
     try:
         _check_decisions(kit)
@@ -118,8 +118,8 @@ def _check_templates(kit: Kit) -> None:
     for name, texts in kit.templates.items():
         if isinstance(texts, str):
             raise ValueError(f"the templates of {name!r} must be a list")
-    # Compiling a template checks it. The shipped kits, which build their own packets, have so
-    # many templates that those are compiled only when they are needed.
+    # Compiling a template checks it. That is put off until the templates are needed for any kit
+    # that has `build`, since the shipped kits do, and their many templates are slow to compile.
     if not kit.build:
         templates.templates_of(kit)
 

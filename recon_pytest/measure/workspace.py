@@ -21,7 +21,7 @@ from ..core.notes import templates
 from . import shipped
 from .configured_kits import configured_kit
 from .conftests import may_be_a_project, run_conftests, tool_settings, turns_the_plugin_on
-from .kit_checks import checked
+from .kit_checks import checked_kit
 from .runs.run import Run, runs_of
 from .sets.packet_set import PacketSet
 
@@ -49,6 +49,7 @@ class Workspace:
         self._own_kits: dict[str, Kit] = {}
         for conftest in self._conftests:
             self._own_kits |= {kit.name: kit for kit in conftest.get("recon_kits", ())}
+        # A kit in a conftest.py takes the place of a kit of the same name in pyproject.toml.
         self._kits_in_pyproject = self.config.get("kits", {}).keys() - self._own_kits.keys()
         for name in self._kits_in_pyproject:
             self._own_kits[name] = configured_kit(root, name, self.config["kits"][name])
@@ -95,7 +96,7 @@ class Workspace:
         arms = list(kit.own_arms)
         for conftest in self._conftests:
             arms += conftest.get("recon_arms", {}).get(name, ())
-        kit = checked(replace(self._with_templates(kit), own_arms=arms))
+        kit = checked_kit(replace(self._with_templates(kit), own_arms=arms))
         for arm in arms_of(kit):
             check_name(arm, "arm")
         return kit
@@ -230,10 +231,18 @@ class Workspace:
 
     def home_of(self, run: str, kit: str | None = None) -> PacketSet | None:
         """Gives the first set that has a run of this name."""
-        return next((packets for packets in self.sets(kit) if run in packets.run_folders()), None)
+        for packets in self.sets(kit):
+            if run in packets.run_folders():
+                return packets
+        return None
 
     def runs(self, kit: str | None = None) -> list[tuple[PacketSet, Run]]:
-        return [(packets, run) for packets in self.sets(kit) for run in runs_of(packets)]
+        """Gives every run of the named kit, or of all kits, each with its set."""
+        runs = []
+        for packets in self.sets(kit):
+            for run in runs_of(packets):
+                runs.append((packets, run))
+        return runs
 
     @cached_property
     def config(self) -> Json:

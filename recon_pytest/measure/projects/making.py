@@ -41,8 +41,6 @@ PRIVATE_FILES = (".env", "rulings.csv", "probation.jsonl")
 LOCKS = "snapshots/**/.*lock"
 SCRATCH_FILES = ("__pycache__/", ".hypothesis/", ".*_cache/")
 REPOSITORY_TESTS = ("lines", "labels")
-DEMO_TEST = "cases/test_lines.py"
-"""A file that every demo project has, and that `add_to_repository` never writes."""
 
 
 def is_new_folder(folder: Path) -> bool:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ...core.errors import ReconError
 from .. import shipped
-from ..conftests import PLUGIN
+from ..conftests import DEMO_TEST, PLUGIN
 from . import migrations
-from .making import DEMO_TEST, REPOSITORY_TESTS, add_to_repository, demo_parts
+from .making import REPOSITORY_TESTS, add_to_repository, demo_parts
 from .receipts import RECEIPT, Part, digest_of, read_part, read_receipt, write_part, write_receipt
 
 

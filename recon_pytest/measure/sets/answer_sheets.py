@@ -36,6 +36,7 @@ _REVIEW_COLUMNS = (
 
 def answer_rows(kit: Kit, path: Path, more_columns: Sequence[str]) -> list[TableRow]:
     """Reads the sheet's rows. It may have `more_columns` besides those of a review."""
+    # The sheet is read by the scanner of bundles, as if it were a bundle of one table.
     optional = (*kit.stated_fields, *_REVIEW_COLUMNS, *more_columns)
     table = Table("key", ("packet", "line", "decision"), optional, aliases={"line": "id"})
     tables = Tables("packet", [table])
@@ -46,6 +47,7 @@ def answer_rows(kit: Kit, path: Path, more_columns: Sequence[str]) -> list[Table
     if not scan.segments:
         raise InputError("no header row has 'packet', 'line' and 'decision'", None, path)
     for loose in scan.loose:
+        # Text that is in no row of the table is an error, unless it reports a refused packet.
         if REFUSED not in loose.text:
             cause = f"{loose.place} is no row of the table: {loose.text[:80]!r}"
             raise InputError(cause, None, path)
@@ -107,14 +109,17 @@ def answer_of(kit: Kit, row: TableRow, schema: Json) -> Answer:
 
     # Going through `row.read` makes any error name the row and its decision.
     answer = row.read("decision", lambda _: answer_from(kit.answer, stated))
+    # Only a hold has a ground, so any other answer is made again without one.
     if not kit.holds(answer.decision):
         stated.pop("ground", None)
     return answer_from(kit.answer, stated)
 
 
 def _value(row: TableRow, name: str, schema: Json) -> object:
+    """Reads a cell as the type that its field has in the schema."""
     text = row.text(name)
-    if text.startswith("[{"):
+    is_a_json_list_of_objects = text.startswith("[{")
+    if is_a_json_list_of_objects:
         return row.read(name, json.loads)
     if schema.get("type") == "array":
         return [part.strip() for part in text.split(";")]

@@ -21,6 +21,7 @@ from ...read.sources import load_file
 from .records import Record, by_check, decision_reader, read_records, stated_in
 
 _A_PATH = re.compile(r"[^\n]{1,500}(?P<suffix>\.\w+)")
+"""A text that may be a file's path: one short line that ends in a suffix such as `.pdf`."""
 _DOCUMENT_SUFFIXES = (*letters.SUFFIXES, *files.ATTACHMENTS)
 
 
@@ -122,6 +123,7 @@ class Dataset:
             return
         # Path.is_file would raise an error for a very long name.
         is_there = os.path.isfile(self._path.parent / text)  # noqa: PTH113
+        # Where other records have paths in this field, a text with no space is taken for one too.
         is_among_paths = field in self._fields_with_paths and " " not in text
         if is_there or is_among_paths:
             raise InputError(f"record {name}: {text} is no text, PDF or image file that is there")

@@ -99,7 +99,7 @@ def key_row(kit: Kit, planted: Planted) -> str:
 
 
 def _stored(label: Answer) -> Json:
-    """Returns a label's fields, with the answer first and what was planted last."""
+    """Returns a label's fields, with the answer first, and its case and channel last."""
     fields = label.model_dump(mode="json", exclude_unset=True, exclude_none=True)
     for name in list(fields):
         if name in ("case", "channel"):

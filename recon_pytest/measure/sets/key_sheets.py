@@ -39,11 +39,11 @@ def as_reviewed(kit: Kit, packet: Packet) -> str:
 
 
 def key_rows(
-    kit: Kit, sheet: Path, packets: Mapping[str, Packet], refused: bool, signer: str | None
+    kit: Kit, sheet: Path, packets: Mapping[str, Packet], has_refusals: bool, signer: str | None
 ) -> Iterator[str]:
     """Yields each packet's row of the key, as a line of JSON.
 
-    If some packets were `refused`, the sheet may have rows for packets that are not here.
+    With `has_refusals`, some packets could not be read, so rows for unknown packets are skipped.
     `signer` signs the rows that name nobody.
     """
     if kit.extracts:
@@ -60,7 +60,7 @@ def key_rows(
     for row in answer_rows(kit, sheet, _KEY_COLUMNS):
         name = row.text("packet").casefold()
         if name not in signed:
-            if refused or row.text("action") == REFUSED:
+            if has_refusals or row.text("action") == REFUSED:
                 continue
             raise row.error("packet", f"{row.text('packet')!r} is not among the packets")
         signed_by = _signer(row, signer)
@@ -113,7 +113,8 @@ def _in_packet_order(
 ) -> dict[str, SignedLine]:
     """Takes labels by their ids in upper case, and returns them by the packet's own ids."""
     lines = packet.line_ids() or [label.answer.id for label in labels.values()]
-    unmatched = {line.upper() for line in lines} ^ labels.keys()
+    in_the_packet = {line.upper() for line in lines}
+    unmatched = in_the_packet.symmetric_difference(labels)
     disagreement = f"the sheet and packet {name} disagree on whether there is"
     if not labels:
         raise InputError(f"{disagreement} any line", None, sheet)

@@ -84,6 +84,7 @@ def violations(packets: PacketSet) -> list[Violation]:
             if not audited:
                 broken += signed_keys.packet_violations(packets, name, settled_items)
     except ReconError as error:
+        # The error is a fault in the key as a whole, so it names no packet or line.
         broken.append(Violation("", "", "coverage", str(error)))
     return broken
 

@@ -37,6 +37,7 @@ class Origins:
         root = self._root.resolve()
         digests = {}
         for path in map(Path.resolve, paths):
+            # On Windows, there is no relative path to a file on another drive.
             name = os.path.relpath(path, root) if path.drive == root.drive else path
             digests[Path(name).as_posix()] = _digest(path)
         if not digests:

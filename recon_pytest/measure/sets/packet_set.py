@@ -78,6 +78,7 @@ class PacketSet:
         self.kit_digest = kit_digest
         """A text that changes with the kit's definition, or None if the kit has a user's code."""
         self.home = shipped.HOME if is_shipped else root
+        """The folder under which the set's packets and key are kept."""
         self.folder = self.home / "corpora" / kit.name / name
         self.key_file = self.home / "golds" / kit.name / f"{name}.jsonl"
         self.recipe_file = self.key_file.with_name(f"{name}.recipe.json")
@@ -180,9 +181,9 @@ class PacketSet:
         return content_of(self.packet(name))
 
     def settlements(self) -> dict[str, str]:
-        """Return each item that a user has accepted, with the content that its packet had then.
+        """Return each `packet:line` that `recon settle` accepted, with its packet's digest then.
 
-        The content is empty if it was not recorded.
+        The digest is empty if it was not recorded.
         """
         if not self.settled_file.exists():
             return {}
@@ -233,6 +234,7 @@ class PacketSet:
 def content_of(packet: Packet) -> str:
     """Return the digest by which a signed key knows its packet. Spacing does not change it."""
     words = packet.text.split()
+    # A withheld note is not in the packet's text, but it can still change the right answer.
     for note in packet.notes:
         if note.withheld:
             words += note.text.split()
@@ -269,6 +271,7 @@ def key_of(kit: Kit, row: Json, file: object = "the key") -> Key:
     for line in row["lines"]:
         label = label_of(kit, packet, line, file)
         if action == READ_NOTES and label.decision == kit.clear:
+            # The line would clear, but a concern in a note stops its whole packet.
             label.case = CONCERN
             label.channel = "notes"
         labels[label.id] = label

@@ -19,7 +19,9 @@ def check_room(packets: PacketSet, texts: Mapping[str, str], replace: bool) -> N
     if packets.recipe_file.exists():
         raise ReconError(f"{packets} is a generated set: choose another --set")
     for name in texts:
-        if unquote(files.file_name(name)) != name:
+        # `file_name` shortens a long id, which can then no longer be read back from the name.
+        is_shortened = unquote(files.file_name(name)) != name
+        if is_shortened:
             raise ReconError(f"the id {excerpt(name, 60)!r} is too long to name a file of a set")
     changed = [name for name in packets.paths if texts.get(name) != packets.text(name)]
     if changed and not replace:
@@ -62,7 +64,7 @@ def write_set(
     if key:
         contents[packets.key_file] = key
     elif packets.key_file.exists():
-        contents[packets.key_file] = _bound_key(packets)
+        contents[packets.key_file] = _key_with_digests(packets)
 
     old_packets = list(packets.paths.values())
     # Waiting for the disk takes most of the time, and is needed only if a power cut could lose
@@ -85,7 +87,7 @@ def _remove_unless_written(packet: Path, written: Container[Path]) -> None:
         packet.rmdir()
 
 
-def _bound_key(packets: PacketSet) -> str:
+def _key_with_digests(packets: PacketSet) -> str:
     """Return the key's text, with the digest of its packet added to each row that lacks one.
 
     This is done before the packets are replaced, so that the key gate can tell which have changed.
@@ -103,16 +105,19 @@ def _bound_key(packets: PacketSet) -> str:
 
 
 def registers(kit: Kit, sources: Sequence[Found]) -> set[Path]:
-    """Return the register that lies beside the packets, which has to move with them."""
+    """Return the kit's register, if one lies beside the packets, so that it can move with them.
+
+    A register is a file of facts about the packets, as `Kit.register` describes.
+    """
     if not kit.register:
         return set()
     name, _ = kit.register
-    # Only a packet in a text file has a register. One from a bundle has settings instead.
-    folders = {source.origin.folder for source in sources if source.origin.settings is None}
-    paths = set()
-    for folder in folders:
-        if (folder / name).exists():
-            paths.add(folder / name)
+    folders = set()
+    for source in sources:
+        is_from_a_bundle = source.origin.settings is not None
+        if not is_from_a_bundle:  # Only a packet in a file of its own has a register.
+            folders.add(source.origin.folder)
+    paths = {folder / name for folder in folders if (folder / name).exists()}
     if len(paths) > 1:
         raise ReconError(
             f"the packets have {len(paths)} registers: gather them in one folder, with one"

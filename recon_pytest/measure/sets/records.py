@@ -117,12 +117,12 @@ def _from_json(cell: object) -> object:
 
 
 def stated_in(
-    kit: Kit, record: Record, field: str, others: Sequence[str], advice: str = ""
+    kit: Kit, record: Record, field: str, other_fields: Sequence[str], advice: str = ""
 ) -> object:
     """Return a record's label or answer, which is in `field`, or else in a field for each line.
 
-    `others` are the record's fields that mean something else. `advice` ends the error if there is
-    no such field.
+    `other_fields`, such as the record's id, are never taken for lines. If the record states
+    nothing, this raises ValueError, whose message ends with `advice`.
     """
     if record.spelling(field) is not None:
         has_several_lines = kit.extracts or len(kit.checks) > 1
@@ -130,7 +130,7 @@ def stated_in(
             return _from_json(record.get(field))
         return record.get(field)
 
-    rest = record.without(others)
+    rest = record.without(other_fields)
     lines = [line for line in kit.checks if rest.spelling(line)]
     if not lines:
         present = ", ".join(record.fields) or "no fields"

@@ -9,6 +9,7 @@ from ...core.extraction import NO_VALUE
 from .packet_set import PacketSet
 
 Case = tuple[str, str]
+"""A line's case and decision or, for an extracted field, its name and whether it has no value."""
 
 
 def sample(packets: PacketSet, names: Iterable[str], size: int) -> list[str]:

@@ -105,15 +105,17 @@ def _disagreements_with_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterato
             continue
         if has_unread_note and label.channel == "notes" and label.case != CONCERN:
             # The rules cannot know what the note says, but the note must make some difference.
-            if label.gist().items() <= by_tables.gist().items():
+            tables_give_the_same = label.gist().items() <= by_tables.gist().items()
+            if tables_give_the_same:
                 yield label.id, "the key says that a note decides it, but the tables give the same"
             continue
         if answer.decision == REFER:
-            # The rules referred the line, so the key is compared with the tables alone. That is
-            # skipped if the label does not state its channel, unless the kit is purely declared,
-            # with no `build`.
+            # The rules referred the line, so the key is compared with the tables alone. A label
+            # that states no channel may rest on a note, and is skipped. In a declared kit, which
+            # has no `build`, such a label is taken to rest on the tables.
+            states_its_channel = "channel" in label.model_fields_set
             is_declared_kit = kit.packet and not kit.build
-            if "channel" not in label.model_fields_set and not is_declared_kit:
+            if not (states_its_channel or is_declared_kit):
                 continue
             answer = by_tables
         keyed = _decision_and_ground(label)
