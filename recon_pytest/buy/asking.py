@@ -44,8 +44,8 @@ class Call(NamedTuple):
 
     def as_unanswered(self) -> Reply:
         """Gives a placeholder reply, so that a transcript can show a call that is not bought."""
-        unknown = Configuration.of_answers("ask", self.model, None)
-        configuration = unknown.model_copy(update={"prompt": self.request.system})
+        without_settings = Configuration.of_answers("ask", self.model, version=None)
+        configuration = without_settings.model_copy(update={"prompt": self.request.system})
         return Reply(
             stop=NOT_BOUGHT, model=self.model, prompt=self.request.user, configuration=configuration
         )
@@ -95,7 +95,7 @@ class Ask:
         model = model or recording.shelf.model
         if not model:
             raise recording.halt("ask needs a model: give it model=...")
-        reply = recording.ask(_call(recording, prompt, text, model, schema, rate))
+        reply = recording.ask(_make_call(recording, prompt, text, model, schema, rate))
         if reply.stop != "complete":
             raise UnusableReplyError(f"the reply is {reply.stop}", reply.stop)
         if schema is None:
@@ -107,22 +107,22 @@ class Ask:
             raise UnusableReplyError(f"the reply does not fit {name}: {explain(error)}") from None
 
 
-def _call(
+def _make_call(
     recording: Recording, prompt: str, text: str, model: str, schema: Any, rate: Sequence[float]
 ) -> Call:
     attachments = attachments_in(text, recording.packet) if recording.packet else ()
 
-    def request_with(shape: Json) -> Request:
+    def request_with(json_schema: Json) -> Request:
         system = prompt
-        if shape:
-            written = json.dumps(shape, separators=(",", ":"))
+        if json_schema:
+            written = json.dumps(json_schema, separators=(",", ":"))
             system += f"\n\nReply with JSON alone, in this schema:\n\n{written}"
-        return Request(system, {"text": text}, shape, attachments=attachments)
+        return Request(system, {"text": text}, json_schema, attachments=attachments)
 
     request = request_with({} if schema is None else schema_for(schema))
     earlier_identity = None
-    earlier_shape = migrations.earlier_schema(schema)
-    if earlier_shape and earlier_shape != request.schema:
-        earlier_identity = f"{model} {request_with(earlier_shape).hash}"
+    earlier_schema = migrations.earlier_schema(schema)
+    if earlier_schema and earlier_schema != request.schema:
+        earlier_identity = f"{model} {request_with(earlier_schema).hash}"
     prices = [Decimal(str(price)) for price in rate]
     return Call(request, model, prices or None, f"{model} {request.hash}", earlier_identity)

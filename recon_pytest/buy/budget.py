@@ -30,6 +30,7 @@ class Reservation:
     """Money that is set aside for a call or a function until its real cost is known."""
 
     worst: Decimal
+    """The dollars that are set aside, which are the most that the work should cost."""
     ledger: Ledger | None
     is_a_function: bool
     """Whether it is for a user's function, whose own calls each make a further reservation."""
@@ -54,8 +55,7 @@ class Budget:
         self.settings = settings
         self.calls = 0
         self.spent = Decimal(0)
-        self.possible = Decimal(0)
-        """The part of `spent` that is a worst case, for calls whose cost is not known."""
+        """The dollars spent so far. A call whose cost is not known counts as its worst case."""
         self.reserved = Decimal(0)
         self.stopped: StopError | None = None
         self._dearest_call = Decimal(0)
@@ -63,7 +63,7 @@ class Budget:
         than the worst case that was worked out."""
         self._dearest_function: Decimal | None = None
         """The most that a user's function has reported spending. None until one has ended."""
-        self._open: set[Reservation] = set()
+        self._unsettled: set[Reservation] = set()
         self._in_flight = 0
         self._window = float(settings.concurrency)
         """How many calls may be in flight now. It shrinks when the server limits the rate."""
@@ -121,9 +121,10 @@ class Budget:
                     self._check_a_call_is_allowed()
                 elif self.stopped:
                     raise self.stopped
-                may_start = self._dearest_function is not None or not self._open
-                is_affordable = not worst or self._has_room(worst, can_wait=bool(self._open))
-                if is_affordable and may_start:
+                is_cost_known = self._dearest_function is not None
+                is_alone = not self._unsettled
+                is_affordable = not worst or self._has_room(worst, can_wait=not is_alone)
+                if is_affordable and (is_cost_known or is_alone):
                     break
                 self._changed.wait()
             return self._take(Reservation(worst, ledger, is_a_function=True), calls=int(is_a_call))
@@ -151,13 +152,14 @@ class Budget:
         )
 
     def _take(self, reservation: Reservation, calls: int) -> Reservation:
+        """Counts a reservation and its calls against the caps, and records them in the ledger."""
         if calls and self.settings.max_daily_calls is not None:
             _count_today(self.settings.max_daily_calls)
         if reservation.ledger:
             reservation.ledger.add(calls, reservation.worst)
         self.calls += calls
         self.reserved += reservation.worst
-        self._open.add(reservation)
+        self._unsettled.add(reservation)
         return reservation
 
     def settle(
@@ -165,14 +167,12 @@ class Budget:
     ) -> None:
         """Replaces a reservation with the real cost or, if that is None, with its worst case."""
         with self._changed:
-            if reservation not in self._open:
+            if reservation not in self._unsettled:
                 return
-            self._open.remove(reservation)
+            self._unsettled.remove(reservation)
             self._changed.notify_all()
             self.reserved -= reservation.worst
             self.spent += reservation.worst if cost is None else cost
-            if cost is None:
-                self.possible += reservation.worst
             if reservation.is_a_function:
                 self._dearest_function = max(
                     self._dearest_function or Decimal(0), cost or Decimal(0)
@@ -185,7 +185,10 @@ class Budget:
                 reservation.ledger.add(0, cost - reservation.worst)
 
     def _adjust_window(self, throttled: bool) -> None:
-        """Halves the window on a rate limit. Each windowful of other calls widens it by one."""
+        """Halves the number of calls that may be in flight on a rate limit, or else raises it.
+
+        It rises slowly: a window of N calls grows by one after about N calls that are not limited.
+        """
         if throttled:
             self._window = max(1, self._window / 2)
         else:
@@ -200,5 +203,5 @@ class Budget:
     def abandon(self) -> None:
         """Stops waiting for the calls in flight, and counts each as costing its worst case."""
         with self._changed:
-            for reservation in list(self._open):
+            for reservation in list(self._unsettled):
                 self.settle(reservation, None)

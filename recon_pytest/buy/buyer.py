@@ -2,6 +2,7 @@
 
 import random
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager, nullcontext
@@ -53,10 +54,12 @@ class Buyer:
         self.budget = budget
         self.settings = budget.settings
         self.has_ended = False
+        """Whether `close` was called. Threads that were abandoned then may still be running."""
         self._lock = Lock()
         self._one_at_a_time = Lock()
-        self._rejections: dict[str, int | None] = {}
-        """By model, how many calls were rejected outright, or None once a call got through."""
+        self._rejections: Counter[str] = Counter()
+        """By model, how many calls were rejected outright."""
+        self._models_that_answered: set[str] = set()
         self._priced_by_rate: str | None = None
         """The model that --rate is taken to price, if the settings name no model."""
 
@@ -80,6 +83,7 @@ class Buyer:
         try:
             yield
         except StopError as stop:
+            # An abandoned thread must not stop the budget, which a later purchase may be using.
             if not self.has_ended:
                 self.budget.stop(stop)
         except ReconError as error:
@@ -93,6 +97,7 @@ class Buyer:
         with self.stopping():
             yield
             return
+        # This is reached only if `stopping` has caught an error.
         raise recording.halt(str(self.budget.stopped))
 
     def fill(self, order: Order) -> None:
@@ -133,6 +138,7 @@ class Buyer:
             # A function that failed may have spent as much as any other, and not said so.
             is_cost_unknown = reply.stop in FAILED_CALLS and not cost
             self.budget.settle(reservation, None if is_cost_unknown else cost)
+        # Once the buying has stopped, a failure may be only a result of that, so it is not stored.
         if self.budget.stopped and reply.stop in (*FAILED_CALLS, NOT_RECORDABLE):
             raise self.budget.stopped
         reply.request_hash = order.request.hash
@@ -157,7 +163,7 @@ class Buyer:
     def ask(self, call: Call, ledger: Ledger | None, keep: Deliver) -> Reply:
         """Buys a call of `ask`."""
         settings = self._settings_for(call.model, call.rate, self.settings.base_url)
-        check_key(settings)
+        check_api_key(settings)
 
         def deliver(reply: Reply) -> None:
             reply.configuration = self.configuration_of(call)
@@ -180,9 +186,9 @@ class Buyer:
         advice = f". That allows for a reply of {ceiling:,} tokens, which --max-tokens can lower"
         earlier_errors: list[str] = []
         while True:
-            key = client.credentials.key()
+            api_key = client.credentials.api_key()
             reservation = self.budget.reserve(worst, ledger, advice)
-            attempt = client.attempt(settings, request, ceiling, key)
+            attempt = client.attempt(settings, request, ceiling, api_key)
             reply = attempt.reply
             reply.request_hash = request.hash
             reply.prompt = request.user
@@ -205,8 +211,10 @@ class Buyer:
             media_types = {file.media_type for file in request.attachments}
             for media_type in sorted(media_types & FILE_ADVICE.keys()):
                 reply.error = f"{FILE_ADVICE[media_type]}. {reply.error}"
-        if attempt.fatal or attempt.unreachable:
-            raise StopError(f"{attempt.fatal} ({reply.error})" if attempt.fatal else reply.error)
+        if attempt.fatal:
+            raise StopError(f"{attempt.fatal} ({reply.error})")
+        if attempt.unreachable:
+            raise StopError(reply.error)
         if reply.stop in FAILED_CALLS:
             deliver(reply)
         if attempt.status == 429:
@@ -219,13 +227,15 @@ class Buyer:
         if self.budget.stopped or self.has_ended:
             return None
         # A token from RECON_KEY_COMMAND may have expired, so a fresh one gets one try.
-        if attempt.status == 401 and number == 1 and self._client.credentials.expire():
+        if attempt.status == 401 and number == 1 and self.settings.key_command:
+            self._client.credentials.expire()
             return 0
         most = THROTTLED_ATTEMPTS if attempt.throttled else ATTEMPTS
         if not attempt.retry or attempt.fatal or number >= most:
             return None
         if attempt.wait:
             return attempt.wait
+        # A server that asks for a wait of 0 gets the short, usual wait, even on a rate limit.
         if attempt.throttled and attempt.wait is None:
             return 2.0**number
         jitter = random.uniform(0, FIRST_WAIT / 2)
@@ -238,12 +248,13 @@ class Buyer:
         packet that is too long.
         """
         with self._lock:
-            earlier = self._rejections.get(model, 0)
             if attempt.reply.stop not in FAILED_CALLS:
-                self._rejections[model] = None
-            elif earlier is not None and attempt.status and not attempt.retry:
-                self._rejections[model] = earlier + 1
-                if earlier + 1 >= MOST_REJECTED:
+                self._models_that_answered.add(model)
+                return
+            is_rejected_outright = attempt.status is not None and not attempt.retry
+            if is_rejected_outright and model not in self._models_that_answered:
+                self._rejections[model] += 1
+                if self._rejections[model] >= MOST_REJECTED:
                     raise StopError(f"the server rejects every request ({attempt.reply.error})")
 
     def pass_on(
@@ -251,10 +262,17 @@ class Buyer:
     ) -> Any:
         """Sends an SDK's call once. Gives its response, or the error that came in its place."""
         settings = self._settings_for(call.model, None, call.server)
-        added_ceiling = settings.max_tokens if call.ceiling() is None else None
-        ceiling = added_ceiling or call.ceiling()
-        advice = NO_CEILING if ceiling is None else ""
-        tokens = (LONGEST_REPLY if ceiling is None else ceiling) * call.replies_asked_for()
+        ceiling = call.ceiling()
+        added_ceiling = None
+        advice = ""
+        if ceiling is None and settings.max_tokens:
+            # The call sets no limit on its reply, so --max-tokens is added to the request.
+            added_ceiling = settings.max_tokens
+            ceiling = added_ceiling
+        elif ceiling is None:
+            ceiling = LONGEST_REPLY
+            advice = NO_CEILING
+        tokens = ceiling * call.replies_asked_for()
         worst = price_of(settings).worst_for(*call.size(), tokens) or Decimal(0)
         request = call.to_send(added_ceiling, settings.ceiling_name)
 
@@ -277,6 +295,7 @@ class Buyer:
             raise StopError(f"{call.server} will take no call to {call.model} ({reply.error})")
         self._count_rejection(call.model, attempt)
         if reply.exchange and reply.stop not in FAILED_CALLS:
+            # The SDK gets the stored text, so that it sees now just what a replay will give it.
             return call.response(reply.exchange.response)
         return response
 
@@ -325,8 +344,10 @@ def check_price(settings: Settings) -> None:
         raise ReconError(f"{unpriced}: give --rate=IN,OUT or --max-calls. {several}")
 
 
-def check_key(settings: Settings) -> None:
-    if not (settings.base_url or settings.api_key.get_secret_value() or settings.key_command):
+def check_api_key(settings: Settings) -> None:
+    """Raises if the provider's default server is to be called with no API key."""
+    has_api_key = settings.api_key.get_secret_value() or settings.key_command
+    if not settings.base_url and not has_api_key:
         raise ReconError(
             f"{settings.host} needs a key: set RECON_API_KEY in the environment or .env"
         )
@@ -334,7 +355,7 @@ def check_key(settings: Settings) -> None:
 
 def check_ready(settings: Settings) -> None:
     check_price(settings)
-    check_key(settings)
+    check_api_key(settings)
 
 
 def buy(
@@ -361,6 +382,7 @@ def buy(
 
     def report() -> None:
         if progress:
+            # If no price is known, spending of zero is shown as unknown.
             spent = budget.spent if is_priced or budget.spent else None
             progress(filled, len(orders), f"spent {dollars(spent)}")
 
@@ -384,7 +406,7 @@ def buy(
             if cancel and cancel.is_set():
                 buyer.stop(CANCELLED)
                 break
-    except KeyboardInterrupt:  # its traceback would pass through frames with the API key
+    except KeyboardInterrupt:  # not raised again, since a traceback could show the API key
         buyer.stop("it was interrupted")
     finally:
         buyer.close()

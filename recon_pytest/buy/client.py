@@ -63,42 +63,49 @@ class Client:
                 "the proxy in HTTPS_PROXY or ALL_PROXY is no http, https or socks5 address"
             ) from None
 
-    def attempt(self, settings: Settings, request: Request, ceiling: int, key: str) -> Attempt:
-        """Sends the request once, and gives the result with its secrets removed."""
+    def attempt(self, settings: Settings, request: Request, ceiling: int, api_key: str) -> Attempt:
+        """Sends the request once, and gives the result with its secrets removed.
+
+        `ceiling` is the most tokens that the reply may have.
+        """
         with interception.unrecorded(), tracing.span(settings, ceiling) as finish:
             started = time.monotonic()
-            attempt = self._attempt(settings, request, ceiling, key)
+            attempt = self._attempt(settings, request, ceiling, api_key)
             attempt.reply.latency = round(time.monotonic() - started, 3)
             self._redact(attempt.reply)
             finish(attempt.reply)
         return attempt
 
-    def _attempt(self, settings: Settings, request: Request, ceiling: int, key: str) -> Attempt:
+    def _attempt(self, settings: Settings, request: Request, ceiling: int, api_key: str) -> Attempt:
         body = self.provider.body(settings, request, ceiling)
         if settings.streams:
             body |= self.provider.streaming
         received = Received()
-        failure = None
+        failure_stop = None
+        failure_cause = None
         try:
-            if rejection := self._exchange(body, key, received):
+            if rejection := self._exchange(body, api_key, received):
                 return rejection
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             cause = f"cannot connect to {settings.host}: {error}"
             reply = Reply(stop="call-failed", error=cause, cost_usd=Decimal(0))
             return Attempt(reply, retry=True, unreachable=True)
         except httpx.TimeoutException:
-            failure = "timed-out", f"no whole reply within {settings.deadline:g} s"
+            failure_stop = "timed-out"
+            failure_cause = f"no whole reply within {settings.deadline:g} s"
         except httpx.HTTPError as error:
-            stop = "no-finish" if received.parts else "call-failed"
-            failure = stop, f"{type(error).__name__}: {error}"
+            failure_stop = "no-finish" if received.parts else "call-failed"
+            failure_cause = f"{type(error).__name__}: {error}"
         except (ValueError, TypeError, AttributeError) as error:
             kind = type(error).__name__
             received.error = f"the response is not in the {settings.provider} format: {kind}"
 
         whole_prompt = request.system + request.user
         reply = reply_from(self.provider, received, price_of(settings), whole_prompt)
-        if failure and not received.raw_stop:
-            reply.stop, reply.error = failure
+        # Once the server has said why it stopped, the reply is whole even if the connection fails.
+        if failure_stop and not received.raw_stop:
+            reply.stop = failure_stop
+            reply.error = failure_cause
         if reply.stop in FAILED_CALLS and received.billed is None:
             # A failed stream reports only the usage at its start, so its cost is unknown.
             reply.cost_usd = None
@@ -115,13 +122,13 @@ class Client:
         reply.model = reply.model and redact(reply.model)
         reply.raw_stop = reply.raw_stop and redact(reply.raw_stop)
 
-    def _exchange(self, body: Json, key: str, received: Received) -> Attempt | None:
+    def _exchange(self, body: Json, api_key: str, received: Received) -> Attempt | None:
         """Sends the body and reads the response into `received`.
 
         Gives None if the status is a success, and otherwise the rejected attempt.
         """
         headers = {"user-agent": "recon-pytest", "content-type": "application/json"}
-        headers |= self.provider.headers(self.settings, key)
+        headers |= self.provider.headers(self.settings, api_key)
         for name, value in self.settings.headers.items():
             headers[name] = value.get_secret_value()
         deadline = time.monotonic() + self.settings.deadline
@@ -135,7 +142,7 @@ class Client:
         with closing(self.http.handle_request(request)) as response:
             content_type = response.headers.get("content-type", "")
             is_a_stream = response.is_success and "json" not in content_type
-            pending = bytearray()
+            pending = bytearray()  # a stream's unfinished line, or else the whole body
             size = 0
             for chunk in response.iter_bytes():
                 size += len(chunk)
@@ -175,5 +182,5 @@ def _classify_error(attempt: Attempt, error: str) -> None:
         attempt.fatal = NO_CREDIT
     elif "invalid_request_error" in error:
         attempt.retry = False
-        attempt.status = 400
+        attempt.status = 400  # so that the buyer counts it as a rejected request
         attempt.reply.error = with_advice(attempt.reply.error or "")

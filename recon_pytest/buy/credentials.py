@@ -12,8 +12,8 @@ TOKEN_LIFE = 300
 """The seconds for which a token from RECON_KEY_COMMAND is used before a new one is fetched."""
 COMMAND_DEADLINE = 60
 SHORTEST_SECRET = 8
-"""A shorter secret is not removed, or a placeholder API key such as "none" would remove that word
-from replies."""
+"""The length below which a secret is not removed from text. Otherwise a placeholder API key such as
+"none" would remove that word from every reply."""
 
 
 def redacted(text: str, secrets: Iterable[str], shortest: int = SHORTEST_SECRET) -> str:
@@ -25,17 +25,21 @@ def redacted(text: str, secrets: Iterable[str], shortest: int = SHORTEST_SECRET)
 
 
 class Credentials:
+    """The API key of one server, which is either fixed or a token from RECON_KEY_COMMAND."""
+
     def __init__(self, settings: Settings) -> None:
         self._command = settings.key_command
         self._key = settings.api_key.get_secret_value()
         self._keys = [self._key]
+        """Every API key that has been in use, so that expired tokens are redacted too."""
         self._header_words: list[str] = []
         for value in settings.headers.values():
             self._header_words += value.get_secret_value().split()
         self._expires = 0.0
         self._lock = Lock()
 
-    def key(self) -> str:
+    def api_key(self) -> str:
+        """Gives the API key, after fetching a new token if the last has expired."""
         with self._lock:
             if self._command and time.monotonic() >= self._expires:
                 self._key = self._run_command()
@@ -43,21 +47,22 @@ class Credentials:
                 self._expires = time.monotonic() + TOKEN_LIFE
             return self._key
 
-    def expire(self) -> bool:
-        """Marks the token as expired, and gives whether there is a command to fetch a new one."""
+    def expire(self) -> None:
+        """Marks the token as expired, so that the next call fetches a new one."""
         self._expires = 0
-        return bool(self._command)
 
     def _run_command(self) -> str:
         try:
-            done = subprocess.run(
+            process = subprocess.run(
                 self._command, shell=True, capture_output=True, text=True, timeout=COMMAND_DEADLINE
             )
         except subprocess.TimeoutExpired:
             raise StopError(f"RECON_KEY_COMMAND took more than {COMMAND_DEADLINE} s") from None
-        token = done.stdout.strip()
-        if done.returncode:
-            raise StopError(f"RECON_KEY_COMMAND exited with {done.returncode}: run it to see why")
+        token = process.stdout.strip()
+        if process.returncode:
+            raise StopError(
+                f"RECON_KEY_COMMAND exited with {process.returncode}: run it to see why"
+            )
         if not (token and token.isascii() and token.isprintable()):
             raise StopError("RECON_KEY_COMMAND must print one token, and nothing else")
         return token

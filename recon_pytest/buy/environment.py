@@ -12,7 +12,10 @@ PLACEHOLDER = "no-key-is-needed-for-a-replay"
 
 @contextmanager
 def filled_in(variables: Environment) -> Iterator[None]:
-    """Sets those of the variables that are missing, and afterwards takes them away again."""
+    """Sets each of the variables that is missing, and afterwards removes it again.
+
+    A variable whose value is None held an API key, which is never stored. It gets a placeholder.
+    """
     added = {}
     for name, value in variables.items():
         if not os.environ.get(name):

@@ -29,6 +29,8 @@ _SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.I)
 
 
 class Answer(NamedTuple):
+    """The result of running a user's function on one packet."""
+
     reply: Reply
     """What the function gave, with what all its calls used and cost."""
     calls: list[Reply]
@@ -46,7 +48,7 @@ def answer(kit: Kit, arm: Answerer, packet: Packet, shelf: Shelf) -> Answer:
     reply = Reply(stop="complete", packet=packet.id)
     started = time.monotonic()
     try:
-        _fill(reply, _call(arm, copy, recording))
+        _fill_reply(reply, _call(arm, copy, recording))
     except (NotAnsweredError, UnusableReplyError) as error:
         reply.stop = error.stop
         reply.error = _without_secrets(str(error))
@@ -65,46 +67,46 @@ def _call(arm: Answerer, packet: Packet, recording: Recording) -> object:
     assert function
     ask = Ask(recording)
 
-    async def ask_async(*arguments: Any, **named: Any) -> Any:
-        return await asyncio.wrap_future(in_a_thread(lambda: ask(*arguments, **named)))
+    async def ask_async(*arguments: Any, **keywords: Any) -> Any:
+        return await asyncio.wrap_future(in_a_thread(lambda: ask(*arguments, **keywords)))
 
     arguments: dict[str, object] = {}
     if arm.takes_ask:
         arguments["ask"] = ask_async if iscoroutinefunction(function) else ask
     shared_loop()  # it is started here, so that its thread belongs to no recording
     with recording.running():
-        given = function(packet, **arguments)
-        if isawaitable(given):
-            given = result_of(given)
-        if isinstance(given, Iterator):  # a generator makes its calls as it is read
-            given = list(given)
-        return given
+        returned = function(packet, **arguments)
+        if isawaitable(returned):
+            returned = result_of(returned)
+        if isinstance(returned, Iterator):  # a generator makes its calls as it is read
+            returned = list(returned)
+        return returned
 
 
-def _fill(reply: Reply, given: object) -> None:
+def _fill_reply(reply: Reply, returned: object) -> None:
     """Puts what a function returned into the reply: its answer, and any cost, model and usage."""
-    if isinstance(given, str):
-        reply.text = given
+    if isinstance(returned, str):
+        reply.text = returned
         return
     # An extracted object is stored whole. A field of it named `model` or `usage` is not a report.
-    if isinstance(given, BaseModel):
-        reply.text = given.model_dump_json(by_alias=False)
+    if isinstance(returned, BaseModel):
+        reply.text = returned.model_dump_json(by_alias=False)
         return
-    if not isinstance(given, Iterable):
-        raise TypeError(f"it gave {type(given).__name__}, and not a list of answers")
-    stated = dict(given) if isinstance(given, Mapping) else {"lines": list(given)}
+    if not isinstance(returned, Iterable):
+        raise TypeError(f"it gave {type(returned).__name__}, and not a list of answers")
+    fields = dict(returned) if isinstance(returned, Mapping) else {"lines": list(returned)}
     # The cost comes first, since it was spent even if the answer is of no use.
     for name in _REPORTED:
-        if name in stated:
-            value = to_jsonable_python(stated.pop(name), fallback=_plain)
-            checked = Reply.model_validate({"stop": "complete", name: value})
-            if (checked.cost_usd or 0) < 0:
+        if name in fields:
+            value = to_jsonable_python(fields.pop(name), fallback=_from_numpy)
+            validated = Reply.model_validate({"stop": "complete", name: value})
+            if (validated.cost_usd or 0) < 0:
                 raise ValueError("its cost_usd is negative")
-            setattr(reply, name, getattr(checked, name))
-    reply.text = to_json(stated, fallback=_plain).decode()
+            setattr(reply, name, getattr(validated, name))
+    reply.text = to_json(fields, fallback=_from_numpy).decode()
 
 
-def _plain(value: object) -> object:
+def _from_numpy(value: object) -> object:
     """Converts a NumPy number or array to Python's own, so that it can be stored as JSON."""
     if not hasattr(value, "tolist"):
         raise TypeError(f"it gave a {type(value).__name__}, which cannot be stored as JSON")
@@ -126,6 +128,7 @@ def _with_its_calls(reply: Reply, calls: list[Reply], is_a_pipeline: bool) -> An
     # What a function reports includes the calls that it made through an SDK.
     through_sdks = sum(call.cost_usd or Decimal(0) for call in answered if call.exchange)
     other_cost = max(Decimal(0), (reply.cost_usd or Decimal(0)) - through_sdks)
+    # A function that is no pipeline and made no recorded call keeps the cost that it reported.
     if answered or is_a_pipeline:
         cost = total([other_cost, *(call.cost_usd for call in answered)])
         if cost is not None:

@@ -22,6 +22,8 @@ Send = Callable[[Any], Any]
 
 
 class Listener(Protocol):
+    """Answers the calls to models that some code makes. `Recording` is the only kind."""
+
     def respond(self, call: SdkCall, send: Send) -> Any: ...
     async def respond_async(self, call: SdkCall, send: Callable[[Any], Awaitable[Any]]) -> Any: ...
     def check_connection(self, host: object) -> None:
@@ -92,34 +94,35 @@ def _listener_for(request: Any, library: ModuleType) -> tuple[Listener, SdkCall]
     # recorded. That is possible only if there is just one listener that it could belong to.
     running = list(_listeners)
     if len(running) > 1:
+        # Every listener is halted, although only one error can be raised in this thread.
         halts = [listener.halt_unattributed() for listener in running]
         raise halts[0]
     return (running[0], call) if running else None
 
 
-def _transport(library: ModuleType, really_send: Any) -> Any:
+def _wrap_transport(library: ModuleType, really_send: Any) -> Any:
     def handle_request(transport: object, request: Any) -> Any:
         send = partial(really_send, transport)
-        if found := _listener_for(request, library):
-            listener, call = found
+        if intercepted := _listener_for(request, library):
+            listener, call = intercepted
             return listener.respond(call, send)
         return send(request)
 
     return handle_request
 
 
-def _async_transport(library: ModuleType, really_send: Any) -> Any:
+def _wrap_async_transport(library: ModuleType, really_send: Any) -> Any:
     async def handle_async_request(transport: object, request: Any) -> Any:
         send = partial(really_send, transport)
-        if found := _listener_for(request, library):
-            listener, call = found
+        if intercepted := _listener_for(request, library):
+            listener, call = intercepted
             return await listener.respond_async(call, send)
         return await send(request)
 
     return handle_async_request
 
 
-def _connect(really_connect: Any) -> Any:
+def _wrap_connect(really_connect: Any) -> Any:
     def connect(connection: socket.socket, address: Any) -> Any:
         listener = current()
         if listener and connection.family in (socket.AF_INET, socket.AF_INET6):
@@ -129,11 +132,11 @@ def _connect(really_connect: Any) -> Any:
     return connect
 
 
-def _getaddrinfo(really_look_up: Any) -> Any:
-    def getaddrinfo(host: object, *arguments: Any, **named: Any) -> Any:
+def _wrap_getaddrinfo(really_look_up: Any) -> Any:
+    def getaddrinfo(host: object, *arguments: Any, **keywords: Any) -> Any:
         if listener := current():
             listener.check_connection(host)
-        return really_look_up(host, *arguments, **named)
+        return really_look_up(host, *arguments, **keywords)
 
     return getaddrinfo
 
@@ -146,30 +149,30 @@ def _with_current_owner(function: Any) -> Any:
     owner = _OWNER.get()
 
     @wraps(function)
-    def run(*arguments: Any, **named: Any) -> Any:
+    def run(*arguments: Any, **keywords: Any) -> Any:
         token = _OWNER.set(owner)
         try:
-            return function(*arguments, **named)
+            return function(*arguments, **keywords)
         finally:
             _OWNER.reset(token)
 
     return run
 
 
-def _submit(really_submit: Any) -> Any:
-    def submit(pool: object, function: Any, /, *arguments: Any, **named: Any) -> Any:
+def _wrap_submit(really_submit: Any) -> Any:
+    def submit(pool: object, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         work = _with_current_owner(function)
         # Submitting may start a thread, which outlives this task and so must not get its owner.
         token = _OWNER.set(None)
         try:
-            return really_submit(pool, work, *arguments, **named)
+            return really_submit(pool, work, *arguments, **keywords)
         finally:
             _OWNER.reset(token)
 
     return submit
 
 
-def _start(really_start: Any) -> Any:
+def _wrap_start(really_start: Any) -> Any:
     def start(thread: Any) -> None:
         if current():
             thread.run = _with_current_owner(thread.run)
@@ -182,26 +185,29 @@ def _start(really_start: Any) -> Any:
 def _wrappers() -> list[tuple[object, str, Callable[[Any], Any]]]:
     """Lists what to wrap: a class or module, its attribute, and the maker of the wrapper."""
     wrappers: list[tuple[object, str, Callable[[Any], Any]]] = [
-        (socket.socket, "connect", _connect),
-        (socket.socket, "connect_ex", _connect),
-        (socket, "getaddrinfo", _getaddrinfo),
-        (ThreadPoolExecutor, "submit", _submit),
-        (Thread, "start", _start),
+        (socket.socket, "connect", _wrap_connect),
+        (socket.socket, "connect_ex", _wrap_connect),
+        (socket, "getaddrinfo", _wrap_getaddrinfo),
+        (ThreadPoolExecutor, "submit", _wrap_submit),
+        (Thread, "start", _wrap_start),
     ]
     for library in map(import_module, ("httpx", "httpx2")):
-        wrappers.append((library.HTTPTransport, "handle_request", partial(_transport, library)))
-        wrap_async = partial(_async_transport, library)
+        wrappers.append(
+            (library.HTTPTransport, "handle_request", partial(_wrap_transport, library))
+        )
+        wrap_async = partial(_wrap_async_transport, library)
         wrappers.append((library.AsyncHTTPTransport, "handle_async_request", wrap_async))
     return wrappers
 
 
 def _wrap_everything() -> None:
-    for owner, name, wrap in _wrappers():
-        original = getattr(owner, name)
-        _originals.append((owner, name, original))
-        setattr(owner, name, wrap(original))
+    for target, name, wrap in _wrappers():
+        original = getattr(target, name)
+        _originals.append((target, name, original))
+        setattr(target, name, wrap(original))
 
 
 def _unwrap_everything() -> None:
     while _originals:
-        setattr(*_originals.pop())
+        target, name, original = _originals.pop()
+        setattr(target, name, original)

@@ -33,7 +33,8 @@ class Ledger:
 
     def unfinished(self) -> Spent:
         """Gives what was spent since the last purchase here came to its end."""
-        return _spent(self._text().rpartition(_FINISHED)[2])
+        _, _, rows_since_finish = self._text().rpartition(_FINISHED)
+        return _spent(rows_since_finish)
 
     def add(self, calls: int, usd: Decimal) -> None:
         """Records calls and dollars. `usd` is negative if a call cost less than was reserved."""
@@ -60,4 +61,5 @@ def _spent(text: str) -> Spent:
     for row_calls, row_usd in _SPENDING.findall(text):
         calls += int(row_calls)
         usd += Decimal(row_usd)
-    return Spent(calls, usd, max(map(Decimal, _DEAREST.findall(text)), default=None))
+    dearest = max(map(Decimal, _DEAREST.findall(text)), default=None)
+    return Spent(calls, usd, dearest)

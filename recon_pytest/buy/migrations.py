@@ -44,8 +44,9 @@ def _call_files(folder: Path) -> list[Path]:
 
 
 def replies_in_files(folder: Path) -> list[Reply]:
-    replies = [_read(path, None) for path in _answer_files(folder)]
-    return replies + [_read(path, path.stem) for path in _call_files(folder)]
+    answers = [_read(path, key=None) for path in _answer_files(folder)]
+    calls = [_read(path, key=path.stem) for path in _call_files(folder)]
+    return answers + calls
 
 
 def _read(path: Path, key: str | None) -> Reply:
@@ -55,11 +56,13 @@ def _read(path: Path, key: str | None) -> Reply:
 
 
 def remove_reply_files(folder: Path) -> None:
+    """Deletes the old files of replies, and each subfolder that this leaves empty."""
     for path in [*_answer_files(folder), *_call_files(folder)]:
         path.unlink()
-        for parent in path.relative_to(folder).parents[:-1]:
+        subfolders = path.relative_to(folder).parents[:-1]  # the last parent is `folder` itself
+        for subfolder in subfolders:
             with suppress(OSError):  # it still holds other files
-                (folder / parent).rmdir()
+                (folder / subfolder).rmdir()
 
 
 @cache

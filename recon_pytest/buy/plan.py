@@ -52,9 +52,10 @@ class Plan:
         self.reused: list[Reply] = []
 
     def add(self, question: Question, bought: Iterable[Reply]) -> Reply | None:
-        """Gives the bought reply that answers the question or, if there is none, plans a call.
+        """Adds a question to the plan, as a reply to reuse or else as a call to make.
 
-        A question that needs no request plans nothing.
+        Gives the reply from `bought` that is reused, if any. A question that needs no request adds
+        nothing.
         """
         request = question.request()
         if not request:
@@ -91,8 +92,8 @@ class Plan:
             heading,
             f"  it is given {self._what_is_sent()}",
             "  each call that it makes to a model is priced and capped, and none is bought twice",
+            "  its cost is not known until it runs: --sample tries a few packets first",
         ]
-        lines.append("  its cost is not known until it runs: --sample tries a few packets first")
         if self.arm.takes_ask:
             lines.append(f"  `ask` sends to {self._server()}")
         if not self.arm.is_a_pipeline:
@@ -143,12 +144,13 @@ class Plan:
 def _sizes(requests: Sequence[Request]) -> str:
     """Describes the average size of the requests, in all and part by part."""
     sizes: Counter[str] = Counter()
+    pages = 0
     for request in requests:
+        pages += sum(file.pages for file in request.attachments)
         sizes["instructions"] += len(request.system)
         sizes["schema"] += len(json.dumps(request.schema, separators=(",", ":")))
         sizes.update({name: len(part) for name, part in request.parts.items()})
     parts = ", ".join(f"{name} {size // len(requests):,}" for name, size in sizes.items())
-    pages = sum(file.pages for request in requests for file in request.attachments)
     attached = f", and {counted(pages, 'page')} of PDFs or images in all" if pages else ""
     return f"{sizes.total() // len(requests):,} characters on average ({parts}){attached}"
 
@@ -156,13 +158,13 @@ def _sizes(requests: Sequence[Request]) -> str:
 def caps(budget: Budget, plans: Sequence[Plan]) -> str:
     """Describes the caps that hold for these plans, in one sentence."""
     settings = budget.settings
-    unpriced = [
+    unpriced_plans = [
         plan for plan in plans if plan.arm.asks_a_model and not price_of(plan.settings).known
     ]
     limits = []
-    if not unpriced:
+    if not unpriced_plans:
         limits.append(dollars(settings.max_usd))
-    elif len(unpriced) < len(plans):
+    elif len(unpriced_plans) < len(plans):
         limits.append(f"{dollars(settings.max_usd)} where a price is known")
     if settings.max_calls is not None:
         limits.append(counted(settings.max_calls, "call"))

@@ -1,6 +1,7 @@
 """What tokens cost. A price that is not known is None, and never 0."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -52,6 +53,8 @@ def _undated(model: str) -> str:
 
 @dataclass(frozen=True)
 class Price:
+    """One model's price: the user's `rate` if there is one, and otherwise the listed price."""
+
     model: str
     rate: Sequence[Decimal] | None = None
     """USD a million tokens: input, output and, if it differs, cached input."""
@@ -86,7 +89,8 @@ class Price:
         except LookupError:
             return False
         # The list matches loosely: it would price "gpt-4o-anything" as gpt-4o. So the name must be
-        # the listed one, or one of its exact aliases.
+        # the listed one, or one of its exact aliases. `listed.match` is a tree of matching rules,
+        # whose repr shows each exact alias as equals='NAME'.
         aliases = re.findall(r"equals='([^']+)'", repr(listed.match))
         return _undated(self.model) in map(_undated, (listed.id, *aliases))
 
@@ -125,15 +129,18 @@ class Price:
         for attachment in attachments:
             size += attachment.pages * page + attachment.characters * BYTES_PER_CHARACTER
         if not self.rate:
-            size += -size % STEP  # rounds up
-        return self.rough_cost(size, ceiling, cache_written=size)
+            size = math.ceil(size / STEP) * STEP
+        return self._cached_cost(size, ceiling, cache_written=size)
 
     def expected(self, request: Request, output: int) -> Decimal | None:
+        """Estimates the cost of a request whose reply has `output` tokens."""
         tokens = estimated_usage(request, output).input or 0
-        return self.rough_cost(tokens if self.rate else round(tokens, -1), output, cache_written=0)
+        if not self.rate:
+            tokens = round(tokens, -1)  # to the nearest ten, so that fewer sizes are looked up
+        return self._cached_cost(tokens, output, cache_written=0)
 
-    def rough_cost(self, input: int, output: int, cache_written: int) -> Decimal | None:
-        """Gives the cost of a rounded number of tokens, and caches it, as the list is slow."""
+    def _cached_cost(self, input: int, output: int, cache_written: int) -> Decimal | None:
+        """Gives the cost of these tokens. It is cached, since the price list is slow to search."""
         size = (input, output, cache_written, datetime.now(UTC).hour)  # some prices vary by hour
         if size not in self._costs:
             usage = Usage(input=input, output=output, cache_written=cache_written)

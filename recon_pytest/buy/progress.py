@@ -17,7 +17,8 @@ def progress_bar(*, shown: bool = True) -> Iterator[Callable[[int, int, str], No
     with Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),
-        console=Console(stderr=True, soft_wrap=True),  # or it would break JSON rows in two
+        # Without `soft_wrap`, rich would break a long row of JSON that is printed meanwhile.
+        console=Console(stderr=True, soft_wrap=True),
         redirect_stdout=sys.stdout.isatty(),
     ) as bar:
         task = bar.add_task("")

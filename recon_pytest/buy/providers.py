@@ -96,10 +96,13 @@ def event_in(line: bytes | bytearray) -> Json | None:
 
 
 class Provider(Protocol):
+    """A wire format. `feed` adds one event of a stream, or one whole body, to `received`."""
+
     path: str
     streaming: Json
+    """The fields that a request needs for its reply to be streamed."""
 
-    def headers(self, settings: Settings, key: str) -> dict[str, str]: ...
+    def headers(self, settings: Settings, api_key: str) -> dict[str, str]: ...
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json: ...
     def feed(self, event: Json, received: Received) -> None: ...
     def usage(self, reported: Json) -> Usage: ...
@@ -111,8 +114,8 @@ def _without_empty(**fields: object) -> Json:
 
 def _gpt_version(model: str) -> tuple[int, int]:
     """Gives (5, 6) for a name such as gpt-5.6-luna, and (0, 0) for a model that is no GPT."""
-    found = re.match(r"(?:ft:)?gpt-(\d+)(?:\.(\d+))?", model)
-    return (int(found[1]), int(found[2] or 0)) if found else (0, 0)
+    version = re.match(r"(?:ft:)?gpt-(\d+)(?:\.(\d+))?", model)
+    return (int(version[1]), int(version[2] or 0)) if version else (0, 0)
 
 
 def _content(request: Request, block: Callable[[Attachment, str], Json]) -> str | list[Json]:
@@ -134,10 +137,10 @@ class OpenAI:
     path = "/chat/completions"
     streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}
 
-    def headers(self, settings: Settings, key: str) -> dict[str, str]:
+    def headers(self, settings: Settings, api_key: str) -> dict[str, str]:
         if settings.host.endswith(AZURE) and not settings.key_command:
-            return {"api-key": key}
-        return {"authorization": f"Bearer {key}"} if key else {}
+            return {"api-key": api_key}
+        return {"authorization": f"Bearer {api_key}"} if api_key else {}
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
         system: str | list[Json] = request.system
@@ -148,13 +151,13 @@ class OpenAI:
             # prompt, which all the calls share.
             system = [{"type": "text", "text": system, "prompt_cache_breakpoint": _EXPLICIT}]
             cache_options = _EXPLICIT
-        attached = self._as_an_image if settings.host.endswith(GEMINI) else self._attached
+        file_block = self._gemini_file_block if settings.host.endswith(GEMINI) else self._file_block
         body = _without_empty(
             model=settings.model,
             prompt_cache_options=cache_options,
             messages=[
                 {"role": "system", "content": system},
-                {"role": "user", "content": _content(request, attached)},
+                {"role": "user", "content": _content(request, file_block)},
             ],
             response_format=self._response_format(settings, request),
             temperature=settings.temperature,
@@ -176,12 +179,12 @@ class OpenAI:
         schema = {"name": "reply", "strict": True, "schema": request.schema}
         return {"type": "json_schema", "json_schema": schema}
 
-    def _as_an_image(self, attachment: Attachment, encoded: str) -> Json:
+    def _gemini_file_block(self, attachment: Attachment, encoded: str) -> Json:
         """Gives a file's block for Gemini, which takes even a PDF only as an image's URL."""
         url = f"data:{attachment.media_type};base64,{encoded}"
         return {"type": "image_url", "image_url": {"url": url}}
 
-    def _attached(self, attachment: Attachment, encoded: str) -> Json:
+    def _file_block(self, attachment: Attachment, encoded: str) -> Json:
         url = f"data:{attachment.media_type};base64,{encoded}"
         if attachment.is_pdf:
             # The file's real name is not sent, since it might give away the right answer.
@@ -226,10 +229,14 @@ class Anthropic:
     path = "/v1/messages"
     streaming: Json = {"stream": True}
 
-    def headers(self, settings: Settings, key: str) -> dict[str, str]:
+    def headers(self, settings: Settings, api_key: str) -> dict[str, str]:
         # The current version of the API rejects any temperature, so use the older one to send it.
         version = "2026-10-21" if settings.temperature is None else "2023-06-01"
-        auth = {"authorization": f"Bearer {key}"} if settings.key_command else {"x-api-key": key}
+        auth = (
+            {"authorization": f"Bearer {api_key}"}
+            if settings.key_command
+            else {"x-api-key": api_key}
+        )
         return auth | {"anthropic-version": version}
 
     def body(self, settings: Settings, request: Request, ceiling: int) -> Json:
@@ -242,13 +249,13 @@ class Anthropic:
             system=[
                 {"type": "text", "text": request.system, "cache_control": {"type": "ephemeral"}}
             ],
-            messages=[{"role": "user", "content": _content(request, self._attached)}],
+            messages=[{"role": "user", "content": _content(request, self._file_block)}],
             output_config=_without_empty(format=schema, effort=settings.effort),
             temperature=settings.temperature,
         )
         return body | settings.extra_body
 
-    def _attached(self, attachment: Attachment, encoded: str) -> Json:
+    def _file_block(self, attachment: Attachment, encoded: str) -> Json:
         source = {"type": "base64", "media_type": attachment.media_type, "data": encoded}
         return {"type": "document" if attachment.is_pdf else "image", "source": source}
 
@@ -285,6 +292,7 @@ def endpoint(settings: Settings) -> str:
     parts = urlsplit(settings.url)
     path = PROVIDERS[settings.provider].path
     base = parts.path.rstrip("/").removesuffix(path)
+    # Anthropic's path has /v1 in it already. OpenAI's gets it if the base URL has no path at all.
     if path.startswith("/v1"):
         base = base.removesuffix("/v1")
     elif not base:

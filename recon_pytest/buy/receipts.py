@@ -11,6 +11,7 @@ from .providers import Provider, Received
 from .settings import Settings
 
 _WORD = re.compile(r"[^\W\d_]+|\d{1,3}")
+"""Matches a run of letters, or up to three digits. Each takes about one token or more."""
 
 
 def price_of(settings: Settings, *, batch: bool = False) -> Price:

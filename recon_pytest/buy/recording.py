@@ -60,7 +60,7 @@ class Shelf:
     others: Sequence[Store] = ()
     """Stores whose calls are used in place of new ones."""
     buyer: "Buyer | None" = None
-    """With none, nothing is bought."""
+    """What buys a call that no store has. It is None in a replay, which buys nothing."""
     ledger: Ledger | None = None
     model: str = ""
     """The model that `ask` uses when it names none."""
@@ -76,6 +76,7 @@ class Shelf:
         return None
 
     def environment(self) -> Environment:
+        """Merges the variables that the stores' SDK calls needed. An earlier store's value wins."""
         variables: Environment = {}
         for store in reversed([self.store, *self.others]):
             variables |= store.environment()
@@ -152,13 +153,15 @@ class Recording:
         return self.halt(cause, NOT_RECORDABLE)
 
     def _take_key(self, identity: str) -> str:
-        """Gives the first key for this request that the recording has not used yet.
+        """Takes the first storage key for this request that the recording has not used yet.
 
-        So the same request made twice is stored as two calls, and a pipeline can take a vote.
+        The same request made twice is thus stored as two calls, so that a pipeline can take a vote.
         """
         with self._lock:
-            keys = (self._key(identity, number) for number in count(1))
-            key = next(key for key in keys if key not in self._taken_keys)
+            for number in count(1):
+                key = self._key(identity, number)
+                if key not in self._taken_keys:
+                    break
             self._taken_keys.add(key)
             return key
 
@@ -175,10 +178,10 @@ class Recording:
         """
         if self.halted:
             raise Halt(str(self.halted))
-        found = self.shelf.find(key, fits)
-        if not found:
+        reply_and_store = self.shelf.find(key, fits)
+        if not reply_and_store:
             return None
-        reply, store = found
+        reply, store = reply_and_store
         if self.shelf.buyer and store is not self.shelf.store:
             assert store.folder
             source = reply.reused_from or store.folder.name
@@ -203,11 +206,11 @@ class Recording:
             else:
                 self._failed.pop(key, None)
 
-    def _not_bought(self, request: Reply) -> Halt:
-        """Halts the function for a call with no stored reply. `request` is its placeholder."""
-        self.calls.append(request)
+    def _not_bought(self, placeholder: Reply) -> Halt:
+        """Halts the function for a call with no stored reply, and lists the call's placeholder."""
+        self.calls.append(placeholder)
         whose = "a request" if self.judged is None else "a grader's request"
-        cause = f"{whose} to {request.model} is not bought: buy it with --live"
+        cause = f"{whose} to {placeholder.model} is not bought: buy it with --live"
         return self.halt(cause, NOT_BOUGHT)
 
     def ask(self, call: "Call") -> Reply:
@@ -216,6 +219,7 @@ class Recording:
         configuration = buyer.configuration_of(call) if buyer else None
 
         def fits(reply: Reply) -> bool:
+            """Whether a stored reply has the buyer's settings or, in a replay, the wanted ones."""
             if not reply.configuration:
                 return False
             if configuration:

@@ -71,10 +71,10 @@ def _retry_after(headers: Mapping[str, str], body: str) -> float | None:
 
 def _message(body: str) -> str:
     with suppress(ValueError, LookupError, TypeError):
-        stated = json.loads(body)
-        if isinstance(stated, list):  # as Gemini sends it
-            stated = stated[0]
-        return error_text(stated["error"])
+        parsed = json.loads(body)
+        if isinstance(parsed, list):  # as Gemini sends it
+            parsed = parsed[0]
+        return error_text(parsed["error"])
     return body
 
 
@@ -98,9 +98,9 @@ def rejected(status: int, headers: Mapping[str, str], body: str) -> Attempt:
         return Attempt(reply, status)
 
     attempt = Attempt(reply, status, wait=_retry_after(headers, body))
-    told = headers.get("x-should-retry")
-    if told in ("true", "false"):
-        attempt.retry = told == "true"
+    server_says_retry = headers.get("x-should-retry")
+    if server_says_retry in ("true", "false"):
+        attempt.retry = server_says_retry == "true"
     else:
         attempt.retry = status in (408, 409, 429) or status >= 500
     if BILLING.search(body) or (status == 429 and _DAILY_QUOTA.search(body)):

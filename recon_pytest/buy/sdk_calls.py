@@ -43,16 +43,19 @@ def api_of(path: str) -> str | None:
 
 @dataclass
 class SdkCall:
+    """An HTTP request to a model that was intercepted on its way out of an SDK."""
+
     request: Any
     library: ModuleType
     """httpx or httpx2, whichever the SDK uses."""
     api: str
+    """Which API it calls, such as "chat" or "messages": a key of `_PATHS`."""
     model: str
     body: Json
 
     @classmethod
     def of(cls, request: Any, library: ModuleType) -> Self | None:
-        """Gives None unless the request is to a model's API."""
+        """Reads the call that a request makes. Gives None unless it is to a model's API."""
         api = api_of(request.url.path)
         if not (api and request.method == "POST"):
             return None
@@ -77,10 +80,11 @@ class SdkCall:
 
     @cached_property
     def secrets(self) -> set[str]:
+        """The API keys and tokens in the request's query and headers."""
         secrets = set(self.request.url.params.get_list("key"))
         for name, value in self.request.headers.items():
             if re.search("auth|key|token", name):
-                secrets.add(value.rpartition(" ")[2])
+                secrets.add(value.rpartition(" ")[2])  # without a prefix such as "Bearer"
         return secrets - {""}
 
     @cached_property
@@ -95,9 +99,11 @@ class SdkCall:
 
     def environment(self) -> Environment:
         """Gives what a replay must set if it is missing, for the SDK to make this call again."""
-        # Of a variable that holds an API key, only the name is kept.
-        secret_names = [name for name, value in os.environ.items() if value in self.secrets]
-        return {**self.addresses_in_environment, **dict.fromkeys(secret_names)}
+        variables = dict(self.addresses_in_environment)
+        for name, value in os.environ.items():
+            if value in self.secrets:
+                variables[name] = None  # an API key's value is never stored
+        return variables
 
     @cached_property
     def _body_and_files(self) -> tuple[Json, list[str]]:
@@ -149,9 +155,11 @@ class SdkCall:
         """Gives the most tokens that the call allows in a reply, if it sets a limit."""
         if self.api == "embeddings":
             return 0
-        stated = [self.body.get(name) for name in _CEILINGS]
-        stated.append((self.body.get("generationConfig") or {}).get("maxOutputTokens"))
-        return next((tokens for tokens in stated if isinstance(tokens, int)), None)
+        gemini = self.body.get("generationConfig") or {}
+        for tokens in (*map(self.body.get, _CEILINGS), gemini.get("maxOutputTokens")):
+            if isinstance(tokens, int):
+                return tokens
+        return None
 
     def replies_asked_for(self) -> int:
         gemini = self.body.get("generationConfig") or {}
@@ -189,7 +197,8 @@ class SdkCall:
         is_a_stream = not text.lstrip().startswith(("{", "["))
         content = text.encode()
         if is_a_stream and self.lacks_usage:
-            events = re.split(rb"(?<=\n\n)|(?<=\r\n\r\n)", content)
+            # `to_send` asked for the usage and the SDK did not, so take that event out again.
+            events = re.split(rb"(?<=\n\n)|(?<=\r\n\r\n)", content)  # after each blank line
             content = b"".join(event for event in events if not _is_only_usage(event))
         headers = {"content-type": "text/event-stream" if is_a_stream else "application/json"}
         return self.library.Response(200, headers=headers, stream=self.library.ByteStream(content))

@@ -15,7 +15,10 @@ def events_in(response: str) -> Iterator[Json]:
     """Gives the events of a stream, or else the whole body as one."""
     if response.lstrip().startswith(("{", "[")):
         body = json.loads(response)
-        yield from body if isinstance(body, list) else [body]
+        if isinstance(body, list):
+            yield from body
+        else:
+            yield body
         return
     for line in response.encode().split(b"\n"):
         with suppress(ValueError):  # a stream that was cut ends in half an event
@@ -97,7 +100,8 @@ def _read_gemini(events: Iterator[Json], received: Received) -> Usage:
         received.error = event.get("error") or received.error
         blocked = (event.get("promptFeedback") or {}).get("blockReason")
         received.raw_stop = blocked or received.raw_stop
-        for candidate in (event.get("candidates") or [])[:1]:
+        if candidates := event.get("candidates"):
+            candidate = candidates[0]
             received.raw_stop = candidate.get("finishReason") or received.raw_stop
             for part in (candidate.get("content") or {}).get("parts") or ():
                 received.parts.append(part.get("text", ""))

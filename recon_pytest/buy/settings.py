@@ -93,7 +93,9 @@ class Settings(BaseSettings):
     @classmethod
     def _is_http(cls, url: str) -> str:
         parts = urlsplit(url)
-        if url and not (parts.scheme in ("http", "https") and parts.hostname and parts.port != 0):
+        # Reading `port` also raises ValueError for a port that is no number or is out of range.
+        is_http = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if url and not is_http:
             raise ValueError("it must be an http:// or https:// address")
         if parts.username:
             raise ValueError("put the key in RECON_API_KEY, not in the address")
@@ -242,7 +244,10 @@ def load_settings(
 
 
 def settings_to_replay(root: Path, options: Mapping[str, object] | None) -> Json:
-    """Gives what a run must have been bought with: these options, or else the environment's."""
+    """Gives the settings that a run must have been bought with, to be chosen for a replay.
+
+    They are the settings that `options` gives or, if it is None, those of the environment and .env.
+    """
     settings = _read(root, options or {})
     if options is None:
         # A server's address differs from one machine to the next, so a run must match it only if an

@@ -152,14 +152,15 @@ class Store:
             if self._indexed_as == _NO_FILE:
                 self.folder.mkdir(parents=True, exist_ok=True)
             rows = [as_row(reply) for reply in replies]
-            start = self._append(b"".join(rows))
-            was_up_to_date = self._indexed_as and self._indexed_as.size == start
+            offset = self._append(b"".join(rows))
+            nothing_came_before = self._indexed_as and self._indexed_as.size == offset
             for reply, row in zip(replies, rows, strict=True):
-                self._index(reply, slice(start, start + len(row)))
-                start += len(row)
+                self._index(reply, slice(offset, offset + len(row)))
+                offset += len(row)
             stamp = self.stamp()
+            nothing_came_after = stamp.size == offset
             # If anything else was written before or after these rows, the file must be read again.
-            self._indexed_as = stamp if was_up_to_date and stamp.size == start else None
+            self._indexed_as = stamp if nothing_came_before and nothing_came_after else None
 
     def _append(self, content: bytes) -> int:
         """Adds the content to the file, and gives the offset at which it starts."""
@@ -184,7 +185,10 @@ class Store:
 
     def _refresh(self) -> None:
         """Reads the file again if another process has changed it."""
-        if not self.folder or self._indexed_as == (stamp := self.stamp()):
+        if not self.folder:
+            return
+        stamp = self.stamp()
+        if stamp == self._indexed_as:
             return
         self._indexed_as = None
         self._times_indexed += 1
@@ -205,7 +209,10 @@ class Store:
                 start += len(line)
 
     def _heading(self, line: bytes, number: int) -> _Heading | None:
-        """Reads the heading of a row. Gives None for half a row, whose call is then not bought."""
+        """Reads the fields of a row that the index keeps.
+
+        Gives None for half a row, as a killed process leaves. Its call then counts as not bought.
+        """
         try:
             heading = _Heading.model_validate_json(line)
         except ValidationError as error:
@@ -264,14 +271,14 @@ class Store:
             files.write_text(self.folder / ENVIRONMENT, json.dumps(stored, indent=1) + "\n")
 
     @contextmanager
-    def locked(self, if_taken: str) -> Iterator[None]:
-        """Locks the folder, or raises with the message `if_taken` if another command has it.
+    def locked(self, error_if_locked: str) -> Iterator[None]:
+        """Locks the folder, or raises `error_if_locked` if another command has the lock.
 
         The lock is held from the plan to the last reply, so that two commands never buy the same
         reply.
         """
         if self.folder:
-            with locked(self.folder / ".lock", if_taken):
+            with locked(self.folder / ".lock", error_if_locked):
                 yield
         else:
             yield
@@ -292,14 +299,14 @@ def read_environment(path: Path) -> Environment:
 
 
 @contextmanager
-def locked(path: Path, if_taken: str) -> Iterator[None]:
+def locked(path: Path, error_if_locked: str) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     lock = FileLock(path, timeout=0, thread_local=False)
     try:
         lock.acquire()
     except Timeout:
-        raise ReconError(if_taken) from None
+        raise ReconError(error_if_locked) from None
     except OSError as error:
         raise ReconError(f"cannot write to {path.parent}: {error.strerror}") from None
     try:

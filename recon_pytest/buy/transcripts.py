@@ -39,7 +39,7 @@ def shown(reply: Reply, caller: str, system_prompt: str = "") -> ShownCall:
         facts.append(f"{reply.latency:g} s")
 
     if reply.exchange:
-        turns = list(_sent(reply.exchange.request))
+        turns = list(_turns_sent(reply.exchange.request))
     else:
         system = reply.configuration.prompt if reply.configuration else system_prompt
         turns = [Turn("system", system), Turn("user", reply.prompt)]
@@ -51,7 +51,7 @@ def shown(reply: Reply, caller: str, system_prompt: str = "") -> ShownCall:
     return ShownCall(", ".join(facts), [turn for turn in turns if turn.text])
 
 
-def _sent(request: Json) -> Iterator[Turn]:
+def _turns_sent(request: Json) -> Iterator[Turn]:
     for name in _INSTRUCTIONS:
         yield Turn("system", _text_of(request.get(name)))
     if request.get("tools"):
@@ -85,18 +85,18 @@ def _tool_calls(response: str) -> list[str]:
     calls: dict[object, str] = {}
     with suppress(ValueError):  # a response that is not JSON has none
         for event in events_in(response):
-            for place, piece in _pieces_of_tool_calls(event):
-                calls[place] = calls.get(place, "") + piece
+            for index, piece in _pieces_of_tool_calls(event):
+                calls[index] = calls.get(index, "") + piece
     return list(calls.values())
 
 
 def _pieces_of_tool_calls(event: Json) -> Iterator[tuple[object, str]]:
-    """Gives each piece of a tool call in an event, after the index of the call that it is of."""
+    """Gives each piece of a tool call in an event, as the call's index and the piece's text."""
     # OpenAI's chat format.
     for choice in event.get("choices") or ():
         message = choice.get("delta") or choice.get("message") or {}
         for position, call in enumerate(message.get("tool_calls") or ()):
-            yield call.get("index", position), _named(call.get("function") or {})
+            yield call.get("index", position), _name_and_arguments(call.get("function") or {})
 
     # Whole calls, in Anthropic's format, the Responses API's or Gemini's.
     blocks = [*(event.get("content") or ()), *(event.get("output") or ())]
@@ -106,17 +106,17 @@ def _pieces_of_tool_calls(event: Json) -> Iterator[tuple[object, str]]:
         blocks += (candidate.get("content") or {}).get("parts") or ()
     for position, block in enumerate(blocks):
         if block.get("type") in _TOOL_CALLS or "functionCall" in block:
-            yield position, _named(block.get("functionCall") or block)
+            yield position, _name_and_arguments(block.get("functionCall") or block)
 
     # Anthropic's stream.
     if (event.get("content_block") or {}).get("type") in _TOOL_CALLS:
-        yield event.get("index"), _named(event["content_block"])
+        yield event.get("index"), _name_and_arguments(event["content_block"])
     delta = event.get("delta")
     if isinstance(delta, dict) and "partial_json" in delta:
         yield event.get("index"), delta["partial_json"]
 
 
-def _named(call: Json) -> str:
+def _name_and_arguments(call: Json) -> str:
     """Gives a tool's name and its arguments as text. A piece of a stream may lack either."""
     name = f"{call['name']} " if call.get("name") else ""
     arguments = call.get("arguments") or call.get("input") or call.get("args") or ""

@@ -95,6 +95,10 @@ class Usage(Model):
         return cls(**totals)
 
 
+NO_PROVIDER = "none"
+"""The `provider` of a function's answers or of imported answers, which have no model settings."""
+
+
 class Configuration(Model):
     """All that decides what a recorded arm answers, apart from the packets."""
 
@@ -113,7 +117,7 @@ class Configuration(Model):
     version: str | None = None
     """The version of a user's function whose answers are stored."""
     code: str | None = None
-    """For such a function with `depends`: a digest of those patterns and of its source."""
+    """A digest of that function's source and of its arm's `depends`, if the arm has any."""
     allowance: Decimal | None = None
     inject: str | None = None
     prompt: str
@@ -126,7 +130,7 @@ class Configuration(Model):
         return Configuration(
             arm=arm,
             origin=origin,
-            provider="none",
+            provider=NO_PROVIDER,
             model=origin if version is None else f"{arm} version {version}",
             max_tokens=0,
             version=version,
@@ -160,7 +164,7 @@ class Configuration(Model):
 
     def unlike(self, wanted: Json) -> list[str]:
         """Describe each setting in `wanted` that differs from this configuration's."""
-        if self.provider == "none":  # A function or an import has no settings.
+        if self.provider == NO_PROVIDER:
             return []
         changes = []
         for name, value in wanted.items():

@@ -64,7 +64,7 @@ def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         return _decoded(path.read_bytes())
 
 
-@lru_cache(maxsize=4)  # a file is looked at to tell what it is, and then read
+@lru_cache(maxsize=4)  # a file is often read twice: to tell its kind, and then to parse it
 def _decoded(content: bytes) -> str:
     from bs4.dammit import UnicodeDammit
 
@@ -177,5 +177,4 @@ def packet_files(folder: Path) -> list[Path]:
 
 def stored(model: Model) -> str:
     """Return a model as the text of a stored JSON file."""
-    unset = {name for name in ("notes", "configuration") if getattr(model, name, None) is None}
-    return model.model_dump_json(indent=1, exclude=unset) + "\n"
+    return model.model_dump_json(indent=1) + "\n"
