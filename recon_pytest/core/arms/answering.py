@@ -74,9 +74,12 @@ class Question:
         return request is not None and request.hash == reply.request_hash
 
     @cached_property
+    def _opened_reply(self) -> OpenedReply:
+        return opened(self.reply)
+
+    @cached_property
     def answered(self) -> Answered:
-        stated = opened(self.reply).stated
-        return self.arm.answer(self.kit, self.packet, self.allowance, stated)
+        return self.arm.answer(self.kit, self.packet, self.allowance, self._opened_reply.stated)
 
     def by_rules(self, readings: Sequence[Reading]) -> Review:
         """Has the kit's rules decide the packet, given these readings of its notes."""
@@ -97,7 +100,7 @@ class Question:
             review = self.by_rules([reading or unread for reading in self.answered.readings])
         else:
             review = self.by_rules(readings)
-        failure = opened(self.reply).failure
+        failure = self._opened_reply.failure
         if failure:
             review.failure = failure
         return review
