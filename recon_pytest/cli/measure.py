@@ -260,7 +260,7 @@ def sweep(kit: common.Kit, name: common.SetName = "core") -> None:
     An allowance is how far past a limit a number may be. A baseline is also called a floor.
     """
     from ..core.text import columns
-    from ..measure.grading.scorecard import swept
+    from ..measure.grading.scorecard import baselines_by_allowance
     from ..measure.sets import keygate
     from ..measure.workspace import Workspace
 
@@ -272,7 +272,7 @@ def sweep(kit: common.Kit, name: common.SetName = "core") -> None:
     rows: list[tuple[object, ...]] = [
         ("floor", "allowance", "false clears", "right", "", "packets right")
     ]
-    for card in swept(packets):
+    for card in baselines_by_allowance(packets):
         allowance = "-" if card.trial.allowance is None else card.trial.allowance
         rates = (card.false_clears, card.right, card.right.percent(), card.packets_right)
         rows.append((card.trial.arm, allowance, *rates))

@@ -96,9 +96,13 @@ def _check_tables(kit: Kit, packet_name: str) -> None:
 
 
 def _can_tell_its_lines(kit: Kit) -> bool:
-    table = kit.declared.tables.get(kit.declared.lines)
-    if not table or table.shared:
+    """Whether the kit's first table can give each packet its own lines, each with an id."""
+    first_table_name = kit.declared.lines
+    table = kit.declared.tables.get(first_table_name)
+    if not table:
         return False
+    if table.shared:
+        return False  # A `Shared[...]` table serves every packet.
     if kit.build:
         return True  # A kit that builds its own packets gives the lines their ids.
     return bool(key_field(kit.declared.row_type(table.name)))
@@ -118,8 +122,8 @@ def _check_templates(kit: Kit) -> None:
     for name, texts in kit.templates.items():
         if isinstance(texts, str):
             raise ValueError(f"the templates of {name!r} must be a list")
-    # Compiling a template checks it. That is put off until the templates are needed for any kit
-    # that has `build`, since the shipped kits do, and their many templates are slow to compile.
+    # Compiling a template checks it. The shipped kits have many templates, which are slow to
+    # compile. Each of those kits has `build`, so a kit with `build` is left until first use.
     if not kit.build:
         templates.templates_of(kit)
 

@@ -86,7 +86,7 @@ class Memo:
 
     def __init__(self, packets: PacketSet, suffix: str, rests_on: str | None) -> None:
         self._path = packets.root / files.CACHE / f"{packets.kit.name}.{packets.name}{suffix}"
-        self._rests_on = rests_on if packets.kit_digest else None
+        self._rests_on = rests_on if packets.is_cachable else None
 
     def read(self) -> Any:
         """Gives the cached value, or None if there is none or it is out of date."""

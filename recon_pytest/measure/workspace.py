@@ -74,10 +74,10 @@ class Workspace:
                 break  # a shared parent, such as /tmp, is not trusted to hold code
             if may_be_a_project(folder):
                 # A conftest.py may make an SDK's client as it is imported, which fails with no API
-                # key. A replay needs no real key, so placeholders are set. A purchase must not get
-                # them, since it makes real calls.
-                variables = {} if is_buying else environment.of_project(folder)
-                with environment.filled_in(variables):
+                # key. A replay needs no real key, so the SDK's environment variables get
+                # placeholders. A purchase must not have those, since it makes real calls.
+                placeholders = {} if is_buying else environment.of_project(folder)
+                with environment.filled_in(placeholders):
                     conftests = run_conftests(folder)
                 if any(map(turns_the_plugin_on, conftests)):
                     return cls(folder, conftests)

@@ -124,7 +124,7 @@ class LineCase(TrialCase):
         outcome = self._grade()
         # A reply may answer lines that its packet does not have. Each is a wrong answer too.
         for line_id in outcome.invented_lines:
-            if not self._why_it_is_accepted(f"{self.packet_id} {line_id}", outcomes.INVENTED):
+            if not self._why_it_is_accepted(f"{self.packet_id} {line_id}", outcomes.INVENTED_LINE):
                 fail(f"{self.packet_id}: the reply answers {line_id[:60]}, which is no line of it")
         if outcome.right:
             return

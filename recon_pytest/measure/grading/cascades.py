@@ -47,7 +47,7 @@ def priced_on(costs: Iterable[Cost | None]) -> str | None:
 
 
 def one_then_the_other(first: Scorecard, second: Scorecard) -> Cascade:
-    """Score a cascade in which the second arm answers the packets that the first leaves open."""
+    """Score a cascade in which the second arm answers what the first would leave to a person."""
     outcomes = []
     for earlier, later in zip(first.outcomes, second.outcomes, strict=True):
         if earlier.packet in first.unsettled:
@@ -62,7 +62,7 @@ def both_to_clear(first: Scorecard, second: Scorecard) -> Cascade:
     """Score a cascade in which the second arm checks whatever the first would clear."""
     kit = first.kit
     outcomes = []
-    checked = set()
+    passed_on = set()
     for earlier, later in zip(first.outcomes, second.outcomes, strict=True):
         outcome = earlier
         # Nothing stops a line that is left out, so that is as good as clearing it.
@@ -70,12 +70,12 @@ def both_to_clear(first: Scorecard, second: Scorecard) -> Cascade:
         if clears_its_line:
             # The second arm decides this line. The packet's action is still the first arm's.
             outcome = later._replace(action=earlier.action, notes_left=earlier.notes_left)
-            checked.add(earlier.packet)
+            passed_on.add(earlier.packet)
         clears_its_packet = kit.actions and earlier.action == kit.actions.clear
         if clears_its_packet:
             # The second arm decides the packet's action.
             outcome = outcome._replace(action=later.action, notes_left=later.notes_left)
-            checked.add(earlier.packet)
+            passed_on.add(earlier.packet)
         outcomes.append(outcome)
     label = f"both {first.trial.label} and {second.trial.label}"
-    return Cascade(label, first, second, outcomes, checked)
+    return Cascade(label, first, second, outcomes, passed_on)

@@ -31,9 +31,11 @@ class Stakes:
 
     volume: int
     false_clear: Decimal
+    """The cost of one false or unsupported clear, or of one miss."""
     referral: Decimal
     """The cost of a person reading one note, or deciding one line that no note explains."""
     good_packet_stopped: Decimal
+    """The cost of one packet that should clear and does not."""
     false_hold: Decimal
 
     def errors_cost(self, card: Scorecard) -> Decimal:
@@ -44,6 +46,7 @@ class Stakes:
         for name, lines in card.by_packet.items():
             wrong_clears = 0
             for line in lines:
+                # REFER is expected where a concern stops the whole packet, which is counted below.
                 if line.harm in WRONG_CLEARS and line.expected != REFER:
                     wrong_clears += 1
             if wrong_clears:
@@ -217,7 +220,7 @@ class Comparison:
         return moved
 
     def changed(self) -> list[str]:
-        """List how the two runs were bought differently."""
+        """List what differs in the two runs' settings, and in the models that answered them."""
         base = self.base.trial.run
         other = self.other.trial.run
         if not (base and other):

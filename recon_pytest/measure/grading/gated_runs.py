@@ -44,9 +44,9 @@ class Gated:
     def of_repeats(self, selection: Selection, grade: Grade = graded) -> list[str]:
         """Gives the breaches of other runs with the same settings.
 
-        These count so that nobody can pass a gate by buying runs until one is lucky. A complete
-        repeat must meet every threshold. A partial repeat fails only on a threshold that it could
-        no longer meet.
+        These count so that nobody can pass a gate by buying runs until one is lucky. A repeat that
+        is complete and current must meet every threshold. A partial or stale repeat fails only on a
+        threshold that it could no longer meet.
         """
         command_names_a_run = selection.runs and not selection.buying
         gate_names_a_run = any(gate.run for gate in self.gates)
@@ -123,12 +123,6 @@ def with_gates(
         for trial in _judged_by(gate, selection, on_every_set):
             gated.setdefault(_identity(trial), Gated(trial)).gates.append(gate)
 
-    # Once a gate judges an arm, that arm's other runs are graded only if the command names them
-    # or their model. So a model that was tried and dropped does not fail every later `pytest`.
-    hiding_gates = gates
-    if not selection.models:
-        # A gate with its model taken out is about the arm's runs on every model.
-        hiding_gates = [gate.model_copy(update={"model": None}) for gate in gates]
     graded_trials = []
     for trial in trials:
         if _identity(trial) in gated:
@@ -136,9 +130,21 @@ def with_gates(
             graded_trials.append(trial)
         elif selection.arms and (replacement := _gated_instead(trial, gated.values())):
             graded_trials.append(replacement)
-        elif not any(gate.is_about(trial) for gate in hiding_gates):
+        elif not _is_left_out(trial, gates, selection):
             graded_trials.append(trial)
     return graded_trials, list(gated.values())
+
+
+def _is_left_out(trial: Trial, gates: Sequence[Gate], selection: Selection) -> bool:
+    """Whether a trial that no gate judges goes ungraded, because its arm has a gate.
+
+    Once a gate judges an arm, that arm's other runs are graded only if the command names them or
+    their model. So a model that was tried and dropped does not fail every later `pytest`.
+    """
+    if not selection.models:
+        # A gate with its model taken out is about the arm's runs on every model.
+        gates = [gate.model_copy(update={"model": None}) for gate in gates]
+    return any(gate.is_about(trial) for gate in gates)
 
 
 def _with_their_gates(trials: Sequence[Trial], gates: Sequence[Gate]) -> list[Gated]:

@@ -137,8 +137,8 @@ class Gate(Model):
         return breaches + since_previous(card)
 
     @property
-    def _most_values(self) -> dict[str, int]:
-        """The most extracted values that may have each result, for the limits that are set."""
+    def _value_limits(self) -> dict[str, int]:
+        """The limits that this gate sets on the numbers of invented, missed and wrong values."""
         limits = {
             INVENTED: self.max_invented_values,
             MISSED: self.max_missed_values,
@@ -174,12 +174,13 @@ class Gate(Model):
         if self.min_right is not None and not self.field:
             wrong = len(card.outcomes) - card.right.hits
             limits.append(("lines not right", wrong, (1 - self.min_right) * lines))
-        for result, most in self._most_values.items():
+        for result, most in self._value_limits.items():
             limits.append((f"{result} values", card.values(result, self.field).hits, most))
         most_unusable = self._unusable_allowed * packets
         limits.append(("packets with no usable reply", card.unusable.hits, most_unusable))
 
         for name, count, limit in limits:
+            # Rounding keeps a float's error from failing a count that is exactly at its limit.
             if limit is not None and count > round(limit, 6):
                 yield f"{count} {name}"
 
@@ -199,7 +200,7 @@ class Gate(Model):
     def shortfalls(self, card: Scorecard) -> Iterator[str]:
         """Yield each threshold of accuracy that a scorecard does not meet."""
         where = f" in {self.field}" if self.field else ""
-        for result, most in self._most_values.items():
+        for result, most in self._value_limits.items():
             values = card.values(result, self.field)
             if not values.total:
                 yield f"{result} values{where} are not measured, since none was extracted or due"
@@ -246,7 +247,7 @@ def _flaws(card: Scorecard) -> Iterator[str]:
         # A pipeline's run may be complete, and yet lack a call that today's code makes.
         yield f"run {run.id} is without a reply for {counted(standing.unanswered, 'packet')}"
     if not standing.is_current:
-        yield "\n".join([f"run {run.id} is stale:", *standing.changes[:12]])
+        yield "\n".join([f"run {run.id} is stale:", *standing.changes])
 
 
 def _harm_breaches(
@@ -267,13 +268,13 @@ def _harm_breaches(
         yield _above_bound(name, rate, max_bound, documents)
 
 
-def _above_bound(name: str, rate: Rate, bound: float, packets: int) -> str:
+def _above_bound(name: str, rate: Rate, max_bound: float, documents: int) -> str:
     """Say that a rate's bound is too high, and how many more packets would bring it down."""
-    breach = f"{rate} {name}, so the true rate may be {rate.bound:.1%}, above {bound:.1%}."
-    growth = rate.growth_for(bound)
+    breach = f"{rate} {name}, so the true rate may be {rate.bound:.1%}, above {max_bound:.1%}."
+    growth = rate.growth_for(max_bound)
     if growth is None:
         return f"{breach} At this rate, no number of labelled packets would meet that bound."
-    more = ceil(packets * growth) - packets
+    more = ceil(documents * growth) - documents
     return f"{breach} At this rate, that bound needs {more:,} more labelled packets like these."
 
 

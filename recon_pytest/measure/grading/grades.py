@@ -63,7 +63,7 @@ def run_graders(
         elif grade is not None:
             raise _bad_grade(name, grade)
         elif _is_like_a_test(name, getattr(grader, "__code__", None)):
-            grades.passed[name] = True
+            grades.passed[name] = True  # It returned None, as a test does when it passes.
     return grades
 
 
@@ -90,7 +90,8 @@ def _is_like_a_test(name: str, code: CodeType | None) -> bool:
                 return False  # it gives grades, so None means that it does not apply
             case ast.Assert() | ast.Raise() | ast.Expr(value=ast.Call()):
                 checks_something = True
-    # An explicit `return None` says that the grader does not apply, so it is not refused.
+    # A grader that checks nothing is a mistake, unless it has an explicit `return None`, which is
+    # how a user says that the grader does not apply.
     if not (checks_something or returns_none):
         raise ReconError(f"the grader {name} can never fail: it needs an assert or a return")
     return checks_something

@@ -12,8 +12,7 @@ from ...core.graders import Grader
 from ...core.kit import Kit, Severity
 from ...core.models import Json
 from ...core.packets import Packet, Unparsed
-from ...core.shapes import INVENTED as INVENTED_VALUE
-from ...core.shapes import MISSED, RIGHT, WRONG
+from ...core.shapes import INVENTED, MISSED, RIGHT, WRONG
 from ..sets.packet_set import Key
 from .grades import Grades, run_graders
 from .trials import NOT_BOUGHT, STALE, Trial
@@ -21,13 +20,13 @@ from .trials import NOT_BOUGHT, STALE, Trial
 FALSE_CLEAR = "false clear"
 UNSUPPORTED_CLEAR = "unsupported clear"
 FALSE_HOLD = "false hold"
-VALUE_HARMS = {result: f"{result} value" for result in (INVENTED_VALUE, WRONG, MISSED)}
+VALUE_HARMS = {result: f"{result} value" for result in (INVENTED, WRONG, MISSED)}
 """What is wrong with an extracted field, with the most harmful first."""
 WRONG_CLEARS = (FALSE_CLEAR, UNSUPPORTED_CLEAR)
 CRASHED = "crashed"
 NEVER_ACCEPTED = (NOT_BOUGHT, NOT_RECORDABLE, STALE, CRASHED)
 """The statuses that say nothing about the arm, so that no user can accept them as expected."""
-INVENTED = {"status": "invented"}
+INVENTED_LINE = {"status": "invented"}
 """What is stored as the wrong answer for a line that a reply made up."""
 
 
@@ -63,7 +62,7 @@ class Outcome(NamedTuple):
     """One of right, wrong, referred and omitted, or the name of a failure."""
     harm: str | None
     grades: dict[str, bool]
-    invented: bool
+    invents_a_citation: bool
     """Whether the answer cites something that is not in its packet."""
     expected_action: str | None
     action: str | None
@@ -238,7 +237,7 @@ def grade_review(
         status=status,
         harm=harm,
         grades=grades.passed,
-        invented=bool(got and got.invented(packet)),
+        invents_a_citation=bool(got and got.invented(packet)),
         expected_action=key.action,
         action=action,
         notes=len(packet.notes),
@@ -332,8 +331,10 @@ def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> 
 def _overrules_the_tables(trial: Trial, packet: Packet, outcome: Outcome) -> bool:
     """Return whether a paid arm rightly clears a packet that its tables alone would stop."""
     kit = trial.kit
-    if not (trial.arm.recorded and kit.rules and kit.actions and packet.notes):
-        return False
+    if not trial.arm.recorded or not packet.notes:
+        return False  # Only a note can be a reason to overrule the tables.
+    if not kit.rules or not kit.actions:
+        return False  # The kit has no way to stop a packet by its tables.
     rightly_clears = outcome.action == outcome.expected_action == kit.actions.clear
     if not rightly_clears:
         return False
@@ -390,6 +391,7 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
         if outcome.channel == "notes" or outcome.case in baseline.blind_to:
             return f"{trial.arm} cannot see {outcome.case}"
         label = trial.packets.keys[outcome.packet].lines[outcome.line]
+        # `blind_to` lists a generator's cases, and a key that a person signed need not name those.
         if baseline.blind_to and label.signed_by:
             return (
                 f"{trial.arm} has blind spots, "
@@ -407,5 +409,5 @@ def wrong_answers(trial: Trial, outcomes: Iterable[Outcome]) -> dict[str, Json]:
         if outcome.wrong_answer and not known_reason(trial, outcome):
             answers[outcome.name] = outcome.wrong_answer
         for line in outcome.invented_lines:
-            answers[f"{outcome.packet} {line}"] = INVENTED
+            answers[f"{outcome.packet} {line}"] = INVENTED_LINE
     return answers

@@ -100,22 +100,22 @@ class Scorecard:
         return self._with_status("referred")
 
     def _with_status(self, status: str) -> Rate:
-        # Lines that were never bought are not among the scored lines, so they are counted in all.
+        # `scored` leaves out the lines that were never bought, so their rate is out of every line.
         lines = self.outcomes if status == NOT_BOUGHT else self.scored
         return self.rate(lines, lambda line: line.status == status)
 
     @cached_property
     def invented_lines(self) -> Rate:
-        """The lines that a reply made up, out of all the lines that were due or given."""
-        return self._with_invented_lines([])
+        """The lines that a reply made up, out of the key's lines and the made-up lines."""
+        return self._with_invented_lines(wrong_lines=[])
 
     @cached_property
     def errors(self) -> Rate:
-        """The lines that are made up or not right, out of all that were due or given."""
+        """The lines that are made up or not right, out of the key's lines and the made-up lines."""
         return self._with_invented_lines([line for line in self.outcomes if not line.right])
 
     def _with_invented_lines(self, wrong_lines: Sequence[Outcome]) -> Rate:
-        """Return these lines and the made-up lines, out of all that were due or given."""
+        """Return the rate of `wrong_lines`, with each made-up line counted as one more error."""
         hits = Counter(map(_packet_of, wrong_lines))
         sizes = Counter(map(_packet_of, self.outcomes))
         for line in self.outcomes:
@@ -300,7 +300,7 @@ class Scorecard:
         for name, lines in by_packet(self.scored).items():
             is_wrong = any(not line.right and line.harm not in WRONG_CLEARS for line in lines)
             # A person must check a reply that adds lines, or that clears a packet which its tables
-            # alone would stop. Both facts are about the whole packet, so its first line tells.
+            # alone would stop. Both facts are about the whole packet, and are on its first line.
             needs_a_look = bool(lines[0].invented_lines) or lines[0].overrules_the_tables
             work[name] = is_wrong or needs_a_look or name in self.unsettled
         return work
@@ -408,12 +408,12 @@ class Scorecard:
             rates |= self._actions()
         if self.invented_lines.hits:
             rates["invented lines"] = self.invented_lines
-        # The base class cites nothing, so a kit's answers can cite only if they override its
-        # method.
+        # `Answer.citations` gives nothing, so a kit's answers can cite only if they override it.
         can_cite = self.kit.answer.citations is not Answer.citations
         if can_cite and (self.trial.arm.recorded or self.trial.probe):
-            # `line.invented` says that the line's answer cites something that is not in its packet.
-            rates["invented citations"] = self.rate(self.outcomes, lambda line: line.invented)
+            rates["invented citations"] = self.rate(
+                self.outcomes, lambda line: line.invents_a_citation
+            )
         return rates
 
     def _harms(self) -> dict[str, Rate]:
@@ -541,7 +541,7 @@ def _free_cards(
     return Scorecard.of(trials, names)
 
 
-def swept(packets: PacketSet) -> list[Scorecard]:
+def baselines_by_allowance(packets: PacketSet) -> list[Scorecard]:
     """Return a scorecard for every baseline arm at each of the kit's allowances."""
     allowances: list[Decimal | None] = [Decimal(text) for text in packets.kit.allowances]
     if not allowances:

@@ -157,9 +157,10 @@ class Selection:
         for name in dict.fromkeys(arms):
             if name in arms_of(kit):
                 trials += self.of_each_model(packets, name)
+        # If the command names a pipeline's run, that run may not borrow calls from other runs.
+        names_its_runs = bool(self.runs)
         for run in runs:
-            # A pipeline's run that the command names is replayed on its own calls alone.
-            trials.append(self.of_run(packets, run, borrows=not self.runs))
+            trials.append(self.of_run(packets, run, borrows=not names_its_runs))
         return trials
 
     def _default_arms_and_runs(self, packets: PacketSet) -> tuple[list[str], list[Run]]:
@@ -177,12 +178,14 @@ class Selection:
                 runs.append(run)
         for arm in arms_of(packets.kit).values():
             of_the_arm = [run for run in runs if run.manifest.arm == arm.name]
-            history = [run for run in of_the_arm if _is_history(packets, arm, run)]
-            runs = [run for run in runs if run not in history]
+            outdated = [run for run in of_the_arm if _is_outdated(packets, arm, run)]
+            runs = [run for run in runs if run not in outdated]
+            has_a_current_run = len(outdated) < len(of_the_arm)
+            if has_a_current_run:
+                continue
             # A pipeline that makes no calls can be graded although it has never had a run.
-            should_be_graded = of_the_arm or (arm.is_a_pipeline and not packets.is_shipped)
-            has_no_current_run = len(history) == len(of_the_arm)
-            if should_be_graded and has_no_current_run:
+            may_need_no_run = arm.is_a_pipeline and not packets.is_shipped
+            if outdated or may_need_no_run:
                 arms.append(arm.name)
         return arms, runs
 
@@ -241,8 +244,9 @@ class Selection:
         if not candidates:
             raise ReconError(f"{packets} has no run of {trial.arm}. Buy one with --live.")
 
-        # If the key is known to pass, `changes_since` can use its cached result.
-        if packets.kit_digest and not packets.passed_fingerprint:
+        # `changes_since` is slow, and uses its cache only for a set whose key is known to pass the
+        # key gate. So look up whether an earlier command saw this key pass.
+        if packets.is_cachable and not packets.passed_fingerprint:
             packets.passed_fingerprint = remembered_pass(packets)
         for run in fitting:
             if not changes_since(trial, run):
@@ -276,7 +280,7 @@ class Selection:
         trial = Trial(
             packets, arm, label_of(run), run, self._probe(kit, manifest.inject), allowance
         )
-        trial.reruns = arm.is_a_pipeline and not _is_history(packets, arm, run)
+        trial.reruns = arm.is_a_pipeline and not _is_outdated(packets, arm, run)
         trial.borrows = borrows
 
         if manifest.inject and not trial.probe:
@@ -328,7 +332,7 @@ def _no_run_matches(trial: Trial, runs: Sequence[Run], wanted: Json) -> ReconErr
     return ReconError("\n".join(lines))
 
 
-def _is_history(packets: PacketSet, arm: Answerer, run: Run) -> bool:
+def _is_outdated(packets: PacketSet, arm: Answerer, run: Run) -> bool:
     """Whether the run is of an earlier form of a prompt or a function that is the user's own."""
     if arm.is_a_pipeline:
         # A pipeline has no version, so a run that has one was made before the arm was a pipeline.
@@ -344,11 +348,11 @@ def _is_history(packets: PacketSet, arm: Answerer, run: Run) -> bool:
 
 def _replaces(later: Run, run: Run) -> bool:
     """Whether `later` is a newer run of the same arm, model and probe that covers `run`."""
-    ours = run.manifest
-    theirs = later.manifest
-    is_alike = (ours.arm, ours.model, ours.inject) == (theirs.arm, theirs.model, theirs.inject)
-    covers_it = theirs.is_of_the_whole_set or theirs.scope.keys() >= ours.scope.keys()
-    return is_alike and covers_it and theirs.created > ours.created and not later.is_empty()
+    old = run.manifest
+    new = later.manifest
+    is_alike = (old.arm, old.model, old.inject) == (new.arm, new.model, new.inject)
+    has_its_packets = new.is_of_the_whole_set or new.scope.keys() >= old.scope.keys()
+    return is_alike and has_its_packets and new.created > old.created and not later.is_empty()
 
 
 def _require(what: str, names: Sequence[str], known: Sequence[str]) -> None:

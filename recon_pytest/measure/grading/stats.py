@@ -25,9 +25,9 @@ class Rate(NamedTuple):
     packets: float
     """The effective number of independent observations."""
     distinct_share: float | None = None
-    """The share if each document counts once, by the copy that has the most hits.
+    """The value behind `share_once`, or None if the rate was not counted packet by packet.
 
-    It is None in a rate that was not counted packet by packet, so read `share_once` instead.
+    Of a document's copies, only the copy with the most hits is counted in this share.
     """
 
     @classmethod
@@ -234,6 +234,6 @@ class Gain(NamedTuple):
         return sign_test(self.better, self.worse)
 
     @property
-    def is_shown(self) -> bool:
+    def is_significant(self) -> bool:
         """Whether the other arm is better by more than chance."""
         return self.better > self.worse and self.p < ALPHA

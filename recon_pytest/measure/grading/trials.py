@@ -161,10 +161,10 @@ class Trial:
             failure = None if reply else NOT_BOUGHT
         elif self.arm.recorded:
             assert self.run, "a paid arm without a run has a problem, and is never graded"
-            asked = self.run.manifest.scope[packet.id]
-            if asked.text != digest(packet.text):
+            digests_when_bought = self.run.manifest.scope[packet.id]
+            if digests_when_bought.text != digest(packet.text):
                 failure = STALE
-            elif asked.request:  # A packet that needs no call has no request.
+            elif digests_when_bought.request:  # A packet that needs no call has no request.
                 reply = self.reply(packet.id)
                 failure = None if reply else NOT_BOUGHT
         if failure:
@@ -239,13 +239,15 @@ class Trial:
         probe_name = self.probe.name if self.probe else None
         run_id = run.id if run else None
         suffix = "." + digest(repr((subject, arm.name, run_id, probe_name, self.allowance)))
-        has_own_code = arm.function or (arm.floor and arm.floor not in self.kit.floors.values())
+        is_the_users_baseline = arm.floor and arm.floor not in self.kit.floors.values()
+        runs_the_users_code = arm.function or is_the_users_baseline
         # A user's probe may be code. A run with any probe also depends on the run without the
         # probe, whose files are not in the digest below.
         has_uncachable_probe = self.probe and (run or self.probe not in self.kit.probes)
         fingerprint = self.packets.passed_fingerprint
-        set_is_cachable = fingerprint and self.packets.kit_digest
-        if has_own_code or has_uncachable_probe or not set_is_cachable:
+        key_has_passed = fingerprint is not None
+        set_is_cachable = key_has_passed and self.packets.is_cachable
+        if runs_the_users_code or has_uncachable_probe or not set_is_cachable:
             return Memo(self.packets, suffix, rests_on=None)
         run_digest = digest_of_files(run.folder.rglob("*.json*")) if run else ""
         rests_on = digest(f"{fingerprint} {arm.prompt} {type(arm).__name__} {run_digest}")

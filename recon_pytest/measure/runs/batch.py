@@ -33,8 +33,8 @@ def custom_id(run: Run, packet: str) -> str:
     Providers allow only short, plain ids, so the id is made of digests.
     """
     manifest = run.manifest
-    place = digest(f"{manifest.kit}/{manifest.set}/{run.id}/{packet}")
-    return f"{place}-{manifest.scope[packet].request}"
+    run_and_packet = digest(f"{manifest.kit}/{manifest.set}/{run.id}/{packet}")
+    return f"{run_and_packet}-{manifest.scope[packet].request}"
 
 
 def export(purchase: Purchase) -> tuple[str, list[Run]]:

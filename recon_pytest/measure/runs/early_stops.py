@@ -10,7 +10,7 @@ from ..grading.scorecard import Scorecard
 from ..grading.trials import Trial
 
 MOST_UNUSABLE = 5
-"""Buying stops if a run's first replies, this many of them, are all unusable."""
+"""Buying stops once this many replies have come, if none of them is usable."""
 
 
 class Thresholds(NamedTuple):
@@ -67,13 +67,14 @@ class Watch:
         line_ids = self.trial.packets.keys[packet_id].lines
         outcomes = [grade(self.trial, packet_id, line_id, {}) for line_id in line_ids]
         self._outcomes += outcomes
-        wrong = next((outcome for outcome in outcomes if not outcome.right), None)
-        if not wrong:
+        wrong_lines = [outcome for outcome in outcomes if not outcome.right]
+        if not wrong_lines:
             return None
         if not gates:
-            return f"{wrong.name} is {wrong.harm or wrong.status}, and -x stops at that"
+            first = wrong_lines[0]
+            return f"{first.name} is {first.harm or first.status}, and -x stops at that"
         card = Scorecard(self.trial, self._outcomes)
         for gate in gates:
-            for breach in gate.certain_breaches(card):
+            if breach := next(gate.certain_breaches(card), None):
                 return f"its gate is lost, and -x stops at that ({breach})"
         return None

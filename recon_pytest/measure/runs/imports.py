@@ -145,7 +145,7 @@ def _reply_of_record(kit: Kit, record: Record, decision: Callable[[object], str]
     if call.error:
         return _reply(call, json.dumps(None))
 
-    # If the record has no such field, `stated_in` looks for a field for each line instead.
+    # If the record has no `answer` or `decision`, `stated_in` looks for a field for each line.
     field = answer_fields[0] if answer_fields else "answer"
     answer = stated_in(kit, record, field, [_id_field(record), *call_fields])
     if not kit.extracts:
@@ -206,7 +206,7 @@ def _from_records(
 
 
 def import_run(path: Path, sets: Sequence[PacketSet], name: str | None, origin: str) -> Run:
-    """Store a file of answers as a run.
+    """Store a file of answers as a run. `origin` says who made the answers.
 
     The whole file is read before anything is stored, so that a bad file changes nothing.
     """
@@ -228,7 +228,7 @@ def import_run(path: Path, sets: Sequence[PacketSet], name: str | None, origin: 
         scope[packet.id] = Asked(text=digest(packet.text), request=request.hash)
 
     settings = dict(Configuration.of_answers(ARM, "a file of answers", name))
-    settings["model"] = origin
+    settings["model"] = origin  # Whoever made the answers is shown in place of a model.
     manifest = Manifest(
         **settings,
         id=name,

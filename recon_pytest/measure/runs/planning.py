@@ -79,7 +79,7 @@ class PlannedRun:
         )
 
     def can_go_on_in(self, run: Run) -> bool:
-        """Whether this purchase can add to the run, as nothing that the run asked has changed."""
+        """Whether this purchase can add to the run. It cannot if what the run asked has changed."""
         if run.manifest.paired_with != self.paired_with or self._gone(run):
             return False
         for name, asked in self.scope.items():
@@ -111,8 +111,9 @@ class PlannedRun:
     def nearest_run(self) -> Run | None:
         """Gives the existing run to resume, or None if a new run is needed.
 
-        That is the fitting run that lacks the fewest replies. For repeat number N, it is the Nth
-        oldest of the fitting runs that share no replies.
+        A run can be resumed if it has the same configuration, and all the wanted packets unchanged.
+        Of those runs, the run that lacks the fewest replies is chosen. Repeat number N instead gets
+        the Nth oldest, not counting any run that shares replies with an older choice.
         """
         runs = [run for run in self._alike() if run.manifest.scope.keys() >= self.scope.keys()]
         if self.trial.arm.is_a_pipeline and not self.trial.repeat:

@@ -32,8 +32,10 @@ def note_outputs(root: Path, paths: Sequence[Path]) -> None:
     resolved = [path.resolve() for path in paths]
     inside = [path for path in resolved if path.is_relative_to(root.resolve())]
     names = {path.relative_to(root.resolve()).as_posix() for path in inside}
-    if not names <= _outputs(root):
-        files.write_to_cache(root / _OUTPUTS, "\n".join(sorted(names | _outputs(root))))
+    recorded = _outputs(root)
+    has_new_names = bool(names - recorded)
+    if has_new_names:
+        files.write_to_cache(root / _OUTPUTS, "\n".join(sorted(names | recorded)))
 
 
 def _outputs(root: Path) -> set[str]:
@@ -132,8 +134,8 @@ def check_patterns(root: Path, depends: Sequence[str]) -> None:
 def add_what_was_written(root: Path, record_file: Path) -> None:
     """Adds to the record the files that the function itself wrote, such as a log.
 
-    These are the files that appeared during this purchase, or during that of another run on the
-    set. Without this step, they would make the run stale at once.
+    A file counts as written by the function if it appeared while this run, or another run on the
+    set, was being bought. Without this step, such a file would make the run stale at once.
     """
     record = _read(record_file)
     now = _digests(root, record["depends"], _outputs(root))

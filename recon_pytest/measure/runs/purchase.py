@@ -1,6 +1,6 @@
 """Buys one command's runs.
 
-A reply that an earlier run already has is not bought again, except for a repeat or a named run.
+A new run reuses the replies of earlier runs. A repeat, or a run that --run names, buys its own.
 """
 
 import re
@@ -87,8 +87,8 @@ class Purchase(ExitStack):
         else:
             # Repeats have the same settings and so the same lock, which only the first takes.
             if is_first:
-                settings = digest(planned.configuration.model_dump_json())
-                self._lock(folder / f".{settings}.lock", f"this run of {planned.trial.arm}")
+                settings_digest = digest(planned.configuration.model_dump_json())
+                self._lock(folder / f".{settings_digest}.lock", f"this run of {planned.trial.arm}")
             planned.run = planned.nearest_run()
         # A repeat or a named run is a separate sample of the model, so it buys its own replies.
         planned.make_plan(reusing=is_first and not self.name)

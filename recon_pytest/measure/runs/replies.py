@@ -43,7 +43,7 @@ class KeptReplies:
         self.folder = folder or root / PRIVATE_FOLDER / "replies"
         self.store = Store(self.folder if on_disk else None)
         self._of_this_review: defaultdict[str, list[Reply]] = defaultdict(list)
-        """This review's failed calls and its function's answers, which no later review uses."""
+        """The replies that no later review uses: failed calls, and answers of a user's function."""
 
     def prepare(self) -> None:
         """Makes the folder, so that a failure to write shows before anything is spent."""
@@ -75,7 +75,7 @@ class KeptReplies:
     def add(self, reply: Reply) -> None:
         """Keeps a reply. A failed call is kept only in memory, so that a later review tries again.
 
-        A function's answer is stored as a record, but `of` gives it only to this review.
+        The answer of a user's function is stored too, but a later review does not reuse it.
         """
         has_failed = reply.stop in FAILED_CALLS
         if has_failed or _is_from_a_function(reply):

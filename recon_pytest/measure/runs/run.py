@@ -110,7 +110,8 @@ class Run:
         return self.manifest.scope.keys() >= packets.keys.keys()
 
     def unanswered(self) -> list[str]:
-        has_answer = self.store.tried()
+        """Gives the packets that need a call and have no reply, whether or not a call was tried."""
+        has_answer: dict[str, bool] = self.store.tried()
         return [packet for packet in self.packets_needing_a_call() if not has_answer.get(packet)]
 
     def answered(self) -> set[str]:
@@ -142,12 +143,13 @@ class Run:
         source = manifest.server or imported_from or manifest.origin
         parts = [manifest.model, source, manifest.created[:10]]
         models = self.models()
+        unexpected_models = models.keys() - {None, manifest.model}
         if len(models) > 1:
             commonest_first = sorted(models, key=lambda name: (-models[name], str(name)))
             counts = [f"{name or 'an unnamed model'} ({models[name]})" for name in commonest_first]
             parts.append(f"answered by a MIX of {' and '.join(counts)}")
-        elif models.keys() - {None, manifest.model}:
-            parts.append(f"answered by {next(iter(models))}")
+        elif unexpected_models:
+            parts.append(f"answered by {unexpected_models.pop()}")
         return ", ".join(dict.fromkeys(filter(None, parts)))
 
     def is_empty(self) -> bool:

@@ -121,10 +121,11 @@ def drift(packets: PacketSet, run: Run) -> Drift | None:
 
 
 def _is_an_earlier_run(other: Run, run: Run) -> bool:
-    ours = run.manifest
-    theirs = other.manifest
-    is_of_the_arm = (theirs.arm, theirs.inject) == (ours.arm, ours.inject)
-    return is_of_the_arm and (theirs.created, other.id) < (ours.created, run.id)
+    """Whether `other` has the same arm and probe as `run`, and was made before it."""
+    has_same_arm = other.manifest.arm == run.manifest.arm
+    has_same_probe = other.manifest.inject == run.manifest.inject
+    is_older = (other.manifest.created, other.id) < (run.manifest.created, run.id)
+    return has_same_arm and has_same_probe and is_older
 
 
 def _band(measure: str, now: list[Reply], before: list[list[Reply]]) -> Band | None:
@@ -139,8 +140,9 @@ def _band(measure: str, now: list[Reply], before: list[list[Reply]]) -> Band | N
             return None
         means.append(fmean(float(value or 0) for value in values))
     mean_now, *means_before = means
-    least = LEAST_MARGIN if len(before) > 1 else MARGIN_WITHOUT_REPEATS
-    margin = max(max(means_before) - min(means_before), least * fmean(means_before))
+    share_of_the_mean = LEAST_MARGIN if len(before) > 1 else MARGIN_WITHOUT_REPEATS
+    range_before = max(means_before) - min(means_before)
+    margin = max(range_before, share_of_the_mean * fmean(means_before))
     low = max(0, min(means_before) - margin)
     return Band(measure, mean_now, low, max(means_before) + margin)
 

@@ -126,7 +126,7 @@ def repeats_of(trial: Trial) -> Iterator[Run]:
 
 
 def _has_other_replies(run: Run, trial: Trial) -> bool:
-    """Whether the run bought again a call that today's pipeline makes."""
+    """Whether the run has another reply than the trial's to a call that today's pipeline makes."""
     # Each pair is a call's key, and the id of the run that bought the reply that the trial uses.
     used = trial.calls_used() if trial.reruns else set()
     for key, _ in used:
@@ -137,13 +137,13 @@ def _has_other_replies(run: Run, trial: Trial) -> bool:
     return False
 
 
-def _has_same_settings(run: Run, ours: Run) -> bool:
+def _has_same_settings(run: Run, original: Run) -> bool:
     """Whether two runs have the same settings, apart from a `max_tokens` that had no effect."""
     # `max_tokens` is made equal for this comparison, and is looked at separately below.
-    other_settings = ours.manifest.model_copy(update={"max_tokens": run.manifest.max_tokens})
-    if not run.is_like(other_settings):
+    settings = original.manifest.model_copy(update={"max_tokens": run.manifest.max_tokens})
+    if not run.is_like(settings):
         return False
-    if run.manifest.max_tokens == ours.manifest.max_tokens:
+    if run.manifest.max_tokens == original.manifest.max_tokens:
         return True
     # A different `max_tokens` matters only if it cut a reply short.
     return all(reply.stop != "truncated" for reply in run.replies())

@@ -49,6 +49,7 @@ def what_is_new(trial: Trial, packet_id: str) -> list[str]:
     unused = [call for call in trial.run.store.calls_about(packet_id) if call.key not in used]
     if not unused:
         return []
+    # The first stored call that was not replayed is taken to be the earlier form of `wanted`.
     before = _as_lines(unused[0])
     # The first two lines of a diff are its header.
     differences = list(unified_diff(before, _as_lines(wanted), n=0, lineterm=""))[2:]

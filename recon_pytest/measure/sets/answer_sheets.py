@@ -109,9 +109,10 @@ def answer_of(kit: Kit, row: TableRow, schema: Json) -> Answer:
 
     # Going through `row.read` makes any error name the row and its decision.
     answer = row.read("decision", lambda _: answer_from(kit.answer, stated))
-    # Only a hold has a ground, so any other answer is made again without one.
-    if not kit.holds(answer.decision):
-        stated.pop("ground", None)
+    if kit.holds(answer.decision):
+        return answer
+    # Only a hold has a ground, so any other answer is made again without the row's ground.
+    stated.pop("ground", None)
     return answer_from(kit.answer, stated)
 
 

@@ -114,7 +114,7 @@ class Dataset:
         return load_file(self._kit, path).changed(id=name)
 
     def _refuse_a_stray_path(self, name: str, field: str, text: str) -> None:
-        """Refuse a document that is only the path of a file that cannot be read.
+        """Refuse a document whose text is only a path, to a kind of file that is not read.
 
         A model would be paid to read the name of the file, and might guess right.
         """

@@ -88,9 +88,11 @@ class FreshSet:
                 yield grade_review(kit, packet, review, key, line, kit.graders)
 
     def _planted_reading(self, packet: Packet, note: Note, record: Json) -> Reading:
+        """Gives the reading that the generator meant a note to have, from the key's `record`."""
+        # A record's `claims` quote the note, as a model's do, so they go through the same checks.
         if "claims" in record:
             return Checker(self.kit, packet, note).reading(record["claims"], "model")
-        # Facts with no quotes cannot go through the checks, so they count as a person's ruling.
+        # Its `facts` have no quotes to check, so they count as a person's ruling.
         amendments = []
         for fact in record["facts"]:
             fields = dict(fact)

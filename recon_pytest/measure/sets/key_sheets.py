@@ -28,8 +28,8 @@ _CHANNELS = {"tables": "", "notes": ""}
 class SignedLine(NamedTuple):
     answer: Answer
     signed_by: str
-    stated: Mapping[str, object] = {}
-    """The line's case and channel, if the sheet gives them, and the sheet's other columns."""
+    other_columns: Mapping[str, object] = {}
+    """The line's case and channel, if the sheet gives them, and any unknown columns as `extra`."""
 
 
 def as_reviewed(kit: Kit, packet: Packet) -> str:
@@ -143,7 +143,7 @@ def key_row(kit: Kit, packet: Packet, labels: Mapping[str, SignedLine], *, conce
         if packet.notes and line in by_tables and _differs(fields, by_tables[line]):
             channel = "notes"
         defaults = {"case": case, "channel": channel, "signed_by": label.signed_by}
-        lines.append({"id": line, **fields, **defaults, **label.stated})
+        lines.append({"id": line, **fields, **defaults, **label.other_columns})
 
     answers = [label.answer for label in labels.values()]
     row = {

@@ -40,7 +40,7 @@ def remembered_violations(packets: PacketSet) -> list[Violation]:
     """
     if packets.passed_fingerprint:
         return []
-    set_fingerprint = fingerprint(packets) if packets.kit_digest else _NO_FINGERPRINT
+    set_fingerprint = fingerprint(packets) if packets.is_cachable else _NO_FINGERPRINT
     memo = memo_of_a_pass(packets, set_fingerprint)
     if not memo.read():
         broken = violations(packets)
@@ -147,8 +147,9 @@ def _violations_as_a_reply(packets: PacketSet, name: str, audited: bool) -> Iter
         outcome = grade_review(kit, packet, review, key, line, kit.graders)
         if outcome.right:
             continue
-        # A kit's `recheck` may drop an answer that lacks its numbers. A person who corrects a
-        # decision gives no numbers, so that is no fault in a signed key.
+        # Some kits decide each line again from the numbers in its answer (see `Kit.recheck`), and
+        # omit a line that has none. A person who corrects a decision gives no numbers, so an
+        # omitted line is no fault in a signed key.
         if outcome.status == "omitted" and not audited:
             continue
         failed = ", ".join(outcome.failed_graders)

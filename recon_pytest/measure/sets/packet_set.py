@@ -20,7 +20,7 @@ from ...read.documents import read_documents
 from .. import shipped
 from .origins import Origins
 
-MOST_KEPT = 5_000_000
+MOST_CACHED_CHARACTERS = 5_000_000
 """How many characters of parsed packets are kept, so that each arm need not parse them again."""
 EVIDENCE_PLAN = "inbox"
 """The only plan whose generated sets can qualify a model."""
@@ -48,7 +48,8 @@ class Key(NamedTuple):
         if not kit.actions or self.action in (None, kit.actions.clear):
             return False
         for line in self.lines.values():
-            if line.channel != "notes" and kit.severity([line]) is not Severity.CLEAR:
+            rests_on_the_tables = line.channel != "notes"
+            if rests_on_the_tables and kit.severity([line]) is not Severity.CLEAR:
                 return False
         return True
 
@@ -77,6 +78,8 @@ class PacketSet:
         self.is_shipped = is_shipped
         self.kit_digest = kit_digest
         """A text that changes with the kit's definition, or None if the kit has a user's code."""
+        self.is_cachable = kit_digest is not None
+        """Whether results may be cached on disk, which needs a way to tell that the kit changed."""
         self.home = shipped.HOME if is_shipped else root
         """The folder under which the set's packets and key are kept."""
         self.folder = self.home / "corpora" / kit.name / name
@@ -225,7 +228,7 @@ class PacketSet:
         """Cache a parsed packet, if there is room."""
         # Each arm reads the set from start to end. A cache that dropped its oldest packet would
         # never be hit, so the first packets stay.
-        if self._parsed_characters < MOST_KEPT:
+        if self._parsed_characters < MOST_CACHED_CHARACTERS:
             self._parsed[packet.id] = packet
             self._parsed_characters += len(packet.text)
         self._last_parsed = packet

@@ -166,7 +166,8 @@ def decision_reader(kit: Kit) -> Callable[[object], str]:
             raise ValueError("its label is empty")
         if text in kit.decisions or not kit.decisions:
             return text
-        # Only words have other spellings. A sign is part of a number, so -1 is not 1.
+        # A label with letters may differ from its decision in letter case or punctuation. A number
+        # must match exactly, since ignoring punctuation would take -1 for 1.
         alike = []
         if any(map(str.isalpha, text)):
             alike = by_spelling.get(squashed(tidy(text)), [])

@@ -103,25 +103,32 @@ def _disagreements_with_the_rules(kit: Kit, packet: Packet, key: Key) -> Iterato
         label = key.lines.get(answer.id)
         if not label:
             continue
-        if has_unread_note and label.channel == "notes" and label.case != CONCERN:
+        # A concern stops the whole packet, and leaves the decision of each line as it is.
+        is_decided_by_a_note = label.channel == "notes" and label.case != CONCERN
+        if is_decided_by_a_note and has_unread_note:
             # The rules cannot know what the note says, but the note must make some difference.
             tables_give_the_same = label.gist().items() <= by_tables.gist().items()
             if tables_give_the_same:
                 yield label.id, "the key says that a note decides it, but the tables give the same"
             continue
         if answer.decision == REFER:
-            # The rules referred the line, so the key is compared with the tables alone. A label
-            # that states no channel may rest on a note, and is skipped. In a declared kit, which
-            # has no `build`, such a label is taken to rest on the tables.
-            states_its_channel = "channel" in label.model_fields_set
-            is_declared_kit = kit.packet and not kit.build
-            if not (states_its_channel or is_declared_kit):
+            # The rules referred the line, so the key can be compared only with the tables alone.
+            if _has_unknown_channel(kit, label):
                 continue
             answer = by_tables
         keyed = _decision_and_ground(label)
         ruled = _decision_and_ground(answer)
         if keyed not in (ruled, answer.decision):  # A key may leave out the ground.
             yield label.id, f"the key says {keyed}, and the rules {ruled}"
+
+
+def _has_unknown_channel(kit: Kit, label: Answer) -> bool:
+    """Whether the key leaves open if a label rests on the tables or on a note."""
+    if "channel" in label.model_fields_set:
+        return False
+    # In a kit that has `packet` and no `build`, a label with no channel rests on the tables.
+    defaults_to_the_tables = kit.packet and not kit.build
+    return not defaults_to_the_tables
 
 
 def _decision_and_ground(answer: Answer) -> str:

@@ -101,7 +101,7 @@ class Candidate:
         return sum(self.burden.values()) < sum(baseline.burden.values())
 
     def is_shown_to_beat(self, baseline: Baseline) -> bool:
-        return self.beats(baseline) and Gain.of(baseline.burden, self.burden).is_shown
+        return self.beats(baseline) and Gain.of(baseline.burden, self.burden).is_significant
 
 
 def risk_of(card: Scorecard) -> Rate:

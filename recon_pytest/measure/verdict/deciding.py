@@ -172,8 +172,8 @@ def _is_tied(run: Candidate, best: Candidate, findings: Mapping[Candidate, Findi
     """Return whether a run is as safe as the best, and is not shown to be worse in any way."""
     if findings[run].worth != findings[best].worth or run.harm != best.harm:
         return False
-    is_more_work = Gain.of(run.burden, best.burden).is_shown
-    is_less_accurate = Gain.of(run.errors, best.errors).is_shown
+    is_more_work = Gain.of(run.burden, best.burden).is_significant
+    is_less_accurate = Gain.of(run.errors, best.errors).is_significant
     return not (is_more_work or is_less_accurate)
 
 
