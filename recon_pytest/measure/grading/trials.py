@@ -17,7 +17,7 @@ from ...core.kit import Kit, Probe
 from ...core.layout.packets import parse_file
 from ...core.models import Json
 from ...core.packets import Packet, attachments_of
-from ..memos import Memo, digest_of_files
+from ..memos import Memo
 from ..runs.run import Run, open_run, runs_of
 from ..sets.packet_set import PacketSet
 
@@ -249,7 +249,7 @@ class Trial:
         set_is_cachable = key_has_passed and self.packets.is_cachable
         if runs_the_users_code or has_uncachable_probe or not set_is_cachable:
             return Memo(self.packets, suffix, rests_on=None)
-        run_digest = digest_of_files(run.folder.rglob("*.json*")) if run else ""
+        run_digest = run.digest() if run else ""
         rests_on = digest(f"{fingerprint} {arm.prompt} {type(arm).__name__} {run_digest}")
         return Memo(self.packets, suffix, rests_on)
 

@@ -12,6 +12,7 @@ from ...buy.ledger import Ledger
 from ...buy.store import Store
 from ...core import files
 from ...core.calls import FAILED_CALLS, Configuration, Reply
+from ..memos import digest_of_files
 from ..sets.packet_set import PacketSet
 from . import migrations, project_files
 
@@ -68,6 +69,14 @@ class Run:
     def write_manifest(self, manifest: Manifest) -> None:
         files.write_text(self.manifest_file, files.stored(manifest))
         self.manifest = manifest
+
+    def digest(self) -> str:
+        """Gives a digest of what the run asked and what was answered.
+
+        The ledger is left out, since it changes once more after a purchase has been graded.
+        """
+        paths = set(self.folder.rglob("*.json*")) - {self.ledger.path}
+        return digest_of_files(paths)
 
     def changed_files(self) -> list[str]:
         """Names the project's files that have changed since a function gave this run's answers.
