@@ -45,7 +45,7 @@ class Progress:
                 continue
             self.can_retry = True
             if packet in log.failed:
-                self.failures[log.failed[packet]].append(packet)
+                self.failures[f"the call to the model failed ({log.failed[packet]})"].append(packet)
             else:
                 self.waiting += 1
         self.failed = self.total - self.answered - self.waiting

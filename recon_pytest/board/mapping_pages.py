@@ -1,6 +1,6 @@
 """The page on which a person checks how their files were read, and answers the questions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -13,11 +13,12 @@ from ..read.bundles.own_files import SETTINGS_FILE
 from ..read.questions.answers import editing
 from ..read.questions.question import Question
 from .open_reviews import OpenReviews
-from .pages import Query, redirect, remembering
+from .pages import Paged, Query, redirect, remembering
 from .places import pictures_of
 from .queue import ALL_FILES, Queue
 
-MOST_SHOWN = 300
+QUESTIONS_A_PAGE = 40
+MOST_SETTLED_SHOWN = 300
 WHOLE_FORM = ""
 """The name under which an error is kept if it belongs to no one field."""
 
@@ -50,8 +51,21 @@ def _field(question: Question, form: Query, errors: Mapping[str, str]) -> Field:
     return Field(question, name, chosen, form[f"{name}-typed"], errors.get(name, ""))
 
 
+def _fields_by_topic(
+    questions: Iterable[Question], form: Query, errors: Mapping[str, str]
+) -> dict[str, list[Field]]:
+    topics: dict[str, list[Field]] = {}
+    for question in questions:
+        topics.setdefault(question.topic, []).append(_field(question, form, errors))
+    return topics
+
+
 def _problem_of(queue: Queue) -> str | None:
     """Says why nothing at all can be read, if that is so."""
+    if not queue.has_a_job:
+        for name, path in queue.stored.named_files().items():
+            if not path.stat().st_size:
+                return f"the file {name} is empty"
     if queue.reading.problem:
         return queue.without_paths(queue.reading.problem).removeprefix(f"{ALL_FILES}: ")
     if queue.needs_a_reading and not queue.reading.contents:
@@ -66,19 +80,17 @@ class MappingPages:
     def show(self, query: Query, errors: Mapping[str, str] | None = None) -> Response:
         queue = self.reviews.queue(query)
         errors = errors or {}
-        questions = sorted(queue.reading.round.questions, key=lambda question: not question.is_open)
-        waiting: dict[str, list[Field]] = {}
-        settled: dict[str, list[Field]] = {}
-        for question in questions[:MOST_SHOWN]:
-            topics = waiting if question.is_open else settled
-            topics.setdefault(question.topic, []).append(_field(question, query, errors))
+        questions = queue.reading.round.questions
+        paged = Paged(queue.reading.round.open, query, QUESTIONS_A_PAGE)
+        settled = [question for question in questions if not question.is_open]
         return self.reviews.page(
             "mapping",
             queue,
             400 if errors else 200,
             kits=queue.workspace.kits(),
-            waiting=waiting,
-            settled=settled,
+            paged=paged,
+            waiting=_fields_by_topic(paged.rows, query, errors),
+            settled=_fields_by_topic(settled[:MOST_SETTLED_SHOWN], query, errors),
             refusals=[queue.without_paths(refusal) for refusal in queue.reading.round.refusals],
             problem=errors.get(WHOLE_FORM) or _problem_of(queue),
             errors=errors,

@@ -9,7 +9,6 @@ from ..core.errors import ReconError
 from ..review import standing
 from ..review.holds import hold_row, lift_row
 from ..review.reports import outlines
-from ..review.reports.causes import reasons
 from ..review.reports.reviews import as_json
 from ..review.reviewer import Reviewed
 from ..review.ruling_sheet import DISMISS, HOLD, Cells
@@ -45,7 +44,7 @@ class PacketPages:
             reviewed=reviewed,
             kit=source.kit,
             row=outlines.row_of(number, reviewed),
-            why="\n".join(reasons(source.kit, review)),
+            why=outlines.why_of(reviewed),
             packet=as_json(reviewed),
             matters=_matters(queue, reviewed),
             holds=holds,

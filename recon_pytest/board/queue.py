@@ -223,6 +223,11 @@ class Queue:
         """
         if not self.has_a_job or self.reading.round.open:
             return True
+        return self.is_unread
+
+    @property
+    def is_unread(self) -> bool:
+        """Whether nothing could be checked. The queue then has one row, which says why."""
         return len(self.sources) == 1 and self.row(1).action == REFUSED
 
     def following(self, number: int, action: str) -> int | None:

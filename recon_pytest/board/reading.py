@@ -21,8 +21,8 @@ class FirstRows(NamedTuple):
     """The start of one table, as it is understood."""
 
     name: str
-    meanings: dict[str, str]
-    """What each column holds, by its name."""
+    meanings: list[str]
+    """What each column holds."""
     rows: list[list[str]]
     """Each row ends in the place that it was read from."""
 
@@ -54,7 +54,7 @@ class Reading:
             understood = Understood(self.contents, table)
             rows = list(islice(understood.rows(), ROWS_SHOWN))
             if rows:
-                meanings = {column: about(table, column) for column in understood.columns}
+                meanings = [about(table, column) for column in understood.columns]
                 tables.append(FirstRows(table.name, meanings, rows))
         return tables
 

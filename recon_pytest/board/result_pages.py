@@ -133,7 +133,7 @@ class ResultPages:
     def packet(self, query: Query) -> Response:
         results = self._results(query)
         if query["id"] not in results.packets.keys:
-            raise NotFoundError(f"{results.packets} has no such packet")
+            raise NotFoundError(f"the set {results.packets} has no such packet")
         packet = results.packets.packet(query["id"])
         lines = results.lines_of(packet)
         line = next((view for view in lines if view.key.id == query["line"]), lines[0])
@@ -158,7 +158,7 @@ class ResultPages:
 
 
 def _chosen_lines(results: Results, query: Query) -> list[tuple[Scorecard, Outcome]]:
-    cards = [results.card(query["arm"])] if query["arm"] else results.cards
+    cards = [results.card(query["arm"])] if query["arm"] else results.cards[::-1]
     wanted = query["outcome"]
     groups = {attribute: query[attribute] for attribute in _GROUPS if query[attribute]}
     if wanted == "miss":

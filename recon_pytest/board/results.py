@@ -23,7 +23,7 @@ from ..measure.grading.scorecard import UNLABELLED, Scorecard
 from ..measure.grading.selection import Selection
 from ..measure.grading.stats import Rate
 from ..measure.grading.trials import Trial
-from ..measure.reports.measures import deciding, name_of
+from ..measure.reports.measures import deciding
 from ..measure.reports.pages import drift_lines
 from ..measure.reports.tables import remarks
 from ..measure.runs.run import Run
@@ -157,9 +157,14 @@ class Results:
 
     def card(self, name: str) -> Scorecard:
         for card in self.all_cards:
-            if name in (name_of(card), card.trial.label):
+            run = card.trial.run
+            if name == card.trial.label or (run and name == run.id):
                 return card
-        raise NotFoundError(f"{self.packets} has no arm or run {name!r}")
+        raise NotFoundError(f"the set {self.packets} has no arm or run {name!r}")
+
+    def newest_first(self, chosen: str | None) -> list[Scorecard]:
+        """Gives the cards in the order of a table: the chosen run, later runs, and free arms."""
+        return sorted(self.cards[::-1], key=lambda card: card.trial.label != chosen)
 
     def comparison(self, base: Scorecard, other: Scorecard) -> Comparison | None:
         if (base, other) not in self._comparisons:
@@ -185,8 +190,8 @@ class Results:
         return Split("expected", "Key", "right answer", dict.fromkeys(decisions, ""))
 
     @cached_property
-    def rates_by_split(self) -> list[dict[str, Rate]]:
-        return [card.right_by(self.split.attribute) for card in self.cards]
+    def rates_by_split(self) -> dict[Scorecard, dict[str, Rate]]:
+        return {card: card.right_by(self.split.attribute) for card in self.cards}
 
     @property
     def outcome_names(self) -> list[str]:
@@ -206,8 +211,8 @@ class Results:
 
     @cached_property
     def every_line(self) -> list[tuple[Scorecard, Outcome]]:
-        """Every arm's answer to every line, with the most harmful first."""
-        lines = [(card, outcome) for card in self.all_cards for outcome in card.outcomes]
+        """Every arm's answer to every line, with the most harmful first, then the newest run."""
+        lines = [(card, outcome) for card in reversed(self.all_cards) for outcome in card.outcomes]
         return sorted(lines, key=lambda line: _harmlessness(line[1]))
 
     def missed_lines(self, card: Scorecard) -> list[Outcome]:
@@ -271,9 +276,9 @@ class Results:
                 continue
             action = card.by_packet[name][0].action
             if action == key.action:
-                tone, finding = "good", "as the key"
+                tone, finding = "good", "same as the key"
             elif action == actions.clear and key.is_stopped_by_a_note(self.packets.kit):
-                tone, finding = "bad", "a miss: a note should stop it"
+                tone, finding = "bad", "a miss"
             elif action == actions.clear:
                 tone, finding = "bad", "wrongly cleared"
             elif action in (READ_NOTES, None):
@@ -288,7 +293,7 @@ class Results:
         for card in self.all_cards:
             trial = card.trial
             if name in card.by_packet and (calls := transcript(trial, name)):
-                yield name_of(card), trial.run.provenance() if trial.run else "", calls
+                yield trial.label, trial.run.provenance() if trial.run else "", calls
         if calls := judges_calls(self.packets, name):
             yield "Judges", "", calls
 

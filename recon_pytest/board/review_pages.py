@@ -134,4 +134,5 @@ class ReviewPages:
 def _note_for_the_list(queue: Queue, rows: Sequence[QueueRow]) -> None:
     """Stores what the list of reviews shows, so that the list need not read anyone's files."""
     kits = [kit.name for kit in queue.kits if kit]
-    queue.stored.change(total=len(rows), found_kit=kits[0] if len(kits) == 1 else None)
+    total = 0 if queue.is_unread else len(rows)
+    queue.stored.change(total=total, found_kit=kits[0] if len(kits) == 1 else None)

@@ -32,6 +32,8 @@ class Box(NamedTuple):
     """The values to choose from, with their captions. It is empty if the value is typed."""
     many: bool = False
     type: str = "text"
+    position: int = 0
+    """Its place among the boxes that share its name, from 0."""
 
 
 class Fact(NamedTuple):
@@ -125,10 +127,13 @@ class Matter(NamedTuple):
         elif kind is Retraction:
             earlier = packet.notes_and_leftovers[: self.on_file.note.number - 1]
             options = {str(note.number): f"{note.number}. {note.text[:50]}" for note in earlier}
-        if slot.many and slot.choices:
-            # This is an ordered pair, such as the meal kit's route from one category to another.
-            # A single list would lose the order, so each of the two values gets a box.
-            return [Box(name, f"{label} ({place})", options) for place in ("first", "second")]
+        if slot.length and options:
+            # The order of these values matters, as in the meal kit's route from one category to
+            # another. A single list would lose the order, so each value gets a box.
+            return [
+                Box(name, f"{label} ({position + 1} of {slot.length})", options, position=position)
+                for position in range(slot.length)
+            ]
         return [Box(name, label, options, slot.many, "date" if slot.type is date else "text")]
 
 

@@ -162,6 +162,8 @@ def _route(site: Site, route: str, view: View) -> Route:
 
 def _on_http_error(request: Request, error: Exception) -> Response:
     assert isinstance(error, HTTPException)
+    if error.status_code in (404, 405):  # 405 is a form's address, opened as if it were a page
+        return _error_page("There is no page at this address.", error.status_code)
     return _error_page(error.detail, error.status_code)
 
 

@@ -120,7 +120,7 @@ class UploadPages:
     def delete(self, form: Query) -> Response:
         stored = self.reviews.stored(form["id"])
         if stored.about.signed and not form["signed"]:
-            raise ReconError(f"this review was signed by {stored.about.signed}: open it again")
+            raise ReconError("this review has been signed since that page was shown: open it again")
         self.reviews.delete(stored)
         return redirect("/review")
 

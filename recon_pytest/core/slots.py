@@ -73,6 +73,8 @@ class Slot:
     required: bool
     many: bool
     """Whether the field is a list or a tuple."""
+    length: int | None
+    """How many values it has, if it is a tuple of a fixed length."""
     quoted: bool
     """Whether the field is declared as `Quoted[...]`."""
     is_key: bool
@@ -104,6 +106,14 @@ def _parts(annotation: object) -> Iterator[object]:
     yield get_origin(annotation) or annotation
     for argument in get_args(annotation):
         yield from _parts(argument)
+
+
+def _length(annotation: object) -> int | None:
+    """Gives the length of the tuple in an annotation, if that length is fixed."""
+    arguments = get_args(annotation)
+    if get_origin(annotation) is tuple:
+        return None if ... in arguments else len(arguments)
+    return next(filter(None, map(_length, arguments)), None)
 
 
 def _choices(annotation: object) -> tuple[str, ...]:
@@ -159,6 +169,7 @@ def _slot(name: str, field: FieldInfo) -> Slot:
         type=value_types[0] if value_types else str,
         required=field.is_required(),
         many=tuple in classes or list in classes,
+        length=_length(field.annotation),
         quoted="quoted" in parts,
         is_key="key" in parts,
         shared="shared" in parts,

@@ -183,7 +183,7 @@ class StoredReview:
 
     def require_open(self) -> None:
         if self.about.signed:
-            raise ReconError(f"this review was signed by {self.about.signed}, and cannot change")
+            raise ReconError("this review has been signed, and cannot change")
 
     def delete(self) -> None:
         shutil.rmtree(self.folder)

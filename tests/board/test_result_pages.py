@@ -23,13 +23,12 @@ def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
         page.goto(f"{url}/overview")
         expect(page.locator("section").first).to_contain_text("core cannot judge a purchase")
         expect(page.get_by_role("row", name="release-gate Applies")).to_contain_text("216 of 270")
-        expect(page.get_by_role("img", name="against cost")).to_be_visible()
         expect(page.get_by_role("contentinfo")).to_contain_text(
             re.compile("invented.*Do not rely on")
         )
         page.keyboard.press("Tab")
         expect(page.get_by_text("Skip to content")).to_be_focused()
-        page.get_by_role("row", name="note-sum").get_by_role("link").nth(2).press("Enter")
+        page.get_by_role("row", name="note-sum").get_by_role("link").nth(1).press("Enter")
         page.get_by_label("Outcome").select_option("false clear")
         page.get_by_role("button", name="Filter").press("Enter")
         expect(page).to_have_url(re.compile("arm=release-gate&case=note-sum&outcome=false"))
@@ -39,7 +38,7 @@ def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
         page.get_by_role("link", name="RH-0007 R1").press("Enter")
         expect(page.locator("mark.deciding")).to_contain_text("judges the sum")
         expect(page.locator("details[open] blockquote", has_text="judges the sum")).to_be_visible()
-        expect(page.locator("details[open]")).to_contain_text("failed: decision")
+        expect(page.locator("details[open]")).to_contain_text("wrong in: decision")
 
         page.set_viewport_size({"width": 360, "height": 700})
         paths = ["/", "/overview", "/lines", "/compare", "/packet?id=RH-0007", "/review"]
@@ -65,9 +64,10 @@ def test_the_verdict_comes_first_and_a_run_shows_all_that_it_did(project, server
         expect(verdict.get_by_role("alert")).to_contain_text("capped fails its gate")
         capped = page.get_by_role("row", name="capped").filter(has_text="$").first
         expect(capped).to_contain_text(re.compile(r"unfinished: 1 of 9.*\$300.00", re.S))
-        for chart in page.locator("svg.chart:visible").all():
-            boxes = [label.bounding_box() for label in chart.locator("text").all()]
-            assert not [pair for pair in combinations(boxes, 2) if overlap(*pair)]
+        chart = page.get_by_role("img", name="against cost")
+        expect(chart).to_be_visible()
+        boxes = [label.bounding_box() for label in chart.locator("text").all()]
+        assert not [pair for pair in combinations(boxes, 2) if overlap(*pair)]
 
         page.goto(f"{url}/packet?id=RH-0001")
         entry = page.locator("details", has=page.locator("summary", has_text="capped"))
@@ -146,7 +146,9 @@ def test_a_miss_is_listed_and_traced_to_the_action_on_its_packet(project, page):
         misses.get_by_role("link").click()
         expect(page.get_by_text("✗ miss")).to_have_count(count)
         page.locator("tbody a").first.click()
-        expect(page.get_by_role("row", name="release-gate Release a miss:")).to_be_visible()
+        expect(
+            page.get_by_role("row", name=re.compile("release-gate Applies.*a miss.*Release"))
+        ).to_be_visible()
 
 
 def test_an_edit_to_a_prompt_file_shows_while_the_board_runs(project, server, page):

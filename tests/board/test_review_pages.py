@@ -86,7 +86,7 @@ def test_a_reviewer_restates_and_dismisses_and_leaves_a_record(project, page):
         expect(page.get_by_role("heading", level=1)).to_contain_text("Hold")
         expect(page.get_by_text(re.compile("QA lead decided on "))).to_be_visible()
 
-        click(page, "Next that needs you", "link")
+        click(page, "Continue the review", "link")
         expect(page.locator("blockquote")).to_have_text(ATTACK)
         expect(page.get_by_label("Your name")).to_have_value("QA lead")
         page.get_by_label("It changes nothing").check()

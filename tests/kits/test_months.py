@@ -163,7 +163,7 @@ def test_an_unfamiliar_export_is_mapped_in_the_browser_once(project, page):
     with board(project) as url:
         drop(page, url, export(project, "week 37.xlsx", "L-37"))
         assert "recon map" not in page.content()
-        page.get_by_role("link", name="Answer the questions").click()
+        page.get_by_role("link", name="Check the reading").last.click()
         page.get_by_role("button", name="Choose pesticide residue release").click()
         headings = ("Partie", "Ware", "Entnahme", "Wirkstoff", "Befund")
         columns = ("lot", "commodity", "sampled", "analyte", "result")

@@ -84,7 +84,7 @@ class Board:
         return self.client.post(f"/review/{path}", data=form | changes)
 
     def actions(self, review):
-        pattern = r'">([^<]*)</a><small>[^<]*</small></th>\s*<td><span [^>]*>([^<]+)'
+        pattern = r'">([^<]*)</a><small>[^<]*</small></th>\s*<td[^>]*><span [^>]*>([^<]+)'
         rows = re.findall(pattern, self.page(review))
         return {packet: ACTIONS[words] for packet, words in rows}
 

@@ -298,6 +298,10 @@ class Selection:
     def named(self, packets: PacketSet, name: str) -> Trial:
         """Gives the trial of the arm or run that has this name, for use in a comparison."""
         runs = {run.id: run for run in runs_of(packets)}
+        # Reports show some runs as "arm:run", so that name is taken too.
+        run_id = name.partition(":")[2]
+        if run_id in runs and name == label_of(runs[run_id]):
+            name = run_id
         if name not in runs and (home := self.workspace.home_of(name, packets.kit.name)):
             raise ReconError(
                 f"run {name} is on {home.name}, whose packets and key differ from {packets.name}'s"

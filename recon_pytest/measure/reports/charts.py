@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...core.text import excerpt
 from ..grading.scorecard import Scorecard
-from .measures import name_of, price
+from .measures import price
 
 LEFT = 44
 RIGHT = 430
@@ -88,12 +88,17 @@ def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
                 ticks[x] = price(card.cost._replace(estimated_on=None))
         else:
             x = FREE_X
-        name = name_of(card)
+        name = card.trial.label
         title = f"{name}: {card.right} right, {price(card.cost)} for 1,000 packets"
         is_harmful = bool(card.harmful or card.misses.hits)
         y = height(card.right.share)
         marks.append(Mark(x, y, name, title, hollow=card.partial, is_harmful=is_harmful))
     return Chart(list(ticks.items()), {"arms": _with_labels_apart(marks)})
+
+
+def has_prices(cards: Sequence[Scorecard]) -> bool:
+    """Whether any card has a price. Without one, a chart of cost would show nothing."""
+    return any(card.cost and card.cost.a_packet for card in cards)
 
 
 def is_flat(cards: Sequence[Scorecard]) -> bool:

@@ -6,6 +6,7 @@ from ...core.words import failure_in_words
 from ..grading.outcomes import FALSE_CLEAR, FALSE_HOLD, UNSUPPORTED_CLEAR, Outcome
 from ..grading.scorecard import Scorecard
 from ..grading.stats import Rate
+from ..runs import imports
 from ..runs.spending import Cost
 from ..verdict.assessing import SAFE_RATE, risk_of
 from ..verdict.wording import CENT, VOLUME
@@ -120,11 +121,6 @@ def price(cost: Cost | None) -> str:
 def about(card: Scorecard) -> str:
     """Says in a line how a card's answers were made."""
     run = card.trial.run
-    if run and run.manifest.imported_from and not card.trial.arm.asks_a_model:
+    if run and run.manifest.arm == imports.ARM:
         return "Answers that were imported from a file."
     return card.trial.arm.about
-
-
-def name_of(card: Scorecard) -> str:
-    """Gives the name that `recon compare` takes for this run or free arm."""
-    return card.trial.run.id if card.trial.run else card.trial.label

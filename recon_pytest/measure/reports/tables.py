@@ -28,6 +28,8 @@ class Table(NamedTuple):
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
+    about: str = ""
+    """What the headings mean, if a newcomer may not know them."""
 
 
 def key_measures(cards: Sequence[Scorecard]) -> list[str]:
@@ -70,7 +72,11 @@ def _classes_table(classes: Classes) -> Table:
         shares = map(_score, (score.precision, score.recall, score.f1))
         rows.append((name, *shares, score.in_key))
     title = f"Classes, with a macro F1 of {classes.macro_f1:.3f}"
-    return Table(title, ("class", "precision", "recall", "F1", "in the key"), rows)
+    about = (
+        "Precision is how often this answer was right when it was given. Recall is how often it "
+        "was given when it was right. F1 combines the two, and macro F1 is its mean."
+    )
+    return Table(title, ("class", "precision", "recall", "F1", "in the key"), rows, about)
 
 
 def constant_remark(card: Scorecard) -> str:

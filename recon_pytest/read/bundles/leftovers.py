@@ -55,7 +55,7 @@ def unconfirmed_value(segment: Segment, column: str) -> Loose:
     The text ends in the file's digest, so that a ruling on it covers no later file.
     """
     value = shown(segment.header.constants[column])
-    text = f"recon.toml proposes {value}: confirm it with `recon map` for {segment.sheet.identity}"
+    text = f"{value}, which nobody has confirmed for {segment.sheet.identity}"
     return Loose(f"assumed value of {column}", text, segment.sheet.label)
 
 

@@ -1,5 +1,6 @@
 """Why a packet was stopped, in words that other packets with the same cause share."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...core.answers import REFER, Answer, NoteOutcome, Review
@@ -83,8 +84,11 @@ def step_for(blocker: NoteOutcome) -> str:
     return TO_RULE
 
 
-def causes(kit: Kit | None, review: Review) -> list[Cause]:
-    """Gives every cause, with the one that decides the packet's action first."""
+def causes(kit: Kit | None, review: Review, names: Mapping[str, str] | None = None) -> list[Cause]:
+    """Gives every cause, with the one that decides the packet's action first.
+
+    A line is called by its id, unless `names` gives a name for that id.
+    """
     causes = []
     if review.refusal:
         title = f"Not checked: {review.refusal_gist}"
@@ -96,7 +100,7 @@ def causes(kit: Kit | None, review: Review) -> list[Cause]:
         causes.append(Cause(title, TO_ASK_AGAIN))
     if kit:
         for line in held_lines(kit, review):
-            causes.append(Cause(why_held(kit, line), detail=f"{line.id} {line.finding}"))
+            causes.append(Cause(why_held(kit, line), detail=_named_finding(line, names or {})))
     if review.check:
         notes = " ".join(_quoted(note) for note in blockers(review))
         causes.append(Cause(_CHECKS[review.check], TO_CHECK, notes))
@@ -108,6 +112,13 @@ def causes(kit: Kit | None, review: Review) -> list[Cause]:
     if review.action:
         causes += [Cause(doubt) for doubt in review.doubts]
     return causes
+
+
+def _named_finding(line: Answer, names: Mapping[str, str]) -> str:
+    if line.id not in names:
+        return f"{line.id} {line.finding}"
+    opening = f"{names[line.id]}: "
+    return opening + line.finding.removeprefix(opening)
 
 
 def _quoted(note: NoteOutcome) -> str:
@@ -157,12 +168,12 @@ def why_not_stopped(kit: Kit | None, review: Review) -> str:
     return f"No {words_of(kit).line} stops it, and nothing is left to read."
 
 
-def reasons(kit: Kit | None, review: Review) -> list[str]:
+def reasons(kit: Kit | None, review: Review, names: Mapping[str, str] | None = None) -> list[str]:
     """Says why the packet has its action, cause by cause, as every report and page does.
 
     Every cause is told, since code cannot know which of two unread texts is the warning.
     """
-    distinct = list(dict.fromkeys(causes(kit, review)))
+    distinct = list(dict.fromkeys(causes(kit, review, names)))
     if not distinct:
         return [why_not_stopped(kit, review)]
     by_title: dict[str, list[Cause]] = {}

@@ -87,11 +87,18 @@ def tone_of(reviewed: Reviewed) -> str:
     return "bad" if is_held or review.action == REFUSED else "warn"
 
 
+def why_of(reviewed: Reviewed) -> str:
+    """Gives the reasons for a packet's action, each on a line of its own."""
+    names = names_of_lines(reviewed.packet)
+    sentences = reasons(reviewed.source.kit, reviewed.review, names)
+    return "\n".join(" ".join(sentence.split()) for sentence in sentences)
+
+
 def row_of(number: int, reviewed: Reviewed) -> QueueRow:
     review = reviewed.review
     kit = reviewed.source.kit
     if not review.cleared_by:
-        why = "\n".join(reasons(kit, review))
+        why = why_of(reviewed)
     elif kit and kit.why_clear:
         why = kit.why_clear(review.lines) or ""
     else:
@@ -123,7 +130,9 @@ def decided_by(row: QueueRow) -> str:
     """Says who or what stands behind a packet's action. It is empty while a person is needed."""
     if row.cleared_by == "model":
         return _CLEARED_BY["model"]
-    is_waiting = row.action == READ_NOTES or (row.open_notes and row.tone == "warn")
+    # While a note is open, even a hold may rest on a model's reading that nobody has confirmed.
+    is_held_by_a_person = row.tone == "bad" and row.ruled_by
+    is_waiting = row.action == READ_NOTES or (row.open_notes and not is_held_by_a_person)
     if is_waiting or row.action == REFUSED:
         return ""
     if row.ruled_by:
