@@ -122,7 +122,8 @@ def test_the_board_answers_only_its_own_pages(project):
         assert client.get("/").status_code == 200
         assert client.get("/", headers={"host": "board.invalid"}).status_code == 403
         assert client.post("/review", headers={"origin": "http://board.invalid"}).status_code == 403
-        assert client.post("/review/ask", data={"id": "x"}).status_code == 400
+        sample = client.post("/review", data={"sample": "meal"}).next_request.url.params["id"]
+        assert "not started with permission" in client.post("/review/ask", data={"id": sample}).text
         for path in ("/review/rule", "/review/delete", "/review/map"):
             assert client.post(path, headers={"origin": "null"}).status_code == 403
         for path in (

@@ -295,3 +295,30 @@ def test_a_first_export_is_asked_about_with_its_logo_and_in_no_jargon(project, p
         for link in ("Decide", "L-1", "All lots", "Sign"):
             assert not jargon.findall(page.inner_text("body"))
             page.get_by_role("link", name=link).first.click()
+
+
+def test_long_names_and_many_questions_leave_the_pages_readable(project, page):
+    lot = "ORCHARD_NORTH_BLOCK_7_CONFERENCE_PEARS_CLASS_1_" * 3
+    headings = "".join(f",Extra {number}" for number in range(45))
+    row = f"{lot},Pears,2026-03-04,Captan,4,3{',see the file' * 45}\n"
+    with board(project) as url:
+        drop(page, url, bundle(project, results=f"{HEADER.rstrip()}{headings}\n{row}"))
+        expect(page.locator("tbody td").nth(1)).to_contain_text("Over the limit: Captan: 4.0")
+        assert not is_cut(page)
+        click(page, lot, "link")
+        expect(page.get_by_text(re.compile(r"\d\d more reasons"))).to_be_visible()
+        expect(page.locator("form.ruling").filter(visible=True)).to_have_count(3)
+        click(page, "say what it is for every lot", "link")
+        expect(page.locator(".question")).to_have_count(40)
+        click(page, "Next", "link")
+        expect(page.get_by_text('column "Extra 44"')).to_be_visible()
+
+
+def test_files_that_cannot_be_read_are_not_counted_as_a_lot(project, page):
+    with board(project) as url:
+        drop(page, url, bundle(project, results=""))
+        expect(page.get_by_text("Nothing could be checked yet")).to_be_visible()
+        expect(page.get_by_role("navigation", name="Actions")).to_have_count(0)
+        click(page, "Sign", "link")
+        click(page, "Check the reading first", "link")
+        expect(page.get_by_text("The file results.csv is empty")).to_be_visible()
