@@ -160,12 +160,17 @@ def _matters(queue: Queue, reviewed: Reviewed) -> list[Matter]:
     return [Matter(on_file, outcome) for on_file, outcome in zip(on_notes, outcomes, strict=False)]
 
 
+def _ticked(form: Query) -> list[str]:
+    """Gives the other packets that were ticked. The box for all has a line for each of them."""
+    return list(dict.fromkeys([*form.fields.getlist("also"), *form["all"].splitlines()]))
+
+
 def _holds_from(form: Query) -> list[Cells]:
     """Gives a row that holds the form's packet, and a row for each other ticked packet.
 
     A hold needs only the ids that the page showed, so no later change can prevent it.
     """
-    packets = dict.fromkeys([form["packet"], *form.fields.getlist("also")])
+    packets = dict.fromkeys([form["packet"], *_ticked(form)])
     return [hold_row(packet, form["by"], form["reason"], form["text"]) for packet in packets]
 
 
@@ -180,7 +185,7 @@ def _rulings_from(queue: Queue, form: Query) -> tuple[list[Cells], list[str]]:
         raise ReconError(CHANGED)
     rows = [row_from(matter, form)]
 
-    ticked = dict.fromkeys(form.fields.getlist("also"))
+    ticked = _ticked(form)
     if ticked and form["ruling"] != DISMISS:
         raise ReconError('only "It changes nothing" or a hold can be given for several at once')
     signature = Signature(by=form["by"], reason=form["reason"])

@@ -164,7 +164,9 @@ class Results:
 
     def newest_first(self, chosen: str | None) -> list[Scorecard]:
         """Gives the cards in the order of a table: the chosen run, later runs, and free arms."""
-        return sorted(self.cards[::-1], key=lambda card: card.trial.label != chosen)
+        cards = self.cards[::-1]
+        cards.sort(key=lambda card: card.trial.label != chosen)
+        return cards
 
     def comparison(self, base: Scorecard, other: Scorecard) -> Comparison | None:
         if (base, other) not in self._comparisons:

@@ -56,6 +56,8 @@ class Budget:
         self.calls = 0
         self.spent = Decimal(0)
         """The dollars spent so far. A call whose cost is not known counts as its worst case."""
+        self.unreported = Decimal(0)
+        """The part of `spent` that is such a worst case. The board's pages show it apart."""
         self.reserved = Decimal(0)
         self.stopped: StopError | None = None
         self._dearest_call = Decimal(0)
@@ -173,6 +175,8 @@ class Budget:
             self._changed.notify_all()
             self.reserved -= reservation.worst
             self.spent += reservation.worst if cost is None else cost
+            if cost is None:
+                self.unreported += reservation.worst
             if reservation.is_a_function:
                 self._dearest_function = max(
                     self._dearest_function or Decimal(0), cost or Decimal(0)

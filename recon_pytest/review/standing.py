@@ -21,9 +21,25 @@ class Standing(NamedTuple):
 
     name: str
     """The ruling's mark or the batch's name, by which `withdraw` finds it."""
-    who: str
+    by: str
+    date: str
+    choice: str
+    """What was ruled, such as `dismiss`."""
+    packets: list[str]
+    """The packets on which it was ruled."""
     note: str
     effect: str
+
+    @property
+    def who(self) -> str:
+        """Says in a few words who ruled what, and on which packet."""
+        where = self.packets[0] if len(self.packets) == 1 else "several"
+        return f"{self.by} {self.date}, {self.choice} on {where}"
+
+
+def _of_entry(name: str, entry: Entry, packets: list[str], effect: str) -> Standing:
+    by, date, note = entry.get("by"), entry.get("date"), entry.get("note")
+    return Standing(name, by, date, entry.choice or "", packets, note, effect)
 
 
 def _logs(desk: Desk, sources: Sequence[Found]) -> list[Rulings]:
@@ -68,10 +84,8 @@ def _batch(name: str, rows: list[Entry | HoldEvent]) -> Standing:
     effect = f"covers {len(packets)}: {', '.join(packets)}"
     first = rows[0]
     if isinstance(first, HoldEvent):
-        return Standing(name, f"{first.by} {first.date}, hold on several", first.note, effect)
-    return Standing(
-        name, f"{first.signature}, {first.choice} on several", first.get("note"), effect
-    )
+        return Standing(name, first.by, first.date, HOLD, list(packets), first.note, effect)
+    return _of_entry(name, first, list(packets), effect)
 
 
 def _uses(reviewer: Reviewer, sources: Sequence[Found]) -> tuple[set[str], dict[str, list[str]]]:
@@ -104,13 +118,13 @@ def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Stand
     dismissals = []
     unused = []
     for mark, entry in entries.items():
-        who = f"{entry.signature}, {entry.get('ruling')} on {entry.get('packet')}"
+        packet = entry.get("packet")
         if entry.choice == DISMISS_ALWAYS:
             packets = excerpt(", ".join(dismissed_in[mark]), 500) or "none of these files"
-            dismissals.append(Standing(mark, who, entry.get("note"), f"dismisses it in {packets}"))
+            dismissals.append(_of_entry(mark, entry, [packet], f"dismisses it in {packets}"))
         elif sources and mark not in used and entry.get("by") and not entry.get("batch"):
-            effect = f"is in force for {entry.get('packet')}, and matches no note in these files"
-            unused.append(Standing(mark, who, entry.get("note"), effect))
+            effect = f"is in force for {packet}, and matches no note in these files"
+            unused.append(_of_entry(mark, entry, [packet], effect))
     return [*dismissals, *batches(reviewer.desk), *unused]
 
 

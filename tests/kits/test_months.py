@@ -183,8 +183,9 @@ def test_an_unfamiliar_export_is_mapped_in_the_browser_once(project, page):
 
         page.get_by_role("link", name="Check the reading").click()
         page.get_by_text("Change how anything else is read").click()
-        page.locator("summary", has_text="read as results").click()
-        page.get_by_label("Info", exact=True).select_option("")
+        info = page.get_by_label("Info", exact=True)
+        page.locator("details > details", has=info).locator("summary").first.click()
+        info.select_option("")
         save()
         page.get_by_role("link", name="Check the reading").click()
         choose("Info", "ignore")

@@ -105,6 +105,7 @@ def test_a_yes_needs_a_threshold_and_goes_to_the_cheaper_of_equals(job):
     assert "Best run: imported:cheap, 63.3 points above always answering C." in shown
     assert "Cost: $1.00 for 1,000 packets" in shown
     assert "Tied: imported:dear has 30 of 30 lines right, at $300.00 for 1,000 packets" in shown
+    assert job.recon("compare", "imported:dear", "imported:cheap").returncode == 0
     gate(job, run="dear", min_right=0.8)
     assert "Worth paying for: imported:cheap meets your threshold of 80.0%" in verdict(job)
     job.edit("pyproject.toml", "0.8", "0.95")

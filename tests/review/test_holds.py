@@ -177,7 +177,7 @@ def test_a_hold_on_several_lots_reaches_all_and_is_undone_for_all(project):
     mine = forms(pages.page(review, "/packet", n=1), "rule")[0]
     theirs = forms(pages.page(review, "/packet", n=3), "rule")[0]
     pages.post("rule", theirs | SIGNED, ruling="dismiss")
-    saved = pages.post("rule", mine | SIGNED, ruling="hold", also=names[1:]).text
+    saved = pages.post("rule", mine | SIGNED, ruling="hold", all="\r\n".join(names[1:])).text
     assert pages.actions(review) == dict.fromkeys(names, HOLD)
     (undo,) = forms(saved, "withdraw")
     assert pages.post("withdraw", undo, by="QA").status_code == 400
