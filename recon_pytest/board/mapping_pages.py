@@ -116,7 +116,7 @@ class MappingPages:
             name = _name_of(question)
             answer = form[f"{name}-typed"] or form[name]
             is_on_the_form = name in form.fields or f"{name}-typed" in form.fields
-            if not is_on_the_form or answer == question.answer:
+            if not is_on_the_form or not question.is_changed_by(answer):
                 continue
             try:
                 question.check(answer)

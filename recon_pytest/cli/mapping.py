@@ -50,7 +50,7 @@ def map_(
     settings: common.SettingsFile = None,
     by: Annotated[
         str | None,
-        Option(metavar="NAME", help="Who answers. It also signs answers that were typed."),
+        Option(metavar="NAME", help="Who answers. It also signs the answers in recon.toml."),
     ] = None,
     ask: Annotated[
         bool | None,
@@ -131,7 +131,7 @@ class MapSession:
     def _waiting(self, asked: set[tuple[str, ...]], *, every: bool) -> "list[Question]":
         waiting = []
         for question in self.round.questions:
-            is_wanted = question.is_open or question.is_unconfirmed or (every and question.answer)
+            is_wanted = question.is_open or (every and question.answer)
             if is_wanted and question.keys not in asked:
                 waiting.append(question)
         return waiting
@@ -151,8 +151,7 @@ class MapSession:
 
         while True:
             answer = asking.ask(question, number, total)
-            is_no_news = answer == question.answer and not question.is_unconfirmed
-            if answer is None or is_no_news:
+            if answer is None or not question.is_changed_by(answer):
                 return answer
             try:
                 with editing(self.file, self.contents.tables) as written:
@@ -183,6 +182,8 @@ class MapSession:
         tell(["", *columns(rows)])
         lines = counted(len(self.round.open), "line")
         tell(f'{self.file} has {lines} for you. Replace each "?", and check the rest.')
+        if any(question.proposal and question.is_sure for question in self.round.open):
+            tell("Nothing clears on a proposal until you sign it: run this again with --by=NAME.")
         tell("Or answer them one by one: run `recon map` in a terminal, or with --ask.")
 
     def _outcome(self) -> list[str]:

@@ -88,6 +88,11 @@ class BundleSettings(Model):
     """For each table, maps a missing column to the value that a person says is always true."""
     one_file: dict[str, dict[str, Text]] = Field(default_factory=dict)
     """Maps a sheet's name and digest to the columns that the sheet lacks, with their values."""
+    tested_for: dict[str, Text] = Field(default_factory=dict)
+    """Maps a PDF's untitled table to a name in its rows that a person says is of the kit's panel.
+
+    For example, `Captan` shows that a table is of pesticides, in that PDF and in any other.
+    """
     answered: list[Answered] = Field(default_factory=list)
     typed: dict[str, list[TypedRow]] = Field(default_factory=dict)
     """Maps a PDF's name and digest to the rows that were typed in for that PDF."""

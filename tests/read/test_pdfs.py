@@ -118,7 +118,7 @@ def test_a_person_says_which_table_holds_the_results(project, page):
     with board(project) as url:
         layout = Layout(title="Screen 4", metals="ND")
         drop(page, url, [draw(project.path / "c.pdf", layout)])
-        page.get_by_role("link", name="Check the reading").click()
+        page.get_by_role("radio", name="Captan").check()
         page.get_by_text("Change how anything else is read").click()
         page.get_by_label("Heavy Metals (").select_option("ignore")
         page.get_by_label("Your name").fill("Ada")
@@ -283,7 +283,7 @@ def test_a_certificate_without_pesticides_is_said_to_be_so(project):
     panel(page, 40, 700, "Heavy metals", ["Lead", "Arsenic"])
     page.save()
     (review,) = project.review("c.pdf")
-    assert any("is titled as pesticides" in caveat for caveat in review["caveats"])
+    assert any("is titled as pesticides" in left["text"] for left in review["leftovers"])
 
     results_table(("Analyte", "Result", "Limit", "Unit"), ("THC", "12", "20", "%"))
     refusal = project.recon("review", "c.pdf", "--kit=residue").stderr

@@ -574,6 +574,19 @@ def test_a_heading_that_only_resembles_one_of_several_columns_has_no_default(pro
     assert "Still open: 1 question" in said
 
 
+def test_nothing_clears_on_a_proposal_until_a_person_signs_it(project):
+    results = "lot,crop,sampled,analyte,result\nA,Pears,2026-09-14,Captan,4\n"
+    project.write("bundle/results.csv", results + "B,Pears,2026-09-14,Captan,6\n")
+    project.write("bundle/limits.csv", "analyte,Proposed MRL\nCaptan,5\n")
+    for _ in range(2):
+        said = project.recon("map", "bundle").stdout
+        assert "--by=NAME" in said
+        assert SETTLED not in said
+        assert actions(project.review("bundle")) == ["READ_NOTES", "HOLD_LOT"]
+    assert SETTLED in project.recon("map", "bundle", "--by=Ada").stdout
+    assert actions(project.review("bundle")) == ["RELEASE_LOT", "HOLD_LOT"]
+
+
 def test_a_proposal_is_nobodys_answer_until_a_person_confirms_it(project, answer):
     project.write("bundle/results.csv", CLEAN.replace("lot,", "Pack Lot No,", 1))
     project.recon("map", "bundle")

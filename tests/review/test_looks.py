@@ -70,6 +70,27 @@ def test_a_look_lapses_when_other_rows_are_read(project, lots):
     assert action(project) == "READ_NOTES"
 
 
+def test_an_untitled_table_clears_only_if_it_has_a_name_that_is_known_as_a_pesticide(
+    project, lots, monkeypatch
+):
+    draw(lots / "c.pdf", Layout(title="Results"))
+    look(project)
+    assert action(project) == "READ_NOTES"
+    monkeypatch.setattr("builtins.input", lambda prompt: "Captan")
+    assert "[1 of 1]" in project.recon("map", "lots", "--ask", "--by=Ann").stdout
+    assert action(project) == "RELEASE_LOT"
+
+    monkeypatch.setattr("certificates.ANALYTES", ["Folpet", "Phosmet", "Captan"])
+    draw(lots / "c.pdf", Layout(title="Results"))
+    look(project)
+    assert action(project) == "RELEASE_LOT"
+
+    monkeypatch.setattr("certificates.ANALYTES", ["Arsenic", "Cadmium", "Lead"])
+    draw(lots / "c.pdf", Layout(title="Results"))
+    look(project)
+    assert action(project) == "READ_NOTES"
+
+
 def test_a_look_releases_no_lot_that_fails(project, lots):
     draw(lots / "c.pdf", results={"Captan": "2.4"})
     look(project)

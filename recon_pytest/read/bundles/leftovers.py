@@ -5,16 +5,20 @@ from collections.abc import Iterable, Iterator
 
 from ...core.calls import digest
 from ...core.note import Leftover
-from ...core.text import excerpt
+from ...core.settings import BundleSettings
+from ...core.text import excerpt, without_digest
 from ..containers.sheets import joined, shown
+from ..questions.signatures import stated, unconfirmed
 from .contents import Contents
 from .headers import IGNORE
 from .ids import Ids
 from .marks import Loose, Marks, kind_of
+from .own_files import SETTINGS_FILE
 from .rows import Segment, TableRow
 from .strays import Stray
 from .tables import NOTE
 
+PROPOSAL = "proposed answer"
 MOST_SHOWN = 100
 """The most leftovers that a packet lists one by one."""
 LONGEST_TEXT = 2000
@@ -57,6 +61,17 @@ def unconfirmed_value(segment: Segment, column: str) -> Loose:
     value = shown(segment.header.constants[column])
     text = f"{value}, which nobody has confirmed for {segment.sheet.identity}"
     return Loose(f"assumed value of {column}", text, segment.sheet.label)
+
+
+def unconfirmed_proposals(settings: BundleSettings) -> Iterator[Loose]:
+    """Describe each answer that `recon map` proposed, and that no person has confirmed.
+
+    A proposal reads `Preliminary result` as the result, and so would hide its first word.
+    """
+    proposed = unconfirmed(settings)
+    for keys, answer in stated(settings):
+        if keys in proposed:
+            yield Loose(PROPOSAL, f"{without_digest(keys[-1])} is read as {answer}", SETTINGS_FILE)
 
 
 def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
@@ -151,6 +166,8 @@ class Unplaced:
         for segment in contents.segments:
             for column in segment.unconfirmed():
                 self.add(unconfirmed_value(segment, column), named=())
+        for loose in unconfirmed_proposals(contents.settings):
+            self.add(loose, named=())
 
     def close(self, *, with_notes: bool = True) -> None:
         """Finish adding texts, and cap the leftovers so that no packet has to go through too many.

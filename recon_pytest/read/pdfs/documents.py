@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.settings import TypedRow
+from ...core.values import squashed
 from ..bundles.headers import IGNORE, Vocabulary
 from ..bundles.marks import Marks
 from ..bundles.rows import Segment
@@ -70,8 +71,8 @@ class Document:
     used_labels: list[Detail] = field(default_factory=list)
     is_named_by_file: bool = False
     """Whether the file's name is its packet's id, because no label gives one."""
-    is_untitled: bool = False
-    """Whether its rows were read from tables whose titles do not say what they hold."""
+    untitled_names: list[str] = field(default_factory=list)
+    """The names in its rows, such as `Lead`, if no title says what its tables hold."""
 
     @property
     def holds(self) -> str:
@@ -98,10 +99,14 @@ class Document:
     def doubt_about_its_table(self) -> str | None:
         """A warning that the wrong table may have been read, or None if there is no such doubt.
 
-        For example, a certificate may have a table of metals, and none of pesticides.
+        For example, a certificate may have a table of metals, and none of pesticides. The doubt
+        ends once a person has said of any name in its rows that it is a pesticide.
         """
         sought = self.vocabulary.table.form.panel_name
-        if not (sought and self.is_untitled):
+        if not (sought and self.untitled_names):
+            return None
+        vouched_for = set(map(squashed, self.vocabulary.settings.tested_for.values()))
+        if not vouched_for.isdisjoint(map(squashed, self.untitled_names)):
             return None
         return (
             f"No table in {self.path.name} is titled as {sought}, so a table with another title, "
@@ -120,8 +125,6 @@ class Document:
         if self.is_named_by_file:
             key = self.vocabulary.tables.key
             caveats.append(f"No label in {name} gives its {key}, so the file's name stands for it.")
-        if self.doubt_about_its_table:
-            caveats.append(self.doubt_about_its_table)
         for row in self.typed:
             caveats.append(f"In {name}, {row.by} {row.change} on {row.on}.")
         return caveats
@@ -135,7 +138,9 @@ class Document:
 
     def add_tables(self, on_pages: Panels, chosen: Sequence[Grid]) -> None:
         """Record every table that a person could choose, and make a sheet of each chosen one."""
-        self.is_untitled = bool(on_pages.untitled)
+        for grid in on_pages.untitled:
+            names = (row.texts()[grid.name_position] for row in grid.rows)
+            self.untitled_names += filter(None, names)
         for grid in on_pages.offered():
             # A chosen grid may be a copy with only some of the rows. A copy shares its original's
             # list of headings, so `is` tells that both are the same table.

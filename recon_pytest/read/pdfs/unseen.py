@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PAGES = "pages"
 UNREADABLE_ROW = "unreadable row"
+UNTITLED_TABLE = "untitled table"
 
 
 class Unseen:
@@ -43,7 +44,7 @@ class Unseen:
         return [*self._of_one.get(name, ()), *self._of_all]
 
     def leftovers(self, name: str, first_number: int) -> list[Leftover]:
-        """Return a leftover for each of a packet's PDFs, and one for each unreadable row."""
+        """Return a leftover for each of a packet's PDFs, and for each doubtful table or row."""
         leftovers = []
         for document in self.documents(name):
             file = document.path.name
@@ -51,6 +52,9 @@ class Unseen:
             leftovers.append(
                 Leftover(number=0, label=PAGES, text=text, source=file, needs_look=True)
             )
+            if doubt := document.doubt_about_its_table:
+                text = f"{doubt} [{document.content_digest}]"
+                leftovers.append(Leftover(number=0, label=UNTITLED_TABLE, text=text, source=file))
             for (sheet, number), cause in document.unreadable.items():
                 text = f"{document.printed[sheet, number].text} ({cause})"
                 source = sheet.place(number)

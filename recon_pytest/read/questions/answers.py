@@ -26,6 +26,8 @@ _HELP = {
     "leftovers": 'Replace each "?" with "ignore" or "note". A sheet may be a table\'s name. '
     'A title may say what its table is for, as "COLUMN=VALUE".',
     "constants": 'Replace each "?" with the value for every row, in this file and later ones.',
+    "tested_for": 'No title says what these tables hold. Replace each "?" with one of its names '
+    "that is of the kind that you test for, such as a pesticide. If none is, leave it.",
     "one_file": 'Replace each "?" with the value for every row of this one file.',
 }
 

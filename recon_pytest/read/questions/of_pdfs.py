@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import TYPE_CHECKING
 
-from ...core.text import counted
+from ...core.calls import digest
+from ...core.text import counted, excerpt
 from ..bundles.contents import Contents
 from ..bundles.headers import IGNORE
 from ..bundles.rows import Segment
@@ -14,7 +15,10 @@ from .question import Option, Question
 if TYPE_CHECKING:
     from ..pdfs.documents import Document
 
-PDF_TABLES, PDF_LABELS = "Tables in PDFs", "Labels in PDFs"
+PDF_TABLES = "Tables in PDFs"
+PDF_LABELS = "Labels in PDFs"
+PDF_PANELS = "What was tested for"
+NAMES_SHOWN = 6
 
 
 def of_pdfs(contents: Contents, unfinished: Sequence[Segment]) -> Iterator[Question]:
@@ -24,6 +28,8 @@ def of_pdfs(contents: Contents, unfinished: Sequence[Segment]) -> Iterator[Quest
         lacking.setdefault(segment.sheet.path, set()).update(segment.header.lacking)
     for document in contents.documents:
         yield from _of_tables(contents, document)
+        if document.doubt_about_its_table:
+            yield _of_panel(document)
         if lacking.get(document.path):
             yield from _of_labels(contents, document, lacking[document.path])
 
@@ -42,6 +48,28 @@ def _of_tables(contents: Contents, document: "Document") -> Iterator[Question]:
             options=options,
             answer=read_as,
         )
+
+
+def _of_panel(document: "Document") -> Question:
+    """Ask for a name which shows that an untitled table is of the kit's panel.
+
+    The name is remembered, and not the table's headings, since a laboratory gives its table of
+    metals the same headings as its table of pesticides.
+    """
+    sought = document.vocabulary.table.form.panel_name
+    names = list(dict.fromkeys(document.untitled_names))
+    listed = excerpt(", ".join(names), 60)
+    options = [Option(name, is_rare=number >= NAMES_SHOWN) for number, name in enumerate(names)]
+    return Question(
+        ("tested_for", f"{listed} [{digest(repr(names))}]"),
+        PDF_PANELS,
+        listed,
+        f"No table is titled as {sought}. If any of these are {sought}, choose one of those.",
+        thing=excerpt(", ".join(names), 300),
+        place=document.path.name,
+        options=options,
+        is_open=True,
+    )
 
 
 def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> Iterator[Question]:

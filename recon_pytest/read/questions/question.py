@@ -79,6 +79,17 @@ class Question:
             return answer != self.supposed
         return answer is not None and answer not in (IGNORE, NOTE)
 
+    def ask_to_confirm(self) -> None:
+        """Open the question again, since its answer is only a proposal in recon.toml."""
+        self.is_unconfirmed = True
+        self.is_open = True
+        self.is_sure = True
+        self.proposal = self.answer
+
+    def is_changed_by(self, answer: str) -> bool:
+        """Return whether an answer needs saving, as one that confirms a proposal does too."""
+        return answer != self.answer or self.is_unconfirmed
+
     def put_first(self, first: Option) -> None:
         """Offers this option before the others, in place of any that has the same value."""
         others = [option for option in self.options if option.value != first.value]

@@ -70,7 +70,7 @@ def survey(kit: Kit, contents: Contents) -> Round:
         new = [question for question in current.questions.values() if _is_new(question, questions)]
         questions |= {question.keys: question for question in new}
     for keys in questions.keys() & unconfirmed(contents.settings):
-        questions[keys].is_unconfirmed = True
+        questions[keys].ask_to_confirm()
     is_waiting = any(question.is_open for question in questions.values())
     refusals = first.unexplained if is_waiting else first.refusals
     return Round(list(questions.values()), refusals, first.to_rule_on)

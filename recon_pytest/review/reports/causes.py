@@ -7,6 +7,7 @@ from ...core.answers import REFER, Answer, NoteOutcome, Review
 from ...core.kit import Kit, Severity
 from ...core.text import excerpt, for_people
 from ...core.words import Words, failure_in_words
+from ...read.bundles.leftovers import PROPOSAL
 from ...read.pdfs.unseen import UNREADABLE_ROW
 
 RULED_ONLY = (
@@ -34,7 +35,9 @@ TO_CHECK = "To check what the model read: recon notes --arm=note-model {path}"
 TO_CORRECT = "Correct the file, or say how it is meant: recon map {path}"
 TO_ASK_AGAIN = "To ask the model again: recon review --live {path}"
 TO_COMPLETE = "To say what is missing, or what a name means: recon map {path}"
-TO_CONFIRM = "To confirm the proposed answers, which nobody has checked: recon map {path}"
+TO_CONFIRM = (
+    "To confirm the proposed answers after checking them: recon map {path} --by=NAME"
+)
 
 _CHECKS = {
     "on-probation": "Drawn for a check, since the model is on probation",
@@ -79,6 +82,8 @@ def can_be_mapped(blocker: NoteOutcome) -> bool:
 def step_for(blocker: NoteOutcome) -> str:
     if blocker.needs_look or blocker.label == UNREADABLE_ROW:
         return TO_LOOK
+    if blocker.label == PROPOSAL:
+        return TO_CONFIRM
     if can_be_mapped(blocker):
         return TO_MAP
     return TO_RULE

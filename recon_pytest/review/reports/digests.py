@@ -10,11 +10,9 @@ from ...core.answers import REFER, Answer, NoteOutcome, Review
 from ...core.kit import Kit
 from ...core.text import RECOMMENDATION, columns, counted, excerpt, for_people, for_terminal
 from ...core.words import Words
-from ...read.questions.signatures import unconfirmed
 from ..reviewer import Reviewed
 from .causes import (
     TO_COMPLETE,
-    TO_CONFIRM,
     TO_CORRECT,
     Cause,
     blockers,
@@ -92,8 +90,6 @@ class TextWriter(Writer):
                 self._about_files[f"Title: {title}"] = None
             for ignored in origin.ignored:
                 self._about_files[f"Ignored: {ignored}"] = None
-            if origin.settings and unconfirmed(origin.settings):
-                self._steps[TO_CONFIRM].add(origin.path)
 
         caveats = list(review.caveats)
         if review.action:  # a doubt is then a cause, and is told with its packet
