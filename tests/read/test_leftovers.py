@@ -184,8 +184,10 @@ def test_map_and_one_edit_take_a_new_export_to_a_decision(project):
     assert "2026-03-04" in shown
     assert actions(project.review_bundle({})) == ["READ_NOTES"]  # it ignores nothing by itself
     marked = project.read("bundle/recon.toml").replace('= "?"', '= "ignore"')
-    assert actions(project.review_bundle({"recon.toml": marked})) == ["RELEASE_LOT"]
-    assert "Every column, sheet and file is accounted for" in project.recon("map", "bundle").stdout
+    project.write("bundle/recon.toml", marked)
+    shown = project.recon("map", "bundle", "--by=Ada").stdout
+    assert "Every column, sheet and file is accounted for" in shown
+    assert actions(project.review("bundle")) == ["RELEASE_LOT"]
 
 
 @pytest.mark.parametrize("format", ["table", "json", "csv"])

@@ -118,6 +118,7 @@ def test_a_person_says_which_table_holds_the_results(project, page):
     with board(project) as url:
         layout = Layout(title="Screen 4", metals="ND")
         drop(page, url, [draw(project.path / "c.pdf", layout)])
+        page.get_by_role("link", name="Check the reading").click()
         page.get_by_role("radio", name="Captan").check()
         page.get_by_text("Change how anything else is read").click()
         page.get_by_label("Heavy Metals (").select_option("ignore")

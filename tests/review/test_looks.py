@@ -86,9 +86,10 @@ def test_an_untitled_table_clears_only_if_it_has_a_name_that_is_known_as_a_pesti
     assert action(project) == "RELEASE_LOT"
 
     monkeypatch.setattr("certificates.ANALYTES", ["Arsenic", "Cadmium", "Lead"])
-    draw(lots / "c.pdf", Layout(title="Results"))
-    look(project)
-    assert action(project) == "READ_NOTES"
+    for title in ("Results", "Pesticides: Not tested"):
+        draw(lots / "c.pdf", Layout(title=title))
+        look(project)
+        assert action(project) == "READ_NOTES"
 
 
 def test_a_look_releases_no_lot_that_fails(project, lots):

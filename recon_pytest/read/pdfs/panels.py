@@ -37,7 +37,7 @@ class Panels:
         self.vocabulary = tables.finder.vocabulary
         self.form = self.vocabulary.table.form
         self.untitled: list[Grid] = []
-        """The tables that were chosen only because no table has the title that is sought."""
+        """The chosen tables, if none of them plainly has the title that is sought."""
         # These are cached because, for a table of many pages, each calls itself on the page before.
         self.unit = cache(self._find_unit)
         self._is_named = cache(self._find_if_named)
@@ -69,6 +69,8 @@ class Panels:
             elif not mark:
                 undecided.append(grid)
         likely = self._named(undecided)
+        if not picked and all(map(self._is_named_only_by_a_label, likely)):
+            self.untitled = likely
         if not (picked or likely):
             likely = self._named_by_rows(undecided)
         if not (picked or likely):
@@ -94,6 +96,15 @@ class Panels:
             return True
         texts = [*self._titles(grid), grid.headings[grid.name_position], *grid.subheadings]
         return any(self._names_our_panel(text.text) for text in texts)
+
+    def _is_named_only_by_a_label(self, grid: Grid) -> bool:
+        """Return whether our panel's name over a table is only in a label, with a value after it.
+
+        Such a text may be no title at all, as `Pesticides: Not tested` is not.
+        """
+        naming = [title.text for title in self._titles(grid) if self._names_our_panel(title.text)]
+        labels = [text.partition(": ")[0] for text in naming if ": " in text]
+        return bool(naming) and len(naming) == sum(map(self._names_our_panel, labels))
 
     def _has_figures(self, grid: Grid) -> bool:
         has_the_column = any(map(self.finder.gives_figures, grid.headings))

@@ -35,9 +35,7 @@ TO_CHECK = "To check what the model read: recon notes --arm=note-model {path}"
 TO_CORRECT = "Correct the file, or say how it is meant: recon map {path}"
 TO_ASK_AGAIN = "To ask the model again: recon review --live {path}"
 TO_COMPLETE = "To say what is missing, or what a name means: recon map {path}"
-TO_CONFIRM = (
-    "To confirm the proposed answers after checking them: recon map {path} --by=NAME"
-)
+TO_CONFIRM = "To confirm the proposed answers after checking them: recon map {path} --by=NAME"
 
 _CHECKS = {
     "on-probation": "Drawn for a check, since the model is on probation",
