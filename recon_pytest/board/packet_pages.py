@@ -35,7 +35,7 @@ class PacketPages:
         holds = []
         if review.held_because:
             packet = inquiry.packet if inquiry else None
-            holds = queue.reviewer.desk.holds.on(source.kit, source.name, packet)
+            holds = queue.reviewer.desk.holds.on(source, packet)
         return self.reviews.page(
             "review",
             queue,

@@ -73,6 +73,8 @@ class Found(NamedTuple):
     origin: Origin
     load: Callable[[], Packet]
     """Raises InputError if the packet is refused."""
+    own_files: Sequence[Path] = ()
+    """The files that are about this packet alone, and whose names may have given it its id."""
 
 
 @dataclass
@@ -197,7 +199,9 @@ class Finder:
                 raise self._no_kit("its title is not known", path, 1)
         except InputError as error:
             return self._refused(error, name, origin)
-        return Found(kit, name, origin, partial(load_file, kit, path))
+        # A parser reads the id from the text. With no parser, only the file's name gives an id.
+        own_files = [path] if path.is_file() and not kit.knows_its_lines else []
+        return Found(kit, name, origin, partial(load_file, kit, path), own_files)
 
     def _require_readable(self, path: Path) -> None:
         suffix = path.suffix.lower()
@@ -312,7 +316,7 @@ class Finder:
         for name in bundle.packets:
             for part_id, part in bundle.parts(name).items():
                 load = partial(bundle.packet, name, part_id, part)
-                sources.append(Found(kit, part_id, origin, load))
+                sources.append(Found(kit, part_id, origin, load, bundle.own_pdfs(name)))
         return sources
 
 

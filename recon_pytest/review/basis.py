@@ -38,6 +38,7 @@ class Subject(NamedTuple):
     """This is None if the packet has no note that a ruling could be about."""
     notes: tuple[str, ...] = ()
     has_a_pdf: bool = False
+    has_own_files: bool = False
 
 
 class Bases:
@@ -66,7 +67,9 @@ class Bases:
         try:
             packet = reviewed.inquiry.packet if reviewed.inquiry else source.load()
         except InputError:
-            return Subject(kit, source.origin, source.name, source.name, identity(kit, source.name))
+            name = source.name
+            refused = Subject(kit, source.origin, name, name, identity(kit, name))
+            return refused._replace(has_own_files=bool(source.own_files))
         notes = tuple(as_cell(note.text) for note in packet.notes_and_leftovers)
         # A fingerprint is slow to work out, so it is left out where nothing can look it up.
         may_have_notes = notes or self._may_recall_a_note(source, packet.id)
@@ -79,6 +82,7 @@ class Bases:
             fingerprint(packet) if may_have_notes else None,
             notes,
             has_a_pdf=any(leftover.pages for leftover in packet.leftovers),
+            has_own_files=bool(source.own_files),
         )
 
     def _may_recall_a_note(self, source: Found, packet: str) -> bool:
@@ -123,11 +127,13 @@ class Bases:
             entries += sheets.rulings.dismissals_of(note)
             holds += self._holds_by_note.get(note, ())
 
+        # A PDF may print any held id, and a file may have had any held id before it was renamed.
+        may_have_other_ids = subject.has_a_pdf or subject.has_own_files
         return (
             sheets.faults,
             tuple(sheets.state(entry, subject.id) for entry in entries),
             tuple((hold, hold.hold in self._holds.lifts) for hold in holds),
-            self._standing_holds if subject.has_a_pdf else (),  # a PDF may print any held id
+            self._standing_holds if may_have_other_ids else (),
             tuple(checks),
             self._replies.get(subject.id),
         )

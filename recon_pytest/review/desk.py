@@ -108,7 +108,7 @@ class Desk:
 
     def add(self, rows: Sequence[Cells]) -> str:
         """Saves signed rows, and gives the name of their batch if there are several."""
-        batch = add_rows(self.sheet, rows)
+        batch = add_rows(self.sheet, [self.holds.with_content(row) for row in rows])
         # Reading them back records a hold or a miss at once, before anyone can edit the sheet.
         Desk(self.workspace, self._rulings_file, apart_in=self._apart_in).rulings()
         return batch

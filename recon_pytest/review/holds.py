@@ -18,6 +18,8 @@ from ..core.kit import Kit
 from ..core.packets import Packet
 from ..measure.runs.replies import PRIVATE_FOLDER, private_folder
 from ..read.pdfs.printed_ids import prints
+from ..read.sources import Found
+from .file_names import FileNames, contents_of
 from .fingerprints import identity, packet_key
 from .journal import Journal, lock_for
 from .migrations import is_fingerprint_of
@@ -41,6 +43,8 @@ class HoldEvent(Signature):
     """The note that led to the hold, if one did."""
     fingerprint: str = ""
     batch: str = ""
+    content: str = ""
+    """The digests of the files that had the packet's id when it was held, with spaces between."""
 
     @classmethod
     def of(cls, entry: Entry, event: Literal["held", "lifted"], hold: str) -> "HoldEvent":
@@ -51,6 +55,7 @@ class HoldEvent(Signature):
             note=entry.get("note"),
             fingerprint=entry.rows_fingerprint,
             batch=entry.get("batch"),
+            content=entry.get("content"),
             by=entry.get("by") or f"Row {entry.number} of {entry.path.name}",
             date=entry.get("date"),
             reason=entry.get("reason"),
@@ -78,6 +83,7 @@ class Holds:
     def __init__(self, root: Path) -> None:
         self._root = root
         self.journal = Journal(holds_file(root), HoldEvent)
+        self.file_names = FileNames(root)
         self._read()
 
     def _read(self) -> None:
@@ -121,9 +127,27 @@ class Holds:
                 self._by_identity[kit][identity(kit, hold.packet)].append(hold)
         return self._by_identity[kit].get(identity(kit, name), [])
 
-    def on(self, kit: Kit | None, name: str, packet: Packet | None = None) -> list[HoldEvent]:
-        """Gives the holds that stand on the packet that was found under this name."""
-        holds = list(self.ever_on(kit, name))
+    def with_content(self, row: Cells) -> Cells:
+        """Adds the digests of a held packet's files to its row, so that colleagues get them."""
+        if row.get("ruling") != HOLD:
+            return row
+        return row | {"content": " ".join(sorted(self.file_names.contents_named(row["packet"])))}
+
+    def on_its_files(self, source: Found) -> list[HoldEvent]:
+        """Gives the holds on any id that a packet's own files have had, here or for a colleague."""
+        if not self.standing:
+            return []
+        holds = []
+        for content in contents_of(source):
+            for name in sorted(self.file_names.ids_of(content)):
+                holds += self.ever_on(source.kit, name)
+            holds += [hold for hold in self.standing if content in hold.content]
+        return holds
+
+    def on(self, source: Found, packet: Packet | None = None) -> list[HoldEvent]:
+        """Gives the holds that stand on a packet. `packet` is None if it was refused."""
+        kit = source.kit
+        holds = [*self.ever_on(kit, source.name), *self.on_its_files(source)]
         if kit and packet and self.standing:
             holds += self.ever_on(kit, packet.id)  # a text packet's file may have another name
             holds += [hold for hold in self.standing if pdf_with_held_id(hold, kit, packet)]

@@ -86,6 +86,8 @@ class Reviewer:
 
     def inquiry(self, source: Found) -> Inquiry:
         """Loads a packet, with all that people have decided about it."""
+        if source.own_files and not self.is_blind:  # Even a packet that is refused can be held.
+            self.desk.holds.file_names.record(source)
         packet = source.load()
         assert source.kit, "a source that loads has a kit"
         inquiry = Inquiry(source.kit, self.arm_of(source.kit), packet, self.allowance)
@@ -126,7 +128,7 @@ class Reviewer:
             review.arm = self.arm_of(source.kit).name
         if not self.is_blind:
             with suppress(InputError):  # the journal of holds may be the very thing that is refused
-                holds = self.desk.holds.on(source.kit, source.name)
+                holds = self.desk.holds.on(source)
                 review.held_because = [why_held(hold) for hold in holds]
         return review
 

@@ -28,7 +28,7 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     packet = inquiry.packet
     rulings = desk.rulings(source.origin)
     rulings.require_usable(kit, packet.id)
-    holds = [_explained(hold, inquiry) for hold in desk.holds.on(kit, source.name, packet)]
+    holds = [_explained(hold, inquiry, source, desk) for hold in desk.holds.on(source, packet)]
 
     # A note that was drawn for a check still needs its answer, even if the files no longer have it.
     drawn = desk.probation.drawn_notes(kit, packet.id)
@@ -56,12 +56,16 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     return replace(result, drawn=dict.fromkeys(numbers, WAS_DRAWN))
 
 
-def _explained(hold: HoldEvent, inquiry: Inquiry) -> HoldEvent:
+def _explained(hold: HoldEvent, inquiry: Inquiry, source: Found, desk: Desk) -> HoldEvent:
     """Gives a hold whose reason says why it covers this packet, if it was made on another id."""
-    pdf = pdf_with_held_id(hold, inquiry.kit, inquiry.packet)
-    if not pdf:
+    is_on_another_id = hold not in desk.holds.ever_on(inquiry.kit, source.name)
+    if pdf := pdf_with_held_id(hold, inquiry.kit, inquiry.packet):
+        link = f"which {pdf} prints"
+    elif is_on_another_id and hold in desk.holds.on_its_files(source):
+        link = "the id under which the same file was reviewed before"
+    else:
         return hold
-    reason = f"{hold.reason} (the hold is on {hold.packet}, which {pdf} prints)"
+    reason = f"{hold.reason} (the hold is on {hold.packet}, {link})"
     return hold.model_copy(update={"reason": reason.strip()})
 
 

@@ -39,6 +39,7 @@ COLUMNS = (
     "replaces",
     "override",
     "batch",
+    "content",
 )
 _REQUIRED = {"packet", "note", "ruling", "by"}
 MAX_BYTES = 200_000_000

@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import re
+import shutil
 
 import pytest
 from browser import board, drop
@@ -253,6 +254,10 @@ recon_kits = [
     reviews = project.review("plain.txt", "c.pdf", "--kit=coa", "--live")
     assert actions(reviews) == ["PASS", "READ_NOTES"]
 
+    project.recon("hold", "plain", "--by=Pat", "--reason=Forged")
+    (project.path / "plain.txt").rename(project.path / "renamed.txt")
+    assert actions(project.review("renamed.txt", "--kit=coa", "--live")) == ["HOLD"]
+
 
 @pytest.mark.parametrize(
     ("label", "held", "expected"),
@@ -277,6 +282,28 @@ def test_a_hold_covers_a_pdf_that_prints_its_id(project, lots, label, held, expe
         assert review["held_because"] == [why]
         project.recon("lift", held, "--by=Pat", "--reason=Cleaned")
         assert action(project) == "RELEASE_LOT"
+
+
+@pytest.mark.parametrize("how", ["command", "typed row", "a colleague's sheet"])
+def test_a_hold_follows_a_pdf_that_is_renamed(project, lots, how):
+    draw(lots / "scan 12.pdf", Layout(lot_label="Your reference"))
+    draw(lots / "other.pdf", Layout(lot_label="Your reference"), "P-2")
+    project.review("lots")
+    if how == "typed row":
+        project.write("rulings.csv", "packet,note,ruling,by,reason\nScan 12,,hold,Pat,Mould\n")
+    else:
+        project.recon("hold", "Scan 12", "--by=Pat", "--reason=Mould")
+    if how == "a colleague's sheet":
+        shutil.rmtree(project.path / ".recon")
+    (lots / "scan 12.pdf").rename(lots / "pears.pdf")
+    look(project)
+
+    other, renamed = project.review("lots")
+
+    assert (other["action"], renamed["action"]) == ("RELEASE_LOT", "HOLD_LOT")
+    assert "the hold is on Scan 12, the id under which the same file" in renamed["held_because"][0]
+    project.recon("lift", "Scan 12", "--by=Pat", "--reason=Cleaned")
+    assert actions(project.review("lots")) == ["RELEASE_LOT"] * 2
 
 
 def test_a_fact_about_a_lot_stops_a_pdf_that_only_prints_its_id(project, lots):

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.kit import Kit
@@ -16,7 +17,7 @@ from ...core.layout.packets import MAX_LINES
 from ...core.models import Json, with_source
 from ...core.packets import Packet
 from ..containers.sheets import shown
-from ..pdfs.printed_ids import own_pages
+from ..pdfs.printed_ids import is_only_about, own_pages
 from ..pdfs.unseen import Unseen
 from .blanks import SharedRows
 from .building import Builder, Edit, Request
@@ -133,6 +134,10 @@ class Bundle:
             if parts:
                 return parts
         return {name: {}}
+
+    def own_pdfs(self, name: str) -> list[Path]:
+        """Return the PDFs whose rows are all about this one packet."""
+        return [pdf.path for pdf in self._pdfs.documents(name) if is_only_about(pdf, name)]
 
     def packet(self, name: str, part_id: str, part: Json, edit: Edit | None = None) -> Packet:
         """Build one of the parts that `parts` gave. Raise InputError if the packet is refused."""

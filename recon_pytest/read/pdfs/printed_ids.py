@@ -9,18 +9,25 @@ if TYPE_CHECKING:
     from .documents import Document
 
 
-def own_pages(document: "Document", name: str) -> Pages | None:
-    """Return a PDF's words if the PDF is about the packet `name` alone, and otherwise None."""
-    key = document.vocabulary.tables.key
+def _is_id_assumed(document: "Document", name: str) -> bool:
+    return document.is_named_by_file and name == document.path.stem.strip()
+
+
+def is_only_about(document: "Document", name: str) -> bool:
+    """Return whether all of a PDF's rows belong to the packet `name`."""
     names: set[str] = set()
     for segment in document.segments:
-        names |= segment.values(key)
-    is_id_assumed = document.is_named_by_file and name == document.path.stem.strip()
-    if names != {name} and not is_id_assumed:
+        names |= segment.values(document.vocabulary.tables.key)
+    return names == {name} or _is_id_assumed(document, name)
+
+
+def own_pages(document: "Document", name: str) -> Pages | None:
+    """Return a PDF's words if the PDF is about the packet `name` alone, and otherwise None."""
+    if not is_only_about(document, name):
         return None
     # The file's name counts too, as it was the packet's id until a label was mapped.
     words = spelled_out(f"{document.path.stem} {document.text}")
-    return Pages(words=words, is_id_assumed=is_id_assumed)
+    return Pages(words=words, is_id_assumed=_is_id_assumed(document, name))
 
 
 def prints(leftover: Leftover, name: str) -> bool:

@@ -138,7 +138,7 @@ class Record:
             if entry.is_signed and entry.choice not in (HOLD, LIFT):
                 self.rulings[entry] = _described(entry, stands=log.stands(entry))
         holds = desk.holds.ever_on(inquiry.kit, inquiry.packet.id)
-        for hold in [*holds, *desk.holds.on(inquiry.kit, source.name, inquiry.packet)]:
+        for hold in [*holds, *desk.holds.on(source, inquiry.packet)]:
             lift = desk.holds.lifts.get(hold.hold)
             self.rulings[hold.hold] = _described_hold(hold, HOLD, stands=not lift)
             if lift:
