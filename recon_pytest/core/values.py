@@ -271,7 +271,7 @@ def likely_day(text: str) -> date:
 
 def month(text: str) -> str:
     """Reads a month, and gives it as YYYY-MM. A whole date that is not ambiguous will also do."""
-    if parts := re.fullmatch(r"(\d{4})[-/. ]?(\d\d?)", text):  # 2026-09
+    if parts := re.fullmatch(r"(20\d\d)[-/. ]?(\d\d?)", text):  # 2026-09, but not 46266
         text = f"{parts[1]}-{int(parts[2]):02}-01"
     elif parts := re.fullmatch(r"(\d\d?)[-/. ](\d{4})", text):  # 9/2026
         text = f"{parts[2]}-{int(parts[1]):02}-01"

@@ -175,6 +175,20 @@ def test_a_person_can_dismiss_a_leftover(project):
     assert actions(project.review("bundle")) == ["RELEASE_LOT"] * 2
 
 
+@pytest.mark.parametrize(
+    ("name", "action"),
+    [
+        ("limits.csv", "READ_NOTES"),
+        ("Spray diary.csv", "READ_NOTES"),
+        ("retest.eml", "READ_NOTES"),
+        ("more.xlsx", "READ_NOTES"),
+        ("lots.csv", "RELEASE_LOT"),
+    ],
+)
+def test_an_empty_file_is_a_leftover_unless_it_may_be_the_review_itself(project, name, action):
+    assert set(actions(project.review_bundle({"results.csv": CLEAN, name: ""}))) == {action}
+
+
 def test_map_and_one_edit_take_a_new_export_to_a_decision(project):
     headings = "Batch ref,Commodity,Sampling dt,Analyte,Result,MRL,Lab,Method,Analyst,Room,PO,Page"
     project.write("bundle/export.csv", f"{headings}\nL-1,Pears,2026-03-04,Captan,1,3,a,b,c,d,e,f\n")

@@ -503,6 +503,13 @@ def test_attendance_bounds_a_days_meals(project, present, action):
     assert actions(project.review_bundle({"counts.csv": counts, "claims.csv": claims})) == [action]
 
 
+def test_a_month_may_be_a_spreadsheets_serial_number(project):
+    counts = "school,date,meal,free,reduced,paid\nOak,2026-09-01,lunch,60,0,0\n"
+    claims = "school,month,meal,category,claimed,days,eligible\nOak,46266,Lunch,Free,60,1,100\n"
+    files = {"counts.csv": counts, "claims.csv": claims}
+    assert actions(project.review_bundle(files)) == ["NO_FINDINGS"]
+
+
 def test_usual_says_that_a_person_vouches_for_each_value_in_full(project, answer):
     warning = "Pass within the limits of the method but a retest was requested"
     rows = [

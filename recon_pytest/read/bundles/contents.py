@@ -171,7 +171,7 @@ class Contents:
 
     def _files(self) -> list[Path]:
         if self.path.is_dir():
-            return users_files(self.path)
+            return [*users_files(self.path), *self._empty_tables(self.path)]
         # The folder around a single file may hold anything, so another file is taken from it only
         # if that file is named for one of the kit's other tables.
         chosen = [self.path]
@@ -179,7 +179,18 @@ class Contents:
             table = self.table_named(file.stem)
             if file.name != self.path.name and table and table is not self.tables.main:
                 chosen.append(file)
-        return chosen
+        return [*chosen, *self._empty_tables(self.path.parent)]
+
+    def _empty_tables(self, folder: Path) -> Iterator[Path]:
+        """Yield each empty CSV file that is named for a table, as a failed export may leave it.
+
+        The main table and the details are left out, since people give such names to a review too.
+        """
+        for file in sorted(folder.iterdir()):
+            if file.suffix.lower() in CSV_SUFFIXES and file.is_file() and not file.stat().st_size:
+                table = self.table_named(file.stem)
+                if table and table.name not in (self.tables.main.name, DETAILS):
+                    yield file
 
     def key_of(self, sheet: Sheet) -> str | None:
         """The key under which recon.toml says what a sheet is, if it says so."""
@@ -211,6 +222,9 @@ class Contents:
         """Returns a file's sheets. A PDF goes to the documents, and any other file is a stray."""
         mark = self.marks.of(file.name, file.stem)
         if file != self.path and self._ignores(mark, file.name, file.stem):
+            return []
+        if file != self.path and file.is_file() and not file.stat().st_size:
+            self.strays.append(unopened(file, InputError("it is empty")))
             return []
         if not holds_tables(file):
             self.strays.append(stray_file(file))

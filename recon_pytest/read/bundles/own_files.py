@@ -18,11 +18,13 @@ _NAMES = (SETTINGS_FILE, "rulings.csv", "probation.jsonl", "templates.toml")
 
 def _is_ours(path: Path) -> bool:
     """Return whether this program wrote a file, as it does a review saved beside its input."""
-    # An empty file may be this command's output, which a shell creates first for `> out.csv`.
-    if path.name.lower() in _NAMES or not path.stat().st_size:
+    if path.name.lower() in _NAMES:
         return True
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".pdf", ".eml", ".png", ".jpg"):
         return False
+    # An empty file may be this command's output, which a shell creates first for `> out.csv`.
+    if not path.stat().st_size:
+        return True
     with suppress(InputError):
         text = files.read_typed(path, files.MAX_TEXT_BYTES)
         first = text[:1000].partition("\n")[0]
