@@ -15,8 +15,8 @@ from pydantic_core import from_json
 
 from ..core import files
 from ..core.calls import digest
+from ..core.notes.templates import TEMPLATES_FILE
 from .sets.packet_set import PacketSet
-from .workspace import TEMPLATES_FILE
 
 CHUNK_BYTES = 2**16
 PACKAGE = Path(__file__).parent.parent

@@ -18,6 +18,7 @@ from ..core.errors import ReconError
 from ..core.kit import Kit, Probe
 from ..core.models import Json
 from ..core.notes import templates
+from ..core.notes.templates import TEMPLATES_FILE
 from . import shipped
 from .configured_kits import configured_kit
 from .conftests import may_be_a_project, run_conftests, tool_settings, turns_the_plugin_on
@@ -25,7 +26,6 @@ from .kit_checks import checked_kit
 from .runs.run import Run, runs_of
 from .sets.packet_set import PacketSet
 
-TEMPLATES_FILE = "templates.toml"
 _TEMPLATES = TypeAdapter(dict[str, dict[str, list[str]]])
 
 

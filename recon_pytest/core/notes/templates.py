@@ -23,6 +23,7 @@ from .premises import premise_named
 from .quotes import NUMBER, folded, unit_pattern
 from .readings import Reading
 
+TEMPLATES_FILE = "templates.toml"
 NO_TEMPLATE = "its wording is not one that code can read"
 DATE = (
     r"\d{1,4}[-/.](?:\d{1,2}|[a-z]{3})[-/.]\d{1,4}"  # 2026-03-04 or 4-mar-2026

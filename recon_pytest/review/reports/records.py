@@ -13,8 +13,8 @@ from ...core.errors import ReconError
 from ...core.html import Templates
 from ...core.kit import Kit
 from ...core.models import Json
+from ...core.notes.templates import TEMPLATES_FILE
 from ...core.settings import BundleSettings
-from ...measure.workspace import TEMPLATES_FILE
 from ...read.bundles.own_files import RECORD_MARK
 from ...read.questions.signatures import answers_in
 from ...read.sources import Origin
