@@ -119,10 +119,17 @@ def _make_call(
             system += f"\n\nReply with JSON alone, in this schema:\n\n{written}"
         return Request(system, {"text": text}, json_schema, attachments=attachments)
 
-    request = request_with({} if schema is None else schema_for(schema))
+    json_schema = {} if schema is None else schema_for(schema)  # empty if plain text is wanted
+    request = request_with(json_schema)
     earlier_identity = None
     earlier_schema = migrations.earlier_schema(schema)
     if earlier_schema and earlier_schema != request.schema:
         earlier_identity = f"{model} {request_with(earlier_schema).hash}"
     prices = [Decimal(str(price)) for price in rate]
-    return Call(request, model, prices or None, f"{model} {request.hash}", earlier_identity)
+    return Call(
+        request,
+        model,
+        rate=prices or None,
+        identity=f"{model} {request.hash}",
+        earlier_identity=earlier_identity,
+    )

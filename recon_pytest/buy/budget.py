@@ -125,11 +125,13 @@ class Budget:
                     raise self.stopped
                 is_cost_known = self._dearest_function is not None
                 is_alone = not self._unsettled
-                is_affordable = not worst or self._has_room(worst, can_wait=not is_alone)
+                # If there is nothing to set aside, the cap on dollars does not stop the function.
+                is_affordable = worst == 0 or self._has_room(worst, can_wait=not is_alone)
                 if is_affordable and (is_cost_known or is_alone):
                     break
                 self._changed.wait()
-            return self._take(Reservation(worst, ledger, is_a_function=True), calls=int(is_a_call))
+            reservation = Reservation(worst, ledger, is_a_function=True)
+            return self._take(reservation, calls=1 if is_a_call else 0)
 
     def _check_a_call_is_allowed(self) -> None:
         if self.stopped:
@@ -185,8 +187,9 @@ class Budget:
                 self._in_flight -= 1
                 self._adjust_window(throttled)
                 self._note_dearest(cost, reservation)
+            # The ledger already has the worst case, so it gets the difference from the real cost.
             if reservation.ledger and cost is not None:
-                reservation.ledger.add(0, cost - reservation.worst)
+                reservation.ledger.add(calls=0, usd=cost - reservation.worst)
 
     def _adjust_window(self, throttled: bool) -> None:
         """Halves the number of calls that may be in flight on a rate limit, or else raises it.

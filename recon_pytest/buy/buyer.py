@@ -12,7 +12,7 @@ from inspect import iscoroutinefunction
 from threading import Event, Lock
 from typing import Any
 
-from ..core.arms.registry import MODEL
+from ..core.arms.registry import MODEL as MODEL_ARM
 from ..core.calls import FAILED_CALLS, NOT_RECORDABLE, Configuration, Reply, Request
 from ..core.errors import ReconError
 from ..core.text import dollars
@@ -120,7 +120,9 @@ class Buyer:
         is_thread_safe = arm.takes_ask or iscoroutinefunction(arm.function)
         has_set_concurrency = "concurrency" in self.settings.model_fields_set
         store = order.store or Store(None)
-        shelf = Shelf(store, order.other_stores, self, order.ledger, order.settings.model)
+        shelf = Shelf(
+            store, order.other_stores, buyer=self, ledger=order.ledger, model=order.settings.model
+        )
         deadline = order.settings.deadline
 
         may_overlap = is_thread_safe or has_set_concurrency
@@ -130,7 +132,10 @@ class Buyer:
             )
             work = in_a_thread(lambda: functions.answer(question.kit, arm, question.packet, shelf))
             try:
-                reply, _, cost = work.result(deadline)
+                answer = work.result(deadline)
+                reply = answer.reply
+                # The function's recorded calls have each been counted in the budget already.
+                cost = answer.other_cost
             except TimeoutError:
                 error = f"TimeoutError: no answer in {deadline:g} s"
                 reply = Reply(stop="call-failed", packet=order.packet, error=error)
@@ -145,14 +150,20 @@ class Buyer:
         order.deliver(reply)
 
     def configuration_of(self, call: Call) -> Configuration:
+        """Gives the settings that are recorded with a call of `ask`.
+
+        Such a call has the same limit on its reply's tokens as a call of the built-in arm `model`.
+        """
         settings = self.settings.for_model(call.model)
-        return settings.of_a_call(settings.ceiling(MODEL), call.request.system)
+        return settings.configuration_of_call(settings.ceiling(MODEL_ARM), call.request.system)
 
     def _settings_for(self, model: str, rate: Sequence[Decimal] | None, url: str) -> Settings:
         """Gives the settings for a call that names its own model, with that model's price."""
         settings = self.settings.for_model(model, rate).model_copy(update={"base_url": url})
-        if self.settings.rate and not self.settings.model and not price_of(settings).known:
-            # --rate does not say whose price it is, so it is that of the first model to need it.
+        # --rate is the price of --model. Given alone, it is the price of the first model that is
+        # called and that has no known price.
+        rate_has_no_model = self.settings.rate and not self.settings.model
+        if rate_has_no_model and not price_of(settings).known:
             with self._lock:
                 self._priced_by_rate = self._priced_by_rate or model
             if model == self._priced_by_rate:
@@ -169,7 +180,7 @@ class Buyer:
             reply.configuration = self.configuration_of(call)
             keep(reply)
 
-        return self._send(settings, call.request, settings.ceiling(MODEL), ledger, deliver)
+        return self._send(settings, call.request, settings.ceiling(MODEL_ARM), ledger, deliver)
 
     def _send(
         self,
@@ -233,11 +244,12 @@ class Buyer:
         most = THROTTLED_ATTEMPTS if attempt.throttled else ATTEMPTS
         if not attempt.retry or attempt.fatal or number >= most:
             return None
+        server_names_a_wait = attempt.wait is not None
+        if attempt.throttled and not server_names_a_wait:
+            return 2.0**number
         if attempt.wait:
             return attempt.wait
-        # A server that asks for a wait of 0 gets the short, usual wait, even on a rate limit.
-        if attempt.throttled and attempt.wait is None:
-            return 2.0**number
+        # This short wait is the usual one. It also applies if the server asks for a wait of 0.
         jitter = random.uniform(0, FIRST_WAIT / 2)
         return FIRST_WAIT * 2.0 ** (number - 1) + jitter
 
@@ -272,8 +284,9 @@ class Buyer:
         elif ceiling is None:
             ceiling = LONGEST_REPLY
             advice = NO_CEILING
-        tokens = ceiling * call.replies_asked_for()
-        worst = price_of(settings).worst_for(*call.size(), tokens) or Decimal(0)
+        output_tokens = ceiling * call.replies_asked_for()
+        text_bytes, attachments = call.text_bytes_and_attachments()
+        worst = price_of(settings).worst_for(text_bytes, attachments, output_tokens) or Decimal(0)
         request = call.to_send(added_ceiling, settings.ceiling_name)
 
         reservation = self.budget.reserve(worst, ledger, advice)
@@ -320,7 +333,8 @@ def _attempt_of(call: SdkCall, response: Any, settings: Settings) -> Attempt:
             attempt = rejected(response.status_code, response.headers, text)
             attempt.reply.stop = "call-failed"  # an error is never replayed as an answer
     reply = attempt.reply
-    reply.error = reply.error and redacted(reply.error, call.secrets)[:LONGEST_ERROR]
+    if reply.error:
+        reply.error = redacted(reply.error, call.secrets)[:LONGEST_ERROR]
     reply.model = reply.model or call.model
     reply.exchange = exchange
     return attempt
@@ -334,14 +348,14 @@ def check_price(settings: Settings) -> None:
     """
     if price_of(settings).known:
         return
-    unpriced = f"no price is known for {settings.model}, so --max-usd cannot hold"
-    several = f"For several models, set RECON_RATES='{{\"{settings.model}\": [IN, OUT]}}'"
+    cause = f"no price is known for {settings.model}, so --max-usd cannot hold"
+    rates_advice = f"For several models, set RECON_RATES='{{\"{settings.model}\": [IN, OUT]}}'"
     if "max_usd" in settings.model_fields_set:
         raise ReconError(
-            f"{unpriced}: give --rate=IN,OUT, which is 0,0 for a free model. {several}"
+            f"{cause}: give --rate=IN,OUT, which is 0,0 for a free model. {rates_advice}"
         )
-    if not (settings.loopback or settings.max_calls is not None):
-        raise ReconError(f"{unpriced}: give --rate=IN,OUT or --max-calls. {several}")
+    if settings.max_calls is None and not settings.loopback:
+        raise ReconError(f"{cause}: give --rate=IN,OUT or --max-calls. {rates_advice}")
 
 
 def check_api_key(settings: Settings) -> None:

@@ -117,10 +117,13 @@ class Client:
     def _redact(self, reply: Reply) -> None:
         redact = self.credentials.redact
         reply.text = redact(reply.text)
-        # An error is not graded, so even a very short API key is removed from it.
-        reply.error = reply.error and redact(reply.error, shortest_key=1)[:LONGEST_ERROR]
-        reply.model = reply.model and redact(reply.model)
-        reply.raw_stop = reply.raw_stop and redact(reply.raw_stop)
+        if reply.error:
+            # An error is not graded, so even a very short API key is removed from it.
+            reply.error = redact(reply.error, shortest_key=1)[:LONGEST_ERROR]
+        if reply.model:
+            reply.model = redact(reply.model)
+        if reply.raw_stop:
+            reply.raw_stop = redact(reply.raw_stop)
 
     def _exchange(self, body: Json, api_key: str, received: Received) -> Attempt | None:
         """Sends the body and reads the response into `received`.

@@ -99,6 +99,7 @@ def _fill_reply(reply: Reply, returned: object) -> None:
     for name in _REPORTED:
         if name in fields:
             value = to_jsonable_python(fields.pop(name), fallback=_from_numpy)
+            # This throwaway reply only checks and converts the one value.
             validated = Reply.model_validate({"stop": "complete", name: value})
             if (validated.cost_usd or 0) < 0:
                 raise ValueError("its cost_usd is negative")
@@ -125,9 +126,11 @@ def _without_secrets(text: str) -> str:
 def _with_its_calls(reply: Reply, calls: list[Reply], is_a_pipeline: bool) -> Answer:
     """Adds the cost and usage of a function's recorded calls to its reply."""
     answered = [call for call in calls if call.stop not in (*FAILED_CALLS, NOT_BOUGHT)]
-    # What a function reports includes the calls that it made through an SDK.
-    through_sdks = sum(call.cost_usd or Decimal(0) for call in answered if call.exchange)
-    other_cost = max(Decimal(0), (reply.cost_usd or Decimal(0)) - through_sdks)
+    # A function's reported cost includes its calls through an SDK, which must not count twice.
+    reported_cost = reply.cost_usd or Decimal(0)
+    sdk_calls = [call for call in answered if call.exchange]
+    sdk_cost = sum(call.cost_usd or Decimal(0) for call in sdk_calls)
+    other_cost = max(Decimal(0), reported_cost - sdk_cost)
     # A function that is no pipeline and made no recorded call keeps the cost that it reported.
     if answered or is_a_pipeline:
         cost = total([other_cost, *(call.cost_usd for call in answered)])

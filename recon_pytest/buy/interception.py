@@ -45,7 +45,9 @@ _lock = Lock()
 def current() -> Listener | None:
     """Gives the listener whose code is running, if it is still listening."""
     owner = _OWNER.get()
-    return owner if owner != _UNRECORDED and owner in _listeners else None
+    if owner == _UNRECORDED or owner not in _listeners:
+        return None
+    return owner
 
 
 @contextmanager
@@ -93,11 +95,13 @@ def _listener_for(request: Any, library: ModuleType) -> tuple[Listener, SdkCall]
     # A thread that started before the listener did has no owner, but its call must still be
     # recorded. That is possible only if there is just one listener that it could belong to.
     running = list(_listeners)
+    if not running:
+        return None
     if len(running) > 1:
         # Every listener is halted, although only one error can be raised in this thread.
         halts = [listener.halt_unattributed() for listener in running]
         raise halts[0]
-    return (running[0], call) if running else None
+    return running[0], call
 
 
 def _wrap_transport(library: ModuleType, really_send: Any) -> Any:

@@ -22,6 +22,8 @@ class Spent(NamedTuple):
 
 
 class Ledger:
+    """A file with a row for each amount that was spent, and for the end of each purchase."""
+
     def __init__(self, folder: Path) -> None:
         self.path = folder / LEDGER
 

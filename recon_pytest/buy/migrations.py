@@ -30,12 +30,19 @@ _KEY = re.compile(r"[0-9a-f]{16}")
 def _numbered(folder: Path) -> list[Path]:
     """Gives the files named PACKET.N.json, each packet's in the order in which they were made."""
     paths = [path for path in folder.glob("*.json") if _NUMBERED.fullmatch(path.stem)]
-    return sorted(paths, key=lambda path: (int(path.stem.rpartition(".")[2]), path.name))
+    return sorted(paths, key=_number_and_name)
+
+
+def _number_and_name(path: Path) -> tuple[int, str]:
+    _, _, number = path.stem.rpartition(".")
+    return int(number), path.name
 
 
 def _answer_files(folder: Path) -> list[Path]:
-    answers = sorted(folder.glob("replies/*.json"))
-    return [*_numbered(folder / "failures"), *answers, *_numbered(folder)]
+    run_failures = _numbered(folder / "failures")
+    run_answers = sorted(folder.glob("replies/*.json"))
+    review_replies = _numbered(folder)
+    return [*run_failures, *run_answers, *review_replies]
 
 
 def _call_files(folder: Path) -> list[Path]:

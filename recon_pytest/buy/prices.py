@@ -19,6 +19,7 @@ MILLION = 1_000_000
 CACHE_WRITE_PREMIUM = Decimal("1.25")
 CHARS_PER_TOKEN = 3.5
 BYTES_PER_CHARACTER = 3
+"""The bytes that a worst case allows for each character in the text layer of a PDF."""
 STEP = 64
 """A worst case's input tokens are rounded up to a multiple of this, so that fewer sizes have to be
 looked up in the price list."""
@@ -114,38 +115,39 @@ class Price:
         return cost / 2 if self.batch else cost
 
     def worst(self, request: Request, ceiling: int) -> Decimal | None:
-        size = len(f"{request.system}{request.user}{request.schema}".encode())
-        return self.worst_for(size, request.attachments, ceiling)
+        text_bytes = len(f"{request.system}{request.user}{request.schema}".encode())
+        return self.worst_for(text_bytes, request.attachments, ceiling)
 
     def worst_for(
-        self, size: int, attachments: Sequence[Attachment], ceiling: int
+        self, text_bytes: int, attachments: Sequence[Attachment], ceiling: int
     ) -> Decimal | None:
         """Gives the most that a call can cost, from its bytes of text, its files and its ceiling.
 
         Each byte counts as a token, since no token is shorter. Each input token is priced as a
         cache write, since no input costs more.
         """
-        page = DEAREST_TILED_PAGE if "gpt-4o-mini" in self.model.lower() else DEAREST_PAGE
+        page_tokens = DEAREST_TILED_PAGE if "gpt-4o-mini" in self.model.lower() else DEAREST_PAGE
+        tokens = text_bytes
         for attachment in attachments:
-            size += attachment.pages * page + attachment.characters * BYTES_PER_CHARACTER
+            tokens += attachment.pages * page_tokens + attachment.characters * BYTES_PER_CHARACTER
         if not self.rate:
-            size = math.ceil(size / STEP) * STEP
-        return self._cached_cost(size, ceiling, cache_written=size)
+            tokens = math.ceil(tokens / STEP) * STEP
+        return self._cost_of_tokens(tokens, ceiling, cache_written=tokens)
 
     def expected(self, request: Request, output: int) -> Decimal | None:
         """Estimates the cost of a request whose reply has `output` tokens."""
         tokens = estimated_usage(request, output).input or 0
         if not self.rate:
             tokens = round(tokens, -1)  # to the nearest ten, so that fewer sizes are looked up
-        return self._cached_cost(tokens, output, cache_written=0)
+        return self._cost_of_tokens(tokens, output, cache_written=0)
 
-    def _cached_cost(self, input: int, output: int, cache_written: int) -> Decimal | None:
-        """Gives the cost of these tokens. It is cached, since the price list is slow to search."""
-        size = (input, output, cache_written, datetime.now(UTC).hour)  # some prices vary by hour
-        if size not in self._costs:
+    def _cost_of_tokens(self, input: int, output: int, cache_written: int) -> Decimal | None:
+        """Gives the cost of these tokens, and remembers it, since the price list is slow."""
+        lookup = (input, output, cache_written, datetime.now(UTC).hour)  # some prices vary by hour
+        if lookup not in self._costs:
             usage = Usage(input=input, output=output, cache_written=cache_written)
-            self._costs[size] = self.cost(usage)
-        return self._costs[size]
+            self._costs[lookup] = self.cost(usage)
+        return self._costs[lookup]
 
     @cached_property
     def _costs(self) -> dict[tuple[int, ...], Decimal | None]:

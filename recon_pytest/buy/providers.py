@@ -69,11 +69,11 @@ class Received:
         A reseller such as OpenRouter can call a provider with the user's own API key ("byok").
         Then `cost` is only the reseller's fee, and the provider's charge is reported apart.
         """
-        parts = [self.usage.get("cost")]
+        charges = [self.usage.get("cost")]
         if self.usage.get("is_byok"):
-            parts.append((self.usage.get("cost_details") or {}).get("upstream_inference_cost"))
-        if all(isinstance(part, int | float) and part >= 0 for part in parts):
-            return sum((Decimal(str(part)) for part in parts), Decimal(0))
+            charges.append((self.usage.get("cost_details") or {}).get("upstream_inference_cost"))
+        if all(isinstance(charge, int | float) and charge >= 0 for charge in charges):
+            return sum((Decimal(str(charge)) for charge in charges), Decimal(0))
         return None
 
     def note(self, message: Json) -> None:
@@ -138,6 +138,7 @@ class OpenAI:
     streaming: Json = {"stream": True, "stream_options": {"include_usage": True}}
 
     def headers(self, settings: Settings, api_key: str) -> dict[str, str]:
+        # Azure takes an API key in a header of its own, but a token from a command as a bearer.
         if settings.host.endswith(AZURE) and not settings.key_command:
             return {"api-key": api_key}
         return {"authorization": f"Bearer {api_key}"} if api_key else {}
@@ -264,7 +265,10 @@ class Anthropic:
         delta = event.get("delta") or {}
         received.note(message)
         received.error = event.get("error") or received.error
-        for block in (*(message.get("content") or ()), event.get("content_block") or {}, delta):
+        # Text comes in the blocks of a whole message or, in a stream, in a new block or a delta.
+        whole_blocks = message.get("content") or ()
+        new_block = event.get("content_block") or {}
+        for block in (*whole_blocks, new_block, delta):
             if block.get("type") in ("text", "text_delta"):
                 received.parts.append(block.get("text") or "")
         stop_reason = delta.get("stop_reason") or message.get("stop_reason")

@@ -25,7 +25,9 @@ def price_of(settings: Settings, *, batch: bool = False) -> Price:
 def _price(
     model: str, rate: tuple[Decimal, ...] | None, url: str, is_local: bool, batch: bool
 ) -> Price:
-    return Price(model, rate, None if is_local else url, batch, is_local)
+    if is_local:  # a server on this machine has no price list, so the model's name alone is used
+        return Price(model, rate, batch=batch, is_local=True)
+    return Price(model, rate, url=url, batch=batch)
 
 
 def was_cut(prompt: str, tokens: int | None) -> bool:

@@ -107,6 +107,7 @@ class Recording:
         self.halted: NotAnsweredError | None = None
         """Why the function was halted. It is kept, since the function may catch the `Halt`."""
         self._failed: dict[str, Reply] = {}
+        """By key, the calls that have failed, and that no retry has answered since."""
         self._taken_keys: set[str] = set()
         self._lock = Lock()
 
@@ -166,7 +167,9 @@ class Recording:
             return key
 
     def _key(self, identity: str, number: int) -> str:
-        if self.judged is None and self.packet:
+        """Gives a call's storage key. `number` counts, from 1, the calls with this identity."""
+        is_an_arms_call = self.judged is None
+        if is_an_arms_call and self.packet:
             return digest(f"{identity} {self.packet.id} {number}")
         # A judge's key names no packet or arm, so that the same question is paid for only once.
         return digest(identity if number == 1 else f"{identity} {number}")
@@ -226,7 +229,8 @@ class Recording:
                 # The prompt is left out of the comparison, since the call's key already covers it.
                 prompt = {"prompt": configuration.prompt}
                 return reply.configuration.model_copy(update=prompt) == configuration
-            return not reply.configuration.unlike(self.shelf.wanted)
+            differences = reply.configuration.unlike(self.shelf.wanted)
+            return not differences
 
         key = self._take_key(call.identity)
         if reply := self._replayed(key, fits):
@@ -244,7 +248,11 @@ class Recording:
         return reply
 
     def _replayed_response(self, call: SdkCall, key: str) -> Any:
-        """Gives the stored response to an SDK's call, or None if the call is to be bought."""
+        """Gives the stored response to an SDK's call, or None if the call is to be bought.
+
+        It halts the function if the call can be neither replayed nor bought. When buying, it also
+        stores the environment variables that the SDK will need in a replay.
+        """
 
         def fits(reply: Reply) -> bool:
             if reply.exchange and reply.exchange.server == call.server:

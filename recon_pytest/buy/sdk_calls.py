@@ -139,7 +139,7 @@ class SdkCall:
         body, _ = self._body_and_files
         return Exchange(server=self.server, path=path, request=body)
 
-    def size(self) -> tuple[int, list[Attachment]]:
+    def text_bytes_and_attachments(self) -> tuple[int, list[Attachment]]:
         """Gives the size of the call's text in bytes, and the PDFs and images that it sends."""
         body, encoded_files = self._body_and_files
         size = len(json.dumps(body, ensure_ascii=False).encode())
@@ -153,7 +153,7 @@ class SdkCall:
 
     def ceiling(self) -> int | None:
         """Gives the most tokens that the call allows in a reply, if it sets a limit."""
-        if self.api == "embeddings":
+        if self.api == "embeddings":  # an embedding has no output tokens to pay for
             return 0
         gemini = self.body.get("generationConfig") or {}
         for tokens in (*map(self.body.get, _CEILINGS), gemini.get("maxOutputTokens")):

@@ -35,8 +35,15 @@ DEFAULT_URLS = {"openai": "https://api.openai.com/v1", "anthropic": "https://api
 AZURE = (".azure.com", ".azure.us", ".azure.cn")
 # The fields of a request that RECON_EXTRA_BODY may not set.
 _OWN_FIELDS = {
-    *("model", "messages", "system", "n", "best_of", "stream", "stream_options"),
-    *("max_tokens", "max_completion_tokens"),
+    "model",
+    "messages",
+    "system",
+    "n",
+    "best_of",
+    "stream",
+    "stream_options",
+    "max_tokens",
+    "max_completion_tokens",
 }
 _RECORDED = ("provider", "model", "max_tokens", "temperature", "effort", "structured")
 """The settings that a run records, and that a replay can therefore ask for."""
@@ -48,6 +55,8 @@ Rate = Annotated[
     NoDecode,
     BeforeValidator(lambda text: text and text.split(",")),
 ]
+"""A model's prices, which are typed as IN,OUT or IN,OUT,CACHED. `NoDecode` keeps pydantic from
+reading that text as JSON."""
 
 
 @cache  # every call asks for it several times
@@ -189,10 +198,11 @@ class Settings(BaseSettings):
             return of_answers.model_copy(update={"code": arm.code})
         if arm.is_a_pipeline and not arm.takes_ask:  # its SDK has settings of its own
             return Configuration.of_answers(arm.name, "a pipeline", None, allowance)
-        of_a_call = self.of_a_call(self.ceiling(arm), arm.instructions(kit, allowance))
-        return of_a_call.model_copy(update={"arm": arm.name, "allowance": allowance})
+        prompt = arm.instructions(kit, allowance)
+        configuration = self.configuration_of_call(self.ceiling(arm), prompt)
+        return configuration.model_copy(update={"arm": arm.name, "allowance": allowance})
 
-    def of_a_call(self, ceiling: int, prompt: str) -> Configuration:
+    def configuration_of_call(self, ceiling: int, prompt: str) -> Configuration:
         """Gives the configuration that is recorded for one call with these settings."""
         extras = json.dumps([sorted(self.headers), self.extra_body], sort_keys=True)
         return Configuration(
@@ -222,13 +232,14 @@ def _read(root: Path, options: Mapping[str, object]) -> Settings:
 def _require_known(names: Iterable[str], prefix: str = "") -> None:
     """Raises for a name that has the prefix and is no setting.
 
-    A cap whose name is mistyped would otherwise stay at its default.
+    A cap whose name is mistyped would otherwise stay at its default. Environment variables have a
+    prefix, and options have none.
     """
     known = [prefix + name for name in Settings.model_fields]
     for name in names:
         if name.lower().startswith(prefix) and name.lower() not in known:
             nearest = get_close_matches(name.lower(), known, n=1, cutoff=0)[0]
-            meant = nearest.upper() if prefix else nearest
+            meant = nearest.upper() if prefix else nearest  # a variable is written in capitals
             raise ReconError(f"{name} is no setting: did you mean {meant}?")
 
 
@@ -243,17 +254,19 @@ def load_settings(
     return settings
 
 
-def settings_to_replay(root: Path, options: Mapping[str, object] | None) -> Json:
-    """Gives the settings that a run must have been bought with, to be chosen for a replay.
+def replay_settings_in_environment(root: Path) -> Json:
+    """Gives the settings in the environment and .env that help to choose a run to replay.
 
-    They are the settings that `options` gives or, if it is None, those of the environment and .env.
+    The server's address is left out, since it differs from one machine to the next.
     """
-    settings = _read(root, options or {})
-    if options is None:
-        # A server's address differs from one machine to the next, so a run must match it only if an
-        # option gives it.
-        names = [name for name in _RECORDED if name in settings.model_fields_set]
-        return {name: getattr(settings, name) for name in names}
+    settings = _read(root, {})
+    names = [name for name in _RECORDED if name in settings.model_fields_set]
+    return {name: getattr(settings, name) for name in names}
+
+
+def replay_settings_in_options(root: Path, options: Mapping[str, object]) -> Json:
+    """Gives the settings in the options that a run must have been bought with, to be replayed."""
+    settings = _read(root, options)
     wanted = {name: getattr(settings, name) for name in _RECORDED if options.get(name)}
     if options.get("base_url"):
         wanted["server"] = settings.server

@@ -1,6 +1,9 @@
 """The store of calls: one file in a folder, to which a row is added for each reply.
 
 A run, a set's judges and a review each have such a folder. Nothing here changes or deletes a row.
+
+A reply is of one of two kinds. An answer is an arm's whole reply to a packet, and has no `key`. A
+call is the reply to one request of a pipeline or a judge, and is found by its `key`.
 """
 
 import json
@@ -112,7 +115,8 @@ class Store:
         """Gives each packet that was asked about, with a value that changes if its answers do."""
         with self._lock:
             self._refresh()
-            # If another process has written to the file, any packet's answers may have changed.
+            # The number of rows grows when this process adds an answer. The file is indexed again
+            # when another process has written to it, and then any packet's answers may be new.
             times = self._times_indexed
             return {packet: (times, len(rows)) for packet, rows in self._answers.items()}
 
@@ -146,21 +150,24 @@ class Store:
         with self._lock:
             if not self.folder:
                 for reply in replies:
-                    self._index(reply, reply)
+                    self._index(reply, place=reply)
                 return
             self._refresh()
             if self._indexed_as == _NO_FILE:
                 self.folder.mkdir(parents=True, exist_ok=True)
             rows = [as_row(reply) for reply in replies]
             offset = self._append(b"".join(rows))
+            # Another process may have added rows since the refresh, before or after these.
             nothing_came_before = self._indexed_as and self._indexed_as.size == offset
             for reply, row in zip(replies, rows, strict=True):
                 self._index(reply, slice(offset, offset + len(row)))
                 offset += len(row)
             stamp = self.stamp()
             nothing_came_after = stamp.size == offset
-            # If anything else was written before or after these rows, the file must be read again.
-            self._indexed_as = stamp if nothing_came_before and nothing_came_after else None
+            if nothing_came_before and nothing_came_after:
+                self._indexed_as = stamp
+            else:
+                self._indexed_as = None  # the next lookup then reads the whole file again
 
     def _append(self, content: bytes) -> int:
         """Adds the content to the file, and gives the offset at which it starts."""
@@ -195,7 +202,7 @@ class Store:
         for index in (self._answers, self._calls_by_key, self._calls_by_packet):
             index.clear()
         for reply in migrations.replies_in_files(self.folder):
-            self._index(reply, reply)
+            self._index(reply, place=reply)
         if stamp.size:
             self._index_file()
         self._indexed_as = stamp
@@ -244,7 +251,10 @@ class Store:
             return Reply.model_validate_json(file.read(place.stop - place.start))
 
     def gather_old_files(self) -> int:
-        """Moves replies that an earlier release stored, one to a file, into the one file."""
+        """Moves the replies that an earlier release kept in separate files into calls.jsonl.
+
+        Gives the number of those replies.
+        """
         assert self.folder
         old_replies = migrations.replies_in_files(self.folder)
         if not old_replies:

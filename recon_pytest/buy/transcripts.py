@@ -10,9 +10,11 @@ from ..core.models import Json
 from ..core.text import dollars
 from .sdk_replies import events_in
 
+# The names that the various APIs give to a request's system prompt, and to its messages.
 _INSTRUCTIONS = ("system", "instructions", "systemInstruction")
 _MESSAGES = ("messages", "input", "contents", "prompt")
 _TOOL_CALLS = ("tool_use", "function_call")
+"""The values of `type` for a block that calls a tool."""
 
 
 class Turn(NamedTuple):
@@ -30,13 +32,13 @@ def shown(reply: Reply, caller: str, system_prompt: str = "") -> ShownCall:
 
     `system_prompt` is the run's, and is shown if the reply does not hold its own.
     """
-    facts = [f"{caller}: {reply.model}" if reply.model else caller, reply.stop]
+    details = [f"{caller}: {reply.model}" if reply.model else caller, reply.stop]
     if reply.usage.input is not None and reply.usage.output is not None:
-        facts.append(f"{reply.usage.input:,} tokens in and {reply.usage.output:,} out")
+        details.append(f"{reply.usage.input:,} tokens in and {reply.usage.output:,} out")
     if reply.cost_usd is not None:
-        facts.append(dollars(reply.cost_usd))
+        details.append(dollars(reply.cost_usd))
     if reply.latency is not None:
-        facts.append(f"{reply.latency:g} s")
+        details.append(f"{reply.latency:g} s")
 
     if reply.exchange:
         turns = list(_turns_sent(reply.exchange.request))
@@ -48,7 +50,7 @@ def shown(reply: Reply, caller: str, system_prompt: str = "") -> ShownCall:
     if reply.exchange:
         turns += [Turn("tool call", call) for call in _tool_calls(reply.exchange.response)]
     turns.append(Turn("error", reply.error or ""))
-    return ShownCall(", ".join(facts), [turn for turn in turns if turn.text])
+    return ShownCall(", ".join(details), [turn for turn in turns if turn.text])
 
 
 def _turns_sent(request: Json) -> Iterator[Turn]:
@@ -72,7 +74,8 @@ def _text_of(content: Any) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     if isinstance(content, list):
-        return "\n".join(filter(None, map(_text_of, content)))
+        texts = [_text_of(part) for part in content]
+        return "\n".join(text for text in texts if text)
     if isinstance(content, dict):
         parts = [content.get(name) for name in ("text", "content", "parts", "tool_calls")]
         if any(parts):

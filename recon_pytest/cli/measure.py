@@ -213,9 +213,9 @@ def _fail_if_worse(pairs: "list[Comparison]", aside: bool) -> None:
 
 
 def _environment(workspace: "Workspace") -> Json:
-    from ..buy.settings import settings_to_replay
+    from ..buy.settings import replay_settings_in_environment
 
-    return settings_to_replay(workspace.root, None)
+    return replay_settings_in_environment(workspace.root)
 
 
 def _set_to_compare_on(

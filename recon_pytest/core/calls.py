@@ -46,7 +46,7 @@ class Request:
     parts: dict[str, str]
     schema: Json
     notes: tuple[int, ...] | None = None
-    """The numbers of the notes that it shows, if it shows them one by one."""
+    """The numbers of the packet's notes that are asked about. None if the whole packet is."""
     attachments: tuple[Attachment, ...] = ()
 
     @property
@@ -126,7 +126,10 @@ class Configuration(Model):
     def of_answers(
         cls, arm: str, origin: str, version: str | None, allowance: Decimal | None = None
     ) -> "Configuration":
-        """Return the configuration of a function or an import, which has no prompt or model."""
+        """Return the configuration of a function or an import, which has no prompt or model.
+
+        `model` must be filled, so it gets the arm's name and version or, with no version, `origin`.
+        """
         return Configuration(
             arm=arm,
             origin=origin,
@@ -224,7 +227,7 @@ class Reply(Model):
     prompt: str = ""
     """What was sent after the configuration's fixed prompt."""
     notes: tuple[int, ...] | None = None
-    """The notes that its request showed, if it showed them one by one."""
+    """The numbers of the packet's notes that were asked about, as in `Request.notes`."""
     configuration: Configuration | None = None
     """What it was bought with. For a run's answers, the manifest says that."""
     exchange: Exchange | None = None

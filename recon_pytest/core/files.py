@@ -24,6 +24,7 @@ versions of their own."""
 MAX_TEXT_BYTES = 50_000_000
 MAX_PACKET_BYTES = 1_000_000
 ATTACHMENTS = (".pdf", ".png", ".jpg", ".jpeg", ".webp", ".gif")
+"""The endings of the files that are sent to a model as they are, and not as text."""
 DOCUMENTS = ".documents"
 """The ending of a folder that is one packet, with a file for each of its named documents."""
 LONGEST_NAME = 240
@@ -57,7 +58,7 @@ def read_text(path: Path, limit: int | None = None) -> str:
 
 
 def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
-    """Read a user's own text file, in any of the encodings that their programs save."""
+    """Read a text file that a user typed or saved, in any encoding that their programs use."""
     with reading(path):
         if path.stat().st_size > limit:
             raise InputError(f"it is larger than the limit of {limit / 1e6:g} MB")
@@ -86,7 +87,8 @@ def versioned(text: str, newest: int = FORMAT) -> Json:
     stored = json.loads(text)
     if not isinstance(stored, dict):
         raise ValueError("expected a JSON object")
-    if stored.get("format", FORMAT) not in range(1, newest + 1):
+    readable_formats = range(1, newest + 1)
+    if stored.get("format", FORMAT) not in readable_formats:
         raise ValueError(
             f"format {stored['format']} is newer than this release reads: upgrade recon-pytest"
         )
@@ -96,7 +98,8 @@ def versioned(text: str, newest: int = FORMAT) -> Json:
 def write_all(contents: Mapping[Path, str | bytes], *, durable: bool = True) -> None:
     """Write several files, so that a full disk changes none of them.
 
-    Every file is written under a temporary name before any takes its place.
+    Every file is written under a temporary name before any takes its place. With `durable`, each
+    is also flushed to the disk first, which is slower.
     """
     for folder in {os.path.dirname(path) for path in contents}:  # noqa: PTH120 (it is quicker)
         Path(folder).mkdir(parents=True, exist_ok=True)
@@ -155,6 +158,7 @@ def file_name(packet: str) -> str:
                 character = quote(character, safe=" ")
             name += character
     if len(name.encode()) > LONGEST_NAME:
+        # The name is still too long, so cut it. The digest keeps it apart from any other id's.
         name = f"{name[:40]}~{digest(packet)}"
     if packet.startswith("."):  # The file would be hidden.
         name = name.replace(".", "%2E", 1)

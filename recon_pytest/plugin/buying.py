@@ -25,6 +25,7 @@ NOTHING_TO_BUY = (
     "--live has nothing to buy: select lines of a paid arm, such as --arm=model, and name a set of "
     "your own with --set"
 )
+EVERY_DECISION_RIGHT = Thresholds(gates=())
 
 
 class Buying:
@@ -75,21 +76,22 @@ class Buying:
     def _plan(self, items: list[pytest.Item]) -> Purchase:
         """Works out what the selected tests need, takes the locks, and prints the plan."""
         selected = selected_packets(items)
-        wanted = {trial: selected[trial] for trial in selected if trial.arm.recorded}
+        # Only a `recorded` arm has replies to buy. The other arms are free.
+        to_buy = {trial: selected[trial] for trial in selected if trial.arm.recorded}
         judged_sets = _sets_that_may_be_judged(items)
-        if not wanted and not judged_sets:
+        if not to_buy and not judged_sets:
             raise ReconError(NOTHING_TO_BUY)
         # A trial has no packets if the test of its whole run is selected, but none of its lines.
-        if any(not packet_ids for packet_ids in wanted.values()):
+        if any(not packet_ids for packet_ids in to_buy.values()):
             raise ReconError(NOTHING_TO_BUY)
         self.recon.require_sound_keys(selected)
         if problems := [trial.problem for trial in selected if trial.problem]:
             raise ReconError("\n".join(problems))
-        needs_model = any(trial.arm.asks_a_model and not trial.model for trial in wanted)
+        needs_model = any(trial.arm.asks_a_model and not trial.model for trial in to_buy)
         root = self.recon.workspace.root
         settings = load_settings(root, live_options(self.config), needs_model=needs_model)
 
-        purchase = Purchase(wanted, settings, option(self.config, "run"))
+        purchase = Purchase(to_buy, settings, option(self.config, "run"))
         self._cleanups.enter_context(purchase)
         for packets in judged_sets:
             self._let_judges_buy(packets, purchase)
@@ -106,6 +108,7 @@ class Buying:
         shelf.buyer = Buyer(purchase.budget)
         self._cleanups.callback(shelf.buyer.close)
         assert shelf.ledger
+        # If an earlier command was cut short, what its judges spent counts against the caps.
         purchase.budget.resume(shelf.ledger)
         self._judges_ledgers.append(shelf.ledger)
 
@@ -138,7 +141,7 @@ class Buying:
             if trial in self.recon.gated:
                 thresholds[trial] = Thresholds(self.recon.gated[trial].gates)
             elif not self.recon.is_updating:
-                thresholds[trial] = Thresholds([])
+                thresholds[trial] = EVERY_DECISION_RIGHT
         return thresholds
 
     def pytest_sessionfinish(self, exitstatus: int) -> None:

@@ -32,9 +32,10 @@ class Judge:
             without_a_set = self._recon.workspace.root / "snapshots" / "_judges"
             folder = packets.judges_folder if packets else without_a_set
             selection = self._recon.selection
-            # A replay takes only replies that were bought with the settings of the environment and
-            # the options. Their model is the one under test, whereas a judge names its own.
+            # A judge's reply is replayed only if it was bought with the settings that the
+            # environment and the options now give, such as the temperature.
             wanted = selection.environment() | selection.options
+            # The `model` setting names the model under test. A judge names its own in each call.
             wanted.pop("model", None)
             self._shelves[packets] = Shelf(Store(folder), ledger=Ledger(folder), wanted=wanted)
         return self._shelves[packets]

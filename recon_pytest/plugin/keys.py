@@ -107,13 +107,14 @@ class SeededDefect(KeyProperty):
 def _keyed_sets(recon: ReconSession) -> Iterator[PacketSet]:
     """Gives the sets whose keys are tested.
 
-    A set that has no key, or a shipped set that the project did not ask for, is left out unless
-    --set names it.
+    They are the set that --set names, and each set that the project uses and that has a key.
     """
     for packets in recon.workspace.sets():
         has_key = packets.key_file.exists() or packets.recipe_file.exists()
-        is_wanted = not packets.is_shipped or packets.kit.name in recon.workspace.kits_asked_for
-        if (has_key and is_wanted) or packets.name == recon.selection.set:
+        # The project uses all its own sets, and the shipped sets of the kits that it asks for.
+        is_used = not packets.is_shipped or packets.kit.name in recon.workspace.kits_asked_for
+        is_named = packets.name == recon.selection.set
+        if is_named or (is_used and has_key):
             yield packets
 
 

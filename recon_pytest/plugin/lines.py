@@ -200,6 +200,7 @@ def _explain_wrong_answer(case: LineCase, outcome: Outcome) -> str:
     rows += outcome.messages
     if reply and reply.error:
         rows.append(f"error     {reply.error}")
+    # A transcript shows a paid arm's calls, and any calls that the user's graders made to a judge.
     if case.trial.arm.recorded or case.recon.workspace.overridden_graders:
         rows.append(_transcript_row(case))
     if case.recon.is_updating:
@@ -216,7 +217,7 @@ def _explain_wrong_answer(case: LineCase, outcome: Outcome) -> str:
 def _transcript_row(case: LineCase) -> str:
     """Gives a row with the command that shows the calls behind this line's answer."""
     trial = case.trial
-    # A pipeline that borrows calls takes them from any of its arm's runs, so the arm is named.
+    # With `borrows`, a pipeline may replay calls from any run of its arm, so no one run is named.
     name = trial.run.id if trial.run and not trial.borrows else trial.arm.name
     command = ["recon", "transcript", trial.kit.name, trial.packets.name, case.packet_id, name]
     return f"calls     {shlex.join(command)}"

@@ -146,18 +146,20 @@ def live_options(config: pytest.Config) -> dict[str, str | None]:
 def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
     """Gives the sets, arms and runs that the options select."""
 
-    def settings_to_replay(options: dict[str, str | None] | None = None) -> Json:
-        """Gives the settings in these options or, given none, those in the environment."""
-        from ..buy import settings  # it is slow to import, and a free arm needs none
+    # `buy.settings` is imported only where it is needed: it is slow, and free arms do without it.
+    def read_environment() -> Json:
+        from ..buy.settings import replay_settings_in_environment
 
-        return settings.settings_to_replay(workspace.root, options)
+        return replay_settings_in_environment(workspace.root)
 
     if option(config, "repeat") > 1 and not is_buying(config):
         raise ReconError("--repeat buys runs, so it needs --live")
     # In a replay, an option such as --temperature asks for a run that was bought with it.
     required_settings = {}
     if any(live_options(config).values()) and not is_buying(config):
-        required_settings = settings_to_replay(live_options(config))
+        from ..buy.settings import replay_settings_in_options
+
+        required_settings = replay_settings_in_options(workspace.root, live_options(config))
     return Selection(
         workspace,
         set=option(config, "set"),
@@ -169,7 +171,7 @@ def selection_of(config: pytest.Config, workspace: Workspace) -> Selection:
         models=option(config, "model"),
         options=required_settings,
         repeats=option(config, "repeat"),
-        environment=settings_to_replay,
+        environment=read_environment,
     )
 
 

@@ -135,6 +135,7 @@ class ReconSession:
 
     @cached_property
     def _trials_and_gated(self) -> tuple[list[Trial], list[Gated]]:
+        # Unless --set names a set, a gate is judged even if its set is not selected by default.
         return with_gates(self.selection, self.gates, on_every_set=not self.selection.set)
 
     @property

@@ -63,7 +63,8 @@ class Summary:
         for path in self.scorecard_paths.values():
             scorecards.check_path(path)
 
-        # Stored answers can go stale when a file of the project changes. Reports must not count.
+        # A change to a file of the project can make a run stale. Record which files are only
+        # reports, so that writing them makes no run stale.
         reports = list(self.scorecard_paths.values())
         if junit := self.config.getoption("xmlpath", None):
             reports.append(self.config.invocation_params.dir / junit)
@@ -94,7 +95,9 @@ class Summary:
             self.tallies.append(Tally(*tally))
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+    def pytest_report_teststatus(
+        self, report: pytest.TestReport
+    ) -> pytest.TestShortLogReport | None:
         """Hides most lines' progress marks, so that after the first few a dot stands for 100.
 
         A failure is always shown. Returning None leaves the mark to pytest.
@@ -104,9 +107,12 @@ class Summary:
             return None
         if self.lines_seen <= LINES_SHOWN_SINGLY or self.lines_seen % LINES_PER_DOT == 0:
             return None
-        if hasattr(report, "wasxfail"):
-            return ("xfailed", "", "XFAIL") if report.skipped else None
-        return ("passed", "", "PASSED") if report.passed else None
+        is_marked_xfail = hasattr(report, "wasxfail")
+        if is_marked_xfail and report.skipped:  # pytest reports an xfail as a kind of skip
+            return pytest.TestShortLogReport(category="xfailed", letter="", word="XFAIL")
+        if not is_marked_xfail and report.passed:
+            return pytest.TestShortLogReport(category="passed", letter="", word="PASSED")
+        return None
 
     @cached_property
     def cards(self) -> list[Scorecard]:
@@ -212,7 +218,8 @@ class Summary:
     def _asks_for_scorecards(self) -> bool:
         """Whether the command asks for every scorecard.
 
-        A bare `pytest` does not, and shows only those of sets that can judge a model.
+        A bare `pytest` does not. It shows a scorecard only for a set that is hard enough to tell
+        whether a model is worth paying for, which is what `can_judge` tests.
         """
         pytest_options = self.config.option
         if pytest_options.keyword or pytest_options.markexpr or pytest_options.verbose > 0:
@@ -233,7 +240,7 @@ class Summary:
 
         selection = self.recon.selection
         if selection.arms or selection.runs or selection.buying:
-            return
+            return  # such a command is about particular arms, and is not meant to check the others
         graded = {(trial.packets, trial.arm.name) for trial in self.recon.trials}
         for packets in selection.sets():
             for arm in packets.kit.own_arms:

@@ -85,8 +85,8 @@ class UngatedCase(TrialCase):
         if wrong_answers == accepted:
             return
         if not self.recon.is_updating:
-            # If an arm refers lines by design, its accepted file may still list those referrals.
-            # They do not count as wrong answers, so such an arm may have fewer than were accepted.
+            # Some arms refer lines by design. `wrong_answers` leaves those referrals out, but the
+            # file of accepted answers may list them. So for such an arm, the file may list more.
             refers_by_design = bool(trial.arm.why_it_refers)
             all_are_accepted = wrong_answers.items() <= accepted.items()
             if refers_by_design and all_are_accepted:
@@ -99,6 +99,7 @@ class UngatedCase(TrialCase):
     def _compare(self, wrong_answers: Json, accepted: Json, snapshot: "SnapshotAssertion") -> None:
         """Has syrupy store the wrong answers under --snapshot-update, or show how they differ."""
         __tracebackhide__ = True
+        # `accepted_file` may be a file that ships with the package, which must not be written to.
         path = self.trial.own_accepted_file if self.recon.is_updating else self.trial.accepted_file
         stored = snapshot.use_extension(_stored_at(path))
         # Under --snapshot-update, this comparison is what makes syrupy write the file.
