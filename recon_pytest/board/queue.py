@@ -1,6 +1,7 @@
 """A stored review, worked out as `recon review` would, and again whenever anything changes."""
 
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
     from ..read.pdfs.marking import MarkedPdf
 
 MOST_TOGETHER = 200
+SECONDS_BETWEEN_RESTS = 0.01
+SECONDS_OF_REST = 0.0005
 ALL_FILES = "Your files"
 UNKNOWN_JOB = "the board cannot tell which job these files are for"
 
@@ -188,10 +191,15 @@ class Queue:
 
     def _every_number(self) -> Iterator[int]:
         """Gives each packet's number, and counts them in `packets_done` for a page of progress."""
+        last_rest = time.monotonic()
         try:
             for number in range(1, len(self.sources) + 1):
                 self.packets_done = number - 1
                 yield number
+                # Without a rest, this thread can keep Python's lock from that page for a second.
+                if time.monotonic() - last_rest > SECONDS_BETWEEN_RESTS:
+                    time.sleep(SECONDS_OF_REST)
+                    last_rest = time.monotonic()
         finally:
             self.packets_done = None
 

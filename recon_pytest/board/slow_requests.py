@@ -18,7 +18,7 @@ from .queue import Inputs
 
 LARGE_REVIEW = 250
 """A review of more packets can take long enough that a page says so, and does not hang."""
-PATIENCE = 0.6
+PATIENCE = 0.5
 """How many seconds a request waits for its result."""
 MOST_UNCOLLECTED = 4
 """How many finished results are kept for browsers that may still come back for them."""
