@@ -121,6 +121,7 @@ def test_a_person_says_which_table_holds_the_results(project, page):
         page.get_by_role("link", name="Check the reading").click()
         page.get_by_role("radio", name="Captan").check()
         page.get_by_text("Change how anything else is read").click()
+        page.get_by_text("Tables in PDFs").click()
         page.get_by_label("Heavy Metals (").select_option("ignore")
         page.get_by_label("Your name").fill("Ada")
         page.get_by_role("button", name="Save and continue").click()
