@@ -3,8 +3,6 @@
 import gc
 import shutil
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
@@ -25,7 +23,6 @@ if TYPE_CHECKING:
     from ..review.reports.reviews import Writer
 
 FEWEST_FOR_A_PROGRESS_BAR = 50
-OBJECTS_BETWEEN_COLLECTIONS = 500_000
 
 app = typer.Typer()
 
@@ -123,13 +120,13 @@ def review(options: ReviewOptions) -> None:
         from ..review.reports import records
 
         records.check_path(options.record)
-    with _making_long_lived_objects():
-        job = options.job()
+    job = options.job()
     if options.plan:
         say(job.plan())
         return
     with progress_bar(shown=options.live and sys.stderr.isatty()) as progress:
         stopped = job.ask(partial(say, aside=True), progress)
+    gc.freeze()  # the rows stay to the end, so the collector need not walk them
 
     record = records.Record(job.reviewer) if options.record else None
     all_usable = _print_reviews(job, options, record)
@@ -139,21 +136,6 @@ def review(options: ReviewOptions) -> None:
         complain(f"the model was not asked about everything: {stopped}")
     if stopped or not all_usable:
         raise typer.Exit(2)
-
-
-@contextmanager
-def _making_long_lived_objects() -> Iterator[None]:
-    """Keeps the garbage collector from walking objects, such as rows, that stay to the end.
-
-    The collector is slowed and not stopped, since reading a PDF or a workbook leaves garbage.
-    """
-    usual_thresholds = gc.get_threshold()
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.set_threshold(*usual_thresholds)
 
 
 def _writer(job: "ReviewJob", options: ReviewOptions) -> "Writer":
