@@ -11,6 +11,7 @@ from ..measure.sets.packet_set import PacketSet
 from ..measure.verdict.deciding import verdict_on
 from ..measure.verdict.judging_sets import best_judges_first, deciding_set
 from ..measure.verdict.result import Verdict, Worth
+from ..measure.verdict.wording import faulty
 from ..measure.workspace import Workspace
 from .pages import Site
 from .results import Results
@@ -68,7 +69,7 @@ class Measurements:
             try:
                 return verdict_on(self.workspace, packets)
             except ReconError as error:
-                return Verdict(packets, Worth.NOT_KNOWN, (f"Not known, since {error}",))
+                return Verdict(packets, Worth.NOT_KNOWN, faulty(error))
 
 
 class CurrentMeasurements:

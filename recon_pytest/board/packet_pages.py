@@ -8,6 +8,7 @@ from ..core.answers import Signature
 from ..core.errors import ReconError
 from ..review import standing
 from ..review.holds import hold_row, lift_row
+from ..review.probation import model_in
 from ..review.reports import outlines
 from ..review.reports.reviews import as_json
 from ..review.reviewer import Reviewed
@@ -121,10 +122,10 @@ class PacketPages:
         desk = queue.reviewer.desk
         sources = queue.sources_with_rulings()
         kits = {kit.name for kit in queue.kits if kit}
-        models = {}
+        models = []
         for tag, probation in desk.probation.models.items():
             if any(history.case.kit in kits for history in probation.histories.values()):
-                models[tag] = probation
+                models.append((model_in(tag), probation))
         return self.reviews.page(
             "standing",
             queue,

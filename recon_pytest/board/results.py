@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..buy.transcripts import ShownCall
 from ..core.answers import READ_NOTES, Answer, Label
+from ..core.arm import Arm
 from ..core.arms.answering import Question
 from ..core.arms.registry import arms_of, free_arms
 from ..core.calls import Request
@@ -299,12 +300,12 @@ class Results:
         if calls := judges_calls(self.packets, name):
             yield "Judges", "", calls
 
-    def requests(self, packet: Packet) -> dict[str, Request]:
+    def requests(self, packet: Packet) -> list[tuple[Arm, Request]]:
         """Gives what each arm that asks a model would send today."""
         kit = self.packets.kit
-        requests = {}
+        requests = []
         for arm in arms_of(kit).values():
             request = Question(kit, arm, packet, None).request() if arm.asks_a_model else None
             if request:
-                requests[arm.name] = request
+                requests.append((arm, request))
         return requests

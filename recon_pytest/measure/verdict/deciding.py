@@ -33,7 +33,7 @@ def verdict_on(workspace: Workspace, packets: PacketSet, priced_on: str | None =
         verdict = decide(packets, runs, _gates(workspace, packets))
     except ReconError as error:
         # A run that cannot be read is not skipped, since it might be one that did harm.
-        return Verdict(packets, Worth.NOT_KNOWN, (f"Not known, since {error}",))
+        return Verdict(packets, Worth.NOT_KNOWN, wording.faulty(error))
 
     caveat = wording.overrides_caveat(workspace)
     if caveat:

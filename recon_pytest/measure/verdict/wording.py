@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from ...core.arms.registry import arms_of
+from ...core.errors import ReconError
 from ...core.shapes import INVENTED, MISSED, WRONG
 from ...core.text import counted
 from ..grading.gates import Gate
@@ -34,6 +35,10 @@ def no_run(packets: PacketSet) -> str:
     if functions:
         sentence += f" Add `--arm={functions[0]}` to store a run of your own function."
     return sentence
+
+
+def faulty(error: ReconError) -> tuple[str, str]:
+    return "Not known, since a file that the verdict needs has a fault.", f"The fault: {error}"
 
 
 def overrides_caveat(workspace: Workspace) -> str | None:

@@ -38,7 +38,7 @@ TO_COMPLETE = "To say what is missing, or what a name means: recon map {path}"
 TO_CONFIRM = "To confirm the proposed answers after checking them: recon map {path} --by=NAME"
 
 _CHECKS = {
-    "on-probation": "Drawn for a check, since the model is on probation",
+    "on-probation": "Drawn for a check, since the model is not yet trusted here",
     "spot-check": "Drawn for a spot check",
     "deferred": "Waits for an earlier check",
 }
