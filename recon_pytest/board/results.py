@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ..buy.transcripts import ShownCall
 from ..core.answers import READ_NOTES, Answer, Label
-from ..core.arm import Arm
 from ..core.arms.answering import Question
+from ..core.arms.protocol import Answerer
 from ..core.arms.registry import arms_of, free_arms
 from ..core.calls import Request
 from ..core.errors import ReconError
@@ -300,7 +300,7 @@ class Results:
         if calls := judges_calls(self.packets, name):
             yield "Judges", "", calls
 
-    def requests(self, packet: Packet) -> list[tuple[Arm, Request]]:
+    def requests(self, packet: Packet) -> list[tuple[Answerer, Request]]:
         """Gives what each arm that asks a model would send today."""
         kit = self.packets.kit
         requests = []
