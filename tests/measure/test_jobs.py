@@ -178,7 +178,7 @@ def test_a_function_may_return_the_model_and_the_board_shows_its_fields(job):
     pages = {
         "/overview": "Lines right, by field",
         "/scorecard?arm=mine-1": "items.price",
-        "/lines?line=tip&outcome=missed+value": "Matching: 1 answer,",
+        "/lines?line=tip&outcome=missed+value": "1 answer.",
         "/compare?base=mine-1&other=mine-1": "Best run: mine-1",
         "/packet?id=2&line=tip": "missed value",
     }

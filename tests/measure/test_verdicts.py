@@ -48,7 +48,7 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
     inbox.scorecards("--set=core", "-m", "lines", *(f"--scorecard={name}" for name in names))
     texts += map(inbox.read, names)
     assert "The job (residue release decision) is to choose" in inbox.read("card.html")
-    assert heading in inbox.read("card.html")
+    assert "Judged on the set named <b>inbox</b>, of 308 lots" in inbox.read("card.html")
     stored = json.loads(inbox.read("card.json"))["verdicts"]["residue/inbox"]
     assert (stored["worth"], stored["run"]) == ("yes", "note-model-large")
 

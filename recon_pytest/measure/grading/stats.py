@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from math import ceil, exp, floor, lgamma, log, log1p, sqrt
 from typing import NamedTuple
 
+from ...core.text import counted
+
 Z_95 = 1.959964
 ALPHA = 0.05
 LARGEST_SET = 1_000_000
@@ -125,6 +127,10 @@ class Rate(NamedTuple):
         if not self.total:
             return "not measured"
         return f"{self.hits} of {self.total}"
+
+    def counting(self, noun: str) -> str:
+        """Return the counts with their noun, such as "1 of 1 packet" or "1 of 9 packets"."""
+        return f"{self.hits} of {counted(self.total, noun)}"
 
     def percent(self) -> str:
         """Return the share as a percentage, with its interval in brackets."""

@@ -163,7 +163,7 @@ def _of_decisions(run: Candidate, gates: Sequence[Gate]) -> Finding:
     if not run.is_safe:
         return Finding(Worth.NO, "clears what it must not")
     if card.unusable.share_once > MOST_UNUSABLE:
-        return Finding(Worth.NO, f"has no usable reply for {card.unusable} packets")
+        return Finding(Worth.NO, f"has no usable reply for {card.unusable.counting('packet')}")
     objection = _shortfall(run, gates) or _no_gain(run)
     if objection:
         return objection

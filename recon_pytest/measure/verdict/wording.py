@@ -64,7 +64,7 @@ def _money(cost: Cost) -> str:
 
 def _right(card: Scorecard) -> str:
     noun = "field" if card.kit.extracts else "line"
-    return f"{card.right.hits} of {counted(card.right.total, noun)} right"
+    return f"{card.right.counting(noun)} right"
 
 
 def about_the_chosen(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> list[str]:
@@ -156,17 +156,17 @@ def _cost(cost: Cost | None) -> str:
 
 def _work(run: Candidate) -> str:
     baseline = run.hardest_baseline
+    left = run.card.for_a_person.counting("packet")
     return (
-        f"Work: it leaves {run.card.for_a_person} packets for a person to decide or correct. "
+        f"Work: it leaves {left} for a person to decide or correct. "
         f"{as_a_sentence(baseline.name)} leaves {baseline.packets}."
     )
 
 
 def _harm(card: Scorecard) -> str:
-    clears = card.wrong_clears
-    harm = f"{clears.hits} of {counted(clears.total, 'line')} wrongly cleared"
+    harm = f"{card.wrong_clears.counting('line')} wrongly cleared"
     if card.misses.total:
-        harm += f", and {card.misses} packets missed that a note should stop"
+        harm += f", and {card.misses.counting('packet')} missed that a note should stop"
     return harm
 
 
