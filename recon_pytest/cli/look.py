@@ -140,7 +140,7 @@ def _show(
     for pdf in pdfs:
         if not (everything or has_refusals or pdf.text in waiting or pdf.unreadable_rows):
             continue
-        write_pages(root, pdf)
+        write_pages(root, pdf, words_of(sources[0].kit))
         rows = [row for row in pdf.rows if row.cells and not row.problem]
         tell(f"{pdf.name}: {counted(len(rows), 'row')}, marked in {pages_file(root, pdf).as_uri()}")
         for caveat in pdf.document.caveats:

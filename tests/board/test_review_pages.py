@@ -14,7 +14,7 @@ import openpyxl
 from browser import ATTACK, address_of, board, drop, is_cut, upload
 from claims import reply, rerun
 from model_server import Answer
-from packets import CLEAN, HEADER, actions, clean_residue
+from packets import CLEAN, HEADER, ROOT, actions, clean_residue
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -322,3 +322,16 @@ def test_files_that_cannot_be_read_are_not_counted_as_a_lot(project, page):
         click(page, "Sign", "link")
         click(page, "Check the reading first", "link")
         expect(page.get_by_text("The file results.csv is empty")).to_be_visible()
+
+
+def test_a_fact_has_a_box_for_each_of_its_ordered_values(project, page):
+    with board(project) as url:
+        paths = sorted(ROOT.glob("examples/meal/*"))
+        note = project.write("letter.txt", "Somebody rang about the counts.")
+        drop(page, url, [*paths, note])
+        page.goto(page.url.replace("/review?", "/review/next?n=0&"))
+        page.get_by_label("It corrects or adds").first.check()
+        page.get_by_label("Meals printed under one category").first.check()
+        expect(page.get_by_label(re.compile(r"Route.*\d of 2")).filter(visible=True)).to_have_count(
+            2
+        )

@@ -6,6 +6,7 @@ from pathlib import Path
 from ...core import files
 from ...core.calls import digest
 from ...core.html import Templates
+from ...core.words import Words
 from ...read.pdfs.marking import MarkedPdf
 
 FOLDER = Path(".recon", "looks")
@@ -17,9 +18,11 @@ def pages_file(root: Path, pdf: MarkedPdf) -> Path:
     return root / FOLDER / f"{stem}-{digest(pdf.text)}.html"
 
 
-def write_pages(root: Path, pdf: MarkedPdf) -> None:
+def write_pages(root: Path, pdf: MarkedPdf, words: Words) -> None:
     def address_of(page: int) -> str:
         return f"data:image/png;base64,{base64.b64encode(pdf.picture(page)).decode()}"
 
-    html = Templates([__package__], {}).render("marked_pages", pdf=pdf, address_of=address_of)
+    html = Templates([__package__], {}).render(
+        "marked_pages", pdf=pdf, words=words, address_of=address_of
+    )
     files.write_all({pages_file(root, pdf): html, root / FOLDER / ".gitignore": "*\n"})
