@@ -47,14 +47,10 @@ class Archive:
         """Parse a part's XML. A missing part gives an element with nothing in it."""
         return ElementTree.fromstring(self.read(name) or "<none/>")
 
-    def others(self, structure: re.Pattern[str]) -> Iterator[Mark]:
-        """Yield a mark for each part that was not read.
-
-        `structure` matches the names of the parts that hold nothing for a person to read, and those
-        parts are skipped.
-        """
+    def unread_parts(self, ignored_names: re.Pattern[str]) -> Iterator[Mark]:
+        """Yield a mark for each part that was not read, unless `ignored_names` matches its name."""
         for name in self._parts:
-            if name in self._names_read or structure.search(name):
+            if name in self._names_read or ignored_names.search(name):
                 continue
             if re.search(r"(?:media|pictures)/", name):
                 yield unread("picture", self.read(name))

@@ -24,7 +24,7 @@ class CsvFile(NamedTuple):
     separator: str
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """Gives each row's cells as they were typed, with the line on which the row starts."""
+        """Yield each row's cells as they were typed, with the line on which the row starts."""
         csv.field_size_limit(files.MAX_PACKET_BYTES)  # a dataset's cell holds a whole document
         file = io.StringIO(self.text)
         reader = csv.reader(file, delimiter=self.separator, strict=True, skipinitialspace=True)
@@ -40,7 +40,9 @@ class CsvFile(NamedTuple):
                 # A quote that closes within its own line, as in `"Class I" label`, is text.
                 is_one_line = reader.line_num == line_number
                 has_paired_quotes = '"' in row and row.count('"') % 2 == 0
-                if not (is_one_line and has_paired_quotes) or len(row) > files.MAX_PACKET_BYTES:
+                are_quotes_text = is_one_line and has_paired_quotes
+                is_too_long = len(row) > files.MAX_PACKET_BYTES
+                if is_too_long or not are_quotes_text:
                     cause = f"a quote is unbalanced, or a cell is too long ({error})"
                     raise InputError(cause, line_number) from None
                 cells = next(csv.reader([row], delimiter=self.separator, skipinitialspace=True))
@@ -60,12 +62,17 @@ def open_csv(
     return CsvFile(text, separator)
 
 
-def _fit(sample: CsvFile, is_heading: Callable[[str], bool]) -> tuple[int, int]:
-    """Score a separator on the first rows of a file. A greater score is better.
+class _Fit(NamedTuple):
+    """How well a separator suits a file. Greater is better, and the second field breaks a tie."""
 
-    The first number is the most known headings in any one row. The second is the most separators
-    among rows that have the same number of cells.
-    """
+    known_headings: int
+    """The most known headings in any one row."""
+    even_separators: int
+    """The separators in the rows of one width, for the width at which that count is greatest."""
+
+
+def _fit(sample: CsvFile, is_heading: Callable[[str], bool]) -> _Fit:
+    """Score a separator on the first rows of a file."""
     most_headings = 0
     rows_by_width = Counter[int]()
     with suppress(InputError):  # the sample may end inside a quoted cell
@@ -75,11 +82,11 @@ def _fit(sample: CsvFile, is_heading: Callable[[str], bool]) -> tuple[int, int]:
                 headings = sum(is_heading(tidy(cell)) for cell in cells)
                 most_headings = max(most_headings, headings)
     separators = [(width - 1) * rows for width, rows in rows_by_width.items()]
-    return most_headings, max(separators, default=0)
+    return _Fit(known_headings=most_headings, even_separators=max(separators, default=0))
 
 
 def read_csv(path: Path, is_heading: Callable[[str], bool]) -> Sheet:
-    """Reads the file as a sheet, whose cells are tidied as a workbook's are."""
+    """Read the file as a sheet, whose cells are tidied as a workbook's are."""
     file = open_csv(path, is_heading)
     tidied: Callable[[str], Cell] = cache(tidy)  # equal cells then share one string
     lines: list[SheetLine] = []

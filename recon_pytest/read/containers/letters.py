@@ -1,4 +1,4 @@
-"""The text of an e-mail, a PDF or a plain text file, and the parts of it that have none."""
+"""Reads the text of an e-mail, a PDF or a text file, and lists its pictures and attachments."""
 
 from email import message_from_bytes, policy
 from email.message import EmailMessage
@@ -70,7 +70,10 @@ class _Html(HTMLParser):
 
 
 def _email(path: Path) -> Letter:
-    """Read an e-mail's subjects and every body, since one alternative may say more than another."""
+    """Read the subject and the body of an e-mail, and of any e-mail that is attached to it.
+
+    A body often comes both as plain text and as HTML. Both are read, since they may differ.
+    """
     message = message_from_bytes(path.read_bytes(), policy=policy.default)
     texts: list[str] = []
     unread_parts: list[Mark] = []

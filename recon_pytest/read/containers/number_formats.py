@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from functools import cache
+from typing import NamedTuple
 
 from ...core.text import tidy
 from .sheets import Cell, Unclear, shown
@@ -27,19 +28,44 @@ _TESTS = {
 _DECORATION = re.compile(r'\[[^\]]*\]|[_*].|["\\$€£¥() ]')
 """Matches a colour or condition in brackets, padding, quotes, and signs such as `$`."""
 _SYMBOL = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
-"""Matches a currency's place, such as `[$€-407]`. The group is the symbol that is shown."""
-_CURRENCY = re.compile(r"[A-Z]{0,2}[^\w%‰<>]*|(?!PP)[A-Z]{3}|kr\.?|zł|Kč|Ft|lei")
-"""Matches a currency, such as `US$` or `EUR`. `PPM` and `PPB` are units, and do not match."""
-_PLAIN = re.compile(r"-?(?:General|@|[#0?,]*[#0?](?:\.[#0?]*)?(?:E[+-]0+)?|\.[#0?]+)", re.I)
+"""Matches a symbol and its locale, such as `[$€-407]`. The group is the symbol that is shown."""
+_CURRENCY = re.compile(
+    r"""
+    [A-Z]{0,2}[^\w%‰<>]*         # a sign, such as € or US$
+    | (?!PP)[A-Z]{3}             # a code such as EUR, but not the units PPM and PPB
+    | kr\.? | zł | Kč | Ft | lei
+    """,
+    re.VERBOSE,
+)
+_PLAIN = re.compile(
+    r"""
+    -?(?:
+        General | @
+        | [#0?,]*[#0?] (?:\.[#0?]*)? (?:E[+-]0+)?  # digits, then any decimals and exponent
+        | \.[#0?]+                                 # decimals alone
+    )
+    """,
+    re.I | re.VERBOSE,
+)
 """Matches a section that shows only the value, such as `#,##0.00` or `0.0E+00`."""
 _ZERO_PADDED = re.compile("00+")
 _WORDS_OR_HIDDEN = re.compile(r'"[^"]*[A-Za-z]{3}|^;')
 """Matches a format that adds a quoted word, or whose first section is empty and shows nothing."""
 _DIGIT_PLACES = re.compile(r"General|[#0?@]+(?:[.,][#0?]+)*", re.I)
+"""Matches the part of a section that stands for the value, such as the `0.00` of `0.00ppm`."""
 _ORDINAL_ENDINGS = {"st", "nd", "rd", "th"}
 _SECTION = re.compile(r'(?:"[^"]*"|\\.|[^;])*')
+"""Matches a format's code up to the first semicolon that is neither quoted nor escaped."""
 BUILT_IN = {9: "0%", 10: "0.00%", 12: "# ?/?", 13: "# ??/??"}
-"""The formats that a workbook need not list, and that change what a figure shows."""
+"""The built-in formats for percentages and fractions, which a workbook names by number alone."""
+
+
+class Run(NamedTuple):
+    """A piece of a cell's text that is all in one font."""
+
+    text: str
+    is_script: bool
+    """Whether it is a superscript or a subscript."""
 
 
 @cache
@@ -121,7 +147,7 @@ def as_formatted(cell: Cell, code: str) -> Cell:
     if isinstance(cell, str) and cell:
         return _formatted_text(cell, code)
     if isinstance(cell, date) and _WORDS_OR_HIDDEN.search(code):
-        return unlike_its_value(cell, _bare(code))
+        return unclear_by_format(cell, _bare(code))
     return cell
 
 
@@ -136,7 +162,7 @@ def _formatted_number(number: Decimal, code: str) -> Cell:
     is_zero_as_a_dash = number == 0 and section.rstrip("?") == "-"
     if is_zero_as_a_dash:
         return number
-    return unlike_its_value(number, section)
+    return unclear_by_format(number, section)
 
 
 def _formatted_text(text: str, code: str) -> Cell:
@@ -147,29 +173,30 @@ def _formatted_text(text: str, code: str) -> Cell:
     section = _bare(sections[-1])
     if section in ("@", "General"):
         return text
-    return unlike_its_value(text, section)
+    return unclear_by_format(text, section)
 
 
-def unlike_its_value(cell: Cell, section: str) -> Unclear:
-    """Return an unclear cell for a value that this section of a format shows as something else."""
+def unclear_by_format(cell: Cell, section: str) -> Unclear:
+    """Return an unclear cell that says that a format shows something other than the value.
+
+    For example, the section `0.00ppm` adds a unit that the cell does not store.
+    """
     value = shown(cell)
-    added = _DIGIT_PLACES.sub("", section)
-    if isinstance(cell, Decimal) and added == "%":
+    added_text = _DIGIT_PLACES.sub("", section)
+    if isinstance(cell, Decimal) and added_text == "%":
         text = f"{shown(Decimal(value) * 100)}%"
     else:
-        text = f"{value} {added}".strip()
+        text = f"{value} {added_text}".strip()
     cause = f"it holds {value}, and its format ({section or 'hidden'}) shows something else"
     return Unclear(text, f"{cause}: type it as text, with its unit")
 
 
-def with_scripts(cell: Cell, runs: Sequence[tuple[str, bool]]) -> Cell:
-    """Return a cell's text with its raised or lowered parts set apart.
-
-    `runs` are the pieces of its text, each with whether it is raised or lowered.
-    """
-    scripts = [text for text, is_script in runs if is_script]
+def with_scripts(cell: Cell, runs: Sequence[Run]) -> Cell:
+    """Return a cell's text with its superscripts and subscripts set apart, so `10³` is not 103."""
+    scripts = [run.text for run in runs if run.is_script]
     has_a_digit = re.search(r"\d", shown(cell) + "".join(scripts))
-    if has_a_digit and _ORDINAL_ENDINGS.issuperset(scripts):
+    is_an_ordinal = has_a_digit and _ORDINAL_ENDINGS.issuperset(scripts)
+    if is_an_ordinal:  # `1st` means the same whether or not its ending is raised.
         return cell
 
     parts = []

@@ -13,11 +13,24 @@ from ...core.text import tidy
 from . import number_formats as formats
 from .archives import Archive, attribute, tag
 from .ods_styles import Styles
-from .sheets import HIDDEN, STRUCK, Cell, Mark, Sheet, Unclear, colouring_rule, shown, unread
+from .sheets import (
+    HIDDEN,
+    STRUCK,
+    UNKNOWN_RANGE,
+    WHOLE_SHEET,
+    Cell,
+    Mark,
+    Sheet,
+    Unclear,
+    colouring_rule,
+    shown,
+    unread,
+)
 
 _STRUCTURE = re.compile(
     r"^(?:mimetype|meta\.xml|settings\.xml|manifest\.rdf|meta-inf/|thumbnails/|configurations2/)"
 )
+"""The parts of the archive that hold nothing for a person to read."""
 MOST_COLUMNS = 16_384
 _GRADED = {"color-scale": "a colour scale", "data-bar": "bars", "icon-set": "icons"}
 """The kinds of conditional format that have no style, since they grade every cell."""
@@ -27,7 +40,7 @@ _SPACES = ("s", "tab", "line-break", "p")
 """The elements that stand for white space, or that start with it."""
 
 
-class _Run(NamedTuple):
+class _StyledText(NamedTuple):
     """A piece of text, with the names of its styles from the outermost inwards."""
 
     text: str
@@ -57,21 +70,22 @@ class Workbook:
         # A style's parent is a named style, so those come first.
         self._styles = Styles([self.named_styles, self.content])
 
-    def span(self) -> int:
+    def cells_spanned(self) -> int:
         """Return how many cells the sheets cover, with the empty ones among them."""
         size = 0
         for table in self.tables:
             height = 0
             width = 0
             for repeated in _filled_cells(table):
-                height = max(height, repeated.rows[-1] + _count(repeated.cell, "rows-spanned"))
-                width = max(
-                    width, repeated.positions[-1] + _count(repeated.cell, "columns-spanned")
-                )
+                # A merged cell reaches beyond the row and the position at which it stands.
+                bottom = repeated.rows[-1] + _count(repeated.cell, "rows-spanned")
+                right = repeated.positions[-1] + _count(repeated.cell, "columns-spanned")
+                height = max(height, bottom)
+                width = max(width, right)
             size += height * width
         return size
 
-    def account(self, sheets: Mapping[str, Sheet]) -> None:
+    def annotate(self, sheets: Mapping[str, Sheet]) -> None:
         """Add to each sheet what the workbook says about it besides its values."""
         for table in self.tables:
             self._read_table(sheets[attribute(table, "name")], table)
@@ -81,8 +95,8 @@ class Workbook:
         first.printed += self._headers_and_footers()
         for message in self.content.iterfind(".//{*}help-message"):
             _read_shape(first, message)
-        for mark in self.archive.others(_STRUCTURE):
-            first.mark(0, mark)
+        for mark in self.archive.unread_parts(_STRUCTURE):
+            first.mark(WHOLE_SHEET, mark)
 
     def _headers_and_footers(self) -> Iterator[str]:
         for part in self.named_styles.iterfind(".//{*}master-page/*"):
@@ -95,7 +109,7 @@ class Workbook:
 
     def _read_table(self, sheet: Sheet, table: Element) -> None:
         column_styles = dict(enumerate(_column_styles(table)))
-        used_styles: dict[str, None] = {}
+        used_styles: dict[str, None] = {}  # The keys are a set that keeps its order.
         for repeated in _filled_cells(table):
             # A cell with no style of its own has its row's or its column's.
             own_style = attribute(repeated.cell, "style-name") or repeated.row_style
@@ -125,7 +139,7 @@ class Workbook:
             if not listed:
                 descriptions += self._styles.rules_of(style)
             for description in descriptions:
-                sheet.colouring_rules.setdefault(description, "")
+                sheet.colouring_rules.setdefault(description, UNKNOWN_RANGE)
 
     def _described(self, rule: Element) -> str | None:
         """Describe a rule that is listed with a sheet, or return None if it marks no cell."""
@@ -139,13 +153,7 @@ class Workbook:
     def _read_cell(
         self, sheet: Sheet, row: int, position: int, cell: Element, cell_style: str
     ) -> None:
-        for part in cell:
-            if tag(part) == "annotation":
-                comment = _text(part.iterfind(".//{*}p"))
-                if comment:
-                    sheet.mark(row, Mark("comment", comment, position))
-            elif tag(part) != "p":
-                _read_shape(sheet, part)
+        _read_comments_and_shapes(sheet, row, position, cell)
 
         runs = _runs_of_cell(cell, cell_style)
         for run in runs:
@@ -161,15 +169,16 @@ class Workbook:
         positions = range(position, position + _count(cell, "columns-spanned"))
         sheet.merge(rows, positions)
 
-    def _with_scripts(self, value: Cell, runs: Iterable[_Run]) -> Cell:
+    def _with_scripts(self, value: Cell, runs: Iterable[_StyledText]) -> Cell:
         """Return a cell's value with any superscript or subscript in its text set apart."""
-        scripts = []
+        pieces = []
         for run in runs:
             # The first style is the whole cell's, which sets no part of the text apart.
             inner_styles = run.styles[1:]
-            scripts.append((run.text, not self._styles.scripts.isdisjoint(inner_styles)))
-        if any(is_script for _, is_script in scripts):
-            return formats.with_scripts(value, scripts)
+            is_script = bool(self._styles.scripts.intersection(inner_styles))
+            pieces.append(formats.Run(run.text, is_script))
+        if any(piece.is_script for piece in pieces):
+            return formats.with_scripts(value, pieces)
         return value
 
 
@@ -193,7 +202,8 @@ def _filled_cells(table: Element) -> Iterator[_RepeatedCell]:
         for cell in line:
             positions = range(next_position, next_position + _count(cell, "columns-repeated"))
             next_position = positions.stop
-            if len(cell) or attribute(cell, "value-type") or attribute(cell, "formula"):
+            has_children = len(cell) > 0
+            if has_children or attribute(cell, "value-type") or attribute(cell, "formula"):
                 yield _RepeatedCell(cell, rows, positions, is_hidden, row_style)
 
 
@@ -223,7 +233,7 @@ def _value(stored: Cell, cell: Element) -> Cell:
     if not isinstance(stored, Decimal):
         return stored
     if attribute(cell, "value-type") == "percentage":
-        return formats.unlike_its_value(stored, "0%")
+        return formats.unclear_by_format(stored, "0%")
     if paragraphs and not _shows(text, stored):
         return Unclear(
             text or shown(stored),
@@ -247,33 +257,43 @@ def _shows(text: str, value: Decimal) -> bool:
     return False
 
 
+def _read_comments_and_shapes(sheet: Sheet, row: int, position: int, cell: Element) -> None:
+    for part in cell:
+        if tag(part) == "annotation":
+            comment = _text(part.iterfind(".//{*}p"))
+            if comment:
+                sheet.mark(row, Mark("comment", comment, position))
+        elif tag(part) != "p":
+            _read_shape(sheet, part)
+
+
 def _read_shape(sheet: Sheet, shape: Element) -> None:
     text = _text(shape.iterfind(".//{*}p"))
     if text:
-        sheet.mark(0, Mark("text box", text))
+        sheet.mark(WHOLE_SHEET, Mark("text box", text))
     for embedded in shape.iterfind(".//{*}binary-data"):
-        sheet.mark(0, unread("picture", (embedded.text or "").encode()))
+        sheet.mark(WHOLE_SHEET, unread("picture", (embedded.text or "").encode()))
 
 
 # Text
 
 
-def _runs(element: Element, outer_styles: tuple[str, ...] = ()) -> Iterator[_Run]:
+def _runs(element: Element, outer_styles: tuple[str, ...] = ()) -> Iterator[_StyledText]:
     """Yield each piece of text in an element."""
     styles = (*outer_styles, attribute(element, "style-name"))
     if tag(element) in _SPACES:
-        yield _Run(" ", styles)
+        yield _StyledText(" ", styles)
     if element.text:
-        yield _Run(element.text, styles)
+        yield _StyledText(element.text, styles)
     for child in element:
         if tag(child) not in _FIELDS:
             yield from _runs(child, styles)
         if child.tail:
-            yield _Run(child.tail, styles)
+            yield _StyledText(child.tail, styles)
 
 
-def _runs_of_cell(cell: Element, cell_style: str) -> list[_Run]:
-    runs: list[_Run] = []
+def _runs_of_cell(cell: Element, cell_style: str) -> list[_StyledText]:
+    runs: list[_StyledText] = []
     for paragraph in cell.iterfind("{*}p"):
         runs += _runs(paragraph, (cell_style,))
     return runs

@@ -36,7 +36,7 @@ class Styles:
         return effects
 
     def rules_of(self, style: str) -> list[str]:
-        """Describe each condition on which a style gives way to another that marks the cell."""
+        """Describe each of a style's conditional formats that colours or strikes out a cell."""
         rules = []
         for rule in self._named(style).iterfind("{*}map"):
             condition = attribute(rule, "condition")
@@ -54,7 +54,9 @@ class Styles:
         maps = self._named(number_format).iterfind("{*}map")
         conditions = [attribute(rule, "condition") for rule in maps]
         effects = self.effects(number_format)
-        if effects and _IS_NOT_NEGATIVE not in conditions:
+        # A colour for negative numbers alone is only a way of writing the minus sign.
+        is_only_for_negatives = _IS_NOT_NEGATIVE in conditions
+        if effects and not is_only_for_negatives:
             otherwise = f"not {' or '.join(conditions)}" if conditions else "it is a number"
             rules.append(colouring_rule(effects, otherwise))
         return rules

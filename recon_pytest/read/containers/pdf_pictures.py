@@ -24,7 +24,7 @@ class Highlight(NamedTuple):
     top: float
     bottom: float
     label: str = ""
-    """What is written to its left."""
+    """The text to write to the left of the box."""
     is_a_warning: bool = False
 
 
@@ -49,7 +49,8 @@ def marked_page(path: Path, number: int, highlights: Iterable[Highlight]) -> byt
         picture = page.render(scale=scale).to_pil().convert("RGB")
     pen = ImageDraw.Draw(picture, "RGBA")
     font = ImageFont.load_default(11)
-    for box in dict.fromkeys(highlights):
+    distinct_boxes = dict.fromkeys(highlights)  # A box that was drawn twice would be darker.
+    for box in distinct_boxes:
         edges = (box.left, box.right, box.top, box.bottom)
         left, right, top, bottom = (edge * scale for edge in edges)
         tint = _WARNING_TINT if box.is_a_warning else _TINT
@@ -61,7 +62,8 @@ def marked_page(path: Path, number: int, highlights: Iterable[Highlight]) -> byt
 def _page_to_draw(document: Any, number: int) -> Any:
     if not 0 < number <= len(document):
         raise InputError(f"the PDF has no page {number}")
-    document.init_forms()  # Without this, before any page is loaded, filled fields are blank.
+    # Filled form fields are drawn blank unless this is called before any page is loaded.
+    document.init_forms()
     return document[number - 1]
 
 

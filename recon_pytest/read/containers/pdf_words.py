@@ -50,7 +50,7 @@ class _View:
         self._width, self._height = page.get_size()
 
     def edges(self, box: Any) -> tuple[float, float, float, float]:
-        """Gives the left, right, top and bottom of a box that is in the page's own space."""
+        """Convert a box in the PDF's coordinates to its left, right, top and bottom as shown."""
         if self._rotation == 0:
             across = box.left - self._left, box.right - self._left
             down = self._top - box.top, self._top - box.bottom
@@ -63,11 +63,12 @@ class _View:
         else:
             across = self._top - box.top, self._top - box.bottom
             down = self._right - box.right, self._right - box.left
-        return across + down
+        return (*across, *down)
 
     def is_upright(self, angle: float) -> bool:
         """Return whether text at this angle, in radians, is within about 2° of upright as shown."""
         as_shown = angle + math.radians(self._rotation)
+        # The sine of half an angle is near 0 only when the angle is near a whole number of turns.
         return abs(math.sin(as_shown / 2)) < 0.02
 
     def shows(self, word: Word) -> bool:
@@ -92,11 +93,13 @@ class _Run:
     def is_followed_by(self, left: float, top: float, bottom: float) -> bool:
         """Return whether a character with these edges is the next letter of this word."""
         reach = self.right + (self.bottom - self.top) * WIDEST_GAP
-        return self.last_left - 1 <= left < reach and top < self.bottom and self.top < bottom
+        comes_next = self.last_left - 1 <= left < reach
+        is_on_the_same_line = top < self.bottom and self.top < bottom
+        return comes_next and is_on_the_same_line
 
 
 def words_on(page: Any, layer: Any) -> list[Word]:
-    """Gives the words of a page's text layer, without those that its edges cut off."""
+    """Return the words of a page's text layer, without those that its edges cut off."""
     view = _View(page)
     words = []
     for run in _runs(layer, view):
@@ -128,9 +131,11 @@ def _runs(layer: Any, view: _View) -> Iterator[_Run]:
     for index in range(layer.count_chars()):
         letter = _letter(raw.FPDFText_GetUnicode(handle, index))
         if letter.isspace():
-            # PDFium adds line ends of its own, and spaces that would part widely spaced letters.
-            may_be_added = is_spaced_out or letter != " "
-            if run and not (may_be_added and raw.FPDFText_IsGenerated(handle, index)):
+            # White space that PDFium made up does not end a word if it is a line end, or if the
+            # page's letters are so widely spaced that PDFium puts a space after each.
+            is_doubtful = is_spaced_out or letter != " "
+            is_ignored = is_doubtful and raw.FPDFText_IsGenerated(handle, index)
+            if run and not is_ignored:
                 yield run
                 run = None
             continue
@@ -153,7 +158,7 @@ def _runs(layer: Any, view: _View) -> Iterator[_Run]:
 
 
 def _is_spaced_out(text: str) -> bool:
-    """Tells whether most of what PDFium takes for words are single letters."""
+    """Return whether most of what PDFium takes for words are single letters."""
     parts = text.split()
     single_letters = sum(len(part) == 1 for part in parts)
     return len(parts) > 100 and 2 * single_letters > len(parts)

@@ -19,7 +19,8 @@ MAX_PAGES = 200
 MAX_CHARACTERS = 1_000_000
 """The most characters on one page."""
 _TEXT_ANNOTATIONS = (raw.FPDF_ANNOT_TEXT, raw.FPDF_ANNOT_FREETEXT)
-_SILENT_ANNOTATIONS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
+_NOT_STAMPS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP, raw.FPDF_ANNOT_WIDGET)
+"""The kinds of annotation that are no stamp or drawing: links, pop-up windows and form fields."""
 _XFA_FORMS = (raw.FORMTYPE_XFA_FULL, raw.FORMTYPE_XFA_FOREGROUND)
 
 
@@ -35,6 +36,7 @@ class Page(NamedTuple):
 
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
+    """Open a PDF, and hold the lock that lets only one thread at a time use PDFium."""
     with PDFIUM:
         try:
             with pdfium.PdfDocument(path) as document:
@@ -75,8 +77,9 @@ def _read_page(number: int, page: Any) -> Page:
     pictures = []
     for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
         pictures.append(unread("picture", bytes(image.get_data(decode_simple=False))))
-    is_only_drawn = not (text.strip() or extras or pictures) and raw.FPDFPage_CountObjects(page)
-    if is_only_drawn:
+    has_content = bool(text.strip() or extras or pictures)
+    # A page that has objects, but no text, annotation or image, holds only lines and shapes.
+    if not has_content and raw.FPDFPage_CountObjects(page):
         pictures.append(unread(f"drawn page {number}", bytes(page.render(scale=0.5).buffer)))
     return Page(number, text, words_on(page, layer), pictures, extras)
 
@@ -103,7 +106,7 @@ def _marks_of(annotation: Any) -> Iterator[Mark]:
     if comment:
         yield Mark("comment", comment)
     is_only_text = comment and kind in _TEXT_ANNOTATIONS
-    if kind not in _SILENT_ANNOTATIONS and not is_only_text:
+    if kind not in _NOT_STAMPS and not is_only_text:
         box = raw.FS_RECTF()
         raw.FPDFAnnot_GetRect(annotation, box)
         name_and_date = _entry(annotation, b"Name") + _entry(annotation, b"M")
@@ -128,4 +131,5 @@ def _entry(annotation: Any, key: bytes) -> str:
     buffer = ctypes.create_string_buffer(size)
     pointer = ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR))
     raw.FPDFAnnot_GetStringValue(annotation, key, pointer, size)
-    return tidy(buffer.raw[:-2].decode("utf-16-le", errors="replace"))
+    without_terminator = buffer.raw[:-2]
+    return tidy(without_terminator.decode("utf-16-le", errors="replace"))

@@ -19,10 +19,14 @@ from ...core.values import plain
 MAX_FILE_BYTES = 50_000_000
 MAX_CELLS = 3_000_000
 MOST_TITLE_ROWS = 50
+WHOLE_SHEET = 0
+"""The row number under which a sheet keeps the marks that belong to no one row."""
+UNKNOWN_RANGE = ""
+"""Stands for the range of cells that a colouring rule is for, when that range is not known."""
 _HUES = "red orange yellow green green green blue blue blue purple purple pink".split()
 """The name of each twelfth of the colour wheel."""
 _ROW_OF_A_REFERENCE = re.compile(r'(?<=[A-Z])\d+\b(?![("])')
-"""Matches the 2 of `E2` in a formula."""
+"""Matches the 2 of `E2` in a formula, but not digits that end a function's name or a quote."""
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
 
 
@@ -79,7 +83,7 @@ def unread(label: str, content: bytes) -> Mark:
 
 
 def colour_names(fill: str | None, text: str | None) -> list[str]:
-    """Describes a cell's colours. A white fill and black text are no colour at all."""
+    """Describe a cell's colours. A white fill and black text are no colour at all."""
     names = []
     if fill and fill.upper() not in ("FFFFFF", "TRANSPARENT"):
         names.append(f"filled {_colour_name(fill)}")
@@ -123,7 +127,7 @@ class Sheet:
     """The sheet's name in its workbook. It is empty for a CSV file."""
     lines: list[SheetLine]
     marks: defaultdict[int, list[Mark]] = field(default_factory=lambda: defaultdict(list))
-    """The marks of each row. Those of row 0 are about the whole sheet."""
+    """The marks of each row. Those that belong to no one row are under `WHOLE_SHEET`."""
     merged: set[tuple[int, int]] = field(default_factory=set)
     """The row and the position of each cell that is merged with others."""
     colours: defaultdict[int, set[tuple[int, str]]] = field(
@@ -131,14 +135,14 @@ class Sheet:
     )
     """By row, the position of each cell that has a coloured fill or text, with that colour."""
     colouring_rules: dict[str, str] = field(default_factory=dict)
-    """Describes each rule that colours cells by their values, and gives the cells that it is for.
+    """The range of cells that each colouring rule is for, by the rule's description.
 
-    A workbook does not store which cells its rules now colour.
+    Such a rule colours cells by their values. A workbook does not store which cells it now colours.
     """
     printed: list[str] = field(default_factory=list)
-    """The header and footer of its printed page."""
+    """The texts of its printed header and footer. A first sheet also has the file's description."""
     cut_short: bool = False
-    """Whether the file ends with no line end."""
+    """Whether a CSV file has no final line end, and so may have been cut off."""
     holds: str = ""
     """For a PDF, the name of the kit's table that these rows were read as."""
     places: dict[int, str] = field(default_factory=dict)
@@ -146,10 +150,11 @@ class Sheet:
     is_typed: bool = False
     """Whether it is a row that a person typed in for a PDF."""
     spared: set[str] = field(default_factory=set)
-    """For a PDF, the details that it may lack, because no decision depends on them."""
+    """For a PDF, the headings of the details that it may lack, since no decision needs them."""
 
     @cached_property
     def label(self) -> str:
+        """The file's name with any sheet's name, as in `lots.xlsx[March]`."""
         return f"{self.path.name}[{self.name}]" if self.name else self.path.name
 
     @cached_property
@@ -160,6 +165,7 @@ class Sheet:
 
     @property
     def file(self) -> str:
+        """The same as `label`, but with the file's whole path."""
         return f"{self.path}[{self.name}]" if self.name else str(self.path)
 
     def place(self, row: int, position: int | None = None) -> str:
@@ -168,7 +174,7 @@ class Sheet:
             return f"{self.label} {self.places[row]}"
         if position is not None:
             return f"{self.label} cell {letters(position)}{row}"
-        if row:
+        if row != WHOLE_SHEET:
             return f"{self.label} row {row}"
         return self.label
 
@@ -212,6 +218,6 @@ class Sheet:
             self.marks[row].append(mark)
 
     def start(self) -> "Sheet":
-        """Return a copy of the sheet's first lines, which are enough to tell its kit."""
+        """Return a copy that has only the first lines, which show which kit the sheet is for."""
         lines = [(number, list(cells)) for number, cells in self.lines[: 2 * MOST_TITLE_ROWS]]
         return replace(self, lines=lines, cut_short=False)

@@ -15,7 +15,17 @@ from ...core.errors import InputError
 from ...core.text import tidy
 from . import ods, xlsx
 from .archives import Archive
-from .sheets import MAX_CELLS, MAX_FILE_BYTES, TOO_MANY_CELLS, Cell, Mark, Sheet, SheetLine, Unclear
+from .sheets import (
+    MAX_CELLS,
+    MAX_FILE_BYTES,
+    TOO_MANY_CELLS,
+    WHOLE_SHEET,
+    Cell,
+    Mark,
+    Sheet,
+    SheetLine,
+    Unclear,
+)
 
 
 def read_workbook(path: Path) -> list[Sheet]:
@@ -38,16 +48,16 @@ def _read(path: Path) -> dict[str, Sheet]:
 
         # This format has at most 256 columns, so its size need not be measured first.
         sheets = _values(path)
-        xls.account(path, sheets)
+        xls.annotate(path, sheets)
         return sheets
 
     with zipfile.ZipFile(path) as file:
         archive = Archive(file)
         book = ods.Workbook(archive) if suffix == ".ods" else xlsx.Workbook(archive)
-        if book.span() > MAX_CELLS:
+        if book.cells_spanned() > MAX_CELLS:
             raise InputError(TOO_MANY_CELLS)
         sheets = _values(path)
-        book.account(sheets)
+        book.annotate(sheets)
         return sheets
 
 
@@ -61,7 +71,7 @@ def _values(path: Path) -> dict[str, Sheet]:
         if listed.typ == SheetTypeEnum.WorkSheet:
             sheet.lines = _lines(book, listed.name, convert)
         if listed.visible != SheetVisibleEnum.Visible and sheet.lines:
-            sheet.mark(0, Mark("hidden sheet", listed.name))
+            sheet.mark(WHOLE_SHEET, Mark("hidden sheet", listed.name))
         sheets[listed.name] = sheet
     return sheets
 

@@ -17,7 +17,7 @@ from ...core.calls import digest
 from ...core.errors import InputError
 from ...core.text import tidy
 from . import number_formats as formats
-from .sheets import HIDDEN, STRUCK, Mark, Sheet, colour_names, unread
+from .sheets import HIDDEN, STRUCK, UNKNOWN_RANGE, WHOLE_SHEET, Mark, Sheet, colour_names, unread
 from .xlsx import page_texts
 
 # These are the kinds of record that matter here.
@@ -38,6 +38,8 @@ _NEWER_CONDITIONAL_FORMAT = 0x87A
 
 _HARMLESS_OBJECTS = (0x14, 0x19)
 """The types of object that hold no content: a filter's arrow, and the box of a comment."""
+_OBJECT_TYPE_AT = 4
+"""The index of the byte that gives an object's type, in the object's record."""
 _EMPTY_TEXT = 3
 """The type of a formula's stored result, if that result is an empty text."""
 _RECALCULATE = 0x02
@@ -47,20 +49,21 @@ _Record = tuple[int, bytes]
 """A record's kind and its data."""
 
 
-def account(path: Path, sheets: Mapping[str, Sheet]) -> None:
+def annotate(path: Path, sheets: Mapping[str, Sheet]) -> None:
     """Add to each sheet what the workbook says about it besides its values."""
     content = path.read_bytes()
     book = xlrd.open_workbook(file_contents=content, formatting_info=True, logfile=io.StringIO())
-    for page in book.sheets():
-        _read_formats(book, page, sheets[page.name])
-        _read_comments_and_layout(page, sheets[page.name])
+    for xlrd_sheet in book.sheets():
+        _read_formats(book, xlrd_sheet, sheets[xlrd_sheet.name])
+        _read_comments_and_layout(xlrd_sheet, sheets[xlrd_sheet.name])
 
     stream = CompDoc(content, logfile=io.StringIO()).get_named_stream("Workbook")
     if not stream:
         raise InputError("it is older than Excel 97: save it again")
-    shared = _records(stream, 0)
-    pictures = b"".join(_data_of(shared, _PICTURES))
-    for sheet, listing in zip(sheets.values(), _data_of(shared, _SHEET), strict=True):
+    workbook_records = _records(stream, 0)
+    pictures = b"".join(_data_of(workbook_records, _PICTURES))
+    listings = _data_of(workbook_records, _SHEET)
+    for sheet, listing in zip(sheets.values(), listings, strict=True):
         (start,) = struct.unpack_from("<I", listing)  # This is the offset of the sheet's records.
         records = _records(stream, start)
         _read_headers_and_footers(sheet, records)
@@ -72,42 +75,47 @@ def account(path: Path, sheets: Mapping[str, Sheet]) -> None:
 # What xlrd reads
 
 
-def _read_formats(book: xlrd.Book, page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
+def _read_formats(book: xlrd.Book, xlrd_sheet: xlrd.sheet.Sheet, sheet: Sheet) -> None:
     formatted = cache(formats.as_formatted)
-    for number, cells in sheet.lines[: page.nrows]:
+    for number, cells in sheet.lines[: xlrd_sheet.nrows]:
         row = number - 1  # xlrd counts from 0.
-        for position, cell in enumerate(cells[: page.row_len(row)]):
+        for position, cell in enumerate(cells[: xlrd_sheet.row_len(row)]):
             if cell == "":
                 continue
-            style = book.xf_list[page.cell_xf_index(row, position)]
+            style = book.xf_list[xlrd_sheet.cell_xf_index(row, position)]
             for colour in _colours(book, style):
                 sheet.colours[number].add((position, colour))
             code = book.format_map[style.format_key].format_str or "General"
             if not formats.is_faithful(code):
                 cells[position] = formatted(cell, code)
             if rule := formats.colouring_rule(code):
-                sheet.colouring_rules.setdefault(rule, "")
+                sheet.colouring_rules.setdefault(rule, UNKNOWN_RANGE)
 
-            # A cell's text is in the cell's font until its first run starts.
-            runs = page.rich_text_runlist_map.get((row, position), ())
+            # A cell's text is in the cell's font until the first change of font.
+            font_changes = xlrd_sheet.rich_text_runlist_map.get((row, position), ())
             cell_font = book.font_list[style.font_index]
-            run_fonts = [book.font_list[index] for _, index in runs]
-            if cell_font.struck_out or any(font.struck_out for font in run_fonts):
+            later_fonts = [book.font_list[index] for _, index in font_changes]
+            if cell_font.struck_out or any(font.struck_out for font in later_fonts):
                 sheet.mark(number, STRUCK)
-            if any(font.escapement for font in run_fonts):
-                text = str(page.cell_value(row, position))
-                starts = [0, *(start for start, _ in runs)]
-                scripts = _scripts(text, starts, [cell_font, *run_fonts])
-                cells[position] = formats.with_scripts(cells[position], scripts)
+            if any(map(_is_script, later_fonts)):
+                text = str(xlrd_sheet.cell_value(row, position))
+                later_starts = [start for start, _ in font_changes]
+                runs = _runs(text, [0, *later_starts], [cell_font, *later_fonts])
+                cells[position] = formats.with_scripts(cells[position], runs)
 
 
-def _scripts(
+def _is_script(font: xlrd.formatting.Font) -> bool:
+    """Return whether a font is a superscript or a subscript."""
+    return bool(font.escapement)
+
+
+def _runs(
     text: str, starts: Sequence[int], fonts: Sequence[xlrd.formatting.Font]
-) -> list[tuple[str, bool]]:
-    """Cut a text into its runs, each with whether its font is raised or lowered."""
+) -> list[formats.Run]:
+    """Cut a text into runs, given the index at which each run starts and the font of each."""
     runs = []
     for (start, end), font in zip(pairwise([*starts, len(text)]), fonts, strict=True):
-        runs.append((text[start:end], bool(font.escapement)))
+        runs.append(formats.Run(text[start:end], _is_script(font)))
     return runs
 
 
@@ -128,13 +136,13 @@ def _colour_code(book: xlrd.Book, index: int) -> str | None:
     return bytes(rgb).hex()
 
 
-def _read_comments_and_layout(page: xlrd.sheet.Sheet, sheet: Sheet) -> None:
-    for (row, position), note in page.cell_note_map.items():
+def _read_comments_and_layout(xlrd_sheet: xlrd.sheet.Sheet, sheet: Sheet) -> None:
+    for (row, position), note in xlrd_sheet.cell_note_map.items():
         sheet.mark(row + 1, Mark("comment", tidy(note.text), position))
-    for row, info in page.rowinfo_map.items():
+    for row, info in xlrd_sheet.rowinfo_map.items():
         if info.hidden:
             sheet.mark(row + 1, HIDDEN)
-    for top, bottom, left, right in page.merged_cells:
+    for top, bottom, left, right in xlrd_sheet.merged_cells:
         sheet.merge(range(top + 1, bottom + 1), range(left, right))
 
 
@@ -176,7 +184,8 @@ def _read_conditional_formats(sheet: Sheet, records: Sequence[_Record]) -> None:
     rules = _data_of(records, _CONDITIONAL_FORMAT, _NEWER_CONDITIONAL_FORMAT)
     if rules:
         distinct = repr(sorted(set(rules)))
-        sheet.colouring_rules[f"the sheet's conditional formatting [{digest(distinct)}]"] = ""
+        description = f"the sheet's conditional formatting [{digest(distinct)}]"
+        sheet.colouring_rules[description] = UNKNOWN_RANGE
 
 
 def _mark_uncalculated_formulas(sheet: Sheet, records: Sequence[_Record]) -> None:
@@ -192,14 +201,15 @@ def _mark_uncalculated_formulas(sheet: Sheet, records: Sequence[_Record]) -> Non
 
 
 def _stores_empty_text(formula: bytes) -> bool:
-    is_no_number = formula[12:14] == b"\xff\xff"
-    return is_no_number and formula[6] == _EMPTY_TEXT
+    # A stored result that is no number ends in two bytes of 0xFF, and starts with its type.
+    result = formula[6:14]
+    return result[6:] == b"\xff\xff" and result[0] == _EMPTY_TEXT
 
 
 def _mark_drawings(sheet: Sheet, records: Sequence[_Record], pictures: bytes) -> None:
     """Mark a sheet that has a picture or a text box. `pictures` are those of the workbook."""
     has_a_picture = bool(_data_of(records, _BITMAP, _BACKGROUND))
-    object_types = {data[4] for data in _data_of(records, _OBJECT)}
+    object_types = {data[_OBJECT_TYPE_AT] for data in _data_of(records, _OBJECT)}
     if has_a_picture or object_types.difference(_HARMLESS_OBJECTS):
         drawn = b"".join(_data_of(records, _DRAWING, _CONTINUED, _BITMAP, _BACKGROUND))
-        sheet.mark(0, unread("picture or text box", pictures + drawn))
+        sheet.mark(WHOLE_SHEET, unread("picture or text box", pictures + drawn))

@@ -15,9 +15,11 @@ from ...core.errors import InputError
 from ...core.text import tidy
 from . import number_formats as formats
 from .archives import Archive, attribute, tag
-from .sheets import HIDDEN, STRUCK, Mark, Sheet, unread
+from .sheets import HIDDEN, STRUCK, UNKNOWN_RANGE, WHOLE_SHEET, Mark, Sheet, unread
 from .xlsx_styles import Styles, is_on
 
+_ROOT = ""
+"""Stands for the archive itself, which refers to the workbook as one part refers to another."""
 _STRUCTURE = re.compile(
     r"""
     ^\[content_types\] | \.rels$ | \.ds_store$     # the archive's own bookkeeping
@@ -83,14 +85,14 @@ class Workbook:
 
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
-        self.main = self._related("", "officeDocument", usual="xl/workbook.xml")
-        self.book = archive.tree(self.main)
+        self._workbook_part = self._related(_ROOT, "officeDocument", usual="xl/workbook.xml")
+        self._workbook_xml = archive.tree(self._workbook_part)
 
-    def span(self) -> int:
+    def cells_spanned(self) -> int:
         """Return how many cells the sheets cover. One far-off cell makes a huge grid."""
         return sum(_span(self.archive.read(part)) for part in self._sheet_parts.values())
 
-    def account(self, sheets: Mapping[str, Sheet]) -> None:
+    def annotate(self, sheets: Mapping[str, Sheet]) -> None:
         """Add to each sheet what the workbook says about it besides its values."""
         for name, part in self._sheet_parts.items():
             self._read_sheet(sheets[name], part)
@@ -98,10 +100,11 @@ class Workbook:
         # What belongs to the whole workbook goes on its first sheet.
         first = next(iter(sheets.values()))
         for element in self.archive.tree("docProps/core.xml"):
+            # The file's description and status are treated like the text of a printed header.
             if tag(element) in ("description", "contentStatus") and element.text:
                 first.printed.append(tidy(element.text))
-        for mark in self.archive.others(_STRUCTURE):
-            first.mark(0, mark)  # Row 0 stands for the whole sheet.
+        for mark in self.archive.unread_parts(_STRUCTURE):
+            first.mark(WHOLE_SHEET, mark)
 
     # Finding parts
 
@@ -125,21 +128,23 @@ class Workbook:
     @cached_property
     def _sheet_parts(self) -> dict[str, str]:
         """The part that holds each sheet, by the sheet's name."""
-        parts_by_id = {relation.id: relation.part for relation in self._relations(self.main)}
+        parts_by_id = {
+            relation.id: relation.part for relation in self._relations(self._workbook_part)
+        }
         parts = {}
-        for listed in self.book.iterfind("{*}sheets/{*}sheet"):
+        for listed in self._workbook_xml.iterfind("{*}sheets/{*}sheet"):
             parts[listed.get("name", "")] = parts_by_id[attribute(listed, "id")]
         return parts
 
     @cached_property
     def _styles(self) -> Styles:
-        part = self._related(self.main, "styles", usual="xl/styles.xml")
+        part = self._related(self._workbook_part, "styles", usual="xl/styles.xml")
         return Styles(self.archive.tree(part))
 
     @cached_property
     def _shared_rich_texts(self) -> dict[int, Element]:
         """The shared texts of which a part may be struck out, raised or lowered, by number."""
-        part = self._related(self.main, "sharedStrings", usual="xl/sharedStrings.xml")
+        part = self._related(self._workbook_part, "sharedStrings", usual="xl/sharedStrings.xml")
         xml = self.archive.read(part)
         if not _may_have_effects(xml):
             return {}
@@ -154,7 +159,9 @@ class Workbook:
     def _read_sheet(self, sheet: Sheet, part: str) -> None:
         xml = self.archive.read(part)
         rows_start = _ROWS.search(xml)
-        rows_end = xml.find(b">", xml.rfind(b"sheetData")) + 1
+        closing_tag = xml.rfind(b"sheetData")
+        rows_end = xml.find(b">", closing_tag) + 1
+        # An empty sheet may have the single tag `<sheetData />`, with no closing tag after it.
         if rows_start and rows_end > rows_start.end():
             _mark_hidden_rows(sheet, xml)
             self._read_styled_cells(sheet, xml)
@@ -172,9 +179,9 @@ class Workbook:
         styles = self._styles.with_effects
         if not styles:
             return
-        numbers = "|".join(map(str, styles)).encode()
+        style_numbers = "|".join(map(str, styles)).encode()
         formatted = cache(formats.as_formatted)
-        for attributes, number in re.findall(_STYLED_CELL % numbers, xml):
+        for attributes, number in re.findall(_STYLED_CELL % style_numbers, xml):
             row, position = _place(attributes)
             cell = sheet.get(row, position)
             if cell == "":
@@ -185,7 +192,7 @@ class Workbook:
             for colour in style.colours:
                 sheet.colours[row].add((position, colour))
             if rule := formats.colouring_rule(style.number_format):
-                sheet.colouring_rules.setdefault(rule, "")
+                sheet.colouring_rules.setdefault(rule, UNKNOWN_RANGE)
             if style.is_struck:
                 sheet.mark(row, STRUCK)
 
@@ -221,9 +228,10 @@ class Workbook:
         They may if calculation is manual, or if the workbook asks to be calculated on opening,
         as it does when it was written by a program that cannot calculate.
         """
-        for settings in self.book.iterfind("{*}calcPr"):
-            request = settings.get("fullCalcOnLoad") or settings.get("calcMode")
-            if request in ("1", "true", "manual"):
+        for settings in self._workbook_xml.iterfind("{*}calcPr"):
+            # `calcMode` counts only if the workbook does not give `fullCalcOnLoad`.
+            when_to_calculate = settings.get("fullCalcOnLoad") or settings.get("calcMode")
+            if when_to_calculate in ("1", "true", "manual"):
                 return True
         return False
 
@@ -241,25 +249,25 @@ class Workbook:
             for item in element:
                 _read_pop_ups(sheet, item)
         elif name in ("conditionalFormatting", "extLst"):
-            if self._styles.change_what_shows(element):
+            if self._styles.any_strikes_or_rewrites(element):
                 cells = element.get("sqref", "cells")
-                sheet.mark(0, Mark("rule", f"a format strikes or rewrites {cells}"))
+                sheet.mark(WHOLE_SHEET, Mark("rule", f"a format strikes or rewrites {cells}"))
             for rule in self._styles.colouring_rules(element):
-                sheet.colouring_rules.setdefault(rule, element.get("sqref", ""))
+                sheet.colouring_rules.setdefault(rule, element.get("sqref", UNKNOWN_RANGE))
         elif name not in _SHEET_STRUCTURE:
-            sheet.mark(0, unread(f"part {name}", ElementTree.tostring(element)))
+            sheet.mark(WHOLE_SHEET, unread(f"part {name}", ElementTree.tostring(element)))
 
     def _read_attached(self, sheet: Sheet, part: str) -> None:
         """Read the pictures, comments and drawings that a part refers to, and theirs in turn."""
         for relation in self._relations(part):
             if relation.kind == "image":
-                sheet.mark(0, unread("picture", self.archive.read(relation.part)))
+                sheet.mark(WHOLE_SHEET, unread("picture", self.archive.read(relation.part)))
             elif relation.kind in ("comments", "threadedComment"):
                 _read_comments(sheet, self.archive.tree(relation.part))
             elif relation.kind in ("drawing", "chart", "chartUserShapes", "vmlDrawing"):
                 for text in self._drawn_texts(relation):
                     if text:
-                        sheet.mark(0, Mark("text box", text))
+                        sheet.mark(WHOLE_SHEET, Mark("text box", text))
                 self._read_attached(sheet, relation.part)
 
     def _drawn_texts(self, drawing: _Relation) -> Iterator[str]:
@@ -282,7 +290,7 @@ def _mark_hidden_rows(sheet: Sheet, xml: bytes) -> None:
         if number:
             sheet.mark(int(number[1]), HIDDEN)
         else:
-            sheet.mark(0, Mark("hidden row", "somewhere"))
+            sheet.mark(WHOLE_SHEET, Mark("hidden row", "somewhere"))
 
 
 def _may_have_effects(xml: bytes) -> bool:
@@ -297,8 +305,8 @@ def _read_rich_text(sheet: Sheet, attributes: bytes, text: Element) -> None:
         font = run.find("{*}rPr")
         if is_on(font, "strike"):
             sheet.mark(row, STRUCK)
-        runs.append((run.findtext("{*}t", ""), is_on(font, "vertAlign")))
-    if any(is_script for _, is_script in runs):
+        runs.append(formats.Run(run.findtext("{*}t", ""), is_script=is_on(font, "vertAlign")))
+    if any(run.is_script for run in runs):
         sheet.put(row, position, formats.with_scripts(sheet.get(row, position), runs))
 
 
@@ -314,7 +322,7 @@ def _read_pop_ups(sheet: Sheet, link_or_validation: Element) -> None:
     for name in ("tooltip", "promptTitle", "prompt"):
         text = link_or_validation.get(name)
         if text:
-            sheet.mark(0, Mark("pop-up text", tidy(text)))
+            sheet.mark(WHOLE_SHEET, Mark("pop-up text", tidy(text)))
 
 
 def _read_comments(sheet: Sheet, tree: Element) -> None:
@@ -331,8 +339,11 @@ def _read_comments(sheet: Sheet, tree: Element) -> None:
 
 def _text(element: Element) -> str:
     """Return an element's text, with a space between its paragraphs and none between runs."""
+    paragraphs = element.findall(".//{*}p")
+    if not paragraphs:  # A comment holds its runs directly.
+        paragraphs = [element]
     texts = []
-    for paragraph in element.findall(".//{*}p") or [element]:
+    for paragraph in paragraphs:
         runs = [run.text or "" for run in paragraph.iterfind(".//{*}t")]
         texts.append("".join(runs))
     return tidy(" ".join(texts))

@@ -11,15 +11,15 @@ from .archives import tag
 from .sheets import colour_names, colouring_rule
 
 
-class _UsualColour(NamedTuple):
-    """The ways in which a workbook may name a colour that marks nothing."""
+class _DefaultColour(NamedTuple):
+    """The numbers of a white fill or of black text, in a workbook's theme and in its palette."""
 
     theme: str
     indexes: tuple[str, ...]
 
 
-_WHITE = _UsualColour(theme="0", indexes=("1", "9", "64", "65"))
-_BLACK = _UsualColour(theme="1", indexes=("0", "8", "64"))
+_WHITE = _DefaultColour(theme="0", indexes=("1", "9", "64", "65"))
+_BLACK = _DefaultColour(theme="1", indexes=("0", "8", "64"))
 _GRADED = {"colorScale": "a colour scale", "dataBar": "bars", "iconSet": "icons"}
 """The kinds of conditional format that have no style, since they grade every cell."""
 
@@ -42,7 +42,7 @@ class Styles:
         codes = self._number_formats()
         fonts = self._tree.findall("{*}fonts/{*}font") or [Element("font")]
         fills = self._tree.findall("{*}fills/{*}fill") or [Element("fill")]
-        usual_ink = _ink(fonts[0])
+        default_ink = _ink(fonts[0])  # The first font is that of ordinary cells.
 
         styles = {}
         for number, listed in enumerate(self._tree.iterfind("{*}cellXfs/{*}xf")):
@@ -51,7 +51,7 @@ class Styles:
             font = fonts[int(listed.get("fontId", 0)) % len(fonts)]
             fill = fills[int(listed.get("fillId", 0)) % len(fills)]
             ink = _ink(font)
-            if ink == usual_ink:
+            if ink == default_ink:
                 ink = None
             style = Style(code, is_on(font, "strike"), colour_names(_fill_colour(fill), ink))
             is_coloured = style.colours or formats.colouring_rule(code)
@@ -65,7 +65,7 @@ class Styles:
             codes[int(listed.get("numFmtId", 0))] = listed.get("formatCode", "")
         return codes
 
-    def change_what_shows(self, rules: Element) -> bool:
+    def any_strikes_or_rewrites(self, rules: Element) -> bool:
         """Return whether any of these conditional formats strikes out or rewrites a cell."""
         styles = map(self._style_of, rules.iterfind(".//{*}cfRule"))
         return any(map(_strikes_or_rewrites, styles))
@@ -88,7 +88,7 @@ class Styles:
 
     def _style_of(self, rule: Element) -> Element:
         """Return a conditional format's style, which it either holds or refers to by number."""
-        number = int(rule.get("dxfId", -1))
+        number = int(rule.get("dxfId", -1))  # A rule that holds its style has no `dxfId`.
         if number >= 0:
             return self._styles_of_rules[number]
         return next(rule.iterfind("{*}dxf"), Element("dxf"))
@@ -143,8 +143,8 @@ def _fill_colour(fill: Element) -> str | None:
     return _colour(pattern.find("{*}fgColor"), _WHITE)
 
 
-def _colour(element: Element | None, usual: _UsualColour) -> str | None:
-    """Return a colour's code, or its place in the theme or palette, unless it is the usual one."""
+def _colour(element: Element | None, default: _DefaultColour) -> str | None:
+    """Return a colour's code or its place in the theme or palette, or None for the default."""
     if element is None:
         return None
     rgb = element.get("rgb")
@@ -155,10 +155,10 @@ def _colour(element: Element | None, usual: _UsualColour) -> str | None:
     tint = float(element.get("tint", 0))
     if theme and tint:
         return f"theme colour {theme}, shaded by {tint:.0%}"
-    if theme and theme != usual.theme:
+    if theme and theme != default.theme:
         return f"theme colour {theme}"
 
     index = element.get("indexed")
-    if index is None or index in usual.indexes:
+    if index is None or index in default.indexes:
         return None
     return f"palette colour {index}"
