@@ -128,9 +128,8 @@ class Workbook:
     @cached_property
     def _sheet_parts(self) -> dict[str, str]:
         """The part that holds each sheet, by the sheet's name."""
-        parts_by_id = {
-            relation.id: relation.part for relation in self._relations(self._workbook_part)
-        }
+        relations = self._relations(self._workbook_part)
+        parts_by_id = {relation.id: relation.part for relation in relations}
         parts = {}
         for listed in self._workbook_xml.iterfind("{*}sheets/{*}sheet"):
             parts[listed.get("name", "")] = parts_by_id[attribute(listed, "id")]

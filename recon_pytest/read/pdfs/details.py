@@ -13,11 +13,16 @@ from .lines import Line, Phrase
 
 FARTHEST_VALUE = 14
 """How far to the right of its label a value may stand, in heights of the label."""
-_LABELLED = re.compile(r"(?P<label>[^\W\d][^:#]{1,39}?) ?(?:#? ?:|#) ?#?(?P<value>.*)")
+_LABELLED = re.compile(
+    r"(?P<label>[^\W\d][^:#]{1,39}?)"  # 2 to 40 characters, of which the first is a letter
+    r" ?(?:#? ?:|#)"  # `:`, `#` or `#:`
+    r" ?#?(?P<value>.*)"
+)
 """Matches a label that ends in `:` or `#`, and any value after it, as in `Batch #: 41`."""
-_CODE = re.compile(r"\S*\d\S*")
-_WORDS = re.compile(r"\D{2,40}")
+_WORD_WITH_A_DIGIT = re.compile(r"\S*\d\S*")
+_SHORT_TEXT_WITHOUT_DIGITS = re.compile(r"\D{2,40}")
 _AMOUNT = re.compile(r"[\d.,]+ [a-z]+")
+"""Matches a number and its unit, such as `17 kg`."""
 _NUMBERED = re.compile(r"(?P<thing>.+) (?:no\.?|number|id|ref\.?|reference|code)", re.I)
 """Matches the label of a thing's number, such as `Lot no.` or `Sample ID`."""
 
@@ -70,9 +75,9 @@ def _needs_no_colon(label: str, value: str) -> bool:
 
     A text such as `Sample ID` is the label of a code, and any few words are the label of a date.
     """
-    if _NUMBERED.fullmatch(label) and _CODE.fullmatch(value):
+    if _NUMBERED.fullmatch(label) and _WORD_WITH_A_DIGIT.fullmatch(value):
         return True
-    if not _WORDS.fullmatch(label) or value.isdigit():
+    if not _SHORT_TEXT_WITHOUT_DIGITS.fullmatch(label) or value.isdigit():
         return False
     try:
         values.likely_day(value)
@@ -127,18 +132,18 @@ def known_as(label: str, vocabulary: Vocabulary) -> str:
 
 
 def details_for(
-    page: int, top: float, labels: Sequence[Detail], vocabulary: Vocabulary
+    page: int, top: float, details: Sequence[Detail], vocabulary: Vocabulary
 ) -> list[Detail]:
-    """Return the best label for each detail of the packet whose table starts at this place."""
+    """Choose the details that give the id, crop and so on for the table at this page and height."""
     columns = [vocabulary.tables.key]
     columns += [slot.heading for slot in vocabulary.table.details]
     chosen: list[Detail] = []
     for column in columns:
-        candidates = _mapped_to(column, labels, vocabulary)
+        candidates = _mapped_to(column, details, vocabulary)
         if not candidates:
             # A value serves one column only. `Product: B-41` is no crop if B-41 is the lot's id.
             taken = {detail.value for detail in chosen}
-            usual = _usual_for(column, labels, vocabulary)
+            usual = _usual_for(column, details, vocabulary)
             candidates = [detail for detail in usual if detail.value not in taken]
         if candidates:
             chosen.append(_nearest_repeat(candidates, page, top))
@@ -158,33 +163,39 @@ def _nearest_repeat(candidates: Sequence[Detail], page: int, top: float) -> Deta
     return nearest
 
 
-def _mapped_to(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
+def _mapped_to(column: str, details: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
     """Return the details whose labels a person has mapped to this column."""
     mapped = []
-    for detail in labels:
+    for detail in details:
         meaning = vocabulary.mapped(detail.label)
         if meaning and meaning["column"] == column:
             mapped.append(detail)
     return mapped
 
 
-def _usual_for(column: str, labels: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
+def _usual_for(column: str, details: Sequence[Detail], vocabulary: Vocabulary) -> list[Detail]:
     """Return the details whose labels usually mean this column, with the best first."""
     vagueness = {}
-    for label in {detail.label for detail in labels}:
+    for label in {detail.label for detail in details}:
         columns = vocabulary.usual(known_as(label, vocabulary))
         if column in columns and not vocabulary.mapped(label):
-            # `Batch` can only mean one column, so it is better than `Sample ID`.
-            vagueness[label] = (len(columns), not vocabulary.knows(label))
+            # `Batch` can only mean one column, so it is better than `Sample ID`. In a tie, a label
+            # that is known as it stands is better than a label that had to be shortened.
+            was_shortened = not vocabulary.knows(label)
+            vagueness[label] = (len(columns), was_shortened)
 
-    usual = [detail for detail in labels if detail.label in vagueness]
+    usual = [detail for detail in details if detail.label in vagueness]
     if column == vocabulary.tables.key:
         usual = _likely_ids(usual)
     return sorted(usual, key=lambda detail: vagueness[detail.label])
 
 
 def _likely_ids(details: list[Detail]) -> list[Detail]:
-    """Keep the details whose values could be a packet's id."""
+    """Keep the details whose values could be a packet's id.
+
+    Values with a digit are preferred. Any other value must follow a colon, since the words after
+    a label such as `Sample ID #` may be only the next heading.
+    """
     with_a_digit = []
     after_a_colon = []
     for detail in details:
@@ -192,18 +203,17 @@ def _likely_ids(details: list[Detail]) -> list[Detail]:
             continue
         if re.search(r"\d", detail.value):
             with_a_digit.append(detail)
-        # With no colon, what follows `Sample ID #` may be the next heading.
         elif detail.words[0].text.endswith(":"):
             after_a_colon.append(detail)
     return with_a_digit or after_a_colon
 
 
-def earliest_date(labels: Sequence[Detail]) -> Detail | None:
+def earliest_date(details: Sequence[Detail]) -> Detail | None:
     """Return a certificate's earliest date, which is the nearest to the day of sampling."""
     by_day = {}
-    for label in labels:
+    for detail in details:
         with suppress(ValueError):
-            by_day[values.likely_day(label.value)] = label
+            by_day[values.likely_day(detail.value)] = detail
     if not by_day:
         return None
     return by_day[min(by_day)]

@@ -21,7 +21,7 @@ from .details import Detail, details_for, known_as, labelled
 from .grids import Grid
 from .headings import HeadingFinder
 from .lines import lines_of, words_in
-from .panels import UNIT, Panels
+from .panels import UNIT, Choice, Panels
 from .tables import FoundTables
 
 _TWO_FIGURES = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
@@ -37,6 +37,14 @@ class PrintedRow(NamedTuple):
     cells: list[str]
     words: list[list[Word]]
     """The words of each cell of its sheet."""
+
+
+class OfferedTable(NamedTuple):
+    """A table on a PDF's pages, which a person may choose to have read."""
+
+    read_as: str
+    """The name of the kit's table that it is now read as, or `ignore`."""
+    grid: Grid
 
 
 class _Column(NamedTuple):
@@ -57,11 +65,8 @@ class Document:
     sheets: list[Sheet] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     """The rows of its sheets, once their columns are known."""
-    panels: dict[str, tuple[str, Grid]] = field(default_factory=dict)
-    """Each table on its pages, by its name in recon.toml.
-
-    A value is a pair: the name of the kit's table that it is read as (or `ignore`), and its grid.
-    """
+    panels: dict[str, OfferedTable] = field(default_factory=dict)
+    """Each table on its pages, by its name in recon.toml."""
     printed: dict[tuple[Sheet, int], PrintedRow] = field(default_factory=dict)
     """The rows that were read from its pages, by their sheets and their numbers there."""
     unreadable: dict[tuple[Sheet, int], str] = field(default_factory=dict)
@@ -88,7 +93,7 @@ class Document:
 
     @cached_property
     def typed(self) -> list[TypedRow]:
-        """The rows that people have typed in for this very content, whatever its name was."""
+        """The rows that people typed in or struck out for this PDF, even under an earlier name."""
         rows = []
         for key, typed_rows in self.vocabulary.settings.typed.items():
             if key.endswith(f"[{self.content_digest}]"):
@@ -100,17 +105,17 @@ class Document:
         """A warning that the wrong table may have been read, or None if there is no such doubt.
 
         For example, a certificate may have a table of metals, and none of pesticides. The doubt
-        ends once a person has said of any name in its rows that it is a pesticide.
+        ends once a person has confirmed that some name in the table's rows is a pesticide.
         """
-        sought = self.vocabulary.table.form.panel_name
-        if not (sought and self.untitled_names):
+        panel_name = self.vocabulary.table.form.panel_name
+        if not (panel_name and self.untitled_names):
             return None
-        vouched_for = set(map(squashed, self.vocabulary.settings.tested_for.values()))
-        if not vouched_for.isdisjoint(map(squashed, self.untitled_names)):
+        confirmed_names = set(map(squashed, self.vocabulary.settings.tested_for.values()))
+        if not confirmed_names.isdisjoint(map(squashed, self.untitled_names)):
             return None
         return (
-            f"No table in {self.path.name} is titled as {sought}, so a table with another title, "
-            f"or none, was read. Check that {sought} were tested for."
+            f"No table in {self.path.name} is titled as {panel_name}, so a table with another "
+            f"title, or none, was read. Check that {panel_name} were tested for."
         )
 
     @cached_property
@@ -136,19 +141,19 @@ class Document:
                     return True
         return False
 
-    def add_tables(self, on_pages: Panels, chosen: Sequence[Grid]) -> None:
+    def add_tables(self, on_pages: Panels, choice: Choice) -> None:
         """Record every table that a person could choose, and make a sheet of each chosen one."""
-        for grid in on_pages.untitled:
+        for grid in choice.untitled:
             names = (row.texts()[grid.name_position] for row in grid.rows)
             self.untitled_names += filter(None, names)
         for grid in on_pages.offered():
             # A chosen grid may be a copy with only some of the rows. A copy shares its original's
             # list of headings, so `is` tells that both are the same table.
-            is_read = any(other.headings is grid.headings for other in chosen)
+            is_read = any(other.headings is grid.headings for other in choice.grids)
             read_as = self.holds if is_read else IGNORE
-            self.panels.setdefault(on_pages.key(grid), (read_as, grid))
+            self.panels.setdefault(on_pages.key(grid), OfferedTable(read_as, grid))
         struck_out = [row.replaces for row in self.typed]
-        for grid in chosen:
+        for grid in choice.grids:
             self._add_sheet(grid, on_pages.unit(grid), struck_out)
 
     def add_typed_rows(self) -> None:
@@ -163,28 +168,18 @@ class Document:
                 self.sheets.append(sheet)
 
     def _add_sheet(self, grid: Grid, unit: str | None, struck_out: list[str]) -> None:
-        """Make a sheet that has a line for each detail, then the header, and then the rows."""
+        """Make a sheet that has a line for each detail, then the header, and then the rows.
+
+        `struck_out` has the texts of the rows to leave out. Each text is removed from that list
+        when it is used, so that striking out a row does not also strike out an identical row.
+        """
         sheet = Sheet(self.path, "", [], holds=self.holds)
-
-        def add_line(cells: Sequence[Cell], page: int, middle: float) -> int:
-            number = len(sheet.lines) + 1
-            sheet.lines.append((number, list(cells)))
-            sheet.places[number] = f"page {page} at {middle:.0f} pt"
-            return number
-
         columns = _columns(grid, self.vocabulary)
         headings = [column.heading for column in columns]
-        names = list(headings)
-        for detail in details_for(grid.page, grid.top, self.labels, self.vocabulary):
-            names.append(known_as(detail.label, self.vocabulary))
-            add_line([f"{names[-1]}:", detail.value], detail.page, detail.words[0].middle)
-            self.used_labels.append(detail)
-        if self._lacks_an_id(names):
-            self.is_named_by_file = True
-            add_line([f"{self.vocabulary.tables.key}:", self.path.stem], grid.page, grid.top)
+        self._add_details(sheet, grid, headings)
         if unit:
-            add_line([f"{UNIT}:", unit], grid.page, grid.top)
-        add_line(headings, grid.page, grid.top)
+            _add_line(sheet, [f"{UNIT}:", unit], grid.page, grid.top)
+        _add_line(sheet, headings, grid.page, grid.top)
         for index, row in enumerate(grid.rows):
             text = " | ".join(filter(None, row.texts()))
             self.row_count += 1
@@ -193,9 +188,22 @@ class Document:
                 continue
             cells = [column.texts[index] for column in columns]
             words = [column.words[index] for column in columns]
-            number = add_line(cells, grid.page, row.middle)
+            number = _add_line(sheet, cells, grid.page, row.middle)
             self.printed[sheet, number] = PrintedRow(self.row_count, grid.page, text, cells, words)
         self.sheets.append(sheet)
+
+    def _add_details(self, sheet: Sheet, grid: Grid, headings: Sequence[str]) -> None:
+        """Add a line for each of a grid's details. The file's name stands in for a missing id."""
+        labels = []
+        for detail in details_for(grid.page, grid.top, self.labels, self.vocabulary):
+            label = known_as(detail.label, self.vocabulary)
+            labels.append(label)
+            _add_line(sheet, [f"{label}:", detail.value], detail.page, detail.words[0].middle)
+            self.used_labels.append(detail)
+        if self._lacks_an_id([*headings, *labels]):
+            self.is_named_by_file = True
+            id_label = self.vocabulary.tables.key
+            _add_line(sheet, [f"{id_label}:", self.path.stem], grid.page, grid.top)
 
     def _lacks_an_id(self, names: Sequence[str]) -> bool:
         """Return whether the table needs an id that no heading, label or setting gives."""
@@ -211,6 +219,14 @@ class Document:
         if meaning:
             return [meaning["column"]]
         return self.vocabulary.usual(name)
+
+
+def _add_line(sheet: Sheet, cells: Sequence[Cell], page: int, middle: float) -> int:
+    """Add a line to a sheet, record its page and height, and return the line's number."""
+    number = len(sheet.lines) + 1
+    sheet.lines.append((number, list(cells)))
+    sheet.places[number] = f"page {page} at {middle:.0f} pt"
+    return number
 
 
 def _columns(grid: Grid, vocabulary: Vocabulary) -> list[_Column]:
@@ -263,10 +279,10 @@ def read_document(
     document = Document(path, pages, vocabularies[0], labels)
     for vocabulary in vocabularies:
         panels = Panels(FoundTables(pages, lines, HeadingFinder(vocabulary)))
-        chosen = panels.chosen(marks)
-        if chosen:
+        choice = panels.choose(marks)
+        if choice.grids:
             document = Document(path, pages, vocabulary, labels)
-            document.add_tables(panels, chosen)
+            document.add_tables(panels, choice)
             break
     document.add_typed_rows()
     return document

@@ -13,9 +13,15 @@ from ..containers.pdf_words import Word
 from .lines import Line, Phrase, Span, lines_of, phrases_in, span_of
 
 LONGEST_GAP = 4.5
-"""The gap between rows, in heights of a line, beyond which a row must match the one above."""
+"""The longest gap between rows, in heights of a line, that does not interrupt a table."""
 FIRST_GAP = 6
 """The longest gap between a header and its first row, in heights of a line."""
+ROW_LEVEL_WITHIN = 0.3
+"""How far from a row's middle a line may be and still be level with it, in heights of the row."""
+HALF_LINE_WITHIN = 0.9
+"""How far from a row each of a centred name's two lines may be, in heights of the row."""
+NEXT_LINE_WITHIN = 1.4
+"""How far below a row's middle the next line of text may be, in heights of the row."""
 _SIGNS = ("<", ">", "≤", "≥", "<=", ">=", "-")
 _TOTALS = re.compile(r"\btotals\b", re.I)
 
@@ -40,13 +46,13 @@ class GridRow:
         return any(phrase.is_a_figure for phrase in self.phrases())
 
     @property
-    def pattern(self) -> list[bool]:
+    def filled_cells(self) -> list[bool]:
         """Which of its cells are filled."""
         return [bool(cell) for cell in self.cells]
 
     def lines_up_with(self, other: "GridRow") -> bool:
         """Return whether the same cells are filled, and each stands under the other row's."""
-        if self.pattern != other.pattern:
+        if self.filled_cells != other.filled_cells:
             return False
         for cell, other_cell in zip(self.cells, other.cells, strict=True):
             if cell and not cell[0].overlaps(other_cell[0]):
@@ -76,7 +82,7 @@ class Grid:
     top: float
     end: float
     """Where the next header under it starts."""
-    renamed: str | None = None
+    supplied_heading: str | None = None
     """The kit's heading for the column of names, if the page gives it no known heading."""
     left: float = 0
     right: float = math.inf
@@ -87,8 +93,8 @@ class Grid:
     @property
     def header(self) -> list[str]:
         texts = [heading.text for heading in self.headings]
-        if self.renamed:
-            texts[self.name_position] = self.renamed
+        if self.supplied_heading:
+            texts[self.name_position] = self.supplied_heading
         return texts
 
     @property
@@ -172,21 +178,21 @@ class Grid:
 
     def _row_continued_by(self, phrase: Phrase) -> GridRow | None:
         """Return the nearest row, if a phrase is part of a name too long for that row's line."""
-        if list(self._split(phrase)) != [self.name_position]:
+        is_only_under_names = list(self._split(phrase)) == [self.name_position]
+        if not is_only_under_names:
             return None
         row = min(self.rows, key=lambda row: abs(row.middle - phrase.middle))
         name = row.cells[self.name_position]
         lines_below = (phrase.middle - row.middle) / row.height
 
-        # Distances are in heights of the row. Within 0.3, a line is level with the row. A name of
-        # two lines may be centred on its row, so that neither line is level: each is then about
-        # half a line away, and less than 0.9.
-        has_a_level_line = any(abs(line.middle - row.middle) < 0.3 * row.height for line in name)
-        if 0.3 < abs(lines_below) < 0.9 and not has_a_level_line:
+        # A name of two lines may be centred on its row, so that neither line is level with the row.
+        tolerance = ROW_LEVEL_WITHIN * row.height
+        has_a_level_line = any(abs(line.middle - row.middle) < tolerance for line in name)
+        is_half_a_line_away = ROW_LEVEL_WITHIN < abs(lines_below) < HALF_LINE_WITHIN
+        if is_half_a_line_away and not has_a_level_line:
             return row
 
-        # With ordinary spacing, the next line is less than 1.4 heights below.
-        is_on_the_next_line = 0.3 < lines_below < 1.4
+        is_on_the_next_line = ROW_LEVEL_WITHIN < lines_below < NEXT_LINE_WITHIN
         is_bracketed = phrase.text.startswith("(") and phrase.text.endswith(")")
         if is_on_the_next_line and (is_bracketed or _is_unfinished(name)):
             return row
@@ -228,6 +234,8 @@ class Grid:
                 for column, part in parts.items():
                     columns[column].append(part)
 
+        # A text between two headings went to the nearer one. It moves to the column on the left if
+        # another text stands right under that heading.
         for column, heading in enumerate(self.headings):
             texts = columns[column]
             while len(texts) > 1 and _belongs_further_left(texts, heading):

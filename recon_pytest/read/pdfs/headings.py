@@ -16,7 +16,9 @@ SAME_LINE = 0.9
 NEXT_LINE = 1.9
 """How far above or below a heading its second line, or its unit, may stand."""
 _OTHER_UNITS = r"%|[mµμunk]?g/\w{1,7}"
+"""Matches units that a kit may not list, such as `%` or `µg/g`."""
 _RUN_TOGETHER = re.compile(r"(?:[A-Z][a-z]+|[A-Z]{3}){2,4}")
+"""Matches two to four words with no spaces between them, such as `LimitLOQStatus`."""
 
 
 class HeadingFinder:
@@ -36,11 +38,11 @@ class HeadingFinder:
         self._unit = re.compile(rf"[(\[]?(?:{units})[)\]]?", re.I)
 
     def names_rows(self, heading: Phrase) -> bool:
-        """Tells whether its column says what each row is, as that of `Analyte` does."""
+        """Return whether a heading, such as `Analyte`, is over the names of the rows."""
         return self._column_of(heading) == self.name_column
 
     def gives_figures(self, heading: Phrase) -> bool:
-        """Tells whether its column is another that the table must have, as `Result` is."""
+        """Return whether a heading, such as `Result`, is over a required column besides names."""
         return self._column_of(heading) in self._figure_columns
 
     def _column_of(self, heading: Phrase) -> str | None:
@@ -63,7 +65,7 @@ class HeadingFinder:
 
         headers = []
         taken: set[Word] = set()
-        # A heading of names is the surer anchor, so those take their neighbours first.
+        # A heading such as `Analyte` is a surer sign of a header than `Result`, so it goes first.
         for is_anchor in (self.names_rows, self.gives_figures):
             for anchor in filter(is_anchor, phrases):
                 if anchor.words[0] in taken:
@@ -85,7 +87,7 @@ class HeadingFinder:
     # Headings that stand as close together as the words of a phrase do
 
     def _parts(self, phrase: Phrase) -> list[Phrase]:
-        """Splits a phrase that is several headings. Any other phrase is given whole."""
+        """Split a phrase that is several headings. Any other phrase is returned whole."""
         words: list[Word] = []
         for word in phrase.words:
             words += self._unglued(word)
@@ -99,6 +101,7 @@ class HeadingFinder:
 
         # With no gap to go by, a split is believed only if it gives mostly known headings.
         parts = self._split_at_known_headings(words)
+        # A part with a slash may be two headings in one, such as `LOD/LOQ`, so it is not counted.
         unknown = [part for part in parts if not (self.is_known(part) or "/" in part.text)]
         has_a_bare_unit = any(self._unit.fullmatch(part.text) for part in parts)
         is_over_a_third_unknown = 3 * len(unknown) > len(parts)
@@ -107,7 +110,7 @@ class HeadingFinder:
         return parts
 
     def _unglued(self, word: Word) -> list[Word]:
-        """Splits headings that touch, as in `LimitMassStatus`, if the first two are known."""
+        """Split headings that touch, as in `LimitMassStatus`, if the first two are known."""
         if not _RUN_TOGETHER.fullmatch(word.text) or self.vocabulary.knows(word.text):
             return [word]
         texts = re.findall(r"[A-Z][a-z]+|[A-Z]{3}", word.text)
@@ -129,7 +132,9 @@ class HeadingFinder:
             return True
         is_a_unit_next = self._unit.fullmatch(after.words[0].text)
         if is_a_unit_next:
-            return bool(self._unit.fullmatch(before.text)) and not after.text.startswith("(")
+            follows_a_bare_unit = bool(self._unit.fullmatch(before.text))
+            is_bracketed = after.text.startswith("(")
+            return follows_a_bare_unit and not is_bracketed
 
         # A heading ends with its unit, as in `Result (ppm) Status`.
         ends_in_a_unit = len(before.words) > 1 and self._unit.fullmatch(before.words[-1].text)
@@ -182,8 +187,9 @@ class HeadingFinder:
                 continue
             overlapped = [heading for heading in headings if heading.overlaps(phrase)]
             if not overlapped:
-                is_above = phrase.middle < anchor.middle and anchor.left < phrase.left < span.right
-                if is_above and self.is_known(phrase):
+                is_above = phrase.middle < anchor.middle
+                is_within_the_header = anchor.left < phrase.left < span.right
+                if is_above and is_within_the_header and self.is_known(phrase):
                     headings.append(phrase)
             elif len(overlapped) == 1 and self._continues(overlapped[0], phrase):
                 _stack(headings, phrase)
@@ -198,7 +204,7 @@ class HeadingFinder:
         return False
 
     def _continues(self, heading: Phrase, other: Phrase) -> bool:
-        """Tells whether a phrase over or under a heading is its other line, or its unit."""
+        """Return whether a phrase over or under a heading is its other line, or its unit."""
         if other.middle < heading.middle:
             return self.is_known(other.joined_to(heading))
         if self._unit.fullmatch(other.text):
@@ -237,7 +243,7 @@ def _run_of_headings(anchor: Phrase, level: list[Phrase]) -> list[Phrase]:
 
 
 def _stack(headings: list[Phrase], phrase: Phrase) -> None:
-    """Adds a phrase to the heading that it stands over or under, or else as a new heading."""
+    """Add a phrase to the heading that it stands over or under, or else as a new heading."""
     for position, heading in enumerate(headings):
         if heading.overlaps(phrase):
             upper, lower = sorted([heading, phrase], key=lambda line: line.middle)

@@ -12,6 +12,8 @@ WIDEST_SPACE = 0.6
 """The widest space within a phrase, as a share of its height."""
 WIDEST_RECOGNISED_SPACE = 1.0
 """The widest space in the recognised text of a scan, whose words are placed less exactly."""
+LEVEL_WITHIN = 0.35
+"""How far apart the middles of two words on one line may be, as a share of their height."""
 _FIGURE = re.compile(r"[<>≤]? ?\d[\d.,/ -]*%?(?: \S{1,6})?|< ?\w+")
 """Matches a number with any sign and short unit, as in `<0.01 ppm`, or a text such as `< LOQ`."""
 
@@ -88,7 +90,7 @@ def lines_of(words: Iterable[Word]) -> list[Line]:
 
 
 def _are_level(upper: Word, lower: Word) -> bool:
-    return lower.middle - upper.middle < min(upper.height, lower.height) * 0.35
+    return lower.middle - upper.middle < min(upper.height, lower.height) * LEVEL_WITHIN
 
 
 def _phrases(level: list[Word]) -> Line:
@@ -104,7 +106,8 @@ def _phrases(level: list[Word]) -> Line:
 def _are_a_space_apart(before: Word, after: Word) -> bool:
     height = min(before.height, after.height)
     widest = WIDEST_SPACE if before.is_visible else WIDEST_RECOGNISED_SPACE
-    return -height < after.left - before.right < height * widest
+    gap = after.left - before.right  # It is negative if the words overlap, which they may a little.
+    return -height < gap < height * widest
 
 
 def text_of(line: Line) -> str:

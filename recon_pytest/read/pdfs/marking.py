@@ -89,10 +89,12 @@ class MarkedPdf:
                 continue  # It was no row after all, but a total or a remark.
             sheet, _ = place
             header = segments[sheet].header
+            # An unreadable row is not among `lines`, so it is shown as it was printed.
             values = lines.get(place, printed.cells)
             cells = _id_and_unit(segments[sheet])
             for position in sorted(header.columns):
                 cells[header.headings[position]] = shown(values[position])
+            # A value may be split over several columns, and `parts` has the later ones.
             positions = sorted({*header.columns, *header.parts})
             words = [printed.words[position] for position in positions]
             yield ShownRow(printed.number, cells, printed, words, problem)
@@ -113,13 +115,14 @@ class MarkedPdf:
         The id and the unit are copied from the row numbered `like`, or else from the first row.
         """
         vocabulary = self.document.vocabulary
-        filled = [row for row in self.rows if row.cells]
         if like:
-            filled = [self.row(like)]
-        if not filled:
+            example: ShownRow | None = self.row(like)
+        else:
+            example = next((row for row in self.rows if row.cells), None)
+        if example is None:
             return dict.fromkeys([vocabulary.tables.key, *vocabulary.table.slot_of], "")
         blank = {}
-        for heading, text in filled[0].cells.items():
+        for heading, text in example.cells.items():
             is_shared = vocabulary.column_for(heading) in (vocabulary.tables.key, UNIT)
             blank[heading] = text if is_shared else ""
         return blank

@@ -7,6 +7,7 @@ for each panel, and "our panel" is the one that the kit checks.
 import re
 from dataclasses import replace
 from functools import cache
+from typing import NamedTuple
 
 from ..bundles.marks import Marks
 from ..containers.pdf_words import Word
@@ -26,6 +27,15 @@ UNIT_WITHIN = 7
 SAME_LEVEL = 20
 """The most points between the heights of two headers that stand side by side."""
 _WITH_A_DIGIT = re.compile(r"\S*\d\S*")
+_TWO_LETTERS = re.compile(r"[^\W\d_]{2}")
+
+
+class Choice(NamedTuple):
+    """The tables of a PDF that are to be read."""
+
+    grids: list[Grid]
+    untitled: list[Grid]
+    """The same tables if neither a person nor a title says that they are our panel, or else []."""
 
 
 class Panels:
@@ -36,11 +46,9 @@ class Panels:
         self.finder = tables.finder
         self.vocabulary = tables.finder.vocabulary
         self.form = self.vocabulary.table.form
-        self.untitled: list[Grid] = []
-        """The chosen tables, if none of them plainly has the title that is sought."""
-        # These are cached because, for a table of many pages, each calls itself on the page before.
+        # These are cached because each page of a long table asks about the pages before it.
         self.unit = cache(self._find_unit)
-        self._is_named = cache(self._find_if_named)
+        self._is_ours = cache(self._find_if_ours)
         self._titles = cache(self._find_titles)
         self._above = cache(self._find_text_above)
 
@@ -58,8 +66,8 @@ class Panels:
                 offered.append(grid)
         return offered
 
-    def chosen(self, marks: Marks) -> list[Grid]:
-        """Gives the tables that a person has chosen, and of the rest those that seem right."""
+    def choose(self, marks: Marks) -> Choice:
+        """Choose the tables that a person has picked, and any undecided ones that seem right."""
         picked = []
         undecided = []
         for grid in self.offered():
@@ -68,31 +76,34 @@ class Panels:
                 picked.append(grid)
             elif not mark:
                 undecided.append(grid)
-        likely = self._named(undecided)
-        if not picked and all(map(self._is_named_only_by_a_label, likely)):
-            self.untitled = likely
-        if not (picked or likely):
-            likely = self._named_by_rows(undecided)
-        if not (picked or likely):
-            likely = list(filter(self._is_plausible, undecided))
-            self.untitled = likely
-        return sorted(picked + likely, key=_reading_order)
+        ours = self._likeliest_of_ours(undecided)
+        if picked:
+            return Choice(_in_reading_order(picked + ours), untitled=[])
+        if ours:
+            is_doubtful = all(map(self._is_named_only_by_a_label, ours))
+            untitled = ours if is_doubtful else []
+            return Choice(_in_reading_order(ours), untitled)
+        our_parts = self._our_rows_of(undecided)
+        if our_parts:
+            return Choice(_in_reading_order(our_parts), untitled=[])
+        plausible = list(filter(self._is_plausible, undecided))
+        return Choice(_in_reading_order(plausible), untitled=plausible)
 
-    def _named(self, grids: list[Grid]) -> list[Grid]:
+    def _likeliest_of_ours(self, grids: list[Grid]) -> list[Grid]:
         """Return the tables named as our panel. Doubtful tables count only as a last resort."""
-        named = list(filter(self._is_named, grids))
-        # An annex of limits, or a summary of the panels, has the name and no results.
-        with_figures = list(filter(self._has_figures, named))
+        ours = list(filter(self._is_ours, grids))
+        # An annex of limits, or a summary of the panels, names our panel but has no results.
+        with_figures = list(filter(self._has_figures, ours))
         if with_figures:
-            named = with_figures
+            ours = with_figures
         # Sometimes only the line just above a table shows that it is for quality control.
-        undoubted = [grid for grid in named if not self._is_introduced_as_another(grid)]
-        return undoubted or named
+        undoubted = [grid for grid in ours if not self._is_introduced_as_another(grid)]
+        return undoubted or ours
 
-    def _find_if_named(self, grid: Grid) -> bool:
+    def _find_if_ours(self, grid: Grid) -> bool:
         """Return whether a title, the heading of the names or a subheading names our panel."""
         earlier = self.tables.continues.get(grid)
-        if earlier and self._is_named(earlier):
+        if earlier and self._is_ours(earlier):
             return True
         texts = [*self._titles(grid), grid.headings[grid.name_position], *grid.subheadings]
         return any(self._names_our_panel(text.text) for text in texts)
@@ -102,9 +113,13 @@ class Panels:
 
         Such a text may be no title at all, as `Pesticides: Not tested` is not.
         """
-        naming = [title.text for title in self._titles(grid) if self._names_our_panel(title.text)]
-        labels = [text.partition(": ")[0] for text in naming if ": " in text]
-        return bool(naming) and len(naming) == sum(map(self._names_our_panel, labels))
+        titles = [title.text for title in self._titles(grid) if self._names_our_panel(title.text)]
+        for title in titles:
+            label, colon, _ = title.partition(": ")
+            is_in_a_label = colon and self._names_our_panel(label)
+            if not is_in_a_label:
+                return False
+        return bool(titles)
 
     def _has_figures(self, grid: Grid) -> bool:
         has_the_column = any(map(self.finder.gives_figures, grid.headings))
@@ -112,20 +127,21 @@ class Panels:
         return has_the_column and not is_one_line_of_words
 
     def _is_introduced_as_another(self, grid: Grid) -> bool:
-        """Tells whether the line just over it starts with another panel's name, such as `QC`."""
+        """Return whether the last phrase above a table starts with another panel's name."""
         above = self._above(grid)
         return bool(above) and self._names_another_panel(above[-1].words[0].text)
 
-    def _named_by_rows(self, grids: list[Grid]) -> list[Grid]:
+    def _our_rows_of(self, grids: list[Grid]) -> list[Grid]:
         """Return our part of each table that holds many panels, and names them in a column."""
         parts = []
         for grid in grids:
-            rows = list(filter(self._row_is_named, grid.rows))
+            rows = list(filter(self._is_our_row, grid.rows))
             if rows:
                 parts.append(replace(grid, rows=rows))
         return parts
 
-    def _row_is_named(self, row: GridRow) -> bool:
+    def _is_our_row(self, row: GridRow) -> bool:
+        """Return whether any cell of a row, apart from its first, names our panel."""
         return any(map(self._names_our_panel, row.texts()[1:]))
 
     def _is_plausible(self, grid: Grid) -> bool:
@@ -203,19 +219,20 @@ class Panels:
     def _find_text_above(self, grid: Grid) -> list[Phrase]:
         """Return the text between a table and the one above, without what is over a neighbour."""
         on_the_page = self._on_the_page_of(grid)
-        start = 0.0
+        end_of_table_above = 0.0
         neighbours = []
         for other in on_the_page:
             if other.span.overlaps(grid.span):
                 if other.bottom < grid.top:
-                    start = max(start, other.bottom)
+                    end_of_table_above = max(end_of_table_above, other.bottom)
             elif other.top < grid.bottom and grid.top < other.end:
                 neighbours.append(other)
 
         header_words = words_of_headers(on_the_page)
         words: list[Word] = []
         for phrase in phrases_in(self.tables.lines[grid.page]):
-            if not start < phrase.middle < grid.top or phrase.words[0] in header_words:
+            is_between_tables = end_of_table_above < phrase.middle < grid.top
+            if not is_between_tables or phrase.words[0] in header_words:
                 continue
             is_over_a_neighbour = any(neighbour.holds(phrase) for neighbour in neighbours)
             if grid.holds(phrase) or not is_over_a_neighbour:
@@ -258,8 +275,8 @@ class Panels:
         return halves
 
 
-def _reading_order(grid: Grid) -> tuple[int, float, float]:
-    return grid.page, grid.top // SAME_LEVEL, grid.left
+def _in_reading_order(grids: list[Grid]) -> list[Grid]:
+    return sorted(grids, key=lambda grid: (grid.page, grid.top // SAME_LEVEL, grid.left))
 
 
 def _same_columns(one: Grid, other: Grid) -> bool:
@@ -267,12 +284,12 @@ def _same_columns(one: Grid, other: Grid) -> bool:
 
 
 def _may_be_a_title(phrase: Phrase) -> bool:
-    words = [word.text for word in phrase.words if re.search(r"[^\W\d_]{2}", word.text)]
+    words = [word.text for word in phrase.words if _TWO_LETTERS.search(word.text)]
     return 0 < len(words) <= LONGEST_TITLE and max(map(len, words)) <= LONGEST_WORD
 
 
 def _prominent(titles: list[Phrase]) -> list[Phrase]:
-    """Gives the titles that have no larger one between them and their table."""
+    """Return the titles that have no larger one between them and their table."""
     prominent = []
     for title in titles:
         lower = [other for other in titles if other.middle > title.middle + title.height]
@@ -288,7 +305,8 @@ def _starts_a_panel(grid: Grid, titles: list[Phrase], neighbour_titles: list[Phr
     """
     if not neighbour_titles:
         return False
-    # The page's own heading may be among them, so the largest and lowest is the panel's.
+    # The neighbour's titles may include the heading of the whole page. So the title to compare
+    # with is the largest of those that stand near the lowest one.
     lowest = max(title.middle for title in neighbour_titles)
     near = [title for title in neighbour_titles if lowest - title.middle < 4 * title.height]
     neighbour_title = max(near, key=lambda title: (round(title.height), title.middle))

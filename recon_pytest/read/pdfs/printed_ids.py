@@ -1,4 +1,8 @@
-"""Finds a packet's id on a PDF's pages, since people may use another id than the one read."""
+"""Tells whether a packet's id is printed on a PDF's pages.
+
+A PDF often prints several ids, such as a lot's and a sample's. People may call its packet by any of
+them, and not only by the id that was read.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -9,7 +13,7 @@ if TYPE_CHECKING:
     from .documents import Document
 
 
-def _is_id_assumed(document: "Document", name: str) -> bool:
+def _is_id_the_file_name(document: "Document", name: str) -> bool:
     return document.is_named_by_file and name == document.path.stem.strip()
 
 
@@ -18,25 +22,27 @@ def is_only_about(document: "Document", name: str) -> bool:
     names: set[str] = set()
     for segment in document.segments:
         names |= segment.values(document.vocabulary.tables.key)
-    return names == {name} or _is_id_assumed(document, name)
+    return names == {name} or _is_id_the_file_name(document, name)
 
 
 def own_pages(document: "Document", name: str) -> Pages | None:
     """Return a PDF's words if the PDF is about the packet `name` alone, and otherwise None."""
     if not is_only_about(document, name):
         return None
-    # The file's name counts too, as it was the packet's id until a label was mapped.
+    # The file's name is included, because it serves as the id until a person says which label does.
     words = spelled_out(f"{document.path.stem} {document.text}")
-    return Pages(words=words, is_id_assumed=_is_id_assumed(document, name))
+    return Pages(words=words, is_id_assumed=_is_id_the_file_name(document, name))
 
 
 def prints(leftover: Leftover, name: str) -> bool:
     """Return whether the id `name` is printed on the PDF that a leftover stands for.
 
-    Almost any page prints `1`, so an id as common as that counts only if the PDF has no labelled
-    id.
+    Almost any page prints `1`, so such a common id counts only if the PDF has no labelled id.
     """
     pages = leftover.pages
-    if not pages or not (pages.is_id_assumed or is_telling(name)):
+    if not pages:
+        return False
+    has_a_labelled_id = not pages.is_id_assumed
+    if has_a_labelled_id and not is_telling(name):
         return False
     return f" {spelled_out(name)} " in f" {pages.words} "

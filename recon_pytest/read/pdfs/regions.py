@@ -11,9 +11,9 @@ from .lines import Line, Phrase, Span, span_of, words_in
 RIGHT_MARGIN = 2.5
 """How far a cell may reach past the last heading, in heights of a heading."""
 LEFT_MARGIN = 10
-"""How far a name may start before the first heading, which may be centred over it."""
-UNHEADED = 6
-"""How far before the first heading a column of names is looked for, if it has no heading."""
+"""How far a row's name may start before the first heading, in heights of a heading."""
+UNHEADED_OFFSET = 6
+"""How far before the first heading a column with no heading is put, in heights of a heading."""
 
 
 @dataclass(eq=False)
@@ -24,7 +24,9 @@ class _Region:
     core: Span
     """The span of its known headings. Text outside it may be a cell of a neighbouring table."""
     top: float
+    """Where the region starts, which is just under the middle of its lowest known heading."""
     end: float = math.inf
+    """Where the next header under it starts."""
 
     def is_beside(self, other: "_Region") -> bool:
         share_heights = self.top < other.end and other.top < self.end
@@ -32,13 +34,14 @@ class _Region:
 
 
 def grids_on(page: int, lines: Sequence[Line], finder: HeadingFinder) -> list[Grid]:
-    """Gives an empty grid for each header, from the top of the page."""
+    """Return an empty grid for each header, from the top of the page."""
     regions = [_region(headings, finder) for headings in finder.headers(lines)]
     regions.sort(key=lambda region: region.top)
     for region in regions:
-        for lower in regions:
-            if lower.top > region.top + 2 and lower.core.overlaps(region.core):
-                region.end = min(region.end, _top_of_header(lower))
+        for other in regions:
+            is_lower = other.top > region.top + 2  # Headers within 2 points are on one line.
+            if is_lower and other.core.overlaps(region.core):
+                region.end = min(region.end, _top_of_header(other))
     for region in regions:
         _drop_foreign_headings(region, regions)
     return [_grid(page, region, regions, finder) for region in regions]
@@ -59,10 +62,10 @@ def _drop_foreign_headings(region: _Region, regions: list[_Region]) -> None:
     for neighbour in filter(region.is_beside, regions):
         starts_higher = neighbour.top < region.top - region.headings[0].height
         # A neighbour that starts higher has cells at this height, across all of its width.
-        theirs = span_of(neighbour.headings) if starts_higher else neighbour.core
+        neighbour_span = span_of(neighbour.headings) if starts_higher else neighbour.core
         kept = []
         for heading in region.headings:
-            if region.core.overlaps(heading) or not theirs.overlaps(heading):
+            if region.core.overlaps(heading) or not neighbour_span.overlaps(heading):
                 kept.append(heading)
         region.headings = kept
 
@@ -84,22 +87,23 @@ def _grid(page: int, region: _Region, regions: list[_Region], finder: HeadingFin
 
 
 def _with_a_column_of_names(page: int, region: _Region, finder: HeadingFinder) -> Grid:
+    """Return an empty grid that knows which column has the rows' names, such as the pesticides."""
     headings = region.headings
     for position, heading in enumerate(headings):
         if finder.names_rows(heading):
             return Grid(page, headings, position, region.top, region.end)
 
-    # The names are in the first column. If the first heading means something else, that column
-    # has no heading.
+    # No heading says where the names are, so they are taken to be in the first column. A first
+    # heading that is known or has a unit is not theirs, so a blank heading is put before it.
     first = headings[0]
     if finder.has_a_unit(first) or finder.is_known(first):
         headings = [_blank_heading_before(first), *headings]
-    return Grid(page, headings, 0, region.top, region.end, renamed=finder.name_column)
+    return Grid(page, headings, 0, region.top, region.end, supplied_heading=finder.name_column)
 
 
 def _blank_heading_before(heading: Phrase) -> Phrase:
     word = heading.words[0]
-    right = word.left - UNHEADED * word.height
+    right = word.left - UNHEADED_OFFSET * word.height
     return Phrase([word._replace(text="", left=right - word.height, right=right)])
 
 

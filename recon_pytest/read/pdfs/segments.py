@@ -18,14 +18,19 @@ if TYPE_CHECKING:
 
 
 def spared_details(main: Table, segments: Iterable[Segment]) -> set[str]:
-    """Gives the details that a PDF may lack, such as a crop when no limit is listed by crop."""
-    given: set[str] = set()
+    """Return the headings of the details that a PDF may lack, because no other table uses them.
+
+    For example, a PDF need not name the crop if the table of limits has no column for the crop.
+    """
+    other_columns: set[str] = set()
     for segment in segments:
         if segment.table is not main:
-            given.update(f"{segment.table.name}.{column}" for column in segment.header.given)
+            for column in segment.header.given:
+                other_columns.add(f"{segment.table.name}.{column}")
     spared = set()
     for slot in main.details:
-        if slot.column.needed_by and given.isdisjoint(slot.column.needed_by):
+        needed_by = slot.column.needed_by  # A detail that lists no such column is always needed.
+        if needed_by and other_columns.isdisjoint(needed_by):
             spared.add(slot.heading)
     return spared
 
@@ -45,8 +50,9 @@ def scan_document(
         if sheet.is_typed:  # The details of its packet come from the rows that were read.
             excused.update(slot.heading for slot in document.vocabulary.table.details)
         segments = Scan(sheet, [document.vocabulary], scopes, (), excused).run().segments
-        has_lost_a_typed_row = sheet.is_typed and not any(segment.lines for segment in segments)
-        if has_lost_a_typed_row or not segments:
+        has_rows = any(segment.lines for segment in segments)
+        is_an_unread_typed_row = sheet.is_typed and not has_rows
+        if is_an_unread_typed_row or not segments:
             lacking.append(sheet)
             continue
         for segment in segments:
@@ -121,9 +127,11 @@ def _follow_references(segment: Segment) -> None:
             text = shown(cell)
             if not text.startswith("<") or column not in segment.table.slot_of:
                 continue
-            referred = positions.get(text.removeprefix("<").strip().casefold())
-            if referred is None or units[referred] != units[position]:
+            heading_in_cell = text.removeprefix("<").strip().casefold()
+            other_position = positions.get(heading_in_cell)
+            if other_position is None or units[other_position] != units[position]:
                 continue
+            other_cell = row.cells[other_position]
             # A cell such as `< LOQ` may have a meaning of its own, which is kept.
-            if row.cells[referred] != "" and not _can_read(row, column, cell):
-                row.cells[position] = f"<{shown(row.cells[referred])}"
+            if other_cell != "" and not _can_read(row, column, cell):
+                row.cells[position] = f"<{shown(other_cell)}"

@@ -25,10 +25,10 @@ class FoundTables:
         self.grids: list[Grid] = []
         self.continues: dict[Grid, Grid] = {}
         """Each grid that continues a table of the page before, with the grid that it continues."""
-        self._pages_with: Counter[str] = Counter()
-        """On how many pages each line stands, whatever its numbers are."""
+        self._page_count_by_line: Counter[str] = Counter()
+        """How many pages have each line of text. Digits are left out, since pages' numbers vary."""
         for lines_of_page in lines.values():
-            self._pages_with.update({_without_digits(line) for line in lines_of_page})
+            self._page_count_by_line.update({_without_digits(line) for line in lines_of_page})
         for page in pages:
             self.grids += self._read(page)
 
@@ -63,26 +63,28 @@ class FoundTables:
         for grid in grids_on(page, self.lines[page], self.finder):
             grid.read(words)
             # If no heading says which column has the names, one row is too little evidence.
-            fewest_rows = 2 if grid.renamed else 1
+            fewest_rows = 2 if grid.supplied_heading else 1
             if len(grid.rows) >= fewest_rows:
                 grids.append(grid)
         return grids
 
-    def _own_text(self, page: int) -> Iterator[Phrase]:
+    def _body_text(self, page: int) -> Iterator[Phrase]:
         """Yield the text of a page, without the header and footer that other pages repeat."""
         for line in self.lines[page]:
-            if self._pages_with[_without_digits(line)] < 2:
+            if self._page_count_by_line[_without_digits(line)] < 2:
                 yield from line
 
     def _ends_its_page(self, grid: Grid) -> bool:
         """Return whether nothing stands under a grid but the page's footer."""
         end = grid.bottom + grid.rows[-1].height
-        return not any(text.middle > end and grid.holds(text) for text in self._own_text(grid.page))
+        return not any(
+            text.middle > end and grid.holds(text) for text in self._body_text(grid.page)
+        )
 
     def _starts_its_page(self, grid: Grid, on_its_page: Sequence[Grid]) -> bool:
         """Return whether nothing stands above a grid but the page's header and tables' headers."""
         header_words = words_of_headers([grid, *on_its_page])
-        for text in self._own_text(grid.page):
+        for text in self._body_text(grid.page):
             if text.middle < grid.top and text.words[0] not in header_words:
                 return False
         return True
@@ -99,7 +101,7 @@ def _rest_of(earlier: Grid, words: Sequence[Word], headed: Sequence[Grid]) -> Gr
             end = min(end, grid.headings[0].words[0].top)
     rest = replace(earlier, page=earlier.page + 1, top=0, end=end, rows=[], subheadings=[])
     rest.read(words, may_start_late=True)
-    if not rest.rows or rest.rows[0].pattern != earlier.rows[-1].pattern:
+    if not rest.rows or rest.rows[0].filled_cells != earlier.rows[-1].filled_cells:
         return None
 
     rest.top = rest.rows[0].middle - rest.rows[0].height

@@ -32,20 +32,20 @@ def type_in(
     """
     rows = list(pdf.document.typed)
     cells = pdf.blank_row(like)
-    misread = ""
+    misread_text = ""  # This stays empty unless the row corrects a printed row.
     if replaces:
         old = pdf.row(replaces)
         cells = dict(old.cells)
         if old.printed:
-            misread = old.printed.text
+            misread_text = old.printed.text
         elif old.typed:
-            misread = old.typed.replaces
+            misread_text = old.typed.replaces
             rows.remove(old.typed)
     for name, text in typed.items():
         cells[_heading_for(name, pdf, list(cells))] = tidy(text)
     cells = {heading: text for heading, text in cells.items() if text}
     _require_readable(pdf, cells)
-    row = TypedRow(by=_signed(by), on=str(date.today()), replaces=misread, cells=cells)
+    row = TypedRow(by=_signed(by), on=str(date.today()), replaces=misread_text, cells=cells)
     _save(pdf, settings_file, [*rows, row])
     return row
 
@@ -89,12 +89,13 @@ def _heading_for(name: str, pdf: MarkedPdf, headings: list[str]) -> str:
 def _require_readable(pdf: MarkedPdf, cells: Mapping[str, str]) -> None:
     """Raise ReconError if a typed row cannot be read, so that a typing slip is never saved."""
     vocabulary = pdf.document.vocabulary
+    # A typed row has no labels above it, and need not give its packet's details.
     details = {slot.heading for slot in vocabulary.table.details}
     header = Header(vocabulary, list(cells), {}, details)
     if header.lacking:
         raise ReconError(f"the row needs its {' and its '.join(header.lacking)}")
     sheet = Sheet(pdf.document.path, "", [], places={1: "the typed row"})
-    segment = Segment(sheet, header, 0)
+    segment = Segment(sheet, header, number=0)
     line: list[Cell] = list(cells.values())
     segment.lines.append((1, line))
     try:

@@ -24,28 +24,29 @@ class Unseen:
     """The PDFs of a bundle, by the packets that they concern."""
 
     def __init__(self, documents: Sequence["Document"], key: str, ids: Ids) -> None:
-        self._of_one: defaultdict[str, list[Document]] = defaultdict(list)
-        self._of_all: list[Document] = []
+        self._by_packet: defaultdict[str, list[Document]] = defaultdict(list)
+        self._about_every_packet: list[Document] = []
         self._text_for = cache(text_for)
-        known = set(ids.names)
+        known_names = set(ids.names)
         for document in documents:
             names: set[str] = set()
             for segment in document.segments:
                 names.update(segment.values(key))
             is_shared = any(segment.table.is_shared for segment in document.segments)
-            # Unless it is plainly about certain packets, it could be about any.
-            if is_shared or not names or not names <= known:
-                self._of_all.append(document)
+            names_only_known_packets = bool(names) and names <= known_names
+            # A PDF that is not plainly about certain packets could be about any packet.
+            if is_shared or not names_only_known_packets:
+                self._about_every_packet.append(document)
                 continue
             for name in names | ids.mentioned_in(document.text):
-                self._of_one[name].append(document)
+                self._by_packet[name].append(document)
 
     def documents(self, name: str) -> list["Document"]:
-        return [*self._of_one.get(name, ()), *self._of_all]
+        return [*self._by_packet.get(name, ()), *self._about_every_packet]
 
     def leftovers(self, name: str, first_number: int) -> list[Leftover]:
         """Return a leftover for each of a packet's PDFs, and for each doubtful table or row."""
-        leftovers = []
+        leftovers = []  # They are given their numbers at the end.
         for document in self.documents(name):
             file = document.path.name
             text = self._text_for(document)
