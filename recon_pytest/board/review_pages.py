@@ -121,7 +121,7 @@ class ReviewPages:
         if name == SETTINGS_FILE:
             content = (stored.files / name).read_bytes()
         elif stored.about.signed:
-            content = (stored.frozen / name).read_bytes()
+            content = (stored.signed_folder / name).read_bytes()
         else:
             queue = self.reviews.queue_of(stored)
             content = downloads.Documents(queue, [format]).text(format).encode()

@@ -252,7 +252,7 @@ def standing(
     listed = standing_rulings(reviewer, sources)
     for ruling in listed:
         note = f' "{excerpt(ruling.note)}"' if ruling.note else ""
-        tell(f"{ruling.name}  {ruling.who}:{note} {ruling.effect}")
+        tell(f"{ruling.name}  {ruling.summary}:{note} {ruling.effect}")
     if listed:
         tell(f"{counted(len(listed), 'ruling')}. `recon withdraw ID --by=NAME` withdraws one.")
     else:

@@ -60,8 +60,8 @@ def review(
         keep=keep if isinstance(keep, bool) else Path(keep),
         options=options,
     )
-    stopped = job.ask()
+    why_calls_stopped = job.ask()
     for reviewed in job.reviews():
         yield reviewed.review
-    if stopped:
-        raise ReconError(f"not every packet was asked about: {stopped}")
+    if why_calls_stopped:
+        raise ReconError(f"not every packet was asked about: {why_calls_stopped}")

@@ -26,7 +26,7 @@ Basis = tuple[object, ...]
 
 
 class Subject(NamedTuple):
-    """The little of a packet by which its rulings, holds, checks and replies are looked up."""
+    """The few details of a packet that are needed to look up its basis without loading it."""
 
     kit: Kit | None
     origin: Origin
@@ -46,6 +46,7 @@ class Bases:
 
     def __init__(self, desk: Desk, replies: KeptReplies, origins: Iterable[Origin]) -> None:
         self._is_readable = False
+        """Whether every sheet and journal could be read. If not, no packet's basis is known."""
         with suppress(InputError):  # the packets' own reviews say what cannot be read
             self._sheets = {origin: _Sheets(desk.rulings(origin)) for origin in origins}
             self._replies = replies.versions()
@@ -72,7 +73,7 @@ class Bases:
             return refused._replace(has_own_files=bool(source.own_files))
         notes = tuple(as_cell(note.text) for note in packet.notes_and_leftovers)
         # A fingerprint is slow to work out, so it is left out where nothing can look it up.
-        may_have_notes = notes or self._may_recall_a_note(source, packet.id)
+        may_have_notes = bool(notes) or self._may_recall_a_note(source, packet.id)
         return Subject(
             kit,
             source.origin,
@@ -86,7 +87,10 @@ class Bases:
         )
 
     def _may_recall_a_note(self, source: Found, packet: str) -> bool:
-        """Whether a ruling may bring back a note that has gone from the packet's files."""
+        """Whether the packet may be reviewed with a note that its files no longer have.
+
+        A review puts such a note back if a ruling on the packet found a fact in the note.
+        """
         if not self._is_readable:
             return True
         return bool(self._sheets[source.origin].rulings.of_identity(source.kit, packet))
@@ -102,7 +106,8 @@ class Bases:
     def after_review(self, subject: Subject) -> Basis | None:
         """Gives the basis of a review that has just been made, or None if it is not known.
 
-        It is not known if the review moved the packet in the probation log, as a draw does.
+        The basis is not known if the review itself changed the packet's state in the probation log,
+        for example by drawing the packet for a check.
         """
         if not self._is_readable:
             return None
@@ -119,7 +124,7 @@ class Bases:
         for name in dict.fromkeys([subject.name, subject.id]):
             holds += self._holds.ever_on(subject.kit, name)
 
-        # A note that was ruled on or checked may be brought back, even if the files have lost it.
+        # A review may include a note that was ruled on or checked, even if the files have lost it.
         notes = [*subject.notes, *(entry.get("note") for entry in entries)]
         for check in checks:
             notes += check.notes
@@ -158,7 +163,11 @@ class _Sheets:
         return list(dict.fromkeys(entries))
 
     def state(self, entry: Entry, packet: str) -> tuple[object, ...]:
-        """Gives what a row says, and whether it stands: at all, in its own packet, and in this."""
+        """Gives what a row says, and whether its ruling stands.
+
+        A ruling can be replaced in one packet alone. So this tells separately whether it stands in
+        general, in the packet that the row names, and in `packet`.
+        """
         rulings = self.rulings
         return (
             entry.path,

@@ -19,8 +19,8 @@ class Desk:
     Each sheet of rulings is read once. Reading a sheet also records any new holds and lifts in the
     journal of holds, and any new results of checks in the probation log.
 
-    With `apart_in`, all of them are kept in that folder. The project's own are then neither read
-    nor changed, so that a person can practise.
+    `apart_in` is a folder for a person who is practising. The rulings, holds and probation log are
+    then kept in that folder, and the project's own are neither read nor changed.
     """
 
     def __init__(
@@ -54,7 +54,8 @@ class Desk:
         paths = [self.sheet] if self._apart_in else [Path(FILE), self.sheet]
         if origin:
             paths.insert(0, origin.folder / FILE)
-        return list({path.resolve(): path for path in paths}.values())
+        distinct = {path.resolve(): path for path in paths}  # two paths may lead to the same file
+        return list(distinct.values())
 
     @property
     def journals(self) -> list[Path]:
@@ -62,7 +63,10 @@ class Desk:
         return [holds_file(self._home), self.sheet.with_name(PROBATION_FILE)]
 
     def rulings(self, origin: Origin | None = None) -> Rulings:
-        """Gives the rulings that apply to packets from this path."""
+        """Gives the rulings that apply to packets from this origin.
+
+        The first call for an origin also records its sheets' new holds, lifts and checks.
+        """
         if origin not in self._by_origin:
             paths = tuple(path for path in self.sheets_for(origin) if path.exists())
             if paths not in self._by_paths:
@@ -109,6 +113,8 @@ class Desk:
     def add(self, rows: Sequence[Cells]) -> str:
         """Saves signed rows, and gives the name of their batch if there are several."""
         batch = add_rows(self.sheet, [self.holds.with_content(row) for row in rows])
-        # Reading them back records a hold or a miss at once, before anyone can edit the sheet.
-        Desk(self.workspace, self._rulings_file, apart_in=self._apart_in).rulings()
+        # Reading the rows back records a hold or a miss at once, before anyone can edit the sheet.
+        # That takes a new desk, because this desk never reads a sheet a second time.
+        new_desk = Desk(self.workspace, self._rulings_file, apart_in=self._apart_in)
+        new_desk.rulings()
         return batch

@@ -1,7 +1,8 @@
 """Remembers the ids under which each file has been reviewed, so that a hold outlasts a new name.
 
-A certificate with no label takes its id from its file's name. A person holds that id, and may not
-be the one who later saves the same file under another name.
+A certificate that does not state its packet's id takes the id from its file's name. If one person
+holds that id and another renames the file, the hold must still apply. So a file is recognised by
+its content, and "content" in this module means a digest of the file's bytes.
 """
 
 import hashlib
@@ -44,6 +45,7 @@ class FileNames:
         self._root = root
         self._journal = Journal(root / PRIVATE_FOLDER / "files.jsonl", Sighting)
         self._ids: defaultdict[str, set[str]] = defaultdict(set)
+        """The ids that a file has had, by the file's digest."""
         self._contents: defaultdict[str, set[str]] = defaultdict(set)
         """The digests of the files that have had an id, by that id as `spelled_out` gives it."""
 
@@ -59,7 +61,9 @@ class FileNames:
     def record(self, source: Found) -> None:
         """Records the id that a packet's own files now have, unless that is known already."""
         names = {source.name}
-        if source.kit and source.kit.packet:  # A person may hold `L-1` or `L-1 to EU`.
+        if source.kit and source.kit.packet:
+            # A packet may be one part of a whole, as `L-1 to EU` is lot `L-1` in one of its
+            # markets. A person may hold either id, so both are recorded.
             names.add(source.kit.packet.whole_id(source.name))
         sightings = []
         for content in contents_of(source):
@@ -73,9 +77,11 @@ class FileNames:
             self._index(sightings)
 
     def ids_of(self, content: str) -> set[str]:
+        """Gives every id under which a file with this digest has been reviewed."""
         self._catch_up()
         return self._ids[content]
 
-    def contents_named(self, packet: str) -> set[str]:
+    def contents_under_id(self, packet: str) -> set[str]:
+        """Gives the digest of every file that has been reviewed under this id."""
         self._catch_up()
         return self._contents[spelled_out(packet)]

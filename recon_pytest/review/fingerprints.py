@@ -46,8 +46,12 @@ def fingerprint(packet: Packet) -> str:
     return "q" + digest_of_rows(packet)
 
 
-def earlier_notes(packet: Packet, note: Note) -> str:
-    """Gives a digest of the notes before this one, since a retraction names those by number."""
+def digest_of_earlier_notes(packet: Packet, note: Note) -> str:
+    """Gives a digest of the notes that come before `note` in its packet.
+
+    A note can retract an earlier note by its number. A ruling which says so is right only while
+    the earlier notes stay the same.
+    """
     earlier = packet.notes_and_leftovers[: note.number - 1]
     return digest(json.dumps([other.text for other in earlier]))[:8]
 
@@ -64,13 +68,16 @@ def _fields(value: object) -> set[str]:
         return type(value).model_fields.keys() - COMMON_FIELDS
     if isinstance(value, BaseModel):
         return set(type(value).model_fields)
-    if isinstance(value, Filed):
+    if isinstance(value, Filed):  # a record on file, whose id only serves to cite it
         return vars(value).keys() - POSITIONS - {"id"}
     return vars(value).keys() - POSITIONS
 
 
 def _content(value: object, names: Mapping[str, str], left_out: set[str]) -> object:
-    """Gives a value in a form that does not depend on the order of rows, or on their ids."""
+    """Gives a value in a form that does not depend on the order of rows, or on their ids.
+
+    `names` gives the name that takes the place of each line's id, such as "Boscalid" for R1.
+    """
     if isinstance(value, BaseModel) or is_dataclass(value):
         value = {name: getattr(value, name) for name in _fields(value) - left_out}
     if isinstance(value, Mapping):

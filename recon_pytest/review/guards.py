@@ -47,7 +47,10 @@ class Inquiry(Question):
     ruled: Ruled = field(default_factory=Ruled)
     trust: Trust = UNQUALIFIED
     drawn: Mapping[int, str] = field(default_factory=dict)
-    """The number of each note that was drawn for a check, with the reason to show for it."""
+    """The notes that were picked for a person to check a model's reading of them.
+
+    It maps each note's number to the reason that the review shows for the note.
+    """
 
     @property
     def _arm_decided_lines(self) -> bool:
@@ -64,8 +67,8 @@ class Inquiry(Question):
             self._decide_action(review, readings)
         self._obey_holds(review)
         self._say_who_decided(review)
-        plainer = self.kit.words.caveats
-        review.caveats = [plainer.get(caveat, caveat) for caveat in review.caveats]
+        rewordings = self.kit.words.caveats  # a kit may show a caveat in plainer words
+        review.caveats = [rewordings.get(caveat, caveat) for caveat in review.caveats]
         if review.failure:
             why = failure_in_words(review.failure)
             if self.reply and self.reply.error:
@@ -83,7 +86,8 @@ class Inquiry(Question):
         review.action = self.kit.actions.held if self.kit.actions else READ_NOTES
         review.held_because = [why_held(hold) for hold in self.ruled.holds]
         for outcome in (*review.notes, *review.leftovers):
-            if outcome.number in self.ruled.held_over:
+            led_to_a_hold = outcome.number in self.ruled.held_over
+            if led_to_a_hold:
                 outcome.held = True
                 outcome.needs_ruling = False
                 outcome.reason = HELD
@@ -95,9 +99,12 @@ class Inquiry(Question):
         people = [hold.by for hold in self.ruled.holds]
         people += [outcome.ruled_by for outcome in outcomes if outcome.ruled_by]
         review.ruled_by = list(dict.fromkeys(people))
-        if not (self.kit.actions and review.action == self.kit.actions.clear):
-            return
+        if self.kit.actions and review.action == self.kit.actions.clear:
+            self._say_who_cleared(review, outcomes)
+
+    def _say_who_cleared(self, review: Review, outcomes: Sequence[NoteOutcome]) -> None:
         readers = {outcome.read_by for outcome in outcomes}
+        # A recorded arm is one whose replies are bought and stored. It counts as a model.
         if "model" in readers or (self._arm_decided_lines and self.arm.recorded):
             review.cleared_by = "model"
         elif "person" in readers:
@@ -129,7 +136,9 @@ class Inquiry(Question):
             return ruled
         usual = UNSEEN if leftover.needs_look else UNACCOUNTED
         why = self._why_it_waits(leftover) or usual
-        if leftover.refers:  # it may undo a row, so the lines are referred as for an unread note
+        if leftover.refers:
+            # This leftover may cancel a row on which a line would clear. Marking it as unread
+            # refers the packet's clear lines to a person.
             return Reading(unread=why)
         return Reading(doubt=why)  # the lines keep their decisions, but the packet cannot clear
 
@@ -142,7 +151,7 @@ class Inquiry(Question):
         if by_arm and by_arm.reader != "model":
             return by_arm
         by_template = templates.read(self.kit, self.packet, note)
-        if by_arm and by_template.unread:
+        if by_arm and by_template.unread:  # no template could read the note
             if self.trust.qualified:
                 return by_arm
             doubt = f"only {self.arm} has read it, and {self.trust.why}"
@@ -170,11 +179,11 @@ class Inquiry(Question):
         review.caveats += review.doubts
         if review.doubts:
             needs_a_person = True
-        tables: Sequence[Answer] = []
+        by_tables: Sequence[Answer] = []  # the lines as the rules decide them without any note
         if kit.rules:
-            tables = kit.rules(self.packet, [], self.allowance)
+            by_tables = kit.rules(self.packet, [], self.allowance)
             by_rules = self.by_rules(readings)
-            _add_rules_findings(review, tables, by_rules)
+            _add_rules_findings(review, by_tables, by_rules)
             rules_are_stricter = kit.severity(by_rules.lines) > kit.severity(review.lines)
             if rules_are_stricter or by_rules.action == READ_NOTES:
                 needs_a_person = True
@@ -184,14 +193,17 @@ class Inquiry(Question):
         # a note could change what the tables say, and a baseline arm is itself a way of deciding
         # from the tables, so in those two cases the action above stands.
         tables_are_final = not self.packet.notes_and_leftovers and not self.arm.floor
-        if kit.actions and tables_are_final and kit.severity(tables) == Severity.HELD:
+        if kit.actions and tables_are_final and kit.severity(by_tables) == Severity.HELD:
             review.action = kit.actions.held
 
     def _every_line(self, review: Review) -> list[Answer]:
         """Gives the arm's answers in the packet's order, and refers each line that it left out."""
         answered = {line.id: line for line in review.lines}
         lines = []
-        for name in self.packet.line_ids() or [*answered, *review.unparseable]:
+        line_ids = self.packet.line_ids()
+        if not line_ids:  # the kit cannot find the lines itself, so only the arm has listed them
+            line_ids = [*answered, *review.unparseable]
+        for name in line_ids:
             if name in answered:
                 lines.append(answered[name])
             else:
@@ -222,9 +234,9 @@ class Inquiry(Question):
         return doubts
 
 
-def _add_rules_findings(review: Review, tables: Sequence[Answer], by_rules: Review) -> None:
+def _add_rules_findings(review: Review, by_tables: Sequence[Answer], by_rules: Review) -> None:
     """Adds to an arm's review what the tables alone say, and the rules' notes and leftovers."""
-    review.tables_alone = tables_alone(tables, review.lines)
+    review.tables_alone = tables_alone(by_tables, review.lines)
     review.notes = [_unapplied(note) for note in by_rules.notes]
     review.leftovers = [_unapplied(leftover) for leftover in by_rules.leftovers]
 

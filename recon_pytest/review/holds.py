@@ -66,15 +66,15 @@ def named_holds(log: RulingLog) -> Iterator[tuple[str, Entry]]:
     """Gives each row that holds a packet, with a name that is the same in any copy of the sheet."""
     repeats: Counter[tuple[Path, str]] = Counter()
     for entry in log.entries:
-        # `recon notes` fills in `was` when it offers an earlier ruling to be signed again.
-        is_only_offered = entry.get("was") and not entry.get("by")
         names_a_packet = entry.get("packet") not in ("", EVERY_PACKET)
-        if entry.choice != HOLD or is_only_offered or not names_a_packet:
+        if entry.choice != HOLD or entry.is_only_offered or not names_a_packet:
             continue
-        # A row that is copied for another packet, or typed a second time, is another hold.
-        content = f"{entry.mark} {packet_key(entry.get('packet'))}"
-        repeats[entry.path, content] += 1
-        yield "h" + digest(f"{content} {repeats[entry.path, content]}")[:10], entry
+        # A row that is copied for another packet, or typed a second time, is another hold. So the
+        # name depends on the packet, and on how many such rows the sheet has had so far.
+        row_and_packet = f"{entry.mark} {packet_key(entry.get('packet'))}"
+        repeats[entry.path, row_and_packet] += 1
+        occurrence = repeats[entry.path, row_and_packet]
+        yield "h" + digest(f"{row_and_packet} {occurrence}")[:10], entry
 
 
 class Holds:
@@ -88,7 +88,9 @@ class Holds:
 
     def _read(self) -> None:
         self.made: dict[str, HoldEvent] = {}
+        """Every hold, lifted or not, by its name. An event has that name in its `hold` field."""
         self.lifts: dict[str, HoldEvent] = {}
+        """Every lift, by the name of the hold that it ends."""
         self._by_identity: dict[Kit | None, defaultdict[str, list[HoldEvent]]] = {}
         for event in self.journal.read():
             if event.event == "held":
@@ -97,6 +99,7 @@ class Holds:
                 self.lifts.setdefault(event.hold, event)
         self.standing = [hold for name, hold in self.made.items() if name not in self.lifts]
         self._by_note: defaultdict[str, list[HoldEvent]] = defaultdict(list)
+        """The standing holds that a packet's fingerprint can match, by the text of their note."""
         for hold in self.standing:
             if hold.fingerprint:
                 self._by_note[hold.note].append(hold)
@@ -131,10 +134,15 @@ class Holds:
         """Adds the digests of a held packet's files to its row, so that colleagues get them."""
         if row.get("ruling") != HOLD:
             return row
-        return row | {"content": " ".join(sorted(self.file_names.contents_named(row["packet"])))}
+        digests = self.file_names.contents_under_id(row["packet"])
+        return row | {"content": " ".join(sorted(digests))}
 
     def on_its_files(self, source: Found) -> list[HoldEvent]:
-        """Gives the holds on any id that a packet's own files have had, here or for a colleague."""
+        """Gives the holds on any id under which a packet's own files have been reviewed.
+
+        `file_names` knows the ids that were used in this checkout. A hold that a colleague made
+        elsewhere is matched by the digests in its `content`.
+        """
         if not self.standing:
             return []
         holds = []
@@ -148,16 +156,17 @@ class Holds:
         """Gives the holds that stand on a packet. `packet` is None if it was refused."""
         kit = source.kit
         holds = [*self.ever_on(kit, source.name), *self.on_its_files(source)]
-        if kit and packet and self.standing:
+        if kit and packet and self.standing:  # a packet that was read can match in three more ways
             holds += self.ever_on(kit, packet.id)  # a text packet's file may have another name
             holds += [hold for hold in self.standing if pdf_with_held_id(hold, kit, packet)]
-            # A spreadsheet may have rewritten the id, as when it takes 1-2 for a date.
             for note in packet.notes_and_leftovers:
+                # A spreadsheet may have rewritten the id in a hold's row, as when it takes 1-2 for
+                # a date. So a hold also matches a packet that has the same note and the same rows.
                 for hold in self._by_note.get(as_cell(note.text), ()):
                     if hold not in holds and is_fingerprint_of(hold.fingerprint, kit, packet):
                         holds.append(hold)
-        distinct = {hold.hold: hold for hold in holds}
-        return [hold for hold_id, hold in distinct.items() if hold_id not in self.lifts]
+        by_name = {hold.hold: hold for hold in holds}  # a hold may have matched in several ways
+        return [hold for name, hold in by_name.items() if name not in self.lifts]
 
 
 def pdf_with_held_id(hold: HoldEvent, kit: Kit, packet: Packet) -> str | None:

@@ -25,6 +25,7 @@ class ReviewJob:
     rulings: Path | None = None
     live: bool = False
     keep: Path | bool = True
+    """Where replies are kept: in this folder, in the project's own (True), or nowhere (False)."""
     options: Mapping[str, object] = field(default_factory=dict)
     """The settings for a model, which take the place of those in the environment."""
 
@@ -66,7 +67,7 @@ class ReviewJob:
         announce: Callable[[list[str]], object] = lambda plan: None,
         progress: Callable[[int, int, str], None] | None = None,
     ) -> str | None:
-        """Buys the replies that are lacking. Gives the reason, if it stopped early."""
+        """Buys the replies that are lacking. Returns why the buying stopped early, if it did."""
         if not self.live:
             return None
         from ..buy import buyer

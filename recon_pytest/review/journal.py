@@ -58,7 +58,8 @@ class Journal(Generic[E]):
         """Adds events at the end. The caller holds the file's lock, and has read the file."""
         lines = [event.model_dump_json(exclude_none=True) + "\n" for event in events]
         with files.reading(self.path), self.path.open("ab+") as file:
-            if file.tell():
+            size = file.tell()  # a file that is opened for appending starts at its end
+            if size:
                 file.seek(-1, os.SEEK_END)
                 if file.read(1) != b"\n":  # an editor has dropped the last line break
                     file.write(b"\n")

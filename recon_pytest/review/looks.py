@@ -1,4 +1,7 @@
-"""A look at a PDF's marked pages, which is the only ruling that lets its packets clear."""
+"""Finds the PDFs that nobody has looked at, and makes the rows that record a person's look.
+
+A packet that was read from a PDF cannot clear until a person has looked at the marked pages.
+"""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -18,7 +21,7 @@ def open_looks(reviewer: Reviewer, sources: Iterable[Found]) -> Iterator[LookRul
     for source in sources:
         with suppress(InputError):  # The review of a refused packet says why.
             for rulings in reviewer.note_rulings(source, reviewer.inquiry(source)):
-                if isinstance(rulings, LookRulings) and not rulings.counting:
+                if isinstance(rulings, LookRulings) and not rulings.has_been_looked_at:
                     yield rulings
 
 

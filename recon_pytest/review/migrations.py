@@ -1,8 +1,8 @@
 """All that is known of how earlier releases stored rulings, probation and signed reviews.
 
 Format 1 sheets have no `id` column. Format 2 sheets have fingerprints that start with `p`.
-The release after those kept probation in the sheet: a `checks` column named the model, and the
-secret of the draws was in `.recon/draws`. It also stored a signed queue as bare lists.
+Before probation had a log of its own, it was kept in the sheet: a `checks` column named the model,
+and the secret of the draws was in `.recon/draws`. A signed queue was then stored as bare lists.
 No sheet is ever rewritten, since people share and edit them.
 """
 
@@ -22,7 +22,7 @@ from .fingerprints import COMMON_FIELDS, POSITIONS, digest_of_rows, fingerprint,
 from .probation import Case, Event, ReadNote
 from .ruling_sheet import CONFIRM, DISMISS_ALWAYS, FILE, HOLD, RESTATE, SET_ASIDE, Entry
 
-_NEWER_THAN_P = {
+_NOT_IN_FORMAT_2_FINGERPRINTS = {
     "residue": {"buyer"},
     "transfer": {"campus", "program"},
     "meal": {"default_factor", "findings"},
@@ -38,7 +38,9 @@ def is_fingerprint_of(stored: str, kit: Kit, packet: Packet) -> bool:
     """Whether a fingerprint of any version stands for the packet's rows as they are now."""
     if not stored.startswith("p"):
         return stored == fingerprint(packet)
-    older = packet.changed(**dict.fromkeys(_NEWER_THAN_P.get(kit.name, ())))
+    newer_details = _NOT_IN_FORMAT_2_FINGERPRINTS.get(kit.name, ())
+    emptied = dict.fromkeys(newer_details, None)
+    older = packet.changed(**emptied)
     # These fingerprints also left out any field of a row that is named like a common field.
     return stored[1:] == digest_of_rows(older, COMMON_FIELDS | POSITIONS)
 
@@ -49,7 +51,10 @@ def names_a_column(place: str) -> bool:
 
 
 def marks_replaced_by_signature(entries: Sequence[Entry]) -> set[str]:
-    """Gives the marks of the rulings that format 1 rows, which have no id, have replaced."""
+    """Gives the `Entry.mark` of each ruling that a later format 1 row has replaced.
+
+    Format 1 rows have no id, so a row refers to the ruling that it replaces by its signature.
+    """
     replaced: set[str] = set()
     earlier: defaultdict[tuple[str, ...], list[Entry]] = defaultdict(list)
     for entry in entries:
@@ -106,6 +111,7 @@ def keep_out_of_git(log: Path) -> None:
 
 def probation_events(rows: Sequence[Entry]) -> list[Event]:
     """Gives the checks that a sheet's `checks` column records, as events of the log."""
+    # The rows of one check have the same model in `checks`, and the same packet's fingerprint.
     by_check: defaultdict[tuple[str, str], list[Entry]] = defaultdict(list)
     by_packet: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in rows:
@@ -113,15 +119,17 @@ def probation_events(rows: Sequence[Entry]) -> list[Event]:
         if entry.get("checks") and entry.get("note"):
             by_check[entry.get("checks"), entry.rows_fingerprint].append(entry)
     events = []
-    for key, entries in by_check.items():
+    for model_and_fingerprint, entries in by_check.items():
         first = entries[0]
         of_the_packet = by_packet[first.get("packet")]
         earlier = [row for row in of_the_packet if row.get("time") < first.get("time")]
-        events += _events_of_check("old" + digest(repr(key)), entries, earlier)
+        case_id = "old" + digest(repr(model_and_fingerprint))
+        events += _events_of_check(case_id, entries, earlier)
     return events
 
 
 def _events_of_check(case_id: str, entries: list[Entry], earlier: list[Entry]) -> list[Event]:
+    """Gives the events of one check. `earlier` has the rows that its packet had before then."""
     notes: dict[str, ReadNote] = {}
     for entry in entries:
         read_as = entry.get("read_as") or SET_ASIDE
@@ -137,14 +145,16 @@ def _events_of_check(case_id: str, entries: list[Entry], earlier: list[Entry]) -
         earlier=[entry.mark for entry in earlier if entry.is_signed],
     )
     misses = [entry for entry in signed if _overrules(entry)]
-    if not misses and {entry.get("note") for entry in signed} != notes.keys():
+    is_every_note_answered = {entry.get("note") for entry in signed} == notes.keys()
+    if not misses and not is_every_note_answered:
         # The check is unfinished, so its packet stays stopped. An empty time sorts the check
         # before all others, so that the agreements which the model has earned still count.
         return [Event(time="", event="on-probation", id=case_id, case=case)]
     time = max(entry.get("time") for entry in signed)
-    answer = Event(time=time, event="agreed", id=case_id, by=signed[-1].get("by"))
     if misses:
         answer = Event(time=time, event="missed", id=case_id, by=misses[0].get("by"))
+    else:
+        answer = Event(time=time, event="agreed", id=case_id, by=signed[-1].get("by"))
     case.earlier += [entry.mark for entry in signed]
     return [Event(time=time, event="on-probation", id=case_id, case=case), answer]
 

@@ -40,18 +40,24 @@ class NewSet:
 
     def write(self, target: PacketSet, *, track: bool) -> None:
         packing.set_tracking(target, track)
-        # Before any old packets are replaced, tie each settled item to its packet's content, and
-        # store each run's misses, which making an `Assessment` does.
         with suppress(ReconError):
-            keygate.settle(target, keygate.settled(target))
-            for run in runs_of(target):
-                Assessment(target, run)
+            _record_what_depends_on_old_packets(target)
 
         contents: dict[Path, str | bytes] = {}
         for name, packet in self.packets.items():
             contents |= packing.packet_files(target, packet, self.texts[name])
         packing.write_set(target, contents, self.key, self.registers)
         target.origins.record(self.dataset_files)
+
+
+def _record_what_depends_on_old_packets(target: PacketSet) -> None:
+    """Stores what can no longer be worked out once a set's packets have been replaced."""
+    # These are the key gate's findings that the user has accepted. Accepting them again stores a
+    # digest of each one's packet, so that an acceptance does not carry over to a different packet.
+    accepted = keygate.settled(target)
+    keygate.settle(target, accepted)
+    for run in runs_of(target):
+        Assessment(target, run)  # making an assessment stores the run's misses
 
 
 def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:
@@ -103,11 +109,13 @@ def of_sources(
             refuse(error)
             has_refusals = True
             continue
-        if row or not from_rulings:
-            packets[packet.id] = packet
-            texts[packet.id] = text
-            kits.add(source.kit)
-            rows.append(row or "")
+        if from_rulings and not row:
+            continue  # people's rulings give no key for this packet
+        packets[packet.id] = packet
+        texts[packet.id] = text
+        kits.add(source.kit)
+        if row:
+            rows.append(row)
     if from_rulings and not packets:
         raise ReconError("no packet has a ruling, and all its other notes accounted for")
     if not kits:
@@ -153,4 +161,5 @@ def _readings_of_notes(ruled: Ruled, note_count: int) -> dict[int, Reading]:
     readings = dict(ruled.readings)
     for number, hold in ruled.held_over.items():
         readings[number] = Reading([Concern()], "person", signature=hold)
+    # A packet's leftovers are numbered after its notes.
     return {number: reading for number, reading in readings.items() if number <= note_count}

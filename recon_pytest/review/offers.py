@@ -33,8 +33,8 @@ class Offers:
         change = offer(rulings, outcome)
         if change:
             # A packet that is named twice is asked about once.
-            rows_fingerprint = rulings.fingerprint.partition("-")[0]
-            self._changes[rows_fingerprint, outcome.label, outcome.place, outcome.text] = change
+            subject = rulings.rows_fingerprint, outcome.label, outcome.place, outcome.text
+            self._changes[subject] = change
 
 
 def offer(rulings: NoteRulings, outcome: NoteOutcome) -> Change | None:
@@ -45,15 +45,17 @@ def offer(rulings: NoteRulings, outcome: NoteOutcome) -> Change | None:
     open_rows = []
     for entry in rulings.entries:
         # An unsigned row can be used again only if no ruling has been made since it was offered.
-        # A row with no id does not record which rulings it came after.
+        # Its `replaces` cell names the rulings that stood then, and `seen` names those that stand
+        # now. A row with no id does not record which rulings it came after.
         knows_every_ruling = entry.get("replaces") == rulings.seen or not entry.get("id")
         if not entry.get("by") and knows_every_ruling and rulings.is_current(entry):
             open_rows.append(entry)
     if not open_rows:
-        return None, rulings.blank_row() | {"read_as": read_as} | _earlier_answer(rulings)
+        cells = rulings.blank_row() | {"read_as": read_as} | _earlier_answer(rulings)
+        return Change.new_row(cells)
     open_row = open_rows[-1]
     if read_as and not open_row.get("ruling") and not open_row.get("read_as"):
-        return open_row, {"read_as": read_as}
+        return Change(open_row, {"read_as": read_as})
     return None
 
 
@@ -85,9 +87,10 @@ def confirmation(rulings: NoteRulings, by: str, reason: str) -> Change | None:
     """Gives the change that signs a waiting ruling, if there is one that still fits the packet."""
     waiting = rulings.unconfirmed
     answer = _earlier_answer(rulings)
-    if not waiting or "ruling" not in answer:
+    earlier_answer_fits = "ruling" in answer  # that cell is filled in only if the answer still fits
+    if not (waiting and earlier_answer_fits):
         return None
     cells = rulings.blank_row() | answer | {"by": by, "reason": reason or answer["reason"]}
     if rulings.is_current(waiting):  # the row was offered, and only lacks a signature
-        return waiting, cells
-    return None, cells
+        return Change(waiting, cells)
+    return Change.new_row(cells)

@@ -29,8 +29,8 @@ def orders_for(
     plans = []
     orders = []
     lines = []
-    for kit, of_one_kit in questions.items():
-        plan, orders_of_kit = _plan(reviewer, of_one_kit, budget.settings)
+    for kit, questions_of_kit in questions.items():
+        plan, orders_of_kit = _plan(reviewer, questions_of_kit, budget.settings)
         plans.append(plan)
         orders += orders_of_kit
         lines += plan.lines(f"{kit.name} {plan.arm}")
@@ -45,6 +45,11 @@ def orders_for(
 def _plan(
     reviewer: Reviewer, questions: list[Question], settings: Settings
 ) -> tuple[Plan, list[Order]]:
+    """Plans the calls for packets of one kit.
+
+    A packet needs no call if this review has kept a reply that fits. Nor does it if such a reply is
+    in the project's stock, which has what other reviews and runs have bought.
+    """
     kit = questions[0].kit
     arm = questions[0].arm
     replies = reviewer.replies
@@ -61,7 +66,7 @@ def _plan(
         if arm.function:  # a function always runs again, though its calls' replies may be reused
             plan.add(question, ())
             continue
-        kept = reviewer.kept(question)
+        kept = reviewer.kept_replies(question)
         bought_elsewhere = stock.of(question.packet.id) if replies.on_disk else ()
         reused = plan.add(question, chain(kept, bought_elsewhere))
         if reused and reused not in kept:

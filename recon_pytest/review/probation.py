@@ -1,6 +1,8 @@
 """Continuous sampling (Dodge's CSP-1) of the packets that only a model's reading would clear.
 
-This module has the events and the rules. Where a model stands follows from its events alone.
+Such a packet is called a case here, as it is in the stored log. This module has the events that
+happen to cases, and the rules. Where a model stands follows from its events alone.
+
 The bound of CSP-1 assumes that each check is made before the next packet goes out. People make
 checks late, or never, so a packet also waits for the checks that were drawn before it.
 """
@@ -27,7 +29,10 @@ class SamplingPlan(Model):
     model_config = ConfigDict(extra="forbid")
 
     run: NonNegativeInt = 60
-    """How many times in a row people must agree with a model before its packets clear."""
+    """How many times in a row people must agree with a model before its packets clear.
+
+    This is a "run" of agreements, which has nothing to do with a stored run of an arm.
+    """
     share: float = Field(default=0.1, ge=0, le=1)
     """The share of packets that still get a spot check after that."""
 
@@ -45,8 +50,11 @@ class SamplingPlan(Model):
         worst = 0.0
         for step in range(2001):  # try every miss rate from 0 to 1, in steps of 0.05%
             miss_rate = step / 2000
-            unchecked = (1 - self.share) * (1 - miss_rate) ** self.run
-            worst = max(worst, miss_rate * unchecked / (self.share + unchecked))
+            # This is Dodge's formula for the share of all cases that go out unchecked.
+            chance_of_a_whole_run = (1 - miss_rate) ** self.run
+            weight_of_unchecked = (1 - self.share) * chance_of_a_whole_run
+            total_weight = self.share + weight_of_unchecked
+            worst = max(worst, miss_rate * weight_of_unchecked / total_weight)
         return worst
 
 
@@ -77,7 +85,10 @@ class Case(Model):
     packet: str
     notes: list[ReadNote]
     earlier: list[str] = []
-    """The rulings and holds that the packet already had, which say nothing of this reading."""
+    """The names of the rulings and holds that the packet had before it became a case.
+
+    They were not made as a check of the model, so they count neither for it nor against it.
+    """
 
 
 class Event(Model):
@@ -104,8 +115,8 @@ class History:
     case: Case
     step: Step
     result: Result | None = None
-    counts: bool = False
-    """Whether it added to the run of agreements. Repeats of one note's text count once."""
+    added_an_agreement: bool = False
+    """Whether it added to the model's agreements. It does not if it only repeats agreed notes."""
     has_cleared: bool = False
 
     @property
@@ -121,7 +132,7 @@ class Miss:
     by: str
     ruling: str
     unchecked: list[str]
-    """The packets that had cleared unchecked since the last good check before the missed one."""
+    """The packets that cleared unchecked, counting from the last agreed check before this case."""
 
 
 class CaseState(NamedTuple):
@@ -133,7 +144,7 @@ class CaseState(NamedTuple):
     notes: tuple[str, ...]
     awaited: str | None
     """The packet whose open check the case waits for, if it was deferred."""
-    run: int
+    agreements: int
     """The model's agreements in a row, counted only up to the end of its probation."""
     misses: int
 
@@ -146,32 +157,36 @@ class Probation:
         self.histories: dict[str, History] = {}
         """Each case's history by its id, in the order in which the packets came."""
         self.misses: list[Miss] = []
-        self.run = 0
-        """Agreements since the last miss."""
+        self.agreements = 0
+        """How many times in a row people have agreed with the model, since its last miss."""
         self._texts_agreed: set[str] = set()
         self._queue: _Queue | None = None
         """Which cases wait for which checks. It is None when it must be worked out again."""
 
     @property
     def is_over(self) -> bool:
-        return self.run >= self.plan.run
+        return self.agreements >= self.plan.run
 
     def apply(self, event: Event) -> None:
         """Takes in one event. A merge of two logs may repeat one, which then changes nothing."""
-        history = self.histories.get(event.id)
-        if event.event == "agreed" or event.event == "missed":
-            if history:
+        kind = event.event
+        if kind == "agreed" or kind == "missed":
+            if history := self.histories.get(event.id):
                 self._answer(history, event)
-        elif event.case and event.event != "started":
-            if history:
-                self._move(history, event.event, event.case)
-            else:
-                history = History(event.id, event.case, event.event)
-                self.histories[event.id] = history
-                if self._queue:
-                    self._queue.add(history)
-            if event.event == "cleared":
-                history.has_cleared = True
+        elif event.case and kind != "started":
+            self._take_step(event.id, event.case, kind)
+
+    def _take_step(self, case_id: str, case: Case, step: Step) -> None:
+        history = self.histories.get(case_id)
+        if history:
+            self._move(history, step, case)
+        else:
+            history = History(case_id, case, step)
+            self.histories[case_id] = history
+            if self._queue:
+                self._queue.add(history)
+        if step == "cleared":
+            history.has_cleared = True
 
     def _move(self, history: History, step: Step, case: Case) -> None:
         added = [note for note in case.notes if note not in history.case.notes]
@@ -186,19 +201,19 @@ class Probation:
             unchecked = self._unchecked_around(history)
             self.misses.append(Miss(history, event.by or "", event.ruling or "", unchecked))
             history.result = "missed"
-            history.counts = False
-            self.run = 0
+            history.added_an_agreement = False
+            self.agreements = 0
         elif event.event == "agreed" and not history.result:
             texts = {note.text for note in history.case.notes}
             history.result = "agreed"
-            history.counts = bool(texts - self._texts_agreed)
+            history.added_an_agreement = bool(texts - self._texts_agreed)
             self._texts_agreed |= texts
-            if history.counts:
-                self.run += 1
+            if history.added_an_agreement:
+                self.agreements += 1
         self._queue = None
 
     def _unchecked_around(self, missed: History) -> list[str]:
-        """Gives the packets that cleared unchecked since the last good check before this miss."""
+        """Gives the packets that cleared unchecked, from the last agreed check before this miss."""
         packets: list[str] = []
         is_past_the_miss = False
         for history in self.histories.values():
@@ -231,7 +246,7 @@ class Probation:
             history.result,
             notes=tuple(note.text for note in history.case.notes),
             awaited=awaited.case.packet if awaited else None,
-            run=min(self.run, self.plan.run),
+            agreements=min(self.agreements, self.plan.run),
             misses=len(self.misses),
         )
 
@@ -241,7 +256,9 @@ class Probation:
             self._queue = _Queue(self.plan.run)
             for history in self.histories.values():
                 self._queue.add(history)
-        return self._queue.awaited.get(case_id, self._queue.open_check)
+        if case_id in self._queue.awaited:
+            return self._queue.awaited[case_id]
+        return self._queue.open_check  # the case is new, so it would join the end of the queue
 
 
 class _Queue:
@@ -253,14 +270,16 @@ class _Queue:
 
     def __init__(self, run: int) -> None:
         self._run = run
-        self._still_needed = 0
+        self._agreements_needed = 0
+        """How many more cases must be agreed before the last open check stops no more packets."""
         self._last_open: History | None = None
         self.awaited: dict[str, History | None] = {}
+        """The open check that each case must wait for, if any, by the case's id."""
 
     @property
     def open_check(self) -> History | None:
         """The check that a case at the end of the queue would wait for."""
-        return self._last_open if self._still_needed else None
+        return self._last_open if self._agreements_needed else None
 
     def add(self, history: History) -> None:
         self.awaited[history.id] = self.open_check
@@ -268,6 +287,6 @@ class _Queue:
         if history.is_open:
             self._last_open = history
         if history.is_open or is_waiting:
-            self._still_needed = self._run
-        elif history.counts and self._still_needed:
-            self._still_needed -= 1
+            self._agreements_needed = self._run
+        elif history.added_an_agreement and self._agreements_needed:
+            self._agreements_needed -= 1

@@ -1,4 +1,8 @@
-"""probation.jsonl: records each draw, each packet that clears unchecked, and each answer."""
+"""Keeps probation.jsonl, the log of the packets that only a model's reading would clear.
+
+Such a packet is called a case. The log says whether each case was drawn for a person to check, had
+to wait or cleared unchecked, and whether the person then agreed with the model.
+"""
 
 import hmac
 import secrets
@@ -7,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import BaseFileLock
 
@@ -34,6 +39,15 @@ from .ruling_sheet import CONFIRM, DISMISSALS, RESTATE, SET_ASIDE, Entry
 
 PROBATION_FILE = "probation.jsonl"
 _ANSWERS = (CONFIRM, RESTATE, *DISMISSALS)
+
+
+class _Outcome(NamedTuple):
+    """What a person's check of a case showed."""
+
+    result: Result
+    by: str
+    ruling: str | None = None
+    """The name of the ruling or hold that showed a miss."""
 
 
 def _agrees(ruling: Entry, note: ReadNote) -> bool:
@@ -148,7 +162,8 @@ class ProbationLog:
     def sample(self, kit: Kit, packet: Packet, case: Case, *, was_drawn: bool) -> History:
         """Decides whether a case is checked, waits or clears, and records that.
 
-        `was_drawn` says that one of its notes was drawn before, as for another market.
+        `was_drawn` says that one of its notes is already drawn for a check. That happens, for
+        example, when the same lot was reviewed for another market.
         """
         with self._writing():
             case_id = _id_of(case, packet)
@@ -163,7 +178,10 @@ class ProbationLog:
             return self._histories[case_id]
 
     def _is_picked(self, packet: Packet) -> bool:
-        """Draws for a spot check, with the same result in every copy of the log."""
+        """Whether the packet is picked for a spot check.
+
+        The choice looks random, but follows from the log's secret, so every copy of the log agrees.
+        """
         if not self._secret:
             secret = migrations.secret_of_draws(self._workspace.root) or secrets.token_hex(16)
             self._record(event="started", secret=secret)
@@ -178,9 +196,9 @@ class ProbationLog:
         texts = {note.text for note in case.notes}
         with self._writing():
             for history in self.histories_of(kit, packet.id):
-                is_the_same = texts <= {note.text for note in history.case.notes}
-                if is_the_same and history.case.model == case.model:
-                    return
+                has_every_note = texts <= {note.text for note in history.case.notes}
+                if has_every_note and history.case.model == case.model:
+                    return  # this model's reading of these notes is in the log already
             case_id = _id_of(case, packet)
             self._record(event="on-probation", id=case_id, case=case)
             self._record(event=result, id=case_id, by=by)
@@ -189,31 +207,34 @@ class ProbationLog:
 
     def take_in(self, log: RulingLog, holds: Holds) -> None:
         """Records the agreements and misses that these rulings and holds show."""
-        older = migrations.probation_events(log.rows)
-        if not (older or self._histories):
+        old_format_events = migrations.probation_events(log.rows)
+        if not (old_format_events or self._histories):
             return
         with self._writing():
-            older = [event for event in older if event.id not in self._histories]
-            if older:
-                self._append(older)
+            to_import = [event for event in old_format_events if event.id not in self._histories]
+            if to_import:
+                self._append(to_import)
                 self._read()
-            counted: set[tuple[str, str]] = set()
-            for tag, probation in self.models.items():
-                counted.update((tag, miss.ruling) for miss in probation.misses)
-            answers = {}
-            # A ruling counts as one miss at most. The newest cases are looked at first, so that
-            # the miss goes to a packet's latest case. The events are then recorded oldest first.
-            for history in reversed(self._histories.values()):
-                if history.result != "missed":
-                    answers[history.id] = self._answer_to(history, log, holds, counted)
-            for case_id, answer in reversed(answers.items()):
-                if answer:
-                    self._record(id=case_id, **answer)
+            self._record_outcomes(log, holds)
 
-    def _answer_to(
+    def _record_outcomes(self, log: RulingLog, holds: Holds) -> None:
+        counted: set[tuple[str, str]] = set()
+        for tag, probation in self.models.items():
+            counted.update((tag, miss.ruling) for miss in probation.misses)
+        outcomes = {}
+        # A ruling counts as one miss at most. The newest cases are looked at first, so that the
+        # miss goes to a packet's latest case. The events are then recorded oldest first.
+        for history in reversed(self._histories.values()):
+            if history.result != "missed":
+                outcomes[history.id] = self._new_outcome(history, log, holds, counted)
+        for case_id, outcome in reversed(outcomes.items()):
+            if outcome:
+                self._record(id=case_id, event=outcome.result, by=outcome.by, ruling=outcome.ruling)
+
+    def _new_outcome(
         self, history: History, log: RulingLog, holds: Holds, counted: set[tuple[str, str]]
-    ) -> dict[str, str] | None:
-        """Gives the fields of the "missed" or "agreed" event that a case now needs, if any.
+    ) -> _Outcome | None:
+        """Gives the miss or the agreement that must now be recorded for a case, if there is one.
 
         A new hold, or a ruling that differs from the model's reading, is a miss. `counted` has the
         model and the name of each hold or ruling that is already a miss, and this adds to it.
@@ -221,7 +242,7 @@ class ProbationLog:
         case = history.case
         kit = self._kit(case)
         objections = {hold.hold: hold.by for hold in holds.ever_on(kit, case.packet)}
-        agreed_by = []
+        answered_by = []  # who made the standing ruling, for each note that has one
         for note in case.notes:
             rulings = answers_on(note, log.of_identity(kit, case.packet), log)
             rulings = [ruling for ruling in rulings if ruling.mark not in case.earlier]
@@ -229,14 +250,18 @@ class ProbationLog:
                 if not _agrees(ruling, note):  # it is a miss even if it was later replaced
                     objections[ruling.mark] = ruling.get("by")
             standing = [ruling for ruling in rulings if log.stands(ruling)]
-            agreed_by.append(standing[-1].get("by") if standing else None)
+            if standing:
+                answered_by.append(standing[-1].get("by"))
         objections = {name: by for name, by in objections.items() if name not in case.earlier}
         for name, by in objections.items():
             if (case.model, name) not in counted:
                 counted.add((case.model, name))
-                return {"event": "missed", "by": by, "ruling": name}
-        if not history.result and not objections and agreed_by and all(agreed_by):
-            return {"event": "agreed", "by": agreed_by[-1] or ""}
+                return _Outcome("missed", by, name)
+        if history.result or objections:
+            return None
+        is_every_note_answered = len(answered_by) == len(case.notes)
+        if answered_by and is_every_note_answered:
+            return _Outcome("agreed", answered_by[-1])
         return None
 
 

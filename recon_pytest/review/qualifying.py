@@ -65,14 +65,22 @@ class Assessment:
         self.run = run
         self.misses: list[Miss] = []
         self.unusable = 0
-        self._stopping: defaultdict[ReportedModel, set[str]] = defaultdict(set)
-        self._documents: dict[str, str] = {}
-        self.cleared = Rate.of(list(self._assess()), self._documents)
-        if not packets.recipe:
+        """How many packets that a note must stop had no usable reply."""
+        self._stopping_notes: defaultdict[ReportedModel, set[str]] = defaultdict(set)
+        """For each model, the notes of each packet that it answered and that a note must stop."""
+        self.cleared = self._assess()
+        """How many of the packets that should clear the model would have cleared."""
+        is_generated = bool(packets.recipe)
+        if not is_generated:
             self._remember_misses()
 
-    def _assess(self) -> Iterator[tuple[str, bool]]:
-        """Counts the misses, and gives each good packet with whether it cleared."""
+    def _assess(self) -> Rate:
+        """Reviews each packet with full trust in the model, and records the misses.
+
+        Returns the rate at which the packets that should clear did clear.
+        """
+        did_clear: list[tuple[str, bool]] = []
+        digests: dict[str, str] = {}  # copies of a packet share a digest, and add no evidence
         # A template that knew a note would hide what the model makes of it.
         kit = replace(self.packets.kit, templates={})
         allowance = self.run.manifest.allowance
@@ -83,15 +91,16 @@ class Assessment:
             review = inquiry.guarded()
             notes = [note.text for note in packet.notes]
             if self.packets.keys[packet.id].action == clear:
-                self._documents[packet.id] = document_of(packet)
-                yield packet.id, review.action == clear
+                digests[packet.id] = document_of(packet)
+                did_clear.append((packet.id, review.action == clear))
             elif reply and self._only_a_note_stops(packet):
                 if review.action == clear:
                     self.misses.append(Miss(packet.id, content_of(packet), reply.model, notes))
                 if review.failure:
                     self.unusable += 1
                 else:  # the same notes twice are one piece of evidence
-                    self._stopping[reply.model].add(_as_one_text(notes))
+                    self._stopping_notes[reply.model].add(_as_one_text(notes))
+        return Rate.of(did_clear, digests)
 
     def _remember_misses(self) -> None:
         """Adds the misses on packets that have since been replaced, and stores them all."""
@@ -127,12 +136,13 @@ class Assessment:
                 continue
             packet = packets.packet(name)
             request = Question(packets.kit, self.arm, packet, manifest.allowance).request()
-            asked = manifest.scope[name]
+            digests_then = manifest.scope[name]
             request_hash = request.hash if request else None
-            if digest(packet.text) != asked.text or request_hash != asked.request:
+            if digest(packet.text) != digests_then.text or request_hash != digests_then.request:
                 continue
-            reply = trial.reply(name) if request else None
-            if reply or not request:
+            if not request:  # this packet needs no call to the model
+                yield packet, None
+            elif reply := trial.reply(name):
                 yield packet, reply
 
     def _only_a_note_stops(self, packet: Packet) -> bool:
@@ -145,11 +155,11 @@ class Assessment:
 
     @property
     def models(self) -> list[ReportedModel]:
-        return list(self._stopping)
+        return list(self._stopping_notes)
 
     def stopping(self, model: ReportedModel) -> int:
         """Counts the packets that a note must stop, among those that this model answered."""
-        return len(self._stopping.get(model, ()))
+        return len(self._stopping_notes.get(model, ()))
 
     @property
     def is_evidence(self) -> bool:
@@ -232,7 +242,13 @@ class Qualification:
         return f" on {self.kit.words.count_packets(LEAST_EVIDENCE)} of `inbox` or of your own"
 
     def _changes_since_the_last_run(self) -> str:
-        bought = [run for _, run in self._runs if run.manifest.server and not run.manifest.inject]
+        """Says how the configuration differs from the last run that was bought with no probe."""
+        bought = []
+        for _, run in self._runs:
+            was_bought_live = bool(run.manifest.server)
+            has_a_probe = bool(run.manifest.inject)
+            if was_bought_live and not has_a_probe:
+                bought.append(run)
         if not bought:
             return ""
         newest = max(bought, key=lambda run: run.manifest.created)

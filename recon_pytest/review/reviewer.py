@@ -51,7 +51,8 @@ class Reviewed(NamedTuple):
 class Reviewer:
     """Reviews packets with one arm, and with all that people have decided in the project.
 
-    With `configure`, only a reply that was bought with today's settings is used.
+    A live review, which may buy replies, is given `configure`. That function gives the settings
+    with which a model would be called today, and only a reply with those settings is then used.
     """
 
     def __init__(
@@ -105,10 +106,14 @@ class Reviewer:
         return map(self.review, sources)
 
     def review(self, source: Found, *, by_the_model_if_asked: bool = False) -> Reviewed:
-        """Reviews one packet. It buys nothing: a model answers from the replies that are kept."""
+        """Reviews one packet. It buys nothing: a model answers from the replies that are kept.
+
+        With `by_the_model_if_asked`, a free arm gives way to the kit's model for a packet about
+        which that model has already been asked.
+        """
         try:
             inquiry = self.inquiry(source)
-            if inquiry.request():
+            if inquiry.request():  # the arm has something to ask about this packet
                 inquiry = self.with_reply(inquiry) or replace(inquiry, reply=Reply(stop=NOT_ASKED))
             elif by_the_model_if_asked:
                 to_the_model = replace(inquiry, arm=default_arm(inquiry.kit, live=True))
@@ -132,7 +137,7 @@ class Reviewer:
                 review.held_because = [why_held(hold) for hold in holds]
         return review
 
-    def kept(self, question: Question) -> list[Reply]:
+    def kept_replies(self, question: Question) -> list[Reply]:
         """Gives the packet's usable kept replies, newest first, with failed calls last."""
         if not self.replies:
             return []
@@ -145,7 +150,7 @@ class Reviewer:
 
     def with_reply(self, inquiry: Inquiry) -> Inquiry | None:
         """Adds the best kept reply to an inquiry, and says how far its model has qualified."""
-        kept = self.kept(inquiry)
+        kept = self.kept_replies(inquiry)
         for reply in kept:
             if inquiry.is_answered_by(reply):
                 return replace(inquiry, reply=reply, trust=self._trust(inquiry.kit, reply))
@@ -194,11 +199,11 @@ def _answers_an_earlier_prompt(reply: Reply, question: Question) -> bool:
 
     Such a reply is shown, but cannot clear a packet.
     """
-    bought = reply.configuration
+    settings_then = reply.configuration
     request = question.request()
-    if not (bought and request and request.notes):
+    if not (settings_then and request and request.notes):
         return False
-    if bought.arm != question.arm.name or bought.prompt == request.system:
+    if settings_then.arm != question.arm.name or settings_then.prompt == request.system:
         return False
     lines_sent = set(reply.prompt.split("\n"))
     return lines_sent.issuperset(request.parts["notes"].split("\n"))

@@ -1,4 +1,6 @@
-"""Brings to one packet all that people have decided about it, in this export or an earlier one.
+"""Adds people's rulings and holds to the inquiry about one packet.
+
+That includes rulings that were made on an earlier version of the packet's files.
 
 The board keeps a review until the packet's basis changes. So whatever is looked up here must also
 be in that basis, which `basis.py` puts together.
@@ -43,7 +45,8 @@ def with_rulings(inquiry: Inquiry, source: Found, desk: Desk) -> Inquiry:
     # A fact that a person has stated also counts after its note has gone from the files, but not
     # if it would make the result milder: the files no longer give any reason for that.
     with_facts = with_earlier_notes(packet, rulings.stated_notes(kit, packet))
-    if with_facts is not packet:
+    were_notes_put_back = with_facts is not packet
+    if were_notes_put_back:
         recalled = _ruled(inquiry, with_facts, rulings, holds)
         if _severity(recalled) >= _severity(result):
             result = recalled
@@ -71,8 +74,8 @@ def _explained(hold: HoldEvent, inquiry: Inquiry, source: Found, desk: Desk) -> 
 
 def _ruled(inquiry: Inquiry, packet: Packet, rulings: Rulings, holds: list[HoldEvent]) -> Inquiry:
     """Gives an inquiry about `packet`, with these rulings and holds matched to its notes."""
-    if not (rulings.entries or holds) and packet is inquiry.packet:
-        return inquiry
+    if packet is inquiry.packet and not rulings.entries and not holds:
+        return inquiry  # there is nothing to add, as is true of most packets
     readings = {}
     waiting = {}
     held_over: dict[int, Signature] = {}
@@ -81,7 +84,10 @@ def _ruled(inquiry: Inquiry, packet: Packet, rulings: Rulings, holds: list[HoldE
         number = on_note.note.number
         reading = on_note.reading()
         hold = holds_by_note.get(as_cell(on_note.note.text))
-        if hold and not (reading and reading.claims):
+        # A hold that was made because of a note settles that note, unless a ruling found a claim
+        # in it. That claim must still be applied.
+        has_ruled_claims = bool(reading and reading.claims)
+        if hold and not has_ruled_claims:
             held_over[number] = hold
         elif reading:
             readings[number] = reading

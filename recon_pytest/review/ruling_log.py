@@ -1,4 +1,8 @@
-"""Rulings as a log: nothing is deleted, and a ruling stands until another one names it."""
+"""Reads rulings as a log, from which nothing is ever deleted.
+
+A ruling stands until a signed row names it in the `replaces` column. The name is the ruling's id,
+or its mark, which is that id followed by a hyphen and a digest of what was ruled.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -24,6 +28,12 @@ ONLY_HERE = "here-"
 """A prefix for a name in `replaces`. The named ruling is then replaced in this packet alone."""
 
 
+def _id_in(name: str) -> str:
+    """Gives the row's id from a name, which is either that id or a mark."""
+    row_id, _, _ = name.partition("-")
+    return row_id
+
+
 class RulingLog:
     """The rows of one or more sheets, and which of their rulings still stand."""
 
@@ -43,14 +53,14 @@ class RulingLog:
             self.by_fingerprint[entry.rows_fingerprint].append(entry)
             if entry.is_signed:
                 self._record_what_it_replaces(entry)
-        self._ids_replaced = {name.partition("-")[0] for name in self._replaced}
+        self._ids_replaced = {_id_in(name) for name in self._replaced}
         self._dismissed_always: defaultdict[str, list[Entry]] = defaultdict(list)
         for entry in self.entries:
             if entry.choice == DISMISS_ALWAYS and self.stands(entry):
                 self._dismissed_always[entry.get("note")].append(entry)
 
     def _record_what_it_replaces(self, entry: Entry) -> None:
-        for name in entry.replaces - entry.names:
+        for name in entry.replaces - entry.names:  # a row cannot replace itself
             if name.startswith(ONLY_HERE):
                 packet = packet_key(entry.get("packet"))
                 self._replaced_here.add((packet, name.removeprefix(ONLY_HERE)))
@@ -73,7 +83,10 @@ class RulingLog:
         return self.stands(entry) and (packet_key(packet), entry.mark) not in self._replaced_here
 
     def of_identity(self, kit: Kit | None, name: str) -> list[Entry]:
-        """Gives the rows about this packet, under any of the ids that its reviews have."""
+        """Gives the rows about any id that has the same identity as `name`.
+
+        For example, a lot that is reviewed for two markets has two ids, but one identity.
+        """
         if not self.entries:
             return []
         if kit not in self._by_identity:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core import files
 from ..core.calls import digest
@@ -23,23 +24,23 @@ from .journal import lock_for, timestamp
 FILE = "rulings.csv"
 COLUMNS = (
     "packet",
-    "place",
+    "place",  # the note's sheet, or the kind of leftover
     "note",
-    "read_as",
+    "read_as",  # what a template or a model read in the note
     "ruling",
-    "amendment",
+    "amendment",  # the facts that a person found in the note
     "by",
     "date",
     "reason",
-    "was",
-    "lines",
-    "fingerprint",
+    "was",  # the rulings that this row replaces, in words
+    "lines",  # what each line's id stood for when the row was written
+    "fingerprint",  # digests of the packet's rows and earlier notes at that time
     "id",
     "time",
-    "replaces",
-    "override",
-    "batch",
-    "content",
+    "replaces",  # the ids or marks of the rulings that this row replaces
+    "override",  # why a fact that looks like a typing mistake is right
+    "batch",  # a name that is shared by rows which were made together
+    "content",  # in a hold's row, the digests of the files that had the held id
 )
 _REQUIRED = {"packet", "note", "ruling", "by"}
 MAX_BYTES = 200_000_000
@@ -93,6 +94,11 @@ class Entry:
         return bool(self.get("ruling") and self.get("by"))
 
     @property
+    def is_only_offered(self) -> bool:
+        """Whether `recon notes` offered the row in place of a ruling, and nobody has signed it."""
+        return bool(self.get("was")) and not self.get("by")
+
+    @property
     def signature(self) -> str:
         """Who made the ruling, and on which day."""
         return f"{self.get('by')} {self.get('date')}".strip()
@@ -114,12 +120,12 @@ class Entry:
         so a person only ever replaces the answer that they saw.
         """
         columns = ["ruling", "amendment"]
-        row = self.get("id").lower()
-        if not row:  # it was typed by hand
+        row_id = self.get("id").lower()
+        if not row_id:  # the row was typed by hand, so an id is made up from its cells
             columns += ["by", "reason"]
-            row = "x" + digest(self.get("fingerprint") + self.get("note"))[:8]
+            row_id = "x" + digest(self.get("fingerprint") + self.get("note"))[:8]
         answer = digest(repr([self.get(column).casefold() for column in columns]))
-        return f"{row}-{answer[:6]}"
+        return f"{row_id}-{answer[:6]}"
 
     @property
     def names(self) -> set[str]:
@@ -135,11 +141,16 @@ class Entry:
         """The part of the fingerprint that stands for the packet's rows."""
         return self.get("fingerprint").lower().partition("-")[0]
 
+    @property
+    def notes_fingerprint(self) -> str:
+        """The part of the fingerprint that stands for the notes before this row's note."""
+        return self.get("fingerprint").lower().partition("-")[2]
+
     def error(self, column: str, cause: str) -> InputError:
         return InputError(f"row {self.number}, column {column!r}: {cause}", self.number, self.path)
 
     def fault(self) -> InputError | None:
-        """Says why the row cannot be used, whatever its packet holds."""
+        """Says why the row cannot be used, if that can be told without reading its packet."""
         if not self.get("ruling"):
             return self._fault_of_an_open_row()
         if not self.choice:
@@ -174,8 +185,16 @@ class Entry:
         return None
 
 
-Change = tuple[Entry | None, Cells]
-"""The row to change, or None to add a row, and the cells to write in it."""
+class Change(NamedTuple):
+    """Cells to write in a row of the sheet."""
+
+    entry: Entry | None
+    """The row to change. It is None for a new row."""
+    cells: Cells
+
+    @classmethod
+    def new_row(cls, cells: Cells) -> "Change":
+        return cls(None, cells)
 
 
 class RulingSheet:
@@ -267,14 +286,16 @@ def save(path: Path, changes: Sequence[Change]) -> None:
         for entry, cells in changes:
             if entry and entry.path == path and cells_now.get(entry.number) == entry.cells:
                 sheet.change(entry.number, cells)
-            elif "packet" not in cells:
-                continue  # it only brought a row up to date, and that row has gone
-            elif cells.get("by") or _subject(cells) not in offered:
+                continue
+            # Without a packet, the cells only update an existing row, and are no row of their own.
+            is_a_whole_row = "packet" in cells
+            is_signed = bool(cells.get("by"))
+            if is_a_whole_row and (is_signed or _subject(cells) not in offered):
                 sheet.add(cells)
 
 
 def add_rows(path: Path, rows: Sequence[Cells]) -> str:
     """Adds signed rows. Several rows share the name of a batch, which is returned."""
     batch = f"b{secrets.token_hex(5)}" if len(rows) > 1 else ""
-    save(path, [(None, row | {"batch": batch}) for row in rows])
+    save(path, [Change.new_row(row | {"batch": batch}) for row in rows])
     return batch

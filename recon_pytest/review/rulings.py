@@ -16,7 +16,7 @@ from ..core.packets import AnyLine, Packet
 from ..core.text import tidy
 from ..core.values import squashed
 from ..read.pdfs.printed_ids import prints
-from .fingerprints import earlier_notes, fingerprint, identity, packet_key
+from .fingerprints import digest_of_earlier_notes, fingerprint, identity, packet_key
 from .migrations import is_fingerprint_of, names_a_column
 from .ruling_log import ONLY_HERE, RulingLog
 from .ruling_sheet import (
@@ -87,7 +87,10 @@ class Rulings(RulingLog):
     """The rows of one or more sheets, found by the packet and the note that they are about."""
 
     def of_packet(self, kit: Kit, packet: Packet) -> list[Entry]:
-        """Gives the rows about this packet, and the facts stated in its other reviews."""
+        """Gives the rows about this packet, and the rows with facts about the same identity.
+
+        For example, the packet `L-1 to EU` gets a fact that was stated about `L-1 to US`.
+        """
         if not self.entries:
             return []
         entries = list(self.by_packet.get(packet_key(packet.id), []))
@@ -109,10 +112,10 @@ class Rulings(RulingLog):
                 notes.append((entry.get("place"), entry.get("note")))
         for leftover in packet.leftovers:
             if leftover.pages and leftover.pages.is_id_assumed:
-                notes += self._stated_of_ids_on(leftover, kit)
+                notes += self._stated_notes_of_printed_ids(leftover, kit)
         return notes
 
-    def _stated_of_ids_on(self, pages: Leftover, kit: Kit) -> list[tuple[str, str]]:
+    def _stated_notes_of_printed_ids(self, pages: Leftover, kit: Kit) -> list[tuple[str, str]]:
         """Gives the notes in which a person has found a fact about any id that a PDF prints.
 
         This is for a PDF in which no label gives the packet's id, so any printed id may be its own.
@@ -159,7 +162,11 @@ def _answer(entry: Entry) -> str:
 
 
 class NoteRulings:
-    """The rows that are about one note of one packet."""
+    """The rows that are about one note of one packet.
+
+    A ruling stands until another replaces it. A standing ruling counts, and so decides what the
+    note means, only while the packet's rows are the same as when the ruling was made.
+    """
 
     def __init__(
         self, kit: Kit, packet: Packet, note: Note, entries: list[Entry], log: RulingLog
@@ -171,32 +178,36 @@ class NoteRulings:
         self.standing = [entry for entry in entries if log.stands_in(packet.id, entry)]
         """The rulings that no other has replaced."""
         self.signed = [entry for entry in self.standing if entry.get("by")]
-        self.for_all: list[Entry] = []
+        self.dismissed_always: list[Entry] = []
         """The dismissals of this text in every packet."""
         for entry in log.dismissals_of(as_cell(note.text)):
             if _covers(entry, note) and log.stands_in(packet.id, entry):
-                self.for_all.append(entry)
+                self.dismissed_always.append(entry)
 
     @cached_property
     def fingerprint(self) -> str:
-        return f"{fingerprint(self.packet)}-{earlier_notes(self.packet, self.note)}"
+        """The `fingerprint` cell of a new row: it stands for the rows and the earlier notes."""
+        return f"{self.rows_fingerprint}-{digest_of_earlier_notes(self.packet, self.note)}"
+
+    @cached_property
+    def rows_fingerprint(self) -> str:
+        return fingerprint(self.packet)
 
     def is_current(self, entry: Entry) -> bool:
         """Whether the row was written for the packet as it is now."""
         stated = (entry.get("read_as") + entry.get("amendment")).lower()
         if Retraction.kind in stated:  # it names a note by number, so the earlier notes must match
-            notes_then = entry.get("fingerprint").lower().partition("-")[2]
-            if notes_then != earlier_notes(self.packet, self.note):
+            notes_now = digest_of_earlier_notes(self.packet, self.note)
+            if entry.notes_fingerprint != notes_now:
                 return False
         return is_fingerprint_of(entry.rows_fingerprint, self.kit, self.packet)
 
     @cached_property
     def counting(self) -> list[Entry]:
-        """The rulings that count. A row that is offered again counts once it is signed again."""
+        """The standing rulings that were made for the packet as it is now."""
         counting = []
         for entry in self.standing:
-            is_only_offered = entry.get("was") and not entry.get("by")
-            if self.is_current(entry) and not is_only_offered:
+            if self.is_current(entry) and not entry.is_only_offered:
                 counting.append(entry)
         return counting
 
@@ -207,7 +218,8 @@ class NoteRulings:
             if (entry.facts or _answer(entry)) in answers:
                 continue
             # A dismissal that has lapsed, because the packet's rows changed, is no rival.
-            if not (entry.get("fingerprint") and entry.choice in DISMISSALS):
+            is_a_lapsed_dismissal = entry.get("fingerprint") and entry.choice in DISMISSALS
+            if not is_a_lapsed_dismissal:
                 return True
         return False
 
@@ -215,8 +227,8 @@ class NoteRulings:
         """Gives what people have ruled that the note means, if they agree."""
         if not self.counting:
             is_overruled = any(entry.choice not in DISMISSALS for entry in self.standing)
-            if self.for_all and not is_overruled:
-                return self._reading(self.for_all[-1])
+            if self.dismissed_always and not is_overruled:
+                return self._reading(self.dismissed_always[-1])
             return None
         readings = [self._reading(entry) for entry in self.counting]
         latest = readings[-1]
@@ -277,6 +289,8 @@ class NoteRulings:
                 raise entry.error("amendment", cause)
             return []
         if entry.choice == RESTATE:
+            # A fact is checked against the note's text, to catch typing mistakes. A person turns
+            # that check off by saying in `override` why the fact is right as typed.
             note = self.unguarded if entry.get("override") else self.note
             return self._parsed(entry, "amendment", note)
         if amendment not in ("", entry.get("read_as")):
@@ -309,13 +323,13 @@ class NoteRulings:
 
     @property
     def seen(self) -> str:
-        """The `replaces` cell of a new ruling, which names every signed ruling that stands.
+        """The names of the signed rulings that stand, which a person who rules now has seen.
 
-        A ruling that also covers other packets is named so that it is replaced in this packet
-        alone.
+        This is the text for a new ruling's `replaces` cell. A ruling that also covers other packets
+        gets the prefix `ONLY_HERE`, so that it is replaced in this packet alone.
         """
         names = []
-        for entry in (*self.signed, *self.for_all):
+        for entry in (*self.signed, *self.dismissed_always):
             is_own = packet_key(entry.get("packet")) == packet_key(self.packet.id)
             if is_own and entry.choice != DISMISS_ALWAYS:
                 names.append(entry.mark)
@@ -346,8 +360,13 @@ class NoteRulings:
 class LookRulings(NoteRulings):
     """The rows about a PDF's pages. Only a look counts, and no dismissal does.
 
-    The note's text stands for the file's content, so a look outlasts a change to other files.
+    The "note" here is a leftover whose text changes whenever the PDF does. A look is matched by
+    that text and needs no fingerprint, so it still counts after the packet's other files change.
     """
+
+    @property
+    def has_been_looked_at(self) -> bool:
+        return bool(self.counting)
 
     @cached_property
     def counting(self) -> list[Entry]:
@@ -360,7 +379,7 @@ class LookRulings(NoteRulings):
         return []
 
     def why_it_waits(self) -> str | None:
-        if self.signed or self.for_all:
+        if self.signed or self.dismissed_always:
             return "it was ruled on as a note, but only a look settles a PDF's pages"
         return None
 

@@ -12,7 +12,10 @@ from .rulings import read_as_of
 
 
 def case_of(inquiry: Inquiry) -> Case | None:
-    """Gives what the model read, if the packet would clear on that and would not without it."""
+    """Gives the packet as a case for probation, with what the model read in each note.
+
+    A packet is a case only if it clears when the model is trusted, and does not clear otherwise.
+    """
     kit = inquiry.kit
     reply = inquiry.reply
     if not (inquiry.trust.qualified and kit.actions and reply and reply.configuration):
@@ -47,8 +50,9 @@ def sampled(inquiry: Inquiry, source: Found, desk: Desk) -> tuple[Inquiry, Revie
     if not case:
         return inquiry, inquiry.guarded()
     case.earlier = rulings_so_far(inquiry, source, desk)
-    # One of its notes may have been drawn before, and have no ruling yet.
-    was_drawn = any(number not in inquiry.settled for number in inquiry.drawn)
+    # An earlier review may have drawn one of the notes for a check that nobody has made yet.
+    ruled_on = inquiry.settled
+    was_drawn = any(number not in ruled_on for number in inquiry.drawn)
     history = desk.probation.sample(inquiry.kit, inquiry.packet, case, was_drawn=was_drawn)
     if history.step == "cleared":
         return inquiry, inquiry.guarded()
@@ -56,8 +60,8 @@ def sampled(inquiry: Inquiry, source: Found, desk: Desk) -> tuple[Inquiry, Revie
     # The packet is reviewed again without trust in the model, which stops it. The case's notes are
     # taken out of `drawn`, so that they show `why` and not the general reason for a drawn note.
     texts = {note.text for note in case.notes}
-    explained = {note.number for note in inquiry.packet.notes if as_cell(note.text) in texts}
-    drawn = {number: text for number, text in inquiry.drawn.items() if number not in explained}
+    in_the_case = {note.number for note in inquiry.packet.notes if as_cell(note.text) in texts}
+    drawn = {number: text for number, text in inquiry.drawn.items() if number not in in_the_case}
     stopped = replace(inquiry, trust=Trust(False, why), drawn=drawn)
     review = stopped.guarded()
     review.check = history.step
@@ -73,4 +77,5 @@ def _why_it_stops(history: History, probation: Probation) -> str:
         return "this reading was drawn for a spot check"
     if probation.is_over:
         return "this reading was drawn for a check while the model was on probation"
-    return f"it is on probation, with {probation.run} of {probation.plan.run} agreements in a row"
+    progress = f"{probation.agreements} of {probation.plan.run}"
+    return f"it is on probation, with {progress} agreements in a row"

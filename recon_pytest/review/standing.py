@@ -31,7 +31,7 @@ class Standing(NamedTuple):
     effect: str
 
     @property
-    def who(self) -> str:
+    def summary(self) -> str:
         """Says in a few words who ruled what, and on which packet."""
         where = self.packets[0] if len(self.packets) == 1 else "several"
         return f"{self.by} {self.date}, {self.choice} on {where}"
@@ -42,14 +42,15 @@ def _of_entry(name: str, entry: Entry, packets: list[str], effect: str) -> Stand
     return Standing(name, by, date, entry.choice or "", packets, note, effect)
 
 
-def _logs(desk: Desk, sources: Sequence[Found]) -> list[Rulings]:
+def _read_sheets(desk: Desk, sources: Sequence[Found]) -> list[Rulings]:
+    """Gives the project's rulings and those beside these packets, and records any new holds."""
     origins = dict.fromkeys([None, *(source.origin for source in sources)])
     return list(dict.fromkeys(desk.rulings(origin) for origin in origins))
 
 
 def standing_holds(desk: Desk, sources: Sequence[Found] = ()) -> list[HoldEvent]:
     """Gives every hold of the project, whichever review it was made in."""
-    _logs(desk, sources)  # a sheet may have holds that are not recorded yet
+    _read_sheets(desk, sources)  # a sheet may have holds that are not recorded yet
     return desk.holds.standing
 
 
@@ -102,7 +103,7 @@ def _uses(reviewer: Reviewer, sources: Sequence[Found]) -> tuple[set[str], dict[
                 used.update(entry.mark for entry in on_note.entries)
                 reading = on_note.reading()
                 if reading and not reading.claims:
-                    for entry in on_note.for_all:
+                    for entry in on_note.dismissed_always:
                         dismissed_in[entry.mark].append(source.name)
     return used, dismissed_in
 
@@ -111,7 +112,7 @@ def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Stand
     """Gives the standing dismissals, the batches, and the rulings that these packets do not use."""
     used, dismissed_in = _uses(reviewer, sources)
     entries = {}
-    for log in _logs(reviewer.desk, sources):
+    for log in _read_sheets(reviewer.desk, sources):
         for entry in log.entries:
             if entry.choice != HOLD and log.stands(entry):
                 entries[entry.mark] = entry
@@ -122,10 +123,18 @@ def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Stand
         if entry.choice == DISMISS_ALWAYS:
             packets = excerpt(", ".join(dismissed_in[mark]), 500) or "none of these files"
             dismissals.append(_of_entry(mark, entry, [packet], f"dismisses it in {packets}"))
-        elif sources and mark not in used and entry.get("by") and not entry.get("batch"):
+            continue
+        matches_no_note = bool(sources) and mark not in used
+        is_in_a_batch = bool(entry.get("batch"))  # such a ruling is listed with its batch
+        if matches_no_note and entry.is_signed and not is_in_a_batch:
             effect = f"is in force for {packet}, and matches no note in these files"
             unused.append(_of_entry(mark, entry, [packet], effect))
     return [*dismissals, *batches(reviewer.desk), *unused]
+
+
+def _is_batch_named(name: str, batch: str) -> bool:
+    """Whether `name` names this batch. An empty `batch` means that the row is in none."""
+    return bool(batch) and batch == name
 
 
 def withdraw(desk: Desk, name: str, by: str, reason: str, sources: Sequence[Found] = ()) -> int:
@@ -134,15 +143,15 @@ def withdraw(desk: Desk, name: str, by: str, reason: str, sources: Sequence[Foun
     if not by.strip():
         raise ReconError("give your name")
     rows: dict[str, Cells] = {}
-    hold_names = {name}
-    for log in _logs(desk, sources):
+    hold_names = {name}  # `name` may be a hold's own name, or the name of the row that made it
+    for log in _read_sheets(desk, sources):
         hold_names.update(hold for hold, entry in named_holds(log) if name in entry.names)
         for entry in log.entries:
-            is_meant = name in entry.names or name == entry.get("batch")
-            if name and is_meant and entry.choice != HOLD and log.stands(entry):
+            is_meant = name in entry.names or _is_batch_named(name, entry.get("batch"))
+            if is_meant and entry.choice != HOLD and log.stands(entry):
                 rows[entry.mark] = log.withdrawal(entry, by, reason)
     for hold in desk.holds.standing:
-        if hold.hold in hold_names or (name and hold.batch == name):
+        if hold.hold in hold_names or _is_batch_named(name, hold.batch):
             rows[hold.hold] = lift_row(hold, by, reason)
     if not rows:
         raise ReconError(f"{desk.sheet} has no ruling {name} that stands, or it has changed since")

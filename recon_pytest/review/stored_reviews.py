@@ -92,7 +92,7 @@ class StoredReview:
         self.replies = folder / "replies"
         self.about_file = folder / "review.json"
         self.asked_file = folder / "asked.json"
-        self.frozen = folder / "signed"
+        self.signed_folder = folder / "signed"
 
     @cached_property
     def about(self) -> About:
@@ -106,7 +106,7 @@ class StoredReview:
             return About(title=self.id, created="an unknown day")
 
     @contextmanager
-    def _unsigned(self) -> Iterator[None]:
+    def _locked_for_change(self) -> Iterator[None]:
         """Keeps other boards out, and checks that none of them has signed the review."""
         with lock_for(self.about_file):
             self.about = self._read_about()
@@ -117,9 +117,13 @@ class StoredReview:
         self.about = self.about.model_copy(update=about)
         files.write_text(self.about_file, stored(self.about))
 
+    def _forget_packet_count(self) -> None:
+        """Drops the stored number of packets, which may be wrong once the files have changed."""
+        self._write_about(total=None)
+
     def change(self, **about: object) -> None:
         if self.about.model_copy(update=about) != self.about:
-            with self._unsigned():
+            with self._locked_for_change():
                 self._write_about(**about)
 
     def named_files(self) -> dict[str, Path]:
@@ -134,19 +138,19 @@ class StoredReview:
 
     def add_files(self, uploads: Sequence[tuple[str, bytes]]) -> None:
         """Adds uploaded files. Each takes the place of any file that has the same name."""
-        with self._unsigned():
+        with self._locked_for_change():
             self.write_files(_contents(uploads))
-            self._write_about(total=None)
+            self._forget_packet_count()
 
     def remove_file(self, name: str) -> None:
-        with self._unsigned():
+        with self._locked_for_change():
             paths = self.named_files()
             if name not in paths:
                 raise ReconError(f"this review has no file {excerpt(name, 60)!r}")
             if len(paths) == 1:
                 raise ReconError("a review needs a file: add another before you remove this one")
             paths[name].unlink()
-            self._write_about(total=None)
+            self._forget_packet_count()
 
     def asked(self) -> AskedLog:
         if not self.asked_file.exists():
@@ -160,24 +164,26 @@ class StoredReview:
     def sign(self, signed: str, rows: list[QueueRow], documents: Mapping[str, str]) -> None:
         """Stores what was signed. From then on, the review is served from these files alone."""
         documents = {**documents, SIGNED_QUEUE: stored(SignedQueue(rows=rows))}
-        with self._unsigned():
-            files.write_all({self.frozen / name: text for name, text in documents.items()})
+        with self._locked_for_change():
+            files.write_all({self.signed_folder / name: text for name, text in documents.items()})
             self._write_about(signed=signed)
 
     def signed_rows(self) -> list[QueueRow]:
-        path = self.frozen / SIGNED_QUEUE
+        path = self.signed_folder / SIGNED_QUEUE
         with files.reading(path):
             return SignedQueue.model_validate(migrations.signed_queue(files.read_text(path))).rows
 
     def signed_packet(self, number: int) -> Json:
         """Gives one packet's review as it was signed. The number is that of a signed row."""
-        path = self.frozen / SIGNED_PACKETS
+        path = self.signed_folder / SIGNED_PACKETS
         with files.reading(path), path.open("rb") as file:
-            line = next(islice(file, number - 1, None), b"")
+            # The file has a line for each packet, and rows are numbered from 1.
+            from_that_line = islice(file, number - 1, None)
+            line = next(from_that_line, b"")
             return dict(json.loads(line))
 
     def signed_kits(self) -> set[str]:
-        path = self.frozen / SIGNED_PACKETS
+        path = self.signed_folder / SIGNED_PACKETS
         with files.reading(path):
             return {json.loads(row)["kit"] for row in files.read_text(path).split("\n") if row}
 

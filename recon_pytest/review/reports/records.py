@@ -133,7 +133,7 @@ class Record:
         entries = log.of_packet(inquiry.kit, inquiry.packet)
         if log.entries:
             for on_note in self.reviewer.note_rulings(source, inquiry):
-                entries += on_note.for_all
+                entries += on_note.dismissed_always
         for entry in entries:
             if entry.is_signed and entry.choice not in (HOLD, LIFT):
                 self.rulings[entry] = _described(entry, stands=log.stands(entry))

@@ -91,7 +91,7 @@ def _of_model(name: str, probation: Probation, words: Words) -> list[str]:
     state = "is spot-checked" if probation.is_over else "is on probation"
     checked = sum(1 for history in histories if history.result)
     lines = [
-        f"{name} {state}: {counted(probation.run, 'agreement')} in a row. "
+        f"{name} {state}: {counted(probation.agreements, 'agreement')} in a row. "
         f"{checked} checked, {len(probation.misses)} missed."
     ]
     waiting = [history.case.packet for history in histories if history.is_open]
