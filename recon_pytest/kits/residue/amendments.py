@@ -28,6 +28,7 @@ class _OnAnalyte(MarketRule):
     analyte: Ref[Analyte]
 
     def about(self) -> Hashable:
+        """Returns a key that a tolerance and a withdrawal share, so that the two can clash."""
         return "limit", self.analyte
 
 
@@ -49,6 +50,7 @@ class Sum(MarketRule):
     single: bool = Field(default=False, description="true if it replaces their own limits")
 
     def checked(self, packet: Lot) -> Self:
+        """Returns the sum with its members sorted. Too few or repeated members raise ValueError."""
         if len(set(self.members)) != len(self.members) or len(self.members) < 2:
             raise ValueError("a sum needs two or more different analytes")
         return self.model_copy(update={"members": tuple(sorted(self.members))})
@@ -65,6 +67,7 @@ class _OnSpray(Amendment):
     result: Ref[Result]
 
     def about(self) -> Hashable:
+        """Returns a key that a spray's date and its disowning share, so that the two can clash."""
         return "spray", self.result
 
 

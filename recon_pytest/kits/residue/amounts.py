@@ -13,7 +13,7 @@ from .models import Concentration
 from .tables import GroupRow, LimitRow, ResultRow
 
 RowWithLimit = ResultRow | LimitRow | GroupRow
-_STRICTNESS = get_args(LimitKind)
+_KINDS_STRICTEST_FIRST = get_args(LimitKind)
 _MG_PER_KG = Decimal(1)
 
 
@@ -41,12 +41,16 @@ def amount(row: RowWithLimit, column: str, quantity: Quantity) -> Decimal:
         scale = units.scale(quantity.unit)
     else:
         scale = _scale_of_column(row, column) or _MG_PER_KG
-    if row.unit is not None and row.unit != scale:
-        # In a table of results, the row's unit is the result's. Elsewhere it is the limit's.
+    # A row's `unit` was read as a scale too: how many mg/kg one of that unit is.
+    differs_from_the_row = row.unit is not None and row.unit != scale
+    if differs_from_the_row:
+        # That is a contradiction only for the column that the row's unit describes: the result in
+        # a table of results, and elsewhere a limit whose cell has no unit.
         is_a_bare_limit = not isinstance(row, ResultRow) and not quantity.unit
         if column == "result" or is_a_bare_limit:
             raise source_of(row).error(column, "it is in another unit than its row says")
-    if scale == 1:  # Rows with the same cell then share one Decimal, which is hashed only once.
+    if scale == 1:
+        # Multiplying would make a new Decimal for every row, and hashing a new Decimal is slow.
         return quantity.figure
     return quantity.figure * scale
 
@@ -60,17 +64,21 @@ def concentration(
         return cell.words, number
     if cell.sign in BELOW:
         return units.BELOW_LOQ, number
-    if number == 0 and not cell.sign:  # No method can show that there is none at all.
+    # A result of 0 is read as "not detected", since no method can prove that there is none at all.
+    if number == 0 and not cell.sign:
         return units.NOT_DETECTED, None
     return Concentration(number, exceeded=cell.sign in ABOVE), None
 
 
-def _qualified(row: ResultRow) -> Finding:
+def _with_qualifier(row: ResultRow) -> Finding:
     """Returns the result's cell, with what the column of qualifiers adds to it."""
     cell = row.result
     qualifier = row.qualifier
     if qualifier and qualifier.words:
-        return replace(cell or qualifier, words=qualifier.words, is_trace=qualifier.is_trace)
+        # Words such as `ND` replace the result. Any number in the result's cell is then its LOQ.
+        if cell is None:
+            return qualifier
+        return replace(cell, words=qualifier.words, is_trace=qualifier.is_trace)
     if cell is None:
         raise source_of(row).error("result", "it is empty")
     if not (qualifier and qualifier.sign):
@@ -84,14 +92,14 @@ def _qualified(row: ResultRow) -> Finding:
 
 def measured(row: ResultRow) -> tuple[Concentration, Decimal | None]:
     """Returns a row's result, and the higher of the LOQs that the row gives."""
-    residue, loq_in_cell = concentration(row, "result", _qualified(row))
+    residue, loq_in_cell = concentration(row, "result", _with_qualifier(row))
     if row.loq is None:
         return residue, loq_in_cell
     return residue, max(amount(row, "loq", row.loq), loq_in_cell or Decimal(0))
 
 
 def is_trace(row: ResultRow) -> bool:
-    return _qualified(row).is_trace
+    return _with_qualifier(row).is_trace
 
 
 class Stated(NamedTuple):
@@ -104,12 +112,13 @@ class Stated(NamedTuple):
     mark: str = ""
     """The mark that is printed after the limit, as in `Limit.mark`."""
     interval: int | None = None
+    """The days that must pass between spraying and harvest."""
     withdrawn: date | None = None
 
     @property
     def strictness(self) -> tuple[int, Decimal]:
-        """A key that sorts the strictest limit first."""
-        return _STRICTNESS.index(self.kind), self.limit or Decimal(0)
+        """A key that sorts the strictest limit first: by its kind, and then by its number."""
+        return _KINDS_STRICTEST_FIRST.index(self.kind), self.limit or Decimal(0)
 
     @property
     def source(self) -> Source | None:
@@ -130,16 +139,18 @@ class Stated(NamedTuple):
 
 
 def no_row(default: Decimal | None) -> Stated:
-    """Returns what holds for an analyte that has no row: the default limit, if there is one."""
+    """Returns the limit of an analyte that has no row: the default limit, or else no tolerance."""
     if default is None:
-        return Stated("none", None)
-    return Stated("figure", None, default, "default")
+        return Stated("none", row=None)
+    return Stated("figure", row=None, limit=default, mark="default")
 
 
 def stated_limit(row: ResultRow | LimitRow, default: Decimal | None) -> Stated:
+    """Returns the limit that a row states. `default` is used if the cell says "No MRL"."""
     cell = row.limit
     if cell.kind == "none" and default is not None:
-        return Stated("figure", row, default, "default", row.interval, row.withdrawn)
+        mark = "default"
+        return Stated("figure", row, default, mark, row.interval, row.withdrawn)
     limit = None
     if cell.quantity:
         limit = amount(row, "limit", cell.quantity)
@@ -160,14 +171,17 @@ def _beside_its_result(row: ResultRow, limit: Decimal) -> Decimal:
     fails in the other, this raises InputError.
     """
     quantity = row.result.quantity if row.result else None
-    if not (quantity and quantity.unit) or _scale_of_column(row, "limit"):
-        return limit
+    if quantity is None or not quantity.unit:
+        return limit  # The result has no unit of its own.
+    if _scale_of_column(row, "limit"):
+        return limit  # The row or a heading gives the limit's unit.
     residue, _ = measured(row)
-    stricter = limit * units.scale(quantity.unit)
+    # No unit is larger than mg/kg, so this is the stricter of the two meanings.
+    limit_if_in_results_unit = limit * units.scale(quantity.unit)
     if residue.value is not None and residue.value > limit:
         return limit  # The result is over the limit in either unit.
-    if residue.value is None or residue.value <= stricter:
-        return stricter
+    if residue.value is None or residue.value <= limit_if_in_results_unit:
+        return limit_if_in_results_unit
     raise source_of(row).error(
         "limit",
         f"{limit} could be in mg/kg, or in {quantity.unit} as its result is. Give its unit in the "

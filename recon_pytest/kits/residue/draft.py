@@ -30,12 +30,13 @@ UNNAMED_COMMODITY = "not stated"
 YEARS_OF_A_DIARY = 5
 """How many years before a lot's sample a block's spray diary may go back."""
 _ALREADY_A_SUM = re.compile(r"\b(?:sum|total)\b")
+# A screen is a test for many pesticides at once. A row for it has such words for its analyte.
 _A_SCREEN = re.compile(
     r"(?:multi.?residue|pesticides?|residue) screen|all (?:other )?(?:pesticides|analytes)"
     r"|none|nil",
     re.I,
 )
-_WHAT_LOQ = (
+_LOQ_QUESTION = (
     "Some results have no number, such as ND. What is the laboratory's limit of quantitation? "
     "Give it with its unit, as in 0.01 mg/kg."
 )
@@ -49,7 +50,9 @@ class LotDraft:
         self.bundle = bundle
         self.settings = tables.settings
         self.names = bundle.once(Names, tables.settings, tables.limits, bundle)
-        self.market = next(iter(tables.markets(bundle)), "")
+        markets = tables.markets(bundle)  # `LotTables.parts` has split a lot that had several.
+        self.market = markets[0] if markets else ""
+        """The lot's market. It is empty if neither the rows nor the settings name one."""
         self.commodities = self.names.commodities(tables.commodity)
         # The lot must meet the limits of each of these days. With no date, it meets the newest.
         self.days = tuple(sorted({*tables.sampled, *tables.shipped})) or (date.max,)
@@ -59,17 +62,19 @@ class LotDraft:
             commodity=tables.commodity or UNNAMED_COMMODITY,
             market=self.market or UNNAMED_MARKET,
             buyer="; ".join(tables.buyer),
-            harvested=min(tables.harvested, default=None),  # it leaves the shortest interval
+            # The first day of harvest is the strictest, since it is the soonest after a spray.
+            harvested=min(tables.harvested, default=None),
             sampled=max(tables.sampled, default=None),
             shipped=max(tables.shipped, default=None),
             all_sprays=bool(tables.sprays),
             reporting_limit=self.settings.reporting_limit,
         )
-        self.by_code: defaultdict[str, list[Result]] = defaultdict(list)
+        self.results_by_code: defaultdict[str, list[Result]] = defaultdict(list)
         """The lot's results so far, by their analyte's code."""
-        self.own_limits: defaultdict[str, list[Stated]] = defaultdict(list)
+        self.limits_beside_results: defaultdict[str, list[Stated]] = defaultdict(list)
         """By an analyte's code, the limits that stand beside its results."""
-        self.parts = self._parts_of_sums()
+        self.part_codes = self._parts_of_sums()
+        """By name, the code of each analyte that shares one limit with others in the results."""
 
     def _parts_of_sums(self) -> dict[str, str]:
         """Finds the analytes that share one limit, and returns a code for each by its name.
@@ -92,10 +97,14 @@ class LotDraft:
         return parts
 
     def code(self, name: str) -> str:
-        return self.parts.get(name.casefold()) or self.names.code_of(name)
+        """Returns the code of the analyte that has this name."""
+        return self.part_codes.get(name.casefold()) or self.names.code_of(name)
 
     def lookup(self, name: str) -> Lookup | None:
-        """What the table of limits says of an analyte. None if it is not to be looked up."""
+        """Looks an analyte up in the table of limits, and records that the lot uses those rows.
+
+        Returns None if there is no such table, or if the settings say that it lacks the analyte.
+        """
         limits = self.names.limits
         if limits is None or self.names.key_of(name) in self.names.unlisted:
             return None
@@ -111,7 +120,7 @@ class LotDraft:
         """
         key_of = self.names.key_of
         key = key_of(row.analyte)
-        keys = {key_of(results[0].name) for results in self.by_code.values()}
+        keys = {key_of(results[0].name) for results in self.results_by_code.values()}
         if key not in keys and (near := get_close_matches(key, keys, cutoff=0.9)):
             cause = f"it is nearly {near[0]}: correct it, or map it under [analytes]"
             raise source_of(row).error("analyte", cause)
@@ -125,35 +134,41 @@ class LotDraft:
         """
         rows = self.tables.results
         markets = {row.market for row in rows}
-        our_markets = set(filter(self._names_this_market, markets))
-        listed = set()
-        if our_markets != markets:
-            listed = {_measurement(row) for row in rows if row.market in our_markets}
-        has_several_samples = len({(row.sample, row.sampled) for row in rows if row.sampled}) > 1
+        our_markets = set(filter(self._covers_this_market, markets))
+        our_measurements = set()
+        has_other_markets = our_markets != markets
+        if has_other_markets:
+            our_measurements = {_measurement(row) for row in rows if row.market in our_markets}
+        dated_samples = {(row.sample, row.sampled) for row in rows if row.sampled}
+        has_several_samples = len(dated_samples) > 1
         for row in rows:
-            if row.market not in our_markets and _measurement(row) in listed:
+            if row.market not in our_markets and _measurement(row) in our_measurements:
                 continue
             result = self._add_result(row)
             if has_several_samples:
                 result.sample = row.sample or None
                 result.sampled = row.sampled
             if row.market in our_markets:
-                self.own_limits[result.code].append(stated_limit(row, self.settings.default_limit))
+                limit = stated_limit(row, self.settings.default_limit)
+                self.limits_beside_results[result.code].append(limit)
 
-    def _names_this_market(self, text: str) -> bool:
+    def _covers_this_market(self, text: str) -> bool:
+        """Whether a row's market cell names the lot's market, or names none and so means any."""
         markets = markets_in(text, self.bundle)
         return not markets or self.market.casefold() in map(str.casefold, markets)
 
     def _add_line(self, name: str, source: Source, residue: Concentration) -> Result:
         code = self.code(name)
-        earlier = self.by_code[code]
+        same_analyte = self.results_by_code[code]
+        if same_analyte:
+            name = same_analyte[0].name  # All of an analyte's lines use its first spelling.
         result = Result(
             id=f"R{len(self.lot.results) + 1}",
-            analyte=(earlier[0].name if earlier else name, code),
+            analyte=(name, code),
             concentration=residue,
             source=source,
         )
-        earlier.append(result)
+        same_analyte.append(result)
         self.lot.results.append(result)
         return result
 
@@ -165,8 +180,10 @@ class LotDraft:
         # "<LOQ" usually counts as a detection, which would hold a lot if the analyte has no limit.
         # For such an analyte it counts as not detected, if the LOQ is within the reporting limit.
         is_loq_low_enough = loq is not None and loq <= self.settings.reporting_limit
-        is_clean = is_loq_low_enough and residue == units.BELOW_LOQ and self._needs_no_row(row)
-        if is_clean:
+        counts_as_undetected = (
+            is_loq_low_enough and residue == units.BELOW_LOQ and self._is_unlisted_and_unseen(row)
+        )
+        if counts_as_undetected:
             residue = units.NOT_DETECTED
         result = self._add_line(row.analyte or ANY_ANALYTE, source, residue)
         result.loq = loq
@@ -174,33 +191,44 @@ class LotDraft:
         if row.result and row.result.is_pending:
             result.assessment = PENDING
         elif residue.value is None and loq is None and not source.has("loq"):
-            self.bundle.ask(("constants", "results", "loq"), question=_WHAT_LOQ)
+            self.bundle.ask(("constants", "results", "loq"), question=_LOQ_QUESTION)
 
-        # The rules cite and check a certificate page for each result, so the row stands for one.
+        # The rules cite and check a certificate page for each result, so make a page from the row.
         page = Record(id=f"ROW-{result.id}", type=CERTIFICATE, reference=result.id, source=source)
         page.content = FROM_A_ROW
         page.reported = residue
         if row.certificate:
             reported, _ = concentration(row, "certificate", row.certificate)
-            if not (is_clean and reported == units.BELOW_LOQ):
+            # A certificate's "<LOQ" must not seem to contradict the "<LOQ" that was changed above.
+            agrees_with_the_row = counts_as_undetected and reported == units.BELOW_LOQ
+            if not agrees_with_the_row:
                 page.reported = reported
         self.lot.records.append(page)
         return result
 
-    def _needs_no_row(self, row: ResultRow) -> bool:
-        """Whether a result is not called a trace, and its analyte has no limit listed."""
-        if is_trace(row) or row.limit.kind != "empty":
+    def _is_unlisted_and_unseen(self, row: ResultRow) -> bool:
+        """Whether no row gives the analyte a limit, and the laboratory reports no trace of it."""
+        has_a_limit_beside_it = row.limit.kind != "empty"
+        if is_trace(row) or has_a_limit_beside_it:
             return False
         lookup = self.lookup(row.analyte)
         if not lookup:
             return _names_a_screen(row.analyte)
-        return not lookup.name or not (lookup.unsettled or lookup.rows)
+        if lookup.is_unknown_name:
+            return True
+        may_have_a_limit = lookup.unsettled or lookup.rows
+        return not may_have_a_limit
 
     def add_spray(self, row: SprayRow) -> None:
-        """An analyte that was sprayed gets a line, even if the certificate does not list it."""
+        """Adds a spray record to each line of the analyte that was sprayed.
+
+        If the certificate does not list that analyte, a line is added for it.
+        """
         source = source_of(row)
         self._require_plausible_day(row)
-        results = self.results_for(row) or [self._add_line(row.analyte, source, units.NOT_LISTED)]
+        results = self.results_for(row)
+        if not results:
+            results = [self._add_line(row.analyte, source, units.NOT_LISTED)]
         for result in results:
             name = f"SPRAY-{len(self.lot.records) + 1}"
             spray = Record(id=name, type=SPRAY, reference=result.id, source=source)

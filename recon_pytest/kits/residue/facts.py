@@ -15,6 +15,9 @@ from .units import show
 
 ZERO = Decimal(0)
 ASSAY_ROUNDING = Decimal("0.0001")
+"""How far an assay of a whole group may differ from the sum of its members, in mg/kg."""
+NO_GROUP = ("-", "")
+"""The values of `Result.group` for a result that the certificate puts in no group."""
 
 
 class Total(NamedTuple):
@@ -28,7 +31,7 @@ class Total(NamedTuple):
 
 
 class Facts:
-    """What the rules decide on. The lot itself is never changed."""
+    """A lot's values after its amendments, which the rules decide on. The lot is never changed."""
 
     def __init__(self, lot: Lot, amendments: Sequence[Amendment], allowance: Decimal) -> None:
         self.lot = lot
@@ -37,6 +40,7 @@ class Facts:
         self.unsettled = dict(lot.unsettled)
         self.groups = list(lot.groups.values())
         self._totals: dict[tuple[int, object], Total] = {}
+        """The totals worked out so far, by a group's index in `groups` and a `sample_key`."""
 
         self.withdrawn: dict[str, date] = {}
         """By analyte, the day on which its limit was withdrawn."""
@@ -58,6 +62,7 @@ class Facts:
         self.sprayed_on: dict[str, date] = {}
         self._sort_records()
 
+        # A later amendment overrides an earlier one. Those with no date of effect are applied last.
         for amendment in sorted(amendments, key=lambda amendment: amendment.since() or date.max):
             self._amend(amendment)
 
@@ -74,7 +79,8 @@ class Facts:
             case Tolerance():
                 self._set_tolerance(amendment)
             case Withdrawal(analyte=code, effective=effective):
-                self.withdrawn[code] = effective or self.lot.sampled or date.min
+                day_if_undated = self.lot.sampled or date.min
+                self.withdrawn[code] = effective or day_if_undated
             case Sum():
                 self._set_sum(amendment)
             case Reanalysis(result=line, value=value):
@@ -89,9 +95,13 @@ class Facts:
 
         A rule that takes effect between sampling and shipping applies only if it is stricter.
         """
-        return (rule.since() or date.min) <= (self.lot.sampled or date.min)
+        effective = rule.since()
+        if effective is None:
+            return True
+        return effective <= (self.lot.sampled or date.min)
 
     def _set_tolerance(self, rule: Tolerance) -> None:
+        """Gives an analyte a new limit, unless that is looser and began after the sampling day."""
         code = rule.analyte
         row = self.limits.get(code)
         may_loosen = self._may_loosen(rule)
@@ -102,17 +112,20 @@ class Facts:
         if not may_loosen:
             return
         self.unsettled.pop(code, None)
-        is_granted_again = self.withdrawn.get(code, date.max) < (rule.effective or date.min)
+        withdrawn_on = self.withdrawn.get(code)
+        is_granted_again = withdrawn_on and rule.effective and withdrawn_on < rule.effective
         if is_granted_again:
             del self.withdrawn[code]
 
     def _set_sum(self, rule: Sum) -> None:
+        """Adds a limit on a sum. If the rule may loosen limits, it also replaces the old ones."""
         members = set(rule.members)
-        earlier = [group for group in self.groups if group.weights.keys() == members]
-        weights = earlier[0].weights if earlier else dict.fromkeys(rule.members, Decimal(1))
+        same_sums = [group for group in self.groups if group.weights.keys() == members]
+        weights = same_sums[0].weights if same_sums else dict.fromkeys(rule.members, Decimal(1))
         if self._may_loosen(rule):
-            self.groups = [group for group in self.groups if group not in earlier]
+            self.groups = [group for group in self.groups if group not in same_sums]
             if rule.single:
+                # Each member loses its own limit, but keeps its row, which has its interval.
                 for code in members.intersection(self.limits):
                     self.limits[code] = replace(self.limits[code], limit=None, mark="")
         names = self.lot.analytes()
@@ -126,13 +139,15 @@ class Facts:
         return members
 
     def assays(self, group: Group) -> list[Record]:
-        """Returns the assays of this very group, unless a re-analysis has outdated them."""
+        """Returns the assays that measured a group, or none if a member was re-analysed since."""
         assays: list[Record] = []
         for result in self.members(group):
-            if self.residues[result.id] != result.concentration:
+            was_reanalysed = self.residues[result.id] != result.concentration
+            if was_reanalysed:
                 return []
-            printed = self.lot.groups.get(result.group)
-            if printed is None or printed.weights.keys() == group.weights.keys():
+            # An assay measured the group that the certificate names, which may have other members.
+            assayed_group = self.lot.groups.get(result.group)
+            if assayed_group is None or assayed_group.weights.keys() == group.weights.keys():
                 assays += self._assays.get(result.id, ())
         return assays
 
@@ -149,10 +164,11 @@ class Facts:
         return totals
 
     def _total(self, group: Group, sample: object) -> Total:
+        """Adds up a group's members in one sample, and weighs any assay of the whole group."""
         least = ZERO
-        unseen = ZERO  # the most that the members with no number could add
-        unknown = None  # says why the sum could be higher than `least`
-        unsound = None  # names a member whose number cannot be relied on
+        sum_of_loqs = ZERO  # the most that the members with no number could add
+        why_maybe_over = None
+        why_unreliable = None
         for code, weight in group.weights.items():
             results = self._in_sample(code, sample)
             values = [self.residues[result.id].value for result in results]
@@ -160,24 +176,28 @@ class Facts:
             if numbers:
                 least += weight * max(numbers)
             elif results and all(result.loq is not None for result in results):
-                unseen += weight * max(result.loq or ZERO for result in results)
+                sum_of_loqs += weight * max(result.loq or ZERO for result in results)
             else:
                 name = self._name_of(code, results)
-                unknown = f"{name} has no figure or LOQ, and could carry its sum over the limit"
+                why_maybe_over = (
+                    f"{name} has no figure or LOQ, and could carry its sum over the limit"
+                )
             if any(map(self._is_unsound, results)):
                 name = self._name_of(code, results)
-                unsound = f"the figure for {name}, which is part of its sum, is not sound"
+                why_unreliable = f"the figure for {name}, which is part of its sum, is not sound"
 
         assayed = [record.combined or ZERO for record in self.assays(group)]
-        # An assay of the whole group settles what its members leave open.
-        if assayed and (unknown or unseen) and min(assayed) >= least:
-            return Total(group, max(assayed), unsound)
+        # If a member has no number, an assay of the whole group gives the sum. But an assay that is
+        # below what the other members add up to cannot be right.
+        lacks_a_number = why_maybe_over or sum_of_loqs
+        if assayed and lacks_a_number and min(assayed) >= least:
+            return Total(group, max(assayed), why_unreliable)
         if any(abs(combined - least) > ASSAY_ROUNDING for combined in assayed):
             doubt = f"the assay of {group.name} is not the sum of its members"
             return Total(group, max(least, *assayed), doubt)
-        if least + unseen > group.limit + self.allowance:
-            unknown = f"an unquantified member could carry {group.name} over its limit"
-        return Total(group, least, unknown or unsound)
+        if least + sum_of_loqs > group.limit + self.allowance:
+            why_maybe_over = f"an unquantified member could carry {group.name} over its limit"
+        return Total(group, least, why_maybe_over or why_unreliable)
 
     def _in_sample(self, code: str, sample: object) -> list[Result]:
         """Returns an analyte's results in one sample, or in all samples if that one has none."""
@@ -185,9 +205,11 @@ class Facts:
         return [result for result in results if result.sample_key == sample] or results
 
     def _name_of(self, code: str, results: list[Result]) -> str:
+        """Returns an analyte's name from its results, or the lot's tables, or else its code."""
         if results:
             return results[0].name
-        return self.lot.analytes().get(code, code[len("AN-") :].title())
+        name_from_code = code[len("AN-") :].title()
+        return self.lot.analytes().get(code, name_from_code)
 
     def _is_unsound(self, result: Result) -> bool:
         exceeded = self.residues[result.id].exceeded
@@ -200,11 +222,12 @@ class Facts:
                 return f"{page} reports {show(page.reported)}, not {show(result.concentration)}"
         harvested = self.lot.harvested
         for spray in self.sprays.get(result.id, ()):
-            if spray.applied and harvested and spray.applied == self.sprayed_on.get(result.id):
+            is_last_spray = spray.applied == self.sprayed_on.get(result.id)
+            if is_last_spray and spray.applied and harvested:
                 days = (harvested - spray.applied).days
                 if spray.interval not in (None, days):
                     return f"{spray} states {spray.interval} days, but its dates give {days}"
-        if result.group not in ("-", ""):
+        if result.group not in NO_GROUP:
             group = self.lot.groups.get(result.group)
             if not group or result.code not in group.weights:
                 return f"the tables do not put it in {result.group}"

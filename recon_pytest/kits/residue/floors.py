@@ -18,19 +18,20 @@ INSUFFICIENT_CASES = (
 
 
 def tolerance_lookup(lot: Lot, allowance: Decimal | None) -> list[ResidueAnswer]:
-    """Compares each number with its row, and releases where either is missing."""
+    """Holds each result that is above its own limit. A result with no number or limit clears."""
     answers = []
     for result in lot.results:
         value = result.concentration.value
         row = lot.limits.get(result.code)
         limit = row.limit if row else None
-        if value is not None and limit is not None and value > limit + (allowance or 0):
+        if value is None or limit is None:
+            is_over_the_limit = False
+        else:
+            is_over_the_limit = value > limit + (allowance or 0)
+        if is_over_the_limit:
             ground = "MRL_EXCEEDED"
-            answers.append(
-                ResidueAnswer(
-                    id=result.id, decision="HOLD", ground=ground, rule=GROUNDS[ground].rule
-                )
-            )
+            rule = GROUNDS[ground].rule
+            answers.append(ResidueAnswer(id=result.id, decision="HOLD", ground=ground, rule=rule))
         else:
             answers.append(ResidueAnswer(id=result.id, decision="RELEASE"))
     return answers

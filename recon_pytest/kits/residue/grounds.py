@@ -1,4 +1,4 @@
-"""The grounds for a hold, in order, and the prompt that states them."""
+"""The grounds for a hold, in the order in which they are tried, and the prompt that states them."""
 
 from recon_pytest import Ground, rulebook
 

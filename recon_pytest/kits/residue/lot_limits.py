@@ -11,8 +11,10 @@ from .models import Limit, Listing, Result
 from .names import UNLISTED
 
 # A heading in which a word before or after "MRL" may name a market, as in `EU MRL` or `MRL Japan`.
-_WHOSE_LIMIT = re.compile(
-    r"[\w .]+[ _](?:mrl|tolerance|limit)|(?:mrl|tolerance|limit)\W+(?-i:[A-Z])", re.I
+_MAY_NAME_A_MARKET = re.compile(
+    r"[\w .]+[ _](?:mrl|tolerance|limit)"  # any words before
+    r"|(?:mrl|tolerance|limit)\W+(?-i:[A-Z])",  # a word after, if it starts with a capital
+    re.I,
 )
 # The words of such a heading that name no market.
 _GENERAL_WORDS = re.compile(
@@ -31,35 +33,38 @@ class AnalyteLimit:
         self.results = results
         self.name, self.code = results[0].analyte
         self.lookup = draft.lookup(self.name)
-        self.beside = draft.own_limits[self.code]
+        self.beside_results = draft.limits_beside_results[self.code]
         """The limits in the results' own rows."""
-        self.listed = self.lookup.in_force if self.lookup else ()
+        self.in_table = self.lookup.in_force if self.lookup else ()
         """The limits that the table of limits has in force."""
-        self.every = [*self.listed, *self.beside]
-        self.given = [stated for stated in self.every if stated.kind != "empty"]
+        self.all_limits = [*self.in_table, *self.beside_results]
+        self.filled_limits = [stated for stated in self.all_limits if stated.kind != "empty"]
         """The limits from both sources whose cells are not empty."""
-        # The user may have confirmed that the table has no row for the analyte.
-        if not self.given and draft.names.key_of(self.name) in draft.names.unlisted:
-            self.listed = self.given = [no_row(draft.settings.default_limit)]
-            self.every = [*self.listed, *self.beside]
+        # If the user has confirmed that the table has no row for the analyte, the default applies.
+        if not self.filled_limits and draft.names.key_of(self.name) in draft.names.unlisted:
+            default = no_row(draft.settings.default_limit)
+            self.in_table = [default]
+            self.filled_limits = [default]
+            self.all_limits = [default, *self.beside_results]
 
-    def add(self) -> None:
+    def add_to_lot(self) -> None:
         """Enters the analyte's limit in the lot, or the reason why it cannot be settled."""
-        withdrawals = [stated for stated in self.every if stated.withdrawn]
+        withdrawals = [stated for stated in self.all_limits if stated.withdrawn]
+        may_change = self.lookup or withdrawals  # Nothing else can give a date for a change.
         doubt = self._doubt()
-        if doubt and not self._is_clean_screen():
-            source = next((stated.source for stated in self.listed if stated.row), None)
+        if doubt and not self._needs_no_limit():
+            source = next((stated.source for stated in self.in_table if stated.row), None)
             listing = Listing(id=self.code, name=self.name, reason=doubt, source=source)
             self.lot.unsettled[self.code] = listing
             self._ask_for_spelling()
-        elif not self.lot.shipped and (self.lookup or withdrawals):
+        elif may_change and not self.lot.shipped:
             self._look_ahead()
         if withdrawals:
             self._add_withdrawal(withdrawals)
-        if len(self.given) == 1 and not self.lookup:
-            self._enter(self.given[0])  # There is no other limit to weigh it against.
-        elif self.given:
-            strictest = min(self.given, key=lambda stated: stated.strictness)
+        if len(self.filled_limits) == 1 and not self.lookup:
+            self._enter(self.filled_limits[0])  # There is no other limit to weigh it against.
+        elif self.filled_limits:
+            strictest = min(self.filled_limits, key=lambda stated: stated.strictness)
             self._enter(strictest)
             self._remark_on(strictest)
 
@@ -67,44 +72,58 @@ class AnalyteLimit:
         """Says why the limit cannot be settled, if it cannot."""
         if self.lookup and self.lookup.unsettled:
             return self.lookup.unsettled
-        if not self.every:
+        if not self.all_limits:
             return f"no row gives its limit for {self.lot.market}"
-        if not self.given:
+        if not self.filled_limits:
             return "its limit is empty"
-        for stated in self.listed:
+        for stated in self.in_table:
             if stated.kind == "empty":
                 return "its limit is empty"
-        if self.listed or not self.draft.market:
-            return None
-        return self._for_another_market()
+        # The limits beside the results may be for another market. That matters if the table of
+        # limits gives none.
+        if self.draft.market and not self.in_table:
+            return self._for_another_market()
+        return None
 
     def _for_another_market(self) -> str | None:
         """Returns a doubt if the heading of the limits, such as `EU MRL`, names another market."""
         market = self.draft.market
-        for heading in {stated.source.heading("limit") for stated in self.beside if stated.source}:
+        headings = set()
+        for stated in self.beside_results:
+            if source := stated.source:
+                headings.add(source.heading("limit"))
+        for heading in headings:
             market_words = set(_GENERAL_WORDS.sub(" ", heading.casefold()).split())
-            names_a_market = market_words and _WHOSE_LIMIT.match(heading)
+            names_a_market = market_words and _MAY_NAME_A_MARKET.match(heading)
             if names_a_market and market_words.isdisjoint(market.casefold().split()):
                 return f"its limit is headed {heading!r}, and the lot goes to {market}"
         return None
 
-    def _is_clean_screen(self) -> bool:
-        """Whether nothing was found under a name that is no analyte's, so no limit is needed."""
+    def _needs_no_limit(self) -> bool:
+        """Whether the analyte can do without a limit, because it was not detected.
+
+        It cannot if its name may be a misspelling of an analyte that has a limit, since that limit
+        could be lower than the laboratory's method can see.
+        """
         if any(result.concentration != units.NOT_DETECTED for result in self.results):
             return False
         if self.lookup:
-            return not self.lookup.name
+            return self.lookup.is_unknown_name
         key = self.draft.names.key_of(self.name)
-        known = self.draft.names.known_analytes
-        return self.name == ANY_ANALYTE or key in known or not nearest(key, known, cutoff=0.8)
+        names_with_limits = self.draft.names.known_analytes
+        if self.name == ANY_ANALYTE or key in names_with_limits:
+            return True
+        may_be_misspelt = nearest(key, names_with_limits, cutoff=0.8)
+        return not may_be_misspelt
 
     def _ask_for_spelling(self) -> None:
+        """Has `recon map` ask what the limits call an analyte or commodity that matched no row."""
         if not (self.lookup and self.lookup.setting):
             return
-        kind, name = self.lookup.setting
-        options = {UNLISTED: "the limits have no row for it"} if kind == "analytes" else {}
+        section, name = self.lookup.setting
+        options = {UNLISTED: "the limits have no row for it"} if section == "analytes" else {}
         question = f'What do the limits call "{name}"?'
-        self.draft.bundle.ask((kind, name), self.lookup.near, question=question, options=options)
+        self.draft.bundle.ask((section, name), self.lookup.near, question=question, options=options)
 
     def _look_ahead(self) -> None:
         """Unsettles the limit if a result would fail a limit that starts soon after the sample.
@@ -115,7 +134,7 @@ class AnalyteLimit:
         if sampled is None:
             return
         changes = list(self.lookup.coming) if self.lookup else []
-        for stated in self.every:
+        for stated in self.all_limits:
             if stated.withdrawn:
                 changes.append((stated.withdrawn, stated._replace(kind="banned")))
         for day, stated in changes:
@@ -148,7 +167,7 @@ class AnalyteLimit:
 
     def _longest_interval(self) -> int | None:
         longest = None
-        for stated in self.every:
+        for stated in self.all_limits:
             if stated.interval is not None:
                 longest = max(longest or 0, stated.interval)
         return longest
@@ -158,7 +177,9 @@ class AnalyteLimit:
         lot = self.lot
         lookup = self.lookup
         remarks = []
-        looser = [stated for stated in self.given if stated.strictness != strictest.strictness]
+        looser = [
+            stated for stated in self.filled_limits if stated.strictness != strictest.strictness
+        ]
         if looser:
             others = " and ".join(dict.fromkeys(stated.with_its_origin() for stated in looser))
             remarks.append(
@@ -169,7 +190,9 @@ class AnalyteLimit:
                 if stated.strictness < strictest.strictness:
                     step = "give a ship date to check that"
                     remarks.append(f"From {start} its limit is {stated}: {step}.")
-        if lookup and "sum of" in lookup.name and self.name.casefold() not in self.draft.parts:
+        is_limit_on_a_sum = lookup and "sum of" in lookup.name
+        # If the results give the parts of the sum one by one, the rules add those up instead.
+        if is_limit_on_a_sum and self.name.casefold() not in self.draft.part_codes:
             lot.caveats.append(
                 f"The limit for {self.name} is on a sum, which its result is taken to be."
             )
@@ -178,6 +201,7 @@ class AnalyteLimit:
 
 
 def _would_fail(result: Result, stated: Stated) -> bool:
+    """Whether a result would fail under a limit. A result with no number is judged by its LOQ."""
     residue = result.concentration
     if stated.kind != "figure" or stated.limit is None:
         return residue.detected and stated.kind != "exempt"

@@ -31,7 +31,7 @@ ASSAY = "group assay"
 
 
 class Concentration(NamedTuple):
-    """An unquantified result has no value, which is not the same as zero."""
+    """How much residue was found. A result such as "below LOQ" has no value, which is not zero."""
 
     value: Decimal | None
     detected: bool = True
@@ -51,19 +51,26 @@ class Concentration(NamedTuple):
 
 @dataclass(kw_only=True)
 class Limit(Printed):
+    """One analyte's row in the table of limits. Its id is the analyte's code."""
+
     id: str
     name: str
     limit: Decimal | None
+    """This is None if the analyte is exempt, or if a limit on a sum has replaced its own."""
     interval: int | None = None
+    """The days that must pass between spraying and harvest."""
     mark: str = ""
     """`*`, `default` or `exempt`, if any."""
 
 
 @dataclass(kw_only=True)
 class Group(Printed):
+    """A limit on the sum of several analytes."""
+
     id: str
     name: str
     weights: dict[str, Decimal]
+    """By each member's code, the factor that its result is multiplied by in the sum."""
     limit: Decimal
 
 
@@ -83,6 +90,7 @@ class Result(Printed):
     analyte: tuple[str, str]
     """The analyte's name and its code."""
     group: str = "-"
+    """The id of the group that the certificate puts the analyte in, or `-` if there is none."""
     concentration: Concentration
     lod: Decimal | None = None
     loq: Decimal | None = None
@@ -109,11 +117,17 @@ class Result(Printed):
 
 @dataclass(kw_only=True)
 class Record(Filed):
+    """A certificate page, spray record or group assay. Its `reference` is the id of a result."""
+
     reported: Concentration | None = None
+    """The result, as a certificate page gives it."""
     combined: Decimal | None = None
+    """The sum of a whole group, as an assay measured it."""
     applied: date | None = None
     interval: int | None = None
+    """The days that did pass between spraying and harvest, as a spray record states them."""
     required_interval: int | None = None
+    """The days that must pass between spraying and harvest, as a spray record states them."""
     signed: str | None = None
 
 
@@ -152,10 +166,13 @@ class Lot(Packet):
     buyer: str = ""
     harvested: date | None
     sampled: date | None
-    """The day of the last sample. Only a certificate may lack it."""
+    """The day of the last sample. It is None if the lot's documents do not give it."""
     shipped: date | None = None
     all_sprays: bool = False
-    """Whether its spray records are the complete log. Undetected analytes' sprays then count."""
+    """Whether the lot's spray records are its complete log.
+
+    If so, a spray of a banned analyte holds the lot even if that analyte was not detected.
+    """
     about: dict[str, str] = Field(default_factory=dict)
     """Header rows that no rule reads."""
     limits: dict[str, Limit] = Field(default_factory=dict)
@@ -313,8 +330,8 @@ class Lot(Packet):
             "analyte": result.name,
             "result": _as_cell(result.concentration),
             "limit": self._limit_cell(result.code),
-            "interval": limit and limit.interval,
-            "withdrawn": withdrawal and withdrawal.withdrawn,
+            "interval": limit.interval if limit else None,
+            "withdrawn": withdrawal.withdrawn if withdrawal else None,
             "certificate": self._certificate_cell(result),
         }
 
@@ -358,14 +375,16 @@ class Lot(Packet):
                 continue
             result = self.result(record.reference)
             interval = record.required_interval
-            limit = self.limits.get(result.code)
-            is_banned = result.code in self.prohibited or result.code in self.withdrawn
-            if not self.all_sprays and is_banned and not result.concentration.detected:
-                continue  # In a complete log, a spray of a banned analyte would hold the lot.
-            if not self.all_sprays and not (limit and limit.interval):
-                # In a complete log, a spray with no known interval could not clear. In this lot
-                # it means that no interval applies, which a table says with 0.
-                interval = interval or 0
+            if not self.all_sprays:
+                is_banned = result.code in self.prohibited or result.code in self.withdrawn
+                if is_banned and not result.concentration.detected:
+                    continue  # In a complete log, a spray of a banned analyte would hold the lot.
+                limit = self.limits.get(result.code)
+                limits_give_an_interval = limit and limit.interval
+                if interval is None and not limits_give_an_interval:
+                    # In a complete log, a spray with no known interval could not clear. In this
+                    # lot no interval applies to the spray, and a table says that with 0.
+                    interval = 0
             rows.append({"analyte": result.name, "applied": record.applied, "interval": interval})
         return rows
 

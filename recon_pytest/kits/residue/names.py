@@ -15,33 +15,41 @@ UNLISTED = "unlisted"
 
 @lru_cache(maxsize=4096)
 def code_of(name: str) -> str:
+    """Makes an analyte's code from its name, as `AN-BOSCALID` from "Boscalid"."""
     return "AN-" + (re.sub(r"[\W_]+", "-", name).strip("-").upper() or "UNNAMED")
 
 
+def _by_name_key(spellings: dict[str, str]) -> dict[str, str]:
+    return {name_key(name): spelling for name, spelling in spellings.items()}
+
+
 class Names:
-    """Translates the user's names to those of the limits. One serves every lot of a bundle."""
+    """Translates the user's names to those of the limits. All lots of a bundle share one object."""
 
     def __init__(self, settings: Settings, limits: list[LimitRow], bundle: BundleContext) -> None:
         self.settings = settings
         self.bundle = bundle
         self.limits = LimitTable(limits, settings.default_limit) if bundle.has("limits") else None
         self.key_of = cache(lambda name: name_key(self.spelled(name)))
+        """Returns a key for an analyte's name, which all of that analyte's spellings share."""
         self.code_of = cache(lambda name: code_of(self.key_of(name)))
-        self.products = {name_key(name): listed for name, listed in settings.commodities.items()}
-        self.spellings = {name_key(name): listed for name, listed in settings.analytes.items()}
+        self._commodity_spellings = _by_name_key(settings.commodities)
+        self._analyte_spellings: dict[str, str] = {}
         self.unlisted = set(map(name_key, settings.unlisted))
-        for name, spelling in list(self.spellings.items()):
+        """The keys of the analytes that the user has confirmed have no row in the limits."""
+        for key, spelling in _by_name_key(settings.analytes).items():
             if spelling == UNLISTED:
-                self.unlisted.add(name)
-                del self.spellings[name]
+                self.unlisted.add(key)
+            else:
+                self._analyte_spellings[key] = spelling
 
     def spelled(self, name: str) -> str:
         """Returns an analyte's name as the limits spell it."""
-        return self.spellings.get(name_key(name), name)
+        return self._analyte_spellings.get(name_key(name), name)
 
     def commodities(self, commodity: str) -> tuple[str, ...]:
         """Returns a commodity as the limits spell it, and then the crop groups that it is in."""
-        spelled = self.products.get(name_key(commodity), commodity)
+        spelled = self._commodity_spellings.get(name_key(commodity), commodity)
         keys = {name_key(commodity), name_key(spelled)}
         groups = []
         for group, members in self.settings.crop_groups.items():

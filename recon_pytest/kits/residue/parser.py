@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from recon_pytest import InputError, values
-from recon_pytest.formats import Document, Layout, Span, by_id, numbered, subtables, table
+from recon_pytest.formats import Document, Layout, Span, TextRow, by_id, numbered, subtables, table
 
 from .models import (
     ASSAY,
@@ -56,16 +56,22 @@ _AMOUNT = rf"[\d.,]+ ?(?:{UNIT})"
 _RULE = r" TR-[\d.]+"
 _CODE = r"([A-Z]+-\S+)"
 _MEMBER = r"(?:[\d.]+ x )?AN-[^\s+]+"
+
+# Each table has a pattern for its rows. An example stands above those that are hard to read.
+# AN-BOS Boscalid 2.0000 mg/kg* 7 TR-2.1
 _LIMIT = re.compile(rf"{_CODE} (.+?) (?:({_AMOUNT})(\*| default)?|exempt) (\d+|-){_RULE}", re.I)
+# GR-CAP Captan (sum) AN-CAP + 2 x AN-THP 10.0000 mg/kg TR-2.4
 _GROUP = re.compile(rf"{_CODE} (.+?) ({_MEMBER}(?: ?\+ ?{_MEMBER})*) ({_AMOUNT}){_RULE}", re.I)
 _PROHIBITED = re.compile(rf"{_CODE} (.+?) not approved(?: on this commodity)?{_RULE}", re.I)
 _WITHDRAWN = re.compile(rf"{_CODE} (.+?) withdrawn (.+){_RULE}", re.I)
 _UNSETTLED = re.compile(rf"{_CODE} (.+?) unsettled: (.+)", re.I)
 _REMARK = re.compile(rf"{_CODE} (.+?) remark: (.+)", re.I)
+# Northway share 50% sum of shares 80% residues 4 TR-5.1
 _TERMS = re.compile(rf"(.+) share (\S+) sum of shares (\S+) residues (\S+){_RULE}", re.I)
 _SENSITIVITY = re.compile(rf"Required reporting limit .*? ({_AMOUNT}){_RULE}", re.I)
 _PROVISION = re.compile(r"TR-[\d.]+ .+", re.I)
-_NEEDS = {
+
+_REQUIRED_FIELD = {
     CERTIFICATE: ("reported", "Reported"),
     SPRAY: ("applied", "Applied"),
     ASSAY: ("combined", "Combined result"),
@@ -102,11 +108,10 @@ def _is_complete(text: str) -> bool:
 
 def _record(**fields: Any) -> Record:
     record = Record(**fields)
-    if record.type not in _NEEDS:
-        raise InputError(
-            f"record {record.id} has a type that is none of: {', '.join(_NEEDS)}", record.at[0]
-        )
-    field, label = _NEEDS[record.type]
+    if record.type not in _REQUIRED_FIELD:
+        types = ", ".join(_REQUIRED_FIELD)
+        raise InputError(f"record {record.id} has a type that is none of: {types}", record.at[0])
+    field, label = _REQUIRED_FIELD[record.type]
     if field not in fields:
         raise InputError(f"record {record.id} has no {label!r} row", record.at[0])
     return record
@@ -168,13 +173,15 @@ _RECORD = Layout(
 
 
 def _limit(at: Span, code: str, name: str, limit: str | None, mark: str | None, days: str) -> Limit:
+    """Builds a row of the table of limits. The row of an exempt analyte has no `limit`."""
+    printed_mark = (mark or "").strip().lower()
     return Limit(
         at=at,
         id=code.upper(),
         name=name,
         limit=amount(limit) if limit else None,
         interval=None if days == "-" else int(days),
-        mark=(mark or "").strip().lower() if limit else "exempt",
+        mark=printed_mark if limit else "exempt",
     )
 
 
@@ -199,11 +206,24 @@ def _listing_with_reason(at: Span, code: str, name: str, reason: str) -> Listing
 
 
 def _terms(at: Span, buyer: str, share: str, total: str, residues: str) -> BuyerTerms:
-    shares = _unless_blank(values.share)
-    most = _unless_blank(values.count)(residues)
+    read_share = _unless_blank(values.share)
+    read_count = _unless_blank(values.count)
     return BuyerTerms(
-        at=at, buyer=buyer, share=shares(share), sum_of_shares=shares(total), residues=most
+        at=at,
+        buyer=buyer,
+        residues=read_count(residues),
+        share=read_share(share),
+        sum_of_shares=read_share(total),
     )
+
+
+def _reporting_limit(document: Document, rows: list[TextRow]) -> Decimal:
+    """Reads the one row of the table "Method sensitivity"."""
+    limits: list[Decimal] = list(table(rows, _SENSITIVITY, lambda at, limit: amount(limit)))
+    if len(limits) != 1:
+        first_line_number, _ = document.section(TABLES)[0]
+        raise InputError("'Method sensitivity' needs one reporting limit", first_line_number)
+    return limits[0]
 
 
 def parse(text: str) -> Lot:
@@ -213,14 +233,9 @@ def parse(text: str) -> Lot:
     tables = subtables(
         document.section(TABLES), _SUBTABLES, optional=("unsettled", "remarks", "terms")
     )
-    sensitivity: list[Decimal] = list(
-        table(tables["sensitivity"], _SENSITIVITY, lambda _, limit: amount(limit))
-    )
-    if len(sensitivity) != 1:
-        raise InputError(
-            "'Method sensitivity' needs one reporting limit", document.section(TABLES)[0][0]
-        )
-    list(table(tables["index"], _PROVISION, tuple))  # It is read only to refuse a stray row.
+    reporting_limit = _reporting_limit(document, tables["sensitivity"])
+    # Nothing is kept from the index. It is read so that a stray row in it refuses the packet.
+    list(table(tables["index"], _PROVISION, lambda at: None))
     about = {label: header.pop(label) for label in ABOUT if label in header}
     lot = Lot(
         about=about,
@@ -233,7 +248,7 @@ def parse(text: str) -> Lot:
         unsettled=by_id(table(tables["unsettled"], _UNSETTLED, _listing_with_reason)),
         remarks=by_id(table(tables["remarks"], _REMARK, _listing_with_reason)),
         terms=list(table(tables["terms"], _TERMS, _terms)),
-        reporting_limit=sensitivity[0],
+        reporting_limit=reporting_limit,
         results=document.blocks(document.section(RESULTS), _RESULT),
         records=document.blocks(document.section(RECORDS), _RECORD),
         notes=numbered(document.bullets(document.section(NOTES))),

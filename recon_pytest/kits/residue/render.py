@@ -9,7 +9,7 @@ from .parser import NOTES, RECORDS, RESULTS, TABLES, TITLE, WITHHELD
 from .units import show
 
 
-def _limit(row: Limit) -> str:
+def _limit_row(row: Limit) -> str:
     if row.limit is None:
         limit = "exempt"
     elif row.mark == "default":
@@ -20,37 +20,37 @@ def _limit(row: Limit) -> str:
     return f"{row.id:<10} {row.name:<28} {limit:>16} {interval:>5}  TR-2.1"
 
 
-def _group(row: Group) -> str:
+def _group_row(row: Group) -> str:
     terms = []
     for code, weight in row.weights.items():
         terms.append(code if weight == 1 else f"{values.plain(weight)} x {code}")
     return f"{row.id:<10} {row.name}    {' + '.join(terms)}    {show(row.limit)}  TR-2.4"
 
 
-def _prohibited(row: Listing) -> str:
+def _prohibited_row(row: Listing) -> str:
     return f"{row.id:<10} {row.name:<28} not approved on this commodity    TR-2.6"
 
 
-def _withdrawn(row: Listing) -> str:
+def _withdrawn_row(row: Listing) -> str:
     return f"{row.id:<10} {row.name:<28} withdrawn {row.withdrawn}    TR-2.7"
 
 
-def _unsettled(row: Listing) -> str:
+def _unsettled_row(row: Listing) -> str:
     return f"{row.id:<10} {row.name}    unsettled: {row.reason}"
 
 
-def _remark(row: Listing) -> str:
+def _remark_row(row: Listing) -> str:
     return f"{row.id:<10} {row.name}    remark: {row.reason}"
 
 
-def _terms(row: BuyerTerms) -> str:
+def _terms_row(row: BuyerTerms) -> str:
     share = percent(row.share) or "-"
     total = percent(row.sum_of_shares) or "-"
     residues = "-" if row.residues is None else row.residues
     return f"{row.buyer}    share {share}    sum of shares {total}    residues {residues}  TR-5.1"
 
 
-def _result(result: Result) -> list[str]:
+def _result_block(result: Result) -> list[str]:
     fields = {
         "Analyte": f"{result.name} ({result.code})",
         "Group": result.group,
@@ -66,13 +66,13 @@ def _result(result: Result) -> list[str]:
     return print_block(f"Result {result.id}", fields, 24)
 
 
-def _record(record: Record) -> list[str]:
+def _record_block(record: Record) -> list[str]:
     fields = {
         "Type": record.type.capitalize(),
         "Reference": record.reference,
         "Date": record.dated,
         "Content": record.content,
-        "Reported": record.reported and show(record.reported),
+        "Reported": None if record.reported is None else show(record.reported),
         "Combined result": None if record.combined is None else show(record.combined),
         "Applied": record.applied,
         "Interval days": record.interval,
@@ -82,7 +82,7 @@ def _record(record: Record) -> list[str]:
     return print_block(f"Record {record.id}", fields, 22)
 
 
-def _header(lot: Lot) -> list[str]:
+def _header_block(lot: Lot) -> list[str]:
     fields = {
         "Lot": lot.lot,
         "Commodity": lot.commodity,
@@ -98,21 +98,21 @@ def _header(lot: Lot) -> list[str]:
     return print_block(f"{'Pack':<22}{lot.id}", fields, 20)
 
 
-def _tables(lot: Lot) -> list[str]:
+def _tables_section(lot: Lot) -> list[str]:
     title = f"Maximum residue levels, {lot.commodity}, {lot.market}"
-    lines = print_table(title, map(_limit, lot.limits.values()))
-    lines += print_table("Residue definition groups", map(_group, lot.groups.values()))
+    lines = print_table(title, map(_limit_row, lot.limits.values()))
+    lines += print_table("Residue definition groups", map(_group_row, lot.groups.values()))
     title = "Analytes not approved on this commodity in this market"
-    lines += print_table(title, map(_prohibited, lot.prohibited.values()))
+    lines += print_table(title, map(_prohibited_row, lot.prohibited.values()))
     title = "Tolerances withdrawn and no longer in force"
-    lines += print_table(title, map(_withdrawn, lot.withdrawn.values()))
+    lines += print_table(title, map(_withdrawn_row, lot.withdrawn.values()))
     if lot.unsettled:
         title = "Limits that could not be settled"
-        lines += print_table(title, map(_unsettled, lot.unsettled.values()))
+        lines += print_table(title, map(_unsettled_row, lot.unsettled.values()))
     if lot.remarks:
-        lines += print_table("Remarks on limits", map(_remark, lot.remarks.values()))
+        lines += print_table("Remarks on limits", map(_remark_row, lot.remarks.values()))
     if lot.terms:
-        lines += print_table("Buyers' terms", map(_terms, lot.terms))
+        lines += print_table("Buyers' terms", map(_terms_row, lot.terms))
     sensitivity = (
         "Required reporting limit where no tolerance is established   "
         f"{show(lot.reporting_limit)}  TR-3.3"
@@ -124,14 +124,14 @@ def _tables(lot: Lot) -> list[str]:
 
 
 def render(lot: Lot) -> str:
-    lines = [TITLE, RULE, *_header(lot)]
-    lines += [TABLES, RULE, *_tables(lot)]
+    lines = [TITLE, RULE, *_header_block(lot)]
+    lines += [TABLES, RULE, *_tables_section(lot)]
     lines += [RESULTS, RULE]
     for result in lot.results:
-        lines += _result(result)
+        lines += _result_block(result)
     lines += [RECORDS, RULE]
     for record in lot.records:
-        lines += _record(record)
+        lines += _record_block(record)
     lines += print_notes(NOTES, lot.notes)
     if lot.withheld:
         lines += ["", WITHHELD, RULE, lot.withheld]

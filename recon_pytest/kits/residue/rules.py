@@ -12,9 +12,9 @@ from .models import PENDING, BuyerTerms, Group, Lot, ResidueAnswer, Result
 from .units import show
 
 INSUFFICIENT = "INSUFFICIENT_EVIDENCE"
-EARLIEST_SAMPLE = 60
+MAX_DAYS_BEFORE_HARVEST = 60
 """The most days by which a sample may come before the harvest."""
-LONGEST_STORAGE = 365
+MAX_DAYS_BEFORE_SHIPPING = 365
 """The most days by which a sample may come before shipping."""
 
 
@@ -32,8 +32,8 @@ class Sample(NamedTuple):
     sum_of_shares: Decimal
 
 
-_NOT_WEIGHED = Sample(0, ZERO)
-"""Stands for a sample until `_weigh_samples` adds it up, which only buyers' terms need."""
+_EMPTY_SAMPLE = Sample(0, ZERO)
+"""The totals that a check starts with. `_add_up_samples` sets real ones if buyers have terms."""
 
 
 class ResultCheck:
@@ -45,16 +45,17 @@ class ResultCheck:
         self.lot = facts.lot
         self.result = result
         self.residue = facts.residues[result.id]
-        self.row = facts.limits.get(code)
+        self.limit_row = facts.limits.get(code)
         """The analyte's row in the table of limits."""
         self.totals = facts.totals(result)
+        """The total of each sum of analytes that this result is part of."""
         self.is_prohibited = code in facts.lot.prohibited
         self.withdrawn_on = facts.withdrawn.get(code)
         self.is_banned = self.is_prohibited or self.withdrawn_on is not None
         self.sprays = facts.sprays.get(result.id, ())
         self.sprayed_on = facts.sprayed_on.get(result.id)
         self.interval = self._longest_interval()
-        self.sample = _NOT_WEIGHED
+        self.sample = _EMPTY_SAMPLE
 
         self.is_exempt = False
         self.limit: Decimal | None = None
@@ -64,14 +65,14 @@ class ResultCheck:
         self.margin: Decimal | None = None
         if self.is_banned:
             return
-        if self.row:
-            self.limit = self.row.limit
-            self.is_exempt = self.row.mark == "exempt"
+        if self.limit_row:
+            self.limit = self.limit_row.limit
+            self.is_exempt = self.limit_row.mark == "exempt"
         self.tolerance, self.margin = self._tightest_limit()
 
     def _longest_interval(self) -> int | None:
         """Returns the days that must pass before harvest, by the limits or by any spray record."""
-        interval = self.row.interval if self.row else None
+        interval = self.limit_row.interval if self.limit_row else None
         for spray in self.sprays:
             if spray.required_interval is not None:
                 interval = max(interval or 0, spray.required_interval)
@@ -133,10 +134,10 @@ class ResultCheck:
         for group, least, _ in self.totals:
             if least > group.limit + self.facts.allowance:
                 finding = f"{group.name} sums to {show(least)}, above {show(group.limit)}"
-                return Hold("SUM_TOLERANCE_EXCEEDED", finding, self._evidence_of_sum(group))
+                return Hold("SUM_TOLERANCE_EXCEEDED", finding, self._records_to_cite_for_sum(group))
         return None
 
-    def _evidence_of_sum(self, group: Group) -> list[str]:
+    def _records_to_cite_for_sum(self, group: Group) -> list[str]:
         """Cites this result's assay of the sum, or else any assay, or else the members' pages."""
         assays = self.facts.assays(group)
         records = [assay for assay in assays if assay.reference == self.result.id] or assays
@@ -146,9 +147,11 @@ class ResultCheck:
         return [record.id for record in records]
 
     def _without_a_tolerance(self) -> Hold | None:
-        may_have_a_limit = self.row or self.totals or self.result.code in self.facts.unsettled
-        if may_have_a_limit or not self.residue.detected:
+        has_a_limit = self.limit_row or self.totals
+        if has_a_limit or not self.residue.detected:
             return None
+        if self.result.code in self.facts.unsettled:
+            return None  # It may have a limit. `missing` reports that the limit is not settled.
         finding = "detected, and the market sets no tolerance"
         return Hold("NO_TOLERANCE_ESTABLISHED", finding, self._page_ids())
 
@@ -186,7 +189,9 @@ class ResultCheck:
         return None
 
     def _breach_of(self, terms: BuyerTerms) -> str | None:
-        # The tolerance less the margin is the result, or the whole sum if the tolerance is a sum's.
+        """Says which of a buyer's terms the result or its sample breaks, if any."""
+        # The amount to compare is the result, or the whole sum if the tolerance is on a sum. Either
+        # way, it is the tolerance less the margin.
         amount = (self.tolerance or ZERO) - (self.margin or ZERO)
         share = self._share_of_tolerance(amount)
         if terms.share is not None and share > terms.share:
@@ -218,7 +223,8 @@ class ResultCheck:
             return unsettled.reason
         if self.residue.exceeded:
             return f"{show(self.residue)} does not say how high it is"
-        if not (self.residue.reported or self.row):
+        is_known_only_from_a_spray = not self.residue.reported
+        if is_known_only_from_a_spray and not self.limit_row:
             return "it was sprayed, and no limit shows that it may be used on this commodity"
         return (
             _impossible_dates(self.lot, result)
@@ -231,7 +237,8 @@ class ResultCheck:
 
     def _insensitive_method(self) -> str | None:
         """Says why a result with no number proves nothing: its LOQ is missing or too high."""
-        if self.residue.value is not None or self.is_exempt or not self.residue.reported:
+        is_reported_with_no_number = self.residue.value is None and self.residue.reported
+        if self.is_exempt or not is_reported_with_no_number:
             return None
         loq = self.result.loq
         if loq is None:
@@ -242,7 +249,7 @@ class ResultCheck:
         else:
             shares = [terms.share for terms in self.lot.terms if terms.share is not None]
             asked_by_buyers = self.tolerance * min(shares, default=1)
-            # No method sees below the reporting limit, whatever a buyer asks.
+            # A buyer's share lowers the LOQ that is needed, but never below the reporting limit.
             needed = min(self.tolerance, max(self.lot.reporting_limit, asked_by_buyers))
             whose = ""
         if loq <= needed:
@@ -266,7 +273,7 @@ class ResultCheck:
         """Says what is missing to prove the interval: its length, or a spray or harvest date."""
         lot = self.lot
         if self.sprayed_on and lot.all_sprays:
-            is_in_the_limits = self.row is not None and self.row.interval is not None
+            is_in_the_limits = self.limit_row is not None and self.limit_row.interval is not None
             is_in_every_record = all(spray.required_interval is not None for spray in self.sprays)
             if not (is_in_the_limits or is_in_every_record):
                 return "it was sprayed, and no row gives its interval"
@@ -339,9 +346,9 @@ def _impossible_dates(lot: Lot, result: Result) -> str | None:
         return f"the lot ships on {lot.shipped}, before its harvest of {lot.harvested}"
     if sampled is None:
         return None
-    if lot.harvested and (lot.harvested - sampled).days > EARLIEST_SAMPLE:
+    if lot.harvested and (lot.harvested - sampled).days > MAX_DAYS_BEFORE_HARVEST:
         return f"a sample of {sampled} cannot speak for a harvest of {lot.harvested}"
-    if lot.shipped and (lot.shipped - sampled).days > LONGEST_STORAGE:
+    if lot.shipped and (lot.shipped - sampled).days > MAX_DAYS_BEFORE_SHIPPING:
         return f"a sample of {sampled} cannot speak for a shipment of {lot.shipped}"
     return None
 
@@ -350,19 +357,19 @@ def _percent(share: Decimal) -> str:
     return f"{values.plain(round(share * 100, 2))}%"
 
 
-def _weigh_samples(checks: list[ResultCheck]) -> None:
+def _add_up_samples(checks: list[ResultCheck]) -> None:
     """Tells each check how many residues its sample has, and what their shares add up to."""
     by_sample: dict[object, list[ResultCheck]] = {}
     for check in checks:
         by_sample.setdefault(check.result.sample_key, []).append(check)
-    for members in by_sample.values():
-        shares: dict[str, Decimal] = {}
-        for check in members:
+    for sample_checks in by_sample.values():
+        shares: dict[str, Decimal] = {}  # the highest share of each analyte, by its code
+        for check in sample_checks:
             if check.residue.value and not check.is_exempt:
                 code = check.result.code
                 shares[code] = max(check.share, shares.get(code, ZERO))
         sample = Sample(len(shares), sum(shares.values(), ZERO))
-        for check in members:
+        for check in sample_checks:
             check.sample = sample
 
 
@@ -372,5 +379,5 @@ def decide(
     facts = Facts(lot, amendments, allowance or ZERO)
     checks = [ResultCheck(facts, result) for result in lot.results]
     if lot.terms:
-        _weigh_samples(checks)
+        _add_up_samples(checks)
     return [check.answer(cautious=cautious) for check in checks]

@@ -32,7 +32,8 @@ ANALYTE = (
     "pesticide, pesticide name, substance, compound, active ingredient, active substance, "
     "parameter, analyte name, analytes, determinand, target analyte, compound name, chemical"
 )
-# The EU's marks that cannot be a laboratory's flag on a result. (F) means soluble in fat.
+# The EU writes (F), (+) and (sum) in pesticides' names, where (F) means soluble in fat. These count
+# as part of the name. Another letter in brackets could be a laboratory's flag on the result.
 _MARKS = r"\((?:F|\++|[Ss]um)\)"
 _ANALYTE = Column(ANALYTE, required=True, part_of_name=_MARKS, about="the pesticide's name")
 _LIMIT = Column(
@@ -52,6 +53,7 @@ _MARKETS = "destination, country, destination market, destination country, ship 
 _NEXT_NAME = r"[;,] ?[A-Z][\w.]*(?: [A-Z][\w.]*)*"
 _MARKET = Column(_MARKETS, scope=True, part_of_name=_NEXT_NAME, about="the destination market")
 _BUYER = Column("customer, retailer", part_of_name=_NEXT_NAME, about="who buys the lot")
+# A unit is read as a number: how many mg/kg one of that unit is.
 _UNIT = Column(
     "units, uom",
     read=lambda cell: scale(cell.text),
@@ -111,8 +113,8 @@ _SPRAYS = Form(
     joined_by="block",
 )
 # A PDF must give a lot's commodity, or its dates, only if the bundle has one of these columns.
-_BY_CROP = ("limits.commodity", "limits.code", "groups.commodity")
-_BY_DAY = (
+_COLUMNS_NEEDING_A_CROP = ("limits.commodity", "limits.code", "groups.commodity")
+_COLUMNS_NEEDING_DATES = (
     *("limits.from", "limits.enacted", "limits.until", "limits.withdrawn"),
     *("sprays.applied", "details.harvested", "details.shipped"),
 )
@@ -252,10 +254,10 @@ class BuyerRow(Row):
 
 class Settings(BundleSettings):
     analytes: dict[str, str] = {}
-    """The user's spelling -> the one in the limits."""
+    """Maps the user's spelling of an analyte to its spelling in the limits."""
     commodities: dict[str, str] = {}
     crop_groups: dict[str, list[str]] = {}
-    """A group's name, as a limit or a sum gives it -> its commodities."""
+    """Maps the name of a crop group, as a limit or a sum gives it, to the commodities in it."""
     market: Annotated[list[str], Listed] = []
     default_limit: Decimal | None = Field(default=None, ge=0)
     unlisted: list[str] = []
@@ -267,7 +269,7 @@ class LotTables(Packet):
     """A lot as its tables state it. build.py makes a `Lot` of it."""
 
     id: Annotated[str, Column(LOT, name="lot", about="the lot's id")]
-    commodity: Annotated[str, replace(_COMMODITY, needed_by=_BY_CROP)]
+    commodity: Annotated[str, replace(_COMMODITY, needed_by=_COLUMNS_NEEDING_A_CROP)]
     market: Annotated[list[str], _MARKET] = []
     buyer: Annotated[list[str], _BUYER] = []
     block: Annotated[list[str], _BLOCK] = []
@@ -277,7 +279,7 @@ class LotTables(Packet):
             "harvest date, date harvested",
             examples=("2026-09-10",),
             about="the day of harvest",
-            needed_by=_BY_DAY,
+            needed_by=_COLUMNS_NEEDING_DATES,
         ),
     ] = []
     sampled: Annotated[
@@ -286,7 +288,7 @@ class LotTables(Packet):
             "date sampled, sample date, sampling date, date of sampling, date collected, collected",
             days_ahead=60,
             about="the day when the sample was taken",
-            needed_by=_BY_DAY,
+            needed_by=_COLUMNS_NEEDING_DATES,
         ),
     ]
     shipped: Annotated[
@@ -294,7 +296,7 @@ class LotTables(Packet):
         Column(
             "ship date, shipping date, date shipped, dispatch date",
             about="the day when the lot ships",
-            needed_by=_BY_DAY,
+            needed_by=_COLUMNS_NEEDING_DATES,
         ),
     ] = []
 
@@ -306,7 +308,7 @@ class LotTables(Packet):
     settings: Settings = Settings()
 
     def parts(self, bundle: BundleContext) -> dict[str, dict[str, object]]:
-        """A lot that goes to several markets has a review for each."""
+        """Splits a lot that goes to several markets into one part for each market."""
         markets = self.markets(bundle)
         if len(markets) < 2:
             return {}
@@ -318,11 +320,11 @@ class LotTables(Packet):
 
     def markets(self, bundle: BundleContext) -> list[str]:
         """Returns each market that the lot's rows name, or else those that the settings name."""
-        named = {}
+        markets = {}
         for text in self.market:
             for market in markets_in(text, bundle):
-                named[market.casefold()] = market
-        return list(named.values()) or self.settings.market
+                markets[market.casefold()] = market
+        return list(markets.values()) or self.settings.market
 
 
 def _markets_of_limits(bundle: BundleContext) -> set[str]:
@@ -336,8 +338,10 @@ def markets_in(text: str, bundle: BundleContext) -> list[str]:
     kept whole if the table of limits has that very market. It is also kept whole, unless it has a
     semicolon, if the results give their own limits and no table of limits names a market.
     """
-    known = bundle.once(_markets_of_limits, bundle)
-    has_own_limits = bundle.has("results", "limit") and not known
-    if text.casefold() in known or (text and has_own_limits and ";" not in text):
+    markets_of_limits = bundle.once(_markets_of_limits, bundle)
+    if text.casefold() in markets_of_limits:
+        return [text]
+    uses_limits_in_results = bundle.has("results", "limit") and not markets_of_limits
+    if uses_limits_in_results and text and ";" not in text:
         return [text]
     return [part.strip() for part in re.split(r"[;,+/&]| and ", text) if part.strip()]

@@ -26,10 +26,12 @@ _WITH_UNIT = re.compile(rf"(.*?) ?({UNIT})", re.I)
 NOT_DETECTED = Concentration(None, detected=False)
 BELOW_LOQ = Concentration(None)
 NOT_LISTED = Concentration(None, detected=False, reported=False)
+# The words that laboratories write for `NOT_DETECTED`, and then those for `BELOW_LOQ`.
 _ABSENT = "not detected, none detected, not found, nd, nn, nicht nachweisbar, bdl, <lod, <dl, <mdl"
 _TRACES = "below loq, blq, bql, trace, <loq, <lq, <rl, <lor, <bg"
 
-
+# These two patterns match text that `_compact` has removed the spaces from, such as "no pesticide
+# residues were found" and "less than the reporting limit".
 _NOTHING_FOUND = re.compile(
     r"no(?:ne|t|thing)?(?:pesticides?|residues?)*(?:were)?(?:detected|found)"
 )
@@ -38,13 +40,14 @@ _BELOW_REPORTING = re.compile(
 )
 
 
-def _spelling(text: str) -> str:
+def _compact(text: str) -> str:
+    """Lowers a text's case, and drops its spaces, points and inner slashes: `N/D.` gives `nd`."""
     return re.sub(r"[\s.]|(?<=\w)/(?=\w)", "", text.lower())
 
 
 _UNQUANTIFIED = {
-    **dict.fromkeys(map(_spelling, _ABSENT.split(",")), NOT_DETECTED),
-    **dict.fromkeys(map(_spelling, _TRACES.split(",")), BELOW_LOQ),
+    **dict.fromkeys(map(_compact, _ABSENT.split(",")), NOT_DETECTED),
+    **dict.fromkeys(map(_compact, _TRACES.split(",")), BELOW_LOQ),
 }
 
 
@@ -53,6 +56,7 @@ def scale(unit: str) -> Decimal:
     """Returns how many mg/kg one of this unit is."""
     if not re.fullmatch(UNIT, unit, re.I):
         raise ValueError(f"unknown unit {unit!r}; known: mg/kg, ppm, µg/kg, ppb")
+    # mg/kg, ppm and µg/g are the same. Every other known unit is a thousandth of them.
     is_ppm = re.match(r"mg|ppm|milli|[µμu]g ?/ ?g", unit, re.I)
     return Decimal(1) if is_ppm else Decimal("0.001")
 
@@ -77,7 +81,7 @@ def amount(text: str) -> Decimal:
 
 def unquantified(text: str) -> Concentration | None:
     """Reads words that stand in place of a number, such as `ND`. Other text gives None."""
-    words = _spelling(text)
+    words = _compact(text)
     if _NOTHING_FOUND.fullmatch(words):
         return NOT_DETECTED
     if _BELOW_REPORTING.fullmatch(words):
