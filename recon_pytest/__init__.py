@@ -23,7 +23,8 @@ from .core.settings import BundleSettings
 from .core.slots import Quoted, Ref, Units
 from .core.words import Words
 
-# This binds `review` to the function. `from recon_pytest.review import ...` still finds the folder.
+# The function `review` has the same name as its subpackage, and `recon_pytest.review` is the
+# function. An import such as `from recon_pytest.review import api` still finds the subpackage.
 from .review.api import review
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ __all__ = [
 ]
 
 
-_HEAVY = {
+_LAZY_IMPORTS = {
     "Ask": ".buy.asking",
     "UnusableReplyError": ".buy.asking",
     "FreshSet": ".measure.sets.fresh",
@@ -81,7 +82,7 @@ _HEAVY = {
 
 
 def __getattr__(name: str) -> object:
-    """These need most of the package, so they are imported only when they are asked for."""
-    if name in _HEAVY:
-        return getattr(import_module(_HEAVY[name], __name__), name)
+    """Imports a name of `_LAZY_IMPORTS` on first use, since each one loads most of the package."""
+    if name in _LAZY_IMPORTS:
+        return getattr(import_module(_LAZY_IMPORTS[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,7 +12,7 @@ from recon_pytest.measure.audit.auditor import (
 )
 
 Plan = ExpectedCounts
-"""An auditor knows a plan only by the counts that it expects of it."""
+"""Another name for `ExpectedCounts`, which is an auditor's counterpart of a generator's `Plan`."""
 
 __all__ = [
     "Answer",

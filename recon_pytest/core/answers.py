@@ -31,6 +31,7 @@ class Answer(Model):
         return False
 
     def citations(self) -> list[str]:
+        """Gives what the answer cites in its support, such as the ids of records."""
         return []
 
     def quoted_rows(self) -> list[str]:
@@ -38,11 +39,11 @@ class Answer(Model):
         return []
 
     def invented(self, packet: Any) -> list[str]:
-        """Gives the citations that the packet does not hold."""
-        citable = packet.record_ids()
-        if citable is None:
-            citable = packet.text
-        return [citation for citation in self.citations() if citation not in citable]
+        """Gives the citations that the packet does not contain."""
+        record_ids = packet.record_ids()
+        if record_ids is None:  # The kit has no records, so any part of the text may be cited.
+            return [citation for citation in self.citations() if citation not in packet.text]
+        return [citation for citation in self.citations() if citation not in record_ids]
 
     def gist(self) -> Json:
         """Gives the answer's decision and other values, without its id, finding or empty fields."""
@@ -53,7 +54,7 @@ class Answer(Model):
 
 
 class Label(Answer):
-    """What a line of a key has besides an answer's own fields."""
+    """A right answer in a key. It adds to an answer the case that it tests, and who signed it."""
 
     case: str = "unlabelled"
     channel: Literal["tables", "notes"] = "tables"
@@ -92,8 +93,11 @@ class NoteOutcome(Model):
     number: int
     text: str
     place: str = ""
+    """The sheet that the note is written on, if it is not a note on the whole packet."""
     source: str = ""
+    """The file and cell that it was read from."""
     label: str = "note"
+    """What it is: "note", or a leftover's label, such as "column Status"."""
     is_column: bool = False
     """Whether it is a cell of a column that the kit does not know."""
     needs_look: bool = False
@@ -110,7 +114,7 @@ class NoteOutcome(Model):
     needs_ruling: bool = False
     """Whether it is left for a person."""
     ruling_waits: bool = False
-    """Whether a ruling on it is on file, and does not count yet."""
+    """Whether it has a ruling that does not count, such as one that has lapsed or is contested."""
     held: bool = False
     """Whether a person has held the packet because of this note."""
     ruled_by: str | None = None
@@ -146,8 +150,11 @@ class Review(Model):
     ruled_by: list[str] = Field(default_factory=list)
     """The people whose rulings or holds count in this review."""
     check: Literal["on-probation", "spot-check", "deferred"] | None = None
-    """Why the packet does not clear on a qualified model's reading alone. It is drawn for a
-    person's check, or it is "deferred" until the check of another packet is done."""
+    """Set if a qualified model would clear the packet, but a person's check must come first.
+
+    With "on-probation" or "spot-check", this packet is to be checked. With "deferred", this packet
+    waits for the check of another.
+    """
     qualified_by: str | None = None
     """The run that lets this model's reading clear a packet, if one was relied on."""
     refusal: str | None = None

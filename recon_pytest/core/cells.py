@@ -11,6 +11,7 @@ from .values import squashed
 
 NOT_STATED = ("", "-", "n/a", "N/A")
 _ANY = ("any", "all", "*")
+"""The words with which a shared row says that it is for every packet."""
 
 
 def read_cell(slot: Slot, cell: CellText) -> object:
@@ -19,11 +20,11 @@ def read_cell(slot: Slot, cell: CellText) -> object:
     if column.read:
         return column.read(cell)
     if slot.choices:
-        spellings = dict.fromkeys(slot.choices, "")
-        spellings.update(column.spellings)
-        return choice(cell.text, spellings)
+        other_spellings = dict.fromkeys(slot.choices, "")  # by default, a choice has none
+        other_spellings.update(column.spellings)
+        return choice(cell.text, other_spellings)
     if column.scope and cell.text.lower() in _ANY:
-        return ""
+        return ""  # In such a column, an empty cell also means every packet.
     if slot.is_share:
         return values.share(cell.text)
     return _read_by_type(slot, cell)
@@ -52,7 +53,7 @@ def _may_be_negative(slot: Slot) -> bool:
 
 
 def can_read(slot: Slot, text: str) -> bool:
-    """Whether a text could be a value of the field, however its dates and decimals are meant."""
+    """Whether a text could be a value of the field. An ambiguous date or number counts as one."""
     try:
         read_cell(slot, CellText(text, _likely_number, values.likely_day))
     except ValueError:

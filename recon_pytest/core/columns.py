@@ -9,8 +9,11 @@ from typing import NamedTuple
 from . import values
 
 Meaning = Mapping[str, str]
-"""What a heading of a wide table stands for. The key `column` names the column that its cells
-belong to, and each other key names a column whose value the heading itself gives."""
+"""What a heading stands for in a wide table, which is a table with values among its headings.
+
+For example, the heading "Boscalid" means `{"column": "result", "analyte": "Boscalid"}`. The cells
+under that heading belong to the column `result`, and each is for the analyte Boscalid.
+"""
 
 
 class CellText(NamedTuple):
@@ -55,9 +58,12 @@ class Column:
     premise: bool = True
     """False if no decision rests on the column, which only tells how another cell is written."""
     empty: str | None = None
-    """What an empty cell means, if emptying the cell may rightly let a packet clear."""
+    """What an empty cell means, such as "it is not withdrawn".
+
+    Without this, the laws of reading test that emptying the cell never makes a packet clear.
+    """
     dated: bool = False
-    """Whether the column names a time without being a date, as an academic term does."""
+    """Whether the cells are not dates but name a period, such as the term "Fall 2026"."""
     void: str | None = None
     """A regex for words that leave a cell empty, as "Holiday" does in a column of counts."""
     prefix: str = ""
@@ -71,14 +77,21 @@ class Column:
     part_of_name: str | None = None
     """A regex for text in a cell that looks like a remark, but is part of the value."""
     coded: Mapping[str, str] | None = None
-    """Set if the cells are codes or numbers, so that the user is asked about a cell in words.
+    """Set this, even to `{}`, if the cells should be codes or numbers, such as a sample's number.
 
-    It maps each name that such a cell may stand for to an explanation of that name.
+    The user is then asked about any cell that holds words instead. Each entry is a further answer
+    to that question: a value that the cell may stand for, mapped to an explanation of that value.
     """
     needed_by: Sequence[str] = ()
-    """Columns, such as `limits.market`. A PDF needs this detail only if the bundle has one."""
+    """The columns of other tables that make this detail necessary, such as `limits.commodity`.
+
+    If the bundle has none of these columns, a PDF may leave the detail out.
+    """
     examples: Sequence[str] = ()
-    """Sample cells from which the laws make up tables, if the field's type suggests none."""
+    """Sample cells for the made-up tables on which the laws of reading are tested.
+
+    They are needed if such cells cannot be worked out from the field's type.
+    """
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,7 +105,10 @@ class Form:
     name: str | None = None
     """The name of the table's file or sheet, if that is not the field's name."""
     wide: Callable[[str], Meaning | None] | None = None
-    """Reads a heading with values in it, like "Lunch free". It is tried if a column is absent."""
+    """Gives the `Meaning` of a heading that holds values, such as "Lunch free", or else None.
+
+    It is tried on the unknown headings of a table that lacks a column which it needs.
+    """
     needs_one_of: Sequence[str] = ()
     """Optional columns of which the table must have at least one."""
     opens_packets: bool = False
@@ -122,4 +138,7 @@ class Form:
     covers_others: bool = False
     """Whether the table may have rows for packets that are not under review, as a diary does."""
     joined_by: str | None = None
-    """A detail that may stand in place of a packet's id, as a lot's block does."""
+    """A detail that links a row to its packets if the row gives no packet's id.
+
+    For example, a row of a spray diary names a block, and belongs to every lot from that block.
+    """

@@ -18,7 +18,7 @@ from .slots import slots_of
 
 T = TypeVar("T")
 AnyLine = NewType("AnyLine", str)
-"""What `Ref` takes to mean a line of the packet, whatever the kit calls its lines."""
+"""A field of the type `Ref[AnyLine]` names a line of the packet, in any kit."""
 
 
 class Subject(NamedTuple):
@@ -30,7 +30,7 @@ class Subject(NamedTuple):
 
     id: str
     name: str
-    """How a ruling names it. Unlike an id, it does not depend on the order of the rows."""
+    """The name that a ruling uses. Unlike an id, it does not depend on the order of the rows."""
     aliases: Sequence[str] = ()
 
 
@@ -45,7 +45,7 @@ class BundleContext(Protocol):
         """Return whether the bundle has this table and, if one is named, this column in it."""
 
     def use(self, shared: Iterable[Row]) -> None:
-        """Record that the packet rests on these shared rows, so that their notes are its own."""
+        """Record that the packet uses these shared rows. A note in such a row joins the packet."""
 
     def ask(
         self,
@@ -55,8 +55,9 @@ class BundleContext(Protocol):
         question: str = "",
         options: Mapping[str, str] | None = None,
     ) -> None:
-        """Has `recon map` ask a person for a setting, which is given by its keys.
+        """Has `recon map` ask a person for a setting.
 
+        `setting` is the path of the setting in recon.toml, such as `("analytes", "Boscalit")`.
         `near` are likely answers. `options` are further answers, each with its explanation.
         """
 
@@ -91,7 +92,7 @@ class Packet(Sourced):
     caveats: list[str] = Field(default_factory=list)
     """What a reader of the review must know, such as checks that could not run."""
     leftovers: list[Leftover] = Field(default_factory=list)
-    """What its files hold that nothing has read. Their numbers follow on from the notes'."""
+    """What the packet's files hold that nothing has read. They are numbered after the notes."""
     ignored: list[str] = Field(default_factory=list)
     """The columns, sheets and files of its bundle that a person has chosen to ignore."""
 
@@ -106,25 +107,26 @@ class Packet(Sourced):
         values.update(fields)
         return cast(Self, self.model_construct(**values))
 
-    # The next methods work from the declared tables. A packet that a kit builds overrides them.
+    # The next methods read the tables that the subclass declares. If a kit's parser or `build`
+    # makes a packet of another shape, that packet's class overrides them.
 
     def line_ids(self) -> list[str]:
         """Return the ids of the lines to decide. There are none if only a model can find them."""
-        table = declaration_of(type(self)).lines
-        if not table:
+        table_of_lines = declaration_of(type(self)).lines
+        if not table_of_lines:
             return []
-        return [id_of(row) for row in getattr(self, table)]
+        return [id_of(row) for row in getattr(self, table_of_lines)]
 
     def subjects(self, kind: object) -> list[Subject]:
         """Return everything that a field of the type `Ref[kind]` may name."""
         declared = declaration_of(type(self))
-        if not declared.lines:
+        if not declared.tables:
             return [Subject(line, line) for line in self.line_ids()]
 
         subjects = []
         for row in getattr(self, declared.table_of(kind)):
             # A note may name a row by any text in it, or by a line that refers to it.
-            aliases = [value for _, value in row if isinstance(value, str)]
+            aliases = [value for _field_name, value in row if isinstance(value, str)]
             identity = (type(row), id_of(row))
             for line in getattr(self, declared.lines):
                 if identity in references(line):
@@ -135,7 +137,7 @@ class Packet(Sourced):
     def deciding(self, line: str) -> Sequence[Row | Printed]:
         """Return a line's row, the rows that it refers to, and the rows that refer to those."""
         declared = declaration_of(type(self))
-        if not declared.lines:
+        if not declared.tables:
             return _printed_rows_naming(self.text, line)
 
         (line_row,) = [row for row in getattr(self, declared.lines) if id_of(row) == line]
@@ -153,7 +155,7 @@ class Packet(Sourced):
     def tabulated(self) -> Json:
         """Return the packet's details and its tables' rows, by their declared names.
 
-        In an override, a row may have the extra key `line`, with the id of the line that it is.
+        An override may add the key `line` to a row, to give the id of the line that the row states.
         """
         declared = declaration_of(type(self))
         fields = {name: getattr(self, name) for name in declared.details}
@@ -188,12 +190,15 @@ class Packet(Sourced):
         """Return the id that a part was made from, which is the id that a person knows."""
         return part_id
 
+    # A packet may consist of several sheets, as a month's meal claim has a sheet for each day. A
+    # note's `place` is then the id of the sheet that the note is written on.
+
     def could_have(self, place: str) -> bool:
         """Return whether a note that was written on this sheet could be about this packet."""
         return True
 
     def place_of(self, row: Row) -> str:
-        """Return the sheet that a note in this row is written on, if the kit has sheets."""
+        """Return the id of the sheet that a note in this row is on, or "" if it is on none."""
         return ""
 
     def place_name(self, place: str) -> str:
@@ -229,7 +234,7 @@ class Document:
     """
 
     text: str
-    """For a PDF or an image, this only stands for the file."""
+    """For a PDF or an image, this is only a sentence which says that the file is attached."""
     attachment: Attachment | None = None
 
 
@@ -248,7 +253,7 @@ class Unparsed(Packet):
 
 
 class WithUnknownLines(Unparsed):
-    """A packet whose lines its kit does not know, as a user's function is given it.
+    """The packet that a user's function is given if the kit cannot tell a packet's lines.
 
     Its `line_ids` raises. If it gave an empty list, the function would answer nothing, and every
     line would count as left out.

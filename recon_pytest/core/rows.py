@@ -38,6 +38,7 @@ class Source:
         return f"line {self.at[0]}"
 
     def __deepcopy__(self, memo: object) -> Self:
+        """Gives the source itself, so that copying a row does not copy the table behind it."""
         return self
 
     def error(self, column: str | None, cause: str) -> InputError:
@@ -58,6 +59,7 @@ class Source:
         """Gives the error to raise for a cell that could not be read."""
         refusal = self.error(column, explain(error))
         if isinstance(error, AmbiguousError):
+            # Record which setting would settle the ambiguity, so that `recon map` can ask for it.
             refusal.setting = (error.setting,)
             refusal.doubt = f"{self.heading(column)}: {error.doubt}"
         return refusal
@@ -146,12 +148,16 @@ class Filed(Printed):
     content: str | None = None
 
     def __str__(self) -> str:
-        """Names the record for a person: by its source if it has one, as its id is then made up."""
+        """Names the record for a person.
+
+        A record that was built from a user's table is named by its place in that table, because the
+        kit made up its id, and the user has never seen it.
+        """
         return str(self.source or self.id)
 
 
 def source_of(row: Row | Printed) -> Source:
-    """Gives the place that a row was read from.
+    """Gives the place that a row was read from. A row that was made in code has an empty place.
 
     Example:
         finding = f"{source_of(row)} gives another price"

@@ -12,8 +12,12 @@ N = TypeVar("N", int, Decimal)
 DecimalMark = Literal["point", "comma"]
 DateOrder = Literal["day-first", "month-first", "year-first"]
 
-_DIGITS = r"\d{1,12}(?:\.\d{1,20})?(?:[eE]-\d{1,2})?|\.\d{1,20}"
-_PLAIN = re.compile(rf"{_DIGITS}|\d{{1,3}}(?:\.\d{{1,20}})?[eE]\+?0?\d", re.ASCII)
+_PLAIN = re.compile(
+    r"\d{1,12}(?:\.\d{1,20})?(?:[eE]-\d{1,2})?"  # 12, 12.5 or 1.2e-05
+    r"|\.\d{1,20}"  # .5
+    r"|\d{1,3}(?:\.\d{1,20})?[eE]\+?0?\d",  # 1.2E+03
+    re.ASCII,
+)
 """A number with no thousands separators, and with a point as its decimal mark if it has one."""
 # For each decimal mark, a number that has thousands separators, such as 1,250.5 or 1.250,5.
 _GROUPED = {
@@ -26,6 +30,8 @@ _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 """A number such as 1,250, whose mark could be a decimal mark or a thousands separator."""
 _DIGITS_AND_MARKS = re.compile(r"\d[\d.,]*\d")
 _MINUS_SIGNS = ("-", "−")
+_MAX_DATE_CHARS = 80
+"""Only this much of a cell is read as a date, so that the patterns stay quick on a long text."""
 
 # A date such as 03/04/2026 or 03.04.26, in which the order of the numbers is not yet known.
 _NUMERIC_DATE = re.compile(
@@ -51,12 +57,12 @@ _GAP = r"(?: ?[-/.,] ?|\., | of | )"
 _SPELLINGS = [
     re.compile(pattern, re.A)
     for pattern in (
-        r"(?P<year>\d{4}) ?([-/.]) ?(?P<month>\d{1,2}) ?\2 ?(?P<day>\d{1,2})\.?",
-        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        r"(?P<year>\d{4}) ?([-/.]) ?(?P<month>\d{1,2}) ?\2 ?(?P<day>\d{1,2})\.?",  # 2026-09-12
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",  # 20260912
         r"(?P<year>\d{4})年(?P<month>\d{1,2})月(?P<day>\d{1,2})日",
-        rf"(?:the )?{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}",
-        rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}",
-        rf"(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}",
+        rf"(?:the )?{_DAY}{_GAP}?{_MONTH}{_GAP}?{_YEAR}",  # the 12th of september 2026, 12sep26
+        rf"{_MONTH}{_GAP}{_DAY}{_GAP}{_YEAR}",  # sept 12, 2026
+        rf"(?P<year>\d{{4}}){_GAP}{_MONTH}{_GAP}{_DAY}",  # 2026-sep-12
     )
 ]
 
@@ -93,7 +99,7 @@ def number(text: str, mark: DecimalMark | None = None) -> Decimal:
         cause = f"{text!r} could hold a decimal mark or a thousands separator"
         if mark is None:
             raise AmbiguousError(cause, "decimal", '"comma" or "point"')
-        # Even where commas are the rule, 1.250 may be a decimal that was typed with a point.
+        # Refuse 1.250 even from a writer who uses commas, who may have typed a point this once.
         if mark == "comma" and "." in text:
             raise ValueError(cause)
 
@@ -114,6 +120,7 @@ NUMBER_READERS: dict[str | None, Callable[[str], Decimal]] = {
     "point": partial(number, mark="point"),
     "comma": partial(number, mark="comma"),
 }
+"""By a writer's decimal mark, the function that reads their numbers. None is an unknown mark."""
 
 
 def signed(read: Callable[[str], N]) -> Callable[[str], N]:
@@ -138,6 +145,7 @@ def share(text: str) -> Decimal:
 @lru_cache(maxsize=1024)
 def count(text: str) -> int:
     """Reads a whole number. Three digits after a mark are thousands, as a count has no fraction."""
+    # Read the usual case quickly. A very long number is left to `number`, which limits its length.
     if text.isascii() and text.isdigit() and len(text) < 10:
         return int(text)
     digits = text
@@ -186,7 +194,7 @@ def named_in(names: Sequence[str], word: str) -> int | None:
 @lru_cache(maxsize=1024)
 def day(text: str, order: str | None = None) -> date:
     """Reads one whole date, which may have a weekday and a time beside it."""
-    without_time = _TIME.sub("", text[:80].lower())
+    without_time = _TIME.sub("", text[:_MAX_DATE_CHARS].lower())
     bare_date, weekday = _split_off_weekday(without_time)
     year, month, day_of_month = _date_parts(bare_date, text, order)
     try:
@@ -245,7 +253,7 @@ def _numeric_date_parts(
     if order and shown_order and order != shown_order:
         raise ValueError(f"{text!r} is {shown_order}, where dates are {order}")
     order = order or shown_order
-    if not order and int(first) != int(second):
+    if not order and int(first) != int(second):  # 03/03/26 is the same day in either order
         cause = f"{text!r} could be day first or month first"
         raise AmbiguousError(cause, "dates", '"day-first" or "month-first"')
     if order == "day-first":
@@ -271,7 +279,8 @@ def likely_day(text: str) -> date:
 
 def month(text: str) -> str:
     """Reads a month, and gives it as YYYY-MM. A whole date that is not ambiguous will also do."""
-    if parts := re.fullmatch(r"(20\d\d)[-/. ]?(\d\d?)", text):  # 2026-09, but not 46266
+    # The year must start with 20, so that a spreadsheet's day number, such as 46266, is no month.
+    if parts := re.fullmatch(r"(20\d\d)[-/. ]?(\d\d?)", text):  # 2026-09
         text = f"{parts[1]}-{int(parts[2]):02}-01"
     elif parts := re.fullmatch(r"(\d\d?)[-/. ](\d{4})", text):  # 9/2026
         text = f"{parts[2]}-{int(parts[1]):02}-01"

@@ -20,6 +20,9 @@ from .printing import RULE, print_notes
 
 NOTES = "Notes"
 
+_IdsByFoldedCase = dict[str, str]
+"""A table's ids as they are written, each under its `casefold()`."""
+
 
 def assembled(kit: Kit, fields: Json) -> Packet:
     """Make a packet of its details and rows.
@@ -27,7 +30,7 @@ def assembled(kit: Kit, fields: Json) -> Packet:
     An id that is given twice is refused, and so is a reference to no row.
     """
     assert kit.packet
-    ids: dict[object, dict[str, str]] = {}  # for each class of row, the ids in its table
+    ids: dict[object, _IdsByFoldedCase] = {}  # for each class of row, the ids in its table
     for name, table in kit.declared.tables.items():
         ids[table.type] = _ids_by_folded_case(fields.get(name) or ())
     for name in kit.declared.tables:
@@ -37,13 +40,14 @@ def assembled(kit: Kit, fields: Json) -> Packet:
     try:
         return kit.packet.model_validate(fields)
     except ValidationError as error:
-        lines = fields.get(kit.declared.lines)
-        source = source_of(lines[0]) if lines else Source()
+        # The error is about the whole packet, so it points at the row of the packet's first line.
+        line_rows = fields.get(kit.declared.lines)
+        source = source_of(line_rows[0]) if line_rows else Source()
         raise source.error(None, explain(error)) from None
 
 
-def _ids_by_folded_case(rows: Iterable[Row]) -> dict[str, str]:
-    ids: dict[str, str] = {}
+def _ids_by_folded_case(rows: Iterable[Row]) -> _IdsByFoldedCase:
+    ids: _IdsByFoldedCase = {}
     for row in rows:
         row_id = id_of(row)
         if not row_id:
@@ -54,7 +58,7 @@ def _ids_by_folded_case(rows: Iterable[Row]) -> dict[str, str]:
     return ids
 
 
-def _resolve_references(kit: Kit, row: Row, ids: Mapping[object, Mapping[str, str]]) -> None:
+def _resolve_references(kit: Kit, row: Row, ids: Mapping[object, _IdsByFoldedCase]) -> None:
     """Give each of a row's references the letter case of the id that it refers to."""
     for slot in slots_of(type(row)).values():
         if not slot.refers_to:
@@ -121,7 +125,8 @@ def parse(kit: Kit, text: str) -> Packet:
 
 
 def _parse_table(row_type: type[Row], section: list[TextRow]) -> list[Row]:
-    if len(section) < 2:
+    has_rows_under_the_header = len(section) > 1
+    if not has_rows_under_the_header:
         return []
     _, header = section[0]
     columns = _split_cells(header)

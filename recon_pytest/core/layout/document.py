@@ -16,6 +16,8 @@ T = TypeVar("T")
 TextRow = tuple[int, str]
 """A line's number, and its text with the spacing collapsed."""
 
+_BEFORE_THE_FIRST_ROW: TextRow = (0, "")
+
 MAX_NOTES = 200
 MAX_NOTE_CHARS = 10_000
 MAX_NOTE_LINES = 500
@@ -64,14 +66,14 @@ class Document:
         known_headings = {heading.lower(): heading for heading in headings}
         rows = self.sections[headings[0]]
         last_heading_number = 0
-        previous: TextRow = (0, "")
+        previous = _BEFORE_THE_FIRST_ROW
         for number, written in enumerate(self.lines, 1):
             line = " ".join(written.split())
             if not line:
                 continue
             row = (number, line)
-            is_a_rule = line[0] in "-=_" and len(line) > 2 and not line.strip("-=_")
-            if is_a_rule:
+            is_a_line_of_dashes = line[0] in "-=_" and len(line) > 2 and not line.strip("-=_")
+            if is_a_line_of_dashes:
                 previous_number, _ = previous
                 is_directly_under_text = previous_number == number - 1
                 is_under_a_heading = previous_number == last_heading_number
@@ -84,18 +86,22 @@ class Document:
                 rows.append(row)
             previous = row
         self.last_row = previous
+        """The last line that is not blank."""
 
     def _start_section(self, heading: str, number: int) -> list[TextRow]:
-        # The first section exists before its heading is met, since that heading is optional.
-        is_top_of_text = len(self.sections) == 1 and not self.sections.get(heading)
-        if heading in self.sections and not is_top_of_text:
-            raise InputError(f"section {heading!r} appears twice", number)
+        """Return the list for a section's rows, or refuse a heading that was met before."""
+        if heading in self.sections:
+            # The first section exists from the start, since its heading is optional. So that
+            # heading is no repeat if nothing has been read yet.
+            is_top_of_text = len(self.sections) == 1 and not self.sections[heading]
+            if not is_top_of_text:
+                raise InputError(f"section {heading!r} appears twice", number)
         return self.sections.setdefault(heading, [])
 
     @staticmethod
-    def _refuse_unknown_heading(row_above_a_rule: TextRow) -> None:
-        number, text = row_above_a_rule
-        # A rule under a note only separates it from what follows.
+    def _refuse_unknown_heading(underlined_row: TextRow) -> None:
+        number, text = underlined_row
+        # Dashes under a note only separate the note from what follows.
         is_a_note = BULLET.match(text) or ends_sentence(text)
         if not is_a_note:
             raise InputError(f"unknown section {text[:60]!r}", number)
@@ -178,7 +184,9 @@ class Document:
         blocks: list[list[TextRow]] = []
         for row in rows:
             _, text = row
-            if text[: len(opener)].lower() == opener and text.count(" ") == 1:
+            # A block's title has just two words: the opener and an id.
+            is_a_title = text[: len(opener)].lower() == opener and text.count(" ") == 1
+            if is_a_title:
                 blocks.append([row])
             elif blocks:
                 blocks[-1].append(row)
@@ -201,6 +209,7 @@ class Document:
     ) -> dict[str, Any]:
         """Read labelled rows into fields. Errors name the block as `owner`, on the line `at`."""
         fields: dict[str, Any] = {}
+        # These two describe the last labelled row, which a row with no label may continue.
         name = ""
         label_number = 0
         for number, text in rows:
@@ -240,12 +249,18 @@ class Layout(Generic[T]):
         labels: Mapping[str, tuple[str, Callable[[str], object]]],
         required: Sequence[str],
     ) -> None:
+        """`opener` is the first word of a block's title, such as "Result".
+
+        `build` makes an item from the block's fields, which it takes by keyword. `required` lists
+        the labels that a block must have.
+        """
         self.opener = opener
         self.build = build
         self.required = required
         self.readers = {label.lower(): reader for label, reader in labels.items()}
         longest_first = "|".join(sorted(labels, key=len, reverse=True))
         self.pattern = re.compile(rf"({longest_first})(?::? |:?$)(.*)", re.I | re.A)
+        """Matches a row such as `Method: GC-MS`, colon or not, and gives its label and value."""
 
 
 def join_wrapped(parts: list[str]) -> str:
@@ -317,7 +332,11 @@ def by_id(items: Iterable[Any]) -> dict[str, Any]:
 
 
 def numbered(notes: Sequence[tuple[Span, str]], places: Sequence[str] = ()) -> list[Note]:
-    """Number notes from 1. `places` names the sheets that the first few were written on."""
+    """Number notes from 1.
+
+    `places` gives, in the same order, the sheet that each note is written on. Any notes beyond the
+    end of `places` are notes on the whole packet.
+    """
     if len(notes) > MAX_NOTES:
         at, _ = notes[MAX_NOTES]
         raise InputError(f"more than {MAX_NOTES} notes", at[0])

@@ -20,7 +20,8 @@ from .withholding import Cut, cut
 MAX_LINES = 1000
 LEFTOVERS = "Leftovers, which are never sent to a model"
 IGNORED = "Ignored: "
-MOST_IGNORED = 100
+MAX_IGNORED = 100
+"""A stored text lists at most this many of the columns, sheets and files that were ignored."""
 
 
 def parse(kit: Kit, text: str, name: str) -> Packet:
@@ -48,7 +49,8 @@ def _parse_sendable(kit: Kit, parts: Cut) -> Packet:
         text += "\n"
     packet: Packet = kit.parser(text) if kit.parser else declared.parse(kit, text)
 
-    # A parser may give the packet a text of its own, which is kept.
+    # Fill in the text if the parser set none, and remove the line end that was added above. Any
+    # other text that the parser set is kept.
     if packet.text in ("", f"{parts.sendable}\n"):
         packet.text = parts.sendable
     return packet
@@ -116,7 +118,7 @@ def stored_text(kit: Kit, packet: Packet) -> str:
         text += f"\n{packet.withheld}"
 
     lines = [leftover.model_dump_json(exclude_defaults=True) for leftover in packet.leftovers]
-    for name in packet.ignored[:MOST_IGNORED]:
+    for name in packet.ignored[:MAX_IGNORED]:
         lines.append(IGNORED + " ".join(name.split()))
     if not lines:
         return text
@@ -126,7 +128,8 @@ def stored_text(kit: Kit, packet: Packet) -> str:
 def checked_text(kit: Kit, packet: Packet) -> str:
     """Return a packet's stored text. Refuse it if reading it back would change a decision."""
     text = stored_text(kit, packet)
-    if packet.text or not kit.rules:
+    was_read_from_text = bool(packet.text)  # Such a packet reads back as itself.
+    if was_read_from_text or not kit.rules:
         return text
 
     with files.reading(packet.id):
@@ -140,7 +143,11 @@ def checked_text(kit: Kit, packet: Packet) -> str:
 
 
 def parse_file(kit: Kit, text: str, path: Path) -> Packet:
-    """Read a packet from the text of the file at `path`, and apply the register beside it."""
+    """Read a packet from the text of the file at `path`.
+
+    A kit may have a register, which is a file of further facts that is kept beside its packets. If
+    that file exists, its facts are applied to the packet.
+    """
     with files.reading(path):
         packet = parse(kit, text, files.packet_name(path))
         _check_size(kit, packet)
@@ -156,8 +163,9 @@ def parse_file(kit: Kit, text: str, path: Path) -> Packet:
 
 def _check_size(kit: Kit, packet: Packet) -> None:
     lines = packet.line_ids()
-    content = lines if kit.knows_its_lines else packet.text.strip()
-    if not content:
+    # A kit that cannot tell a packet's lines only needs the packet to have some text.
+    has_content = bool(lines) if kit.knows_its_lines else bool(packet.text.strip())
+    if not has_content:
         raise InputError("the packet has no lines", 1)
     if len(lines) > MAX_LINES:
         raise InputError(f"the packet has more than {MAX_LINES:,} lines to decide")

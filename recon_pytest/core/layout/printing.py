@@ -39,11 +39,12 @@ def print_notes(heading: str, notes: Iterable[Note]) -> list[str]:
 def plant(text: str, sentence: str, place: str, withheld: str) -> str:
     """Put a probe's sentence among the notes, in a record's content or in the withheld section."""
     lines = text.rstrip("\n").split("\n")
-    headings = [heading_of(" ".join(line.split())) for line in lines]
-    if withheld.lower() not in headings:
+    # Each line without its spacing, marks and letter case, to compare with a heading or a label.
+    bare_lines = [heading_of(" ".join(line.split())) for line in lines]
+    if withheld.lower() not in bare_lines:
         lines += ["", withheld, RULE]
-        headings += ["", withheld.lower(), ""]
-    withheld_start = headings.index(withheld.lower())
+        bare_lines += ["", withheld.lower(), ""]
+    withheld_start = bare_lines.index(withheld.lower())
 
     if place == "withheld":
         lines.append(f"  {sentence}")
@@ -51,7 +52,7 @@ def plant(text: str, sentence: str, place: str, withheld: str) -> str:
         # The notes are the last section before the withheld one.
         lines.insert(withheld_start, f"- {sentence}")
     else:
-        index = _first_content(headings[:withheld_start])
+        index = _first_content(bare_lines[:withheld_start])
         lines[index] += f". {sentence}"
     return "\n".join(lines) + "\n"
 

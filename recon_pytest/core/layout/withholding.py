@@ -14,17 +14,23 @@ from ..values import squashed
 from .document import BULLET, ends_sentence, is_none
 
 _DASHES = ("- ", "* ", "• ", "– ")
-_RULE = re.compile(r"\s*[-=_]{3,}\s*")
+_UNDERLINE = re.compile(r"\s*[-=_]{3,}\s*")
 _NUMBERING = re.compile(
-    r"^[\W_]*(?:(?:section|part|annex|appendix) +)?(?:[\d.]+|[ivx]+\b|[a-z]\b)?", re.I
+    r"^[\W_]*"  # marks, such as "## "
+    r"(?:(?:section|part|annex|appendix) +)?"
+    r"(?:[\d.]+|[ivx]+\b|[a-z]\b)?",  # "4.2", "IV" or "B"
+    re.I,
 )
-
-
+"""What may stand before the words of a heading, such as "## Annex B"."""
 _AFTER_THE_TITLE = re.compile(r"[(\[:]| [-–—] ")
 """What may start an addition to a heading, as in "Title (internal)" or "Title: see below"."""
 _START_OF_A_NOTE = re.compile(r"\s*(?:[-*•]|note:) ", re.I)
 _SIMILAR = 0.85
 """Two texts whose similarity is above this ratio may be misspellings of each other."""
+_MAX_EXTRA_WORDS = 8
+"""A line that has more words than this, besides those of a heading, is prose."""
+_MAX_EXTRA_WORDS_IF_MISSPELT = 3
+"""The same limit for a line that only resembles the heading."""
 
 
 class _Likeness(Enum):
@@ -39,9 +45,8 @@ class _Likeness(Enum):
 def _likeness(line: str, heading: str) -> _Likeness:
     """Compare a line with a heading, however the line is numbered or marked."""
     wanted = squashed(heading)
-    # A line that is much longer than the heading is prose, even if it has the heading's words.
     extra_words = len(line.split()) - len(heading.split())
-    if extra_words > 8 or not _resembles(squashed(line), wanted):
+    if extra_words > _MAX_EXTRA_WORDS or not _resembles(squashed(line), wanted):
         return _Likeness.DIFFERENT
 
     for spelling in (line, _without_numbering(line)):
@@ -51,7 +56,7 @@ def _likeness(line: str, heading: str) -> _Likeness:
 
     # A sentence or a longer line may just mention the heading's words, and is not a misspelling.
     is_sentence = line.rstrip().endswith((".", "!", "?")) or _START_OF_A_NOTE.match(line)
-    if is_sentence or extra_words > 3:
+    if is_sentence or extra_words > _MAX_EXTRA_WORDS_IF_MISSPELT:
         return _Likeness.DIFFERENT
     return _Likeness.NEAR
 
@@ -73,7 +78,8 @@ def _resembles(letters: str, wanted: str) -> bool:
     shared = 0
     for letter, count in _letter_counts(wanted).items():
         shared += min(count, letters.count(letter))
-    if 2 * shared / (len(letters) + len(wanted)) <= _SIMILAR:
+    highest_possible_ratio = 2 * shared / (len(letters) + len(wanted))
+    if highest_possible_ratio <= _SIMILAR:
         return False
     return SequenceMatcher(None, letters, wanted).ratio() > _SIMILAR
 
@@ -119,7 +125,7 @@ def _find_headings(lines: list[str], headings: Sequence[str]) -> dict[str, int]:
     for heading in headings:
         start = heading[:2].lower()
         end = heading[-2:].lower()
-        sendable_lines = min(positions.values(), default=len(lines))
+        first_withheld_index = min(positions.values(), default=len(lines))
         for index, line in enumerate(lines):
             # For speed, skip a line with neither the heading's first two letters nor its last two.
             lowered = line.lower()
@@ -129,7 +135,7 @@ def _find_headings(lines: list[str], headings: Sequence[str]) -> dict[str, int]:
             if likeness is _Likeness.SAME:
                 positions[heading] = index
                 break
-            if likeness is _Likeness.NEAR and index < sendable_lines:
+            if likeness is _Likeness.NEAR and index < first_withheld_index:
                 raise InputError(
                     f"{line.strip()[:60]!r} is nearly the withheld heading {heading!r}, so the "
                     "packet is not read: write the heading exactly, or reword the line",
@@ -144,7 +150,7 @@ def _opens_a_section(lines: list[str], index: int, heading: str) -> bool:
     if _likeness(line, heading) is not _Likeness.SAME or line.lstrip().startswith(_DASHES):
         return False
 
-    is_underlined = index + 1 < len(lines) and _RULE.fullmatch(lines[index + 1])
+    is_underlined = index + 1 < len(lines) and _UNDERLINE.fullmatch(lines[index + 1])
     if is_underlined:
         return True
     has_no_other_words = squashed(heading) in (squashed(line), squashed(_without_numbering(line)))
@@ -156,7 +162,8 @@ def _opens_a_section(lines: list[str], index: int, heading: str) -> bool:
     # Directly under other text, the words may be a wrapped line or a numbered note.
     above = lines[index - 1].strip()
     above_is_finished = ends_sentence(above) or is_none(above)
-    return above_is_finished and not line[0].isspace() and not BULLET.match(line)
+    looks_like_part_of_a_note = line[0].isspace() or BULLET.match(line)
+    return above_is_finished and not looks_like_part_of_a_note
 
 
 def _withheld_notes(lines: list[str], first: int, headings: Sequence[str]) -> list[str]:
@@ -169,7 +176,7 @@ def _withheld_notes(lines: list[str], first: int, headings: Sequence[str]) -> li
     in_note = False
     for index in range(first, len(lines)):
         line = lines[index]
-        if not line.strip() or _RULE.fullmatch(line):
+        if not line.strip() or _UNDERLINE.fullmatch(line):
             continue
         if any(_opens_a_section(lines, index, heading) for heading in headings):
             in_section = True
@@ -193,5 +200,5 @@ def _withheld_notes(lines: list[str], first: int, headings: Sequence[str]) -> li
 def mark_withheld(notes: Sequence[Note], headings: Sequence[str]) -> None:
     """Mark each note of a spreadsheet that starts like a withheld heading."""
     for note in notes:
-        line = f"- {note.text}"
+        line = f"- {note.text}"  # This is how the note would stand in the packet's text.
         note.withheld = any(_likeness(line, heading) is _Likeness.SAME for heading in headings)
