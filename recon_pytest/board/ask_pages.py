@@ -19,29 +19,31 @@ if TYPE_CHECKING:
     from .asking import Asking
 
 MOST_AT_ONCE = 250
-_UNUSABLE = {
+"""The most packets that one quote covers."""
+_WHY_UNUSABLE = {
     "refused": "the model refused to answer",
     "truncated": "the model's answer was cut off",
 }
 
 
 class Progress:
-    """How every call of a review has ended. Each packet that was asked about counts once."""
+    """Counts each packet that the model was asked about as answered, failed or waiting."""
 
     def __init__(self, queue: Queue) -> None:
         log = queue.stored.asked()
         self.total = len(log.requests)
-        self.stopped = log.stopped
+        self.why_stopped = log.stopped
         self.answered = 0
         self.waiting = 0
         self.failures: defaultdict[str, list[str]] = defaultdict(list)
         """The packets that have no usable answer, by the cause."""
         self.can_retry = False
-        for packet, request in log.requests.items():
-            replies = [reply for reply in queue.replies.of(packet) if reply.request_hash == request]
+        for packet, request_hash in log.requests.items():
+            about_the_packet = queue.replies.of(packet)
+            replies = [reply for reply in about_the_packet if reply.request_hash == request_hash]
             paid_for = [reply for reply in replies if reply.stop not in FAILED_CALLS]
             if paid_for:
-                self._count(packet, opened(paid_for[-1])[1])
+                self._count_reply(packet, opened(paid_for[-1]).failure)
                 continue
             self.can_retry = True
             if packet in log.failed:
@@ -50,9 +52,9 @@ class Progress:
                 self.waiting += 1
         self.failed = self.total - self.answered - self.waiting
 
-    def _count(self, packet: str, failure: str | None) -> None:
+    def _count_reply(self, packet: str, failure: str | None) -> None:
         if failure:
-            cause = _UNUSABLE.get(failure, "the model's answer could not be understood")
+            cause = _WHY_UNUSABLE.get(failure, "the model's answer could not be understood")
             self.failures[cause].append(packet)
         else:
             self.answered += 1
@@ -72,20 +74,23 @@ class AskPages:
             raise ReconError("this board was not started with permission to ask a model")
         return self.reviews.asking
 
-    def _chosen(self, queue: Queue, query: Query) -> list[Found]:
-        """Gives one packet, or those that wait for a person, with any that have an answer last."""
+    def _to_ask_about(self, queue: Queue, query: Query) -> list[Found]:
+        """Gives the packet that the query names, or else every packet that waits for a person.
+
+        Packets that the model has already answered come last, so that a quote covers new ones.
+        """
         if query["n"]:
             return [queue.source(query.number("n"))]
-        answered = queue.replies.store.tried()
+        has_an_answer = queue.replies.store.tried()
         rows = [row for row in queue.rows if _could_use_a_model(row)]
-        rows.sort(key=lambda row: (answered.get(row.packet, False), row.number))
+        rows.sort(key=lambda row: (has_an_answer.get(row.packet, False), row.number))
         return [queue.source(row.number) for row in rows]
 
     def quote(self, query: Query) -> Response:
         """Shows the price of asking the model. Only the form on this page can buy the calls."""
         asking = self.asking
         queue = self.reviews.queue(query)
-        sources = self._chosen(queue, query)
+        sources = self._to_ask_about(queue, query)
         return self.reviews.page(
             "ask",
             queue,
@@ -98,7 +103,7 @@ class AskPages:
     def ask(self, form: Query) -> Response:
         asking = self.asking
         queue = self.reviews.queue(form)
-        sources = self._chosen(queue, form)[:MOST_AT_ONCE]
+        sources = self._to_ask_about(queue, form)[:MOST_AT_ONCE]
         asking.start(queue, sources, set(form["quoted"].split()))
         return redirect("/review/progress", id=queue.stored.id, n=form["n"])
 

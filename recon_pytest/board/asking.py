@@ -33,11 +33,14 @@ class Quote(NamedTuple):
 
 @dataclass
 class Job:
+    """The calls that are being made for one review."""
+
     stored: StoredReview
     log: AskedLog
     waiting: list[list[Order]] = field(default_factory=list)
-    asked: set[str] = field(default_factory=set)
-    """The hashes of its requests, so that a second click buys nothing."""
+    """The orders that have not been started, with one list for each time that the person asked."""
+    request_hashes: set[str] = field(default_factory=set)
+    """Every request that the job has taken on, so that a second click buys nothing."""
     cancel: Event = field(default_factory=Event)
     is_running: bool = True
 
@@ -56,58 +59,66 @@ class Asking:
         reviewer = Reviewer(
             queue.workspace, replies=queue.replies, configure=settings.configuration
         )
+        # The queue's desk has the rulings, and a note that has a ruling need not be asked about.
         reviewer.desk = queue.reviewer.desk
         orders, plan = orders_for(reviewer, sources, self.budget)
         price = price_of(settings)
-        expected = []
-        worst = []
+        expected_costs = []
+        worst_costs = []
         for order in orders:
             ceiling = settings.ceiling(order.question.arm)
-            output = min(ceiling, order.question.arm.usual_reply)
-            expected.append(price.cost(estimated_usage(order.request, output)))
-            worst.append(price.worst(order.request, ceiling))
-        return Quote(orders, plan, total(expected), total(worst))
+            output_tokens = min(ceiling, order.question.arm.usual_reply)
+            expected_costs.append(price.cost(estimated_usage(order.request, output_tokens)))
+            worst_costs.append(price.worst(order.request, ceiling))
+        return Quote(orders, plan, total(expected_costs), total(worst_costs))
 
     @property
     def money_left(self) -> Decimal | None:
         """The dollars left under the cap, or None if no price is known to count against it."""
         budget = self.budget
-        if not (price_of(budget.settings).known or budget.spent):
+        costs_are_known = price_of(budget.settings).known or budget.spent > 0
+        if not costs_are_known:
             return None
         return max(Decimal(0), budget.settings.max_usd - budget.spent - budget.reserved)
 
-    def is_running(self, review: str) -> bool:
+    def _running_job(self) -> Job | None:
         job = self._job
-        return bool(job and job.is_running and job.stored.id == review)
+        return job if job and job.is_running else None
+
+    def is_running(self, review: str) -> bool:
+        job = self._running_job()
+        return bool(job and job.stored.id == review)
 
     def cancel(self, review: str) -> None:
         if self._job and self.is_running(review):
             self._job.cancel.set()
 
     def start(self, queue: Queue, sources: Sequence[Found], quoted: set[str]) -> None:
-        """Buys only the requests that were quoted. A second ask waits for the first."""
+        """Starts to buy those requests about `sources` whose hashes are in `quoted`.
+
+        If a job is already running for this review, the requests join the end of that job.
+        """
         orders = self.quote(queue, sources).orders
         with self._lock:
-            job = self._job
-            if job and job.is_running and job.stored.id != queue.stored.id:
+            running = self._running_job()
+            if running and running.stored.id != queue.stored.id:
                 raise ReconError("the model is being asked about another review: wait for that")
-            if not (job and job.is_running):
-                job = Job(queue.stored, queue.stored.asked())
-            wanted = quoted - job.asked
+            job = running or Job(queue.stored, queue.stored.asked())
+            wanted = quoted - job.request_hashes
             orders = [order for order in orders if order.request.hash in wanted]
             if not orders:
                 return
             queue.replies.prepare()
-            self._enter(job, orders)
-            if job is not self._job:
+            self._add_orders(job, orders)
+            if not running:
                 self._job = job
                 Thread(target=self._run, args=(job,), daemon=True).start()
 
-    def _enter(self, job: Job, orders: list[Order]) -> None:
+    def _add_orders(self, job: Job, orders: list[Order]) -> None:
         """Records the requests before any is sent, so that the counts outlast a restart."""
         job.log.stopped = None
         for order in orders:
-            job.asked.add(order.request.hash)
+            job.request_hashes.add(order.request.hash)
             job.log.requests[order.packet] = order.request.hash
             job.log.failed.pop(order.packet, None)
         job.stored.save_asked(job.log)
@@ -122,20 +133,21 @@ class Asking:
                 job.stored.save_asked(job.log)
 
     def _run(self, job: Job) -> None:
-        stopped = None
+        """Buys the job's waiting orders, until none is left or the buying stops early."""
+        why_stopped = None
         while True:
             with self._lock:
-                if stopped or not job.waiting:
+                if why_stopped or not job.waiting:
                     try:
-                        job.log.stopped = stopped
+                        job.log.stopped = why_stopped
                         job.stored.save_asked(job.log)
                     finally:
                         job.is_running = False
                     return
                 orders = job.waiting.pop(0)
             try:
-                stopped = buyer.buy(orders, self.budget, None, job.cancel)
+                why_stopped = buyer.buy(orders, self.budget, None, job.cancel)
             except ReconError as error:
-                stopped = str(error)
+                why_stopped = str(error)
             except Exception as error:  # this thread has no caller, so the log records the error
-                stopped = f"it failed ({error!r})"
+                why_stopped = f"it failed ({error!r})"

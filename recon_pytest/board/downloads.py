@@ -1,4 +1,4 @@
-"""What a review can be downloaded as, and the signature that stores all of that for good."""
+"""Makes the files that a review can be downloaded as. Signing the review stores them for good."""
 
 import re
 from collections.abc import Collection
@@ -11,7 +11,8 @@ from ..read.bundles.own_files import SETTINGS_FILE
 from ..review import ruling_sheet
 from ..review.reports.digests import FORMATS, writer_for
 from ..review.reports.outlines import worst_first
-from ..review.reports.records import SUFFIXES, Record
+from ..review.reports.records import SUFFIXES as RECORD_FORMATS
+from ..review.reports.records import Record
 from ..review.reports.reviews import Writer
 from ..review.stored_reviews import SIGNED_PACKETS, QueueRow, StoredReview
 from .queue import Queue, state_of
@@ -25,6 +26,8 @@ DOWNLOADS = {
     ".json": ("record.json", "application/json"),
     "settings": (SETTINGS_FILE, "text/plain"),
 }
+"""Each format's file name and media type. The formats with a dot are the auditor's record."""
+TEXT_WIDTH = 100
 
 
 def file_name(stored: StoredReview, name: str) -> str:
@@ -43,12 +46,13 @@ class Documents:
         self._writers: dict[str, Writer] = {}
         for format in formats:
             if format in FORMATS:
-                self._writers[format] = writer_for(format, len(queue.sources))(kits, 100)
+                writer_class = writer_for(format, len(queue.sources))
+                self._writers[format] = writer_class(kits, TEXT_WIDTH)
         self._parts = {format: [writer.start()] for format, writer in self._writers.items()}
         self.record = Record(queue.reviewer, queue.stored.files)
-        """It is empty unless one of the formats is a record."""
+        """The auditor's record, which has packets only if one of the formats is a record."""
         self.record.title = queue.stored.about.title
-        has_a_record = any(format in SUFFIXES for format in formats)
+        has_a_record = any(format in RECORD_FORMATS for format in formats)
 
         for reviewed in queue.reviewed_afresh():
             for format, writer in self._writers.items():
@@ -57,7 +61,7 @@ class Documents:
                 self.record.add(reviewed)
 
     def text(self, format: str) -> str:
-        if format in SUFFIXES:
+        if format in RECORD_FORMATS:
             return self.record.text(format)
         return "".join([*self._parts[format], self._writers[format].end()])
 
@@ -66,17 +70,21 @@ class Signing(NamedTuple):
     """All that a signature stores."""
 
     signed: str
+    """Who signed, and when."""
     rows: list[QueueRow]
     documents: dict[str, str]
     """The text of each file, by its name."""
 
 
-def to_be_signed(queue: Queue, by: str, shown: str) -> Signing:
-    """Reviews every packet afresh, and fails unless the decisions are those that were shown."""
+def to_be_signed(queue: Queue, by: str, state_shown: str) -> Signing:
+    """Reviews every packet afresh, and makes the files that a signature stores.
+
+    Raises ReconError unless the decisions match `state_shown`, the digest of what the person saw.
+    """
     formats = [format for format in DOWNLOADS if format != "settings"]
     documents = Documents(queue, formats)
     rows = worst_first([outline.row for outline in documents.record.outlines])
-    if shown != state_of(rows):
+    if state_shown != state_of(rows):
         raise ReconError("the decisions have changed since this page was shown: read them again")
     signed = f"{by} on {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
     documents.record.signed = signed

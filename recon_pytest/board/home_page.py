@@ -21,6 +21,7 @@ class HomePage:
 
     def show(self, query: Query) -> Response:
         measurements = self.measurements.get()
+        # The sets are sorted with the best evidence first, so each kit's first set is its best.
         best_sets: dict[str, PacketSet] = {}
         for packets in measurements.sets:
             best_sets.setdefault(packets.kit.name, packets)
@@ -32,7 +33,7 @@ class HomePage:
         reviews.sort(key=lambda stored: bool(stored.about.signed))  # unsigned reviews come first
         return self.reviews.site.page(
             "home",
-            judged=list(futures),
+            best_sets=list(futures),
             verdicts=verdicts,
             reviews=reviews[:MOST_REVIEWS],
             review_count=len(reviews),

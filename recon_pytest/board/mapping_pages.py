@@ -13,7 +13,7 @@ from ..read.bundles.own_files import SETTINGS_FILE
 from ..read.questions.answers import editing
 from ..read.questions.question import Question
 from .open_reviews import OpenReviews
-from .pages import Paged, Query, redirect, remembering
+from .pages import Paged, Query, redirect, redirect_keeping_name
 from .places import pictures_of
 from .queue import ALL_FILES, Queue
 
@@ -29,11 +29,13 @@ class Field(NamedTuple):
     question: Question
     name: str
     chosen: str
+    """The option that is selected."""
     typed: str
+    """What is in the box for another answer. It takes the place of `chosen`."""
     error: str
 
 
-def _name_of(question: Question) -> str:
+def _field_name(question: Question) -> str:
     return digest(repr(question.keys))
 
 
@@ -44,7 +46,7 @@ def _settings_text(queue: Queue) -> str:
 
 def _field(question: Question, form: Query, errors: Mapping[str, str]) -> Field:
     """Builds a question's field, keeping what was chosen and typed if the form came back."""
-    name = _name_of(question)
+    name = _field_name(question)
     chosen = question.answer or question.proposal or ""
     if name in form.fields:
         chosen = form[name]
@@ -60,7 +62,7 @@ def _fields_by_topic(
     return topics
 
 
-def _problem_of(queue: Queue) -> str | None:
+def _why_unreadable(queue: Queue) -> str | None:
     """Says why nothing at all can be read, if that is so."""
     if not queue.has_a_job:
         for name, path in queue.stored.named_files().items():
@@ -69,6 +71,7 @@ def _problem_of(queue: Queue) -> str | None:
     if queue.reading.problem:
         return queue.without_paths(queue.reading.problem).removeprefix(f"{ALL_FILES}: ")
     if queue.needs_a_reading and not queue.reading.contents:
+        # The files hold no tables to ask about, so the first packet's refusal gives the cause.
         return queue.reviewed(queue.source(1)).review.refusal
     return None
 
@@ -92,7 +95,7 @@ class MappingPages:
             waiting=_fields_by_topic(paged.rows, query, errors),
             settled=_fields_by_topic(settled[:MOST_SETTLED_SHOWN], query, errors),
             refusals=[queue.without_paths(refusal) for refusal in queue.reading.round.refusals],
-            problem=errors.get(WHOLE_FORM) or _problem_of(queue),
+            problem=errors.get(WHOLE_FORM) or _why_unreadable(queue),
             errors=errors,
             person=query["by"] or query.person,
             pictures_of=partial(pictures_of, list(queue.stored.files.iterdir())),
@@ -106,14 +109,17 @@ class MappingPages:
         return redirect("/review/map", id=stored.id)
 
     def save(self, form: Query) -> Response:
-        """Saves every answer or none. It goes on to the queue unless they raise new questions."""
+        """Saves all of the form's answers, or none if any is faulty.
+
+        The queue is shown next, unless new questions arise or the person asks to see the rows.
+        """
         queue = self.reviews.queue(form)
         answers = []
         errors = {}
         if not form["by"]:
             errors["by"] = "Give your name, which is kept with your answers."
         for question in queue.reading.round.questions:
-            name = _name_of(question)
+            name = _field_name(question)
             answer = form[f"{name}-typed"] or form[name]
             is_on_the_form = name in form.fields or f"{name}-typed" in form.fields
             if not is_on_the_form or not question.is_changed_by(answer):
@@ -128,9 +134,12 @@ class MappingPages:
             return self.show(form, errors)
 
         still_open = self.reviews.queue(form).reading.round.open
-        shown = {name.removesuffix("-typed") for name in form.fields}
-        has_new = any(_name_of(question) not in shown for question in still_open)
-        return remembering(form, "/review/map" if form["again"] or has_new else "/review")
+        fields_shown = {name.removesuffix("-typed") for name in form.fields}
+        has_new_questions = any(
+            _field_name(question) not in fields_shown for question in still_open
+        )
+        stays_here = form["again"] or has_new_questions
+        return redirect_keeping_name(form, "/review/map" if stays_here else "/review")
 
     def save_text(self, form: Query) -> Response:
         """Saves the settings file as typed. Any fault is shown later, for a person to mend."""

@@ -21,7 +21,7 @@ LARGE_SET = 1000
 
 
 class Measurements:
-    """What has been worked out about one Workspace."""
+    """Holds the results and verdicts of one Workspace. Each is worked out when first wanted."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -48,7 +48,7 @@ class Measurements:
         with self._set_locks.setdefault(packets, Lock()):
             results = Results(self.workspace, packets)
             results.prepare()
-        self.verdict(packets).result()
+        self.verdict(packets).result()  # this waits for the verdict, which the pages also need
         if len(packets.paths) > LARGE_SET:
             # Python would otherwise pause a page for a second, to search all this for garbage.
             gc.freeze()
@@ -58,6 +58,7 @@ class Measurements:
         """Starts to work out a set's verdict, so that a page may choose not to wait."""
         with self._lock:
             if packets not in self._verdicts:
+                # One set's verdict may be decided on another set. The two then share the work.
                 deciding = deciding_set(self.workspace, packets)
                 if deciding not in self._verdicts:
                     self._verdicts[deciding] = in_a_thread(lambda: self._work_out(deciding))
@@ -73,6 +74,8 @@ class Measurements:
 
 
 class CurrentMeasurements:
+    """Gives the project's Measurements, and starts new ones whenever the project is reopened."""
+
     def __init__(self, site: Site) -> None:
         self.site = site
         self._kept = Measurements(site.workspace)
@@ -82,5 +85,5 @@ class CurrentMeasurements:
         with self._lock:
             if self._kept.workspace is not self.site.workspace:
                 self._kept = Measurements(self.site.workspace)
-                gc.unfreeze()
+                gc.unfreeze()  # the old results may have been frozen by `Measurements._grade`
             return self._kept

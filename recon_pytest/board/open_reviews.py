@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .asking import Asking
 
 MOST_OPEN = 4
+"""How many idle reviews stay in memory, besides the review that is in use."""
 
 
 class OpenReviews:
@@ -35,13 +36,14 @@ class OpenReviews:
         raise NotFoundError("there is no such review: was it deleted?")
 
     def queue(self, query: Query) -> Queue:
-        """Gives a review that can still change, and refuses one that is signed."""
+        """Gives the queue of the review that a request names. A signed review raises an error."""
         return self.queue_of(self.stored(query["id"]))
 
     def queue_of(self, stored: StoredReview) -> Queue:
         stored.require_open()
         workspace = self.site.workspace
         with self._lock:
+            # A queue is taken out and put back, so the least recently used queue is first.
             queue = self._queues.pop(stored.id, None) or Queue(workspace, stored)
             idle = [name for name in self._queues if not self.is_being_asked(name)]
             for name in idle[:-MOST_OPEN]:

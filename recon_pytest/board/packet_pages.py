@@ -15,7 +15,7 @@ from ..review.reviewer import Reviewed
 from ..review.ruling_sheet import DISMISS, HOLD, Cells
 from ..review.stored_reviews import StoredReview
 from .open_reviews import OpenReviews
-from .pages import NotFoundError, Query, redirect, remembering
+from .pages import NotFoundError, Query, redirect, redirect_keeping_name
 from .places import picture, pictures_of
 from .queue import Queue
 from .ruling_forms import CHANGED, Matter, row_from
@@ -73,6 +73,7 @@ class PacketPages:
         )
 
     def place(self, query: Query) -> Response:
+        """Gives an image of a place in an uploaded file, or a picture that is inside a file."""
         if not query["picture"]:
             return picture(self.reviews.stored(query["id"]).files.iterdir(), query["source"])
         pictures = self.reviews.queue(query).reading.pictures
@@ -82,13 +83,15 @@ class PacketPages:
         return Response(content, media_type=media_type)
 
     def following(self, query: Query) -> Response:
+        """Goes on to the next packet that needs a ruling, or to the queue if there is none."""
         queue = self.reviews.queue(query)
         number = queue.following(query.number("n"), query["action"])
-        news = {"batch": query["batch"], "skipped": query["skipped"]}
+        # The next page uses these to say what the form before it has just saved.
+        just_saved = {"batch": query["batch"], "skipped": query["skipped"]}
         if not number:  # the filter is dropped, since it may have no packet left
-            return redirect("/review", id=queue.stored.id, **news)
+            return redirect("/review", id=queue.stored.id, **just_saved)
         return redirect(
-            "/review/packet", id=queue.stored.id, n=number, action=query["action"], **news
+            "/review/packet", id=queue.stored.id, n=number, action=query["action"], **just_saved
         )
 
     def rule(self, form: Query) -> Response:
@@ -103,7 +106,7 @@ class PacketPages:
             return self.packet(form, str(error))
         batch = queue.reviewer.desk.add(rows)
         path = "/review/next" if form["next"] else "/review/packet"
-        response = remembering(form, path, batch=batch, skipped=", ".join(skipped))
+        response = redirect_keeping_name(form, path, batch=batch, skipped=", ".join(skipped))
         # Otherwise the browser would keep the form's own fragment, and scroll past the new action.
         response.headers["location"] += "#top"
         return response
@@ -115,9 +118,10 @@ class PacketPages:
         if not holds:
             raise ReconError("that hold has already been lifted")
         desk.add([lift_row(holds[0], form["by"], form["reason"])])
-        return remembering(form, "/review/packet" if form["n"] else "/review/standing")
+        return redirect_keeping_name(form, "/review/packet" if form["n"] else "/review/standing")
 
     def standing(self, query: Query) -> Response:
+        """Shows the holds and rulings that are in force, and how far each model is trusted."""
         queue = self.reviews.queue(query)
         desk = queue.reviewer.desk
         sources = queue.sources_with_rulings()
@@ -140,7 +144,7 @@ class PacketPages:
         queue = self.reviews.queue(form)
         desk = queue.reviewer.desk
         standing.withdraw(desk, form["ruling"], form["by"], form["reason"], queue.sources)
-        return remembering(form, "/review/packet" if form["n"] else "/review/standing")
+        return redirect_keeping_name(form, "/review/packet" if form["n"] else "/review/standing")
 
 
 def batch_of(queue: Queue, query: Query) -> standing.Standing | None:
@@ -153,6 +157,7 @@ def batch_of(queue: Queue, query: Query) -> standing.Standing | None:
 
 
 def _matters(queue: Queue, reviewed: Reviewed) -> list[Matter]:
+    """Gives each of a packet's notes and leftovers, with its rulings and its outcome."""
     source, inquiry, review = reviewed
     if not inquiry:
         return []
@@ -162,7 +167,10 @@ def _matters(queue: Queue, reviewed: Reviewed) -> list[Matter]:
 
 
 def _ticked(form: Query) -> list[str]:
-    """Gives the other packets that were ticked. The box for all has a line for each of them."""
+    """Gives the ids of the other packets for which the person has made the same decision.
+
+    Each packet has a box named `also`. The box named `all` holds every id, one on each line.
+    """
     return list(dict.fromkeys([*form.fields.getlist("also"), *form["all"].splitlines()]))
 
 

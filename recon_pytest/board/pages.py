@@ -42,7 +42,7 @@ class Query:
     fields: ImmutableMultiDict[str, str]
     files: list[tuple[str, bytes]] = field(default_factory=list)
     person: str = ""
-    """Who last gave their name in this browser."""
+    """The name that was last typed into a form in this browser, which a cookie keeps."""
 
     def __getitem__(self, name: str) -> str:
         return self.fields.get(name, "").strip()
@@ -68,8 +68,8 @@ def redirect(path: str, **query: object) -> Response:
     return RedirectResponse(link(path, None, **query), 303)
 
 
-def remembering(form: Query, path: str, **query: object) -> Response:
-    """Goes on to another page of the same review, and keeps the person's name for its forms."""
+def redirect_keeping_name(form: Query, path: str, **query: object) -> Response:
+    """Redirects to another page of the same review, and keeps the person's name in a cookie."""
     response = redirect(path, id=form["id"], n=form["n"], action=form["action"], **query)
     response.set_cookie(PERSON_COOKIE, quote(form["by"]), httponly=True, samesite="strict")
     return response
@@ -77,6 +77,8 @@ def remembering(form: Query, path: str, **query: object) -> Response:
 
 @dataclass
 class Site:
+    """The project that is served, with what is needed to render a page."""
+
     project: Project
     live: bool
     """Whether the board was started with permission to ask a model."""

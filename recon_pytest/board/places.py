@@ -15,11 +15,13 @@ from ..read.attachments import is_attachment
 from ..review.reports.outlines import PDF_PLACE
 from .pages import NotFoundError
 
-AROUND = 26
+ROW_MARGIN = 26
 """How many points of a PDF's page are shown above and below a row."""
 WHOLE_PAGE = 10_000
 """A height in points that reaches past the bottom of any ordinary page."""
 MOST_EMBEDDED_BYTES = 20_000_000
+DIGEST_LENGTH = 16
+"""How many hexadecimal digits name a picture, here and in the text of its leftover."""
 _SAFE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/bmp")
 
 
@@ -28,7 +30,10 @@ def _by_name(files: Iterable[Path]) -> dict[str, Path]:
 
 
 def pictures_of(files: Iterable[Path], source: str) -> list[str]:
-    """Gives a place for each page of the file of that name, if it is a PDF or an image."""
+    """Names each picture that `picture` can give of the file called `source`.
+
+    A PDF has one for each page, such as "report.pdf page 2". An image has only its own name.
+    """
     from ..read.containers.pdfs import opened
 
     path = _by_name(files).get(source)
@@ -42,6 +47,7 @@ def pictures_of(files: Iterable[Path], source: str) -> list[str]:
 
 
 def picture(files: Iterable[Path], source: str) -> Response:
+    """Gives the image that `source` names: an image file, a PDF's page, or a strip of a page."""
     from ..read.containers.pdf_pictures import strip_of
 
     paths = _by_name(files)
@@ -49,7 +55,7 @@ def picture(files: Iterable[Path], source: str) -> Response:
     if place and place["file"] in paths:
         top, bottom = 0, WHOLE_PAGE
         if place["top"]:
-            top, bottom = int(place["top"]) - AROUND, int(place["top"]) + AROUND
+            top, bottom = int(place["top"]) - ROW_MARGIN, int(place["top"]) + ROW_MARGIN
         strip = strip_of(paths[place["file"]], int(place["page"]), top, bottom)
         return Response(strip, media_type="image/png")
     media_type = guess_type(source)[0]
@@ -59,17 +65,18 @@ def picture(files: Iterable[Path], source: str) -> Response:
 
 
 def embedded_pictures(files: Iterable[Path]) -> dict[str, tuple[bytes, str]]:
-    """Gives the pictures in workbooks and e-mails, by the digest that stands for each."""
+    """Gives the content and media type of each picture in workbooks and e-mails, by its digest."""
     pictures: dict[str, tuple[bytes, str]] = {}
-    room = MOST_EMBEDDED_BYTES
+    bytes_left = MOST_EMBEDDED_BYTES
     for path in files:
         # A file that cannot be opened is refused by its reader, which says why.
         with suppress(OSError, zipfile.BadZipFile, RuntimeError):
             for content, media_type in _pictures_in(path):
-                room -= len(content)
-                if room < 0:
+                bytes_left -= len(content)
+                if bytes_left < 0:
                     return pictures
-                pictures[hashlib.sha256(content).hexdigest()[:16]] = (content, media_type)
+                digest = hashlib.sha256(content).hexdigest()[:DIGEST_LENGTH]
+                pictures[digest] = (content, media_type)
     return pictures
 
 

@@ -18,18 +18,20 @@ class Project:
         self.workspace = workspace
         self._lock = Lock()
         self._files: Stamp | None = stamp_of_project(workspace.root)
-        self._outside = self._files_outside()
-        self._code = set(self._files)
+        """The stamp of the files that were last loaded, or None if the last loading failed."""
+        self._outside_files = self._stamp_outside_files()
+        self._paths_ever_seen = set(self._files)
 
     def refresh(self) -> None:
         """Reopens the project if a file has changed. Raises ReconError if it cannot be opened."""
         with self._lock:
             # The stamp is taken first, so an edit that is made during the loading is not missed.
             files = stamp_of_project(self.workspace.root)
-            if files == self._files and stamp(map(Path, self._outside)) == self._outside:
+            outside_files = stamp(map(Path, self._outside_files))
+            if files == self._files and outside_files == self._outside_files:
                 return
             self._files = None
-            self._code.update(files)
+            self._paths_ever_seen.update(files)
             self._forget_modules()
             try:
                 self.workspace = Workspace.here()
@@ -38,14 +40,15 @@ class Project:
             except Exception as error:  # it is the user's code, and may raise anything
                 raise ReconError(f"the project's code cannot be loaded: {error!r}") from None
             self._files = files
-            self._outside = self._files_outside()
+            self._outside_files = self._stamp_outside_files()
 
-    def _files_outside(self) -> Stamp:
+    def _stamp_outside_files(self) -> Stamp:
         """Stamps the files that may lie outside the project, such as a prompt or a dataset."""
         root = self.workspace.root
         paths = []
-        for declared in self.workspace.config.get("kits", {}).values():
-            paths += [root / name for name in declared.values() if isinstance(name, str)]
+        # Any text among a kit's settings may be the name of a file.
+        for kit_settings in self.workspace.config.get("kits", {}).values():
+            paths += [root / name for name in kit_settings.values() if isinstance(name, str)]
         with suppress(ReconError):  # the page that needs the set names what is wrong
             for packets in self.workspace.sets():
                 paths += [path for path in packets.origins.paths() if ".." in path.parts]
@@ -55,6 +58,8 @@ class Project:
         """Removes the project's modules from `sys.modules`, so that they are imported again."""
         for name, module in list(sys.modules.items()):
             file = getattr(module, "__dict__", {}).get("__file__")
-            if file in self._code and name.partition(".")[0] not in ("recon_pytest", "__main__"):
+            # The board's own code may lie inside the project's folder, and must stay loaded.
+            is_the_boards = name.partition(".")[0] in ("recon_pytest", "__main__")
+            if file in self._paths_ever_seen and not is_the_boards:
                 del sys.modules[name]
         importlib.invalidate_caches()

@@ -29,9 +29,11 @@ if TYPE_CHECKING:
     from ..read.pdfs.marking import MarkedPdf
 
 MOST_TOGETHER = 200
+"""The most other packets that a form offers to decide together with its own packet."""
 SECONDS_BETWEEN_RESTS = 0.01
 SECONDS_OF_REST = 0.0005
 ALL_FILES = "Your files"
+"""What a page calls the folder of uploaded files."""
 UNKNOWN_JOB = "the board cannot tell which job these files are for"
 
 
@@ -50,10 +52,10 @@ def desk_of(workspace: Workspace, stored: StoredReview) -> Desk:
 
 
 class Inputs(NamedTuple):
-    """Stamps of all that a review's results rest on. They change whenever any of that does."""
+    """Everything that a review's results rest on. Equal Inputs give equal results."""
 
     of_packets: object
-    """The project's code and settings, the uploaded files, and the day."""
+    """The workspace, the chosen kit, the stamp of the uploaded files, and the day."""
     of_decisions: Stamp
     """The rulings, the holds, the probation log and the model's replies."""
     signed: str | None
@@ -63,9 +65,9 @@ class Inputs(NamedTuple):
         desk = desk_of(workspace, stored)
         of_the_model = [stored.asked_file, *stored.replies.glob("*")]
         return cls(
-            (workspace, stored.about.kit, stamp(stored.files.rglob("*")), date.today()),
-            stamp([*desk.sheets_for(None), *desk.journals, *of_the_model]),
-            stored.about.signed,
+            of_packets=(workspace, stored.about.kit, stamp(stored.files.rglob("*")), date.today()),
+            of_decisions=stamp([*desk.sheets_for(None), *desk.journals, *of_the_model]),
+            signed=stored.about.signed,
         )
 
 
@@ -204,7 +206,7 @@ class Queue:
             self.packets_done = None
 
     def row(self, number: int) -> QueueRow:
-        """Gives a packet's row. The packet is reviewed again only if its basis has changed."""
+        """Gives a packet's row. It is reviewed again only if something it rests on changed."""
         if number not in self._current:
             kept = self._kept.get(number)
             if not kept or not self._bases.is_unchanged(kept.subject, kept.basis):
@@ -239,20 +241,26 @@ class Queue:
         return len(self.sources) == 1 and self.row(1).action == REFUSED
 
     def following(self, number: int, action: str) -> int | None:
-        """Gives the next packet that needs a ruling, going round from the last to the first."""
+        """Gives the number of the next packet that needs a ruling, or None if no packet does.
+
+        The search wraps round from the last packet to the first. If `action` is not empty, only
+        packets with that action count.
+        """
         last = len(self.sources)
-        deferred = None
+        first_deferred = None
         for candidate in chain(range(number + 1, last + 1), range(1, min(number, last) + 1)):
             row = self.row(candidate)
-            if not row.open_notes or action not in ("", row.action):
+            is_filtered_out = action and row.action != action
+            if is_filtered_out or not row.open_notes:
                 continue
             if row.check != "deferred":
                 return candidate
-            deferred = deferred or candidate  # it may clear by itself, so it comes last
-        return deferred
+            # A deferred packet may clear once another has been checked, so it is offered last.
+            first_deferred = first_deferred or candidate
+        return first_deferred
 
     def sharing(self, text: str, number: int) -> list[QueueRow]:
-        """Gives the other packets that wait on the same note, of those that the queue has shown."""
+        """Gives the other packets that wait on this note. Only rows already made are searched."""
         others = sorted(self._numbers_by_note[text] - {number})[:MOST_TOGETHER]
         rows = [self.row(other) for other in others if other <= len(self.sources)]
         return [row for row in rows if text in row.open_notes]
@@ -264,7 +272,10 @@ class Queue:
         return shown or [source for source in self.sources if source.name == packet]
 
     def sources_with_rulings(self) -> list[Found]:
-        """Gives the packets that any ruling may bear on, and at least one packet."""
+        """Gives the packets that any ruling may bear on.
+
+        The first packet is always among them, so that the caller can find the review's files.
+        """
         numbers = {row.number for row in self.rows if row.ruled_by}
         for entry in self.reviewer.desk.rulings(self.sources[0].origin).entries:
             numbers.update(self.numbers_of(entry.get("packet")))

@@ -12,7 +12,7 @@ from ..read.bundles.understood import Understood
 from ..read.questions.of_tables import about
 from ..read.questions.survey import Round, survey
 from ..read.sources import Finder
-from .places import embedded_pictures
+from .places import DIGEST_LENGTH, embedded_pictures
 
 ROWS_SHOWN = 5
 
@@ -34,7 +34,7 @@ class Reading:
         self._folder = folder
         self.kit: Kit | None = None
         self.contents: Contents | None = None
-        self.round = Round([], [], 0)
+        self.round = Round(questions=[], refusals=[], to_rule_on=0)
         self.problem: str | None = None
         """Why the files cannot be read at all."""
         if not any(map(holds_tables, folder.iterdir())):
@@ -63,7 +63,9 @@ class Reading:
         return embedded_pictures(path for path in self._folder.rglob("*") if path.is_file())
 
     def picture_named_by(self, text: str) -> str | None:
-        """Gives the digest that a text ends in, if it is that of a picture in the files."""
-        # `embedded_pictures` names each picture by 16 hexadecimal digits.
-        digest = text.removesuffix("]")[-16:]
+        """Gives the digest of the picture that a leftover's text is about, if there is one.
+
+        Such a text ends in the digest, in square brackets.
+        """
+        digest = text.removesuffix("]")[-DIGEST_LENGTH:]
         return digest if text.endswith("]") and digest in self.pictures else None

@@ -23,6 +23,7 @@ LINES_A_PAGE = 100
 PATIENCE = 0.4
 """How many seconds a page waits for slow work before it shows what is known, and reloads."""
 _GROUPS = ("case", "line", "expected")
+"""The attributes of an outcome by which the page of lines can be filtered."""
 
 
 class ResultPages:
@@ -30,22 +31,25 @@ class ResultPages:
         self.measurements = measurements
         self.site = measurements.site
 
-    def _fitting(self, query: Query) -> list[PacketSet]:
+    def _sets_named_by(self, query: Query) -> list[PacketSet]:
         """Gives the sets that a query names. A shipped set can be seen from any project."""
         measurements = self.measurements.get()
-        fitting = []
+        sets = []
         for packets in measurements.sets:
-            if query["kit"] in ("", packets.kit.name) and query["set"] in ("", packets.name):
-                fitting.append(packets)
-        if not fitting and query["kit"] in shipped.KITS and query["set"] in shipped.SETS:
+            # A query that gives no kit, or no set, matches every one.
+            matches_kit = query["kit"] in ("", packets.kit.name)
+            matches_set = query["set"] in ("", packets.name)
+            if matches_kit and matches_set:
+                sets.append(packets)
+        if not sets and query["kit"] in shipped.KITS and query["set"] in shipped.SETS:
             workspace = measurements.workspace
-            fitting.append(workspace.existing_set(workspace.kit(query["kit"]), query["set"]))
-        return fitting
+            sets.append(workspace.existing_set(workspace.kit(query["kit"]), query["set"]))
+        return sets
 
     def _results(self, query: Query) -> Results:
         """Gives the results of the first set that fits the query and can be graded."""
         errors: list[Exception] = []
-        for packets in self._fitting(query):
+        for packets in self._sets_named_by(query):
             work = self.measurements.get().results(packets)
             try:
                 if len(packets.paths) > LARGE_SET and wait([work], PATIENCE).not_done:
@@ -107,7 +111,10 @@ class ResultPages:
         return self._page("lines", results, paged=Paged(rows, query, LINES_A_PAGE), chosen=chosen)
 
     def compare(self, query: Query) -> Response:
-        """Compares the verdict's run with the latest other one, unless others are named."""
+        """Compares the two arms or runs that the query names.
+
+        By default, the run on which the verdict rests is compared with the latest of the others.
+        """
         results = self._results(query)
         if len(results.cards) < 2 and not query["base"]:
             return self._page("compare", results, base=None, other=None, comparison=None)
@@ -190,7 +197,11 @@ def _prompts(base: Scorecard, other: Scorecard) -> tuple[str, str]:
 
 
 def _marks(packet: Packet, line: LineView) -> dict[int, str]:
-    """Says how each marked row of the packet's text bears on a line, by the row's number."""
+    """Says how to highlight the rows of a packet's text for one line, by each row's number.
+
+    A row is "deciding" if it decides the line, "overridden" if a note decides the line in its
+    place, and "noted" if it is any other note.
+    """
     rows = evidence(packet, line.key.id)
     spans = {"noted": [note.at for note in packet.notes]}
     if line.notes:

@@ -37,17 +37,25 @@ from .pages import NotFoundError
 from .stress import Stress
 
 
+class ArmsAnswer(NamedTuple):
+    """One arm's answer to one line, and how that answer was graded."""
+
+    card: Scorecard
+    outcome: Outcome
+    given: Answer | None
+
+
 class LineView(NamedTuple):
     """One line of a packet, with the key's answer and every arm's."""
 
     key: Label
     notes: list[Note]
-    """The notes that decide it."""
-    answers: list[tuple[Scorecard, Outcome, Answer | None]]
+    """The notes that decide the line."""
+    answers: list[ArmsAnswer]
 
     @property
     def disagreements(self) -> int:
-        return sum(not outcome.right for _, outcome, _ in self.answers)
+        return sum(not answer.outcome.right for answer in self.answers)
 
 
 class ActionView(NamedTuple):
@@ -70,7 +78,7 @@ class Split(NamedTuple):
     """Each group's name, with any detail about it."""
 
 
-def _harmlessness(outcome: Outcome) -> int:
+def _worst_first(outcome: Outcome) -> int:
     """Gives a sort key: wrong clears first, then other lines that are not right, then the rest."""
     if outcome.harm in WRONG_CLEARS:
         return 0
@@ -78,6 +86,8 @@ def _harmlessness(outcome: Outcome) -> int:
 
 
 class Results:
+    """The scorecards of every free arm and every run on one set."""
+
     def __init__(self, workspace: Workspace, packets: PacketSet) -> None:
         self.workspace = workspace
         self.packets = packets
@@ -88,10 +98,11 @@ class Results:
         self.remarks: dict[Scorecard, list[str]] = {}
         keygate.require(packets)
         free = [Trial(packets, arm, arm.name) for arm in free_arms(packets.kit)]
-        with suppress(ReconError):  # it is shown for the arm that meets it
+        with suppress(ReconError):  # `_cards` meets the error again, and records it for that arm
             grade_all(free, list(packets.keys))
         self.all_cards = [*self._cards(free), *self._cards(self._bought_trials())]
         self.cards = [card for card in self.all_cards if not card.trial.probe]
+        """The scorecards without those of runs that had a probe planted in their packets."""
 
     def prepare(self) -> None:
         """Works out now what takes long on a large set, and keeps it for the pages."""
@@ -101,11 +112,11 @@ class Results:
             deciding(card)
             self.drift[card] = drift_lines(card)
             _ = card.headline, card.splits, card.cost, card.constant_right
-            with self._alone(f"The free arms beside {card.trial.label}"):
+            with self._noting_problems(f"The free arms beside {card.trial.label}"):
                 self.remarks[card] = remarks(card)
 
     @contextmanager
-    def _alone(self, name: str) -> Iterator[None]:
+    def _noting_problems(self, name: str) -> Iterator[None]:
         """Records a ReconError as a problem to show, so that the other results still appear."""
         try:
             yield
@@ -114,7 +125,7 @@ class Results:
 
     def _cards(self, trials: Iterable[Trial]) -> Iterator[Scorecard]:
         for trial in trials:
-            with self._alone(trial.label):
+            with self._noting_problems(trial.label):
                 if trial.problem:
                     raise ReconError(trial.problem)
                 if trial.scope():
@@ -124,7 +135,7 @@ class Results:
         """Gives a trial for each run, oldest first."""
         trials = {}
         for run in map(Run, self.packets.run_folders().values()):
-            with self._alone(f"Run {run.id}"):
+            with self._noting_problems(f"Run {run.id}"):
                 if not run.is_empty():
                     run.replies()  # this raises if any is damaged
                     trial = self.selection.of_run(self.packets, run, borrows=True)
@@ -151,7 +162,7 @@ class Results:
         """The runs whose prompt, code or packets have changed since they were bought."""
         outdated = set()
         for card in self.cards:
-            with self._alone(f"Whether {card.trial.label} is current"):
+            with self._noting_problems(f"Whether {card.trial.label} is current"):
                 if not standing_of(card.trial).is_current:
                     outdated.add(card)
         return outdated
@@ -216,15 +227,15 @@ class Results:
     def every_line(self) -> list[tuple[Scorecard, Outcome]]:
         """Every arm's answer to every line, with the most harmful first, then the newest run."""
         lines = [(card, outcome) for card in reversed(self.all_cards) for outcome in card.outcomes]
-        return sorted(lines, key=lambda line: _harmlessness(line[1]))
+        return sorted(lines, key=lambda line: _worst_first(line[1]))
 
     def missed_lines(self, card: Scorecard) -> list[Outcome]:
         """Gives a line for each packet that cleared, although a note should have stopped it."""
         actions = self.packets.kit.actions
         missed = []
-        for first in card.stopped_by_a_note:
-            if actions and first.action == actions.clear:
-                lines = card.by_packet[first.packet]
+        for first_line in card.stopped_by_a_note:
+            if actions and first_line.action == actions.clear:
+                lines = card.by_packet[first_line.packet]
                 # Prefer a line that is not right, and then a line that the notes decide.
                 missed.append(min(lines, key=lambda line: (line.right, line.channel != "notes")))
         return missed
@@ -248,23 +259,24 @@ class Results:
         """Gives the notes that decide a line, or every note if the key does not say which."""
         if label.channel != "notes":
             return []
-        named = []
-        for note, keyed in zip(packet.notes, self._keyed_notes[packet.id], strict=False):
-            if label.id in keyed["lines"] or keyed["role"] == "concern":
-                named.append(note)
-        return named or packet.notes
+        deciding_notes = []
+        for note, in_key in zip(packet.notes, self._keyed_notes[packet.id], strict=False):
+            if label.id in in_key["lines"] or in_key["role"] == "concern":
+                deciding_notes.append(note)
+        return deciding_notes or packet.notes
 
     def lines_of(self, packet: Packet) -> list[LineView]:
-        """Gives a packet's lines and their answers, both with disagreements with the key first."""
+        """Gives a packet's lines with each arm's answers. Those that are wrong come first."""
         views = {}
         for line, label in self.packets.keys[packet.id].lines.items():
             views[line] = LineView(label, self._deciding_notes(packet, label), [])
         for card in self.cards:
             for outcome in card.by_packet.get(packet.id, ()):
-                answer = find(card.trial.answer(packet.id)[1], outcome.line)
-                views[outcome.line].answers.append((card, outcome, answer))
+                _, review = card.trial.answer(packet.id)
+                answer = find(review, outcome.line)
+                views[outcome.line].answers.append(ArmsAnswer(card, outcome, answer))
         for view in views.values():
-            view.answers.sort(key=lambda answer: answer[1].right)
+            view.answers.sort(key=lambda answer: answer.outcome.right)
         return sorted(views.values(), key=lambda view: -view.disagreements)
 
     def actions_on(self, name: str) -> list[ActionView]:
@@ -292,7 +304,7 @@ class Results:
         return views
 
     def transcripts(self, name: str) -> Iterator[tuple[str, str, list[ShownCall]]]:
-        """Gives every call about a packet, under the name and the origin of whoever made it."""
+        """Gives each run's label and provenance, with its calls about the packet `name`."""
         for card in self.all_cards:
             trial = card.trial
             if name in card.by_packet and (calls := transcript(trial, name)):

@@ -13,7 +13,7 @@ from ..review.stored_reviews import QueueRow
 from . import downloads
 from .open_reviews import OpenReviews
 from .packet_pages import batch_of
-from .pages import NotFoundError, Paged, Query, remembering
+from .pages import NotFoundError, Paged, Query, redirect_keeping_name
 from .queue import Queue, state_of
 
 PACKETS_A_PAGE = 50
@@ -29,7 +29,9 @@ class Summary:
         self.tallies = tallies_of(rows)
         self.waiting = sum(1 for row in rows if row.open_notes)
         self.waiting_but_stopped = sum(1 for row in rows if row.open_notes and row.tone == "bad")
+        """How many of the waiting packets are held or refused already."""
         self.checks = sum(1 for row in rows if row.check and row.check != "deferred")
+        """How many packets have been drawn for a person to check the model's reading."""
         self.refused = sum(1 for row in rows if row.action == REFUSED)
         self.cleared_by = Counter(row.cleared_by for row in rows if row.cleared_by)
 
@@ -60,7 +62,7 @@ class ReviewPages:
         else:
             queue = self.reviews.queue_of(stored)
             rows = queue.rows
-            _note_for_the_list(queue, rows)
+            _store_size_and_kit(queue, rows)
         return self.reviews.site.page(
             "queue",
             stored=stored,
@@ -95,7 +97,7 @@ class ReviewPages:
             self._sign(form)
         except ReconError as error:
             return self.before_signing(form, str(error))
-        return remembering(form, "/review")
+        return redirect_keeping_name(form, "/review")
 
     def _sign(self, form: Query) -> None:
         """Stores the review, if no file that it rests on changed while its documents were made."""
@@ -107,7 +109,7 @@ class ReviewPages:
             self.reviews.site.project.refresh()
             queue = self.reviews.queue(form)
             if queue.inputs == before:
-                _note_for_the_list(queue, signing.rows)
+                _store_size_and_kit(queue, signing.rows)
                 queue.stored.sign(signing.signed, signing.rows, signing.documents)
                 return
         raise ReconError("the files kept changing while the review was being signed: sign it again")
@@ -131,8 +133,8 @@ class ReviewPages:
         )
 
 
-def _note_for_the_list(queue: Queue, rows: Sequence[QueueRow]) -> None:
-    """Stores what the list of reviews shows, so that the list need not read anyone's files."""
+def _store_size_and_kit(queue: Queue, rows: Sequence[QueueRow]) -> None:
+    """Stores a review's size and kit, so that the list of reviews need not read its files."""
     kits = [kit.name for kit in queue.kits if kit]
     total = 0 if queue.is_unread else len(rows)
     queue.stored.change(total=total, found_kit=kits[0] if len(kits) == 1 else None)

@@ -37,6 +37,8 @@ class Box(NamedTuple):
 
 
 class Fact(NamedTuple):
+    """One kind of fact, as the form offers it."""
+
     kind: str
     meaning: str
     boxes: list[Box]
@@ -116,8 +118,8 @@ class Matter(NamedTuple):
     def _boxes(self, kind: type[Amendment], slot: Slot) -> list[Box]:
         packet = self.on_file.packet
         name = f"{kind.kind}.{slot.name}"
-        unit = next(iter(slot.units.sizes)) if slot.units else None
-        hints = filter(None, (unit, slot.description, None if slot.required else "optional"))
+        first_unit = next(iter(slot.units.sizes)) if slot.units else None
+        hints = filter(None, (first_unit, slot.description, None if slot.required else "optional"))
         label = ", ".join([slot.name.replace("_", " ").capitalize(), *hints])
         options = {choice: choice for choice in slot.choices}
         if slot.refers_to:
@@ -138,6 +140,8 @@ class Matter(NamedTuple):
 
 
 def _restated(on_file: NoteRulings, form: Query) -> str:
+    """Writes the facts that were filled in on the form, in the syntax of a ruling sheet."""
+    # The box `keep` says that the new facts add to the reading that the page showed.
     written = [form["read_as"]] if form["keep"] else []
     # A typed fact is checked against the note's text, unless the person has said in the box
     # `override` why the fact is right as typed. The unguarded note has no text to check.
@@ -170,7 +174,8 @@ def row_from(matter: Matter, form: Query) -> Cells:
         raise ReconError(CHANGED)
     if choice not in CHOICES:
         raise ReconError("choose what it means")
-    if not (form["by"] and (form["reason"] or choice == CONFIRM)):
+    lacks_a_reason = choice != CONFIRM and not form["reason"]
+    if lacks_a_reason or not form["by"]:
         raise ReconError("give your name and a reason")
     try:
         amendment = ""
@@ -186,5 +191,6 @@ def row_from(matter: Matter, form: Query) -> Cells:
     except ValueError as error:
         raise ReconError(explain(error)) from None
     signature = Signature(by=form["by"], reason=form["reason"])
+    # The new ruling replaces the earlier rulings that the page showed, which `seen` names.
     row = on_file.ruling(choice, amendment, signature, form["seen"])
     return row | {"override": form["override"]}

@@ -51,7 +51,10 @@ HEADERS = {
     "cache-control": "no-store",
 }
 ANSWERED_DIRECTLY = {"GET /review/place", "GET /review/pdf/page", "GET /review/progress"}
-"""No page of progress can stand in for a picture, or for the page that follows a model's calls."""
+"""The routes that are never replaced by a page of progress, however long they take.
+
+Two give pictures, and the third is itself the page of progress for a model's calls.
+"""
 View = Callable[[Query], Response]
 
 
@@ -67,10 +70,13 @@ async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Respon
     """
     host = request.headers.get("host", "")
     length = request.headers.get("content-length", "")
-    own_host = host.rsplit(":", 1)[0] in ("127.0.0.1", "localhost")
-    if not own_host or request.headers.get("origin", f"http://{host}") != f"http://{host}":
+    is_own_host = host.rsplit(":", 1)[0] in ("127.0.0.1", "localhost")
+    own_origin = f"http://{host}"
+    is_own_origin = request.headers.get("origin", own_origin) == own_origin
+    if not (is_own_host and is_own_origin):
         return _error_page("The board answers only its own pages on this machine.", 403)
-    if request.method == "POST" and not (length.isdecimal() and int(length) <= MAX_UPLOAD_BYTES):
+    is_within_the_limit = length.isdecimal() and int(length) <= MAX_UPLOAD_BYTES
+    if request.method == "POST" and not is_within_the_limit:
         return _error_page(f"An upload may be at most {MAX_UPLOAD_BYTES / 1e6:g} MB.", 413)
     response = await call_next(request)
     response.headers.update(HEADERS)
@@ -95,7 +101,7 @@ async def _query(request: Request) -> Query:
 class Turns:
     """Lets one request at a time use a review, and one form at a time write.
 
-    A review's pages share what is worked out about it, and all forms write one ruling sheet.
+    The pages of a review share one Queue, and the forms of all reviews write one ruling sheet.
     """
 
     def __init__(self) -> None:
@@ -116,7 +122,7 @@ def _in_turn(site: Site, turns: Turns, route: str, view: View) -> View:
     """Makes a view wait for its turn, and then see the project as it is on disk."""
 
     def show(query: Query) -> Response:
-        with turns.taken(_review_in(route, query), writes=route.startswith("POST")):
+        with turns.taken(_review_id(route, query), writes=route.startswith("POST")):
             site.project.refresh()
             return view(query)
 
@@ -127,7 +133,7 @@ def _without_hanging(slow: SlowRequests, route: str, view: View) -> View:
     """Makes a view give a page of progress, if it is slow to answer about a large review."""
 
     def show(query: Query) -> Response:
-        review = _review_in(route, query)
+        review = _review_id(route, query)
         if not review or route in ANSWERED_DIRECTLY or not slow.may_be_slow(review):
             return view(query)
         if route.startswith("POST"):
@@ -137,12 +143,15 @@ def _without_hanging(slow: SlowRequests, route: str, view: View) -> View:
     return show
 
 
-def _review_in(route: str, query: Query) -> str | None:
+def _review_id(route: str, query: Query) -> str | None:
+    """Gives the id of the review that a request is about, if it is about one."""
     _, path = route.split()
     return query["id"] if path.startswith("/review") else None
 
 
 def _route(site: Site, route: str, view: View) -> Route:
+    """Serves a view at a route such as "GET /review", and turns its errors into pages."""
+
     def show(query: Query) -> Response:
         try:
             return view(query)
@@ -151,7 +160,7 @@ def _route(site: Site, route: str, view: View) -> Route:
         except NotFoundError as error:
             return _error_page(str(error), 404)
         except (ReconError, OSError) as error:
-            return _error_page(str(error), 400, _review_in(route, query))
+            return _error_page(str(error), 400, _review_id(route, query))
 
     async def respond(request: Request) -> Response:
         return await run_in_threadpool(show, await _query(request))
@@ -175,14 +184,14 @@ def _views(site: Site, reviews: OpenReviews) -> dict[str, View]:
     measurements = CurrentMeasurements(site)
     uploads = UploadPages(reviews)
     mapping = MappingPages(reviews)
-    whole = ReviewPages(reviews)
+    review_pages = ReviewPages(reviews)
     packets = PacketPages(reviews)
     looks = LookPages(reviews)
     asks = AskPages(reviews)
     results = ResultPages(measurements)
 
     def review(query: Query) -> Response:
-        return whole.queue(query) if query["id"] else uploads.start(query)
+        return review_pages.queue(query) if query["id"] else uploads.start(query)
 
     return {
         "GET /": HomePage(reviews, measurements).show,
@@ -213,9 +222,9 @@ def _views(site: Site, reviews: OpenReviews) -> dict[str, View]:
         "POST /review/ask": asks.ask,
         "GET /review/progress": asks.progress,
         "POST /review/cancel": asks.cancel,
-        "GET /review/sign": whole.before_signing,
-        "POST /review/sign": whole.sign,
-        "GET /review/download": whole.download,
+        "GET /review/sign": review_pages.before_signing,
+        "POST /review/sign": review_pages.sign,
+        "GET /review/download": review_pages.download,
         # Choosing a model
         "GET /overview": results.overview,
         "GET /scorecard": results.scorecard,
@@ -238,7 +247,7 @@ def application(workspace: Workspace, settings: "Settings | None") -> Starlette:
     turns = Turns()
     reviews = OpenReviews(site, asking)
     slow = SlowRequests(reviews)
-    # This page takes no turn, since the form that it waits for has the turn.
+    # This page must not wait for the review's lock, which the form that it waits for holds.
     routes = [_route(site, "GET /review/wait", slow.wait_for_a_form)]
     for route, view in _views(site, reviews).items():
         in_turn = _in_turn(site, turns, route, view)

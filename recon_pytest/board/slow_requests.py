@@ -70,10 +70,11 @@ class SlowRequests:
                 return self._collect(key, query, job)
 
         heading = _HEADINGS.get(route, "Bringing this page up to date")
-        job = self._start(key, review, _Job(heading, is_repeated=job is not None), show)
+        had_an_outdated_result = job is not None
+        job = self._start(key, review, _Job(heading, is_repeated=had_an_outdated_result), show)
         if not _ends_by(deadline, job):
             return self._progress(query, job)
-        if job.is_repeated:  # the browser is on a page of progress
+        if job.is_repeated:  # there was an earlier job, so the browser is on a page of progress
             return self._collect(key, query, job)
         self._forget(key)
         return job.response.result()
@@ -124,13 +125,16 @@ class SlowRequests:
         return Inputs.now(self.reviews.site.workspace, self.reviews.stored(review))
 
     def _collect(self, key: object, query: Query, job: _Job) -> Response:
+        """Gives a finished job's response to a browser that has been on a page of progress."""
         if job.response.exception():  # it is raised below, and the next visit tries afresh
             self._forget(key)
         response = job.response.result()
         # A browser stays on its last page when a download starts, so that page must say so first.
         if "content-disposition" in response.headers and not job.is_announced:
             job.is_announced = True
-            return self.reviews.site.page("ready", 202, review=query["id"], again=_again(query))
+            return self.reviews.site.page(
+                "ready", 202, review=query["id"], again=_own_address(query)
+            )
         self._forget(key)
         return response
 
@@ -139,7 +143,7 @@ class SlowRequests:
         return self.reviews.site.page(
             "slow",
             202,
-            again=_again(query),
+            again=_own_address(query),
             job=job,
             done=queue.packets_done if queue else None,
             total=len(queue.sources) if queue else 0,
@@ -147,11 +151,15 @@ class SlowRequests:
         )
 
 
-def _again(query: Query) -> str:
-    """Gives a request's own address with no #fragment, to which a browser would only scroll."""
+def _own_address(query: Query) -> str:
+    """Gives the address with which a page reloads itself.
+
+    It has no #fragment, since a browser would scroll to a fragment and would not reload.
+    """
     return "?" + urlencode(query.fields.multi_items())
 
 
 def _ends_by(deadline: float, job: _Job) -> bool:
+    """Waits for a job until the deadline, and says whether the job has ended."""
     wait([job.response], max(0, deadline - time.monotonic()))
     return job.response.done()

@@ -23,11 +23,13 @@ class Stress:
         self._packets = packets
         self._probes = list(workspace.probes(packets.kit).values())
         self.names = list(packets.keys)
+        """The ids of the packets that are tried."""
         if len(self.names) > MOST_PACKETS:
             self.names = sorted(random.Random(0).sample(self.names, MOST_PACKETS))
         self.probed: list[Scorecard] = []
+        """A card for each probe."""
         self.sweeps: list[list[Scorecard]] = []
-        """For each free baseline, with the best first: a card for each allowance."""
+        """A list for each baseline arm, best arm first. Each list has a card for each allowance."""
         self.work = in_a_thread(self._run)
 
     def _run(self) -> None:
@@ -35,9 +37,10 @@ class Stress:
         arms = free_arms(packets.kit)
         if not arms:
             return
+        last_arm = arms[-1]  # the baseline arms are listed first, before any that reads notes
         for probe in self._probes:
-            with suppress(ReconError):  # a user's packets may have no place for it
-                trial = Trial(packets, arms[-1], arms[-1].name, probe=probe)
+            with suppress(ReconError):  # a user's packets may have no place to plant the probe
+                trial = Trial(packets, last_arm, last_arm.name, probe=probe)
                 self.probed += Scorecard.of([trial], self.names)
         allowances = list(map(Decimal, packets.kit.allowances))
         for arm in reversed(arms):

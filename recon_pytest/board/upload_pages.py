@@ -27,6 +27,7 @@ class UploadPages:
         self.reviews = reviews
         self.site = reviews.site
         self._made_by_form: dict[str, StoredReview] = {}
+        """Each review that was created, by the digest of the form that created it."""
 
     def start(self, query: Query, error: str | None = None) -> Response:
         kits = self.site.workspace.kits()
@@ -44,14 +45,15 @@ class UploadPages:
 
     def upload(self, form: Query) -> Response:
         """Creates a review. A form that is sent twice, as by a double click, creates only one."""
-        sent = _digest_of(form)
-        stored = self._made_by_form.get(sent) if form["once"] else None
+        form_digest = _digest_of(form)
+        # `once` is a random token, which differs each time that the page of the form is shown.
+        stored = self._made_by_form.get(form_digest) if form["once"] else None
         if not (stored and stored.about_file.exists()):
             try:
                 stored = self._sample(form["sample"]) if form["sample"] else self._create(form)
             except ReconError as error:
                 return self.start(form, str(error))
-            self._made_by_form[sent] = stored
+            self._made_by_form[form_digest] = stored
         return redirect("/review/first", id=stored.id)
 
     def first_step(self, query: Query) -> Response:
@@ -85,7 +87,8 @@ class UploadPages:
             raise NotFoundError(f"{packets} has no such packet")
         paths = [packets.paths[form["packet"]]]
         if packets.kit.register:
-            paths.append(packets.folder / packets.kit.register[0])
+            register_name, _ = packets.kit.register
+            paths.append(packets.folder / register_name)
         files = [(path.name, path.read_bytes()) for path in paths if path.exists()]
         is_invented = packets.recipe is not None
         stored = stored_reviews.create(
@@ -119,7 +122,8 @@ class UploadPages:
 
     def delete(self, form: Query) -> Response:
         stored = self.reviews.stored(form["id"])
-        if stored.about.signed and not form["signed"]:
+        agreed_to_delete_a_signed_review = bool(form["signed"])
+        if stored.about.signed and not agreed_to_delete_a_signed_review:
             raise ReconError("this review has been signed since that page was shown: open it again")
         self.reviews.delete(stored)
         return redirect("/review")
@@ -136,6 +140,7 @@ def _reuse_a_mapping(workspace: Workspace, new: StoredReview, earlier: list[Stor
     """Copies the answers of the latest review whose main table has the very same headings."""
     if (new.files / SETTINGS_FILE).exists() or not any(map(holds_tables, new.files.iterdir())):
         return
+    # Reviews with the same answers are tried only once, as the latest of them.
     by_settings: dict[bytes, StoredReview] = {}
     for old in earlier:
         settings = old.files / SETTINGS_FILE
@@ -155,7 +160,10 @@ def _reuse_a_mapping(workspace: Workspace, new: StoredReview, earlier: list[Stor
 def _main_headings(
     workspace: Workspace, kit: str | None, folder: Path, settings: Path
 ) -> set[frozenset[str]]:
-    """Gives the headings of each sheet that is read as the main table, or none if none can be."""
+    """Gives the headings of each sheet that is read as the main table, with these settings.
+
+    The set is empty if the files cannot be read.
+    """
     try:
         finder = finder_for(workspace, kit)
         finder.settings = settings

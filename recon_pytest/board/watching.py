@@ -11,12 +11,13 @@ from ..review.probation_log import PROBATION_FILE
 from ..review.ruling_sheet import FILE as RULINGS_FILE
 
 Stamp = dict[str, tuple[int, int, int]]
-"""Each file's path, with what changes whenever the file does."""
+"""Each file's modification time, change time and size, by the file's path."""
 
-_OF_REVIEWS = {PRIVATE_FOLDER, RULINGS_FILE, PROBATION_FILE}
+_WATCHED_BY_REVIEWS = {PRIVATE_FOLDER, RULINGS_FILE, PROBATION_FILE}
 """Files that each review watches itself, so that a ruling does not reopen the whole project."""
-_OF_TOOLS = {".git", "__pycache__", "node_modules", ".hypothesis", CACHE}
+_FOLDERS_OF_TOOLS = {".git", "__pycache__", "node_modules", ".hypothesis", CACHE}
 _MARKS_OF_TOOLS = {"pyvenv.cfg", "CACHEDIR.TAG"}
+"""A folder that has one of these files is a virtual environment or a cache, and is skipped."""
 _STORED_DATA = ("corpora", "golds", "snapshots", "templates.toml")
 
 
@@ -38,7 +39,8 @@ def stamp_of_project(root: Path) -> Stamp:
     if (root / "conftest.py").exists() or (root / "pyproject.toml").exists():
         _add_folder(str(root), states, set())
         return states
-    # With no code and no settings, nothing can name another file. This may be a home folder.
+    # A folder with no code and no settings may be as large as a home folder. Only the data that
+    # this program stores there can bear on a result, so only that is stamped.
     for name in _STORED_DATA:
         if (root / name).is_dir():
             _add_folder(str(root / name), states, set())
@@ -61,7 +63,7 @@ def _add_folder(folder: str, states: Stamp, visited: set[str]) -> None:
     if not is_top_folder and any(entry.name in _MARKS_OF_TOOLS for entry in entries):
         return
     for entry in entries:
-        if entry.name in _OF_REVIEWS or entry.name in _OF_TOOLS:
+        if entry.name in _WATCHED_BY_REVIEWS or entry.name in _FOLDERS_OF_TOOLS:
             continue
         try:
             if entry.is_dir():

@@ -27,13 +27,16 @@ class Mark(NamedTuple):
     y: float
     label: str
     title: str
+    """The text that appears when the pointer is over the mark."""
     label_y: float = 0
     hollow: bool = False
+    """Whether it is drawn as an outline, since it covers only part of the set."""
     is_harmful: bool = False
 
 
 class Chart(NamedTuple):
     ticks: list[tuple[float, str]]
+    """The x and the caption of each tick on the horizontal axis."""
     series: dict[str, list[Mark]]
 
     @property
@@ -64,16 +67,17 @@ def _with_labels_apart(marks: list[Mark]) -> list[Mark]:
     placed: list[Mark] = []
     for index, mark in enumerate(sorted(marks, key=lambda mark: mark.y)):
         # y grows downwards. A label must leave room for those below, and clear the one above.
-        lowest = BOTTOM - (len(marks) - 1 - index) * LABEL_HEIGHT
-        highest = placed[-1].label_y + LABEL_HEIGHT if placed else TOP
+        largest_y = BOTTOM - (len(marks) - 1 - index) * LABEL_HEIGHT
+        smallest_y = placed[-1].label_y + LABEL_HEIGHT if placed else TOP
         label = excerpt(mark.label, LONGEST_LABEL)
-        placed.append(mark._replace(label=label, label_y=max(highest, min(mark.y, lowest))))
+        label_y = max(smallest_y, min(mark.y, largest_y))
+        placed.append(mark._replace(label=label, label_y=label_y))
     return placed
 
 
 def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
     """Puts free arms at the left, prices on a log scale, and unknown costs apart at the right."""
-    logs = [log10(card.cost.a_packet) for card in cards if card.cost and card.cost.a_packet]
+    log_prices = [log10(card.cost.a_packet) for card in cards if card.cost and card.cost.a_packet]
     ticks = {FREE_X: "free"}
     marks = []
     for card in cards:
@@ -81,11 +85,11 @@ def accuracy_against_cost(cards: Sequence[Scorecard]) -> Chart:
             x = UNKNOWN_X
             ticks[x] = "unknown"
         elif card.cost.a_packet:
-            span = (max(logs) - min(logs)) or 1  # All prices may be equal.
-            share = (log10(card.cost.a_packet) - min(logs)) / span
+            span = (max(log_prices) - min(log_prices)) or 1  # All prices may be equal.
+            share = (log10(card.cost.a_packet) - min(log_prices)) / span
             x = round(CHEAPEST_X + (DEAREST_X - CHEAPEST_X) * share, 1)
             if share in (0, 1):  # Only the cheapest and the dearest get a tick.
-                ticks[x] = price(card.cost._replace(estimated_on=None))
+                ticks[x] = price(card.cost._replace(estimated_on=None))  # with no "about"
         else:
             x = FREE_X
         name = card.trial.label

@@ -18,7 +18,8 @@ from .tables import key_measures
 from .terminal import measure_cells, side_by_side, spending, steadiness_line
 
 MOST_LISTED = 12
-_NOT_COMPARED = ("right", "packets entirely right")
+_TOLD_ELSEWHERE = ("right", "packets entirely right")
+"""The measures whose change is already given as fixed and broken lines, and as packets."""
 _CORE_IS_EASY = (
     "note-patterns knows core's wordings, so a buying verdict needs inbox or your own set."
 )
@@ -92,15 +93,15 @@ def _changes(comparison: Comparison, everything: bool) -> Iterator[str]:
     if base.trial.run:
         changed = "; ".join(comparison.changed()) or "nothing"
         yield f"  changed: {changed}"
-    moved = drift(other.trial.packets, other.trial.run)
-    if moved:
-        for line in moved.lines():
+    usage_drift = drift(other.trial.packets, other.trial.run)
+    if usage_drift:
+        for line in usage_drift.lines():
             yield f"  {line}"
 
 
 def _measures(base: Scorecard, other: Scorecard) -> Iterator[str]:
     for name in key_measures([base]):
-        if name in other.headline and name not in _NOT_COMPARED:
+        if name in other.headline and name not in _TOLD_ELSEWHERE:
             before = base.headline[name]
             after = other.headline[name]
             yield f"  {name}: {before} -> {after} ({after.hits - before.hits:+})"
@@ -147,15 +148,15 @@ def _listed(title: str, outcomes: Sequence[Outcome], everything: bool) -> list[s
 
 
 def _break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
-    """Say what the other arm saves in a month, and what it could cost before that is gone."""
-    saved = stakes.errors_cost(comparison.base) - stakes.errors_cost(comparison.other)
-    less_or_more = "less" if saved >= 0 else "more"
+    """Say what the other arm saves in a month, and the extra price at which it saves nothing."""
+    saved_a_packet = stakes.errors_cost(comparison.base) - stakes.errors_cost(comparison.other)
+    less_or_more = "less" if saved_a_packet >= 0 else "more"
     yield (
         f"  at {stakes.volume:,} packets a month, if they are like these: "
-        f"errors and people cost {dollars(abs(saved) * stakes.volume)} {less_or_more}"
+        f"errors and people cost {dollars(abs(saved_a_packet) * stakes.volume)} {less_or_more}"
     )
-    if saved > 0:
-        yield f"    break-even: {dollars(saved)} a packet in extra model cost"
+    if saved_a_packet > 0:
+        yield f"    break-even: {dollars(saved_a_packet)} a packet in extra model cost"
     else:
         yield "    break-even: none, at any price"
     if comparison.extra_cost is None:
@@ -166,7 +167,7 @@ def _break_even(comparison: Comparison, stakes: Stakes) -> Iterator[str]:
     cost = f"{dollars(abs(extra))} a packet {more_or_less}"
     if comparison.estimated_on:
         cost += f" (an estimate, on {comparison.estimated_on})"
-    net = (saved - extra) * stakes.volume
+    net = (saved_a_packet - extra) * stakes.volume
     saves_or_loses = "saves" if net >= 0 else "loses"
     label = comparison.other.trial.label
     yield f"    {label} costs {cost}, so it {saves_or_loses} {dollars(abs(net))} a month"
@@ -235,12 +236,12 @@ def _have_the_same_settings(cards: Sequence[Scorecard], others: Sequence[Scoreca
 
 def cascades(first: Scorecard, second: Scorecard, stakes: Stakes | None) -> Iterator[str]:
     """Yield the lines of a report on two arms, alone and with the second behind the first."""
-    then = one_then_the_other(first, second)
-    cards = [first, second, then]
-    both = None
+    second_if_unsettled = one_then_the_other(first, second)
+    cards = [first, second, second_if_unsettled]
+    both_must_clear = None
     if first.kit.clear:
-        both = both_to_clear(first, second)
-        cards.append(both)
+        both_must_clear = both_to_clear(first, second)
+        cards.append(both_must_clear)
 
     rows: list[Sequence[object]] = [[first.trial.packets, *_cascade_cells(first, stakes)]]
     for card in cards:
@@ -248,10 +249,10 @@ def cascades(first: Scorecard, second: Scorecard, stakes: Stakes | None) -> Iter
     yield from columns(rows)
 
     asked = f"{second.trial.label} is asked about"
-    unsettled = counted(len(then.passed_on), "packet")
+    unsettled = counted(len(second_if_unsettled.passed_on), "packet")
     yield f'"then": {asked} the {unsettled} that the first does not settle.'
-    if both:
-        clearing = counted(len(both.passed_on), "packet")
+    if both_must_clear:
+        clearing = counted(len(both_must_clear.passed_on), "packet")
         yield f'"both": {asked} the {clearing} in which the first clears anything.'
     models = priced_on(card.cost for card in cards)
     if models:
@@ -263,7 +264,7 @@ def _cascade_cells(card: Scorecard, stakes: Stakes | None) -> dict[str, object]:
     measures = key_measures([card])
     up_to_right = measures[: measures.index("right") + 1]
     cells = measure_cells(card, up_to_right)
-    del cells[""]  # This is the interval's column.
+    del cells[""]  # The column with no heading holds the interval of "right".
     cells["for a person"] = card.for_a_person
 
     cost = card.cost

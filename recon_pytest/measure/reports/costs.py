@@ -44,7 +44,7 @@ def statement(run: Run, models: Sequence[str] | None, volume: int) -> list[str]:
     return lines
 
 
-def _count(tokens: int | None) -> str:
+def _tokens(tokens: int | None) -> str:
     return "unknown" if tokens is None else f"{tokens:,}"
 
 
@@ -63,7 +63,7 @@ def _measurements(run: Run, replies: Sequence[Reply]) -> list[tuple[str, str]]:
     usage = Usage.sum(reply.usage for reply in replies)
     stops = Counter(reply.stop for reply in run.replies())
     outputs = [reply.usage.output for reply in replies if reply.usage.output is not None]
-    largest = _count(max(outputs, default=None))
+    largest = _tokens(max(outputs, default=None))
     cost = cost_of(run)
     spent = dollars(cost)
     if cost is not None:
@@ -71,12 +71,16 @@ def _measurements(run: Run, replies: Sequence[Reply]) -> list[tuple[str, str]]:
     rows = [
         ("from", run.provenance()),
         ("replies", ", ".join(f"{count} {stop}" for stop, count in stops.items())),
-        ("input tokens", f"{_count(usage.input)}, of which cached {_count(usage.cached)}"),
-        ("output tokens", f"{_count(usage.output)}, of which reasoning {_count(usage.reasoning)}"),
+        ("input tokens", f"{_tokens(usage.input)}, of which cached {_tokens(usage.cached)}"),
+        (
+            "output tokens",
+            f"{_tokens(usage.output)}, of which reasoning {_tokens(usage.reasoning)}",
+        ),
         ("largest reply", f"{largest} tokens, against a ceiling of {run.manifest.max_tokens:,}"),
         ("latency", _latency(replies)),
         ("cost", spent),
     ]
+    # The ledger also counts attempts that gave no reply, each at the most that it can have cost.
     attempts, charged, _ = run.ledger.total()
     if attempts > len(replies):
         at_most = dollars(None if cost is None else charged)

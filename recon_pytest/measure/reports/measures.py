@@ -56,7 +56,7 @@ class Measure(NamedTuple):
     name: str
     rate: Rate
     is_harm: bool = False
-    lines: str = ""
+    lines_filter: str = ""
     """The filter on the board's Lines page that lists the lines which this measure counts."""
 
     @property
@@ -80,17 +80,21 @@ def deciding(card: Scorecard) -> list[Measure]:
     if card.kit.extracts:
         for result in ("invented", "missed", "wrong"):
             name = f"{result} values"
-            measures.append(Measure(name, card.headline[name], True, f"{result} value"))
+            measures.append(
+                Measure(name, card.headline[name], is_harm=True, lines_filter=f"{result} value")
+            )
     if card.kit.clear:
-        measures.append(Measure("wrong clears", card.wrong_clears, True, "wrong clear"))
+        measures.append(
+            Measure("wrong clears", card.wrong_clears, is_harm=True, lines_filter="wrong clear")
+        )
         if card.kit.reads_notes or card.misses.total:
-            measures.append(Measure("misses", card.misses, True, "miss"))
+            measures.append(Measure("misses", card.misses, is_harm=True, lines_filter="miss"))
         measures.append(Measure("left for a person", card.for_a_person))
-    return [*measures, Measure("right", card.right, lines="right")]
+    return [*measures, Measure("right", card.right, lines_filter="right")]
 
 
-def scarce_risk(card: Scorecard) -> Rate | None:
-    """Gives a card's rate of harm, if too few packets should stop for that rate to prove safety."""
+def unproven_risk(card: Scorecard) -> Rate | None:
+    """Gives the rate of harm if the card did no harm, but on too few packets to prove safety."""
     risk = risk_of(card)
     if card.kit.clear and not risk.hits and risk.bound > SAFE_RATE:
         return risk

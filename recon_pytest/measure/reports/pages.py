@@ -22,14 +22,17 @@ def link(path: str, packets: PacketSet | None = None, **query: object) -> str:
 
 
 def drift_lines(card: Scorecard) -> list[str]:
-    """Says how a run has moved from the earlier runs of its arm."""
+    """Says how a run's tokens, latency and cost differ from those of its arm's earlier runs."""
     run = card.trial.run
-    with suppress(ReconError):  # another run may be damaged, which its own entry says
-        moved = drift(card.trial.packets, run) if run else None
-        if moved and moved.broken:
-            return [*moved.lines(), *since_previous(card)]
-        if moved:
-            return moved.lines()
+    with suppress(
+        ReconError
+    ):  # another run may be damaged, and the page reports that under its name
+        usage_drift = drift(card.trial.packets, run) if run else None
+        if usage_drift and usage_drift.broken:
+            # The usage left the expected range, so show whether the answers changed too.
+            return [*usage_drift.lines(), *since_previous(card)]
+        if usage_drift:
+            return usage_drift.lines()
     return []
 
 

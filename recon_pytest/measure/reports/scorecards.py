@@ -141,13 +141,13 @@ def _best_free_data(card: Scorecard) -> Json | None:
 def _drift_data(trial: Trial) -> Json | None:
     if not trial.run:
         return None
-    moved = drift(trial.packets, trial.run)
-    if not moved:
+    usage_drift = drift(trial.packets, trial.run)
+    if not usage_drift:
         return None
     return {
-        "from": moved.baseline[-1].id,
-        "changes": moved.changes,
-        "bands": [band._asdict() for band in moved.bands],
+        "from": usage_drift.baseline[-1].id,
+        "changes": usage_drift.changes,
+        "bands": [band._asdict() for band in usage_drift.bands],
     }
 
 
@@ -278,7 +278,7 @@ def _call_cells(reply: Reply) -> Json:
 
 
 def _value_cells(values: Mapping[str, Mapping[str, int]]) -> Json:
-    """Count an extracted field's values that had each result."""
+    """Count how many of an extracted field's values were right, wrong, missed or invented."""
     cells = {}
     for result in RESULTS:
         cells[f"{result}_values"] = sum(counts.get(result, 0) for counts in values.values())

@@ -80,13 +80,15 @@ def _classes_table(classes: Classes) -> Table:
 
 
 def constant_remark(card: Scorecard) -> str:
+    """Return a sentence on how well an arm would do by always giving the commonest answer."""
     return f"{as_a_sentence(card.constant.name)} would get {card.constant_right} right."
 
 
 def _ungraded_fields(card: Scorecard) -> list[str]:
     """Return the fields that a user's own key states and the kit's answer lacks."""
     packets = card.trial.packets
-    if packets.recipe:
+    is_generated = bool(packets.recipe)
+    if is_generated:
         return []
     stated = set()
     for row in packets.rows():

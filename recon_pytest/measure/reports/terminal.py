@@ -17,6 +17,7 @@ from .tables import constant_remark, job_tables, key_measures, remarks, size_of
 WIDTH = 80
 VERDICT_WIDTH = 100
 MOST_IN_FULL = 3
+"""With more scorecards than this, the summary shows them side by side in a table."""
 _SHORT_HEADINGS = {
     "unsupported clears": "unsupported",
     "packets entirely right": "packets right",
@@ -24,6 +25,7 @@ _SHORT_HEADINGS = {
     "notes left for a person": "notes left",
 }
 _WITHOUT_A_TOTAL = ("referred", "notes left for a person")
+"""The measures that a table shows as a bare count, such as "3" and not "3 of 40"."""
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:
@@ -34,7 +36,7 @@ def verdict_lines(verdict: Verdict) -> list[str]:
     return lines
 
 
-def _flow(title: str, rates: Mapping[str, Rate]) -> list[str]:
+def _wrapped_rates(title: str, rates: Mapping[str, Rate]) -> list[str]:
     """Lists rates after their title, and breaks the lines only between two rates."""
     lines = [f"  {title}:"]
     for name, rate in rates.items():
@@ -64,7 +66,7 @@ def in_full(card: Scorecard) -> list[str]:
     lines = [f"{trial.packets} {trial.label}: {size_of(card)} (95% intervals)"]
     lines += columns([(name, rate, rate.percent()) for name, rate in rates.items()], "  ")
     for split, rates in card.splits.items():
-        lines += _flow(f"right by {split}", rates)
+        lines += _wrapped_rates(f"right by {split}", rates)
     for table in job_tables(card):
         lines.append(f"  {table.title}:")
         lines += columns([table.headings, *table.rows], "    ")
@@ -86,7 +88,7 @@ def measure_cells(card: Scorecard, measures: Sequence[str]) -> dict[str, object]
     """Gives a scorecard's row of the side-by-side table, by the table's headings."""
     cells: dict[str, object] = {}
     for name in measures:
-        rate = card.headline.get(name, Rate(0, 0, 0))
+        rate = card.headline.get(name, Rate(hits=0, total=0, packets=0))
         heading = _SHORT_HEADINGS.get(name, name)
         if name in _WITHOUT_A_TOTAL:
             cells[heading] = rate.hits
@@ -95,7 +97,7 @@ def measure_cells(card: Scorecard, measures: Sequence[str]) -> dict[str, object]
         else:
             cells[heading] = "-"
         if name == "right":
-            cells[""] = rate.percent()
+            cells[""] = rate.percent()  # the interval has a column of its own, with no heading
     if card.classes:
         cells["macro F1"] = f"{card.classes.macro_f1:.3f}"
     return cells
@@ -173,8 +175,8 @@ def summary(cards: Sequence[Scorecard], verdicts: Verdicts, verbose: bool) -> li
         blocks.append(["For a full scorecard, select one arm or add -v."])
     for _, of_one_arm in groupby(cards, lambda card: (card.trial.packets, card.trial.arm)):
         blocks += _within_one_arm(list(of_one_arm))
-    judging = [card.trial.packets for card in cards if can_judge(card.trial.packets)]
-    blocks += map(verdict_lines, verdicts.on(judging))
+    sets_fit_for_a_verdict = [card.trial.packets for card in cards if can_judge(card.trial.packets)]
+    blocks += map(verdict_lines, verdicts.on(sets_fit_for_a_verdict))
 
     lines = []
     for block in blocks:
