@@ -71,7 +71,8 @@ def main() -> None:
 def run(arguments: list[str]) -> None:
     try:
         app(arguments, prog_name="recon")
-    except BrokenPipeError:  # a reader such as `head` has had enough
+    except BrokenPipeError:  # A reader such as `head` has closed the pipe.
+        # Python flushes stdout at exit, which would fail again, so point stdout at nothing.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(1)
     except (ReconError, OSError) as error:

@@ -79,11 +79,11 @@ def look(options: LookOptions) -> None:
     if options.cell or options.strike:
         _change_rows(pdfs, options)
         sources = find(workspace, [options.path], options.kit, options.settings)
-        _show(reviewer, sources, _pdfs(sources, pdfs[0].name), everything=True)
+        _show(reviewer, sources, _pdfs(sources, pdfs[0].name), include_seen=True)
     elif options.by:
         _record(reviewer, sources, pdfs, options.by)
     else:
-        _show(reviewer, sources, pdfs, everything=bool(name))
+        _show(reviewer, sources, pdfs, include_seen=bool(name))
 
 
 def _change_rows(pdfs: "list[MarkedPdf]", options: LookOptions) -> None:
@@ -113,7 +113,7 @@ def _cells(arguments: list[str]) -> dict[str, str]:
 
 
 def _pdfs(sources: "list[Found]", name: str | None) -> "list[MarkedPdf]":
-    """Gives the PDF with this name, or else every PDF in which a table was read."""
+    """Return the PDF with this name, or else every PDF in which a table was read."""
     from ..read.pdfs.marking import MarkedPdf
 
     contents = sources[0].origin.contents
@@ -127,18 +127,20 @@ def _pdfs(sources: "list[Found]", name: str | None) -> "list[MarkedPdf]":
 
 
 def _show(
-    reviewer: "Reviewer", sources: "list[Found]", pdfs: "list[MarkedPdf]", *, everything: bool
+    reviewer: "Reviewer", sources: "list[Found]", pdfs: "list[MarkedPdf]", *, include_seen: bool
 ) -> None:
-    """Writes the marked pages of each PDF that needs a person, or of all with `everything`."""
+    """Write the marked pages of each PDF that needs a person, or of all with `include_seen`."""
     from ..review.looks import open_looks
     from ..review.reports.causes import words_of
     from ..review.reports.marked_pages import pages_file, write_pages
 
     root = reviewer.workspace.root
+    # A PDF's `text` identifies it: the leftover that waits for a look at it has the same text.
     waiting = {look.note.text for look in open_looks(reviewer, sources)}
     has_refusals = _complain_of_refusals(reviewer, sources)
     for pdf in pdfs:
-        if not (everything or has_refusals or pdf.text in waiting or pdf.unreadable_rows):
+        needs_a_person = has_refusals or pdf.text in waiting or bool(pdf.unreadable_rows)
+        if not (needs_a_person or include_seen):
             continue
         write_pages(root, pdf, words_of(sources[0].kit))
         rows = [row for row in pdf.rows if row.cells and not row.problem]
@@ -159,7 +161,7 @@ def _show(
 
 
 def _complain_of_refusals(reviewer: "Reviewer", sources: "list[Found]") -> bool:
-    """Prints why each refused packet was refused, and says whether there was one."""
+    """Print the reason for each refused packet, and return whether any was refused."""
     has_refusals = False
     for reviewed in reviewer.reviews(sources):
         if reviewed.review.refusal:
@@ -169,7 +171,7 @@ def _complain_of_refusals(reviewer: "Reviewer", sources: "list[Found]") -> bool:
 
 
 def _record(reviewer: "Reviewer", sources: "list[Found]", pdfs: "list[MarkedPdf]", by: str) -> None:
-    """Records a look. It counts only for pages that have been shown as they now are."""
+    """Record that a person has looked at these PDFs, if their current marked pages were shown."""
     from ..review.looks import look_rows, open_looks
     from ..review.reports.marked_pages import pages_file
 

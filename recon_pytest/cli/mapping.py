@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 BundlePath = Annotated[Path, Argument(help="A folder, a workbook, a CSV file or a PDF.")]
-MOST_DOUBTS = 40
+MOST_LISTED = 40
+"""The most refusals, or doubts about a file, that are printed."""
 
 
 def _open(path: Path, kit_name: str | None, settings: Path | None) -> "tuple[Kit, Contents]":
@@ -38,7 +39,7 @@ def _open(path: Path, kit_name: str | None, settings: Path | None) -> "tuple[Kit
     named_kit = workspace.kit(kit_name) if kit_name else None
     kit, contents = Finder(workspace, named_kit, settings).contents(path)
     if not (contents.segments or contents.unread_sheets()):
-        contents.require_headers()
+        contents.require_headers()  # This raises a more exact error, if it can give one.
         raise InputError("it holds no table that can be read", None, path)
     return kit, contents
 
@@ -76,13 +77,13 @@ def map_(
     if ask is None:
         ask = sys.stdin.isatty() and sys.stdout.isatty()
     if table or by:
-        with editing(file, contents.tables) as written:
+        with editing(file, contents.tables) as editor:
             if table:
-                written.choose_tables(contents, table)
+                editor.choose_tables(contents, table)
             if by:
                 # When questions are asked, the person confirms each proposal at the prompt.
                 # Otherwise `--by` also signs the proposals that stand in the file.
-                written.sign_unsigned(by, with_proposals=not ask)
+                editor.sign_unsigned(by, with_proposals=not ask)
     session = MapSession(kit, contents, file)
     if contents.settings.notices:
         tell(contents.settings.notices)
@@ -102,7 +103,7 @@ class MapSession:
         self.round = self._survey()
 
     def _survey(self) -> "Round":
-        """Works out the questions afresh, with the answers that are now in the settings file."""
+        """Work out the questions afresh, with the answers that are now in the settings file."""
         from ..read.bundles.settings_files import read_settings
         from ..read.questions.survey import survey
 
@@ -112,7 +113,7 @@ class MapSession:
         return survey(self.kit, self.contents)
 
     def ask(self, by: str, *, every: bool) -> None:
-        """Asks each question. Each answer is saved at once, so stopping half way loses none."""
+        """Ask each question. Each answer is saved at once, so stopping half way loses none."""
         asked: set[tuple[str, ...]] = set()
         try:
             while waiting := self._waiting(asked, every=every):
@@ -147,6 +148,7 @@ class MapSession:
                 return
 
     def _answer(self, question: "Question", number: int, total: int, by: str) -> str | None:
+        """Ask until the answer is usable, and save it. Return None if the question is skipped."""
         from ..read.questions.answers import editing
 
         while True:
@@ -154,8 +156,8 @@ class MapSession:
             if answer is None or not question.is_changed_by(answer):
                 return answer
             try:
-                with editing(self.file, self.contents.tables) as written:
-                    written.answer(question, answer, by)
+                with editing(self.file, self.contents.tables) as editor:
+                    editor.answer(question, answer, by)
             except InputError as error:
                 tell(f"That answer cannot be used: {error.cause}.")
             else:
@@ -164,13 +166,14 @@ class MapSession:
     def write_questions(self) -> None:
         from ..read.questions.answers import editing
 
-        with editing(self.file, self.contents.tables) as written:
+        with editing(self.file, self.contents.tables) as editor:
             for question in self.round.open:
-                written.offer(question)
+                editor.offer(question)
         tell([*_columns(self.round.questions), *self._outcome()])
         if not self.round.open:
             return
-        rows = [(self.kit.words.packets, "needs a person", "proposal", "")]  # the headings
+        headings = (self.kit.words.packets, "needs a person", "proposal", "")
+        rows = [headings]
         for question in self.round.open:
             name = excerpt(question.name, 50)
             # The last column quotes what the question is about. If that is nothing, or only
@@ -187,7 +190,7 @@ class MapSession:
         tell("Or answer them one by one: run `recon map` in a terminal, or with --ask.")
 
     def _outcome(self) -> list[str]:
-        """Says what a review would now make of the files."""
+        """Say what a review would now make of the files."""
         from ..read.questions.of_pdfs import PDF_TABLES
 
         lines = []
@@ -199,7 +202,7 @@ class MapSession:
             lines.append(
                 "A review would refuse these. Correct the file, or change an answer with --all:"
             )
-            lines += [f"  {refusal}" for refusal in self.round.refusals[:MOST_DOUBTS]]
+            lines += [f"  {refusal}" for refusal in self.round.refusals[:MOST_LISTED]]
         if self.round.is_settled:
             lines.append("Every column, sheet and file is accounted for.")
         if self.round.is_settled and self.round.to_rule_on:
@@ -207,7 +210,7 @@ class MapSession:
         return lines
 
     def _still_to_rule_on(self) -> list[str]:
-        """Reviews the files, since only a review knows which notes are settled already."""
+        """Say how many packets still need a person. Only a review can tell, so this runs one."""
         from ..review.job import ReviewJob
         from ..review.reports.causes import blockers
 
@@ -221,7 +224,7 @@ class MapSession:
 
 
 def _proposed(question: "Question") -> str:
-    """Gives a question's proposed answer, with a question mark if that is only a guess."""
+    """Return a question's proposed answer, with a question mark if that is only a guess."""
     if not question.proposal:
         return ""
     if question.is_sure:
@@ -230,7 +233,7 @@ def _proposed(question: "Question") -> str:
 
 
 def _columns(questions: "list[Question]") -> list[str]:
-    """Shows how each table's headings are read."""
+    """Show how each table's headings are read."""
     tables: dict[str, list[tuple[str, str, str]]] = {}
     for question in questions:
         if question.is_a_column:
@@ -268,7 +271,7 @@ def read(
     rows = [[*cells, for_people(str(source))] for *cells, source in understood.rows()]
     sys.stdout.write(csv_text([[*understood.columns, "source"], *rows]))
     doubts = list(understood.left_out())
-    for doubt in doubts[:MOST_DOUBTS]:
+    for doubt in doubts[:MOST_LISTED]:
         complain(doubt)
-    if len(doubts) > MOST_DOUBTS:
-        complain(f"and {len(doubts) - MOST_DOUBTS} more, which `recon map` lists")
+    if len(doubts) > MOST_LISTED:
+        complain(f"and {len(doubts) - MOST_LISTED} more, which `recon map` lists")

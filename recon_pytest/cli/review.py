@@ -82,6 +82,7 @@ class ReviewOptions:
     def job(self) -> "ReviewJob":
         from ..review.job import ReviewJob
 
+        # `keep` is a folder for the replies, or True for the default folder, or False for none.
         keep: Path | bool = self.keep or True
         if self.no_keep:
             keep = False
@@ -98,8 +99,8 @@ class ReviewOptions:
             options={name: getattr(self, name) for name in for_the_model},
         )
 
-    def to_repeat(self) -> list[str]:
-        """Gives the options that another command needs, to read the files in the same way."""
+    def flags_for_other_commands(self) -> list[str]:
+        """Return the flags that another command needs in order to read the files the same way."""
         options = []
         if self.kit:
             options.append(f"--kit={self.kit}")
@@ -125,16 +126,16 @@ def review(options: ReviewOptions) -> None:
         say(job.plan())
         return
     with progress_bar(shown=options.live and sys.stderr.isatty()) as progress:
-        stopped = job.ask(partial(say, aside=True), progress)
-    gc.freeze()  # the rows stay to the end, so the collector need not walk them
+        stop_reason = job.ask(partial(say, aside=True), progress)
+    gc.freeze()  # What was loaded is needed until exit, so the collector need not scan it.
 
     record = records.Record(job.reviewer) if options.record else None
     all_usable = _print_reviews(job, options, record)
     if record and options.record:
         record.write(options.record)
-    if stopped:
-        complain(f"the model was not asked about everything: {stopped}")
-    if stopped or not all_usable:
+    if stop_reason:
+        complain(f"the model was not asked about everything: {stop_reason}")
+    if stop_reason or not all_usable:
         raise typer.Exit(2)
 
 
@@ -146,11 +147,11 @@ def _writer(job: "ReviewJob", options: ReviewOptions) -> "Writer":
         options.format, len(job.sources), everything=options.everything, has_actions=has_actions
     )
     width = min(shutil.get_terminal_size((100, 24)).columns, 120)
-    return writer(job.kits, width, options.to_repeat())
+    return writer(job.kits, width, options.flags_for_other_commands())
 
 
 def _print_reviews(job: "ReviewJob", options: ReviewOptions, record: "Record | None") -> bool:
-    """Prints each review as it is made, and says whether every row, file and reply was usable."""
+    """Print each review as it is made, and return whether every row, file and reply was usable."""
     writer = _writer(job, options)
     sys.stdout.write(writer.start())
     unusable_rows = job.reviewer.desk.open(source.origin for source in job.sources)

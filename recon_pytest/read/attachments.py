@@ -1,4 +1,4 @@
-"""A PDF or an image that is a packet, and that a model is sent as it is."""
+"""Makes a packet of a PDF or an image, which is then sent to a model unchanged."""
 
 import hashlib
 from pathlib import Path
@@ -32,11 +32,11 @@ def attached(kit: Kit, path: Path, name: str) -> Unparsed:
                 f"{kit.name} withholds {kit.withheld[0]}, and text cannot be withheld from a "
                 "picture, so it sends no PDF or image"
             )
-        if kit.knows_its_lines:
+        if kit.knows_its_lines:  # Its own code reads its packets, and cannot read a picture.
             raise InputError("a PDF or an image is a packet only for a kit with no parser")
         attachment = _pdf(path) if path.suffix.lower() == ".pdf" else _image(path)
-    content = hashlib.sha256(attachment.content).hexdigest()[:16]
-    text = f"The packet is the attached file, of {counted(attachment.pages, 'page')} [{content}]."
+    digest = hashlib.sha256(attachment.content).hexdigest()[:16]
+    text = f"The packet is the attached file, of {counted(attachment.pages, 'page')} [{digest}]."
     return Unparsed(id=name, text=text, checks=kit.checks, attachment=attachment)
 
 

@@ -30,6 +30,7 @@ def joined(kit: Kit, name: str, parts: Mapping[str, Packet]) -> Unparsed:
         text = part.text
         if attachment:
             attachment = replace(attachment, name=title)
+            # `attached` gives such a part the text "The packet is the attached file, ...".
             text = text.replace("The packet", f"The document {title}", 1)
         packet.documents[title] = Document(text, attachment)
         sections.append(f'<document name="{title}">\n{text.strip()}\n</document>')
@@ -44,7 +45,7 @@ def joined(kit: Kit, name: str, parts: Mapping[str, Packet]) -> Unparsed:
 
 
 def read_documents(kit: Kit, folder: Path) -> Unparsed:
-    """Reads a folder that has a text, PDF or image file for each document."""
+    """Read a folder that has a text, PDF or image file for each document."""
     if kit.knows_its_lines:
         cause = "several documents are a packet only for a kit with no parser"
         raise InputError(cause, None, folder)

@@ -2,15 +2,15 @@
 
 from ..core.models import Json
 
-ACCEPTED_WORDING = (
+BOILERPLATE_NOTICE = (
     "The wording that recon.toml accepts under `boilerplate` is no longer used, and can be "
     "deleted: a PDF clears only after a look at its pages."
 )
 
 
 def upgrade_settings(stated: Json) -> list[str]:
-    """Changes the settings in place, and gives what their user must be told."""
+    """Upgrade the settings in place, and return the notices to show to the user."""
     notices = []
     if stated.pop("boilerplate", None):
-        notices.append(ACCEPTED_WORDING)
+        notices.append(BOILERPLATE_NOTICE)
     return notices

@@ -152,6 +152,10 @@ class Sheet:
     spared: set[str] = field(default_factory=set)
     """For a PDF, the headings of the details that it may lack, since no decision needs them."""
 
+    @property
+    def is_from_a_pdf(self) -> bool:
+        return bool(self.holds)
+
     @cached_property
     def label(self) -> str:
         """The file's name with any sheet's name, as in `lots.xlsx[March]`."""

@@ -34,7 +34,10 @@ _HELP = {
 
 def _as_setting(tables: Tables, keys: Keys, answer: str) -> object:
     """Convert an answer's text to the type of its setting, which may be a boolean or a list."""
-    slot = slots_of(tables.settings).get(keys[0]) if len(keys) == 1 else None
+    is_in_a_section = len(keys) > 1
+    if is_in_a_section:  # Every answer within a section of recon.toml is text.
+        return answer
+    slot = slots_of(tables.settings).get(keys[0])
     if slot and slot.type is bool:
         return answer == "yes"
     if slot and slot.many:
@@ -45,7 +48,7 @@ def _as_setting(tables: Tables, keys: Keys, answer: str) -> object:
 def supposing(
     tables: Tables, settings: BundleSettings, answers: Mapping[Keys, str]
 ) -> BundleSettings:
-    """The settings as they would be with these answers. Nothing is written."""
+    """Return the settings as they would be with these answers. Nothing is written."""
     document = settings.model_dump(mode="json", exclude_unset=True)
     for keys, answer in answers.items():
         section = document
@@ -53,6 +56,35 @@ def supposing(
             section = section.setdefault(key, {})
         section[keys[-1]] = _as_setting(tables, keys, answer)
     return tables.settings.model_validate(document)
+
+
+def _plain_choices(question: Question) -> list[str]:
+    """Return the answers that a person can give by typing them as the question's value."""
+    return [option.value for option in question.options if not option.writes]
+
+
+def _help_for(question: Question) -> str:
+    """Return the comment that explains a question's section, or "" if that section has none."""
+    section = question.keys[0]
+    if section == "headings":
+        return f'Replace each "?" with one of: {", ".join(_plain_choices(question))}.'
+    return _HELP.get(section, "")
+
+
+def _comment_for(question: Question) -> str:
+    """Return the comment that stands after a question's value in recon.toml. It may be empty."""
+    remarks = []
+    if question.proposal and question.is_sure:
+        remarks.append("proposed, so check it")
+    elif question.proposal:
+        remarks.append(f"{question.proposal}?")
+
+    if not _help_for(question):  # Nothing else in the file says what is asked.
+        remarks.append(f"{question.asked} {' or '.join(_plain_choices(question))}")
+    elif question.thing not in question.keys[-1]:
+        remarks.append(question.thing)
+    on_one_line = " ".join("; ".join(remarks).split())
+    return excerpt(on_one_line, 200)
 
 
 class SettingsFile:
@@ -63,7 +95,7 @@ class SettingsFile:
         self.tables = tables
 
     def _section(self, keys: Keys, help: str = "") -> Any:
-        """Returns the section that holds the last key. A new section starts with the help."""
+        """Return the section for the last key. If it must be made, `help` is its first comment."""
         names = keys[:-1]
         section: Any = self.document
         for depth, name in enumerate(names, 1):
@@ -77,26 +109,17 @@ class SettingsFile:
         return section
 
     def offer(self, question: Question) -> None:
-        """Writes a question for a person to fill in. An answer is never put back to undecided."""
-        values = [option.value for option in question.options if not option.writes]
-        help = _HELP.get(question.keys[0], "")
-        if question.keys[0] == "headings":
-            help = f'Replace each "?" with one of: {", ".join(values)}.'
-        section = self._section(question.keys, help)
-        if section.get(question.keys[-1], UNDECIDED) != UNDECIDED:
+        """Write a question for a person to fill in, unless the file already has an answer."""
+        name = question.keys[-1]
+        section = self._section(question.keys, _help_for(question))
+        if section.get(name, UNDECIDED) != UNDECIDED:
             return
         value = UNDECIDED
-        remarks = [f"{question.asked} {' or '.join(values)}"]
-        if help:
-            remarks = [] if question.thing in question.keys[-1] else [question.thing]
         if question.proposal and question.is_sure:
             value = question.proposal
-            remarks.insert(0, "proposed, so check it")
-        elif question.proposal:
-            remarks.insert(0, f"{question.proposal}?")
-        comment = excerpt(" ".join("; ".join(filter(None, remarks)).split()), 200)
         line = tomlkit.string(value)
-        section[question.keys[-1]] = line.comment(for_terminal(comment)) if comment else line
+        comment = _comment_for(question)
+        section[name] = line.comment(for_terminal(comment)) if comment else line
         if value != UNDECIDED:
             self._sign(question.keys, value, by="", proposed=True)
 
@@ -104,7 +127,7 @@ class SettingsFile:
         """Write an answer, signed with the name `by`. An empty answer undoes the earlier one."""
         question.check(answer)
         writes = question.writes(answer)
-        if question.keys not in writes:
+        if question.keys not in writes:  # The answer goes elsewhere, so remove the question's line.
             self.decide(question.keys, "")
         for keys, value in writes.items():
             self.decide(keys, value)
@@ -126,9 +149,10 @@ class SettingsFile:
             self._section(keys)[keys[-1]] = _as_setting(self.tables, keys, value)
 
     def sign_unsigned(self, by: str, *, with_proposals: bool) -> None:
-        """Puts a name to the answers that were typed into the file itself."""
+        """Sign the answers that were typed into the file itself, and optionally the proposals."""
         for keys, answer, signature in signatures(self._settings()):
-            if not signature or (signature.proposed and with_proposals):
+            is_a_proposal = signature is not None and signature.proposed
+            if signature is None or (is_a_proposal and with_proposals):
                 self._sign(keys, answer, by)
 
     def _sign(self, keys: Keys, answer: str, by: str, *, proposed: bool = False) -> None:
@@ -149,7 +173,9 @@ class SettingsFile:
 
         Their other tables are ignored, since a person sees those when looking at the pages.
         """
-        keys = [key for document in contents.documents for key in document.panels]
+        keys: list[str] = []
+        for document in contents.documents:
+            keys.extend(document.panels)
         starts = tuple(title.casefold() for title in titles)
         for start in starts:
             if not any(key.casefold().startswith(start) for key in keys):

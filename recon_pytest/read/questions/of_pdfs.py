@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ...core.calls import digest
 from ...core.text import counted, excerpt
 from ..bundles.contents import Contents
-from ..bundles.headers import IGNORE
+from ..bundles.headers import IGNORE, Vocabulary
 from ..bundles.rows import Segment
 from .of_tables import about
 from .question import Option, Question
@@ -72,7 +72,21 @@ def _of_panel(document: "Document") -> Question:
     )
 
 
+def _column_named_by(label: str, columns: set[str], vocabulary: Vocabulary) -> str | None:
+    """Return the one of these columns that a label's last words name, if any.
+
+    The last words say what a label is: `Source batch ID` may be the lot, and `Batch size` is not.
+    """
+    words = label.split()
+    matches: set[str] = set()
+    for start in range(len(words)):
+        last_words = " ".join(words[start:])
+        matches.update(columns.intersection(vocabulary.usual(last_words)))
+    return min(matches, default=None)
+
+
 def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> Iterator[Question]:
+    """Ask what each label in a PDF gives, since the PDF's table lacks these columns."""
     from ..pdfs.details import earliest_date
 
     main = contents.tables.main
@@ -80,16 +94,15 @@ def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> I
     options = [Option(IGNORE, "it gives none of these")]
     for column in (contents.tables.key, *(slot.heading for slot in main.details)):
         options.append(Option(column, about(main, column), is_rare=column not in lacking))
-    dates = [slot.heading for slot in main.details if slot.type is date and slot.heading in lacking]
-    earliest = earliest_date(document.labels) if dates else None
+    lacking_dates = [
+        slot.heading for slot in main.details if slot.type is date and slot.heading in lacking
+    ]
+    earliest = earliest_date(document.labels) if lacking_dates else None
     for label in document.labels:
-        # A label's last words say what it is: `Source batch ID` may be the lot, and `Batch size`
-        # is not.
-        words = label.label.split()
-        likely: set[str] = set()
-        for start in range(len(words)):
-            likely.update(lacking.intersection(vocabulary.usual(" ".join(words[start:]))))
-        proposal = dates[0] if label is earliest else min(likely, default=None)
+        if label is earliest:
+            proposal: str | None = lacking_dates[0]
+        else:
+            proposal = _column_named_by(label.label, lacking, vocabulary)
         yield Question(
             ("headings", main.name, label.label),
             PDF_LABELS,

@@ -39,10 +39,11 @@ def _choices(slot: Slot) -> list[str]:
 
 
 def of_refusal(tables: Tables, settings: BundleSettings, error: InputError) -> Question:
-    """The question whose answer would settle a refusal that names its setting."""
-    if error.setting[0] != "values":
-        question = _of_setting(settings, error.setting[0])
-    else:
+    """Return the question for the setting that would resolve this error."""
+    name = error.setting[0]
+    if name != "values":
+        question = _of_setting(settings, name)
+    else:  # A cell holds a code that the kit does not know, and [values] says what codes mean.
         _, column, code = error.setting
         slot = next(table.slot_of[column] for table in tables.tables if column in table.slot_of)
         asked = f'What does "{code}" stand for, in the {column}?'
@@ -69,11 +70,12 @@ def _of_setting(settings: BundleSettings, name: str) -> Question:
     slot = slots_of(type(settings))[name]
     options = [Option(choice, _MEANINGS.get(choice, "")) for choice in _choices(slot)]
     words = name.replace("_", " ")
+    description = slot.description or f"the {words}"
     return Question(
         (name,),
         SETTINGS,
         name,
-        _ASKED.get(name) or f"What is {slot.description or f'the {words}'}?",
+        _ASKED.get(name) or f"What is {description}?",
         options=options,
         typed="" if options else f"the {words}",
         answer=as_cell(getattr(settings, name)) if name in settings.model_fields_set else "",

@@ -27,6 +27,10 @@ SAMPLES = 4
 LINES_SHOWN = 5
 MOST_USUAL = 8
 """The most distinct wordings that a person may accept with the answer `usual`."""
+GOOD_FIT = 2
+"""The score at which a sheet is confidently read as a table. Each known heading scores 1."""
+WEAK_FIT = 1
+"""The score that is enough to suggest a table that the bundle still lacks."""
 USUAL = "usual"
 """The answer that accepts a column's present values as harmless, and no others."""
 TRIAL_NAME = "not known yet"
@@ -36,18 +40,19 @@ _TRIALS: dict[object, str] = {int: "1", Decimal: "1", bool: "yes"}
 
 
 def about(table: Table, column: str) -> str:
-    """What one of the kit's columns holds, in plain words."""
+    """Say in plain words what one of the kit's columns holds."""
     if column == NOTE:
         return f"each cell is {AS_A_NOTE}"
     if column.endswith(PREFIX):
         return f"the first part of the {column.removesuffix(PREFIX)}"
     if slot := table.slot_of.get(column):
         return slot.column.about or slot.description or f"the {column.replace('_', ' ')}"
+    # The only other column is that of the packets' ids.
     return table.key_about or f"the {column}'s id"
 
 
 def vouching_for(texts: Iterable[str]) -> str:
-    """Explain the answer `usual` for these texts. Each is whole, as its end may be a warning."""
+    """Explain the answer `usual`. The texts are quoted in full, since any may end in a warning."""
     listed = ", ".join(f'"{text}"' for text in texts)
     return f"each of these is harmless: {listed}. If anything else appears here, ask me again"
 
@@ -69,7 +74,7 @@ class TableQuestions:
         self._proposals = cache(lambda segment: self._proposer(segment).proposals())
 
     def _values(self, column: str) -> list[str]:
-        """Returns all that the bundle's tables have in a column."""
+        """Return the distinct values that all the bundle's tables have in a column."""
         values = set()
         for segment in self.contents.segments:
             values |= segment.values(column)
@@ -81,33 +86,36 @@ class TableQuestions:
         """Return the sheets that lack a needed column, each read as the table it is most like."""
         contents = self.contents
         main = self.tables.main
+        # These sheets are named for a table, but lack its header.
         headless = [contents.segment_as_it_stands(*pair) for pair in contents.headless]
-        nearest = {}
+        # Each sheet that no one has explained is read as its nearest table, if it has any.
+        nearest: dict[Sheet, Segment | None] = {}
         for sheet in contents.stray_sheets():
             if not contents.mark_of(sheet):
                 nearest[sheet] = self._nearest(sheet)
-        every = [*contents.segments, *headless, *filter(None, nearest.values())]
-        tables = {segment.table for segment in every}
+        segments = [*contents.segments, *headless, *filter(None, nearest.values())]
+        tables = {segment.table for segment in segments}
         has_packets = main in tables or any(table.form.opens_packets for table in tables)
-        if nearest and not has_packets:  # Some sheet must be the main table, however unlike it.
+        if nearest and not has_packets:
+            # Some sheet must be the main table, so take the best fit, however poor it is.
             as_main = [contents.segment_as_it_stands(sheet, main) for sheet in nearest]
             likeliest = max(as_main, key=self._fit)
             nearest[likeliest.sheet] = likeliest
         return [*headless, *filter(None, nearest.values())]
 
     def _nearest(self, sheet: Sheet) -> Segment | None:
-        """Reads a sheet as the table that fits it best, if any fits well enough."""
+        """Read a sheet as the table that fits it best, if any fits well enough."""
         present = {segment.table for segment in self.contents.segments}
-        readings = []
+        fitting = []
         for table in self.tables.tables:
             fits_any_sheet = table.name in (DETAILS, "notes") or len(table.required) < 2
             if fits_any_sheet:
                 continue
             segment = self.contents.segment_as_it_stands(sheet, table)
-            least = 2 if table in present else 1  # Less will do for a table that is still lacking.
+            least = GOOD_FIT if table in present else WEAK_FIT
             if segment.lines and self._fit(segment) >= least:
-                readings.append(segment)
-        return max(readings, key=self._fit, default=None)
+                fitting.append(segment)
+        return max(fitting, key=self._fit, default=None)
 
     def _fit(self, segment: Segment) -> float:
         """Score how well a sheet fits the table that it is read as.
@@ -135,7 +143,7 @@ class TableQuestions:
         return lacking
 
     def of_sheet(self, sheet: Sheet, topic: str, table: Table | None = None) -> Question:
-        """Asks what a sheet holds. `table` is what it is read as, or is nearest to."""
+        """Ask what a sheet holds. `table` is what it is read as, or is nearest to."""
         answered = self.contents.key_of(sheet)
         # An answer that names a table covers every sheet with this name and these headings. The
         # answer `ignore` or `note` covers a sheet only while its other text is the same too.
@@ -172,9 +180,9 @@ class TableQuestions:
     # Columns
 
     def of_table(self, segment: Segment) -> Iterator[Question]:
-        """Asks which table a sheet is, what each column is, and then for the values it lacks."""
+        """Ask which table a sheet is, what each column is, and then for the values it lacks."""
         question = self.of_sheet(segment.sheet, topic_of(segment), segment.table)
-        question.is_sure = segment.table is self.tables.main or self._fit(segment) >= 2
+        question.is_sure = segment.table is self.tables.main or self._fit(segment) >= GOOD_FIT
         yield question
         proposals = self._proposals(segment)
         # A column with a proposal comes first, since the questions after it depend on it.
@@ -186,11 +194,12 @@ class TableQuestions:
         yield from self._of_constants(segment)
 
     def _of_constants(self, segment: Segment) -> Iterator[Question]:
-        """Asks for each value that the sheet does not state. Only a needed one is left open."""
+        """Ask for each value that the sheet does not state. Only a needed one is left open."""
         header = segment.header
         unconfirmed = segment.unconfirmed()
         for column in unconfirmed:
             yield self._of_proposed_constant(segment, column)
+        # The sheet itself states these columns, as opposed to recon.toml.
         stated = header.given - header.assumed.keys()
         stated.update(column.name for column in header.columns.values())
         unproposed = self._unproposed(segment)
@@ -221,6 +230,7 @@ class TableQuestions:
             is_open=bool(unaccepted),
             is_a_column=True,
         )
+        # A value that is split over several columns has its meaning under the first of them.
         first_part = header.parts.get(position, position)
         if column := header.columns.get(first_part):
             question.answer = written(column.name, column.fixed)
@@ -231,10 +241,20 @@ class TableQuestions:
         elif proposal and not proposal.is_one_of_several:
             question.proposal = proposal.answer
             question.is_sure = proposal.is_sure
-        if likeliest := question.answer or question.proposal:
-            meaning = question.meaning_of(likeliest) or self._wide_meaning(segment.table, likeliest)
-            question.put_first(Option(likeliest, meaning))
+        self._offer_likeliest_first(question, segment.table)
         return question
+
+    def _offer_likeliest_first(self, question: Question, table: Table) -> None:
+        """Make a column's present answer, or else its proposal, the first of the options."""
+        likeliest = question.answer or question.proposal
+        if not likeliest:
+            return
+        meaning = question.meaning_of(likeliest)
+        if not meaning and likeliest == USUAL:
+            meaning = "it says only what has been accepted"
+        elif not meaning:
+            meaning = _wide_meaning(table, likeliest)
+        question.put_first(Option(likeliest, meaning))
 
     def _what_may_be_typed(self, table: Table) -> str:
         """Describe what a person may type as the meaning of one of this table's headings.
@@ -243,23 +263,18 @@ class TableQuestions:
         """
         amounts = table.having(lambda slot: slot.column.unit or slot.column.summed)
         for slot in table.slots:
-            examples = slot.choices or (self.values(slot.heading) if slot.column.scope else ())
+            examples = self._likely_values(slot)
             if amounts and examples:
                 example = written(amounts[0], [(slot.heading, next(iter(examples)))])
                 return f"a meaning, such as {example}"
         return "the name of one of the table's columns"
 
-    def _wide_meaning(self, table: Table, value: str) -> str:
-        column, _, fixed = value.partition(" ")
-        if column == USUAL:
-            return "it says only what has been accepted"
-        return f"{about(table, column)}, for {fixed.replace('=', ' ')}"
-
     def _is_usual(self, heading: str, text: str) -> bool:
+        """Return whether a person has already said what to do with this text in this column."""
         return self.contents.marks.of_text(unknown_cell(heading, text)) in (IGNORE, NOTE)
 
     def _column_options(self, segment: Segment, position: int, texts: list[str]) -> list[Option]:
-        """Lists what a column may be. `texts` are its values that no one has accepted."""
+        """List what a column may be. `texts` are its values that no one has accepted."""
         header = segment.header
         table = segment.table
         heading = header.headings[position]
@@ -278,32 +293,33 @@ class TableQuestions:
         if table.form.wide and (wide := table.form.wide(bare_heading)):
             fixed = [(name, value) for name, value in wide.items() if name != "column"]
             value = written(wide["column"], fixed)
-            options.append(Option(value, self._wide_meaning(table, value), is_rare=True))
+            options.append(Option(value, _wide_meaning(table, value), is_rare=True))
         return options
 
     def _likely_columns(self, segment: Segment, position: int) -> list[str]:
         """Return the unassigned columns that fit this column's values, required ones first."""
         header = segment.header
         proposer = self._proposer(segment)
-        proposals = {
-            proposed_at: proposal
-            for proposed_at, proposal in self._proposals(segment).items()
-            if not proposal.is_one_of_several
-        }
+        proposals = {}
+        for proposed_at, proposal in self._proposals(segment).items():
+            if not proposal.is_one_of_several:
+                proposals[proposed_at] = proposal
         settled = {proposal.answer for proposal in proposals.values() if proposal.is_sure}
-        missing = [column for column in header.lacking if column not in settled]
+        candidates = [column for column in header.lacking if column not in settled]
+
+        # An unknown column that has values but no proposal may also be an optional column.
         if position in proposer.samples and position not in proposals:
             taken = {NOTE, *header.given, *header.lacking}
             taken.update(proposal.answer for proposal in proposals.values())
             optional = [column for column in segment.table.slot_of if column not in taken]
             likeness = partial(proposer.likeness_of_heading, position)
-            missing += sorted(optional, key=likeness, reverse=True)
-        return [column for column in missing if proposer.fits(position, column)]
+            candidates += sorted(optional, key=likeness, reverse=True)
+        return [column for column in candidates if proposer.fits(position, column)]
 
     # Values that no column gives
 
     def of_constant(self, segment: Segment, column: str) -> Question:
-        """Asks for a value that no column gives. A crop or a date holds for one file only."""
+        """Ask for a value that no column gives. A crop or a date holds for one file only."""
         table = segment.table
         scope = "It holds for later files too."
         if column in self.contents.settings.every_file.get(table.name, {}):
@@ -335,7 +351,7 @@ class TableQuestions:
         return slot.choices
 
     def _of_proposed_constant(self, segment: Segment, column: str) -> Question:
-        """Asks whether a value under [constants] is true of this file, or even of every file."""
+        """Ask whether a value under [constants] is true of this file, or even of every file."""
         question = self.of_constant(segment, column)
         value = shown(segment.header.constants[column])
         for_every_file: Keys = ("every_file", segment.table.name, column)
@@ -354,8 +370,14 @@ class TableQuestions:
         return question
 
 
+def _wide_meaning(table: Table, answer: str) -> str:
+    """Explain an answer that gives a column and a fixed value, such as `claimed meal=lunch`."""
+    column, _, fixed = answer.partition(" ")
+    return f"{about(table, column)}, for {fixed.replace('=', ' ')}"
+
+
 def _texts_at(position: int, lines: Sequence[SheetLine]) -> list[str]:
-    """Returns the distinct texts of a column, in their order."""
+    """Return the distinct texts of a column, in their order."""
     texts = dict.fromkeys(shown(cells[position]) for _, cells in lines)
     return list(filter(None, texts))
 
@@ -368,7 +390,7 @@ def _some_of(texts: list[str]) -> str:
 
 
 def _as_usual(heading: str, texts: list[str]) -> Option | None:
-    """Offers to accept what a column says now, if it has only a few wordings."""
+    """Offer to accept what a column says now, if it has only a few wordings."""
     by_words = {wording(text): text for text in texts}
     has_words = any(re.search(r"\w\w", words) for words in by_words)
     if not has_words or len(by_words) > MOST_USUAL:
@@ -381,7 +403,7 @@ def _as_usual(heading: str, texts: list[str]) -> Option | None:
 
 
 def _trial(slot: Slot | None) -> str:
-    """Makes up a value, which serves only to find the questions that would follow."""
+    """Make up a value, which serves only to find the questions that would follow."""
     if slot is None:
         return TRIAL_NAME
     if slot.type is date:

@@ -11,6 +11,7 @@ from ..bundles.rows import Segment
 from ..bundles.scopes import scopes_of
 from ..bundles.strays import Stray
 from ..bundles.tables import NOTE
+from ..containers.sheets import WHOLE_SHEET
 from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about, vouching_for
 from .proposals import could_be
 from .question import Keys, Option, Question
@@ -28,10 +29,10 @@ class TextQuestions:
         self.contents = contents
         self.marks = contents.marks
         self.of_tables = tables
-        self._headed: dict[Loose, Segment] = {}
+        self._table_under: dict[Loose, Segment] = {}
         """The table that each title stands above."""
         for segment in contents.segments:
-            self._headed |= dict.fromkeys(segment.titles, segment)
+            self._table_under |= dict.fromkeys(segment.titles, segment)
 
     def _question(self, loose: Loose, topic: str, asked: str, options: list[Option]) -> Question:
         answer = self.marks.of_text(loose) or ""
@@ -48,7 +49,7 @@ class TextQuestions:
         )
 
     def of_text(self, loose: Loose) -> Question:
-        segment = self._headed.get(loose)
+        segment = self._table_under.get(loose)
         if segment and loose.is_column and not self.marks.of_text(loose):
             return self._of_label(segment, loose)
         if segment and loose.is_a_title:
@@ -61,13 +62,13 @@ class TextQuestions:
         asked = f"No table accounts for this ({loose.label}). Does it matter?"
         return self._question(loose, TEXTS, asked, [ignore, _AS_NOTE])
 
-    def around(self, segment: Segment) -> Iterator[Question]:
+    def of_titles_and_pictures(self, segment: Segment) -> Iterator[Question]:
         """Ask about the titles and pictures of a sheet whose columns are not yet known."""
         for title in segment.titles:
             if not (title.is_column or self.contents.scopes.title(title)):
                 yield self._of_title(segment, title)
         sheet = segment.sheet
-        for mark in sheet.marks.get(0, ()):
+        for mark in sheet.marks.get(WHOLE_SHEET, ()):
             yield self.of_text(Loose(mark.label, mark.text, sheet.label, mark.is_unread))
 
     def of_labels(self, segment: Segment) -> Iterator[Question]:
@@ -85,14 +86,14 @@ class TextQuestions:
         if self.contents.scopes.is_unscoped(segment):
             meaning += ", and the table serves every packet"
         options = [Option(IGNORE, meaning), _AS_NOTE]
-        named = self.contents.scopes.reading(loose).named
+        values_in_title = self.contents.scopes.reading(loose).named
         for column in scopes_of(self.contents.tables):
             if column not in table.columns or column in segment.header.given:
                 continue
             for value in self.of_tables.values(column)[:20]:
                 answer = f"{column}={shlex.quote(value)}"
                 meaning = f"the table is only for {value}"
-                if (column, value) in named:
+                if (column, value) in values_in_title:
                     options.insert(0, Option(answer, meaning))
                 else:
                     options.append(Option(answer, meaning, is_rare=not table.is_shared))
@@ -180,7 +181,9 @@ class TextQuestions:
                 answer=answer,
                 is_open=not answer,
             )
-        question.trial = NOTE if any(part.is_unread for part in stray.parts[1:]) else None
+        # If the file is a note, each picture or attachment after its text needs a question too.
+        if any(part.is_unread for part in stray.parts[1:]):
+            question.trial = NOTE
         yield question
         for part in stray.parts:
             if part.is_unread and question.answer == NOTE:

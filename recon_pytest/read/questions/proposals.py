@@ -18,8 +18,8 @@ MOST_SAMPLES = 200
 """How many of a table's first lines are sampled."""
 LIKELY = 0.7
 """How alike two names must be to suggest a column."""
-PLAIN = 0.8
-"""How alike two names must be to all but settle a column."""
+VERY_LIKELY = 0.8
+"""How alike two names must be for a proposal to be sure."""
 NEARLY_EXACT = 0.85
 """How alike two names must be to suggest an optional column of free text."""
 RIVAL_WITHIN = 0.1
@@ -27,8 +27,13 @@ RIVAL_WITHIN = 0.1
 LEAST_SHARE_THAT_FITS = 0.8
 """The share of a column's values that must be readable as the kit's column."""
 _COMMENTS = re.compile(r"\b(?:comment|remark|note|observation)s?\b", re.I)
-Elsewhere = Callable[[str], set[str]]
-"""Gives the values, squashed, that the bundle's tables have in a column."""
+_DECIMAL_NUMBER = re.compile(r"[<>]?\d*[.,]\d+")
+_CODE = re.compile(
+    r"[A-Za-z][\w/-]*\d[\w/-]*"  # a word that starts with a letter and has a digit
+    r"|\d[\w/-]{3,}"  # or a word of four or more characters that starts with a digit
+)
+ValuesInBundle = Callable[[str], set[str]]
+"""A function from a column's name to the squashed values that the bundle's tables have in it."""
 
 
 class Proposal(NamedTuple):
@@ -76,7 +81,7 @@ def _likeness(heading: str, name: str) -> float:
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower())
     likeness = SequenceMatcher(None, squashed(heading), name).ratio()
     if name in words:
-        return max(likeness, PLAIN)
+        return max(likeness, VERY_LIKELY)
     if any(_abbreviates(word, name) for word in words):
         return max(likeness, LIKELY)
     return likeness
@@ -104,7 +109,7 @@ def _is_typed(slot: Slot | None) -> bool:
 def could_be(slot: Slot | None, text: str) -> bool:
     """Return whether a text could be a value of a column. A slot of None is the column of ids."""
     if slot is None:
-        return not _is_a_date(text) and not re.fullmatch(r"[<>]?\d*[.,]\d+", text)
+        return not _is_a_date(text) and not _DECIMAL_NUMBER.fullmatch(text)
     if _is_typed(slot):
         return can_read(slot, text)
     if slot.column.read:  # The column's own reader tells which texts it takes.
@@ -116,23 +121,24 @@ def could_be(slot: Slot | None, text: str) -> bool:
 
 def is_a_code(text: str) -> bool:
     """Whether a text looks like an id, as `GA-88` and `900412` do."""
-    is_one_word = re.fullmatch(r"[A-Za-z][\w/-]*\d[\w/-]*|\d[\w/-]{3,}", text)
-    return bool(is_one_word) and not _is_a_date(text)
+    return bool(_CODE.fullmatch(text)) and not _is_a_date(text)
 
 
 class Proposer:
-    """Weighs each unknown column of a user's table against each kit's column still unassigned."""
+    """Weighs each of a table's unknown columns against each unassigned column of the kit."""
 
-    def __init__(self, segment: Segment, elsewhere: Elsewhere) -> None:
+    def __init__(self, segment: Segment, values_in_bundle: ValuesInBundle) -> None:
         self.header = segment.header
         self.table = segment.table
-        self.elsewhere = elsewhere
+        self.values_in_bundle = values_in_bundle
         self.lacking = self.header.lacking
         self.samples: dict[int, list[str]] = {}
         """Some distinct values of each unknown column that has any."""
+        first_lines = segment.lines[:MOST_SAMPLES]
         for position in segment.unknown:
-            cells = (shown(cells[position]) for _, cells in segment.lines[:MOST_SAMPLES])
-            if texts := [text for text in dict.fromkeys(cells) if text not in NOT_STATED]:
+            distinct = dict.fromkeys(shown(cells[position]) for _, cells in first_lines)
+            texts = [text for text in distinct if text not in NOT_STATED]
+            if texts:
                 self.samples[position] = texts
 
     def fits(self, position: int, column: str) -> bool:
@@ -148,7 +154,7 @@ class Proposer:
         for position in self.samples.keys() - proposed.keys():
             if _COMMENTS.search(self.header.headings[position]):
                 proposed[position] = Proposal(NOTE)
-        self._add_only_fits(proposed)
+        self._propose_by_elimination(proposed)
         return proposed
 
     def _candidates(self, proposed: dict[int, Proposal]) -> list[Candidate]:
@@ -163,14 +169,14 @@ class Proposer:
         return candidates
 
     def _score(self, position: int, column: str) -> float:
-        """Weighs a heading and its values as one column. Zero means that it is not proposed."""
+        """Score the user's column at `position` as the kit's `column`. Zero rules it out."""
         is_typed = _is_typed(self.table.slot_of.get(column))
         likeness = self.likeness_of_heading(position, column)
         # Values that other tables have in this column make up for a poor heading.
         is_raised_by_values = (
-            not is_typed and self._has_known_values(position, column) and likeness < PLAIN
+            not is_typed and self._has_known_values(position, column) and likeness < VERY_LIKELY
         )
-        score = PLAIN if is_raised_by_values else likeness
+        score = VERY_LIKELY if is_raised_by_values else likeness
         # A column of free text accepts any words. If the column `Title status` were read as a
         # course's title, a warning in its cells would go unseen. So an optional column of free
         # text needs a closer heading, unless its values speak for it.
@@ -200,7 +206,7 @@ class Proposer:
     def _has_known_values(self, position: int, column: str) -> bool:
         """Whether other tables have at least half of these values in the column."""
         samples = self.samples[position]
-        known = [text for text in samples if squashed(text) in self.elsewhere(column)]
+        known = [text for text in samples if squashed(text) in self.values_in_bundle(column)]
         return 2 * len(known) >= len(samples)
 
     def _best(self, candidates: list[Candidate]) -> dict[int, Proposal]:
@@ -214,7 +220,7 @@ class Proposer:
             if best.position in proposed or best.column in taken:
                 continue
             has_rival = any(other.rivals(best) for other in candidates)
-            is_sure = best.score >= PLAIN and not has_rival and best.column in self.lacking
+            is_sure = best.score >= VERY_LIKELY and not has_rival and best.column in self.lacking
             proposed[best.position] = Proposal(best.column, is_sure, self._is_one_of_several(best))
             taken.add(best.column)
         return proposed
@@ -236,8 +242,8 @@ class Proposer:
             others = {other for other in others if _is_typed(self.table.slot_of[other])}
         return any(self.fits(position, other) for other in others)
 
-    def _add_only_fits(self, proposed: dict[int, Proposal]) -> None:
-        """Propose a heading for each required column, if no other heading's values fit it."""
+    def _propose_by_elimination(self, proposed: dict[int, Proposal]) -> None:
+        """Add a proposal for each required column that the values of only one heading fit."""
         taken = _columns_of(proposed)
         slots = self.table.slot_of
         # A date or a number fits fewer columns than a name does, so those are settled first.
@@ -249,10 +255,11 @@ class Proposer:
             # of words would fit it, so being the only one that fits proves nothing.
             if slot in self.table.details and not _is_typed(slot):
                 continue
+            is_the_id_column = slot is None
             fitting = []
             for position, samples in self.samples.items():
-                if slot is None and not is_a_code(samples[0]):
-                    continue  # Only codes are taken for the packets' ids.
+                if is_the_id_column and not is_a_code(samples[0]):
+                    continue
                 if position not in proposed and self.fits(position, column):
                     fitting.append(position)
             if len(fitting) == 1:
@@ -275,7 +282,7 @@ class Proposer:
             positions = [position for position in self.samples if self.fits(position, needed)]
             headings = {position: self.header.headings[position] for position in positions}
             for scope in scope_columns:
-                if self.elsewhere(scope).intersection(map(squashed, headings.values())):
+                if self.values_in_bundle(scope).intersection(map(squashed, headings.values())):
                     return {
                         position: Proposal(written(needed, [(scope, heading)]))
                         for position, heading in headings.items()

@@ -31,16 +31,17 @@ class Question:
     topic: str
     """What it is about, such as a sheet. The questions of one topic are shown together."""
     name: str
-    """A few words that tell it from the others, such as a heading."""
+    """A few words that tell the question from the others, such as a column's heading."""
     asked: str
+    """The question itself, as a sentence."""
     _: KW_ONLY
     thing: str = ""
-    """The text that it is about, or some of a column's values."""
+    """The text that the question is about, or some of a column's values."""
     place: str = ""
-    """Where that is in the user's files."""
+    """Where that text is in the user's files."""
     options: Sequence[Option] = field(default_factory=list)
     typed: str = ""
-    """What may be typed in place of an option. It is empty if nothing may."""
+    """Describes what may be typed instead of an option. It is empty if only options are taken."""
     reads: Callable[[str], bool] | None = None
     """Tells whether a typed answer can be understood."""
     answer: str = ""
@@ -74,9 +75,10 @@ class Question:
     def changes_others(self, answer: str | None) -> bool:
         """Return whether an answer may add other questions or settle them. None means no answer."""
         if not self.is_open:
-            return answer not in (None, self.answer)
-        if self.proposal or self.trial:
+            return answer is not None and answer != self.answer
+        if self.supposed:  # The other questions were found by supposing that answer.
             return answer != self.supposed
+        # Ignoring a text, or making it a note, does not change how any table is read.
         return answer is not None and answer not in (IGNORE, NOTE)
 
     def ask_to_confirm(self) -> None:
@@ -87,11 +89,11 @@ class Question:
         self.proposal = self.answer
 
     def is_changed_by(self, answer: str) -> bool:
-        """Return whether an answer needs saving, as one that confirms a proposal does too."""
+        """Return whether an answer needs saving, because it is new or confirms a proposal."""
         return answer != self.answer or self.is_unconfirmed
 
     def put_first(self, first: Option) -> None:
-        """Offers this option before the others, in place of any that has the same value."""
+        """Offer this option before the others, in place of any that has the same value."""
         others = [option for option in self.options if option.value != first.value]
         self.options = [first, *others]
 
@@ -99,7 +101,7 @@ class Question:
         return next((option.meaning for option in self.options if option.value == answer), "")
 
     def check(self, answer: str) -> None:
-        """Raises ValueError if the answer is none that can be given."""
+        """Raise ValueError unless the answer is empty, is an option, or is a valid typed answer."""
         values = [option.value for option in self.options]
         if not answer or answer in values:
             return

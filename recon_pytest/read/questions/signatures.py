@@ -10,7 +10,7 @@ from .question import Keys
 
 
 def stated(settings: BundleSettings) -> Iterator[tuple[Keys, str]]:
-    """Yields every answer, with the keys that lead to it."""
+    """Yield every answer, with the keys that lead to it."""
     document = settings.model_dump(exclude_unset=True, exclude={"format", "typed", "answered"})
     yield from _leaves((), document)
 
@@ -24,7 +24,7 @@ def _leaves(keys: Keys, value: object) -> Iterator[tuple[Keys, str]]:
 
 
 def signatures(settings: BundleSettings) -> Iterator[tuple[Keys, str, Answered | None]]:
-    """Yields every answer with its signature. An answer that was edited since then has none."""
+    """Yield every answer with its signature, which is None if the answer is unsigned or edited."""
     latest = {tuple(entry.keys): entry for entry in settings.answered}
     for keys, answer in stated(settings):
         entry = latest.get(keys)
@@ -39,14 +39,16 @@ def unconfirmed(settings: BundleSettings) -> list[Keys]:
 
 
 def answers_in(settings: BundleSettings) -> list[Json]:
-    """The answers, as a record lists them."""
-    return [
-        {
-            "about": " / ".join(map(without_digest, keys)),
-            "answer": answer,
-            "by": entry.by if entry else "",
-            "on": entry.on if entry else "",
-            "proposed": bool(entry and entry.proposed),
-        }
-        for keys, answer, entry in signatures(settings)
-    ]
+    """List each answer, with who gave it and when, for the record of a review."""
+    answers: list[Json] = []
+    for keys, answer, signature in signatures(settings):
+        answers.append(
+            {
+                "about": " / ".join(map(without_digest, keys)),
+                "answer": answer,
+                "by": signature.by if signature else "",
+                "on": signature.on if signature else "",
+                "proposed": bool(signature and signature.proposed),
+            }
+        )
+    return answers

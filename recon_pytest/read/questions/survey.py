@@ -52,8 +52,9 @@ def survey(kit: Kit, contents: Contents) -> Round:
     The bundle is read again with each likely answer, so that the questions which would follow from
     that answer are asked in the same round.
     """
-    first = current = Reading(kit, contents)
-    questions = dict(first.questions)
+    actual = _Attempt(kit, contents)  # This attempt has only the answers that were really given.
+    latest = actual
+    questions = dict(actual.questions)
     new = list(questions.values())
     for _ in range(MOST_TRIALS):
         supposed: dict[Keys, str] = {}
@@ -63,21 +64,22 @@ def survey(kit: Kit, contents: Contents) -> Round:
         if not supposed:
             break
         try:
-            settings = supposing(contents.tables, current.contents.settings, supposed)
-            current = Reading(kit, contents.again(settings))
-        except (InputError, ValueError):  # what follows is asked once the real answer is in
+            settings = supposing(contents.tables, latest.contents.settings, supposed)
+            latest = _Attempt(kit, contents.again(settings))
+        except (InputError, ValueError):  # Later questions then wait for the real answer.
             break
-        new = [question for question in current.questions.values() if _is_new(question, questions)]
+        new = [question for question in latest.questions.values() if _is_new(question, questions)]
         questions |= {question.keys: question for question in new}
     for keys in questions.keys() & unconfirmed(contents.settings):
         questions[keys].ask_to_confirm()
     is_waiting = any(question.is_open for question in questions.values())
-    refusals = first.unexplained if is_waiting else first.refusals
-    return Round(list(questions.values()), refusals, first.to_rule_on)
+    # While questions are open, leave out the refusals that their answers may settle.
+    refusals = actual.unexplained if is_waiting else actual.refusals
+    return Round(list(questions.values()), refusals, actual.to_rule_on)
 
 
 def _is_new(question: Question, known: dict[Keys, Question]) -> bool:
-    """Return whether a question from a trial reading should be added to the round.
+    """Return whether a question that follows from supposed answers should be added to the round.
 
     It must be open, not about a made-up value, and neither asked nor answered already.
     """
@@ -87,8 +89,8 @@ def _is_new(question: Question, known: dict[Keys, Question]) -> bool:
     return earlier is None or not (earlier.is_open or earlier.answer)
 
 
-class Reading:
-    """The questions that a bundle raises when it is read with one set of answers."""
+class _Attempt:
+    """One attempt to read a bundle with one set of answers, and the questions that it raises."""
 
     def __init__(self, kit: Kit, contents: Contents) -> None:
         self.contents = contents
@@ -98,11 +100,16 @@ class Reading:
         self.unexplained: list[str] = []
         """The refusals that no question is known to settle."""
         self.to_rule_on = 0
-        self._waiting: Counter[object] = Counter()
-        """How many packets wait for each setting, each label, and each label with its text."""
+        # These count the packets that are refused for a setting, or that have a certain leftover.
+        self._packets_by_setting: Counter[Keys] = Counter()
+        self._packets_by_label: Counter[str] = Counter()
+        self._packets_by_label_and_text: Counter[tuple[str, str]] = Counter()
         self._errors: dict[Keys, InputError] = {}
+        """The first refusal that each setting would resolve."""
         self._requests: dict[Keys, Request] = {}
+        """The settings that the kit asked for while it built the packets."""
         self._gaps: list[Loose] = []
+        """The warnings that rows may be missing from a table."""
         self._build(kit)
         self.questions: dict[Keys, Question] = {}
         for question in self._questions():
@@ -111,7 +118,7 @@ class Reading:
                 self.questions[question.keys] = question
 
     def _build(self, kit: Kit) -> None:
-        """Builds every packet as a review would, so that the two can never disagree."""
+        """Build every packet as a review would, so that the questions match what stops a review."""
         try:
             bundle = Bundle(kit, self.contents)
         except InputError as error:
@@ -129,24 +136,25 @@ class Reading:
         self._sort_refusals(refused)
 
     def _count(self, packet: Packet) -> None:
-        self._waiting.update({leftover.label for leftover in packet.leftovers})
-        self._waiting.update((leftover.label, leftover.text) for leftover in packet.leftovers)
+        self._packets_by_label.update({leftover.label for leftover in packet.leftovers})
+        for leftover in packet.leftovers:
+            self._packets_by_label_and_text[leftover.label, leftover.text] += 1
         if packet.notes_and_leftovers:
             self.to_rule_on += 1
 
     def _sort_refusals(self, refused: dict[str, InputError]) -> None:
-        """Keeps one refusal for each cause, and tells which of them an answer may settle."""
-        asking = set()
+        """Keep one refusal for each cause, and record which of them an answer may settle."""
+        awaiting_a_setting = set()
         for request in self._requests.values():
-            asking |= request.packets
+            awaiting_a_setting |= request.packets
         causes: dict[str, str] = {}
         unexplained: dict[str, str] = {}
         for name, refusal in refused.items():
             causes.setdefault(refusal.gist, str(refusal))
             if refusal.setting:
                 self._errors.setdefault(refusal.setting, refusal)
-                self._waiting[refusal.setting] += 1
-            elif name not in asking:
+                self._packets_by_setting[refusal.setting] += 1
+            elif name not in awaiting_a_setting:
                 unexplained.setdefault(refusal.gist, str(refusal))
         self.refusals = list(causes.values())
         self.unexplained = list(unexplained.values())
@@ -157,17 +165,18 @@ class Reading:
         yield from of_pdfs(contents, unfinished)
         awaits_a_column = False
         for segment in (*unfinished, *contents.segments):
-            if segment.header.lacking and not segment.sheet.holds:
+            if segment.header.lacking and not segment.sheet.is_from_a_pdf:
                 yield from self.of_texts.of_labels(segment)
             for question in self.of_tables.of_table(segment):
-                label = "column" if question.is_a_column else "assumed value of"
-                question.packets = self._waiting[f"{label} {question.name}"]
+                # A leftover is labelled `column Grower`, say, or `assumed value of crop`.
+                prefix = "column" if question.is_a_column else "assumed value of"
+                question.packets = self._packets_by_label[f"{prefix} {question.name}"]
                 if question.is_a_column and question.is_open and question.proposal:
                     awaits_a_column = True
                 yield question
         for keys, error in self._errors.items():
             question = of_refusal(contents.tables, contents.settings, error)
-            question.packets = self._waiting[keys]
+            question.packets = self._packets_by_setting[keys]
             yield question
         # A proposed column may give what the kit asks for, so the kit's requests wait. Any that
         # remain are asked when the bundle is read again with that proposal.
@@ -190,16 +199,16 @@ class Reading:
             if question.packets or question.answer:
                 yield question
         for segment in unfinished:
-            if not (segment.sheet.holds or self.of_tables.has_every_proposal(segment)):
-                yield from texts.around(segment)
-        read = {segment.sheet for segment in unfinished}
+            if not (segment.sheet.is_from_a_pdf or self.of_tables.has_every_proposal(segment)):
+                yield from texts.of_titles_and_pictures(segment)
+        read_as_tables = {segment.sheet for segment in unfinished}
         for stray in contents.strays:
-            if stray.sheet not in read:
+            if stray.sheet not in read_as_tables:
                 yield from texts.of_stray(stray)
 
     def _counted(self, question: Question, loose: Loose) -> Question:
         """Set how many packets wait for the answer about a text, and return the question."""
-        question.packets = self._waiting[loose.label, shortened(loose.text)]
+        question.packets = self._packets_by_label_and_text[loose.label, shortened(loose.text)]
         return question
 
     def _of_request(self, keys: Keys, request: Request) -> Iterator[Question]:
@@ -209,14 +218,20 @@ class Reading:
         """
         options = [Option(value, meaning) for value, meaning in request.options.items()]
         if keys[0] == "constants":
-            questions = self._of_constants(*keys[1:])
+            _, table, column = keys
+            questions = self._of_constants(table, column)
         else:
-            asked = request.question or f'What does the other table call "{keys[-1]}"?'
-            options += self._unless_a_heading(keys[-1])
-            is_a_name = not all(request.options.values()) or not options
-            typed = "the name that the other table has" if is_a_name else ""
-            questions = [Question(keys, CODES, keys[-1], asked, options=options, typed=typed)]
-            questions[0].trial = options[0].value if options else None
+            name = keys[-1]
+            asked = request.question or f'What does the other table call "{name}"?'
+            options += self._options_to_ignore_column(name)
+            # The options that the kit does not explain are only names that resemble this one.
+            has_similar_names = "" in request.options.values()
+            may_be_typed = has_similar_names or not options
+            typed = "the name that the other table has" if may_be_typed else ""
+            trial = options[0].value if options else None
+            questions = [
+                Question(keys, CODES, name, asked, options=options, typed=typed, trial=trial)
+            ]
         for question in questions:
             question.asked = request.question or question.asked
             question.options = options or question.options
@@ -225,16 +240,19 @@ class Reading:
             yield question
 
     def _of_constants(self, table: str, column: str) -> list[Question]:
-        return [
-            self.of_tables.of_constant(segment, column)
-            for segment in self.contents.segments
-            if segment.table.name == table and any(row.cell(column) == "" for row in segment.rows())
-        ]
+        """Ask for a column's value in each sheet of this table in which some row lacks it."""
+        questions = []
+        for segment in self.contents.segments:
+            if segment.table.name != table:
+                continue
+            if any(row.cell(column) == "" for row in segment.rows()):
+                questions.append(self.of_tables.of_constant(segment, column))
+        return questions
 
-    def _unless_a_heading(self, name: str) -> list[Option]:
+    def _options_to_ignore_column(self, name: str) -> list[Option]:
         """Return an option to ignore a wide table's column, if this name came from its heading.
 
-        A name that no other table knows may head a column that holds something else altogether.
+        A heading that was read as, say, a market that no other table knows may be no market at all.
         """
         for segment in self.contents.segments:
             for position, column in segment.header.columns.items():
