@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..buy.transcripts import ShownCall
+from ..core import files
 from ..core.answers import READ_NOTES, Answer, Label
 from ..core.arms.answering import Question
 from ..core.arms.protocol import Answerer
@@ -27,7 +28,7 @@ from ..measure.grading.trials import Trial
 from ..measure.reports.measures import deciding
 from ..measure.reports.pages import drift_lines
 from ..measure.reports.tables import remarks
-from ..measure.runs.run import Run
+from ..measure.runs.run import open_run
 from ..measure.runs.standing import standing_of
 from ..measure.runs.transcripts import judges_calls, transcript
 from ..measure.sets import keygate
@@ -134,8 +135,10 @@ class Results:
     def _bought_trials(self) -> list[Trial]:
         """Gives a trial for each run, oldest first."""
         trials = {}
-        for run in map(Run, self.packets.run_folders().values()):
-            with self._noting_problems(f"Run {run.id}"):
+        for run_id, folder in self.packets.run_folders().items():
+            with self._noting_problems(f"Run {run_id}"):
+                with files.reading(folder):  # the run may have just been deleted
+                    run = open_run(folder)
                 if not run.is_empty():
                     run.replies()  # this raises if any is damaged
                     trial = self.selection.of_run(self.packets, run, borrows=True)

@@ -211,6 +211,10 @@ class Buyer:
                     deliver(reply)
             finally:
                 self.budget.settle(reservation, reply.cost_usd, attempt.throttled)
+            if self.has_ended and reply.stop in FAILED_CALLS:
+                # `close` cut the connection under this call. That is no failure of the model, so
+                # nothing is stored, and the packet is still to be asked about.
+                raise StopError(CANCELLED)
             earlier_errors.append(reply.error or reply.stop)
             seconds = self._wait_before_retry(attempt, len(earlier_errors))
             if seconds is None:

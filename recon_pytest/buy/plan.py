@@ -134,9 +134,9 @@ class Plan:
         packets_with: Counter[str] = Counter()
         for question, _ in self.calls:
             packets_with.update(question.packet.withheld_headings)
+        all_packets = counted(len(self.calls), "packet")
         kept_back = [
-            f"{name} (found in {packets_with[name]} of {len(self.calls)} packets)"
-            for name in self.kit.withheld
+            f"{name} (found in {packets_with[name]} of {all_packets})" for name in self.kit.withheld
         ]
         return f"{self.arm.is_given}, and never {' or '.join(kept_back)}"
 

@@ -259,7 +259,8 @@ class Summary:
             packets = sum(tally.packets for tally in by_kit.values())
             lines = sum(tally.lines for tally in by_kit.values())
             violations = sum(tally.violations for tally in tallies)
-            text = f"{name}: {violations} violations over {packets} packets and {lines} lines"
+            checked = f"{counted(packets, 'packet')} and {counted(lines, 'line')}"
+            text = f"{name}: {counted(violations, 'violation')} over {checked}"
             if seeded := sum(tally.seeded for tally in tallies):
                 convicted = sum(tally.convicted for tally in tallies)
                 text += f"; convicted {convicted} of {seeded} seeded defects"

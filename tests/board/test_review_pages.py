@@ -205,6 +205,22 @@ def test_a_hanging_model_freezes_nothing_and_can_be_cancelled(project, server, p
             release.set()
 
 
+def test_a_call_that_is_cut_off_by_a_cancel_has_not_failed(project, server, page):
+    arrived, release = threading.Event(), threading.Event()
+    server.behave = lambda call: arrived.set() or (release.wait(60) and Answer("Too late."))
+    with board(project, "--live") as url:
+        drop(page, url, lots_with_notes(project, 1))
+        click(page, "ask the model to read the notes", "link")
+        click(page, "Send and pay")
+        assert arrived.wait(30)
+        click(page, "Cancel")
+        expect(page.get_by_role("status")).to_contain_text("it was cancelled")
+        release.set()  # the reply wakes the abandoned call, whose connection is now closed
+        time.sleep(0.5)
+        page.reload()
+        expect(page.get_by_role("status")).to_contain_text("0 answered 0 failed 1 still to ask")
+
+
 def test_a_refusing_model_is_named_and_clears_nothing(project, server, page):
     server.behave = lambda call: Answer(status=401, error={"message": ATTACK})
     with board(project.with_set("residue", packets=1), "--live") as url:
@@ -322,6 +338,16 @@ def test_files_that_cannot_be_read_are_not_counted_as_a_lot(project, page):
         click(page, "Sign", "link")
         click(page, "Check the reading first", "link")
         expect(page.get_by_text("The file results.csv is empty")).to_be_visible()
+
+
+def test_a_hold_on_a_sample_claims_no_other_review(project, page):
+    with board(project) as url:
+        page.goto(f"{url}/review")
+        click(page, "Try a sample")
+        page.goto(re.sub(r"/review[/a-z]*\?", "/review/next?n=0&", page.url))
+        expect(page.locator("#hold")).to_contain_text("stays stopped in this sample")
+        expect(page.locator("form.ruling").first).to_contain_text("stays stopped in this sample")
+        expect(page.locator("main")).not_to_contain_text("every review")
 
 
 def test_a_fact_has_a_box_for_each_of_its_ordered_values(project, page):

@@ -193,7 +193,7 @@ def test_a_withheld_heading_is_cut_however_it_is_written(project, server, headin
     project.write("p.txt", f"{clean_residue('The truck is due')}{heading}\n  canary\n")
     done = project.recon("review", "p.txt", "--live", "--arm=model")
     assert "canary" not in json.dumps([call.body for call in server.calls])
-    expected = "(found in 1 of 1 packets)" if calls else "nearly the withheld heading"
+    expected = "(found in 1 of 1 packet)" if calls else "nearly the withheld heading"
     assert (bool(server.calls), expected in done.stderr) == (bool(calls), True)
 
 

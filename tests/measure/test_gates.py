@@ -56,7 +56,7 @@ def test_a_gate_on_another_set_is_judged_by_a_plain_run(bought):
             Answer(status=500, headers={"retry-after-ms": "1"}),
             "unfinished: 0 of 3 replies, 3 failed",
         ),
-        (Answer("Pardon?"), "3 of 3 packets have no usable reply"),
+        (Answer("Pardon?"), "no usable reply for 3 of 3 packets"),
     ],
 )
 def test_a_run_that_says_nothing_meets_no_gate(project, server, answer, cause):

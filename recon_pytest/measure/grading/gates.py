@@ -228,7 +228,8 @@ class Gate(Model):
             yield f"{card.referred} referred, above {self.max_referred:.1%}"
         allowed = self._unusable_allowed
         if card.unusable.worst_share > allowed:
-            yield f"{card.unusable} packets have no usable reply; max_unusable is {allowed:g}"
+            unusable = card.unusable.counting("packet")
+            yield f"there is no usable reply for {unusable}; max_unusable is {allowed:g}"
 
 
 def _flaws(card: Scorecard) -> Iterator[str]:
@@ -275,7 +276,8 @@ def _above_bound(name: str, rate: Rate, max_bound: float, documents: int) -> str
     if growth is None:
         return f"{breach} At this rate, no number of labelled packets would meet that bound."
     more = ceil(documents * growth) - documents
-    return f"{breach} At this rate, that bound needs {more:,} more labelled packets like these."
+    packets = "packet" if more == 1 else "packets"
+    return f"{breach} At this rate, that bound needs {more:,} more labelled {packets} like these."
 
 
 def gates_of(workspace: Workspace) -> list[Gate]:

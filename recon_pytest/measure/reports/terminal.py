@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, groupby
 from textwrap import TextWrapper
 
-from ...core.text import columns, dollars, for_terminal
+from ...core.text import columns, counted, dollars, for_terminal
 from ..grading.comparison import Comparison, since_previous, steadiness
 from ..grading.scorecard import Scorecard
 from ..grading.stats import Rate
@@ -198,7 +198,8 @@ def rules_test_summary(cards: Sequence[Scorecard], gates: Mapping[str, str]) -> 
     ]
     if gates:
         met = sum(1 for failure in gates.values() if not failure)
-        lines.append(f"{met} of {len(gates)} gates were met.")
+        were = "was" if len(gates) == 1 else "were"
+        lines.append(f"{met} of {counted(len(gates), 'gate')} {were} met.")
 
     steps = [("recon compare", "is a model worth paying for?")]
     if (packets.root / "examples/certificate").is_dir():
