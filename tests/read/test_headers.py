@@ -1,7 +1,10 @@
 """Files as laboratories, registrars and school districts keep them."""
 
+import io
 import json
+import re
 from datetime import date
+from zipfile import ZipFile
 
 import odf.opendocument
 import odf.table
@@ -113,6 +116,20 @@ def test_what_a_workbook_shows_besides_its_values(project, change, action):
     change(sheet)
     book.save(project.write("bundle/lots.xlsx", ""))
     assert project.review_bundle({})[0]["action"] == action
+
+
+@pytest.mark.parametrize(("mode", "action"), [("auto", "RELEASE_LOT"), ("manual", "REFUSED")])
+def test_a_formulas_value_is_not_trusted_if_calculation_is_manual(project, mode, action):
+    book = openpyxl.Workbook()
+    book.active.append(ROWS[0])
+    book.active.append(["A", "Pears", date(2026, 3, 4), "Captan", "=3-2", 3])
+    book.calculation.calcMode = mode
+    book.calculation.fullCalcOnLoad = False
+    book.save(saved := io.BytesIO())
+    with ZipFile(saved) as old, ZipFile(project.write("bundle/lots.xlsx", ""), "w") as new:
+        for name in old.namelist():  # openpyxl stores no value for a formula, so add one
+            new.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>1</v>", old.read(name)))
+    assert actions(project.review_bundle({})) == [action]
 
 
 def save_xls(path):

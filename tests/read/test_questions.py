@@ -348,9 +348,9 @@ def red_xls(path):
     book.save(path)
 
 
-def save_ods(path, style_of_cells, columns=()):
+def save_ods(path, style_of_cells, columns=(), book=None):
     """Saves the rows. The style `red` is red, and `ruled` is red in a cell that is over 2."""
-    book = opendocument.OpenDocumentSpreadsheet()
+    book = book or opendocument.OpenDocumentSpreadsheet()
     red = style.Style(name="red", family="table-cell")
     red.addElement(style.TableCellProperties(backgroundcolor="#ff0000"))
     ruled = style.Style(name="ruled", family="table-cell")
@@ -386,6 +386,19 @@ def test_a_row_of_another_colour_is_a_question(project, answer, save):
     assert "red (FF0000)" in red["leftovers"][0]["text"]
     answer({"coloured row": "ignore"})
     assert actions(project.review("bundle")) == ["RELEASE_LOT"] * 2
+
+
+def test_a_style_is_inherited_through_any_number_of_parents(project):
+    book = opendocument.OpenDocumentSpreadsheet()
+    # Each style comes before its parent, as a workbook may store them.
+    book.styles.addElement(style.Style(name="c", family="table-cell", parentstylename="b"))
+    book.styles.addElement(style.Style(name="b", family="table-cell", parentstylename="a"))
+    struck = style.Style(name="a", family="table-cell")
+    struck.addElement(style.TextProperties(textlinethroughstyle="solid"))
+    book.styles.addElement(struck)
+    save_ods(str(project.write("bundle/results.ods", "")), [None, None, "c"], book=book)
+    plain, struck_out = actions(project.review("bundle"))
+    assert (plain, struck_out in CLEAR) == ("RELEASE_LOT", False)
 
 
 def save_with_rule(project, rule, cells="E2:E3"):

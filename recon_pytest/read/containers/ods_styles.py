@@ -14,7 +14,7 @@ class Styles:
     """A workbook's styles and number formats, by their names."""
 
     def __init__(self, parts: Sequence[Element]) -> None:
-        """`parts` hold the styles. A parent must come before the styles that inherit from it."""
+        """`parts` are the parts of the workbook that hold styles."""
         styles = []
         for part in parts:
             styles += part.findall(".//{*}style") + part.findall(".//{*}number-style")
@@ -22,10 +22,36 @@ class Styles:
         self._names_by_label = {}
         for name, style in self._by_name.items():
             self._names_by_label[attribute(style, "display-name", name)] = name
-        self.struck = _styles_that_set(styles, "text-line-through-style", unless="none")
-        self.scripts = _styles_that_set(styles, "text-position", unless="0%")
+        self.struck = self._names_that_set("text-line-through-style", unless="none")
+        self.scripts = self._names_that_set("text-position", unless="0%")
         """The styles that raise or lower a text."""
-        self.colours = _colours_by_style(styles)
+        self.colours = {name: self._colours_of(name) for name in self._by_name}
+
+    def _inherited(self, name: str, setting: str) -> str:
+        """Return a setting's value in a style, or else in its nearest ancestor that has one."""
+        visited = set()
+        while name in self._by_name and name not in visited:
+            visited.add(name)
+            style = self._by_name[name]
+            for properties in style:
+                if value := attribute(properties, setting):
+                    return value
+            name = attribute(style, "parent-style-name")
+        return ""
+
+    def _names_that_set(self, setting: str, *, unless: str) -> set[str]:
+        """Return the styles in which a setting is on. `unless` is the value that means off."""
+        names = set()
+        for name in self._by_name:
+            value, _, _ = self._inherited(name, setting).partition(" ")
+            if value and value != unless:
+                names.add(name)
+        return names
+
+    def _colours_of(self, name: str) -> list[str]:
+        fill = self._inherited(name, "background-color")
+        ink = self._inherited(name, "color")
+        return colour_names(fill.lstrip("#"), ink.lstrip("#"))
 
     def effects(self, style: str) -> list[str]:
         """Describe how a style marks a cell. `style` is its name, or the label that users see."""
@@ -64,38 +90,3 @@ class Styles:
     def _named(self, name: str) -> Element:
         """Return a style, which is empty if the workbook has none of that name."""
         return self._by_name.get(name, Element("style"))
-
-
-def _styles_that_set(styles: Sequence[Element], setting: str, *, unless: str) -> set[str]:
-    """Return the names of the styles that turn a setting on, and the names of their children.
-
-    `unless` is the value that means that the setting is off.
-    """
-    names = set()
-    for style in styles:
-        for properties in style:
-            value, _, _ = attribute(properties, setting).partition(" ")
-            if value and value != unless:
-                names.add(attribute(style, "name"))
-
-    children = set()
-    for style in styles:
-        if attribute(style, "parent-style-name") in names:
-            children.add(attribute(style, "name"))
-    return names | children
-
-
-def _colours_by_style(styles: Sequence[Element]) -> dict[str, list[str]]:
-    """Describe the colours of each style. A style that has none inherits its parent's."""
-    by_style: dict[str, list[str]] = {}
-    for style in styles:
-        fill = ""
-        ink = ""
-        for properties in style:
-            fill += attribute(properties, "background-color")
-            ink += attribute(properties, "color")
-        colours = colour_names(fill.lstrip("#"), ink.lstrip("#"))
-        if not colours:
-            colours = by_style.get(attribute(style, "parent-style-name"), [])
-        by_style[attribute(style, "name")] = colours
-    return by_style

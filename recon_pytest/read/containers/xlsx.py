@@ -228,9 +228,9 @@ class Workbook:
         as it does when it was written by a program that cannot calculate.
         """
         for settings in self._workbook_xml.iterfind("{*}calcPr"):
-            # `calcMode` counts only if the workbook does not give `fullCalcOnLoad`.
-            when_to_calculate = settings.get("fullCalcOnLoad") or settings.get("calcMode")
-            if when_to_calculate in ("1", "true", "manual"):
+            is_manual = settings.get("calcMode") == "manual"
+            asks_on_opening = settings.get("fullCalcOnLoad") in ("1", "true")
+            if is_manual or asks_on_opening:
                 return True
         return False
 
