@@ -51,14 +51,18 @@ class Origin:
     files: list[Path] = field(default_factory=list)
     titles: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-    settings: BundleSettings | None = None
     contents: Contents | None = None
-    """All that it holds, if it is a bundle."""
+    """The tables and texts that were read from the path. Only a bundle has contents."""
     asked: Mapping[tuple[str, ...], object] = field(default_factory=dict)
     """The settings that the kit has asked for, which `recon map` puts to the user as questions.
 
     More are added as the packets are built.
     """
+
+    @property
+    def is_a_bundle(self) -> bool:
+        """Whether the path was read as a bundle, and not as packets in files of their own."""
+        return self.contents is not None
 
     @property
     def folder(self) -> Path:
@@ -302,7 +306,6 @@ class Finder:
     def _of_bundle(self, origin: Origin) -> list[Found]:
         kit, contents = self.contents(origin.path)
         origin.contents = contents
-        origin.settings = contents.settings
         origin.files = list(contents.files)
         if (file := settings_file(origin.path, self.settings)).exists():
             origin.files.append(file)

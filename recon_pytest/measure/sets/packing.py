@@ -114,8 +114,7 @@ def registers(kit: Kit, sources: Sequence[Found]) -> set[Path]:
     name, _ = kit.register
     folders = set()
     for source in sources:
-        is_from_a_bundle = source.origin.settings is not None  # Only a bundle has settings.
-        if not is_from_a_bundle:  # A bundle has no register.
+        if not source.origin.is_a_bundle:  # A bundle has no register.
             folders.add(source.origin.folder)
     paths = {folder / name for folder in folders if (folder / name).exists()}
     if len(paths) > 1:

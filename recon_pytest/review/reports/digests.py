@@ -103,7 +103,7 @@ class TextWriter(Writer):
 
         stopped_by = causes(kit, review)
         for cause in stopped_by:
-            if cause.step == TO_CORRECT and not reviewed.source.origin.contents:
+            if cause.step == TO_CORRECT and not reviewed.source.origin.is_a_bundle:
                 continue  # no table was opened, so `recon map` would have nothing to ask
             if cause.step == TO_COMPLETE and not reviewed.source.origin.asked:
                 continue  # the kit has no question, as when a method is not sensitive enough
@@ -391,8 +391,7 @@ def _evidence(reviewed: Reviewed, line: Answer) -> list[str]:
     if line.id in review.tables_alone:
         decision = words_of(reviewed.source.kit).label(review.tables_alone[line.id])
         evidence.append(f"The tables alone say: {decision}.")
-    is_from_a_bundle = bool(reviewed.source.origin.settings)  # Only a bundle has settings.
-    if reviewed.packet and is_from_a_bundle:
+    if reviewed.packet and reviewed.source.origin.is_a_bundle:
         places = reviewed.packet.sources(line.id)
         places = list(dict.fromkeys(map(for_people, places)))
         if places:
@@ -409,7 +408,7 @@ def _table_of_lines(kit: Kit, reviewed: Reviewed) -> list[str]:
         ["decision", *(words.label(line.decision) for line in lines)],
     ]
     for field in kit.stated_fields:
-        if field == "support" and reviewed.source.origin.settings:
+        if field == "support" and reviewed.source.origin.is_a_bundle:
             continue  # a bundle's records are its rows, which are named under each line
         cells = [shown(getattr(line, field, None)) for line in lines]
         if field == "ground":

@@ -146,7 +146,7 @@ class Record:
 
     def _bundle(self, origin: Origin) -> Json:
         """Describes how a bundle was read, and who answered the questions about it."""
-        settings = origin.settings or BundleSettings()
+        settings = origin.contents.settings if origin.contents else BundleSettings()
         return {
             "path": self._name(origin.path),
             "settings": settings.model_dump(
@@ -160,7 +160,7 @@ class Record:
     def content(self) -> Json:
         reviewer = self.reviewer
         bundles = [
-            self._bundle(origin) for origin in self._origins if origin.settings or origin.ignored
+            self._bundle(origin) for origin in self._origins if origin.is_a_bundle or origin.ignored
         ]
         return {
             "kind": RECORD_MARK,
