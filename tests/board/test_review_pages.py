@@ -343,7 +343,7 @@ def test_files_that_cannot_be_read_are_not_counted_as_a_lot(project, page):
 def test_a_hold_on_a_sample_claims_no_other_review(project, page):
     with board(project) as url:
         page.goto(f"{url}/review")
-        click(page, "Try a sample")
+        click(page, "Try a sample of pesticide")
         page.goto(re.sub(r"/review[/a-z]*\?", "/review/next?n=0&", page.url))
         expect(page.locator("#hold")).to_contain_text("stays stopped in this sample")
         expect(page.locator("form.ruling").first).to_contain_text("stays stopped in this sample")
