@@ -156,10 +156,6 @@ class Sheet:
     def is_from_a_pdf(self) -> bool:
         return bool(self.holds)
 
-    @property
-    def is_from_a_pdf(self) -> bool:
-        return bool(self.holds)
-
     @cached_property
     def label(self) -> str:
         """The file's name with any sheet's name, as in `lots.xlsx[March]`."""
