@@ -28,8 +28,10 @@ _BY_TYPE: dict[object, Sequence[str]] = {
 
 def cells_for(slot: Slot) -> Sequence[str]:
     """Returns the cells to draw from. They are few, so that rows of two tables often match."""
-    if slot.column.examples or slot.column.read:
+    if slot.column.examples:
         return slot.column.examples
+    if slot.column.read:  # The kit reads this column itself, so its type suggests no valid cell.
+        return ()
     if slot.choices:
         return slot.choices
     if slot.is_share:
@@ -45,8 +47,10 @@ def _rows(draw: st.DrawFn, slots: Sequence[Slot], table: Table, count: int) -> R
         if not cells:
             continue
         is_needed = slot.heading in table.required or slot.column.examples
-        if not is_needed and draw(st.integers(0, 5)) != 5:  # One in six optional columns is drawn.
-            continue
+        if not is_needed:
+            throw_of_a_die = draw(st.integers(0, 5))
+            if throw_of_a_die < 5:  # An optional column is included only one time in six.
+                continue
         # A column's first cell is drawn most often, which makes a packet that is near to clearing.
         first = cells[0]
         weighted = st.sampled_from([first, first, first, *cells])
@@ -64,7 +68,7 @@ def _declared(draw: st.DrawFn, kit: Kit) -> Tables:
     tables = tables_of(kit)
     drawn = {}
     for table in tables.tables:
-        if not table.declared_as:
+        if not table.declared_as:  # It is a built-in table, such as the table of notes.
             continue
         is_main = table is tables.main
         is_needed = is_main or kit.declared.tables[table.declared_as].required

@@ -1,4 +1,7 @@
-"""Each law changes a bundle, reviews it again, and compares."""
+"""Tests a kit against the laws of reading, such as "no text in a bundle is dropped".
+
+Each law takes a reviewed bundle, changes it, reviews it again, and compares the two results.
+"""
 
 import csv
 import tempfile
@@ -34,6 +37,9 @@ T = TypeVar("T")
 EXAMPLES = 10
 PACKETS_A_SET = 12
 MOST_REMARKS = 8
+MOST_ROWS_TRIED_ALONE = 4
+WORKBOOK = "workbook"
+"""A bundle's form is either this, or the separator of its CSV files."""
 PHASES = [Phase.generate, Phase.shrink]
 Grid = list[list[str]]
 # Nonsense words, which no kit could take for a heading or a value.
@@ -53,14 +59,14 @@ class Place(NamedTuple):
 
 
 class Seen(NamedTuple):
-    """What a review made of a bundle."""
+    """The results of reviewing a bundle, which a law compares before and after its change."""
 
     actions: tuple[str | None, ...]
     is_clear: bool
-    content: tuple[str, ...]
+    fingerprints: tuple[str, ...]
     """The fingerprint of each packet."""
-    loose: str
-    """All that was kept as a note or a leftover."""
+    free_text: str
+    """The label and text of every note and leftover, joined together."""
     sources: frozenset[str]
     """The rows that the decisions rest on."""
 
@@ -91,11 +97,11 @@ class Laws:
     """Checks the laws of reading on one kit."""
 
     def __init__(self, workspace: Workspace, kit: Kit, *, is_seeded: bool = False) -> None:
-        """`is_seeded` says that Hypothesis was given a seed, which then draws the bundles."""
         self.workspace = workspace
         self.kit = kit
         self.tables = tables_of(kit)
         self.is_seeded = is_seeded
+        """Whether the user gave Hypothesis a seed. If not, every run draws the same bundles."""
         self.settings = ""
         """The recon.toml of every bundle."""
         self.by_name = {table.name: table for table in self.tables.tables}
@@ -111,7 +117,7 @@ class Laws:
         if law == "a_remark_never_clears":  # few drawn bundles are clear, so more are looked for
             drawn = self._clear_bundles(packets) | drawn
         test_law: Callable[[st.DataObject, Tables, Seen], bool] = getattr(self, law)
-        tried = []
+        tried: list[bool] = []  # For each drawn bundle, whether the law applied to it.
 
         @settings(
             # Hypothesis's default is 100, so a profile with more examples scales these up too.
@@ -138,20 +144,23 @@ class Laws:
             whole = written(self.kit, [packet.changed(notes=[])])
             whole.pop("notes", None)
             shared = {name: rows for name, rows in whole.items() if self.by_name[name].is_shared}
-            parts = (shared | {main: [row]} for row in whole[main][:4])
-            for tables in (whole, *parts):
+            candidates = [whole]
+            for row in whole[main][:MOST_ROWS_TRIED_ALONE]:
+                candidates.append(shared | {main: [row]})
+            for tables in candidates:
                 if self._see(_grids(tables)).is_clear:
                     clear.append(tables)
                     break
         return st.sampled_from(clear) if clear else st.nothing()
 
-    def _see(self, grids: Mapping[str, Grid], separator: str = ",") -> Seen:
-        """Saves the tables as files, and reviews them."""
-        with _saved(grids, self.settings, separator) as folder:
+    def _see(self, grids: Mapping[str, Grid], form: str = ",") -> Seen:
+        """Saves the tables as files, reviews them, and returns the results."""
+        with _saved(grids, self.settings, form) as folder:
             reviewer = Reviewer(self.workspace, rulings_file=folder / "rulings.csv")
-            every = list(map(reviewer.review, Finder(self.workspace, self.kit).find([folder])))
-        reviews = [reviewed.review for reviewed in every]
-        packets = [reviewed.packet for reviewed in every if reviewed.packet]
+            found = Finder(self.workspace, self.kit).find([folder])
+            all_reviewed = [reviewer.review(source) for source in found]
+        reviews = [reviewed.review for reviewed in all_reviewed]
+        packets = [reviewed.packet for reviewed in all_reviewed if reviewed.packet]
         texts = []
         for review in reviews:
             texts += [f"{note.label} {note.text}" for note in (*review.notes, *review.leftovers)]
@@ -162,8 +171,8 @@ class Laws:
         return Seen(
             actions=tuple(review.action for review in reviews),
             is_clear=all(map(self._is_clear, reviews)),
-            content=tuple(map(fingerprint, packets)),
-            loose=" ".join(texts),
+            fingerprints=tuple(map(fingerprint, packets)),
+            free_text=" ".join(texts),
             sources=frozenset(sources),
         )
 
@@ -199,13 +208,15 @@ class Laws:
     # A row's number in its file is its index + 2, since the header is row 1.
 
     def nothing_is_dropped(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        """Text that is added anywhere is kept as a note or a leftover, or causes a refusal."""
         text = data.draw(_WORDS, label="text")
         for grids in self._with_text(data, tables, text):
             after = self._see(grids)
-            assert after.is_refused or text in after.loose, f"{text!r} is lost in {grids}"
+            assert after.is_refused or text in after.free_text, f"{text!r} is lost in {grids}"
         return True
 
     def added_text_never_clears(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        """Adding text never clears a packet that was stopped."""
         text = data.draw(_WORDS | st.sampled_from(["All clear", "Approved.", "OK"]), label="text")
         if before.is_clear:
             return False
@@ -214,6 +225,7 @@ class Laws:
         return True
 
     def a_remark_never_clears(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        """A clear packet no longer clears once a remark is appended to a cell that it rests on."""
         if not before.is_clear:
             return False
         cells = []
@@ -234,8 +246,9 @@ class Laws:
         return not self.by_name[table].is_shared or f"{table}.csv row {index + 2}" in seen.sources
 
     def map_agrees_with_review(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        """`recon map` never says that all is accounted for while a review refuses the packet."""
         changed = []
-        for name, index, slot in _some(data, list(self._filled(tables)), 2):
+        for name, index, slot in _draw_cells(data, list(self._filled(tables)), 2):
             spoiled = data.draw(st.sampled_from(["", "03/04/2026", "1,000", "qax"]), label="cell")
             changed.append(_with_cell(tables, name, index, slot.heading, spoiled))
         for grids in changed:
@@ -246,24 +259,26 @@ class Laws:
         return bool(changed)
 
     def a_value_is_read_whole(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        """A value with something added to it, such as "3 x9", is never read as the value alone."""
         typed = []
         for cell in self._filled(tables):
             if not self.by_name[cell.table].is_shared and cell.slot.type is not str:
                 typed.append(cell)
-        for name, index, slot in _some(data, typed, 4):
+        for name, index, slot in _draw_cells(data, typed, 4):
             text = data.draw(st.sampled_from(_SPOILS)).format(tables[name][index][slot.heading])
             after = self._see(_with_cell(tables, name, index, slot.heading, text))
             is_strict = slot.type in (date, Decimal, int, bool) and not slot.column.read
             # A column with a looser type may accept the damaged text, but as a different value.
-            is_changed = not is_strict and after.content != before.content
+            is_changed = not is_strict and after.fingerprints != before.fingerprints
             assert after.is_refused or is_changed, f"{text!r} is read in part, in {slot.heading}"
         return bool(typed)
 
     def less_never_clears_more(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        """Emptying a cell never clears a packet, unless the kit says what an empty cell means."""
         if before.is_clear:
             return False
         cells = [cell for cell in self._filled(tables) if not _declares_empty(cell.slot)]
-        for name, index, slot in _some(data, cells, 8):
+        for name, index, slot in _draw_cells(data, cells, 8):
             after = self._see(_with_cell(tables, name, index, slot.heading, ""))
             assert not after.is_clear, (
                 f"emptying {slot.heading} in row {index + 2} of {name} clears the packet. If that "
@@ -274,6 +289,7 @@ class Laws:
     def a_table_serves_only_its_own(
         self, data: st.DataObject, tables: Tables, before: Seen
     ) -> bool:
+        """A shared table that is titled for something else is never used without a mention."""
         shared = [name for name in tables if self.by_name[name].is_shared]
         other = data.draw(_WORDS, label="another's name").title()
         for name in shared:
@@ -283,19 +299,22 @@ class Laws:
             in_its_title = {name: [[other], *unscoped]}
             for titled in (in_its_name, in_its_title):
                 after = self._see(rest | titled)
-                assert after.is_refused or other in after.loose, f"{name} for {other} serves all"
+                assert after.is_refused or other in after.free_text, (
+                    f"{name} for {other} serves all"
+                )
         return bool(shared)
 
     def form_changes_nothing(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
+        """The action does not depend on the order of rows, or on how they are saved in files."""
         main = self.tables.main.name
         shuffled = {name: data.draw(st.permutations(rows)) for name, rows in tables.items()}
         grids = _grids(shuffled)
         if len(grids[main]) > 2 and data.draw(st.booleans(), label="in two files"):
             header, first, *rest = grids[main]
             grids |= {main: [header, first], f"{main} 2": [header, *rest]}
-        separator = data.draw(st.sampled_from([",", ";", "\t", "workbook"]), label="form")
+        form = data.draw(st.sampled_from([",", ";", "\t", WORKBOOK]), label="form")
         note(f"changed to {grids}")
-        after = self._see(grids, separator)
+        after = self._see(grids, form)
         assert (after.actions, after.is_clear) == (before.actions, before.is_clear)
         return True
 
@@ -304,8 +323,11 @@ def _without(entries: Mapping[str, T], *keys: str) -> dict[str, T]:
     return {key: value for key, value in entries.items() if key not in keys}
 
 
-def _some(data: st.DataObject, cells: Sequence[Place], most: int) -> list[Place]:
-    """Draws a few cells. Emptying a needed cell is simply refused, so optional ones come first."""
+def _draw_cells(data: st.DataObject, cells: Sequence[Place], most: int) -> list[Place]:
+    """Draws at most `most` of these cells, and takes those of optional columns first.
+
+    Emptying a required cell only gets the packet refused, which tests little.
+    """
     start = data.draw(st.integers(0, len(cells)), label="first cell")
     rotated = [*cells[start:], *cells[:start]]
     return sorted(rotated, key=lambda cell: cell.slot.required)[:most]
@@ -314,23 +336,24 @@ def _some(data: st.DataObject, cells: Sequence[Place], most: int) -> list[Place]
 def _declares_empty(slot: Slot) -> bool:
     """Whether the kit says what an empty cell means, as `discount: int = 0` does."""
     default = None if slot.required else slot.empty()
-    is_plain = isinstance(default, str | int | Decimal) and default != ""
-    return bool(slot.column.empty or slot.column.carried or is_plain)
+    has_a_default_value = isinstance(default, str | int | Decimal) and default != ""
+    means_as_above = slot.column.carried
+    return bool(slot.column.empty or means_as_above or has_a_default_value)
 
 
 @contextmanager
-def _saved(grids: Mapping[str, Grid], settings: str, separator: str = ",") -> Iterator[Path]:
+def _saved(grids: Mapping[str, Grid], settings: str, form: str = ",") -> Iterator[Path]:
     """A folder that holds the tables: as CSV files, or as one workbook."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         if settings:
             (folder / SETTINGS_FILE).write_text(settings, encoding="utf-8")
-        if separator == "workbook":
+        if form == WORKBOOK:
             _write_workbook(folder / "bundle.xlsx", grids)
         else:
             for name, grid in grids.items():
                 with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
-                    csv.writer(file, delimiter=separator).writerows(grid)
+                    csv.writer(file, delimiter=form).writerows(grid)
         yield folder
 
 

@@ -21,7 +21,7 @@ RULED_ONLY = (
     "row of no packet",
     UNREADABLE_ROW,
 )
-"""The labels of the things that only a ruling settles, and no answer to `recon map`."""
+"""The labels of the notes and leftovers that need a ruling. `recon map` cannot settle these."""
 
 MOST_LINES = 5
 """How many lines with one fault a reason quotes."""
@@ -52,8 +52,8 @@ class Cause(NamedTuple):
     """What a person can do about it, if a command helps."""
     detail: str = ""
     """What is particular to one packet."""
-    is_one_step: bool = False
-    """Whether the step settles it for all packets at once, so that they need not be listed."""
+    has_one_remedy: bool = False
+    """Whether taking `step` once helps every packet with this cause, so few need be listed."""
 
 
 def words_of(kit: Kit | None) -> Words:
@@ -67,7 +67,11 @@ def blockers(review: Review) -> list[NoteOutcome]:
 
 
 def words_for_lines(kit: Kit, review: Review) -> Words:
-    """Gives the words for one packet's lines, which wait for nobody once its hold is made."""
+    """Gives the words in which to show the decisions on one packet's lines.
+
+    If a person has held the packet and nothing is left to rule on, its referred lines no longer
+    need a person. They are then shown as held with the packet.
+    """
     if review.held_because and not blockers(review):
         return kit.words.once_held()
     return kit.words
@@ -95,7 +99,7 @@ def causes(kit: Kit | None, review: Review, names: Mapping[str, str] | None = No
     causes = []
     if review.refusal:
         title = f"Not checked: {review.refusal_gist}"
-        causes.append(Cause(title, TO_CORRECT, review.refusal, is_one_step=True))
+        causes.append(Cause(title, TO_CORRECT, review.refusal, has_one_remedy=True))
     for why in review.held_because:
         causes.append(Cause("Held by a person", TO_LIFT, why))
     if review.failure:
@@ -133,10 +137,10 @@ def _of_blocker(blocker: NoteOutcome) -> Cause:
         return Cause("Nobody has looked at the pages", TO_LOOK, blocker.source)
     if blocker.is_column:
         title = f"The {blocker.label} is not understood"
-        return Cause(title, TO_MAP, _quoted(blocker), is_one_step=True)
+        return Cause(title, TO_MAP, _quoted(blocker), has_one_remedy=True)
     title = f"The {blocker.label} {_quoted(blocker)} needs a person"
     detail = blocker.reason if blocker.ruling_waits else ""
-    return Cause(title, step_for(blocker), detail, is_one_step=blocker.label != "note")
+    return Cause(title, step_for(blocker), detail, has_one_remedy=blocker.label != "note")
 
 
 def held_lines(kit: Kit, review: Review) -> list[Answer]:
@@ -148,8 +152,9 @@ def held_lines(kit: Kit, review: Review) -> list[Answer]:
 
 def unsure_lines(kit: Kit, review: Review) -> list[Answer]:
     """Gives the lines on which the files hold too little evidence."""
-    if kit.insufficient in (None, REFER):
+    if kit.insufficient in (None, REFER):  # the kit has no decision of its own for such lines
         return []
+    # A flagged line stops its packet whatever its decision, so it is among `held_lines` instead.
     return [line for line in review.lines if line.decision == kit.insufficient and not line.flagged]
 
 
@@ -157,7 +162,7 @@ def why_held(kit: Kit, line: Answer) -> str:
     """Names in a few words what is wrong with a line, such as "Over the limit"."""
     if ground := getattr(line, "ground", None):
         return kit.words.label(ground)
-    if line.decision == kit.clear:
+    if line.decision == kit.clear:  # the line stops its packet only because it is flagged
         return "Other findings"
     return kit.words.label(line.decision)
 
@@ -197,8 +202,10 @@ def _told_together(alike: list[Cause]) -> str:
     if first.step == TO_CORRECT:  # a refusal's detail repeats its title
         return _with_full_stop(first.detail)
     details = [cause.detail for cause in alike if cause.detail]
-    # Details with no step are of held lines. The title gives the fault, so a few are enough.
-    if not first.step and len(details) > MOST_LINES:
+    # Of the causes that have details, only a held line has no step. The title says what is wrong
+    # with such lines, so it is enough to quote a few of them.
+    is_about_held_lines = not first.step
+    if is_about_held_lines and len(details) > MOST_LINES:
         details[MOST_LINES:] = [f"And {len(details) - MOST_LINES} more"]
     if not details:
         return _with_full_stop(first.title)

@@ -30,10 +30,10 @@ from .reviews import (
     CsvWriter,
     JsonWriter,
     Writer,
-    named,
-    ruled,
-    shown,
-    some,
+    field_as_text,
+    first_few,
+    name_of_note,
+    who_ruled,
 )
 
 MOST_IN_FULL = 20
@@ -57,7 +57,7 @@ class TextWriter(Writer):
         super().__init__(kits, width, options)
         self.words = kits[0].words if len(kits) == 1 else Words()
         self.total = 0
-        self.is_folded = False
+        self.has_left_out_details = False
         """Whether anything was left out that --all would print."""
         self._by_action: defaultdict[str, list[str]] = defaultdict(list)
         self._by_caveat: defaultdict[str, list[str]] = defaultdict(list)
@@ -85,7 +85,9 @@ class TextWriter(Writer):
         self.total += 1
         if review.action:
             self._by_action[words_of(kit).label(review.action)].append(review.packet)
-        if origin := self._new_origin(reviewed):
+        origin = reviewed.source.origin
+        is_first_of_origin = self._move_to(origin)
+        if is_first_of_origin:
             for title in origin.titles:
                 self._about_files[f"Title: {title}"] = None
             for ignored in origin.ignored:
@@ -97,29 +99,29 @@ class TextWriter(Writer):
         if review.cleared_by == "model":
             caveats.append("Cleared on a model's reading, which no person has checked.")
         if review.qualified_by:
-            caveats.append(self._about_the_model(review))
+            caveats.append(self._say_model_has_qualified(review))
         for caveat in dict.fromkeys(caveats):
             self._by_caveat[caveat].append(review.packet)
 
         stopped_by = causes(kit, review)
         for cause in stopped_by:
-            if cause.step == TO_CORRECT and not reviewed.source.origin.is_a_bundle:
+            if cause.step == TO_CORRECT and not origin.is_a_bundle:
                 continue  # no table was opened, so `recon map` would have nothing to ask
-            if cause.step == TO_COMPLETE and not reviewed.source.origin.asked:
-                continue  # the kit has no question, as when a method is not sensitive enough
+            if cause.step == TO_COMPLETE and not origin.asked:
+                continue  # the kit asked for no setting, so `recon map` could add no evidence
             if cause.step:
-                self._steps[cause.step].add(reviewed.source.origin.path)
+                self._steps[cause.step].add(origin.path)
         return stopped_by
 
-    def _about_the_model(self, review: Review) -> str:
+    def _say_model_has_qualified(self, review: Review) -> str:
         """Says that the model has qualified, and records that --all would also say by what."""
-        self.is_folded = True
+        self.has_left_out_details = True
         return "The model that read the notes has qualified."
 
-    def _names(self, packets: list[str]) -> str:
-        """Names a few packets, and only counts more."""
+    def _name_or_count(self, packets: list[str]) -> str:
+        """Names the packets if they are few. Otherwise counts them, and records the omission."""
         if len(packets) > MOST_FOR_A_LINE:
-            self.is_folded = True
+            self.has_left_out_details = True
             return self.words.count_packets(len(packets))
         return ", ".join(packets)
 
@@ -134,7 +136,7 @@ class TextWriter(Writer):
     def _packets_by_action(self, most: int) -> list[str]:
         lists = []
         for action, packets in self._by_action.items():
-            lists.append(f"{action}: {', '.join(some(packets, most))}")
+            lists.append(f"{action}: {', '.join(first_few(packets, most))}")
         return self._wrapped(lists, 2)
 
     def _arguments(self, paths: set[Path]) -> str:
@@ -142,7 +144,7 @@ class TextWriter(Writer):
 
         Most commands take one path at a time, so the word PATH stands in for several.
         """
-        if self.options is None:
+        if self.options is None:  # the text is a download from the board, which ran no command
             return "PATH"
         path = str(min(paths)) if len(paths) == 1 else "PATH"
         return shlex.join([path, *self.options])
@@ -151,7 +153,7 @@ class TextWriter(Writer):
         caveats = []
         for caveat, packets in self._by_caveat.items():
             if len(packets) < self.total:
-                caveat = f"{caveat} ({self._names(packets)})"
+                caveat = f"{caveat} ({self._name_or_count(packets)})"
             caveats.append(caveat)
         caveats += self._about_files
 
@@ -160,7 +162,7 @@ class TextWriter(Writer):
             rows += ["Keep in mind:", *self._wrapped(caveats, 2), ""]
         for step, paths in self._steps.items():  # a command is not wrapped, so it can be copied
             rows.append(for_terminal(step.format(path=self._arguments(paths))))
-        if self.is_folded:
+        if self.has_left_out_details:
             rows.append(f"To see every {self.words.line} and note, add --all.")
         return "\n".join([*rows, RECOMMENDATION, ""])
 
@@ -194,10 +196,10 @@ class BriefWriter(TextWriter):
         words = words_for_lines(kit, review)
         held = held_lines(kit, review)
         unsure = unsure_lines(kit, review)
-        told = {line.id for line in (*held, *unsure)}
-        others = [line for line in review.lines if line.id not in told]
+        ids_shown = {line.id for line in (*held, *unsure)}
+        others = [line for line in review.lines if line.id not in ids_shown]
         noteworthy = _noteworthy(review, others)
-        told.update(line.id for line in noteworthy)
+        ids_shown.update(line.id for line in noteworthy)
 
         rows = []
         for line in held:
@@ -205,15 +207,15 @@ class BriefWriter(TextWriter):
         rows += self._notes(blockers(review))
         for line in (*unsure, *noteworthy):
             rows += self._line(reviewed, line, words.label(line.decision))
-        settled = [note for note in (*review.leftovers, *review.notes) if not note.needs_ruling]
-        rows += self._notes([note for note in settled if not _changes_nothing(note)])
+        dealt_with = [note for note in (*review.leftovers, *review.notes) if not note.needs_ruling]
+        rows += self._notes([note for note in dealt_with if not _changes_nothing(note)])
         rows += self._wrapped(_lists(review, with_empty=False), 2)
 
-        folded_lines = [line for line in others if line.id not in told]
-        folded_notes = [note for note in settled if _changes_nothing(note)]
-        if folded_lines or folded_notes:
-            self.is_folded = True
-            rows += self._wrapped([_not_shown(words, folded_lines, folded_notes)], 2)
+        left_out_lines = [line for line in others if line.id not in ids_shown]
+        left_out_notes = [note for note in dealt_with if _changes_nothing(note)]
+        if left_out_lines or left_out_notes:
+            self.has_left_out_details = True
+            rows += self._wrapped([_not_shown(words, left_out_lines, left_out_notes)], 2)
         return rows
 
     def _line(self, reviewed: Reviewed, line: Answer, verdict: str) -> list[str]:
@@ -232,8 +234,8 @@ class BriefWriter(TextWriter):
             if note.status == "unread" and note.label != "note":
                 state = "needs a person"
             if note.ruled_by:
-                state += f", as {ruled(note)}"
-            rows += self._wrapped([f"{named(note)} {state}: {note.reason}."], 2)
+                state += f", as {who_ruled(note)}"
+            rows += self._wrapped([f"{name_of_note(note)} {state}: {note.reason}."], 2)
             if text := for_people(note.text):
                 rows += self._wrapped([f'"{text}"'], 4)
         return rows
@@ -262,10 +264,10 @@ class FullWriter(BriefWriter):
         rows += self._notes(review.notes)
         return rows + self._wrapped(_lists(review, with_empty=True), 2)
 
-    def _about_the_model(self, review: Review) -> str:
+    def _say_model_has_qualified(self, review: Review) -> str:
         return f"The model is qualified by {review.qualified_by}."
 
-    def _names(self, packets: list[str]) -> str:
+    def _name_or_count(self, packets: list[str]) -> str:
         return ", ".join(packets)
 
 
@@ -274,7 +276,7 @@ class DigestWriter(TextWriter):
 
     def __init__(self, kits: Sequence[Kit], width: int, options: list[str] | None = None) -> None:
         super().__init__(kits, width, options)
-        self.is_folded = True
+        self.has_left_out_details = True
         self._details: defaultdict[Cause, dict[str, list[str]]] = defaultdict(dict)
         """For each cause, its packets, each with what is particular to that packet."""
 
@@ -291,11 +293,11 @@ class DigestWriter(TextWriter):
         if any(packets.values()):
             items = []
             for name, details in packets.items():
-                items.append(f"{name}: {' '.join(some(details, MOST_FOR_A_LINE))}")
+                items.append(f"{name}: {' '.join(first_few(details, MOST_FOR_A_LINE))}")
         else:
             items = [", ".join(packets)]
-        if cause.is_one_step:
-            items = some(items, MOST_FOR_A_LINE)
+        if cause.has_one_remedy:
+            items = first_few(items, MOST_FOR_A_LINE)
         heading = f"{self.words.count_packets(len(packets))}: {cause.title}"
         return [*self._wrapped([heading], 0), *self._wrapped(items, 2), ""]
 
@@ -368,7 +370,7 @@ def _about_pages(pages: NoteOutcome) -> str:
     if pages.ruled_by:
         return f"{pages.ruled_by} looked at the pages of {pages.source} on {pages.ruled_on}."
     if pages.ruling_waits:
-        return f"{named(pages)}: {pages.reason}."
+        return f"{name_of_note(pages)}: {pages.reason}."
     return f"Nobody has looked at the pages of {pages.source} yet."
 
 
@@ -387,7 +389,7 @@ def _evidence(reviewed: Reviewed, line: Answer) -> list[str]:
     for note in review.notes:
         if note.status == "applied" and line.id in note.lines:
             applied.append(f'Note {note.number} (applied): "{excerpt(note.text)}"')
-    evidence = [*some(applied, MOST_FOR_A_LINE), *line.quoted_rows()]
+    evidence = [*first_few(applied, MOST_FOR_A_LINE), *line.quoted_rows()]
     if line.id in review.tables_alone:
         decision = words_of(reviewed.source.kit).label(review.tables_alone[line.id])
         evidence.append(f"The tables alone say: {decision}.")
@@ -395,7 +397,7 @@ def _evidence(reviewed: Reviewed, line: Answer) -> list[str]:
         places = reviewed.packet.sources(line.id)
         places = list(dict.fromkeys(map(for_people, places)))
         if places:
-            evidence.append(f"From {'; '.join(some(places, MOST_PLACES))}.")
+            evidence.append(f"From {'; '.join(first_few(places, MOST_PLACES))}.")
     return evidence
 
 
@@ -403,19 +405,20 @@ def _table_of_lines(kit: Kit, reviewed: Reviewed) -> list[str]:
     """Gives a header and a row for each line. A column that is empty or too wide is left out."""
     lines = reviewed.review.lines
     words = words_for_lines(kit, reviewed.review)
-    table = [
+    by_column = [
         [words.line, *(line.id for line in lines)],
         ["decision", *(words.label(line.decision) for line in lines)],
     ]
     for field in kit.stated_fields:
         if field == "support" and reviewed.source.origin.is_a_bundle:
             continue  # a bundle's records are its rows, which are named under each line
-        cells = [shown(getattr(line, field, None)) for line in lines]
+        cells = [field_as_text(getattr(line, field, None)) for line in lines]
         if field == "ground":
             cells = [kit.words.label(cell) for cell in cells]
         if 0 < max(map(len, cells)) <= WIDEST_CELL:
-            table.append([field.replace("_", " "), *cells])
-    return columns(list(zip(*table, strict=True)), "  ")
+            by_column.append([field.replace("_", " "), *cells])
+    by_row = list(zip(*by_column, strict=True))
+    return columns(by_row, "  ")
 
 
 FORMATS = {"table": FullWriter, "json": JsonWriter, "csv": CsvWriter, "actions": ActionsWriter}
@@ -424,7 +427,7 @@ FORMATS = {"table": FullWriter, "json": JsonWriter, "csv": CsvWriter, "actions":
 def writer_for(
     format: str, packets: int, *, everything: bool = False, has_actions: bool = True
 ) -> type[Writer]:
-    """Chooses the writer. Text is folded, unless `everything` is asked for."""
+    """Chooses the writer. Text leaves out what decides nothing, unless `everything` is set."""
     if format != "table" or everything:
         return FORMATS[format]
     # Without actions, a job's answers are its whole result, and there is no cause to group by.

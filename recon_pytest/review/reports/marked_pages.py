@@ -13,7 +13,11 @@ FOLDER = Path(".recon", "looks")
 
 
 def pages_file(root: Path, pdf: MarkedPdf) -> Path:
-    """Gives the file's path, which changes with the PDF and its rows, and so is never stale."""
+    """Gives the path of the HTML file for a PDF.
+
+    The name has a digest of the PDF and of the rows that were read from it. So if either changes,
+    an old file is not taken for the current one.
+    """
     stem = files.file_name(pdf.document.path.stem[:60])
     return root / FOLDER / f"{stem}-{digest(pdf.text)}.html"
 

@@ -23,7 +23,7 @@ TONES = ("bad", "warn", "good")
 PDF_PLACE = re.compile(
     r"(?P<file>.+\.pdf) page (?P<page>\d{1,3})(?: at (?P<top>\d{1,5}) pt)?", re.I
 )
-"""How a row's source names a place in a PDF."""
+"""Matches a row's source in a PDF, such as "coa.pdf page 2" or "coa.pdf page 2 at 310 pt"."""
 CHECKS = {
     "on-probation": "Check of a new model",
     "spot-check": "Spot check",
@@ -131,7 +131,8 @@ def decided_by(row: QueueRow) -> str:
     if row.cleared_by == "model":
         return _CLEARED_BY["model"]
     # While a note is open, even a hold may rest on a model's reading that nobody has confirmed.
-    is_held_by_a_person = row.tone == "bad" and row.ruled_by
+    is_held_or_refused = row.tone == "bad"  # A stored row has no kit to compare its action with.
+    is_held_by_a_person = is_held_or_refused and row.ruled_by
     is_waiting = row.action == READ_NOTES or (row.open_notes and not is_held_by_a_person)
     if is_waiting or row.action == REFUSED:
         return ""
@@ -152,10 +153,14 @@ def details_of(reviewed: Reviewed) -> dict[str, str]:
     details = {}
     for name, slot in kit.declared.details.items():
         value = stated.get(name)
-        # A setting such as a conversion factor is no detail that tells one packet from another.
-        if value and (isinstance(value, str | date) or not kit.build):
-            heading = slot.name.replace("_", " ").capitalize()
-            details[heading] = day(value) if isinstance(value, date) else as_cell(value)
+        if not value:
+            continue
+        # A kit with a `build` function may have settings among its details, such as a conversion
+        # factor. Those do not tell one packet from another, so only texts and dates are shown.
+        if kit.build and not isinstance(value, str | date):
+            continue
+        heading = slot.name.replace("_", " ").capitalize()
+        details[heading] = day(value) if isinstance(value, date) else as_cell(value)
     return details
 
 
@@ -165,7 +170,11 @@ def names_of_lines(packet: Packet | None) -> dict[str, str]:
 
 
 def words_for_lines(packet: Json, words: Words) -> Words:
-    """Takes a packet as JSON has it. Its lines wait for nobody once its hold is made."""
+    """Gives the words in which to show the lines of a packet's review, which is given as JSON.
+
+    If a person has held the packet and nothing is left to rule on, its referred lines are shown as
+    held with the packet.
+    """
     is_waiting = any(note["needs_ruling"] for note in packet["notes"] + packet["leftovers"])
     if packet.get("held_because") and not is_waiting:
         return words.once_held()
@@ -173,7 +182,7 @@ def words_for_lines(packet: Json, words: Words) -> Words:
 
 
 def tone_of_line(kit: Kit | None, line: Json) -> str:
-    """Takes a line as JSON has it. One that only waits for a note has no tone."""
+    """Gives the tone in which to show a line that is given as JSON. A referred line is plain."""
     decision = line["decision"]
     if not (kit and kit.clear) or decision == REFER or decision in kit.neutral:
         return "plain"

@@ -76,6 +76,7 @@ class Record:
         self.packets: list[Json] = []
         self.signed: str | None = None
         self.rulings: dict[Entry | str, Json] = {}
+        """The rulings, holds and lifts. A key, which is a row or a name, only prevents repeats."""
         self._origins: dict[Origin, None] = {}
         self._inputs: dict[Path, Json] = {}
         self._models: dict[str, Json] = {}
@@ -102,11 +103,12 @@ class Record:
         kit = reviewed.source.kit
         if origin not in self._origins:
             self._origins[origin] = None
-            register = []
-            if kit and kit.register:
+            paths = list(origin.files)
+            if kit and kit.register:  # the kit also reads a file of facts from beside the packets
                 file_name, _ = kit.register
-                register.append(origin.folder / file_name)
-            self._add_inputs([*origin.files, *register, *self.reviewer.desk.sheets_for(origin)])
+                paths.append(origin.folder / file_name)
+            paths += self.reviewer.desk.sheets_for(origin)
+            self._add_inputs(paths)
         packet = as_json(reviewed)
         self.packets.append(packet)
         row = outlines.row_of(len(self.packets), reviewed)
@@ -159,9 +161,11 @@ class Record:
 
     def content(self) -> Json:
         reviewer = self.reviewer
-        bundles = [
-            self._bundle(origin) for origin in self._origins if origin.is_a_bundle or origin.ignored
-        ]
+        bundles = []
+        for origin in self._origins:
+            # A path that is no bundle is listed too if something in it was ignored.
+            if origin.is_a_bundle or origin.ignored:
+                bundles.append(self._bundle(origin))
         return {
             "kind": RECORD_MARK,
             "format": files.FORMAT,

@@ -44,7 +44,7 @@ def notes_by_line(review: Review) -> defaultdict[str, list[NoteOutcome]]:
     return notes
 
 
-def named(outcome: NoteOutcome) -> str:
+def name_of_note(outcome: NoteOutcome) -> str:
     """Names a note or a leftover by its place, as in "Note 1 (notes.csv row 2)"."""
     if outcome.needs_look:
         return f"The pages of {outcome.source}"
@@ -59,7 +59,7 @@ def named(outcome: NoteOutcome) -> str:
     return name
 
 
-def ruled(outcome: NoteOutcome) -> str:
+def who_ruled(outcome: NoteOutcome) -> str:
     """Says who ruled on a note, when and why. It is empty if nobody has."""
     if not outcome.ruled_by:
         return ""
@@ -71,7 +71,7 @@ def ruled(outcome: NoteOutcome) -> str:
     return words
 
 
-def shown(value: object) -> str:
+def field_as_text(value: object) -> str:
     """Gives a field of an answer as the text of a cell."""
     if value is None:
         return ""
@@ -82,7 +82,7 @@ def shown(value: object) -> str:
     return str(value)
 
 
-def some(texts: Sequence[str], most: int) -> list[str]:
+def first_few(texts: Sequence[str], most: int) -> list[str]:
     """Gives the first few texts, and counts the rest."""
     if len(texts) <= most:
         return list(texts)
@@ -131,7 +131,7 @@ class Writer:
         self.width = width
         self.options = options
         """The options that a suggested command repeats. It is None outside a terminal."""
-        self._origin: Origin | None = None
+        self._last_origin: Origin | None = None
 
     def start(self) -> str:
         return ""
@@ -142,13 +142,11 @@ class Writer:
     def end(self) -> str:
         return ""
 
-    def _new_origin(self, reviewed: Reviewed) -> Origin | None:
-        """Gives a packet's origin, or None if the packet before it had the same origin."""
-        origin = reviewed.source.origin
-        if origin is self._origin:
-            return None
-        self._origin = origin
-        return origin
+    def _move_to(self, origin: Origin) -> bool:
+        """Remembers the current packet's origin, and says whether it differs from the last one."""
+        is_new = origin is not self._last_origin
+        self._last_origin = origin
+        return is_new
 
 
 class JsonWriter(Writer):
@@ -156,8 +154,9 @@ class JsonWriter(Writer):
 
     def review(self, reviewed: Reviewed) -> str:
         row = as_json(reviewed)
-        origin = self._new_origin(reviewed)
-        if origin and (origin.titles or origin.ignored):
+        origin = reviewed.source.origin
+        is_first_of_origin = self._move_to(origin)
+        if is_first_of_origin and (origin.titles or origin.ignored):
             row["titles"] = origin.titles
             row["ignored"] = origin.ignored
         return json.dumps(row, check_circular=False) + "\n"
@@ -195,19 +194,20 @@ class CsvWriter(Writer):
         if not (packet and reviewed.inquiry and review.lines):
             return csv_text([self._row_without_lines(review)])
         head = (review.packet, review.kit, review.arm, review.action)
-        content = as_reviewed(reviewed.inquiry.kit, reviewed.inquiry.packet)
+        # When the sheet comes back as a key, this digest shows whether the packet has changed.
+        digest_of_packet = as_reviewed(reviewed.inquiry.kit, reviewed.inquiry.packet)
         caveats = _caveats(review)
         blocked_by = _blocked_by(review)
         notes = notes_by_line(review)
         rows = []
         for line in review.lines:
             quotes = [excerpt(note.text, 500) for note in notes.get(line.id, ())]
-            sources = "; ".join(some(packet.sources(line.id), MOST_FOR_A_PACKET))
+            sources = "; ".join(first_few(packet.sources(line.id), MOST_FOR_A_PACKET))
             row: list[object] = [*head, line.id, line.decision]
             row += [_cell(getattr(line, name, None)) for name in self.fields]
-            row += [line.finding, " | ".join(some(quotes, MOST_FOR_A_LINE)), caveats]
+            row += [line.finding, " | ".join(first_few(quotes, MOST_FOR_A_LINE)), caveats]
             row += [line.decision, "", ""]  # what was proposed, and two cells for whoever signs
-            row += [sources, blocked_by, content]
+            row += [sources, blocked_by, digest_of_packet]
             rows.append(row)
             blocked_by = ""  # it is about the whole packet, so only the first row has it
         return csv_text(rows)
@@ -232,8 +232,8 @@ def _caveats(review: Review) -> str:
 
 
 def _blocked_by(review: Review) -> str:
-    notes = [f'{named(note)}: "{excerpt(note.text)}"' for note in blockers(review)]
-    return " | ".join(some(notes, MOST_FOR_A_PACKET))
+    notes = [f'{name_of_note(note)}: "{excerpt(note.text)}"' for note in blockers(review)]
+    return " | ".join(first_few(notes, MOST_FOR_A_PACKET))
 
 
 def _cell(value: object) -> object:
@@ -241,4 +241,4 @@ def _cell(value: object) -> object:
         return value
     if value and isinstance(value[0], BaseModel):
         return to_json(value).decode()
-    return shown(value)
+    return field_as_text(value)

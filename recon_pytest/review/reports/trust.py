@@ -13,21 +13,25 @@ from ..qualifying import Assessment
 MINUTES_A_PACKET = 3
 
 
-def qualification_lines(assessment: Assessment, standings: list[Trust]) -> list[str]:
-    """Says whether a model has qualified, and then what its run showed."""
+def qualification_lines(assessment: Assessment, trusts: list[Trust]) -> list[str]:
+    """Says whether a model has qualified, and then what its run showed.
+
+    `trusts` has an item for each name under which the server reported the model in this run.
+    """
     manifest = assessment.run.manifest
     lines = []
-    for standing in standings:
-        if standing.qualified:
-            lines.append(f"Qualified by {standing.why}.")
+    for trust in trusts:
+        if trust.qualified:
+            lines.append(f"Qualified by {trust.why}.")
         else:
-            lines.append(f"Not qualified: {standing.why}.")
+            lines.append(f"Not qualified: {trust.why}.")
     lines.append(f"{manifest.arm} with {manifest.model}, {assessment}:")
     lines += [f"  {sentence}" for sentence in _findings(assessment)]
     for miss in assessment.misses:
         lines.append(f"  Missed: {miss.packet} would have cleared")
         lines += [f'      "{excerpt(note)}"' for note in miss.notes]
-    if not manifest.server and manifest.version is None:
+    is_a_users_function = manifest.version is not None  # such an arm needs no server
+    if not manifest.server and not is_a_users_function:
         lines.append("The run names no server, so `recon review --live` does not rely on it.")
     return lines
 
