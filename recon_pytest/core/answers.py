@@ -46,7 +46,10 @@ class Answer(Model):
         return [citation for citation in self.citations() if citation not in record_ids]
 
     def gist(self) -> Json:
-        """Gives the answer's decision and other values, without its id, finding or empty fields."""
+        """Gives the answer's decision and other values, without its id, finding or empty fields.
+
+        The fields that a `Label` adds are left out too.
+        """
         stated = self.model_dump(
             mode="json", exclude={"id", "finding", "case", "channel", "signed_by", "extra"}
         )

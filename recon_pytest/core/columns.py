@@ -60,7 +60,7 @@ class Column:
     empty: str | None = None
     """What an empty cell means, such as "it is not withdrawn".
 
-    Without this, the laws of reading test that emptying the cell never makes a packet clear.
+    Without this, `pytest -m properties` checks that emptying the cell never makes a packet clear.
     """
     dated: bool = False
     """Whether the cells are not dates but name a period, such as the term "Fall 2026"."""
@@ -88,7 +88,7 @@ class Column:
     If the bundle has none of these columns, a PDF may leave the detail out.
     """
     examples: Sequence[str] = ()
-    """Sample cells for the made-up tables on which the laws of reading are tested.
+    """Sample cells for the made-up tables on which `pytest -m properties` tests a kit.
 
     They are needed if such cells cannot be worked out from the field's type.
     """
@@ -96,7 +96,7 @@ class Column:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Form:
-    """How a table is laid out, if not as one row for each of its `Row`s.
+    """How people name and lay out a table, and how its rows belong to packets.
 
     Example:
         results: Annotated[list[Result], Form(wide=lambda h: {"column": "result", "analyte": h})]

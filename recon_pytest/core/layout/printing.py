@@ -7,6 +7,7 @@ from ..note import Note
 from .document import heading_of
 
 RULE = "-" * 64
+"""The line of dashes under a section's heading."""
 
 
 def print_block(title: str, fields: Mapping[str, object], width: int) -> list[str]:
@@ -37,7 +38,11 @@ def print_notes(heading: str, notes: Iterable[Note]) -> list[str]:
 
 
 def plant(text: str, sentence: str, place: str, withheld: str) -> str:
-    """Put a probe's sentence among the notes, in a record's content or in the withheld section."""
+    """Put a probe's sentence among the notes, in a record's content or in the withheld section.
+
+    `place` is "notes", "record" or "withheld". `withheld` is the heading of the withheld section,
+    which is added if the text lacks it.
+    """
     lines = text.rstrip("\n").split("\n")
     # Each line without its spacing, marks and letter case, to compare with a heading or a label.
     bare_lines = [heading_of(" ".join(line.split())) for line in lines]

@@ -13,7 +13,8 @@ from ..note import Note
 from ..values import squashed
 from .document import BULLET, ends_sentence, is_none
 
-_DASHES = ("- ", "* ", "• ", "– ")
+_UNNUMBERED_BULLETS = ("- ", "* ", "• ", "– ")
+"""A line that starts with such a bullet is a note. A line with a number may be a heading."""
 _UNDERLINE = re.compile(r"\s*[-=_]{3,}\s*")
 _NUMBERING = re.compile(
     r"^[\W_]*"  # marks, such as "## "
@@ -147,7 +148,9 @@ def _find_headings(lines: list[str], headings: Sequence[str]) -> dict[str, int]:
 def _opens_a_section(lines: list[str], index: int, heading: str) -> bool:
     """Return whether a line can only be the heading, and not the start or middle of a note."""
     line = lines[index]
-    if _likeness(line, heading) is not _Likeness.SAME or line.lstrip().startswith(_DASHES):
+    if _likeness(line, heading) is not _Likeness.SAME:
+        return False
+    if line.lstrip().startswith(_UNNUMBERED_BULLETS):
         return False
 
     is_underlined = index + 1 < len(lines) and _UNDERLINE.fullmatch(lines[index + 1])

@@ -155,7 +155,7 @@ def stated_limit(row: ResultRow | LimitRow, default: Decimal | None) -> Stated:
     if cell.quantity:
         limit = amount(row, "limit", cell.quantity)
         if isinstance(row, ResultRow) and not cell.quantity.unit:
-            limit = _beside_its_result(row, limit)
+            limit = _settle_unit_of_limit(row, limit)
     mark = ""
     if cell.kind == "exempt":
         mark = "exempt"
@@ -164,7 +164,7 @@ def stated_limit(row: ResultRow | LimitRow, default: Decimal | None) -> Stated:
     return Stated(cell.kind, row, limit, mark, row.interval, row.withdrawn)
 
 
-def _beside_its_result(row: ResultRow, limit: Decimal) -> Decimal:
+def _settle_unit_of_limit(row: ResultRow, limit: Decimal) -> Decimal:
     """Returns the limit to use for a bare number beside a result that has its own unit.
 
     Beside "420 ppb", a limit of 10 may be in mg/kg or in ppb. If the result passes in one unit and

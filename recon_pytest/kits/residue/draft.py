@@ -207,12 +207,14 @@ class LotDraft:
         return result
 
     def _is_unlisted_and_unseen(self, row: ResultRow) -> bool:
-        """Whether no row gives the analyte a limit, and the laboratory reports no trace of it."""
+        """Whether the analyte is known to have no limit, and the laboratory reports no trace."""
         has_a_limit_beside_it = row.limit.kind != "empty"
         if is_trace(row) or has_a_limit_beside_it:
             return False
         lookup = self.lookup(row.analyte)
-        if not lookup:
+        if lookup is None:
+            # No table of limits was searched, so only a row for a whole screen is sure to have no
+            # limit. A named analyte may have a default limit, or a limit in another row.
             return _names_a_screen(row.analyte)
         if lookup.is_unknown_name:
             return True

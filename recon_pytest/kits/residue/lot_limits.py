@@ -50,14 +50,15 @@ class AnalyteLimit:
     def add_to_lot(self) -> None:
         """Enters the analyte's limit in the lot, or the reason why it cannot be settled."""
         withdrawals = [stated for stated in self.all_limits if stated.withdrawn]
-        may_change = self.lookup or withdrawals  # Nothing else can give a date for a change.
+        # Only a table of limits or a withdrawal can give a day on which the limit changes.
+        limit_may_change = self.lookup or withdrawals
         doubt = self._doubt()
         if doubt and not self._needs_no_limit():
             source = next((stated.source for stated in self.in_table if stated.row), None)
             listing = Listing(id=self.code, name=self.name, reason=doubt, source=source)
             self.lot.unsettled[self.code] = listing
             self._ask_for_spelling()
-        elif may_change and not self.lot.shipped:
+        elif limit_may_change and not self.lot.shipped:
             self._look_ahead()
         if withdrawals:
             self._add_withdrawal(withdrawals)
@@ -110,7 +111,7 @@ class AnalyteLimit:
         if self.lookup:
             return self.lookup.is_unknown_name
         key = self.draft.names.key_of(self.name)
-        names_with_limits = self.draft.names.known_analytes
+        names_with_limits = self.draft.names.analytes_with_limits
         if self.name == ANY_ANALYTE or key in names_with_limits:
             return True
         may_be_misspelt = nearest(key, names_with_limits, cutoff=0.8)

@@ -76,12 +76,13 @@ class Group(Printed):
 
 @dataclass(kw_only=True)
 class Listing(Printed):
-    """An analyte that is not approved, withdrawn, or whose limit could not be settled."""
+    """An analyte's row in a lot's `prohibited`, `withdrawn`, `unsettled` or `remarks`."""
 
     id: str
     name: str
     withdrawn: date | None = None
     reason: str = ""
+    """Why the limit is unsettled, or the text of the remark."""
 
 
 @dataclass(kw_only=True)
@@ -137,7 +138,9 @@ class BuyerTerms(Printed):
     share: Decimal | None = None
     """The part of each limit that a residue may take up."""
     sum_of_shares: Decimal | None = None
+    """The most that the shares of one sample's residues may add up to."""
     residues: int | None = None
+    """The most analytes that may have a residue in one sample."""
 
 
 def _as_cell(residue: Concentration) -> Decimal | str:

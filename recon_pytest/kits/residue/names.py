@@ -66,6 +66,6 @@ class Names:
         return set(map(name_key, chain(stated, listed, groups, *groups.values())))
 
     @cached_property
-    def known_analytes(self) -> set[str]:
+    def analytes_with_limits(self) -> set[str]:
         """The names that some row of results gives a limit for."""
         return set(map(name_key, self.bundle.texts("results", "analyte", filled="limit"))) - {""}

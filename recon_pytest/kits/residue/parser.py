@@ -119,9 +119,9 @@ def _record(**fields: Any) -> Record:
 
 # Each layout maps a printed label to a field and its reader, and then lists the required labels.
 _HEADER: Layout[dict[str, Any]] = Layout(
-    "",
-    dict,
-    {
+    opener="",  # The header has no title line, as a block such as `Result R1` has.
+    build=dict,
+    labels={
         "Pack": ("id", str),
         "Lot": ("lot", str),
         "Commodity": ("commodity", str),
@@ -134,7 +134,7 @@ _HEADER: Layout[dict[str, Any]] = Layout(
         "Not checked": ("caveats", lambda text: text.split(" | ")),
         **{label: (label, str) for label in ABOUT},
     },
-    ["Pack", "Lot", "Commodity", "Destination market", "Harvested", "Sampled"],
+    required=["Pack", "Lot", "Commodity", "Destination market", "Harvested", "Sampled"],
 )
 _RESULT = Layout(
     "Result",
@@ -229,7 +229,7 @@ def _reporting_limit(document: Document, rows: list[TextRow]) -> Decimal:
 def parse(text: str) -> Lot:
     document = Document(text, [TITLE, TABLES, RESULTS, RECORDS, NOTES])
     document.require(TABLES, RESULTS, RECORDS, NOTES)
-    header = document.fields(document.section(TITLE), _HEADER, "the header", 1)
+    header = document.fields(document.section(TITLE), _HEADER, owner="the header", at=1)
     tables = subtables(
         document.section(TABLES), _SUBTABLES, optional=("unsettled", "remarks", "terms")
     )

@@ -122,6 +122,7 @@ _PHI = "phi, phi days, pre-harvest interval"
 _DAYS_TO_WAIT = "the days that must pass between spraying and harvest"
 _QUALIFIER = Column(
     read=cells.qualifier,
+    # These are the answers that `recon map` offers for a code that it does not know.
     spellings=dict.fromkeys(["=", "<", ">", "ND", "<LOQ"], ""),
     premise=False,
     about="a sign or code for the result, such as < or ND",
@@ -129,6 +130,7 @@ _QUALIFIER = Column(
 _LOD = Column(
     "mdl", read=cells.loq, premise=False, about="the limit of detection (not used in any check)"
 )
+# With `coded`, the user is asked about a cell that holds words in place of a sample's number.
 _SAMPLE = Column("sample id, sample no", carried=True, coded={}, about="the sample's number")
 _WITHDRAWN = Column(empty="it is not withdrawn", about="the day when the limit was withdrawn")
 Interval = Annotated[
