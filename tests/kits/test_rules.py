@@ -305,6 +305,29 @@ def test_a_remark_above_a_tallys_headings_is_left_for_a_person(project):
         assert remark["needs_ruling"]
 
 
+@pytest.mark.parametrize(
+    ("markets", "assumed_for"), [('"EU"', ["A"]), ('["EU", "US"]', ["A to EU", "A to US"])]
+)
+def test_a_market_is_assumed_only_for_a_lot_that_names_none(project, markets, assumed_for):
+    rows = [f"{lot},Pears,2026-09-14,2026-09-12,Captan,0.5,0.01\n" for lot in "ABC"]
+    files = {
+        "results.csv": f"{RESULTS}\n{''.join(rows)}",
+        "details.csv": "lot,market\nA,\nB,EU\nC,EU; US\n",
+        "limits.csv": BY_MARKET,
+        "recon.toml": f"market = {markets}",
+    }
+    reviews = project.review_bundle(files)
+    assert set(actions(reviews)) == {"RELEASE_LOT"}
+    assumed = [review for review in reviews if "Assumed: it goes to" in str(review["caveats"])]
+    assert [review["packet"] for review in assumed] == assumed_for
+
+
+def test_a_setting_that_joins_two_markets_is_not_judged_by_the_first_alone(project):
+    settings = 'market = ["EU/US", "EU"]'
+    files = {"results.csv": CAPTAN, "limits.csv": BY_MARKET, "recon.toml": settings}
+    assert actions(project.review_bundle(files)) == ["REQUEST_RETEST", "RELEASE_LOT"]
+
+
 def test_a_college_and_a_requirement_may_have_and_in_their_names(project):
     college = "College of Arts and Sciences"
     files = {

@@ -29,7 +29,7 @@ def build_lot(tables: LotTables, bundle: BundleContext) -> Lot:
     _add_terms(draft)
 
     lot = draft.lot
-    lot.caveats += _assumed(tables, draft.market)
+    lot.caveats += _assumed(draft)
     lot.caveats += _not_checked(lot, bundle.has("groups"))
     if _has_only_the_labs_limits(tables, bundle):
         lot.caveats.insert(0, ONLY_LAB_LIMITS)
@@ -75,13 +75,12 @@ def _add_terms(draft: LotDraft) -> None:
         draft.lot.terms.append(terms)
 
 
-def _assumed(tables: LotTables, market: str) -> list[str]:
+def _assumed(draft: LotDraft) -> list[str]:
     """Returns a caveat for a market or a unit that the lot's rows do not state."""
     assumed = []
-    is_named_in_the_settings = market and market in tables.settings.market
-    if is_named_in_the_settings:
-        assumed.append(f"Assumed: it goes to {market}, as answered for every file.")
-    for row in tables.results:
+    if draft.market and not draft.tables.stated_markets(draft.bundle):
+        assumed.append(f"Assumed: it goes to {draft.market}, as answered for every file.")
+    for row in draft.tables.results:
         quantity = row.result.quantity if row.result else None
         if quantity is None:
             continue

@@ -309,12 +309,21 @@ class LotTables(Packet):
     buyers: Annotated[Shared[BuyerRow], Form(names="customers, specs", words="specification")] = []
     settings: Settings = Settings()
 
+    _market_from_settings: str = ""
+    """If the lot was split among the markets that the settings name, the market of this part."""
+
     def parts(self, bundle: BundleContext) -> dict[str, dict[str, object]]:
         """Splits a lot that goes to several markets into one part for each market."""
         markets = self.markets(bundle)
         if len(markets) < 2:
             return {}
-        return {f"{self.id} to {market}": {"market": [market]} for market in markets}
+        parts = {}
+        for market in markets:
+            part: dict[str, object] = {"market": [market]}
+            if not self.stated_markets(bundle):
+                part["_market_from_settings"] = market
+            parts[f"{self.id} to {market}"] = part
+        return parts
 
     @classmethod
     def whole_id(cls, part_id: str) -> str:
@@ -322,11 +331,21 @@ class LotTables(Packet):
 
     def markets(self, bundle: BundleContext) -> list[str]:
         """Returns each market that the lot's rows name, or else those that the settings name."""
+        if stated := self.stated_markets(bundle):
+            return stated
+        if self._market_from_settings:
+            return [self._market_from_settings]
+        return self.settings.market
+
+    def stated_markets(self, bundle: BundleContext) -> list[str]:
+        """Returns each market that the lot's rows name, or that a note has put in their place."""
+        if self.market == [self._market_from_settings]:
+            return []  # `parts` filled this in, and no note has corrected it.
         markets = {}
         for text in self.market:
             for market in markets_in(text, bundle):
                 markets[market.casefold()] = market
-        return list(markets.values()) or self.settings.market
+        return list(markets.values())
 
 
 def _markets_of_limits(bundle: BundleContext) -> set[str]:
