@@ -11,7 +11,7 @@ from ..measure import shipped
 from ..measure.workspace import Workspace
 from ..read.bundles.contents import holds_tables
 from ..read.bundles.own_files import SETTINGS_FILE
-from ..read.bundles.understood import readings
+from ..read.bundles.understood import all_segments
 from ..review import stored_reviews
 from ..review.stored_reviews import StoredReview
 from .open_reviews import OpenReviews
@@ -168,7 +168,7 @@ def _main_headings(
         finder = finder_for(workspace, kit)
         finder.settings = settings
         _, contents = finder.contents(folder)
-        segments = readings(contents)
+        segments = all_segments(contents)
     except ReconError:
         return set()
     main = [segment for segment in segments if segment.table is contents.tables.main]

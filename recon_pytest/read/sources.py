@@ -17,7 +17,7 @@ from ..core.settings import BundleSettings
 from .attachments import attached, is_attachment
 from .bundles import leftovers
 from .bundles.bundle import Bundle
-from .bundles.contents import Contents, Fit, Shelf, holds_tables
+from .bundles.contents import Contents, FileOpener, Fit, holds_tables
 from .bundles.headers import Vocabulary, matches
 from .bundles.ids import Ids
 from .bundles.marks import NAME, Marks
@@ -83,13 +83,15 @@ class Found(NamedTuple):
 
 @dataclass
 class Finder:
-    """Tells what each path holds. Without `kit`, it also tells which kit each is for."""
+    """Finds the packets that paths hold."""
 
     workspace: KnownKits
     kit: Kit | None = None
+    """The kit that the user chose. If this is None, each path's content tells its kit."""
     settings: Path | None = None
+    """A settings file to read in place of the recon.toml beside the packets."""
     no_kit: str | None = None
-    """What to say if no kit fits the files, where there is no --kit to choose one with."""
+    """The message for files that fit no kit. It replaces the usual advice to pass --kit."""
 
     def find(self, paths: Sequence[Path]) -> list[Found]:
         """Finds every packet. A path that cannot be opened is refused, and stops nothing else."""
@@ -98,7 +100,7 @@ class Finder:
             origin = Origin(path, [path] if path.is_file() else [])
             try:
                 with files.reading(path):
-                    sources += self._within(origin)
+                    sources += self._of_path(origin)
             except InputError as error:
                 sources.append(self._refused(error, path.name or str(path), origin))
         return sources
@@ -126,17 +128,23 @@ class Finder:
         )
         return InputError(cause, None, path)
 
-    def _within(self, origin: Origin) -> list[Found]:
+    def _of_path(self, origin: Origin) -> list[Found]:
+        """Find the packets in one path, which may be a bundle, a single packet or a folder."""
         path = origin.path
         if not path.exists():
             raise InputError("no such file or folder")
-        is_a_packet = is_attachment(path) and self._kit_of(path)
-        if holds_tables(path) and not is_a_packet:
+        # A PDF is normally a bundle, but a kit that takes any document takes it as one packet.
+        is_an_attached_packet = is_attachment(path) and self._kit_of(path)
+        if holds_tables(path) and not is_an_attached_packet:
             return self._of_bundle(origin)
-        if not path.is_dir() or is_of_documents(path):
+        is_one_packet = not path.is_dir() or is_of_documents(path)
+        if is_one_packet:
             return [self._of_text(path, origin, self.kit)]
+        return self._of_folder(origin)
 
-        origin.files = users_files(path)
+    def _of_folder(self, origin: Origin) -> list[Found]:
+        """Find a folder's packets. It is a bundle if it has tables, and no file is a packet."""
+        origin.files = users_files(origin.path)
         packets: dict[Path, Kit | None] = {}  # Each packet's file, with its kit if that is known.
         for file in origin.files:
             kit = self._kit_of(file)
@@ -158,14 +166,17 @@ class Finder:
     def _is_main_table(self, path: Path) -> bool:
         if not holds_tables(path):
             return False
-        names = [tables_of(kit).main.name for kit in self.workspace.kits() if kit.packet]
+        names = [tables_of(kit).main.name for kit in _reading_tables(self.workspace.kits())]
         return path.stem.lower() in names
 
     # Text packets
 
     @property
     def _takes_any_document(self) -> bool:
-        """Whether the chosen kit has no parser, so that a letter or a picture is a packet too."""
+        """Whether a letter or a picture is a packet too.
+
+        That is so if the chosen kit has no parser and no tables, and leaves all reading to a model.
+        """
         return self.kit is not None and not self.kit.knows_its_lines
 
     def _kit_of(self, path: Path) -> Kit | None:
@@ -232,9 +243,9 @@ class Finder:
                 file_name, _ = kit.register
                 register_files.add(file_name)
         settings = BundleSettings()
-        if with_tables := [kit for kit in kits if kit.packet]:
+        if kits_with_tables := _reading_tables(kits):
             file = settings_file(origin.path, self.settings)
-            settings = read_settings(tables_of(with_tables[0]), file)
+            settings = read_settings(tables_of(kits_with_tables[0]), file)
 
         unplaced = leftovers.Unplaced(Ids(source.name for source in sources))
         for path in others:
@@ -253,25 +264,17 @@ class Finder:
     # Bundles
 
     def contents(self, path: Path) -> tuple[Kit, Contents]:
-        """Reads a bundle with the chosen kit, or else with the kit whose tables fit it best."""
+        """Read a bundle with the chosen kit, or else with the kit whose tables fit it best.
+
+        An error rules out only the kit that met it. If no kit is found, the first error is raised.
+        """
         kits = self._likely_kits(path)
-        file = settings_file(path, self.settings)
-        shelf = Shelf()
-        settings_by_kit: dict[Kit, BundleSettings] = {}
-        errors = []
-        for kit in kits:
-            try:
-                settings = read_settings(tables_of(kit), file, required=bool(self.settings))
-            except InputError as error:
-                errors.append(error.within(path))
-                continue
-            settings_by_kit[kit] = settings
-            tables = tables_of(kit)
-            shelf.vocabularies += [Vocabulary(tables, table, settings) for table in tables.tables]
+        settings_by_kit, errors = self._settings_by_kit(kits, path)
+        opener = _opener_for(settings_by_kit)
 
         def read_with(kit: Kit, *, only_starts: bool = False) -> Contents:
             contents = Contents(tables_of(kit), path, settings_by_kit[kit])
-            return contents.read(shelf, only_starts=only_starts)
+            return contents.read(opener, only_starts=only_starts)
 
         if len(kits) == 1 and settings_by_kit:
             return kits[0], read_with(kits[0])
@@ -294,11 +297,26 @@ class Finder:
             raise errors[0]
         return best, contents
 
+    def _settings_by_kit(
+        self, kits: list[Kit], path: Path
+    ) -> tuple[dict[Kit, BundleSettings], list[InputError]]:
+        """Read a bundle's settings for each kit. Also return the errors of the kits that cannot."""
+        file = settings_file(path, self.settings)
+        is_required = self.settings is not None
+        settings_by_kit = {}
+        errors = []
+        for kit in kits:
+            try:
+                settings_by_kit[kit] = read_settings(tables_of(kit), file, required=is_required)
+            except InputError as error:
+                errors.append(error.within(path))
+        return settings_by_kit, errors
+
     def _likely_kits(self, path: Path) -> list[Kit]:
         """Returns the kits whose main table a file is named for, or else all that read tables."""
         if self.kit:
             return [self.kit]
-        kits = [kit for kit in self.workspace.kits() if kit.packet]
+        kits = _reading_tables(self.workspace.kits())
         paths = list(path.iterdir()) if path.is_dir() else [path]
         stems = {file.stem.lower() for file in paths}
         return [kit for kit in kits if kit.declared.lines in stems] or kits
@@ -311,7 +329,8 @@ class Finder:
             origin.files.append(file)
         bundle = Bundle(kit, contents)
         for title in contents.titles:
-            if title.label != NAME:
+            is_a_file_or_sheet_name = title.label == NAME
+            if not is_a_file_or_sheet_name:
                 origin.titles.append(f"{title.text} ({title.place})")
         origin.ignored = bundle.ignored
         origin.asked = bundle.asked
@@ -321,6 +340,20 @@ class Finder:
                 load = partial(bundle.packet, name, part_id, part)
                 sources.append(Found(kit, part_id, origin, load, bundle.own_pdfs(name)))
         return sources
+
+
+def _reading_tables(kits: Sequence[Kit]) -> list[Kit]:
+    """Return the kits that can read a bundle. Their `packet` class declares their tables."""
+    return [kit for kit in kits if kit.packet]
+
+
+def _opener_for(settings_by_kit: Mapping[Kit, BundleSettings]) -> FileOpener:
+    """Return an opener of files that knows the headings of all these kits."""
+    vocabularies = []
+    for kit, settings in settings_by_kit.items():
+        tables = tables_of(kit)
+        vocabularies += [Vocabulary(tables, table, settings) for table in tables.tables]
+    return FileOpener(vocabularies)
 
 
 def _is_text(path: Path) -> bool:

@@ -31,7 +31,7 @@ def a_blank_interval_is_no_interval(monkeypatch):
 
 
 def workbooks_lose_their_last_row(monkeypatch):
-    opened = contents.Shelf._open
+    opened = contents.FileOpener._open
 
     def without_it(self, file):
         sheets = opened(self, file)
@@ -39,7 +39,7 @@ def workbooks_lose_their_last_row(monkeypatch):
             sheet.lines.pop()
         return sheets
 
-    monkeypatch.setattr(contents.Shelf, "_open", without_it)
+    monkeypatch.setattr(contents.FileOpener, "_open", without_it)
 
 
 def any_note_is_an_approval(monkeypatch):

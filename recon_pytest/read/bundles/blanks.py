@@ -36,13 +36,13 @@ class SharedRows:
         self._as_any: ByTable = {}
         self._as_above: ByTable = {}
         self._blanks: dict[tuple[Layout, int], _Blank] = {}
-        """A blank of each row that has any, by the row's layout and number."""
+        """The last blank cell in each row that has blanks, by the row's layout and number."""
         for table in rows.tables.tables:
             if table.is_shared:
                 self._add_table(table, rows.shared[table.name])
 
     def versions(self) -> list[ByTable]:
-        """Return the rows once if their blanks have one meaning, and otherwise once for each."""
+        """Return one version of the shared rows for each meaning that their blanks may have."""
         if self._setting == "any" or not self._blanks:
             return [self._as_any]
         if self._setting == "above":

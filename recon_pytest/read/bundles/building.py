@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from pydantic import ValidationError
 
@@ -34,13 +34,20 @@ _LISTS_OF_EVERY_PACKET = [
 
 @dataclass
 class Request:
-    """A kit's request for a setting."""
+    """A question that a kit wants `recon map` to ask, because recon.toml lacks a setting."""
 
     question: str
     options: dict[str, str]
     """Each answer, with its explanation."""
     packets: set[str] = field(default_factory=set)
-    """The packets that wait for the answer."""
+    """The ids of the packets for which the kit asked the question."""
+
+
+class _Call(NamedTuple):
+    """The arguments and the result of one call of a function."""
+
+    arguments: tuple[object, ...]
+    result: Any
 
 
 def typed_row(kind: type[Row], row: TableRow) -> Row:
@@ -50,8 +57,9 @@ def typed_row(kind: type[Row], row: TableRow) -> Row:
         if slot.many:  # It is read from several cells.
             fields[slot.name] = row.value(slot)
             continue
+        # A field with no position is the same in every row, so its value is cached under "".
         cell = "" if position is None else row.cells[position]
-        if cell not in values_by_cell:
+        if cell not in values_by_cell:  # Each distinct cell of a column is parsed only once.
             values_by_cell[cell] = row.value(slot)
         fields[slot.name] = values_by_cell[cell]
     try:
@@ -111,7 +119,7 @@ class Builder:
         self.settings = settings
         self.asked: dict[tuple[str, ...], Request] = {}
         """Each setting that the kit has asked for, by its keys."""
-        self.used: dict[TableRow, None] = {}
+        self.used_in_last_build: dict[TableRow, None] = {}
         """The shared rows from which the latest packet was built. Each `build` starts it afresh."""
         self._every_row = every_row
         self._columns = columns
@@ -123,17 +131,19 @@ class Builder:
                 self._shared[table.declared_as] = [
                     lazy_row(kind, row) for row in shared[table.name]
                 ]
-        self._made: dict[object, tuple[tuple[object, ...], Any]] = {}
-        """For each function that was given to `once`, its last arguments and its result."""
+        self._last_calls: dict[object, _Call] = {}
+        """The last call of each function that was given to `once`."""
         self._building = ""
         """The id of the packet that is being built."""
         self._outlines: dict[str, Json] = {}
-        """The outlines that `parts` has made, which are kept until their packets are built."""
+        """The results of `_outline` that `parts` has got, by packet, for `build` to use again."""
         self._checked: set[Source] = set()
         """The shared rows whose cells have all been read without an error."""
 
     def _row_type(self, table: Table) -> type[Row]:
         return self.kit.declared.row_type(table.declared_as)
+
+    # Kits call the next five methods. `BundleContext` describes them.
 
     def has(self, table: str, column: str | None = None) -> bool:
         return table in self._columns and (column is None or column in self._columns[table])
@@ -143,23 +153,24 @@ class Builder:
             source = source_of(row)
             if not isinstance(source, TableRow):
                 continue
-            self.used[source] = None
+            self.used_in_last_build[source] = None
             if source not in self._checked:
                 typed_row(type(row), source)  # A bad cell refuses the packets that use its row.
                 self._checked.add(source)
 
     def once(self, make: Callable[..., T], *arguments: object) -> T:
-        if make in self._made:
-            last_arguments, last_result = self._made[make]
+        if make in self._last_calls:
+            last_arguments, last_result = self._last_calls[make]
             if all(map(operator.is_, last_arguments, arguments)):
                 return cast(T, last_result)
         result = make(*arguments)
-        self._made[make] = (arguments, result)
+        self._last_calls[make] = _Call(arguments, result)
         return result
 
     def texts(self, table: str, column: str, filled: str | None = None) -> set[str]:
         rows = self._every_row.get(table, ())
-        return {shown(row.cell(column)) for row in rows if row.cell(filled or column) != ""}
+        must_be_filled = filled or column
+        return {shown(row.cell(column)) for row in rows if row.cell(must_be_filled) != ""}
 
     def ask(
         self,
@@ -171,8 +182,11 @@ class Builder:
     ) -> None:
         keys = tuple(setting)
         if keys not in self.asked:
-            self.asked[keys] = Request(question, dict.fromkeys(near, "") | dict(options or {}))
+            likely_answers = dict.fromkeys(near, "")  # These come with no explanation.
+            self.asked[keys] = Request(question, likely_answers | dict(options or {}))
         self.asked[keys].packets.add(self._building)
+
+    # Building
 
     @cached_property
     def _tables_giving(self) -> dict[Slot, list[str]]:
@@ -201,41 +215,50 @@ class Builder:
         return fields
 
     def _absent_detail(self, slot: Slot, rows: ByTable) -> object:
-        """Return the empty value of a detail that no row gives, or refuse the packet for its lack.
+        """Return an empty value for a detail that no row gives. Raise InputError if it is needed.
 
         A required detail may be absent only from a PDF, and only if no decision depends on it.
         """
         if not slot.required:
             return slot.empty()
-        first_line = rows.get(self._tables[0].name, ())[0]
-        if slot.heading not in first_line.layout.segment.sheet.spared:
+        main_table = self._tables[0]
+        first_line = rows.get(main_table.name, ())[0]
+        may_be_absent = slot.heading in first_line.layout.segment.sheet.spared
+        if not may_be_absent:
             raise first_line.error(slot.heading, "it is empty")
         return [] if slot.many else ""
 
     def parts(self, name: str, rows: ByTable) -> Mapping[str, Json]:
-        """Asks the kit whether these rows make several packets, as a lot for two markets does."""
+        """Ask the kit whether to split a packet, as a lot for two markets is split.
+
+        Return each part's own details by the part's id, or no parts if the packet stays whole.
+        """
         assert self.kit.packet
-        if self.kit.packet.parts is Packet.parts:
+        never_splits = self.kit.packet.parts is Packet.parts
+        if never_splits:
             return {}
         outline = self._outline(name, rows)
         self._outlines[name] = outline
         return self._as_declared(outline).parts(self)
 
     def build(self, name: str, rows: ByTable, part: Json, edit: Edit | None = None) -> Packet:
-        """Makes a packet of its rows. `part` has the details that `parts` gave it."""
+        """Make a packet of its rows. `part` has the details that `parts` gave it.
+
+        A kit may have a `build` function of its own, which is given every shared row and picks from
+        them. For a kit with no such function, only the shared rows that the packet needs are added.
+        """
         kit = self.kit
         assert kit.packet
-        self.used = {}
+        self.used_in_last_build = {}
         self._building = name
         outline = self._outlines.pop(name, None) or self._outline(name, rows)
         fields = outline | part
         for table in self._tables:
-            # A kit's `build` is given every shared row. Other kits get only those that are needed.
             table_rows = fields.get(table.declared_as, []) if kit.build else []
-            # `once` compares its arguments by identity, so the shared list is copied only if
-            # there are rows to add.
             if packet_rows := rows.get(table.name):
                 kind = self._row_type(table)
+                # Only a packet with rows of its own gets a new list. The other packets keep the
+                # very same list of shared rows, which `once` recognises by its identity.
                 table_rows = table_rows + [typed_row(kind, row) for row in packet_rows]
             fields[table.declared_as] = table_rows
         if not kit.build:

@@ -61,7 +61,7 @@ class Bundle:
 
     @property
     def gaps(self) -> list[Loose]:
-        """The warnings, without repeats, that say that rows may be missing from a table."""
+        """Each distinct warning that a table may lack rows."""
         return list(dict.fromkeys(gap.loose for gap in self._rows.gaps))
 
     @property
@@ -84,16 +84,17 @@ class Bundle:
 
     def _why_it_is_empty(self) -> str:
         main = self.tables.main
-        if not any(file.suffix.lower() == ".pdf" for file in self.contents.files):
-            has_main = any(segment.table is main for segment in self.contents.segments)
-            if not has_main and (hint := self._hint_about_unknown_sheets()):
-                return f"no table of {main.name} was recognised{hint}"
-            return f"it needs a table {main.name!r}, with at least one row"
-        sought = main.form.panel_name or main.name
-        return (
-            f"no table of {sought} was found on its pages, so there is nothing to check. "
-            "If they have one, type its rows in with `recon look`"
-        )
+        has_a_pdf = any(file.suffix.lower() == ".pdf" for file in self.contents.files)
+        if has_a_pdf:
+            sought = main.form.panel_name or main.name
+            return (
+                f"no table of {sought} was found on its pages, so there is nothing to check. "
+                "If they have one, type its rows in with `recon look`"
+            )
+        has_main = any(segment.table is main for segment in self.contents.segments)
+        if not has_main and (hint := self._hint_about_unknown_sheets()):
+            return f"no table of {main.name} was recognised{hint}"
+        return f"it needs a table {main.name!r}, with at least one row"
 
     def _require_usable(self) -> None:
         """Build the first packet as a test, and raise any error that is about the whole bundle.
@@ -154,13 +155,14 @@ class Bundle:
     def _packet(self, name: str, part_id: str, part: Json, edit: Edit | None) -> Packet:
         rows = self.packets[name]
         self._check_size(rows)
-        own_rows = self._rows_to_search(chain(*rows.values(), self._rows.remarks.get(name, ())))
+        own_rows = self._rows_to_search(chain(*rows.values(), self._rows.remark_rows.get(name, ())))
         packet, used_rows = self._build(name, part, edit)
+        assumptions = self._assumptions(rows, self._builders[0].used_in_last_build)
         shared_rows = self._rows_to_search(used_rows)
 
         packet.id = part_id
         self._texts.add_to(packet, name, own_rows, shared_rows)
-        packet.caveats = [*self._assumptions(rows), *packet.caveats]
+        packet.caveats = [*assumptions, *packet.caveats]
         self._add_pdfs(name, packet)
         packet.ignored = self.ignored
         return with_source(packet, partial(self.packet, name, part_id, part))
@@ -190,23 +192,22 @@ class Bundle:
         rows = self.packets[name]
         builder, *other_builders = self._builders
         packet = builder.build(name, rows, part, edit)
-        used_rows = list(builder.used)
+        used_rows = list(builder.used_in_last_build)
         for other_builder in other_builders:
             try:
                 is_the_same = other_builder.build(name, rows, part, edit) == packet
             except InputError:
                 is_the_same = False
-            used_rows += other_builder.used
+            used_rows += other_builder.used_in_last_build
             if not is_the_same:
                 raise self._shared.refusal(used_rows)
         return packet, used_rows
 
-    def _assumptions(self, rows: ByTable) -> Iterator[str]:
-        """Yield a caveat for each value that was assumed for the packet that was just built."""
+    def _assumptions(self, rows: ByTable, shared_rows: Iterable[TableRow]) -> Iterator[str]:
+        """Yield a caveat for each value that was assumed in a packet's own or shared rows."""
         segments: dict[Segment, None] = {}
         if self._has_assumed_values:
-            # The builder's `used` holds the shared rows that its latest build, this packet's, read.
-            used_rows = chain(*rows.values(), self._builders[0].used)
+            used_rows = chain(*rows.values(), shared_rows)
             segments = dict.fromkeys(row.layout.segment for row in used_rows)
         for segment in segments:
             header = segment.header
@@ -226,10 +227,13 @@ class Bundle:
         documents = self._pdfs.documents(name)
         if not documents:
             return
-        packet.leftovers += self._pdfs.leftovers(name, len(packet.notes_and_leftovers) + 1)
+        next_number = len(packet.notes_and_leftovers) + 1
+        packet.leftovers += self._pdfs.leftovers(name, next_number)
         by_file = {document.path.name: document for document in documents}
         for leftover in packet.leftovers:
             if leftover.needs_look:
                 leftover.pages = own_pages(by_file[leftover.source], name)
-        caveats = [caveat for document in documents for caveat in document.caveats]
+        caveats: list[str] = []
+        for document in documents:
+            caveats += document.caveats
         packet.caveats = [*packet.caveats, *caveats, *self.settings.notices]

@@ -1,9 +1,9 @@
 """Opens a bundle's files, and finds which table, if any, each sheet holds."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import chain, groupby, product
+from itertools import chain, product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -17,7 +17,7 @@ from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, jo
 from ..pdfs.segments import scan_document, spared_details
 from .blocks import Block
 from .headers import IGNORE, Header, Vocabulary, matches
-from .marks import NAME, TITLE, Loose, Marks, kind_of, shape_of
+from .marks import NAME, TEXT, TITLE, Loose, Marks, kind_of, shape_of
 from .own_files import users_files
 from .pages import missing_pages
 from .remarks import Remarks
@@ -35,13 +35,15 @@ CSV_SUFFIXES = (".csv", ".tsv")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 PDF = ".pdf"
 MAX_FILES = 2000
+_HEADINGS_TO_RESEMBLE = 3
+"""How many of a table's headings an unknown sheet must have to resemble that table."""
 _TABLE_SUFFIX = re.compile(r"\.(?:csv|tsv|xls[xm]?|ods)$", re.I)
 _BETWEEN_WORDS = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z])")
 """The place between two words of a name such as `LabResults`."""
 
 
 class Fit(NamedTuple):
-    """How well a kit's tables fit some files. The greater fits better."""
+    """How well a kit's tables fit some files. Fits compare as tuples, and the best is greatest."""
 
     has_packets: bool
     known_headings: int
@@ -60,14 +62,15 @@ def _read_pages(file: Path) -> "list[Page]":
         return read_pages(file)
 
 
-class Shelf:
+class FileOpener:
     """Opens each file once, however many kits are tried on it."""
 
-    def __init__(self) -> None:
-        self._opened: dict[Path, list[Sheet] | InputError] = {}
-        self.pages = cache(_read_pages)
-        self.vocabularies: list[Vocabulary] = []
+    def __init__(self, vocabularies: Sequence[Vocabulary]) -> None:
+        self.vocabularies = vocabularies
         """The headings of each kit that will be tried, which tell a CSV file's separator."""
+        self.pages = cache(_read_pages)
+        """A cached function that returns the pages of a PDF."""
+        self._opened: dict[Path, list[Sheet] | InputError] = {}
 
     def sheets(self, file: Path) -> list[Sheet]:
         if file not in self._opened:
@@ -117,52 +120,53 @@ class Contents:
 
     def again(self, settings: BundleSettings) -> "Contents":
         """Read the same files again, with other settings."""
-        return Contents(self.tables, self.path, settings).read(self._shelf)
+        return Contents(self.tables, self.path, settings).read(self._opener)
 
-    def read(self, shelf: Shelf, *, only_starts: bool = False) -> Self:
+    def read(self, opener: FileOpener, *, only_starts: bool = False) -> Self:
         """Read every file, and find the tables.
 
         With `only_starts`, only the first lines of each sheet are read, which is enough for `fit`.
         """
-        self._shelf = shelf
+        self._opener = opener
         self.files = self._files()
         if len(self.files) > MAX_FILES:
             cause = f"it holds more than the limit of {MAX_FILES:,} files"
             raise InputError(cause, None, self.path)
         sheets = []
         for file in self.files:
-            sheets += self._open(file, shelf)
+            sheets += self._open(file, opener)
         if only_starts:
             sheets = [sheet.start() for sheet in sheets]
-        sheets.sort(key=lambda sheet: self._named(sheet) is None)  # Named sheets come first.
+        # The sheets that are named for a table come first.
+        sheets.sort(key=lambda sheet: self._table_by_name(sheet) is None)
 
         scopes = self._scopes()
-        waiting = self._scan_all(sheets, scopes)
-        if waiting:
+        tableless = self._scan_all(sheets, scopes)
+        if tableless:
             # What the other sheets hold may explain a sheet's name, or a column that it lacks.
             scopes = self._scopes()
-            for sheet in self._scan_all(waiting, scopes):
+            for sheet in self._scan_all(tableless, scopes):
                 self._set_aside(sheet, is_alone=len(sheets) == 1 and not self.documents)
         self._scan_pdfs(scopes)
         self._set_aside_likeliest_main(sheets)
-        self._settle_titles()
+        self._apply_titles()
         self.remarks = Remarks(self.tables, [] if only_starts else self.segments, self.marks)
         return self
 
     def _scan_all(self, sheets: list[Sheet], scopes: Scopes) -> list[Sheet]:
         """Scans each sheet, and returns those in which no table was found."""
-        waiting = []
+        tableless = []
         for sheet in sheets:
             if not self._scan(sheet, scopes):
-                waiting.append(sheet)
-        return waiting
+                tableless.append(sheet)
+        return tableless
 
     def _set_aside(self, sheet: Sheet, *, is_alone: bool) -> None:
         """Record a sheet in which no table was found, as headless or as a stray.
 
         It is headless if it must hold a table, because of its name or because it is the only sheet.
         """
-        if table := self._named(sheet, exactly=True):
+        if table := self._table_by_name(sheet, exactly=True):
             self.headless.append((sheet, table))
         elif is_alone and self.mark_of(sheet) != NOTE:
             self.headless.append((sheet, self.tables.main))
@@ -184,7 +188,8 @@ class Contents:
     def _empty_tables(self, folder: Path) -> Iterator[Path]:
         """Yield each empty CSV file that is named for a table, as a failed export may leave it.
 
-        The main table and the details are left out, since people give such names to a review too.
+        A file that is named for the main table or the details is left out. It may be the output of
+        this very command, which a shell creates empty for `> results.csv`.
         """
         for file in sorted(folder.iterdir()):
             if file.suffix.lower() in CSV_SUFFIXES and file.is_file() and not file.stat().st_size:
@@ -196,71 +201,89 @@ class Contents:
         """The key under which recon.toml says what a sheet is, if it says so."""
         if not self.settings.leftovers:
             return None
-        names = sheet.label, sheet.name or sheet.path.name, sheet.path.name
-        return self.marks.key_for(*self._digests(sheet), *names)
+        file_name = sheet.path.name
+        names_from_most_specific = [sheet.label, sheet.name or file_name, file_name]
+        return self.marks.key_for(*self._digest_keys(sheet), *names_from_most_specific)
 
     def mark_of(self, sheet: Sheet) -> str | None:
         """Return what recon.toml says that a sheet is: a table's name, `note` or `ignore`."""
         return self.settings.leftovers.get(self.key_of(sheet) or "")
 
     @cached_property
-    def _digests(self) -> Callable[[Sheet], tuple[str, str]]:
-        """A cached function that gives the two keys by which recon.toml may know a sheet."""
+    def _digest_keys(self) -> Callable[[Sheet], tuple[str, str]]:
+        """A cached function that gives the keys by which recon.toml may know a sheet's content."""
         return cache(lambda sheet: (shape_of(sheet), kind_of(sheet)))
 
-    def _ignores(self, mark: str | None, label: str, name: str) -> bool:
-        """Whether recon.toml passes a file or a sheet over. If so, it is listed as ignored."""
-        is_ignored = mark == IGNORE
-        # A wildcard never hides what has an answer of its own, or has the very name of a table.
-        if name and not mark and not self.table_named(name, exactly=True):
-            is_ignored = _any_matches(self.settings.ignore, label, name)
-        if is_ignored:
-            self.ignored.append(label)
-        return is_ignored
+    def _is_ignored(self, mark: str | None, label: str, name: str) -> bool:
+        """Whether recon.toml says to ignore a file or a sheet, by its mark or by a pattern.
 
-    def _open(self, file: Path, shelf: Shelf) -> list[Sheet]:
-        """Returns a file's sheets. A PDF goes to the documents, and any other file is a stray."""
-        mark = self.marks.of(file.name, file.stem)
-        if file != self.path and self._ignores(mark, file.name, file.stem):
-            return []
-        if file != self.path and file.is_file() and not file.stat().st_size:
-            self.strays.append(unopened(file, InputError("it is empty")))
-            return []
+        `name` is a file's stem or a sheet's name. The one sheet of a CSV file has no name, and only
+        its file is matched against the patterns.
+        """
+        if mark:
+            return mark == IGNORE
+        # A pattern never hides a file or a sheet that has the very name of a table.
+        if not name or self.table_named(name, exactly=True):
+            return False
+        return _any_matches(self.settings.ignore, label, name)
+
+    def _open(self, file: Path, opener: FileOpener) -> list[Sheet]:
+        """Return a file's sheets. A PDF goes to the documents, and any other file is a stray."""
+        is_the_path_given = file == self.path
+        if not is_the_path_given:
+            mark = self.marks.of(file.name, file.stem)
+            if self._is_ignored(mark, file.name, file.stem):
+                self.ignored.append(file.name)
+                return []
+            if file.is_file() and not file.stat().st_size:
+                self.strays.append(unopened(file, InputError("it is empty")))
+                return []
         if not holds_tables(file):
             self.strays.append(stray_file(file))
             return []
         try:
             if file.suffix.lower() == PDF:
-                self._open_pdf(file, shelf)
+                self._open_pdf(file, opener)
                 return []
-            sheets = shelf.sheets(file)
+            sheets = opener.sheets(file)
         except InputError as error:
-            if file == self.path or self.table_named(file.stem, exactly=True):
+            if is_the_path_given or self.table_named(file.stem, exactly=True):
                 raise
             self.strays.append(unopened(file, error))
             return []
+        return self._sheets_to_scan(sheets)
+
+    def _sheets_to_scan(self, sheets: list[Sheet]) -> list[Sheet]:
+        """Return the sheets that are neither blank nor ignored, and record the ignored ones."""
         kept = []
         for sheet in sheets:
-            is_filled = sheet.marks or sheet.printed or any(joined(row) for _, row in sheet.lines)
-            if is_filled and not self._ignores(self.mark_of(sheet), sheet.label, sheet.name):
+            if _is_blank(sheet):
+                continue
+            if self._is_ignored(self.mark_of(sheet), sheet.label, sheet.name):
+                self.ignored.append(sheet.label)
+            else:
                 kept.append(sheet)
         return kept
 
-    def _open_pdf(self, file: Path, shelf: Shelf) -> None:
+    def _open_pdf(self, file: Path, opener: FileOpener) -> None:
         """Reads a PDF's table. A PDF that holds none of the tables is a letter, and so a stray."""
         from ..pdfs.documents import read_document
 
-        opening = [table for table in self.tables.tables if table.form.opens_packets]
-        sought = []
-        for table in dict.fromkeys([self.table_named(file.stem), self.tables.main, *opening]):
-            if table and table.slots:
-                sought.append(self.vocabularies[table])
-        document = read_document(file, shelf.pages(file), sought, self.marks)
+        document = read_document(file, opener.pages(file), self._pdf_candidates(file), self.marks)
         is_a_letter = self.marks.of(file.name, file.stem) == NOTE
         if document.sheets and not is_a_letter:
             self.documents.append(document)
         else:
             self.strays.append(stray_file(file))
+
+    def _pdf_candidates(self, file: Path) -> list[Vocabulary]:
+        """Return the tables to look for in a PDF, the likeliest first."""
+        tables = [self.tables.main]
+        tables += [table for table in self.tables.tables if table.form.opens_packets]
+        if named := self.table_named(file.stem):
+            tables.insert(0, named)
+        # A table with no slots has no rows of data. It holds only notes, or only details.
+        return [self.vocabularies[table] for table in dict.fromkeys(tables) if table.slots]
 
     def table_named(self, name: str, *, exactly: bool = False) -> Table | None:
         """Finds the table that a file or sheet is named for. `results 2` is named for `results`."""
@@ -279,31 +302,33 @@ class Contents:
                 return table
         return None
 
-    def _marked(self, sheet: Sheet) -> Table | None:
+    def _table_by_mark(self, sheet: Sheet) -> Table | None:
         """Returns the table that a person, or the reader of PDFs, has said that the sheet holds."""
-        mark = sheet.holds or self.mark_of(sheet)
+        mark = sheet.holds if sheet.is_from_a_pdf else self.mark_of(sheet)
         for table in self.tables.tables:
             if table.name == mark:
                 return table
         return None
 
-    def _named(self, sheet: Sheet, *, exactly: bool = False) -> Table | None:
+    def _table_by_name(self, sheet: Sheet, *, exactly: bool = False) -> Table | None:
         """Returns the table that a sheet is marked as, or that it or its file is named for."""
-        if table := self._marked(sheet):
+        if table := self._table_by_mark(sheet):
             return table
         if sheet.name:
-            table = self.table_named(sheet.name, exactly=exactly)
-            if table or exactly:  # A workbook called `limits` may have other sheets too.
+            if table := self.table_named(sheet.name, exactly=exactly):
                 return table
+            # A workbook's name is only a hint, since one called `limits` may have other sheets too.
+            if exactly:
+                return None
         return self.table_named(sheet.path.stem, exactly=exactly)
 
     def _candidates(self, sheet: Sheet) -> list[Vocabulary]:
         """Returns the tables that a sheet may hold, the likeliest first."""
         if self.mark_of(sheet) == NOTE:
             return []
-        if marked := self._marked(sheet):
+        if marked := self._table_by_mark(sheet):
             return [self.vocabularies[marked]]
-        named = self._named(sheet)
+        named = self._table_by_name(sheet)
         tables = [named] if named else []
         for table in self.tables.tables:
             if table is not named and self._is_told_by_headings(table):
@@ -362,14 +387,14 @@ class Contents:
                 patterns.append(name)
         return patterns
 
-    def _joined_in(self) -> set[str]:
-        """The details that tables other than the main one give."""
-        joined_in = set()
+    def _details_given_elsewhere(self) -> set[str]:
+        """Return the details that the main table need not have, because other tables give them."""
+        given = set()
         for segment in self.segments:
             if segment.table is not self.tables.main:
                 details = {slot.heading for slot in segment.table.details}
-                joined_in |= details & segment.header.given
-        return joined_in
+                given |= details & segment.header.given
+        return given
 
     def _scan_pdfs(self, scopes: Scopes) -> None:
         """Find the columns of each PDF's sheets.
@@ -377,27 +402,40 @@ class Contents:
         PDFs are scanned last, since the other tables tell which details a PDF must give.
         """
         main = self.tables.main
-        others_first = sorted(self.documents, key=lambda pdf: pdf.holds == main.name)
-        for holds_main, documents in groupby(others_first, lambda pdf: pdf.holds == main.name):
-            spared = spared_details(main, self.segments) if holds_main else set()
-            joined_in = self._joined_in()
-            for document in documents:
-                for sheet in scan_document(document, scopes, joined_in, spared):
-                    self.headless.append((sheet, document.vocabulary.table))
-                self.segments += document.segments
+        of_other_tables = [pdf for pdf in self.documents if pdf.holds != main.name]
+        self._scan_documents(of_other_tables, scopes, unneeded_details=set())
+        of_main_table = [pdf for pdf in self.documents if pdf.holds == main.name]
+        unneeded_details = spared_details(main, self.segments)
+        self._scan_documents(of_main_table, scopes, unneeded_details)
+
+    def _scan_documents(
+        self, documents: "list[Document]", scopes: Scopes, unneeded_details: set[str]
+    ) -> None:
+        given_elsewhere = self._details_given_elsewhere()
+        for document in documents:
+            incomplete_sheets = scan_document(document, scopes, given_elsewhere, unneeded_details)
+            for sheet in incomplete_sheets:
+                self.headless.append((sheet, document.vocabulary.table))
+            self.segments += document.segments
 
     def _scan(self, sheet: Sheet, scopes: Scopes) -> bool:
-        """Takes the tables that a sheet holds, and returns whether there were any."""
-        joined_in = self._joined_in()
-        scan = Scan(sheet, self._candidates(sheet), scopes, self._names(sheet), joined_in).run()
+        """Record the tables that a sheet holds, and return whether any were recorded.
+
+        A sheet that has the very name of a table must hold that table, or nothing is recorded.
+        """
+        given_elsewhere = self._details_given_elsewhere()
+        scan = Scan(sheet, self._candidates(sheet), scopes, self._names(sheet), given_elsewhere)
+        scan.run()
         tables = {segment.table for segment in scan.segments}
-        named = self._named(sheet, exactly=True)
-        if not tables or (named and named not in tables):
+        if not tables:
+            return False
+        expected = self._table_by_name(sheet, exactly=True)
+        if expected and expected not in tables:
             return False
         self.segments += scan.segments
         self.titles += scan.examples
         self.loose += scan.loose
-        self.loose += _marks_outside_rows(sheet, scan.segments)
+        self.loose += _annotations_outside_rows(sheet, scan.segments)
         return True
 
     @property
@@ -413,13 +451,13 @@ class Contents:
         Otherwise, results whose column of ids is unknown could be read as a table of limits.
         """
         main = self.tables.main
-        unnamed = [sheet for sheet in sheets if not self._named(sheet, exactly=True)]
+        unnamed = [sheet for sheet in sheets if not self._table_by_name(sheet, exactly=True)]
         if main in self.tables_found or not unnamed or self._opens_packets(unnamed):
             return
         likeliest = max(unnamed, key=lambda sheet: self.known_headings(sheet, main))
-        others = [segment for segment in self.segments if segment.sheet is not likeliest]
-        if len(others) < len(self.segments):
-            self.segments = others
+        was_read_as_another_table = any(segment.sheet is likeliest for segment in self.segments)
+        if was_read_as_another_table:
+            self.segments = [segment for segment in self.segments if segment.sheet is not likeliest]
             self.strays.append(stray_sheet(likeliest))
 
     def _opens_packets(self, sheets: list[Sheet]) -> bool:
@@ -427,7 +465,7 @@ class Contents:
         opening = {segment.sheet for segment in self.segments if segment.table.form.opens_packets}
         return opening.issuperset(sheets)
 
-    def _settle_titles(self) -> None:
+    def _apply_titles(self) -> None:
         """Apply what each table's titles say, and leave in `loose` the texts not understood."""
         self.scopes = self._scopes()
         unsettled: dict[Loose, None] = {}
@@ -442,23 +480,35 @@ class Contents:
                 # be all that says which packets the table serves.
                 if loose not in self._names_of_tables or self.scopes.is_unscoped(segment):
                     unsettled[loose] = None
-        above = dict.fromkeys(title for segment in self.segments for title in segment.titles)
-        self.titles += (title for title in above if title not in unsettled)
+        table_titles: dict[Loose, None] = {}
+        for segment in self.segments:
+            table_titles |= dict.fromkeys(segment.titles)
+        self.titles += (title for title in table_titles if title not in unsettled)
         sheets = [segment.sheet for segment in self.segments]
-        self.loose = [*unsettled, *missing_pages([*above, *self.loose], sheets)]
+        page_warnings = missing_pages([*table_titles, *self.loose], sheets)
+        self.loose = [*unsettled, *page_warnings]
 
     def _is_harmless(self, loose: Loose) -> bool:
         """Return whether a text outside a table reads as a title with no value, unit or period."""
-        if loose.label != "text" or " " not in loose.text:
+        is_a_plain_line = loose.label == TEXT  # It is not a comment or a wrong total, say.
+        has_several_words = " " in loose.text
+        if not (is_a_plain_line and has_several_words):
             return False
         title = self.scopes.title(loose)
-        return bool(title and not (title.named or title.units or title.has_span))
+        if title is None:
+            return False
+        return not (title.named or title.units or title.has_span)
 
     def best_header(self, sheet: Sheet, table: Table) -> tuple[int, Header]:
-        """Return the number of the line that is most like the table's header, and that header."""
+        """Return the number of the line that is most like the table's header, and that header.
+
+        The line with the most known headings wins. In a tie, the most filled cells win.
+        """
+        if not sheet.lines:
+            return 1, Header(self.vocabularies[table], [], {})
         headers = {}
         ranks = {}
-        for number, cells in sheet.lines[:MOST_TITLE_ROWS] or [(1, [])]:
+        for number, cells in sheet.lines[:MOST_TITLE_ROWS]:
             headers[number] = Header(self.vocabularies[table], cells, {})
             filled = len(set(cells) - {""})
             ranks[number] = (headers[number].recognised, filled)
@@ -498,20 +548,23 @@ class Contents:
 
     def segment_as_it_stands(self, sheet: Sheet, table: Table) -> Segment:
         """Reads a sheet as a table although it lacks columns, so that a person can be asked."""
-        number, bare = self.best_header(sheet, table)
+        number, best = self.best_header(sheet, table)
+        vocabulary = best.vocabulary
         above = [(row, cells) for row, cells in sheet.lines if row < number]
-        block = Block.of(above, bare.vocabulary)
-        excused = set(sheet.spared)
+        block = Block.of(above, vocabulary)
+        may_be_absent = set(sheet.spared)
         if table is self.tables.main:
-            excused |= self._joined_in()
+            may_be_absent |= self._details_given_elsewhere()
         below = lines_below(sheet, number)
-        header = Header(bare.vocabulary, bare.headings, block.constants, excused, sheet, below)
+        header = Header(vocabulary, best.headings, block.constants, may_be_absent, sheet, below)
         segment = Segment(sheet, header, number)
 
-        padding: list[Cell] = [""] * len(bare.headings)
+        width = len(header.headings)
+        padding: list[Cell] = [""] * width
+        # A line with a single text may be a row if the table is narrow, or if it is a PDF's.
+        may_have_footnotes = width > 2 and not sheet.is_from_a_pdf
         for row, cells in sheet.lines:
-            has_one_text = len(set(cells) - {""}) == 1
-            is_a_footnote = has_one_text and len(padding) > 2 and not sheet.holds
+            is_a_footnote = may_have_footnotes and len(set(cells) - {""}) == 1
             if row > number and joined(cells) and not is_a_footnote:
                 segment.lines.append((row, cells + padding[len(cells) :]))
         for row, text in block.texts:
@@ -532,7 +585,9 @@ class Contents:
             if not table.form.opens_packets:
                 continue
             for sheet in self.stray_sheets():
-                if not self.mark_of(sheet) and self.known_headings(sheet, table) > 2:
+                if self.mark_of(sheet):  # A person has said what the sheet is.
+                    continue
+                if self.known_headings(sheet, table) >= _HEADINGS_TO_RESEMBLE:
                     nearly.append((sheet, table))
         return nearly
 
@@ -547,7 +602,7 @@ class Contents:
             return
         sheet, table = headless[0]
         lacking = self.segment_as_it_stands(sheet, table).header.lacking or table.required
-        where = "no heading or label gives" if sheet.holds else "no header row has"
+        where = "no heading or label gives" if sheet.is_from_a_pdf else "no header row has"
         names = []
         for column in lacking:
             is_the_id = column == self.tables.key and table.key_about
@@ -556,11 +611,18 @@ class Contents:
         raise InputError(cause, None, sheet.file)
 
 
+def _is_blank(sheet: Sheet) -> bool:
+    has_annotations = bool(sheet.marks)  # These are comments, pictures and the like.
+    if has_annotations or sheet.printed:
+        return False
+    return not any(joined(cells) for _, cells in sheet.lines)
+
+
 def _any_matches(patterns: Iterable[str], *names: str) -> bool:
     return any(matches(pattern, name) for pattern, name in product(patterns, names))
 
 
-def _marks_outside_rows(sheet: Sheet, segments: list[Segment]) -> Iterator[Loose]:
+def _annotations_outside_rows(sheet: Sheet, segments: list[Segment]) -> Iterator[Loose]:
     """Yields the comments, pictures and the like that are on no row of a table."""
     if not sheet.marks:
         return
@@ -569,6 +631,8 @@ def _marks_outside_rows(sheet: Sheet, segments: list[Segment]) -> Iterator[Loose
         rows.update(number for number, _ in segment.lines)
     lines = dict(sheet.lines)
     for number in sorted(sheet.marks.keys() - rows):
-        for mark in sheet.marks[number]:
-            if text := mark.text or joined(lines.get(number, ())):
-                yield Loose(mark.label, text, sheet.place(number, mark.position), mark.is_unread)
+        for annotation in sheet.marks[number]:
+            # An annotation with no text, such as that of a hidden row, quotes its line.
+            if text := annotation.text or joined(lines.get(number, ())):
+                place = sheet.place(number, annotation.position)
+                yield Loose(annotation.label, text, place, annotation.is_unread)

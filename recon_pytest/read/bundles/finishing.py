@@ -14,8 +14,10 @@ def finish(segment: Segment, block: Block) -> None:
     """Join split cells, translate codes, and check a table against the labels above it."""
     header = segment.header
     has_prefix = any(column.name.endswith(PREFIX) for column in header.columns.values())
-    if has_prefix or header.parts or segment.settings.values or segment.sheet.merged:
-        # The sheet itself stays as it was, since it may be read again with other settings.
+    has_split_values = has_prefix or header.parts
+    may_have_codes = segment.settings.values
+    if has_split_values or may_have_codes or segment.sheet.merged:
+        # The cells are changed in a copy, since the sheet may be read again with other settings.
         segment.lines[:] = [(number, list(cells)) for number, cells in segment.lines]
         _join_parts(segment)
         _translate_codes(segment)
@@ -71,6 +73,7 @@ def _compare_with_block(segment: Segment, block: Block) -> None:
         if not stated or column.name == NOTE:
             continue
         written = {squashed(shown(cells[position])) for _, cells in segment.lines}
-        if written - {"", squashed(stated)}:
+        disagreeing = written - {"", squashed(stated)}
+        if disagreeing:
             place = segment.sheet.place(segment.number)
             segment.remarks.append(Loose("text above", f"{column.name}: {stated}", place))

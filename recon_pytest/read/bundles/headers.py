@@ -17,12 +17,14 @@ from .tables import NOTE, Table, Tables
 
 IGNORE = "ignore"
 UNDECIDED = "?"
+_LONGEST_HEADING = 200
 Fixed = frozenset[tuple[str, str]]
 """The columns and values that a wide table's heading gives, as `Lunch free` gives the meal."""
 
 
 def matches(pattern: str, name: str) -> bool:
     """Whether a name fits a pattern of recon.toml, whatever its case. `*` is a wildcard."""
+    # `fnmatch` would take `[` and `?` for wildcards too, unless they are put in brackets.
     escaped = re.sub(r"([\[?])", r"[\1]", pattern.casefold())
     if fnmatchcase(name.casefold(), escaped):
         return True
@@ -56,7 +58,8 @@ class Vocabulary:
         self.tables = tables
         self.table = table
         self.settings = settings
-        self._unit = re.compile(rf"(.*?)[ _,(\[]+(?:in )?({tables.unit})[)\]]?", re.I)
+        self._name_and_unit = re.compile(rf"(.*?)[ _,(\[]+(?:in )?({tables.unit})[)\]]?", re.I)
+        """Matches a heading that ends in a unit, as `Result (ppb)` and `Result in ppb` do."""
         self.knows = cache(self._knows)
         self.stated: dict[str, Meaning] = {}
         """What recon.toml says that each heading is."""
@@ -69,7 +72,7 @@ class Vocabulary:
 
     def split_unit(self, heading: str) -> tuple[str, str | None]:
         """Parts `Result (ppb)` into `Result` and `ppb`."""
-        match = self._unit.fullmatch(heading[:200])
+        match = self._name_and_unit.fullmatch(heading[:_LONGEST_HEADING])
         if not match:
             return heading, None
         return match[1], match[2]
@@ -95,7 +98,7 @@ class Vocabulary:
         return self.table.usual.get(self.key_of(heading), [])
 
     def _knows(self, heading: str) -> bool:
-        return len(heading) < 200 and bool(self.mapped(heading) or self.usual(heading))
+        return len(heading) < _LONGEST_HEADING and bool(self.mapped(heading) or self.usual(heading))
 
     def column_for(self, label: str) -> str | None:
         """The column that a label above the table gives a value to."""
@@ -106,55 +109,70 @@ class Vocabulary:
         return any(matches(pattern, heading) for pattern in self.settings.ignore)
 
     def is_needed(self, heading: str) -> bool:
-        """Return whether a heading is the exact name of a required column, in a table not wide."""
+        """Return whether the table cannot do without a heading, which names a required column.
+
+        A table that may be wide needs no such heading, since other headings can fill the column.
+        """
         is_required = heading_key(heading) in map(heading_key, self.table.required)
         return is_required and not self.table.form.wide
 
 
 class Header:
-    """One reading of a row, or of two, as a table's header."""
+    """A line of headings, with the column of one table that each heading stands for.
+
+    A long table has one row in each line. A wide table has several, because its headings hold
+    values: the cells under `Lunch free` and `Lunch paid` belong to two rows.
+    """
 
     def __init__(
         self,
         vocabulary: Vocabulary,
         cells: Sequence[Cell],
-        block: Mapping[str, Cell],
-        joined: Collection[str] = (),
+        labelled: Mapping[str, Cell],
+        may_be_absent: Collection[str] = (),
         sheet: Sheet | None = None,
         below: Sequence[SheetLine] = (),
     ) -> None:
-        """`joined` are the columns that other tables give. `below` are the table's first lines."""
-        self.joined = joined
+        """Read `cells` as headings.
+
+        `labelled` has the values that text above the header gives to columns, as `Lot: L-1` does.
+        `may_be_absent` are the required columns that this table need not have, as when another
+        table gives them. `below` are the table's first lines.
+        """
+        self.may_be_absent = may_be_absent
         self.vocabulary = vocabulary
         self.table = vocabulary.table
         self.headings = [shown(cell) or f"column {letters(n)}" for n, cell in enumerate(cells)]
         self._blank = {n for n, cell in enumerate(cells) if cell == ""}
         self.constants: dict[str, Cell] = {}
+        """The values that hold for every row, by column. They come from labels or from settings."""
         self.assumed: dict[str, str] = {}
         """The constants that the table itself does not state, each with where it is from."""
         self.proposed: set[str] = set()
         """The constants that may have been true of an earlier file only, such as a crop."""
         self._assume_from_settings(sheet)
-        for column, value in block.items():
+        for column, value in labelled.items():
             if self.constants.get(column) != value:
                 self.assumed.pop(column, None)
                 self.proposed.discard(column)
             self.constants[column] = value
         self.columns: dict[int, Assigned] = {}
+        """The column that each heading is read as, by the heading's position."""
         self.ignored: set[int] = set()
         self.parts: dict[int, int] = {}
         """Where a value is split over columns, this maps each later position to the first."""
         self._assign()
-        self._stand_in()
+        self._fill_lacking_from_other_columns()
         self._take_bare_unit()
         self.recognised = len(self.columns)
+        """How many headings were read as columns before any was tried as a wide table's."""
         self.ignored.update(n for n in self.unknown if vocabulary.ignores(self.headings[n]))
         if self.table.form.wide and self.lacking:
-            self._spread(below)
+            self._try_as_wide_table(below)
         self.units = {n: vocabulary.unit_of(self.headings[n]) for n in self.columns}
 
     def _assume_from_settings(self, sheet: Sheet | None) -> None:
-        """Takes the values that recon.toml gives. An answer about this very file comes first."""
+        """Take the constants that recon.toml gives. An answer about this file overrides others."""
         settings = self.vocabulary.settings
         for column, value in settings.constants.get(self.table.name, {}).items():
             if self.table.is_lasting(column):
@@ -196,7 +214,7 @@ class Header:
         alternatives = self.table.form.needs_one_of
         if alternatives and given.isdisjoint(alternatives):
             needed.append(alternatives[0])
-        return [name for name in needed if name not in given and name not in self.joined]
+        return [name for name in needed if name not in given and name not in self.may_be_absent]
 
     def _take(self, position: int, meaning: Meaning) -> None:
         """Assign a heading to a column.
@@ -215,8 +233,9 @@ class Header:
     def _take_part(self, position: int, meaning: Meaning) -> None:
         """If a person has mapped two headings to one column of text, record the later as a part."""
         slot = self.table.slot_of.get(meaning["column"])
-        is_plain_text = len(meaning) == 1 and slot is not None and slot.type is str
-        if position in self.columns or not is_plain_text:
+        is_text = slot is not None and slot.type is str
+        is_a_wide_heading = meaning.keys() != {"column"}
+        if position in self.columns or is_a_wide_heading or not is_text:
             return
         for first, column in self.columns.items():
             if column == Assigned(meaning["column"]):
@@ -227,7 +246,7 @@ class Header:
         """Assign each known heading to a column.
 
         Headings that a person has mapped come first, then the kit's own names, and then its
-        aliases.
+        aliases. A known heading is ignored only if recon.toml lists it exactly, with no wildcard.
         """
         vocabulary = self.vocabulary
         usual = []
@@ -239,14 +258,17 @@ class Header:
                 self.ignored.add(position)
             elif columns := vocabulary.usual(heading):
                 is_alias = heading_key(columns[0]) != vocabulary.key_of(heading)
-                rank = (is_alias, len(columns))
+                rank = (is_alias, len(columns))  # A heading with fewer meanings chooses earlier.
                 usual.append((rank, position, columns))
         for _, position, columns in sorted(usual):
             for column in columns:
                 self._take(position, {"column": column})
 
-    def _stand_in(self) -> None:
-        """Lets a column stand in for a lacking one that it may also mean: `sample` for `lot`."""
+    def _fill_lacking_from_other_columns(self) -> None:
+        """Read a column as a lacking column, if its name is also a heading of the lacking one.
+
+        For example, a table that has a `sample` column and no `lot` has the lots' ids in `sample`.
+        """
         for name, other in product(self.lacking, self.table.columns):
             other_meanings = self.vocabulary.usual(other)[1:]
             if name not in other_meanings:
@@ -282,46 +304,58 @@ class Header:
             else:
                 meanings[position] = meaning
         if has_names and len(meanings) == 1:
-            return {}  # A column of names beside a column of numbers is a long table.
+            # One column of names beside one of numbers suggests a long table with unknown headings.
+            return {}
         return meanings
 
     def _holds_names(self, column: str, position: int, below: Sequence[SheetLine]) -> bool:
-        """Whether a column has only words that its field could not read, as `Grower` has."""
+        """Whether the cells at a position are all words that cannot be read as values of `column`.
+
+        For example, the names under `Grower` show that `Grower` is not a pesticide with results.
+        """
         slot = self.table.slot_of[column]
         cells = {line[position] for _, line in below if position < len(line)}
         cells.difference_update(NOT_STATED)
         if not (cells and slot.column.read):
             return False
         for cell in cells:
-            if not (isinstance(cell, str) and re.search(r"[^\W\d]", cell)) or can_read(slot, cell):
+            if not isinstance(cell, str):
+                return False
+            has_letters = re.search(r"[^\W\d]", cell)
+            if not has_letters or can_read(slot, cell):
                 return False
         return True
 
-    def _spread(self, below: Sequence[SheetLine]) -> None:
-        """Reads unknown headings as those of a wide table, if that gives what it lacks."""
-        plain = dict(self.columns)
+    def _try_as_wide_table(self, below: Sequence[SheetLine]) -> None:
+        """Read the unknown headings as a wide table's. Undo that if a column is still lacking."""
+        columns_before = dict(self.columns)
         meanings = self._wide_meanings(below)
-        self._make_way({meaning["column"] for meaning in meanings.values()})
-        given = {column.name for column in self.columns.values()}
+        self._switch_to_second_meanings({meaning["column"] for meaning in meanings.values()})
+        under_plain_headings = {column.name for column in self.columns.values()}
         for position, meaning in meanings.items():
-            if given.isdisjoint({*meaning, meaning["column"]}):
+            # A wide heading fills one column with its cells, and others with its own words.
+            would_fill = {meaning["column"], *meaning.keys()}
+            if under_plain_headings.isdisjoint(would_fill):
                 self._take(position, meaning)
         if self.lacking:
-            self.columns = plain
+            self.columns = columns_before
 
-    def _make_way(self, spread: set[str]) -> None:
+    def _switch_to_second_meanings(self, wide_columns: set[str]) -> None:
         """Give a plain heading its second meaning, if wide headings will fill its column.
 
-        `spread` are the columns that the wide headings fill. For example, beside `Free eligible`, a
-        plain `Enrollment` is the school's enrollment, and not a count of eligible students.
+        For example, beside `Free eligible`, a plain `Enrollment` is the school's enrollment, and
+        not a count of eligible students.
         """
         for position, column in list(self.columns.items()):
             others = self.vocabulary.usual(self.headings[position])[1:]
-            if column.name in spread and others and others[0] not in self.given:
+            if column.name in wide_columns and others and others[0] not in self.given:
                 self.columns[position] = Assigned(others[0])
 
     def combinations(self) -> list[Fixed]:
-        """Return the fixed values of each row in one line. Only a wide table has several."""
+        """Return one entry for each row that a line makes: the values that its headings give it.
+
+        `Lunch free` and `Lunch paid` give two entries. A long table has one, which is empty.
+        """
         every = list(dict.fromkeys(column.fixed for column in self.columns.values()))
         longest = max(map(len, every), default=0)
         combinations = []
@@ -346,11 +380,14 @@ def stacked(upper: Sequence[Cell], lower: Sequence[Cell], vocabulary: Vocabulary
         joined = f"{spanning} {bottom}".strip()
         meaning = wide(bottom) if wide else None
         # An upper heading such as `Result (mg/kg)`, over the analytes' names, adds only its unit.
-        is_under_a_band = meaning and meaning.get("column") in vocabulary.usual(spanning)
-        if is_under_a_band:
+        upper_names_the_column = meaning and meaning.get("column") in vocabulary.usual(spanning)
+        if upper_names_the_column:
             _, unit = vocabulary.split_unit(spanning)
             headings.append(f"{bottom} ({unit})" if unit else bottom)
-        elif top or vocabulary.knows(joined) or (wide and wide(joined)):
+        elif top:
+            headings.append(joined)
+        elif vocabulary.knows(joined) or (wide and wide(joined)):
+            # An upper heading further left is added only if that makes a known heading.
             headings.append(joined)
         else:
             headings.append(bottom)

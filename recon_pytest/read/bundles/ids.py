@@ -1,4 +1,8 @@
-"""Packet ids as people write them: which could be the same, and which a text names."""
+"""Packet ids as people write them: which could be the same, and which a text names.
+
+Ids are compared by their forms. A form is an id without its case, spacing and punctuation, with or
+without its leading zeros. The forms of `L-012` are `l012` and `l12`.
+"""
 
 import re
 from collections import defaultdict
@@ -8,7 +12,8 @@ from itertools import accumulate
 
 from .places import names_in
 
-_A_LIST = re.compile(r"[;,+&/]| (?:and|to) ")
+_LIST_SEPARATOR = re.compile(r"[;,+&/]| (?:and|to) ")
+"""Matches what stands between the ids of a list, as in `L-1 & 2`."""
 _TOKEN = re.compile(r"\d+|[^\W\d_]+")
 MOST_TOKENS = 8
 """The most words and numbers in an id that is looked for in a text."""
@@ -98,14 +103,18 @@ class Ids:
             return similar
         for name in self.names:
             forms = set(filter(_is_distinctive, self._forms_in(name)))
-            if _A_LIST.search(name):
+            if _LIST_SEPARATOR.search(name):
                 forms.update("".join(words) for words in names_in(name))
             for held in self._with_forms(forms) - {name}:
                 similar[held].add(name)
         return similar
 
     def named_in(self, text: str) -> set[str]:
-        """Return every id that a text holds, or none unless one of them is distinctive."""
+        """Return the only packets that a text is about, or none if it could be about any.
+
+        One of the text's ids must be distinctive. Then even an id as common as `1` counts, so that
+        no packet that the text names is left out. `mentioned_in` leaves such ids out.
+        """
         forms = self._forms_in(text)
         if not any(map(_is_distinctive, forms)):
             return set()

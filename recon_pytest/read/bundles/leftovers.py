@@ -49,7 +49,8 @@ def leftover(loose: Loose, *, may_undo_a_row: bool = False) -> Leftover:
 
 
 def unknown_cell(heading: str, text: str, place: str = "") -> Loose:
-    label = f"column {heading.removeprefix('column ')}"  # one with no heading is called `column G`
+    # A blank heading has been replaced by a name such as `column G`, whose word is not repeated.
+    label = f"column {heading.removeprefix('column ')}"
     return Loose(label, text, place, is_column=True, column=heading, gist=text)
 
 
@@ -66,7 +67,8 @@ def unconfirmed_value(segment: Segment, column: str) -> Loose:
 def unconfirmed_proposals(settings: BundleSettings) -> Iterator[Loose]:
     """Describe each answer that `recon map` proposed, and that no person has confirmed.
 
-    A proposal reads `Preliminary result` as the result, and so would hide its first word.
+    A proposal can hide a warning. If the heading `Preliminary result` is read as the result without
+    a person's check, nobody learns that the results are preliminary.
     """
     proposed = unconfirmed(settings)
     for keys, answer in stated(settings):
@@ -92,7 +94,10 @@ def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
 
 
 def capped(leftovers: Iterable[Leftover], first_number: int) -> list[Leftover]:
-    """Numbers the leftovers, and drops repeats. If there are very many, one stands for the rest."""
+    """Number the leftovers, and drop repeats. If there are very many, one stands for the rest.
+
+    Among repeats, a leftover that refers the packet's lines to a person is the one that is kept.
+    """
     distinct: dict[tuple[str, str], Leftover] = {}
     for left in leftovers:
         key = (left.label, left.text)
@@ -124,12 +129,15 @@ class Unplaced:
         self._leftovers: defaultdict[str | None, list[Leftover]] = defaultdict(list)
         self._notes: defaultdict[str | None, list[Loose]] = defaultdict(list)
 
-    def add(self, loose: Loose, named: Iterable[str], mark: str | None = None) -> None:
-        """Adds a text for the packets that it names. `mark` is what recon.toml says that it is."""
+    def add(self, loose: Loose, packet_ids: Iterable[str], mark: str | None = None) -> None:
+        """Add a text for these packets or, if there are none, for every packet.
+
+        `mark` is what recon.toml says that the text is, such as a note.
+        """
         if mark == IGNORE:
             self.ignored.append(f"{excerpt(loose.key)} ({loose.place})")
             return
-        names: list[str | None] = list(named)
+        names: list[str | None] = list(packet_ids)
         if loose.is_unread or not names:  # What cannot be read may name any packet.
             names = [_EVERY_PACKET]
         left = leftover(loose)
@@ -153,21 +161,24 @@ class Unplaced:
                 cells.update(map(shown, line))
         ids_in_cells = cells.intersection(self.ids.names)
         for part in stray.parts:
-            named = self.ids.named_in(f"{stray.name} {part.text}") | ids_in_cells
-            self.add(part, named, marks.of_text(part) if part.is_unread else mark_of_whole)
+            packet_ids = self.ids.named_in(f"{stray.name} {part.text}") | ids_in_cells
+            # A part that cannot be read, such as a picture, needs an answer of its own.
+            mark = marks.of_text(part) if part.is_unread else mark_of_whole
+            self.add(part, packet_ids, mark)
 
     def add_contents(self, contents: Contents) -> None:
         for stray in contents.strays:
             self.add_stray(stray, contents.marks)
         for loose in contents.loose:
-            is_of_a_table = loose.is_a_title or loose.is_column
-            named = () if is_of_a_table else self.ids.named_in(loose.text)
-            self.add(loose, named, contents.marks.of_text(loose))
+            # A title or a label may apply to its whole table, whichever ids it holds.
+            concerns_every_packet = loose.is_a_title or loose.is_column
+            packet_ids = () if concerns_every_packet else self.ids.named_in(loose.text)
+            self.add(loose, packet_ids, contents.marks.of_text(loose))
         for segment in contents.segments:
             for column in segment.unconfirmed():
-                self.add(unconfirmed_value(segment, column), named=())
+                self.add(unconfirmed_value(segment, column), packet_ids=())
         for loose in unconfirmed_proposals(contents.settings):
-            self.add(loose, named=())
+            self.add(loose, packet_ids=())
 
     def close(self, *, with_notes: bool = True) -> None:
         """Finish adding texts, and cap the leftovers so that no packet has to go through too many.

@@ -16,6 +16,7 @@ from .wording import bare, undated, wording
 LONGEST_KEY = 120
 LONGEST_TITLE_KEY = 300
 # These are labels of loose texts.
+TEXT = "text"
 TITLE = "title"
 NAME = "name"
 OUTDATED_TITLE = "title of another period"
@@ -28,19 +29,27 @@ class Loose(NamedTuple):
     text: str
     place: str
     is_unread: bool = False
-    """Whether it is, or is part of, something that cannot be read. It may concern any packet."""
+    """Whether the text only stands for something that cannot be read, such as a picture."""
     is_column: bool = False
     """Whether it is a cell of a column that is not known."""
     column: str = ""
     """The column whose cell it is, if it is a remark or the cell of an unknown column."""
     gist: str = ""
-    """The part of the text that an answer is remembered by, such as a name's remark."""
+    """For a remark or the cell of an unknown column, the words that a person is asked about.
+
+    The gist of `Apples (revoked)` is `(revoked)`, so one answer covers `Pears (revoked)` too.
+    """
     line: str = ""
     """The whole line of a title, since a CSV file may have split the title at its commas."""
 
     @property
     def is_a_title(self) -> bool:
         return self.label in (TITLE, NAME)
+
+    @property
+    def is_a_remark_or_cell(self) -> bool:
+        """Whether this is a remark on a row, or the cell of an unknown column."""
+        return bool(self.gist)
 
     @property
     def key(self) -> str:
@@ -53,7 +62,7 @@ class Loose(NamedTuple):
         if len(text) > longest or "*" in text:  # a star in a key is a wildcard
             text = f"{excerpt(text, 60)} [{digest(text)}]"
         # The label keeps an answer about a name from being taken for one about the whole file.
-        return f"{self.label}: {text}" if self.is_a_title or self.gist else text
+        return f"{self.label}: {text}" if self.is_a_title or self.is_a_remark_or_cell else text
 
 
 def shape_of(sheet: Sheet) -> str:
@@ -62,14 +71,16 @@ def shape_of(sheet: Sheet) -> str:
     The key digests the headings, and every text that is outside the rows.
     """
     texts = []
-    has_headings = False
+    is_below_the_header = False
     for _, cells in sheet.lines:
         filled = len(set(cells) - {""})
-        if not has_headings or filled < 2:
+        is_a_row = is_below_the_header and filled >= 2
+        if not is_a_row:
             texts.append(undated(joined(cells)))
-            has_headings = has_headings or filled > 2
-    for marks in sheet.marks.values():
-        texts += (mark.text for mark in marks)
+        if filled >= 3:  # The first line with so many cells is taken for the header.
+            is_below_the_header = True
+    for annotations in sheet.marks.values():  # These are comments, pictures and the like.
+        texts += (annotation.text for annotation in annotations)
     texts += map(undated, sheet.printed)
     return f"{sheet.name or sheet.path.name} [{digest(' '.join(filter(None, texts)))}]"
 
@@ -100,16 +111,17 @@ class Marks:
         self._answers = settings.leftovers
         self._wildcards = [key for key in self._answers if "*" in key and not final_digest(key)]
         self._exact = {self._spelling(key): key for key in self._answers}
-        self._undated: dict[str, str] = {}
-        self._by_words: dict[str, str] = {}
+        # These two let an answer cover a text that differs from its key only in dates, or digits.
+        self._keys_by_undated_text: dict[str, str] = {}
+        self._keys_by_wording: dict[str, str] = {}
         for key, answer in self._answers.items():
             # An answer such as `from='Fall 2025'` is true of that one title only.
             if not (final_digest(key) or re.search(r"\d", answer)):
-                self._undated[undated(key)] = key
-                self._by_words[wording(key)] = key
-        self._undated.pop("", None)
-        self._by_words.pop("", None)
-        self._keys: dict[tuple[str, str, str], str | None] = {}
+                self._keys_by_undated_text[undated(key)] = key
+                self._keys_by_wording[wording(key)] = key
+        self._keys_by_undated_text.pop("", None)
+        self._keys_by_wording.pop("", None)
+        self._keys_looked_up: dict[tuple[str, str, str], str | None] = {}
 
     @staticmethod
     def _spelling(name: str) -> str:
@@ -132,15 +144,17 @@ class Marks:
         return self._answers.get(self.key_for(*names) or "")
 
     def key_of_text(self, loose: Loose) -> str | None:
+        """Return the key of the answer about this text, or about nearly the same text."""
         if not self._answers:
             return None
         identity = loose.label, loose.text, loose.gist or loose.line
-        if identity not in self._keys:
-            self._keys[identity] = self.exact_key(loose) or self._alike_key(loose)
-        return self._keys[identity]
+        if identity not in self._keys_looked_up:
+            self._keys_looked_up[identity] = self.exact_key(loose) or self._alike_key(loose)
+        return self._keys_looked_up[identity]
 
     def exact_key(self, loose: Loose) -> str | None:
-        if loose.gist:
+        """Return the key of an answer about this very text, with the same dates and digits."""
+        if loose.is_a_remark_or_cell:
             return self.key_for(loose.key)
         return self.key_for(loose.key, loose.text, f"[{digest(loose.text)}]")
 
@@ -152,15 +166,18 @@ class Marks:
         """
         if loose.label == OUTDATED_TITLE:
             return None
-        if loose.gist:
-            return self._by_words.get(wording(loose.key)) if loose.column else None
+        if loose.is_a_remark_or_cell:
+            if not loose.column:  # A remark that is no cell's text, as a colour is, must be exact.
+                return None
+            return self._keys_by_wording.get(wording(loose.key))
         if loose.is_a_title:
             spellings = [loose.key, loose.text]
             if loose.line:
                 spellings += loose.line, f"{loose.label}: {loose.line}"
-            keys = (self._by_words.get(wording(spelling)) for spelling in spellings)
+            keys = (self._keys_by_wording.get(wording(spelling)) for spelling in spellings)
             return next(filter(None, keys), None)
-        return self._undated.get(undated(loose.text))
+        return self._keys_by_undated_text.get(undated(loose.text))
 
     def of_text(self, loose: Loose) -> str | None:
+        """Return the answer about a text, such as `ignore`, or None if there is no answer."""
         return self._answers.get(self.key_of_text(loose) or "")

@@ -11,8 +11,10 @@ from ...core.values import squashed
 
 SETTINGS_FILE = "recon.toml"
 RECORD_MARK = "recon-pytest record"
-_HEADERS = ("packetkitarmaction", "packetplacenotereadas")
-"""How the header of a review, and that of a sheet of rulings, start once they are squashed."""
+_REVIEW_HEADER = squashed("packet,kit,arm,action")
+_RULINGS_HEADER = squashed("packet,place,note,read_as")
+_ALWAYS_THE_USERS = (".xlsx", ".xlsm", ".xls", ".ods", ".pdf", ".eml", ".png", ".jpg")
+"""The suffixes of files that are never taken for this program's output, and so are not opened."""
 _NAMES = (SETTINGS_FILE, "rulings.csv", "probation.jsonl", "templates.toml")
 
 
@@ -20,18 +22,19 @@ def _is_ours(path: Path) -> bool:
     """Return whether this program wrote a file, as it does a review saved beside its input."""
     if path.name.lower() in _NAMES:
         return True
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods", ".pdf", ".eml", ".png", ".jpg"):
+    if path.suffix.lower() in _ALWAYS_THE_USERS:
         return False
     # An empty file may be this command's output, which a shell creates first for `> out.csv`.
     if not path.stat().st_size:
         return True
     with suppress(InputError):
         text = files.read_typed(path, files.MAX_TEXT_BYTES)
-        first = text[:1000].partition("\n")[0]
-        is_json = first.startswith('{"packet": ') and '"kit": ' in first
-        is_record = f'"{RECORD_MARK}"' in text[:300]
-        is_table = text.endswith(f"{RECOMMENDATION}\n")
-        return is_json or is_record or is_table or squashed(first).startswith(_HEADERS)
+        first_line = text[:1000].partition("\n")[0]
+        is_a_json_review = first_line.startswith('{"packet": ') and '"kit": ' in first_line
+        is_a_record = f'"{RECORD_MARK}"' in text[:300]
+        is_a_printed_review = text.endswith(f"{RECOMMENDATION}\n")
+        has_our_header = squashed(first_line).startswith((_REVIEW_HEADER, _RULINGS_HEADER))
+        return is_a_json_review or is_a_record or is_a_printed_review or has_our_header
     return False
 
 

@@ -21,6 +21,9 @@ from .rows import TableRow, rows_to_search
 from .sorting import SortedRows, texts_in
 from .tables import NOTE
 
+_NO_PLACE = ""
+"""The place of a note that belongs in no particular section of its packet."""
+
 
 class PacketTexts:
     """All that a bundle says besides the values in its rows, and which packets each text is for."""
@@ -62,7 +65,7 @@ class PacketTexts:
         if name:
             may_mean = self.ids.like(name) | self.ids.mentioned_in(name)
         if has_the_shape_of_an_id and not may_mean:
-            may_mean = self._unlabelled_pdfs_printing(name)
+            may_mean = self._packets_whose_pdf_prints(name)
 
         is_for_an_absent_packet = has_the_shape_of_an_id and not may_mean
         if is_for_an_absent_packet and row.layout.segment.table.form.covers_others:
@@ -70,8 +73,11 @@ class PacketTexts:
         loose = Loose("row of no packet", joined(row.cells), str(row))
         self.unplaced.add(loose, may_mean, self.marks.of_text(loose))
 
-    def _unlabelled_pdfs_printing(self, name: str) -> set[str]:
-        """Return the packets that are named after their PDF's file, if its pages print this id."""
+    def _packets_whose_pdf_prints(self, name: str) -> set[str]:
+        """Return the packets that this id may mean, because their PDFs print it.
+
+        Only a PDF with no labelled id counts, since its packet was given the file's name instead.
+        """
         sought = f" {spelled_out(name)} "
         return {packet for packet, words in self._unlabelled_pdfs.items() if sought in words}
 
@@ -127,7 +133,7 @@ class PacketTexts:
 
     def _is_marked_as_a_note(self, loose: Loose) -> bool:
         """Return whether recon.toml says that a remark, or an unknown column's cell, is a note."""
-        return bool(loose.gist) and self.marks.of_text(loose) == NOTE
+        return loose.is_a_remark_or_cell and self.marks.of_text(loose) == NOTE
 
     def _notes(
         self, name: str, packet: Packet, rows: list[TableRow], marked_as_notes: list[Loose]
@@ -141,7 +147,7 @@ class PacketTexts:
         # One more than the limit is enough to tell that there are too many.
         outside_rows = self.unplaced.notes(name)[: MAX_NOTES + 1]
         for loose in [*marked_as_notes, *outside_rows]:
-            sources.setdefault(("", loose.text), loose.place)
+            sources.setdefault((_NO_PLACE, loose.text), loose.place)
         if len(sources) > MAX_NOTES:
             raise InputError(f"{name} has more than {MAX_NOTES} notes", None, self.contents.path)
 
@@ -158,7 +164,7 @@ class PacketTexts:
         """Ask a packet in which of its sections a note in this row belongs. It may have none."""
         table = row.layout.segment.table.declared_as
         if not table:
-            return ""
+            return _NO_PLACE
         row_type = self.kit.declared.row_type(table)
         return packet.place_of(lazy_row(row_type, row))
 
@@ -188,4 +194,4 @@ class PacketTexts:
 def _printed_order(place_and_text: tuple[str, str]) -> tuple[bool, str]:
     """Order notes as a packet's text prints them: by place, and those with no place last."""
     place, _ = place_and_text
-    return place == "", place
+    return place == _NO_PLACE, place

@@ -8,10 +8,10 @@ from ...core.calls import digest
 from ..containers.sheets import Sheet
 from .marks import Loose
 
-_PAGE = re.compile(
-    r"(?:\b(?:page|pg|sheet|part)[\s.:|_]*|(?<![\w.])(?=\d+ of ))(\d{1,3}) ?(?:of|/) ?(\d{1,3})\b",
-    re.I,
-)
+_PAGE_WORD = r"\b(?:page|pg|sheet|part)[\s.:|_]*"
+_BEFORE_N_OF = r"(?<![\w.])(?=\d+ of )"
+_PAGE = re.compile(rf"(?:{_PAGE_WORD}|{_BEFORE_N_OF})(\d{{1,3}}) ?(?:of|/) ?(\d{{1,3}})\b", re.I)
+"""Matches `page 1/2`, `sheet 1 of 2` or a bare `1 of 2`, and captures the two numbers."""
 
 
 def missing_pages(texts: Iterable[Loose], sheets: Iterable[Sheet]) -> Iterator[Loose]:

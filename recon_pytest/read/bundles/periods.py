@@ -11,6 +11,7 @@ from .tables import Table
 from .wording import DATE
 
 _YEARS = re.compile(r"(?<!\d)(20\d\d)(?:[-–/](?:20)?(\d\d))?(?!\d)")
+"""Matches `2018`, `2018-19` or `2018/2019`. It captures `2018`, and `19` if there is an end."""
 _SEASON = re.compile(r"\b(?:fall|autumn|spring|summer|winter)\b")
 
 
@@ -41,14 +42,14 @@ class Periods:
         """Whether a title may be for another time than some packet's."""
         if not (table.is_shared and _period(title)):
             return False
-        if table in self._kept_by_period:
+        if table in self._split_by_period:
             return True
-        named = _years(title)
-        if not (named and self._years_of_packets):
+        title_years = _years(title)
+        if not (title_years and self._years_of_packets):
             return False
-        is_past = max(named) < max(self._years_of_packets)
+        is_past = max(title_years) < max(self._years_of_packets)
         # A single later year may say only when the table was made. A span says when it holds.
-        is_to_come = len(named) > 1 and min(named) > min(self._years_of_packets)
+        is_to_come = len(title_years) > 1 and min(title_years) > min(self._years_of_packets)
         return is_past or is_to_come
 
     @cached_property
@@ -63,8 +64,8 @@ class Periods:
         return set(map(int, re.findall(r"\b20\d\d\b", " ".join(texts))))
 
     @cached_property
-    def _kept_by_period(self) -> set[Table]:
-        """The tables whose parts are titled for different periods."""
+    def _split_by_period(self) -> set[Table]:
+        """The tables that appear under titles of several periods, such as 2025 and 2026."""
         by_table = defaultdict(set)
         for segment in self.segments:
             period: frozenset[object] = frozenset()

@@ -13,33 +13,40 @@ from itertools import accumulate
 from ...core.cells import NOT_STATED
 from ...core.columns import Column
 from ...core.values import squashed
-from ..containers.sheets import Cell, shown
+from ..containers.sheets import Cell, Sheet, shown
 from .headers import IGNORE
 from .marks import Loose, Marks
 from .rows import Segment
 from .tables import NOTE, Tables
 from .wording import bare
 
-_ATTACHED = re.compile(r"[(\[{;:–—]|,(?= |[^\W\d_]{3})| -|- |--| / ")
-"""What sets a remark apart. The signs within `2,4-D` or `L-1/2` do not."""
-_WORD = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])")
+_LETTER = r"[^\W\d_]"
+_WORD_START = r"(?<![^\W_])"
+_WORD_END = r"(?![^\W_])"
+_COMMA_BEFORE_A_WORD = rf",(?= |{_LETTER}{{3}})"
+_REMARK_START = re.compile(rf"[(\[{{;:–—]|{_COMMA_BEFORE_A_WORD}| -|- |--| / ")
+"""Matches a sign that sets a remark apart from a name. The signs in `2,4-D` or `L-1/2` do not."""
+_WORD = re.compile(rf"{_WORD_START}{_LETTER}+{_WORD_END}")
 """Matches a word, or a letter that stands alone, since `(P)` may be short for `pending`."""
 _SIGN = re.compile(r"[?!*†‡]+|[(\[]\d[)\]]")
 """Matches a question mark, an exclamation mark, or the mark of a footnote."""
-_AFTER_AN_ID = re.compile(r"(?<=\d)[A-Za-z]{0,2}([\W_]*[^\W\d_]{3}.*| [^\W\d_]{2}(?![^\W_]).*)")
-"""Matches words after an id's digits, as in `L-12 retest`."""
-_BEFORE_AN_ID = re.compile(r"([^\W\d_]{2}\D*) [A-Z]{1,5}[-_/]?\d")
-"""Matches words before an id, as in `HOLD L-12`."""
-_BEFORE_A_NUMBER = re.compile(r"(\D*?[^\W\d_]{3}\D*?)[\W_]*\d")
-"""Matches words before a number, as in `HOLD 1234` or `LCS-1`. One or two letters are no word."""
+_LONG_WORD = rf"[\W_]*{_LETTER}{{3}}"
+_TWO_LETTER_WORD = rf" {_LETTER}{{2}}{_WORD_END}"
+_AFTER_AN_ID = re.compile(rf"(?<=\d)[A-Za-z]{{0,2}}({_LONG_WORD}.*|{_TWO_LETTER_WORD}.*)")
+"""Captures words after an id's digits, as in `L-12 retest`. The `B` of `L-12B` is not captured."""
+_BEFORE_AN_ID = re.compile(rf"({_LETTER}{{2}}\D*) [A-Z]{{1,5}}[-_/]?\d")
+"""Captures words before an id, as in `HOLD L-12`."""
+_BEFORE_A_NUMBER = re.compile(rf"(\D*?{_LETTER}{{3}}\D*?)[\W_]*\d")
+"""Captures words before a number, as in `HOLD 1234` or `LCS-1`. One or two letters are no word."""
 _CODE_PREFIX = re.compile(r"\b[A-Z]{1,3}(?=[-_/]?\d)")
+"""Matches the capitals that start a code, such as the `S` of `S-4`."""
 
 
 def remark_in(text: str, column: Column, *, is_id: bool = False) -> str:
     """The words that are attached to a name or an id, or else an empty text."""
     if column.part_of_name:
         text = re.sub(column.part_of_name, "", text)
-    attached = _ATTACHED.search(text)
+    attached = _REMARK_START.search(text)
     rest = text[attached.start() :] if attached else ""
     if is_id or column.dated:  # Here, extra words are a remark even with no sign before them.
         name = text.removesuffix(rest)
@@ -55,13 +62,19 @@ def remark(column: str, text: str, gist: str) -> Loose:
     return Loose(f"remark in {column}", text, "", column=column, gist=gist)
 
 
-def _is_in_words(text: str, column: Column, own_words: set[str]) -> bool:
-    """Whether a cell that should hold a code, as `S-4` or `Register 2` do, has other words."""
+def _has_unexpected_words(text: str, column: Column, headings: str) -> bool:
+    """Whether a cell that should hold a code has words that its column's headings do not explain.
+
+    `S-4` is a plain code, and `Register 2` only repeats the heading `register`.
+    """
     if column.part_of_name:
         text = re.sub(column.part_of_name, "", text)
     words = re.findall(r"[^\W\d_]{2,}", _CODE_PREFIX.sub("", text))
     is_a_code = re.search(r"\d", text) and all(len(word) < 3 for word in words)
-    return not is_a_code and not own_words.issuperset(map(str.lower, words))
+    if is_a_code:
+        return False
+    expected_words = re.findall(r"[a-z]+", headings)
+    return any(word.lower() not in expected_words for word in words)
 
 
 class Remarks:
@@ -81,14 +94,14 @@ class Remarks:
         """By column and name, the unaccepted remarks that shared tables attach to that name."""
         self._shared_names_by_column: dict[str, set[str]] = {}
         for segment in segments:
-            if not segment.sheet.holds:  # a person looks at all of a PDF
+            if not segment.sheet.is_from_a_pdf:  # A person looks at a PDF, and sees its remarks.
                 self._add_names(segment)
                 self._add_colours(segment)
                 self._add_colouring_rules(segment)
                 self._add_gaps(segment)
 
-    def _add(self, segment: Segment, number: int | None, loose: Loose) -> bool:
-        """Record a remark, and return False if recon.toml says to ignore it.
+    def _add(self, segment: Segment, number: int | None, loose: Loose) -> None:
+        """Record a remark, and put it on its line unless recon.toml says to ignore it.
 
         `number` is the remark's line, or None if the remark concerns every row.
         """
@@ -97,41 +110,78 @@ class Remarks:
         else:
             self.of_packets.setdefault(loose.key, loose)
         if self.marks.of_text(loose) == IGNORE:
-            return False
+            return
         if number is None:
             segment.remarks.append(loose)
         else:
             segment.row_remarks[number].append(loose)
-        return True
 
     # Names
 
     def _add_names(self, segment: Segment) -> None:
+        """Add the remarks that are attached to the names and ids in a table."""
+        for heading, column in self._columns_of_names(segment).items():
+            remarks_by_text = {}
+            for text in segment.values(heading):
+                if text in NOT_STATED:
+                    continue
+                should_be_a_code = column.coded is not None
+                if should_be_a_code and _has_unexpected_words(
+                    text, column, f"{heading}, {column.headings}"
+                ):
+                    remarks_by_text[text] = remark(heading, text, gist=text)
+                elif gist := self._attached_words(segment, heading, column, text):
+                    loose = remark(heading, text, gist)
+                    if segment.table.is_shared and column.scope:
+                        self._add_on_scope(segment, loose)
+                    else:
+                        remarks_by_text[text] = loose
+            if remarks_by_text:
+                self._add_where_written(segment, heading, remarks_by_text)
+
+    def _add_where_written(
+        self, segment: Segment, heading: str, remarks_by_text: Mapping[str, Loose]
+    ) -> None:
+        """Add each remark wherever one column has its text.
+
+        The text may be in a wide table's heading, in a cell, or in a value given for every row.
+        """
         header = segment.header
         sheet = segment.sheet
-        for name, column in self._columns_of_names(segment).items():
-            remarks = {}
-            for text in segment.values(name):
-                if gist := self._gist(segment, name, column, text):
-                    remarks[text] = remark(name, text, gist)
-            if not remarks:
+        for position, assigned in header.columns.items():
+            in_wide_heading = dict(assigned.fixed).get(heading, "")
+            if loose := remarks_by_text.get(in_wide_heading):
+                self._add_name(segment, None, loose, sheet.place(segment.number, position))
+            if assigned.name != heading:
                 continue
-            for position, assigned in header.columns.items():
-                if loose := remarks.get(dict(assigned.fixed).get(name, "")):
-                    self._add_name(segment, None, loose, sheet.place(segment.number, position))
-                if assigned.name != name:
-                    continue
-                for number, cells in segment.lines:
-                    if loose := remarks.get(shown(cells[position])):
-                        self._add_name(segment, number, loose, sheet.place(number, position))
-            if loose := remarks.get(shown(header.constants.get(name, ""))):
-                self._add_name(segment, None, loose, sheet.label)
+            for number, cells in segment.lines:
+                if loose := remarks_by_text.get(shown(cells[position])):
+                    self._add_name(segment, number, loose, sheet.place(number, position))
+        for_every_row = shown(header.constants.get(heading, ""))
+        if loose := remarks_by_text.get(for_every_row):
+            self._add_name(segment, None, loose, sheet.label)
 
     def _add_name(self, segment: Segment, number: int | None, loose: Loose, place: str) -> None:
         loose = loose._replace(place=place)
-        if self._add(segment, number, loose) and segment.table.is_shared:
-            name = _ATTACHED.split(loose.text)[0]
-            self.on_names[loose.column][squashed(name)].append(loose)
+        self._add(segment, number, loose)
+        if segment.table.is_shared:
+            self._attach_to_plain_name(loose)
+
+    def _add_on_scope(self, segment: Segment, loose: Loose) -> None:
+        """Record a remark in a column that says which packets a shared row serves.
+
+        `Beans (with pods)` is probably a crop's whole name. So the remark does not go on its row,
+        but only to the packets whose crop is plain `Beans`.
+        """
+        loose = loose._replace(place=segment.sheet.label)
+        self.of_shared_rows.setdefault((loose.label, loose.text), loose)
+        self._attach_to_plain_name(loose)
+
+    def _attach_to_plain_name(self, loose: Loose) -> None:
+        """File the remark of `Apples (revoked)` under `Apples`, unless it is to be ignored."""
+        if self.marks.of_text(loose) != IGNORE:
+            plain_name = _REMARK_START.split(loose.text)[0]
+            self.on_names[loose.column][squashed(plain_name)].append(loose)
 
     def _columns_of_names(self, segment: Segment) -> Mapping[str, Column]:
         """Return the columns that take any text, which are those where a remark could hide.
@@ -145,26 +195,16 @@ class Remarks:
         given = segment.header.given
         return {name: column for name, column in columns.items() if name in given}
 
-    def _gist(self, segment: Segment, name: str, column: Column, text: str) -> str:
-        """The words of a cell that a person must accept, if it has any."""
-        if text in NOT_STATED:
-            return ""
-        if column.coded is not None:
-            headings = f"{name}, {column.headings}"
-            if _is_in_words(text, column, set(re.findall(r"[a-z]+", headings))):
-                return text
-        gist = remark_in(text, column, is_id=name == self.tables.key)
-        if not gist and name == self.tables.key:
-            gist = self._words_before_a_number(text)
+    def _attached_words(self, segment: Segment, heading: str, column: Column, text: str) -> str:
+        """Return the words in a cell that a person must accept, or an empty text."""
+        is_id = heading == self.tables.key
+        words = remark_in(text, column, is_id=is_id)
+        if is_id and not words:
+            words = self._words_before_a_number(text)
         # If a shared table has the very same text, those words are part of the name.
-        if gist and not segment.table.is_shared and bare(text) in self._shared_names(name):
+        if words and not segment.table.is_shared and bare(text) in self._shared_names(heading):
             return ""
-        if gist and segment.table.is_shared and column.scope:
-            # `Beans (with pods)` is probably a crop's whole name. So the remark does not go on
-            # its row, but only to the packets whose crop is plain `Beans`.
-            self._add_scope(segment, name, text, gist)
-            return ""
-        return gist
+        return words
 
     def _words_before_a_number(self, text: str) -> str:
         """Return `HOLD` for the id `HOLD-1234`, or an empty text if the bundle explains the word.
@@ -175,10 +215,10 @@ class Remarks:
         if not match:
             return ""
         words = match[1].strip()
-        if not _is_in_words(words, Column(), set(re.findall(r"[a-z]+", self._headings_of_ids))):
+        if not _has_unexpected_words(words, Column(), self._headings_of_ids):
             return ""
-        is_one_code = " " not in match[0]
-        if is_one_code and squashed(words) in self._explained_prefixes:
+        is_a_prefix = " " not in match[0]  # as in `PEAR-101`, but not in `Pear 101`
+        if is_a_prefix and squashed(words) in self._explained_prefixes:
             return ""
         return words
 
@@ -208,12 +248,6 @@ class Remarks:
         if len(ids) > 1 and len(starts) == 1:
             prefixes |= starts
         return prefixes
-
-    def _add_scope(self, segment: Segment, name: str, text: str, gist: str) -> None:
-        loose = remark(name, text, gist)._replace(place=segment.sheet.label)
-        self.of_shared_rows.setdefault((loose.label, text), loose)
-        if self.marks.of_text(loose) != IGNORE:
-            self.on_names[name][squashed(_ATTACHED.split(text)[0])].append(loose)
 
     def _shared_names(self, column: str) -> set[str]:
         """The names that the shared tables have in a column."""
@@ -252,7 +286,8 @@ class Remarks:
         """
         table = segment.table
         header = segment.header
-        if len(header.combinations()) < 2:
+        rows_in_a_line = len(header.combinations())
+        if rows_in_a_line == 1:
             return
         needed = table.having(lambda slot: slot.column.required)
         for position, assigned in header.columns.items():
@@ -275,11 +310,18 @@ def _usual_colours(segment: Segment) -> Iterator[tuple[int, str]]:
         coloured.update(segment.sheet.colours.get(number, ()))
     for (position, colour), count in coloured.items():
         numbers = [number for number, cells in segment.lines if _is_filled(cells, position)]
-        if count < 2 or 2 * count <= len(numbers):
+        is_on_most_cells = count > 1 and count > len(numbers) / 2
+        if not is_on_most_cells:
             continue
-        rows = (segment.sheet.colours.get(number, ()) for number in numbers)
-        if all(any(place == position for place, _ in row) for row in rows):
+        if all(_is_coloured(segment.sheet, number, position) for number in numbers):
             yield position, colour
+
+
+def _is_coloured(sheet: Sheet, number: int, position: int) -> bool:
+    for coloured_position, _ in sheet.colours.get(number, ()):
+        if coloured_position == position:
+            return True
+    return False
 
 
 def _is_filled(cells: list[Cell], position: int) -> bool:

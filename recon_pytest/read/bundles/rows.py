@@ -24,6 +24,8 @@ T = TypeVar("T")
 _SERIAL = re.compile(r"[2-7]\d{4}(?:[.,]\d+)?")
 """A date as Excel stores it: a number of days."""
 _SERIALS_START = date(1899, 12, 30)
+_NEAR_FUTURE = timedelta(days=60)
+"""How far after today a date may be, and still be a likely way to read an ambiguous cell."""
 
 
 class Segment:
@@ -36,8 +38,9 @@ class Segment:
         """The line of its header."""
         self.table = header.table
         self.unknown = header.unknown
-        if sheet.holds and not header.lacking:
-            self.unknown = []  # the look at a PDF's pages covers its other columns
+        """The positions of the columns that are not understood, whose cells become leftovers."""
+        if sheet.is_from_a_pdf and not header.lacking:
+            self.unknown = []  # A person who looks at the PDF's pages sees its other columns.
         self.settings: BundleSettings = header.vocabulary.settings
         self.lines: list[SheetLine] = []
         self.overlong: set[int] = set()
@@ -51,7 +54,7 @@ class Segment:
         self.titles: list[Loose] = []
         """The texts above it, on its printed page, and in the names of its file and sheet."""
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}
-        """For `settled`, how many cells of a column prove each way of writing."""
+        """For `way_of_writing`, how many cells of a column prove each way of writing."""
 
     @cached_property
     def lines_to_search(self) -> set[int]:
@@ -107,7 +110,7 @@ class Segment:
                 return False
         return True
 
-    def settled(
+    def way_of_writing(
         self, position: int | None, prove: Callable[[str], str | None], setting: str | None
     ) -> str | None:
         """Return how a column writes dates or decimals: as its cells prove, or else as `setting`.
@@ -121,7 +124,7 @@ class Segment:
             texts = [cell for cell in self._cells_at(position) if isinstance(cell, str)]
             self._proofs[position, prove] = Counter(filter(None, map(prove, texts)))
         proofs = self._proofs[position, prove]
-        if len(proofs) != 1:
+        if len(proofs) != 1:  # The cells prove nothing, or they contradict one another.
             return setting
         if setting and proofs.total() == 1:  # One cell against the setting is more likely a slip.
             return setting
@@ -146,21 +149,25 @@ class Layout:
         header = segment.header
         self.segment = segment
         self.constants: Mapping[str, Cell] = {**header.constants, **dict(fixed)}
-        self.every: dict[str, list[int]] = {}
+        self.all_positions: dict[str, list[int]] = {}
         """Every position of each column. A heading that fixes more values comes first."""
         self._own_positions = []
+        """The positions of the cells that only this row reads, and no other row of its line."""
         columns = sorted(header.columns.items(), key=lambda pair: -len(pair[1].fixed))
         for position, column in columns:
-            if column.fixed <= fixed:
-                self.every.setdefault(column.name, []).append(position)
+            # The row for free lunches reads `Lunch free`, and also `Lunch days` and `School`.
+            serves_this_row = column.fixed <= fixed
+            if serves_this_row:
+                self.all_positions.setdefault(column.name, []).append(position)
             if column.fixed == fixed:
                 self._own_positions.append(position)
-        self.positions = {name: positions[0] for name, positions in self.every.items()}
+        self.positions = {name: positions[0] for name, positions in self.all_positions.items()}
         self.units = {name: header.units[position] for name, position in self.positions.items()}
         self.given = {*self.positions, *self.constants}
-        self.known: defaultdict[Slot, dict[Cell, object]] = defaultdict(dict)
-        """What `stated` has given for each field and cell. A large table has few distinct cells."""
-        self.readers: dict[str, Callable[[str], Decimal]] = {}
+        self.parsed_cells: defaultdict[Slot, dict[Cell, object]] = defaultdict(dict)
+        """The cache of `TableRow.stated`. Even a large table has few distinct cells."""
+        self.number_readers: dict[str, Callable[[str], Decimal]] = {}
+        """The cache of `TableRow.numbers`, by column."""
         self.given_fields = cache(self._given_fields)
 
     def _given_fields(self, kind: type[Row]) -> list[GivenField]:
@@ -189,23 +196,25 @@ class TableRow(Source):
         return self.layout.segment.sheet.place(self.number)
 
     def error(self, column: str | None, cause: str) -> InputError:
+        """Return an error that points to this row's cell in a column, or else to the whole row."""
         segment = self.layout.segment
         file = segment.sheet.file
         if on_a_page := segment.sheet.places.get(self.number):
             return InputError(f"{on_a_page}, {column or 'the row'}: {cause}", None, file)
-        if column in segment.table.columns and not self.has(column) and segment.unknown:
+        is_column_absent = column in segment.table.columns and not self.has(column)
+        if is_column_absent and segment.unknown:
             headings = [repr(segment.header.headings[position]) for position in segment.unknown]
             cause += f". A column that is not yet understood may give it: {', '.join(headings)}"
         where = f"row {self.number}"
-        gist = f"{column or 'a row'}: {cause}"
+        without_the_row = f"{column or 'a row'}: {cause}"
         position = self.layout.positions.get(column or "")
         if position is not None:
             heading = segment.header.headings[position]
-            gist = f"column {heading!r}: {cause}"
+            without_the_row = f"column {heading!r}: {cause}"
             where += f", column {heading!r} (cell {letters(position)}{self.number})"
         elif column:
             where += f", {column}"
-        return InputError(f"{where}: {cause}", self.number, file, gist)
+        return InputError(f"{where}: {cause}", self.number, file, without_the_row)
 
     @property
     def is_in_a_pdf(self) -> bool:
@@ -235,24 +244,25 @@ class TableRow(Source):
         return shown(cell)
 
     def value(self, slot: Slot) -> object:
-        """Reads a declared field. One that has many values takes them from several columns."""
+        """Read a declared field. A field with many values takes them from several columns."""
         if slot.many:
-            stated = [self.stated(slot, cell) for cell in self._every(slot.heading)]
-            value: object = [item for item in stated if item is not None] or None
+            stated = [self.stated(slot, cell) for cell in self._all_cells(slot.heading)]
+            if items := [item for item in stated if item is not None]:
+                return items
         else:
             value = self.stated(slot, self.cell(slot.heading))
-        if value is not None:
-            return value
+            if value is not None:
+                return value
         if slot.required:
             raise self.error(slot.heading, "it is empty")
         return slot.empty()
 
     def stated(self, slot: Slot, cell: Cell) -> object:
         """What one cell says for a field, or None if it is empty."""
-        known = self.layout.known[slot]
-        if cell not in known:
-            known[cell] = self._parsed(slot, cell)
-        return known[cell]
+        parsed = self.layout.parsed_cells[slot]
+        if cell not in parsed:
+            parsed[cell] = self._parsed(slot, cell)
+        return parsed[cell]
 
     def _parsed(self, slot: Slot, cell: Cell) -> object:
         column = slot.heading
@@ -278,13 +288,13 @@ class TableRow(Source):
                 raise self.error(column, f"{value} is far in the future: is its year mistyped?")
         return value
 
-    def _every(self, column: str) -> list[Cell]:
-        cells = [self.cells[position] for position in self.layout.every.get(column, ())]
+    def _all_cells(self, column: str) -> list[Cell]:
+        cells = [self.cells[position] for position in self.layout.all_positions.get(column, ())]
         return [*cells, self.layout.constants.get(column, "")]
 
     def texts(self, column: str) -> list[str]:
         """What is shown in a column that several headings are mapped to."""
-        return list(filter(None, map(shown, self._every(column))))
+        return list(filter(None, map(shown, self._all_cells(column))))
 
     def read(self, column: str, reader: Callable[[str], T]) -> T:
         """Read a cell with `reader`. An empty cell, or a ValueError, refuses the packet."""
@@ -304,14 +314,15 @@ class TableRow(Source):
         segment = self.layout.segment
         position = self.layout.positions.get(column)
         if position is not None and isinstance(self.cells[position], Decimal):
+            # A workbook stored this cell as a number, and `shown` writes those with a point.
             return values.NUMBER_READERS["point"]
-        if column not in self.layout.readers:
+        if column not in self.layout.number_readers:
             setting = segment.settings.decimal
-            mark = segment.settled(position, values.decimal_mark, setting)
+            mark = segment.way_of_writing(position, values.decimal_mark, setting)
             if mark == "point" and not setting:
                 mark = None  # 1,000 among numbers with points is as likely a slip as a thousand.
-            self.layout.readers[column] = values.NUMBER_READERS[mark]
-        return self.layout.readers[column]
+            self.layout.number_readers[column] = values.NUMBER_READERS[mark]
+        return self.layout.number_readers[column]
 
     def days(self, column: str) -> Callable[[str], date]:
         """Returns a reader of dates as this column writes them."""
@@ -325,7 +336,7 @@ class TableRow(Source):
         if setting == "year-first":
             return values.day(text, setting)
         position = self.layout.positions.get(column)
-        day = values.day(text, segment.settled(position, values.date_order, setting))
+        day = values.day(text, segment.way_of_writing(position, values.date_order, setting))
         if not setting:
             _require_year_last(text, day)
         return day
@@ -351,6 +362,9 @@ def _require_year_last(text: str, day: date) -> None:
     For example, `26-09-12` reads as a day in 2012, but with its year first it is a day in 2026.
     """
     other = values.year_first(text)
-    if other and day + timedelta(366) < other <= date.today() + timedelta(60):
+    if not other:
+        return
+    is_over_a_year_later = other > day + timedelta(366)
+    if is_over_a_year_later and other <= date.today() + _NEAR_FUTURE:
         choices = '"day-first", "month-first" or "year-first"'
         raise values.AmbiguousError(f"{text!r} could be {day} or {other}", "dates", choices)

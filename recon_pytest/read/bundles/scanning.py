@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import chain, takewhile
+from itertools import chain
 from operator import itemgetter
-from typing import Self
+from typing import NamedTuple, Self
 
 from ...core.errors import InputError
 from ...core.values import heading_key, squashed
@@ -15,15 +15,23 @@ from .blocks import Block
 from .finishing import finish
 from .headers import Header, Vocabulary, stacked
 from .line_kinds import LONGEST_ID, LineKinds
-from .marks import TITLE, Loose
+from .marks import TEXT, TITLE, Loose
 from .rows import Segment
 from .scopes import Scopes
 from .tables import DETAILS, NOTE
 
 _NUMERIC = re.compile(r"[<>≤]? ?\d[\d.,/ -]*")
+"""Matches a cell that is a number or a date, such as `<0.01` or `3/4/2026`."""
 _LETTER = re.compile(r"[^\W\d_]")
 SAMPLE_LINES = 30
 """How many lines under a header show what its columns hold."""
+
+
+class _HeaderMatch(NamedTuple):
+    """A line that was read as a header, with the titles and labelled values above it."""
+
+    header: Header
+    block: Block
 
 
 class Scan:
@@ -83,8 +91,9 @@ class Scan:
         """Look for the first header, and then read the rest of the sheet."""
         lines = iter(self.sheet.lines)
         for number, cells in lines:
-            if number > MOST_TITLE_ROWS and len(self._pending) > MOST_TITLE_ROWS:
-                break  # There is too much text for titles, so the sheet has no table.
+            has_too_many_titles = number > MOST_TITLE_ROWS and len(self._pending) > MOST_TITLE_ROWS
+            if has_too_many_titles:
+                break  # So much text has come with no header that the sheet holds no table.
             if joined(cells) and not self._open_if_header(number, cells):
                 self._pending.append((number, cells))
             if self.segments:
@@ -149,17 +158,16 @@ class Scan:
         if not matches:
             return False
         # The header with the most recognised headings wins, and the likelier table wins a tie.
-        header, block = max(matches, key=lambda match: match[0].recognised)
+        header, block = max(matches, key=lambda match: match.header.recognised)
         self._open(number, header, block)
         return True
 
     def _as_header(
         self, vocabulary: Vocabulary, number: int, cells: list[Cell]
-    ) -> tuple[Header, Block] | None:
+    ) -> _HeaderMatch | None:
         """Read a line as one table's header, or return None if the line cannot be that header.
 
-        The line is tried alone, and as the lower half of a header of two lines. The header is
-        returned with the block of titles and labelled values above it.
+        The line is tried alone, and as the lower half of a header of two lines.
         """
         if not self._may_be_header(vocabulary, cells):
             return None
@@ -178,7 +186,7 @@ class Scan:
             block = Block.of(title_lines, vocabulary)
             header = self._header(vocabulary, headings, block, number)
             if header.recognised and not header.lacking and self._is_plausible(header):
-                return header, block
+                return _HeaderMatch(header, block)
         return None
 
     def _may_be_header(self, vocabulary: Vocabulary, cells: list[Cell]) -> bool:
@@ -207,14 +215,17 @@ class Scan:
         """
         table = vocabulary.table
         constants = self._carried_over(vocabulary, block) | block.constants
-        excused = self.given_elsewhere if table is self.tables.main else ()
+        may_be_absent = self.given_elsewhere if table is self.tables.main else ()
         below = lines_below(self.sheet, number)
-        header = Header(vocabulary, headings, constants, excused, self.sheet, below)
-        if not (header.lacking and header.recognised):
+        header = Header(vocabulary, headings, constants, may_be_absent, self.sheet, below)
+        # Titles can help only a header that lacks a column, and that has a known heading.
+        if not header.lacking or not header.recognised:
             return header
         texts = [Loose(TITLE, text, "") for _, text in block.texts]
         if supplied := self.scopes.supply(table, header.lacking, [*texts, *self.names]):
-            header = Header(vocabulary, headings, constants | supplied, excused, self.sheet, below)
+            header = Header(
+                vocabulary, headings, constants | supplied, may_be_absent, self.sheet, below
+            )
             header.assumed |= dict.fromkeys(supplied, "from a title or name")
         return header
 
@@ -242,10 +253,12 @@ class Scan:
         is_likeliest = header.vocabulary is self.candidates[0]
 
         # One known heading could be chance, so two are needed. Fewer will do if the header has
-        # only one heading, or if the table requires fewer columns. A table that is not the
-        # likeliest must show one column more than it requires.
-        enough_for_table = len(table.required) if is_likeliest else len(table.required) + 1
-        if len(header.columns) < min(2, len(header.headings), enough_for_table):
+        # only one heading, or if the table requires fewer columns.
+        required_columns = len(table.required)
+        if not is_likeliest:
+            required_columns += 1  # A less likely table must show more evidence.
+        headings_needed = min(2, len(header.headings), required_columns)
+        if len(header.columns) < headings_needed:
             return False
 
         # Headings that this table does not know, but the main table does, suggest that the
@@ -274,15 +287,12 @@ class Scan:
         for row, text in block.texts:
             place = self.sheet.place(row)
             if row in block.rows_of_data:
-                self.loose.append(Loose("text", text, place))
+                self.loose.append(Loose(TEXT, text, place))
             else:
                 segment.titles.append(block.as_title(row, text, place))
         segment.titles += self.names
         if not self.segments:
-            labelled = block.constants.items()
-            self._sheet_wide_values = dict(
-                takewhile(lambda pair: pair[0] != self.tables.key, labelled)
-            )
+            self._sheet_wide_values = _values_before(self.tables.key, block)
         # The last pending lines are accounted for, since the block and the header were made from
         # them. Any earlier lines are too far above the header to be its titles.
         del self._pending[-MOST_TITLE_ROWS:]
@@ -296,7 +306,7 @@ class Scan:
         first = self._kinds.required[0] if self._kinds.required else next(iter(header.columns))
         # `first` is given twice because an itemgetter of one position returns a cell, not a tuple.
         self._required_cells = itemgetter(first, first, *self._kinds.required)
-        self._totals = totals.Totals(segment, self._kinds.key)
+        self._totals = totals.Totals(segment, self._kinds.id_position)
 
     def _close(self) -> None:
         """Finish the table that is being read, if there is one."""
@@ -310,7 +320,7 @@ class Scan:
 
     # Other lines
 
-    def _as_loose(self, number: int, cells: list[Cell], label: str = "text") -> Loose:
+    def _as_loose(self, number: int, cells: list[Cell], label: str = TEXT) -> Loose:
         return Loose(label, joined(cells), self.sheet.place(number))
 
     def _make_pending_loose(self) -> None:
@@ -330,14 +340,16 @@ class Scan:
             return
         if self._open_if_header(number, cells):
             return
-        row = [*cells, *[""] * (self._kinds.width - len(cells))]
+        padding = [""] * (self._kinds.width - len(cells))
+        row = [*cells, *padding]
+        has_several_texts = len(set(filled)) > 1  # A lone `Total`, with no number, is only text.
         if self._kinds.is_foreign_header(filled):
             self._in_unknown_table = True
         if self._in_unknown_table:
             self._pending.append((number, cells))
         elif shown(filled[0]).lower() == "example":
             self.examples.append(self._as_loose(number, cells, TITLE))
-        elif len(set(filled)) > 1 and (label := self._kinds.total_label(row)):
+        elif has_several_texts and (label := self._kinds.total_label(row)):
             if not self._totals.adds_up(row, label):
                 self.loose.append(self._as_loose(number, cells, "total that does not add up"))
         elif self._kinds.is_text(row, len(cells), after_gap=self._after_gap):
@@ -357,10 +369,14 @@ class Scan:
             del texts[0]  # This cell only labels the line.
         units = {}
         for position, text in texts.items():
-            unit = self._unit.fullmatch(text)
-            if not unit or header.units.get(position) not in (None, unit[1]):
+            match = self._unit.fullmatch(text)
+            if not match:
                 return False
-            units[position] = unit[1]
+            unit = match[1]
+            unit_in_heading = header.units.get(position)
+            if unit_in_heading is not None and unit_in_heading != unit:
+                return False
+            units[position] = unit
         header.units.update(units)
         return bool(units)
 
@@ -392,13 +408,24 @@ class Scan:
             return
         header = self.segments[-1].header
         block = Block.of(self._pending, header.vocabulary)
-        if block.constants and block.constants.keys() <= header.constants.keys():
+        has_only_earlier_labels = block.constants.keys() <= header.constants.keys()
+        if block.constants and has_only_earlier_labels:
             # The new table has no header line, and line `number` is its first row. A header samples
             # the lines below it, so it is placed one line up. The table itself starts at this row.
             new_header = self._header(header.vocabulary, header.headings, block, number - 1)
             if not new_header.lacking:
                 new_header.units = header.units
                 self._open(number, new_header, block)
+
+
+def _values_before(id_column: str, block: Block) -> dict[str, Cell]:
+    """Return the labelled values that a block gives before it gives a packet's id."""
+    values = {}
+    for column, value in block.constants.items():
+        if column == id_column:
+            break
+        values[column] = value
+    return values
 
 
 def _has_a_cell_merged_down(upper: list[Cell], lower: list[Cell]) -> bool:

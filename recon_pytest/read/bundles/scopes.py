@@ -25,8 +25,11 @@ from .wording import COPY_MARK
 
 
 def known_values(tables: Tables, segments: Sequence[Segment], settings: BundleSettings) -> Known:
-    """Returns the values that a title may name: needed choices, scopes and the packets' ids."""
-    known = _needed_choices(tables)
+    """Return the values that a title may name.
+
+    Those are the choices of required columns (`Lunch`), the scopes' values (`EU`), and the ids.
+    """
+    known = _choices_of_required_columns(tables)
     for column in scopes_of(tables):
         texts = {as_cell(getattr(settings, column, ""))}
         for segment in segments:
@@ -41,8 +44,8 @@ def known_values(tables: Tables, segments: Sequence[Segment], settings: BundleSe
     return known
 
 
-def _needed_choices(tables: Tables) -> dict[str, tuple[str, str]]:
-    """Returns every spelling of each choice, such as `Lunch`, of a column that a table needs."""
+def _choices_of_required_columns(tables: Tables) -> dict[str, tuple[str, str]]:
+    """Return each choice of a required column, with that column, by each of its spellings."""
     known = {}
     for slot in chain.from_iterable(table.slots for table in tables.tables):
         if not (slot.required or slot.column.required):
@@ -62,10 +65,16 @@ def _with_their_parts(texts: Iterable[str]) -> Iterator[str]:
 
 
 def scopes_of(tables: Tables) -> list[str]:
-    """The details that say which rows of a shared table serve a packet."""
-    return [
-        slot.heading for slot in tables.main.details if slot.column.scope and not slot.column.read
-    ]
+    """Return the details, such as the market, that say which shared rows serve a packet.
+
+    A scope with its own function to read cells, such as a month, is left out. `Scopes._months`
+    reads such a scope from a title.
+    """
+    scopes = []
+    for slot in tables.main.details:
+        if slot.column.scope and not slot.column.read:
+            scopes.append(slot.heading)
+    return scopes
 
 
 def stated_in(mark: str | None) -> dict[str, str]:
@@ -103,7 +112,7 @@ class Scopes:
         return self._title(text)
 
     def title(self, loose: Loose) -> Title | None:
-        """Reads a text as a title, if every word of it is accounted for."""
+        """Return the same as `reading` if every word of the text is understood, or else None."""
         if loose.is_unread:
             return None
         title = self.reading(loose)
@@ -118,7 +127,9 @@ class Scopes:
             named = list(stated_in(self.marks.of_text(loose)).items())
             if title := self.title(loose):
                 named += title.named
-            if table is self.tables.main and not named and (name := self._as_an_id(loose)):
+            # A name that says nothing else may give the main table its packet's id.
+            may_give_an_id = table is self.tables.main and not named
+            if may_give_an_id and (name := self._as_an_id(loose)):
                 named = [(self.tables.key, name)]
             for column, value in named:
                 values[column].add(value)
@@ -136,21 +147,22 @@ class Scopes:
         return word if is_a_code and not is_a_time else None
 
     def settle(self, segment: Segment) -> list[Loose]:
-        """Gives the segment what its titles say. Gives back those that are not accounted for."""
+        """Give a segment the values and units in its titles. Return the titles that stay loose."""
         unsettled = []
         for loose in segment.titles:
             is_in_doubt = self.periods.is_in_doubt(segment.table, loose.text)
             if is_in_doubt and self.marks.of_text(loose) and not self.marks.exact_key(loose):
                 # An answer about `Limits 2026` does not cover `Limits 2019`.
                 loose = loose._replace(label=OUTDATED_TITLE)
-            if not self._settles(segment, loose, self.marks.of_text(loose)):
+            if not self._apply_with_answer(segment, loose, self.marks.of_text(loose)):
                 unsettled.append(loose)
         return unsettled
 
-    def _settles(self, segment: Segment, loose: Loose, answer: str | None) -> bool:
-        """Apply one title, and return whether it is then fully accounted for.
+    def _apply_with_answer(self, segment: Segment, loose: Loose, answer: str | None) -> bool:
+        """Apply one title. Return True if all of it was applied, and False if it stays loose.
 
-        `answer` is what recon.toml says about the title, if anything.
+        `answer` is what recon.toml says about the title, if anything. If that is `note` or
+        `ignore`, the title stays loose, so that it later becomes a note or is listed as ignored.
         """
         if answer == NOTE:
             return False
@@ -159,12 +171,12 @@ class Scopes:
             # Its other words are passed over, but `Acme limits in ppb` still gives its unit.
             if reading.says_more:
                 for unit in reading.units:
-                    _give_unit(segment, unit, loose.text)
+                    _apply_unit(segment, unit, loose.text)
             return False
         if stated := stated_in(answer):
-            return self._take(segment, loose, Title(list(stated.items()), units=reading.units))
-        title = self._whole_title(segment, loose)
-        return title is not None and self._take(segment, loose, title)
+            return self._apply(segment, loose, Title(list(stated.items()), units=reading.units))
+        title = self._title_of_table(segment, loose)
+        return title is not None and self._apply(segment, loose, title)
 
     def is_unscoped(self, segment: Segment) -> bool:
         """Return whether a shared table lacks a scope, such as the market, that packets state."""
@@ -172,8 +184,11 @@ class Scopes:
         scopes = {column for column in self.stated if column in table.columns}
         return table.is_shared and not scopes <= segment.header.given
 
-    def _whole_title(self, segment: Segment, loose: Loose) -> Title | None:
-        """Reads a title of this table, if every word of it is accounted for."""
+    def _title_of_table(self, segment: Segment, loose: Loose) -> Title | None:
+        """Read a text as `title` does, but in the light of the table that it stands over.
+
+        Return None if a word is not understood, or if the title may be for another period.
+        """
         if loose.is_unread or self.periods.is_in_doubt(segment.table, loose.text):
             return None
         if title := self.title(loose):
@@ -189,21 +204,27 @@ class Scopes:
                     return title
         return None
 
-    def _take(self, segment: Segment, loose: Loose, title: Title) -> bool:
+    def _apply(self, segment: Segment, loose: Loose, title: Title) -> bool:
         """Gives a table what its title says. Returns False if some of that cannot be given."""
-        months = self._months(segment, title)
-        if months is None or (title.has_span and segment.table.is_shared):
-            return False
+        try:
+            months = self._months(segment, title)
+        except ValueError:
+            # A month that cannot be read keeps a title loose only over the main table.
+            if segment.table is self.tables.main:
+                return False
+            months = {}
+        if title.has_span and segment.table.is_shared:
+            return False  # The title may say that the shared rows hold only for a time.
         named = defaultdict(set)
         for column, value in title.named:
             named[column].add(value)
         for column, values in (named | months).items():
-            if not self._give(segment, column, values):
+            if not self._apply_values(segment, column, values):
                 return False
-        return all(_give_unit(segment, unit, loose.text) for unit in title.units)
+        return all(_apply_unit(segment, unit, loose.text) for unit in title.units)
 
-    def _months(self, segment: Segment, title: Title) -> dict[str, set[str]] | None:
-        """Reads a title's months for each column that needs one. Returns None if it cannot.
+    def _months(self, segment: Segment, title: Title) -> dict[str, set[str]]:
+        """Read a title's months for each column that needs one. Raise ValueError for a bad month.
 
         Where no column needs a month, the month says only when the table was made.
         """
@@ -216,37 +237,37 @@ class Scopes:
             is_lacking = column in segment.table.columns and column not in segment.header.given
             if not (takes_a_month and is_lacking):
                 continue
-            try:
-                # A file's name has underscores where a cell would have dashes.
-                cells = [CellText(text.replace("_", "-")) for text in title.months]
-                months[column] = {as_cell(read_cell(slot, cell)) for cell in cells}
-            except ValueError:
-                return None if segment.table is self.tables.main else {}
+            # A file's name has underscores where a cell would have dashes.
+            cells = [CellText(text.replace("_", "-")) for text in title.months]
+            months[column] = {as_cell(read_cell(slot, cell)) for cell in cells}
         return months
 
-    def _give(self, segment: Segment, column: str, named: set[str]) -> bool:
-        """Gives a table the values that its title names for a column. Returns whether they fit."""
+    def _apply_values(self, segment: Segment, column: str, in_title: set[str]) -> bool:
+        """Give a table the values that its title names for a column. Return whether they fit."""
         header = segment.header
         table = segment.table
         if column not in table.columns:
             # With no such column, a shared table would serve every packet. That is right only if
             # the packets state no value other than those that the title names.
-            return not table.is_shared or self.stated.get(column, named) <= named
+            in_packets = self.stated.get(column, set())
+            return not table.is_shared or in_packets <= in_title
         is_given = column in header.given
         if is_given:
             slot = table.slot_of.get(column)
-            written = set(map(key_of, _with_their_parts(segment.values(column))))
-            if not written:
-                return len(named) == 1
-            if slot and slot.choices:
+            in_rows = set(map(key_of, _with_their_parts(segment.values(column))))
+            if not in_rows:  # The column is there, but all its cells are blank.
+                return len(in_title) == 1
+            if slot and slot.choices:  # The rows' own choices stand, whichever the title names.
                 return True
-            if not written.issuperset(map(key_of, named)):
-                return False
-        if len(named) > 1:  # No row could take several values.
+            if not in_rows.issuperset(map(key_of, in_title)):
+                return False  # The title names a value that no row has.
+        if len(in_title) > 1:
+            # No row can take several values, so a shared table must have them in its own column.
             return is_given or not table.is_shared
+        (value,) = in_title
         if not is_given:
             header.assumed[column] = "from a title or name"
-        header.constants.setdefault(column, min(named))
+        header.constants.setdefault(column, value)
         return True
 
 
@@ -263,7 +284,7 @@ def _with_name_in_full(title: str, name: str) -> Iterator[str]:
             yield in_full
 
 
-def _give_unit(segment: Segment, unit: str, title: str) -> bool:
+def _apply_unit(segment: Segment, unit: str, title: str) -> bool:
     """Gives a unit to the columns that the title speaks of, or else to all that take a unit.
 
     Returns False if there is no such column, or if a heading states another unit.
@@ -275,7 +296,9 @@ def _give_unit(segment: Segment, unit: str, title: str) -> bool:
         if key_of(heading) in words:
             spoken_of.update(columns)
     measured = set(segment.table.having(lambda slot: slot.column.unit))
-    chosen = spoken_of & measured or measured
+    chosen = spoken_of & measured
+    if not chosen:
+        chosen = measured
     positions = [position for position, column in header.columns.items() if column.name in chosen]
     for position in positions:
         stated = header.units.get(position)

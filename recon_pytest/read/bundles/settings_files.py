@@ -40,7 +40,10 @@ def checked_settings(tables: Tables, text: str) -> BundleSettings:
 
 
 def _require_known_names(settings: BundleSettings, columns_of: Mapping[str, list[str]]) -> None:
-    """A table or a column that the kit does not know is an error, since it would do nothing."""
+    """Raise ValueError if a setting names a table or a column that the kit does not have.
+
+    Such a setting would silently do nothing.
+    """
     columns = list(chain(*columns_of.values()))
     _require("[columns] and [values]", [*settings.columns, *settings.values], columns)
     for constants in settings.one_file.values():
@@ -48,7 +51,8 @@ def _require_known_names(settings: BundleSettings, columns_of: Mapping[str, list
     tables = [*settings.tables, *settings.headings, *settings.constants, *settings.every_file]
     _require("[tables], [headings], [constants] and [every_file]", tables, columns_of)
     for mark in settings.leftovers.values():
-        if "=" in mark:
+        gives_values = "=" in mark  # as `market=EU` does
+        if gives_values:
             _require("[leftovers]", stated_in(mark), columns)
         else:
             _require("[leftovers]", [mark], [IGNORE, NOTE, *columns_of])
@@ -69,10 +73,13 @@ def _refuse_misplaced(section: Json, *, is_top: bool = True) -> None:
     That happens when a person adds the setting at the end of the file.
     """
     for name, value in section.items():
-        slot = slots_of(BundleSettings).get(name)
         if isinstance(value, dict):
             _refuse_misplaced(value, is_top=False)
-        elif slot and value in slot.choices and not is_top:
+            continue
+        # The value is tested too, since a user's own heading may be called `dates`.
+        slot = slots_of(BundleSettings).get(name)
+        is_a_top_level_setting = slot is not None and value in slot.choices
+        if is_a_top_level_setting and not is_top:
             raise ValueError(f"move `{name}` to the top of the file, above every [heading]")
 
 

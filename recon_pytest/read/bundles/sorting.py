@@ -30,7 +30,7 @@ class SortedRows:
         self.tables = contents.tables
         self.packets: dict[str, ByTable] = {}
         """Each packet's own rows, by the packet's id."""
-        self.remarks: defaultdict[str, list[TableRow]] = defaultdict(list)
+        self.remark_rows: defaultdict[str, list[TableRow]] = defaultdict(list)
         """The rows that hold only a note or an unknown cell, by their packet's id."""
         self.shared: defaultdict[str, list[TableRow]] = defaultdict(list)
         """The rows that serve every packet, such as limits, by table."""
@@ -71,31 +71,31 @@ class SortedRows:
 
     def _sort_row(self, row: TableRow, table: Table) -> None:
         id_cell = row.cell(self.tables.key)
-        name = shown(id_cell)
-        if name not in self.packets:
-            name = self._packet_for(name, table)
+        id_text = shown(id_cell)
+        name = id_text if id_text in self.packets else self._packet_for(id_text, table)
 
-        if name and row.number in row.layout.segment.remark_lines:
-            self.remarks[name].append(row)
-        elif name:
-            self.packets[name][table.name].append(row)
-        elif table.is_shared and id_cell == "":
-            self.shared[table.name].append(row)
+        if name is None:
+            if table.is_shared and id_cell == "":
+                self.shared[table.name].append(row)
+            else:
+                self.orphans.append(row)
+        elif row.number in row.layout.segment.remark_lines:
+            self.remark_rows[name].append(row)
         else:
-            self.orphans.append(row)
+            self.packets[name][table.name].append(row)
 
-    def _packet_for(self, name: str, table: Table) -> str:
+    def _packet_for(self, name: str, table: Table) -> str | None:
         """Find or start the packet for an id that no packet has exactly, and return its id.
 
-        Return "" if a row of this table with this id belongs to no packet.
+        Return None if a row of this table with this id belongs to no packet.
         """
         is_main = table is self.tables.main
         spellings = self._ids_by_lower_case[name.casefold()]
         if spellings and not is_main:  # Another table may write an id in another letter case.
-            return spellings[0] if len(spellings) == 1 else ""
+            return spellings[0] if len(spellings) == 1 else None
         may_start_a_packet = is_main or table.form.opens_packets
         if not name or not may_start_a_packet:
-            return ""
+            return None
         self.packets[name] = defaultdict(list)
         spellings.append(name)
         return name

@@ -31,7 +31,7 @@ def _digest(path: Path) -> str:
     content = hashlib.sha256()
     entries = sorted(path.rglob("*")) if path.is_dir() else [path]
     for entry in entries:
-        if not entry.is_file():
+        if not entry.is_file():  # A subfolder counts as an empty file does.
             content.update(hashlib.sha256().digest())
             continue
         with suppress(OSError), entry.open("rb") as file:

@@ -20,11 +20,12 @@ PREFIX = "_prefix"
 """Ends the name of a column that holds the first part of another, as a course's subject does."""
 _NO_UNIT = "(?!)"
 """A regex that matches nothing."""
-_OF_DETAILS = Form(
+_DETAILS_FORM = Form(
     names="lots, lot list, dispatch, shipments, students, enrollment, schools, sites",
     words="list dispatch shipment shipping schedule enrollment roster incoming",
     covers_others=True,
 )
+"""The usual file names and title words of a table that holds only the packets' details."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +82,7 @@ class Table:
             for alias in self.aliases.get(column, "").split(","):
                 if key := heading_key(alias):
                     usual.setdefault(key, []).append(column)
+        # Some headings lose their usual meaning here. In a spray diary, `Product` is not the crop.
         for heading in self.form.foreign.split(","):
             usual.pop(heading_key(heading), None)
         return usual
@@ -88,8 +90,10 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Tables:
+    """All the tables that one kit reads, and what they have in common."""
+
     key: str
-    """The column that names a row's packet. Where it is optional, a row without it serves all."""
+    """The column of the packets' ids. In a shared table, a row with no id serves every packet."""
     tables: Sequence[Table]
     """All the kit's tables. The first is the main table, which lists the packets."""
     settings: type[BundleSettings] = BundleSettings
@@ -111,7 +115,8 @@ def _headings(slot: Slot) -> str:
 def _details_in(declared: Declaration, name: str) -> list[Slot]:
     """Returns the details of a packet that a table may give beside its own columns."""
     table = declared.tables[name]
-    if table.shared or table.form.name:
+    is_renamed = bool(table.form.name)  # as a kit's table of notes is
+    if table.shared or is_renamed:
         return []
     if name == declared.lines:
         return list(declared.details.values())
@@ -139,8 +144,8 @@ def _table(declared: Declaration, name: str, key: str, key_aliases: str) -> Tabl
     aliases = _aliases(details, slots)
 
     # Only the main table must give the details.
-    binding = [*details, *slots] if name == declared.lines else slots
-    required = [slot.heading for slot in binding if slot.required or slot.column.required]
+    may_be_required = [*details, *slots] if name == declared.lines else slots
+    required = [slot.heading for slot in may_be_required if slot.required or slot.column.required]
     if form.name == "notes":
         required.append(NOTE)
         aliases[NOTE] = "text"
@@ -149,7 +154,9 @@ def _table(declared: Declaration, name: str, key: str, key_aliases: str) -> Tabl
 
     if form.joined_by:
         form = replace(form, needs_one_of=[key, form.joined_by])
-    if not (is_shared or form.joined_by):
+    # A shared row needs no id, and nor does a row that finds its packets by a place.
+    every_row_needs_an_id = not is_shared and not form.joined_by
+    if every_row_needs_an_id:
         required.insert(0, key)
     elif form.has_ids:
         optional.insert(0, key)
@@ -172,7 +179,7 @@ def _details_table(declared: Declaration, key: str, key_aliases: str) -> Table:
     details = list(declared.details.values())
     columns = [slot.heading for slot in details]
     aliases = {key: key_aliases} | {slot.heading: _headings(slot) for slot in details}
-    form = replace(_OF_DETAILS, needs_one_of=columns)
+    form = replace(_DETAILS_FORM, needs_one_of=columns)
     return Table(DETAILS, [key], columns, aliases=aliases, details=details, form=form)
 
 

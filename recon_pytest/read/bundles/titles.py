@@ -12,22 +12,27 @@ from ...core.values import squashed
 from .tables import Tables
 from .wording import A_MONTH, DATE
 
-_WHAT = """a an the of for and in by on at with to from all our my their per as certificate analysis
-    analytical report summary table sheet worksheet workbook book list log record
-    register form data export extract download file page end final official daily weekly
+_DOCUMENT_WORDS = """a an the of for and in by on at with to from all our my their per as
+    certificate analysis analytical report summary table sheet worksheet workbook book list log
+    record register form data export extract download file page end final official daily weekly
     monthly annual master main lab laboratory system lims portal database tab csv xlsx
     office department program programme part continued cont bundle input combined registrar qa
     range feuil tabelle hoja"""
-_WHEN = """exported printed generated created issued prepared produced downloaded updated run dated
-    date time day week wk month year period season quarter term fall spring summer autumn winter
-    version rev issue ref reference number id am pm utc gmt ending beginning commencing fy sy ay"""
-_WORDS = frozenset([*_WHAT.split(), *_WHEN.split()])
+_TIME_WORDS = """exported printed generated created issued prepared produced downloaded updated run
+    dated date time day week wk month year period season quarter term fall spring summer autumn
+    winter version rev issue ref reference number id am pm utc gmt ending beginning commencing
+    fy sy ay"""
+_HARMLESS_WORDS = frozenset([*_DOCUMENT_WORDS.split(), *_TIME_WORDS.split()])
 _PHRASE = re.compile(r"\btest(?:ing)?[ _-](?:report|certificate|result|summary)s?", re.I)
 """Matches harmless phrases whose words are not all harmless alone: `Test data` may be made up."""
 _SENTENCE_SIGNS = re.compile(r"[^\w\s.,:;|/&'’()\[\]#–—·=-]|\d[.,]\d")
+"""Matches a sign that a plain title would not have, such as `!` or `<`, or a decimal number."""
 _CODE = re.compile(r"\b[A-Z]{1,3}[-_/]?\d+\b")
+"""Matches a code such as `QA-12`."""
 _SPAN = re.compile(r"\b(?:from|to|ending|beginning|commencing)\b.*\d", re.I)
+"""Matches the start or end of a period, such as `from 1 March`."""
 _TOKEN = re.compile(r"[^\W\d_]+(?:['’]s)?|\d+")
+"""Matches a word or a number."""
 LONGEST_TITLE = 300
 """The most characters in a title."""
 LONGEST_VALUE = 6
@@ -56,6 +61,11 @@ class Title:
 
 
 def read_title(text: str, tables: Tables, known: Known) -> Title:
+    """Return what a title says.
+
+    Its dates, units, values and months are cut out in turn, and the words that are left must be
+    harmless. A comma takes the place of each cut, so that the words on its two sides stay apart.
+    """
     if legend := _legend(text, tables):
         return legend
     rest = DATE.sub(",", text)
@@ -95,20 +105,29 @@ def _without_values(text: str, known: Known, title: Title) -> str:
     """
     words = list(_TOKEN.finditer(text))
     kept = []
-    start = index = 0
-    while index < len(words):
-        for last in reversed(range(index, min(index + LONGEST_VALUE, len(words)))):
-            written = text[words[index].start() : words[last].end()]
-            # One letter or a short number may be there by chance, unless it is the whole text.
-            is_telling = len(written) > 1 and not (written.isdigit() and len(written) < 5)
-            if (is_telling or written == text) and (value := known.get(key_of(written))):
-                title.named.append(value)
-                kept.append(text[start : words[index].start()])
-                start = words[last].end()
-                index = last
-                break
-        index += 1
-    return ",".join([*kept, text[start:]])
+    end_of_last_value = 0
+    for index, word in enumerate(words):
+        if word.start() < end_of_last_value:  # The word is part of that value.
+            continue
+        if written := _longest_value(text, words[index : index + LONGEST_VALUE], known):
+            title.named.append(known[key_of(written)])
+            kept.append(text[end_of_last_value : word.start()])
+            end_of_last_value = word.start() + len(written)
+    kept.append(text[end_of_last_value:])
+    return ",".join(kept)
+
+
+def _longest_value(text: str, words: list[re.Match[str]], known: Known) -> str | None:
+    """Return the longest known value that starts at the first of these words, as it is written."""
+    start = words[0].start()
+    for last_word in reversed(words):
+        written = text[start : last_word.end()]
+        # One letter or a short number may be there by chance, unless it is the whole text.
+        is_a_short_number = written.isdigit() and len(written) < 5
+        may_be_chance = (len(written) == 1 or is_a_short_number) and written != text
+        if not may_be_chance and key_of(written) in known:
+            return written
+    return None
 
 
 def _is_common(word: str, tables: Tables) -> bool:
@@ -117,4 +136,4 @@ def _is_common(word: str, tables: Tables) -> bool:
         return True
     spellings = {word, word.removesuffix("s"), word.removesuffix("es"), f"{word}s"}
     spellings.add(re.sub("y$", "ies", word))
-    return any(spelling in _WORDS or spelling in tables.words for spelling in spellings)
+    return any(spelling in _HARMLESS_WORDS or spelling in tables.words for spelling in spellings)

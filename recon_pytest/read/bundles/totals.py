@@ -14,7 +14,7 @@ from .rows import Segment
 MOST_FAILURES = 20
 """After this many wrong totals, the rest count as wrong too, since checking them is slow."""
 TOTAL = re.compile(r"\b(?:sub-?)?totals?\b", re.I)
-_PLAIN_WORDS = {
+_WORDS_OF_TOTALS = {
     *"total totals subtotal subtotals sub grand for of all wk".split(),
     *"day daily week weekly month monthly page site district".split(),
     *(name.lower() for name in (*calendar.month_name, *calendar.month_abbr)),
@@ -22,7 +22,8 @@ _PLAIN_WORDS = {
 
 
 def _other_words(cell: Cell) -> set[str]:
-    return set(re.findall(r"[^\W\d_]+", shown(cell).lower())) - _PLAIN_WORDS
+    """Return a cell's words, except for those that are usual in the label of a total."""
+    return set(re.findall(r"[^\W\d_]+", shown(cell).lower())) - _WORDS_OF_TOTALS
 
 
 def label_of(cells: list[Cell], is_whole: bool) -> Cell | None:
@@ -32,23 +33,25 @@ def label_of(cells: list[Cell], is_whole: bool) -> Cell | None:
     such as `Total DDT`, is only a name.
     """
     for cell in cells:
-        if isinstance(cell, str) and TOTAL.search(cell) and not (is_whole and _other_words(cell)):
-            return cell
+        if isinstance(cell, str) and TOTAL.search(cell):
+            is_only_a_name = is_whole and _other_words(cell)
+            if not is_only_a_name:
+                return cell
     return None
 
 
 class Totals:
     """Checks the totals of one table, while its lines are read."""
 
-    def __init__(self, segment: Segment, key: int | None) -> None:
-        """`key` is the position of the packets' ids, if the table has them."""
+    def __init__(self, segment: Segment, id_position: int | None) -> None:
+        """`id_position` is the position of the packets' ids, if the table has them."""
         self.segment = segment
-        self.key = key
+        self.id_position = id_position
         self._starts = {0}
         """The lines that follow an earlier total, where the rows of a subtotal may begin."""
-        self._by_key: defaultdict[Cell, list[int]] = defaultdict(list)
+        self._lines_by_id: defaultdict[Cell, list[int]] = defaultdict(list)
         self._indexed = 0
-        """How many lines `_by_key` covers."""
+        """How many lines `_lines_by_id` covers."""
         self._failures = 0
 
     def adds_up(self, cells: list[Cell], label: Cell) -> bool:
@@ -59,20 +62,20 @@ class Totals:
         numbers = {}
         filters = {}  # A subtotal for one meal, say, is of the rows that have that meal.
         for position, cell in enumerate(cells[:width]):
-            number = None if position == self.key else self._number(cell, position)
+            number = None if position == self.id_position else self._number(cell, position)
             if number is not None:
                 numbers[position] = number
             elif cell not in ("", "-", label):
                 filters[position] = cell
-        fits = (
+        is_right = (
             self._failures < MOST_FAILURES
             and self._says_nothing_new(label)
-            and self._some_run_gives(numbers, filters)
+            and self._last_rows_add_up(numbers, filters)
         )
-        if not fits:
+        if not is_right:
             self._failures += 1
         self._starts.add(len(self.segment.lines))
-        return fits
+        return is_right
 
     def _says_nothing_new(self, label: Cell) -> bool:
         """Whether a total's label has only words of the row above, or of the table's headings."""
@@ -86,7 +89,7 @@ class Totals:
             known |= _other_words(cell)
         return _other_words(label) <= known
 
-    def _some_run_gives(self, numbers: dict[int, Decimal], filters: dict[int, Cell]) -> bool:
+    def _last_rows_add_up(self, numbers: dict[int, Decimal], filters: dict[int, Cell]) -> bool:
         """Return whether the last rows add up to a total's numbers, which are given by position.
 
         Only rows that have the cells in `filters` count. The sum may start at the first row, or
@@ -109,18 +112,20 @@ class Totals:
     def _lines_to_add(self, filters: dict[int, Cell]) -> Sequence[int]:
         """Return the indexes of the lines that a total may cover: one packet's, or else all."""
         lines = self.segment.lines
-        if self.key is None or self.key not in filters:
+        if self.id_position is None or self.id_position not in filters:
             return range(len(lines))
         for index in range(self._indexed, len(lines)):
             _, cells = lines[index]
-            self._by_key[cells[self.key]].append(index)
+            self._lines_by_id[cells[self.id_position]].append(index)
         self._indexed = len(lines)
-        return self._by_key[filters[self.key]]
+        return self._lines_by_id[filters[self.id_position]]
 
     def _number(self, cell: Cell, position: int) -> Decimal | None:
         if not isinstance(cell, str):
             return cell if isinstance(cell, Decimal) else None
-        mark = self.segment.settled(position, values.decimal_mark, self.segment.settings.decimal)
+        mark = self.segment.way_of_writing(
+            position, values.decimal_mark, self.segment.settings.decimal
+        )
         with suppress(ValueError):
             return values.NUMBER_READERS[mark](cell)
         with suppress(ValueError):

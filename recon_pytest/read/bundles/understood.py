@@ -16,8 +16,11 @@ from .tables import PREFIX, Table
 UNIT = "unit"
 
 
-def readings(contents: Contents) -> list[Segment]:
-    """Returns every table that was found, and then the sheets that lack a column to be one."""
+def all_segments(contents: Contents) -> list[Segment]:
+    """Return every table that was found, and then the incomplete tables.
+
+    An incomplete table is a sheet that should hold a table, but that lacks a required column.
+    """
     main = contents.tables.main
     headless = list(contents.headless)
     unread = contents.unread_sheets()
@@ -36,7 +39,7 @@ class Understood:
     def __init__(self, contents: Contents, table: Table) -> None:
         self.contents = contents
         self.table = table
-        self.segments = [segment for segment in readings(contents) if segment.table is table]
+        self.segments = [segment for segment in all_segments(contents) if segment.table is table]
         given = set()
         for segment in self.segments:
             given |= segment.header.given
@@ -75,6 +78,7 @@ class Understood:
     def _text(self, row: TableRow, column: str) -> str:
         """Writes a date, a number or a choice in its standard form, and all else as it stands."""
         slot = self.table.slot_of.get(column)
+        # The notes have no slot. They, and a row's field with many values, may span several cells.
         if slot is None or (slot.many and slot in self.table.slots):
             return " | ".join(dict.fromkeys(row.texts(column)))
         cell = row.cell(column)

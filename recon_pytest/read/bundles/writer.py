@@ -27,12 +27,13 @@ def _rows(kit: Kit, packet: Packet) -> Iterator[tuple[str, Json]]:
     details = {slot.heading: as_cell(stated.get(name)) for name, slot in declared.details.items()}
     for name, table in declared.tables.items():
         headings = {slot.name: slot.heading for slot in declared.columns(name)} | {NOTE: NOTE}
+        table_name = table.form.name or name  # A kit may give the file another name than the field.
         for row in stated.get(name, ()):
             cells: Json = dict(details) if name == declared.lines else {}
             for field, heading in headings.items():
                 if row.get(field) is not None:
                     cells[heading] = row[field]
-            yield table.form.name or name, cells
+            yield table_name, cells
     declares_notes = any(table.form.name == "notes" for table in declared.tables.values())
     if not declares_notes:
         for note in packet.notes:
@@ -86,7 +87,10 @@ def write_bundle(kit: Kit, packets: Iterable[Packet], folder: Path) -> None:
 
 
 def settings_for(kit: Kit, packets: Iterable[Packet]) -> str:
-    """Writes a recon.toml that accepts the remarks in the packets' names, as their text does."""
+    """Return the text of a recon.toml that accepts every remark in the packets' rows.
+
+    A name such as `DDT (sum)` raises no question in a packet's text, so the bundle must raise none.
+    """
     tables = {table.name: table for table in tables_of(kit).tables}
     accepted = {}
     for table, rows in _tables(kit, packets).items():
