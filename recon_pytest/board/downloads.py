@@ -1,5 +1,6 @@
 """Makes the files that a review can be downloaded as. Signing the review stores them for good."""
 
+import json
 import re
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -14,7 +15,7 @@ from ..review.reports.outlines import worst_first
 from ..review.reports.records import SUFFIXES as RECORD_FORMATS
 from ..review.reports.records import Record
 from ..review.reports.reviews import Writer
-from ..review.stored_reviews import SIGNED_PACKETS, QueueRow, StoredReview
+from ..review.stored_reviews import SIGNED_LINE_NAMES, SIGNED_PACKETS, QueueRow, StoredReview
 from .queue import Queue, state_of
 
 DOWNLOADS = {
@@ -92,6 +93,8 @@ def to_be_signed(queue: Queue, by: str, state_shown: str) -> Signing:
     for format in formats:
         name, _ = DOWNLOADS[format]
         texts[name] = documents.text(format)
+    line_names = [json.dumps(outline.names) for outline in documents.record.outlines]
+    texts[SIGNED_LINE_NAMES] = "\n".join(line_names) + "\n"
     sheet = queue.reviewer.desk.sheet
     if sheet.exists():
         texts[ruling_sheet.FILE] = files.read_typed(sheet, ruling_sheet.MAX_BYTES)

@@ -69,6 +69,7 @@ class PacketPages:
             words=outlines.words_of([kit]),
             row=rows[0],
             packet=packet,
+            line_names=stored.signed_line_names(number),
             form=query,
         )
 

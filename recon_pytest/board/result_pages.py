@@ -13,6 +13,7 @@ from ..measure.grading.scorecard import Scorecard
 from ..measure.sets.packet_set import PacketSet
 from ..measure.verdict.result import Verdict
 from ..measure.verdict.wording import overrides_caveat
+from ..read.attachments import is_attachment
 from .measurements import LARGE_SET, CurrentMeasurements
 from .pages import NotFoundError, Paged, Query, StillWorkingError
 from .places import picture, pictures_of
@@ -144,8 +145,9 @@ class ResultPages:
         packet = results.packets.packet(query["id"])
         lines = results.lines_of(packet)
         line = next((view for view in lines if view.key.id == query["line"]), lines[0])
+        paths = _files_of(results.packets.paths[packet.id])
         pictures = []
-        for path in _files_of(results.packets.paths[packet.id]):
+        for path in paths:
             pictures += pictures_of([path], path.name)
         return self._page(
             "packet",
@@ -155,6 +157,8 @@ class ResultPages:
             line=line,
             marks=_marks(packet, line),
             pictures=pictures,
+            # The text of a packet that is only a PDF or an image just says that it is a file.
+            has_text=not (pictures and all(map(is_attachment, paths))),
         )
 
     def place(self, query: Query) -> Response:

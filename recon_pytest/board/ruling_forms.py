@@ -99,7 +99,9 @@ class Matter(NamedTuple):
             return ["It changes nothing."]
         on_file = self.on_file
         claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.unguarded)
-        return [syntax.in_words(claim, on_file.packet) for claim in claims]
+        # Writing the facts afresh gives each line by its name, even if the ruling gave its id.
+        written = "; ".join(syntax.written(claim, on_file.packet) for claim in claims)
+        return syntax.in_words(written, on_file.kit.kinds)
 
     @property
     def facts(self) -> Iterator[Fact]:

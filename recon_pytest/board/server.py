@@ -55,6 +55,14 @@ ANSWERED_DIRECTLY = {"GET /review/place", "GET /review/pdf/page", "GET /review/p
 
 Two give pictures, and the third is itself the page of progress for a model's calls.
 """
+_FOREIGN = (
+    "The board answers only its own pages on this machine. Open the address that the board "
+    "printed when it started."
+)
+_TOO_LARGE = (
+    f"An upload may be at most {MAX_UPLOAD_BYTES / 1e6:g} MB, so none of these files was kept. "
+    "Go back, and choose fewer or smaller files."
+)
 View = Callable[[Query], Response]
 
 
@@ -74,10 +82,10 @@ async def _guard(request: Request, call_next: RequestResponseEndpoint) -> Respon
     own_origin = f"http://{host}"
     is_own_origin = request.headers.get("origin", own_origin) == own_origin
     if not (is_own_host and is_own_origin):
-        return _error_page("The board answers only its own pages on this machine.", 403)
+        return _error_page(_FOREIGN, 403)
     is_within_the_limit = length.isdecimal() and int(length) <= MAX_UPLOAD_BYTES
     if request.method == "POST" and not is_within_the_limit:
-        return _error_page(f"An upload may be at most {MAX_UPLOAD_BYTES / 1e6:g} MB.", 413)
+        return _error_page(_TOO_LARGE, 413)
     response = await call_next(request)
     response.headers.update(HEADERS)
     return response

@@ -53,7 +53,7 @@ class Inquiry(Question):
     """
 
     @property
-    def _arm_decided_lines(self) -> bool:
+    def arm_decided_lines(self) -> bool:
         """Whether the arm decided the lines itself, instead of reading notes for the rules."""
         return self.answered.review is not None
 
@@ -63,7 +63,7 @@ class Inquiry(Question):
         readings = [self._reading(note, by_arm) for note, by_arm in notes]
         readings += [self._reading_of_leftover(leftover) for leftover in self.packet.leftovers]
         review = self.review(readings)
-        if self._arm_decided_lines:
+        if self.arm_decided_lines:
             self._decide_action(review, readings)
         self._obey_holds(review)
         self._say_who_decided(review)
@@ -105,7 +105,7 @@ class Inquiry(Question):
     def _say_who_cleared(self, review: Review, outcomes: Sequence[NoteOutcome]) -> None:
         readers = {outcome.read_by for outcome in outcomes}
         # A recorded arm is one whose replies are bought and stored. It counts as a model.
-        if "model" in readers or (self._arm_decided_lines and self.arm.recorded):
+        if "model" in readers or (self.arm_decided_lines and self.arm.recorded):
             review.cleared_by = "model"
         elif "person" in readers:
             review.cleared_by = "person"

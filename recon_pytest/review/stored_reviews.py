@@ -23,9 +23,19 @@ from .journal import lock_for
 SIGNED_QUEUE = "queue.json"
 SIGNED_PACKETS = "review.json"
 """A line for each packet, as `recon review --format json` prints them."""
+SIGNED_LINE_NAMES = "line-names.json"
+"""A line for each packet, with what a person calls each of its lines, by the line's id."""
 
 NO_ACTION = "Reviewed"
 """What a queue shows in place of an action, for a packet that was given none."""
+
+
+class Decider(Model):
+    """What a packet's action rests on. "model" is a model's reading that no person has checked."""
+
+    kind: Literal["rules", "model", "people"]
+    names: list[str] = []
+    """The people who decided, if people did."""
 
 
 class QueueRow(Model):
@@ -40,6 +50,8 @@ class QueueRow(Model):
     """The notes that wait for a ruling."""
     cleared_by: str | None = None
     ruled_by: list[str] = []
+    decider: Decider | None = None
+    """It is None if nothing is decided yet, or if a signed review did not store who decided."""
     check: str | None = None
     details: dict[str, str] = {}
     """What tells this packet from the others, such as its crop and its dates."""
@@ -175,12 +187,12 @@ class StoredReview:
 
     def signed_packet(self, number: int) -> Json:
         """Gives one packet's review as it was signed. The number is that of a signed row."""
-        path = self.signed_folder / SIGNED_PACKETS
-        with files.reading(path), path.open("rb") as file:
-            # The file has a line for each packet, and rows are numbered from 1.
-            from_that_line = islice(file, number - 1, None)
-            line = next(from_that_line, b"")
-            return dict(json.loads(line))
+        return _json_on_line(self.signed_folder / SIGNED_PACKETS, number)
+
+    def signed_line_names(self, number: int) -> Json:
+        """Gives the names of a signed packet's lines by their ids, if the names were stored."""
+        path = self.signed_folder / SIGNED_LINE_NAMES
+        return _json_on_line(path, number) if path.exists() else {}
 
     def signed_kits(self) -> set[str]:
         path = self.signed_folder / SIGNED_PACKETS
@@ -193,6 +205,13 @@ class StoredReview:
 
     def delete(self) -> None:
         shutil.rmtree(self.folder)
+
+
+def _json_on_line(path: Path, number: int) -> Json:
+    """Reads one object from a file that has an object on each line. Lines are numbered from 1."""
+    with files.reading(path), path.open("rb") as file:
+        from_that_line = islice(file, number - 1, None)
+        return dict(json.loads(next(from_that_line, b"")))
 
 
 def reviews_of(root: Path) -> list[StoredReview]:

@@ -100,8 +100,10 @@ def test_a_reviewer_restates_and_dismisses_and_leaves_a_record(project, page):
             hashlib.sha256(CLEAN.encode()).hexdigest(),
             f"=1+1 {ATTACK}",
             "results.csv row 2",
+            "Reanalysis: result Captan, value 4.2 mg/kg.",
         ):
             expect(page.get_by_text(text).first).to_be_visible()
+        assert "result=" not in page.content()
         assert page.locator("img").count() == 0
 
 
@@ -179,6 +181,40 @@ def test_a_slow_model_is_asked_once_within_its_caps_and_its_reading_is_confirmed
         sign(page)
         expect(page.get_by_text(re.compile("QA lead decided"))).to_be_visible()
     assert len(server.calls) == 2
+
+
+def test_a_hold_names_what_it_rests_on_and_is_signed_with_its_names(project, server, page):
+    results = HEADER + "L-1,Pears,2026-03-04,Boscalid,1,3\nL-2,Pears,2026-03-04,Captan,4,3\n"
+    notes = "lot,note\nL-1,Second run gave 4 mg/kg.\nL-2,The driver rang.\n"
+    server.behave = lambda call: Answer(json.dumps(reply([rerun("4 mg/kg", 4)])))
+    with board(project, "--live") as url:
+        drop(page, url, bundle(project, results=results, notes=notes))
+        click(page, "L-2", "link")
+        page.get_by_label("It changes nothing").check()
+        sign(page)
+        action = page.get_by_role("region", name="The action")
+        expect(page.get_by_text(re.compile("QA lead decided"))).to_be_visible()
+        expect(action).to_contain_text("Decided by: The rules")
+
+        click(page, "All lots", "link")
+        click(page, "ask the model to read the notes", "link")
+        click(page, "Send and pay")
+        expect(page.get_by_role("status")).to_contain_text("1 answered")
+        click(page, "Back to the lots", "link")
+        expect(page.get_by_role("row", name="L-1")).to_contain_text("A model, unchecked")
+        click(page, "L-1", "link")
+        page.get_by_label("That reading is right").check()
+        sign(page)
+        expect(action).to_contain_text("Decided by: QA lead")
+
+        click(page, "All lots", "link")
+        click(page, "Sign", "link")
+        click(page, "Sign")
+        expect(page.get_by_role("row", name="L-2")).to_contain_text("The rules")
+        click(page, "L-1", "link")
+        expect(page.get_by_text("This page shows what was signed")).to_be_visible()
+        expect(action).to_contain_text("Decided by: QA lead")
+        expect(page.get_by_role("rowheader", name="Boscalid")).to_be_visible()
 
 
 def test_a_hanging_model_freezes_nothing_and_can_be_cancelled(project, server, page):
@@ -335,6 +371,8 @@ def test_files_that_cannot_be_read_are_not_counted_as_a_lot(project, page):
         drop(page, url, bundle(project, results=""))
         expect(page.get_by_text("Nothing could be checked yet")).to_be_visible()
         expect(page.get_by_role("navigation", name="Actions")).to_have_count(0)
+        record = page.request.get(page.url.replace("/review?", "/review/download?format=.html&"))
+        assert "<dt>Reviewed</dt><dd>Nothing" in record.text()
         click(page, "Sign", "link")
         click(page, "Check the reading first", "link")
         expect(page.get_by_text("The file results.csv is empty")).to_be_visible()

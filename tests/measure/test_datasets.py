@@ -98,6 +98,7 @@ def test_the_board_shows_a_packet_as_it_is(project, page, by_path, packet, shown
     with board(project) as url:
         page.goto(f"{url}/packet?kit=coa&set=public&id={packet}")
         expect(page.get_by_alt_text(shown)).to_have_js_property("naturalWidth", width)
+        expect(page.get_by_role("region", name="The packet's text")).to_have_count(0)
 
 
 def test_a_cap_reserves_for_every_page(project, server, by_path):

@@ -28,23 +28,35 @@ def written(amendment: Amendment, packet: Packet) -> str:
     return " ".join(words)
 
 
-def in_words(amendment: Amendment, packet: Packet) -> str:
-    """Writes an amendment as a sentence, for a reader who does not know the syntax."""
-    parts = []
-    for name, slot, texts in _given_fields(amendment, packet):
-        part = f"{name} {' and '.join(texts)}"
-        if slot.units:
-            first_unit = next(iter(slot.units.sizes))
-            part += f" {first_unit}"
-        parts.append(part)
-    if isinstance(amendment, AddedRow):
-        for name, text in amendment.cells.items():
-            parts.append(f"{name} {text}")
+def in_words(text: str, kinds: Mapping[str, type[Amendment]]) -> list[str]:
+    """Turns each amendment in `text` into a sentence, for a reader who does not know the syntax.
 
-    title = amendment.kind.replace("-", " ").capitalize()
-    if not parts:
-        return f"{title}."
-    return f"{title}: {', '.join(parts)}."
+    It needs no packet, so it also serves a stored review, and a ruling that no longer fits.
+    """
+    slots_by_kind = {squashed(name): slots_of(kind) for name, kind in kinds.items()}
+    sentences = []
+    for kind_name, *pairs in _statements(text):
+        slots = slots_by_kind.get(squashed(kind_name), {})
+        parts = []
+        for pair in pairs:
+            name, _, value = pair.partition("=")
+            value_in_words = _value_in_words(slots.get(name.lower()), value)
+            parts.append(f"{name.replace('_', ' ')} {value_in_words}")
+        title = kind_name.replace("-", " ").capitalize()
+        sentences.append(f"{title}: {', '.join(parts)}." if parts else f"{title}.")
+    return sentences
+
+
+def _value_in_words(slot: Slot | None, value: str) -> str:
+    if not slot:
+        return value
+    if slot.many:
+        value = value.replace("+", " and ")
+    # A number that is written with no unit is in its slot's first unit.
+    if slot.units and re.fullmatch(NUMBER, value):
+        first_unit = next(iter(slot.units.sizes))
+        return f"{value} {first_unit}"
+    return value
 
 
 def _given_fields(amendment: Amendment, packet: Packet) -> Iterator[tuple[str, Slot, list[str]]]:

@@ -2,21 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from ...core.answers import READ_NOTES, REFER, REFUSED
+from ...core.answers import REFER, REFUSED
 from ...core.cells import as_cell
 from ...core.html import day
 from ...core.kit import Kit, Severity
 from ...core.models import Json
+from ...core.notes import syntax
 from ...core.packets import AnyLine, Packet
 from ...core.text import excerpt, for_people
 from ...core.words import Words
 from ..reviewer import Reviewed
 from ..stored_reviews import NO_ACTION, QueueRow
 from .causes import blockers, reasons
+from .deciders import decider_of
 
 LONGEST_REASON = 300
 TONES = ("bad", "warn", "good")
@@ -51,11 +53,6 @@ _SETTINGS = {
     "constants": "A missing column",
     "every_file": "A missing column, in every file",
     "one_file": "A missing column, in one file",
-}
-_CLEARED_BY = {
-    "rules": "The rules",
-    "template": "The rules",
-    "model": "A model, unchecked",
 }
 
 
@@ -112,6 +109,7 @@ def row_of(number: int, reviewed: Reviewed) -> QueueRow:
         open_notes=[note.text for note in blockers(review) if not note.ruled_by],
         cleared_by=review.cleared_by,
         ruled_by=review.ruled_by,
+        decider=decider_of(reviewed),
         check=review.check,
         details=details_of(reviewed),
     )
@@ -127,20 +125,12 @@ def tallies_of(rows: Sequence[QueueRow]) -> list[Tally]:
 
 
 def decided_by(row: QueueRow) -> str:
-    """Says who or what stands behind a packet's action. It is empty while a person is needed."""
-    if row.cleared_by == "model":
-        return _CLEARED_BY["model"]
-    # While a note is open, even a hold may rest on a model's reading that nobody has confirmed.
-    is_held_or_refused = row.tone == "bad"  # A stored row has no kit to compare its action with.
-    is_held_by_a_person = is_held_or_refused and row.ruled_by
-    is_waiting = row.action == READ_NOTES or (row.open_notes and not is_held_by_a_person)
-    if is_waiting or row.action == REFUSED:
+    """Says who or what a packet's action rests on. It is empty while a person is needed."""
+    if not row.decider:
         return ""
-    if row.ruled_by:
-        return " and ".join(row.ruled_by)
-    if row.cleared_by:
-        return _CLEARED_BY.get(row.cleared_by, "A person")
-    return "The rules"
+    if row.decider.kind == "people":
+        return " and ".join(row.decider.names)
+    return "A model, unchecked" if row.decider.kind == "model" else "The rules"
 
 
 def details_of(reviewed: Reviewed) -> dict[str, str]:
@@ -215,6 +205,18 @@ def heading_of(note: Json) -> str:
 
 def text_of(note: Json) -> str:
     return "" if note.get("needs_look") else for_people(note["text"]).strip()
+
+
+def facts_in_words(written: str, kits: Iterable[Kit | None]) -> str:
+    """Turns facts that are in the syntax of a ruling sheet into sentences."""
+    kinds = {}
+    for kit in kits:
+        if kit:
+            kinds.update(kit.kinds)
+    try:
+        return " ".join(syntax.in_words(written, kinds))
+    except ValueError:  # a ruling that was mistyped, and then replaced, is shown as it was typed
+        return written
 
 
 def subject_of(answer: Json) -> tuple[str, str]:

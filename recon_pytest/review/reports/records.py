@@ -197,13 +197,15 @@ class Record:
             return json.dumps(self.content(), indent=1, ensure_ascii=False) + "\n"
         rows = outlines.worst_first([outline.row for outline in self.outlines])
         templates = Templates([__package__], {"RECORD_MARK": RECORD_MARK, "outlines": outlines})
+        kits = list(dict.fromkeys(outline.kit for outline in self.outlines))
         return templates.render(
             "record",
             record=self.content(),
             rows=rows,
             partly_read_pdfs=self._partly_read_pdfs(),
             by_number={outline.row.number: outline for outline in self.outlines},
-            words=outlines.words_of([outline.kit for outline in self.outlines]),
+            kits=kits,
+            words=outlines.words_of(kits),
         )
 
     def write(self, path: Path) -> None:
