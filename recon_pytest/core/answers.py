@@ -100,6 +100,8 @@ class NoteOutcome(Model):
     source: str = ""
     """The file and cell that it was read from."""
     label: str = "note"
+    caption: str = ""
+    """Plainer words to show in place of a label that has a column's code in it."""
     """What it is: "note", or a leftover's label, such as "column Status"."""
     is_column: bool = False
     """Whether it is a cell of a column that the kit does not know."""

@@ -36,6 +36,8 @@ class Leftover(Note):
 
     label: str
     """What it is, such as "column Status" or "comment"."""
+    caption: str = Field(default="", exclude=True)
+    """Plainer words to show in place of the label, which rulings name and so cannot change."""
     is_column: bool = False
     """Whether it is a cell of an unknown column. One answer settles every cell of that column."""
     refers: bool = False

@@ -378,6 +378,17 @@ def test_files_that_cannot_be_read_are_not_counted_as_a_lot(project, page):
         expect(page.get_by_text("The file results.csv is empty")).to_be_visible()
 
 
+def test_a_column_is_named_in_words_and_not_by_its_code(project, page):
+    results = "lot,commodity,analyte,result,limit\nL-1,Pears,Captan (retest),1,3\n"
+    settings = project.write("bundle/recon.toml", '[constants.results]\nsampled = "2026-03-04"\n')
+    with board(project) as url:
+        drop(page, url, [*bundle(project, results=results), settings])
+        click(page, "L-1", "link")
+        for words in ("assumed value (the day when the sample was taken)", "in the pesticide's"):
+            expect(page.get_by_role("region", name="The action")).to_contain_text(words)
+            expect(page.get_by_role("heading", name=words)).to_be_visible()
+
+
 def test_a_hold_on_a_sample_claims_no_other_review(project, page):
     with board(project) as url:
         page.goto(f"{url}/review")

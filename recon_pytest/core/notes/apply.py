@@ -142,7 +142,7 @@ def _referred(line: Answer, referring: list[WeighedNote]) -> Answer:
     first, *others = referring
     note = first.note
     if isinstance(note, Leftover):
-        name = f"The {note.label} at {note.source}"
+        name = f"The {note.caption or note.label} at {note.source}"
     else:
         name = f"Note {note.number}"
     state = "unread" if first.reading.unread else "a concern"
@@ -190,6 +190,7 @@ def _outcome(
         place=note.place,
         source=note.source,
         label=note.label if isinstance(note, Leftover) else "note",
+        caption=note.caption if isinstance(note, Leftover) else "",
         is_column=isinstance(note, Leftover) and note.is_column,
         needs_look=isinstance(note, Leftover) and note.needs_look,
         status=status,

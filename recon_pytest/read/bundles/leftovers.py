@@ -41,6 +41,7 @@ def leftover(loose: Loose, *, may_undo_a_row: bool = False) -> Leftover:
     return Leftover(
         number=0,
         label=loose.label,
+        caption=loose.caption,
         text=text,
         source=loose.place,
         refers=may_undo_a_row,
@@ -61,7 +62,8 @@ def unconfirmed_value(segment: Segment, column: str) -> Loose:
     """
     value = shown(segment.header.constants[column])
     text = f"{value}, which nobody has confirmed for {segment.sheet.identity}"
-    return Loose(f"assumed value of {column}", text, segment.sheet.label)
+    caption = f"assumed value ({segment.table.about(column)})"
+    return Loose(f"assumed value of {column}", text, segment.sheet.label, caption=caption)
 
 
 def unconfirmed_proposals(settings: BundleSettings) -> Iterator[Loose]:

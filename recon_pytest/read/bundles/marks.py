@@ -41,6 +41,8 @@ class Loose(NamedTuple):
     """
     line: str = ""
     """The whole line of a title, since a CSV file may have split the title at its commas."""
+    caption: str = ""
+    """Plainer words to show in place of a label that has a column's code in it."""
 
     @property
     def is_a_title(self) -> bool:

@@ -58,8 +58,8 @@ def remark_in(text: str, column: Column, *, is_id: bool = False) -> str:
     return sign[0] if sign else ""
 
 
-def remark(column: str, text: str, gist: str) -> Loose:
-    return Loose(f"remark in {column}", text, "", column=column, gist=gist)
+def remark(column: str, text: str, gist: str, caption: str = "") -> Loose:
+    return Loose(f"remark in {column}", text, "", column=column, gist=gist, caption=caption)
 
 
 def _has_unexpected_words(text: str, column: Column, headings: str) -> bool:
@@ -121,6 +121,7 @@ class Remarks:
     def _add_names(self, segment: Segment) -> None:
         """Add the remarks that are attached to the names and ids in a table."""
         for heading, column in self._columns_of_names(segment).items():
+            caption = f"remark in {segment.table.about(heading)}"
             remarks_by_text = {}
             for text in segment.values(heading):
                 if text in NOT_STATED:
@@ -129,9 +130,9 @@ class Remarks:
                 if should_be_a_code and _has_unexpected_words(
                     text, column, f"{heading}, {column.headings}"
                 ):
-                    remarks_by_text[text] = remark(heading, text, gist=text)
+                    remarks_by_text[text] = remark(heading, text, gist=text, caption=caption)
                 elif gist := self._attached_words(segment, heading, column, text):
-                    loose = remark(heading, text, gist)
+                    loose = remark(heading, text, gist, caption)
                     if segment.table.is_shared and column.scope:
                         self._add_on_scope(segment, loose)
                     else:

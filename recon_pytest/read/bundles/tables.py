@@ -62,6 +62,13 @@ class Table:
         """Each column's declaration. A detail may also be a field of each row, as `sampled` is."""
         return {slot.heading: slot for slot in (*self.slots, *self.details)}
 
+    def about(self, column: str) -> str:
+        """Say in plain words what one of the kit's columns holds."""
+        if slot := self.slot_of.get(column):
+            return slot.column.about or slot.description or f"the {column.replace('_', ' ')}"
+        # The only other column is that of the packets' ids.
+        return self.key_about or f"the {column}'s id"
+
     def is_lasting(self, column: str) -> bool:
         """Whether a value that is given for one file, such as a unit, holds for later files too."""
         return column in self.slot_of and self.slot_of[column].column.lasting

@@ -138,7 +138,7 @@ def _of_blocker(blocker: NoteOutcome) -> Cause:
     if blocker.is_column:
         title = f"The {blocker.label} is not understood"
         return Cause(title, TO_MAP, _quoted(blocker), has_one_remedy=True)
-    title = f"The {blocker.label} {_quoted(blocker)} needs a person"
+    title = f"The {blocker.caption or blocker.label} {_quoted(blocker)} needs a person"
     detail = blocker.reason if blocker.ruling_waits else ""
     return Cause(title, step_for(blocker), detail, has_one_remedy=blocker.label != "note")
 

@@ -200,7 +200,7 @@ def heading_of(note: Json) -> str:
         return f"The pages of {note['source']}"
     if note["label"] == "note":
         return f"Note {note['number']}"
-    return f"Also in the files: {note['label']}"
+    return f"Also in the files: {note.get('caption') or note['label']}"
 
 
 def text_of(note: Json) -> str:

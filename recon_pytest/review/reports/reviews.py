@@ -49,7 +49,7 @@ def name_of_note(outcome: NoteOutcome) -> str:
     if outcome.needs_look:
         return f"The pages of {outcome.source}"
     if outcome.label != "note":
-        name = f"The {outcome.label}"
+        name = f"The {outcome.caption or outcome.label}"
     elif outcome.place:
         name = f"Note {outcome.number} on sheet {outcome.place}"
     else:
