@@ -116,7 +116,7 @@ def _pdfs(sources: "list[Found]", name: str | None) -> "list[MarkedPdf]":
     """Return the PDF with this name, or else every PDF in which a table was read."""
     from ..read.pdfs.marking import MarkedPdf
 
-    contents = sources[0].origin.contents
+    contents = sources[0].origin.contents  # All the packets of a bundle share its contents.
     if not contents:
         sources[0].load()  # If the files could not be opened, this raises the reason.
     if name:

@@ -140,6 +140,7 @@ class MapSession:
     def _ask_until_one_changes_the_rest(
         self, waiting: "list[Question]", asked: set[tuple[str, ...]], by: str
     ) -> None:
+        """Ask in turn, adding to `asked`, until an answer may change which questions remain."""
         total = len(asked) + len(waiting)
         for question in waiting:
             asked.add(question.keys)

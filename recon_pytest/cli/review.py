@@ -118,18 +118,18 @@ def review(options: ReviewOptions) -> None:
     if a file could not be checked. The others are still checked.
     """
     if options.record:
-        from ..review.reports import records
+        from ..review.reports.records import check_path
 
-        records.check_path(options.record)
+        check_path(options.record)
     job = options.job()
     if options.plan:
         say(job.plan())
         return
     with progress_bar(shown=options.live and sys.stderr.isatty()) as progress:
-        stop_reason = job.ask(partial(say, aside=True), progress)
+        stop_reason = job.ask(announce=partial(say, aside=True), progress=progress)
     gc.freeze()  # What was loaded is needed until exit, so the collector need not scan it.
 
-    record = records.Record(job.reviewer) if options.record else None
+    record = _empty_record(job) if options.record else None
     all_usable = _print_reviews(job, options, record)
     if record and options.record:
         record.write(options.record)
@@ -137,6 +137,12 @@ def review(options: ReviewOptions) -> None:
         complain(f"the model was not asked about everything: {stop_reason}")
     if stop_reason or not all_usable:
         raise typer.Exit(2)
+
+
+def _empty_record(job: "ReviewJob") -> "Record":
+    from ..review.reports.records import Record
+
+    return Record(job.reviewer)
 
 
 def _writer(job: "ReviewJob", options: ReviewOptions) -> "Writer":
@@ -154,10 +160,11 @@ def _print_reviews(job: "ReviewJob", options: ReviewOptions, record: "Record | N
     """Print each review as it is made, and return whether every row, file and reply was usable."""
     writer = _writer(job, options)
     sys.stdout.write(writer.start())
-    unusable_rows = job.reviewer.desk.open(source.origin for source in job.sources)
-    for fault in unusable_rows:
+    origins = [source.origin for source in job.sources]
+    faults_in_rulings = job.reviewer.desk.open(origins)
+    for fault in faults_in_rulings:
         complain(fault)
-    all_usable = not unusable_rows
+    all_usable = not faults_in_rulings
     # A person who reads the text on a screen sees each refusal there, and needs no second copy.
     is_on_screen = options.format is Format.table and sys.stdout.isatty() and sys.stderr.isatty()
 

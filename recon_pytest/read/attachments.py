@@ -32,7 +32,7 @@ def attached(kit: Kit, path: Path, name: str) -> Unparsed:
                 f"{kit.name} withholds {kit.withheld[0]}, and text cannot be withheld from a "
                 "picture, so it sends no PDF or image"
             )
-        if kit.knows_its_lines:  # Its own code reads its packets, and cannot read a picture.
+        if kit.knows_its_lines:  # Such a kit reads packets with code, which needs text.
             raise InputError("a PDF or an image is a packet only for a kit with no parser")
         attachment = _pdf(path) if path.suffix.lower() == ".pdf" else _image(path)
     digest = hashlib.sha256(attachment.content).hexdigest()[:16]

@@ -26,7 +26,7 @@ def joined(kit: Kit, name: str, parts: Mapping[str, Packet]) -> Unparsed:
     withheld = []
     for title in sorted(parts):
         part = parts[title]
-        attachment = next(iter(attachments_of(part)), None)
+        attachment = next(iter(attachments_of(part)), None)  # One document has at most one.
         text = part.text
         if attachment:
             attachment = replace(attachment, name=title)

@@ -68,7 +68,7 @@ class _Fit(NamedTuple):
     known_headings: int
     """The most known headings in any one row."""
     even_separators: int
-    """The separators in the rows of one width, for the width at which that count is greatest."""
+    """The most separators that rows of equal width have in all. Even columns make this large."""
 
 
 def _fit(sample: CsvFile, is_heading: Callable[[str], bool]) -> _Fit:

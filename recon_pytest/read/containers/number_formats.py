@@ -194,7 +194,7 @@ def unclear_by_format(cell: Cell, section: str) -> Unclear:
 def with_scripts(cell: Cell, runs: Sequence[Run]) -> Cell:
     """Return a cell's text with its superscripts and subscripts set apart, so `10³` is not 103."""
     scripts = [run.text for run in runs if run.is_script]
-    has_a_digit = re.search(r"\d", shown(cell) + "".join(scripts))
+    has_a_digit = any(re.search(r"\d", text) for text in (shown(cell), *scripts))
     is_an_ordinal = has_a_digit and _ORDINAL_ENDINGS.issuperset(scripts)
     if is_an_ordinal:  # `1st` means the same whether or not its ending is raised.
         return cell

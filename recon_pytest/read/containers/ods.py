@@ -66,8 +66,6 @@ class Workbook:
         self.content = archive.tree("content.xml")
         self.named_styles = archive.tree("styles.xml")
         self.tables = self.content.findall(".//{*}spreadsheet/{*}table")
-
-        # A style's parent is a named style, so those come first.
         self._styles = Styles([self.named_styles, self.content])
 
     def cells_spanned(self) -> int:

@@ -80,9 +80,10 @@ class Styles:
         maps = self._named(number_format).iterfind("{*}map")
         conditions = [attribute(rule, "condition") for rule in maps]
         effects = self.effects(number_format)
-        # A colour for negative numbers alone is only a way of writing the minus sign.
-        is_only_for_negatives = _IS_NOT_NEGATIVE in conditions
-        if effects and not is_only_for_negatives:
+        # If a condition takes every number from zero up, the format's own colour is left for
+        # negative numbers alone. Such a colour is only a way of writing the minus sign.
+        only_negatives_remain = _IS_NOT_NEGATIVE in conditions
+        if effects and not only_negatives_remain:
             otherwise = f"not {' or '.join(conditions)}" if conditions else "it is a number"
             rules.append(colouring_rule(effects, otherwise))
         return rules

@@ -131,11 +131,11 @@ def _runs(layer: Any, view: _View) -> Iterator[_Run]:
     for index in range(layer.count_chars()):
         letter = _letter(raw.FPDFText_GetUnicode(handle, index))
         if letter.isspace():
-            # White space that PDFium made up does not end a word if it is a line end, or if the
-            # page's letters are so widely spaced that PDFium puts a space after each.
-            is_doubtful = is_spaced_out or letter != " "
-            is_ignored = is_doubtful and raw.FPDFText_IsGenerated(handle, index)
-            if run and not is_ignored:
+            # PDFium adds white space that the PDF does not have. Its line ends can fall inside a
+            # word, and so can its spaces on a page whose letters are widely spaced.
+            may_be_inside_a_word = is_spaced_out or letter != " "
+            is_spurious = may_be_inside_a_word and raw.FPDFText_IsGenerated(handle, index)
+            if run and not is_spurious:
                 yield run
                 run = None
             continue

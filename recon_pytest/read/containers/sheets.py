@@ -26,7 +26,7 @@ UNKNOWN_RANGE = ""
 _HUES = "red orange yellow green green green blue blue blue purple purple pink".split()
 """The name of each twelfth of the colour wheel."""
 _ROW_OF_A_REFERENCE = re.compile(r'(?<=[A-Z])\d+\b(?![("])')
-"""Matches the 2 of `E2` in a formula, but not digits that end a function's name or a quote."""
+"""Matches the row's number in `E2`, but not the digits in `LOG10(` or in the text `"B12"`."""
 TOO_MANY_CELLS = f"it spans more than the limit of {MAX_CELLS:,} cells"
 
 
@@ -144,7 +144,7 @@ class Sheet:
     cut_short: bool = False
     """Whether a CSV file has no final line end, and so may have been cut off."""
     holds: str = ""
-    """For a PDF, the name of the kit's table that these rows were read as."""
+    """For a PDF, the name of the kit's table that this sheet contains. Otherwise it is empty."""
     places: dict[int, str] = field(default_factory=dict)
     """For a PDF, the page and the height at which each row stands."""
     is_typed: bool = False
@@ -223,5 +223,6 @@ class Sheet:
 
     def start(self) -> "Sheet":
         """Return a copy that has only the first lines, which show which kit the sheet is for."""
-        lines = [(number, list(cells)) for number, cells in self.lines[: 2 * MOST_TITLE_ROWS]]
+        first_lines = self.lines[: 2 * MOST_TITLE_ROWS]  # Any titles, the header and some rows.
+        lines = [(number, list(cells)) for number, cells in first_lines]
         return replace(self, lines=lines, cut_short=False)

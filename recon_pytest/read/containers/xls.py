@@ -42,6 +42,8 @@ _OBJECT_TYPE_AT = 4
 """The index of the byte that gives an object's type, in the object's record."""
 _EMPTY_TEXT = 3
 """The type of a formula's stored result, if that result is an empty text."""
+_FORMULA_FLAGS_AT = 14
+"""The index of the byte that has a formula's flags, in the formula's record."""
 _RECALCULATE = 0x02
 """The flag of a formula that is to be calculated when the workbook is opened."""
 
@@ -194,7 +196,7 @@ def _mark_uncalculated_formulas(sheet: Sheet, records: Sequence[_Record]) -> Non
     # A program that cannot calculate stores an empty text as the value of every formula.
     none_is_calculated = len(empty) == len(formulas)
     for formula in empty:
-        flags = formula[14]
+        flags = formula[_FORMULA_FLAGS_AT]
         if flags & _RECALCULATE or none_is_calculated:
             row, position = struct.unpack_from("<HH", formula)
             sheet.put(row + 1, position, formats.NOT_CALCULATED)

@@ -19,7 +19,7 @@ from .sheets import HIDDEN, STRUCK, UNKNOWN_RANGE, WHOLE_SHEET, Mark, Sheet, unr
 from .xlsx_styles import Styles, is_on
 
 _ROOT = ""
-"""Stands for the archive itself, which refers to the workbook as one part refers to another."""
+"""The name of the archive's root. The root's relations say which part is the workbook."""
 _STRUCTURE = re.compile(
     r"""
     ^\[content_types\] | \.rels$ | \.ds_store$     # the archive's own bookkeeping

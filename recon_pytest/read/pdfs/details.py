@@ -209,7 +209,7 @@ def _likely_ids(details: list[Detail]) -> list[Detail]:
 
 
 def earliest_date(details: Sequence[Detail]) -> Detail | None:
-    """Return a certificate's earliest date, which is the nearest to the day of sampling."""
+    """Return the detail with the earliest date. On a certificate, it is nearest the sampling."""
     by_day = {}
     for detail in details:
         with suppress(ValueError):

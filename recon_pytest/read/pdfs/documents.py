@@ -61,7 +61,8 @@ class Document:
     pages: Sequence[Page]
     vocabulary: Vocabulary
     """The headings of the table that it holds."""
-    labels: list[Detail]
+    details: list[Detail]
+    """Every labelled detail on its pages, such as `Batch #: 41`."""
     sheets: list[Sheet] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     """The rows of its sheets, once their columns are known."""
@@ -73,7 +74,8 @@ class Document:
     """The reason why each row that was set aside cannot be read, by the keys of `printed`."""
     row_count: int = 0
     """How many rows were found, including those that a person has struck out."""
-    used_labels: list[Detail] = field(default_factory=list)
+    used_details: list[Detail] = field(default_factory=list)
+    """The details that were read into its sheets."""
     is_named_by_file: bool = False
     """Whether the file's name is its packet's id, because no label gives one."""
     untitled_names: list[str] = field(default_factory=list)
@@ -81,6 +83,7 @@ class Document:
 
     @property
     def holds(self) -> str:
+        """The name of the kit's table that the PDF contains."""
         return self.vocabulary.table.name
 
     @property
@@ -195,11 +198,11 @@ class Document:
     def _add_details(self, sheet: Sheet, grid: Grid, headings: Sequence[str]) -> None:
         """Add a line for each of a grid's details. The file's name stands in for a missing id."""
         labels = []
-        for detail in details_for(grid.page, grid.top, self.labels, self.vocabulary):
+        for detail in details_for(grid.page, grid.top, self.details, self.vocabulary):
             label = known_as(detail.label, self.vocabulary)
             labels.append(label)
             _add_line(sheet, [f"{label}:", detail.value], detail.page, detail.words[0].middle)
-            self.used_labels.append(detail)
+            self.used_details.append(detail)
         if self._lacks_an_id([*headings, *labels]):
             self.is_named_by_file = True
             id_label = self.vocabulary.tables.key
@@ -244,8 +247,8 @@ def _columns(grid: Grid, vocabulary: Vocabulary) -> list[_Column]:
 
 def _halves(column: _Column, vocabulary: Vocabulary) -> list[_Column]:
     """Split a column such as `LOD/LOQ`, over cells such as `0.02/0.06`, into two columns."""
-    bare, unit = vocabulary.split_unit(column.heading)
-    names = [name.strip() for name in bare.split("/")]
+    without_unit, unit = vocabulary.split_unit(column.heading)
+    names = [name.strip() for name in without_unit.split("/")]
     if len(names) != 2 or not any(map(_TWO_FIGURES.fullmatch, column.texts)):
         return [column]
     if unit:
@@ -272,16 +275,16 @@ def read_document(
     If there is no such table, the document has only the rows that people have typed in, if any.
     """
     lines = {}
-    labels: list[Detail] = []
+    details: list[Detail] = []
     for page in pages:
         lines[page.number] = lines_of(word for word in page.words if word.is_upright)
-        labels += labelled(page.number, lines[page.number])
-    document = Document(path, pages, vocabularies[0], labels)
+        details += labelled(page.number, lines[page.number])
+    document = Document(path, pages, vocabularies[0], details)
     for vocabulary in vocabularies:
         panels = Panels(FoundTables(pages, lines, HeadingFinder(vocabulary)))
         choice = panels.choose(marks)
         if choice.grids:
-            document = Document(path, pages, vocabulary, labels)
+            document = Document(path, pages, vocabulary, details)
             document.add_tables(panels, choice)
             break
     document.add_typed_rows()

@@ -105,7 +105,7 @@ class Grid:
     def bottom(self) -> float:
         return self.rows[-1].middle + self.rows[-1].height / 2
 
-    def holds(self, text: Phrase | Word) -> bool:
+    def covers(self, text: Phrase | Word) -> bool:
         """Return whether a text starts within this grid's share of the page's width."""
         return self.left <= text.left < self.right
 
@@ -115,7 +115,7 @@ class Grid:
         The first row must stand close under the header. With `may_start_late`, which is for a page
         that does not repeat the header, the first row may stand anywhere.
         """
-        inside = [word for word in words if self.top < word.middle < self.end and self.holds(word)]
+        inside = [word for word in words if self.top < word.middle < self.end and self.covers(word)]
         others: list[Phrase] = []
         is_interrupted = False
         for line in lines_of(inside):
@@ -178,7 +178,7 @@ class Grid:
 
     def _row_continued_by(self, phrase: Phrase) -> GridRow | None:
         """Return the nearest row, if a phrase is part of a name too long for that row's line."""
-        is_only_under_names = list(self._split(phrase)) == [self.name_position]
+        is_only_under_names = self._split(phrase).keys() == {self.name_position}
         if not is_only_under_names:
             return None
         row = min(self.rows, key=lambda row: abs(row.middle - phrase.middle))
@@ -234,8 +234,8 @@ class Grid:
                 for column, part in parts.items():
                     columns[column].append(part)
 
-        # A text between two headings went to the nearer one. It moves to the column on the left if
-        # another text stands right under that heading.
+        # `_split` gives a text that stands between two headings to the nearer heading. If that is
+        # the right-hand heading, and it has another text right under it, move the text to the left.
         for column, heading in enumerate(self.headings):
             texts = columns[column]
             while len(texts) > 1 and _belongs_further_left(texts, heading):

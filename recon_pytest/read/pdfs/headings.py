@@ -91,7 +91,8 @@ class HeadingFinder:
         words: list[Word] = []
         for word in phrase.words:
             words += self._unglued(word)
-        if not 1 < len(words) <= 2 * LONGEST_HEADING or self.is_known(phrase):
+        may_be_several = 1 < len(words) <= 2 * LONGEST_HEADING and not self.is_known(phrase)
+        if not may_be_several:
             return [phrase]
         for cut in range(1, len(words)):
             before = Phrase(words[:cut])
@@ -235,9 +236,9 @@ def _run_of_headings(anchor: Phrase, level: list[Phrase]) -> list[Phrase]:
         is_prose = len(phrase.words) > LONGEST_HEADING or phrase.is_labelled
         if not (is_prose or phrase.is_a_figure):
             run.append(phrase)
-        elif phrase.left > anchor.left:
+        elif phrase.left > anchor.left:  # This is the end of the anchor's run.
             break
-        else:
+        else:  # The anchor is still to come, so the phrases so far are not of its run.
             run = []
     return run
 

@@ -138,7 +138,7 @@ class MarkedPdf:
                 if words:
                     highlights.append(_around(words, label, is_unreadable=bool(row.problem)))
                     label = ""  # Only a row's first cell shows its number.
-        for detail in self.document.used_labels:
+        for detail in self.document.used_details:
             if detail.page == page:
                 highlights.append(_around(list(detail.words)))
         return marked_page(self.document.path, page, highlights)
@@ -152,7 +152,7 @@ def _document_named(name: str, contents: Contents) -> Document | None:
         if path.name == name and path.suffix.lower() == PDF:
             with files.reading(path):
                 pages = read_pages(path)
-            return Document(path, pages, contents.vocabularies[contents.tables.main], [])
+            return Document(path, pages, contents.vocabularies[contents.tables.main], details=[])
     return None
 
 

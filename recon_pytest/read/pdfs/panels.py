@@ -35,7 +35,7 @@ class Choice(NamedTuple):
 
     grids: list[Grid]
     untitled: list[Grid]
-    """The same tables if neither a person nor a title says that they are our panel, or else []."""
+    """The chosen tables that are only a guess: no person or title says that they are our panel."""
 
 
 class Panels:
@@ -90,15 +90,15 @@ class Panels:
         return Choice(_in_reading_order(plausible), untitled=plausible)
 
     def _likeliest_of_ours(self, grids: list[Grid]) -> list[Grid]:
-        """Return the tables named as our panel. Doubtful tables count only as a last resort."""
+        """Return the tables named as our panel, without the unlikely ones if any others remain."""
         ours = list(filter(self._is_ours, grids))
         # An annex of limits, or a summary of the panels, names our panel but has no results.
         with_figures = list(filter(self._has_figures, ours))
         if with_figures:
             ours = with_figures
         # Sometimes only the line just above a table shows that it is for quality control.
-        undoubted = [grid for grid in ours if not self._is_introduced_as_another(grid)]
-        return undoubted or ours
+        likeliest = [grid for grid in ours if not self._is_introduced_as_another(grid)]
+        return likeliest or ours
 
     def _find_if_ours(self, grid: Grid) -> bool:
         """Return whether a title, the heading of the names or a subheading names our panel."""
@@ -164,22 +164,27 @@ class Panels:
         return " ".join([*words, f"({header})"])
 
     def _best_title(self, grid: Grid) -> str:
-        size = grid.headings[0].height
-        naming = []
+        """Return the title that best names a table, or "" if it has none.
+
+        The best names our panel, and the next best is larger than the headings. Among equals, the
+        title that is nearest to the table wins.
+        """
+        heading_height = grid.headings[0].height
+        naming_our_panel = []
         larger = []
         plain = []
         for title in self._titles(grid):
             if self._names_our_panel(title.text):
-                naming.append(title)
-            elif title.height > 1.05 * size:
+                naming_our_panel.append(title)
+            elif title.height > 1.05 * heading_height:
                 larger.append(title)
             # The last line of a sentence, or a labelled detail, is a poor name.
             elif not (title.is_labelled or title.text[0].islower()):
                 plain.append(title)
-        titles = naming or larger or plain
+        titles = naming_our_panel or larger or plain
 
         lowest = max((title.middle for title in titles), default=0)
-        nearest = [title for title in titles if lowest - title.middle < size]
+        nearest = [title for title in titles if lowest - title.middle < heading_height]
         if not nearest:
             return ""
         # What stands to its right, such as `PASS`, may differ on the next certificate.
@@ -222,10 +227,11 @@ class Panels:
         end_of_table_above = 0.0
         neighbours = []
         for other in on_the_page:
-            if other.span.overlaps(grid.span):
-                if other.bottom < grid.top:
-                    end_of_table_above = max(end_of_table_above, other.bottom)
-            elif other.top < grid.bottom and grid.top < other.end:
+            shares_width = other.span.overlaps(grid.span)
+            shares_height = other.top < grid.bottom and grid.top < other.end
+            if shares_width and other.bottom < grid.top:
+                end_of_table_above = max(end_of_table_above, other.bottom)
+            elif shares_height and not shares_width:
                 neighbours.append(other)
 
         header_words = words_of_headers(on_the_page)
@@ -234,8 +240,8 @@ class Panels:
             is_between_tables = end_of_table_above < phrase.middle < grid.top
             if not is_between_tables or phrase.words[0] in header_words:
                 continue
-            is_over_a_neighbour = any(neighbour.holds(phrase) for neighbour in neighbours)
-            if grid.holds(phrase) or not is_over_a_neighbour:
+            is_over_a_neighbour = any(neighbour.covers(phrase) for neighbour in neighbours)
+            if grid.covers(phrase) or not is_over_a_neighbour:
                 words += phrase.words
         return phrases_in(lines_of(words)[-MOST_LINES_ABOVE:])
 

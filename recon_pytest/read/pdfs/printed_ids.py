@@ -18,7 +18,10 @@ def _is_id_the_file_name(document: "Document", name: str) -> bool:
 
 
 def is_only_about(document: "Document", name: str) -> bool:
-    """Return whether all of a PDF's rows belong to the packet `name`."""
+    """Return whether all of a PDF's rows belong to the packet `name`.
+
+    A PDF that prints no labelled id belongs to the packet that has the file's name.
+    """
     names: set[str] = set()
     for segment in document.segments:
         names |= segment.values(document.vocabulary.tables.key)

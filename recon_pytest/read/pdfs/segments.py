@@ -49,14 +49,15 @@ def scan_document(
         excused = {*joined, *spared}
         if sheet.is_typed:  # The details of its packet come from the rows that were read.
             excused.update(slot.heading for slot in document.vocabulary.table.details)
-        segments = Scan(sheet, [document.vocabulary], scopes, (), excused).run().segments
+        scan = Scan(sheet, [document.vocabulary], scopes, given_elsewhere=excused)
+        segments = scan.run().segments
         has_rows = any(segment.lines for segment in segments)
         is_an_unread_typed_row = sheet.is_typed and not has_rows
         if is_an_unread_typed_row or not segments:
             lacking.append(sheet)
             continue
         for segment in segments:
-            segment.titles = []
+            segment.titles = []  # A person sees them on the page, so they are no leftovers.
             _drop_unreadable_details(segment)
             _follow_references(segment)
             if not sheet.is_typed:

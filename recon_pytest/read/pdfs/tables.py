@@ -78,7 +78,7 @@ class FoundTables:
         """Return whether nothing stands under a grid but the page's footer."""
         end = grid.bottom + grid.rows[-1].height
         return not any(
-            text.middle > end and grid.holds(text) for text in self._body_text(grid.page)
+            text.middle > end and grid.covers(text) for text in self._body_text(grid.page)
         )
 
     def _starts_its_page(self, grid: Grid, on_its_page: Sequence[Grid]) -> bool:

@@ -89,9 +89,10 @@ def _heading_for(name: str, pdf: MarkedPdf, headings: list[str]) -> str:
 def _require_readable(pdf: MarkedPdf, cells: Mapping[str, str]) -> None:
     """Raise ReconError if a typed row cannot be read, so that a typing slip is never saved."""
     vocabulary = pdf.document.vocabulary
-    # A typed row has no labels above it, and need not give its packet's details.
-    details = {slot.heading for slot in vocabulary.table.details}
-    header = Header(vocabulary, list(cells), {}, details)
+    headings = list(cells)
+    labelled_values: dict[str, Cell] = {}  # A typed row has no labels above it.
+    optional_details = {slot.heading for slot in vocabulary.table.details}
+    header = Header(vocabulary, headings, labelled_values, optional_details)
     if header.lacking:
         raise ReconError(f"the row needs its {' and its '.join(header.lacking)}")
     sheet = Sheet(pdf.document.path, "", [], places={1: "the typed row"})

@@ -23,7 +23,7 @@ UNTITLED_TABLE = "untitled table"
 class Unseen:
     """The PDFs of a bundle, by the packets that they concern."""
 
-    def __init__(self, documents: Sequence["Document"], key: str, ids: Ids) -> None:
+    def __init__(self, documents: Sequence["Document"], id_column: str, ids: Ids) -> None:
         self._by_packet: defaultdict[str, list[Document]] = defaultdict(list)
         self._about_every_packet: list[Document] = []
         self._text_for = cache(text_for)
@@ -31,7 +31,7 @@ class Unseen:
         for document in documents:
             names: set[str] = set()
             for segment in document.segments:
-                names.update(segment.values(key))
+                names.update(segment.values(id_column))
             is_shared = any(segment.table.is_shared for segment in document.segments)
             names_only_known_packets = bool(names) and names <= known_names
             # A PDF that is not plainly about certain packets could be about any packet.

@@ -81,7 +81,7 @@ def _comment_for(question: Question) -> str:
 
     if not _help_for(question):  # Nothing else in the file says what is asked.
         remarks.append(f"{question.asked} {' or '.join(_plain_choices(question))}")
-    elif question.thing not in question.keys[-1]:
+    elif question.thing not in question.keys[-1]:  # Quote the text, unless the line's key does.
         remarks.append(question.thing)
     on_one_line = " ".join("; ".join(remarks).split())
     return excerpt(on_one_line, 200)

@@ -97,19 +97,19 @@ def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> I
     lacking_dates = [
         slot.heading for slot in main.details if slot.type is date and slot.heading in lacking
     ]
-    earliest = earliest_date(document.labels) if lacking_dates else None
-    for label in document.labels:
-        if label is earliest:
+    earliest = earliest_date(document.details) if lacking_dates else None
+    for detail in document.details:
+        if detail is earliest:
             proposal: str | None = lacking_dates[0]
         else:
-            proposal = _column_named_by(label.label, lacking, vocabulary)
+            proposal = _column_named_by(detail.label, lacking, vocabulary)
         yield Question(
-            ("headings", main.name, label.label),
+            ("headings", main.name, detail.label),
             PDF_LABELS,
-            label.label,
-            f'What does the label "{label.label}" give?',
-            thing=label.value,
+            detail.label,
+            f'What does the label "{detail.label}" give?',
+            thing=detail.value,
             options=options,
             proposal=proposal,
-            is_open=bool(proposal) and not vocabulary.mapped(label.label),
+            is_open=bool(proposal) and not vocabulary.mapped(detail.label),
         )

@@ -62,8 +62,8 @@ def of_settings(settings: BundleSettings) -> Iterator[Question]:
             yield _of_setting(settings, name)
     for keys, answer in stated(settings):
         *sections, name = map(without_digest, keys)
-        asked = f"under [{'.'.join(sections)}] in the settings"
-        yield Question(keys, OTHERS, name, asked, answer=answer, typed="a new answer")
+        where = f"under [{'.'.join(sections)}] in the settings"
+        yield Question(keys, OTHERS, name, asked=where, answer=answer, typed="a new answer")
 
 
 def _of_setting(settings: BundleSettings, name: str) -> Question:

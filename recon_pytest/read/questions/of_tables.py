@@ -25,6 +25,10 @@ from .question import Keys, Option, Question
 SAMPLES = 4
 """How many of a column's values a question shows."""
 LINES_SHOWN = 5
+LINES_SAMPLED = 100
+"""How many of a table's first lines are searched for samples of a known column."""
+MOST_VALUES_OFFERED = 20
+"""How many of the bundle's markets, crops or the like a question offers as answers."""
 MOST_USUAL = 8
 """The most distinct wordings that a person may accept with the answer `usual`."""
 GOOD_FIT = 2
@@ -87,7 +91,9 @@ class TableQuestions:
         contents = self.contents
         main = self.tables.main
         # These sheets are named for a table, but lack its header.
-        headless = [contents.segment_as_it_stands(*pair) for pair in contents.headless]
+        headless = [
+            contents.segment_as_it_stands(sheet, table) for sheet, table in contents.headless
+        ]
         # Each sheet that no one has explained is read as its nearest table, if it has any.
         nearest: dict[Sheet, Segment | None] = {}
         for sheet in contents.stray_sheets():
@@ -123,7 +129,7 @@ class TableQuestions:
         A known heading counts 1, and a proposed one less. A required column that is missing counts
         against the table, and a sheet that is named for the table counts for it.
         """
-        proposed = {proposal.answer.split()[0] for proposal in self._proposals(segment).values()}
+        proposed = {proposal.main_column for proposal in self._proposals(segment).values()}
         missing = self._unproposed(segment)
         fit = segment.header.recognised + 0.6 * len(proposed) - 1.5 * len(missing)
         name = segment.sheet.name or segment.sheet.path.stem
@@ -144,11 +150,11 @@ class TableQuestions:
 
     def of_sheet(self, sheet: Sheet, topic: str, table: Table | None = None) -> Question:
         """Ask what a sheet holds. `table` is what it is read as, or is nearest to."""
-        answered = self.contents.key_of(sheet)
+        saved_key = self.contents.key_of(sheet)
         # An answer that names a table covers every sheet with this name and these headings. The
         # answer `ignore` or `note` covers a sheet only while its other text is the same too.
-        as_table: Keys = ("leftovers", answered or kind_of(sheet))
-        as_text: Keys = ("leftovers", answered or shape_of(sheet))
+        as_table: Keys = ("leftovers", saved_key or kind_of(sheet))
+        as_text: Keys = ("leftovers", saved_key or shape_of(sheet))
         options = []
         for other in self.tables.tables:
             meaning = f"a table with {', '.join(other.required)}"
@@ -199,7 +205,8 @@ class TableQuestions:
         unconfirmed = segment.unconfirmed()
         for column in unconfirmed:
             yield self._of_proposed_constant(segment, column)
-        # The sheet itself states these columns, as opposed to recon.toml.
+        # The sheet itself states what recon.toml does not give. It also states each column that
+        # has a heading, even if recon.toml has a value for that column too.
         stated = header.given - header.assumed.keys()
         stated.update(column.name for column in header.columns.values())
         unproposed = self._unproposed(segment)
@@ -215,9 +222,9 @@ class TableQuestions:
         is_unknown = position in segment.unknown
         if is_unknown:
             texts = _texts_at(position, segment.lines)
-            unaccepted = [text for text in texts if not self._is_usual(heading, text)]
+            unaccepted = [text for text in texts if not self._is_answered(heading, text)]
         else:
-            texts = _texts_at(position, segment.lines[:100])
+            texts = _texts_at(position, segment.lines[:LINES_SAMPLED])
             unaccepted = []
         question = Question(
             ("headings", segment.table.name, heading),
@@ -269,7 +276,7 @@ class TableQuestions:
                 return f"a meaning, such as {example}"
         return "the name of one of the table's columns"
 
-    def _is_usual(self, heading: str, text: str) -> bool:
+    def _is_answered(self, heading: str, text: str) -> bool:
         """Return whether a person has already said what to do with this text in this column."""
         return self.contents.marks.of_text(unknown_cell(heading, text)) in (IGNORE, NOTE)
 
@@ -346,8 +353,9 @@ class TableQuestions:
         return question
 
     def _likely_values(self, slot: Slot) -> Sequence[str]:
+        """Return a column's choices or, for a market or the like, the values in the bundle."""
         if slot.column.scope and not slot.choices:
-            return self.values(slot.heading)[:20]
+            return self.values(slot.heading)[:MOST_VALUES_OFFERED]
         return slot.choices
 
     def _of_proposed_constant(self, segment: Segment, column: str) -> Question:

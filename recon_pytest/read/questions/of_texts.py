@@ -1,7 +1,7 @@
 """The questions about words that are no value: titles, footnotes, remarks and other files."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from ...core.text import excerpt, without_digest
 from ..bundles.contents import Contents
@@ -12,7 +12,7 @@ from ..bundles.scopes import scopes_of
 from ..bundles.strays import Stray
 from ..bundles.tables import NOTE
 from ..containers.sheets import WHOLE_SHEET
-from .of_tables import AS_A_NOTE, USUAL, TableQuestions, about, vouching_for
+from .of_tables import AS_A_NOTE, MOST_VALUES_OFFERED, USUAL, TableQuestions, about, vouching_for
 from .proposals import could_be
 from .question import Keys, Option, Question
 
@@ -25,10 +25,10 @@ _AS_NOTE = Option(NOTE, f"it may matter, so it is {AS_A_NOTE}")
 class TextQuestions:
     """Asks about the texts of a bundle that are not the values of its tables."""
 
-    def __init__(self, contents: Contents, tables: TableQuestions) -> None:
+    def __init__(self, contents: Contents, of_tables: TableQuestions) -> None:
         self.contents = contents
         self.marks = contents.marks
-        self.of_tables = tables
+        self.of_tables = of_tables
         self._table_under: dict[Loose, Segment] = {}
         """The table that each title stands above."""
         for segment in contents.segments:
@@ -65,7 +65,10 @@ class TextQuestions:
     def of_titles_and_pictures(self, segment: Segment) -> Iterator[Question]:
         """Ask about the titles and pictures of a sheet whose columns are not yet known."""
         for title in segment.titles:
-            if not (title.is_column or self.contents.scopes.title(title)):
+            if title.is_column:  # It is a label, which `of_labels` asks about.
+                continue
+            is_understood = self.contents.scopes.title(title)
+            if not is_understood:
                 yield self._of_title(segment, title)
         sheet = segment.sheet
         for mark in sheet.marks.get(WHOLE_SHEET, ()):
@@ -90,7 +93,7 @@ class TextQuestions:
         for column in scopes_of(self.contents.tables):
             if column not in table.columns or column in segment.header.given:
                 continue
-            for value in self.of_tables.values(column)[:20]:
+            for value in self.of_tables.values(column)[:MOST_VALUES_OFFERED]:
                 answer = f"{column}={shlex.quote(value)}"
                 meaning = f"the table is only for {value}"
                 if (column, value) in values_in_title:
@@ -151,15 +154,19 @@ class TextQuestions:
             _AS_NOTE,
             Option("column", f"words in the {loose.column} are never read", whole_column),
         ]
-        for table in self.contents.tables.tables:
-            slot = table.slot_of.get(loose.column)
-            if slot and slot.column.coded:
-                for name, meaning in slot.column.coded.items():
-                    writes: dict[Keys, str] = {("values", loose.column, loose.text): name}
-                    options.insert(1, Option(name, meaning, writes))
-                break
+        for code, meaning in self._codes_of(loose.column).items():
+            writes: dict[Keys, str] = {("values", loose.column, loose.text): code}
+            options.insert(1, Option(code, meaning, writes))
         asked = f'Does "{loose.gist}" in the {loose.column} matter?'
         return self._question(loose, REMARKS, asked, options)
+
+    def _codes_of(self, column: str) -> Mapping[str, str]:
+        """Return the kit's codes for the values of a column, each with its meaning."""
+        for table in self.contents.tables.tables:
+            slot = table.slot_of.get(column)
+            if slot and slot.column.coded:
+                return slot.column.coded
+        return {}
 
     def of_stray(self, stray: Stray) -> Iterator[Question]:
         """Ask about a file or sheet that holds no table and, if it is a note, its unread parts."""

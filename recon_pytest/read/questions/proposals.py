@@ -43,6 +43,11 @@ class Proposal(NamedTuple):
     """Whether the values would fit several of the kit's columns, so that a person must choose."""
 
     @property
+    def main_column(self) -> str:
+        """The column that the cells give, which is `limit` in `limit market=Korea`."""
+        return self.answer.split()[0]
+
+    @property
     def columns(self) -> set[str]:
         """The columns that it gives: `limit market=Korea` gives two."""
         return {word.partition("=")[0] for word in shlex.split(self.answer)}
@@ -173,15 +178,15 @@ class Proposer:
         is_typed = _is_typed(self.table.slot_of.get(column))
         likeness = self.likeness_of_heading(position, column)
         # Values that other tables have in this column make up for a poor heading.
-        is_raised_by_values = (
-            not is_typed and self._has_known_values(position, column) and likeness < VERY_LIKELY
-        )
-        score = VERY_LIKELY if is_raised_by_values else likeness
+        has_familiar_text = not is_typed and self._has_known_values(position, column)
+        rests_on_values = has_familiar_text and likeness < VERY_LIKELY
+        score = VERY_LIKELY if rests_on_values else likeness
         # A column of free text accepts any words. If the column `Title status` were read as a
         # course's title, a warning in its cells would go unseen. So an optional column of free
         # text needs a closer heading, unless its values speak for it.
+        is_optional_free_text = not is_typed and column not in self.lacking
         least = LIKELY
-        if not is_typed and not is_raised_by_values and column not in self.lacking:
+        if is_optional_free_text and not rests_on_values:
             least = NEARLY_EXACT
         if score < least:
             return 0
@@ -272,10 +277,8 @@ class Proposer:
         """
         if not self.table.is_shared:
             return {}
-        # These are the kit's columns: those that hold amounts, such as `limit`, and those that say
-        # what a row applies to, such as `market`. A position is one of the user's columns.
-        columns_with_units = self.table.having(lambda slot: slot.column.unit)
-        scope_columns = self.table.having(lambda slot: slot.column.scope)
+        columns_with_units = self.table.having(lambda slot: slot.column.unit)  # such as `limit`
+        scope_columns = self.table.having(lambda slot: slot.column.scope)  # such as `market`
         for needed in self.lacking:
             if needed not in columns_with_units:
                 continue

@@ -199,7 +199,10 @@ class _Attempt:
             if question.packets or question.answer:
                 yield question
         for segment in unfinished:
-            if not (segment.sheet.is_from_a_pdf or self.of_tables.has_every_proposal(segment)):
+            if segment.sheet.is_from_a_pdf:  # A person sees a PDF's titles on its pages.
+                continue
+            # If the proposals complete the table, the attempt that tries them asks about its texts.
+            if not self.of_tables.has_every_proposal(segment):
                 yield from texts.of_titles_and_pictures(segment)
         read_as_tables = {segment.sheet for segment in unfinished}
         for stray in contents.strays:
