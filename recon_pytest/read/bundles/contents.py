@@ -136,7 +136,7 @@ class Contents:
         for file in self.files:
             sheets += self._open(file, opener)
         if only_starts:
-            sheets = [sheet.start() for sheet in sheets]
+            sheets = [sheet.shortened() for sheet in sheets]
         # The sheets that are named for a table come first.
         sheets.sort(key=lambda sheet: self._table_by_name(sheet) is None)
 
@@ -304,7 +304,7 @@ class Contents:
 
     def _table_by_mark(self, sheet: Sheet) -> Table | None:
         """Returns the table that a person, or the reader of PDFs, has said that the sheet holds."""
-        mark = sheet.holds if sheet.is_from_a_pdf else self.mark_of(sheet)
+        mark = sheet.table_name if sheet.is_from_a_pdf else self.mark_of(sheet)
         for table in self.tables.tables:
             if table.name == mark:
                 return table
@@ -402,9 +402,9 @@ class Contents:
         PDFs are scanned last, since the other tables tell which details a PDF must give.
         """
         main = self.tables.main
-        of_other_tables = [pdf for pdf in self.documents if pdf.holds != main.name]
+        of_other_tables = [pdf for pdf in self.documents if pdf.table_name != main.name]
         self._scan_documents(of_other_tables, scopes, unneeded_details=set())
-        of_main_table = [pdf for pdf in self.documents if pdf.holds == main.name]
+        of_main_table = [pdf for pdf in self.documents if pdf.table_name == main.name]
         unneeded_details = spared_details(main, self.segments)
         self._scan_documents(of_main_table, scopes, unneeded_details)
 

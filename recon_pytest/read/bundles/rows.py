@@ -218,7 +218,7 @@ class TableRow(Source):
 
     @property
     def is_in_a_pdf(self) -> bool:
-        return bool(self.layout.segment.sheet.holds)
+        return self.layout.segment.sheet.is_from_a_pdf
 
     def has(self, column: str) -> bool:
         return column in self.layout.given

@@ -143,7 +143,7 @@ class Sheet:
     """The texts of its printed header and footer. A first sheet also has the file's description."""
     cut_short: bool = False
     """Whether a CSV file has no final line end, and so may have been cut off."""
-    holds: str = ""
+    table_name: str = ""
     """For a PDF, the name of the kit's table that this sheet contains. Otherwise it is empty."""
     places: dict[int, str] = field(default_factory=dict)
     """For a PDF, the page and the height at which each row stands."""
@@ -154,7 +154,7 @@ class Sheet:
 
     @property
     def is_from_a_pdf(self) -> bool:
-        return bool(self.holds)
+        return bool(self.table_name)
 
     @cached_property
     def label(self) -> str:
@@ -221,7 +221,7 @@ class Sheet:
         if mark not in recent:
             self.marks[row].append(mark)
 
-    def start(self) -> "Sheet":
+    def shortened(self) -> "Sheet":
         """Return a copy that has only the first lines, which show which kit the sheet is for."""
         first_lines = self.lines[: 2 * MOST_TITLE_ROWS]  # Any titles, the header and some rows.
         lines = [(number, list(cells)) for number, cells in first_lines]

@@ -82,7 +82,7 @@ class Document:
     """The names in its rows, such as `Lead`, if no title says what its tables hold."""
 
     @property
-    def holds(self) -> str:
+    def table_name(self) -> str:
         """The name of the kit's table that the PDF contains."""
         return self.vocabulary.table.name
 
@@ -153,7 +153,7 @@ class Document:
             # A chosen grid may be a copy with only some of the rows. A copy shares its original's
             # list of headings, so `is` tells that both are the same table.
             is_read = any(other.headings is grid.headings for other in choice.grids)
-            read_as = self.holds if is_read else IGNORE
+            read_as = self.table_name if is_read else IGNORE
             self.panels.setdefault(on_pages.key(grid), OfferedTable(read_as, grid))
         struck_out = [row.replaces for row in self.typed]
         for grid in choice.grids:
@@ -165,7 +165,8 @@ class Document:
             if row.cells:
                 headings: list[Cell] = list(row.cells.keys())
                 values: list[Cell] = list(row.cells.values())
-                sheet = Sheet(self.path, "", [(1, headings), (2, values)], holds=self.holds)
+                lines = [(1, headings), (2, values)]
+                sheet = Sheet(self.path, "", lines, table_name=self.table_name)
                 sheet.places = dict.fromkeys((1, 2), f"as typed in by {row.by}")
                 sheet.is_typed = True
                 self.sheets.append(sheet)
@@ -176,7 +177,7 @@ class Document:
         `struck_out` has the texts of the rows to leave out. Each text is removed from that list
         when it is used, so that striking out a row does not also strike out an identical row.
         """
-        sheet = Sheet(self.path, "", [], holds=self.holds)
+        sheet = Sheet(self.path, "", [], table_name=self.table_name)
         columns = _columns(grid, self.vocabulary)
         headings = [column.heading for column in columns]
         self._add_details(sheet, grid, headings)
@@ -211,7 +212,7 @@ class Document:
     def _lacks_an_id(self, names: Sequence[str]) -> bool:
         """Return whether the table needs an id that no heading, label or setting gives."""
         key = self.vocabulary.tables.key
-        constants = self.vocabulary.settings.constants.get(self.holds, {})
+        constants = self.vocabulary.settings.constants.get(self.table_name, {})
         if key not in self.vocabulary.table.required or key in constants:
             return False
         return all(key not in self._columns_for(name) for name in names)
