@@ -49,10 +49,7 @@ def about(table: Table, column: str) -> str:
         return f"each cell is {AS_A_NOTE}"
     if column.endswith(PREFIX):
         return f"the first part of the {column.removesuffix(PREFIX)}"
-    if slot := table.slot_of.get(column):
-        return slot.column.about or slot.description or f"the {column.replace('_', ' ')}"
-    # The only other column is that of the packets' ids.
-    return table.key_about or f"the {column}'s id"
+    return table.about(column)
 
 
 def vouching_for(texts: Iterable[str]) -> str:
