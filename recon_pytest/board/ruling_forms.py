@@ -98,7 +98,7 @@ class Matter(NamedTuple):
         if self.read_as == SET_ASIDE:
             return ["It changes nothing."]
         on_file = self.on_file
-        claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.unguarded)
+        claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.note_without_text)
         # Writing the facts afresh gives each line by its name, even if the ruling gave its id.
         written = "; ".join(syntax.written(claim, on_file.packet) for claim in claims)
         return syntax.in_words(written, on_file.kit.kinds)
@@ -146,8 +146,8 @@ def _restated(on_file: NoteRulings, form: Query) -> str:
     # The box `keep` says that the new facts add to the reading that the page showed.
     written = [form["read_as"]] if form["keep"] else []
     # A typed fact is checked against the note's text, unless the person has said in the box
-    # `override` why the fact is right as typed. The unguarded note has no text to check.
-    note = on_file.unguarded if form["override"] else on_file.note
+    # `override` why the fact is right as typed.
+    note = on_file.note_without_text if form["override"] else on_file.note
     for name in form.fields.getlist("fact"):
         kind = on_file.kit.kinds.get(name)
         if not kind:
@@ -187,7 +187,7 @@ def row_from(matter: Matter, form: Query) -> Cells:
             amendment = form["read_as"]
         if choice in (CONFIRM, RESTATE) and amendment != SET_ASIDE:
             # Only clashes are sought here, so the facts are not checked against the note's text.
-            facts = syntax.parse(amendment, on_file.kit, on_file.packet, on_file.unguarded)
+            facts = syntax.parse(amendment, on_file.kit, on_file.packet, on_file.note_without_text)
             if any(one.clashes(other, on_file.packet) for one, other in combinations(facts, 2)):
                 raise ValueError("it gives one thing two values: untick one of its facts")
     except ValueError as error:

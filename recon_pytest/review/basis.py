@@ -52,7 +52,7 @@ class Bases:
             self._replies = replies.versions()
             # Reviewing a packet can add to the probation log, so its state is copied now.
             self._probation = desk.probation
-            self._checks = desk.probation.states_by_identity()
+            self._case_states = desk.probation.states_by_identity()
             self._holds = desk.holds
             self._standing_holds = tuple(desk.holds.standing)
             # A hold that has a fingerprint also reaches a packet whose id has been rewritten.
@@ -68,9 +68,14 @@ class Bases:
         try:
             packet = reviewed.inquiry.packet if reviewed.inquiry else source.load()
         except InputError:
-            name = source.name
-            refused = Subject(kit, source.origin, name, name, identity(kit, name))
-            return refused._replace(has_own_files=bool(source.own_files))
+            return Subject(
+                kit,
+                source.origin,
+                source.name,
+                id=source.name,  # a packet that cannot be read has no other id
+                identity=identity(kit, source.name),
+                has_own_files=bool(source.own_files),
+            )
         notes = tuple(as_cell(note.text) for note in packet.notes_and_leftovers)
         # A fingerprint is slow to work out, so it is left out where nothing can look it up.
         may_have_notes = bool(notes) or self._may_recall_a_note(source, packet.id)
@@ -95,13 +100,14 @@ class Bases:
             return True
         return bool(self._sheets[source.origin].rulings.of_identity(source.kit, packet))
 
-    def _checks_of(self, subject: Subject) -> list[CaseState]:
+    def _cases_of(self, subject: Subject) -> list[CaseState]:
+        """Gives what the probation log said about the packet when this object was made."""
         if not subject.kit:
             return []
-        return self._checks.get((subject.kit.name, subject.identity), [])
+        return self._case_states.get((subject.kit.name, subject.identity), [])
 
     def is_unchanged(self, subject: Subject, earlier: Basis | None) -> bool:
-        return self._is_readable and earlier == self._of(subject)
+        return self._is_readable and earlier == self._basis_of(subject)
 
     def after_review(self, subject: Subject) -> Basis | None:
         """Gives the basis of a review that has just been made, or None if it is not known.
@@ -112,22 +118,22 @@ class Bases:
         if not self._is_readable:
             return None
         kit = subject.kit
-        if kit and self._probation.states_of(kit, subject.id) != self._checks_of(subject):
+        if kit and self._probation.states_of(kit, subject.id) != self._cases_of(subject):
             return None
-        return self._of(subject)
+        return self._basis_of(subject)
 
-    def _of(self, subject: Subject) -> Basis:
+    def _basis_of(self, subject: Subject) -> Basis:
         sheets = self._sheets[subject.origin]
         entries = sheets.about(subject)
-        checks = self._checks_of(subject)
+        cases = self._cases_of(subject)
         holds = []
         for name in dict.fromkeys([subject.name, subject.id]):
             holds += self._holds.ever_on(subject.kit, name)
 
         # A review may include a note that was ruled on or checked, even if the files have lost it.
         notes = [*subject.notes, *(entry.get("note") for entry in entries)]
-        for check in checks:
-            notes += check.notes
+        for case in cases:
+            notes += case.notes
         for note in dict.fromkeys(notes):
             entries += sheets.rulings.dismissals_of(note)
             holds += self._holds_by_note.get(note, ())
@@ -139,7 +145,7 @@ class Bases:
             tuple(sheets.state(entry, subject.id) for entry in entries),
             tuple((hold, hold.hold in self._holds.lifts) for hold in holds),
             self._standing_holds if may_have_other_ids else (),
-            tuple(checks),
+            tuple(cases),
             self._replies.get(subject.id),
         )
 

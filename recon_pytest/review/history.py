@@ -15,7 +15,7 @@ from .rulings import read_as_of
 
 
 def ruled_on(informed: Reviewer, sources: Sequence[Found]) -> list[Found]:
-    """Gives the packets in which a person has ruled on a note, and none is left to rule on."""
+    """Gives the packets that have a ruling on some note, and no note that still needs a ruling."""
     ruled = []
     for source, _, review in informed.reviews(sources):
         is_open = any(note.needs_ruling and not note.ruled_by for note in review.notes)

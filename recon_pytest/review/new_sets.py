@@ -64,8 +64,9 @@ def of_dataset(kit: Kit, path: Path, fields: Fields) -> NewSet:
     """Gathers a file of documents and labels."""
     dataset = Dataset(kit, path, fields)
     texts = {}
+    has_several_documents = len(fields.documents) > 1
     for name, packet in dataset.packets.items():
-        has_several_documents = len(fields.documents) > 1
+        # Several documents are stored as a folder, which `PacketSet.text` gives as `packet.text`.
         texts[name] = packet.text if has_several_documents else stored_text(kit, packet)
     return NewSet(
         kit,

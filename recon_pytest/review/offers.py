@@ -70,7 +70,8 @@ def _earlier_answer(rulings: NoteRulings) -> Cells:
         return cells
     earlier = rulings.standing[-1]
     cells["was"] = rulings.signatures or earlier.get("was") or "unsigned"
-    if rulings.is_contested or rulings.counting:
+    some_have_not_lapsed = bool(rulings.counting)
+    if rulings.is_contested or some_have_not_lapsed:
         return cells
     try:
         claims = rulings.claims(earlier)

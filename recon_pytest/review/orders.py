@@ -48,7 +48,8 @@ def _plan(
     """Plans the calls for packets of one kit.
 
     A packet needs no call if this review has kept a reply that fits. Nor does it if such a reply is
-    in the project's stock, which has what other reviews and runs have bought.
+    in the project's stock, which has what other reviews and runs have bought. A review that keeps
+    no replies on disk does not use that stock.
     """
     kit = questions[0].kit
     arm = questions[0].arm

@@ -282,11 +282,14 @@ class _Queue:
         return self._last_open if self._agreements_needed else None
 
     def add(self, history: History) -> None:
-        self.awaited[history.id] = self.open_check
-        is_waiting = history.step == "deferred" and not history.result and self.open_check
+        """Puts a case at the end of the queue."""
+        check_ahead = self.open_check
+        self.awaited[history.id] = check_ahead
         if history.is_open:
             self._last_open = history
-        if history.is_open or is_waiting:
+            self._agreements_needed = self._run
+        elif check_ahead and history.step == "deferred" and not history.result:
+            # Nobody has checked this waiting case, so it breaks the run of agreements.
             self._agreements_needed = self._run
         elif history.added_an_agreement and self._agreements_needed:
             self._agreements_needed -= 1

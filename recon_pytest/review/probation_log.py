@@ -257,7 +257,9 @@ class ProbationLog:
             if (case.model, name) not in counted:
                 counted.add((case.model, name))
                 return _Outcome("missed", by, name)
-        if history.result or objections:
+        if objections:  # each was already counted as a miss, but still rules out an agreement
+            return None
+        if history.result:  # the case's result is in the log already
             return None
         is_every_note_answered = len(answered_by) == len(case.notes)
         if answered_by and is_every_note_answered:

@@ -36,6 +36,7 @@ class Miss(NamedTuple):
 
     packet: str
     content: str
+    """A digest of the packet, which shows whether the packet has since been replaced."""
     model: ReportedModel
     notes: list[str]
 
@@ -55,8 +56,8 @@ def _as_one_text(notes: list[str]) -> str:
 class Assessment:
     """What one run shows about a model's misses.
 
-    Only usable replies to requests that have not changed since are evidence. On a user's own set,
-    making an assessment also stores its misses in the run's folder.
+    A reply is evidence only if it is usable, and if the same request would be sent today. On a
+    user's own set, making an assessment also stores its misses in the run's folder.
     """
 
     def __init__(self, packets: PacketSet, run: Run) -> None:
@@ -69,7 +70,7 @@ class Assessment:
         self._stopping_notes: defaultdict[ReportedModel, set[str]] = defaultdict(set)
         """For each model, the notes of each packet that it answered and that a note must stop."""
         self.cleared = self._assess()
-        """How many of the packets that should clear the model would have cleared."""
+        """Of the packets that should clear, the share that would clear on the model's reading."""
         is_generated = bool(packets.recipe)
         if not is_generated:
             self._remember_misses()
@@ -84,7 +85,7 @@ class Assessment:
         # A template that knew a note would hide what the model makes of it.
         kit = replace(self.packets.kit, templates={})
         allowance = self.run.manifest.allowance
-        clear = kit.actions.clear if kit.actions else ""
+        clear = kit.actions.clear if kit.actions else ""  # no packet has "" as its action
         for packet, reply in self._answered():
             packet = packet.changed(leftovers=[])  # a leftover would stop it, whatever was read
             inquiry = Inquiry(kit, self.arm, packet, allowance, reply, trust=Trust(True, ""))
@@ -157,7 +158,7 @@ class Assessment:
     def models(self) -> list[ReportedModel]:
         return list(self._stopping_notes)
 
-    def stopping(self, model: ReportedModel) -> int:
+    def count_to_stop(self, model: ReportedModel) -> int:
         """Counts the packets that a note must stop, among those that this model answered."""
         return len(self._stopping_notes.get(model, ()))
 
@@ -216,10 +217,10 @@ class Qualification:
                 day = assessment.run.manifest.created[:10]
                 return Trust(False, f"it missed {count(missed)} of {assessment.packets} on {day}")
         for assessment in assessments:
-            stopping = assessment.stopping(model)
-            if assessment.is_evidence and stopping >= LEAST_EVIDENCE:
+            to_stop = assessment.count_to_stop(model)
+            if assessment.is_evidence and to_stop >= LEAST_EVIDENCE:
                 name = model or self.configuration.model
-                evidence = f"{name} missed none of {count(stopping)} that a note must stop"
+                evidence = f"{name} missed none of {count(to_stop)} that a note must stop"
                 return Trust(True, f"{assessment}: {evidence}")
         return Trust(False, f"it has not qualified{self._lacking(model)}: run `{self._command()}`")
 

@@ -201,9 +201,13 @@ def _answers_an_earlier_prompt(reply: Reply, question: Question) -> bool:
     """
     settings_then = reply.configuration
     request = question.request()
-    if not (settings_then and request and request.notes):
+    if not (settings_then and request):
         return False
-    if settings_then.arm != question.arm.name or settings_then.prompt == request.system:
+    asks_about_notes = bool(request.notes)  # and not about the whole packet
+    is_same_arm = settings_then.arm == question.arm.name
+    has_prompt_changed = settings_then.prompt != request.system
+    if not (asks_about_notes and is_same_arm and has_prompt_changed):
         return False
-    lines_sent = set(reply.prompt.split("\n"))
-    return lines_sent.issuperset(request.parts["notes"].split("\n"))
+    lines_sent_then = set(reply.prompt.split("\n"))
+    lines_of_notes_now = request.parts["notes"].split("\n")
+    return lines_sent_then.issuperset(lines_of_notes_now)

@@ -95,7 +95,7 @@ class Entry:
 
     @property
     def is_only_offered(self) -> bool:
-        """Whether `recon notes` offered the row in place of a ruling, and nobody has signed it."""
+        """Whether `recon notes` added the row to replace an earlier ruling, and it is unsigned."""
         return bool(self.get("was")) and not self.get("by")
 
     @property
@@ -177,8 +177,9 @@ class Entry:
 
     def _fault_of_an_open_row(self) -> InputError | None:
         """Says what is wrong with a row that has no ruling. Most such rows only wait for one."""
+        was_typed_by_hand = not self.get("id")
         for column in ("place", "read_as"):
-            if squashed(self.get(column)) in _RULINGS and not self.get("id"):
+            if was_typed_by_hand and squashed(self.get(column)) in _RULINGS:
                 return self.error(column, "it holds a ruling: move that to the column 'ruling'")
         if self.get("packet") and not self.get("note"):
             return self.error("ruling", "it is empty: fill it in, or delete the row")
@@ -249,7 +250,7 @@ class RulingSheet:
                 cause = f"row {number} has more cells than the header: is a comma in it unquoted?"
                 raise InputError(cause, number, self.path)
             cells = dict(zip(header, map(tidy, row), strict=False))
-            # Text in the first column alone is a heading that someone has put between rows.
+            # A row with text only under `packet` is a heading that someone put between rows.
             if any(text for column, text in cells.items() if column != "packet"):
                 entries.append(Entry(self.path, number, cells))
         return entries

@@ -60,7 +60,11 @@ def _key_of_row(entry: Entry) -> tuple[str, str]:
 
 
 def with_earlier_notes(packet: Packet, notes: Sequence[tuple[str, str]]) -> Packet:
-    """Puts back those of these notes, each a place and a text, that the packet no longer has."""
+    """Gives the packet with any of these notes that it has lost put back, as leftovers.
+
+    Each note is given as a place and a text. A note is not put back if its place cannot belong to
+    this packet, such as a sheet from another month's meal claim.
+    """
     if not notes:
         return packet
     present = {key_of(note) for note in packet.notes_and_leftovers}
@@ -226,6 +230,7 @@ class NoteRulings:
     def reading(self) -> Reading | None:
         """Gives what people have ruled that the note means, if they agree."""
         if not self.counting:
+            # Even a lapsed ruling overrules a `dismiss always`, unless it too is a dismissal.
             is_overruled = any(entry.choice not in DISMISSALS for entry in self.standing)
             if self.dismissed_always and not is_overruled:
                 return self._reading(self.dismissed_always[-1])
@@ -245,6 +250,7 @@ class NoteRulings:
         latest = self.unconfirmed
         if not latest:
             return None
+        # In a row that is only offered, `was` says who made the ruling that the row repeats.
         who = latest.signature if latest.get("by") else latest.get("was")
         why = "is not bound to any rows"
         if any(entry.get("fingerprint") for entry in self.signed):
@@ -291,7 +297,7 @@ class NoteRulings:
         if entry.choice == RESTATE:
             # A fact is checked against the note's text, to catch typing mistakes. A person turns
             # that check off by saying in `override` why the fact is right as typed.
-            note = self.unguarded if entry.get("override") else self.note
+            note = self.note_without_text if entry.get("override") else self.note
             return self._parsed(entry, "amendment", note)
         if amendment not in ("", entry.get("read_as")):
             cause = "confirm applies only read_as: empty it, or make the ruling restate"
@@ -299,7 +305,7 @@ class NoteRulings:
         if not entry.get("read_as"):
             cause = "the note was not read, so there is nothing to confirm: restate or dismiss it"
             raise entry.error("ruling", cause)
-        return self._parsed(entry, "read_as", self.unguarded) if entry.facts else []
+        return self._parsed(entry, "read_as", self.note_without_text) if entry.facts else []
 
     def _parsed(self, entry: Entry, column: str, note: Note) -> list[Amendment]:
         # `lines` says what each id, such as R1, stood for when the row was written.
@@ -317,8 +323,8 @@ class NoteRulings:
         return claims
 
     @property
-    def unguarded(self) -> Note:
-        """The note without its text, so that a ruling is not checked against that text."""
+    def note_without_text(self) -> Note:
+        """The note to parse a fact with when the fact must not be checked against its text."""
         return self.note.model_copy(update={"text": ""})
 
     @property

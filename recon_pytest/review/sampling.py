@@ -51,8 +51,8 @@ def sampled(inquiry: Inquiry, source: Found, desk: Desk) -> tuple[Inquiry, Revie
         return inquiry, inquiry.guarded()
     case.earlier = rulings_so_far(inquiry, source, desk)
     # An earlier review may have drawn one of the notes for a check that nobody has made yet.
-    ruled_on = inquiry.settled
-    was_drawn = any(number not in ruled_on for number in inquiry.drawn)
+    drawn_and_not_ruled_on = inquiry.drawn.keys() - inquiry.settled
+    was_drawn = bool(drawn_and_not_ruled_on)
     history = desk.probation.sample(inquiry.kit, inquiry.packet, case, was_drawn=was_drawn)
     if history.step == "cleared":
         return inquiry, inquiry.guarded()

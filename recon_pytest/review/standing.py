@@ -1,4 +1,7 @@
-"""Lists and withdraws holds, rulings that cover several packets, and rulings that match none."""
+"""Lists the decisions that a person may want to undo, and withdraws them.
+
+These are holds, rulings that cover several packets, and rulings that match no note in the files.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -22,9 +22,12 @@ from .journal import lock_for
 
 SIGNED_QUEUE = "queue.json"
 SIGNED_PACKETS = "review.json"
-"""A line for each packet, as `recon review --format json` prints them."""
+"""The file in a review's `signed` folder that has each packet's review as a line of JSON.
+
+It is not the review.json in the review's own folder, which stores an `About`.
+"""
 SIGNED_LINE_NAMES = "line-names.json"
-"""A line for each packet, with what a person calls each of its lines, by the line's id."""
+"""The file that has a JSON object for each packet, such as {"R2": "Boscalid"}."""
 
 NO_ACTION = "Reviewed"
 """What a queue shows in place of an action, for a packet that was given none."""
@@ -45,6 +48,7 @@ class QueueRow(Model):
     packet: str
     action: str
     tone: str
+    """How the action is coloured: "good" if it clears, "bad" if held or refused, else "warn"."""
     why: str
     open_notes: list[str]
     """The notes that wait for a ruling."""
@@ -53,6 +57,7 @@ class QueueRow(Model):
     decider: Decider | None = None
     """It is None if nothing is decided yet, or if a signed review did not store who decided."""
     check: str | None = None
+    """The step of a model's probation that stops the packet, such as "spot-check"."""
     details: dict[str, str] = {}
     """What tells this packet from the others, such as its crop and its dates."""
 

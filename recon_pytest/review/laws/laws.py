@@ -117,7 +117,7 @@ class Laws:
         if law == "a_remark_never_clears":  # few drawn bundles are clear, so more are looked for
             drawn = self._clear_bundles(packets) | drawn
         test_law: Callable[[st.DataObject, Tables, Seen], bool] = getattr(self, law)
-        tried: list[bool] = []  # For each drawn bundle, whether the law applied to it.
+        bundles_tested = 0
 
         @settings(
             # Hypothesis's default is 100, so a profile with more examples scales these up too.
@@ -130,11 +130,16 @@ class Laws:
         )
         @given(tables=drawn, data=st.data())
         def run(tables: Tables, data: st.DataObject) -> None:
+            nonlocal bundles_tested
             before = self._see(_grids(tables))
-            tried.append(not before.is_refused and test_law(data, tables, before))
+            if before.is_refused:
+                return
+            did_law_apply = test_law(data, tables, before)
+            if did_law_apply:
+                bundles_tested += 1
 
         run()
-        return sum(tried)
+        return bundles_tested
 
     def _clear_bundles(self, packets: Sequence[Packet]) -> st.SearchStrategy[Tables]:
         """Draws bundles that clear: packets without their notes, or cut down to one line."""
@@ -232,8 +237,8 @@ class Laws:
         for name, rows in tables.items():
             for index, row in enumerate(rows):
                 if self._matters_to_packet(name, index, before):
-                    cells += [(name, index, column) for column in row if row[column]]
-        cells = [(name, index, column) for name, index, column in cells if column != NOTE]
+                    columns = [column for column in row if row[column] and column != NOTE]
+                    cells += [(name, index, column) for column in columns]
         remark = data.draw(_WORDS, label="remark")
         for name, index, column in data.draw(st.permutations(cells), label="cells")[:MOST_REMARKS]:
             text = data.draw(st.sampled_from(_REMARKS)).format(tables[name][index][column], remark)
@@ -248,14 +253,15 @@ class Laws:
     def map_agrees_with_review(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
         """`recon map` never says that all is accounted for while a review refuses the packet."""
         changed = []
-        for name, index, slot in _draw_cells(data, list(self._filled(tables)), 2):
+        for name, index, slot in _draw_cells(data, list(self._filled(tables)), most=2):
             spoiled = data.draw(st.sampled_from(["", "03/04/2026", "1,000", "qax"]), label="cell")
             changed.append(_with_cell(tables, name, index, slot.heading, spoiled))
         for grids in changed:
             with _saved(grids, self.settings) as folder:
-                asked = survey(*Finder(self.workspace, self.kit).contents(folder))
+                kit, contents = Finder(self.workspace, self.kit).contents(folder)
+                questions = survey(kit, contents)
             is_refused = self._see(grids).is_refused
-            assert not (asked.is_settled and is_refused), f"`recon map` is content with {grids}"
+            assert not (questions.is_settled and is_refused), f"`recon map` is content with {grids}"
         return bool(changed)
 
     def a_value_is_read_whole(self, data: st.DataObject, tables: Tables, before: Seen) -> bool:
@@ -264,7 +270,7 @@ class Laws:
         for cell in self._filled(tables):
             if not self.by_name[cell.table].is_shared and cell.slot.type is not str:
                 typed.append(cell)
-        for name, index, slot in _draw_cells(data, typed, 4):
+        for name, index, slot in _draw_cells(data, typed, most=4):
             text = data.draw(st.sampled_from(_SPOILS)).format(tables[name][index][slot.heading])
             after = self._see(_with_cell(tables, name, index, slot.heading, text))
             is_strict = slot.type in (date, Decimal, int, bool) and not slot.column.read
@@ -278,7 +284,7 @@ class Laws:
         if before.is_clear:
             return False
         cells = [cell for cell in self._filled(tables) if not _declares_empty(cell.slot)]
-        for name, index, slot in _draw_cells(data, cells, 8):
+        for name, index, slot in _draw_cells(data, cells, most=8):
             after = self._see(_with_cell(tables, name, index, slot.heading, ""))
             assert not after.is_clear, (
                 f"emptying {slot.heading} in row {index + 2} of {name} clears the packet. If that "
@@ -292,8 +298,10 @@ class Laws:
         """A shared table that is titled for something else is never used without a mention."""
         shared = [name for name in tables if self.by_name[name].is_shared]
         other = data.draw(_WORDS, label="another's name").title()
+        # Columns such as `market` say whom a row serves. Without them, only the title says so.
+        scope_columns = scopes_of(self.tables)
         for name in shared:
-            unscoped = _grid([_without(row, *scopes_of(self.tables)) for row in tables[name]])
+            unscoped = _grid([_without(row, *scope_columns) for row in tables[name]])
             rest = _without(_grids(tables), name)
             in_its_name = {f"{other} {name}": unscoped}
             in_its_title = {name: [[other], *unscoped]}
@@ -309,7 +317,7 @@ class Laws:
         main = self.tables.main.name
         shuffled = {name: data.draw(st.permutations(rows)) for name, rows in tables.items()}
         grids = _grids(shuffled)
-        if len(grids[main]) > 2 and data.draw(st.booleans(), label="in two files"):
+        if len(tables[main]) > 1 and data.draw(st.booleans(), label="in two files"):
             header, first, *rest = grids[main]
             grids |= {main: [header, first], f"{main} 2": [header, *rest]}
         form = data.draw(st.sampled_from([",", ";", "\t", WORKBOOK]), label="form")

@@ -24,7 +24,7 @@ RULED_ONLY = (
 """The labels of the notes and leftovers that need a ruling. `recon map` cannot settle these."""
 
 MOST_LINES = 5
-"""How many lines with one fault a reason quotes."""
+"""If many lines are held for the same cause, only this many are quoted."""
 
 # Each step is a sentence, in which {path} stands for the file or folder that it is about.
 TO_RULE = "To rule on the notes: recon notes {path}"
@@ -116,7 +116,7 @@ def causes(kit: Kit | None, review: Review, names: Mapping[str, str] | None = No
     if kit:
         for line in unsure_lines(kit, review):
             causes.append(Cause(line.finding, TO_COMPLETE))
-    if review.action:
+    if review.action:  # without an action there is nothing to stop, and a doubt is only a caveat
         causes += [Cause(doubt) for doubt in review.doubts]
     return causes
 
@@ -140,7 +140,8 @@ def _of_blocker(blocker: NoteOutcome) -> Cause:
         return Cause(title, TO_MAP, _quoted(blocker), has_one_remedy=True)
     title = f"The {blocker.caption or blocker.label} {_quoted(blocker)} needs a person"
     detail = blocker.reason if blocker.ruling_waits else ""
-    return Cause(title, step_for(blocker), detail, has_one_remedy=blocker.label != "note")
+    is_a_leftover = blocker.label != "note"
+    return Cause(title, step_for(blocker), detail, has_one_remedy=is_a_leftover)
 
 
 def held_lines(kit: Kit, review: Review) -> list[Answer]:

@@ -174,7 +174,8 @@ class BriefWriter(TextWriter):
         review = reviewed.review
         kit = reviewed.source.kit
         stopped_by = self._tally(reviewed)
-        reasons = [review.refusal or "", *review.held_because]
+        reasons = [review.refusal] if review.refusal else []
+        reasons += review.held_because
         if review.action:
             reasons += review.doubts
             if not stopped_by:
@@ -289,8 +290,10 @@ class DigestWriter(TextWriter):
         return ""
 
     def _group(self, cause: Cause) -> list[str]:
+        """Gives the rows that tell one cause, and the packets that it stops."""
         packets = self._details[cause]
-        if any(packets.values()):
+        has_details = any(packets.values())
+        if has_details:
             items = []
             for name, details in packets.items():
                 items.append(f"{name}: {' '.join(first_few(details, MOST_FOR_A_LINE))}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from ...core.answers import REFER, REFUSED
+from ...core.answers import REFER, REFUSED, Answer
 from ...core.cells import as_cell
 from ...core.html import day
 from ...core.kit import Kit, Severity
@@ -192,6 +192,29 @@ def lines_that_stop(reviewed: Reviewed) -> list[str]:
         if severities[line.id] > Severity.CLEAR and line.decision != REFER:
             stopping.append(line.id)
     return sorted(stopping, key=severities.__getitem__, reverse=True)
+
+
+def lines_with_ids(packet: Json, ids: Sequence[str]) -> list[Json]:
+    """Gives these lines of a packet's review, which is given as JSON, in the order of `ids`."""
+    by_id = {line["id"]: line for line in packet["lines"]}
+    return [by_id[line_id] for line_id in ids]
+
+
+def quoted_rows(answers: Sequence[Answer], ids: Sequence[str]) -> dict[str, Sequence[str]]:
+    """Gives the rows to quote under each of the lines that have these ids."""
+    return {answer.id: answer.quoted_rows() for answer in answers if answer.id in ids}
+
+
+def stopping_and_other_lines(kit: Kit | None, packet: Json) -> tuple[list[Json], list[Json]]:
+    """Splits the lines of a stored review into those that stop the packet, and the rest."""
+    stopping = []
+    others = []
+    for line in packet["lines"]:
+        if tone_of_line(kit, line) in ("bad", "warn"):
+            stopping.append(line)
+        else:
+            others.append(line)
+    return stopping, others
 
 
 def heading_of(note: Json) -> str:

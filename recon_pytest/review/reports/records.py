@@ -27,8 +27,20 @@ from .reviews import as_json
 
 SUFFIXES = (".html", ".json")
 _RULING_COLUMNS = (
-    *("id", "packet", "place", "note", "ruling", "read_as", "amendment", "by", "date"),
-    *("reason", "time", "replaces", "override", "batch"),
+    "id",
+    "packet",
+    "place",
+    "note",
+    "ruling",
+    "read_as",
+    "amendment",
+    "by",
+    "date",
+    "reason",
+    "time",
+    "replaces",
+    "override",
+    "batch",
 )
 
 
@@ -51,7 +63,10 @@ def _described_hold(event: HoldEvent, ruling: str, *, stands: bool) -> Json:
     """
     cells = dict.fromkeys(_RULING_COLUMNS, "") | event.model_dump(include=set(_RULING_COLUMNS))
     cells["ruling"] = ruling
-    cells["id" if ruling == HOLD else "replaces"] = event.hold
+    if ruling == HOLD:
+        cells["id"] = event.hold
+    else:  # a lift names the hold that it ends
+        cells["replaces"] = event.hold
     return cells | {"stands": stands, "for_every_packet": False}
 
 
@@ -133,7 +148,7 @@ class Record:
         desk = self.reviewer.desk
         log = desk.rulings(source.origin)
         entries = log.of_packet(inquiry.kit, inquiry.packet)
-        if log.entries:
+        if log.entries:  # with no rulings at all, looking at each note would only cost time
             for on_note in self.reviewer.note_rulings(source, inquiry):
                 entries += on_note.dismissed_always
         for entry in entries:

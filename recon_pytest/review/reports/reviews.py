@@ -224,7 +224,8 @@ class CsvWriter(Writer):
 
 def _caveats(review: Review) -> str:
     """Gives the cell that is repeated in each row of a packet, and so must stay short."""
-    caveats = [*review.held_because, *review.caveats[-MOST_FOR_A_PACKET:]]
+    last_caveats = review.caveats[-MOST_FOR_A_PACKET:]  # any doubts or failure come near the end
+    caveats = [*review.held_because, *last_caveats]
     for name, items in review.lists.items():
         if items:
             caveats.append(f"{name.capitalize()}: {', '.join(items)}.")

@@ -38,9 +38,9 @@ def qualification_lines(assessment: Assessment, trusts: list[Trust]) -> list[str
 
 def _findings(assessment: Assessment) -> list[str]:
     words = assessment.packets.kit.words
-    stopping = sum(assessment.stopping(model) for model in assessment.models)
+    to_stop = sum(assessment.count_to_stop(model) for model in assessment.models)
     sentences = [
-        f"It missed {len(assessment.misses)} of {words.count_packets(stopping)} that a note must "
+        f"It missed {len(assessment.misses)} of {words.count_packets(to_stop)} that a note must "
         f"stop. To qualify it must miss none of at least {LEAST_EVIDENCE}."
     ]
     if assessment.unusable:
