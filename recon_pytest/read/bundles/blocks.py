@@ -11,16 +11,21 @@ from .headers import IGNORE, Vocabulary
 from .marks import TITLE, Loose
 
 LABELLED = re.compile(r"([^:\d][^:]{0,39}): ?(.*)")
-_FRACTION = re.compile(r"[<>≤]? ?\d{1,3}[.,]\d+")
-_FIGURE = re.compile(rf"\d{{1,3}}|{_FRACTION.pattern}")
+_DECIMAL = re.compile(r"[<>≤]? ?\d{1,3}[.,]\d+")
+"""Matches a number with decimals, such as `0.4` or `<0,01`."""
+_WHOLE_OR_DECIMAL = re.compile(rf"\d{{1,3}}|{_DECIMAL.pattern}")
 
 
 def _is_data(cells: Sequence[Cell], vocabulary: Vocabulary) -> bool:
     """Whether a line above a header has a number that no label explains, as a stray row does."""
     filled = [shown(cell) for cell in dict.fromkeys(cells) if cell != ""]
-    number = _FIGURE if len(filled) > 2 else _FRACTION  # "Page | 2" is only a title.
+    # In a line of only two cells, such as `Page | 2`, a whole number is no sign of data.
+    number_pattern = _WHOLE_OR_DECIMAL if len(filled) > 2 else _DECIMAL
     for before, text in pairwise(filled):
-        if number.fullmatch(text) and not (before.endswith(":") or vocabulary.knows(before)):
+        if not number_pattern.fullmatch(text):
+            continue
+        follows_a_label = before.endswith(":") or vocabulary.knows(before)
+        if not follows_a_label:
             return True
     return False
 
@@ -59,10 +64,11 @@ class Block:
         text = f"{label}: {shown(value)}"
         if not column:
             self.labels[text] = label
-        elif self.constants.setdefault(column, value) == value:
-            return
-        # What is left has an unknown label, or gives a column a second value.
-        self.texts.append((number, text))
+            self.texts.append((number, text))
+        elif column not in self.constants:
+            self.constants[column] = value
+        elif self.constants[column] != value:
+            self.texts.append((number, text))
 
     def as_title(self, number: int, text: str, place: str) -> Loose:
         """Return one of the block's texts as a title or, if labelled, as an unknown column."""

@@ -350,7 +350,7 @@ class Contents:
 
     def _scopes(self) -> Scopes:
         """Return a reader of titles that knows the values in the tables that were read so far."""
-        stated = {}
+        of_packets = {}
         for column in scopes_of(self.tables):
             values = {as_cell(getattr(self.settings, column, ""))}
             for segment in self.segments:
@@ -358,12 +358,15 @@ class Contents:
                     values |= segment.values(column)
             values.discard("")
             if values:
-                stated[column] = values
+                of_packets[column] = values
         known = known_values(self.tables, self.segments, self.settings)
-        return Scopes(self.tables, self.marks, known, stated, self.segments)
+        return Scopes(self.tables, self.marks, known, of_packets, self.segments)
 
-    def _names(self, sheet: Sheet) -> list[Loose]:
-        """Returns the names of a sheet and its file, and the texts of its printed page."""
+    def _collect_names(self, sheet: Sheet) -> list[Loose]:
+        """Return the names of a sheet and its file, and the texts of its printed page.
+
+        Each name that recon.toml gives to a table is also recorded in `_names_of_tables`.
+        """
         places = {sheet.path.stem: sheet.path.name, sheet.name: sheet.label}
         names = []
         for name, place in places.items():
@@ -424,7 +427,8 @@ class Contents:
         A sheet that has the very name of a table must hold that table, or nothing is recorded.
         """
         given_elsewhere = self._details_given_elsewhere()
-        scan = Scan(sheet, self._candidates(sheet), scopes, self._names(sheet), given_elsewhere)
+        names = self._collect_names(sheet)
+        scan = Scan(sheet, self._candidates(sheet), scopes, names, given_elsewhere)
         scan.run()
         tables = {segment.table for segment in scan.segments}
         if not tables:
@@ -569,7 +573,7 @@ class Contents:
                 segment.lines.append((row, cells + padding[len(cells) :]))
         for row, text in block.texts:
             segment.titles.append(block.as_title(row, text, sheet.place(row)))
-        segment.titles += self._names(sheet)
+        segment.titles += self._collect_names(sheet)
         return segment
 
     def _nearly_opening(self) -> list[tuple[Sheet, Table]]:

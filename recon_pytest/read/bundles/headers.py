@@ -263,6 +263,8 @@ class Header:
         for _, position, columns in sorted(usual):
             for column in columns:
                 self._take(position, {"column": column})
+                if position in self.columns:  # The heading has got its likeliest free column.
+                    break
 
     def _fill_lacking_from_other_columns(self) -> None:
         """Read a column as a lacking column, if its name is also a heading of the lacking one.

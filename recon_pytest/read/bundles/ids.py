@@ -110,10 +110,10 @@ class Ids:
         return similar
 
     def named_in(self, text: str) -> set[str]:
-        """Return the only packets that a text is about, or none if it could be about any.
+        """Return all the ids that a text holds, provided that one of them is distinctive.
 
-        One of the text's ids must be distinctive. Then even an id as common as `1` counts, so that
-        no packet that the text names is left out. `mentioned_in` leaves such ids out.
+        Otherwise the text could be about any packet, and the result is empty. Unlike in
+        `mentioned_in`, even an id as common as `1` is returned, so that no packet is left out.
         """
         forms = self._forms_in(text)
         if not any(map(_is_distinctive, forms)):

@@ -192,7 +192,8 @@ class Unplaced:
             for name, notes in self._notes.items():
                 self._leftovers[name] += map(leftover, notes)
         for name, leftovers in self._leftovers.items():
-            self._leftovers[name] = capped(leftovers, 0)
+            # The leftovers are numbered again when they are given to a packet.
+            self._leftovers[name] = capped(leftovers, first_number=0)
 
     def leftovers(self, name: str) -> list[Leftover]:
         return [*self._leftovers.get(name, ()), *self._leftovers.get(_EVERY_PACKET, ())]

@@ -159,8 +159,9 @@ class LineKinds:
         if self.id_position is None or not self.segment.lines or repeats_a_cell:
             return False
         _, above = self.segment.lines[-1]
-        shape = re.sub(r"\d+", "0", shown(row[self.id_position]))
-        return "0" in shape and shape == re.sub(r"\d+", "0", shown(above[self.id_position]))
+        around_digits = re.split(r"\d+", shown(row[self.id_position]))
+        has_digits = len(around_digits) > 1
+        return has_digits and around_digits == re.split(r"\d+", shown(above[self.id_position]))
 
     def _names_its_packet(self, row: list[Cell]) -> bool:
         """Whether a line has an id and every required detail, in a table that has details."""

@@ -95,14 +95,14 @@ class Scopes:
         tables: Tables,
         marks: Marks,
         known: Known,
-        stated: Mapping[str, set[str]],
+        of_packets: Mapping[str, set[str]],
         segments: Sequence[Segment] = (),
     ) -> None:
-        """`stated` has the values that the packets give for each scope."""
+        """`of_packets` has the values that the packets give for each scope."""
         self.tables = tables
         self.marks = marks
         self.known = known
-        self.stated = stated
+        self.of_packets = of_packets
         self.periods = Periods(segments)
         self._title = cache(lambda text: read_title(text, tables, known))
 
@@ -143,8 +143,8 @@ class Scopes:
             return None
         (word,) = others
         is_a_code = re.fullmatch(r"[A-Z]{1,5}[-/]?\d[\w/-]*", word)
-        is_a_time = re.match(r"(?i)(?:wk?|q|fy|v|sheet)\d", word)
-        return word if is_a_code and not is_a_time else None
+        is_a_period_or_serial = re.match(r"(?i)(?:wk?|q|fy|v|sheet)\d", word)  # as `Q3` or `V2` is
+        return word if is_a_code and not is_a_period_or_serial else None
 
     def settle(self, segment: Segment) -> list[Loose]:
         """Give a segment the values and units in its titles. Return the titles that stay loose."""
@@ -181,7 +181,7 @@ class Scopes:
     def is_unscoped(self, segment: Segment) -> bool:
         """Return whether a shared table lacks a scope, such as the market, that packets state."""
         table = segment.table
-        scopes = {column for column in self.stated if column in table.columns}
+        scopes = {column for column in self.of_packets if column in table.columns}
         return table.is_shared and not scopes <= segment.header.given
 
     def _title_of_table(self, segment: Segment, loose: Loose) -> Title | None:
@@ -194,7 +194,7 @@ class Scopes:
         if title := self.title(loose):
             return title
         # A title may shorten the one name that its table gives, as a sheet's name often must.
-        for column in (self.tables.key, *self.stated):
+        for column in (self.tables.key, *self.of_packets):
             names = segment.values(column)
             if len(names) != 1:
                 continue
@@ -249,7 +249,7 @@ class Scopes:
         if column not in table.columns:
             # With no such column, a shared table would serve every packet. That is right only if
             # the packets state no value other than those that the title names.
-            in_packets = self.stated.get(column, set())
+            in_packets = self.of_packets.get(column, set())
             return not table.is_shared or in_packets <= in_title
         is_given = column in header.given
         if is_given:

@@ -122,7 +122,8 @@ def _headings(slot: Slot) -> str:
 def _details_in(declared: Declaration, name: str) -> list[Slot]:
     """Returns the details of a packet that a table may give beside its own columns."""
     table = declared.tables[name]
-    is_renamed = bool(table.form.name)  # as a kit's table of notes is
+    # A kit sets `form.name` to declare its own table of notes, whose rows give no details.
+    is_renamed = bool(table.form.name)
     if table.shared or is_renamed:
         return []
     if name == declared.lines:

@@ -104,4 +104,5 @@ def settings_for(kit: Kit, packets: Iterable[Packet]) -> str:
 
 
 def _cell(value: object) -> object:
+    """Turn a value into text, unless it is a Decimal: as text, `-1` is escaped like a formula."""
     return value if isinstance(value, Decimal) else as_cell(value)
