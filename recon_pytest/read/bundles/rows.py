@@ -93,6 +93,17 @@ class Segment:
                 cells |= self._cells_at(position)
         return set(map(shown, cells)) - {""}
 
+    def has_blanks(self, column: str) -> bool:
+        """Return whether some row has no value for a column, which may be absent altogether."""
+        for fixed in self.header.combinations():
+            layout = Layout(self, fixed)
+            if layout.constants.get(column, "") != "":
+                continue
+            position = layout.positions.get(column)
+            if position is None or "" in self._cells_at(position):
+                return True
+        return False
+
     def _cells_at(self, position: int) -> set[Cell]:
         return {cells[position] for _, cells in self.lines}
 

@@ -179,10 +179,10 @@ class Scopes:
         return title is not None and self._apply(segment, loose, title)
 
     def is_unscoped(self, segment: Segment) -> bool:
-        """Return whether a shared table lacks a scope, such as the market, that packets state."""
+        """Return whether some shared row lacks a scope, such as the market, that packets state."""
         table = segment.table
         scopes = {column for column in self.of_packets if column in table.columns}
-        return table.is_shared and not scopes <= segment.header.given
+        return table.is_shared and any(map(segment.has_blanks, scopes))
 
     def _title_of_table(self, segment: Segment, loose: Loose) -> Title | None:
         """Read a text as `title` does, but in the light of the table that it stands over.
@@ -234,8 +234,10 @@ class Scopes:
         for slot in self.tables.main.details:
             column = slot.heading
             takes_a_month = slot.column.scope and slot.column.read
-            is_lacking = column in segment.table.columns and column not in segment.header.given
-            if not (takes_a_month and is_lacking):
+            if not (takes_a_month and column in segment.table.columns):
+                continue
+            has_blank_shared_rows = segment.table.is_shared and segment.has_blanks(column)
+            if column in segment.header.given and not has_blank_shared_rows:
                 continue
             # A file's name has underscores where a cell would have dashes.
             cells = [CellText(text.replace("_", "-")) for text in title.months]
@@ -251,24 +253,42 @@ class Scopes:
             # the packets state no value other than those that the title names.
             in_packets = self.of_packets.get(column, set())
             return not table.is_shared or in_packets <= in_title
-        is_given = column in header.given
-        if is_given:
-            slot = table.slot_of.get(column)
-            in_rows = set(map(key_of, _with_their_parts(segment.values(column))))
-            if not in_rows:  # The column is there, but all its cells are blank.
-                return len(in_title) == 1
-            if slot and slot.choices:  # The rows' own choices stand, whichever the title names.
-                return True
-            if not in_rows.issuperset(map(key_of, in_title)):
-                return False  # The title names a value that no row has.
+        in_rows = set(map(key_of, _with_their_parts(segment.values(column))))
+        if in_rows:
+            return _apply_beside_rows(segment, column, in_title, in_rows)
+        # The column is absent, or all its cells are blank.
         if len(in_title) > 1:
             # No row can take several values, so a shared table must have them in its own column.
-            return is_given or not table.is_shared
+            return not table.is_shared and column not in header.given
         (value,) = in_title
-        if not is_given:
-            header.assumed[column] = "from a title or name"
-        header.constants.setdefault(column, value)
+        header.constants[column] = value
+        header.assumed[column] = "from a title or name"
         return True
+
+
+def _apply_beside_rows(
+    segment: Segment, column: str, in_title: set[str], in_rows: set[str]
+) -> bool:
+    """Fill a column's blanks from a title. Return whether the title fits the column's cells.
+
+    `in_rows` has the `key_of` each value that the column holds.
+    """
+    has_blanks = segment.has_blanks(column)
+    # A blank in a shared table would serve every packet, including those that the title leaves out.
+    must_fill_blanks = has_blanks and segment.table.is_shared
+    slot = segment.table.slot_of.get(column)
+    if slot and slot.choices and not must_fill_blanks:
+        return True  # The rows' own choices stand, whichever the title names.
+    title_keys = set(map(key_of, in_title))
+    if not title_keys <= in_rows:
+        return False  # The title names a value that no row has.
+    if len(in_title) > 1:
+        return not must_fill_blanks  # No row can take several values.
+    if has_blanks and in_rows != title_keys:
+        return False  # The title is untrue of some rows, so it cannot say what a blank means.
+    (value,) = in_title
+    segment.header.constants.setdefault(column, value)
+    return True
 
 
 def _with_name_in_full(title: str, name: str) -> Iterator[str]:
