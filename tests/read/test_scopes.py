@@ -90,3 +90,49 @@ def test_a_blank_market_in_the_results_takes_the_titles_value(project):
         "limits.csv": LIMITS + "Boscalid,Pears,EU,1.5\nBoscalid,Pears,Japan,0.1\n",
     }
     assert actions(project.review_bundle(files)) == ["HOLD_LOT"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        f"EU limits\n{BARE_LIMITS}Folpet,3\n{BARE_LIMITS}Boscalid,1.5\n",
+        f"EU limits\n{BARE_LIMITS}Folpet,3\n\nContinued\n{BARE_LIMITS}Boscalid,1.5\n",
+        f"EU limits\n{BARE_LIMITS}Folpet,3\n{BARE_LIMITS}Thiram,3\n{BARE_LIMITS}Boscalid,1.5\n",
+        f"EU limits\nCrop: Pears\n{BARE_LIMITS}Boscalid,1.5\n\nCrop: Apples\nBoscalid,1.5\n",
+    ],
+)
+def test_a_title_holds_below_a_repeated_header(project, table):
+    assert cleared(project, {"limits.csv": table, **OTHER_LIMITS}) == ["L-101"]
+
+
+def test_a_later_title_replaces_an_earlier_one(project):
+    table = f"EU limits\n{BARE_LIMITS}Folpet,3\n\nJapan limits\n{BARE_LIMITS}Boscalid,1.5\n"
+    assert cleared(project, {"limits.csv": table}) == ["L-102"]
+
+
+@pytest.mark.parametrize("start", [f"Limits in ppb\n{BARE_LIMITS}", f"{BARE_LIMITS},ppb\n"])
+def test_a_unit_holds_below_a_repeated_header(project, start):
+    files = {"results.csv": TWO_LOTS, "limits.csv": f"{start}Folpet,3\n{BARE_LIMITS}Boscalid,50\n"}
+    assert actions(project.review_bundle(files)) == ["HOLD_LOT"] * 2
+
+
+def test_limits_that_are_titled_for_one_lot_do_not_serve_another(project):
+    files = {"limits L-101.csv": BARE_LIMITS + "Boscalid,1.5\n"}
+    assert cleared(project, files) == []
+    only_that_lot = RESULTS + lot("L-101", "Pears", "EU")
+    assert cleared(project, {"results.csv": only_that_lot}) == ["L-101"]
+
+
+@pytest.mark.parametrize("row", ["Boscalid,Apples,-,1.5\n", "Boscalid,-,Japan,1.5\n"])
+def test_a_dash_in_a_scope_does_not_mean_any(project, row):
+    assert cleared(project, {"limits.csv": LIMITS + row, **OTHER_LIMITS}) == []
+
+
+def test_the_nearest_label_above_gives_a_value_that_is_not_repeated(project):
+    table = (
+        f"Market: EU\nCrop: Pears\n{BARE_LIMITS}Folpet,3\n\n"
+        f"Market: Japan\nCrop: Apples\n{BARE_LIMITS}Folpet,3\n\n"
+        f"Crop: Pears\n{BARE_LIMITS}Boscalid,1.5\n"
+    )
+    results = RESULTS + lot("L-101", "Pears", "EU") + lot("L-102", "Pears", "Japan")
+    assert cleared(project, {"results.csv": results, "limits.csv": table}) == ["L-102"]

@@ -478,8 +478,13 @@ class Contents:
                 self.titles.append(loose._replace(label=TITLE))
             else:
                 unsettled[loose] = None
+        last_segments: dict[tuple[Sheet, Table], Segment] = {}
         for segment in self.segments:
-            for loose in self.scopes.settle(segment):
+            loose_titles = self.scopes.settle(segment)
+            if above := last_segments.get((segment.sheet, segment.table)):
+                loose_titles += self.scopes.carry_down(above, segment)
+            last_segments[segment.sheet, segment.table] = segment
+            for loose in loose_titles:
                 # A name that recon.toml gives to a table needs no question, unless the name may
                 # be all that says which packets the table serves.
                 if loose not in self._names_of_tables or self.scopes.is_unscoped(segment):

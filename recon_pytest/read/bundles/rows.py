@@ -53,6 +53,8 @@ class Segment:
         """The remarks that no one has accepted, by the number of their line."""
         self.titles: list[Loose] = []
         """The texts above it, on its printed page, and in the names of its file and sheet."""
+        self.given_by_titles: dict[str, tuple[Loose, set[str]]] = {}
+        """By column, the title that was applied to that column, and the values that it names."""
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}
         """For `way_of_writing`, how many cells of a column prove each way of writing."""
 
@@ -284,6 +286,10 @@ class TableRow(Source):
                 raise self.error(column, cell.cause)
         if _means_empty(slot, text):
             return None
+        is_a_shared_scope = slot.column.scope and self.layout.segment.table.is_shared
+        if is_a_shared_scope and not values.squashed(text):
+            cause = f'{text!r} could mean "any", "none" or "as above": write a name in its place'
+            raise self.error(column, cause)
         try:
             value = read_cell(slot, CellText(text, self.numbers(column), self.days(column)))
         except ValueError as error:

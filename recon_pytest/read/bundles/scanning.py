@@ -84,7 +84,7 @@ class Scan:
         self._in_unknown_table = False
         """Whether the scan is in a table that is none of the kit's. A blank line ends it."""
         self._sheet_wide_values: dict[str, Cell] = {}
-        """The labelled values that come before the first packet's id. Later tables share them."""
+        """Each column's latest label that came before a packet's id. Later tables share these."""
         self._unit = re.compile(rf"[(\[]?({self.tables.unit})[)\]]?", re.I)
 
     def run(self) -> Self:
@@ -291,8 +291,9 @@ class Scan:
             else:
                 segment.titles.append(block.as_title(row, text, place))
         segment.titles += self.names
-        if not self.segments:
-            self._sheet_wide_values = _values_before(self.tables.key, block)
+        if self.segments and self.segments[-1].table is not header.table:
+            self._sheet_wide_values = {}
+        self._sheet_wide_values |= _values_before(self.tables.key, block)
         # The last pending lines are accounted for, since the block and the header were made from
         # them. Any earlier lines are too far above the header to be its titles.
         del self._pending[-MOST_TITLE_ROWS:]

@@ -8,14 +8,14 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import chain
 
 from ...core.cells import as_cell, read_cell
 from ...core.columns import CellText
 from ...core.settings import BundleSettings
 from ...core.values import squashed
-from .headers import IGNORE
+from .headers import IGNORE, Header
 from .marks import NAME, OUTDATED_TITLE, Loose, Marks
 from .periods import Periods
 from .rows import Segment
@@ -106,6 +106,11 @@ class Scopes:
         self.periods = Periods(segments)
         self._title = cache(lambda text: read_title(text, tables, known))
 
+    @cached_property
+    def _ids(self) -> set[str]:
+        """The ids of the bundle's packets."""
+        return {value for column, value in self.known.values() if column == self.tables.key}
+
     def reading(self, loose: Loose) -> Title:
         """Read a text as a title, even if some of its words are not understood."""
         text = COPY_MARK.sub("", loose.text) if loose.label == NAME else loose.text
@@ -155,6 +160,27 @@ class Scopes:
                 # An answer about `Limits 2026` does not cover `Limits 2019`.
                 loose = loose._replace(label=OUTDATED_TITLE)
             if not self._apply_with_answer(segment, loose, self.marks.of_text(loose)):
+                unsettled.append(loose)
+        return unsettled
+
+    def carry_down(self, above: Segment, segment: Segment) -> list[Loose]:
+        """Give a segment the units and titles' values that it lacks, from the segment above it.
+
+        `EU limits` still holds below a repeated header. In a shared table it even holds below a
+        title such as `Apples`, since those rows would otherwise serve every market. Return the
+        titles that do not fit the segment's rows.
+        """
+        titles_above = {title.text for title in above.titles}
+        has_a_new_title = any(title.text not in titles_above for title in segment.titles)
+        if has_a_new_title and not segment.table.is_shared:
+            return []
+        _carry_units_down(above.header, segment.header)
+        unsettled = []
+        for column, (loose, values) in above.given_by_titles.items():
+            if column in segment.given_by_titles:
+                continue
+            segment.given_by_titles[column] = (loose, values)
+            if segment.has_blanks(column) and not self._apply_values(segment, column, values):
                 unsettled.append(loose)
         return unsettled
 
@@ -221,6 +247,7 @@ class Scopes:
         for column, values in (named | months).items():
             if not self._apply_values(segment, column, values):
                 return False
+            segment.given_by_titles[column] = (loose, values)
         return all(_apply_unit(segment, unit, loose.text) for unit in title.units)
 
     def _months(self, segment: Segment, title: Title) -> dict[str, set[str]]:
@@ -252,6 +279,8 @@ class Scopes:
             # With no such column, a shared table would serve every packet. That is right only if
             # the packets state no value other than those that the title names.
             in_packets = self.of_packets.get(column, set())
+            if column == self.tables.key:
+                in_packets = self._ids
             return not table.is_shared or in_packets <= in_title
         in_rows = set(map(key_of, _with_their_parts(segment.values(column))))
         if in_rows:
@@ -289,6 +318,14 @@ def _apply_beside_rows(
     (value,) = in_title
     segment.header.constants.setdefault(column, value)
     return True
+
+
+def _carry_units_down(above: Header, header: Header) -> None:
+    """Give each column that has no unit the unit of the same heading in the header above."""
+    units_by_heading = {above.headings[n]: above.units.get(n) for n in above.columns}
+    for position in header.columns:
+        if header.units.get(position) is None:
+            header.units[position] = units_by_heading.get(header.headings[position])
 
 
 def _with_name_in_full(title: str, name: str) -> Iterator[str]:

@@ -91,7 +91,7 @@ class TextQuestions:
         options = [Option(IGNORE, meaning), _AS_NOTE]
         values_in_title = self.contents.scopes.reading(loose).named
         for column in scopes_of(self.contents.tables):
-            if column not in table.columns or column in segment.header.given:
+            if column not in table.columns or not segment.has_blanks(column):
                 continue
             for value in self.of_tables.values(column)[:MOST_VALUES_OFFERED]:
                 answer = f"{column}={shlex.quote(value)}"
