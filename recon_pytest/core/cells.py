@@ -10,7 +10,7 @@ from .slots import Slot
 from .values import squashed
 
 NOT_STATED = ("", "-", "n/a", "N/A")
-_ANY = ("any", "all", "*")
+ANY = ("any", "all", "*")
 """The words with which a shared row says that it is for every packet."""
 
 
@@ -23,7 +23,7 @@ def read_cell(slot: Slot, cell: CellText) -> object:
         other_spellings = dict.fromkeys(slot.choices, "")  # by default, a choice has none
         other_spellings.update(column.spellings)
         return choice(cell.text, other_spellings)
-    if column.scope and cell.text.lower() in _ANY:
+    if column.scope and cell.text.lower() in ANY:
         return ""  # In such a column, an empty cell also means every packet.
     if slot.is_share:
         return values.share(cell.text)

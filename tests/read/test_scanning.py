@@ -127,6 +127,6 @@ def test_two_header_rows_with_merged_headings(project, header, areas):
 
 def test_a_printed_pages_header_is_a_title(project):
     def mark(book):
-        book["results"].oddHeader.center.text = "DRAFT"
+        book["results"].oddHeader.center.text = "R&&D DRAFT"
 
-    assert workbook(project, LOT, mark)["leftovers"][0]["text"] == "DRAFT"
+    assert workbook(project, LOT, mark)["leftovers"][0]["text"] == "R&D DRAFT"

@@ -136,3 +136,8 @@ def test_the_nearest_label_above_gives_a_value_that_is_not_repeated(project):
     )
     results = RESULTS + lot("L-101", "Pears", "EU") + lot("L-102", "Pears", "Japan")
     assert cleared(project, {"results.csv": results, "limits.csv": table}) == ["L-102"]
+
+
+def test_a_star_in_a_scope_means_any(project):
+    limits = LIMITS + "Boscalid,*,Japan,1.5\n"
+    assert cleared(project, {"limits.csv": limits, **OTHER_LIMITS}) == ["L-102"]

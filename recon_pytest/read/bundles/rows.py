@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from typing import NamedTuple, TypeVar
 
 from ...core import values
-from ...core.cells import NOT_STATED, read_cell
+from ...core.cells import ANY, NOT_STATED, read_cell
 from ...core.columns import CellText
 from ...core.errors import InputError
 from ...core.rows import Row, Source
@@ -287,7 +287,7 @@ class TableRow(Source):
         if _means_empty(slot, text):
             return None
         is_a_shared_scope = slot.column.scope and self.layout.segment.table.is_shared
-        if is_a_shared_scope and not values.squashed(text):
+        if is_a_shared_scope and not values.squashed(text) and text not in ANY:
             cause = f'{text!r} could mean "any", "none" or "as above": write a name in its place'
             raise self.error(column, cause)
         try:

@@ -351,9 +351,9 @@ def _text(element: Element) -> str:
 def page_texts(code: str) -> list[str]:
     """Return the left, centre and right texts of a printed header or footer, without codes."""
     texts = []
-    # `&&` is a literal ampersand. It becomes `+`, so that it is not taken for the start of a code.
-    for part in re.split("&[LCR]", code.replace("&&", "+")):
-        text = tidy(_PAGE_CODES.sub("", part))
+    # `&&` is a literal ampersand. A NUL stands in for it while the codes are removed.
+    for part in re.split("&[LCR]", code.replace("&&", "\0")):
+        text = tidy(_PAGE_CODES.sub("", part).replace("\0", "&"))
         if text:
             texts.append(text)
     return texts

@@ -226,6 +226,8 @@ def _caveats(review: Review) -> str:
     """Gives the cell that is repeated in each row of a packet, and so must stay short."""
     last_caveats = review.caveats[-MOST_FOR_A_PACKET:]  # any doubts or failure come near the end
     caveats = [*review.held_because, *last_caveats]
+    if len(last_caveats) < len(review.caveats):
+        caveats.append(f"These are the last {len(last_caveats)} of {len(review.caveats)} caveats.")
     for name, items in review.lists.items():
         if items:
             caveats.append(f"{name.capitalize()}: {', '.join(items)}.")
