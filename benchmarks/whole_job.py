@@ -7,15 +7,20 @@ Both sides call the same loopback server, which answers at once. Only their CPU 
 
 import argparse
 import json
+import os
 import random
+import re
+import subprocess
 import sys
 import tempfile
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from statistics import median
 
-from speed import ENVIRONMENT, PEERS, run
+import httpx
+from speed import BARE, ENVIRONMENT, PEERS, Cost, run
 
 KIT = """
 [tool.recon.kits.coa]
@@ -75,10 +80,30 @@ def make_project(folder, documents):
     run("recon init", folder)
 
 
+def first_page(folder):
+    """Starts the board, and gives what it cost by the time that its first page has a verdict."""
+    command = ["recon", "board", "--port=0"]
+    board = subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.PIPE)
+    address = re.search(rb"http://[\d.:]+", board.stdout.readline())[0].decode()
+    while 'http-equiv="refresh"' in httpx.get(address, timeout=None, trust_env=False).text:
+        time.sleep(2)  # as a browser would, since the page reloads itself
+    board.kill()
+    _, _, usage = os.wait4(board.pid, 0)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, first_output=0)
+
+
+def bare_pytest(folder, tests):
+    folder.mkdir()
+    (folder / "test_bare.py").write_text(BARE.format(tests))
+    return run("pytest -q", folder)
+
+
 def one_round(folder, documents, is_alone):
     make_project(folder, documents)
     costs = {name: run(command, folder) for name, command in STEPS.items()}
     costs["replay"] = run(REPLAY, folder)
+    costs["the board"] = first_page(folder)
+    costs["bare pytest"] = bare_pytest(folder.with_name(f"bare-{folder.name}"), documents)
     if not is_alone:
         costs["pydantic-evals"] = run(f"{PEERS} pydantic-ai {documents}", folder)
     return costs
