@@ -4,7 +4,6 @@ from concurrent.futures import wait
 
 from starlette.responses import Response
 
-from ..measure.sets.packet_set import PacketSet
 from .measurements import CurrentMeasurements
 from .open_reviews import OpenReviews
 from .pages import Query
@@ -21,11 +20,8 @@ class HomePage:
 
     def show(self, query: Query) -> Response:
         measurements = self.measurements.get()
-        # The sets are sorted with the best evidence first, so each kit's first set is its best.
-        best_sets: dict[str, PacketSet] = {}
-        for packets in measurements.sets:
-            best_sets.setdefault(packets.kit.name, packets)
-        futures = {packets: measurements.verdict(packets) for packets in best_sets.values()}
+        best_sets = measurements.best_sets.values()
+        futures = {packets: measurements.verdict(packets) for packets in best_sets}
         wait(futures.values(), PATIENCE)
         verdicts = {packets: work.result() for packets, work in futures.items() if work.done()}
 

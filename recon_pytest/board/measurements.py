@@ -36,6 +36,14 @@ class Measurements:
         keyed = [packets for packets in self.workspace.sets() if packets.key_file.exists()]
         return best_judges_first(keyed)
 
+    @cached_property
+    def best_sets(self) -> dict[str, PacketSet]:
+        """The set that gives the best evidence for each kit, by the kit's name."""
+        best_sets: dict[str, PacketSet] = {}
+        for packets in self.sets:
+            best_sets.setdefault(packets.kit.name, packets)
+        return best_sets
+
     def results(self, packets: PacketSet) -> Future[Results]:
         """Starts to grade a set, so that a page may choose not to wait."""
         with self._lock:

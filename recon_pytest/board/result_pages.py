@@ -76,19 +76,16 @@ class ResultPages:
         )
 
     def overview(self, query: Query) -> Response:
-        if not (query["kit"] or query["set"] or self.measurements.get().sets):
+        """Shows a set's verdict. If the query names no set and there are several jobs, it asks."""
+        best_sets = self.measurements.get().best_sets
+        names_a_set = query["kit"] or query["set"]
+        if not names_a_set and not best_sets:
             return self.site.page("nothing_measured")
+        if not names_a_set and len(best_sets) > 1:
+            return self.site.page("jobs", best_sets=list(best_sets.values()))
         results = self._results(query)
-        verdict = self._verdict(results)
-        return self._page("overview", results, verdict=verdict, best_set=self._best_set(results))
-
-    def _best_set(self, results: Results) -> PacketSet:
-        """Gives the set on which the first page's answer for this job rests."""
-        # The sets are sorted with the best evidence first, so the kit's first set is its best.
-        for packets in self.measurements.get().sets:
-            if packets.kit.name == results.packets.kit.name:
-                return packets
-        return results.packets
+        best_set = best_sets.get(results.packets.kit.name, results.packets)
+        return self._page("overview", results, verdict=self._verdict(results), best_set=best_set)
 
     def stress(self, query: Query) -> Response:
         results = self._results(query)

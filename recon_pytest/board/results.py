@@ -114,7 +114,7 @@ class Results:
             self.drift[card] = drift_lines(card)
             _ = card.headline, card.splits, card.cost, card.constant_right
             with self._noting_problems(f"The free arms beside {card.trial.label}"):
-                self.remarks[card] = remarks(card)
+                self.remarks[card] = remarks(card, with_origin=False)
 
     @contextmanager
     def _noting_problems(self, name: str) -> Iterator[None]:

@@ -44,7 +44,7 @@ class Words:
     files: str = ""
     """The files that a reviewer brings, as a sentence."""
     labels: Mapping[str, str] = field(default_factory=dict)
-    """Words for actions and decisions. By default, `NEEDS_INFO` reads "Needs info"."""
+    """Words for actions, decisions and graders. By default, `NEEDS_INFO` reads "Needs info"."""
     caveats: Mapping[str, str] = field(default_factory=dict)
     """Plainer words to show for a caveat, whose own words are fixed by a packet's text."""
     cases: Mapping[str, str] = field(default_factory=dict)

@@ -38,7 +38,7 @@ def test_from_the_overview_to_a_deciding_row_by_keyboard(project, page):
         page.get_by_role("link", name="RH-0007 R1").press("Enter")
         expect(page.locator("mark.deciding")).to_contain_text("judges the sum")
         expect(page.locator("details[open] blockquote", has_text="judges the sum")).to_be_visible()
-        expect(page.locator("details[open]")).to_contain_text("wrong in: decision")
+        expect(page.locator("details[open]")).to_contain_text("wrong in: decision, reason given")
 
         page.set_viewport_size({"width": 360, "height": 700})
         paths = ["/", "/overview", "/lines", "/compare", "/packet?id=RH-0007", "/review"]
@@ -94,7 +94,7 @@ def test_damage_takes_down_nothing_else(project, server, page):
     project.write(f"{runs}/manifest/manifest.json", "{")
     project.write("golds/meal/core.jsonl", "{")
     with board(project) as url:
-        page.goto(f"{url}/overview")
+        page.goto(f"{url}/overview?kit=residue")
         shutil.rmtree(project.path / runs / "deleted")
         page.reload()
         expect(page.get_by_role("alert").filter(has_text="Run corrupt")).to_be_visible()
@@ -105,6 +105,8 @@ def test_damage_takes_down_nothing_else(project, server, page):
         page.get_by_role("link", name="School meal claims: core").click()
         expect(page.get_by_role("alert")).to_contain_text("fails its gate")
         page.get_by_role("link", name="Choose a model").click()
+        expect(page.get_by_role("heading", name="Which job")).to_be_visible()
+        page.get_by_role("link", name="Pesticide residue release").click()
         expect(page.get_by_role("region", name="Verdict")).to_be_visible()
 
 
@@ -184,6 +186,7 @@ def test_an_edit_to_a_prompt_file_shows_while_the_board_runs(project, server, pa
         project.pytest(*BUY, "--set=mine", "--run=second")
         page.reload()
         expect(verdict).to_contain_text("Not worth paying for")
+        expect(verdict).to_contain_text("Your next step: do not buy")
         page.get_by_role("link", name="Compare").click()
         expect(page.locator("pre del")).to_contain_text("careful")
         expect(page.locator("pre ins")).to_contain_text("speedy")

@@ -36,7 +36,10 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
     verdict = words(shown)
     assert verdict.startswith("Worth paying for: note-model-large")
     assert re.search(r"Accuracy: \d+ of \d+ lines right", verdict)
-    assert re.search(r"about \$[\d.]+ for 1,000 packets. That is an estimate", verdict)
+    assert re.search(r"not measured. The estimate is about \$[\d.]+ for 1,000 packets", verdict)
+    assert "the run calls it Claude, a name with no listed price" in verdict
+    assert re.search(r"smollm2.* if it had the price of claude-sonnet-5-6", verdict)
+    assert "118 of 308 packets for a person to decide or correct, including 24 that" in verdict
     assert verdict.count("$") == verdict.count("for 1,000 packets")
     assert "0 of 199 packets missed" in verdict
     assert "meets the threshold to qualify" in verdict
@@ -64,6 +67,17 @@ def test_every_report_gives_the_one_verdict_whatever_is_selected(inbox):
     for text in texts:
         for sentence in stored["sentences"]:
             assert sentence in words(text)
+
+
+def test_a_scorecard_shows_the_verdicts_bound_and_reconciles_its_counts(inbox):
+    files = ("--scorecard=card.html", "--scorecard=card.md")
+    shown = inbox.pytest("--set=inbox", "--run=note-model-large", "-m", "lines", *files).text
+    for text in (shown, inbox.read("card.html"), inbox.read("card.md")):
+        text = words(text.replace("|", " "))
+        assert "0 of 199 0.0% (up to 1.5%)" in text
+        assert "0.0–1.9%" not in text
+        assert "In 118 packets, every line is right and none counts as referred" in text
+        assert "The key needs no person for 24 of those" in text
 
 
 def test_a_packet_that_a_review_would_give_to_a_person_counts_as_work(inbox):

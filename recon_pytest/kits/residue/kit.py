@@ -67,6 +67,7 @@ KIT = Kit(
             "tolerance-cut": "a note lowers a limit",
         },
         labels={
+            "margin": "distance from the limit",
             "HOLD_LOT": "Hold",
             "RELEASE_LOT": "Release",
             "REQUEST_RETEST": "Retest",

@@ -36,8 +36,8 @@ KIT = Kit(
             "level-certified": "a note raises a course's level",
             "level-lowered": "a note lowers a course's level",
             "note-duplicate": "a note says that the credit was already given",
-            "really-quarter": "a note says that the units are quarter units",
-            "really-semester": "a note says that the units are semester units",
+            "really-quarter": "a note says that each credit is for a short term, so worth less",
+            "really-semester": "a note says that each credit is for a full semester",
         },
         labels={
             "NOTIFY_STUDENT_OF_GAP": "Tell the student",

@@ -11,6 +11,7 @@ from ..grading.scorecard import Scorecard
 from ..grading.stats import LEAST_EVIDENCE
 from ..runs.spending import drift
 from ..sets.packet_set import PacketSet
+from ..verdict import wording
 from . import charts, measures, tables
 
 
@@ -43,6 +44,7 @@ NAMES = {
     "charts": charts,
     "measures": measures,
     "tables": tables,
+    "wording": wording,
     "drift_lines": drift_lines,
 }
 TEMPLATES = Templates([__package__], NAMES)

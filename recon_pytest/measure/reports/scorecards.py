@@ -21,6 +21,7 @@ from ..grading.stats import Rate
 from ..grading.trials import Trial
 from ..runs.spending import drift
 from ..verdict.result import Verdict
+from .measures import share
 from .tables import Table, job_tables, remarks
 
 _LINE_COLUMNS = ("packet", "line", "case", "channel", "expected", "got", "status", "harm")
@@ -180,21 +181,23 @@ def as_markdown(report: Report) -> str:
 def _markdown_card(card: Scorecard) -> list[str]:
     title = f"{card.trial.packets}: {card.trial.label}"
     lines = [f"### {for_markdown(title)}", ""]
-    lines += _markdown_rates("Measure", card.headline | card.injection)
+    measures = card.headline | card.injection
+    rows = [(name, rate, share(card, name, rate)) for name, rate in measures.items()]
+    lines += _markdown_rates("Measure", rows)
     lines += [for_markdown(" ".join(remarks(card))), ""]
     for table in job_tables(card):
         lines += _markdown_table(table)
     if card.splits:
         lines += [f"<details><summary>By {', '.join(card.splits)}</summary>", ""]
         for split, rates in card.splits.items():
-            lines += _markdown_rates(f"Right by {split}", rates)
+            rows = [(name, rate, rate.percent()) for name, rate in rates.items()]
+            lines += _markdown_rates(f"Right by {split}", rows)
         lines += ["</details>", ""]
     return lines
 
 
-def _markdown_rates(heading: str, rates: Mapping[str, Rate]) -> list[str]:
-    rows = [(name, rate, rate.percent()) for name, rate in rates.items()]
-    return _markdown_table(Table("", (heading, "Count", "Share (95% interval)"), rows))
+def _markdown_rates(heading: str, rows: Sequence[tuple[str, Rate, str]]) -> list[str]:
+    return _markdown_table(Table("", (heading, "Count", "Share (95% confidence)"), rows))
 
 
 def _markdown_table(table: Table) -> list[str]:

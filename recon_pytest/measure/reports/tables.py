@@ -3,9 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ...core.answers import READ_NOTES
 from ...core.text import counted
 from ..grading.breakdowns import Classes, FieldScore
 from ..grading.scorecard import Scorecard
+from ..runs.run import Run
 from ..verdict.wording import as_a_sentence
 
 MOST_CONFUSIONS = 10
@@ -97,7 +99,33 @@ def _ungraded_fields(card: Scorecard) -> list[str]:
     return sorted(stated - card.kit.label.model_fields.keys())
 
 
-def remarks(card: Scorecard) -> list[str]:
+def _right_but_left_to_read(card: Scorecard) -> list[str]:
+    """Return sentences on why the counts of lines can be perfect while packets go to a person."""
+    first_lines = []
+    for lines in card.by_packet.values():
+        if lines[0].action == READ_NOTES and all(line.right for line in lines):
+            first_lines.append(lines[0])
+    if not first_lines:
+        return []
+    packets = counted(len(first_lines), "packet")
+    sentences = [
+        f"In {packets}, every line is right and none counts as referred, but a person must "
+        "still read a note."
+    ]
+    other_actions = sum(line.expected_action not in (None, READ_NOTES) for line in first_lines)
+    if other_actions:
+        sentences.append(
+            f'The key needs no person for {other_actions} of those, which lowers "actions right".'
+        )
+    return sentences
+
+
+def origin_of(run: Run) -> str:
+    """Return a sentence on where a run's replies came from, in the words of its manifest."""
+    return f"Run {run.id}: {run.provenance()}."
+
+
+def remarks(card: Scorecard, with_origin: bool = True) -> list[str]:
     """Return the sentences that a reader needs beside a scorecard's numbers."""
     trial = card.trial
     run = trial.run
@@ -106,8 +134,10 @@ def remarks(card: Scorecard) -> list[str]:
     if best:
         harm = f", {best.false_clears} false clears" if card.kit.clear else ""
         sentences.append(f"Best free arm: {best.trial.arm}, {best.right} right{harm}.")
+    sentences += _right_but_left_to_read(card)
     if run:
-        sentences.append(f"Run {run.id}: {run.provenance()}.")
+        if with_origin:
+            sentences.append(origin_of(run))
         if run.manifest.prompt != trial.arm.instructions(trial.kit, trial.allowance):
             sentences.append("It is history: its prompt is not today's.")
     if trial.probe:

@@ -12,6 +12,7 @@ from ..runs.spending import drift
 from ..verdict.deciding import Verdicts
 from ..verdict.judging_sets import can_judge
 from ..verdict.result import Verdict
+from .measures import share
 from .tables import constant_remark, job_tables, key_measures, remarks, size_of
 
 WIDTH = 80
@@ -63,8 +64,8 @@ def in_full(card: Scorecard) -> list[str]:
     """Gives one whole scorecard."""
     trial = card.trial
     rates = card.headline | card.injection
-    lines = [f"{trial.packets} {trial.label}: {size_of(card)} (95% intervals)"]
-    lines += columns([(name, rate, rate.percent()) for name, rate in rates.items()], "  ")
+    lines = [f"{trial.packets} {trial.label}: {size_of(card)} (95% confidence)"]
+    lines += columns([(name, rate, share(card, name, rate)) for name, rate in rates.items()], "  ")
     for split, rates in card.splits.items():
         lines += _wrapped_rates(f"right by {split}", rates)
     for table in job_tables(card):
@@ -97,7 +98,7 @@ def measure_cells(card: Scorecard, measures: Sequence[str]) -> dict[str, object]
         else:
             cells[heading] = "-"
         if name == "right":
-            cells[""] = rate.percent()  # the interval has a column of its own, with no heading
+            cells[""] = share(card, name, rate)  # the share has a column with no heading
     if card.classes:
         cells["macro F1"] = f"{card.classes.macro_f1:.3f}"
     return cells

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ...buy.prices import Price
 from ...core.arms.registry import arms_of
 from ...core.errors import ReconError
 from ...core.shapes import INVENTED, MISSED, WRONG
 from ...core.text import counted
 from ..grading.gates import Gate
 from ..grading.scorecard import Scorecard
-from ..grading.stats import LEAST_EVIDENCE
+from ..grading.stats import LEAST_EVIDENCE, Rate
 from ..runs.spending import Cost
 from ..sets.packet_set import EVIDENCE_PLAN, PacketSet
 from ..workspace import Workspace
@@ -62,6 +63,42 @@ def _money(cost: Cost) -> str:
     return f"{shown} for {VOLUME:,} packets"
 
 
+def bound_of(rate: Rate) -> str:
+    """Return the most that a true rate may be, as every report writes it."""
+    return f"{max(rate.bound, 0.001):.1%}"  # No number of packets can show 0.0%.
+
+
+def share_right(card: Scorecard) -> str:
+    """Return the share of lines that are right, with its uncertainty in brackets.
+
+    A job with no `clear` is judged on the lower bound of this share, so that bound is shown.
+    """
+    if card.kit.clear or not card.right.total:
+        return card.right.percent()
+    return f"{card.right.share:.1%} (at least {1 - card.errors.bound:.1%})"
+
+
+def has_a_stand_in_price(card: Scorecard) -> bool:
+    """Return whether a run's cost is estimated at the price of a model that it does not name."""
+    run = card.trial.run
+    if not (run and card.cost and card.cost.estimated_on):
+        return False
+    return card.cost.estimated_on != run.manifest.model
+
+
+def unidentified_model(card: Scorecard) -> str | None:
+    """Return a warning if a run does not show which model on sale gave its replies."""
+    run = card.trial.run
+    if not (run and run.manifest.imported_from and has_a_stand_in_price(card)):
+        return None
+    if Price(run.manifest.model).known:
+        return None
+    return (
+        f"Model: the run calls it {run.manifest.model}, a name with no listed price. "
+        "Test the exact model that you would buy."
+    )
+
+
 def _right(card: Scorecard) -> str:
     noun = "field" if card.kit.extracts else "line"
     return f"{card.right.counting(noun)} right"
@@ -70,7 +107,10 @@ def _right(card: Scorecard) -> str:
 def about_the_chosen(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> list[str]:
     """Return the sentences about the run that a verdict rests on, with the answer first."""
     card = run.card
-    sentences = [_answer(run, finding, gates), _accuracy(card), _cost(run.cost)]
+    sentences = [_answer(run, finding, gates), _accuracy(card), _cost(run)]
+    warning = unidentified_model(card)
+    if warning:
+        sentences.append(warning)
     if card.kit.extracts:
         invented = card.values(INVENTED).hits
         missed = card.values(MISSED).hits
@@ -107,7 +147,10 @@ def _answer(run: Candidate, finding: Finding, gates: Sequence[Gate]) -> str:
     documents = len(run.burden)
     whole_cost = run.cost.a_packet * documents
     break_even = run.cost._replace(a_packet=whole_cost / _work_spared(run))
-    return f"Worth paying for: {run}, if a person's checking costs more than {_money(break_even)}."
+    return (
+        f"Worth paying for: {run}, at {_money(run.cost)}, "
+        f"if a person's checking costs more than {_money(break_even)}."
+    )
 
 
 def _work_spared(run: Candidate) -> int:
@@ -132,7 +175,7 @@ def _margin(run: Candidate) -> str:
 
 
 def _accuracy(card: Scorecard) -> str:
-    accuracy = f"{_right(card)}, {card.right.percent()}"
+    accuracy = f"{_right(card)}, {share_right(card)}"
     if card.classes:
         accuracy += f", with a macro F1 of {card.classes.macro_f1:.3f}"
     constant = as_a_sentence(card.constant.name)
@@ -143,24 +186,38 @@ def as_a_sentence(words: str) -> str:
     return words[0].upper() + words[1:]
 
 
-def _cost(cost: Cost | None) -> str:
+def _cost(run: Candidate) -> str:
+    cost = run.cost
     if cost is None:
         return "Cost: unknown, since it reported neither a cost nor its tokens."
     if not cost.estimated_on:
         return f"Cost: {_money(cost)}, at the rate of this run."
+    price = f"the price of {cost.estimated_on}"
+    if has_a_stand_in_price(run.card):
+        price = f"the price of a stand-in model, {cost.estimated_on}"
     return (
-        f"Cost: {_money(cost)}. That is an estimate, at the price of {cost.estimated_on}, and "
-        "leaves out reasoning."
+        f"Cost: not measured. The estimate is {_money(cost)}, at {price}. "
+        "A model that charges for thinking would cost more."
     )
 
 
 def _work(run: Candidate) -> str:
     baseline = run.hardest_baseline
     left = run.card.for_a_person.counting("packet")
-    return (
-        f"Work: it leaves {left} for a person to decide or correct. "
-        f"{as_a_sentence(baseline.name)} leaves {baseline.packets}."
-    )
+    work = f"Work: it leaves {left} for a person to decide or correct"
+    good_packets = _good_packets_left(run.card)
+    if good_packets:
+        work += f", including {good_packets} that could have passed"
+    return f"{work}. {as_a_sentence(baseline.name)} leaves {baseline.packets}."
+
+
+def _good_packets_left(card: Scorecard) -> int:
+    """Count the packets that the key clears, and that a run still leaves to a person."""
+    actions = card.kit.actions
+    if not actions:
+        return 0
+    left = [name for name, is_work in card.work.items() if is_work]
+    return sum(card.by_packet[name][0].expected_action == actions.clear for name in left)
 
 
 def _harm(card: Scorecard) -> str:
@@ -175,7 +232,7 @@ def _confidence(run: Candidate) -> str:
     packets = card.trial.packets
     if not run.risk.total:
         return "These packets give no chance of a wrong clear."
-    most = f"{max(run.risk.bound, 0.001):.1%}"  # No number of packets can show 0.0%.
+    most = bound_of(run.risk)
     if not card.misses.total:
         return f"The true rate may be up to {most}."
 
@@ -194,6 +251,8 @@ def _confidence(run: Candidate) -> str:
 def _at_its_cost(run: Candidate) -> str:
     if run.cost is None:
         return "at an unknown cost"
+    if has_a_stand_in_price(run.card):
+        return f"at {_money(run.cost)} if it had the price of {run.cost.estimated_on}"
     return f"at {_money(run.cost)}"
 
 
@@ -207,7 +266,7 @@ def beside(run: Candidate, worst_repeat: Candidate, finding: Finding) -> str:
     score = _right(run.card)
     if run.card.kit.clear:
         score += f" and {_harm(run.card)}"
-    sentence = f"Beside it: {run} has {score}, {_at_its_cost(run)}."
+    sentence = f"Also tested: {run} has {score}, {_at_its_cost(run)}."
     if worst_repeat is not run:
         sentence += f" Its repeat {worst_repeat.name} counts in its place."
     if finding.worth is Worth.NO:
