@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from starlette.responses import Response
 
 from ..core.answers import READ_NOTES
-from ..core.arms.answering import opened
+from ..core.arms.answering import open_reply
 from ..core.calls import FAILED_CALLS
 from ..core.errors import ReconError
 from ..read.sources import Found
@@ -43,7 +43,7 @@ class Progress:
             replies = [reply for reply in about_the_packet if reply.request_hash == request_hash]
             paid_for = [reply for reply in replies if reply.stop not in FAILED_CALLS]
             if paid_for:
-                self._count_reply(packet, opened(paid_for[-1]).failure)
+                self._count_reply(packet, open_reply(paid_for[-1]).failure)
                 continue
             self.can_retry = True
             if packet in log.failed:

@@ -62,6 +62,19 @@ def _slots(kit: Kit, kind: type[Amendment]) -> dict[str, Slot]:
     return slots
 
 
+def _label_of(slot: Slot) -> str:
+    """Gives the label of a field's box, such as "Limit, mg/kg, optional"."""
+    parts = [slot.name.replace("_", " ").capitalize()]
+    if slot.units:
+        first_unit = next(iter(slot.units.sizes))
+        parts.append(first_unit)
+    if slot.description:
+        parts.append(slot.description)
+    if not slot.required:
+        parts.append("optional")
+    return ", ".join(parts)
+
+
 class Matter(NamedTuple):
     """A note or a leftover, with all that its form needs."""
 
@@ -83,11 +96,10 @@ class Matter(NamedTuple):
         They come from a ruling that awaits confirmation, or else from the arm's reading. The value
         is `SET_ASIDE` if the note changes nothing, and "" if there is nothing to confirm.
         """
-        # The row is only shown, and is not stored, so it needs no name and no reason.
-        offer = confirmation(self.on_file, "", "")
-        if offer:
-            _, cells = offer
-            return cells["amendment"] or SET_ASIDE
+        # The row that would confirm a waiting ruling is only read here, so nobody signs it.
+        confirming_row = confirmation(self.on_file, by="", reason="")
+        if confirming_row:
+            return confirming_row.cells["amendment"] or SET_ASIDE
         return "" if self.outcome.status == "unread" else read_as_of(self.outcome)
 
     @property
@@ -98,6 +110,7 @@ class Matter(NamedTuple):
         if self.read_as == SET_ASIDE:
             return ["It changes nothing."]
         on_file = self.on_file
+        # The facts are only being shown, so they are not checked against the note's text.
         claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.note_without_text)
         # Writing the facts afresh gives each line by its name, even if the ruling gave its id.
         written = "; ".join(syntax.written(claim, on_file.packet) for claim in claims)
@@ -120,9 +133,7 @@ class Matter(NamedTuple):
     def _boxes(self, kind: type[Amendment], slot: Slot) -> list[Box]:
         packet = self.on_file.packet
         name = f"{kind.kind}.{slot.name}"
-        first_unit = next(iter(slot.units.sizes)) if slot.units else None
-        hints = filter(None, (first_unit, slot.description, None if slot.required else "optional"))
-        label = ", ".join([slot.name.replace("_", " ").capitalize(), *hints])
+        label = _label_of(slot)
         options = {choice: choice for choice in slot.choices}
         if slot.refers_to:
             options = {subject.id: subject.name for subject in packet.subjects(slot.refers_to)}

@@ -79,7 +79,7 @@ class Plan:
             for question, request in self.calls
         ]
 
-    def lines(self, title: str) -> list[str]:
+    def describe(self, title: str) -> list[str]:
         """Describes the plan for the user, as rows of text."""
         if self.arm.asks_a_model:
             return self._model_lines(title)

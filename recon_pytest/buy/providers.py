@@ -216,10 +216,11 @@ class OpenAI:
             cache_written=prompt.get("cache_write_tokens"),
             reasoning=(reported.get("completion_tokens_details") or {}).get("reasoning_tokens"),
         )
-        # Gemini and xAI bill thinking that `completion_tokens` leaves out. A count that included
-        # the thinking could not be smaller than the thinking, so a smaller count needs it added.
-        if usage.output is not None and (usage.reasoning or 0) > usage.output:
-            usage.output += usage.reasoning or 0
+        # Gemini and xAI bill thinking, but leave it out of `completion_tokens`. When there are more
+        # thinking tokens than output tokens, the thinking was plainly left out, so it is added.
+        thinking = usage.reasoning or 0
+        if usage.output is not None and thinking > usage.output:
+            usage.output += thinking
         # The total also reveals uncounted thinking: every token that is not input is output.
         if usage.input is not None and reported.get("total_tokens"):
             usage.output = max(usage.output or 0, int(reported["total_tokens"]) - usage.input)

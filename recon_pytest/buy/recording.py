@@ -34,6 +34,8 @@ FILE_NOT_SENT = (
     "it sends `packet.text`, which only stands for a PDF or an image, and not the file: send "
     "`packet.attachment.content`, or that of each of `packet.documents`"
 )
+# A thread that was started before the function was called belongs to no packet. So if several
+# packets are being answered at once, that thread's call cannot be attributed to any one of them.
 UNATTRIBUTED = (
     "a thread that was started earlier called a model, while several packets were being answered: "
     "give --concurrency=1"
@@ -226,10 +228,11 @@ class Recording:
             if not reply.configuration:
                 return False
             if configuration:
-                # The prompt is left out of the comparison, since the call's key already covers it.
-                prompt = {"prompt": configuration.prompt}
-                return reply.configuration.model_copy(update=prompt) == configuration
-            differences = reply.configuration.unlike(self.shelf.wanted)
+                # The call's key already covers the prompt. Both sides are given the same prompt
+                # here, so that only the other settings are compared.
+                same_prompt = {"prompt": configuration.prompt}
+                return reply.configuration.model_copy(update=same_prompt) == configuration
+            differences = reply.configuration.unmet_settings(self.shelf.wanted)
             return not differences
 
         key = self._take_key(call.identity)

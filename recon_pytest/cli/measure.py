@@ -157,10 +157,11 @@ def _say_verdicts(workspace: "Workspace", options: CompareOptions) -> None:
         raise ReconError("there is no such set with a key: `recon init` or `recon pack` makes one")
 
     priced_on = options.priced_on[0] if options.priced_on else None
-    sets.sort(key=lambda packets: not packets.has_shipped_kit)  # The user's own kits come last.
-    for packets in sets:
-        keygate.require(packets)
-        say([*verdict_lines(verdict_on(workspace, packets, priced_on)), ""])
+    of_shipped_kits = [packet_set for packet_set in sets if packet_set.has_shipped_kit]
+    of_users_kits = [packet_set for packet_set in sets if not packet_set.has_shipped_kit]
+    for packet_set in of_shipped_kits + of_users_kits:
+        keygate.require(packet_set)
+        say([*verdict_lines(verdict_on(workspace, packet_set, priced_on)), ""])
 
 
 def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
@@ -191,10 +192,10 @@ def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
 
     pairs = [Comparison(cards[0], card) for card in cards[1:]]
     if options.format is Format.table:
-        # If this set is too easy to judge a purchase, the report compares the arms again on the
-        # harder set whose name is "field". A user who chose the set gets only that set.
-        arms_to_compare_again = [] if options.set_name else names
-        say(report(selection, cards, options.stakes(), options.everything, arms_to_compare_again))
+        # After an easy set, a report can also compare the arms on a harder set. A user who named a
+        # set with --set wants only that set.
+        arms_for_a_harder_set = [] if options.set_name else names
+        say(report(selection, cards, options.stakes(), options.everything, arms_for_a_harder_set))
     elif options.format is Format.json:
         say(regressions.as_json(pairs))
     else:

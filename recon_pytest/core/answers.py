@@ -144,7 +144,7 @@ class Review(Model):
     lists: dict[str, list[str]] = Field(default_factory=dict)
     """What the kit reports about the packet as a whole, such as requirements that are open."""
     tables_alone: dict[str, str] = Field(default_factory=dict)
-    """By line id, what the tables alone would decide, where the final decision differs."""
+    """The decision without the notes, by line id, for each line whose final decision differs."""
     caveats: list[str] = Field(default_factory=list)
     doubts: tuple[str, ...] = Field(default=(), exclude=True)
     """Those of the caveats that keep the packet from clearing."""

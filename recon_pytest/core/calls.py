@@ -165,7 +165,7 @@ class Configuration(Model):
             changes.append("prompt: its text differs")
         return changes
 
-    def unlike(self, wanted: Json) -> list[str]:
+    def unmet_settings(self, wanted: Json) -> list[str]:
         """Describe each setting in `wanted` that differs from this configuration's."""
         if self.provider == NO_PROVIDER:
             return []

@@ -126,11 +126,13 @@ class Row(Sourced):
 
 @dataclass(kw_only=True)
 class Printed:
-    """The base class of a row that a kit makes in its own code, and does not declare as a `Row`.
+    """The base class of an item that is printed in a packet's text, such as one lab result.
 
-    Such a row records where it came from. If the kit's parser read the row from a packet's text,
-    `at` is the lines on which it is printed. If the kit's `build` made the row from a user's table,
-    `source` is the `Source` of the table's row.
+    A `Row` declares the columns of a user's table. A `Printed` is made by the kit's own code, and
+    records where it came from.
+
+    If the kit's parser read the item from a packet's text, `at` is the lines on which it stands. If
+    the kit's `build` made the item from a row of a user's table, `source` is that row's `Source`.
     """
 
     at: Span = NOWHERE

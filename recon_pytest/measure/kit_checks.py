@@ -122,9 +122,10 @@ def _check_templates(kit: Kit) -> None:
     for name, texts in kit.templates.items():
         if isinstance(texts, str):
             raise ValueError(f"the templates of {name!r} must be a list")
-    # Compiling a template checks it. The shipped kits have many templates, which are slow to
-    # compile. Each of those kits has `build`, so a kit with `build` is left until first use.
-    if not kit.build:
+    # Compiling the templates checks them, but is slow for a large kit, so a large kit's are
+    # checked at their first use. A kit that has `build`, as each shipped kit does, counts as large.
+    is_a_large_kit = kit.build is not None
+    if not is_a_large_kit:
         templates.templates_of(kit)
 
 

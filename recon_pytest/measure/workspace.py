@@ -145,7 +145,7 @@ class Workspace:
 
     @cached_property
     def kits_asked_for(self) -> list[str]:
-        """The shipped kits whose sets the project grades, which `shipped` lists."""
+        """The shipped kits whose sets the project asks to grade, in its pyproject.toml."""
         names = self.config.get("shipped", [])
         if not (isinstance(names, list) and all(name in shipped.KITS for name in names)):
             known = ", ".join(shipped.KITS)
@@ -229,7 +229,7 @@ class Workspace:
                 sets.append(self.existing_set(self.kit(kit_name), name))
         return sets
 
-    def home_of(self, run: str, kit: str | None = None) -> PacketSet | None:
+    def set_with_run(self, run: str, kit: str | None = None) -> PacketSet | None:
         """Gives the first set that has a run of this name."""
         for packets in self.sets(kit):
             if run in packets.run_folders():

@@ -70,8 +70,9 @@ def grader_names(item: pytest.Item, packets: PacketSet) -> list[str]:
 def _added_graders(item: pytest.Item, packets: PacketSet) -> list[str]:
     """Gives the names of the user's graders that are new, and do not replace a kit's grader.
 
-    Several kits may have a set of the same name, and the same tests then run on them all. A fixture
-    that replaces a grader of one of those kits must not count as a new grader of the others.
+    `--set=core` runs the same tests on every kit that has a set named `core`, so they all see the
+    same fixtures. A fixture that replaces a grader of `residue` is not meant as a new grader of
+    `meal`. So the graders of all the kits that have a set of this name are left out.
     """
     kits_graders: set[str] = set()
     for other in item.config.stash[SESSION].workspace.sets():

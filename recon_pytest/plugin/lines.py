@@ -19,7 +19,7 @@ from ..core.errors import ReconError
 from ..core.models import Json
 from ..core.packets import Packet, evidence, printed_rows
 from ..measure.grading import outcomes
-from ..measure.grading.outcomes import NEVER_ACCEPTED, Outcome
+from ..measure.grading.outcomes import INCONCLUSIVE_STATUSES, Outcome
 from ..measure.grading.rescoring import remembered
 from ..measure.grading.trials import Trial
 from ..measure.runs.transcripts import what_is_new
@@ -129,7 +129,7 @@ class LineCase(TrialCase):
         if outcome.right:
             return
         self.excuse = outcomes.known_reason(self.trial, outcome)
-        if not self.excuse and outcome.status not in NEVER_ACCEPTED:
+        if not self.excuse and outcome.status not in INCONCLUSIVE_STATUSES:
             self.excuse = self._why_it_is_accepted(outcome.name, outcome.wrong_answer or {})
         if self.excuse:
             pytest.xfail(self.excuse)
@@ -173,7 +173,7 @@ def _explain_lack_of_answer(case: LineCase, outcome: Outcome) -> str:
     reply = case.trial.reply(case.packet_id)
     if reply and reply.error:
         rows.append(f"error     {reply.error}")
-    elif case.trial.reruns:
+    elif case.trial.reruns_pipeline:
         # The pipeline was run again on its stored calls, so show what it now asks that is new.
         rows += what_is_new(case.trial, case.packet_id)
         rows.append(_transcript_row(case))

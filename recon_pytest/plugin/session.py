@@ -135,8 +135,9 @@ class ReconSession:
 
     @cached_property
     def _trials_and_gated(self) -> tuple[list[Trial], list[Gated]]:
-        # Unless --set names a set, a gate is judged even if its set is not selected by default.
-        return with_gates(self.selection, self.gates, on_every_set=not self.selection.set)
+        # With --set, gates judge only that set. Without it, each gate judges its own sets.
+        user_named_a_set = bool(self.selection.set)
+        return with_gates(self.selection, self.gates, on_every_set=not user_named_a_set)
 
     @property
     def trials(self) -> list[Trial]:

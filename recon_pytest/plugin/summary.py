@@ -13,7 +13,7 @@ from ..core.text import counted, for_terminal
 from ..measure.grading.outcomes import WRONG_CLEARS, Outcome
 from ..measure.grading.scorecard import Scorecard
 from ..measure.reports import scorecards, terminal
-from ..measure.runs.project_files import note_outputs
+from ..measure.runs.project_files import record_own_reports
 from ..measure.verdict.deciding import Verdicts
 from ..measure.verdict.judging_sets import can_judge
 from .keys import Tally
@@ -69,7 +69,7 @@ class Summary:
         if junit := self.config.getoption("xmlpath", None):
             reports.append(self.config.invocation_params.dir / junit)
         if reports and self.recon.kits:
-            note_outputs(self.recon.workspace.root, reports)
+            record_own_reports(self.recon.workspace.root, reports)
 
         for path in self.scorecard_paths.values():
             with files.reading(path):

@@ -255,8 +255,8 @@ class Finder:
                 origin.ignored.append(path.name)
             else:
                 unplaced.add_stray(stray_file(path), Marks(settings))
-        # All the stray files have been added. A packet that is read from text can take no more
-        # notes, so what they say about it becomes leftovers.
+        # No note can be added to a packet that is read from text. So the text of a stray file
+        # reaches such a packet as a leftover, even if recon.toml calls that file a note.
         unplaced.close(with_notes=False)
         origin.ignored += unplaced.ignored
         return [source._replace(load=partial(_load_with, source, unplaced)) for source in sources]
@@ -363,13 +363,14 @@ def _is_text(path: Path) -> bool:
 def load_file(kit: Kit, path: Path) -> Packet:
     """Read one packet from a text file, an e-mail, a PDF, an image or a folder of documents.
 
-    A PDF is normally attached whole. If the kit withholds anything, only the PDF's text is taken,
-    so that the withheld parts can be cut out.
+    A PDF is normally attached whole. But a kit may withhold some sections, which no model may see.
+    For such a kit only the PDF's text is taken, so that those sections can be cut out.
     """
     suffix = path.suffix.lower()
     if is_of_documents(path):
         return read_documents(kit, path)
-    if is_attachment(path) and not (kit.withheld and suffix == ".pdf"):
+    must_be_read_as_text = suffix == ".pdf" and bool(kit.withheld)
+    if is_attachment(path) and not must_be_read_as_text:
         return attached(kit, path, files.packet_name(path))
     if suffix in (".eml", ".pdf"):
         text, unread = letters.read_letter(path)

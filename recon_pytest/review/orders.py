@@ -33,7 +33,7 @@ def orders_for(
         plan, orders_of_kit = _plan(reviewer, questions_of_kit, budget.settings)
         plans.append(plan)
         orders += orders_of_kit
-        lines += plan.lines(f"{kit.name} {plan.arm}")
+        lines += plan.describe(f"{kit.name} {plan.arm}")
     reused = sum(len(plan.reused) for plan in plans)
     if reused:
         verb = "has" if reused == 1 else "have"

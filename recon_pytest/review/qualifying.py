@@ -131,7 +131,9 @@ class Assessment:
         packets = self.packets
         manifest = self.run.manifest
         # A pipeline qualifies on what it answers today, and not on what it answered then.
-        trial = Trial(packets, self.arm, self.run.id, self.run, reruns=self.arm.is_a_pipeline)
+        trial = Trial(
+            packets, self.arm, self.run.id, self.run, reruns_pipeline=self.arm.is_a_pipeline
+        )
         for name in packets.keys:
             if name not in manifest.scope:
                 continue

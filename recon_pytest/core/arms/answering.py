@@ -25,7 +25,7 @@ class OpenedReply(NamedTuple):
     """A code such as "truncated", if the reply cannot be used."""
 
 
-def opened(reply: Reply | None) -> OpenedReply:
+def open_reply(reply: Reply | None) -> OpenedReply:
     """Reads the JSON in a reply, or says why it cannot. Having no reply at all is no failure."""
     if reply is None:
         return OpenedReply()
@@ -75,7 +75,7 @@ class Question:
 
     @cached_property
     def _opened_reply(self) -> OpenedReply:
-        return opened(self.reply)
+        return open_reply(self.reply)
 
     @cached_property
     def answered(self) -> Answered:

@@ -26,6 +26,10 @@ class Answered(NamedTuple):
     review: Review | None = None
     """The arm's own lines, if it does not leave the deciding to the rules."""
 
+    @property
+    def has_decided_lines(self) -> bool:
+        return self.review is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Answerer:

@@ -18,6 +18,9 @@ TextRow = tuple[int, str]
 
 _BEFORE_THE_FIRST_ROW: TextRow = (0, "")
 
+_WRAPPING_FIELD = "content"
+"""The only field of a block whose value may go on over several rows: a filed document's text."""
+
 MAX_NOTES = 200
 MAX_NOTE_CHARS = 10_000
 MAX_NOTE_LINES = 500
@@ -110,6 +113,7 @@ class Document:
         """Return the rows under a heading, or refuse the packet if it lacks the heading."""
         if heading not in self.sections:
             last_number, _ = self.last_row
+            # The text was cut off at its first withheld section, which no model may see.
             raise InputError(
                 f"section {heading!r} is missing: is the file cut off? It must come before any "
                 "withheld section. If it is empty, keep its heading",
@@ -215,8 +219,8 @@ class Document:
         for number, text in rows:
             labelled = layout.pattern.match(text)
             if not labelled:
-                # Only a record's content is long enough to wrap.
-                is_wrapped = name == "content" and self.indent(number) > self.indent(label_number)
+                may_wrap = name == _WRAPPING_FIELD
+                is_wrapped = may_wrap and self.indent(number) > self.indent(label_number)
                 if not is_wrapped:
                     raise unreadable((number, text), f"{owner} has no such field")
                 fields[name] += f" {text}"

@@ -70,7 +70,9 @@ def kind_named(kit: Kit, name: object) -> type[Amendment]:
     raise ValueError(f"unknown amendment {str(name)[:60]!r}; known: {', '.join(kit.kinds)}")
 
 
-def built(kit: Kit, kind: type[Amendment], fields: Json, note: Note, packet: Packet) -> Amendment:
+def build_amendment(
+    kit: Kit, kind: type[Amendment], fields: Json, note: Note, packet: Packet
+) -> Amendment:
     """Builds an amendment from its fields. Raises ValueError unless it can apply to the packet.
 
     The claims of a template, of a model and of a person all pass through this function.
@@ -143,9 +145,10 @@ class Checker:
 
     def _unambiguous(self, kind: type[Amendment], fields: Json) -> Amendment:
         """Builds the amendment, unless another reading of its dates would change an answer."""
-        amendment = built(self.kit, kind, fields, self.note, self.packet)
+        amendment = build_amendment(self.kit, kind, fields, self.note, self.packet)
         for name, day in self._other_days:
-            other = built(self.kit, kind, fields | {name: day.isoformat()}, self.note, self.packet)
+            with_other_day = fields | {name: day.isoformat()}
+            other = build_amendment(self.kit, kind, with_other_day, self.note, self.packet)
             if self._effect([other]) != self._effect([amendment]):
                 raise ValueError(f"its date could also be {day}, which gives another answer")
         return amendment
@@ -160,9 +163,10 @@ class Checker:
         fields["value"] = self._corrected_value(premise.slot, stated.get("value"))
 
         correction = self._unambiguous(Correction, fields)
-        # If a new name changes no answer, the rules may simply not read that field. So the
-        # correction is not taken as harmless, and the caller makes it a concern.
-        if self._is_only_a_name(premise.slot) and self._effect([correction]) == self._effect([]):
+        # Some premises are free text, such as a sample's name. If correcting such a premise changes
+        # no answer, the rules may simply not read it. So the correction is not taken as harmless,
+        # and the caller makes it a concern.
+        if self._is_free_text(premise.slot) and self._effect([correction]) == self._effect([]):
             raise ValueError("nothing shows that the rules read it")
         return correction
 
@@ -183,14 +187,15 @@ class Checker:
             number_slot = replace(value_slot, type=Decimal, units=premise_slot.units)
             amount = self._quoted(number_slot, claimed | {"value": digits, "unit": unit})
             if premise_slot.units:
-                return sign + as_cell(amount)  # The amount is now in the premise's first unit.
-            return sign + as_cell(amount) + unit
+                # The amount has been converted to the unit that a bare number has in this premise.
+                return sign + as_cell(amount)
+            return sign + as_cell(amount) + unit  # Nothing was converted, so the unit must stay.
 
         value_type = date if premise_slot.type is date else str
         self._quoted(replace(value_slot, type=value_type), claimed | {"value": text})
         return text
 
-    def _is_only_a_name(self, premise_slot: Slot) -> bool:
+    def _is_free_text(self, premise_slot: Slot) -> bool:
         """Whether a premise is free text that is not used to look up rows in a shared table.
 
         A sample's name is such a premise.
@@ -215,7 +220,7 @@ class Checker:
         stated_lines = stated.get("lines") or stated.get("line") or []
         try:
             lines = self._field(slots_of(Concern)["lines"], stated_lines)
-            return built(self.kit, Concern, {"lines": lines}, self.note, self.packet)
+            return build_amendment(self.kit, Concern, {"lines": lines}, self.note, self.packet)
         except ValueError:
             return Concern(note=self.note.number)
 

@@ -13,7 +13,7 @@ from ..note import Note
 from ..packets import Packet, Subject
 from ..slots import Slot, slots_of
 from ..values import squashed
-from .checks import built, kind_named, subject_named
+from .checks import build_amendment, kind_named, subject_named
 from .quotes import NUMBER, folded, possible_values, scale_of, unit_pattern
 
 
@@ -139,7 +139,7 @@ def from_fields(
     if kind is AddedRow:
         cells = dict(typed)
         table = cells.pop("table", kit.declared.lines)
-        return built(kit, kind, {"table": table, "cells": cells}, note, packet)
+        return build_amendment(kit, kind, {"table": table, "cells": cells}, note, packet)
 
     names = names or {}
     slots = slots_of(kind)
@@ -152,7 +152,7 @@ def from_fields(
             fields[name] = [_read(slot, part, packet, note, names) for part in text.split("+")]
         else:
             fields[name] = _read(slot, text, packet, note, names)
-    return built(kit, kind, fields, note, packet)
+    return build_amendment(kit, kind, fields, note, packet)
 
 
 def _read(slot: Slot, text: str, packet: Packet, note: Note, names: Mapping[str, str]) -> object:

@@ -18,7 +18,7 @@ from ..models import Json
 from ..note import Note
 from ..packets import Packet
 from ..slots import Slot, slots_of
-from .checks import Checker, built, kind_named
+from .checks import Checker, build_amendment, kind_named
 from .premises import premise_named
 from .quotes import NUMBER, folded, unit_pattern
 from .readings import Reading
@@ -159,7 +159,7 @@ class Template:
             given = by_field.get(name)
             if given:
                 fields[name] = given if slot.many else given[0]
-        amendment = built(self.kit, self.kind, fields, checker.note, checker.packet)
+        amendment = build_amendment(self.kit, self.kind, fields, checker.note, checker.packet)
         return Reading([amendment], "template")
 
     def _slot_values(self, texts: Sequence[str], checker: Checker) -> Json:

@@ -99,8 +99,9 @@ class Result(Printed):
     accredited: bool | None = None
     assessment: str | None = None
     sampled: date | None = None
+    """The day on which the sample was taken. It is given only if the lot has several samples."""
     sample: str | None = None
-    """This and `sampled` are given only if the lot has several samples."""
+    """The sample's name. It is given only if the lot has several samples."""
 
     @property
     def name(self) -> str:
@@ -259,6 +260,10 @@ class Lot(Packet):
         return subjects
 
     def words(self) -> dict[str, list[str]]:
+        """Returns the texts that may fill each slot of a note's template, such as `{market}`.
+
+        The slot `{printed}` takes any concentration that the lot's results show.
+        """
         printed = []
         for result in self.results:
             if result.concentration.value is not None:
@@ -294,6 +299,7 @@ class Lot(Packet):
         if field == "accredited":
             return self._with_results_changed(line, accredited=value)
         if field == "loq":
+            # Unlike the other values, an LOQ comes as a `Quantity`, which has a number and a unit.
             return self._with_results_changed(line, loq=value.figure)
         return None
 
@@ -367,10 +373,11 @@ class Lot(Packet):
         return rows
 
     def _spray_rows(self) -> list[dict[str, object]]:
-        """Returns the spray records as rows of a table, in a form that keeps every decision.
+        """Returns the spray records as rows of a table.
 
-        A table of sprays is always read as the complete log, to which stricter rules apply. So the
-        records of a lot without `all_sprays` are adjusted.
+        A table of sprays is always read as the complete log, to which stricter rules apply. If this
+        lot's records are not the complete log (`all_sprays` is False), those rules could change its
+        decisions. To prevent that, one kind of spray is left out, and another gets an interval.
         """
         rows: list[dict[str, object]] = []
         for record in self.records:

@@ -22,6 +22,8 @@ class Articulation(Amendment):
 
     course: Ref[Course]
     target: str = Field(description="its code")
+    # A model gives this field as a quote and a value. The description, which is part of its prompt,
+    # tells it to write the value as a term.
     effective: Quoted[str] | None = Field(
         default=None, description='valued as a term such as "Fall 2025"'
     )
@@ -55,8 +57,8 @@ class Articulation(Amendment):
             return None
         start = term_or_day(self.effective)
         if isinstance(start, Term):
-            # Winter and spring both start in January, and winter must sort first. So the number of
-            # the term's last month serves as the day: winter is 3 January, and spring 6 January.
+            # The date is only a sort key, so its day is free to break ties. Winter and spring both
+            # start in January, and the term that ends first must sort first.
             tie_breaker = start.last_month
             return date(start.year, start.first_month, day=tie_breaker)
         return start

@@ -207,13 +207,15 @@ class Evaluator:
                 finding = f"its sequence already satisfied {rival.requirement}"
                 why_unusable = Objection(DUPLICATE, finding)
                 continue
-            why_it_fell_short = self._try_to_take(option, requirement)
-            if why_it_fell_short is None:
+            objection = self._take_or_object(option, requirement)
+            was_taken = objection is None
+            if was_taken:
                 return None
+            why_it_fell_short = objection
         # An equivalency that could be used, and fell short, tells the student more.
         return why_it_fell_short or why_unusable
 
-    def _try_to_take(self, option: Option, requirement: Requirement) -> Objection | None:
+    def _take_or_object(self, option: Option, requirement: Requirement) -> Objection | None:
         """Takes an option, with any others that it needs, or else says why it falls short."""
         catalog = self.catalog
         unfit = catalog.why_unfit(requirement, option.equivalency, option.lines)
@@ -355,13 +357,16 @@ class Evaluator:
 
     def _earlier_attempt(self, line: Application) -> Objection:
         """Decides a line whose course was taken again later."""
-        latest = self.catalog.superseded[line.id]
-        finding = f"the attempt of {self.catalog.term(latest[0])} counts in its place"
+        # An attempt has a line for each requirement that it is proposed for. Those lines have the
+        # same course, so the first can stand for the attempt.
+        latest_lines = self.catalog.superseded[line.id]
+        latest_attempt = latest_lines[0]
+        finding = f"the attempt of {self.catalog.term(latest_attempt)} counts in its place"
         if line.is_to_be_matched:
             return Objection(LEFT_OVER, finding)
         # The student has lost nothing if the latest attempt goes to the same requirement.
-        latest_serves = [attempt.requirement for attempt in latest]
-        latest_serves += self._requirements_met_by(latest[0])
+        latest_serves = [later.requirement for later in latest_lines]
+        latest_serves += self._requirements_met_by(latest_attempt)
         if line.requirement in latest_serves:
             return Objection(LEFT_OVER, finding)
         return Objection(DUPLICATE, finding)

@@ -16,7 +16,7 @@ W = TypeVar("W", bound=Writer)
 
 DEFAULT_SEED = 2026
 
-# How a case's lines are decided, from the worst to the best.
+# The severities of a case, which say how its lines are decided. A lower number is worse.
 HELD = 0
 INSUFFICIENT = 1
 CLEAR = 2
@@ -30,7 +30,10 @@ class Planted(NamedTuple):
     lines: list[dict[str, Any]]
     notes: list[dict[str, Any]]
     filing: Any = None
-    """The packet's entry in the kit's register, if the kit has a register."""
+    """The facts about the packet that go into the kit's register, if the kit has one.
+
+    A register is a file that is kept beside the packets, such as the meal kit's list of sites.
+    """
 
 
 class Case(NamedTuple):
@@ -39,6 +42,9 @@ class Case(NamedTuple):
     build: Callable[[Any], object]
     severity: int
     lines: int = 1
+
+    def is_worse_than(self, severity: int) -> bool:
+        return self.severity < severity  # HELD is the lowest number, and CLEAR the highest.
 
 
 @dataclass(frozen=True)
@@ -90,7 +96,7 @@ class _Seat:
     """The cases that it has been dealt. The worst case comes first."""
 
     def can_take(self, case: Case) -> bool:
-        return case.severity >= self.severity and case.lines <= self.room
+        return case.lines <= self.room and not case.is_worse_than(self.severity)
 
     def lacks_its_worst_case(self) -> bool:
         """Whether the packet has no case yet of the severity that its worst line must have."""

@@ -13,14 +13,14 @@ from ..sets import keygate
 from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
 from .gates import Gate
-from .outcomes import NEVER_ACCEPTED, Outcome
+from .outcomes import INCONCLUSIVE_STATUSES, Outcome
 from .rescoring import graded
 from .scorecard import Scorecard
 from .selection import Selection
 from .trials import Trial, label_of
 
 Grade = Callable[[Trial], list[Outcome]]
-_UNANSWERED = (*NEVER_ACCEPTED, *FAILED_CALLS)
+_UNANSWERED = (*INCONCLUSIVE_STATUSES, *FAILED_CALLS)
 
 
 @dataclass(eq=False)

@@ -24,7 +24,7 @@ VALUE_HARMS = {result: f"{result} value" for result in (INVENTED, WRONG, MISSED)
 """What is wrong with an extracted field, with the most harmful first."""
 WRONG_CLEARS = (FALSE_CLEAR, UNSUPPORTED_CLEAR)
 CRASHED = "crashed"
-NEVER_ACCEPTED = (NOT_BOUGHT, NOT_RECORDABLE, STALE, CRASHED)
+INCONCLUSIVE_STATUSES = (NOT_BOUGHT, NOT_RECORDABLE, STALE, CRASHED)
 """The statuses that say nothing about the arm, so that no user can accept them as expected."""
 INVENTED_LINE = {"status": "invented"}
 """What is stored as the wrong answer for a line that a reply made up."""
@@ -380,7 +380,7 @@ def known_reason(trial: Trial, outcome: Outcome) -> str | None:
 
     Accepted wrong answers and gates can also excuse a line, but are not looked at here.
     """
-    if outcome.status in NEVER_ACCEPTED:
+    if outcome.status in INCONCLUSIVE_STATUSES:
         return None
     if outcome.xfail:
         return outcome.xfail

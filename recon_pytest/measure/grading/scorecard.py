@@ -21,7 +21,7 @@ from .breakdowns import Classes, FieldScore, field_scores
 from .outcomes import (
     FALSE_CLEAR,
     FALSE_HOLD,
-    NEVER_ACCEPTED,
+    INCONCLUSIVE_STATUSES,
     UNSUPPORTED_CLEAR,
     WRONG_CLEARS,
     Outcome,
@@ -49,7 +49,7 @@ class Scorecard:
         """A digest of each packet's content. Packets that have the same digest are copies."""
         self.scored = [line for line in outcomes if line.status != NOT_BOUGHT]
         """All the lines, except those that were never bought, as when a cap stopped the run."""
-        self.asked = [line for line in outcomes if line.status not in NEVER_ACCEPTED]
+        self.asked = [line for line in self.scored if line.status not in INCONCLUSIVE_STATUSES]
         """The `scored` lines, less those that are stale, crashed or could not be recorded.
 
         Only these lines say anything about the arm, so only these can show that it is safe.
@@ -149,8 +149,9 @@ class Scorecard:
         """Precision and recall for each decision, if the job is only to choose a decision."""
         # A kit such as `residue`, which parses a packet into lines and clears or holds each, is
         # measured by its harms and its cases instead.
-        checks_parsed_lines = self.kit.clear and self.kit.knows_its_lines
-        if self.kit.extracts or checks_parsed_lines or not self.scored:
+        can_clear_a_line = bool(self.kit.clear)
+        is_measured_by_harms = can_clear_a_line and self.kit.knows_its_lines
+        if self.kit.extracts or is_measured_by_harms or not self.scored:
             return None
         return Classes(self.scored)
 
@@ -230,7 +231,7 @@ class Scorecard:
         packets = []
         for lines in self.by_packet.values():
             first = lines[0]
-            if first.expected_action and first.status not in NEVER_ACCEPTED:
+            if first.expected_action and first.status not in INCONCLUSIVE_STATUSES:
                 packets.append(first)
         return packets
 
@@ -316,7 +317,7 @@ class Scorecard:
         """The cost and latency of each packet's reply. Calls that failed are left out."""
         if not self.trial.run:
             return {}
-        if not self.trial.reruns:
+        if not self.trial.reruns_pipeline:
             stored = self.trial.run.store.charges()
             return {name: stored[name] for name in self.by_packet if name in stored}
         # A pipeline is charged for the calls that today's code makes.
@@ -410,7 +411,9 @@ class Scorecard:
             rates["invented lines"] = self.invented_lines
         # `Answer.citations` gives nothing, so a kit's answers can cite only if they override it.
         can_cite = self.kit.answer.citations is not Answer.citations
-        if can_cite and (self.trial.arm.recorded or self.trial.probe):
+        # The rate is shown where an invention is likely: from a model, or under a planted sentence.
+        may_invent = self.trial.arm.recorded or self.trial.probe
+        if can_cite and may_invent:
             rates["invented citations"] = self.rate(
                 self.outcomes, lambda line: line.invents_a_citation
             )

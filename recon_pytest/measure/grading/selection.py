@@ -110,7 +110,7 @@ class Selection:
         for packets in sets:
             known += sorted(packets.run_folders())
         for name in self.runs:
-            if name not in known and (its_set := self.workspace.home_of(name)):
+            if name not in known and (its_set := self.workspace.set_with_run(name)):
                 raise ReconError(f"run {name} is on {its_set}: add --set={its_set.name}")
         _require("run", self.runs, known)
 
@@ -133,7 +133,7 @@ class Selection:
         if self.models and run.manifest.model not in self.models:
             # The run has none of the models, so any of them serves to describe the difference.
             wanted["model"] = self.models[0]
-        return run.manifest.unlike(wanted)
+        return run.manifest.unmet_settings(wanted)
 
     def _trials_on(self, packets: PacketSet) -> list[Trial]:
         kit = packets.kit
@@ -231,14 +231,14 @@ class Selection:
         if trial.model:
             wanted["model"] = trial.model
         candidates = self._runs_of_the_arm(trial, prefers_whole)
-        fitting = [run for run in candidates if not run.manifest.unlike(wanted)]
+        fitting = [run for run in candidates if not run.manifest.unmet_settings(wanted)]
 
         has_only_other_settings = candidates and not fitting
         if trial.arm.is_a_pipeline and not has_only_other_settings:
             # A pipeline is never stale, since today's code is run again on the stored calls. If it
             # makes no calls, it does not even need a run.
             trial.run = fitting[0] if fitting else None
-            trial.reruns = True
+            trial.reruns_pipeline = True
             trial.borrows = True
             return
         if not candidates:
@@ -280,7 +280,7 @@ class Selection:
         trial = Trial(
             packets, arm, label_of(run), run, self._probe(kit, manifest.inject), allowance
         )
-        trial.reruns = arm.is_a_pipeline and not _is_outdated(packets, arm, run)
+        trial.reruns_pipeline = arm.is_a_pipeline and not _is_outdated(packets, arm, run)
         trial.borrows = borrows
 
         if manifest.inject and not trial.probe:
@@ -302,7 +302,7 @@ class Selection:
         run_id = name.partition(":")[2]
         if run_id in runs and name == label_of(runs[run_id]):
             name = run_id
-        if name not in runs and (home := self.workspace.home_of(name, packets.kit.name)):
+        if name not in runs and (home := self.workspace.set_with_run(name, packets.kit.name)):
             raise ReconError(
                 f"run {name} is on {home.name}, whose packets and key differ from {packets.name}'s"
             )
@@ -313,7 +313,7 @@ class Selection:
             trial = self.of_run(packets, runs[name])
             # A pipeline's run is graded on the answers that it gave when it was bought. If today's
             # code answered for a baseline too, no edit would ever show as a change.
-            trial.reruns = False
+            trial.reruns_pipeline = False
         if trial.problem:
             raise ReconError(trial.problem)
         return trial
@@ -324,8 +324,8 @@ class Selection:
 
 def _no_run_matches(trial: Trial, runs: Sequence[Run], wanted: Json) -> ReconError:
     """Gives the error that says what has changed since the run that is nearest to `wanted`."""
-    nearest = min(runs, key=lambda run: len(run.manifest.unlike(wanted)))
-    changes = nearest.manifest.unlike(wanted)
+    nearest = min(runs, key=lambda run: len(run.manifest.unmet_settings(wanted)))
+    changes = nearest.manifest.unmet_settings(wanted)
     if not trial.arm.is_a_pipeline:
         changes += changes_since(trial, nearest)
     lines = [

@@ -67,7 +67,7 @@ class Trial:
     """The model that was asked for, where a command names several."""
     repeat: int = 0
     """Which repeat this is, from 1, if a command buys the same run several times. Otherwise 0."""
-    reruns: bool = False
+    reruns_pipeline: bool = False
     """Whether the pipeline's code is run again on the stored calls, to get today's answers.
 
     Otherwise the answers that were stored with the run are graded.
@@ -85,7 +85,8 @@ class Trial:
     @property
     def title(self) -> str:
         """The label or, for a function's stored answers, the arm with its version and its run."""
-        if self.run and self.run.manifest.version and self.arm.function and not self.reruns:
+        grades_stored_answers = self.arm.function and not self.reruns_pipeline
+        if grades_stored_answers and self.run and self.run.manifest.version:
             return f"{self.arm.name} version {self.run.manifest.version} ({self.run.id})"
         return self.label
 
@@ -102,9 +103,9 @@ class Trial:
         stores = [self.run.store, *self._borrowed_stores] if self.run else []
         stamps = tuple((store.folder, store.stamp()) for store in stores)
         # A run fixes the model. Without a run, only a pipeline's answers may depend on the model.
-        model = self.model if self.reruns and not self.run else None
+        model = self.model if self.reruns_pipeline and not self.run else None
         probe_name = self.probe.name if self.probe else None
-        cache_key = (self.arm, probe_name, self.allowance, self.reruns, model, stamps)
+        cache_key = (self.arm, probe_name, self.allowance, self.reruns_pipeline, model, stamps)
         cache: TrialCache = self.packets.trial_caches.setdefault(cache_key, TrialCache())
         return cache
 
@@ -112,7 +113,7 @@ class Trial:
         """Gives the ids of the packets that the trial is graded on."""
         if not self.run:
             return list(self.packets.keys)
-        if self.reruns and self.run.manifest.is_of_the_whole_set:
+        if self.reruns_pipeline and self.run.manifest.is_of_the_whole_set:
             # The pipeline is also run on any packet that was added to the set after the run.
             return list(self.packets.keys)
         return [name for name in self.packets.keys if name in self.run.manifest.scope]
@@ -156,7 +157,7 @@ class Trial:
     def _review(self, packet: Packet) -> Review:
         reply = None
         failure = None
-        if self.reruns:
+        if self.reruns_pipeline:
             reply = self.reply(packet.id)
             failure = None if reply else NOT_BOUGHT
         elif self.arm.recorded:
@@ -173,7 +174,7 @@ class Trial:
 
     def reply(self, name: str) -> Reply | None:
         """Gives the reply to the named packet, or None if it needs a call that was not bought."""
-        if not self.reruns:
+        if not self.reruns_pipeline:
             return self.run.reply(name) if self.run else None
         if name not in self.cache.replies_today:
             self.cache.replies_today[name] = self.run_pipeline(name).reply
@@ -201,7 +202,7 @@ class Trial:
 
     @cached_property
     def _borrowed_stores(self) -> list[Store]:
-        if not (self.run and self.borrows and self.reruns):
+        if not (self.run and self.borrows and self.reruns_pipeline):
             return []
         others = [run for run in reversed(runs_of(self.packets)) if run.id != self.run.id]
         return [run.store for run in others if run.is_like(self.run.manifest)]
@@ -222,7 +223,7 @@ class Trial:
         vars(self).pop("cache", None)
         if not (self.arm.is_a_pipeline and self.run):
             return
-        self.reruns = True
+        self.reruns_pipeline = True
         self._last = None
         # A packet that failed is not run again, since the pipeline may have hung on it.
         for name in self.run.unanswered():

@@ -14,7 +14,7 @@ from ...core.kit import Kit
 from ...core.models import Json
 from ...core.note import Note
 from ...core.notes import templates
-from ...core.notes.checks import Checker, built, kind_named, subject_named
+from ...core.notes.checks import Checker, build_amendment, kind_named, subject_named
 from ...core.notes.readings import Reading
 from ...core.packets import Packet
 from ...core.slots import Slot, slots_of
@@ -58,7 +58,7 @@ def _read_label(kit: Kit, packet: Packet, note: Note, reply: Json) -> Reading:
         if issubclass(kind, Aside | Instruction):
             return Reading([kind(note=note.number)], "model")
         fields = _settled_fields(kit, kind, label, checker)
-        return Reading([built(kit, kind, fields, note, packet)], "model")
+        return Reading([build_amendment(kit, kind, fields, note, packet)], "model")
     except (ValueError, ArithmeticError):
         return Reading(unread="its stored label does not settle what it claims")
 

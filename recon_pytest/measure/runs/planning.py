@@ -95,7 +95,7 @@ class PlannedRun:
 
         Stored answers are never replaced, so an edit that changes one needs a new run.
         """
-        today = replace(self.trial, run=run, reruns=True, borrows=False)
+        today = replace(self.trial, run=run, reruns_pipeline=True, borrows=False)
         for name in self.scope:
             then = run.reply(name)
             if then and then.stop not in FAILED_CALLS:
@@ -163,7 +163,7 @@ class PlannedRun:
             title += f", resuming {self.run.id}"
         elif self.run:
             title += f", already answered by {self.run.id}"
-        lines = self.plan.lines(title)
+        lines = self.plan.describe(title)
         if reused := self.plan.reused:
             sources = ", ".join(sorted({str(reply.reused_from) for reply in reused}))
             lines.append(f"  {counted(len(reused), 'packet')} reuse the replies of {sources}")

@@ -27,7 +27,7 @@ Ignored = list[tuple[Path, "GitIgnoreSpec"]]
 """The patterns of each .gitignore above a folder, with the folder that they are relative to."""
 
 
-def note_outputs(root: Path, paths: Sequence[Path]) -> None:
+def record_own_reports(root: Path, paths: Sequence[Path]) -> None:
     """Records that this tool wrote these reports, so that they never make a run stale."""
     resolved = [path.resolve() for path in paths]
     inside = [path for path in resolved if path.is_relative_to(root.resolve())]
@@ -112,7 +112,7 @@ def _digests(root: Path, depends: Sequence[str], outputs: set[str]) -> dict[str,
     return digests
 
 
-def write_record(root: Path, depends: Sequence[str], record_file: Path) -> None:
+def record_digests(root: Path, depends: Sequence[str], record_file: Path) -> None:
     """Records the files as they are before a function is first called."""
     outputs = _outputs(root)
     record = {
@@ -131,7 +131,7 @@ def check_patterns(root: Path, depends: Sequence[str]) -> None:
             raise ReconError(f"`depends` has {pattern!r}, which matches no file under {root}")
 
 
-def add_what_was_written(root: Path, record_file: Path) -> None:
+def record_files_the_function_wrote(root: Path, record_file: Path) -> None:
     """Adds to the record the files that the function itself wrote, such as a log.
 
     A file counts as written by the function if it appeared while this run, or another run on the

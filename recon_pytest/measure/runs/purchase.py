@@ -22,7 +22,7 @@ from ..workspace import check_name
 from . import project_files
 from .early_stops import Thresholds, Watch
 from .planning import PlannedRun
-from .run import MANIFEST_FORMAT, OF_A_FUNCTION, Run, open_run
+from .run import FUNCTION_ORIGIN, MANIFEST_FORMAT, Run, open_run
 
 
 class Purchase(ExitStack):
@@ -127,8 +127,10 @@ class Purchase(ExitStack):
         if run.manifest_file.exists():
             raise ReconError(f"another process has just made run {name}: repeat the command")
         with files.reading(run.manifest_file):
-            if planned.configuration.origin == OF_A_FUNCTION:
-                project_files.write_record(root, trial.arm.depends, run.files_record)
+            if planned.configuration.origin == FUNCTION_ORIGIN:
+                # A function's stored answers go stale when the project's files change, so the
+                # run records what those files are now.
+                project_files.record_digests(root, trial.arm.depends, run.files_record)
             run.write_manifest(planned.manifest(name, now.isoformat(timespec="microseconds")))
             if planned.plan.reused:
                 run.save(*planned.plan.reused)
@@ -162,7 +164,7 @@ class Purchase(ExitStack):
             planned.trial.replay_what_was_bought()
             if planned.run and planned.plan.calls and planned.run.files_record.exists():
                 root = planned.trial.packets.root
-                project_files.add_what_was_written(root, planned.run.files_record)
+                project_files.record_files_the_function_wrote(root, planned.run.files_record)
         if reason and self._lacking():
             return self._how_to_resume(reason)
         return None
@@ -174,7 +176,7 @@ class Purchase(ExitStack):
     def _how_to_resume(self, reason: str) -> str:
         calls = 0
         for planned in self.planned:
-            calls += sum(asked.request is not None for asked in planned.scope.values())
+            calls += sum(packet.needs_a_call for packet in planned.scope.values())
         how = "when that is put right"
         if isinstance(self.budget.stopped, CapError):
             how = "with a higher cap, since what is spent still counts"

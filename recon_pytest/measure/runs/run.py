@@ -19,7 +19,7 @@ from . import migrations, project_files
 MANIFEST = "manifest.json"
 MANIFEST_FORMAT: Final = 3
 """The format in which this release writes a manifest."""
-OF_A_FUNCTION = "a function"
+FUNCTION_ORIGIN = "a function"
 """The `origin` of a run that stores the answers of a user's function."""
 
 
@@ -31,6 +31,10 @@ class Asked:
     """A digest of the packet's text."""
     request: str | None
     """A digest of the request, or None if the packet needs no call."""
+
+    @property
+    def needs_a_call(self) -> bool:
+        return self.request is not None
 
 
 class Manifest(Configuration):
@@ -83,7 +87,7 @@ class Run:
 
         The list is empty for any other kind of run.
         """
-        if self.manifest.origin != OF_A_FUNCTION:
+        if self.manifest.origin != FUNCTION_ORIGIN:
             return []
         root = self.folder.parents[4]  # of snapshots/runs/KIT/SET/RUN
         return project_files.changes_since(root, self.files_record)

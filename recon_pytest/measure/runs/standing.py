@@ -47,7 +47,7 @@ def standing_of(trial: Trial) -> Standing:
     """Works out a trial's standing. A free arm has no run, and is always current and whole."""
     scope = trial.scope()
     left_out = len(trial.packets.keys) - len(scope)
-    if trial.reruns:
+    if trial.reruns_pipeline:
         # Today's code is run again on the stored calls, so the answers cannot be stale.
         replies = map(trial.reply, scope)
         unanswered = sum(reply is None or reply.stop in FAILED_CALLS for reply in replies)
@@ -76,6 +76,8 @@ def edits_since(trial: Trial, run: Run) -> list[str]:
     """Says how a user's function may differ from the one that gave the run's answers."""
     arm = trial.arm
     if arm.is_a_pipeline:
+        # A pipeline is normally run again, and is then current. This is about the answers that were
+        # stored with its run, and a pipeline has no version to show that they still hold.
         return ["these are the answers that the pipeline gave then, and it may have been edited"]
     edits = []
     if run.manifest.version != arm.version:
@@ -126,13 +128,16 @@ def repeats_of(trial: Trial) -> Iterator[Run]:
 
 
 def _has_other_replies(run: Run, trial: Trial) -> bool:
-    """Whether the run has another reply than the trial's to a call that today's pipeline makes."""
-    # Each pair is a call's key, and the id of the run that bought the reply that the trial uses.
-    used = trial.calls_used() if trial.reruns else set()
-    for key, _ in used:
+    """Whether the run answers any of the trial's calls with a reply that the trial does not use.
+
+    Runs may share replies, so a reply is known by its call's key and by the run that bought it.
+    """
+    replies_used = trial.calls_used() if trial.reruns_pipeline else set()
+    call_keys = {key for key, _ in replies_used}
+    for key in call_keys:
         for reply in run.store.calls(key):
             bought_by = reply.reused_from or run.id
-            if (key, bought_by) not in used:
+            if (key, bought_by) not in replies_used:
                 return True
     return False
 

@@ -15,7 +15,7 @@ MOST_CHANGES = 10
 def transcript(trial: Trial, packet_id: str) -> list[ShownCall]:
     """Gives the arm's calls, and then its answer."""
     run = trial.run
-    if trial.reruns:
+    if trial.reruns_pipeline:
         reply, calls, _ = trial.run_pipeline(packet_id)
         answers = [reply]
     elif run:

@@ -12,7 +12,7 @@ from ...core.layout.packets import parse
 from ...core.models import Json
 from ...core.note import Note
 from ...core.notes.apply import review_with_notes
-from ...core.notes.checks import Checker, built
+from ...core.notes.checks import Checker, build_amendment
 from ...core.notes.readings import Reading
 from ...core.packets import Packet
 from ..audit import defects, properties
@@ -97,5 +97,5 @@ class FreshSet:
         for fact in record["facts"]:
             fields = dict(fact)
             kind = self.kit.kinds[fields.pop("kind")]
-            amendments.append(built(self.kit, kind, fields, note, packet))
+            amendments.append(build_amendment(self.kit, kind, fields, note, packet))
         return Reading(amendments, "person")

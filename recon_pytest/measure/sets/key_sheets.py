@@ -115,11 +115,10 @@ def _in_packet_order(
     lines = packet.line_ids() or [label.answer.id for label in labels.values()]
     in_the_packet = {line.upper() for line in lines}
     unmatched = in_the_packet.symmetric_difference(labels)
-    disagreement = f"the sheet and packet {name} disagree on whether there is"
-    if not labels:
-        raise InputError(f"{disagreement} any line", None, sheet)
-    if unmatched:
-        raise InputError(f"{disagreement} {min(unmatched)}", None, sheet)
+    if unmatched or not labels:
+        disputed_line = min(unmatched) if labels else "any line"
+        cause = f"the sheet and packet {name} disagree on whether there is {disputed_line}"
+        raise InputError(cause, None, sheet)
     return {line: labels[line.upper()] for line in lines}
 
 

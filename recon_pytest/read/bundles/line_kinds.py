@@ -10,7 +10,7 @@ from .blocks import LABELLED
 from .rows import Segment
 from .tables import NOTE, Tables
 
-LONGEST_ID = 6
+MOST_WORDS_IN_AN_ID = 6
 """The most words in an id. A longer cell in the column of ids is a sentence."""
 
 
@@ -20,6 +20,11 @@ def _are_filled(row: list[Cell], positions: Iterable[int]) -> bool:
 
 def _are_empty(row: list[Cell], positions: Iterable[int]) -> bool:
     return all(row[position] == "" for position in positions)
+
+
+def is_too_long_for_an_id(text: str) -> bool:
+    word_count = text.count(" ") + 1
+    return word_count > MOST_WORDS_IN_AN_ID
 
 
 def _has_digits(cells: list[Cell]) -> bool:
@@ -119,7 +124,7 @@ class LineKinds:
         if self._is_labelled(filled[0], is_apart=after_gap and not has_required_cells):
             return True
         # A sentence in the column of ids is no id.
-        if self.id_position is not None and shown(row[self.id_position]).count(" ") >= LONGEST_ID:
+        if self.id_position is not None and is_too_long_for_an_id(shown(row[self.id_position])):
             return True
 
         # A line that could be a row is text only if it stands apart, is short and has no number.

@@ -14,7 +14,7 @@ from . import totals
 from .blocks import Block
 from .finishing import finish
 from .headers import Header, Vocabulary, stacked
-from .line_kinds import LONGEST_ID, LineKinds
+from .line_kinds import LineKinds, is_too_long_for_an_id
 from .marks import TEXT, TITLE, Loose
 from .rows import Segment
 from .scopes import Scopes
@@ -84,7 +84,10 @@ class Scan:
         self._in_unknown_table = False
         """Whether the scan is in a table that is none of the kit's. A blank line ends it."""
         self._sheet_wide_values: dict[str, Cell] = {}
-        """Each column's latest label that came before a packet's id. Later tables share these."""
+        """The values, by column, that also apply to the later tables on this sheet.
+
+        If `Market: EU` stands above `Lot: L-1`, the market also applies to the table of lot L-2.
+        """
         self._unit = re.compile(rf"[(\[]?({self.tables.unit})[)\]]?", re.I)
 
     def run(self) -> Self:
@@ -130,7 +133,7 @@ class Scan:
         """Whether a cell could be part of a sentence, a label, an example, a total or a header."""
         if not _LETTER.search(cell):
             return False
-        if cell.count(" ") >= LONGEST_ID or ":" in cell:
+        if is_too_long_for_an_id(cell) or ":" in cell:
             return True
         if cell.lower() == "example" or totals.TOTAL.search(cell):
             return True
@@ -252,12 +255,12 @@ class Scan:
         table = header.table
         is_likeliest = header.vocabulary is self.candidates[0]
 
-        # One known heading could be chance, so two are needed. Fewer will do if the header has
-        # only one heading, or if the table requires fewer columns.
-        required_columns = len(table.required)
-        if not is_likeliest:
-            required_columns += 1  # A less likely table must show more evidence.
-        headings_needed = min(2, len(header.headings), required_columns)
+        # One known heading could be chance, so two are usually needed. A table that requires fewer
+        # than two columns needs only that many if it is the likeliest, and one more if it is not.
+        headings_needed = 2
+        if len(table.required) < 2:
+            headings_needed = len(table.required) if is_likeliest else len(table.required) + 1
+        headings_needed = min(headings_needed, len(header.headings))
         if len(header.columns) < headings_needed:
             return False
 
@@ -304,9 +307,8 @@ class Scan:
         self._block = block
         self._rows = segment.lines
         self._kinds = LineKinds(segment, self.tables)
-        first = self._kinds.required[0] if self._kinds.required else next(iter(header.columns))
-        # `first` is given twice because an itemgetter of one position returns a cell, not a tuple.
-        self._required_cells = itemgetter(first, first, *self._kinds.required)
+        # If the table requires no column, a plain row must at least fill the first known column.
+        self._required_cells = _getter_of_cells(self._kinds.required or list(header.columns)[:1])
         self._totals = totals.Totals(segment, self._kinds.id_position)
 
     def _close(self) -> None:
@@ -411,12 +413,20 @@ class Scan:
         block = Block.of(self._pending, header.vocabulary)
         has_only_earlier_labels = block.constants.keys() <= header.constants.keys()
         if block.constants and has_only_earlier_labels:
-            # The new table has no header line, and line `number` is its first row. A header samples
-            # the lines below it, so it is placed one line up. The table itself starts at this row.
-            new_header = self._header(header.vocabulary, header.headings, block, number - 1)
+            # The new table has no header line, and line `number` is its first row. A header looks
+            # at the lines below it, so it is given the line above that row.
+            line_above = number - 1
+            new_header = self._header(header.vocabulary, header.headings, block, line_above)
             if not new_header.lacking:
                 new_header.units = header.units
                 self._open(number, new_header, block)
+
+
+def _getter_of_cells(positions: Sequence[int]) -> Callable[[list[Cell]], tuple[Cell, ...]]:
+    """Return a fast function that gives a tuple of a line's cells at these positions."""
+    if len(positions) == 1:
+        return lambda cells: (cells[positions[0]],)  # `itemgetter` would give a bare cell.
+    return itemgetter(*positions)
 
 
 def _values_before(id_column: str, block: Block) -> dict[str, Cell]:

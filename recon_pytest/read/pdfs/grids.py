@@ -234,8 +234,9 @@ class Grid:
                 for column, part in parts.items():
                     columns[column].append(part)
 
-        # `_split` gives a text that stands between two headings to the nearer heading. If that is
-        # the right-hand heading, and it has another text right under it, move the text to the left.
+        # `_split` gives a text that stands between two headings to the nearer heading. So a column
+        # may now have both its own text, directly under its heading, and an earlier text that ends
+        # before its heading begins. The earlier text belongs to the previous column.
         for column, heading in enumerate(self.headings):
             texts = columns[column]
             while len(texts) > 1 and _belongs_further_left(texts, heading):

@@ -86,7 +86,7 @@ class TextWriter(Writer):
         if review.action:
             self._by_action[words_of(kit).label(review.action)].append(review.packet)
         origin = reviewed.source.origin
-        is_first_of_origin = self._move_to(origin)
+        is_first_of_origin = self._starts_a_new_origin(origin)
         if is_first_of_origin:
             for title in origin.titles:
                 self._about_files[f"Title: {title}"] = None
@@ -94,7 +94,9 @@ class TextWriter(Writer):
                 self._about_files[f"Ignored: {ignored}"] = None
 
         caveats = list(review.caveats)
-        if review.action:  # a doubt is then a cause, and is told with its packet
+        # A doubt is a caveat that stops the packet. A packet that has an action is listed with
+        # everything that stops it, so the summary need not repeat its doubts.
+        if review.action:
             caveats = [caveat for caveat in caveats if caveat not in review.doubts]
         if review.cleared_by == "model":
             caveats.append("Cleared on a model's reading, which no person has checked.")
@@ -114,7 +116,10 @@ class TextWriter(Writer):
         return stopped_by
 
     def _say_model_has_qualified(self, review: Review) -> str:
-        """Says that the model has qualified, and records that --all would also say by what."""
+        """Says that the model has qualified, but leaves out the run by which it did.
+
+        The writer for --all overrides this method, and takes the name of that run from `review`.
+        """
         self.has_left_out_details = True
         return "The model that read the notes has qualified."
 

@@ -142,8 +142,8 @@ class Writer:
     def end(self) -> str:
         return ""
 
-    def _move_to(self, origin: Origin) -> bool:
-        """Remembers the current packet's origin, and says whether it differs from the last one."""
+    def _starts_a_new_origin(self, origin: Origin) -> bool:
+        """Says whether this origin differs from the previous packet's, and then remembers it."""
         is_new = origin is not self._last_origin
         self._last_origin = origin
         return is_new
@@ -155,7 +155,7 @@ class JsonWriter(Writer):
     def review(self, reviewed: Reviewed) -> str:
         row = as_json(reviewed)
         origin = reviewed.source.origin
-        is_first_of_origin = self._move_to(origin)
+        is_first_of_origin = self._starts_a_new_origin(origin)
         if is_first_of_origin and (origin.titles or origin.ignored):
             row["titles"] = origin.titles
             row["ignored"] = origin.ignored
