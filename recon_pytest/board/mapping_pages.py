@@ -35,7 +35,7 @@ class Field(NamedTuple):
     error: str
 
 
-def _field_name(question: Question) -> str:
+def field_name(question: Question) -> str:
     return digest(repr(question.keys))
 
 
@@ -46,7 +46,7 @@ def _settings_text(queue: Queue) -> str:
 
 def _field(question: Question, form: Query, errors: Mapping[str, str]) -> Field:
     """Builds a question's field, keeping what was chosen and typed if the form came back."""
-    name = _field_name(question)
+    name = field_name(question)
     chosen = question.answer or question.proposal or ""
     if name in form.fields:
         chosen = form[name]
@@ -119,7 +119,7 @@ class MappingPages:
         if not form["by"]:
             errors["by"] = "Give your name, which is kept with your answers."
         for question in queue.reading.round.questions:
-            name = _field_name(question)
+            name = field_name(question)
             answer = form[f"{name}-typed"] or form[name]
             is_on_the_form = name in form.fields or f"{name}-typed" in form.fields
             if not is_on_the_form or not question.is_changed_by(answer):
@@ -135,9 +135,7 @@ class MappingPages:
 
         still_open = self.reviews.queue(form).reading.round.open
         fields_shown = {name.removesuffix("-typed") for name in form.fields}
-        has_new_questions = any(
-            _field_name(question) not in fields_shown for question in still_open
-        )
+        has_new_questions = any(field_name(question) not in fields_shown for question in still_open)
         stays_here = form["again"] or has_new_questions
         return redirect_keeping_name(form, "/review/map" if stays_here else "/review")
 

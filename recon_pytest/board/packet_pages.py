@@ -6,6 +6,9 @@ from starlette.responses import Response
 
 from ..core.answers import Signature
 from ..core.errors import ReconError
+from ..read.questions.of_pdfs import of_id
+from ..read.questions.question import Question
+from ..read.sources import Found
 from ..review import standing
 from ..review.holds import hold_row, lift_row
 from ..review.probation import model_in
@@ -14,6 +17,7 @@ from ..review.reports.reviews import as_json
 from ..review.reviewer import Reviewed
 from ..review.ruling_sheet import DISMISS, HOLD, Cells
 from ..review.stored_reviews import StoredReview
+from .mapping_pages import field_name
 from .open_reviews import OpenReviews
 from .pages import NotFoundError, Query, redirect, redirect_keeping_name
 from .places import picture, pictures_of
@@ -49,6 +53,8 @@ class PacketPages:
             packet=as_json(reviewed),
             matters=_matters(queue, reviewed),
             holds=holds,
+            lifted=queue.reviewer.desk.holds.lifted_from(source, review.packet),
+            namings=_namings(queue, source),
             batch=batch_of(queue, query),
             form=query,
             error=error,
@@ -155,6 +161,17 @@ def batch_of(queue: Queue, query: Query) -> standing.Standing | None:
             if batch.name == query["batch"]:
                 return batch
     return None
+
+
+def _namings(queue: Queue, source: Found) -> dict[str, Question]:
+    """Gives a question, by its field's name, for each of a packet's PDFs that gives no id."""
+    contents = source.origin.contents
+    questions = {}
+    for document in contents.documents if contents else ():
+        if document.stand_in_id and document.path in source.own_files:
+            question = of_id(document)
+            questions[field_name(question)] = question
+    return questions
 
 
 def _matters(queue: Queue, reviewed: Reviewed) -> list[Matter]:

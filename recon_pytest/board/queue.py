@@ -111,12 +111,15 @@ class Queue:
 
     @property
     def words(self) -> Words:
-        return words_of(self.kits)
+        return words_of(self.kits if any(self.kits) else [self.reading.kit])
 
     @property
     def has_a_job(self) -> bool:
-        """Whether any of the files could be matched to a kit."""
-        return any(self.kits)
+        """Whether any of the files could be matched to a kit.
+
+        Files that lack a column give no packets yet, though their other headings may tell the kit.
+        """
+        return any(self.kits) or self.reading.kit is not None
 
     def refreshed(self, workspace: Workspace, stored: StoredReview) -> "Queue":
         """Reads again whatever has changed. No packet is reviewed until its row is wanted."""

@@ -70,6 +70,8 @@ class Column:
     """Headings of another column that holds the value's first part, such as a course's subject."""
     about: str = ""
     """What the column holds, in words for a person who is asked to pick it from their own."""
+    tracing: bool = False
+    """Whether the cells help to trace a packet, as a sample's number does, and so are shown."""
     lasting: bool = False
     """Whether a value that a person gives for a whole table also holds for later files."""
     days_ahead: int = 366

@@ -91,6 +91,10 @@ class Packet(Sourced):
     notes: list[Note] = Field(default_factory=list)
     caveats: list[str] = Field(default_factory=list)
     """What a reader of the review must know, such as checks that could not run."""
+    plain_caveats: dict[str, str] = {}
+    """Plainer words for some caveats, which a review shows. The text keeps the originals."""
+    tracing_numbers: dict[str, str] = {}
+    """Its other numbers, such as its sample's, by their names. They are not in its text."""
     leftovers: list[Leftover] = Field(default_factory=list)
     """What the packet's files hold that nothing has read. They are numbered after the notes."""
     ignored: list[str] = Field(default_factory=list)

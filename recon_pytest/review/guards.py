@@ -67,7 +67,7 @@ class Inquiry(Question):
             self._decide_action(review, readings)
         self._obey_holds(review)
         self._say_who_decided(review)
-        rewordings = self.kit.words.caveats  # a kit may show a caveat in plainer words
+        rewordings = {**self.kit.words.caveats, **self.packet.plain_caveats}
         review.caveats = [rewordings.get(caveat, caveat) for caveat in review.caveats]
         if review.failure:
             why = failure_in_words(review.failure)

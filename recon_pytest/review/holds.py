@@ -143,7 +143,7 @@ class Holds:
         `file_names` knows the ids that were used in this checkout. A hold that a colleague made
         elsewhere is matched by the digests in its `content`.
         """
-        if not self.standing:
+        if not self.made:
             return []
         holds = []
         for content in contents_of(source):
@@ -151,6 +151,12 @@ class Holds:
                 holds += self.ever_on(source.kit, name)
             holds += [hold for hold in self.standing if content in hold.content]
         return holds
+
+    def lifted_from(self, source: Found, name: str) -> list[tuple[HoldEvent, HoldEvent]]:
+        """Gives each lifted hold on the packet `name` or on its files, with its lift."""
+        holds = [*self.ever_on(source.kit, name), *self.on_its_files(source)]
+        by_name = {hold.hold: hold for hold in holds if hold.hold in self.lifts}
+        return [(hold, self.lifts[hold.hold]) for hold in by_name.values()]
 
     def on(self, source: Found, packet: Packet | None = None) -> list[HoldEvent]:
         """Gives the holds that stand on a packet. `packet` is None if it was refused."""

@@ -134,7 +134,7 @@ def test_a_crop_that_was_given_for_one_file_is_asked_for_again(project, answer):
     answer({"the crop": "Pears"})
     (review,) = project.review("bundle")
     assert review["action"] == "RELEASE_LOT"
-    assert "commodity is Pears, as answered for this file" in review["caveats"][0]
+    assert "the crop is Pears, as a person answered" in review["caveats"][0]
 
     assert actions(project.review_bundle({"results.csv": results.replace("L-1", "L-2")})) == [
         "REFUSED"

@@ -55,7 +55,7 @@ def test_a_hold_is_in_force_from_any_folder_and_with_any_sheet(project, monkeypa
     monkeypatch.chdir(project.path)
     empty = project.write("empty.csv", SHEET)
     listed = project.recon("review", other, f"--rulings={empty}", "--format=actions").stdout
-    assert listed.count("HOLD_LOT,Held by a person: QA held it: Asked.,QA") == 2
+    assert listed.count("HOLD_LOT,QA held it: Asked.,QA") == 2
 
 
 @pytest.mark.parametrize("edited", ["", SHEET + f"L-1,{GLASS},dismiss,,QA,Asked\n"])

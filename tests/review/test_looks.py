@@ -226,9 +226,46 @@ def test_the_board_takes_a_typed_row_and_then_three_clicks_a_certificate(project
         assert "Read only in part:</b> second.pdf" in page.request.get(url + download).text()
 
         page.get_by_role("link", name="P-4102").click()
-        page.get_by_text("Take this look back").click()
-        page.get_by_role("button", name="Take it back").click()
+        page.get_by_text("Withdraw this check").click()
+        page.get_by_role("button", name="Withdraw it").click()
     assert actions(project.review("second.pdf")) == ["READ_NOTES"]
+
+
+def test_a_lot_that_a_person_names_keeps_its_typed_rows_and_its_holds(project, page):
+    def name_it(name):
+        page.get_by_text(re.compile("Say what it is called|Rename this lot")).click()
+        page.get_by_label('0049, printed as "Source Batch ID"').check()
+        page.get_by_label("your own name").fill(name)
+        page.get_by_role("button", name="Save the name").click()
+        expect(page.locator(".queue tbody tr")).to_have_count(1)
+        page.get_by_role("link", name=name or "0049", exact=True).click()
+        expect(page.get_by_label("The action")).to_contain_text("2.4 mg/kg is above 2 mg/kg")
+
+    with board(project) as url:
+        drop(
+            page, url, [draw(project.path / "c.pdf", Layout(lot_label="Source Batch ID:"), "0049")]
+        )
+        page.get_by_role("link", name="c", exact=True).click()
+        page.get_by_role("link", name="A row is missing or wrong").click()
+        page.get_by_role("link", name="Correct row 3").click()
+        page.get_by_label("Result (ppm)").fill("2.4")
+        page.get_by_label("Typed by").fill("Ann")
+        page.get_by_role("button", name="Save the row").click()
+        page.get_by_role("link", name="Back to the lot").click()
+        name_it("GV-7")
+
+        page.get_by_text("Hold this lot for another reason").click()
+        page.get_by_label("Why").fill("Complaint")
+        page.get_by_role("button", name="Hold it").click()
+        name_it("")
+        page.get_by_text("Lift this hold").click()
+        page.get_by_label("A hold on GV-7").get_by_label("Why").fill("Traced elsewhere")
+        page.get_by_role("button", name="Lift it").click()
+        expect(page.get_by_text("Lifted by Ann")).to_contain_text("Traced elsewhere")
+
+        record = page.request.get(page.url.replace("/packet", "/download") + "&format=.html").text()
+        for words in ("Traced elsewhere", "The lot&#39;s id", "the lot&#39;s id is 0049"):
+            assert words in record
 
 
 @pytest.mark.parametrize("withheld", [[], ["Customer"]])

@@ -163,7 +163,7 @@ def test_a_week_is_ruled_on_and_signed_and_then_does_not_change(project, page):
         record = httpx.get(download.replace("actions", ".json")).json()
         assert (record["signed"][:2], len(record["rulings"])) == ("QA", 25)
         page.reload()
-        expect(page.get_by_role("row", name="L-124")).to_contain_text("Held by a person")
+        expect(page.get_by_role("row", name="L-124")).to_contain_text("held it:")
 
 
 def test_a_withdrawn_dismissal_stays_withdrawn_with_its_twins_whatever_is_edited(project):

@@ -180,7 +180,7 @@ class Facts:
             else:
                 name = self._name_of(code, results)
                 why_maybe_over = (
-                    f"{name} has no figure or LOQ, and could carry its sum over the limit"
+                    f"{name} has no number or LOQ, and could carry its sum over the limit"
                 )
             if any(map(self._is_unsound, results)):
                 name = self._name_of(code, results)

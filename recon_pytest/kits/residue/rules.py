@@ -242,7 +242,7 @@ class ResultCheck:
             return None
         loq = self.result.loq
         if loq is None:
-            return "no figure, and no LOQ to show that the method could see the limit"
+            return f"{self.residue}, but no LOQ shows that the test could measure down to the limit"
         if self.tolerance is None:
             needed = self.lot.reporting_limit
             whose = "the reporting limit of "
@@ -251,10 +251,11 @@ class ResultCheck:
             asked_by_buyers = self.tolerance * min(shares, default=1)
             # A buyer's share lowers the LOQ that is needed, but never below the reporting limit.
             needed = min(self.tolerance, max(self.lot.reporting_limit, asked_by_buyers))
-            whose = ""
+            whose = "the limit of " if needed == self.tolerance else "what a buyer's terms need, "
         if loq <= needed:
             return None
-        return f"no figure, and the LOQ of {show(loq)} is above {whose}{show(needed)}"
+        reach = f"the test measures only down to {show(loq)} (its LOQ)"
+        return f"{self.residue}, but {reach}, which is above {whose}{show(needed)}"
 
     def _unsampled_spray(self) -> str | None:
         """Says that a spray came after the last sample, or may have, so no result shows it."""

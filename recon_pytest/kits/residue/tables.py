@@ -131,7 +131,9 @@ _LOD = Column(
     "mdl", read=cells.loq, premise=False, about="the limit of detection (not used in any check)"
 )
 # With `coded`, the user is asked about a cell that holds words in place of a sample's number.
-_SAMPLE = Column("sample id, sample no", carried=True, coded={}, about="the sample's number")
+_SAMPLE = Column(
+    "sample id, sample no", carried=True, coded={}, tracing=True, about="the sample's number"
+)
 _WITHDRAWN = Column(empty="it is not withdrawn", about="the day when the limit was withdrawn")
 Interval = Annotated[
     NonNegativeInt | None, Column(_PHI, empty="each spray gives its own", about=_DAYS_TO_WAIT)

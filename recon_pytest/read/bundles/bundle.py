@@ -5,6 +5,7 @@ makes a packet from rows, and `packet_texts` adds its notes and leftovers. This 
 steps in order, and adds the packet's caveats.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property, partial
@@ -157,12 +158,14 @@ class Bundle:
         self._check_size(rows)
         own_rows = self._rows_to_search(chain(*rows.values(), self._rows.remark_rows.get(name, ())))
         packet, used_rows = self._build(name, part, edit)
-        assumptions = self._assumptions(rows, self._builders[0].used_in_last_build)
+        assumptions = dict(self._assumptions(rows, self._builders[0].used_in_last_build))
         shared_rows = self._rows_to_search(used_rows)
 
         packet.id = part_id
         self._texts.add_to(packet, name, own_rows, shared_rows)
         packet.caveats = [*assumptions, *packet.caveats]
+        packet.plain_caveats = assumptions
+        packet.tracing_numbers = self._tracing_numbers(name)
         self._add_pdfs(name, packet)
         packet.ignored = self.ignored
         return with_source(packet, partial(self.packet, name, part_id, part))
@@ -203,8 +206,13 @@ class Bundle:
                 raise self._shared.refusal(used_rows)
         return packet, used_rows
 
-    def _assumptions(self, rows: ByTable, shared_rows: Iterable[TableRow]) -> Iterator[str]:
-        """Yield a caveat for each value that was assumed in a packet's own or shared rows."""
+    def _assumptions(
+        self, rows: ByTable, shared_rows: Iterable[TableRow]
+    ) -> Iterator[tuple[str, str]]:
+        """Yield a caveat for each value that was assumed in a packet's own or shared rows.
+
+        Each is worded twice: for the packet's text, which must not change, and for a person.
+        """
         segments: dict[Segment, None] = {}
         if self._has_assumed_values:
             used_rows = chain(*rows.values(), shared_rows)
@@ -213,10 +221,36 @@ class Bundle:
             header = segment.header
             for column, origin in header.assumed.items():
                 value = shown(header.constants[column])
-                yield f"Assumed for {segment.sheet.label}: {column} is {value}, {origin}."
+                opening = f"Assumed for {segment.sheet.label}:"
+                name = segment.table.short_name(column)
+                source = origin if column in header.proposed else "as a person answered"
+                yield (
+                    f"{opening} {column} is {value}, {origin}.",
+                    f"{opening} {name} is {value}, {source}.",
+                )
         for setting in ("dates", "decimal", "blanks"):
             if value := getattr(self.settings, setting):
-                yield f"Assumed: {setting} = {value}, as answered for every file."
+                opening = f"Assumed: {setting} = {value}"
+                yield f"{opening}, as answered for every file.", f"{opening}, as a person answered."
+
+    def _tracing_numbers(self, name: str) -> dict[str, str]:
+        """Return a packet's other numbers, from its lines and from the labels of its own PDFs."""
+        numbers: defaultdict[str, list[str]] = defaultdict(list)
+        for column in self._tracing_columns:
+            for row in self.packets[name].get(self.tables.main.name, ()):
+                if text := shown(row.cell(column)):
+                    numbers[column.capitalize()].append(text)
+        for document in self._pdfs.documents(name):
+            if is_only_about(document, name):
+                for label, value in document.printed_ids:
+                    numbers[label].append(value)
+        return {heading: ", ".join(dict.fromkeys(texts)) for heading, texts in numbers.items()}
+
+    @cached_property
+    def _tracing_columns(self) -> list[str]:
+        main = self.tables.main
+        columns = main.having(lambda slot: slot.column.tracing)
+        return [column for column in columns if self._builders[0].has(main.name, column)]
 
     @cached_property
     def _has_assumed_values(self) -> bool:
@@ -236,4 +270,5 @@ class Bundle:
         caveats: list[str] = []
         for document in documents:
             caveats += document.caveats
+            packet.plain_caveats |= document.plain_caveats
         packet.caveats = [*packet.caveats, *caveats, *self.settings.notices]

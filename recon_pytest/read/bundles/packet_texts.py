@@ -83,12 +83,14 @@ class PacketTexts:
 
     @cached_property
     def _unlabelled_pdfs(self) -> dict[str, str]:
-        """The words of each PDF whose file's name stands for its packet's id, by that id."""
-        words_by_id = {}
+        """The words of each PDF in which no label gives its packet's id, by its stand-in id."""
+        words_by_id: dict[str, str] = {}
         for document in self.contents.documents:
-            name = document.path.stem.strip()
-            if document.is_named_by_file and name in self.rows.packets:
-                words_by_id[name] = f" {spelled_out(document.text)} "
+            name = document.stand_in_id
+            if name and name in self.rows.packets:
+                words = spelled_out(" ".join([*document.former_ids, document.text]))
+                # A person may have given one id to several PDFs.
+                words_by_id[name] = f"{words_by_id.get(name, '')} {words} "
         return words_by_id
 
     # One packet

@@ -69,6 +69,10 @@ class Table:
         # The only other column is that of the packets' ids.
         return self.key_about or f"the {column}'s id"
 
+    def short_name(self, column: str) -> str:
+        """Return what `about` says of a column, without any explanation after it."""
+        return re.split(r"[:,]| \(", self.about(column))[0]
+
     def is_lasting(self, column: str) -> bool:
         """Whether a value that is given for one file, such as a unit, holds for later files too."""
         return column in self.slot_of and self.slot_of[column].column.lasting

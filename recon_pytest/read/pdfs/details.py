@@ -131,6 +131,19 @@ def known_as(label: str, vocabulary: Vocabulary) -> str:
     return names[0]
 
 
+def column_named_by(label: str, columns: set[str], vocabulary: Vocabulary) -> str | None:
+    """Return the one of these columns that a label's last words name, if any.
+
+    The last words say what a label is: `Source batch ID` may be the lot, and `Batch size` is not.
+    """
+    words = label.split()
+    matches: set[str] = set()
+    for start in range(len(words)):
+        last_words = " ".join(words[start:])
+        matches.update(columns.intersection(vocabulary.usual(last_words)))
+    return min(matches, default=None)
+
+
 def details_for(
     page: int, top: float, details: Sequence[Detail], vocabulary: Vocabulary
 ) -> list[Detail]:

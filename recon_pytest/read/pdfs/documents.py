@@ -17,7 +17,7 @@ from ..bundles.tables import NOTE
 from ..containers.pdf_words import Word
 from ..containers.pdfs import Page
 from ..containers.sheets import Cell, Sheet
-from .details import Detail, details_for, known_as, labelled
+from .details import Detail, column_named_by, details_for, known_as, labelled
 from .grids import Grid
 from .headings import HeadingFinder
 from .lines import lines_of, words_in
@@ -76,8 +76,8 @@ class Document:
     """How many rows were found, including those that a person has struck out."""
     used_details: list[Detail] = field(default_factory=list)
     """The details that were read into its sheets."""
-    is_named_by_file: bool = False
-    """Whether the file's name is its packet's id, because no label gives one."""
+    stand_in_id: str | None = None
+    """Its packet's id if no known label gives one: a name that a person gave, or the file's."""
     untitled_names: list[str] = field(default_factory=list)
     """The names in its rows, such as `Lead`, if no title says what its tables hold."""
 
@@ -93,6 +93,42 @@ class Document:
     @cached_property
     def content_digest(self) -> str:
         return hashlib.sha256(self.path.read_bytes()).hexdigest()[:16]
+
+    @cached_property
+    def keys_of_given_id(self) -> tuple[str, str, str]:
+        """Where recon.toml has the id that a person has given to this one PDF's packet."""
+        return "one_file", Sheet(self.path, "", []).identity, self.vocabulary.tables.key
+
+    @property
+    def given_id(self) -> str:
+        """The id that a person has given to this PDF's packet. It is empty if nobody has."""
+        one_file = self.vocabulary.settings.one_file
+        if not one_file:
+            return ""
+        _, identity, key = self.keys_of_given_id
+        return one_file.get(identity, {}).get(key, "").strip()
+
+    @property
+    def former_ids(self) -> list[str]:
+        """The other ids that have stood in for its packet's. Rows and notes may still use them."""
+        if not self.stand_in_id:
+            return []
+        ids = [self.path.stem.strip()]
+        for entry in self.vocabulary.settings.answered:
+            if entry.answer and tuple(entry.keys) == self.keys_of_given_id:
+                ids.append(entry.answer.strip())
+        return [name for name in ids if name != self.stand_in_id]
+
+    @cached_property
+    def printed_ids(self) -> list[tuple[str, str]]:
+        """Each label that may give an id, such as `Lab Sample ID`, with the number after it."""
+        id_column = {self.vocabulary.tables.key}
+        ids = []
+        for detail in self.details:
+            has_a_digit = any(character.isdigit() for character in detail.value)
+            if has_a_digit and column_named_by(detail.label, id_column, self.vocabulary):
+                ids.append((detail.label, detail.value))
+        return list(dict.fromkeys(ids))
 
     @cached_property
     def typed(self) -> list[TypedRow]:
@@ -130,12 +166,21 @@ class Document:
                 f"{name} was read from invisible text, such as the recognised text of a scan. "
                 "Its numbers may differ from the picture, so compare each of them."
             )
-        if self.is_named_by_file:
-            key = self.vocabulary.tables.key
-            caveats.append(f"No label in {name} gives its {key}, so the file's name stands for it.")
+        caveats += self.plain_caveats
         for row in self.typed:
             caveats.append(f"In {name}, {row.by} {row.change} on {row.on}.")
         return caveats
+
+    @property
+    def plain_caveats(self) -> dict[str, str]:
+        """The caveats that a packet's text words in one way, each with the words for a person."""
+        if not self.stand_in_id or self.given_id:
+            return {}
+        name = self.path.name
+        key = self.vocabulary.tables.key
+        in_the_packet = f"No label in {name} gives its {key}, so the file's name stands for it."
+        plain = f"The {key} is named after its file, as no label in {name} is known to give its id."
+        return {in_the_packet: plain}
 
     def _has_invisible_rows(self) -> bool:
         for row in self.printed.values():
@@ -159,12 +204,20 @@ class Document:
         for grid in choice.grids:
             self._add_sheet(grid, on_pages.unit(grid), struck_out)
 
+    def cells_of(self, row: TypedRow) -> dict[str, str]:
+        """Return a typed row's cells. The row stays with its packet if that is given a new id."""
+        key = self.vocabulary.tables.key
+        if self.stand_in_id and row.cells.get(key) in self.former_ids:
+            return row.cells | {key: self.stand_in_id}
+        return row.cells
+
     def add_typed_rows(self) -> None:
         """Make a sheet of each row that was typed in, since each has headings of its own."""
         for row in self.typed:
             if row.cells:
-                headings: list[Cell] = list(row.cells.keys())
-                values: list[Cell] = list(row.cells.values())
+                cells = self.cells_of(row)
+                headings: list[Cell] = list(cells.keys())
+                values: list[Cell] = list(cells.values())
                 lines = [(1, headings), (2, values)]
                 sheet = Sheet(self.path, "", lines, table_name=self.table_name)
                 sheet.places = dict.fromkeys((1, 2), f"as typed in by {row.by}")
@@ -197,7 +250,7 @@ class Document:
         self.sheets.append(sheet)
 
     def _add_details(self, sheet: Sheet, grid: Grid, headings: Sequence[str]) -> None:
-        """Add a line for each of a grid's details. The file's name stands in for a missing id."""
+        """Add a line for each of a grid's details, and one that stands in for a missing id."""
         labels = []
         for detail in details_for(grid.page, grid.top, self.details, self.vocabulary):
             label = known_as(detail.label, self.vocabulary)
@@ -205,9 +258,9 @@ class Document:
             _add_line(sheet, [f"{label}:", detail.value], detail.page, detail.words[0].middle)
             self.used_details.append(detail)
         if self._lacks_an_id([*headings, *labels]):
-            self.is_named_by_file = True
+            self.stand_in_id = self.given_id or self.path.stem.strip()
             id_label = self.vocabulary.tables.key
-            _add_line(sheet, [f"{id_label}:", self.path.stem], grid.page, grid.top)
+            _add_line(sheet, [f"{id_label}:", self.stand_in_id], grid.page, grid.top)
 
     def _lacks_an_id(self, names: Sequence[str]) -> bool:
         """Return whether the table needs an id that no heading, label or setting gives."""

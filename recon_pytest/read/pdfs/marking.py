@@ -72,7 +72,7 @@ class MarkedPdf:
         """Every row, with the typed ones last. A row keeps its number if others are struck out."""
         rows = list(self._printed_rows())
         for number, typed in enumerate(self.document.typed, self.document.row_count + 1):
-            rows.append(ShownRow(number, typed.cells, typed=typed))
+            rows.append(ShownRow(number, self.document.cells_of(typed), typed=typed))
         return rows
 
     def _printed_rows(self) -> Iterator[ShownRow]:

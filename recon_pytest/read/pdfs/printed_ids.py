@@ -13,19 +13,15 @@ if TYPE_CHECKING:
     from .documents import Document
 
 
-def _is_id_the_file_name(document: "Document", name: str) -> bool:
-    return document.is_named_by_file and name == document.path.stem.strip()
-
-
 def is_only_about(document: "Document", name: str) -> bool:
     """Return whether all of a PDF's rows belong to the packet `name`.
 
-    A PDF that prints no labelled id belongs to the packet that has the file's name.
+    A PDF that prints no labelled id belongs to the packet that has its stand-in id.
     """
     names: set[str] = set()
     for segment in document.segments:
         names |= segment.values(document.vocabulary.tables.key)
-    return names == {name} or _is_id_the_file_name(document, name)
+    return names == {name} or name == document.stand_in_id
 
 
 def own_pages(document: "Document", name: str) -> Pages | None:
@@ -33,8 +29,8 @@ def own_pages(document: "Document", name: str) -> Pages | None:
     if not is_only_about(document, name):
         return None
     # The file's name is included, because it serves as the id until a person says which label does.
-    words = spelled_out(f"{document.path.stem} {document.text}")
-    return Pages(words=words, is_id_assumed=_is_id_the_file_name(document, name))
+    words = spelled_out(" ".join([document.path.stem, *document.former_ids, document.text]))
+    return Pages(words=words, is_id_assumed=name == document.stand_in_id)
 
 
 def prints(leftover: Leftover, name: str) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from ...core.calls import digest
 from ...core.text import counted, excerpt
 from ..bundles.contents import Contents
-from ..bundles.headers import IGNORE, Vocabulary
+from ..bundles.headers import IGNORE
 from ..bundles.rows import Segment
 from .of_tables import about
 from .question import Option, Question
@@ -28,6 +28,8 @@ def of_pdfs(contents: Contents, unfinished: Sequence[Segment]) -> Iterator[Quest
         lacking.setdefault(segment.sheet.path, set()).update(segment.header.lacking)
     for document in contents.documents:
         yield from _of_tables(contents, document)
+        if document.stand_in_id:
+            yield of_id(document)
         if document.doubt_about_its_table:
             yield _of_panel(document)
         if lacking.get(document.path):
@@ -72,22 +74,29 @@ def _of_panel(document: "Document") -> Question:
     )
 
 
-def _column_named_by(label: str, columns: set[str], vocabulary: Vocabulary) -> str | None:
-    """Return the one of these columns that a label's last words name, if any.
+def of_id(document: "Document") -> Question:
+    """Ask what a PDF's packet is called. The answer holds for that file only, and none is proposed.
 
-    The last words say what a label is: `Source batch ID` may be the lot, and `Batch size` is not.
+    A label that resembles an id's may give the id of a sample, or of something larger.
     """
-    words = label.split()
-    matches: set[str] = set()
-    for start in range(len(words)):
-        last_words = " ".join(words[start:])
-        matches.update(columns.intersection(vocabulary.usual(last_words)))
-    return min(matches, default=None)
+    options = []
+    for label, value in document.printed_ids:
+        options.append(Option(value, f'{value}, printed as "{label}"'))
+    key = document.vocabulary.tables.key
+    return Question(
+        document.keys_of_given_id,
+        PDF_LABELS,
+        f"The {key} of {document.path.name}",
+        f"What is the {key} in {document.path.name} called?",
+        options=options,
+        typed="your own name for it",
+        answer=document.given_id,
+    )
 
 
 def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> Iterator[Question]:
     """Ask what each label in a PDF gives, since the PDF's table lacks these columns."""
-    from ..pdfs.details import earliest_date
+    from ..pdfs.details import column_named_by, earliest_date
 
     main = contents.tables.main
     vocabulary = contents.vocabularies[main]
@@ -102,7 +111,7 @@ def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> I
         if detail is earliest:
             proposal: str | None = lacking_dates[0]
         else:
-            proposal = _column_named_by(detail.label, lacking, vocabulary)
+            proposal = column_named_by(detail.label, lacking, vocabulary)
         yield Question(
             ("headings", main.name, detail.label),
             PDF_LABELS,

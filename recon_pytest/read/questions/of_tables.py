@@ -39,7 +39,8 @@ USUAL = "usual"
 """The answer that accepts a column's present values as harmless, and no others."""
 TRIAL_NAME = "not known yet"
 """A made-up value, which is tried only to find the questions that would follow."""
-AS_A_NOTE = "a note, which a person must read, or an AI model that passed its test"
+AS_A_NOTE = "a note, which must be read before anything that it concerns can pass"
+EVEN_A_WARNING = "now and in later files, even if it has a warning"
 _TRIALS: dict[object, str] = {int: "1", Decimal: "1", bool: "yes"}
 
 
@@ -52,9 +53,11 @@ def about(table: Table, column: str) -> str:
     return table.about(column)
 
 
-def vouching_for(texts: Iterable[str]) -> str:
+def vouching_for(texts: Iterable[str], *, with_any_numbers: bool = False) -> str:
     """Explain the answer `usual`. The texts are quoted in full, since any may end in a warning."""
     listed = ", ".join(f'"{text}"' for text in texts)
+    if with_any_numbers:
+        listed += ", and the same words with other numbers"
     return f"each of these is harmless: {listed}. If anything else appears here, ask me again"
 
 
@@ -282,7 +285,7 @@ class TableQuestions:
         header = segment.header
         table = segment.table
         heading = header.headings[position]
-        options = [Option(IGNORE, "it is never read, so it cannot stop anything, whatever it says")]
+        options = [Option(IGNORE, f"skip this column, {EVEN_A_WARNING}")]
         if usual := _as_usual(heading, texts):
             options.append(usual)
         options.append(Option(NOTE, about(table, NOTE)))
@@ -339,7 +342,7 @@ class TableQuestions:
             keys,
             topic_of(segment),
             column,
-            f"No column is known to give {about(table, column)}. What is it for every row? {scope}",
+            f"If no column gives {about(table, column)}, what is it for every row? {scope}",
             options=[Option(value) for value in offered],
             typed="" if slot and slot.choices else about(table, column),
             reads=partial(can_read, slot) if slot else None,
@@ -403,7 +406,8 @@ def _as_usual(heading: str, texts: list[str]) -> Option | None:
     writes: dict[Keys, str] = {}
     for text in by_words.values():
         writes["leftovers", unknown_cell(heading, text).key] = IGNORE
-    meaning = vouching_for(by_words.values())
+    has_numbers = any(re.search(r"\d", text) for text in by_words.values())
+    meaning = vouching_for(by_words.values(), with_any_numbers=has_numbers)
     return Option(USUAL, meaning, writes)
 
 

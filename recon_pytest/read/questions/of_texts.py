@@ -12,7 +12,15 @@ from ..bundles.scopes import scopes_of
 from ..bundles.strays import Stray
 from ..bundles.tables import NOTE
 from ..containers.sheets import WHOLE_SHEET
-from .of_tables import AS_A_NOTE, MOST_VALUES_OFFERED, USUAL, TableQuestions, about, vouching_for
+from .of_tables import (
+    AS_A_NOTE,
+    EVEN_A_WARNING,
+    MOST_VALUES_OFFERED,
+    USUAL,
+    TableQuestions,
+    about,
+    vouching_for,
+)
 from .proposals import could_be
 from .question import Keys, Option, Question
 
@@ -87,7 +95,7 @@ class TextQuestions:
             "they are only a title (also in later files, where only its numbers or dates differ)"
         )
         if self.contents.scopes.is_unscoped(segment):
-            meaning += ", and the table serves every packet"
+            meaning += ", and the table applies to everything"
         options = [Option(IGNORE, meaning), _AS_NOTE]
         values_in_title = self.contents.scopes.reading(loose).named
         for column in scopes_of(self.contents.tables):
@@ -123,14 +131,19 @@ class TextQuestions:
         value = loose.text.removeprefix(f"{loose.column}: ")
         usual: dict[Keys, str] = {("leftovers", loose.key): IGNORE}
         options = [
-            Option(IGNORE, "what follows this label is never read, so it cannot stop anything"),
+            Option(IGNORE, f"skip the text after this label, {EVEN_A_WARNING}"),
             Option(USUAL, vouching_for([value]), usual),
         ]
+        unstated_details = {slot.heading for slot in table.details} - segment.header.given
         for column in table.columns:
-            if column in segment.header.lacking and could_be(table.slot_of.get(column), value):
+            fits = could_be(table.slot_of.get(column), value)
+            if column == NOTE:
+                options.append(_AS_NOTE)
+            elif fits and column in segment.header.lacking:
                 options.insert(0, Option(column, about(table, column)))
             else:
-                options.append(Option(column, about(table, column), is_rare=column != NOTE))
+                is_likely = fits and column in unstated_details
+                options.append(Option(column, about(table, column), is_rare=not is_likely))
         return Question(
             ("headings", table.name, loose.column),
             TEXTS,

@@ -1,5 +1,6 @@
 """Why a packet was stopped, in words that other packets with the same cause share."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -36,6 +37,9 @@ TO_CORRECT = "Correct the file, or say how it is meant: recon map {path}"
 TO_ASK_AGAIN = "To ask the model again: recon review --live {path}"
 TO_COMPLETE = "To say what is missing, or what a name means: recon map {path}"
 TO_CONFIRM = "To confirm the proposed answers after checking them: recon map {path} --by=NAME"
+
+_QUOTE_OR_PADDED_AMOUNT = re.compile(r'"[^"]*"|(?P<amount>\b\d+\.\d{4})(?= [a-z]+/[a-z])')
+"""Matches a quotation, or else the number in an amount such as `10.0000 mg/kg`."""
 
 _CHECKS = {
     "on-probation": "Drawn for a check, since the model is not yet trusted here",
@@ -115,7 +119,8 @@ def causes(kit: Kit | None, review: Review, names: Mapping[str, str] | None = No
         causes += [_of_blocker(blocker) for blocker in blockers(review)]
     if kit:
         for line in unsure_lines(kit, review):
-            causes.append(Cause(line.finding, TO_COMPLETE))
+            finding = unpadded(line.finding) if names else line.finding
+            causes.append(Cause(finding, TO_COMPLETE))
     if review.action:  # without an action there is nothing to stop, and a doubt is only a caveat
         causes += [Cause(doubt) for doubt in review.doubts]
     return causes
@@ -125,7 +130,16 @@ def _named_finding(line: Answer, names: Mapping[str, str]) -> str:
     if line.id not in names:
         return f"{line.id} {line.finding}"
     opening = f"{names[line.id]}: "
-    return opening + line.finding.removeprefix(opening)
+    return opening + unpadded(line.finding).removeprefix(opening)
+
+
+def unpadded(finding: str) -> str:
+    """Drops the zeros that pad an amount as a packet prints it. A quotation is left as it is."""
+
+    def without_zeros(match: re.Match[str]) -> str:
+        return match["amount"].rstrip("0").rstrip(".") if match["amount"] else match[0]
+
+    return _QUOTE_OR_PADDED_AMOUNT.sub(without_zeros, finding)
 
 
 def _quoted(note: NoteOutcome) -> str:
@@ -203,6 +217,8 @@ def _told_together(alike: list[Cause]) -> str:
     if first.step == TO_CORRECT:  # a refusal's detail repeats its title
         return _with_full_stop(first.detail)
     details = [cause.detail for cause in alike if cause.detail]
+    if first.step == TO_LIFT:  # each detail already says who held the packet
+        return " ".join(map(_with_full_stop, details))
     # Of the causes that have details, only a held line has no step. The title says what is wrong
     # with such lines, so it is enough to quote a few of them.
     is_about_held_lines = not first.step

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from textwrap import shorten
 from typing import NamedTuple
 
 from ...core.answers import REFER, REFUSED, Answer
@@ -13,11 +14,12 @@ from ...core.kit import Kit, Severity
 from ...core.models import Json
 from ...core.notes import syntax
 from ...core.packets import AnyLine, Packet
-from ...core.text import excerpt, for_people
+from ...core.text import counted, for_people
 from ...core.words import Words
 from ..reviewer import Reviewed
 from ..stored_reviews import NO_ACTION, QueueRow
 from .causes import blockers, reasons
+from .causes import unpadded as unpadded
 from .deciders import decider_of
 
 LONGEST_REASON = 300
@@ -46,14 +48,6 @@ OWN_FILES = {
     "recon.toml": "the saved answers about how to read the files",
 }
 """What the program's own files hold, for an auditor who finds them among a record's files."""
-_SETTINGS = {
-    "headings": "A column's heading",
-    "leftovers": "A file, or text outside the tables",
-    "values": "A code in a column",
-    "constants": "A missing column",
-    "every_file": "A missing column, in every file",
-    "one_file": "A missing column, in one file",
-}
 
 
 class Tally(NamedTuple):
@@ -91,6 +85,19 @@ def why_of(reviewed: Reviewed) -> str:
     return "\n".join(" ".join(sentence.split()) for sentence in sentences)
 
 
+def _first_reasons(why: str) -> str:
+    """Keeps as many whole reasons as fit in a list of packets, and counts the rest."""
+    if len(why) <= LONGEST_REASON:
+        return why
+    first, *others = why.splitlines()
+    kept = [shorten(first, LONGEST_REASON, placeholder=" …")]
+    while others and sum(map(len, kept)) + len(others[0]) <= LONGEST_REASON:
+        kept.append(others.pop(0))
+    if others:
+        kept.append(f"And {counted(len(others), 'more reason')}.")
+    return "\n".join(kept)
+
+
 def row_of(number: int, reviewed: Reviewed) -> QueueRow:
     review = reviewed.review
     kit = reviewed.source.kit
@@ -105,7 +112,7 @@ def row_of(number: int, reviewed: Reviewed) -> QueueRow:
         packet=review.packet,
         action=review.action or NO_ACTION,
         tone=tone_of(reviewed),
-        why=excerpt(why, LONGEST_REASON),
+        why=_first_reasons(why),
         open_notes=[note.text for note in blockers(review) if not note.ruled_by],
         cleared_by=review.cleared_by,
         ruled_by=review.ruled_by,
@@ -151,12 +158,21 @@ def details_of(reviewed: Reviewed) -> dict[str, str]:
             continue
         heading = slot.name.replace("_", " ").capitalize()
         details[heading] = day(value) if isinstance(value, date) else as_cell(value)
+    for heading, numbers in packet.tracing_numbers.items():
+        if numbers != packet.id:
+            details.setdefault(heading, numbers)
     return details
 
 
 def names_of_lines(packet: Packet | None) -> dict[str, str]:
     """Gives what a person calls each line, such as "Boscalid" for R2."""
     return {line.id: line.name for line in packet.subjects(AnyLine)} if packet else {}
+
+
+def needs_line_ids(packet: Json, names: Mapping[str, str]) -> bool:
+    """Says whether to show ids such as R2, which a note may use, and which tell namesakes apart."""
+    has_namesakes = len(set(names.values())) < len(names)
+    return has_namesakes or bool(packet["notes"])
 
 
 def words_for_lines(packet: Json, words: Words) -> Words:
@@ -240,12 +256,6 @@ def facts_in_words(written: str, kits: Iterable[Kit | None]) -> str:
         return " ".join(syntax.in_words(written, kinds))
     except ValueError:  # a ruling that was mistyped, and then replaced, is shown as it was typed
         return written
-
-
-def subject_of(answer: Json) -> tuple[str, str]:
-    """Gives the kind of thing that an answer in a record is about, and the thing itself."""
-    setting, _, thing = answer["about"].partition(" / ")
-    return _SETTINGS.get(setting, setting.replace("_", " ").capitalize()), for_people(thing)
 
 
 def signature_of(signed: str) -> tuple[str, str]:

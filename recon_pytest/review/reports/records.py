@@ -24,6 +24,7 @@ from ..ruling_sheet import DISMISS_ALWAYS, HOLD, LIFT, Entry
 from ..stored_reviews import QueueRow
 from . import outlines
 from .reviews import as_json
+from .worded_answers import WordedAnswer, worded_answers
 
 SUFFIXES = (".html", ".json")
 _RULING_COLUMNS = (
@@ -155,7 +156,11 @@ class Record:
             if entry.is_signed and entry.choice not in (HOLD, LIFT):
                 self.rulings[entry] = _described(entry, stands=log.stands(entry))
         holds = desk.holds.ever_on(inquiry.kit, inquiry.packet.id)
-        for hold in [*holds, *desk.holds.on(source, inquiry.packet)]:
+        for hold in [
+            *holds,
+            *desk.holds.on_its_files(source),
+            *desk.holds.on(source, inquiry.packet),
+        ]:
             lift = desk.holds.lifts.get(hold.hold)
             self.rulings[hold.hold] = _described_hold(hold, HOLD, stands=not lift)
             if lift:
@@ -207,6 +212,14 @@ class Record:
                     names.add(note["source"])
         return sorted(names)
 
+    def _answers_in_words(self) -> dict[str, list[WordedAnswer]]:
+        """Gives each bundle's answers, in the order in which `content` lists them."""
+        by_bundle = {}
+        for origin in self._origins:
+            if origin.contents:
+                by_bundle[self._name(origin.path)] = worded_answers(origin.contents)
+        return by_bundle
+
     def text(self, suffix: str) -> str:
         if suffix.lower() == ".json":
             return json.dumps(self.content(), indent=1, ensure_ascii=False) + "\n"
@@ -218,6 +231,7 @@ class Record:
             record=self.content(),
             rows=rows,
             partly_read_pdfs=self._partly_read_pdfs(),
+            answers_in_words=self._answers_in_words(),
             by_number={outline.row.number: outline for outline in self.outlines},
             kits=kits,
             words=outlines.words_of(kits),
