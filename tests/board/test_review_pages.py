@@ -54,7 +54,9 @@ def test_the_queue_puts_holds_first_survives_a_restart_and_can_be_deleted(projec
         expect(page.get_by_role("navigation", name="Actions")).to_contain_text("237 Release")
         expect(page.get_by_role("row", name="L-999")).to_contain_text("results 2.csv:2: row 2")
         by_command = project.review_bundle({})
-        by_board = [json.loads(row) for row in downloaded(page, "JSON").splitlines()]
+        by_board = [
+            json.loads(row) for row in downloaded(page, "The decisions as data").splitlines()
+        ]
         assert actions(by_board) == actions(by_command)
         click(page, "Next", "link")
         expect(page.get_by_text("Page 2 of 5")).to_be_visible()

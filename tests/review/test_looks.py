@@ -231,6 +231,16 @@ def test_the_board_takes_a_typed_row_and_then_three_clicks_a_certificate(project
     assert actions(project.review("second.pdf")) == ["READ_NOTES"]
 
 
+def test_a_typed_row_follows_a_renamed_file(project, lots):
+    draw(lots / "old.pdf", Layout(lot_label="Consignment:"))
+    project.recon("look", "lots", "--by=Bo", "--replace=3", "--cell=result=2.4")
+    (lots / "old.pdf").rename(lots / "new.pdf")
+    look(project)
+    assert [(review["packet"], review["action"]) for review in project.review("lots")] == [
+        ("new", "HOLD_LOT")
+    ]
+
+
 def test_a_lot_that_a_person_names_keeps_its_typed_rows_and_its_holds(project, page):
     def name_it(name):
         page.get_by_text(re.compile("Say what it is called|Rename this lot")).click()

@@ -207,7 +207,11 @@ class Document:
     def cells_of(self, row: TypedRow) -> dict[str, str]:
         """Return a typed row's cells. The row stays with its packet if that is given a new id."""
         key = self.vocabulary.tables.key
-        if self.stand_in_id and row.cells.get(key) in self.former_ids:
+        if not (self.stand_in_id and row.cells):
+            return row.cells
+        if key not in row.cells:  # It was saved with no id, so that it follows the file.
+            return {key: self.stand_in_id} | row.cells
+        if row.cells[key] in self.former_ids:
             return row.cells | {key: self.stand_in_id}
         return row.cells
 

@@ -45,6 +45,9 @@ def type_in(
         cells[_heading_for(name, pdf, list(cells))] = tidy(text)
     cells = {heading: text for heading, text in cells.items() if text}
     _require_readable(pdf, cells)
+    key = pdf.document.vocabulary.tables.key
+    if key in cells and cells[key] == pdf.document.stand_in_id:
+        del cells[key]  # A new name for the file or its packet must not leave the row behind.
     row = TypedRow(by=_signed(by), on=str(date.today()), replaces=misread_text, cells=cells)
     _save(pdf, settings_file, [*rows, row])
     return row
