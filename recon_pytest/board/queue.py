@@ -111,15 +111,17 @@ class Queue:
 
     @property
     def words(self) -> Words:
-        return words_of(self.kits if any(self.kits) else [self.reading.kit])
+        if self.has_a_job and not any(self.kits):
+            return words_of([self.reading.kit])
+        return words_of(self.kits)
 
     @property
     def has_a_job(self) -> bool:
         """Whether any of the files could be matched to a kit.
 
-        Files that lack a column give no packets yet, though their other headings may tell the kit.
+        Files that lack a column give no packets yet. If they raise questions, those are a kit's.
         """
-        return any(self.kits) or self.reading.kit is not None
+        return any(self.kits) or bool(self.reading.round.open)
 
     def refreshed(self, workspace: Workspace, stored: StoredReview) -> "Queue":
         """Reads again whatever has changed. No packet is reviewed until its row is wanted."""

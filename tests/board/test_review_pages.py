@@ -357,7 +357,7 @@ def test_long_names_and_many_questions_leave_the_pages_readable(project, page):
     row = f"{lot},Pears,2026-03-04,Captan,4,3{',see the file' * 45}\n"
     with board(project) as url:
         drop(page, url, bundle(project, results=f"{HEADER.rstrip()}{headings}\n{row}"))
-        expect(page.locator("tbody td").nth(1)).to_contain_text("Over the limit: Captan: 4.0")
+        expect(page.locator("tbody td").nth(1)).to_contain_text("Over the limit: Captan: 4 mg")
         assert not is_cut(page)
         click(page, lot, "link")
         expect(page.get_by_text(re.compile(r"\d\d more reasons"))).to_be_visible()
