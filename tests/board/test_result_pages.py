@@ -186,7 +186,7 @@ def test_an_edit_to_a_prompt_file_shows_while_the_board_runs(project, server, pa
         project.pytest(*BUY, "--set=mine", "--run=second")
         page.reload()
         expect(verdict).to_contain_text("Not worth paying for")
-        expect(verdict).to_contain_text("Your next step: do not buy")
+        expect(verdict).to_contain_text("Do not buy on this evidence")
         page.get_by_role("link", name="Compare").click()
         expect(page.locator("pre del")).to_contain_text("careful")
         expect(page.locator("pre ins")).to_contain_text("speedy")

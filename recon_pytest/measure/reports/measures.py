@@ -198,7 +198,7 @@ def basis_of_price(card: Scorecard) -> str:
     if not card.cost:
         return "the run reported no cost"
     if has_a_stand_in_price(card):
-        return f"not measured: at the price of a stand-in model, {card.cost.estimated_on}"
+        return f"not measured. It has no known price, so this uses that of {card.cost.estimated_on}"
     if card.cost.estimated_on:
         return "not measured, but estimated from this model's listed price"
     return "at the rate of this run"
