@@ -97,5 +97,5 @@ def to_be_signed(queue: Queue, by: str, state_shown: str) -> Signing:
     texts[SIGNED_LINE_NAMES] = "\n".join(line_names) + "\n"
     sheet = queue.reviewer.desk.sheet
     if sheet.exists():
-        texts[ruling_sheet.FILE] = files.read_typed(sheet, ruling_sheet.MAX_BYTES)
+        texts[ruling_sheet.FILE] = files.read_any_encoding(sheet, ruling_sheet.MAX_BYTES)
     return Signing(signed, rows, texts)

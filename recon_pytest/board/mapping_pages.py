@@ -41,7 +41,7 @@ def field_name(question: Question) -> str:
 
 def _settings_text(queue: Queue) -> str:
     path = queue.stored.files / SETTINGS_FILE
-    return files.read_typed(path, files.MAX_PACKET_BYTES) if path.exists() else ""
+    return files.read_any_encoding(path, files.MAX_PACKET_BYTES) if path.exists() else ""
 
 
 def _field(question: Question, form: Query, errors: Mapping[str, str]) -> Field:
@@ -68,9 +68,9 @@ def _why_unreadable(queue: Queue) -> str | None:
         for name, path in queue.stored.named_files().items():
             if not path.stat().st_size:
                 return f"the file {name} is empty"
-    if queue.reading.problem:
-        return queue.without_paths(queue.reading.problem).removeprefix(f"{ALL_FILES}: ")
-    if queue.needs_a_reading and not queue.reading.contents:
+    if queue.file_survey.problem:
+        return queue.without_paths(queue.file_survey.problem).removeprefix(f"{ALL_FILES}: ")
+    if queue.needs_mapping and not queue.file_survey.contents:
         # The files hold no tables to ask about, so the first packet's refusal gives the cause.
         return queue.reviewed(queue.source(1)).review.refusal
     return None
@@ -83,8 +83,8 @@ class MappingPages:
     def show(self, query: Query, errors: Mapping[str, str] | None = None) -> Response:
         queue = self.reviews.queue(query)
         errors = errors or {}
-        questions = queue.reading.round.questions
-        paged = Paged(queue.reading.round.open, query, QUESTIONS_A_PAGE)
+        questions = queue.file_survey.round.questions
+        paged = Paged(queue.file_survey.round.open, query, QUESTIONS_A_PAGE)
         settled = [question for question in questions if not question.is_open]
         return self.reviews.page(
             "mapping",
@@ -94,7 +94,7 @@ class MappingPages:
             paged=paged,
             waiting=_fields_by_topic(paged.rows, query, errors),
             settled=_fields_by_topic(settled[:MOST_SETTLED_SHOWN], query, errors),
-            refusals=[queue.without_paths(refusal) for refusal in queue.reading.round.refusals],
+            refusals=[queue.without_paths(refusal) for refusal in queue.file_survey.round.refusals],
             problem=errors.get(WHOLE_FORM) or _why_unreadable(queue),
             errors=errors,
             person=query["by"] or query.person,
@@ -118,7 +118,7 @@ class MappingPages:
         errors = {}
         if not form["by"]:
             errors["by"] = "Give your name, which is kept with your answers."
-        for question in queue.reading.round.questions:
+        for question in queue.file_survey.round.questions:
             name = field_name(question)
             answer = form[f"{name}-typed"] or form[name]
             is_on_the_form = name in form.fields or f"{name}-typed" in form.fields
@@ -133,7 +133,7 @@ class MappingPages:
         if errors:
             return self.show(form, errors)
 
-        still_open = self.reviews.queue(form).reading.round.open
+        still_open = self.reviews.queue(form).file_survey.round.open
         fields_shown = {name.removesuffix("-typed") for name in form.fields}
         has_new_questions = any(field_name(question) not in fields_shown for question in still_open)
         stays_here = form["again"] or has_new_questions
@@ -149,7 +149,7 @@ class MappingPages:
 
 def _write(queue: Queue, answers: list[tuple[Question, str]], by: str) -> dict[str, str]:
     """Writes the answers to the settings file, and gives any error by its field's name."""
-    contents = queue.reading.contents
+    contents = queue.file_survey.contents
     if not contents:
         return {WHOLE_FORM: "the files have changed since this page was shown"}
     try:

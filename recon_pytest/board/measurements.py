@@ -9,7 +9,7 @@ from ..buy.threads import in_a_thread
 from ..core.errors import ReconError
 from ..measure.sets.packet_set import PacketSet
 from ..measure.verdict.deciding import verdict_on
-from ..measure.verdict.judging_sets import best_judges_first, deciding_set
+from ..measure.verdict.judging_sets import best_judges_first, set_for_verdict
 from ..measure.verdict.result import Verdict, Worth
 from ..measure.verdict.wording import faulty
 from ..measure.workspace import Workspace
@@ -67,7 +67,7 @@ class Measurements:
         with self._lock:
             if packets not in self._verdicts:
                 # One set's verdict may be decided on another set. The two then share the work.
-                deciding = deciding_set(self.workspace, packets)
+                deciding = set_for_verdict(self.workspace, packets)
                 if deciding not in self._verdicts:
                     self._verdicts[deciding] = in_a_thread(lambda: self._work_out(deciding))
                 self._verdicts[packets] = self._verdicts[deciding]

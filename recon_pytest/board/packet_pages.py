@@ -83,7 +83,7 @@ class PacketPages:
         """Gives an image of a place in an uploaded file, or a picture that is inside a file."""
         if not query["picture"]:
             return picture(self.reviews.stored(query["id"]).files.iterdir(), query["source"])
-        pictures = self.reviews.queue(query).reading.pictures
+        pictures = self.reviews.queue(query).file_survey.pictures
         if query["picture"] not in pictures:
             raise NotFoundError("there is no such picture")
         content, media_type = pictures[query["picture"]]
@@ -181,7 +181,7 @@ def _matters(queue: Queue, reviewed: Reviewed) -> list[Matter]:
         return []
     on_notes = queue.reviewer.note_rulings(source, inquiry)
     outcomes = [*review.notes, *review.leftovers]
-    return [Matter(on_file, outcome) for on_file, outcome in zip(on_notes, outcomes, strict=False)]
+    return [Matter(rulings, outcome) for rulings, outcome in zip(on_notes, outcomes, strict=False)]
 
 
 def _ticked(form: Query) -> list[str]:
@@ -234,5 +234,5 @@ def _dismissals(queue: Queue, packet: str, text: str, signature: Signature) -> l
     for source in queue.sources_of(packet):
         for matter in _matters(queue, queue.reviewed(source)):
             if matter.outcome.text == text:
-                rows.append(matter.on_file.ruling(DISMISS, "", signature))
+                rows.append(matter.rulings.ruling(DISMISS, "", signature))
     return rows

@@ -15,14 +15,14 @@ from ..core.words import Words
 from ..measure.runs.replies import KeptReplies
 from ..measure.workspace import Workspace
 from ..read.sources import Finder, Found
-from ..review.basis import Bases, Basis, Subject
+from ..review.basis import Bases, Basis, LookupKeys
 from ..review.desk import Desk
 from ..review.fingerprints import identity
 from ..review.reports.outlines import row_of, words_of, worst_first
 from ..review.reviewer import Reviewed, Reviewer
 from ..review.stored_reviews import QueueRow, StoredReview
+from .file_survey import FileSurvey
 from .pages import NotFoundError
-from .reading import Reading
 from .watching import Stamp, stamp
 
 if TYPE_CHECKING:
@@ -75,8 +75,10 @@ class _KeptRow(NamedTuple):
     """A packet's row, with what it was worked out from."""
 
     row: QueueRow
-    subject: Subject
+    keys: LookupKeys
+    """The details of the packet by which its rulings, holds and replies are looked up."""
     basis: Basis | None
+    """The rulings, holds and replies that there were when the row was made, if that is known."""
 
 
 class Queue:
@@ -91,7 +93,7 @@ class Queue:
         self.inputs: Inputs | None = None
         self.packets_done: int | None = None
         """How far a pass through all the packets has come, or None if none is under way."""
-        self._reading: Reading | None = None
+        self._file_survey: FileSurvey | None = None
         self._kept: dict[int, _KeptRow] = {}
         self._current: set[int] = set()
         """The numbers of the kept rows that are known to be right for `self.inputs`."""
@@ -104,15 +106,15 @@ class Queue:
         return finder_for(self.workspace, self.stored.about.kit)
 
     @property
-    def reading(self) -> Reading:
-        if not self._reading:
-            self._reading = Reading(self.finder, self.stored.files)
-        return self._reading
+    def file_survey(self) -> FileSurvey:
+        if not self._file_survey:
+            self._file_survey = FileSurvey(self.finder, self.stored.files)
+        return self._file_survey
 
     @property
     def words(self) -> Words:
         if self.has_a_job and not any(self.kits):
-            return words_of([self.reading.kit])
+            return words_of([self.file_survey.kit])
         return words_of(self.kits)
 
     @property
@@ -121,7 +123,7 @@ class Queue:
 
         Files that lack a column give no packets yet. If they raise questions, those are a kit's.
         """
-        return any(self.kits) or bool(self.reading.round.open)
+        return any(self.kits) or bool(self.file_survey.round.open)
 
     def refreshed(self, workspace: Workspace, stored: StoredReview) -> "Queue":
         """Reads again whatever has changed. No packet is reviewed until its row is wanted."""
@@ -137,7 +139,7 @@ class Queue:
             self.sources = self.finder.find([stored.files])
             self.kits = list(dict.fromkeys(source.kit for source in self.sources))
             self.reviewer = Reviewer(workspace, replies=self.replies)
-            self._reading = None
+            self._file_survey = None
             self._kept.clear()
 
         origins = dict.fromkeys(source.origin for source in self.sources)
@@ -203,7 +205,8 @@ class Queue:
             for number in range(1, len(self.sources) + 1):
                 self.packets_done = number - 1
                 yield number
-                # Without a rest, this thread can keep Python's lock from that page for a second.
+                # Resting releases the GIL. Otherwise the thread that serves the page of progress
+                # can have to wait for a whole second.
                 if time.monotonic() - last_rest > SECONDS_BETWEEN_RESTS:
                     time.sleep(SECONDS_OF_REST)
                     last_rest = time.monotonic()
@@ -214,7 +217,7 @@ class Queue:
         """Gives a packet's row. It is reviewed again only if something it rests on changed."""
         if number not in self._current:
             kept = self._kept.get(number)
-            if not kept or not self._bases.is_unchanged(kept.subject, kept.basis):
+            if not kept or not self._bases.is_unchanged(kept.keys, kept.basis):
                 self._review_and_keep(number)
             self._current.add(number)
         return self._kept[number].row
@@ -223,20 +226,17 @@ class Queue:
         source = self.source(number)
         reviewed = self.reviewed(source)
         row = row_of(number, reviewed)
-        subject = self._bases.subject(reviewed)
-        self._kept[number] = _KeptRow(row, subject, self._bases.after_review(subject))
+        keys = self._bases.lookup_keys(reviewed)
+        self._kept[number] = _KeptRow(row, keys, self._bases.after_review(keys))
         for name in {row.packet, source.name}:
             self._numbers_by_id[identity(source.kit, name)].add(number)
         for text in row.open_notes:
             self._numbers_by_note[text].add(number)
 
     @property
-    def needs_a_reading(self) -> bool:
-        """Whether a person must first say how the uploaded files are to be read.
-
-        Here and in `self.reading`, a reading is of files and their columns, and not of a note.
-        """
-        if not self.has_a_job or self.reading.round.open:
+    def needs_mapping(self) -> bool:
+        """Whether a person must first say how the uploaded files are to be read."""
+        if not self.has_a_job or self.file_survey.round.open:
             return True
         return self.is_unread
 
@@ -258,9 +258,11 @@ class Queue:
             is_filtered_out = action and row.action != action
             if is_filtered_out or not row.open_notes:
                 continue
-            if row.check != "deferred":
+            waits_for_an_earlier_check = row.check == "deferred"
+            if not waits_for_an_earlier_check:
                 return candidate
-            # A deferred packet may clear once another has been checked, so it is offered last.
+            # The model's reading would clear this packet once a person has checked an earlier one.
+            # So it may need no ruling at all, and is offered last.
             first_deferred = first_deferred or candidate
         return first_deferred
 

@@ -93,8 +93,10 @@ class ResultPages:
         is_done = stress.work in wait([stress.work], PATIENCE).done
         if is_done:
             stress.work.result()  # this raises whatever stopped it
-        bought = [card for card in results.all_cards if card.trial.probe]
-        return self._page("stress", results, stress=stress, is_done=is_done, bought=bought)
+        runs_with_a_probe = [card for card in results.all_cards if card.trial.probe]
+        return self._page(
+            "stress", results, stress=stress, is_done=is_done, runs_with_a_probe=runs_with_a_probe
+        )
 
     def scorecard(self, query: Query) -> Response:
         results = self._results(query)

@@ -78,7 +78,7 @@ def _label_of(slot: Slot) -> str:
 class Matter(NamedTuple):
     """A note or a leftover, with all that its form needs."""
 
-    on_file: NoteRulings
+    rulings: NoteRulings
     outcome: NoteOutcome
 
     @property
@@ -97,7 +97,7 @@ class Matter(NamedTuple):
         is `SET_ASIDE` if the note changes nothing, and "" if there is nothing to confirm.
         """
         # The row that would confirm a waiting ruling is only read here, so nobody signs it.
-        confirming_row = confirmation(self.on_file, by="", reason="")
+        confirming_row = confirmation(self.rulings, by="", reason="")
         if confirming_row:
             return confirming_row.cells["amendment"] or SET_ASIDE
         return "" if self.outcome.status == "unread" else read_as_of(self.outcome)
@@ -109,29 +109,29 @@ class Matter(NamedTuple):
             return []
         if self.read_as == SET_ASIDE:
             return ["It changes nothing."]
-        on_file = self.on_file
+        rulings = self.rulings
         # The facts are only being shown, so they are not checked against the note's text.
-        claims = syntax.parse(self.read_as, on_file.kit, on_file.packet, on_file.note_without_text)
+        claims = syntax.parse(self.read_as, rulings.kit, rulings.packet, rulings.note_without_text)
         # Writing the facts afresh gives each line by its name, even if the ruling gave its id.
-        written = "; ".join(syntax.written(claim, on_file.packet) for claim in claims)
-        return syntax.in_words(written, on_file.kit.kinds)
+        written = "; ".join(syntax.written(claim, rulings.packet) for claim in claims)
+        return syntax.in_words(written, rulings.kit.kinds)
 
     @property
     def facts(self) -> Iterator[Fact]:
         """The kinds of fact that a person can choose from to restate the note."""
-        for name, kind in self.on_file.kit.kinds.items():
+        for name, kind in self.rulings.kit.kinds.items():
             if issubclass(kind, Aside | Instruction):
                 continue
-            if kind is Retraction and self.on_file.note.number == 1:
+            if kind is Retraction and self.rulings.note.number == 1:
                 continue  # the first note has no earlier note to retract
             meaning = cleandoc(kind.__doc__ or "").partition("\n\n")[0]
             boxes = []
-            for slot in _slots(self.on_file.kit, kind).values():
+            for slot in _slots(self.rulings.kit, kind).values():
                 boxes += self._boxes(kind, slot)
             yield Fact(name, meaning, boxes)
 
     def _boxes(self, kind: type[Amendment], slot: Slot) -> list[Box]:
-        packet = self.on_file.packet
+        packet = self.rulings.packet
         name = f"{kind.kind}.{slot.name}"
         label = _label_of(slot)
         options = {choice: choice for choice in slot.choices}
@@ -140,7 +140,7 @@ class Matter(NamedTuple):
         elif slot.type is bool:
             options = {"yes": "yes", "no": "no"}
         elif kind is Retraction:
-            earlier = packet.notes_and_leftovers[: self.on_file.note.number - 1]
+            earlier = packet.notes_and_leftovers[: self.rulings.note.number - 1]
             options = {str(note.number): f"{note.number}. {note.text[:50]}" for note in earlier}
         if slot.length and options:
             # The order of these values matters, as in the meal kit's route from one category to
@@ -152,25 +152,25 @@ class Matter(NamedTuple):
         return [Box(name, label, options, slot.many, "date" if slot.type is date else "text")]
 
 
-def _restated(on_file: NoteRulings, form: Query) -> str:
+def _restated(rulings: NoteRulings, form: Query) -> str:
     """Writes the facts that were filled in on the form, in the syntax of a ruling sheet."""
     # The box `keep` says that the new facts add to the reading that the page showed.
     written = [form["read_as"]] if form["keep"] else []
     # A typed fact is checked against the note's text, unless the person has said in the box
     # `override` why the fact is right as typed.
-    note = on_file.note_without_text if form["override"] else on_file.note
+    note = rulings.note_without_text if form["override"] else rulings.note
     for name in form.fields.getlist("fact"):
-        kind = on_file.kit.kinds.get(name)
+        kind = rulings.kit.kinds.get(name)
         if not kind:
-            raise ReconError(f"{on_file.kit.name} has no such fact")
+            raise ReconError(f"{rulings.kit.name} has no such fact")
         typed = {}
-        for slot in _slots(on_file.kit, kind):
+        for slot in _slots(rulings.kit, kind):
             texts = [text for text in form.fields.getlist(f"{name}.{slot}") if text]
             if texts:
                 typed[slot] = "+".join(texts)
-        fact = syntax.from_fields(on_file.kit, kind, typed, on_file.packet, note)
-        syntax.require_named(fact, on_file.packet, note)
-        written.append(syntax.written(fact, on_file.packet))
+        fact = syntax.from_fields(rulings.kit, kind, typed, rulings.packet, note)
+        syntax.require_named(fact, rulings.packet, note)
+        written.append(syntax.written(fact, rulings.packet))
     if not written:
         raise ReconError("tick what the note says, and fill in its boxes")
     return "; ".join(written)
@@ -181,9 +181,9 @@ def row_from(matter: Matter, form: Query) -> Cells:
 
     Raises ReconError, with a message for the form, if the ruling is incomplete or does not fit.
     """
-    on_file = matter.on_file
+    rulings = matter.rulings
     choice = form["ruling"]
-    if form["fingerprint"] != on_file.fingerprint:
+    if form["fingerprint"] != rulings.fingerprint:
         raise ReconError(CHANGED)
     if choice not in CHOICES:
         raise ReconError("choose what it means")
@@ -193,17 +193,17 @@ def row_from(matter: Matter, form: Query) -> Cells:
     try:
         amendment = ""
         if choice == RESTATE:
-            amendment = _restated(on_file, form)
+            amendment = _restated(rulings, form)
         elif choice == CONFIRM:
             amendment = form["read_as"]
         if choice in (CONFIRM, RESTATE) and amendment != SET_ASIDE:
             # Only clashes are sought here, so the facts are not checked against the note's text.
-            facts = syntax.parse(amendment, on_file.kit, on_file.packet, on_file.note_without_text)
-            if any(one.clashes(other, on_file.packet) for one, other in combinations(facts, 2)):
+            facts = syntax.parse(amendment, rulings.kit, rulings.packet, rulings.note_without_text)
+            if any(one.clashes(other, rulings.packet) for one, other in combinations(facts, 2)):
                 raise ValueError("it gives one thing two values: untick one of its facts")
     except ValueError as error:
         raise ReconError(explain(error)) from None
     signature = Signature(by=form["by"], reason=form["reason"])
     # The new ruling replaces the earlier rulings that the page showed, which `seen` names.
-    row = on_file.ruling(choice, amendment, signature, form["seen"])
+    row = rulings.ruling(choice, amendment, signature, form["seen"])
     return row | {"override": form["override"]}

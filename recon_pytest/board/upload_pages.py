@@ -59,8 +59,8 @@ class UploadPages:
     def first_step(self, query: Query) -> Response:
         """Goes to the questions about the files, or past them if there are none."""
         stored = self.reviews.stored(query["id"])
-        needs_a_reading = not stored.about.signed and self.reviews.queue_of(stored).needs_a_reading
-        return redirect("/review/map" if needs_a_reading else "/review", id=stored.id)
+        needs_mapping = not stored.about.signed and self.reviews.queue_of(stored).needs_mapping
+        return redirect("/review/map" if needs_mapping else "/review", id=stored.id)
 
     def _create(self, form: Query) -> StoredReview:
         workspace = self.site.workspace

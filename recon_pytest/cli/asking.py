@@ -57,7 +57,7 @@ def _chosen(typed: str, options: "list[Option]") -> str:
 def _introduction(question: "Question") -> list[str]:
     """Gives the question, and under it the text or the values that it is about."""
     quoted = []
-    for line in question.thing.splitlines():
+    for line in question.shown_text.splitlines():
         quoted += wrap(line, WIDTH)
     lines = wrap(question.asked, WIDTH)
     lines += [indent(line, "  | ") for line in quoted[:MOST_LINES]]

@@ -179,7 +179,7 @@ class MapSession:
             name = excerpt(question.name, 50)
             # The last column quotes what the question is about. If that is nothing, or only
             # repeats the name, the question itself says more.
-            context = excerpt(" ".join(question.thing.split()), 70)
+            context = excerpt(" ".join(question.shown_text.split()), 70)
             if not context or context.startswith(name):
                 context = question.asked
             rows.append((str(question.packets or ""), name, _proposed(question), context))
@@ -198,7 +198,9 @@ class MapSession:
         tables = [question for question in self.round.questions if question.topic == PDF_TABLES]
         if len(tables) > 1:
             lines.append(f"{PDF_TABLES} (--table TITLE chooses):")
-            lines += columns([(table.name, table.answer, table.thing) for table in tables], "  ")
+            lines += columns(
+                [(table.name, table.answer, table.shown_text) for table in tables], "  "
+            )
         if self.round.refusals:
             lines.append(
                 "A review would refuse these. Correct the file, or change an answer with --all:"
@@ -238,7 +240,7 @@ def _columns(questions: "list[Question]") -> list[str]:
     tables: dict[str, list[tuple[str, str, str]]] = {}
     for question in questions:
         if question.is_a_column:
-            row = (question.name, question.answer or "?", excerpt(question.thing, 60))
+            row = (question.name, question.answer or "?", excerpt(question.shown_text, 60))
             tables.setdefault(question.topic, []).append(row)
     lines = []
     for topic, rows in tables.items():

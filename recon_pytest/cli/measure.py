@@ -145,13 +145,13 @@ def _say_verdicts(workspace: "Workspace", options: CompareOptions) -> None:
     from ..measure.reports.terminal import verdict_lines
     from ..measure.sets import keygate
     from ..measure.verdict.deciding import verdict_on
-    from ..measure.verdict.judging_sets import judging_set
+    from ..measure.verdict.judging_sets import best_set_of_kit
 
     if options.set_name:
         sets = workspace.sets(options.kit)
         sets = [packets for packets in sets if packets.name == options.set_name]
     else:
-        best = [judging_set(workspace, kit) for kit in workspace.kits(options.kit)]
+        best = [best_set_of_kit(workspace, kit) for kit in workspace.kits(options.kit)]
         sets = [packets for packets in best if packets]
     if not sets:
         raise ReconError("there is no such set with a key: `recon init` or `recon pack` makes one")

@@ -63,7 +63,7 @@ def qualify(options: QualifyOptions) -> None:
     kit = workspace.kit(options.kit)
     packets = workspace.existing_set(kit, options.name)
     trial = Trial(packets, arm_named(kit, options.arm), options.arm)
-    if not (trial.arm.recorded and kit.actions):
+    if not (trial.arm.is_paid and kit.actions):
         raise ReconError(
             f"only a recorded arm of a kit with actions can qualify, and not {options.arm}"
         )

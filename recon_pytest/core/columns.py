@@ -144,3 +144,8 @@ class Form:
 
     For example, a row of a spray diary names a block, and belongs to every lot from that block.
     """
+
+    @property
+    def misleading_headings(self) -> list[str]:
+        """The headings in `foreign`, which do not have their usual meaning in this table."""
+        return self.foreign.split(",")

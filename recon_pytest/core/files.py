@@ -57,7 +57,7 @@ def read_text(path: Path, limit: int | None = None) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_typed(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+def read_any_encoding(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Read a text file that a user typed or saved, in any encoding that their programs use."""
     with reading(path):
         if path.stat().st_size > limit:

@@ -43,7 +43,7 @@ class _Declared(Model):
 
 def _decisions(root: Path, stated: list[str] | Path) -> list[str]:
     if isinstance(stated, Path):
-        lines = files.read_typed(root / stated).split("\n")
+        lines = files.read_any_encoding(root / stated).split("\n")
         stated = [line.strip() for line in lines if line.strip()]
     decisions = list(dict.fromkeys(stated))
     if len(decisions) < 2:
@@ -80,7 +80,7 @@ def _by_path(tolerances: Json, prefix: str = "") -> dict[str, Decimal]:
 
 
 def _kit(root: Path, name: str, declared: _Declared) -> Kit:
-    prompt = files.read_typed(root / declared.prompt)
+    prompt = files.read_any_encoding(root / declared.prompt)
     if declared.extracts:
         return Kit(
             name=name,

@@ -107,7 +107,7 @@ class Workspace:
         if not path.exists():
             return kit
         with files.reading(path):
-            stated = tomllib.loads(files.read_typed(path))
+            stated = tomllib.loads(files.read_any_encoding(path))
             if stated.pop("format", files.FORMAT) != files.FORMAT:
                 raise ValueError("its format is newer than this release reads")
             by_kit = _TEMPLATES.validate_python(stated)

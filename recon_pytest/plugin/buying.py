@@ -77,7 +77,7 @@ class Buying:
         """Works out what the selected tests need, takes the locks, and prints the plan."""
         selected = selected_packets(items)
         # Only a `recorded` arm has replies to buy. The other arms are free.
-        to_buy = {trial: selected[trial] for trial in selected if trial.arm.recorded}
+        to_buy = {trial: selected[trial] for trial in selected if trial.arm.is_paid}
         judged_sets = _sets_that_may_be_judged(items)
         if not to_buy and not judged_sets:
             raise ReconError(NOTHING_TO_BUY)

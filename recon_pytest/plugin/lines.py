@@ -201,7 +201,7 @@ def _explain_wrong_answer(case: LineCase, outcome: Outcome) -> str:
     if reply and reply.error:
         rows.append(f"error     {reply.error}")
     # A transcript shows a paid arm's calls, and any calls that the user's graders made to a judge.
-    if case.trial.arm.recorded or case.recon.workspace.overridden_graders:
+    if case.trial.arm.is_paid or case.recon.workspace.overridden_graders:
         rows.append(_transcript_row(case))
     if case.recon.is_updating:
         rows.append(

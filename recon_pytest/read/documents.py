@@ -60,7 +60,9 @@ def read_documents(kit: Kit, folder: Path) -> Unparsed:
         if is_attachment(path):
             parts[title] = attached(kit, path, title)
         else:
-            parts[title] = parse_file(kit, files.read_typed(path, files.MAX_PACKET_BYTES), path)
+            parts[title] = parse_file(
+                kit, files.read_any_encoding(path, files.MAX_PACKET_BYTES), path
+            )
     if not parts:
         raise InputError("the packet has no documents", None, folder)
     return joined(kit, files.packet_name(folder), parts)

@@ -192,7 +192,7 @@ class Finder:
 
     def _kit_by_title(self, path: Path) -> Kit | None:
         """Returns the kit whose title comes first in the start of a text."""
-        start = " ".join(files.read_typed(path)[:TITLE_WITHIN].lower().split())
+        start = " ".join(files.read_any_encoding(path)[:TITLE_WITHIN].lower().split())
         if not start:
             raise InputError("it is empty", 1, path)
         places = {}
@@ -257,7 +257,7 @@ class Finder:
                 unplaced.add_stray(stray_file(path), Marks(settings))
         # No note can be added to a packet that is read from text. So the text of a stray file
         # reaches such a packet as a leftover, even if recon.toml calls that file a note.
-        unplaced.close(with_notes=False)
+        unplaced.finish_adding(with_notes=False)
         origin.ignored += unplaced.ignored
         return [source._replace(load=partial(_load_with, source, unplaced)) for source in sources]
 
@@ -378,7 +378,7 @@ def load_file(kit: Kit, path: Path) -> Packet:
             cause = f"its {unread[0].label} cannot be read" if unread else "it is too long"
             raise InputError(cause, None, path)
     else:
-        text = files.read_typed(path, files.MAX_PACKET_BYTES)
+        text = files.read_any_encoding(path, files.MAX_PACKET_BYTES)
     packet = parse_file(kit, text, path)
     packet.is_text_of_a_pdf = suffix == ".pdf"
     return packet

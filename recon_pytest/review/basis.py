@@ -25,7 +25,7 @@ Basis = tuple[object, ...]
 """A value that is only ever compared with an earlier basis of the same packet."""
 
 
-class Subject(NamedTuple):
+class LookupKeys(NamedTuple):
     """The few details of a packet that are needed to look up its basis without loading it."""
 
     kit: Kit | None
@@ -62,13 +62,13 @@ class Bases:
                     self._holds_by_note[hold.note].append(hold)
             self._is_readable = True
 
-    def subject(self, reviewed: Reviewed) -> Subject:
+    def lookup_keys(self, reviewed: Reviewed) -> LookupKeys:
         source = reviewed.source
         kit = source.kit
         try:
             packet = reviewed.inquiry.packet if reviewed.inquiry else source.load()
         except InputError:
-            return Subject(
+            return LookupKeys(
                 kit,
                 source.origin,
                 source.name,
@@ -79,7 +79,7 @@ class Bases:
         notes = tuple(as_cell(note.text) for note in packet.notes_and_leftovers)
         # A fingerprint is slow to work out, so it is left out where nothing can look it up.
         may_have_notes = bool(notes) or self._may_recall_a_note(source, packet.id)
-        return Subject(
+        return LookupKeys(
             kit,
             source.origin,
             source.name,
@@ -100,16 +100,16 @@ class Bases:
             return True
         return bool(self._sheets[source.origin].rulings.of_identity(source.kit, packet))
 
-    def _cases_of(self, subject: Subject) -> list[CaseState]:
+    def _cases_of(self, keys: LookupKeys) -> list[CaseState]:
         """Gives what the probation log said about the packet when this object was made."""
-        if not subject.kit:
+        if not keys.kit:
             return []
-        return self._case_states.get((subject.kit.name, subject.identity), [])
+        return self._case_states.get((keys.kit.name, keys.identity), [])
 
-    def is_unchanged(self, subject: Subject, earlier: Basis | None) -> bool:
-        return self._is_readable and earlier == self._basis_of(subject)
+    def is_unchanged(self, keys: LookupKeys, earlier: Basis | None) -> bool:
+        return self._is_readable and earlier == self._basis_of(keys)
 
-    def after_review(self, subject: Subject) -> Basis | None:
+    def after_review(self, keys: LookupKeys) -> Basis | None:
         """Gives the basis of a review that has just been made, or None if it is not known.
 
         The basis is not known if the review itself changed the packet's state in the probation log,
@@ -117,21 +117,21 @@ class Bases:
         """
         if not self._is_readable:
             return None
-        kit = subject.kit
-        if kit and self._probation.states_of(kit, subject.id) != self._cases_of(subject):
+        kit = keys.kit
+        if kit and self._probation.states_of(kit, keys.id) != self._cases_of(keys):
             return None
-        return self._basis_of(subject)
+        return self._basis_of(keys)
 
-    def _basis_of(self, subject: Subject) -> Basis:
-        sheets = self._sheets[subject.origin]
-        entries = sheets.about(subject)
-        cases = self._cases_of(subject)
+    def _basis_of(self, keys: LookupKeys) -> Basis:
+        sheets = self._sheets[keys.origin]
+        entries = sheets.about(keys)
+        cases = self._cases_of(keys)
         holds = []
-        for name in dict.fromkeys([subject.name, subject.id]):
-            holds += self._holds.ever_on(subject.kit, name)
+        for name in dict.fromkeys([keys.name, keys.id]):
+            holds += self._holds.ever_on(keys.kit, name)
 
         # A review may include a note that was ruled on or checked, even if the files have lost it.
-        notes = [*subject.notes, *(entry.get("note") for entry in entries)]
+        notes = [*keys.notes, *(entry.get("note") for entry in entries)]
         for case in cases:
             notes += case.notes
         for note in dict.fromkeys(notes):
@@ -139,14 +139,14 @@ class Bases:
             holds += self._holds_by_note.get(note, ())
 
         # A PDF may print any held id, and a file may have had any held id before it was renamed.
-        may_have_other_ids = subject.has_a_pdf or subject.has_own_files
+        may_have_other_ids = keys.has_a_pdf or keys.has_own_files
         return (
             sheets.faults,
-            tuple(sheets.state(entry, subject.id) for entry in entries),
+            tuple(sheets.state(entry, keys.id) for entry in entries),
             tuple((hold, hold.hold in self._holds.lifts) for hold in holds),
             self._standing_holds if may_have_other_ids else (),
             tuple(cases),
-            self._replies.get(subject.id),
+            self._replies.get(keys.id),
         )
 
 
@@ -158,13 +158,13 @@ class _Sheets:
         self.faults = tuple(map(str, rulings.faults.values()))
         self._facts = [entry for entry in rulings.entries if entry.facts]
 
-    def about(self, subject: Subject) -> list[Entry]:
+    def about(self, keys: LookupKeys) -> list[Entry]:
         """Gives the rows that may be about this packet, apart from dismissals in every packet."""
-        entries = list(self.rulings.of_identity(subject.kit, subject.id))
-        entries += self.rulings.by_packet.get(packet_key(subject.id), ())
-        if subject.fingerprint:
-            entries += self.rulings.by_fingerprint.get(subject.fingerprint, ())
-        if subject.has_a_pdf:  # a PDF may print the id of any packet that has a fact
+        entries = list(self.rulings.of_identity(keys.kit, keys.id))
+        entries += self.rulings.by_packet.get(packet_key(keys.id), ())
+        if keys.fingerprint:
+            entries += self.rulings.by_fingerprint.get(keys.fingerprint, ())
+        if keys.has_a_pdf:  # a PDF may print the id of any packet that has a fact
             entries += self._facts
         return list(dict.fromkeys(entries))
 

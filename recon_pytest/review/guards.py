@@ -10,7 +10,7 @@ from ..core.arms.answering import Question
 from ..core.kit import Severity
 from ..core.note import Leftover, Note
 from ..core.notes import templates
-from ..core.notes.apply import tables_alone
+from ..core.notes.apply import overturned_table_decisions
 from ..core.notes.readings import Reading, Ruled
 from ..core.packets import attachments_of
 from ..core.text import excerpt
@@ -55,7 +55,7 @@ class Inquiry(Question):
     @property
     def arm_decided_lines(self) -> bool:
         """Whether the arm decided the lines itself, instead of reading notes for the rules."""
-        return self.answered.review is not None
+        return self.answered.has_decided_lines
 
     def guarded(self) -> Review:
         """Reviews the packet, and lets it clear only on readings that may be believed."""
@@ -86,7 +86,7 @@ class Inquiry(Question):
         review.action = self.kit.actions.held if self.kit.actions else READ_NOTES
         review.held_because = [why_held(hold) for hold in self.ruled.holds]
         for outcome in (*review.notes, *review.leftovers):
-            led_to_a_hold = outcome.number in self.ruled.held_over
+            led_to_a_hold = outcome.number in self.ruled.hold_by_note
             if led_to_a_hold:
                 outcome.held = True
                 outcome.needs_ruling = False
@@ -104,8 +104,8 @@ class Inquiry(Question):
 
     def _say_who_cleared(self, review: Review, outcomes: Sequence[NoteOutcome]) -> None:
         readers = {outcome.read_by for outcome in outcomes}
-        # A recorded arm is one whose replies are bought and stored. It counts as a model.
-        if "model" in readers or (self.arm_decided_lines and self.arm.recorded):
+        # An arm whose replies are paid for counts as a model.
+        if "model" in readers or (self.arm_decided_lines and self.arm.is_paid):
             review.cleared_by = "model"
         elif "person" in readers:
             review.cleared_by = "person"
@@ -115,7 +115,7 @@ class Inquiry(Question):
             review.cleared_by = "rules"
 
     def _by_a_person(self, note: Note) -> Reading | None:
-        if hold := self.ruled.held_over.get(note.number):
+        if hold := self.ruled.hold_by_note.get(note.number):
             return Reading([Concern()], "person", signature=hold)
         return self.ruled.readings.get(note.number)
 
@@ -189,11 +189,12 @@ class Inquiry(Question):
                 needs_a_person = True
         review.action = kit.action(review.lines, notes_to_read=needs_a_person)
 
-        # If the rules hold the packet on its tables, so does the review, whatever the arm said. But
-        # a note could change what the tables say, and a baseline arm is itself a way of deciding
-        # from the tables, so in those two cases the action above stands.
-        tables_are_final = not self.packet.notes_and_leftovers and not self.arm.floor
-        if kit.actions and tables_are_final and kit.severity(by_tables) == Severity.HELD:
+        if self.packet.notes_and_leftovers:
+            return  # A note could change what the tables say.
+        if self.arm.floor:
+            return  # A baseline arm is itself a way of deciding from the tables.
+        # If the rules hold the packet on its tables, so does the review, whatever the arm said.
+        if kit.actions and kit.severity(by_tables) == Severity.HELD:
             review.action = kit.actions.held
 
     def _every_line(self, review: Review) -> list[Answer]:
@@ -236,7 +237,7 @@ class Inquiry(Question):
 
 def _add_rules_findings(review: Review, by_tables: Sequence[Answer], by_rules: Review) -> None:
     """Adds to an arm's review what the tables alone say, and the rules' notes and leftovers."""
-    review.tables_alone = tables_alone(by_tables, review.lines)
+    review.tables_alone = overturned_table_decisions(by_tables, review.lines)
     review.notes = [_unapplied(note) for note in by_rules.notes]
     review.leftovers = [_unapplied(leftover) for leftover in by_rules.leftovers]
 

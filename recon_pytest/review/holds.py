@@ -71,7 +71,7 @@ def named_holds(log: RulingLog) -> Iterator[tuple[str, Entry]]:
             continue
         # A row that is copied for another packet, or typed a second time, is another hold. So the
         # name depends on the packet, and on how many such rows the sheet has had so far.
-        row_and_packet = f"{entry.mark} {packet_key(entry.get('packet'))}"
+        row_and_packet = f"{entry.versioned_id} {packet_key(entry.get('packet'))}"
         repeats[entry.path, row_and_packet] += 1
         occurrence = repeats[entry.path, row_and_packet]
         yield "h" + digest(f"{row_and_packet} {occurrence}")[:10], entry
@@ -99,7 +99,10 @@ class Holds:
                 self.lifts.setdefault(event.hold, event)
         self.standing = [hold for name, hold in self.made.items() if name not in self.lifts]
         self._by_note: defaultdict[str, list[HoldEvent]] = defaultdict(list)
-        """The standing holds that a packet's fingerprint can match, by the text of their note."""
+        """The standing holds that have a fingerprint, by the text of their note.
+
+        These can still be matched to a packet, by its note and its rows, if their id is spoilt.
+        """
         for hold in self.standing:
             if hold.fingerprint:
                 self._by_note[hold.note].append(hold)

@@ -51,7 +51,7 @@ def names_a_column(place: str) -> bool:
 
 
 def marks_replaced_by_signature(entries: Sequence[Entry]) -> set[str]:
-    """Gives the `Entry.mark` of each ruling that a later format 1 row has replaced.
+    """Gives the `Entry.versioned_id` of each ruling that a later format 1 row has replaced.
 
     Format 1 rows have no id, so a row refers to the ruling that it replaces by its signature.
     """
@@ -62,7 +62,7 @@ def marks_replaced_by_signature(entries: Sequence[Entry]) -> set[str]:
             continue
         subject = packet_key(entry.get("packet")), entry.get("place").casefold(), entry.get("note")
         if entry.get("by") and entry.get("fingerprint"):
-            replaced.update(old.mark for old in earlier[subject] if _replaces(entry, old))
+            replaced.update(old.versioned_id for old in earlier[subject] if _replaces(entry, old))
         earlier[subject].append(entry)
     return replaced
 
@@ -72,7 +72,7 @@ def _replaces(entry: Entry, old: Entry) -> bool:
 
     It does if its `was` cell has the older row's signature, or if the older row had lapsed.
     """
-    if old.mark == entry.mark:
+    if old.versioned_id == entry.versioned_id:
         return False
     if old.get("by") and old.signature in entry.get("was"):
         return True
@@ -142,7 +142,7 @@ def _events_of_check(case_id: str, entries: list[Entry], earlier: list[Entry]) -
         model=tag,
         packet=entries[0].get("packet"),
         notes=list(notes.values()),
-        earlier=[entry.mark for entry in earlier if entry.is_signed],
+        earlier=[entry.versioned_id for entry in earlier if entry.is_signed],
     )
     misses = [entry for entry in signed if _overrules(entry)]
     is_every_note_answered = {entry.get("note") for entry in signed} == notes.keys()
@@ -155,7 +155,7 @@ def _events_of_check(case_id: str, entries: list[Entry], earlier: list[Entry]) -
         answer = Event(time=time, event="missed", id=case_id, by=misses[0].get("by"))
     else:
         answer = Event(time=time, event="agreed", id=case_id, by=signed[-1].get("by"))
-    case.earlier += [entry.mark for entry in signed]
+    case.earlier += [entry.versioned_id for entry in signed]
     return [Event(time=time, event="on-probation", id=case_id, case=case), answer]
 
 

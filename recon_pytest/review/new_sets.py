@@ -160,7 +160,7 @@ def _key_row_from_rulings(reviewer: Reviewer, source: Found) -> str | None:
 def _readings_of_notes(ruled: Ruled, note_count: int) -> dict[int, Reading]:
     """Gives people's readings of the notes, and not of the leftovers. A hold is a concern."""
     readings = dict(ruled.readings)
-    for number, hold in ruled.held_over.items():
+    for number, hold in ruled.hold_by_note.items():
         readings[number] = Reading([Concern()], "person", signature=hold)
     # A packet's leftovers are numbered after its notes.
     return {number: reading for number, reading in readings.items() if number <= note_count}

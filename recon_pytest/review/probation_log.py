@@ -245,10 +245,10 @@ class ProbationLog:
         answered_by = []  # who made the standing ruling, for each note that has one
         for note in case.notes:
             rulings = answers_on(note, log.of_identity(kit, case.packet), log)
-            rulings = [ruling for ruling in rulings if ruling.mark not in case.earlier]
+            rulings = [ruling for ruling in rulings if ruling.versioned_id not in case.earlier]
             for ruling in rulings:
                 if not _agrees(ruling, note):  # it is a miss even if it was later replaced
-                    objections[ruling.mark] = ruling.get("by")
+                    objections[ruling.versioned_id] = ruling.get("by")
             standing = [ruling for ruling in rulings if log.stands(ruling)]
             if standing:
                 answered_by.append(standing[-1].get("by"))

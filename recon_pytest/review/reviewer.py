@@ -79,9 +79,9 @@ class Reviewer:
     def arm_of(self, kit: Kit) -> Answerer:
         is_live = self.configure is not None
         arm = arm_named(kit, self.arm) if self.arm else default_arm(kit, live=is_live)
-        if arm.recorded and not self.replies:
+        if arm.is_paid and not self.replies:
             raise ReconError(f"{arm} is not free, so it needs --live")
-        if is_live and not arm.recorded:
+        if is_live and not arm.is_paid:
             raise ReconError(f"{arm} is free, so it needs no --live")
         return arm
 

@@ -78,7 +78,7 @@ def _ruled(inquiry: Inquiry, packet: Packet, rulings: Rulings, holds: list[HoldE
         return inquiry  # there is nothing to add, as is true of most packets
     readings = {}
     waiting = {}
-    held_over: dict[int, Signature] = {}
+    hold_by_note: dict[int, Signature] = {}
     holds_by_note = {hold.note: hold for hold in holds}
     for on_note in rulings.on_notes(inquiry.kit, packet):
         number = on_note.note.number
@@ -88,13 +88,13 @@ def _ruled(inquiry: Inquiry, packet: Packet, rulings: Rulings, holds: list[HoldE
         # in it. That claim must still be applied.
         has_ruled_claims = bool(reading and reading.claims)
         if hold and not has_ruled_claims:
-            held_over[number] = hold
+            hold_by_note[number] = hold
         elif reading:
             readings[number] = reading
         elif why := on_note.why_it_waits():
             waiting[number] = why
-    ruled = Ruled(readings, waiting, holds, held_over)
-    return replace(inquiry, packet=packet, settled={*readings, *held_over}, ruled=ruled)
+    ruled = Ruled(readings, waiting, holds, hold_by_note)
+    return replace(inquiry, packet=packet, settled={*readings, *hold_by_note}, ruled=ruled)
 
 
 def _severity(inquiry: Inquiry) -> Severity:

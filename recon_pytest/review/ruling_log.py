@@ -1,7 +1,7 @@
 """Reads rulings as a log, from which nothing is ever deleted.
 
 A ruling stands until a signed row names it in the `replaces` column. The name is the ruling's id,
-or its mark, which is that id followed by a hyphen and a digest of what was ruled.
+or its versioned id, which is that id followed by a hyphen and a digest of what was ruled.
 """
 
 from collections import defaultdict
@@ -29,7 +29,7 @@ ONLY_HERE = "here-"
 
 
 def _id_in(name: str) -> str:
-    """Gives the row's id from a name, which is either that id or a mark."""
+    """Gives the row's id from a name, which is either that id or a versioned id."""
     row_id, _, _ = name.partition("-")
     return row_id
 
@@ -73,14 +73,15 @@ class RulingLog:
             return False
         if not self._replaced.isdisjoint(entry.names):
             return False
-        # If the row's id was replaced but its mark was not, the row has been edited since. The
-        # edit counts as a new ruling only if it could stop a packet.
+        # If the row's id was replaced but its versioned id was not, the row has been edited
+        # since. The edit counts as a new ruling only if it could stop a packet.
         if entry.get("id").lower() in self._ids_replaced:
             return entry.choice in (HOLD, RESTATE)
         return True
 
     def stands_in(self, packet: str, entry: Entry) -> bool:
-        return self.stands(entry) and (packet_key(packet), entry.mark) not in self._replaced_here
+        is_replaced_here = (packet_key(packet), entry.versioned_id) in self._replaced_here
+        return self.stands(entry) and not is_replaced_here
 
     def of_identity(self, kit: Kit | None, name: str) -> list[Entry]:
         """Gives the rows about any id that has the same identity as `name`.
@@ -124,6 +125,6 @@ class RulingLog:
         withdrawn = [entry]
         if entry.choice == DISMISS_ALWAYS:
             withdrawn += self.dismissals_of(entry.get("note"))
-        marks = " ".join(dict.fromkeys(row.mark for row in withdrawn))
+        versioned_ids = " ".join(dict.fromkeys(row.versioned_id for row in withdrawn))
         about = {column: entry.get(column) for column in ("packet", "place", "note")}
-        return about | {"ruling": WITHDRAW, "by": by, "reason": reason, "replaces": marks}
+        return about | {"ruling": WITHDRAW, "by": by, "reason": reason, "replaces": versioned_ids}

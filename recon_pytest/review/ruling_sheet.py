@@ -37,7 +37,7 @@ COLUMNS = (
     "fingerprint",  # digests of the packet's rows and earlier notes at that time
     "id",
     "time",
-    "replaces",  # the ids or marks of the rulings that this row replaces
+    "replaces",  # the ids or versioned ids of the rulings that this row replaces
     "override",  # why a fact that looks like a typing mistake is right
     "batch",  # a name that is shared by rows which were made together
     "content",  # in a hold's row, the digests of the files that had the held id
@@ -113,11 +113,11 @@ class Entry:
         return ""
 
     @cached_property
-    def mark(self) -> str:
+    def versioned_id(self) -> str:
         """The row's id, joined to a digest of its ruling and amendment.
 
-        Another row replaces this one by naming its mark. If the ruling is edited the mark changes,
-        so a person only ever replaces the answer that they saw.
+        Another row replaces this one by naming this value. It changes if the ruling is edited, so
+        a person only ever replaces the answer that they saw.
         """
         columns = ["ruling", "amendment"]
         row_id = self.get("id").lower()
@@ -130,7 +130,7 @@ class Entry:
     @property
     def names(self) -> set[str]:
         """The names by which another row may replace this one."""
-        return {self.mark, self.get("id").lower()} - {""}
+        return {self.versioned_id, self.get("id").lower()} - {""}
 
     @property
     def replaces(self) -> set[str]:

@@ -338,9 +338,9 @@ class NoteRulings:
         for entry in (*self.signed, *self.dismissed_always):
             is_own = packet_key(entry.get("packet")) == packet_key(self.packet.id)
             if is_own and entry.choice != DISMISS_ALWAYS:
-                names.append(entry.mark)
+                names.append(entry.versioned_id)
             else:
-                names.append(ONLY_HERE + entry.mark)
+                names.append(ONLY_HERE + entry.versioned_id)
         return " ".join(dict.fromkeys(names))
 
     def blank_row(self) -> Cells:

@@ -41,7 +41,7 @@ def rulings_so_far(inquiry: Inquiry, source: Found, desk: Desk) -> list[str]:
     """Names every ruling and hold that a packet has."""
     rows = desk.rulings(source.origin).of_identity(inquiry.kit, inquiry.packet.id)
     holds = desk.holds.ever_on(inquiry.kit, inquiry.packet.id)
-    return [row.mark for row in rows if row.is_signed] + [hold.hold for hold in holds]
+    return [row.versioned_id for row in rows if row.is_signed] + [hold.hold for hold in holds]
 
 
 def sampled(inquiry: Inquiry, source: Found, desk: Desk) -> tuple[Inquiry, Review]:

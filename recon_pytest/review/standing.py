@@ -23,7 +23,7 @@ class Standing(NamedTuple):
     """A ruling, or a batch of rulings, that a person may want to undo."""
 
     name: str
-    """The ruling's mark or the batch's name, by which `withdraw` finds it."""
+    """The ruling's versioned id or the batch's name, by which `withdraw` finds it."""
     by: str
     date: str
     choice: str
@@ -93,21 +93,21 @@ def _batch(name: str, rows: list[Entry | HoldEvent]) -> Standing:
 
 
 def _uses(reviewer: Reviewer, sources: Sequence[Found]) -> tuple[set[str], dict[str, list[str]]]:
-    """Gives the marks of the rulings on these packets' notes, and where each dismissal applies.
+    """Gives the rulings on these packets' notes, and where each dismissal applies.
 
-    The second value maps the mark of each `dismiss always` to the packets in which it sets a note
-    aside.
+    Each ruling is given by its versioned id. The second value maps each `dismiss always` to the
+    packets in which it sets a note aside.
     """
     used: set[str] = set()
     dismissed_in = defaultdict(list)
     for source in sources:
         with suppress(InputError):  # its review says why it is refused
             for on_note in reviewer.note_rulings(source, reviewer.inquiry(source)):
-                used.update(entry.mark for entry in on_note.entries)
+                used.update(entry.versioned_id for entry in on_note.entries)
                 reading = on_note.reading()
                 if reading and not reading.claims:
                     for entry in on_note.dismissed_always:
-                        dismissed_in[entry.mark].append(source.name)
+                        dismissed_in[entry.versioned_id].append(source.name)
     return used, dismissed_in
 
 
@@ -118,20 +118,21 @@ def standing_rulings(reviewer: Reviewer, sources: Sequence[Found]) -> list[Stand
     for log in _read_sheets(reviewer.desk, sources):
         for entry in log.entries:
             if entry.choice != HOLD and log.stands(entry):
-                entries[entry.mark] = entry
+                entries[entry.versioned_id] = entry
     dismissals = []
     unused = []
-    for mark, entry in entries.items():
+    for versioned_id, entry in entries.items():
         packet = entry.get("packet")
         if entry.choice == DISMISS_ALWAYS:
-            packets = excerpt(", ".join(dismissed_in[mark]), 500) or "none of these files"
-            dismissals.append(_of_entry(mark, entry, [packet], f"dismisses it in {packets}"))
+            packets = excerpt(", ".join(dismissed_in[versioned_id]), 500) or "none of these files"
+            effect = f"dismisses it in {packets}"
+            dismissals.append(_of_entry(versioned_id, entry, [packet], effect))
             continue
-        matches_no_note = bool(sources) and mark not in used
+        matches_no_note = bool(sources) and versioned_id not in used
         is_in_a_batch = bool(entry.get("batch"))  # such a ruling is listed with its batch
         if matches_no_note and entry.is_signed and not is_in_a_batch:
             effect = f"is in force for {packet}, and matches no note in these files"
-            unused.append(_of_entry(mark, entry, [packet], effect))
+            unused.append(_of_entry(versioned_id, entry, [packet], effect))
     return [*dismissals, *batches(reviewer.desk), *unused]
 
 
@@ -152,7 +153,7 @@ def withdraw(desk: Desk, name: str, by: str, reason: str, sources: Sequence[Foun
         for entry in log.entries:
             is_meant = name in entry.names or _is_batch_named(name, entry.get("batch"))
             if is_meant and entry.choice != HOLD and log.stands(entry):
-                rows[entry.mark] = log.withdrawal(entry, by, reason)
+                rows[entry.versioned_id] = log.withdrawal(entry, by, reason)
     for hold in desk.holds.standing:
         if hold.hold in hold_names or _is_batch_named(name, hold.batch):
             rows[hold.hold] = lift_row(hold, by, reason)

@@ -77,5 +77,5 @@ def test_withheld_sections_change_nothing(kit, seed, secret):
     (packet,) = FreshSet(kit, "core", seed, 1).packets()
     changed = parse(kit, f"{packet.text}\n{packet.withheld}  - Note: {secret}\n", packet.id)
     assert answers(kit, changed) == answers(kit, packet)
-    for arm in (arm for arm in arms_of(kit).values() if arm.recorded):
+    for arm in (arm for arm in arms_of(kit).values() if arm.is_paid):
         assert Question(kit, arm, changed).request() == Question(kit, arm, packet).request()

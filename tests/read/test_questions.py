@@ -433,7 +433,7 @@ def test_a_rule_that_colours_cells_is_a_question(project, answer, rule, shown):
     save_with_rule(project, rule)
     assert set(actions(project.review("bundle"))) == {"READ_NOTES" if shown else "RELEASE_LOT"}
     asked, _ = answer({"colouring rule": "ignore"})
-    assert [question.thing for question in asked] == ([shown] if shown else [])
+    assert [question.shown_text for question in asked] == ([shown] if shown else [])
     assert set(actions(project.review("bundle"))) == {"RELEASE_LOT"}
 
 

@@ -16,7 +16,7 @@ from .protocol import Answered, Answerer
 
 class NoteModel(Answerer):
     method = "A model reads the notes. Code checks what it read, and the rules decide."
-    recorded = True
+    is_paid = True
     asks_a_model = True
     is_given = "each packet's notes, with the details and rows that its decision rests on"
     usual_reply = 150

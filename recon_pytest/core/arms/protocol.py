@@ -47,7 +47,7 @@ class Answerer:
 
     method: ClassVar[str] = "A function of your own."
     """A sentence that says how this kind of arm answers."""
-    recorded: ClassVar[bool] = False
+    is_paid: ClassVar[bool] = False
     """Whether its replies may cost money, and so are bought under --live, stored and replayed."""
     asks_a_model: ClassVar[bool] = False
     is_a_pipeline: ClassVar[bool] = False

@@ -59,7 +59,7 @@ def arm_named(kit: Kit, name: str) -> Answerer:
 
 def free_arms(kit: Kit) -> list[Answerer]:
     """Gives the arms that cost nothing, which are graded without being asked for."""
-    arms = [arm for arm in arms_of(kit).values() if not arm.recorded]
+    arms = [arm for arm in arms_of(kit).values() if not arm.is_paid]
     if not kit.amendments and NOTE_PATTERNS in arms:
         arms.remove(NOTE_PATTERNS)  # with no amendments, it could read no fact
     return arms

@@ -25,7 +25,7 @@ _IS_EVIDENCE = (
 
 class WholePacket(Answerer):
     method = "A model reads the whole document and decides every line."
-    recorded = True
+    is_paid = True
     asks_a_model = True
 
     def instructions(self, kit: Kit, allowance: Decimal | None) -> str:

@@ -64,13 +64,15 @@ def review_with_notes(
         notes=outcomes[: len(packet.notes)],
         leftovers=outcomes[len(packet.notes) :],
         lists=lists,
-        tables_alone=tables_alone(table_lines, lines),
+        tables_alone=overturned_table_decisions(table_lines, lines),
         caveats=decided_on.caveats,
         corrected=None if decided_on is packet else decided_on,
     )
 
 
-def tables_alone(table_lines: Sequence[Answer], lines: Sequence[Answer]) -> dict[str, str]:
+def overturned_table_decisions(
+    table_lines: Sequence[Answer], lines: Sequence[Answer]
+) -> dict[str, str]:
     """Returns what the tables alone decide, for each line that was finally decided otherwise."""
     final = {line.id: line.decision for line in lines}
     differing = {}

@@ -45,5 +45,5 @@ class Ruled:
     """Why a ruling that is on file does not count, by the note's number."""
     holds: Sequence[Signature] = ()
     """The holds that stand on the packet."""
-    held_over: Mapping[int, Signature] = field(default_factory=dict)
+    hold_by_note: Mapping[int, Signature] = field(default_factory=dict)
     """The hold that a note led to, by the note's number. The note needs no ruling meanwhile."""

@@ -219,7 +219,7 @@ class Comparison:
                 moved[name] = (before, after)
         return moved
 
-    def changed(self) -> list[str]:
+    def setup_changes(self) -> list[str]:
         """List what differs in the two runs' settings, and in the models that answered them."""
         base = self.base.trial.run
         other = self.other.trial.run
@@ -234,7 +234,7 @@ class Comparison:
 
     def describe_movement(self) -> list[str]:
         """Return lines that say what was changed, and which measures moved."""
-        changed = "; ".join(self.changed()) or "nothing"
+        changed = "; ".join(self.setup_changes()) or "nothing"
         heading = f"Since {self.base.trial.label} (changed: {changed}):"
         moved = self.moved_measures()
         if not moved:

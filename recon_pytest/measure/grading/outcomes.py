@@ -331,7 +331,7 @@ def grade(trial: Trial, name: str, line: str, graders: Mapping[str, Grader]) -> 
 def _overrules_the_tables(trial: Trial, packet: Packet, outcome: Outcome) -> bool:
     """Return whether a paid arm rightly clears a packet that its tables alone would stop."""
     kit = trial.kit
-    if not trial.arm.recorded or not packet.notes:
+    if not trial.arm.is_paid or not packet.notes:
         return False  # Only a note can be a reason to overrule the tables.
     if not kit.rules or not kit.actions:
         return False  # The kit has no way to stop a packet by its tables.

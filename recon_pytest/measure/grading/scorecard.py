@@ -412,7 +412,7 @@ class Scorecard:
         # `Answer.citations` gives nothing, so a kit's answers can cite only if they override it.
         can_cite = self.kit.answer.citations is not Answer.citations
         # The rate is shown where an invention is likely: from a model, or under a planted sentence.
-        may_invent = self.trial.arm.recorded or self.trial.probe
+        may_invent = self.trial.arm.is_paid or self.trial.probe
         if can_cite and may_invent:
             rates["invented citations"] = self.rate(
                 self.outcomes, lambda line: line.invents_a_citation
@@ -520,7 +520,7 @@ class Scorecard:
     def free_arms(self) -> list["Scorecard"]:
         """The scorecard of every free arm on the same lines, if this trial is of a run."""
         trial = self.trial
-        if not (trial.arm.recorded and self.scored):
+        if not (trial.arm.is_paid and self.scored):
             return []
         scored = {(line.packet, line.line) for line in self.scored}
         cards = []

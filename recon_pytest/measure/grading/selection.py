@@ -120,7 +120,7 @@ class Selection:
         for packets in self.sets():
             trials += self._trials_on(packets)
         has_settings = self.models or self.options
-        if has_settings and not any(trial.arm.recorded for trial in trials):
+        if has_settings and not any(trial.arm.is_paid for trial in trials):
             settings = [f"{name} {value}" for name, value in self.options.items()]
             if self.models:
                 settings.append(f"model {' or '.join(self.models)}")
@@ -144,7 +144,7 @@ class Selection:
             runs = []
         elif self.runs:
             # With --run, a paid --arm only says which arm that run is of.
-            paid = [arm.name for arm in arms_of(kit).values() if arm.recorded]
+            paid = [arm.name for arm in arms_of(kit).values() if arm.is_paid]
             arms = [name for name in self.arms if name not in paid]
             runs = [run for run in runs_of(packets) if run.id in self.runs]
         elif self.arms:
@@ -201,7 +201,7 @@ class Selection:
         if self.models and (arm.asks_a_model or arm.takes_ask):
             models = [*dict.fromkeys(self.models)]
         repeats: Sequence[int] = [0]  # A trial that is not repeated has the number 0.
-        if self.repeats > 1 and arm.recorded:
+        if self.repeats > 1 and arm.is_paid:
             repeats = range(1, self.repeats + 1)
         probe = self._probe(packets.kit, self.inject)
 
@@ -213,7 +213,7 @@ class Selection:
             trial = Trial(
                 packets, arm, label, None, probe, self.allowance, model=model, repeat=repeat
             )
-            if arm.recorded and not self.buying:
+            if arm.is_paid and not self.buying:
                 try:
                     self._take_todays_run(trial, prefers_whole)
                 except ReconError as error:

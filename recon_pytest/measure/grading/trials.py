@@ -160,7 +160,7 @@ class Trial:
         if self.reruns_pipeline:
             reply = self.reply(packet.id)
             failure = None if reply else NOT_BOUGHT
-        elif self.arm.recorded:
+        elif self.arm.is_paid:
             assert self.run, "a paid arm without a run has a problem, and is never graded"
             digests_when_bought = self.run.manifest.scope[packet.id]
             if digests_when_bought.text != digest(packet.text):

@@ -93,7 +93,7 @@ def add_to_repository(root: Path) -> Iterator[str]:
     write_receipt(root, digests)
 
     ignore_file = root / ".gitignore"
-    ignored = files.read_typed(ignore_file).split() if ignore_file.exists() else []
+    ignored = files.read_any_encoding(ignore_file).split() if ignore_file.exists() else []
     to_ignore = [name for name in (*PRIVATE_FILES, LOCKS) if name not in ignored]
     if to_ignore:
         why = f"ignores {', '.join(to_ignore)}"

@@ -91,7 +91,7 @@ def _changes(comparison: Comparison, everything: bool) -> Iterator[str]:
     if not other.trial.run:
         return
     if base.trial.run:
-        changed = "; ".join(comparison.changed()) or "nothing"
+        changed = "; ".join(comparison.setup_changes()) or "nothing"
         yield f"  changed: {changed}"
     usage_drift = drift(other.trial.packets, other.trial.run)
     if usage_drift:

@@ -25,7 +25,7 @@ def _comparison_data(comparison: Comparison) -> Json:
         "broken": [outcome.name for outcome in comparison.broken],
         "p": comparison.p,
         "moved": moved,
-        "changed": comparison.changed(),
+        "changed": comparison.setup_changes(),
     }
 
 
@@ -47,7 +47,7 @@ def _findings(comparison: Comparison) -> list[str]:
     if comparison.other.partial:
         packets = counted(len(comparison.other.by_packet), "packet")
         bullets.append(f"- They are compared on the {packets} that both have.")
-    for change in comparison.changed():
+    for change in comparison.setup_changes():
         bullets.append(f"- Changed: {for_markdown(change)}")
     return bullets
 

@@ -122,13 +122,13 @@ def side_by_side(cards: Sequence[Scorecard]) -> list[str]:
 
 def _under_the_table(cards: Sequence[Scorecard]) -> list[str]:
     sentences = [constant_remark(cards[0])]
-    has_free_arm = not all(card.trial.arm.recorded for card in cards)
+    has_free_arm = any(not card.trial.arm.is_paid for card in cards)
     for card in cards:
         trial = card.trial
         if trial.run and len(trial.run.models()) > 1:
             sentences.append(f"Run {trial.run.id}: {trial.run.provenance()}.")
-        # A sentence gives the best free arm's score if the table has no row that does: either no
-        # free arm is in it, or this card covers only some of the free arm's lines.
+        # The table may lack a free arm's score on the same lines as this card: it has no free arm,
+        # or this card covers only part of the set. A sentence then gives that score.
         needs_a_comparison = card.partial or not has_free_arm
         best = card.best_free if needs_a_comparison else None
         if best and not trial.probe:

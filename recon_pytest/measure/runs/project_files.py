@@ -48,7 +48,7 @@ def _unignored(folder: Path, ignored: Ignored) -> Iterator[Path]:
     from pathspec import GitIgnoreSpec
 
     if (folder / ".gitignore").is_file():
-        patterns = files.read_typed(folder / ".gitignore").splitlines()
+        patterns = files.read_any_encoding(folder / ".gitignore").splitlines()
         ignored = [*ignored, (folder, GitIgnoreSpec.from_lines(patterns))]
     for path in folder.iterdir():
         if _is_ignored(path, ignored):

@@ -46,7 +46,7 @@ def answer_rows(kit: Kit, path: Path, more_columns: Sequence[str]) -> list[Table
 
     if not scan.segments:
         raise InputError("no header row has 'packet', 'line' and 'decision'", None, path)
-    for loose in scan.loose:
+    for loose in scan.loose_texts:
         # Text that is in no row of the table is an error, unless it reports a refused packet.
         if REFUSED not in loose.text:
             cause = f"{loose.place} is no row of the table: {loose.text[:80]!r}"

@@ -62,7 +62,7 @@ def read_records(path: Path, headings: Sequence[str]) -> Iterator[Record]:
     if suffix in (".csv", ".tsv"):
         yield from _rows(path, headings)
         return
-    text = files.read_typed(path, MAX_BYTES)
+    text = files.read_any_encoding(path, MAX_BYTES)
     if suffix == ".json":
         records = json.loads(text)
         if not isinstance(records, list):

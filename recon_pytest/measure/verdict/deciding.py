@@ -18,13 +18,13 @@ from ..sets.packet_set import PacketSet
 from ..workspace import Workspace
 from . import wording
 from .assessing import Candidate, Finding, assess
-from .judging_sets import can_judge, deciding_set
+from .judging_sets import can_judge, set_for_verdict
 from .result import Verdict, Worth
 
 
 def verdict_on(workspace: Workspace, packets: PacketSet, priced_on: str | None = None) -> Verdict:
     """Judge a set's runs. A cost that was not reported is estimated at `priced_on`'s price."""
-    packets = deciding_set(workspace, packets)
+    packets = set_for_verdict(workspace, packets)
     if not can_judge(packets):
         return Verdict(packets, Worth.NOT_KNOWN, (wording.cannot_judge(packets),))
     try:
@@ -49,10 +49,10 @@ class Verdicts:
         self._known: dict[str, Verdict] = {}
 
     def on(self, sets: Iterable[PacketSet]) -> list[Verdict]:
-        """Return the verdicts on these sets, one for each distinct `deciding_set`."""
+        """Return the verdicts on these sets, one for each distinct `set_for_verdict`."""
         verdicts = {}
         for graded in dict.fromkeys(sets):
-            packets = deciding_set(self._workspace, graded)
+            packets = set_for_verdict(self._workspace, graded)
             name = str(packets)
             if name not in self._known:
                 self._known[name] = verdict_on(self._workspace, packets)

@@ -50,7 +50,7 @@ def best_judges_first(sets: Sequence[PacketSet]) -> list[PacketSet]:
     return sorted(sets, key=_rank, reverse=True)
 
 
-def judging_set(workspace: Workspace, kit: Kit) -> PacketSet | None:
+def best_set_of_kit(workspace: Workspace, kit: Kit) -> PacketSet | None:
     """Return the set that gives the best evidence, among a kit's sets that have a key."""
     keyed = [packets for packets in workspace.sets(kit.name) if packets.key_file.exists()]
     if not keyed:
@@ -58,14 +58,14 @@ def judging_set(workspace: Workspace, kit: Kit) -> PacketSet | None:
     return best_judges_first(keyed)[0]
 
 
-def deciding_set(workspace: Workspace, packets: PacketSet) -> PacketSet:
+def set_for_verdict(workspace: Workspace, packets: PacketSet) -> PacketSet:
     """Return the set on which to give the verdict, when the user has asked about `packets`.
 
     That is `packets` itself, unless it is too easy and the kit has a set that is not.
     """
     if can_judge(packets):
         return packets
-    best = judging_set(workspace, packets.kit)
+    best = best_set_of_kit(workspace, packets.kit)
     if best and can_judge(best):
         return best
     return packets

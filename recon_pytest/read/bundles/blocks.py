@@ -8,7 +8,7 @@ from typing import Self
 
 from ..containers.sheets import Cell, SheetLine, shown
 from .headers import IGNORE, Vocabulary
-from .marks import TITLE, Loose
+from .marks import TITLE, LooseText
 
 LABELLED = re.compile(r"([^:\d][^:]{0,39}): ?(.*)")
 _DECIMAL = re.compile(r"[<>≤]? ?\d{1,3}[.,]\d+")
@@ -70,12 +70,12 @@ class Block:
         elif self.constants[column] != value:
             self.texts.append((number, text))
 
-    def as_title(self, number: int, text: str, place: str) -> Loose:
+    def as_title(self, number: int, text: str, place: str) -> LooseText:
         """Return one of the block's texts as a title or, if labelled, as an unknown column."""
         if label := self.labels.get(text):
-            return Loose(f"column {label}", text, place, is_column=True, column=label)
+            return LooseText(f"column {label}", text, place, is_column=True, column=label)
         line = ", ".join(part for row, part in self.texts if row == number)
-        return Loose(TITLE, text, place, line=line)
+        return LooseText(TITLE, text, place, line=line)
 
     @classmethod
     def holds_only_values(cls, cells: list[Cell], vocabulary: Vocabulary) -> bool:

@@ -19,12 +19,12 @@ from ...core.models import Json, with_source
 from ...core.packets import Packet
 from ..containers.sheets import shown
 from ..pdfs.printed_ids import is_only_about, own_pages
-from ..pdfs.unseen import Unseen
+from ..pdfs.unseen import PdfsByPacket
 from .blanks import SharedRows
 from .building import Builder, Edit, Request
 from .contents import Contents
 from .ids import Ids
-from .marks import Loose
+from .marks import LooseText
 from .packet_texts import PacketTexts
 from .rows import Segment, TableRow, rows_to_search
 from .sorting import ByTable, SortedRows
@@ -58,12 +58,12 @@ class Bundle:
         ids = Ids(self.packets)
         orphans = [*self._rows.orphans, *self._shared.nameless]
         self._texts = PacketTexts(kit, contents, self._rows, ids, orphans)
-        self._pdfs = Unseen(contents.documents, self.tables.key, ids)
+        self._pdfs = PdfsByPacket(contents.documents, self.tables.key, ids)
 
     @property
-    def gaps(self) -> list[Loose]:
+    def gap_warnings(self) -> list[LooseText]:
         """Each distinct warning that a table may lack rows."""
-        return list(dict.fromkeys(gap.loose for gap in self._rows.gaps))
+        return list(dict.fromkeys(gap.warning for gap in self._rows.gaps))
 
     @property
     def asked(self) -> Mapping[tuple[str, ...], Request]:
@@ -168,7 +168,10 @@ class Bundle:
         packet.tracing_numbers = self._tracing_numbers(name)
         self._add_pdfs(name, packet)
         packet.ignored = self.ignored
-        return with_source(packet, partial(self.packet, name, part_id, part))
+        # A note may correct one of the packet's rows, and the packet is then built again. So the
+        # packet carries the function that builds it, as its source.
+        rebuild = partial(self.packet, name, part_id, part)
+        return with_source(packet, rebuild)
 
     def _check_size(self, rows: ByTable) -> None:
         lines = rows.get(self.tables.main.name, [])

@@ -17,7 +17,7 @@ from ..containers.sheets import MAX_FILE_BYTES, MOST_TITLE_ROWS, Cell, Sheet, jo
 from ..pdfs.segments import scan_document, spared_details
 from .blocks import Block
 from .headers import IGNORE, Header, Vocabulary, matches
-from .marks import NAME, TEXT, TITLE, Loose, Marks, kind_of, shape_of
+from .marks import NAME, TEXT, TITLE, LooseText, Marks, kind_of, shape_of
 from .own_files import users_files
 from .pages import missing_pages
 from .remarks import Remarks
@@ -105,9 +105,9 @@ class Contents:
         self.marks = Marks(settings)
         self.files: list[Path] = []
         self.segments: list[Segment] = []
-        self.titles: list[Loose] = []
+        self.titles: list[LooseText] = []
         """The titles that need no answer, because they were understood or say nothing."""
-        self.loose: list[Loose] = []
+        self.loose_texts: list[LooseText] = []
         """The texts on the tables' sheets that were not understood."""
         self.strays: list[Stray] = []
         self.documents: list[Document] = []
@@ -115,7 +115,7 @@ class Contents:
         self.headless: list[tuple[Sheet, Table]] = []
         """Sheets that are named as a table, and lack its header."""
         self.ignored: list[str] = []
-        self._names_of_tables: set[Loose] = set()
+        self._names_of_tables: set[LooseText] = set()
         """The names of files and sheets that recon.toml gives to a table."""
 
     def again(self, settings: BundleSettings) -> "Contents":
@@ -362,7 +362,7 @@ class Contents:
         known = known_values(self.tables, self.segments, self.settings)
         return Scopes(self.tables, self.marks, known, of_packets, self.segments)
 
-    def _collect_names(self, sheet: Sheet) -> list[Loose]:
+    def _collect_names(self, sheet: Sheet) -> list[LooseText]:
         """Return the names of a sheet and its file, and the texts of its printed page.
 
         Each name that recon.toml gives to a table is also recorded in `_names_of_tables`.
@@ -372,12 +372,12 @@ class Contents:
         for name, place in places.items():
             if not name:
                 continue
-            loose = Loose(NAME, _BETWEEN_WORDS.sub(" ", name), place)
+            loose = LooseText(NAME, _BETWEEN_WORDS.sub(" ", name), place)
             names.append(loose)
             if _any_matches(self._patterns_of_tables, name, place, sheet.label):
                 self._names_of_tables.add(loose)
         for text in sheet.printed:
-            names.append(Loose(TITLE, text, f"{sheet.label} page"))
+            names.append(LooseText(TITLE, text, f"{sheet.label} page"))
         return names
 
     @cached_property
@@ -438,8 +438,8 @@ class Contents:
             return False
         self.segments += scan.segments
         self.titles += scan.examples
-        self.loose += scan.loose
-        self.loose += _annotations_outside_rows(sheet, scan.segments)
+        self.loose_texts += scan.loose_texts
+        self.loose_texts += _annotations_outside_rows(sheet, scan.segments)
         return True
 
     @property
@@ -470,10 +470,10 @@ class Contents:
         return opening.issuperset(sheets)
 
     def _apply_titles(self) -> None:
-        """Apply what each table's titles say, and leave in `loose` the texts not understood."""
+        """Apply what each table's titles say, and keep as loose texts those not understood."""
         self.scopes = self._scopes()
-        unsettled: dict[Loose, None] = {}
-        for loose in self.loose:
+        unsettled: dict[LooseText, None] = {}
+        for loose in self.loose_texts:
             if self._is_harmless(loose):
                 self.titles.append(loose._replace(label=TITLE))
             else:
@@ -489,15 +489,15 @@ class Contents:
                 # be all that says which packets the table serves.
                 if loose not in self._names_of_tables or self.scopes.is_unscoped(segment):
                     unsettled[loose] = None
-        table_titles: dict[Loose, None] = {}
+        table_titles: dict[LooseText, None] = {}
         for segment in self.segments:
             table_titles |= dict.fromkeys(segment.titles)
         self.titles += (title for title in table_titles if title not in unsettled)
         sheets = [segment.sheet for segment in self.segments]
-        page_warnings = missing_pages([*table_titles, *self.loose], sheets)
-        self.loose = [*unsettled, *page_warnings]
+        page_warnings = missing_pages([*table_titles, *self.loose_texts], sheets)
+        self.loose_texts = [*unsettled, *page_warnings]
 
-    def _is_harmless(self, loose: Loose) -> bool:
+    def _is_harmless(self, loose: LooseText) -> bool:
         """Return whether a text outside a table reads as a title with no value, unit or period."""
         is_a_plain_line = loose.label == TEXT  # It is not a comment or a wrong total, say.
         has_several_words = " " in loose.text
@@ -631,7 +631,7 @@ def _any_matches(patterns: Iterable[str], *names: str) -> bool:
     return any(matches(pattern, name) for pattern, name in product(patterns, names))
 
 
-def _annotations_outside_rows(sheet: Sheet, segments: list[Segment]) -> Iterator[Loose]:
+def _annotations_outside_rows(sheet: Sheet, segments: list[Segment]) -> Iterator[LooseText]:
     """Yields the comments, pictures and the like that are on no row of a table."""
     if not sheet.marks:
         return
@@ -644,4 +644,4 @@ def _annotations_outside_rows(sheet: Sheet, segments: list[Segment]) -> Iterator
             # An annotation with no text, such as that of a hidden row, quotes its line.
             if text := annotation.text or joined(lines.get(number, ())):
                 place = sheet.place(number, annotation.position)
-                yield Loose(annotation.label, text, place, annotation.is_unread)
+                yield LooseText(annotation.label, text, place, annotation.is_unread)

@@ -3,7 +3,7 @@
 from ...core.values import squashed
 from ..containers.sheets import Unclear, shown
 from .blocks import Block
-from .marks import Loose
+from .marks import LooseText
 from .rows import Segment
 from .tables import NOTE, PREFIX
 
@@ -76,4 +76,4 @@ def _compare_with_block(segment: Segment, block: Block) -> None:
         disagreeing = written - {"", squashed(stated)}
         if disagreeing:
             place = segment.sheet.place(segment.number)
-            segment.remarks.append(Loose("text above", f"{column.name}: {stated}", place))
+            segment.remarks.append(LooseText("text above", f"{column.name}: {stated}", place))

@@ -12,7 +12,7 @@ from ..questions.signatures import stated, unconfirmed
 from .contents import Contents
 from .headers import IGNORE
 from .ids import Ids
-from .marks import Loose, Marks, kind_of
+from .marks import LooseText, Marks, kind_of
 from .own_files import SETTINGS_FILE
 from .rows import Segment, TableRow
 from .strays import Stray
@@ -31,7 +31,7 @@ def shortened(text: str) -> str:
     return f"{excerpt(text, LONGEST_TEXT)} [{digest(text)}]" if len(text) > LONGEST_TEXT else text
 
 
-def leftover(loose: Loose, *, may_undo_a_row: bool = False) -> Leftover:
+def leftover(loose: LooseText, *, may_undo_a_row: bool = False) -> Leftover:
     """Make an unnumbered leftover of a text.
 
     `may_undo_a_row` is for a text that may cancel a row on which decisions rest, as a comment on
@@ -49,13 +49,13 @@ def leftover(loose: Loose, *, may_undo_a_row: bool = False) -> Leftover:
     )
 
 
-def unknown_cell(heading: str, text: str, place: str = "") -> Loose:
+def unknown_cell(heading: str, text: str, place: str = "") -> LooseText:
     # A blank heading has been replaced by a name such as `column G`, whose word is not repeated.
     label = f"column {heading.removeprefix('column ')}"
-    return Loose(label, text, place, is_column=True, column=heading, gist=text)
+    return LooseText(label, text, place, is_column=True, column=heading, gist=text)
 
 
-def unconfirmed_value(segment: Segment, column: str) -> Loose:
+def unconfirmed_value(segment: Segment, column: str) -> LooseText:
     """Describe a value that recon.toml proposes for a column, and that no one has confirmed.
 
     The text ends in the file's digest, so that a ruling on it covers no later file.
@@ -63,10 +63,10 @@ def unconfirmed_value(segment: Segment, column: str) -> Loose:
     value = shown(segment.header.constants[column])
     text = f"{value}, which nobody has confirmed for {segment.sheet.identity}"
     caption = f"assumed value ({segment.table.about(column)})"
-    return Loose(f"assumed value of {column}", text, segment.sheet.label, caption=caption)
+    return LooseText(f"assumed value of {column}", text, segment.sheet.label, caption=caption)
 
 
-def unconfirmed_proposals(settings: BundleSettings) -> Iterator[Loose]:
+def unconfirmed_proposals(settings: BundleSettings) -> Iterator[LooseText]:
     """Describe each answer that `recon map` proposed, and that no person has confirmed.
 
     A proposal can hide a warning. If the heading `Preliminary result` is read as the result without
@@ -75,10 +75,12 @@ def unconfirmed_proposals(settings: BundleSettings) -> Iterator[Loose]:
     proposed = unconfirmed(settings)
     for keys, answer in stated(settings):
         if keys in proposed:
-            yield Loose(PROPOSAL, f"{without_digest(keys[-1])} is read as {answer}", SETTINGS_FILE)
+            yield LooseText(
+                PROPOSAL, f"{without_digest(keys[-1])} is read as {answer}", SETTINGS_FILE
+            )
 
 
-def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
+def in_row(row: TableRow, marks: Marks) -> Iterator[LooseText]:
     """Yield what a row has besides its values and notes, unless a person has accepted it."""
     segment = row.layout.segment
     sheet = segment.sheet
@@ -90,7 +92,7 @@ def in_row(row: TableRow, marks: Marks) -> Iterator[Loose]:
                 yield loose
     for mark in sheet.marks.get(row.number, ()):
         text = mark.text or joined(row.cells)
-        yield Loose(mark.label, text, sheet.place(row.number, mark.position))
+        yield LooseText(mark.label, text, sheet.place(row.number, mark.position))
     yield from segment.remarks
     yield from segment.row_remarks.get(row.number, ())
 
@@ -115,7 +117,7 @@ def capped(leftovers: Iterable[Leftover], first_number: int) -> list[Leftover]:
 def _standing_for(others: list[Leftover]) -> Leftover:
     """Return one leftover that stands for all of these."""
     texts = [left.text for left in others]
-    loose = Loose("others", f"{len(others)} more [{digest(repr(texts))}]", others[0].source)
+    loose = LooseText("others", f"{len(others)} more [{digest(repr(texts))}]", others[0].source)
     return leftover(loose, may_undo_a_row=any(left.refers for left in others))
 
 
@@ -129,9 +131,9 @@ class Unplaced:
         self.ids = ids
         self.ignored: list[str] = []
         self._leftovers: defaultdict[str | None, list[Leftover]] = defaultdict(list)
-        self._notes: defaultdict[str | None, list[Loose]] = defaultdict(list)
+        self._notes: defaultdict[str | None, list[LooseText]] = defaultdict(list)
 
-    def add(self, loose: Loose, packet_ids: Iterable[str], mark: str | None = None) -> None:
+    def add(self, loose: LooseText, packet_ids: Iterable[str], mark: str | None = None) -> None:
         """Add a text for these packets or, if there are none, for every packet.
 
         `mark` is what recon.toml says that the text is, such as a note.
@@ -171,7 +173,7 @@ class Unplaced:
     def add_contents(self, contents: Contents) -> None:
         for stray in contents.strays:
             self.add_stray(stray, contents.marks)
-        for loose in contents.loose:
+        for loose in contents.loose_texts:
             # A title or a label may apply to its whole table, whichever ids it holds.
             concerns_every_packet = loose.is_a_title or loose.is_column
             packet_ids = () if concerns_every_packet else self.ids.named_in(loose.text)
@@ -182,7 +184,7 @@ class Unplaced:
         for loose in unconfirmed_proposals(contents.settings):
             self.add(loose, packet_ids=())
 
-    def close(self, *, with_notes: bool = True) -> None:
+    def finish_adding(self, *, with_notes: bool = True) -> None:
         """Finish adding texts, and cap the leftovers so that no packet has to go through too many.
 
         Pass `with_notes=False` if the packets can take no more notes. Each note then becomes a
@@ -198,7 +200,7 @@ class Unplaced:
     def leftovers(self, name: str) -> list[Leftover]:
         return [*self._leftovers.get(name, ()), *self._leftovers.get(_EVERY_PACKET, ())]
 
-    def notes(self, name: str) -> list[Loose]:
+    def notes(self, name: str) -> list[LooseText]:
         return [*self._notes.get(name, ()), *self._notes.get(_EVERY_PACKET, ())]
 
 
@@ -213,7 +215,7 @@ def mentions(rows: Iterable[TableRow], ids: Ids, marks: Marks) -> dict[str, list
     by_packet = defaultdict(list)
     for text, place in places.items():
         if names := ids.mentioned_in(text):
-            mention = leftover(Loose("mention", text, place))
+            mention = leftover(LooseText("mention", text, place))
             for name in names:
                 by_packet[name].append(mention)
     return by_packet

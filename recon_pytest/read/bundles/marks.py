@@ -22,7 +22,7 @@ NAME = "name"
 OUTDATED_TITLE = "title of another period"
 
 
-class Loose(NamedTuple):
+class LooseText(NamedTuple):
     """Text that is in no row of a table, or that a row has besides its values."""
 
     label: str
@@ -145,7 +145,7 @@ class Marks:
         """Return the answer for the first of these names that has one."""
         return self._answers.get(self.key_for(*names) or "")
 
-    def key_of_text(self, loose: Loose) -> str | None:
+    def key_of_text(self, loose: LooseText) -> str | None:
         """Return the key of the answer about this text, or about nearly the same text."""
         if not self._answers:
             return None
@@ -154,13 +154,13 @@ class Marks:
             self._keys_looked_up[identity] = self.exact_key(loose) or self._alike_key(loose)
         return self._keys_looked_up[identity]
 
-    def exact_key(self, loose: Loose) -> str | None:
+    def exact_key(self, loose: LooseText) -> str | None:
         """Return the key of an answer about this very text, with the same dates and digits."""
         if loose.is_a_remark_or_cell:
             return self.key_for(loose.key)
         return self.key_for(loose.key, loose.text, f"[{digest(loose.text)}]")
 
-    def _alike_key(self, loose: Loose) -> str | None:
+    def _alike_key(self, loose: LooseText) -> str | None:
         """Return the key of an answer about nearly the same text, if there is one.
 
         A title, a name or a cell may differ in any of its digits. Other text may differ only in
@@ -180,6 +180,6 @@ class Marks:
             return next(filter(None, keys), None)
         return self._keys_by_undated_text.get(undated(loose.text))
 
-    def of_text(self, loose: Loose) -> str | None:
+    def of_text(self, loose: LooseText) -> str | None:
         """Return the answer about a text, such as `ignore`, or None if there is no answer."""
         return self._answers.get(self.key_of_text(loose) or "")

@@ -28,7 +28,7 @@ def _is_ours(path: Path) -> bool:
     if not path.stat().st_size:
         return True
     with suppress(InputError):
-        text = files.read_typed(path, files.MAX_TEXT_BYTES)
+        text = files.read_any_encoding(path, files.MAX_TEXT_BYTES)
         first_line = text[:1000].partition("\n")[0]
         is_a_json_review = first_line.startswith('{"packet": ') and '"kit": ' in first_line
         is_a_record = f'"{RECORD_MARK}"' in text[:300]

@@ -16,7 +16,7 @@ from . import leftovers
 from .building import lazy_row
 from .contents import Contents
 from .ids import Ids, shape_of_id, spelled_out
-from .marks import Loose
+from .marks import LooseText
 from .rows import TableRow, rows_to_search
 from .sorting import SortedRows, texts_in
 from .tables import NOTE
@@ -41,10 +41,10 @@ class PacketTexts:
         self.unplaced = leftovers.Unplaced(ids)
         self.unplaced.add_contents(contents)
         for gap in rows.gaps:
-            self.unplaced.add(gap.loose, gap.packets, self.marks.of_text(gap.loose))
+            self.unplaced.add(gap.warning, gap.packets, self.marks.of_text(gap.warning))
         for row in orphans:
             self._add_orphan(row)
-        self.unplaced.close()
+        self.unplaced.finish_adding()
 
         every_row = chain(*rows.every_row.values())
         self._mentions = leftovers.mentions(rows_to_search(every_row), ids, self.marks)
@@ -70,7 +70,7 @@ class PacketTexts:
         is_for_an_absent_packet = has_the_shape_of_an_id and not may_mean
         if is_for_an_absent_packet and row.layout.segment.table.form.covers_others:
             return
-        loose = Loose("row of no packet", joined(row.cells), str(row))
+        loose = LooseText("row of no packet", joined(row.cells), str(row))
         self.unplaced.add(loose, may_mean, self.marks.of_text(loose))
 
     def _packets_whose_pdf_prints(self, name: str) -> set[str]:
@@ -115,14 +115,14 @@ class PacketTexts:
         gathered += self._mentions_elsewhere(name, packet.notes, gathered)
         packet.leftovers = leftovers.capped(gathered, first_number=len(packet.notes) + 1)
 
-    def _texts_in(self, rows: list[TableRow]) -> list[Loose]:
+    def _texts_in(self, rows: list[TableRow]) -> list[LooseText]:
         """Return each distinct text that these rows have besides their values and notes."""
-        texts: list[Loose] = []
+        texts: list[LooseText] = []
         for row in rows:
             texts += leftovers.in_row(row, self.marks)
         return list(dict.fromkeys(texts))
 
-    def _remarks_on_names_of(self, packet_id: str) -> Iterator[Loose]:
+    def _remarks_on_names_of(self, packet_id: str) -> Iterator[LooseText]:
         """Yield the remarks that shared tables attach to any name in a packet's rows.
 
         For example, a limit for `Apples (revoked)` may be meant for a lot of plain `Apples`.
@@ -133,12 +133,12 @@ class PacketTexts:
             for name in sorted(names - {""}):
                 yield from remarks.get(name, ())
 
-    def _is_marked_as_a_note(self, loose: Loose) -> bool:
+    def _is_marked_as_a_note(self, loose: LooseText) -> bool:
         """Return whether recon.toml says that a remark, or an unknown column's cell, is a note."""
         return loose.is_a_remark_or_cell and self.marks.of_text(loose) == NOTE
 
     def _notes(
-        self, name: str, packet: Packet, rows: list[TableRow], marked_as_notes: list[Loose]
+        self, name: str, packet: Packet, rows: list[TableRow], marked_as_notes: list[LooseText]
     ) -> list[Note]:
         """Return a packet's notes. A note that is repeated on every row counts once."""
         # The key is a note's place in the packet and its text. The value is where it was read.
@@ -170,7 +170,7 @@ class PacketTexts:
         row_type = self.kit.declared.row_type(table)
         return packet.place_of(lazy_row(row_type, row))
 
-    def _as_leftovers(self, texts: list[Loose], *, may_undo_a_row: bool) -> list[Leftover]:
+    def _as_leftovers(self, texts: list[LooseText], *, may_undo_a_row: bool) -> list[Leftover]:
         """Make a leftover of each text that is not a note."""
         others = [loose for loose in texts if not self._is_marked_as_a_note(loose)]
         return [leftovers.leftover(loose, may_undo_a_row=may_undo_a_row) for loose in others]
@@ -180,7 +180,7 @@ class PacketTexts:
         for other in sorted(self.ids.similar.get(name, ())):
             first_row = next(chain(*self.rows.packets[other].values()))
             text = f"{other} may be the same packet as {name}"
-            yield leftovers.leftover(Loose("similar id", text, str(first_row)))
+            yield leftovers.leftover(LooseText("similar id", text, str(first_row)))
 
     def _mentions_elsewhere(
         self, name: str, notes: list[Note], gathered: list[Leftover]

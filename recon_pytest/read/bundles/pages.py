@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ...core.calls import digest
 from ..containers.sheets import Sheet
-from .marks import Loose
+from .marks import LooseText
 
 _PAGE_WORD = r"\b(?:page|pg|sheet|part)[\s.:|_]*"
 _BEFORE_N_OF = r"(?<![\w.])(?=\d+ of )"
@@ -14,7 +14,7 @@ _PAGE = re.compile(rf"(?:{_PAGE_WORD}|{_BEFORE_N_OF})(\d{{1,3}}) ?(?:of|/) ?(\d{
 """Matches `page 1/2`, `sheet 1 of 2` or a bare `1 of 2`, and captures the two numbers."""
 
 
-def missing_pages(texts: Iterable[Loose], sheets: Iterable[Sheet]) -> Iterator[Loose]:
+def missing_pages(texts: Iterable[LooseText], sheets: Iterable[Sheet]) -> Iterator[LooseText]:
     """Yield a loose text for each report, such as one with `page 1 of 2`, that lacks a page.
 
     The text ends in a digest of the files, so that an answer about it covers no later files.
@@ -32,4 +32,4 @@ def missing_pages(texts: Iterable[Loose], sheets: Iterable[Sheet]) -> Iterator[L
         if missing:
             files = digest(repr(sorted({sheet.identity for sheet in sheets})))
             text = f"page {missing[0]} of {total} is not here [{files}]"
-            yield Loose("missing page", text, places[total])
+            yield LooseText("missing page", text, places[total])

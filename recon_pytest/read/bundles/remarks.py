@@ -15,7 +15,7 @@ from ...core.columns import Column
 from ...core.values import squashed
 from ..containers.sheets import Cell, Sheet, shown
 from .headers import IGNORE
-from .marks import Loose, Marks
+from .marks import LooseText, Marks
 from .rows import Segment
 from .tables import NOTE, Tables
 from .wording import bare
@@ -58,8 +58,8 @@ def remark_in(text: str, column: Column, *, is_id: bool = False) -> str:
     return sign[0] if sign else ""
 
 
-def remark(column: str, text: str, gist: str, caption: str = "") -> Loose:
-    return Loose(f"remark in {column}", text, "", column=column, gist=gist, caption=caption)
+def remark(column: str, text: str, gist: str, caption: str = "") -> LooseText:
+    return LooseText(f"remark in {column}", text, "", column=column, gist=gist, caption=caption)
 
 
 def _has_unexpected_words(text: str, column: Column, headings: str) -> bool:
@@ -84,11 +84,11 @@ class Remarks:
         self.tables = tables
         self.segments = segments
         self.marks = marks
-        self.of_packets: dict[str, Loose] = {}
+        self.of_packets: dict[str, LooseText] = {}
         """The remarks in the packets' own rows, by their keys, whether or not they are answered."""
-        self.of_shared_rows: dict[tuple[str, str], Loose] = {}
+        self.of_shared_rows: dict[tuple[str, str], LooseText] = {}
         """The remarks in shared rows, by label and text. Most concern no packet."""
-        self.on_names: defaultdict[str, defaultdict[str, list[Loose]]] = defaultdict(
+        self.on_names: defaultdict[str, defaultdict[str, list[LooseText]]] = defaultdict(
             lambda: defaultdict(list)
         )
         """By column and name, the unaccepted remarks that shared tables attach to that name."""
@@ -100,7 +100,7 @@ class Remarks:
                 self._add_colouring_rules(segment)
                 self._add_gaps(segment)
 
-    def _add(self, segment: Segment, number: int | None, loose: Loose) -> None:
+    def _add(self, segment: Segment, number: int | None, loose: LooseText) -> None:
         """Record a remark, and put it on its line unless recon.toml says to ignore it.
 
         `number` is the remark's line, or None if the remark concerns every row.
@@ -141,7 +141,7 @@ class Remarks:
                 self._add_where_written(segment, heading, remarks_by_text)
 
     def _add_where_written(
-        self, segment: Segment, heading: str, remarks_by_text: Mapping[str, Loose]
+        self, segment: Segment, heading: str, remarks_by_text: Mapping[str, LooseText]
     ) -> None:
         """Add each remark wherever one column has its text.
 
@@ -162,13 +162,13 @@ class Remarks:
         if loose := remarks_by_text.get(for_every_row):
             self._add_name(segment, None, loose, sheet.label)
 
-    def _add_name(self, segment: Segment, number: int | None, loose: Loose, place: str) -> None:
+    def _add_name(self, segment: Segment, number: int | None, loose: LooseText, place: str) -> None:
         loose = loose._replace(place=place)
         self._add(segment, number, loose)
         if segment.table.is_shared:
             self._attach_to_plain_name(loose)
 
-    def _add_on_scope(self, segment: Segment, loose: Loose) -> None:
+    def _add_on_scope(self, segment: Segment, loose: LooseText) -> None:
         """Record a remark in a column that says which packets a shared row serves.
 
         `Beans (with pods)` is probably a crop's whole name. So the remark does not go on its row,
@@ -178,7 +178,7 @@ class Remarks:
         self.of_shared_rows.setdefault((loose.label, loose.text), loose)
         self._attach_to_plain_name(loose)
 
-    def _attach_to_plain_name(self, loose: Loose) -> None:
+    def _attach_to_plain_name(self, loose: LooseText) -> None:
         """File the remark of `Apples (revoked)` under `Apples`, unless it is to be ignored."""
         if self.marks.of_text(loose) != IGNORE:
             plain_name = _REMARK_START.split(loose.text)[0]
@@ -270,13 +270,13 @@ class Remarks:
             unusual = colours.get(number, set()) - usual
             for colour in sorted({colour for _, colour in unusual}):
                 place = segment.sheet.place(number)
-                self._add(segment, number, Loose("coloured row", colour, place, gist=colour))
+                self._add(segment, number, LooseText("coloured row", colour, place, gist=colour))
 
     def _add_colouring_rules(self, segment: Segment) -> None:
         """Give every row a remark for each rule, since any row may be one that it colours."""
         for rule, cells in segment.sheet.colouring_rules.items():
             place = f"{segment.sheet.label} {cells}".strip()
-            self._add(segment, None, Loose("colouring rule", rule, place, gist=rule))
+            self._add(segment, None, LooseText("colouring rule", rule, place, gist=rule))
 
     # Gaps
 
@@ -298,7 +298,9 @@ class Remarks:
             for number, cells in segment.lines:
                 if cells[position] == "" and number not in segment.remark_lines:
                     place = segment.sheet.place(number, position)
-                    self._add(segment, number, Loose("empty cell", text, place, gist=assigned.name))
+                    self._add(
+                        segment, number, LooseText("empty cell", text, place, gist=assigned.name)
+                    )
 
 
 def _usual_colours(segment: Segment) -> Iterator[tuple[int, str]]:

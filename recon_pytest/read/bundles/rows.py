@@ -17,7 +17,7 @@ from ...core.settings import BundleSettings
 from ...core.slots import Slot, slots_of
 from ..containers.sheets import Cell, Sheet, SheetLine, Unclear, letters, shown
 from .headers import Fixed, Header
-from .marks import Loose
+from .marks import LooseText
 from .tables import NOTE
 
 T = TypeVar("T")
@@ -47,13 +47,13 @@ class Segment:
         """Lines of a CSV file that have more cells than the others."""
         self.remark_lines: set[int] = set()
         """Continuation lines that hold only a note or an unknown cell, and so no row of data."""
-        self.remarks: list[Loose] = []
+        self.remarks: list[LooseText] = []
         """The leftovers that concern each of its rows."""
-        self.row_remarks: defaultdict[int, list[Loose]] = defaultdict(list)
+        self.row_remarks: defaultdict[int, list[LooseText]] = defaultdict(list)
         """The remarks that no one has accepted, by the number of their line."""
-        self.titles: list[Loose] = []
+        self.titles: list[LooseText] = []
         """The texts above it, on its printed page, and in the names of its file and sheet."""
-        self.given_by_titles: dict[str, tuple[Loose, set[str]]] = {}
+        self.given_by_titles: dict[str, tuple[LooseText, set[str]]] = {}
         """By column, the title that was applied to that column, and the values that it names."""
         self._proofs: dict[tuple[int | None, object], Counter[str]] = {}
         """For `way_of_writing`, how many cells of a column prove each way of writing."""

@@ -15,7 +15,7 @@ from .blocks import Block
 from .finishing import finish
 from .headers import Header, Vocabulary, stacked
 from .line_kinds import LineKinds, is_too_long_for_an_id
-from .marks import TEXT, TITLE, Loose
+from .marks import TEXT, TITLE, LooseText
 from .rows import Segment
 from .scopes import Scopes
 from .tables import DETAILS, NOTE
@@ -58,7 +58,7 @@ class Scan:
         sheet: Sheet,
         candidates: Sequence[Vocabulary],
         scopes: Scopes,
-        names: Sequence[Loose] = (),
+        names: Sequence[LooseText] = (),
         given_elsewhere: Collection[str] = (),
     ) -> None:
         """Prepare to scan a sheet.
@@ -74,9 +74,9 @@ class Scan:
         self.names = names
         self.given_elsewhere = given_elsewhere
         self.segments: list[Segment] = []
-        self.examples: list[Loose] = []
+        self.examples: list[LooseText] = []
         """The rows that start with the word `Example`, as a blank form's sample row does."""
-        self.loose: list[Loose] = []
+        self.loose_texts: list[LooseText] = []
         self._pending: list[SheetLine] = []
         """The lines since the last row. They may yet prove to be the next table's titles."""
         self._after_gap = False
@@ -224,7 +224,7 @@ class Scan:
         # Titles can help only a header that lacks a column, and that has a known heading.
         if not header.lacking or not header.recognised:
             return header
-        texts = [Loose(TITLE, text, "") for _, text in block.texts]
+        texts = [LooseText(TITLE, text, "") for _, text in block.texts]
         if supplied := self.scopes.supply(table, header.lacking, [*texts, *self.names]):
             header = Header(
                 vocabulary, headings, constants | supplied, may_be_absent, self.sheet, below
@@ -290,7 +290,7 @@ class Scan:
         for row, text in block.texts:
             place = self.sheet.place(row)
             if row in block.rows_of_data:
-                self.loose.append(Loose(TEXT, text, place))
+                self.loose_texts.append(LooseText(TEXT, text, place))
             else:
                 segment.titles.append(block.as_title(row, text, place))
         segment.titles += self.names
@@ -318,18 +318,18 @@ class Scan:
         segment = self.segments[-1]
         # A header with no rows may really be a line of text, so its unknown words must be seen.
         if not segment.lines and segment.unknown:
-            self.loose.append(self._as_loose(segment.number, list(segment.header.headings)))
+            self.loose_texts.append(self._as_loose(segment.number, list(segment.header.headings)))
         finish(segment, self._block)
 
     # Other lines
 
-    def _as_loose(self, number: int, cells: list[Cell], label: str = TEXT) -> Loose:
-        return Loose(label, joined(cells), self.sheet.place(number))
+    def _as_loose(self, number: int, cells: list[Cell], label: str = TEXT) -> LooseText:
+        return LooseText(label, joined(cells), self.sheet.place(number))
 
     def _make_pending_loose(self) -> None:
         """Make loose text of the lines since the last row, which proved to be no table's titles."""
         for number, cells in self._pending:
-            self.loose.append(self._as_loose(number, cells))
+            self.loose_texts.append(self._as_loose(number, cells))
         self._pending = []
 
     def _classify(self, number: int, cells: list[Cell]) -> None:
@@ -354,7 +354,7 @@ class Scan:
             self.examples.append(self._as_loose(number, cells, TITLE))
         elif has_several_texts and (label := self._kinds.total_label(row)):
             if not self._totals.adds_up(row, label):
-                self.loose.append(self._as_loose(number, cells, "total that does not add up"))
+                self.loose_texts.append(self._as_loose(number, cells, "total that does not add up"))
         elif self._kinds.is_text(row, len(cells), after_gap=self._after_gap):
             self._pending.append((number, cells))
         else:

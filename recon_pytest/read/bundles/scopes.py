@@ -16,7 +16,7 @@ from ...core.columns import CellText
 from ...core.settings import BundleSettings
 from ...core.values import squashed
 from .headers import IGNORE, Header
-from .marks import NAME, OUTDATED_TITLE, Loose, Marks
+from .marks import NAME, OUTDATED_TITLE, LooseText, Marks
 from .periods import Periods
 from .rows import Segment
 from .tables import NOTE, Table, Tables
@@ -111,12 +111,12 @@ class Scopes:
         """The ids of the bundle's packets."""
         return {value for column, value in self.known.values() if column == self.tables.key}
 
-    def reading(self, loose: Loose) -> Title:
+    def reading(self, loose: LooseText) -> Title:
         """Read a text as a title, even if some of its words are not understood."""
         text = COPY_MARK.sub("", loose.text) if loose.label == NAME else loose.text
         return self._title(text)
 
-    def title(self, loose: Loose) -> Title | None:
+    def title(self, loose: LooseText) -> Title | None:
         """Return the same as `reading` if every word of the text is understood, or else None."""
         if loose.is_unread:
             return None
@@ -124,7 +124,7 @@ class Scopes:
         return None if title.says_more else title
 
     def supply(
-        self, table: Table, lacking: Sequence[str], texts: Sequence[Loose]
+        self, table: Table, lacking: Sequence[str], texts: Sequence[LooseText]
     ) -> dict[str, str]:
         """Returns a value for each lacking column of which the titles name exactly one."""
         values = defaultdict(set)
@@ -140,7 +140,7 @@ class Scopes:
                 values[column].add(value)
         return {column: values[column].pop() for column in lacking if len(values[column]) == 1}
 
-    def _as_an_id(self, loose: Loose) -> str | None:
+    def _as_an_id(self, loose: LooseText) -> str | None:
         """Return the packet's id in a sheet's or file's name, such as `P-41` in `results P-41`."""
         words = re.split("[ _]", loose.text)
         others = [word for word in words if word.lower() not in self.tables.words]
@@ -151,7 +151,7 @@ class Scopes:
         is_a_period_or_serial = re.match(r"(?i)(?:wk?|q|fy|v|sheet)\d", word)  # as `Q3` or `V2` is
         return word if is_a_code and not is_a_period_or_serial else None
 
-    def settle(self, segment: Segment) -> list[Loose]:
+    def settle(self, segment: Segment) -> list[LooseText]:
         """Give a segment the values and units in its titles. Return the titles that stay loose."""
         unsettled = []
         for loose in segment.titles:
@@ -163,7 +163,7 @@ class Scopes:
                 unsettled.append(loose)
         return unsettled
 
-    def carry_down(self, above: Segment, segment: Segment) -> list[Loose]:
+    def carry_down(self, above: Segment, segment: Segment) -> list[LooseText]:
         """Give a segment the units and titles' values that it lacks, from the segment above it.
 
         `EU limits` still holds below a repeated header. In a shared table it even holds below a
@@ -184,7 +184,7 @@ class Scopes:
                 unsettled.append(loose)
         return unsettled
 
-    def _apply_with_answer(self, segment: Segment, loose: Loose, answer: str | None) -> bool:
+    def _apply_with_answer(self, segment: Segment, loose: LooseText, answer: str | None) -> bool:
         """Apply one title. Return True if all of it was applied, and False if it stays loose.
 
         `answer` is what recon.toml says about the title, if anything. If that is `note` or
@@ -210,7 +210,7 @@ class Scopes:
         scopes = {column for column in self.of_packets if column in table.columns}
         return table.is_shared and any(map(segment.has_blanks, scopes))
 
-    def _title_of_table(self, segment: Segment, loose: Loose) -> Title | None:
+    def _title_of_table(self, segment: Segment, loose: LooseText) -> Title | None:
         """Read a text as `title` does, but in the light of the table that it stands over.
 
         Return None if a word is not understood, or if the title may be for another period.
@@ -230,7 +230,7 @@ class Scopes:
                     return title
         return None
 
-    def _apply(self, segment: Segment, loose: Loose, title: Title) -> bool:
+    def _apply(self, segment: Segment, loose: LooseText, title: Title) -> bool:
         """Gives a table what its title says. Returns False if some of that cannot be given."""
         try:
             months = self._months(segment, title)

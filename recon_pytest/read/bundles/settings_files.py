@@ -24,7 +24,7 @@ def read_settings(tables: Tables, file: Path, *, required: bool = False) -> Bund
     with files.reading(file):
         text = ""
         if required or file.exists():
-            text = files.read_typed(file, files.MAX_PACKET_BYTES)
+            text = files.read_any_encoding(file, files.MAX_PACKET_BYTES)
         return checked_settings(tables, text)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..containers.sheets import shown
 from .contents import Contents
-from .marks import Loose
+from .marks import LooseText
 from .places import Places
 from .rows import TableRow
 from .tables import DETAILS, Table
@@ -18,7 +18,7 @@ ByTable = dict[str, list[TableRow]]
 class Gap(NamedTuple):
     """A report that a table may lack rows for a packet."""
 
-    loose: Loose
+    warning: LooseText
     packets: list[str]
     """The ids of the packets that it concerns. If there are none, it concerns every packet."""
 
@@ -150,7 +150,7 @@ class SortedRows:
 
     def _add_gap(self, table_name: str, text: str, packets: list[str]) -> None:
         sheet = self.every_row[table_name][0].layout.segment.sheet
-        self.gaps.append(Gap(Loose("gap", text, sheet.label), packets))
+        self.gaps.append(Gap(LooseText("gap", text, sheet.label), packets))
 
 
 def texts_in(rows: ByTable, column: str) -> set[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...core.errors import InputError
 from ..containers import letters
 from ..containers.sheets import Sheet, joined
-from .marks import Loose, shape_of
+from .marks import LooseText, shape_of
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Stray:
     name: str
     key: str
     """Its key in recon.toml, which ends in a digest of a file's content or a sheet's shape."""
-    parts: list[Loose]
+    parts: list[LooseText]
     """Its text, and then each thing in it that cannot be read, such as a picture."""
     sheet: Sheet | None = None
     error: InputError | None = None
@@ -41,7 +41,7 @@ def _digest(path: Path) -> str:
 
 def unopened(path: Path, error: InputError) -> Stray:
     digest = _digest(path)
-    whole = Loose(f"file {path.name}", f"({error.cause}) {digest}", path.name, is_unread=True)
+    whole = LooseText(f"file {path.name}", f"({error.cause}) {digest}", path.name, is_unread=True)
     return Stray(path.name, f"{path.name} {digest}", [whole], error=error)
 
 
@@ -54,9 +54,9 @@ def stray_file(path: Path) -> Stray:
         return unopened(path, error)
     parts = []
     if text := " ".join(letter.text.split()):
-        parts.append(Loose(f"file {path.name}", text, path.name))
+        parts.append(LooseText(f"file {path.name}", text, path.name))
     for mark in letter.unread:
-        parts.append(Loose(mark.label, mark.text, path.name, is_unread=True))
+        parts.append(LooseText(mark.label, mark.text, path.name, is_unread=True))
     return Stray(path.name, f"{path.name} {_digest(path)}", parts)
 
 
@@ -66,10 +66,10 @@ def stray_sheet(sheet: Sheet) -> Stray:
     parts = []
     for mark in chain(*sheet.marks.values()):
         if mark.is_unread:
-            parts.append(Loose(mark.label, mark.text, sheet.label, is_unread=True))
+            parts.append(LooseText(mark.label, mark.text, sheet.label, is_unread=True))
         else:
             texts.append(mark.text)
     if text := " / ".join(filter(None, texts)):
         kind = "sheet" if sheet.name else "file"
-        parts.insert(0, Loose(f"{kind} {sheet.label}", text, sheet.label))
+        parts.insert(0, LooseText(f"{kind} {sheet.label}", text, sheet.label))
     return Stray(sheet.label, shape_of(sheet), parts, sheet)

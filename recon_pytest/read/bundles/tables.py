@@ -94,7 +94,7 @@ class Table:
                 if key := heading_key(alias):
                     usual.setdefault(key, []).append(column)
         # Some headings lose their usual meaning here. In a spray diary, `Product` is not the crop.
-        for heading in self.form.foreign.split(","):
+        for heading in self.form.misleading_headings:
             usual.pop(heading_key(heading), None)
         return usual
 

@@ -95,7 +95,7 @@ class Understood:
         for segment in self.segments:
             yield from self._left_out_of(segment)
         read = {segment.sheet for segment in self.segments}
-        texts = list(self.contents.loose)
+        texts = list(self.contents.loose_texts)
         for stray in self.contents.strays:
             if stray.sheet not in read:
                 texts += stray.parts
@@ -121,7 +121,7 @@ class Understood:
                 yield f"{sheet.place(number)}: {mark.label} {mark.text}".strip()
         for remark in chain(segment.remarks, *segment.row_remarks.values()):
             yield f"{remark.place}: {remark.label} {remark.text!r}"
-        # A sheet that lacks a column was never scanned, so its marks are not in `contents.loose`.
+        # A sheet that lacks a column was never scanned, so no loose text has its marks.
         if segment not in self.contents.segments:
             for number, marks in sheet.marks.items():
                 for mark in marks:

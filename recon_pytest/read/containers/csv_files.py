@@ -56,7 +56,7 @@ def open_csv(
 
     The best separator reveals the most known headings. In a tie, it gives the most even columns.
     """
-    text = files.read_typed(path, max_bytes)
+    text = files.read_any_encoding(path, max_bytes)
     sample = text[:SAMPLE_CHARACTERS]
     separator = max(SEPARATORS, key=lambda tried: _fit(CsvFile(sample, tried), is_heading))
     return CsvFile(text, separator)

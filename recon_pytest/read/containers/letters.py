@@ -34,7 +34,7 @@ def read_letter(path: Path) -> Letter:
             return _email(path)
         if suffix == ".pdf":
             return _pdf(path)
-        return Letter(files.read_typed(path, MAX_BYTES), [])
+        return Letter(files.read_any_encoding(path, MAX_BYTES), [])
 
 
 class _Html(HTMLParser):

@@ -21,7 +21,7 @@ from .details import Detail, column_named_by, details_for, known_as, labelled
 from .grids import Grid
 from .headings import HeadingFinder
 from .lines import lines_of, words_in
-from .panels import UNIT, Choice, Panels
+from .panels import UNIT, Choice, TitledTables
 from .tables import FoundTables
 
 _TWO_FIGURES = re.compile(r"([\d.,]+) ?/ ?([\d.,]+)")
@@ -66,7 +66,7 @@ class Document:
     sheets: list[Sheet] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     """The rows of its sheets, once their columns are known."""
-    panels: dict[str, OfferedTable] = field(default_factory=dict)
+    offered_tables: dict[str, OfferedTable] = field(default_factory=dict)
     """Each table on its pages, by its name in recon.toml."""
     printed: dict[tuple[Sheet, int], PrintedRow] = field(default_factory=dict)
     """The rows that were read from its pages, by their sheets and their numbers there."""
@@ -78,8 +78,11 @@ class Document:
     """The details that were read into its sheets."""
     stand_in_id: str | None = None
     """Its packet's id if no known label gives one: a name that a person gave, or the file's."""
-    untitled_names: list[str] = field(default_factory=list)
-    """The names in its rows, such as `Lead`, if no title says what its tables hold."""
+    names_in_untitled_tables: list[str] = field(default_factory=list)
+    """The names, such as `Lead`, in the rows of tables that were read without a fitting title.
+
+    A person can tell from these names whether the right table was read.
+    """
 
     @property
     def table_name(self) -> str:
@@ -146,15 +149,15 @@ class Document:
         For example, a certificate may have a table of metals, and none of pesticides. The doubt
         ends once a person has confirmed that some name in the table's rows is a pesticide.
         """
-        panel_name = self.vocabulary.table.form.panel_name
-        if not (panel_name and self.untitled_names):
+        sought = self.vocabulary.table.form.panel_name  # such as "pesticides"
+        if not (sought and self.names_in_untitled_tables):
             return None
         confirmed_names = set(map(squashed, self.vocabulary.settings.tested_for.values()))
-        if not confirmed_names.isdisjoint(map(squashed, self.untitled_names)):
+        if not confirmed_names.isdisjoint(map(squashed, self.names_in_untitled_tables)):
             return None
         return (
-            f"No table in {self.path.name} is titled as {panel_name}, so a table with another "
-            f"title, or none, was read. Check that {panel_name} were tested for."
+            f"No table in {self.path.name} is titled as {sought}, so a table with another "
+            f"title, or none, was read. Check that {sought} were tested for."
         )
 
     @cached_property
@@ -189,20 +192,20 @@ class Document:
                     return True
         return False
 
-    def add_tables(self, on_pages: Panels, choice: Choice) -> None:
+    def add_tables(self, tables: TitledTables, choice: Choice) -> None:
         """Record every table that a person could choose, and make a sheet of each chosen one."""
         for grid in choice.untitled:
             names = (row.texts()[grid.name_position] for row in grid.rows)
-            self.untitled_names += filter(None, names)
-        for grid in on_pages.offered():
+            self.names_in_untitled_tables += filter(None, names)
+        for grid in tables.offered():
             # A chosen grid may be a copy with only some of the rows. A copy shares its original's
             # list of headings, so `is` tells that both are the same table.
             is_read = any(other.headings is grid.headings for other in choice.grids)
             read_as = self.table_name if is_read else IGNORE
-            self.panels.setdefault(on_pages.key(grid), OfferedTable(read_as, grid))
+            self.offered_tables.setdefault(tables.key(grid), OfferedTable(read_as, grid))
         struck_out = [row.replaces for row in self.typed]
         for grid in choice.grids:
-            self._add_sheet(grid, on_pages.unit(grid), struck_out)
+            self._add_sheet(grid, tables.unit(grid), struck_out)
 
     def cells_of(self, row: TypedRow) -> dict[str, str]:
         """Return a typed row's cells. The row stays with its packet if that is given a new id."""
@@ -339,11 +342,11 @@ def read_document(
         details += labelled(page.number, lines[page.number])
     document = Document(path, pages, vocabularies[0], details)
     for vocabulary in vocabularies:
-        panels = Panels(FoundTables(pages, lines, HeadingFinder(vocabulary)))
-        choice = panels.choose(marks)
+        tables = TitledTables(FoundTables(pages, lines, HeadingFinder(vocabulary)))
+        choice = tables.choose(marks)
         if choice.grids:
             document = Document(path, pages, vocabulary, details)
-            document.add_tables(panels, choice)
+            document.add_tables(tables, choice)
             break
     document.add_typed_rows()
     return document

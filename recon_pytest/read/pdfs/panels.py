@@ -38,7 +38,7 @@ class Choice(NamedTuple):
     """The chosen tables that are only a guess: no person or title says that they are our panel."""
 
 
-class Panels:
+class TitledTables:
     """The tables of a PDF, each with its title."""
 
     def __init__(self, tables: FoundTables) -> None:

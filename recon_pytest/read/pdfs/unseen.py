@@ -20,7 +20,7 @@ UNREADABLE_ROW = "unreadable row"
 UNTITLED_TABLE = "untitled table"
 
 
-class Unseen:
+class PdfsByPacket:
     """The PDFs of a bundle, by the packets that they concern."""
 
     def __init__(self, documents: Sequence["Document"], id_column: str, ids: Ids) -> None:

@@ -81,8 +81,10 @@ def _comment_for(question: Question) -> str:
 
     if not _help_for(question):  # Nothing else in the file says what is asked.
         remarks.append(f"{question.asked} {' or '.join(_plain_choices(question))}")
-    elif question.thing not in question.keys[-1]:  # Quote the text, unless the line's key does.
-        remarks.append(question.thing)
+    elif (
+        question.shown_text not in question.keys[-1]
+    ):  # Quote the text, unless the line's key does.
+        remarks.append(question.shown_text)
     on_one_line = " ".join("; ".join(remarks).split())
     return excerpt(on_one_line, 200)
 
@@ -175,7 +177,7 @@ class SettingsFile:
         """
         keys: list[str] = []
         for document in contents.documents:
-            keys.extend(document.panels)
+            keys.extend(document.offered_tables)
         starts = tuple(title.casefold() for title in titles)
         for start in starts:
             if not any(key.casefold().startswith(start) for key in keys):
@@ -189,7 +191,7 @@ class SettingsFile:
 def editing(path: Path, tables: Tables) -> Iterator[SettingsFile]:
     """Open a recon.toml for editing. The changes are saved only if the result is valid."""
     with files.reading(path):
-        before = files.read_typed(path, files.MAX_PACKET_BYTES) if path.exists() else ""
+        before = files.read_any_encoding(path, files.MAX_PACKET_BYTES) if path.exists() else ""
         settings = SettingsFile(before, tables)
         yield settings
         after = tomlkit.dumps(settings.document)

@@ -39,14 +39,14 @@ def of_pdfs(contents: Contents, unfinished: Sequence[Segment]) -> Iterator[Quest
 def _of_tables(contents: Contents, document: "Document") -> Iterator[Question]:
     main = contents.tables.main.name
     options = [Option(main, "its rows are decided"), Option(IGNORE, "it is only looked at")]
-    for key, (read_as, grid) in document.panels.items():
+    for key, (read_as, grid) in document.offered_tables.items():
         first = grid.rows[0].texts()[grid.name_position]
         yield Question(
             ("leftovers", key),
             PDF_TABLES,
             key,
             f"Does this table hold {main}?",
-            thing=f"page {grid.page}: {counted(len(grid.rows), 'row')}, from {first}",
+            shown_text=f"page {grid.page}: {counted(len(grid.rows), 'row')}, from {first}",
             options=options,
             answer=read_as,
         )
@@ -59,7 +59,7 @@ def _of_panel(document: "Document") -> Question:
     metals the same headings as its table of pesticides.
     """
     sought = document.vocabulary.table.form.panel_name
-    names = list(dict.fromkeys(document.untitled_names))
+    names = list(dict.fromkeys(document.names_in_untitled_tables))
     listed = excerpt(", ".join(names), 60)
     options = [Option(name, is_rare=number >= NAMES_SHOWN) for number, name in enumerate(names)]
     return Question(
@@ -67,7 +67,7 @@ def _of_panel(document: "Document") -> Question:
         PDF_PANELS,
         listed,
         f"No table is titled as {sought}. If any of these are {sought}, choose one of those.",
-        thing=excerpt(", ".join(names), 300),
+        shown_text=excerpt(", ".join(names), 300),
         place=document.path.name,
         options=options,
         is_open=True,
@@ -117,7 +117,7 @@ def _of_labels(contents: Contents, document: "Document", lacking: set[str]) -> I
             PDF_LABELS,
             detail.label,
             f'What does the label "{detail.label}" give?',
-            thing=detail.value,
+            shown_text=detail.value,
             options=options,
             proposal=proposal,
             is_open=bool(proposal) and not vocabulary.mapped(detail.label),

@@ -49,7 +49,7 @@ def of_refusal(tables: Tables, settings: BundleSettings, error: InputError) -> Q
         asked = f'What does "{code}" stand for, in the {column}?'
         options = [Option(choice) for choice in _choices(slot)]
         question = Question(error.setting, CODES, code, asked, options=options)
-    question.thing = error.doubt or error.gist
+    question.shown_text = error.doubt or error.gist
     question.is_open = True
     question.trial = question.options[0].value
     return question

@@ -172,7 +172,7 @@ class TableQuestions:
             topic,
             sheet.label,
             f"What does {sheet.label} hold?",
-            thing="\n".join(lines),
+            shown_text="\n".join(lines),
             options=options,
         )
         if table and sheet not in self._strays:
@@ -195,7 +195,7 @@ class TableQuestions:
         positions = range(len(segment.header.headings))
         for position in sorted(positions, key=lambda position: position not in proposals):
             question = self._of_column(segment, position, proposals.get(position))
-            if question.thing or question.answer:
+            if question.shown_text or question.answer:
                 yield question
         yield from self._of_constants(segment)
 
@@ -231,7 +231,7 @@ class TableQuestions:
             topic_of(segment),
             heading,
             f'What is the column "{heading}"?',
-            thing=_some_of(unaccepted or texts),
+            shown_text=_some_of(unaccepted or texts),
             options=self._column_options(segment, position, unaccepted),
             typed=self._what_may_be_typed(segment.table),
             is_open=bool(unaccepted),

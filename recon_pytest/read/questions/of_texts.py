@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from ...core.text import excerpt, without_digest
 from ..bundles.contents import Contents
 from ..bundles.headers import IGNORE
-from ..bundles.marks import NAME, Loose
+from ..bundles.marks import NAME, LooseText
 from ..bundles.rows import Segment
 from ..bundles.scopes import scopes_of
 from ..bundles.strays import Stray
@@ -37,26 +37,28 @@ class TextQuestions:
         self.contents = contents
         self.marks = contents.marks
         self.of_tables = of_tables
-        self._table_under: dict[Loose, Segment] = {}
+        self._table_under: dict[LooseText, Segment] = {}
         """The table that each title stands above."""
         for segment in contents.segments:
             self._table_under |= dict.fromkeys(segment.titles, segment)
 
-    def _question(self, loose: Loose, topic: str, asked: str, options: list[Option]) -> Question:
+    def _question(
+        self, loose: LooseText, topic: str, asked: str, options: list[Option]
+    ) -> Question:
         answer = self.marks.of_text(loose) or ""
         return Question(
             ("leftovers", self.marks.key_of_text(loose) or loose.key),
             topic,
             excerpt(without_digest(loose.text), 60) or loose.label,
             asked,
-            thing=without_digest(loose.text),
+            shown_text=without_digest(loose.text),
             place=loose.place,
             options=options,
             answer=answer,
             is_open=not answer,
         )
 
-    def of_text(self, loose: Loose) -> Question:
+    def of_text(self, loose: LooseText) -> Question:
         segment = self._table_under.get(loose)
         if segment and loose.is_column and not self.marks.of_text(loose):
             return self._of_label(segment, loose)
@@ -80,7 +82,7 @@ class TextQuestions:
                 yield self._of_title(segment, title)
         sheet = segment.sheet
         for mark in sheet.marks.get(WHOLE_SHEET, ()):
-            yield self.of_text(Loose(mark.label, mark.text, sheet.label, mark.is_unread))
+            yield self.of_text(LooseText(mark.label, mark.text, sheet.label, mark.is_unread))
 
     def of_labels(self, segment: Segment) -> Iterator[Question]:
         """Ask about the labels above a table that lacks a column, since one of them may give it."""
@@ -88,7 +90,7 @@ class TextQuestions:
             if title.is_column and not self.marks.of_text(title):
                 yield self._of_label(segment, title)
 
-    def _of_title(self, segment: Segment, loose: Loose) -> Question:
+    def _of_title(self, segment: Segment, loose: LooseText) -> Question:
         """Ask whether a title matters, or limits its table to one scope, such as a market."""
         table = segment.table
         meaning = (
@@ -119,13 +121,13 @@ class TextQuestions:
         question.typed = f"what the table is for, as in {example}=NAME"
         return question
 
-    def of_outdated_title(self, loose: Loose) -> Question:
+    def of_outdated_title(self, loose: LooseText) -> Question:
         asked = "This title may be for another period than the packets. Does its table apply?"
         question = self._question(loose, TEXTS, asked, [Option(IGNORE, "it applies"), _AS_NOTE])
         question.typed = "when it applies, such as from='Fall 2025' until='Summer 2026'"
         return question
 
-    def _of_label(self, segment: Segment, loose: Loose) -> Question:
+    def _of_label(self, segment: Segment, loose: LooseText) -> Question:
         """Ask which column, if any, a label such as `Grower: Ardmere` gives for every row."""
         table = segment.table
         value = loose.text.removeprefix(f"{loose.column}: ")
@@ -149,13 +151,13 @@ class TextQuestions:
             TEXTS,
             loose.column,
             f'What does the label "{loose.column}" give?',
-            thing=loose.text,
+            shown_text=loose.text,
             place=loose.place,
             options=options,
             is_open=True,
         )
 
-    def of_remark(self, loose: Loose) -> Question:
+    def of_remark(self, loose: LooseText) -> Question:
         """Ask about a remark that is attached to a name, or about a row's colour or empty cell."""
         if not loose.column:
             ignore = Option(IGNORE, "it has no bearing, here or in later files")
@@ -195,7 +197,7 @@ class TextQuestions:
                 FILES,
                 stray.name,
                 f"Does {stray.name} matter?",
-                thing=without_digest(stray.parts[0].text),
+                shown_text=without_digest(stray.parts[0].text),
                 place=stray.name,
                 options=[Option(IGNORE, "it has no bearing on any decision"), _AS_NOTE],
                 answer=answer,

@@ -54,7 +54,7 @@ class Proposal(NamedTuple):
 
 
 class Candidate(NamedTuple):
-    """One way to read the user's column at `position`, which is as the kit's `column`."""
+    """A guess that the user's column at `position` is the kit's column named `column`."""
 
     score: float
     position: int
@@ -201,7 +201,7 @@ class Proposer:
         # Some headings do not have their usual meaning in this table: `Product` usually means the
         # crop, but not in a spray diary. Such a heading is compared only with the column's own
         # name, and only if the table needs that column.
-        misleading_headings = map(heading_key, self.table.form.foreign.split(","))
+        misleading_headings = map(heading_key, self.table.form.misleading_headings)
         if heading_key(heading) in misleading_headings:
             names = [column] if column in self.lacking else []
         else:
@@ -284,8 +284,10 @@ class Proposer:
                 continue
             positions = [position for position in self.samples if self.fits(position, needed)]
             headings = {position: self.header.headings[position] for position in positions}
+            squashed_headings = set(map(squashed, headings.values()))
             for scope in scope_columns:
-                if self.values_in_bundle(scope).intersection(map(squashed, headings.values())):
+                has_a_known_value = squashed_headings & self.values_in_bundle(scope)
+                if has_a_known_value:  # If one heading is a market, they are all taken as markets.
                     return {
                         position: Proposal(written(needed, [(scope, heading)]))
                         for position, heading in headings.items()

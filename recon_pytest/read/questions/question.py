@@ -35,7 +35,7 @@ class Question:
     asked: str
     """The question itself, as a sentence."""
     _: KW_ONLY
-    thing: str = ""
+    shown_text: str = ""
     """The text that the question is about, or some of a column's values."""
     place: str = ""
     """Where that text is in the user's files."""
@@ -45,7 +45,7 @@ class Question:
     reads: Callable[[str], bool] | None = None
     """Tells whether a typed answer can be understood."""
     answer: str = ""
-    """What the thing is read as now, if anything."""
+    """What the subject of the question is read as now, if anything."""
     is_open: bool = False
     """Whether packets wait for an answer."""
     proposal: str | None = None

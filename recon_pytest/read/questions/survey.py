@@ -12,7 +12,7 @@ from ..bundles.bundle import Bundle
 from ..bundles.contents import Contents
 from ..bundles.headers import IGNORE
 from ..bundles.leftovers import shortened
-from ..bundles.marks import OUTDATED_TITLE, Loose
+from ..bundles.marks import OUTDATED_TITLE, LooseText
 from ..bundles.rows import Segment
 from .answers import supposing
 from .of_pdfs import of_pdfs
@@ -108,7 +108,7 @@ class _Attempt:
         """The first refusal that each setting would resolve."""
         self._requests: dict[Keys, Request] = {}
         """The settings that the kit asked for while it built the packets."""
-        self._gaps: list[Loose] = []
+        self._gaps: list[LooseText] = []
         """The warnings that rows may be missing from a table."""
         self._build(kit)
         self.questions: dict[Keys, Question] = {}
@@ -132,7 +132,7 @@ class _Attempt:
                 except InputError as error:
                     refused[name] = error
         self._requests = dict(bundle.asked)
-        self._gaps = list(bundle.gaps)
+        self._gaps = list(bundle.gap_warnings)
         self._sort_refusals(refused)
 
     def _count(self, packet: Packet) -> None:
@@ -189,7 +189,7 @@ class _Attempt:
     def _of_texts(self, unfinished: list[Segment]) -> Iterator[Question]:
         contents = self.contents
         texts = self.of_texts
-        for loose in (*contents.loose, *self._gaps):
+        for loose in (*contents.loose_texts, *self._gaps):
             ask = texts.of_outdated_title if loose.label == OUTDATED_TITLE else texts.of_text
             yield self._counted(ask(loose), loose)
         for loose in contents.remarks.of_packets.values():
@@ -209,7 +209,7 @@ class _Attempt:
             if stray.sheet not in read_as_tables:
                 yield from texts.of_stray(stray)
 
-    def _counted(self, question: Question, loose: Loose) -> Question:
+    def _counted(self, question: Question, loose: LooseText) -> Question:
         """Set how many packets wait for the answer about a text, and return the question."""
         question.packets = self._packets_by_label_and_text[loose.label, shortened(loose.text)]
         return question

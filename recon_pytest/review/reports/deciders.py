@@ -46,7 +46,7 @@ def _of_lines(inquiry: Inquiry, review: Review) -> Decider:
     """Gives what the decisions on a packet's lines rest on, if no person has held the packet."""
     kit = inquiry.kit
     # A recorded arm is one whose replies are bought and stored. It counts as a model.
-    model_decided_lines = inquiry.arm_decided_lines and inquiry.arm.recorded
+    model_decided_lines = inquiry.arm_decided_lines and inquiry.arm.is_paid
     applied = [note for note in (*review.notes, *review.leftovers) if note.status == "applied"]
     if not (model_decided_lines or applied):
         return _THE_RULES

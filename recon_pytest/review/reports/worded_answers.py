@@ -40,7 +40,7 @@ def _worded(contents: Contents, keys: Keys, answer: str) -> WordedAnswer:
 
     thing = for_people(" / ".join(names))
     if setting == "leftovers":
-        if any(names[0] in document.panels for document in contents.documents):
+        if any(names[0] in document.offered_tables for document in contents.documents):
             meaning = "Not read" if answer == IGNORE else f"Read as {answer}"
             return WordedAnswer("A table in a PDF", thing, meaning)
         return WordedAnswer("A file, or other text", thing, _MARKS.get(answer, answer))

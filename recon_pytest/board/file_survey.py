@@ -27,7 +27,7 @@ class FirstRows(NamedTuple):
     """Each row ends in the place that it was read from."""
 
 
-class Reading:
+class FileSurvey:
     """How a review's files are read. It is rebuilt when they, or the answers about them, change."""
 
     def __init__(self, finder: Finder, folder: Path) -> None:
