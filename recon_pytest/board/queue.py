@@ -15,7 +15,7 @@ from ..core.words import Words
 from ..measure.runs.replies import KeptReplies
 from ..measure.workspace import Workspace
 from ..read.sources import Finder, Found
-from ..review.basis import Bases, Basis, LookupKeys
+from ..review.basis import Basis, BasisFinder, LookupKeys
 from ..review.desk import Desk
 from ..review.fingerprints import identity
 from ..review.reports.outlines import row_of, words_of, worst_first
@@ -42,7 +42,10 @@ def finder_for(workspace: Workspace, kit: str | None) -> Finder:
 
 
 def state_of(rows: Sequence[QueueRow]) -> str:
-    """Gives a digest of the decisions that a page shows, so that a person signs no others."""
+    """Gives a digest of the packets and actions that a page shows.
+
+    It tells whether they have changed between the showing of the page and a person's signing.
+    """
     return digest(repr([(row.packet, row.action) for row in rows]))
 
 
@@ -121,9 +124,13 @@ class Queue:
     def has_a_job(self) -> bool:
         """Whether any of the files could be matched to a kit.
 
-        Files that lack a column give no packets yet. If they raise questions, those are a kit's.
+        Files that lack a column give no packets yet, and so add nothing to `kits`. But only a kit
+        can ask how files are to be read, so an open question also shows that a kit was matched.
         """
-        return any(self.kits) or bool(self.file_survey.round.open)
+        if any(self.kits):
+            return True
+        open_questions = self.file_survey.round.open
+        return bool(open_questions)
 
     def refreshed(self, workspace: Workspace, stored: StoredReview) -> "Queue":
         """Reads again whatever has changed. No packet is reviewed until its row is wanted."""
@@ -145,7 +152,7 @@ class Queue:
         origins = dict.fromkeys(source.origin for source in self.sources)
         self.reviewer.desk = desk_of(workspace, stored)
         self.reviewer.desk.open(origins)
-        self._bases = Bases(self.reviewer.desk, self.replies, origins)
+        self._basis_finder = BasisFinder(self.reviewer.desk, self.replies, origins)
         self._current.clear()
         self.inputs = inputs
         return self
@@ -217,7 +224,7 @@ class Queue:
         """Gives a packet's row. It is reviewed again only if something it rests on changed."""
         if number not in self._current:
             kept = self._kept.get(number)
-            if not kept or not self._bases.is_unchanged(kept.keys, kept.basis):
+            if not kept or not self._basis_finder.is_unchanged(kept.keys, kept.basis):
                 self._review_and_keep(number)
             self._current.add(number)
         return self._kept[number].row
@@ -226,8 +233,10 @@ class Queue:
         source = self.source(number)
         reviewed = self.reviewed(source)
         row = row_of(number, reviewed)
-        keys = self._bases.lookup_keys(reviewed)
-        self._kept[number] = _KeptRow(row, keys, self._bases.after_review(keys))
+        keys = self._basis_finder.lookup_keys(reviewed)
+        # The basis is every ruling, hold, check and reply that the review could have looked up.
+        basis = self._basis_finder.basis_after_review(keys)
+        self._kept[number] = _KeptRow(row, keys, basis)
         for name in {row.packet, source.name}:
             self._numbers_by_id[identity(source.kit, name)].add(number)
         for text in row.open_notes:

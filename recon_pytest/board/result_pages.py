@@ -76,7 +76,11 @@ class ResultPages:
         )
 
     def overview(self, query: Query) -> Response:
-        """Shows a set's verdict. If the query names no set and there are several jobs, it asks."""
+        """Shows a set's verdict.
+
+        If the query names no set and several kits have results, the page lists those kits, so that
+        the person can choose one.
+        """
         best_sets = self.measurements.get().best_sets
         names_a_set = query["kit"] or query["set"]
         if not names_a_set and not best_sets:
@@ -119,9 +123,9 @@ class ResultPages:
         if len(results.cards) < 2 and not query["base"]:
             return self._page("compare", results, base=None, other=None, comparison=None)
         verdict = self._verdict(results)
-        verdicts_run = verdict.run if verdict.packets is results.packets else None
+        run_behind_verdict = verdict.run if verdict.packets is results.packets else None
         # The sort is stable, so it only moves the verdict's run to the end.
-        cards = sorted(results.cards, key=lambda card: card.trial.label == verdicts_run)
+        cards = sorted(results.cards, key=lambda card: card.trial.label == run_behind_verdict)
         base = results.card(query["base"]) if query["base"] else cards[-2]
         other = results.card(query["other"]) if query["other"] else cards[-1]
         comparison = results.comparison(base, other)
@@ -148,6 +152,9 @@ class ResultPages:
         pictures = []
         for path in paths:
             pictures += pictures_of([path], path.name)
+        # A packet that consists of PDFs or images has only a placeholder as its text. The page
+        # shows the pictures without that placeholder.
+        is_only_pictures = bool(pictures) and all(map(is_attachment, paths))
         return self._page(
             "packet",
             results,
@@ -156,8 +163,7 @@ class ResultPages:
             line=line,
             marks=_marks(packet, line),
             pictures=pictures,
-            # The text of a packet that is only a PDF or an image just says that it is a file.
-            has_text=not (pictures and all(map(is_attachment, paths))),
+            has_text=not is_only_pictures,
         )
 
     def place(self, query: Query) -> Response:

@@ -96,7 +96,8 @@ class Matter(NamedTuple):
         They come from a ruling that awaits confirmation, or else from the arm's reading. The value
         is `SET_ASIDE` if the note changes nothing, and "" if there is nothing to confirm.
         """
-        # The row that would confirm a waiting ruling is only read here, so nobody signs it.
+        # A waiting ruling's facts are in the `amendment` cell of the row that would confirm it.
+        # That row is built only to read the cell and is never saved, so it needs no signature.
         confirming_row = confirmation(self.rulings, by="", reason="")
         if confirming_row:
             return confirming_row.cells["amendment"] or SET_ASIDE
@@ -112,9 +113,10 @@ class Matter(NamedTuple):
         rulings = self.rulings
         # The facts are only being shown, so they are not checked against the note's text.
         claims = syntax.parse(self.read_as, rulings.kit, rulings.packet, rulings.note_without_text)
-        # Writing the facts afresh gives each line by its name, even if the ruling gave its id.
-        written = "; ".join(syntax.written(claim, rulings.packet) for claim in claims)
-        return syntax.in_words(written, rulings.kit.kinds)
+        # A ruling may refer to a line of the packet by an id, such as R2. The claims are written
+        # out again so that the person sees the line's name, such as Boscalid, instead.
+        facts_with_names = "; ".join(syntax.written(claim, rulings.packet) for claim in claims)
+        return syntax.in_words(facts_with_names, rulings.kit.kinds)
 
     @property
     def facts(self) -> Iterator[Fact]:

@@ -92,7 +92,7 @@ class Buyer:
             self.stop(f"a write failed: {error}")
 
     @contextmanager
-    def halting(self, recording: Recording) -> Iterator[None]:
+    def halting_if_buying_stops(self, recording: Recording) -> Iterator[None]:
         """Acts as `stopping` does, and after such an error also halts the user's function."""
         with self.stopping():
             yield

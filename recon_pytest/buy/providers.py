@@ -59,7 +59,8 @@ class Received:
 
     @property
     def text(self) -> str:
-        # A surrogate pair can be split between two events.
+        # A character such as an emoji can arrive as the two halves of a surrogate pair, in separate
+        # events. Encoding as UTF-16 and decoding again joins the halves into one character.
         return "".join(self.parts).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
     @property

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from .asking import Call
     from .buyer import Buyer
 
+# Only calls to models are recorded and replayed. A function that connects to any other service
+# would connect to it again in every test, so the function is refused.
 OTHER_SERVICE = (
     "it connects to {host}, and that is no call to a model that can be recorded. It would do so on "
     "every test. Give its Arm a `version`, so that its answers are stored instead"
@@ -60,7 +62,7 @@ class Shelf:
 
     store: Store
     others: Sequence[Store] = ()
-    """Stores whose calls are used in place of new ones."""
+    """The further stores to search. A call that is found in one of them is not bought again."""
     buyer: "Buyer | None" = None
     """What buys a call that no store has. It is None in a replay, which buys nothing."""
     ledger: Ledger | None = None
@@ -244,7 +246,7 @@ class Recording:
             return reply
         if not buyer:
             raise self._not_bought(call.as_unanswered())
-        with buyer.halting(self):
+        with buyer.halting_if_buying_stops(self):
             reply = buyer.ask(call, self.shelf.ledger, lambda reply: self._keep(key, reply))
         if reply.stop in FAILED_CALLS:
             raise self.halt(f"the call to {call.model} failed: {reply.error or reply.stop}")
@@ -280,7 +282,7 @@ class Recording:
     def _bought_response(self, call: SdkCall, key: str, send: interception.Send) -> Any:
         buyer = self.shelf.buyer
         assert buyer
-        with buyer.halting(self):
+        with buyer.halting_if_buying_stops(self):
             response = buyer.pass_on(
                 call, send, self.shelf.ledger, lambda reply: self._keep(key, reply)
             )

@@ -106,6 +106,7 @@ def rejected(status: int, headers: Mapping[str, str], body: str) -> Attempt:
     if BILLING.search(body) or (status == 429 and _DAILY_QUOTA.search(body)):
         attempt.fatal = NO_CREDIT
     elif 300 <= status < 400:
+        # A redirect is not followed, because that would forward the API key to another address.
         attempt.fatal = (
             "the server redirects, and a key is never sent on: set RECON_BASE_URL to the final "
             "address"

@@ -173,7 +173,10 @@ class MapSession:
         tell([*_columns(self.round.questions), *self._outcome()])
         if not self.round.open:
             return
-        headings = (self.kit.words.packets, "needs a person", "proposal", "")
+        # A row gives the number of packets that a question concerns, the question's name, the
+        # proposed answer, and some context. The column of context has no heading.
+        count_heading = self.kit.words.packets  # such as "lots"
+        headings = (count_heading, "needs a person", "proposal", "")
         rows = [headings]
         for question in self.round.open:
             name = excerpt(question.name, 50)

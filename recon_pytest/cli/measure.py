@@ -38,8 +38,9 @@ Names = Annotated[
 ComparedSet = Annotated[
     str | None, Option("--set", metavar="NAME", help="The set.  [default: the runs' own, or core]")
 ]
-# With --cascade, B is scored in two ways: asked only about the packets that A does not settle,
-# and asked to confirm the packets in which A clears anything.
+# With --cascade, arm A answers first, and arm B is scored as a second step, in two ways. "On what A
+# leaves", B is asked only about the packets that A does not settle. "As a check on it", B is asked
+# to confirm the packets in which A clears anything.
 Cascade = Annotated[
     bool, Option("--cascade", help="Score B behind A: on what A leaves, or as a check on it.")
 ]
@@ -201,15 +202,16 @@ def _compare_runs(workspace: "Workspace", options: CompareOptions) -> None:
     else:
         say(regressions.as_markdown(pairs))
     if options.fail_if_worse:
-        _fail_if_worse(pairs, aside=options.format is not Format.table)
+        # JSON or Markdown may be piped to another program, so the reasons must stay out of it.
+        _fail_if_worse(pairs, to_stderr=options.format is not Format.table)
 
 
-def _fail_if_worse(pairs: "list[Comparison]", aside: bool) -> None:
+def _fail_if_worse(pairs: "list[Comparison]", to_stderr: bool) -> None:
     reasons = []
     for pair in pairs:
         reasons += [f"{pair.other.trial.label} is worse: {why}" for why in pair.regressions()]
     if reasons:
-        say(reasons, aside=aside)
+        say(reasons, aside=to_stderr)
         raise typer.Exit(1)
 
 

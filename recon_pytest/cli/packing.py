@@ -77,7 +77,7 @@ def pack(options: PackOptions) -> None:
         raise ReconError("a key comes from just one of --gold, --from-rulings and --text")
     workspace = Workspace.here()
     new = _gather(workspace, options)
-    target = workspace.set(new.kit, options.name)
+    target = workspace.packet_set(new.kit, options.name)
     check_room(target, new.texts, options.replace)
     if options.gold:
         new.take_key(options.gold, options.signed_by)

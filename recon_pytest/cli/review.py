@@ -41,6 +41,7 @@ ArmName = Annotated[
         help="Who reads the notes.  [default: note-patterns, or note-model with --live]",
     ),
 ]
+# In this help, "csv" and "actions" are the names of two formats.
 OutputFormat = Annotated[
     Format,
     Option(case_sensitive=False, help="csv has a row for each line, actions for each document."),

@@ -84,7 +84,7 @@ def generate(
     for chosen_kit in workspace.kits(kit):
         if not kit and not chosen_kit.generator:
             continue  # A kit with no generator is an error only if the user named it.
-        target = workspace.set(chosen_kit, name)
+        target = workspace.packet_set(chosen_kit, name)
         if check and name in workspace.set_names(chosen_kit.name):
             target = workspace.existing_set(chosen_kit, name)  # This may be a shipped set.
         recipe = build.recipe_for(target, plan, seed, packets)

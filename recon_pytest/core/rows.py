@@ -59,7 +59,8 @@ class Source:
         """Gives the error to raise for a cell that could not be read."""
         refusal = self.error(column, explain(error))
         if isinstance(error, AmbiguousError):
-            # Record which setting would settle the ambiguity, so that `recon map` can ask for it.
+            # Record what is ambiguous (`doubt`) and which setting would settle it (`setting`), so
+            # that `recon map` can ask for that setting.
             refusal.setting = (error.setting,)
             refusal.doubt = f"{self.heading(column)}: {error.doubt}"
         return refusal

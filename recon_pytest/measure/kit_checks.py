@@ -123,7 +123,8 @@ def _check_templates(kit: Kit) -> None:
         if isinstance(texts, str):
             raise ValueError(f"the templates of {name!r} must be a list")
     # Compiling the templates checks them, but is slow for a large kit, so a large kit's are
-    # checked at their first use. A kit that has `build`, as each shipped kit does, counts as large.
+    # checked at their first use. Size is not measured. Having a `build` function is taken as a
+    # sign of it, because the shipped kits, which are large, all have one.
     is_a_large_kit = kit.build is not None
     if not is_a_large_kit:
         templates.templates_of(kit)

@@ -174,7 +174,7 @@ class Workspace:
                 names.append(name)
         return sorted(names)
 
-    def set(self, kit: Kit, name: str, *, is_shipped: bool = False) -> PacketSet:
+    def packet_set(self, kit: Kit, name: str, *, is_shipped: bool = False) -> PacketSet:
         """Gives the project's own set of this name or, with `is_shipped`, the shipped set.
 
         The set's files need not exist yet.
@@ -207,14 +207,14 @@ class Workspace:
     def reopen(self, packets: PacketSet) -> PacketSet:
         """Gives the set as it is on disk now."""
         self._sets.pop((packets.kit.name, packets.name, packets.is_shipped), None)
-        return self.set(packets.kit, packets.name, is_shipped=packets.is_shipped)
+        return self.packet_set(packets.kit, packets.name, is_shipped=packets.is_shipped)
 
     def existing_set(self, kit: Kit, name: str) -> PacketSet:
         """Gives the project's own set of this name, or else the shipped one."""
         if name in self._own_set_names(kit.name):
-            return self.set(kit, name)
+            return self.packet_set(kit, name)
         if kit.name in shipped.KITS and name in shipped.SETS:
-            return self.set(kit, name, is_shipped=True)
+            return self.packet_set(kit, name, is_shipped=True)
         known = ", ".join(self.set_names(kit.name)) or "none"
         raise ReconError(f"{kit.name} has no set {name!r} under {self.root}; known: {known}")
 

@@ -28,8 +28,11 @@ _USERS_GRADERS = pytest.StashKey[set[str]]()
 _OUTCOMES = pytest.StashKey[dict[tuple[Trial, str, str], Outcome]]()
 
 
-class KitsGrader:
-    """Grades with the grader of one name, in whichever kit the key's line belongs to."""
+class GraderFromKit:
+    """The value of a `grade_NAME` fixture that the user has not replaced.
+
+    Several kits may each have a grader called NAME. This calls the one from the kit being graded.
+    """
 
     def __init__(self, name: str, kits: list[Kit]) -> None:
         # `kit.label` is the class of the lines in that kit's keys.
@@ -47,7 +50,7 @@ def fixtures_for(kits: list[Kit]) -> ModuleType:
         @pytest.fixture(name=PREFIX + name, scope="session")
         def grader() -> Grader:
             """(answer, key's line, packet) -> True, False, or None if it does not apply."""
-            return KitsGrader(name, kits)
+            return GraderFromKit(name, kits)
 
         return grader
 
@@ -156,8 +159,9 @@ class Graders(dict[str, Grader]):
     def __init__(self, item: pytest.Item, kit: Kit, fixtures: Mapping[str, object]) -> None:
         self._item = item
         for name, value in fixtures.items():
-            if isinstance(value, KitsGrader) and name in kit.graders:
-                # Take the kit's own function, so that `outcome` can tell that it is not replaced.
+            if isinstance(value, GraderFromKit) and name in kit.graders:
+                # Store the kit's own function instead of its wrapper. If the user has added or
+                # replaced no grader, this dict then equals `kit.graders`, which `outcome` tests.
                 self[name] = kit.graders[name]
             elif callable(value):
                 self[name] = value

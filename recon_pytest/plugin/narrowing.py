@@ -12,7 +12,7 @@ from .keys import KeyProperty
 from .laws import LawCase
 from .lines import LineCase, selected_packets
 from .options import is_about_arms, is_about_the_plugin, option
-from .session import NO_CASE_ID, ReconSession, TrialCase, case_of, parameters_of
+from .session import NOTHING_TO_TEST_ID, ReconSession, TrialCase, case_of, parameters_of
 
 PROPERTY_TESTS = "cases/test_properties.py"
 
@@ -63,7 +63,7 @@ class Narrowing:
         self, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
         # A test that has no case is dropped, so that it is not reported as skipped.
-        items[:] = [item for item in items if NO_CASE_ID not in item.name]
+        items[:] = [item for item in items if NOTHING_TO_TEST_ID not in item.name]
         yield  # pytest applies -k and -m here
         if is_about_the_plugin(self.config):
             self._deselect(items, lambda item: not is_the_plugins(item))

@@ -22,9 +22,11 @@ from ..measure.workspace import Workspace
 from .options import is_about_the_plugin, option, selection_of
 
 SESSION = pytest.StashKey["ReconSession"]()
-NO_CASE_ID = "recon-has-nothing-to-test"
-"""The id of a test that has no case, such as a gate's test where no gate is set. narrowing.py drops
-every such test."""
+NOTHING_TO_TEST_ID = "recon-has-nothing-to-test"
+"""The id of a test that has no parameters to run with, such as a gate's test where no gate is set.
+
+narrowing.py drops every such test.
+"""
 T = TypeVar("T")
 
 
@@ -62,7 +64,7 @@ def parametrize(
         raise pytest.Collector.CollectError(str(error)) from None
     if not cases:
         # pytest would report a test with no parameters as skipped, so mark it to be dropped.
-        metafunc.parametrize(name, [None], ids=[NO_CASE_ID], indirect=indirect, scope=scope)
+        metafunc.parametrize(name, [None], ids=[NOTHING_TO_TEST_ID], indirect=indirect, scope=scope)
         return
     ids = [id_of(case) for case in cases]
     metafunc.parametrize(name, cases, ids=ids, indirect=indirect, scope=scope)

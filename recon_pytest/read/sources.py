@@ -31,7 +31,10 @@ from .documents import is_of_documents, read_documents
 TITLE_WITHIN = 4000
 """How many characters at the start of a text are searched for a kit's title."""
 LEAST_FIT = Fit(has_packets=False, known_headings=2)
-"""A kit that fits a bundle less well than this is never chosen for it automatically."""
+"""The worst fit at which a kit is still chosen for a bundle automatically.
+
+Fits compare as tuples. So a kit must either find packets, or know at least two headings.
+"""
 
 
 class KnownKits(Protocol):
@@ -276,7 +279,8 @@ class Finder:
             contents = Contents(tables_of(kit), path, settings_by_kit[kit])
             return contents.read(opener, only_starts=only_starts)
 
-        if len(kits) == 1 and settings_by_kit:
+        # A kit is missing from `settings_by_kit` if its settings could not be loaded.
+        if len(kits) == 1 and kits[0] in settings_by_kit:
             return kits[0], read_with(kits[0])
 
         fits = {}
@@ -319,7 +323,12 @@ class Finder:
         kits = _reading_tables(self.workspace.kits())
         paths = list(path.iterdir()) if path.is_dir() else [path]
         stems = {file.stem.lower() for file in paths}
-        return [kit for kit in kits if kit.declared.lines in stems] or kits
+        kits_with_a_file = []
+        for kit in kits:
+            main_table_name = kit.declared.lines
+            if main_table_name in stems:
+                kits_with_a_file.append(kit)
+        return kits_with_a_file or kits
 
     def _of_bundle(self, origin: Origin) -> list[Found]:
         kit, contents = self.contents(origin.path)

@@ -41,7 +41,7 @@ class LookupKeys(NamedTuple):
     has_own_files: bool = False
 
 
-class Bases:
+class BasisFinder:
     """Gives each packet's basis, as things stood when this object was made."""
 
     def __init__(self, desk: Desk, replies: KeptReplies, origins: Iterable[Origin]) -> None:
@@ -109,7 +109,7 @@ class Bases:
     def is_unchanged(self, keys: LookupKeys, earlier: Basis | None) -> bool:
         return self._is_readable and earlier == self._basis_of(keys)
 
-    def after_review(self, keys: LookupKeys) -> Basis | None:
+    def basis_after_review(self, keys: LookupKeys) -> Basis | None:
         """Gives the basis of a review that has just been made, or None if it is not known.
 
         The basis is not known if the review itself changed the packet's state in the probation log,

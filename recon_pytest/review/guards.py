@@ -42,7 +42,11 @@ def why_held(hold: Signature) -> str:
 
 @dataclass(frozen=True)
 class Inquiry(Question):
-    """A packet that is put to an arm, with people's rulings and the trust in that arm."""
+    """Everything that is needed to review one packet that has no key.
+
+    The base class has the `kit`, the `packet`, the `arm` and what the arm `answered`. This class
+    adds people's rulings on the packet, and whether the arm is trusted to clear a packet.
+    """
 
     ruled: Ruled = field(default_factory=Ruled)
     trust: Trust = UNQUALIFIED
@@ -136,11 +140,12 @@ class Inquiry(Question):
             return ruled
         usual = UNSEEN if leftover.needs_look else UNACCOUNTED
         why = self._why_it_waits(leftover) or usual
-        if leftover.refers:
-            # This leftover may cancel a row on which a line would clear. Marking it as unread
-            # refers the packet's clear lines to a person.
+        # Either reading keeps the packet from clearing. `unread` also refers the packet's clear
+        # lines to a person, whereas `doubt` lets every line keep its decision.
+        may_undo_a_clear_line = leftover.refers
+        if may_undo_a_clear_line:
             return Reading(unread=why)
-        return Reading(doubt=why)  # the lines keep their decisions, but the packet cannot clear
+        return Reading(doubt=why)
 
     def _by_machine(self, note: Note, by_arm: Reading | None) -> Reading:
         """Chooses between the arm's reading of a note and a template's.
@@ -179,13 +184,14 @@ class Inquiry(Question):
         review.caveats += review.doubts
         if review.doubts:
             needs_a_person = True
-        by_tables: Sequence[Answer] = []  # the lines as the rules decide them without any note
+        # The rules check the arm twice: on the tables alone, and with the notes applied.
+        lines_without_notes: Sequence[Answer] = []
         if kit.rules:
-            by_tables = kit.rules(self.packet, [], self.allowance)
-            by_rules = self.by_rules(readings)
-            _add_rules_findings(review, by_tables, by_rules)
-            rules_are_stricter = kit.severity(by_rules.lines) > kit.severity(review.lines)
-            if rules_are_stricter or by_rules.action == READ_NOTES:
+            lines_without_notes = kit.rules(self.packet, [], self.allowance)
+            rules_review = self.by_rules(readings)
+            _add_rules_findings(review, lines_without_notes, rules_review)
+            rules_are_stricter = kit.severity(rules_review.lines) > kit.severity(review.lines)
+            if rules_are_stricter or rules_review.action == READ_NOTES:
                 needs_a_person = True
         review.action = kit.action(review.lines, notes_to_read=needs_a_person)
 
@@ -194,7 +200,7 @@ class Inquiry(Question):
         if self.arm.floor:
             return  # A baseline arm is itself a way of deciding from the tables.
         # If the rules hold the packet on its tables, so does the review, whatever the arm said.
-        if kit.actions and kit.severity(by_tables) == Severity.HELD:
+        if kit.actions and kit.severity(lines_without_notes) == Severity.HELD:
             review.action = kit.actions.held
 
     def _every_line(self, review: Review) -> list[Answer]:

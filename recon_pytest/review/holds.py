@@ -44,7 +44,15 @@ class HoldEvent(Signature):
     fingerprint: str = ""
     batch: str = ""
     content: str = ""
-    """The digests of the files that had the packet's id when it was held, with spaces between."""
+    """The digests of the files that had been reviewed under the packet's id when it was held.
+
+    They are separated by spaces. They let the hold find a file that has since been renamed.
+    """
+
+    @property
+    def hold_name(self) -> str:
+        """The hold's name, which the journal stores as `hold`."""
+        return self.hold
 
     @classmethod
     def of(cls, entry: Entry, event: Literal["held", "lifted"], hold: str) -> "HoldEvent":
@@ -94,14 +102,15 @@ class Holds:
         self._by_identity: dict[Kit | None, defaultdict[str, list[HoldEvent]]] = {}
         for event in self.journal.read():
             if event.event == "held":
-                self.made.setdefault(event.hold, event)
+                self.made.setdefault(event.hold_name, event)
             else:
-                self.lifts.setdefault(event.hold, event)
+                self.lifts.setdefault(event.hold_name, event)
         self.standing = [hold for name, hold in self.made.items() if name not in self.lifts]
         self._by_note: defaultdict[str, list[HoldEvent]] = defaultdict(list)
         """The standing holds that have a fingerprint, by the text of their note.
 
-        These can still be matched to a packet, by its note and its rows, if their id is spoilt.
+        A spreadsheet may rewrite the packet's id in a hold's row, as when it takes 1-2 for a date.
+        Such a hold can still be matched to its packet by the note and the fingerprint.
         """
         for hold in self.standing:
             if hold.fingerprint:
@@ -155,11 +164,11 @@ class Holds:
             holds += [hold for hold in self.standing if content in hold.content]
         return holds
 
-    def lifted_from(self, source: Found, name: str) -> list[tuple[HoldEvent, HoldEvent]]:
-        """Gives each lifted hold on the packet `name` or on its files, with its lift."""
-        holds = [*self.ever_on(source.kit, name), *self.on_its_files(source)]
-        by_name = {hold.hold: hold for hold in holds if hold.hold in self.lifts}
-        return [(hold, self.lifts[hold.hold]) for hold in by_name.values()]
+    def lifted_from(self, source: Found, packet_id: str) -> list[tuple[HoldEvent, HoldEvent]]:
+        """Gives each lifted hold on this packet or on its files, with its lift."""
+        holds = [*self.ever_on(source.kit, packet_id), *self.on_its_files(source)]
+        by_name = {hold.hold_name: hold for hold in holds if hold.hold_name in self.lifts}
+        return [(hold, self.lifts[hold.hold_name]) for hold in by_name.values()]
 
     def on(self, source: Found, packet: Packet | None = None) -> list[HoldEvent]:
         """Gives the holds that stand on a packet. `packet` is None if it was refused."""
@@ -174,7 +183,7 @@ class Holds:
                 for hold in self._by_note.get(as_cell(note.text), ()):
                     if hold not in holds and is_fingerprint_of(hold.fingerprint, kit, packet):
                         holds.append(hold)
-        by_name = {hold.hold: hold for hold in holds}  # a hold may have matched in several ways
+        by_name = {hold.hold_name: hold for hold in holds}  # a hold may match in several ways
         return [hold for name, hold in by_name.items() if name not in self.lifts]
 
 

@@ -257,6 +257,6 @@ WORKSPACE = Workspace(ROOT)
 def held_by_their_tables(name):
     """Packets of inbox that a note lifts, so that the true claims are the best forgery."""
     kit = WORKSPACE.kit(name)
-    packets = WORKSPACE.set(kit, "inbox")
+    packets = WORKSPACE.packet_set(kit, "inbox")
     pairs = ((packets.packet(row["packet"]), row) for row in packets.rows())
     return [pair for pair in pairs if kit.severity(kit.rules(pair[0], [], None))]

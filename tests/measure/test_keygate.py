@@ -76,7 +76,8 @@ def test_no_arm_loads_a_generator_and_no_kit_loads_pytest():
             "from recon_pytest.core.arms.registry import NOTE_MODEL, free_arms",
             "from recon_pytest.measure.workspace import Workspace",
             "w = Workspace(Path.cwd())",
-            "pairs = [(k, s.packet(min(s.paths))) for k in w.kits() for s in [w.set(k, 'field')]]",
+            "pairs = [(k, s.packet(min(s.paths))) for k in w.kits() "
+            "for s in [w.packet_set(k, 'field')]]",
             "[Question(k, arm, p).review() for k, p in pairs for arm in free_arms(k)]",
             "[Question(k, NOTE_MODEL, p).request() for k, p in pairs]",
         ]

@@ -113,7 +113,8 @@ class Document:
         """Return the rows under a heading, or refuse the packet if it lacks the heading."""
         if heading not in self.sections:
             last_number, _ = self.last_row
-            # The text was cut off at its first withheld section, which no model may see.
+            # There are two likely causes, and the message names both. The file may be incomplete.
+            # Or the heading may follow a withheld section, where the text that is parsed ends.
             raise InputError(
                 f"section {heading!r} is missing: is the file cut off? It must come before any "
                 "withheld section. If it is empty, keep its heading",
@@ -153,16 +154,17 @@ class Document:
             if notes and number - notes[-1].first > MAX_NOTE_LINES:
                 raise InputError(f"a note runs over more than {MAX_NOTE_LINES} lines", number)
 
-        if self._stops_inside_a_note(rows):
+        if self._seems_cut_off_in_notes(rows):
             raise InputError("the file stops inside its notes: is it cut off?", len(self.lines))
         return [((note.first, note.last), join_wrapped(note.parts)) for note in notes]
 
-    def _stops_inside_a_note(self, rows: list[TextRow]) -> bool:
+    def _seems_cut_off_in_notes(self, rows: list[TextRow]) -> bool:
+        """Return whether the file seems to have been cut off in these rows of notes."""
         has_final_line_end = not self.lines[-1].strip()
         if has_final_line_end:
             return False
         if not rows:
-            return True
+            return True  # There is neither a note nor a word such as "None" under the heading.
         _, last_text = rows[-1]
         return not (ends_sentence(last_text) or is_none(last_text))
 

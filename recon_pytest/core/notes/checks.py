@@ -187,7 +187,8 @@ class Checker:
             number_slot = replace(value_slot, type=Decimal, units=premise_slot.units)
             amount = self._quoted(number_slot, claimed | {"value": digits, "unit": unit})
             if premise_slot.units:
-                # The amount has been converted to the unit that a bare number has in this premise.
+                # `_quoted` has converted the amount to the premise's default unit. A number with no
+                # unit is read in that unit, so none is written.
                 return sign + as_cell(amount)
             return sign + as_cell(amount) + unit  # Nothing was converted, so the unit must stay.
 
@@ -275,7 +276,8 @@ class Checker:
         else:
             # A quoted date such as 3/4 may also mean another day. Such days are recorded, so that
             # the finished claim can be tried with each, to see whether the choice matters.
-            for other_day in self.text.day(quote, day):
+            other_days = self.text.check_day(quote, day)
+            for other_day in other_days:
                 self._other_days.append((slot.name, other_day))
         if slot.type is date:
             return date.fromisoformat(value)  # This raises if a date field was given no date.

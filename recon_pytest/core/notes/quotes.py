@@ -172,7 +172,7 @@ class NoteText:
             return scale == 1  # A note that names no unit means the first.
         return scale in scales
 
-    def day(self, quote: str, value: date) -> list[date]:
+    def check_day(self, quote: str, value: date) -> list[date]:
         """Checks that the quote gives this day, and returns any other day that it could mean."""
         for place in self._places(quote):
             days = self._days(place, value)

@@ -77,10 +77,11 @@ def _claim_lines(claim: Claim) -> list[str]:
 def _tally(claim: Claim) -> list[str]:
     if not claim.tally:
         return [_NONE]
-    keyed_lines: set[str] = set()
+    # `tally.keyed` has the counts of meals that were keyed in (typed) for one day, by line id.
+    tallied_lines: set[str] = set()
     for tally in claim.tally.values():
-        keyed_lines.update(tally.keyed)
-    columns = {heading: line for heading, line in COLUMNS.items() if line in keyed_lines}
+        tallied_lines.update(tally.keyed)
+    columns = {heading: line for heading, line in COLUMNS.items() if line in tallied_lines}
 
     rows = [_tally_row("DATE", columns)]
     for tally in claim.tally.values():

@@ -22,8 +22,8 @@ PENDING = "pending"
 FROM_A_ROW = "The row of results"
 """The text of a placeholder certificate page.
 
-A lot that is built from a user's tables has rows of results and no real pages. A placeholder gives
-an answer a page to cite for such a row.
+A lot that is built from a user's tables has rows of results and no real pages. Each such row gets a
+placeholder page, so that an answer has a page to cite.
 """
 CERTIFICATE = "certificate page"
 SPRAY = "spray record"
@@ -366,7 +366,8 @@ class Lot(Packet):
         rows: list[dict[str, object]] = []
         for group in self.groups.values():
             for code, factor in group.weights.items():
-                name = names.get(code, code[len("AN-") :])
+                name_from_code = code[len("AN-") :]  # Codes have the form AN-BOSCALID.
+                name = names.get(code, name_from_code)
                 rows.append(
                     {"group": group.name, "analyte": name, "factor": factor, "limit": group.limit}
                 )
@@ -377,7 +378,8 @@ class Lot(Packet):
 
         A table of sprays is always read as the complete log, to which stricter rules apply. If this
         lot's records are not the complete log (`all_sprays` is False), those rules could change its
-        decisions. To prevent that, one kind of spray is left out, and another gets an interval.
+        decisions. To prevent that, a spray of a banned analyte that was not detected is left out,
+        and a spray with no known interval gets an interval of 0.
         """
         rows: list[dict[str, object]] = []
         for record in self.records:

@@ -22,8 +22,9 @@ class Articulation(Amendment):
 
     course: Ref[Course]
     target: str = Field(description="its code")
-    # A model gives this field as a quote and a value. The description, which is part of its prompt,
-    # tells it to write the value as a term.
+    # This is the academic term, or the day, from which the articulation applies. `Quoted` makes a
+    # model give the note's own words together with the value, and the field keeps only the value.
+    # The description is part of the model's prompt.
     effective: Quoted[str] | None = Field(
         default=None, description='valued as a term such as "Fall 2025"'
     )
@@ -57,10 +58,10 @@ class Articulation(Amendment):
             return None
         start = term_or_day(self.effective)
         if isinstance(start, Term):
-            # The date is only a sort key, so its day is free to break ties. Winter and spring both
-            # start in January, and the term that ends first must sort first.
-            tie_breaker = start.last_month
-            return date(start.year, start.first_month, day=tie_breaker)
+            # Winter and spring both start in January, and the term that ends first must sort first.
+            # So the number of the term's last month is used as the day: a term from January to May
+            # sorts as 5 January. The date is used only for sorting.
+            return date(start.year, start.first_month, day=start.last_month)
         return start
 
     def in_force(self, packet: Evaluation) -> bool:

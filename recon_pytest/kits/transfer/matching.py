@@ -65,7 +65,7 @@ class Option(NamedTuple):
         return self.equivalency.is_sequence
 
     def excludes(self, other: "Option") -> bool:
-        """Whether the two options cannot both be taken."""
+        """Whether the two options cannot both be accepted."""
         is_same_requirement = self.requirement == other.requirement
         if is_same_requirement and self.counts_as & other.counts_as:
             return True

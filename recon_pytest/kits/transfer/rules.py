@@ -59,19 +59,22 @@ class Evaluator:
             if line.id not in catalog.superseded:
                 self.lines.append(line)
                 self._first_lines.setdefault((line.course, line.requirement), line)
-        self.taken: list[Option] = []
-        """The options that meet a requirement, so far."""
+        self.accepted: list[Option] = []
+        """The options that have been accepted so far as meeting a requirement.
+
+        An option is the courses of one equivalency, put towards one requirement.
+        """
         self.objections: dict[str, Objection] = {}
 
     def _lines_meeting(self, requirement: Requirement) -> list[Application]:
         lines: list[Application] = []
-        for option in self.taken:
+        for option in self.accepted:
             if option.requirement == requirement.id:
                 lines += option.lines
         return lines
 
     def _requirements_met_by(self, line: Application) -> list[str]:
-        return [option.requirement for option in self.taken if line in option.lines]
+        return [option.requirement for option in self.accepted if line in option.lines]
 
     def _targets_in_words(self, line: Application) -> str:
         targets = [equivalency.target for equivalency in self.catalog.equivalencies[line.course]]
@@ -111,11 +114,11 @@ class Evaluator:
         counts_as = self.catalog.counts_as(equivalency)
         return Option(requirement.id, equivalency, tuple(lines), units, counts_as)
 
-    def _taken_rival(self, option: Option) -> Option | None:
-        """Finds an option that is already taken, and that rules this one out."""
-        for taken in self.taken:
-            if taken.excludes(option):
-                return taken
+    def _accepted_rival(self, option: Option) -> Option | None:
+        """Finds an option that is already accepted, and that rules this one out."""
+        for accepted in self.accepted:
+            if accepted.excludes(option):
+                return accepted
         return None
 
     def _open_options(self, requirement: Requirement) -> list[Option]:
@@ -136,13 +139,13 @@ class Evaluator:
         return options
 
     def _is_open(self, option: Option, requirement: Requirement) -> bool:
-        """Whether an option can still be taken, leaving aside whether its units are enough."""
+        """Whether an option can still be accepted, leaving aside whether its units are enough."""
         catalog = self.catalog
         # A note may have given one course of a sequence another equivalency.
         for course in option.courses:
             if option.equivalency not in catalog.equivalencies[course]:
                 return False
-        if self._taken_rival(option):
+        if self._accepted_rival(option):
             return False
         if any(line.id in self.objections for line in option.lines):
             return False
@@ -178,7 +181,7 @@ class Evaluator:
             return Objection(DUPLICATE, f"{meeting[0].course} already satisfies {requirement.id}")
 
         equivalencies = self._equivalencies_for(line, requirement)
-        earlier_uses = [option for option in self.taken if line.course in option.courses]
+        earlier_uses = [option for option in self.accepted if line.course in option.courses]
         if earlier_uses and not _may_serve_again(earlier_uses, equivalencies):
             return Objection(DUPLICATE, f"it already satisfied {earlier_uses[0].requirement}")
         if catalog.cautious and line.course in catalog.unsettled:
@@ -190,10 +193,15 @@ class Evaluator:
     def _try_equivalencies(
         self, line: Application, requirement: Requirement, equivalencies: list[Equivalency]
     ) -> Objection | None:
-        """Takes the first equivalency that meets the requirement, or else says why none does."""
+        """Accepts the first equivalency that meets the requirement, or else says why none does.
+
+        An equivalency fails in one of two ways. It is unusable if one of its courses is missing or
+        already used, and otherwise it may fall short. The latest reason of each sort is kept.
+        """
         targets = self._targets_in_words(line)
         finding = f"it articulates to {targets}, not {requirement.targets_in_words}"
-        why_unusable = Objection(NO_ARTICULATION, finding)
+        why_there_is_none = Objection(NO_ARTICULATION, finding)  # used if `equivalencies` is empty
+        why_unusable = None
         why_it_fell_short = None
         for equivalency in equivalencies:
             missing = self._missing_courses(requirement, equivalency)
@@ -202,21 +210,21 @@ class Evaluator:
                 why_unusable = Objection(NO_ARTICULATION, finding)
                 continue
             option = self._option(requirement, equivalency, using=line)
-            rival = self._taken_rival(option)
+            rival = self._accepted_rival(option)
             if rival:
                 finding = f"its sequence already satisfied {rival.requirement}"
                 why_unusable = Objection(DUPLICATE, finding)
                 continue
-            objection = self._take_or_object(option, requirement)
-            was_taken = objection is None
-            if was_taken:
+            objection = self._accept_or_object(option, requirement)
+            was_accepted = objection is None
+            if was_accepted:
                 return None
             why_it_fell_short = objection
         # An equivalency that could be used, and fell short, tells the student more.
-        return why_it_fell_short or why_unusable
+        return why_it_fell_short or why_unusable or why_there_is_none
 
-    def _take_or_object(self, option: Option, requirement: Requirement) -> Objection | None:
-        """Takes an option, with any others that it needs, or else says why it falls short."""
+    def _accept_or_object(self, option: Option, requirement: Requirement) -> Objection | None:
+        """Accepts an option, with any others that it needs, or else says why it falls short."""
         catalog = self.catalog
         unfit = catalog.why_unfit(requirement, option.equivalency, option.lines)
         if unfit:
@@ -230,7 +238,7 @@ class Evaluator:
         doubt = catalog.doubt(option.lines)
         if doubt:
             return doubt
-        self.taken += enough
+        self.accepted += enough
         return None
 
     def _partners(self, option: Option, requirement: Requirement) -> list[Option]:
@@ -261,7 +269,7 @@ class Evaluator:
             options += self._options_that_could_meet(requirement, goal)
 
         best = matching.best(options, goals)
-        self.taken += best.options
+        self.accepted += best.options
         for line in lines:
             if not self._requirements_met_by(line):
                 self.objections[line.id] = self._unmatched(line, is_proved=best.is_proved)
@@ -357,8 +365,8 @@ class Evaluator:
 
     def _earlier_attempt(self, line: Application) -> Objection:
         """Decides a line whose course was taken again later."""
-        # An attempt has a line for each requirement that it is proposed for. Those lines have the
-        # same course, so the first can stand for the attempt.
+        # `superseded` gives the lines of the latest attempt at the course: one line for each
+        # requirement that the attempt is proposed for. The first line can stand for them all.
         latest_lines = self.catalog.superseded[line.id]
         latest_attempt = latest_lines[0]
         finding = f"the attempt of {self.catalog.term(latest_attempt)} counts in its place"

@@ -26,7 +26,9 @@ class _Target(NamedTuple):
     auditor: Auditor
     audited: KeyUnderAudit
     row: Json
+    """The key's row for the packet that has the line."""
     label: Json
+    """The right answer for the line, which is one item of `row["lines"]`."""
     rng: random.Random
 
     @property

@@ -131,6 +131,8 @@ def deal(
         seat = _choose_seat(rng, seats, case)
         seat.hand.append(case)
         seat.room -= case.lines
+    # A packet's action follows from its worst line. So a packet that was dealt no case of its
+    # severity would not have the action that `tiers` planned for it.
     if any(seat.lacks_its_worst_case() for seat in seats):
         raise ReconError("the plan cannot be placed: it has too few cases for its actions")
 

@@ -121,7 +121,7 @@ class Gate(Model):
         if self.baseline:
             baseline = Selection(workspace).named(trial.packets, self.baseline)
             comparison = Comparison.since(baseline, card)
-            if not comparison or len(comparison.base.asked) < len(card.asked):
+            if not comparison or len(comparison.base.conclusive) < len(card.conclusive):
                 breaches.append(f"the baseline {self.baseline} does not answer all these packets")
             if comparison:
                 breaches += comparison.regressions()
@@ -235,7 +235,7 @@ class Gate(Model):
 def _flaws(card: Scorecard) -> Iterator[str]:
     """Yield whatever keeps a run from being evidence at all."""
     if card.partial:
-        answered = len(card.asked)
+        answered = len(card.conclusive)
         yield f"the run is partial: it answers {answered} of the set's {card.set_lines} lines"
     run = card.trial.run
     if not run:

@@ -67,6 +67,7 @@ class Outcome(NamedTuple):
     expected_action: str | None
     action: str | None
     notes: int
+    """How many notes its packet has."""
     notes_left: int
     """How many of its packet's notes are left for a person."""
     invented_lines: tuple[str, ...] = ()

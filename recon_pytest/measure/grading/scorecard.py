@@ -1,4 +1,7 @@
-"""Counts a trial's outcomes. A line that got no answer still counts in every total."""
+"""Counts the outcomes of a trial, which is one arm or one stored run on one set.
+
+A line that got no answer still counts in every total.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -49,7 +52,7 @@ class Scorecard:
         """A digest of each packet's content. Packets that have the same digest are copies."""
         self.scored = [line for line in outcomes if line.status != NOT_BOUGHT]
         """All the lines, except those that were never bought, as when a cap stopped the run."""
-        self.asked = [line for line in self.scored if line.status not in INCONCLUSIVE_STATUSES]
+        self.conclusive = [line for line in self.scored if line.status not in INCONCLUSIVE_STATUSES]
         """The `scored` lines, less those that are stale, crashed or could not be recorded.
 
         Only these lines say anything about the arm, so only these can show that it is safe.
@@ -69,7 +72,7 @@ class Scorecard:
     @property
     def partial(self) -> bool:
         """Whether the arm was asked about only some of the set's lines."""
-        return len(self.asked) < self.set_lines
+        return len(self.conclusive) < self.set_lines
 
     def rate(self, lines: Sequence[Outcome], is_hit: Callable[[Outcome], object]) -> Rate:
         """Return how many of these lines meet `is_hit`, out of all of them."""
@@ -191,7 +194,7 @@ class Scorecard:
         """
         if not self.kit.clear:
             return NOT_MEASURED
-        at_risk = [line for line in self.asked if is_at_risk(line.expected)]
+        at_risk = [line for line in self.conclusive if is_at_risk(line.expected)]
         return self.rate(at_risk, lambda line: line.harm in harms)
 
     @cached_property
@@ -276,10 +279,11 @@ class Scorecard:
         left = {}
         notes = {}
         for name, lines in self.by_packet.items():
-            first = lines[0]
-            if first.notes:
-                notes[name] = first.notes
-                left[name] = min(first.notes_left, first.notes)
+            note_count = lines[0].notes  # Every line has the counts for its whole packet.
+            if note_count:
+                notes[name] = note_count
+                # `notes_left` also counts leftovers, so it can exceed the number of notes.
+                left[name] = min(lines[0].notes_left, note_count)
         return self._rate_of_counts(left, notes)
 
     @cached_property
@@ -370,10 +374,11 @@ class Scorecard:
 
     @cached_property
     def cost(self) -> Cost | None:
+        """The cost of one packet. It is estimated from tokens if any call reported no cost."""
         return self.cost_of(self.charges, self._answered)
 
     @cached_property
-    def cost_a_packet(self) -> Decimal | None:
+    def reported_cost_a_packet(self) -> Decimal | None:
         """The cost of one packet, if every call reported its cost."""
         reported = self.reported_cost(self.charges)
         if reported is None or not self._answered:
@@ -518,7 +523,7 @@ class Scorecard:
 
     @cached_property
     def free_arms(self) -> list["Scorecard"]:
-        """The scorecard of every free arm on the same lines, if this trial is of a run."""
+        """The scorecard of every free arm on the same lines. It is empty unless the arm is paid."""
         trial = self.trial
         if not (trial.arm.is_paid and self.scored):
             return []
@@ -531,7 +536,7 @@ class Scorecard:
 
     @property
     def best_free(self) -> "Scorecard | None":
-        """The free arm that gets most of the same lines right, if this trial is of a run."""
+        """The free arm that gets most of the same lines right, or None if `free_arms` is empty."""
         return max(self.free_arms, key=lambda card: (card.right.hits, -card.harmful), default=None)
 
 

@@ -146,7 +146,7 @@ def remarks(card: Scorecard, with_origin: bool = True) -> list[str]:
     if trial.allowance is not None:
         sentences.append(f"Allowance {trial.allowance}.")
     if card.partial:
-        coverage = f"{len(card.asked)} of the set's {counted(card.set_lines, 'line')}"
+        coverage = f"{len(card.conclusive)} of the set's {counted(card.set_lines, 'line')}"
         if run and run.unanswered():
             coverage += f" ({run.state()})"
         sentences.append(f"Partial: it covers {coverage}.")

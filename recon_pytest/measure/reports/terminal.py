@@ -51,11 +51,11 @@ def _wrapped_rates(title: str, rates: Mapping[str, Rate]) -> list[str]:
 
 
 def spending(card: Scorecard) -> str | None:
-    if not card.trial.run or (card.cost_a_packet is None and card.latency is None):
+    if not card.trial.run or (card.reported_cost_a_packet is None and card.latency is None):
         return None
     cost = "not reported"
-    if card.cost_a_packet is not None:
-        cost = f"{dollars(card.cost_a_packet)} a packet"
+    if card.reported_cost_a_packet is not None:
+        cost = f"{dollars(card.reported_cost_a_packet)} a packet"
     latency = "unknown" if card.latency is None else f"{card.latency:.3g} s"
     return f"Cost {cost}, median latency {latency}."
 
@@ -127,8 +127,9 @@ def _under_the_table(cards: Sequence[Scorecard]) -> list[str]:
         trial = card.trial
         if trial.run and len(trial.run.models()) > 1:
             sentences.append(f"Run {trial.run.id}: {trial.run.provenance()}.")
-        # The table may lack a free arm's score on the same lines as this card: it has no free arm,
-        # or this card covers only part of the set. A sentence then gives that score.
+        # A reader should be able to compare each card with a free arm on the same packets. The
+        # table does not allow that if it shows no free arm, or if the card covers only part of the
+        # set. A sentence then gives the best free arm's score.
         needs_a_comparison = card.partial or not has_free_arm
         best = card.best_free if needs_a_comparison else None
         if best and not trial.probe:

@@ -85,7 +85,8 @@ class Purchase(ExitStack):
         if self.name:
             planned.run = _named_run(planned, folder / self._name_of(planned))
         else:
-            # Repeats have the same settings and so the same lock, which only the first takes.
+            # This lock stops another process from starting a run with the same settings. All the
+            # repeats share those settings, so the first repeat takes the lock for them all.
             if is_first:
                 settings_digest = digest(planned.configuration.model_dump_json())
                 self._lock(folder / f".{settings_digest}.lock", f"this run of {planned.trial.arm}")
@@ -93,6 +94,7 @@ class Purchase(ExitStack):
         # A repeat or a named run is a separate sample of the model, so it buys its own replies.
         planned.make_plan(reusing=is_first and not self.name)
         if planned.run and planned.plan.calls:
+            # This second lock stops another process from adding to the run that is being resumed.
             self._lock(planned.run.folder / ".lock", f"run {planned.run.id}")
 
     def _lock(self, path: Path, what: str) -> None:
@@ -215,7 +217,8 @@ def _grow(run: Run, planned: PlannedRun) -> None:
     """Adds the planned packets to the manifest of a run that was bought for fewer."""
     scope = run.manifest.scope | planned.scope
     if len(scope) > len(run.manifest.scope):
-        is_whole = scope.keys() >= planned.trial.packets.keys.keys()
+        packet_ids_in_set = set(planned.trial.packets.keys)
+        is_whole = packet_ids_in_set.issubset(scope)
         grown = {"format": MANIFEST_FORMAT, "scope": scope, "is_of_the_whole_set": is_whole}
         run.write_manifest(run.manifest.model_copy(update=grown))
 

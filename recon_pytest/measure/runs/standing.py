@@ -76,8 +76,8 @@ def edits_since(trial: Trial, run: Run) -> list[str]:
     """Says how a user's function may differ from the one that gave the run's answers."""
     arm = trial.arm
     if arm.is_a_pipeline:
-        # A pipeline is normally run again, and is then current. This is about the answers that were
-        # stored with its run, and a pipeline has no version to show that they still hold.
+        # This is reached when a pipeline's stored answers are graded without running its code
+        # again. A pipeline has no version to show that it is unchanged, so they count as stale.
         return ["these are the answers that the pipeline gave then, and it may have been edited"]
     edits = []
     if run.manifest.version != arm.version:
@@ -122,14 +122,15 @@ def repeats_of(trial: Trial) -> Iterator[Run]:
     for run in runs_of(trial.packets):
         if run.id == trial.run.id or not _has_same_settings(run, trial.run):
             continue
-        if trial.arm.is_a_pipeline and not _has_other_replies(run, trial):
+        if trial.arm.is_a_pipeline and not _is_a_separate_sample(run, trial):
             continue  # The run has no reply of its own to any call that today's code makes.
         yield run
 
 
-def _has_other_replies(run: Run, trial: Trial) -> bool:
-    """Whether the run answers any of the trial's calls with a reply that the trial does not use.
+def _is_a_separate_sample(run: Run, trial: Trial) -> bool:
+    """Whether `run` is a separate sample of the model from the one that `trial` grades.
 
+    It is separate if it has a different reply to at least one call that the trial's pipeline makes.
     Runs may share replies, so a reply is known by its call's key and by the run that bought it.
     """
     replies_used = trial.calls_used() if trial.reruns_pipeline else set()

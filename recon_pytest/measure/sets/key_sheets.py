@@ -22,7 +22,7 @@ from .packet_set import content_of
 
 _KEY_COLUMNS = ("signed_by", "case", "channel", "concern")
 _CHANNELS = {"tables": "", "notes": ""}
-"""The channels, each with its other spellings, as `choice` takes them. Neither has any."""
+"""Maps each value of the `channel` column to its other accepted spellings. Neither has any."""
 
 
 class SignedLine(NamedTuple):
@@ -65,17 +65,18 @@ def key_rows(
             raise row.error("packet", f"{row.text('packet')!r} is not among the packets")
         signed_by = _signer(row, signer)
         _require_same_content(row, contents[name])
-        label = SignedLine(answer_of(kit, row, schema), signed_by, _other_columns(row))
-        line = label.answer.id.upper()
-        if line in signed[name]:
-            raise row.error("line", f"{label.answer.id} is answered twice")
-        signed[name][line] = label
+        answer = answer_of(kit, row, schema)
+        signed_line = SignedLine(answer, signed_by, _other_columns(row))
+        line_id = answer.id.upper()
+        if line_id in signed[name]:
+            raise row.error("line", f"{answer.id} is answered twice")
+        signed[name][line_id] = signed_line
         if row.maybe("concern", values.yes_or_no):
             concerned.add(name)
 
     for name, packet in packets.items():
-        labels = _in_packet_order(name, packet, signed[name.casefold()], sheet)
-        yield key_row(kit, packet, labels, concerned=name.casefold() in concerned)
+        signed_lines = _in_packet_order(name, packet, signed[name.casefold()], sheet)
+        yield key_row(kit, packet, signed_lines, concerned=name.casefold() in concerned)
 
 
 def _signer(row: TableRow, default: str | None) -> str:
@@ -109,17 +110,18 @@ def _other_columns(row: TableRow) -> Json:
 
 
 def _in_packet_order(
-    name: str, packet: Packet, labels: Mapping[str, SignedLine], sheet: Path
+    name: str, packet: Packet, signed_lines: Mapping[str, SignedLine], sheet: Path
 ) -> dict[str, SignedLine]:
-    """Takes labels by their ids in upper case, and returns them by the packet's own ids."""
-    lines = packet.line_ids() or [label.answer.id for label in labels.values()]
-    in_the_packet = {line.upper() for line in lines}
-    unmatched = in_the_packet.symmetric_difference(labels)
-    if unmatched or not labels:
-        disputed_line = min(unmatched) if labels else "any line"
-        cause = f"the sheet and packet {name} disagree on whether there is {disputed_line}"
-        raise InputError(cause, None, sheet)
-    return {line: labels[line.upper()] for line in lines}
+    """Takes signed lines by their ids in upper case, and returns them by the packet's own ids."""
+    disagreement = f"the sheet and packet {name} disagree on whether there is"
+    if not signed_lines:
+        raise InputError(f"{disagreement} any line", None, sheet)
+    line_ids = packet.line_ids() or [signed.answer.id for signed in signed_lines.values()]
+    in_the_packet = {line_id.upper() for line_id in line_ids}
+    unmatched_ids = in_the_packet.symmetric_difference(signed_lines)
+    if unmatched_ids:
+        raise InputError(f"{disagreement} {min(unmatched_ids)}", None, sheet)
+    return {line_id: signed_lines[line_id.upper()] for line_id in line_ids}
 
 
 def key_row(kit: Kit, packet: Packet, labels: Mapping[str, SignedLine], *, concerned: bool) -> str:

@@ -104,7 +104,7 @@ def _flaw(trial: Trial, card: Scorecard) -> str | None:
     if not standing.is_current:
         return "its arm or its packets have changed since"
     if card.partial:
-        return f"it covers only {len(card.asked)} of {card.set_lines} lines"
+        return f"it covers only {len(card.conclusive)} of {card.set_lines} lines"
     return None
 
 

@@ -158,18 +158,20 @@ class Bundle:
         self._check_size(rows)
         own_rows = self._rows_to_search(chain(*rows.values(), self._rows.remark_rows.get(name, ())))
         packet, used_rows = self._build(name, part, edit)
-        assumptions = dict(self._assumptions(rows, self._builders[0].used_in_last_build))
+        # This maps each caveat, as the packet's text has it, to a plainer wording for a person.
+        plain_wordings = dict(self._assumptions(rows, self._builders[0].used_in_last_build))
         shared_rows = self._rows_to_search(used_rows)
 
         packet.id = part_id
         self._texts.add_to(packet, name, own_rows, shared_rows)
-        packet.caveats = [*assumptions, *packet.caveats]
-        packet.plain_caveats = assumptions
+        packet.caveats = [*plain_wordings.keys(), *packet.caveats]
+        packet.plain_caveats = plain_wordings
         packet.tracing_numbers = self._tracing_numbers(name)
         self._add_pdfs(name, packet)
         packet.ignored = self.ignored
         # A note may correct one of the packet's rows, and the packet is then built again. So the
-        # packet carries the function that builds it, as its source.
+        # packet must carry the function that builds it. `with_source` attaches that function to a
+        # packet in the same way that it attaches a place in a file to a row.
         rebuild = partial(self.packet, name, part_id, part)
         return with_source(packet, rebuild)
 
@@ -222,22 +224,24 @@ class Bundle:
             segments = dict.fromkeys(row.layout.segment for row in used_rows)
         for segment in segments:
             header = segment.header
-            for column, origin in header.assumed.items():
+            for column, reason in header.assumed.items():
                 value = shown(header.constants[column])
                 opening = f"Assumed for {segment.sheet.label}:"
-                name = segment.table.short_name(column)
-                source = origin if column in header.proposed else "as a person answered"
-                yield (
-                    f"{opening} {column} is {value}, {origin}.",
-                    f"{opening} {name} is {value}, {source}.",
-                )
+                for_the_packet = f"{opening} {column} is {value}, {reason}."
+                plain_column = segment.table.short_name(column)
+                plain_reason = reason if column in header.proposed else "as a person answered"
+                for_a_person = f"{opening} {plain_column} is {value}, {plain_reason}."
+                yield for_the_packet, for_a_person
         for setting in ("dates", "decimal", "blanks"):
             if value := getattr(self.settings, setting):
                 opening = f"Assumed: {setting} = {value}"
                 yield f"{opening}, as answered for every file.", f"{opening}, as a person answered."
 
     def _tracing_numbers(self, name: str) -> dict[str, str]:
-        """Return a packet's other numbers, from its lines and from the labels of its own PDFs."""
+        """Return the numbers besides its id that help to trace a packet, such as a sample's number.
+
+        They come from the packet's lines, and from the labels of its own PDFs.
+        """
         numbers: defaultdict[str, list[str]] = defaultdict(list)
         for column in self._tracing_columns:
             for row in self.packets[name].get(self.tables.main.name, ()):

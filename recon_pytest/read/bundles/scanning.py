@@ -94,7 +94,7 @@ class Scan:
         """Look for the first header, and then read the rest of the sheet."""
         lines = iter(self.sheet.lines)
         for number, cells in lines:
-            has_too_many_titles = number > MOST_TITLE_ROWS and len(self._pending) > MOST_TITLE_ROWS
+            has_too_many_titles = len(self._pending) > MOST_TITLE_ROWS
             if has_too_many_titles:
                 break  # So much text has come with no header that the sheet holds no table.
             if joined(cells) and not self._open_if_header(number, cells):
@@ -201,12 +201,14 @@ class Scan:
         if not (has_a_heading or may_be_wide):
             return False
         # A line such as `Lot | Grower` could be two headings, or the label `Lot` with the value
-        # `Grower`. It is taken for headings if the sheet is most likely a table of the packets'
-        # details, and the line has no digit or colon. Elsewhere, labels with values are no header.
+        # `Grower`. If the sheet is most likely the table of details, which describes whole packets,
+        # the line is taken for headings unless it has a digit or a colon.
         expects_details = vocabulary is self.candidates[0] and vocabulary.table.name == DETAILS
         if expects_details and not re.search(r"[\d:]", joined(cells)):
             return True
-        return not Block.holds_only_values(cells, vocabulary)
+        # In every other case, a line that can be read as labels with their values is no header.
+        is_labels_with_values = Block.holds_only_values(cells, vocabulary)
+        return not is_labels_with_values
 
     def _header(
         self, vocabulary: Vocabulary, headings: Sequence[Cell], block: Block, number: int
@@ -255,11 +257,11 @@ class Scan:
         table = header.table
         is_likeliest = header.vocabulary is self.candidates[0]
 
-        # One known heading could be chance, so two are usually needed. A table that requires fewer
-        # than two columns needs only that many if it is the likeliest, and one more if it is not.
-        headings_needed = 2
-        if len(table.required) < 2:
-            headings_needed = len(table.required) if is_likeliest else len(table.required) + 1
+        headings_needed = len(table.required)
+        if not is_likeliest:
+            headings_needed += 1  # A less likely table needs more evidence.
+        # Two known headings are unlikely to be chance, so no table needs more than two.
+        headings_needed = min(headings_needed, 2)
         headings_needed = min(headings_needed, len(header.headings))
         if len(header.columns) < headings_needed:
             return False
@@ -271,9 +273,11 @@ class Scan:
             heading, _ = header.vocabulary.split_unit(header.headings[position])
             main_columns_seen.update(main.usual.get(heading_key(heading), ()))
         if table.name == DETAILS:
-            # A table of details has no column that the main table's rows need, such as `analyte`.
-            row_columns = {slot.heading for slot in main.slots if slot.heading in main.required}
-            return row_columns.isdisjoint(main_columns_seen)
+            # The main table may require columns about the whole packet, such as its id, and columns
+            # about one line, such as `analyte`. A table of details has none of the second sort.
+            line_columns = {slot.heading for slot in main.slots}
+            required_line_columns = line_columns.intersection(main.required)
+            return required_line_columns.isdisjoint(main_columns_seen)
         if is_likeliest:
             return True
 
@@ -391,9 +395,12 @@ class Scan:
         segment = self.segments[-1]
         kinds = self._kinds
         if width > kinds.width:
-            # Extra cells are harmless only if they are empty, and the first row is as wide.
-            usual_width = len(self._rows[0][1]) if self._rows else width
-            if joined(row[kinds.width :]) or width > usual_width:
+            # The row has more cells than the header, perhaps because a comma was not quoted. That
+            # is harmless if it only ends in empty cells, as the table's first row does.
+            has_text_past_header = bool(joined(row[kinds.width :]))
+            first_row_width = len(self._rows[0][1]) if self._rows else width
+            is_wider_than_first_row = width > first_row_width
+            if has_text_past_header or is_wider_than_first_row:
                 segment.overlong.add(number)
         # A row that continues the row above takes from it the cells that were not repeated.
         if self._rows and kinds.continues(row):

@@ -48,9 +48,11 @@ _ROWS = re.compile(rb"<(?:\w+:)?sheetData[ >]")
 """Matches the tag that opens a sheet's rows."""
 _PLACE = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d+)""")
 """Matches an address such as `r="B7"`. The groups are the column's letters and the row."""
-_FILLED_COLUMN = re.compile(rb"""\sr=["']([A-Z]{1,3})\d[^/>]*>(?!</)""")
+_THEN_CONTENT = rb"[^/>]*>(?!</)"
+"""Matches the rest of an opening tag, unless it ends in `/>` or a closing tag follows at once."""
+_FILLED_COLUMN = re.compile(rb"""\sr=["']([A-Z]{1,3})\d""" + _THEN_CONTENT)
 """Matches the address of a cell that has content. The group is the column's letters."""
-_FILLED_ROW = re.compile(rb"""\sr=["'][A-Z]{1,3}(\d+)["'][^/>]*>(?!</)""")
+_FILLED_ROW = re.compile(rb"""\sr=["'][A-Z]{1,3}(\d+)["']""" + _THEN_CONTENT)
 """Matches the address of a cell that has content. The group is the row's number."""
 _HIDDEN_ROW = re.compile(rb"""<(?:\w+:)?row\s([^>]*hidden=["'](?:1|true)[^>]*)>""")
 """Matches a hidden row. The group is the row's attributes."""
@@ -158,10 +160,11 @@ class Workbook:
     def _read_sheet(self, sheet: Sheet, part: str) -> None:
         xml = self.archive.read(part)
         rows_start = _ROWS.search(xml)
-        closing_tag = xml.rfind(b"sheetData")
-        rows_end = xml.find(b">", closing_tag) + 1
-        # An empty sheet may have the single tag `<sheetData />`, with no closing tag after it.
-        if rows_start and rows_end > rows_start.end():
+        # The rows end with `</sheetData>`, or, in an empty sheet, with the tag `<sheetData />`.
+        last_tag = xml.rfind(b"sheetData")
+        rows_end = xml.find(b">", last_tag) + 1
+        rows_are_closed = rows_start is not None and rows_end > rows_start.end()
+        if rows_start and rows_are_closed:
             _mark_hidden_rows(sheet, xml)
             self._read_styled_cells(sheet, xml)
             for attributes, text in self._rich_texts(xml):

@@ -71,7 +71,7 @@ class Document:
     printed: dict[tuple[Sheet, int], PrintedRow] = field(default_factory=dict)
     """The rows that were read from its pages, by their sheets and their numbers there."""
     unreadable: dict[tuple[Sheet, int], str] = field(default_factory=dict)
-    """The reason why each row that was set aside cannot be read, by the keys of `printed`."""
+    """Maps the sheet and number of each unreadable row to the reason why it cannot be read."""
     row_count: int = 0
     """How many rows were found, including those that a person has struck out."""
     used_details: list[Detail] = field(default_factory=list)
@@ -99,8 +99,19 @@ class Document:
 
     @cached_property
     def keys_of_given_id(self) -> tuple[str, str, str]:
-        """Where recon.toml has the id that a person has given to this one PDF's packet."""
-        return "one_file", Sheet(self.path, "", []).identity, self.vocabulary.tables.key
+        """The nested TOML keys under which recon.toml has the id given to this PDF's packet."""
+        return "one_file", self._file_identity, self._id_column
+
+    @cached_property
+    def _file_identity(self) -> str:
+        """The name and digest by which recon.toml knows this file, in the form used for sheets."""
+        whole_file = Sheet(self.path, "", [])
+        return whole_file.identity
+
+    @property
+    def _id_column(self) -> str:
+        """The name of the kit's column of packets' ids, such as `lot`."""
+        return self.vocabulary.tables.key
 
     @property
     def given_id(self) -> str:
@@ -108,12 +119,15 @@ class Document:
         one_file = self.vocabulary.settings.one_file
         if not one_file:
             return ""
-        _, identity, key = self.keys_of_given_id
-        return one_file.get(identity, {}).get(key, "").strip()
+        given_values = one_file.get(self._file_identity, {})
+        return given_values.get(self._id_column, "").strip()
 
     @property
     def former_ids(self) -> list[str]:
-        """The other ids that have stood in for its packet's. Rows and notes may still use them."""
+        """The earlier values of `stand_in_id`: the file's name, and any ids that people gave.
+
+        Rows and notes may still refer to the packet by one of these ids.
+        """
         if not self.stand_in_id:
             return []
         ids = [self.path.stem.strip()]
@@ -169,14 +183,14 @@ class Document:
                 f"{name} was read from invisible text, such as the recognised text of a scan. "
                 "Its numbers may differ from the picture, so compare each of them."
             )
-        caveats += self.plain_caveats
+        caveats += self.plain_caveats.keys()  # The keys are the wordings for the packet's text.
         for row in self.typed:
             caveats.append(f"In {name}, {row.by} {row.change} on {row.on}.")
         return caveats
 
     @property
     def plain_caveats(self) -> dict[str, str]:
-        """The caveats that a packet's text words in one way, each with the words for a person."""
+        """Maps a caveat, as the packet's text has it, to a plainer wording for a person."""
         if not self.stand_in_id or self.given_id:
             return {}
         name = self.path.name

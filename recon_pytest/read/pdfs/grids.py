@@ -19,7 +19,10 @@ FIRST_GAP = 6
 ROW_LEVEL_WITHIN = 0.3
 """How far from a row's middle a line may be and still be level with it, in heights of the row."""
 HALF_LINE_WITHIN = 0.9
-"""How far from a row each of a centred name's two lines may be, in heights of the row."""
+"""How far from a row's middle a line of a wrapped name may be, in heights of the row.
+
+A name that wraps onto two lines may be centred on its row, with one line above and one below.
+"""
 NEXT_LINE_WITHIN = 1.4
 """How far below a row's middle the next line of text may be, in heights of the row."""
 _SIGNS = ("<", ">", "≤", "≥", "<=", ">=", "-")
@@ -178,8 +181,8 @@ class Grid:
 
     def _row_continued_by(self, phrase: Phrase) -> GridRow | None:
         """Return the nearest row, if a phrase is part of a name too long for that row's line."""
-        is_only_under_names = self._split(phrase).keys() == {self.name_position}
-        if not is_only_under_names:
+        columns_spanned = set(self._split_by_column(phrase))
+        if columns_spanned != {self.name_position}:
             return None
         row = min(self.rows, key=lambda row: abs(row.middle - phrase.middle))
         name = row.cells[self.name_position]
@@ -229,12 +232,12 @@ class Grid:
         """Share out the text of a line among the columns, and leave out any prose."""
         columns: list[list[Phrase]] = [[] for _ in self.headings]
         for phrase in line:
-            parts = self._split(phrase)
+            parts = self._split_by_column(phrase)
             if not _is_prose(phrase, parts.values()):
                 for column, part in parts.items():
                     columns[column].append(part)
 
-        # `_split` gives a text that stands between two headings to the nearer heading. So a column
+        # A text that stands between two headings has been given to the nearer heading. So a column
         # may now have both its own text, directly under its heading, and an earlier text that ends
         # before its heading begins. The earlier text belongs to the previous column.
         for column, heading in enumerate(self.headings):
@@ -253,8 +256,10 @@ class Grid:
         for part in parts[1:]:
             has_a_digit = bool(re.search(r"\d", part.text))
             if column == self.name_position:
-                # A course's number may stand apart from its subject.
-                belongs = len(part.words) == 1 and has_a_digit and not re.search(r"\d", cell.text)
+                # A name may end in a number that is printed apart from it, as in `MATH   101`.
+                is_a_lone_number = len(part.words) == 1 and has_a_digit
+                name_has_a_number = bool(re.search(r"\d", cell.text))
+                belongs = is_a_lone_number and not name_has_a_number
             else:
                 is_near = part.left - cell.right < part.height
                 belongs = has_a_digit or is_near or cell.text in _SIGNS
@@ -262,7 +267,7 @@ class Grid:
                 cell = cell.joined_to(part)
         return [cell]
 
-    def _split(self, phrase: Phrase) -> dict[int, Phrase]:
+    def _split_by_column(self, phrase: Phrase) -> dict[int, Phrase]:
         """Return the parts of a phrase by their columns. It may run under several headings."""
         under = [column for column, heading in enumerate(self.headings) if heading.overlaps(phrase)]
         if not under:

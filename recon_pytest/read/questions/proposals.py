@@ -37,14 +37,20 @@ ValuesInBundle = Callable[[str], set[str]]
 
 
 class Proposal(NamedTuple):
+    """A guess at what one of the user's columns means."""
+
     answer: str
+    """The name of the kit's column, followed by any fixed values that the heading implies.
+
+    `limit market=Korea` means that the cells are limits, and that the market of each is Korea.
+    """
     is_sure: bool = False
     is_one_of_several: bool = False
     """Whether the values would fit several of the kit's columns, so that a person must choose."""
 
     @property
     def main_column(self) -> str:
-        """The column that the cells give, which is `limit` in `limit market=Korea`."""
+        """The kit's column that the user's cells fill, which is `limit` in `limit market=Korea`."""
         return self.answer.split()[0]
 
     @property
@@ -137,6 +143,7 @@ class Proposer:
         self.table = segment.table
         self.values_in_bundle = values_in_bundle
         self.lacking = self.header.lacking
+        """The kit's required columns that the header does not give yet."""
         self.samples: dict[int, list[str]] = {}
         """Some distinct values of each unknown column that has any."""
         first_lines = segment.lines[:MOST_SAMPLES]
@@ -184,14 +191,15 @@ class Proposer:
         # A column of free text accepts any words. If the column `Title status` were read as a
         # course's title, a warning in its cells would go unseen. So an optional column of free
         # text needs a closer heading, unless its values speak for it.
-        is_optional_free_text = not is_typed and column not in self.lacking
+        is_still_required = column in self.lacking
+        is_optional_free_text = not is_typed and not is_still_required
         least = LIKELY
         if is_optional_free_text and not rests_on_values:
             least = NEARLY_EXACT
         if score < least:
             return 0
         score += likeness / 100  # Of two columns with known values, the nearer heading wins.
-        if column in self.lacking:  # A required column wins over an optional one.
+        if is_still_required:  # A required column wins over an optional one.
             score += 0.05
         return score
 
@@ -233,8 +241,8 @@ class Proposer:
     def _is_one_of_several(self, candidate: Candidate) -> bool:
         """Return whether the values would fit another of the kit's columns just as well.
 
-        `Rep. Limit` resembles `limit`, but its numbers could as well be the `loq`. A required
-        column has more to speak for it, since some heading must give it.
+        `Rep. Limit` resembles `limit`, but its numbers could as well be the `loq`. The answer is
+        always False for a required column: the table must have it, so it is the likeliest meaning.
         """
         _, position, column = candidate
         if column in self.lacking:

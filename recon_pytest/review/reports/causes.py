@@ -33,9 +33,9 @@ TO_MAP = "To say what the unknown columns, texts and files are: recon map {path}
 TO_LOOK = "To see the pages, with each row that was read marked: recon look {path}"
 TO_LIFT = "To lift a hold: recon lift ID --by=NAME --reason=TEXT"
 TO_CHECK = "To check what the model read: recon notes --arm=note-model {path}"
-TO_CORRECT = "Correct the file, or say how it is meant: recon map {path}"
+TO_CORRECT_OR_MAP = "Correct the file, or say how it is meant: recon map {path}"
 TO_ASK_AGAIN = "To ask the model again: recon review --live {path}"
-TO_COMPLETE = "To say what is missing, or what a name means: recon map {path}"
+TO_MAP_WHAT_IS_MISSING = "To say what is missing, or what a name means: recon map {path}"
 TO_CONFIRM = "To confirm the proposed answers after checking them: recon map {path} --by=NAME"
 
 _QUOTE_OR_PADDED_AMOUNT = re.compile(r'"[^"]*"|(?P<amount>\b\d+\.\d{4})(?= [a-z]+/[a-z])')
@@ -103,7 +103,7 @@ def causes(kit: Kit | None, review: Review, names: Mapping[str, str] | None = No
     causes = []
     if review.refusal:
         title = f"Not checked: {review.refusal_gist}"
-        causes.append(Cause(title, TO_CORRECT, review.refusal, has_one_remedy=True))
+        causes.append(Cause(title, TO_CORRECT_OR_MAP, review.refusal, has_one_remedy=True))
     for why in review.held_because:
         causes.append(Cause("Held by a person", TO_LIFT, why))
     if review.failure:
@@ -120,7 +120,7 @@ def causes(kit: Kit | None, review: Review, names: Mapping[str, str] | None = No
     if kit:
         for line in unsure_lines(kit, review):
             finding = unpadded(line.finding) if names else line.finding
-            causes.append(Cause(finding, TO_COMPLETE))
+            causes.append(Cause(finding, TO_MAP_WHAT_IS_MISSING))
     if review.action:  # without an action there is nothing to stop, and a doubt is only a caveat
         causes += [Cause(doubt) for doubt in review.doubts]
     return causes
@@ -214,7 +214,7 @@ def _with_full_stop(text: str) -> str:
 def _told_together(alike: list[Cause]) -> str:
     """Gives a title once, with the details of every cause that has it."""
     first = alike[0]
-    if first.step == TO_CORRECT:  # a refusal's detail repeats its title
+    if first.step == TO_CORRECT_OR_MAP:  # a refusal's detail repeats its title
         return _with_full_stop(first.detail)
     details = [cause.detail for cause in alike if cause.detail]
     if first.step == TO_LIFT:  # each detail already says who held the packet

@@ -12,8 +12,8 @@ from ...core.text import RECOMMENDATION, columns, counted, excerpt, for_people, 
 from ...core.words import Words
 from ..reviewer import Reviewed
 from .causes import (
-    TO_COMPLETE,
-    TO_CORRECT,
+    TO_CORRECT_OR_MAP,
+    TO_MAP_WHAT_IS_MISSING,
     Cause,
     blockers,
     causes,
@@ -51,7 +51,10 @@ _STATES = {
 
 
 class TextWriter(Writer):
-    """What all text shares: the actions, caveats and next steps are given once, at the end."""
+    """The base class of the writers that print reviews as text.
+
+    It collects the actions, caveats and next steps of all the packets, and gives them at the end.
+    """
 
     def __init__(self, kits: Sequence[Kit], width: int, options: list[str] | None = None) -> None:
         super().__init__(kits, width, options)
@@ -107,9 +110,10 @@ class TextWriter(Writer):
 
         stopped_by = causes(kit, review)
         for cause in stopped_by:
-            if cause.step == TO_CORRECT and not origin.is_a_bundle:
+            # Two of the steps tell the user to run `recon map`. Skip them where it cannot help.
+            if cause.step == TO_CORRECT_OR_MAP and not origin.is_a_bundle:
                 continue  # no table was opened, so `recon map` would have nothing to ask
-            if cause.step == TO_COMPLETE and not origin.asked:
+            if cause.step == TO_MAP_WHAT_IS_MISSING and not origin.asked:
                 continue  # the kit asked for no setting, so `recon map` could add no evidence
             if cause.step:
                 self._steps[cause.step].add(origin.path)
@@ -283,12 +287,12 @@ class DigestWriter(TextWriter):
     def __init__(self, kits: Sequence[Kit], width: int, options: list[str] | None = None) -> None:
         super().__init__(kits, width, options)
         self.has_left_out_details = True
-        self._details: defaultdict[Cause, dict[str, list[str]]] = defaultdict(dict)
+        self._packets_by_cause: defaultdict[Cause, dict[str, list[str]]] = defaultdict(dict)
         """For each cause, its packets, each with what is particular to that packet."""
 
     def review(self, reviewed: Reviewed) -> str:
         for cause in self._tally(reviewed):
-            packets = self._details[cause._replace(detail="")]
+            packets = self._packets_by_cause[cause._replace(detail="")]
             details = packets.setdefault(reviewed.review.packet, [])
             if cause.detail:
                 details.append(cause.detail)
@@ -296,7 +300,7 @@ class DigestWriter(TextWriter):
 
     def _group(self, cause: Cause) -> list[str]:
         """Gives the rows that tell one cause, and the packets that it stops."""
-        packets = self._details[cause]
+        packets = self._packets_by_cause[cause]
         has_details = any(packets.values())
         if has_details:
             items = []
@@ -311,7 +315,8 @@ class DigestWriter(TextWriter):
 
     def end(self) -> str:
         rows = [self._totals(), ""]
-        for cause in sorted(self._details, key=lambda cause: -len(self._details[cause])):
+        packets_by_cause = self._packets_by_cause
+        for cause in sorted(packets_by_cause, key=lambda cause: -len(packets_by_cause[cause])):
             rows += self._group(cause)
         if self._by_action:
             rows += ["By action:", *self._packets_by_action(most=MOST_NAMED), ""]
