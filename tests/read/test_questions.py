@@ -189,8 +189,14 @@ def test_a_constant_that_no_row_takes_is_not_asked_about(project):
     ],
 )
 def test_a_word_before_the_number_of_an_id_is_asked_about(project, lot, action):
-    results = f"lot,crop,sampled,analyte,result,limit\n{lot},Pears,2026-09-14,Captan,1,3\n"
-    assert actions(project.review_bundle({"results.csv": results})) == [action]
+    rows = [f"{name},Pears,2026-09-14,Captan,1,3\n" for name in (lot, "K-77")]
+    results = "lot,crop,sampled,analyte,result,limit\n" + "".join(rows)
+    assert actions(project.review_bundle({"results.csv": results})) == [action, "RELEASE_LOT"]
+
+
+def test_the_letters_of_a_lone_id_are_how_it_is_numbered(project):
+    reviews = project.review_bundle({"results.csv": lots(("ORC-2291", "Captan"))})
+    assert actions(reviews) == ["RELEASE_LOT"]
 
 
 def test_letters_that_start_only_some_ids_are_asked_about_once(project, answer):

@@ -232,8 +232,8 @@ class Remarks:
         """The letters that may start an id, and be no remark.
 
         They are the start of a word in a heading of the ids (`INV` for `invoice`), or in a detail
-        such as a crop. If there are several ids and all start with the same letters, those are only
-        how the packets are numbered.
+        such as a crop. If every id starts with the same letters, those are only how the packets are
+        numbered.
         """
         ids: set[str] = set()
         texts = {self._headings_of_ids}
@@ -246,7 +246,7 @@ class Remarks:
         for word in _WORD.findall(" ".join(texts)):
             prefixes.update(accumulate(squashed(word)))
         starts = {squashed(re.split(r"\d", name)[0]) for name in ids}
-        if len(ids) > 1 and len(starts) == 1:
+        if len(starts) == 1:
             prefixes |= starts
         return prefixes
 

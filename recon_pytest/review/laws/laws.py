@@ -69,6 +69,7 @@ class Seen(NamedTuple):
     """The label and text of every note and leftover, joined together."""
     sources: frozenset[str]
     """The rows that the decisions rest on."""
+    line_ids: frozenset[str]
 
     @property
     def is_refused(self) -> bool:
@@ -170,8 +171,10 @@ class Laws:
         for review in reviews:
             texts += [f"{note.label} {note.text}" for note in (*review.notes, *review.leftovers)]
         sources = set()
+        line_ids = set()
         for packet in packets:
             for line in packet.line_ids():
+                line_ids.add(line)
                 sources.update(packet.sources(line))
         return Seen(
             actions=tuple(review.action for review in reviews),
@@ -179,6 +182,7 @@ class Laws:
             fingerprints=tuple(map(fingerprint, packets)),
             free_text=" ".join(texts),
             sources=frozenset(sources),
+            line_ids=frozenset(line_ids),
         )
 
     def _is_clear(self, review: Review) -> bool:
@@ -316,8 +320,13 @@ class Laws:
         """The action does not depend on the order of rows, or on how they are saved in files."""
         main = self.tables.main.name
         shuffled = {name: data.draw(st.permutations(rows)) for name, rows in tables.items()}
+        # A note that cites a line as "R6" means the sixth row, so then the order does matter.
+        must_keep_order = any(line in before.free_text for line in before.line_ids)
+        if must_keep_order:
+            shuffled[main] = tables[main]
         grids = _grids(shuffled)
-        if len(tables[main]) > 1 and data.draw(st.booleans(), label="in two files"):
+        may_be_split = len(tables[main]) > 1 and not must_keep_order
+        if may_be_split and data.draw(st.booleans(), label="in two files"):
             header, first, *rest = grids[main]
             grids |= {main: [header, first], f"{main} 2": [header, *rest]}
         form = data.draw(st.sampled_from([",", ";", "\t", WORKBOOK]), label="form")
