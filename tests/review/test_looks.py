@@ -204,16 +204,20 @@ def test_the_rows_of_a_scan_can_be_typed_in(project, lots):
     assert action(project) == "RELEASE_LOT"
 
 
+def correct_the_third_row(page):
+    page.get_by_role("link", name="A row is missing or wrong").click()
+    page.get_by_role("link", name="Correct row 3").click()
+    page.get_by_label("Result (ppm)").fill("2.4")
+    page.get_by_label("Typed by").fill("Ann")
+    page.get_by_role("button", name="Save the row").click()
+    page.get_by_role("link", name="Back to the lot").click()
+
+
 def test_the_board_takes_a_typed_row_and_then_three_clicks_a_certificate(project, page):
     with board(project) as url:
         drop(page, url, [draw(project.path / "first.pdf")])
         page.get_by_role("link", name="P-4101").click()
-        page.get_by_role("link", name="A row is missing or wrong").click()
-        page.get_by_role("link", name="Correct row 3").click()
-        page.get_by_label("Result (ppm)").fill("2.4")
-        page.get_by_label("Typed by").fill("Ann")
-        page.get_by_role("button", name="Save the row").click()
-        page.get_by_role("link", name="Back to the lot").click()
+        correct_the_third_row(page)
         expect(page.get_by_role("heading", level=1)).to_contain_text("Hold")
 
         drop(page, url, [draw(project.path / "second.pdf", lot="P-4102")])
@@ -256,12 +260,7 @@ def test_a_lot_that_a_person_names_keeps_its_typed_rows_and_its_holds(project, p
             page, url, [draw(project.path / "c.pdf", Layout(lot_label="Source Batch ID:"), "0049")]
         )
         page.get_by_role("link", name="c", exact=True).click()
-        page.get_by_role("link", name="A row is missing or wrong").click()
-        page.get_by_role("link", name="Correct row 3").click()
-        page.get_by_label("Result (ppm)").fill("2.4")
-        page.get_by_label("Typed by").fill("Ann")
-        page.get_by_role("button", name="Save the row").click()
-        page.get_by_role("link", name="Back to the lot").click()
+        correct_the_third_row(page)
         name_it("GV-7")
 
         page.get_by_text("Hold this lot for another reason").click()
